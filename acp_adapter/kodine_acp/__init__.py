@@ -1,0 +1,1 @@
+"""The ACP face: sessions, editor-backed file access and translation."""

@@ -1,0 +1,1 @@
+"""The agent loop, its conversations, and the tools that start agents."""

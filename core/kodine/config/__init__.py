@@ -1,0 +1,1 @@
+"""Loads, merges and checks configuration, and turns it into a Policy."""

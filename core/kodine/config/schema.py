@@ -1,0 +1,195 @@
+"""The shape of `kodine.json`. The published JSON Schema is generated from these models."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from kodine.permissions.rules import Action
+
+DEFAULT_BLACKLIST = (
+    "git reset --hard",
+    "git clean -f",
+    "git push --force",
+    "git push -f",
+    "rm -rf",
+)
+
+Permission = Action | dict[str, Action | dict[str, Action]]
+ModelId = Annotated[str, Field(pattern=r"^[^/\s]+/\S+$")]
+AgentMode = Literal["primary", "subagent", "all"]
+ProviderApi = Literal["chat", "responses", "anthropic", "google", "ollama", "openrouter"]
+
+
+class Section(BaseModel):
+    """Unknown keys are kept, so that loading can warn about them."""
+
+    model_config = ConfigDict(
+        extra="allow", frozen=True, defer_build=True, use_attribute_docstrings=True
+    )
+
+
+class ProviderOptions(Section):
+    base_url: str | None = Field(None, alias="baseURL")
+    """Where the API is served."""
+    api_key: str | None = Field(None, alias="apiKey", repr=False)
+    """The key, usually written as `{env:NAME}`."""
+    headers: dict[str, str] = Field(default_factory=dict, repr=False)
+    """Headers sent with every request."""
+
+
+class ModelLimit(Section):
+    context: int | None = Field(None, gt=0)
+    """The context window, in tokens."""
+    output: int | None = Field(None, gt=0)
+    """The longest reply, in tokens."""
+
+
+class ModelSettings(Section):
+    name: str | None = None
+    """The name shown in model pickers."""
+    limit: ModelLimit = Field(default_factory=ModelLimit)
+    """Token limits, where the provider does not report them."""
+
+
+class ProviderSettings(Section):
+    name: str | None = None
+    """The name shown in model pickers."""
+    api: ProviderApi | None = None
+    """The wire format. An unknown provider id speaks `chat` (OpenAI chat completions)."""
+    options: ProviderOptions = Field(default_factory=ProviderOptions)
+    """Connection settings."""
+    models: dict[str, ModelSettings] = Field(default_factory=dict)
+    """The provider's models, by id."""
+
+
+class AgentSettings(Section):
+    """Any other key is passed to the provider as a model option."""
+
+    description: str | None = None
+    """What the agent is for. Models choose a sub-agent by it."""
+    mode: AgentMode | None = None
+    """Whether users talk to it, agents delegate to it, or both (the default)."""
+    model: ModelId | None = None
+    """Its model. Without one it uses the session's, or its caller's."""
+    prompt: str | None = None
+    """Its system prompt."""
+    temperature: float | None = Field(None, ge=0, le=2)
+    """Sampling temperature."""
+    top_p: float | None = Field(None, ge=0, le=1)
+    """Nucleus sampling threshold."""
+    steps: int | None = Field(None, ge=1)
+    """How many replies may call tools in one turn, before it must answer in text."""
+    max_steps: int | None = Field(None, ge=1, alias="maxSteps")
+    """The older name of `steps`."""
+    disable: bool | None = None
+    """Turns the agent off."""
+    hidden: bool | None = None
+    """Keeps it out of menus. Other agents can still call it."""
+    color: str | None = None
+    """A hex colour, or primary, secondary, accent, success, warning, error or info."""
+    permission: Permission | None = None
+    """Its own rules, applied after all others."""
+    tools: dict[str, bool] | list[str] | None = None
+    """Switches by tool name or permission key, or a list of the only tools that it has."""
+    options: dict[str, Any] = Field(default_factory=dict)
+    """Model options passed to the provider."""
+
+
+class CommandSettings(Section):
+    template: str
+    """The prompt. `$ARGUMENTS`, `$1`, `$2` and so on stand for what follows the command."""
+    description: str = ""
+    """Shown in command menus."""
+    agent: str | None = None
+    """The agent that runs it."""
+    model: ModelId | None = None
+    """The model that runs it."""
+    subtask: bool | None = None
+    """Runs it in a child conversation. That is the default when `agent` is a sub-agent."""
+
+
+class BlacklistSettings(Section):
+    patterns: list[str] = Field(default_factory=lambda: list(DEFAULT_BLACKLIST))
+    """Commands that never run unsupervised. An empty list turns the check off."""
+    action: Literal["ask", "block"] = "ask"
+    """What a match does."""
+
+
+class ShellSettings(Section):
+    program: str | None = None
+    """The shell that runs commands. The default is bash, else sh."""
+    env_file: str | None = None
+    """A file that the shell sources before each command."""
+    timeout: float = Field(30, gt=0, le=3600)
+    """Seconds that a command may run, unless the call names a timeout."""
+
+
+class ExploreSlot(Section):
+    model: ModelId | None = None
+    """The model of this slot."""
+
+
+class ExploreSettings(Section):
+    model: ModelId | None = None
+    """The model of slots that name none. The default is the caller's."""
+    slots: list[ExploreSlot] = Field(
+        default_factory=lambda: [ExploreSlot()] * 3, min_length=1, max_length=10
+    )
+    """One entry for each query that may run at the same time. The default is three."""
+    max_tool_calls: int = Field(200, ge=1, le=200)
+    """The tool calls that one query may make."""
+    timeout: float = Field(120, gt=0, le=600)
+    """Seconds that one query may take."""
+
+
+class CompactionSettings(Section):
+    auto: bool = True
+    """Summarises a conversation before it outgrows the context window."""
+    reserved: int | None = Field(None, ge=0)
+    """Tokens kept free for the reply. The default is a fifth of the window, at most 20,000."""
+    preserve_recent_tokens: int | None = Field(None, ge=0)
+    """Tokens of recent messages kept whole. The default is a fifth of the window, up to 15,000."""
+
+
+class LogSettings(Section):
+    debug: bool = False
+    """Logs whole tool arguments and results."""
+
+
+class Settings(Section):
+    """Kodine's configuration."""
+
+    schema_url: str | None = Field(None, alias="$schema")
+    """Lets an editor check this file."""
+    model: ModelId | None = None
+    """The default model, as `provider/model`."""
+    small_model: ModelId | None = None
+    """The model that writes titles and summaries."""
+    fallback_models: list[ModelId] = Field(default_factory=list)
+    """Models tried in order when a request fails for good."""
+    default_agent: str | None = None
+    """The primary agent that a conversation starts in."""
+    provider: dict[str, ProviderSettings] = Field(default_factory=dict)
+    """Model providers, by id."""
+    agent: dict[str, AgentSettings] = Field(default_factory=dict)
+    """Agents, by name. An entry for a built-in agent adjusts it."""
+    command: dict[str, CommandSettings] = Field(default_factory=dict)
+    """Slash commands, by name."""
+    permission: Permission | None = None
+    """Rules by permission key or tool name. The last match wins."""
+    tools: dict[str, bool] = Field(default_factory=dict)
+    """Switches by tool name or permission key."""
+    tool_descriptions: dict[str, str] = Field(default_factory=dict)
+    """Replaces the description of a built-in tool. Empty text restores the default."""
+    instructions: list[str] = Field(default_factory=list)
+    """Files or globs whose text is added to every agent's prompt."""
+    blacklist: BlacklistSettings = Field(default_factory=BlacklistSettings)
+    """Commands that need approval whatever the rules say."""
+    shell: ShellSettings = Field(default_factory=ShellSettings)
+    """How `run_command` runs."""
+    explore: ExploreSettings = Field(default_factory=ExploreSettings)
+    """How `parallel_explore` runs."""
+    compaction: CompactionSettings = Field(default_factory=CompactionSettings)
+    """When long conversations are summarised."""
+    log: LogSettings = Field(default_factory=LogSettings)
+    """The activity log."""

@@ -1,0 +1,29 @@
+"""Expected failures. Each message names the cause and the next step."""
+
+
+class KodineError(Exception):
+    """A failure whose message is fit to show as it is."""
+
+
+class ConfigError(KodineError):
+    """Configuration or usage that cannot be followed."""
+
+
+class ToolError(KodineError):
+    """A tool call that failed in a way that the model can act on."""
+
+
+class StoreError(KodineError):
+    """Saved data that cannot be read or written."""
+
+
+class ModelError(KodineError):
+    """A model request that failed for good."""
+
+
+class NoModelError(ModelError):
+    """No model is configured, or its provider has no credentials."""
+
+
+class ContextOverflowError(ModelError):
+    """The request does not fit the model's context window."""

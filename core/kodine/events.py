@@ -1,0 +1,113 @@
+"""Events, and the values that they carry. An event reports; it never asks."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+ToolKind = Literal["read", "search", "edit", "execute", "fetch", "think", "other"]
+
+
+@dataclass(frozen=True)
+class Image:
+    media_type: str
+    base64: str
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: Mapping[str, Any] | str
+    """A string is JSON that a model wrote, and may be invalid."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """The whole content of one file before and after. None means that it does not exist."""
+
+    path: Path
+    before: bytes | None
+    after: bytes
+
+
+@dataclass(frozen=True)
+class Location:
+    path: Path
+    line: int | None = None
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    text: str
+    """Bounded, and complete without `data`."""
+    data: Mapping[str, Any] = field(default_factory=dict)
+    is_error: bool = False
+    images: tuple[Image, ...] = ()
+    changes: tuple[Change, ...] = ()
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int = 0
+    """The whole prompt, cached tokens included."""
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    cost: float | None = None
+    """In US dollars. None where the price is unknown."""
+
+
+@dataclass(frozen=True)
+class TextDelta:
+    text: str
+
+
+@dataclass(frozen=True)
+class ReasoningDelta:
+    text: str
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that the user should know and the model did not say, such as a retry."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class CallAnnounced:
+    """The first event of every call, sent before any question about it."""
+
+    call: ToolCall
+    title: str
+    kind: ToolKind
+    locations: tuple[Location, ...] = ()
+    changes: tuple[Change, ...] = ()
+
+
+@dataclass(frozen=True)
+class CallStarted:
+    call_id: str
+
+
+@dataclass(frozen=True)
+class CallProgress:
+    call_id: str
+    message: str
+
+
+@dataclass(frozen=True)
+class CallFinished:
+    call_id: str
+    result: ToolResult
+
+
+Event = (
+    TextDelta | ReasoningDelta | Notice | CallAnnounced | CallStarted | CallProgress | CallFinished
+)
+EventSink = Callable[[Event], Awaitable[None]]
+
+
+async def ignore_events(event: Event) -> None:
+    """The sink of a caller that wants results only."""

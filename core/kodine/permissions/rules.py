@@ -1,0 +1,101 @@
+"""What a call needs, the rules that judge it, and the outcome."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from kodine.permissions.patterns import matches, matches_everything, matches_path
+
+Action = Literal["allow", "ask", "deny"]
+STRICTNESS: dict[Action, int] = {"allow": 0, "ask": 1, "deny": 2}
+
+
+@dataclass(frozen=True)
+class Need:
+    """A permission key and one resolved target: a path, a simple command, a URL or a name."""
+
+    key: str
+    target: str
+    names: tuple[str, ...] = ()
+    """The tool's name and aliases, which a rule may use in place of the key."""
+    absolute: str | None = None
+    """Set for a path. `target` is then relative to the root, unless it lies outside."""
+    spellings: tuple[str, ...] = ()
+    """Other ways to write the same target."""
+    lookalikes: tuple[str, ...] = ()
+    """Targets that this may amount to. A rule on one of them can only tighten the answer."""
+    reach: Literal["target", "unknown", "any file"] = "target"
+    """`unknown`: `target` could not be analysed. `any file`: a search that reads many files."""
+    grant: str | None = None
+    """The pattern that a kept approval covers. None covers this exact target."""
+    words: tuple[str, ...] = ()
+    """Set for a command: its words, for the blacklist."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    key: str
+    pattern: str
+    action: Action
+    source: str
+    """The file that holds the rule, or the name of a built-in list."""
+    path_pattern: str | None = None
+    """`pattern` with `~`, `./` and links resolved, for use on paths."""
+    kind: Literal["rule", "switch", "ceiling", "guard", "blacklist", "unanalysed"] = "rule"
+
+    @property
+    def is_blanket(self) -> bool:
+        return matches_everything(self.pattern)
+
+    def governs(self, names: Iterable[str]) -> bool:
+        return any(matches(self.key, name) for name in names)
+
+    def covers(self, need: Need) -> bool:
+        if need.absolute is None:
+            return any(matches(self.pattern, text) for text in (need.target, *need.spellings))
+        pattern = self.path_pattern or self.pattern
+        path = need.absolute if pattern.startswith("/") else need.target
+        # A folder's path ends in a slash, so that both `docs` and `docs/*` match it.
+        return matches_path(pattern, path) or matches_path(pattern, path.removesuffix("/"))
+
+    def __str__(self) -> str:
+        """The rule as it is written in configuration."""
+        value = self.action if self.pattern == "*" else {self.pattern: self.action}
+        return json.dumps({self.key: value}, ensure_ascii=False)[1:-1]
+
+
+@dataclass(frozen=True)
+class Ruling:
+    need: Need
+    rule: Rule
+
+    @property
+    def action(self) -> Action:
+        return self.rule.action
+
+
+@dataclass(frozen=True)
+class Decision:
+    """Every ruling on a call. The strictest one decides."""
+
+    rulings: tuple[Ruling, ...]
+
+    @property
+    def deciding(self) -> Ruling:
+        return max(
+            self.rulings,
+            key=lambda ruling: (STRICTNESS[ruling.action], ruling.rule.kind == "blacklist"),
+        )
+
+    @property
+    def action(self) -> Action:
+        return self.deciding.action
+
+    @property
+    def questions(self) -> tuple[Ruling, ...]:
+        return tuple(ruling for ruling in self.rulings if ruling.action == "ask")
+
+    @property
+    def is_blacklisted(self) -> bool:
+        return any(ruling.rule.kind == "blacklist" for ruling in self.rulings)

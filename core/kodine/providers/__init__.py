@@ -1,0 +1,1 @@
+"""Model clients. They know tool schemas and never run a tool."""

@@ -1,0 +1,66 @@
+"""Conversation messages and model requests. Importing this loads no model library.
+
+Messages are stored as they are, so a change to one is a change to the conversation format.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from kodine.events import Image, ToolCall, Usage
+
+
+@dataclass(frozen=True)
+class UserMessage:
+    text: str
+    images: tuple[Image, ...] = ()
+    role: Literal["user"] = "user"
+
+
+@dataclass(frozen=True)
+class AssistantMessage:
+    text: str = ""
+    reasoning: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    model: str = ""
+    """The `provider/model` id that answered."""
+    finish: Literal["stop", "length", "refusal"] = "stop"
+    usage: Usage = field(default_factory=Usage)
+    native: str | None = None
+    """The provider's own form of the reply, with its signatures. Only it gets this back."""
+    role: Literal["assistant"] = "assistant"
+
+
+@dataclass(frozen=True)
+class ToolMessage:
+    call_id: str
+    name: str
+    text: str
+    is_error: bool = False
+    images: tuple[Image, ...] = ()
+    role: Literal["tool"] = "tool"
+
+
+Message = UserMessage | AssistantMessage | ToolMessage
+
+
+@dataclass(frozen=True)
+class ToolSchema:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class ModelRequest:
+    model: str
+    system: str
+    messages: Sequence[Message]
+    tools: Sequence[ToolSchema] = ()
+    text_only: bool = False
+    """The model must not call a tool, though the history may hold calls."""
+    temperature: float | None = None
+    """None takes the default of the model's family."""
+    top_p: float | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """An agent's extra options, such as `reasoningEffort`."""

@@ -1,0 +1,94 @@
+"""Where Kodine keeps its own files, and small versioned JSON records among them."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kodine.errors import StoreError
+
+
+def config_home() -> Path:
+    return _xdg_folder("XDG_CONFIG_HOME", ".config")
+
+
+def data_home() -> Path:
+    return _xdg_folder("XDG_DATA_HOME", ".local/share")
+
+
+def cache_home() -> Path:
+    return _xdg_folder("XDG_CACHE_HOME", ".cache")
+
+
+def _xdg_folder(variable: str, default: str) -> Path:
+    return Path(os.environ.get(variable) or Path.home() / default).resolve() / "kodine"
+
+
+def project_key(root: Path) -> str:
+    """A folder name that is unique to a project and that a person can recognise."""
+    label = re.sub(r"[^A-Za-z0-9._-]", "_", root.name)[:40]
+    return f"{label}-{hashlib.sha256(os.fsencode(root)).hexdigest()[:16]}"
+
+
+def project_data(root: Path) -> Path:
+    return data_home() / "projects" / project_key(root)
+
+
+def make_private_folder(folder: Path) -> Path:
+    """Create `folder` and any missing parents, for this user alone."""
+    if not folder.is_dir():
+        make_private_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+def file_stamp(path: Path) -> tuple[int, int, int] | None:
+    """Changes whenever the file does. None if it is missing."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ctime_ns, status.st_size, status.st_ino
+
+
+@dataclass(frozen=True)
+class Record:
+    """One JSON object on disk, shared between processes and stamped with a format version."""
+
+    path: Path
+    version: int
+
+    def read(self) -> dict[str, Any]:
+        try:
+            content = dict(json.loads(self.path.read_bytes()))
+        except FileNotFoundError:
+            return {}
+        except (OSError, TypeError, ValueError) as error:
+            raise StoreError(f"{self.path} cannot be read ({error}). Mend or delete it.") from error
+        if content.pop("format", None) != self.version:
+            raise StoreError(f"{self.path} is in a newer format. Upgrade Kodine, or delete it.")
+        return content
+
+    def update(self, change: Callable[[dict[str, Any]], dict[str, Any]]) -> None:
+        from filelock import FileLock
+
+        draft = self.path.with_suffix(".draft")
+        try:
+            make_private_folder(self.path.parent)
+            with FileLock(self.path.with_suffix(".lock"), mode=0o600):
+                content = {"format": self.version, **change(self.read())}
+                draft.touch(mode=0o600)
+                with draft.open("w", encoding="utf-8") as stream:
+                    json.dump(content, stream, indent=2)
+                    stream.flush()
+                    os.fsync(stream.fileno())
+                draft.replace(self.path)
+        except OSError as error:
+            raise StoreError(
+                f"{self.path} cannot be written ({error.strerror}). "
+                "Make that folder writable, or set XDG_DATA_HOME."
+            ) from error

@@ -1,0 +1,1 @@
+"""Paths, file access and processes: everything that differs between platforms."""

@@ -1,0 +1,1 @@
+"""The MCP face: transports, approval rounds and translation."""

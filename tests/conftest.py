@@ -1,0 +1,30 @@
+import os
+
+import pytest
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Keeps every test away from the user's own files, keys and model servers."""
+    folder = tmp_path / "home"
+    folder.mkdir()
+    for name in list(os.environ):
+        provider = name.startswith(("OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "OPENROUTER_"))
+        if provider or name.startswith("XDG_"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("OLLAMA_HOST", "")
+    return folder
+
+
+@pytest.fixture
+def root(tmp_path):
+    """An empty project."""
+    folder = tmp_path / "project"
+    folder.mkdir()
+    return folder
