@@ -1,0 +1,41 @@
+"""Approvals that outlast the call that they were given for."""
+
+from dataclasses import dataclass
+
+from kodine.permissions.patterns import matches
+from kodine.permissions.rules import Ruling
+
+
+@dataclass(frozen=True)
+class Grant:
+    key: str
+    target: str
+    is_pattern: bool
+    question: str
+    """The rule that asked. A grant answers that rule alone, so a newer or stricter one asks."""
+
+    def answers(self, ruling: Ruling) -> bool:
+        need = ruling.need
+        if not _can_be_kept(ruling) or (self.key, self.question) != (need.key, _question(ruling)):
+            return False
+        return matches(self.target, need.target) if self.is_pattern else self.target == need.target
+
+
+def grant_for(ruling: Ruling) -> Grant | None:
+    """What keeping the approval of `ruling` would cover. None if it must be asked each time."""
+    if not _can_be_kept(ruling):
+        return None
+    need = ruling.need
+    # A rule that singles out files asks about each one.
+    singled_out = need.grant == "*" and not ruling.rule.is_blanket
+    if need.grant is None or singled_out:
+        return Grant(need.key, need.target, False, _question(ruling))
+    return Grant(need.key, need.grant, True, _question(ruling))
+
+
+def _can_be_kept(ruling: Ruling) -> bool:
+    return ruling.action == "ask" and ruling.rule.kind not in ("blacklist", "unanalysed")
+
+
+def _question(ruling: Ruling) -> str:
+    return f"{ruling.rule} in {ruling.rule.source}"

@@ -1,0 +1,81 @@
+"""The needs that touching a path gives rise to, and which files a result may show."""
+
+import os
+from pathlib import Path
+
+from kodine.permissions.rules import Need
+from kodine.tools.base import AnyTool, Context
+
+
+def path_needs(
+    ctx: Context, key: str, path: str, names: tuple[str, ...] = (), grant: str | None = None
+) -> list[Need]:
+    """A link is judged under both its own name and its real one."""
+    spelled = ctx.workspace.spelled(path)
+    real = Path(os.path.realpath(spelled))
+    is_folder = os.path.isdir(real)
+    needs = [_need(ctx, key, real, is_folder, names, grant)]
+    if not ctx.workspace.contains(real):
+        outside = os.path.join(real, "") if is_folder else str(real)
+        folder = os.path.dirname(outside)
+        # Approving the whole of `/` or of the home folder should take more than one file.
+        whole = None if Path.home().is_relative_to(folder) else f"{folder}/*"
+        if key == "edit" or not real.is_relative_to(ctx.config.clones_folder):
+            needs.append(Need("external_directory", outside, absolute=outside, grant=whole))
+    named = Path(os.path.normpath(spelled))
+    if named != real and ctx.workspace.contains(named):
+        needs.append(_need(ctx, key, named, is_folder, names, grant))
+    return needs
+
+
+def search_needs(ctx: Context, tool: AnyTool, path: str) -> list[Need]:
+    """For a tool that shows what is in the file at `path`, or in any file below it."""
+    needs = path_needs(ctx, tool.key, path, tool.names, grant="*")
+    if os.path.isdir(ctx.workspace.resolve(path)):
+        return [*needs, Need("read", "*", reach="any file", grant="*")]
+    return [*needs, *path_needs(ctx, "read", path, grant="*")]
+
+
+class Screen:
+    """Keeps files that may not be read without asking out of one search's results.
+
+    The search itself has passed the gate, which answers any blanket question about reading.
+    """
+
+    def __init__(self, ctx: Context, tool: AnyTool, searched: Path) -> None:
+        self._ctx, self._tool, self._searched = ctx, tool, str(searched)
+        self._root = os.path.join(ctx.workspace.root, "")
+        self._verdicts: dict[str, bool] = {}
+
+    def admits(self, path: str) -> bool:
+        """`path` is real, and either absolute or relative to the root."""
+        if path not in self._verdicts:
+            self._verdicts[path] = self._judge(os.path.join(self._root, path))
+        return self._verdicts[path]
+
+    def note(self) -> str:
+        """What to tell the caller, if anything was left out."""
+        if all(self._verdicts.values()):
+            return ""
+        # No count: it would let a search tell one protected file's content from another's.
+        return "Files that the permission rules protect were left out."
+
+    def _judge(self, absolute: str) -> bool:
+        if absolute == self._searched:
+            return True
+        target = absolute.removeprefix(self._root)
+        needs = (
+            Need("read", target, absolute=absolute),
+            Need(self._tool.key, target, self._tool.names, absolute),
+        )
+        return all(
+            ruling.action == "allow" or (ruling.action == "ask" and ruling.rule.is_blanket)
+            for ruling in self._ctx.policy.decide(needs, self._ctx.caller.grants()).rulings
+        )
+
+
+def _need(
+    ctx: Context, key: str, path: Path, is_folder: bool, names: tuple[str, ...], grant: str | None
+) -> Need:
+    slash = "/" if is_folder and path.name else ""
+    return Need(key, ctx.workspace.display(path) + slash, names, f"{path}{slash}", grant=grant)

@@ -1,0 +1,99 @@
+"""What a tool is, what one call may use, and what a tool hands to the gate."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from kodine.config.model import Config
+from kodine.events import Change, EventSink, Location, ToolKind, ToolResult
+from kodine.index.service import Index
+from kodine.permissions.policy import Policy
+from kodine.permissions.rules import Need
+from kodine.tools.schemas import plain_schema
+from kodine.workspace.caller import Caller
+from kodine.workspace.files import FileAccess
+from kodine.workspace.locks import PathLocks
+from kodine.workspace.paths import Workspace
+from kodine.workspace.ripgrep import Ripgrep
+from kodine.workspace.shell import Shell
+
+
+class Shape(BaseModel):
+    """A tool's arguments, or its structured result."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+@dataclass(frozen=True)
+class Context:
+    """Everything that one call may use."""
+
+    config: Config
+    policy: Policy
+    caller: Caller
+    workspace: Workspace
+    files: FileAccess
+    shell: Shell
+    locks: PathLocks
+    ripgrep: Ripgrep
+    index: Index
+    emit: EventSink
+    call_id: str = ""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a call will do. Making one changes nothing."""
+
+    title: str
+    run: Callable[[], Awaitable[ToolResult]]
+    """Does the work, after the gate has written `changes`."""
+    changes: tuple[Change, ...] = ()
+    locations: tuple[Location, ...] = ()
+    detail: str = ""
+    """Shown in full when the user is asked, such as a command line."""
+
+
+ArgumentsT = TypeVar("ArgumentsT", bound=Shape)
+
+
+class Tool(ABC, Generic[ArgumentsT]):
+    name: str
+    key: str
+    """Its permission key."""
+    aliases: tuple[str, ...] = ()
+    kind: ToolKind
+    read_only: bool
+    description: str
+    arguments: type[ArgumentsT]
+    output: type[Shape]
+
+    @abstractmethod
+    async def needs(self, args: ArgumentsT, ctx: Context) -> Sequence[Need]:
+        """Never empty. Reads no file's content, because a deny must come first."""
+
+    @abstractmethod
+    async def plan(self, args: ArgumentsT, ctx: Context) -> Plan:
+        """Raises ToolError if the call cannot work."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """What a rule may call this tool, besides its key."""
+        return (self.name, *self.aliases)
+
+    @property
+    def other_keys(self) -> tuple[str, ...]:
+        """Keys that take the place of `key` for some arguments."""
+        return ()
+
+    def describe(self, ctx: Context) -> str:
+        return ctx.config.settings.tool_descriptions.get(self.name, "").strip() or self.description
+
+    def input_schema(self) -> dict[str, Any]:
+        return plain_schema(self.arguments)
+
+
+AnyTool = Tool[Any]

@@ -1,0 +1,163 @@
+"""Runs programs so that none outlives its call, reads our input, or floods our memory."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio
+from anyio.abc import Process
+
+from kodine.errors import ToolError
+
+_CHUNK_BYTES = 1 << 16
+_LARGEST_PIPE_BYTES = 1 << 20
+_GRACE_SECONDS = 0.5
+
+UNATTENDED = {
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "EDITOR": "false",
+    "VISUAL": "false",
+    "GIT_EDITOR": "false",
+    "GIT_SEQUENCE_EDITOR": "true",
+    "GIT_TERMINAL_PROMPT": "0",
+    "TERM": "dumb",
+    "NO_COLOR": "1",
+}
+
+OutputSink = Callable[[bytes], None]
+
+
+@dataclass(frozen=True)
+class Exit:
+    code: int | None
+    """None if the time ran out. Negative for a signal."""
+    left_children: bool = False
+
+
+class OutputWindow:
+    """Keeps the start and the end of a stream of any length."""
+
+    def __init__(self, head_bytes: int, tail_bytes: int) -> None:
+        self._head_bytes, self._tail_bytes = head_bytes, tail_bytes
+        self._head = self._tail = b""
+        self.size = 0
+
+    def add(self, chunk: bytes) -> None:
+        self.size += len(chunk)
+        room = self._head_bytes - len(self._head)
+        self._head += chunk[:room]
+        self._tail = (self._tail + chunk[room:])[-self._tail_bytes :]
+
+    @property
+    def omitted(self) -> int:
+        return self.size - len(self._head) - len(self._tail)
+
+    def text(self) -> str:
+        gap = f"\n[... {self.omitted:,} bytes omitted ...]\n".encode() if self.omitted else b""
+        return (self._head + gap + self._tail).decode(errors="replace")
+
+
+def command_environment(root: Path) -> dict[str, str]:
+    """The user's environment, without prompts, and without the virtualenv that Kodine runs in."""
+    environment = {**os.environ, **UNATTENDED}
+    own = Path(sys.prefix).resolve()
+    if sys.prefix != sys.base_prefix and own.parent != root:
+        folders = environment.get("PATH", os.defpath).split(os.pathsep)
+        environment["PATH"] = os.pathsep.join(
+            folder for folder in folders if Path(folder).resolve() != own / "bin"
+        )
+        if Path(environment.get("VIRTUAL_ENV", "/")).resolve() == own:
+            del environment["VIRTUAL_ENV"]
+    return environment
+
+
+async def run(
+    argv: Sequence[str],
+    *,
+    cwd: Path,
+    timeout: float,
+    stdout: OutputSink,
+    stderr: OutputSink | None = None,
+    environment: Mapping[str, str] | None = None,
+) -> Exit:
+    """Run until the program itself exits, then end its process group.
+
+    Without `stderr`, both streams go to `stdout` in the order that they were written.
+    """
+    pipes = [(*os.pipe(), sink) for sink in (stdout, stderr) if sink is not None]
+    try:
+        process = await _start(argv, cwd, environment, [writer for _, writer, _ in pipes])
+        try:
+            async with anyio.create_task_group() as readers:
+                for reader, _, sink in pipes:
+                    os.set_blocking(reader, False)
+                    readers.start_soon(_pump, reader, sink)
+                with anyio.move_on_after(timeout):
+                    await process.wait()
+                readers.cancel_scope.cancel()
+            code = process.returncode
+        finally:
+            with anyio.CancelScope(shield=True):
+                left_children = await _end_group(process)
+        for reader, _, sink in pipes:
+            # One read empties the pipe. A detached child may keep it open, so do not wait.
+            with suppress(BlockingIOError):
+                sink(os.read(reader, _LARGEST_PIPE_BYTES))
+        return Exit(code, left_children and code is not None)
+    finally:
+        for reader, _, _ in pipes:
+            os.close(reader)
+
+
+async def _start(
+    argv: Sequence[str], cwd: Path, environment: Mapping[str, str] | None, writers: list[int]
+) -> Process:
+    try:
+        with anyio.CancelScope(shield=True):
+            return await anyio.open_process(
+                argv,
+                cwd=cwd,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=writers[0],
+                stderr=writers[-1],
+                start_new_session=True,
+            )
+    except (OSError, ValueError) as error:
+        raise ToolError(f"Could not start {argv[0]}: {error}") from error
+    finally:
+        for writer in writers:
+            os.close(writer)
+
+
+async def _pump(reader: int, sink: OutputSink) -> None:
+    while True:
+        await anyio.wait_readable(reader)
+        if not (chunk := os.read(reader, _CHUNK_BYTES)):
+            return
+        sink(chunk)
+
+
+async def _end_group(process: Process) -> bool:
+    """Whether anything was still running."""
+    if not _signal_group(process, signal.SIGTERM):
+        return False
+    with anyio.move_on_after(_GRACE_SECONDS):
+        await process.wait()
+    _signal_group(process, signal.SIGKILL)
+    await process.wait()
+    return True
+
+
+def _signal_group(process: Process, number: int) -> bool:
+    try:
+        os.killpg(process.pid, number)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True

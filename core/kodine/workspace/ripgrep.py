@@ -1,0 +1,121 @@
+"""Runs ripgrep, and so defines which files belong to a project."""
+
+import os
+import shutil
+import sysconfig
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import anyio
+
+from kodine.errors import ToolError
+from kodine.storage import file_stamp
+from kodine.workspace import processes
+
+ALWAYS_SKIPPED = (".git", ".hg", ".svn", "node_modules", "__pycache__", ".venv")
+DEADLINE_SECONDS = 20
+MAX_OUTPUT_BYTES = 64 << 20
+_MAX_FORCED_FILES = 2000
+
+
+@dataclass(frozen=True)
+class Output:
+    data: bytes
+    """Paths in it are absolute."""
+    gap: str = ""
+    """Why the output is incomplete, if it is."""
+
+
+@cache
+def program() -> str:
+    folders = [sysconfig.get_path("scripts"), os.environ.get("PATH", "")]
+    if found := shutil.which("rg", path=os.pathsep.join(folders)):
+        return found
+    raise ToolError("ripgrep was not found. Reinstall Kodine, or put `rg` on PATH.")
+
+
+class Ripgrep:
+    """Sees hidden files and all that git tracks. Skips ignored files, and does not follow links."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._forced: tuple[object, list[str]] = (None, [])
+
+    async def files(self, path: Path) -> tuple[list[str], str]:
+        """The absolute paths of the files under `path`, and why any are missing."""
+        output = await self.run(["--files", "--null"], path)
+        return list(dict.fromkeys(os.fsdecode(output.data).split("\0")[:-1])), output.gap
+
+    async def run(self, arguments: Sequence[str], path: Path) -> Output:
+        chunks: list[bytes] = []
+        size = 0
+        complaints = processes.OutputWindow(2000, 1)
+        argv = [*self._command(), *arguments, "--", str(path), *await self._forced_under(path)]
+
+        def collect(chunk: bytes) -> None:
+            nonlocal size
+            chunks.append(chunk)
+            size += len(chunk)
+            if size > MAX_OUTPUT_BYTES:
+                flood.cancel()
+
+        with anyio.CancelScope() as flood:
+            ended = await processes.run(
+                argv,
+                cwd=self._root,
+                timeout=DEADLINE_SECONDS,
+                stdout=collect,
+                stderr=complaints.add,
+            )
+        data = b"".join(chunks)
+        if flood.cancelled_caught:
+            return Output(data, f"stopped after {MAX_OUTPUT_BYTES >> 20} MB of results")
+        if ended.code is None:
+            return Output(data, f"stopped after {DEADLINE_SECONDS} s")
+        # --no-messages silences unreadable files, so any text is about our arguments.
+        if ended.code == 2 and complaints.size:
+            raise ToolError(complaints.text().removeprefix("rg: ").strip())
+        return Output(data, "some files could not be read" if ended.code == 2 else "")
+
+    def _command(self) -> list[str]:
+        argv = [program(), "--no-config", "--hidden", "--no-messages", "--no-ignore-messages"]
+        if self._git_folder() is None:
+            # Inside a repository this flag would also apply ignore files from above it.
+            argv.append("--no-require-git")
+        return argv + [f"--glob=!{name}" for name in ALWAYS_SKIPPED]
+
+    def _git_folder(self) -> Path | None:
+        places = (folder / ".git" for folder in (self._root, *self._root.parents))
+        return next((place for place in places if place.exists()), None)
+
+    async def _forced_under(self, path: Path) -> list[str]:
+        """Files that git tracks although an ignore rule matches them."""
+        git_folder = self._git_folder()
+        if git_folder is None or shutil.which("git") is None:
+            return []
+        stamp = file_stamp(git_folder / "index"), file_stamp(self._root / ".gitignore")
+        if stamp != self._forced[0]:
+            self._forced = stamp, await self._list_forced()
+        prefix = os.path.join(path, "")
+        return [
+            name
+            for name in self._forced[1]
+            if name.startswith(prefix) and os.path.isfile(name) and os.path.realpath(name) == name
+        ]
+
+    async def _list_forced(self) -> list[str]:
+        chunks: list[bytes] = []
+        # A repository's own fsmonitor setting would run a program of its choosing.
+        git = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z"]
+        await processes.run(
+            [*git, "--cached", "--ignored", "--exclude-standard"],
+            cwd=self._root,
+            timeout=DEADLINE_SECONDS,
+            stdout=chunks.append,
+            stderr=lambda chunk: None,
+        )
+        names = os.fsdecode(b"".join(chunks)).split("\0")[:-1]
+        kept = [name for name in names if set(name.split("/")).isdisjoint(ALWAYS_SKIPPED)]
+        return [str(self._root / name) for name in kept[:_MAX_FORCED_FILES]]

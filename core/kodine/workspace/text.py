@@ -1,0 +1,80 @@
+"""Bytes to text and back without loss, and text made safe to show."""
+
+import codecs
+import re
+from dataclasses import dataclass
+
+from kodine.errors import ToolError
+
+SNIFF_BYTES = 8192
+
+# UTF-32 comes first, because its little-endian mark starts with UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """UTF-8 that round-trips any other bytes, or the encoding that a byte order mark names."""
+
+    name: str = "utf-8"
+    mark: bytes = b""
+
+    @classmethod
+    def of(cls, data: bytes) -> "Encoding":
+        return next((cls(name, mark) for mark, name in _MARKS if data.startswith(mark)), cls())
+
+    @property
+    def errors(self) -> str:
+        return "surrogateescape" if self.name == "utf-8" else "surrogatepass"
+
+    def decode(self, data: bytes) -> str:
+        try:
+            return data[len(self.mark) :].decode(self.name, self.errors)
+        except UnicodeDecodeError as error:
+            raise ToolError(
+                f"The file starts like {self.name} but is damaged at byte {error.start}. "
+                "Use run_command to work on it."
+            ) from error
+
+    def encode(self, text: str) -> bytes:
+        return self.mark + text.encode(self.name, self.errors)
+
+
+def decode(data: bytes) -> str:
+    return Encoding.of(data).decode(data)
+
+
+def is_binary(data: bytes) -> bool:
+    return Encoding.of(data).name == "utf-8" and b"\0" in data[:SNIFF_BYTES]
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines with their endings. Only a line feed ends a line, as in editors and ripgrep."""
+    return _LINE.findall(text)
+
+
+def has_raw_bytes(text: str) -> bool:
+    return not text.isascii() and _SURROGATE.search(text) is not None
+
+
+def scrub(text: str) -> str:
+    """Valid Unicode: bytes that were not UTF-8 become U+FFFD."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def printable(text: str) -> str:
+    """Control characters spelled out, so that they cannot steer a terminal or disguise text."""
+    return _INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], scrub(text))
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
