@@ -1,0 +1,140 @@
+"""The working index: answers questions, builds, and keeps itself fresh."""
+
+import logging
+import random
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import anyio
+from anyio import to_thread
+
+from kodine.errors import KodineError, StoreError
+from kodine.index.ledger import Ledger, StoreReplacedError
+from kodine.index.store import Store
+from kodine.index.tracker import Tracker
+from kodine.index.view import View, in_batches, is_small, parse_here
+from kodine.index.watching import Watching
+from kodine.index.workers.parent import start_worker
+from kodine.storage import cache_home, project_key
+from kodine.workspace.ripgrep import Ripgrep
+
+_RETRIES = 3
+_QUIET_SECONDS = 0.2
+_FIRST_RETRY_SECONDS = 1
+_LAST_RETRY_SECONDS = 300
+
+AnswerT = TypeVar("AnswerT")
+Progress = Callable[[int, int], None]
+"""Called with the number of files that are indexed, and the number in all."""
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Summary:
+    files: int
+    problems: dict[str, str]
+    """What is wrong with each file that was skipped or partly indexed."""
+    gap: str
+    """Why some files may not have been found."""
+
+
+class Engine:
+    def __init__(self, root: Path, ripgrep: Ripgrep) -> None:
+        self._root, self._ripgrep = root, ripgrep
+        self._ledger = Ledger(root, cache_home() / "index" / f"{project_key(root)}.sqlite")
+        self.tracker = Tracker(root, ripgrep, self._ledger)
+
+    async def ask(self, question: Callable[[View], Awaitable[AnswerT]]) -> AnswerT:
+        for retries_left in reversed(range(_RETRIES + 1)):
+            replacements = self._ledger.replacements
+            with suppress(StoreReplacedError):
+                backlog = await self._backlog()
+                view = View(self._root, self._ripgrep, self._ledger, backlog, self.tracker.gap)
+                answer = await question(view)
+                is_whole = self._ledger.replacements == replacements
+                if is_whole and not (view.is_stale and retries_left):
+                    return answer
+            self.tracker.note_anything()
+        raise StoreError("The symbol index keeps failing. Use search_files instead.")
+
+    async def build(self, progress: Progress) -> Summary:
+        async def summarise(view: View) -> Summary:
+            return Summary(len(self._ledger), await view.problems(), self.tracker.gap)
+
+        await self._catch_up(progress)
+        summary = await self.ask(summarise)
+        if self._ledger.unsaved_because:
+            raise StoreError(self._ledger.unsaved_because)
+        return summary
+
+    async def keep_fresh(self) -> None:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(_persist, self._keep_building)
+            tasks.start_soon(_persist, Watching(self._root, self._ripgrep, self.tracker).run)
+
+    async def aclose(self) -> None:
+        with anyio.CancelScope(shield=True):
+            await to_thread.run_sync(self._ledger.close)
+
+    async def _backlog(self) -> dict[str, int]:
+        await self.tracker.refresh()
+        return await to_thread.run_sync(self._ledger.backlog)
+
+    async def _keep_building(self) -> None:
+        while True:
+            await self._catch_up(lambda done, total: None)
+            await self.tracker.changed.wait()
+            await anyio.sleep(_QUIET_SECONDS)
+
+    async def _catch_up(self, progress: Progress) -> None:
+        try:
+            backlog = await self._backlog()
+            progress(len(self._ledger) - len(backlog), len(self._ledger))
+            if not is_small(backlog):
+                await self._parse_in_worker(backlog, progress)
+            elif backlog:
+                await to_thread.run_sync(parse_here, self._root, self._ledger, backlog)
+                progress(len(self._ledger), len(self._ledger))
+            await to_thread.run_sync(self._ledger.drop_removed)
+        except StoreReplacedError:
+            if self._ledger.replacements > _RETRIES:
+                raise
+            await self._catch_up(progress)
+
+    async def _parse_in_worker(self, backlog: dict[str, int], progress: Progress) -> None:
+        batches = in_batches(sorted(backlog), backlog)
+        # Two processes that build at once then share the work, instead of both doing all of it.
+        random.shuffle(batches)
+        total = len(self._ledger)
+        done = total - len(backlog)
+        async with start_worker("parser") as parser:
+
+            async def request(batch: list[str]) -> None:
+                paths = await to_thread.run_sync(self._ledger.still_pending, batch)
+                await parser.send((str(self._root), paths))
+
+            await request(batches[0])
+            for batch, following in zip(batches, [*batches[1:], []], strict=True):
+                # Asking one batch ahead keeps the worker busy while this one is saved.
+                await request(following)
+                await to_thread.run_sync(self._ledger.save, await parser.receive())
+                done += len(batch)
+                progress(done, total)
+        await to_thread.run_sync(self._ledger.use, Store.shrink_log)
+
+
+async def _persist(job: Callable[[], Awaitable[None]]) -> None:
+    """Queries are right without the background work, so its failure must not end the host."""
+    pause = _FIRST_RETRY_SECONDS
+    while True:
+        try:
+            await job()
+        except Exception as error:
+            unexpected = not isinstance(error, KodineError)
+            logger.warning("Indexing resumes in %d s: %s", pause, error, exc_info=unexpected)
+        await anyio.sleep(pause)
+        pause = min(2 * pause, _LAST_RETRY_SECONDS)

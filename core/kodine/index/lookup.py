@@ -1,0 +1,93 @@
+"""Finds definitions by a name as people write it, best first. It knows nothing of tools."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from anyio import to_thread
+
+from kodine.errors import ToolError
+from kodine.index.facts import KINDS, Symbol
+from kodine.index.languages import SUFFIXES, language_of
+from kodine.index.likeness import Likeness, fold
+
+if TYPE_CHECKING:
+    from kodine.index.view import View
+
+MAX_NAME_LENGTH = 300
+
+_KEYWORD = re.compile(r"^(?:async\s+)?(?:class|def|function|method)\s+")
+_WORD = re.compile(r"\w+")
+_TEST_PATH = re.compile(r"(?:^|/)(?:tests?[/_.]|conftest\.)|_tests?\.")
+
+Filter = Callable[[Symbol], bool]
+
+
+@dataclass(frozen=True)
+class Name:
+    qualifiers: tuple[str, ...]
+    last: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Name":
+        """Takes `page`, `Paginator.page()`, `class Paginator` or `core/paginator.py::Paginator`."""
+        if len(text) > MAX_NAME_LENGTH:
+            raise ToolError(f"A name cannot exceed {MAX_NAME_LENGTH} characters.")
+        bare = _KEYWORD.sub("", text.strip()).partition("(")[0].strip()
+        for suffix in SUFFIXES:
+            bare = bare.replace(f"{suffix}:", ":")
+        parts = _WORD.findall(re.sub(r"(?<=\w)\s+(?=\w)", "_", bare))
+        if not parts:
+            raise ToolError("Give a name to look for, such as `Paginator` or `Paginator.page`.")
+        return cls(tuple(parts[:-1]), parts[-1])
+
+    def qualifies(self, symbol: Symbol) -> bool:
+        return not self.qualifiers or _scopes(symbol)[-len(self.qualifiers) :] == self.qualifiers
+
+
+async def exact_matches(view: "View", name: Name, keep: Filter) -> list[Symbol]:
+    found = await view.definitions(name.last, qualifier="".join(name.qualifiers[-1:]))
+
+    def rank() -> list[Symbol]:
+        return sorted(filter(keep, filter(name.qualifies, found)), key=_prominence)
+
+    return await to_thread.run_sync(rank)
+
+
+async def near_matches(view: "View", name: Name, keep: Filter) -> list[Symbol]:
+    """The same name in other scopes, as when it is inherited or re-exported, and similar names."""
+    likeness = Likeness(name.last)
+    qualifiers = [Likeness(qualifier) for qualifier in name.qualifiers]
+    found = await view.definitions_like(likeness)
+
+    def key(symbol: Symbol) -> tuple[object, ...]:
+        own = symbol.definition.name
+        nearness = own != name.last, likeness.distance(own), len(fold(own))
+        return _scope_distance(qualifiers, symbol), nearness, _prominence(symbol)
+
+    return await to_thread.run_sync(lambda: sorted(filter(keep, found), key=key))
+
+
+def _scopes(symbol: Symbol) -> tuple[str, ...]:
+    language = language_of(symbol.path)
+    assert language is not None
+    module = language.module_path(symbol.path)
+    return tuple(_WORD.findall(f"{module}.{symbol.definition.container}"))
+
+
+def _scope_distance(qualifiers: Sequence[Likeness], symbol: Symbol) -> tuple[int, int]:
+    """How many qualifiers resemble no scope of the symbol, then how far off the others are."""
+    scopes = _scopes(symbol) if qualifiers else ()
+    nearest = [
+        min((far for far in map(qualifier.distance, scopes) if far is not None), default=None)
+        for qualifier in qualifiers
+    ]
+    return nearest.count(None), sum(far or 0 for far in nearest)
+
+
+def _prominence(symbol: Symbol) -> tuple[object, ...]:
+    path, definition = symbol
+    is_test = _TEST_PATH.search(path) is not None
+    order = KINDS.index(definition.kind), definition.depth, path.count("/")
+    return is_test, order, path, definition.line, definition.column

@@ -1,0 +1,127 @@
+"""Brings the ledger up to date before a query, doing as little as the hints allow."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import anyio
+from anyio import to_thread
+
+from kodine.index.languages import SUFFIXES
+from kodine.index.ledger import Ledger
+from kodine.index.stamps import version_of
+from kodine.workspace.ripgrep import Ripgrep
+
+IGNORE_FILES = (".gitignore", ".ignore", ".rgignore")
+
+
+def only_suffixes(suffixes: Iterable[str]) -> list[str]:
+    """Arguments for ripgrep. Unlike a glob, a type leaves the ignore rules in force."""
+    return [*(f"--type-add=indexed:*{suffix}" for suffix in suffixes), "--type=indexed"]
+
+
+class Signal:
+    """An event that can be waited for again. It is never lost, but several may count as one."""
+
+    def __init__(self) -> None:
+        self._event = anyio.Event()
+
+    def set(self) -> None:
+        self._event.set()
+
+    def is_set(self) -> bool:
+        return self._event.is_set()
+
+    async def wait(self) -> None:
+        await self._event.wait()
+        self._event = anyio.Event()
+
+
+class Tracker:
+    """With no watcher, every refresh is a sweep: list the project and stat each source file."""
+
+    def __init__(self, root: Path, ripgrep: Ripgrep, ledger: Ledger) -> None:
+        self._root, self._ripgrep, self._ledger = root, ripgrep, ledger
+        self._prefix = os.path.join(root, "")
+        self._lock = anyio.Lock(fast_acquire=True)
+        self._touched: set[str] = set()
+        self._needs_sweep = True
+        self._blind_spots: dict[str, str] | None = None
+        """None unless a watcher covers the project."""
+        self.changed = Signal()
+        self.reshaped = Signal()
+        """The set of folders to watch may have changed."""
+        self.gap = ""
+        """Why the last listing was incomplete, if it was."""
+
+    def note_files(self, absolute_paths: Iterable[str]) -> None:
+        for absolute in absolute_paths:
+            if os.path.basename(absolute) in IGNORE_FILES:
+                self.note_reshaped()
+            elif absolute.endswith(SUFFIXES) and absolute.startswith(self._prefix):
+                self._touched.add(absolute.removeprefix(self._prefix))
+                self.changed.set()
+
+    def note_written(self, paths: Iterable[Path]) -> None:
+        for path in paths:
+            self.note_files([os.path.realpath(path)])
+            with suppress(OSError):
+                # A file with hard links has changed under other names too.
+                if path.stat().st_nlink > 1:
+                    self.note_anything()
+
+    def note_anything(self) -> None:
+        self._needs_sweep = True
+        self.changed.set()
+
+    def note_reshaped(self) -> None:
+        self.stop_trusting()
+        self.reshaped.set()
+
+    def trust_watcher(self, blind_spots: dict[str, str]) -> None:
+        """From now on every change is reported, except to these paths, given with their stamps."""
+        self._blind_spots = blind_spots
+        self.note_anything()
+
+    def stop_trusting(self) -> None:
+        self._blind_spots = None
+
+    async def refresh(self) -> None:
+        async with self._lock:
+            if self._blind_spots:
+                has_changed = await to_thread.run_sync(_any_changed, self._blind_spots)
+                if has_changed:
+                    self.note_reshaped()
+            touched, self._touched = self._touched, set()
+            # Only ripgrep can tell whether a new file belongs to the project.
+            has_new_file = any(path not in self._ledger for path in touched)
+            needs_sweep = self._needs_sweep or has_new_file or self._blind_spots is None
+            self._needs_sweep = False
+            try:
+                if needs_sweep:
+                    await self._sweep()
+                if touched:
+                    await to_thread.run_sync(self._ledger.recheck, touched)
+            except BaseException:
+                self._touched |= touched
+                self._needs_sweep = True
+                raise
+
+    async def _sweep(self) -> None:
+        arguments = ["--files", "--null", *only_suffixes(SUFFIXES)]
+        output = await self._ripgrep.run(arguments, self._root)
+        self.gap = output.gap
+        await to_thread.run_sync(self._ledger.replace_listing, _source_files(output.data))
+
+
+def _source_files(listing: bytes) -> Iterable[str]:
+    """Files that git tracks against an ignore rule are listed whatever their type."""
+    yield from (path for path in os.fsdecode(listing).split("\0")[:-1] if path.endswith(SUFFIXES))
+
+
+def _any_changed(stamps: dict[str, str]) -> bool:
+    return any(
+        (version := version_of(path)) is None or version.stamp != stamp
+        for path, stamp in stamps.items()
+    )

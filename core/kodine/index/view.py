@@ -1,0 +1,180 @@
+"""The index as one query sees it: complete even while the build is not, or saying why not.
+
+Files that are not stored yet form the backlog. Ripgrep picks those that could matter to the
+query, and only they are parsed.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from anyio import to_thread
+
+from kodine.index.facts import MAX_FILE_BYTES, SYNTAX_ERRORS, Definition, Symbol
+from kodine.index.languages import LANGUAGES, SUFFIXES
+from kodine.index.ledger import Ledger
+from kodine.index.likeness import Likeness
+from kodine.index.store import Store
+from kodine.index.tracker import only_suffixes
+from kodine.workspace.ripgrep import Ripgrep
+
+SMALL_BACKLOG_BYTES = 128 << 10
+"""Parsing this much costs about as much as starting a program to avoid it."""
+QUERY_BUDGET_BYTES = 12 << 20
+_BATCH_BYTES = 256 << 10
+_BYTES_PER_FILE = 500
+_NAMED_PROBLEMS = 3
+
+
+def parsing_cost(size: int) -> int:
+    return _BYTES_PER_FILE + (size if size <= MAX_FILE_BYTES else 0)
+
+
+def in_batches(paths: Iterable[str], sizes: dict[str, int]) -> list[list[str]]:
+    batches: list[list[str]] = []
+    room = 0
+    for path in paths:
+        if room <= 0:
+            batches.append([])
+            room = _BATCH_BYTES
+        batches[-1].append(path)
+        room -= parsing_cost(sizes[path])
+    return batches
+
+
+def is_small(backlog: dict[str, int]) -> bool:
+    return sum(map(parsing_cost, backlog.values())) <= SMALL_BACKLOG_BYTES
+
+
+def parse_here(root: Path, ledger: Ledger, paths: Iterable[str]) -> None:
+    from kodine.index.parsing import read_facts
+
+    if files := [read_facts(str(root), path) for path in ledger.still_pending(paths)]:
+        ledger.save(files)
+
+
+class View:
+    """Names given to it are identifiers, and so need no escaping in a regex."""
+
+    def __init__(
+        self, root: Path, ripgrep: Ripgrep, ledger: Ledger, backlog: dict[str, int], gap: str
+    ) -> None:
+        self._root, self._ripgrep, self._ledger = root, ripgrep, ledger
+        self._backlog, self._gap = backlog, gap
+        self._parsed: set[str] = set()
+        self._over_budget: set[str] = set()
+        self._budget = QUERY_BUDGET_BYTES
+        self.is_stale = False
+        """A file changed without the index hearing of it."""
+
+    async def definitions(self, name: str, *, qualifier: str = "") -> list[Symbol]:
+        """With a `qualifier`, files that have that word in neither path nor text may be missed."""
+        candidates = await self._defining(rf"\b{name}\b")
+        if qualifier and not is_small({path: self._backlog[path] for path in candidates}):
+            mentioning = await self._search(qualifier, SUFFIXES)
+            candidates = {path for path in candidates if path in mentioning or qualifier in path}
+        await self._parse(candidates)
+        return await self._symbols(lambda store: store.definitions([name]))
+
+    async def definitions_like(self, likeness: Likeness) -> list[Symbol]:
+        def select(store: Store) -> list[tuple[str, Definition]]:
+            names = store.names_holding(likeness.fragments)
+            return store.definitions(name for name in names if likeness.distance(name) is not None)
+
+        await self._parse(await self._defining(rf"\b{likeness.pattern}\b"))
+        return await self._symbols(select)
+
+    async def files_mentioning(self, name: str) -> list[str]:
+        """Files with `name` as a whole word, be it in code, a string or a comment."""
+
+        def select() -> set[str]:
+            return self._current(self._ledger.use(lambda store: store.files_mentioning(name)))
+
+        if is_small(self._backlog):
+            await self._parse(self._backlog)
+        unparsed = await self._search(rf"\b{name}\b", SUFFIXES) if self._backlog else set()
+        return sorted(unparsed | await to_thread.run_sync(select))
+
+    async def problems(self, name: str = "") -> dict[str, str]:
+        """Skipped files, and the partly indexed ones that mention `name`, if one is given."""
+
+        def select() -> dict[str, str]:
+            problems = self._ledger.use(lambda store: store.problems(name))
+            return {path: problems[path] for path in sorted(self._current(problems))}
+
+        if is_small(self._backlog):
+            await self._parse(self._backlog)
+        return await to_thread.run_sync(select)
+
+    async def notes(self, admits: Callable[[str], bool], name: str = "") -> list[str]:
+        """Why the answers so far may be incomplete. Only files that `admits` passes are named."""
+        problems = [entry for entry in (await self.problems(name)).items() if admits(entry[0])]
+        notes = [
+            _list_files("Partly indexed", [e for e in problems if e[1] == SYNTAX_ERRORS]),
+            _list_files("Not indexed", [e for e in problems if e[1] != SYNTAX_ERRORS]),
+        ]
+        if unread := self._over_budget - self._parsed:
+            notes.append(
+                f"Incomplete: the index is unfinished, and {len(unread)} more files may match. "
+                "Ask again, or run `kodine index`."
+            )
+        if self._gap:
+            notes.append(f"Incomplete: {self._gap}.")
+        if self.is_stale:
+            notes.append("Incomplete: files changed during the search. Ask again.")
+        return [note for note in notes if note]
+
+    async def _defining(self, name_pattern: str) -> set[str]:
+        """The part of the backlog to parse before looking for such definitions."""
+        if is_small(self._backlog):
+            return set(self._backlog)
+        # Finding that a file is too large costs nothing, and the answer has to say so.
+        candidates = {path for path, size in self._backlog.items() if size > MAX_FILE_BYTES}
+        for language in LANGUAGES:
+            if any(path.endswith(language.suffixes) for path in self._backlog):
+                # NUL marks what ripgrep cannot decode: UTF-32, or a binary file.
+                pattern = language.definition_pattern(name_pattern) + r"|\x00"
+                candidates |= await self._search(pattern, language.suffixes)
+        return candidates
+
+    async def _search(self, pattern: str, suffixes: Sequence[str]) -> set[str]:
+        """The backlog files that match."""
+        arguments = ["--files-with-matches", "--null", "--multiline", "--text"]
+        arguments += [f"--max-filesize={MAX_FILE_BYTES}", f"--regexp={pattern}"]
+        output = await self._ripgrep.run([*arguments, *only_suffixes(suffixes)], self._root)
+        self._gap = self._gap or output.gap
+        prefix = os.path.join(self._root, "")
+        paths = {path.removeprefix(prefix) for path in os.fsdecode(output.data).split("\0")}
+        return paths & self._backlog.keys()
+
+    async def _parse(self, paths: Iterable[str]) -> None:
+        for batch in in_batches(sorted(paths), self._backlog):
+            if self._budget <= 0:
+                self._over_budget.update(batch)
+                continue
+            await to_thread.run_sync(parse_here, self._root, self._ledger, batch)
+            self._budget -= sum(parsing_cost(self._backlog.pop(path)) for path in batch)
+            self._parsed.update(batch)
+
+    async def _symbols(
+        self, select: Callable[[Store], list[tuple[str, Definition]]]
+    ) -> list[Symbol]:
+        def run() -> list[Symbol]:
+            rows = self._ledger.use(select)
+            current = self._current({path for path, _ in rows})
+            return [Symbol(path, definition) for path, definition in rows if path in current]
+
+        return await to_thread.run_sync(run)
+
+    def _current(self, paths: Iterable[str]) -> set[str]:
+        """Those whose stored rows can be believed. The watcher is only a hint, so look."""
+        known = {path for path in paths if path in self._ledger and path not in self._backlog}
+        changed = self._ledger.unnoticed_changes(known - self._parsed)
+        self.is_stale |= bool(changed)
+        return known - changed
+
+
+def _list_files(heading: str, problems: Sequence[tuple[str, str]]) -> str:
+    named = ", ".join(f"{path} ({problem})" for path, problem in problems[:_NAMED_PROBLEMS])
+    more = len(problems) - _NAMED_PROBLEMS
+    return named and f"{heading}: {named}" + (f" and {more} more." if more > 0 else ".")

@@ -1,0 +1,110 @@
+"""Keeps a watcher on the project's folders, and tells the tracker when it can be trusted.
+
+While it cannot, each query sweeps the project, so a gap in watching costs time but no accuracy.
+"""
+
+import logging
+import time
+from pathlib import Path
+from typing import assert_never
+
+import anyio
+
+from kodine.index.layout import survey
+from kodine.index.tracker import Tracker
+from kodine.index.workers.parent import Worker, WorkerError, start_worker
+from kodine.index.workers.reports import HEARTBEAT_SECONDS, Changes, Lost, Refused, Report
+from kodine.workspace.ripgrep import ALWAYS_SKIPPED, Ripgrep
+
+_START_SECONDS = 60
+_SETTLE_SECONDS = 0.2
+_MIN_POLL_SECONDS = 10
+_POLL_SHARE = 0.005
+"""The share of the time that checking up on the watcher may take."""
+
+logger = logging.getLogger(__name__)
+
+
+class Watching:
+    def __init__(self, root: Path, ripgrep: Ripgrep, tracker: Tracker) -> None:
+        self._root, self._ripgrep, self._tracker = root, ripgrep, tracker
+        self._refusal = ""
+        self._survey_seconds = 0.0
+
+    async def run(self) -> None:
+        while not self._refusal:
+            try:
+                await self._watch_until_outdated()
+            finally:
+                self._tracker.stop_trusting()
+            await anyio.sleep(_SETTLE_SECONDS + self._survey_seconds)
+        logger.warning(
+            "Cannot watch %s (%s), so the symbol index polls instead, which slows its queries. "
+            "On Linux, raise fs.inotify.max_user_watches and restart Kodine.",
+            self._root,
+            self._refusal,
+        )
+        while True:
+            self._tracker.note_anything()
+            await anyio.sleep(self._poll_seconds)
+
+    @property
+    def _poll_seconds(self) -> float:
+        return max(_MIN_POLL_SECONDS, self._survey_seconds / _POLL_SHARE)
+
+    async def _watch_until_outdated(self) -> None:
+        started = time.monotonic()
+        folders = (await survey(self._root, self._ripgrep)).folders
+        self._survey_seconds = time.monotonic() - started
+        if not folders:
+            self._refusal = "its name is not UTF-8"
+            return
+        async with start_worker("watcher") as watcher:
+            await watcher.send((folders, ALWAYS_SKIPPED))
+            with anyio.fail_after(_START_SECONDS):
+                if not self._take(await watcher.receive()):
+                    return
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self._listen, watcher, tasks.cancel_scope)
+                await self._vouch_for(folders)
+                tasks.cancel_scope.cancel()
+
+    async def _vouch_for(self, watched: frozenset[str]) -> None:
+        """Returns once other folders need watching."""
+        # Surveying after the watcher started leaves no moment that neither of them saw.
+        while (layout := await survey(self._root, self._ripgrep)).folders == watched:
+            if not self._tracker.reshaped.is_set():
+                self._tracker.trust_watcher(layout.blind_spots)
+            with anyio.move_on_after(self._poll_seconds):
+                await self._tracker.reshaped.wait()
+                await anyio.sleep(_SETTLE_SECONDS + self._survey_seconds)
+        self._tracker.stop_trusting()
+
+    async def _listen(self, watcher: Worker, watching: anyio.CancelScope) -> None:
+        try:
+            while True:
+                with anyio.fail_after(3 * HEARTBEAT_SECONDS):
+                    report = await watcher.receive()
+                if not self._take(report):
+                    break
+        except (TimeoutError, WorkerError):
+            logger.info("The file watcher fell silent, and is being replaced.")
+        finally:
+            self._tracker.note_reshaped()
+            watching.cancel()
+
+    def _take(self, report: Report) -> bool:
+        """Whether the watcher is still of use."""
+        match report:
+            case Changes(paths, has_new_folder):
+                self._tracker.note_files(paths)
+                if has_new_folder:
+                    self._tracker.note_reshaped()
+                return True
+            case Refused(reason):
+                self._refusal = reason
+                return False
+            case Lost():
+                return False
+            case _:
+                assert_never(report)

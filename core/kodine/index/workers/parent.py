@@ -1,0 +1,54 @@
+"""The host's end of the pipe to a worker."""
+
+import pickle
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any, Literal
+
+import anyio
+from anyio.abc import Process
+from anyio.streams.buffered import BufferedByteReceiveStream
+
+from kodine.errors import KodineError
+from kodine.index.workers.child import LENGTH_BYTES, frame
+
+
+class WorkerError(KodineError):
+    """A worker could not start, or ended early."""
+
+
+class Worker:
+    def __init__(self, process: Process) -> None:
+        assert process.stdin is not None and process.stdout is not None
+        self._input, self._output = process.stdin, BufferedByteReceiveStream(process.stdout)
+
+    async def send(self, message: object) -> None:
+        # If the worker is gone, the next `receive` says so.
+        with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError, OSError):
+            await self._input.send(frame(message))
+
+    async def receive(self) -> Any:
+        try:
+            size = int.from_bytes(await self._output.receive_exactly(LENGTH_BYTES))
+            return pickle.loads(await self._output.receive_exactly(size))
+        except anyio.IncompleteRead as error:
+            raise WorkerError("An indexing process ended early. Try again.") from error
+
+
+@asynccontextmanager
+async def start_worker(name: Literal["parser", "watcher"]) -> AsyncIterator[Worker]:
+    # -P and -E keep a project's own `signal.py` or PYTHONPATH from being imported.
+    argv = [sys.executable, "-P", "-E", "-m", f"kodine.index.workers.{name}"]
+    try:
+        with anyio.CancelScope(shield=True):
+            process = await anyio.open_process(argv, cwd="/", stderr=None, start_new_session=True)
+    except OSError as error:
+        raise WorkerError(f"Could not start {sys.executable} for indexing: {error}") from error
+    try:
+        yield Worker(process)
+    finally:
+        with anyio.CancelScope(shield=True):
+            with suppress(ProcessLookupError):
+                process.kill()
+            await process.aclose()

@@ -1,0 +1,19 @@
+"""Answers each batch of paths with their facts. It lives only as long as a build."""
+
+import gc
+
+from kodine.index.parsing import read_facts
+from kodine.index.workers.child import Host
+
+
+def main() -> None:
+    # Parsing makes many objects and no cycles.
+    gc.disable()
+    host = Host()
+    while True:
+        root, paths = host.receive()
+        host.send([read_facts(root, path) for path in paths])
+
+
+if __name__ == "__main__":
+    main()

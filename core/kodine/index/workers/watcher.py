@@ -1,0 +1,57 @@
+"""Watches a fixed list of folders, and sends a report for each batch of events or quiet spell."""
+
+import os
+
+import watchfiles
+
+from kodine.index.workers.child import Host
+from kodine.index.workers.reports import HEARTBEAT_SECONDS, Changes, Lost, Refused
+
+# The kernel drops events without a word when its queue fills.
+_FLOOD = 1000
+
+
+def main() -> None:
+    host = Host()
+    folders, skipped_names = host.receive()
+    try:
+        _watch(host, set(folders), set(skipped_names))
+    except FileNotFoundError:
+        pass
+    except OSError as error:
+        host.send(Refused(str(error)))
+    except RuntimeError:
+        # watchfiles gives up at an event for a name that is not UTF-8.
+        pass
+    host.send(Lost())
+
+
+def _watch(host: Host, folders: set[str], skipped_names: set[str]) -> None:
+    """Returns when the watches can no longer be trusted."""
+    # watchfiles does not say when it is ready, except by yielding, so it times out often.
+    timeout_ms = 100
+    quiet_ms = HEARTBEAT_SECONDS * 1000
+    for events in watchfiles.watch(
+        *folders,
+        watch_filter=None,
+        debounce=30,
+        step=5,
+        rust_timeout=timeout_ms,
+        yield_on_timeout=True,
+        recursive=False,
+        debug=False,
+        ignore_permission_denied=False,
+    ):
+        if not events and (quiet_ms := quiet_ms + timeout_ms) < HEARTBEAT_SECONDS * 1000:
+            continue
+        quiet_ms = 0
+        # A folder that is deleted loses its watch, even if another takes its name.
+        moved = {path for change, path in events if change != watchfiles.Change.modified}
+        if len(events) > _FLOOD or not moved.isdisjoint(folders):
+            return
+        paths = {path for _, path in events if os.path.basename(path) not in skipped_names}
+        host.send(Changes(tuple(paths), any(map(os.path.isdir, moved & paths))))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,101 @@
+"""find_symbols: definitions by name, across the project."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import BeforeValidator, Field
+
+from kodine.events import ToolResult
+from kodine.index.facts import Kind, Symbol
+from kodine.index.languages import LANGUAGE_NAMES
+from kodine.index.lookup import Name, exact_matches, near_matches
+from kodine.permissions.rules import Need
+from kodine.tools.access import Screen, search_needs
+from kodine.tools.base import Context, Plan, Shape, Tool
+from kodine.tools.code.locations import Certainty, Locations, after_name, report
+from kodine.tools.paging import Limit, Offset
+
+if TYPE_CHECKING:
+    from kodine.index.view import View
+
+_SCOPE = f"Only {LANGUAGE_NAMES} files are indexed; ignored files and links are skipped."
+
+
+def _any_case(kind: object) -> object:
+    return (kind.strip().lower() or None) if isinstance(kind, str) else kind
+
+
+class Arguments(Shape):
+    name: str = Field(description="Such as `page` or `Paginator.page`.")
+    kind: Annotated[Kind | None, BeforeValidator(_any_case)] = Field(
+        None, description="Only this kind."
+    )
+    limit: Limit = 50
+    offset: Offset = 0
+
+
+class FindSymbols(Tool[Arguments]):
+    name = "find_symbols"
+    key = "lsp"
+    kind = "search"
+    read_only = True
+    description = "Find where a name is defined in the project. With no exact match, lists similar."
+    arguments = Arguments
+    output = Locations
+
+    async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
+        return search_needs(ctx, self, ".")
+
+    async def plan(self, args: Arguments, ctx: Context) -> Plan:
+        name = Name.parse(args.name)
+
+        async def answer(view: "View") -> ToolResult:
+            return await _search(view, name, args, Screen(ctx, self, ctx.workspace.root))
+
+        return Plan(f"Find symbol {args.name}", lambda: ctx.index.ask(answer))
+
+
+async def _search(view: "View", name: Name, args: Arguments, screen: Screen) -> ToolResult:
+    def is_of_kind(symbol: Symbol) -> bool:
+        return args.kind in (None, symbol.definition.kind)
+
+    of_any_kind = await exact_matches(view, name, lambda symbol: screen.admits(symbol.path))
+    certainty: Certainty = "exact"
+    if symbols := list(filter(is_of_kind, of_any_kind)):
+        notes = await view.notes(screen.admits, name.last)
+    else:
+        certainty = "possible"
+        symbols = await near_matches(view, name, lambda s: is_of_kind(s) and screen.admits(s.path))
+        notes = [
+            "No exact match; these are fuzzy matches." if symbols else "",
+            await _explain_miss(view, name, of_any_kind, screen),
+            *await view.notes(screen.admits),
+            _SCOPE,
+        ]
+    return report(
+        symbols,
+        args.offset,
+        args.limit,
+        _render,
+        empty=f"No {args.kind or 'definition'} of that name or a similar one was found.",
+        notes=[*notes, screen.note()],
+        certainty=certainty,
+    )
+
+
+async def _explain_miss(
+    view: "View", name: Name, of_other_kinds: Sequence[Symbol], screen: Screen
+) -> str:
+    if kinds := sorted({symbol.definition.kind for symbol in of_other_kinds}):
+        return f"That name is defined as: {', '.join(kinds)}. Leave out `kind` to see it."
+    if name.qualifiers:
+        return ""
+    mentions = await view.files_mentioning(name.last)
+    if example := next(filter(screen.admits, mentions), None):
+        return f"`{name.last}` does appear in {example}; it may be local, or come from a library."
+    return ""
+
+
+def _render(symbol: Symbol) -> str:
+    path, found = symbol
+    return f"{path}:{found.line} {found.kind} {found.qualified_name}{after_name(found)}"
