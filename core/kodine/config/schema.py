@@ -35,6 +35,10 @@ class ProviderOptions(Section):
     """The key, usually written as `{env:NAME}`."""
     headers: dict[str, str] = Field(default_factory=dict, repr=False)
     """Headers sent with every request."""
+    idle_timeout: float = Field(300, gt=0, alias="idleTimeout")
+    """Seconds that the server may stay silent during a request."""
+    require_finish_reason: bool = Field(True, alias="requireFinishReason")
+    """Treats a stream that ends with no finish reason as cut. Turn off if a server sends none."""
 
 
 class ModelLimit(Section):
