@@ -1,0 +1,19 @@
+"""What `Models` asks of the client of one model."""
+
+from typing import Protocol
+
+from kodine.events import EventSink
+from kodine.providers.messages import AssistantMessage, ModelRequest
+
+
+class Client(Protocol):
+    async def stream(self, request: ModelRequest, emit: EventSink) -> AssistantMessage:
+        """Makes one attempt, and raises `RequestFailure` if it fails.
+
+        The request's temperature is the one to send: None sends none.
+        """
+
+    def unsupported(self, request: ModelRequest) -> frozenset[str]:
+        """Which of `temperature`, `top_p` and the options this model is known to refuse."""
+
+    async def aclose(self) -> None: ...

@@ -1,0 +1,243 @@
+"""The client of every API that pydantic-ai speaks. Each `*_api` module supplies the model."""
+
+import json
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Literal, cast
+
+import httpx2
+from pydantic_ai import exceptions
+from pydantic_ai import messages as library
+from pydantic_ai.direct import model_request_stream
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
+
+from kodine.events import EventSink, ReasoningDelta, TextDelta, ToolCall, Usage
+from kodine.providers.calls import CallIds, parse_arguments, sendable_arguments
+from kodine.providers.endpoints import CONNECT_TIMEOUT, Endpoint
+from kodine.providers.failures import RequestFailure, retry_delay, server_failure
+from kodine.providers.history import Dialect, History, reply_text
+from kodine.providers.messages import AssistantMessage, ModelRequest
+from kodine.providers.prices import with_cost
+from kodine.providers.schemas import clean_schema
+
+_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+
+NO_KEY = "no-key"
+"""Given to an SDK so that it does not take a key from the environment. It is never sent."""
+
+
+class LibraryClient(ABC):
+    """Building one takes seconds, so it is done off the event loop."""
+
+    flags_errors = False
+    """Whether the API can mark a tool result as an error."""
+
+    def __init__(self, endpoint: Endpoint, name: str) -> None:
+        self.endpoint = endpoint
+        self.name = name
+        self._timeout = httpx2.Timeout(endpoint.idle_timeout, connect=CONNECT_TIMEOUT)
+        self._http = httpx2.AsyncClient(
+            timeout=self._timeout,
+            # The default of 5 s would cost a TLS handshake after every slow tool.
+            limits=httpx2.Limits(max_connections=100, keepalive_expiry=60),
+            event_hooks={"request": [self._finish_request]},
+        )
+        self.model = self.build_model(self._http)
+        profile = self.model.profile
+        # One gateway serves several makers, who cannot read each other's signatures.
+        maker = name.rpartition("/")[0]
+        self._history = History(
+            Dialect(
+                origin=f"{endpoint.provider} {endpoint.api} {maker}",
+                flags_errors=self.flags_errors,
+                sees_images=profile.get("supports_image_input", True),
+                call_id_length=profile.get("tool_call_id_length"),
+            )
+        )
+        library.ModelMessagesTypeAdapter.rebuild()
+
+    @abstractmethod
+    def build_model(self, http: httpx2.AsyncClient) -> Model[Any]: ...
+
+    @abstractmethod
+    def option_settings(self, options: dict[str, Any]) -> dict[str, Any]:
+        """Library settings for an agent's options. The library ignores keys it does not know."""
+
+    def unsupported(self, request: ModelRequest) -> frozenset[str]:
+        settings = self._settings(request)
+        with warnings.catch_warnings(action="ignore"):  # the caller tells the user
+            try:
+                kept, _ = self.model.prepare_request(settings, ModelRequestParameters())
+            except exceptions.UserError:
+                return frozenset()  # the request itself will report it
+        return frozenset({"temperature", "top_p"} & settings.keys() - (kept or {}).keys())
+
+    async def stream(self, request: ModelRequest, emit: EventSink) -> AssistantMessage:
+        messages = self._history.convert(request.messages)
+        try:
+            async with model_request_stream(
+                self.model,
+                messages,
+                model_settings=self._settings(request),
+                model_request_parameters=self._parameters(request),
+                instrument=False,
+            ) as stream:
+                async for event in stream:
+                    if delta := _delta(event):
+                        await emit(delta)
+                response = stream.get()
+        except (
+            exceptions.AgentRunError,
+            exceptions.UserError,
+            httpx2.HTTPError,
+            json.JSONDecodeError,
+        ) as error:
+            raise _failure(error) from None
+        return await self._reply(request, response, emit)
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    async def _finish_request(self, request: httpx2.Request) -> None:
+        request.extensions["timeout"] = self._timeout.as_dict()
+        for name in ("authorization", "x-api-key", "x-goog-api-key"):
+            if request.headers.get(name) in (NO_KEY, f"Bearer {NO_KEY}"):
+                del request.headers[name]
+        request.headers.update(self.endpoint.headers)
+
+    def _settings(self, request: ModelRequest) -> ModelSettings:
+        options = dict(request.options)
+        settings = {
+            "cache": True,
+            "temperature": request.temperature,
+            "top_p": request.top_p,
+            "max_tokens": options.pop("maxOutputTokens", None),
+            "tool_choice": "none" if request.text_only and request.tools else None,
+            **self.option_settings(options),
+        }
+        present = {key: value for key, value in settings.items() if value is not None}
+        return cast(ModelSettings, present)
+
+    def _parameters(self, request: ModelRequest) -> ModelRequestParameters:
+        gemini = self.endpoint.api == "google" or "gemini" in self.name.lower()
+        tools = [
+            ToolDefinition(
+                name=tool.name,
+                description=tool.description,
+                parameters_json_schema=clean_schema(tool.parameters, unions=not gemini),
+                strict=False,  # strict mode would make every optional argument required
+            )
+            for tool in request.tools
+        ]
+        system = [library.InstructionPart(request.system)] if request.system.strip() else []
+        return ModelRequestParameters(function_tools=tools, instruction_parts=system)
+
+    async def _reply(
+        self, request: ModelRequest, response: library.ModelResponse, emit: EventSink
+    ) -> AssistantMessage:
+        details = response.provider_details or {}
+        finish = self._finish(response, details)
+        ids = CallIds(request.messages)
+        calls: list[ToolCall] = []
+        parts: list[library.ModelResponsePart] = []
+        for part in response.parts:
+            if isinstance(part, library.ToolCallPart):
+                call_id = ids.claim(part.tool_call_id)
+                calls.append(ToolCall(call_id, part.tool_name, parse_arguments(part.args)))
+                part = replace(part, tool_call_id=call_id, args=sendable_arguments(calls[-1]))
+            parts.append(part)
+        text = reply_text(response)
+        if not text and isinstance(refusal := details.get("refusal"), str):
+            text = refusal
+            await emit(TextDelta(refusal))
+        cost = details.get("cost", response.usage.cost)
+        usage = Usage(
+            input_tokens=response.usage.input_tokens,
+            output_tokens=response.usage.output_tokens,
+            cache_read_tokens=response.usage.cache_read_tokens,
+            cache_write_tokens=response.usage.cache_write_tokens,
+            cost=None if cost is None else float(cost),
+        )
+        return AssistantMessage(
+            text=text,
+            reasoning="".join(_thought(part) for part in parts),
+            calls=tuple(calls),
+            model=request.model,
+            finish=finish,
+            usage=with_cost(usage, self.endpoint, self.name),
+            native=self._history.native(replace(response, parts=parts)),
+        )
+
+    def _finish(
+        self, response: library.ModelResponse, details: Mapping[str, Any]
+    ) -> Literal["stop", "length", "refusal"]:
+        label = str(details.get("finish_reason") or "")
+        if response.finish_reason == "length" or label.lower() in ("max_tokens", "model_length"):
+            return "length"
+        if response.finish_reason == "content_filter":
+            return "refusal"
+        if response.finish_reason == "error" or label == "error":
+            raise server_failure(None, details.get("error") or f"it ended with {label}", None)
+        if self.endpoint.require_finish_reason and label in ("", "in_progress", "queued"):
+            raise RequestFailure("cut")
+        return "stop"
+
+
+def thinking_level(effort: object) -> object:
+    """The library's own setting, for an API that has no `reasoningEffort`."""
+    if effort is None or effort in _EFFORTS:
+        return False if effort == "none" else effort
+    raise RequestFailure("rejected", f"reasoningEffort must be one of: {', '.join(_EFFORTS)}")
+
+
+def _thought(part: object) -> str:
+    if not isinstance(part, library.ThinkingPart):
+        return ""
+    # Open models served over the Responses API send their reasoning whole, with no summary.
+    return part.content or "".join((part.provider_details or {}).get("raw_content", ()))
+
+
+def _delta(event: library.ModelResponseStreamEvent) -> TextDelta | ReasoningDelta | None:
+    match event:
+        case library.PartStartEvent(part=library.TextPart(content=text)) if text:
+            return TextDelta(text)
+        case library.PartDeltaEvent(delta=library.TextPartDelta(content_delta=text)) if text:
+            return TextDelta(text)
+        case library.PartStartEvent(part=library.ThinkingPart(content=text)) if text:
+            return ReasoningDelta(text)
+        case library.PartDeltaEvent(delta=library.ThinkingPartDelta(content_delta=more)) if more:
+            return ReasoningDelta(more)
+        case library.PartEndEvent(part=library.ThinkingPart(content="") as part) if _thought(part):
+            return ReasoningDelta(_thought(part))
+    return None
+
+
+def _failure(error: Exception) -> RequestFailure:
+    cause: BaseException | None = error
+    while cause is not None:
+        if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+            return RequestFailure("unreachable", str(cause))
+        if isinstance(cause, httpx2.TimeoutException):
+            return RequestFailure("silent")
+        if isinstance(cause, httpx2.HTTPError) and not isinstance(cause, httpx2.HTTPStatusError):
+            return RequestFailure("cut", str(cause))
+        cause = cause.__cause__
+    if isinstance(error, exceptions.ModelEmptyResponseError):
+        return RequestFailure("cut", "the server streamed nothing")
+    if isinstance(error, exceptions.ModelHTTPError):
+        asked = retry_delay(error.headers or {})
+        wait = error.retry_after if asked is None else asked
+        failure = server_failure(error.status_code, error.body, wait)
+    elif isinstance(error, exceptions.UserError | exceptions.ModelRequestRejectedError):
+        failure = server_failure(400, str(error), None)
+    else:
+        failure = server_failure(None, getattr(error, "body", None) or str(error), None)
+    if isinstance(error, exceptions.ModelQuotaExceededError):
+        failure.kind = "quota"
+    elif isinstance(error, exceptions.ModelContextWindowExceededError):
+        failure.kind = "overflow" if failure.kind != "rate_limit" else failure.kind
+    return failure

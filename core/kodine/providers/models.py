@@ -1,0 +1,232 @@
+"""The entry to the model layer. Model libraries load at the first request, never before."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import anyio
+
+from kodine.config.schema import ModelLimit, Settings
+from kodine.errors import ContextOverflowError, ModelError, NoModelError
+from kodine.events import EventSink, Notice
+from kodine.providers.client import Client
+from kodine.providers.connection import Connection
+from kodine.providers.discovery import Discovery, OllamaModel
+from kodine.providers.endpoints import (
+    HOSTED,
+    Endpoint,
+    find_endpoint,
+    provider_settings,
+    split_model,
+)
+from kodine.providers.messages import AssistantMessage, ModelRequest
+
+CAUTIOUS_WINDOW = 32_768
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    id: str
+    """As `provider/model`."""
+    name: str
+
+
+class Models:
+    """One for each project. Settings come with each call, because configuration reloads."""
+
+    def __init__(self) -> None:
+        self._discovery = Discovery()
+        self._windows: dict[tuple[Endpoint, str], int] = {}
+        self._connections: dict[tuple[Endpoint, str, int | None], Connection] = {}
+        # Threads that import the same libraries at once can deadlock.
+        self._loading = anyio.Lock()
+
+    async def default_model(self, settings: Settings) -> str:
+        if settings.model:
+            return settings.model
+        if local := await self._ollama_default(settings):
+            return local
+        for model in (*_declared_models(settings), *_hosted_models()):
+            if _endpoint_if_usable(settings, split_model(model)[0]):
+                return model
+        variables = ", ".join(hosted.key_variables[0] for hosted in HOSTED.values())
+        raise NoModelError(
+            'No model is set. Add "model": "provider/model" to kodine.json, start Ollama with a '
+            f"model pulled, or set one of {variables}."
+        )
+
+    async def usable(self, settings: Settings, *, ask_servers: bool = False) -> list[ModelChoice]:
+        named = [settings.model, settings.small_model, *settings.fallback_models]
+        named += [agent.model for agent in settings.agent.values() if not agent.disable]
+        ids = [*filter(None, named), *_declared_models(settings)]
+        if ollama := _endpoint_if_usable(settings, "ollama"):
+            ids += [f"ollama/{name}" for name in await self._discovery.ollama_models(ollama)]
+        ids += _hosted_models()
+        if ask_servers:
+            ids += await self._served_models(settings)
+        return [
+            ModelChoice(model, _display_name(settings, model))
+            for model in dict.fromkeys(ids)
+            if _endpoint_if_usable(settings, split_model(model)[0])
+        ]
+
+    async def context_window(self, settings: Settings, model: str) -> int:
+        if configured := _limit(settings, model).context:
+            return configured
+        provider, name = split_model(model)
+        endpoint = _endpoint_if_usable(settings, provider)
+        if endpoint is None:
+            return CAUTIOUS_WINDOW  # the request will say what is wrong, or fall back
+        if endpoint.api == "ollama" and (
+            described := await self._discovery.ollama_model(endpoint, name)
+        ):
+            return described.window
+        if (endpoint, name) not in self._windows:
+            self._windows[endpoint, name] = await self._look_up_window(endpoint, name)
+        return self._windows[endpoint, name]
+
+    async def reply(
+        self, settings: Settings, request: ModelRequest, emit: EventSink
+    ) -> AssistantMessage:
+        candidates = list(dict.fromkeys([request.model, *settings.fallback_models]))
+        errors: list[ModelError] = []
+        for model in candidates:
+            if errors:
+                await emit(Notice(f"{errors[-1]} Falling back to {model}."))
+            try:
+                return await self._reply(settings, replace(request, model=model), emit)
+            except ContextOverflowError:
+                raise
+            except ModelError as error:
+                errors.append(error)
+        if len(errors) == 1:
+            raise errors[0]
+        unusable = all(isinstance(error, NoModelError) for error in errors)
+        report = "\n".join(["Every model failed.", *map(str, errors)])
+        raise NoModelError(report) if unusable else ModelError(report)
+
+    async def aclose(self) -> None:
+        connections, self._connections = self._connections, {}
+        with anyio.CancelScope(shield=True):
+            for connection in connections.values():
+                await connection.aclose()
+            await self._discovery.aclose()
+
+    async def _reply(
+        self, settings: Settings, request: ModelRequest, emit: EventSink
+    ) -> AssistantMessage:
+        connection = await self._connect(settings, request.model)
+        if longest := _limit(settings, request.model).output:
+            request = replace(request, options={"maxOutputTokens": longest, **request.options})
+        return await connection.reply(request, emit)
+
+    async def _connect(self, settings: Settings, model: str) -> Connection:
+        provider, name = split_model(model)
+        endpoint = find_endpoint(settings, provider)
+        ollama, window = None, None
+        if endpoint.api == "ollama":
+            ollama = await self._discovery.ollama_model(endpoint, name)
+            window = ollama and (_limit(settings, model).context or ollama.window)
+        key = endpoint, name, window
+        if key not in self._connections:
+            async with self._loading:
+                if key not in self._connections:
+                    client = await anyio.to_thread.run_sync(
+                        _build_client, endpoint, name, ollama, window, abandon_on_cancel=True
+                    )
+                    may_cut = "ollama" in (provider, endpoint.api) and ollama is None
+                    self._connections[key] = Connection(endpoint, name, client, may_cut=may_cut)
+        return self._connections[key]
+
+    async def _ollama_default(self, settings: Settings) -> str | None:
+        endpoint = _endpoint_if_usable(settings, "ollama")
+        if endpoint is None:
+            return None
+        names = await self._discovery.ollama_models(endpoint)
+        for name in names:  # the newest first
+            described = await self._discovery.ollama_model(endpoint, name)
+            if described is None or described.can("tools"):
+                return f"ollama/{name}"
+        return None
+
+    async def _served_models(self, settings: Settings) -> list[str]:
+        served: dict[str, list[str]] = {provider: [] for provider in settings.provider}
+
+        async def ask(provider: str) -> None:
+            if endpoint := _endpoint_if_usable(settings, provider):
+                served[provider] += await self._discovery.served_models(endpoint)
+
+        async with anyio.create_task_group() as group:
+            for provider in served:
+                group.start_soon(ask, provider)
+        return [f"{provider}/{name}" for provider, names in served.items() for name in names]
+
+    async def _look_up_window(self, endpoint: Endpoint, name: str) -> int:
+        served = await self._discovery.served_models(endpoint)
+        # llama.cpp serves its one model under any name.
+        if window := served.get(name, next(iter(served.values())) if len(served) == 1 else None):
+            return window
+        async with self._loading:
+            listed = await anyio.to_thread.run_sync(
+                _listed_window, endpoint, name, abandon_on_cancel=True
+            )
+        return listed or CAUTIOUS_WINDOW
+
+
+def _endpoint_if_usable(settings: Settings, provider: str) -> Endpoint | None:
+    with suppress(NoModelError):
+        return find_endpoint(settings, provider)
+    return None
+
+
+def _declared_models(settings: Settings) -> Iterator[str]:
+    for provider, configured in settings.provider.items():
+        yield from (f"{provider}/{name}" for name in configured.models if provider and name)
+
+
+def _hosted_models() -> list[str]:
+    return [f"{provider}/{name}" for provider, hosted in HOSTED.items() for name in hosted.models]
+
+
+def _limit(settings: Settings, model: str) -> ModelLimit:
+    provider, name = split_model(model)
+    configured = provider_settings(settings, provider).models.get(name)
+    return configured.limit if configured else ModelLimit()
+
+
+def _display_name(settings: Settings, model: str) -> str:
+    provider, name = split_model(model)
+    configured = provider_settings(settings, provider)
+    declared = configured.models.get(name)
+    return f"{configured.name or provider}/{(declared and declared.name) or name}"
+
+
+def _listed_window(endpoint: Endpoint, name: str) -> int | None:
+    from kodine.providers.prices import listed_context_window
+
+    return listed_context_window(endpoint, name)
+
+
+def _build_client(
+    endpoint: Endpoint, name: str, ollama: OllamaModel | None, window: int | None
+) -> Client:
+    """Imports only the SDK that this endpoint needs: each costs seconds and tens of megabytes."""
+    if ollama and window:
+        from kodine.providers.ollama_api import OllamaClient
+
+        return OllamaClient(endpoint, name, ollama, window)
+    if endpoint.api == "anthropic":
+        from kodine.providers.anthropic_api import AnthropicClient
+
+        return AnthropicClient(endpoint, name)
+    if endpoint.api == "google":
+        from kodine.providers.google_api import GoogleClient
+
+        return GoogleClient(endpoint, name)
+    if endpoint.api == "openrouter":
+        from kodine.providers.openrouter_api import OpenRouterClient
+
+        return OpenRouterClient(endpoint, name)
+    from kodine.providers.openai_api import ChatClient, ResponsesClient
+
+    return (ResponsesClient if endpoint.api == "responses" else ChatClient)(endpoint, name)

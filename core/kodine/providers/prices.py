@@ -1,0 +1,48 @@
+"""Prices and context windows from the table that genai-prices ships. Loading it blocks."""
+
+from dataclasses import replace
+
+from genai_prices import Usage as PricedUsage
+from genai_prices import calc_price
+from genai_prices.data_snapshot import get_snapshot
+
+from kodine.events import Usage
+from kodine.providers.endpoints import HOSTED, Endpoint
+
+
+def listed_context_window(endpoint: Endpoint, name: str) -> int | None:
+    # A gateway serves other providers' models, so the name alone is tried too.
+    for provider, url in (_identity(endpoint), (None, None)):
+        model_name = name if provider or url else name.rpartition("/")[2]
+        try:
+            _, model = get_snapshot().find_provider_model(model_name, None, provider, url)
+        except LookupError:
+            continue
+        if model.context_window:
+            return model.context_window
+    return None
+
+
+def with_cost(usage: Usage, endpoint: Endpoint, name: str) -> Usage:
+    if usage.cost is not None or not usage.input_tokens:
+        return usage
+    provider, url = _identity(endpoint)
+    tokens = PricedUsage(
+        input_tokens=usage.input_tokens,
+        output_tokens=usage.output_tokens,
+        cache_read_tokens=usage.cache_read_tokens,
+        cache_write_tokens=usage.cache_write_tokens,
+    )
+    try:
+        if provider:
+            price = calc_price(tokens, name, provider_id=provider)
+        else:
+            price = calc_price(tokens, name, provider_api_url=url)
+    except (LookupError, ValueError):  # an unknown model, or counts that do not add up
+        return usage
+    return replace(usage, cost=float(price.total_price))
+
+
+def _identity(endpoint: Endpoint) -> tuple[str | None, str | None]:
+    """An id that the user chose says nothing about who charges, but the address does."""
+    return (endpoint.provider, None) if endpoint.provider in HOSTED else (None, endpoint.url)

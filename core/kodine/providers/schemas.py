@@ -1,0 +1,168 @@
+"""Rewrites other people's tool schemas into the subset that a provider accepts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+Schema = dict[str, Any]
+
+# References can multiply a small schema into a huge one.
+MOST_EXPANSIONS = 200
+
+_COMMON_KEYWORDS = frozenset(
+    {"type", "description", "enum", "default", "required", "pattern"}
+    | {"minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems"}
+)
+
+
+def clean_schema(schema: Mapping[str, Any], *, unions: bool) -> Schema:
+    """The result has no references. Without `unions`, each value has one type and enums are text.
+
+    A constraint that cannot be kept is dropped: the tool still checks its own arguments.
+    """
+    cleaned = _Cleaner(schema, unions).clean(schema, ("#",))
+    # No API takes a union at the top, so the alternatives' properties are offered together.
+    properties: Schema = {}
+    for part in (*cleaned.pop("anyOf", ()), cleaned):
+        properties |= part.get("properties", {})
+    cleaned.pop("enum", None)
+    return cleaned | {"type": "object", "properties": properties}
+
+
+class _Cleaner:
+    def __init__(self, root: Mapping[str, Any], unions: bool) -> None:
+        self._root = root
+        self._unions = unions
+        self._expansions = 0
+
+    def clean(self, node: object, path: tuple[str, ...]) -> Schema:
+        """`path` holds the references being expanded, to stop at a cycle."""
+        if not isinstance(node, Mapping):
+            return self._finish({})
+        return self._finish(self._gather(node, path))
+
+    def _gather(self, node: Mapping[str, Any], path: tuple[str, ...]) -> Schema:
+        own = {key: value for key, value in node.items() if key in _COMMON_KEYWORDS}
+        if "const" in node:
+            own["enum"] = [node["const"]]
+        if not isinstance(own.get("required", []), list):
+            del own["required"]
+        if isinstance(properties := node.get("properties"), Mapping):
+            own["properties"] = {key: self.clean(value, path) for key, value in properties.items()}
+        if "items" in node:
+            own["items"] = self.clean(node["items"], path)
+        extra = node.get("additionalProperties")
+        if self._unions and extra is not None:
+            own["additionalProperties"] = (
+                extra if isinstance(extra, bool) else self.clean(extra, path)
+            )
+        parts = [self._gather(part, path) for part in _subschemas(node.get("allOf"))]
+        if isinstance(reference := node.get("$ref"), str):
+            parts.append(self._expand(reference, path))
+        alternatives = _subschemas(node.get("anyOf") or node.get("oneOf"))
+        if isinstance(own.get("type"), list):
+            types = own.pop("type")
+            alternatives = alternatives or [{"type": name} for name in types]
+        parts.append(self._choose([self._gather(part, path) for part in alternatives], own))
+        return _merge([*parts, own])
+
+    def _expand(self, reference: str, path: tuple[str, ...]) -> Schema:
+        self._expansions += 1
+        if reference in path or self._expansions > MOST_EXPANSIONS:
+            return {"type": "object"}
+        target: Any = self._root
+        for step in reference.split("/")[1:]:
+            key = step.replace("~1", "/").replace("~0", "~")
+            if isinstance(target, list):
+                target = {str(index): item for index, item in enumerate(target)}
+            target = target.get(key) if isinstance(target, Mapping) else None
+        if not reference.startswith("#/") or not isinstance(target, Mapping):
+            return {}
+        return self._gather(target, (*path, reference))
+
+    def _choose(self, alternatives: list[Schema], shared: Schema) -> Schema:
+        options = [option for option in alternatives if option.get("type") != "null"]
+        if len(options) < 2:
+            return options[0] if options else {}
+        if all("enum" in option for option in options):
+            return {"enum": [value for option in options for value in option["enum"]]}
+        if all(option.keys() <= {"required"} for option in options):
+            return {}
+        if self._unions:
+            items = {"items": shared["items"]} if "items" in shared else {}
+            return {
+                "anyOf": [
+                    self._finish(items | option if option.get("type") == "array" else option)
+                    for option in options
+                ]
+            }
+        objects = [option for option in options if "properties" in option]
+        return _any_object(objects) if "properties" in options[0] else options[0]
+
+    def _finish(self, schema: Schema) -> Schema:
+        values = schema.pop("enum", None)
+        values = (
+            [value for value in values if value is not None] if isinstance(values, list) else []
+        )
+        if "type" not in schema and "anyOf" not in schema:
+            implied = _implied_type(schema, values)
+            if implied or not self._unions:
+                schema["type"] = implied or "string"
+        if values and (self._unions or all(isinstance(value, str) for value in values)):
+            schema["enum"] = values
+        elif values:
+            choices = f"One of: {', '.join(map(str, values))}."
+            schema["description"] = f"{schema.get('description', '')} {choices}".lstrip()
+        if schema.get("type") == "array" and "items" not in schema:
+            schema["items"] = self._finish({})
+        if schema.get("default", "") is None:
+            del schema["default"]
+        if "required" in schema:
+            known = schema.get("properties", {})
+            schema["required"] = [name for name in schema["required"] if name in known]
+        return schema
+
+
+def _subschemas(value: object) -> list[Mapping[str, Any]]:
+    return [item for item in value if isinstance(item, Mapping)] if isinstance(value, list) else []
+
+
+def _merge(parts: list[Schema]) -> Schema:
+    """A schema that asks for all that the parts do."""
+    merged: Schema = {}
+    for part in parts:
+        joined: Schema = {}
+        if "properties" in part:
+            joined["properties"] = merged.get("properties", {}) | part["properties"]
+        if "required" in part:
+            joined["required"] = list(dict.fromkeys(merged.get("required", []) + part["required"]))
+        merged |= part | joined
+    return merged
+
+
+def _any_object(options: list[Schema]) -> Schema:
+    """One object that each of the options fits."""
+    merged = _merge(options)
+    for name, schema in merged["properties"].items():
+        variants = [
+            option["properties"][name] for option in options if name in option["properties"]
+        ]
+        if all("enum" in variant for variant in variants):
+            schema["enum"] = list(dict.fromkeys(v for variant in variants for v in variant["enum"]))
+        else:
+            schema.pop("enum", None)
+    merged["required"] = [
+        name
+        for name in merged.get("required", [])
+        if all(name in option.get("required", []) for option in options)
+    ]
+    return merged
+
+
+def _implied_type(schema: Schema, values: list[Any]) -> str | None:
+    if "properties" in schema:
+        return "object"
+    if "items" in schema:
+        return "array"
+    names = {str: "string", bool: "boolean", int: "integer", float: "number"}
+    kinds = {names.get(type(value)) for value in values}
+    return kinds.pop() if len(kinds) == 1 else None
