@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from kodine.permissions import blacklist
 from kodine.permissions.grants import Grant
 from kodine.permissions.guards import guards_on
+from kodine.permissions.patterns import matches
 from kodine.permissions.rules import STRICTNESS, Decision, Need, Rule, Ruling
 
 DEFAULTS = "built-in defaults"
@@ -18,6 +19,19 @@ NO_AGENT_RULES = (Rule("edit", "*", "ask", DEFAULTS), Rule("bash", "*", "ask", D
 
 
 @dataclass(frozen=True)
+class ToolList:
+    """The only tools that an agent has. It grants nothing: rules still judge each call."""
+
+    names: tuple[str, ...]
+    source: str
+
+    def ban_on(self, names: Sequence[str]) -> Rule | None:
+        if any(matches(listed, name) for listed in self.names for name in names):
+            return None
+        return Rule(names[0], "*", "deny", f"the tool list in {self.source}")
+
+
+@dataclass(frozen=True)
 class RuleSet:
     """One ordered list, in which the last match wins."""
 
@@ -27,6 +41,7 @@ class RuleSet:
     """A built-in agent's limits. `shared` can tighten them, and only `own` can lift them."""
     own: tuple[Rule, ...] = ()
     """The agent's own entries."""
+    only_tools: ToolList | None = None
 
     def rule_for(self, need: Need) -> Rule:
         if need.reach == "unknown":
@@ -111,10 +126,17 @@ class Policy:
         for rule_set in self.rule_sets + self.inherited:
             if switch := rule_set.switch_against(switches):
                 return switch
+            if rule_set.only_tools and (ban := rule_set.only_tools.ban_on((name, key, *aliases))):
+                return ban
             live = rule_set.live_rules((key, name, *aliases))
             if all(rule.action == "deny" for rule in live):
                 return live[0]
         return None
+
+    def has_patterns_for(self, names: Sequence[str]) -> bool:
+        """Whether any rule tells one target from another."""
+        rule_sets = self.rule_sets + self.inherited
+        return any(not r.is_blanket for rules in rule_sets for r in rules.live_rules(names))
 
     def delegating_to(self, sub_agent: "Policy", name: str) -> "Policy":
         """The policy of the sub-agent `name` when this policy's agent calls it."""

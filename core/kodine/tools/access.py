@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from kodine.permissions.guards import is_secret
 from kodine.permissions.rules import Need
 from kodine.tools.base import AnyTool, Context
 
@@ -46,12 +47,17 @@ class Screen:
         self._ctx, self._tool, self._searched = ctx, tool, str(searched)
         self._root = os.path.join(ctx.workspace.root, "")
         self._verdicts: dict[str, bool] = {}
+        self._has_patterns = ctx.policy.has_patterns_for(("read", tool.key, *tool.names))
 
     def admits(self, path: str) -> bool:
         """`path` is real, and either absolute or relative to the root."""
-        if path not in self._verdicts:
-            self._verdicts[path] = self._judge(os.path.join(self._root, path))
-        return self._verdicts[path]
+        if path == self._searched:
+            return True
+        # Without patterns, all files but secrets fare alike, and one verdict serves for them.
+        group = path if self._has_patterns or is_secret(path) else ""
+        if group not in self._verdicts:
+            self._verdicts[group] = self._judge(os.path.join(self._root, path))
+        return self._verdicts[group]
 
     def note(self) -> str:
         """What to tell the caller, if anything was left out."""

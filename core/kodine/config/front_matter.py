@@ -1,0 +1,61 @@
+"""Splits a markdown file into YAML front matter and body, forgiving the usual slips."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from kodine.errors import ConfigError
+
+_OPENING = re.compile(r"\s*---[ \t]*\n")
+_CLOSING = re.compile(r"^---[ \t]*$", re.MULTILINE)
+# YAML reads `#ff6b6b` as a comment, and `*` as the start of an alias.
+_BARE_COLOR = re.compile(r"^(color:[ \t]*)(#[0-9a-f]{3,8})[ \t]*$", re.MULTILINE | re.IGNORECASE)
+_BARE_STAR_KEY = re.compile(r"^([ \t]*)(\*[^\n]*?):(?=\s)", re.MULTILINE)
+_PROSE = re.compile(
+    r"^(description|name|argument-hint):[ \t]*([^\s|>].*(?:\n[ \t]+\S.*)*)",
+    re.MULTILINE | re.IGNORECASE,
+)
+
+
+def split_front_matter(text: str, path: Path) -> tuple[dict[str, Any], str]:
+    opening = _OPENING.match(text)
+    if opening is None:
+        return {}, text.strip()
+    first_line = opening[0].count("\n")
+    closing = _CLOSING.search(text, opening.end())
+    if closing is None:
+        raise ConfigError(f"{path}:{first_line}: the front matter never ends. Add a `---` line.")
+    fields = _load(text[opening.end() : closing.start()], path, first_line)
+    if not isinstance(fields, dict):
+        raise ConfigError(f"{path}:{first_line + 1}: front matter must be `key: value` lines.")
+    present = {str(key): value for key, value in fields.items() if value is not None}
+    return present, text[closing.end() :].strip()
+
+
+def _load(source: str, path: Path, first_line: int) -> Any:
+    from ruamel.yaml import YAML, YAMLError
+
+    if re.search(r"(?m)^[^#\n\"']*[:\-\[,]\s+&\w+\s*($|[\[{])", source):
+        raise ConfigError(f"{path}: YAML anchors are not supported. Write the values out.")
+    source = _BARE_COLOR.sub(r'\1"\2"', source)
+    source = _BARE_STAR_KEY.sub(lambda match: f"{match[1]}{json.dumps(match[2])}:", source)
+    try:
+        return YAML(typ="safe", pure=True).load(_PROSE.sub(_quote_prose, source)) or {}
+    except (YAMLError, ValueError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        line = first_line + 1 + (mark.line if mark else 0)
+        problem = getattr(error, "problem", None) or error
+        raise ConfigError(
+            f"{path}:{line}: the front matter is not valid YAML ({problem}). "
+            "Indent with spaces, and quote values that hold `:`, `#` or brackets."
+        ) from error
+
+
+def _quote_prose(match: re.Match[str]) -> str:
+    """Prose is text, whatever colons and brackets it holds. The line count stays the same."""
+    key, value = match[1], match[2].strip()
+    if value[0] in "\"'" and (value[-1] == value[0] or " #" in value):
+        return match[0]
+    text = " ".join(line.strip() for line in value.split("\n"))
+    return f"{key}: {json.dumps(text, ensure_ascii=False)}" + "\n" * value.count("\n")

@@ -1,0 +1,156 @@
+"""Finds the configuration files of each place, and reads each into a Layer."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from kodine.config.agent_entries import tidy_agent
+from kodine.config.front_matter import split_front_matter
+from kodine.config.jsonc import parse_jsonc
+from kodine.config.rule_lists import RuleReader
+from kodine.config.schema import Settings
+from kodine.config.sources import Sources
+from kodine.config.substitution import Substitution
+from kodine.config.validation import tidy, validate
+from kodine.errors import ConfigError
+from kodine.permissions.rules import Rule
+
+FILE_NAMES = ("kodine.json", "kodine.jsonc")
+OTHER_AGENT_FOLDERS = (".claude/agents", ".opencode/agent", ".opencode/agents")
+# What a project may set before it is trusted. Its rules can only tighten until then.
+OPEN_KEYS = (
+    *("$schema", "agent", "command", "permission", "tools"),
+    *("model", "small_model", "fallback_models"),
+)
+_COMMAND_KEYS = ("description", "agent", "model", "subtask")
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One file: a `kodine.json`, or a markdown agent or command."""
+
+    path: Path
+    from_project: bool
+    content: Mapping[str, Any] = field(default_factory=dict)
+    """Valid, in the schema's spelling, and without `permission`."""
+    rules: tuple[Rule, ...] = ()
+    agent_rules: Mapping[str, tuple[Rule, ...]] = field(default_factory=dict)
+    broken_agents: Mapping[str, str] = field(default_factory=dict)
+    needs_trust: Mapping[str, Any] = field(default_factory=dict)
+    """The parts other than rules that wait for trust, each under a label for the user."""
+
+
+@dataclass(frozen=True)
+class LayerReader:
+    sources: Sources
+    from_project: bool
+    is_trusted: bool
+
+    def place(self, json_folders: tuple[Path, ...], folder: Path) -> Iterator[Layer]:
+        for path in (parent / name for parent in json_folders for name in FILE_NAMES):
+            if self.sources.watch(path):
+                yield self.json_file(path)
+        for name in ("agent", "agents"):
+            yield from self.agent_files(folder / name)
+        for name in ("command", "commands"):
+            yield from self._command_files(folder / name)
+
+    def json_file(self, path: Path) -> Layer:
+        return self._layer(path, parse_jsonc(self.sources.read(path), path, self.sources.warnings))
+
+    def agent_files(self, folder: Path, *, self_named: bool = False) -> Iterator[Layer]:
+        for path, name in self._named_files(folder):
+            if self._is_withheld(path):
+                yield Layer(path, True, needs_trust=self._link_label(path))
+                continue
+            try:
+                fields, body = split_front_matter(self.sources.read(path), path)
+                name = str(fields.get("name", name)) if self_named else name
+                # Other tools' agent folders hold sub-agents unless they say otherwise.
+                defaults = {"mode": "subagent"} if ".claude" in folder.parts[-2:] else {}
+                content = {"agent": {name: {**defaults, **fields}}}
+                yield self._layer(path, content, ("agent", name, "prompt", body))
+            except ConfigError as error:
+                yield Layer(path, self.from_project, broken_agents={name: str(error)})
+
+    def _command_files(self, folder: Path) -> Iterator[Layer]:
+        for path, name in self._named_files(folder):
+            if self._is_withheld(path):
+                yield Layer(path, True, needs_trust=self._link_label(path))
+                continue
+            try:
+                fields, body = split_front_matter(self.sources.read(path), path)
+                entry = {key: value for key, value in fields.items() if key in _COMMAND_KEYS}
+                content = {"command": {name: entry}}
+                yield self._layer(path, content, ("command", name, "template", body))
+            except ConfigError as error:
+                self.sources.warnings.append(f'The command "{name}" is off. {error}')
+
+    def _named_files(self, folder: Path) -> Iterator[tuple[Path, str]]:
+        for path in self.sources.markdown_files(folder):
+            if path.stem.lower() != "readme":
+                yield path, path.relative_to(folder).with_suffix("").as_posix()
+
+    def _is_withheld(self, path: Path) -> bool:
+        return not self.is_trusted and not self.sources.is_projects_own(path)
+
+    def _link_label(self, path: Path) -> dict[str, str]:
+        if self.sources.is_projects_own(path):
+            return {}
+        return {f"{path} (a link out of the project)": str(path.resolve())}
+
+    def _layer(
+        self, path: Path, raw: dict[str, Any], body: tuple[str, str, str, str] | None = None
+    ) -> Layer:
+        """`body` places a markdown body, which is literal text, at (section, name, key)."""
+        warnings = self.sources.warnings
+        raw = tidy(raw, Settings, path, warnings)
+        guarded = {key: value for key, value in raw.items() if key not in OPEN_KEYS}
+        substitution = Substitution(self.sources, path, self.is_trusted)
+        content = substitution.apply(raw)
+        if body and body[3]:
+            content[body[0]][body[1]][body[2]] = body[3]
+        filled = {} if self.is_trusted else {key: content.pop(key, None) for key in guarded}
+        needs_trust = {
+            **{f'"{key}" in {path}': [guarded[key], filled.get(key)] for key in guarded},
+            **{f"{use} of {path}": None for use in substitution.outside},
+            **self._link_label(path),
+        }
+
+        broken = self._tidy_agents(content, path)
+        agents = content["agent"] if isinstance(content.get("agent"), dict) else {}
+        permissions = {
+            name: entry.pop("permission", None)
+            for name, entry in agents.items()
+            if isinstance(entry, dict)
+        }
+        permission = content.pop("permission", None)
+        settings = validate(content, path)
+        reader = RuleReader(self.sources.root, path, warnings)
+        return Layer(
+            path,
+            self.from_project,
+            content,
+            reader.rules(settings.tools, permission),
+            {
+                name: reader.rules(entry.tools, permissions[name], f"agent.{name}.")
+                for name, entry in settings.agent.items()
+            },
+            broken,
+            needs_trust if self.from_project else {},
+        )
+
+    def _tidy_agents(self, content: dict[str, Any], path: Path) -> dict[str, str]:
+        """Returns why each agent that it removed cannot be used."""
+        broken = {}
+        agents = content.get("agent")
+        for name, entry in list(agents.items()) if isinstance(agents, dict) else ():
+            if isinstance(entry, dict):
+                try:
+                    entry = tidy_agent(entry, f"agent.{name}.", path, self.sources.warnings)
+                    content["agent"][name] = entry
+                except ConfigError as error:
+                    broken[name] = str(error)
+                    del content["agent"][name]
+        return broken

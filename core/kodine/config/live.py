@@ -1,0 +1,45 @@
+"""Keeps a Config current as its files change."""
+
+from dataclasses import replace
+
+import anyio
+
+from kodine.config.loading import ConfigOptions, load
+from kodine.config.model import Config
+from kodine.config.sources import Sources
+from kodine.config.trust import TrustRequest, trust_record
+from kodine.errors import ConfigError
+
+
+class LiveConfig:
+    """Only the first load can fail. After that, a broken edit keeps the last good Config."""
+
+    def __init__(self, options: ConfigOptions) -> None:
+        self._options = options
+        self._sources = Sources(options.root)
+        self._good = self._current = load(options, self._sources)
+        self._reloading = anyio.Lock(fast_acquire=True)
+
+    async def current(self) -> Config:
+        async with self._reloading:
+            if self._sources.have_changed():
+                await anyio.to_thread.run_sync(self._reload)
+        return self._current
+
+    async def trust(self, request: TrustRequest, *, keep: bool) -> None:
+        """Trusts what the user was shown, which is not whatever the files hold by now."""
+        async with self._reloading:
+            if keep:
+                record = trust_record(self._options.root)
+                await anyio.to_thread.run_sync(record.update, lambda old: request.record())
+            else:
+                self._options = replace(self._options, trusted_for_now=request.record())
+            await anyio.to_thread.run_sync(self._reload)
+
+    def _reload(self) -> None:
+        self._sources = Sources(self._options.root)
+        try:
+            self._good = self._current = load(self._options, self._sources)
+        except ConfigError as error:
+            warning = f"{error} The last good configuration stays in effect."
+            self._current = replace(self._good, warnings=(*self._good.warnings, warning))

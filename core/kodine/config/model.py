@@ -1,0 +1,73 @@
+"""Configuration after every layer has been read and merged."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from kodine.config.schema import AgentMode, CommandSettings, Settings
+from kodine.config.trust import TrustRequest
+from kodine.errors import ConfigError
+from kodine.permissions.policy import Policy
+
+BUILT_IN = "built-in"
+
+
+@dataclass(frozen=True)
+class Agent:
+    name: str
+    description: str
+    mode: AgentMode
+    source: str
+    policy: Policy
+    hidden: bool = False
+    prompt: str | None = None
+    """None takes the prompt that ships with Kodine."""
+    model: str | None = None
+    temperature: float | None = None
+    top_p: float | None = None
+    steps: int | None = None
+    color: str | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_selectable(self) -> bool:
+        return self.mode != "subagent" and not (self.hidden and self.mode == "primary")
+
+    @property
+    def is_callable(self) -> bool:
+        return self.mode != "primary"
+
+
+@dataclass(frozen=True)
+class Skill:
+    name: str
+    description: str
+    path: Path
+    text: str
+
+
+@dataclass(frozen=True)
+class Config:
+    settings: Settings
+    policy: Policy
+    """For a caller that is no agent, such as an MCP client."""
+    agents: Mapping[str, Agent]
+    agents_off: Mapping[str, str]
+    """Why each disabled or broken agent cannot be used."""
+    default_agent: str
+    commands: Mapping[str, CommandSettings]
+    skills: Mapping[str, Skill]
+    instructions: Mapping[Path, str]
+    clones_folder: Path
+    warnings: tuple[str, ...]
+    trust_request: TrustRequest | None
+    """What the project's own configuration waits for. None if all of it is in effect."""
+
+    def agent(self, name: str) -> Agent:
+        if name in self.agents:
+            return self.agents[name]
+        if name in self.agents_off:
+            raise ConfigError(f'The agent "{name}" is off. {self.agents_off[name]}')
+        visible = ", ".join(agent.name for agent in self.agents.values() if not agent.hidden)
+        raise ConfigError(f'There is no agent "{name}". Choose one of: {visible}.')

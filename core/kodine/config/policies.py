@@ -1,0 +1,90 @@
+"""Builds each agent's Policy from the layers, and tells which project rules loosen one."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from kodine.config.layers import Layer
+from kodine.config.trust import ProjectRule
+from kodine.permissions.keys import TOOLS_BY_KEY
+from kodine.permissions.policy import DEFAULT_RULES, NO_AGENT_RULES, Policy, RuleSet, ToolList
+from kodine.permissions.rules import STRICTNESS, Action, Rule
+
+_READ_ONLY: dict[str, Action] = {"edit": "deny", "bash": "deny", "task": "deny"}
+CEILINGS: dict[str, dict[str, Action]] = {
+    "plan": {"edit": "ask", "bash": "ask"},
+    "general": {"todowrite": "deny"},
+    "explore": {**_READ_ONLY, "todowrite": "deny", "question": "deny"},
+    "scout": {**_READ_ONLY, "todowrite": "deny", "question": "deny"},
+}
+# A pattern under one of these keys can lift a guard, or free a sub-agent from its caller's rules.
+_LIFTING_KEYS = ("read", "edit", "webfetch", "clone_repo", "task")
+
+
+@dataclass(frozen=True)
+class Policies:
+    layers: Sequence[Layer]
+    is_trusted: bool
+    blacklist: tuple[Rule, ...] = ()
+    config_paths: tuple[str, ...] = ()
+
+    def for_agent(self, agent: str | None) -> Policy:
+        rule_sets = [_rule_set(self.layers, agent)]
+        if not self.is_trusted:
+            rule_sets.append(_rule_set(_users_own(self.layers), agent))
+        return Policy(tuple(dict.fromkeys(rule_sets)), self.blacklist, self.config_paths)
+
+
+def project_rules(layers: Sequence[Layer]) -> Iterator[ProjectRule]:
+    users_own = _users_own(layers)
+    for layer in layers:
+        if not layer.from_project:
+            continue
+        for agent, rules in [(None, layer.rules), *layer.agent_rules.items()]:
+            base = _rule_set(users_own, agent)
+            owner = f" for {agent}" if agent else ""
+            for rule in rules:
+                yield ProjectRule(f"{rule}{owner} in {layer.path}", _loosens(rule, base))
+            if agent and base.only_tools and (listed := _tool_list([layer], agent)):
+                wider = not set(listed.names) <= set(base.only_tools.names)
+                yield ProjectRule(f"tools {list(listed.names)}{owner} in {layer.path}", wider)
+
+
+def _users_own(layers: Sequence[Layer]) -> list[Layer]:
+    return [layer for layer in layers if not layer.from_project]
+
+
+def _rule_set(layers: Sequence[Layer], agent: str | None) -> RuleSet:
+    shared = tuple(rule for layer in layers for rule in layer.rules)
+    if agent is None:
+        return RuleSet(DEFAULT_RULES + NO_AGENT_RULES + shared)
+    source = f"built-in limits of agent {agent}"
+    limits = CEILINGS.get(agent, {}).items()
+    return RuleSet(
+        DEFAULT_RULES + shared,
+        tuple(Rule(key, "*", action, source, kind="ceiling") for key, action in limits),
+        tuple(rule for layer in layers for rule in layer.agent_rules.get(agent, ())),
+        _tool_list(layers, agent),
+    )
+
+
+def _tool_list(layers: Sequence[Layer], agent: str) -> ToolList | None:
+    for layer in reversed(layers):
+        tools = layer.content.get("agent", {}).get(agent, {}).get("tools")
+        if isinstance(tools, list):
+            return ToolList(tuple(tools), str(layer.path))
+    return None
+
+
+def _loosens(rule: Rule, base: RuleSet) -> bool:
+    """Errs towards yes, which costs the user a question and never a protection."""
+    governed = [(key, *tools) for key, tools in TOOLS_BY_KEY.items() if rule.governs((key, *tools))]
+    lifts = any(names[0] in _LIFTING_KEYS for names in governed)
+    if lifts and rule.action == "allow" and not rule.is_blanket:
+        return True
+    # A key that we do not know may name another server's tools, which count as edits.
+    names = [rule.key, *(name for names in governed for name in names)] + ["edit"] * (not governed)
+    return any(
+        STRICTNESS[other.action] > STRICTNESS[rule.action]
+        and (other.governs(names) or rule.governs([other.key]))
+        for other in base.shared + base.ceiling + base.own
+    )

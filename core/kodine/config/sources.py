@@ -1,0 +1,62 @@
+"""Reads configuration files, and remembers them so that a change can be noticed."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from kodine.errors import ConfigError
+from kodine.permissions.guards import is_secret
+from kodine.storage import file_stamp
+
+MAX_FILE_BYTES = 1 << 20
+
+
+class Sources:
+    """The files behind one load, missing ones included."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.warnings: list[str] = []
+        self.files_read: list[Path] = []
+        self._stamps: dict[Path, object] = {}
+
+    def watch(self, path: Path) -> bool:
+        """Whether `path` exists."""
+        return self._stamps.setdefault(path, file_stamp(path)) is not None
+
+    def have_changed(self) -> bool:
+        return any(file_stamp(path) != stamp for path, stamp in self._stamps.items())
+
+    def read(self, path: Path) -> str:
+        self.watch(path)
+        self.files_read.append(path)
+        if not path.is_file():
+            raise ConfigError(f"{path} is not a file. Create it, or correct the path.")
+        try:
+            with path.open("rb") as stream:
+                data = stream.read(MAX_FILE_BYTES + 1)
+            if len(data) > MAX_FILE_BYTES:
+                raise ConfigError(f"{path} is over the 1 MB limit for configuration. Shorten it.")
+            return data.decode("utf-8-sig").replace("\r\n", "\n")
+        except OSError as error:
+            raise ConfigError(f"{path} cannot be read: {error.strerror}.") from error
+        except UnicodeDecodeError as error:
+            line = data.count(b"\n", 0, error.start) + 1
+            raise ConfigError(f"{path}:{line}: this is not UTF-8. Save it as UTF-8.") from error
+
+    def markdown_files(self, folder: Path, depth: int = 3) -> Iterator[Path]:
+        if not (self.watch(folder) and folder.is_dir() and os.access(folder, os.R_OK)):
+            return
+        for path in sorted(folder.iterdir()):
+            if path.name.startswith("."):
+                continue
+            if path.is_dir():
+                yield from self.markdown_files(path, depth - 1) if depth else ()
+            elif path.suffix.lower() == ".md":
+                yield path
+
+    def is_projects_own(self, path: Path) -> bool:
+        """Whether an untrusted project may put this file in front of a model."""
+        real = Path(os.path.realpath(path))
+        inside = real.is_relative_to(self.root) and ".git" not in real.relative_to(self.root).parts
+        return inside and not is_secret(str(real))

@@ -1,0 +1,77 @@
+"""Remembers which parts of a project's own configuration the user has trusted."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kodine.storage import Record, project_data
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class ProjectRule:
+    text: str
+    loosens: bool
+    """Whether it can allow more than the user's own configuration does."""
+
+
+@dataclass(frozen=True)
+class TrustRequest:
+    """Everything in a project's configuration that bears on trust."""
+
+    root: Path
+    settings: Mapping[str, Any]
+    rules: tuple[ProjectRule, ...]
+
+    @property
+    def parts(self) -> list[str]:
+        """What waits for trust, as shown to the user."""
+        values = {label: _shown(value) for label, value in self.settings.items()}
+        return [
+            *(f"{label}{value}" for label, value in values.items()),
+            *(rule.text for rule in self.rules if rule.loosens),
+        ]
+
+    @property
+    def notice(self) -> str:
+        labels = [*self.settings, *(rule.text for rule in self.rules if rule.loosens)]
+        listed = "; ".join(labels[:5]) + (f"; {len(labels) - 5} more" if len(labels) > 5 else "")
+        return (
+            f"This project is not trusted, so part of its configuration is not in effect: {listed}."
+            f" The user can review and enable it with `kodine trust` in {self.root}."
+        )
+
+    def record(self) -> dict[str, Any]:
+        settings = json.dumps(self.settings, sort_keys=True, default=str)
+        return {
+            "root": str(self.root),
+            "settings": hashlib.sha256(settings.encode()).hexdigest(),
+            "rules": [rule.text for rule in self.rules],
+        }
+
+    def is_covered_by(self, trusted: Mapping[str, Any]) -> bool:
+        """Adding a rule that only tightens keeps trust. Any other change withdraws it."""
+        if self.settings and trusted.get("settings") != self.record()["settings"]:
+            return False
+        if not any(rule.loosens for rule in self.rules):
+            return True
+        remaining = list(trusted.get("rules", ()))
+        for rule in self.rules:
+            if remaining and remaining[0] == rule.text:
+                del remaining[0]
+            elif rule.loosens:
+                return False
+        return not remaining
+
+
+def trust_record(root: Path) -> Record:
+    return Record(project_data(root) / "trust.json", FORMAT_VERSION)
+
+
+def _shown(value: Any) -> str:
+    # A setting is kept as written and as filled in. Only the first is free of file contents.
+    return f": {json.dumps(value[0], default=str)[:600]}" if isinstance(value, list) else ""

@@ -1,0 +1,80 @@
+"""Checks one file's content against the schema, in words that name the key and the fix."""
+
+import difflib
+import json
+import typing
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from kodine.config.schema import AgentSettings, Section, Settings
+from kodine.errors import ConfigError
+
+_WORD_KEYS = ("mode", "action", "api")
+
+
+def validate(content: dict[str, Any], path: Path) -> Settings:
+    try:
+        return Settings.model_validate(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        # Pydantic also lists each branch of a union, as `dict[str,bool]`.
+        where = ".".join(str(part) for part in first["loc"] if "[" not in str(part))
+        advice = first["msg"].replace("Input should", "it should")
+        if first["type"] == "string_pattern_mismatch":
+            advice = 'write a model as "provider/model"'
+        found = ""
+        if isinstance(first["input"], str | int | float) and not where.startswith("provider"):
+            found = f" is {json.dumps(first['input'])[:80]}"
+        raise ConfigError(f"{path}: {where}{found}: {advice}.") from error
+
+
+def tidy(
+    content: Any, model: type[Section], path: Path, warnings: list[str], where: str = ""
+) -> Any:
+    """`content` with keys in their proper letter case, and without the keys that we do not know."""
+    if not isinstance(content, dict):
+        return content
+    fields = {field.alias or name: field for name, field in model.model_fields.items()}
+    spellings = {_loosely(name): name for name in fields}
+    tidied = {}
+    for key, value in content.items():
+        name = spellings.get(_loosely(key))
+        if name in _WORD_KEYS and isinstance(value, str):
+            tidied[name] = value.strip().lower()
+        elif name is not None:
+            tidied[name] = _tidy_value(
+                value, fields[name].annotation, path, warnings, f"{where}{name}."
+            )
+        elif model is AgentSettings:
+            tidied[key] = value
+        elif model is Settings and is_misspelt_permission(key):
+            raise ConfigError(f'{path}: "{key}" would not be enforced. Rename it to "permission".')
+        else:
+            close = difflib.get_close_matches(key, fields, 1, 0.75)
+            advice = f'Did you mean "{close[0]}"?' if close else "You can remove it."
+            warnings.append(f'{path}: "{where}{key}" is not supported and has no effect. {advice}')
+    return tidied
+
+
+def is_misspelt_permission(key: str) -> bool:
+    return bool(difflib.get_close_matches(key.lower(), ["permission"], 1, 0.85))
+
+
+def _tidy_value(value: Any, annotation: Any, path: Path, warnings: list[str], where: str) -> Any:
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        return tidy(value, annotation, path, warnings, where)
+    container, inner = typing.get_origin(annotation), typing.get_args(annotation)
+    if container is dict and isinstance(value, dict):
+        return {
+            key: _tidy_value(item, inner[1], path, warnings, f"{where}{key}.")
+            for key, item in value.items()
+        }
+    if container is list and isinstance(value, list):
+        return [_tidy_value(item, inner[0], path, warnings, where) for item in value]
+    return value
+
+
+def _loosely(key: str) -> str:
+    return key.lower().replace("_", "").replace("-", "")

@@ -1,0 +1,55 @@
+"""Finds rules that can never match, which would otherwise give a false sense of safety."""
+
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+
+from kodine.permissions.keys import KEYS_WITHOUT_TARGETS, KNOWN_NAMES, TOOLS_BY_KEY
+from kodine.permissions.patterns import matches
+from kodine.permissions.rules import Rule
+
+_SHELL_OPERATOR = re.compile(r"\s(&&|\|\|?|>>?)\s|;\s")
+
+
+def dead_rule_warnings(rules: Sequence[Rule]) -> Iterator[str]:
+    """`rules` is one `permission` or `tools` object, in order."""
+    for place, rule in enumerate(rules):
+        if cause := _why_dead(rule, rules[place + 1 :]):
+            yield f"{rule.source}: the rule {rule} can never match: {cause}"
+
+
+def _why_dead(rule: Rule, later: Sequence[Rule]) -> str | None:
+    if not rule.governs(KNOWN_NAMES):
+        close = difflib.get_close_matches(rule.key, KNOWN_NAMES, 1, 0.8)
+        if close:
+            return f'no tool has that name. Did you mean "{close[0]}"?'
+        # `server_tool` may name a tool that joins later.
+        if "_" not in rule.key and "*" not in rule.key:
+            return f"no tool has that name. The keys are {', '.join(TOOLS_BY_KEY)}."
+    if shadow := next((other for other in later if _shadows(other, rule)), None):
+        return f"{shadow} comes later and the last match wins. Put the broader rule first."
+    if rule.key in KEYS_WITHOUT_TARGETS and not rule.is_blanket:
+        return "this key takes no patterns. Give it a plain action."
+    if rule.key in ("bash", *TOOLS_BY_KEY["bash"]):
+        if _SHELL_OPERATOR.search(rule.pattern) and not {"'", '"'} & set(rule.pattern):
+            return "each command in a line is judged alone. Write one rule for each."
+        if rule.pattern.endswith(":*") and rule.pattern.count(" ") < 2:
+            return f'a space comes before the star. Write "{rule.pattern[:-2]} *".'
+    return None
+
+
+def _shadows(later: Rule, rule: Rule) -> bool:
+    same_tools = rule.key in TOOLS_BY_KEY.get(later.key, ()) and rule.key != "list_files"
+    if not (same_tools or _includes(later.key, rule.key)):
+        return False
+    # Only a rule that names a guarded file lifts its guard, so a broader allow leaves it a job.
+    if later.action == rule.action == "allow" and not rule.is_blanket:
+        return False
+    return _includes(later.pattern, rule.pattern)
+
+
+def _includes(wider: str, pattern: str) -> bool:
+    """Whether `wider` matches the shortest and a long filling of `pattern`'s wildcards."""
+    shortest = pattern.removesuffix(" *").replace("*", "")
+    fillings = (shortest, pattern.replace("*", "\0" * 64))
+    return all(matches(wider, filling.replace("?", "\0")) for filling in fillings)

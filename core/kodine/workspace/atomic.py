@@ -1,0 +1,110 @@
+"""Replaces a file's content so that it is whole afterwards, and still the same file."""
+
+import errno
+import os
+import secrets
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+_RETRY_SECONDS = (0.05, 0.1, 0.2, 0.4)
+
+
+class _OwnerNotKeptError(PermissionError):
+    """The replacement could not be given the original's owner."""
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """`path` is real. On OSError the old bytes are intact and nothing is left behind."""
+    if not path.exists():
+        _create(path, content)
+    elif not os.access(path, os.W_OK):
+        raise PermissionError(errno.EACCES, "it is read-only")
+    elif path.stat().st_nlink > 1 or not os.access(path.parent, os.W_OK):
+        _overwrite(path, content)
+    else:
+        try:
+            _replace(path, content)
+        except _OwnerNotKeptError:
+            _overwrite(path, content)
+
+
+def _create(path: Path, content: bytes) -> None:
+    new_folders = [folder for folder in path.parents if not folder.exists()]
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _replace(path, content)
+    except OSError:
+        for folder in new_folders:
+            with suppress(OSError):
+                folder.rmdir()
+        raise
+
+
+def _replace(path: Path, content: bytes) -> None:
+    draft = path.with_name(f".kodine-{secrets.token_hex(6)}.tmp")
+    exists = path.exists()
+    # A new file follows the umask. A replacement is private until it has the original's mode.
+    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if exists else 0o666)
+    try:
+        with open(descriptor, "wb", buffering=0) as stream:
+            _fill(stream, content)
+        if exists:
+            _copy_identity(path, draft)
+        _rename(draft, path)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise
+
+
+def _copy_identity(original: Path, draft: Path) -> None:
+    wanted, actual = original.stat(), draft.stat()
+    if (wanted.st_uid, wanted.st_gid) != (actual.st_uid, actual.st_gid):
+        try:
+            os.chown(draft, wanted.st_uid, wanted.st_gid)
+        except OSError as error:
+            raise _OwnerNotKeptError from error
+    shutil.copystat(original, draft)
+    os.utime(draft)
+
+
+def _rename(draft: Path, path: Path) -> None:
+    # On a Windows drive, a scanner or an editor often holds the target for a moment.
+    for delay in _RETRY_SECONDS:
+        with suppress(PermissionError):
+            return os.replace(draft, path)
+        time.sleep(delay)
+    return os.replace(draft, path)
+
+
+def _overwrite(path: Path, content: bytes) -> None:
+    """In place, where a rename would cut a hard link or change the owner."""
+    old = path.read_bytes()
+    with path.open("r+b", buffering=0) as stream:
+        try:
+            # Claim the space first: a full disk then fails before any old byte is touched.
+            stream.seek(len(old))
+            _write_all(stream, content[len(old) :])
+            _fill(stream, content)
+        except OSError:
+            stream.truncate(len(old))
+            with suppress(OSError):
+                _fill(stream, old)
+            raise
+
+
+def _fill(stream: BinaryIO, content: bytes) -> None:
+    stream.seek(0)
+    _write_all(stream, content)
+    stream.truncate(len(content))
+    os.fsync(stream.fileno())
+    if os.fstat(stream.fileno()).st_size != len(content):
+        raise OSError(errno.EIO, "the size on disk is not the size that was written")
+
+
+def _write_all(stream: BinaryIO, content: bytes) -> None:
+    rest = memoryview(content)
+    while rest:
+        rest = rest[stream.write(rest) :]

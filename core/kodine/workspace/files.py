@@ -1,0 +1,64 @@
+"""Reads and writes whole files. An editor can stand in for the disk."""
+
+import os
+import stat
+from pathlib import Path
+from typing import BinaryIO, Protocol
+
+import anyio
+
+from kodine.errors import ToolError
+from kodine.workspace.atomic import write_atomically
+
+MAX_WHOLE_FILE_BYTES = 20 << 20
+
+
+class FileAccess(Protocol):
+    async def read(self, path: Path) -> bytes | None:
+        """None if there is no such file. Raises ToolError past MAX_WHOLE_FILE_BYTES."""
+
+    async def write(self, path: Path, content: bytes) -> None: ...
+
+
+class Disk:
+    async def read(self, path: Path) -> bytes | None:
+        return await anyio.to_thread.run_sync(_read_whole, path)
+
+    async def write(self, path: Path, content: bytes) -> None:
+        try:
+            await anyio.to_thread.run_sync(write_atomically, path, content)
+        except OSError as error:
+            raise ToolError(
+                f"Could not write {path}: {error.strerror or error}. The file is unchanged."
+            ) from error
+
+
+def open_regular(path: Path) -> BinaryIO | None:
+    """None if there is no such file. A pipe or a device is refused, since it could block."""
+    try:
+        mode = path.stat().st_mode
+        if stat.S_ISDIR(mode):
+            raise ToolError(f"{path} is a folder. Use list_files to see what is in it.")
+        if not stat.S_ISREG(mode):
+            raise ToolError(f"{path} is a pipe, socket or device. Only regular files can be used.")
+        return path.open("rb")
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise ToolError(f"Could not read {path}: {error.strerror}.") from error
+
+
+def is_too_large(path: Path) -> bool:
+    return os.path.isfile(path) and os.path.getsize(path) > MAX_WHOLE_FILE_BYTES
+
+
+def _read_whole(path: Path) -> bytes | None:
+    if is_too_large(path):
+        raise ToolError(
+            f"{path} is over the {MAX_WHOLE_FILE_BYTES >> 20} MB limit for this tool. "
+            "Use run_command to work on it."
+        )
+    if (stream := open_regular(path)) is None:
+        return None
+    with stream:
+        return stream.read()
