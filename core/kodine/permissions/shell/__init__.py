@@ -1,0 +1,9 @@
+"""Finds what a bash command line would run, read and write, without running it.
+
+Whatever bash would run or redirect is among the commands and paths, or there is an unknown.
+"""
+
+from kodine.permissions.shell.findings import Analysis, Command, PathUse, Unknown
+from kodine.permissions.shell.walk import analyse
+
+__all__ = ["Analysis", "Command", "PathUse", "Unknown", "analyse"]

@@ -1,0 +1,56 @@
+"""What one program does with its arguments, before that is tied to a folder."""
+
+from dataclasses import dataclass
+
+from kodine.permissions.shell.expansion import Argument
+from kodine.permissions.shell.findings import Below
+
+
+@dataclass(frozen=True)
+class Touch:
+    argument: Argument
+    write: bool = False
+    certain: bool = True
+    below: Below = "none"
+    name_filter: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Run:
+    arguments: tuple[Argument, ...]
+    in_this_shell: bool = False
+
+
+@dataclass(frozen=True)
+class Script:
+    code: Argument | None
+    """None for a script read from standard input."""
+    in_this_shell: bool = False
+
+
+@dataclass(frozen=True)
+class Enter:
+    """The effects after this one take place in another folder."""
+
+    folder: Argument
+
+
+@dataclass(frozen=True)
+class Assign:
+    name: str
+    value: str | None
+
+
+@dataclass(frozen=True)
+class Inert:
+    """The argument is only printed or stored, so its value need not be known."""
+
+    argument: Argument
+
+
+@dataclass(frozen=True)
+class Doubt:
+    reason: str
+
+
+Effect = Touch | Run | Script | Enter | Assign | Inert | Doubt

@@ -1,0 +1,166 @@
+"""Which arguments of a program are files, and which of those it writes."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from kodine.permissions.shell.effects import Doubt, Effect, Inert, Touch
+from kodine.permissions.shell.expansion import Argument, literal
+from kodine.permissions.shell.findings import Below
+from kodine.permissions.shell.options import Options, split_options
+from kodine.permissions.shell.programs import PROGRAMS, Program
+
+_URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*://")
+_MAX_PATH_LENGTH = 1024
+_AWK_STRING = re.compile(r'"(?:\\.|[^"\\\n])*+"')
+_AWK_REACHES_OUT = re.compile(r"\bsystem\b|\bgetline\b|\bprintf?\b(?:\([^()]*\)|[^;}\n>|])*+[>|]")
+_SED_HARMLESS = re.compile(
+    r"""(?: s([^\\\n]) (?:(?:\\.|(?!\1)[^\\])*+\1){2} [gpiImM\d]*+
+          | y([^\\\n]) (?:(?:\\.|(?!\2)[^\\])*+\2){2}
+          | /(?:\\.|[^/\\])*+/ I? | \\([^\\\n])(?:\\.|(?!\3)[^\\])*+\3
+          | [aic\#](?:\\.|[^\n])*+ | [:btT][^;\n]*+ | [\s\d,;$!{}~+=dDgGhHlnNpPqQxzF] )*+""",
+    re.VERBOSE | re.DOTALL,
+)
+
+
+def file_effects(
+    name: str, arguments: Sequence[Argument], is_folder: Callable[[str], bool]
+) -> Iterator[Effect]:
+    program = PROGRAMS.get(re.sub(r"^(python|pypy)[\d.]*$", "python", name))
+    if name == "dd":
+        for argument in arguments:
+            if argument.value.startswith(("if=", "of=")):
+                yield Touch(argument.after(3), write=argument.value.startswith("of="))
+    elif program is None:
+        yield from possible_paths(arguments)
+    else:
+        if name == "tar" and arguments and arguments[0].value.isalpha():
+            arguments = [literal("-" + arguments[0].value), *arguments[1:]]
+        yield from program_effects(name, program, arguments, is_folder)
+
+
+def possible_paths(arguments: Sequence[Argument]) -> Iterator[Touch]:
+    """Operands, and what follows the start of `--opt=`, `key=`, `@`, `file://` or `-o/`."""
+    for argument in arguments:
+        word = argument.value
+        if "\n" in word or len(word) > _MAX_PATH_LENGTH:
+            continue
+        if not word.startswith("-") and not _URL.match(word):
+            yield Touch(argument, certain=False)
+        start = re.match(r"(?:[\w.-]+=)*(?:file://|[@<])|(?:[\w.-]+=)+|-\w(?=[./@])@?", word)
+        if start and not _URL.match(word, start.end()):
+            yield Touch(argument.after(start.end()), certain=False)
+
+
+def program_effects(
+    name: str, program: Program, arguments: Sequence[Argument], is_folder: Callable[[str], bool]
+) -> Iterator[Effect]:
+    options = split_options(
+        arguments, program.valued, program.listed_flags, attached=program.attached
+    )
+    yield from _option_effects(program, options)
+    operands = list(options.operands)
+    if program.first_is_text and not options.has(program.unless):
+        scripts, operands = operands[:1], operands[1:]
+    else:
+        scripts = options.values("-e --expression --source")
+    if _script_reaches_out(name, "\n".join(script.value for script in scripts)):
+        yield Doubt("its script may run commands or open other files")
+    below = _below(name, program, options)
+    if not operands and program.searches_here and (below != "none" or name in ("ls", "du", "tree")):
+        operands = [literal(".")]
+    role = "write" if options.has(program.in_place) else program.operands
+    if role == "maybe":
+        yield from (replace(touch, below=below) for touch in possible_paths(operands))
+    elif role in ("copy", "move", "link"):
+        yield from _copies(role, options, operands, below, is_folder)
+    elif role == "archive":
+        yield from _archive(options)
+    else:
+        names = _name_filter(options.values(program.filters))
+        for place, operand in enumerate(operands):
+            write = role == "write" or role == f"write {place + 1}"
+            yield Touch(operand, write, True, below, names)
+
+
+def _option_effects(program: Program, options: Options) -> Iterator[Effect]:
+    if options.has(program.runs):
+        yield Doubt("one of its options names a program or a list of files")
+    yield from map(Touch, options.values(program.reads))
+    yield from (Touch(file, write=True) for file in options.values(program.writes))
+    yield from (Inert(text) for text in options.values(program.messages) if text.is_one_word)
+    for data in options.values(program.data):
+        if found := re.fullmatch(r"(?:[\w.-]*=?)[@<]([^;]+).*", data.value):
+            yield Touch(replace(data, value=found[1], pattern=None))
+    listed = f"{program.valued} {program.attached}".split()
+    yield from possible_paths([v for name, v in options.given if v and name not in listed])
+
+
+def _script_reaches_out(name: str, script: str) -> bool:
+    if name.endswith("awk"):
+        return bool(_AWK_REACHES_OUT.search(_AWK_STRING.sub('""', script)))
+    return name.endswith("sed") and not _SED_HARMLESS.fullmatch(script)
+
+
+def _below(name: str, program: Program, options: Options) -> Below:
+    if name == "rg":
+        if options.has("--files"):
+            return "none"
+        # A glob overrides the ignore rules, and may name a hidden file.
+        globs = [glob.value for glob in options.values("-g --glob --iglob")]
+        if any(re.search(r"^\.|[/{,]\.|env|\*$", glob) for glob in globs if glob[:1] != "!"):
+            return "all"
+    by_value = any(value.value == "recurse" for value in options.values("-d --directories"))
+    return "all" if by_value or options.has(program.recursive) else program.below
+
+
+def _name_filter(globs: list[Argument]) -> tuple[str, ...]:
+    names = [glob.value.removeprefix("**/") for glob in globs if not glob.value.startswith("!")]
+    expanded: list[str] = []
+    for name in names:
+        choice = re.fullmatch(r"([^{}]*)\{([^{}]*)\}([^{}]*)", name)
+        expanded += [choice[1] + c + choice[3] for c in choice[2].split(",")] if choice else [name]
+    return () if any(re.search(r"[/{\[\\]", name) for name in expanded) else tuple(expanded)
+
+
+def _copies(
+    role: str,
+    options: Options,
+    operands: list[Argument],
+    below: Below,
+    is_folder: Callable[[str], bool],
+) -> Iterator[Touch]:
+    folders = options.values("-t --target-directory")
+    if folders or len(operands) < 2:
+        sources, target = operands, folders[-1] if folders else literal(".")
+    else:
+        *sources, target = operands
+    into_folder = not options.has("-T --no-target-directory") and (
+        bool(folders) or len(sources) > 1 or target.value.endswith("/") or is_folder(target.value)
+    )
+    if not (into_folder and target.known and target.pattern is None and target.found_by is None):
+        yield Touch(target, write=True, below=below)
+        into_folder = False
+    for source in sources:
+        yield Touch(source, write=role == "move", below=below)
+        if into_folder:
+            name = "*" if source.found_by is not None else source.value.rstrip("/")
+            copy = posixpath.join(target.value, posixpath.basename(name))
+            yield Touch(replace(target, value=copy), write=True, below=below)
+        if role == "link" and options.has("-s --symbolic") and source.known:
+            # A relative link is read from the folder that it is in.
+            folder = target.value if into_folder else posixpath.dirname(target.value)
+            yield Touch(literal(posixpath.join(folder, source.value)))
+
+
+def _archive(options: Options) -> Iterator[Touch]:
+    packs = options.has("-c --create -r --append -u --update")
+    folder = posixpath.join(".", *(value.value for value in options.values("-C --directory")))
+    yield from (Touch(file, write=packs) for file in options.values("-f --file"))
+    if options.has("-x --extract --get") and not options.has("-O --to-stdout"):
+        yield Touch(literal(folder), write=True)
+    for member in options.operands if packs else ():
+        if folder != ".":
+            member = replace(member, value=posixpath.join(folder, member.value), pattern=None)
+        yield Touch(member, write=options.has("--remove-files"), below="all")

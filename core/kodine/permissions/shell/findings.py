@@ -1,0 +1,51 @@
+"""What the analysis of a command line reports."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Below = Literal["none", "visible", "all"]
+Access = Literal["run", "write"]
+
+
+@dataclass(frozen=True)
+class Command:
+    words: tuple[str, ...]
+    """Unquoted, without env prefix and redirections. A word that is not literal is as typed."""
+    text: str
+    """What rules match."""
+    spellings: tuple[str, ...]
+    """The same command otherwise written: `ls x` for `/bin/ls x`, or with its quotes."""
+    lookalikes: tuple[str, ...]
+    """What it may amount to: `git push` for `git -C sub push`. Rules on these only tighten."""
+    grant: str | None
+    """The pattern that "always allow" covers. None stands for this exact text."""
+
+
+@dataclass(frozen=True)
+class PathUse:
+    path: str
+    """Absolute, with links and `..` left for the caller to resolve."""
+    write: bool
+    certain: bool
+    """False for an argument that may not be a file at all."""
+    is_glob: bool
+    """Whether `path` is a pattern for the `glob` module."""
+    below: Below
+    """For a folder, the files below it that are touched too."""
+    name_filter: tuple[str, ...]
+    """Globs on file names that narrow `below`."""
+
+
+@dataclass(frozen=True)
+class Unknown:
+    text: str
+    reason: str
+    access: Access
+
+
+@dataclass(frozen=True)
+class Analysis:
+    commands: tuple[Command, ...]
+    """Every simple command: a wrapper and the command inside it are both here."""
+    paths: tuple[PathUse, ...]
+    unknowns: tuple[Unknown, ...]

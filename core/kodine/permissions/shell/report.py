@@ -1,0 +1,80 @@
+"""Gathers an analysis while a line is walked, without repeats."""
+
+import glob
+import posixpath
+import re
+from collections.abc import Callable
+
+from kodine.permissions.shell import variables
+from kodine.permissions.shell.effects import Touch
+from kodine.permissions.shell.findings import Access, Analysis, Command, PathUse, Unknown
+
+_NOT_A_FILE = re.compile(r"/dev/(null|zero|u?random|tty|std(in|out|err)|fd/\d+)")
+_MAX_QUOTED_LENGTH = 200
+
+
+class Report:
+    def __init__(self, is_folder: Callable[[str], bool]) -> None:
+        self._is_folder = is_folder
+        self._commands: dict[Command, None] = {}
+        self._paths: dict[PathUse, None] = {}
+        self._unknowns: dict[tuple[str, Access], Unknown] = {}
+        self._written: set[str] = set()
+        self._holding_text: set[str] = set()
+        self._evaluated: dict[str, str] = {}
+
+    def command(self, command: Command) -> None:
+        self._commands[command] = None
+
+    def unknown(self, text: str, reason: str, access: Access = "run") -> None:
+        if len(text) > _MAX_QUOTED_LENGTH:
+            text = text[:_MAX_QUOTED_LENGTH] + "…"
+        self._unknowns.setdefault((text, access), Unknown(text, reason, access))
+
+    def touch(self, touch: Touch, folder: str, text: str) -> None:
+        argument = touch.argument
+        if not argument.known:
+            if touch.write:
+                self.unknown(text, "the file that it writes is not known until it runs", "write")
+            return
+        path = posixpath.join(folder, argument.value)
+        if argument.value in ("", "-") or _NOT_A_FILE.fullmatch(path):
+            return
+        below, names = touch.below, touch.name_filter
+        if argument.found_by is not None:
+            names = argument.found_by if below == "none" else ()
+            below = "all"
+        if touch.write:
+            self._written.add(posixpath.normpath(path))
+        if argument.pattern:
+            path = posixpath.join(glob.escape(folder), argument.pattern)
+        use = PathUse(path, touch.write, touch.certain, bool(argument.pattern), below, names)
+        self._paths[use] = None
+
+    def assignment(self, name: str, value: str | None, text: str) -> None:
+        if variables.steers_programs(name, value):
+            self.unknown(text, f"setting {name} can change what runs")
+        elif value and re.search(r"\w\[(\$\(|`)", value):
+            self.unknown(text, "the shell may run a command hidden in this value")
+        if value is None or not re.fullmatch(r"-?\d*", value):
+            self._holding_text.add(name)
+
+    def evaluation(self, name: str, text: str) -> None:
+        self._evaluated.setdefault(name, text)
+
+    def may_be_folder(self, path: str) -> bool:
+        return posixpath.normpath(path) in self._written or self.is_folder(path)
+
+    def is_folder(self, path: str) -> bool:
+        """False also if the line may have removed or replaced the folder by now."""
+        ancestor = posixpath.normpath(path)
+        while ancestor not in self._written and ancestor.strip("/."):
+            ancestor = posixpath.dirname(ancestor)
+        return ancestor not in self._written and self._is_folder(path)
+
+    def finish(self) -> Analysis:
+        for name, text in self._evaluated.items():
+            is_text = name in self._holding_text or variables.is_set_by_the_shell(name)
+            if is_text or variables.steers_programs(name, None):
+                self.unknown(text, "the shell evaluates a value here that could hold a command")
+        return Analysis(tuple(self._commands), tuple(self._paths), tuple(self._unknowns.values()))

@@ -1,0 +1,349 @@
+"""Walks a parsed line in the order that bash would run it, and reports what each part does."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import assert_never
+
+from kodine.permissions.shell import effects, syntax, variables
+from kodine.permissions.shell.builtins import builtin_effects
+from kodine.permissions.shell.effects import Effect, Touch
+from kodine.permissions.shell.expansion import Argument, Expander, literal
+from kodine.permissions.shell.files import file_effects
+from kodine.permissions.shell.findings import Analysis
+from kodine.permissions.shell.git import git_effects
+from kodine.permissions.shell.grammar import parse, salvage
+from kodine.permissions.shell.naming import describe, program_name, system_name
+from kodine.permissions.shell.places import (
+    Outcome,
+    Place,
+    Places,
+    destination,
+    move,
+    union,
+    unmoved,
+)
+from kodine.permissions.shell.report import Report
+from kodine.permissions.shell.syntax import MAX_DEPTH, Node, Part, Redirect, Word
+from kodine.permissions.shell.wrappers import joined, unwrap
+
+MAX_LENGTH = 100_000
+MAX_STEPS = 20_000
+MAX_PLACES = 16
+
+_LOST = "the folder that it leads to is not known"
+
+
+def analyse(line: str, *, cwd: str, home: str, is_folder: Callable[[str], bool]) -> Analysis:
+    """Never raises: what it cannot follow becomes an unknown, beside a best guess at commands."""
+    report = Report(is_folder)
+    try:
+        if len(line) > MAX_LENGTH:
+            raise _TooMuch(f"it is longer than {MAX_LENGTH:,} characters")
+        _Walker(report, home, line).walk_line((Place(cwd),))
+    except _TooMuch as error:
+        report.unknown(line, str(error))
+        for _, guess in salvage(line[:MAX_LENGTH]).steps:
+            if isinstance(guess, syntax.Simple):
+                report.command(describe([literal(word.source) for word in guess.words]))
+    return report.finish()
+
+
+class _TooMuch(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class _Call:
+    arguments: tuple[Argument, ...]
+    place: Place
+    stdin: Argument | None
+
+
+class _Walker:
+    def __init__(self, report: Report, home: str, line: str) -> None:
+        self._report = report
+        self._home = home
+        self._line = line
+        self._depth = 0
+        self._steps = 0
+        self._functions: dict[str, list[Node]] = {}
+        self._traps: list[Argument] = []
+        self._visited: Places = ()
+        self._jumps: Places = ()
+        """Where `break`, `continue` or `return` may have left the shell."""
+
+    def walk_line(self, places: Places) -> None:
+        self._script(literal(self._line), places)
+        for trap in tuple(self._traps):
+            self._script(trap, union(places, self._visited)[:MAX_PLACES])
+
+    def _script(self, code: Argument, places: Places) -> Outcome:
+        self._spend(len(code.value) // 50)
+        script, problem = parse(code.value, self._depth)
+        if not code.known or code.pattern or code.found_by is not None:
+            self._report.unknown(code.text, "this script is not known until it runs")
+        if problem or "\0" in code.value:
+            self._report.unknown(code.value, f"it does not parse: {problem or 'it holds a NUL'}")
+        return self._walk(script, places)
+
+    def _spend(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > MAX_STEPS:
+            raise _TooMuch("it has too many parts")
+
+    def _deeper(self, step: Callable[[], Outcome]) -> Outcome:
+        if self._depth >= MAX_DEPTH:
+            raise _TooMuch(f"it is nested more than {MAX_DEPTH} deep")
+        self._depth += 1
+        outcome = step()
+        self._depth -= 1
+        return outcome
+
+    def _walk(self, node: Node, places: Places, stdin: Argument | None = None) -> Outcome:
+        self._spend(1)
+        if len(places) > MAX_PLACES:
+            self._report.unknown(self._line, "it may be in too many different folders")
+            places = places[:MAX_PLACES]
+        match node:
+            case syntax.Simple():
+                return self._simple(node, places, stdin)
+            case syntax.Chain(steps):
+                return self._chain(steps, places)
+            case syntax.Negation(body):
+                outcome = self._walk(body, places)
+                return Outcome(outcome.failed, outcome.succeeded)
+            case syntax.Redirected(body, redirects):
+                self._redirects(redirects, places)
+                return self._walk(body, places) | Outcome((), places)
+            case syntax.Branch(condition, then, otherwise):
+                test = self._walk(condition, places)
+                taken = self._walk_if_reached(then, test.succeeded, places)
+                return unmoved(
+                    (taken | self._walk_if_reached(otherwise, test.failed, places)).either
+                )
+            case syntax.Loop(body):
+                return self._loop(body, places)
+            case syntax.Subshells(stages):
+                for stage in stages:
+                    self._walk(stage, places, stdin)
+                    stdin = _printed_by(stage)
+            case syntax.Function(name, body):
+                self._walk(body, places)
+                self._functions.setdefault(name, []).append(body)
+            case syntax.Expansion(words, variable):
+                self._substitutions(words, places)
+                if variable:
+                    values = self._arguments(words, places[0])
+                    counts = bool(values) and all(value.value.isdigit() for value in values)
+                    value = "0" if counts else " ".join(v.value for v in values) + "?"
+                    self._report.assignment(variable, value, f"for {variable}")
+            case _:
+                assert_never(node)
+        return unmoved(places)
+
+    def _walk_if_reached(self, node: Node, places: Places, otherwise: Places) -> Outcome:
+        """Code that seems out of reach is reported too, but does not move the shell."""
+        outcome = self._walk(node, places or otherwise)
+        return outcome if places else unmoved(())
+
+    def _chain(self, steps: Sequence[tuple[str, Node]], places: Places) -> Outcome:
+        outcome = unmoved(places)
+        for operator, step in steps:
+            reached = {"&&": outcome.succeeded, "||": outcome.failed}.get(operator, outcome.either)
+            skipped = Outcome(
+                outcome.succeeded if operator == "||" else (),
+                outcome.failed if operator == "&&" else (),
+            )
+            outcome = self._walk_if_reached(step, reached, places) | skipped
+            places = reached or places
+        return outcome
+
+    def _loop(self, body: Node, places: Places) -> Outcome:
+        for _ in range(3):
+            reached = union(places, self._leaving(body, places).either)
+            if reached == places:
+                return unmoved(places)
+            places = reached
+        self._report.unknown(self._line, "a loop keeps changing folder")
+        return unmoved(places)
+
+    def _leaving(self, body: Node, places: Places) -> Outcome:
+        """Walks a body that a jump can leave early. The jump may leave outer bodies too."""
+        outer, self._jumps = self._jumps, ()
+        outcome = self._walk(body, places) | unmoved(self._jumps)
+        self._jumps = union(outer, self._jumps)
+        return outcome
+
+    def _expander(self, place: Place) -> Expander:
+        return Expander(self._home, place.folder, self._functions)
+
+    def _arguments(self, words: Iterable[Word], place: Place) -> tuple[Argument, ...]:
+        arguments: list[Argument] = []
+        for word in words:
+            expanded = self._expander(place).arguments(word)
+            self._spend(len(expanded))
+            arguments += expanded
+        return tuple(arguments)
+
+    def _substitutions(self, words: Iterable[Word], places: Places) -> None:
+        pending: list[Part] = [part for word in words for part in word.parts if part.kind != "text"]
+        for part in pending:
+            pending += part.inner
+            if part.script:
+                self._walk(part.script, places)
+            for name in variables.names_evaluated_by(part):
+                self._report.evaluation(name, part.text)
+            if assigned := variables.name_assigned_by(part):
+                self._report.assignment(assigned, None, part.text)
+
+    def _redirects(self, redirects: Sequence[Redirect], places: Places) -> None:
+        self._substitutions((redirect.target for redirect in redirects), places)
+        for redirect in redirects:
+            operator, word = redirect.operator, redirect.target
+            copies = operator.endswith("&") and re.fullmatch(r"\d+-?|-", word.sketch)
+            if copies or operator.startswith("<<"):
+                continue
+            text = f"{operator} {word.source}"
+            for place in places:
+                for file in self._arguments([word], place):
+                    # Bash expands the word after >& a second time.
+                    if operator == ">&" and re.search(r"""[$`~*?\[{\\'"(]""", file.value):
+                        file = replace(file, known=False)
+                    if not file.known and ">" not in operator:
+                        self._report.unknown(text, "the file that it reads is not known")
+                    file = replace(file, value="./-") if file.value == "-" else file
+                    self._report.touch(Touch(file, write=">" in operator), place.folder, text)
+
+    def _simple(self, node: syntax.Simple, places: Places, stdin: Argument | None) -> Outcome:
+        self._substitutions((*node.assignments, *node.words), places)
+        self._redirects(node.redirects, places)
+        program = node.words[0].source if node.words else ""
+        for word in node.assignments:
+            self._assign(word, program, places[0])
+        if program == "[[":
+            for name, text in variables.names_compared_in(node.words):
+                self._report.evaluation(name, text)
+        outcome = Outcome((), places if node.redirects else ())
+        for place in places:
+            for redirect in node.redirects:
+                if redirect.operator.startswith("<") or redirect.descriptor == "0":
+                    is_text = redirect.operator.startswith("<<") and not redirect.descriptor
+                    stdin = self._expander(place).whole(redirect.target) if is_text else None
+            arguments = self._arguments(node.words, place)
+            outcome |= self._run(_Call(arguments, place, stdin)) if arguments else unmoved((place,))
+        return outcome
+
+    def _assign(self, word: Word, program: str, place: Place) -> None:
+        setting = self._expander(place).whole(word)
+        name, _, value = setting.value.partition("=")
+        if name == "IFS" and program == "read":
+            return
+        if word.bare_start.endswith("=") and all(map(variables.is_number, word.parts[1:])):
+            self._report.assignment(name.rstrip("+"), "0" if value else "", word.source)
+        else:
+            self._report.assignment(name.rstrip("+"), value if setting.known else None, word.source)
+
+    def _run(self, call: _Call) -> Outcome:
+        self._spend(len(call.arguments))
+        program = call.arguments[0]
+        here = (call.place,)
+        if not program.text and not program.known:
+            self._report.unknown(self._line, "its program comes from another command")
+            return unmoved(here)
+        command = describe(call.arguments)
+        self._report.command(command)
+        if not program.known or program.pattern or program.found_by is not None:
+            self._report.unknown(command.text, "its program is not known until it runs")
+        elif re.match(r"[^/]*\s", program.value):
+            self._report.unknown(command.text, "its program's name holds a space")
+        outcome = self._deeper(lambda: self._dispatch(call, command.text))
+        for body in tuple(self._functions.get(program.value, ())):
+            outcome |= self._deeper(lambda body=body: self._leaving(body, here))  # type: ignore[misc]
+        return outcome
+
+    def _dispatch(self, call: _Call, text: str) -> Outcome:
+        word, rest = call.arguments[0].value, call.arguments[1:]
+        here = (call.place,)
+        if word in ("cd", "pushd", "popd"):
+            return self._change_folder(call, text)
+        if word == "exit" and len(rest) < 2:
+            return unmoved(())
+        if word in ("break", "continue", "return"):
+            self._jumps = union(self._jumps, here)
+        if word == "trap":
+            actions = [argument for argument in rest if not argument.value.startswith("-")]
+            for action in actions[: min(1, len(actions) - actions[0].known)] if actions else ():
+                self._traps.append(action)
+                if self._script(action, here).either not in ((), here):
+                    self._report.unknown(text, _LOST)
+            return unmoved(here)
+
+        def is_folder(path: str) -> bool:
+            return self._report.may_be_folder(posixpath.join(call.place.folder, path))
+
+        name = program_name(word)
+        found: Iterable[Effect] | None = builtin_effects(system_name(word), rest)
+        if found is None:
+            found = git_effects(rest, is_folder) if name == "git" else unwrap(name, rest)
+        return self._apply(
+            file_effects(name, rest, is_folder) if found is None else found, call, text
+        )
+
+    def _change_folder(self, call: _Call, text: str) -> Outcome:
+        name = call.arguments[0].value
+        path = destination(name, call.arguments[1:], call.place, self._home)
+        if path is None:
+            self._report.unknown(text, _LOST)
+            return unmoved((call.place,))
+        self._report.touch(Touch(literal(path)), call.place.folder, text)
+        outcome = move(name, path, call.place, self._report.is_folder)
+        self._visited = union(self._visited, outcome.succeeded)
+        return outcome
+
+    def _apply(self, found: Iterable[Effect], call: _Call, text: str) -> Outcome:
+        place = call.place
+        outcome = unmoved((place,))
+        unexplained = {argument for argument in call.arguments[1:] if not argument.known}
+        for effect in found:
+            match effect:
+                case Touch():
+                    self._report.touch(effect, place.folder, text)
+                case effects.Run(arguments, in_this_shell):
+                    unexplained -= set(arguments)
+                    inner = self._run(_Call(arguments, place, call.stdin))
+                    outcome = outcome | inner if in_this_shell else outcome
+                case effects.Script(code, in_this_shell):
+                    if code := code or call.stdin:
+                        inner = self._script(code, (place,))
+                        outcome = outcome | inner if in_this_shell else outcome
+                    else:
+                        self._report.unknown(text, "it runs whatever commands it is fed")
+                case effects.Enter(folder):
+                    if not folder.known or folder.pattern or folder.found_by is not None:
+                        self._report.unknown(text, _LOST)
+                    self._report.touch(Touch(folder), place.folder, text)
+                    place = Place(posixpath.join(place.folder, folder.value))
+                case effects.Assign(name, value):
+                    self._report.assignment(name, value, text)
+                case effects.Inert(argument):
+                    unexplained.discard(argument)
+                case effects.Doubt(reason):
+                    self._report.unknown(text, reason)
+                case _:
+                    assert_never(effect)
+        if unexplained:
+            self._report.unknown(text, "one of its arguments is not known until it runs")
+        return outcome
+
+
+def _printed_by(stage: Node) -> Argument | None:
+    """A guess at what a pipeline's stage prints, so that denies hold for `echo rm a | sh`."""
+    if not isinstance(stage, syntax.Simple) or not stage.words:
+        return None
+    texts = [r.target for r in stage.redirects if r.operator.startswith("<<")]
+    if stage.words[0].source in ("echo", "printf"):
+        texts = [word for word in stage.words[1:] if not word.sketch.startswith(("-", "%"))]
+    guess = joined([literal(word.sketch.replace("\\n", "\n")) for word in texts])
+    return replace(guess, known=False) if texts else None
