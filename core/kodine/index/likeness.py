@@ -1,6 +1,7 @@
 """Which names count as near a wanted one, and how near."""
 
 import re
+from collections.abc import Iterable
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^A-Z_]+")
 _SHORTEST_WITH_TYPO = 4
@@ -60,6 +61,22 @@ class Likeness:
                 return False
             start = found + len(word)
         return True
+
+
+class Vocabulary:
+    """Many names in one string, which is small to keep and quick to search."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._lines = "".join(f"{fold(name)} {name}\n" for name in names)
+
+    def near(self, likeness: Likeness) -> list[str]:
+        lines, names = self._lines, set()
+        for fragment in likeness.fragments:
+            end = -1
+            while 0 <= (start := lines.find(fragment, end + 1)) < len(lines):
+                end = lines.index("\n", start)
+                names.add(lines[lines.rindex(" ", 0, end) + 1 : end])
+        return [name for name in names if likeness.distance(name) is not None]
 
 
 def _typos(word: str) -> list[str]:

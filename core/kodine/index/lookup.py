@@ -10,7 +10,7 @@ from anyio import to_thread
 from kodine.errors import ToolError
 from kodine.index.facts import KINDS, Symbol
 from kodine.index.languages import SUFFIXES, language_of
-from kodine.index.likeness import Likeness, fold
+from kodine.index.likeness import Likeness
 
 if TYPE_CHECKING:
     from kodine.index.view import View
@@ -42,6 +42,10 @@ class Name:
             raise ToolError("Give a name to look for, such as `Paginator` or `Paginator.page`.")
         return cls(tuple(parts[:-1]), parts[-1])
 
+    @property
+    def dotted(self) -> str:
+        return ".".join((*self.qualifiers, self.last))
+
     def qualifies(self, symbol: Symbol) -> bool:
         return not self.qualifiers or _scopes(symbol)[-len(self.qualifiers) :] == self.qualifiers
 
@@ -63,7 +67,7 @@ async def near_matches(view: "View", name: Name, keep: Filter) -> list[Symbol]:
 
     def key(symbol: Symbol) -> tuple[object, ...]:
         own = symbol.definition.name
-        nearness = own != name.last, likeness.distance(own), len(fold(own))
+        nearness = own != name.last, likeness.distance(own), _is_test(symbol), len(own)
         return _scope_distance(qualifiers, symbol), nearness, _prominence(symbol)
 
     return await to_thread.run_sync(lambda: sorted(filter(keep, found), key=key))
@@ -86,8 +90,11 @@ def _scope_distance(qualifiers: Sequence[Likeness], symbol: Symbol) -> tuple[int
     return nearest.count(None), sum(far or 0 for far in nearest)
 
 
+def _is_test(symbol: Symbol) -> bool:
+    return _TEST_PATH.search(symbol.path) is not None
+
+
 def _prominence(symbol: Symbol) -> tuple[object, ...]:
     path, definition = symbol
-    is_test = _TEST_PATH.search(path) is not None
     order = KINDS.index(definition.kind), definition.depth, path.count("/")
-    return is_test, order, path, definition.line, definition.column
+    return _is_test(symbol), order, path, definition.line, definition.column

@@ -15,8 +15,10 @@ from kodine.index.stamps import stamp_as_of
 from kodine.workspace import text
 
 _PARSE_CPU_SECONDS = 5
+_ALWAYS_QUICK_BYTES = 1 << 15
 _CHUNK_BYTES = 1 << 12
 _WORD = re.compile(r"\w+")
+_SPACE_BETWEEN_WORDS = bytes(code if _WORD.match(chr(code)) else 32 for code in range(256))
 
 
 def read_facts(root: str, path: str) -> FileFacts:
@@ -37,8 +39,7 @@ def read_facts(root: str, path: str) -> FileFacts:
     found = outline(language, data)
     if found.problem not in ("", SYNTAX_ERRORS):
         return FileFacts(path, stamp, found)
-    words = [word for word in set(_WORD.findall(text.decode(data))) if not word[0].isdigit()]
-    return FileFacts(path, stamp, found, f" {' '.join(words)} ")
+    return FileFacts(path, stamp, found, _words(data))
 
 
 def outline(language: Language, data: bytes) -> Outline:
@@ -57,14 +58,26 @@ def outline(language: Language, data: bytes) -> Outline:
     return Outline(tuple(definitions), SYNTAX_ERRORS if module.has_error else "")
 
 
+def _words(data: bytes) -> str:
+    # Splitting is several times faster than the regex, but knows ASCII only.
+    if data.isascii():
+        words = data.translate(_SPACE_BETWEEN_WORDS).decode().split()
+    else:
+        words = _WORD.findall(text.decode(data))
+    return f" {' '.join(word for word in set(words) if not word[0].isdigit())} "
+
+
 def _parse(language: Language, source: bytes) -> tree_sitter.Tree:
     """Recovering from errors can take quadratic time, so the input ends when time is up."""
+    parser = tree_sitter.Parser(_grammar(language))
+    if len(source) <= _ALWAYS_QUICK_BYTES:
+        return parser.parse(source)
     deadline = time.thread_time() + _PARSE_CPU_SECONDS
 
     def read(offset: int, point: tree_sitter.Point) -> bytes:
         return source[offset : offset + _CHUNK_BYTES] if time.thread_time() < deadline else b""
 
-    tree = tree_sitter.Parser(_grammar(language)).parse(read)
+    tree = parser.parse(read)
     if time.thread_time() >= deadline:
         raise TimeoutError
     return tree

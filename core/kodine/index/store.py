@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from kodine.index.facts import SYNTAX_ERRORS, Definition, FileFacts
+from kodine.index.likeness import Vocabulary
 from kodine.storage import make_private_folder
 
 _BUSY_SECONDS = 2
@@ -35,6 +36,7 @@ class Store:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
+        self._vocabulary: tuple[tuple[int, int], Vocabulary] | None = None
 
     @classmethod
     def in_memory(cls) -> "Store":
@@ -111,13 +113,14 @@ class Store:
             for row in self._connection.execute(query, [name]).fetchall()
         ]
 
-    def names_holding(self, fragments: Sequence[str]) -> list[str]:
-        """Defined names that hold one of these, letter case and underscores aside."""
-        test = " OR ".join(["replace(name, '_', '') LIKE ?"] * len(fragments))
-        # LIKE knows the letter case of ASCII only.
-        patterns = ["".join(c if c.isascii() else "%" for c in f"%{part}%") for part in fragments]
-        query = f"SELECT DISTINCT name FROM definitions WHERE {test}"
-        return [name for (name,) in self._connection.execute(query, patterns).fetchall()]
+    def vocabulary(self) -> Vocabulary:
+        """Every defined name. It is kept until somebody writes."""
+        revision = self.outside_revision(), self._connection.total_changes
+        if self._vocabulary is None or self._vocabulary[0] != revision:
+            query = "SELECT group_concat(name, ' ') FROM (SELECT DISTINCT name FROM definitions)"
+            names = self._connection.execute(query).fetchone()[0] or ""
+            self._vocabulary = revision, Vocabulary(names.split())
+        return self._vocabulary[1]
 
     def files_mentioning(self, name: str) -> list[str]:
         # MATCH ignores letter case, and instr does not.

@@ -68,21 +68,22 @@ class View:
         """A file changed without the index hearing of it."""
 
     async def definitions(self, name: str, *, qualifier: str = "") -> list[Symbol]:
-        """With a `qualifier`, files that have that word in neither path nor text may be missed."""
-        candidates = await self._defining(rf"\b{name}\b")
+        """Only those with `qualifier` somewhere in their path or their container."""
+
+        def select(store: Store) -> list[tuple[str, Definition]]:
+            rows = store.definitions([name])
+            return [row for row in rows if qualifier in row[0] or qualifier in row[1].container]
+
+        candidates = await self._defining(name)
         if qualifier and not is_small({path: self._backlog[path] for path in candidates}):
             mentioning = await self._search(qualifier, SUFFIXES)
             candidates = {path for path in candidates if path in mentioning or qualifier in path}
         await self._parse(candidates)
-        return await self._symbols(lambda store: store.definitions([name]))
+        return await self._symbols(select)
 
     async def definitions_like(self, likeness: Likeness) -> list[Symbol]:
-        def select(store: Store) -> list[tuple[str, Definition]]:
-            names = store.names_holding(likeness.fragments)
-            return store.definitions(name for name in names if likeness.distance(name) is not None)
-
-        await self._parse(await self._defining(rf"\b{likeness.pattern}\b"))
-        return await self._symbols(select)
+        await self._parse(await self._defining(likeness.pattern))
+        return await self._symbols(lambda db: db.definitions(db.vocabulary().near(likeness)))
 
     async def files_mentioning(self, name: str) -> list[str]:
         """Files with `name` as a whole word, be it in code, a string or a comment."""
@@ -130,10 +131,12 @@ class View:
             return set(self._backlog)
         # Finding that a file is too large costs nothing, and the answer has to say so.
         candidates = {path for path, size in self._backlog.items() if size > MAX_FILE_BYTES}
+        # Unicode word boundaries would make ripgrep twenty times slower.
+        word = rf"(?-u:\b{{start-half}}){name_pattern}(?-u:\b{{end-half}})"
         for language in LANGUAGES:
             if any(path.endswith(language.suffixes) for path in self._backlog):
                 # NUL marks what ripgrep cannot decode: UTF-32, or a binary file.
-                pattern = language.definition_pattern(name_pattern) + r"|\x00"
+                pattern = language.definition_pattern(word) + r"|\x00"
                 candidates |= await self._search(pattern, language.suffixes)
         return candidates
 

@@ -20,6 +20,7 @@ class Source:
     def __init__(self, data: bytes) -> None:
         self._data = data
         self._is_ascii = data.isascii()
+        self._last_position = 0, 0
 
     def text(self, node: Node) -> str:
         return self.between(node.start_byte, node.end_byte)
@@ -31,7 +32,13 @@ class Source:
         """The line and the column in characters, where tree-sitter counts bytes."""
         row, column = node.start_point
         if not self._is_ascii:
-            column = len(self.between(node.start_byte - column, node.start_byte))
+            # Counting on from the last position keeps a very long line from taking quadratic time.
+            line_start = node.start_byte - column
+            start, counted = self._last_position
+            if not line_start <= start <= node.start_byte:
+                start, counted = line_start, 0
+            column = counted + len(self.between(start, node.start_byte))
+            self._last_position = node.start_byte, column
         return row + 1, column + 1
 
 

@@ -187,10 +187,16 @@ def _definitions(module: Node, source: Source) -> list[Definition]:
 
 
 def _definition_pattern(name: str) -> str:
-    gap = r"(?:[\s\\)\]]|#.*\n)*"
-    other_targets = r"(?:,(?:[\w\s\\,.*()\[\]'\x22:-]|#.*\n)*)?"
-    annotation = r"[ \t)]*:[ \t]*[^\s#]"
-    return rf"(?:def|class|type)[\s\\]+{name}|{name}(?:{gap}{other_targets}=|{annotation})"
+    outside_a_call = r"(?:^|[)\];:])[^(\n]*"
+    gap = r"(?:[\s\\]|#.*\n)*"
+    other_targets = r"(?:[\w\s\\,.*()\[\]'\x22:-]|#.*\n)*"
+    forms = (
+        rf"(?:def|class|type)[\s\\]+{name}",
+        rf"{outside_a_call}{name}{gap}(?:,{other_targets})?=[^=]",
+        rf"{name}{gap}(?:,{other_targets})?[)\]]{gap}(?:,{other_targets})?=[^=]",
+        rf"{name}[ \t)]*:[ \t]*[^\s#]",
+    )
+    return "|".join(forms)
 
 
 def _module_path(path: str) -> str:

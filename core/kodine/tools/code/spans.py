@@ -1,0 +1,44 @@
+"""The lines that one named symbol takes up in a file. It needs no index."""
+
+from pathlib import Path
+
+from kodine.errors import ToolError
+from kodine.index.facts import Symbol
+from kodine.index.likeness import Likeness
+from kodine.index.lookup import Name
+from kodine.tools.base import Context
+from kodine.tools.code.outlines import outline_of
+
+_MAX_CANDIDATES = 20
+
+
+async def symbol_span(ctx: Context, path: Path, symbol: str) -> tuple[int, int]:
+    """The first and the last line, decorators and doc comments included."""
+    name, shown = Name.parse(symbol), ctx.workspace.display(path)
+    outline = await outline_of(ctx, path)
+    symbols = [Symbol(shown, definition) for definition in outline.definitions]
+    named = [s for s in symbols if s.definition.name == name.last and name.qualifies(s)]
+    spelled_out = [s for s in named if s.definition.qualified_name == name.dotted]
+    if not (matches := spelled_out or named):
+        likeness = Likeness(name.last)
+        near = [s for s in symbols if likeness.distance(s.definition.name) is not None]
+        hint = f"Similar: {_list(near)}." if near else "document_symbols lists what is."
+        raise ToolError(f"`{name.dotted}` is not defined in {shown}. {hint}")
+    first, last = matches[0].definition, matches[-1].definition
+    between = {
+        found.qualified_name
+        for _, found in symbols
+        if first.line <= found.line <= last.line and found.depth <= max(first.depth, last.depth)
+    }
+    # Overloads, or a property and its setter, read as one when nothing stands between them.
+    if len(matches) > 1 and len(between) > 1:
+        raise ToolError(
+            f"`{name.dotted}` is ambiguous in {shown}: {_list(matches)}. "
+            "Qualify it, or use offset and limit."
+        )
+    return first.start_line, last.end_line
+
+
+def _list(symbols: list[Symbol]) -> str:
+    shown = [found for _, found in symbols[:_MAX_CANDIDATES]]
+    return ", ".join(f"{d.qualified_name} (lines {d.start_line}-{d.end_line})" for d in shown)
