@@ -1,8 +1,18 @@
-"""Parses bash's lists, pipelines and compound commands, and salvages what does not parse."""
+"""Turns tree-sitter-bash's tree into lists, pipelines and compound commands.
+
+The tree gives the structure. It misplaces words and redirections, so the scanner reads those,
+and each node must start just where the scanner has stopped. Where they disagree, the text is
+unreadable and the rest is only salvaged.
+"""
 
 import re
+from collections import deque
 from collections.abc import Iterator
+from functools import cached_property
 
+from tree_sitter import Node as TreeNode
+
+from kodine.permissions.shell.limits import Budget
 from kodine.permissions.shell.scanner import ASSIGNMENT, Scanner
 from kodine.permissions.shell.syntax import (
     Branch,
@@ -21,24 +31,36 @@ from kodine.permissions.shell.syntax import (
     bare_word,
     in_order,
 )
+from kodine.permissions.shell.trees import TIMED_GROUP, flattened, parse_tree, substitution_at
 
+_COMPOUND = (
+    "subshell",
+    "compound_statement",
+    "if_statement",
+    "while_statement",
+    "for_statement",
+    "c_style_for_statement",
+    "case_statement",
+    "function_definition",
+)
+_CLOSERS = ("then", "elif", "else", "fi", "do", "done", "esac", "}", ")", ";;", ";&", ";;&")
+_RESERVED = re.compile(
+    r"if|then|elif|else|fi|for|select|while|until|do|done|case|in|esac|function|coproc"
+    r"|[{}!]|\[\[|\]\]"
+)
 _WORD_END = r"(?=(?:\\\n)*(?:[ \t\n;&|()]|[<>](?!\()|\Z))"
-_OPENERS = r"if|for|select|while|until|case|\{|\[\["
-_CLOSERS = r"then|elif|else|fi|do|done|esac|\}"
-_RESERVED = re.compile(rf"{_OPENERS}|{_CLOSERS}|function|coproc|in|!|\]\]")
 _NOTHING = Expansion(())
 
 
-def parse(text: str, depth: int) -> tuple[Node, str | None]:
+def parse(text: str, depth: int, budget: Budget) -> tuple[Node, str | None]:
     """The script and, if part of it could only be salvaged, what is wrong with it."""
-    parser = _Parser(text, depth)
+    reader = _Reader(text, depth, budget)
     statements = []
     start = 0
     try:
-        for statement in parser.read_statements():
+        for statement in reader.read_script():
             statements.append(statement)
-            start = parser.position
-        parser.expect_end()
+            start = reader.position
     except Unreadable as error:
         return in_order(*statements, salvage(text[start:])), str(error)
     return in_order(*statements), None
@@ -56,62 +78,109 @@ def salvage(text: str) -> Chain:
     return in_order(*commands)
 
 
-class _Parser(Scanner):
-    def read_list(self) -> Node:
-        return in_order(*self.read_statements())
+class _Reader(Scanner):
+    def __init__(self, text: str, depth: int, budget: Budget) -> None:
+        super().__init__(text, depth, budget)
+        self._pending: deque[TreeNode] = deque()
 
-    def read_statements(self) -> Iterator[Node]:
+    @cached_property
+    def _tree(self) -> TreeNode:
+        return parse_tree(self.text, self.budget)
+
+    def read_script(self) -> Iterator[Node]:
+        self._pending = flattened([self._tree], _COMPOUND)
+        yield from self._read_statements()
+        if rest := self.peek(r".{1,20}"):
+            raise Unreadable(f"{rest[0]!r} is out of place")
+
+    def read_substitution(self) -> Node:
+        start = self.position
+        # The tree leaves some as plain text, as in an indented here-document.
+        node = substitution_at(self._tree, start) or substitution_at(
+            parse_tree(" " * start + "$" + self.text[start + 1 :], self.budget), start
+        )
+        if node is None:
+            raise Unreadable("a closing ) is missing")
+        self.position += 2
+        outer, self._pending = self._pending, flattened(node.children, _COMPOUND)
+        script = self._read_until(")")
+        self._pending = outer
+        return script
+
+    def _next_node(self) -> TreeNode | None:
+        """The node that starts here. Those that the scanner has read past are dropped."""
+        self.skip_blanks()
+        while self._pending and self._pending[0].start_byte < self.position:
+            node = self._pending.popleft()
+            if node.end_byte > self.position:
+                self._pending.extendleft(reversed(flattened(node.children, _COMPOUND)))
+        found = self._pending[0] if self._pending else None
+        return found if found and found.start_byte == self.position else None
+
+    def _peek_token(self, *types: str) -> str | None:
+        """An operator or keyword, provided that bash too would end it there."""
+        node = self._next_node()
+        if node is None or node.type not in types:
+            return None
+        is_keyword = _RESERVED.fullmatch(node.type)
+        found = self.peek(
+            rf"[^ \t\n;&|()<>]+{_WORD_END}" if is_keyword else r";;?&|;;|&[&>]|\|[|&]|."
+        )
+        return node.type if found and found[0] == node.type else None
+
+    def _token(self, *types: str) -> str | None:
+        if token := self._peek_token(*types):
+            self.position += len(token)
+        return token
+
+    def _expect_token(self, token: str) -> None:
+        if not self._token(token):
+            raise Unreadable(f"`{token}` is missing")
+
+    def _read_statements(self) -> Iterator[Node]:
         self.skip_lines()
-        while not self.peek(rf"\Z|\)|;[;&]|(?:{_CLOSERS}){_WORD_END}"):
+        while not self.peek(r"\Z") and not self._peek_token(*_CLOSERS):
             statement = self._read_chain()
-            self.skip_blanks()
-            separator = self.take(r"&|;(?![;&])|(?=\n)")
+            separator = self._token(";", "&") or self.peek(r"\n")
             self.skip_lines()
-            yield Subshells((statement,)) if separator and separator[0] == "&" else statement
+            yield Subshells((statement,)) if separator == "&" else statement
             if not separator:
                 return
 
-    def _keyword(self, pattern: str) -> str | None:
-        self.skip_blanks()
-        found = self.take(f"(?:{pattern}){_WORD_END}")
-        return found[0] if found else None
-
-    def _read_until(self, keyword: str) -> Node:
-        body = self.read_list()
-        self.expect(re.escape(keyword) + _WORD_END, f"`{keyword}`")
+    def _read_until(self, closer: str) -> Node:
+        body = in_order(*self._read_statements())
+        self._expect_token(closer)
         return body
 
     def _read_chain(self) -> Node:
         steps = [(";", self._read_pipeline())]
-        while operator := self.take(r"&&|\|\|"):
+        while operator := self._token("&&", "||"):
             self.skip_lines()
-            steps.append((operator[0], self._read_pipeline()))
+            steps.append((operator, self._read_pipeline()))
         return Chain(tuple(steps)) if len(steps) > 1 else steps[0][1]
 
     def _read_pipeline(self) -> Node:
-        negated = False
-        # Before a simple command, `time` is left to be judged as a wrapper.
-        timing = rf"time(?:[ \t]+-p)?(?=[ \t]*\(|[ \t]+(?:{_OPENERS}|!){_WORD_END})"
-        while keyword := self._keyword(f"!|{timing}"):
-            negated ^= keyword == "!"
+        self.take(TIMED_GROUP)  # Before a simple command, `time` is judged as a wrapper.
+        negated = self._token("!")
         stages = [self._read_command()]
-        while self.take(r"\|(?!\|)&?"):
+        while self._token("|", "|&"):
             self.skip_lines()
             stages.append(self._read_command())
         pipeline = Subshells(tuple(stages)) if len(stages) > 1 else stages[0]
         return Negation(pipeline) if negated else pipeline
 
     def _read_command(self) -> Node:
-        name = r"([\w.:+-]+)"
-        brackets = r"[ \t]*\([ \t]*\)"
-        if header := self.take(rf"function[ \t]+{name}{_WORD_END}(?:{brackets})?|{name}{brackets}"):
-            self.skip_lines()
+        self.budget.spend(1)
+        node = self._next_node()
+        if self._token("[["):
+            body = self._read_test()
+        elif node and node.type in _COMPOUND:
+            self._pending.popleft()
+            self._pending.extendleft(reversed(flattened(node.children, _COMPOUND)))
             with self.nested():
-                return Function(header[1] or header[2], self._read_command())
-        if not self.peek(rf"\(|(?:{_OPENERS}){_WORD_END}"):
+                body = self._read_compound(node.type)
+        else:
             return self._read_simple()
-        with self.nested():
-            body = self._read_compound()
         redirects = tuple(iter(self.read_redirect, None))
         return Redirected(body, redirects) if redirects else body
 
@@ -138,18 +207,16 @@ class _Parser(Scanner):
             raise Unreadable("a command is missing")
         return Simple(tuple(assignments), tuple(words), tuple(redirects))
 
-    def _read_compound(self) -> Node:
-        if self.take(r"\(\("):
+    def _read_compound(self, kind: str) -> Node:
+        if kind == "function_definition":
+            return self._read_function()
+        if self.peek(r"\(\("):
             return self._read_calculation()
-        if self.take(r"\("):
-            body = self.read_list()
-            self.expect(r"\)", "a closing )")
-            return Subshells((body,))
-        match self._keyword(_OPENERS):
+        match self._token("(", "{", "if", "case", "while", "until", "for"):
+            case "(":
+                return Subshells((self._read_until(")"),))
             case "{":
                 return self._read_until("}")
-            case "[[":
-                return self._read_test()
             case "if":
                 return self._read_if()
             case "case":
@@ -157,10 +224,20 @@ class _Parser(Scanner):
             case "while" | "until":
                 condition = self._read_until("do")
                 return in_order(Loop(in_order(condition, self._read_until("done"))), condition)
-            case _:
+            case "for":
                 return self._read_for()
+        raise Unreadable("a compound command has an unusual form")
+
+    def _read_function(self) -> Node:
+        self._token("function")
+        self.skip_blanks()
+        name = self.expect(rf"[\w.:+-]+{_WORD_END}", "the function's name")[0]
+        self.take(r"[ \t]*\([ \t]*\)")
+        self.skip_lines()
+        return Function(name, self._read_command())
 
     def _read_calculation(self) -> Node:
+        self.expect(r"\(\(", "`((`")
         part = self.read_arithmetic()
         return Expansion((Word(part.text, (part,)),))
 
@@ -176,41 +253,42 @@ class _Parser(Scanner):
 
     def _read_if(self) -> Node:
         condition = self._read_until("then")
-        then = self.read_list()
-        if self._keyword("elif"):
+        then = in_order(*self._read_statements())
+        if self._token("elif"):
             with self.nested():
                 return Branch(condition, then, self._read_if())
-        self._keyword("else")
+        self._token("else")
         return Branch(condition, then, self._read_until("fi"))
 
     def _read_case(self) -> Node:
         nodes: list[Node] = [Expansion((self.expect_word("the word after `case`"),))]
         self.skip_lines()
-        self.expect(f"in{_WORD_END}", "`in`")
+        self._expect_token("in")
         self.skip_lines()
-        while not self._keyword("esac"):
-            self.take(r"\(")
+        while not self._token("esac"):
+            self._token("(")
             patterns: list[Word] = []
             while not patterns or self.take(r"\|"):
                 patterns.append(self.expect_word("a pattern"))
                 self.skip_blanks()
-            self.expect(r"\)", "a closing )")
-            nodes.append(Branch(Expansion(tuple(patterns)), self.read_list(), _NOTHING))
-            self.expect(rf";;&|;;|;&|(?=esac{_WORD_END})", "`esac`")
+            self._expect_token(")")
+            body = in_order(*self._read_statements())
+            nodes.append(Branch(Expansion(tuple(patterns)), body, _NOTHING))
+            if not self._token(";;", ";&", ";;&") and not self._peek_token("esac"):
+                raise Unreadable("`esac` is missing")
             self.skip_lines()
         return in_order(*nodes)
 
     def _read_for(self) -> Node:
         self.skip_blanks()
-        if self.take(r"\(\("):
+        if self.peek(r"\(\("):
             header = self._read_calculation()
         else:
             variable = self.expect(rf"\w+{_WORD_END}", "the loop's variable")[0]
             self.skip_lines()
-            words = tuple(iter(self.read_word, None)) if self._keyword("in") else ()
+            words = tuple(iter(self.read_word, None)) if self._token("in") else ()
             header = Expansion(words, variable)
-        self.skip_blanks()
-        self.take(";")
+        self._token(";")
         self.skip_lines()
-        self.expect(f"do{_WORD_END}", "`do`")
+        self._expect_token("do")
         return in_order(header, Loop(self._read_until("done")))

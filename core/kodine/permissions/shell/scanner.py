@@ -10,7 +10,8 @@ from contextlib import contextmanager
 from itertools import groupby
 from typing import Self
 
-from kodine.permissions.shell.syntax import MAX_DEPTH, Node, Part, Redirect, Unreadable, Word
+from kodine.permissions.shell.limits import MAX_DEPTH, Budget
+from kodine.permissions.shell.syntax import Node, Part, Redirect, Unreadable, Word, in_order
 
 ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)\+?=")
 _NAME = r"[A-Za-z_][A-Za-z0-9_]*"
@@ -21,7 +22,8 @@ _ANSI_LETTERS = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", stri
 
 
 class Scanner(ABC):
-    def __init__(self, text: str, depth: int) -> None:
+    def __init__(self, text: str, depth: int, budget: Budget) -> None:
+        self.budget = budget
         self.text = text
         self.position = 0
         self.depth = depth
@@ -29,8 +31,12 @@ class Scanner(ABC):
         self._in_substitution = False
 
     @abstractmethod
-    def read_list(self) -> Node:
-        """Reads commands up to whatever closes them."""
+    def read_script(self) -> Iterator[Node]:
+        """Reads the whole text, a statement at a time."""
+
+    @abstractmethod
+    def read_substitution(self) -> Node:
+        """Reads the `$( )`, `<( )` or `>( )` that starts here."""
 
     def peek(self, pattern: str) -> re.Match[str] | None:
         return re.compile(pattern, re.DOTALL).match(self.text, self.position)
@@ -44,10 +50,6 @@ class Scanner(ABC):
         if found := self.take(pattern):
             return found
         raise Unreadable(f"{missing} is missing")
-
-    def expect_end(self) -> None:
-        if rest := self.peek(r".{1,20}"):
-            raise Unreadable(f"{rest[0]!r} is out of place")
 
     def skip_blanks(self) -> None:
         self.take(r"(?:[ \t]|\\\n)*(?:#[^\n]*)?")
@@ -137,8 +139,8 @@ class Scanner(ABC):
             parts = self._read_interpolated('"')
             self.expect('"', 'a closing "')
             return parts
-        if self.take(r"[<>]\("):
-            script = self._read_substitution()
+        if self.peek(r"[<>]\("):
+            script = self._read_inner_script()
             return [Part("pipe", self.text[start : self.position], script=script)]
         return [self._read_expansion(quoted=False)]
 
@@ -167,15 +169,13 @@ class Scanner(ABC):
             with self.nested():
                 name, inner = self._read_parameter(quoted)
             return Part("parameter", self.text[start : self.position], quoted, name, inner)
-        if self.take(r"\$\("):
-            script = self._read_substitution()
+        if self.peek(r"\$\("):
+            script = self._read_inner_script()
         elif self.take("`"):
             body = self.expect(r"((?:[^`\\]|\\.)*+)`", "a closing `")[1]
             unescaped = re.sub(rf"\\([$`\\{closer}])|\\\n", r"\1", body)
             with self.nested():
-                scanner = self._scanner_for(unescaped)
-                script = scanner.read_list()
-                scanner.expect_end()
+                script = in_order(*self._scanner_for(unescaped).read_script())
         else:
             self.position += 1
             return Part("text", "$", quoted=True)
@@ -198,12 +198,11 @@ class Scanner(ABC):
                 inner.append(Part("text", self.expect(r"""[^}'"\\$`<>]+|[<>]""", "a }")[0]))
         return name, tuple(inner)
 
-    def _read_substitution(self) -> Node:
+    def _read_inner_script(self) -> Node:
         outer = self._open_documents, self._in_substitution
         self._open_documents, self._in_substitution = [], True
         with self.nested():
-            script = self.read_list()
-        self.expect(r"\)", "a closing )")
+            script = self.read_substitution()
         if self._open_documents:
             raise Unreadable("a here-document's text is missing")
         self._open_documents, self._in_substitution = outer
@@ -250,7 +249,7 @@ class Scanner(ABC):
         redirect.target = Word(body, _joined(parts))
 
     def _scanner_for(self, text: str) -> Self:
-        return type(self)(text, self.depth)
+        return type(self)(text, self.depth, self.budget)
 
 
 def _joined(parts: list[Part]) -> tuple[Part, ...]:

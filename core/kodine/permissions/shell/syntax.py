@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-MAX_DEPTH = 24
-
 
 class Unreadable(Exception):
     """The text is not bash, or not the part of bash that is understood here."""

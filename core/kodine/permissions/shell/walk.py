@@ -14,6 +14,7 @@ from kodine.permissions.shell.files import file_effects
 from kodine.permissions.shell.findings import Analysis
 from kodine.permissions.shell.git import git_effects
 from kodine.permissions.shell.grammar import parse, salvage
+from kodine.permissions.shell.limits import MAX_DEPTH, MAX_LENGTH, Budget, TooMuch
 from kodine.permissions.shell.naming import describe, program_name, system_name
 from kodine.permissions.shell.places import (
     Outcome,
@@ -25,11 +26,9 @@ from kodine.permissions.shell.places import (
     unmoved,
 )
 from kodine.permissions.shell.report import Report
-from kodine.permissions.shell.syntax import MAX_DEPTH, Node, Part, Redirect, Word
+from kodine.permissions.shell.syntax import Node, Part, Redirect, Word
 from kodine.permissions.shell.wrappers import joined, unwrap
 
-MAX_LENGTH = 100_000
-MAX_STEPS = 20_000
 MAX_PLACES = 16
 
 _LOST = "the folder that it leads to is not known"
@@ -40,18 +39,14 @@ def analyse(line: str, *, cwd: str, home: str, is_folder: Callable[[str], bool])
     report = Report(is_folder)
     try:
         if len(line) > MAX_LENGTH:
-            raise _TooMuch(f"it is longer than {MAX_LENGTH:,} characters")
+            raise TooMuch(f"it is longer than {MAX_LENGTH:,} characters")
         _Walker(report, home, line).walk_line((Place(cwd),))
-    except _TooMuch as error:
+    except TooMuch as error:
         report.unknown(line, str(error))
         for _, guess in salvage(line[:MAX_LENGTH]).steps:
             if isinstance(guess, syntax.Simple):
                 report.command(describe([literal(word.source) for word in guess.words]))
     return report.finish()
-
-
-class _TooMuch(Exception):
-    pass
 
 
 @dataclass(frozen=True)
@@ -67,7 +62,7 @@ class _Walker:
         self._home = home
         self._line = line
         self._depth = 0
-        self._steps = 0
+        self._budget = Budget()
         self._functions: dict[str, list[Node]] = {}
         self._traps: list[Argument] = []
         self._visited: Places = ()
@@ -80,29 +75,24 @@ class _Walker:
             self._script(trap, union(places, self._visited)[:MAX_PLACES])
 
     def _script(self, code: Argument, places: Places) -> Outcome:
-        self._spend(len(code.value) // 50)
-        script, problem = parse(code.value, self._depth)
+        self._budget.spend(len(code.value) // 50)
+        script, problem = parse(code.value, self._depth, self._budget)
         if not code.known or code.pattern or code.found_by is not None:
             self._report.unknown(code.text, "this script is not known until it runs")
         if problem or "\0" in code.value:
             self._report.unknown(code.value, f"it does not parse: {problem or 'it holds a NUL'}")
         return self._walk(script, places)
 
-    def _spend(self, steps: int) -> None:
-        self._steps += steps
-        if self._steps > MAX_STEPS:
-            raise _TooMuch("it has too many parts")
-
     def _deeper(self, step: Callable[[], Outcome]) -> Outcome:
         if self._depth >= MAX_DEPTH:
-            raise _TooMuch(f"it is nested more than {MAX_DEPTH} deep")
+            raise TooMuch(f"it is nested more than {MAX_DEPTH} deep")
         self._depth += 1
         outcome = step()
         self._depth -= 1
         return outcome
 
     def _walk(self, node: Node, places: Places, stdin: Argument | None = None) -> Outcome:
-        self._spend(1)
+        self._budget.spend(1)
         if len(places) > MAX_PLACES:
             self._report.unknown(self._line, "it may be in too many different folders")
             places = places[:MAX_PLACES]
@@ -183,7 +173,7 @@ class _Walker:
         arguments: list[Argument] = []
         for word in words:
             expanded = self._expander(place).arguments(word)
-            self._spend(len(expanded))
+            self._budget.spend(len(expanded))
             arguments += expanded
         return tuple(arguments)
 
@@ -246,7 +236,7 @@ class _Walker:
             self._report.assignment(name.rstrip("+"), value if setting.known else None, word.source)
 
     def _run(self, call: _Call) -> Outcome:
-        self._spend(len(call.arguments))
+        self._budget.spend(len(call.arguments))
         program = call.arguments[0]
         here = (call.place,)
         if not program.text and not program.known:
