@@ -28,7 +28,7 @@ def find_match(patterns: Sequence[str], words: Sequence[str]) -> str | None:
 
 
 def _commands(words: list[str], depth: int) -> Iterator[list[str]]:
-    """The words, and those of any script among them. Other quoted text stays one word."""
+    """The words, and those inside any script or other quoted text among them."""
     for is_separator, run in groupby(words, key=lambda word: bool(_SEPARATOR.fullmatch(word))):
         if is_separator:
             continue
@@ -36,18 +36,23 @@ def _commands(words: list[str], depth: int) -> Iterator[list[str]]:
         yield command
         takes_script = False
         for word in command if depth else ():
-            if takes_script and len(word.split(maxsplit=1)) > 1:
-                yield from _commands(_split_script(word), depth - 1)
+            if len(word.split(maxsplit=1)) > 1:
+                # Other text is split with its quotes on, so `grep "rm -rf" .` is no match.
+                inner = _split_script(word) if takes_script else f'"{word}"'.split()
+                yield from _commands(inner, depth - 1)
             takes_script = takes_script or bool(_TAKES_A_SCRIPT.fullmatch(_program(word)))
 
 
 def _split_script(script: str) -> list[str]:
-    lexer = shlex.shlex(script[:_MAX_SCRIPT_LENGTH], posix=True, punctuation_chars=";&|()`\n")
+    roughly = _SEPARATOR.sub(" ; ", script).split()
+    if len(script) > _MAX_SCRIPT_LENGTH:
+        return roughly
+    lexer = shlex.shlex(script, posix=True, punctuation_chars=";&|()`\n")
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t", True, ""
     try:
         return list(lexer)
     except ValueError:
-        return _SEPARATOR.sub(" ; ", script).split()
+        return roughly
 
 
 def _matches(tokens: list[str], words: list[str]) -> bool:

@@ -3,7 +3,7 @@
 Whatever bash would run or redirect is among the commands and paths, or there is an unknown.
 """
 
+from kodine.permissions.shell.analysis import analyse
 from kodine.permissions.shell.findings import Analysis, Command, PathUse, Unknown
-from kodine.permissions.shell.walk import analyse
 
 __all__ = ["Analysis", "Command", "PathUse", "Unknown", "analyse"]

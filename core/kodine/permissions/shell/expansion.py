@@ -3,16 +3,17 @@
 import glob
 import itertools
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 from kodine.permissions.shell.scanner import ASSIGNMENT
 from kodine.permissions.shell.syntax import Chain, Node, Part, Simple, Word
+from kodine.permissions.shell.variables import is_number
 
 MAX_BRACE_WORDS = 256
-NUMERIC_VARIABLES = ("?", "$", "!", "#", "RANDOM", "SECONDS", "LINENO", "UID", "EUID", "PPID")
 
 _MAX_BRACE_PIECES = 200
+_PRINTS_A_HASH = re.compile(r"\$\(git (rev-parse( --short)? HEAD|merge-base( \w[\w/.-]*)+)\)")
 _RANGE = re.compile(r"(?:(-?\d{1,9})\.\.(-?\d{1,9})|([a-z]\.\.[a-z]|[A-Z]\.\.[A-Z]))(?:\.\.(.+))?")
 _GLOB_PIECE = re.compile(r"\\(.)|(\[[!^]?+\]?+(?:\[:\w+:\]|\\.|[^\]/]){0,100}+\])|\[", re.DOTALL)
 
@@ -30,6 +31,12 @@ class Argument:
     is_one_word: bool = True
     found_by: tuple[str, ...] | None = None
     """Set for find's {}: it stands for the files below `value`, with these names if any."""
+    is_numeric: bool = False
+    """What is not known of it is a number or a hash, and so no path or new option."""
+
+    @property
+    def is_exact(self) -> bool:
+        return self.known and self.pattern is None and self.found_by is None
 
     def after(self, length: int) -> "Argument":
         """The rest of an argument such as --output=file."""
@@ -45,7 +52,8 @@ def literal(text: str) -> Argument:
 class Expander:
     home: str
     folder: str
-    functions: Collection[str]
+    variables: Mapping[str, Argument]
+    """Those that the line itself has set."""
 
     def arguments(self, word: Word) -> list[Argument]:
         try:
@@ -64,18 +72,37 @@ class Expander:
         return self._argument(word.parts, word.source, word.source)
 
     def _argument(self, parts: tuple[Part, ...], typed: str, source: str) -> Argument:
+        match [part for part in parts if part.text]:
+            case [Part("variable", _, quoted, name)] if held := self.variables.get(name):
+                if held.pattern:
+                    return replace(held, source=source, is_one_word=quoted)
         expanded = self._with_home(parts)
         values = [self._value(part) for part in expanded]
         value = "".join(p.text if v is None else v for p, v in zip(expanded, values, strict=True))
         if None in values:
-            one_word = all(p.kind == "text" or (p.quoted and "@" not in p.text) for p in parts)
-            return Argument(typed, value, False, source, is_one_word=one_word)
-        # A text given through `cat <<EOF` is shown to the rules as the text that it is.
-        text = "".join(
-            (self._value(p) or "") if p.kind == "output" and p.text != "$(pwd)" else p.text
-            for p in parts
-        )
+            one_word = all(
+                p.kind in ("text", "arithmetic") or (p.quoted and "@" not in p.text) for p in parts
+            )
+            numeric = self._is_numeric(parts)
+            return Argument(typed, value, False, source, is_one_word=one_word, is_numeric=numeric)
+        text = "".join(map(self._shown, parts))
         return Argument(text, value, True, source, _glob_pattern(expanded, values))
+
+    def _shown(self, part: Part) -> str:
+        """Rules see what a variable or `cat <<EOF` holds, but `$HOME` and `$(pwd)` as typed."""
+        is_held = part.name in self.variables or (part.kind == "output" and part.text != "$(pwd)")
+        return (self._value(part) or "") if is_held else part.text
+
+    def _is_numeric(self, parts: tuple[Part, ...]) -> bool:
+        """A number alone, after `name=`, or as in `-j$(nproc)`."""
+        *before, last = (part for part in parts if part.text)
+        start = "".join(part.text for part in before)
+        if last.kind == "arithmetic" or last.text == "$(nproc)":
+            start = re.sub(r"^-\w$", "", start)
+        held = self.variables.get(last.name) if last.kind == "variable" else None
+        is_hash = last.kind == "output" and _PRINTS_A_HASH.fullmatch(last.text)
+        number = is_number(last) or is_hash or (held and held.is_numeric and held.value[0] == "$")
+        return bool(number and re.fullmatch(r"([\w-]+=)?", start))
 
     def _with_home(self, parts: tuple[Part, ...]) -> tuple[Part, ...]:
         if not parts or not parts[0].is_bare:
@@ -95,7 +122,9 @@ class Expander:
             return part.text
         if part.kind == "pipe":
             return "/dev/fd/63"
-        if part.kind == "variable":
+        if part.kind == "variable" and (held := self.variables.get(part.name)):
+            value = held.value if held.is_exact else None
+        elif part.kind == "variable":
             value = {"HOME": self.home, "PWD": self.folder}.get(part.name)
         elif part.kind == "output":
             value = self._output(part.script)
@@ -106,8 +135,6 @@ class Expander:
         """What `pwd` prints, or `cat` given a literal here-document."""
         match script:
             case Chain(((_, Simple((), (program,), redirects)),)):
-                if program.source in self.functions:
-                    return None
                 if program.source == "pwd" and not redirects:
                     return self.folder
                 if program.source == "cat" and len(redirects) == 1:

@@ -16,7 +16,7 @@ _MAX_PATH_LENGTH = 1024
 _AWK_STRING = re.compile(r'"(?:\\.|[^"\\\n])*+"')
 _AWK_REACHES_OUT = re.compile(r"\bsystem\b|\bgetline\b|\bprintf?\b(?:\([^()]*\)|[^;}\n>|])*+[>|]")
 _SED_HARMLESS = re.compile(
-    r"""(?: s([^\\\n]) (?:(?:\\.|(?!\1)[^\\])*+\1){2} [gpiImM\d]*+
+    r"""(?: s([^\\\n]) (?:\\.|\[\^?/\]|(?!\1)[^\\])*+\1 (?:\\.|(?!\1)[^\\])*+\1 [gpiImM\d]*+
           | y([^\\\n]) (?:(?:\\.|(?!\2)[^\\])*+\2){2}
           | /(?:\\.|[^/\\])*+/ I? | \\([^\\\n])(?:\\.|(?!\3)[^\\])*+\3
           | [aic\#](?:\\.|[^\n])*+ | [:btT][^;\n]*+ | [\s\d,;$!{}~+=dDgGhHlnNpPqQxzF] )*+""",
@@ -61,6 +61,8 @@ def program_effects(
     )
     yield from _option_effects(program, options)
     operands = list(options.operands)
+    if name == "sed" and operands and not operands[0].value and not options.has("-n"):
+        del operands[0]  # The empty suffix of `sed -i ''`, as macOS wants it.
     if program.first_is_text and not options.has(program.unless):
         scripts, operands = operands[:1], operands[1:]
     else:
@@ -139,7 +141,7 @@ def _copies(
     into_folder = not options.has("-T --no-target-directory") and (
         bool(folders) or len(sources) > 1 or target.value.endswith("/") or is_folder(target.value)
     )
-    if not (into_folder and target.known and target.pattern is None and target.found_by is None):
+    if not (into_folder and target.is_exact):
         yield Touch(target, write=True, below=below)
         into_folder = False
     for source in sources:

@@ -22,6 +22,7 @@ from kodine.permissions.shell.syntax import (
     Loop,
     Negation,
     Node,
+    Part,
     Redirect,
     Redirected,
     Simple,
@@ -49,7 +50,9 @@ _RESERVED = re.compile(
     r"|[{}!]|\[\[|\]\]"
 )
 _WORD_END = r"(?=(?:\\\n)*(?:[ \t\n;&|()]|[<>](?!\()|\Z))"
+_MAX_GUESSES = 2000
 _NOTHING = Expansion(())
+_ARGUMENTS = Word("$@", (Part("variable", "$@", name="@"),))
 
 
 def parse(text: str, depth: int, budget: Budget) -> tuple[Node, str | None]:
@@ -62,20 +65,21 @@ def parse(text: str, depth: int, budget: Budget) -> tuple[Node, str | None]:
             statements.append(statement)
             start = reader.position
     except Unreadable as error:
-        return in_order(*statements, salvage(text[start:])), str(error)
+        return in_order(*statements, *salvage(text[start:])), str(error)
     return in_order(*statements), None
 
 
-def salvage(text: str) -> Chain:
+def salvage(text: str) -> list[Simple]:
     """Anything that looks like a command once quotes are ignored, so that denies still hold."""
     commands = []
-    for piece in dict.fromkeys(re.split(r"[;&|()`\n]", re.sub(r"""\\\n|['"\\]""", "", text))):
+    pieces = dict.fromkeys(re.split(r"[;&|()`\n]", re.sub(r"""\\\n|['"\\]""", "", text)))
+    for piece in list(pieces)[:_MAX_GUESSES]:
         words = re.sub(r"\b[0-9]?[<>]+\s*\S*|[<>]+\s*\S*", " ", piece).split()
         for place, word in enumerate(words):
             if not _RESERVED.fullmatch(word) and not ASSIGNMENT.match(word):
                 commands.append(Simple(words=tuple(map(bare_word, words[place:]))))
                 break
-    return in_order(*commands)
+    return commands
 
 
 class _Reader(Scanner):
@@ -282,13 +286,14 @@ class _Reader(Scanner):
     def _read_for(self) -> Node:
         self.skip_blanks()
         if self.peek(r"\(\("):
-            header = self._read_calculation()
-        else:
-            variable = self.expect(rf"\w+{_WORD_END}", "the loop's variable")[0]
-            self.skip_lines()
-            words = tuple(iter(self.read_word, None)) if self._token("in") else ()
-            header = Expansion(words, variable)
+            return Loop(in_order(self._read_calculation(), self._read_loop_body()))
+        variable = self.expect(rf"\w+{_WORD_END}", "the loop's variable")[0]
+        self.skip_lines()
+        words = tuple(iter(self.read_word, None)) if self._token("in") else (_ARGUMENTS,)
+        return Loop(self._read_loop_body(), variable, words)
+
+    def _read_loop_body(self) -> Node:
         self._token(";")
         self.skip_lines()
         self._expect_token("do")
-        return in_order(header, Loop(self._read_until("done")))
+        return self._read_until("done")

@@ -56,7 +56,7 @@ def system_name(word: str) -> str:
 
 def describe(arguments: Sequence[Argument]) -> Command:
     # What xargs appends is in no word of the line.
-    arguments = [argument for argument in arguments if argument.known or argument.text]
+    arguments = [argument for argument in arguments if argument.is_exact or argument.text]
     words = tuple(argument.text for argument in arguments)
     text = " ".join(words)
     typed = " ".join(argument.source for argument in arguments if argument.source)

@@ -1,4 +1,4 @@
-"""Follows cd, pushd and popd. Since any may fail, the shell can be in one of several places."""
+"""Follows cd, pushd, popd and assignments. Any may be skipped, so there can be several places."""
 
 import posixpath
 from collections.abc import Callable, Sequence
@@ -13,6 +13,11 @@ class Place:
     folder: str
     previous: str | None = None
     stack: tuple[str, ...] = ()
+    variables: frozenset[tuple[str, Argument]] = frozenset()
+
+    def setting(self, name: str, value: Argument | None) -> "Place":
+        others = {pair for pair in self.variables if pair[0] != name}
+        return replace(self, variables=frozenset(others | {(name, value)} if value else others))
 
 
 Places = tuple[Place, ...]
@@ -37,6 +42,10 @@ def union(*groups: Places) -> Places:
     return tuple(dict.fromkeys(place for group in groups for place in group))
 
 
+def without_variables(places: Places) -> Places:
+    return union(tuple(replace(place, variables=frozenset()) for place in places))
+
+
 def unmoved(places: Places) -> Outcome:
     return Outcome(places, places)
 
@@ -51,15 +60,17 @@ def destination(name: str, arguments: Sequence[Argument], place: Place, home: st
     if not options.operands:
         return home if name == "cd" else None
     (target,) = options.operands
-    if not target.known or target.pattern or (name == "pushd" and target.value.startswith("+")):
+    if not target.is_exact or (name == "pushd" and target.value.startswith("+")):
         return None
     return place.previous if target.value == "-" else posixpath.join(place.folder, target.value)
 
 
 def move(name: str, path: str, place: Place, is_folder: Callable[[str], bool]) -> Outcome:
     stack = {"pushd": (*place.stack, place.folder), "popd": place.stack[:-1]}.get(name, place.stack)
+    # A pattern such as *.py stood for files of the folder that is left.
+    kept = frozenset(pair for pair in place.variables if not pair[1].pattern)
     # Bash drops `..` by name first, and follows links only if that leads nowhere.
-    moved = Place(posixpath.normpath(path), place.folder, stack)
+    moved = Place(posixpath.normpath(path), place.folder, stack, kept)
     if not is_folder(path):
         return Outcome((moved,), (place,))
     if is_folder(moved.folder):

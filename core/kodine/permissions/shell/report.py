@@ -22,6 +22,9 @@ class Report:
         self._written: set[str] = set()
         self._holding_text: set[str] = set()
         self._evaluated: dict[str, str] = {}
+        self.set_plainly: set[str] = set()
+        """By `name=value` alone or by `for`, which the walk follows."""
+        self.set_otherwise: set[str] = set()
 
     def command(self, command: Command) -> None:
         self._commands[command] = None
@@ -33,9 +36,9 @@ class Report:
 
     def touch(self, touch: Touch, folder: str, text: str) -> None:
         argument = touch.argument
+        if touch.write and not (argument.known and argument.is_one_word):
+            self.unknown(text, "the file that it writes is not known until it runs", "write")
         if not argument.known:
-            if touch.write:
-                self.unknown(text, "the file that it writes is not known until it runs", "write")
             return
         path = posixpath.join(folder, argument.value)
         if argument.value in ("", "-") or _NOT_A_FILE.fullmatch(path):
@@ -51,7 +54,8 @@ class Report:
         use = PathUse(path, touch.write, touch.certain, bool(argument.pattern), below, names)
         self._paths[use] = None
 
-    def assignment(self, name: str, value: str | None, text: str) -> None:
+    def assignment(self, name: str, value: str | None, text: str, *, plain: bool = False) -> None:
+        (self.set_plainly if plain else self.set_otherwise).add(name)
         if variables.steers_programs(name, value):
             self.unknown(text, f"setting {name} can change what runs")
         elif value and re.search(r"\w\[(\$\(|`)", value):
@@ -60,6 +64,7 @@ class Report:
             self._holding_text.add(name)
 
     def evaluation(self, name: str, text: str) -> None:
+        self.set_otherwise.add(name)  # Arithmetic can assign.
         self._evaluated.setdefault(name, text)
 
     def may_be_folder(self, path: str) -> bool:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from itertools import groupby
 from typing import Self
 
-from kodine.permissions.shell.limits import MAX_DEPTH, Budget
+from kodine.permissions.shell.limits import MAX_DEPTH, TOO_DEEP, Budget
 from kodine.permissions.shell.syntax import Node, Part, Redirect, Unreadable, Word, in_order
 
 ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)\+?=")
@@ -64,7 +64,7 @@ class Scanner(ABC):
     @contextmanager
     def nested(self) -> Iterator[None]:
         if self.depth >= MAX_DEPTH:
-            raise Unreadable(f"it is nested more than {MAX_DEPTH} deep")
+            raise Unreadable(TOO_DEEP)
         self.depth += 1
         yield
         self.depth -= 1

@@ -59,10 +59,9 @@ class Simple:
 
 @dataclass(frozen=True)
 class Expansion:
-    """Words that are expanded but not run, as after `case`, or after `for variable in`."""
+    """Words that are expanded but not run, as after `case`."""
 
     words: tuple[Word, ...]
-    variable: str = ""
 
 
 @dataclass(frozen=True)
@@ -100,6 +99,9 @@ class Branch:
 @dataclass(frozen=True)
 class Loop:
     body: Node
+    variable: str = ""
+    words: tuple[Word, ...] = ()
+    """With `variable`, the head of a `for` loop."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from kodine.permissions.shell.expansion import NUMERIC_VARIABLES
 from kodine.permissions.shell.syntax import Part, Word
 
 _STEERING = re.compile(
@@ -23,7 +22,10 @@ _HARMLESS_SETTING = re.compile(
 )
 # Bash fills these with text from the line itself.
 _SET_BY_THE_SHELL = re.compile(r"_|[0-9@*]+|BASH.*|REPLY|OPTARG|MAPFILE|FUNCNAME|.*PWD|DIRSTACK")
-ANY_TEXT = "_"
+_NUMERIC = re.compile(r"[?$!#]|S?RANDOM|(EPOCH)?SECONDS|LINENO|E?UID|PPID|OPTIND|HISTCMD")
+_CHANGES_BY_ITSELF = re.compile(r"PIPESTATUS|GROUPS|EPOCHREALTIME|COLUMNS|LINES|COMP_\w+")
+_PRINTS_NUMBERS = re.compile(r"\$\((nproc|date \+%s(%3?N)?|seq( \d+)+|id -[ug])\)")
+_ANY_TEXT = "_"
 
 
 def steers_programs(name: str, value: str | None) -> bool:
@@ -37,10 +39,16 @@ def is_set_by_the_shell(name: str) -> bool:
     return bool(_SET_BY_THE_SHELL.fullmatch(name))
 
 
+def keeps_its_value(name: str) -> bool:
+    special = (_STEERING, _SET_BY_THE_SHELL, _NUMERIC, _CHANGES_BY_ITSELF)
+    return not any(pattern.fullmatch(name) for pattern in special)
+
+
 def is_number(part: Part) -> bool:
     return (
         part.kind == "arithmetic"
-        or (part.kind == "variable" and part.name in NUMERIC_VARIABLES)
+        or (part.kind == "variable" and bool(_NUMERIC.fullmatch(part.name)))
+        or (part.kind == "output" and bool(_PRINTS_NUMBERS.fullmatch(part.text)))
         or (part.kind == "parameter" and part.text.startswith("${#"))
     )
 
@@ -50,13 +58,13 @@ def names_in_arithmetic(parts: tuple[Part, ...]) -> Iterator[str]:
     for part in parts:
         if part.kind == "text":
             yield from re.findall(r"[A-Za-z_]\w*", part.text)
-        elif is_number(part) or re.fullmatch(r"\$\(date \+%s(%3?N)?\)", part.text):
+        elif is_number(part):
             continue
         elif part.kind in ("variable", "parameter"):
             yield part.name
             yield from names_in_arithmetic(part.inner)
         else:
-            yield ANY_TEXT
+            yield _ANY_TEXT
 
 
 def names_evaluated_by(part: Part) -> Iterator[str]:
@@ -82,5 +90,5 @@ def names_compared_in(words: tuple[Word, ...]) -> Iterator[tuple[str, str]]:
         if re.fullmatch(r"-(eq|ne|[lg][te])", operator.sketch):
             for side in (left, right):
                 hides = any(p.kind == "text" and re.search("[$`]", p.text) for p in side.parts)
-                for name in [ANY_TEXT] if hides else names_in_arithmetic(side.parts):
+                for name in [_ANY_TEXT] if hides else names_in_arithmetic(side.parts):
                     yield name, side.source

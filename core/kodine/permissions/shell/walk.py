@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import assert_never
 
 from kodine.permissions.shell import effects, syntax, variables
@@ -11,11 +12,11 @@ from kodine.permissions.shell.builtins import builtin_effects
 from kodine.permissions.shell.effects import Effect, Touch
 from kodine.permissions.shell.expansion import Argument, Expander, literal
 from kodine.permissions.shell.files import file_effects
-from kodine.permissions.shell.findings import Analysis
 from kodine.permissions.shell.git import git_effects
-from kodine.permissions.shell.grammar import parse, salvage
-from kodine.permissions.shell.limits import MAX_DEPTH, MAX_LENGTH, Budget, TooMuch
+from kodine.permissions.shell.grammar import parse
+from kodine.permissions.shell.limits import MAX_DEPTH, TOO_DEEP, Budget, TooMuch
 from kodine.permissions.shell.naming import describe, program_name, system_name
+from kodine.permissions.shell.options import split_options
 from kodine.permissions.shell.places import (
     Outcome,
     Place,
@@ -24,29 +25,17 @@ from kodine.permissions.shell.places import (
     move,
     union,
     unmoved,
+    without_variables,
 )
 from kodine.permissions.shell.report import Report
 from kodine.permissions.shell.syntax import Node, Part, Redirect, Word
-from kodine.permissions.shell.wrappers import joined, unwrap
+from kodine.permissions.shell.wrappers import joined, listed_by, unwrap
 
-MAX_PLACES = 16
-
+_MAX_PLACES = 16
+_MAX_VALUE_LENGTH = 1024
+# The analysis counts on what these print, or cannot tell when they are called.
+_RELIED_ON = re.compile(r"cat|pwd|date|nproc|seq|id|git|find|command_not_found_handle")
 _LOST = "the folder that it leads to is not known"
-
-
-def analyse(line: str, *, cwd: str, home: str, is_folder: Callable[[str], bool]) -> Analysis:
-    """Never raises: what it cannot follow becomes an unknown, beside a best guess at commands."""
-    report = Report(is_folder)
-    try:
-        if len(line) > MAX_LENGTH:
-            raise TooMuch(f"it is longer than {MAX_LENGTH:,} characters")
-        _Walker(report, home, line).walk_line((Place(cwd),))
-    except TooMuch as error:
-        report.unknown(line, str(error))
-        for _, guess in salvage(line[:MAX_LENGTH]).steps:
-            if isinstance(guess, syntax.Simple):
-                report.command(describe([literal(word.source) for word in guess.words]))
-    return report.finish()
 
 
 @dataclass(frozen=True)
@@ -56,8 +45,10 @@ class _Call:
     stdin: Argument | None
 
 
-class _Walker:
-    def __init__(self, report: Report, home: str, line: str) -> None:
+class Walker:
+    def __init__(self, report: Report, home: str, line: str, unsteady: set[str]) -> None:
+        self._unsteady = set(unsteady)
+        """Variables whose values are not followed."""
         self._report = report
         self._home = home
         self._line = line
@@ -69,15 +60,15 @@ class _Walker:
         self._jumps: Places = ()
         """Where `break`, `continue` or `return` may have left the shell."""
 
-    def walk_line(self, places: Places) -> None:
-        self._script(literal(self._line), places)
+    def walk_line(self, start: Place) -> None:
+        self._script(literal(self._line), (start,))
         for trap in tuple(self._traps):
-            self._script(trap, union(places, self._visited)[:MAX_PLACES])
+            self._script(trap, without_variables((start, *self._visited)))
 
     def _script(self, code: Argument, places: Places) -> Outcome:
         self._budget.spend(len(code.value) // 50)
         script, problem = parse(code.value, self._depth, self._budget)
-        if not code.known or code.pattern or code.found_by is not None:
+        if not code.is_exact:
             self._report.unknown(code.text, "this script is not known until it runs")
         if problem or "\0" in code.value:
             self._report.unknown(code.value, f"it does not parse: {problem or 'it holds a NUL'}")
@@ -85,7 +76,7 @@ class _Walker:
 
     def _deeper(self, step: Callable[[], Outcome]) -> Outcome:
         if self._depth >= MAX_DEPTH:
-            raise TooMuch(f"it is nested more than {MAX_DEPTH} deep")
+            raise TooMuch(TOO_DEEP)
         self._depth += 1
         outcome = step()
         self._depth -= 1
@@ -93,9 +84,11 @@ class _Walker:
 
     def _walk(self, node: Node, places: Places, stdin: Argument | None = None) -> Outcome:
         self._budget.spend(1)
-        if len(places) > MAX_PLACES:
+        if len(places) > _MAX_PLACES:
+            places = without_variables(places)
+        if len(places) > _MAX_PLACES:
             self._report.unknown(self._line, "it may be in too many different folders")
-            places = places[:MAX_PLACES]
+            places = places[:_MAX_PLACES]
         match node:
             case syntax.Simple():
                 return self._simple(node, places, stdin)
@@ -113,22 +106,19 @@ class _Walker:
                 return unmoved(
                     (taken | self._walk_if_reached(otherwise, test.failed, places)).either
                 )
-            case syntax.Loop(body):
-                return self._loop(body, places)
+            case syntax.Loop():
+                return self._loop(node, places)
             case syntax.Subshells(stages):
                 for stage in stages:
                     self._walk(stage, places, stdin)
-                    stdin = _printed_by(stage)
+                    stdin = self._printed_by(stage, places)
             case syntax.Function(name, body):
+                if _RELIED_ON.fullmatch(name):
+                    self._report.unknown(f"{name}()", "it redefines a standard command")
                 self._walk(body, places)
                 self._functions.setdefault(name, []).append(body)
-            case syntax.Expansion(words, variable):
+            case syntax.Expansion(words):
                 self._substitutions(words, places)
-                if variable:
-                    values = self._arguments(words, places[0])
-                    counts = bool(values) and all(value.value.isdigit() for value in values)
-                    value = "0" if counts else " ".join(v.value for v in values) + "?"
-                    self._report.assignment(variable, value, f"for {variable}")
             case _:
                 assert_never(node)
         return unmoved(places)
@@ -150,12 +140,30 @@ class _Walker:
             places = reached or places
         return outcome
 
-    def _loop(self, body: Node, places: Places) -> Outcome:
-        for _ in range(3):
-            reached = union(places, self._leaving(body, places).either)
+    def _loop(self, loop: syntax.Loop, places: Places) -> Outcome:
+        self._substitutions(loop.words, places)
+        name = loop.variable
+        items = [item for place in places for item in self._arguments(loop.words, place)]
+        for item in items:
+            self._report.assignment(name, _stored(item), f"for {name}", plain=True)
+        held = [self._held(name, item) for item in items]
+        folders = {place.folder for place in places}
+        for turn in range(4):
+            reached = places = union(tuple(place.setting(name, None) for place in places))
+            for value in dict.fromkeys(held or [None]):
+                # A pattern stands for the files of the folder where the loop began.
+                stale = value and value.pattern and len(folders | {p.folder for p in places}) > 1
+                entered = tuple(place.setting(name, None if stale else value) for place in places)
+                left = self._leaving(loop.body, entered).either
+                reached = union(reached, tuple(place.setting(name, None) for place in left))
             if reached == places:
                 return unmoved(places)
             places = reached
+            if turn:  # Values that still change are given up, so that the walk ends.
+                changing = frozenset.union(*(place.variables for place in places))
+                changing -= frozenset.intersection(*(place.variables for place in places))
+                self._unsteady |= {variable for variable, _ in changing}
+                places = union(tuple(replace(p, variables=p.variables - changing) for p in places))
         self._report.unknown(self._line, "a loop keeps changing folder")
         return unmoved(places)
 
@@ -167,7 +175,7 @@ class _Walker:
         return outcome
 
     def _expander(self, place: Place) -> Expander:
-        return Expander(self._home, place.folder, self._functions)
+        return Expander(self._home, place.folder, dict(place.variables))
 
     def _arguments(self, words: Iterable[Word], place: Place) -> tuple[Argument, ...]:
         arguments: list[Argument] = []
@@ -210,8 +218,12 @@ class _Walker:
         self._substitutions((*node.assignments, *node.words), places)
         self._redirects(node.redirects, places)
         program = node.words[0].source if node.words else ""
+        if len(node.assignments) == 1 and not node.words and not node.redirects:
+            return unmoved(union(tuple(self._assign(node.assignments[0], p) for p in places)))
         for word in node.assignments:
-            self._assign(word, program, places[0])
+            if program != "read" or not word.source.startswith("IFS="):
+                for place in places:
+                    self._assign(word, place, plain=False)
         if program == "[[":
             for name, text in variables.names_compared_in(node.words):
                 self._report.evaluation(name, text)
@@ -225,32 +237,45 @@ class _Walker:
             outcome |= self._run(_Call(arguments, place, stdin)) if arguments else unmoved((place,))
         return outcome
 
-    def _assign(self, word: Word, program: str, place: Place) -> None:
+    def _assign(self, word: Word, place: Place, *, plain: bool = True) -> Place:
         setting = self._expander(place).whole(word)
-        name, _, value = setting.value.partition("=")
-        if name == "IFS" and program == "read":
-            return
-        if word.bare_start.endswith("=") and all(map(variables.is_number, word.parts[1:])):
-            self._report.assignment(name.rstrip("+"), "0" if value else "", word.source)
-        else:
-            self._report.assignment(name.rstrip("+"), value if setting.known else None, word.source)
+        target = setting.value.partition("=")[0]
+        name = target.removesuffix("+")
+        value = replace(setting.after(len(target) + 1), is_numeric=setting.is_numeric)
+        # Bash expands a ~ after a colon too.
+        plain = plain and name == target and ":~" not in word.source
+        self._report.assignment(name, _stored(value), word.source, plain=plain)
+        return place.setting(name, self._held(name, value) if plain else None)
+
+    def _held(self, name: str, value: Argument) -> Argument | None:
+        """The value, if later words can count on it."""
+        is_steady = name not in self._unsteady and variables.keeps_its_value(name)
+        is_useful = (value.known or value.is_numeric) and len(value.value) <= _MAX_VALUE_LENGTH
+        return value if is_steady and is_useful else None
+
+    def _printed_by(self, stage: Node, places: Places) -> Argument | None:
+        """The files that a pipeline's stage lists, or else a guess at its text."""
+        if not isinstance(stage, syntax.Simple) or not stage.words:
+            return None
+        (arguments, *others) = {self._arguments(stage.words, place) for place in places}
+        return (None if others else listed_by(arguments)) or _guess_printed(stage)
 
     def _run(self, call: _Call) -> Outcome:
         self._budget.spend(len(call.arguments))
         program = call.arguments[0]
         here = (call.place,)
-        if not program.text and not program.known:
+        if not program.text and not program.is_exact:
             self._report.unknown(self._line, "its program comes from another command")
             return unmoved(here)
         command = describe(call.arguments)
         self._report.command(command)
-        if not program.known or program.pattern or program.found_by is not None:
+        if not program.is_exact:
             self._report.unknown(command.text, "its program is not known until it runs")
         elif re.match(r"[^/]*\s", program.value):
             self._report.unknown(command.text, "its program's name holds a space")
         outcome = self._deeper(lambda: self._dispatch(call, command.text))
         for body in tuple(self._functions.get(program.value, ())):
-            outcome |= self._deeper(lambda body=body: self._leaving(body, here))  # type: ignore[misc]
+            outcome |= self._deeper(partial(self._leaving, body, here))
         return outcome
 
     def _dispatch(self, call: _Call, text: str) -> Outcome:
@@ -263,11 +288,7 @@ class _Walker:
         if word in ("break", "continue", "return"):
             self._jumps = union(self._jumps, here)
         if word == "trap":
-            actions = [argument for argument in rest if not argument.value.startswith("-")]
-            for action in actions[: min(1, len(actions) - actions[0].known)] if actions else ():
-                self._traps.append(action)
-                if self._script(action, here).either not in ((), here):
-                    self._report.unknown(text, _LOST)
+            self._trap(call, text)
             return unmoved(here)
 
         def is_folder(path: str) -> bool:
@@ -276,10 +297,22 @@ class _Walker:
         name = program_name(word)
         found: Iterable[Effect] | None = builtin_effects(system_name(word), rest)
         if found is None:
-            found = git_effects(rest, is_folder) if name == "git" else unwrap(name, rest)
+            found = (
+                git_effects(rest, is_folder) if name == "git" else unwrap(name, rest, call.stdin)
+            )
         return self._apply(
             file_effects(name, rest, is_folder) if found is None else found, call, text
         )
+
+    def _trap(self, call: _Call, text: str) -> None:
+        operands = split_options(call.arguments[1:], "", stop_at_operand=True).operands
+        if not all(operand.is_exact for operand in call.arguments):
+            self._report.unknown(text, "this script is not known until it runs")
+        if len(operands) > 1 and operands[0].value != "-":
+            self._traps.append(operands[0])
+            here = without_variables((call.place,))
+            if self._script(operands[0], here).either not in ((), here):
+                self._report.unknown(text, "it may change the folder or a variable at any time")
 
     def _change_folder(self, call: _Call, text: str) -> Outcome:
         name = call.arguments[0].value
@@ -295,7 +328,13 @@ class _Walker:
     def _apply(self, found: Iterable[Effect], call: _Call, text: str) -> Outcome:
         place = call.place
         outcome = unmoved((place,))
-        unexplained = {argument for argument in call.arguments[1:] if not argument.known}
+        # An unquoted number may be missing, which would move the words after it.
+        unexplained = {
+            argument
+            for count, argument in enumerate(call.arguments[1:], start=2)
+            if not argument.known
+            and not (argument.is_numeric and (argument.is_one_word or count == len(call.arguments)))
+        }
         for effect in found:
             match effect:
                 case Touch():
@@ -306,12 +345,13 @@ class _Walker:
                     outcome = outcome | inner if in_this_shell else outcome
                 case effects.Script(code, in_this_shell):
                     if code := code or call.stdin:
-                        inner = self._script(code, (place,))
+                        start = place if in_this_shell else Place(place.folder)
+                        inner = self._script(code, (start,))
                         outcome = outcome | inner if in_this_shell else outcome
                     else:
                         self._report.unknown(text, "it runs whatever commands it is fed")
                 case effects.Enter(folder):
-                    if not folder.known or folder.pattern or folder.found_by is not None:
+                    if not folder.is_exact:
                         self._report.unknown(text, _LOST)
                     self._report.touch(Touch(folder), place.folder, text)
                     place = Place(posixpath.join(place.folder, folder.value))
@@ -328,10 +368,15 @@ class _Walker:
         return outcome
 
 
-def _printed_by(stage: Node) -> Argument | None:
-    """A guess at what a pipeline's stage prints, so that denies hold for `echo rm a | sh`."""
-    if not isinstance(stage, syntax.Simple) or not stage.words:
-        return None
+def _stored(value: Argument) -> str | None:
+    """What a variable would hold, with any number given as 0."""
+    if value.is_exact:
+        return value.value
+    return "0" if value.is_numeric and value.value.startswith("$") else None
+
+
+def _guess_printed(stage: syntax.Simple) -> Argument | None:
+    """Never known, but it lets denies hold for `echo rm a | sh`."""
     texts = [r.target for r in stage.redirects if r.operator.startswith("<<")]
     if stage.words[0].source in ("echo", "printf"):
         texts = [word for word in stage.words[1:] if not word.sketch.startswith(("-", "%"))]

@@ -101,11 +101,15 @@ _WRAPPERS = {
 _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 
 
-def unwrap(name: str, arguments: Sequence[Argument]) -> Iterator[Effect] | None:
+def unwrap(
+    name: str, arguments: Sequence[Argument], stdin: Argument | None = None
+) -> Iterator[Effect] | None:
     """None if the program is no wrapper."""
     if name in SHELLS:
         return _shell(arguments)
-    if special := {"xargs": _xargs, "find": _find, "su": _su}.get(name):
+    if name == "xargs":
+        return _xargs(arguments, stdin)
+    if special := {"find": _find, "su": _su}.get(name):
         return special(arguments)
     for length in range(3):
         key = " ".join([name, *(argument.value for argument in arguments[:length])])
@@ -122,7 +126,23 @@ def unwrap(name: str, arguments: Sequence[Argument]) -> Iterator[Effect] | None:
 def joined(arguments: Sequence[Argument]) -> Argument:
     """The script that `eval` makes of its arguments."""
     code = " ".join(argument.value for argument in arguments)
-    return Argument(code, code, all(a.known and a.pattern is None for a in arguments))
+    return Argument(code, code, all(argument.is_exact for argument in arguments))
+
+
+def listed_by(arguments: Sequence[Argument]) -> Argument | None:
+    """The files that a plain `find` or `git ls-files` prints, as xargs would pass them on."""
+    words = [argument.value for argument in arguments]
+    if not all(argument.is_exact for argument in arguments):
+        return None
+    if words in (["git", "ls-files"], ["git", "ls-files", "-z"]):
+        return replace(literal("."), found_by=())
+    if words[:1] != ["find"] or any(re.match(r"-(exec|ok|f?printf|f?ls|f)", w) for w in words):
+        return None
+    tests = [a for a in arguments[1:] if a.value not in ("-print", "-print0")]
+    found = _find([*tests, *map(literal, ("-exec", "{}", "+"))])
+    runs = [effect.arguments[0] for effect in found if isinstance(effect, Run)]
+    # Tests after a -print do not narrow what it prints.
+    return runs[0] if len(runs) == 1 and list(arguments[1 : len(tests) + 1]) == tests else None
 
 
 def _wrapped(name: str, wrapper: _Wrapper, arguments: Sequence[Argument]) -> Iterator[Effect]:
@@ -134,6 +154,8 @@ def _wrapped(name: str, wrapper: _Wrapper, arguments: Sequence[Argument]) -> Ite
     yield from map(Touch, options.values(wrapper.reads))
     yield from (Touch(file, write=True) for file in options.values(wrapper.writes))
     inner = options.operands[wrapper.own_operands :]
+    if any(a.known and not a.is_exact for a in arguments[: len(arguments) - len(inner)]):
+        yield Doubt("file names decide where its command starts")
     if name == "flock":
         yield from map(Touch, options.operands[:1])
     if inner and inner[0].value in wrapper.script.split():
@@ -193,7 +215,7 @@ def _su(arguments: Sequence[Argument]) -> Iterator[Effect]:
     yield from map(Script, options.values("-c --command"))
 
 
-def _xargs(arguments: Sequence[Argument]) -> Iterator[Effect]:
+def _xargs(arguments: Sequence[Argument], stdin: Argument | None) -> Iterator[Effect]:
     options = split_options(
         arguments,
         "-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs -s --max-chars "
@@ -212,6 +234,9 @@ def _xargs(arguments: Sequence[Argument]) -> Iterator[Effect]:
                 for word in options.operands
             )
         )
+    elif stdin and stdin.found_by is not None and not options.has("-a --arg-file -d --delimiter"):
+        listed = replace(stdin, text="", source="", is_one_word=options.has("-0 --null"))
+        yield Run((*options.operands, listed))
     else:
         yield Run((*options.operands, Argument("", "$input", known=False, is_one_word=False)))
 
@@ -227,8 +252,10 @@ def _find(arguments: Sequence[Argument]) -> Iterator[Effect]:
     narrows = True
     for argument in rest:
         word = argument.value
-        if word in ("-o", "-or", "!", "-not", ","):
+        if word in ("-o", "-or", ","):
             names, narrows = (), False
+        elif word in ("!", "-not"):
+            narrows = False
         elif word == "-name" and (name := next(rest, None)):
             names = (name.value,) if narrows and not re.search(r"[\[\\]", name.value) else names
         elif word == "-delete":
