@@ -13,6 +13,14 @@ class ToolError(KodineError):
     """A tool call that failed in a way that the model can act on."""
 
 
+class UsageError(ToolError):
+    """A call to a tool that does not exist, or with arguments that it does not take."""
+
+
+class UnansweredError(KodineError):
+    """A question that reached no person, which is not the same as a refusal."""
+
+
 class StoreError(KodineError):
     """Saved data that cannot be read or written."""
 

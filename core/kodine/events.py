@@ -23,12 +23,36 @@ class ToolCall:
 
 
 @dataclass(frozen=True)
+class Origin:
+    """Who makes a call."""
+
+    client: str
+    agent: str | None = None
+    conversation: str | None = None
+    """Set only where Kodine's own agent makes the call."""
+    model: str | None = None
+    depth: int = 0
+    """How many agents stand above it."""
+    count: int = 0
+    limit: int | None = None
+
+    @property
+    def label(self) -> str:
+        if self.conversation is None:
+            return f"[{self.client}]"
+        model = (self.model or "").replace("/", ":", 1)
+        return f"[{self.count}/{self.limit or '-'}] [{self.agent}:{model}]"
+
+
+@dataclass(frozen=True)
 class Change:
     """The whole content of one file before and after. None means that it does not exist."""
 
     path: Path
     before: bytes | None
-    after: bytes
+    after: bytes | None
+    mode: int | None = None
+    """Permission bits to give the file. None keeps its own, or follows the umask."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +104,7 @@ class CallAnnounced:
     """The first event of every call, sent before any question about it."""
 
     call: ToolCall
+    origin: Origin
     title: str
     kind: ToolKind
     locations: tuple[Location, ...] = ()

@@ -31,7 +31,9 @@ _OTHER_NAMES = {
 }
 
 
-def tidy_agent(entry: dict[str, Any], where: str, path: Path, warnings: list[str]) -> dict[str, Any]:
+def tidy_agent(
+    entry: dict[str, Any], where: str, path: Path, warnings: list[str]
+) -> dict[str, Any]:
     """Every key that is neither ours nor about the file itself becomes a model option."""
     known = {field.alias or name for name, field in AgentSettings.model_fields.items()}
     tidied = {key: value for key, value in entry.items() if key in known}

@@ -14,7 +14,7 @@ from kodine.config.policies import Policies, project_rules
 from kodine.config.schema import Settings
 from kodine.config.sources import Sources
 from kodine.config.trust import TrustRequest, trust_record
-from kodine.errors import StoreError
+from kodine.errors import ConfigError, StoreError
 from kodine.permissions.keys import KNOWN_NAMES
 from kodine.permissions.policy import DEFAULTS
 from kodine.permissions.rules import Action, Rule
@@ -31,6 +31,15 @@ class ConfigOptions:
     trust: bool = False
     trusted_for_now: Mapping[str, Any] | None = None
     """A trust record that the user agreed to for this process alone."""
+
+    @classmethod
+    def checked(
+        cls, root: str | os.PathLike[str], extra: str | os.PathLike[str] | None, trust: bool
+    ) -> "ConfigOptions":
+        folder = Path(os.path.realpath(os.path.expanduser(root)))
+        if not folder.is_dir():
+            raise ConfigError(f"The root {folder} is not a folder. Name the project's folder.")
+        return cls(folder, Path(os.path.expanduser(extra)).resolve() if extra else None, trust)
 
 
 def load(options: ConfigOptions, sources: Sources) -> Config:

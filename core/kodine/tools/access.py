@@ -1,6 +1,7 @@
 """The needs that touching a path gives rise to, and which files a result may show."""
 
 import os
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from kodine.permissions.guards import is_secret
@@ -58,6 +59,11 @@ class Screen:
         if group not in self._verdicts:
             self._verdicts[group] = self._judge(os.path.join(self._root, path))
         return self._verdicts[group]
+
+    def survey(self, paths: Iterable[str], wanted: Callable[[str], bool]) -> None:
+        """Look for a protected file among all that the search covers, matched or not."""
+        suspects = paths if self._has_patterns else (p for p in paths if ".env" in p.lower())
+        all(self.admits(path) for path in suspects if wanted(path))
 
     def note(self) -> str:
         """What to tell the caller, if anything was left out."""

@@ -2,17 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
 from kodine.config.model import Config
-from kodine.events import Change, EventSink, Location, ToolKind, ToolResult
+from kodine.events import Change, EventSink, Location, Origin, ToolKind, ToolResult
 from kodine.index.service import Index
 from kodine.permissions.policy import Policy
 from kodine.permissions.rules import Need
 from kodine.tools.schemas import plain_schema
+from kodine.tools.user import User
+from kodine.workspace.activity import ActivityLog
 from kodine.workspace.caller import Caller
 from kodine.workspace.files import FileAccess
 from kodine.workspace.locks import PathLocks
@@ -33,15 +35,24 @@ class Context:
 
     config: Config
     policy: Policy
+    reload: Callable[[], Awaitable[tuple[Config, Policy]]]
+    origin: Origin
     caller: Caller
+    user: User
     workspace: Workspace
     files: FileAccess
     shell: Shell
     locks: PathLocks
     ripgrep: Ripgrep
     index: Index
+    activity: ActivityLog
     emit: EventSink
     call_id: str = ""
+
+    async def refreshed(self) -> "Context":
+        """The same context, under the configuration as it is now."""
+        config, policy = await self.reload()
+        return self if config is self.config else replace(self, config=config, policy=policy)
 
 
 @dataclass(frozen=True)
@@ -57,6 +68,15 @@ class Plan:
     """Shown in full when the user is asked, such as a command line."""
 
 
+def reporting(result: ToolResult) -> Callable[[], Awaitable[ToolResult]]:
+    """The action of a plan whose outcome is already known."""
+
+    async def report() -> ToolResult:
+        return result
+
+    return report
+
+
 ArgumentsT = TypeVar("ArgumentsT", bound=Shape)
 
 
@@ -67,6 +87,8 @@ class Tool(ABC, Generic[ArgumentsT]):
     aliases: tuple[str, ...] = ()
     kind: ToolKind
     read_only: bool
+    asks_midway: bool = False
+    """Whether the user may be asked something while it runs."""
     description: str
     arguments: type[ArgumentsT]
     output: type[Shape]
@@ -89,11 +111,18 @@ class Tool(ABC, Generic[ArgumentsT]):
         """Keys that take the place of `key` for some arguments."""
         return ()
 
+    def why_unavailable(self, ctx: Context) -> str | None:
+        """Why it cannot work for this caller, whatever the rules say."""
+        return None
+
     def describe(self, ctx: Context) -> str:
         return ctx.config.settings.tool_descriptions.get(self.name, "").strip() or self.description
 
     def input_schema(self) -> dict[str, Any]:
         return plain_schema(self.arguments)
+
+    def output_schema(self) -> dict[str, Any] | None:
+        return self.output.model_json_schema()
 
 
 AnyTool = Tool[Any]

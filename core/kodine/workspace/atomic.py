@@ -4,6 +4,7 @@ import errno
 import os
 import secrets
 import shutil
+import stat
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -16,26 +17,29 @@ class _OwnerNotKeptError(PermissionError):
     """The replacement could not be given the original's owner."""
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes, mode: int | None = None) -> None:
     """`path` is real. On OSError the old bytes are intact and nothing is left behind."""
     if not path.exists():
-        _create(path, content)
-    elif not os.access(path, os.W_OK):
+        _create(path, content, mode)
+        return
+    if not os.access(path, os.W_OK):
         raise PermissionError(errno.EACCES, "it is read-only")
-    elif path.stat().st_nlink > 1 or not os.access(path.parent, os.W_OK):
+    if path.stat().st_nlink > 1 or not os.access(path.parent, os.W_OK):
         _overwrite(path, content)
     else:
         try:
             _replace(path, content)
         except _OwnerNotKeptError:
             _overwrite(path, content)
+    if mode not in (None, stat.S_IMODE(path.stat().st_mode)):
+        path.chmod(mode or 0)
 
 
-def _create(path: Path, content: bytes) -> None:
+def _create(path: Path, content: bytes, mode: int | None) -> None:
     new_folders = [folder for folder in path.parents if not folder.exists()]
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        _replace(path, content)
+        _replace(path, content, mode)
     except OSError:
         for folder in new_folders:
             with suppress(OSError):
@@ -43,16 +47,19 @@ def _create(path: Path, content: bytes) -> None:
         raise
 
 
-def _replace(path: Path, content: bytes) -> None:
+def _replace(path: Path, content: bytes, new_mode: int | None = None) -> None:
     draft = path.with_name(f".kodine-{secrets.token_hex(6)}.tmp")
     exists = path.exists()
     # A new file follows the umask. A replacement is private until it has the original's mode.
-    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if exists else 0o666)
+    at_first = 0o600 if exists or new_mode is not None else 0o666
+    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, at_first)
     try:
         with open(descriptor, "wb", buffering=0) as stream:
             _fill(stream, content)
         if exists:
             _copy_identity(path, draft)
+        elif new_mode is not None:
+            draft.chmod(new_mode)
         _rename(draft, path)
     except BaseException:
         draft.unlink(missing_ok=True)

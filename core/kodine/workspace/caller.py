@@ -1,5 +1,6 @@
 """What belongs to one conversation or client: its grants, and the files that it has seen."""
 
+import copy
 import hashlib
 import logging
 from collections import defaultdict
@@ -11,6 +12,7 @@ from typing import Any
 import anyio
 
 from kodine.errors import StoreError
+from kodine.events import Change
 from kodine.permissions.grants import Grant
 from kodine.storage import Record, file_stamp, project_data
 
@@ -54,21 +56,30 @@ class KeptGrants:
 
 
 class Caller:
-    def __init__(self, kept: KeptGrants, granted: set[Grant] | None = None) -> None:
+    def __init__(self, kept: KeptGrants) -> None:
         self.kept = kept
-        self.granted = set() if granted is None else granted
+        self.granted: set[Grant] = set()
         self.asking_about: defaultdict[Path, anyio.Lock] = defaultdict(anyio.Lock)
         self._seen: dict[Path, bytes] = {}
 
     def child(self) -> "Caller":
         """A sub-agent shares the conversation's grants, but has read nothing yet."""
-        return Caller(self.kept, self.granted)
+        child = copy.copy(self)
+        child._seen = {}
+        return child
 
     def grants(self) -> Collection[Grant]:
         return [*self.granted, *self.kept.all()]
 
     def saw(self, path: Path, content: bytes) -> None:
         self._seen[path] = _digest(content)
+
+    def wrote(self, change: Change) -> None:
+        """An edit of one part does not bring a caller up to date on the rest."""
+        if change.after is None:
+            self._seen.pop(change.path, None)
+        elif not self.is_behind(change.path, change.before):
+            self.saw(change.path, change.after)
 
     def is_behind(self, path: Path, content: bytes | None) -> bool:
         """Whether the file held something else when this caller last saw it."""

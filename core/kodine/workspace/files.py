@@ -2,12 +2,14 @@
 
 import os
 import stat
+from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
 import anyio
 
 from kodine.errors import ToolError
+from kodine.events import Change
 from kodine.workspace.atomic import write_atomically
 
 MAX_WHOLE_FILE_BYTES = 20 << 20
@@ -17,20 +19,59 @@ class FileAccess(Protocol):
     async def read(self, path: Path) -> bytes | None:
         """None if there is no such file. Raises ToolError past MAX_WHOLE_FILE_BYTES."""
 
-    async def write(self, path: Path, content: bytes) -> None: ...
+    async def write(self, change: Change) -> None: ...
 
 
 class Disk:
     async def read(self, path: Path) -> bytes | None:
         return await anyio.to_thread.run_sync(_read_whole, path)
 
-    async def write(self, path: Path, content: bytes) -> None:
+    async def write(self, change: Change) -> None:
         try:
-            await anyio.to_thread.run_sync(write_atomically, path, content)
+            await anyio.to_thread.run_sync(_apply, change)
         except OSError as error:
             raise ToolError(
-                f"Could not write {path}: {error.strerror or error}. The file is unchanged."
+                f"Could not write {change.path}: {error.strerror or error}. The file is unchanged."
             ) from error
+
+
+async def write_all(files: FileAccess, changes: Sequence[Change]) -> None:
+    """Every change is made, or none is."""
+    done: list[Change] = []
+    with anyio.CancelScope(shield=True):
+        try:
+            for change in changes:
+                mode = mode_of(change.path)
+                await files.write(change)
+                done.append(Change(change.path, change.after, change.before, mode))
+        except ToolError as error:
+            stuck = [reverse.path for reverse in done[::-1] if not await _tries(files, reverse)]
+            if stuck:
+                names = ", ".join(map(str, stuck))
+                raise ToolError(f"{error} These could not be put back: {names}.") from error
+            raise
+
+
+async def _tries(files: FileAccess, change: Change) -> bool:
+    try:
+        await files.write(change)
+    except ToolError:
+        return False
+    return True
+
+
+def mode_of(path: Path) -> int | None:
+    try:
+        return stat.S_IMODE(path.stat().st_mode)
+    except OSError:
+        return None
+
+
+def _apply(change: Change) -> None:
+    if change.after is None:
+        change.path.unlink(missing_ok=True)
+    else:
+        write_atomically(change.path, change.after, change.mode)
 
 
 def open_regular(path: Path) -> BinaryIO | None:

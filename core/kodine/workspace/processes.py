@@ -58,6 +58,10 @@ class OutputWindow:
     def omitted(self) -> int:
         return self.size - len(self._head) - len(self._tail)
 
+    def last_line(self) -> str:
+        end = (self._head[-200:] + self._tail)[-200:]
+        return end.decode(errors="replace").strip().rpartition("\n")[2]
+
     def text(self) -> str:
         gap = f"\n[... {self.omitted:,} bytes omitted ...]\n".encode() if self.omitted else b""
         return (self._head + gap + self._tail).decode(errors="replace")

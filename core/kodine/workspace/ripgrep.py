@@ -18,6 +18,7 @@ ALWAYS_SKIPPED = (".git", ".hg", ".svn", "node_modules", "__pycache__", ".venv")
 DEADLINE_SECONDS = 20
 MAX_OUTPUT_BYTES = 64 << 20
 _MAX_FORCED_FILES = 2000
+_RECENT_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -42,11 +43,20 @@ class Ripgrep:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._forced: tuple[object, list[str]] = (None, [])
+        self._recent: tuple[Path | None, float, list[str]] = (None, 0, [])
 
-    async def files(self, path: Path) -> tuple[list[str], str]:
+    async def files(self, path: Path, *arguments: str) -> tuple[list[str], str]:
         """The absolute paths of the files under `path`, and why any are missing."""
-        output = await self.run(["--files", "--null"], path)
+        output = await self.run(["--files", "--null", *arguments], path)
         return list(dict.fromkeys(os.fsdecode(output.data).split("\0")[:-1])), output.gap
+
+    async def recent_files(self, path: Path) -> list[str]:
+        """Like `files`, but possibly some seconds old."""
+        listed, expiry, files = self._recent
+        if listed != path or anyio.current_time() > expiry:
+            files, _ = await self.files(path)
+            self._recent = path, anyio.current_time() + _RECENT_SECONDS, files
+        return files
 
     async def run(self, arguments: Sequence[str], path: Path) -> Output:
         chunks: list[bytes] = []

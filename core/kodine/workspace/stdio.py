@@ -71,18 +71,24 @@ class ProtocolPipe:
                 return b""
 
 
-async def until_signalled(work: Callable[[], Awaitable[None]]) -> int | None:
-    """Run `work`, cancelling it on a signal so that it can end its children. Returns the signal."""
-    received = None
+async def until_signalled(work: Callable[[], Awaitable[int | None]]) -> int:
+    """Run `work` for its exit code. A signal cancels it, so that it can end its children."""
+    code, failure = 0, None
 
     async def watch(signals: AsyncIterator[signal.Signals], scope: anyio.CancelScope) -> None:
-        nonlocal received
-        received = await anext(signals)
+        nonlocal code
+        code = 128 + await anext(signals)
         scope.cancel()
 
     with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(watch, signals, tasks.cancel_scope)
-            await work()
+            try:
+                code = await work() or code
+            except Exception as error:
+                # The task group would wrap it, and the caller's `except` would no longer match.
+                failure = error
             tasks.cancel_scope.cancel()
-    return received
+    if failure:
+        raise failure
+    return code

@@ -76,5 +76,9 @@ def printable(text: str) -> str:
     return _INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], scrub(text))
 
 
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n")
+
+
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"

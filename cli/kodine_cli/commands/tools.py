@@ -1,0 +1,52 @@
+"""kodine tools"""
+
+import textwrap
+
+import click
+
+from kodine.config.loading import ConfigOptions
+from kodine.events import Origin
+from kodine.gate import why_off
+from kodine.host import Host
+from kodine.tools.user import Nobody
+from kodine_cli.options import agent_option, json_option, project_options
+from kodine_cli.output import say, say_json
+from kodine_cli.running import run_on_host
+
+
+@click.command()
+@agent_option
+@json_option
+@project_options
+def tools(options: ConfigOptions, agent: str | None, as_json: bool) -> None:
+    """List each tool: on or off, and the description that a model gets.
+
+    Example: kodine tools --agent plan
+    """
+
+    async def body(host: Host) -> None:
+        # An agent's own conversation has tools that an MCP client does not.
+        origin = Origin("kodine tools", agent, conversation=agent and "listing")
+        ctx = await host.context(origin, host.new_caller(), Nobody(takes_questions=bool(agent)))
+        custom = ctx.config.settings.tool_descriptions
+        rows = []
+        for tool in host.tools():
+            off, description = why_off(tool, ctx), tool.describe(ctx)
+            is_custom = bool(custom.get(tool.name, "").strip())
+            rows.append(
+                {
+                    "name": tool.name,
+                    "enabled": off is None,
+                    "why_off": off,
+                    "description": description,
+                    "custom": is_custom,
+                }
+            )
+            if not as_json:
+                state = f"off: {off}" if off else "on"
+                say(f"{tool.name}  {state}{'  (custom description)' * is_custom}")
+                say(textwrap.indent(description, "    "))
+        if as_json:
+            say_json(rows)
+
+    run_on_host(options, body)

@@ -1,0 +1,35 @@
+"""kodine trust"""
+
+import click
+
+from kodine.config.loading import ConfigOptions, current_trust_request
+from kodine.config.trust import trust_record
+from kodine_cli.options import project_options
+from kodine_cli.output import say
+
+
+@click.command()
+@click.option("--revoke", is_flag=True, help="Withdraw trust.")
+@click.option("--show", is_flag=True, help="Only list what needs trust.")
+@project_options
+def trust(options: ConfigOptions, revoke: bool, show: bool) -> None:
+    """Let the project's own configuration take full effect, as it stands now.
+
+    Example: kodine trust --show
+    """
+    record = trust_record(options.root)
+    if revoke:
+        record.path.unlink(missing_ok=True)
+        say(f"{options.root} is no longer trusted.")
+        return
+    request = current_trust_request(options)
+    parts = "".join(f"\n  {part}" for part in request.parts)
+    if not show:
+        record.update(lambda old: request.record())
+    if not parts:
+        say(f"Nothing in the configuration of {options.root} needs trust.")
+    elif show:
+        state = "trusted" if request.is_covered_by(record.read()) else "waiting for trust"
+        say(f"These parts are {state}:{parts}")
+    else:
+        say(f"Trusted {options.root}. Now in effect:{parts}\nChanging these withdraws trust.")

@@ -1,0 +1,54 @@
+"""The `kodine` command."""
+
+import gc
+import logging
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from kodine import __version__
+from kodine.errors import ConfigError, KodineError, NoModelError, UsageError
+
+COMMANDS = ("mcp", "call", "tools", "permissions", "trust", "index")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"kodine_cli.commands.{cmd_name}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KodineError as error:
+            from kodine_cli.output import complain
+
+            complain(str(error))
+            sys.exit(2 if isinstance(error, ConfigError | UsageError | NoModelError) else 1)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="kodine")
+def kodine() -> None:
+    """A tool host for coding agents: an MCP server and an ACP agent behind one permission engine.
+
+    Example: kodine call find_symbols name=Paginator
+    """
+
+
+def main() -> None:
+    # Start-up is nearly all import. Collecting garbage and building every SDK model would add
+    # a third to it. `run_async` turns collection back on.
+    gc.disable()
+    from pydantic import BaseModel
+
+    BaseModel.model_config["defer_build"] = True
+    logging.basicConfig(format="kodine: %(message)s", level=logging.WARNING)
+    kodine(prog_name="kodine")

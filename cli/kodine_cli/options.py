@@ -1,0 +1,36 @@
+"""The options that commands share."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from kodine.config.loading import ConfigOptions
+from kodine.errors import UsageError
+
+agent_option = click.option("--agent", metavar="NAME", help="Use this agent's rules.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone on stdout.")
+yes_option = click.option(
+    "--yes", is_flag=True, help="Approve whatever asks, except blacklisted commands."
+)
+
+
+def project_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds --root, --config and --trust, and passes them on as `options`."""
+
+    @click.option("--root", default=".", metavar="DIR", help="The project. Default: this folder.")
+    @click.option("--config", metavar="FILE", help="One more layer of configuration, trusted.")
+    @click.option("--trust", is_flag=True, help="Trust the project's configuration for this run.")
+    @functools.wraps(command)
+    def with_options(root: str, config: str | None, trust: bool, **rest: Any) -> None:
+        command(options=ConfigOptions.checked(root, config, trust), **rest)
+
+    return with_options
+
+
+def parse_pairs(pairs: tuple[str, ...]) -> dict[str, str]:
+    for pair in pairs:
+        if "=" not in pair:
+            raise UsageError(f"{pair!r} is not an argument. Write each as name=value.")
+    return dict(pair.split("=", 1) for pair in pairs)

@@ -1,0 +1,28 @@
+"""Runs a command's asynchronous body, so that a signal ends its children too."""
+
+import gc
+import sys
+from collections.abc import Awaitable, Callable
+
+import anyio
+
+from kodine.config.loading import ConfigOptions
+from kodine.host import Host, open_host
+from kodine.workspace.stdio import until_signalled
+from kodine_cli.output import warn_of
+
+
+def run_async(body: Callable[[], Awaitable[int | None]]) -> None:
+    """Exits with what `body` returns, or with 128 plus the signal that stopped it."""
+    gc.freeze()
+    gc.enable()
+    sys.exit(anyio.run(until_signalled, body))
+
+
+def run_on_host(options: ConfigOptions, body: Callable[[Host], Awaitable[int | None]]) -> None:
+    async def on_host() -> int | None:
+        async with open_host(options) as host:
+            warn_of((await host.config.current()).warnings)
+            return await body(host)
+
+    run_async(on_host)

@@ -1,0 +1,37 @@
+"""One call from start to finish, for callers that can wait while the user is asked."""
+
+from contextlib import AsyncExitStack
+from dataclasses import replace
+
+from kodine.errors import UnansweredError
+from kodine.events import CallAnnounced, CallFinished, ToolCall, ToolResult
+from kodine.gate.executing import execute, refuse
+from kodine.gate.preparing import Prepared, Refused, prepare
+from kodine.tools.base import AnyTool, Context
+from kodine.tools.user import Answer
+
+
+async def run_call(tool: AnyTool, call: ToolCall, ctx: Context) -> ToolResult:
+    ctx = replace(ctx, call_id=call.id)
+    prepared = await prepare(tool, call, ctx)
+    async with AsyncExitStack() as turn:
+        if isinstance(prepared, Prepared) and prepared.needs_approval and prepared.plan.changes:
+            # Approving one edit would make a second question about that file stale, so it waits.
+            for path in sorted({change.path for change in prepared.plan.changes}):
+                await turn.enter_async_context(ctx.caller.asking_about[path])
+            prepared = await prepare(tool, call, ctx)
+        if isinstance(prepared, Refused):
+            await ctx.emit(CallAnnounced(call, ctx.origin, tool.name, tool.kind))
+            result = refuse(prepared, ctx)
+        else:
+            await ctx.emit(prepared.announcement(ctx))
+            result = await execute(prepared, await _ask(prepared, ctx), ctx)
+    await ctx.emit(CallFinished(call.id, result))
+    return result
+
+
+async def _ask(prepared: Prepared, ctx: Context) -> Answer | UnansweredError | None:
+    try:
+        return await ctx.user.approve(prepared.request(ctx)) if prepared.needs_approval else None
+    except UnansweredError as error:
+        return error

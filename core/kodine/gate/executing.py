@@ -1,0 +1,127 @@
+"""The second half of the gate: lock, check again, write, run and record."""
+
+import time
+from dataclasses import replace
+
+import anyio
+
+from kodine.errors import KodineError, UnansweredError
+from kodine.events import CallStarted, ToolCall, ToolResult
+from kodine.gate.preparing import Prepared, Refused, check, describe_fault, prepare
+from kodine.permissions.explain import denial, rule_text, setting_that_allows, why_asked
+from kodine.permissions.rules import Ruling
+from kodine.storage import config_home
+from kodine.tools.base import Context
+from kodine.tools.user import Answer
+from kodine.workspace.files import write_all
+
+STALE = (
+    "Nothing was done: the file or the rules changed after this call was prepared. "
+    "Read the file again, then repeat the call."
+)
+_SAID_NO = "The user refused this call, so nothing was done. Do not repeat it; ask what they want."
+
+
+def refuse(refused: Refused, ctx: Context, decision: str = "") -> ToolResult:
+    result = ToolResult(refused.text, is_error=True)
+    decision = decision or ("deny" if refused.ruling else "invalid")
+    _record(refused.call, result, decision, refused.ruling, 0, ctx)
+    return result
+
+
+async def execute(
+    prepared: Prepared, answer: Answer | UnansweredError | None, ctx: Context
+) -> ToolResult:
+    """`answer` is None where no approval was needed."""
+    call, ruling = prepared.call, prepared.decision.deciding
+    if answer is None and prepared.needs_approval:
+        answer = UnansweredError("nobody was asked")
+    if isinstance(answer, UnansweredError):
+        return refuse(Refused(call, _unanswered(prepared, answer), ruling), ctx, "unanswered")
+    if answer == "no":
+        return refuse(Refused(call, _SAID_NO, ruling), ctx, "refused")
+    started = time.monotonic()
+    result = ToolResult("Cancelled.", is_error=True)
+    try:
+        result = await _run(prepared, answer, ctx)
+    except KodineError as error:
+        result = ToolResult(str(error), is_error=True)
+    except Exception as error:
+        result = ToolResult(describe_fault(call, error), is_error=True)
+    finally:
+        seconds = time.monotonic() - started
+        _record(call, result, "approved" if answer else "allow", ruling, seconds, ctx)
+    return result
+
+
+async def _run(prepared: Prepared, answer: Answer | None, ctx: Context) -> ToolResult:
+    if answer:
+        ctx = await ctx.refreshed()
+        await _check_again(prepared, ctx)
+        await _keep(prepared, answer, ctx)
+    await ctx.emit(CallStarted(prepared.call.id))
+    plan = prepared.plan
+    if paths := {change.path for change in plan.changes}:
+        async with ctx.locks.holding(paths):
+            if not all([await ctx.files.read(c.path) == c.before for c in plan.changes]):
+                if answer:
+                    raise KodineError(STALE)
+                # Nobody was shown the first plan, so a new one can take its place.
+                again = await prepare(prepared.tool, prepared.call, ctx)
+                if isinstance(again, Refused):
+                    raise KodineError(again.text)
+                plan = again.plan
+                if again.needs_approval or any(c.path not in paths for c in plan.changes):
+                    raise KodineError(STALE)
+            try:
+                await write_all(ctx.files, plan.changes)
+            finally:
+                ctx.index.note_written(paths)
+            for change in plan.changes:
+                ctx.caller.wrote(change)
+    result = await plan.run()
+    return replace(result, changes=plan.changes) if plan.changes else result
+
+
+async def _check_again(prepared: Prepared, ctx: Context) -> None:
+    decision = await check(prepared.tool, prepared.args, ctx)
+    if decision.action == "deny":
+        raise KodineError(denial(decision.deciding))
+    if not set(decision.questions) <= set(prepared.decision.questions):
+        raise KodineError(STALE)
+
+
+async def _keep(prepared: Prepared, answer: Answer, ctx: Context) -> None:
+    grants = prepared.request(ctx).grants
+    if answer == "conversation":
+        ctx.caller.granted.update(grants)
+    elif answer == "project" and grants:
+        await anyio.to_thread.run_sync(ctx.caller.kept.add, grants)
+
+
+def _unanswered(prepared: Prepared, error: UnansweredError) -> str:
+    questions = prepared.decision.questions[:5]
+    user_file = str(config_home() / "kodine.json")
+    reasons = dict.fromkeys(map(why_asked, questions))
+    settings = dict.fromkeys(setting_that_allows(ruling, user_file) for ruling in questions)
+    return (
+        f"Nothing was done: this call needs approval, and {error}. "
+        f"What asks: {'; '.join(reasons)}. To allow it, the user can {', and '.join(settings)}."
+    )
+
+
+def _record(
+    call: ToolCall,
+    result: ToolResult,
+    decision: str,
+    ruling: Ruling | None,
+    seconds: float,
+    ctx: Context,
+) -> None:
+    facts = {
+        "decision": decision,
+        "rule": ruling and rule_text(ruling),
+        "source": ruling and ruling.rule.source,
+        "seconds": round(seconds, 4),
+    }
+    ctx.activity.record(ctx.config.settings, ctx.origin, call, result, facts)

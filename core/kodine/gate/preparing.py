@@ -1,0 +1,118 @@
+"""The first half of the gate: validate, judge and plan. It changes nothing."""
+
+import hashlib
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+from kodine.errors import KodineError, UsageError
+from kodine.events import CallAnnounced, ToolCall, ToolResult
+from kodine.gate.arguments import parse_arguments
+from kodine.permissions.explain import denial, rule_text
+from kodine.permissions.rules import Decision, Need, Ruling
+from kodine.tools.base import AnyTool, Context, Plan, reporting
+from kodine.tools.user import ApprovalRequest
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Refused:
+    call: ToolCall
+    text: str
+    ruling: Ruling | None = None
+    """Set where a rule refused it."""
+    is_misuse: bool = False
+
+
+@dataclass(frozen=True)
+class Prepared:
+    call: ToolCall
+    tool: AnyTool
+    args: Any
+    decision: Decision
+    plan: Plan
+
+    @property
+    def needs_approval(self) -> bool:
+        return self.decision.action == "ask"
+
+    @property
+    def fingerprint(self) -> str:
+        """Covers all that an approval was given for: arguments, targets and file contents."""
+        needs = [ruling.need for ruling in self.decision.questions]
+        digest = hashlib.sha256(
+            ascii((self.call.name, self.args, self.plan.detail, needs)).encode()
+        )
+        for change in self.plan.changes:
+            digest.update(ascii((change.path, change.mode)).encode())
+            for content in (change.before, change.after):
+                digest.update(b"-" if content is None else hashlib.sha256(content).digest())
+        return digest.hexdigest()
+
+    def announcement(self, ctx: Context) -> CallAnnounced:
+        plan = self.plan
+        return CallAnnounced(
+            self.call, ctx.origin, plan.title, self.tool.kind, plan.locations, plan.changes
+        )
+
+    def request(self, ctx: Context) -> ApprovalRequest:
+        return ApprovalRequest(self.announcement(ctx), self.plan.detail, self.decision)
+
+
+def why_off(tool: AnyTool, ctx: Context) -> str | None:
+    """Why a tool is not listed for this caller. None if it is."""
+    if ban := _ban_on(tool, ctx):
+        return f"{rule_text(ban)} ({ban.rule.source})"
+    return tool.why_unavailable(ctx)
+
+
+async def check(tool: AnyTool, args: Any, ctx: Context) -> Decision:
+    if ban := _ban_on(tool, ctx):
+        return Decision((ban,))
+    return ctx.policy.decide(await tool.needs(args, ctx), ctx.caller.grants())
+
+
+async def prepare(tool: AnyTool, call: ToolCall, ctx: Context) -> Prepared | Refused:
+    try:
+        if ban := _ban_on(tool, ctx):
+            return Refused(call, denial(ban), ban)
+        if why := tool.why_unavailable(ctx):
+            return Refused(call, f"{tool.name} cannot be used: {why}.")
+        args = parse_arguments(tool, call.arguments)
+        decision = await check(tool, args, ctx)
+        if decision.action == "deny":
+            return Refused(call, denial(decision.deciding), decision.deciding)
+        return Prepared(call, tool, args, decision, await _plan(tool, args, decision, ctx))
+    except KodineError as error:
+        return Refused(call, str(error), is_misuse=isinstance(error, UsageError))
+    except Exception as error:
+        return Refused(call, describe_fault(call, error))
+
+
+def describe_fault(call: ToolCall, error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{call.name} failed: {error.strerror}" + f": {error.filename}" * bool(
+            error.filename
+        )
+    log.error("%s failed unexpectedly", call.name, exc_info=error)
+    return (
+        f"{call.name} failed with an internal error ({type(error).__name__}). "
+        "The details are on Kodine's stderr. Try another way."
+    )
+
+
+async def _plan(tool: AnyTool, args: Any, decision: Decision, ctx: Context) -> Plan:
+    try:
+        return await tool.plan(args, ctx)
+    except KodineError as error:
+        if not any(r.need.key in ("read", "external_directory") for r in decision.questions):
+            raise
+        # The error may quote a file that is not to be read without approval, so it waits for it.
+        return Plan(tool.name, reporting(ToolResult(str(error), is_error=True)))
+
+
+def _ban_on(tool: AnyTool, ctx: Context) -> Ruling | None:
+    keys = (tool.key, *tool.other_keys)
+    bans = [ctx.policy.ban_on(key, tool.name, tool.aliases) for key in keys]
+    return Ruling(Need(tool.name, "*"), bans[0]) if bans[0] and all(bans) else None

@@ -1,0 +1,58 @@
+"""Puts rulings into words: which rule decided, and which setting would change that."""
+
+import json
+
+from kodine.permissions.rules import Ruling
+
+_LONGEST_TARGET = 300
+
+
+def rule_text(ruling: Ruling) -> str:
+    rule = ruling.rule
+    if rule.kind == "blacklist":
+        return f"blacklist pattern {json.dumps(rule.pattern)}"
+    if rule.kind == "switch":
+        return f'"tools": {{{json.dumps(rule.key)}: false}}'
+    if rule.kind == "unanalysed":
+        return f"what cannot be analysed asks, since there are rules for {json.dumps(rule.key)}"
+    return str(rule)
+
+
+def why_asked(ruling: Ruling) -> str:
+    return f"{_subject(ruling)}: {rule_text(ruling)} ({ruling.rule.source})"
+
+
+def denial(ruling: Ruling) -> str:
+    if ruling.rule.kind == "blacklist":
+        return (
+            f"Blocked by the user's policy: {why_asked(ruling)}. Nothing ran. "
+            "Do not retry it or a variation of it; tell the user what you needed."
+        )
+    return (
+        f"Denied: {why_asked(ruling)}. Nothing was done. "
+        "Do not work around the rule; if the task needs this, tell the user."
+    )
+
+
+def setting_that_allows(ruling: Ruling, user_file: str) -> str:
+    need, rule = ruling.need, ruling.rule
+    if rule.kind == "blacklist":
+        return f'leave {json.dumps(rule.pattern)} out of "blacklist.patterns" in {user_file}'
+    if rule.kind == "unanalysed":
+        return f'set {json.dumps(rule.key)} to "allow" with no narrower rule'
+    pattern = need.target if rule.kind == "guard" or need.grant is None else need.grant
+    if rule.kind != "guard" and rule.source.startswith("/") and not rule.is_blanket:
+        return f'change {rule} to "allow" in {rule.source}'
+    entry: object = {need.key: "allow" if pattern == "*" else {pattern: "allow"}}
+    if rule.source.startswith("/"):
+        return f"put {json.dumps(entry)[1:-1]} after {rule} in {rule.source}"
+    entry = {"permission": entry}
+    if rule.kind == "ceiling":
+        entry = {"agent": {rule.source.rpartition(" ")[2]: entry}}
+    return f"add {json.dumps(entry)[1:-1]} to {user_file}"
+
+
+def _subject(ruling: Ruling) -> str:
+    need = ruling.need
+    target = need.target[:_LONGEST_TARGET] + "…" * (len(need.target) > _LONGEST_TARGET)
+    return need.key if target == "*" else f"{need.key} `{target}`"

@@ -1,0 +1,20 @@
+"""The built-in tools that need no model, in the order that they are listed."""
+
+from kodine.tools.base import AnyTool
+from kodine.tools.code.catalog import CODE_TOOLS
+from kodine.tools.files.edit_file import EditFile
+from kodine.tools.files.list_files import ListFiles
+from kodine.tools.files.read_file import ReadFile
+from kodine.tools.files.search_files import SearchFiles
+from kodine.tools.files.write_file import WriteFile
+from kodine.tools.shell.run_command import RunCommand
+
+TOOLS: tuple[AnyTool, ...] = (
+    ReadFile(),
+    ListFiles(),
+    SearchFiles(),
+    *CODE_TOOLS,
+    WriteFile(),
+    EditFile(),
+    RunCommand(),
+)

@@ -1,0 +1,125 @@
+"""list_files: a folder's entries, or every file below it that a glob matches."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import anyio
+from pydantic import Field
+
+from kodine.errors import ToolError
+from kodine.events import Location, ToolResult
+from kodine.permissions.rules import Need
+from kodine.tools.access import path_needs
+from kodine.tools.base import Context, Plan, Shape, Tool
+from kodine.tools.files.globs import glob_filter
+from kodine.tools.files.missing import not_found
+from kodine.tools.paging import Limit, Offset, paginate
+from kodine.workspace.ripgrep import ALWAYS_SKIPPED
+
+# Deep enough to tell an ignored folder from a kept one, without walking a whole disk.
+_PROBE_DEPTH = 3
+
+
+class Arguments(Shape):
+    path: str = Field(".", description="Folder to list.")
+    recursive: bool = Field(False, description="List every file below it.")
+    pattern: str | None = Field(None, description="Glob such as `*.py`; implies recursive.")
+    limit: Limit = 200
+    offset: Offset = 0
+
+
+class Listing(Shape):
+    files: list[str]
+    total: int
+    notes: list[str]
+
+
+class ListFiles(Tool[Arguments]):
+    name = "list_files"
+    key = "list"
+    kind = "search"
+    read_only = True
+    description = "List a folder, or find files by glob. Skips ignored files. Folders end in `/`."
+    arguments = Arguments
+    output = Listing
+
+    @property
+    def other_keys(self) -> tuple[str, ...]:
+        return ("glob",)
+
+    async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
+        return path_needs(ctx, _key(args), args.path, self.names, grant="*")
+
+    async def plan(self, args: Arguments, ctx: Context) -> Plan:
+        folder = ctx.workspace.resolve(args.path)
+        name = ctx.workspace.display(folder)
+        title = f"Find {args.pattern} in {name}" if args.pattern else f"List {name}"
+        return Plan(title, partial(self._list, folder, args, ctx), locations=(Location(folder),))
+
+    async def _list(self, folder: Path, args: Arguments, ctx: Context) -> ToolResult:
+        if not folder.exists():
+            raise not_found(ctx.workspace, folder)
+        if not folder.is_dir():
+            raise ToolError(f"{ctx.workspace.display(folder)} is a file. Use read_file.")
+        wanted = glob_filter(args.pattern, folder, ctx.workspace.root)
+        if args.recursive or args.pattern:
+            paths, gap = await ctx.ripgrep.files(folder)
+            notes = [gap and f"The list is incomplete: {gap}."]
+        else:
+            kept, _ = await ctx.ripgrep.files(folder, f"--max-depth={_PROBE_DEPTH}")
+            paths, ignored = await anyio.to_thread.run_sync(_entries, folder, kept)
+            notes = [f"{ignored} ignored, not shown." if ignored else ""]
+        return await anyio.to_thread.run_sync(self._report, paths, wanted, notes, args, ctx)
+
+    def _report(
+        self,
+        paths: list[str],
+        wanted: Callable[[str], bool],
+        notes: list[str],
+        args: Arguments,
+        ctx: Context,
+    ) -> ToolResult:
+        root = os.path.join(ctx.workspace.root, "")
+        paths = sorted(filter(wanted, paths))
+        if ctx.policy.has_patterns_for((_key(args), *self.names)):
+            needs = [Need(_key(args), path.removeprefix(root), self.names, path) for path in paths]
+            denied = {r.need for r in ctx.policy.decide(needs).rulings if r.action == "deny"}
+            paths = [path for path, need in zip(paths, needs, strict=True) if need not in denied]
+            notes.append("Files that the permission rules protect were left out." * bool(denied))
+        names = [path.removeprefix(root) for path in paths]
+        empty = "No file matches." if args.pattern else "Nothing to list."
+        page = paginate(names, args.offset, args.limit, str, empty=empty, notes=notes)
+        data = {"files": page.hits, "total": len(names), "notes": list(filter(None, notes))}
+        return ToolResult(page.text, data)
+
+
+def _key(args: Arguments) -> str:
+    return "glob" if args.pattern else "list"
+
+
+def _entries(folder: Path, kept_below: list[str]) -> tuple[list[str], int]:
+    """The folder's own entries that are not ignored, and how many are."""
+    start = len(os.path.join(folder, ""))
+    kept = {path[start:].partition("/")[0] for path in kept_below}
+    entries = list(os.scandir(folder))
+    shown = [
+        entry.path + "/" * os.path.isdir(entry)
+        for entry in entries
+        if entry.name not in ALWAYS_SKIPPED
+        and (entry.name in kept or not _holds_files(entry, _PROBE_DEPTH))
+    ]
+    return shown, len(entries) - len(shown)
+
+
+def _holds_files(entry: os.DirEntry[str], depth: int) -> bool:
+    """Whether ripgrep would have listed something here, had it not been ignored."""
+    if depth == 1 or not entry.is_dir(follow_symlinks=False):
+        return entry.is_file(follow_symlinks=False)
+    try:
+        with os.scandir(entry) as inner:
+            kept = (child for child in inner if child.name not in ALWAYS_SKIPPED)
+            return any(_holds_files(child, depth - 1) for child in kept)
+    except OSError:
+        return False

@@ -1,0 +1,132 @@
+"""read_file: a page of numbered lines, one symbol's source, or an image."""
+
+import base64
+import io
+import re
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import anyio
+from pydantic import Field
+
+from kodine.errors import ToolError
+from kodine.events import Image, Location, ToolResult
+from kodine.permissions.rules import Need
+from kodine.tools.access import path_needs
+from kodine.tools.base import Context, Plan, Shape, Tool
+from kodine.tools.code.spans import symbol_span
+from kodine.tools.files.missing import not_found
+from kodine.tools.files.pages import read_page
+from kodine.tools.paging import MAX_LIMIT
+from kodine.workspace.files import is_too_large, open_regular
+from kodine.workspace.text import SNIFF_BYTES, Encoding, is_binary
+
+MAX_IMAGE_BYTES = 5 << 20
+_QUICK_BYTES = 256 << 10
+_IMAGE_START = re.compile(
+    rb"(?P<png>\x89PNG\r\n\x1a\n....IHDR)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a.*?\0)"
+    rb"|(?P<webp>RIFF....WEBPVP8)",
+    re.DOTALL,
+)
+
+
+class Arguments(Shape):
+    path: str = Field(description="File to read.")
+    offset: int = Field(1, ge=0, description="First line, from 1.")
+    limit: int = Field(2000, ge=1, le=MAX_LIMIT, description="Most lines to return.")
+    symbol: str | None = Field(None, description="Read only this definition, such as `Pager.page`.")
+
+
+class Content(Shape):
+    path: str
+    content: str = ""
+    start_line: int | None = None
+    end_line: int | None = None
+    next_offset: int | None = None
+    media_type: str | None = None
+
+
+class ReadFile(Tool[Arguments]):
+    name = "read_file"
+    key = "read"
+    kind = "read"
+    read_only = True
+    description = (
+        "Read a text file as numbered lines, or an image. The number and tab that start each line "
+        "are not in the file."
+    )
+    arguments = Arguments
+    output = Content
+
+    async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
+        return path_needs(ctx, self.key, args.path, self.names, grant="*")
+
+    async def plan(self, args: Arguments, ctx: Context) -> Plan:
+        path = ctx.workspace.resolve(args.path)
+        return Plan(
+            f"Read {ctx.workspace.display(path)}",
+            partial(_read, path, args, ctx),
+            locations=(Location(path, args.offset or 1),),
+        )
+
+
+async def _read(path: Path, args: Arguments, ctx: Context) -> ToolResult:
+    name = ctx.workspace.display(path)
+    first, last = args.offset or 1, None
+    if is_too_large(path) and (stream := open_regular(path)):
+        with stream:
+            return await anyio.to_thread.run_sync(
+                _show, stream, name, first, args.limit, last, abandon_on_cancel=True
+            )
+    if (content := await ctx.files.read(path)) is None:
+        raise not_found(ctx.workspace, path)
+    if args.symbol:
+        start, last = await symbol_span(ctx, path, args.symbol)
+        first = max(first, start) if first <= last else start
+    show = partial(_show, io.BytesIO(content), name, first, args.limit, last)
+    result = show() if len(content) < _QUICK_BYTES else await anyio.to_thread.run_sync(show)
+    ctx.caller.saw(path, content)
+    return result
+
+
+def _show(stream: BinaryIO, name: str, first: int, limit: int, last: int | None) -> ToolResult:
+    start = stream.read(SNIFF_BYTES)
+    size = stream.seek(0, io.SEEK_END)
+    if image := _IMAGE_START.match(start):
+        return _image(stream, name, f"image/{image.lastgroup}", size)
+    if is_binary(start):
+        raise ToolError(f"{name} is binary, {size} bytes. Use run_command to inspect it.")
+    limit = min(limit, last - first + 1) if last else limit
+    page = read_page(stream, Encoding.of(start), first - 1, limit)
+    if not page.lines:
+        if page.skipped:
+            raise ToolError(f"{name} has only {page.skipped} lines. Use a smaller offset.")
+        return ToolResult(f"[{name} is empty]", {"path": name, "content": ""})
+    end = first + len(page.lines) - 1
+    rows = [f"{number}\t{line}" for number, line in enumerate(page.lines, first)]
+    data: dict[str, Any] = {
+        "path": name,
+        "content": "\n".join(page.lines),
+        "start_line": first,
+        "end_line": end,
+    }
+    if page.has_more and end != last:
+        rows.append(f"[Lines {first}-{end} of a {size:,}-byte file; more from offset={end + 1}]")
+        data["next_offset"] = end + 1
+    return ToolResult("\n".join(rows), data)
+
+
+def _image(stream: BinaryIO, name: str, media_type: str, size: int) -> ToolResult:
+    if size > MAX_IMAGE_BYTES:
+        raise ToolError(
+            f"{name} is an image of {size:,} bytes, over the {MAX_IMAGE_BYTES >> 20} MB limit. "
+            "Read a smaller copy."
+        )
+    stream.seek(0)
+    return ToolResult(
+        f"{name}: {media_type}, {size:,} bytes",
+        {"path": name, "media_type": media_type},
+        images=(Image(media_type, base64.b64encode(stream.read()).decode()),),
+    )

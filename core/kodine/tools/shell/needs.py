@@ -1,0 +1,128 @@
+"""The needs of a command line: each command in it, and each file that it is seen to touch."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import anyio
+
+from kodine.errors import ToolError
+from kodine.permissions.guards import is_secret
+from kodine.permissions.rules import Need
+from kodine.tools.access import path_needs
+from kodine.tools.base import Context
+from kodine.workspace.paths import MAX_PATH_LENGTH
+from kodine.workspace.ripgrep import ALWAYS_SKIPPED
+
+if TYPE_CHECKING:
+    from kodine.permissions.shell import PathUse
+
+MAX_COMMAND_LENGTH = 100_000
+_MAX_GLOB_MATCHES = 2000
+_MAX_FILES_BELOW = 100_000
+_PROTECTED_FILES_NAMED = 5
+_STREAMS = re.compile(r"/dev/(null|zero|u?random|tty|std(in|out|err)|fd/\d+)")
+
+
+async def command_needs(ctx: Context, line: str, cwd: Path, names: tuple[str, ...]) -> list[Need]:
+    if not line.strip() or "\0" in line or len(line) > MAX_COMMAND_LENGTH:
+        raise ToolError(
+            f"A command must have 1 to {MAX_COMMAND_LENGTH:,} characters and no NUL. "
+            "Put a long script in a file."
+        )
+    return await anyio.to_thread.run_sync(lambda: list(_needs(ctx, line, cwd, names)))
+
+
+def _needs(ctx: Context, line: str, cwd: Path, names: tuple[str, ...]) -> Iterator[Need]:
+    from kodine.permissions.shell import analyse
+
+    found = analyse(line, cwd=str(cwd), home=str(Path.home()), is_folder=os.path.isdir)
+    for command in found.commands:
+        yield Need(
+            "bash",
+            command.text,
+            names,
+            spellings=command.spellings,
+            lookalikes=command.lookalikes,
+            grant=command.grant,
+            words=command.words,
+        )
+    if not found.commands:
+        yield Need("bash", line.strip(), names, words=tuple(line.split()))
+    for unknown in found.unknowns:
+        target = f"{unknown.text} ({unknown.reason})"
+        yield Need("bash", target, names, reach="unknown", words=tuple(unknown.text.split()))
+        if unknown.access == "write":
+            yield Need("edit", target, ("write",), reach="unknown")
+    yield from (n for n in path_needs(ctx, "read", str(cwd)) if n.key == "external_directory")
+    for use in found.paths:
+        yield from _path_needs(ctx, use)
+
+
+def _path_needs(ctx: Context, use: "PathUse") -> Iterator[Need]:
+    key, names = ("edit", ("write",)) if use.write else ("read", ("read_file",))
+    paths = [use.path]
+    if use.is_glob:
+        paths = list(islice(glob.iglob(use.path), _MAX_GLOB_MATCHES + 1)) or paths
+        if len(paths) > _MAX_GLOB_MATCHES:
+            yield Need(key, f"{use.path} (too many files)", names, reach="unknown")
+    for path in paths:
+        if len(path) > MAX_PATH_LENGTH or _STREAMS.fullmatch(path):
+            continue
+        if use.certain or os.path.lexists(path) or _points_outside(ctx, path):
+            yield from path_needs(ctx, key, path, names)
+            if use.below != "none" and os.path.isdir(path):
+                yield from _protected_below(ctx, os.path.realpath(path), use, key, names)
+
+
+def _points_outside(ctx: Context, path: str) -> bool:
+    """`/etc/new` does. `/api/users` is no path at all, since `/api` does not exist."""
+    real = Path(os.path.realpath(path))
+    return not ctx.workspace.contains(real) and os.path.isdir(os.path.join(*real.parts[:2]))
+
+
+def _protected_below(
+    ctx: Context, folder: str, use: "PathUse", key: str, names: tuple[str, ...]
+) -> Iterator[Need]:
+    """The files in a folder that a rule or a guard singles out. The folder stands for the rest."""
+    root, has_patterns = os.path.join(ctx.workspace.root, ""), ctx.policy.has_patterns_for((key,))
+    if not ctx.workspace.contains(Path(folder)) and not has_patterns:
+        return
+    named = 0
+    for count, path in enumerate(_files_below(folder, use)):
+        if count == _MAX_FILES_BELOW:
+            yield Need(key, f"{folder} (too many files)", names, reach="unknown")
+            return
+        guarded = is_secret(path) if key == "read" else _is_guarded_from_edits(ctx, path)
+        if guarded or has_patterns:
+            need = Need(key, path.removeprefix(root), names, path)
+            ruling = ctx.policy.decide([need], ctx.caller.grants()).deciding
+            if ruling.action == "deny":
+                yield need
+                return
+            if ruling.action == "ask" and not ruling.rule.is_blanket:
+                named += 1
+                yield from [need] * (named <= _PROTECTED_FILES_NAMED)
+
+
+def _is_guarded_from_edits(ctx: Context, path: str) -> bool:
+    return path.endswith("/.git/") or path.startswith(ctx.policy.config_paths)
+
+
+def _files_below(folder: str, use: "PathUse") -> Iterator[str]:
+    def counts(name: str) -> bool:
+        return use.below == "all" or not name.startswith(".")
+
+    for parent, folders, files in os.walk(folder):
+        # A skipped folder is judged whole, without a walk through it.
+        skipped = [name for name in folders if name in ALWAYS_SKIPPED and counts(name)]
+        yield from (os.path.join(parent, name, "") for name in skipped)
+        folders[:] = [name for name in folders if name not in ALWAYS_SKIPPED and counts(name)]
+        for name in filter(counts, files):
+            if not use.name_filter or any(fnmatchcase(name, form) for form in use.name_filter):
+                yield os.path.join(parent, name)

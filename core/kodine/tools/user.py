@@ -1,0 +1,100 @@
+"""The person behind a caller, and the questions that each face puts to them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from kodine.errors import UnansweredError
+from kodine.events import CallAnnounced
+from kodine.permissions.explain import why_asked
+from kodine.permissions.grants import Grant, grant_for
+from kodine.permissions.rules import Decision
+from kodine.workspace.diffs import diff_of
+from kodine.workspace.paths import Workspace
+from kodine.workspace.text import one_line, printable
+
+MAX_SHOWN_CHARACTERS = 200_000
+
+Answer = Literal["once", "conversation", "project", "no"]
+
+
+@dataclass(frozen=True)
+class ApprovalRequest:
+    announced: CallAnnounced
+    detail: str
+    """What will run, in full."""
+    decision: Decision
+
+    @property
+    def reasons(self) -> list[str]:
+        """Each part that needs approval, with the rule that asks."""
+        return list(dict.fromkeys(map(why_asked, self.decision.questions)))
+
+    @property
+    def grants(self) -> list[Grant]:
+        """What a lasting answer would cover. Empty if the call must be approved each time."""
+        grants = [grant_for(ruling) for ruling in self.decision.questions]
+        return list(dict.fromkeys(filter(None, grants))) if all(grants) else []
+
+    @property
+    def scope(self) -> str:
+        return ", ".join(dict.fromkeys(f"{grant.key} {grant.target}" for grant in self.grants))
+
+    def describe(self, workspace: Workspace) -> str:
+        """The whole question as text that cannot hide or disguise anything."""
+        announced = self.announced
+        diffs = (diff_of(c, workspace.display(c.path)).text for c in announced.changes)
+        body = "".join(diffs).replace("\r\n", "\n").rstrip("\n") or self.detail
+        if len(body) > MAX_SHOWN_CHARACTERS:
+            left_out = len(body) - MAX_SHOWN_CHARACTERS
+            body = f"{body[:MAX_SHOWN_CHARACTERS]}\n[{left_out:,} more characters are not shown]"
+        asker = f"Sub-agent {announced.origin.agent}: " if announced.origin.depth else ""
+        reasons = "".join(f"\n- {one_line(reason)}" for reason in self.reasons)
+        parts = (one_line(asker + announced.title), printable(body), f"Needs approval:{reasons}")
+        return "\n\n".join(filter(None, parts))
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    options: tuple[str, ...] = ()
+    multiple: bool = False
+
+    @property
+    def menu(self) -> str:
+        return "\n".join([self.text, *(f"  {n}. {o}" for n, o in enumerate(self.options, 1))])
+
+    def chosen(self, typed: str) -> list[str]:
+        """Numbers pick from the menu. Anything else is the user's own answer."""
+        by_number = {str(number): option for number, option in enumerate(self.options, 1)}
+        picks = typed.replace(",", " ").split()
+        return [by_number[pick] for pick in picks] if set(picks) <= set(by_number) else [typed]
+
+
+class User(Protocol):
+    """Both methods raise UnansweredError where no person was reached."""
+
+    @property
+    def takes_questions(self) -> bool: ...
+
+    async def approve(self, request: ApprovalRequest) -> Answer: ...
+
+    async def answer(self, call_id: str, questions: Sequence[Question]) -> list[list[str]]: ...
+
+
+@dataclass(frozen=True)
+class Nobody:
+    why: str = "there is nobody to ask"
+    says_yes: bool = False
+    """Approves all but blacklisted commands."""
+    takes_questions: bool = False
+
+    async def approve(self, request: ApprovalRequest) -> Answer:
+        if not self.says_yes:
+            raise UnansweredError(self.why)
+        if request.decision.is_blacklisted:
+            raise UnansweredError("a blanket yes never covers the blacklist")
+        return "once"
+
+    async def answer(self, call_id: str, questions: Sequence[Question]) -> list[list[str]]:
+        raise UnansweredError(self.why)

@@ -1,0 +1,97 @@
+"""One line for each finished call, in a log that every process on a project shares."""
+
+import json
+import logging
+import os
+import re
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from kodine.config.schema import Settings
+from kodine.events import Origin, ToolCall, ToolResult
+from kodine.storage import make_private_folder, project_data
+from kodine.workspace.text import shorten
+
+FORMAT_VERSION = 1
+MAX_LOG_BYTES = 10 << 20
+
+_SHORT_VALUE = 120
+_SHORTEST_SECRET = 8
+_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)$", re.IGNORECASE)
+
+log = logging.getLogger(__name__)
+
+
+class ActivityLog:
+    def __init__(self, root: Path) -> None:
+        self.path = project_data(root) / "activity.jsonl"
+        self._in_environment = [v for name, v in os.environ.items() if _SECRET_NAME.search(name)]
+        self._has_failed = False
+
+    def record(
+        self,
+        settings: Settings,
+        origin: Origin,
+        call: ToolCall,
+        result: ToolResult,
+        facts: Mapping[str, Any],
+    ) -> None:
+        entry = {
+            "format": FORMAT_VERSION,
+            "time": datetime.now(UTC).isoformat(timespec="milliseconds"),
+            "label": origin.label,
+            "client": origin.client,
+            "agent": origin.agent,
+            "conversation": origin.conversation,
+            "tool": call.name,
+            "arguments": self.arguments_text(settings, call),
+            **facts,
+            "error": result.is_error,
+        }
+        if settings.log.debug:
+            entry["result"] = self._without_keys(settings, result.text)
+        self._append(json.dumps(entry) + "\n")
+
+    def arguments_text(self, settings: Settings, call: ToolCall) -> str:
+        """Free of keys, and short unless `log.debug` is on."""
+
+        def shown(value: object) -> str:
+            text = value if isinstance(value, str) else json.dumps(value, default=str)
+            text = self._without_keys(settings, text)
+            return text if settings.log.debug else shorten(text, _SHORT_VALUE)
+
+        if isinstance(call.arguments, str):
+            return shown(call.arguments)
+        pairs = ((name, shown(value)) for name, value in call.arguments.items())
+        return " ".join(f"{name}={_quoted(text)}" for name, text in pairs)
+
+    def _without_keys(self, settings: Settings, text: str) -> str:
+        for secret in (*self._in_environment, *_configured_secrets(settings)):
+            if len(secret) >= _SHORTEST_SECRET:
+                text = text.replace(secret, "[redacted]")
+        return text
+
+    def _append(self, line: str) -> None:
+        try:
+            make_private_folder(self.path.parent)
+            descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+            with open(descriptor, "wb", buffering=0) as stream:
+                stream.write(line.encode())
+                if stream.tell() > MAX_LOG_BYTES:
+                    self.path.replace(self.path.with_suffix(".old.jsonl"))
+        except OSError as error:
+            if not self._has_failed:
+                log.warning("Activity is not logged: %s: %s.", self.path, error.strerror)
+            self._has_failed = True
+
+
+def _configured_secrets(settings: Settings) -> Iterator[str]:
+    for provider in settings.provider.values():
+        yield provider.options.api_key or ""
+        yield from (value.removeprefix("Bearer ") for value in provider.options.headers.values())
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False) if re.search(r"\s|^$", text) else text
