@@ -1,4 +1,5 @@
 import json
+import threading
 from contextlib import ExitStack
 
 import pytest
@@ -47,7 +48,9 @@ class Served:
 
     @property
     def notices(self):
-        return [event.text for event in self.events if isinstance(event, Notice)]
+        """Leaves out retirements, which change with each release of the model library."""
+        texts = [event.text for event in self.events if isinstance(event, Notice)]
+        return [text for text in texts if "is deprecated by" not in text]
 
     @property
     def sent(self):
@@ -69,6 +72,13 @@ class Served:
 @pytest.fixture(params=WIRES)
 def wire(request):
     return request.param
+
+
+@pytest.fixture
+def stall():
+    event = threading.Event()
+    yield event
+    event.set()
 
 
 @pytest.fixture

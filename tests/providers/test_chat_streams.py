@@ -2,8 +2,9 @@
 
 import pytest
 
-from kodine.providers.messages import UserMessage
-from support.scripted_model import Raw, Reply, chunk
+from kodine.events import ToolCall
+from kodine.providers.messages import AssistantMessage, ToolMessage, UserMessage
+from support.scripted_model import Failure, Raw, Reply, chunk, pieces
 
 pytestmark = pytest.mark.anyio
 
@@ -77,10 +78,55 @@ async def test_a_server_with_no_finish_reason_can_be_allowed(serve):
     assert served.notices == []
 
 
-async def test_think_tags_are_reasoning(serve):
-    chunks = [chunk({"content": text}) for text in ("<think>", "Hm.", "</think>", "Yes.")]
+@pytest.mark.parametrize("size", [1, 3, 100])
+@pytest.mark.parametrize(
+    ("written", "reasoning", "text"),
+    [
+        ("\n<think>a < b </thi</think>Yes.", "a < b </thi", "Yes."),
+        ("<think>Never closed </", "Never closed </", ""),
+        ("Strip <think>these</think> tags.", "", "Strip <think>these</think> tags."),
+        (" <thin", "", " <thin"),
+    ],
+)
+async def test_leading_think_tags_are_reasoning(serve, size, written, reasoning, text):
+    chunks = [chunk({"content": piece}) for piece in pieces(written, size)]
     reply = await serve("chat", Raw([*chunks, chunk({}, "stop")])).ask()
+    assert (reply.reasoning, reply.text) == (reasoning, text)
+
+
+async def test_mistrals_dialect(serve):
+    thought = {"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}
+    answer = Raw([chunk({"content": [thought, {"type": "text", "text": "Yes."}]}, "stop")])
+    served = serve("chat", answer, model="local/devstral-small")
+    called = AssistantMessage(calls=(ToolCall("call_of_another_model", "read", {}),))
+    result = ToolMessage("call_of_another_model", "read", "text")
+    reply = await served.ask(UserMessage("Hello"), called, result, UserMessage("More"))
     assert (reply.reasoning, reply.text) == ("Hm.", "Yes.")
+    sent = served.sent["messages"][2:]
+    assert [message["role"] for message in sent] == ["assistant", "tool", "assistant", "user"]
+    assert sent[0]["tool_calls"][0]["id"] == sent[1]["tool_call_id"]
+    assert len(sent[1]["tool_call_id"]) == 9
+
+
+async def test_a_server_that_refuses_stream_options_is_not_sent_them_again(serve):
+    served = serve("chat", Failure(422, {"detail": [{"loc": ["body", "stream_options"]}]}), "Hi")
+    for _ in range(2):
+        await served.ask()
+    assert ["stream_options" in body for body in served.server.requests] == [True, False, False]
+
+
+async def test_the_reply_ends_at_done_though_the_stream_stays_open(serve, stall):
+    def events():
+        yield from (chunk({"content": "Hi"}, "stop"), "[DONE]")
+        stall.wait()
+
+    served = serve("chat", Raw(events()), options={"idleTimeout": 5})
+    assert ((await served.ask()).text, served.notices) == ("Hi", [])
+
+
+async def test_a_refusal_is_shown(serve):
+    reply = await serve("chat", Raw([chunk({"refusal": "I cannot."}, "stop")])).ask()
+    assert (reply.text, reply.finish) == ("I cannot.", "refusal")
 
 
 async def test_running_usage_totals_are_not_summed(serve):

@@ -9,9 +9,10 @@ import pytest
 
 from kodine.config.schema import Settings
 from kodine.errors import NoModelError
+from kodine.events import Usage
 from kodine.providers.endpoints import HOSTED, find_endpoint
 from kodine.providers.models import CAUTIOUS_WINDOW, ModelChoice
-from kodine.providers.prices import listed_context_window
+from kodine.providers.prices import with_cost
 
 pytestmark = pytest.mark.anyio
 
@@ -61,7 +62,7 @@ async def test_a_key_chooses_its_provider(models, monkeypatch, variable, provide
 def test_suggested_models_are_ones_the_price_table_knows(provider):
     settings = Settings.model_validate({"provider": {provider: {"options": {"apiKey": "key"}}}})
     endpoint = find_endpoint(settings, provider)
-    assert all(listed_context_window(endpoint, name) for name in HOSTED[provider].models)
+    assert all(with_cost(Usage(100), endpoint, name).cost for name in HOSTED[provider].models)
 
 
 async def test_an_ollama_that_does_not_answer_is_passed_over(models, monkeypatch):
@@ -126,6 +127,7 @@ async def test_usable_models(serve, models, ollama):
         ("openai/gpt-4o", None, 2000, 2000),
         ("openai/gpt-4o", None, None, 128_000),
         ("gateway/gpt-4o", None, None, 128_000),
+        ("local/deepseek-r1", None, None, CAUTIOUS_WINDOW),
         ("local/unheard-of", None, None, CAUTIOUS_WINDOW),
     ],
 )
@@ -148,6 +150,27 @@ async def test_ollama_keeps_a_models_own_num_ctx(serve, models):
     assert await models.context_window(served.settings, served.model) == 65_536
 
 
+async def test_a_local_chat_server_needs_no_model_library(serve):
+    served = serve("chat", "Hi")
+    program = f"""
+import sys, anyio
+from kodine.config.schema import Settings
+from kodine.providers.messages import ModelRequest, UserMessage
+from kodine.providers.models import Models
+
+async def ask():
+    models, settings = Models(), Settings.model_validate({served.config})
+    await models.context_window(settings, "local/scripted")
+    request = ModelRequest("local/scripted", "", [UserMessage("Hello")])
+    await models.reply(settings, request, lambda event: anyio.sleep(0))
+
+anyio.run(ask)
+print(sorted({{"pydantic_ai", "openai", "genai_prices"}} & set(sys.modules)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program]) == b"[]\n"
+    assert len(served.server.requests) == 1
+
+
 def test_choosing_a_model_loads_no_model_library():
     program = """
 import sys, anyio
@@ -159,7 +182,7 @@ async def choose():
     assert await models.default_model(Settings()) == (await models.usable(Settings()))[0].id
 
 anyio.run(choose)
-print(sorted({"pydantic_ai", "openai", "anthropic", "httpx", "genai_prices"} & set(sys.modules)))
+print(sorted({"pydantic_ai", "openai", "anthropic", "httpx2", "genai_prices"} & set(sys.modules)))
 """
     environment = os.environ | {"ANTHROPIC_API_KEY": "key"}
     assert subprocess.check_output([sys.executable, "-c", program], env=environment) == b"[]\n"

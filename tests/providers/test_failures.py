@@ -1,5 +1,4 @@
 import socket
-import threading
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
@@ -37,13 +36,6 @@ async def ask_until(served, kind):
         await served.ask()
     del served.emit
     assert scope.cancelled_caught
-
-
-@pytest.fixture
-def stall():
-    event = threading.Event()
-    yield event
-    event.set()
 
 
 async def test_a_rate_limit_is_retried_visibly(serve, wire):
@@ -175,6 +167,20 @@ async def test_a_server_that_is_down_is_named(serve):
         served.config["provider"]["local"]["options"]["baseURL"] = f"http://me:hunter2@{address}"
         with pytest.raises(ModelError, match=f"Could not reach local/scripted at {address}"):
             await served.ask()
+
+
+async def test_a_web_page_is_not_taken_for_a_model(serve):
+    served = serve("chat", Raw(["<html>"]))
+    served.server.content_type = "text/html; charset=utf-8"
+    with pytest.raises(ModelError, match=r"serves a web page.*baseURL"):
+        await served.ask()
+
+
+async def test_a_proxy_is_not_used_for_this_machines_servers(serve, monkeypatch):
+    served, proxy = serve("chat", "Direct"), serve("chat", "Proxied").server
+    monkeypatch.setenv("http_proxy", proxy.base_url.removesuffix("/v1"))
+    monkeypatch.setenv("no_proxy", "")
+    assert (await served.ask()).text == "Direct"
 
 
 async def test_errors_never_quote_credentials(serve, wire):

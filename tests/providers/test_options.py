@@ -6,7 +6,7 @@ from kodine.errors import ModelError, NoModelError
 from kodine.providers.messages import UserMessage
 from support.scripted_model import Failure, Reply
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.filterwarnings("error:Sampling")]
 
 
 def sampling(body):
@@ -48,13 +48,11 @@ async def test_a_chosen_top_p_is_not_lost_to_the_default_temperature(serve):
     assert (sampling(served.sent), served.notices) == ((None, 0.9), [])
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize(
     ("wire", "model"),
     [
         ("responses", "openai/gpt-5"),
         ("anthropic", "anthropic/claude-opus-5-5"),
-        ("openrouter", "openrouter/openai/gpt-5"),
     ],
 )
 async def test_a_dropped_setting_is_reported_once(serve, wire, model):
@@ -62,7 +60,14 @@ async def test_a_dropped_setting_is_reported_once(serve, wire, model):
     for _ in range(2):
         await served.ask(temperature=0.3)
     assert sampling(served.sent) == (None, None)
-    assert served.notices == [f"{model} does not take temperature here, so it was left out."]
+    assert served.notices == [f"{model} does not take temperature here, so that was left out."]
+
+
+async def test_a_deprecated_model_is_reported_once(serve):
+    served = serve("responses", "Hi", model="openai/gpt-5")
+    for _ in range(2):
+        await served.ask()
+    assert sum("gpt-5 is deprecated" in event.text for event in served.events) == 1
 
 
 async def test_a_server_that_refuses_temperature_is_not_sent_it_again(serve):

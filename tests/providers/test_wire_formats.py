@@ -8,15 +8,15 @@ import pytest
 from pydantic import TypeAdapter
 
 from kodine.events import Image, ReasoningDelta, TextDelta, ToolCall
+from kodine.providers.connection import UNSEEN_IMAGE
 from kodine.providers.messages import (
-    UNSEEN_IMAGE,
     AssistantMessage,
     Message,
     ToolMessage,
     ToolSchema,
     UserMessage,
 )
-from support.scripted_model import Reply
+from support.scripted_model import Failure, Reply
 
 pytestmark = pytest.mark.anyio
 
@@ -189,6 +189,22 @@ async def test_a_model_that_cannot_see_is_told_of_the_image(serve):
     served = serve("ollama", "Done.", model="ollama/no-tools")
     await served.ask(UserMessage("Look.", (Image("image/png", "aGVsbG8h"),)))
     assert served.sent["messages"][-1] == {"role": "user", "content": f"Look.\n\n{UNSEEN_IMAGE}"}
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        Failure(500, "image input is not supported - hint: provide the mmproj"),
+        Failure(404, "No endpoints found that support image input"),
+        Failure(400, "unknown variant `image_url`, expected `text`"),
+    ],
+)
+async def test_a_refused_image_does_not_end_the_conversation(serve, refusal):
+    served = serve("chat", refusal, "Done.")
+    for _ in range(2):
+        await served.ask(UserMessage("Look.", (Image("image/png", "aGVsbG8h"),)))
+    assert [UNSEEN_IMAGE in str(body) for body in served.server.requests] == [False, True, True]
+    assert served.notices == ["local/scripted does not take images here, so that was left out."]
 
 
 async def test_a_failed_result_is_marked(serve, wire):

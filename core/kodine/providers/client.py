@@ -7,6 +7,9 @@ from kodine.providers.messages import AssistantMessage, ModelRequest
 
 
 class Client(Protocol):
+    warning: str | None
+    """What the user should know about this model, such as its retirement."""
+
     async def stream(self, request: ModelRequest, emit: EventSink) -> AssistantMessage:
         """Makes one attempt, and raises `RequestFailure` if it fails.
 
@@ -14,6 +17,4 @@ class Client(Protocol):
         """
 
     def unsupported(self, request: ModelRequest) -> frozenset[str]:
-        """Which of `temperature`, `top_p` and the options this model is known to refuse."""
-
-    async def aclose(self) -> None: ...
+        """Which of `temperature`, `top_p`, `images` and the options it is known to refuse."""

@@ -7,11 +7,18 @@ from kodine.events import EventSink, Notice
 from kodine.providers.client import Client
 from kodine.providers.endpoints import Endpoint
 from kodine.providers.failures import RequestFailure
-from kodine.providers.messages import AssistantMessage, ModelRequest
+from kodine.providers.messages import AssistantMessage, Message, ModelRequest
 from kodine.providers.retries import with_retries
 from kodine.providers.sampling import default_temperature
 
+UNSEEN_IMAGE = "[An image was left out, because this model cannot see images.]"
+
 _SAMPLING = ("temperature", "top_p")
+_REFUSAL = r"support|deprecated|not allowed|only|cannot|may not|unknown|unrecognized"
+_BLIND = (
+    r"image input is not supported|support (image input|images|vision)|not a multimodal"
+    r"|unknown variant .image_url|image_url is only supported"
+)
 
 
 class Connection:
@@ -25,6 +32,8 @@ class Connection:
         self._warned: set[str] = set()
 
     async def reply(self, request: ModelRequest, emit: EventSink) -> AssistantMessage:
+        if warning := self._client.warning:
+            await self._warn("model", warning, emit)
         reply = await self._retried(request, emit)
         if request.text_only and reply.calls and request.tools and not reply.text.strip():
             # The server ignores tool_choice, so it is not shown the tools at all.
@@ -32,9 +41,6 @@ class Connection:
         if self._may_cut:
             await self._warn_if_cut(request, reply, emit)
         return replace(reply, calls=()) if request.text_only else reply
-
-    async def aclose(self) -> None:
-        await self._client.aclose()
 
     async def _retried(self, request: ModelRequest, emit: EventSink) -> AssistantMessage:
         return await with_retries(
@@ -55,12 +61,17 @@ class Connection:
     async def _acceptable(self, request: ModelRequest, emit: EventSink) -> ModelRequest:
         """The request with its default temperature, less the settings that the model refuses."""
         chosen = {*_sampling_settings(request), *request.options}
-        if request.temperature is None:
+        if _has_images(request):
+            chosen.add("images")
+        # A default temperature of 0 would leave a chosen top_p with no effect.
+        if request.temperature is None and request.top_p is None:
             request = replace(request, temperature=default_temperature(self._name))
         refused = self._refused | self._client.unsupported(request)
         for setting in sorted(refused & chosen):
-            text = f"{request.model} does not take {setting} here, so it was left out."
+            text = f"{request.model} does not take {setting} here, so that was left out."
             await self._warn(setting, text, emit)
+        if "images" in refused & chosen:
+            request = replace(request, messages=list(map(_without_images, request.messages)))
         return replace(
             request,
             temperature=None if "temperature" in refused else request.temperature,
@@ -93,9 +104,21 @@ def _sampling_settings(request: ModelRequest) -> set[str]:
     return {name for name in _SAMPLING if getattr(request, name) is not None}
 
 
+def _has_images(request: ModelRequest) -> bool:
+    return any(not isinstance(m, AssistantMessage) and m.images for m in request.messages)
+
+
+def _without_images(message: Message) -> Message:
+    if isinstance(message, AssistantMessage) or not message.images:
+        return message
+    return replace(message, text=f"{message.text}\n\n{UNSEEN_IMAGE}".lstrip(), images=())
+
+
 def _blamed_settings(failure: RequestFailure, sent: ModelRequest) -> set[str]:
-    """New models refuse sampling settings before any table knows of them."""
-    refusal = r"support|deprecated|not allowed|only|cannot|may not|unknown|unrecognized"
-    if failure.kind != "rejected" or not re.search(refusal, failure.detail, re.IGNORECASE):
+    """Models refuse sampling settings and images before any table knows of them."""
+    detail = failure.detail.lower()
+    if re.search(_BLIND, detail) and _has_images(sent):
+        return {"images"}
+    if failure.kind != "rejected" or not re.search(_REFUSAL, detail):
         return set()
-    return {name for name in _sampling_settings(sent) if name in failure.detail.lower()}
+    return {name for name in _sampling_settings(sent) if name in detail}

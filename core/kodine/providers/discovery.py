@@ -4,14 +4,12 @@ import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import anyio
 
 from kodine.providers.endpoints import Endpoint
-
-if TYPE_CHECKING:
-    import httpx
+from kodine.providers.pool import HttpPool
 
 DETECTION_TIMEOUT = 0.5
 LOOKUP_TIMEOUT = 3.0
@@ -44,9 +42,8 @@ class OllamaModel:
 
 
 class Discovery:
-    def __init__(self) -> None:
-        self._http: httpx.AsyncClient | None = None
-        self._lock = anyio.Lock()
+    def __init__(self, pool: HttpPool) -> None:
+        self._pool = pool
         self._detected: dict[Endpoint, tuple[float, list[str]]] = {}
         self._described: dict[tuple[Endpoint, str], OllamaModel] = {}
 
@@ -75,8 +72,7 @@ class Discovery:
         url = {
             "anthropic": f"{endpoint.root}/v1/models?limit=1000",
             "google": f"{endpoint.root}/v1beta/models?pageSize=1000",
-            "ollama": f"{endpoint.root}/v1/models",
-        }.get(endpoint.api, f"{endpoint.url}/models")
+        }.get(endpoint.api, f"{endpoint.openai_url}/models")
         listing = await self._ask(endpoint, url, LOOKUP_TIMEOUT)
         served: dict[str, int | None] = {}
         for entry in _entries(listing, "data") or _entries(listing, "models"):
@@ -85,17 +81,11 @@ class Discovery:
                 served[name] = _window(entry.get("meta")) or _window(entry)
         return served
 
-    async def aclose(self) -> None:
-        http, self._http = self._http, None
-        if http is not None:
-            await http.aclose()
-
     async def _ask(
         self, endpoint: Endpoint, url: str, timeout: float, body: object = None
     ) -> Mapping[str, Any]:
-        async with self._lock:
-            self._http = http = self._http or await anyio.to_thread.run_sync(_http_client)
-        import httpx
+        http = await self._pool.client(endpoint)
+        import httpx2
 
         method = "GET" if body is None else "POST"
         with anyio.move_on_after(timeout):
@@ -104,16 +94,10 @@ class Discovery:
                     method, url, json=body, headers=endpoint.request_headers()
                 )
                 answer = response.raise_for_status().json()
-            except (httpx.HTTPError, httpx.InvalidURL, ValueError):
+            except (httpx2.HTTPError, httpx2.InvalidURL, ValueError):
                 return {}
             return answer if isinstance(answer, dict) else {"data": answer}
         return {}
-
-
-def _http_client() -> "httpx.AsyncClient":
-    import httpx
-
-    return httpx.AsyncClient()
 
 
 def _entries(listing: Mapping[str, Any], key: str) -> list[dict[str, Any]]:

@@ -1,6 +1,7 @@
 """Where a provider id leads: its wire format, address and credentials."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
@@ -8,7 +9,6 @@ from kodine.config.schema import ProviderApi, ProviderSettings, Settings
 from kodine.errors import NoModelError
 
 OLLAMA_PORT = 11434
-CONNECT_TIMEOUT = 10
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ HOSTED = {
         "https://openrouter.ai/api/v1",
         ("OPENROUTER_API_KEY",),
         "OPENROUTER_BASE_URL",
-        ("anthropic/claude-sonnet-5.5", "openai/gpt-6.2-sol", "google/gemini-3.8-flash"),
+        ("anthropic/claude-sonnet-5.5", "openai/gpt-6.1-sol", "google/gemini-3.8-flash"),
     ),
 }
 
@@ -71,9 +71,24 @@ class Endpoint:
         return urlsplit(self.url).netloc.rpartition("@")[2]
 
     @property
+    def is_local(self) -> bool:
+        host = urlsplit(self.url).hostname or ""
+        return bool(re.fullmatch(r"localhost|127(\.\d+){3}|0\.0\.0\.0|::1", host))
+
+    @property
     def root(self) -> str:
         """The URL without an API version, which users write or leave out as they please."""
         return self.url.removesuffix("/v1").removesuffix("/v1beta")
+
+    @property
+    def openai_url(self) -> str:
+        """Where OpenAI's routes are. Ollama's address is usually written without them."""
+        return f"{self.root}/v1" if "ollama" in (self.provider, self.api) else self.url
+
+    def signature_mark(self, name: str) -> str:
+        """Starts the native form of the replies whose signatures this model can read."""
+        # One gateway serves several makers, who cannot read each other's signatures.
+        return f"{self.provider} {self.api} {name.rpartition('/')[0]}\n"
 
     def request_headers(self) -> dict[str, str]:
         """The headers of a request that no SDK makes. Names are in lower case."""

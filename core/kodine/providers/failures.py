@@ -84,6 +84,9 @@ def _message(body: object) -> str:
     if isinstance(body, list) and body:
         return _message(body[0])
     if isinstance(body, Mapping):
+        # OpenRouter keeps the words of the model's own provider under `metadata.raw`.
+        if isinstance(metadata := body.get("metadata"), Mapping) and metadata.get("raw"):
+            return str(metadata["raw"])
         for key in ("error", "message", "detail"):
             if body.get(key):
                 return _message(body[key])

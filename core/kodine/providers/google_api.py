@@ -9,8 +9,9 @@ from pydantic_ai.models import Model
 from pydantic_ai.models.google import GoogleModel
 from pydantic_ai.providers.google import GoogleProvider
 
-from kodine.providers.library_client import NO_KEY, LibraryClient, thinking_level
+from kodine.providers.library_client import LibraryClient, thinking_level
 from kodine.providers.messages import ModelRequest
+from kodine.providers.transport import NO_KEY
 
 # Any other option belongs in `generationConfig`.
 _TOP_LEVEL_OPTIONS = ("safetySettings", "cachedContent", "toolConfig", "serviceTier", "store")

@@ -2,37 +2,20 @@
 
 import base64
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 
 from pydantic_ai import messages as library
 
 from kodine.events import Image
 from kodine.providers.calls import portable_id, result_text, sendable_arguments
-from kodine.providers.messages import (
-    UNSEEN_IMAGE,
-    AssistantMessage,
-    Message,
-    ToolMessage,
-    UserMessage,
-)
-
-
-@dataclass(frozen=True)
-class Dialect:
-    """What one model needs of its history."""
-
-    origin: str
-    """Marks the replies whose signatures this model can read."""
-    flags_errors: bool
-    sees_images: bool
-    call_id_length: int | None
+from kodine.providers.messages import AssistantMessage, Message, ToolMessage, UserMessage
 
 
 class History:
-    def __init__(self, dialect: Dialect) -> None:
-        self._dialect = dialect
-        self._mark = f"{dialect.origin}\n"
+    def __init__(self, mark: str, *, flags_errors: bool) -> None:
+        self._mark = mark
+        self._flags_errors = flags_errors
         self._parse = lru_cache(maxsize=4096)(self._parse_native)
 
     def native(self, response: library.ModelResponse) -> str | None:
@@ -87,7 +70,7 @@ class History:
         if message.text.strip():
             parts.append(library.TextPart(message.text))
         for call in message.calls:
-            wire_id = wire_ids[call.id] = portable_id(call.id, self._dialect.call_id_length)
+            wire_id = wire_ids[call.id] = portable_id(call.id, None)
             parts.append(library.ToolCallPart(call.name, sendable_arguments(call), wire_id))
         return library.ModelResponse(parts)
 
@@ -109,7 +92,7 @@ class History:
         return [library.ModelRequest(parts)] if parts else []
 
     def _result(self, message: ToolMessage, call_id: str) -> library.ToolReturnPart:
-        flags_errors = self._dialect.flags_errors
+        flags_errors = self._flags_errors
         content = self._content(result_text(message, label_errors=not flags_errors), message.images)
         return library.ToolReturnPart(
             message.name,
@@ -121,8 +104,6 @@ class History:
     def _content(self, text: str, images: Sequence[Image]) -> str | list[library.UserContent]:
         if not images:
             return text
-        if not self._dialect.sees_images:
-            return f"{text}\n\n{UNSEEN_IMAGE}".lstrip()
         files = [
             library.BinaryContent(base64.b64decode(image.base64), media_type=image.media_type)
             for image in images

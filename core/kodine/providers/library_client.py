@@ -17,17 +17,14 @@ from pydantic_ai.tools import ToolDefinition
 
 from kodine.events import EventSink, ReasoningDelta, TextDelta, ToolCall, Usage
 from kodine.providers.calls import CallIds, parse_arguments, sendable_arguments
-from kodine.providers.endpoints import CONNECT_TIMEOUT, Endpoint
+from kodine.providers.endpoints import Endpoint
 from kodine.providers.failures import RequestFailure, retry_delay, server_failure
-from kodine.providers.history import Dialect, History, reply_text
+from kodine.providers.history import History, reply_text
 from kodine.providers.messages import AssistantMessage, ModelRequest
-from kodine.providers.prices import with_cost
 from kodine.providers.schemas import clean_schema
+from kodine.providers.transport import transport_failure
 
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
-
-NO_KEY = "no-key"
-"""Given to an SDK so that it does not take a key from the environment. It is never sent."""
 
 
 class LibraryClient(ABC):
@@ -36,28 +33,15 @@ class LibraryClient(ABC):
     flags_errors = False
     """Whether the API can mark a tool result as an error."""
 
-    def __init__(self, endpoint: Endpoint, name: str) -> None:
+    def __init__(self, endpoint: Endpoint, name: str, http: httpx2.AsyncClient) -> None:
         self.endpoint = endpoint
         self.name = name
-        self._timeout = httpx2.Timeout(endpoint.idle_timeout, connect=CONNECT_TIMEOUT)
-        self._http = httpx2.AsyncClient(
-            timeout=self._timeout,
-            # The default of 5 s would cost a TLS handshake after every slow tool.
-            limits=httpx2.Limits(max_connections=100, keepalive_expiry=60),
-            event_hooks={"request": [self._finish_request]},
-        )
-        self.model = self.build_model(self._http)
-        profile = self.model.profile
-        # One gateway serves several makers, who cannot read each other's signatures.
-        maker = name.rpartition("/")[0]
-        self._history = History(
-            Dialect(
-                origin=f"{endpoint.provider} {endpoint.api} {maker}",
-                flags_errors=self.flags_errors,
-                sees_images=profile.get("supports_image_input", True),
-                call_id_length=profile.get("tool_call_id_length"),
-            )
-        )
+        self.model = self.build_model(http)
+        self._history = History(endpoint.signature_mark(name), flags_errors=self.flags_errors)
+        self.warning: str | None = None
+        if ending := self.model.profile.get("deprecation"):
+            self.warning = f"{name} is deprecated by its provider: see {ending.source_url}"
+            warnings.filterwarnings("ignore", category=exceptions.DeprecatedModelWarning)
         library.ModelMessagesTypeAdapter.rebuild()
 
     @abstractmethod
@@ -68,13 +52,15 @@ class LibraryClient(ABC):
         """Library settings for an agent's options. The library ignores keys it does not know."""
 
     def unsupported(self, request: ModelRequest) -> frozenset[str]:
-        settings = self._settings(request)
+        settings = self.settings(request)
         with warnings.catch_warnings(action="ignore"):  # the caller tells the user
             try:
                 kept, _ = self.model.prepare_request(settings, ModelRequestParameters())
             except exceptions.UserError:
                 return frozenset()  # the request itself will report it
-        return frozenset({"temperature", "top_p"} & settings.keys() - (kept or {}).keys())
+        dropped = frozenset({"temperature", "top_p"} & settings.keys() - (kept or {}).keys())
+        sees = self.model.profile.get("supports_image_input", True)
+        return dropped if sees else dropped | {"images"}
 
     async def stream(self, request: ModelRequest, emit: EventSink) -> AssistantMessage:
         messages = self._history.convert(request.messages)
@@ -82,7 +68,7 @@ class LibraryClient(ABC):
             async with model_request_stream(
                 self.model,
                 messages,
-                model_settings=self._settings(request),
+                model_settings=self.settings(request),
                 model_request_parameters=self._parameters(request),
                 instrument=False,
             ) as stream:
@@ -99,17 +85,7 @@ class LibraryClient(ABC):
             raise _failure(error) from None
         return await self._reply(request, response, emit)
 
-    async def aclose(self) -> None:
-        await self._http.aclose()
-
-    async def _finish_request(self, request: httpx2.Request) -> None:
-        request.extensions["timeout"] = self._timeout.as_dict()
-        for name in ("authorization", "x-api-key", "x-goog-api-key"):
-            if request.headers.get(name) in (NO_KEY, f"Bearer {NO_KEY}"):
-                del request.headers[name]
-        request.headers.update(self.endpoint.headers)
-
-    def _settings(self, request: ModelRequest) -> ModelSettings:
+    def settings(self, request: ModelRequest) -> ModelSettings:
         options = dict(request.options)
         settings = {
             "cache": True,
@@ -148,19 +124,17 @@ class LibraryClient(ABC):
             if isinstance(part, library.ToolCallPart):
                 call_id = ids.claim(part.tool_call_id)
                 calls.append(ToolCall(call_id, part.tool_name, parse_arguments(part.args)))
-                part = replace(part, tool_call_id=call_id, args=sendable_arguments(calls[-1]))
+                part.tool_call_id, part.args = call_id, sendable_arguments(calls[-1])
             parts.append(part)
         text = reply_text(response)
         if not text and isinstance(refusal := details.get("refusal"), str):
             text = refusal
             await emit(TextDelta(refusal))
-        cost = details.get("cost", response.usage.cost)
         usage = Usage(
             input_tokens=response.usage.input_tokens,
             output_tokens=response.usage.output_tokens,
             cache_read_tokens=response.usage.cache_read_tokens,
             cache_write_tokens=response.usage.cache_write_tokens,
-            cost=None if cost is None else float(cost),
         )
         return AssistantMessage(
             text=text,
@@ -168,7 +142,7 @@ class LibraryClient(ABC):
             calls=tuple(calls),
             model=request.model,
             finish=finish,
-            usage=with_cost(usage, self.endpoint, self.name),
+            usage=usage,
             native=self._history.native(replace(response, parts=parts)),
         )
 
@@ -219,12 +193,8 @@ def _delta(event: library.ModelResponseStreamEvent) -> TextDelta | ReasoningDelt
 def _failure(error: Exception) -> RequestFailure:
     cause: BaseException | None = error
     while cause is not None:
-        if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
-            return RequestFailure("unreachable", str(cause))
-        if isinstance(cause, httpx2.TimeoutException):
-            return RequestFailure("silent")
         if isinstance(cause, httpx2.HTTPError) and not isinstance(cause, httpx2.HTTPStatusError):
-            return RequestFailure("cut", str(cause))
+            return transport_failure(cause)
         cause = cause.__cause__
     if isinstance(error, exceptions.ModelEmptyResponseError):
         return RequestFailure("cut", "the server streamed nothing")

@@ -9,8 +9,6 @@ from typing import Any, Literal
 
 from kodine.events import Image, ToolCall, Usage
 
-UNSEEN_IMAGE = "[An image was left out, because this model cannot see images.]"
-
 
 @dataclass(frozen=True)
 class UserMessage:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import anyio
 
@@ -20,6 +21,11 @@ from kodine.providers.endpoints import (
     split_model,
 )
 from kodine.providers.messages import AssistantMessage, ModelRequest
+from kodine.providers.pool import HttpPool
+from kodine.providers.prices import listed_context_window, may_have_price, with_cost
+
+if TYPE_CHECKING:
+    import httpx2
 
 CAUTIOUS_WINDOW = 32_768
 
@@ -35,7 +41,8 @@ class Models:
     """One for each project. Settings come with each call, because configuration reloads."""
 
     def __init__(self) -> None:
-        self._discovery = Discovery()
+        self._pool = HttpPool()
+        self._discovery = Discovery(self._pool)
         self._windows: dict[tuple[Endpoint, str], int] = {}
         self._connections: dict[tuple[Endpoint, str, int | None], Connection] = {}
         # Threads that import the same libraries at once can deadlock.
@@ -106,35 +113,37 @@ class Models:
         raise NoModelError(report) if unusable else ModelError(report)
 
     async def aclose(self) -> None:
-        connections, self._connections = self._connections, {}
-        with anyio.CancelScope(shield=True):
-            for connection in connections.values():
-                await connection.aclose()
-            await self._discovery.aclose()
+        self._connections.clear()
+        await self._pool.aclose()
 
     async def _reply(
         self, settings: Settings, request: ModelRequest, emit: EventSink
     ) -> AssistantMessage:
-        connection = await self._connect(settings, request.model)
+        provider, name = split_model(request.model)
+        endpoint = find_endpoint(settings, provider)
+        connection = await self._connect(endpoint, name, _limit(settings, request.model).context)
         if longest := _limit(settings, request.model).output:
             request = replace(request, options={"maxOutputTokens": longest, **request.options})
-        return await connection.reply(request, emit)
+        reply = await connection.reply(request, emit)
+        if reply.usage.cost is None and reply.usage.input_tokens and may_have_price(endpoint):
+            usage = await anyio.to_thread.run_sync(with_cost, reply.usage, endpoint, name)
+            return replace(reply, usage=usage)
+        return reply
 
-    async def _connect(self, settings: Settings, model: str) -> Connection:
-        provider, name = split_model(model)
-        endpoint = find_endpoint(settings, provider)
+    async def _connect(self, endpoint: Endpoint, name: str, context: int | None) -> Connection:
         ollama, window = None, None
         if endpoint.api == "ollama":
             ollama = await self._discovery.ollama_model(endpoint, name)
-            window = ollama and (_limit(settings, model).context or ollama.window)
+            window = (context or ollama.window) if ollama else None
         key = endpoint, name, window
         if key not in self._connections:
+            http = await self._pool.client(endpoint)
             async with self._loading:
                 if key not in self._connections:
                     client = await anyio.to_thread.run_sync(
-                        _build_client, endpoint, name, ollama, window, abandon_on_cancel=True
+                        _build_client, endpoint, name, http, ollama, window, abandon_on_cancel=True
                     )
-                    may_cut = "ollama" in (provider, endpoint.api) and ollama is None
+                    may_cut = "ollama" in (endpoint.provider, endpoint.api) and ollama is None
                     self._connections[key] = Connection(endpoint, name, client, may_cut=may_cut)
         return self._connections[key]
 
@@ -168,7 +177,7 @@ class Models:
             return window
         async with self._loading:
             listed = await anyio.to_thread.run_sync(
-                _listed_window, endpoint, name, abandon_on_cancel=True
+                listed_context_window, endpoint, name, abandon_on_cancel=True
             )
         return listed or CAUTIOUS_WINDOW
 
@@ -191,7 +200,7 @@ def _hosted_models() -> list[str]:
 def _limit(settings: Settings, model: str) -> ModelLimit:
     provider, name = split_model(model)
     configured = provider_settings(settings, provider).models.get(name)
-    return configured.limit if configured else ModelLimit()
+    return configured.limit if configured else ModelLimit(context=None, output=None)
 
 
 def _display_name(settings: Settings, model: str) -> str:
@@ -201,32 +210,30 @@ def _display_name(settings: Settings, model: str) -> str:
     return f"{configured.name or provider}/{(declared and declared.name) or name}"
 
 
-def _listed_window(endpoint: Endpoint, name: str) -> int | None:
-    from kodine.providers.prices import listed_context_window
-
-    return listed_context_window(endpoint, name)
-
-
 def _build_client(
-    endpoint: Endpoint, name: str, ollama: OllamaModel | None, window: int | None
+    endpoint: Endpoint,
+    name: str,
+    http: "httpx2.AsyncClient",
+    ollama: OllamaModel | None,
+    window: int | None,
 ) -> Client:
     """Imports only the SDK that this endpoint needs: each costs seconds and tens of megabytes."""
     if ollama and window:
         from kodine.providers.ollama_api import OllamaClient
 
-        return OllamaClient(endpoint, name, ollama, window)
+        return OllamaClient(endpoint, name, http, ollama, window)
     if endpoint.api == "anthropic":
         from kodine.providers.anthropic_api import AnthropicClient
 
-        return AnthropicClient(endpoint, name)
+        return AnthropicClient(endpoint, name, http)
     if endpoint.api == "google":
         from kodine.providers.google_api import GoogleClient
 
-        return GoogleClient(endpoint, name)
-    if endpoint.api == "openrouter":
-        from kodine.providers.openrouter_api import OpenRouterClient
+        return GoogleClient(endpoint, name, http)
+    if endpoint.api == "responses":
+        from kodine.providers.responses_api import ResponsesClient
 
-        return OpenRouterClient(endpoint, name)
-    from kodine.providers.openai_api import ChatClient, ResponsesClient
+        return ResponsesClient(endpoint, name, http)
+    from kodine.providers.chat_api import ChatClient
 
-    return (ResponsesClient if endpoint.api == "responses" else ChatClient)(endpoint, name)
+    return ChatClient(endpoint, name, http)

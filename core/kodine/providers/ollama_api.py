@@ -1,52 +1,54 @@
 """Ollama's own chat route. Its OpenAI-style route cannot set the context size, and cuts prompts."""
 
-import json
-from collections.abc import AsyncGenerator, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import aclosing
 from typing import Any
 
-import httpx
+import httpx2
 
 from kodine.events import EventSink, ReasoningDelta, TextDelta, ToolCall, Usage
 from kodine.providers.calls import CallIds, parse_arguments, result_text, sendable_arguments
 from kodine.providers.discovery import OllamaModel
-from kodine.providers.endpoints import CONNECT_TIMEOUT, Endpoint
-from kodine.providers.failures import RequestFailure, retry_delay, server_failure
-from kodine.providers.messages import (
-    UNSEEN_IMAGE,
-    AssistantMessage,
-    Message,
-    ModelRequest,
-    ToolMessage,
-)
-from kodine.providers.schemas import clean_schema
+from kodine.providers.endpoints import Endpoint
+from kodine.providers.failures import RequestFailure
+from kodine.providers.messages import AssistantMessage, Message, ModelRequest, ToolMessage
+from kodine.providers.schemas import function_tools
+from kodine.providers.transport import parse_event, post_for_lines
 
 # Any other option belongs in `options`.
 _TOP_LEVEL_OPTIONS = ("think", "keep_alive", "format")
 
 
 class OllamaClient:
-    def __init__(self, endpoint: Endpoint, name: str, model: OllamaModel, window: int) -> None:
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        name: str,
+        http: httpx2.AsyncClient,
+        model: OllamaModel,
+        window: int,
+    ) -> None:
         self._endpoint = endpoint
         self._name = name
         self._model = model
         self._window = window
-        self._http = httpx.AsyncClient(
-            headers=endpoint.request_headers(),
-            timeout=httpx.Timeout(endpoint.idle_timeout, connect=CONNECT_TIMEOUT),
-        )
+        self._http = http
+        self.warning: str | None = None
 
     def unsupported(self, request: ModelRequest) -> frozenset[str]:
-        thinks = self._model.can("thinking")
-        return frozenset({"textVerbosity"} if thinks else {"textVerbosity", "reasoningEffort"})
+        needs = {"reasoningEffort": "thinking", "images": "vision"}
+        lacking = (name for name, capability in needs.items() if not self._model.can(capability))
+        return frozenset({"textVerbosity", *lacking})
 
     async def stream(self, request: ModelRequest, emit: EventSink) -> AssistantMessage:
         text, reasoning = "", ""
         calls: list[ToolCall] = []
         ids = CallIds(request.messages)
-        line: dict[str, Any] = {}
-        async with aclosing(self._lines(self._body(request))) as lines:
-            async for line in lines:
+        line: Mapping[str, Any] = {}
+        url, body = f"{self._endpoint.root}/api/chat", self._body(request)
+        async with aclosing(post_for_lines(self._http, self._endpoint, url, body)) as lines:
+            async for data in lines:
+                line = parse_event(data)
                 message = line.get("message") or {}
                 if piece := message.get("thinking"):
                     reasoning += piece
@@ -70,32 +72,6 @@ class OllamaClient:
             usage=Usage(line.get("prompt_eval_count", 0), line.get("eval_count", 0)),
         )
 
-    async def aclose(self) -> None:
-        await self._http.aclose()
-
-    async def _lines(self, body: dict[str, Any]) -> AsyncGenerator[dict[str, Any]]:
-        url = f"{self._endpoint.root}/api/chat"
-        try:
-            async with self._http.stream("POST", url, content=json.dumps(body)) as response:
-                if not response.is_success:
-                    await response.aread()
-                    error = parse_arguments(response.text)
-                    raise server_failure(response.status_code, error, retry_delay(response.headers))
-                # Not `aiter_lines`, which also splits at separators that JSON text may hold.
-                pending = b""
-                async for data in response.aiter_bytes():
-                    *complete, pending = (pending + data).split(b"\n")
-                    for line in filter(bytes.strip, complete):
-                        yield _parse_line(line)
-                if pending.strip():
-                    yield _parse_line(pending)
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-            raise RequestFailure("unreachable", str(error)) from None
-        except httpx.TimeoutException:
-            raise RequestFailure("silent") from None
-        except httpx.HTTPError as error:
-            raise RequestFailure("cut", str(error)) from None
-
     def _body(self, request: ModelRequest) -> dict[str, Any]:
         extra = dict(request.options)
         body = {name: extra.pop(name) for name in _TOP_LEVEL_OPTIONS if name in extra}
@@ -110,17 +86,7 @@ class OllamaClient:
         }
         system = [{"role": "system", "content": request.system}] if request.system.strip() else []
         # Ollama has no tool_choice, so a text-only request offers no tools.
-        tools = [
-            {
-                "type": "function",
-                "function": {
-                    "name": tool.name,
-                    "description": tool.description,
-                    "parameters": clean_schema(tool.parameters, unions=False),
-                },
-            }
-            for tool in (() if request.text_only else request.tools)
-        ]
+        tools = function_tools(() if request.text_only else request.tools, unions=False)
         return body | {
             "model": self._name,
             "messages": [*system, *self._messages(request.messages)],
@@ -142,10 +108,8 @@ class OllamaClient:
             if isinstance(message, ToolMessage):
                 entry["content"] = result_text(message, label_errors=True)
                 entry |= {"tool_name": message.name, "tool_call_id": message.call_id}
-            if message.images and self._model.can("vision"):
+            if message.images:
                 entry["images"] = [image.base64 for image in message.images]
-            elif message.images:
-                entry["content"] = f"{entry['content']}\n\n{UNSEEN_IMAGE}".lstrip()
             if entry["content"].strip() or message.images:
                 yield entry
 
@@ -162,12 +126,3 @@ class OllamaClient:
                 for call in message.calls
             ]
         return entry
-
-
-def _parse_line(line: bytes) -> dict[str, Any]:
-    parsed = parse_arguments(line.decode(errors="replace"))
-    if isinstance(parsed, str):
-        raise RequestFailure("cut", "a line of it is not JSON")
-    if parsed.get("error"):
-        raise server_failure(None, parsed, None)
-    return dict(parsed)

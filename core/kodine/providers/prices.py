@@ -1,16 +1,25 @@
-"""Prices and context windows from the table that genai-prices ships. Loading it blocks."""
+"""Prices and context windows from the table that genai-prices ships.
 
+Loading it blocks and takes some 15 MB, so it is loaded only for a model that it may know.
+"""
+
+import re
 from dataclasses import replace
-
-from genai_prices import Usage as PricedUsage
-from genai_prices import calc_price
-from genai_prices.data_snapshot import get_snapshot
 
 from kodine.events import Usage
 from kodine.providers.endpoints import HOSTED, Endpoint
 
 
+def may_have_price(endpoint: Endpoint) -> bool:
+    return endpoint.provider in HOSTED or not (endpoint.is_local or endpoint.api == "ollama")
+
+
 def listed_context_window(endpoint: Endpoint, name: str) -> int | None:
+    # The window of an open model on one's own server is that server's choice, not the maker's.
+    if not may_have_price(endpoint) and not re.search(r"claude|gemini|grok|gpt-\d|\bo\d", name):
+        return None
+    from genai_prices.data_snapshot import get_snapshot
+
     # A gateway serves other providers' models, so the name alone is tried too.
     for provider, url in (_identity(endpoint), (None, None)):
         model_name = name if provider or url else name.rpartition("/")[2]
@@ -24,8 +33,9 @@ def listed_context_window(endpoint: Endpoint, name: str) -> int | None:
 
 
 def with_cost(usage: Usage, endpoint: Endpoint, name: str) -> Usage:
-    if usage.cost is not None or not usage.input_tokens:
-        return usage
+    from genai_prices import Usage as PricedUsage
+    from genai_prices import calc_price
+
     provider, url = _identity(endpoint)
     tokens = PricedUsage(
         input_tokens=usage.input_tokens,

@@ -1,7 +1,11 @@
 """Rewrites other people's tool schemas into the subset that a provider accepts."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
+
+from kodine.providers.messages import ToolSchema
 
 Schema = dict[str, Any]
 
@@ -14,18 +18,39 @@ _COMMON_KEYWORDS = frozenset(
 )
 
 
+def function_tools(tools: Sequence[ToolSchema], *, unions: bool) -> list[Schema]:
+    """The tools as chat completions and Ollama take them."""
+    return [
+        {
+            "type": "function",
+            "function": {
+                "name": tool.name,
+                "description": tool.description,
+                "parameters": clean_schema(tool.parameters, unions=unions),
+            },
+        }
+        for tool in tools
+    ]
+
+
 def clean_schema(schema: Mapping[str, Any], *, unions: bool) -> Schema:
     """The result has no references. Without `unions`, each value has one type and enums are text.
 
     A constraint that cannot be kept is dropped: the tool still checks its own arguments.
+    Every request needs the same schemas again, so the result is shared and must not be changed.
     """
+    return _clean_json(json.dumps(dict(schema)), unions)
+
+
+@lru_cache(maxsize=1024)
+def _clean_json(text: str, unions: bool) -> Schema:
+    schema = json.loads(text)
     cleaned = _Cleaner(schema, unions).clean(schema, ("#",))
     # No API takes a union at the top, so the alternatives' properties are offered together.
-    properties: Schema = {}
-    for part in (*cleaned.pop("anyOf", ()), cleaned):
-        properties |= part.get("properties", {})
+    if alternatives := [part for part in cleaned.pop("anyOf", ()) if "properties" in part]:
+        cleaned = _merge([_any_object(alternatives), cleaned])
     cleaned.pop("enum", None)
-    return cleaned | {"type": "object", "properties": properties}
+    return cleaned | {"type": "object", "properties": cleaned.get("properties", {})}
 
 
 class _Cleaner:

@@ -1,0 +1,57 @@
+"""OpenAI's Responses API, on any server."""
+
+from typing import Any
+
+import httpx2
+from openai import AsyncOpenAI
+from pydantic_ai.models import Model
+from pydantic_ai.models.openai import OpenAIResponsesModel
+from pydantic_ai.profiles.openai import OpenAIModelProfile
+from pydantic_ai.providers import Provider
+from pydantic_ai.providers.openai import OpenAIProvider
+from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+
+from kodine.providers.library_client import LibraryClient
+from kodine.providers.messages import ModelRequest
+from kodine.providers.transport import NO_KEY
+
+
+class ResponsesClient(LibraryClient):
+    def build_model(self, http: httpx2.AsyncClient) -> Model[Any]:
+        profile = OpenAIModelProfile(json_schema_transformer=None)
+        return OpenAIResponsesModel(self.name, provider=self._provider(http), profile=profile)
+
+    def unsupported(self, request: ModelRequest) -> frozenset[str]:
+        profile = self.model.profile
+        can_stop_reasoning = profile.get("openai_supports_reasoning_effort_none")
+        default_effort = "medium" if profile.get("thinking_enabled_by_default") else "none"
+        effort = request.options.get("reasoningEffort", default_effort)
+        reasons = profile.get("openai_supports_reasoning") and (
+            effort != "none" or not can_stop_reasoning
+        )
+        return super().unsupported(request).union(("temperature", "top_p") if reasons else ())
+
+    def option_settings(self, options: dict[str, Any]) -> dict[str, Any]:
+        return {
+            # The whole history is sent each time, so the server need not keep it.
+            "openai_store": options.pop("store", False),
+            "openai_reasoning_summary": options.pop("reasoningSummary", None),
+            "openai_reasoning_effort": options.pop("reasoningEffort", None),
+            "openai_text_verbosity": options.pop("textVerbosity", None),
+            "extra_body": options,
+        }
+
+    def _provider(self, http: httpx2.AsyncClient) -> Provider[AsyncOpenAI]:
+        endpoint = self.endpoint
+        client = AsyncOpenAI(
+            base_url=endpoint.openai_url,
+            api_key=endpoint.key or NO_KEY,
+            http_client=http,
+            max_retries=0,
+        )
+        if endpoint.provider == "openai":
+            return OpenAIProvider(openai_client=client)
+        # The SDK fills these from OPENAI_* variables, which are meant for OpenAI alone.
+        client.organization = client.project = client.admin_api_key = None
+        client._custom_headers = {}
+        return OpenAICompatibleProvider(endpoint.provider, openai_client=client)

@@ -1,0 +1,90 @@
+"""HTTP for every API: one client an endpoint, and its failures in our terms."""
+
+import json
+from collections.abc import AsyncGenerator, Mapping
+from contextlib import aclosing
+from typing import Any
+
+import httpx2
+
+from kodine.providers.calls import parse_arguments
+from kodine.providers.endpoints import Endpoint
+from kodine.providers.failures import RequestFailure, retry_delay, server_failure
+
+CONNECT_TIMEOUT = 10
+
+NO_KEY = "no-key"
+"""Given to an SDK so that it does not take a key from the environment. It is never sent."""
+
+
+def build_http_client(endpoint: Endpoint) -> httpx2.AsyncClient:
+    async def finish_request(request: httpx2.Request) -> None:
+        """Has the last word over what an SDK sets."""
+        request.extensions["timeout"] = timeout.as_dict()
+        for name in ("authorization", "x-api-key", "x-goog-api-key"):
+            if request.headers.get(name) in (NO_KEY, f"Bearer {NO_KEY}"):
+                del request.headers[name]
+        request.headers.update(endpoint.headers)
+
+    timeout = httpx2.Timeout(endpoint.idle_timeout, connect=CONNECT_TIMEOUT)
+    return httpx2.AsyncClient(
+        timeout=timeout,
+        # The default of 5 s would cost a TLS handshake after every slow tool.
+        limits=httpx2.Limits(max_connections=100, keepalive_expiry=60),
+        event_hooks={"request": [finish_request]},
+        trust_env=not endpoint.is_local,  # a proxy cannot reach this machine's own servers
+    )
+
+
+async def post_for_lines(
+    http: httpx2.AsyncClient, endpoint: Endpoint, url: str, body: Mapping[str, Any]
+) -> AsyncGenerator[str]:
+    """The reply's lines that are not blank, as they arrive."""
+    headers = {"content-type": "application/json", **endpoint.request_headers()}
+    content = json.dumps(body, default=str)  # YAML front matter can hold dates
+    request = http.build_request("POST", url, content=content, headers=headers)
+    try:
+        async with aclosing(await _send(http, request)) as response:
+            if not response.is_success:
+                await response.aread()
+                error = parse_arguments(response.text)
+                raise server_failure(response.status_code, error, retry_delay(response.headers))
+            if response.headers.get("content-type", "").startswith("text/html"):
+                raise RequestFailure("not_found", "the address serves a web page")
+            # Not `aiter_lines`, which also splits at separators that JSON text may hold.
+            pending = ""
+            async for text in response.aiter_text():
+                *lines, pending = (pending + text).split("\n")
+                for line in filter(None, map(str.strip, lines)):
+                    yield line
+            if pending.strip():
+                yield pending.strip()
+    except httpx2.HTTPError as error:
+        raise transport_failure(error) from None
+
+
+def parse_event(text: str) -> Mapping[str, Any]:
+    event = parse_arguments(text)
+    if isinstance(event, str):
+        raise RequestFailure("cut", "a line of it is not JSON")
+    if error := event.get("error"):
+        code = error.get("code") if isinstance(error, dict) else None
+        is_status = isinstance(code, int) and 400 <= code < 600
+        raise server_failure(code if is_status else None, event, None)
+    return event
+
+
+def transport_failure(error: httpx2.HTTPError) -> RequestFailure:
+    if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+        return RequestFailure("unreachable", str(error))
+    if isinstance(error, httpx2.TimeoutException):
+        return RequestFailure("silent")
+    return RequestFailure("cut", str(error))
+
+
+async def _send(http: httpx2.AsyncClient, request: httpx2.Request) -> httpx2.Response:
+    try:
+        return await http.send(request, stream=True)
+    except (httpx2.RemoteProtocolError, httpx2.ReadError):
+        # A server may close an idle connection just as it is reused, which is not worth a notice.
+        return await http.send(request, stream=True)
