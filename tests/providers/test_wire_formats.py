@@ -16,7 +16,7 @@ from kodine.providers.messages import (
     ToolSchema,
     UserMessage,
 )
-from support.scripted_model import Failure, Reply
+from support.scripted_model import Failure, Raw, Reply
 
 pytestmark = pytest.mark.anyio
 
@@ -105,6 +105,23 @@ async def test_an_unreadable_native_form_is_done_without(serve):
     reply = await served.ask(ASK)
     await served.ask(ASK, replace(reply, native=reply.native[:-20]), *results(reply))
     assert "first/file.py" in served.sent_text
+
+
+async def test_a_responses_call_with_no_item_id_keeps_its_arguments(serve):
+    item = {"type": "function_call", "call_id": "c", "name": "read_file", "arguments": ""}
+    arguments = '{"path": "a"}'
+    events = [
+        {"type": "response.created", "response": {"id": "r", "status": "in_progress"}},
+        {"type": "response.output_item.added", "item": item},
+        {"type": "response.function_call_arguments.delta", "item_id": "c", "delta": arguments},
+        {"type": "response.output_item.done", "item": item | {"arguments": arguments}},
+        {
+            "type": "response.completed",
+            "response": {"id": "r", "status": "completed", "output": []},
+        },
+    ]
+    reply = await serve("responses", Raw(events), model="own/model", api="responses").ask()
+    assert reply.calls == (ToolCall("c", "read_file", {"path": "a"}),)
 
 
 async def test_missing_and_reused_ids_become_unique(serve, wire):

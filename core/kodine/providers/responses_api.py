@@ -1,5 +1,6 @@
 """OpenAI's Responses API, on any server."""
 
+from collections.abc import AsyncIterator
 from typing import Any
 
 import httpx2
@@ -16,10 +17,31 @@ from kodine.providers.messages import ModelRequest
 from kodine.providers.transport import NO_KEY
 
 
+class _CallsWithIds:
+    """llama.cpp gives a call only a `call_id`, and the library would then drop its arguments."""
+
+    def __init__(self, events: Any) -> None:
+        self._events = events
+        self.close = events.close
+
+    async def __aiter__(self) -> AsyncIterator[Any]:
+        async for event in self._events:
+            item: Any = getattr(event, "item", None)
+            if getattr(item, "type", None) == "function_call":
+                item.id = item.id or item.call_id
+            yield event
+
+
+class _RepairedModel(OpenAIResponsesModel):
+    async def _process_streamed_response(self, response: Any, *args: Any, **options: Any) -> Any:
+        repaired: Any = _CallsWithIds(response)
+        return await super()._process_streamed_response(repaired, *args, **options)
+
+
 class ResponsesClient(LibraryClient):
     def build_model(self, http: httpx2.AsyncClient) -> Model[Any]:
         profile = OpenAIModelProfile(json_schema_transformer=None)
-        return OpenAIResponsesModel(self.name, provider=self._provider(http), profile=profile)
+        return _RepairedModel(self.name, provider=self._provider(http), profile=profile)
 
     def unsupported(self, request: ModelRequest) -> frozenset[str]:
         profile = self.model.profile
