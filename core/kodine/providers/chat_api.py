@@ -1,6 +1,6 @@
 """OpenAI chat completions, on any server, OpenRouter included.
 
-It is spoken without an SDK, which would cost some 50 MB and seconds to import, and would drop
+It is spoken without an SDK, which would cost some 70 MB and seconds to import, and would drop
 the fields that servers add and want back.
 """
 

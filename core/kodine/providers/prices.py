@@ -1,6 +1,6 @@
 """Prices and context windows from the table that genai-prices ships.
 
-Loading it blocks and takes some 15 MB, so it is loaded only for a model that it may know.
+Loading it blocks and takes memory, so it is loaded only for a model that it may know.
 """
 
 import re
