@@ -50,7 +50,8 @@ _RESERVED = re.compile(
     r"|[{}!]|\[\[|\]\]"
 )
 _WORD_END = r"(?=(?:\\\n)*(?:[ \t\n;&|()]|[<>](?!\()|\Z))"
-_MAX_GUESSES = 2000
+_MAX_GUESSES = 500
+"""Of commands in text that does not parse, and of words in each."""
 _NOTHING = Expansion(())
 _ARGUMENTS = Word("$@", (Part("variable", "$@", name="@"),))
 
@@ -74,7 +75,7 @@ def salvage(text: str) -> list[Simple]:
     commands = []
     pieces = dict.fromkeys(re.split(r"[;&|()`\n]", re.sub(r"""\\\n|['"\\]""", "", text)))
     for piece in list(pieces)[:_MAX_GUESSES]:
-        words = re.sub(r"\b[0-9]?[<>]+\s*\S*|[<>]+\s*\S*", " ", piece).split()
+        words = re.sub(r"\b[0-9]?[<>]+\s*\S*|[<>]+\s*\S*", " ", piece).split()[:_MAX_GUESSES]
         for place, word in enumerate(words):
             if not _RESERVED.fullmatch(word) and not ASSIGNMENT.match(word):
                 commands.append(Simple(words=tuple(map(bare_word, words[place:]))))
@@ -174,7 +175,6 @@ class _Reader(Scanner):
         return Negation(pipeline) if negated else pipeline
 
     def _read_command(self) -> Node:
-        self.budget.spend(1)
         node = self._next_node()
         if self._token("[["):
             body = self._read_test()

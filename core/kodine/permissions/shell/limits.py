@@ -2,7 +2,7 @@
 
 MAX_LENGTH = 100_000
 MAX_DEPTH = 24
-MAX_STEPS = 20_000
+MAX_STEPS = 10_000
 TOO_DEEP = f"it is nested more than {MAX_DEPTH} deep"
 
 

@@ -7,6 +7,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from itertools import groupby
 from typing import Self
 
@@ -39,7 +40,7 @@ class Scanner(ABC):
         """Reads the `$( )`, `<( )` or `>( )` that starts here."""
 
     def peek(self, pattern: str) -> re.Match[str] | None:
-        return re.compile(pattern, re.DOTALL).match(self.text, self.position)
+        return _compiled(pattern).match(self.text, self.position)
 
     def take(self, pattern: str) -> re.Match[str] | None:
         if found := self.peek(pattern):
@@ -70,6 +71,7 @@ class Scanner(ABC):
         self.depth -= 1
 
     def read_word(self) -> Word | None:
+        self.budget.spend(1)
         self.skip_blanks()
         start = self.position
         parts: list[Part] = []
@@ -124,6 +126,7 @@ class Scanner(ABC):
         return Part("arithmetic", f"$(({self.text[start : self.position]}", inner=tuple(inner))
 
     def _read_special(self) -> list[Part]:
+        self.budget.spend(1)
         start = self.position
         if self.take(r"\\\n"):
             return []
@@ -158,6 +161,7 @@ class Scanner(ABC):
                 return parts
 
     def _read_expansion(self, *, quoted: bool, closer: str = "") -> Part:
+        self.budget.spend(1)
         start = self.position
         if self.peek(r"\$\[|\$\\\n|\$\w+(?:\\\n)+\w"):
             raise Unreadable("an expansion has an unusual form")
@@ -250,6 +254,11 @@ class Scanner(ABC):
 
     def _scanner_for(self, text: str) -> Self:
         return type(self)(text, self.depth, self.budget)
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.DOTALL)
 
 
 def _joined(parts: list[Part]) -> tuple[Part, ...]:

@@ -17,6 +17,8 @@ TIMED_GROUP = r"time(?:[ \t]+-p)?(?=[ \t]*\(|[ \t]+(?:if|for|while|until|case|\{
 # Every stand-in is as long as what it hides, so that places in the tree are places in the text.
 _STAND_INS = (
     (r"[^\t\n -~]|\\[^\w\n'\"]", "_"),
+    (r"(?<![^\s;&|(])(?:\[(?=\s)|\{(?=\w))", "_"),  # `[` is a command, and `{a,b}` a word.
+    (r"(?<=\s=)=(?=[\s;)])", " "),  # After `==`, the parser reads on as if in a pattern.
     (r"(?<=<)(?:<<|>)", " "),
     (rf"(?<![\w-]){TIMED_GROUP}", " "),
 )
@@ -35,7 +37,7 @@ def parse_tree(text: str, budget: Budget) -> Node:
         return source[offset : offset + _CHUNK] if budget.left >= 0 else b""
 
     tree = Parser(_language()).parse(read)
-    budget.spend(1)
+    budget.spend(1 + tree.root_node.descendant_count // 10)
     return tree.root_node
 
 

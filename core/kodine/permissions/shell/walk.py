@@ -66,7 +66,7 @@ class Walker:
             self._script(trap, without_variables((start, *self._visited)))
 
     def _script(self, code: Argument, places: Places) -> Outcome:
-        self._budget.spend(len(code.value) // 50)
+        self._budget.spend(len(code.value) // 100)
         script, problem = parse(code.value, self._depth, self._budget)
         if not code.is_exact:
             self._report.unknown(code.text, "this script is not known until it runs")
@@ -83,7 +83,7 @@ class Walker:
         return outcome
 
     def _walk(self, node: Node, places: Places, stdin: Argument | None = None) -> Outcome:
-        self._budget.spend(1)
+        self._budget.spend(len(places))
         if len(places) > _MAX_PLACES:
             places = without_variables(places)
         if len(places) > _MAX_PLACES:
