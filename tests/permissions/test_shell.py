@@ -126,6 +126,7 @@ def test_how_far_a_path_reaches(line, fields):
         *("f=a; trap f=b DEBUG; cat $f", "f='a b'; cat $f", "_=a; ls; cat $_"),
         *("while ls; do cd sub; done", "find . -printf x | xargs cat", "find . | xargs env"),
         *("ls '", "ls &&", "if ls; then", "echo $(ls", "ls )", "ls\0", "coproc ls"),
+        *("ls '\n'\\", "cat {a,$}b"),
     ],
 )
 def test_what_cannot_be_followed_is_unknown(line):
@@ -163,6 +164,7 @@ def test_a_doubtful_line_still_shows_its_commands(line):
         "f() { f; }; f",
         "f() { " + "{ " * 20 + "f; " + "}; " * 20 + "}; f",
         "cat " + "{a,b}" * 40,
+        "awk '" + "print " * 10_000 + "'",
     ],
     ids=lambda excess: excess[:12],
 )

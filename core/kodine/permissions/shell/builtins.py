@@ -59,7 +59,9 @@ def builtin_effects(name: str, arguments: Sequence[Argument]) -> list[Effect] | 
             options = split_options(arguments, "-p")
             return [*_assigned(options.values("-p")), *map(Inert, options.operands)]
         case "set":
-            changes = any(re.fullmatch(r"-\w*[kPH]\w*|keyword|physical|hist.*", w) for w in words)
+            changes = any(
+                re.fullmatch(r"-(?=\w*[kPH])\w++|keyword|physical|hist.*", w) for w in words
+            )
             return [_CHANGES_THE_SHELL] if changes else []
         case "shopt":
             harmless = all(w.startswith("-") or w in _HARMLESS_SHELL_OPTIONS for w in words)

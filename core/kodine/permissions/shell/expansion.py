@@ -175,9 +175,11 @@ def _brace_forms(parts: tuple[Part, ...]) -> list[tuple[Part, ...]]:
     for part in parts:
         texts = re.findall(r"[{},]|[^{},]+", part.text) if part.is_bare else None
         pieces += [part] if texts is None else [Part("text", text) for text in texts]
-    # After braces, `$HOME{a,b}` names other variables.
+    # After braces, `$HOME{a,b}` and `{a,$}b` name other variables.
     if len(pieces) > _MAX_BRACE_PIECES or any(
-        part.kind == "variable" and following.is_bare and following.text in "{,}"
+        (part.kind == "variable" or part.text.endswith("$"))
+        and following.is_bare
+        and following.text in "{,}"
         for part, following in itertools.pairwise(pieces)
     ):
         raise _TooComplex

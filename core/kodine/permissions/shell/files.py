@@ -13,6 +13,7 @@ from kodine.permissions.shell.programs import PROGRAMS, Program
 
 _URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*://")
 _MAX_PATH_LENGTH = 1024
+_MAX_AWK_LENGTH = 4000
 _AWK_STRING = re.compile(r'"(?:\\.|[^"\\\n])*+"')
 _AWK_REACHES_OUT = re.compile(r"\bsystem\b|\bgetline\b|\bprintf?\b(?:\([^()]*\)|[^;}\n>|])*+[>|]")
 _SED_HARMLESS = re.compile(
@@ -93,7 +94,7 @@ def _option_effects(program: Program, options: Options) -> Iterator[Effect]:
     yield from (Touch(file, write=True) for file in options.values(program.writes))
     yield from (Inert(text) for text in options.values(program.messages) if text.is_one_word)
     for data in options.values(program.data):
-        if found := re.fullmatch(r"(?:[\w.-]*=?)[@<]([^;]+).*", data.value):
+        if found := re.match(r"[\w.-]*=?[@<]([^;]+)", data.value):
             yield Touch(replace(data, value=found[1], pattern=None))
     listed = f"{program.valued} {program.attached}".split()
     yield from possible_paths([v for name, v in options.given if v and name not in listed])
@@ -101,6 +102,8 @@ def _option_effects(program: Program, options: Options) -> Iterator[Effect]:
 
 def _script_reaches_out(name: str, script: str) -> bool:
     if name.endswith("awk"):
+        if len(script) > _MAX_AWK_LENGTH:
+            return True
         return bool(_AWK_REACHES_OUT.search(_AWK_STRING.sub('""', script)))
     return name.endswith("sed") and not _SED_HARMLESS.fullmatch(script)
 

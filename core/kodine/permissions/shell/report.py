@@ -72,10 +72,9 @@ class Report:
 
     def is_folder(self, path: str) -> bool:
         """False also if the line may have removed or replaced the folder by now."""
-        ancestor = posixpath.normpath(path)
-        while ancestor not in self._written and ancestor.strip("/."):
-            ancestor = posixpath.dirname(ancestor)
-        return ancestor not in self._written and self._is_folder(path)
+        folder = posixpath.join(posixpath.normpath(path), "")
+        changed = any(folder.startswith(posixpath.join(file, "")) for file in self._written)
+        return not changed and self._is_folder(path)
 
     def finish(self) -> Analysis:
         for name, text in self._evaluated.items():

@@ -131,7 +131,9 @@ class Scanner(ABC):
         if self.take(r"\\\n"):
             return []
         if escape := self.take(r"\\(.?)"):
-            return [Part("text", escape[1] or "\\", quoted=True)]
+            if not escape[1]:
+                raise Unreadable("it ends in a backslash")
+            return [Part("text", escape[1], quoted=True)]
         if self.take("'"):
             return [Part("text", self.expect(r"([^']*)'", "a closing '")[1], quoted=True)]
         if self.take(r"\$'"):

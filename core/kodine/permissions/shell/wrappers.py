@@ -189,7 +189,7 @@ def _shell(arguments: Sequence[Argument]) -> Iterator[Effect]:
             break
         if word in ("--version", "--help"):
             return
-        if word in ("--rcfile", "--init-file") or re.fullmatch(r"[-+]\w*[OkP]\w*", word):
+        if word in ("--rcfile", "--init-file") or re.fullmatch(r"[-+](?=\w*[OkP])\w++", word):
             yield Doubt("it changes how the shell reads commands")
         if word.startswith("--"):
             place += word in ("--rcfile", "--init-file")
