@@ -2,6 +2,11 @@ import os
 
 import pytest
 
+import kodine
+
+# Tests start many processes, and each would otherwise compile every module again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 
 @pytest.fixture
 def anyio_backend():
@@ -28,3 +33,10 @@ def root(tmp_path):
     folder = tmp_path / "project"
     folder.mkdir()
     return folder
+
+
+@pytest.fixture
+async def project(root):
+    """The project, under the rules of the agent that never asks by default."""
+    async with kodine.open_project(root, agent="build") as opened:
+        yield opened

@@ -11,7 +11,10 @@ import click
 from kodine import __version__
 from kodine.errors import ConfigError, KodineError, NoModelError, UsageError
 
-COMMANDS = ("mcp", "call", "tools", "permissions", "trust", "index")
+COMMANDS = (
+    *("mcp", "acp", "run", "call", "tools", "permissions", "trust"),
+    *("agent", "models", "sessions", "index"),
+)
 
 
 class _Commands(click.Group):

@@ -8,7 +8,7 @@ from typing import Any
 
 from kodine.config.loading import ConfigOptions
 from kodine.events import Origin, ToolCall, ToolResult
-from kodine.gate import run_call, why_off
+from kodine.gate import run_call
 from kodine.host import Host, open_host
 from kodine.tools.base import Context
 from kodine.tools.user import Nobody
@@ -21,7 +21,7 @@ class Project:
     async def tools(self) -> list[str]:
         """The names of the tools that can be called."""
         ctx = await self._context.refreshed()
-        return [tool.name for tool in self._host.tools() if why_off(tool, ctx) is None]
+        return [tool.name for tool in self._host.listed_tools(ctx)]
 
     async def call(self, tool: str, arguments: Mapping[str, Any] | None = None) -> ToolResult:
         """A failed or refused call gives a result with `is_error`. An unknown tool raises."""

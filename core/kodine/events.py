@@ -128,10 +128,81 @@ class CallFinished:
     result: ToolResult
 
 
+@dataclass(frozen=True)
+class Todo:
+    content: str
+    status: Literal["pending", "in_progress", "completed", "cancelled"] = "pending"
+    priority: Literal["high", "medium", "low"] = "medium"
+
+
+@dataclass(frozen=True)
+class TodosChanged:
+    todos: tuple[Todo, ...]
+
+
+@dataclass(frozen=True)
+class UsageChanged:
+    reply: Usage
+    window: int
+    cost: float | None
+    """Of the whole conversation, its sub-agents included."""
+
+
+@dataclass(frozen=True)
+class TitleChanged:
+    title: str
+
+
+@dataclass(frozen=True)
+class Child:
+    """A sub-agent's conversation, and the call that runs it."""
+
+    conversation: str
+    call_id: str
+    agent: str
+    title: str
+
+
+@dataclass(frozen=True)
+class ChildStarted:
+    child: Child
+    prompt: str
+
+
+@dataclass(frozen=True)
+class ChildEvent:
+    child: Child
+    event: "Event"
+
+
+@dataclass(frozen=True)
+class ChildEnded:
+    child: Child
+    stop: "Stop"
+
+
+Stop = Literal["done", "steps", "length", "refusal", "stuck", "cancelled", "error"]
 Event = (
-    TextDelta | ReasoningDelta | Notice | CallAnnounced | CallStarted | CallProgress | CallFinished
+    TextDelta
+    | ReasoningDelta
+    | Notice
+    | CallAnnounced
+    | CallStarted
+    | CallProgress
+    | CallFinished
+    | TodosChanged
+    | UsageChanged
+    | TitleChanged
+    | ChildStarted
+    | ChildEvent
+    | ChildEnded
 )
 EventSink = Callable[[Event], Awaitable[None]]
+
+
+def innermost(event: Event) -> Event:
+    """The event itself, however many sub-agents it has come through."""
+    return innermost(event.event) if isinstance(event, ChildEvent) else event
 
 
 async def ignore_events(event: Event) -> None:

@@ -1,26 +1,29 @@
 """Builds and closes the objects that one project's callers share."""
 
-import difflib
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 import anyio
 from anyio.abc import TaskGroup
 
+from kodine.agent.runtime import Runtime
+from kodine.agent.store import Store
+from kodine.agent.tools import agent_tools
 from kodine.config.live import LiveConfig
 from kodine.config.loading import ConfigOptions
 from kodine.config.model import Config
-from kodine.errors import UsageError
 from kodine.events import EventSink, Origin, ignore_events
-from kodine.gate import why_off
+from kodine.gate import find_tool, why_off
 from kodine.index.service import Index
 from kodine.permissions.policy import Policy
+from kodine.providers.models import Models
 from kodine.tools.base import AnyTool, Context
 from kodine.tools.catalog import TOOLS
 from kodine.tools.user import User
 from kodine.workspace.activity import ActivityLog
 from kodine.workspace.caller import Caller, KeptGrants
 from kodine.workspace.files import Disk
+from kodine.workspace.jobs import Jobs
 from kodine.workspace.locks import PathLocks
 from kodine.workspace.paths import Workspace
 from kodine.workspace.ripgrep import Ripgrep
@@ -34,9 +37,12 @@ class Host:
         self.activity = ActivityLog(self.root)
         self._ripgrep = Ripgrep(self.root)
         self.index = Index(self.workspace, self._ripgrep)
+        self._jobs = Jobs(self.root, background)
         self._locks = PathLocks()
         self._kept = KeptGrants(self.root)
         self._is_watching = False
+        self.runtime = Runtime(Models(), Store(), background, self.tools)
+        self._tools = (*TOOLS, *agent_tools(self.runtime))
 
     def new_caller(self) -> Caller:
         return Caller(self._kept)
@@ -61,6 +67,7 @@ class Host:
             workspace=self.workspace,
             files=Disk(),
             shell=LocalShell(self.root),
+            jobs=self._jobs,
             locks=self._locks,
             ripgrep=self._ripgrep,
             index=self.index,
@@ -68,17 +75,15 @@ class Host:
             emit=emit,
         )
 
-    def tools(self) -> Sequence[AnyTool]:
-        """Every tool, whether or not a given caller may use it."""
-        return TOOLS
+    def tools(self, ctx: Context) -> Sequence[AnyTool]:
+        """Every tool, whether or not the caller may use it."""
+        return self._tools
+
+    def listed_tools(self, ctx: Context) -> list[AnyTool]:
+        return [tool for tool in self.tools(ctx) if why_off(tool, ctx) is None]
 
     def tool(self, name: str, ctx: Context) -> AnyTool:
-        tools = self.tools()
-        if tool := next((tool for tool in tools if tool.name == name), None):
-            return tool
-        names = [tool.name for tool in tools if why_off(tool, ctx) is None]
-        close = "".join(f" Did you mean {n}?" for n in difflib.get_close_matches(name, names, 1))
-        raise UsageError(f"There is no tool {name!r}.{close} The tools are: {', '.join(names)}.")
+        return find_tool(self.tools(ctx), name, ctx)
 
     def keep_index_fresh(self) -> None:
         """For a process that will answer many queries. Safe to repeat."""
@@ -88,6 +93,8 @@ class Host:
 
     async def aclose(self) -> None:
         await self.index.aclose()
+        await self.runtime.models.aclose()
+        await self.runtime.store.aclose()
 
 
 @asynccontextmanager

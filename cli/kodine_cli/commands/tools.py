@@ -30,7 +30,7 @@ def tools(options: ConfigOptions, agent: str | None, as_json: bool) -> None:
         ctx = await host.context(origin, host.new_caller(), Nobody(takes_questions=bool(agent)))
         custom = ctx.config.settings.tool_descriptions
         rows = []
-        for tool in host.tools():
+        for tool in host.tools(ctx):
             off, description = why_off(tool, ctx), tool.describe(ctx)
             is_custom = bool(custom.get(tool.name, "").strip())
             rows.append(

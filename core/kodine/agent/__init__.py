@@ -1,1 +1,1 @@
-"""The agent loop, its conversations, and the tools that start agents."""
+"""Kodine's own agents: conversations, the loop, compaction and delegation."""

@@ -34,7 +34,8 @@ def split_front_matter(text: str, path: Path) -> tuple[dict[str, Any], str]:
 
 
 def _load(source: str, path: Path, first_line: int) -> Any:
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     if re.search(r"(?m)^[^#\n\"']*[:\-\[,]\s+&\w+\s*($|[\[{])", source):
         raise ConfigError(f"{path}: YAML anchors are not supported. Write the values out.")

@@ -29,22 +29,22 @@ class Section(BaseModel):
 
 
 class ProviderOptions(Section):
-    base_url: str | None = Field(None, alias="baseURL")
+    base_url: str | None = Field(default=None, alias="baseURL")
     """Where the API is served."""
-    api_key: str | None = Field(None, alias="apiKey", repr=False)
+    api_key: str | None = Field(default=None, alias="apiKey", repr=False)
     """The key, usually written as `{env:NAME}`."""
     headers: dict[str, str] = Field(default_factory=dict, repr=False)
     """Headers sent with every request."""
-    idle_timeout: float = Field(300, gt=0, alias="idleTimeout")
+    idle_timeout: float = Field(default=300, gt=0, alias="idleTimeout")
     """Seconds that the server may stay silent during a request."""
-    require_finish_reason: bool = Field(True, alias="requireFinishReason")
+    require_finish_reason: bool = Field(default=True, alias="requireFinishReason")
     """Treats a stream that ends with no finish reason as cut. Turn off if a server sends none."""
 
 
 class ModelLimit(Section):
-    context: int | None = Field(None, gt=0)
+    context: int | None = Field(default=None, gt=0)
     """The context window, in tokens."""
-    output: int | None = Field(None, gt=0)
+    output: int | None = Field(default=None, gt=0)
     """The longest reply, in tokens."""
 
 
@@ -77,13 +77,13 @@ class AgentSettings(Section):
     """Its model. Without one it uses the session's, or its caller's."""
     prompt: str | None = None
     """Its system prompt."""
-    temperature: float | None = Field(None, ge=0, le=2)
+    temperature: float | None = Field(default=None, ge=0, le=2)
     """Sampling temperature."""
-    top_p: float | None = Field(None, ge=0, le=1)
+    top_p: float | None = Field(default=None, ge=0, le=1)
     """Nucleus sampling threshold."""
-    steps: int | None = Field(None, ge=1)
+    steps: int | None = Field(default=None, ge=1)
     """How many replies may call tools in one turn, before it must answer in text."""
-    max_steps: int | None = Field(None, ge=1, alias="maxSteps")
+    max_steps: int | None = Field(default=None, ge=1, alias="maxSteps")
     """The older name of `steps`."""
     disable: bool | None = None
     """Turns the agent off."""
@@ -124,8 +124,47 @@ class ShellSettings(Section):
     """The shell that runs commands. The default is bash, else sh."""
     env_file: str | None = None
     """A file that the shell sources before each command."""
-    timeout: float = Field(30, gt=0, le=3600)
+    timeout: float = Field(default=30, gt=0, le=3600)
     """Seconds that a command may run, unless the call names a timeout."""
+
+
+class TestSettings(Section):
+    command: str | None = None
+    """Replaces the detected test command. `{target}` stands for the target, as one argument."""
+    timeout: float = Field(default=300, ge=10, le=600)
+    """Seconds that a test run may take."""
+
+
+class SandboxSettings(Section):
+    enabled: bool = False
+    """Confines commands and tests with bubblewrap. `"sandbox": true` is short for this."""
+    network: bool = False
+    """Lets confined programs use the network."""
+    writable: list[str] = Field(default_factory=list)
+    """Folders that they may write to, besides the project and a temporary folder."""
+
+
+class WebSearchSettings(Section):
+    provider: Literal["searxng", "brave"] | None = None
+    """The search service. The default is Brave if there is a key, else SearXNG."""
+    url: str | None = None
+    """Where the service is served. SearXNG needs this."""
+    api_key: str | None = Field(default=None, repr=False)
+    """The service's key, usually written as `{env:NAME}`."""
+
+
+class BacklogSettings(Section):
+    enabled: bool = False
+    """Offers the `backlog` tool. `"backlog": true` is short for this."""
+    folder: str | None = None
+    """The Backlog.md folder, if it is not the usual one."""
+
+
+class ChangeSettings(Section):
+    show: bool = True
+    """Ends a turn with the list of files that it changed."""
+    keep_runs: int = Field(default=20, ge=1, le=1000)
+    """How many runs can be reviewed and undone."""
 
 
 class ExploreSlot(Section):
@@ -140,18 +179,18 @@ class ExploreSettings(Section):
         default_factory=lambda: [ExploreSlot()] * 3, min_length=1, max_length=10
     )
     """One entry for each query that may run at the same time. The default is three."""
-    max_tool_calls: int = Field(200, ge=1, le=200)
+    max_tool_calls: int = Field(default=200, ge=1, le=200)
     """The tool calls that one query may make."""
-    timeout: float = Field(120, gt=0, le=600)
+    timeout: float = Field(default=120, gt=0, le=600)
     """Seconds that one query may take."""
 
 
 class CompactionSettings(Section):
     auto: bool = True
     """Summarises a conversation before it outgrows the context window."""
-    reserved: int | None = Field(None, ge=0)
+    reserved: int | None = Field(default=None, ge=0)
     """Tokens kept free for the reply. The default is a fifth of the window, at most 20,000."""
-    preserve_recent_tokens: int | None = Field(None, ge=0)
+    preserve_recent_tokens: int | None = Field(default=None, ge=0)
     """Tokens of recent messages kept whole. The default is a fifth of the window, up to 15,000."""
 
 
@@ -163,7 +202,7 @@ class LogSettings(Section):
 class Settings(Section):
     """Kodine's configuration."""
 
-    schema_url: str | None = Field(None, alias="$schema")
+    schema_url: str | None = Field(default=None, alias="$schema")
     """Lets an editor check this file."""
     model: ModelId | None = None
     """The default model, as `provider/model`."""
@@ -191,6 +230,16 @@ class Settings(Section):
     """Commands that need approval whatever the rules say."""
     shell: ShellSettings = Field(default_factory=ShellSettings)
     """How `run_command` runs."""
+    tests: TestSettings = Field(default_factory=TestSettings)
+    """How `run_tests` runs."""
+    sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
+    """What commands and tests may touch once they run."""
+    web_search: WebSearchSettings = Field(default_factory=WebSearchSettings)
+    """The service behind `web_search`. Without one, that tool is not listed."""
+    backlog: BacklogSettings = Field(default_factory=BacklogSettings)
+    """Tasks in the Backlog.md format."""
+    changes: ChangeSettings = Field(default_factory=ChangeSettings)
+    """Review and undo of what a run changed."""
     explore: ExploreSettings = Field(default_factory=ExploreSettings)
     """How `parallel_explore` runs."""
     compaction: CompactionSettings = Field(default_factory=CompactionSettings)

@@ -37,6 +37,14 @@ class TrustRequest:
         ]
 
     @property
+    def question(self) -> str:
+        parts = "".join(f"\n- {ascii(part)[1:-1]}" for part in self.parts)
+        return (
+            f"Trust the Kodine configuration in {ascii(str(self.root))[1:-1]}? It can run "
+            f"programs, send data to other servers and loosen your rules. It asks for:{parts}"
+        )
+
+    @property
     def notice(self) -> str:
         labels = [*self.settings, *(rule.text for rule in self.rules if rule.loosens)]
         listed = "; ".join(labels[:5]) + (f"; {len(labels) - 5} more" if len(labels) > 5 else "")

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from kodine.config.schema import AgentSettings, Section, Settings
 from kodine.errors import ConfigError
 
-_WORD_KEYS = ("mode", "action", "api")
+_WORD_KEYS = ("mode", "action", "api", "type", "provider")
 
 
 def validate(content: dict[str, Any], path: Path) -> Settings:
@@ -34,6 +34,8 @@ def tidy(
     content: Any, model: type[Section], path: Path, warnings: list[str], where: str = ""
 ) -> Any:
     """`content` with keys in their proper letter case, and without the keys that we do not know."""
+    if isinstance(content, bool) and "enabled" in model.model_fields:
+        return {"enabled": content}
     if not isinstance(content, dict):
         return content
     fields = {field.alias or name: field for name, field in model.model_fields.items()}

@@ -3,8 +3,10 @@
 from contextlib import AsyncExitStack
 from dataclasses import replace
 
+import anyio
+
 from kodine.errors import UnansweredError
-from kodine.events import CallAnnounced, CallFinished, ToolCall, ToolResult
+from kodine.events import CallAnnounced, CallFinished, ToolCall, ToolKind, ToolResult
 from kodine.gate.executing import execute, refuse
 from kodine.gate.preparing import Prepared, Refused, prepare
 from kodine.tools.base import AnyTool, Context
@@ -14,6 +16,12 @@ from kodine.tools.user import Answer
 async def run_call(tool: AnyTool, call: ToolCall, ctx: Context) -> ToolResult:
     ctx = replace(ctx, call_id=call.id)
     prepared = await prepare(tool, call, ctx)
+    result = ToolResult("Cancelled.", is_error=True)
+
+    async def report_end() -> None:
+        with anyio.CancelScope(shield=True):
+            await ctx.emit(CallFinished(call.id, result))
+
     async with AsyncExitStack() as turn:
         if isinstance(prepared, Prepared) and prepared.needs_approval and prepared.plan.changes:
             # Approving one edit would make a second question about that file stale, so it waits.
@@ -21,12 +29,19 @@ async def run_call(tool: AnyTool, call: ToolCall, ctx: Context) -> ToolResult:
                 await turn.enter_async_context(ctx.caller.asking_about[path])
             prepared = await prepare(tool, call, ctx)
         if isinstance(prepared, Refused):
-            await ctx.emit(CallAnnounced(call, ctx.origin, tool.name, tool.kind))
-            result = refuse(prepared, ctx)
-        else:
-            await ctx.emit(prepared.announcement(ctx))
-            result = await execute(prepared, await _ask(prepared, ctx), ctx)
-    await ctx.emit(CallFinished(call.id, result))
+            return await decline(prepared, ctx, tool.kind)
+        await ctx.emit(prepared.announcement(ctx))
+        turn.push_async_callback(report_end)
+        result = await execute(prepared, await _ask(prepared, ctx), ctx)
+    return result
+
+
+async def decline(refused: Refused, ctx: Context, kind: ToolKind = "other") -> ToolResult:
+    """Reports a call that does not run."""
+    result = refuse(refused, ctx)
+    with anyio.CancelScope(shield=True):
+        await ctx.emit(CallAnnounced(refused.call, ctx.origin, refused.call.name, kind))
+        await ctx.emit(CallFinished(refused.call.id, result))
     return result
 
 

@@ -1,7 +1,9 @@
 """The first half of the gate: validate, judge and plan. It changes nothing."""
 
+import difflib
 import hashlib
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,7 +42,7 @@ class Prepared:
     @property
     def fingerprint(self) -> str:
         """Covers all that an approval was given for: arguments, targets and file contents."""
-        needs = [ruling.need for ruling in self.decision.questions]
+        needs = list(dict.fromkeys(ruling.need for ruling in self.decision.rulings))
         digest = hashlib.sha256(
             ascii((self.call.name, self.args, self.plan.detail, needs)).encode()
         )
@@ -65,6 +67,14 @@ def why_off(tool: AnyTool, ctx: Context) -> str | None:
     if ban := _ban_on(tool, ctx):
         return f"{rule_text(ban)} ({ban.rule.source})"
     return tool.why_unavailable(ctx)
+
+
+def find_tool(tools: Sequence[AnyTool], name: str, ctx: Context) -> AnyTool:
+    if tool := next((tool for tool in tools if tool.name == name), None):
+        return tool
+    names = [tool.name for tool in tools if why_off(tool, ctx) is None]
+    close = "".join(f" Did you mean {n}?" for n in difflib.get_close_matches(name, names, 1))
+    raise UsageError(f"There is no tool {name[:80]!r}.{close} The tools are: {', '.join(names)}.")
 
 
 async def check(tool: AnyTool, args: Any, ctx: Context) -> Decision:

@@ -1,20 +1,26 @@
 """The names that a rule may use, so that configuration can be checked without loading a tool."""
 
 TOOLS_BY_KEY: dict[str, tuple[str, ...]] = {
-    "read": ("read_file",),
+    "read": ("read_file", "list_changes"),
     "list": ("list_files",),
     "glob": ("list_files",),
     "grep": ("search_files",),
-    "edit": ("write_file", "edit_file", "write", "patch"),
-    "bash": ("run_command",),
-    "lsp": ("find_symbols", "document_symbols"),
+    "edit": ("write_file", "edit_file", "apply_patch", "undo_changes", "write", "patch"),
+    "bash": ("run_command", "run_tests"),
+    "lsp": (
+        *("find_symbols", "document_symbols", "find_definition", "find_references"),
+        *("find_implementations", "find_callees", "trace_call_chains"),
+        *("calculate_complexity", "find_dead_code"),
+    ),
     "task": ("parallel_explore",),
     "todowrite": ("todoread",),
     "clone_repo": (),
+    "job": (),
+    "backlog": (),
     "skill": (),
     "question": (),
-    "webfetch": (),
-    "websearch": (),
+    "webfetch": ("fetch_page",),
+    "websearch": ("web_search",),
     "external_directory": (),
     "doom_loop": (),
 }

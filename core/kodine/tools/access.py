@@ -22,7 +22,7 @@ def path_needs(
         folder = os.path.dirname(outside)
         # Approving the whole of `/` or of the home folder should take more than one file.
         whole = None if Path.home().is_relative_to(folder) else f"{folder}/*"
-        if key == "edit" or not real.is_relative_to(ctx.config.clones_folder):
+        if key == "edit" or not any(map(real.is_relative_to, _open_folders(ctx))):
             needs.append(Need("external_directory", outside, absolute=outside, grant=whole))
     named = Path(os.path.normpath(spelled))
     if named != real and ctx.workspace.contains(named):
@@ -84,6 +84,12 @@ class Screen:
             ruling.action == "allow" or (ruling.action == "ask" and ruling.rule.is_blanket)
             for ruling in self._ctx.policy.decide(needs, self._ctx.caller.grants()).rulings
         )
+
+
+def _open_folders(ctx: Context) -> list[Path]:
+    """Outside the project, but put there for agents to read."""
+    skills = (skill.path.parent for skill in ctx.config.skills.values())
+    return [ctx.config.clones_folder, *skills]
 
 
 def _need(

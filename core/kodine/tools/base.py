@@ -17,6 +17,7 @@ from kodine.tools.user import User
 from kodine.workspace.activity import ActivityLog
 from kodine.workspace.caller import Caller
 from kodine.workspace.files import FileAccess
+from kodine.workspace.jobs import Jobs
 from kodine.workspace.locks import PathLocks
 from kodine.workspace.paths import Workspace
 from kodine.workspace.ripgrep import Ripgrep
@@ -42,12 +43,15 @@ class Context:
     workspace: Workspace
     files: FileAccess
     shell: Shell
+    jobs: Jobs
     locks: PathLocks
     ripgrep: Ripgrep
     index: Index
     activity: ActivityLog
     emit: EventSink
     call_id: str = ""
+    patience: float | None = None
+    """Seconds after which the client may give up on a call. None if it waits."""
 
     async def refreshed(self) -> "Context":
         """The same context, under the configuration as it is now."""
@@ -89,6 +93,8 @@ class Tool(ABC, Generic[ArgumentsT]):
     read_only: bool
     asks_midway: bool = False
     """Whether the user may be asked something while it runs."""
+    may_repeat: bool = False
+    """Whether making the same call again and again is its normal use."""
     description: str
     arguments: type[ArgumentsT]
     output: type[Shape]
@@ -105,6 +111,10 @@ class Tool(ABC, Generic[ArgumentsT]):
     def names(self) -> tuple[str, ...]:
         """What a rule may call this tool, besides its key."""
         return (self.name, *self.aliases)
+
+    @property
+    def runs_beside_others(self) -> bool:
+        return self.read_only
 
     @property
     def other_keys(self) -> tuple[str, ...]:

@@ -7,7 +7,10 @@ from kodine.tools.files.list_files import ListFiles
 from kodine.tools.files.read_file import ReadFile
 from kodine.tools.files.search_files import SearchFiles
 from kodine.tools.files.write_file import WriteFile
-from kodine.tools.shell.run_command import RunCommand
+from kodine.tools.question import AskQuestion
+from kodine.tools.shell.catalog import SHELL_TOOLS
+from kodine.tools.skill import LoadSkill
+from kodine.tools.web.catalog import WEB_TOOLS
 
 TOOLS: tuple[AnyTool, ...] = (
     ReadFile(),
@@ -16,5 +19,8 @@ TOOLS: tuple[AnyTool, ...] = (
     *CODE_TOOLS,
     WriteFile(),
     EditFile(),
-    RunCommand(),
+    *SHELL_TOOLS,
+    *WEB_TOOLS,
+    LoadSkill(),
+    AskQuestion(),
 )

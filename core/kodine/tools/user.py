@@ -86,7 +86,7 @@ class User(Protocol):
 class Nobody:
     why: str = "there is nobody to ask"
     says_yes: bool = False
-    """Approves all but blacklisted commands."""
+    """Approves all but blacklisted commands and stuck agents."""
     takes_questions: bool = False
 
     async def approve(self, request: ApprovalRequest) -> Answer:
@@ -94,6 +94,8 @@ class Nobody:
             raise UnansweredError(self.why)
         if request.decision.is_blacklisted:
             raise UnansweredError("a blanket yes never covers the blacklist")
+        if any(ruling.need.key == "doom_loop" for ruling in request.decision.questions):
+            raise UnansweredError("a blanket yes never lets a stuck agent go on")
         return "once"
 
     async def answer(self, call_id: str, questions: Sequence[Question]) -> list[list[str]]:

@@ -88,6 +88,7 @@ class ActivityLog:
 
 
 def _configured_secrets(settings: Settings) -> Iterator[str]:
+    yield settings.web_search.api_key or ""
     for provider in settings.provider.values():
         yield provider.options.api_key or ""
         yield from (value.removeprefix("Bearer ") for value in provider.options.headers.values())

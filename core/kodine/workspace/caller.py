@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import logging
+import uuid
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import asdict
@@ -57,6 +58,8 @@ class KeptGrants:
 
 class Caller:
     def __init__(self, kept: KeptGrants) -> None:
+        self.id = uuid.uuid4().hex
+        """Its sub-agents have the same one."""
         self.kept = kept
         self.granted: set[Grant] = set()
         self.asking_about: defaultdict[Path, anyio.Lock] = defaultdict(anyio.Lock)

@@ -124,7 +124,7 @@ async def _start(
 ) -> Process:
     try:
         with anyio.CancelScope(shield=True):
-            return await anyio.open_process(
+            process = await anyio.open_process(
                 argv,
                 cwd=cwd,
                 env=environment,
@@ -138,6 +138,7 @@ async def _start(
     finally:
         for writer in writers:
             os.close(writer)
+    return process
 
 
 async def _pump(reader: int, sink: OutputSink) -> None:

@@ -62,7 +62,8 @@ def _plan(file: TextFile, args: Arguments) -> Plan:
     spans = _find(file, args)
     if len(spans) * len(args.new_string) > MAX_WHOLE_FILE_BYTES:
         raise ToolError(f"The new text is over the {MAX_WHOLE_FILE_BYTES >> 20} MB limit.")
-    text, pieces, done = file.text, [], 0
+    text, done = file.text, 0
+    pieces: list[str] = []
     is_one_line = "\n" not in args.new_string
     for start, end in spans:
         new = args.new_string

@@ -1,0 +1,88 @@
+"""Runs the calls of one reply, and records exactly one result for each."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+
+import anyio
+
+from kodine.agent.history import History
+from kodine.agent.records import Entry
+from kodine.errors import UsageError
+from kodine.events import CallAnnounced, Event, ToolCall, ToolResult
+from kodine.gate import Refused, decline, find_tool, run_call
+from kodine.providers.messages import ToolMessage
+from kodine.tools.base import AnyTool, Context
+from kodine.workspace.text import scrub
+
+_MOST_AT_ONCE = 10
+_SMALLEST_SHARE = 600
+
+
+@dataclass
+class Batch:
+    tools: Sequence[AnyTool]
+    history: History
+    room: int
+    """Characters left for this reply's results."""
+    on_result: Callable[[ToolCall, ToolResult], None]
+    _results: dict[str, ToolResult] = field(default_factory=dict)
+    _announced: dict[str, CallAnnounced] = field(default_factory=dict)
+
+    async def run(self, calls: Sequence[tuple[ToolCall, Context]]) -> None:
+        """Neighbours that cannot disturb each other run at once. The rest keep their order."""
+        sharing = {tool.name for tool in self.tools if tool.runs_beside_others}
+        for together, run in groupby(calls, key=lambda pair: pair[0].name in sharing):
+            pairs = list(run)
+            for group in [pairs] if together else [[pair] for pair in pairs]:
+                await self._run_together(group)
+
+    async def skip(self, calls: Sequence[ToolCall], why: str, ctx: Context) -> None:
+        for call in calls:
+            await self._record(call, await decline(Refused(call, why), ctx))
+
+    async def _run_together(self, group: list[tuple[ToolCall, Context]]) -> None:
+        slots = anyio.Semaphore(_MOST_AT_ONCE)
+
+        async def run_one(call: ToolCall, ctx: Context) -> None:
+            async with slots:
+                self._results[call.id] = await self._call(call, ctx)
+
+        try:
+            async with anyio.create_task_group() as running:
+                for call, ctx in group:
+                    running.start_soon(run_one, call, ctx)
+        finally:
+            for call, _ in group:
+                if call.id in self._results:
+                    await self._record(call, self._results[call.id])
+
+    async def _call(self, call: ToolCall, ctx: Context) -> ToolResult:
+        async def noting(event: Event) -> None:
+            if isinstance(event, CallAnnounced):
+                self._announced[event.call.id] = event
+            await ctx.emit(event)
+
+        try:
+            tool = find_tool(self.tools, call.name, ctx)
+        except UsageError as error:
+            return await decline(Refused(call, str(error)), ctx)
+        return await run_call(tool, call, replace(ctx, emit=noting))
+
+    async def _record(self, call: ToolCall, result: ToolResult) -> None:
+        text = self._within_room(scrub(result.text)) or "(no output)"
+        entry = Entry(ToolMessage(call.id, call.name, text, result.is_error, result.images))
+        if announced := self._announced.get(call.id):
+            entry = replace(entry, shown=announced.title, kind=announced.kind)
+        await self.history.add(entry)
+        self.on_result(call, result)
+
+    def _within_room(self, text: str) -> str:
+        share = max(self.room, _SMALLEST_SHARE)
+        self.room -= len(text)
+        if len(text) <= share:
+            return text
+        return (
+            f"{text[:share].rpartition(chr(10))[0] or text[:share]}\n"
+            "[Cut here: this reply's results are too large together. Ask for less at a time.]"
+        )

@@ -1,0 +1,74 @@
+"""A conversation's messages during a turn: saved as they come, and always fit to send."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from kodine.agent.records import Entry
+from kodine.agent.store import Store
+from kodine.providers.messages import AssistantMessage, Message, ToolMessage
+
+CHARACTERS_PER_TOKEN = 4
+_IMAGE_TOKENS = 1500
+_INTERRUPTED = "Interrupted. The call may have done all, part or none of its work; check first."
+
+
+@dataclass
+class History:
+    store: Store
+    conversation: str
+    entries: list[Entry]
+
+    @classmethod
+    async def load(cls, store: Store, conversation: str) -> "History":
+        history = cls(store, conversation, await store.entries(conversation))
+        await history.close_open_calls()
+        return history
+
+    async def add(self, entry: Entry) -> None:
+        await self.store.append(self.conversation, entry)
+        self.entries.append(entry)
+
+    async def close_open_calls(self) -> None:
+        """After a cancel or a kill, gives every call of the last reply its one result."""
+        answered = set()
+        for message in (entry.message for entry in self.entries[::-1]):
+            if isinstance(message, ToolMessage):
+                answered.add(message.call_id)
+                continue
+            for call in message.calls if isinstance(message, AssistantMessage) else ():
+                if call.id not in answered:
+                    await self.add(Entry(ToolMessage(call.id, call.name, _INTERRUPTED, True)))
+            return
+
+    def live(self) -> list[tuple[int, Entry]]:
+        """What the model sees, by position: the last summary, then all that it does not cover."""
+        numbered = list(enumerate(self.entries))
+        summaries = [(n, entry) for n, entry in numbered if entry.replaces is not None][-1:]
+        start = summaries[0][1].replaces if summaries else 0
+        return summaries + [(n, entry) for n, entry in numbered[start:] if entry.replaces is None]
+
+    def messages(self) -> list[Message]:
+        return [entry.message for _, entry in self.live()]
+
+    def tokens(self, overhead: int) -> int:
+        """The size of the next request, from the provider's last count where that still holds."""
+        for position in reversed(range(len(self.entries))):
+            entry = self.entries[position]
+            if entry.replaces is not None:
+                break
+            if isinstance(entry.message, AssistantMessage) and entry.message.usage.input_tokens:
+                since = estimate(later.message for later in self.entries[position:])
+                return entry.message.usage.input_tokens + since
+        return overhead + estimate(self.messages())
+
+
+def estimate(messages: Iterable[Message]) -> int:
+    characters = images = 0
+    for message in messages:
+        characters += len(message.text)
+        if isinstance(message, AssistantMessage):
+            characters += sum(len(json.dumps(call.arguments)) for call in message.calls)
+        else:
+            images += len(message.images)
+    return characters // CHARACTERS_PER_TOKEN + images * _IMAGE_TOKENS

@@ -1,0 +1,184 @@
+"""One turn: ask the model, run its calls, and repeat until it answers in text."""
+
+import json
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+
+from kodine.agent import compaction
+from kodine.agent.batch import Batch
+from kodine.agent.history import CHARACTERS_PER_TOKEN, History
+from kodine.agent.prompting import system_prompt
+from kodine.agent.records import Entry
+from kodine.agent.repetition import REPEATS, Repetition
+from kodine.agent.runtime import Runtime
+from kodine.config.model import Agent
+from kodine.errors import ContextOverflowError, ModelError
+from kodine.events import Event, Notice, Stop, TextDelta, UsageChanged
+from kodine.gate import why_off
+from kodine.providers.messages import AssistantMessage, ModelRequest, ToolSchema
+from kodine.tools.base import AnyTool, Context
+from kodine.workspace.text import scrub
+
+_MOST_CUT_REPLIES = 3
+_CUT = "Your reply hit the output limit, so none of its calls ran. Make smaller or fewer calls."
+_STUCK = f"Not run: the same call was made {REPEATS} times in a row, and the turn was stopped."
+_SPENT = "Not run: the budget of tool calls is spent."
+
+
+@dataclass(frozen=True)
+class Limits:
+    admits: Callable[[AnyTool], bool] = lambda tool: True
+    calls: int | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    stop: Stop
+    text: str = ""
+
+
+class Turn:
+    """`situation` gives the agent, model and rules before each step, since any may change."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        history: History,
+        situation: Callable[[], Awaitable[Context]],
+        limits: Limits | None = None,
+    ) -> None:
+        self._runtime, self._history, self._situation = runtime, history, situation
+        self._limits = limits or Limits()
+        self._repetition = Repetition()
+        self._steps = self._calls = self._cut_replies = 0
+        self._may_compact = True
+
+    async def run(self) -> Outcome:
+        try:
+            while (outcome := await self._step(await self._situation())) is None:
+                self._steps += 1
+            return outcome
+        finally:
+            await self._history.close_open_calls()
+
+    async def _step(self, ctx: Context) -> Outcome | None:
+        agent = ctx.config.agent(ctx.origin.agent or "")
+        tools = list(filter(self._limits.admits, self._runtime.tools(ctx)))
+        is_spent = 0 < (agent.steps or 0) <= self._steps or self._calls == self._limits.calls
+        request = _request(agent, tools, is_spent, ctx)
+        window = await self._runtime.models.context_window(ctx.config.settings, request.model)
+        reply = await self._reply(request, window, ctx)
+        if is_spent:
+            reply = replace(reply, calls=(), native=None)
+            await ctx.emit(Notice(f"Agent {agent.name} has reached its limit of steps."))
+        if reply.text.strip() or reply.calls:
+            await self._history.add(Entry(reply))
+        cost = await self._runtime.store.add_cost(self._history.conversation, reply.usage.cost)
+        await ctx.emit(UsageChanged(reply.usage, window, cost))
+        if is_spent:
+            return Outcome("steps", reply.text)
+        if not reply.calls:
+            if hint := _hint(reply, request.tools):
+                await ctx.emit(Notice(hint))
+            return Outcome("done" if reply.finish == "stop" else reply.finish, reply.text)
+        room = compaction.result_budget(window)
+        batch = Batch(tools, self._history, room, self._repetition.note_progress)
+        return await self._act(reply, batch, agent, ctx)
+
+    async def _act(
+        self, reply: AssistantMessage, batch: Batch, agent: Agent, ctx: Context
+    ) -> Outcome | None:
+        self._cut_replies = self._cut_replies + 1 if reply.finish == "length" else 0
+        if self._cut_replies:
+            await batch.skip(reply.calls, _CUT, ctx)
+            return Outcome("length", reply.text) if self._cut_replies == _MOST_CUT_REPLIES else None
+        polling = {tool.name for tool in batch.tools if tool.may_repeat}
+        if await self._repetition.is_stuck([c for c in reply.calls if c.name not in polling], ctx):
+            await batch.skip(reply.calls, _STUCK, ctx)
+            await ctx.emit(Notice(f"Agent {agent.name} was stopped: it kept repeating one call."))
+            return Outcome("stuck", reply.text)
+        budget, counted = self._limits.calls, []
+        for call in reply.calls[: budget and budget - self._calls]:
+            self._calls += 1
+            count = self._steps + 1 if agent.steps and not budget else self._calls
+            origin = replace(ctx.origin, count=count, limit=budget or agent.steps)
+            counted.append((call, replace(ctx, origin=origin)))
+        await batch.run(counted)
+        await batch.skip(reply.calls[len(counted) :], _SPENT, ctx)
+        return None
+
+    async def _reply(self, request: ModelRequest, window: int, ctx: Context) -> AssistantMessage:
+        settings = ctx.config.settings.compaction
+        schemas = sum(len(t.description) + len(json.dumps(t.parameters)) for t in request.tools)
+        overhead = (len(request.system) + schemas) // CHARACTERS_PER_TOKEN
+        if self._may_compact and compaction.is_due(self._history, overhead, window, settings):
+            await compaction.compact(self._runtime, self._history, ctx, window)
+            # If that made no room, doing it at every step would only spend tokens.
+            self._may_compact = not compaction.is_due(self._history, overhead, window, settings)
+        try:
+            try:
+                return await self._stream(request, ctx)
+            except ContextOverflowError:
+                if not (
+                    settings.auto
+                    and await compaction.compact(self._runtime, self._history, ctx, window)
+                ):
+                    raise
+            return await self._stream(request, ctx)
+        except ContextOverflowError as error:
+            advice = (
+                "It cannot be compacted enough: start" if settings.auto else "Use /compact, start"
+            )
+            raise ModelError(
+                f"The conversation does not fit the context window of {request.model}. "
+                f"{advice} a new one, or choose a larger model. ({error})"
+            ) from error
+
+    async def _stream(self, request: ModelRequest, ctx: Context) -> AssistantMessage:
+        said: list[str] = []
+
+        async def noting(event: Event) -> None:
+            if isinstance(event, TextDelta):
+                said.append(event.text)
+            elif isinstance(event, Notice):
+                said.clear()  # a retry starts the reply again
+            await ctx.emit(event)
+
+        request = replace(request, messages=self._history.messages())
+        try:
+            return await self._runtime.models.reply(ctx.config.settings, request, noting)
+        except BaseException:
+            # The user has seen this much, so the conversation must hold it too.
+            if (text := "".join(said)).strip():
+                await self._history.add(Entry(AssistantMessage(text, model=request.model)))
+            raise
+
+
+def _request(agent: Agent, tools: Sequence[AnyTool], is_spent: bool, ctx: Context) -> ModelRequest:
+    listed = (tool for tool in tools if why_off(tool, ctx) is None)
+    return ModelRequest(
+        model=ctx.origin.model or "",
+        system=scrub(system_prompt(agent, ctx, is_spent)),
+        messages=(),
+        tools=[ToolSchema(tool.name, tool.describe(ctx), tool.input_schema()) for tool in listed],
+        text_only=is_spent,
+        temperature=agent.temperature,
+        top_p=agent.top_p,
+        options=agent.options,
+    )
+
+
+def _hint(reply: AssistantMessage, tools: Sequence[ToolSchema]) -> str | None:
+    """What the user should know about a reply that ends the turn."""
+    if reply.finish == "length":
+        return "The reply was cut at the model's output limit."
+    if not reply.text.strip():
+        return f"{reply.model} gave an empty reply. Try again, or choose another model."
+    written = re.findall(r'(?:"name"\s*:\s*"|<function[= ]|<invoke name=")(\w+)', reply.text)
+    if "<tool_call>" in reply.text or any(tool.name in written for tool in tools):
+        return (
+            "The model wrote a tool call as plain text, so it did not run. Choose a model that "
+            "supports tool calling, or turn that on in its server (llama.cpp needs --jinja)."
+        )
+    return None

@@ -1,0 +1,42 @@
+"""What every agent in one project shares."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from anyio.abc import TaskGroup
+
+from kodine.agent.prompting import own_prompt
+from kodine.agent.store import Store
+from kodine.config.model import Agent
+from kodine.events import Event, Notice
+from kodine.providers.messages import ModelRequest, UserMessage
+from kodine.providers.models import Models
+from kodine.tools.base import AnyTool, Context
+
+
+@dataclass(frozen=True)
+class Runtime:
+    models: Models
+    store: Store
+    background: TaskGroup
+    tools: Callable[[Context], Sequence[AnyTool]]
+
+    async def consult(self, agent: Agent, model: str, text: str, ctx: Context) -> str:
+        """One answer from an agent that has no tools, charged to the caller's conversation."""
+
+        async def only_notices(event: Event) -> None:
+            if isinstance(event, Notice):
+                await ctx.emit(event)
+
+        request = ModelRequest(
+            agent.model or model,
+            own_prompt(agent),
+            [UserMessage(text)],
+            temperature=agent.temperature,
+            top_p=agent.top_p,
+            options=agent.options,
+        )
+        reply = await self.models.reply(ctx.config.settings, request, only_notices)
+        if ctx.origin.conversation:
+            await self.store.add_cost(ctx.origin.conversation, reply.usage.cost)
+        return reply.text.strip()

@@ -1,0 +1,180 @@
+"""A conversation as a user holds it: its agent, its model, and one prompt after another."""
+
+import re
+import uuid
+from dataclasses import replace
+from functools import partial
+
+import anyio
+
+from kodine.agent.commands import fill, parse_command
+from kodine.agent.compaction import compact
+from kodine.agent.delegation import Assignment, Report, delegate
+from kodine.agent.history import History
+from kodine.agent.loop import Outcome, Turn
+from kodine.agent.mentions import Prompt, mentioned_agents, with_attachments
+from kodine.agent.naming import Naming, as_title
+from kodine.agent.records import Conversation, Entry
+from kodine.agent.runtime import Runtime
+from kodine.config.model import Config
+from kodine.config.schema import CommandSettings
+from kodine.errors import UsageError
+from kodine.events import (
+    CallAnnounced,
+    CallFinished,
+    Notice,
+    TextDelta,
+    TitleChanged,
+    ToolCall,
+    ToolResult,
+)
+from kodine.permissions.policy import Policy
+from kodine.providers.messages import AssistantMessage, UserMessage
+from kodine.tools.base import Context
+
+MAX_PROMPT_CHARACTERS = 4_000_000
+_TITLE_WAIT_SECONDS = 2
+_NO_COMMAND = CommandSettings(template="")
+
+
+class Session:
+    """`ctx` carries the face: its user, its events, and its access to files and terminals."""
+
+    def __init__(self, runtime: Runtime, conversation: Conversation, ctx: Context) -> None:
+        self.id, self.state = conversation.id, conversation.state
+        self.naming = Naming(runtime, self.id)
+        self.told = set[str]()
+        """The configuration warnings that the user has seen."""
+        self._runtime, self._ctx = runtime, ctx
+        self._turn: anyio.CancelScope | None = None
+        ctx.caller.granted.update(self.state.grants)
+
+    async def config(self) -> Config:
+        return (await self._ctx.reload())[0]
+
+    async def set_agent(self, name: str) -> None:
+        (await self.config()).agent(name)
+        await self._change(agent=name)
+
+    async def set_model(self, model: str) -> None:
+        if not re.fullmatch(r"[^/\s]+/\S+", model):
+            raise UsageError(
+                f"{model!r} is not a model. Write provider/model; see `kodine models`."
+            )
+        agent = (await self.config()).agent(self.state.agent)
+        await self._change(models=self.state.models | {agent.name if agent.model else "": model})
+
+    async def model(self, agent_name: str | None = None) -> str:
+        """An agent's own model wins over a pick that was made under another agent."""
+        config = await self.config()
+        agent = config.agent(agent_name or self.state.agent)
+        chosen = self.state.models.get(agent.name if agent.model else "") or agent.model
+        return chosen or await self._runtime.models.default_model(config.settings)
+
+    def cancel(self) -> None:
+        if self._turn:
+            self._turn.cancel()
+
+    async def prompt(self, prompt: Prompt) -> Outcome:
+        if not (prompt.text.strip() or prompt.images or prompt.attachments):
+            raise UsageError("The prompt is empty. Say what you want done.")
+        attached = sum(len(attachment.text or "") for attachment in prompt.attachments)
+        if len(prompt.text) + attached > MAX_PROMPT_CHARACTERS:
+            raise UsageError(
+                f"The prompt is over {MAX_PROMPT_CHARACTERS:,} characters. Name a file instead."
+            )
+        outcome = Outcome("cancelled")
+        with self._runtime.store.taking_turn(self.id):
+            try:
+                with anyio.CancelScope() as self._turn:
+                    outcome = await self._take(prompt)
+            finally:
+                self._turn = None
+                await self._change(grants=tuple(self._ctx.caller.granted))
+        return outcome
+
+    async def _take(self, typed: Prompt) -> Outcome:
+        config = await self.config()
+        for warning in config.warnings:
+            if warning not in self.told:
+                self.told.add(warning)
+                await self._ctx.emit(Notice(warning))
+        history = await History.load(self._runtime.store, self.id)
+        command, prompt = _NO_COMMAND, typed
+        if invoked := parse_command(typed.text, config):
+            if invoked.name not in config.commands:
+                return await self._compact(history)
+            command = config.commands[invoked.name]
+            prompt = replace(typed, text=fill(command.template, invoked.arguments))
+
+        agent = config.agent(command.agent or self.state.agent)
+        in_child = agent.mode == "subagent" if command.subtask is None else command.subtask
+        in_child = in_child and command is not _NO_COMMAND
+        situation = partial(self._situation, _NO_COMMAND if in_child else command)
+        ctx = await situation()
+        is_first, start = not history.entries, len(history.entries)
+        if is_first:
+            await self._change(title=as_title(typed.text))
+        message = await with_attachments(prompt, ctx)
+        await history.add(Entry(message, shown=typed.text))
+
+        called = [agent.name] if in_child else mentioned_agents(prompt.text, config)
+        reports = [await self._call(name, message, command.model, ctx) for name in called]
+        if in_child or (called and prompt.text.lstrip().startswith(f"@{called[0]}")):
+            text = "\n\n".join(report.text for report in reports)
+            await history.add(Entry(AssistantMessage(text)))
+            await ctx.emit(TextDelta(text))
+            outcome = Outcome("error" if any(r.has_failed for r in reports) else "done", text)
+        else:
+            for name, report in zip(called, reports, strict=True):
+                await history.add(Entry(UserMessage(f"Report from @{name}:\n{report.text}"), ""))
+            outcome = await Turn(self._runtime, history, situation).run()
+
+        if is_first:
+            self.naming.write_title(prompt.text, ctx)
+            await self.naming.wait(_TITLE_WAIT_SECONDS)
+        if any(entry.message.role == "tool" for entry in history.entries[start:]):
+            self.naming.write_summary(self.state.summary, prompt.text, outcome.text, ctx)
+        return outcome
+
+    async def _situation(self, command: CommandSettings = _NO_COMMAND) -> Context:
+        async def reload() -> tuple[Config, Policy]:
+            config = await self.config()
+            return config, config.agent(command.agent or self.state.agent).policy
+
+        config, policy = await reload()
+        agent = command.agent or self.state.agent
+        model = command.model or await self.model(agent)
+        origin = replace(self._ctx.origin, agent=agent, conversation=self.id, model=model)
+        return replace(self._ctx, config=config, policy=policy, reload=reload, origin=origin)
+
+    async def _call(
+        self, agent: str, message: UserMessage, model: str | None, ctx: Context
+    ) -> Report:
+        """The user's own call of a sub-agent, which no task rule stands in the way of."""
+        call = ToolCall(f"mention_{uuid.uuid4().hex[:12]}", "task", {"subagent_type": agent})
+        work = Assignment(agent, as_title(message.text), message, model)
+        result = ToolResult("Cancelled.", is_error=True)
+        await ctx.emit(CallAnnounced(call, ctx.origin, f"{agent}: {work.title}", "think"))
+        try:
+            report = await delegate(self._runtime, work, replace(ctx, call_id=call.id))
+            result = ToolResult(f"[task_id: {report.conversation}]", is_error=report.has_failed)
+        finally:
+            with anyio.CancelScope(shield=True):
+                await ctx.emit(CallFinished(call.id, result))
+        return report
+
+    async def _compact(self, history: History) -> Outcome:
+        ctx = await self._situation()
+        window = await self._runtime.models.context_window(ctx.config.settings, await self.model())
+        has_shrunk = await compact(self._runtime, history, ctx, window)
+        text = "The conversation is compacted." if has_shrunk else "There is nothing to compact."
+        await ctx.emit(TextDelta(text))
+        return Outcome("done", text)
+
+    async def _change(self, **fields: object) -> None:
+        title = self.state.title
+        self.state = await self._runtime.store.change(self.id, **fields)
+        if self.state.title != title:
+            with anyio.CancelScope(shield=True):
+                await self._ctx.emit(TitleChanged(self.state.title))

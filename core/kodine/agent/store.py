@@ -1,0 +1,197 @@
+"""Conversations in SQLite. Every write is one transaction, and any process may make one."""
+
+import json
+import os
+import sqlite3
+import threading
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+import anyio
+
+from kodine.agent.records import Conversation, Entry, State, adapter
+from kodine.errors import StoreError, UsageError
+from kodine.storage import data_home, make_private_folder
+
+FORMAT_VERSION = 1
+
+_TABLES = f"""
+CREATE TABLE IF NOT EXISTS conversations (
+    id TEXT PRIMARY KEY, root BLOB NOT NULL, parent TEXT, state TEXT NOT NULL,
+    updated TEXT NOT NULL, cost REAL, length INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX IF NOT EXISTS by_parent ON conversations (parent, updated);
+CREATE TABLE IF NOT EXISTS entries (
+    conversation TEXT NOT NULL REFERENCES conversations ON DELETE CASCADE,
+    position INTEGER NOT NULL, entry TEXT NOT NULL, PRIMARY KEY (conversation, position)
+);
+PRAGMA user_version = {FORMAT_VERSION};
+"""
+_FAMILY = """
+WITH RECURSIVE family(id) AS (
+    SELECT :id UNION SELECT conversations.{0} FROM conversations, family
+    WHERE conversations.{1} = family.id
+)"""
+_ANCESTORS, _DESCENDANTS = _FAMILY.format("parent", "id"), _FAMILY.format("id", "parent")
+
+ResultT = TypeVar("ResultT")
+
+
+class Store:
+    def __init__(self) -> None:
+        self.path = data_home() / "conversations.db"
+        self._db: sqlite3.Connection | None = None
+        self._lock = threading.Lock()
+
+    async def create(self, root: Path, state: State, parent: str | None = None) -> Conversation:
+        made = Conversation(uuid.uuid4().hex[:20], str(root), parent, state, _now())
+        row = made.id, os.fsencode(root), parent, _to_json(state), made.updated
+        await self._rows("INSERT INTO conversations VALUES (?, ?, ?, ?, ?, NULL, 0)", row)
+        return made
+
+    async def get(self, conversation: str) -> Conversation:
+        return await self._transact(lambda db: _get(db, conversation))
+
+    async def recent(self, root: Path | None, limit: int, offset: int = 0) -> list[Conversation]:
+        """Those that a user started and has spoken in, the newest first."""
+        rows = await self._rows(
+            "SELECT * FROM conversations WHERE parent IS NULL AND length AND "
+            "(:root IS NULL OR root = :root) ORDER BY updated DESC LIMIT :limit OFFSET :offset",
+            {"root": root and os.fsencode(root), "limit": limit, "offset": offset},
+        )
+        return [_conversation(row) for row in rows]
+
+    async def change(self, conversation: str, **fields: Any) -> State:
+        def update(db: sqlite3.Connection) -> State:
+            state = replace(_get(db, conversation).state, **fields)
+            row = _to_json(state), conversation
+            db.execute("UPDATE conversations SET state = ? WHERE id = ?", row)
+            return state
+
+        return await self._transact(update)
+
+    async def delete(self, conversation: str) -> None:
+        statement = f"{_DESCENDANTS} DELETE FROM conversations WHERE id IN family"
+        await self._rows(statement, {"id": conversation})
+
+    async def entries(self, conversation: str) -> list[Entry]:
+        def read(db: sqlite3.Connection) -> list[Entry]:
+            query = "SELECT entry FROM entries WHERE conversation = ? ORDER BY position"
+            rows = db.execute(query, [conversation])
+            return [adapter(Entry).validate_python(json.loads(text)) for (text,) in rows]
+
+        return await self._transact(read)
+
+    async def append(self, conversation: str, entry: Entry) -> None:
+        def insert(db: sqlite3.Connection) -> None:
+            row = conversation, _get(db, conversation).length, _to_json(entry)
+            db.execute("INSERT INTO entries VALUES (?, ?, ?)", row)
+            db.execute(
+                "UPDATE conversations SET length = length + 1, updated = ? WHERE id = ?",
+                (_now(), conversation),
+            )
+
+        await self._transact(insert)
+
+    async def add_cost(self, conversation: str, cost: float | None) -> float | None:
+        """Charges its ancestors too. Returns its own total."""
+
+        def charge(db: sqlite3.Connection) -> float | None:
+            statement = "UPDATE conversations SET cost = IFNULL(cost, 0) + :cost WHERE id IN family"
+            if cost is not None:
+                db.execute(f"{_ANCESTORS} {statement}", {"id": conversation, "cost": cost})
+            return _get(db, conversation).cost
+
+        return await self._transact(charge)
+
+    @contextmanager
+    def taking_turn(self, conversation: str) -> Iterator[None]:
+        """One turn at a time in a conversation, across processes. A kill frees it."""
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(make_private_folder(data_home() / "turns") / conversation, mode=0o600)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout as error:
+            raise StoreError(
+                f"Conversation {conversation} is in the middle of a turn. Wait, or cancel it."
+            ) from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+    async def aclose(self) -> None:
+        def close() -> None:
+            with self._lock:
+                if self._db is not None:
+                    self._db.close()
+                self._db = None
+
+        await anyio.to_thread.run_sync(close)
+
+    async def _rows(self, statement: str, values: Any) -> list[Any]:
+        return await self._transact(lambda db: db.execute(statement, values).fetchall())
+
+    async def _transact(self, work: Callable[[sqlite3.Connection], ResultT]) -> ResultT:
+        def transact() -> ResultT:
+            with self._lock:
+                try:
+                    db = self._db = self._db or self._open()
+                    with db:
+                        db.execute("BEGIN IMMEDIATE")
+                        return work(db)
+                except (sqlite3.Error, OSError) as error:
+                    raise StoreError(
+                        f"Conversations cannot be kept in {self.path} ({error}). Free some space, "
+                        "move a damaged file aside, or set XDG_DATA_HOME to a writable folder."
+                    ) from error
+
+        # What has happened is recorded even in a turn that is being cancelled.
+        with anyio.CancelScope(shield=True):
+            result = await anyio.to_thread.run_sync(transact)
+        return result  # noqa: RET504 (mypy assumes that a scope may swallow an exception)
+
+    def _open(self) -> sqlite3.Connection:
+        from filelock import FileLock
+
+        make_private_folder(self.path.parent)
+        # Switching to WAL fails at once, without waiting, if another process is doing so too.
+        with FileLock(self.path.with_suffix(".lock"), mode=0o600):
+            self.path.touch(mode=0o600)
+            db = sqlite3.connect(self.path, 30, isolation_level=None, check_same_thread=False)
+            (version,) = db.execute("PRAGMA user_version").fetchone()
+            if version > FORMAT_VERSION:
+                db.close()
+                raise StoreError(f"{self.path} is in a newer format. Upgrade Kodine.")
+            db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+            if version == 0:
+                db.executescript(_TABLES)
+        db.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;")
+        return db
+
+
+def _get(db: sqlite3.Connection, conversation: str) -> Conversation:
+    query = "SELECT * FROM conversations WHERE id = ?"
+    if row := conversation.isalnum() and db.execute(query, [conversation]).fetchone():
+        return _conversation(row)
+    raise UsageError(f"There is no conversation {conversation!r}. `kodine sessions` lists them.")
+
+
+def _conversation(row: Any) -> Conversation:
+    identifier, root, parent, state, *rest = row
+    state = adapter(State).validate_python(json.loads(state))
+    return Conversation(identifier, os.fsdecode(root), parent, state, *rest)
+
+
+def _to_json(value: State | Entry) -> str:
+    return json.dumps(asdict(value))
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")

@@ -1,0 +1,6 @@
+"""The tools that run programs."""
+
+from kodine.tools.base import AnyTool
+from kodine.tools.shell.run_command import RunCommand
+
+SHELL_TOOLS: tuple[AnyTool, ...] = (RunCommand(),)

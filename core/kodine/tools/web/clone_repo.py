@@ -1,0 +1,119 @@
+"""clone_repo: a shallow copy of a git repository, in the cache, for reading."""
+
+import hashlib
+import re
+import shutil
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import anyio
+from pydantic import Field
+
+from kodine.errors import ToolError
+from kodine.events import ToolResult
+from kodine.permissions.rules import Need
+from kodine.storage import make_private_folder
+from kodine.tools.access import path_needs
+from kodine.tools.base import Context, Plan, Shape, Tool
+from kodine.workspace import processes
+
+KEPT_CLONES = 30
+_TIMEOUT_SECONDS = 300
+_FRESH_SECONDS = 24 * 3600
+_REMOTE = re.compile(r"(https?|ssh|git)://\w[^\s\\]*|\w[\w.-]*@\w[\w.-]*:[^\s\\]+")
+# A link in a stranger's repository could point anywhere, and a hook could run anything.
+_GIT = (
+    *("git", "-c", "core.symlinks=false", "-c", "core.hooksPath=/dev/null"),
+    *("-c", "http.followRedirects=false", "-c", "advice.detachedHead=false"),
+)
+
+
+class Arguments(Shape):
+    url: str = Field(description="The repository's git URL.")
+    ref: str | None = Field(None, pattern=r"^\w[\w./@+-]*$", description="Branch, tag or commit.")
+
+
+class Clone(Shape):
+    path: str
+
+
+class CloneRepo(Tool[Arguments]):
+    name = key = "clone_repo"
+    kind = "fetch"
+    read_only = True
+    description = (
+        "Clone a git repository into a cache outside the project. "
+        "Then use read_file, list_files and search_files on the path that it returns."
+    )
+    arguments = Arguments
+    output = Clone
+
+    def why_unavailable(self, ctx: Context) -> str | None:
+        return None if ctx.origin.agent else "it is for agents, so name one with --agent"
+
+    async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
+        if _REMOTE.fullmatch(args.url):
+            return [Need(self.key, args.url)]
+        local = _local_path(args.url, ctx)
+        return [Need(self.key, f"file://{local}"), *path_needs(ctx, "read", local)]
+
+    async def plan(self, args: Arguments, ctx: Context) -> Plan:
+        return Plan(f"Clone {args.url}", partial(_clone, args, ctx))
+
+
+def _local_path(url: str, ctx: Context) -> str:
+    path = ctx.workspace.resolve(url.removeprefix("file://"))
+    if not path.is_dir():
+        raise ToolError(f"{url} is not a git URL. Give one such as https://host/owner/name.git.")
+    if ctx.workspace.contains(path):
+        # The copy would be out of reach of the rules on the project's paths.
+        raise ToolError(f"{url} is in the project. Read it where it is.")
+    return str(path)
+
+
+async def _clone(args: Arguments, ctx: Context) -> ToolResult:
+    source = args.url if _REMOTE.fullmatch(args.url) else _local_path(args.url, ctx)
+    cache = make_private_folder(ctx.config.clones_folder)
+    label = re.sub(r"[^\w.-]", "_", Path(source).name.removesuffix(".git"))[:40]
+    folder = (
+        cache / f"{label}-{hashlib.sha256(ascii((source, args.ref)).encode()).hexdigest()[:12]}"
+    )
+    if not folder.is_dir() or time.time() - folder.stat().st_mtime > _FRESH_SECONDS:
+        with tempfile.TemporaryDirectory(dir=cache, prefix=".cloning-") as scratch:
+            draft = Path(scratch, "clone")
+            draft.mkdir()
+            await _git(draft, ctx, "init", "--quiet")
+            await _git(
+                draft, ctx, "fetch", "--quiet", "--depth=1", "--", source, args.ref or "HEAD"
+            )
+            await _git(draft, ctx, "checkout", "--quiet", "FETCH_HEAD")
+            await anyio.to_thread.run_sync(_put_in_place, draft, folder)
+    return ToolResult(f"Cloned to {folder}. It is for reading only.", {"path": str(folder)})
+
+
+async def _git(folder: Path, ctx: Context, *arguments: str) -> None:
+    output = processes.OutputWindow(1000, 1000)
+    environment = processes.command_environment(ctx.workspace.root) | {"GIT_LFS_SKIP_SMUDGE": "1"}
+    ended = await processes.run(
+        [*_GIT, *arguments],
+        cwd=folder,
+        timeout=_TIMEOUT_SECONDS,
+        stdout=output.add,
+        environment=environment,
+    )
+    if ended.code != 0:
+        cause = output.text().strip() or f"it took over {_TIMEOUT_SECONDS} s"
+        raise ToolError(f"The clone failed: {cause}\nCheck the URL and the ref.")
+
+
+def _put_in_place(draft: Path, folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    with suppress(OSError):  # another call has just cloned the same thing
+        draft.rename(folder)
+    clones = sorted(folder.parent.glob("[!.]*"), key=lambda clone: clone.stat().st_mtime)
+    for old in clones[:-KEPT_CLONES]:
+        shutil.rmtree(old, ignore_errors=True)

@@ -1,0 +1,131 @@
+"""Takes one MCP tool call through the gate, asking the user in the way that its era allows."""
+
+import hashlib
+import json
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+import mcp_types as types
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+
+from kodine.config.trust import TrustRequest
+from kodine.errors import KodineError, UnansweredError
+from kodine.events import ToolCall, ToolResult
+from kodine.gate import STALE, Prepared, Refused, execute, prepare, refuse, run_call
+from kodine.host import Host
+from kodine.tools.base import AnyTool, Context
+from kodine.tools.user import Answer
+from kodine_mcp.clients import Client
+from kodine_mcp.forms import Form, approval_form, read_answer, trust_form
+from kodine_mcp.parking import ParkedCall, Parking
+from kodine_mcp.tickets import Ticket, Tickets
+from kodine_mcp.user import FormUser, Request, can_show_forms, elicit
+
+Round = ToolResult | types.InputRequiredResult
+_KEY = "kodine"
+
+
+@dataclass(frozen=True)
+class Call:
+    host: Host
+    client: Client
+    tickets: Tickets
+    parking: Parking
+    tool: AnyTool
+    call: ToolCall
+
+    async def run(
+        self, request: Request, params: types.CallToolRequestParams, ctx: Context
+    ) -> Round:
+        try:
+            if not can_show_forms(request):
+                return await run_call(self.tool, self.call, ctx)
+            if request.protocol_version in MODERN_PROTOCOL_VERSIONS:
+                return await self._round(params, replace(ctx, call_id=self.call.id))
+            if trust := self._trust_to_ask_about(ctx):
+                with suppress(UnansweredError):
+                    ctx = await self._settle(trust, await elicit(request, trust_form(trust)), ctx)
+            user = FormUser(partial(elicit, request), ctx.workspace, self.client.has_memory)
+            return await run_call(self.tool, self.call, replace(ctx, user=user))
+        except KodineError as error:
+            return ToolResult(str(error), is_error=True)
+
+    async def _round(self, params: types.CallToolRequestParams, ctx: Context) -> Round:
+        """A stateless client repeats the call with its answer, and we start again from the top."""
+        reply = (params.input_responses or {}).get(_KEY)
+        if params.request_state is None:
+            if trust := self._trust_to_ask_about(ctx):
+                return _asking(trust_form(trust), Ticket("trust", _digest(trust)))
+            return await self._prepare(None, None, ctx)
+        if (ticket := self.tickets.redeem(params.request_state)) is None:
+            return refuse(
+                Refused(self.call, "This answer was already used. Nothing ran again."), ctx
+            )
+        if ticket.about == "approval":
+            return await self._prepare(ticket, reply, ctx)
+        if ticket.about == "trust":
+            if (trust := ctx.config.trust_request) and _digest(trust) == ticket.subject:
+                with suppress(UnansweredError):
+                    ctx = await self._settle(trust, reply, ctx)
+            return await self._prepare(None, None, ctx)
+        if (parked := self.parking.find(ticket.subject)) is None:
+            raise KodineError("The call that asked is not running in this process. Call it again.")
+        parked.answer(reply)
+        return await _news_of(parked)
+
+    async def _prepare(self, ticket: Ticket | None, reply: object, ctx: Context) -> Round:
+        prepared = await prepare(self.tool, self.call, ctx)
+        if isinstance(prepared, Refused):
+            return refuse(prepared, ctx)
+        if ticket is None:
+            if not prepared.needs_approval:
+                return await self._execute(prepared, None, ctx)
+            form = await approval_form(prepared.request(ctx), ctx.workspace, self.client.has_memory)
+            return _asking(form, Ticket("approval", prepared.fingerprint))
+        try:
+            answer = read_answer(reply, "once")
+        except UnansweredError as error:
+            return await execute(prepared, error, ctx)
+        if answer != "no" and ticket.subject != prepared.fingerprint:
+            return refuse(Refused(self.call, STALE), ctx, "stale")
+        return await self._execute(prepared, answer, ctx)
+
+    async def _execute(self, prepared: Prepared, answer: Answer | None, ctx: Context) -> Round:
+        if not self.tool.asks_midway:
+            return await execute(prepared, answer, ctx)
+
+        async def work(parked: ParkedCall) -> ToolResult:
+            # A plan holds the context that it was made in, so it is made again with this user.
+            asking = replace(ctx, user=FormUser(parked.show, ctx.workspace, self.client.has_memory))
+            again = await prepare(self.tool, self.call, asking)
+            if isinstance(again, Refused):
+                return refuse(again, asking)
+            return await execute(again, answer, asking)
+
+        return await _news_of(self.parking.start(work))
+
+    def _trust_to_ask_about(self, ctx: Context) -> TrustRequest | None:
+        if self.client.was_asked_about_trust or ctx.config.trust_request is None:
+            return None
+        self.client.was_asked_about_trust = True
+        return ctx.config.trust_request
+
+    async def _settle(self, trust: TrustRequest, reply: object, ctx: Context) -> Context:
+        if (answer := read_answer(reply, "no")) != "no":
+            await self.host.config.trust(trust, keep=answer == "project")
+        return await ctx.refreshed()
+
+
+async def _news_of(parked: ParkedCall) -> Round:
+    news = await parked.next_round()
+    return _asking(news, Ticket("running call", parked.id)) if isinstance(news, Form) else news
+
+
+def _asking(form: Form, ticket: Ticket) -> types.InputRequiredResult:
+    requests: types.InputRequests = {_KEY: form.as_request()}
+    return types.InputRequiredResult(input_requests=requests, request_state=str(ticket))
+
+
+def _digest(trust: TrustRequest) -> str:
+    return hashlib.sha256(json.dumps(trust.record()).encode()).hexdigest()

@@ -1,0 +1,41 @@
+"""Kodine's tools and results in MCP's terms. All outgoing text is made valid Unicode here."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import mcp_types as types
+
+from kodine.events import ToolResult
+from kodine.tools.base import AnyTool, Context
+from kodine.workspace.text import scrub
+
+
+def describe_tool(tool: AnyTool, ctx: Context, structured: bool) -> types.Tool:
+    # A hint is sent only where it differs from the protocol's default, to keep the list small.
+    hints: dict[str, Any] = {"read_only_hint": tool.read_only}
+    if not tool.read_only:
+        hints["destructive_hint"] = True
+    if tool.kind in ("read", "search", "edit"):
+        hints["open_world_hint"] = False
+    schema = tool.output_schema() if structured else None
+    return types.Tool(
+        name=tool.name,
+        description=scrub(tool.describe(ctx)),
+        input_schema=tool.input_schema(),
+        annotations=types.ToolAnnotations(**hints),
+        output_schema=schema,
+    )
+
+
+def to_result(result: ToolResult, notes: Sequence[str], structured: bool) -> types.CallToolResult:
+    content: list[types.ContentBlock] = [types.TextContent(type="text", text=scrub(result.text))]
+    content += (
+        types.ImageContent(type="image", data=image.base64, mime_type=image.media_type)
+        for image in result.images
+    )
+    content += (types.TextContent(type="text", text=scrub(f"[Kodine: {note}]")) for note in notes)
+    data = None
+    if structured and result.data:
+        data = json.loads(scrub(json.dumps(result.data, ensure_ascii=False)))
+    return types.CallToolResult(content=content, is_error=result.is_error, structured_content=data)

@@ -1,0 +1,59 @@
+"""A raw MCP client for `kodine mcp`, in either protocol era."""
+
+from support.command import KODINE
+from support.peer import Peer
+
+ERAS = ("handshake", "stateless")
+_INFO = {"name": "test-client", "version": "1"}
+
+
+def accept(answer=None):
+    """A form handler. With no answer, it submits the defaults."""
+    return lambda form: {"action": "accept", "content": {"answer": answer} if answer else {}}
+
+
+def text_of(result):
+    return result["content"][0]["text"]
+
+
+class Mcp(Peer):
+    """Without `on_form`, it declares that it cannot show forms."""
+
+    def __init__(self, root, *arguments, era="handshake", on_form=None, argv=None):
+        self.era, self.on_form, self.forms = era, on_form, []
+        self.capabilities = {"elicitation": {"form": {}}} if on_form else {}
+        argv = argv or [KODINE, "mcp", *arguments]
+        super().__init__(argv, root, {"elicitation/create": self._show})
+        if era == "handshake":
+            hello = {"protocolVersion": "2025-11-25", "clientInfo": _INFO}
+            self.info = self.request("initialize", hello | {"capabilities": self.capabilities})
+            self.notify("notifications/initialized")
+
+    def begin(self, method, params=None):
+        if self.era == "stateless":
+            envelope = {
+                "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+                "io.modelcontextprotocol/clientCapabilities": self.capabilities,
+                "io.modelcontextprotocol/clientInfo": _INFO,
+            }
+            params = {**(params or {}), "_meta": envelope | (params or {}).get("_meta", {})}
+        return super().begin(method, params)
+
+    def tools(self):
+        return {tool["name"]: tool for tool in self.request("tools/list")["tools"]}
+
+    def call(self, tool, /, **arguments):
+        params = {"name": tool, "arguments": arguments}
+        result = self.request("tools/call", params)
+        while "inputRequests" in result:
+            result = self.request("tools/call", params | self.answering(result))
+        return result
+
+    def answering(self, result):
+        """What a stateless client adds to its call, to answer the questions in `result`."""
+        answers = {key: self._show(ask["params"]) for key, ask in result["inputRequests"].items()}
+        return {"inputResponses": answers, "requestState": result["requestState"]}
+
+    def _show(self, form):
+        self.forms.append(form)
+        return self.on_form(form)
