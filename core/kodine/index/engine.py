@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import anyio
 from anyio import to_thread
@@ -20,6 +20,9 @@ from kodine.index.watching import Watching
 from kodine.index.workers.parent import start_worker
 from kodine.storage import cache_home, project_key
 from kodine.workspace.ripgrep import Ripgrep
+
+if TYPE_CHECKING:
+    from kodine.index.navigation.session import Sessions
 
 _RETRIES = 3
 _QUIET_SECONDS = 0.2
@@ -47,13 +50,21 @@ class Engine:
         self._root, self._ripgrep = root, ripgrep
         self._ledger = Ledger(root, cache_home() / "index" / f"{project_key(root)}.sqlite")
         self.tracker = Tracker(root, ripgrep, self._ledger)
+        self._sessions: Sessions | None = None
 
     async def ask(self, question: Callable[[View], Awaitable[AnswerT]]) -> AnswerT:
         for retries_left in reversed(range(_RETRIES + 1)):
             replacements = self._ledger.replacements
             with suppress(StoreReplacedError):
                 backlog = await self._backlog()
-                view = View(self._root, self._ripgrep, self._ledger, backlog, self.tracker.gap)
+                view = View(
+                    self._root,
+                    self._ripgrep,
+                    self._ledger,
+                    backlog,
+                    self.tracker.gap,
+                    self._load_sessions,
+                )
                 answer = await question(view)
                 is_whole = self._ledger.replacements == replacements
                 if is_whole and not (view.is_stale and retries_left):
@@ -79,6 +90,12 @@ class Engine:
     async def aclose(self) -> None:
         with anyio.CancelScope(shield=True):
             await to_thread.run_sync(self._ledger.close)
+
+    def _load_sessions(self) -> "Sessions":
+        from kodine.index.navigation.session import Sessions
+
+        self._sessions = self._sessions or Sessions(str(self._root))
+        return self._sessions
 
     async def _backlog(self) -> dict[str, int]:
         await self.tracker.refresh()

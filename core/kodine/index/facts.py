@@ -3,9 +3,25 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
-Kind = Literal["class", "function", "method", "type", "variable", "field"]
+Kind = Literal[
+    "class",
+    "interface",
+    "enum",
+    "function",
+    "method",
+    "type",
+    "namespace",
+    "variable",
+    "field",
+    "constructor",
+]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 """In the order that results are ranked."""
+DeclarationKind = Kind | Literal["local", "parameter", "type_parameter", "import", "module"]
+"""Only a `Kind` is listed in an outline."""
+
+# Marks in front of a file's words. No identifier starts with a digit.
+EXTENDS, RENAMES = "0", "1"
 
 MAX_FILE_BYTES = 2 << 20
 TOO_LARGE = f"over {MAX_FILE_BYTES >> 20} MB"
@@ -19,12 +35,12 @@ class Definition(NamedTuple):
     name: str
     container: str
     """The names of the definitions around it, outermost first, joined by dots."""
-    kind: Kind
+    kind: DeclarationKind
     line: int
     """Of the name, as is `column`."""
     column: int
     start_line: int
-    """Decorators included."""
+    """Decorators and doc comments included."""
     end_line: int
     signature: str
     bases: str = ""

@@ -39,6 +39,8 @@ class Ledger:
         self._stored: dict[str, str] = {}
         self._pending: set[str] = set()
         self._removed: set[str] = set()
+        self.generation = 0
+        """Moves on whenever the files on disk are seen to have changed."""
         self.replacements = 0
         self.unsaved_because = ""
 
@@ -48,6 +50,10 @@ class Ledger:
     def __len__(self) -> int:
         return len(self._on_disk)
 
+    def paths(self) -> list[str]:
+        with self._lock:
+            return list(self._on_disk)
+
     def replace_listing(self, absolute_paths: Iterable[str]) -> None:
         """These are now all the project's source files."""
         on_disk = {
@@ -56,12 +62,14 @@ class Ledger:
             if (version := version_of(path))
         }
         with self._lock:
+            self.generation += on_disk != self._on_disk
             self._on_disk = on_disk
             self._compare_all()
 
     def recheck(self, paths: Iterable[str]) -> None:
         """These files were written, whatever their stamps say."""
         with self._lock:
+            self.generation += 1
             for path in paths:
                 if path in self._stored:
                     self._stored[path] = ""
@@ -112,6 +120,7 @@ class Ledger:
     def _look_at(self, path: str) -> None:
         version = version_of(self._prefix + path) if path in self._on_disk else None
         self._pending.discard(path)
+        self.generation += version != self._on_disk.get(path)
         if version is None:
             self._on_disk.pop(path, None)
             if path in self._stored:

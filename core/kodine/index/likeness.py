@@ -9,7 +9,7 @@ _LONGEST_WITH_TYPO = 60
 
 
 def fold(name: str) -> str:
-    return name.lower().replace("_", "")
+    return name.lower().replace("_", "").replace("$", "")
 
 
 class Likeness:
@@ -21,7 +21,7 @@ class Likeness:
 
     def __init__(self, name: str) -> None:
         self._folded = fold(name)
-        self._words = [word.lower() for word in _WORDS.findall(name)]
+        self._words = [word.lower() for word in _WORDS.findall(name.replace("$", ""))]
         self._typos = _typos(self._folded)
         self._typo = re.compile("|".join(self._typos))
 

@@ -17,9 +17,12 @@ if TYPE_CHECKING:
 
 MAX_NAME_LENGTH = 300
 
-_KEYWORD = re.compile(r"^(?:async\s+)?(?:class|def|function|method)\s+")
-_WORD = re.compile(r"\w+")
-_TEST_PATH = re.compile(r"(?:^|/)(?:tests?[/_.]|conftest\.)|_tests?\.")
+_KEYWORD = re.compile(r"^(?:async\s+)?(?:class|def|function|method|interface|enum)\s+")
+# A `#` starts a private name in JavaScript, but separates two names in Javadoc.
+_WORD = re.compile(r"(?:(?<![\w$])#)?[\w$]+")
+_TEST_PATH = re.compile(r"(?:^|/)(?:tests?[/_.]|conftest\.)|_tests?\.|\.(?:test|spec)\.|__tests__/")
+
+_RANKS: dict[str, int] = {kind: rank for rank, kind in enumerate(KINDS)}
 
 Filter = Callable[[Symbol], bool]
 
@@ -67,7 +70,7 @@ async def near_matches(view: "View", name: Name, keep: Filter) -> list[Symbol]:
 
     def key(symbol: Symbol) -> tuple[object, ...]:
         own = symbol.definition.name
-        nearness = own != name.last, likeness.distance(own), _is_test(symbol), len(own)
+        nearness = own != name.last, likeness.distance(own), is_test_path(symbol.path), len(own)
         return _scope_distance(qualifiers, symbol), nearness, _prominence(symbol)
 
     return await to_thread.run_sync(lambda: sorted(filter(keep, found), key=key))
@@ -90,11 +93,11 @@ def _scope_distance(qualifiers: Sequence[Likeness], symbol: Symbol) -> tuple[int
     return nearest.count(None), sum(far or 0 for far in nearest)
 
 
-def _is_test(symbol: Symbol) -> bool:
-    return _TEST_PATH.search(symbol.path) is not None
+def is_test_path(path: str) -> bool:
+    return _TEST_PATH.search(path) is not None
 
 
 def _prominence(symbol: Symbol) -> tuple[object, ...]:
     path, definition = symbol
-    order = KINDS.index(definition.kind), definition.depth, path.count("/")
-    return _is_test(symbol), order, path, definition.line, definition.column
+    order = _RANKS[definition.kind], definition.depth, path.count("/")
+    return is_test_path(path), order, path, definition.line, definition.column

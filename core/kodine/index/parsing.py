@@ -3,22 +3,45 @@
 import os
 import re
 import time
-from functools import cache
 
 import tree_sitter
 
 from kodine.errors import ToolError
-from kodine.index.facts import MAX_FILE_BYTES, SYNTAX_ERRORS, TOO_LARGE, FileFacts, Outline
+from kodine.index.facts import (
+    EXTENDS,
+    MAX_FILE_BYTES,
+    RENAMES,
+    SYNTAX_ERRORS,
+    TOO_LARGE,
+    FileFacts,
+    Outline,
+)
 from kodine.index.languages import language_of
-from kodine.index.languages.base import Language, Source
+from kodine.index.languages.base import Language
 from kodine.index.stamps import stamp_as_of
+from kodine.index.syntax.unit import Unit
 from kodine.workspace import text
 
+_TOO_COMPLEX = "too complex"
 _PARSE_CPU_SECONDS = 5
 _ALWAYS_QUICK_BYTES = 1 << 15
 _CHUNK_BYTES = 1 << 12
 _WORD = re.compile(r"\w+")
 _SPACE_BETWEEN_WORDS = bytes(code if _WORD.match(chr(code)) else 32 for code in range(256))
+
+
+class UnparsableError(Exception):
+    """Its text is the problem, in a few words."""
+
+
+def read_bytes(absolute: str) -> bytes | None:
+    """None if it cannot be read. Of a file past the limit, just enough to show that."""
+    try:
+        # Not blocking, in case a pipe has taken the file's place.
+        with open(os.open(absolute, os.O_RDONLY | os.O_NONBLOCK), "rb") as stream:
+            return stream.read(min(os.fstat(stream.fileno()).st_size, MAX_FILE_BYTES) + 1) or b""
+    except OSError:
+        return None
 
 
 def read_facts(root: str, path: str) -> FileFacts:
@@ -27,49 +50,70 @@ def read_facts(root: str, path: str) -> FileFacts:
     assert language is not None
     absolute = os.path.join(root, path)
     stamp = stamp_as_of(absolute)
-    try:
-        # Not blocking, in case a pipe has taken the file's place.
-        with open(os.open(absolute, os.O_RDONLY | os.O_NONBLOCK), "rb") as stream:
-            too_large = os.fstat(stream.fileno()).st_size > MAX_FILE_BYTES
-            data = b"" if too_large else stream.read() or b""
-    except OSError:
+    if (data := read_bytes(absolute)) is None:
         return FileFacts(path, stamp, Outline(problem="unreadable"))
-    if too_large:
-        return FileFacts(path, stamp, Outline(problem=TOO_LARGE))
-    found = outline(language, data)
+    found, marked = _read(language, path, data)
     if found.problem not in ("", SYNTAX_ERRORS):
         return FileFacts(path, stamp, found)
-    return FileFacts(path, stamp, found, _words(data))
+    return FileFacts(path, stamp, found, f" {' '.join(_words(data) | marked)} ")
 
 
-def outline(language: Language, data: bytes) -> Outline:
+def outline(language: Language, path: str, data: bytes) -> Outline:
+    return _read(language, path, data)[0]
+
+
+def parse(language: Language, path: str, data: bytes) -> Unit:
+    source, tree = parse_tree(language, path, data)
+    try:
+        return Unit(path, source, tree, language.rules)
+    except RecursionError as error:
+        raise UnparsableError(_TOO_COMPLEX) from error
+
+
+def parse_tree(language: Language, path: str, data: bytes) -> tuple[bytes, tree_sitter.Tree]:
+    """The tree, and the valid UTF-8 that its offsets count."""
     if len(data) > MAX_FILE_BYTES:
-        return Outline(problem=TOO_LARGE)
+        raise UnparsableError(TOO_LARGE)
     if text.is_binary(data):
-        return Outline(problem="binary")
+        raise UnparsableError("binary")
     try:
         source = text.scrub(text.decode(data)).encode()
-        module = _parse(language, source).root_node
-        definitions = language.definitions(module, Source(source))
-    except ToolError:
-        return Outline(problem="damaged text")
-    except (TimeoutError, RecursionError):
-        return Outline(problem="too complex")
-    return Outline(tuple(definitions), SYNTAX_ERRORS if module.has_error else "")
+    except ToolError as error:
+        raise UnparsableError("damaged text") from error
+    return source, _parse(tree_sitter.Language(language.rules.grammar(path)), source)
 
 
-def _words(data: bytes) -> str:
+def _read(language: Language, path: str, data: bytes) -> tuple[Outline, set[str]]:
+    """The outline, and the marked words that say what the file extends and renames."""
+    try:
+        unit = parse(language, path, data)
+        declarations = unit.definitions()
+    except UnparsableError as error:
+        return Outline(problem=str(error)), set()
+    except RecursionError:
+        return Outline(problem=_TOO_COMPLEX), set()
+    definitions = tuple(unit.describe(found) for found in declarations if found.is_listed)
+    bases = " ".join(name for found in declarations for name in found.base_names)
+    renamed = " ".join(found.original for found in (*unit.renamings, *unit.synonyms))
+    marked = {EXTENDS + word for word in _WORD.findall(bases)}
+    marked |= {RENAMES + word for word in _WORD.findall(renamed)}
+    problem = SYNTAX_ERRORS if unit.root.has_error else ""
+    unit.close()
+    return Outline(definitions, problem), marked
+
+
+def _words(data: bytes) -> set[str]:
     # Splitting is several times faster than the regex, but knows ASCII only.
     if data.isascii():
         words = data.translate(_SPACE_BETWEEN_WORDS).decode().split()
     else:
         words = _WORD.findall(text.decode(data))
-    return f" {' '.join(word for word in set(words) if not word[0].isdigit())} "
+    return {word for word in set(words) if not word[0].isdigit()}
 
 
-def _parse(language: Language, source: bytes) -> tree_sitter.Tree:
+def _parse(grammar: tree_sitter.Language, source: bytes) -> tree_sitter.Tree:
     """Recovering from errors can take quadratic time, so the input ends when time is up."""
-    parser = tree_sitter.Parser(_grammar(language))
+    parser = tree_sitter.Parser(grammar)
     if len(source) <= _ALWAYS_QUICK_BYTES:
         return parser.parse(source)
     deadline = time.thread_time() + _PARSE_CPU_SECONDS
@@ -79,10 +123,5 @@ def _parse(language: Language, source: bytes) -> tree_sitter.Tree:
 
     tree = parser.parse(read)
     if time.thread_time() >= deadline:
-        raise TimeoutError
+        raise UnparsableError(_TOO_COMPLEX)
     return tree
-
-
-@cache
-def _grammar(language: Language) -> tree_sitter.Language:
-    return tree_sitter.Language(language.grammar())

@@ -178,7 +178,7 @@ def _format_version() -> int:
     """Follows the code that decides what is stored, so that nobody has to remember to raise it."""
     here = Path(__file__).parent
     sources = [here / name for name in ("facts.py", "parsing.py", "store.py")]
-    sources += sorted(here.glob("languages/*.*"))
+    sources += sorted([*here.glob("languages/**/*.py"), *here.glob("syntax/*.py")])
     return zlib.crc32(b"".join(source.read_bytes() for source in sources)) >> 1
 
 

@@ -5,8 +5,10 @@ query, and only they are parsed.
 """
 
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 from anyio import to_thread
 
@@ -17,6 +19,12 @@ from kodine.index.likeness import Likeness
 from kodine.index.store import Store
 from kodine.index.tracker import only_suffixes
 from kodine.workspace.ripgrep import Ripgrep
+
+if TYPE_CHECKING:
+    from kodine.index.navigation.navigator import Navigator
+    from kodine.index.navigation.session import Sessions
+
+AnswerT = TypeVar("AnswerT")
 
 SMALL_BACKLOG_BYTES = 128 << 10
 """Parsing this much costs about as much as starting a program to avoid it."""
@@ -54,18 +62,42 @@ def parse_here(root: Path, ledger: Ledger, paths: Iterable[str]) -> None:
 
 
 class View:
-    """Names given to it are identifiers, and so need no escaping in a regex."""
+    """Names given to it are identifiers."""
 
     def __init__(
-        self, root: Path, ripgrep: Ripgrep, ledger: Ledger, backlog: dict[str, int], gap: str
+        self,
+        root: Path,
+        ripgrep: Ripgrep,
+        ledger: Ledger,
+        backlog: dict[str, int],
+        gap: str,
+        sessions: Callable[[], "Sessions"],
     ) -> None:
         self._root, self._ripgrep, self._ledger = root, ripgrep, ledger
         self._backlog, self._gap = backlog, gap
         self._parsed: set[str] = set()
         self._over_budget: set[str] = set()
         self._budget = QUERY_BUDGET_BYTES
+        self._sessions = sessions
+        self._searches: dict[str, set[str]] = {}
+        self._unsearched = 0
+        self.generation = ledger.generation
         self.is_stale = False
         """A file changed without the index hearing of it."""
+
+    @property
+    def is_complete(self) -> bool:
+        return not (self.is_stale or self._over_budget or self._gap)
+
+    def paths(self) -> list[str]:
+        return self._ledger.paths()
+
+    async def navigate(self, work: Callable[["Navigator"], AnswerT]) -> AnswerT:
+        """Runs `work` in a thread. Its answer must hold no declaration and no tree."""
+        sessions = await to_thread.run_sync(self._sessions)
+        answer, unsearched = await sessions.run(self, work)
+        self._unsearched += unsearched
+        return answer
 
     async def definitions(self, name: str, *, qualifier: str = "") -> list[Symbol]:
         """Only those with `qualifier` somewhere in their path or their container."""
@@ -74,9 +106,9 @@ class View:
             rows = store.definitions([name])
             return [row for row in rows if qualifier in row[0] or qualifier in row[1].container]
 
-        candidates = await self._defining(name)
+        candidates = await self._defining(re.escape(name))
         if qualifier and not is_small({path: self._backlog[path] for path in candidates}):
-            mentioning = await self._search(qualifier, SUFFIXES)
+            mentioning = await self._search(re.escape(qualifier), SUFFIXES)
             candidates = {path for path in candidates if path in mentioning or qualifier in path}
         await self._parse(candidates)
         return await self._symbols(select)
@@ -85,15 +117,20 @@ class View:
         await self._parse(await self._defining(likeness.pattern))
         return await self._symbols(lambda db: db.definitions(db.vocabulary().near(likeness)))
 
-    async def files_mentioning(self, name: str) -> list[str]:
-        """Files with `name` as a whole word, be it in code, a string or a comment."""
+    async def files_mentioning(self, name: str, mark: str = "") -> list[str]:
+        """Files with `name` as a whole word, be it in code, a string or a comment.
+
+        With a mark, at least those in which it plays that part.
+        """
 
         def select() -> set[str]:
-            return self._current(self._ledger.use(lambda store: store.files_mentioning(name)))
+            return self._current(
+                self._ledger.use(lambda store: store.files_mentioning(mark + name))
+            )
 
-        if is_small(self._backlog):
+        if self._is_worth_finishing():
             await self._parse(self._backlog)
-        unparsed = await self._search(rf"\b{name}\b", SUFFIXES) if self._backlog else set()
+        unparsed = await self._search(_whole(name), SUFFIXES) if self._backlog else set()
         return sorted(unparsed | await to_thread.run_sync(select))
 
     async def problems(self, name: str = "") -> dict[str, str]:
@@ -119,6 +156,8 @@ class View:
                 f"Incomplete: the index is unfinished, and {len(unread)} more files may match. "
                 "Ask again, or run `kodine index`."
             )
+        if self._unsearched:
+            notes.append(f"Incomplete: time ran out with {self._unsearched} files unsearched.")
         if self._gap:
             notes.append(f"Incomplete: {self._gap}.")
         if self.is_stale:
@@ -127,12 +166,11 @@ class View:
 
     async def _defining(self, name_pattern: str) -> set[str]:
         """The part of the backlog to parse before looking for such definitions."""
-        if is_small(self._backlog):
+        if self._is_worth_finishing():
             return set(self._backlog)
         # Finding that a file is too large costs nothing, and the answer has to say so.
         candidates = {path for path, size in self._backlog.items() if size > MAX_FILE_BYTES}
-        # Unicode word boundaries would make ripgrep twenty times slower.
-        word = rf"(?-u:\b{{start-half}}){name_pattern}(?-u:\b{{end-half}})"
+        word = _whole(name_pattern)
         for language in LANGUAGES:
             if any(path.endswith(language.suffixes) for path in self._backlog):
                 # NUL marks what ripgrep cannot decode: UTF-32, or a binary file.
@@ -142,13 +180,23 @@ class View:
 
     async def _search(self, pattern: str, suffixes: Sequence[str]) -> set[str]:
         """The backlog files that match."""
+        key = f"{suffixes} {pattern}"
+        if key not in self._searches:
+            self._searches[key] = await self._run_ripgrep(pattern, suffixes)
+        return self._searches[key] & self._backlog.keys()
+
+    def _is_worth_finishing(self) -> bool:
+        """Whether parsing the backlog costs no more than the searches that have avoided it."""
+        cost = sum(map(parsing_cost, self._backlog.values()))
+        return cost <= min(self._budget, SMALL_BACKLOG_BYTES * (1 + len(self._searches)))
+
+    async def _run_ripgrep(self, pattern: str, suffixes: Sequence[str]) -> set[str]:
         arguments = ["--files-with-matches", "--null", "--multiline", "--text"]
         arguments += [f"--max-filesize={MAX_FILE_BYTES}", f"--regexp={pattern}"]
         output = await self._ripgrep.run([*arguments, *only_suffixes(suffixes)], self._root)
         self._gap = self._gap or output.gap
         prefix = os.path.join(self._root, "")
-        paths = {path.removeprefix(prefix) for path in os.fsdecode(output.data).split("\0")}
-        return paths & self._backlog.keys()
+        return {path.removeprefix(prefix) for path in os.fsdecode(output.data).split("\0")}
 
     async def _parse(self, paths: Iterable[str]) -> None:
         for batch in in_batches(sorted(paths), self._backlog):
@@ -175,6 +223,11 @@ class View:
         changed = self._ledger.unnoticed_changes(known - self._parsed)
         self.is_stale |= bool(changed)
         return known - changed
+
+
+def _whole(pattern: str) -> str:
+    # Unicode word boundaries would make ripgrep twenty times slower.
+    return rf"(?-u:\b{{start-half}}){pattern}(?-u:\b{{end-half}})"
 
 
 def _list_files(heading: str, problems: Sequence[tuple[str, str]]) -> str:

@@ -1,12 +1,20 @@
-"""The languages that are indexed. To add one, write its module and list it here."""
+"""The languages that are indexed. To add one, write its package and list it here."""
 
 from kodine.index.languages.base import Language
+from kodine.index.languages.java import JAVA
 from kodine.index.languages.python import PYTHON
+from kodine.index.languages.typescript import JAVASCRIPT, TYPESCRIPT
 
-LANGUAGES: tuple[Language, ...] = (PYTHON,)
+LANGUAGES: tuple[Language, ...] = (
+    PYTHON,
+    JAVA,
+    TYPESCRIPT,
+    JAVASCRIPT,
+)
 SUFFIXES = tuple(suffix for language in LANGUAGES for suffix in language.suffixes)
 LANGUAGE_NAMES = ", ".join(language.name for language in LANGUAGES)
+_BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}
 
 
 def language_of(path: str) -> Language | None:
-    return next((language for language in LANGUAGES if path.endswith(language.suffixes)), None)
+    return _BY_SUFFIX.get(path[path.rfind(".") :])

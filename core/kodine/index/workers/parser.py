@@ -7,12 +7,13 @@ from kodine.index.workers.child import Host
 
 
 def main() -> None:
-    # Parsing makes many objects and no cycles.
+    # Parsing makes many objects, and few that need the collector. One run a batch is enough.
     gc.disable()
     host = Host()
     while True:
         root, paths = host.receive()
         host.send([read_facts(root, path) for path in paths])
+        gc.collect(0)
 
 
 if __name__ == "__main__":

@@ -2,22 +2,20 @@
 
 from collections.abc import Sequence
 
-from pydantic import Field
-
 from kodine.events import Location, ToolResult
 from kodine.index.facts import Symbol
+from kodine.index.navigation.answers import Place
 from kodine.permissions.rules import Need
 from kodine.tools.access import search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
-from kodine.tools.code.locations import Locations, after_name, report
+from kodine.tools.code.locations import Count, Locations, Start, after_name, report
 from kodine.tools.code.outlines import outline_of, source_language
-from kodine.tools.paging import Limit, Offset
 
 
 class Arguments(Shape):
-    file: str = Field(description="Path of a source file.")
-    limit: Limit = 500
-    offset: Offset = 0
+    file: str
+    limit: Count = 500
+    offset: Start = 0
 
 
 class DocumentSymbols(Tool[Arguments]):
@@ -40,7 +38,7 @@ class DocumentSymbols(Tool[Arguments]):
         async def run() -> ToolResult:
             outline = await outline_of(ctx, path)
             return report(
-                [Symbol(shown, definition) for definition in outline.definitions],
+                [Place(Symbol(shown, definition)) for definition in outline.definitions],
                 args.offset,
                 args.limit,
                 _render,
@@ -51,7 +49,7 @@ class DocumentSymbols(Tool[Arguments]):
         return Plan(f"Outline {shown}", run, locations=(Location(path),))
 
 
-def _render(symbol: Symbol) -> str:
-    found = symbol.definition
+def _render(place: Place) -> str:
+    found = place.symbol.definition
     lines = f"{found.line}-{found.end_line}" if found.end_line > found.line else found.line
     return f"{'  ' * found.depth}{lines} {found.kind} {found.name}{after_name(found)}"

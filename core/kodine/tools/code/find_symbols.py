@@ -9,11 +9,11 @@ from kodine.events import ToolResult
 from kodine.index.facts import Kind, Symbol
 from kodine.index.languages import LANGUAGE_NAMES
 from kodine.index.lookup import Name, exact_matches, near_matches
+from kodine.index.navigation.answers import Certainty, Place
 from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
-from kodine.tools.code.locations import Certainty, Locations, after_name, report
-from kodine.tools.paging import Limit, Offset
+from kodine.tools.code.locations import Count, Locations, Start, any_case, describe, report
 
 if TYPE_CHECKING:
     from kodine.index.view import View
@@ -21,17 +21,11 @@ if TYPE_CHECKING:
 _SCOPE = f"Only {LANGUAGE_NAMES} files are indexed; ignored files and links are skipped."
 
 
-def _any_case(kind: object) -> object:
-    return (kind.strip().lower() or None) if isinstance(kind, str) else kind
-
-
 class Arguments(Shape):
     name: str = Field(description="Such as `page` or `Paginator.page`.")
-    kind: Annotated[Kind | None, BeforeValidator(_any_case)] = Field(
-        None, description="Only this kind."
-    )
-    limit: Limit = 50
-    offset: Offset = 0
+    kind: Annotated[Kind | None, BeforeValidator(any_case)] = None
+    limit: Count = 50
+    offset: Start = 0
 
 
 class FindSymbols(Tool[Arguments]):
@@ -73,13 +67,12 @@ async def _search(view: "View", name: Name, args: Arguments, screen: Screen) -> 
             _SCOPE,
         ]
     return report(
-        symbols,
+        [Place(symbol, certainty) for symbol in symbols],
         args.offset,
         args.limit,
-        _render,
+        lambda place: describe(Place(place.symbol)),
         empty=f"No {args.kind or 'definition'} of that name or a similar one was found.",
         notes=[*notes, screen.note()],
-        certainty=certainty,
     )
 
 
@@ -94,8 +87,3 @@ async def _explain_miss(
     if example := next(filter(screen.admits, mentions), None):
         return f"`{name.last}` does appear in {example}; it may be local, or come from a library."
     return ""
-
-
-def _render(symbol: Symbol) -> str:
-    path, found = symbol
-    return f"{path}:{found.line} {found.kind} {found.qualified_name}{after_name(found)}"

@@ -2,29 +2,48 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from typing import Annotated, Any, TypeVar
+
+from pydantic import Field
 
 from kodine.events import ToolResult
-from kodine.index.facts import Definition, Symbol
+from kodine.index.facts import Definition
+from kodine.index.navigation.answers import Certainty, Place
 from kodine.tools.base import Shape
-from kodine.tools.paging import paginate
+from kodine.tools.paging import MAX_LIMIT, paginate
 from kodine.workspace.text import printable, scrub
 
-Certainty = Literal["exact", "override", "possible"]
+# As in paging, but undescribed: repeated over all these tools, the words would crowd the tool list.
+Count = Annotated[int, Field(ge=1, le=MAX_LIMIT)]
+Start = Annotated[int, Field(ge=0)]
+
+_LEADING_TYPE = re.compile(r"([\w.]+(?:<.*>)?(?:\[\])*) $")
+_KEYWORDS = frozenset(
+    {"class", "interface", "enum", "record", "type", "namespace", "module", "def", "function"}
+    | {"const", "let", "var", "async", "get", "set", "static", "abstract", "readonly", "default"}
+    | {"public", "protected", "private", "override", "declare", "for", "as", "struct", "union"}
+    | {"func", "fn", "fun", "val", "trait", "mod", "mut", "object", "typealias", "using"}
+)
+
+HitT = TypeVar("HitT")
 
 
-class SymbolLocation(Shape):
+class Location(Shape):
     path: str
     line: int
     column: int
     name: str
     kind: str
     certainty: Certainty
+
+
+class SymbolLocation(Location):
     qualified_name: str
     start_line: int
     end_line: int
     signature: str
     bases: list[str]
+    remark: str
 
 
 class Locations(Shape):
@@ -33,49 +52,83 @@ class Locations(Shape):
     notes: list[str]
 
 
+def any_case(choice: object) -> object:
+    return (choice.strip().lower() or None) if isinstance(choice, str) else choice
+
+
+def label(certainty: Certainty) -> str:
+    return "" if certainty == "exact" else f" [{certainty}]"
+
+
 def after_name(definition: Definition) -> str:
-    """The rest of the signature, such as the parameters."""
-    for word in re.finditer(r"\w+", definition.signature):
-        if word[0] == definition.name:
-            return definition.signature[word.end() :]
-    return ""
+    """The rest of the signature, such as the parameters. A type before the name moves behind."""
+    name, signature = definition.name, definition.signature
+    if name == "(anonymous)":
+        return f" {' '.join(definition.bases.split())}"
+    if (found := re.search(rf"(?<![\w$]){re.escape(name)}(?![\w$])", signature)) is None:
+        return ""
+    rest = signature[found.end() :]
+    written = _LEADING_TYPE.search(signature[: found.start()])
+    if written is None or written[1] in _KEYWORDS:
+        return rest
+    return f"{rest}: {written[1]}" if rest.startswith("(") else f": {written[1]}{rest}"
 
 
-def report(
-    symbols: Sequence[Symbol],
+def describe(place: Place, before_remark: str = "; ") -> str:
+    (path, found), certainty, remark = place
+    head = f"{path}:{found.line}{label(certainty)} {found.kind} {found.qualified_name}"
+    return head + after_name(found) + (remark and before_remark + remark)
+
+
+def page_of(
+    hits: Sequence[HitT],
     offset: int,
     limit: int,
-    render: Callable[[Symbol], str],
+    render: Callable[[HitT], str],
     *,
     empty: str,
     notes: Sequence[str],
-    certainty: Certainty = "exact",
-) -> ToolResult:
-    notes = [_one_line(note) for note in notes if note]
+) -> tuple[str, Sequence[HitT], list[str]]:
+    """The text, the hits that it shows, and the notes that are not blank."""
+    notes = [one_line(note) for note in notes if note]
     page = paginate(
-        symbols, offset, limit, lambda hit: _one_line(render(hit)), empty=empty, notes=notes
+        hits, offset, limit, lambda hit: one_line(render(hit)), empty=one_line(empty), notes=notes
     )
-    locations = [_location(symbol, certainty) for symbol in page.hits]
-    return ToolResult(page.text, {"locations": locations, "total": len(symbols), "notes": notes})
+    return page.text, page.hits, notes
 
 
-def _one_line(text: str) -> str:
+def report(
+    places: Sequence[Place],
+    offset: int,
+    limit: int,
+    render: Callable[[Place], str],
+    *,
+    empty: str,
+    notes: Sequence[str],
+) -> ToolResult:
+    text, shown, notes = page_of(places, offset, limit, render, empty=empty, notes=notes)
+    locations = [location(place) for place in shown]
+    return ToolResult(text, {"locations": locations, "total": len(places), "notes": notes})
+
+
+def one_line(text: str) -> str:
     """A file's name may hold a line feed."""
     return printable(text).replace("\n", "\\n")
 
 
-def _location(symbol: Symbol, certainty: Certainty) -> dict[str, Any]:
-    path, definition = symbol
+def location(place: Place) -> dict[str, Any]:
+    path, definition = place.symbol
     return {
         "path": scrub(path),
         "line": definition.line,
         "column": definition.column,
         "name": definition.name,
         "kind": definition.kind,
-        "certainty": certainty,
+        "certainty": place.certainty,
         "qualified_name": definition.qualified_name,
         "start_line": definition.start_line,
         "end_line": definition.end_line,
         "signature": definition.signature,
         "bases": definition.bases.split(),
+        "remark": place.remark,
     }

@@ -9,6 +9,7 @@ from kodine.errors import ToolError
 from kodine.index.facts import MAX_FILE_BYTES, SYNTAX_ERRORS, TOO_LARGE, Outline
 from kodine.index.languages import LANGUAGE_NAMES, language_of
 from kodine.index.languages.base import Language
+from kodine.tools.access import Screen
 from kodine.tools.base import Context
 
 
@@ -27,20 +28,40 @@ def source_language(ctx: Context, path: Path) -> Language:
     return language
 
 
+async def source_files(ctx: Context, place: Path, screen: Screen) -> tuple[list[str], str]:
+    """The file at `place` or those below it, as they are shown, and a note if any are missing."""
+    shown = ctx.workspace.display(place)
+    if not os.path.exists(place):
+        raise ToolError(f"{shown} does not exist. Find it with list_files.")
+    if not os.path.isdir(place):
+        source_language(ctx, place)
+        return [shown], ""
+    listed, gap = await ctx.ripgrep.files(place)
+    prefix = os.path.join(ctx.workspace.root, "")
+
+    def select() -> list[str]:
+        return sorted(p.removeprefix(prefix) for p in listed if language_of(p) and screen.admits(p))
+
+    paths = await to_thread.run_sync(select)
+    if not any(map(language_of, listed)):
+        raise ToolError(f"{shown} holds no {LANGUAGE_NAMES} files; others are not supported.")
+    return paths, gap and f"Incomplete: {gap}."
+
+
 async def outline_of(ctx: Context, path: Path) -> Outline:
     language, shown = source_language(ctx, path), ctx.workspace.display(path)
     if (data := await ctx.files.read(path)) is None:
         raise ToolError(f"{shown} does not exist. Find it with list_files.")
-    outline = await to_thread.run_sync(_outline, language, data)
+    outline = await to_thread.run_sync(_outline, language, shown, data)
     if outline.problem not in ("", SYNTAX_ERRORS):
         raise _refusal(shown, outline.problem)
     return outline
 
 
-def _outline(language: Language, data: bytes) -> Outline:
+def _outline(language: Language, path: str, data: bytes) -> Outline:
     from kodine.index.parsing import outline
 
-    return outline(language, data)
+    return outline(language, path, data)
 
 
 def _refusal(shown: str, problem: str) -> ToolError:

@@ -1,0 +1,29 @@
+"""Python."""
+
+from kodine.index.languages.base import Language
+
+
+def _definition_pattern(name: str) -> str:
+    outside_a_call = r"(?:^|[)\];:])[^(\n]*"
+    gap = r"(?:[\s\\]|#.*\n)*"
+    other_targets = r"(?:[\w\s\\,.*()\[\]'\x22:-]|#.*\n)*"
+    forms = (
+        rf"(?:def|class|type)[\s\\]+{name}",
+        rf"{outside_a_call}{name}{gap}(?:,{other_targets})?=[^=]",
+        rf"{name}{gap}(?:,{other_targets})?[)\]]{gap}(?:,{other_targets})?=[^=]",
+        rf"{name}[ \t)]*:[ \t]*[^\s#]",
+    )
+    return "|".join(forms)
+
+
+def _module_path(path: str) -> str:
+    return path.rpartition(".")[0].removesuffix("/__init__").replace("/", ".")
+
+
+PYTHON = Language(
+    name="Python",
+    suffixes=(".py", ".pyi", ".pyw"),
+    rules_class="kodine.index.languages.python.rules:PythonRules",
+    definition_pattern=_definition_pattern,
+    module_path=_module_path,
+)

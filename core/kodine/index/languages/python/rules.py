@@ -1,0 +1,153 @@
+"""Python's imports, its complexity as radon counts it, and what may be dead."""
+
+import posixpath
+import sys
+from collections.abc import Iterator, Sequence
+
+import tree_sitter_python
+from tree_sitter import Node
+
+from kodine.index.languages.python.reader import PythonReader
+from kodine.index.languages.rules import Rules
+from kodine.index.resolver.project import Project
+from kodine.index.resolver.values import Module
+from kodine.index.syntax.declarations import ASSIGNED, DECORATED, Declaration
+from kodine.index.syntax.reader import Reader, first_part, part_of_type, parts
+from kodine.index.syntax.unit import LIBRARY, Unit
+
+_IN_LIBRARY = frozenset(
+    {"abc", "builtins", "collections", "collections.abc", "contextlib", "copy", "dataclasses"}
+    | {"enum", "itertools", "queue", "typing", "typing_extensions", "weakref"}
+)
+_FILES = ("/__init__.py", ".py", "/__init__.pyi", ".pyi")
+_BRANCHES = frozenset(
+    {"if_statement", "elif_clause", "conditional_expression", "boolean_operator"}
+    | {"assert_statement", "except_clause", "for_in_clause"}
+)
+# The standard library's enum and ctypes read these.
+_READ_BY_NAME = ("_missing_", "_generate_next_value_", "_ignore_", "_order_", "_fields_")
+
+
+class PythonRules(Rules):
+    rebinds_names = True
+    open_classes = True
+    calls_construct = True
+    named_arguments = True
+    root_class = "object"
+    tuple_class = "tuple"
+    constructor_name = "__init__"
+    call_member = "__call__"
+    function_nodes = frozenset({"function_definition"})
+
+    def grammar(self, path: str) -> object:
+        return tree_sitter_python.language()
+
+    def reader(self, unit: Unit) -> Reader:
+        return PythonReader(unit)
+
+    def continues(self, earlier: Declaration, later: Declaration) -> bool:
+        return earlier.kind != "class" and later.kind != "class"
+
+    def find_module(self, name: str, importer: Unit, project: Project) -> Module | None:
+        folder = posixpath.dirname(importer.path)
+        relative = name.lstrip(".").replace(".", "/")
+        if name.startswith("."):
+            for _ in range(len(name) - len(name.lstrip(".")) - 1):
+                folder = posixpath.dirname(folder)
+            return _module_at(posixpath.join(folder, relative).rstrip("/"), project)
+        return project.keep(("python module", name, folder), lambda: _find(name, folder, project))
+
+    def submodule(self, module: Module, name: str, project: Project) -> Module | None:
+        if module.paths == (LIBRARY,):
+            return module if name == "abc" else None
+        return _module_at(posixpath.join(module.name, name), project)
+
+    def positional_fields(self, owner: Declaration) -> Sequence[Declaration]:
+        if owner.scope is None or not any(n.endswith("NamedTuple") for n in owner.base_names):
+            return ()
+        members = (declared[0] for declared in owner.scope.fill().names.values())
+        return [member for member in members if member.kind == "field" and member.type]
+
+    def decisions(self, node: Node) -> int:
+        match node.type:
+            case "for_statement" | "while_statement":
+                return 1 + (node.child_by_field_name("alternative") is not None)
+            case "try_statement":
+                return int(part_of_type(node, "else_clause") is not None)
+            case "if_clause":
+                return int(node.parent is not None and node.parent.type != "case_clause")
+            case "match_statement":
+                cases = parts(node.child_by_field_name("body"))
+                return len(cases) - any(map(_catches_all, cases))
+        return int(node.type in _BRANCHES)
+
+    def stops_counting(self, node: Node) -> bool:
+        return node.type in ("assert_statement", "class_definition", "decorator", "parameters")
+
+    def may_be_dead(self, declaration: Declaration) -> bool:
+        name = declaration.name
+        if declaration.traits & DECORATED or name == "_" or name in _READ_BY_NAME:
+            return False
+        if name.startswith("__") and name.endswith("__"):
+            return False
+        owner = declaration.owner
+        if declaration.kind == "field" and not declaration.traits & ASSIGNED and owner:
+            # A decorator or a metaclass may turn the class's fields into something else.
+            if owner.traits & DECORATED or owner.bases:
+                return False
+        return name.startswith("_") or declaration.parent.kind == "function"
+
+
+def _catches_all(case: Node) -> bool:
+    patterns = [part for part in parts(case) if part.type == "case_pattern"]
+    if len(patterns) != 1:
+        return False
+    inner = first_part(patterns[0])
+    return inner is None or (inner.type == "dotted_name" and inner.named_child_count == 1)
+
+
+def _module_at(base: str, project: Project) -> Module | None:
+    for ending in _FILES:
+        if (path := (base + ending).lstrip("/")) in project.paths:
+            return Module(base, (path,), is_file=True)
+    return Module(base) if project.is_folder(base) else None
+
+
+def _find(name: str, folder: str, project: Project) -> Module | None:
+    if name in _IN_LIBRARY:
+        return Module(name, (LIBRARY,))
+    top, relative = name.partition(".")[0], name.replace(".", "/")
+    if top in sys.stdlib_module_names:
+        # Only a script's own folder comes before the standard library.
+        script = _module_at(posixpath.join(folder, relative), project)
+        return script if script and script.paths and not _is_package(folder, project) else None
+    found = (_module_at(posixpath.join(r, relative), project) for r in _roots(top, folder, project))
+    modules = [module for module in found if module]
+    # A folder with no __init__.py is a package only if no real one has its name.
+    return next((module for module in modules if module.paths), next(iter(modules), None))
+
+
+def _is_package(folder: str, project: Project) -> bool:
+    return posixpath.join(folder, "__init__.py") in project.paths
+
+
+def _roots(top: str, folder: str, project: Project) -> Iterator[str]:
+    """The folders that may be on the import path of a file in `folder`, the likeliest first."""
+    above = folder
+    while above:
+        if not _is_package(above, project):
+            yield from (above, f"{above}/src")
+        above = posixpath.dirname(above)
+    yield from ("", "src")
+    holders = project.keep("python roots", lambda: _package_holders(project)).get(top, [])
+    yield from sorted(holders, key=lambda root: -len(posixpath.commonprefix([root, folder])))
+
+
+def _package_holders(project: Project) -> dict[str, list[str]]:
+    """By the name of each outermost package, the folders that hold one."""
+    holders: dict[str, list[str]] = {}
+    for path in project.named("__init__.py"):
+        holder, name = posixpath.split(posixpath.dirname(path))
+        if not holder or not _is_package(holder, project):
+            holders.setdefault(name, []).append(holder)
+    return holders

@@ -1,0 +1,132 @@
+"""The points on which languages differ. The resolver asks here, and names no language itself."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import TYPE_CHECKING
+
+from kodine.index.syntax.declarations import DECORATED, PUBLIC, Declaration
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+    from kodine.index.languages.base import Language
+    from kodine.index.resolver.project import Project
+    from kodine.index.resolver.values import Module
+    from kodine.index.syntax.reader import Reader
+    from kodine.index.syntax.unit import Unit
+
+
+class Rules(ABC):
+    members_in_scope = False
+    """Inside a class, a bare name finds its members, inherited ones too."""
+    rebinds_names = False
+    """Assignment declares: a name's value is that of the assignments that reach the use."""
+    ordered_locals = False
+    """A local is in scope only from its `visible_from`."""
+    has_overloads = False
+    """Methods of one name are separate symbols, told apart by their parameter types."""
+    separate_statics = False
+    """A class and its instances have different members."""
+    open_classes = False
+    """An object may have members that its class does not declare."""
+    private_to_file = False
+    """A private member has no uses outside its file."""
+    named_arguments = False
+    """A call may name a parameter."""
+    calls_construct = False
+    """Calling a class makes an instance, with no keyword."""
+    single_method_lambdas = False
+    """A lambda can stand for an interface with one abstract method."""
+
+    root_class = ""
+    """The library class that all others extend."""
+    tuple_class = ""
+    """The library class that gives a tuple its members."""
+    constructor_name = ""
+    """As it is stored in the class's scope."""
+    call_member = ""
+    """The member that runs when an instance is called."""
+    construct_member = ""
+    """The member that runs when an instance is used as a constructor."""
+    default_export = ""
+    """The export that importers name as they like."""
+    whole_export = ""
+    """The export that takes the place of its module."""
+    constructor_words: tuple[str, ...] = ()
+    """Keywords that call a constructor."""
+
+    function_nodes: frozenset[str]
+    """The node types whose complexity is measured by itself."""
+
+    def __init__(self, language: Language) -> None:
+        self.language = language
+
+    @abstractmethod
+    def grammar(self, path: str) -> object:
+        """What the tree-sitter wheel's `language()` returns."""
+
+    @abstractmethod
+    def reader(self, unit: Unit) -> Reader: ...
+
+    @abstractmethod
+    def find_module(self, name: str, importer: Unit, project: Project) -> Module | None:
+        """What an import names. None if it is outside the project and the library stub."""
+
+    @abstractmethod
+    def decisions(self, node: Node) -> int:
+        """How many branches this node adds to a function, not counting its children."""
+
+    def library(self) -> bytes:
+        """A stub of the standard library, in the language itself."""
+        package = type(self).__module__.rpartition(".")[0]
+        return files(package).joinpath("library.txt").read_bytes()
+
+    def submodule(self, module: Module, name: str, project: Project) -> Module | None:
+        return None
+
+    def module_files(self, module: Module, name: str, project: Project) -> Sequence[Unit]:
+        """The files in which a module's member may be declared."""
+        return [unit for path in module.paths if (unit := project.unit(path))]
+
+    def global_files(self, name: str, user: Unit, project: Project) -> Sequence[Unit]:
+        """The files whose top level is in scope with no import, such as those of a package."""
+        return ()
+
+    def continues(self, earlier: Declaration, later: Declaration) -> bool:
+        """Whether two declarations of one name in one scope are one symbol."""
+        return False
+
+    def further_parts(self, owner: Declaration, project: Project) -> Sequence[Declaration]:
+        """Other declarations that add members and bases to a class."""
+        named = owner.parent.names.get(owner.name, ())
+        return [part for part in named if part.first is owner and part.scope]
+
+    def has_detached_members(self, owner: Declaration) -> bool:
+        """Whether some may be declared outside it, with a `Declaration.receiver`."""
+        return False
+
+    def positional_fields(self, owner: Declaration) -> Sequence[Declaration]:
+        """The fields that an instance unpacks to, as a tuple would."""
+        return ()
+
+    def conversion(self, given: str, wanted: str) -> int | None:
+        """How a library class fits another that it does not extend: see `overloads.Fit`."""
+        return None
+
+    def is_closed(self, library_class: str) -> bool:
+        """Whether the stub gives all of this class's bases and subclasses."""
+        return False
+
+    def has_body(self, function: Node) -> bool:
+        return function.children[-1].type != ";"
+
+    def stops_counting(self, node: Node) -> bool:
+        """Whether this node's children add nothing to the function around it."""
+        return False
+
+    def may_be_dead(self, declaration: Declaration) -> bool:
+        """False for whatever a runtime, a framework or an outside caller may use."""
+        return not declaration.traits & (PUBLIC | DECORATED) and declaration.kind != "constructor"

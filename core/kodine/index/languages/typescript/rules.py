@@ -1,0 +1,79 @@
+"""How TypeScript and JavaScript bind names, their complexity, and what may be dead."""
+
+from collections.abc import Sequence
+
+import tree_sitter_typescript
+from tree_sitter import Node
+
+from kodine.index.languages.rules import Rules
+from kodine.index.languages.typescript.lowering import CALL, CONSTRUCT
+from kodine.index.languages.typescript.module_reader import WHOLE, ModuleReader
+from kodine.index.languages.typescript.modules import find_file
+from kodine.index.resolver.project import Project
+from kodine.index.resolver.values import Module
+from kodine.index.syntax.declarations import DECORATED, PRIVATE, PUBLIC, STATIC, Declaration
+from kodine.index.syntax.reader import Reader
+from kodine.index.syntax.unit import Unit
+
+_BRANCHES = frozenset(
+    {f"{word}_statement" for word in ("if", "while", "do", "for", "for_in")}
+    | {"switch_case", "catch_clause", "ternary_expression", "&&", "||", "??", "&&=", "||=", "??="}
+)
+
+
+class TypeScriptRules(Rules):
+    separate_statics = True
+    open_classes = True
+    private_to_file = True
+    root_class = "Object"
+    tuple_class = "Array"
+    constructor_name = "constructor"
+    call_member = CALL
+    construct_member = CONSTRUCT
+    default_export = "default"
+    whole_export = WHOLE
+    constructor_words = ("super",)
+    function_nodes = frozenset(
+        {"function_declaration", "generator_function_declaration", "method_definition"}
+        | {"function_expression", "generator_function", "arrow_function"}
+    )
+
+    def grammar(self, path: str) -> object:
+        # `<T>x` is a cast in a .ts file, and JSX in all the others.
+        if path.endswith((".tsx", "js", ".jsx")):
+            return tree_sitter_typescript.language_tsx()
+        return tree_sitter_typescript.language_typescript()
+
+    def reader(self, unit: Unit) -> Reader:
+        return ModuleReader(unit)
+
+    def continues(self, earlier: Declaration, later: Declaration) -> bool:
+        is_same_side = not (earlier.traits ^ later.traits) & STATIC
+        return bool(earlier.space & later.space) and is_same_side and later.kind != "type_parameter"
+
+    def find_module(self, name: str, importer: Unit, project: Project) -> Module | None:
+        folder = importer.path.rpartition("/")[0]
+        path = project.keep(("web module", name, folder), lambda: find_file(name, folder, project))
+        return Module(path, (path,), is_file=True) if path else None
+
+    def global_files(self, name: str, user: Unit, project: Project) -> Sequence[Unit]:
+        if user.is_library or name in project.library(self).scope.names:
+            return ()
+        units = project.defining(name, self.language)
+        # A file that neither imports nor exports is a script, and all that it declares is global.
+        return [unit for unit in units if unit.exports is unit.scope]
+
+    def has_detached_members(self, owner: Declaration) -> bool:
+        return owner.unit.rules.language.name == "JavaScript"
+
+    def decisions(self, node: Node) -> int:
+        return int(node.type in _BRANCHES)
+
+    def may_be_dead(self, declaration: Declaration) -> bool:
+        if declaration.traits & (DECORATED | PUBLIC) or declaration.kind == "constructor":
+            return False
+        if declaration.owner is not None or declaration.receiver is not None:
+            return bool(declaration.traits & PRIVATE)
+        unit = declaration.unit
+        is_global = declaration.parent is unit.scope and unit.exports is unit.scope
+        return not is_global and ".d." not in unit.path.rpartition("/")[2]

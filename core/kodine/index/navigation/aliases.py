@@ -1,0 +1,55 @@
+"""The other names that imports and exports give a symbol."""
+
+import re
+from pathlib import PurePosixPath
+
+from kodine.index.navigation.navigator import Navigator
+from kodine.index.syntax.declarations import Declaration
+
+
+def spellings(
+    navigator: Navigator, symbol: Declaration, *, with_synonyms: bool = False
+) -> dict[str, set[str] | None]:
+    """Its name and its aliases, each with the files where it holds, or None for any file."""
+    rules, exports = symbol.unit.rules, symbol.unit.exports.names
+    unnamed = [name for name in (rules.default_export, rules.whole_export) if name]
+    found: dict[str, set[str] | None] = {symbol.name: None}
+    waiting: list[tuple[str, str]] = []
+    seen: set[tuple[str, str]] = set()
+
+    def follow(name: str, path: str) -> None:
+        """An export with no name is told from all the others by its file."""
+        entries = {(word, path) for word in unnamed} if name in unnamed else {(name, "")}
+        waiting.extend(sorted(entries - seen))
+        seen.update(entries)
+
+    for name in (symbol.name, *(word for word in unnamed if symbol in exports.get(word, ()))):
+        follow(name, symbol.unit.path)
+    while waiting:
+        name, origin = waiting.pop()
+        for unit in navigator.scan(_renaming(navigator, name, origin), symbol.unit):
+            unit.definitions()
+            for alias in [*unit.renamings, *(unit.synonyms if with_synonyms else ())]:
+                if alias.original != name or not _stands_for(navigator, alias, symbol):
+                    continue
+                follow(alias.name, unit.path)
+                if alias.parent is unit.exports or alias.name in unit.exports.names:
+                    found[alias.name] = None
+                elif (files := found.setdefault(alias.name, set())) is not None:
+                    files.add(unit.path)
+    return {name: files for name, files in found.items() if name not in unnamed}
+
+
+def _renaming(navigator: Navigator, name: str, origin: str) -> list[str]:
+    finder = navigator.project.finder
+    paths, file = set(finder.renaming(name)), PurePosixPath(origin)
+    words = re.findall(r"\w+", file.name.partition(".")[0])
+    # An import spells out its file's name, unless it names the folder.
+    if words and words != ["index"]:
+        paths &= set(finder.mentioning(max(words, key=len)))
+    return sorted(paths)
+
+
+def _stands_for(navigator: Navigator, alias: Declaration, symbol: Declaration) -> bool:
+    meaning = navigator.resolver(alias.unit).names.meaning(alias.value)
+    return any(d.symbol is symbol for found in meaning.found for d in found.declarations)

@@ -1,0 +1,59 @@
+"""What goes into and comes out of navigation. It is cheap to import."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from kodine.index.facts import Symbol
+from kodine.index.lookup import Name
+
+Certainty = Literal["exact", "override", "possible"]
+CERTAINTIES: tuple[Certainty, ...] = ("exact", "override", "possible")
+Role = Literal["call", "use", "write", "import", "declaration", "text"]
+"""`text` is a mention in a string."""
+
+
+class Request(NamedTuple):
+    path: str | None = None
+    line: int | None = None
+    column: int | None = None
+    name: Name | None = None
+    matches: Sequence[Symbol] = ()
+    """The definitions of `name`, if no file is given."""
+    holders: Sequence[Symbol] = ()
+    """The definitions of its qualifier, in case it is inherited."""
+
+
+class Anchor(NamedTuple):
+    """A name token. It holds only until its file changes."""
+
+    path: str
+    offset: int
+
+
+class Reference(NamedTuple):
+    path: str
+    line: int
+    column: int
+    name: str
+    """As written, which under an alias is not the symbol's own."""
+    role: Role
+    certainty: Certainty
+    code: str
+    within: str
+    """The qualified name of the symbol around it."""
+    caller: Anchor | None
+
+
+class Place(NamedTuple):
+    """A declaration that answers a question."""
+
+    symbol: Symbol
+    certainty: Certainty = "exact"
+    remark: str = ""
+
+
+class Measure(NamedTuple):
+    line: int
+    end_line: int
+    name: str
+    complexity: int

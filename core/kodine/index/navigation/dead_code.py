@@ -1,0 +1,69 @@
+"""Symbols that nothing seems to use. Any doubt keeps a symbol off the list."""
+
+import re
+from collections.abc import Iterable
+
+from kodine.index.navigation.answers import Place, Reference
+from kodine.index.navigation.navigator import Navigator, symbol_of
+from kodine.index.navigation.references import references
+from kodine.index.syntax.declarations import ASSIGNED, PRIVATE, STATIC, Declaration
+from kodine.index.syntax.unit import Unit
+
+# The fixed start of a name that is put together at run time: "visit_" + kind, f"_do_{verb}".
+_NAME_PREFIX = re.compile(rb"""["'`](\w{2,}?)(?:["'`]\s*\+|%s|\$?\{)""")
+
+
+def unused(navigator: Navigator, paths: Iterable[str]) -> list[Place]:
+    found: list[Place] = []
+    for path in paths:
+        if navigator.is_out_of_time:
+            navigator.unsearched += 1
+        elif unit := navigator.project.unit(path):
+            dead: list[Declaration] = []
+            for symbol in unit.definitions():
+                is_inside_dead = any(other.spans(symbol.token.start_byte) for other in dead)
+                if not is_inside_dead and _is_unused(navigator, symbol):
+                    dead.append(symbol)
+            found += [Place(symbol_of(symbol), "possible") for symbol in dead]
+            navigator.make_room()
+    return found
+
+
+def _is_unused(navigator: Navigator, symbol: Declaration) -> bool:
+    if not symbol.is_listed or symbol.first is not None:
+        return False
+    same = [d for d in symbol.parent.names.get(symbol.name, [symbol]) if d.symbol is symbol]
+    if not all(map(symbol.unit.rules.may_be_dead, same)):
+        return False
+    classes = navigator.resolver(symbol.unit).classes
+    units = [symbol.unit]
+    if (owner := classes.owner_of(symbol)) is not None:
+        # A base that cannot be seen, or is known only from the stub, may call it.
+        lineage = classes.lineage(owner)
+        is_known = not classes.has_unseen_ancestor(owner) and not any(
+            base.unit.is_library and base.name != symbol.unit.rules.root_class for base in lineage
+        )
+        may_override = not symbol.traits & (PRIVATE | STATIC) and not is_known
+        if may_override or classes.overridden(symbol):
+            return False
+        units += [base.unit for base in lineage]
+    elif symbol.bases:
+        # A base class may register its subclasses.
+        if symbol.unit.rules.open_classes:
+            return False
+    if any(_may_be_spelled_out(symbol.name, unit) for unit in set(units)):
+        return False
+    uses = references(navigator, symbol)
+    return not navigator.unsearched and not any(_keeps_alive(use, symbol) for use in uses)
+
+
+def _keeps_alive(use: Reference, symbol: Declaration) -> bool:
+    if use.role == "declaration" or (use.role == "write" and use.certainty == "exact"):
+        return False
+    first, last = symbol.node.start_point[0] + 1, symbol.node.end_point[0] + 1
+    is_recursive = use.path == symbol.unit.path and first <= use.line <= last
+    return not is_recursive or bool(symbol.traits & ASSIGNED) or symbol.scope is None
+
+
+def _may_be_spelled_out(name: str, unit: Unit) -> bool:
+    return name.encode().startswith(tuple(_NAME_PREFIX.findall(unit.source.data)))

@@ -1,0 +1,180 @@
+"""One state of the project with all that has been worked out about it."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple, TypeVar, cast
+
+from anyio import from_thread
+from tree_sitter import Node
+
+from kodine.index.facts import Symbol
+from kodine.index.languages import language_of
+from kodine.index.navigation.answers import Anchor, Role
+from kodine.index.resolver.memory import Memory
+from kodine.index.resolver.project import KEPT_SOURCE_BYTES, Project
+from kodine.index.resolver.resolver import Resolver
+from kodine.index.resolver.values import Found, Meaning, Module, Static, options
+from kodine.index.syntax import expressions as e
+from kodine.index.syntax.declarations import CLASS_KINDS, PROPERTY, Declaration
+from kodine.index.syntax.unit import Unit
+
+SEARCH_SECONDS = 30
+_KEPT_ANSWERS = 64
+_KEPT_RESULTS = 200_000
+
+AnswerT = TypeVar("AnswerT")
+
+
+class Reading(NamedTuple):
+    """What one identifier refers to."""
+
+    symbols: tuple[Declaration, ...]
+    role: Role
+    constructors: tuple[Declaration, ...] = ()
+    """Those that run, if it calls a class."""
+    is_open: bool = False
+    """It may refer to something else, since a type is unknown."""
+    is_member: bool = False
+    """It follows a receiver."""
+    is_ambiguous: bool = False
+    """Of several overloads, it is not known which is meant."""
+    is_virtual: bool = True
+    """An override may run in its place, which is not so after `super`."""
+
+
+class Navigator:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.unsearched = 0
+        """How many files the present query had no time for."""
+        self._memory = Memory()
+        self._resolvers: dict[type, Resolver] = {}
+        self._answers: dict[object, object] = {}
+        self._deadline = 0.0
+
+    def begin_query(self) -> None:
+        self.unsearched, self._deadline = 0, time.monotonic() + SEARCH_SECONDS
+
+    def make_room(self) -> None:
+        """Any declaration that the caller holds may be gone afterwards."""
+        if self.project.parsed_bytes > 2 * KEPT_SOURCE_BYTES or len(self._memory) > _KEPT_RESULTS:
+            self.project.drop_units()
+            self._memory, self._resolvers = Memory(), {}
+
+    @property
+    def is_out_of_time(self) -> bool:
+        from_thread.check_cancelled()
+        return time.monotonic() > self._deadline
+
+    def resolver(self, unit: Unit) -> Resolver:
+        kind = type(unit.rules)
+        if kind not in self._resolvers:
+            self._resolvers[kind] = Resolver(self.project, self._memory, unit.rules)
+        return self._resolvers[kind]
+
+    def remembered(self, key: object, work: Callable[[], AnswerT]) -> AnswerT:
+        """For whole answers, which must hold no declaration."""
+        answer = self._answers.pop(key) if key in self._answers else work()
+        if not self.unsearched:
+            self._answers[key] = answer
+            if len(self._answers) > _KEPT_ANSWERS:
+                del self._answers[next(iter(self._answers))]
+        return cast(AnswerT, answer)
+
+    def scan(self, paths: Iterable[str], like: Unit) -> Iterator[Unit]:
+        """Those that can use the symbols of `like`. Each is good only until the next is taken,
+        unless `project.unit` is called for it."""
+        for path in paths:
+            language = language_of(path)
+            if language is None or not language.can_use(like.rules.language):
+                continue
+            if self.is_out_of_time:
+                self.unsearched += 1
+                continue
+            with self.project.borrow(path, self._memory.forgetter()) as unit:
+                if unit is not None:
+                    yield unit
+
+    def declaration(self, anchor: Anchor) -> Declaration | None:
+        unit = self.project.unit(anchor.path)
+        return unit and unit.declaration_at(anchor.offset)
+
+    def read(self, unit: Unit, node: Node) -> Reading | None:
+        """None for a name that refers to nothing, such as a label."""
+        with suppress(RecursionError):
+            return self._read(unit, node)
+        return Reading((), "use", is_open=True, is_member=True)
+
+    def _read(self, unit: Unit, node: Node) -> Reading | None:
+        resolver = self.resolver(unit)
+        declared = unit.declaration_at(node.start_byte)
+        if declared is not None and declared.kind == "import":
+            return self._reading(resolver, e.Use(declared.value, is_import=True))
+        if declared is not None:
+            also = self._reading(resolver, e.Use(declared.also)) if declared.also else None
+            is_again = declared.first is not None and declared.scope is None
+            if also is None or not (also.symbols or declared.kind == "local"):
+                return Reading((declared.symbol,), "write" if is_again else "declaration")
+            return also._replace(symbols=(*also.symbols, declared.symbol))
+        use = unit.reader.use(node)
+        return use and self._reading(resolver, use)
+
+    def _reading(self, resolver: Resolver, use: e.Use) -> Reading:
+        meaning = resolver.names.meaning(use.expression)
+        symbols: list[Declaration] = []
+        is_ambiguous = False
+        for found in meaning.found:
+            chosen = _overloads(resolver, found, use)
+            is_ambiguous |= resolver.rules.has_overloads and len(chosen) > 1 and not use.is_import
+            symbols += [declaration.symbol for declaration in chosen]
+        if not symbols:
+            symbols = self._modules(meaning)
+        constructors: list[Declaration] = []
+        if use.call is not None and (use.call.constructs or resolver.rules.calls_construct):
+            for made in options(resolver.evaluate(use.expression)):
+                if isinstance(made, Static):
+                    declared = Found(tuple(resolver.classes.constructors(made.of)))
+                    constructors += [found.symbol for found in _overloads(resolver, declared, use)]
+        is_call = use.call or use.context or any(found.traits & PROPERTY for found in symbols)
+        return Reading(
+            tuple(sorted(dict.fromkeys(symbols), key=lambda found: found.unit.is_library)),
+            "import" if use.is_import else "call" if is_call else "use",
+            tuple(dict.fromkeys(constructors)),
+            meaning.is_open,
+            isinstance(use.expression, e.Member) and not use.is_import,
+            is_ambiguous,
+            not isinstance(getattr(use.expression, "of", None), e.Super),
+        )
+
+    def _modules(self, meaning: Meaning) -> list[Declaration]:
+        paths = [v.paths[0] for v in meaning.values if isinstance(v, Module) and v.is_file]
+        return [unit.module for path in paths if (unit := self.project.unit(path))]
+
+
+def anchor_of(declaration: Declaration) -> Anchor:
+    return Anchor(declaration.unit.path, declaration.token.start_byte)
+
+
+def symbol_of(declaration: Declaration) -> Symbol:
+    return Symbol(declaration.unit.path, declaration.unit.describe(declaration))
+
+
+def _overloads(resolver: Resolver, found: Found, use: e.Use) -> list[Declaration]:
+    declared, choose = found.declarations, resolver.calls.overloads.choose
+    if not resolver.rules.has_overloads or not declared or declared[0].scope is None:
+        return list(declared)
+    if declared[0].kind in CLASS_KINDS:
+        return list(declared)
+    if use.call is not None:
+        return list(choose(declared, found.bindings, use.call))
+    signature = resolver.calls.as_function(resolver.evaluate(use.context))
+    if signature is None or len(declared) == 1:
+        return list(declared)
+    count = len(signature.overloads[0].opened().parameters)
+    arguments = [e.SignaturePart(use.context, at) for at in range(count)]
+    # In `A::f`, the first argument may be the receiver.
+    return list(
+        choose(declared, found.bindings, e.Call(None, arguments))
+        or choose(declared, found.bindings, e.Call(None, arguments[1:]))
+    )

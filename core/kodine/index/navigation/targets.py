@@ -1,0 +1,148 @@
+"""From a position or a name to the declarations that are meant."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from kodine.errors import ToolError
+from kodine.index.facts import Symbol
+from kodine.index.lookup import Name
+from kodine.index.navigation.answers import Request
+from kodine.index.navigation.callees import WORD
+from kodine.index.navigation.navigator import Navigator, Reading, symbol_of
+from kodine.index.resolver.values import Instance, Static
+from kodine.index.syntax.declarations import CLASS_KINDS, Declaration
+from kodine.index.syntax.expressions import ANY
+from kodine.index.syntax.unit import Unit
+from kodine.workspace.text import printable
+
+_MAX_CANDIDATES = 20
+_MAX_WORDS = 200
+
+
+class Target(NamedTuple):
+    name: str
+    symbols: Sequence[Declaration]
+    """Empty for something outside the project, or unknown."""
+    reading: Reading | None = None
+    position: tuple[int, int] | None = None
+
+
+def locate(navigator: Navigator, request: Request) -> Target:
+    if request.path is None:
+        assert request.name is not None
+        return _by_name(navigator, request.name, request.matches, request.holders)
+    unit = navigator.project.unit(request.path)
+    if unit is None:
+        raise ToolError(f"{request.path} cannot be parsed. Use search_files or read_file.")
+    if request.line is not None:
+        return _on_line(navigator, unit, request)
+    assert request.name is not None
+    name = request.name
+    named = [d for d in unit.definitions() if d.name == name.last and name.qualifies(symbol_of(d))]
+    if named:
+        return Target(name.last, _distinct(named))
+    for offset in unit.source.occurrences(name.last):
+        if node := unit.identifier_at(offset, offset + len(name.last.encode())):
+            return _at(navigator, unit, node)
+    raise ToolError(f"`{name.dotted}` does not appear in {unit.path}. Leave out `file`.")
+
+
+def only_symbol(target: Target, admits: Callable[[str], bool]) -> Declaration:
+    """Raises ToolError, with the candidates, unless one symbol of the project is meant."""
+    symbols = [symbol for symbol in target.symbols if admits(symbol.unit.path)]
+    reading = target.reading
+    # A name that both declares and refers, as in `{x}`, gives what it refers to first.
+    if len(symbols) == 1 or (symbols and reading and not reading.is_ambiguous):
+        return symbols[0]
+    if symbols:
+        raise ambiguous(target.name, [symbol_of(symbol) for symbol in symbols])
+    why = "the type before it is unknown" if reading and reading.is_open else "it is from a library"
+    if target.symbols:
+        why = "the permission rules protect its file"
+    raise ToolError(
+        f"`{target.name}` here is no known symbol of this project: {why}. "
+        "Try find_definition, or search_files for its text."
+    )
+
+
+def ambiguous(name: str, candidates: Sequence[Symbol]) -> ToolError:
+    lines = [
+        printable(f"{path}:{found.line} {found.kind} {found.qualified_name}: {found.signature}")
+        for path, found in candidates[:_MAX_CANDIDATES]
+    ]
+    if len(candidates) > _MAX_CANDIDATES:
+        lines.append(f"[{len(candidates) - _MAX_CANDIDATES} more; find_symbols lists them]")
+    return ToolError("\n".join([f"`{name}` is ambiguous. Give `file` and `line` of one:", *lines]))
+
+
+def declaration_of(navigator: Navigator, symbol: Symbol) -> Declaration | None:
+    path, definition = symbol
+    unit = navigator.project.unit(path)
+    if unit is None or (line := unit.source.line(definition.line)) is None:
+        return None
+    return unit.declaration_at(line[0] + len(line[1][: definition.column - 1].encode()))
+
+
+def _by_name(
+    navigator: Navigator, name: Name, matches: Sequence[Symbol], holders: Sequence[Symbol]
+) -> Target:
+    found = [declaration_of(navigator, symbol) for symbol in matches]
+    for holder in (declaration_of(navigator, symbol) for symbol in holders):
+        if holder is not None and holder.kind in CLASS_KINDS:
+            names = navigator.resolver(holder.unit).names
+            for receiver in (Instance(holder), Static(holder)):
+                inherited = names.member(receiver, name.last, ANY).found
+                found += [member for group in inherited for member in group.declarations]
+    if not (symbols := _distinct([d for d in found if d and not d.unit.is_library])):
+        raise ToolError(f"`{name.dotted}` is not defined here. find_symbols lists similar names.")
+    return Target(name.last, symbols)
+
+
+def _distinct(declarations: Sequence[Declaration]) -> list[Declaration]:
+    """A class stands for its constructors too."""
+    symbols = dict.fromkeys(declaration.symbol for declaration in declarations)
+    return [s for s in symbols if not (s.kind == "constructor" and s.owner in symbols)]
+
+
+def _on_line(navigator: Navigator, unit: Unit, request: Request) -> Target:
+    assert request.line is not None
+    if (line := unit.source.line(request.line)) is None:
+        raise ToolError(f"{unit.path} has only {unit.root.end_point[0] + 1} lines.")
+    start, text = line
+    where = f"{unit.path}:{request.line}"
+    words = WORD.finditer(unit.source.data, start, start + len(text.encode()))
+    spans = [
+        word.span() for word in words if not request.name or word[0] == request.name.last.encode()
+    ]
+    if request.column is not None:
+        offset = start + len(text[: request.column - 1].encode())
+        for span in spans:
+            if span[0] <= offset <= span[1] and (node := unit.identifier_at(*span)):
+                return _at(navigator, unit, node)
+    nodes = [node for span in spans[:_MAX_WORDS] if (node := unit.identifier_at(*span))]
+    targets = [target for node in nodes if (target := _at(navigator, unit, node)).reading]
+    declared = [
+        target
+        for target in targets
+        if target.reading and target.reading.role == "declaration" and target.symbols[0].is_listed
+    ]
+    listed = [target for target in targets if any(s.is_listed for s in target.symbols)]
+    distinct = {(t.name, *t.symbols): t for t in reversed(declared[:1] or listed or targets)}
+    if len(distinct) == 1:
+        return next(iter(distinct.values()))
+    if not distinct:
+        wanted = f"`{request.name.last}`" if request.name else "a symbol"
+        raise ToolError(
+            f"{where} does not name {wanted}. It reads: {printable(text.strip()[:160])}"
+        )
+    choices = [f"{t.name} (column {t.position[1]})" for t in distinct.values() if t.position]
+    shown = ", ".join(choices[::-1][:_MAX_CANDIDATES])
+    raise ToolError(f"{where} is ambiguous: {shown}. Give `symbol` or `column`.")
+
+
+def _at(navigator: Navigator, unit: Unit, node: Node) -> Target:
+    reading = navigator.read(unit, node)
+    symbols = [s for s in reading.symbols if not s.unit.is_library] if reading else []
+    return Target(unit.source.text(node), symbols, reading, unit.source.position(node))

@@ -1,0 +1,224 @@
+"""Calls: which overload runs, what its type parameters stand for, and what it returns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from kodine.index.resolver.overloads import Overloads, is_lambda, parameter_at
+from kodine.index.resolver.values import (
+    NULL,
+    Bindings,
+    Foreign,
+    Found,
+    Function,
+    Instance,
+    Meaning,
+    Static,
+    Tuple,
+    Union,
+    Value,
+    Variable,
+    merge,
+    options,
+    substitute,
+    union,
+)
+from kodine.index.syntax.declarations import ABSTRACT, OVERLOAD, Declaration
+from kodine.index.syntax.expressions import ANY, Call, Expr
+
+if TYPE_CHECKING:
+    from kodine.index.languages.rules import Rules
+    from kodine.index.resolver.resolver import Resolver
+
+_MAX_DEPTH = 4
+
+
+class Calls:
+    def __init__(self, resolver: Resolver, rules: Rules) -> None:
+        self._resolver, self._rules = resolver, rules
+        self.overloads = Overloads(resolver, rules)
+
+    def result(self, call: Call) -> Value:
+        return union(self._result(call, callee) for callee in self._callees(call))
+
+    def expected(self, call: Call, place: int | str) -> Value:
+        wanted = []
+        for overload, bindings in self._targets(call):
+            if (parameter := parameter_at(overload, place)) is not None:
+                inferred = self._infer(call, overload, bindings, with_lambdas=False)
+                wanted.append(substitute(self._resolver.evaluate(parameter.type), inferred))
+        return union(wanted)
+
+    def keyword(self, call: Call, name: str) -> Meaning:
+        resolver = self._resolver
+        meanings = []
+        for callee in options(resolver.evaluate(call.callee)):
+            function = self._function(callee)
+            declared = [
+                found
+                for overload in (function.overloads if function else ())
+                if (scope := overload.opened().scope) is not None
+                for found in scope.names.get(name, ())
+                if found.kind == "parameter"
+            ]
+            if declared:
+                meanings.append(Meaning((Found(tuple(declared)),)))
+            elif isinstance(callee, Static):
+                meanings.append(resolver.names.member(Instance(callee.of), name, ANY))
+        # An unknown function's keyword is no use of anything that merely shares its name.
+        return merge(meanings)._replace(is_open=False) if meanings else Meaning()
+
+    def signature_part(self, value: Value, index: int | None) -> Value:
+        found = []
+        for option in options(value):
+            if function := self.as_function(option):
+                signature = function.overloads[0].opened()
+                if index is None:
+                    part = self._resolver.result_of(signature)
+                else:
+                    parameter = parameter_at(signature, index)
+                    part = parameter and self._resolver.evaluate(parameter.type)
+                found.append(substitute(part, dict(function.bindings)))
+        return union(found)
+
+    def as_function(self, value: Value) -> Function | None:
+        """The signature that a lambda must have to be of this type."""
+        resolver = self._resolver
+        if isinstance(value, Variable):
+            value = resolver.evaluate(value.of.type)
+        if not (isinstance(value, Instance) and self._rules.single_method_lambdas):
+            return None if isinstance(value, Static) else self._function(value)
+        classes, concrete = resolver.classes, set()
+        for owner in classes.lineage(value.of) if value.of.kind == "interface" else ():
+            for members in owner.scope.fill().names.values() if owner.scope else ():
+                for method in (member for member in members if member.kind == "method"):
+                    shape = method.name, len(method.opened().parameters)
+                    if method.traits & ABSTRACT and shape not in concrete:
+                        return Function((method,), tuple(classes.bindings(value).items()))
+                    concrete.add(shape)
+        return None
+
+    def _callees(self, call: Call) -> Iterator[Value]:
+        resolver, maker = self._resolver, self._rules.construct_member
+        for callee in options(resolver.evaluate(call.callee)):
+            if call.constructs and maker and isinstance(callee, Instance):
+                yield resolver.value_of(resolver.names.member(callee, maker, ANY))
+            else:
+                yield callee
+
+    def _function(self, callee: Value) -> Function | None:
+        """What runs when `callee` is called."""
+        resolver = self._resolver
+        match callee:
+            case Function():
+                return callee
+            case Static(of) if constructors := resolver.classes.constructors(of):
+                signatures = [c for c in constructors if c.traits & OVERLOAD] or constructors
+                bindings = resolver.classes.bindings(resolver.classes.own_instance(of))
+                inherited = [(p, v) for p, v in bindings.items() if v != Variable(p)]
+                return Function(tuple(signatures), tuple(inherited))
+            case Instance() | Variable() if name := self._rules.call_member:
+                member = resolver.value_of(resolver.names.member(callee, name, ANY))
+                return member if isinstance(member, Function) else None
+        return None
+
+    def _targets(self, call: Call) -> Iterator[tuple[Declaration, Bindings]]:
+        for callee in self._callees(call):
+            if function := self._function(callee):
+                bindings = dict(function.bindings)
+                if isinstance(callee, Static):
+                    bindings |= self._explicit(call, callee.of)
+                for overload in self.overloads.choose(function.overloads, bindings, call):
+                    yield overload, bindings
+
+    def _result(self, call: Call, callee: Value) -> Value:
+        resolver = self._resolver
+        is_value = isinstance(callee, Instance | Variable) or getattr(callee, "is_instance", False)
+        if is_value and not self._rules.call_member:
+            # Where objects cannot be called, this is the implied accessor of a field.
+            return callee
+        if isinstance(callee, Foreign):
+            is_class = self._rules.calls_construct and callee.name[:1].isupper()
+            constructs = (call.constructs or is_class) and not callee.is_instance
+            return Foreign(callee.name, is_instance=True) if constructs else None
+        if isinstance(callee, Static):
+            return self._construct(call, callee)
+        if call.constructs and isinstance(callee, Function):
+            maker = callee.overloads[0]
+            if maker.name and maker.kind == "function":
+                return Instance(maker.symbol)
+        if (function := self._function(callee)) is None:
+            return None
+        results, bindings = [], dict(function.bindings)
+        for overload in self.overloads.choose(function.overloads, bindings, call):
+            result = resolver.result_of(overload)
+            if _is_generic(result):
+                inferred = dict.fromkeys(overload.type_parameters) | dict(
+                    self._infer(call, overload, bindings, with_lambdas=True)
+                )
+                result = substitute(result, inferred)
+            results.append(result)
+        return None if self._rules.has_overloads and len(set(results)) > 1 else union(results)
+
+    def _construct(self, call: Call, callee: Static) -> Value:
+        parameters = self._resolver.classes.type_parameters(callee.of)
+        inferred: Bindings = self._explicit(call, callee.of)
+        if parameters and not inferred:
+            for overload, bindings in self._targets(call):
+                inferred = self._infer(call, overload, bindings, with_lambdas=False)
+        return Instance(callee.of, tuple(inferred.get(parameter) for parameter in parameters))
+
+    def _explicit(self, call: Call, generic: Declaration) -> dict[Declaration, Value]:
+        arguments = map(self._resolver.evaluate, call.type_arguments)
+        return dict(zip(generic.opened().type_parameters, arguments, strict=False))
+
+    def _infer(
+        self, call: Call, overload: Declaration, bindings: Bindings, *, with_lambdas: bool
+    ) -> Bindings:
+        evaluate = self._resolver.evaluate
+        inferred: dict[Declaration, Value] = {}
+        places: list[tuple[int | str, Expr]] = [*enumerate(call.arguments), *call.keywords.items()]
+        for place, argument in places:
+            parameter = parameter_at(overload, place)
+            if parameter is not None and (with_lambdas or not is_lambda(argument)):
+                wanted = evaluate(parameter.type)
+                if _is_generic(wanted):
+                    self._unify(wanted, evaluate(argument), inferred, 0)
+        own = {p: v for p, v in inferred.items() if p in overload.type_parameters}
+        return {**inferred, **bindings, **own, **self._explicit(call, overload)}
+
+    def _unify(
+        self, wanted: Value, given: Value, inferred: dict[Declaration, Value], depth: int
+    ) -> None:
+        if given is None or given == NULL or depth > _MAX_DEPTH:
+            return
+        classes = self._resolver.classes
+        pairs: list[tuple[Value, Value]] = []
+        match wanted:
+            case Variable(of):
+                inferred.setdefault(of, given)
+            case Union(choices):
+                pairs = [(c, given) for c in sorted(choices, key=lambda c: isinstance(c, Variable))]
+            case _ if isinstance(given, Union):
+                pairs = [(wanted, option) for option in given.options]
+            case Tuple(items) if isinstance(given, Tuple):
+                pairs = list(zip(items, given.items, strict=False))
+            case Function() | Instance() if isinstance(given, Function):
+                pairs = [(self.signature_part(wanted, None), self.signature_part(given, None))]
+            case Function() if isinstance(given, Static):
+                pairs = [(self.signature_part(wanted, None), Instance(given.of))]
+            case Instance(of, (argument,)) if isinstance(given, Static) and of.unit.is_library:
+                pairs = [(argument, Instance(given.of))]
+            case Instance(of, arguments) if isinstance(whole := classes.widen(given), Instance):
+                if seen := classes.seen_as(whole, of):
+                    pairs = list(zip(arguments, seen.arguments, strict=False))
+        for inner_wanted, inner_given in pairs:
+            self._unify(inner_wanted, inner_given, inferred, depth + 1)
+
+
+def _is_generic(value: Value) -> bool:
+    match value:
+        case Instance(_, parts) | Tuple(parts) | Union(parts):
+            return any(map(_is_generic, parts))
+    return isinstance(value, Variable | Function)

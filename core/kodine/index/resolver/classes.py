@@ -1,0 +1,257 @@
+"""Class hierarchies: ancestors, inherited members, and what overrides what."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from kodine.index.resolver.values import (
+    Bindings,
+    Foreign,
+    Instance,
+    Meaning,
+    Static,
+    Tuple,
+    Value,
+    Variable,
+    options,
+    substitute,
+    union,
+)
+from kodine.index.syntax.declarations import (
+    ASSIGNED,
+    CALLABLE_KINDS,
+    CLASS_KINDS,
+    PRIVATE,
+    STATIC,
+    Declaration,
+)
+from kodine.index.syntax.expressions import ANY, Later, Type
+
+if TYPE_CHECKING:
+    from kodine.index.languages.rules import Rules
+    from kodine.index.resolver.resolver import Resolver
+
+
+class Classes:
+    def __init__(self, resolver: Resolver, rules: Rules) -> None:
+        self._resolver, self._rules = resolver, rules
+        self._recall = resolver.memory.recall
+
+    def parts(self, owner: Declaration) -> Sequence[Declaration]:
+        return [owner, *self._rules.further_parts(owner, self._resolver.project)]
+
+    def bases(self, owner: Declaration) -> list[Value]:
+        evaluate = self._resolver.evaluate
+        written = [base for part in self.parts(owner) for base in part.bases]
+        return [option for base in written for option in options(evaluate(base))]
+
+    def written_bases(self, owner: Declaration) -> list[Declaration]:
+        """What its list of bases names, with type aliases left as they are."""
+        written = [base.make() if isinstance(base, Later) else base for base in owner.bases]
+        meanings = [self._resolver.names.meaning(b.of) for b in written if isinstance(b, Type)]
+        return [d.symbol for m in meanings for found in m.found for d in found.declarations]
+
+    def ancestors(self, owner: Declaration) -> Sequence[Value]:
+        """Nearest first, in terms of the class's own type parameters. None is an unknown one."""
+        return self._recall(self._ancestors, owner, ())
+
+    def has_unseen_ancestor(self, owner: Declaration) -> bool:
+        return not all(isinstance(ancestor, Instance) for ancestor in self.ancestors(owner))
+
+    def type_parameters(self, owner: Declaration) -> Sequence[Declaration]:
+        if owner.opened().type_parameters or not self._rules.rebinds_names:
+            return owner.type_parameters
+        return self._recall(self._implied_parameters, owner, ())
+
+    def own_instance(self, owner: Declaration) -> Instance:
+        owner = owner.symbol if owner.symbol.scope else owner
+        return Instance(owner, tuple(map(Variable, self.type_parameters(owner))))
+
+    def widen(self, value: Value) -> Value:
+        """A tuple as an instance of its library class."""
+        if not isinstance(value, Tuple):
+            return value
+        owner = self._resolver.names.library_class(self._rules.tuple_class)
+        return owner and Instance(owner, (union(value.items),))
+
+    def seen_as(self, instance: Instance, base: Declaration) -> Instance | None:
+        if instance.of is base:
+            return instance
+        for ancestor in self.ancestors(instance.of):
+            if isinstance(ancestor, Instance) and ancestor.of is base:
+                seen = substitute(ancestor, self._own_bindings(instance))
+                return seen if isinstance(seen, Instance) else None
+        return None
+
+    def bindings(self, instance: Instance) -> Bindings:
+        """What the type parameters of its class and of every ancestor stand for."""
+        return self._recall(self._bindings, instance, {})
+
+    def declared_in(self, owner: Declaration, name: str, space: int = ANY) -> list[Declaration]:
+        members = [
+            member
+            for part in self.parts(owner)
+            if part.scope is not None and part.kind not in CALLABLE_KINDS
+            for member in part.scope.fill().names.get(name, ())
+            if member.space & space and member.kind != "type_parameter"
+        ]
+        if members or not owner.name or not self._rules.has_detached_members(owner):
+            return members
+        return [m for m in self._recall(self._detached, (owner, name), []) if m.space & space]
+
+    def owner_of(self, member: Declaration) -> Declaration | None:
+        if member.receiver is None:
+            return member.owner and member.owner.symbol
+        value = self._resolver.evaluate(member.receiver)
+        return value.of if isinstance(value, Instance | Static) else None
+
+    def member(self, key: tuple[Instance | Static, str, int]) -> Meaning:
+        value, name, space = key
+        rules = self._rules
+        instance = value if isinstance(value, Instance) else Instance(value.of)
+        found: list[Declaration] = []
+        for owner in self._lineage(instance):
+            members = self.declared_in(owner, name, space)
+            if rules.separate_statics and owner.kind in ("class", "interface"):
+                on_class = isinstance(value, Static)
+                members = [m for m in members if _is_static(m) == on_class]
+            if not members:
+                continue
+            if rules.has_overloads and members[0].kind == "method":
+                found += [m for m in members if not any(self._replaces(f, m) for f in found)]
+            elif not all(m.traits & ASSIGNED and m.type is None for m in members):
+                # An assignment in a subclass sets the field that a base declares with a type.
+                is_typed = any(m.type is not None or m.kind == "method" for m in members)
+                found = members if is_typed or not found else found
+                break
+            elif not found:
+                found = members
+        if found:
+            return self._resolver.names.follow(found, self.bindings(instance))
+        is_root = instance.of.name == rules.root_class
+        is_open = rules.open_classes and (is_root or not instance.of.unit.is_library)
+        is_open |= None in self.ancestors(instance.of)
+        return Meaning(values=(Foreign(name),), is_open=is_open)
+
+    def constructors(self, owner: Declaration) -> list[Declaration]:
+        inherits = not self._rules.has_overloads
+        for ancestor in self._lineage(Instance(owner)) if inherits else [owner]:
+            if found := self.declared_in(ancestor, self._rules.constructor_name):
+                return found
+        return []
+
+    def overridden(self, member: Declaration) -> list[Declaration]:
+        """The symbols that it overrides, nearest first."""
+        owner = self.owner_of(member)
+        if owner is None or member.kind in CLASS_KINDS or member.kind == "constructor":
+            return []
+        return self.matching(member, list(self._lineage(Instance(owner, is_super=True))), owner)
+
+    def matching(
+        self, member: Declaration, owners: Sequence[Declaration], heir: Declaration
+    ) -> list[Declaration]:
+        """The members of `owners` that `member` takes the place of in the class `heir`."""
+        found = [
+            other.symbol
+            for owner in owners
+            for other in self.declared_in(owner, member.name, member.space)
+            if self._can_override(member, other) and self._replaces(member, other, heir)
+        ]
+        return list(dict.fromkeys(found))
+
+    def lineage(self, owner: Declaration) -> list[Declaration]:
+        return list(self._lineage(Instance(owner)))
+
+    def _can_override(self, member: Declaration, other: Declaration) -> bool:
+        if other.traits & PRIVATE:
+            return False
+        if self._rules.has_overloads:
+            return member.kind == "method" and not (member.traits | other.traits) & STATIC
+        return not (self._rules.separate_statics and (member.traits ^ other.traits) & STATIC)
+
+    def _replaces(
+        self, member: Declaration, other: Declaration, heir: Declaration | None = None
+    ) -> bool:
+        if not self._rules.has_overloads or other.kind not in CALLABLE_KINDS:
+            return True
+        own, others = member.opened().parameters, other.opened().parameters
+        if len(own) != len(others) or (heir := heir or self.owner_of(member)) is None:
+            return False
+        evaluate, bindings = self._resolver.evaluate, self.bindings(self.own_instance(heir))
+        for mine, theirs in zip(own, others, strict=True):
+            left, right = (
+                self._erase(substitute(evaluate(parameter.type), bindings), parameter.is_variadic)
+                for parameter in (mine, theirs)
+            )
+            if left != right and left != self._erase(evaluate(theirs.type), theirs.is_variadic):
+                return False
+        return True
+
+    def _erase(self, value: Value, is_array: bool = False, depth: int = 0) -> object:
+        if is_array:
+            return ("array", self._erase(value))
+        match value:
+            case Instance(of, arguments) if of.name == self._rules.tuple_class and arguments:
+                return self._erase(arguments[0], is_array=True)
+            case Instance(of):
+                return of.name if of.unit.is_library else of
+            case Variable(of) if of.type is not None and depth < 8:
+                return self._erase(options(self._resolver.evaluate(of.type))[0], depth=depth + 1)
+            case Foreign(name):
+                return name
+        return self._rules.root_class
+
+    def _lineage(self, instance: Instance) -> Iterator[Declaration]:
+        if not instance.is_super:
+            yield instance.of
+        yield from (a.of for a in self.ancestors(instance.of) if isinstance(a, Instance))
+
+    def _ancestors(self, owner: Declaration) -> Sequence[Value]:
+        line: list[Value] = []
+        for base in self.bases(owner):
+            if not isinstance(base, Instance):
+                line.append(base if isinstance(base, Foreign) else None)
+            elif base.of is not owner:
+                bindings = self._own_bindings(base)
+                line += [base, *(substitute(a, bindings) for a in self.ancestors(base.of))]
+        root = self._resolver.names.library_class(self._rules.root_class)
+        if root is not None and root is not owner:
+            line.append(Instance(root))
+        # A shared base comes after all the classes that extend it.
+        last = {a.of if isinstance(a, Instance) else a: a for a in reversed(line)}
+        return [ancestor for key, ancestor in reversed(last.items()) if key is not owner]
+
+    def _implied_parameters(self, owner: Declaration) -> Sequence[Declaration]:
+        bases = [base for base in self.bases(owner) if isinstance(base, Instance)]
+        bases.sort(key=lambda base: not base.of.unit.is_library or bool(base.of.bases))
+        arguments = [argument for base in bases for argument in base.arguments]
+        return list(dict.fromkeys(a.of for a in arguments if isinstance(a, Variable)))
+
+    def _own_bindings(self, instance: Instance) -> dict[Declaration, Value]:
+        parameters = self.type_parameters(instance.of)
+        return dict.fromkeys(parameters) | dict(zip(parameters, instance.arguments, strict=False))
+
+    def _bindings(self, instance: Instance) -> Bindings:
+        own = self._own_bindings(instance)
+        receiver = Instance(instance.of, instance.arguments)
+        bindings: dict[Declaration, Value] = {instance.of: receiver}
+        for ancestor in reversed(self.ancestors(instance.of)):
+            if isinstance(ancestor, Instance):
+                bindings[ancestor.of] = receiver
+                for parameter, value in self._own_bindings(ancestor).items():
+                    bindings[parameter] = substitute(value, own)
+        return bindings | own
+
+    def _detached(self, key: tuple[Declaration, str]) -> list[Declaration]:
+        owner, name = key
+        found = []
+        for unit in self._resolver.project.defining(name, self._rules.language, owner.name):
+            unit.definitions()
+            found += [m for m in unit.detached.get(name, ()) if self.owner_of(m) is owner]
+        return found
+
+
+def _is_static(member: Declaration) -> bool:
+    """A namespace that shares a class's name adds to the class, not to its instances."""
+    return bool(member.traits & STATIC) or (member.owner is None and member.receiver is None)

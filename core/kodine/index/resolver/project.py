@@ -1,0 +1,179 @@
+"""The files that the resolver reads: parsed on demand, and kept while they stay the same."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Protocol, TypeVar, cast
+
+from kodine.index.facts import MAX_FILE_BYTES, Symbol
+from kodine.index.languages import language_of
+from kodine.index.languages.base import Language
+from kodine.index.languages.rules import Rules
+from kodine.index.parsing import UnparsableError, parse, read_bytes
+from kodine.index.stamps import stamp_as_of, version_of
+from kodine.index.syntax.unit import LIBRARY, Unit
+
+KEPT_SOURCE_BYTES = 2 << 20
+"""A parsed file takes about thirty times its size."""
+
+KeptT = TypeVar("KeptT")
+
+
+class Finder(Protocol):
+    """Narrows the project to the files that could matter. Any list may hold too many."""
+
+    def paths(self) -> Sequence[str]: ...
+    def mentioning(self, name: str) -> Sequence[str]: ...
+    def definitions(self, name: str) -> Sequence[Symbol]: ...
+    def extending(self, name: str) -> Sequence[str]: ...
+    def renaming(self, name: str) -> Sequence[str]: ...
+
+
+class Project:
+    """One state of the files. When any changes, `successor` carries over what is still true."""
+
+    def __init__(self, root: str, finder: Finder) -> None:
+        self.root, self.finder = root, finder
+        self._units: dict[str, Unit | None] = {}
+        self._borrowed: dict[str, Unit] = {}
+        self._libraries: dict[str, Unit] = {}
+        self._stamps: dict[str, str | None] = {}
+        self._kept: dict[object, object] = {}
+        self.parsed_bytes = 0
+
+    @cached_property
+    def paths(self) -> frozenset[str]:
+        """Every source file, relative to the root."""
+        return frozenset(self.finder.paths())
+
+    def named(self, file_name: str) -> Sequence[str]:
+        """The source files with this last part."""
+        return self._by_name.get(file_name, ())
+
+    def in_folder(self, folder: str) -> Sequence[str]:
+        return self._by_folder.get(folder, ())
+
+    def is_folder(self, folder: str) -> bool:
+        """Whether a source file lies somewhere below it."""
+        return folder in self._by_folder
+
+    def defining(self, name: str, user: Language, inside: str | None = "") -> list[Unit]:
+        """The files that define `name`: at their top level, within something that is called
+        `inside`, or with None, anywhere."""
+
+        def find() -> list[str]:
+            return sorted(
+                {
+                    path
+                    for path, found in self.finder.definitions(name)
+                    if inside is None or inside in found.container.split(".")
+                    if (language := language_of(path)) and user.can_use(language)
+                }
+            )
+
+        paths = self.keep(("defining", name, user.name, inside), find)
+        return [unit for path in paths if (unit := self.unit(path))]
+
+    def keep(self, key: object, make: Callable[[], KeptT]) -> KeptT:
+        """Remembers a result for as long as the files stay as they are."""
+        if key not in self._kept:
+            self._kept[key] = make()
+        return cast(KeptT, self._kept[key])
+
+    def text(self, path: str) -> str | None:
+        """A build file such as go.mod. A change to it is noticed."""
+        data = self._read(path)
+        return None if data is None else data.decode("utf-8-sig", errors="replace")
+
+    def library(self, rules: Rules) -> Unit:
+        key = type(rules).__name__
+        if key not in self._libraries:
+            self._libraries[key] = parse(rules.language, LIBRARY, rules.library())
+        return self._libraries[key]
+
+    def unit(self, path: str) -> Unit | None:
+        if path not in self._units:
+            unit = self._units[path] = self._borrowed.pop(path, None) or self._parse(path)
+            self.parsed_bytes += len(unit.source.data) if unit else 0
+        return self._units[path]
+
+    @contextmanager
+    def borrow(self, path: str, forget: Callable[[], None]) -> Iterator[Unit | None]:
+        """For a scan of many files. With no room left, the file is dropped afterwards.
+
+        Calling `unit` for it meanwhile keeps it, as an import of it does.
+        """
+        if path in self._units or self.parsed_bytes < KEPT_SOURCE_BYTES:
+            yield self.unit(path)
+        elif path in self._borrowed:
+            yield self._borrowed[path]
+        elif (unit := self._parse(path)) is None:
+            yield None
+        else:
+            self._borrowed[path] = unit
+            try:
+                yield unit
+            finally:
+                if self._borrowed.pop(path, None):
+                    forget()
+                    unit.close()
+
+    def changed(self) -> set[str]:
+        """Those of the files read so far that are no longer the same."""
+        prefix = os.path.join(self.root, "")
+        return {
+            path
+            for path, stamp in self._stamps.items()
+            if (version_of(path if path[0] == "/" else prefix + path) or (None,))[0] != stamp
+        }
+
+    def successor(self, changed: set[str]) -> "Project":
+        following = Project(self.root, self.finder)
+        following._libraries = self._libraries
+        for path, unit in self._units.items():
+            if unit is not None and path not in changed:
+                following._units[path], following._stamps[path] = unit, self._stamps[path]
+                following.parsed_bytes += len(unit.source.data)
+            elif unit is not None:
+                unit.close()
+        return following
+
+    def drop_units(self) -> None:
+        for unit in filter(None, self._units.values()):
+            unit.close()
+        self._units, self._kept, self.parsed_bytes = {}, {}, 0
+
+    def _read(self, path: str) -> bytes | None:
+        absolute = os.path.join(self.root, path)
+        stamp = stamp_as_of(absolute) if os.path.exists(absolute) else None
+        self._stamps.setdefault(path, stamp)
+        data = read_bytes(absolute)
+        return data if data is not None and len(data) <= MAX_FILE_BYTES else None
+
+    def _parse(self, path: str) -> Unit | None:
+        language = language_of(path)
+        if language is None or (data := self._read(path)) is None:
+            return None
+        try:
+            return parse(language, path, data)
+        except UnparsableError:
+            return None
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        named: dict[str, list[str]] = {}
+        for path in sorted(self.paths):
+            named.setdefault(path.rpartition("/")[2], []).append(path)
+        return named
+
+    @cached_property
+    def _by_folder(self) -> dict[str, list[str]]:
+        folders: dict[str, list[str]] = {"": []}
+        for path in sorted(self.paths):
+            folder = above = path.rpartition("/")[0]
+            while above not in folders:
+                folders[above] = []
+                above = above.rpartition("/")[0]
+            folders[folder].append(path)
+        return folders

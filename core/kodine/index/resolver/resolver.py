@@ -1,0 +1,221 @@
+"""Evaluates expressions for one language, with the help of its names, classes and calls."""
+
+from collections.abc import Sequence
+
+from kodine.index.languages.rules import Rules
+from kodine.index.resolver.calls import Calls
+from kodine.index.resolver.classes import Classes
+from kodine.index.resolver.memory import Memory
+from kodine.index.resolver.names import Names
+from kodine.index.resolver.project import Project
+from kodine.index.resolver.values import (
+    NULL,
+    Foreign,
+    Found,
+    Function,
+    Instance,
+    Meaning,
+    Static,
+    Tuple,
+    Value,
+    Variable,
+    options,
+    substitute,
+    union,
+)
+from kodine.index.syntax import expressions as e
+from kodine.index.syntax.declarations import (
+    CALLABLE_KINDS,
+    CLASS_KINDS,
+    OVERLOAD,
+    PROPERTY,
+    STANDS_FOR_TYPES,
+    Declaration,
+)
+
+
+class Resolver:
+    def __init__(self, project: Project, memory: Memory, rules: Rules) -> None:
+        self.project, self.memory, self.rules = project, memory, rules
+        self.names = Names(self, rules)
+        self.classes = Classes(self, rules)
+        self.calls = Calls(self, rules)
+
+    def evaluate(self, expression: e.Expr) -> Value:
+        return None if expression is None else self.memory.recall(self._evaluate, expression, None)
+
+    def value_of(self, meaning: Meaning) -> Value:
+        values = [*map(self._found_value, meaning.found), *meaning.values]
+        if meaning.is_open:
+            values = [*(value for value in values if not isinstance(value, Foreign)), None]
+        return union(values)
+
+    def result_of(self, function: Declaration) -> Value:
+        """As declared, or else as its return statements have it."""
+        if function.opened().type is not None:
+            return self.evaluate(function.type)
+        return self.memory.recall(self._inferred_result, function, None)
+
+    def _inferred_result(self, function: Declaration) -> Value:
+        waiting = list(function.scope.children) if function.scope else []
+        while waiting:
+            if (scope := waiting.pop()).kind == "block":
+                waiting += scope.fill().children
+        return union(map(self.evaluate, function.returned or ()))
+
+    def _evaluate(self, expression: e.Expr) -> Value:
+        evaluate = self.evaluate
+        match expression:
+            case e.Name():
+                return self._name(expression)
+            case e.Member() | e.Import() | e.Keyword():
+                return self.value_of(self.names.meaning(expression))
+            case e.Later(make):
+                return evaluate(make())
+            case e.Call():
+                return self.calls.result(expression)
+            case e.Type(of, arguments):
+                return self._instantiate(self.names.meaning(of), tuple(map(evaluate, arguments)))
+            case e.Builtin(name, arguments):
+                owner = self.names.library_class(name)
+                values = tuple(map(evaluate, arguments))
+                return Instance(owner, values) if owner else Foreign(name, is_instance=True)
+            case e.Null():
+                return NULL
+            case e.Declared(declaration):
+                return self._found_value(Found((declaration,)))
+            case e.This(owner, is_type):
+                return Variable(owner.symbol) if is_type else self.classes.own_instance(owner)
+            case e.Super(owner):
+                own = self.classes.own_instance(owner)
+                return Instance(own.of, own.arguments, is_super=True)
+            case e.ClassOf(instance):
+                return union(map(self._class_of, options(evaluate(instance))))
+            case e.Either(choices):
+                return union(map(evaluate, choices))
+            case e.First(choices):
+                known = (value for value in map(evaluate, choices) if _is_known(value))
+                return next(known, None) or evaluate(choices[-1])
+            case e.Promoted():
+                return self._promote(expression)
+            case e.Items(items):
+                return Tuple(tuple(map(evaluate, items)))
+            case e.Item(of, index, otherwise):
+                return union(self._item(v, index, otherwise) for v in options(evaluate(of)))
+            case e.Expected(call, place):
+                return self.calls.expected(call, place)
+            case e.SignaturePart(function, index):
+                return self.calls.signature_part(evaluate(function), index)
+        return None
+
+    def _item(self, value: Value, index: int, otherwise: e.Expr) -> Value:
+        if isinstance(value, Instance) and (fields := self.rules.positional_fields(value.of)):
+            value = Tuple(tuple(self.evaluate(field.type) for field in fields))
+        if isinstance(value, Tuple) and -len(value.items) <= index < len(value.items):
+            return value.items[index]
+        return self.evaluate(otherwise)
+
+    def _promote(self, arithmetic: e.Promoted) -> Value:
+        operands = [option for o in arithmetic.operands for option in options(self.evaluate(o))]
+        names = {value.of.name if isinstance(value, Instance) else "" for value in operands}
+        for place, (name, result) in enumerate(arithmetic.ladder.items()):
+            # An unknown operand may be of any class, so only the topmost is certain then.
+            if name in names and (place == 0 or "" not in names):
+                owner = self.names.library_class(result)
+                return owner and Instance(owner)
+        return None
+
+    def _name(self, name: e.Name) -> Value:
+        meaning = self.names.meaning(name)
+        declarations = [d for found in meaning.found for d in found.declarations]
+        assigned = max((d.visible_from for d in declarations if d.unit is name.unit), default=0)
+        for scope in name.unit.scope_at(name.offset).outwards():
+            for test in reversed(scope.narrowings):
+                if test.name != name.name or not test.start <= name.offset < test.end:
+                    continue
+                is_outdated = test.start < assigned <= name.offset
+                if not is_outdated and (narrowed := self.evaluate(test.type)) is not None:
+                    return self._narrow(self.value_of(meaning), narrowed)
+        return self.value_of(meaning)
+
+    def _narrow(self, declared: Value, tested: Value) -> Value:
+        """What is declared stays where it is the more exact."""
+        wanted = [value.of for value in options(tested) if isinstance(value, Instance)]
+        kept = [
+            value
+            for value in options(declared)
+            if isinstance(value, Instance)
+            and any(self.classes.seen_as(value, base) for base in wanted)
+        ]
+        return union(kept) if len(kept) >= len(options(tested)) else union([*kept, tested])
+
+    def _class_of(self, value: Value) -> Value:
+        if isinstance(value, Variable):
+            bound = Instance(value.of) if value.of.scope else self.evaluate(value.of.type)
+            return Static(bound.of) if isinstance(bound, Instance) else None
+        return Static(value.of) if isinstance(value, Instance) else None
+
+    def _found_value(self, found: Found) -> Value:
+        declarations, bindings = found
+        values: list[Value] = []
+        functions = [d for d in declarations if d.kind in CALLABLE_KINDS]
+        if getters := [d for d in functions if d.traits & PROPERTY]:
+            getter = min(getters, key=lambda d: len(d.opened().parameters))
+            return substitute(self.result_of(getter), bindings)
+        if functions:
+            signatures = [d for d in functions if d.traits & OVERLOAD] or functions
+            values.append(Function(tuple(signatures), tuple(bindings.items())))
+        others = [d for d in declarations if d.kind not in CALLABLE_KINDS]
+        for declaration in others:
+            if declaration.kind in CLASS_KINDS or declaration.kind == "namespace":
+                values.append(
+                    Static(declaration.symbol if declaration.symbol.scope else declaration)
+                )
+        variables = [d for d in others if d.scope is None and d.kind != "type"]
+        if variables:
+            values.append(substitute(self._variable_value(variables), bindings))
+        return union(values)
+
+    def _variable_value(self, assignments: Sequence[Declaration]) -> Value:
+        first = assignments[0]
+        same = [d for d in first.parent.names.get(first.name, ()) if d.symbol is first.symbol]
+        annotated = next((d for d in (*assignments, *same) if d.type is not None), None)
+        if annotated is None:
+            held = union(self.evaluate(assignment.value) for assignment in assignments)
+            # What starts out empty gets its value elsewhere, as in a loop's later round.
+            return union(self.evaluate(d.value) for d in same) if held == NULL else held
+        declared = self.evaluate(annotated.type)
+        if not self.rules.rebinds_names or first.owner or first.parent.kind == "module":
+            return declared
+        # An assignment narrows what a local is declared to be.
+        assigned = union(self.evaluate(d.value) if d.value else declared for d in assignments)
+        is_exact = all(isinstance(v, Instance) and not v.arguments for v in options(assigned))
+        return assigned if is_exact and not isinstance(declared, Tuple) else declared
+
+    def _instantiate(self, meaning: Meaning, arguments: tuple[Value, ...]) -> Value:
+        values: list[Value] = [
+            Foreign(value.name, is_instance=True)
+            for value in meaning.values
+            if isinstance(value, Foreign) and not meaning.found
+        ]
+        for found in meaning.found:
+            values += [self._instance_of(d, arguments) for d in found.declarations]
+        known = [value for value in values if value is not None]
+        return union(known)
+
+    def _instance_of(self, named: Declaration, arguments: tuple[Value, ...]) -> Value:
+        if named.kind == "type_parameter" or named.traits & STANDS_FOR_TYPES:
+            return Variable(named)
+        if named.kind in CLASS_KINDS:
+            return Instance(named.symbol if named.symbol.scope else named, arguments)
+        if named.opened().alias is not None:
+            bindings = dict(zip(named.type_parameters, arguments, strict=False))
+            return substitute(self.evaluate(named.alias), bindings)
+        if named.kind in CALLABLE_KINDS:
+            return None
+        held = self._found_value(Found((named,)))
+        return union(Instance(v.of, arguments) for v in options(held) if isinstance(v, Static))
+
+
+def _is_known(value: Value) -> bool:
+    return any(v.is_instance if isinstance(v, Foreign) else v for v in options(value))

@@ -1,0 +1,140 @@
+"""What expressions evaluate to. None is a value of which nothing is known."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from kodine.index.syntax.declarations import Declaration
+
+_MAX_OPTIONS = 16
+_MAX_NESTING = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Instance:
+    of: Declaration
+    arguments: tuple[Value, ...] = ()
+    is_super: bool = False
+    """Only its bases' members count."""
+
+
+@dataclass(frozen=True, slots=True)
+class Static:
+    """A class or a namespace itself."""
+
+    of: Declaration
+
+
+@dataclass(frozen=True, slots=True)
+class Module:
+    name: str
+    """Whatever the language's rules need to find its members and submodules."""
+    paths: tuple[str, ...] = ()
+    is_file: bool = False
+    """Its first path is its definition."""
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    overloads: tuple[Declaration, ...]
+    bindings: tuple[tuple[Declaration, Value], ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Variable:
+    """A type parameter. With a class for `of`, it is the type of the receiver."""
+
+    of: Declaration
+
+
+@dataclass(frozen=True, slots=True)
+class Foreign:
+    """Something from outside the project and the library stub."""
+
+    name: str
+    is_instance: bool = False
+    """Then `name` is its class."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tuple:
+    items: tuple[Value, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Union:
+    options: tuple[Value, ...]
+
+
+Value: TypeAlias = Instance | Static | Module | Function | Variable | Foreign | Tuple | Union | None
+Bindings: TypeAlias = Mapping[Declaration, Value]
+
+NULL = Foreign("null", is_instance=True)
+
+
+class Found(NamedTuple):
+    """The declarations of one name in one place, such as a set of overloads."""
+
+    declarations: tuple[Declaration, ...]
+    bindings: Bindings = {}
+
+
+class Meaning(NamedTuple):
+    found: tuple[Found, ...] = ()
+    values: tuple[Value, ...] = ()
+    """What it is where it has no declaration: a module, or something foreign."""
+    is_open: bool = False
+    """It may be something else as well."""
+
+
+UNKNOWN = Meaning(is_open=True)
+
+
+def merge(meanings: Iterable[Meaning]) -> Meaning:
+    found: tuple[Found, ...] = ()
+    values: tuple[Value, ...] = ()
+    is_open = False
+    for meaning in meanings:
+        found += meaning.found
+        values += meaning.values
+        is_open |= meaning.is_open
+    return Meaning(found, values, is_open)
+
+
+def options(value: Value) -> tuple[Value, ...]:
+    return value.options if isinstance(value, Union) else (value,)
+
+
+def union(values: Iterable[Value]) -> Value:
+    distinct = dict.fromkeys(option for value in values for option in options(value))
+    if len(distinct) > 1:
+        distinct.pop(NULL, None)
+    if len(distinct) > _MAX_OPTIONS:
+        return Union((*[option for option in distinct if option][:_MAX_OPTIONS], None))
+    return Union(tuple(distinct)) if len(distinct) > 1 else next(iter(distinct), None)
+
+
+def substitute(value: Value, bindings: Bindings, depth: int = 0) -> Value:
+    if not bindings:
+        return value
+    if depth > _MAX_NESTING:
+        return None
+
+    def each(values: tuple[Value, ...]) -> tuple[Value, ...]:
+        return tuple(substitute(part, bindings, depth + 1) for part in values)
+
+    match value:
+        case Variable(of):
+            return bindings.get(of, value)
+        case Instance(of, arguments, is_super) if arguments:
+            return Instance(of, each(arguments), is_super)
+        case Tuple(items):
+            return Tuple(each(items))
+        case Union(choices):
+            return union(each(choices))
+        case Function(overloads, own):
+            inner = {name: substitute(bound, bindings, depth + 1) for name, bound in own}
+            return Function(overloads, tuple({**bindings, **inner}.items()))
+    return value

@@ -1,0 +1,1 @@
+"""One file in terms that no language owns: declarations, scopes and expressions."""

@@ -1,0 +1,213 @@
+"""The expressions that a reader turns syntax into, and that the resolver evaluates.
+
+Values and types share them: a type stands for an instance of itself. They are compared by
+identity, and None is an expression of which nothing is known.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, TypeAlias
+
+if TYPE_CHECKING:
+    from kodine.index.syntax.declarations import Declaration
+    from kodine.index.syntax.unit import Unit
+
+# Name spaces, as bits. A name finds only the declarations that share one with it.
+VALUE, TYPE, METHOD = 1, 2, 4
+ANY = VALUE | TYPE | METHOD
+
+
+@dataclass(slots=True, eq=False)
+class Name:
+    """Looked up from the scope around `offset` outwards."""
+
+    name: str
+    unit: Unit
+    offset: int
+    space: int = ANY
+
+
+@dataclass(slots=True, eq=False)
+class Member:
+    of: Expr
+    name: str
+    space: int = ANY
+
+
+@dataclass(slots=True, eq=False)
+class Import:
+    """The module that `Rules.find_module` gives for this text."""
+
+    module: str
+    unit: Unit
+
+
+@dataclass(slots=True, eq=False)
+class Call:
+    callee: Expr
+    arguments: Sequence[Expr] = ()
+    keywords: Mapping[str, Expr] = field(default_factory=dict)
+    type_arguments: Sequence[Expr] = ()
+    constructs: bool = False
+    is_open: bool = False
+    """The number of arguments is unknown, as with a spread or a method reference."""
+
+
+@dataclass(slots=True, eq=False)
+class Keyword:
+    """The parameter that a named argument fills."""
+
+    call: Call
+    name: str
+
+
+@dataclass(slots=True, eq=False)
+class Type:
+    """An instance of the class, alias or type parameter that `of` names."""
+
+    of: Expr
+    arguments: Sequence[Expr] = ()
+
+
+@dataclass(slots=True, eq=False)
+class Builtin:
+    """An instance of a class in the language's library stub, whatever the file has in scope."""
+
+    name: str
+    arguments: Sequence[Expr] = ()
+
+
+@dataclass(slots=True, eq=False)
+class Null:
+    """The absent value. It fits any reference and adds nothing to a union."""
+
+
+@dataclass(slots=True, eq=False)
+class Declared:
+    """What a declaration stands for, be it a lambda or a class with no name."""
+
+    declaration: Declaration
+
+
+@dataclass(slots=True, eq=False)
+class This:
+    """An instance of this class. As a type, it becomes the receiver's class."""
+
+    owner: Declaration
+    is_type: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Super:
+    owner: Declaration
+
+
+@dataclass(slots=True, eq=False)
+class ClassOf:
+    instance: Expr
+
+
+@dataclass(slots=True, eq=False)
+class Either:
+    """A union. It serves for an intersection too, since members are sought in every part."""
+
+    options: Sequence[Expr]
+
+
+@dataclass(slots=True, eq=False)
+class First:
+    """The first of these that is known."""
+
+    options: Sequence[Expr]
+
+
+@dataclass(slots=True, eq=False)
+class Promoted:
+    """The result of arithmetic: the first library class of `ladder` that an operand has."""
+
+    operands: Sequence[Expr]
+    ladder: Mapping[str, str]
+    """From an operand's class to the result's."""
+
+
+@dataclass(slots=True, eq=False)
+class Items:
+    """A tuple."""
+
+    items: Sequence[Expr]
+
+
+@dataclass(slots=True, eq=False)
+class Item:
+    """One place of a tuple, or `otherwise` if `of` is no tuple."""
+
+    of: Expr
+    index: int
+    otherwise: Expr = None
+
+
+@dataclass(slots=True, eq=False)
+class Expected:
+    """The type that a call wants for one argument."""
+
+    call: Call
+    place: int | str
+
+
+@dataclass(slots=True, eq=False)
+class SignaturePart:
+    """The type of a function type's parameter, or with no index, of its result."""
+
+    function: Expr
+    index: int | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Later:
+    """Most expressions are never asked about, so they are made on demand."""
+
+    make: Callable[[], Expr]
+
+
+Expr: TypeAlias = (
+    Name
+    | Member
+    | Import
+    | Call
+    | Keyword
+    | Type
+    | Builtin
+    | Null
+    | Declared
+    | This
+    | Super
+    | ClassOf
+    | Either
+    | First
+    | Promoted
+    | Items
+    | Item
+    | Expected
+    | SignaturePart
+    | Later
+    | None
+)
+
+
+def invoke(receiver: Expr, method: str) -> Call:
+    """A call that the language makes unseen, such as to an iterator."""
+    return Call(Member(receiver, method), is_open=True)
+
+
+@dataclass(slots=True)
+class Use:
+    """What one identifier does."""
+
+    expression: Expr
+    call: Call | None = None
+    """The call that it is the callee of."""
+    is_import: bool = False
+    context: Expr = None
+    """For a function used as a value, the function type that picks its overload."""

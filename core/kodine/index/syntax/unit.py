@@ -1,0 +1,151 @@
+"""One parsed file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from kodine.index.facts import Definition
+from kodine.index.syntax.declarations import ASSIGNED, Declaration, Scope
+from kodine.index.syntax.source import Source
+
+if TYPE_CHECKING:
+    from tree_sitter import Node, Tree
+
+    from kodine.index.languages.rules import Rules
+
+LIBRARY = "<library>"
+"""The path of each language's library stub."""
+
+
+class Unit:
+    def __init__(self, path: str, data: bytes, tree: Tree, rules: Rules) -> None:
+        self.path, self.rules = path, rules
+        self.source, self.root = Source(data), tree.root_node
+        self.scope = Scope("module", None, 0, len(data) + 1, None)
+        self.exports = self.scope
+        """What other files see. A language with explicit exports replaces it."""
+        self.package = ""
+        self.module = Declaration(path, "module", self, self.scope, self.root, self.root)
+        self.declared: dict[int, Declaration] = {}
+        """By the offset of the name. It grows as scopes are read."""
+        self.renamings: list[Declaration] = []
+        """Imports and exports under another name."""
+        self.synonyms: list[Declaration] = []
+        """Variables that hold another name, and so may stand for a class."""
+        self.detached: dict[str, list[Declaration]] = {}
+        """By name, the members that it declares outside their classes."""
+        self._definitions: list[Declaration] | None = None
+        self.reader = rules.reader(self)
+        self.reader.read()
+
+    @property
+    def is_library(self) -> bool:
+        return self.path == LIBRARY
+
+    def close(self) -> None:
+        """Frees the tree at once, which the cycles among scopes would keep for a while."""
+        waiting = [self.scope, self.exports]
+        for declaration in self.declared.values():
+            declaration.first = declaration.scope = None
+        while waiting:
+            scope = waiting.pop()
+            waiting += scope.children
+            scope.children, scope.names, scope.pending, scope.owner = [], {}, None, None
+            scope.narrowings = scope.wildcards = ()
+            scope.details = None
+        vars(self.reader).clear()
+        vars(self).clear()
+
+    def scope_at(self, offset: int) -> Scope:
+        return self.scope.innermost(offset)
+
+    def declaration_at(self, offset: int) -> Declaration | None:
+        self.scope_at(offset)
+        return self.declared.get(offset)
+
+    def definitions(self) -> list[Declaration]:
+        """All that an outline lists, and the classes that have no name, in outline order."""
+        if self._definitions is None:
+            self._definitions = self._collect_definitions()
+        return self._definitions
+
+    def classes_extending(self, names: set[str]) -> list[Declaration]:
+        """Those with a base that is written with one of these names."""
+        return [
+            found
+            for found in self.definitions()
+            if any(base.rpartition(".")[2] in names for base in found.base_names)
+        ]
+
+    def _collect_definitions(self) -> list[Declaration]:
+        found = [
+            declaration
+            for scope in _defining_scopes(self.scope)
+            for declarations in scope.names.values()
+            for declaration in declarations
+            if declaration.parent is scope
+            and (declaration.is_listed or declaration.bases)
+            and not (declaration.first and declaration.kind in ("variable", "field"))
+        ]
+        return sorted(found, key=_outline_place)
+
+    def enclosing(self, offset: int) -> Declaration | None:
+        """The innermost listed declaration around `offset`."""
+        for scope in self.scope_at(offset).outwards():
+            if scope.kind in ("class", "module"):
+                for declarations in scope.names.values():
+                    for found in declarations:
+                        if found.is_listed and not found.traits & ASSIGNED and found.spans(offset):
+                            return found
+            if scope.owner is not None and scope.owner.is_listed:
+                return scope.owner
+        return None
+
+    def identifier_at(self, start: int, end: int) -> Node | None:
+        """None in a comment, a string or a keyword."""
+        node = self.root.descendant_for_byte_range(start, end)
+        if node is None:
+            return None
+        if node.type in self.reader.identifiers:
+            return node if node.byte_range == (start, end) else None
+        return self.reader.embedded(node, start, end)
+
+    def string_at(self, offset: int) -> Node | None:
+        node = self.root.descendant_for_byte_range(offset, offset + 1)
+        return node if node is not None and "string" in node.type else None
+
+    def describe(self, declaration: Declaration) -> Definition:
+        if declaration.kind == "module":
+            name = self.rules.language.module_path(self.path).rpartition(".")[2]
+            return Definition(name, "", "module", 1, 1, 1, self.root.end_point[0] + 1, "")
+        node = declaration.node
+        line, column = self.source.position(declaration.token)
+        comment = self.source.comment_start(node, self.reader.line_comment)
+        start_line = (
+            node.start_point[0] + 1 - self.source.data.count(b"\n", comment, node.start_byte)
+        )
+        return Definition(
+            declaration.name or "(anonymous)",
+            declaration.container,
+            declaration.kind,
+            line,
+            column,
+            start_line,
+            node.end_point[0] + 1,
+            self.reader.signature(declaration),
+            " ".join(declaration.base_names),
+        )
+
+
+def _defining_scopes(top: Scope) -> Iterator[Scope]:
+    waiting = [top]
+    while waiting:
+        yield (scope := waiting.pop().fill())
+        waiting += [child for child in scope.children if child.may_define]
+
+
+def _outline_place(declaration: Declaration) -> float:
+    if declaration.traits & ASSIGNED:
+        return declaration.parent.end - 1 / (2 + declaration.token.start_byte)
+    return declaration.token.start_byte

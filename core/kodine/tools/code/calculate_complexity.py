@@ -1,0 +1,120 @@
+"""calculate_complexity: the cyclomatic complexity of the functions in a file or a folder."""
+
+import os
+from collections.abc import Sequence
+
+from anyio import to_thread
+from pydantic import Field
+
+from kodine.errors import ToolError
+from kodine.events import ToolResult
+from kodine.index.navigation.answers import Measure
+from kodine.permissions.rules import Need
+from kodine.tools.access import Screen, search_needs
+from kodine.tools.base import Context, Plan, Shape, Tool
+from kodine.tools.code.locations import Count, Start, page_of
+from kodine.tools.code.outlines import source_files
+from kodine.workspace.text import scrub
+
+_NAMED_PROBLEMS = 3
+
+
+class Arguments(Shape):
+    file: str = Field(description="A file or folder.")
+    line: int | None = Field(None, description="Only the function around it.")
+    threshold: int = 10
+    limit: Count = 50
+    offset: Start = 0
+
+
+class Function(Shape):
+    path: str
+    line: int
+    name: str
+    qualified_name: str
+    complexity: int
+    over_threshold: bool
+
+
+class Functions(Shape):
+    functions: list[Function]
+    total: int
+    notes: list[str]
+
+
+class CalculateComplexity(Tool[Arguments]):
+    name = "calculate_complexity"
+    key = "lsp"
+    kind = "search"
+    read_only = True
+    description = (
+        "Cyclomatic complexity per function, highest first; flags any over threshold (10)."
+    )
+    arguments = Arguments
+    output = Functions
+
+    async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
+        return search_needs(ctx, self, args.file)
+
+    async def plan(self, args: Arguments, ctx: Context) -> Plan:
+        place = ctx.workspace.resolve(args.file)
+        if args.line is not None and os.path.isdir(place):
+            raise ToolError("`line` needs a file, not a folder.")
+
+        async def run() -> ToolResult:
+            screen = Screen(ctx, self, place)
+            paths, gap = await source_files(ctx, place, screen)
+            found: list[tuple[str, Measure]] = []
+            problems = []
+            for path in paths:
+                measures, problem = await to_thread.run_sync(
+                    _measure, str(ctx.workspace.root), path
+                )
+                found += [(path, measure) for measure in measures]
+                problems += [f"{path} ({problem})"] if problem else []
+            if args.line is not None:
+                found = [hit for hit in found if hit[1].line <= args.line <= hit[1].end_line][-1:]
+            found.sort(key=lambda hit: -hit[1].complexity)
+            return _report(found, args, [_list(problems), gap, screen.note()])
+
+        return Plan(f"Measure the complexity of {ctx.workspace.display(place)}", run)
+
+
+def _measure(root: str, path: str) -> tuple[list[Measure], str]:
+    from kodine.index.complexity import measure_file
+
+    return measure_file(root, path)
+
+
+def _list(problems: list[str]) -> str:
+    more = f" and {len(problems) - _NAMED_PROBLEMS} more" if len(problems) > _NAMED_PROBLEMS else ""
+    return f"Not or partly measured: {', '.join(problems[:_NAMED_PROBLEMS])}{more}." * bool(
+        problems
+    )
+
+
+def _report(found: list[tuple[str, Measure]], args: Arguments, notes: list[str]) -> ToolResult:
+    def render(hit: tuple[str, Measure]) -> str:
+        path, (line, _, name, complexity) = hit
+        return f"{path}:{line} {name}: {complexity}{' OVER' * (complexity > args.threshold)}"
+
+    over = sum(measure.complexity > args.threshold for _, measure in found)
+    summary = f"{over} of {len(found)} functions are over {args.threshold}." * bool(found)
+    empty = "No function was found" + (
+        f" around line {args.line}." if args.line is not None else "."
+    )
+    text, shown, notes = page_of(
+        found, args.offset, args.limit, render, empty=empty, notes=[summary, *notes]
+    )
+    functions = [
+        {
+            "path": scrub(path),
+            "line": line,
+            "name": name.rpartition(".")[2],
+            "qualified_name": name,
+            "complexity": complexity,
+            "over_threshold": complexity > args.threshold,
+        }
+        for path, (line, _, name, complexity) in shown
+    ]
+    return ToolResult(text, {"functions": functions, "total": len(found), "notes": notes})

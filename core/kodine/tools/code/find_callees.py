@@ -1,0 +1,44 @@
+"""find_callees: what one function calls."""
+
+from typing import TYPE_CHECKING
+
+from kodine.events import ToolResult
+from kodine.tools.code.locations import describe, report
+from kodine.tools.code.targeted import Inquiry, PagedArguments, TargetedTool
+
+if TYPE_CHECKING:
+    from kodine.index.navigation.callees import Callees
+    from kodine.index.navigation.navigator import Navigator
+    from kodine.index.syntax.declarations import Declaration
+
+_MAX_UNPLACED = 30
+
+
+class FindCallees(TargetedTool[PagedArguments]):
+    name = "find_callees"
+    title = "Find the callees of"
+    description = "List the project's functions that a function calls."
+    arguments = PagedArguments
+
+    async def answer(self, args: PagedArguments, inquiry: Inquiry) -> ToolResult:
+        name, (places, unplaced) = await inquiry.about_symbol(_callees)
+        others = ", ".join(unplaced[:_MAX_UNPLACED])
+        if len(unplaced) > _MAX_UNPLACED:
+            others += f" and {len(unplaced) - _MAX_UNPLACED} more"
+        return report(
+            [place for place in places if inquiry.screen.admits(place.symbol.path)],
+            args.offset,
+            args.limit,
+            describe,
+            empty=f"No call from {name} into the project was found.",
+            notes=[
+                others and f"Library or unresolved calls: {others}.",
+                *await inquiry.notes(name),
+            ],
+        )
+
+
+def _callees(navigator: "Navigator", symbol: "Declaration") -> tuple[str, "Callees"]:
+    from kodine.index.navigation.callees import callees
+
+    return symbol.name, callees(navigator, symbol)

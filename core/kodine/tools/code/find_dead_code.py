@@ -1,0 +1,71 @@
+"""find_dead_code: symbols that nothing in the project seems to use."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from kodine.events import ToolResult
+from kodine.index.navigation.answers import Place
+from kodine.permissions.rules import Need
+from kodine.tools.access import Screen, search_needs
+from kodine.tools.base import Context, Plan, Shape, Tool
+from kodine.tools.code.locations import Count, Locations, Start, describe, report
+from kodine.tools.code.outlines import source_files
+
+if TYPE_CHECKING:
+    from kodine.index.navigation.navigator import Navigator
+    from kodine.index.view import View
+
+_CAUTION = (
+    "These are candidates, not certainties: reflection, injection and outside callers cannot be "
+    "seen. Confirm each before deleting it."
+)
+_SCOPE = "Public, decorated and overriding symbols, constructors and entry points are not checked."
+
+
+class Arguments(Shape):
+    file: str = Field(description="A file or folder.")
+    limit: Count = 100
+    offset: Start = 0
+
+
+class FindDeadCode(Tool[Arguments]):
+    name = "find_dead_code"
+    key = "lsp"
+    kind = "search"
+    read_only = True
+    description = (
+        "List non-public symbols that nothing seems to use. Candidates only; confirm each."
+    )
+    arguments = Arguments
+    output = Locations
+
+    async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
+        return [*search_needs(ctx, self, "."), *search_needs(ctx, self, args.file)]
+
+    async def plan(self, args: Arguments, ctx: Context) -> Plan:
+        place = ctx.workspace.resolve(args.file)
+
+        async def answer(view: "View") -> ToolResult:
+            screen = Screen(ctx, self, place)
+            paths, gap = await source_files(ctx, place, screen)
+
+            def work(navigator: "Navigator") -> list[Place]:
+                from kodine.index.navigation.dead_code import unused
+
+                return unused(navigator, paths)
+
+            places = await view.navigate(work)
+            notes = await view.notes(screen.admits)
+            return report(
+                places,
+                args.offset,
+                args.limit,
+                lambda place: describe(Place(place.symbol)),
+                empty="No dead-code candidates were found.",
+                notes=[_CAUTION if places else "", _SCOPE, *notes, gap, screen.note()],
+            )
+
+        title = f"Find dead code in {ctx.workspace.display(place)}"
+        return Plan(title, lambda: ctx.index.ask(answer))

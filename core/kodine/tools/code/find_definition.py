@@ -1,0 +1,96 @@
+"""find_definition: from a use or a name to its declaration."""
+
+from typing import TYPE_CHECKING
+
+from kodine.events import ToolResult
+from kodine.index.languages import language_of
+from kodine.index.navigation.answers import Place
+from kodine.tools.code.locations import describe, report
+from kodine.tools.code.targeted import Inquiry, TargetArguments, TargetedTool
+
+if TYPE_CHECKING:
+    from kodine.index.navigation.navigator import Navigator
+    from kodine.index.navigation.targets import Target
+
+_MAX_PLACES = 20
+_SECOND_OPINION_SECONDS = 10
+
+
+class FindDefinition(TargetedTool[TargetArguments]):
+    name = "find_definition"
+    title = "Find the definition of"
+    description = "Go from a use or a name to its definition, with signature and doc summary."
+    arguments = TargetArguments
+
+    async def answer(self, args: TargetArguments, inquiry: Inquiry) -> ToolResult:
+        places, target = await inquiry.about_target(_definitions)
+        notes = []
+        if not places:
+            places = await _second_opinion(inquiry, target)
+        if not places and target.reading and target.reading.is_open:
+            places = await _namesakes(inquiry, target)
+            notes = [(places and "Its type is unknown, so these only match by name.") or ""]
+        places = [place for place in places if inquiry.screen.admits(place.symbol.path)]
+        if len(places) > _MAX_PLACES:
+            notes.append(f"{len(places) - _MAX_PLACES} more; find_symbols lists them.")
+        return report(
+            places[:_MAX_PLACES],
+            0,
+            _MAX_PLACES,
+            lambda place: describe(place, " — "),
+            empty=f"No definition of `{target.name}` was found in the project; it may be a library's.",
+            notes=[*notes, *await inquiry.notes(target.name)],
+        )
+
+
+def _definitions(navigator: "Navigator", target: "Target") -> tuple[list[Place], "Target"]:
+    """The target comes back without its declarations, which cannot leave the thread."""
+    from kodine.index.navigation.navigator import symbol_of
+
+    reading = target.reading
+    own = [c for c in reading.constructors if c.owner in target.symbols] if reading else []
+    is_sure = not (reading and reading.is_ambiguous)
+    places = [
+        Place(
+            symbol_of(found), "exact" if is_sure else "possible", found.unit.reader.summary(found)
+        )
+        for found in (*target.symbols, *(own if len(own) == 1 else ()))
+    ]
+    bare = reading and reading._replace(symbols=(), constructors=())
+    return places, target._replace(symbols=(), reading=bare)
+
+
+async def _second_opinion(inquiry: Inquiry, target: "Target") -> list[Place]:
+    from kodine.index import second_opinion
+
+    path = inquiry.request.path
+    if path is None or target.position is None or not second_opinion.is_available(path):
+        return []
+    site = second_opinion.Site(path, *target.position)
+    root = inquiry.ctx.workspace.root
+    answers = await second_opinion.definitions(root, [site], _SECOND_OPINION_SECONDS)
+    # Of an import that leads nowhere, jedi gives the import itself.
+    return [place for found in answers for place in found if not _is_import(place)]
+
+
+def _is_import(place: Place) -> bool:
+    found = place.symbol.definition
+    return (
+        found.kind == "module"
+        and found.signature.startswith(("import ", "from "))
+        and found.column > 1
+    )
+
+
+async def _namesakes(inquiry: Inquiry, target: "Target") -> list[Place]:
+    from kodine.index.lookup import Name, exact_matches
+
+    own = language_of(inquiry.request.path or "")
+    is_member = bool(target.reading and target.reading.is_member)
+    named = await exact_matches(
+        inquiry.view,
+        Name((), target.name),
+        lambda symbol: bool(own and (other := language_of(symbol.path)) and own.can_use(other)),
+    )
+    named.sort(key=lambda symbol: bool(symbol.definition.container) != is_member)
+    return [Place(symbol, "possible") for symbol in named]
