@@ -1,11 +1,12 @@
 """Runs programs so that none outlives its call, reads our input, or floods our memory."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,10 +14,12 @@ import anyio
 from anyio.abc import Process
 
 from kodine.errors import ToolError
+from kodine.workspace import process_tree
 
 _CHUNK_BYTES = 1 << 16
 _LARGEST_PIPE_BYTES = 1 << 20
 _GRACE_SECONDS = 0.5
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 UNATTENDED = {
     "PAGER": "cat",
@@ -58,13 +61,22 @@ class OutputWindow:
     def omitted(self) -> int:
         return self.size - len(self._head) - len(self._tail)
 
+    def latest(self, count: int) -> bytes:
+        """The last `count` bytes, or as many of them as are kept."""
+        kept = self._tail if self.omitted else self._head + self._tail
+        return kept[max(len(kept) - count, 0) :]
+
     def last_line(self) -> str:
-        end = (self._head[-200:] + self._tail)[-200:]
-        return end.decode(errors="replace").strip().rpartition("\n")[2]
+        lines = without_colours(self.latest(400).decode(errors="replace")).strip().splitlines()
+        return lines[-1][-200:] if lines else ""
 
     def text(self) -> str:
         gap = f"\n[... {self.omitted:,} bytes omitted ...]\n".encode() if self.omitted else b""
-        return (self._head + gap + self._tail).decode(errors="replace")
+        return without_colours((self._head + gap + self._tail).decode(errors="replace"))
+
+
+def without_colours(text: str) -> str:
+    return _TERMINAL_CODE.sub("", text)
 
 
 def command_environment(root: Path) -> dict[str, str]:
@@ -89,18 +101,25 @@ async def run(
     stdout: OutputSink,
     stderr: OutputSink | None = None,
     environment: Mapping[str, str] | None = None,
+    watchdog: bool = False,
 ) -> Exit:
-    """Run until the program itself exits, then end its process group.
+    """Run until the program itself exits, then end what it started.
 
     Without `stderr`, both streams go to `stdout` in the order that they were written.
+    With `watchdog`, the program ends even if Kodine is killed outright.
     """
-    pipes = [(*os.pipe(), sink) for sink in (stdout, stderr) if sink is not None]
-    try:
+    async with AsyncExitStack() as stack:
+        watch = await stack.enter_async_context(_watchdog()) if watchdog else None
+        pipes = [(*os.pipe(), sink) for sink in (stdout, stderr) if sink is not None]
+        for reader, _, _ in pipes:
+            stack.callback(os.close, reader)
+            os.set_blocking(reader, False)
         process = await _start(argv, cwd, environment, [writer for _, writer, _ in pipes])
         try:
+            if watch:
+                watch(process.pid)
             async with anyio.create_task_group() as readers:
                 for reader, _, sink in pipes:
-                    os.set_blocking(reader, False)
                     readers.start_soon(_pump, reader, sink)
                 with anyio.move_on_after(timeout):
                     await process.wait()
@@ -108,15 +127,39 @@ async def run(
             code = process.returncode
         finally:
             with anyio.CancelScope(shield=True):
-                left_children = await _end_group(process)
+                left_children = await _end_tree(process)
         for reader, _, sink in pipes:
             # One read empties the pipe. A detached child may keep it open, so do not wait.
             with suppress(BlockingIOError):
                 sink(os.read(reader, _LARGEST_PIPE_BYTES))
-        return Exit(code, left_children and code is not None)
+    return Exit(code, left_children and code is not None)
+
+
+@asynccontextmanager
+async def _watchdog() -> AsyncIterator[Callable[[int], object]]:
+    """A sleeping shell that is told a process id, and ends that tree if our pipe to it closes."""
+    script = 'read leader || exit; read never; exec "$@" "$leader"'
+    reader, writer = os.pipe()
+    try:
+        with anyio.CancelScope(shield=True):
+            shell = await anyio.open_process(
+                ["/bin/sh", "-c", script, "sh", sys.executable, "-I", "-S", process_tree.__file__],
+                cwd="/",
+                stdin=reader,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        try:
+            yield lambda leader: os.write(writer, b"%d\n" % leader)
+        finally:
+            with suppress(ProcessLookupError):
+                shell.kill()
+            with anyio.CancelScope(shield=True):
+                await shell.wait()
     finally:
-        for reader, _, _ in pipes:
-            os.close(reader)
+        os.close(reader)
+        os.close(writer)
 
 
 async def _start(
@@ -149,20 +192,18 @@ async def _pump(reader: int, sink: OutputSink) -> None:
         sink(chunk)
 
 
-async def _end_group(process: Process) -> bool:
+async def _end_tree(process: Process) -> bool:
     """Whether anything was still running."""
-    if not _signal_group(process, signal.SIGTERM):
-        return False
-    with anyio.move_on_after(_GRACE_SECONDS):
-        await process.wait()
-    _signal_group(process, signal.SIGKILL)
+    tree = process_tree.ProcessTree(process.pid)
+    was_running = tree.send(signal.SIGTERM)
+    if was_running:
+        await _until_gone(tree, 0)
+        await _until_gone(tree, signal.SIGKILL)
     await process.wait()
-    return True
+    return was_running
 
 
-def _signal_group(process: Process, number: int) -> bool:
-    try:
-        os.killpg(process.pid, number)
-    except (ProcessLookupError, PermissionError):
-        return False
-    return True
+async def _until_gone(tree: process_tree.ProcessTree, number: int) -> None:
+    with anyio.move_on_after(_GRACE_SECONDS):
+        while tree.send(number):
+            await anyio.sleep(0.02)

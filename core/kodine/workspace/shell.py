@@ -29,7 +29,12 @@ class LocalShell:
     ) -> Exit:
         environment = processes.command_environment(self.root)
         return await processes.run(
-            argv, cwd=cwd, timeout=timeout, stdout=output.add, environment=environment
+            argv,
+            cwd=cwd,
+            timeout=timeout,
+            stdout=output.add,
+            environment=environment,
+            watchdog=True,
         )
 
 

@@ -1,6 +1,7 @@
 """The tools that run programs."""
 
 from kodine.tools.base import AnyTool
+from kodine.tools.shell.job import ControlJob
 from kodine.tools.shell.run_command import RunCommand
 
-SHELL_TOOLS: tuple[AnyTool, ...] = (RunCommand(),)
+SHELL_TOOLS: tuple[AnyTool, ...] = (RunCommand(), ControlJob())

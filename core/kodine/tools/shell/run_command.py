@@ -1,8 +1,8 @@
 """run_command: one shell command line, with bounded time and output."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
 from pydantic import Field
 
@@ -10,24 +10,35 @@ from kodine.errors import ToolError
 from kodine.events import ToolResult
 from kodine.permissions.rules import Need
 from kodine.tools.base import Context, Plan, Shape, Tool
+from kodine.tools.shell.launching import Launch, describe, working_folder
 from kodine.tools.shell.needs import command_needs
-from kodine.workspace.processes import OutputWindow
+from kodine.tools.shell.waiting import attend, still_running, unseen_output, with_footer
+from kodine.workspace.processes import Exit
+from kodine.workspace.saved_output import SavedOutput
 from kodine.workspace.shell import shell_argv
 from kodine.workspace.text import shorten
 
-_HEAD_BYTES, _TAIL_BYTES = 10_000, 20_000
+# Long enough to report a typing error or a port in use straight away.
+_BACKGROUND_START_SECONDS = 0.5
+_ONE_SHOT_CLIENT = "kodine call"
 
 
 class Arguments(Shape):
     command: str = Field(description="Bash command line.")
     working_dir: str = Field(".", description="Folder to run it in.")
-    timeout: float | None = Field(None, ge=0.01, le=3600, description="Seconds; default 30.")
+    timeout: float | None = Field(
+        None, ge=0.01, le=3600, description="Seconds; default 30, or none in the background."
+    )
+    background: bool = Field(False, description="Keep it running as a job: servers, watchers.")
 
 
 class Ran(Shape):
     exit_code: int | None
     timed_out: bool
     output: str
+    running: bool = False
+    job: str | None = None
+    """For the job tool, if the command is still running or its output was cut."""
 
 
 class RunCommand(Tool[Arguments]):
@@ -47,39 +58,63 @@ class RunCommand(Tool[Arguments]):
         return await command_needs(ctx, args.command, cwd, self.names)
 
     async def plan(self, args: Arguments, ctx: Context) -> Plan:
-        cwd = ctx.workspace.resolve(args.working_dir)
-        if not cwd.is_dir():
+        cwd, settings = working_folder(ctx, args.working_dir), ctx.config.settings
+        if args.background and ctx.origin.client == _ONE_SHOT_CLIENT:
             raise ToolError(
-                f"working_dir {args.working_dir} is not a folder. Name one that exists."
+                "Nothing was run: `kodine call` exits after this call, and a background job "
+                "would end with it. Leave out `background`, and raise `timeout` if need be."
             )
-        place = "" if cwd == ctx.workspace.root else f"\n(in {ctx.workspace.display(cwd)})"
+        timeout = args.timeout or (math.inf if args.background else settings.shell.timeout)
+        approved = await self.needs(args, ctx) if settings.sandbox.enabled else ()
+        launch = Launch(args.command, cwd, timeout, approved)
+        title = shorten(" ".join(args.command.split()), 120)
         return Plan(
-            shorten(" ".join(args.command.split()), 120),
-            partial(_run, args, cwd, ctx),
-            detail=f"$ {args.command}{place}",
+            title,
+            partial(_start, launch, title, args.background, ctx),
+            detail=describe(ctx, args.command, cwd) + "\n(in the background)" * args.background,
         )
 
 
-async def _run(args: Arguments, cwd: Path, ctx: Context) -> ToolResult:
-    settings = ctx.config.settings.shell
-    timeout = args.timeout or settings.timeout
-    output = OutputWindow(_HEAD_BYTES, _TAIL_BYTES)
-    argv = shell_argv(args.command, settings, ctx.workspace.root)
-    try:
-        ended = await ctx.shell.run(argv, cwd, timeout, output, ctx.call_id)
-    finally:
-        ctx.index.note_command_ran()
-    if ended.code is None:
-        status = f"Timed out after {timeout:g} s and was stopped. Raise `timeout` if it needs more."
-    elif ended.code < 0:
-        status = f"Ended by signal {-ended.code}"
+async def _start(launch: Launch, title: str, background: bool, ctx: Context) -> ToolResult:
+    # The sandbox may have been turned on while the user was being asked.
+    ctx = await ctx.refreshed()
+    if background:
+        ctx.jobs.check_room()
+    job = ctx.jobs.start(ctx.caller.id, title, partial(_run, launch, background, ctx))
+    if result := await attend(job, ctx, _BACKGROUND_START_SECONDS if background else math.inf):
+        return result
+    text = unseen_output(job)
+    ran = Ran(exit_code=None, timed_out=False, output=text, running=True, job=job.id)
+    return ToolResult(with_footer(text, still_running(job)), dict(ran))
+
+
+async def _run(launch: Launch, background: bool, ctx: Context, output: SavedOutput) -> ToolResult:
+    settings = ctx.config.settings
+    if background or settings.sandbox.enabled:
+        ended = await launch.run(ctx, output.add)
     else:
-        status = f"Exit code {ended.code}"
+        argv = shell_argv(launch.line, settings.shell, ctx.workspace.root)
+        try:
+            ended = await ctx.shell.run(argv, launch.cwd, launch.timeout, output, ctx.call_id)
+        finally:
+            ctx.index.note_command_ran()
+    notes = [_status(ended, launch.timeout)]
     if ended.left_children:
-        status += ". Processes that it left running were stopped"
-    text = output.text()
-    return ToolResult(
-        f"{text.rstrip()}\n[{status}]".lstrip("\n"),
-        dict(Ran(exit_code=ended.code, timed_out=ended.code is None, output=text)),
-        is_error=ended.code != 0,
+        notes.append("Processes that it left running were stopped; `background` keeps one going")
+    if ended.code and settings.sandbox.enabled:
+        notes.append("It ran in the sandbox, which limits file and network access")
+    if output.omitted:
+        notes.append(output.how_to_page())
+    ran = Ran(
+        exit_code=ended.code,
+        timed_out=ended.code is None,
+        output=output.text(),
+        job=output.id if output.omitted and not output.failure else None,
     )
+    return ToolResult(with_footer(ran.output, ". ".join(notes)), dict(ran), ended.code != 0)
+
+
+def _status(ended: Exit, timeout: float) -> str:
+    if ended.code is None:
+        return f"Timed out after {timeout:g} s and was stopped. Raise `timeout` if it needs more"
+    return f"Ended by signal {-ended.code}" if ended.code < 0 else f"Exit code {ended.code}"

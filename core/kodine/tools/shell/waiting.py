@@ -1,0 +1,64 @@
+"""Waits for a job, with progress, for no longer than the client will."""
+
+import math
+
+import anyio
+
+from kodine.events import CallProgress, ToolResult
+from kodine.tools.base import Context
+from kodine.workspace.jobs import Job
+from kodine.workspace.processes import without_colours
+
+_FIRST_PROGRESS_SECONDS, _PROGRESS_SECONDS = 0.4, 1
+_SHARE_OF_PATIENCE = 0.9
+
+
+async def wait_for(job: Job, ctx: Context, seconds: float = math.inf) -> None:
+    if ctx.patience is not None:
+        seconds = min(seconds, ctx.patience * _SHARE_OF_PATIENCE)
+    reported, pause = "", _FIRST_PROGRESS_SECONDS
+    with anyio.move_on_after(seconds):
+        while True:
+            with anyio.move_on_after(pause):
+                await job.ended.wait()
+                return
+            if (line := job.output.last_line()) and line != reported:
+                await ctx.emit(CallProgress(ctx.call_id, line))
+            reported, pause = line, _PROGRESS_SECONDS
+
+
+async def attend(job: Job, ctx: Context, seconds: float = math.inf) -> ToolResult | None:
+    """The result of a job that this call started, or None if the caller must collect it later."""
+    try:
+        await wait_for(job, ctx, seconds)
+        job.is_handed_back = not job.ended.is_set()
+    finally:
+        if not job.is_handed_back:
+            ctx.jobs.forget(job)
+            await job.stop()
+    if job.is_handed_back:
+        job.output.keep()
+        return None
+    return job.result() or ToolResult("Stopped, because Kodine is closing.", is_error=True)
+
+
+def unseen_output(job: Job) -> str:
+    """The end of what the job wrote since its caller last looked."""
+    unseen = job.output.size - job.shown_bytes
+    data = job.output.latest(unseen)
+    job.shown_bytes = job.output.size
+    text = without_colours(data.decode(errors="replace"))
+    if omitted := unseen - len(data):
+        return f"[... {omitted:,} bytes omitted. {job.output.how_to_page()}]\n{text}"
+    return text
+
+
+def still_running(job: Job) -> str:
+    return (
+        f"Still running after {job.seconds:.0f} s, with no result yet. "
+        f'Call job with id="{job.id}" to wait for it, read its output or stop it'
+    )
+
+
+def with_footer(output: str, footer: str) -> str:
+    return f"{output.rstrip()}\n[{footer}]".lstrip("\n")
