@@ -1,0 +1,1 @@
+"""apply_patch: reads a patch in either form, places its hunks, and plans the changes."""

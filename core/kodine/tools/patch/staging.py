@@ -1,0 +1,111 @@
+"""Plays a patch through in memory, so that a later part sees what an earlier one did."""
+
+import codecs
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from kodine.errors import ToolError
+from kodine.events import Change
+from kodine.tools.files.missing import not_found
+from kodine.tools.files.rewriting import TextFile, check_text, encoded
+from kodine.tools.patch.hunks import FilePatch
+from kodine.tools.patch.splicing import apply_hunks, new_file_text
+from kodine.workspace.diffs import text_of
+from kodine.workspace.files import mode_of
+from kodine.workspace.paths import Workspace
+from kodine.workspace.text import Encoding
+
+_NEW_EXECUTABLE = 0o755
+
+
+class Stage:
+    """`before` holds the content of every real path that the patch names."""
+
+    def __init__(self, workspace: Workspace, before: Mapping[Path, bytes | None]) -> None:
+        self._workspace, self._before = workspace, before
+        self._contents = dict(before)
+        self._modes: dict[Path, int | None] = {}
+        self.moved_from: dict[Path, Path] = {}
+        self.first_lines: dict[Path, int] = {}
+        self.notes: list[str] = []
+
+    def changes(self) -> list[Change]:
+        """Deletions come last, so that a crash during a move cannot lose the file."""
+        changes = []
+        for path, after in self._contents.items():
+            mode = self._modes.get(path)
+            mode = None if after is None or mode == mode_of(path) else mode
+            if after != self._before[path] or mode is not None:
+                changes.append(Change(path, self._before[path], after, mode))
+        return sorted(changes, key=lambda change: change.after is None)
+
+    def apply(self, patch: FilePatch) -> None:
+        if patch.source is None:
+            self._add(patch)
+            return
+        source = self._workspace.resolve(patch.source)
+        if patch.removes_source and os.path.islink(self._workspace.spelled(patch.source)):
+            raise ToolError(
+                f"{patch.source} is a symbolic link, and a patch cannot move or delete one. "
+                "Use run_command for it."
+            )
+        # git writes a copy against the source as it was, even if the same diff changes it.
+        content = (self._before if patch.is_copy else self._contents)[source]
+        if content is None:
+            raise not_found(self._workspace, source)
+        if patch.hunks:
+            content = self._patched(source, content, patch)
+        if patch.removes_source:
+            self._contents[source] = None
+        if patch.target is None:
+            if patch.hunks and (text_of(content) or "").strip():
+                raise ToolError(
+                    f"{patch.source} holds more than the lines that the patch deletes. "
+                    "Read it again; to delete it whatever it holds, give no hunk."
+                )
+            return
+        target = source if patch.target == patch.source else self._vacant(patch.target)
+        mode = self._modes.get(source, mode_of(source))
+        self._contents[target], self._modes[target] = content, _mode(mode, patch.is_executable)
+        if target != source and patch.removes_source:
+            self.moved_from[target] = self.moved_from.pop(source, source)
+
+    def _add(self, patch: FilePatch) -> None:
+        name = patch.target or ""
+        path, text = self._vacant(name), new_file_text(name, patch.hunks)
+        check_text(text)
+        self._contents[path] = encoded(text, Encoding())
+        self._modes[path] = _mode(None, patch.is_executable)
+
+    def _vacant(self, name: str) -> Path:
+        path = self._workspace.resolve(name)
+        if name.endswith("/"):
+            raise ToolError(f"{name} names a folder. Give the path of a file in it.")
+        if self._contents[path] is not None or os.path.islink(self._workspace.spelled(name)):
+            raise ToolError(f"{name} already exists. Update it, or delete it earlier in the patch.")
+        return path
+
+    def _patched(self, path: Path, content: bytes, patch: FilePatch) -> bytes:
+        name, text = self._workspace.display(path), text_of(content)
+        if text is None:
+            raise ToolError(f"{name} is binary, {len(content)} bytes. It cannot be edited as text.")
+        # git shows a UTF-8 byte order mark as part of the first line, and may so remove it.
+        shows_mark = content.startswith(codecs.BOM_UTF8) and any(
+            line.text.startswith("\ufeff") for line in patch.hunks[0].old[:1]
+        )
+        patched = apply_hunks(name, "\ufeff" * shows_mark + text, patch.hunks)
+        self.notes += patched.notes
+        self.first_lines.setdefault(path, patched.first_line)
+        added = (line.text for hunk in patch.hunks for line in hunk.lines if line.sign == "+")
+        inserted = "".join(added).replace("\ufeff", "")
+        after = TextFile(path, name, content, text).edited(patched.text, inserted).after or b""
+        drops_mark = shows_mark and not patched.text.startswith("\ufeff")
+        return after.removeprefix(codecs.BOM_UTF8) if drops_mark else after
+
+
+def _mode(mode: int | None, is_executable: bool | None) -> int | None:
+    """A diff knows only whether a file can be run, so its other bits are kept."""
+    if mode is None or is_executable is None:
+        return _NEW_EXECUTABLE if is_executable else mode
+    return mode | (mode & 0o444) >> 2 if is_executable else mode & ~0o111

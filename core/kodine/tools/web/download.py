@@ -1,0 +1,110 @@
+"""One GET request, bounded in size and time. It follows no redirect and keeps no cookie."""
+
+import ssl
+import zlib
+from collections.abc import Callable, Mapping
+from contextlib import aclosing
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any, Literal
+
+import anyio
+
+from kodine import __version__
+from kodine.errors import ToolError
+from kodine.permissions.guards import is_private_host
+
+if TYPE_CHECKING:
+    import httpx
+
+MAX_BODY_BYTES = 5 << 20
+_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
+
+
+@dataclass(frozen=True)
+class Download:
+    status: int
+    reason: str
+    headers: Mapping[str, str]
+    body: bytes
+    cut_by: Literal["size", "time"] | None = None
+
+    @property
+    def location(self) -> str | None:
+        return self.headers.get("location") if 300 <= self.status < 400 else None
+
+
+async def download(
+    url: "httpx.URL",
+    headers: Mapping[str, str],
+    deadline: float,
+    check_peer: Callable[[str], None] | None = None,
+) -> Download:
+    """`check_peer` gets the address that was really reached, before anything is sent to it."""
+    import httpx
+
+    async def trace(event: str, facts: Mapping[str, Any]) -> None:
+        if check_peer and not proxy and event == "connection.connect_tcp.complete":
+            stream = facts["return_value"]
+            try:
+                check_peer(stream.get_extra_info("server_addr")[0])
+            except ToolError:
+                await stream.aclose()
+                raise
+
+    proxy, tls = await anyio.to_thread.run_sync(lambda: (_proxy_for(url), _tls_context()))
+    headers = {"User-Agent": f"Kodine/{__version__}", "Accept-Encoding": "gzip", **headers}
+    request = httpx.Request("GET", url, headers=headers, extensions={"trace": trace})
+    host, body, response = url.netloc.decode(), bytearray(), None
+    try:
+        async with httpx.AsyncHTTPTransport(verify=tls, proxy=proxy) as transport:
+            with anyio.CancelScope(deadline=deadline) as clock:
+                response = await transport.handle_async_request(request)
+                async with aclosing(response):
+                    is_whole = response.has_redirect_location or await _read(response, body)
+    except (httpx.HTTPError, OSError, zlib.error) as error:
+        raise ToolError(
+            f"The request to {host} failed: {str(error) or type(error).__name__}. "
+            "Check the address, or try again later."
+        ) from error
+    if response is None or (clock.cancelled_caught and not body):
+        raise ToolError(f"{host} did not answer in time. Try again later.")
+    return Download(
+        response.status_code,
+        response.reason_phrase,
+        response.headers,
+        bytes(body[:MAX_BODY_BYTES]),
+        "time" if clock.cancelled_caught else None if is_whole else "size",
+    )
+
+
+async def _read(response: "httpx.Response", body: bytearray) -> bool:
+    """False if the cap was reached. httpx's own decoders would inflate a chunk without bound."""
+    encoding = response.headers.get("content-encoding", "").strip().lower()
+    if encoding not in ("", "identity", "gzip", "x-gzip", "deflate"):
+        raise ToolError(f"The server sent {encoding[:40]!r} data unasked. Try another address.")
+    inflater = None if encoding in ("", "identity") else zlib.decompressobj(_GZIP_OR_ZLIB)
+    async for chunk in response.aiter_raw():
+        body += inflater.decompress(chunk, MAX_BODY_BYTES + 1 - len(body)) if inflater else chunk
+        if max(len(body), response.num_bytes_downloaded) > MAX_BODY_BYTES:
+            return False
+    return True
+
+
+def _proxy_for(url: "httpx.URL") -> str | None:
+    from urllib.request import getproxies, proxy_bypass
+
+    proxies, host = getproxies(), url.raw_host.decode()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    if not proxy or is_private_host(host) or proxy_bypass(host):
+        return None
+    if "://" in proxy and not proxy.startswith(("http://", "https://")):
+        raise ToolError("Only HTTP proxies are supported. Set HTTPS_PROXY and HTTP_PROXY to one.")
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+@cache
+def _tls_context() -> ssl.SSLContext:
+    import httpx
+
+    return httpx.create_ssl_context()
