@@ -12,7 +12,7 @@ from kodine import __version__
 from kodine.errors import ConfigError, KodineError, NoModelError, UsageError
 
 COMMANDS = (
-    *("mcp", "acp", "run", "call", "tools", "permissions", "trust"),
+    *("mcp", "acp", "run", "loop", "call", "tools", "permissions", "trust"),
     *("agent", "models", "sessions", "index"),
 )
 

@@ -9,7 +9,8 @@ import click
 from kodine.config.loading import ConfigOptions
 from kodine.errors import UsageError
 
-agent_option = click.option("--agent", metavar="NAME", help="Use this agent's rules.")
+agent_option = click.option("--agent", metavar="NAME", help="Act as this agent, under its rules.")
+model_option = click.option("--model", metavar="PROVIDER/MODEL", help="Use this model.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone on stdout.")
 yes_option = click.option(
     "--yes", is_flag=True, help="Approve whatever asks, except blacklisted commands."
@@ -34,3 +35,14 @@ def parse_pairs(pairs: tuple[str, ...]) -> dict[str, str]:
         if "=" not in pair:
             raise UsageError(f"{pair!r} is not an argument. Write each as name=value.")
     return dict(pair.split("=", 1) for pair in pairs)
+
+
+def conversation_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option("--session", metavar="ID", help="Go on with this conversation."),
+        click.option("--continue", "latest", is_flag=True, help="Go on with the latest one."),
+        model_option,
+        agent_option,
+    ):
+        command = option(command)
+    return command

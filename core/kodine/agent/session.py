@@ -46,7 +46,6 @@ class Session:
         self.told = set[str]()
         """The configuration warnings that the user has seen."""
         self._runtime, self._ctx = runtime, ctx
-        self._turn: anyio.CancelScope | None = None
         ctx.caller.granted.update(self.state.grants)
 
     async def config(self) -> Config:
@@ -71,11 +70,8 @@ class Session:
         chosen = self.state.models.get(agent.name if agent.model else "") or agent.model
         return chosen or await self._runtime.models.default_model(config.settings)
 
-    def cancel(self) -> None:
-        if self._turn:
-            self._turn.cancel()
-
     async def prompt(self, prompt: Prompt) -> Outcome:
+        """One turn. Cancelling it at any point leaves a conversation that can go on."""
         if not (prompt.text.strip() or prompt.images or prompt.attachments):
             raise UsageError("The prompt is empty. Say what you want done.")
         attached = sum(len(attachment.text or "") for attachment in prompt.attachments)
@@ -83,15 +79,11 @@ class Session:
             raise UsageError(
                 f"The prompt is over {MAX_PROMPT_CHARACTERS:,} characters. Name a file instead."
             )
-        outcome = Outcome("cancelled")
         with self._runtime.store.taking_turn(self.id):
             try:
-                with anyio.CancelScope() as self._turn:
-                    outcome = await self._take(prompt)
+                return await self._take(prompt)
             finally:
-                self._turn = None
                 await self._change(grants=tuple(self._ctx.caller.granted))
-        return outcome
 
     async def _take(self, typed: Prompt) -> Outcome:
         config = await self.config()

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import threading
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
@@ -57,12 +57,20 @@ class Store:
     async def get(self, conversation: str) -> Conversation:
         return await self._transact(lambda db: _get(db, conversation))
 
-    async def recent(self, root: Path | None, limit: int, offset: int = 0) -> list[Conversation]:
-        """Those that a user started and has spoken in, the newest first."""
+    async def recent(
+        self, root: Path | None, limit: int, offset: int = 0, also: Sequence[str] = ()
+    ) -> list[Conversation]:
+        """Those that a user started, the newest first. Empty ones only if they are in `also`."""
         rows = await self._rows(
-            "SELECT * FROM conversations WHERE parent IS NULL AND length AND "
-            "(:root IS NULL OR root = :root) ORDER BY updated DESC LIMIT :limit OFFSET :offset",
-            {"root": root and os.fsencode(root), "limit": limit, "offset": offset},
+            "SELECT * FROM conversations WHERE parent IS NULL AND (:root IS NULL OR root = :root) "
+            "AND (length OR id IN (SELECT value FROM json_each(:also))) "
+            "ORDER BY updated DESC LIMIT :limit OFFSET :offset",
+            {
+                "root": root and os.fsencode(root),
+                "also": json.dumps(also),
+                "limit": limit,
+                "offset": offset,
+            },
         )
         return [_conversation(row) for row in rows]
 

@@ -51,7 +51,7 @@ class ActivityLog:
             "error": result.is_error,
         }
         if settings.log.debug:
-            entry["result"] = self._without_keys(settings, result.text)
+            entry["result"] = self.without_keys(settings, result.text)
         self._append(json.dumps(entry) + "\n")
 
     def arguments_text(self, settings: Settings, call: ToolCall) -> str:
@@ -59,7 +59,7 @@ class ActivityLog:
 
         def shown(value: object) -> str:
             text = value if isinstance(value, str) else json.dumps(value, default=str)
-            text = self._without_keys(settings, text)
+            text = self.without_keys(settings, text)
             return text if settings.log.debug else shorten(text, _SHORT_VALUE)
 
         if isinstance(call.arguments, str):
@@ -67,7 +67,7 @@ class ActivityLog:
         pairs = ((name, shown(value)) for name, value in call.arguments.items())
         return " ".join(f"{name}={_quoted(text)}" for name, text in pairs)
 
-    def _without_keys(self, settings: Settings, text: str) -> str:
+    def without_keys(self, settings: Settings, text: str) -> str:
         for secret in (*self._in_environment, *_configured_secrets(settings)):
             if len(secret) >= _SHORTEST_SECRET:
                 text = text.replace(secret, "[redacted]")

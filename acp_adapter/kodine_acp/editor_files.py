@@ -1,0 +1,77 @@
+"""File access through the editor, so that its unsaved buffers are read and changed."""
+
+import codecs
+from contextlib import suppress
+from pathlib import Path
+
+from kodine.errors import ToolError
+from kodine.events import Change
+from kodine.tools.files.endings import with_endings_of
+from kodine.workspace.files import Disk, mode_of
+from kodine.workspace.text import scrub
+from kodine_acp.editor import Editor, EditorError
+
+_BOM = "\ufeff"
+
+
+class EditorFiles:
+    """The protocol carries only Unicode text. Any other file stays on disk, and so stays whole."""
+
+    def __init__(self, editor: Editor, session: str, root: Path) -> None:
+        self._editor, self._session, self._root = editor, session, root
+        self._disk = Disk()
+        self._unreadable: set[Path] = set()
+        self._hides_bom: set[Path] = set()
+
+    async def read(self, path: Path) -> bytes | None:
+        stored = await self._disk.read(path)
+        saved = _as_text(stored)
+        if saved is None or not self._serves("readTextFile", path):
+            return stored
+        try:
+            reply = await self._editor.request("fs/read_text_file", self._session, path=str(path))
+        except EditorError:
+            reply = {}
+        if not isinstance(buffer := reply.get("content"), str):
+            if stored is not None:
+                self._unreadable.add(path)
+            return stored
+        self._unreadable.discard(path)
+        if stored is None and not buffer:
+            return None
+        # Editors hide a byte order mark and CRLF endings, and restore them on saving.
+        self._hides_bom.discard(path)
+        if saved.startswith(_BOM) and not buffer.startswith(_BOM):
+            self._hides_bom.add(path)
+            buffer = _BOM + buffer
+        return scrub(buffer if "\r" in buffer else with_endings_of(saved, buffer, "\n")).encode()
+
+    async def write(self, change: Change) -> None:
+        path, text = change.path, _as_text(change.after)
+        is_text_edit = change.after is not None and _as_text(change.before) is not None
+        is_plain = change.mode in (None, mode_of(path)) and path not in self._unreadable
+        if text is None or not (is_text_edit and is_plain and self._serves("writeTextFile", path)):
+            return await self._disk.write(change)
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        content = text.removeprefix(_BOM) if path in self._hides_bom else text
+        try:
+            await self._editor.request(
+                "fs/write_text_file", self._session, path=str(path), content=content
+            )
+        except EditorError as error:
+            raise ToolError(f"{path} was not written: {error}. Tell the user.") from error
+
+    def _serves(self, capability: str, path: Path) -> bool:
+        is_sendable = scrub(str(path)) == str(path)
+        return (
+            is_sendable
+            and path.is_relative_to(self._root)
+            and self._editor.offers("fs", capability)
+        )
+
+
+def _as_text(content: bytes | None) -> str | None:
+    with suppress(UnicodeDecodeError):
+        return None if b"\0" in (content or b"") else codecs.decode(content or b"")
+    return None

@@ -1,0 +1,75 @@
+"""Runs commands in the editor's terminal, where the user sees them as they run."""
+
+import signal
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio
+
+from kodine.errors import ToolError
+from kodine.workspace.processes import UNATTENDED, Exit, OutputWindow
+from kodine_acp.editor import Editor, EditorError, Json
+
+_OUTPUT_BYTES = 1 << 20
+_CLEAN_UP_SECONDS = 5
+# An editor's terminal has a keyboard, on which a command could wait for ever.
+_WITHOUT_INPUT = ("-c", 'exec "$@" </dev/null', "sh")
+
+
+@dataclass(frozen=True)
+class EditorShell:
+    editor: Editor
+    session: str
+    show: Callable[[str, str], Awaitable[None]]
+    """Puts a terminal into a call's display."""
+
+    async def run(
+        self, argv: Sequence[str], cwd: Path, timeout: float, output: OutputWindow, call_id: str
+    ) -> Exit:
+        try:
+            terminal = await self._create(argv, cwd)
+            try:
+                await self.show(call_id, terminal)
+                return await self._finish(terminal, timeout, output)
+            finally:
+                # Releasing also kills a command that is still running.
+                with anyio.move_on_after(_CLEAN_UP_SECONDS, shield=True), suppress(EditorError):
+                    await self._ask("release", terminal)
+        except EditorError as error:
+            raise ToolError(f"{error}. The command may or may not have run.") from error
+
+    async def _create(self, argv: Sequence[str], cwd: Path) -> str:
+        # Cancelled halfway, we would never learn the id of a terminal that is running.
+        with anyio.move_on_after(30, shield=True):
+            reply = await self.editor.request(
+                "terminal/create",
+                self.session,
+                command="/bin/sh",
+                args=[*_WITHOUT_INPUT, *argv],
+                cwd=str(cwd),
+                env=[{"name": name, "value": value} for name, value in UNATTENDED.items()],
+                outputByteLimit=_OUTPUT_BYTES,
+            )
+            return str(reply.get("terminalId"))
+        raise EditorError("The editor did not open a terminal")
+
+    async def _finish(self, terminal: str, timeout: float, output: OutputWindow) -> Exit:
+        status = None
+        with anyio.move_on_after(timeout):
+            status = await self._ask("wait_for_exit", terminal)
+        if status is None:
+            await self._ask("kill", terminal)
+        printed = await self._ask("output", terminal)
+        if printed.get("truncated"):
+            output.add(b"[... the editor dropped earlier output ...]\n")
+        output.add(str(printed.get("output", "")).replace("\r\n", "\n").encode(errors="replace"))
+        if status is None:
+            return Exit(None)
+        if isinstance(code := status.get("exitCode"), int):
+            return Exit(code)
+        return Exit(-signal.Signals.__members__.get(str(status.get("signal")), signal.SIGTERM))
+
+    async def _ask(self, verb: str, terminal: str) -> Json:
+        return await self.editor.request(f"terminal/{verb}", self.session, terminalId=terminal)

@@ -1,0 +1,145 @@
+"""One open ACP session: a conversation wired to the editor, and the choices shown for it."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import anyio
+
+from kodine.agent.commands import available_commands
+from kodine.agent.mentions import Prompt
+from kodine.agent.records import Conversation
+from kodine.agent.session import Session
+from kodine.config.model import Agent
+from kodine.errors import KodineError, UnansweredError, UsageError
+from kodine.events import Origin, Stop
+from kodine.host import Host
+from kodine.tools.base import Context
+from kodine.tools.user import Nobody
+from kodine_acp.editor import Editor, Json
+from kodine_acp.editor_files import EditorFiles
+from kodine_acp.editor_shell import EditorShell
+from kodine_acp.reporter import Reporter
+from kodine_acp.user import EditorUser
+
+
+class OpenSession:
+    def __init__(
+        self, host: Host, editor: Editor, conversation: Conversation, ctx: Context
+    ) -> None:
+        self.id, self.host, self._editor = conversation.id, host, editor
+        reporter = Reporter(editor, self.id)
+        self._user = EditorUser(editor, self.id, reporter, self.cancel)
+        files = EditorFiles(editor, self.id, host.root)
+        ctx = replace(ctx, user=self._user, emit=reporter.emit, files=files)
+        if editor.offers("terminal"):
+            ctx = replace(ctx, shell=EditorShell(editor, self.id, reporter.show_terminal))
+        self.session = Session(host.runtime, conversation, ctx)
+        self._turn: anyio.CancelScope | None = None
+        self._prompting = anyio.Lock(fast_acquire=True)
+        self._was_asked_about_trust = False
+        self._announced: dict[str, object] = {}
+
+    @classmethod
+    async def of(cls, host: Host, editor: Editor, conversation: Conversation) -> "OpenSession":
+        ctx = await host.context(Origin(editor.name), host.new_caller(), Nobody())
+        return cls(host, editor, conversation, ctx)
+
+    def cancel(self) -> None:
+        if self._turn:
+            self._turn.cancel()
+
+    async def close(self) -> None:
+        self.cancel()
+        async with self._prompting:
+            pass
+
+    async def prompt(self, prompt: Prompt) -> Stop:
+        if self._turn and not self._turn.cancel_called:
+            raise UsageError("This session is in the middle of a turn. Wait, or cancel it.")
+        self._turn = turn = anyio.CancelScope()
+        try:
+            with turn:
+                async with self._prompting:
+                    await self._ask_about_trust()
+                    await self.announce_changes()
+                    stop = (await self.session.prompt(prompt)).stop
+        finally:
+            self._turn = None if self._turn is turn else self._turn
+        return "cancelled" if turn.cancel_called else stop
+
+    async def set_option(self, option: str, value: object) -> None:
+        if option == "mode":
+            choices = [agent.name for agent in await self._modes()]
+        elif option == "model":
+            choices = list(await self._models())
+        else:
+            raise UsageError(f'There is no option {option!r}. Choose "mode" or "model".')
+        if value not in choices:
+            raise UsageError(f"There is no {option} {value!r}. Choose from: {', '.join(choices)}.")
+        await (self.session.set_agent if option == "mode" else self.session.set_model)(str(value))
+        if option == "mode":
+            await self._editor.update(self.id, "current_mode_update", currentModeId=value)
+        await self.announce_changes()
+
+    async def choices(self) -> Json:
+        """Primary agents go out twice, since some editors read only modes."""
+        agents, current = await self._modes(), self.session.state.agent
+        modes = [{"name": a.name.capitalize(), "description": a.description} for a in agents]
+        pairs = list(zip(agents, modes, strict=True))
+        options = [_select("mode", "Agent", current, [m | {"value": a.name} for a, m in pairs])]
+        if models := await self._models():
+            named = [{"value": model, "name": name} for model, name in models.items()]
+            options.append(_select("model", "Model", next(iter(models)), named))
+        self._announced.setdefault("config_option_update", options)
+        available = [mode | {"id": agent.name} for agent, mode in pairs]
+        return {
+            "modes": {"currentModeId": current, "availableModes": available},
+            "configOptions": options,
+        }
+
+    async def announce_changes(self) -> None:
+        described = available_commands(await self.session.config())
+        commands = [
+            {"name": name, "description": text, "input": {"hint": "arguments"}}
+            for name, text in described.items()
+        ]
+        await self._announce("available_commands_update", "availableCommands", commands)
+        options = (await self.choices())["configOptions"]
+        await self._announce("config_option_update", "configOptions", options)
+
+    async def _announce(self, update: str, field: str, value: object) -> None:
+        if self._announced.get(update) != value:
+            self._announced[update] = value
+            await self._editor.update(self.id, update, **{field: value})
+
+    async def _modes(self) -> list[Agent]:
+        return [a for a in (await self.session.config()).agents.values() if a.is_selectable]
+
+    async def _models(self) -> dict[str, str]:
+        """Names by id, the one in use first."""
+        usable = await self.host.runtime.models.usable((await self.session.config()).settings)
+        names = {choice.id: choice.name for choice in usable}
+        with suppress(KodineError):
+            current = await self.session.model()
+            return {current: current} | names
+        return names
+
+    async def _ask_about_trust(self) -> None:
+        request = (await self.session.config()).trust_request
+        if request is None or self._was_asked_about_trust:
+            return
+        self._was_asked_about_trust = True
+        with suppress(UnansweredError):
+            if (answer := await self._user.trust(request)) != "no":
+                await self.host.config.trust(request, keep=answer == "project")
+
+
+def _select(option: str, name: str, current: str, choices: list[Json]) -> Json:
+    return {
+        "id": option,
+        "name": name,
+        "category": option,
+        "type": "select",
+        "currentValue": current,
+        "options": choices,
+    }

@@ -1,0 +1,130 @@
+"""The user in the editor, asked through permission requests and forms."""
+
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import anyio
+
+from kodine.config.trust import TrustRequest
+from kodine.errors import UnansweredError
+from kodine.tools.user import Answer, ApprovalRequest, Question
+from kodine.workspace.text import one_line
+from kodine_acp.content import call_fields, shown_text
+from kodine_acp.editor import Editor, EditorError, Json
+from kodine_acp.reporter import Reporter
+
+_KINDS: dict[Answer, str] = {
+    "once": "allow_once",
+    "conversation": "allow_always",
+    "project": "allow_always",
+    "no": "reject_once",
+}
+
+
+@dataclass
+class EditorUser:
+    editor: Editor
+    session: str
+    reporter: Reporter
+    cancel_turn: Callable[[], None]
+    takes_questions: bool = True
+
+    async def approve(self, request: ApprovalRequest) -> Answer:
+        fields = call_fields(request.announced)
+        await self.reporter.show_on_parent(fields)
+        reasons = "\n".join(map(one_line, request.reasons))
+        explanation = shown_text(f"{request.detail}\n\nNeeds approval:\n{reasons}".strip())
+        names: dict[Answer, str] = {"once": "Allow once"}
+        if request.grants:
+            scope = one_line(request.scope)
+            names["conversation"] = f"Allow {scope} in this conversation"
+            names["project"] = f"Always allow {scope} in this project"
+        call = fields | {"content": [*fields["content"], explanation]}
+        return await self._decide(call, names | {"no": "Reject"})
+
+    async def trust(self, request: TrustRequest) -> Answer:
+        call_id = f"trust_{uuid.uuid4().hex[:12]}"
+        call = {
+            "toolCallId": call_id,
+            "title": "Trust this project's Kodine configuration",
+            "kind": "other",
+            "content": [shown_text(request.question)],
+        }
+        names: dict[Answer, str] = {"once": "Trust for now", "project": "Always trust", "no": "No"}
+        answer: Answer = "no"
+        await self.editor.update(self.session, "tool_call", status="pending", **call)
+        try:
+            answer = await self._decide(call, names)
+        finally:
+            status = "failed" if answer == "no" else "completed"
+            with anyio.CancelScope(shield=True):
+                await self.editor.update(
+                    self.session, "tool_call_update", toolCallId=call_id, status=status
+                )
+        return answer
+
+    async def answer(self, call_id: str, questions: Sequence[Question]) -> list[list[str]]:
+        if self.editor.offers("elicitation", "form"):
+            return await self._by_form(questions)
+        if not all(question.options for question in questions):
+            raise UnansweredError("this editor can only offer a choice between options")
+        return [await self._by_buttons(call_id, question) for question in questions]
+
+    async def _decide(self, call: Json, names: dict[Answer, str]) -> Answer:
+        options = [{"optionId": a, "name": name, "kind": _KINDS[a]} for a, name in names.items()]
+        chosen = await self._choose(call, options)
+        return next((answer for answer in names if answer == chosen), "no")
+
+    async def _by_buttons(self, call_id: str, question: Question) -> list[str]:
+        call = {"toolCallId": call_id, "title": one_line(question.text)}
+        await self.reporter.show_on_parent(call)
+        by_id = {f"option_{number}": text for number, text in enumerate(question.options)}
+        options = [
+            {"optionId": i, "name": one_line(o), "kind": "allow_once"} for i, o in by_id.items()
+        ]
+        skip = {"optionId": "skip", "name": "None of these", "kind": "reject_once"}
+        chosen = await self._choose(call, [*options, skip])
+        return [text for option, text in by_id.items() if option == chosen]
+
+    async def _choose(self, call: Json, options: list[Json]) -> object:
+        reply = await self._request("session/request_permission", toolCall=call, options=options)
+        outcome = reply.get("outcome")
+        if not isinstance(outcome, dict):
+            raise UnansweredError("the editor's answer could not be read")
+        if outcome.get("outcome") == "cancelled":
+            self.cancel_turn()
+            raise UnansweredError("the turn was cancelled")
+        return outcome.get("optionId")
+
+    async def _by_form(self, questions: Sequence[Question]) -> list[list[str]]:
+        fields: Json = {}
+        for number, question in enumerate(questions, 1):
+            field: Json = {"type": "string", "title": question.text}
+            fields[f"answer_{number}"] = field
+            if question.options:
+                choice = {"type": "string", "enum": list(question.options)}
+                field |= {"type": "array", "items": choice} if question.multiple else choice
+                fields[f"other_{number}"] = {"type": "string", "title": "Or your own answer"}
+        reply = await self._request(
+            "elicitation/create",
+            mode="form",
+            message="\n".join(question.text for question in questions),
+            requestedSchema={"type": "object", "properties": fields},
+        )
+        if reply.get("action") != "accept" or not isinstance(filled := reply.get("content"), dict):
+            raise UnansweredError("the user dismissed the question")
+        return [
+            _texts(filled.get(f"answer_{number}")) + _texts(filled.get(f"other_{number}"))
+            for number in range(1, len(questions) + 1)
+        ]
+
+    async def _request(self, method: str, **params: object) -> Json:
+        try:
+            return await self.editor.request(method, self.session, **params)
+        except EditorError as error:
+            raise UnansweredError(f"the question did not reach the user ({error})") from error
+
+
+def _texts(value: object) -> list[str]:
+    return [str(item) for item in (value if isinstance(value, list) else [value]) if item]

@@ -1,0 +1,68 @@
+"""Asks for a provider and a model, and saves them in the user's own configuration."""
+
+import os
+from typing import Any
+
+import click
+
+from kodine.config.jsonc_edit import set_value
+from kodine.config.layers import FILE_NAMES
+from kodine.providers.endpoints import HOSTED
+from kodine.storage import config_home, make_private_folder
+from kodine.workspace.atomic import write_atomically
+from kodine_cli.output import say
+from kodine_cli.settings_files import rewrite
+
+_OTHER = "other"
+
+
+def set_up_model() -> None:
+    say("Choose a provider. `other` is any server that speaks OpenAI's chat API.")
+    choices = click.Choice([*HOSTED, "ollama", _OTHER], case_sensitive=False)
+    provider: str = click.prompt("Provider", type=choices)
+    hosted, options = HOSTED.get(provider), {}
+    if provider == _OTHER:
+        provider = "custom"
+        options["baseURL"] = click.prompt(
+            "Its URL, such as http://localhost:8080/v1", value_proc=_url
+        )
+    variables = hosted.key_variables if hosted else ()
+    if provider != "ollama":
+        is_needed = hosted is not None and not any(map(os.environ.get, variables))
+        label = "API key" if is_needed else "API key (Enter for none, or to use the environment's)"
+        key = click.prompt(label, None if is_needed else "", hide_input=True, show_default=False)
+        if key.strip():
+            options["apiKey"] = _keep_key(provider, key.strip())
+    model = click.prompt("Model", hosted.models[0] if hosted else None, value_proc=_model_name)
+
+    values: dict[tuple[str, ...], Any] = {("model",): f"{provider}/{model}"}
+    values |= {("provider", provider, "options", name): value for name, value in options.items()}
+    files = [config_home() / name for name in FILE_NAMES]
+    path = next((file for file in files[::-1] if file.exists()), files[0])
+
+    def with_values(text: str) -> str:
+        for keys, value in values.items():
+            text = set_value(text, keys, value, path)
+        return text
+
+    rewrite(path, with_values)
+    say(f"Saved {provider}/{model} as the default model in {path}.")
+
+
+def _keep_key(provider: str, key: str) -> str:
+    """In a private file, so that the configuration itself can be shared."""
+    path = make_private_folder(config_home() / "keys") / provider
+    write_atomically(path, key.encode(), 0o600)
+    return f"{{file:keys/{provider}}}"
+
+
+def _url(text: str) -> str:
+    if not text.strip().startswith(("http://", "https://")):
+        raise click.BadParameter("start it with http:// or https://.")
+    return text.strip()
+
+
+def _model_name(text: str) -> str:
+    if len(text.split()) != 1:
+        raise click.BadParameter("a model's id is one word.")
+    return text.strip()
