@@ -27,7 +27,9 @@ _PARSE_CPU_SECONDS = 5
 _ALWAYS_QUICK_BYTES = 1 << 15
 _CHUNK_BYTES = 1 << 12
 _WORD = re.compile(r"\w+")
-_SPACE_BETWEEN_WORDS = bytes(code if _WORD.match(chr(code)) else 32 for code in range(256))
+_SPACE_BETWEEN_WORDS = bytes(
+    code if code > 127 or _WORD.match(chr(code)) else 32 for code in range(256)
+)
 
 
 class UnparsableError(Exception):
@@ -103,12 +105,10 @@ def _read(language: Language, path: str, data: bytes) -> tuple[Outline, set[str]
 
 
 def _words(data: bytes) -> set[str]:
-    # Splitting is several times faster than the regex, but knows ASCII only.
-    if data.isascii():
-        words = data.translate(_SPACE_BETWEEN_WORDS).decode().split()
-    else:
-        words = _WORD.findall(text.decode(data))
-    return {word for word in set(words) if not word[0].isdigit()}
+    # Splitting is several times faster than the regex, which is left what is not ASCII.
+    pieces = set(text.scrub(text.decode(data)).encode().translate(_SPACE_BETWEEN_WORDS).split())
+    words = _WORD.findall(b" ".join(pieces).decode())
+    return {word for word in words if not word[0].isdigit()}
 
 
 def _parse(grammar: tree_sitter.Language, source: bytes) -> tree_sitter.Tree:

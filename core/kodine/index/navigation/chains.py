@@ -78,7 +78,9 @@ def _callers(navigator: Navigator, function: Declaration) -> Iterator[Edge]:
     for use in references(navigator, function):
         if use.role == "call":
             unit = navigator.project.unit(use.path)
-            caller = navigator.declaration(use.caller) if use.caller else unit and unit.module
+            caller = (
+                navigator.declaration(use.caller) if use.caller else unit.module if unit else None
+            )
             if caller is not None:
                 yield caller.symbol, use.certainty
 

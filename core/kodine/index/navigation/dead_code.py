@@ -47,10 +47,9 @@ def _is_unused(navigator: Navigator, symbol: Declaration) -> bool:
         if may_override or classes.overridden(symbol):
             return False
         units += [base.unit for base in lineage]
-    elif symbol.bases:
+    if symbol.bases and symbol.unit.rules.open_classes:
         # A base class may register its subclasses.
-        if symbol.unit.rules.open_classes:
-            return False
+        return False
     if any(_may_be_spelled_out(symbol.name, unit) for unit in set(units)):
         return False
     uses = references(navigator, symbol)

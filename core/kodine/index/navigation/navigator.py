@@ -98,7 +98,7 @@ class Navigator:
 
     def declaration(self, anchor: Anchor) -> Declaration | None:
         unit = self.project.unit(anchor.path)
-        return unit and unit.declaration_at(anchor.offset)
+        return unit.declaration_at(anchor.offset) if unit else None
 
     def read(self, unit: Unit, node: Node) -> Reading | None:
         """None for a name that refers to nothing, such as a label."""
@@ -118,7 +118,7 @@ class Navigator:
                 return Reading((declared.symbol,), "write" if is_again else "declaration")
             return also._replace(symbols=(*also.symbols, declared.symbol))
         use = unit.reader.use(node)
-        return use and self._reading(resolver, use)
+        return self._reading(resolver, use) if use else None
 
     def _reading(self, resolver: Resolver, use: e.Use) -> Reading:
         meaning = resolver.names.meaning(use.expression)

@@ -81,9 +81,8 @@ class _Search:
             if (node := unit.identifier_at(offset, offset + length)) is None:
                 if (text := unit.string_at(offset)) is not None:
                     self._add(unit, text, offset, name, "text", "possible")
-            elif reading := self._navigator.read(unit, node):
-                if certainty := self._judge(reading):
-                    self._add(unit, node, offset, name, reading.role, certainty)
+            elif (reading := self._navigator.read(unit, node)) and (how := self._judge(reading)):
+                self._add(unit, node, offset, name, reading.role, how)
 
     def _judge(self, reading: Reading) -> Certainty | None:
         symbol = self._symbol
@@ -116,7 +115,7 @@ class _Search:
         around = unit.enclosing(offset)
         code = shorten(unit.source.line_around(offset), _MAX_CODE)
         within = around.qualified_name if around else ""
-        caller = around and anchor_of(around)
+        caller = anchor_of(around) if around else None
         found = Reference(unit.path, line, column, name, role, certainty, code, within, caller)
         doubt = self._doubt(unit, offset) if certainty == "possible" else 0
         rank = CERTAINTIES.index(certainty), doubt, is_test_path(unit.path), unit.path, offset

@@ -69,13 +69,15 @@ class Calls:
         # An unknown function's keyword is no use of anything that merely shares its name.
         return merge(meanings)._replace(is_open=False) if meanings else Meaning()
 
-    def signature_part(self, value: Value, index: int | None) -> Value:
+    def signature_part(self, value: Value, index: int | str) -> Value:
         found = []
         for option in options(value):
             if function := self.as_function(option):
                 signature = function.overloads[0].opened()
-                if index is None:
+                if index == "result":
                     part = self._resolver.result_of(signature)
+                elif index == "receiver":
+                    part = self._resolver.evaluate(signature.this_type)
                 else:
                     parameter = parameter_at(signature, index)
                     part = parameter and self._resolver.evaluate(parameter.type)
@@ -205,9 +207,11 @@ class Calls:
             case Tuple(items) if isinstance(given, Tuple):
                 pairs = list(zip(items, given.items, strict=False))
             case Function() | Instance() if isinstance(given, Function):
-                pairs = [(self.signature_part(wanted, None), self.signature_part(given, None))]
+                pairs = [
+                    (self.signature_part(wanted, "result"), self.signature_part(given, "result"))
+                ]
             case Function() if isinstance(given, Static):
-                pairs = [(self.signature_part(wanted, None), Instance(given.of))]
+                pairs = [(self.signature_part(wanted, "result"), Instance(given.of))]
             case Instance(of, (argument,)) if isinstance(given, Static) and of.unit.is_library:
                 pairs = [(argument, Instance(given.of))]
             case Instance(of, arguments) if isinstance(whole := classes.widen(given), Instance):

@@ -73,7 +73,7 @@ class Classes:
         if not isinstance(value, Tuple):
             return value
         owner = self._resolver.names.library_class(self._rules.tuple_class)
-        return owner and Instance(owner, (union(value.items),))
+        return Instance(owner, (union(value.items),)) if owner else None
 
     def seen_as(self, instance: Instance, base: Declaration) -> Instance | None:
         if instance.of is base:
@@ -98,7 +98,7 @@ class Classes:
         ]
         if members or not owner.name or not self._rules.has_detached_members(owner):
             return members
-        return [m for m in self._recall(self._detached, (owner, name), []) if m.space & space]
+        return [m for m in self._recall(self._detached, (owner, name), members) if m.space & space]
 
     def owner_of(self, member: Declaration) -> Declaration | None:
         if member.receiver is None:

@@ -24,7 +24,6 @@ from kodine.index.resolver.values import (
 )
 from kodine.index.syntax.declarations import (
     ASSIGNED,
-    CALLABLE_KINDS,
     CLASS_KINDS,
     OVERLOAD,
     Declaration,
@@ -243,9 +242,11 @@ def _within(meaning: Meaning, space: int) -> Meaning:
 def _reaching(declared: list[Declaration], offset: int) -> list[Declaration]:
     """The last assignment that surely ran before `offset`, and the later ones that may have."""
     reaching: list[Declaration] = []
+    is_settled = False
     for found in reversed(declared):
         if found.visible_from > offset:
             continue
-        if (reaching and found.kind in CALLABLE_KINDS and found.traits & OVERLOAD) or not any(offset <= later.certain_until for later in reaching):
+        if found.traits & OVERLOAD or not is_settled:
             reaching.append(found)
+            is_settled |= offset <= found.certain_until
     return reaching[::-1]

@@ -39,6 +39,7 @@ class Fit(IntEnum):
 
 class _Candidate(NamedTuple):
     overload: Declaration
+    given: list[Value]
     wanted: list[Value]
     fits: list[Fit]
     gathers: bool
@@ -157,7 +158,7 @@ class Overloads:
         if variable.of.type is not None:
             return self._resolver.evaluate(variable.of.type)
         root = self._resolver.names.library_class(self._rules.root_class)
-        return root and Instance(variable.of if variable.of.scope else root)
+        return Instance(variable.of if variable.of.scope else root) if root else None
 
     def _may_have_rivals(self, overload: Declaration) -> bool:
         """Whether a base that cannot be seen may hold the overload that is meant."""
@@ -177,11 +178,11 @@ class Overloads:
         gathers = any(parameter.is_variadic for parameter in parameters)
         if gathers and self._rules.has_overloads and len(given) == len(parameters):
             array = resolver.names.library_class(self._rules.tuple_class)
-            whole = array and Instance(array, (wanted[-1],))
+            whole = Instance(array, (wanted[-1],)) if array else None
             if self.fit(given[-1], whole) == Fit.SUBTYPE:
                 wanted[-1], gathers = whole, False
         fits = [self.fit(*pair) for pair in zip(given, wanted, strict=True)]
-        return _Candidate(overload, wanted, fits, gathers)
+        return _Candidate(overload, given, wanted, fits, gathers)
 
     def _beats(self, rival: _Candidate, candidate: _Candidate) -> bool:
         """Whether `rival` is chosen whenever `candidate` could be."""
@@ -192,19 +193,11 @@ class Overloads:
             return False
         if rival.phase != candidate.phase:
             return rival.phase < candidate.phase
-        differing = [
-            (own, other, unsure)
-            for (_, own, other), unsure in zip(places, candidate.fits, strict=True)
-            if own != other
-        ]
-        return bool(differing) and all(
-            self.fit(own, other) == Fit.SUBTYPE
-            or (unsure == Fit.UNSURE and self._is_no_narrower(other, own))
-            for own, other, unsure in differing
+        # Nothing that takes an argument is more specific than the argument's own type.
+        return rival.wanted != candidate.wanted and all(
+            own in (other, given) or self.fit(own, other) == Fit.SUBTYPE
+            for given, own, other in zip(rival.given, rival.wanted, candidate.wanted, strict=True)
         )
-
-    def _is_no_narrower(self, other: Value, own: Value) -> bool:
-        return self.fit(other, own) == Fit.NO
 
 
 def _takes(overload: Declaration, call: Call) -> bool:

@@ -122,7 +122,7 @@ class Resolver:
             # An unknown operand may be of any class, so only the topmost is certain then.
             if name in names and (place == 0 or "" not in names):
                 owner = self.names.library_class(result)
-                return owner and Instance(owner)
+                return Instance(owner) if owner else None
         return None
 
     def _name(self, name: e.Name) -> Value:
@@ -141,6 +141,9 @@ class Resolver:
     def _narrow(self, declared: Value, tested: Value) -> Value:
         """What is declared stays where it is the more exact."""
         wanted = [value.of for value in options(tested) if isinstance(value, Instance)]
+        if any(not base.name for base in wanted):
+            # A test for a shape adds to what is known.
+            return union([declared, tested])
         kept = [
             value
             for value in options(declared)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import NamedTuple, TypeAlias
 
 from kodine.index.syntax.declarations import Declaration
@@ -78,7 +79,7 @@ class Found(NamedTuple):
     """The declarations of one name in one place, such as a set of overloads."""
 
     declarations: tuple[Declaration, ...]
-    bindings: Bindings = {}
+    bindings: Bindings = MappingProxyType({})
 
 
 class Meaning(NamedTuple):

@@ -79,6 +79,8 @@ class Declaration:
     type_parameters: Sequence[Declaration] = ()
     parameters: Sequence[Parameter] = ()
     """Without the receiver."""
+    this_type: Expr = None
+    """The receiver that a function type promises its body."""
     returned: list[Expr] | None = None
     visible_from: int = 0
     certain_until: int = 1 << 62

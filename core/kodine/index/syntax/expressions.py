@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 if TYPE_CHECKING:
     from kodine.index.syntax.declarations import Declaration
@@ -158,10 +158,10 @@ class Expected:
 
 @dataclass(slots=True, eq=False)
 class SignaturePart:
-    """The type of a function type's parameter, or with no index, of its result."""
+    """The type of one of a function type's parameters, of its result or of its receiver."""
 
     function: Expr
-    index: int | None = None
+    part: int | Literal["result", "receiver"] = "result"
 
 
 @dataclass(slots=True, eq=False)

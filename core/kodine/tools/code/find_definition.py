@@ -38,7 +38,7 @@ class FindDefinition(TargetedTool[TargetArguments]):
             0,
             _MAX_PLACES,
             lambda place: describe(place, " — "),
-            empty=f"No definition of `{target.name}` was found in the project; it may be a library's.",
+            empty=f"No definition of `{target.name}` was found; it may be a library's.",
             notes=[*notes, *await inquiry.notes(target.name)],
         )
 

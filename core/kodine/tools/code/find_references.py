@@ -95,7 +95,8 @@ async def _settle(
     sites = [second_opinion.Site(use.path, use.line, use.column) for use in doubtful]
     answers = await second_opinion.definitions(inquiry.ctx.workspace.root, sites, _DEEP_SECONDS)
     wanted = symbol.path, symbol.definition.qualified_name
-    confirmed, doubted = set(), set()
+    confirmed: set[Reference] = set()
+    doubted: set[Reference] = set()
     for use, places in zip(doubtful, answers, strict=False):
         meant = {(place.symbol.path, place.symbol.definition.qualified_name) for place in places}
         if meant:

@@ -154,7 +154,7 @@ class Lowering(Reader):
         match parent.type:
             case "method_invocation" if node == parent.child_by_field_name("name"):
                 invoked = self.call(parent)
-                return invoked and e.Use(invoked.callee, invoked)
+                return e.Use(invoked.callee, invoked) if invoked else None
             case "field_access" if not is_first:
                 return e.Use(self.value(parent))
             case "method_reference" if not is_first:
@@ -231,7 +231,7 @@ class Lowering(Reader):
         return e.Call(callee, arguments, type_arguments=[self.type(part) for part in explicit])
 
     def _receiver(self, node: Node) -> e.Expr:
-        """What stands before the last dot. In `A.super.f()`, A is an interface or an outer class."""
+        """What stands before the last dot. In `A.super.f()`, A is an interface or a class."""
         written = node.child_by_field_name("object")
         if written is None or written.type == "super" or not part_of_type(node, "super"):
             return self.value(written)

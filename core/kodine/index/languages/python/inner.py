@@ -97,7 +97,8 @@ class InnerReader(Lowering):
             self.narrow(scope, arguments[0], start, end, shown)
 
     def _where_true(self, test: Node) -> list[tuple[int, int]]:
-        spans, holds = [], True
+        spans: list[tuple[int, int]] = []
+        holds = True
         while (parent := test.parent) is not None:
             if parent.type == "not_operator":
                 holds = not holds

@@ -113,7 +113,7 @@ class Lowering(Reader):
             whole, parent = parent, parent.parent or parent
         elif parent.type == "keyword_argument" and node == first_part(parent):
             call = self.call(parent.parent and parent.parent.parent)
-            return call and e.Use(e.Keyword(call, self.text(node)))
+            return e.Use(e.Keyword(call, self.text(node))) if call else None
         elif parent.type == "keyword_pattern" and node == first_part(parent):
             pattern = parent.parent and parent.parent.parent
             matched = e.Type(self.dotted(parts(first_part(pattern))))
@@ -160,7 +160,7 @@ class Lowering(Reader):
         alias = holder.child_by_field_name("alias")
         if alias and node == parts(dotted)[-1]:
             declaration = self.unit.declaration_at(alias.start_byte)
-            return declaration and e.Use(declaration.value, is_import=True)
+            return e.Use(declaration.value, is_import=True) if declaration else None
         start = holder if holder.type == "relative_import" else dotted
         module = self.unit.source.between(start.start_byte, node.end_byte)
         return e.Use(e.Import(module, self.unit), is_import=True)

@@ -23,10 +23,12 @@ _HOLDS_STATEMENTS = frozenset(
 )
 _UNPACKS = frozenset({"pattern_list", "tuple_pattern", "list_pattern", "tuple", "list"})
 _RECEIVERS = ("self", "cls")
-_DEFINES = re.compile(rb"(?:def|class)[\s\\]|import\s")
-_SETS_FIELD = re.compile(
-    rb"(?:self|cls)\.\w+(?:\s*(?:=[^=]|:[^\n])|[,)\]][^\n(]*[ )\]]=[^=]|\s+in |:)"
-)
+# Several patterns that each start with a literal are many times faster than one that joins them.
+_DEFINES = [re.compile(p) for p in (rb"def[\s\\]", rb"class[\s\\]", rb"import\s(?:.* as |\()")]
+_SETS_FIELD = [
+    re.compile(name + rb"\.\w++(?:\s*+(?:=[^=]|:[^\n]|in )|[,)\]][^\n(]*[ )\]]=[^=]|:)")
+    for name in (b"self", b"cls")
+]
 _DOTTED_NAME = re.compile(r"[\w.]+")
 _DECORATOR_TRAITS = {
     "staticmethod": d.STATIC,
@@ -53,10 +55,7 @@ class PythonReader(InnerReader):
         if declaration.scope is None:
             return None
         node = _undecorated(declaration.node)
-        body = node.child_by_field_name("body")
-        colon = body and body.prev_sibling
-        while colon is not None and colon.type == "comment":
-            colon = colon.prev_sibling
+        colon = part_of_type(node, ":")
         return node.start_byte, colon.start_byte if colon else node.end_byte
 
     def documentation(self, declaration: Declaration) -> str:
@@ -68,9 +67,9 @@ class PythonReader(InnerReader):
         else:
             statement = node.parent and node.parent.next_named_sibling
         string = first_part(statement)
-        if statement and statement.type == "expression_statement" and string:
-            if string.type == "string":
-                return self.text(part_of_type(string, "string_content"))
+        is_alone = statement is not None and statement.type == "expression_statement"
+        if is_alone and string is not None and string.type == "string":
+            return self.text(part_of_type(string, "string_content"))
         return super().documentation(declaration)
 
     def bind(self, target: Node, value: e.Expr, whole: Node, scope: Scope) -> list[Declaration]:
@@ -130,6 +129,10 @@ class PythonReader(InnerReader):
         if on_class or "classmethod" in decorators or "classproperty" in decorators:
             return e.ClassOf(e.This(owner))
         return e.This(owner)
+
+    def _holds_any(self, patterns: list[re.Pattern[bytes]], node: Node) -> bool:
+        data, (start, end) = self.unit.source.data, node.byte_range
+        return any(pattern.search(data, start, end) for pattern in patterns)
 
     def _place(self, declaration: Declaration, visible_from: int) -> Declaration:
         declaration.visible_from, declaration.certain_until = visible_from, self._block_end
@@ -192,7 +195,7 @@ class PythonReader(InnerReader):
         if is_class:
             self._bases(declaration, node)
         else:
-            scope.may_define = self.holds(_DEFINES, body)
+            scope.may_define = self._holds_any(_DEFINES, body)
 
     def _bases(self, declaration: Declaration, node: Node) -> None:
         written = parts(node.child_by_field_name("superclasses"))
@@ -215,7 +218,7 @@ class PythonReader(InnerReader):
             if (
                 inner.kind == "function"
                 and inner.owner
-                and self.holds(_SETS_FIELD, inner.owner.node)
+                and self._holds_any(_SETS_FIELD, inner.owner.node)
             ):
                 waiting += inner.fill().children[::-1]
 
@@ -279,7 +282,7 @@ class PythonReader(InnerReader):
         elif value.type == "call" and self.last_name(value.child(0)) == "TypeVar":
             variable.traits |= d.STANDS_FOR_TYPES
             for argument in parts(value.child_by_field_name("arguments")):
-                if self.text(argument.child(0)) == "bound":
+                if self.text(first_part(argument)) == "bound":
                     variable.type = self.later_type(argument.child_by_field_name("value"))
 
     def _targets(self, node: Node, scope: Scope) -> None:
@@ -342,8 +345,8 @@ class PythonReader(InnerReader):
             scope.wildcards = [*scope.wildcards, module]
         for item in node.children_by_field_name("name"):
             alias = item.child_by_field_name("alias")
-            name = self.text(item.child(0) if alias else item)
-            if (token := alias or item.child(0)) is None:
+            name = self.text(first_part(item) if alias else item)
+            if (token := alias or first_part(item)) is None:
                 continue
             if module:
                 found = self.declare_import(scope, token, node, e.Member(module, name), name)

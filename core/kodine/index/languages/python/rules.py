@@ -91,10 +91,10 @@ class PythonRules(Rules):
         if name.startswith("__") and name.endswith("__"):
             return False
         owner = declaration.owner
-        if declaration.kind == "field" and not declaration.traits & ASSIGNED and owner:
-            # A decorator or a metaclass may turn the class's fields into something else.
-            if owner.traits & DECORATED or owner.bases:
-                return False
+        is_in_body = declaration.kind == "field" and not declaration.traits & ASSIGNED
+        # A decorator or a metaclass may turn the class's fields into something else.
+        if is_in_body and owner is not None and (owner.traits & DECORATED or owner.bases):
+            return False
         return name.startswith("_") or declaration.parent.kind == "function"
 
 

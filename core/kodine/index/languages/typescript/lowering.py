@@ -69,8 +69,8 @@ class Lowering(Reader):
             case "this":
                 outwards = self.unit.scope_at(node.start_byte).outwards()
                 return next((self.receivers[s] for s in outwards if s in self.receivers), None)
-            case "super" if owner := self.around(node, "class"):
-                return e.Super(owner)
+            case "super" if heir := self.around(node, "class"):
+                return e.Super(heir)
             case "as_expression":
                 written = parts(node)
                 return self.type(written[1]) if len(written) > 1 else self.value(written[0])
@@ -86,9 +86,11 @@ class Lowering(Reader):
                 return e.Either(
                     [self.value(field("consequence")), self.value(field("alternative"))]
                 )
-            case "binary_expression" if (
-                operator := self.text(field("operator"))
-            ) in ["&&", "||", "??"]:
+            case "binary_expression" if (operator := self.text(field("operator"))) in [
+                "&&",
+                "||",
+                "??",
+            ]:
                 sides = [field("right")] if operator == "&&" else parts(node)
                 return e.Either([self.later_value(side) for side in sides])
             case "subscript_expression":
@@ -167,7 +169,7 @@ class Lowering(Reader):
         match parent.type:
             case "import_specifier" | "export_specifier":
                 declaration = self.unit.declaration_at(parts(parent)[-1].start_byte)
-                return declaration and e.Use(declaration.value, is_import=True)
+                return e.Use(declaration.value, is_import=True) if declaration else None
             case "export_statement":
                 return e.Use(self.name(node, ANY), is_import=True)
             case "nested_type_identifier" | "nested_identifier":
@@ -232,7 +234,9 @@ class Lowering(Reader):
             case "return_statement" | "arrow_function":
                 inside = self.unit.scope_at(node.start_byte - 1)
                 function = inside.nearest("function")
-                return function and awaited(function.type or e.SignaturePart(function.value))
+                return (
+                    awaited(function.type or e.SignaturePart(function.value)) if function else None
+                )
             case "ternary_expression" | "binary_expression" | "as_expression":
                 return self.context(parent)
         return self.context(parent) if parent.type in _WRAPPERS else None

@@ -3,8 +3,9 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from posixpath import basename, dirname, join, normpath, splitext
-from typing import Any, NamedTuple
+from typing import Any
 
 from kodine.index.resolver.project import Project
 
@@ -14,9 +15,10 @@ _BUILD_FOLDERS = ("dist", "lib", "build", "out")
 _MAX_EXTENDS = 8
 
 
-class _Paths(NamedTuple):
+@dataclass(frozen=True)
+class _Paths:
     base: str | None = None
-    patterns: dict[str, Any] = {}
+    patterns: dict[str, Any] = field(default_factory=dict)
     declared_in: str = ""
 
 
@@ -53,7 +55,11 @@ def _nearest_paths(folder: str, project: Project) -> list[_Paths]:
     for name in ("tsconfig.json", "jsconfig.json"):
         if settings := _document(path := join(folder, name), project):
             listed = settings.get("references")
-            others = [r.get("path") for r in listed if isinstance(r, dict)] if listed else []
+            others = (
+                [r.get("path") for r in listed if isinstance(r, dict)]
+                if isinstance(listed, list)
+                else []
+            )
             siblings = [normpath(join(folder, p)) for p in _texts(others) if p.endswith(".json")]
             return [_paths(config, project, 0) for config in (path, *siblings)]
     return _nearest_paths(dirname(folder), project) if folder.strip("/") else []
@@ -68,9 +74,9 @@ def _paths(path: str, project: Project, depth: int) -> _Paths:
             paths = inherited if inherited != _Paths() else paths
     if isinstance(options := settings.get("compilerOptions"), dict):
         if isinstance(base := options.get("baseUrl"), str):
-            paths = paths._replace(base=join(folder, base))
+            paths = replace(paths, base=join(folder, base))
         if isinstance(patterns := options.get("paths"), dict):
-            paths = paths._replace(patterns=patterns, declared_in=folder)
+            paths = replace(paths, patterns=patterns, declared_in=folder)
     return paths
 
 

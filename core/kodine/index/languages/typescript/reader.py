@@ -159,7 +159,9 @@ class FunctionReader(Lowering):
         if node.type != "arrow_function" and body is not None:
             is_constructor = function.kind == "function" and function.name[:1].isupper()
             own = e.Call(e.Declared(function), constructs=True) if is_constructor else None
-            self.receivers[scope] = function.receiver or own
+            self.receivers[scope] = (
+                function.receiver or own or e.SignaturePart(function.value, "receiver")
+            )
         if (owner := function.owner) is not None:
             instance = e.This(owner)
             if node.type != "arrow_function" or owner.node.type != "object":
@@ -203,7 +205,7 @@ class FunctionReader(Lowering):
             pattern, written, default = field("pattern") or node, field("type"), field("value")
             self.inside(node, scope)
             if pattern.type == "this":
-                self.receivers[scope] = self.later_type(written)
+                self.receivers[scope] = function.this_type = self.later_type(written)
                 continue
             gathers = pattern.type == "rest_pattern"
             given: e.Expr = e.SignaturePart(function.value, len(parameters))
