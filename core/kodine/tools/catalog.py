@@ -1,5 +1,6 @@
 """The built-in tools that need no model, in the order that they are listed."""
 
+from kodine.tools.backlog.tool import Backlog
 from kodine.tools.base import AnyTool
 from kodine.tools.code.catalog import CODE_TOOLS
 from kodine.tools.files.edit_file import EditFile
@@ -23,6 +24,7 @@ TOOLS: tuple[AnyTool, ...] = (
     ApplyPatch(),
     *SHELL_TOOLS,
     *WEB_TOOLS,
+    Backlog(),
     LoadSkill(),
     AskQuestion(),
 )

@@ -123,23 +123,33 @@ class UnifiedReader:
             old -= not line.startswith(("+", "\\"))
             new -= not line.startswith(("-", "\\"))
             at += 1
-        following = at
-        while following < len(self._lines) and is_blank(self._line(following)):
-            following += 1
-        goes_on = self._line(following).startswith((" ", "+", "-"))
-        if old or new or (goes_on and not self._ends_hunks(following)):
+        if old or new or self._goes_on(at):
             return None
         # Blank lines that only part one hunk from the next are not context.
         return None if at > self._at and is_blank(self._line(at - 1)) else at
 
+    def _goes_on(self, start: int) -> bool:
+        """Whether the next paragraph holds changes, which low counts must not leave out."""
+        has_text = False
+        for at in range(start, len(self._lines)):
+            line = self._lines[at]
+            if self._closes_hunk(at) or (has_text and is_blank(line)):
+                break
+            if line.startswith((" ", "+", "-")):
+                return True
+            has_text = has_text or not is_blank(line)
+        return False
+
     def _uncounted_end(self) -> int:
         for at in range(self._at, len(self._lines)):
-            line = self._lines[at]
-            if line.startswith(("@@", *_CLOSING)) or self._ends_hunks(at):
+            if self._closes_hunk(at):
                 return at
-            if not is_hunk_line(line):
-                raise unsigned_line(at, line)
+            if not is_hunk_line(self._lines[at]):
+                raise unsigned_line(at, self._lines[at])
         return len(self._lines)
+
+    def _closes_hunk(self, at: int) -> bool:
+        return self._line(at).startswith(("@@", *_CLOSING)) or self._ends_hunks(at)
 
     def _ends_hunks(self, at: int) -> bool:
         is_signature = self._line(at) == _SIGNATURE and self._line(at + 1)[:1].isdigit()

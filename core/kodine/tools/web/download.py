@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import anyio
 
-from kodine import __version__
 from kodine.errors import ToolError
 from kodine.permissions.guards import is_private_host
 
@@ -53,7 +52,7 @@ async def download(
                 raise
 
     proxy, tls = await anyio.to_thread.run_sync(lambda: (_proxy_for(url), _tls_context()))
-    headers = {"User-Agent": f"Kodine/{__version__}", "Accept-Encoding": "gzip", **headers}
+    headers = {"User-Agent": "Kodine", "Accept-Encoding": "gzip", **headers}
     request = httpx.Request("GET", url, headers=headers, extensions={"trace": trace})
     host, body, response = url.netloc.decode(), bytearray(), None
     try:

@@ -1,0 +1,1 @@
+"""Tasks in the Backlog.md file format, and the tool that keeps them."""
