@@ -3,6 +3,7 @@ import os
 import pytest
 
 import kodine
+from support.stage import Stage
 
 # Tests start many processes, and each would otherwise compile every module again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -40,3 +41,11 @@ async def project(root):
     """The project, under the rules of the agent that never asks by default."""
     async with kodine.open_project(root, agent="build") as opened:
         yield opened
+
+
+@pytest.fixture
+def stage(home):
+    """A scripted model, set as the user's default."""
+    with Stage() as model:
+        model.configure()
+        yield model

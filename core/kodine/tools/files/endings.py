@@ -23,15 +23,16 @@ def with_endings_of(old: str, new: str, default: str) -> str:
     """A line that stays keeps its own ending. An ending that `new` spells out is kept too."""
     if "\r\n" not in old and (default == "\n" or "\n" in old):
         return new
+    endings = _ENDING.findall(old)
     own: defaultdict[str, deque[str]] = defaultdict(deque)
-    for line in split_lines(old):
-        if ending := _ENDING.search(line):
-            own[line[: ending.start()]].append(ending[0])
-    usual = usual_ending(old) if own else default
-    lines = []
-    for line in split_lines(new):
+    for text, ending in zip(_ENDING.split(old), endings, strict=False):
+        own[text].append(ending)
+    lines = split_lines(new)
+    if new.count("\n") != len(endings):
+        # Changed lines cannot be paired with old ones.
+        endings = [usual_ending(old) if endings else default] * len(lines)
+    for number, line in enumerate(lines):
         if line.endswith("\n") and not line.endswith("\r\n"):
             text = line[:-1]
-            line = text + (own[text].popleft() if own[text] else usual)
-        lines.append(line)
+            lines[number] = text + (own[text].popleft() if own[text] else endings[number])
     return "".join(lines)

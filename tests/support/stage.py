@@ -1,0 +1,127 @@
+"""A scripted model that Kodine is configured to use, and conversations with it in this process."""
+
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+
+from kodine.agent.mentions import Prompt
+from kodine.agent.prompting import shipped
+from kodine.config.loading import ConfigOptions
+from kodine.events import Notice, Origin, innermost
+from kodine.host import open_host
+from kodine_cli.headless import Choice, open_session
+from support.command import configure
+from support.scripted_model import ScriptedModel, in_turn
+
+HIDDEN_ANSWERS = {"title": "A title", "summary": "A summary", "compaction": "Condensed"}
+
+
+def system_of(request):
+    return request["messages"][0]["content"]
+
+
+def is_from(request, agent):
+    """Whether a built-in agent made the request."""
+    return system_of(request).startswith(shipped(agent))
+
+
+def tools_of(request):
+    return {tool["function"]["name"]: tool["function"] for tool in request.get("tools", ())}
+
+
+def results_of(request):
+    return [message["content"] for message in request["messages"] if message["role"] == "tool"]
+
+
+def last_of(request):
+    return request["messages"][-1]["content"]
+
+
+def assert_well_formed(request):
+    """Every call has one result, straight after its reply, and no message is empty."""
+    waiting = []
+    for message in request["messages"]:
+        if message["role"] == "tool":
+            assert message["tool_call_id"] == waiting.pop(0)
+            continue
+        assert waiting == []
+        waiting = [call["id"] for call in message.get("tool_calls", ())]
+        assert message.get("content") or waiting
+    assert waiting == []
+
+
+class Stage(ScriptedModel):
+    """The hidden agents get stock answers, unless `hidden` says otherwise."""
+
+    def __init__(self):
+        super().__init__(self._route)
+        self.script, self.hidden, self.turns = in_turn("Done."), {}, []
+
+    def plays(self, *answers):
+        self.script = in_turn(*answers)
+
+    def configure(self, window=200_000, **settings):
+        models = {name: {"limit": {"context": window}} for name in ("kodine-large", "kodine-swift")}
+        provider = {
+            "options": {"baseURL": self.base_url, "apiKey": "key-1234567"},
+            "models": models,
+        }
+        base = {"model": "kodine/kodine-large", "provider": {"kodine": provider}}
+        return configure(base | settings)
+
+    def asked(self, agent):
+        return [request for request in self.requests if is_from(request, agent)]
+
+    def _route(self, request):
+        assert_well_formed(request)
+        for agent, answer in HIDDEN_ANSWERS.items():
+            if is_from(request, agent):
+                return self.hidden.get(agent, lambda request, answer=answer: answer)(request)
+        self.turns.append(request)
+        return self.script(request)
+
+
+@dataclass
+class Person:
+    """Gives one answer to every approval."""
+
+    says: str = "once"
+    asked: list = field(default_factory=list)
+    takes_questions: bool = True
+
+    async def approve(self, request):
+        self.asked.append(request)
+        return self.says
+
+    async def answer(self, call_id, questions):
+        return [[question.options[-1]] for question in questions]
+
+
+@dataclass
+class Talk:
+    session: object
+    person: Person
+    events: list
+
+    async def say(self, text):
+        return await self.session.prompt(Prompt(text))
+
+    def of_kind(self, kind):
+        return [event for event in map(innermost, self.events) if isinstance(event, kind)]
+
+    @property
+    def notices(self):
+        return "\n".join(notice.text for notice in self.of_kind(Notice))
+
+
+@asynccontextmanager
+async def talking(root, says="once", on_event=None, **choice):
+    person, events = Person(says), []
+
+    async def emit(event):
+        events.append(event)
+        if on_event:
+            on_event(event)
+
+    async with open_host(ConfigOptions(root)) as host:
+        ctx = await host.context(Origin("test"), host.new_caller(), person, emit)
+        yield Talk(await open_session(host, Choice(**choice), ctx), person, events)
