@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from kodine.index.view import View
 
 MAX_NAME_LENGTH = 300
+_FEW = 20
+"""Ranking this many takes less time than handing them to a thread."""
 
 _KEYWORD = re.compile(r"^(?:async\s+)?(?:class|def|function|method|interface|enum)\s+")
 # A `#` starts a private name in JavaScript, but separates two names in Javadoc.
@@ -59,7 +61,7 @@ async def exact_matches(view: "View", name: Name, keep: Filter) -> list[Symbol]:
     def rank() -> list[Symbol]:
         return sorted(filter(keep, filter(name.qualifies, found)), key=_prominence)
 
-    return await to_thread.run_sync(rank)
+    return rank() if len(found) <= _FEW else await to_thread.run_sync(rank)
 
 
 async def near_matches(view: "View", name: Name, keep: Filter) -> list[Symbol]:

@@ -14,7 +14,7 @@ from kodine.index.navigation.answers import Place
 from kodine.index.workers.parent import WorkerError, start_worker
 from kodine.storage import cache_home
 
-_SITE_SECONDS = 10
+_SITE_SECONDS = 15
 
 logger = logging.getLogger(__name__)
 

@@ -89,13 +89,16 @@ class View:
     def is_complete(self) -> bool:
         return not (self.is_stale or self._over_budget or self._gap)
 
+    @property
+    def has_backlog(self) -> bool:
+        return bool(self._backlog)
+
     def paths(self) -> list[str]:
         return self._ledger.paths()
 
     async def navigate(self, work: Callable[["Navigator"], AnswerT]) -> AnswerT:
         """Runs `work` in a thread. Its answer must hold no declaration and no tree."""
-        sessions = await to_thread.run_sync(self._sessions)
-        answer, unsearched = await sessions.run(self, work)
+        answer, unsearched = await to_thread.run_sync(lambda: self._sessions().run(self, work))
         self._unsearched += unsearched
         return answer
 
@@ -123,15 +126,14 @@ class View:
         With a mark, at least those in which it plays that part.
         """
 
-        def select() -> set[str]:
-            return self._current(
-                self._ledger.use(lambda store: store.files_mentioning(mark + name))
-            )
-
         if self._is_worth_finishing():
             await self._parse(self._backlog)
         unparsed = await self._search(_whole(name), SUFFIXES) if self._backlog else set()
-        return sorted(unparsed | await to_thread.run_sync(select))
+        return sorted(unparsed | await to_thread.run_sync(self.stored_mentions, mark + name))
+
+    def stored_mentions(self, word: str) -> set[str]:
+        """It blocks, and knows nothing of the backlog."""
+        return self._current(self._ledger.use(lambda store: store.files_mentioning(word)))
 
     async def problems(self, name: str = "") -> dict[str, str]:
         """Skipped files, and the partly indexed ones that mention `name`, if one is given."""

@@ -32,6 +32,7 @@ class Anchor(NamedTuple):
 
 class Reference(NamedTuple):
     path: str
+    offset: int
     line: int
     column: int
     name: str

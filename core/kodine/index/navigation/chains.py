@@ -1,15 +1,18 @@
 """Walks the call graph breadth first, so each function is reached once, by a shortest chain."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from kodine.index.navigation.answers import CERTAINTIES, Certainty, Place
 from kodine.index.navigation.callees import calls_in, targets_of
 from kodine.index.navigation.implementations import overriders
-from kodine.index.navigation.navigator import Navigator, symbol_of
+from kodine.index.navigation.navigator import Navigator, anchor_of, symbol_of
 from kodine.index.navigation.references import references
 from kodine.index.syntax.declarations import CALLABLE_KINDS, CLASS_KINDS, Declaration
 
+_MAX_GUESSES = 3
+_MAX_FILES_FOR_A_STEP = 60
+"""Finding the callers of a name like `get` would take many seconds, and list half the project."""
 MAX_EXPANDED = 100
 MAX_EXPANDED_FOR_GOAL = 1000
 
@@ -34,7 +37,6 @@ def trace(
     admits: Callable[[str], bool],
 ) -> Chains:
     """A `possible` step ends its chain: following guesses would soon reach everything."""
-    edges = _callers if towards_callers else _callees
     routes: dict[Declaration, list[Edge]] = {start: [(start, "exact")]}
     chains: list[list[Edge]] = []
     waiting, at_limit, unexplored = [start], 0, 0
@@ -43,9 +45,19 @@ def trace(
         is_deep = len(route) > depth
         is_late = expanded >= (MAX_EXPANDED_FOR_GOAL if goals else MAX_EXPANDED)
         is_late |= navigator.is_out_of_time
+        if towards_callers and function is not start and not (is_deep or is_late):
+            is_late = (
+                len(navigator.project.finder.mentioning(function.name)) > _MAX_FILES_FOR_A_STEP
+            )
         at_limit += is_deep
         unexplored += is_late and not is_deep
-        steps = {} if is_deep or is_late else _surest(edges(navigator, function))
+        guesses = 0 if goals else MAX_EXPANDED if function is start else _MAX_GUESSES
+        edges = (
+            _callers(navigator, function, goals, guesses)
+            if towards_callers
+            else _callees(navigator, function)
+        )
+        steps = {} if is_deep or is_late else _surest(edges)
         steps = {to: how for to, how in steps.items() if admits(to.unit.path)}
         for following, certainty in steps.items():
             longer = [*route, (following, certainty)]
@@ -67,16 +79,22 @@ def trace(
     return Chains(described, at_limit, unexplored)
 
 
-def _surest(edges: Iterator[Edge]) -> dict[Declaration, Certainty]:
+def _surest(edges: Iterable[Edge]) -> dict[Declaration, Certainty]:
     steps: dict[Declaration, Certainty] = {}
     for function, certainty in sorted(edges, key=lambda edge: CERTAINTIES.index(edge[1])):
         steps.setdefault(function, certainty)
     return steps
 
 
-def _callers(navigator: Navigator, function: Declaration) -> Iterator[Edge]:
+def _callers(
+    navigator: Navigator, function: Declaration, goals: Collection[Declaration], guesses: int
+) -> Iterator[Edge]:
+    """Of the possible callers, only the goals and the likeliest few."""
+    wanted = {anchor_of(goal) for goal in goals}
     for use in references(navigator, function):
-        if use.role == "call":
+        is_guess = use.certainty == "possible" and use.caller not in wanted
+        if use.role == "call" and not (is_guess and guesses <= 0):
+            guesses -= is_guess
             unit = navigator.project.unit(use.path)
             caller = (
                 navigator.declaration(use.caller) if use.caller else unit.module if unit else None

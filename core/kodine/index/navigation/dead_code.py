@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 from kodine.index.navigation.answers import Place, Reference
 from kodine.index.navigation.navigator import Navigator, symbol_of
-from kodine.index.navigation.references import references
-from kodine.index.syntax.declarations import ASSIGNED, PRIVATE, STATIC, Declaration
+from kodine.index.navigation.references import any_reference
+from kodine.index.resolver.project import Project
+from kodine.index.syntax.declarations import PRIVATE, STATIC, Declaration
 from kodine.index.syntax.unit import Unit
 
 # The fixed start of a name that is put together at run time: "visit_" + kind, f"_do_{verb}".
@@ -50,19 +51,20 @@ def _is_unused(navigator: Navigator, symbol: Declaration) -> bool:
     if symbol.bases and symbol.unit.rules.open_classes:
         # A base class may register its subclasses.
         return False
-    if any(_may_be_spelled_out(symbol.name, unit) for unit in set(units)):
+    if any(_may_be_spelled_out(symbol.name, unit, navigator.project) for unit in set(units)):
         return False
-    uses = references(navigator, symbol)
-    return not navigator.unsearched and not any(_keeps_alive(use, symbol) for use in uses)
+    is_used = any_reference(navigator, symbol, lambda use: _keeps_alive(use, symbol))
+    return not is_used and not navigator.unsearched
 
 
 def _keeps_alive(use: Reference, symbol: Declaration) -> bool:
     if use.role == "declaration" or (use.role == "write" and use.certainty == "exact"):
         return False
-    first, last = symbol.node.start_point[0] + 1, symbol.node.end_point[0] + 1
-    is_recursive = use.path == symbol.unit.path and first <= use.line <= last
-    return not is_recursive or bool(symbol.traits & ASSIGNED) or symbol.scope is None
+    is_inside = use.path == symbol.unit.path and symbol.spans(use.offset)
+    return not is_inside or symbol.scope is None
 
 
-def _may_be_spelled_out(name: str, unit: Unit) -> bool:
-    return name.encode().startswith(tuple(_NAME_PREFIX.findall(unit.source.data)))
+def _may_be_spelled_out(name: str, unit: Unit, project: Project) -> bool:
+    data = unit.source.data
+    prefixes = project.keep(("name prefixes", unit.path), lambda: tuple(_NAME_PREFIX.findall(data)))
+    return name.encode().startswith(prefixes)

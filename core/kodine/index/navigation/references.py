@@ -1,7 +1,7 @@
 """Finds the uses of a symbol: every whole-word match of its names, judged by the resolver."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
 
 from tree_sitter import Node
@@ -11,7 +11,7 @@ from kodine.index.lookup import is_test_path
 from kodine.index.navigation.aliases import spellings
 from kodine.index.navigation.answers import CERTAINTIES, Certainty, Reference, Role
 from kodine.index.navigation.navigator import Navigator, Reading, anchor_of
-from kodine.index.syntax.declarations import CLASS_KINDS, PRIVATE, Declaration
+from kodine.index.syntax.declarations import CLASS_KINDS, PRIVATE, PUBLIC, Declaration
 from kodine.index.syntax.unit import Unit
 from kodine.workspace.text import shorten
 
@@ -23,6 +23,15 @@ def references(navigator: Navigator, symbol: Declaration) -> list[Reference]:
     """Sure ones first, then the possible ones with the likeliest first. All roles are included."""
     key = "references", anchor_of(symbol), symbol.kind
     return navigator.remembered(key, lambda: _Search(navigator, symbol).run())
+
+
+def any_reference(
+    navigator: Navigator, symbol: Declaration, counts: Callable[[Reference], bool]
+) -> bool:
+    """It stops at the first, which is nearly always in the symbol's own file."""
+    search = _Search(navigator, symbol)
+    search.search_file(symbol.unit, symbol.name)
+    return any(map(counts, search.ranked())) or any(map(counts, search.run()))
 
 
 class _Search:
@@ -43,7 +52,10 @@ class _Search:
                 names_by_file.setdefault(path, []).append(name)
         for unit in self._navigator.scan(sorted(names_by_file), self._symbol.unit):
             for name in names_by_file[unit.path]:
-                self._search_file(unit, name)
+                self.search_file(unit, name)
+        return self.ranked()
+
+    def ranked(self) -> list[Reference]:
         return [reference for _, reference in sorted(self._ranked.values(), key=lambda r: r[0])]
 
     def _places(self) -> Iterator[tuple[str, set[str]]]:
@@ -59,8 +71,10 @@ class _Search:
         elif symbol.kind == "parameter" and rules.named_arguments and (f := symbol.parent.owner):
             called = f.owner.name if f.owner and f.name == rules.constructor_name else f.name
             yield symbol.name, mentioning(symbol.name) & mentioning(called or symbol.name)
-        elif symbol.kind in ("local", "parameter", "type_parameter") or (
-            symbol.traits & PRIVATE and not self._is_constructor and rules.private_to_file
+        elif (
+            symbol.kind in ("local", "parameter", "type_parameter")
+            or _is_local(symbol)
+            or (symbol.traits & PRIVATE and not self._is_constructor and rules.private_to_file)
         ):
             yield symbol.name, home
         elif (
@@ -75,7 +89,7 @@ class _Search:
                 heirs = home.union(finder.extending(named.name))
                 yield from ((word, heirs) for word in rules.constructor_words)
 
-    def _search_file(self, unit: Unit, name: str) -> None:
+    def search_file(self, unit: Unit, name: str) -> None:
         length = len(name.encode())
         for offset in unit.source.occurrences(name):
             if (node := unit.identifier_at(offset, offset + length)) is None:
@@ -116,7 +130,9 @@ class _Search:
         code = shorten(unit.source.line_around(offset), _MAX_CODE)
         within = around.qualified_name if around else ""
         caller = anchor_of(around) if around else None
-        found = Reference(unit.path, line, column, name, role, certainty, code, within, caller)
+        found = Reference(
+            unit.path, offset, line, column, name, role, certainty, code, within, caller
+        )
         doubt = self._doubt(unit, offset) if certainty == "possible" else 0
         rank = CERTAINTIES.index(certainty), doubt, is_test_path(unit.path), unit.path, offset
         self._ranked[unit.path, offset] = rank, found
@@ -129,3 +145,12 @@ class _Search:
         if len(word) > 1 and (word in fold(owner) or fold(owner) in word):
             return 0
         return 1 if unit is self._symbol.unit or owner.encode() in unit.source.data else 2
+
+
+def _is_local(symbol: Declaration) -> bool:
+    is_member = symbol.owner is not None or symbol.receiver is not None
+    return (
+        not is_member
+        and not symbol.traits & PUBLIC
+        and symbol.parent.nearest("function") is not None
+    )

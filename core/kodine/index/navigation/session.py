@@ -1,10 +1,11 @@
 """Runs the resolver in a thread for one query, and keeps its work until a file changes."""
 
 import re
+import threading
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from anyio import from_thread, to_thread
+from anyio import from_thread
 
 from kodine.errors import ToolError
 from kodine.index.facts import EXTENDS, RENAMES, Symbol
@@ -46,32 +47,33 @@ class _Finder:
         words = [word for word in re.findall(r"\w+", name) if not word[0].isdigit()]
         if not words:
             return self.paths()
-        return from_thread.run(self._view.files_mentioning, max(words, key=len), mark)
+        word = max(words, key=len)
+        if self._view.has_backlog:
+            return from_thread.run(self._view.files_mentioning, word, mark)
+        return sorted(self._view.stored_mentions(mark + word))
 
 
 class Sessions:
     def __init__(self, root: str) -> None:
         self._root = root
         self._idle: tuple[Navigator, int] | None = None
+        self._lock = threading.Lock()
 
-    async def run(self, view: "View", work: Callable[[Navigator], AnswerT]) -> tuple[AnswerT, int]:
-        """The answer, and how many files there was no time to search."""
+    def run(self, view: "View", work: Callable[[Navigator], AnswerT]) -> tuple[AnswerT, int]:
+        """In a worker thread: the answer, and how many files there was no time to search."""
         # A query that finds the navigator in use makes its own, and so waits for no other.
-        idle, self._idle = self._idle, None
-
-        def query() -> tuple[AnswerT, int]:
-            navigator = self._current(idle, view)
-            navigator.begin_query()
-            try:
-                return work(navigator), navigator.unsearched
-            except RecursionError as error:
-                raise ToolError("The code is nested too deeply. Use search_files.") from error
-            finally:
-                navigator.make_room()
-                # What was learnt from an incomplete view must not be kept.
-                self._idle = navigator, view.generation if view.is_complete else -1
-
-        return await to_thread.run_sync(query)
+        with self._lock:
+            idle, self._idle = self._idle, None
+        navigator = self._current(idle, view)
+        navigator.begin_query()
+        try:
+            return work(navigator), navigator.unsearched
+        except RecursionError as error:
+            raise ToolError("The code is nested too deeply. Use search_files.") from error
+        finally:
+            navigator.make_room()
+            # What was learnt from an incomplete view must not be kept.
+            self._idle = navigator, view.generation if view.is_complete else -1
 
     def _current(self, idle: tuple[Navigator, int] | None, view: "View") -> Navigator:
         if idle is None:

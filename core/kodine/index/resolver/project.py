@@ -14,8 +14,8 @@ from kodine.index.parsing import UnparsableError, parse, read_bytes
 from kodine.index.stamps import stamp_as_of, version_of
 from kodine.index.syntax.unit import LIBRARY, Unit
 
-KEPT_SOURCE_BYTES = 2 << 20
-"""A parsed file takes about thirty times its size."""
+KEPT_SOURCE_BYTES = 1 << 20
+"""A parsed file takes about fifty times its size."""
 
 KeptT = TypeVar("KeptT")
 

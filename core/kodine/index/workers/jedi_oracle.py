@@ -1,6 +1,7 @@
 """Answers each position with where jedi finds its name defined. It runs no project code."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import Any
@@ -21,15 +22,28 @@ _KINDS: dict[str, DeclarationKind] = {
 }
 
 
+_SITE_SECONDS = 4
+
+
+class _TooSlow(BaseException):
+    """Not an Exception, which jedi might swallow."""
+
+
+def _interrupt(number: int, frame: object) -> None:
+    raise _TooSlow
+
+
 def main() -> None:
     host = Host()
     root, jedi.settings.cache_directory, sites = host.receive()
     # Without an explicit environment, jedi would run the interpreter that it finds in the project.
     environment = jedi.InterpreterEnvironment()
     project = jedi.Project(root, sys_path=_import_path(Path(root)), load_unsafe_extensions=False)
+    signal.signal(signal.SIGPROF, _interrupt)
     script = None
     for path, line, column in sites:
         try:
+            signal.setitimer(signal.ITIMER_PROF, _SITE_SECONDS)
             file = Path(root, path)
             if script is None or script.path != file:
                 code = text.scrub(text.decode(file.read_bytes()))
@@ -38,9 +52,11 @@ def main() -> None:
             if not all(name.module_path for name in names):
                 names = script.goto(line, column - 1, follow_imports=True, prefer_stubs=True)
             places = [_place(root, name) for name in names if name.module_path and name.line]
-        except Exception:
+            signal.setitimer(signal.ITIMER_PROF, 0)
+        except (Exception, _TooSlow):
+            signal.setitimer(signal.ITIMER_PROF, 0)
             # jedi fails in many ways on unusual code, and then it simply has no opinion.
-            places = []
+            places, script = [], None
         host.send(places)
     host.receive()
 

@@ -1,6 +1,7 @@
 """Answers each batch of paths with their facts. It lives only as long as a build."""
 
 import gc
+import os
 
 from kodine.index.parsing import read_facts
 from kodine.index.workers.child import Host
@@ -9,6 +10,8 @@ from kodine.index.workers.child import Host
 def main() -> None:
     # Parsing makes many objects, and few that need the collector. One run a batch is enough.
     gc.disable()
+    # A query that is being waited for matters more than the build.
+    os.nice(10)
     host = Host()
     while True:
         root, paths = host.receive()

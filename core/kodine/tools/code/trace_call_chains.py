@@ -76,7 +76,8 @@ class TraceCallChains(TargetedTool[Arguments]):
                 * bool(at_limit),
                 f"Incomplete: {unexplored} functions were not followed. Start from one of them, "
                 "or give `target`." * bool(unexplored),
-                "Calls whose receiver is unknown are not followed." * (has_guess or not chains),
+                "Calls whose receiver is unknown are not followed, and only the likeliest are shown."
+                * (has_guess or not chains),
                 *await inquiry.notes(name),
             ],
         )

@@ -276,7 +276,7 @@ class PythonReader(InnerReader):
     def _as_type(self, variable: Declaration, value: Node) -> None:
         if value.type in ("subscript", "binary_operator", "string"):
             variable.alias = self.later_type(value)
-        elif value.type in ("identifier", "attribute"):
+        elif value.type in ("identifier", "attribute") and variable.parent.kind == "module":
             variable.original = self.last_name(value)
             self.unit.synonyms.append(variable)
         elif value.type == "call" and self.last_name(value.child(0)) == "TypeVar":

@@ -60,7 +60,7 @@ class Lowering(Reader):
             case "identifier" | "shorthand_property_identifier":
                 return self.name(node, VALUE)
             case "member_expression":
-                owner, name = self.value(field("object")), self.text(field("property"))
+                owner, name = self.value(parts(node)[0]), self.text(parts(node)[-1])
                 if name == "prototype":
                     return e.Call(owner, constructs=True, is_open=True)
                 return e.Member(owner, name, VALUE)
