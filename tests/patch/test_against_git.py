@@ -36,7 +36,10 @@ def edited(rng, text):
         at = rng.randrange(len(lines) + 1)
         new = random_lines(rng, rng.randint(0, 2))
         lines[at : at + rng.randint(0, 2)] = [line + ending for line in new]
-    return "\n".join(lines)
+    # A byte order mark may be deleted with its line, but no editor pushes it down the file.
+    return "\ufeff" * any("\ufeff" in line for line in lines) + "\n".join(lines).replace(
+        "\ufeff", ""
+    )
 
 
 def random_trees(rng):
@@ -91,7 +94,8 @@ async def test_git_diff(project, root, tmp_path, seed):
     quoting = ("-c", f"core.quotePath={rng.random() < 0.5}")
     patch = git(root, *store, *quoting, "diff", *options, *trees)
     result = await project.call("apply_patch", {"patch": patch})
-    assert harvest(root) == second, f"{result.text}\n{patch}"
+    assert not result.is_error, result.text
+    assert harvest(root) == second
 
 
 @pytest.mark.parametrize("seed", SEEDS[::4])
@@ -105,4 +109,5 @@ async def test_recursive_diff(project, root, tmp_path, seed):
         plant(folder, files)
     done = subprocess.run(["diff", "-ruN", "old", "new"], cwd=tmp_path, capture_output=True)
     result = await project.call("apply_patch", {"patch": done.stdout.decode()})
-    assert harvest(root) == second, f"{result.text}\n{done.stdout.decode()}"
+    assert not result.is_error, result.text
+    assert harvest(root) == second

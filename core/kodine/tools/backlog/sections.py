@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from kodine.errors import ToolError
 
 _MARK = re.compile(r"<!-- ([A-Z_:]+):(BEGIN|END) -->")
-_MARKED = re.compile(r"<!-- ([A-Z_:]+):BEGIN -->.*?<!-- \1:END -->", re.DOTALL)
+_MARKED = re.compile(r"<!-- ([A-Z_:]+):BEGIN -->(?:(?!\1:BEGIN).)*?<!-- \1:END -->", re.DOTALL)
 _HEADING = re.compile(r"^## ", re.MULTILINE)
 _BOX = re.compile(r"^[-*] \[([ xX])\] (?:#(\d{1,6}) )?", re.MULTILINE)
 

@@ -66,7 +66,7 @@ class Stage:
                 )
             return
         target = source if patch.target == patch.source else self._vacant(patch.target)
-        mode = self._modes.get(source, mode_of(source))
+        mode = mode_of(source) if patch.is_copy else self._modes.get(source, mode_of(source))
         self._contents[target], self._modes[target] = content, _mode(mode, patch.is_executable)
         if target != source and patch.removes_source:
             self.moved_from[target] = self.moved_from.pop(source, source)

@@ -69,9 +69,10 @@ def _local_path(url: str, ctx: Context) -> str:
     path = ctx.workspace.resolve(url.removeprefix("file://"))
     if not path.is_dir():
         raise ToolError(f"{url} is not a git URL. Give one such as https://host/owner/name.git.")
-    if ctx.workspace.contains(path):
+    work_tree = path.parent if path.name == ".git" else path
+    if ctx.workspace.contains(path) or ctx.workspace.root.is_relative_to(work_tree):
         # The copy would be out of reach of the rules on the project's paths.
-        raise ToolError(f"{url} is in the project. Read it where it is.")
+        raise ToolError(f"{url} overlaps the project. Read it where it is.")
     return str(path)
 
 

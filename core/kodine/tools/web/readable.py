@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 from bs4 import BeautifulSoup, Tag, UnusualUsageWarning
 from markdownify import ATX, MarkdownConverter
 
-_NEVER_TEXT = {"script", "style", "template", "svg", "iframe", "head"}
+_NEVER_TEXT = {"script", "style", "template", "svg", "iframe", "title"}
 _FURNITURE = {"nav", "footer", "noscript", "button", "select", "dialog"}
 _FURNITURE_ROLES = {"navigation", "banner", "contentinfo", "search"}
 _FURNITURE_CLASSES = {"headerlink", "linenos", "lineno", "hash-link", "mw-editsection"}
