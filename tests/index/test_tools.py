@@ -1,0 +1,208 @@
+import json
+import random
+
+import pytest
+
+from kodine.tools.code.catalog import CODE_TOOLS
+from support.command import configure
+
+pytestmark = pytest.mark.anyio
+
+PAGES = '''
+    class Paginator:
+        """Splits a list."""
+        # One page.
+        @cached
+        def page(self, number):
+            self.last = number
+            return check(number)
+    class Lazy(Paginator):
+        def page(self, number):
+            return log()
+    def check(number):
+        return check(number - 1)
+    def log(): ...
+    def view(pages: Paginator, unknown):
+        pages.page(1), unknown.rare(), len([])
+    def main():
+        view(1, 2)
+    class Odd:
+        def rare(self): ...
+    '''
+
+
+def test_the_nine_tools_fit_their_share_of_the_tool_list():
+    listed = [[tool.name, tool.description, tool.input_schema()] for tool in CODE_TOOLS]
+    assert len(listed) == 9 and len(json.dumps(listed)) <= 5200
+
+
+async def test_find_symbols(code):
+    code.write({"core/pages.py": PAGES, "tests/t.py": "def page(): ...\n"})
+    assert await code.names("find_symbols", name="page") == ["Paginator.page", "Lazy.page", "page"]
+    for name in ("Lazy.page()", "core/pages.py::Lazy::page", "pages.Lazy#page"):
+        assert await code.names("find_symbols", name=name) == ["Lazy.page"]
+    assert await code.names("find_symbols", name="page", kind="Function") == ["page"]
+    fuzzy = await code.call("find_symbols", name="paginatr")
+    assert "class Paginator" in fuzzy.text and "No exact match" in fuzzy.text
+
+
+async def test_outlines_and_spans(code):
+    code.write(
+        {
+            "a.py": PAGES,
+            "A.java": "class A {\n  /** Adds. */\n  @B\n  int add(int a) { return a; }\n}\n",
+        }
+    )
+    assert (await code.call("document_symbols", file="a.py", limit=3)).text.split("\n")[:3] == [
+        "1-7 class Paginator",
+        "  5-7 method page(self, number)",
+        "  6 field last = number",
+    ]
+    assert "4 method add(int a): int" in (await code.call("document_symbols", file="A.java")).text
+    assert "Adds." in (await code.call("read_file", path="A.java", symbol="add")).text
+    page = (await code.call("read_file", path="a.py", symbol="Paginator.page")).text
+    assert "# One page." in page and "Lazy" not in page
+    assert "Lazy.page (lines 9-10)" in await code.refusal("read_file", path="a.py", symbol="page")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+async def test_columns_count_characters_in_any_encoding(code, encoding):
+    (code.root / "a.py").write_bytes("def é(): ...\r\nx = '😀', é()\r\n".encode(encoding))
+    (hit,) = (await code.call("find_references", file="a.py", line=2, column=10)).data["locations"]
+    assert (hit["line"], hit["column"], hit["code"]) == (2, 10, "x = '😀', é()")
+
+
+async def test_definitions_callees_and_chains(code):
+    code.write({"a.py": PAGES})
+    found = await code.call("find_definition", **code.at("a.py", "Paginator, unknown"))
+    assert found.text == "a.py:1 class Paginator — Splits a list."
+    callees = (await code.call("find_callees", symbol="view")).text
+    assert "[possible] method Odd.rare" in callees and "calls: len." in callees
+    up = await code.call("trace_call_chains", symbol="log")
+    assert up.text == "log <- Lazy.page (a.py:9) <- view (a.py:14) [override] <- main (a.py:16)"
+    down = await code.call("trace_call_chains", symbol="main", direction="callees", target="log")
+    assert [step["name"] for step in down.data["chains"][0]] == ["main", "view", "page", "log"]
+    short = await code.call("trace_call_chains", symbol="check", depth=1)
+    assert short.data["total"] == 2 and "not followed" in short.text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({}, "Give `symbol`"),
+        ({"symbol": "nothing"}, "not defined"),
+        ({"file": "a.py", "line": 999}, "has only"),
+        ({"file": "a.py", "line": 0}, "start at 1"),
+        ({"file": "a.py", "line": 2}, "does not name a symbol"),
+        ({"file": "a.py", "line": 15, "symbol": "len"}, "from a library"),
+        ({"file": "gone.py", "line": 1}, "does not exist"),
+        ({"file": "a.rb", "line": 1}, "not supported"),
+    ],
+)
+async def test_bad_targets(code, arguments, words):
+    code.write({"a.py": PAGES, "a.rb": "def a; end"})
+    assert words in await code.refusal("find_references", **arguments)
+
+
+async def test_protected_files_are_left_out(code):
+    code.write(
+        {
+            "a.py": "class A: ...\n",
+            "secret/b.py": "from a import A\nclass Hidden(A):\n    def f(self): A()\n",
+        }
+    )
+    configure({"permission": {"read": {"secret/*": "deny"}}})
+    for tool in ("find_references", "find_implementations", "trace_call_chains"):
+        text = (await code.call(tool, symbol="A")).text
+        assert "secret" not in text and "Hidden" not in text and "left out" in text
+    assert "Hidden" not in (await code.call("calculate_complexity", file=".")).text
+    await code.refusal("find_callees", file="secret/b.py", line=3)
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "expected"),
+    [
+        ("a.py", "def f():\n if a and b or c: pass", [4]),
+        ("a.py", "def f():\n for a in [b for b in c if d]: assert a or b\n else: pass", [6]),
+        ("a.py", "def f():\n try: a\n except A: b\n else: c\n finally: d", [3]),
+        ("a.py", "def f():\n match a:\n  case 1: b\n  case _: c\n def g(): a if b else c", [2, 2]),
+        ("A.java", "class A { void f() { switch (a) { case 1: case 2: default: } } }", [3]),
+        ("A.java", "class A { void f() { try { g(() -> a ? b : c); } catch (A | B e) {} } }", [3]),
+        ("a.ts", "function f() { for (const a of b ?? c) g(() => a && b); }", [3, 2]),
+    ],
+)
+async def test_complexity(code, path, source, expected):
+    code.write({path: source})
+    functions = (await code.call("calculate_complexity", file=path, threshold=3)).data["functions"]
+    figures = [(function["complexity"], function["over_threshold"]) for function in functions]
+    assert figures == [(figure, figure > 3) for figure in expected]
+
+
+async def test_dead_code(code):
+    code.write(
+        {
+            "a.py": """
+            import library
+            def _dead(): _dead()
+            def _used(): ...
+            def _named(): ...
+            def public(x): _used(), getattr(x, "_named"), x._maybe()
+            @library.hook
+            def _hooked(): ...
+            class A:
+                def _maybe(self): ...
+                def _do_this(self): ...
+                def run(self, verb): getattr(self, f"_do_{verb}")
+            class B(library.Base):
+                def _called_by_base(self): ...
+            """,
+            "A.java": """
+            class J {
+                private static final long serialVersionUID = 1;
+                private int unread;
+                @Inject private int injected;
+                private J() {}
+                private void f(int n) {}
+                private void f(String s) {}
+                public static void main(String[] a) { new J().f(1); }
+            }
+            """,
+            "a.ts": "function lost() {}\nexport class T { private gone() {} kept() {} }\n",
+        }
+    )
+    result = await code.call("find_dead_code", file=".")
+    hits = [(hit["qualified_name"], hit["line"]) for hit in result.data["locations"]]
+    assert hits == [("J.unread", 3), ("J.f", 7), ("_dead", 2), ("lost", 1), ("T.gone", 2)]
+    assert "candidates" in result.text
+
+
+SAMPLES = {
+    "py": "from a import b as c\n@d\nclass A(B[T], x=1):\n def f[T: U](self, *a: 'T', b=lambda: 1):\n"
+    "  with a as (b, c): self.x = [f(y) for y in z if (w := y)]\n  match a:\n   case A(b=c): f(k=1)\n",
+    "java": "package p; import static a.B.*; class A<T extends B> extends C implements D { A(int... a)"
+    " { super(a); } void f() { for (var x : y) f(z -> z.f(), A::f, new A<>() { int f; }, (int) a[0]); } }",
+    "tsx": "import a, { b as c } from './a'; export default class A<T> extends B<T> { constructor("
+    "private x: T[]) { super(); } f = ({ a, b: [c] }: { a: T['b'] }) => x instanceof A ? <A f={f} /> "
+    ": f(a as T, { f() {} }); } namespace N.M { export type X = typeof a.b | (() => void); }",
+    "js": "const { a } = require('./a'); A.prototype.f = function () { this.x = f(); }; "
+    "module.exports = { a, f() { new A().f(); } }; exports.f = class extends A {};",
+}
+
+
+@pytest.mark.parametrize("suffix", SAMPLES)
+async def test_half_typed_code_never_breaks_a_tool(code, suffix):
+    chance, whole = random.Random(1), SAMPLES[suffix]
+    for number in range(150):
+        text = whole
+        for _ in range(chance.randint(1, 3)):
+            cut = chance.randrange(len(text))
+            text = text[:cut] + text[cut + chance.randint(1, 6) :]
+        code.write({f"d{number}/x.{suffix}": text})
+    code.write({f"whole.{suffix}": whole})
+    assert (await code.call("find_symbols", name="f")).data["total"] > 50
+    for tool in ("calculate_complexity", "find_dead_code"):
+        await code.call(tool, file=".")
+    for path in code.files:
+        for tool in ("find_callees", "find_definition"):
+            result = await code.project.call(tool, {"file": path, "symbol": "f"})
+            assert "internal error" not in result.text, code.files[path]
