@@ -8,7 +8,7 @@ from kodine.errors import ToolError
 from kodine.permissions.policy import DEFAULT_RULES, Policy, RuleSet
 from kodine.permissions.rules import Rule
 from kodine.tools.web.addresses import check_peer, parse_url, url_need
-from kodine.tools.web.download import download
+from kodine.tools.web.download import download, proxy_for
 
 
 def rules(patterns):
@@ -28,6 +28,7 @@ def action_on(url, patterns):
         "https://docs.example./admin",
         "https://docs.example/x/../admin",
         "https://docs.example/%61dmin",
+        "https://docs.example//x/%2e%2e/admin",
         "docs.example/admin",
     ],
 )
@@ -82,6 +83,14 @@ def test_a_public_address_or_an_approved_private_name_passes():
     policy = Policy((rules({}),))
     assert check_peer(parse_url(WIKI), "93.184.216.34", policy) is None
     assert check_peer(parse_url("http://wiki/"), "10.1.2.3", policy) is None
+
+
+def test_the_proxy_is_for_public_hosts_only(new_site, monkeypatch):
+    proxy = new_site().url
+    monkeypatch.setenv("HTTPS_PROXY", proxy)
+    monkeypatch.setenv("NO_PROXY", "corp.example")
+    urls = ("https://docs.example/", "http://docs.example/", WIKI, "https://10.0.0.1/")
+    assert [proxy_for(parse_url(url)) for url in urls] == [proxy, None, None, None]
 
 
 @pytest.mark.anyio

@@ -53,6 +53,7 @@ async def test_a_page_keeps_its_code_tables_and_links(site, project):
     assert result.text == MARKDOWN.replace("SITE", site.url)
 
 
+UNFORMATTED = "[This page is too large or deep to format, so it is plain text.]"
 BODIES = {
     "meta charset": (
         "<meta charset=windows-1251><p>Привет".encode("cp1251"),
@@ -67,7 +68,7 @@ BODIES = {
     "json": ('{"a": "<b>"}', "application/json", '{"a": "<b>"}'),
     "no type": ("<html><b>x</b>", "", "**x**"),
     "empty main part": ("<nav>Only this</nav><main></main>", "text/html", "Only this"),
-    "deep nesting": ("<div>" * 3000 + "deep", "text/html", "deep"),
+    "deep nesting": ("<div>" * 3000 + "deep", "text/html", f"{UNFORMATTED}\ndeep"),
     "head never closed": ("<head><title>T</title><main>body</main>", "text/html", "# T\n\nbody"),
     "no text": ("<script>x</script>", "text/html", "The page has no text. It may need JavaScript."),
 }

@@ -1,4 +1,4 @@
-"""The backlog tool's arguments."""
+"""The backlog tool's arguments and structured result."""
 
 from typing import Literal, Self
 
@@ -50,3 +50,21 @@ class Arguments(Shape):
         if needed and not getattr(self, needed).strip():
             raise ValueError(f"{self.action} needs `{needed}`")
         return self
+
+
+class Listed(Shape):
+    id: str
+    title: str
+    status: str
+    priority: str
+    labels: list[str]
+    dependencies: list[str]
+    path: str
+
+
+class Output(Shape):
+    tasks: list[Listed] | None = None
+    total: int | None = None
+    id: str | None = None
+    path: str | None = None
+    text: str | None = None

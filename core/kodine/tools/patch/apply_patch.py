@@ -1,39 +1,17 @@
 """apply_patch: adds, updates, moves and deletes files, all under one approval."""
 
-import os
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Literal
+from collections.abc import Sequence
 
 import anyio
 from pydantic import Field
 
-from kodine.errors import ToolError
-from kodine.events import Change, Location, ToolResult
 from kodine.permissions.rules import Need
-from kodine.tools.access import path_needs
-from kodine.tools.base import Context, Plan, Shape, Tool, reporting
-from kodine.tools.files.rewriting import Written
-from kodine.tools.patch.hunks import FilePatch
-from kodine.tools.patch.parsing import parse_patch
-from kodine.tools.patch.staging import Stage
-from kodine.workspace.diffs import diff_of
-from kodine.workspace.paths import Workspace
-
-MAX_TOTAL_BYTES = 100 << 20
+from kodine.tools.base import Context, Plan, Shape, Tool
+from kodine.tools.patch.results import Applied
 
 
 class Arguments(Shape):
     patch: str = Field(description="A unified diff, or the `*** Begin Patch` form.")
-
-
-class PatchedFile(Written):
-    action: Literal["added", "updated", "moved", "deleted"]
-    moved_from: str | None = None
-
-
-class Applied(Shape):
-    files: list[PatchedFile]
 
 
 class ApplyPatch(Tool[Arguments]):
@@ -50,100 +28,11 @@ class ApplyPatch(Tool[Arguments]):
     output = Applied
 
     async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
-        def collect() -> list[Need]:
-            return [need for patch in _parse(args, ctx) for need in self._needs_of(patch, ctx)]
+        from kodine.tools.patch.planning import patch_needs
 
-        return await anyio.to_thread.run_sync(collect)
-
-    def _needs_of(self, patch: FilePatch, ctx: Context) -> Iterator[Need]:
-        for name in (patch.target, None if patch.is_copy else patch.source):
-            if name:
-                yield from path_needs(ctx, self.key, name, self.names, grant="*")
-        # Matching tells what a file holds, and a move puts it where other rules apply.
-        if patch.source and (patch.hunks or patch.target not in (None, patch.source)):
-            yield from path_needs(ctx, "read", patch.source, grant="*")
+        return await anyio.to_thread.run_sync(patch_needs, args.patch, self, ctx)
 
     async def plan(self, args: Arguments, ctx: Context) -> Plan:
-        patches = await anyio.to_thread.run_sync(_parse, args, ctx)
-        names = [name for patch in patches for name in (patch.source, patch.target) if name]
-        before: dict[Path, bytes | None] = {}
-        for path in dict.fromkeys(map(ctx.workspace.resolve, names)):
-            before[path] = await ctx.files.read(path)
-            if sum(map(len, filter(None, before.values()))) > MAX_TOTAL_BYTES:
-                raise ToolError(f"The files are over {MAX_TOTAL_BYTES >> 20} MB. Split the patch.")
-        for patch in patches:
-            if patch.source and not patch.target and not patch.hunks:
-                _check_is_current(ctx.workspace.resolve(patch.source), before, ctx)
-        return await anyio.to_thread.run_sync(_plan, patches, before, ctx.workspace)
+        from kodine.tools.patch.planning import plan_patch
 
-
-def _parse(args: Arguments, ctx: Context) -> list[FilePatch]:
-    return parse_patch(args.patch, lambda name: os.path.lexists(ctx.workspace.spelled(name)))
-
-
-def _check_is_current(path: Path, before: Mapping[Path, bytes | None], ctx: Context) -> None:
-    if ctx.caller.is_behind(path, before[path]):
-        raise ToolError(
-            f"{ctx.workspace.display(path)} has changed since you read it, and deleting it would "
-            "lose that change. Read it again first."
-        )
-
-
-def _plan(
-    patches: list[FilePatch], before: Mapping[Path, bytes | None], workspace: Workspace
-) -> Plan:
-    stage = Stage(workspace, before)
-    try:
-        for patch in patches:
-            stage.apply(patch)
-    except ToolError as error:
-        raise ToolError(f"No file was changed. {error}") from error
-    if not (changes := stage.changes()):
-        raise ToolError("The patch changes nothing. Mark lines with - and +.")
-    files = list(_summarise(changes, stage.moved_from, workspace))
-    modes = [f"Mode of {workspace.display(c.path)}: {c.mode:o}" for c in changes if _is_chmod(c)]
-    text = "\n".join([*map(_describe, files), *modes, *(f"[{note}]" for note in stage.notes[:10])])
-    subject = files[0].path if len(files) == 1 else f"{len(files)} files"
-    # A diff does not show modes, so the question's title has to.
-    title = "; ".join([f"Patch {subject}", *modes])
-    kept = (change.path for change in changes if change.after is not None)
-    locations = tuple(Location(path, stage.first_lines.get(path)) for path in kept)
-    result = ToolResult(text, Applied(files=files).model_dump())
-    return Plan(title, reporting(result), tuple(changes), locations)
-
-
-def _is_chmod(change: Change) -> bool:
-    return change.mode is not None and (change.before is not None or bool(change.mode & 0o111))
-
-
-def _summarise(
-    changes: list[Change], moved_from: Mapping[Path, Path], workspace: Workspace
-) -> Iterator[PatchedFile]:
-    deleted = {change.path: change.before for change in changes if change.after is None}
-    moves = {
-        change.path: moved_from[change.path]
-        for change in changes
-        if change.before is None and moved_from.get(change.path) in deleted
-    }
-    for change in changes:
-        if change.path in moves.values():
-            continue
-        name, source = workspace.display(change.path), moves.get(change.path)
-        before = deleted[source] if source else change.before
-        diff = diff_of(Change(change.path, before, change.after), name)
-        yield PatchedFile(
-            path=name,
-            added=diff.added,
-            removed=diff.removed,
-            action="moved" if source else _action(change),
-            moved_from=workspace.display(source) if source else None,
-        )
-
-
-def _action(change: Change) -> Literal["added", "updated", "deleted"]:
-    return "added" if change.before is None else "deleted" if change.after is None else "updated"
-
-
-def _describe(file: PatchedFile) -> str:
-    name = f"{file.moved_from} to {file.path}" if file.moved_from else file.path
-    return f"{file.action.capitalize()} {name} (+{file.added} -{file.removed})."
+        return await plan_patch(args.patch, ctx)

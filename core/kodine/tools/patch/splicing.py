@@ -41,6 +41,7 @@ def apply_hunks(name: str, text: str, hunks: Sequence[Hunk]) -> Patched:
         lines[-1] += "\r\n" if text.endswith("\r") else usual_ending(text)
     # A patch that spells out one carriage return was made from the bytes, and means them all.
     is_literal = any(line.text.endswith("\r") for hunk in hunks for line in hunk.lines)
+    is_literal = is_literal or "\n" not in text
     for hunk in hunks:
         start = placer.place(hunk)
         splices += _splices(hunk, start, lines, is_literal)
@@ -65,7 +66,7 @@ def _splices(hunk: Hunk, at: int, lines: list[str], is_literal: bool) -> Iterato
         end = at + sum(line.sign != "+" for line in run)
         if not is_context:
             text = "".join(_with_ending(line) for line in run if line.sign == "+")
-            if lines and not is_literal:
+            if not is_literal:
                 neighbour = lines[max(at - 1, 0)]
                 text = with_endings_of("".join(lines[at:end]), text, usual_ending(neighbour))
             yield _Splice(at, end, text)

@@ -1,6 +1,7 @@
 """Parses a URL once, with the library that fetches it, and judges where it leads."""
 
 import re
+from posixpath import normpath
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
@@ -50,7 +51,7 @@ def url_need(url: "URL") -> Need:
         target,
         (TOOL_NAME,),
         spellings=(origin,) if url.raw_path == b"/" else (),
-        lookalikes=(unquote(target),),
+        lookalikes=(unquote(target), f"{origin}/{normpath(url.path).lstrip('/')}"),
         grant=f"{origin}/*",
     )
 

@@ -51,7 +51,7 @@ async def download(
                 await stream.aclose()
                 raise
 
-    proxy, tls = await anyio.to_thread.run_sync(lambda: (_proxy_for(url), _tls_context()))
+    proxy, tls = await anyio.to_thread.run_sync(lambda: (proxy_for(url), _tls_context()))
     headers = {"User-Agent": "Kodine", "Accept-Encoding": "gzip", **headers}
     request = httpx.Request("GET", url, headers=headers, extensions={"trace": trace})
     host, body, response = url.netloc.decode(), bytearray(), None
@@ -90,7 +90,7 @@ async def _read(response: "httpx.Response", body: bytearray) -> bool:
     return True
 
 
-def _proxy_for(url: "httpx.URL") -> str | None:
+def proxy_for(url: "httpx.URL") -> str | None:
     from urllib.request import getproxies, proxy_bypass
 
     proxies, host = getproxies(), url.raw_host.decode()

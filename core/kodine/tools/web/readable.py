@@ -1,14 +1,17 @@
 """Turns a web page into markdown. It imports its libraries, so import it at first use."""
 
 import re
+import time
 import warnings
-from contextlib import suppress
 from typing import Any
 from urllib.parse import urljoin
 
 from bs4 import BeautifulSoup, Tag, UnusualUsageWarning
 from markdownify import ATX, MarkdownConverter
 
+# Conversion is quadratic in some shapes of page, such as a list with thousands of items.
+_MOST_SECONDS = 5
+_UNFORMATTED = "[This page is too large or deep to format, so it is plain text.]"
 _NEVER_TEXT = {"script", "style", "template", "svg", "iframe", "title"}
 _FURNITURE = {"nav", "footer", "noscript", "button", "select", "dialog"}
 _FURNITURE_ROLES = {"navigation", "banner", "contentinfo", "search"}
@@ -18,6 +21,20 @@ _LANGUAGE = re.compile(r"(?:^| )(?:language|lang|highlight-source|highlight)-([\
 
 
 class _Converter(MarkdownConverter):
+    def __init__(self, deadline: float) -> None:
+        self._deadline = deadline
+        super().__init__(
+            heading_style=ATX,
+            bullets="-",
+            escape_asterisks=False,
+            escape_underscores=False,
+            table_infer_header=True,
+        )
+
+    def process_tag(self, node: Tag, parent_tags: Any = None) -> Any:
+        _check_time(self._deadline)
+        return super().process_tag(node, parent_tags)  # type: ignore[misc]
+
     def convert_pre(self, el: Tag, text: str, parent_tags: Any) -> str:
         if not text.strip():
             return ""
@@ -40,20 +57,13 @@ def to_markdown(html: str, url: str) -> str:
     url = _absolute(url, str(base["href"])) if base else url
     _remove([tag for tag in page.find_all(True) if tag.name in _NEVER_TEXT])
     everything = page.get_text("\n", strip=True)
-    main = _main_part(page)
+    main, deadline = _main_part(page), time.thread_time() + _MOST_SECONDS
     _remove([tag for tag in main.find_all(True) if _is_furniture(tag)])
-    _tidy(main, url)
-    converter = _Converter(
-        heading_style=ATX,
-        bullets="-",
-        escape_asterisks=False,
-        escape_underscores=False,
-        table_infer_header=True,
-    )
-    text = everything
-    if main.get_text(strip=True):
-        with suppress(RecursionError):
-            text = converter.convert_soup(main).strip()
+    try:
+        _tidy(main, url, deadline)
+        text = _Converter(deadline).convert_soup(main).strip() or everything
+    except (RecursionError, TimeoutError):
+        text = f"{_UNFORMATTED}\n{everything}"
     has_heading = not title or text.startswith("# ")
     return text if has_heading else f"# {title}\n\n{text}".strip()
 
@@ -89,8 +99,14 @@ def _remove(tags: list[Tag]) -> None:
         tag.name, tag.attrs = "span", {}
 
 
-def _tidy(main: Tag, url: str) -> None:
+def _check_time(deadline: float) -> None:
+    if time.thread_time() > deadline:
+        raise TimeoutError
+
+
+def _tidy(main: Tag, url: str, deadline: float) -> None:
     for tag in main.find_all(True):
+        _check_time(deadline)
         if tag.name in ("a", "img"):
             attribute = "href" if tag.name == "a" else "src"
             target = str(tag.get(attribute, "")).strip()
@@ -100,17 +116,21 @@ def _tidy(main: Tag, url: str) -> None:
                 tag.attrs = {attribute: _absolute(url, target), "alt": str(tag.get("alt", ""))}
         elif tag.name == "table" and tag.find(["pre", "table"]):
             # A markdown cell is one line, which would flatten the code or the inner table.
-            for part in [*tag.find_all(_TABLE_PARTS), tag]:
-                if part is tag or part.find_parent("table") is tag:
-                    part.name = "div"
+            _make_plain(tag)
         elif tag.name == "pre":
             _break_lines(tag)
+
+
+def _make_plain(table_part: Tag) -> None:
+    table_part.name = "div"
+    for part in table_part.find_all(_TABLE_PARTS, recursive=False):
+        _make_plain(part)
 
 
 def _break_lines(code: Tag) -> None:
     """Highlighters end lines with <br>, or give each a <div>."""
     for tag in code.find_all(["br", "div"]):
-        if not tag.get_text().endswith("\n") and not tag.find(["br", "div"]):
+        if not tag.find(["br", "div"]) and not tag.get_text().endswith("\n"):
             tag.append("\n")
         tag.name = "span"
 

@@ -1,0 +1,119 @@
+"""Turns a patch into its needs, and into the plan that the gate writes."""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Literal
+
+import anyio
+
+from kodine.errors import ToolError
+from kodine.events import Change, Location, ToolResult
+from kodine.permissions.rules import Need
+from kodine.tools.access import path_needs
+from kodine.tools.base import AnyTool, Context, Plan, reporting
+from kodine.tools.patch.hunks import FilePatch
+from kodine.tools.patch.parsing import parse_patch
+from kodine.tools.patch.results import Applied, PatchedFile
+from kodine.tools.patch.staging import Stage
+from kodine.workspace.diffs import diff_of
+from kodine.workspace.paths import Workspace
+
+MAX_TOTAL_BYTES = 100 << 20
+
+
+def patch_needs(text: str, tool: AnyTool, ctx: Context) -> list[Need]:
+    needs = []
+    for patch in _parse(text, ctx):
+        for name in filter(None, (patch.target, None if patch.is_copy else patch.source)):
+            needs += path_needs(ctx, tool.key, name, tool.names, grant="*")
+        # Matching tells what a file holds, and a move puts it where other rules apply.
+        if patch.source and (patch.hunks or patch.target not in (None, patch.source)):
+            needs += path_needs(ctx, "read", patch.source, grant="*")
+    return needs
+
+
+async def plan_patch(text: str, ctx: Context) -> Plan:
+    patches = await anyio.to_thread.run_sync(_parse, text, ctx)
+    names = [name for patch in patches for name in (patch.source, patch.target) if name]
+    before: dict[Path, bytes | None] = {}
+    for path in dict.fromkeys(map(ctx.workspace.resolve, names)):
+        before[path] = await ctx.files.read(path)
+        if sum(map(len, filter(None, before.values()))) > MAX_TOTAL_BYTES:
+            raise ToolError(f"The files are over {MAX_TOTAL_BYTES >> 20} MB. Split the patch.")
+    for patch in patches:
+        if patch.source and not patch.target and not patch.hunks:
+            _check_is_current(ctx.workspace.resolve(patch.source), before, ctx)
+    return await anyio.to_thread.run_sync(_plan, patches, before, ctx.workspace)
+
+
+def _parse(text: str, ctx: Context) -> list[FilePatch]:
+    return parse_patch(text, lambda name: os.path.lexists(ctx.workspace.spelled(name)))
+
+
+def _check_is_current(path: Path, before: Mapping[Path, bytes | None], ctx: Context) -> None:
+    if ctx.caller.is_behind(path, before[path]):
+        raise ToolError(
+            f"{ctx.workspace.display(path)} has changed since you read it, and deleting it would "
+            "lose that change. Read it again first."
+        )
+
+
+def _plan(
+    patches: list[FilePatch], before: Mapping[Path, bytes | None], workspace: Workspace
+) -> Plan:
+    stage = Stage(workspace, before)
+    try:
+        for patch in patches:
+            stage.apply(patch)
+    except ToolError as error:
+        raise ToolError(f"No file was changed. {error}") from error
+    if not (changes := stage.changes()):
+        raise ToolError("The patch changes nothing. Mark lines with - and +.")
+    files = list(_summarise(changes, stage.moved_from, workspace))
+    modes = [f"Mode of {workspace.display(c.path)}: {c.mode:o}" for c in changes if _is_chmod(c)]
+    text = "\n".join([*map(_describe, files), *modes, *(f"[{note}]" for note in stage.notes[:10])])
+    subject = files[0].path if len(files) == 1 else f"{len(files)} files"
+    # A diff does not show modes, so the question's title has to.
+    title = "; ".join([f"Patch {subject}", *modes])
+    kept = (change.path for change in changes if change.after is not None)
+    locations = tuple(Location(path, stage.first_lines.get(path)) for path in kept)
+    result = ToolResult(text, Applied(files=files).model_dump())
+    return Plan(title, reporting(result), tuple(changes), locations)
+
+
+def _is_chmod(change: Change) -> bool:
+    return change.mode is not None and (change.before is not None or bool(change.mode & 0o111))
+
+
+def _summarise(
+    changes: list[Change], moved_from: Mapping[Path, Path], workspace: Workspace
+) -> Iterator[PatchedFile]:
+    deleted = {change.path: change.before for change in changes if change.after is None}
+    moves = {
+        change.path: moved_from[change.path]
+        for change in changes
+        if change.before is None and moved_from.get(change.path) in deleted
+    }
+    for change in changes:
+        if change.path in moves.values():
+            continue
+        name, source = workspace.display(change.path), moves.get(change.path)
+        before = deleted[source] if source else change.before
+        diff = diff_of(Change(change.path, before, change.after), name)
+        yield PatchedFile(
+            path=name,
+            added=diff.added,
+            removed=diff.removed,
+            action="moved" if source else _action(change),
+            moved_from=workspace.display(source) if source else None,
+        )
+
+
+def _action(change: Change) -> Literal["added", "updated", "deleted"]:
+    return "added" if change.before is None else "deleted" if change.after is None else "updated"
+
+
+def _describe(file: PatchedFile) -> str:
+    name = f"{file.moved_from} to {file.path}" if file.moved_from else file.path
+    return f"{file.action.capitalize()} {name} (+{file.added} -{file.removed})."
