@@ -27,7 +27,7 @@ def test_outside_changes_are_seen(root):
     git(root, "commit", "-qm", "first")
     with Mcp(root, "--structured") as server:
         assert users(server) == {"old/b.py"}
-        children = psutil.Process(server.pid).children
+        children = psutil.Process(server.process.pid).children
         eventually(lambda: any("watcher" in " ".join(child.cmdline()) for child in children()))
         git(root, "switch", "-qc", "other")
         (root / "old").rename(root / "new")

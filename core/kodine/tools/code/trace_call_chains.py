@@ -76,7 +76,7 @@ class TraceCallChains(TargetedTool[Arguments]):
                 * bool(at_limit),
                 f"Incomplete: {unexplored} functions were not followed. Start from one of them, "
                 "or give `target`." * bool(unexplored),
-                "Calls whose receiver is unknown are not followed, and only the likeliest are shown."
+                "Calls whose receiver is unknown are not followed; only the likeliest show."
                 * (has_guess or not chains),
                 *await inquiry.notes(name),
             ],

@@ -11,7 +11,7 @@ from kodine.index.languages.rules import Rules
 from kodine.index.resolver.overloads import Fit
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.values import NULL, Module
-from kodine.index.syntax.declarations import Declaration
+from kodine.index.syntax.declarations import DECORATED, Declaration
 from kodine.index.syntax.reader import Reader
 from kodine.index.syntax.unit import LIBRARY, Unit
 
@@ -109,6 +109,10 @@ class JavaRules(Rules):
         return int(node.type in _BRANCHES)
 
     def may_be_dead(self, declaration: Declaration) -> bool:
+        members = declaration.scope.fill().names.values() if declaration.scope else ()
+        # A launcher or a test runner finds such a class by its members.
+        if any(m.name == "main" or m.traits & DECORATED for named in members for m in named):
+            return False
         return super().may_be_dead(declaration) and declaration.name not in _CALLED_BY_THE_RUNTIME
 
 
