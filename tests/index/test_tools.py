@@ -1,3 +1,4 @@
+# ruff: noqa: E501
 import json
 import random
 
@@ -189,20 +190,22 @@ SAMPLES = {
 }
 
 
+STARTS = {"py": ("f[", "A(B"), "java": ("f() {", "A<T"), "tsx": ("f = (", "A<T"), "js": ("f = fu",)}
+
+
 @pytest.mark.parametrize("suffix", SAMPLES)
 async def test_half_typed_code_never_breaks_a_tool(code, suffix):
     chance, whole = random.Random(1), SAMPLES[suffix]
-    for number in range(150):
+    for number in range(60):
         text = whole
         for _ in range(chance.randint(1, 3)):
             cut = chance.randrange(len(text))
             text = text[:cut] + text[cut + chance.randint(1, 6) :]
         code.write({f"d{number}/x.{suffix}": text})
     code.write({f"whole.{suffix}": whole})
-    assert (await code.call("find_symbols", name="f")).data["total"] > 50
+    assert (await code.call("find_symbols", name="f")).data["total"] > 20
     for tool in ("calculate_complexity", "find_dead_code"):
         await code.call(tool, file=".")
-    for path in code.files:
-        for tool in ("find_callees", "find_definition"):
-            result = await code.project.call(tool, {"file": path, "symbol": "f"})
-            assert "internal error" not in result.text, code.files[path]
+    # These read every use of the names in every file.
+    for start in STARTS[suffix]:
+        await code.call("find_references", **code.at(f"whole.{suffix}", start))

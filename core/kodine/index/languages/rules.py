@@ -120,9 +120,6 @@ class Rules(ABC):
         """Whether the stub gives all of this class's bases and subclasses."""
         return False
 
-    def has_body(self, function: Node) -> bool:
-        return function.children[-1].type != ";"
-
     def stops_counting(self, node: Node) -> bool:
         """Whether this node's children add nothing to the function around it."""
         return False
