@@ -1,5 +1,6 @@
 """Work that goes on after the call that started it. No job outlives its host."""
 
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
@@ -65,6 +66,7 @@ class Jobs:
     def __init__(self, root: Path, background: TaskGroup) -> None:
         self._root, self._background = root, background
         self._jobs: dict[str, Job] = {}
+        self.test_turns: defaultdict[Path, anyio.Lock] = defaultdict(anyio.Lock)
 
     @property
     def output_folder(self) -> Path:

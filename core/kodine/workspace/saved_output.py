@@ -54,17 +54,17 @@ class SavedOutput(OutputWindow):
         if self._file:
             self._file.close()
 
-    def whole(self) -> tuple[str, bool]:
-        """All that is known of the output, and whether that is all of it. Blocks."""
+    def whole(self) -> str:
+        """All of the output, or past the cap its start and its end. Blocks."""
         if not self.omitted:
-            return self.text(), True
+            return self.text()
         start = b""
         with suppress(OSError):
             start = self._path.read_bytes()
         end = self.latest(self.size - len(start))
         is_whole = len(start) + len(end) == self.size
         data = (b"" if is_whole else b"\n").join([start, end])
-        return without_colours(data.decode(errors="replace")), is_whole
+        return without_colours(data.decode(errors="replace"))
 
     def how_to_page(self) -> str:
         if self.failure:

@@ -3,5 +3,6 @@
 from kodine.tools.base import AnyTool
 from kodine.tools.shell.job import ControlJob
 from kodine.tools.shell.run_command import RunCommand
+from kodine.tools.shell.run_tests import RunTests
 
-SHELL_TOOLS: tuple[AnyTool, ...] = (RunCommand(), ControlJob())
+SHELL_TOOLS: tuple[AnyTool, ...] = (RunCommand(), RunTests(), ControlJob())

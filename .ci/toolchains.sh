@@ -1,0 +1,33 @@
+# Installs the test runners and the sandbox that tests/shell checks against, and puts them on PATH.
+# Source it in bash on Debian, as root, with $tools set to a scratch folder and Node on PATH.
+
+install_debian_toolchains() {
+    local packages=(
+        bubblewrap maven gradle junit4
+        libsurefire-java libmaven-compiler-plugin-java libmaven-resources-plugin-java
+    )
+    command -v cargo >/dev/null || packages+=(cargo)
+    command -v javac >/dev/null || packages+=(default-jdk-headless)
+    dpkg -s "${packages[@]}" >/dev/null 2>&1 && return
+    apt-get update -qq && DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${packages[@]}" >/dev/null
+}
+
+install_other_toolchains() {
+    [ -x "$tools/go/bin/go" ] ||
+        micromamba create -q -y -p "$tools/go" -c conda-forge go-nocgo || return
+    [ -x "$tools/runners/node_modules/.bin/vitest" ] ||
+        npm install --prefix "$tools/runners" --no-audit --no-fund --loglevel=error \
+            jest@30 vitest@5 pnpm@12 yarn@1
+}
+
+install_debian_toolchains &
+debian_install=$!
+install_other_toolchains &
+other_install=$!
+wait "$debian_install" && wait "$other_install" || return
+
+export PATH="$PATH:$tools/go/bin:$tools/runners/node_modules/.bin"
+# Each test has an empty home folder, in which these tools would find nothing.
+export RUSTUP_HOME="${RUSTUP_HOME:-$HOME/.rustup}"
+export GOCACHE="$tools/go-cache" GRADLE_USER_HOME="$tools/gradle-home"

@@ -1,0 +1,153 @@
+"""Reads the summaries that test runners print, for runs that leave no report.
+
+One command may start several runners, so every format is looked for and the counts add up.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from kodine.tools.shell.runners.tally import Failure, Tally
+
+NODE_SCRIPT = r"\S+\.[cm]?[jt]sx?"
+_BUILD_ERRORS = (
+    r"error(?:\[E\d+\]: .*(?:\n +--> .*)?|: could not compile .*)",
+    r"FAIL\t\S+ \[(?:build|setup) failed\]",
+    r"\[ERROR\] (?:\S+\.(?:java|kt):.*|COMPILATION ERROR.*)",
+    r"\S+\.(?:java|c|cc|cpp|h):\d+:(?:\d+:)? error: .*",
+    r"Execution failed for task '\S*:compile\w*'.*",
+    r"!+ (?:Interrupted: \d+ errors? during collection|_pytest\.outcomes\.Exit).*",
+    r" {1,4}● Test suite failed to run",
+    r"g?make: (?:Nothing to be done for .(?:test|check)'|.(?:test|check)' is up to date).*",
+    r"g?make: \*\*\* No rule to make target .*",
+)
+
+
+def read_console(console: str) -> Tally:
+    tally = Tally()
+    text = for_matching(console)
+    for read in (_pytest, _unittest, _jest, _node, _mocha, read_cargo, _go, _maven, _gradle):
+        read(text, tally)
+    return tally
+
+
+def for_matching(console: str) -> str:
+    return "\n" + console.replace("\r\n", "\n") + "\n"
+
+
+def build_errors(console: str) -> list[str]:
+    """Tests may print such lines too, so they only explain a run that has gone wrong."""
+    return [match[0].strip() for match in lines("|".join(_BUILD_ERRORS), for_matching(console))]
+
+
+def lines(pattern: str, text: str) -> Iterator[re.Match[str]]:
+    """A leading line feed lets the search skip ahead, which `^` does not."""
+    return re.finditer(rf"\n(?:{pattern})(?=\n)", text)
+
+
+def _numbers(summary: str) -> Counter[str]:
+    return Counter({word: int(n) for n, word in re.findall(r"\b(\d{1,9}) ([a-z]+)", summary)})
+
+
+def _pytest(text: str, tally: Tally) -> None:
+    outcome = r"\d+ (?:subtests )?(?:x?passed|x?failed|skipped|deselected|errors?|warnings?|rerun)"
+    summary = rf"(?:=+ )?((?:{outcome}(?:, )?)+|no tests ran) in [\d.]+s(?: \([\d:]+\))?(?: =+)?"
+    for match in lines(summary, text):
+        n = _numbers(match[1])
+        failed = n["failed"] + n["error"] + n["errors"]
+        tally.count(n["passed"] + n["xpassed"], failed, n["skipped"] + n["xfailed"])
+    for match in lines(r"(?:FAILED|ERROR) ([^\s:]+\.py)(::.*?)(?: - (.*))?", text):
+        tally.failures.append(Failure(match[1] + match[2], match[3] or "", match[1]))
+    tally.errors += (m[1] for m in lines(r"!+ (_pytest\.outcomes\.Exit.*?) !+", text))
+
+
+def _unittest(text: str, tally: Tally) -> None:
+    summary = r"Ran (\d+) tests? in [\d.]+s\n\n(?:OK|FAILED|NO TESTS RAN)(?: \((.*)\))?"
+    for match in lines(summary, text):
+        n = Counter({k: int(v) for k, v in re.findall(r"(\w[a-z ]*)=(\d+)", match[2] or "")})
+        failed = n["failures"] + n["errors"] + n["unexpected successes"]
+        skipped = n["skipped"] + n["expected failures"]
+        tally.count(max(int(match[1]) - failed - skipped, 0), failed, skipped)
+    names = lines(r"={70}\n(?:FAIL|ERROR): (.*)", text)
+    tally.failures += (Failure(match[1]) for match in names)
+
+
+def _jest(text: str, tally: Tally) -> None:
+    for match in lines(r"Tests: +(\d.*total)| +Tests  (\d.* \(\d+\)|no tests)", text):
+        n = _numbers(match[1] or match[2])
+        tally.count(n["passed"], n["failed"], n["skipped"] + n["todo"] + n["expected"])
+        if n["failed"]:
+            names = lines(r"  ● (?!Console\n|Test suite failed)(.+)| FAIL  (\S+ > .+)", text)
+            tally.failures += (Failure(name[1] or name[2]) for name in names)
+    for _ in lines(r"No test(?:s| files) found, exiting with code \d", text):
+        tally.count()
+
+
+def _node(text: str, tally: Tally) -> None:
+    summaries = list(lines(r"[#ℹ] tests \d+((?:\n[#ℹ] [a-z]+ \d+)+)", text))
+    for match in summaries:
+        n = Counter({word: int(n) for word, n in re.findall(r"([a-z]+) (\d+)", match[1])})
+        tally.count(n["pass"], n["fail"] + n["cancelled"], n["skipped"] + n["todo"])
+    if summaries:
+        # Node counts a file in which no test ran as one passing test.
+        empty = lines(rf"ok \d+ - {NODE_SCRIPT}|✔ {NODE_SCRIPT} \([\d.]+ms\)(?!\n▶)", text)
+        suites = {m[1] for m in lines(rf"▶ ({NODE_SCRIPT})", text)}
+        files = sum(suites.isdisjoint(m[0].split()) for m in empty)
+        tally.passed = max(tally.passed - files, 0)
+        names = lines(r" *not ok \d+ - ([^#\n]+)|test at .*\n✖ (.*) \([\d.]+ms\)", text)
+        tally.failures += (Failure(match[1] or match[2]) for match in names)
+
+
+def _mocha(text: str, tally: Tally) -> None:
+    for match in lines(r"  \d+ passing \(\d+m?s?\)(?:\n  \d+ (?:pending|failing))*", text):
+        n = _numbers(match[0])
+        tally.count(n["passing"], n["failing"], n["pending"])
+
+
+def read_cargo(text: str, tally: Tally) -> None:
+    results = list(lines(r"test result: (?:ok|FAILED)\. (.*)", text))
+    for match in results:
+        n = _numbers(match[1])
+        tally.count(n["passed"], n["failed"], n["ignored"])
+    if not results and "\n     Running " not in text:
+        return
+    if len(list(lines(r"running \d+ tests?", text))) > len(results):
+        tally.errors.append("A test binary exited before it had reported its results.")
+    for match in lines(r"---- (.+) stdout ----((?:\n(?!---- |failures:\n).*){0,200})", text):
+        panic = re.search(r"panicked at (\S+):(\d+):\d+:\n((?:.+\n?)*)", match[2])
+        if panic is None:
+            tally.failures.append(Failure(match[1], match[2].strip()))
+        else:
+            message = re.split(r"\n(?:stack backtrace:|note: run with)", panic[3])[0]
+            tally.failures.append(Failure(match[1], message.strip(), panic[1], int(panic[2])))
+
+
+def _go(text: str, tally: Tally) -> None:
+    outcomes = list(lines(r"--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)", text))
+    tally.failures += (Failure(match[2]) for match in outcomes if match[1] == "FAIL")
+    packages = [m[0] for m in lines(r"(?:ok  |\?   |FAIL)\t\S+\s.*", text)]
+    # Passing tests are printed only with -v.
+    if "\n=== RUN " in text:
+        n = Counter(match[1] for match in outcomes)
+        tally.count(n["PASS"], n["FAIL"], n["SKIP"])
+    elif packages and all("[no test" in package for package in packages):
+        tally.count()
+
+
+def _maven(text: str, tally: Tally) -> None:
+    # The line of each class goes on with its time, so only totals match.
+    total = r"Tests run: (\d+), Failures: (\d+), Errors: (\d+), Skipped: (\d+)(?:, Flakes: \d+)?"
+    for match in lines(rf"(?:\[[A-Z]+\] )?{total}", text):
+        run, failures, errors, skipped = map(int, match.groups())
+        tally.count(run - failures - errors - skipped, failures + errors, skipped)
+    for _ in lines(r"\[INFO\] (?:No tests to run|Tests are skipped)\.", text):
+        tally.count()
+
+
+def _gradle(text: str, tally: Tally) -> None:
+    for match in lines(r"\d+ tests? completed, \d+ failed.*", text):
+        n = _numbers(match[0])
+        run = n["tests"] + n["test"]
+        tally.count(run - n["failed"] - n["skipped"], n["failed"], n["skipped"])
+    names = lines(r"([\w.$]+) > (.+) FAILED", text)
+    tally.failures += (Failure(f"{match[1]}.{match[2]}") for match in names)
