@@ -76,7 +76,8 @@ def test_it_resumes_after_an_interruption(root, task, worker, how):
     over.set()
     assert first.returncode != 0
     worker.prompts.clear()
-    assert kodine(root, "loop").returncode == 0
+    again = kodine(root, "loop")
+    assert again.returncode == 0, again.stderr
     assert list(worker.prompts) == ["TASK-2", "TASK-3"]
     assert "earlier attempt" in worker.prompts["TASK-2"]
     assert all("status: Done" in path.read_text() for path in paths)
