@@ -8,7 +8,7 @@ from kodine.agent.mentions import Attachment, Prompt
 from kodine.errors import UsageError
 from kodine.events import CallAnnounced, Change, Image, Todo, ToolResult
 from kodine.workspace.diffs import text_of
-from kodine.workspace.text import one_line, printable
+from kodine.workspace.text import fenced, one_line
 from kodine_acp.editor import Json
 
 
@@ -48,11 +48,7 @@ def image_block(image: Image) -> Json:
 
 def shown_text(text: str) -> Json:
     """Fenced, because editors read content as markdown."""
-    text = printable(text.replace("\r\n", "\n"))
-    fence = "```"
-    while fence in text:
-        fence *= 2
-    return {"type": "content", "content": text_block(f"{fence}\n{text}\n{fence}")}
+    return {"type": "content", "content": text_block(fenced(text))}
 
 
 def call_fields(announced: CallAnnounced) -> Json:

@@ -74,6 +74,12 @@ class Reporter:
                 await update(session, "usage_update", used=used, size=window, **priced)
             case events.TitleChanged(title):
                 await update(session, "session_info_update", title=title)
+            case events.FilesChanged(files):
+                listed = "".join(f"\n- `{one_line(str(file))}`" for file in files)
+                text = (
+                    f"\n\nChanged files (`/changes` shows the diff, `/undo` takes it back):{listed}"
+                )
+                await update(session, "agent_message_chunk", content=text_block(text))
             case events.ChildStarted() | events.ChildEvent() | events.ChildEnded():
                 if self._editor.offers("subagents"):
                     await self._as_child_session(session, event)

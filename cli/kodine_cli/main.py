@@ -12,8 +12,8 @@ from kodine import __version__
 from kodine.errors import ConfigError, KodineError, NoModelError, UsageError
 
 COMMANDS = (
-    *("mcp", "acp", "run", "loop", "call", "tools", "permissions", "trust"),
-    *("agent", "models", "sessions", "index"),
+    *("mcp", "acp", "chat", "run", "loop", "call", "tools", "permissions", "trust"),
+    *("agent", "models", "sessions", "changes", "undo", "logs", "index", "install", "doctor"),
 )
 
 

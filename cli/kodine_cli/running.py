@@ -12,17 +12,23 @@ from kodine.workspace.stdio import until_signalled
 from kodine_cli.output import warn_of
 
 
-def run_async(body: Callable[[], Awaitable[int | None]]) -> None:
+def run_async(
+    body: Callable[[], Awaitable[int | None]], wind_down: anyio.Event | None = None
+) -> None:
     """Exits with what `body` returns, or with 128 plus the signal that stopped it."""
     gc.freeze()
     gc.enable()
-    sys.exit(anyio.run(until_signalled, body))
+    sys.exit(anyio.run(until_signalled, body, wind_down))
 
 
-def run_on_host(options: ConfigOptions, body: Callable[[Host], Awaitable[int | None]]) -> None:
+def run_on_host(
+    options: ConfigOptions,
+    body: Callable[[Host], Awaitable[int | None]],
+    wind_down: anyio.Event | None = None,
+) -> None:
     async def on_host() -> int | None:
         async with open_host(options) as host:
             warn_of((await host.config.current()).warnings)
             return await body(host)
 
-    run_async(on_host)
+    run_async(on_host, wind_down)

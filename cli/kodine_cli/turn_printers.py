@@ -37,6 +37,10 @@ class TextPrinter:
             case events.Notice(text):
                 self.end_line()
                 complain(text)
+            case events.FilesChanged(files):
+                self._note("Changed files (`kodine undo` takes them back):")
+                for file in files:
+                    self._note(f"  {file}")
 
     def end_line(self) -> None:
         if self._is_mid_line:
@@ -80,6 +84,8 @@ def _as_json(event: Event) -> dict[str, Any]:
             return {"type": "usage", **asdict(reply), "window": window, "total_cost": cost}
         case events.TitleChanged(title):
             return {"type": "title", "title": title}
+        case events.FilesChanged():
+            return {"type": "changes", **asdict(event)}
         case events.ChildStarted(child):
             return {"type": "subagent_start", **asdict(child)}
         case events.ChildEvent(child, inner):

@@ -181,6 +181,28 @@ class ChildEnded:
     stop: "Stop"
 
 
+@dataclass(frozen=True)
+class ChangedFile:
+    path: str
+    """As shown: relative to the root."""
+    status: Literal["added", "modified", "deleted"]
+    added: int | None
+    """None where the file is not diffed."""
+    removed: int | None
+    diff: str = ""
+
+    def __str__(self) -> str:
+        counts = "not diffed" if self.added is None else f"+{self.added} -{self.removed}"
+        return f"{self.path}  {counts}" + f" ({self.status})" * (self.status != "modified")
+
+
+@dataclass(frozen=True)
+class FilesChanged:
+    """Ends a turn that changed any."""
+
+    files: tuple[ChangedFile, ...]
+
+
 Stop = Literal["done", "steps", "length", "refusal", "stuck", "cancelled", "error"]
 Event = (
     TextDelta
@@ -193,6 +215,7 @@ Event = (
     | TodosChanged
     | UsageChanged
     | TitleChanged
+    | FilesChanged
     | ChildStarted
     | ChildEvent
     | ChildEnded

@@ -19,11 +19,14 @@ from kodine.permissions.policy import Policy
 from kodine.providers.models import Models
 from kodine.tools.base import AnyTool, Context
 from kodine.tools.catalog import TOOLS
+from kodine.tools.changes.list_changes import ListChanges
+from kodine.tools.changes.undo_changes import UndoChanges
 from kodine.tools.user import User
 from kodine.workspace.activity import ActivityLog
-from kodine.workspace.caller import Caller, KeptGrants
+from kodine.workspace.caller import Caller, KeptGrants, Run
 from kodine.workspace.files import Disk
 from kodine.workspace.jobs import Jobs
+from kodine.workspace.journal.store import Journal
 from kodine.workspace.locks import PathLocks
 from kodine.workspace.paths import Workspace
 from kodine.workspace.ripgrep import Ripgrep
@@ -38,14 +41,15 @@ class Host:
         self._ripgrep = Ripgrep(self.root)
         self.index = Index(self.workspace, self._ripgrep)
         self._jobs = Jobs(self.root, background)
+        self.journal = Journal(self.root)
         self._locks = PathLocks()
         self._kept = KeptGrants(self.root)
         self._is_watching = False
         self.runtime = Runtime(Models(), Store(), background, self.tools)
-        self._tools = (*TOOLS, *agent_tools(self.runtime))
+        self._tools = (*TOOLS, ListChanges(), UndoChanges(), *agent_tools(self.runtime))
 
-    def new_caller(self) -> Caller:
-        return Caller(self._kept)
+    def new_caller(self, run: Run | None = None) -> Caller:
+        return Caller(self._kept, run or Run("a program"))
 
     async def context(
         self, origin: Origin, caller: Caller, user: User, emit: EventSink = ignore_events
@@ -68,6 +72,7 @@ class Host:
             files=Disk(),
             shell=LocalShell(self.root),
             jobs=self._jobs,
+            journal=self.journal,
             locks=self._locks,
             ripgrep=self._ripgrep,
             index=self.index,
@@ -93,6 +98,7 @@ class Host:
 
     async def aclose(self) -> None:
         await self.index.aclose()
+        await self.journal.aclose()
         await self.runtime.models.aclose()
         await self.runtime.store.aclose()
 

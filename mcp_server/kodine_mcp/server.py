@@ -2,8 +2,9 @@
 
 import logging
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import anyio
@@ -11,28 +12,34 @@ import mcp_types as types
 from mcp.server.lowlevel.server import NotificationOptions, Server
 from mcp.server.models import InitializationOptions
 from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
-from mcp.server.session import ServerSession
-from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
+from mcp.server.subscriptions import (
+    InMemorySubscriptionBus,
+    ListenHandler,
+    PromptsListChanged,
+    ToolsListChanged,
+)
 from mcp.shared.exceptions import MCPError
 
 from kodine import __version__
 from kodine.errors import ConfigError, UsageError
 from kodine.events import EventSink, Origin, ToolCall, ToolResult, ignore_events
-from kodine.gate import find_tool, why_off
+from kodine.gate import Refused, find_tool, refuse, why_off
 from kodine.host import Host
 from kodine.permissions.patterns import matches
 from kodine.tools.base import AnyTool, Context
 from kodine.tools.user import Nobody
-from kodine.workspace.text import one_line, scrub, shorten
+from kodine.workspace.text import one_line, scrub
 from kodine_mcp.calls import Call
-from kodine_mcp.clients import Client
+from kodine_mcp.clients import Client, Clients
 from kodine_mcp.parking import Parking
 from kodine_mcp.progress import Progress
+from kodine_mcp.prompts import get_prompt, list_prompts, prompts_in
 from kodine_mcp.tickets import LIFETIME_SECONDS, Tickets
 from kodine_mcp.translation import describe_tool, to_result
 from kodine_mcp.user import Request
 
 NAME = "kodine"
+MAX_RUNNING_CALLS = 128
 _POLL_SECONDS = 0.5
 # Many clients give up on a call at 60 s, some despite progress.
 _PATIENCE_SECONDS = 45
@@ -54,22 +61,24 @@ class Profile:
         names = (tool.key, *tool.other_keys, *tool.names)
         return not self.tools or any(matches(p, name) for p in self.tools for name in names)
 
+    def unmatched(self, tools: Sequence[AnyTool]) -> list[str]:
+        return [name for name in self.tools if not any(map(Profile(tools=(name,)).offers, tools))]
+
 
 class _AnnouncingServer(Server[Any]):
     def create_initialization_options(self, *args: Any, **kwargs: Any) -> InitializationOptions:
         # The SDK's HTTP transports call this with no arguments.
-        return super().create_initialization_options(NotificationOptions(tools_changed=True))
+        changing = NotificationOptions(tools_changed=True, prompts_changed=True)
+        return super().create_initialization_options(changing)
 
 
 class Service:
-    def __init__(
-        self, host: Host, profile: Profile, client_of: Callable[[Request], Client]
-    ) -> None:
-        self._host, self._profile, self._client_of = host, profile, client_of
+    def __init__(self, host: Host, profile: Profile) -> None:
+        self._host, self._profile, self._clients = host, profile, Clients(host)
         self._tickets, self._parking = Tickets(host.root), Parking(host.background)
         self._bus = InMemorySubscriptionBus()
-        self.sessions: dict[object, ServerSession] = {}
-        """The handshake clients to tell when the tool list changes."""
+        self._slots = anyio.Semaphore(MAX_RUNNING_CALLS, fast_acquire=True)
+        self.is_draining = False
         self.server = _AnnouncingServer(
             NAME,
             version=__version__,
@@ -77,37 +86,48 @@ class Service:
             instructions=scrub(f"Paths are relative to the project root, {host.root}."),
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
+            on_list_prompts=partial(list_prompts, host),
+            on_get_prompt=partial(get_prompt, host),
             on_subscriptions_listen=ListenHandler(self._bus),
         )
         security = RequestStateSecurity(codec=self._tickets, ttl=LIFETIME_SECONDS)
         self.server.middleware.append(RequestStateBoundary(security, default_audience=NAME))
 
+    async def drain(self) -> None:
+        """Refuses new calls, and returns when the running ones have ended."""
+        self.is_draining = True
+        while self._slots.value < MAX_RUNNING_CALLS:
+            await anyio.sleep(0.05)
+
     async def announce_changes(self) -> None:
         """Runs for as long as the server does. It also starts the index, once clients are in."""
-        warned = set((await self._host.config.current()).warnings)
-        listed = await self._listing()
+        config, tools = await self._host.config.current(), await self._listing()
         while True:
             await anyio.sleep(_POLL_SECONDS)
             self._host.keep_index_fresh()
-            warnings = (await self._host.config.current()).warnings
-            for warning in set(warnings) - warned:
+            old_config, old_tools = config, tools
+            config, tools = await self._host.config.current(), await self._listing()
+            for warning in set(config.warnings) - set(old_config.warnings):
                 log.warning("warning: %s", one_line(warning))
-            before, listed, warned = listed, await self._listing(), set(warnings)
-            if listed != before:
+            if tools != old_tools:
                 await self._bus.publish(ToolsListChanged())
-                for session in list(self.sessions.values()):
+                for session in self._clients.sessions():
                     await session.send_tool_list_changed()
+            if config is not old_config and prompts_in(config) != prompts_in(old_config):
+                await self._bus.publish(PromptsListChanged())
+                for session in self._clients.sessions():
+                    await session.send_prompt_list_changed()
 
     async def _listing(self) -> list[tuple[str, str, object]]:
         try:
-            ctx = await self._context("", Client(self._host.new_caller()))
+            ctx = await self._context(Client("", self._host.new_caller()))
         except ConfigError:
             return []
         return [(t.name, t.describe(ctx), t.input_schema()) for t in self._listed(ctx)]
 
     async def _list_tools(self, request: Request, params: object) -> types.ListToolsResult:
         try:
-            ctx = await self._context(_name_of(request), self._client_of(request))
+            ctx = await self._context(self._clients.of(request))
         except ConfigError as error:
             raise MCPError(types.INTERNAL_ERROR, scrub(str(error))) from error
         structured = self._profile.structured
@@ -118,25 +138,29 @@ class Service:
     async def _call_tool(
         self, request: Request, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
-        client, progress = self._client_of(request), Progress()
+        client, progress = self._clients.of(request), Progress()
+        asked = ToolCall(uuid.uuid4().hex, params.name, params.arguments or {})
         try:
-            ctx = await self._context(_name_of(request), client, progress.note)
+            ctx = await self._context(client, progress.note)
             tool = find_tool(self._offered(ctx), params.name, ctx)
         except UsageError as error:
+            refuse(Refused(asked, str(error)), ctx)
             raise MCPError(types.INVALID_PARAMS, scrub(str(error))) from error
         except ConfigError as error:
             return to_result(ToolResult(str(error), is_error=True), (), structured=False)
-        asked = ToolCall(uuid.uuid4().hex, tool.name, params.arguments or {})
+        if self.is_draining:
+            stopping = Refused(asked, "Kodine is shutting down, so nothing ran. Try again shortly.")
+            return to_result(refuse(stopping, ctx, "draining"), (), structured=False)
         call = Call(self._host, client, self._tickets, self._parking, tool, asked)
-        async with progress.reported_to(request):
+        async with progress.reported_to(request), self._slots:
             result = await call.run(request, params, ctx)
         if isinstance(result, types.InputRequiredResult):
             return result
-        news = client.news(await self._host.config.current())
+        news = client.news(await self._host.config.current()) if client.has_memory else []
         return to_result(result, news, self._profile.structured)
 
-    async def _context(self, name: str, client: Client, emit: EventSink = ignore_events) -> Context:
-        origin = Origin(name, self._profile.agent)
+    async def _context(self, client: Client, emit: EventSink = ignore_events) -> Context:
+        origin = Origin(client.name, self._profile.agent)
         ctx = await self._host.context(origin, client.caller, _NOBODY, emit)
         return replace(ctx, patience=_PATIENCE_SECONDS)
 
@@ -145,8 +169,3 @@ class Service:
 
     def _listed(self, ctx: Context) -> list[AnyTool]:
         return [tool for tool in self._offered(ctx) if why_off(tool, ctx) is None]
-
-
-def _name_of(request: Request) -> str:
-    params = request.session.client_params
-    return shorten(one_line(params.client_info.name), 60) if params else "mcp"

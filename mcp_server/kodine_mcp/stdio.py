@@ -4,24 +4,14 @@ from typing import Any, cast
 
 import anyio
 from mcp.server.stdio import stdio_server
-from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from kodine.host import Host
 from kodine.workspace.stdio import ProtocolPipe
-from kodine_mcp.clients import Client
 from kodine_mcp.server import Profile, Service
-from kodine_mcp.user import Request
 
 
 async def serve_stdio(host: Host, profile: Profile, pipe: ProtocolPipe) -> None:
-    client = Client(host.new_caller())
-
-    def client_of(request: Request) -> Client:
-        if request.protocol_version not in MODERN_PROTOCOL_VERSIONS:
-            service.sessions[pipe] = request.session
-        return client
-
-    service = Service(host, profile, client_of)
+    service = Service(host, profile)
     # The SDK's own reader is a thread, which a signal cannot interrupt.
     stream = cast(Any, pipe)
     async with stdio_server(stream, stream) as (read, write), anyio.create_task_group() as tasks:

@@ -14,6 +14,7 @@ PIXEL = "iVBORw0KGgo="
 
 def test_a_turn_streams_its_words_calls_plan_and_usage(root, stage):
     write(root, {"m.py": "\nclass Old: ...\n"})
+    stage.configure(changes={"show": False})
     todos = ("todowrite", {"todos": [{"content": "Rename"}]})
     stage.plays(
         Reply("", "Let me think", [("find_symbols", {"name": "Old"})]), [todos, EDIT], "Done."
@@ -157,7 +158,7 @@ def test_a_retry_is_visible_and_a_failure_is_an_error(root, stage, offers):
         assert editor.prompt("Go") == "end_turn"
         with pytest.raises(RpcError, match="bad request"):
             editor.prompt("Again")
-    assert ("429" in editor.text(), "429" in str(editor.updates("notice"))) == (
+    assert ("etrying" in editor.text(), "etrying" in str(editor.updates("notice"))) == (
         not offers,
         bool(offers),
     )

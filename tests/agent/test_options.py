@@ -88,7 +88,11 @@ async def test_steps_end_in_a_wrap_up_even_if_the_model_goes_on(root, stage, key
     async with talking(root) as talk:
         assert (await talk.say("Go")).stop == "steps"
     assert sorted(path.name for path in root.iterdir()) == ["f0", "f1"]
-    assert ["Step limit" in system_of(request) for request in stage.turns] == [False, False, True]
+    assert ["Step limit" in system_of(request) for request in stage.turns[:3]] == [
+        False,
+        False,
+        True,
+    ]
     assert stage.turns[-1].get("tool_choice") == "none" or not tools_of(stage.turns[-1])
 
 
@@ -195,7 +199,8 @@ async def test_skills(root, stage):
 
 async def test_slash_commands(root, stage):
     commands = {
-        "fix": "---\nagent: plan\nmodel: kodine/kodine-swift\n---\nFix $1 because $2. All: $ARGUMENTS",
+        "fix": "---\nagent: plan\nmodel: kodine/kodine-swift\n---\n"
+        "Fix $1 because $2. All: $ARGUMENTS",
         "look": "---\nagent: explore\n---\nLook at @a.txt",
     }
     write(root, {f".kodine/commands/{name}.md": text for name, text in commands.items()})

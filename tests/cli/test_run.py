@@ -58,7 +58,7 @@ def test_json_lines_and_going_on(root, stage):
 @pytest.mark.parametrize(
     ("answer", "flags", "code", "says"),
     [
-        (Failure(401), (), 1, "401"),
+        (Failure(401), (), 1, "API key"),
         ([("list_files", {})], ("--yes",), 1, "repeating"),
         (Reply("Cut", finish="length"), (), 1, "output limit"),
         ("", ("--agent", "nobody"), 2, "Choose one of"),
@@ -96,6 +96,7 @@ def test_a_conversation_survives_its_process(root, stage, how, point):
         assert process.stdout.read(2) == b"Go"
         pid = None if never else pid_in(root / "pid")
         process.send_signal(how)
+        process.wait(30)
     assert process.returncode == (130 if how == signal.SIGINT else -how)
     if never:
         never.set()

@@ -29,7 +29,8 @@ def tools_of(request):
 
 
 def results_of(request):
-    return [message["content"] for message in request["messages"] if message["role"] == "tool"]
+    results = (message for message in request["messages"] if message["role"] == "tool")
+    return [message["content"].removeprefix("Error: ") for message in results]
 
 
 def last_of(request):

@@ -7,6 +7,7 @@ from kodine.events import Origin, ToolCall
 from kodine.gate import run_call, why_off
 from kodine.gate.arguments import parse_arguments
 from kodine.host import Host
+from kodine.workspace.caller import Run
 from kodine_cli.options import agent_option, json_option, parse_pairs, project_options, yes_option
 from kodine_cli.output import complain, say, say_json
 from kodine_cli.running import run_on_host
@@ -35,7 +36,8 @@ def call(
 
     async def body(host: Host) -> int:
         user = terminal_user(host.workspace, yes)
-        ctx = await host.context(Origin("kodine call", agent), host.new_caller(), user)
+        caller = host.new_caller(Run(f"kodine call {tool}", owner="kodine call"))
+        ctx = await host.context(Origin("kodine call", agent), caller, user)
         chosen, arguments = host.tool(tool, ctx), parse_pairs(pairs)
         if why_off(chosen, ctx) is None:
             parse_arguments(chosen, arguments)  # bad usage has an exit code of its own

@@ -1,8 +1,12 @@
 """kodine mcp"""
 
 import json
+import logging
+import os
 import sys
+from typing import TYPE_CHECKING
 
+import anyio
 import click
 
 from kodine.config.loading import ConfigOptions
@@ -10,34 +14,48 @@ from kodine.errors import UsageError
 from kodine.events import Origin
 from kodine.host import Host
 from kodine.tools.user import Nobody
+from kodine.workspace.activity import audit
 from kodine.workspace.stdio import ProtocolPipe
 from kodine_cli.options import agent_option, project_options
 from kodine_cli.output import complain
 from kodine_cli.running import run_on_host
+
+if TYPE_CHECKING:
+    from kodine_mcp.server import Profile
 
 
 @click.command()
 @agent_option
 @click.option("--tools", default="", metavar="LIST", help="Offer only these tools or keys.")
 @click.option("--structured", is_flag=True, help="Add structured results and output schemas.")
+@click.option("--http", metavar="[HOST:]PORT", help="Serve HTTP. KODINE_TOKEN sets the token.")
+@click.option("--allow-host", multiple=True, metavar="NAME", help="Also answer to this host name.")
 @project_options
-def mcp(options: ConfigOptions, agent: str | None, tools: str, structured: bool) -> None:
-    """Serve the tools to an MCP client, on stdio.
+def mcp(
+    options: ConfigOptions,
+    agent: str | None,
+    tools: str,
+    structured: bool,
+    http: str | None,
+    allow_host: tuple[str, ...],
+) -> None:
+    """Serve the tools to MCP clients, on stdio or over HTTP.
 
     Example: kodine mcp --tools read,grep,lsp
     """
     is_by_hand = sys.stdin.isatty()
-    pipe = ProtocolPipe()
+    pipe = None if http else ProtocolPipe()
     from kodine_mcp.server import Profile
+
+    wanted = tuple(name.strip() for name in tools.split(",") if name.strip())
+    profile = Profile(agent, wanted, structured)
+    if pipe is None:
+        _on_http(options, profile, http or "", allow_host)
+        return
     from kodine_mcp.stdio import serve_stdio
 
-    wanted = tuple(name.strip().lower() for name in tools.split(",") if name.strip())
-
     async def body(host: Host) -> None:
-        ctx = await host.context(Origin("", agent), host.new_caller(), Nobody())
-        for name in wanted:
-            if not any(map(Profile(tools=(name,)).offers, host.tools(ctx))):
-                raise UsageError(f"--tools: {name!r} is no tool or key. `kodine tools` lists them.")
+        await _check(profile, host)
         if is_by_hand:
             entry = {"command": sys.argv[0], "args": ["mcp", "--root", str(host.root)]}
             complain(
@@ -45,6 +63,29 @@ def mcp(options: ConfigOptions, agent: str | None, tools: str, structured: bool)
                 "itself; add this to its configuration:\n"
                 + json.dumps({"mcpServers": {"kodine": entry}})
             )
-        await serve_stdio(host, Profile(agent, wanted, structured), pipe)
+        await serve_stdio(host, profile, pipe)
 
     run_on_host(options, body)
+
+
+def _on_http(
+    options: ConfigOptions, profile: "Profile", where: str, names: tuple[str, ...]
+) -> None:
+    from kodine_mcp.http import Address, serve_http
+
+    address, stop = Address.parse(where, os.environ.get("KODINE_TOKEN"), names), anyio.Event()
+    audit.setLevel(logging.INFO)
+
+    async def body(host: Host) -> None:
+        # The log has noted it as a secret by now, and no command is to inherit it.
+        os.environ.pop("KODINE_TOKEN", None)
+        await _check(profile, host)
+        await serve_http(host, profile, address, stop)
+
+    run_on_host(options, body, stop)
+
+
+async def _check(profile: "Profile", host: Host) -> None:
+    ctx = await host.context(Origin("", profile.agent), host.new_caller(), Nobody())
+    for name in profile.unmatched(host.tools(ctx)):
+        raise UsageError(f"--tools: {name!r} is no tool or key. `kodine tools` lists them.")

@@ -5,7 +5,11 @@ from dataclasses import dataclass
 
 from kodine.config.model import Config
 
-BUILT_IN_COMMANDS = {"compact": "Summarise the conversation to free up context"}
+BUILT_IN_COMMANDS = {
+    "compact": "Summarise the conversation to free up context",
+    "changes": "Show what the latest run changed",
+    "undo": "Take back the files that the latest run changed",
+}
 
 _PLACEHOLDER = re.compile(r"\$(ARGUMENTS|[1-9])(?!\d)")
 _WORD = re.compile(r"\"([^\"]*)\"|'([^']*)'|(\S+)")

@@ -71,8 +71,10 @@ def _introduce(summary: str, history: History, kept: list[tuple[int, Entry]]) ->
     text = f"Summary of the conversation so far:\n\n{summary}"
     if any(entry.message.role == "user" for _, entry in kept):
         return text
-    requests = (e for e in history.entries[::-1] if e.message.role == "user" and e.replaces is None)
-    latest = _clip(next(requests).message.text, _REQUEST_CHARACTERS)
+    requests = (
+        e for e in history.entries[::-1] if e.message.role == "user" and e.shown is not None
+    )
+    latest = _clip(next(requests, history.entries[0]).message.text, _REQUEST_CHARACTERS)
     return f"{text}\n\nThe user's latest request was:\n{latest}"
 
 

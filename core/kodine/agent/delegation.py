@@ -61,7 +61,7 @@ async def delegate(runtime: Runtime, work: Assignment, ctx: Context) -> Report:
     outcome, problem = Outcome("cancelled"), None
     with runtime.store.taking_turn(child.conversation):
         history = await History.load(runtime.store, child.conversation)
-        await history.add(Entry(work.message))
+        await history.add(Entry(work.message, shown=work.message.text))
         start = len(history.entries)
         child_ctx = await _context_of(child, model, ctx)
         await ctx.emit(ChildStarted(child, work.message.text))

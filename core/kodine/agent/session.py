@@ -7,7 +7,7 @@ from functools import partial
 
 import anyio
 
-from kodine.agent.commands import fill, parse_command
+from kodine.agent.commands import Invocation, fill, parse_command
 from kodine.agent.compaction import compact
 from kodine.agent.delegation import Assignment, Report, delegate
 from kodine.agent.history import History
@@ -15,6 +15,7 @@ from kodine.agent.loop import Outcome, Turn
 from kodine.agent.mentions import Prompt, mentioned_agents, with_attachments
 from kodine.agent.naming import Naming, as_title
 from kodine.agent.records import Conversation, Entry
+from kodine.agent.review import report_changes, show_run, undo_run
 from kodine.agent.runtime import Runtime
 from kodine.config.model import Config
 from kodine.config.schema import CommandSettings
@@ -31,6 +32,7 @@ from kodine.events import (
 from kodine.permissions.policy import Policy
 from kodine.providers.messages import AssistantMessage, UserMessage
 from kodine.tools.base import Context
+from kodine.workspace.caller import Run
 
 MAX_PROMPT_CHARACTERS = 4_000_000
 _TITLE_WAIT_SECONDS = 2
@@ -80,10 +82,13 @@ class Session:
                 f"The prompt is over {MAX_PROMPT_CHARACTERS:,} characters. Name a file instead."
             )
         with self._runtime.store.taking_turn(self.id):
+            self._ctx.caller.run = Run(as_title(prompt.text), owner=self.id)
             try:
                 return await self._take(prompt)
             finally:
-                await self._change(grants=tuple(self._ctx.caller.granted))
+                with anyio.CancelScope(shield=True):
+                    await self._change(grants=tuple(self._ctx.caller.granted))
+                    await report_changes(await self._ctx.refreshed())
 
     async def _take(self, typed: Prompt) -> Outcome:
         config = await self.config()
@@ -95,7 +100,7 @@ class Session:
         command, prompt = _NO_COMMAND, typed
         if invoked := parse_command(typed.text, config):
             if invoked.name not in config.commands:
-                return await self._compact(history)
+                return await self._built_in(invoked, history)
             command = config.commands[invoked.name]
             prompt = replace(typed, text=fill(command.template, invoked.arguments))
 
@@ -119,7 +124,7 @@ class Session:
             outcome = Outcome("error" if any(r.has_failed for r in reports) else "done", text)
         else:
             for name, report in zip(called, reports, strict=True):
-                await history.add(Entry(UserMessage(f"Report from @{name}:\n{report.text}"), ""))
+                await history.add(Entry(UserMessage(f"Report from @{name}:\n{report.text}")))
             outcome = await Turn(self._runtime, history, situation).run()
 
         if is_first:
@@ -156,12 +161,20 @@ class Session:
                 await ctx.emit(CallFinished(call.id, result))
         return report
 
-    async def _compact(self, history: History) -> Outcome:
-        ctx = await self._situation()
-        window = await self._runtime.models.context_window(ctx.config.settings, await self.model())
-        has_shrunk = await compact(self._runtime, history, ctx, window)
-        text = "The conversation is compacted." if has_shrunk else "There is nothing to compact."
-        await ctx.emit(TextDelta(text))
+    async def _built_in(self, invoked: Invocation, history: History) -> Outcome:
+        if invoked.name == "compact":
+            ctx = await self._situation()
+            models, settings = self._runtime.models, ctx.config.settings
+            window = await models.context_window(settings, await self.model())
+            has_shrunk = await compact(self._runtime, history, ctx, window)
+            text = (
+                "The conversation is compacted." if has_shrunk else "There is nothing to compact."
+            )
+        elif invoked.name == "undo":
+            text = await undo_run(invoked.arguments, history, await self._ctx.refreshed())
+        else:
+            text = await show_run(invoked.arguments, self._ctx)
+        await self._ctx.emit(TextDelta(text))
         return Outcome("done", text)
 
     async def _change(self, **fields: object) -> None:

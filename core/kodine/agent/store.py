@@ -3,24 +3,22 @@
 import json
 import os
 import sqlite3
-import threading
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeVar
-
-import anyio
+from typing import Any
 
 from kodine.agent.records import Conversation, Entry, State, adapter
+from kodine.database import Database
 from kodine.errors import StoreError, UsageError
 from kodine.storage import data_home, make_private_folder
 
 FORMAT_VERSION = 1
 
-_TABLES = f"""
+_TABLES = """
 CREATE TABLE IF NOT EXISTS conversations (
     id TEXT PRIMARY KEY, root BLOB NOT NULL, parent TEXT, state TEXT NOT NULL,
     updated TEXT NOT NULL, cost REAL, length INTEGER NOT NULL DEFAULT 0
@@ -30,7 +28,6 @@ CREATE TABLE IF NOT EXISTS entries (
     conversation TEXT NOT NULL REFERENCES conversations ON DELETE CASCADE,
     position INTEGER NOT NULL, entry TEXT NOT NULL, PRIMARY KEY (conversation, position)
 );
-PRAGMA user_version = {FORMAT_VERSION};
 """
 _FAMILY = """
 WITH RECURSIVE family(id) AS (
@@ -39,14 +36,11 @@ WITH RECURSIVE family(id) AS (
 )"""
 _ANCESTORS, _DESCENDANTS = _FAMILY.format("parent", "id"), _FAMILY.format("id", "parent")
 
-ResultT = TypeVar("ResultT")
-
 
 class Store:
     def __init__(self) -> None:
-        self.path = data_home() / "conversations.db"
-        self._db: sqlite3.Connection | None = None
-        self._lock = threading.Lock()
+        self._database = Database(data_home() / "conversations.db", FORMAT_VERSION, _TABLES)
+        self._transact = self._database.transact
 
     async def create(self, root: Path, state: State, parent: str | None = None) -> Conversation:
         made = Conversation(uuid.uuid4().hex[:20], str(root), parent, state, _now())
@@ -135,53 +129,10 @@ class Store:
             lock.release()
 
     async def aclose(self) -> None:
-        def close() -> None:
-            with self._lock:
-                if self._db is not None:
-                    self._db.close()
-                self._db = None
-
-        await anyio.to_thread.run_sync(close)
+        await self._database.aclose()
 
     async def _rows(self, statement: str, values: Any) -> list[Any]:
         return await self._transact(lambda db: db.execute(statement, values).fetchall())
-
-    async def _transact(self, work: Callable[[sqlite3.Connection], ResultT]) -> ResultT:
-        def transact() -> ResultT:
-            with self._lock:
-                try:
-                    db = self._db = self._db or self._open()
-                    with db:
-                        db.execute("BEGIN IMMEDIATE")
-                        return work(db)
-                except (sqlite3.Error, OSError) as error:
-                    raise StoreError(
-                        f"Conversations cannot be kept in {self.path} ({error}). Free some space, "
-                        "move a damaged file aside, or set XDG_DATA_HOME to a writable folder."
-                    ) from error
-
-        # What has happened is recorded even in a turn that is being cancelled.
-        with anyio.CancelScope(shield=True):
-            result = await anyio.to_thread.run_sync(transact)
-        return result  # noqa: RET504 (mypy assumes that a scope may swallow an exception)
-
-    def _open(self) -> sqlite3.Connection:
-        from filelock import FileLock
-
-        make_private_folder(self.path.parent)
-        # Switching to WAL fails at once, without waiting, if another process is doing so too.
-        with FileLock(self.path.with_suffix(".lock"), mode=0o600):
-            self.path.touch(mode=0o600)
-            db = sqlite3.connect(self.path, 30, isolation_level=None, check_same_thread=False)
-            (version,) = db.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT_VERSION:
-                db.close()
-                raise StoreError(f"{self.path} is in a newer format. Upgrade Kodine.")
-            db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
-            if version == 0:
-                db.executescript(_TABLES)
-        db.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;")
-        return db
 
 
 def _get(db: sqlite3.Connection, conversation: str) -> Conversation:

@@ -244,5 +244,7 @@ class Settings(Section):
     """How `parallel_explore` runs."""
     compaction: CompactionSettings = Field(default_factory=CompactionSettings)
     """When long conversations are summarised."""
+    keybinds: dict[str, str] = Field(default_factory=dict)
+    """The keys of `kodine chat`, by action."""
     log: LogSettings = Field(default_factory=LogSettings)
     """The activity log."""

@@ -14,6 +14,7 @@ from kodine.storage import config_home
 from kodine.tools.base import Context
 from kodine.tools.user import Answer
 from kodine.workspace.files import write_all
+from kodine.workspace.journal.commands import watching_command
 
 STALE = (
     "Nothing was done: the file or the rules changed after this call was prepared. "
@@ -60,7 +61,10 @@ async def _run(prepared: Prepared, answer: Answer | None, ctx: Context) -> ToolR
         await _check_again(prepared, ctx)
         await _keep(prepared, answer, ctx)
     await ctx.emit(CallStarted(prepared.call.id))
-    plan = prepared.plan
+    plan, run, kept = prepared.plan, ctx.caller.run, ctx.config.settings.changes.keep_runs
+    if prepared.tool.key == "bash":
+        async with watching_command(ctx.journal, run, kept):
+            return await plan.run()
     if paths := {change.path for change in plan.changes}:
         async with ctx.locks.holding(paths):
             if not all([await ctx.files.read(c.path) == c.before for c in plan.changes]):
@@ -74,7 +78,8 @@ async def _run(prepared: Prepared, answer: Answer | None, ctx: Context) -> ToolR
                 if again.needs_approval or any(c.path not in paths for c in plan.changes):
                     raise KodineError(STALE)
             try:
-                await write_all(ctx.files, plan.changes)
+                async with ctx.journal.recording(run, () if plan.is_undo else plan.changes, kept):
+                    await write_all(ctx.files, plan.changes)
             finally:
                 ctx.index.note_written(paths)
             for change in plan.changes:

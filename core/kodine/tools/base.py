@@ -18,6 +18,7 @@ from kodine.workspace.activity import ActivityLog
 from kodine.workspace.caller import Caller
 from kodine.workspace.files import FileAccess
 from kodine.workspace.jobs import Jobs
+from kodine.workspace.journal.store import Journal
 from kodine.workspace.locks import PathLocks
 from kodine.workspace.paths import Workspace
 from kodine.workspace.ripgrep import Ripgrep
@@ -44,6 +45,7 @@ class Context:
     files: FileAccess
     shell: Shell
     jobs: Jobs
+    journal: Journal
     locks: PathLocks
     ripgrep: Ripgrep
     index: Index
@@ -70,6 +72,8 @@ class Plan:
     locations: tuple[Location, ...] = ()
     detail: str = ""
     """Shown in full when the user is asked, such as a command line."""
+    is_undo: bool = False
+    """Its changes take back recorded ones, and are not recorded themselves."""
 
 
 def reporting(result: ToolResult) -> Callable[[], Awaitable[ToolResult]]:

@@ -22,6 +22,7 @@ _SHORTEST_SECRET = 8
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)$", re.IGNORECASE)
 
 log = logging.getLogger(__name__)
+audit = logging.getLogger("kodine.audit")
 
 
 class ActivityLog:
@@ -52,7 +53,8 @@ class ActivityLog:
         }
         if settings.log.debug:
             entry["result"] = self.without_keys(settings, result.text)
-        self._append(json.dumps(entry) + "\n")
+        self._append((line := json.dumps(entry)) + "\n")
+        audit.info("%s", line)
 
     def arguments_text(self, settings: Settings, call: ToolCall) -> str:
         """Free of keys, and short unless `log.debug` is on."""

@@ -6,7 +6,7 @@ import logging
 import uuid
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -56,8 +56,19 @@ class KeptGrants:
             raise StoreError(f"{self._record.path} is damaged. Delete it.") from error
 
 
+@dataclass(frozen=True)
+class Run:
+    """One agent turn, or the work of one client."""
+
+    title: str
+    owner: str | None = field(default_factory=lambda: uuid.uuid4().hex)
+    """Who may undo it by a tool call. None leaves that to the user alone."""
+    key: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+
 class Caller:
-    def __init__(self, kept: KeptGrants) -> None:
+    def __init__(self, kept: KeptGrants, run: Run) -> None:
+        self.run = run
         self.id = uuid.uuid4().hex
         """Its sub-agents have the same one."""
         self.kept = kept

@@ -71,12 +71,20 @@ class ProtocolPipe:
                 return b""
 
 
-async def until_signalled(work: Callable[[], Awaitable[int | None]]) -> int:
-    """Run `work` for its exit code. A signal cancels it, so that it can end its children."""
+async def until_signalled(
+    work: Callable[[], Awaitable[int | None]], wind_down: anyio.Event | None = None
+) -> int:
+    """Run `work` for its exit code. A signal cancels it, so that it can end its children.
+
+    With `wind_down`, the first signal only sets that.
+    """
     code, failure = 0, None
 
     async def watch(signals: AsyncIterator[signal.Signals], scope: anyio.CancelScope) -> None:
         nonlocal code
+        if wind_down:
+            await anext(signals)
+            wind_down.set()
         code = 128 + await anext(signals)
         scope.cancel()
 

@@ -80,5 +80,13 @@ def one_line(text: str) -> str:
     return printable(text).replace("\n", "\\n")
 
 
+def fenced(text: str, language: str = "") -> str:
+    """A markdown code block that nothing in `text` can end early."""
+    fence = "```"
+    while fence in text:
+        fence *= 2
+    return "\n".join([fence + language, printable(text.replace("\r\n", "\n")), fence])
+
+
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"

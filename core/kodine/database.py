@@ -1,0 +1,67 @@
+"""A private, versioned SQLite file that several processes share, used off the event loop."""
+
+import sqlite3
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import anyio
+
+from kodine.errors import StoreError
+from kodine.storage import make_private_folder
+
+ResultT = TypeVar("ResultT")
+
+
+class Database:
+    def __init__(self, path: Path, version: int, tables: str) -> None:
+        self.path, self._version, self._tables = path, version, tables
+        self._db: sqlite3.Connection | None = None
+        self._lock = threading.Lock()
+
+    async def transact(self, work: Callable[[sqlite3.Connection], ResultT]) -> ResultT:
+        """It is not cancelled, so that what has happened is recorded even as a turn stops."""
+        with anyio.CancelScope(shield=True):
+            result = await anyio.to_thread.run_sync(self._transact, work)
+        return result  # noqa: RET504 (mypy assumes that a scope may swallow an exception)
+
+    async def aclose(self) -> None:
+        def close() -> None:
+            with self._lock:
+                if self._db is not None:
+                    self._db.close()
+                self._db = None
+
+        await anyio.to_thread.run_sync(close)
+
+    def _transact(self, work: Callable[[sqlite3.Connection], ResultT]) -> ResultT:
+        with self._lock:
+            try:
+                db = self._db = self._db or self._open()
+                with db:
+                    db.execute("BEGIN IMMEDIATE")
+                    return work(db)
+            except (sqlite3.Error, OSError) as error:
+                raise StoreError(
+                    f"{self.path} cannot be used ({error}). Free some space, move a damaged file "
+                    "aside, or set XDG_DATA_HOME to a writable folder."
+                ) from error
+
+    def _open(self) -> sqlite3.Connection:
+        from filelock import FileLock
+
+        make_private_folder(self.path.parent)
+        # Switching to WAL fails at once, without waiting, if another process is doing so too.
+        with FileLock(self.path.with_suffix(".lock"), mode=0o600):
+            self.path.touch(mode=0o600)
+            db = sqlite3.connect(self.path, 30, isolation_level=None, check_same_thread=False)
+            (version,) = db.execute("PRAGMA user_version").fetchone()
+            if version > self._version:
+                db.close()
+                raise StoreError(f"{self.path} is in a newer format. Upgrade Kodine.")
+            db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+            if version == 0:
+                db.executescript(f"{self._tables} PRAGMA user_version = {self._version};")
+        db.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;")
+        return db

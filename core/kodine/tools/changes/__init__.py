@@ -1,0 +1,1 @@
+"""Tools that review and take back a caller's own changes."""

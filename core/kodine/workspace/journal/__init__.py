@@ -1,0 +1,1 @@
+"""What each run changed, kept so that it can be reviewed and undone."""

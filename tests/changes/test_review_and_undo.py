@@ -1,0 +1,201 @@
+import json
+import random
+import subprocess
+
+import anyio
+import pytest
+
+import kodine as api
+from support.acp_client import Acp
+from support.command import KODINE, configure, git, kodine, pid_in, write
+from support.stage import last_of
+
+pytestmark = pytest.mark.anyio
+
+
+def tree(root):
+    return {
+        path.relative_to(root): (path.stat().st_mode, path.is_file() and path.read_bytes())
+        for path in root.rglob("*")
+    }
+
+
+def put(project, path, content):
+    return project.call("write_file", {"path": path, "content": content})
+
+
+def run(project, command):
+    return project.call("run_command", {"command": command})
+
+
+def commit_all(root):
+    git(root, "init")
+    git(root, "add", "-A")
+    git(root, "commit", "-m", "Start")
+
+
+async def test_each_file_is_listed_once_from_before_the_run_to_now(project, root):
+    write(root, {"a": "1\n2\n", "same": "s"})
+    for path, content in [
+        ("a", "1\nx\n"),
+        ("a", "1\ny\nz\n"),
+        ("new/b", "b\n"),
+        ("big", "x" * 2**21),
+    ]:
+        await put(project, path, content)
+    await put(project, "same", "t")
+    await put(project, "same", "s")
+    write(root, {"new/b": "b\nc\n"})
+    listed = await project.call("list_changes")
+    assert listed.text == "a  +2 -1\nbig  not diffed (added)\nnew/b  +2 -0 (added)"
+    assert " 1\n-2\n+y\n+z\n" in kodine(root, "changes", "--diff").stdout
+
+
+async def test_the_tool_takes_back_the_last_change_or_named_files(project, root):
+    write(root, {"a": "0", "b": "0"})
+    for path, content in [("a", "1"), ("a", "2"), ("b", "1"), ("a", "3")]:
+        await put(project, path, content)
+    await project.call("undo_changes")
+    assert [(root / name).read_text() for name in "ab"] == ["2", "1"]
+    await project.call("undo_changes", {"files": ["a"]})
+    assert [(root / name).read_text() for name in "ab"] == ["0", "1"]
+    assert not (await put(project, "a", "4")).is_error
+
+
+async def test_no_client_can_undo_anothers_work(project, root):
+    await put(project, "a", "1")
+    async with api.open_project(root, agent="build") as other:
+        assert (await other.call("undo_changes")).is_error
+        assert (await other.call("undo_changes", {"files": ["a"]})).is_error
+        assert (await other.call("list_changes")).data["total"] == 0
+
+
+async def test_a_file_that_someone_else_changed_is_refused(project, root):
+    write(root, dict.fromkeys(["after", "between", "ours"], "0\n"))
+    for name in ("after", "between", "ours"):
+        await put(project, name, "1\n")
+    write(root, {"after": "theirs", "between": "1\ntheirs"})
+    await project.call("edit_file", {"path": "between", "old_string": "1", "new_string": "2"})
+    done = kodine(root, "undo", "--json")
+    assert (done.returncode, list(json.loads(done.stdout)["refused"])) == (1, ["after", "between"])
+    contents = [(root / name).read_text() for name in ("after", "between", "ours")]
+    assert contents == ["theirs", "2\ntheirs", "0\n"]
+
+
+async def test_a_commands_changes_are_undone_and_the_repository_is_untouched(project, root):
+    write(root, {"clean": "c", "crlf.bat": "a\r\n", "dirty": "d", "sub/private": "p", "mode": "m"})
+    write(root, {".gitattributes": "*.bat text eol=crlf", ".gitignore": "*.log"})
+    (root / "sub/private").chmod(0o600)
+    commit_all(root)
+    write(root, {"dirty": "unstaged", "loose": "untracked", "app.env": "K=1"})
+    before = tree(root)
+    script = "for f in clean crlf.bat dirty loose app.*v; do echo s3cret >> $f; done"
+    write(root.parent, {"script": f"{script}; rm sub/private; chmod +x mode; mkdir d; touch d/new"})
+    configure({"permission": {"external_directory": "allow"}})
+    await run(project, "sh ../script")
+    listed = await project.call("list_changes", {"diff": True})
+    diffs = {file["path"]: file["diff"] for file in listed.data["files"]}
+    assert list(diffs) == [
+        "app.env",
+        "clean",
+        "crlf.bat",
+        "d/new",
+        "dirty",
+        "loose",
+        "mode",
+        "sub/private",
+    ]
+    assert diffs["app.env"] == "" and "+cs3cret" in diffs["clean"]
+    assert kodine(root, "undo").returncode == 0
+    assert tree(root) == before
+
+
+async def test_a_file_that_stops_being_ignored_is_never_deleted(project, root):
+    write(root, {".gitignore": "data\n", "data": "precious"})
+    commit_all(root)
+    await run(project, "echo other > .gitignore; echo more >> data")
+    kodine(root, "undo")
+    assert (root / "data").read_text().startswith("precious")
+
+
+async def test_a_cancelled_command_is_listed_without_another_clients_edit(project, root):
+    write(root, {"a": ""})
+    commit_all(root)
+    async with api.open_project(root, agent="build") as other, anyio.create_task_group() as calls:
+        calls.start_soon(run, project, "echo $$ > pid; sleep 99")
+        await anyio.to_thread.run_sync(pid_in, root / "pid")
+        await put(other, "theirs", "x")
+        calls.cancel_scope.cancel()
+    assert (await project.call("list_changes")).text == "pid  +1 -0 (added)"
+
+
+def test_a_killed_run_has_its_list(root, stage):
+    waits = {"command": "echo $$ > ../pid; while kill -0 $PPID; do sleep 0.1; done"}
+    stage.plays([("write_file", {"path": "a", "content": "x"}), ("run_command", waits)])
+    with subprocess.Popen([KODINE, "run", "--yes", "Make a"], cwd=root) as process:
+        pid_in(root.parent / "pid")
+        process.kill()
+    assert "Make a\n  a  +1 -0 (added)" in kodine(root, "changes").stdout
+    assert kodine(root, "undo").returncode == 0 and not (root / "a").exists()
+    assert kodine(root, "undo").returncode == 1
+
+
+async def test_only_the_latest_runs_are_kept(root):
+    configure({"changes": {"keep_runs": 2}})
+    for name in "abc":
+        async with api.open_project(root, agent="build") as project:
+            await put(project, name, "")
+    assert "The runs are: 3, 2" in kodine(root, "undo", "1").stderr
+    assert kodine(root, "undo", "2").returncode == 0
+    assert sorted(path.name for path in root.iterdir()) == ["a", "c"]
+
+
+def test_an_editors_turn_ends_with_the_list_and_can_be_undone(root, stage):
+    stage.plays([("write_file", {"path": "a", "content": "x\n"})], "Done.")
+    with Acp(root) as editor:
+        editor.new()
+        editor.prompt("Go")
+        assert editor.text().endswith("\n- `a  +1 -0 (added)`")
+        editor.prompt("Only talk")
+        editor.prompt("/changes")
+        assert "+x" in editor.text()
+        editor.prompt("/undo")
+        assert not (root / "a").exists()
+        stage.configure(changes={"show": False})
+        stage.plays([("write_file", {"path": "a", "content": "y\n"})], "Quiet.")
+        editor.prompt("Again")
+        assert editor.text().endswith("Quiet.")
+    assert "I undid" in str(stage.turns[-1]) and last_of(stage.turns[-1]).startswith("Created")
+
+
+@pytest.mark.parametrize("seed", range(8))
+async def test_any_changes_then_undo_restore_the_tree(project, root, seed):
+    chance = random.Random(seed)
+    starts = [b"a\r\nb\r\n", b"\xef\xbb\xbfa\nb", b"a\n\xe9\r\nb\n", "a\nb\n".encode("utf-16")]
+    for name, content in zip(("p", "q", "d/r", "d/s"), starts, strict=True):
+        write(root, {name: content})
+        (root / name).chmod(chance.choice([0o600, 0o644, 0o755]))
+    names, before, made = ["p", "q", "d/r", "d/s", "e/f/t", "e/u"], tree(root), 0
+    for _ in range(40):
+        name, other = chance.sample(names, 2)
+        patch = chance.choice(
+            [
+                f"Delete File: {name}",
+                f"Add File: {name}\n+a\n+b",
+                f"Update File: {name}\n*** Move to: {other}\n@@\n-a\n+a\n+c",
+            ]
+        )
+        tool, arguments = chance.choice(
+            [
+                ("write_file", {"path": name, "content": chance.choice(["", "a\nb\n", "a"])}),
+                ("edit_file", {"path": name, "old_string": "b", "new_string": "x\nb"}),
+                ("apply_patch", {"patch": f"*** Begin Patch\n*** {patch}\n*** End Patch"}),
+            ]
+        )
+        made += not (await project.call(tool, arguments)).is_error
+    assert made > 10 and tree(root) != before
+    if seed % 2:
+        assert kodine(root, "undo").returncode == 0
+    for _ in range(0 if seed % 2 else made):
+        assert not (await project.call("undo_changes")).is_error
+    assert tree(root) == before

@@ -1,0 +1,42 @@
+"""`kodine mcp --http` on a free loopback port."""
+
+import os
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+from support.command import KODINE, eventually
+
+
+class Hosted:
+    def __init__(self, root, *arguments, token=None):
+        self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
+        self.process = subprocess.Popen(
+            [KODINE, "mcp", "--http", "0", *arguments],
+            cwd=root,
+            env=os.environ | ({"KODINE_TOKEN": token} if token else {}),
+            stdin=subprocess.DEVNULL,
+            stderr=self._log,
+        )
+
+    def __enter__(self):
+        try:
+            self.url = eventually(lambda: re.search(r"(http://\S+)/mcp", self.stderr))[1]
+        except BaseException:
+            self.process.kill()
+            raise
+        return self
+
+    def __exit__(self, *failure):
+        self.process.terminate()
+        try:
+            self.process.wait(45)
+        finally:
+            self.process.kill()
+        with self._log:
+            assert failure[0] or "Traceback" not in self.stderr, self.stderr
+
+    @property
+    def stderr(self):
+        return Path(self._log.name).read_text()
