@@ -29,7 +29,9 @@ class Launch:
         environment = processes.command_environment(root) | dict(self.variables)
         try:
             if ctx.config.settings.sandbox.enabled:
-                raise ToolError("The sandbox cannot start, so the command was not run.")
+                from kodine.tools.shell.confining import run_confined
+
+                return await run_confined(self, argv, environment, ctx, sink)
             return await processes.run(
                 argv,
                 cwd=self.cwd,

@@ -1,0 +1,132 @@
+"""Finds the files that a confined command must not read, from the permission rules."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from kodine.errors import ToolError
+from kodine.permissions.guards import is_secret
+from kodine.permissions.rules import Need
+from kodine.tools.access import path_needs
+from kodine.tools.base import Context
+from kodine.workspace.ripgrep import ALWAYS_SKIPPED
+
+MAX_HIDDEN_PATHS = 1000
+_MAX_FILES = 1_000_000
+_READ_NAMES = ("read", "read_file")
+
+
+class Unreadable:
+    def __init__(self, ctx: Context, approved: Sequence[Need]) -> None:
+        self._ctx, self._grants = ctx, ctx.caller.grants()
+        self._approved = {need.absolute for need in approved if need.key == "read"}
+        if env_file := ctx.config.settings.shell.env_file:
+            # The shell must source it, and its values reach the command in any case.
+            self._approved.add(str(ctx.workspace.resolve(env_file)))
+        self._rules = [
+            rule
+            for rule_set in ctx.policy.rule_sets + ctx.policy.inherited
+            for names in (_READ_NAMES, ("external_directory",))
+            for rule in rule_set.live_rules(names)
+            if rule.action == "deny" or (rule.action == "ask" and not rule.is_blanket)
+        ]
+        self._files_seen = 0
+        self.git_folders: list[Path] = []
+
+    def find(self) -> list[Path]:
+        """Blocks."""
+        root = self._ctx.workspace.root
+        found = {*self._below(str(root))[0], *self._outside(root)}
+        found = {path for path in found if found.isdisjoint(path.parents)}
+        if len(found) > MAX_HIDDEN_PATHS:
+            raise ToolError(
+                f"Nothing was run: the sandbox would have to hide {len(found):,} separate files, "
+                f"and can hide {MAX_HIDDEN_PATHS:,}. The user can deny whole folders instead."
+            )
+        return sorted(found)
+
+    def forbids(self, path: str) -> bool:
+        """A folder's path ends in a slash."""
+        if path in self._approved or not (is_secret(path) or self._may_match(path)):
+            return False
+        needs = path_needs(self._ctx, "read", path, _READ_NAMES[1:])
+        return any(
+            ruling.action == "deny" or (ruling.action == "ask" and not ruling.rule.is_blanket)
+            for ruling in self._ctx.policy.decide(needs, self._grants).rulings
+        )
+
+    def _may_match(self, path: str) -> bool:
+        need = Need("read", path.removeprefix(f"{self._ctx.workspace.root}/"), absolute=path)
+        return any(rule.covers(need) for rule in self._rules)
+
+    def _outside(self, root: Path) -> Iterator[Path]:
+        """The disk is too big to search, so only the places that a rule names, or next door."""
+        for folder in {*root.parents, Path.home().resolve()}:
+            files = (entry for entry in _entries(str(folder)) if _is_plain_file(entry))
+            yield from (Path(e.path) for e in files if is_secret(e.path) and self.forbids(e.path))
+        for pattern in {rule.path_pattern or rule.pattern for rule in self._rules}:
+            fixed = re.split(r"[*?]", pattern)[0]
+            start = Path(os.path.realpath(fixed if fixed == pattern else os.path.dirname(fixed)))
+            if not pattern.startswith("/") or start.is_relative_to(root):
+                continue
+            if start.is_dir():
+                hidden, is_whole = self._below(str(start), fixed)
+                yield from [start] if is_whole and start not in root.parents else hidden
+            elif start.exists() and self.forbids(str(start)):
+                yield start
+
+    def _below(self, folder: str, prefix: str = "") -> tuple[list[Path], bool]:
+        """What to hide in a folder, and whether hiding the whole folder would be right."""
+        hidden: list[Path] = []
+        is_whole = self.forbids(os.path.join(folder, ""))
+        for entry in _entries(folder):
+            self._count_file()
+            if entry.is_symlink():
+                # What it leads to is judged under its own name, unless the link's name is secret.
+                if is_secret(entry.path) and os.path.isfile(entry) and self.forbids(entry.path):
+                    hidden.append(Path(os.path.realpath(entry.path)))
+                continue
+            if entry.name == ".git":
+                self.git_folders.append(Path(entry.path))
+            if not entry.is_dir():
+                inside, whole = [], self.forbids(entry.path)
+            elif not entry.path.startswith(prefix):
+                inside, whole = [], False
+            elif entry.name in ALWAYS_SKIPPED and not self._is_named(entry.name):
+                inside, whole = [], self.forbids(f"{entry.path}/")
+            else:
+                inside, whole = self._below(entry.path)
+                whole = whole and not self._ctx.workspace.root.is_relative_to(entry.path)
+            hidden += [Path(entry.path)] if whole else inside
+            is_whole = is_whole and whole
+        return hidden, is_whole
+
+    def _is_named(self, name: str) -> bool:
+        return any(name in rule.pattern for rule in self._rules)
+
+    def _count_file(self) -> None:
+        self._files_seen += 1
+        if self._files_seen > _MAX_FILES:
+            raise ToolError(
+                f"Nothing was run: the sandbox would have to check over {_MAX_FILES:,} files "
+                "against the read rules. The user can open a smaller folder, or narrow the rules."
+            )
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(folder))
+    except PermissionError as error:
+        # A confined program could open up a folder of ours that we cannot look into.
+        if os.stat(folder).st_uid != os.getuid():
+            return []
+        raise ToolError(
+            f"Nothing was run: the sandbox cannot check {folder}. Make it readable."
+        ) from error
+    except OSError:
+        return []
+
+
+def _is_plain_file(entry: os.DirEntry[str]) -> bool:
+    return entry.is_file(follow_symlinks=False)

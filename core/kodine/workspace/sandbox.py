@@ -1,0 +1,106 @@
+"""Confines a program with bubblewrap. It knows paths, and nothing of permission rules."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from kodine.errors import ToolError
+from kodine.workspace import processes
+
+# A read-only mount does not stop a connection to a socket, and these hold the user's sockets.
+SHARED_FOLDERS = (Path("/tmp"), Path("/var/tmp"), Path("/run"))
+_ISOLATION = (
+    *("--unshare-all", "--die-with-parent", "--cap-drop", "ALL"),
+    *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
+)
+_PROBE_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Confinement:
+    """Every path is real. All that is not named can be read and not written."""
+
+    writable: Sequence[Path]
+    read_only: Sequence[Path]
+    hidden: Sequence[Path]
+    """Such a file cannot be opened, and such a folder is empty."""
+    pinned: Sequence[Path]
+    """Paths that must not be moved away from the rule that protects them."""
+    network: bool
+
+    def allows_writing(self, path: Path) -> bool:
+        return any(map(path.is_relative_to, self.writable))
+
+    def options(self) -> list[str]:
+        mounts = {path: ["--tmpfs"] for path in SHARED_FOLDERS if _is_real_folder(path)}
+        # A folder that is a mount point cannot be renamed.
+        parents = (up for path in self.pinned for up in path.parents if self.allows_writing(up))
+        mounts |= {path: ["--bind", str(path)] for path in (*self.writable, *parents)}
+        mounts |= {path: ["--ro-bind-try", str(path)] for path in self.read_only}
+        emptied = [path for path in self.hidden if path.is_dir()]
+        mounts |= {path: ["--ro-bind", os.devnull] for path in self.hidden}
+        mounts |= {path: ["--tmpfs"] for path in emptied}
+        # Outer folders come first, so that the innermost mount decides.
+        words = [word for path in sorted(mounts) for word in (*mounts[path], str(path))]
+        words += (word for path in emptied for word in ("--remount-ro", str(path)))
+        return [*_ISOLATION, *["--share-net"] * self.network, *words]
+
+
+async def why_unusable() -> str | None:
+    """Why the sandbox cannot start on this machine, and what to do about it. None if it can."""
+    return await _why_unusable(_find_program(()))
+
+
+async def confined(argv: Sequence[str], cwd: Path, confinement: Confinement) -> list[str]:
+    """The command that runs `argv` in the sandbox. Raises ToolError if there can be none."""
+    program = _find_program(confinement.writable)
+    if (why := await _why_unusable(program)) or program is None:
+        raise ToolError(f"Nothing was run: `sandbox` is on, but {why}")
+    return [program, *confinement.options(), "--chdir", str(cwd), "--", *argv]
+
+
+def toolchains_in(folders: Sequence[Path], environment: Mapping[str, str]) -> Iterator[Path]:
+    """The installations on PATH that would vanish if `folders` were hidden."""
+    for entry in filter(os.path.isabs, environment.get("PATH", "").split(os.pathsep)):
+        for path in (Path(entry), Path(os.path.realpath(entry))):
+            if path.name in ("bin", ".bin", "shims") and path.parent not in folders:
+                path = path.parent
+            if any(folder in path.parents for folder in folders) and path.is_dir():
+                yield path
+
+
+def _find_program(untrusted: Sequence[Path]) -> str | None:
+    """A confined program could leave a `bwrap` of its own in a folder that it may write to."""
+    for folder in filter(os.path.isabs, os.get_exec_path()):
+        if found := shutil.which("bwrap", path=folder):
+            places = Path(os.path.realpath(folder)), Path(os.path.realpath(found))
+            if not any(place.is_relative_to(top) for top in untrusted for place in places):
+                return str(places[1])
+    return None
+
+
+async def _why_unusable(program: str | None) -> str | None:
+    if sys.platform != "linux":
+        return "bubblewrap works only on Linux. Turn `sandbox` off, or use a Linux container."
+    if program is None:
+        return "bubblewrap (`bwrap`) is not on PATH. Install the `bubblewrap` package."
+    said = processes.OutputWindow(500, 1)
+    ended = await processes.run(
+        [program, *_ISOLATION, "/bin/sh", "-c", ":"],
+        cwd=Path("/"),
+        timeout=_PROBE_SECONDS,
+        stdout=said.add,
+    )
+    if ended.code == 0:
+        return None
+    return (
+        f"bubblewrap cannot start here ({said.text().strip() or 'no message'}). It needs "
+        "unprivileged user namespaces, which an administrator or the container must allow."
+    )
+
+
+def _is_real_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
