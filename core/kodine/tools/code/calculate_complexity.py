@@ -22,7 +22,7 @@ _NAMED_PROBLEMS = 3
 class Arguments(Shape):
     file: str = Field(description="A file or folder.")
     line: int | None = Field(None, description="Only the function around it.")
-    threshold: int = 10
+    threshold: int = Field(10, description="Flag scores above it.")
     limit: Count = 50
     offset: Start = 0
 

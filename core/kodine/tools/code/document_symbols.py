@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from pydantic import Field
+
 from kodine.events import Location, ToolResult
 from kodine.index.facts import Symbol
 from kodine.index.navigation.answers import Place
@@ -13,7 +15,7 @@ from kodine.tools.code.outlines import outline_of, source_language
 
 
 class Arguments(Shape):
-    file: str
+    file: str = Field(description="A source file.")
     limit: Count = 500
     offset: Start = 0
 

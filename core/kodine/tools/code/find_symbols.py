@@ -23,7 +23,7 @@ _SCOPE = f"Only {LANGUAGE_NAMES} files are indexed; ignored files and links are 
 
 class Arguments(Shape):
     name: str = Field(description="Such as `page` or `Paginator.page`.")
-    kind: Annotated[Kind | None, BeforeValidator(any_case)] = None
+    kind: Annotated[Kind | None, BeforeValidator(any_case)] = Field(None, description="Only these.")
     limit: Count = 50
     offset: Start = 0
 

@@ -13,9 +13,9 @@ from kodine.tools.base import Shape
 from kodine.tools.paging import MAX_LIMIT, paginate
 from kodine.workspace.text import printable, scrub
 
-# As in paging, but undescribed: repeated over all these tools, the words would crowd the tool list.
-Count = Annotated[int, Field(ge=1, le=MAX_LIMIT)]
-Start = Annotated[int, Field(ge=0)]
+# As in paging, but terse: repeated over all these tools, more words would crowd the tool list.
+Count = Annotated[int, Field(ge=1, le=MAX_LIMIT, description="Most hits.")]
+Start = Annotated[int, Field(ge=0, description="Hits to skip.")]
 
 _LEADING_TYPE = re.compile(r"([\w.]+(?:<.*>)?(?:\[\])*) $")
 _KEYWORDS = frozenset(

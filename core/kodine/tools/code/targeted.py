@@ -29,9 +29,9 @@ AnswerT = TypeVar("AnswerT")
 
 class TargetArguments(Shape):
     symbol: str | None = Field(None, description="Like `Class.method`; or give file and line.")
-    file: str | None = None
-    line: int | None = None
-    column: int | None = None
+    file: str | None = Field(None, description="Declares or uses it.")
+    line: int | None = Field(None, description="From 1.")
+    column: int | None = Field(None, description="From 1.")
 
 
 class PagedArguments(TargetArguments):

@@ -26,9 +26,11 @@ if TYPE_CHECKING:
 
 
 class Arguments(TargetArguments):
-    direction: Annotated[Literal["callers", "callees"], BeforeValidator(any_case)] = "callers"
+    direction: Annotated[Literal["callers", "callees"], BeforeValidator(any_case)] = Field(
+        "callers", description="Which way to follow calls."
+    )
     target: str | None = Field(None, description="Only chains that reach this symbol.")
-    depth: int = Field(5, ge=1, le=10)
+    depth: int = Field(5, ge=1, le=10, description="Most steps.")
     limit: Count = 30
     offset: Start = 0
 
