@@ -13,19 +13,27 @@ install_debian_toolchains() {
         apt-get install -y -qq --no-install-recommends "${packages[@]}" >/dev/null
 }
 
-install_other_toolchains() {
+install_go() {
     [ -x "$tools/go/bin/go" ] ||
         micromamba create -q -y -p "$tools/go" -c conda-forge go-nocgo || return
+    # The first test would otherwise wait for the standard library to compile.
+    GOCACHE="$tools/go-cache" "$tools/go/bin/go" build testing testing/internal/testdeps
+}
+
+install_javascript_runners() {
     [ -x "$tools/runners/node_modules/.bin/vitest" ] ||
         npm install --prefix "$tools/runners" --no-audit --no-fund --loglevel=error \
             jest@30 vitest@5 pnpm@12 yarn@1
 }
 
-install_debian_toolchains &
-debian_install=$!
-install_other_toolchains &
-other_install=$!
-wait "$debian_install" && wait "$other_install" || return
+installs=()
+for install in install_debian_toolchains install_go install_javascript_runners; do
+    "$install" &
+    installs+=($!)
+done
+for install in "${installs[@]}"; do
+    wait "$install" || return
+done
 
 export PATH="$PATH:$tools/go/bin:$tools/runners/node_modules/.bin"
 # Each test has an empty home folder, in which these tools would find nothing.

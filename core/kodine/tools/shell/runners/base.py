@@ -65,7 +65,7 @@ class Runner:
         return self.command
 
     def shown(self, chunk: bytes) -> bytes:
-        """The next piece of output, as a reader should see it."""
+        """The next piece of output, as a reader should see it. An empty one is the last."""
         return chunk
 
     def tally(self, reports: Path, console: str) -> Tally:

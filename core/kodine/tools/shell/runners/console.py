@@ -10,16 +10,23 @@ from collections.abc import Iterator
 from kodine.tools.shell.runners.tally import Failure, Tally
 
 NODE_SCRIPT = r"\S+\.[cm]?[jt]sx?"
-_BUILD_ERRORS = (
-    r"error(?:\[E\d+\]: .*(?:\n +--> .*)?|: could not compile .*)",
+_BUILD_FAILURES = (
+    r"error: could not compile .*",
     r"FAIL\t\S+ \[(?:build|setup) failed\]",
-    r"\[ERROR\] (?:\S+\.(?:java|kt):.*|COMPILATION ERROR.*)",
-    r"\S+\.(?:java|c|cc|cpp|h):\d+:(?:\d+:)? error: .*",
-    r"Execution failed for task '\S*:compile\w*'.*",
-    r"!+ (?:Interrupted: \d+ errors? during collection|_pytest\.outcomes\.Exit).*",
+    r"(?:\[INFO\] BUILD FAILURE|BUILD FAILED in .*)",
+    r"\[ERROR\] Failed to execute goal .*",
+    r"Execution failed for task .*",
+    r"!+ Interrupted: \d+ errors? during collection.*",
     r" {1,4}● Test suite failed to run",
+    r" Test Files  \d+ failed.*",
     r"g?make: (?:Nothing to be done for .(?:test|check)'|.(?:test|check)' is up to date).*",
     r"g?make: \*\*\* No rule to make target .*",
+)
+_DIAGNOSTICS = (
+    r"error(?:\[E\d+\])?: .*\n +--> .*",
+    r"\[ERROR\] \S+\.(?:java|kt):.*",
+    r"\S+\.(?:java|c|cc|cpp|h):\d+:(?:\d+:)? error: .*",
+    r"\S+\.tsx?[(:]\d.* error TS\d+: .*",
 )
 
 
@@ -35,9 +42,10 @@ def for_matching(console: str) -> str:
     return "\n" + console.replace("\r\n", "\n") + "\n"
 
 
-def build_errors(console: str) -> list[str]:
-    """Tests may print such lines too, so they only explain a run that has gone wrong."""
-    return [match[0].strip() for match in lines("|".join(_BUILD_ERRORS), for_matching(console))]
+def build_errors(console: str, with_diagnostics: bool) -> list[str]:
+    """A passing test may well print a compiler's diagnostics, so those prove nothing alone."""
+    pattern = "|".join(_BUILD_FAILURES + _DIAGNOSTICS * with_diagnostics)
+    return [match[0].strip() for match in lines(pattern, for_matching(console))]
 
 
 def lines(pattern: str, text: str) -> Iterator[re.Match[str]]:
@@ -140,6 +148,10 @@ def _maven(text: str, tally: Tally) -> None:
     for match in lines(rf"(?:\[[A-Z]+\] )?{total}", text):
         run, failures, errors, skipped = map(int, match.groups())
         tally.count(run - failures - errors - skipped, failures + errors, skipped)
+    names = lines(r"\[ERROR\] (\S+?)(?:\(([\w.$]+)\))? .*Time elapsed: .*<<< [A-Z]+!", text)
+    # The line of a whole class starts with its counts.
+    tests = (match for match in names if match[1] != "Tests")
+    tally.failures += (Failure(".".join(filter(None, (m[2], m[1])))) for m in tests)
     for _ in lines(r"\[INFO\] (?:No tests to run|Tests are skipped)\.", text):
         tally.count()
 

@@ -29,7 +29,7 @@ class GoTest(ReportingRunner):
 
     def shown(self, chunk: bytes) -> bytes:
         *whole, self._partial = (self._partial + chunk).split(b"\n")
-        if len(self._partial) > _MAX_EVENT_BYTES:
+        if len(self._partial) > (_MAX_EVENT_BYTES if chunk else 0):
             whole, self._partial = [*whole, self._partial], b""
         return b"".join(map(self._read_event, whole))
 

@@ -30,6 +30,11 @@ _NODE = re.compile(r"(^|[ /])(node|tsx) (.* )?--test( |$)")
 
 class Jest(ReportingRunner):
     options: tuple[str, ...] = ("--json", "--outputFile={}")
+    follows_other_commands = False
+
+    def after(self, commands: list[str]) -> "Jest":
+        self.follows_other_commands = bool(commands)
+        return self
 
     def prepare(self, reports: Path) -> str:
         separator = " --" * (self.command == "npm test")
@@ -51,6 +56,9 @@ class Jest(ReportingRunner):
                 name = os.path.relpath(file["name"], self.request.cwd)
                 cause = _without_stack(file["message"].replace("● Test suite failed to run", ""))
                 tally.errors.append(f"{name} could not be run: {cause}")
+        if self.follows_other_commands and not tally.errors:
+            # They may have run tests too, which only the console shows.
+            return max(tally, read_console(console), key=lambda found: (found.failed, found.run))
         return tally
 
 
@@ -119,10 +127,12 @@ def detect(request: Request) -> Runner | None:
         once = ["--watchAll=false", "--watch=false"] * watches
         # A path that followed an option which takes a list would join that list.
         arguments = [*once, *named, *["--colors=false"] * bool(file and "--" in last), *files]
-        return Jest(request, *words(*arguments))
+        return Jest(request, *words(*arguments)).after(earlier)
     if _VITEST.search(last):
+        # Newer releases match against `suite > test`, but still report `suite test`.
+        named = [re.sub(" (?:> )?", " (> )?", option) for option in named]
         once = ["--run"] * (re.search(r" (--)?run\b", last) is None)
-        return Vitest(request, *words(*files, *named, *once))
+        return Vitest(request, *words(*files, *named, *once)).after(earlier)
     if _NODE.search(last):
         if file and not os.path.exists(request.cwd / file):
             raise ToolError(f"No tests ran: there is no file {file}. Give its path from here.")

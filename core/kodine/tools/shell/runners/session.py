@@ -38,6 +38,7 @@ async def run_tests(
             started = time.time()
             ended = await launch.run(ctx, lambda chunk: output.add(runner.shown(chunk)))
             seconds = time.time() - started
+            output.add(runner.shown(b""))
             tally = await anyio.to_thread.run_sync(_tally, runner, reports, output, ended.code)
         finally:
             shutil.rmtree(reports, ignore_errors=True)
@@ -72,12 +73,12 @@ def _tally(runner: Runner, reports: Path, output: SavedOutput, code: int | None)
         tally = runner.tally(reports, console)
     except (ValueError, KeyError, TypeError) as error:
         return Tally(errors=[f"The test report is damaged ({error!r})."])
-    if not tally.errors and not tally.failures and (code or not tally.is_counted):
-        causes = build_errors(console)
-        # Without an exit code to back them, only make's own words count.
-        tally.errors += (cause for cause in causes if code or cause.startswith(("make", "gmake")))
-        if tally.failed and not any("during collection" in cause for cause in causes):
-            tally.errors.clear()
+    if tally.errors or tally.failures or (runner.expects_counts and tally.passed and code == 0):
+        return tally
+    # A pipe in the user's own command can hide a failed build behind exit code 0.
+    causes = build_errors(console, with_diagnostics=code != 0)
+    if not tally.failed or any("during collection" in cause for cause in causes):
+        tally.errors += causes
     return tally
 
 
