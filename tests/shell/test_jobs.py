@@ -16,7 +16,7 @@ from support.command import configure, eventually, is_gone, kodine, pid_in, writ
 from support.mcp_client import ERAS, Mcp
 
 pytestmark = pytest.mark.anyio
-SERVER = "echo $$ > pid; echo ready; exec sleep 99"
+SERVER = "echo ready; echo $$ > pid; exec sleep 99"
 GATED = "echo early; until [ -e go ]; do sleep 0.01; done; echo late"
 
 
@@ -57,14 +57,15 @@ async def test_a_background_job_can_be_listed_read_and_stopped(project, root):
 
 
 async def test_waiting_gives_only_new_output_and_cancelling_it_keeps_the_job(project, root):
-    job = await start(project, f"{GATED}; sleep 99")
+    arguments = {"command": f"{GATED}; sleep 99", "background": True}
+    started = (await project.call("run_command", arguments)).data
+    job, seen = started["job"], started["output"]
     with anyio.move_on_after(0.1):
         await project.call("job", {"id": job})
     (root / "go").touch()
-    seen = ""
     while "late" not in seen:
         seen += (await project.call("job", {"id": job, "timeout": 0.05})).data["output"]
-    assert seen == "late\n"
+    assert seen == "early\nlate\n"
 
 
 async def test_a_background_timeout_holds(project):

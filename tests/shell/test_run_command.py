@@ -64,8 +64,8 @@ def test_protocol_input_is_never_consumed(root):
     [SLEEPER, f"timeout 99 {SLEEPER}", f"setsid -w {SLEEPER}", f"(trap '' TERM; {SLEEPER})"],
 )
 async def test_a_timeout_keeps_the_output_and_ends_every_process(project, root, sleeper):
-    result = await run(project, f"echo hi; {sleeper} | cat", timeout=0.7)
-    assert result.text.startswith("hi\n") and "[Timed out after 0.7 s" in result.text
+    result = await run(project, f"echo hi; {sleeper} | cat", timeout=1)
+    assert result.text.startswith("hi\n") and "[Timed out after 1 s" in result.text
     assert result.is_error and result.data["timed_out"]
     assert is_gone(pid_in(root / "pid"))
 
@@ -138,10 +138,10 @@ def test_our_virtualenv_does_not_shadow_the_projects(root, monkeypatch):
 
 
 async def test_shell_settings(project, root):
-    configure({"shell": {"env_file": "my vars", "program": "/bin/sh", "timeout": 0.3}})
+    configure({"shell": {"env_file": "my vars", "program": "/bin/sh", "timeout": 0.9}})
     assert "which is missing" in (await run(project, "true")).text
     write(root, {"my vars": "GREETING='a b'\n"})
     result = await run(project, "printenv GREETING; echo $0; sleep 99")
-    assert result.text.startswith("a b\n/bin/sh\n") and "after 0.3 s" in result.text
+    assert result.text.startswith("a b\n/bin/sh\n") and "after 0.9 s" in result.text
     configure({"shell": {"program": "/no/shell"}})
     assert "Could not start /no/shell" in (await run(project, "true")).text

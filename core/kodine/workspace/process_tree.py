@@ -21,7 +21,7 @@ class ProcessTree:
         if sys.platform != "linux":
             return _signal(-self._leader, number)
         # `timeout` and job control start groups of their own, so one group is not enough.
-        return any([_signal(-group, number) for group in self._live_groups()])
+        return sum(_signal(-group, number) for group in self._live_groups()) > 0
 
     def _live_groups(self) -> set[int]:
         pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]

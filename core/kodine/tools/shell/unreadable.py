@@ -89,12 +89,13 @@ class Unreadable:
                 continue
             if entry.name == ".git":
                 self.git_folders.append(Path(entry.path))
+            inside: list[Path] = []
             if not entry.is_dir():
-                inside, whole = [], self.forbids(entry.path)
+                whole = self.forbids(entry.path)
             elif not entry.path.startswith(prefix):
-                inside, whole = [], False
+                whole = False
             elif entry.name in ALWAYS_SKIPPED and not self._is_named(entry.name):
-                inside, whole = [], self.forbids(f"{entry.path}/")
+                whole = self.forbids(f"{entry.path}/")
             else:
                 inside, whole = self._below(entry.path)
                 whole = whole and not self._ctx.workspace.root.is_relative_to(entry.path)

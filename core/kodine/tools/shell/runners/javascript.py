@@ -89,6 +89,9 @@ class NodeTest(ReportingRunner):
             tally.count()
         for test in map(json.loads, (read_report(reports / _REPORT) or b"").splitlines()):
             tally.count()
+            if test.get("unfinished"):
+                tally.errors.append(f"The process exited during the test {test['name']}.")
+                continue
             is_file = os.path.normpath(self.request.cwd / test["name"]) == test["file"]
             if test["skipped"]:
                 tally.count(skipped=1)

@@ -70,10 +70,12 @@ def detect_gradle(request: Request) -> Runner | None:
         return None
     target = _class_of(request.target).replace("#", ".").replace("::", ".")
     selection = ["--tests", target] * bool(target)
+    # Before 4.7, Gradle does not find a class by its simple name.
+    in_any_package = ["--tests", f"*.{target}"] * target[:1].isupper()
     # Tests that are up to date or cached would write no report, and a daemon would outlive us.
     options = ("--continue", "--no-build-cache", "--no-daemon", "--console=plain")
     program = _program(request, "gradlew", "gradle")
-    runner = JvmBuild(request, *program, "cleanTest", "test", *selection, *options)
+    runner = JvmBuild(request, *program, "cleanTest", "test", *selection, *in_any_package, *options)
     runner.spellings = tuple(" ".join([n, "test", *selection]) for n in ("./gradlew", "gradle"))
     return runner
 
