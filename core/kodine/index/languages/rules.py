@@ -12,6 +12,7 @@ from kodine.index.syntax.declarations import DECORATED, PUBLIC, Declaration
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+    from kodine.index.facts import Definition
     from kodine.index.languages.base import Language
     from kodine.index.resolver.project import Project
     from kodine.index.resolver.values import Module
@@ -78,6 +79,10 @@ class Rules(ABC):
     @abstractmethod
     def decisions(self, node: Node) -> int:
         """How many branches this node adds to a function, not counting its children."""
+
+    def skim(self, source: str) -> tuple[Sequence[Definition], Sequence[str]] | None:
+        """A short cut to the reader's outline and the names that it renames. None if unsure."""
+        return None
 
     def library(self) -> bytes:
         """A stub of the standard library, in the language itself."""

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 _MAX_SIGNATURE = 200
 _MAX_ASSIGNMENT = 80
+MAX_LEAD = _MAX_ASSIGNMENT // 2
+"""How much of what stands before a variable's name its signature shows."""
 _MAX_SUMMARY = 300
 _BRACKET_PADDING = re.compile(r"(?<=[(\[]) |,? (?=[)\]])")
 _COMMENT_MARKS = re.compile(r"^\s*(?:/\*+|\*+(?!/)|//+!?|#+:?)? ?|\s*\*+/\s*$", re.MULTILINE)
@@ -189,16 +191,11 @@ class Reader(ABC):
         if (header := self.header(declaration)) is None:
             token = declaration.token
             start = token.start_byte if declaration.traits or declaration.first else node.start_byte
-            start = max(start, token.start_byte - min(token.start_point[1], _MAX_ASSIGNMENT // 2))
+            start = max(start, token.start_byte - min(token.start_point[1], MAX_LEAD))
             end = min(node.end_byte, start + 4 * _MAX_ASSIGNMENT)
-            line, more, _ = source.between(start, end).strip().partition("\n")
-            return shorten(line.rstrip("; \r") + ("…" if more else ""), _MAX_ASSIGNMENT)
+            return assignment_signature(source.between(start, end))
         text = source.between(header[0], min(header[1], header[0] + 8 * _MAX_SIGNATURE))
-        if "\n" in text:
-            remark = rf"\s{self.line_comment.decode()} .*|/\*[\s\S]*?\*/|\\$"
-            words = re.sub(remark, " ", text, flags=re.MULTILINE).split()
-            text = _BRACKET_PADDING.sub("", " ".join(words))
-        return shorten(text.rstrip(";: "), _MAX_SIGNATURE)
+        return header_signature(text, self.line_comment.decode())
 
     def documentation(self, declaration: Declaration) -> str:
         source, node = self.unit.source, declaration.node
@@ -209,6 +206,19 @@ class Reader(ABC):
         """The first paragraph of its documentation."""
         paragraph = _END_OF_SUMMARY.split(self.documentation(declaration).strip(), maxsplit=1)[0]
         return shorten(" ".join(paragraph.split()), _MAX_SUMMARY)
+
+
+def assignment_signature(text: str) -> str:
+    line, more, _ = text.strip().partition("\n")
+    return shorten(line.rstrip("; \r") + ("…" if more else ""), _MAX_ASSIGNMENT)
+
+
+def header_signature(text: str, line_comment: str) -> str:
+    if "\n" in text:
+        remark = rf"\s{line_comment} .*|/\*[\s\S]*?\*/|\\$"
+        words = re.sub(remark, " ", text[: 8 * _MAX_SIGNATURE], flags=re.MULTILINE).split()
+        text = _BRACKET_PADDING.sub("", " ".join(words))
+    return shorten(text.rstrip(";: "), _MAX_SIGNATURE)
 
 
 def parts(node: Node | None) -> list[Node]:
