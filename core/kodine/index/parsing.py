@@ -3,6 +3,8 @@
 import os
 import re
 import time
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import tree_sitter
 
@@ -36,6 +38,12 @@ class UnparsableError(Exception):
     """Its text is the problem, in a few words."""
 
 
+class _Findings(NamedTuple):
+    outline: Outline
+    extended: Sequence[str]
+    renamed: Sequence[str]
+
+
 def read_bytes(absolute: str) -> bytes | None:
     """None if it cannot be read. Of a file past the limit, just enough to show that."""
     try:
@@ -54,14 +62,22 @@ def read_facts(root: str, path: str) -> FileFacts:
     stamp = stamp_as_of(absolute)
     if (data := read_bytes(absolute)) is None:
         return FileFacts(path, stamp, Outline(problem="unreadable"))
-    found, marked = _read(language, path, data)
-    if found.problem not in ("", SYNTAX_ERRORS):
-        return FileFacts(path, stamp, found)
-    return FileFacts(path, stamp, found, f" {' '.join(_words(data) | marked)} ")
+    try:
+        source = _source(data)
+        found, extended, renamed = _skim(language, source) or _read(language, path, data)
+    except UnparsableError as error:
+        return FileFacts(path, stamp, Outline(problem=str(error)))
+    words = _words(source)
+    words.update(EXTENDS + word for word in _WORD.findall(" ".join(extended)))
+    words.update(RENAMES + word for word in _WORD.findall(" ".join(renamed)))
+    return FileFacts(path, stamp, found, f" {' '.join(words)} ")
 
 
 def outline(language: Language, path: str, data: bytes) -> Outline:
-    return _read(language, path, data)[0]
+    try:
+        return _read(language, path, data).outline
+    except UnparsableError as error:
+        return Outline(problem=str(error))
 
 
 def parse(language: Language, path: str, data: bytes) -> Unit:
@@ -74,41 +90,50 @@ def parse(language: Language, path: str, data: bytes) -> Unit:
 
 def parse_tree(language: Language, path: str, data: bytes) -> tuple[bytes, tree_sitter.Tree]:
     """The tree, and the valid UTF-8 that its offsets count."""
+    source = _source(data).encode()
+    grammar = tree_sitter.Language(language.rules.grammar(path))
+    return source, language.rules.parse(path, source, lambda shown: _parse(grammar, shown))
+
+
+def _source(data: bytes) -> str:
     if len(data) > MAX_FILE_BYTES:
         raise UnparsableError(TOO_LARGE)
     if text.is_binary(data):
         raise UnparsableError("binary")
     try:
-        source = text.scrub(text.decode(data)).encode()
+        return text.scrub(text.decode(data))
     except ToolError as error:
         raise UnparsableError("damaged text") from error
-    return source, _parse(tree_sitter.Language(language.rules.grammar(path)), source)
 
 
-def _read(language: Language, path: str, data: bytes) -> tuple[Outline, set[str]]:
-    """The outline, and the marked words that say what the file extends and renames."""
+def _skim(language: Language, source: str) -> _Findings | None:
+    if (skimmed := language.rules.skim(source)) is None:
+        return None
+    definitions, renamed = skimmed
+    return _Findings(Outline(tuple(definitions)), [found.bases for found in definitions], renamed)
+
+
+def _read(language: Language, path: str, data: bytes) -> _Findings:
+    unit = parse(language, path, data)
     try:
-        unit = parse(language, path, data)
         declarations = unit.definitions()
-    except UnparsableError as error:
-        return Outline(problem=str(error)), set()
-    except RecursionError:
-        return Outline(problem=_TOO_COMPLEX), set()
+    except RecursionError as error:
+        raise UnparsableError(_TOO_COMPLEX) from error
     definitions = tuple(unit.describe(found) for found in declarations if found.is_listed)
-    bases = " ".join(name for found in declarations for name in found.base_names)
-    renamed = " ".join(found.original for found in (*unit.renamings, *unit.synonyms))
-    marked = {EXTENDS + word for word in _WORD.findall(bases)}
-    marked |= {RENAMES + word for word in _WORD.findall(renamed)}
-    problem = SYNTAX_ERRORS if unit.root.has_error else ""
+    findings = _Findings(
+        Outline(definitions, SYNTAX_ERRORS if unit.root.has_error else ""),
+        [name for found in declarations for name in found.base_names],
+        [found.original for found in (*unit.renamings, *unit.synonyms)],
+    )
     unit.close()
-    return Outline(definitions, problem), marked
+    return findings
 
 
-def _words(data: bytes) -> set[str]:
+def _words(source: str) -> set[str]:
     # Splitting is several times faster than the regex, which is left what is not ASCII.
-    pieces = set(text.scrub(text.decode(data)).encode().translate(_SPACE_BETWEEN_WORDS).split())
-    words = _WORD.findall(b" ".join(pieces).decode())
-    return {word for word in words if not word[0].isdigit()}
+    pieces = set(source.encode().translate(_SPACE_BETWEEN_WORDS).decode().split())
+    words = pieces if source.isascii() else _WORD.findall(" ".join(pieces))
+    return {word for word in words if word[0] > "9"}
 
 
 def _parse(grammar: tree_sitter.Language, source: bytes) -> tree_sitter.Tree:

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from kodine.index.syntax.declarations import DECORATED, PUBLIC, Declaration
 
 if TYPE_CHECKING:
-    from tree_sitter import Node
+    from tree_sitter import Node, Tree
 
     from kodine.index.facts import Definition
     from kodine.index.languages.base import Language
+    from kodine.index.resolver.overloads import Overloads
     from kodine.index.resolver.project import Project
-    from kodine.index.resolver.values import Module
+    from kodine.index.resolver.resolver import Resolver
+    from kodine.index.resolver.values import Meaning, Module
+    from kodine.index.syntax.expressions import Member, Name
     from kodine.index.syntax.reader import Reader
     from kodine.index.syntax.unit import Unit
 
@@ -83,6 +86,36 @@ class Rules(ABC):
     def skim(self, source: str) -> tuple[Sequence[Definition], Sequence[str]] | None:
         """A short cut to the reader's outline and the names that it renames. None if unsure."""
         return None
+
+    def parse(self, path: str, source: bytes, parser: Callable[[bytes], Tree]) -> Tree:
+        """The parser may be shown other bytes, as long as every offset and line stays."""
+        return parser(source)
+
+    def look_up(self, use: Name | Member, resolver: Resolver) -> Meaning:
+        """For a language whose reader gives its names a `Site`."""
+        raise NotImplementedError
+
+    def overloads(self, resolver: Resolver) -> Overloads | None:
+        """Its own way of choosing among them, if it has one."""
+        return None
+
+    def stands_for(self, declaration: Declaration, resolver: Resolver) -> Sequence[Declaration]:
+        """The symbol that it declares, which may be defined in another file. Several if unsure."""
+        return (declaration.symbol,)
+
+    def overrides(self, member: Declaration, other: Declaration, resolver: Resolver) -> bool | None:
+        """Whether the language lets it override `other`, parameters aside. None: as usual."""
+        return None
+
+    def erased_name(self, library_class: str) -> str:
+        """The name under which the other languages of its family know the class."""
+        return library_class
+
+    def other_names(
+        self, symbol: Declaration, project: Project
+    ) -> Iterable[tuple[str, Iterable[str]]]:
+        """Words besides its name that may refer to it, each with the files to search."""
+        return ()
 
     def library(self) -> bytes:
         """A stub of the standard library, in the language itself."""

@@ -68,7 +68,8 @@ def targets_of(call: Reading) -> list[tuple[Declaration, Certainty]]:
     """A call of a class leads to its own constructor, or to the class if it has none."""
     found: list[tuple[Declaration, Certainty]] = []
     for symbol in call.symbols:
-        own = [c for c in call.constructors if c.owner is symbol and symbol.kind in CLASS_KINDS]
+        made = call.constructors if symbol.kind in CLASS_KINDS else ()
+        own = [c for c in made if c.owner is symbol or c.name == symbol.name]
         if symbol.is_listed and not symbol.unit.is_library:
             is_sure = not call.is_ambiguous
             targets = own if len(own) == 1 else [symbol]

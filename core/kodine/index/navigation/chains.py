@@ -105,8 +105,9 @@ def _callers(
 
 def _callees(navigator: Navigator, function: Declaration) -> Iterator[Edge]:
     if function.kind in CLASS_KINDS:
-        constructors = navigator.resolver(function.unit).classes.constructors(function)
-        yield from ((c.symbol, "exact") for c in constructors if not c.unit.is_library)
+        resolver = navigator.resolver(function.unit)
+        constructors = [c for c in resolver.classes.constructors(function) if not c.unit.is_library]
+        yield from ((symbol, "exact") for c in constructors for symbol in resolver.symbols(c))
         return
     for _, reading in calls_in(navigator, function):
         for callee, certainty in targets_of(reading):

@@ -38,10 +38,11 @@ def overriders(navigator: Navigator, member: Declaration) -> list[Declaration]:
     if (owner := classes.owner_of(member)) is None:
         return []
     found = [
-        other.symbol
+        symbol
         for heir in subtypes(navigator, owner)
         for other in classes.declared_in(heir, member.name)
         if member in classes.overridden(other)
+        for symbol in navigator.resolver(other.unit).symbols(other)
     ]
     return list(dict.fromkeys(found))
 
@@ -77,5 +78,5 @@ def _direct_subtypes(navigator: Navigator, parent: Declaration) -> list[Declarat
                 written = [base.of for base in bases if isinstance(base, Instance)]
             if parent in written:
                 project.unit(unit.path)
-                found.append(heir.symbol)
+                found += resolver.symbols(heir)
     return found

@@ -115,7 +115,10 @@ class Navigator:
             also = self._reading(resolver, e.Use(declared.also)) if declared.also else None
             is_again = declared.first is not None and declared.scope is None
             if also is None or not (also.symbols or declared.kind == "local"):
-                return Reading((declared.symbol,), "write" if is_again else "declaration")
+                own = tuple(resolver.symbols(declared))
+                return Reading(
+                    own, "write" if is_again else "declaration", is_ambiguous=len(own) > 1
+                )
             return also._replace(symbols=(*also.symbols, declared.symbol))
         use = unit.reader.use(node)
         return self._reading(resolver, use) if use else None
@@ -123,11 +126,11 @@ class Navigator:
     def _reading(self, resolver: Resolver, use: e.Use) -> Reading:
         meaning = resolver.names.meaning(use.expression)
         symbols: list[Declaration] = []
-        is_ambiguous = False
+        is_ambiguous = meaning.is_guess
         for found in meaning.found:
-            chosen = _overloads(resolver, found, use)
+            chosen = _symbols(resolver, _overloads(resolver, found, use))
             is_ambiguous |= resolver.rules.has_overloads and len(chosen) > 1 and not use.is_import
-            symbols += [declaration.symbol for declaration in chosen]
+            symbols += chosen
         if not symbols:
             symbols = self._modules(meaning)
         constructors: list[Declaration] = []
@@ -135,14 +138,14 @@ class Navigator:
             for made in options(resolver.evaluate(use.expression)):
                 if isinstance(made, Static):
                     declared = Found(tuple(resolver.classes.constructors(made.of)))
-                    constructors += [found.symbol for found in _overloads(resolver, declared, use)]
+                    constructors += _symbols(resolver, _overloads(resolver, declared, use))
         is_call = use.call or use.context or any(found.traits & PROPERTY for found in symbols)
         return Reading(
             tuple(sorted(dict.fromkeys(symbols), key=lambda found: found.unit.is_library)),
             "import" if use.is_import else "call" if is_call else "use",
             tuple(dict.fromkeys(constructors)),
             meaning.is_open,
-            isinstance(use.expression, e.Member) and not use.is_import,
+            _may_be_member(use.expression) and not use.is_import,
             is_ambiguous,
             not isinstance(getattr(use.expression, "of", None), e.Super),
         )
@@ -158,6 +161,16 @@ def anchor_of(declaration: Declaration) -> Anchor:
 
 def symbol_of(declaration: Declaration) -> Symbol:
     return Symbol(declaration.unit.path, declaration.unit.describe(declaration))
+
+
+def _may_be_member(expression: e.Expr) -> bool:
+    """A name with a site may have a receiver that is not written."""
+    is_placed = isinstance(expression, e.Name) and expression.site is not None
+    return is_placed or isinstance(expression, e.Member)
+
+
+def _symbols(resolver: Resolver, declarations: list[Declaration]) -> list[Declaration]:
+    return list(dict.fromkeys(s for declared in declarations for s in resolver.symbols(declared)))
 
 
 def _overloads(resolver: Resolver, found: Found, use: e.Use) -> list[Declaration]:

@@ -65,6 +65,10 @@ class _Search:
         def mentioning(name: str) -> set[str]:
             return home.union(finder.mentioning(name))
 
+        project = self._navigator.project
+        for language in (rules.language, *project.siblings(rules.language)):
+            for name, others in language.rules.other_names(symbol, project):
+                yield name, set(others)
         if symbol.kind == "module":
             name = symbol.unit.describe(symbol).name
             yield name, mentioning(name)
@@ -95,8 +99,18 @@ class _Search:
             if (node := unit.identifier_at(offset, offset + length)) is None:
                 if (text := unit.string_at(offset)) is not None:
                     self._add(unit, text, offset, name, "text", "possible")
-            elif (reading := self._navigator.read(unit, node)) and (how := self._judge(reading)):
-                self._add(unit, node, offset, name, reading.role, how)
+            elif reading := self._navigator.read(unit, node):
+                if how := self._judge(reading) or self._judge_across_languages(unit, reading):
+                    self._add(unit, node, offset, name, reading.role, how)
+
+    def _judge_across_languages(self, unit: Unit, reading: Reading) -> Certainty | None:
+        """One language sees only part of what another declares, so a miss proves nothing."""
+        if type(unit.rules) is type(self._symbol.unit.rules) or reading.role == "declaration":
+            return None
+        if self._is_constructor:
+            is_missed = not reading.constructors and set(reading.symbols) <= {self._owner}
+            return "possible" if is_missed and reading.role == "call" else None
+        return None if reading.symbols else "possible"
 
     def _judge(self, reading: Reading) -> Certainty | None:
         symbol = self._symbol

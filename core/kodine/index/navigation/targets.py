@@ -42,7 +42,7 @@ def locate(navigator: Navigator, request: Request) -> Target:
     name = request.name
     named = [d for d in unit.definitions() if d.name == name.last and name.qualifies(symbol_of(d))]
     if named:
-        return Target(name.last, _distinct(named))
+        return Target(name.last, _distinct(navigator, named))
     for offset in unit.source.occurrences(name.last):
         if node := unit.identifier_at(offset, offset + len(name.last.encode())):
             return _at(navigator, unit, node)
@@ -95,15 +95,19 @@ def _by_name(
             for receiver in (Instance(holder), Static(holder)):
                 inherited = names.member(receiver, name.last, ANY).found
                 found += [member for group in inherited for member in group.declarations]
-    if not (symbols := _distinct([d for d in found if d and not d.unit.is_library])):
+    if not (symbols := _distinct(navigator, [d for d in found if d and not d.unit.is_library])):
         raise ToolError(f"`{name.dotted}` is not defined here. find_symbols lists similar names.")
     return Target(name.last, symbols)
 
 
-def _distinct(declarations: Sequence[Declaration]) -> list[Declaration]:
+def _distinct(navigator: Navigator, declarations: Sequence[Declaration]) -> list[Declaration]:
     """A class stands for its constructors too."""
-    symbols = dict.fromkeys(declaration.symbol for declaration in declarations)
-    return [s for s in symbols if not (s.kind == "constructor" and s.owner in symbols)]
+    symbols = dict.fromkeys(s for d in declarations for s in navigator.resolver(d.unit).symbols(d))
+    return [
+        s
+        for s in symbols
+        if s.kind != "constructor" or navigator.resolver(s.unit).classes.owner_of(s) not in symbols
+    ]
 
 
 def _on_line(navigator: Navigator, unit: Unit, request: Request) -> Target:

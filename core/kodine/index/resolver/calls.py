@@ -37,7 +37,7 @@ _MAX_DEPTH = 4
 class Calls:
     def __init__(self, resolver: Resolver, rules: Rules) -> None:
         self._resolver, self._rules = resolver, rules
-        self.overloads = Overloads(resolver, rules)
+        self.overloads = rules.overloads(resolver) or Overloads(resolver, rules)
 
     def result(self, call: Call) -> Value:
         return union(self._result(call, callee) for callee in self._callees(call))
@@ -49,6 +49,12 @@ class Calls:
                 inferred = self._infer(call, overload, bindings, with_lambdas=False)
                 wanted.append(substitute(self._resolver.evaluate(parameter.type), inferred))
         return union(wanted)
+
+    def bind(self, wanted: Value, given: Value) -> Bindings:
+        """What the type parameters in `wanted` stand for, if `given` is to fit it."""
+        inferred: dict[Declaration, Value] = {}
+        self._unify(wanted, given, inferred, 0)
+        return inferred
 
     def keyword(self, call: Call, name: str) -> Meaning:
         resolver = self._resolver

@@ -65,7 +65,7 @@ class Classes:
         return self._recall(self._implied_parameters, owner, ())
 
     def own_instance(self, owner: Declaration) -> Instance:
-        owner = owner.symbol if owner.symbol.scope else owner
+        owner = self._resolver.symbols(owner)[0] if owner.symbol.scope else owner
         return Instance(owner, tuple(map(Variable, self.type_parameters(owner))))
 
     def widen(self, value: Value) -> Value:
@@ -102,7 +102,7 @@ class Classes:
 
     def owner_of(self, member: Declaration) -> Declaration | None:
         if member.receiver is None:
-            return member.owner and member.owner.symbol
+            return member.owner and self._resolver.symbols(member.owner)[0]
         value = self._resolver.evaluate(member.receiver)
         return value.of if isinstance(value, Instance | Static) else None
 
@@ -153,10 +153,11 @@ class Classes:
     ) -> list[Declaration]:
         """The members of `owners` that `member` takes the place of in the class `heir`."""
         found = [
-            other.symbol
+            symbol
             for owner in owners
             for other in self.declared_in(owner, member.name, member.space)
             if self._can_override(member, other) and self._replaces(member, other, heir)
+            for symbol in self._resolver.symbols(other)
         ]
         return list(dict.fromkeys(found))
 
@@ -164,6 +165,8 @@ class Classes:
         return list(self._lineage(Instance(owner)))
 
     def _can_override(self, member: Declaration, other: Declaration) -> bool:
+        if (is_allowed := member.unit.rules.overrides(member, other, self._resolver)) is not None:
+            return is_allowed
         if other.traits & PRIVATE:
             return False
         if self._rules.has_overloads:
@@ -195,12 +198,12 @@ class Classes:
             case Instance(of, arguments) if of.name == self._rules.tuple_class and arguments:
                 return self._erase(arguments[0], is_array=True)
             case Instance(of):
-                return of.name if of.unit.is_library else of
+                return of.unit.rules.erased_name(of.name) if of.unit.is_library else of
             case Variable(of) if of.type is not None and depth < 8:
                 return self._erase(options(self._resolver.evaluate(of.type))[0], depth=depth + 1)
             case Foreign(name):
                 return name
-        return self._rules.root_class
+        return self._rules.erased_name(self._rules.root_class)
 
     def _lineage(self, instance: Instance) -> Iterator[Declaration]:
         if not instance.is_super:

@@ -76,6 +76,10 @@ class Names:
     def _meaning(self, expression: Expr) -> Meaning:
         resolver = self._resolver
         match expression:
+            case Name(site=site) | Member(site=site) if site is not None:
+                return site.unit.rules.look_up(expression, resolver.for_rules(site.unit.rules))
+            case Name(unit=unit) | Import(unit=unit) if type(unit.rules) is not type(self._rules):
+                return resolver.for_rules(unit.rules).names.meaning(expression)
             case Name():
                 return _within(self._name(expression), expression.space)
             case Member(of, name, space):
@@ -176,6 +180,7 @@ class Names:
             units: Sequence[Unit] = [self._project.library(self._rules)]
         else:
             units = self._rules.module_files(module, name, self._project)
+            units = units or self._project.in_sibling_package(module.name, name, self._rules)
         for unit in units:
             if declared := [d for d in unit.exports.names.get(name, ()) if d.space & space]:
                 if self._rules.rebinds_names:

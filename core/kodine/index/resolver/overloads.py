@@ -20,7 +20,7 @@ from kodine.index.resolver.values import (
     substitute,
 )
 from kodine.index.syntax.declarations import CALLABLE_KINDS, Declaration, Parameter
-from kodine.index.syntax.expressions import Call, Declared, Expr
+from kodine.index.syntax.expressions import TRAILING, Call, Declared, Expr
 
 if TYPE_CHECKING:
     from kodine.index.languages.rules import Rules
@@ -56,6 +56,8 @@ def is_lambda(argument: Expr) -> bool:
 
 def parameter_at(function: Declaration, place: int | str) -> Parameter | None:
     parameters = function.opened().parameters
+    if place == TRAILING:
+        return parameters[-1] if parameters else None
     if isinstance(place, str):
         return next((parameter for parameter in parameters if parameter.name == place), None)
     for at, parameter in enumerate(parameters):
@@ -77,6 +79,9 @@ class Overloads:
             return overloads
         counted = [overload for overload in overloads if _takes(overload, call)]
         if len(counted) == 1 and not self._may_have_rivals(counted[0]):
+            return counted
+        if any(type(overload.unit.rules) is not type(self._rules) for overload in counted):
+            # The types of two languages cannot be compared.
             return counted
         candidates = [self._candidate(overload, bindings, call) for overload in counted]
         candidates = [candidate for candidate in candidates if Fit.NO not in candidate.fits]
@@ -201,7 +206,7 @@ class Overloads:
 
 
 def _takes(overload: Declaration, call: Call) -> bool:
-    parameters = overload.opened().parameters
+    parameters = overload.opened().parameters[: -1 if TRAILING in call.keywords else None]
     required = [p for p in parameters if not (p.is_optional or p.is_variadic)]
     count = len(call.arguments)
     has_room = count <= len(parameters) or any(p.is_variadic for p in parameters)

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Protocol, TypeVar, cast
 
 from kodine.index.facts import MAX_FILE_BYTES, Symbol
-from kodine.index.languages import language_of
+from kodine.index.languages import LANGUAGES, language_of
 from kodine.index.languages.base import Language
 from kodine.index.languages.rules import Rules
 from kodine.index.parsing import UnparsableError, parse, read_bytes
@@ -74,6 +74,24 @@ class Project:
 
         paths = self.keep(("defining", name, user.name, inside), find)
         return [unit for path in paths if (unit := self.unit(path))]
+
+    def siblings(self, own: Language) -> list[Language]:
+        """The project's other languages that share symbols with `own`, but not its rules."""
+        return self.keep(
+            ("siblings", own.name),
+            lambda: [
+                other
+                for other in LANGUAGES
+                if other.can_use(own) and other.rules_class != own.rules_class
+                if any(path.endswith(other.suffixes) for path in self.paths)
+            ],
+        )
+
+    def in_sibling_package(self, package: str, name: str, rules: Rules) -> list[Unit]:
+        """The files of such languages that define `name` at the top level of a package."""
+        siblings = self.siblings(rules.language)
+        units = self.defining(name, rules.language) if siblings else []
+        return [u for u in units if u.package == package and u.rules.language in siblings]
 
     def keep(self, key: object, make: Callable[[], KeptT]) -> KeptT:
         """Remembers a result for as long as the files stay as they are."""

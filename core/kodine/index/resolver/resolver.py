@@ -40,6 +40,18 @@ class Resolver:
         self.names = Names(self, rules)
         self.classes = Classes(self, rules)
         self.calls = Calls(self, rules)
+        self._peers = {type(rules): self}
+
+    def for_rules(self, rules: Rules) -> "Resolver":
+        """A declaration from another language of the family is read by that language's rules."""
+        if type(rules) not in self._peers:
+            peer = self._peers[type(rules)] = Resolver(self.project, self.memory, rules)
+            peer._peers = self._peers
+        return self._peers[type(rules)]
+
+    def symbols(self, declaration: Declaration) -> Sequence[Declaration]:
+        """What a declaration stands for: one symbol, unless that is unsure."""
+        return declaration.unit.rules.stands_for(declaration, self)
 
     def evaluate(self, expression: e.Expr) -> Value:
         return None if expression is None else self.memory.recall(self._evaluate, expression, None)

@@ -88,6 +88,8 @@ class Meaning(NamedTuple):
     """What it is where it has no declaration: a module, or something foreign."""
     is_open: bool = False
     """It may be something else as well."""
+    is_guess: bool = False
+    """What was found is no more than possible."""
 
 
 UNKNOWN = Meaning(is_open=True)
@@ -96,12 +98,13 @@ UNKNOWN = Meaning(is_open=True)
 def merge(meanings: Iterable[Meaning]) -> Meaning:
     found: tuple[Found, ...] = ()
     values: tuple[Value, ...] = ()
-    is_open = False
+    is_open = is_guess = False
     for meaning in meanings:
         found += meaning.found
         values += meaning.values
         is_open |= meaning.is_open
-    return Meaning(found, values, is_open)
+        is_guess |= meaning.is_guess
+    return Meaning(found, values, is_open, is_guess)
 
 
 def options(value: Value) -> tuple[Value, ...]:

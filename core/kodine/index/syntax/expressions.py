@@ -18,6 +18,22 @@ if TYPE_CHECKING:
 VALUE, TYPE, METHOD = 1, 2, 4
 ANY = VALUE | TYPE | METHOD
 
+TRAILING = "<last>"
+"""The keyword of an argument that fills the last parameter, whatever that is called."""
+
+
+@dataclass(slots=True, eq=False)
+class Site:
+    """Where a name is written, for a language that finds it with `Rules.look_up`."""
+
+    unit: Unit
+    offset: int
+    call: Call | None = None
+    """The call that the name is the callee of."""
+    type_arguments: int = 0
+    qualifier: str = ""
+    """What stands before a member, joined by dots, if it is made of names alone."""
+
 
 @dataclass(slots=True, eq=False)
 class Name:
@@ -27,6 +43,7 @@ class Name:
     unit: Unit
     offset: int
     space: int = ANY
+    site: Site | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -34,6 +51,7 @@ class Member:
     of: Expr
     name: str
     space: int = ANY
+    site: Site | None = None
 
 
 @dataclass(slots=True, eq=False)
