@@ -39,5 +39,8 @@ prepare_environment() {
     echo "Setting up $venv ..." >&2
     # The caller's folder may hold modules that would shadow pip's own.
     (cd "$repo" && install_into_environment -c constraints.txt -e ".${extra:+[$extra]}") >&2 </dev/null
+    # uv writes no bytecode, and where Python may not either, every start would compile again.
+    PYTHONDONTWRITEBYTECODE= "$venv/bin/python" -P -c 'import kodine_mcp.stdio, kodine_acp.stdio' >&2
+    "$venv/bin/python" -P -m compileall -q "$repo"/{core,cli,mcp_server,acp_adapter} >&2
     echo "$wanted" | tee "$venv/installed" >"$stamp"
 }

@@ -1,5 +1,6 @@
 """`kodine mcp --http` on a free loopback port."""
 
+import json
 import os
 import re
 import subprocess
@@ -40,3 +41,21 @@ class Hosted:
     @property
     def stderr(self):
         return Path(self._log.name).read_text()
+
+
+def stateless_call(http, url, name, arguments, **more):
+    """One round of a tool call, from a stateless client that can show forms."""
+    envelope = {
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {"elicitation": {"form": {}}},
+    }
+    params = {"name": name, "arguments": arguments, "_meta": envelope, **more}
+    headers = {
+        "Accept": "application/json, text/event-stream",
+        "MCP-Protocol-Version": "2026-07-28",
+        "Mcp-Method": "tools/call",
+        "Mcp-Name": name,
+    }
+    body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+    reply = http.post(url, json=body, headers=headers).raise_for_status()
+    return json.loads(reply.text.strip().splitlines()[-1].removeprefix("data:"))["result"]

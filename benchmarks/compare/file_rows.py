@@ -1,0 +1,53 @@
+"""Start-up, the tool list, reading and searching."""
+
+import json
+import statistics
+import subprocess
+import sys
+import time
+from functools import partial
+
+from bench import Row, answer, median_ms, served, settle
+
+BARE_SERVER = """
+from mcp.server import MCPServer
+server = MCPServer("bare")
+server.tool(name="echo")(lambda text: text)
+server.run()
+"""
+
+
+def to_tool_list(root, argv):
+    started = time.perf_counter()
+    with served(root, argv=argv) as client:
+        client.tools()
+        return time.perf_counter() - started
+
+
+def start(bench):
+    root, bare = bench.tree("kodine"), [sys.executable, "-c", BARE_SERVER]
+    pairs = [(to_tool_list(root, None), to_tool_list(root, bare)) for _ in range(9)]
+    ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+    yield Row("Spawn to `tools/list`", "s", ours, "a bare server", theirs, 1.25)
+    with served(root) as client:
+        tools = list(client.tools().values())
+    size = len(json.dumps(tools, separators=(",", ":"))) / 1000
+    yield Row(f"Default tool list, {len(tools)} tools", "KB", size, "the limit", 16, 1)
+
+
+def files(bench):
+    root, path = bench.tree("kodine"), "django/core/paginator.py"
+    search = partial(
+        subprocess.run, ["rg", "-n", "-i", "paginator", "."], cwd=root, capture_output=True
+    )
+    with (
+        served(root) as ours,
+        served(root, argv=[bench.program("mcp-server-filesystem"), root]) as theirs,
+    ):
+        time.sleep(2)
+        settle(ours.process.pid)
+        searching = median_ms(lambda: answer(ours, "search_files", pattern="paginator"))
+        yield Row("`search_files`", "ms", searching, "ripgrep", median_ms(search), 1.3)
+        reading = median_ms(lambda: answer(ours, "read_file", path=path), 201)
+        plain = median_ms(lambda: answer(theirs, "read_text_file", path=str(root / path)), 201)
+        yield Row("`read_file`", "ms", reading, "filesystem server", plain, 2)

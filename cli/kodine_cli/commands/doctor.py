@@ -1,0 +1,151 @@
+"""kodine doctor"""
+
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import asdict, dataclass
+from typing import Literal
+from urllib.parse import urlsplit
+
+import anyio
+import click
+
+from kodine.config.loading import ConfigOptions
+from kodine.config.model import Config
+from kodine.errors import ConfigError, KodineError, NoModelError
+from kodine.host import Host, open_host
+from kodine.providers.endpoints import find_endpoint, provider_settings, split_model
+from kodine.storage import cache_home, data_home, make_private_folder
+from kodine.workspace import ripgrep, sandbox
+from kodine_cli.options import json_option, project_options
+from kodine_cli.output import say, say_json
+from kodine_cli.running import run_async
+
+_CONNECT_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    state: Literal["ok", "note", "problem"]
+    text: str
+
+
+@click.command()
+@json_option
+@project_options
+def doctor(options: ConfigOptions, as_json: bool) -> None:
+    """Check the set-up, and say how to mend what is wrong.
+
+    Example: kodine doctor --root ~/work/shop
+    """
+
+    async def body() -> int:
+        try:
+            async with open_host(options) as host:
+                findings = [finding async for finding in _examine(host)]
+            code = int(any(finding.state == "problem" for finding in findings))
+        except ConfigError as error:
+            findings, code = [Finding("configuration", "problem", str(error)), *_machine()], 2
+        if as_json:
+            say_json([asdict(finding) for finding in findings])
+        else:
+            say("\n".join(f"{f.state:8}{f.check:15}{f.text}" for f in findings))
+        return code
+
+    run_async(body)
+
+
+async def _examine(host: Host) -> AsyncIterator[Finding]:
+    config = await host.config.current()
+    for finding in (*_configuration(config), *_machine()):
+        yield finding
+    async for finding in _models(host, config):
+        yield finding
+    states = await host.upstreams.states(config)
+    for name, problem in states.items():
+        yield Finding("upstream", "problem" if problem else "ok", f"{name}: {problem or 'answers'}")
+    if not states:
+        yield Finding("upstream", "ok", "No other MCP server is configured.")
+    yield await _index(host)
+    yield await _sandbox(config)
+
+
+def _configuration(config: Config) -> Iterator[Finding]:
+    notice = config.trust_request and config.trust_request.notice
+    warnings = [warning for warning in config.warnings if warning != notice]
+    yield from (Finding("configuration", "note", warning) for warning in warnings)
+    if not warnings:
+        yield Finding("configuration", "ok", f"Loaded, with {len(config.agents)} agents.")
+    yield Finding("trust", "note" if notice else "ok", notice or "Nothing waits for trust.")
+
+
+def _machine() -> Iterator[Finding]:
+    for folder, variable in ((data_home(), "XDG_DATA_HOME"), (cache_home(), "XDG_CACHE_HOME")):
+        try:
+            tempfile.TemporaryFile(dir=make_private_folder(folder)).close()
+            yield Finding("storage", "ok", str(folder))
+        except OSError as error:
+            advice = f"Make it writable, or set {variable}."
+            yield Finding("storage", "problem", f"{folder}: {error.strerror}. {advice}")
+    try:
+        yield Finding("search", "ok", ripgrep.program())
+    except KodineError as error:
+        yield Finding("search", "problem", str(error))
+    if shutil.which("git") is None:
+        yield Finding("git", "note", "Install git to review and undo what commands change.")
+
+
+async def _models(host: Host, config: Config) -> AsyncIterator[Finding]:
+    settings = config.settings
+    named = [settings.small_model, *settings.fallback_models, settings.explore.model]
+    named += [agent.model for agent in config.agents.values()]
+    try:
+        named.insert(0, await host.runtime.models.default_model(settings))
+    except NoModelError:
+        advice = "Tools work without one. For agents, run `kodine models --setup`."
+        yield Finding("models", "note", f"No model is set. {advice}")
+    for model in dict.fromkeys(filter(None, named)):
+        problem = await _why_unreachable(config, split_model(model)[0])
+        yield Finding(
+            "models", "problem" if problem else "ok", f"{model}: {problem or 'is set up'}"
+        )
+
+
+async def _why_unreachable(config: Config, provider: str) -> str | None:
+    """Sends no request, and tries only a server that the user runs or has named."""
+    try:
+        endpoint = find_endpoint(config.settings, provider)
+    except NoModelError as error:
+        return str(error)
+    if endpoint.is_local or provider_settings(config.settings, provider).options.base_url:
+        url = urlsplit(endpoint.url)
+        port = url.port or (443 if url.scheme == "https" else 80)
+        try:
+            with anyio.fail_after(_CONNECT_SECONDS):
+                await (await anyio.connect_tcp(url.hostname or "", port)).aclose()
+        except OSError:
+            return (
+                f"nothing answers at {endpoint.address}. "
+                f"Start that server, or correct provider.{provider}.options.baseURL."
+            )
+    return None
+
+
+async def _index(host: Host) -> Finding:
+    async def nothing(view: object) -> None:
+        pass
+
+    try:
+        await host.index.ask(nothing)
+    except KodineError as error:
+        return Finding("index", "problem", str(error))
+    return Finding("index", "ok", "Opens. `kodine index` builds all of it ahead of use.")
+
+
+async def _sandbox(config: Config) -> Finding:
+    why = await sandbox.why_unusable()
+    if config.settings.sandbox.enabled:
+        return Finding("sandbox", "problem" if why else "ok", why or "On.")
+    advice = f"It could not be turned on: {why}" if why else 'Set "sandbox": true to confine them.'
+    return Finding("sandbox", "ok", f"Off, so commands run with your own rights. {advice}")

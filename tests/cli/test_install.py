@@ -1,0 +1,92 @@
+import json
+import socket
+import tomllib
+
+import pytest
+
+from support.command import KODINE, configure, kodine, write
+from support.mcp_client import Mcp
+
+
+@pytest.mark.parametrize(
+    ("client", "file", "keys", "face"),
+    [
+        ("Claude Code", "project/.mcp.json", "mcpServers.kodine", "mcp"),
+        ("cursor", "project/.cursor/mcp.json", "mcpServers.kodine", "mcp"),
+        ("vs-code", "project/.vscode/mcp.json", "servers.kodine", "mcp"),
+        ("codex", "home/.codex/config.toml", "mcp_servers.kodine", "mcp"),
+        ("zed", "home/.config/zed/settings.json", "agent_servers.Kodine", "acp"),
+        ("jetbrains", "home/.jetbrains/acp.json", "agent_servers.Kodine", "acp"),
+    ],
+)
+def test_each_client_gets_its_own_format(root, client, file, keys, face):
+    parse, path = tomllib.loads if client == "codex" else json.loads, root.parent / file
+    printed = parse(kodine(root, "install", client, "--write").stdout)
+    outer, inner = keys.split(".")
+    assert (printed[outer][inner]["command"], printed[outer][inner]["args"][0]) == (KODINE, face)
+    assert parse(path.read_text()) == printed
+
+
+def test_a_client_without_forms_gets_a_profile_that_works(root, home):
+    done = kodine(root, "install", "claude-desktop")
+    entry = json.loads(done.stdout)["mcpServers"]["kodine"]
+    assert "edits and commands" in done.stderr
+    assert not (home / ".config").exists()
+    with Mcp(home, argv=[entry["command"], *entry["args"]]) as client:
+        client.call("write_file", path="f", content="")
+    assert (root / "f").exists()
+
+
+@pytest.mark.parametrize(
+    ("client", "file", "text"),
+    [
+        (
+            "zed",
+            ".config/zed/settings.json",
+            '\ufeff// Mine\r\n{\r\n  "agent_servers": {\r\n    "Other": {}, // kept\r\n'
+            '    "Kodine": {\r\n      "env": {"A": "1"},\r\n    },\r\n  },\r\n}\r\n',
+        ),
+        (
+            "codex",
+            ".codex/config.toml",
+            "# Mine\r\nx = 1\r\n\r\n[mcp_servers.other] # kept\r\ny = 2\r\n",
+        ),
+    ],
+)
+def test_writing_keeps_the_rest_of_the_file(root, home, client, file, text):
+    write(home, {file: text})
+    for _ in "12":
+        assert kodine(root, "install", client, "--write").returncode == 0
+    written = (home / file).read_bytes().decode()
+    assert [line for line in text.split("\n") if line not in written.split("\n")] == []
+    assert written.count(KODINE) == 1 and written.count("\n") == written.count("\r\n")
+
+    write(home, {file: "{ = broken"})
+    assert kodine(root, "install", client, "--write").returncode == 2
+    assert (home / file).read_text() == "{ = broken"
+
+
+def findings(root):
+    done = kodine(root, "doctor", "--json")
+    return done.returncode, {finding["check"]: finding for finding in json.loads(done.stdout)}
+
+
+def test_the_doctor_passes_a_sound_set_up(root, stage):
+    code, found = findings(root)
+    assert {"configuration", "trust", "models", "upstream", "index", "sandbox"} <= set(found)
+    assert (code, {finding["state"] for finding in found.values()}) == (0, {"ok"})
+
+
+def test_the_doctor_says_how_to_mend_each_problem(root):
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        provider = {"options": {"baseURL": f"http://127.0.0.1:{silent.getsockname()[1]}"}}
+        gone = {"type": "local", "command": ["no-such-program"]}
+        configure({"model": "p/m", "provider": {"p": provider}, "mcp": {"gone": gone}})
+        write(root, {"kodine.json": {"shell": {"timeout": 5}}})
+        code, found = findings(root)
+    assert (code, found["upstream"]["state"]) == (1, "problem")
+    assert "baseURL" in found["models"]["text"] and "kodine trust" in found["trust"]["text"]
+    configure("{")
+    code, found = findings(root)
+    assert (code, "kodine.json:1" in found["configuration"]["text"]) == (2, True)
