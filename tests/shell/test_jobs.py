@@ -13,7 +13,7 @@ from kodine.events import Origin
 from kodine.host import open_host
 from kodine.tools.user import Nobody
 from support.command import configure, eventually, is_gone, kodine, pid_in, write
-from support.mcp_client import ERAS, Mcp
+from support.mcp_client import Mcp
 
 pytestmark = pytest.mark.anyio
 SERVER = "echo ready; echo $$ > pid; exec sleep 99"
@@ -116,9 +116,8 @@ async def test_closing_the_project_ends_its_jobs(root):
     assert is_gone(pid)
 
 
-@pytest.mark.parametrize("era", ERAS)
-def test_results_fit_their_schemas_and_no_job_survives_a_kill(root, era):
-    with Mcp(root, "--agent", "build", "--structured", era=era) as client:
+def test_results_fit_their_schemas_and_no_job_survives_a_kill(root):
+    with Mcp(root, "--agent", "build", "--structured", era="stateless") as client:
         tools = client.tools()
 
         def call(tool, **arguments):

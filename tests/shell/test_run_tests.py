@@ -100,6 +100,8 @@ async def test_a_quick_edit_of_the_same_size_is_seen(project, root):
         assert outcome(await project.call("run_tests"))[0] == status
 
 
+# Kept out of the quick suite, since the shortest limit is ten seconds.
+@pytest.mark.outside
 async def test_hanging_runs_time_out_and_leave_nothing(project, root, tmp_path):
     configure({"tests": {"timeout": 10}})
     write(root, {"c/Makefile": "test:\n\techo $$$$ > pid; echo begun; exec sleep 999\n"})

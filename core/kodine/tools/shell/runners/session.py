@@ -42,9 +42,7 @@ async def run_tests(
             tally = await anyio.to_thread.run_sync(_tally, runner, reports, output, ended.code)
         finally:
             shutil.rmtree(reports, ignore_errors=True)
-    if runner.may_run_python:
-        # Python reuses bytecode for a file of the same size that was saved in the same second.
-        await anyio.sleep(min(max(int(started) + 1.02 - time.time(), 0), 1.02))
+    await _outlast_the_second(started, runner)
     status, reason = judge(tally, ended.code, runner.expects_counts)
     if status == "TIMEOUT":
         reason = f"Stopped after {launch.timeout:g} s. Name a test_target, or raise tests.timeout."
@@ -65,6 +63,14 @@ async def run_tests(
     if output.size > MAX_SAVED_BYTES:
         notes.append("The output was too long to keep, so counts taken from it may be low.")
     return ToolResult(_text(tested, len(failures), notes), tested.model_dump(), status != "PASSED")
+
+
+async def _outlast_the_second(started: float, runner: Runner) -> None:
+    """Python reuses bytecode for a file of the same size that was saved in the same second."""
+    if runner.may_run_python and 0 < (rest := int(started) + 1.02 - time.time()) <= 1.02:
+        sources = (name.endswith(".py") for name in runner.request.file_names())
+        if await anyio.to_thread.run_sync(any, sources):
+            await anyio.sleep(rest)
 
 
 def _tally(runner: Runner, reports: Path, output: SavedOutput, code: int | None) -> Tally:

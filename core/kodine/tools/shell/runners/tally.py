@@ -47,7 +47,8 @@ def judge(tally: Tally, code: int | None, expects_counts: bool) -> tuple[Status,
     if code is None:
         return "TIMEOUT", ""
     if tally.errors:
-        return "ERROR", "\n".join(list(dict.fromkeys(tally.errors))[:10])
+        none_ran = ["No tests ran."] * (tally.is_counted and not tally.run)
+        return "ERROR", "\n".join(none_ran + list(dict.fromkeys(tally.errors))[:10])
     if tally.failed or tally.failures:
         return "FAILED", ""
     ending = f"ended by signal {-code}" if code < 0 else f"exited with code {code}"
