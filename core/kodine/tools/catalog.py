@@ -8,6 +8,7 @@ from kodine.tools.files.list_files import ListFiles
 from kodine.tools.files.read_file import ReadFile
 from kodine.tools.files.search_files import SearchFiles
 from kodine.tools.files.write_file import WriteFile
+from kodine.tools.insight.catalog import INSIGHT_TOOLS
 from kodine.tools.patch.apply_patch import ApplyPatch
 from kodine.tools.question import AskQuestion
 from kodine.tools.shell.catalog import SHELL_TOOLS
@@ -19,6 +20,7 @@ TOOLS: tuple[AnyTool, ...] = (
     ListFiles(),
     SearchFiles(),
     *CODE_TOOLS,
+    *INSIGHT_TOOLS,
     WriteFile(),
     EditFile(),
     ApplyPatch(),

@@ -1,0 +1,171 @@
+"""project_map: the files and symbols that the rest of the project leans on, within a budget."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from kodine.errors import ToolError
+from kodine.events import ToolResult
+from kodine.index.facts import Symbol
+from kodine.index.languages import LANGUAGE_NAMES
+from kodine.index.lookup import Name, exact_matches
+from kodine.permissions.rules import Need
+from kodine.tools.access import Screen, search_needs
+from kodine.tools.base import Context, Plan, Shape, Tool
+from kodine.tools.code.locations import after_name
+from kodine.workspace.text import one_line, scrub, shorten
+
+if TYPE_CHECKING:
+    from kodine.index.insight.atlas import Landmark, Region
+    from kodine.index.navigation.navigator import Navigator
+    from kodine.index.view import View
+
+_MAX_NAMES = 10
+_MATCHES_A_NAME = 3
+_MAX_SIGNATURE = 60
+_FOLDERS = 14
+_ROOM_FOR_THE_COUNT = 90
+
+
+class Arguments(Shape):
+    path: str = Field(".", description="File or folder to centre on.")
+    names: str = Field("", description="Symbols to centre on, with commas.")
+    size: int = Field(6000, ge=1000, le=100_000, description="Most characters; default 6000.")
+
+
+class MappedSymbol(Shape):
+    name: str
+    kind: str
+    line: int
+    users: int
+    members: list[str]
+
+
+class MappedFile(Shape):
+    path: str
+    users: int
+    """How many other files seem to use it."""
+    symbols: list[MappedSymbol]
+
+
+class Map(Shape):
+    files: list[MappedFile]
+    total: int
+    notes: list[str]
+
+
+class ProjectMap(Tool[Arguments]):
+    name = "project_map"
+    key = "lsp"
+    kind = "search"
+    read_only = True
+    description = "Outline the project's most used files and symbols. Start here in new code."
+    arguments = Arguments
+    output = Map
+
+    async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
+        return [*search_needs(ctx, self, "."), *search_needs(ctx, self, args.path)]
+
+    async def plan(self, args: Arguments, ctx: Context) -> Plan:
+        place = ctx.workspace.resolve(args.path)
+        shown = ctx.workspace.display(place)
+        if not os.path.exists(place):
+            raise ToolError(f"{shown} does not exist. Find it with list_files.")
+        if not ctx.workspace.contains(place):
+            raise ToolError(f"{shown} is outside the project, and only the project is mapped.")
+        names = [Name.parse(word) for word in re.findall(r"[^,\s]+", args.names)]
+        if len(names) > _MAX_NAMES:
+            raise ToolError(f"Give at most {_MAX_NAMES} names.")
+
+        async def answer(view: "View") -> ToolResult:
+            screen = Screen(ctx, self, place)
+            symbols, notes = await _look_up(view, names, screen)
+            return await view.navigate(
+                lambda navigator: _draw(navigator, screen, shown, symbols, notes, args.size)
+            )
+
+        return Plan(f"Map {shown}", lambda: ctx.index.ask(answer))
+
+
+async def _look_up(
+    view: "View", names: Sequence[Name], screen: Screen
+) -> tuple[list[Symbol], list[str]]:
+    symbols, unknown = [], []
+    for name in names:
+        matches = await exact_matches(view, name, lambda symbol: screen.admits(symbol.path))
+        symbols += matches[:_MATCHES_A_NAME]
+        unknown += [] if matches else [name.dotted]
+    if not unknown:
+        return symbols, []
+    return symbols, [f"Not defined: {shorten(', '.join(unknown), 200)}. Try find_symbols."]
+
+
+def _draw(
+    navigator: "Navigator",
+    screen: Screen,
+    place: str,
+    symbols: list[Symbol],
+    notes: list[str],
+    size: int,
+) -> ToolResult:
+    from kodine.index.insight.atlas import Atlas, Focus
+    from kodine.index.insight.census import Defined
+
+    paths = list(filter(screen.admits, navigator.project.finder.paths()))
+    prefix = "" if place == "." else f"{place}/"
+    inside = [path for path in paths if path == place or path.startswith(prefix)]
+    if not inside:
+        problem = f"{place} holds no file that can be mapped: only {LANGUAGE_NAMES} are."
+        raise ToolError(" ".join(filter(None, (problem, screen.note(), "Use list_files."))))
+    parts = {Defined(path, part) for path, d in symbols for part in d.qualified_name.split(".")}
+    members = frozenset(symbol.definition.name for symbol in symbols)
+    atlas = Atlas(
+        navigator, paths, Focus(frozenset(inside if prefix else ()), frozenset(parts), members)
+    )
+    unread = f"{atlas.unread} files were not counted: the project is too large." * bool(
+        atlas.unread
+    )
+    notes = [one_line(note) for note in (*notes, unread, screen.note()) if note]
+    blocks = [] if symbols else _folders(inside, prefix, size // 8)
+    room = size - _ROOM_FOR_THE_COUNT - sum(len(text) + 3 for text in (*blocks, *notes))
+    regions = []
+    for region in atlas.regions(lambda region: len(_render(region)) < room):
+        regions.append(region)
+        blocks.append(_render(region))
+        room -= len(blocks[-1]) + 1
+    notes.insert(0, f"{len(regions)} of {len(paths)} source files. Counts of users are estimates.")
+    data = {"files": [_as_data(region) for region in regions], "total": len(paths), "notes": notes}
+    return ToolResult("\n".join([*blocks, *(f"[{note}]" for note in notes)]), data)
+
+
+def _folders(paths: Sequence[str], prefix: str, room: int) -> list[str]:
+    """The top folders, and the largest inside them, with the number of source files in each."""
+    parts = [path.removeprefix(prefix).split("/")[:-1] for path in paths if path.startswith(prefix)]
+    counts = Counter("/".join(p[:depth]) for p in parts for depth in (1, 2) if len(p) >= depth)
+    largest = sorted(counts, key=lambda name: ("/" in name, -counts[name], name))[:_FOLDERS]
+    listed = ", ".join(f"{prefix}{name}/ {counts[name]}" for name in largest)
+    return [shorten(one_line(f"Folders: {listed}"), room)] if largest else []
+
+
+def _render(region: "Region") -> str:
+    head = region.path + (f" (used by {region.users})" if region.users else "")
+    return "\n".join(map(one_line, [head, *map(_landmark_line, region.landmarks)]))
+
+
+def _landmark_line(landmark: "Landmark") -> str:
+    found, _, members = landmark
+    signature = shorten(after_name(found), _MAX_SIGNATURE)
+    listed = f": {', '.join(members)}" if members else ""
+    return f"  {found.line} {found.kind} {found.name}{signature}{listed}"
+
+
+def _as_data(region: "Region") -> dict[str, object]:
+    symbols = [
+        {"name": d.name, "kind": d.kind, "line": d.line, "users": users, "members": members}
+        for d, users, members in region.landmarks
+    ]
+    return {"path": scrub(region.path), "users": region.users, "symbols": symbols}
