@@ -21,6 +21,7 @@ from kodine_acp.editor import Editor, Json
 from kodine_acp.hosts import Hosts
 from kodine_acp.replay import replay
 from kodine_acp.reporter import STOP_REASONS
+from kodine_acp.servers import to_settings
 from kodine_acp.sessions import OpenSession
 
 _INVALID_REQUEST, _INVALID_PARAMS, _INTERNAL, _AUTH_REQUIRED = -32600, -32602, -32603, -32000
@@ -29,6 +30,7 @@ _PAGE = 100
 _SETTLE_SECONDS = 0.05
 _CAPABILITIES = {
     "loadSession": True,
+    "mcpCapabilities": {"http": True, "sse": True},
     "promptCapabilities": {"image": True, "embeddedContext": True},
     "sessionCapabilities": {name: {} for name in ("list", "resume", "close", "delete")},
 }
@@ -124,7 +126,9 @@ class AcpAgent:
     async def _new(self, request: schema.NewSessionRequest) -> Json:
         host = await self._hosts.at(self._hosts.root_for(request.cwd))
         state = State((await host.config.current()).default_agent)
+        servers = to_settings(request.mcp_servers)
         opened = await self._open(await self._store.create(host.root, state))
+        await opened.use_servers(servers)
         reply = {"sessionId": opened.id, **await opened.choices()}
 
         async def after_reply() -> None:
@@ -150,7 +154,9 @@ class AcpAgent:
             raise UsageError("That is a sub-agent's session. Open its parent.")
         if self._hosts.root_for(request.cwd) != Path(conversation.root):
             raise UsageError(f"That session belongs to {conversation.root}. Open it there.")
+        servers = to_settings(request.mcp_servers)
         opened = self._sessions.get(conversation.id) or await self._open(conversation)
+        await opened.use_servers(servers)
         reply = await opened.choices()
         await opened.announce_changes()
         return reply

@@ -10,6 +10,7 @@ from kodine.agent.mentions import Prompt
 from kodine.agent.records import Conversation
 from kodine.agent.session import Session
 from kodine.config.model import Agent
+from kodine.config.schema import McpSettings
 from kodine.errors import KodineError, UnansweredError, UsageError
 from kodine.events import Origin, Stop
 from kodine.host import Host
@@ -34,6 +35,7 @@ class OpenSession:
         if editor.offers("terminal"):
             ctx = replace(ctx, shell=EditorShell(editor, self.id, reporter.show_terminal))
         self.session = Session(host.runtime, conversation, ctx)
+        self._caller = ctx.caller
         self._turn: anyio.CancelScope | None = None
         self._prompting = anyio.Lock(fast_acquire=True)
         self._was_asked_about_trust = False
@@ -44,6 +46,11 @@ class OpenSession:
         ctx = await host.context(Origin(editor.name), host.new_caller(), Nobody())
         return cls(host, editor, conversation, ctx)
 
+    async def use_servers(self, servers: dict[str, McpSettings]) -> None:
+        """They start now, with the configured ones, so that the first prompt need not wait."""
+        self.host.upstreams.follow(await self.host.config.current())
+        self.host.upstreams.attach(self._caller, servers)
+
     def cancel(self) -> None:
         if self._turn:
             self._turn.cancel()
@@ -51,7 +58,7 @@ class OpenSession:
     async def close(self) -> None:
         self.cancel()
         async with self._prompting:
-            pass
+            self.host.upstreams.attach(self._caller, {})
 
     async def prompt(self, prompt: Prompt) -> Stop:
         if self._turn and not self._turn.cancel_called:

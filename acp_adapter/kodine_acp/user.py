@@ -65,11 +65,23 @@ class EditorUser:
         return answer
 
     async def answer(self, call_id: str, questions: Sequence[Question]) -> list[list[str]]:
-        if self.editor.offers("elicitation", "form"):
+        if self.takes_forms:
             return await self._by_form(questions)
         if not all(question.options for question in questions):
             raise UnansweredError("this editor can only offer a choice between options")
         return [await self._by_buttons(call_id, question) for question in questions]
+
+    @property
+    def takes_forms(self) -> bool:
+        return self.editor.offers("elicitation", "form")
+
+    async def fill_in(self, message: str, schema: Json) -> Json:
+        reply = await self._request(
+            "elicitation/create", mode="form", message=message, requestedSchema=schema
+        )
+        if reply.get("action") == "accept":
+            return {"action": "accept", "content": reply.get("content") or {}}
+        return {"action": "decline" if reply.get("action") == "decline" else "cancel"}
 
     async def _decide(self, call: Json, names: dict[Answer, str]) -> Answer:
         options = [{"optionId": a, "name": name, "kind": _KINDS[a]} for a, name in names.items()]

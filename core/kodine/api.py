@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from kodine.config.loading import ConfigOptions
+from kodine.errors import ToolError
 from kodine.events import Origin, ToolCall, ToolResult
 from kodine.gate import run_call
 from kodine.host import Host, open_host
@@ -21,12 +22,17 @@ class Project:
     async def tools(self) -> list[str]:
         """The names of the tools that can be called."""
         ctx = await self._context.refreshed()
+        await self._host.connect(ctx)
         return [tool.name for tool in self._host.listed_tools(ctx)]
 
     async def call(self, tool: str, arguments: Mapping[str, Any] | None = None) -> ToolResult:
         """A failed or refused call gives a result with `is_error`. An unknown tool raises."""
         ctx = await self._context.refreshed()
         call = ToolCall(uuid.uuid4().hex, tool, arguments or {})
+        try:
+            await self._host.connect(ctx, tool)
+        except ToolError as error:
+            return ToolResult(str(error), is_error=True)
         return await run_call(self._host.tool(tool, ctx), call, ctx)
 
 

@@ -12,7 +12,7 @@ from kodine.agent.tools import agent_tools
 from kodine.config.live import LiveConfig
 from kodine.config.loading import ConfigOptions
 from kodine.config.model import Config
-from kodine.events import EventSink, Origin, ignore_events
+from kodine.events import EventSink, Notice, Origin, ignore_events
 from kodine.gate import find_tool, why_off
 from kodine.index.service import Index
 from kodine.permissions.policy import Policy
@@ -22,6 +22,7 @@ from kodine.tools.catalog import TOOLS
 from kodine.tools.changes.list_changes import ListChanges
 from kodine.tools.changes.undo_changes import UndoChanges
 from kodine.tools.user import User
+from kodine.upstream.hub import Upstreams
 from kodine.workspace.activity import ActivityLog
 from kodine.workspace.caller import Caller, KeptGrants, Run
 from kodine.workspace.files import Disk
@@ -45,8 +46,10 @@ class Host:
         self._locks = PathLocks()
         self._kept = KeptGrants(self.root)
         self._is_watching = False
-        self.runtime = Runtime(Models(), Store(), background, self.tools)
+        self.runtime = Runtime(Models(), Store(), background, self._tools_for_step)
         self._tools = (*TOOLS, ListChanges(), UndoChanges(), *agent_tools(self.runtime))
+        built_in = [tool.name for tool in self._tools]
+        self.upstreams = Upstreams(self.root, background, self.activity, built_in)
 
     def new_caller(self, run: Run | None = None) -> Caller:
         return Caller(self._kept, run or Run("a program"))
@@ -81,8 +84,27 @@ class Host:
         )
 
     def tools(self, ctx: Context) -> Sequence[AnyTool]:
-        """Every tool, whether or not the caller may use it."""
-        return self._tools
+        """Every tool, whether or not the caller may use it. See `connect` for other servers'."""
+        return (*self._tools, *self.upstreams.tools(ctx.caller))
+
+    async def connect(self, ctx: Context, tool: str | None = None) -> None:
+        """Comes before a listing, or a call of `tool`, so that other servers' tools are there.
+
+        A listing waits briefly for servers that are new. A call waits for its own server alone.
+        """
+        if any(tool == built_in.name for built_in in self._tools):
+            return
+        self.upstreams.follow(await self.config.current())
+        if tool is None:
+            await self.upstreams.settle(ctx.caller)
+        else:
+            await self.upstreams.reach(tool, ctx.caller)
+
+    async def _tools_for_step(self, ctx: Context) -> Sequence[AnyTool]:
+        await self.connect(ctx)
+        for failure in () if ctx.origin.depth else self.upstreams.news(ctx.caller):
+            await ctx.emit(Notice(failure))
+        return self.tools(ctx)
 
     def listed_tools(self, ctx: Context) -> list[AnyTool]:
         return [tool for tool in self.tools(ctx) if why_off(tool, ctx) is None]

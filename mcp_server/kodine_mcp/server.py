@@ -21,7 +21,7 @@ from mcp.server.subscriptions import (
 from mcp.shared.exceptions import MCPError
 
 from kodine import __version__
-from kodine.errors import ConfigError, UsageError
+from kodine.errors import ConfigError, ToolError, UsageError
 from kodine.events import EventSink, Origin, ToolCall, ToolResult, ignore_events
 from kodine.gate import Refused, find_tool, refuse, why_off
 from kodine.host import Host
@@ -102,12 +102,14 @@ class Service:
     async def announce_changes(self) -> None:
         """Runs for as long as the server does. It also starts the index, once clients are in."""
         config, tools = await self._host.config.current(), await self._listing()
+        operator = self._host.new_caller()
         while True:
             await anyio.sleep(_POLL_SECONDS)
             self._host.keep_index_fresh()
             old_config, old_tools = config, tools
             config, tools = await self._host.config.current(), await self._listing()
-            for warning in set(config.warnings) - set(old_config.warnings):
+            failures = self._host.upstreams.news(operator)
+            for warning in [*set(config.warnings) - set(old_config.warnings), *failures]:
                 log.warning("warning: %s", one_line(warning))
             if tools != old_tools:
                 await self._bus.publish(ToolsListChanged())
@@ -118,18 +120,23 @@ class Service:
                 for session in self._clients.sessions():
                     await session.send_prompt_list_changed()
 
-    async def _listing(self) -> list[tuple[str, str, object]]:
+    async def _listing(self) -> list[tuple[object, ...]]:
+        self._host.upstreams.follow(await self._host.config.current())
         try:
             ctx = await self._context(Client("", self._host.new_caller()))
         except ConfigError:
             return []
-        return [(t.name, t.describe(ctx), t.input_schema()) for t in self._listed(ctx)]
+        return [
+            (t.name, t.describe(ctx), t.input_schema(), t.relayed, t.relayed and t.output_schema())
+            for t in self._listed(ctx)
+        ]
 
     async def _list_tools(self, request: Request, params: object) -> types.ListToolsResult:
         try:
             ctx = await self._context(self._clients.of(request))
         except ConfigError as error:
             raise MCPError(types.INTERNAL_ERROR, scrub(str(error))) from error
+        await self._host.connect(ctx)
         structured = self._profile.structured
         return types.ListToolsResult(
             tools=[describe_tool(tool, ctx, structured) for tool in self._listed(ctx)]
@@ -142,21 +149,27 @@ class Service:
         asked = ToolCall(uuid.uuid4().hex, params.name, params.arguments or {})
         try:
             ctx = await self._context(client, progress.note)
+            await self._host.connect(ctx, params.name)
             tool = find_tool(self._offered(ctx), params.name, ctx)
         except UsageError as error:
             refuse(Refused(asked, str(error)), ctx)
             raise MCPError(types.INVALID_PARAMS, scrub(str(error))) from error
+        except ToolError as error:
+            return to_result(refuse(Refused(asked, str(error)), ctx, "down"), (), structured=False)
         except ConfigError as error:
             return to_result(ToolResult(str(error), is_error=True), (), structured=False)
         if self.is_draining:
             stopping = Refused(asked, "Kodine is shutting down, so nothing ran. Try again shortly.")
             return to_result(refuse(stopping, ctx, "draining"), (), structured=False)
         call = Call(self._host, client, self._tickets, self._parking, tool, asked)
-        async with progress.reported_to(request), self._slots:
+        async with progress.reported_to(request, bool(tool.relayed)), self._slots:
             result = await call.run(request, params, ctx)
         if isinstance(result, types.InputRequiredResult):
             return result
-        news = client.news(await self._host.config.current()) if client.has_memory else []
+        news = []
+        if client.has_memory:
+            news = client.news(await self._host.config.current())
+            news += self._host.upstreams.news(client.caller)
         return to_result(result, news, self._profile.structured)
 
     async def _context(self, client: Client, emit: EventSink = ignore_events) -> Context:

@@ -7,11 +7,15 @@ from typing import Any
 import mcp_types as types
 
 from kodine.events import ToolResult
-from kodine.tools.base import AnyTool, Context
+from kodine.tools.base import AnyTool, Context, RelayedResult
 from kodine.workspace.text import scrub
 
 
 def describe_tool(tool: AnyTool, ctx: Context, structured: bool) -> types.Tool:
+    if tool.relayed:
+        own = {"inputSchema": tool.input_schema(), "outputSchema": tool.output_schema()}
+        named = {"name": tool.name, "description": scrub(tool.describe(ctx))}
+        return types.Tool.model_validate({**tool.relayed, **own, **named})
     # A hint is sent only where it differs from the protocol's default, to keep the list small.
     hints: dict[str, Any] = {"read_only_hint": tool.read_only}
     if not tool.read_only:
@@ -35,6 +39,15 @@ def to_result(result: ToolResult, notes: Sequence[str], structured: bool) -> typ
         for image in result.images
     )
     content += (types.TextContent(type="text", text=scrub(f"[Kodine: {note}]")) for note in notes)
+    if isinstance(result, RelayedResult):
+        # A client that holds us to the output schema would hide the text of anything but an error.
+        is_error = result.is_error or result.breaks_schema
+        fields = {"content": [*content, *result.other_blocks], "isError": is_error}
+        return types.CallToolResult.model_validate(
+            fields | {"structuredContent": result.structured}
+            if result.structured is not None
+            else fields
+        )
     data = None
     if structured and result.data:
         data = json.loads(scrub(json.dumps(result.data, ensure_ascii=False)))

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import mcp_types as types
 from mcp.server.context import ServerRequestContext
 from mcp.shared.exceptions import MCPError
 from pydantic import ValidationError
@@ -38,6 +39,12 @@ class FormUser:
     workspace: Workspace
     has_memory: bool
     takes_questions: bool = False
+    takes_forms: bool = True
+
+    async def fill_in(self, message: str, schema: dict[str, Any]) -> dict[str, Any]:
+        if not isinstance(reply := await self.show(Form(message, schema)), types.ElicitResult):
+            raise UnansweredError("the client sent no answer")
+        return reply.model_dump(include={"action", "content"}, exclude_none=True)
 
     async def approve(self, request: ApprovalRequest) -> Answer:
         form = await approval_form(request, self.workspace, self.has_memory)

@@ -38,6 +38,7 @@ def call(
         user = terminal_user(host.workspace, yes)
         caller = host.new_caller(Run(f"kodine call {tool}", owner="kodine call"))
         ctx = await host.context(Origin("kodine call", agent), caller, user)
+        await host.connect(ctx, tool)
         chosen, arguments = host.tool(tool, ctx), parse_pairs(pairs)
         if why_off(chosen, ctx) is None:
             parse_arguments(chosen, arguments)  # bad usage has an exit code of its own

@@ -87,5 +87,7 @@ def _on_http(
 
 async def _check(profile: "Profile", host: Host) -> None:
     ctx = await host.context(Origin("", profile.agent), host.new_caller(), Nobody())
+    host.upstreams.follow(ctx.config)
     for name in profile.unmatched(host.tools(ctx)):
-        raise UsageError(f"--tools: {name!r} is no tool or key. `kodine tools` lists them.")
+        if not host.upstreams.may_have(name):
+            raise UsageError(f"--tools: {name!r} is no tool or key. `kodine tools` lists them.")

@@ -41,6 +41,7 @@ def check(
 
     async def body(host: Host) -> None:
         ctx = await host.context(Origin("kodine permissions", agent), host.new_caller(), Nobody())
+        await host.connect(ctx, tool)
         chosen = host.tool(tool, ctx)
         decision = await judge(chosen, parse_arguments(chosen, parse_pairs(pairs)), ctx)
         ruling = decision.deciding

@@ -10,7 +10,7 @@ from kodine.gate import why_off
 from kodine.host import Host
 from kodine.tools.user import Nobody
 from kodine_cli.options import agent_option, json_option, project_options
-from kodine_cli.output import say, say_json
+from kodine_cli.output import say, say_json, warn_of
 from kodine_cli.running import run_on_host
 
 
@@ -28,11 +28,15 @@ def tools(options: ConfigOptions, agent: str | None, as_json: bool) -> None:
         # An agent's own conversation has tools that an MCP client does not.
         origin = Origin("kodine tools", agent, conversation=agent and "listing")
         ctx = await host.context(origin, host.new_caller(), Nobody(takes_questions=bool(agent)))
+        await host.connect(ctx)
+        slow = host.upstreams.starting(ctx.caller)
+        warn_of([f'The MCP server "{name}" is still starting, so it is left out.' for name in slow])
+        warn_of(host.upstreams.news(ctx.caller))
         custom = ctx.config.settings.tool_descriptions
         rows = []
         for tool in host.tools(ctx):
             off, description = why_off(tool, ctx), tool.describe(ctx)
-            is_custom = bool(custom.get(tool.name, "").strip())
+            is_custom = not tool.relayed and bool(custom.get(tool.name, "").strip())
             rows.append(
                 {
                     "name": tool.name,

@@ -64,7 +64,7 @@ class Turn:
 
     async def _step(self, ctx: Context) -> Outcome | None:
         agent = ctx.config.agent(ctx.origin.agent or "")
-        tools = list(filter(self._limits.admits, self._runtime.tools(ctx)))
+        tools = list(filter(self._limits.admits, await self._runtime.tools(ctx)))
         is_spent = 0 < (agent.steps or 0) <= self._steps or self._calls == self._limits.calls
         request = _request(agent, tools, is_spent, ctx)
         window = await self._runtime.models.context_window(ctx.config.settings, request.model)

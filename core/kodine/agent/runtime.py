@@ -1,6 +1,6 @@
 """What every agent in one project shares."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from anyio.abc import TaskGroup
@@ -19,7 +19,7 @@ class Runtime:
     models: Models
     store: Store
     background: TaskGroup
-    tools: Callable[[Context], Sequence[AnyTool]]
+    tools: Callable[[Context], Awaitable[Sequence[AnyTool]]]
 
     async def consult(self, agent: Agent, model: str, text: str, ctx: Context) -> str:
         """One answer from an agent that has no tools, charged to the caller's conversation."""

@@ -127,7 +127,7 @@ class LayerReader:
         }
         permission = content.pop("permission", None)
         settings = validate(content, path)
-        reader = RuleReader(self.sources.root, path, warnings)
+        reader = RuleReader(self.sources.root, path, warnings, tuple(settings.mcp))
         return Layer(
             path,
             self.from_project,

@@ -21,12 +21,14 @@ class RuleReader:
     root: Path
     path: Path
     warnings: list[str]
+    servers: tuple[str, ...] = ()
 
     def rules(self, tools: object, permission: object, where: str = "") -> tuple[Rule, ...]:
         """`permission` comes last, so that it beats `tools`."""
         switches = list(self._switches(tools)) if isinstance(tools, dict) else []
         rules = list(self._permissions(permission, f"{where}permission"))
-        self.warnings.extend([*dead_rule_warnings(switches), *dead_rule_warnings(rules)])
+        for group in (switches, rules):
+            self.warnings.extend(dead_rule_warnings(group, self.servers))
         return (*switches, *rules)
 
     def _switches(self, tools: Mapping[str, bool]) -> Iterator[Rule]:

@@ -1,5 +1,6 @@
 """The shape of `kodine.json`. The published JSON Schema is generated from these models."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -112,6 +113,44 @@ class CommandSettings(Section):
     """Runs it in a child conversation. That is the default when `agent` is a sub-agent."""
 
 
+class McpSettings(Section):
+    type: Literal["local", "remote", "sse"] | None = None
+    """`remote` tries streamable HTTP, then SSE. The default follows from `command` or `url`."""
+    command: list[str] = Field(default_factory=list)
+    """The program of a local server, then its arguments."""
+    environment: dict[str, str] = Field(default_factory=dict, repr=False)
+    """Variables that the program gets, on top of Kodine's own."""
+    url: str | None = Field(default=None, repr=False)
+    """Where a remote server is served."""
+    headers: dict[str, str] = Field(default_factory=dict, repr=False)
+    """Headers sent with every request."""
+    enabled: bool = True
+    """Whether the server is used."""
+    timeout: float = Field(default=120, gt=0)
+    """Seconds that it may stay silent. From 1000 up it is milliseconds, as OpenCode writes it."""
+
+    @property
+    def is_local(self) -> bool:
+        return self.type == "local" or (self.type is None and self.url is None)
+
+    @property
+    def seconds(self) -> float:
+        return self.timeout / 1000 if self.timeout >= 1000 else self.timeout
+
+    def flaw(self) -> str | None:
+        """Not a validation error, since one file may hold only a part of the entry."""
+        if self.is_local:
+            return None if self.command else 'it has no "command"'
+        is_web = (self.url or "").lower().startswith(("http://", "https://"))
+        return None if is_web else 'its "url" must start with http:// or https://'
+
+    def secrets(self) -> list[str]:
+        in_url = re.findall(r"(?<==)[^&#]+|(?<=:)[^:/@]+(?=@)", self.url or "")
+        tokens = [word for value in self.headers.values() for word in value.split()]
+        lines = [line for value in self.environment.values() for line in value.splitlines()]
+        return [*lines, *tokens, *in_url]
+
+
 class BlacklistSettings(Section):
     patterns: list[str] = Field(default_factory=lambda: list(DEFAULT_BLACKLIST))
     """Commands that never run unsupervised. An empty list turns the check off."""
@@ -218,6 +257,8 @@ class Settings(Section):
     """Agents, by name. An entry for a built-in agent adjusts it."""
     command: dict[str, CommandSettings] = Field(default_factory=dict)
     """Slash commands, by name."""
+    mcp: dict[str, McpSettings] = Field(default_factory=dict)
+    """Other MCP servers, by name. Their tools are offered as `<name>_<tool>`."""
     permission: Permission | None = None
     """Rules by permission key or tool name. The last match wins."""
     tools: dict[str, bool] = Field(default_factory=dict)

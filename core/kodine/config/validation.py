@@ -25,7 +25,8 @@ def validate(content: dict[str, Any], path: Path) -> Settings:
         if first["type"] == "string_pattern_mismatch":
             advice = 'write a model as "provider/model"'
         found = ""
-        if isinstance(first["input"], str | int | float) and not where.startswith("provider"):
+        may_be_secret = where.startswith(("provider", "mcp"))
+        if isinstance(first["input"], str | int | float) and not may_be_secret:
             found = f" is {json.dumps(first['input'])[:80]}"
         raise ConfigError(f"{path}: {where}{found}: {advice}.") from error
 

@@ -8,14 +8,13 @@ from pydantic import ValidationError
 
 from kodine.errors import UsageError
 from kodine.tools.base import AnyTool
-from kodine.tools.schemas import coerce
 
 
 def parse_arguments(tool: AnyTool, arguments: Mapping[str, Any] | str) -> Any:
     schema = tool.input_schema()
     values = _from_json(arguments) if isinstance(arguments, str) else arguments
     try:
-        return tool.arguments.model_validate(coerce(values, schema))
+        return tool.arguments.model_validate(tool.coerced(values))
     except ValidationError as error:
         problems = "; ".join(_problem(details) for details in error.errors()[:5])
         required = schema.get("required", ())

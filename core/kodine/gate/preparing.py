@@ -125,4 +125,6 @@ async def _plan(tool: AnyTool, args: Any, decision: Decision, ctx: Context) -> P
 def _ban_on(tool: AnyTool, ctx: Context) -> Ruling | None:
     keys = (tool.key, *tool.other_keys)
     bans = [ctx.policy.ban_on(key, tool.name, tool.aliases) for key in keys]
+    if tool.counts_as and not all(bans):
+        bans = [ctx.policy.ban_on(tool.key, tool.name, tool.aliases + tool.counts_as)]
     return Ruling(Need(tool.name, "*"), bans[0]) if bans[0] and all(bans) else None

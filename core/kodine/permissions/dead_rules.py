@@ -11,24 +11,26 @@ from kodine.permissions.rules import Rule
 _SHELL_OPERATOR = re.compile(r"\s(&&|\|\|?|>>?)\s|;\s")
 
 
-def dead_rule_warnings(rules: Sequence[Rule]) -> Iterator[str]:
-    """`rules` is one `permission` or `tools` object, in order."""
+def dead_rule_warnings(rules: Sequence[Rule], servers: Sequence[str] = ()) -> Iterator[str]:
+    """`rules` is one `permission` or `tools` object, in order. `servers` are MCP servers."""
     for place, rule in enumerate(rules):
-        if cause := _why_dead(rule, rules[place + 1 :]):
+        if cause := _why_dead(rule, rules[place + 1 :], servers):
             yield f"{rule.source}: the rule {rule} can never match: {cause}"
 
 
-def _why_dead(rule: Rule, later: Sequence[Rule]) -> str | None:
-    if not rule.governs(KNOWN_NAMES):
+def _why_dead(rule: Rule, later: Sequence[Rule], servers: Sequence[str]) -> str | None:
+    is_upstream = rule.key.startswith(tuple(f"{server}_" for server in servers))
+    if not (is_upstream or rule.governs(KNOWN_NAMES)):
         close = difflib.get_close_matches(rule.key, KNOWN_NAMES, 1, 0.8)
-        if close:
+        # `fs_read_file` is no slip for `read_file`: its server may be set in another file.
+        if close and not rule.key.endswith(f"_{close[0]}"):
             return f'no tool has that name. Did you mean "{close[0]}"?'
         # `server_tool` may name a tool that joins later.
         if "_" not in rule.key and "*" not in rule.key:
             return f"no tool has that name. The keys are {', '.join(TOOLS_BY_KEY)}."
     if shadow := next((other for other in later if _shadows(other, rule)), None):
         return f"{shadow} comes later and the last match wins. Put the broader rule first."
-    if rule.key in KEYS_WITHOUT_TARGETS and not rule.is_blanket:
+    if (is_upstream or rule.key in KEYS_WITHOUT_TARGETS) and not rule.is_blanket:
         return "this key takes no patterns. Give it a plain action."
     if rule.key in ("bash", *TOOLS_BY_KEY["bash"]):
         if _SHELL_OPERATOR.search(rule.pattern) and not {"'", '"'} & set(rule.pattern):

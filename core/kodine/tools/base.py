@@ -1,18 +1,18 @@
 """What a tool is, what one call may use, and what a tool hands to the gate."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
 from kodine.config.model import Config
-from kodine.events import Change, EventSink, Location, Origin, ToolKind, ToolResult
+from kodine.events import CallProgress, Change, EventSink, Location, Origin, ToolKind, ToolResult
 from kodine.index.service import Index
 from kodine.permissions.policy import Policy
 from kodine.permissions.rules import Need
-from kodine.tools.schemas import plain_schema
+from kodine.tools.schemas import coerce, plain_schema
 from kodine.tools.user import User
 from kodine.workspace.activity import ActivityLog
 from kodine.workspace.caller import Caller
@@ -76,6 +76,22 @@ class Plan:
     """Its changes take back recorded ones, and are not recorded themselves."""
 
 
+@dataclass(frozen=True)
+class MeasuredProgress(CallProgress):
+    done: float
+    total: float | None
+
+
+@dataclass(frozen=True)
+class RelayedResult(ToolResult):
+    """Another MCP server's result, with the parts that only an MCP client can use."""
+
+    structured: Mapping[str, Any] | None = None
+    other_blocks: tuple[Mapping[str, Any], ...] = ()
+    breaks_schema: bool = False
+    """The tool declares an output schema, and there is no structured result to pass on."""
+
+
 def reporting(result: ToolResult) -> Callable[[], Awaitable[ToolResult]]:
     """The action of a plan whose outcome is already known."""
 
@@ -93,6 +109,10 @@ class Tool(ABC, Generic[ArgumentsT]):
     key: str
     """Its permission key."""
     aliases: tuple[str, ...] = ()
+    counts_as: tuple[str, ...] = ()
+    """Keys whose rules hold it back as well."""
+    relayed: Mapping[str, Any] | None = None
+    """Set for another MCP server's tool: the fields of its definition that are passed on."""
     kind: ToolKind
     read_only: bool
     asks_midway: bool = False
@@ -134,6 +154,9 @@ class Tool(ABC, Generic[ArgumentsT]):
 
     def input_schema(self) -> dict[str, Any]:
         return plain_schema(self.arguments)
+
+    def coerced(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        return coerce(arguments, self.input_schema())
 
     def output_schema(self) -> dict[str, Any] | None:
         return self.output.model_json_schema()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 
 from kodine.errors import UnansweredError
 from kodine.events import CallAnnounced
@@ -80,6 +80,17 @@ class User(Protocol):
     async def approve(self, request: ApprovalRequest) -> Answer: ...
 
     async def answer(self, call_id: str, questions: Sequence[Question]) -> list[list[str]]: ...
+
+
+@runtime_checkable
+class FormFiller(Protocol):
+    """A user who can be shown another server's form. Others get its fields as questions."""
+
+    @property
+    def takes_forms(self) -> bool: ...
+
+    async def fill_in(self, message: str, schema: dict[str, Any]) -> dict[str, Any]:
+        """Gives MCP's `action`, and `content` if the form was accepted."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import json
 import logging
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,7 @@ audit = logging.getLogger("kodine.audit")
 class ActivityLog:
     def __init__(self, root: Path) -> None:
         self.path = project_data(root) / "activity.jsonl"
-        self._in_environment = [v for name, v in os.environ.items() if _SECRET_NAME.search(name)]
+        self._secrets = {v for name, v in os.environ.items() if _SECRET_NAME.search(name)}
         self._has_failed = False
 
     def record(
@@ -70,7 +70,13 @@ class ActivityLog:
         return " ".join(f"{name}={_quoted(text)}" for name, text in pairs)
 
     def without_keys(self, settings: Settings, text: str) -> str:
-        for secret in (*self._in_environment, *_configured_secrets(settings)):
+        return self.without_secrets(text, _configured_secrets(settings))
+
+    def hide(self, secrets: Iterable[str]) -> None:
+        self._secrets = self._secrets.union(secrets)
+
+    def without_secrets(self, text: str, more: Iterable[str] = ()) -> str:
+        for secret in sorted(self._secrets.union(more), key=len, reverse=True):
             if len(secret) >= _SHORTEST_SECRET:
                 text = text.replace(secret, "[redacted]")
         return text
@@ -91,6 +97,8 @@ class ActivityLog:
 
 def _configured_secrets(settings: Settings) -> Iterator[str]:
     yield settings.web_search.api_key or ""
+    for server in settings.mcp.values():
+        yield from server.secrets()
     for provider in settings.provider.values():
         yield provider.options.api_key or ""
         yield from (value.removeprefix("Bearer ") for value in provider.options.headers.values())

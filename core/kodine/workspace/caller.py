@@ -73,6 +73,8 @@ class Caller:
         """Its sub-agents have the same one."""
         self.kept = kept
         self.granted: set[Grant] = set()
+        self.told: set[str] = set()
+        """The failures of other MCP servers that its user has heard of."""
         self.asking_about: defaultdict[Path, anyio.Lock] = defaultdict(anyio.Lock)
         self._seen: dict[Path, bytes] = {}
 
