@@ -16,6 +16,15 @@ COMMANDS = (
     *("agent", "models", "sessions", "changes", "undo", "logs", "index", "install", "doctor"),
 )
 
+_version_option = click.version_option(__version__, prog_name="kodine")
+
+
+def _with_version(command: click.Command) -> click.Command:
+    for inner in command.commands.values() if isinstance(command, click.Group) else ():
+        _with_version(inner)
+    has_one = any("--version" in parameter.opts for parameter in command.params)
+    return command if has_one else _version_option(command)
+
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -25,7 +34,7 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = getattr(import_module(f"kodine_cli.commands.{cmd_name}"), cmd_name)
-        return command
+        return _with_version(command)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -38,7 +47,7 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, prog_name="kodine")
+@_version_option
 def kodine() -> None:
     """A tool host for coding agents: an MCP server and an ACP agent behind one permission engine.
 

@@ -9,16 +9,20 @@ from kodine.agent.prompting import own_prompt
 from kodine.config.loading import ConfigOptions, load
 from kodine.config.model import Agent, Config
 from kodine.config.sources import Sources
+from kodine_cli.agent_wizard import create
 from kodine_cli.options import json_option, project_options
 from kodine_cli.output import say, say_json, warn_of
 
 
 @click.group()
 def agent() -> None:
-    """List and inspect agents.
+    """List, inspect and create agents.
 
     Example: kodine agent show plan
     """
+
+
+agent.add_command(create)
 
 
 @agent.command("list")

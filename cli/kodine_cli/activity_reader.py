@@ -1,0 +1,48 @@
+"""Reads the activity log while other processes write and rotate it."""
+
+import json
+import os
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from kodine.errors import StoreError
+from kodine.workspace.activity import FORMAT_VERSION
+
+Entry = dict[str, Any]
+
+
+class ActivityReader:
+    def __init__(self, path: Path) -> None:
+        self._paths = (path.with_suffix(".old.jsonl"), path)
+        self._read: dict[tuple[int, bytes], int] = {}
+        """How far each file has been read. Inodes are reused, so its first line names it too."""
+
+    def new_entries(self) -> Iterator[Entry]:
+        """Those since the last call, oldest first. A line that is damaged is passed over."""
+        for path in self._paths:
+            for line in self._new_lines(path):
+                try:
+                    entry = json.loads(line)
+                    datetime.fromisoformat(entry["time"])
+                except (ValueError, TypeError, KeyError):
+                    continue
+                if entry.get("format") != FORMAT_VERSION:
+                    raise StoreError(
+                        f"{path} is from another version of Kodine. Read it with that."
+                    )
+                yield entry
+
+    def _new_lines(self, path: Path) -> Iterator[bytes]:
+        try:
+            with path.open("rb") as stream:
+                identity = os.fstat(stream.fileno()).st_ino, stream.readline()
+                stream.seek(self._read.get(identity, 0))
+                while (line := stream.readline()).endswith(b"\n"):
+                    self._read[identity] = stream.tell()
+                    yield line
+        except FileNotFoundError:
+            return
+        except OSError as error:
+            raise StoreError(f"{path} cannot be read: {error.strerror}.") from error

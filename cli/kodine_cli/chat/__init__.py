@@ -1,0 +1,1 @@
+"""`kodine chat`: a full-screen conversation, drawn from the core's events."""

@@ -1,0 +1,50 @@
+"""kodine chat"""
+
+import os
+import sys
+from functools import partial
+
+import click
+
+from kodine.config.loading import ConfigOptions
+from kodine.errors import NoModelError, UsageError
+from kodine_cli.headless import Choice
+from kodine_cli.model_setup import set_up_model
+from kodine_cli.options import conversation_options, project_options
+from kodine_cli.output import say
+from kodine_cli.running import run_on_host
+
+
+@click.command()
+@conversation_options
+@click.option("--setup", is_flag=True, help="Set up a model provider first.")
+@project_options
+def chat(
+    options: ConfigOptions,
+    agent: str | None,
+    model: str | None,
+    latest: bool,
+    session: str | None,
+    setup: bool,
+) -> None:
+    """Talk with an agent in the terminal. Inside, /help lists the keys.
+
+    Example: kodine chat --agent plan --continue
+    """
+    if not (sys.stdin.isatty() and sys.stdout.isatty()) or os.environ.get("TERM") == "dumb":
+        raise UsageError(
+            "The chat needs a full terminal for its input and output. "
+            'In a script or a pipe, use `kodine run "your prompt"`.'
+        )
+    from kodine_cli.chat.app import run_chat
+
+    body = partial(run_chat, choice=Choice(agent, model, session, latest))
+    if not setup:
+        try:
+            run_on_host(options, body)
+        except NoModelError as error:
+            say(str(error))
+            if not click.confirm("Set one up now?", default=True):
+                sys.exit(2)
+    set_up_model()
+    run_on_host(options, body)
