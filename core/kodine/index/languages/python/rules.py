@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import tree_sitter_python
 from tree_sitter import Node
 
+from kodine.index.facts import Definition
 from kodine.index.languages.python.reader import PythonReader
 from kodine.index.languages.rules import Rules
 from kodine.index.resolver.project import Project
@@ -44,6 +45,11 @@ class PythonRules(Rules):
 
     def reader(self, unit: Unit) -> Reader:
         return PythonReader(unit)
+
+    def skim(self, source: str) -> tuple[Sequence[Definition], Sequence[str]] | None:
+        from kodine.index.languages.python.skimmer import skim
+
+        return skim(source)
 
     def continues(self, earlier: Declaration, later: Declaration) -> bool:
         return earlier.kind != "class" and later.kind != "class"
