@@ -71,6 +71,7 @@ class Sessions:
         except RecursionError as error:
             raise ToolError("The code is nested too deeply. Use search_files.") from error
         finally:
+            view.broken |= navigator.project.broken
             navigator.make_room()
             # What was learnt from an incomplete view must not be kept.
             self._idle = navigator, view.generation if view.is_complete else -1

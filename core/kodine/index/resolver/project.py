@@ -10,7 +10,7 @@ from kodine.index.facts import MAX_FILE_BYTES, Symbol
 from kodine.index.languages import LANGUAGES, language_of
 from kodine.index.languages.base import Language
 from kodine.index.languages.rules import Rules
-from kodine.index.parsing import UnparsableError, parse, read_bytes
+from kodine.index.parsing import UnparsableError, parse, read_bytes, words_in
 from kodine.index.stamps import stamp_as_of, version_of
 from kodine.index.syntax.unit import LIBRARY, Unit
 
@@ -41,6 +41,8 @@ class Project:
         self._stamps: dict[str, str | None] = {}
         self._kept: dict[object, object] = {}
         self.parsed_bytes = 0
+        self.broken: dict[str, str] = {}
+        """The words of each file with syntax errors, with a space around each."""
 
     @cached_property
     def paths(self) -> frozenset[str]:
@@ -153,6 +155,8 @@ class Project:
             if unit is not None and path not in changed:
                 following._units[path], following._stamps[path] = unit, self._stamps[path]
                 following.parsed_bytes += len(unit.source.data)
+                if path in self.broken:
+                    following.broken[path] = self.broken[path]
             elif unit is not None:
                 unit.close()
         return following
@@ -174,9 +178,12 @@ class Project:
         if language is None or (data := self._read(path)) is None:
             return None
         try:
-            return parse(language, path, data)
+            unit = parse(language, path, data)
         except UnparsableError:
             return None
+        if unit.root.has_error:
+            self.broken[path] = f" {' '.join(words_in(unit.source.data.decode()))} "
+        return unit
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
