@@ -33,7 +33,7 @@ def _measure(unit: Unit) -> list[Measure]:
     waiting: list[tuple[Node, Node | None]] = [(unit.root, None)]
     while waiting:
         node, function = waiting.pop()
-        if node.type in rules.function_nodes and node.is_named:
+        if node.type in rules.function_nodes and node.is_named and rules.is_measured(node):
             function = node
             totals[node] = 1
         elif function is not None:

@@ -1,6 +1,7 @@
 """The languages that are indexed. To add one, write its package and list it here."""
 
 from kodine.index.languages.base import Language
+from kodine.index.languages.csharp import CSHARP
 from kodine.index.languages.java import JAVA
 from kodine.index.languages.python import PYTHON
 from kodine.index.languages.typescript import JAVASCRIPT, TYPESCRIPT
@@ -10,6 +11,7 @@ LANGUAGES: tuple[Language, ...] = (
     JAVA,
     TYPESCRIPT,
     JAVASCRIPT,
+    CSHARP,
 )
 SUFFIXES = tuple(suffix for language in LANGUAGES for suffix in language.suffixes)
 LANGUAGE_NAMES = ", ".join(language.name for language in LANGUAGES)

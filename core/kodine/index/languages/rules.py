@@ -158,6 +158,10 @@ class Rules(ABC):
         """Whether the stub gives all of this class's bases and subclasses."""
         return False
 
+    def is_measured(self, node: Node) -> bool:
+        """False for one of `function_nodes` that holds no code, such as a plain property."""
+        return True
+
     def stops_counting(self, node: Node) -> bool:
         """Whether this node's children add nothing to the function around it."""
         return False

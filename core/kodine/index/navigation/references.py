@@ -99,9 +99,10 @@ class _Search:
             if (node := unit.identifier_at(offset, offset + length)) is None:
                 if (text := unit.string_at(offset)) is not None:
                     self._add(unit, text, offset, name, "text", "possible")
-            elif reading := self._navigator.read(unit, node):
-                if how := self._judge(reading) or self._judge_across_languages(unit, reading):
-                    self._add(unit, node, offset, name, reading.role, how)
+            elif (reading := self._navigator.read(unit, node)) and (
+                how := self._judge(reading) or self._judge_across_languages(unit, reading)
+            ):
+                self._add(unit, node, offset, name, reading.role, how)
 
     def _judge_across_languages(self, unit: Unit, reading: Reading) -> Certainty | None:
         """One language sees only part of what another declares, so a miss proves nothing."""

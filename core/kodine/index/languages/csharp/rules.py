@@ -1,0 +1,167 @@
+"""C#'s conversions and overriding, its complexity, and what may be dead."""
+
+from collections.abc import Iterator, Sequence
+
+import tree_sitter_c_sharp
+from tree_sitter import Node
+
+from kodine.index.languages.csharp.reader import (
+    CONSTRUCTOR,
+    CONVERSION,
+    METHODS,
+    PROPERTIES,
+    CSharpReader,
+    has_code,
+    modifiers,
+)
+from kodine.index.languages.csharp.search import CSharpSearch, partial_parts
+from kodine.index.languages.rules import Rules
+from kodine.index.resolver.cautious import CautiousOverloads
+from kodine.index.resolver.overloads import Fit, Overloads
+from kodine.index.resolver.project import Project
+from kodine.index.resolver.resolver import Resolver
+from kodine.index.resolver.search import in_namespace
+from kodine.index.resolver.values import Instance, Meaning, Module, Value
+from kodine.index.syntax.declarations import CLASS_KINDS, DECORATED, PUBLIC, STATIC, Declaration
+from kodine.index.syntax.expressions import Member, Name
+from kodine.index.syntax.reader import Reader, first_part, part_of_type
+from kodine.index.syntax.unit import Unit
+
+_REALS = ("Single", "Double", "Decimal")
+_WIDER = {
+    "SByte": ("Int16", "Int32", "Int64", *_REALS),
+    "Byte": ("Int16", "UInt16", "Int32", "UInt32", "Int64", "UInt64", *_REALS),
+    "Char": ("UInt16", "Int32", "UInt32", "Int64", "UInt64", *_REALS),
+    "Int16": ("Int32", "Int64", *_REALS),
+    "UInt16": ("Int32", "UInt32", "Int64", "UInt64", *_REALS),
+    "Int32": ("Int64", *_REALS),
+    "UInt32": ("Int64", "UInt64", *_REALS),
+    "Int64": _REALS,
+    "UInt64": _REALS,
+    "Single": ("Double",),
+    "Double": (),
+    "Decimal": (),
+}
+_SEALED = frozenset({*_WIDER, "Boolean", "String", "StringBuilder", "Array"})
+_BRANCHES = frozenset(
+    {f"{word}_statement" for word in ("if", "while", "do", "for", "foreach")}
+    | {"catch_clause", "conditional_expression", "&&", "||", "??", "??=", "case"}
+)
+_CALLED_UNSEEN = frozenset(
+    {"Main", "Dispose", "DisposeAsync", "Deconstruct", "GetEnumerator", "GetAsyncEnumerator"}
+    | {"GetAwaiter", "MoveNext", "Current", "Add", "PrintMembers"}
+)
+
+
+class _Overloads(CautiousOverloads):
+    def may_convert(self, given: Value, wanted: Value) -> bool:
+        classes = self._resolver.classes
+        sides = [side.of for side in (given, wanted) if isinstance(side, Instance)]
+        is_span = isinstance(wanted, Instance) and wanted.of.name.endswith(("Span", "Memory"))
+        return is_span or any(classes.declared_in(side, CONVERSION) for side in sides)
+
+
+class CSharpRules(Rules):
+    members_in_scope = True
+    has_overloads = True
+    named_arguments = True
+    single_method_lambdas = True
+    root_class = "Object"
+    tuple_class = "Array"
+    constructor_name = CONSTRUCTOR
+    constructor_words = ("this", "base")
+    call_member = "Invoke"
+    function_nodes = frozenset({*METHODS, *PROPERTIES})
+
+    def grammar(self, path: str) -> object:
+        return tree_sitter_c_sharp.language()
+
+    def reader(self, unit: Unit) -> Reader:
+        return CSharpReader(unit)
+
+    def find_module(self, name: str, importer: Unit, project: Project) -> Module | None:
+        return None
+
+    def look_up(self, use: Name | Member, resolver: Resolver) -> Meaning:
+        return CSharpSearch(use, resolver).meaning(use)
+
+    def overloads(self, resolver: Resolver) -> Overloads:
+        return _Overloads(resolver, self)
+
+    def stands_for(self, declaration: Declaration, resolver: Resolver) -> Sequence[Declaration]:
+        name, project = declaration.name, resolver.project
+        if declaration.kind == "namespace":
+            named = in_namespace(project, declaration.container, name, self.language)
+            return [d for d in named if d.kind == "namespace"] or [declaration]
+        if declaration.kind in CLASS_KINDS:
+            return partial_parts(declaration, project)[:1]
+        symbol = declaration.symbol
+        if symbol.kind == "method" and "partial" in modifiers(symbol.node) and symbol.owner:
+            written = [
+                other
+                for other in resolver.classes.declared_in(symbol.owner, name)
+                if "partial" in modifiers(other.node) and other.node.child_by_field_name("body")
+                if len(other.opened().parameters) == len(symbol.opened().parameters)
+            ]
+            return [symbol] if symbol in written or not written else written
+        return [symbol]
+
+    def further_parts(self, owner: Declaration, project: Project) -> Sequence[Declaration]:
+        return [part for part in partial_parts(owner, project) if part is not owner]
+
+    def overrides(self, member: Declaration, other: Declaration, resolver: Resolver) -> bool:
+        if member.kind != other.kind or other.owner is None:
+            return False
+        if explicit := part_of_type(member.node, "explicit_interface_specifier"):
+            written = member.unit.source.text(first_part(explicit))
+            return written.partition("<")[0].rpartition(".")[2] == other.owner.name
+        if other.owner.kind == "interface" or (member.owner and member.owner.kind == "interface"):
+            return bool(member.traits & PUBLIC) and not (member.traits ^ other.traits) & STATIC
+        return "override" in modifiers(member.node)
+
+    def other_names(
+        self, symbol: Declaration, project: Project
+    ) -> Iterator[tuple[str, Sequence[str]]]:
+        is_named_by_class = symbol.kind in ("class", "constructor")
+        if is_named_by_class and (short := symbol.name.removesuffix("Attribute")) != symbol.name:
+            yield short, project.finder.mentioning(short)
+        if symbol.kind == "constructor":
+            yield "new", project.finder.mentioning(symbol.name)
+
+    def conversion(self, given: str, wanted: str) -> int | None:
+        if given not in _WIDER or wanted not in _WIDER:
+            return None
+        if given == wanted or wanted in _WIDER[given]:
+            return Fit.SUBTYPE
+        # A constant may be narrowed.
+        return Fit.CONVERTED if given == "Int32" and wanted != "Char" else Fit.NO
+
+    def is_closed(self, library_class: str) -> bool:
+        return library_class in _SEALED
+
+    def is_measured(self, node: Node) -> bool:
+        return node.type not in PROPERTIES or has_code(node)
+
+    def decisions(self, node: Node) -> int:
+        if node.type == "switch_expression_arm":
+            return int(node.children[0].type != "discard")
+        return int(node.type in _BRANCHES)
+
+    def may_be_dead(self, declaration: Declaration) -> bool:
+        is_class = declaration.kind in CLASS_KINDS and declaration.scope is not None
+        members = declaration.scope.fill().names.values() if declaration.scope and is_class else ()
+        # A launcher or a test runner finds such a class by its members, and so does an extension.
+        if any(_is_found_unnamed(member) for named in members for member in named):
+            return False
+        name, words = declaration.name, modifiers(declaration.node)
+        if name in _CALLED_UNSEEN or not name.isidentifier() or name == CONVERSION:
+            return False
+        if part_of_type(declaration.node, "explicit_interface_specifier"):
+            return False
+        return super().may_be_dead(declaration) and not words & {"override", "partial"}
+
+
+def _is_found_unnamed(member: Declaration) -> bool:
+    reader = member.unit.reader
+    is_extension = isinstance(reader, CSharpReader) and reader.as_extension(member) is not None
+    return is_extension or member.name == "Main" or bool(member.traits & DECORATED)

@@ -1,0 +1,302 @@
+"""Finds what a C# name means: through scopes, namespaces, usings and extension methods."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from kodine.index.languages.base import Language
+from kodine.index.languages.csharp.reader import CONSTRUCTOR, CSharpReader, modifiers
+from kodine.index.resolver.project import Project
+from kodine.index.resolver.search import (
+    NOTHING,
+    Search,
+    among,
+    definitions_of,
+    enclosing_namespaces,
+    in_namespace,
+    is_outside,
+    joined,
+    nearest,
+)
+from kodine.index.resolver.values import (
+    Foreign,
+    Found,
+    Function,
+    Instance,
+    Meaning,
+    Static,
+    Value,
+    options,
+)
+from kodine.index.syntax.declarations import CLASS_KINDS, STATIC, Declaration, Scope
+from kodine.index.syntax.expressions import ANY, TYPE, Member, Name
+from kodine.index.syntax.reader import part_of_type, parts
+from kodine.index.syntax.unit import Unit
+
+_GLOBAL_USING = re.compile(r"^\s*global\s+using\b", re.MULTILINE)
+_SELECTED = re.compile(rb"\w+\s*\.\s*(\w+)")
+_TYPE_KINDS = (*CLASS_KINDS, "type")
+
+
+def arity(declaration: Declaration) -> int:
+    return len(parts(part_of_type(declaration.node, "type_parameter_list")))
+
+
+def partial_parts(owner: Declaration, project: Project) -> Sequence[Declaration]:
+    """In the order of their paths, whichever is asked about."""
+    if owner.kind not in CLASS_KINDS or "partial" not in modifiers(owner.node):
+        return [owner]
+    home = _assembly(owner.unit.path, project)
+    found = [
+        part
+        for unit in project.defining(owner.name, owner.unit.rules.language, None)
+        if _assembly(unit.path, project) == home
+        for part in unit.definitions()
+        if part.name == owner.name and part.container == owner.container
+        if part.kind == owner.kind and "partial" in modifiers(part.node)
+        if arity(part) == arity(owner)
+    ]
+    return found if owner in found else [owner]
+
+
+def _assembly(path: str, project: Project) -> str:
+    """The nearest folder above it that has a project file of the same name."""
+
+    def find() -> str:
+        folder = path
+        while folder := folder.rpartition("/")[0]:
+            if project.text(f"{folder}/{folder.rpartition('/')[2]}.csproj") is not None:
+                break
+        return folder
+
+    return project.keep(("assembly", path.rpartition("/")[0]), find)
+
+
+def _files_with_global_usings(project: Project, language: Language) -> list[str]:
+    def find() -> list[str]:
+        paths = (p for p in project.finder.mentioning("global") if p.endswith(language.suffixes))
+        return [path for path in paths if _GLOBAL_USING.search(project.text(path) or "")]
+
+    return project.keep("global usings", find)
+
+
+class CSharpSearch(Search):
+    def meaning(self, use: Name | Member) -> Meaning:
+        if self.site.call is not None and self._is_attribute():
+            self.name = f"{use.name}Attribute"
+            if (meaning := self._meaning(use)).found:
+                return meaning
+            self.name = use.name
+        return self._meaning(use)
+
+    def _is_attribute(self) -> bool:
+        node = self.unit.root.descendant_for_byte_range(self.site.offset, self.site.offset + 1)
+        holder = node and node.parent
+        while holder is not None and holder.type in ("qualified_name", "generic_name"):
+            holder = holder.parent
+        return holder is not None and holder.type == "attribute"
+
+    def _meaning(self, use: Name | Member) -> Meaning:
+        if isinstance(use, Name):
+            meaning = self.first_applicable(self._levels())
+            if meaning.found or meaning.values:
+                return self._type_if_static_follows(meaning)
+            return self._unimported() or self._outside()
+        receiver = self.resolver.evaluate(use.of)
+        is_namespace = isinstance(receiver, Static) and receiver.of.kind == "namespace"
+        if self.site.qualifier == "global::" or is_namespace or is_outside(receiver):
+            found = (self._types_in([namespace]) for namespace in self._qualified())
+            return next((m for m in found if m.found), None) or self._after_library(receiver)
+        if isinstance(receiver, Function) and self.name == "Invoke":
+            return Meaning(values=(receiver,))
+        meaning = self.first_applicable(self._member_levels(receiver))
+        is_own = any(
+            isinstance(v, Instance) and not v.of.unit.is_library for v in options(receiver)
+        )
+        # Generated code or an unread base may declare it.
+        return meaning if meaning.found else Meaning(is_open=meaning.is_open or is_own)
+
+    def _outside(self) -> Meaning:
+        """An inherited member from a library may hold anything, unlike a library's class."""
+        owner = self.unit.scope_at(self.site.offset).nearest("class")
+        is_inherited = owner is not None and self.resolver.classes.has_unseen_ancestor(owner)
+        is_value = self.site.call is not None or is_inherited or not self.name[:1].isupper()
+        return NOTHING if is_value and self.space != TYPE else Meaning(values=(Foreign(self.name),))
+
+    def _after_library(self, receiver: Value) -> Meaning:
+        if self.site.call is not None and self.space != TYPE:
+            return self.extensions(None, self._extensions_of_any_namespace())
+        known = (
+            self._library() if self.site.qualifier.startswith(("System", "global::")) else NOTHING
+        )
+        return known if known.found else Meaning(values=(Foreign(self.name),))
+
+    def _levels(self) -> Iterator[Meaning]:
+        for scope in self.unit.scope_at(self.site.offset).outwards():
+            own = [d for d in scope.names.get(self.name, ()) if d.space & self.space]
+            if scope.kind == "class" and scope.owner is not None:
+                yield from self._class_levels(scope, scope.owner, own)
+            elif scope.kind == "module":
+                yield among(d for d in own if d.kind in ("local", "function"))
+                yield from self._namespace_levels(scope)
+            else:
+                # Each section of a switch may declare the same name.
+                before = [d for d in own if d.token.start_byte <= self.site.offset]
+                yield among(before[-1:] or own[:1])
+                is_property = scope.owner is not None and scope.owner.kind == "field"
+                if scope.owner is not None and is_property and self.name == "value":
+                    yield Meaning(values=(self.resolver.evaluate(scope.owner.type),))
+        yield self._library()
+
+    def _class_levels(
+        self, scope: Scope, owner: Declaration, own: list[Declaration]
+    ) -> Iterator[Meaning]:
+        instance = self.resolver.classes.own_instance(owner)
+        if any(found.kind == "type_parameter" for found in own):
+            yield among(p for p in instance.of.opened().type_parameters if p.name == self.name)
+        if self.site.offset >= scope.body_start or self.space != TYPE:
+            yield from (meaning._replace(is_open=False) for meaning in self.members(instance))
+        for primary in scope.names.get(CONSTRUCTOR, ()):
+            if not primary.is_listed and primary.scope is not None and self.space != TYPE:
+                yield among(primary.scope.names.get(self.name, ()))
+
+    def members(self, receiver: Value) -> Iterator[Meaning]:
+        for meaning in super().members(receiver):
+            found = [
+                Found(kept, bindings)
+                for declarations, bindings in meaning.found
+                if (kept := tuple(filter(self._can_be_named, declarations)))
+            ]
+            yield meaning._replace(found=tuple(found))
+
+    def _can_be_named(self, member: Declaration) -> bool:
+        if member.kind in _TYPE_KINDS:
+            return arity(member) == self.site.type_arguments
+        return part_of_type(member.node, "explicit_interface_specifier") is None
+
+    def _namespace_levels(self, scope: Scope) -> Iterator[Meaning]:
+        spaces = enclosing_namespaces(scope.qualified_name)
+        outer = enclosing_namespaces(scope.parent.qualified_name) if scope.parent else []
+        yield self._types_in(spaces[:1])
+        for source in self._using_scopes(scope):
+            aliases = [d for d in source.names.get(self.name, ()) if d.kind == "import"]
+            if aliases and not (source is scope and aliases[0].spans(self.site.offset)):
+                yield self.resolver.names.follow(aliases, {})
+        if not self._is_in_using():
+            yield self._types_in(self._opened(scope), with_namespaces=False)
+            for source in self._using_scopes(scope):
+                for wildcard in source.wildcards:
+                    if isinstance(holder := self.resolver.evaluate(wildcard), Static):
+                        yield from self.members(holder)
+        yield from (self._types_in([space]) for space in spaces[1:] if space not in outer)
+
+    def _is_in_using(self) -> bool:
+        node = self.unit.root.descendant_for_byte_range(self.site.offset, self.site.offset + 1)
+        while node is not None and node.type in ("identifier", "qualified_name"):
+            node = node.parent
+        return node is not None and node.type == "using_directive" and node.parent == self.unit.root
+
+    def _using_scopes(self, scope: Scope) -> list[Scope]:
+        return [scope, *(unit.scope for unit in self._global_files(scope))]
+
+    def _global_files(self, scope: Scope) -> list[Unit]:
+        """For a file's scope, the other files of its assembly that have global usings."""
+        if scope.parent is not None or self.unit.is_library:
+            return []
+        home = _assembly(self.unit.path, self.project)
+        return [
+            unit
+            for path in _files_with_global_usings(self.project, self.language)
+            if path != self.unit.path and _assembly(path, self.project) == home
+            if (unit := self.project.unit(path)) is not None
+        ]
+
+    def _opened(self, scope: Scope) -> list[str]:
+        usings = list(_reader(self.unit).usings.get(scope, ()))
+        usings += [u for unit in self._global_files(scope) for u in _reader(unit).global_usings]
+        outers = enclosing_namespaces(scope.qualified_name)
+        return [joined(outer, using) for using in usings for outer in outers]
+
+    def _types_in(self, namespaces: Sequence[str], with_namespaces: bool = True) -> Meaning:
+        if self.unit.is_library or not self.space & TYPE:
+            return NOTHING
+        named = definitions_of(self.project, self.name, self.language)
+        found = [
+            declared
+            for namespace in {s.definition.container for s in named}.intersection(namespaces)
+            for declared in in_namespace(self.project, namespace, self.name, self.language)
+            if declared.space & TYPE and arity(declared) == self.site.type_arguments
+            if with_namespaces or declared.kind != "namespace"
+        ]
+        symbols = (self.resolver.symbols(d)[0] for d in nearest(found, self.unit.path))
+        return among(dict.fromkeys(symbols))
+
+    def _library(self) -> Meaning:
+        named = self.project.library(self.resolver.rules).scope.names.get(self.name, ())
+        return among(d for d in named if arity(d) == self.site.type_arguments and self.space & TYPE)
+
+    def _unimported(self) -> Meaning | None:
+        """A project file may add usings of its own."""
+        named = definitions_of(self.project, self.name, self.language)
+        homes = [s.definition.container for s in named if s.definition.kind in _TYPE_KINDS]
+        meaning = self._types_in(homes, with_namespaces=False)
+        return meaning._replace(is_guess=True, is_open=True) if meaning.found else None
+
+    def _qualified(self) -> list[str]:
+        """The namespaces that the qualifier may mean, nearest first."""
+        qualifier, scope = self.site.qualifier, self.unit.scope_at(self.site.offset)
+        if qualifier.startswith("global::"):
+            return [qualifier.removeprefix("global::")]
+        head, _, rest = qualifier.partition(".")
+        for alias in (d for s in scope.outwards() for d in s.names.get(head, ())):
+            if alias.kind == "import":
+                qualifier = joined(alias.unit.source.text(parts(alias.node)[-1]), rest)
+        namespace = next(s for s in scope.outwards() if s.kind == "module").qualified_name
+        return [joined(outer, qualifier) for outer in enclosing_namespaces(namespace)]
+
+    def _type_if_static_follows(self, meaning: Meaning) -> Meaning:
+        """In `Color.Red`, a property `Color Color` gives way to its type."""
+        first = meaning.found[0].declarations[0] if meaning.found else None
+        if first is None or first.kind not in ("field", "local", "parameter"):
+            return meaning
+        if (selected := _SELECTED.match(self.unit.source.data, self.site.offset)) is None:
+            return meaning
+        held = self.resolver.value_of(meaning)
+        if not isinstance(held, Instance) or held.of.name != self.name:
+            return meaning
+        found = self.resolver.names.member(held, selected[1].decode(), ANY).found
+        members = [member for group in found for member in group.declarations]
+        is_static = all(m.traits & STATIC or m.kind in CLASS_KINDS for m in members)
+        return among([held.of]) if members and is_static else meaning
+
+    def _member_levels(self, receiver: Value) -> Iterator[Meaning]:
+        yield from self.members(receiver)
+        if isinstance(receiver, Static) or not (candidates := self._extensions_of_any_namespace()):
+            return
+        for scope in self.unit.scope_at(self.site.offset).outwards():
+            if scope.kind == "module":
+                visible = {*enclosing_namespaces(scope.qualified_name), *self._opened(scope)}
+                near = [c for c in candidates if c.container.rpartition(".")[0] in visible]
+                yield self.extensions(receiver, near)
+        yield self.extensions(receiver, candidates)._replace(is_guess=True)
+
+    def _extensions_of_any_namespace(self) -> list[Declaration]:
+        named = definitions_of(self.project, self.name, self.language)
+        blocks = self.project.keep(
+            "extension", lambda: set(self.project.finder.mentioning("extension"))
+        )
+        paths = {s.path for s in named if "this " in s.definition.signature or s.path in blocks}
+        return [
+            extension
+            for path in sorted(paths)
+            if (unit := self.project.unit(path)) is not None
+            for member in unit.definitions()
+            if member.name == self.name and member.space & self.space
+            if (extension := _reader(unit).as_extension(member)) is not None
+        ]
+
+
+def _reader(unit: Unit) -> CSharpReader:
+    assert isinstance(unit.reader, CSharpReader)
+    return unit.reader
