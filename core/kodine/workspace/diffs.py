@@ -1,7 +1,8 @@
 """Shows a Change as a unified diff, and counts its lines."""
 
 import difflib
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from kodine.errors import ToolError
@@ -9,7 +10,8 @@ from kodine.events import Change
 from kodine.workspace.text import decode, is_binary, split_lines
 
 _CONTEXT = 3
-# difflib is quadratic at worst. Past this, the differing middle is shown as replaced whole.
+_SPLIT_LINES = 2000
+# Past this, a part that cannot be split is shown as replaced whole.
 _MAX_COMPARED_LINES = 20_000
 
 _Step = tuple[str, int, int, int, int]
@@ -36,7 +38,8 @@ def diff_of(change: Change, name: str) -> Diff:
         sizes = f"{len(change.before or b''):,} -> {len(change.after or b''):,} bytes"
         return Diff(f"Binary file {name}: {sizes}\n", 0, 0)
     old, new = split_lines(before), split_lines(after)
-    body = [line for hunk in _hunks(old, new) for line in _render(hunk, old, new)]
+    hunks = _Matcher(old, new).get_grouped_opcodes(_CONTEXT)
+    body = [line for hunk in hunks for line in _render(hunk, old, new)]
     header = (
         f"--- {'/dev/null' if change.before is None else 'a/' + name.lstrip('/')}\n"
         f"+++ {'/dev/null' if change.after is None else 'b/' + name.lstrip('/')}\n"
@@ -45,22 +48,49 @@ def diff_of(change: Change, name: str) -> Diff:
     return Diff(header + "".join(body), added, removed)
 
 
-def _hunks(old: list[str], new: list[str]) -> Iterator[list[_Step]]:
+class _Matcher(difflib.SequenceMatcher[str]):
+    """Splits long texts at lines that each has once, since difflib alone is quadratic at worst."""
+
+    def __init__(self, old: list[str], new: list[str]) -> None:
+        super().__init__()
+        self._old, self._new = old, new
+
+    def get_matching_blocks(self) -> list[difflib.Match]:
+        blocks = [difflib.Match(0, 0, 0)]
+        for a, b, size in _matches(self._old, self._new, 0, 0):
+            last = blocks[-1]
+            if (last.a + last.size, last.b + last.size) == (a, b):
+                blocks[-1] = last._replace(size=last.size + size)
+            elif size:
+                blocks.append(difflib.Match(a, b, size))
+        return [*blocks, difflib.Match(len(self._old), len(self._new), 0)]
+
+
+def _matches(old: list[str], new: list[str], a: int, b: int) -> Iterator[tuple[int, int, int]]:
+    """`a` and `b` are where these parts start in the whole texts."""
     shortest = min(len(old), len(new))
     head = next((n for n in range(shortest) if old[n] != new[n]), shortest)
     tail = next((n for n in range(shortest - head) if old[-1 - n] != new[-1 - n]), shortest - head)
-    start, kept = max(head - _CONTEXT, 0), max(tail - _CONTEXT, 0)
-    if len(old) + len(new) - 2 * (head + tail) > _MAX_COMPARED_LINES:
-        yield [("replace", head, len(old) - tail, head, len(new) - tail)]
-        return
-    matcher = difflib.SequenceMatcher(
-        None, old[start : len(old) - kept], new[start : len(new) - kept]
-    )
-    for steps in matcher.get_grouped_opcodes(_CONTEXT):
-        yield [(tag, a + start, b + start, c + start, d + start) for tag, a, b, c, d in steps]
+    yield a, b, head
+    old, new, a, b = old[head : len(old) - tail], new[head : len(new) - tail], a + head, b + head
+    size = len(old) + len(new)
+    if size > _SPLIT_LINES and (middle := _anchor(old, new)) is not None:
+        other = new.index(old[middle])
+        yield from _matches(old[:middle], new[:other], a, b)
+        yield from _matches(old[middle:], new[other:], a + middle, b + other)
+    elif size <= _MAX_COMPARED_LINES:
+        blocks = difflib.SequenceMatcher(None, old, new).get_matching_blocks()
+        yield from ((a + block.a, b + block.b, block.size) for block in blocks)
+    yield a + len(old), b + len(new), tail
 
 
-def _render(hunk: list[_Step], old: list[str], new: list[str]) -> Iterator[str]:
+def _anchor(old: list[str], new: list[str]) -> int | None:
+    in_old, in_new = Counter(old), Counter(new)
+    places = range(len(old) // 2, len(old) * 3 // 4)
+    return next((n for n in places if in_old[old[n]] == in_new[old[n]] == 1), None)
+
+
+def _render(hunk: Sequence[_Step], old: list[str], new: list[str]) -> Iterator[str]:
     first, last = hunk[0], hunk[-1]
     yield f"@@ -{_range(first[1], last[2])} +{_range(first[3], last[4])} @@\n"
     for tag, old_start, old_end, new_start, new_end in hunk:
