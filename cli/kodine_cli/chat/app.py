@@ -37,29 +37,29 @@ async def run_chat(host: Host, choice: Choice) -> None:
         await chat.session.model()
     app = _application(Screen(chat))
     chat.dialogs.on_change = app.invalidate
+    has_started = anyio.Event()
 
     async def tick() -> None:
+        await has_started.wait()
         while not chat.left.is_set():
             with anyio.move_on_after(_TICK_SECONDS):
                 await chat.left.wait()
-            if chat.turn or chat.dialogs.shown:
+            dialog = chat.dialogs.shown
+            if not dialog.is_listening if dialog else chat.turn:
                 app.invalidate()
         app.exit()
 
     with _logging_to(chat):
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(chat.serve)
+            tasks.start_soon(tick)
             with suppress(EOFError):
                 await app.run_async(
-                    pre_run=lambda: tasks.start_soon(tick),
+                    pre_run=has_started.set,
                     handle_sigint=False,
                     set_exception_handler=False,
                 )
             tasks.cancel_scope.cancel()
-        chat.interrupt()
-        # A cancelled turn still writes to the store, which closes with the host.
-        while chat.turn:
-            await anyio.sleep(_TICK_SECONDS / 10)
     if chat.main.title:
         say(f"To go on: kodine chat --session {chat.session.id}")
 

@@ -90,7 +90,7 @@ class Note:
 class Call:
     title: str
     status: Status = "waiting"
-    is_command: bool = False
+    shows_output: bool = False
     progress: str = ""
     result: ToolResult | None = None
     diff: str = ""
@@ -115,7 +115,7 @@ class Call:
             return _head(lines.prose(text, width, BAD), most)
         if self.diff:
             return _head(lines.diff(self.diff, width), most * 3)
-        is_shown = text and (in_detail or self.is_command)
+        is_shown = text and (in_detail or self.shows_output)
         return _head(lines.exact(text, width, DIM), most) if is_shown else []
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -21,6 +22,7 @@ from kodine_cli.chat.blocks import Note, Said, agent_color
 from kodine_cli.chat.dialogs import Dialog, Dialogs
 from kodine_cli.chat.keybinds import DEFAULTS, Keybinds
 from kodine_cli.chat.lines import BAD, DIM
+from kodine_cli.chat.replay import replay
 from kodine_cli.chat.transcript import Transcript
 from kodine_cli.chat.user import ChatUser
 from kodine_cli.headless import Choice, open_session
@@ -80,8 +82,7 @@ class Chat:
         ctx = await host.context(origin, host.new_caller(), self._user, emit)
         session = await open_session(host, choice, ctx)
         session.told = self._told
-        transcript.replay(await host.runtime.store.entries(session.id))
-        transcript.todos = session.state.todos
+        await replay(host.runtime.store, session.id, transcript)
         self.session, self.main, self.viewed = session, transcript, transcript
         await self._refresh()
 
@@ -91,9 +92,10 @@ class Chat:
 
     async def serve(self) -> None:
         with self._to_do, self._actions:
-            await self._reporting(self._settle_configuration)
-            async for action in self._actions:
-                await self._reporting(action)
+            async with anyio.create_task_group() as self._turns:
+                await self._reporting(self._settle_configuration)
+                async for action in self._actions:
+                    await self._reporting(action)
 
     async def send(self, text: str) -> None:
         await self._settle_configuration()
@@ -102,10 +104,12 @@ class Chat:
         if (name := _OTHER_NAMES.get(name, name)) in CHAT_COMMANDS:
             await self.command(name, "".join(rest).strip())
             return
+        if name.isalpha() and name not in self.commands and not os.path.exists(first):
+            raise UsageError(f"There is no command {first}. /help lists them.")
         self.queued.append(text)
         if self.turn is None:
             self.turn = anyio.CancelScope()
-            self.host.background.start_soon(self._take_turns, self.turn)
+            self._turns.start_soon(self._take_turns, self.turn)
 
     def interrupt(self) -> None:
         if self.turn:
@@ -122,12 +126,8 @@ class Chat:
         elif name == "help":
             self.note(self._help(), "")
         elif name == "new":
-            picked = self.session.state.models.get("")
-            await self.open(Choice(self.session.state.agent))
-            state = await self.host.runtime.store.change(
-                self.session.id, models={"": picked} if picked else {}
-            )
-            self.session.state = state
+            state = self.session.state
+            await self.open(Choice(state.agent, self.model if state.models else None))
         elif chosen := argument or await self._pick(name):
             if name == "resume":
                 await self.open(Choice(session=chosen))

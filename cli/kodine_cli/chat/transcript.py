@@ -1,13 +1,10 @@
 """What has happened in one conversation, and in those of its sub-agents."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, assert_never
 
 from kodine import events
-from kodine.agent.records import Entry
 from kodine.events import Child, Event, Stop, Todo, ToolResult
-from kodine.providers.messages import AssistantMessage, ToolMessage, UserMessage
 from kodine.workspace.diffs import diff_of
 from kodine_cli.chat.blocks import Block, Call, Changes, Note, Reply, Said, Status, Thought
 from kodine_cli.chat.lines import Line
@@ -38,7 +35,9 @@ class Transcript:
                 self.blocks.append(Note(text))
             case events.CallAnnounced(call, _, title, kind):
                 self._places[call.id] = len(self.blocks)
-                self.blocks.append(Call(title, is_command=kind == "execute"))
+                self.blocks.append(
+                    Call(title, shows_output=kind == "execute" or call.name == "question")
+                )
             case events.CallStarted(call_id):
                 self._update(call_id, status="running")
             case events.CallProgress(call_id, message):
@@ -69,20 +68,6 @@ class Transcript:
                 self._report(child, "done" if stop in ("done", "steps") else "failed", stop)
             case _:
                 assert_never(event)
-
-    def replay(self, entries: Sequence[Entry]) -> None:
-        for entry in entries:
-            match entry.message:
-                case UserMessage() if entry.shown:
-                    self.blocks.append(Said(entry.shown))
-                case AssistantMessage(text=text, usage=usage):
-                    self.blocks += [Reply(text)] if text.strip() else []
-                    self.tokens = usage.input_tokens + usage.output_tokens or self.tokens
-                case ToolMessage(call_id=call_id, text=text, is_error=is_error):
-                    self._places[call_id] = len(self.blocks)
-                    title = entry.shown or "A call"
-                    self.blocks.append(Call(title, is_command=entry.kind == "execute"))
-                    self._finish(call_id, ToolResult(text, is_error=is_error))
 
     def draw(self, width: int, in_detail: bool, at_least: int) -> list[Line]:
         """The end of it. What is further up is not laid out until the user scrolls there."""

@@ -1,5 +1,6 @@
 """The person at the chat, asked through dialogs."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -16,6 +17,7 @@ from kodine_cli.chat.dialogs import Dialog, Dialogs
 from kodine_cli.chat.lines import DIM, WARNING, Line
 
 _ANSWERS: dict[str | None, Answer] = {"y": "once", "c": "conversation", "a": "project"}
+_FILE_NAMES = re.compile(r"\A--- .*\n\+\+\+ .*\n")
 _CHOOSE = "type a letter or ↑↓, then enter"
 
 
@@ -29,6 +31,8 @@ class ChatUser:
         described = await anyio.to_thread.run_sync(request.describe, self.workspace)
         # The title and each reason are one line, so nothing between them can move these cuts.
         title, _, detail = described.rpartition("\n\nNeeds approval:\n")[0].partition("\n\n")
+        if len(request.announced.changes) == 1:
+            detail = _FILE_NAMES.sub("", detail)  # the title and the rule name the file
         options = {"y": "Yes, once"}
         if request.grants:
             options["c"] = f"Yes, in this conversation: {request.scope}"

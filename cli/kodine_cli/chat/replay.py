@@ -1,0 +1,40 @@
+"""Fills a transcript from a stored conversation."""
+
+import re
+from contextlib import suppress
+
+from kodine.agent.store import Store
+from kodine.errors import UsageError
+from kodine.events import ToolResult
+from kodine.providers.messages import AssistantMessage, ToolMessage, UserMessage
+from kodine_cli.chat.blocks import Call, Reply, Said
+from kodine_cli.chat.transcript import Transcript
+
+_TASK_ID = re.compile(r"\[task_id: (\w+)")
+
+
+async def replay(store: Store, conversation: str, transcript: Transcript) -> None:
+    stored, blocks, children = await store.get(conversation), transcript.blocks, list[str]()
+    transcript.todos, transcript.cost = stored.state.todos, stored.cost
+    for entry in await store.entries(conversation):
+        match entry.message:
+            case UserMessage() if entry.shown:
+                blocks.append(Said(entry.shown))
+            case AssistantMessage(text=text, usage=usage):
+                blocks += [Reply(text)] if text.strip() else []
+                transcript.tokens = usage.input_tokens + usage.output_tokens or transcript.tokens
+            case ToolMessage(text=text, is_error=is_error):
+                call = Call(
+                    entry.shown or "A call",
+                    "failed" if is_error else "done",
+                    shows_output=entry.kind == "execute",
+                    result=ToolResult(text, is_error=is_error),
+                )
+                blocks.append(call)
+                children += _TASK_ID.findall(text) if entry.kind == "think" else ()
+    for name in dict.fromkeys(children):
+        with suppress(UsageError):
+            if (child := await store.get(name)).parent == conversation:
+                inner = Transcript(child.state.title, child.state.agent, transcript)
+                transcript.children[name], inner.stop = inner, "done"
+                await replay(store, name, inner)
