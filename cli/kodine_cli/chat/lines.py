@@ -27,11 +27,13 @@ DIM, GOOD, BAD, WARNING, ACCENT = (
     "ansicyan",
 )
 
-_DIFF_STYLES = {"+": GOOD, "-": BAD, "@": ACCENT}
+_DIFF_STYLES = {"+": GOOD, "-": BAD, "@": ACCENT, " ": ""}
 _ANSI = ("black", "red", "green", "yellow", "blue", "magenta", "cyan")
 _ANSI_COLORS = (*_ANSI, "gray", *(f"bright{name}" for name in _ANSI), "white")
 # Past this, laying out words or highlighting code would make each frame late.
 _MOST_FORMATTED_CHARACTERS = 12_000
+_MOST_GROWING_CODE = 2_000
+_DEEPEST_NESTING = 14
 
 
 def exact(text: str, width: int, style: str = "") -> list[Line]:
@@ -53,9 +55,10 @@ def prose(text: str, width: int, style: str = "") -> list[Line]:
 def diff(text: str, width: int) -> list[Line]:
     lines: list[Line] = []
     for line in _safe(text).rstrip("\n").split("\n"):
-        style = _DIFF_STYLES.get(line[:1], "")
+        sign = line[:1] if line[:1] in _DIFF_STYLES else ""
+        style = _DIFF_STYLES.get(sign, "")
         # A folded part is indented, so it cannot pass for a line with another sign.
-        lines += indented(exact(line[1:], width - 1, style), (style, line[:1]))
+        lines += indented(exact(line.removeprefix(sign), width - 1, style), (style, sign))
     return lines
 
 
@@ -78,24 +81,37 @@ def markdown(text: str, width: int) -> list[Line]:
     source = _safe(text).split("\n")
     tokens = _parser().disable("inline").parse("\n".join(source))
     spans = [token.map for token in tokens if token.level == 0 and token.map]
-    blocks = (_markdown_block("\n".join(source[start:end]), width) for start, end in spans)
+    texts = ["\n".join(source[start:end]).rstrip() for start, end in spans]
+    blocks = [_settled_block(block, width) for block in texts[:-1]]
+    for last in texts[-1:]:
+        is_open_code = last.startswith("```") and not last.endswith("```")
+        is_slow = is_open_code and len(last) > _MOST_GROWING_CODE
+        blocks.append(exact(last, width) if is_slow else _block(last, width))
     return [line for block in blocks for line in ([], *block)][1:]
 
 
-@lru_cache(maxsize=512)
-def _markdown_block(source: str, width: int) -> list[Line]:
+def _block(source: str, width: int) -> list[Line]:
+    """Its source, wherever formatting would lose some of its text."""
     if len(source) > _MOST_FORMATTED_CHARACTERS:
         return exact(source, width)
     document = _Markdown("", hyperlinks=False)
     document.parsed = _parser().parse(source)
+    if any(token.level > _DEEPEST_NESTING for token in document.parsed):
+        return exact(source, width)
     console = _console()
     rows = console.render_lines(document, console.options.update(width=max(width, 8)), pad=False)
+    texts = ["".join(part.text for part in row) for row in rows]
+    if "".join(texts).count("…") > source.count("…"):
+        return exact(source, width)
+    filled = [number for number, text in enumerate(texts) if text.strip()] or [0]
     # Markdown's own entities can spell control characters too.
     return [
         [(_style(part.style), one_line(part.text)) for part in row]
-        for row in rows
-        if "\n\n" in source or any(part.text.strip() for part in row)
+        for row in rows[filled[0] : filled[-1] + 1]
     ]
+
+
+_settled_block = lru_cache(maxsize=8192)(_block)
 
 
 class _Code(CodeBlock):
