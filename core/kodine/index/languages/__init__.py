@@ -3,6 +3,7 @@
 from kodine.index.languages.base import Language
 from kodine.index.languages.csharp import CSHARP
 from kodine.index.languages.java import JAVA
+from kodine.index.languages.kotlin import KOTLIN
 from kodine.index.languages.python import PYTHON
 from kodine.index.languages.typescript import JAVASCRIPT, TYPESCRIPT
 
@@ -12,6 +13,7 @@ LANGUAGES: tuple[Language, ...] = (
     TYPESCRIPT,
     JAVASCRIPT,
     CSHARP,
+    KOTLIN,
 )
 SUFFIXES = tuple(suffix for language in LANGUAGES for suffix in language.suffixes)
 LANGUAGE_NAMES = ", ".join(language.name for language in LANGUAGES)

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from kodine.index.resolver.overloads import Fit, Overloads, _Candidate, _takes, parameter_at
-from kodine.index.resolver.values import Bindings, Function, Instance, Value, Variable
+from kodine.index.resolver.values import Bindings, Foreign, Function, Instance, Value, Variable
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.expressions import Call
 
@@ -46,6 +46,8 @@ class CautiousOverloads(Overloads):
 
     def _is_of_another_language(self, value: Value) -> bool:
         """Whether it is, or extends, a class of another language's library stub."""
+        if isinstance(value, Foreign):
+            return value.name.startswith("$")
         lineage = self._resolver.classes.lineage(value.of) if isinstance(value, Instance) else ()
         own = type(self._rules)
         return any(c.unit.is_library and type(c.unit.rules) is not own for c in lineage)

@@ -49,7 +49,7 @@ class Search:
         """The nearest level that suits the call. An open one casts doubt on all after it."""
         passed, is_open = None, False
         for meaning in levels:
-            if meaning.values or (meaning.found and self._suits_call(meaning)):
+            if meaning.values or (meaning.found and self.suits_call(meaning)):
                 is_guess = meaning.is_guess or is_open
                 return meaning._replace(is_open=meaning.is_open or is_open, is_guess=is_guess)
             is_open |= meaning.is_open
@@ -101,7 +101,7 @@ class Search:
             return Fit.SUBTYPE
         return self.overloads.fit(receiver, wanted)
 
-    def _suits_call(self, meaning: Meaning) -> bool:
+    def suits_call(self, meaning: Meaning) -> bool:
         if (call := self.site.call) is None:
             return True
         for declarations, bindings in meaning.found:

@@ -1,0 +1,11 @@
+"""Kotlin."""
+
+from kodine.index.languages.base import Language
+
+KOTLIN = Language(
+    name="Kotlin",
+    suffixes=(".kt", ".kts"),
+    rules_class="kodine.index.languages.kotlin.rules:KotlinRules",
+    module_path=lambda path: path.rpartition("/")[0].replace("/", "."),
+    family="jvm",
+)

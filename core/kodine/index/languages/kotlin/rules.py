@@ -1,0 +1,139 @@
+"""Kotlin's conversions, its names as Java sees them, its complexity, and what may be dead."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+import tree_sitter_kotlin
+from tree_sitter import Node, Tree
+
+from kodine.index.languages.kotlin import repair
+from kodine.index.languages.kotlin.reader import ACCESSORS, CONSTRUCTOR, KotlinReader, modifiers
+from kodine.index.languages.kotlin.search import KotlinSearch
+from kodine.index.languages.rules import Rules
+from kodine.index.resolver.cautious import CautiousOverloads
+from kodine.index.resolver.overloads import Fit, Overloads
+from kodine.index.resolver.project import Project
+from kodine.index.resolver.resolver import Resolver
+from kodine.index.resolver.values import Meaning, Module
+from kodine.index.syntax.declarations import CLASS_KINDS, DECORATED, PRIVATE, Declaration
+from kodine.index.syntax.expressions import Member, Name
+from kodine.index.syntax.reader import Reader, part_of_type, parts
+from kodine.index.syntax.unit import Unit
+
+_PRIMITIVES = ("Boolean", "Char", "Byte", "Short", "Int", "Long", "Float", "Double")
+_FINAL = frozenset({*_PRIMITIVES, "String", "Array", "Pair", "KClass"})
+_JAVA_NAMES = {name: f"${name.lower()}" for name in _PRIMITIVES} | {"Any": "Object"}
+_BRANCHES = frozenset(
+    {"if_expression", "for_statement", "while_statement", "do_while_statement", "catch_block"}
+    | {"&&", "||", "?:"}
+)
+_CALLED_BY_THE_RUNTIME = frozenset(
+    {"main", "finalize", "serialVersionUID", "readObject", "writeObject", "readResolve"}
+    | {"writeReplace"}
+)
+_CALLED_UNSEEN = frozenset({"override", "operator", "external", "expect", "actual", "companion"})
+_JVM_NAME = re.compile(r'JvmName\((?:name\s*=\s*)?"-?(\w+)"')
+_ACCESSOR = re.compile(r"[gs]et([A-Z]+(?![a-z])|[A-Z])(\w*)")
+
+
+class _Overloads(CautiousOverloads):
+    binds_before_comparing = False
+
+
+class KotlinRules(Rules):
+    members_in_scope = True
+    has_overloads = True
+    private_to_file = True
+    named_arguments = True
+    calls_construct = True
+    single_method_lambdas = True
+    root_class = "Any"
+    constructor_name = CONSTRUCTOR
+    constructor_words = ("this", "super")
+    call_member = "invoke"
+    function_nodes = frozenset(
+        {"function_declaration", "secondary_constructor", "anonymous_initializer", *ACCESSORS}
+    )
+
+    def grammar(self, path: str) -> object:
+        return tree_sitter_kotlin.language()
+
+    def parse(self, path: str, source: bytes, parser: Callable[[bytes], Tree]) -> Tree:
+        return repair.parse(source, parser)
+
+    def reader(self, unit: Unit) -> Reader:
+        return KotlinReader(unit)
+
+    def find_module(self, name: str, importer: Unit, project: Project) -> Module | None:
+        return None
+
+    def look_up(self, use: Name | Member, resolver: Resolver) -> Meaning:
+        return KotlinSearch(use, resolver).meaning(use)
+
+    def overloads(self, resolver: Resolver) -> Overloads:
+        return _Overloads(resolver, self)
+
+    def overrides(self, member: Declaration, other: Declaration, resolver: Resolver) -> bool:
+        if member.kind != other.kind or other.traits & PRIVATE:
+            return False
+        is_alike = (member.this_type is None) == (other.this_type is None)
+        return is_alike and "override" in modifiers(member.node)
+
+    def positional_fields(self, owner: Declaration) -> Sequence[Declaration]:
+        members = owner.scope.fill().names.values() if owner.scope else ()
+        fields = [m for named in members for m in named if m.node.type == "class_parameter"]
+        return fields if not owner.type_parameters else ()
+
+    def erased_name(self, library_class: str) -> str:
+        return _JAVA_NAMES.get(library_class, library_class.removeprefix("Mutable"))
+
+    def other_names(
+        self, symbol: Declaration, project: Project
+    ) -> Iterator[tuple[str, Sequence[str]]]:
+        """Java sees a property as its accessors, and Kotlin sees accessors as a property."""
+        name, is_kotlin = symbol.name, isinstance(symbol.unit.rules, KotlinRules)
+        names = set()
+        if not is_kotlin and symbol.kind == "method" and (accessor := _ACCESSOR.fullmatch(name)):
+            names = {accessor[1].lower() + accessor[2]}
+            names |= {f"is{name[3:]}"} if name.startswith("set") else set()
+        elif is_kotlin and project.siblings(self.language) and not symbol.traits & PRIVATE:
+            marks = part_of_type(symbol.node, "modifiers")
+            names = set(_JVM_NAME.findall(symbol.unit.source.text(marks)))
+            if symbol.kind in ("field", "variable"):
+                word = name[:1].upper() + name[1:]
+                names |= {f"get{word}", f"set{word}", f"set{name.removeprefix('is')}"}
+        for other in sorted(names - {name}):
+            paths = project.finder.mentioning(other)
+            yield other, [p for p in paths if p.endswith(self.language.suffixes) != is_kotlin]
+
+    def conversion(self, given: str, wanted: str) -> int | None:
+        if given and given == wanted:
+            return Fit.SUBTYPE
+        # A literal takes the type that is wanted.
+        return Fit.CONVERTED if given == "Int" and wanted in ("Long", "Short", "Byte") else None
+
+    def is_closed(self, library_class: str) -> bool:
+        return library_class in _FINAL
+
+    def is_measured(self, node: Node) -> bool:
+        return node.type not in ACCESSORS or part_of_type(node, "function_body") is not None
+
+    def decisions(self, node: Node) -> int:
+        if node.type == "when_entry":
+            return int(node.children[0].type != "else")
+        return int(node.type in _BRANCHES)
+
+    def may_be_dead(self, declaration: Declaration) -> bool:
+        node = declaration.node
+        if declaration.kind in CLASS_KINDS and declaration.scope is not None:
+            members = [m for named in declaration.scope.fill().names.values() for m in named]
+            # A launcher or a test runner finds such a class by its members.
+            if any(m.name == "main" or m.traits & DECORATED for m in members):
+                return False
+        owner = declaration.owner
+        if owner and node.type == "class_parameter" and "data" in modifiers(owner.node):
+            return False
+        is_unnamed = modifiers(node) & _CALLED_UNSEEN or node.type == "companion_object"
+        if is_unnamed or declaration.name in _CALLED_BY_THE_RUNTIME:
+            return False
+        return super().may_be_dead(declaration)

@@ -1,0 +1,274 @@
+"""Finds what a Kotlin name means: through scopes, implicit receivers, imports and extensions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from kodine.index.languages.kotlin.lowering import IMPORTED, ROOT
+from kodine.index.languages.kotlin.reader import CONSTRUCTOR, OBJECTS, KotlinReader
+from kodine.index.resolver.search import Search, among, is_outside, nearest
+from kodine.index.resolver.values import (
+    Foreign,
+    Found,
+    Function,
+    Instance,
+    Meaning,
+    Static,
+    Value,
+    merge,
+    options,
+    union,
+)
+from kodine.index.syntax.declarations import (
+    CALLABLE_KINDS,
+    CLASS_KINDS,
+    PRIVATE,
+    STATIC,
+    Declaration,
+    Scope,
+)
+from kodine.index.syntax.expressions import METHOD, TYPE, Member, Name
+
+
+class KotlinSearch(Search):
+    def meaning(self, use: Name | Member) -> Meaning:
+        if isinstance(use, Member):
+            return self._selected(self.resolver.evaluate(use.of))
+        if self.name == "this":
+            return Meaning(values=(self._this(),))
+        meaning = self.first_applicable(self._levels())
+        if meaning.found or meaning.values:
+            return meaning
+        if self.space == TYPE or (self.name[:1].isupper() and not self.name.isupper()):
+            return Meaning(values=(Foreign(self.name),))
+        # A library's lambda, or a smart cast of `this`, may bring a receiver that is not seen.
+        return Meaning(is_open=True)
+
+    def _scopes(self) -> Iterator[Scope]:
+        return self.unit.scope_at(self.site.offset).outwards()
+
+    def _receiver_of(self, scope: Scope) -> list[Value]:
+        """What `this` is there, if the scope gives it a new meaning."""
+        resolver, owner = self.resolver, scope.owner
+        if owner is None:
+            return []
+        if scope.kind == "class":
+            is_inside = self.site.offset >= scope.body_start
+            return [resolver.classes.own_instance(owner)] if is_inside else []
+        if owner.this_type is not None:
+            return [resolver.evaluate(owner.this_type)]
+        wanted = self._wanted(owner)
+        if any(isinstance(w, Function) and w.overloads[0].this_type for w in options(wanted)):
+            return [resolver.calls.signature_part(wanted, "receiver")]
+        return []
+
+    def _wanted(self, owner: Declaration) -> Value:
+        """The function type of a lambda."""
+        is_lambda = owner.node.type == "lambda_literal"
+        return self.resolver.evaluate(owner.value) if is_lambda else None
+
+    def _this(self) -> Value:
+        for scope in self._scopes():
+            label, owner = self.site.qualifier, scope.owner
+            if owner is None or (label and label != owner.name):
+                continue
+            if receivers := self._receiver_of(scope):
+                return receivers[0]
+            if owner.node.type == "lambda_literal" and self._wanted(owner) is None:
+                return None
+        return None
+
+    def _levels(self) -> Iterator[Meaning]:
+        is_initialiser, offset = True, self.site.offset
+        for scope in self._scopes():
+            owner = scope.owner
+            own = [d for d in scope.names.get(self.name, ()) if d.space & self.space]
+            if scope.kind == "class" and owner is not None:
+                yield among(d for d in own if d.kind == "type_parameter")
+                if is_initialiser and self.space != TYPE:
+                    yield from self._primary_parameters(scope, own)
+                is_initialiser = False
+            elif scope.kind != "module":
+                yield from self._kinds_apart([d for d in own if d.visible_from <= offset][-1:])
+                is_initialiser &= scope.kind == "block" or not (owner and owner.name)
+            if owner is not None and self.space != TYPE:
+                yield from self._implicit_names(owner)
+            if scope.kind == "class" or self.space != TYPE:
+                for receiver in self._receiver_of(scope):
+                    yield from self._implicit_levels(receiver, is_class=scope.kind == "class")
+            if scope.kind == "class" and owner is not None:
+                yield among(d for d in own if d.kind in CLASS_KINDS)
+                for companion in self._companions(owner, inherited=offset >= scope.body_start):
+                    yield from self.members(companion)
+        for level in self._top_levels():
+            yield from self._kinds_apart(_declarations(level))
+            yield Meaning(values=level.values)
+
+    def _primary_parameters(self, scope: Scope, own: list[Declaration]) -> Iterator[Meaning]:
+        for primary in scope.names.get(CONSTRUCTOR, ()):
+            if not primary.is_listed and primary.scope is not None:
+                yield among(primary.scope.names.get(self.name, ()))
+                yield among(d for d in own if d.node.type == "class_parameter")
+
+    def _implicit_names(self, owner: Declaration) -> Iterator[Meaning]:
+        calls = self.resolver.calls
+        if self.name == "field" and owner.kind in ("field", "variable"):
+            yield Meaning(values=(self.resolver.evaluate(owner.type),))
+        elif self.name == "it" and any(p.name == "it" for p in owner.opened().parameters):
+            signatures = [calls.as_function(wanted) for wanted in options(self._wanted(owner))]
+            if any(s is None or s.overloads[0].opened().parameters for s in signatures):
+                yield Meaning(values=(union(calls.signature_part(s, 0) for s in signatures),))
+
+    def _implicit_levels(self, receiver: Value, *, is_class: bool) -> Iterator[Meaning]:
+        for meaning in self._member_levels(receiver):
+            yield meaning._replace(is_open=False) if is_class else meaning
+
+    def _kinds_apart(self, declared: Sequence[Declaration]) -> Iterator[Meaning]:
+        plain = [d for d in declared if d.this_type is None and d.space & self.space]
+        functions = among(d for d in plain if d.kind in CALLABLE_KINDS)
+        types = among(nearest([d for d in plain if d.space == TYPE], self.unit.path))
+        values = among(d for d in plain if d.kind not in CALLABLE_KINDS and d.space != TYPE)
+        if (call := self.site.call) is None:
+            yield from (values, types, functions)
+            return
+        made = [c for t in _declarations(types) for c in self.resolver.classes.constructors(t)]
+        if functions.found and any(self.overloads.is_applicable(c, {}, call) for c in made):
+            # A function that is named like a class, and a constructor, may both fit.
+            if self.suits_call(functions):
+                yield merge([types, functions])._replace(is_guess=True)
+            yield types
+        yield from (functions, types, values)
+
+    def _top_levels(self) -> Iterator[Meaning]:
+        """Imports by name, the package, imports with a star, and the library."""
+        reader, scope = self.unit.reader, self.unit.scope
+        assert isinstance(reader, KotlinReader)
+        imports = [d for d in scope.names.get(self.name, ()) if d.kind == "import"]
+        yield self.resolver.names.follow(imports, {})
+        if not self.unit.is_library:
+            yield among(self._in_packages([self.unit.package]))
+            yield among(self._in_packages(reader.usings.get(scope, ())))
+            for holder in map(self.resolver.evaluate, scope.wildcards):
+                if isinstance(holder, Static):
+                    yield self.resolver.names.member(holder, self.name, self.space)._replace(
+                        values=()
+                    )
+        yield self._library()
+
+    def _in_packages(self, packages: Sequence[str]) -> list[Declaration]:
+        return [
+            found
+            for unit in (self.project.defining(self.name, self.language) if packages else ())
+            if unit.package in packages and (unit is self.unit or not unit.path.endswith(".kts"))
+            for found in unit.scope.names.get(self.name, ())
+            if found.kind != "import" and (unit is self.unit or not found.traits & PRIVATE)
+        ]
+
+    def _library(self) -> Meaning:
+        return among(self.project.library(self.resolver.rules).scope.names.get(self.name, ()))
+
+    def _selected(self, receiver: Value) -> Meaning:
+        qualifier = self.site.qualifier
+        if qualifier and (receiver is None or is_outside(receiver)):
+            declared = self._in_packages(["" if qualifier == ROOT else qualifier])
+            if not declared and qualifier.startswith(("java.", "kotlin.")):
+                declared = _declarations(self._library())
+            if declared and self.space == IMPORTED:
+                return among(declared)
+            if declared:
+                return self.first_applicable(self._kinds_apart(declared))
+            if self.space in (TYPE, IMPORTED):
+                return Meaning(values=(Foreign(self.name),))
+        if isinstance(receiver, Function) and self.name == "invoke":
+            return Meaning(values=(receiver,))
+        meaning = self.first_applicable(self._member_levels(receiver))
+        if meaning.found or meaning.values:
+            return meaning
+        return Meaning(is_open=meaning.is_open or self._may_be_smart_cast(receiver))
+
+    def _may_be_smart_cast(self, receiver: Value) -> bool:
+        for value in options(receiver):
+            if isinstance(value, Instance) and (
+                not value.of.unit.is_library or value.of.name == "Any"
+            ):
+                return True
+        written = re.escape(self.site.qualifier.encode())
+        tested = rb"%s\s+(?:!?is|as)\b|\(%s\)\s*\{\s*is\b" % (written, written)
+        return bool(written and re.search(tested, self.unit.source.data))
+
+    def _member_levels(self, receiver: Value) -> Iterator[Meaning]:
+        if isinstance(receiver, Static) and receiver.of.node.type in OBJECTS:
+            receiver = Instance(receiver.of)
+        if isinstance(receiver, Static):
+            named = list(self.members(receiver))
+            yield from (m for m in named if all(map(_is_static, _declarations(m))))
+            for companion in self._companions(receiver.of, inherited=False):
+                yield from self._member_levels(companion)
+            yield from named
+            return
+        yield from self.members(receiver)
+        if self.space == TYPE:
+            return
+        if self.site.call is None:
+            yield from self._bean_property(receiver)
+        for candidates in self._extension_levels():
+            fitting = [c for c in candidates if c.this_type is not None and c.space & self.space]
+            if self.site.call is None:
+                fitting = [c for c in fitting if c.kind not in CALLABLE_KINDS] or fitting
+            yield self.extensions(receiver, fitting)
+
+    def members(self, receiver: Value) -> Iterator[Meaning]:
+        for meaning in super().members(receiver):
+            found = [
+                Found(kept, bindings)
+                for declarations, bindings in meaning.found
+                if (kept := tuple(filter(self._can_be_named, declarations)))
+            ]
+            yield meaning._replace(found=tuple(found))
+
+    def _can_be_named(self, member: Declaration) -> bool:
+        if member.traits & PRIVATE and member.unit is not self.unit:
+            return False
+        is_java = not isinstance(member.unit.reader, KotlinReader)
+        if is_java and member.kind == "method" and self.site.call is None and self.site.qualifier:
+            return self.space == IMPORTED
+        return member.this_type is None or self.space == IMPORTED
+
+    def _bean_property(self, receiver: Value) -> Iterator[Meaning]:
+        """A Java getter, read as a property. Only its type is taken from it."""
+        resolver = self.resolver
+        getter = f"get{self.name[:1].upper()}{self.name[1:]}"
+        meaning = resolver.names.member(receiver, getter, METHOD)
+        found = _declarations(meaning)
+        if found and not any(isinstance(d.unit.reader, KotlinReader) for d in found):
+            function = resolver.value_of(meaning)
+            yield Meaning(values=(resolver.calls.signature_part(function, "result"),))
+
+    def _extension_levels(self) -> Iterator[Iterable[Declaration]]:
+        for scope in self._scopes():
+            if scope.kind in ("function", "block"):
+                yield scope.names.get(self.name, ())
+            holders = self._receiver_of(scope)
+            if scope.kind == "class" and scope.owner is not None:
+                holders += self._companions(scope.owner, inherited=bool(holders))
+            for holder in holders:
+                yield _declarations(self.resolver.names.member(holder, self.name, self.space))
+        yield from map(_declarations, self._top_levels())
+
+    def _companions(self, owner: Declaration, *, inherited: bool) -> list[Instance]:
+        lineage = self.resolver.classes.lineage(owner) if inherited else [owner]
+        return [
+            Instance(inner.owner)
+            for base in lineage
+            for inner in (base.scope.fill().children if base.scope else ())
+            if inner.owner is not None and inner.owner.node.type == "companion_object"
+        ]
+
+
+def _declarations(meaning: Meaning) -> list[Declaration]:
+    return [declared for found in meaning.found for declared in found.declarations]
+
+
+def _is_static(member: Declaration) -> bool:
+    return member.kind in CLASS_KINDS or bool(member.traits & STATIC)
