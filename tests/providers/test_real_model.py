@@ -8,6 +8,7 @@ from kodine.config.schema import Settings
 from kodine.errors import ContextOverflowError
 from kodine.events import Image, Notice, TextDelta
 from kodine.providers.messages import ModelRequest, ToolMessage, ToolSchema, UserMessage
+from support.command import configure, kodine, write
 
 pytestmark = [pytest.mark.real_model, pytest.mark.anyio]
 
@@ -69,3 +70,12 @@ async def test_a_reply_at_the_output_limit_says_so(models):
 async def test_an_image_is_left_out_for_a_text_model(models):
     _, notices = await ask(models, "chat", UserMessage("Hi", (Image("image/png", "aGVsbG8h"),)))
     assert notices == [f"{MODEL} does not take images here, so that was left out."]
+
+
+def test_an_agent_completes_a_tool_task(root):
+    configure(config() | {"model": MODEL, "agent": {"build": {"steps": 3}}})
+    write(root, {"src/talk/rooms.py": "\n\nclass ChatService: ...\n"})
+    done = kodine(root, "run", QUESTION.text)
+    assert done.returncode == 0, done.stderr
+    assert "find_symbols name=ChatService" in done.stderr
+    assert "src/talk/rooms.py" in done.stdout
