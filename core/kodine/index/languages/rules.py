@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
     from kodine.index.facts import Definition
     from kodine.index.languages.base import Language
+    from kodine.index.resolver.classes import Classes
+    from kodine.index.resolver.names import Names
     from kodine.index.resolver.overloads import Overloads
     from kodine.index.resolver.project import Project
     from kodine.index.resolver.resolver import Resolver
@@ -61,6 +63,11 @@ class Rules(ABC):
     """The export that takes the place of its module."""
     constructor_words: tuple[str, ...] = ()
     """Keywords that call a constructor."""
+
+    names_class: type[Names] | None = None
+    """For a language whose modules need more than the switches give."""
+    classes_class: type[Classes] | None = None
+    """For a language that relates its types by something other than inheritance."""
 
     function_nodes: frozenset[str]
     """The node types whose complexity is measured by itself."""

@@ -24,6 +24,8 @@ def implementations(navigator: Navigator, symbol: Declaration) -> list[Place]:
 
 
 def subtypes(navigator: Navigator, base: Declaration) -> list[Declaration]:
+    if (known := navigator.resolver(base.unit).classes.implementers(base)) is not None:
+        return list(known)
     found = dict.fromkeys(waiting := [base])
     for parent in waiting:
         for heir in _direct_subtypes(navigator, parent) if parent.name else ():
@@ -35,6 +37,8 @@ def subtypes(navigator: Navigator, base: Declaration) -> list[Declaration]:
 
 def overriders(navigator: Navigator, member: Declaration) -> list[Declaration]:
     classes = navigator.resolver(member.unit).classes
+    if (known := classes.implementers(member)) is not None:
+        return list(known)
     if (owner := classes.owner_of(member)) is None:
         return []
     found = [
@@ -52,6 +56,8 @@ def _inherited(navigator: Navigator, member: Declaration) -> list[Declaration]:
     classes = navigator.resolver(member.unit).classes
     owner = classes.owner_of(member)
     if owner is None or not (member.traits & ABSTRACT or owner.kind == "interface"):
+        return []
+    if classes.implementers(member) is not None:
         return []
     found = []
     for heir in subtypes(navigator, owner):

@@ -148,6 +148,10 @@ class Classes:
             return []
         return self.matching(member, list(self._lineage(Instance(owner, is_super=True))), owner)
 
+    def implementers(self, symbol: Declaration) -> Sequence[Declaration] | None:
+        """Of a type or a member. None leaves it to a search through the lists of bases."""
+        return None
+
     def matching(
         self, member: Declaration, owners: Sequence[Declaration], heir: Declaration
     ) -> list[Declaration]:

@@ -37,8 +37,8 @@ from kodine.index.syntax.declarations import (
 class Resolver:
     def __init__(self, project: Project, memory: Memory, rules: Rules) -> None:
         self.project, self.memory, self.rules = project, memory, rules
-        self.names = Names(self, rules)
-        self.classes = Classes(self, rules)
+        self.names = (rules.names_class or Names)(self, rules)
+        self.classes = (rules.classes_class or Classes)(self, rules)
         self.calls = Calls(self, rules)
         self._peers = {type(rules): self}
 
@@ -84,6 +84,8 @@ class Resolver:
                 return self.value_of(self.names.meaning(expression))
             case e.Later(make):
                 return evaluate(make())
+            case e.Computed(work):
+                return work(self)
             case e.Call():
                 return self.calls.result(expression)
             case e.Type(of, arguments):

@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 if TYPE_CHECKING:
+    from kodine.index.resolver.resolver import Resolver
+    from kodine.index.resolver.values import Value
     from kodine.index.syntax.declarations import Declaration
     from kodine.index.syntax.unit import Unit
 
@@ -189,6 +191,13 @@ class Later:
     make: Callable[[], Expr]
 
 
+@dataclass(slots=True, eq=False)
+class Computed:
+    """A value that takes a rule of one language to work out."""
+
+    work: Callable[[Resolver], Value]
+
+
 Expr: TypeAlias = (
     Name
     | Member
@@ -210,6 +219,7 @@ Expr: TypeAlias = (
     | Expected
     | SignaturePart
     | Later
+    | Computed
     | None
 )
 
