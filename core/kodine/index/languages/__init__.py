@@ -2,6 +2,7 @@
 
 from kodine.index.languages.base import Language
 from kodine.index.languages.csharp import CSHARP
+from kodine.index.languages.go import GO
 from kodine.index.languages.java import JAVA
 from kodine.index.languages.kotlin import KOTLIN
 from kodine.index.languages.python import PYTHON
@@ -12,6 +13,7 @@ LANGUAGES: tuple[Language, ...] = (
     JAVA,
     TYPESCRIPT,
     JAVASCRIPT,
+    GO,
     CSHARP,
     KOTLIN,
 )

@@ -1,0 +1,132 @@
+"""Go's packages: the folder that an import path names, and the files that declare a name."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kodine.index.languages.go import GO
+from kodine.index.resolver.names import Names
+from kodine.index.resolver.project import Project
+from kodine.index.resolver.values import Foreign, Found, Meaning, Module
+from kodine.index.syntax.expressions import Expr, Import, Member, Name
+from kodine.index.syntax.unit import LIBRARY, Unit
+
+_STUBBED = frozenset({"fmt", "io", "iter", "maps", "slices", "sort", "sync/atomic"})
+_MODULE = re.compile(r'^\s*module\s+"?([^\s"]+)', re.MULTILINE)
+_REPLACED = re.compile(r"^\s*(?:replace\s+)?(\S+)(?:\s+v\S+)?\s*=>\s*(\.\S*)", re.MULTILINE)
+_PLATFORM = re.compile(
+    r"_(?:aix|android|darwin|dragonfly|freebsd|illumos|ios|js|linux|netbsd|openbsd|plan9|solaris"
+    r"|wasip1|windows|zos|386|amd64|arm|arm64|loong64|mips\w*|ppc64\w*|riscv64|s390x|wasm)\.go$"
+)
+_CONSTRAINT = re.compile(rb"^//(?:go:| \+)build ", re.MULTILINE)
+
+
+def find_package(path: str, importer: Unit, project: Project) -> Module | None:
+    """Its one path is its folder."""
+    here = posixpath.dirname(importer.path)
+    folders = [posixpath.join(here, path)] if path.startswith(".") else []
+    modules = project.keep("go modules", lambda: _modules(project))
+    owners = [(name, folder) for name, folder in modules if f"{path}/".startswith(f"{name}/")]
+    # Of two modules with one name, the importer means the nearer.
+    owners.sort(key=lambda m: (-len(m[0]), -len(posixpath.commonprefix([m[1], here]))))
+    folders += [posixpath.join(folder, path[len(name) + 1 :]) for name, folder in owners]
+    folders.append(f"vendor/{path}")
+    if not modules and "." in path.partition("/")[0]:
+        # With no go.mod, the root is some prefix of the path.
+        folders += [path.split("/", count)[-1] for count in range(path.count("/") + 1)]
+    for folder in map(_normal, folders):
+        if any(file.endswith(".go") for file in project.in_folder(folder)):
+            return Module(path, (folder,))
+    return Module(path, (LIBRARY,)) if path in _STUBBED else None
+
+
+def declaring(name: str, folder: str, project: Project) -> Sequence[Unit]:
+    """The files of a folder with `name` at their top level, tests last."""
+
+    def find() -> list[str]:
+        rows = project.finder.definitions(name)
+        paths = {path for path, found in rows if not found.container and path.endswith(".go")}
+        return sorted(paths, key=lambda path: (path.endswith("_test.go"), path))
+
+    paths = project.keep(("go declaring", name), find)
+    return [u for p in paths if posixpath.dirname(p) == folder and (u := project.unit(p))]
+
+
+def is_conditional(unit: Unit) -> bool:
+    """Whether only some builds include it."""
+    clause = next((n for n in unit.root.children if n.type == "package_clause"), unit.root)
+    has_line = _CONSTRAINT.search(unit.source.data, 0, clause.start_byte)
+    return bool(has_line or _PLATFORM.search(unit.path))
+
+
+@dataclass(slots=True, eq=False)
+class Key(Member):
+    """In a composite literal: a field of a struct, but a value in a map or a slice."""
+
+    otherwise: Expr = None
+
+
+class GoNames(Names):
+    def _meaning(self, expression: Expr) -> Meaning:
+        if isinstance(expression, Key):
+            literal = self._resolver.evaluate(expression.of)
+            if self.member(literal, "_item", expression.space).found:
+                return self.meaning(expression.otherwise)
+            if isinstance(literal, Foreign):
+                return self.meaning(expression.otherwise)._replace(is_guess=True)
+        meaning = super()._meaning(expression)
+        if isinstance(expression, Name) and meaning.values == (Foreign(expression.name),):
+            return self._package_called(expression) or meaning
+        if isinstance(expression, Name | Member) and len(meaning.found) == 1:
+            return self._in_every_build(meaning, expression)
+        return meaning
+
+    def _package_called(self, use: Name) -> Meaning | None:
+        """A package need not be named after its folder."""
+        imports = [d for named in use.unit.scope.names.values() for d in named]
+        for path in (d.value for d in imports if isinstance(d.value, Import)):
+            module = find_package(path.module, use.unit, self._project)
+            for file in self._project.in_folder(module.paths[0]) if module else ():
+                if file.endswith(".go") and not file.endswith("_test.go"):
+                    if (unit := self._project.unit(file)) and unit.package == use.name:
+                        return Meaning(values=(module,))
+                    break
+        return None
+
+    def _in_every_build(self, meaning: Meaning, use: Name | Member) -> Meaning:
+        """A name that each platform declares for itself means all of those declarations."""
+        first = meaning.found[0].declarations[0]
+        home = first.unit
+        is_own = isinstance(use, Name) and use.unit is home
+        if is_own or first.parent is not home.scope or first.receiver or not is_conditional(home):
+            return meaning
+        rivals = [
+            Found((found,))
+            for unit in declaring(first.name, posixpath.dirname(home.path), self._project)
+            if unit is not home and unit.package == home.package
+            for found in unit.scope.names.get(first.name, ())
+            if found.space & use.space and found.kind != "import"
+        ]
+        return meaning._replace(found=(*meaning.found, *rivals))
+
+
+def _modules(project: Project) -> list[tuple[str, str]]:
+    """Each module's path with its folder."""
+    folders = {""}
+    for path in project.paths:
+        while path.endswith(GO.suffixes) and (folder := posixpath.dirname(path)) not in folders:
+            folders.add(folder)
+            path = f"{folder}.go"
+    found = []
+    for folder in sorted(folders):
+        text = project.text(posixpath.join(folder, "go.mod")) or ""
+        found += [(name, folder) for name in _MODULE.findall(text)]
+        found += [(name, posixpath.join(folder, to)) for name, to in _REPLACED.findall(text)]
+    return found
+
+
+def _normal(folder: str) -> str:
+    return "" if (normal := posixpath.normpath(folder)) == "." else normal
