@@ -31,7 +31,8 @@ class ChatUser:
         described = await anyio.to_thread.run_sync(request.describe, self.workspace)
         # The title and each reason are one line, so nothing between them can move these cuts.
         title, _, detail = described.rpartition("\n\nNeeds approval:\n")[0].partition("\n\n")
-        if len(request.announced.changes) == 1:
+        changes = request.announced.changes
+        if len(changes) == 1 and changes[0].after is not None:
             detail = _FILE_NAMES.sub("", detail)  # the title and the rule name the file
         options = {"y": "Yes, once"}
         if request.grants:
@@ -42,7 +43,7 @@ class ChatUser:
             shown = lines.prose(lines.clipped(title, 2 * width - 20), width, "bold")
             for reason in request.reasons:
                 shown += lines.prose(f"Rule for {one_line(reason)}", width, WARNING)
-            draw = lines.diff if request.announced.changes else lines.exact
+            draw = lines.diff if changes else lines.exact
             shown += lines.barred(draw(detail or title, width - 2), DIM)
             if len(scope := one_line(request.scope)) > width - 35:
                 shown += lines.prose(f"A lasting yes covers: {scope}", width, WARNING)
