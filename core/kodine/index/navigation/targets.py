@@ -43,6 +43,9 @@ def locate(navigator: Navigator, request: Request) -> Target:
     named = [d for d in unit.definitions() if d.name == name.last and name.qualifies(symbol_of(d))]
     if named:
         return Target(name.last, _distinct(navigator, named))
+    holders = [d for d in unit.definitions() if (d.name,) == name.qualifiers[-1:]]
+    if inherited := members_of(navigator, holders, name.last):
+        return Target(name.last, inherited)
     for offset in unit.source.occurrences(name.last):
         if node := unit.identifier_at(offset, offset + len(name.last.encode())):
             return _at(navigator, unit, node)
@@ -85,16 +88,28 @@ def declaration_of(navigator: Navigator, symbol: Symbol) -> Declaration | None:
     return unit.declaration_at(line[0] + len(line[1][: definition.column - 1].encode()))
 
 
+def members_of(
+    navigator: Navigator, holders: Sequence[Declaration | None], name: str
+) -> list[Declaration]:
+    """What those of `holders` that are classes declare or inherit under this name."""
+    return _distinct(
+        [
+            member
+            for holder in holders
+            if holder is not None and holder.kind in CLASS_KINDS
+            for receiver in (Instance(holder), Static(holder))
+            for group in navigator.resolver(holder.unit).names.member(receiver, name, ANY).found
+            for member in group.declarations
+            if not member.unit.is_library
+        ]
+    )
+
+
 def _by_name(
     navigator: Navigator, name: Name, matches: Sequence[Symbol], holders: Sequence[Symbol]
 ) -> Target:
     found = [declaration_of(navigator, symbol) for symbol in matches]
-    for holder in (declaration_of(navigator, symbol) for symbol in holders):
-        if holder is not None and holder.kind in CLASS_KINDS:
-            names = navigator.resolver(holder.unit).names
-            for receiver in (Instance(holder), Static(holder)):
-                inherited = names.member(receiver, name.last, ANY).found
-                found += [member for group in inherited for member in group.declarations]
+    found += members_of(navigator, [declaration_of(navigator, h) for h in holders], name.last)
     if not (symbols := _distinct(navigator, [d for d in found if d and not d.unit.is_library])):
         raise ToolError(f"`{name.dotted}` is not defined here. find_symbols lists similar names.")
     return Target(name.last, symbols)

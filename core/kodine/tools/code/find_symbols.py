@@ -14,8 +14,10 @@ from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.code.locations import Count, Locations, Start, any_case, describe, report
+from kodine.tools.code.targeted import request_for
 
 if TYPE_CHECKING:
+    from kodine.index.navigation.navigator import Navigator
     from kodine.index.view import View
 
 _SCOPE = f"Only {LANGUAGE_NAMES} files are indexed; ignored files and links are skipped."
@@ -54,6 +56,8 @@ async def _search(view: "View", name: Name, args: Arguments, screen: Screen) -> 
         return args.kind in (None, symbol.definition.kind)
 
     of_any_kind = await exact_matches(view, name, lambda symbol: screen.admits(symbol.path))
+    if not of_any_kind and name.qualifiers:
+        of_any_kind = await _passed_on(view, name, screen)
     certainty: Certainty = "exact"
     if symbols := list(filter(is_of_kind, of_any_kind)):
         notes = await view.notes(screen.admits, name.last)
@@ -74,6 +78,21 @@ async def _search(view: "View", name: Name, args: Arguments, screen: Screen) -> 
         empty=f"No {args.kind or 'definition'} of that name or a similar one was found.",
         notes=[*notes, screen.note()],
     )
+
+
+async def _passed_on(view: "View", name: Name, screen: Screen) -> list[Symbol]:
+    """What a class inherits under that name, or a package takes from one of its modules."""
+    request = await request_for(view, screen, name)
+
+    def inherited(navigator: "Navigator") -> list[Symbol]:
+        from kodine.index.navigation.navigator import symbol_of
+        from kodine.index.navigation.targets import declaration_of, members_of
+
+        holders = [declaration_of(navigator, holder) for holder in request.holders]
+        return [symbol_of(member) for member in members_of(navigator, holders, name.last)]
+
+    found = await view.navigate(inherited) if request.holders else request.matches
+    return [symbol for symbol in found if screen.admits(symbol.path)]
 
 
 async def _explain_miss(
