@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 
 _RETRIES = 3
 _QUIET_SECONDS = 0.2
+_PATIENCE_SECONDS = 3
+_BACKGROUND_NICENESS = 10
+"""A query that is being waited for matters more than the build."""
 _FIRST_RETRY_SECONDS = 1
 _LAST_RETRY_SECONDS = 300
 
@@ -51,12 +54,19 @@ class Engine:
         self._ledger = Ledger(root, cache_home() / "index" / f"{project_key(root)}.sqlite")
         self.tracker = Tracker(root, ripgrep, self._ledger)
         self._sessions: Sessions | None = None
+        self._queries = 0
 
     async def ask(self, question: Callable[[View], Awaitable[AnswerT]]) -> AnswerT:
+        self._queries += 1
+        try:
+            return await self._ask(question)
+        finally:
+            self._queries -= 1
+
+    async def _ask(self, question: Callable[[View], Awaitable[AnswerT]]) -> AnswerT:
         for retries_left in reversed(range(_RETRIES + 1)):
-            replacements = self._ledger.replacements
             with suppress(StoreReplacedError):
-                backlog = await self._backlog()
+                backlog, setbacks = await self._backlog()
                 view = View(
                     self._root,
                     self._ripgrep,
@@ -66,7 +76,7 @@ class Engine:
                     self._load_sessions,
                 )
                 answer = await question(view)
-                is_whole = self._ledger.replacements == replacements
+                is_whole = self._ledger.setbacks == setbacks
                 if is_whole and not (view.is_stale and retries_left):
                     return answer
             self.tracker.note_anything()
@@ -76,13 +86,18 @@ class Engine:
         async def summarise(view: View) -> Summary:
             return Summary(len(self._ledger), await view.problems(), self.tracker.gap)
 
-        await self._catch_up(progress)
+        await self._catch_up(progress, niceness=0)
         summary = await self.ask(summarise)
         if self._ledger.unsaved_because:
             raise StoreError(self._ledger.unsaved_because)
         return summary
 
     async def keep_fresh(self) -> None:
+        # Starting two workers and listing the project twice would slow the very first answer.
+        with anyio.move_on_after(_PATIENCE_SECONDS):
+            await anyio.sleep(_QUIET_SECONDS)
+            while self._queries:  # noqa: ASYNC110
+                await anyio.sleep(_QUIET_SECONDS)
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(_persist, self._keep_building)
             tasks.start_soon(_persist, Watching(self._root, self._ripgrep, self.tracker).run)
@@ -97,22 +112,25 @@ class Engine:
         self._sessions = self._sessions or Sessions(str(self._root))
         return self._sessions
 
-    async def _backlog(self) -> dict[str, int]:
+    async def _backlog(self) -> tuple[dict[str, int], int]:
         await self.tracker.refresh()
+        setbacks = self._ledger.setbacks
+        if self._ledger.is_settled:
+            return {}, setbacks
         return await to_thread.run_sync(self._ledger.backlog)
 
     async def _keep_building(self) -> None:
         while True:
-            await self._catch_up(lambda done, total: None)
+            await self._catch_up(lambda done, total: None, _BACKGROUND_NICENESS)
             await self.tracker.changed.wait()
             await anyio.sleep(_QUIET_SECONDS)
 
-    async def _catch_up(self, progress: Progress) -> None:
+    async def _catch_up(self, progress: Progress, niceness: int) -> None:
         try:
-            backlog = await self._backlog()
+            backlog, _ = await self._backlog()
             progress(len(self._ledger) - len(backlog), len(self._ledger))
             if not is_small(backlog):
-                await self._parse_in_worker(backlog, progress)
+                await self._parse_in_worker(backlog, progress, niceness)
             elif backlog:
                 await to_thread.run_sync(parse_here, self._root, self._ledger, backlog)
                 progress(len(self._ledger), len(self._ledger))
@@ -120,9 +138,11 @@ class Engine:
         except StoreReplacedError:
             if self._ledger.replacements > _RETRIES:
                 raise
-            await self._catch_up(progress)
+            await self._catch_up(progress, niceness)
 
-    async def _parse_in_worker(self, backlog: dict[str, int], progress: Progress) -> None:
+    async def _parse_in_worker(
+        self, backlog: dict[str, int], progress: Progress, niceness: int
+    ) -> None:
         batches = in_batches(sorted(backlog), backlog)
         # Two processes that build at once then share the work, instead of both doing all of it.
         random.shuffle(batches)
@@ -134,6 +154,7 @@ class Engine:
                 paths = await to_thread.run_sync(self._ledger.still_pending, batch)
                 await parser.send((str(self._root), paths))
 
+            await parser.send(niceness)
             await request(batches[0])
             for batch, following in zip(batches, [*batches[1:], []], strict=True):
                 # Asking one batch ahead keeps the worker busy while this one is saved.

@@ -42,6 +42,8 @@ class Ledger:
         self.generation = 0
         """Moves on whenever the files on disk are seen to have changed."""
         self.replacements = 0
+        self.setbacks = 0
+        """Moves on when stored files are lost, to a failure or to another process."""
         self.unsaved_because = ""
 
     def __contains__(self, path: str) -> bool:
@@ -49,6 +51,11 @@ class Ledger:
 
     def __len__(self) -> int:
         return len(self._on_disk)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the backlog was empty when last looked at. It does not block."""
+        return self._revision is not None and not self._pending
 
     def paths(self) -> list[str]:
         with self._lock:
@@ -75,10 +82,10 @@ class Ledger:
                     self._stored[path] = ""
                 self._look_at(path)
 
-    def backlog(self) -> dict[str, int]:
-        """The size of each file whose present version is not stored."""
+    def backlog(self) -> tuple[dict[str, int], int]:
+        """The size of each file whose present version is not stored, and `setbacks` as of then."""
         with self._using_store():
-            return {path: self._on_disk[path].size for path in self._pending}
+            return {path: self._on_disk[path].size for path in self._pending}, self.setbacks
 
     def still_pending(self, paths: Iterable[str]) -> list[str]:
         with self._using_store():
@@ -141,8 +148,10 @@ class Ledger:
             store = self._store = self._store or self._open()
             try:
                 if (revision := store.outside_revision()) != self._revision:
-                    self._revision, self._stored = revision, store.stamps()
+                    pending, self._stored = self._pending, store.stamps()
                     self._compare_all()
+                    self._revision = revision
+                    self.setbacks += not self._pending <= pending
                 yield store
             except sqlite3.Error as error:
                 self._close_store()
@@ -150,6 +159,7 @@ class Ledger:
                 hopeless = self.replacements > 0 or is_busy(error)
                 self._store = self._fall_back(error) if hopeless else self._open(afresh=True)
                 self.replacements += 1
+                self.setbacks += 1
                 raise StoreReplacedError(f"The symbol index failed ({error}). Retry.") from error
 
     def _open(self, *, afresh: bool = False) -> Store:

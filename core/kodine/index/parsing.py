@@ -67,7 +67,7 @@ def read_facts(root: str, path: str) -> FileFacts:
         found, extended, renamed = _skim(language, source) or _read(language, path, data)
     except UnparsableError as error:
         return FileFacts(path, stamp, Outline(problem=str(error)))
-    words = _words(source)
+    words = words_in(source)
     words.update(EXTENDS + word for word in _WORD.findall(" ".join(extended)))
     words.update(RENAMES + word for word in _WORD.findall(" ".join(renamed)))
     return FileFacts(path, stamp, found, f" {' '.join(words)} ")
@@ -129,7 +129,7 @@ def _read(language: Language, path: str, data: bytes) -> _Findings:
     return findings
 
 
-def _words(source: str) -> set[str]:
+def words_in(source: str) -> set[str]:
     # Splitting is several times faster than the regex, which is left what is not ASCII.
     pieces = set(source.encode().translate(_SPACE_BETWEEN_WORDS).decode().split())
     words = pieces if source.isascii() else _WORD.findall(" ".join(pieces))

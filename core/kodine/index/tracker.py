@@ -14,6 +14,8 @@ from kodine.index.stamps import version_of
 from kodine.workspace.ripgrep import Ripgrep
 
 IGNORE_FILES = (".gitignore", ".ignore", ".rgignore")
+_FEW_SPOTS = 32
+"""Looking at so many takes less time than handing them to a thread."""
 
 
 def only_suffixes(suffixes: Iterable[str]) -> list[str]:
@@ -89,8 +91,11 @@ class Tracker:
 
     async def refresh(self) -> None:
         async with self._lock:
-            if self._blind_spots:
-                has_changed = await to_thread.run_sync(_any_changed, self._blind_spots)
+            if spots := self._blind_spots:
+                if len(spots) <= _FEW_SPOTS:
+                    has_changed = _any_changed(spots)
+                else:
+                    has_changed = await to_thread.run_sync(_any_changed, spots)
                 if has_changed:
                     self.note_reshaped()
             touched, self._touched = self._touched, set()

@@ -6,7 +6,7 @@ query, and only they are parsed.
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -28,10 +28,14 @@ AnswerT = TypeVar("AnswerT")
 
 SMALL_BACKLOG_BYTES = 128 << 10
 """Parsing this much costs about as much as starting a program to avoid it."""
-QUERY_BUDGET_BYTES = 12 << 20
+QUERY_BUDGET_BYTES = 32 << 20
+_SEARCHES_PER_BUILD = 30
+"""Parsing a project costs about as much as searching it so many times."""
 _BATCH_BYTES = 256 << 10
 _BYTES_PER_FILE = 500
 _NAMED_PROBLEMS = 3
+_MAX_NAMED_FILES = 200
+"""So many paths fit on a command line."""
 
 
 def parsing_cost(size: int) -> int:
@@ -80,7 +84,10 @@ class View:
         self._budget = QUERY_BUDGET_BYTES
         self._sessions = sessions
         self._searches: dict[str, set[str]] = {}
+        self._problems: dict[str, dict[str, str]] = {}
         self._unsearched = 0
+        self.broken: dict[str, str] = {}
+        """The words of each file in which the resolver met syntax errors, as a build may not."""
         self.generation = ledger.generation
         self.is_stale = False
         """A file changed without the index hearing of it."""
@@ -109,16 +116,25 @@ class View:
             rows = store.definitions([name])
             return [row for row in rows if qualifier in row[0] or qualifier in row[1].container]
 
-        candidates = await self._defining(re.escape(name))
+        candidates = await self._defining(re.escape(name), is_exact=True)
         if qualifier and not is_small({path: self._backlog[path] for path in candidates}):
-            mentioning = await self._search(re.escape(qualifier), SUFFIXES)
+            mentioning = await self._search(re.escape(qualifier))
             candidates = {path for path in candidates if path in mentioning or qualifier in path}
+
+        def run() -> list[Symbol]:
+            if not self._backlog and not self._problems:
+                # The notes will want them, and another turn in a thread costs more than this.
+                self._stored_problems(name)
+            return self._symbols(select)
+
         await self._parse(candidates)
-        return await self._symbols(select)
+        return await to_thread.run_sync(run)
 
     async def definitions_like(self, likeness: Likeness) -> list[Symbol]:
-        await self._parse(await self._defining(likeness.pattern))
-        return await self._symbols(lambda db: db.definitions(db.vocabulary().near(likeness)))
+        await self._parse(await self._defining(likeness.pattern, is_exact=False))
+        return await to_thread.run_sync(
+            self._symbols, lambda store: store.definitions(store.vocabulary().near(likeness))
+        )
 
     async def files_mentioning(self, name: str, mark: str = "") -> list[str]:
         """Files with `name` as a whole word, be it in code, a string or a comment.
@@ -128,7 +144,7 @@ class View:
 
         if self._is_worth_finishing():
             await self._parse(self._backlog)
-        unparsed = await self._search(_whole(name), SUFFIXES) if self._backlog else set()
+        unparsed = await self._search(_whole(name)) if self._backlog else set()
         return sorted(unparsed | await to_thread.run_sync(self.stored_mentions, mark + name))
 
     def stored_mentions(self, word: str) -> set[str]:
@@ -137,14 +153,12 @@ class View:
 
     async def problems(self, name: str = "") -> dict[str, str]:
         """Skipped files, and the partly indexed ones that mention `name`, if one is given."""
-
-        def select() -> dict[str, str]:
-            problems = self._ledger.use(lambda store: store.problems(name))
-            return {path: problems[path] for path in sorted(self._current(problems))}
-
         if is_small(self._backlog):
             await self._parse(self._backlog)
-        return await to_thread.run_sync(select)
+        if (stored := self._problems.get(name)) is None:
+            stored = await to_thread.run_sync(self._stored_problems, name)
+        broken = [path for path, words in self.broken.items() if not name or f" {name} " in words]
+        return dict(sorted((dict.fromkeys(broken, SYNTAX_ERRORS) | stored).items()))
 
     async def notes(self, admits: Callable[[str], bool], name: str = "") -> list[str]:
         """Why the answers so far may be incomplete. Only files that `admits` passes are named."""
@@ -166,38 +180,51 @@ class View:
             notes.append("Incomplete: files changed during the search. Ask again.")
         return [note for note in notes if note]
 
-    async def _defining(self, name_pattern: str) -> set[str]:
+    async def _defining(self, name_pattern: str, *, is_exact: bool) -> set[str]:
         """The part of the backlog to parse before looking for such definitions."""
         if self._is_worth_finishing():
             return set(self._backlog)
         # Finding that a file is too large costs nothing, and the answer has to say so.
         candidates = {path for path, size in self._backlog.items() if size > MAX_FILE_BYTES}
         word = _whole(name_pattern)
+        # A search for references comes next as a rule, and needs the same mentions.
+        mentions = await self._search(word) if is_exact else set(self._backlog)
         for language in LANGUAGES:
-            if any(path.endswith(language.suffixes) for path in self._backlog):
-                # NUL marks what ripgrep cannot decode: UTF-32, or a binary file.
-                pattern = language.definition_pattern(word) + r"|\x00"
-                candidates |= await self._search(pattern, language.suffixes)
+            among = {p: self._backlog[p] for p in mentions if p.endswith(language.suffixes)}
+            pattern = language.definition_pattern(word)
+            if is_small(among) or (is_exact and pattern == word):
+                candidates.update(among)
+            else:
+                candidates |= await self._search(pattern, language.suffixes, among)
         return candidates
 
-    async def _search(self, pattern: str, suffixes: Sequence[str]) -> set[str]:
-        """The backlog files that match."""
+    async def _search(
+        self, pattern: str, suffixes: Sequence[str] = SUFFIXES, among: Collection[str] = ()
+    ) -> set[str]:
+        """The backlog files that match. `among`, if given, holds all that can."""
         key = f"{suffixes} {pattern}"
         if key not in self._searches:
-            self._searches[key] = await self._run_ripgrep(pattern, suffixes)
+            self._searches[key] = await self._run_ripgrep(pattern, suffixes, among)
         return self._searches[key] & self._backlog.keys()
 
     def _is_worth_finishing(self) -> bool:
         """Whether parsing the backlog costs no more than the searches that have avoided it."""
         cost = sum(map(parsing_cost, self._backlog.values()))
-        return cost <= min(self._budget, SMALL_BACKLOG_BYTES * (1 + len(self._searches)))
+        searches = len(self._searches)
+        is_cheap = cost <= SMALL_BACKLOG_BYTES * (1 + searches) or searches >= _SEARCHES_PER_BUILD
+        return is_cheap and cost <= self._budget
 
-    async def _run_ripgrep(self, pattern: str, suffixes: Sequence[str]) -> set[str]:
+    async def _run_ripgrep(
+        self, pattern: str, suffixes: Sequence[str], among: Collection[str]
+    ) -> set[str]:
         arguments = ["--files-with-matches", "--null", "--multiline", "--text"]
-        arguments += [f"--max-filesize={MAX_FILE_BYTES}", f"--regexp={pattern}"]
+        # NUL marks what ripgrep cannot decode: UTF-32, or a binary file.
+        arguments += [f"--max-filesize={MAX_FILE_BYTES}", rf"--regexp={pattern}|\x00"]
+        prefix = os.path.join(self._root, "")
+        if 0 < len(among) <= _MAX_NAMED_FILES:
+            arguments += ["--max-depth=0", *(prefix + path for path in among)]
         output = await self._ripgrep.run([*arguments, *only_suffixes(suffixes)], self._root)
         self._gap = self._gap or output.gap
-        prefix = os.path.join(self._root, "")
         return {path.removeprefix(prefix) for path in os.fsdecode(output.data).split("\0")}
 
     async def _parse(self, paths: Iterable[str]) -> None:
@@ -209,15 +236,17 @@ class View:
             self._budget -= sum(parsing_cost(self._backlog.pop(path)) for path in batch)
             self._parsed.update(batch)
 
-    async def _symbols(
-        self, select: Callable[[Store], list[tuple[str, Definition]]]
-    ) -> list[Symbol]:
-        def run() -> list[Symbol]:
-            rows = self._ledger.use(select)
-            current = self._current({path for path, _ in rows})
-            return [Symbol(path, definition) for path, definition in rows if path in current]
+    def _symbols(self, select: Callable[[Store], list[tuple[str, Definition]]]) -> list[Symbol]:
+        rows = self._ledger.use(select)
+        current = self._current({path for path, _ in rows})
+        return [Symbol(path, definition) for path, definition in rows if path in current]
 
-        return await to_thread.run_sync(run)
+    def _stored_problems(self, name: str) -> dict[str, str]:
+        problems = self._ledger.use(lambda store: store.problems(name))
+        problems = {path: problems[path] for path in self._current(problems)}
+        if not self._backlog:
+            self._problems[name] = problems
+        return problems
 
     def _current(self, paths: Iterable[str]) -> set[str]:
         """Those whose stored rows can be believed. The watcher is only a hint, so look."""

@@ -1,4 +1,7 @@
-"""Answers each batch of paths with their facts. It lives only as long as a build."""
+"""Answers each batch of paths with their facts, after one message that sets its priority.
+
+It lives only as long as a build.
+"""
 
 import gc
 import os
@@ -10,9 +13,8 @@ from kodine.index.workers.child import Host
 def main() -> None:
     # Parsing makes many objects, and few that need the collector. One run a batch is enough.
     gc.disable()
-    # A query that is being waited for matters more than the build.
-    os.nice(10)
     host = Host()
+    os.nice(host.receive())
     while True:
         root, paths = host.receive()
         host.send([read_facts(root, path) for path in paths])
