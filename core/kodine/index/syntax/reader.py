@@ -16,7 +16,7 @@ from kodine.index.syntax.declarations import (
     Scope,
     ScopeKind,
 )
-from kodine.index.syntax.expressions import ANY, Call, Expr, Later, Name, Use
+from kodine.index.syntax.expressions import ANY, Call, Expr, First, Later, Name, Use
 from kodine.workspace.text import shorten
 
 if TYPE_CHECKING:
@@ -178,6 +178,19 @@ class Reader(ABC):
 
     def narrow(self, scope: Scope, subject: Node, start: int, end: int, to: Expr) -> None:
         scope.narrowings = [*scope.narrowings, Narrowing(self.text(subject), start, end, to)]
+
+    def tested(self, node: Node | None) -> Expr:
+        """Its value, or for a path such as `a.b` the type that a test around it has shown.
+
+        The resolver does this itself for a plain name.
+        """
+        if node is None or not node.child_count:
+            return self.value(node)
+        offset, shown = node.start_byte, []
+        for scope in self.unit.scope_at(offset).outwards():
+            tests = (test for test in reversed(scope.narrowings) if test.start <= offset < test.end)
+            shown += [test.type for test in tests if test.name == self.text(node)]
+        return First([*shown, self.value(node)]) if shown else self.value(node)
 
     def header(self, declaration: Declaration) -> tuple[int, int] | None:
         """The offsets of all that comes before its body, or None to show its first line."""
