@@ -93,6 +93,7 @@ def members_of(
 ) -> list[Declaration]:
     """What those of `holders` that are classes declare or inherit under this name."""
     return _distinct(
+        navigator,
         [
             member
             for holder in holders
@@ -101,7 +102,7 @@ def members_of(
             for group in navigator.resolver(holder.unit).names.member(receiver, name, ANY).found
             for member in group.declarations
             if not member.unit.is_library
-        ]
+        ],
     )
 
 
