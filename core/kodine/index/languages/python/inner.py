@@ -90,7 +90,7 @@ class InnerReader(Lowering):
 
     def _test(self, call: Node, scope: Scope) -> None:
         arguments = parts(call.child_by_field_name("arguments"))
-        if len(arguments) != 2 or arguments[0].type != "identifier":
+        if len(arguments) != 2 or arguments[0].type not in ("identifier", "attribute"):
             return
         shown = self.later_type(arguments[1])
         for start, end in self._where_true(call):

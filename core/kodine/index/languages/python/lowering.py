@@ -53,7 +53,7 @@ class Lowering(Reader):
             case "identifier":
                 return self.name(node)
             case "attribute" | "member_type":
-                owner, name = self.value(first_part(node)), self.text(parts(node)[-1])
+                owner, name = self.tested(first_part(node)), self.text(parts(node)[-1])
                 return e.ClassOf(owner) if name == "__class__" else e.Member(owner, name)
             case "call":
                 return self._call(node)

@@ -40,7 +40,6 @@ _SETS_FIELD = re.compile(rb"this\.[\w$]+\s*=[^=]")
 class ClassReader(FunctionReader):
     def __init__(self, unit: Unit) -> None:
         super().__init__(unit)
-        self.is_untyped = unit.rules.language.name == "JavaScript"
         self.handlers |= {
             "class": self.anonymous_class,
             "object": self.anonymous_class,

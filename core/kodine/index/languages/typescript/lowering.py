@@ -29,14 +29,15 @@ _WRAPPERS = frozenset(
 )
 _TYPE_WRAPPERS = frozenset(
     {"type_annotation", "opting_type_annotation", "parenthesized_type", "readonly_type"}
-    | {"optional_type", "constraint", "literal_type"}
+    | {"optional_type", "constraint", "literal_type", "type_predicate_annotation"}
 )
 _JSX_TAGS = ("jsx_opening_element", "jsx_self_closing_element", "jsx_closing_element")
 _SAMPLED_ITEMS = 4
 
 
 def element(iterable: e.Expr) -> e.Expr:
-    return e.Member(iterable, "$element")
+    own = e.Member(e.invoke(iterable, "[Symbol.iterator]"), "$element")
+    return e.First([e.Member(iterable, "$element"), own])
 
 
 def awaited(promise: e.Expr) -> e.Expr:
@@ -60,7 +61,7 @@ class Lowering(Reader):
             case "identifier" | "shorthand_property_identifier":
                 return self.name(node, VALUE)
             case "member_expression":
-                owner, name = self.value(parts(node)[0]), self.text(parts(node)[-1])
+                owner, name = self.tested(parts(node)[0]), self.text(parts(node)[-1])
                 if name == "prototype":
                     return e.Call(owner, constructs=True, is_open=True)
                 return e.Member(owner, name, VALUE)
@@ -120,6 +121,9 @@ class Lowering(Reader):
                 if self.text(inner[0]) == "InstanceType" and arguments:
                     return e.Call(arguments[0], constructs=True, is_open=True)
                 return e.Type(self.type_name(inner[0]), arguments)
+            case "type_predicate" if len(inner) == 2:
+                guard = "$ReceiverGuard" if inner[0].type == "this" else "$Guard"
+                return e.Builtin(guard, [self.type(inner[1])])
             case "array_type":
                 return e.Builtin("Array", [self.type(inner[0])])
             case "tuple_type":
@@ -253,6 +257,9 @@ class Lowering(Reader):
         written, any_item = self.text(index), e.Member(owner, INDEX)
         if index is not None and index.type == "string":
             return e.First([e.Member(owner, written[1:-1], VALUE), any_item])
+        if index is not None and index.type in ("identifier", "member_expression"):
+            # A member with a computed name is kept under the text of its key.
+            return e.First([e.Member(owner, f"[{written}]", VALUE), any_item])
         is_place = written.isdecimal() and len(written) < 4
         return e.Item(owner, int(written), any_item) if is_place else any_item
 

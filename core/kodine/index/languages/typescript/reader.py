@@ -19,12 +19,16 @@ from kodine.index.syntax.unit import Unit
 _NAMED_FUNCTIONS = ("function_declaration", "generator_function_declaration", "function_signature")
 _BLOCKS = ("statement_block", "for_statement", "for_in_statement", "catch_clause", "switch_body")
 _DEFINES = re.compile(rb"\b(?:function|class|interface|enum|type)\b|=>|\)\s*\{|this\.\w+\s*=[^=]")
+_INSTANCE_TEST = re.compile(rb"instanceof")
+_TESTED = ("identifier", "member_expression")
+_MAX_TESTS = 12
 _JUMPS = frozenset(f"{word}_statement" for word in ("return", "throw", "continue", "break"))
 
 
 class FunctionReader(Lowering):
     def __init__(self, unit: Unit) -> None:
         super().__init__(unit)
+        self.is_untyped = unit.rules.language.name == "JavaScript"
         self._patterns: dict[int, e.Expr] = {}
         self.handlers: dict[str, Handler] = {
             "lexical_declaration": self.variables,
@@ -32,6 +36,7 @@ class FunctionReader(Lowering):
             "return_statement": self._return,
             "if_statement": self._condition,
             "ternary_expression": self._condition,
+            "binary_expression": self._operation,
             "infer_type": self._inferred_type,
             "mapped_type_clause": self._inferred_type,
             **dict.fromkeys(_NAMED_FUNCTIONS, self.named_function),
@@ -188,9 +193,6 @@ class FunctionReader(Lowering):
         self._parameters(function, [bare] if bare else parts(field("parameters")), scope)
         result = field("return_type") or field("type")
         self.visit(result, scope)
-        predicate = result if result and result.type == "type_predicate" else first_part(result)
-        if predicate is not None and predicate.type == "type_predicate":
-            function.alias = self.later_type(predicate.child_by_field_name("type"))
         function.type, function.returned = self.later_type(result), []
         if body is not None and body.type == "statement_block":
             self.open("block", scope, body, fill=partial(self.inside, body))
@@ -255,20 +257,48 @@ class FunctionReader(Lowering):
             node = first_part(otherwise) if is_clause else otherwise
         self.visit(node, scope)
 
+    def _operation(self, node: Node, scope: Scope) -> None:
+        """In `a && b`, b runs only where a holds."""
+        operands: list[Node] = []
+        while node.type == "binary_expression" and len(sides := parts(node)) == 2:
+            operator = node.child_by_field_name("operator")
+            if operator and operator.type in ("&&", "||") and len(operands) < _MAX_TESTS:
+                self._tests(sides[0], operator.type == "&&", sides[1].byte_range, scope)
+            node = sides[0]
+            operands.append(sides[1])
+        operands += parts(node) if node.type == "binary_expression" else [node]
+        self.walk(operands[::-1], scope, self.handlers)
+
     def _tests(self, test: Node, outcome: bool, span: tuple[int, int], scope: Scope) -> None:
         """Notes what is known in `span`, given that `test` came out so."""
+        if not self.is_untyped or self.holds(_INSTANCE_TEST, test):
+            for subject, shown in self._shown(test, outcome, _MAX_TESTS):
+                self.narrow(scope, subject, max(span[0], test.end_byte), span[1], shown)
+
+    def _shown(self, test: Node, outcome: bool, depth: int) -> list[tuple[Node, e.Expr]]:
         operator, inner = self.text(test.child_by_field_name("operator")), parts(test)
-        start = max(span[0], test.end_byte)
+        if not depth or not inner:
+            return []
         if test.type == "parenthesized_expression" or operator in ("!", "&&" if outcome else "||"):
-            for part in inner:
-                self._tests(part, outcome != (operator == "!"), span, scope)
-        elif outcome and operator == "instanceof" and inner[0].type == "identifier":
-            made = e.Call(self.later_value(inner[-1]), constructs=True, is_open=True)
-            self.narrow(scope, inner[0], start, span[1], made)
+            outcome = outcome != (operator == "!")
+            return [found for part in inner for found in self._shown(part, outcome, depth - 1)]
+        if operator in ("&&", "||") and len(inner) == 2:
+            left, right = (self._shown(side, outcome, depth - 1) for side in inner)
+            others = {self.text(subject): shown for subject, shown in right}
+            return [
+                (subject, e.Either([shown, others[self.text(subject)]]))
+                for subject, shown in left
+                if self.text(subject) in others
+            ]
+        found: list[tuple[Node | None, e.Expr]] = []
+        if outcome and operator == "instanceof":
+            found = [(inner[0], e.Call(self.later_value(inner[-1]), constructs=True, is_open=True))]
         elif outcome and test.type == "call_expression":
-            subject = first_part(test.child_by_field_name("arguments"))
-            if subject is not None and subject.type == "identifier":
-                self.narrow(scope, subject, start, span[1], e.Type(self.later_value(inner[0])))
+            result = self.later_value(test)
+            found = [(first_part(test.child_by_field_name("arguments")), e.invoke(result, "$is"))]
+            if inner[0].type == "member_expression":
+                found.append((first_part(inner[0]), e.invoke(result, "$receiverIs")))
+        return [(node, shown) for node, shown in found if node and node.type in _TESTED]
 
 
 def _function_body(scope: Scope) -> Scope:

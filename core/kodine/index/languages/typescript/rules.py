@@ -1,20 +1,22 @@
 """How TypeScript and JavaScript bind names, their complexity, and what may be dead."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import tree_sitter_typescript
-from tree_sitter import Node
+from tree_sitter import Node, Tree
 
 from kodine.index.languages.rules import Rules
 from kodine.index.languages.typescript.lowering import CALL, CONSTRUCT
 from kodine.index.languages.typescript.module_reader import WHOLE, ModuleReader
 from kodine.index.languages.typescript.modules import find_file
+from kodine.index.languages.typescript.repairs import repaired
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.values import Module
 from kodine.index.syntax.declarations import DECORATED, PRIVATE, PUBLIC, STATIC, Declaration
 from kodine.index.syntax.reader import Reader
 from kodine.index.syntax.unit import Unit
 
+_WITH_MARKUP = (".tsx", "js", ".jsx")
 _BRANCHES = frozenset(
     {f"{word}_statement" for word in ("if", "while", "do", "for", "for_in")}
     | {"switch_case", "catch_clause", "ternary_expression", "&&", "||", "??", "&&=", "||=", "??="}
@@ -40,9 +42,17 @@ class TypeScriptRules(Rules):
 
     def grammar(self, path: str) -> object:
         # `<T>x` is a cast in a .ts file, and JSX in all the others.
-        if path.endswith((".tsx", "js", ".jsx")):
+        if path.endswith(_WITH_MARKUP):
             return tree_sitter_typescript.language_tsx()
         return tree_sitter_typescript.language_typescript()
+
+    def parse(self, path: str, source: bytes, parser: Callable[[bytes], Tree]) -> Tree:
+        tree = parser(source)
+        if tree.root_node.has_error:
+            shown = repaired(source, path.endswith(_WITH_MARKUP))
+            if shown != source and not (second := parser(shown)).root_node.has_error:
+                return second
+        return tree
 
     def reader(self, unit: Unit) -> Reader:
         return ModuleReader(unit)

@@ -1,0 +1,35 @@
+"""The reserved words of TypeScript and JavaScript, and the strings that name a member."""
+
+from tree_sitter import Node
+
+from kodine.index.editing.conventions import Conventions
+from kodine.index.syntax import expressions as e
+from kodine.index.syntax.declarations import ASSIGNED, CLASS_KINDS, Declaration
+from kodine.index.syntax.reader import first_part
+from kodine.index.syntax.unit import Unit
+
+_RESERVED = frozenset(
+    {"arguments", "await", "break", "case", "catch", "class", "const", "continue", "debugger"}
+    | {"default", "delete", "do", "else", "enum", "eval", "export", "extends", "false", "finally"}
+    | {"for", "function", "if", "implements", "import", "in", "instanceof", "interface", "let"}
+    | {"new", "null", "package", "private", "protected", "public", "return", "static", "super"}
+    | {"switch", "this", "throw", "true", "try", "typeof", "undefined", "var", "void", "while"}
+    | {"with", "yield"}
+)
+_BUILT_IN_TYPES = frozenset(
+    {"any", "bigint", "boolean", "never", "number", "object", "string", "symbol", "unknown"}
+)
+
+
+class TypeScriptConventions(Conventions):
+    def is_reserved(self, name: str, symbol: Declaration) -> bool:
+        if symbol.owner is not None and not symbol.traits & ASSIGNED:
+            return name == "constructor"
+        is_type = symbol.kind in (*CLASS_KINDS, "type", "type_parameter")
+        return name in _RESERVED or (is_type and name in _BUILT_IN_TYPES)
+
+    def named_by_string(self, unit: Unit, content: Node) -> e.Expr:
+        holder = content.parent and content.parent.parent
+        if holder is None or holder.type != "subscript_expression":
+            return None
+        return e.Member(unit.reader.value(first_part(holder)), unit.source.text(content), e.VALUE)
