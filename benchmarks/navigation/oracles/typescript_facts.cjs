@@ -1,0 +1,137 @@
+// Prints what the TypeScript compiler knows of the files given, as compiler_key.py describes.
+const ts = require("typescript");
+
+const files = process.argv.slice(2);
+const program = ts.createProgram(files, {
+  target: ts.ScriptTarget.ESNext,
+  module: ts.ModuleKind.ESNext,
+  moduleResolution: ts.ModuleResolutionKind.Bundler,
+  allowImportingTsExtensions: true,
+  strict: true,
+  noEmit: true,
+  types: [],
+});
+const checker = program.getTypeChecker();
+const paths = new Map(files.map((file) => [program.getSourceFile(file), file]));
+const printed = new Set();
+const print = (fact) => console.log(JSON.stringify(fact));
+const isMember = (node) => ts.isClassElement(node) || ts.isTypeElement(node) || isParameterField(node);
+const isParameterField = (node) => ts.isParameterPropertyDeclaration(node, node.parent);
+const isType = (node) => ts.isClassLike(node) || ts.isInterfaceDeclaration(node);
+const isLambda = (node) => node && (ts.isArrowFunction(node) || ts.isFunctionExpression(node));
+
+function spot(node) {
+  const source = node.getSourceFile();
+  const start = node.getStart();
+  const { line, character } = source.getLineAndCharacterOfPosition(start);
+  return [paths.get(source), line + 1, [...source.text.slice(start - character, start)].length + 1];
+}
+
+function kindOf(node) {
+  if (isType(node) || ts.isTypeAliasDeclaration(node) || ts.isEnumDeclaration(node)) return "type";
+  if (ts.isConstructorDeclaration(node)) return "constructor";
+  if (ts.isFunctionDeclaration(node)) return "function";
+  if (ts.isMethodDeclaration(node) || ts.isMethodSignature(node)) {
+    return ts.isObjectLiteralExpression(node.parent) ? "local" : "method";
+  }
+  if (isMember(node) || ts.isEnumMember(node)) return "field";
+  if (ts.isVariableDeclaration(node) && node.parent.parent.parent === node.getSourceFile()) {
+    return isLambda(node.initializer) && !node.type ? "function" : "variable";
+  }
+  return "local";
+}
+
+function bases(type) {
+  const written = (type.heritageClauses ?? []).flatMap((clause) => clause.types);
+  return written.map((base) => followed(checker.getSymbolAtLocation(base.expression))).filter(Boolean);
+}
+
+function above(node) {
+  if (isType(node)) return bases(node);
+  const owner = isParameterField(node) ? node.parent.parent : node.parent;
+  if (!node.name) return [];
+  let types = [];
+  if (ts.isObjectLiteralExpression(owner)) types = [checker.getContextualType(owner)];
+  else if (isMember(node) && isType(owner)) {
+    types = (owner.heritageClauses ?? []).flatMap((c) => c.types).map((t) => checker.getTypeAtLocation(t));
+  }
+  const options = types.filter(Boolean).flatMap((type) => (type.isUnion() ? type.types : [type]));
+  return options.map((type) => type.getProperty(node.name.getText())).filter(Boolean);
+}
+
+function followed(symbol) {
+  return symbol && symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol;
+}
+
+// A member of a union or a mapped type stands for the members that it was made from.
+function ids(symbol) {
+  const own = (symbol.declarations ?? []).filter((node) => paths.has(node.getSourceFile()));
+  return [...new Set(own.filter((node) => !ts.isSourceFile(node)).map(declare))];
+}
+
+function declare(declaration) {
+  const all = declaration.symbol.declarations.filter((node) => paths.has(node.getSourceFile()));
+  const [first] = all;
+  const id = spot(first.name ?? first).join(":");
+  if (!printed.has(id)) {
+    printed.add(id);
+    const isAbstract = ts.getCombinedModifierFlags(first) & ts.ModifierFlags.Abstract;
+    const isConcrete = ts.isClassDeclaration(first) || (ts.isClassDeclaration(first.parent) && !isAbstract);
+    print({
+      id,
+      kind: kindOf(first),
+      name: first.name && ts.isMemberName(first.name) ? first.name.text : "",
+      spots: all.map((node) => spot(node.name ?? node)),
+      above: all.flatMap(above).flatMap(ids),
+      minor: !isConcrete,
+    });
+  }
+  return id;
+}
+
+function use(node, around) {
+  const parent = node.parent;
+  let symbols = [checker.getSymbolAtLocation(node)];
+  let role = "use";
+  const isImport = ts.findAncestor(
+    node,
+    (n) => ts.isImportDeclaration(n) || ts.isExportDeclaration(n) || (n === parent && ts.isExportAssignment(n)),
+  );
+  if (ts.isShorthandPropertyAssignment(parent) && parent.name === node) {
+    record(node, above(parent), "optional", around);
+    symbols = [checker.getShorthandAssignmentValueSymbol(parent)];
+  } else if (ts.isBindingElement(parent) && ts.isObjectBindingPattern(parent.parent) && (parent.propertyName ?? parent.name) === node) {
+    symbols = [checker.getTypeAtLocation(parent.parent).getProperty(node.text)];
+    role = "optional";
+  } else if (isImport || node.kind === ts.SyntaxKind.SuperKeyword) {
+    role = "optional";
+  } else if (parent.name === node && parent.symbol && !ts.isPropertyAccessExpression(parent)) {
+    declare(parent);
+    if (ts.isObjectLiteralExpression(parent.parent)) record(node, above(parent), "optional", around);
+    return;
+  }
+  const callee = ts.isPropertyAccessExpression(parent) && parent.name === node ? parent : node;
+  if (ts.isCallOrNewExpression(callee.parent) && callee.parent.expression === callee) {
+    role = role === "use" ? "call" : role;
+    const signature = checker.getResolvedSignature(callee.parent)?.declaration;
+    if (signature && ts.isConstructorDeclaration(signature)) symbols.push(signature.symbol);
+  }
+  record(node, symbols, role, around);
+}
+
+function record(node, symbols, role, around) {
+  const known = symbols.map(followed).filter((symbol) => symbol?.declarations?.length);
+  const targets = known.length ? known.flatMap(ids) : null;
+  print({ spot: spot(node), name: node.getText(), targets, role, within: around.at(-1) ?? null, around });
+}
+
+function visit(node, around) {
+  if (ts.isMemberName(node) || node.kind === ts.SyntaxKind.SuperKeyword) use(node, around);
+  const isNamed = ts.isFunctionLike(node) && (node.name || ts.isConstructorDeclaration(node));
+  const holdsLambda = ts.isVariableDeclaration(node) && isLambda(node.initializer);
+  const inner = (isNamed || holdsLambda) && node.symbol ? [...around, declare(node)] : around;
+  ts.forEachChild(node, (child) => visit(child, inner));
+}
+
+print({ oracle: "TypeScript compiler API", oracle_version: ts.version });
+for (const source of paths.keys()) visit(source, []);
