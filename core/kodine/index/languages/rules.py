@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
+from importlib import import_module
 from importlib.resources import files
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from kodine.index.syntax.declarations import DECORATED, PUBLIC, Declaration
@@ -12,6 +14,7 @@ from kodine.index.syntax.declarations import DECORATED, PUBLIC, Declaration
 if TYPE_CHECKING:
     from tree_sitter import Node, Tree
 
+    from kodine.index.editing.conventions import Conventions
     from kodine.index.facts import Definition
     from kodine.index.languages.base import Language
     from kodine.index.resolver.classes import Classes
@@ -128,6 +131,13 @@ class Rules(ABC):
         """A stub of the standard library, in the language itself."""
         package = type(self).__module__.rpartition(".")[0]
         return files(package).joinpath("library.txt").read_bytes()
+
+    def conventions(self) -> Conventions:
+        """What editing needs to know: from its package's `conventions.py`, or the defaults."""
+        own = f"{type(self).__module__.rpartition('.')[0]}.conventions"
+        module = import_module(own if find_spec(own) else "kodine.index.editing.conventions")
+        conventions: Conventions = module.CONVENTIONS(self)
+        return conventions
 
     def submodule(self, module: Module, name: str, project: Project) -> Module | None:
         return None

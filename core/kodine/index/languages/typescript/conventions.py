@@ -33,3 +33,6 @@ class TypeScriptConventions(Conventions):
         if holder is None or holder.type != "subscript_expression":
             return None
         return e.Member(unit.reader.value(first_part(holder)), unit.source.text(content), e.VALUE)
+
+
+CONVENTIONS = TypeScriptConventions

@@ -1,0 +1,140 @@
+"""What a write has broken: new syntax errors, and uses of definitions that are gone."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
+
+from kodine.index.editing.conventions import Fault
+from kodine.index.editing.drafts import Contents, drafted
+from kodine.index.editing.edits import Site
+from kodine.index.editing.mentions import Mention, mentions_in
+from kodine.index.languages import language_of
+from kodine.index.navigation.navigator import Navigator
+from kodine.index.parsing import UnparsableError, parse
+from kodine.index.syntax.unit import Unit
+
+
+class Damage(NamedTuple):
+    faults: list[Fault]
+    removed: set[str]
+    """The names that it no longer defines, imports or exports."""
+
+
+class Dangling(NamedTuple):
+    name: str
+    site: Site
+    is_sure: bool
+    """False where a base class from a library may supply the name."""
+
+
+def damage_to(path: str, before: bytes | None, after: bytes | None) -> Damage:
+    """It looks at this one file, and needs no index."""
+    language = language_of(path)
+    assert language is not None
+    units: list[Unit] = []
+    try:
+        units += (parse(language, path, content or b"") for content in (before, after))
+        old, new = units
+        faults = _new_faults(old, new)
+        # Half-parsed code seems to lose definitions that are still there.
+        gone = set() if faults and new.root.has_error else _names(old) - _names(new)
+        return Damage(faults, {name for _, name in gone})
+    except (UnparsableError, RecursionError):
+        return Damage([], set())
+    finally:
+        for unit in units:
+            unit.close()
+
+
+def _new_faults(old: Unit, new: Unit) -> list[Fault]:
+    before, after = old.source.data, new.source.data
+    head = _shared_length(before, after)
+    tail = _shared_length(before[head:][::-1], after[head:][::-1])
+    conventions = new.rules.conventions()
+    if not (faults := conventions.faults(new, (head, len(after) - tail))):
+        return []
+    if not (earlier := conventions.faults(old, (head, len(before) - tail))):
+        return faults
+    old_lines, lines = before.split(b"\n"), after.split(b"\n")
+    known = {line.strip() for line in old_lines}
+    faulty = {b"".join(old_lines[fault.line - 1 : fault.line]).strip() for fault in earlier}
+    # In a file that was broken already, mending one error can bring another to light.
+    excused = faulty if len(faults) > len(earlier) else known
+    return [f for f in faults if b"".join(lines[f.line - 1 : f.line]).strip() not in excused]
+
+
+def _shared_length(first: bytes, second: bytes) -> int:
+    step = 1024
+    size = min(len(first), len(second))
+    at = next(
+        (n for n in range(0, size, step) if first[n : n + step] != second[n : n + step]), size
+    )
+    return at + len(os.path.commonprefix([first[at : at + step], second[at : at + step]]))
+
+
+def _names(unit: Unit) -> set[tuple[str, str]]:
+    found = {(d.container, d.name) for d in unit.definitions() if d.is_listed}
+    for label, scope in (("", unit.scope), ("export", unit.exports)):
+        found |= {(label, name) for name in scope.names if name and " " not in name}
+    return found
+
+
+def dangling(
+    navigator: Navigator,
+    before: Contents,
+    after: Contents,
+    removed: Mapping[str, Collection[str]],
+) -> Iterator[Dangling]:
+    """`removed` gives the names that each file has lost."""
+    then, now = drafted(navigator, before), drafted(navigator, after)
+    for name in sorted({name for names in removed.values() for name in names}):
+        losers = {path for path, names in removed.items() if name in names}
+        languages = [language for path in losers if (language := language_of(path))]
+        for path in now.project.finder.mentioning(name):
+            if navigator.is_out_of_time:
+                return
+            user = language_of(path)
+            if user is not None and any(map(user.can_use, languages)):
+                yield from _in_file(then, now, path, name, path in losers)
+
+
+def _in_file(
+    then: Navigator, now: Navigator, path: str, name: str, has_lost_it: bool
+) -> Iterator[Dangling]:
+    if (unit := now.project.unit(path)) is None or (old := then.project.unit(path)) is None:
+        return
+    present = dict(_by_line(mentions_in(now, unit, name)))
+    lost = {key: m for key, m in present.items() if m.role != "text" and not m.project_targets}
+    earlier = dict(_by_line(mentions_in(then, old, name))) if lost else {}
+    broken = []
+    for key, mention in lost.items():
+        if (was := earlier.get(key)) is None or mention.role == "declaration":
+            continue
+        is_unbound = was.is_bound and not mention.is_bound and not unit.scope.wildcards
+        if (was.project_targets and not mention.targets) or (has_lost_it and is_unbound):
+            broken.append((mention, was))
+    has_bad_import = any(mention.role == "import" for mention, _ in broken)
+    for mention, was in broken:
+        # The name may have been imported anew, from a library.
+        if has_bad_import or not (mention.is_bound and _is_imported(unit, name)):
+            yield Dangling(name, mention.site, not _may_be_inherited(then, was))
+
+
+def _by_line(found: Iterator[Mention]) -> Iterator[tuple[tuple[str, int], Mention]]:
+    """With a key that survives edits to other lines."""
+    seen: Counter[str] = Counter()
+    for mention in found:
+        seen[mention.site.code] += 1
+        yield (mention.site.code, seen[mention.site.code]), mention
+
+
+def _is_imported(unit: Unit, name: str) -> bool:
+    return any(found.kind == "import" for found in unit.scope.names.get(name, ()))
+
+
+def _may_be_inherited(navigator: Navigator, mention: Mention) -> bool:
+    members = filter(None, map(navigator.declaration, mention.project_targets))
+    return any(
+        m.owner and navigator.resolver(m.unit).classes.has_unseen_ancestor(m.owner) for m in members
+    )

@@ -1,0 +1,142 @@
+"""Tries a rename on a draft, and refuses it if any name would change its meaning.
+
+Resolving again catches shadowing and capture in every language, with no rule for any.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import takewhile
+from typing import NoReturn
+
+from kodine.errors import ToolError
+from kodine.index.editing.drafts import drafted
+from kodine.index.editing.edits import Splice, spliced
+from kodine.index.editing.family import overriding_or_overridden
+from kodine.index.editing.mentions import Mention, is_local, mentions
+from kodine.index.navigation.answers import Anchor
+from kodine.index.navigation.navigator import Navigator, anchor_of
+from kodine.index.syntax.declarations import CALLABLE_KINDS, STATIC, Declaration, Scope
+
+
+def check_clashes(
+    navigator: Navigator,
+    symbol: Declaration,
+    new: str,
+    family: Collection[Anchor],
+    changed: Sequence[tuple[Mention, Splice]],
+    moves: Mapping[str, str],
+    readable: Collection[str],
+) -> None:
+    trial = _Trial(navigator, new, changed, moves, readable)
+    trial.check(symbol, family)
+    navigator.unsearched += trial.draft.unsearched
+
+
+class _Trial:
+    def __init__(
+        self,
+        navigator: Navigator,
+        new: str,
+        changed: Sequence[tuple[Mention, Splice]],
+        moves: Mapping[str, str],
+        readable: Collection[str],
+    ) -> None:
+        self._navigator, self._new, self._changed = navigator, new, changed
+        self._moves, self._readable = moves, {*readable, *moves.values()}
+        self._splices: dict[str, list[Splice]] = {}
+        for mention, splice in changed:
+            self._splices.setdefault(mention.site.path, []).append(splice)
+        self._were_sound: list[str] = []
+        self.draft = drafted(navigator, {**dict.fromkeys(moves), **dict(self._contents())})
+
+    def check(self, symbol: Declaration, family: Collection[Anchor]) -> None:
+        others = () if is_local(symbol) else self._navigator.project.finder.mentioning(self._new)
+        paths = sorted({*self._splices, *others})
+        before = mentions(self._navigator, self._new, paths, symbol.unit)
+        moved = [self._moves.get(path, path) for path in paths]
+        after = {m.anchor: m for m in mentions(self.draft, self._new, moved, symbol.unit)}
+        renamed = {anchor for old in family for anchor in self._places(old)}
+        for path in self._were_sound:
+            if (unit := self.draft.project.unit(path)) is None or unit.root.has_error:
+                raise ToolError(f"`{self._new}` is not a valid name here. Choose another.")
+        for mention, _ in self._changed:
+            now = next((after[a] for a in self._places(mention.anchor) if a in after), None)
+            if now is not None and now.declares:
+                self._check_declaration(now.anchor, renamed)
+        for mention, _ in self._changed:
+            now = next((after[a] for a in self._places(mention.anchor) if a in after), None)
+            if mention.targets and not (now and now.targets & renamed):
+                self._refuse(mention.site.path, mention.site.line, "would mean something else")
+        for mention in before:
+            now = after.get(self._places(mention.anchor)[0])
+            if now is None or mention.role == "text":
+                continue
+            kept = all(now.targets & set(self._places(old)) for old in mention.project_targets)
+            if now.targets & renamed or not kept:
+                self._refuse(mention.site.path, mention.site.line, "already means something else")
+
+    def _contents(self) -> Iterator[tuple[str, bytes]]:
+        for path, splices in self._splices.items():
+            with self._navigator.project.borrow(path, lambda: None) as unit:
+                assert unit is not None
+                source, is_sound = unit.source.data, not unit.root.has_error
+            self._were_sound += [self._moves.get(path, path)] * is_sound
+            yield self._moves.get(path, path), spliced(source.decode(), source, splices).encode()
+
+    def _places(self, anchor: Anchor) -> list[Anchor]:
+        """Where a name stands afterwards. A shorthand that is spelled out makes two of it."""
+        path, offset = anchor
+        splices = self._splices.get(path, ())
+        earlier = [splice for splice in splices if splice.start < offset]
+        shifted = offset + sum(len(s.text.encode()) - (s.end - s.start) for s in earlier)
+        own = next((splice.text for splice in splices if splice.start == offset), "")
+        steps = [0]
+        if words := own.split()[1:]:
+            steps.append(len(own.encode()) - len(words[-1].encode()))
+        return [Anchor(self._moves.get(path, path), shifted + step) for step in steps]
+
+    def _check_declaration(self, anchor: Anchor, renamed: Collection[Anchor]) -> None:
+        if (declared := self.draft.declaration(anchor)) is None:
+            return
+        sites = self._sites
+        for rival in (*_neighbours(declared), *overriding_or_overridden(self.draft, declared)):
+            place = anchor_of(rival)
+            if place not in renamed and place not in sites:
+                if rival.unit.is_library:
+                    raise ToolError(
+                        f"`{self._new}` would clash with {rival.qualified_name}, which the class "
+                        "inherits from a library. Choose another name."
+                    )
+                self._refuse(place.path, rival.token.start_point[0] + 1, "is declared already")
+
+    @cached_property
+    def _sites(self) -> set[Anchor]:
+        return {place for mention, _ in self._changed for place in self._places(mention.anchor)}
+
+    def _refuse(self, path: str, line: int, why: str) -> NoReturn:
+        where = f"at {path}:{line}" if path in self._readable else "in a protected file"
+        raise ToolError(f"The name would clash: `{self._new}` {why} {where}. Choose another name.")
+
+
+def _neighbours(declared: Declaration) -> Iterator[Declaration]:
+    """The declarations of its name that cannot stand beside it."""
+    rules = declared.unit.rules
+    scopes = [declared.parent]
+    if rules.ordered_locals and declared.kind in ("local", "parameter"):
+        scopes += _same_function(declared.parent)
+    for other in (found for scope in scopes for found in scope.names.get(declared.name, ())):
+        is_apart = rules.separate_statics and (other.traits ^ declared.traits) & STATIC
+        if rules.has_overloads and {other.kind, declared.kind} <= CALLABLE_KINDS:
+            is_apart = len(other.opened().parameters) != len(declared.opened().parameters)
+        if other.space & declared.space and not is_apart:
+            yield other
+
+
+def _same_function(scope: Scope) -> Iterator[Scope]:
+    """The scopes around it and inside it, in which a local may not hide another."""
+    yield from takewhile(lambda outer: outer.kind in ("block", "function"), scope.outwards())
+    waiting = list(scope.children)
+    while waiting:
+        if (inner := waiting.pop()).kind != "class":
+            yield inner.fill()
+            waiting += inner.children

@@ -1,0 +1,83 @@
+"""What editing must know of a language beyond its names. The defaults come from the grammar."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import tree_sitter
+from tree_sitter import Node
+
+from kodine.index.syntax.declarations import Declaration
+from kodine.index.syntax.expressions import Expr
+from kodine.index.syntax.unit import Unit
+from kodine.workspace.text import shorten
+
+if TYPE_CHECKING:
+    from kodine.index.languages.rules import Rules
+
+# Grammars give these node types of their own, and so do not list them among their keywords.
+_LITERAL_WORDS = frozenset({"true", "false", "null", "nil", "this", "self", "super", "void"})
+_MAX_FAULTS = 200
+
+
+class Fault(NamedTuple):
+    line: int
+    message: str
+
+
+class Conventions:
+    contextual_words: frozenset[str] = frozenset()
+    """Keywords of the grammar that are good names all the same."""
+    names_its_file = False
+    """A top-level class that is called like its file must stay so."""
+    empty_body = ""
+    """What a body must hold when nothing else is left in it."""
+    shorthand = "{key}: {value}"
+    """The long form of an entry that names a member and a variable at once."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+
+    def is_reserved(self, name: str, symbol: Declaration) -> bool:
+        grammar = tree_sitter.Language(self.rules.grammar(symbol.unit.path))
+        is_token = bool(grammar.id_for_node_kind(name, False))
+        return name in _LITERAL_WORDS or (is_token and name not in self.contextual_words)
+
+    def is_called_by_name(self, symbol: Declaration) -> bool:
+        """Whether the language itself finds it by its name."""
+        return symbol.name == self.rules.constructor_name
+
+    def is_shape(self, owner: Declaration) -> bool:
+        """Whether a class can fit this one without saying so."""
+        return self.rules.open_classes and (owner.kind == "interface" or not owner.name)
+
+    def named_by_string(self, unit: Unit, content: Node) -> Expr:
+        """What a string that holds one name surely refers to, if anything."""
+        return None
+
+    def faults(self, unit: Unit, changed: tuple[int, int]) -> list[Fault]:
+        """Its syntax errors, and at least those that an edit between these offsets has made."""
+        found: list[Fault] = []
+        waiting = [unit.root]
+        while waiting and len(found) < _MAX_FAULTS:
+            node = waiting.pop()
+            line = node.start_point[0] + 1
+            inner = [child for child in node.children if child.has_error]
+            if node.is_missing:
+                found.append(Fault(line, f"missing `{node.type}`"))
+            elif inner:
+                waiting += reversed(inner)
+            elif node.is_error and node.end_point[0] > line:
+                # Recovery can swallow a whole file, so the edit is the better place to point at.
+                at = min(max(changed[0], node.start_byte), node.end_byte)
+                line = unit.source.data.count(b"\n", 0, at) + 1
+                found.append(Fault(line, "cannot be parsed; check the brackets and quotes"))
+            elif node.is_error:
+                text = unit.source.text(node).partition("\n")[0].strip()
+                found.append(Fault(line, f"unexpected `{shorten(text, 40)}`"))
+            elif node.has_error:
+                found.append(Fault(node.end_point[0] + 1, "a statement is not ended"))
+        return found
+
+
+CONVENTIONS = Conventions

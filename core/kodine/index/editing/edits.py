@@ -1,0 +1,45 @@
+"""The plain data that editing hands to the tools. It is cheap to import."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+Action = Literal["replace", "delete", "insert_before", "insert_after"]
+Doubt = Literal["possible", "shared", "string", "namesake", "prose"]
+"""Why a site is left alone, the most pressing first."""
+
+
+class Splice(NamedTuple):
+    """Its offsets count the UTF-8 that was parsed."""
+
+    start: int
+    end: int
+    text: str
+
+
+class Site(NamedTuple):
+    path: str
+    line: int
+    column: int
+    code: str
+
+
+class Renaming(NamedTuple):
+    old_name: str
+    title: str
+    """The symbol's kind and qualified name."""
+    sites: Sequence[Site]
+    splices: Mapping[str, Sequence[Splice]]
+    moves: Mapping[str, str]
+    left: Sequence[tuple[Doubt, Site]]
+    notes: Sequence[str]
+
+
+def spliced(text: str, source: bytes, splices: Iterable[Splice]) -> str:
+    """`text` may hold bytes that are not UTF-8, where `source` has a stand-in for each."""
+    pieces: list[str] = []
+    offset = position = 0
+    for start, end, new in sorted(splices):
+        kept = len(source[offset:start].decode())
+        pieces += (text[position : position + kept], new)
+        offset, position = end, position + kept + len(source[start:end].decode())
+    return "".join(pieces) + text[position:]

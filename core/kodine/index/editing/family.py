@@ -1,0 +1,106 @@
+"""The declarations that must keep one name: overrides, twins, and keys that fill a member."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from kodine.errors import ToolError
+from kodine.index.editing.mentions import Mention
+from kodine.index.navigation.answers import Anchor
+from kodine.index.navigation.implementations import subtypes
+from kodine.index.navigation.navigator import Navigator, anchor_of
+from kodine.index.syntax.declarations import CLASS_KINDS, PRIVATE, STATIC, Declaration
+
+Family = dict[Anchor, Declaration]
+
+_OVERRIDE = re.compile(r"(?:^|[\s@.])[Oo]verride\s")
+
+
+def family_of(navigator: Navigator, symbol: Declaration, found: Sequence[Mention]) -> Family:
+    """`found` holds the mentions of its name."""
+    keys = [
+        (m.declares, m.project_targets - (m.variable or frozenset()))
+        for m in found
+        if m.declares and m.role != "import" and m.declares not in (m.variable or ())
+    ]
+    family: Family = {}
+    waiting = [symbol]
+    while waiting:
+        member = waiting.pop()
+        if (anchor := anchor_of(member)) in family:
+            continue
+        family[anchor] = member
+        if not member.unit.is_library:
+            waiting += relatives(navigator, member)
+            tied = {other for _, same in keys if anchor in same for other in same}
+            waiting += [d.symbol for d in map(navigator.declaration, sorted(tied)) if d]
+    return family
+
+
+def relatives(navigator: Navigator, symbol: Declaration) -> Iterator[Declaration]:
+    rules, scope = symbol.unit.rules, symbol.parent
+    if symbol.kind == "parameter":
+        if rules.named_arguments and scope.owner is not None and scope.owner.name:
+            yield from _same_parameters(navigator, scope.owner, symbol.name)
+        return
+    if not rules.has_overloads and (rules.rebinds_names or scope.kind != "class"):
+        # One import brings along both a type and a value of the same name.
+        yield from (
+            twin.symbol
+            for twin in scope.names.get(symbol.name, ())
+            if twin.kind != "import" and (rules.rebinds_names or not twin.space & symbol.space)
+        )
+    yield from overriding_or_overridden(navigator, symbol)
+
+
+def overriding_or_overridden(navigator: Navigator, member: Declaration) -> Iterator[Declaration]:
+    """Two unrelated members count too, if some class inherits both."""
+    classes = navigator.resolver(member.unit).classes
+    owner = classes.owner_of(member)
+    if owner is None or member.kind in CLASS_KINDS or member.traits & PRIVATE:
+        return
+    yield from classes.overridden(member)
+    for heir in subtypes(navigator, owner):
+        yield from classes.matching(member, classes.lineage(heir), heir)
+
+
+def _same_parameters(
+    navigator: Navigator, function: Declaration, name: str
+) -> Iterator[Declaration]:
+    """A call that names an argument may reach any override or overload."""
+    is_constructor = function.name == function.unit.rules.constructor_name
+    others = () if is_constructor else overriding_or_overridden(navigator, function.symbol)
+    for other in (function, *others):
+        for part in other.parent.names.get(other.name, ()):
+            if part.symbol is other.symbol and part.scope and not part.unit.is_library:
+                named = part.scope.fill().names.get(name, ())
+                yield from (found for found in named if found.kind == "parameter")
+
+
+def library_ties(navigator: Navigator, members: Iterable[Declaration]) -> list[str]:
+    """Raises ToolError if a library fixes the name. Otherwise, warns where one might."""
+    warnings: list[str] = []
+    for member in members:
+        classes = navigator.resolver(member.unit).classes
+        if (owner := classes.owner_of(member)) is None or member.kind in CLASS_KINDS:
+            continue
+        if member.unit.is_library or (_says_override(member) and not classes.overridden(member)):
+            what = member.qualified_name if member.unit.is_library else "a member"
+            raise ToolError(
+                f"`{member.name}` overrides {what} of a library, so its name is fixed. "
+                "Add a new member and call it from this one."
+            )
+        is_own = member.traits & (PRIVATE | STATIC) or not owner.base_names
+        if not is_own and classes.has_unseen_ancestor(owner):
+            warnings.append(
+                f"A base of {owner.name or 'its class'} is outside the project. "
+                f"Check that it has no `{member.name}` for this one to override."
+            )
+    return warnings[:1]
+
+
+def _says_override(member: Declaration) -> bool:
+    source, body = member.unit.source, member.node.child_by_field_name("body")
+    before = source.between(member.node.start_byte, member.token.start_byte)
+    end = body.start_byte if body else member.token.end_byte
+    after = source.between(member.token.end_byte, end).rpartition(")")[2]
+    return _OVERRIDE.search(f"{before} {after} ") is not None

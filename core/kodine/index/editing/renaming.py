@@ -1,0 +1,197 @@
+"""Decides which mentions of a name a rename changes, and which it must leave to the caller."""
+
+import posixpath
+from collections.abc import Collection, Iterator
+from typing import get_args
+
+from kodine.errors import ToolError
+from kodine.index.editing.clashes import check_clashes
+from kodine.index.editing.edits import Doubt, Renaming, Site, Splice
+from kodine.index.editing.family import family_of, library_ties
+from kodine.index.editing.mentions import Mention, is_local, mentions, reach
+from kodine.index.languages import language_of
+from kodine.index.lookup import MAX_NAME_LENGTH, is_test_path
+from kodine.index.navigation.answers import Anchor
+from kodine.index.navigation.navigator import Navigator, anchor_of
+from kodine.index.syntax.declarations import ASSIGNED, CLASS_KINDS, Declaration
+
+
+def renamed_symbol(
+    navigator: Navigator, symbol: Declaration, spelled: str, new: str
+) -> Declaration:
+    """A constructor stands for its class. Raises ToolError if the names will not do."""
+    owner = navigator.resolver(symbol.unit).classes.owner_of(symbol)
+    if symbol.kind == "constructor" and owner is not None and owner.name == symbol.name:
+        symbol = owner
+    conventions = symbol.unit.rules.conventions()
+    if symbol.kind == "module":
+        raise ToolError(f"`{spelled}` is a module. Move its file with apply_patch.")
+    if conventions.is_called_by_name(symbol):
+        raise ToolError(f"`{symbol.name}` cannot be renamed: the language finds it by that name.")
+    if spelled != symbol.name:
+        raise ToolError(
+            f"`{spelled}` is another name for `{symbol.qualified_name}`. Give that as `symbol` to "
+            "rename it, or change the alias with edit_file."
+        )
+    plain = new.removeprefix("#").replace("$", "_")
+    if len(new) > MAX_NAME_LENGTH or not plain.isidentifier():
+        raise ToolError(f"{new[:80]!r} is not a valid name. Give one word, with no qualifier.")
+    if new == symbol.name:
+        raise ToolError(f"It is called `{new}` already, so there is nothing to change.")
+    if conventions.is_reserved(new, symbol):
+        language = symbol.unit.rules.language.name
+        raise ToolError(f"`{new}` is a keyword in {language}. Choose another name.")
+    return symbol
+
+
+class Rename:
+    """Only files in `readable` are changed or quoted."""
+
+    def __init__(
+        self, navigator: Navigator, symbol: Declaration, new: str, readable: Collection[str]
+    ) -> None:
+        self._navigator, self._symbol, self._new = navigator, symbol, new
+        self._readable = readable
+        self._conventions = symbol.unit.rules.conventions()
+        self._classes = navigator.resolver(symbol.unit).classes
+        self._owner = self._classes.owner_of(symbol)
+        self._found = mentions(navigator, symbol.name, reach(navigator, symbol), symbol.unit)
+        self._family = family_of(navigator, symbol, self._found)
+        self._notes = library_ties(navigator, self._family.values())
+        self._anchors = {*self._family, *self._constructors()}
+
+    def plan(self, confirmed: Collection[Site] = ()) -> Renaming:
+        """`confirmed` holds the possible sites that a second opinion has settled."""
+        changed: list[tuple[Mention, Splice]] = []
+        left: list[tuple[Doubt, Site]] = []
+        for mention in self._found:
+            if mention.site.path not in self._readable:
+                continue
+            if splice := self._splice(mention, mention.site in confirmed):
+                changed.append((mention, splice))
+            elif doubt := self._doubt(mention):
+                left.append((doubt, mention.site))
+        moves = dict(self._moves())
+        check_clashes(
+            self._navigator, self._symbol, self._new, self._anchors, changed, moves, self._readable
+        )
+        splices: dict[str, list[Splice]] = {}
+        for mention, splice in changed:
+            splices.setdefault(mention.site.path, []).append(splice)
+        left.sort(key=lambda entry: (get_args(Doubt).index(entry[0]), is_test_path(entry[1].path)))
+        symbol, sites = self._symbol, [mention.site for mention, _ in changed]
+        title = f"{symbol.kind.replace('_', ' ')} {symbol.qualified_name}"
+        return Renaming(symbol.name, title, sites, splices, moves, left, self._notes)
+
+    def _constructors(self) -> Iterator[Anchor]:
+        """Those that are spelled like their class, and destructors."""
+        if self._symbol.kind not in CLASS_KINDS:
+            return
+        for mention in self._found:
+            declared = mention.declares and self._navigator.declaration(mention.anchor)
+            if declared and (declared.kind == "constructor" or declared.name.startswith("~")):
+                owner = self._classes.owner_of(declared)
+                if owner is not None and anchor_of(owner) in self._family:
+                    yield from mention.targets
+
+    def _splice(self, mention: Mention, is_confirmed: bool) -> Splice | None:
+        old, new, start = self._symbol.name, self._new, mention.offset
+        end, meant = start + len(old.encode()), mention.project_targets
+        if mention.variable is not None and meant & self._anchors:
+            key, value = (
+                new if side & self._anchors else old
+                for side in (meant - mention.variable, mention.variable)
+            )
+            long_form = self._conventions.shorthand.format(key=key, value=value)
+            return Splice(start, end, new if key == value else long_form)
+        if is_confirmed or (meant and meant <= self._anchors and not self._is_guess(mention)):
+            return Splice(start, end, new)
+        is_shared_import = mention.role == "import" and meant & self._anchors
+        return self._second_import(mention) if is_shared_import else None
+
+    def _is_guess(self, mention: Mention) -> bool:
+        """Where overloads exist, an open reading with one target has only the name to go by."""
+        is_single = len(mention.targets) == 1 and not mention.declares
+        return is_single and mention.is_open and self._symbol.unit.rules.has_overloads
+
+    def _second_import(self, mention: Mention) -> Splice | None:
+        """An import of several overloads stays for the others, and gets a copy."""
+        declared = self._navigator.declaration(mention.anchor)
+        if declared is None or not declared.unit.rules.has_overloads:
+            return None
+        source, (start, end) = declared.unit.source, declared.node.byte_range
+        ending = "\r\n" if b"\r\n" in source.data[end : source.data.find(b"\n", end) + 1] else "\n"
+        after = source.between(declared.token.end_byte, end).rstrip()
+        copy = source.between(start, mention.offset) + self._symbol.name
+        return Splice(mention.offset, declared.token.end_byte, self._new + after + ending + copy)
+
+    def _doubt(self, mention: Mention) -> Doubt | None:
+        symbol = self._symbol
+        is_near = mention.site.path == symbol.unit.path and (
+            symbol.parent.start <= mention.offset < symbol.parent.end
+        )
+        if mention.targets & self._anchors:
+            return "possible" if mention.is_open else "shared"
+        if mention.role == "text":
+            is_confined = is_local(symbol) or (symbol.kind == "parameter" and mention.is_prose)
+            return (
+                None if is_confined and not is_near else "prose" if mention.is_prose else "string"
+            )
+        if is_local(symbol):
+            return None
+        if mention.is_keyword:
+            is_argument = symbol.kind in ("parameter", "field") and not symbol.traits & ASSIGNED
+            return "possible" if is_argument and not mention.targets else None
+        if mention.declares:
+            return self._doubt_of_declaration(mention)
+        if symbol.kind == "parameter":
+            return None
+        if mention.project_targets and not mention.is_open:
+            return None
+        unit_rules = self._rules_at(mention)
+        if not mention.targets and unit_rules != symbol.unit.rules.language.rules_class:
+            return "possible"
+        if self._owner is None:
+            return "possible" if mention.is_open and not mention.targets else None
+        return "possible" if mention.is_open and (mention.is_member or mention.targets) else None
+
+    def _rules_at(self, mention: Mention) -> str:
+        language = language_of(mention.site.path)
+        return language.rules_class if language else ""
+
+    def _doubt_of_declaration(self, mention: Mention) -> Doubt | None:
+        path, own_path = mention.site.path, self._symbol.unit.path
+        is_stub = path != own_path and _stem(path) == _stem(own_path)
+        if not (is_stub or path == own_path or self._owner or mention.role == "import"):
+            return None
+        if mention.role == "import" and path != own_path:
+            return "possible" if mention.is_open and not mention.targets else None
+        if (declared := self._navigator.declaration(mention.anchor)) is None:
+            return None
+        if declared.parent is self._symbol.parent and declared.kind == "import":
+            return "shared"
+        if is_stub and declared.qualified_name == self._symbol.qualified_name:
+            return "namesake"
+        if self._owner is None:
+            return None
+        if declared.owner is None:
+            # A pattern that takes apart something of unknown type.
+            return "possible" if mention.variable is not None and mention.is_open else None
+        fills_another = len(mention.project_targets - (mention.variable or frozenset())) > 1
+        owners = [declared.owner, *(m.owner for m in self._family.values() if m.owner)]
+        is_structural = any(map(self._conventions.is_shape, owners))
+        return "namesake" if is_structural and not fills_another else None
+
+    def _moves(self) -> Iterator[tuple[str, str]]:
+        symbol = self._symbol
+        folder, file = posixpath.split(symbol.unit.path)
+        stem, suffix = posixpath.splitext(file)
+        is_top = symbol.kind in CLASS_KINDS and symbol.parent is symbol.unit.scope
+        if self._conventions.names_its_file and is_top and stem == symbol.name:
+            yield symbol.unit.path, posixpath.join(folder, self._new + suffix)
+
+
+def _stem(path: str) -> str:
+    """`a.py` and `a.pyi` have the same, as have `a.js` and `a.d.ts`."""
+    folder, file = posixpath.split(path)
+    return posixpath.join(folder, file.partition(".")[0])

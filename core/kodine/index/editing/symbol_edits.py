@@ -1,0 +1,202 @@
+"""Replaces or deletes one declaration, or puts new code beside it."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from kodine.errors import ToolError
+from kodine.index.editing.edits import Action, Site, Splice
+from kodine.index.editing.extents import Extent, extent_of, parts_of, shares_statement
+from kodine.index.editing.indenting import indented
+from kodine.index.editing.mentions import Mention, mentions, reach
+from kodine.index.navigation.navigator import Navigator, anchor_of
+from kodine.index.syntax.declarations import ABSTRACT, Declaration
+from kodine.index.syntax.reader import parts
+from kodine.workspace.text import one_line
+
+_MAX_USERS = 15
+_COMMA = re.compile(rb"[ \t]*,")
+_BLANK_LINES = re.compile(rb"(?:[ \t]*\r?\n)*")
+
+
+class SymbolEdit(NamedTuple):
+    path: str
+    title: str
+    splice: Splice
+    """Its text has line feeds only."""
+    notes: Sequence[str]
+
+
+def edit_symbol(
+    navigator: Navigator,
+    symbol: Declaration,
+    line: int | None,
+    action: Action,
+    content: str,
+    readable: Collection[str],
+) -> SymbolEdit:
+    """`line` is one of the symbol's own file. Only files in `readable` are quoted."""
+    title = f"{symbol.kind.replace('_', ' ')} {symbol.qualified_name}"
+    if symbol.kind in ("module", "parameter", "type_parameter") or symbol.node == symbol.token:
+        if symbol.kind != "field":
+            raise ToolError(f"The {title} is no statement of its own. Use edit_file.")
+    chosen, is_whole = parts_of(symbol, line)
+    first, last = extent_of(chosen[0]), extent_of(chosen[-1])
+    place = _Place(symbol, first._replace(end=last.end, node=last.node))
+    notes: list[str] = []
+    if action in ("replace", "delete") and (other := shares_statement(chosen[0], first)):
+        raise ToolError(
+            f"One statement declares `{symbol.name}` and `{other.name}`. Use edit_file."
+        )
+    if action == "delete":
+        notes += _check_unused(navigator, symbol, place.extent, readable) if is_whole else ()
+        splice = place.deletion()
+    elif action == "replace":
+        splice = place.replacement(content)
+        if dropped := [d for d in first.decorators if d.partition("(")[0] not in content]:
+            notes.append(f"The new text has no {', '.join(d.partition('(')[0] for d in dropped)}.")
+    else:
+        splice = place.insertion(content, is_before=action == "insert_before")
+    if len(chosen) > 1 and action in ("replace", "delete"):
+        notes.append(f"This covers all its {len(chosen)} declarations. `line` singles one out.")
+    return SymbolEdit(symbol.unit.path, title, splice, notes)
+
+
+class _Place:
+    def __init__(self, symbol: Declaration, extent: Extent) -> None:
+        self._symbol, self.extent, self._unit = symbol, extent, symbol.unit
+        data = self._data = symbol.unit.source.data
+        line_start = data.rfind(b"\n", 0, extent.start) + 1
+        head = data[line_start : extent.start]
+        self._indent = head[: len(head) - len(head.lstrip())].decode()
+        self._starts_line = not head.strip()
+        comma = _COMMA.match(data, extent.end)
+        self._after_comma = comma.end() if comma else extent.end
+        feed = data.find(b"\n", extent.end)
+        self._next_line = feed + 1 or len(data)
+        rest = data[self._after_comma : self._next_line]
+        self._line_end = self._after_comma + len(rest.rstrip(b"\r\n"))
+        is_remark = rest.strip().startswith(self._unit.reader.line_comment)
+        self._has_own_lines = self._starts_line and (is_remark or not rest.strip())
+        self._top = min(line_start, extent.doc_start) if self._starts_line else extent.start
+        before = extent.node.prev_sibling
+        self._is_in_list = comma is not None or (before is not None and before.type == ",")
+
+    def replacement(self, content: str) -> Splice:
+        text = self._fitted(content)
+        has_doc = text.lstrip().encode().startswith((self._unit.reader.line_comment, b"/*"))
+        if self._after_comma > self.extent.end:
+            text = text.removesuffix(",")
+        if has_doc and self._starts_line:
+            return Splice(self._top, self.extent.end, text)
+        return Splice(self.extent.start, self.extent.end, text.lstrip())
+
+    def insertion(self, content: str, *, is_before: bool) -> Splice:
+        text, end = self._fitted(content), self.extent.end
+        if self._is_in_list:
+            text, gap = text.removesuffix(","), f"\n{self._indent}" if self._starts_line else " "
+            if is_before:
+                at = self._top + len(self._indent) * self._starts_line
+                return Splice(at, at, f"{text.lstrip()},{gap}")
+            if not (self._has_own_lines and self._after_comma > end):
+                at = end - (self._data[end - 1 : end] == b";")
+                return Splice(at, at, f",{gap}{text.lstrip()}")
+            return Splice(self._line_end, self._line_end, f"\n{text},")
+        gap = "\n" * (1 + self._usual_gap(text))
+        if is_before and self._starts_line:
+            return Splice(self._top, self._top, text + gap)
+        if is_before:
+            return Splice(self._top, self._top, f"{text.lstrip()}\n{self._indent}")
+        if self._has_own_lines:
+            return Splice(self._line_end, self._line_end, gap + text)
+        return Splice(end, end, f"\n{text}\n{self._indent}")
+
+    def deletion(self) -> Splice:
+        extent, data = self.extent, self._data
+        filler = self._unit.rules.conventions().empty_body
+        holder = extent.node.parent
+        others = [p for p in parts(holder) if not extent.start <= p.start_byte < extent.end]
+        if filler and not others and holder is not None and holder.parent is not None:
+            start = self._top + len(self._indent) if self._starts_line else extent.start
+            return Splice(start, extent.end, filler)
+        comma = extent.node.prev_sibling
+        if self._is_in_list and self._after_comma == extent.end and comma is not None:
+            return Splice(comma.start_byte, extent.node.end_byte, "")
+        if not self._has_own_lines:
+            end = self._after_comma
+            rest = data[end : self._line_end]
+            return Splice(extent.start, end + len(rest) - len(rest.lstrip()), "")
+        above, below = self._blank_above(), self._blank_below()
+        is_last = extent.node.next_named_sibling is None
+        is_first = holder is not None and parts(holder)[0].start_byte >= extent.start
+        # One of the two gaps stays: the outer one at either end of a body, or else the wider.
+        keeps_below = is_last or (below.count(b"\n") > above.count(b"\n") and not is_first)
+        if keeps_below:
+            return Splice(self._top - len(above), self._next_line, "")
+        return Splice(self._top, self._next_line + len(below), "")
+
+    def _fitted(self, content: str) -> str:
+        return indented(content, self._indent, self._unit)
+
+    def _blank_above(self) -> bytes:
+        last_word = len(self._data[: self._top].rstrip())
+        start = self._data.find(b"\n", last_word, self._top) + 1 if last_word else 0
+        return self._data[start : self._top] if start or not last_word else b""
+
+    def _blank_below(self) -> bytes:
+        found = _BLANK_LINES.match(self._data, self._next_line)
+        return found[0] if found else b""
+
+    def _usual_gap(self, text: str) -> int:
+        """How many blank lines set new code apart."""
+        if self._symbol.scope is None and "\n" not in text:
+            return 0
+        is_wide = not self._indent and re.search(rb"\n\r?\n\r?\n\S", self._data)
+        return 2 if is_wide else 1
+
+
+def _check_unused(
+    navigator: Navigator, symbol: Declaration, extent: Extent, readable: Collection[str]
+) -> list[str]:
+    """Raises ToolError with its users. Otherwise, tells of the uses that may exist."""
+    classes = navigator.resolver(symbol.unit).classes
+    overridden = classes.overridden(symbol)
+    if any(not (base.traits & ABSTRACT or _is_in_interface(base)) for base in overridden):
+        return ["Its callers now reach the member that it overrode."]
+    own = {anchor_of(found) for found in (symbol, *overridden) if not found.unit.is_library}
+    found = mentions(navigator, symbol.name, reach(navigator, symbol), symbol.unit)
+    outside = [
+        mention
+        for mention in found
+        if mention.site.path != symbol.unit.path or not extent.start <= mention.offset < extent.end
+    ]
+    users = [m.site for m in outside if m.targets & own and m.role not in ("declaration", "write")]
+    if users:
+        raise ToolError(_still_used(symbol, users, readable))
+    is_member = classes.owner_of(symbol) is not None
+    unsure = [m.site for m in outside if _may_use(m, is_member) and m.site.path in readable]
+    places = ", ".join(f"{site.path}:{site.line}" for site in unsure[:_MAX_USERS])
+    notes = [f"{len(unsure)} possible uses remain, by name only: {places}."] if unsure else []
+    return notes + [f"It implemented {base.qualified_name}." for base in overridden[:1]]
+
+
+def _is_in_interface(member: Declaration) -> bool:
+    has_body = member.node.child_by_field_name("body") is not None
+    return member.owner is not None and member.owner.kind == "interface" and not has_body
+
+
+def _may_use(mention: Mention, is_member: bool) -> bool:
+    if mention.role == "text":
+        return not mention.is_prose
+    return mention.is_open and not mention.targets and (mention.is_member or not is_member)
+
+
+def _still_used(symbol: Declaration, users: Sequence[Site], readable: Collection[str]) -> str:
+    shown = [site for site in users if site.path in readable]
+    lines = [one_line(f"{site.path}:{site.line}: {site.code}") for site in shown[:_MAX_USERS]]
+    if len(shown) > _MAX_USERS:
+        lines.append(f"[{len(shown) - _MAX_USERS} more; find_references lists them]")
+    if len(shown) < len(users):
+        lines.append("[Files that the permission rules protect were left out.]")
+    head = f"`{symbol.qualified_name}` is still used, so it was not deleted. Change these first:"
+    return "\n".join([head, *lines])

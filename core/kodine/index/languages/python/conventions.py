@@ -1,0 +1,79 @@
+"""Python's keywords, its lists of names, and the syntax errors that the grammar lets pass."""
+
+import ast
+import keyword
+import re
+
+from tree_sitter import Node
+
+from kodine.index.editing.conventions import Conventions, Fault
+from kodine.index.syntax import expressions as e
+from kodine.index.syntax.declarations import Declaration
+from kodine.index.syntax.reader import first_part
+from kodine.index.syntax.unit import Unit
+
+_SEQUENCES = ("list", "tuple", "expression_list", "binary_operator", "argument_list", "string")
+# The project may be written for a later Python than the one that runs Kodine.
+_LATER_SYNTAX = re.compile(
+    r"""\btype \w+|\b(?:def|class) \w+\[|\b[rR]?[fFtT][rR]?["']|except.*,|\blazy |[\[{]\*"""
+)
+_MAX_COMPILED_BYTES = 128 << 10
+"""Compiling holds up every other thread."""
+
+
+class PythonConventions(Conventions):
+    empty_body = "pass"
+
+    def is_reserved(self, name: str, symbol: Declaration) -> bool:
+        return keyword.iskeyword(name)
+
+    def is_called_by_name(self, symbol: Declaration) -> bool:
+        is_special = symbol.name.startswith("__") and symbol.name.endswith("__")
+        return is_special and (symbol.kind == "method" or symbol.name in ("__all__", "__slots__"))
+
+    def is_shape(self, owner: Declaration) -> bool:
+        return any(name.endswith("Protocol") for name in owner.base_names)
+
+    def named_by_string(self, unit: Unit, content: Node) -> e.Expr:
+        holder = content.parent
+        while holder is not None and holder.type in _SEQUENCES:
+            holder = holder.parent
+        listed, name = unit.source.text(first_part(holder)), unit.source.text(content)
+        if listed in ("__all__", "__all__.append", "__all__.extend"):
+            return e.Name(name, unit, len(unit.source.data))
+        if listed in ("__slots__", "__match_args__"):
+            owner = unit.reader.around(content, "class")
+            return owner and e.Member(e.This(owner), name)
+        return None
+
+    def faults(self, unit: Unit, changed: tuple[int, int]) -> list[Fault]:
+        data, by_grammar = unit.source.data, super().faults(unit, changed)
+        start, end = (0, len(data)) if by_grammar else _statements_around(unit, changed)
+        if end - start > _MAX_COMPILED_BYTES:
+            return by_grammar
+        try:
+            # A string is read whatever its coding line says. The name keeps files from being opened.
+            ast.parse(data[start:end].decode(), "")
+        except SyntaxError as error:
+            is_doubtful = not isinstance(error, IndentationError) and (
+                "f-string" in error.msg or _LATER_SYNTAX.search(error.text or "")
+            )
+            line = data.count(b"\n", 0, start) + (error.lineno or 1)
+            message = re.sub(r" on line \d+| \(detected at line \d+\)", "", error.msg)
+            return by_grammar if is_doubtful else [Fault(line, message)]
+        except (ValueError, RecursionError, MemoryError):
+            return by_grammar
+        return []
+
+
+def _statements_around(unit: Unit, changed: tuple[int, int]) -> tuple[int, int]:
+    """From the last statement that starts a line before the change, to the first after it."""
+    nodes = unit.root.named_children
+    starts = [node.start_byte for node in nodes if not (node.start_point[1] or node.is_extra)]
+    return (
+        max((start for start in starts if start < changed[0]), default=0),
+        min((start for start in starts if start > changed[1]), default=len(unit.source.data)),
+    )
+
+
+CONVENTIONS = PythonConventions

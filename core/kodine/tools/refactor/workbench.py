@@ -1,0 +1,153 @@
+"""Finds a call's symbol in the files as the caller sees them, unsaved buffers included."""
+
+import hashlib
+import os
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, TypeVar
+
+from anyio import to_thread
+
+from kodine.errors import ToolError
+from kodine.events import Change
+from kodine.index.editing.edits import Splice, spliced
+from kodine.index.facts import MAX_FILE_BYTES, Symbol
+from kodine.index.languages import language_of
+from kodine.index.navigation.answers import Request
+from kodine.tools.access import Screen
+from kodine.tools.base import Context, Plan
+from kodine.tools.code.targeted import TargetArguments, request_for, target_of
+from kodine.tools.files.read_file import ReadFile
+from kodine.tools.files.rewriting import TextFile
+from kodine.workspace.files import Disk
+from kodine.workspace.text import scrub
+
+if TYPE_CHECKING:
+    from kodine.index.navigation.navigator import Navigator
+    from kodine.index.syntax.declarations import Declaration
+    from kodine.index.view import View
+
+AnswerT = TypeVar("AnswerT")
+_MAX_RIVALS = 20
+
+
+async def at_workbench(
+    args: TargetArguments, ctx: Context, work: Callable[["Workbench"], Awaitable[Plan]]
+) -> Plan:
+    name, searched, shown = target_of(args, ctx)
+
+    async def ask(view: "View") -> Plan:
+        # A file that may not be edited must stop the call, so only reading is screened.
+        screen = Screen(ctx, ReadFile(), searched)
+        request = await request_for(view, screen, name, shown, args.line, args.column)
+        bench = Workbench(ctx, view, screen, request)
+        await bench.load([shown] if shown else [s.path for s in request.matches[:_MAX_RIVALS]])
+        return await work(bench)
+
+    return await ctx.index.ask(ask)
+
+
+class Workbench:
+    def __init__(self, ctx: Context, view: "View", screen: Screen, request: Request) -> None:
+        self.ctx, self.view, self.screen, self.request = ctx, view, screen, request
+        self.files: dict[str, TextFile] = {}
+        """All that may be changed or quoted."""
+        self.unsaved: dict[str, bytes] = {}
+
+    async def load(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            absolute = self.ctx.workspace.root / path
+            if path in self.files or not self._admits(path):
+                continue
+            # What cannot be read as text is not indexed either, and the notes say so.
+            with suppress(ToolError):
+                file = self.files[path] = await TextFile.read(absolute, self.ctx)
+                is_disk = isinstance(self.ctx.files, Disk)
+                if not is_disk and file.content != await Disk().read(absolute):
+                    self.unsaved[path] = file.content
+
+    async def load_mentions(self) -> tuple[str, bool]:
+        """Loads every file that may name the symbol. Gives its name, and whether it is a local."""
+
+        def find(
+            navigator: "Navigator", symbol: "Declaration", _: str
+        ) -> tuple[str, bool, list[str]]:
+            from kodine.index.editing.mentions import is_local, reach
+
+            own = symbol.unit.rules.language
+            paths = reach(navigator, symbol)
+            usable = [p for p in paths if (language := language_of(p)) and language.can_use(own)]
+            return symbol.name, is_local(symbol), usable
+
+        name, is_local, paths = await self.about_symbol("reach", find)
+        await self.load(paths)
+        return name, is_local
+
+    async def about_symbol(
+        self, key: Hashable, work: Callable[["Navigator", "Declaration", str], AnswerT]
+    ) -> AnswerT:
+        """`work` also gets the name as the target spells it. Its answer is kept under `key`,
+        because the gate plans a call several times."""
+
+        def run(real: "Navigator") -> AnswerT:
+            from kodine.index.editing.drafts import drafted
+            from kodine.index.navigation.targets import locate, only_symbol
+
+            navigator = drafted(real, self.unsaved)
+            target = locate(navigator, self._request_in(navigator))
+            answer = work(navigator, only_symbol(target, self._admits), target.name)
+            if navigator.unsearched:
+                raise ToolError(
+                    f"Nothing was changed: time ran out with {navigator.unsearched} files "
+                    "unsearched. Run `kodine index`, then try again."
+                )
+            self._check_current(real)
+            return answer
+
+        def recall(real: "Navigator") -> AnswerT:
+            digests = [(p, hashlib.blake2b(f.content).digest()) for p, f in self.files.items()]
+            return real.remembered((key, repr(self.request), *digests), lambda: run(real))
+
+        return await self.view.navigate(recall)
+
+    async def changed(self, path: str, splices: Sequence[Splice], inserted: str) -> Change:
+        file = self.files[path]
+
+        def apply() -> Change:
+            return file.edited(spliced(file.text, scrub(file.text).encode(), splices), inserted)
+
+        return await to_thread.run_sync(apply)
+
+    async def notes(self, name: str) -> list[str]:
+        notes = [*await self.view.notes(self._admits, name), self.screen.note()]
+        return [note for note in notes if note]
+
+    def _admits(self, path: str) -> bool:
+        return path == self.request.path or self.screen.admits(path)
+
+    def _request_in(self, navigator: "Navigator") -> Request:
+        """The index has a definition at its place on disk, which a buffer may have moved."""
+        request, finder = self.request, navigator.project.finder
+
+        def moved(symbols: Sequence[Symbol]) -> list[Symbol]:
+            wanted = {(s.path, s.definition.qualified_name) for s in symbols}
+            names = {s.definition.name for s in symbols}
+            found = [s for name in sorted(names) for s in finder.definitions(name)]
+            return [s for s in found if (s.path, s.definition.qualified_name) in wanted]
+
+        if not self.unsaved:
+            return request
+        return request._replace(matches=moved(request.matches), holders=moved(request.holders))
+
+    def _check_current(self, navigator: "Navigator") -> None:
+        """Offsets hold only for the very text that was parsed."""
+        from kodine.index.parsing import read_bytes
+
+        root = self.ctx.workspace.root
+        saved = [(path, file) for path, file in self.files.items() if path not in self.unsaved]
+        if navigator.project.changed() & dict(saved).keys() or any(
+            file.content != read_bytes(os.path.join(root, path))
+            and len(file.content) <= MAX_FILE_BYTES
+            for path, file in saved
+        ):
+            raise ToolError("Nothing was changed: files changed during the search. Try again.")
