@@ -4,6 +4,7 @@ import os
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import Field
@@ -87,20 +88,7 @@ class TargetedTool(Tool[ArgumentsT]):
         return [*search_needs(ctx, self, "."), *own]
 
     async def plan(self, args: ArgumentsT, ctx: Context) -> Plan:
-        name = Name.parse(args.symbol) if args.symbol else None
-        if name is None and not (args.file and args.line is not None):
-            raise ToolError("Give `symbol`, such as `Paginator.page`, or `file` and `line`.")
-        if any(number is not None and number < 1 for number in (args.line, args.column)):
-            raise ToolError("Lines and columns start at 1.")
-        if args.line is not None and not args.file:
-            raise ToolError("`line` needs `file`.")
-        searched, shown = ctx.workspace.root, None
-        if args.file:
-            searched = ctx.workspace.resolve(args.file)
-            shown = ctx.workspace.display(searched)
-            if not os.path.exists(searched):
-                raise ToolError(f"{shown} does not exist. Find it with list_files.")
-            source_language(ctx, searched)
+        name, searched, shown = target_of(args, ctx)
 
         async def ask(view: "View") -> ToolResult:
             screen = Screen(ctx, self, searched)
@@ -110,6 +98,25 @@ class TargetedTool(Tool[ArgumentsT]):
         return Plan(
             f"{self.title} {args.symbol or f'{shown}:{args.line}'}", lambda: ctx.index.ask(ask)
         )
+
+
+def target_of(args: TargetArguments, ctx: Context) -> tuple[Name | None, Path, str | None]:
+    """The name, the file or else the root, and the file as it is shown."""
+    name = Name.parse(args.symbol) if args.symbol else None
+    if name is None and not (args.file and args.line is not None):
+        raise ToolError("Give `symbol`, such as `Paginator.page`, or `file` and `line`.")
+    if any(number is not None and number < 1 for number in (args.line, args.column)):
+        raise ToolError("Lines and columns start at 1.")
+    if args.line is not None and not args.file:
+        raise ToolError("`line` needs `file`.")
+    searched, shown = ctx.workspace.root, None
+    if args.file:
+        searched = ctx.workspace.resolve(args.file)
+        shown = ctx.workspace.display(searched)
+        if not os.path.exists(searched):
+            raise ToolError(f"{shown} does not exist. Find it with list_files.")
+        source_language(ctx, searched)
+    return name, searched, shown
 
 
 async def request_for(
