@@ -11,6 +11,8 @@ from kodine.tools.files.write_file import WriteFile
 from kodine.tools.insight.catalog import INSIGHT_TOOLS
 from kodine.tools.patch.apply_patch import ApplyPatch
 from kodine.tools.question import AskQuestion
+from kodine.tools.refactor.edit_symbol import EditSymbol
+from kodine.tools.refactor.rename_symbol import RenameSymbol
 from kodine.tools.shell.catalog import SHELL_TOOLS
 from kodine.tools.skill import LoadSkill
 from kodine.tools.web.catalog import WEB_TOOLS
@@ -24,6 +26,8 @@ TOOLS: tuple[AnyTool, ...] = (
     WriteFile(),
     EditFile(),
     ApplyPatch(),
+    RenameSymbol(),
+    EditSymbol(),
     *SHELL_TOOLS,
     *WEB_TOOLS,
     Backlog(),
