@@ -50,7 +50,7 @@ class Server:
         self._connection: Connection | None = None
         self._born, self._connected_at = anyio.current_time(), float("inf")
         self._life, self._pause = anyio.CancelScope(), anyio.CancelScope()
-        self._changed, self._ended = anyio.Event(), anyio.Event()
+        self._launched, self._changed, self._ended = anyio.Event(), anyio.Event(), anyio.Event()
 
     @property
     def is_starting(self) -> bool:
@@ -63,7 +63,8 @@ class Server:
         self._life.cancel()
 
     async def first_attempt(self, seconds: float) -> None:
-        """Waits for its outcome, until the server is this old."""
+        """Waits for its outcome, until the server is this old. Our own imports do not count."""
+        await self._launched.wait()
         with anyio.CancelScope(deadline=self._born + seconds):
             if self.is_starting:
                 await self._changed.wait()
@@ -105,6 +106,7 @@ class Server:
                     await replaced._ended.wait()
                 await self._connect_again_and_again()
         finally:
+            self._launched.set()
             self._ended.set()
             self._become(None, self.problem or "it was closed, or its settings changed")
 
@@ -121,7 +123,8 @@ class Server:
         )
         from kodine.upstream.connection import stay_connected
 
-        pause = _FIRST_PAUSE_SECONDS
+        self._born, pause = anyio.current_time(), _FIRST_PAUSE_SECONDS
+        self._launched.set()
         while True:
             stderr, self._connected_at = OutputWindow(0, _LAST_BYTES), float("inf")
             cause = await stay_connected(self.settings, self._root, stderr, self._listed)
