@@ -56,15 +56,16 @@ class Atlas:
         for symbol, users in self._census.users.items():
             self._scores[symbol.path][symbol.name] = self._score(symbol, users)
 
-    def regions(self, fits: Callable[[Region], bool]) -> Iterator[Region]:
+    def regions(self, room: int, size_of: Callable[[Region], int]) -> Iterator[Region]:
         """The best first. It ends at the first that does not fit even with one symbol."""
         for path in self._ranked_files():
             region = self._region(path)
-            while region.landmarks and not fits(region):
+            while region.landmarks and size_of(region) > room:
                 region = region._replace(landmarks=region.landmarks[:-1])
                 if not region.landmarks:
                     return
             if region.landmarks:
+                room -= size_of(region)
                 yield region
 
     def _score(self, symbol: Defined, users: list[str]) -> float:
@@ -128,8 +129,10 @@ class Atlas:
 
         is_close_up = path in self._focused and len(self._focused) <= _SYMBOLS_A_FILE
         ranked = sorted(outer.values(), key=rank)
-        if self._focused and not is_close_up and path not in self._focused:
+        if self._focused and path not in self._focused:
             ranked = [found for found in ranked if rank(found)[0]] or ranked[:2]
+        elif not is_close_up:
+            ranked = [found for found in ranked if users[found.name]] or ranked
         landmarks = [
             Landmark(found, len(users[found.name]), self._members(found, definitions, is_close_up))
             for found in ranked[: _SYMBOLS_IN_FOCUS if is_close_up else _SYMBOLS_A_FILE]

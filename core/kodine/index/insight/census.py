@@ -17,8 +17,12 @@ from kodine.index.parsing import read_bytes
 from kodine.workspace.text import Encoding, scrub
 
 MAX_BYTES = 64 << 20
+_MAX_HOMES = 30
+"""A name that more files define, such as `main`, is a convention and no landmark."""
 _NAMED_BY_FOLDER = (b"__init__", b"index", b"mod", b"lib")
 _ONLY_WORDS = bytes(c if c > 127 or re.match(r"[\w$]", chr(c)) else 32 for c in range(256))
+_ONLY_CHAINS = _ONLY_WORDS[: ord(".")] + b"." + _ONLY_WORDS[ord(".") + 1 :]
+_SOURCE_OF_IMPORT = re.compile(rb"""from \S+|\nimport \w+(?=\s*(?:\n|$))|["'<]\S+["'>]""")
 _IMPORT = re.compile(
     rb"\n[ \t]*+(?:import|from|use|using|# ?include|export(?= [{*])|(?:const|var)(?=.*require\())"
     rb" (?:[^\n({]++|\([^)]{0,4000}+\)|\{[^}]{0,4000}+\})*+"
@@ -27,7 +31,7 @@ _OUTER_LINE = re.compile(
     rb"\n(?:[A-Za-z_$]| {1,4}(?=public |internal |class |struct ))[^\n]{0,200}"
 )
 _DEFINITION = re.compile(
-    rb"\s*(?:[\w()]+ )*?(?:(?:enum|data|record) )?(?:class|def|function\*?|interface|enum|struct"
+    rb"(?!\n(?:from|import) )\s*(?:[\w()]+ )*?(?:(?:enum|data|record) )?(?:class|def|function\*?|interface|enum|struct"
     rb"|trait|type|typealias|fn|func|fun|object|record|const|let|var|val) +([\w$\x80-\xff]+)"
     rb"|\n(\w+) *(?::[^=]*)?=|\n(?:[\w:]+[ *&]+)+(\w+)\("
 )
@@ -51,7 +55,10 @@ class _File(NamedTuple):
     path: str
     words: bytes
     """Distinct, and joined, since a set for each file would take ten times the memory."""
+    sources: frozenset[bytes]
+    """Every word of its imports."""
     imported: frozenset[bytes]
+    """The names that they bring in, or that follow one of those and a dot."""
 
 
 def take_census(root: str, paths: Sequence[str], is_late: Callable[[], bool]) -> Census:
@@ -64,22 +71,41 @@ def take_census(root: str, paths: Sequence[str], is_late: Callable[[], bool]) ->
             break
         data = _read(os.path.join(root, path))
         room -= len(data)
-        words = set(data.translate(_ONLY_WORDS).split())
-        spread.update(words)
-        imported = b" ".join(_IMPORT.findall(data)).translate(_ONLY_WORDS).split()
-        files.append(_File(path, b" ".join(words), frozenset(imported)))
+        files.append(_survey(path, data))
+        spread.update(files[-1].words.split())
         for name in _defined_names(data):
             homes[name].append(path)
     users: dict[Defined, list[str]] = {
         Defined(path, name.decode(errors="replace")): [] for name in homes for path in homes[name]
     }
     addresses = {file.path: _address(file.path) for file in files}
+    # A plain word such as `time` turns up anywhere, so it counts only where it is imported.
+    distinctive = {name for name in homes if not (name.isalpha() and name.islower())}
     for file in files:
-        for name in homes.keys() & file.words.split():
-            if home := _likeliest_home(file, name, homes[name], addresses):
+        for name in distinctive.intersection(file.words.split()) | (homes.keys() & file.imported):
+            if home := _likeliest_home(file, name in file.imported, homes[name], addresses):
                 users[Defined(home, name.decode(errors="replace"))].append(file.path)
     shared = {word.decode(errors="replace"): count for word, count in spread.items() if count > 1}
     return Census(users, shared, len(paths) - len(files))
+
+
+def _survey(path: str, data: bytes) -> _File:
+    imports = b" ".join(_IMPORT.findall(data))
+    # Tests are often most of a project and count for little, so only their imports are read.
+    code = imports if is_test_path(path) else data
+    chains = set(code.replace(b"::", b".").translate(_ONLY_CHAINS).split())
+    sources = frozenset(_words(imports))
+    imported = set(_words(_SOURCE_OF_IMPORT.sub(b" ", imports)))
+    for chain in chains if code is data else ():
+        qualifier, dot, rest = chain.partition(b".")
+        if dot and qualifier in sources:
+            imported.add(rest.partition(b".")[0])
+    words = set(_words(b" ".join(chains)))
+    return _File(path, b" ".join(words), sources, frozenset(imported))
+
+
+def _words(text: bytes) -> list[bytes]:
+    return text.translate(_ONLY_WORDS).split()
 
 
 def _read(absolute: str) -> bytes:
@@ -103,36 +129,36 @@ class _Address(NamedTuple):
     """The words by which an import names the file."""
     above: frozenset[bytes]
     """Those of the two folders above, whose packages may pass its names on."""
+    is_test: bool
 
 
 def _address(path: str) -> _Address:
     *folders, file = os.fsencode(path).split(b"/")
     stem = file.partition(b".")[0]
     own = folders.pop() if stem in _NAMED_BY_FOLDER and folders else stem
-    words = (own, b" ".join(folders[-2:]))
-    own_words, above = (frozenset(text.translate(_ONLY_WORDS).split()) for text in words)
-    return _Address(path.rpartition("/")[0], own_words, above)
+    above = frozenset(_words(b" ".join(folders[-2:])))
+    return _Address(path.rpartition("/")[0], frozenset(_words(own)), above, is_test_path(path))
 
 
 def _likeliest_home(
-    user: _File, name: bytes, homes: list[str], addresses: dict[str, _Address]
+    user: _File, is_imported: bool, homes: list[str], addresses: dict[str, _Address]
 ) -> str | None:
-    if user.path in homes:
+    if len(homes) > _MAX_HOMES or user.path in homes:
         return None
-    is_imported = name in user.imported
-    # A plain word such as `time` turns up anywhere, so an import has to point at its file.
-    is_plain = name.isalpha() and name.islower()
-    folder = addresses[user.path].folder
-    best, best_score = None, (0, 0)
+    here = addresses[user.path]
+    best, best_score = None, (1, 0.0)
     for home in homes:
-        address = addresses[home]
-        if is_test_path(home) and not is_test_path(user.path):
+        folder, own, above, is_test = addresses[home]
+        is_named, is_beside = own <= user.sources, folder == here.folder
+        shared = len(above & user.sources)
+        if is_test and not (here.is_test and (is_beside or shared)):
             continue
-        is_named, above = address.own <= user.imported, len(address.above & user.imported)
-        is_beside = address.folder == folder
-        if is_plain and not (is_named or (is_imported and above)):
-            continue
-        score = 2 * is_named + above + is_beside + (is_imported and not is_plain), -len(home)
-        if score[0] and (best is None or score > best_score):
-            best, best_score = home, score
+        if (
+            is_beside
+            or (is_named and shared == len(above))
+            or (is_imported and (is_named or shared))
+        ):
+            score = 2 * is_named + shared + is_beside, 1 / len(home)
+            if score > best_score:
+                best, best_score = home, score
     return best

@@ -81,9 +81,10 @@ def may_run_unnamed(navigator: Navigator, symbol: Declaration, uses: list[Refere
 
 
 def is_use(unit: Unit, use: Reference) -> bool:
-    """False for prose, and for an annotation that nothing reads at run time."""
+    """False for prose, for a path, and for an annotation that nothing reads at run time."""
     if use.role == "text":
-        return names_something(unit, use.offset, use.name)
+        is_path = unit.source.between(use.offset - 1, use.offset) == "/"
+        return not is_path and names_something(unit, use.offset, use.name)
     node = unit.root.descendant_for_byte_range(use.offset, use.offset + 1)
     while node is not None and node.type not in _ANNOTATIONS:
         node = node.parent

@@ -162,7 +162,7 @@ class Reach:
         for use in self._references(unit.module, _module_name(unit.path)):
             if use.role == "text":
                 user = self._navigator.project.unit(use.path)
-                if user and dependents.is_use(user, use):
+                if user and dependents.names_something(user, use.offset, use.name):
                     self._push(Anchor(use.path, _IMPORTER), _doubting(route))
             elif use.certainty != "possible":
                 self._push(Anchor(use.path, _IMPORTER), route)
@@ -186,11 +186,10 @@ class Reach:
                 reading = self._navigator.read(unit, node)
                 if reading is None or (reading.symbols and not is_bound):
                     continue
-                if reading.role == "import" and not (is_member or reading.symbols):
-                    self._push(Anchor(unit.path, _IMPORTER), route)
-                elif reading.role != "import" and (reading.is_open or not reading.is_member):
-                    self._add_holders(unit, offset, _doubting(route))
-                elif is_bound and reading.role != "import":
+                if reading.role == "import":
+                    if not (is_member or reading.symbols):
+                        self._push(Anchor(unit.path, _IMPORTER), route)
+                elif is_bound or reading.is_open or not reading.is_member:
                     self._add_holders(unit, offset, _doubting(route))
 
     def _references(self, symbol: Declaration, name: str) -> list[Reference]:

@@ -16,6 +16,7 @@ _TEST_FILE = re.compile(
     r"|(?:^|/)(?:__tests__|test)/(?:.*/)?[^/]*\.[cm]?[jt]sx?$"
 )
 _TEST_ATTRIBUTE = re.compile(r"#\[(?:\w+::)*(?:rs)?test\b")
+_FIXTURE = re.compile(r"@[\w.]*fixture\b")
 _FIXTURE_NAME = re.compile(r"""\bname\s*=\s*["'](\w+)""")
 
 
@@ -43,7 +44,7 @@ def is_test(symbol: Declaration) -> bool:
     if symbol.kind not in CALLABLE_KINDS:
         return False
     if symbol.unit.path.endswith(".py"):
-        is_named = symbol.name.startswith("test") and "fixture" not in _decorators(symbol)
+        is_named = symbol.name.startswith("test") and not is_fixture(symbol)
         return is_named and (symbol.owner is not None or is_test_file(symbol.unit))
     return _TEST_ATTRIBUTE.search(_decorators(symbol)) is not None
 
@@ -68,7 +69,7 @@ def count_tests(unit: Unit) -> int:
 
 
 def is_fixture(symbol: Declaration) -> bool:
-    return bool(symbol.traits & DECORATED) and "fixture" in _decorators(symbol)
+    return bool(symbol.traits & DECORATED) and bool(_FIXTURE.search(_decorators(symbol)))
 
 
 def is_always_used(fixture: Declaration) -> bool:

@@ -132,11 +132,8 @@ def _draw(
     notes = [one_line(note) for note in (*notes, unread, screen.note()) if note]
     blocks = [] if symbols else _folders(inside, prefix, size // 8)
     room = size - _ROOM_FOR_THE_COUNT - sum(len(text) + 3 for text in (*blocks, *notes))
-    regions = []
-    for region in atlas.regions(lambda region: len(_render(region)) < room):
-        regions.append(region)
-        blocks.append(_render(region))
-        room -= len(blocks[-1]) + 1
+    regions = list(atlas.regions(room, lambda region: len(_render(region)) + 1))
+    blocks += map(_render, regions)
     notes.insert(0, f"{len(regions)} of {len(paths)} source files. Counts of users are estimates.")
     data = {"files": [_as_data(region) for region in regions], "total": len(paths), "notes": notes}
     return ToolResult("\n".join([*blocks, *(f"[{note}]" for note in notes)]), data)
