@@ -6,6 +6,7 @@ from kodine.index.languages.go import GO
 from kodine.index.languages.java import JAVA
 from kodine.index.languages.kotlin import KOTLIN
 from kodine.index.languages.python import PYTHON
+from kodine.index.languages.rust import RUST
 from kodine.index.languages.typescript import JAVASCRIPT, TYPESCRIPT
 
 LANGUAGES: tuple[Language, ...] = (
@@ -14,6 +15,7 @@ LANGUAGES: tuple[Language, ...] = (
     TYPESCRIPT,
     JAVASCRIPT,
     GO,
+    RUST,
     CSHARP,
     KOTLIN,
 )

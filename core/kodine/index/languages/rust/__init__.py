@@ -1,0 +1,19 @@
+"""Rust."""
+
+import re
+
+from kodine.index.languages.base import Language
+
+
+def _module_path(path: str) -> str:
+    """`shapes/src/round/mod.rs` is `shapes::round`."""
+    bare = re.sub(r"(?:^|/)(?:mod|lib|main)\.rs$|\.rs$", "", path)
+    return ".".join(part.replace("-", "_") for part in bare.split("/") if part != "src") or "crate"
+
+
+RUST = Language(
+    name="Rust",
+    suffixes=(".rs",),
+    rules_class="kodine.index.languages.rust.rules:RustRules",
+    module_path=_module_path,
+)

@@ -1,0 +1,118 @@
+"""Where Rust's modules lie on disk: the file of a `mod`, its parent, and a workspace's crates."""
+
+from __future__ import annotations
+
+import posixpath
+import tomllib
+from collections.abc import Iterator
+from typing import Any
+
+from kodine.index.resolver.project import Project
+from kodine.index.syntax.declarations import Scope
+from kodine.index.syntax.expressions import Import
+from kodine.index.syntax.unit import Unit
+
+_OWN_THEIR_FOLDER = ("mod.rs", "lib.rs", "main.rs")
+_DEPENDENCIES = ("dependencies", "dev-dependencies", "build-dependencies")
+
+
+def module_file(written: str, parent: str, project: Project) -> str | None:
+    """`written` is `a/b` for a `mod b;` inside `mod a {}`, or the text of a `#[path]`."""
+    folders = [posixpath.dirname(parent)]
+    is_explicit = written.endswith(".rs")
+    if not (is_explicit or posixpath.basename(parent) in _OWN_THEIR_FOLDER):
+        # Unless it is the root of a crate, as a test or an example is.
+        folders.insert(0, parent.removesuffix(".rs"))
+    endings = [written] if is_explicit else [f"{written}.rs", f"{written}/mod.rs"]
+    paths = (posixpath.normpath(posixpath.join(f, end)) for f in folders for end in endings)
+    return next((path for path in paths if path in project.paths and path != parent), None)
+
+
+def parent_module(scope: Scope, unit: Unit, project: Project) -> tuple[Scope, Unit] | None:
+    if scope.parent is not None:
+        return module_around(scope.parent), unit
+    found = project.keep(("rust parent", unit.path), lambda: _declared_at(unit.path, project))
+    if found is None or (parent := project.unit(found[0])) is None:
+        return None
+    return module_around(parent.scope_at(found[1])), parent
+
+
+def module_around(scope: Scope) -> Scope:
+    return next(outer for outer in scope.outwards() if outer.kind == "module")
+
+
+def crate_root(name: str, user: str, project: Project) -> str | None:
+    """The root file of the project's library that the file `user` knows by this name."""
+    for folder in _folders_above(user):
+        manifest = _manifest(folder, project)
+        tables = [_table(manifest, kind) for kind in _DEPENDENCIES]
+        for table in (*tables, _table(_table(manifest, "workspace"), "dependencies")):
+            for key in (key for key in table if key.replace("-", "_") == name):
+                if isinstance(path := _table(table, key).get("path"), str):
+                    return _library(posixpath.normpath(posixpath.join(folder, path)), project)[1]
+        if manifest and (own := _library(folder, project))[0] == name:
+            return own[1]
+    return project.keep("rust crates", lambda: _libraries(project)).get(name)
+
+
+def _libraries(project: Project) -> dict[str, str | None]:
+    roots = [path for path in project.named("lib.rs") if f"/{path}".endswith("/src/lib.rs")]
+    return dict(_library(path.removesuffix("src/lib.rs"), project) for path in roots)
+
+
+def _library(folder: str, project: Project) -> tuple[str, str | None]:
+    manifest = _manifest(folder, project)
+    library = _table(manifest, "lib")
+    name = str(library.get("name") or _table(manifest, "package").get("name") or "")
+    root = posixpath.normpath(posixpath.join(folder, str(library.get("path", "src/lib.rs"))))
+    return name.replace("-", "_"), root if root in project.paths else None
+
+
+def _manifest(folder: str, project: Project) -> dict[str, Any]:
+    def read() -> dict[str, Any]:
+        is_outside = folder.startswith(("..", "/"))
+        text = None if is_outside else project.text(posixpath.join(folder, "Cargo.toml"))
+        try:
+            return tomllib.loads(text or "")
+        except tomllib.TOMLDecodeError:
+            return {}
+
+    return project.keep(("rust manifest", folder), read)
+
+
+def _table(holder: dict[str, Any], key: str) -> dict[str, Any]:
+    return found if isinstance(found := holder.get(key), dict) else {}
+
+
+def _folders_above(path: str) -> Iterator[str]:
+    while path:
+        yield (path := posixpath.dirname(path))
+
+
+def _declared_at(path: str, project: Project) -> tuple[str, int] | None:
+    """The file and offset of the `mod` that brings a file in. None for the root of a crate."""
+    if posixpath.basename(path) in ("lib.rs", "main.rs"):
+        return None
+    for candidate in _likely_parents(path, project):
+        if (unit := project.unit(candidate)) is None:
+            continue
+        unit.definitions()
+        waiting = [unit.scope]
+        for scope in waiting:
+            waiting += [child for child in scope.children if child.kind == "module"]
+            for found in (found for named in scope.names.values() for found in named):
+                written = found.value
+                if isinstance(written, Import):
+                    if module_file(written.module, candidate, project) == path:
+                        return candidate, found.node.start_byte
+    return None
+
+
+def _likely_parents(path: str, project: Project) -> Iterator[str]:
+    folder, name = posixpath.split(path.removesuffix("/mod.rs").removesuffix(".rs"))
+    usual = [f"{folder}.rs", *(posixpath.join(folder, file) for file in _OWN_THEIR_FOLDER)]
+    yield from (other for other in usual if other in project.paths and other != path)
+    above = set(_folders_above(path))
+    for other in project.finder.mentioning(name):
+        if other.endswith(".rs") and other != path and posixpath.dirname(other) in above:
+            yield other

@@ -1,0 +1,197 @@
+"""Rust's paths: what a name means in a block, in a module, and through `use`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kodine.index.languages.rust.crates import crate_root, module_around, parent_module
+from kodine.index.languages.rust.impls import CALL, MACRO, Impls
+from kodine.index.resolver.names import Names
+from kodine.index.resolver.values import (
+    NULL,
+    UNKNOWN,
+    Foreign,
+    Found,
+    Function,
+    Instance,
+    Meaning,
+    Module,
+    Static,
+    Tuple,
+    Value,
+    Variable,
+)
+from kodine.index.syntax.declarations import PRIVATE, Scope
+from kodine.index.syntax.expressions import METHOD, TYPE, Expr, Member, Name
+from kodine.index.syntax.unit import LIBRARY, Unit
+
+_STANDARD = Module("std", (LIBRARY,))
+_MAX_DEPTH = 40
+
+Place = tuple[Scope, Unit]
+
+
+@dataclass(slots=True, eq=False)
+class Token(Name):
+    """In a macro whose text is not plain Rust, where a name may well mean something else."""
+
+
+class Paths(Names):
+    def _meaning(self, expression: Expr) -> Meaning:
+        meaning = super()._meaning(expression)
+        if isinstance(expression, Name | Member) and not meaning.found:
+            if expression.space & MACRO and (macro := self._macro(expression)):
+                return macro._replace(
+                    values=tuple(v for v in meaning.values if isinstance(v, Module))
+                )
+            if isinstance(expression, Token) and not any(
+                isinstance(v, Module) for v in meaning.values
+            ):
+                return UNKNOWN
+        return meaning
+
+    def _macro(self, use: Name | Member) -> Meaning | None:
+        """`#[macro_use]` and `#[macro_export]` carry a macro far from its module."""
+        units = self._project.defining(use.name, self._rules.language, None)
+        macros = [
+            d for u in units for d in u.definitions() if d.name == use.name and d.space == MACRO
+        ]
+        if isinstance(use, Member) and isinstance(self._resolver.evaluate(use.of), Foreign):
+            return None
+        found = tuple(Found((macro,)) for macro in macros if macro.first is None)
+        return Meaning(found, is_guess=len(found) > 1) if found else None
+
+    def _name(self, use: Name) -> Meaning:
+        name, unit = use.name, use.unit
+        innermost = unit.scope_at(use.offset)
+        module = module_around(innermost), unit
+        if name in ("self", "super", "crate"):
+            line = list(self._ancestry(module))
+            return _as_meaning(line[{"self": 0, "super": min(1, len(line) - 1), "crate": -1}[name]])
+        for scope in innermost.outwards():
+            if scope.kind == "class":
+                named = scope.names.get(name, ())
+                if parameters := tuple(d for d in named if d.kind == "type_parameter"):
+                    return Meaning((Found(parameters),))
+            elif meaning := self._in_scope((scope, unit), name, use.space, set(), use.offset):
+                return meaning
+            if scope.kind == "module":
+                break
+        return self._outside(use)
+
+    def _outside(self, use: Name) -> Meaning:
+        """A crate, or a name of the prelude."""
+        name = use.name
+        if use.space & TYPE and name in ("std", "core", "alloc"):
+            return Meaning(values=(_STANDARD,))
+        may_be_crate = use.space & TYPE and name.islower() and not use.unit.is_library
+        if may_be_crate and (root := crate_root(name, use.unit.path, self._project)):
+            return Meaning(values=(Module(root, (root,), is_file=True),))
+        library = self._project.library(self._rules)
+        meaning = self._in_scope((library.scope, library), name, use.space, set())
+        return meaning or Meaning(values=(Foreign(name),))
+
+    def _in_scope(
+        self, place: Place, name: str, space: int, seen: set[Scope], offset: int = -1
+    ) -> Meaning | None:
+        """Own declarations hide imports, and those hide globs."""
+        scope = place[0].fill()
+        named = [d for d in scope.names.get(name, ()) if d.space & space]
+        if local := [
+            d for d in named if d.kind in ("local", "parameter") and d.visible_from <= offset
+        ]:
+            return Meaning((Found((local[-1].symbol,)),))
+        own = [d.symbol for d in named if d.kind not in ("local", "parameter", "import")]
+        if own:
+            return Meaning((Found(tuple(dict.fromkeys(own))),))
+        imports = [d for d in named if d.kind == "import" and not d.spans(offset)]
+        foreign = None
+        for meaning in (self.meaning(d.value) for d in sorted(imports, key=lambda d: d.space)):
+            found = [f for f in meaning.found if any(d.space & space for d in f.declarations)]
+            if found or (space & TYPE and any(isinstance(v, Module) for v in meaning.values)):
+                return meaning
+            if not meaning.found and any(isinstance(v, Foreign) for v in meaning.values):
+                foreign = meaning
+        return foreign or self._through_globs(place, name, space, seen, offset)
+
+    def _through_globs(
+        self, place: Place, name: str, space: int, seen: set[Scope], offset: int
+    ) -> Meaning | None:
+        scope, unit = place
+        seen.add(scope)
+        for glob in scope.wildcards:
+            if isinstance(glob, Name) and glob.offset == offset:
+                continue
+            source = self._resolver.evaluate(glob)
+            if (inner := self._place(source)) is None:
+                is_enum = isinstance(source, Static | Instance) and source.of.kind == "enum"
+                if is_enum and isinstance(source, Static | Instance) and source.of.scope:
+                    variants = source.of.scope.fill().names.get(name, ())
+                    if found := tuple(d for d in variants if d.kind == "field" and d.space & space):
+                        return Meaning((Found(found[:1]),))
+            elif inner[0] not in seen:
+                named = inner[0].fill().names.get(name, ())
+                is_private = named and all(d.traits & PRIVATE for d in named)
+                if is_private and inner not in self._ancestry((module_around(scope), unit)):
+                    continue
+                if meaning := self._in_scope(inner, name, space, seen):
+                    return meaning
+        return None
+
+    def _member(self, value: Value, name: str, space: int) -> Meaning:
+        impls = self._resolver.classes
+        assert isinstance(impls, Impls)
+        if (place := self._place(value)) is not None:
+            if name in ("super", "self"):
+                return _as_meaning(
+                    (name == "super" and parent_module(*place, self._project)) or place
+                )
+            if meaning := self._in_scope(place, name, space, set()):
+                return meaning
+            if value == _STANDARD:
+                return Meaning(values=(_STANDARD if name.islower() else Foreign(name),))
+            # A macro may have declared it.
+            return UNKNOWN
+        if isinstance(value, Function) and name == CALL:
+            return Meaning(values=(value,))
+        if isinstance(value, Tuple) or (isinstance(value, Foreign) and value != NULL):
+            return impls.extension(value, name, space)
+        if isinstance(value, Variable):
+            meaning = super()._member(value, name, space)
+            own = [f for f in meaning.found if f.declarations[0].container != "_Any"]
+            if own or not (space == METHOD or meaning.found):
+                return meaning._replace(found=tuple(own), values=()) if own else meaning
+            return impls.given_to_all(value, name, space) or impls.extension(
+                value, name, space
+            )._replace(is_open=meaning.is_open)
+        return super()._member(value, name, space)
+
+    def _place(self, value: Value) -> Place | None:
+        if isinstance(value, Module):
+            is_standard = value == _STANDARD
+            unit = (
+                self._project.library(self._rules)
+                if is_standard
+                else self._project.unit(value.name)
+            )
+            return (unit.scope, unit) if unit else None
+        if isinstance(value, Static | Instance) and value.of.kind == "namespace" and value.of.scope:
+            return value.of.scope, value.of.unit
+        return None
+
+    def _ancestry(self, module: Place) -> Iterator[Place]:
+        """Itself first, and the root of its crate last."""
+        place: Place | None = module
+        for _ in range(_MAX_DEPTH):
+            if place is None:
+                break
+            yield place
+            place = parent_module(*place, self._project)
+
+
+def _as_meaning(place: Place) -> Meaning:
+    scope, unit = place
+    if scope.owner is not None:
+        return Meaning((Found((scope.owner,)),))
+    return Meaning(values=(Module(unit.path, (unit.path,), is_file=True),))

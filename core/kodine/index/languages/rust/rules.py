@@ -1,0 +1,66 @@
+"""Rust's switches, its complexity, and what may be dead."""
+
+import tree_sitter_rust
+from tree_sitter import Node
+
+from kodine.index.languages.rules import Rules
+from kodine.index.languages.rust.crates import module_file
+from kodine.index.languages.rust.impls import CALL, ImplChoice, Impls, is_impl
+from kodine.index.languages.rust.paths import Paths
+from kodine.index.languages.rust.reader import RustReader
+from kodine.index.resolver.overloads import Overloads
+from kodine.index.resolver.project import Project
+from kodine.index.resolver.resolver import Resolver
+from kodine.index.resolver.values import Module
+from kodine.index.syntax.declarations import ABSTRACT, Declaration
+from kodine.index.syntax.reader import Reader, parts
+from kodine.index.syntax.unit import Unit
+
+# The keyword `if` is also that of a guard, and of a branch among a macro's arguments.
+_BRANCHES = frozenset({"if", "while", "for_expression", "try_expression"})
+
+
+class RustRules(Rules):
+    has_overloads = True
+    call_member = CALL
+    names_class = Paths
+    classes_class = Impls
+    function_nodes = frozenset({"function_item"})
+
+    def grammar(self, path: str) -> object:
+        return tree_sitter_rust.language()
+
+    def reader(self, unit: Unit) -> Reader:
+        return RustReader(unit)
+
+    def overloads(self, resolver: Resolver) -> Overloads:
+        return ImplChoice(resolver, self)
+
+    def find_module(self, name: str, importer: Unit, project: Project) -> Module | None:
+        path = module_file(name, importer.path, project)
+        return Module(path, (path,), is_file=True) if path else None
+
+    def continues(self, earlier: Declaration, later: Declaration) -> bool:
+        """Two items of one name are one item under different `#[cfg]`."""
+        is_item = later.kind not in ("local", "parameter")
+        return is_item and (earlier.kind, earlier.space) == (later.kind, later.space)
+
+    def decisions(self, node: Node) -> int:
+        match node.type:
+            case "match_block":
+                return max(0, sum(arm.type == "match_arm" for arm in parts(node)) - 1)
+            case "let_declaration":
+                return int(node.child_by_field_name("alternative") is not None)
+            case "&&" | "||" if (before := node.prev_sibling) is not None:
+                # Among a macro's tokens, `||` after no operand begins a closure.
+                return int(before.is_named or before.type == "?")
+        return int(node.type in _BRANCHES)
+
+    def may_be_dead(self, declaration: Declaration) -> bool:
+        owner = declaration.owner
+        serves_a_trait = owner is not None and is_impl(owner) and owner.value is not None
+        is_declared_only = declaration.traits & ABSTRACT and owner is None
+        is_meant = declaration.name == "main" or declaration.name.startswith("_")
+        return super().may_be_dead(declaration) and not (
+            serves_a_trait or is_declared_only or is_meant or declaration.kind == "namespace"
+        )
