@@ -1,6 +1,6 @@
 """What a write has broken: new syntax errors, and uses of definitions that are gone."""
 
-import os
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
@@ -65,12 +65,8 @@ def _new_faults(old: Unit, new: Unit) -> list[Fault]:
 
 
 def _shared_length(first: bytes, second: bytes) -> int:
-    step = 1024
-    size = min(len(first), len(second))
-    at = next(
-        (n for n in range(0, size, step) if first[n : n + step] != second[n : n + step]), size
-    )
-    return at + len(os.path.commonprefix([first[at : at + step], second[at : at + step]]))
+    lengths = range(1, min(len(first), len(second)) + 1)
+    return bisect_left(lengths, True, key=lambda length: first[:length] != second[:length])
 
 
 def _names(unit: Unit) -> set[tuple[str, str]]:

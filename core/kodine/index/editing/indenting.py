@@ -1,6 +1,5 @@
 """Moves new code to the indentation of its place, leaving the inside of strings alone."""
 
-import os
 import re
 
 from kodine.index.parsing import UnparsableError, parse_tree
@@ -23,7 +22,7 @@ def indented(content: str, indent: str, unit: Unit) -> str:
     converts = step and usual[0] != step[0]
     for at, line in enumerate(lines):
         if at not in literal:
-            line = line[len(os.path.commonprefix([margin, line])) :]
+            line = line[min(len(margin), len(_indent_of(line))) :]
             own = _indent_of(line)
             line = (own.replace(step, usual) if converts else own) + line[len(own) :]
             lines[at] = indent + line if line.strip() else ""

@@ -37,9 +37,9 @@ def edit_symbol(
 ) -> SymbolEdit:
     """`line` is one of the symbol's own file. Only files in `readable` are quoted."""
     title = f"{symbol.kind.replace('_', ' ')} {symbol.qualified_name}"
-    if symbol.kind in ("module", "parameter", "type_parameter") or symbol.node == symbol.token:
-        if symbol.kind != "field":
-            raise ToolError(f"The {title} is no statement of its own. Use edit_file.")
+    is_bare = symbol.node == symbol.token and symbol.kind != "field"
+    if is_bare or symbol.kind in ("module", "parameter", "type_parameter"):
+        raise ToolError(f"The {title} is no statement of its own. Use edit_file.")
     chosen, is_whole = parts_of(symbol, line)
     first, last = extent_of(chosen[0]), extent_of(chosen[-1])
     place = _Place(symbol, first._replace(end=last.end, node=last.node))

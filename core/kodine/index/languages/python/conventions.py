@@ -52,7 +52,7 @@ class PythonConventions(Conventions):
         if end - start > _MAX_COMPILED_BYTES:
             return by_grammar
         try:
-            # A string is read whatever its coding line says. The name keeps files from being opened.
+            # With no file name, the error quotes this text and not a file on disk.
             ast.parse(data[start:end].decode(), "")
         except SyntaxError as error:
             is_doubtful = not isinstance(error, IndentationError) and (

@@ -1,0 +1,55 @@
+import re
+from textwrap import dedent
+
+import pytest
+
+from support.command import write
+
+
+class Sources:
+    """A project whose files are compared, whole, after each call."""
+
+    def __init__(self, root, project):
+        self.root, self.project = root, project
+
+    def write(self, files):
+        write(self.root, {name: plain(text) for name, text in files.items()})
+
+    def read(self):
+        paths = (path for path in self.root.rglob("*") if path.is_file())
+        return {str(path.relative_to(self.root)): path.read_bytes() for path in paths}
+
+    async def call(self, tool, **arguments):
+        result = await self.project.call(tool, arguments)
+        assert not result.is_error, result.text
+        return result
+
+    async def refusal(self, tool, **arguments):
+        before = self.read()
+        result = await self.project.call(tool, arguments)
+        assert result.is_error, result.text
+        assert self.read() == before
+        return result.text
+
+    async def check_rename(self, files, old, new, **target):
+        """`§` stands for the name wherever it must change, and `«a|b»` for other changes."""
+
+        def spelled(name, side):
+            def fill(text):
+                return re.sub("«(.*?)\\|(.*?)»", rf"\{side}", text, flags=re.S).replace("§", name)
+
+            return {fill(path): fill(plain(text)).encode() for path, text in files.items()}
+
+        self.write(spelled(old, 1))
+        result = await self.call("rename_symbol", new_name=new, **(target or {"symbol": old}))
+        assert self.read() == spelled(new, 2)
+        return result
+
+
+def plain(text):
+    return dedent(text).lstrip("\n") if isinstance(text, str) else text
+
+
+@pytest.fixture
+def sources(root, project):
+    return Sources(root, project)
