@@ -170,13 +170,16 @@ class Connection:
     async def _ask(self, context: object, params: types.ElicitRequestParams) -> types.ElicitResult:
         # On stdio and SSE a question does not say which call it belongs to. It must never reach
         # another caller's user, so it is dismissed when several have calls running.
-        asker = _calling.get()
-        if asker not in self._running:
-            is_clear = len({exchange.ctx.caller.id for exchange in self._running}) == 1
-            asker = self._running[-1] if is_clear else None
+        suspects = [e for e in self._running if e is _calling.get()] or list(self._running)
+        is_clear = len({exchange.ctx.caller.id for exchange in suspects}) == 1
         reply = DISMISSED
-        if asker and isinstance(params, types.ElicitRequestFormParams):
-            reply = await asker.ask(params.message, params.requested_schema)
+        if is_clear and isinstance(params, types.ElicitRequestFormParams):
+            for exchange in suspects:
+                # A call that ends without the answer was not the one that asked.
+                if reply is DISMISSED and exchange in self._running:
+                    reply = await exchange.ask(params.message, params.requested_schema)
+                    if exchange in self._running:
+                        break
         return types.ElicitResult.model_validate(reply)
 
 
