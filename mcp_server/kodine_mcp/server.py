@@ -42,7 +42,7 @@ NAME = "kodine"
 MAX_RUNNING_CALLS = 128
 _POLL_SECONDS = 0.5
 # Many clients give up on a call at 60 s, some despite progress.
-_PATIENCE_SECONDS = 45
+_PATIENCE_SECONDS = 40
 _NOBODY = Nobody("this client cannot show an approval form")
 
 log = logging.getLogger(__name__)
@@ -175,7 +175,7 @@ class Service:
     async def _context(self, client: Client, emit: EventSink = ignore_events) -> Context:
         origin = Origin(client.name, self._profile.agent)
         ctx = await self._host.context(origin, client.caller, _NOBODY, emit)
-        return replace(ctx, patience=_PATIENCE_SECONDS)
+        return replace(ctx, deadline=anyio.current_time() + _PATIENCE_SECONDS)
 
     def _offered(self, ctx: Context) -> Sequence[AnyTool]:
         return list(filter(self._profile.offers, self._host.tools(ctx)))

@@ -105,7 +105,14 @@ def test_warnings(root, settings, says):
         ),
     ],
 )
-@pytest.mark.parametrize("saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")])
+@pytest.mark.parametrize(
+    "saved",
+    [
+        str,
+        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "\r"),
+    ],
+)
 def test_front_matter(root, fields, name, value, saved):
     agent = agent_from(root, saved(f"---\n{fields}\n---\n\nThe prompt.\n"))
     assert (getattr(agent, name), agent.prompt) == (value, "The prompt.")

@@ -27,7 +27,7 @@ async def new_client(root):
 
         async def make():
             ctx = await host.context(Origin("test", "build"), host.new_caller(), Nobody("test"))
-            return Project(host, replace(ctx, patience=0.5))
+            return Project(host, replace(ctx, deadline=0))
 
         yield make
 

@@ -21,7 +21,7 @@ def paths(command=kodine, path=()):
 def test_each_has_an_example_and_a_version():
     for path in paths():
         shown = CliRunner().invoke(kodine, [*path, "--help"]).output
-        assert "Example: " in shown or path == ("index",), path
+        assert "Example: " in shown, path
         assert __version__ in CliRunner().invoke(kodine, [*path, "--version"]).output, path
 
 

@@ -38,6 +38,8 @@ def index(options: ConfigOptions, as_json: bool) -> None:
     """Build the whole symbol index, and exit.
 
     Queries work without this: it only spares the first ones some parsing.
+
+    Example: kodine index --json
     """
 
     async def body(host: Host) -> int:

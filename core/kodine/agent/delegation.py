@@ -122,7 +122,7 @@ async def _context_of(child: Child, model: str, ctx: Context) -> Context:
         origin=origin,
         caller=ctx.caller.child(),
         emit=emit,
-        patience=None,
+        deadline=None,
     )
 
 

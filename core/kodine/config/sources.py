@@ -1,6 +1,7 @@
 """Reads configuration files, and remembers them so that a change can be noticed."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -37,7 +38,7 @@ class Sources:
                 data = stream.read(MAX_FILE_BYTES + 1)
             if len(data) > MAX_FILE_BYTES:
                 raise ConfigError(f"{path} is over the 1 MB limit for configuration. Shorten it.")
-            return data.decode("utf-8-sig").replace("\r\n", "\n")
+            return re.sub(r"\r\n?", "\n", data.decode("utf-8-sig"))
         except OSError as error:
             raise ConfigError(f"{path} cannot be read: {error.strerror}.") from error
         except UnicodeDecodeError as error:

@@ -54,7 +54,8 @@ class TrustRequest:
         )
 
     def record(self) -> dict[str, Any]:
-        settings = json.dumps(self.settings, sort_keys=True, default=str)
+        labelled = {k.replace(f"{self.root}/", ""): value for k, value in self.settings.items()}
+        settings = json.dumps(labelled, sort_keys=True, default=str)
         return {
             "root": str(self.root),
             "settings": hashlib.sha256(settings.encode()).hexdigest(),

@@ -14,6 +14,11 @@ class Grant:
     question: str
     """The rule that asked. A grant answers that rule alone, so a newer or stricter one asks."""
 
+    def __str__(self) -> str:
+        if self.is_pattern and self.target == "*":
+            return f"any {self.key}"
+        return f"`{self.target}`" if self.key == "bash" else f"{self.key} `{self.target}`"
+
     def answers(self, ruling: Ruling) -> bool:
         need = ruling.need
         if not _can_be_kept(ruling) or (self.key, self.question) != (need.key, _question(ruling)):

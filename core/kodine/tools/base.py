@@ -52,8 +52,8 @@ class Context:
     activity: ActivityLog
     emit: EventSink
     call_id: str = ""
-    patience: float | None = None
-    """Seconds after which the client may give up on a call. None if it waits."""
+    deadline: float | None = None
+    """The event loop's time at which the client may give up on this call. None if it waits."""
 
     async def refreshed(self) -> "Context":
         """The same context, under the configuration as it is now."""

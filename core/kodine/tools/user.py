@@ -38,7 +38,7 @@ class ApprovalRequest:
 
     @property
     def scope(self) -> str:
-        return ", ".join(dict.fromkeys(f"{grant.key} {grant.target}" for grant in self.grants))
+        return ", ".join(dict.fromkeys(map(str, self.grants)))
 
     def describe(self, workspace: Workspace) -> str:
         """The whole question as text that cannot hide or disguise anything."""

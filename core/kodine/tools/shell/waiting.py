@@ -10,12 +10,13 @@ from kodine.workspace.jobs import Job
 from kodine.workspace.processes import without_colours
 
 _FIRST_PROGRESS_SECONDS, _PROGRESS_SECONDS = 0.4, 1
-_SHARE_OF_PATIENCE = 0.9
+_SHORTEST_WAIT_SECONDS = 1
 
 
 async def wait_for(job: Job, ctx: Context, seconds: float = math.inf) -> None:
-    if ctx.patience is not None:
-        seconds = min(seconds, ctx.patience * _SHARE_OF_PATIENCE)
+    if ctx.deadline is not None:
+        # An approval may have used up the time, and a quick command should still not be a job.
+        seconds = min(seconds, max(ctx.deadline - anyio.current_time(), _SHORTEST_WAIT_SECONDS))
     reported, pause = "", _FIRST_PROGRESS_SECONDS
     with anyio.move_on_after(seconds):
         while True:
