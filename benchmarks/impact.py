@@ -21,15 +21,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 import anyio
-from navigation.corpora import unpack
 
 import kodine
+from navigation.corpora import unpack
 
 TARGET = 0.95
 NO_TESTS_RAN = 5
 OPPOSITES = {
-    **{ast.Eq: ast.NotEq, ast.Lt: ast.GtE, ast.Gt: ast.LtE, ast.Is: ast.IsNot, ast.In: ast.NotIn},
-    **{ast.Add: ast.Sub, ast.Mult: ast.FloorDiv, ast.And: ast.Or},
+    ast.Eq: ast.NotEq,
+    ast.Lt: ast.GtE,
+    ast.Gt: ast.LtE,
+    ast.Is: ast.IsNot,
+    ast.In: ast.NotIn,
+    ast.Add: ast.Sub,
+    ast.Mult: ast.FloorDiv,
+    ast.And: ast.Or,
 }
 OPPOSITES |= {second: first for first, second in OPPOSITES.items()}
 
@@ -163,8 +169,8 @@ async def measure(root: Path, package: Path, count: int, seed: int) -> bool:
                 flush=True,
             )
     print(
-        f"The suite ({len(suite.tests)} tests) catches {caught + missed} of {count} faults, and the "
-        f"chosen tests {caught} of those. Share of the suite chosen: mean "
+        f"The suite ({len(suite.tests)} tests) catches {caught + missed} of {count} faults, and "
+        f"the chosen tests {caught} of those. Share of the suite chosen: mean "
         f"{statistics.mean(shares):.0%}, median {statistics.median(shares):.0%}."
     )
     return caught >= TARGET * (caught + missed)

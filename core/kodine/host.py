@@ -14,6 +14,7 @@ from kodine.config.loading import ConfigOptions
 from kodine.config.model import Config
 from kodine.events import EventSink, Notice, Origin, ignore_events
 from kodine.gate import find_tool, why_off
+from kodine.index.lsp.servers import LanguageServers
 from kodine.index.service import Index
 from kodine.permissions.policy import Policy
 from kodine.providers.models import Models
@@ -41,6 +42,7 @@ class Host:
         self.activity = ActivityLog(self.root)
         self._ripgrep = Ripgrep(self.root)
         self.index = Index(self.workspace, self._ripgrep)
+        self._servers = LanguageServers(self.root, self._ripgrep, background)
         self._jobs = Jobs(self.root, background)
         self.journal = Journal(self.root)
         self._locks = PathLocks()
@@ -79,6 +81,7 @@ class Host:
             locks=self._locks,
             ripgrep=self._ripgrep,
             index=self.index,
+            servers=self._servers,
             activity=self.activity,
             emit=emit,
         )

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from kodine.permissions.rules import Action
 
@@ -183,6 +183,30 @@ class SandboxSettings(Section):
     """Folders that they may write to, besides the project and a temporary folder."""
 
 
+class LanguageServerSettings(Section):
+    command: list[str] = Field(default_factory=list)
+    """The program, then its arguments. A preset has its own."""
+    extensions: list[str] = Field(default_factory=list)
+    """The endings of the files that it serves, such as `.lua`. A preset has its own."""
+    env: dict[str, str] = Field(default_factory=dict, repr=False)
+    """Variables that the program gets, on top of the user's."""
+    initialization: dict[str, Any] = Field(default_factory=dict)
+    """Its initialization options, which also answer its requests for settings."""
+    disabled: bool = False
+    """Turns it off."""
+    timeout: float = Field(default=20, gt=0, le=600)
+    """Seconds that it may take over one call, its start included."""
+
+
+def _spell_out_switches(servers: object) -> object:
+    """`true` and `false` stand for an entry. In place of all entries, they name no server."""
+    if isinstance(servers, dict):
+        return {
+            name: {"disabled": not v} if isinstance(v, bool) else v for name, v in servers.items()
+        }
+    return {} if isinstance(servers, bool) else servers
+
+
 class WebSearchSettings(Section):
     provider: Literal["searxng", "brave"] | None = None
     """The search service. The default is Brave if there is a key, else SearXNG."""
@@ -275,6 +299,10 @@ class Settings(Section):
     """How `run_tests` runs."""
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
     """What commands and tests may touch once they run."""
+    lsp: Annotated[dict[str, LanguageServerSettings], BeforeValidator(_spell_out_switches)] = Field(
+        default_factory=dict
+    )
+    """Language servers, by name. Naming a preset switches it on."""
     web_search: WebSearchSettings = Field(default_factory=WebSearchSettings)
     """The service behind `web_search`. Without one, that tool is not listed."""
     backlog: BacklogSettings = Field(default_factory=BacklogSettings)

@@ -11,6 +11,7 @@ TOOLS_BY_KEY: dict[str, tuple[str, ...]] = {
         *("find_symbols", "document_symbols", "find_definition", "find_references"),
         *("find_implementations", "find_callees", "trace_call_chains"),
         *("calculate_complexity", "find_dead_code"),
+        *("project_map", "change_impact", "diagnostics"),
     ),
     "task": ("parallel_explore",),
     "todowrite": ("todoread",),

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from kodine.config.model import Config
 from kodine.events import CallProgress, Change, EventSink, Location, Origin, ToolKind, ToolResult
+from kodine.index.lsp.servers import LanguageServers
 from kodine.index.service import Index
 from kodine.permissions.policy import Policy
 from kodine.permissions.rules import Need
@@ -49,6 +50,7 @@ class Context:
     locks: PathLocks
     ripgrep: Ripgrep
     index: Index
+    servers: LanguageServers
     activity: ActivityLog
     emit: EventSink
     call_id: str = ""

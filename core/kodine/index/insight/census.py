@@ -31,8 +31,9 @@ _OUTER_LINE = re.compile(
     rb"\n(?:[A-Za-z_$]| {1,4}(?=public |internal |class |struct ))[^\n]{0,200}"
 )
 _DEFINITION = re.compile(
-    rb"(?!\n(?:from|import) )\s*(?:[\w()]+ )*?(?:(?:enum|data|record) )?(?:class|def|function\*?|interface|enum|struct"
-    rb"|trait|type|typealias|fn|func|fun|object|record|const|let|var|val) +([\w$\x80-\xff]+)"
+    rb"(?!\n(?:from|import) )\s*(?:[\w()]+ )*?(?:(?:enum|data|record) )?"
+    rb"(?:class|def|function\*?|interface|enum|struct|trait"
+    rb"|type|typealias|fn|func|fun|object|record|const|let|var|val) +([\w$\x80-\xff]+)"
     rb"|\n(\w+) *(?::[^=]*)?=|\n(?:[\w:]+[ *&]+)+(\w+)\("
 )
 

@@ -12,6 +12,7 @@ from kodine.tools.access import search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.code.locations import Count, Locations, Start, after_name, report
 from kodine.tools.code.outlines import outline_of, source_language
+from kodine.tools.insight import served
 
 
 class Arguments(Shape):
@@ -35,10 +36,11 @@ class DocumentSymbols(Tool[Arguments]):
     async def plan(self, args: Arguments, ctx: Context) -> Plan:
         path = ctx.workspace.resolve(args.file)
         shown = ctx.workspace.display(path)
-        source_language(ctx, path)
+        if (server := served.server_for(ctx, shown)) is None:
+            source_language(ctx, path)
 
         async def run() -> ToolResult:
-            outline = await outline_of(ctx, path)
+            outline = await (served.outline(ctx, server, path) if server else outline_of(ctx, path))
             return report(
                 [Place(Symbol(shown, definition)) for definition in outline.definitions],
                 args.offset,

@@ -21,12 +21,17 @@ class FindDefinition(TargetedTool[TargetArguments]):
     title = "Find the definition of"
     description = "Go from a use or a name to its definition, with signature and doc summary."
     arguments = TargetArguments
+    takes_servers = True
 
     async def answer(self, args: TargetArguments, inquiry: Inquiry) -> ToolResult:
+        if inquiry.served:
+            found = await inquiry.served.definitions(inquiry.request)
+            empty, remarks = "No definition was found.", await inquiry.notes("")
+            return report(found, 0, _MAX_PLACES, describe, empty=empty, notes=remarks)
         places, target = await inquiry.about_target(_definitions)
-        notes = []
+        notes, failure = [], ""
         if not places:
-            places = await _second_opinion(inquiry, target)
+            places, failure = await _second_opinion(inquiry, target)
         if not places and target.reading and target.reading.is_open:
             places = await _namesakes(inquiry, target)
             notes = [(places and "Its type is unknown, so these only match by name.") or ""]
@@ -39,7 +44,7 @@ class FindDefinition(TargetedTool[TargetArguments]):
             _MAX_PLACES,
             lambda place: describe(place, " — "),
             empty=f"No definition of `{target.name}` was found; it may be a library's.",
-            notes=[*notes, *await inquiry.notes(target.name)],
+            notes=[*notes, failure, *await inquiry.notes(target.name)],
         )
 
 
@@ -60,17 +65,17 @@ def _definitions(navigator: "Navigator", target: "Target") -> tuple[list[Place],
     return places, target._replace(symbols=(), reading=bare)
 
 
-async def _second_opinion(inquiry: Inquiry, target: "Target") -> list[Place]:
+async def _second_opinion(inquiry: Inquiry, target: "Target") -> tuple[list[Place], str]:
     from kodine.index import second_opinion
 
-    path = inquiry.request.path
-    if path is None or target.position is None or not second_opinion.is_available(path):
-        return []
+    ctx, path = inquiry.ctx, inquiry.request.path
+    if path is None or target.position is None:
+        return [], ""
     site = second_opinion.Site(path, *target.position)
-    root = inquiry.ctx.workspace.root
-    answers = await second_opinion.definitions(root, [site], _SECOND_OPINION_SECONDS)
+    servers = ctx.servers.under(ctx.config.settings.lsp)
+    answers, _, failure = await second_opinion.consult(servers, [site], _SECOND_OPINION_SECONDS)
     # Of an import that leads nowhere, jedi gives the import itself.
-    return [place for found in answers for place in found if not _is_import(place)]
+    return [place for found in answers for place in found if not _is_import(place)], failure
 
 
 def _is_import(place: Place) -> bool:

@@ -21,7 +21,7 @@ _DEEP_SECONDS = 30
 
 
 class Arguments(TargetArguments):
-    deep: bool = Field(False, description="Slower; settles more `possible` hits in Python.")
+    deep: bool = Field(False, description="Slower; settles more `possible` hits.")
     limit: Count = 100
     offset: Start = 0
 
@@ -46,9 +46,13 @@ class FindReferences(TargetedTool[Arguments]):
     )
     arguments = Arguments
     output = Uses
+    takes_servers = True
 
     async def answer(self, args: Arguments, inquiry: Inquiry) -> ToolResult:
-        symbol, found = await inquiry.about_symbol(_references)
+        if inquiry.served:
+            symbol, found = await inquiry.served.references(inquiry.request)
+        else:
+            symbol, found = await inquiry.about_symbol(_references)
         admitted = set(filter(inquiry.screen.admits, {use.path for use in found}))
         found = [use for use in found if use.path in admitted]
         uses = [use for use in found if use.role not in ("declaration", "text")]
@@ -84,16 +88,19 @@ def _references(navigator: "Navigator", symbol: "Declaration") -> tuple[Symbol, 
 async def _settle(
     inquiry: Inquiry, symbol: Symbol, uses: list[Reference]
 ) -> tuple[list[Reference], str]:
-    """jedi can confirm a possible use. It is wrong too often to be allowed to drop one."""
+    """A second opinion can confirm a possible use. It is wrong too often to drop one."""
     from kodine.index import second_opinion
 
-    if not second_opinion.is_available(symbol.path):
+    servers = inquiry.ctx.servers.under(inquiry.ctx.config.settings.lsp)
+    if not second_opinion.is_available(symbol.path, servers):
         return uses, "There is no second opinion for this language."
     doubtful = [use for use in uses if use.certainty == "possible"]
     if not doubtful:
         return uses, ""
     sites = [second_opinion.Site(use.path, use.line, use.column) for use in doubtful]
-    answers = await second_opinion.definitions(inquiry.ctx.workspace.root, sites, _DEEP_SECONDS)
+    answers, source, failure = await second_opinion.consult(servers, sites, _DEEP_SECONDS)
+    if not source:
+        return uses, failure
     wanted = symbol.path, symbol.definition.qualified_name
     confirmed: set[Reference] = set()
     doubted: set[Reference] = set()
@@ -104,9 +111,9 @@ async def _settle(
     settled = [use._replace(certainty="exact") if use in confirmed else use for use in uses]
     settled.sort(key=lambda use: (CERTAINTIES.index(use.certainty), use in doubted))
     return settled, (
-        f"jedi checked {len(answers)} of {len(doubtful)} possible hits: it confirmed "
+        f"{failure} {source} checked {len(answers)} of {len(doubtful)} possible hits: it confirmed "
         f"{len(confirmed)}, and reads the last {len(doubted)} as something else."
-    )
+    ).lstrip()
 
 
 def _render(use: Reference) -> str:

@@ -15,6 +15,7 @@ from kodine.tools.access import Screen, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.code.locations import Count, Locations, Start, any_case, describe, report
 from kodine.tools.code.targeted import request_for
+from kodine.tools.insight.served import Served
 
 if TYPE_CHECKING:
     from kodine.index.navigation.navigator import Navigator
@@ -46,18 +47,22 @@ class FindSymbols(Tool[Arguments]):
         name = Name.parse(args.name)
 
         async def answer(view: "View") -> ToolResult:
-            return await _search(view, name, args, Screen(ctx, self, ctx.workspace.root))
+            screen = Screen(ctx, self, ctx.workspace.root)
+            return await _search(view, name, args, screen, Served(ctx, screen))
 
         return Plan(f"Find symbol {args.name}", lambda: ctx.index.ask(answer))
 
 
-async def _search(view: "View", name: Name, args: Arguments, screen: Screen) -> ToolResult:
+async def _search(
+    view: "View", name: Name, args: Arguments, screen: Screen, served: Served
+) -> ToolResult:
     def is_of_kind(symbol: Symbol) -> bool:
         return args.kind in (None, symbol.definition.kind)
 
     of_any_kind = await exact_matches(view, name, lambda symbol: screen.admits(symbol.path))
     if not of_any_kind and name.qualifiers:
         of_any_kind = await _passed_on(view, name, screen)
+    of_any_kind += await served.named(name)
     certainty: Certainty = "exact"
     if symbols := list(filter(is_of_kind, of_any_kind)):
         notes = await view.notes(screen.admits, name.last)
@@ -76,7 +81,7 @@ async def _search(view: "View", name: Name, args: Arguments, screen: Screen) -> 
         args.limit,
         lambda place: describe(Place(place.symbol)),
         empty=f"No {args.kind or 'definition'} of that name or a similar one was found.",
-        notes=[*notes, screen.note()],
+        notes=[*notes, *served.notes, screen.note()],
     )
 
 

@@ -21,7 +21,7 @@ def source_language(ctx: Context, path: Path) -> Language:
     if (language := language_of(path.name)) is None:
         raise ToolError(
             f"{shown} is not supported: symbols are known for {LANGUAGE_NAMES} files only. "
-            "Use read_file or search_files."
+            "Use read_file or search_files, or set up a language server under `lsp`."
         )
     if os.path.isfile(path) and os.path.getsize(path) > MAX_FILE_BYTES:
         raise _refusal(shown, TOO_LARGE)

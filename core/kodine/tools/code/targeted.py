@@ -3,7 +3,7 @@
 import os
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -18,6 +18,7 @@ from kodine.tools.access import Screen, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.code.locations import Count, Locations, Start
 from kodine.tools.code.outlines import source_language
+from kodine.tools.insight.served import Served, server_for
 
 if TYPE_CHECKING:
     from kodine.index.navigation.navigator import Navigator
@@ -51,6 +52,8 @@ class Inquiry:
     view: "View"
     screen: Screen
     request: Request
+    served: Served | None = None
+    """Set if the target is in a language that only a server knows."""
 
     async def about_target(self, work: Callable[["Navigator", "Target"], AnswerT]) -> AnswerT:
         def run(navigator: "Navigator") -> AnswerT:
@@ -70,6 +73,8 @@ class Inquiry:
 
     async def notes(self, name: str) -> list[str]:
         """Call it last, since it tells of what was left out so far."""
+        if self.served:
+            return [*self.served.notes, self.screen.note()]
         return [*await self.view.notes(self.screen.admits, name), self.screen.note()]
 
 
@@ -79,6 +84,8 @@ class TargetedTool(Tool[ArgumentsT]):
     read_only = True
     output: type[Shape] = Locations
     title: str
+    takes_servers = False
+    """Whether it can answer for a language that has no grammar here."""
 
     @abstractmethod
     async def answer(self, args: ArgumentsT, inquiry: Inquiry) -> ToolResult: ...
@@ -88,19 +95,24 @@ class TargetedTool(Tool[ArgumentsT]):
         return [*search_needs(ctx, self, "."), *own]
 
     async def plan(self, args: ArgumentsT, ctx: Context) -> Plan:
-        name, searched, shown = target_of(args, ctx)
+        name, searched, shown = target_of(args, ctx, takes_servers=self.takes_servers)
 
         async def ask(view: "View") -> ToolResult:
             screen = Screen(ctx, self, searched)
             request = await request_for(view, screen, name, shown, args.line, args.column)
-            return await self.answer(args, Inquiry(ctx, view, screen, request))
+            inquiry = Inquiry(ctx, view, screen, request)
+            if self.takes_servers:
+                inquiry = await _through_a_server(inquiry) or inquiry
+            return await self.answer(args, inquiry)
 
         return Plan(
             f"{self.title} {args.symbol or f'{shown}:{args.line}'}", lambda: ctx.index.ask(ask)
         )
 
 
-def target_of(args: TargetArguments, ctx: Context) -> tuple[Name | None, Path, str | None]:
+def target_of(
+    args: TargetArguments, ctx: Context, *, takes_servers: bool = False
+) -> tuple[Name | None, Path, str | None]:
     """The name, the file or else the root, and the file as it is shown."""
     name = Name.parse(args.symbol) if args.symbol else None
     if name is None and not (args.file and args.line is not None):
@@ -115,8 +127,22 @@ def target_of(args: TargetArguments, ctx: Context) -> tuple[Name | None, Path, s
         shown = ctx.workspace.display(searched)
         if not os.path.exists(searched):
             raise ToolError(f"{shown} does not exist. Find it with list_files.")
-        source_language(ctx, searched)
+        if not (takes_servers and server_for(ctx, shown)):
+            source_language(ctx, searched)
     return name, searched, shown
+
+
+async def _through_a_server(inquiry: Inquiry) -> Inquiry | None:
+    request, served = inquiry.request, Served(inquiry.ctx, inquiry.screen)
+    if request.path is not None:
+        return replace(inquiry, served=served) if server_for(inquiry.ctx, request.path) else None
+    if request.name is None or request.matches or request.holders:
+        return None
+    if matches := await served.named(request.name):
+        return replace(inquiry, request=request._replace(matches=matches), served=served)
+    if served.notes:
+        raise ToolError(" ".join([f"`{request.name.dotted}` was not found.", *served.notes]))
+    return None
 
 
 async def request_for(

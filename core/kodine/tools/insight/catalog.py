@@ -2,6 +2,7 @@
 
 from kodine.tools.base import AnyTool
 from kodine.tools.insight.change_impact import ChangeImpact
+from kodine.tools.insight.diagnostics import Diagnostics
 from kodine.tools.insight.project_map import ProjectMap
 
-INSIGHT_TOOLS: tuple[AnyTool, ...] = (ProjectMap(), ChangeImpact())
+INSIGHT_TOOLS: tuple[AnyTool, ...] = (ProjectMap(), ChangeImpact(), Diagnostics())

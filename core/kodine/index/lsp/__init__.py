@@ -1,0 +1,1 @@
+"""One small client for the language servers that the user has switched on."""

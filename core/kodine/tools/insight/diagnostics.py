@@ -1,0 +1,190 @@
+"""diagnostics: what language servers find wrong with some files, or else their syntax errors."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from anyio import to_thread
+from pydantic import Field
+
+from kodine.errors import ToolError
+from kodine.events import ToolResult
+from kodine.index.facts import MAX_FILE_BYTES, TOO_LARGE
+from kodine.index.languages import LANGUAGE_NAMES, language_of
+from kodine.index.lsp.launches import Launch, ServerError
+from kodine.permissions.rules import Need
+from kodine.tools.access import Screen, search_needs
+from kodine.tools.base import Context, Plan, Shape, Tool
+from kodine.tools.code.locations import page_of
+from kodine.tools.paging import Limit, Offset
+from kodine.workspace.text import scrub, shorten
+
+if TYPE_CHECKING:
+    from kodine.index.lsp.translation import Problem
+
+_MAX_FILES = 1000
+_MAX_SERVED_FILES = 100
+_MAX_MESSAGE = 400
+
+
+class Arguments(Shape):
+    path: str = Field(description="A file or folder.")
+    limit: Limit = 100
+    offset: Offset = 0
+
+
+class Diagnostic(Shape):
+    path: str
+    line: int
+    column: int
+    severity: str
+    message: str
+    code: str
+    source: str
+    """The server's name, or `syntax`."""
+
+
+class Report(Shape):
+    diagnostics: list[Diagnostic]
+    total: int
+    notes: list[str]
+
+
+class Diagnostics(Tool[Arguments]):
+    name = "diagnostics"
+    key = "lsp"
+    kind = "search"
+    read_only = True
+    description = "List a language server's errors and warnings; with none set up, syntax errors."
+    arguments = Arguments
+    output = Report
+
+    async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
+        return search_needs(ctx, self, args.path)
+
+    async def plan(self, args: Arguments, ctx: Context) -> Plan:
+        place = ctx.workspace.resolve(args.path)
+        shown = ctx.workspace.display(place)
+        if not os.path.exists(place):
+            raise ToolError(f"{shown} does not exist. Find it with list_files.")
+
+        async def run() -> ToolResult:
+            screen = Screen(ctx, self, place)
+            check = _Check(ctx)
+            await check.run(await check.files_at(place, screen))
+            return check.report(args, screen)
+
+        return Plan(f"Check {shown}", run)
+
+
+class _Check:
+    def __init__(self, ctx: Context) -> None:
+        self._ctx, self._servers = ctx, ctx.servers.under(ctx.config.settings.lsp)
+        self._problems: list[Problem] = []
+        self._checked: dict[str, set[str]] = {}
+        """The files that each server, or the grammar, has been through."""
+        self._notes = [
+            f"lsp.{launch.name} is no preset, so it needs `command` and `extensions`."
+            for launch in self._servers.launches
+            if not launch.extensions
+        ]
+
+    async def files_at(self, place: Path, screen: Screen) -> list[str]:
+        workspace, shown = self._ctx.workspace, self._ctx.workspace.display(place)
+        listed, gap = await self._ctx.ripgrep.files(place) if place.is_dir() else ([str(place)], "")
+        self._notes.append(gap and f"Incomplete: {gap}.")
+
+        def select() -> list[str]:
+            known = (path for path in listed if language_of(path) or self._servers.serving(path))
+            admitted = sorted(filter(screen.admits, known))
+            large = [
+                p for p in admitted if os.path.isfile(p) and os.path.getsize(p) > MAX_FILE_BYTES
+            ]
+            self._notes += [
+                f"Not checked: {workspace.display(Path(p))} ({TOO_LARGE})." for p in large[:3]
+            ]
+            return [workspace.display(Path(path)) for path in admitted if path not in large]
+
+        paths = await to_thread.run_sync(select)
+        if len(paths) > _MAX_FILES:
+            raise ToolError(f"{shown} holds over {_MAX_FILES} source files. Give a smaller folder.")
+        if not paths:
+            problem = f"Nothing in {shown} can be checked: set up a server under `lsp`, or give"
+            words = (problem, f"{LANGUAGE_NAMES} files.", *self._notes, screen.note())
+            raise ToolError(" ".join(filter(None, words)))
+        return paths
+
+    async def run(self, paths: list[str]) -> None:
+        for launch in self._servers.launches:
+            if served := list(filter(launch.serves, paths)):
+                await self._ask(launch, served)
+        done = set().union(*self._checked.values())
+        for path in paths:
+            if path not in done:
+                await self._parse(path)
+
+    def report(self, args: Arguments, screen: Screen) -> ToolResult:
+        from kodine.index.lsp.translation import SEVERITIES
+
+        if not self._checked:
+            raise ToolError(" ".join(filter(None, ["Nothing was checked.", *self._notes])))
+        checked = "; ".join(
+            f"{len(paths)} {'file' if len(paths) == 1 else 'files'} {how}"
+            for how, paths in self._checked.items()
+        )
+        problems = [problem for problem in self._problems if problem.severity != "hint"]
+        problems.sort(key=lambda problem: (SEVERITIES.index(problem.severity), problem.site))
+        notes = [f"Checked {checked}.", *self._notes, screen.note()]
+        text, shown, notes = page_of(
+            problems, args.offset, args.limit, _render, empty="No problems were found.", notes=notes
+        )
+        found = [_as_data(problem) for problem in shown]
+        return ToolResult(text, {"diagnostics": found, "total": len(problems), "notes": notes})
+
+    async def _ask(self, launch: Launch, paths: list[str]) -> None:
+        if len(paths) > _MAX_SERVED_FILES:
+            self._notes.append(f"{launch.name} takes {_MAX_SERVED_FILES} files a call.")
+        try:
+            async with self._servers.session(launch, paths[:_MAX_SERVED_FILES]) as server:
+                for path in paths[:_MAX_SERVED_FILES]:
+                    self._problems += await server.problems(path)
+                    self._checked.setdefault(f"with {launch.name}", set()).add(path)
+                self._notes.append(f"{launch.name} is still working; ask again." * server.is_busy)
+        except ServerError as error:
+            self._notes.append(str(error))
+
+    async def _parse(self, path: str) -> None:
+        language = language_of(path)
+        data = await self._ctx.files.read(self._ctx.workspace.root / path) if language else None
+
+        def check() -> None:
+            from kodine.index.lsp.syntax_errors import syntax_errors
+            from kodine.index.parsing import UnparsableError
+
+            try:
+                if language is not None and data is not None:
+                    self._problems += syntax_errors(language, path, data)
+                    self._checked.setdefault("for syntax only", set()).add(path)
+            except UnparsableError as error:
+                self._notes.append(f"Not checked: {path} ({error}).")
+
+        await to_thread.run_sync(check)
+
+
+def _render(problem: "Problem") -> str:
+    (path, line, column), severity, message, code, _ = problem
+    message = shorten(" ".join(message.split()), _MAX_MESSAGE)
+    return f"{path}:{line}:{column} {severity}: {message}" + (code and f" [{code}]")
+
+
+def _as_data(problem: "Problem") -> dict[str, object]:
+    (path, line, column), severity, message, code, source = problem
+    place = {"path": scrub(path), "line": line, "column": column}
+    return {
+        **place,
+        "severity": severity,
+        "message": scrub(message),
+        "code": code,
+        "source": source,
+    }

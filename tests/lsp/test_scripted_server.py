@@ -1,0 +1,156 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import anyio
+import pytest
+
+from kodine import open_project
+from support.command import KODINE, configure, eventually, is_gone, write
+
+pytestmark = pytest.mark.anyio
+
+TOYS = {"a.toy": "\ufeff😀 def greet\r\n", "sub/b é.toy": "def main\n😀😀 greet BAD\n"}
+DUCKS = "class Duck:\n    def quack(self): ...\ndef call(bird):\n    bird.quack()\n"
+
+
+class Toy:
+    def __init__(self, log):
+        self._log = log
+
+    def settings(self, mode="pull", **more):
+        command = [sys.executable, str(Path(__file__).with_name("scripted_server.py")), mode]
+        entry = {"command": command, "extensions": [".toy"], "env": {"LOG": str(self._log)}}
+        return {"lsp": {"toy": {**entry, **more}}}
+
+    def heard(self):
+        lines = self._log.read_text().split("\n")[:-1] if self._log.exists() else []
+        return [json.loads(line) for line in lines]
+
+    def pids(self):
+        return [pid for entry in self.heard() for pid in entry.get("pids", ())]
+
+
+@pytest.fixture
+def toy(tmp_path, root):
+    write(root, TOYS)
+    return Toy(tmp_path / "log")
+
+
+async def call(project, tool, **arguments):
+    result = await project.call(tool, arguments)
+    assert not result.is_error, result.text
+    return result
+
+
+async def places(project, tool, **arguments):
+    data = (await call(project, tool, **arguments)).data
+    hits = data["diagnostics" if tool == "diagnostics" else "locations"]
+    return [(hit["path"], hit["line"], hit["column"]) for hit in hits]
+
+
+async def test_without_a_server_syntax_errors_are_reported(root, project):
+    write(root, {"a.py": "x = 1\ny = ('é', 1 2)\n", "B.java": "class B { int x }", "c.toy": ""})
+    result = await call(project, "diagnostics", path=".")
+    assert "B.java:1:1 error: missing `;`" in result.text and "\na.py:2:" in result.text
+    assert "Checked 2 files for syntax only" in result.text
+    assert "set up a server" in (await project.call("diagnostics", {"path": "c.toy"})).text
+
+
+@pytest.mark.parametrize("mode", ["pull", "push"])
+async def test_diagnostics_follow_the_files(root, project, toy, mode):
+    configure(toy.settings(mode))
+    result = await call(project, "diagnostics", path=".")
+    assert result.text == "sub/b é.toy:2:10 error: bad word [7]\n[Checked 2 files with toy.]"
+    (root / "sub/b é.toy").unlink()
+    write(root, {"a.toy": "BAD\n", "c.toy": "\n BAD\n"})
+    assert await places(project, "diagnostics", path=".") == [("a.toy", 1, 1), ("c.toy", 2, 2)]
+    batches = [m["params"]["changes"] for m in toy.heard() if "Watched" in m.get("method", "")]
+    events = {(change["uri"].rpartition("/")[2], change["type"]) for change in batches[-1]}
+    assert events == {("b%20%C3%A9.toy", 3), ("a.toy", 2), ("c.toy", 1)}
+    assert len(toy.pids()) == 2
+
+
+async def test_a_language_with_no_grammar(project, toy):
+    configure(toy.settings(initialization={"toy": {"level": 3}}))
+    await call(project, "find_symbols", name="unheard_of")
+    assert not toy.heard()
+    home, use = ("a.toy", 1, 7), ("sub/b é.toy", 2, 4)
+    assert await places(project, "document_symbols", file="a.toy") == [home]
+    assert await places(project, "find_symbols", name="greet") == [home]
+    assert await places(project, "find_definition", file=use[0], line=2, column=6) == [home]
+    assert await places(project, "find_definition", symbol="greet") == [home]
+    assert await places(project, "find_references", symbol="greet") == [use]
+    assert await places(project, "find_references", symbol="greet", file="a.toy") == [use]
+    vague = await project.call("find_references", {"file": use[0], "line": 2})
+    assert vague.is_error and "`symbol` or `column`" in vague.text
+    replies = {message.get("id"): message.get("result") for message in toy.heard()}
+    assert replies["edit"]["applied"] is False and replies["settings"] == [3]
+
+
+async def test_protected_files_are_left_out(project, toy):
+    configure({**toy.settings(), "permission": {"read": {"sub/*": "deny"}}})
+    await call(project, "document_symbols", file="a.toy")
+    for tool, arguments in (
+        ("diagnostics", {"path": "."}),
+        ("find_references", {"symbol": "greet"}),
+    ):
+        result = await call(project, tool, **arguments)
+        assert "sub/" not in f"{result}" and "were left out" in result.text
+
+
+async def test_a_server_is_the_second_opinion(root, project, toy):
+    write(root, {"ducks.py": DUCKS})
+    configure(toy.settings(extensions=["PY"]))
+    result = await call(project, "find_references", symbol="Duck.quack", deep=True)
+    assert [hit["certainty"] for hit in result.data["locations"]] == ["exact"]
+    assert "toy checked 1 of 1" in result.text
+
+
+@pytest.mark.parametrize(
+    ("mode", "more", "words"),
+    [
+        ("crash", {}, "ended with code 1: out of luck"),
+        ("slow", {"timeout": 0.5}, "no answer in 0.5 s"),
+        ("noise", {}, "does not speak"),
+        ("shapeless", {}, "could not be read"),
+        ("pull", {"command": ["no-such-server"]}, "`no-such-server` was not found"),
+    ],
+)
+async def test_a_failing_server_gives_way_to_the_index(root, project, toy, mode, more, words):
+    write(root, {"a.ts": "class A { go() {} }\nfunction f(x) { x.go() }\nlet y = (1;\n"})
+    configure(toy.settings(mode, extensions=[".ts"], **more))
+    checked = await call(project, "diagnostics", path="a.ts")
+    assert words in checked.text and "a.ts:3:" in checked.text and "syntax only" in checked.text
+    found = await call(project, "find_references", symbol="A.go", deep=True)
+    assert words in found.text and "a.ts:2 [possible]" in found.text
+
+
+async def test_a_server_that_keeps_crashing_is_left_off_until_its_settings_change(project, toy):
+    configure(toy.settings("crash"))
+    for _ in range(5):
+        result = await project.call("diagnostics", {"path": "a.toy"})
+    assert result.is_error and "left off" in result.text and len(toy.pids()) == 6
+    configure(toy.settings())
+    await call(project, "diagnostics", path="a.toy")
+    configure(toy.settings(disabled=True))
+    assert (await project.call("diagnostics", {"path": "a.toy"})).is_error
+    await anyio.to_thread.run_sync(eventually, lambda: all(map(is_gone, toy.pids())))
+
+
+async def test_a_projects_server_waits_for_trust_and_ends_with_the_host(root, project, toy):
+    write(root, {"kodine.json": toy.settings()})
+    assert (await project.call("diagnostics", {"path": "a.toy"})).is_error and not toy.heard()
+    async with open_project(root, trust=True) as trusted:
+        await call(trusted, "diagnostics", path="a.toy")
+        assert not any(map(is_gone, toy.pids()))
+    assert all(map(is_gone, toy.pids()))
+
+
+def test_a_server_ends_when_kodine_is_killed(root, toy):
+    configure(toy.settings("slow", timeout=60))
+    with subprocess.Popen([KODINE, "call", "diagnostics", "path=a.toy"], cwd=root) as kodine:
+        eventually(lambda: len(toy.heard()) > 1)
+        kodine.kill()
+    eventually(lambda: all(map(is_gone, toy.pids())))
