@@ -210,8 +210,12 @@ class Reader(ABC):
         text = source.between(header[0], min(header[1], header[0] + 8 * _MAX_SIGNATURE))
         return header_signature(text, self.line_comment.decode())
 
+    def opening(self, declaration: Declaration) -> Node:
+        """Its first node, for a grammar that puts attributes beside what they describe."""
+        return declaration.node
+
     def documentation(self, declaration: Declaration) -> str:
-        source, node = self.unit.source, declaration.node
+        source, node = self.unit.source, self.opening(declaration)
         comment = source.between(source.comment_start(node, self.line_comment), node.start_byte)
         return _COMMENT_MARKS.sub("", comment)
 

@@ -119,7 +119,7 @@ class Unit:
         if declaration.kind == "module":
             name = self.rules.language.module_path(self.path).rpartition(".")[2]
             return Definition(name, "", "module", 1, 1, 1, self.root.end_point[0] + 1, "")
-        node = declaration.node
+        node = self.reader.opening(declaration)
         line, column = self.source.position(declaration.token)
         comment = self.source.comment_start(node, self.reader.line_comment)
         start_line = (
@@ -132,7 +132,7 @@ class Unit:
             line,
             column,
             start_line,
-            node.end_point[0] + 1,
+            declaration.node.end_point[0] + 1,
             self.reader.signature(declaration),
             " ".join(declaration.base_names),
         )
