@@ -150,7 +150,10 @@ async def measure(root: Path, package: Path, count: int, seed: int) -> bool:
         for fault in random.Random(seed).sample(all_faults(root, package), count):
             original = (root / fault.path).read_bytes()
             rewrite(root / fault.path, fault.planted_in(original))
-            answer = (await project.call("change_impact", {"limit": 5000})).data
+            result = await project.call("change_impact", {"limit": 5000})
+            if result.is_error:
+                sys.exit(f"change_impact failed on {fault}: {result.text}")
+            answer = result.data
             # An answer that calls itself incomplete asks for the whole suite.
             targets = [test["target"] for test in answer["tests"]] if answer["complete"] else ["."]
             shares.append(suite.share(targets))

@@ -203,6 +203,14 @@ async def test_other_languages_get_files(root, project):
             "src/main/java/A.java": "class A { int f() { return 1; } int g() { return 2; } }\n",
             "src/test/java/ATest.java": "class ATest { @Test void t() { new A().f(); } }\n",
             "src/test/java/BTest.java": "class BTest { @Test void t() { new A().g(); } }\n",
+            "go.mod": "module m\n",
+            "calc/calc.go": "package calc\nfunc Add() int { return 1 }\nfunc Sub() {}\n",
+            "calc/add_test.go": "package calc\nfunc TestAdd(t *testing.T) { Add() }\n",
+            "calc/sub_test.go": "package calc\nfunc TestSub(t *testing.T) { Sub() }\n",
+            "Cargo.toml": '[package]\nname = "m"\n',
+            "src/lib.rs": "pub mod halves;\npub fn two() -> i32 { 2 }\n",
+            "src/halves.rs": "fn one() -> i32 { crate::two() / 2 }\n#[cfg(test)]\nmod tests {\n"
+            "    #[test]\n    fn is_one() { assert_eq!(super::one(), 1); }\n}\n",
             "web/sum.ts": "export function sum() { return 1 }\nexport const zero = 0\n",
             "web/sum.test.ts": "import { sum } from './sum'\nit('adds', () => { sum() })\n",
             "web/zero.test.ts": "import { zero } from './sum'\nit('is', () => { zero })\n",
@@ -210,7 +218,9 @@ async def test_other_languages_get_files(root, project):
     )
     assert chosen(await impact(project, symbol="A.f")) == {"src/test/java/ATest.java"}
     edit(root, "web/sum.ts", "return 1", "return 2")
-    assert chosen(await impact(project)) == {"web/sum.test.ts"}
+    edit(root, "calc/calc.go", "return 1", "return 2")
+    edit(root, "src/lib.rs", "{ 2 }", "{ 4 }")
+    assert chosen(await impact(project)) == {"web/sum.test.ts", "calc/add_test.go", "src/halves.rs"}
 
 
 async def test_ranges_new_files_and_deleted_ones(root, project):

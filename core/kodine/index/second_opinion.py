@@ -41,7 +41,7 @@ def is_available(path: str, servers: LanguageServers | None = None) -> bool:
 
 async def consult(servers: LanguageServers, sites: Sequence[Site], seconds: float) -> Opinion:
     """The sites are of one language. A server that fails gives way to the next, then to jedi."""
-    failures = []
+    failures: list[str] = []
     for launch in servers.serving(sites[0].path) if sites else ():
         try:
             answers = await _ask_server(servers, launch, sites, seconds)

@@ -80,11 +80,10 @@ def take_census(root: str, paths: Sequence[str], is_late: Callable[[], bool]) ->
         Defined(path, name.decode(errors="replace")): [] for name in homes for path in homes[name]
     }
     addresses = {file.path: _address(file.path) for file in files}
-    # A plain word such as `time` turns up anywhere, so it counts only where it is imported.
-    distinctive = {name for name in homes if not (name.isalpha() and name.islower())}
+    distinctive = {name for name in homes if not _is_plain(name)}
     for file in files:
         for name in distinctive.intersection(file.words.split()) | (homes.keys() & file.imported):
-            if home := _likeliest_home(file, name in file.imported, homes[name], addresses):
+            if home := _likeliest_home(file, name, homes[name], addresses):
                 users[Defined(home, name.decode(errors="replace"))].append(file.path)
     shared = {word.decode(errors="replace"): count for word, count in spread.items() if count > 1}
     return Census(users, shared, len(paths) - len(files))
@@ -103,6 +102,11 @@ def _survey(path: str, data: bytes) -> _File:
             imported.add(rest.partition(b".")[0])
     words = set(_words(b" ".join(chains)))
     return _File(path, b" ".join(words), sources, frozenset(imported))
+
+
+def _is_plain(name: bytes) -> bool:
+    """A word such as `time` turns up anywhere, so only a fitting import makes it count."""
+    return name.isalpha() and name.islower()
 
 
 def _words(text: bytes) -> list[bytes]:
@@ -142,7 +146,7 @@ def _address(path: str) -> _Address:
 
 
 def _likeliest_home(
-    user: _File, is_imported: bool, homes: list[str], addresses: dict[str, _Address]
+    user: _File, name: bytes, homes: list[str], addresses: dict[str, _Address]
 ) -> str | None:
     if len(homes) > _MAX_HOMES or user.path in homes:
         return None
@@ -154,11 +158,9 @@ def _likeliest_home(
         shared = len(above & user.sources)
         if is_test and not (here.is_test and (is_beside or shared)):
             continue
-        if (
-            is_beside
-            or (is_named and shared == len(above))
-            or (is_imported and (is_named or shared))
-        ):
+        is_near = shared == len(above) if _is_plain(name) else shared > 0
+        is_imported = name in user.imported and (is_named or is_near)
+        if is_beside or is_imported or (is_named and shared == len(above)):
             score = 2 * is_named + shared + is_beside, 1 / len(home)
             if score > best_score:
                 best, best_score = home, score

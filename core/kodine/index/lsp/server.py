@@ -54,6 +54,7 @@ class _Open:
     """The last that were published."""
     is_checked: bool = False
     """Whether no file has changed since."""
+    sent_at: float = 0
 
 
 class Server:
@@ -128,9 +129,19 @@ class Server:
             while self.is_busy and not self.failure:
                 await anyio.sleep(_POLL_SECONDS)
 
+    def recheck(self, paths: Iterable[str]) -> None:
+        """Makes a server that publishes diagnostics look at them again, if any file has changed."""
+        for opened in filter(None, map(self._open.get, paths)):
+            if not (opened.is_checked or self._is_asked or opened.diagnostics is None):
+                self._resend(opened)
+
+    def is_silent_on(self, path: str) -> bool:
+        """Its last word on the file came before a change."""
+        return not self._is_asked and path in self._open and not self._open[path].is_checked
+
     async def problems(self, path: str) -> list[Problem]:
         opened = await self._opened(path)
-        if "diagnosticProvider" in self._capabilities:
+        if self._is_asked:
             report = await self._peer.request("textDocument/diagnostic", self._about(path))
             # rust-analyzer publishes the compiler's findings, and reports only its own.
             found = [*report["items"], *((opened.is_checked and opened.diagnostics) or ())]
@@ -163,6 +174,11 @@ class Server:
         if self.failure or self._connection is None:
             raise ServerError(self.failure)
         return self._connection
+
+    @property
+    def _is_asked(self) -> bool:
+        """Whether it gives diagnostics on request. It may offer that only after its start."""
+        return "diagnosticProvider" in self._capabilities
 
     def _fail(self, why: str) -> None:
         if not self.failure:
@@ -260,6 +276,7 @@ class Server:
 
     def _resend(self, opened: _Open) -> None:
         opened.version, opened.is_checked = opened.version + 1, False
+        opened.sent_at = anyio.current_time()
         about = self._about(opened.document.path, version=opened.version)
         changes = [{"text": opened.document.text}]
         self._peer.notify("textDocument/didChange", {**about, "contentChanges": changes})
@@ -272,10 +289,8 @@ class Server:
 
     async def _published(self, opened: _Open) -> list[dict[str, Any]]:
         """The protocol has no mark for the last of these, so a pause has to serve as one."""
-        if not opened.is_checked and opened.diagnostics is not None:
-            self._resend(opened)
         # Some servers say nothing when their findings stay the same.
-        patience = anyio.current_time() + _REPUBLISH_SECONDS
+        patience = opened.sent_at + _REPUBLISH_SECONDS
         while True:
             now = anyio.current_time()
             is_final = now > (
@@ -283,7 +298,7 @@ class Server:
             )
             if self.failure:
                 raise ServerError(self.failure)
-            if "diagnosticProvider" in self._capabilities:
+            if self._is_asked:
                 about = self._about(opened.document.path)
                 return list((await self._peer.request("textDocument/diagnostic", about))["items"])
             if opened.diagnostics is not None and is_final:

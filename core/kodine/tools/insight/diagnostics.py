@@ -145,12 +145,17 @@ class _Check:
     async def _ask(self, launch: Launch, paths: list[str]) -> None:
         if len(paths) > _MAX_SERVED_FILES:
             self._notes.append(f"{launch.name} takes {_MAX_SERVED_FILES} files a call.")
+        paths = paths[:_MAX_SERVED_FILES]
         try:
-            async with self._servers.session(launch, paths[:_MAX_SERVED_FILES]) as server:
-                for path in paths[:_MAX_SERVED_FILES]:
+            async with self._servers.session(launch, paths) as server:
+                server.recheck(paths)
+                for path in paths:
                     self._problems += await server.problems(path)
                     self._checked.setdefault(f"with {launch.name}", set()).add(path)
-                self._notes.append(f"{launch.name} is still working; ask again." * server.is_busy)
+                if server.is_busy:
+                    self._notes.append(f"{launch.name} is still working; ask again.")
+                elif any(map(server.is_silent_on, paths)):
+                    self._notes.append(f"{launch.name} has said nothing new since the last change.")
         except ServerError as error:
             self._notes.append(str(error))
 

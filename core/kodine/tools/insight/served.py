@@ -13,7 +13,7 @@ from kodine.index.facts import MAX_FILE_BYTES, TOO_LARGE, Outline, Symbol
 from kodine.index.languages import language_of
 from kodine.index.lookup import Name
 from kodine.index.lsp.launches import Launch, ServerError
-from kodine.index.navigation.answers import Place, Reference, Request
+from kodine.index.navigation.answers import Place, Reference, Request, Role
 from kodine.tools.access import Screen
 from kodine.tools.base import Context
 from kodine.workspace.text import printable, shorten
@@ -87,7 +87,7 @@ class Served:
             own = (d for d in describer.outlines.get(use.path, ()) if d.name == word)
             is_home = use in homes or any((d.line, d.column) == use[1:] for d in own)
             within = describer.around(use)
-            role = "declaration" if is_home else "use"
+            role: Role = "declaration" if is_home else "use"
             return Reference(
                 use.path, 0, use.line, use.column, word, role, "exact", code, within, None
             )
