@@ -154,7 +154,8 @@ class MethodSets(Classes):
     def _with_embedders(self, types: list[Declaration]) -> list[Declaration]:
         found = list(seen := dict.fromkeys(types))
         for embedded in found:
-            for heir in self._recall(self._embedders, embedded, []):
+            heirs: list[Declaration] = self._recall(self._embedders, embedded, [])
+            for heir in heirs:
                 if heir not in seen:
                     seen[heir] = None
                     found.append(heir)
@@ -172,7 +173,8 @@ class MethodSets(Classes):
         ]
 
     def _satisfies(self, owner: Declaration, interface: Declaration) -> bool:
-        for wanted in self._recall(self._required, interface, []):
+        required: list[Found] = self._recall(self._required, interface, [])
+        for wanted in required:
             given = self._method(owner, wanted.declarations[0].name)
             if given is None or not self._is_same_method(given, wanted):
                 return False

@@ -11,7 +11,7 @@ from kodine.index.languages.go import GO
 from kodine.index.resolver.names import Names
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.values import Foreign, Found, Meaning, Module
-from kodine.index.syntax.expressions import Expr, Import, Member, Name
+from kodine.index.syntax.expressions import METHOD, Expr, Import, Member, Name
 from kodine.index.syntax.unit import LIBRARY, Unit
 
 _STUBBED = frozenset({"fmt", "io", "iter", "maps", "slices", "sort", "sync/atomic"})
@@ -83,6 +83,10 @@ class GoNames(Names):
         if isinstance(expression, Name | Member) and len(meaning.found) == 1:
             return self._in_every_build(meaning, expression)
         return meaning
+
+    def _export(self, module: Module, name: str, space: int) -> Meaning:
+        """A method is declared at the top level too, but is no member of its package."""
+        return super()._export(module, name, space & ~METHOD)
 
     def _package_called(self, use: Name) -> Meaning | None:
         """A package need not be named after its folder."""

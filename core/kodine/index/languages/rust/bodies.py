@@ -123,7 +123,7 @@ class Bodies(Uses):
     def _let(self, node: Node, scope: Scope) -> None:
         field = node.child_by_field_name
         given, written = field("value"), field("type")
-        value = e.Later(partial(self._filled_later, node)) if given else None
+        value: e.Expr = e.Later(partial(self._filled_later, node)) if given else None
         if written is not None:
             is_partial = re.search(r"\b_\b", self.text(written))
             value = (

@@ -102,9 +102,11 @@ def _declared_at(path: str, project: Project) -> tuple[str, int] | None:
             waiting += [child for child in scope.children if child.kind == "module"]
             for found in (found for named in scope.names.values() for found in named):
                 written = found.value
-                if isinstance(written, Import):
-                    if module_file(written.module, candidate, project) == path:
-                        return candidate, found.node.start_byte
+                file = isinstance(written, Import) and module_file(
+                    written.module, candidate, project
+                )
+                if file == path:
+                    return candidate, found.node.start_byte
     return None
 
 

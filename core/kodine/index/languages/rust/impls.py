@@ -32,6 +32,7 @@ FIELD, MACRO = 8, 16
 """Rust's two further name spaces."""
 CALL = "_call"
 _MAX_DEREFS = 6
+_NONE: Sequence[Declaration] = ()
 
 
 def is_impl(declaration: Declaration) -> bool:
@@ -69,6 +70,7 @@ class ImplChoice(Overloads):
         evaluate = self._resolver.evaluate
         # From the last, since a call through a path has the receiver as its first argument.
         given = [evaluate(argument) for argument in reversed(call.arguments)]
+        given = [Instance(v.of) if isinstance(v, Static) else v for v in given]
         wanted = {o: [evaluate(p.type) for p in reversed(o.opened().parameters)] for o in overloads}
         fitting = [o for o in overloads if all(map(may_be_same, given, wanted[o]))]
         return (
@@ -113,7 +115,7 @@ class Impls(Classes):
 
     def extension(self, receiver: Value, name: str, space: int) -> Meaning:
         """A method from one of the project's traits, for a type that its `impl` need not name."""
-        traits = () if space == FIELD else self._recall(self._traits_declaring, name, [])
+        traits = () if space == FIELD else self._recall(self._traits_declaring, name, _NONE)
         blocks = [block for trait in traits for block in self._blocks_of_trait(trait)]
         evaluate = self._resolver.evaluate
         direct = [b for b in blocks if _head(evaluate(b.type)) == _head(receiver)]
@@ -192,7 +194,7 @@ class Impls(Classes):
             trait = self._trait_of(block)
             if trait and self.declared_in(trait, name, space):
                 seen = self._implemented(block, receiver)
-                return seen and self._declared(seen, receiver, name, space)
+                return self._declared(seen, receiver, name, space) if seen else None
         return None
 
     def _implemented(self, block: Declaration, receiver: Value) -> Instance | None:
@@ -243,22 +245,24 @@ class Impls(Classes):
 
     def _blocks_of_type(self, owner: Declaration) -> list[Declaration]:
         evaluate = self._resolver.evaluate
-        named = self._recall(self._naming, owner, [])
+        named = self._naming(owner)
         return [block for block in named if is_impl(block) and _head(evaluate(block.type)) is owner]
 
     def _blocks_of_trait(self, trait: Declaration) -> list[Declaration]:
-        return [b for b in self._recall(self._naming, trait, []) if self._trait_of(b) is trait]
+        return [b for b in self._naming(trait) if self._trait_of(b) is trait]
 
     def _subtraits(self, trait: Declaration) -> list[Declaration]:
-        named = self._recall(self._naming, trait, [])
+        named = self._naming(trait)
         return [d for d in named if not is_impl(d) and d is not trait and trait in self.lineage(d)]
 
-    def _naming(self, owner: Declaration) -> list[Declaration]:
+    def _naming(self, owner: Declaration) -> Sequence[Declaration]:
+        return self._recall(self._search_naming, owner, _NONE)
+
+    def _search_naming(self, owner: Declaration) -> Sequence[Declaration]:
         """The blocks and traits whose first line has its name, or that of an alias of it."""
         project, home = self._resolver.project, owner.unit
         if home.is_library:
-            written = {owner.name, "_Slice"}
-            return home.classes_extending(written)
+            return home.classes_extending({owner.name})
         names, units = {owner.name}, {home: None}
         for name in (waiting := [owner.name]):
             paths = sorted({*project.finder.extending(name), *project.finder.renaming(name)})
@@ -270,7 +274,7 @@ class Impls(Classes):
                 names |= aliases
         return [found for unit in units for found in unit.classes_extending(names)]
 
-    def _traits_declaring(self, name: str) -> list[Declaration]:
+    def _traits_declaring(self, name: str) -> Sequence[Declaration]:
         project = self._resolver.project
         paths = {
             path

@@ -94,7 +94,7 @@ def flattened(iterable: e.Expr, resolver: Resolver) -> Value:
     value = resolver.evaluate(iterable)
     if isinstance(value, Instance) and value.of.unit.is_library and value.of.name == "Option":
         return first_argument(value)
-    return iterator and Instance(iterator, (impls.item(impls.item(value)),))
+    return Instance(iterator, (impls.item(impls.item(value)),)) if iterator else None
 
 
 def collected(target: e.Expr, iterable: e.Expr, resolver: Resolver) -> Value:

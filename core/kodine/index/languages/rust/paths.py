@@ -23,7 +23,7 @@ from kodine.index.resolver.values import (
     Variable,
 )
 from kodine.index.syntax.declarations import PRIVATE, Scope
-from kodine.index.syntax.expressions import METHOD, TYPE, Expr, Member, Name
+from kodine.index.syntax.expressions import TYPE, Expr, Member, Name
 from kodine.index.syntax.unit import LIBRARY, Unit
 
 _STANDARD = Module("std", (LIBRARY,))
@@ -157,15 +157,14 @@ class Paths(Names):
             return Meaning(values=(value,))
         if isinstance(value, Tuple) or (isinstance(value, Foreign) and value != NULL):
             return impls.extension(value, name, space)
-        if isinstance(value, Variable):
-            meaning = super()._member(value, name, space)
-            own = [f for f in meaning.found if f.declarations[0].container != "_Any"]
-            if own or not (space == METHOD or meaning.found):
-                return meaning._replace(found=tuple(own), values=()) if own else meaning
-            return impls.given_to_all(value, name, space) or impls.extension(
-                value, name, space
-            )._replace(is_open=meaning.is_open)
-        return super()._member(value, name, space)
+        meaning = super()._member(value, name, space)
+        if not isinstance(value, Variable):
+            return meaning
+        # One bound that has the name settles it, whatever the others are.
+        if own := tuple(f for f in meaning.found if f.declarations[0].container != "_Any"):
+            return Meaning(own)
+        further = impls.given_to_all(value, name, space) or impls.extension(value, name, space)
+        return further if further.found else meaning
 
     def _place(self, value: Value) -> Place | None:
         if isinstance(value, Module):

@@ -22,6 +22,7 @@ _BRANCHES = frozenset({"if", "while", "for_expression", "try_expression"})
 
 class RustRules(Rules):
     has_overloads = True
+    root_class = "_Any"
     call_member = CALL
     names_class = Paths
     classes_class = Impls
