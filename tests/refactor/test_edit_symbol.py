@@ -44,7 +44,7 @@ JAVA_F = "\t/** Doc. */\n\t@Deprecated\n\tvoid f() {\n\t}\n"
 TEXT = 'def last(self):\n    """Doc\n    more."""\n    return """a\nb"""'
 INDENTED_TEXT = 'def last(self):\n        """Doc\n        more."""\n        return """a\nb"""'
 
-# The file, the symbol, the action and its content; then the text that goes, and the text that comes.
+# The file, the symbol, the action and its content; then the old text and the new.
 CASES = [
     ("a.py", "size", "delete", "", SIZE + "\n", ""),
     ("a.py", "last", "delete", "", "\n    def last(self): ...\n", ""),

@@ -145,7 +145,7 @@ async def test_shorthands_are_spelled_out_for_a_property(sources):
 
 async def test_shorthands_are_spelled_out_for_a_variable(sources):
     files = {
-        "a.ts": "export const § = 1;\nexport type § = number;\nexport default { «size|size: n» };\n",
+        "a.ts": "export const § = 1;\nexport type § = 1;\nexport default { «size|size: n» };\n",
         "b.ts": "export { §, § as other } from './a';\n",
         "c.ts": "import { §, other } from './b';\nlet x: § = § + other;\n",
     }

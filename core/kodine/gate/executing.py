@@ -12,6 +12,7 @@ from kodine.permissions.explain import denial, rule_text, setting_that_allows, w
 from kodine.permissions.rules import Ruling
 from kodine.storage import config_home
 from kodine.tools.base import Context
+from kodine.tools.refactor.breakage import what_broke
 from kodine.tools.user import Answer
 from kodine.workspace.files import write_all
 from kodine.workspace.journal.commands import watching_command
@@ -85,7 +86,12 @@ async def _run(prepared: Prepared, answer: Answer | None, ctx: Context) -> ToolR
             for change in plan.changes:
                 ctx.caller.wrote(change)
     result = await plan.run()
-    return replace(result, changes=plan.changes) if plan.changes else result
+    if not plan.changes:
+        return result
+    needs = (ruling.need for ruling in prepared.decision.rulings)
+    readable = {need.absolute for need in needs if need.key == "read" and need.absolute}
+    text = "\n".join(filter(None, (result.text, await what_broke(plan.changes, readable, ctx))))
+    return replace(result, text=text, changes=plan.changes)
 
 
 async def _check_again(prepared: Prepared, ctx: Context) -> None:

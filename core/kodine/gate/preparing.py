@@ -93,7 +93,11 @@ async def prepare(tool: AnyTool, call: ToolCall, ctx: Context) -> Prepared | Ref
         decision = await check(tool, args, ctx)
         if decision.action == "deny":
             return Refused(call, denial(decision.deciding), decision.deciding)
-        return Prepared(call, tool, args, decision, await _plan(tool, args, decision, ctx))
+        plan = await _plan(tool, args, decision, ctx)
+        judged = {r.need.absolute for r in decision.rulings if r.need.key == "edit"}
+        if tool.key == "edit" and any(str(change.path) not in judged for change in plan.changes):
+            return Refused(call, "Nothing was done: files changed during the call. Repeat it.")
+        return Prepared(call, tool, args, decision, plan)
     except KodineError as error:
         return Refused(call, str(error), is_misuse=isinstance(error, UsageError))
     except Exception as error:

@@ -5,7 +5,10 @@ TOOLS_BY_KEY: dict[str, tuple[str, ...]] = {
     "list": ("list_files",),
     "glob": ("list_files",),
     "grep": ("search_files",),
-    "edit": ("write_file", "edit_file", "apply_patch", "undo_changes", "write", "patch"),
+    "edit": (
+        *("write_file", "edit_file", "apply_patch", "undo_changes", "write", "patch"),
+        *("rename_symbol", "edit_symbol"),
+    ),
     "bash": ("run_command", "run_tests"),
     "lsp": (
         *("find_symbols", "document_symbols", "find_definition", "find_references"),
