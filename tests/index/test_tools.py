@@ -178,6 +178,12 @@ async def test_dead_code(code):
 
 
 SAMPLES = {
+    "go": 'package p\nimport (b "a"; . "c")\ntype A[T any] struct { *b.B; x []T }\ntype I interface { f(); J }\n'
+    "func (a *A[T]) f(z ...int) (r I) { for _, v := range a.x { switch w := v.(type) { case I: w.f() } }\n"
+    " g, _ := []A[int]{{x: nil}}, func() { a.f() }; return g[0].f() }\n",
+    "rs": "use a::{self, b as c, d::*}; mod m; enum E<T> { V(T), W { x: T } } trait A<T>: B { type I; fn f(&self); }\n"
+    "impl<T: A<u8>> A<T> for E<T> { fn f(&self) { let (a, ..) = g(|x| x.f())?; match self { E::V(v) if v.f() => "
+    'v[0].f(), Self::W { x } => m!(x.f(), "{f}", E::W { x }) }; <T as A>::f(); matches!(a, E::V(y) if y.f()); } }',
     "py": "from a import b as c\n@d\nclass A(B[T], x=1):\n def f[T: U](self, *a: 'T', b=lambda: 1):\n"
     "  with a as (b, c): self.x = [f(y) for y in z if (w := y)]\n  match a:\n   case A(b=c): f(k=1)\n",
     "java": "package p; import static a.B.*; class A<T extends B> extends C implements D { A(int... a)"
@@ -190,7 +196,8 @@ SAMPLES = {
 }
 
 
-STARTS = {"py": ("f[", "A(B"), "java": ("f() {", "A<T"), "tsx": ("f = (", "A<T"), "js": ("f = fu",)}
+STARTS = {"go": ("f(z", "A[T any"), "rs": ("f(&self) {", "A<T>: B")}
+STARTS |= {"py": ("f[", "A(B"), "java": ("f() {", "A<T"), "tsx": ("f = (", "A<T"), "js": ("f = fu",)}
 
 
 @pytest.mark.parametrize("suffix", SAMPLES)

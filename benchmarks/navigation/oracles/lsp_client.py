@@ -86,7 +86,7 @@ class LanguageServer:
         return [self.spot(answer["uri"], answer["range"]["start"]) for answer in answers]
 
     def spot(self, file: str, position: dict[str, int]) -> Spot:
-        """`file` is a URI or a relative path. Outside the opened files, the path comes back empty."""
+        """`file` is a URI or a relative path. An unopened file gets an empty path."""
         path = unquote(urlparse(file).path).removeprefix(f"{self._root}/")
         if path not in self._lines:
             return Spot("", 0, 0)
