@@ -5,9 +5,10 @@
     python benchmarks/renames.py rxjs --tools node_modules/.bin
     python benchmarks/renames.py rich --writes               # what the check after a write costs
 
-Each rename starts from the untouched project, in a copy. It is `clean` if nothing new fails. It is
-`listed` if every new failure is at a site that the answer lists, or goes once those are renamed
-too. Otherwise it is `broken`. Verdicts on a tree are kept in the corpus cache, by its digest.
+The renames are made together, in a copy, and are all `clean` if nothing new fails. If something
+does, they are split until each failure has one rename. That one is `listed` if every new failure is
+at a site that its answer lists, or goes once those are renamed too, and otherwise `broken`.
+The checks' output is kept in the corpus cache, by the digest of the tree.
 """
 
 import argparse
@@ -30,6 +31,7 @@ sys.path.insert(0, str(Path(__file__).parent / "navigation"))
 import corpora
 
 from kodine import open_project
+from kodine.events import ToolResult
 from kodine.index.editing.breakage import damage_to
 from kodine.index.languages import language_of
 from kodine.index.parsing import outline
@@ -43,6 +45,8 @@ RICH = {
 }
 SOURCES = {"rich": "rich/**/*.py", "commons-io": "src/**/*.java", "rxjs": "src/**/*.ts"}
 MARK = "Zq"
+
+Target = tuple[str, int, str]
 
 
 def original(name: str) -> Path:
@@ -98,14 +102,14 @@ def is_listed(failure: str, data: dict) -> bool:
     return any(re.match(rf"{re.escape(s['path'])}[:(]{s['line']}\b", failure) for s in sites)
 
 
-def draw(name: str, root: Path, seed: int, count: int) -> list[dict[str, object]]:
+def draw(name: str, root: Path, seed: int, count: int) -> list[Target]:
     """Evenly from all that outlines list. Constructors and `__special__` names are no choice."""
-    targets: list[dict[str, object]] = []
+    targets: list[Target] = []
     for path in sorted(root.glob(SOURCES[name])):
         file, language = str(path.relative_to(root)), language_of(path.name)
         assert language is not None
         targets += [
-            {"file": file, "line": found.line, "column": found.column, "symbol": found.name}
+            (file, found.line, found.name)
             for found in outline(language, file, path.read_bytes()).definitions
             if found.kind != "constructor" and found.name.isidentifier()
             if not found.name.endswith("__")
@@ -124,38 +128,49 @@ def mend(root: Path, old: str, data: dict) -> None:
             path.write_bytes(b"\n".join(lines))
 
 
-async def judge(name: str, root: Path, target: dict[str, object], known: Counter[str]) -> str:
-    old = str(target["symbol"])
+async def rename_all(source: Path, root: Path, targets: list[Target]) -> list[ToolResult]:
+    """One after the other, in a fresh copy."""
+    shutil.rmtree(root, ignore_errors=True)
+    shutil.copytree(source, root)
+    results, moved = [], {}
     async with open_project(root, agent="build") as project:
-        result = await project.call("rename_symbol", {**target, "new_name": old + MARK})
-    label = f"{target['file']}:{target['line']} {old}"
-    if result.is_error:
-        print(f"refused {label}: {result.text}", flush=True)
-        return "refused"
-    left = Counter(site["reason"] for site in result.data["unchanged"])
-    verdict = "clean"
-    if new := failures(name, root, known):
-        verdict = "listed"
-        if not all(is_listed(failure, dict(result.data)) for failure in new):
-            mend(root, old, dict(result.data))
-            verdict = "broken" if failures(name, root, known) else "listed"
-    print(f"{verdict} {label}: {result.data['total']} sites, left {dict(left)}", flush=True)
-    for line in new[:3]:
-        print(f"    {line[:220]}", flush=True)
-    return verdict
+        for file, line, old in targets:
+            place = {"file": moved.get(file, file), "line": line, "symbol": old}
+            results.append(await project.call("rename_symbol", {**place, "new_name": old + MARK}))
+            moved |= results[-1].data.get("moved", {})
+    return results
+
+
+async def judge(name: str, root: Path, targets: list[Target], known: Counter[str]) -> list[str]:
+    results = await rename_all(original(name), root, targets)
+    new = failures(name, root, known)
+    said = "\n".join(new)
+    refused = [target for target, result in zip(targets, results, strict=True) if result.is_error]
+    if len(targets) > 1 and (new or refused):
+        named = [t for t in targets if t in refused or re.search(rf"\b{t[2]}({MARK})?\b", said)]
+        rest, half = [t for t in targets if t not in named], len(targets) // 2
+        groups = [*([t] for t in named), rest] if named else [targets[:half], targets[half:]]
+        return [v for group in groups if group for v in await judge(name, root, group, known)]
+    verdict = "refused" if refused else "listed" if new else "clean"
+    if not all(is_listed(failure, dict(results[0].data)) for failure in new):
+        mend(root, targets[0][2], dict(results[0].data))
+        verdict = "broken" if failures(name, root, known) else "listed"
+    for (file, line, old), result in zip(targets, results, strict=True):
+        left = dict(Counter(site["reason"] for site in result.data.get("unchanged", ())))
+        outcome = result.text if refused else f"{result.data['total']} sites, left {left}"
+        print(f"{verdict} {file}:{line} {old}: {outcome}", flush=True)
+    print(*(f"    {line[:220]}\n" for line in new[:3]), sep="", end="", flush=True)
+    return [verdict] * len(targets)
 
 
 async def measure_renames(name: str, seed: int, count: int) -> int:
-    source, verdicts = original(name), Counter[str]()
+    source = original(name)
     with tempfile.TemporaryDirectory() as work:
         os.environ["XDG_CACHE_HOME"] = os.environ["XDG_DATA_HOME"] = work
         root = Path(shutil.copytree(source, Path(work) / "project"))
         known = Counter(map(essence, failures(name, root, Counter())))
         print(f"{name}: {known.total()} failures before any rename", flush=True)
-        for target in draw(name, source, seed, count):
-            verdicts[await judge(name, root, target, known)] += 1
-            shutil.rmtree(root)
-            shutil.copytree(source, root)
+        verdicts = Counter(await judge(name, root, draw(name, source, seed, count), known))
     print(name, dict(verdicts))
     return int(verdicts["broken"] > 0)
 

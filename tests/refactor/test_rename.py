@@ -60,7 +60,7 @@ async def test_the_second_opinion_settles_an_untyped_receiver(sources):
         same(Job()).§()
         """
     result = await sources.check_rename({"a.py": text}, "run", "go", symbol="Job.run")
-    assert "second opinion: 1" in result.text
+    assert "jedi confirmed 1 of 1" in result.text
 
 
 async def test_a_parameter_takes_its_keywords_and_overrides_along(sources):
@@ -235,3 +235,29 @@ async def test_what_would_break_the_code_is_refused(sources):
 async def test_a_skipped_file_that_holds_the_name_is_named(sources):
     sources.write({"a.py": "def f(): ...\n", "big.py": "from a import f\n" + "#" * (3 << 20)})
     assert "big.py" in (await sources.call("rename_symbol", symbol="f", new_name="g")).text
+
+
+async def test_go_methods_follow_the_interfaces_that_they_satisfy(sources):
+    text = """
+        package a
+        type Shape interface{ §() int }
+        type Box struct{}
+        func (b Box) §() int { return 1 }
+        func Use(s Shape) int { return s.§() + Box{}.§() }
+        """
+    files = {"go.mod": "module ex\n", "a.go": text}
+    await sources.check_rename(files, "Area", "Size", symbol="Box.Area")
+    assert "keyword" in await sources.refusal("rename_symbol", symbol="Use", new_name="func")
+
+
+async def test_rust_impls_follow_their_trait_unless_a_library_has_it(sources):
+    text = """
+        pub trait T { fn §(&self); }
+        pub struct P;
+        impl T for P { fn §(&self) {} }
+        impl far::Hooked for P { fn hook(&self) {} }
+        fn f(p: P) { p.§(); }
+        """
+    files = {"Cargo.toml": '[package]\nname = "x"\n', "src/lib.rs": text}
+    await sources.check_rename(files, "run", "path", symbol="T.run")
+    assert "overrides" in await sources.refusal("rename_symbol", symbol="hook", new_name="other")

@@ -10,9 +10,12 @@ from kodine.index.editing.drafts import Contents, drafted
 from kodine.index.editing.edits import Site
 from kodine.index.editing.mentions import Mention, mentions_in
 from kodine.index.languages import language_of
+from kodine.index.navigation.callees import WORD
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.parsing import UnparsableError, parse
 from kodine.index.syntax.unit import Unit
+
+_SMALL_EDIT_BYTES = 4096
 
 
 class Damage(NamedTuple):
@@ -36,10 +39,14 @@ def damage_to(path: str, before: bytes | None, after: bytes | None) -> Damage:
     try:
         units += (parse(language, path, content or b"") for content in (before, after))
         old, new = units
-        faults = _new_faults(old, new)
+        head = _shared_length(old.source.data, new.source.data)
+        tail = _shared_length(old.source.data[head:][::-1], new.source.data[head:][::-1])
+        faults = _new_faults(old, new, head, tail)
         # Half-parsed code seems to lose definitions that are still there.
-        gone = set() if faults and new.root.has_error else _names(old) - _names(new)
-        return Damage(faults, {name for _, name in gone})
+        is_broken = faults and new.root.has_error
+        if is_broken or not any(_may_redefine(unit, head, tail) for unit in units):
+            return Damage(faults, set())
+        return Damage(faults, {name for _, name in _names(old) - _names(new)})
     except (UnparsableError, RecursionError):
         return Damage([], set())
     finally:
@@ -47,10 +54,21 @@ def damage_to(path: str, before: bytes | None, after: bytes | None) -> Damage:
             unit.close()
 
 
-def _new_faults(old: Unit, new: Unit) -> list[Fault]:
+def _may_redefine(unit: Unit, head: int, tail: int) -> bool:
+    """False for most edits inside a function, which spares reading all the others."""
+    data = unit.source.data
+    start, end = data.rfind(b"\n", 0, head) + 1, data.find(b"\n", len(data) - tail)
+    end = end if end >= 0 else len(data)
+    function = unit.scope_at(start).nearest("function")
+    if function is None or function.node.end_byte < end or end - start > _SMALL_EDIT_BYTES:
+        return True
+    declared = (unit.declaration_at(word.start()) for word in WORD.finditer(data, start, end))
+    return any(found is not None and found.is_listed for found in declared)
+
+
+def _new_faults(old: Unit, new: Unit, head: int, tail: int) -> list[Fault]:
+    """`head` and `tail` count the bytes that the two share at either end."""
     before, after = old.source.data, new.source.data
-    head = _shared_length(before, after)
-    tail = _shared_length(before[head:][::-1], after[head:][::-1])
     conventions = new.rules.conventions()
     if not (faults := conventions.faults(new, (head, len(after) - tail))):
         return []

@@ -3,6 +3,7 @@
 Resolving again catches shadowing and capture in every language, with no rule for any.
 """
 
+import posixpath
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import takewhile
@@ -15,7 +16,7 @@ from kodine.index.editing.family import overriding_or_overridden
 from kodine.index.editing.mentions import Mention, is_local, mentions
 from kodine.index.navigation.answers import Anchor
 from kodine.index.navigation.navigator import Navigator, anchor_of
-from kodine.index.syntax.declarations import CALLABLE_KINDS, STATIC, Declaration, Scope
+from kodine.index.syntax.declarations import CALLABLE_KINDS, PUBLIC, STATIC, Declaration, Scope
 
 
 def check_clashes(
@@ -67,6 +68,7 @@ class _Trial:
             now = next((after[a] for a in self._places(mention.anchor) if a in after), None)
             if mention.targets and not (now and now.targets & renamed):
                 self._refuse(mention.site.path, mention.site.line, "would mean something else")
+        self._check_still_visible(symbol)
         for mention in before:
             now = after.get(self._places(mention.anchor)[0])
             if now is None or mention.role == "text":
@@ -74,6 +76,16 @@ class _Trial:
             kept = all(now.targets & set(self._places(old)) for old in mention.project_targets)
             if now.targets & renamed or not kept:
                 self._refuse(mention.site.path, mention.site.line, "already means something else")
+
+    def _check_still_visible(self, symbol: Declaration) -> None:
+        """In some languages the spelling of a name decides who may use it."""
+        now = self.draft.declaration(self._places(anchor_of(symbol))[0])
+        is_hidden = now is not None and symbol.traits & ~now.traits & PUBLIC
+        if is_hidden and len({posixpath.dirname(path) for path in self._splices}) > 1:
+            raise ToolError(
+                f"`{self._new}` would not be exported, but other packages use it. "
+                "Choose another name."
+            )
 
     def _contents(self) -> Iterator[tuple[str, bytes]]:
         for path, splices in self._splices.items():

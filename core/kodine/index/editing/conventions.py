@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, NamedTuple
 
 import tree_sitter
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 # Grammars give these node types of their own, and so do not list them among their keywords.
 _LITERAL_WORDS = frozenset({"true", "false", "null", "nil", "this", "self", "super", "void"})
+_OVERRIDE = re.compile(r"(?:^|[\s@.])[Oo]verride\s")
 _MAX_FAULTS = 200
 
 
@@ -28,6 +30,8 @@ class Fault(NamedTuple):
 class Conventions:
     contextual_words: frozenset[str] = frozenset()
     """Keywords of the grammar that are good names all the same."""
+    unlisted_keywords: frozenset[str] = frozenset()
+    """Reserved words that the grammar has no token for."""
     names_its_file = False
     """A top-level class that is called like its file must stay so."""
     empty_body = ""
@@ -41,11 +45,20 @@ class Conventions:
     def is_reserved(self, name: str, symbol: Declaration) -> bool:
         grammar = tree_sitter.Language(self.rules.grammar(symbol.unit.path))
         is_token = bool(grammar.id_for_node_kind(name, False))
-        return name in _LITERAL_WORDS or (is_token and name not in self.contextual_words)
+        is_unlisted = name in _LITERAL_WORDS or name in self.unlisted_keywords
+        return is_unlisted or (is_token and name not in self.contextual_words)
 
     def is_called_by_name(self, symbol: Declaration) -> bool:
         """Whether the language itself finds it by its name."""
         return symbol.name == self.rules.constructor_name
+
+    def must_override(self, member: Declaration) -> bool:
+        """Whether it is an error for this member to override nothing."""
+        source, body = member.unit.source, member.node.child_by_field_name("body")
+        before = source.between(member.node.start_byte, member.token.start_byte)
+        end = body.start_byte if body else member.token.end_byte
+        after = source.between(member.token.end_byte, end).rpartition(")")[2]
+        return _OVERRIDE.search(f"{before} {after} ") is not None
 
     def is_shape(self, owner: Declaration) -> bool:
         """Whether a class can fit this one without saying so."""

@@ -45,7 +45,8 @@ class _Draft(Project):
     def borrow(  # type: ignore[override]
         self, path: str, forget: Callable[[], None]
     ) -> AbstractContextManager[Unit | None]:
-        return (super() if path in self._contents else self._base).borrow(path, forget)
+        is_own = path in self._contents
+        return super().borrow(path, forget) if is_own else self._base.borrow(path, forget)
 
     def _read(self, path: str) -> bytes | None:
         return self._contents[path] if path in self._contents else self._base._read(path)

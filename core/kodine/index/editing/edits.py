@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 Action = Literal["replace", "delete", "insert_before", "insert_after"]
-Doubt = Literal["possible", "shared", "string", "namesake", "prose"]
+Doubt = Literal["possible", "shared", "derived", "string", "namesake", "prose"]
 """Why a site is left alone, the most pressing first."""
 
 

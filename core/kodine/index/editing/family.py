@@ -1,6 +1,5 @@
 """The declarations that must keep one name: overrides, twins, and keys that fill a member."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from kodine.errors import ToolError
@@ -11,8 +10,6 @@ from kodine.index.navigation.navigator import Navigator, anchor_of
 from kodine.index.syntax.declarations import CLASS_KINDS, PRIVATE, STATIC, Declaration
 
 Family = dict[Anchor, Declaration]
-
-_OVERRIDE = re.compile(r"(?:^|[\s@.])[Oo]verride\s")
 
 
 def family_of(navigator: Navigator, symbol: Declaration, found: Sequence[Mention]) -> Family:
@@ -56,7 +53,12 @@ def overriding_or_overridden(navigator: Navigator, member: Declaration) -> Itera
     """Two unrelated members count too, if some class inherits both."""
     classes = navigator.resolver(member.unit).classes
     owner = classes.owner_of(member)
-    if owner is None or member.kind in CLASS_KINDS or member.traits & PRIVATE:
+    if owner is None or member.kind in CLASS_KINDS:
+        return
+    if (known := classes.implementers(member)) is not None:
+        yield from (*classes.overridden(member), *known)
+        return
+    if member.traits & PRIVATE:
         return
     yield from classes.overridden(member)
     for heir in subtypes(navigator, owner):
@@ -81,9 +83,11 @@ def library_ties(navigator: Navigator, members: Iterable[Declaration]) -> list[s
     warnings: list[str] = []
     for member in members:
         classes = navigator.resolver(member.unit).classes
-        if (owner := classes.owner_of(member)) is None or member.kind in CLASS_KINDS:
+        owner = classes.owner_of(member) or member.owner
+        if owner is None or member.kind in CLASS_KINDS:
             continue
-        if member.unit.is_library or (_says_override(member) and not classes.overridden(member)):
+        must_override = member.unit.rules.conventions().must_override(member)
+        if member.unit.is_library or (must_override and not classes.overridden(member)):
             what = member.qualified_name if member.unit.is_library else "a member"
             raise ToolError(
                 f"`{member.name}` overrides {what} of a library, so its name is fixed. "
@@ -96,11 +100,3 @@ def library_ties(navigator: Navigator, members: Iterable[Declaration]) -> list[s
                 f"Check that it has no `{member.name}` for this one to override."
             )
     return warnings[:1]
-
-
-def _says_override(member: Declaration) -> bool:
-    source, body = member.unit.source, member.node.child_by_field_name("body")
-    before = source.between(member.node.start_byte, member.token.start_byte)
-    end = body.start_byte if body else member.token.end_byte
-    after = source.between(member.token.end_byte, end).rpartition(")")[2]
-    return _OVERRIDE.search(f"{before} {after} ") is not None

@@ -26,6 +26,8 @@ class Mention(NamedTuple):
     variable: frozenset[Anchor] | None = None
     """In a shorthand such as `{x}`, those of its targets that are not the member."""
     is_open: bool = False
+    is_guess: bool = False
+    """Its one target was chosen by name alone."""
     is_member: bool = False
     is_keyword: bool = False
     """It names an argument."""
@@ -48,6 +50,16 @@ def reach(navigator: Navigator, symbol: Declaration) -> list[str]:
     if is_local(symbol):
         return [symbol.unit.path]
     return sorted({symbol.unit.path, *navigator.project.finder.mentioning(symbol.name)})
+
+
+def other_spellings(navigator: Navigator, symbol: Declaration) -> list[tuple[str, list[str]]]:
+    project, own = navigator.project, symbol.unit.rules.language
+    return [
+        (name, sorted(paths))
+        for language in (own, *project.siblings(own))
+        for name, paths in language.rules.other_names(symbol, project)
+        if name != symbol.name
+    ]
 
 
 def is_local(symbol: Declaration) -> bool:
@@ -76,8 +88,13 @@ def mentions_in(navigator: Navigator, unit: Unit, name: str) -> Iterator[Mention
         )
         if node is not None:
             yield _in_code(navigator, unit, node, declared, found)
-        elif "string" in holder.type or "comment" in holder.type:
+        elif "comment" in holder.type or ("string" in holder.type and not _names_a_file(holder)):
             yield _in_text(navigator, unit, holder, span, found)
+
+
+def _names_a_file(content: Node) -> bool:
+    statement = content.parent and content.parent.parent
+    return statement is not None and statement.child_by_field_name("source") == content.parent
 
 
 def _in_code(
@@ -103,6 +120,7 @@ def _in_code(
         declares=anchor_of(declared.symbol) if declared else None,
         variable=variable,
         is_open=is_open or reading.is_ambiguous,
+        is_guess=reading.is_ambiguous and len(symbols) == 1,
         is_member=reading.is_member,
         is_keyword=is_keyword,
         is_bound=not reading.is_member and any(name in scope.names for scope in scopes),
@@ -110,10 +128,12 @@ def _in_code(
 
 
 def _takes_keyword(navigator: Navigator, symbol: Declaration) -> bool:
-    """A field gives its name to an argument only if the constructor is generated."""
+    """A field gives its name to an argument only if one declaration makes both."""
     if symbol.owner is None or symbol.kind != "field":
         return True
     constructors = navigator.resolver(symbol.unit).classes.constructors(symbol.owner)
+    if any(p.name == symbol.name for found in constructors for p in found.opened().parameters):
+        return True
     return not symbol.traits & ASSIGNED and all(found.unit.is_library for found in constructors)
 
 

@@ -8,7 +8,7 @@ from kodine.errors import ToolError
 from kodine.index.editing.clashes import check_clashes
 from kodine.index.editing.edits import Doubt, Renaming, Site, Splice
 from kodine.index.editing.family import family_of, library_ties
-from kodine.index.editing.mentions import Mention, is_local, mentions, reach
+from kodine.index.editing.mentions import Mention, is_local, mentions, other_spellings, reach
 from kodine.index.languages import language_of
 from kodine.index.lookup import MAX_NAME_LENGTH, is_test_path
 from kodine.index.navigation.answers import Anchor
@@ -71,6 +71,7 @@ class Rename:
                 changed.append((mention, splice))
             elif doubt := self._doubt(mention):
                 left.append((doubt, mention.site))
+        left += [("derived", site) for site in self._derived_names() if site.path in self._readable]
         moves = dict(self._moves())
         check_clashes(
             self._navigator, self._symbol, self._new, self._anchors, changed, moves, self._readable
@@ -82,6 +83,12 @@ class Rename:
         symbol, sites = self._symbol, [mention.site for mention, _ in changed]
         title = f"{symbol.kind.replace('_', ' ')} {symbol.qualified_name}"
         return Renaming(symbol.name, title, sites, splices, moves, left, self._notes)
+
+    def _derived_names(self) -> Iterator[Site]:
+        """Uses under a name that is made from this one, as a getter's is from a property's."""
+        for name, paths in other_spellings(self._navigator, self._symbol):
+            found = mentions(self._navigator, name, paths, self._symbol.unit)
+            yield from (m.site for m in found if m.targets & self._anchors and not m.declares)
 
     def _constructors(self) -> Iterator[Anchor]:
         """Those that are spelled like their class, and destructors."""
@@ -104,15 +111,10 @@ class Rename:
             )
             long_form = self._conventions.shorthand.format(key=key, value=value)
             return Splice(start, end, new if key == value else long_form)
-        if is_confirmed or (meant and meant <= self._anchors and not self._is_guess(mention)):
+        if is_confirmed or (meant and meant <= self._anchors and not mention.is_guess):
             return Splice(start, end, new)
         is_shared_import = mention.role == "import" and meant & self._anchors
         return self._second_import(mention) if is_shared_import else None
-
-    def _is_guess(self, mention: Mention) -> bool:
-        """Where overloads exist, an open reading with one target has only the name to go by."""
-        is_single = len(mention.targets) == 1 and not mention.declares
-        return is_single and mention.is_open and self._symbol.unit.rules.has_overloads
 
     def _second_import(self, mention: Mention) -> Splice | None:
         """An import of several overloads stays for the others, and gets a copy."""

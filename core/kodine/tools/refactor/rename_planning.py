@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from kodine.errors import ToolError
 from kodine.events import Change, Location, ToolResult
@@ -26,20 +26,26 @@ _NAMED_FILES = 5
 _REASONS: dict[Doubt, str] = {
     "possible": "that may be uses, of unknown type or overload",
     "shared": "that mean another symbol as well",
+    "derived": "that use a name made from it",
     "string": "in strings",
     "namesake": "of the same name that may have to match it",
     "prose": "in comments and prose",
 }
 
 
+class _Verdict(NamedTuple):
+    confirmed: frozenset[Site]
+    note: str
+
+
 async def plan_rename(bench: Workbench, new: str, *, is_dry: bool) -> Plan:
     old, is_local = await bench.load_mentions()
     renaming = await _worked_out(bench, new, frozenset())
-    confirmed, notes = await _second_opinion(bench, renaming)
+    confirmed, opinion = await _second_opinion(bench, renaming)
     if confirmed:
         renaming = await _worked_out(bench, new, confirmed)
     changes = [c for path in renaming.splices for c in await _changes(bench, renaming, path, new)]
-    notes += [*renaming.notes, *await bench.notes(old)]
+    notes = [opinion, *renaming.notes, *await bench.notes(old)]
     notes += [] if is_local else await _other_files(bench, old)
     result = _report(renaming, new, notes, is_dry=is_dry)
     title = f"Rename {renaming.title} to {new}"
@@ -61,30 +67,30 @@ async def _worked_out(bench: Workbench, new: str, confirmed: frozenset[Site]) ->
     return await bench.about_symbol(("rename", new, confirmed), work)
 
 
-async def _second_opinion(
-    bench: Workbench, renaming: Renaming
-) -> tuple[frozenset[Site], list[str]]:
+async def _second_opinion(bench: Workbench, renaming: Renaming) -> _Verdict:
     """It can confirm a site. It is wrong too often to be allowed to strike one off the list."""
+    servers = bench.ctx.servers.under(bench.ctx.config.settings.lsp)
     open_sites = [site for doubt, site in renaming.left if doubt == "possible"]
-    sites = [site for site in open_sites if second_opinion.is_available(site.path)]
+    sites = [site for site in open_sites if second_opinion.is_available(site.path, servers)]
     if not sites:
-        return frozenset(), []
+        return _Verdict(frozenset(), "")
     if bench.unsaved:
-        return frozenset(), ["No second opinion was asked, because it cannot see unsaved files."]
+        return _Verdict(frozenset(), "No second opinion was asked: it cannot see unsaved files.")
     # Its answer depends on the time it had, and every plan of this call must get the same one.
-    verdicts: dict[Site, bool] = await bench.about_symbol("verdicts", lambda *_: {})
-    if not verdicts:
+    asked_of = tuple(launch.name for launch in servers.serving(sites[0].path))
+    kept: list[_Verdict] = await bench.about_symbol(("verdict", asked_of), lambda *_: [])
+    if not kept:
         asked = [second_opinion.Site(*site[:3]) for site in sites]
-        answers = await second_opinion.definitions(
-            bench.ctx.workspace.root, asked, _OPINION_SECONDS
-        )
+        answers, source, failure = await second_opinion.consult(servers, asked, _OPINION_SECONDS)
         renamed = {site[:3] for site in renaming.sites}
-        verdicts |= dict.fromkeys(sites, False)
-        for site, places in zip(sites, answers, strict=False):
-            meant = {(p.symbol.path, p.symbol[1].line, p.symbol[1].column) for p in places}
-            verdicts[site] = bool(meant) and meant <= renamed
-    confirmed = frozenset(site for site, is_ours in verdicts.items() if is_ours)
-    return confirmed, [f"Sites renamed on a second opinion: {len(confirmed)}."] * bool(confirmed)
+        confirmed = frozenset(
+            site
+            for site, places in zip(sites, answers, strict=False)
+            if places and all((p, d.line, d.column) in renamed for (p, d), *_ in places)
+        )
+        note = f"{source} confirmed {len(confirmed)} of {len(sites)} possible sites."
+        kept.append(_Verdict(confirmed, f"{failure} {note if source else ''}".strip()))
+    return kept[0]
 
 
 async def _changes(bench: Workbench, renaming: Renaming, path: str, new: str) -> list[Change]:
@@ -125,7 +131,7 @@ def _report(renaming: Renaming, new: str, notes: Sequence[str], *, is_dry: bool)
             lines.append(f"Left unchanged, {len(left)} {reason}:")
             lines += [f"{site.path}:{site.line}: {site.code}" for site in left[:quoted]]
             lines += _by_file(left[quoted:], _NAMED_FILES if doubt == "prose" else _MAX_FILES)
-    notes = [one_line(note) for note in dict.fromkeys(notes)]
+    notes = [one_line(note) for note in dict.fromkeys(notes) if note]
     data = {
         "locations": [_position(site) for site in sites[:MAX_LIMIT]],
         "total": len(sites),

@@ -72,10 +72,11 @@ class Workbench:
         def find(
             navigator: "Navigator", symbol: "Declaration", _: str
         ) -> tuple[str, bool, list[str]]:
-            from kodine.index.editing.mentions import is_local, reach
+            from kodine.index.editing.mentions import is_local, other_spellings, reach
 
             own = symbol.unit.rules.language
-            paths = reach(navigator, symbol)
+            others = (p for _, paths in other_spellings(navigator, symbol) for p in paths)
+            paths = [*reach(navigator, symbol), *others]
             usable = [p for p in paths if (language := language_of(p)) and language.can_use(own)]
             return symbol.name, is_local(symbol), usable
 

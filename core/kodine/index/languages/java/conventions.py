@@ -1,7 +1,6 @@
 """Java's keywords, and its rule that a class names its file."""
 
 from kodine.index.editing.conventions import Conventions
-from kodine.index.syntax.declarations import Declaration
 
 
 class JavaConventions(Conventions):
@@ -10,9 +9,7 @@ class JavaConventions(Conventions):
         {"exports", "module", "open", "opens", "provides", "requires", "to", "transitive", "uses"}
         | {"with", "when", "record", "sealed", "permits"}
     )
-
-    def is_reserved(self, name: str, symbol: Declaration) -> bool:
-        return name in ("boolean", "const", "goto", "_") or super().is_reserved(name, symbol)
+    unlisted_keywords = frozenset({"boolean", "const", "goto", "_"})
 
 
 CONVENTIONS = JavaConventions

@@ -43,7 +43,7 @@ class PythonConventions(Conventions):
             return e.Name(name, unit, len(unit.source.data))
         if listed in ("__slots__", "__match_args__"):
             owner = unit.reader.around(content, "class")
-            return owner and e.Member(e.This(owner), name)
+            return e.Member(e.This(owner), name) if owner else None
         return None
 
     def faults(self, unit: Unit, changed: tuple[int, int]) -> list[Fault]:
