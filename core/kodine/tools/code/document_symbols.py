@@ -1,11 +1,12 @@
 """document_symbols: the outline of one file. It needs no index, so any readable file will do."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from pydantic import Field
 
 from kodine.events import Location, ToolResult
-from kodine.index.facts import Symbol
+from kodine.index.facts import Definition, Symbol
 from kodine.index.navigation.answers import Place
 from kodine.permissions.rules import Need
 from kodine.tools.access import search_needs
@@ -45,7 +46,7 @@ class DocumentSymbols(Tool[Arguments]):
                 [Place(Symbol(shown, definition)) for definition in outline.definitions],
                 args.offset,
                 args.limit,
-                _render,
+                partial(_render, _apart(outline.definitions)),
                 empty="No definitions were found in this file.",
                 notes=[outline.problem and "The file has syntax errors, so some may be missing."],
             )
@@ -53,7 +54,19 @@ class DocumentSymbols(Tool[Arguments]):
         return Plan(f"Outline {shown}", run, locations=(Location(path),))
 
 
-def _render(place: Place) -> str:
+def _apart(definitions: Sequence[Definition]) -> set[Definition]:
+    """Those that do not follow their container, as a method in Go or Rust need not."""
+    apart, above = set(), ""
+    for found in definitions:
+        if found.container and not f"{above}.".startswith(f"{found.container}."):
+            apart.add(found)
+        above = "" if found in apart else found.qualified_name
+    return apart
+
+
+def _render(apart: set[Definition], place: Place) -> str:
     found = place.symbol.definition
     lines = f"{found.line}-{found.end_line}" if found.end_line > found.line else found.line
+    if found in apart:
+        return f"{lines} {found.kind} {found.qualified_name}{after_name(found)}"
     return f"{'  ' * found.depth}{lines} {found.kind} {found.name}{after_name(found)}"
