@@ -196,3 +196,9 @@ async def test_complexity_and_dead_code(code):
     measured = (await code.call("calculate_complexity", file="m.go")).data["functions"]
     scores = {function["name"]: function["complexity"] for function in measured}
     assert (scores["main"], scores["(anonymous)"], scores["area"]) == (6, 2, 1)
+
+
+async def test_an_outline_names_the_type_of_a_method_that_stands_apart(code):
+    code.write({"a.go": "package a\ntype T int\nfunc (T) A() {}\nfunc F() {}\nfunc (T) B() {}\n"})
+    lines = (await code.call("document_symbols", file="a.go")).text.splitlines()
+    assert lines[1:] == ["  3 method A()", "4 function F()", "5 method T.B()"]

@@ -174,3 +174,26 @@ async def test_complexity_and_dead_code(code):
     assert await code.names("find_dead_code", file=".") == ["Mode.Spare", "Mode.forgotten", "never"]
     measured = (await code.call("calculate_complexity", file="src/main.rs")).data["functions"]
     assert {f["name"]: f["complexity"] for f in measured}["main"] == 9
+
+
+async def test_a_name_means_the_item_of_the_default_build(code):
+    code.write(
+        {
+            "Cargo.toml": '[features]\ndefault = ["fast"]\nfast = ["simd"]\nsimd = []\n',
+            "src/lib.rs": """
+            #[cfg(any(windows, not(feature = "simd")))]
+            fn sum() {}
+            #[cfg(all(unix, feature = "simd"))]
+            fn sum() {}
+            struct S;
+            impl S { fn is_set(&self) {} }
+            pub fn f() {
+                sum();  // ?other =built
+                check!(is_set requires more);  // ?member
+            }
+            """,
+        }
+    )
+    await code.check("other", file="src/lib.rs", line=2)
+    await code.check("built", file="src/lib.rs", line=4)
+    await code.check("member", symbol="is_set")

@@ -55,6 +55,19 @@ def crate_root(name: str, user: str, project: Project) -> str | None:
     return project.keep("rust crates", lambda: _libraries(project)).get(name)
 
 
+def default_features(path: str, project: Project) -> list[str]:
+    """Of the package that holds a file."""
+    manifests = (_manifest(folder, project) for folder in _folders_above(path))
+    features = _table(next(filter(None, manifests), {}), "features")
+    enabled = ["default"]
+    for name in enabled:
+        implied = features.get(name)
+        enabled += (
+            [f for f in map(str, implied) if f not in enabled] if isinstance(implied, list) else []
+        )
+    return enabled
+
+
 def _libraries(project: Project) -> dict[str, str | None]:
     roots = [path for path in project.named("lib.rs") if f"/{path}".endswith("/src/lib.rs")]
     return dict(_library(path.removesuffix("src/lib.rs"), project) for path in roots)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from kodine.index.languages.rust.builds import in_default_build
 from kodine.index.resolver.classes import Classes
 from kodine.index.resolver.overloads import Overloads
 from kodine.index.resolver.values import (
@@ -173,7 +174,8 @@ class Impls(Classes):
     def _declared(self, holder: Instance, receiver: Value, name: str, space: int) -> Meaning | None:
         found = self.declared_in(holder.of, name, space)
         bindings = {**self._known(holder), holder.of: receiver}
-        return Meaning((Found((found[0].symbol,), bindings),)) if found else None
+        built = tuple(in_default_build(found, self._resolver.project)[:1])
+        return Meaning((Found(built, bindings),), is_open=len(found) > 1) if found else None
 
     def _in_blocks(
         self, blocks: Sequence[Declaration], receiver: Value, name: str, space: int
@@ -186,10 +188,11 @@ class Impls(Classes):
             bindings: dict[Declaration, Value] = {}
             for block in (block for block in blocks if (block.value is None) == is_inherent):
                 if members := self.declared_in(block, name, space):
-                    found.append(members[0])
+                    found += members
                     bindings |= self._bind(block, receiver)
             if found:
-                return Meaning((Found(tuple(found), bindings),))
+                built = in_default_build(found, self._resolver.project)
+                return Meaning((Found(tuple(built), bindings),), is_open=len(built) < len(found))
         for block in blocks:
             trait = self._trait_of(block)
             if trait and self.declared_in(trait, name, space):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from kodine.index.languages.rust.builds import in_default_build
 from kodine.index.languages.rust.crates import crate_root, module_around, parent_module
 from kodine.index.languages.rust.impls import CALL, MACRO, Impls
 from kodine.index.resolver.names import Names
@@ -33,34 +34,36 @@ Place = tuple[Scope, Unit]
 
 
 @dataclass(slots=True, eq=False)
-class Token(Name):
-    """In a macro whose text is not plain Rust, where a name may well mean something else."""
+class Token(Member):
+    """A name among a macro's arguments. If it is not in scope, the macro may make it a member."""
+
+    plain: Expr = None
 
 
 class Paths(Names):
     def _meaning(self, expression: Expr) -> Meaning:
+        if isinstance(expression, Token):
+            meaning = self.meaning(expression.plain)
+            return meaning if meaning.found or _has_module(meaning) else UNKNOWN
         meaning = super()._meaning(expression)
-        if isinstance(expression, Name | Member) and not meaning.found:
-            if expression.space & MACRO and (macro := self._macro(expression)):
-                return macro._replace(
-                    values=tuple(v for v in meaning.values if isinstance(v, Module))
-                )
-            if isinstance(expression, Token) and not any(
-                isinstance(v, Module) for v in meaning.values
-            ):
-                return UNKNOWN
+        is_placed = meaning.found or _has_module(meaning)
+        if isinstance(expression, Name | Member) and expression.space & MACRO and not is_placed:
+            return self._macro(expression) or meaning
         return meaning
 
     def _macro(self, use: Name | Member) -> Meaning | None:
         """`#[macro_use]` and `#[macro_export]` carry a macro far from its module."""
+        if isinstance(use, Member):
+            source = self._resolver.evaluate(use.of)
+            if not isinstance(source, Module) or source == _STANDARD:
+                return None
         units = self._project.defining(use.name, self._rules.language, None)
-        macros = [
-            d for u in units for d in u.definitions() if d.name == use.name and d.space == MACRO
-        ]
-        if isinstance(use, Member) and isinstance(self._resolver.evaluate(use.of), Foreign):
-            return None
-        found = tuple(Found((macro,)) for macro in macros if macro.first is None)
-        return Meaning(found, is_guess=len(found) > 1) if found else None
+        named = [d for unit in units for d in unit.definitions() if d.name == use.name]
+        macros = [d for d in named if d.space == MACRO and not d.parent.nearest("function")]
+        built = in_default_build(macros, self._project)
+        found = tuple(Found((macro,)) for macro in built)
+        is_open = len(built) < len(macros)
+        return Meaning(found, is_open=is_open, is_guess=len(found) > 1) if found else None
 
     def _name(self, use: Name) -> Meaning:
         name, unit = use.name, use.unit
@@ -102,27 +105,28 @@ class Paths(Names):
             d for d in named if d.kind in ("local", "parameter") and d.visible_from <= offset
         ]:
             return Meaning((Found((local[-1].symbol,)),))
-        own = [d.symbol for d in named if d.kind not in ("local", "parameter", "import")]
-        if own:
-            return Meaning((Found(tuple(dict.fromkeys(own))),))
+        if own := [d for d in named if d.kind not in ("local", "parameter", "import")]:
+            built = in_default_build(own, self._project)
+            # One of each name space. For an item of another build, this is a possible use.
+            chosen = {d.space: d for d in reversed(built)}
+            return Meaning((Found(tuple(chosen.values())),), is_open=len(chosen) < len(own))
         imports = [d for d in named if d.kind == "import" and not d.spans(offset)]
+        imports = [*in_default_build(imports, self._project), *imports]
         foreign = None
         for meaning in (self.meaning(d.value) for d in sorted(imports, key=lambda d: d.space)):
             found = [f for f in meaning.found if any(d.space & space for d in f.declarations)]
-            if found or (space & TYPE and any(isinstance(v, Module) for v in meaning.values)):
+            if found or (space & TYPE and _has_module(meaning)):
                 return meaning
             if not meaning.found and any(isinstance(v, Foreign) for v in meaning.values):
                 foreign = meaning
-        return foreign or self._through_globs(place, name, space, seen, offset)
+        return foreign or self._through_globs(place, name, space, seen)
 
     def _through_globs(
-        self, place: Place, name: str, space: int, seen: set[Scope], offset: int
+        self, place: Place, name: str, space: int, seen: set[Scope]
     ) -> Meaning | None:
         scope, unit = place
         seen.add(scope)
         for glob in scope.wildcards:
-            if isinstance(glob, Name) and glob.offset == offset:
-                continue
             source = self._resolver.evaluate(glob)
             if (inner := self._place(source)) is None:
                 is_enum = isinstance(source, Static | Instance) and source.of.kind == "enum"
@@ -187,6 +191,10 @@ class Paths(Names):
                 break
             yield place
             place = parent_module(*place, self._project)
+
+
+def _has_module(meaning: Meaning) -> bool:
+    return any(isinstance(value, Module) for value in meaning.values)
 
 
 def _as_meaning(place: Place) -> Meaning:

@@ -9,7 +9,9 @@ from tree_sitter import Node
 
 from kodine.index.facts import DeclarationKind
 from kodine.index.languages.rust.bodies import DEFINES, Bodies
+from kodine.index.languages.rust.builds import attributes
 from kodine.index.languages.rust.impls import FIELD, MACRO, is_impl
+from kodine.index.languages.rust.inference import computed, module_or_type
 from kodine.index.languages.rust.lowering import EVERY, SCOPED
 from kodine.index.syntax import declarations as d
 from kodine.index.syntax import expressions as e
@@ -56,7 +58,7 @@ class RustReader(Bodies):
         self.inside(self.unit.root, self.unit.scope)
 
     def opening(self, declaration: Declaration) -> Node:
-        return next(iter(_attributes(declaration.node)), declaration.node)
+        return next(iter(attributes(declaration.node)), declaration.node)
 
     def _item(
         self, scope: Scope, node: Node, kind: DeclarationKind, space: int
@@ -70,7 +72,7 @@ class RustReader(Bodies):
     def _traits(self, node: Node, scope: Scope) -> int:
         visibility = self.text(part_of_type(node, "visibility_modifier"))
         traits = {"pub": d.PUBLIC, "": d.PRIVATE}.get(visibility, 0)
-        if not all(_INERT_ATTRIBUTE.match(self.text(found)) for found in _attributes(node)):
+        if not all(_INERT_ATTRIBUTE.match(self.text(found)) for found in attributes(node)):
             traits |= d.DECORATED
         owner = scope.owner if scope.kind == "class" else None
         if owner is not None and (owner.kind != "class" or owner.node.type == "enum_variant"):
@@ -85,7 +87,7 @@ class RustReader(Bodies):
                 waiting += parts(part) if part.type == "use_list" else parts(part)[-1:]
             elif part.type == "use_wildcard":
                 source = self.imported(first_part(part) or self.use_prefix(part), TYPE)
-                scope.wildcards = [*scope.wildcards, source]
+                scope.wildcards = [*scope.wildcards, computed(module_or_type, source)]
             else:
                 path = first_part(part) if part.type == "use_as_clause" else part
                 is_self = path is not None and path.type == "self"
@@ -108,7 +110,7 @@ class RustReader(Bodies):
             self.open("module", outer, body, module, partial(self.inside, body))
         elif name is not None:
             inline = [s.owner.name for s in outer.outwards() if s.kind == "module" and s.owner]
-            given = _PATH_ATTRIBUTE.search("".join(map(self.text, _attributes(node))))
+            given = _PATH_ATTRIBUTE.search("".join(map(self.text, attributes(node))))
             written = "/".join([*reversed(inline), given[1] if given else self.text(name)])
             found = self.declare_import(outer, name, node, e.Import(written, self.unit))
             found.space, found.traits = TYPE, self._traits(node, outer)
@@ -262,13 +264,3 @@ class RustReader(Bodies):
 def _is_receiver(parameter: Node) -> bool:
     pattern = parameter.child_by_field_name("pattern")
     return parameter.type == "self_parameter" or (pattern is not None and pattern.type == "self")
-
-
-def _attributes(item: Node) -> list[Node]:
-    found: list[Node] = []
-    above = item.prev_named_sibling
-    while above is not None and (above.is_extra or above.type == "attribute_item"):
-        if not above.is_extra:
-            found.insert(0, above)
-        above = above.prev_named_sibling
-    return found

@@ -41,11 +41,6 @@ class RustRules(Rules):
         path = module_file(name, importer.path, project)
         return Module(path, (path,), is_file=True) if path else None
 
-    def continues(self, earlier: Declaration, later: Declaration) -> bool:
-        """Two items of one name are one item under different `#[cfg]`."""
-        is_item = later.kind not in ("local", "parameter")
-        return is_item and (earlier.kind, earlier.space) == (later.kind, later.space)
-
     def decisions(self, node: Node) -> int:
         match node.type:
             case "match_block":

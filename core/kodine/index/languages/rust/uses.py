@@ -35,7 +35,8 @@ class Uses(Lowering):
         if (holder := whole.parent) is None:
             return None
         if (outer := _above(whole, _USE_PARTS)) and outer.type == "use_declaration":
-            return e.Use(self.imported(whole), is_import=True)
+            is_prefix = holder.type in (*SCOPED, "scoped_use_list", "use_wildcard")
+            return e.Use(self.imported(whole, TYPE if is_prefix else EVERY), is_import=True)
         match holder.type:
             case "field_expression" if node.type == "field_identifier":
                 return e.Use(self.value(holder), self._calling(holder))
@@ -100,7 +101,16 @@ class Uses(Lowering):
             return e.Use(self.name(token, TYPE)) if self.text(token)[:1].isupper() else None
         if holder and holder.type == "macro_invocation" and (whole := self.macro_arguments(holder)):
             twin = whole.descendant_for_byte_range(token.start_byte, token.end_byte)
-            return self.use(twin) if twin and twin.type in self.identifiers else None
+            use = self.use(twin) if twin and twin.type in self.identifiers else None
+            if use and isinstance(name := use.expression, e.Name) and not use.is_import:
+                # The macro may take it for a type as well.
+                name = (
+                    name
+                    if use.call
+                    else e.Name(name.name, self.unit, name.offset, name.space | TYPE)
+                )
+                use.expression = Token(None, name.name, plain=e.First([use.expression, name]))
+            return use
         following = token.next_sibling
         is_called = self.text(following)[:1] == "(" or self.text(following) == "!"
         expression = self._chain(token)
@@ -124,7 +134,7 @@ class Uses(Lowering):
             return self.own_type(token)
         if after == ":":
             return e.Member(None, name, FIELD)
-        return Token(name, self.unit, token.start_byte, space)
+        return Token(None, name, plain=self.name(token, space))
 
 
 def _above(node: Node, skipped: tuple[str, ...]) -> Node | None:

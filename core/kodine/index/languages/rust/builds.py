@@ -1,0 +1,63 @@
+"""Chooses among items of one name under different `#[cfg]`, as a default build for tests would."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from tree_sitter import Node
+
+from kodine.index.languages.rust.crates import default_features
+from kodine.index.resolver.project import Project
+from kodine.index.syntax.declarations import Declaration
+from kodine.index.syntax.reader import first_part, part_of_type
+from kodine.index.syntax.unit import Unit
+
+_ASSUMED = frozenset(
+    {"test", "debug_assertions", "unix", 'target_os="linux"', 'target_family="unix"'}
+    | {'target_arch="x86_64"', 'target_pointer_width="64"', 'target_endian="little"'}
+)
+
+
+def attributes(item: Node) -> list[Node]:
+    found: list[Node] = []
+    above = item.prev_named_sibling
+    while above is not None and (above.is_extra or above.type == "attribute_item"):
+        if not above.is_extra:
+            found.insert(0, above)
+        above = above.prev_named_sibling
+    return found
+
+
+def in_default_build(rivals: Sequence[Declaration], project: Project) -> Sequence[Declaration]:
+    """All of them, if it has none."""
+    return rivals if len(rivals) < 2 else [d for d in rivals if _is_built(d, project)] or rivals
+
+
+def _is_built(item: Declaration, project: Project) -> bool:
+    unit = item.unit
+    holding = _ASSUMED | {f'feature="{name}"' for name in default_features(unit.path, project)}
+    nodes = [item.node, *([item.owner.node] if item.owner else [])]
+    return all(
+        all(_conditions(part_of_type(attribute, "token_tree"), unit, holding))
+        for node in nodes
+        for attribute in map(first_part, attributes(node))
+        if unit.source.text(first_part(attribute)) == "cfg"
+    )
+
+
+def _conditions(listed: Node | None, unit: Unit, holding: Collection[str]) -> list[bool]:
+    """The truth of each of `(a, b = "c", not(d))`."""
+    terms: list[list[Node]] = [[]]
+    for token in listed.children[1:-1] if listed else ():
+        if token.type == ",":
+            terms.append([])
+        elif not token.is_extra:
+            terms[-1].append(token)
+    truths = []
+    for term in filter(None, terms):
+        if term[-1].type == "token_tree":
+            inner, word = _conditions(term[-1], unit, holding), unit.source.text(term[0])
+            truths.append({"all": all(inner), "any": any(inner)}.get(word, not any(inner)))
+        else:
+            truths.append("".join(map(unit.source.text, term)) in holding)
+    return truths
