@@ -1,6 +1,7 @@
 """The languages that are indexed. To add one, write its package and list it here."""
 
 from kodine.index.languages.base import Language
+from kodine.index.languages.c import CPP, C
 from kodine.index.languages.csharp import CSHARP
 from kodine.index.languages.go import GO
 from kodine.index.languages.java import JAVA
@@ -18,6 +19,8 @@ LANGUAGES: tuple[Language, ...] = (
     RUST,
     CSHARP,
     KOTLIN,
+    C,
+    CPP,
 )
 SUFFIXES = tuple(suffix for language in LANGUAGES for suffix in language.suffixes)
 LANGUAGE_NAMES = ", ".join(language.name for language in LANGUAGES)

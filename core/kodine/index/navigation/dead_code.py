@@ -53,7 +53,10 @@ def _is_unused(navigator: Navigator, symbol: Declaration) -> bool:
         return False
     if any(_may_be_spelled_out(symbol.name, unit, navigator.project) for unit in set(units)):
         return False
-    is_used = any_reference(navigator, symbol, lambda use: _keeps_alive(use, symbol))
+    symbol, *rivals = navigator.resolver(symbol.unit).symbols(symbol)
+    is_used = bool(rivals) or any_reference(
+        navigator, symbol, lambda use: _keeps_alive(use, symbol)
+    )
     return not is_used and not navigator.unsearched
 
 

@@ -216,7 +216,10 @@ class Resolver:
             if isinstance(value, Foreign) and not meaning.found
         ]
         for found in meaning.found:
-            values += [self._instance_of(d, arguments) for d in found.declarations]
+            for named in found.declarations:
+                # An alias inside a class may use the class's type parameters.
+                outer = found.bindings if named.kind == "type" else {}
+                values.append(substitute(self._instance_of(named, arguments), outer))
         known = [value for value in values if value is not None]
         return union(known)
 

@@ -85,7 +85,7 @@ class Lowering(PlacedReader):
     def embedded(self, node: Node, start: int, end: int) -> Node | None:
         before = self.unit.source.data[max(0, start - 2) : start]
         is_template = "string" in node.type and before.endswith(b"$") and before != b"\\$"
-        is_hidden = node.child_count and "string" not in node.type
+        is_hidden = node.child_count and not node.type.endswith("literal")
         return self.loose_word(node, start, end) if is_template or is_hidden else None
 
     def lower_value(self, node: Node) -> e.Expr:
@@ -182,7 +182,7 @@ class Lowering(PlacedReader):
         parent = node.parent
         if node.start_byte in self.loose_words:
             return self.use_of(self._loose(node))
-        if parent is None or is_field(node, "label"):
+        if parent is None or is_field(node, "label") or self.text(node) == "class":
             return None
         if node.type != "identifier":
             if parent.type != "constructor_delegation_call":
@@ -244,7 +244,8 @@ class Lowering(PlacedReader):
         if name in ("null", "break", "continue"):
             return e.Null()
         if parent is None or parent.type != "user_type":
-            return self.mention(name, self.site(node, self._call_of(node)))
+            call = self._call_of(node)
+            return self.mention(name, self.site(node, call), ANY if call else VALUE | TYPE)
         names = [part for part in parts(parent) if part.type == "identifier"]
         before, holder = names[: names.index(node)], parent.parent
         is_made = node == names[-1] and holder and holder.type == "constructor_invocation"
@@ -285,7 +286,8 @@ class Lowering(PlacedReader):
             )
         elif before.end_byte - before.start_byte < 200 and _DOTTED.fullmatch(self.text(before)):
             site.qualifier = self.text(before)
-        return e.Member(receiver, name, ANY, site)
+        may_be_function = site.call or part_of_type(node, "::")
+        return e.Member(receiver, name, ANY if may_be_function else VALUE | TYPE, site)
 
     def _call_of(self, callee: Node) -> e.Call | None:
         holder = _holder(callee)

@@ -80,30 +80,43 @@ class KotlinSearch(Search):
         return None
 
     def _levels(self) -> Iterator[Meaning]:
-        is_initialiser, offset = True, self.site.offset
+        yield from self._local_levels()
         for scope in self._scopes():
-            owner = scope.owner
-            own = [d for d in scope.names.get(self.name, ()) if d.space & self.space]
-            if scope.kind == "class" and owner is not None:
-                yield among(d for d in own if d.kind == "type_parameter")
-                if is_initialiser and self.space != TYPE:
-                    yield from self._primary_parameters(scope, own)
-                is_initialiser = False
-            elif scope.kind != "module":
-                yield from self._kinds_apart([d for d in own if d.visible_from <= offset][-1:])
-                is_initialiser &= scope.kind == "block" or not (owner and owner.name)
-            if owner is not None and self.space != TYPE:
-                yield from self._implicit_names(owner)
             if scope.kind == "class" or self.space != TYPE:
                 for receiver in self._receiver_of(scope):
                     yield from self._implicit_levels(receiver, is_class=scope.kind == "class")
-            if scope.kind == "class" and owner is not None:
-                yield among(d for d in own if d.kind in CLASS_KINDS)
-                for companion in self._companions(owner, inherited=offset >= scope.body_start):
-                    yield from self.members(companion)
+            if scope.kind == "class" and scope.owner is not None:
+                yield among(d for d in self._declared(scope) if d.kind in CLASS_KINDS)
+                is_inside = self.site.offset >= scope.body_start
+                for companion in self._companions(scope.owner, inherited=is_inside):
+                    if self.space != TYPE:
+                        yield from self.members(companion)
+                    elif companion.of.scope is not None:
+                        # Its bases are left out, since this may be the name of one.
+                        yield among(self._declared(companion.of.scope.fill()))
         for level in self._top_levels():
             yield from self._kinds_apart(_declarations(level))
             yield Meaning(values=level.values)
+
+    def _declared(self, scope: Scope) -> list[Declaration]:
+        return [d for d in scope.names.get(self.name, ()) if d.space & self.space]
+
+    def _local_levels(self) -> Iterator[Meaning]:
+        """They come before the members of any receiver, however near that is."""
+        is_initialiser = self.space != TYPE
+        for scope in self._scopes():
+            own, owner = self._declared(scope), scope.owner
+            if scope.kind == "class":
+                yield among(d for d in own if d.kind == "type_parameter")
+                if is_initialiser:
+                    yield from self._primary_parameters(scope, own)
+                is_initialiser &= owner is not None and not owner.name
+            elif scope.kind != "module":
+                visible = [d for d in own if d.visible_from <= self.site.offset]
+                yield from self._kinds_apart(visible if self.site.call else visible[-1:])
+                is_initialiser &= scope.kind == "block" or not (owner and owner.name)
+                if owner is not None and self.space != TYPE:
+                    yield from self._implicit_names(owner)
 
     def _primary_parameters(self, scope: Scope, own: list[Declaration]) -> Iterator[Meaning]:
         for primary in scope.names.get(CONSTRUCTOR, ()):
@@ -230,9 +243,6 @@ class KotlinSearch(Search):
     def _can_be_named(self, member: Declaration) -> bool:
         if member.traits & PRIVATE and member.unit is not self.unit:
             return False
-        is_java = not isinstance(member.unit.reader, KotlinReader)
-        if is_java and member.kind == "method" and self.site.call is None and self.site.qualifier:
-            return self.space == IMPORTED
         return member.this_type is None or self.space == IMPORTED
 
     def _bean_property(self, receiver: Value) -> Iterator[Meaning]:

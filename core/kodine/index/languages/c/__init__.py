@@ -1,0 +1,17 @@
+"""C and C++, which share their rules, since a header may be either."""
+
+from kodine.index.languages.base import Language
+
+_RULES = "kodine.index.languages.c.rules:CRules"
+
+C = Language(name="C", suffixes=(".c", ".h"), rules_class=_RULES, family="c")
+CPP = Language(
+    name="C++",
+    suffixes=(".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".inl", ".ipp", ".tpp"),
+    rules_class=_RULES,
+    family="c",
+)
+
+
+def is_header(path: str) -> bool:
+    return not path.endswith((".c", ".cc", ".cpp", ".cxx"))

@@ -1,0 +1,188 @@
+"""Conversions and virtual methods in C and C++, their complexity, and what may be dead."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import tree_sitter_c
+import tree_sitter_cpp
+from tree_sitter import Node, Tree
+
+from kodine.index.languages.c import linkage, repair
+from kodine.index.languages.c.lowering import POINTER
+from kodine.index.languages.c.reader import CONSTRUCTOR, CONVERSION, CReader, inner_node
+from kodine.index.languages.c.search import CSearch
+from kodine.index.languages.rules import Rules
+from kodine.index.resolver.cautious import CautiousOverloads
+from kodine.index.resolver.overloads import Fit, Overloads
+from kodine.index.resolver.project import Project
+from kodine.index.resolver.resolver import Resolver
+from kodine.index.resolver.values import NULL, Instance, Meaning, Module, Value
+from kodine.index.syntax.declarations import CALLABLE_KINDS, CLASS_KINDS, Declaration
+from kodine.index.syntax.expressions import Member, Name
+from kodine.index.syntax.reader import Reader, part_of_type
+from kodine.index.syntax.unit import Unit
+
+_BRANCHES = frozenset(
+    {f"{word}_statement" for word in ("if", "while", "do", "for")}
+    | {"for_range_loop", "catch_clause", "conditional_expression", "case"}
+)
+_PASTED = re.compile(rb"(\w+)\s*##|##\s*(\w+)")
+_CALLED_UNSEEN = frozenset({"main", "begin", "end", "swap", "get", CONVERSION})
+
+
+class _Overloads(CautiousOverloads):
+    def fit(self, given: Value, wanted: Value, depth: int = 0) -> Fit:
+        if isinstance(given, Instance) and isinstance(wanted, Instance) and given != wanted:
+            if given.of.name == wanted.of.name == POINTER and _points_to_void(wanted):
+                return Fit.CONVERTED
+            if given.of.kind == "enum" and _is_number(wanted.of.name):
+                return Fit.CONVERTED
+        return super().fit(given, wanted, depth)
+
+    def may_convert(self, given: Value, wanted: Value) -> bool:
+        classes = self._resolver.classes
+        if isinstance(given, Instance) and any(
+            classes.declared_in(owner, CONVERSION) for owner in classes.lineage(given.of)
+        ):
+            return True
+        if not isinstance(wanted, Instance):
+            return True
+        if wanted.of.unit.is_library:
+            return not self._rules.is_closed(wanted.of.name) and wanted.of.name != "string"
+        return any(
+            len([p for p in made.opened().parameters if not p.is_optional])
+            <= 1
+            <= len(made.parameters)
+            and not part_of_type(inner_node(made), "explicit_function_specifier")
+            and self._plain.fit(given, self._resolver.evaluate(made.parameters[0].type)) != Fit.NO
+            for made in classes.constructors(wanted.of)
+        )
+
+    @property
+    def _plain(self) -> Overloads:
+        """One conversion cannot lead to another."""
+        return Overloads(self._resolver, self._rules)
+
+
+class CRules(Rules):
+    members_in_scope = True
+    has_overloads = True
+    calls_construct = True
+    tuple_class = POINTER
+    constructor_name = CONSTRUCTOR
+    call_member = "operator()"
+    function_nodes = frozenset({"function_definition"})
+
+    def grammar(self, path: str) -> object:
+        return tree_sitter_c.language() if path.endswith(".c") else tree_sitter_cpp.language()
+
+    def parse(self, path: str, source: bytes, parser: Callable[[bytes], Tree]) -> Tree:
+        return parser(repair.for_parser(source))
+
+    def reader(self, unit: Unit) -> Reader:
+        return CReader(unit)
+
+    def find_module(self, name: str, importer: Unit, project: Project) -> Module | None:
+        return None
+
+    def look_up(self, use: Name | Member, resolver: Resolver) -> Meaning:
+        return CSearch(use, resolver).meaning(use)
+
+    def overloads(self, resolver: Resolver) -> Overloads:
+        return _Overloads(resolver, self)
+
+    def stands_for(self, declaration: Declaration, resolver: Resolver) -> Sequence[Declaration]:
+        if not declaration.is_listed or declaration.unit.is_library:
+            return [declaration.symbol]
+        key = declaration, resolver
+        return resolver.memory.recall(linkage.symbols_of, key, (declaration.symbol,))
+
+    def continues(self, earlier: Declaration, later: Declaration) -> bool:
+        """As the branches of an `#if` repeat a definition, and as a template is specialised."""
+        if earlier.kind != later.kind or not later.is_listed or later.kind == "namespace":
+            return False
+        if linkage.is_macro(earlier) or linkage.is_macro(later):
+            return linkage.is_macro(earlier) and linkage.is_macro(later)
+        if earlier.receiver or linkage.is_forward(earlier) or linkage.is_forward(later):
+            return False
+        if later.kind not in CALLABLE_KINDS or later.unit.path.endswith(".c"):
+            return True
+        is_plain = "template_declaration" not in (earlier.node.type, later.node.type)
+        return is_plain and linkage.spelling(earlier) == linkage.spelling(later)
+
+    def has_detached_members(self, owner: Declaration) -> bool:
+        return not owner.unit.is_library and not owner.unit.path.endswith(".c")
+
+    def overrides(self, member: Declaration, other: Declaration, resolver: Resolver) -> bool:
+        if not member.kind == other.kind == "method" or other.owner is None:
+            return False
+        count, classes = len(other.opened().parameters), resolver.classes
+        # A method that overrides a virtual one is virtual, whether or not it says so.
+        return linkage.is_const(member) == linkage.is_const(other) and any(
+            _says_virtual(above) and len(above.opened().parameters) == count
+            for owner in classes.lineage(other.owner)
+            for above in classes.declared_in(owner, other.name)
+        )
+
+    def conversion(self, given: str, wanted: str) -> int | None:
+        if given == wanted:
+            return None
+        if _is_number(wanted):
+            is_test = wanted == "$bool" and given in (POINTER, NULL.name)
+            return Fit.CONVERTED if _is_number(given) or is_test else Fit.NO if given else None
+        if given == "$int" and wanted == POINTER:
+            return Fit.UNSURE
+        is_text = given in (POINTER, "string", NULL.name) and wanted in ("string", "string_view")
+        return Fit.CONVERTED if is_text else None
+
+    def is_closed(self, library_class: str) -> bool:
+        return library_class.startswith("$")
+
+    def is_measured(self, node: Node) -> bool:
+        return node.child_by_field_name("body") is not None
+
+    def decisions(self, node: Node) -> int:
+        if node.type == "binary_expression":
+            operator = node.child_by_field_name("operator")
+            return int(operator is not None and operator.type in ("&&", "||", "and", "or"))
+        return int(node.type in _BRANCHES)
+
+    def may_be_dead(self, declaration: Declaration) -> bool:
+        name, node, unit = declaration.name, inner_node(declaration), declaration.unit
+        if declaration.receiver or not name.isidentifier() or name in _CALLED_UNSEEN:
+            return False
+        if linkage.is_macro(declaration):
+            # It may be a switch for a header that comes after it.
+            if b"include" in unit.source.data[node.end_byte :]:
+                return False
+        elif declaration.kind in ("variable", "field"):
+            # Making and destroying an object may be all that it is for.
+            is_plain = part_of_type(node, "primitive_type", "sized_type_specifier") is not None
+            if not is_plain and not unit.path.endswith(".c"):
+                return False
+        elif declaration.kind in CLASS_KINDS:
+            is_whole = node.parent is not None and not node.parent.child_by_field_name("declarator")
+            if declaration.kind == "enum" or not is_whole:
+                return False
+        elif _says_virtual(declaration) or (
+            linkage.is_forward(declaration) and not declaration.owner
+        ):
+            return False
+        pasted = _PASTED.findall(unit.source.data) if b"##" in unit.source.data else []
+        word = name.encode()
+        if any(word.startswith(start) if start else word.endswith(end) for start, end in pasted):
+            return False
+        return super().may_be_dead(declaration)
+
+
+def _says_virtual(method: Declaration) -> bool:
+    marked = part_of_type(linkage.function_declarator(method), "virtual_specifier")
+    return (marked or part_of_type(inner_node(method), "virtual")) is not None
+
+
+def _is_number(library_class: str) -> bool:
+    return library_class.startswith("$") and library_class not in (POINTER, "$void")
+
+
+def _points_to_void(pointer: Instance) -> bool:
+    return any(isinstance(to, Instance) and to.of.name == "$void" for to in pointer.arguments)
