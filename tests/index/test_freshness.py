@@ -1,10 +1,15 @@
 import json
 import os
+import shutil
+import sqlite3
 import subprocess
+from contextlib import closing, suppress
+from pathlib import Path
 
 import psutil
 import pytest
 
+from kodine import open_project
 from support.command import KODINE, eventually, git, kodine, write
 from support.mcp_client import Mcp, text_of
 
@@ -18,6 +23,119 @@ FILLER = {f"filler/m{n}.py": f"def other{n}(): ...\n" + "# padding\n" * 400 for 
 def users(server):
     hits = server.call("find_references", symbol="target")["structuredContent"]["locations"]
     return {hit["path"] for hit in hits}
+
+
+def watcher_of(server):
+    children = psutil.Process(server.process.pid).children()
+    return next((child for child in children if watch_count(child)), None)
+
+
+def watch_count(process):
+    try:
+        notes = [file.read_text() for file in Path(f"/proc/{process.pid}/fdinfo").iterdir()]
+    except OSError:
+        return 0
+    return "".join(notes).count("inotify wd:")
+
+
+needs_inotify = pytest.mark.skipif(not Path("/proc/sys/fs/inotify").exists(), reason="Linux only")
+
+
+@needs_inotify
+def test_ignored_folders_are_not_watched_and_lost_events_are_survived(root):
+    write(root, {"a.py": "def target(): ...\n", "b.py": "", "sub/c.py": "", ".gitignore": "out/"})
+    write(root, {f"{top}/p{n}/x.js": "" for n in range(300) for top in ("node_modules", "out")})
+    with Mcp(root, "--structured") as server:
+        watcher = eventually(lambda: watcher_of(server))
+        eventually(lambda: watch_count(watcher) == 2)
+        assert users(server) == set()
+        # The kernel's queue overflows while nobody reads it, and the edit's event is dropped.
+        watcher.suspend()
+        for n in range(
+            min(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()), 70_000)
+        ):
+            (root / f"noise{n % 2}.txt").touch()
+        write(root, {"b.py": USE})
+        # On a slow machine it has been replaced by now, for its silence.
+        with suppress(psutil.NoSuchProcess):
+            watcher.resume()
+        eventually(lambda: users(server) == {"b.py"})
+        for end, path in ((psutil.Process.kill, "sub/c.py"), (psutil.Process.suspend, "d.py")):
+            watcher = eventually(lambda: (new := watcher_of(server)) != watcher and new)  # noqa: B023
+            end(watcher)
+            write(root, {path: USE})
+            eventually(lambda: path in users(server))  # noqa: B023
+
+
+def test_the_watch_limit_leads_to_one_warning_and_to_polling(root):
+    # Each user namespace has a limit of its own, so the machine's stays as it is.
+    script = 'echo 3 > /proc/sys/user/max_inotify_watches && exec "$@"'
+    limited = ["unshare", "--map-root-user", "sh", "-c", script, "sh"]
+    if not shutil.which("unshare") or subprocess.run([*limited, "true"]).returncode:
+        pytest.skip("needs user namespaces")
+    write(root, {"a.py": "def target(): ...\n"} | {f"d{n}/m.py": "" for n in range(9)})
+    with Mcp(root, argv=[*limited, KODINE, "mcp", "--structured"]) as server:
+        eventually(lambda: "max_user_watches" in "".join(server.stderr))
+        for count in (1, 2):
+            write(root, {f"d{count}/m.py": USE})
+            assert len(users(server)) == count
+    assert "".join(server.stderr).count("max_user_watches") == 1
+
+
+def test_two_servers_share_an_index_and_see_each_other_s_writes(root, home):
+    write(root, {"a.py": "def target(): ...\n"})
+    with Mcp(root, "--structured", "--agent", "build") as one, Mcp(root, "--structured") as other:
+        assert users(one) == users(other) == set()
+        one.call("write_file", path="b.py", content=USE)
+        assert users(one) == {"b.py"}
+        eventually(lambda: users(other) == {"b.py"})
+        # Rows that another process drops are read again, not taken for absent.
+        (store,) = home.glob(".cache/kodine/index/*.sqlite")
+        with closing(sqlite3.connect(store, timeout=30)) as database:
+            database.executescript(
+                "BEGIN IMMEDIATE; DELETE FROM definitions; DELETE FROM mentions;"
+                "DELETE FROM files; COMMIT"
+            )
+        assert users(one) == users(other) == {"b.py"}
+
+
+@pytest.mark.parametrize("damage", ["outdated", "emptied", "overwritten"])
+async def test_a_useless_index_is_rebuilt(root, home, damage):
+    write(root, {"a.py": "def target(): ...\n"})
+    for _ in range(2):
+        async with open_project(root) as project:
+            found = await project.call("find_symbols", {"name": "target"})
+        assert found.text == "a.py:1 function target()"
+        (store,) = home.glob(".cache/kodine/index/*.sqlite")
+        if damage == "outdated":
+            with closing(sqlite3.connect(store)) as database:
+                database.executescript("UPDATE definitions SET line = 9; PRAGMA user_version = 1")
+        else:
+            store.write_bytes(b"" if damage == "emptied" else b"\xff" * 9000)
+
+
+async def test_an_unfinished_index_gives_whole_answers(code):
+    code.write(FILLER)
+    code.write(
+        {
+            "pkg/__init__.py": "from .things import Thing as Item, Thing  # =thing\n",
+            "pkg/things.py": "class Thing:\n    def act(self): ...\n",
+            "use.py": "from pkg import Thing  # =thing\nThing()  # =thing\n",
+            "heir.py": "import pkg\nclass Heir(pkg.Item): ...  # =thing\n",
+        }
+    )
+    await code.check("thing", symbol="Thing")
+    assert await code.names("find_implementations", symbol="Thing") == ["Heir"]
+    assert await code.names("find_definition", file="heir.py", symbol="Heir.act") == ["Thing.act"]
+    assert (await code.call("find_symbols", name="Heir.act")).text.endswith("Thing.act(self)")
+
+
+async def test_an_error_in_a_body_is_named_for_as_long_as_it_lasts(code):
+    for body, is_named in (("target(1 2 3) +", True), ("target(1)", False)):
+        code.write({"a.py": "def target(): ...\n", "b.py": f"def f():\n    {body}\n"})
+        for _ in range(2):
+            text = (await code.call("find_references", symbol="target")).text
+            assert ("b.py (syntax errors)" in text) == is_named
 
 
 def test_outside_changes_are_seen(root):

@@ -77,3 +77,32 @@ async def test_commonjs_and_prototypes(code):
     )
     await code.check("a", symbol="Queue.add")
     await code.check("h", symbol="help")
+
+
+async def test_type_guards_and_computed_keys(code):
+    code.write(
+        {
+            "a.ts": """
+            export interface Maker<in out T> {
+                <A>(a: A): A // no semicolon follows
+                <A>(a: A, b: (any) => void): A
+            }
+            export class Box { open() {}; isBox(): this is Box { return true } }
+            class Tin { open() {} }
+            declare function guard<T>(made: new () => T): (x: any) => x is T
+            const isBox = guard(Box), isTin = guard(Tin), key = Symbol()
+            class Shelf { [key]: Box; [Symbol.iterator](): Iterator<Box> {} }
+            function f(x: any, shelf: Shelf) {
+                if (isBox(x)) x.open()  // =a
+                if (isTin(x)) x.open()
+                if (isTin(x) || isBox(x)) x.open()  // =a
+                if (x.odd || isBox(x)) x.open()  // ?a
+                const opened = x.lid instanceof Box && x.lid.open()  // =a
+                shelf[key].open()  // =a
+                for (const box of shelf) box.open()  // =a
+            }
+            """
+        }
+    )
+    await code.check("a", symbol="Box.open")
+    assert "syntax errors" not in (await code.call("find_symbols", name="Maker")).text

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 import anyio
 from anyio import to_thread
 
-from kodine.errors import KodineError, StoreError
+from kodine.errors import KodineError, StoreError, ToolError
 from kodine.index.ledger import Ledger, StoreReplacedError
 from kodine.index.store import Store
 from kodine.index.tracker import Tracker
@@ -75,12 +75,20 @@ class Engine:
                     self.tracker.gap,
                     self._load_sessions,
                 )
-                answer = await question(view)
-                is_whole = self._ledger.setbacks == setbacks
-                if is_whole and not (view.is_stale and retries_left):
-                    return answer
+                try:
+                    answer = await question(view)
+                except ToolError:
+                    # "Not defined" is an answer too, and may be just as outdated.
+                    if self._stands(view, setbacks, retries_left):
+                        raise
+                else:
+                    if self._stands(view, setbacks, retries_left):
+                        return answer
             self.tracker.note_anything()
         raise StoreError("The symbol index keeps failing. Use search_files instead.")
+
+    def _stands(self, view: View, setbacks: int, retries_left: int) -> bool:
+        return self._ledger.setbacks == setbacks and not (view.is_stale and retries_left)
 
     async def build(self, progress: Progress) -> Summary:
         async def summarise(view: View) -> Summary:
@@ -96,7 +104,7 @@ class Engine:
         # Starting two workers and listing the project twice would slow the very first answer.
         with anyio.move_on_after(_PATIENCE_SECONDS):
             await anyio.sleep(_QUIET_SECONDS)
-            while self._queries:  # noqa: ASYNC110
+            while self._queries:
                 await anyio.sleep(_QUIET_SECONDS)
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(_persist, self._keep_building)

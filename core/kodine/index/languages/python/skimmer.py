@@ -44,12 +44,12 @@ _WORD = re.compile(r"(?:async[ \t]+)?(\w*)")
 _NAME = re.compile(r"[ \t]+([^\W\d]\w*)[ \t]*(?=[(\[:])")
 _COMPOUND = frozenset({"if", "elif", "else", "while", "for", "with", "try", "except", "finally"})
 _SOFT_STATEMENT = re.compile(r"(?:match|case)\b[^=]*:\s*$|(?:type|case)[ \t]+[\w{\"'-]")
-_TARGET = re.compile(r"[\s\\]*([\w\s\\,.*()\[\]]*?[\w)\],])[\s\\]*(=(?!=)|:(?!=))")
+_TARGET = re.compile(r"[\s\\]*+([\w\s\\,.*()\[\]]++)(?<!\*)([=:])(?!=)")
 _UNPACKED = re.compile(r"(?>(?:[\s\\,*(\[]|(?:[\w.]++|[)\]])(?![\s\\]*[.(\[\w]))*)")
 _DOTTED = re.compile(r"[\w.]+")
 _BASE = re.compile(r"[(,][\s\\]*([\w.]++)(?!\s*[(=])")
 _BOUND = re.compile(r"\bfor\s(.*?)\sin\b|\bas\s+([\w.]+|[(\[])", re.DOTALL)
-_RENAMED = re.compile(r"(\w+)[\s\\]+as[\s\\]+(?!\1\b)")
+_RENAMED = re.compile(r"\b(\w++)[\s\\]+as[\s\\]+(?!\1\b)")
 _SYNONYM = re.compile(r"\s*(?:.*\.)?([^\W\d]\w*)", re.DOTALL)
 
 
@@ -184,7 +184,7 @@ class _Skimmer:
                 self._bind_in_header(code[:colon], start, gap)
             self._rest_of_line(code, start, indent, colon)
         elif word == "from":
-            self.renamed += _RENAMED.findall(code)
+            self.renamed += _RENAMED.findall(code) if "as" in code.split() else ()
         elif code.startswith("@"):
             self._decorated_from = self._decorated_from or self._first_line(start, gap)
         elif word in ("match", "case", "type") and _SOFT_STATEMENT.match(_masked(code)):
@@ -251,7 +251,8 @@ class _Skimmer:
     def _assignment(self, code: str, start: int, gap: str) -> None:
         masked, at = _masked(code), 0
         while (target := _TARGET.match(masked, at)) and not (at and target[2] == ":"):
-            begin, end = target.span(1)
+            begin = target.start(1)
+            end = begin + len(target[1].rstrip(" \t\r\n\\"))
             if _UNPACKED.fullmatch(code, begin, end):
                 for name in _DOTTED.finditer(code, begin, end):
                     self._bind(name, code, start, begin, "" if at else gap)
