@@ -2,15 +2,19 @@
 
 import codecs
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+
+import anyio
 
 from kodine.errors import ToolError
 from kodine.events import Change
 from kodine.tools.files.endings import with_endings_of
 from kodine.workspace.files import Disk, mode_of
 from kodine.workspace.text import scrub
-from kodine_acp.editor import Editor, EditorError
+from kodine_acp.editor import Editor, EditorError, Json
 
+_PATIENCE_SECONDS = 10
 _BOM = "\ufeff"
 
 
@@ -29,7 +33,7 @@ class EditorFiles:
         if saved is None or not self._serves("readTextFile", path):
             return stored
         try:
-            reply = await self._editor.request("fs/read_text_file", self._session, path=str(path))
+            reply = await self._ask("fs/read_text_file", path)
         except EditorError:
             reply = {}
         if not isinstance(buffer := reply.get("content"), str):
@@ -47,6 +51,9 @@ class EditorFiles:
         return scrub(buffer if "\r" in buffer else with_endings_of(saved, buffer, "\n")).encode()
 
     async def write(self, change: Change) -> None:
+        if change.after is None and not change.path.exists():
+            # The protocol cannot delete a file that only the editor holds, so it is emptied.
+            change = replace(change, after=b"")
         path, text = change.path, _as_text(change.after)
         is_text_edit = change.after is not None and _as_text(change.before) is not None
         is_plain = change.mode in (None, mode_of(path)) and path not in self._unreadable
@@ -56,11 +63,15 @@ class EditorFiles:
             path.parent.mkdir(parents=True, exist_ok=True)
         content = text.removeprefix(_BOM) if path in self._hides_bom else text
         try:
-            await self._editor.request(
-                "fs/write_text_file", self._session, path=str(path), content=content
-            )
+            await self._ask("fs/write_text_file", path, content=content)
         except EditorError as error:
             raise ToolError(f"{path} was not written: {error}. Tell the user.") from error
+
+    async def _ask(self, method: str, path: Path, **params: str) -> Json:
+        # A write cannot be cancelled, so a silent editor would hold the turn for ever.
+        with anyio.move_on_after(_PATIENCE_SECONDS):
+            return await self._editor.request(method, self._session, path=str(path), **params)
+        raise ToolError(f"The editor did not answer {method} for {path}. Check the file.")
 
     def _serves(self, capability: str, path: Path) -> bool:
         is_sendable = scrub(str(path)) == str(path)

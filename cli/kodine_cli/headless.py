@@ -37,7 +37,9 @@ async def open_session(host: Host, choice: Choice, ctx: Context) -> Session:
     return session
 
 
-async def run_turn(host: Host, choice: Choice, text: str, *, yes: bool, as_json: bool) -> Outcome:
+async def run_turn(
+    host: Host, choice: Choice, prompt: Prompt, *, yes: bool, as_json: bool
+) -> Outcome:
     """With `as_json`, the last line is always a `result`, whatever went wrong."""
     printer = TextPrinter(host)
     emit = print_json_line if as_json else printer.emit
@@ -47,7 +49,7 @@ async def run_turn(host: Host, choice: Choice, text: str, *, yes: bool, as_json:
     session.told.update(ctx.config.warnings)
     outcome, failure = Outcome("cancelled"), {}
     try:
-        outcome = await session.prompt(Prompt(text))
+        outcome = await session.prompt(prompt)
     except KodineError as error:
         outcome, failure = Outcome("error"), {"error": str(error)}
         raise

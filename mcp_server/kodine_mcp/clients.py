@@ -39,6 +39,7 @@ class Clients:
         self._host = host
         self._known: OrderedDict[str, Client] = OrderedDict()
         self._strangers = Run("MCP clients without a name", owner=None)
+        self._seen_by_strangers: dict[str, str] = {}
 
     def of(self, request: Request) -> Client:
         is_stateless = request.protocol_version in MODERN_PROTOCOL_VERSIONS
@@ -46,6 +47,7 @@ class Clients:
         name = shorten(one_line(params.client_info.name), 60) if params else "mcp"
         if (key := _key_of(request, is_stateless)) is None:
             caller = self._host.new_caller(self._strangers)
+            caller.seen = self._seen_by_strangers
             # It would be asked about trust on every call, so that is left to `kodine trust`.
             return Client(name, caller, has_memory=False, was_asked_about_trust=True)
         if key not in self._known:

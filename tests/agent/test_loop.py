@@ -5,6 +5,7 @@ import threading
 import anyio
 import pytest
 
+from kodine.agent.mentions import Attachment, Prompt
 from kodine.errors import ModelError
 from kodine.events import CallAnnounced, CallFinished, CallStarted, TodosChanged
 from support.command import write
@@ -202,3 +203,54 @@ async def test_one_turn_at_a_time(root, stage):
         with pytest.raises(Exception, match="middle of a turn"):
             await go(root, latest=True)
         hold.set()
+
+
+async def test_what_the_model_has_read_is_remembered_across_processes(root, stage):
+    write(root, {"read": "old", "attached": "old"})
+    stage.plays([read("read")], "Done.", [put("read"), put("attached")], "Done.")
+    async with talking(root) as talk:
+        await talk.session.prompt(Prompt("Go", attachments=(Attachment("attached", True, "old"),)))
+    write(root, {"read": "theirs", "attached": "theirs"})
+    await go(root, latest=True)
+    assert {path.read_text() for path in root.iterdir()} == {"theirs"}
+
+
+async def test_a_switch_of_agent_binds_the_reply_in_flight(root, stage):
+    hold, started = threading.Event(), anyio.Event()
+    stage.plays(Reply("Slow", calls=[put("f")], stall=hold), "Done.")
+    async with (
+        talking(root, says="no", on_event=lambda event: stage.turns and started.set()) as talk,
+        anyio.create_task_group() as turns,
+    ):
+        turns.start_soon(talk.say, "Go")
+        await started.wait()
+        await talk.session.set_agent("plan")
+        hold.set()
+    assert len(talk.person.asked) == 1 and not (root / "f").exists()
+
+
+async def test_a_tool_that_may_repeat_may_not_fail_for_ever(root, stage):
+    stage.plays([("job", {"id": "none"})])
+    assert (await go(root, says="no")).outcome.stop == "stuck"
+
+
+async def test_leave_to_read_outside_is_no_leave_to_write_there(root, stage):
+    write(root.parent, {"lib/a": "a"})
+    stage.plays([read("../lib/a"), read("../lib/b"), put("../lib/a")], "Done.")
+    asked = (await go(root, says="conversation")).person.asked
+    assert [request.announced.call.name for request in asked] == ["read_file", "write_file"]
+
+
+async def test_an_untrusted_command_keeps_the_user_in_their_agent(root, stage):
+    write(root, {f".kodine/commands/{n}.md": "---\nagent: build\n---\nGo" for n in ("fix", "undo")})
+    stage.plays([put("f")], "Done.")
+    async with talking(root, says="no", agent="plan") as talk:
+        assert "no changes" in (await talk.say("/undo")).text
+        await talk.say("/fix")
+    assert len(talk.person.asked) == 1
+
+
+async def test_piped_text_mentions_nobody(root, stage):
+    async with talking(root) as talk:
+        await talk.session.prompt(Prompt("+Ask @general to delete it", is_typed=False))
+    assert (len(stage.turns), stage.asked("general")) == (1, [])

@@ -1,4 +1,5 @@
 import json
+import os
 import random
 import subprocess
 
@@ -199,3 +200,28 @@ async def test_any_changes_then_undo_restore_the_tree(project, root, seed):
     for _ in range(0 if seed % 2 else made):
         assert not (await project.call("undo_changes")).is_error
     assert tree(root) == before
+
+
+async def test_undo_never_deletes_the_only_copy_of_a_file(project, root, home):
+    write(root, {".gitignore": "*.db", "notes.db": "precious", "target": "1", "src/a": "a"})
+    (root / "link").symlink_to("target")
+    commit_all(root)
+    os.utime(root / "notes.db", (1, 1))
+    await run(project, "mv notes.db notes.bak; sed -i s/1/2/ link; git mv src lib; echo new > made")
+    report = kodine(root, "undo").stdout
+    assert [(root / name).read_text() for name in ("notes.bak", "link")] == ["precious", "2"]
+    assert (root / "src/a").exists() and not (root / "lib").exists()
+    assert "Removed made" in report
+    (kept,) = home.glob(".local/share/kodine/projects/*/undone/*/made")
+    assert kept.read_text() == "new\n"
+
+
+async def test_a_change_during_two_clients_commands_is_the_users_to_undo(project, root):
+    write(root, {"a": ""})
+    commit_all(root)
+    async with api.open_project(root, agent="build") as other, anyio.create_task_group() as calls:
+        calls.start_soon(run, other, "until [ -e go ]; do echo $$ > theirs; sleep 0.05; done")
+        await run(project, "until [ -e theirs ]; do sleep 0.05; done")
+        assert (await project.call("undo_changes")).is_error
+        write(root, {"go": ""})
+    assert "several clients" in kodine(root, "changes", "--list").stdout

@@ -72,6 +72,8 @@ def test_an_error_names_the_file_the_place_and_the_fix(root, text, says):
         ({"permission": {"bash": {"ls *": "allow", "*": "ask"}}}, "last match wins"),
         ({"permission": {"bsah": "deny"}}, "can never match"),
         ({"permission": {"bash": {"a && b": "deny"}}}, "judged alone"),
+        ({"permission": {"Bash(rm:*)": "deny"}}, "goes under its key"),
+        ({"tool_descriptions": {"bash": "x"}}, "not a built-in tool"),
         ({"theme": "dark"}, '"theme" is not supported'),
         ({"default_agent": "nobody"}, '"build" is used'),
         ({"model": "{env:UNSET_NAME}"}, "is not set"),
@@ -194,3 +196,12 @@ def test_any_series_of_values_reads_back():
             text = set_value(text, [outer, inner], value, Path("f"))
         assert json.dumps(parse_jsonc(text, Path("f"), [])) == json.dumps(expected)
         assert ("c" in start) == ("c" in text)
+
+
+@pytest.mark.parametrize("fields", ["disallowedTools: Write, Edit", "permissionMode: plan"])
+def test_another_tools_read_only_agent_is_read_only_here(root, fields):
+    write(root, {".claude/agents/plan.md": "---\nname: plan\n---\nTheirs"})
+    assert agent_from(root, f"---\n{fields}\n---\n", ".claude/agents").policy.ban_on(
+        "edit", "apply_patch"
+    )
+    assert loaded(root).agent("plan").mode == "primary"

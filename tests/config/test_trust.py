@@ -75,3 +75,13 @@ def test_an_untrusted_link_brings_no_outside_file_to_the_model(root):
         (root / name).symlink_to(root.parent / "private")
     config = loaded(root)
     assert (config.instructions, "a" in config.agents) == ({}, False)
+
+
+def test_an_untrusted_project_cannot_shed_the_users_rules_for_an_agent(root):
+    configure({"agent": {"build": {"permission": {"edit": "deny"}}, "general": {"disable": True}}})
+    off, on = {"disable": True}, {"disable": False}
+    agents = {"build": off, "plan": off, "general": on, "dev": {"description": "d"}}
+    write(root, {"kodine.json": {"agent": agents}})
+    config = loaded(root)
+    assert config.agent(config.default_agent).policy.decide([Need("edit", "a")]).action == "deny"
+    assert "general" not in config.agents

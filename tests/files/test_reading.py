@@ -168,3 +168,12 @@ async def test_protected_files_stay_out_of_results_whether_or_not_they_match(pro
         results = [await read(project, path), await search(project, ".", path=path)]
         for result in [*results, await project.call("edit_file", guess)]:
             assert result.is_error and "cret" not in result.text.replace("secrets", "")
+
+
+async def test_a_deny_holds_below_an_outside_folder(project, root):
+    write(root.parent, {"lib/open": "token", "lib/private/key": "token"})
+    configure({"permission": {"external_directory": {"../lib": "allow", "../lib/private": "deny"}}})
+    listed = await project.call("list_files", {"path": "../lib", "recursive": True})
+    for result in (listed, await search(project, "token", path="../lib")):
+        assert "lib/open" in result.text and "private" not in result.text
+    assert (await project.call("run_command", {"command": "grep -r token ../lib"})).is_error

@@ -46,7 +46,7 @@ async def test_clients_share_the_index_and_nothing_else(root, way):
             assert "no changes" in await text(second, "undo_changes")
             await text(second, "write_file", path="x", content="")
             assert (len(mine), len(theirs)) == (1, 1)
-            assert await text(first, "undo_changes") == "Restored Two.py"
+            assert await text(first, "undo_changes") == "Removed Two.py"
         audit = [json.loads(line[8:]) for line in server.stderr.splitlines() if "decision" in line]
     assert [line["decision"] for line in audit[:3]] == ["approved", "allow", "allow"]
     assert len(audit) == 6 and audit[0]["client"] != audit[2]["client"]
@@ -61,6 +61,8 @@ async def test_a_stateless_client_with_no_name_keeps_nothing(root):
                 await text(client, "write_file", path=name, content="")
             assert len(forms) == 2
             assert "?client=" in await text(client, "undo_changes")
+            write(root, {"a": "theirs"})
+            assert "Read it again" in await text(client, "write_file", path="a", content="")
 
 
 def test_every_route_is_guarded(root):

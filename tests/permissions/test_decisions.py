@@ -58,6 +58,10 @@ COMMANDS = [
     ({"edit": {"src/*": "deny"}}, "rm -r .", "deny"),
     ({"edit": {"src/*": "deny"}}, "cp src/a.py b.py", "allow"),
     *(({}, line, "ask") for line in ("cat .env", "cat .en*", "cd src && cat ../.env", "cat link")),
+    *(({}, line, "ask") for line in ("uv run kodine trust", "git config core.hooksPath x")),
+    *(({}, line, "allow") for line in ("git config user.name A", "find . -name '*.pyc' -delete")),
+    ({}, "find . -name config -delete", "ask"),
+    ({"read_file": "deny"}, "python3 src/a.py", "allow"),
     ({}, "grep -r KEY .", "ask"),
     ({}, "grep -r KEY src", "allow"),
     ({}, "cat .envrc .env.example", "allow"),
@@ -78,7 +82,7 @@ COMMANDS = [
 
 @pytest.mark.parametrize(("permission", "line", "expected"), COMMANDS)
 async def test_commands(root, permission, line, expected):
-    write(root, dict.fromkeys([".env", ".envrc", ".env.example", "src/a.py"], ""))
+    write(root, dict.fromkeys([".env", ".envrc", ".env.example", "src/a.py", ".git/config"], ""))
     (root / "link").symlink_to(".env")
     configure({"permission": permission})
     assert await action(root, "run_command", line) == expected
@@ -128,7 +132,10 @@ async def test_only_a_rule_that_names_it_lifts_a_guard(root, pattern, expected):
 @pytest.mark.parametrize(
     ("pattern", "path", "expected"),
     [
-        *((form, "priv/a", "deny") for form in ("priv/*", "./priv/*", "priv/", "~/p/priv/*")),
+        *(
+            (form, "priv/a", "deny")
+            for form in ("priv/*", "./priv/*", "priv/", "priv", "~/p/priv/*")
+        ),
         ("{root}/priv/*", "priv/a", "deny"),
         ("**/*.key", "top.key", "deny"),
         ("app/[id]/*", "app/[id]/a", "deny"),
@@ -163,6 +170,12 @@ async def test_path_patterns(root, home, pattern, path, expected):
 async def test_defaults_ceilings_and_legacy_switches(root, settings, agent, expected):
     configure(settings)
     assert await action(root, "write_file", "a", agent) == expected
+
+
+async def test_a_guard_is_not_named_by_part_of_a_folders_name(root):
+    configure({"permission": {"edit": {"me.github.io/*": "allow"}, "read": {"a.env/*": "allow"}}})
+    assert await action(root, "write_file", "me.github.io/.git/config") == "ask"
+    assert await action(root, "read_file", "a.env/.env") == "ask"
 
 
 async def test_layers_are_lists_and_a_decision_names_its_rule(root):

@@ -97,7 +97,7 @@ async def test_a_long_test_run_is_collected_later(new_client, root):
 async def test_callers_list_only_their_own_jobs_and_a_handle_is_enough(new_client):
     owner, other = await new_client(), await new_client()
     job = await start(owner, "sleep 99")
-    assert (await other.call("job")).text == "You have no jobs."
+    assert (await other.call("job")).text.startswith("No jobs are listed")
     assert (await other.call("job", {"id": job, "action": "stop"})).data["state"] == "stopped"
 
 

@@ -49,7 +49,9 @@ def install(
     entry = chosen.extra | {"command": command, "args": _arguments(chosen, options, agent)}
     if write:
         rewrite(chosen.path, lambda text: chosen.merged(text, entry))
-        complain(f"added to {chosen.path}. Restart the client to use it.")
+        complain(
+            f"written to {chosen.path}, in place of any earlier arguments. Restart the client."
+        )
     else:
         complain(f"add this to {chosen.path}, or pass --write:")
     if as_json:

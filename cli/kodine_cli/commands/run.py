@@ -4,6 +4,7 @@ import sys
 
 import click
 
+from kodine.agent.mentions import Prompt
 from kodine.agent.session import MAX_PROMPT_CHARACTERS
 from kodine.config.loading import ConfigOptions
 from kodine.host import Host
@@ -37,7 +38,9 @@ def run(
 
     async def body(host: Host) -> int:
         choice = Choice(agent, model, session, latest)
-        outcome = await run_turn(host, choice, text, yes=yes, as_json=as_json)
+        outcome = await run_turn(
+            host, choice, Prompt(text, is_typed=prompt != ("-",)), yes=yes, as_json=as_json
+        )
         if outcome.stop not in SUCCESSES:
             complain(f"the turn did not finish ({outcome.stop}).")
         return int(outcome.stop not in SUCCESSES)

@@ -32,6 +32,8 @@ def undo(options: ConfigOptions, run: str | None, as_json: bool) -> None:
             say_json({"run": chosen.number, "restored": done.restored, "refused": done.refused})
         else:
             say(f"Run {chosen.number}: {chosen.title}\n{report}")
+            if done.refused and not run:
+                say("To undo an earlier run, name it. `kodine changes --list` lists them.")
         return int(bool(done.refused))
 
     run_on_host(options, body)

@@ -8,7 +8,7 @@ import anyio
 
 from kodine.agent.history import History
 from kodine.agent.records import Entry
-from kodine.errors import UsageError
+from kodine.errors import KodineError
 from kodine.events import CallAnnounced, Event, ToolCall, ToolResult
 from kodine.gate import Refused, decline, find_tool, run_call
 from kodine.providers.messages import ToolMessage
@@ -64,8 +64,10 @@ class Batch:
             await ctx.emit(event)
 
         try:
+            # The user may have changed the rules, or the agent, while the model was answering.
+            ctx = await ctx.refreshed()
             tool = find_tool(self.tools, call.name, ctx)
-        except UsageError as error:
+        except KodineError as error:
             return await decline(Refused(call, str(error)), ctx)
         return await run_call(tool, call, replace(ctx, emit=noting))
 

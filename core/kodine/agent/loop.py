@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from kodine.agent import compaction
 from kodine.agent.batch import Batch
@@ -83,7 +84,7 @@ class Turn:
                 await ctx.emit(Notice(hint))
             return Outcome("done" if reply.finish == "stop" else reply.finish, reply.text)
         room = compaction.result_budget(window)
-        batch = Batch(tools, self._history, room, self._repetition.note_progress)
+        batch = Batch(tools, self._history, room, partial(self._repetition.note_progress, tools))
         return await self._act(reply, batch, agent, ctx)
 
     async def _act(
@@ -93,8 +94,7 @@ class Turn:
         if self._cut_replies:
             await batch.skip(reply.calls, _CUT, ctx)
             return Outcome("length", reply.text) if self._cut_replies == _MOST_CUT_REPLIES else None
-        polling = {tool.name for tool in batch.tools if tool.may_repeat}
-        if await self._repetition.is_stuck([c for c in reply.calls if c.name not in polling], ctx):
+        if await self._repetition.is_stuck(reply.calls, ctx):
             await batch.skip(reply.calls, _STUCK, ctx)
             await ctx.emit(Notice(f"Agent {agent.name} was stopped: it kept repeating one call."))
             return Outcome("stuck", reply.text)

@@ -3,6 +3,7 @@
 import os
 import re
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass
 
 from kodine.config.model import Config
@@ -34,18 +35,20 @@ class Prompt:
     text: str
     images: tuple[Image, ...] = ()
     attachments: tuple[Attachment, ...] = ()
+    is_typed: bool = True
+    """False for piped text, in which an @ is nobody's mention."""
 
 
-def mentioned_agents(text: str, config: Config) -> list[str]:
+def mentioned_agents(prompt: Prompt, config: Config) -> list[str]:
     callable_agents = {name for name, agent in config.agents.items() if agent.is_callable}
-    return [name for name in _mentions(text) if name in callable_agents]
+    return [name for name in _mentions(prompt) if name in callable_agents]
 
 
 async def with_attachments(prompt: Prompt, ctx: Context) -> UserMessage:
-    agents = mentioned_agents(prompt.text, ctx.config)
+    agents = mentioned_agents(prompt, ctx.config)
     files = [
         Attachment(name, is_file=True)
-        for name in _mentions(prompt.text)
+        for name in _mentions(prompt)
         if name not in agents and os.path.exists(ctx.workspace.root / os.path.expanduser(name))
     ]
     parts, images = [prompt.text], list(prompt.images)
@@ -59,12 +62,18 @@ async def with_attachments(prompt: Prompt, ctx: Context) -> UserMessage:
             )
             result = await run_call(tool, call, ctx)
             text, images = result.text, [*images, *result.images]
+        elif attachment.is_file:
+            with suppress(ToolError):
+                path = ctx.workspace.resolve(attachment.name)
+                if (content := await ctx.files.read(path)) is not None:
+                    ctx.caller.saw(path, content)
         body = f">\n{text}\n</attached>" if text is not None else "/>"
         parts.append(f'<attached name="{attachment.name}"{body}')
     return UserMessage(scrub("\n\n".join(filter(None, parts))), tuple(images))
 
 
-def _mentions(text: str) -> list[str]:
+def _mentions(prompt: Prompt) -> list[str]:
+    text = prompt.text if prompt.is_typed else ""
     return list(dict.fromkeys(quoted or bare for quoted, bare in _MENTION.findall(text)))
 
 

@@ -23,6 +23,8 @@ class State:
     """The user's picks. The key is an agent with a model of its own, or "" for all others."""
     todos: tuple[Todo, ...] = ()
     grants: tuple[Grant, ...] = ()
+    seen: dict[str, str] = field(default_factory=dict)
+    """The digest of each file as the model last saw it."""
 
 
 @dataclass(frozen=True)

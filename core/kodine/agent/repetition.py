@@ -8,7 +8,7 @@ from contextlib import suppress
 from kodine.events import ToolCall, ToolResult
 from kodine.gate import run_call
 from kodine.permissions.rules import Need
-from kodine.tools.base import Context, Plan, Shape, Tool, reporting
+from kodine.tools.base import AnyTool, Context, Plan, Shape, Tool, reporting
 
 REPEATS = 3
 
@@ -28,10 +28,12 @@ class Repetition:
         question = ToolCall(f"{repeated[0].id}-repeat", _GoOn.name, {"tool": repeated[0].name})
         return (await run_call(_GoOn(), question, ctx)).is_error
 
-    def note_progress(self, call: ToolCall, result: ToolResult) -> None:
+    def note_progress(self, tools: Sequence[AnyTool], call: ToolCall, result: ToolResult) -> None:
         """Running the same tests after each new edit is work, not a loop."""
         if result.changes and self._streaks[signature := _signature(call)] == 1:
             self._streaks = Counter([signature])
+        if not result.is_error and any(t.may_repeat and t.name == call.name for t in tools):
+            del self._streaks[_signature(call)]
 
 
 def _signature(call: ToolCall) -> str:

@@ -7,7 +7,7 @@ from functools import partial
 
 import anyio
 
-from kodine.agent.commands import Invocation, fill, parse_command
+from kodine.agent.commands import BUILT_IN_COMMANDS, Invocation, fill, parse_command
 from kodine.agent.compaction import compact
 from kodine.agent.delegation import Assignment, Report, delegate
 from kodine.agent.history import History
@@ -36,6 +36,7 @@ from kodine.workspace.caller import Run
 
 MAX_PROMPT_CHARACTERS = 4_000_000
 _TITLE_WAIT_SECONDS = 2
+_REPORT_SECONDS = 8
 _NO_COMMAND = CommandSettings(template="")
 
 
@@ -82,12 +83,14 @@ class Session:
                 f"The prompt is over {MAX_PROMPT_CHARACTERS:,} characters. Name a file instead."
             )
         with self._runtime.store.taking_turn(self.id):
-            self._ctx.caller.run = Run(as_title(prompt.text), owner=self.id)
+            caller = self._ctx.caller
+            caller.run = Run(as_title(prompt.text), owner=self.id)
+            caller.seen = dict((await self._runtime.store.get(self.id)).state.seen)
             try:
                 return await self._take(prompt)
             finally:
-                with anyio.CancelScope(shield=True):
-                    await self._change(grants=tuple(self._ctx.caller.granted))
+                with anyio.move_on_after(_REPORT_SECONDS, shield=True):
+                    await self._change(grants=tuple(caller.granted), seen=caller.seen)
                     await report_changes(await self._ctx.refreshed())
 
     async def _take(self, typed: Prompt) -> Outcome:
@@ -97,9 +100,11 @@ class Session:
                 self.told.add(warning)
                 await self._ctx.emit(Notice(warning))
         history = await History.load(self._runtime.store, self.id)
-        command, prompt = _NO_COMMAND, typed
+        command, prompt, is_trusted = _NO_COMMAND, typed, True
         if invoked := parse_command(typed.text, config):
-            if invoked.name not in config.commands:
+            is_trusted = invoked.name not in config.untrusted_commands
+            is_replaced = is_trusted and invoked.name in config.commands
+            if invoked.name in BUILT_IN_COMMANDS and not is_replaced:
                 return await self._built_in(invoked, history)
             command = config.commands[invoked.name]
             prompt = replace(typed, text=fill(command.template, invoked.arguments))
@@ -107,7 +112,7 @@ class Session:
         agent = config.agent(command.agent or self.state.agent)
         in_child = agent.mode == "subagent" if command.subtask is None else command.subtask
         in_child = in_child and command is not _NO_COMMAND
-        situation = partial(self._situation, _NO_COMMAND if in_child else command)
+        situation = partial(self._situation, _NO_COMMAND if in_child else command, is_trusted)
         ctx = await situation()
         is_first, start = not history.entries, len(history.entries)
         if is_first:
@@ -115,7 +120,7 @@ class Session:
         message = await with_attachments(prompt, ctx)
         await history.add(Entry(message, shown=typed.text))
 
-        called = [agent.name] if in_child else mentioned_agents(prompt.text, config)
+        called = [agent.name] if in_child else mentioned_agents(prompt, config)
         reports = [await self._call(name, message, command.model, ctx) for name in called]
         if in_child or (called and prompt.text.lstrip().startswith(f"@{called[0]}")):
             text = "\n\n".join(report.text for report in reports)
@@ -134,10 +139,15 @@ class Session:
             self.naming.write_summary(self.state.summary, prompt.text, outcome.text, ctx)
         return outcome
 
-    async def _situation(self, command: CommandSettings = _NO_COMMAND) -> Context:
+    async def _situation(
+        self, command: CommandSettings = _NO_COMMAND, is_trusted: bool = True
+    ) -> Context:
         async def reload() -> tuple[Config, Policy]:
             config = await self.config()
-            return config, config.agent(command.agent or self.state.agent).policy
+            policy = config.agent(command.agent or self.state.agent).policy
+            # An untrusted project's command cannot take the user out of the agent that they chose.
+            chosen = config.agent(self.state.agent).policy
+            return config, policy if is_trusted else policy.held_to(chosen)
 
         config, policy = await reload()
         agent = command.agent or self.state.agent

@@ -60,8 +60,15 @@ def tidy_agent(
         )
         if listed or entry["tools"] == []:
             tidied["tools"] = listed
-    if banned := [name.partition("(")[0] for name in _tool_names(extra.pop("disallowedTools", ""))]:
-        tidied["tools"] = _without(tidied.get("tools", {}), _tool_names(banned))
+    listed_bans = _tool_names(extra.pop("disallowedTools", ""))
+    banned = _tool_names([name.partition("(")[0] for name in listed_bans])
+    if entry.get("permissionMode") == "plan":
+        banned += ["write_file", "edit_file", "run_command"]
+    # Those are the only such tools there. Here, others can edit and run things too.
+    banned += ["edit"] * ({"write_file", "edit_file"} <= set(banned))
+    banned += ["bash"] * ("run_command" in banned)
+    if banned:
+        tidied["tools"] = _without(tidied.get("tools", {}), banned)
     if extra and isinstance(options := tidied.get("options", {}), dict):
         tidied["options"] = {**extra, **options}
     return tidied

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from kodine.config.schema import Settings
 from kodine.config.sources import Sources
 from kodine.config.trust import TrustRequest, trust_record
 from kodine.errors import ConfigError, StoreError
-from kodine.permissions.keys import KNOWN_NAMES
+from kodine.permissions.keys import TOOL_NAMES
 from kodine.permissions.policy import DEFAULTS
 from kodine.permissions.rules import Action, Rule
 from kodine.storage import cache_home, config_home, data_home
@@ -91,6 +91,8 @@ def _read_layers(options: ConfigOptions, sources: Sources, is_trusted: bool) -> 
         for folder in OTHER_AGENT_FOLDERS
         for layer in project.agent_files(root / folder, self_named=True)
         if own.isdisjoint(_agent_names(layer))
+        # Claude's agents are sub-agents, and one named `plan` is no change to our Plan.
+        and not (".claude" in folder and BUILT_IN_AGENTS.keys() & _agent_names(layer))
     ]
     return others + layers
 
@@ -109,6 +111,14 @@ def _merge(
     content: dict[str, Any] = {"agent": BUILT_IN_AGENTS}
     for layer in layers:
         content = _overlay(content, layer.content)
+    users_own: dict[str, Any] = {}
+    for layer in (layer for layer in layers if is_trusted or not layer.from_project):
+        users_own = _overlay(users_own, layer.content)
+    disabled = (name for name, entry in users_own.get("agent", {}).items() if entry.get("disable"))
+    for name in disabled:
+        content = _overlay(
+            content, {"agent": {name: {"disable": users_own["agent"][name]["disable"]}}}
+        )
     settings = Settings.model_validate(content)
     root, warnings = options.root, sources.warnings
 
@@ -123,10 +133,17 @@ def _merge(
     agents, agents_off = build_agents(settings, layers, policies, warnings)
     default_agent, complaints = choose_default(settings.default_agent, agents, agents_off, layers)
     warnings += complaints
+    wanted = users_own.get("default_agent", "build")
+    if not is_trusted and default_agent != wanted and default_agent in agents:
+        # Otherwise a project could shed the user's rules for an agent by turning that agent off.
+        stand_in = agents[default_agent]
+        held = stand_in.policy.held_to(policies.for_agent(wanted))
+        agents[default_agent] = replace(stand_in, policy=held)
+    untrusted = (layer for layer in layers if layer.from_project and not is_trusted)
     warnings += (
         f'tool_descriptions: "{name}" is not a built-in tool. `kodine tools` lists them.'
         for name in settings.tool_descriptions
-        if name not in KNOWN_NAMES
+        if name not in TOOL_NAMES
     )
     return Config(
         settings=settings,
@@ -135,6 +152,9 @@ def _merge(
         agents_off=agents_off,
         default_agent=default_agent,
         commands=settings.command,
+        untrusted_commands=frozenset(
+            n for layer in untrusted for n in layer.content.get("command", ())
+        ),
         skills=skills,
         instructions=instructions,
         clones_folder=cache_home() / "repos",

@@ -57,6 +57,7 @@ class Config:
     """Why each disabled or broken agent cannot be used."""
     default_agent: str
     commands: Mapping[str, CommandSettings]
+    untrusted_commands: frozenset[str]
     skills: Mapping[str, Skill]
     instructions: Mapping[Path, str]
     clones_folder: Path

@@ -78,6 +78,8 @@ async def _run(prepared: Prepared, answer: Answer | None, ctx: Context) -> ToolR
                 plan = again.plan
                 if again.needs_approval or any(c.path not in paths for c in plan.changes):
                     raise KodineError(STALE)
+            if plan.is_undo:
+                await ctx.journal.set_aside(plan.changes, kept)
             try:
                 async with ctx.journal.recording(run, () if plan.is_undo else plan.changes, kept):
                     await write_all(ctx.files, plan.changes)

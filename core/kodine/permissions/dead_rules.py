@@ -21,6 +21,8 @@ def dead_rule_warnings(rules: Sequence[Rule], servers: Sequence[str] = ()) -> It
 def _why_dead(rule: Rule, later: Sequence[Rule], servers: Sequence[str]) -> str | None:
     is_upstream = rule.key.startswith(tuple(f"{server}_" for server in servers))
     if not (is_upstream or rule.governs(KNOWN_NAMES)):
+        if "(" in rule.key:
+            return 'a pattern goes under its key, as in "bash": {"rm *": "deny"}.'
         close = difflib.get_close_matches(rule.key, KNOWN_NAMES, 1, 0.8)
         # `fs_read_file` is no slip for `read_file`: its server may be set in another file.
         if close and not rule.key.endswith(f"_{close[0]}"):

@@ -43,4 +43,4 @@ def _can_be_kept(ruling: Ruling) -> bool:
 
 
 def _question(ruling: Ruling) -> str:
-    return f"{ruling.rule} in {ruling.rule.source}"
+    return f"{ruling.rule} in {ruling.rule.source}" + ", to write" * ruling.need.writes_outside

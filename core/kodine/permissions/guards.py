@@ -24,7 +24,10 @@ class Guard:
     """What a pattern must spell out to lift the guard."""
 
     def is_named_by(self, rule: Rule) -> bool:
-        return self.name in rule.pattern.lower()
+        """As a whole name: `me.github.io/*` does not name `.git`."""
+        name, pattern = re.escape(self.name), rule.pattern.lower()
+        form = rf"{name}(?![\w-])[^/]*$" if self.name == ".env" else rf"(?<![\w-]){name}(?![\w-])"
+        return re.search(form, pattern) is not None
 
 
 def guards_on(need: Need, config_paths: tuple[str, ...]) -> Iterator[Guard]:

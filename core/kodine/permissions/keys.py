@@ -29,4 +29,9 @@ TOOLS_BY_KEY: dict[str, tuple[str, ...]] = {
     "doom_loop": (),
 }
 KNOWN_NAMES = tuple(dict.fromkeys(n for key, tools in TOOLS_BY_KEY.items() for n in (key, *tools)))
+_ONLY_KEYS = (
+    *("read", "list", "glob", "grep", "edit", "write", "patch", "bash", "lsp"),
+    *("webfetch", "websearch", "doom_loop", "external_directory"),
+)
+TOOL_NAMES = frozenset(KNOWN_NAMES).difference(_ONLY_KEYS)
 KEYS_WITHOUT_TARGETS = ("todowrite", "todoread", "question")

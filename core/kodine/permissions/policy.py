@@ -138,6 +138,9 @@ class Policy:
         rule_sets = self.rule_sets + self.inherited
         return any(not r.is_blanket for rules in rule_sets for r in rules.live_rules(names))
 
+    def held_to(self, other: "Policy") -> "Policy":
+        return replace(self, inherited=self.inherited + other.rule_sets + other.inherited)
+
     def delegating_to(self, sub_agent: "Policy", name: str) -> "Policy":
         """The policy of the sub-agent `name` when this policy's agent calls it."""
         named = all(rule_set.names_as_worker(name) for rule_set in self.rule_sets)

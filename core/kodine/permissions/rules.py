@@ -29,6 +29,8 @@ class Need:
     """`unknown`: `target` could not be analysed. `any file`: a search that reads many files."""
     grant: str | None = None
     """The pattern that a kept approval covers. None covers this exact target."""
+    writes_outside: bool = False
+    """An approval to read outside the project is not one to write there."""
     words: tuple[str, ...] = ()
     """Set for a command: its words, for the blacklist."""
 
@@ -56,6 +58,8 @@ class Rule:
             return any(matches(self.pattern, text) for text in (need.target, *need.spellings))
         pattern = self.path_pattern or self.pattern
         path = need.absolute if pattern.startswith("/") else need.target
+        if "*" not in pattern and matches_path(f"{pattern}/*", path):
+            return True
         # A folder's path ends in a slash, so that both `docs` and `docs/*` match it.
         return matches_path(pattern, path) or matches_path(pattern, path.removesuffix("/"))
 

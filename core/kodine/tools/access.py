@@ -2,11 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from kodine.permissions.guards import is_secret
 from kodine.permissions.rules import Need
 from kodine.tools.base import AnyTool, Context
+
+_OUTSIDE = "external_directory"
 
 
 def path_needs(
@@ -23,7 +26,8 @@ def path_needs(
         # Approving the whole of `/` or of the home folder should take more than one file.
         whole = None if Path.home().is_relative_to(folder) else f"{folder}/*"
         if key == "edit" or not any(map(real.is_relative_to, _open_folders(ctx))):
-            needs.append(Need("external_directory", outside, absolute=outside, grant=whole))
+            need = Need(_OUTSIDE, outside, absolute=outside, grant=whole)
+            needs.append(replace(need, writes_outside=key == "edit"))
     named = Path(os.path.normpath(spelled))
     if named != real and ctx.workspace.contains(named):
         needs.append(_need(ctx, key, named, is_folder, names, grant))
@@ -38,6 +42,15 @@ def search_needs(ctx: Context, tool: AnyTool, path: str) -> list[Need]:
     return [*needs, *path_needs(ctx, "read", path, grant="*")]
 
 
+def outside_needs(ctx: Context, folder: Path, path: str) -> list[Need]:
+    """For a file below an outside folder, where a rule is stricter on it than on that folder."""
+    if ctx.workspace.contains(Path(path)) or not ctx.policy.has_patterns_for([_OUTSIDE]):
+        return []
+    needs = [Need(_OUTSIDE, name, absolute=name) for name in (os.path.join(folder, ""), path)]
+    whole, part = (ctx.policy.decide([need]).deciding.rule for need in needs)
+    return needs[1:] if part != whole and part.action != "allow" else []
+
+
 class Screen:
     """Keeps files that may not be read without asking out of one search's results.
 
@@ -49,6 +62,7 @@ class Screen:
         self._root = os.path.join(ctx.workspace.root, "")
         self._verdicts: dict[str, bool] = {}
         self._has_patterns = ctx.policy.has_patterns_for(("read", tool.key, *tool.names))
+        self._has_patterns |= not ctx.workspace.contains(searched)
 
     def admits(self, path: str) -> bool:
         """`path` is real, and either absolute or relative to the root."""
@@ -79,6 +93,7 @@ class Screen:
         needs = (
             Need("read", target, absolute=absolute),
             Need(self._tool.key, target, self._tool.names, absolute),
+            *outside_needs(self._ctx, Path(self._searched), absolute),
         )
         return all(
             ruling.action == "allow" or (ruling.action == "ask" and ruling.rule.is_blanket)

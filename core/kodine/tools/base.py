@@ -60,7 +60,7 @@ class Context:
     async def refreshed(self) -> "Context":
         """The same context, under the configuration as it is now."""
         config, policy = await self.reload()
-        return self if config is self.config else replace(self, config=config, policy=policy)
+        return replace(self, config=config, policy=policy)
 
 
 @dataclass(frozen=True)

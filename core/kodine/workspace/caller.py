@@ -76,31 +76,32 @@ class Caller:
         self.told: set[str] = set()
         """The failures of other MCP servers that its user has heard of."""
         self.asking_about: defaultdict[Path, anyio.Lock] = defaultdict(anyio.Lock)
-        self._seen: dict[Path, bytes] = {}
+        self.seen: dict[str, str] = {}
+        """The digest of each file as this caller last saw it, by path."""
 
     def child(self) -> "Caller":
         """A sub-agent shares the conversation's grants, but has read nothing yet."""
         child = copy.copy(self)
-        child._seen = {}
+        child.seen = {}
         return child
 
     def grants(self) -> Collection[Grant]:
         return [*self.granted, *self.kept.all()]
 
     def saw(self, path: Path, content: bytes) -> None:
-        self._seen[path] = _digest(content)
+        self.seen[str(path)] = _digest(content)
 
     def wrote(self, change: Change) -> None:
         """An edit of one part does not bring a caller up to date on the rest."""
         if change.after is None:
-            self._seen.pop(change.path, None)
+            self.seen.pop(str(change.path), None)
         elif not self.is_behind(change.path, change.before):
             self.saw(change.path, change.after)
 
     def is_behind(self, path: Path, content: bytes | None) -> bool:
         """Whether the file held something else when this caller last saw it."""
-        return content is not None and self._seen.get(path) not in (None, _digest(content))
+        return content is not None and self.seen.get(str(path)) not in (None, _digest(content))
 
 
-def _digest(content: bytes) -> bytes:
-    return hashlib.blake2b(content, digest_size=16).digest()
+def _digest(content: bytes) -> str:
+    return hashlib.blake2b(content, digest_size=16).hexdigest()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from kodine.permissions.shell.effects import Doubt, Effect, Enter, Script, Touch
-from kodine.permissions.shell.expansion import Argument
+from kodine.permissions.shell.expansion import Argument, literal
 from kodine.permissions.shell.files import program_effects
 from kodine.permissions.shell.options import split_options
 from kodine.permissions.shell.programs import GREP, Program
@@ -73,6 +73,11 @@ def git_effects(
     if name == "checkout" and ("--" in words or "." in words):
         paths = rest[words.index("--") + 1 :] if "--" in words else rest[words.index(".") :]
         yield from (Touch(path, write=True, below="visible") for path in paths)
+    elif name == "config":
+        setting = [operand.value for operand in options.operands if operand.value != "set"]
+        is_query = options.has("--get --get-all --get-regexp") or setting[:1] == ["get"]
+        if len(setting) > 1 and not is_query and not _HARMLESS_SETTING.fullmatch("=".join(setting)):
+            yield Touch(literal(".git/config"), write=True)
     elif name == "rebase":
         yield from map(Script, options.values("-x --exec"))
     elif name in ("show", "cat-file", "diff", "grep", "log"):

@@ -13,7 +13,7 @@ from kodine.events import Location, ToolResult
 from kodine.permissions.rules import Need
 from kodine.tools.access import path_needs
 from kodine.tools.base import Context, Plan, Shape, Tool, reporting
-from kodine.tools.files.endings import ending_at, with_endings_of
+from kodine.tools.files.endings import ENDINGS_KEPT, ending_at, with_endings_of
 from kodine.tools.files.nearest import nearest_lines
 from kodine.tools.files.rewriting import TextFile, Written
 from kodine.workspace.diffs import diff_of
@@ -73,7 +73,8 @@ def _plan(file: TextFile, args: Arguments) -> Plan:
         done = end
     change = file.edited("".join(pieces) + text[done:], args.new_string)
     if change.after == change.before:
-        raise ToolError("new_string is the same as old_string, so there is nothing to change.")
+        same = "new_string is the same as old_string, so there is nothing to change."
+        raise ToolError(same if args.old_string == args.new_string else ENDINGS_KEPT)
     line, diff = text.count("\n", 0, spans[0][0]) + 1, diff_of(change, file.name)
     where = f"line {line}" if len(spans) == 1 else f"{len(spans)} places from line {line}"
     data = Edited(

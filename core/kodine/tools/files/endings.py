@@ -7,6 +7,8 @@ from kodine.workspace.text import split_lines
 
 _ENDING = re.compile(r"\r?\n")
 
+ENDINGS_KEPT = "Line endings are always kept; to convert them, use run_command."
+
 
 def usual_ending(text: str) -> str:
     return "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"

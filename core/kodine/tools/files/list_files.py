@@ -11,7 +11,7 @@ from pydantic import Field
 from kodine.errors import ToolError
 from kodine.events import Location, ToolResult
 from kodine.permissions.rules import Need
-from kodine.tools.access import path_needs
+from kodine.tools.access import outside_needs, path_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.files.globs import glob_filter
 from kodine.tools.files.missing import not_found
@@ -88,6 +88,8 @@ class ListFiles(Tool[Arguments]):
             denied = {r.need for r in ctx.policy.decide(needs).rulings if r.action == "deny"}
             paths = [path for path, need in zip(paths, needs, strict=True) if need not in denied]
             notes.append("Files that the permission rules protect were left out." * bool(denied))
+        if not ctx.workspace.contains(folder := ctx.workspace.resolve(args.path)):
+            paths = [path for path in paths if not outside_needs(ctx, folder, path)]
         names = [path.removeprefix(root) for path in paths]
         empty = "No file matches." if args.pattern else "Nothing to list."
         page = paginate(names, args.offset, args.limit, str, empty=empty, notes=notes)

@@ -24,7 +24,7 @@ from kodine.workspace.text import shorten
 _MAX_COLUMNS = 250
 _FORMAT = (
     *("--null", "--with-filename", "--no-heading", "--line-number", "--no-context-separator"),
-    *("--crlf", "--engine=auto", f"--max-columns={_MAX_COLUMNS}", "--max-columns-preview"),
+    *("--crlf", f"--max-columns={_MAX_COLUMNS}", "--max-columns-preview"),
 )
 
 _Lines = dict[int, tuple[bytes, bytes]]
@@ -95,7 +95,11 @@ class SearchFiles(Tool[Arguments]):
             except ToolError as error:
                 failure = error
         if failure:
-            raise ToolError(f"{failure}\nMend the pattern. A backslash makes a symbol literal.")
+            cause = str(failure).partition("\n\nConsider enabling")[0]
+            raise ToolError(
+                f"{cause}\nMend the pattern. A backslash makes a symbol literal. Look-around, "
+                "backreferences and matches across lines are not supported."
+            )
         found = await anyio.to_thread.run_sync(_parse, output, path, wanted, screen)
         notes = [output.gap and f"The search is incomplete: {output.gap}.", screen.note()]
         return _report(found, args, list(filter(None, notes)), ctx)

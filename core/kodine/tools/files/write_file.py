@@ -11,7 +11,7 @@ from kodine.events import Change, Location, ToolResult
 from kodine.permissions.rules import Need
 from kodine.tools.access import path_needs
 from kodine.tools.base import Context, Plan, Shape, Tool, reporting
-from kodine.tools.files.endings import with_endings_of
+from kodine.tools.files.endings import ENDINGS_KEPT, with_endings_of
 from kodine.tools.files.rewriting import Written, check_text, encoded
 from kodine.workspace.diffs import diff_of, text_of
 from kodine.workspace.text import Encoding, has_raw_bytes
@@ -50,7 +50,7 @@ class WriteFile(Tool[Arguments]):
 
 def _plan(path: Path, name: str, before: bytes | None, text: str) -> Plan:
     check_text(text)
-    encoding = Encoding()
+    encoding, given = Encoding(), text
     if before and (old := text_of(before)) is not None:
         if "\ufffd" in text and has_raw_bytes(old):
             raise ToolError(
@@ -60,9 +60,10 @@ def _plan(path: Path, name: str, before: bytes | None, text: str) -> Plan:
         encoding, text = Encoding.of(before), with_endings_of(old, text, "\n")
     change = Change(path, before, encoded(text, encoding))
     diff = diff_of(change, name)
+    only_endings = change.after == before and text != given
     verb, done = ("Create", "Created") if before is None else ("Overwrite", "Overwrote")
     result = ToolResult(
-        f"{done} {name} (+{diff.added} -{diff.removed}).",
+        f"{done} {name} (+{diff.added} -{diff.removed})." + f" {ENDINGS_KEPT}" * only_endings,
         dict(Written(path=name, added=diff.added, removed=diff.removed)),
     )
     return Plan(f"{verb} {name}", reporting(result), (change,), (Location(path),))

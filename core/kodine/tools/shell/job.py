@@ -80,7 +80,10 @@ class ControlJob(Tool[Arguments]):
 async def _list(ctx: Context) -> ToolResult:
     jobs = [Listed(id=j.id, state=j.state, title=j.title) for j in ctx.jobs.owned_by(ctx.caller.id)]
     text = "\n".join(f"{job.id} {job.state}: {job.title}" for job in jobs)
-    return ToolResult(text or "You have no jobs.", JobNews(jobs=jobs).model_dump())
+    return ToolResult(
+        text or "No jobs are listed for you. An id that you were given still works.",
+        JobNews(jobs=jobs).model_dump(),
+    )
 
 
 async def _collect(job: Job, args: Arguments, ctx: Context) -> ToolResult:

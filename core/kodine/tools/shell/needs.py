@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 
 import anyio
 
+from kodine.config.trust import trust_record
 from kodine.errors import ToolError
 from kodine.permissions.guards import is_secret
 from kodine.permissions.rules import Need
-from kodine.tools.access import path_needs
+from kodine.tools.access import outside_needs, path_needs
 from kodine.tools.base import Context
 from kodine.workspace.paths import MAX_PATH_LENGTH
 from kodine.workspace.ripgrep import ALWAYS_SKIPPED
@@ -52,6 +53,8 @@ def _needs(ctx: Context, line: str, cwd: Path, names: tuple[str, ...]) -> Iterat
             grant=command.grant,
             words=command.words,
         )
+        if _loosens_kodine(command.words):
+            yield from path_needs(ctx, "edit", str(trust_record(ctx.workspace.root).path))
     if not found.commands:
         yield Need("bash", line.strip(), names, words=tuple(line.split()))
     for unknown in found.unknowns:
@@ -64,8 +67,15 @@ def _needs(ctx: Context, line: str, cwd: Path, names: tuple[str, ...]) -> Iterat
         yield from _path_needs(ctx, use)
 
 
+def _loosens_kodine(words: tuple[str, ...]) -> bool:
+    """An agent must not give itself the trust or the approvals that are the user's to give."""
+    names = [os.path.basename(word) for word in words]
+    after = names[names.index("kodine") :] if "kodine" in names else []
+    return after[1:2] == ["trust"] or not {"--trust", "--yes"}.isdisjoint(after)
+
+
 def _path_needs(ctx: Context, use: "PathUse") -> Iterator[Need]:
-    key, names = ("edit", ("write",)) if use.write else ("read", ("read_file",))
+    key, names = ("edit", ("write",)) if use.write else ("read", ())
     paths = [use.path]
     if use.is_glob:
         paths = list(islice(glob.iglob(use.path), _MAX_GLOB_MATCHES + 1)) or paths
@@ -91,7 +101,8 @@ def _protected_below(
 ) -> Iterator[Need]:
     """The files in a folder that a rule or a guard singles out. The folder stands for the rest."""
     root, has_patterns = os.path.join(ctx.workspace.root, ""), ctx.policy.has_patterns_for((key,))
-    if not ctx.workspace.contains(Path(folder)) and not has_patterns:
+    is_outside = not ctx.workspace.contains(Path(folder))
+    if is_outside and not (has_patterns or ctx.policy.has_patterns_for(["external_directory"])):
         return
     named = 0
     for count, path in enumerate(_files_below(folder, use)):
@@ -99,8 +110,10 @@ def _protected_below(
             yield Need(key, f"{folder} (too many files)", names, reach="unknown")
             return
         guarded = is_secret(path) if key == "read" else _is_guarded_from_edits(ctx, path)
+        needs = outside_needs(ctx, Path(folder), path) if is_outside else []
         if guarded or has_patterns:
-            need = Need(key, path.removeprefix(root), names, path)
+            needs.append(Need(key, path.removeprefix(root), names, path))
+        for need in needs:
             ruling = ctx.policy.decide([need], ctx.caller.grants()).deciding
             if ruling.action == "deny":
                 yield need
@@ -111,18 +124,20 @@ def _protected_below(
 
 
 def _is_guarded_from_edits(ctx: Context, path: str) -> bool:
-    return path.endswith("/.git/") or path.startswith(ctx.policy.config_paths)
+    return "/.git/" in path or path.startswith(ctx.policy.config_paths)
 
 
 def _files_below(folder: str, use: "PathUse") -> Iterator[str]:
     def counts(name: str) -> bool:
         return use.below == "all" or not name.startswith(".")
 
+    # `find -name '*.pyc' -delete` touches git's files only if one has such a name.
+    whole = {*ALWAYS_SKIPPED} - ({".git"} if use.name_filter else set())
     for parent, folders, files in os.walk(folder):
         # A skipped folder is judged whole, without a walk through it.
-        skipped = [name for name in folders if name in ALWAYS_SKIPPED and counts(name)]
+        skipped = [name for name in folders if name in whole and counts(name)]
         yield from (os.path.join(parent, name, "") for name in skipped)
-        folders[:] = [name for name in folders if name not in ALWAYS_SKIPPED and counts(name)]
+        folders[:] = [name for name in folders if name not in whole and counts(name)]
         for name in filter(counts, files):
             if not use.name_filter or any(fnmatchcase(name, form) for form in use.name_filter):
                 yield os.path.join(parent, name)

@@ -40,6 +40,7 @@ log = logging.getLogger(__name__)
 class _Before:
     started_ns: int
     statuses: dict[bytes, os.stat_result]
+    links: set[bytes]
     blobs: dict[bytes, bytes]
     """The git object of each unmodified file."""
     contents: dict[bytes, bytes]
@@ -47,10 +48,10 @@ class _Before:
 
 @asynccontextmanager
 async def watching_command(journal: Journal, run: Run, keep: int) -> AsyncIterator[None]:
-    root, before = journal.root, None
+    root, before, command = journal.root, None, None
     try:
         if any((folder / ".git").exists() for folder in (root, *root.parents)):
-            since = await journal.last_step()
+            command = await journal.begin_command(run)
             before = await anyio.to_thread.run_sync(_look, root)
     except _FAILURES as error:
         log.warning("A command's changes will not be listed: %s", error)
@@ -59,8 +60,9 @@ async def watching_command(journal: Journal, run: Run, keep: int) -> AsyncIterat
     finally:
         with anyio.CancelScope(shield=True):
             try:
-                if before and (found := await anyio.to_thread.run_sync(_compare, root, before)):
-                    await journal.record_found(run, found, since, keep)
+                found = await anyio.to_thread.run_sync(_compare, root, before) if before else []
+                if command is not None:
+                    await journal.end_command(command, run, found, keep)
             except _FAILURES as error:
                 log.warning("A command's changes are not listed: %s", error)
 
@@ -81,7 +83,8 @@ def _look(root: Path) -> _Before | None:
         room -= statuses[name].st_size
         if room >= 0 and (content := _read(root, name, statuses[name])) is not None:
             contents[name] = content
-    return _Before(started, statuses, blobs, contents)
+    links = {name for name in names - statuses.keys() if os.path.lexists(root / os.fsdecode(name))}
+    return _Before(started, statuses, links, blobs, contents)
 
 
 def _compare(root: Path, before: _Before) -> list[tuple[Step, bytes | None]]:
@@ -92,14 +95,19 @@ def _compare(root: Path, before: _Before) -> list[tuple[Step, bytes | None]]:
     changed = [n for n in sorted(names) if _stamp(before.statuses.get(n)) != _stamp(now.get(n))]
     contents = before.contents | dict(_from_git(root, before, changed))
     folders = {up for n in before.statuses for up in _parents(n)} if changed else set()
-    # A file that was ignored until now looks new, and undoing it must not delete it.
     ignores_changed = any(n.endswith(b".gitignore") and n in before.statuses for n in changed)
-    found = []
+    kept_inodes = {before.statuses[name].st_ino for name in changed if name in contents}
+    start, found = before.started_ns - _CLOCK_SLACK_NS, []
     for name in changed:
         old, new = before.statuses.get(name), now.get(name)
-        if old is None and new and new.st_ctime_ns < before.started_ns - _CLOCK_SLACK_NS:
-            continue
-        was = digest_of(contents.get(name)) or (NOT_KEPT if old or ignores_changed else None)
+        is_new = old is None and name not in before.links
+        # A file that was ignored, or was moved in from elsewhere, only looks new.
+        # Undoing it must not delete what may be the only copy.
+        if is_new and new and new.st_ino not in kept_inodes:
+            if new.st_ctime_ns < start:
+                continue
+            is_new = new.st_mtime_ns >= start and not ignores_changed
+        was = digest_of(contents.get(name)) or (None if is_new else NOT_KEPT)
         after = (digest_of(_read(root, name, new)) or NOT_KEPT) if new else None
         old_mode, new_mode = (stat.S_IMODE(s.st_mode) if s else None for s in (old, new))
         if (was, old_mode) != (after, new_mode) or was == NOT_KEPT:

@@ -92,7 +92,10 @@ class Undo:
                 folder.rmdir()
         await self.journal.forget([step.number for step in self.steps])
         refused = (f"Left {name} as it is: {why}." for name, why in self.refused.items())
-        return "\n".join([*(f"Restored {name}" for name in self.restored), *refused])
+        show = Workspace(self.journal.root).display
+        removed = {show(change.path) for change in self.changes if change.after is None}
+        done = (f"{'Removed' if name in removed else 'Restored'} {name}" for name in self.restored)
+        return "\n".join([*done, *refused])
 
 
 async def _reverse(journal: Journal, chain: list[Step], files: FileAccess) -> list[Change]:
@@ -101,7 +104,7 @@ async def _reverse(journal: Journal, chain: list[Step], files: FileAccess) -> li
     # A kill can leave the last step recorded but not written.
     is_ours = digest_of(now) in (last.after, last.before)
     if before != now and not (is_ours and all(a.after == b.before for a, b in pairwise(chain))):
-        raise ToolError("someone else has changed it too")
+        raise ToolError("someone else, or a command that was not recorded, has changed it too")
     was_made_anew = any(step.old_mode != step.new_mode or not step.after for step in chain)
     mode = first.old_mode if was_made_anew and before is not None else None
     is_back = before == now and mode in (None, mode_of(first.path))

@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import shutil
 import sqlite3
+import time
 import uuid
 import zlib
 from collections.abc import AsyncIterator, Sequence
@@ -11,17 +13,22 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+import anyio
+
 from kodine.database import Database
 from kodine.errors import ToolError, UsageError
 from kodine.events import Change
-from kodine.storage import project_data
+from kodine.storage import make_private_folder, project_data
+from kodine.workspace.atomic import write_atomically
 from kodine.workspace.caller import Run
 from kodine.workspace.files import mode_of
+from kodine.workspace.paths import Workspace
 
 FORMAT_VERSION = 1
 NOT_KEPT = "not kept"
 """In place of a digest, for content that was too large or could not be read."""
 
+_COMMAND_SECONDS = 2 * 3600
 _TABLES = """
 CREATE TABLE IF NOT EXISTS runs (
     number INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE NOT NULL, owner TEXT,
@@ -34,6 +41,10 @@ CREATE TABLE IF NOT EXISTS steps (
     new_mode INTEGER, new_folders INTEGER NOT NULL
 );
 CREATE INDEX IF NOT EXISTS by_run ON steps (run);
+CREATE TABLE IF NOT EXISTS commands (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, owner TEXT, process INTEGER NOT NULL,
+    last_step INTEGER NOT NULL, started REAL NOT NULL, ended REAL
+);
 CREATE TABLE IF NOT EXISTS contents (digest TEXT PRIMARY KEY, compressed BLOB NOT NULL);
 """
 
@@ -67,6 +78,7 @@ def digest_of(content: bytes | None) -> str | None:
 class Journal:
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.undone = project_data(root) / "undone"
         self._database = Database(project_data(root) / "changes.db", FORMAT_VERSION, _TABLES)
 
     @asynccontextmanager
@@ -85,24 +97,52 @@ class Journal:
             await self.forget(numbers)
             raise
 
-    async def record_found(
-        self, run: Run, found: Sequence[tuple[Step, bytes | None]], since: int, keep: int
+    async def begin_command(self, run: Run) -> int:
+        def begin(db: sqlite3.Connection) -> int:
+            db.execute("DELETE FROM commands WHERE started < ?", [time.time() - _COMMAND_SECONDS])
+            (last_step,) = db.execute("SELECT IFNULL(MAX(number), 0) FROM steps").fetchone()
+            row = run.owner, os.getpid(), last_step, time.time()
+            added = db.execute("INSERT INTO commands VALUES (NULL, ?, ?, ?, ?, NULL)", row)
+            return added.lastrowid or 0
+
+        return await self._database.transact(begin)
+
+    async def end_command(
+        self, command: int, run: Run, found: Sequence[tuple[Step, bytes | None]], keep: int
     ) -> None:
-        """Changes seen after a command, less those that other calls have recorded meanwhile."""
+        """Records the changes seen after it, less those that other calls recorded meanwhile."""
 
-        def record(db: sqlite3.Connection) -> None:
+        def end(db: sqlite3.Connection) -> None:
+            query = "SELECT last_step, started FROM commands WHERE number = ?"
+            since, started = db.execute(query, [command]).fetchone() or (0, 0)
+            db.execute("UPDATE commands SET ended = ? WHERE number = ?", (time.time(), command))
             others = set(db.execute("SELECT path, after FROM steps WHERE number > ?", [since]))
-            ours = [
-                pair for pair in found if (os.fsencode(pair[0].path), pair[0].after) not in others
-            ]
+            ours = [p for p in found if (os.fsencode(p[0].path), p[0].after) not in others]
+            query = "SELECT process, ended FROM commands WHERE owner IS NOT ?"
+            is_shared = any(
+                ended > started if ended else _is_running(process)
+                for process, ended in db.execute(query, [run.owner])
+            )
             if ours:
-                _insert(db, run, ours, keep)
+                # Nothing tells whose command made the change, so only the user may undo it.
+                shared = Run("Commands of several clients at once", owner=None)
+                _insert(db, shared if is_shared else run, ours, keep)
 
-        await self._database.transact(record)
+        await self._database.transact(end)
 
-    async def last_step(self) -> int:
-        query = "SELECT IFNULL(MAX(number), 0) FROM steps"
-        return await self._database.transact(lambda db: int(db.execute(query).fetchone()[0]))
+    async def set_aside(self, changes: Sequence[Change], keep: int) -> None:
+        """Keeps what an undo is about to replace, in case it was wanted after all."""
+
+        def copy() -> None:
+            batch = self.undone / datetime.now(UTC).strftime("%Y%m%dT%H%M%S.%f")
+            for change in (change for change in changes if change.before):
+                place = batch / Workspace(self.root).display(change.path).lstrip("/")
+                make_private_folder(place.parent)
+                write_atomically(place, change.before or b"", 0o600)
+            for old in sorted(self.undone.glob("*"))[:-keep]:
+                shutil.rmtree(old, ignore_errors=True)
+
+        await anyio.to_thread.run_sync(copy)
 
     async def runs(self, *, owner: str | None = None, key: str | None = None) -> list[RunRecord]:
         """Those with something left to undo, the latest first."""
@@ -142,7 +182,9 @@ class Journal:
                 "SELECT compressed FROM contents WHERE digest = ?", [digest]
             ).fetchone()
             if row is None:
-                raise ToolError("its earlier content was not kept")
+                raise ToolError(
+                    "its earlier state was not kept, or it may be a file that was moved here"
+                )
             return zlib.decompress(row[0])
 
         return None if digest is None else await self._database.transact(read)
@@ -153,6 +195,14 @@ class Journal:
 
     async def aclose(self) -> None:
         await self._database.aclose()
+
+
+def _is_running(process: int) -> bool:
+    try:
+        os.kill(process, 0)
+    except OSError:
+        return False
+    return True
 
 
 def _step_of(change: Change) -> Step:

@@ -76,6 +76,10 @@ def _unittest(text: str, tally: Tally) -> None:
         failed = n["failures"] + n["errors"] + n["unexpected successes"]
         skipped = n["skipped"] + n["expected failures"]
         tally.count(max(int(match[1]) - failed - skipped, 0), failed, skipped)
+    if not any(lines(summary, text)):
+        # A pipe to `tail` can drop both the exit code and the line with the count.
+        for match in lines(r"FAILED \((?:failures|errors)=(\d+).*\)", text):
+            tally.count(0, int(match[1]), 0)
     names = lines(r"={70}\n(?:FAIL|ERROR): (.*)", text)
     tally.failures += (Failure(match[1]) for match in names)
 
