@@ -130,3 +130,26 @@ async def test_content_must_fit_the_action(sources):
         "edit_symbol", symbol="size", action="delete", content="x"
     )
     assert "ambiguous" in await sources.refusal("edit_symbol", symbol="f", action="delete")
+
+
+async def test_uses_under_another_name_keep_a_symbol(sources):
+    sources.write(
+        {
+            "a.py": "class P:\n    def __init__(self, n): ...\n",
+            "b.py": "from a import P\nP(1)\n",
+            "J.java": "class J {\n  J(int n) {}\n  Object o = new J(1);\n}\n",
+            "a.ts": "export default function make() {}\n",
+            "b.ts": "import build from './a';\n",
+        }
+    )
+    for target, user in [
+        ({"symbol": "P.__init__"}, "b.py:2"),
+        ({"file": "J.java", "line": 2}, "J.java:3"),
+        ({"symbol": "make"}, "b.ts:1"),
+    ]:
+        assert user in await sources.refusal("edit_symbol", action="delete", **target)
+
+
+async def test_possible_uses_of_what_is_deleted_are_named(sources):
+    sources.write({"a.py": "class A:\n    def go(self): ...\n", "b.py": "def f(x): x.go()\n"})
+    assert "b.py:1" in (await sources.call("edit_symbol", symbol="go", action="delete")).text

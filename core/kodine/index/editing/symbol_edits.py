@@ -1,7 +1,7 @@
 """Replaces or deletes one declaration, or puts new code beside it."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from kodine.errors import ToolError
@@ -10,6 +10,7 @@ from kodine.index.editing.extents import Extent, extent_of, parts_of, shares_sta
 from kodine.index.editing.indenting import indented
 from kodine.index.editing.mentions import Mention, mentions, reach
 from kodine.index.navigation.navigator import Navigator, anchor_of
+from kodine.index.navigation.references import references
 from kodine.index.syntax.declarations import ABSTRACT, Declaration
 from kodine.index.syntax.reader import parts
 from kodine.workspace.text import one_line
@@ -25,6 +26,8 @@ class SymbolEdit(NamedTuple):
     splice: Splice
     """Its text has line feeds only."""
     notes: Sequence[str]
+    unsure: Sequence[Site]
+    """What may use a deleted symbol, in any file."""
 
 
 def edit_symbol(
@@ -33,9 +36,9 @@ def edit_symbol(
     line: int | None,
     action: Action,
     content: str,
-    readable: Collection[str],
+    admits: Callable[[str], bool],
 ) -> SymbolEdit:
-    """`line` is one of the symbol's own file. Only files in `readable` are quoted."""
+    """`line` is one of the symbol's own file. Only files that `admits` passes are quoted."""
     title = f"{symbol.kind.replace('_', ' ')} {symbol.qualified_name}"
     is_bare = symbol.node == symbol.token and symbol.kind != "field"
     if is_bare or symbol.kind in ("module", "parameter", "type_parameter"):
@@ -44,12 +47,14 @@ def edit_symbol(
     first, last = extent_of(chosen[0]), extent_of(chosen[-1])
     place = _Place(symbol, first._replace(end=last.end, node=last.node))
     notes: list[str] = []
+    unsure: list[Site] = []
     if action in ("replace", "delete") and (other := shares_statement(chosen[0], first)):
         raise ToolError(
             f"One statement declares `{symbol.name}` and `{other.name}`. Use edit_file."
         )
     if action == "delete":
-        notes += _check_unused(navigator, symbol, place.extent, readable) if is_whole else ()
+        if is_whole:
+            notes, unsure = _check_unused(navigator, symbol, place.extent, admits)
         splice = place.deletion()
     elif action == "replace":
         splice = place.replacement(content)
@@ -59,7 +64,7 @@ def edit_symbol(
         splice = place.insertion(content, is_before=action == "insert_before")
     if len(chosen) > 1 and action in ("replace", "delete"):
         notes.append(f"This covers all its {len(chosen)} declarations. `line` singles one out.")
-    return SymbolEdit(symbol.unit.path, title, splice, notes)
+    return SymbolEdit(symbol.unit.path, title, splice, notes, unsure)
 
 
 class _Place:
@@ -156,13 +161,16 @@ class _Place:
 
 
 def _check_unused(
-    navigator: Navigator, symbol: Declaration, extent: Extent, readable: Collection[str]
-) -> list[str]:
-    """Raises ToolError with its users. Otherwise, tells of the uses that may exist."""
+    navigator: Navigator, symbol: Declaration, extent: Extent, admits: Callable[[str], bool]
+) -> tuple[list[str], list[Site]]:
+    """Raises ToolError with its users. Otherwise gives notes, and the uses that may exist."""
     classes = navigator.resolver(symbol.unit).classes
     overridden = classes.overridden(symbol)
+    if symbol.name == symbol.unit.rules.constructor_name:
+        # An inherited constructor takes other arguments.
+        overridden = []
     if any(not (base.traits & ABSTRACT or _is_in_interface(base)) for base in overridden):
-        return ["Its callers now reach the member that it overrode."]
+        return ["Its callers now reach the member that it overrode."], []
     own = {anchor_of(found) for found in (symbol, *overridden) if not found.unit.is_library}
     found = mentions(navigator, symbol.name, reach(navigator, symbol), symbol.unit)
     outside = [
@@ -171,13 +179,19 @@ def _check_unused(
         if mention.site.path != symbol.unit.path or not extent.start <= mention.offset < extent.end
     ]
     users = [m.site for m in outside if m.targets & own and m.role not in ("declaration", "write")]
+    # A constructor or a default export is used under a name that is not its own.
+    users += [
+        Site(use.path, use.line, use.column, use.code)
+        for use in references(navigator, symbol)
+        if use.certainty == "exact" and use.role in ("call", "use", "import")
+        if use.name != symbol.name or symbol.kind == "constructor"
+        if use.path != symbol.unit.path or not extent.start <= use.offset < extent.end
+    ]
     if users:
-        raise ToolError(_still_used(symbol, users, readable))
+        raise ToolError(_still_used(symbol, sorted(users), admits))
     is_member = classes.owner_of(symbol) is not None
-    unsure = [m.site for m in outside if _may_use(m, is_member) and m.site.path in readable]
-    places = ", ".join(f"{site.path}:{site.line}" for site in unsure[:_MAX_USERS])
-    notes = [f"{len(unsure)} possible uses remain, by name only: {places}."] if unsure else []
-    return notes + [f"It implemented {base.qualified_name}." for base in overridden[:1]]
+    unsure = [m.site for m in outside if _may_use(m, is_member)]
+    return ["It implemented an abstract member."] * bool(overridden), unsure
 
 
 def _is_in_interface(member: Declaration) -> bool:
@@ -191,8 +205,8 @@ def _may_use(mention: Mention, is_member: bool) -> bool:
     return mention.is_open and not mention.targets and (mention.is_member or not is_member)
 
 
-def _still_used(symbol: Declaration, users: Sequence[Site], readable: Collection[str]) -> str:
-    shown = [site for site in users if site.path in readable]
+def _still_used(symbol: Declaration, users: Sequence[Site], admits: Callable[[str], bool]) -> str:
+    shown = [site for site in users if admits(site.path)]
     lines = [one_line(f"{site.path}:{site.line}: {site.code}") for site in shown[:_MAX_USERS]]
     if len(shown) > _MAX_USERS:
         lines.append(f"[{len(shown) - _MAX_USERS} more; find_references lists them]")

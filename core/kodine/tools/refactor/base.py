@@ -5,7 +5,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from anyio import to_thread
+
 from kodine.errors import ToolError
+from kodine.events import Change
 from kodine.permissions.rules import Need
 from kodine.tools.access import path_needs
 from kodine.tools.base import Context, Plan, Tool
@@ -35,16 +38,27 @@ class RefactoringTool(Tool[ArgumentsT]):
         """Only the code can tell which files change, so those that may be read are searched."""
         needs = [Need("read", "*", reach="any file", grant="*")]
         needs += path_needs(ctx, "read", args.file, grant="*") if args.file else ()
-        if ctx.policy.decide(needs, ctx.caller.grants()).action == "deny":
+        is_denied = ctx.policy.decide(needs, ctx.caller.grants()).action == "deny"
+        if is_denied or self.only_looks(args):
             return needs
         # `plan` raises it again, once the gate has seen whether it may be shown.
         with suppress(ToolError):
-            for change in (await self.plan(args, ctx)).changes:
-                needs += path_needs(ctx, self.key, str(change.path), self.names, grant="*")
-                needs += path_needs(ctx, "read", str(change.path), grant="*")
+            changes = (await self.plan(args, ctx)).changes
+            needs += await to_thread.run_sync(self._needs_of, changes, ctx)
         return needs
+
+    def only_looks(self, args: ArgumentsT) -> bool:
+        return False
 
     async def plan(self, args: ArgumentsT, ctx: Context) -> Plan:
         from kodine.tools.refactor.workbench import at_workbench
 
         return await at_workbench(args, ctx, lambda bench: self.work_out(args, bench))
+
+    def _needs_of(self, changes: Sequence[Change], ctx: Context) -> list[Need]:
+        return [
+            need
+            for change in changes
+            for key, names in ((self.key, self.names), ("read", ()))
+            for need in path_needs(ctx, key, str(change.path), names, grant="*")
+        ]

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING
 
 import anyio
@@ -29,81 +29,82 @@ _MAX_SITES = 5
 log = logging.getLogger(__name__)
 
 
-@dataclass
-class _Findings:
-    """Filled in as the work goes on, so that a deadline loses nothing."""
-
-    faults: list[str] = field(default_factory=list)
-    removed: dict[str, set[str]] = field(default_factory=dict)
-    dangling: list["Dangling"] = field(default_factory=list)
-    is_complete: bool = False
-
-
 async def what_broke(changes: Sequence[Change], approved: Collection[str], ctx: Context) -> str:
     """Empty if nothing did. `approved` holds the absolute paths that the call may read."""
-    sources = {ctx.workspace.display(c.path): c for c in changes if language_of(c.path.name)}
-    if not sources:
+    if not (sources := [change for change in changes if language_of(change.path.name)]):
         return ""
-
-    def may_read(path: str) -> bool:
-        needs = path_needs(ctx, "read", path)
-        is_allowed = ctx.policy.decide(needs, ctx.caller.grants()).action == "allow"
-        return is_allowed or needs[0].absolute in approved
-
-    found = _Findings()
-    # Whoever overwrites a file that they may not read must learn nothing of what it held.
-    before = {path: change.before if may_read(path) else None for path, change in sources.items()}
-    after = {path: change.after for path, change in sources.items()}
-    try:
-        # The files are written by now, so a cancellation must not hide that from the record.
-        with anyio.CancelScope(shield=True):
-            await _examine(before, after, found, ctx)
-    except Exception as error:
-        log.warning(
-            "A write was not checked: %s", error, exc_info=not isinstance(error, KodineError)
-        )
-    hidden = {path for path in {use.site.path for use in found.dangling} if not may_read(path)}
-    return "\n".join(map(one_line, _describe(found, hidden)))
+    check = _Check(sources, approved, ctx)
+    # The files are written by now, so a cancellation must not hide that from the record.
+    with anyio.CancelScope(shield=True):
+        try:
+            await check.run()
+        except Exception as error:
+            is_expected = isinstance(error, KodineError)
+            log.warning("A write was not checked: %s", error, exc_info=not is_expected)
+    return "\n".join(map(one_line, _describe(check)))
 
 
-async def _examine(
-    before: dict[str, bytes | None], after: dict[str, bytes | None], found: _Findings, ctx: Context
-) -> None:
-    def compare() -> bool:
+class _Check:
+    """Its findings are filled in as the work goes on, so that a deadline loses nothing."""
+
+    def __init__(self, changes: Sequence[Change], approved: Collection[str], ctx: Context) -> None:
+        self._changes, self._approved, self._ctx = changes, approved, ctx
+        self._before: dict[str, bytes | None] = {}
+        self._after: dict[str, bytes | None] = {}
+        self.faults: list[str] = []
+        self.removed: dict[str, set[str]] = {}
+        self.dangling: list[Dangling] = []
+        self.has_hidden_uses = self.is_complete = False
+
+    async def run(self) -> None:
+        is_compared = await to_thread.run_sync(self._compare)
+        with anyio.move_on_after(_SECONDS):
+            if self.removed and not code_tools_are_off(self._ctx):
+                await self._ctx.index.ask(lambda view: view.navigate(self._search))
+            self.is_complete = is_compared
+
+    def _compare(self) -> bool:
         from kodine.index.editing.breakage import damage_to
 
+        for change in self._changes:
+            path = self._ctx.workspace.display(change.path)
+            # Whoever overwrites a file that they may not read must learn nothing of what it held.
+            self._before[path] = change.before if self._may_read(path) else None
+            self._after[path] = change.after
         deadline = time.monotonic() + _SECONDS
-        for path in after:
+        for path, after in self._after.items():
             if time.monotonic() > deadline:
                 return False
-            faults, removed = damage_to(path, before[path], after[path])
-            found.faults += [f"{path}:{line}: {message}" for line, message in faults]
+            faults, removed = damage_to(path, self._before[path], after)
+            self.faults += [f"{path}:{line}: {message}" for line, message in faults]
             if removed:
-                found.removed[path] = removed
+                self.removed[path] = removed
         return True
 
-    def search(navigator: "Navigator") -> None:
+    def _search(self, navigator: "Navigator") -> None:
         from kodine.index.editing.breakage import dangling
 
-        found.dangling.clear()
-        for use in dangling(navigator, before, after, found.removed):
-            found.dangling.append(use)
+        self.dangling.clear()
+        may_read = cache(self._may_read)
+        for use in dangling(navigator, self._before, self._after, self.removed):
+            if may_read(use.site.path):
+                self.dangling.append(use)
+            else:
+                self.has_hidden_uses = True
 
-    is_compared = await to_thread.run_sync(compare)
-    with anyio.move_on_after(_SECONDS):
-        if found.removed and not code_tools_are_off(ctx):
-            await ctx.index.ask(lambda view: view.navigate(search))
-        found.is_complete = is_compared
+    def _may_read(self, path: str) -> bool:
+        needs, ctx = path_needs(self._ctx, "read", path), self._ctx
+        is_allowed = ctx.policy.decide(needs, ctx.caller.grants()).action == "allow"
+        return is_allowed or needs[0].absolute in self._approved
 
 
-def _describe(found: _Findings, hidden: Collection[str]) -> list[str]:
+def _describe(found: _Check) -> list[str]:
     lines = [f"New syntax error at {fault}" for fault in found.faults[:_MAX_LINES]]
     if len(found.faults) > _MAX_LINES:
         lines[-1] += f" (and {len(found.faults) - _MAX_LINES} more)"
     uses: dict[tuple[str, bool], dict[str, None]] = {}
     for name, site, is_sure in found.dangling:
-        if site.path not in hidden:
-            uses.setdefault((name, is_sure), {})[f"{site.path}:{site.line}"] = None
+        uses.setdefault((name, is_sure), {})[f"{site.path}:{site.line}"] = None
     for (name, is_sure), places in list(uses.items())[:_MAX_LINES]:
         more = f" and {len(places) - _MAX_SITES} more" if len(places) > _MAX_SITES else ""
         proviso = "" if is_sure else " (unless a library's base class has it)"
@@ -111,7 +112,7 @@ def _describe(found: _Findings, hidden: Collection[str]) -> list[str]:
         lines.append(f"`{name}` is gone{proviso} but still used at {shown}{more}.")
     if others := [name for name, _ in list(uses)[_MAX_LINES:]]:
         lines.append(f"Also gone but still used: {_some(others)}.")
-    if hidden:
+    if found.has_hidden_uses:
         lines.append("[Files that the permission rules protect were left out of this check.]")
     if not found.is_complete:
         names = sorted({name for names in found.removed.values() for name in names})

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from kodine.index.syntax.declarations import Declaration
     from kodine.tools.refactor.workbench import Workbench
 
+_MAX_UNSURE = 15
 _WORDING: dict[Action, tuple[str, str]] = {
     "replace": ("Replace", "Replaced"),
     "delete": ("Delete", "Deleted"),
@@ -64,10 +65,14 @@ class EditSymbol(RefactoringTool[Arguments]):
             from kodine.index.editing.symbol_edits import edit_symbol
 
             line = args.line if bench.request.path == symbol.unit.path else None
-            return edit_symbol(navigator, symbol, line, args.action, args.content, bench.files)
+            return edit_symbol(navigator, symbol, line, args.action, args.content, bench.admits)
 
         edit = await bench.about_symbol(("edit", args.action, args.content), work)
-        notes = [*edit.notes, *(await bench.notes(name) if is_deletion else ())]
+        notes = list(edit.notes)
+        if unsure := [f"{s.path}:{s.line}" for s in edit.unsure if bench.admits(s.path)]:
+            shown = ", ".join(unsure[:_MAX_UNSURE])
+            notes.append(f"Possible uses that remain, by name only ({len(unsure)}): {shown}.")
+        notes += await bench.notes(name) if is_deletion else ()
         return await _plan(args, edit, [one_line(note) for note in notes], bench)
 
 

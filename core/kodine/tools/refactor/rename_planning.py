@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _OPINION_SECONDS = 15
 _MAX_QUOTED = 20
 _MAX_FILES = 40
-_MAX_LINES = 30
+_MAX_LINES = 20
 _NAMED_FILES = 5
 _REASONS: dict[Doubt, str] = {
     "possible": "that may be uses, of unknown type or overload",

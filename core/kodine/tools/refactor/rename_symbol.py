@@ -46,6 +46,9 @@ class RenameSymbol(RefactoringTool[Arguments]):
     arguments = Arguments
     output = Renamed
 
+    def only_looks(self, args: Arguments) -> bool:
+        return args.dry_run
+
     async def work_out(self, args: Arguments, bench: "Workbench") -> Plan:
         from kodine.tools.refactor.rename_planning import plan_rename
 

@@ -57,7 +57,7 @@ class Workbench:
     async def load(self, paths: Iterable[str]) -> None:
         for path in paths:
             absolute = self.ctx.workspace.root / path
-            if path in self.files or not self._admits(path):
+            if path in self.files or not self.admits(path):
                 continue
             # What cannot be read as text is not indexed either, and the notes say so.
             with suppress(ToolError):
@@ -96,7 +96,7 @@ class Workbench:
 
             navigator = drafted(real, self.unsaved)
             target = locate(navigator, self._request_in(navigator))
-            answer = work(navigator, only_symbol(target, self._admits), target.name)
+            answer = work(navigator, only_symbol(target, self.admits), target.name)
             if navigator.unsearched:
                 raise ToolError(
                     f"Nothing was changed: time ran out with {navigator.unsearched} files "
@@ -120,10 +120,10 @@ class Workbench:
         return await to_thread.run_sync(apply)
 
     async def notes(self, name: str) -> list[str]:
-        notes = [*await self.view.notes(self._admits, name), self.screen.note()]
+        notes = [*await self.view.notes(self.admits, name), self.screen.note()]
         return [note for note in notes if note]
 
-    def _admits(self, path: str) -> bool:
+    def admits(self, path: str) -> bool:
         return path == self.request.path or self.screen.admits(path)
 
     def _request_in(self, navigator: "Navigator") -> Request:
