@@ -68,6 +68,7 @@ async def test_types_flow_through_patterns_pointers_and_macros(code):
                 Item::load().map_err(|e| e.cost());
                 shared.borrow().cost();  // =cost
                 w.cost();  // =cost
+                ok!(Item::load()).cost();  // =cost
                 map[&1].iter().map(|i| i.cost());  // =cost
                 for (_, all) in &map { all[0].cost(); }  // =cost
                 match slot {
@@ -88,6 +89,7 @@ async def test_types_flow_through_patterns_pointers_and_macros(code):
                 outside::make().cost();  // ?cost
                 println!("{LIMIT:>3}");  // =limit
             }
+            macro_rules! ok { ($e:expr) => { match $e { Ok(v) => v, Err(e) => return Err(e) } }; }
             const LIMIT: u8 = 1;
             """
         }

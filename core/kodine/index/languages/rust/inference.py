@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
@@ -22,6 +23,7 @@ from kodine.index.resolver.values import (
 from kodine.index.syntax import expressions as e
 
 _MAX_DEREFS = 4
+_UNWRAPS = re.compile(rb"=>[\s{(]*match \$\w+\s*\{\s*(?:\w+::)*(?:Ok|Some)\((\w+)\)\s*=>\s*\1,")
 
 
 def computed(rule: Callable[..., Value], *given: object) -> e.Expr:
@@ -68,6 +70,15 @@ def best_known(branches: Sequence[e.Expr], resolver: Resolver) -> Value:
 
 def unwrapped(wrapper: e.Expr, resolver: Resolver) -> Value:
     return first_argument(resolver.evaluate(wrapper))
+
+
+def expanded(macro: e.Expr, argument: e.Expr, resolver: Resolver) -> Value:
+    """Of a project's macros, only the kind that does the work of `?` has a known result."""
+    for found in resolver.names.meaning(macro).found:
+        definition = found.declarations[0]
+        if definition.unit.reader.holds(_UNWRAPS, definition.node):
+            return unwrapped(argument, resolver)
+    return None
 
 
 def awaited(future: e.Expr, resolver: Resolver) -> Value:

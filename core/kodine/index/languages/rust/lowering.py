@@ -159,6 +159,11 @@ class Lowering(Reader):
         before, name = node.child_by_field_name("path"), node.child_by_field_name("name")
         if before is None:
             return self.path(name, space)
+        block = self.around(node, "class") if self.text(before) == "Self" else None
+        named = block.scope.names.get(self.text(name), ()) if block and block.scope else ()
+        if block and is_impl(block) and any(found.kind == "type" for found in named):
+            # Another `impl` for the same type may give the name another meaning.
+            return e.Member(e.This(block), self.text(name), space)
         return e.Member(self.qualifier(before), self.text(name), space)
 
     def qualifier(self, node: Node) -> e.Expr:
@@ -215,9 +220,9 @@ class Lowering(Reader):
         if name == "format":
             return e.Builtin("String")
         first = self.later_value(first_part(self.macro_arguments(node)))
-        if name in ("try", "r#try"):
-            return computed(inference.unwrapped, first)
-        return {"vec": e.Builtin("Vec", [first]), "dbg": first}.get(name)
+        known = {"vec": e.Builtin("Vec", [first]), "dbg": first}
+        macro = self.path(first_part(node), MACRO)
+        return known.get(name) or computed(inference.expanded, macro, first)
 
 
 def call_around(callee: Node) -> Node | None:
