@@ -251,7 +251,7 @@ class Lowering(PlacedReader):
                     and made
                     and made.type == "call_expression"
                 ):
-                    arguments = self.call_at(made).arguments
+                    arguments = [*map(self.later_value, parts(made.child_by_field_name("arguments")))]
                     return e.Call(self.later_value(whole), arguments, constructs=True)
         return None
 

@@ -37,8 +37,10 @@ _DECORATIONS = tuple(
         # int CALLING name(
         rb"^[ \t]*+(?:%s +)*+%s[a-z_]\w*+[ *]+(%s)\s+\w+\(" % (_QUALIFIER, _NO_TYPE, _MACRO),
         # int name GUARDED_BY(lock);
-        rb"\b%s\w++[>*& ]++(?:const )?%s[a-z_]\w*+(?:\[\w*\])?\s+(%s)\s*[;=,)]"
+        rb"\b%s\w++[>*& ]++(?:const )?%s[a-z_]\w*+(?:\[[\w:]*\])?\s+(%s)\s*[;=,)]"
         % (_NO_TYPE, _NO_TYPE, _WITH_ARGUMENTS),
+        # Qt's labels
+        rb"^[ \t]*+(signals:|(?:public|protected|private) slots:)",
         # BEGIN_DECLARATIONS, alone on its line
         rb"(?:\A|[;{}:])\s*?^[ \t]*(%s)[ \t\r]*$(?!\s*(?:[,=;(|+*&{}]|\w+\s*[(;=,\[]))" % _MACRO,
     )

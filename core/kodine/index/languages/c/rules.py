@@ -135,6 +135,10 @@ class CRules(Rules):
         is_text = given in (POINTER, "string", NULL.name) and wanted in ("string", "string_view")
         return Fit.CONVERTED if is_text else None
 
+    def has_unnamed_uses(self, symbol: Declaration) -> bool:
+        is_implied = symbol.kind == "constructor" or symbol.name == CONVERSION
+        return is_implied or not symbol.name.isidentifier()
+
     def is_closed(self, library_class: str) -> bool:
         return library_class.startswith("$")
 

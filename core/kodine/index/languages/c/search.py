@@ -131,11 +131,10 @@ class CSearch(Search):
 
     def _unqualified(self) -> Meaning:
         meaning = self._nearest()
-        if not meaning.found and self.space in (TYPE, TAG):
+        if not meaning.found and self.space == TYPE:
             # What was parsed as a type may be a value, as in `a * b;`.
-            wanted, self.space = self.space, ANY if self.space == TYPE else TAG | TYPE
-            meaning = self._nearest() if wanted == TYPE or self._is_cpp() else meaning
-            self.space = wanted
+            self.space = ANY
+            meaning, self.space = self._nearest(), TYPE
         found = [d for group in meaning.found for d in group.declarations]
         if not any(d.kind in ("local", "parameter", "type_parameter") for d in found):
             macros = among(filter(self._expands, self._declared_in([""])))

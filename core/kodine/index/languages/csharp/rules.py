@@ -136,6 +136,10 @@ class CSharpRules(Rules):
         # A constant may be narrowed.
         return Fit.CONVERTED if given == "Int32" and wanted != "Char" else Fit.NO
 
+    def has_unnamed_uses(self, symbol: Declaration) -> bool:
+        is_implied = symbol.kind == "constructor" or symbol.name in (*_CALLED_UNSEEN, CONVERSION)
+        return is_implied or not symbol.name.isidentifier()
+
     def is_closed(self, library_class: str) -> bool:
         return library_class in _SEALED
 

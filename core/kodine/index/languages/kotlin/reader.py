@@ -29,7 +29,7 @@ _LEAVES = re.compile(r"\{?\s*(?:return|throw|continue|break)\b")
 def modifiers(node: Node) -> set[str]:
     """Each annotation is given as `@`."""
     return {
-        "@" if word.type == "annotation" else (word.text or b"").decode()
+        "@" if word.type == "annotation" else (word.children or [word])[0].type
         for word in parts(part_of_type(node, "modifiers"))
     }
 

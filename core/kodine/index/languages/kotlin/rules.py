@@ -112,6 +112,9 @@ class KotlinRules(Rules):
         # A literal takes the type that is wanted.
         return Fit.CONVERTED if given == "Int" and wanted in ("Long", "Short", "Byte") else None
 
+    def has_unnamed_uses(self, symbol: Declaration) -> bool:
+        return "operator" in modifiers(symbol.node) or symbol.node.type == "companion_object"
+
     def is_closed(self, library_class: str) -> bool:
         return library_class in _FINAL
 

@@ -1,0 +1,69 @@
+# ruff: noqa: E501
+import pytest
+
+pytestmark = pytest.mark.anyio
+
+SHAPES = {
+    "shape.h": """
+    namespace geo {
+    class GEO_EXPORT Shape {
+     public:
+      explicit Shape(int sides);
+      virtual double area() const = 0;
+      void scale(int by);
+      void scale(const char* by) LOCKS_EXCLUDED(mu_);
+     private:
+      void used();
+      void unused();
+      int sides_ GUARDED_BY(mu_);
+    };
+    class Square : public Shape {
+     public:
+      Square() : Shape(4) {}  // =made
+      double area() const;
+    };
+    struct Cube : Square { double area() const override { return 6; } };  // =impl
+    }
+    """,
+    "shape.cc": """
+    #include "shape.h"
+    namespace geo {
+    Shape::Shape(int sides) : sides_(sides) {}  // =sides
+    void Shape::scale(int by) { sides_ *= by; used(); }  // =sides
+    void Shape::scale(const char* text) { this->scale(2); }  // =int
+    void Shape::used() { area(); }  // =area
+    void Shape::unused() {}
+    }
+    double geo::Square::area() const { return 1; }  // =impl
+    """,
+    "main.cc": """
+    #include "shape.h"
+    using namespace geo;
+    struct Plot { double area() const; };
+    template <class T> double any(T t) { return t.area(); }  // ?area
+    void draw(std::vector<std::unique_ptr<Shape>>& all, std::map<int, geo::Shape*> byId, Plot plot) {
+      for (auto& shape : all) shape->area();  // =area
+      auto square = std::make_shared<Square>();
+      square->area();  // ~area
+      byId.find(1)->second->scale("twice");  // =text
+      all[0].get()->scale(3);  // =int
+      plot.area();
+    }
+    """,
+}
+
+
+async def test_classes_across_headers_and_sources(code):
+    code.write(SHAPES)
+    await code.check("area", symbol="Shape::area")
+    await code.check("sides", symbol="sides_")
+    await code.check("made", **code.at("shape.h", "Shape(int"))
+    await code.check("int", **code.at("shape.h", "scale(int"))
+    await code.check("text", **code.at("shape.cc", "scale(const"))
+    made = await code.call("find_references", **code.at("shape.h", "Shape(int"))
+    assert "without its name" in made.text
+    await code.check("impl", "find_implementations", symbol="Shape::area")
+    assert await code.names("find_implementations", symbol="Shape") == ["geo.Square", "geo.Cube"]
+    assert await code.names("find_callees", symbol="used") == ["geo.Shape.area"]
+    assert "draw" in (await code.call("trace_call_chains", symbol="used")).text
+    assert await code.names("find_dead_code", file="shape.h") == ["geo.Shape.unused"]

@@ -1,0 +1,99 @@
+# ruff: noqa: E501
+import pytest
+
+pytestmark = pytest.mark.anyio
+
+SHOP = {
+    "model/Model.kt": """
+    package shop
+    interface Priced { fun cost(): Int }
+    data class Item
+    internal constructor(val price: Int, val next: Item? = null) : Priced {
+      override fun cost() = price  // =price =impl
+      companion object {
+        fun free() = Item(price = 0)  // =price
+      }
+    }
+    object Store {
+      val items = mutableListOf<Item>()
+    }
+    fun Item.twice(): Item = copy(price = 2)  // =price
+    fun String.twice() = this
+    fun <T> load(name: String): T = TODO()
+    private fun unused(n: Int) = when (n) {
+      1, 2 -> n > 0 && n < 2
+      else -> false
+    }
+    """,
+    "Use.kt": """
+    package app
+    import shop.*
+    import shop.twice as doubled
+    class Other(val price: Int)
+    fun run(any: Any, other: Other) {
+      Store.items.filter { it.price > 0 }.forEach { item -> item.cost() }  // =price ~cost
+      Item.free().doubled().apply { println("$price") }  // =free =price =twice
+      load<Item>("a").price  // =price
+      if (any is Item && !any.price.equals(1)) any.twice()  // =price =twice
+      with(other) { price }
+      "text".twice()
+      unknown().price  // ?price
+    }
+    """,
+}
+
+
+async def test_references_and_the_other_tools(code):
+    code.write(SHOP)
+    await code.check("price", symbol="Item.price")
+    await code.check("free", symbol="Item.free")
+    await code.check("cost", symbol="Priced.cost")
+    await code.check("impl", "find_implementations", symbol="Priced.cost")
+    twice = await code.call("find_references", **code.at("model/Model.kt", "twice(): Item"))
+    calls = [(hit["line"], hit["certainty"]) for hit in twice.data["locations"] if hit["kind"] == "call"]
+    assert calls == [(7, "exact"), (9, "exact")]
+    assert {"Item.free", "load"} < set(await code.names("find_callees", symbol="run"))
+    assert "run" in (await code.call("trace_call_chains", symbol="free")).text
+    assert await code.names("find_dead_code", file="model/Model.kt") == ["unused"]
+    line = code.at("model/Model.kt", "private fun unused")["line"]
+    measured = await code.call("calculate_complexity", file="model/Model.kt", line=line)
+    assert [f["complexity"] for f in measured.data["locations"]] == [3]
+
+
+async def test_kotlin_and_java_see_each_other(code):
+    code.write(
+        {
+            "k/Model.kt": """
+            package k
+            import j.Bean
+            open class Model(var title: String) {
+              open fun size(extra: Int): Int = 1
+            }
+            fun helper(bean: Bean) {
+              bean.run(1)  // =run
+              bean.name  // ?name
+            }
+            """,
+            "j/Bean.java": """
+            package j;
+            import k.Model;
+            public class Bean extends Model {
+                private String name;
+                public String getName() { return name; }
+                public int size(int extra) { return 2; }  // =impl
+                public void run(int n) {
+                    Model model = new Model("a");
+                    model.size(n);  // =size
+                    model.getTitle();  // ?title
+                    k.ModelKt.helper(this);  // ?helper
+                }
+            }
+            """,
+        }
+    )
+    await code.check("run", symbol="Bean.run")
+    await code.check("name", symbol="Bean.getName")
+    await code.check("size", symbol="Model.size")
+    await code.check("title", symbol="Model.title")
+    await code.check("helper", symbol="helper")
+    await code.check("impl", "find_implementations", symbol="Model.size")
