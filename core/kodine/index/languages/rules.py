@@ -175,6 +175,10 @@ class Rules(ABC):
         """Whether the stub gives all of this class's bases and subclasses."""
         return False
 
+    def has_unnamed_uses(self, symbol: Declaration) -> bool:
+        """Whether the language may use it where no word says so, as it does an operator."""
+        return False
+
     def is_measured(self, node: Node) -> bool:
         """False for one of `function_nodes` that holds no code, such as a plain property."""
         return True

@@ -132,7 +132,8 @@ class Unit:
             line,
             column,
             start_line,
-            declaration.node.end_point[0] + 1,
+            # A macro's node takes in its line break.
+            max(line, declaration.node.end_point[0] + (declaration.node.end_point[1] > 0)),
             self.reader.signature(declaration),
             " ".join(declaration.base_names),
         )

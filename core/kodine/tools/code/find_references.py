@@ -49,14 +49,16 @@ class FindReferences(TargetedTool[Arguments]):
     takes_servers = True
 
     async def answer(self, args: Arguments, inquiry: Inquiry) -> ToolResult:
+        notes = []
         if inquiry.served:
             symbol, found = await inquiry.served.references(inquiry.request)
         else:
-            symbol, found = await inquiry.about_symbol(_references)
+            symbol, found, has_unnamed_uses = await inquiry.about_symbol(_references)
+            if has_unnamed_uses:
+                notes.append("It can also be used without its name; such uses are not listed.")
         admitted = set(filter(inquiry.screen.admits, {use.path for use in found}))
         found = [use for use in found if use.path in admitted]
         uses = [use for use in found if use.role not in ("declaration", "text")]
-        notes = []
         if args.deep:
             uses, note = await _settle(inquiry, symbol, uses)
             notes.append(note)
@@ -78,11 +80,14 @@ class FindReferences(TargetedTool[Arguments]):
         return ToolResult(text, {"locations": locations, "total": len(uses), "notes": notes})
 
 
-def _references(navigator: "Navigator", symbol: "Declaration") -> tuple[Symbol, list[Reference]]:
+def _references(
+    navigator: "Navigator", symbol: "Declaration"
+) -> tuple[Symbol, list[Reference], bool]:
     from kodine.index.navigation.navigator import symbol_of
     from kodine.index.navigation.references import references
 
-    return symbol_of(symbol), references(navigator, symbol)
+    has_unnamed_uses = symbol.unit.rules.has_unnamed_uses(symbol)
+    return symbol_of(symbol), references(navigator, symbol), has_unnamed_uses
 
 
 async def _settle(
