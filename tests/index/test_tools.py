@@ -178,6 +178,17 @@ async def test_dead_code(code):
 
 
 SAMPLES = {
+    "cs": "using B = C.D; namespace N; [X(a = 1)] partial class A<T>(int p) : B(p) where T : I { int P => p; "
+    "static void f(this A<T> a, params int[] z) { foreach (var (x, y) in z) a?.f(k: q => q.f(), new() { P = 1 }); "
+    "if (a is A<T> { P: 1 } b) b.f(); } }",
+    "kt": "package p\nimport a.B as C\nclass A<T : B>(val x: T) : C(x) {\n companion object {\n val y by lazy { f() }\n }\n}\n"
+    "fun <T> A<T>.f(g: T.() -> Unit) {\n for ((a, b) in x) if (a is A) a.f { it.f(k = ::f) }\n"
+    ' when (x) { is A -> "$x" f A<T>(1) }\n}\n',
+    "c": "#define M(a) a->f + f(a)\ntypedef struct A { int (*f)(int); union { int u; }; } A;\nstatic int f(A *a);\n"
+    "#if X\nint f(A *a) { A b[] = { { .f = f } }; return M(a) + (*a).f(b[0].u); }\n#endif\n",
+    "cpp": "namespace n::m { template <class T> struct A : B<T> { A(int); virtual T f() const; using B<T>::f; }; }\n"
+    "template <class T> T n::m::A<T>::f() const { A a(x, y); for (auto& [k, v] : z) v->f([=](A* p) { return p->f(); });"
+    " return std::make_unique<A<T>>(1)->f(); }\nTEST(A, b) { f(); }\n",
     "go": 'package p\nimport (b "a"; . "c")\ntype A[T any] struct { *b.B; x []T }\ntype I interface { f(); J }\n'
     "func (a *A[T]) f(z ...int) (r I) { for _, v := range a.x { switch w := v.(type) { case I: w.f() } }\n"
     " g, _ := []A[int]{{x: nil}}, func() { a.f() }; return g[0].f() }\n",
@@ -197,7 +208,14 @@ SAMPLES = {
 
 
 STARTS = {"go": ("f(z", "A[T any"), "rs": ("f(&self) {", "A<T>: B")}
-STARTS |= {"py": ("f[", "A(B"), "java": ("f() {", "A<T"), "tsx": ("f = (", "A<T"), "js": ("f = fu",)}
+STARTS |= {"cs": ("f(this", "A<T>("), "kt": ("f(g", "A<T :"), "c": ("f(A *a) {", "A { int")}
+STARTS |= {"cpp": ("f() const;", "A : B")}
+STARTS |= {
+    "py": ("f[", "A(B"),
+    "java": ("f() {", "A<T"),
+    "tsx": ("f = (", "A<T"),
+    "js": ("f = fu",),
+}
 
 
 @pytest.mark.parametrize("suffix", SAMPLES)
