@@ -152,7 +152,7 @@ async def measure(root: Path, package: Path, count: int, seed: int) -> bool:
             rewrite(root / fault.path, fault.planted_in(original))
             result = await project.call("change_impact", {"limit": 5000})
             if result.is_error:
-                sys.exit(f"change_impact failed on {fault}: {result.text}")
+                raise RuntimeError(f"change_impact failed on {fault}: {result.text}")
             answer = result.data
             # An answer that calls itself incomplete asks for the whole suite.
             targets = [test["target"] for test in answer["tests"]] if answer["complete"] else ["."]
@@ -166,7 +166,7 @@ async def measure(root: Path, package: Path, count: int, seed: int) -> bool:
                 verdict = "unseen"
             rewrite(root / fault.path, original)
             if verdict == "caught" and whole and shares[-1] < 1 and suite.fails(whole):
-                sys.exit(f"The tests chosen for {fault} fail without it too.")
+                raise RuntimeError(f"The tests chosen for {fault} fail without it too.")
             print(
                 f"{verdict} {shares[-1]:4.0%} {fault.path}:{fault.line} {fault.text[:50]}",
                 flush=True,

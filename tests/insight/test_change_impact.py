@@ -108,6 +108,7 @@ SHOP = {
         def test_refund(): assert refund(1) == -1
         def test_operator(): assert Cart() + 1 == 11
         def test_express(): assert Express().ship() == "air"
+        def test_post(): assert Cart().ship() == "post"
         def test_weigh(): assert weigh
         def test_printer(): assert Printer().show("text") == 13
         def test_label(): assert label(None) == "cart"
@@ -119,6 +120,7 @@ SHOP = {
         class TestInherited(Checks):
             pass
         """,
+    "tests/test_empty.py": "import shop.plugins\n",
     "tests/test_plugins.py": "from shop.plugins import HOOKS\ndef test_hooks(): assert HOOKS\n",
 }
 NET = "alias fixture marked"
@@ -131,9 +133,10 @@ CASES = [
     ("shop/prices.py", "return function", "return None", "refund"),
     ("shop/prices.py", "return 0", "return 1", ""),
     ("shop/prices.py", "Before tax", "Without tax", ""),
-    ("shop/cart.py", "items = []", "items = ()", "operator express"),
-    ("shop/cart.py", "return 11", "return 0", "operator express"),
+    ("shop/cart.py", "items = []", "items = ()", "operator express post"),
+    ("shop/cart.py", "return 11", "return 0", "operator express post"),
     ("shop/cart.py", "return 12", "return 0", "weigh"),
+    ("shop/cart.py", '"post"', '"van"', "express post"),
     ("shop/cart.py", '"air"', '"sea"', "express"),
     ("shop/cart.py", '    def carrier(self):\n        return "air"', "    pass", "express"),
     ("shop/cart.py", "return 13", "return 0", "printer"),

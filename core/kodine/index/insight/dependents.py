@@ -50,6 +50,14 @@ def container(navigator: Navigator, symbol: Declaration) -> Declaration:
     return navigator.resolver(symbol.unit).classes.owner_of(symbol) or symbol.unit.module
 
 
+def receiver_class(navigator: Navigator, symbol: Declaration) -> Declaration | None:
+    """The class that must have an instance for this method to run."""
+    if symbol.kind != "method" or symbol.traits & (STATIC | DECORATED) or is_nameless_call(symbol):
+        return None
+    owner = navigator.resolver(symbol.unit).classes.owner_of(symbol)
+    return owner if owner is not None and owner.name and owner.kind == "class" else None
+
+
 def is_nameless_call(symbol: Declaration) -> bool:
     """Whether the language runs it unnamed, as it does a constructor or an operator."""
     if symbol.kind in CALLABLE_KINDS:

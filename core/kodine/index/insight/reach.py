@@ -94,11 +94,10 @@ class Reach:
                     self._add_holders(unit, offset, Route(True, 1, path))
 
     def finish(self) -> Impact:
-        while self._waiting and not self._is_late():
-            route, anchor = heapq.heappop(self._waiting)
-            if route == self._best[anchor]:
-                self._visit(anchor, route)
-                self._navigator.make_room()
+        classes = self._receiver_classes()
+        self._spread()
+        if classes and not (self._waiting or self._too_common):
+            self._keep_tests_that_reach(classes)
         gap = ""
         if self._too_common:
             gap = f"`{self._too_common[0]}` is used in over {_MAX_FILES_FOR_A_NAME} files"
@@ -106,6 +105,42 @@ class Reach:
             gap = "time ran out"
         reached = [Reached(route, symbol) for symbol, route in self._dependents.items()]
         return Impact(reached, self._fewest_targets(), gap)
+
+    def _spread(self) -> None:
+        while self._waiting and not self._is_late():
+            route, anchor = heapq.heappop(self._waiting)
+            if route == self._best[anchor]:
+                self._visit(anchor, route)
+                self._navigator.make_room()
+
+    def _receiver_classes(self) -> list[Anchor]:
+        """Empty unless the change is to methods alone."""
+        classes = []
+        for anchor in self._best:
+            symbol = self._navigator.declaration(anchor) if anchor.offset >= 0 else None
+            owner = symbol and dependents.receiver_class(self._navigator, symbol)
+            if owner is None:
+                return []
+            classes.append(anchor_of(owner))
+        return classes
+
+    def _keep_tests_that_reach(self, classes: list[Anchor]) -> None:
+        """Calls through a base class reach all its users, but only an instance runs a method."""
+        makers = Reach(self._navigator, self._admits)
+        for anchor in classes:
+            makers._push(anchor, Route())
+        makers._spread()
+        if makers._waiting or makers._too_common:
+            return
+        kept: dict[str, Route] = {}
+        for target, route in self._tests.items():
+            if any(wider in makers._tests for wider in _outside_in(target)):
+                kept[target] = route
+        for target in makers._tests:
+            if wider := next((t for t in _outside_in(target) if t in self._tests), None):
+                kept.setdefault(target, self._tests[wider])
+        # If no test seems to make one, then something unseen does.
+        self._tests = dict(sorted(kept.items(), key=lambda entry: entry[1])) or self._tests
 
     def _is_late(self) -> bool:
         allowed = _CPU_SECONDS_ONCE_INCOMPLETE if self._too_common else _CPU_SECONDS

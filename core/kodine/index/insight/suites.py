@@ -35,6 +35,9 @@ def whole_file(unit: Unit) -> list[str]:
     """The target for all the tests that the file's top level bears on."""
     if posixpath.basename(unit.path) == "conftest.py":
         return [posixpath.dirname(unit.path) or "."]
+    if unit.path.endswith(".py"):
+        has_tests = any(is_test(d) or "Test" in d.name for d in unit.definitions())
+        return [unit.path] if has_tests and is_test_file(unit) else []
     has_own_tests = unit.path.endswith(".rs") and _TEST_ATTRIBUTE.search(unit.source.data.decode())
     return [unit.path] if is_test_file(unit) or has_own_tests else []
 
