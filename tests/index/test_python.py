@@ -126,3 +126,19 @@ async def test_deep_settles_a_possible_hit(code):
     for deep, certainty in ((False, "possible"), (True, "exact")):
         (hit,) = (await code.call("find_references", symbol="A.run", deep=deep)).data["locations"]
         assert hit["certainty"] == certainty
+
+
+async def test_a_type_test_narrows_an_attribute(code):
+    code.write(
+        {
+            "a.py": """
+            class Box:
+                def open(self): ...
+            def f(shelf):
+                if isinstance(shelf.top, Box):
+                    shelf.top.open()  # =a
+                shelf.top.open()  # ?a
+            """
+        }
+    )
+    await code.check("a", symbol="Box.open")

@@ -106,3 +106,19 @@ async def test_type_guards_and_computed_keys(code):
     )
     await code.check("a", symbol="Box.open")
     assert "syntax errors" not in (await code.call("find_symbols", name="Maker")).text
+
+
+async def test_names_inside_types(code):
+    code.write(
+        {
+            "a.ts": """
+            export enum Shape { Round, Flat }
+            type Ball = { shape: Shape.Round }  // =a
+            type First<F> = F extends (first: infer Given) => void
+                ? Given  // =b
+                : never
+            """
+        }
+    )
+    await code.check("a", symbol="Shape.Round")
+    await code.check("b", **code.at("a.ts", "Given"))

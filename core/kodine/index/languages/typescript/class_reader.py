@@ -128,7 +128,7 @@ class ClassReader(FunctionReader):
             token,
             "constructor" if is_constructor else member_kind,
             node,
-            space=VALUE,
+            space=VALUE | TYPE if owner.kind == "enum" else VALUE,
             traits=self._traits(node),
         )
         if owner.node.type == "object":

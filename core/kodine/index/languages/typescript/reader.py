@@ -37,7 +37,7 @@ class FunctionReader(Lowering):
             "if_statement": self._condition,
             "ternary_expression": self._condition,
             "binary_expression": self._operation,
-            "infer_type": self._inferred_type,
+            "conditional_type": self._conditional_type,
             "mapped_type_clause": self._inferred_type,
             **dict.fromkeys(_NAMED_FUNCTIONS, self.named_function),
             **dict.fromkeys((*FUNCTIONS, "function_type", "constructor_type"), self.lambda_),
@@ -235,6 +235,12 @@ class FunctionReader(Lowering):
         function = scope.nearest("function")
         if function is not None and function.returned is not None:
             function.returned.append(self.later_value(first_part(node)) or e.Null())
+        self.inside(node, scope)
+
+    def _conditional_type(self, node: Node, scope: Scope) -> None:
+        """What `infer` names is in scope in the branches too, however deep it stands."""
+        if pattern := node.child_by_field_name("right"):
+            self.walk([pattern], scope, {"infer_type": self._inferred_type})
         self.inside(node, scope)
 
     def _inferred_type(self, node: Node, scope: Scope) -> None:
