@@ -261,3 +261,14 @@ async def test_rust_impls_follow_their_trait_unless_a_library_has_it(sources):
     files = {"Cargo.toml": '[package]\nname = "x"\n', "src/lib.rs": text}
     await sources.check_rename(files, "run", "path", symbol="T.run")
     assert "overrides" in await sources.refusal("rename_symbol", symbol="hook", new_name="other")
+
+
+async def test_a_class_that_fits_an_interface_by_shape_keeps_fitting(sources):
+    text = """
+        export interface Sink { push(): void; §(): void }
+        export class Pipe { push() {} §() {} }
+        export class Door { close() {} }
+        export const drain = (sink: Sink) => sink.§();
+        drain(new Pipe());
+        """
+    await sources.check_rename({"a.ts": text}, "close", "end", symbol="Pipe.close")

@@ -1,13 +1,16 @@
 """The declarations that must keep one name: overrides, twins, and keys that fill a member."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from kodine.errors import ToolError
 from kodine.index.editing.mentions import Mention
 from kodine.index.navigation.answers import Anchor
 from kodine.index.navigation.implementations import subtypes
 from kodine.index.navigation.navigator import Navigator, anchor_of
+from kodine.index.resolver.values import Instance
 from kodine.index.syntax.declarations import CLASS_KINDS, PRIVATE, STATIC, Declaration
+from kodine.index.syntax.expressions import ANY
 
 Family = dict[Anchor, Declaration]
 
@@ -19,6 +22,8 @@ def family_of(navigator: Navigator, symbol: Declaration, found: Sequence[Mention
         for m in found
         if m.declares and m.role != "import" and m.declares not in (m.variable or ())
     ]
+    is_structural = symbol.owner is not None and symbol.unit.rules.open_classes
+    namesakes = _members_among(navigator, found) if is_structural else []
     family: Family = {}
     waiting = [symbol]
     while waiting:
@@ -28,9 +33,29 @@ def family_of(navigator: Navigator, symbol: Declaration, found: Sequence[Mention
         family[anchor] = member
         if not member.unit.is_library:
             waiting += relatives(navigator, member)
+            waiting += (other for other in namesakes if _share_shape(navigator, member, other))
             tied = {other for _, same in keys if anchor in same for other in same}
             waiting += [d.symbol for d in map(navigator.declaration, sorted(tied)) if d]
     return family
+
+
+def _members_among(navigator: Navigator, found: Sequence[Mention]) -> list[Declaration]:
+    declared = (navigator.declaration(m.anchor) for m in found if m.role == "declaration")
+    return [d.symbol for d in declared if d and d.owner and d.owner.name]
+
+
+def _share_shape(navigator: Navigator, one: Declaration, other: Declaration) -> bool:
+    """Whether the class of one has every member of the other's interface, without saying so."""
+    if one.owner is None or other.owner is None or (one.traits | other.traits) & (PRIVATE | STATIC):
+        return False
+    is_shape = one.unit.rules.conventions().is_shape
+    plain, shape = sorted((one.owner, other.owner), key=is_shape)
+    if is_shape(plain) or not is_shape(shape) or shape.scope is None:
+        return False
+    wanted = [name for name, named in shape.scope.fill().names.items() if named[0].is_listed]
+    member = partial(navigator.resolver(plain.unit).names.member, Instance(plain))
+    # One name in common is as likely to be chance.
+    return len(wanted) > 1 and all(member(name, ANY).found for name in wanted)
 
 
 def relatives(navigator: Navigator, symbol: Declaration) -> Iterator[Declaration]:
