@@ -1,4 +1,3 @@
-# ruff: noqa: E501
 import pytest
 
 pytestmark = pytest.mark.anyio
@@ -63,4 +62,4 @@ async def test_headers_linkage_structs_and_macros(code):
     assert await code.names("find_dead_code", file=".") == ["unused"]
     line = code.at("src/list.c", "static int unused")["line"]
     measured = await code.call("calculate_complexity", file="src/list.c", line=line)
-    assert [f["complexity"] for f in measured.data["locations"]] == [3]
+    assert [f["complexity"] for f in measured.data["functions"]] == [3]

@@ -71,10 +71,13 @@ async def test_the_other_tools(code):
     await code.check("put", "find_implementations", symbol="ISink.Put")
     heirs = await code.names("find_implementations", symbol="Model.Item")
     assert heirs == ["App.Book", "App.Hider"]
-    assert "The price in cents." in (await code.call("find_definition", symbol="Model.Item.Price")).text
+    assert (
+        "The price in cents."
+        in (await code.call("find_definition", symbol="Model.Item.Price")).text
+    )
     assert await code.names("find_callees", symbol="Item.Label") == ["Shop.Model.Item.Hidden"]
     assert "Book.Run" in (await code.call("trace_call_chains", symbol="Hidden")).text
     assert await code.names("find_dead_code", file="Item.More.cs") == ["Shop.Model.Item.Unused"]
     line = code.at("Item.More.cs", "string Hidden")["line"]
     measured = await code.call("calculate_complexity", file="Item.More.cs", line=line)
-    assert [f["complexity"] for f in measured.data["locations"]] == [3]
+    assert [f["complexity"] for f in measured.data["functions"]] == [3]

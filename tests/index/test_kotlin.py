@@ -50,14 +50,16 @@ async def test_references_and_the_other_tools(code):
     await code.check("cost", symbol="Priced.cost")
     await code.check("impl", "find_implementations", symbol="Priced.cost")
     twice = await code.call("find_references", **code.at("model/Model.kt", "twice(): Item"))
-    calls = [(hit["line"], hit["certainty"]) for hit in twice.data["locations"] if hit["kind"] == "call"]
+    calls = [
+        (hit["line"], hit["certainty"]) for hit in twice.data["locations"] if hit["kind"] == "call"
+    ]
     assert calls == [(7, "exact"), (9, "exact")]
     assert {"Item.free", "load"} < set(await code.names("find_callees", symbol="run"))
     assert "run" in (await code.call("trace_call_chains", symbol="free")).text
     assert await code.names("find_dead_code", file="model/Model.kt") == ["unused"]
     line = code.at("model/Model.kt", "private fun unused")["line"]
     measured = await code.call("calculate_complexity", file="model/Model.kt", line=line)
-    assert [f["complexity"] for f in measured.data["locations"]] == [3]
+    assert [f["complexity"] for f in measured.data["functions"]] == [3]
 
 
 async def test_kotlin_and_java_see_each_other(code):

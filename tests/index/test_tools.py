@@ -181,7 +181,7 @@ SAMPLES = {
     "cs": "using B = C.D; namespace N; [X(a = 1)] partial class A<T>(int p) : B(p) where T : I { int P => p; "
     "static void f(this A<T> a, params int[] z) { foreach (var (x, y) in z) a?.f(k: q => q.f(), new() { P = 1 }); "
     "if (a is A<T> { P: 1 } b) b.f(); } }",
-    "kt": "package p\nimport a.B as C\nclass A<T : B>(val x: T) : C(x) {\n companion object {\n val y by lazy { f() }\n }\n}\n"
+    "kt": "package p\nimport a.B as C\nfun f() = 1\nclass A<T : B>(val x: T) : C(x) {\n companion object {\n val y by lazy { f() }\n }\n}\n"
     "fun <T> A<T>.f(g: T.() -> Unit) {\n for ((a, b) in x) if (a is A) a.f { it.f(k = ::f) }\n"
     ' when (x) { is A -> "$x" f A<T>(1) }\n}\n',
     "c": "#define M(a) a->f + f(a)\ntypedef struct A { int (*f)(int); union { int u; }; } A;\nstatic int f(A *a);\n"

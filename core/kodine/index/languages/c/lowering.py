@@ -251,7 +251,9 @@ class Lowering(PlacedReader):
                     and made
                     and made.type == "call_expression"
                 ):
-                    arguments = [*map(self.later_value, parts(made.child_by_field_name("arguments")))]
+                    arguments = [
+                        *map(self.later_value, parts(made.child_by_field_name("arguments")))
+                    ]
                     return e.Call(self.later_value(whole), arguments, constructs=True)
         return None
 
@@ -316,7 +318,7 @@ class Lowering(PlacedReader):
         if (before and before[1]) or is_field(word, "member"):
             expression = e.Member(None, name, ANY, self.site(word, call))
         elif before:
-            first, *rest = [*before[2].split("::")[:-1], name]
+            first, *rest = f"{before[2]}{name}".split("::")
             expression = self.mention(first, self.site(word), TYPE)
             for inner in rest:
                 expression = e.Member(

@@ -32,7 +32,8 @@ _DECORATIONS = tuple(
         rb"\b(?:class|struct)\s+((?:%s\s+){1,3})(?!final\b)\w+\s*(?:final\s*)?(?:\{|:[^:])"
         % _WITH_ARGUMENTS,
         # EXPORT int name
-        rb"^[ \t]*+(?:%s +)*((?:%s\s+){1,3})(?:%s\s+)*+%s[A-Za-z_][\w:]*+(?:<[^;{}()]{0,200}>)?[\s*&]+[A-Za-z_]"
+        rb"^[ \t]*+(?:%s +)*((?:%s\s+){1,3})(?:%s\s+)*+%s"
+        rb"[A-Za-z_][\w:]*+(?:<[^;{}()]{0,200}>)?[\s*&]+[A-Za-z_]"
         % (_QUALIFIER, _WITH_ARGUMENTS, _QUALIFIER, rb"(?!return\b|else\b|case\b|goto\b)"),
         # int CALLING name(
         rb"^[ \t]*+(?:%s +)*+%s[a-z_]\w*+[ *]+(%s)\s+\w+\(" % (_QUALIFIER, _NO_TYPE, _MACRO),

@@ -22,6 +22,7 @@ ACCESSORS = ("getter", "setter")
 
 _BODIES = ("class_body", "enum_class_body")
 _BLOCKS = ("block", "for_statement", "catch_block", "when_expression")
+_VARIABLES = ("variable_declaration", "catch_block")
 _DEFINES = re.compile(rb"\b(?:class|interface|object|fun)\b")
 _LEAVES = re.compile(r"\{?\s*(?:return|throw|continue|break)\b")
 
@@ -251,11 +252,10 @@ class KotlinReader(Lowering):
             for at, part in enumerate(parts(node)):
                 declared = self.implied_call(value, f"component{at + 1}", node)
                 self._local(part, scope, e.First([declared, e.Item(value, at)]), visible_from)
-        elif node.type in ("variable_declaration", "catch_block"):
-            if name := part_of_type(node, "identifier"):
-                local = self._declare(scope, name, "local", node, VALUE)
-                local.type, local.value = self.later_type(after(node, ":")), value
-                local.visible_from = visible_from
+        elif node.type in _VARIABLES and (name := part_of_type(node, "identifier")):
+            local = self._declare(scope, name, "local", node, VALUE)
+            local.type, local.value = self.later_type(after(node, ":")), value
+            local.visible_from = visible_from
 
     def _block(self, node: Node, outer: Scope) -> None:
         scope = self.open("block", outer, node, fill=partial(self._statements, node))

@@ -17,7 +17,7 @@ from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.values import Meaning, Module
 from kodine.index.syntax.declarations import CLASS_KINDS, DECORATED, PRIVATE, Declaration
 from kodine.index.syntax.expressions import Member, Name
-from kodine.index.syntax.reader import Reader, part_of_type, parts
+from kodine.index.syntax.reader import Reader, part_of_type
 from kodine.index.syntax.unit import Unit
 
 _PRIMITIVES = ("Boolean", "Char", "Byte", "Short", "Int", "Long", "Float", "Double")
