@@ -6,6 +6,7 @@ pytestmark = pytest.mark.anyio
 SHAPES = {
     "shape.h": """
     namespace geo {
+    class GEO_EXPORT Shape;
     class GEO_EXPORT Shape {
      public:
       explicit Shape(int sides);

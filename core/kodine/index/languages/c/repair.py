@@ -31,6 +31,8 @@ _DECORATIONS = tuple(
         # class EXPORT Name {
         rb"\b(?:class|struct)\s+((?:%s\s+){1,3})(?!final\b)\w+\s*(?:final\s*)?(?:\{|:[^:])"
         % _WITH_ARGUMENTS,
+        # class EXPORT Name;
+        rb"\b(?:class|struct(?=\s+\w+\s+[A-Z]))\s+(%s)\s+\w+\s*;" % _MACRO,
         # EXPORT int name
         rb"^[ \t]*+(?:%s +)*((?:%s\s+){1,3})(?:%s\s+)*+%s"
         rb"[A-Za-z_][\w:]*+(?:<[^;{}()]{0,200}>)?[\s*&]+[A-Za-z_]"
