@@ -39,6 +39,12 @@ SHOP = {
       "text".twice()
       unknown().price  // ?price
     }
+    class Step(val apply: (Int) -> Int)
+    fun Step.apply(times: Int, block: () -> Unit) {}
+    fun Step.both() {
+      apply(1)  // =held
+      apply(times = 2) {}
+    }
     """,
 }
 
@@ -46,6 +52,7 @@ SHOP = {
 async def test_references_and_the_other_tools(code):
     code.write(SHOP)
     await code.check("price", symbol="Item.price")
+    await code.check("held", symbol="Step.apply")
     await code.check("free", symbol="Item.free")
     await code.check("cost", symbol="Priced.cost")
     await code.check("impl", "find_implementations", symbol="Priced.cost")

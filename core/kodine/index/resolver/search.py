@@ -20,7 +20,7 @@ from kodine.index.resolver.values import (
     options,
 )
 from kodine.index.syntax.declarations import CALLABLE_KINDS, CLASS_KINDS, Declaration
-from kodine.index.syntax.expressions import METHOD, VALUE, Member, Name
+from kodine.index.syntax.expressions import METHOD, VALUE, Call, Member, Name
 from kodine.index.syntax.placed import PlacedReader
 
 if TYPE_CHECKING:
@@ -109,16 +109,22 @@ class Search:
                 if found.kind in CALLABLE_KINDS:
                     if self.overloads.is_applicable(found, bindings, call):
                         return True
-                elif found.kind in (*CLASS_KINDS, "type") or self._can_be_called(found):
+                elif found.kind in (*CLASS_KINDS, "type") or self._can_be_called(found, call):
                     return True
         return False
 
-    def _can_be_called(self, variable: Declaration) -> bool:
+    def _can_be_called(self, variable: Declaration, call: Call) -> bool:
         names, member = self.resolver.names, self.resolver.rules.call_member
-        return any(
-            not isinstance(held, Instance) or names.member(held, member, METHOD).found
-            for held in options(self.resolver.value_of(among([variable])))
-        )
+        for held in options(self.resolver.value_of(among([variable]))):
+            if isinstance(held, Function):
+                signature = held.overloads[0].opened()
+                # A function type's receiver may be given as the first argument.
+                rest = Call(None, call.arguments[bool(signature.this_type) :], call.keywords)
+                if any(self.overloads.is_applicable(signature, {}, c) for c in (call, rest)):
+                    return True
+            elif held is None or names.member(held, member, METHOD).found:
+                return True
+        return False
 
 
 def among(declarations: Iterable[Declaration], is_guess: bool = False) -> Meaning:
