@@ -142,3 +142,27 @@ async def test_a_type_test_narrows_an_attribute(code):
         }
     )
     await code.check("a", symbol="Box.open")
+
+
+async def test_type_variables_and_names_that_typing_has_too(code):
+    code.write(
+        {
+            "a.py": """
+            import typing as t
+            class Literal:
+                def show(self): ...
+            class Number(Literal): ...
+            class Stream:
+                def __next__(self) -> Number: ...
+            T = t.TypeVar("T")
+            Either = t.TypeVar("Either", Number, Literal)
+            def find(kind: t.Type[T]) -> t.Iterator[T]: ...
+            def f(stream: Stream, either: Either):
+                next(stream).show()  # =a
+                either.show()  # =a
+                for found in find(Number):
+                    found.show()  # =a
+            """
+        }
+    )
+    await code.check("a", symbol="Literal.show")

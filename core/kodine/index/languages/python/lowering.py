@@ -31,12 +31,20 @@ _TRANSPARENT = ("Optional", "ClassVar", "Final", "Annotated", "Required", "NotRe
 _INSIDE_ANNOTATIONS = frozenset(
     {"subscript", "tuple", "list", "binary_operator", "type_parameter", "parenthesized_expression"}
 )
+_NEED_ARGUMENTS = ("Literal", "Union", "Optional", "Annotated", "Required", "NotRequired")
 _SAMPLED_ITEMS = 4
 
 
 def element(iterable: e.Expr, is_async: bool = False) -> e.Expr:
     prefix = "__a" if is_async else "__"
     return e.invoke(e.invoke(iterable, f"{prefix}iter__"), f"{prefix}next__")
+
+
+def _is_in_parameter(node: Node) -> bool:
+    holder = node.parent
+    while holder is not None and holder.type in (*_INSIDE_ANNOTATIONS, "type", "generic_type"):
+        holder = holder.parent
+    return holder is not None and holder.type in ("typed_parameter", "typed_default_parameter")
 
 
 class Lowering(Reader):
@@ -178,6 +186,8 @@ class Lowering(Reader):
             return self.type(given[0])
         if self.text(function) == "type" and len(given) == 1:
             return e.ClassOf(self.value(given[0]))
+        if self.text(function) == "next" and given and "next" not in self.unit.scope.names:
+            return e.invoke(self.value(given[0]), "__next__")
         keywords = {
             self.text(first_part(argument)): self.later_value(argument.child_by_field_name("value"))
             for argument in given
@@ -207,17 +217,26 @@ class Lowering(Reader):
         return e.First([item, owner]) if is_generic and is_called else item
 
     def _generic(self, name: Node, arguments: list[Node]) -> e.Expr:
-        match self.last_name(name):
+        word = self.last_name(name)
+        # A project's own class may share its name with one of typing's special forms.
+        is_own = any(d.kind == "class" for d in self.unit.scope.names.get(self.text(name), ()))
+        if (is_own and not self.unit.is_library) or (word in _NEED_ARGUMENTS and not arguments):
+            word = ""
+        match word:
             case "Any" | "Literal" | "TypeAlias":
                 return None
             case "Self" if owner := self.around(name, "class"):
                 return e.This(owner, is_type=True)
             case "Union":
                 return e.Either([self.type(argument) for argument in arguments])
-            case word if word in _TRANSPARENT:
+            case _ if word in _TRANSPARENT:
                 return self.type(arguments[0]) if arguments else None
             case "Type" | "type" if arguments:
-                return e.ClassOf(self.type(arguments[0]))
+                instance = self.type(arguments[0])
+                if not _is_in_parameter(name):
+                    return e.ClassOf(instance)
+                # The second form lets a call infer a type variable from the class that it passes.
+                return e.Either([e.ClassOf(instance), e.Builtin("_ClassOf", [instance])])
             case "Tuple" | "tuple" if arguments and self.text(arguments[-1]) != "...":
                 return e.Items([self.type(argument) for argument in arguments])
             case "Callable":

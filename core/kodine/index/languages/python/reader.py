@@ -281,7 +281,10 @@ class PythonReader(InnerReader):
             self.unit.synonyms.append(variable)
         elif value.type == "call" and self.last_name(value.child(0)) == "TypeVar":
             variable.traits |= d.STANDS_FOR_TYPES
-            for argument in parts(value.child_by_field_name("arguments")):
+            arguments = parts(value.child_by_field_name("arguments"))[1:]
+            if choices := [self.later_type(a) for a in arguments if a.type != "keyword_argument"]:
+                variable.type = e.Either(choices)
+            for argument in arguments:
                 if self.text(first_part(argument)) == "bound":
                     variable.type = self.later_type(argument.child_by_field_name("value"))
 
