@@ -96,7 +96,7 @@ async def prepare(tool: AnyTool, call: ToolCall, ctx: Context) -> Prepared | Ref
         plan = await _plan(tool, args, decision, ctx)
         judged = {r.need.absolute for r in decision.rulings if r.need.key == "edit"}
         if tool.key == "edit" and any(str(change.path) not in judged for change in plan.changes):
-            return Refused(call, "Nothing was done: files changed during the call. Repeat it.")
+            return Refused(call, "Nothing was done: a file to change was not judged. Try again.")
         return Prepared(call, tool, args, decision, plan)
     except KodineError as error:
         return Refused(call, str(error), is_misuse=isinstance(error, UsageError))
