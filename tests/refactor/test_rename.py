@@ -196,7 +196,7 @@ REFUSED = {
         }
         """,
     "Taken.java": "",
-    "t.ts": "function t() {}\nclass T { u() {} }\n",
+    "t.ts": "function t() {}\nclass T { u() {} }\ndeclare global { interface Window {} }\n",
 }
 
 
@@ -219,6 +219,7 @@ async def test_what_would_break_the_code_is_refused(sources):
         ("A.one", "keys", "inherits from a library", {}),
         ("A.get", "take", "overrides", {}),
         ("A.__init__", "start", "finds it by that name", {}),
+        ("Window", "Pane", "finds it by that name", {}),
         ("J.a", "b", "clash", {}),
         ("J.m", "n", "clash", {}),
         ("q", "p", "clash", local),

@@ -1,7 +1,6 @@
 """Finds a call's symbol in the files as the caller sees them, unsaved buffers included."""
 
 import hashlib
-import os
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
@@ -142,13 +141,16 @@ class Workbench:
 
     def _check_current(self, navigator: "Navigator") -> None:
         """Offsets hold only for the very text that was parsed."""
+        from kodine.index.editing.drafts import as_parsed
         from kodine.index.parsing import read_bytes
 
-        root = self.ctx.workspace.root
-        saved = [(path, file) for path, file in self.files.items() if path not in self.unsaved]
-        if navigator.project.changed() & dict(saved).keys() or any(
-            file.content != read_bytes(os.path.join(root, path))
-            and len(file.content) <= MAX_FILE_BYTES
-            for path, file in saved
-        ):
-            raise ToolError("Nothing was changed: files changed during the search. Try again.")
+        project = navigator.project
+        # A file that was written a moment ago counts as changed, though its text may be the same.
+        suspects = project.changed()
+        for path, file in self.files.items():
+            if path in self.unsaved or len(file.content) > MAX_FILE_BYTES:
+                continue
+            unit = project.unit(path) if path in suspects else None
+            is_outdated = unit is not None and unit.source.data != as_parsed(file.content)
+            if is_outdated or file.content != read_bytes(str(file.path)):
+                raise ToolError("Nothing was changed: files changed during the search. Try again.")

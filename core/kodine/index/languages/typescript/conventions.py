@@ -28,6 +28,13 @@ class TypeScriptConventions(Conventions):
         is_type = symbol.kind in (*CLASS_KINDS, "type", "type_parameter")
         return name in _RESERVED or (is_type and name in _BUILT_IN_TYPES)
 
+    def is_called_by_name(self, symbol: Declaration) -> bool:
+        """Inside `declare global` or `declare module`, an interface adds to one of its name."""
+        holder = symbol.node.parent and symbol.node.parent.parent
+        is_ambient = holder is not None and holder.type in ("ambient_declaration", "module")
+        augments = is_ambient and symbol.kind in ("interface", "namespace")
+        return augments or super().is_called_by_name(symbol)
+
     def named_by_string(self, unit: Unit, content: Node) -> e.Expr:
         holder = content.parent and content.parent.parent
         if holder is None or holder.type != "subscript_expression":
