@@ -28,6 +28,9 @@ def subtypes(navigator: Navigator, base: Declaration) -> list[Declaration]:
         return list(known)
     found = dict.fromkeys(waiting := [base])
     for parent in waiting:
+        if navigator.is_out_of_time:
+            navigator.unsearched += 1
+            continue
         for heir in _direct_subtypes(navigator, parent) if parent.name else ():
             if heir not in found:
                 found[heir] = None
