@@ -14,6 +14,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import cache
@@ -44,9 +45,20 @@ class Profile(NamedTuple):
     version: list[str]
     imports: str
     """A regex for import statements."""
-    options: dict[str, Any]
+    options: Callable[[Path], dict[str, Any]]
     environment: dict[str, str]
     answers_early: bool = False
+
+
+def rust_options(root: Path) -> dict[str, Any]:
+    """With no dependencies to resolve, the server would turn on none of the default features."""
+    features = tomllib.loads((root / "Cargo.toml").read_text("utf-8")).get("features", {})
+    enabled = ["default"]
+    for name in enabled:
+        enabled += [implied for implied in features.get(name, ()) if implied not in enabled]
+    cfgs = ["debug_assertions", *(f"feature={name}" for name in enabled)]
+    cargo = {"noDeps": True, "buildScripts": {"enable": False}, "cfgs": cfgs}
+    return {"cargo": cargo, "procMacro": {"enable": False}, "checkOnSave": False}
 
 
 PROFILES = {
@@ -55,7 +67,7 @@ PROFILES = {
         ["gopls"],
         ["gopls", "version"],
         r"^import (?:\([^)]*\)|.*)",
-        {},
+        lambda root: {},
         {"GOPROXY": "off", "GOTOOLCHAIN": "local", "GOTELEMETRY": "off", "CGO_ENABLED": "0"},
     ),
     "rust": Profile(
@@ -63,11 +75,7 @@ PROFILES = {
         ["rust-analyzer"],
         ["rust-analyzer", "--version"],
         r"^[ \t]*(?:pub(?:\(.*?\))? )?(?:use [^;]*|mod \w+);",
-        {
-            "cargo": {"noDeps": True, "buildScripts": {"enable": False}},
-            "procMacro": {"enable": False},
-            "checkOnSave": False,
-        },
+        rust_options,
         {"CARGO_NET_OFFLINE": "true"},
         answers_early=True,
     ),
@@ -255,7 +263,7 @@ def main(language: str, name: str, package: str, version: str, suite: str) -> No
         texts = {file.relative_to(root).as_posix(): file.read_text("utf-8") for file in files}
         header |= {"sha256": corpora.digest(root, profile.suffix), "files": len(texts)}
         header |= {"lines": sum(text.count("\n") for text in texts.values()), "seed": SEED}
-        server = LanguageServer(root, profile.server, profile.options, profile.environment)
+        server = LanguageServer(root, profile.server, profile.options(root), profile.environment)
         with closing(server):
             if profile.answers_early:
                 server.wait_until_quiet()

@@ -23,6 +23,7 @@ _BLOCKS = (
     *("type_switch_statement", "expression_case", "default_case", "communication_case"),
     "type_case",
 )
+_DECLARATIONS = ("type_declaration", "var_declaration", "const_declaration")
 _SHAPES: dict[str, DeclarationKind] = {"struct_type": "class", "interface_type": "interface"}
 _DEFINES = re.compile(rb"\btype\s+[\w(]|\binterface\s*\{\s*\w")
 _IOTA = re.compile(rb"\biota\b")
@@ -34,11 +35,13 @@ class GoReader(Lowering):
     def __init__(self, unit: Unit) -> None:
         super().__init__(unit)
         self._last_constant = unit.root
+        self._alone: dict[int, Node] = {}
         self._handlers: dict[str, Handler] = {
             "package_clause": self._package,
             "import_spec": self._import,
             "field_declaration": self._field,
             "range_clause": self._range,
+            **dict.fromkeys(_DECLARATIONS, self._declarations),
             **dict.fromkeys(("type_spec", "type_alias"), self._type),
             **dict.fromkeys(("var_spec", "const_spec"), self._variables),
             **dict.fromkeys(("short_var_declaration", "receive_statement"), self._short),
@@ -64,14 +67,18 @@ class GoReader(Lowering):
 
     def _named(self, scope: Scope, name: Node, kind: DeclarationKind, node: Node) -> Declaration:
         """A declaration that stands alone begins at its keyword, below its comment."""
-        group = node.parent
-        if node.type.endswith(("_spec", "_alias")) and group and not part_of_type(group, "("):
-            node = group if group.start_point[0] == node.start_point[0] else node
+        node = self._alone.get(node.id, node)
         is_local = scope.kind in ("function", "block")
         traits = d.PUBLIC if self.text(name)[:1].isupper() and not is_local else d.PRIVATE
         if self.text(name) == "_":
             traits |= d.UNLISTED
         return self.declare(scope, name, kind, node, space=NAMED, traits=traits)
+
+    def _declarations(self, node: Node, scope: Scope) -> None:
+        specs = parts(node)
+        if len(specs) == 1 and not part_of_type(node, "("):
+            self._alone[specs[0].id] = node
+        self.walk(specs, scope, self._handlers)
 
     def _package(self, node: Node, scope: Scope) -> None:
         self.unit.package = self.text(first_part(node))

@@ -12,6 +12,8 @@ from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.reader import first_part, part_of_type
 from kodine.index.syntax.unit import Unit
 
+_MAX_COMMENT_LINES = 300
+"""Each step back through a run of comments takes as long as the run."""
 _ASSUMED = frozenset(
     {"test", "debug_assertions", "unix", 'target_os="linux"', 'target_family="unix"'}
     | {'target_arch="x86_64"', 'target_pointer_width="64"', 'target_endian="little"'}
@@ -20,10 +22,12 @@ _ASSUMED = frozenset(
 
 def attributes(item: Node) -> list[Node]:
     found: list[Node] = []
-    above = item.prev_named_sibling
+    above, comments = item.prev_named_sibling, 0
     while above is not None and (above.is_extra or above.type == "attribute_item"):
         if not above.is_extra:
             found.insert(0, above)
+        elif (comments := comments + 1) > _MAX_COMMENT_LINES:
+            break
         above = above.prev_named_sibling
     return found
 
