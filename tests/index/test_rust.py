@@ -90,12 +90,15 @@ async def test_types_flow_through_patterns_pointers_and_macros(code):
                 println!("{LIMIT:>3}");  // =limit
             }
             macro_rules! ok { ($e:expr) => { match $e { Ok(v) => v, Err(e) => return Err(e) } }; }
+            macro_rules! slot { ($x:ident) => { Slot::$x }; }
+            fn g() { vec![slot!(Empty)]; }  // =empty
             const LIMIT: u8 = 1;
             """
         }
     )
     await code.check("cost", symbol="Item::cost")
     await code.check("size", symbol="Item::size")
+    await code.check("empty", symbol="Slot::Empty")
     await code.check("limit", symbol="LIMIT")
 
 

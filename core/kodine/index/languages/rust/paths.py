@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -24,11 +25,12 @@ from kodine.index.resolver.values import (
     Variable,
 )
 from kodine.index.syntax.declarations import PRIVATE, Scope
-from kodine.index.syntax.expressions import TYPE, Expr, Member, Name
+from kodine.index.syntax.expressions import TYPE, VALUE, Expr, Member, Name, Type
 from kodine.index.syntax.unit import LIBRARY, Unit
 
 _STANDARD = Module("std", (LIBRARY,))
 _MAX_DEPTH = 40
+_QUALIFIES = re.compile(rb"\b(\w+)::\$\w")
 
 Place = tuple[Scope, Unit]
 
@@ -38,18 +40,29 @@ class Token(Member):
     """A name among a macro's arguments. If it is not in scope, the macro may make it a member."""
 
     plain: Expr = None
+    macro: Expr = None
 
 
 class Paths(Names):
     def _meaning(self, expression: Expr) -> Meaning:
         if isinstance(expression, Token):
             meaning = self.meaning(expression.plain)
-            return meaning if meaning.found or _has_module(meaning) else UNKNOWN
+            return meaning if meaning.found or _has_module(meaning) else self._qualified(expression)
         meaning = super()._meaning(expression)
         is_placed = meaning.found or _has_module(meaning)
         if isinstance(expression, Name | Member) and expression.space & MACRO and not is_placed:
             return self._macro(expression) or meaning
         return meaning
+
+    def _qualified(self, token: Token) -> Meaning:
+        """A macro whose body has `Kind::$x` makes its argument a member of `Kind`."""
+        meanings = []
+        for macro in (d for f in self.meaning(token.macro).found for d in f.declarations):
+            for path in _QUALIFIES.finditer(macro.unit.source.data, *macro.node.byte_range):
+                owner = Type(Name(path[1].decode(), macro.unit, path.start(), TYPE))
+                meanings.append(self.meaning(Member(owner, token.name, VALUE)))
+        found = {f.declarations: f for meaning in meanings for f in meaning.found}
+        return Meaning(tuple(found.values()), is_guess=len(found) > 1) if found else UNKNOWN
 
     def _macro(self, use: Name | Member) -> Meaning | None:
         """`#[macro_use]` and `#[macro_export]` carry a macro far from its module."""

@@ -96,6 +96,13 @@ class Uses(Lowering):
         return is_listed and name == first_part(assignment)
 
     def _in_macro(self, token: Node) -> e.Use | None:
+        use = self._among_tokens(token)
+        bang = token.parent and token.parent.prev_sibling
+        if use and isinstance(use.expression, Token) and bang and self.text(bang) == "!":
+            use.expression.macro = self.path(bang.prev_sibling, MACRO)
+        return use
+
+    def _among_tokens(self, token: Node) -> e.Use | None:
         holder = _above(token, _TOKENS)
         if holder is not None and holder.type == "attribute":
             return e.Use(self.name(token, TYPE)) if self.text(token)[:1].isupper() else None
