@@ -17,7 +17,7 @@ from mcp.shared.message import SessionMessage
 from kodine.config.schema import McpSettings
 from kodine.errors import ToolError
 from kodine.upstream.lineage import handed_down
-from kodine.workspace.processes import OutputWindow, _end_tree, _watchdog
+from kodine.workspace.processes import OutputWindow, end_tree, watching_over
 from kodine.workspace.text import scrub
 
 MAX_MESSAGE_BYTES = 32 << 20
@@ -46,7 +46,7 @@ async def child_transport(
 async def _running(settings: McpSettings, root: Path) -> AsyncIterator[Process]:
     environment = {**os.environ, **settings.environment, **handed_down(settings)}
     argv = [os.path.expanduser(settings.command[0]), *settings.command[1:]]
-    async with _watchdog() as watch:
+    async with watching_over() as watch:
         try:
             with anyio.CancelScope(shield=True):
                 process = await anyio.open_process(
@@ -64,7 +64,7 @@ async def _running(settings: McpSettings, root: Path) -> AsyncIterator[Process]:
                 await process.stdin.aclose()
                 await process.wait()
             with anyio.CancelScope(shield=True):
-                await _end_tree(process)
+                await end_tree(process)
                 await process.aclose()
 
 

@@ -109,7 +109,7 @@ async def run(
     With `watchdog`, the program ends even if Kodine is killed outright.
     """
     async with AsyncExitStack() as stack:
-        watch = await stack.enter_async_context(_watchdog()) if watchdog else None
+        watch = await stack.enter_async_context(watching_over()) if watchdog else None
         pipes = [(*os.pipe(), sink) for sink in (stdout, stderr) if sink is not None]
         for reader, _, _ in pipes:
             stack.callback(os.close, reader)
@@ -127,7 +127,7 @@ async def run(
             code = process.returncode
         finally:
             with anyio.CancelScope(shield=True):
-                left_children = await _end_tree(process)
+                left_children = await end_tree(process)
         for reader, _, sink in pipes:
             # One read empties the pipe. A detached child may keep it open, so do not wait.
             with suppress(BlockingIOError):
@@ -136,7 +136,7 @@ async def run(
 
 
 @asynccontextmanager
-async def _watchdog() -> AsyncIterator[Callable[[int], object]]:
+async def watching_over() -> AsyncIterator[Callable[[int], object]]:
     """A sleeping shell that is told a process id, and ends that tree if our pipe to it closes."""
     script = 'read leader || exit; read never; exec "$@" "$leader"'
     reader, writer = os.pipe()
@@ -192,7 +192,7 @@ async def _pump(reader: int, sink: OutputSink) -> None:
         sink(chunk)
 
 
-async def _end_tree(process: Process) -> bool:
+async def end_tree(process: Process) -> bool:
     """Whether anything was still running."""
     tree = process_tree.ProcessTree(process.pid)
     was_running = tree.send(signal.SIGTERM)

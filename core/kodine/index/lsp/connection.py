@@ -13,7 +13,7 @@ from anyio.abc import ByteReceiveStream, Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
 from kodine.index.lsp.launches import Launch, ServerError
-from kodine.workspace.processes import OutputWindow, _end_tree, _watchdog
+from kodine.workspace.processes import OutputWindow, end_tree, watching_over
 
 METHOD_NOT_FOUND = -32601
 _WORTH_RETRYING = (-32800, -32801, -32802)
@@ -133,7 +133,7 @@ class Connection:
 async def connect(launch: Launch, root: Path, handle: Handler) -> AsyncIterator[Connection]:
     """The server and all that it started end with the block, or with Kodine if that is killed."""
     argv = [await anyio.to_thread.run_sync(launch.program, root), *launch.command[1:]]
-    async with _watchdog() as watch:
+    async with watching_over() as watch:
         try:
             with anyio.CancelScope(shield=True):
                 process = await anyio.open_process(
@@ -146,5 +146,5 @@ async def connect(launch: Launch, root: Path, handle: Handler) -> AsyncIterator[
             yield Connection(process, handle)
         finally:
             with anyio.CancelScope(shield=True):
-                await _end_tree(process)
+                await end_tree(process)
                 await process.aclose()
