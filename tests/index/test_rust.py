@@ -184,6 +184,8 @@ async def test_complexity_and_dead_code(code):
 async def test_a_name_means_the_item_of_the_default_build(code):
     code.write(
         {
+            "src/system.rs": "pub(crate) fn open() {}",
+            "src/windows.rs": "pub(crate) fn open() {}",
             "Cargo.toml": '[features]\ndefault = ["fast"]\nfast = ["simd"]\nsimd = []\n',
             "src/lib.rs": """
             #[cfg(any(windows, not(feature = "simd")))]
@@ -192,7 +194,13 @@ async def test_a_name_means_the_item_of_the_default_build(code):
             fn sum() {}
             struct S;
             impl S { fn is_set(&self) {} }
+            #[cfg(windows)]
+            #[path = "windows.rs"]
+            mod system;
+            #[cfg(unix)]
+            mod system;
             pub fn f() {
+                system::open();  // ?windows
                 sum();  // ?other =built
                 check!(is_set requires more);  // ?member
             }
@@ -201,4 +209,5 @@ async def test_a_name_means_the_item_of_the_default_build(code):
     )
     await code.check("other", file="src/lib.rs", line=2)
     await code.check("built", file="src/lib.rs", line=4)
+    await code.check("windows", file="src/windows.rs", line=1)
     await code.check("member", symbol="is_set")

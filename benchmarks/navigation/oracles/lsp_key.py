@@ -163,7 +163,8 @@ class KeyMaker:
         context = {"includeDeclaration": False}
         reported = set(self._server.places("references", symbol, context=context))
         namesakes = {spot for spot, name in self._names.items() if name == self._names[symbol]}
-        expected, optional = set(), {symbol}
+        expected: set[Spot] = set()
+        optional = {symbol}
         for use in sorted((reported | namesakes) - {symbol}):
             targets = self._places("definition", use) if use.path else []
             is_plain = use[:2] not in self._in_imports and use in self._names

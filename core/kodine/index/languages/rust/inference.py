@@ -19,6 +19,7 @@ from kodine.index.resolver.values import (
     Variable,
     options,
     substitute,
+    union,
 )
 from kodine.index.syntax import expressions as e
 
@@ -52,8 +53,11 @@ def named_type(written: e.Type, associated: Mapping[str, e.Expr], resolver: Reso
 
 
 def module_or_type(path: e.Expr, resolver: Resolver) -> Value:
-    modules = [value for value in resolver.names.meaning(path).values if isinstance(value, Module)]
-    return modules[0] if modules else named_type(e.Type(path), {}, resolver)
+    meaning = resolver.names.meaning(path)
+    modules = [value for value in meaning.values if isinstance(value, Module)]
+    value = modules[0] if modules else named_type(e.Type(path), {}, resolver)
+    # Another build may give the name another meaning.
+    return union([value, None]) if meaning.is_open else value
 
 
 def best_known(branches: Sequence[e.Expr], resolver: Resolver) -> Value:

@@ -23,6 +23,7 @@ from kodine.index.resolver.values import (
     Tuple,
     Value,
     Variable,
+    options,
 )
 from kodine.index.syntax.declarations import PRIVATE, Scope
 from kodine.index.syntax.expressions import TYPE, VALUE, Expr, Member, Name, Type
@@ -124,12 +125,13 @@ class Paths(Names):
             chosen = {d.space: d for d in reversed(built)}
             return Meaning((Found(tuple(chosen.values())),), is_open=len(chosen) < len(own))
         imports = [d for d in named if d.kind == "import" and not d.spans(offset)]
-        imports = [*in_default_build(imports, self._project), *imports]
+        built = in_default_build(imports, self._project)
+        has_rivals, imports = len(built) < len(imports), [*built, *imports]
         foreign = None
         for meaning in (self.meaning(d.value) for d in sorted(imports, key=lambda d: d.space)):
             found = [f for f in meaning.found if any(d.space & space for d in f.declarations)]
             if found or (space & TYPE and _has_module(meaning)):
-                return meaning
+                return meaning._replace(is_open=meaning.is_open or has_rivals)
             if not meaning.found and any(isinstance(v, Foreign) for v in meaning.values):
                 foreign = meaning
         return foreign or self._through_globs(place, name, space, seen)
@@ -140,7 +142,7 @@ class Paths(Names):
         scope, unit = place
         seen.add(scope)
         for glob in scope.wildcards:
-            source = self._resolver.evaluate(glob)
+            source = options(self._resolver.evaluate(glob))[0]
             if (inner := self._place(source)) is None:
                 is_enum = isinstance(source, Static | Instance) and source.of.kind == "enum"
                 if is_enum and isinstance(source, Static | Instance) and source.of.scope:

@@ -53,6 +53,10 @@ class RustRules(Rules):
         return int(node.type in _BRANCHES)
 
     def may_be_dead(self, declaration: Declaration) -> bool:
+        modules = [s.owner for s in declaration.parent.outwards() if s.kind == "module" and s.owner]
+        if any(sum(d.kind == m.kind for d in m.parent.names[m.name]) > 1 for m in modules):
+            # Uses are followed only into the one that the default build has.
+            return False
         owner = declaration.owner
         serves_a_trait = owner is not None and is_impl(owner) and owner.value is not None
         is_declared_only = declaration.traits & ABSTRACT and owner is None
