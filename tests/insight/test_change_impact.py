@@ -78,6 +78,7 @@ SHOP = {
             return "cart"
         """,
     "shop/plugins.py": """
+        '''Name a hook like "rounded".'''
         HOOKS = {}
 
         def hook():

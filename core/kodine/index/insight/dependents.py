@@ -104,6 +104,9 @@ def is_use(unit: Unit, use: Reference) -> bool:
 
 def names_something(unit: Unit, offset: int, name: str) -> bool:
     """Whether the string there is a name or a path, as for `getattr` or `require`."""
+    # A docstring may quote a name in an example.
+    if len(unit.source.text(unit.string_at(offset)).split()) > 1:
+        return False
     end = offset + len(name.encode())
     before, after = (
         unit.source.between(max(0, offset - 200), offset),
