@@ -77,7 +77,7 @@ def _direct_subtypes(navigator: Navigator, parent: Declaration) -> list[Declarat
         for name, files in spellings(navigator, parent, with_synonyms=True).items():
             names.add(name)
             paths |= set(project.finder.extending(name)) if files is None else files
-    found = []
+    found: list[Declaration] = []
     for unit in navigator.scan(sorted(paths), parent.unit):
         for heir in unit.classes_extending(names):
             if parent.kind == "type":
