@@ -47,16 +47,21 @@ def partial_parts(owner: Declaration, project: Project) -> Sequence[Declaration]
     """In the order of their paths, whichever is asked about."""
     if owner.kind not in CLASS_KINDS or "partial" not in modifiers(owner.node):
         return [owner]
-    home = _assembly(owner.unit.path, project)
-    found = [
-        part
-        for unit in project.defining(owner.name, owner.unit.rules.language, None)
-        if _assembly(unit.path, project) == home
-        for part in unit.definitions()
-        if part.name == owner.name and part.container == owner.container
-        if part.kind == owner.kind and "partial" in modifiers(part.node)
-        if arity(part) == arity(owner)
-    ]
+
+    def identity(part: Declaration) -> tuple[object, ...]:
+        return _assembly(part.unit.path, project), part.container, part.kind, arity(part)
+
+    def find() -> list[Declaration]:
+        return [
+            part
+            for unit in project.defining(owner.name, owner.unit.rules.language, None)
+            for part in unit.definitions()
+            if part.name == owner.name and identity(part) == wanted
+            if "partial" in modifiers(part.node)
+        ]
+
+    wanted = identity(owner)
+    found = project.keep(("parts", owner.name, wanted), find)
     return found if owner in found else [owner]
 
 
