@@ -30,6 +30,19 @@ def watcher_of(server):
     return next((child for child in children if watch_count(child)), None)
 
 
+def reporting_watcher(server):
+    """One that is still starting is given a minute before its silence counts."""
+    written = {}
+
+    def has_reported():
+        with suppress(psutil.NoSuchProcess):
+            if watcher := watcher_of(server):
+                count = watcher.io_counters().write_count
+                return written.setdefault(watcher, count) < count and watcher
+
+    return eventually(has_reported)
+
+
 def watch_count(process):
     try:
         notes = [file.read_text() for file in Path(f"/proc/{process.pid}/fdinfo").iterdir()]
@@ -46,8 +59,8 @@ def test_ignored_folders_are_not_watched_and_lost_events_are_survived(root):
     write(root, {"a.py": "def target(): ...\n", "b.py": "", "sub/c.py": "", ".gitignore": "out/"})
     write(root, {f"{top}/p{n}/x.js": "" for n in range(300) for top in ("node_modules", "out")})
     with Mcp(root, "--structured") as server:
-        watcher = eventually(lambda: watcher_of(server))
-        eventually(lambda: watch_count(watcher) == 2)
+        watcher = reporting_watcher(server)
+        assert watch_count(watcher) == 2
         assert users(server) == set()
         # The kernel's queue overflows while nobody reads it, and the edit's event is dropped.
         watcher.suspend()
@@ -61,10 +74,12 @@ def test_ignored_folders_are_not_watched_and_lost_events_are_survived(root):
             watcher.resume()
         eventually(lambda: users(server) == {"b.py"})
         for end, path in ((psutil.Process.kill, "sub/c.py"), (psutil.Process.suspend, "d.py")):
-            watcher = eventually(lambda: (new := watcher_of(server)) != watcher and new)  # noqa: B023
-            end(watcher)
+            watcher = reporting_watcher(server)
+            with suppress(psutil.NoSuchProcess):
+                end(watcher)
             write(root, {path: USE})
             eventually(lambda: path in users(server))  # noqa: B023
+            eventually(lambda: watcher_of(server) not in (None, watcher))  # noqa: B023
 
 
 def test_the_watch_limit_leads_to_one_warning_and_to_polling(root):

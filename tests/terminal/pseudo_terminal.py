@@ -18,7 +18,13 @@ from support.command import KODINE
 
 ENTER, TAB, ESCAPE, LEADER = "\r", "\t", "\x1b", "\x18"
 UP, DOWN, RIGHT, LEFT, PAGE_UP, PAGE_DOWN = (f"\x1b[{c}" for c in (*"ABCD", "5~", "6~"))
-_TAKE_TERMINAL = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
+# A suite started in the background ignores Ctrl-C, and its children would inherit that.
+_TAKE_TERMINAL = """
+import os, signal, sys
+signal.signal(signal.SIGINT, signal.SIG_DFL)
+os.login_tty(0)
+os.execv(sys.argv[1], sys.argv[1:])
+"""
 
 
 class Terminal:
