@@ -39,6 +39,7 @@ def reporting_watcher(server):
             if watcher := watcher_of(server):
                 count = watcher.io_counters().write_count
                 return written.setdefault(watcher, count) < count and watcher
+        return None
 
     return eventually(has_reported)
 
