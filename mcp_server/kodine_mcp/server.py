@@ -168,7 +168,8 @@ class Service:
             return result
         news = []
         if client.has_memory:
-            news = client.news(await self._host.config.current())
+            # A call that writes may have changed the configuration.
+            news = client.news(ctx.config if tool.read_only else await self._host.config.current())
             news += self._host.upstreams.news(client.caller)
         return to_result(result, news, self._profile.structured)
 
@@ -178,7 +179,8 @@ class Service:
         return replace(ctx, deadline=anyio.current_time() + _PATIENCE_SECONDS)
 
     def _offered(self, ctx: Context) -> Sequence[AnyTool]:
-        return list(filter(self._profile.offers, self._host.tools(ctx)))
+        tools = self._host.tools(ctx)
+        return list(filter(self._profile.offers, tools)) if self._profile.tools else tools
 
     def _listed(self, ctx: Context) -> list[AnyTool]:
         return [tool for tool in self._offered(ctx) if why_off(tool, ctx) is None]

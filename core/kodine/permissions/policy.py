@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from kodine.permissions import blacklist
 from kodine.permissions.grants import Grant
@@ -122,6 +123,16 @@ class Policy:
 
     def ban_on(self, key: str, name: str, aliases: Sequence[str] = ()) -> Rule | None:
         """The rule that denies a tool whatever its arguments, if there is one."""
+        # Each step of a turn asks this about every tool.
+        if (tool := (key, name, *aliases)) not in self._bans:
+            self._bans[tool] = self._find_ban(key, name, aliases)
+        return self._bans[tool]
+
+    @cached_property
+    def _bans(self) -> dict[tuple[str, ...], Rule | None]:
+        return {}
+
+    def _find_ban(self, key: str, name: str, aliases: Sequence[str]) -> Rule | None:
         switches = (name, "lsp") if key == "lsp" else (name,)
         for rule_set in self.rule_sets + self.inherited:
             if switch := rule_set.switch_against(switches):

@@ -13,6 +13,8 @@ from kodine.events import Change
 from kodine.workspace.atomic import write_atomically
 
 MAX_WHOLE_FILE_BYTES = 20 << 20
+QUICK_BYTES = 256 << 10
+"""Handing a smaller file to a thread takes longer than reading it."""
 
 
 class FileAccess(Protocol):
@@ -24,6 +26,9 @@ class FileAccess(Protocol):
 
 class Disk:
     async def read(self, path: Path) -> bytes | None:
+        if _size(path) < QUICK_BYTES:
+            await anyio.lowlevel.checkpoint()
+            return _read_whole(path)
         return await anyio.to_thread.run_sync(_read_whole, path)
 
     async def write(self, change: Change) -> None:
@@ -90,7 +95,14 @@ def open_regular(path: Path) -> BinaryIO | None:
 
 
 def is_too_large(path: Path) -> bool:
-    return os.path.isfile(path) and os.path.getsize(path) > MAX_WHOLE_FILE_BYTES
+    return _size(path) > MAX_WHOLE_FILE_BYTES
+
+
+def _size(path: Path) -> int:
+    try:
+        return os.path.getsize(path)
+    except OSError:
+        return 0
 
 
 def _read_whole(path: Path) -> bytes | None:

@@ -26,6 +26,8 @@ def read_page(stream: BinaryIO, encoding: Encoding, skip: int, limit: int) -> Li
         skipped = 0
         while skipped < skip and _skip_line(text):
             skipped += 1
+        if (rest := _short_rest(text)) is not None:
+            return LinePage(rest[:limit], skipped, len(rest) > limit)
         lines: list[str] = []
         size = 0
         while len(lines) < limit and size < MAX_PAGE_CHARACTERS:
@@ -39,6 +41,16 @@ def read_page(stream: BinaryIO, encoding: Encoding, skip: int, limit: int) -> Li
             lines.append(line)
             size += len(line)
         return LinePage(lines, skipped, bool(text.read(1)))
+
+
+def _short_rest(text: io.TextIOWrapper) -> list[str] | None:
+    """All remaining lines at once, if none needs cutting. Otherwise it reads nothing."""
+    start, rest = text.tell(), text.read(MAX_PAGE_CHARACTERS)
+    lines = rest.replace("\r\n", "\n").removesuffix("\n").split("\n") if rest else []
+    if len(rest) < MAX_PAGE_CHARACTERS and max(map(len, lines), default=0) <= MAX_LINE_CHARACTERS:
+        return lines
+    text.seek(start)
+    return None
 
 
 def _skip_line(text: io.TextIOWrapper) -> int:

@@ -20,11 +20,10 @@ from kodine.tools.code.spans import symbol_span
 from kodine.tools.files.missing import not_found
 from kodine.tools.files.pages import read_page
 from kodine.tools.paging import MAX_LIMIT
-from kodine.workspace.files import is_too_large, open_regular
+from kodine.workspace.files import QUICK_BYTES, is_too_large, open_regular
 from kodine.workspace.text import SNIFF_BYTES, Encoding, is_binary
 
 MAX_IMAGE_BYTES = 5 << 20
-_QUICK_BYTES = 256 << 10
 _IMAGE_START = re.compile(
     rb"(?P<png>\x89PNG\r\n\x1a\n....IHDR)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a.*?\0)"
     rb"|(?P<webp>RIFF....WEBPVP8)",
@@ -86,7 +85,7 @@ async def _read(path: Path, args: Arguments, ctx: Context) -> ToolResult:
         start, last = await symbol_span(ctx, path, args.symbol)
         first = max(first, start) if first <= last else start
     show = partial(_show, io.BytesIO(content), name, first, args.limit, last)
-    result = show() if len(content) < _QUICK_BYTES else await anyio.to_thread.run_sync(show)
+    result = show() if len(content) < QUICK_BYTES else await anyio.to_thread.run_sync(show)
     ctx.caller.saw(path, content)
     return result
 
