@@ -128,9 +128,7 @@ def disk_mb(folder):
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
 
 
-def settle(pid):
-    """Waits until background work has ended."""
-
+def is_busy(pid):
     def spent():
         total = 0
         for process in _family(pid):
@@ -138,10 +136,15 @@ def settle(pid):
                 total += sum(process.cpu_times()[:4])
         return total
 
-    before = -1
-    while abs((now := spent()) - before) > 0.1:
-        before = now
-        time.sleep(2)
+    before = spent()
+    time.sleep(2)
+    return abs(spent() - before) > 0.1
+
+
+def settle(pid):
+    """Waits until background work has ended."""
+    while is_busy(pid):
+        pass
 
 
 def isolate(scratch):

@@ -5,7 +5,18 @@ import statistics
 import time
 from pathlib import Path
 
-from bench import Row, answer, cpu_seconds, disk_mb, median_ms, memory_mb, seconds, served, settle
+from bench import (
+    Row,
+    answer,
+    cpu_seconds,
+    disk_mb,
+    is_busy,
+    median_ms,
+    memory_mb,
+    seconds,
+    served,
+    settle,
+)
 
 from support.command import KODINE, write
 
@@ -36,10 +47,13 @@ def serena(bench):
             target = {"name_path": "Paginator", "relative_path": FILE}
             return answer(client, "find_referencing_symbols", **target)
 
-        while A_USER not in references():
-            assert time.perf_counter() - started < 900
-        cold = time.perf_counter() - started
-        settle(client.process.pid)
+        # An early answer may be partial. The first right one equals the one that it settles on.
+        first_seen = {}
+        while not first_seen or is_busy(client.process.pid):
+            first_seen.setdefault(references(), time.perf_counter() - started)
+        first_seen.setdefault(settled := references(), time.perf_counter() - started)
+        assert A_USER in settled
+        cold = first_seen[settled]
         return cold, median_ms(references, 7), memory_mb(client.process.pid)
 
 

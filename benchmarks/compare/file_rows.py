@@ -26,13 +26,19 @@ def to_tool_list(root, argv):
 
 def start(bench):
     root, bare = bench.tree("kodine"), [sys.executable, "-c", BARE_SERVER]
-    pairs = [(to_tool_list(root, None), to_tool_list(root, bare)) for _ in range(9)]
+    pairs = [(to_tool_list(root, None), to_tool_list(root, bare)) for _ in range(21)]
     ours, theirs = map(statistics.median, zip(*pairs, strict=True))
     yield Row("Spawn to `tools/list`", "s", ours, "a bare server", theirs, 1.25)
     with served(root) as client:
         tools = list(client.tools().values())
     size = len(json.dumps(tools, separators=(",", ":"))) / 1000
     yield Row(f"Default tool list, {len(tools)} tools", "KB", size, "the limit", 16, 1)
+
+
+def in_turns(*actions, each=3):
+    """Each one's median, taken in turns so that a slow spell of the machine hits all alike."""
+    rounds = [[median_ms(action, each) for action in actions] for _ in range(9)]
+    return map(statistics.median, zip(*rounds, strict=True))
 
 
 def files(bench):
@@ -46,8 +52,13 @@ def files(bench):
     ):
         time.sleep(2)
         settle(ours.process.pid)
-        searching = median_ms(lambda: answer(ours, "search_files", pattern="paginator"))
-        yield Row("`search_files`", "ms", searching, "ripgrep", median_ms(search), 1.3)
-        reading = median_ms(lambda: answer(ours, "read_file", path=path), 201)
-        plain = median_ms(lambda: answer(theirs, "read_text_file", path=str(root / path)), 201)
+        searching, plain = in_turns(
+            partial(answer, ours, "search_files", pattern="paginator"), search
+        )
+        yield Row("`search_files`", "ms", searching, "ripgrep", plain, 1.3)
+        reading, plain = in_turns(
+            partial(answer, ours, "read_file", path=path),
+            partial(answer, theirs, "read_text_file", path=str(root / path)),
+            each=41,
+        )
         yield Row("`read_file`", "ms", reading, "filesystem server", plain, 2)
