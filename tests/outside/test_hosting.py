@@ -1,3 +1,6 @@
+import getpass
+import grp
+import os
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -48,7 +51,9 @@ def start_nginx(folder, first, second):
         site = site.replace(placeholder, server.url.removeprefix("http://"))
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     scratch = "".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)
-    own = f"daemon off; master_process off; pid {folder}/pid; events {{}}"
+    # Its default account may not exist here.
+    account = f"user {getpass.getuser()} {grp.getgrgid(os.getgid()).gr_name};"
+    own = f"{account} daemon off; master_process off; pid {folder}/pid; events {{}}"
     write(folder, {"nginx.conf": f"{own} http {{ access_log off; {scratch}\n{site}}}"})
     process = subprocess.Popen(["nginx", "-e", "stderr", "-p", folder, "-c", folder / "nginx.conf"])
     eventually((folder / "pid").exists)
