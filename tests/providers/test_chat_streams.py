@@ -1,7 +1,10 @@
 """The ways in which chat-completions servers bend the format."""
 
+import sys
+
 import pytest
 
+from kodine.errors import ModelError
 from kodine.events import ToolCall
 from kodine.providers.messages import AssistantMessage, ToolMessage, UserMessage
 from support.scripted_model import Failure, Raw, Reply, chunk, pieces
@@ -154,3 +157,38 @@ async def test_reasoning_details_go_back_through_any_gateway(serve):
     await served.ask(UserMessage("Hello"), reply, UserMessage("More"))
     details = served.sent["messages"][2]["reasoning_details"]
     assert details == [text | {"text": "One two", "signature": "s"}, sealed]
+
+
+@pytest.mark.parametrize(
+    ("words", "added"),
+    [
+        ("The `reasoning_content` in the thinking mode must be passed back", "reasoning_content"),
+        ("Missing `reasoning_content` field in the assistant message", "reasoning_content"),
+        ("thinking is enabled but reasoning_content is missing", "reasoning_content"),
+        ("Function call is missing a thought_signature", "skip_thought_signature_validator"),
+    ],
+)
+async def test_another_models_call_gets_the_stand_in_that_a_server_demands(serve, words, added):
+    earlier = AssistantMessage(calls=(ToolCall("c1", "read", {}),), model="other/model")
+    history = UserMessage("Hello"), earlier, ToolMessage("c1", "read", "text")
+    served = serve("chat", Failure(400, words), "Done.", Failure(400, words))
+    assert (await served.ask(*history)).text == "Done."
+    with pytest.raises(ModelError):
+        await served.ask(*history)
+    assert [added in str(request) for request in served.server.requests] == [False, True, True]
+
+
+async def test_an_ollama_model_without_levels_is_just_told_to_think(serve):
+    refusal = Failure(400, {"error": 'think value "high" is not supported for this model'})
+    served = serve("ollama", refusal, "Done.")
+    assert (await served.ask(options={"reasoningEffort": "high"})).text == "Done."
+    assert [request["think"] for request in served.server.requests] == ["high", True]
+
+
+async def test_warming_up_builds_the_client_and_sends_nothing(serve, models):
+    served = serve("anthropic", "Done.")
+    await models.warm_up(served.settings, served.model)
+    await models.warm_up(served.settings, "unknown/model")
+    assert "kodine.providers.anthropic_api" in sys.modules
+    assert served.server.requests + served.server.lookups == []
+    assert (await served.ask()).text == "Done."

@@ -32,6 +32,13 @@ Json = dict[str, Any]
 
 _CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 _MISTRAL_ID_LENGTH = 9
+_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+# What some servers demand, by the words of their refusal. Others would refuse the remedy.
+_DEMANDS = {
+    "no usage": r"stream_options",
+    "reasoning": r"(?i)missing\W+reasoning_content|reasoning_content.{0,40}(missing|passed back)",
+    "signatures": r"missing a .?thought_signature",
+}
 
 
 class ChatClient:
@@ -41,22 +48,23 @@ class ChatClient:
         self._http = http
         self._mark = endpoint.signature_mark(name)
         self._is_mistral = bool(re.search(r"[sx]tral", name, re.IGNORECASE))
-        self._asks_for_usage = True
+        self._demands: set[str] = set()
         self.warning: str | None = None
 
     def unsupported(self, request: ModelRequest) -> frozenset[str]:
         return frozenset()  # no table covers every server, so `Connection` learns from refusals
 
     async def stream(self, request: ModelRequest, emit: EventSink) -> AssistantMessage:
-        body, stream = self._body(request), ChatStream()
+        body, stream, met = self._body(request), ChatStream(), set(self._demands)
         url = f"{self._endpoint.openai_url}/chat/completions"
         try:
             async with aclosing(post_for_lines(self._http, self._endpoint, url, body)) as lines:
                 await _read(lines, stream, emit)
         except RequestFailure as failure:
-            if not self._asks_for_usage or "stream_options" not in failure.detail:
+            demands = {name for name, words in _DEMANDS.items() if re.search(words, failure.detail)}
+            if demands <= met:
                 raise
-            self._asks_for_usage = False
+            self._demands |= demands
             return await self.stream(request, emit)
         return self._reply(request, stream)
 
@@ -110,7 +118,7 @@ class ChatClient:
             "reasoning": {"effort": effort} if effort and openrouter else None,
             "reasoning_effort": None if openrouter else effort,
             "verbosity": options.pop("textVerbosity", None),
-            "stream_options": {"include_usage": True} if self._asks_for_usage else None,
+            "stream_options": None if "no usage" in self._demands else {"include_usage": True},
             **options,
             "model": self._name,
             "messages": messages,
@@ -166,12 +174,17 @@ class ChatClient:
             entry["reasoning_details"] = details
         elif field := native.get("reasoning_field"):
             entry[field] = message.reasoning
+        # A reply from another model, or one that was cut off, has neither of its own.
+        if "reasoning" in self._demands:
+            entry.setdefault("reasoning_content", " ")
         for call in message.calls:
             arguments = json.dumps(sendable_arguments(call), ensure_ascii=False)
             function = {"name": call.name, "arguments": arguments}
             sent = {"id": self._wire_id(call.id), "type": "function", "function": function}
             if extra := native.get("extra_content", {}).get(call.id):
                 sent["extra_content"] = extra
+            elif "signatures" in self._demands and "tool_calls" not in entry:
+                sent["extra_content"] = _UNSIGNED
             entry.setdefault("tool_calls", []).append(sent)
         return entry
 

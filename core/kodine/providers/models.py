@@ -1,4 +1,4 @@
-"""The entry to the model layer. Model libraries load at the first request, never before."""
+"""The entry to the model layer. Model libraries load only for a model that is about to be used."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     import httpx2
 
 CAUTIOUS_WINDOW = 32_768
+_APIS_WITH_AN_SDK = ("anthropic", "google", "responses")
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,21 @@ class Models:
         if (endpoint, name) not in self._windows:
             self._windows[endpoint, name] = await self._look_up_window(endpoint, name)
         return self._windows[endpoint, name]
+
+    async def warm_up(self, settings: Settings, model: str) -> None:
+        """Loads a slow SDK while the user is still typing. Sends nothing."""
+        with suppress(ModelError):
+            provider, name = split_model(model)
+            if (endpoint := find_endpoint(settings, provider)).api in _APIS_WITH_AN_SDK:
+                await self._connect(endpoint, name, None)
+
+    async def served(self, settings: Settings, provider: str) -> list[str]:
+        """The names that a provider lists. Empty if it cannot be asked."""
+        if (endpoint := _endpoint_if_usable(settings, provider)) is None:
+            return []
+        if endpoint.api == "ollama" and (names := await self._discovery.ollama_models(endpoint)):
+            return names
+        return list(await self._discovery.served_models(endpoint))
 
     async def reply(
         self, settings: Settings, request: ModelRequest, emit: EventSink
@@ -162,8 +178,7 @@ class Models:
         served: dict[str, list[str]] = {provider: [] for provider in settings.provider}
 
         async def ask(provider: str) -> None:
-            if endpoint := _endpoint_if_usable(settings, provider):
-                served[provider] += await self._discovery.served_models(endpoint)
+            served[provider] += await self.served(settings, provider)
 
         async with anyio.create_task_group() as group:
             for provider in served:

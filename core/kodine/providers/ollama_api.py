@@ -33,6 +33,7 @@ class OllamaClient:
         self._model = model
         self._window = window
         self._http = http
+        self._takes_levels = True
         self.warning: str | None = None
 
     def unsupported(self, request: ModelRequest) -> frozenset[str]:
@@ -41,6 +42,17 @@ class OllamaClient:
         return frozenset({"textVerbosity", *lacking})
 
     async def stream(self, request: ModelRequest, emit: EventSink) -> AssistantMessage:
+        took_levels = self._takes_levels
+        try:
+            return await self._stream(request, emit)
+        except RequestFailure as failure:
+            # Most models that think can only be told whether to, not how hard.
+            if not (took_levels and "think value" in failure.detail):
+                raise
+        self._takes_levels = False
+        return await self._stream(request, emit)
+
+    async def _stream(self, request: ModelRequest, emit: EventSink) -> AssistantMessage:
         text, reasoning = "", ""
         calls: list[ToolCall] = []
         ids = CallIds(request.messages)
@@ -69,14 +81,18 @@ class OllamaClient:
             calls=tuple(calls),
             model=request.model,
             finish="length" if line.get("done_reason") == "length" else "stop",
-            usage=Usage(line.get("prompt_eval_count", 0), line.get("eval_count", 0)),
+            usage=Usage(
+                input_tokens=line.get("prompt_eval_count", 0),
+                output_tokens=line.get("eval_count", 0),
+                cache_read_tokens=line.get("prompt_eval_cached_count", 0),
+            ),
         )
 
     def _body(self, request: ModelRequest) -> dict[str, Any]:
         extra = dict(request.options)
         body = {name: extra.pop(name) for name in _TOP_LEVEL_OPTIONS if name in extra}
         if effort := extra.pop("reasoningEffort", None):
-            body.setdefault("think", False if effort == "none" else effort)
+            body.setdefault("think", effort != "none" and (effort if self._takes_levels else True))
         options = {
             "num_ctx": self._window,
             "num_predict": extra.pop("maxOutputTokens", None),
