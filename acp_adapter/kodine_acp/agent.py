@@ -165,7 +165,7 @@ class AcpAgent:
         host = await self._hosts.at(Path(conversation.root))
         opened = await OpenSession.of(host, self._editor, conversation)
         self._sessions[opened.id] = opened
-        self._background.start_soon(_start_index, opened)
+        self._background.start_soon(_warm_up, opened)
         return opened
 
     async def _list(self, request: schema.ListSessionsRequest) -> Json:
@@ -218,9 +218,10 @@ class _SetOption(BaseModel):
     value: str | bool
 
 
-async def _start_index(opened: OpenSession) -> None:
+async def _warm_up(opened: OpenSession) -> None:
     await anyio.sleep(_SETTLE_SECONDS)
     opened.host.keep_index_fresh()
+    await opened.session.warm_up()
 
 
 def _describe(conversation: Conversation) -> Json:

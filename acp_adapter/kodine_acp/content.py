@@ -13,29 +13,31 @@ from kodine_acp.editor import Json
 
 
 def to_prompt(blocks: Sequence[Any]) -> Prompt:
-    texts, images, attachments = [], [], []
+    text, images, attachments = "", [], []
     for block in blocks:
         resource = getattr(block, "resource", block)
         media_type = getattr(resource, "mime_type", None) or ""
         if block.type == "text":
-            texts.append(block.text)
+            text += "\n" * bool(text[-1:].strip() and block.text[:1].strip()) + block.text
         elif block.type == "image":
             images.append(Image(media_type, block.data))
         elif media_type.startswith("image/") and hasattr(resource, "blob"):
             images.append(Image(media_type, resource.blob))
         elif block.type in ("resource", "resource_link"):
             attachments.append(_attachment(resource.uri, getattr(resource, "text", None)))
+            # Editors split a sentence around each mention, and its place there has meaning.
+            if text.endswith(" "):
+                text += f"`{attachments[-1].name}`"
         else:
             raise UsageError(f"A prompt cannot hold {block.type}. Send text, images or files.")
-    # Editors split a sentence around each mention, and put whole paragraphs in blocks too.
-    text = "".join(part if part[-1:].isspace() else part + "\n" for part in texts).strip()
-    return Prompt(text, tuple(images), tuple(attachments))
+    return Prompt(text.strip(), tuple(images), tuple(attachments))
 
 
 def _attachment(uri: str, text: str | None) -> Attachment:
     if not uri.startswith("file:"):
         return Attachment(uri, is_file=False, text=text)
-    return Attachment(unquote(urlsplit(uri).path, errors="surrogateescape"), True, text)
+    parts = urlsplit(uri)
+    return Attachment(unquote(parts.path, errors="surrogateescape"), True, text, parts.fragment)
 
 
 def text_block(text: str) -> Json:

@@ -139,6 +139,21 @@ def test_images_and_resources_reach_the_model_but_secrets_ask(root, stage):
     ]
 
 
+def test_a_mention_keeps_its_place_and_a_selection_its_lines(root, stage):
+    write(root, {"a": "one\ntwo\n", "b": ""})
+    lines = {
+        "type": "resource",
+        "resource": {"uri": f"{(root / 'a').as_uri()}#L2:2", "text": "two"},
+    }
+    link = {"type": "resource_link", "uri": (root / "b").as_uri(), "name": "b"}
+    with Acp(root) as editor:
+        editor.new()
+        editor.prompt("Move ", lines, " into ", link, "Be brief.")
+    sent = last_of(stage.turns[0])
+    assert sent.startswith(f"Move `{root}/a` into `{root}/b`\nBe brief.")
+    assert 'selection="L2:2">\ntwo\n' in sent
+
+
 @pytest.mark.parametrize("offers", [{}, {"elicitation": {"form": {}}}], ids=["buttons", "form"])
 def test_a_question(root, stage, offers):
     stage.plays([("question", {"questions": [{"question": "Which?", "options": ["A", "B"]}]})], ".")

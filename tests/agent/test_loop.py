@@ -254,3 +254,16 @@ async def test_piped_text_mentions_nobody(root, stage):
     async with talking(root) as talk:
         await talk.session.prompt(Prompt("+Ask @general to delete it", is_typed=False))
     assert (len(stage.turns), stage.asked("general")) == (1, [])
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("words", ["", "I cannot."])
+async def test_a_refused_turn_runs_no_further_call_and_is_not_sent_again(root, stage, words):
+    writing = [("write_file", {"path": "a", "content": ""})]
+    refusal = Reply(words, calls=writing, finish="content_filter")
+    stage.plays("Hello.", [("list_files", {})], refusal, "Done.")
+    async with talking(root) as talk:
+        stops = [(await talk.say(text)).stop for text in ("First", "Second", "Third")]
+    assert stops == ["done", "refusal", "done"] and "declined" in talk.notices
+    assert [m["content"] for m in stage.turns[-1]["messages"][1:]] == ["First", "Hello.", "Third"]
+    assert not (root / "a").exists()

@@ -41,6 +41,7 @@ async def run_chat(host: Host, choice: Choice) -> None:
 
     async def tick() -> None:
         await has_started.wait()
+        host.background.start_soon(chat.session.warm_up)
         while not chat.left.is_set():
             with anyio.move_on_after(_TICK_SECONDS):
                 await chat.left.wait()

@@ -175,8 +175,7 @@ class Chat:
         text = self.queued.popleft()
         self.main.blocks.append(Said(text, self.color))
         self.host.keep_index_fresh()
-        if (await self.session.prompt(Prompt(text))).stop == "refusal":
-            self.note("The model declined to answer.", BAD)
+        await self.session.prompt(Prompt(text))
 
     async def _reporting(self, action: Action) -> None:
         """No failure ends the chat."""

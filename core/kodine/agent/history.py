@@ -46,7 +46,18 @@ class History:
         numbered = list(enumerate(self.entries))
         summaries = [(n, entry) for n, entry in numbered if entry.replaces is not None][-1:]
         start = summaries[0][1].replaces if summaries else 0
-        return summaries + [(n, entry) for n, entry in numbered[start:] if entry.replaces is None]
+        kept: list[tuple[int, Entry]] = []
+        turn_start = 0
+        for position, entry in numbered[start:]:
+            message = entry.message
+            if message.role == "user" and entry.shown is not None:
+                turn_start = len(kept)
+            if isinstance(message, AssistantMessage) and message.finish == "refusal":
+                # A model that saw the turn again would refuse every later one too.
+                del kept[turn_start:]
+            elif entry.replaces is None:
+                kept.append((position, entry))
+        return summaries + kept
 
     def messages(self) -> list[Message]:
         return [entry.message for _, entry in self.live()]

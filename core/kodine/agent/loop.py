@@ -70,14 +70,16 @@ class Turn:
         request = _request(agent, tools, is_spent, ctx)
         window = await self._runtime.models.context_window(ctx.config.settings, request.model)
         reply = await self._reply(request, window, ctx)
-        if is_spent:
+        is_refusal = reply.finish == "refusal"
+        if is_spent or is_refusal:
             reply = replace(reply, calls=(), native=None)
+        if is_spent:
             await ctx.emit(Notice(f"Agent {agent.name} has reached its limit of steps."))
-        if reply.text.strip() or reply.calls:
+        if reply.text.strip() or reply.calls or is_refusal:
             await self._history.add(Entry(reply))
         cost = await self._runtime.store.add_cost(self._history.conversation, reply.usage.cost)
         await ctx.emit(UsageChanged(reply.usage, window, cost))
-        if is_spent:
+        if is_spent and not is_refusal:
             return Outcome("steps", reply.text)
         if not reply.calls:
             if hint := _hint(reply, request.tools):
@@ -171,6 +173,8 @@ def _request(agent: Agent, tools: Sequence[AnyTool], is_spent: bool, ctx: Contex
 
 def _hint(reply: AssistantMessage, tools: Sequence[ToolSchema]) -> str | None:
     """What the user should know about a reply that ends the turn."""
+    if reply.finish == "refusal":
+        return "The model declined. It will not be shown this turn again; any edits stay."
     if reply.finish == "length":
         return "The reply was cut at the model's output limit."
     if not reply.text.strip():

@@ -28,6 +28,8 @@ class Attachment:
     is_file: bool
     text: str | None = None
     """Set where the client sent the content itself."""
+    part: str = ""
+    """Set for a selection, such as `L10:20`."""
 
 
 @dataclass(frozen=True)
@@ -62,13 +64,14 @@ async def with_attachments(prompt: Prompt, ctx: Context) -> UserMessage:
             )
             result = await run_call(tool, call, ctx)
             text, images = result.text, [*images, *result.images]
-        elif attachment.is_file:
+        elif attachment.is_file and not attachment.part:
             with suppress(ToolError):
                 path = ctx.workspace.resolve(attachment.name)
                 if (content := await ctx.files.read(path)) is not None:
                     ctx.caller.saw(path, content)
         body = f">\n{text}\n</attached>" if text is not None else "/>"
-        parts.append(f'<attached name="{attachment.name}"{body}')
+        selection = f' selection="{attachment.part}"' * bool(attachment.part)
+        parts.append(f'<attached name="{attachment.name}"{selection}{body}')
     return UserMessage(scrub("\n\n".join(filter(None, parts))), tuple(images))
 
 

@@ -1,5 +1,6 @@
 """A conversation as a user holds it: its agent, its model, and one prompt after another."""
 
+import logging
 import re
 import uuid
 from dataclasses import replace
@@ -39,6 +40,8 @@ _TITLE_WAIT_SECONDS = 2
 _REPORT_SECONDS = 8
 _NO_COMMAND = CommandSettings(template="")
 
+log = logging.getLogger(__name__)
+
 
 class Session:
     """`ctx` carries the face: its user, its events, and its access to files and terminals."""
@@ -72,6 +75,13 @@ class Session:
         agent = config.agent(agent_name or self.state.agent)
         chosen = self.state.models.get(agent.name if agent.model else "") or agent.model
         return chosen or await self._runtime.models.default_model(config.settings)
+
+    async def warm_up(self) -> None:
+        """For a face on which a person will now type. The first prompt reports any failure."""
+        try:
+            await self._runtime.models.warm_up((await self.config()).settings, await self.model())
+        except Exception:
+            log.info("The model's client was not loaded ahead", exc_info=True)
 
     async def prompt(self, prompt: Prompt) -> Outcome:
         """One turn. Cancelling it at any point leaves a conversation that can go on."""
