@@ -17,6 +17,7 @@ from bench import Bench, isolate
 import agent_rows
 import code_rows
 import file_rows
+import scale_rows
 
 GROUPS = {
     "start": file_rows.start,
@@ -24,18 +25,20 @@ GROUPS = {
     "code": code_rows.code,
     "completeness": code_rows.completeness,
     "agents": agent_rows.agents,
-    "scale": code_rows.scale,
+    "copies": scale_rows.copies,
+    "rounds": scale_rows.rounds,
 }
+NO_PEER = ("the limit", "one copy", "after 200")
 CHART = Path(__file__).parents[2] / "docs/images/performance.svg"
 
 
 def chart(rows):
     """Kodine's figure over the peer's, on a log scale. Bars to the left are wins."""
-    rows = [row for row in rows if row.share and row.peer not in ("the limit", "one copy")]
+    rows = [row for row in rows if row.share and row.peer not in NO_PEER]
     even, height, parts = 720, 24 * len(rows) + 36, []
     for number, row in enumerate(rows):
         ratio, y = row.ours / row.theirs, 24 * number + 28
-        end, colour = even + 130 * math.log10(ratio), "#2a7" if ratio <= row.share else "#d82"
+        end, colour = even + 130 * math.log10(ratio), "#d82" if row.is_missed else "#2a7"
         label = escape(f"{row.measure.replace('`', '')} ({row.peer})")
         parts += [
             f'<text x="440" y="{y + 13}" text-anchor="end">{label}</text>',
@@ -66,6 +69,7 @@ def main(peers, *groups):
                 rows.append(row)
     if not groups:
         CHART.write_text(chart(rows))
+    return int(any(row.is_missed for row in rows))
 
 
-main(*sys.argv[1:]) if sys.argv[1:] else sys.exit(__doc__)
+sys.exit(main(*sys.argv[1:]) if sys.argv[1:] else __doc__)

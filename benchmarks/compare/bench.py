@@ -43,11 +43,14 @@ class Row:
     theirs: float
     share: float | None
 
+    @property
+    def is_missed(self):
+        return self.share is not None and self.ours > self.theirs * self.share
+
     def __str__(self):
         verdict = ""
         if self.share is not None:
-            is_met = self.ours <= self.theirs * self.share
-            verdict = f"at most {self.share:.3g}: {'met' if is_met else '**missed**'}"
+            verdict = f"at most {self.share:.3g}: {'**missed**' if self.is_missed else 'met'}"
         values = [
             f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
             for value in (self.ours, self.theirs)

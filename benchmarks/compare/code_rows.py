@@ -1,4 +1,4 @@
-"""The index, beside Serena, CodeGraph and ctags, and at ten times the size."""
+"""The index, beside Serena, CodeGraph and ctags."""
 
 import ast
 import statistics
@@ -136,26 +136,3 @@ def completeness(bench):
         yield Row("Calls of `select_for_update` not listed", "calls", missed, "of", len(calls), 0)
         missed = abs(12 - len(hits("find_implementations", "BaseCache")))
         yield Row("Subclasses of `BaseCache` miscounted", "classes", missed, "of", 12, 0)
-
-
-def at_size(bench, copies):
-    bench.clear_cache()
-    root = bench.tree(f"times{copies}", copies)
-    write(root, {"only/lone.py": "class Lonely: ...\n", "only/use.py": "from lone import Lonely\n"})
-    cpu = cpu_seconds([KODINE, "index"], root)
-    with served(root) as client:
-        answer(client, "find_symbols", name="Lonely")
-        time.sleep(2)
-        settle(client.process.pid)
-        symbols = median_ms(lambda: answer(client, "find_symbols", name="Lonely"), 51)
-        references = median_ms(lambda: answer(client, "find_references", symbol="Lonely"), 51)
-        return cpu, memory_mb(client.process.pid), symbols, references
-
-
-def scale(bench):
-    measures = [("index CPU", "s", 12), ("memory", "MB", 12)]
-    measures += [("`find_symbols`", "ms", 2), ("`find_references`", "ms", 2)]
-    for (name, unit, share), one, ten in zip(
-        measures, at_size(bench, 1), at_size(bench, 10), strict=True
-    ):
-        yield Row(f"Ten copies: {name}", unit, ten, "one copy", one, share)
