@@ -42,6 +42,9 @@ def tidy_agent(
         raise ConfigError(
             f'{path}: "{where}{misspelt}" would not be enforced. Rename it to "permission".'
         )
+    for key in ("tools", "disallowedTools"):
+        if isinstance(names := entry.get(key), str) and names.rfind("(") > names.rfind(")"):
+            raise ConfigError(f"{path}: {where}{key} has a `(` that never closes. Add the `)`.")
     if "maxTurns" in extra:
         tidied.setdefault("steps", extra.pop("maxTurns"))
     if str(tidied.get("model")).lower() in _INHERITED_MODELS:

@@ -5,7 +5,10 @@ import re
 from pathlib import Path
 from typing import Any
 
+from kodine.config.plain_data import MAX_DEPTH, plain_data, too_deep
 from kodine.errors import ConfigError
+
+MAX_CHARACTERS = 50_000
 
 _OPENING = re.compile(r"\s*---[ \t]*\n")
 _CLOSING = re.compile(r"^---[ \t]*$", re.MULTILINE)
@@ -29,21 +32,28 @@ def split_front_matter(text: str, path: Path) -> tuple[dict[str, Any], str]:
     fields = _load(text[opening.end() : closing.start()], path, first_line)
     if not isinstance(fields, dict):
         raise ConfigError(f"{path}:{first_line + 1}: front matter must be `key: value` lines.")
-    present = {str(key): value for key, value in fields.items() if value is not None}
+    present = {key: value for key, value in plain_data(fields, path).items() if value is not None}
     return present, text[closing.end() :].strip()
 
 
 def _load(source: str, path: Path, first_line: int) -> Any:
     from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
 
-    if re.search(r"(?m)^[^#\n\"']*[:\-\[,]\s+&\w+\s*($|[\[{])", source):
-        raise ConfigError(f"{path}: YAML anchors are not supported. Write the values out.")
+    if len(source) > MAX_CHARACTERS:
+        raise ConfigError(
+            f"{path}: the front matter is over {MAX_CHARACTERS:,} characters. "
+            "Move long text below it."
+        )
     source = _BARE_COLOR.sub(r'\1"\2"', source)
     source = _BARE_STAR_KEY.sub(lambda match: f"{match[1]}{json.dumps(match[2])}:", source)
+    source = _PROSE.sub(_quote_prose, source)
     try:
-        return YAML(typ="safe", pure=True).load(_PROSE.sub(_quote_prose, source)) or {}
-    except (YAMLError, ValueError, RecursionError) as error:
+        _check_structure(source, path)
+        return YAML(typ="safe", pure=True).load(source) or {}
+    except ConfigError:
+        raise
+    # Bad tags and versions reach us as KeyError, IndexError, AssertionError and more.
+    except Exception as error:
         mark = getattr(error, "problem_mark", None)
         line = first_line + 1 + (mark.line if mark else 0)
         problem = getattr(error, "problem", None) or error
@@ -51,6 +61,22 @@ def _load(source: str, path: Path, first_line: int) -> Any:
             f"{path}:{line}: the front matter is not valid YAML ({problem}). "
             "Indent with spaces, and quote values that hold `:`, `#` or brackets."
         ) from error
+
+
+def _check_structure(source: str, path: Path) -> None:
+    """A few anchors can stand for gigabytes, and deep brackets take quadratic time."""
+    from ruamel.yaml import YAML, events
+
+    if "&" not in source and source.count("[") + source.count("{") <= MAX_DEPTH:
+        return
+    depth = 0
+    for event in YAML(typ="safe", pure=True).parse(source):
+        if getattr(event, "anchor", None) and not isinstance(event, events.AliasEvent):
+            raise ConfigError(f"{path}: YAML anchors are not supported. Write the values out.")
+        depth += isinstance(event, events.CollectionStartEvent)
+        depth -= isinstance(event, events.CollectionEndEvent)
+        if depth > MAX_DEPTH:
+            raise too_deep(path)
 
 
 def _quote_prose(match: re.Match[str]) -> str:

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from kodine.config.jsonc import parse_jsonc
+from kodine.config.jsonc import LINE_COMMENT, parse_jsonc
 from kodine.errors import ConfigError
 
 _TOKEN = re.compile(
-    r"""(?P<skip>//[^\n]*|/\*.*?\*/|\s+|\ufeff)"""
+    rf"""(?P<skip>{LINE_COMMENT}|/\*.*?\*/|\s+|\ufeff)"""
     r"""|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[{}\[\]:,]|[^\s{}\[\]:,/]+""",
     re.DOTALL,
 )
@@ -27,12 +27,12 @@ class _Member:
 
 def set_value(text: str, keys: Sequence[str], value: Any, path: Path) -> str:
     """Objects on the way to `keys` are made where missing. `path` is for errors."""
+    parse_jsonc(text.removeprefix("\ufeff"), path, [])
     tokens = [token for token in _TOKEN.finditer(text) if not token["skip"]]
     newline = "\r\n" if "\r\n" in text else "\n"
     if not tokens:
         start = text.rstrip() + newline * bool(text.strip("\ufeff \t\r\n"))
         return set_value(start + "{}" + newline, keys, value, path)
-    parse_jsonc(text.removeprefix("\ufeff"), path, [])
     step = indented[1] if (indented := re.search(r'(?m)^([ \t]+)"', text)) else "  "
 
     def written(value: Any, depth: int) -> str:
@@ -44,7 +44,7 @@ def set_value(text: str, keys: Sequence[str], value: Any, path: Path) -> str:
         if tokens[opening][0] != "{":
             where = ".".join(keys[: depth - 1])
             raise ConfigError(f"{path}: {where} is not an object. Mend it, then try again.")
-        members, closing = _members(tokens, opening)
+        members, closing = _members(tokens, opening, path)
         member = next((member for member in members[::-1] if member.key == key), None)
         if member is None:
             for inner in keys[: depth - 1 : -1]:
@@ -62,13 +62,14 @@ def set_value(text: str, keys: Sequence[str], value: Any, path: Path) -> str:
     return before + written(value, len(keys)) + after
 
 
-def _members(tokens: list[re.Match[str]], opening: int) -> tuple[list[_Member], int]:
+def _members(tokens: list[re.Match[str]], opening: int, path: Path) -> tuple[list[_Member], int]:
     """An object's members, and the token that closes it."""
     members, at = [], opening + 1
     while tokens[at][0] != "}":
         last, depth = at + 2, 0
         while depth := depth + (tokens[last][0] in "{[") - (tokens[last][0] in "}]"):
             last += 1
-        members.append(_Member(tokens[at][0].strip("\"'"), at + 2, last))
+        (key,) = parse_jsonc(f"{{{tokens[at][0]}: 0}}", path, [])
+        members.append(_Member(key, at + 2, last))
         at = last + 1 + (tokens[last + 1][0] == ",")
     return members, at
