@@ -85,3 +85,30 @@ async def test_a_missing_go_subtest_is_no_pass(project, root):
     SAMPLES["go"].write(root, "failing")
     result = await project.call("run_tests", {"test_target": "TestSum/none"})
     assert outcome(result) == ("ERROR", 0, 0, 0, 0)
+
+
+@outside
+async def test_a_node_test_can_be_skipped_with_no_reason(project, root):
+    sample = SAMPLES["node"]
+    sample.write(root, "passing")
+    tests = "test('a', (t) => t.skip('')); test('b', (t) => { t.todo(''); throw Error() });"
+    write(root, {sample.test_file: sample.frame.replace("%", f"{sample.passes}\n{tests}")})
+    assert outcome(await project.call("run_tests")) == ("PASSED", 3, 1, 0, 2)
+
+
+@outside
+async def test_a_cargo_binary_is_a_target(project, root):
+    SAMPLES["cargo"].write(root, "failing")
+    write(root, {"src/bin/tool.rs": "fn main() {}\n#[test] fn a() {}"})
+    result = await project.call("run_tests", {"test_target": "src/bin/tool.rs"})
+    assert outcome(result) == ("PASSED", 1, 1, 0, 0)
+
+
+@outside
+async def test_a_gradle_target_need_not_be_in_every_subproject(project, root):
+    SAMPLES["gradle"].write(root, "passing")
+    other = "public class OtherTest { @org.junit.Test public void other() {} }"
+    files = {"b/build.gradle": (root / "build.gradle").read_text()}
+    write(root, files | {"settings.gradle": "include 'b'", "b/src/test/java/OtherTest.java": other})
+    result = await project.call("run_tests", {"test_target": "OtherTest"})
+    assert outcome(result) == ("PASSED", 1, 1, 0, 0), result.text

@@ -7,6 +7,13 @@ from kodine.tools.shell.runners.base import ReportingRunner, Request, Runner
 from kodine.tools.shell.runners.console import for_matching, read_cargo
 from kodine.tools.shell.runners.tally import Tally
 
+_TARGET_OPTIONS = {
+    "tests": "--test",
+    "src/bin": "--bin",
+    "examples": "--example",
+    "benches": "--bench",
+}
+
 
 class Cargo(ReportingRunner):
     def tally(self, reports: Path, console: str) -> Tally:
@@ -25,8 +32,8 @@ def detect(request: Request) -> Runner | None:
 
 
 def _selection(target: str) -> list[str]:
-    if file := re.fullmatch(r"tests/([\w-]+)(?:/main)?\.rs", target):
-        return ["--test", file[1]]
+    if file := re.fullmatch(rf"({'|'.join(_TARGET_OPTIONS)})/([\w-]+)(?:/main)?\.rs", target):
+        return [_TARGET_OPTIONS[file[1]], file[2]]
     if target in ("src/lib.rs", "src/main.rs"):
         return ["--lib" if target == "src/lib.rs" else "--bins"]
     if module := re.fullmatch(r"src/(.+?)(?:/mod)?\.rs", target):

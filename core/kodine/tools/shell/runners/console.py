@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from kodine.tools.shell.runners.tally import Failure, Tally
 
 NODE_SCRIPT = r"\S+\.[cm]?[jt]sx?"
+_LONG_LINE = re.compile(r"(\n.{2000}).+")
 _BUILD_FAILURES = (
     r"error: could not compile .*",
     r"FAIL\t\S+ \[(?:build|setup) failed\]",
@@ -39,7 +40,8 @@ def read_console(console: str) -> Tally:
 
 
 def for_matching(console: str) -> str:
-    return "\n" + console.replace("\r\n", "\n") + "\n"
+    """Long lines are cut, since some patterns take quadratic time in one line."""
+    return _LONG_LINE.sub(r"\1", "\n" + console.replace("\r\n", "\n") + "\n")
 
 
 def build_errors(console: str, with_diagnostics: bool) -> list[str]:
@@ -75,7 +77,7 @@ def _unittest(text: str, tally: Tally) -> None:
         n = Counter({k: int(v) for k, v in re.findall(r"(\w[a-z ]*)=(\d+)", match[2] or "")})
         failed = n["failures"] + n["errors"] + n["unexpected successes"]
         skipped = n["skipped"] + n["expected failures"]
-        tally.count(max(int(match[1]) - failed - skipped, 0), failed, skipped)
+        tally.count_of(int(match[1]), failed, skipped)
     if not any(lines(summary, text)):
         # A pipe to `tail` can drop both the exit code and the line with the count.
         for match in lines(r"FAILED \((?:failures|errors)=(\d+).*\)", text):
@@ -85,12 +87,13 @@ def _unittest(text: str, tally: Tally) -> None:
 
 
 def _jest(text: str, tally: Tally) -> None:
+    failed_before = tally.failed
     for match in lines(r"Tests: +(\d.*total)| +Tests  (\d.* \(\d+\)|no tests)", text):
         n = _numbers(match[1] or match[2])
         tally.count(n["passed"], n["failed"], n["skipped"] + n["todo"] + n["expected"])
-        if n["failed"]:
-            names = lines(r"  ● (?!Console\n|Test suite failed)(.+)| FAIL  (\S+ > .+)", text)
-            tally.failures += (Failure(name[1] or name[2]) for name in names)
+    if tally.failed > failed_before:
+        names = lines(r"  ● (?!Console\n|Test suite failed)(.+)| FAIL  (\S+ > .+)", text)
+        tally.failures += (Failure(name[1] or name[2]) for name in names)
     for _ in lines(r"No test(?:s| files) found, exiting with code \d", text):
         tally.count()
 
@@ -111,7 +114,7 @@ def _node(text: str, tally: Tally) -> None:
 
 
 def _mocha(text: str, tally: Tally) -> None:
-    for match in lines(r"  \d+ passing \(\d+m?s?\)(?:\n  \d+ (?:pending|failing))*", text):
+    for match in lines(r"  \d+ passing \(\d+[a-z]*\)(?:\n  \d+ (?:pending|failing))*", text):
         n = _numbers(match[0])
         tally.count(n["passing"], n["failing"], n["pending"])
 
@@ -125,13 +128,23 @@ def read_cargo(text: str, tally: Tally) -> None:
         return
     if len(list(lines(r"running \d+ tests?", text))) > len(results):
         tally.errors.append("A test binary exited before it had reported its results.")
-    for match in lines(r"---- (.+) stdout ----((?:\n(?!---- |failures:\n).*){0,200})", text):
-        panic = re.search(r"panicked at (\S+):(\d+):\d+:\n((?:.+\n?)*)", match[2])
-        if panic is None:
-            tally.failures.append(Failure(match[1], match[2].strip()))
+    # Passing tests have a section too under --show-output, and none has under --nocapture.
+    section = r"---- (.+) stdout ----((?:\n(?!---- |failures:\n|test result: ).*){0,200})"
+    printed: dict[str, str] = {}
+    for match in lines(rf"{section}|failures:((?:\n    .+)+)", text):
+        if match[1]:
+            printed[match[1]] = match[2]
         else:
-            message = re.split(r"\n(?:stack backtrace:|note: run with)", panic[3])[0]
-            tally.failures.append(Failure(match[1], message.strip(), panic[1], int(panic[2])))
+            names = match[3].split("\n    ")[1:]
+            tally.failures += (_cargo_failure(name, printed.pop(name, "")) for name in names)
+
+
+def _cargo_failure(name: str, printed: str) -> Failure:
+    panic = re.search(r"panicked at (\S+):(\d+):\d+:\n((?:.+\n?)*)", printed)
+    if panic is None:
+        return Failure(name, printed.strip())
+    message = re.split(r"\n(?:stack backtrace:|note: run with)", panic[3])[0]
+    return Failure(name, message.strip(), panic[1], int(panic[2]))
 
 
 def _go(text: str, tally: Tally) -> None:
@@ -151,7 +164,7 @@ def _maven(text: str, tally: Tally) -> None:
     total = r"Tests run: (\d+), Failures: (\d+), Errors: (\d+), Skipped: (\d+)(?:, Flakes: \d+)?"
     for match in lines(rf"(?:\[[A-Z]+\] )?{total}", text):
         run, failures, errors, skipped = map(int, match.groups())
-        tally.count(run - failures - errors - skipped, failures + errors, skipped)
+        tally.count_of(run, failures + errors, skipped)
     names = lines(r"\[ERROR\] (\S+?)(?:\(([\w.$]+)\))? .*Time elapsed: .*<<< [A-Z]+!", text)
     # The line of a whole class starts with its counts.
     tests = (match for match in names if match[1] != "Tests")
@@ -163,7 +176,6 @@ def _maven(text: str, tally: Tally) -> None:
 def _gradle(text: str, tally: Tally) -> None:
     for match in lines(r"\d+ tests? completed, \d+ failed.*", text):
         n = _numbers(match[0])
-        run = n["tests"] + n["test"]
-        tally.count(run - n["failed"] - n["skipped"], n["failed"], n["skipped"])
+        tally.count_of(n["tests"] + n["test"], n["failed"], n["skipped"])
     names = lines(r"([\w.$]+) > (.+) FAILED", text)
     tally.failures += (Failure(f"{match[1]}.{match[2]}") for match in names)

@@ -46,7 +46,7 @@ class GoTest(ReportingRunner):
     def _read_event(self, line: bytes) -> bytes:
         try:
             event = dict(json.loads(line))
-        except (ValueError, TypeError):
+        except (ValueError, TypeError, RecursionError):
             return line + b"\n"
         text = str(event.get("Output", ""))
         if text.startswith("=== "):

@@ -100,7 +100,7 @@ class NodeTest(ReportingRunner):
                 tally.errors.append(f"{test['name']} could not be run: {causes[0]}")
             elif test["failed"] and not test["inherited"]:
                 line = _line_in(test["trace"], test["file"]) or test["line"]
-                tally.fail(Failure(test["name"], test["message"], test["file"] or None, line))
+                tally.fail(Failure(test["name"], str(test["message"]), test["file"] or None, line))
             elif not (test["failed"] or test["suite"] or is_file):
                 tally.count(passed=1)
         return tally
@@ -111,7 +111,7 @@ def detect(request: Request) -> Runner | None:
         package = json.loads(request.text_of("package.json") or "{}")
         scripts = package.get("scripts") or {}
         script = scripts.get("test", "").strip()
-    except (ValueError, AttributeError) as error:
+    except (ValueError, AttributeError, RecursionError) as error:
         raise ToolError(f"package.json cannot be read ({error}). Mend it first.") from error
     if not script or "no test specified" in script:
         return None
@@ -178,7 +178,7 @@ def _selection(request: Request) -> tuple[str, str]:
 
 def _count_assertion(test: dict[str, Any], file: str, tally: Tally) -> None:
     if test["status"] == "failed":
-        trace = "\n".join(test["failureMessages"])
+        trace = "\n".join(test["failureMessages"] or ())
         name = test["fullName"].strip()
         tally.fail(Failure(name, _without_stack(trace), file, _line_in(trace, file)))
     else:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from pathlib import Path
 
 from kodine.storage import file_stamp
@@ -13,7 +14,9 @@ from kodine.workspace.ripgrep import ALWAYS_SKIPPED
 
 _GRADLE_FILES = ("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts")
 _REPORT_FOLDERS = {"surefire-reports", "failsafe-reports", "test-results"}
-_NOT_SEARCHED = {*ALWAYS_SKIPPED, "src", "classes", "test-classes", ".gradle"}
+# TestNG reports every test a second time, under junitreports.
+_NOT_SEARCHED = {*ALWAYS_SKIPPED, "src", "classes", "test-classes", ".gradle", "junitreports"}
+_LENIENT = "allprojects { tasks.withType(Test) { filter.failOnNoMatchingTests = false } }"
 _SOURCE = re.compile(r"\.(java|kt|groovy|scala)$")
 
 
@@ -58,11 +61,21 @@ class JvmBuild(ReportingRunner):
 
     def tally(self, reports: Path, console: str) -> Tally:
         tally = self._reports.tally()
-        if not tally.is_counted:
+        if not (tally.is_counted or tally.errors):
             tally = read_console(console)
         if not tally.is_counted and re.search("BUILD SUCCESS|No tests found for given", console):
             tally.count()
         return tally
+
+
+class Gradle(JvmBuild):
+    def prepare(self, reports: Path) -> str:
+        line = super().prepare(reports)
+        if not self.request.target:
+            return line
+        # Otherwise each subproject that lacks the target fails the build.
+        (script := reports / "lenient.gradle").write_text(_LENIENT)
+        return f"{line} --init-script {shlex.quote(str(script))}"
 
 
 def detect_gradle(request: Request) -> Runner | None:
@@ -75,7 +88,7 @@ def detect_gradle(request: Request) -> Runner | None:
     # Tests that are up to date or cached would write no report, and a daemon would outlive us.
     options = ("--continue", "--no-build-cache", "--no-daemon", "--console=plain")
     program = _program(request, "gradlew", "gradle")
-    runner = JvmBuild(request, *program, "cleanTest", "test", *selection, *in_any_package, *options)
+    runner = Gradle(request, *program, "cleanTest", "test", *selection, *in_any_package, *options)
     runner.spellings = tuple(" ".join([n, "test", *selection]) for n in ("./gradlew", "gradle"))
     return runner
 

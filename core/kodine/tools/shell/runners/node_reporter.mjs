@@ -14,7 +14,8 @@ export default async function* report(events) {
     yield JSON.stringify({
       name: [...names.slice(0, data.nesting), data.name].join(" "),
       failed: type === "test:fail",
-      skipped: Boolean(data.skip || data.todo),
+      // Each holds the reason, which may be empty.
+      skipped: (data.skip ?? data.todo ?? false) !== false,
       suite: data.details?.type === "suite",
       inherited: error?.failureType === "subtestsFailed",
       message: String(error?.cause?.message ?? error?.message ?? ""),

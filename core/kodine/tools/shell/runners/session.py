@@ -77,7 +77,7 @@ def _tally(runner: Runner, reports: Path, output: SavedOutput, code: int | None)
     console = output.whole()
     try:
         tally = runner.tally(reports, console)
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         return Tally(errors=[f"The test report is damaged ({error!r})."])
     if tally.errors or tally.failures or (runner.expects_counts and tally.passed and code == 0):
         return tally

@@ -37,6 +37,10 @@ class Tally:
         self.failed += failed
         self.skipped += skipped
 
+    def count_of(self, run: int, failed: int, skipped: int) -> None:
+        """One test can fail several times, in its parts or its teardown."""
+        self.count(max(run - failed - skipped, 0), failed, skipped)
+
     def fail(self, failure: Failure) -> None:
         self.count(failed=1)
         self.failures.append(failure)

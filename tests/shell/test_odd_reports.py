@@ -1,0 +1,48 @@
+"""Reports that are damaged, or in a form that the usual samples do not show."""
+
+import pytest
+
+from shell.samples import outcome
+from support.command import configure, write
+
+pytestmark = pytest.mark.anyio
+SHOWN = "successes:\n\n---- fine stdout ----\nhi\n\nsuccesses:\n    fine\n\n"
+RESULT = "test result: {}. 1 passed; {} failed; 0 ignored\n"
+
+
+@pytest.mark.parametrize(
+    ("printed", "expected", "names"),
+    [
+        (SHOWN + RESULT.format("ok", 0), ("PASSED", 1, 1, 0, 0), []),
+        ("failures:\n    bad\n\n" + RESULT.format("FAILED", 1), ("FAILED", 2, 1, 1, 0), ["bad"]),
+        ("  2 passing (1h)", ("PASSED", 2, 2, 0, 0), []),
+        ("Tests run: 1, Failures: 1, Errors: 1, Skipped: 0", ("FAILED", 2, 0, 2, 0), []),
+        ("a.ts:1" * 300_000 + "\n1 passed in 1s", ("PASSED", 1, 1, 0, 0), []),
+        ("Tests: 1 failed, 1 total\n" * 50_000, ("FAILED", 50_000, 0, 50_000, 0), []),
+    ],
+    ids=["cargo shows", "cargo does not capture", "mocha", "maven", "long line", "many summaries"],
+)
+async def test_console_forms(project, root, printed, expected, names):
+    configure({"tests": {"command": "cat log"}})
+    write(root, {"log": printed})
+    result = await project.call("run_tests")
+    assert (outcome(result), result.data["failed_tests"]) == (expected, names)
+
+
+async def run_maven(project, root, report):
+    """A wrapper that leaves `report` in both of the places where TestNG does."""
+    folder = "target/surefire-reports"
+    script = f"mkdir -p {folder}/junitreports; cp TEST-a.xml {folder}; cp TEST-a.xml {folder}/j*s"
+    write(root, {"pom.xml": "", "mvnw": script, "TEST-a.xml": report})
+    return await project.call("run_tests")
+
+
+async def test_a_flaky_testng_test_is_one_pass(project, root):
+    report = '<testsuite><testcase name="a"><flakyFailure/></testcase></testsuite>'
+    assert outcome(await run_maven(project, root, report)) == ("PASSED", 1, 1, 0, 0)
+
+
+@pytest.mark.parametrize("report", ['<?xml version="1.0" encoding="none"?><a/>', "<testsuite>"])
+async def test_a_damaged_report_is_an_error(project, root, report):
+    result = await run_maven(project, root, report)
+    assert outcome(result)[0] == "ERROR" and "damaged" in result.data["reason"]
