@@ -10,6 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from kodine.workspace.recovery import noting
+
 _RETRY_SECONDS = (0.05, 0.1, 0.2, 0.4)
 
 
@@ -52,18 +54,19 @@ def _replace(path: Path, content: bytes, new_mode: int | None = None) -> None:
     exists = path.exists()
     # A new file follows the umask. A replacement is private until it has the original's mode.
     at_first = 0o600 if exists or new_mode is not None else 0o666
-    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, at_first)
-    try:
-        with open(descriptor, "wb", buffering=0) as stream:
-            _fill(stream, content)
-        if exists:
-            _copy_identity(path, draft)
-        elif new_mode is not None:
-            draft.chmod(new_mode)
-        _rename(draft, path)
-    except BaseException:
-        draft.unlink(missing_ok=True)
-        raise
+    with noting(draft):
+        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, at_first)
+        try:
+            with open(descriptor, "wb", buffering=0) as stream:
+                _fill(stream, content)
+            if exists:
+                _copy_identity(path, draft)
+            elif new_mode is not None:
+                draft.chmod(new_mode)
+            _rename(draft, path)
+        except BaseException:
+            draft.unlink(missing_ok=True)
+            raise
 
 
 def _copy_identity(original: Path, draft: Path) -> None:
@@ -89,7 +92,7 @@ def _rename(draft: Path, path: Path) -> None:
 def _overwrite(path: Path, content: bytes) -> None:
     """In place, where a rename would cut a hard link or change the owner."""
     old = path.read_bytes()
-    with path.open("r+b", buffering=0) as stream:
+    with noting(path, (old, content)), path.open("r+b", buffering=0) as stream:
         try:
             # Claim the space first: a full disk then fails before any old byte is touched.
             stream.seek(len(old))

@@ -11,6 +11,7 @@ import anyio
 
 from kodine.errors import ToolError
 from kodine.storage import data_home, make_private_folder
+from kodine.workspace.recovery import clear_up_after_kills
 
 # Files share a fixed set of locks, so that lock files do not pile up.
 _LOCK_COUNT = 1024
@@ -21,6 +22,7 @@ _PATIENCE_SECONDS = 30
 class PathLocks:
     def __init__(self) -> None:
         self._locks: defaultdict[int, anyio.Lock] = defaultdict(anyio.Lock)
+        clear_up_after_kills()
 
     @asynccontextmanager
     async def holding(self, paths: Iterable[Path]) -> AsyncIterator[None]:
@@ -28,6 +30,8 @@ class PathLocks:
             for number in sorted({_lock_number(path) for path in paths}):
                 await held.enter_async_context(self._locks[number])
                 await held.enter_async_context(_process_lock(number))
+            # The last holder may have been killed since this process started.
+            clear_up_after_kills()
             yield
 
 
