@@ -80,7 +80,10 @@ async def test_definitions_callees_and_chains(code):
     callees = (await code.call("find_callees", symbol="view")).text
     assert "[possible] method Odd.rare" in callees and "calls: len." in callees
     up = await code.call("trace_call_chains", symbol="log")
-    assert up.text == "log <- Lazy.page (a.py:9) <- view (a.py:14) [override] <- main (a.py:16)"
+    assert up.text == (
+        "log <- Lazy.page (a.py:9, call at 10) <- view (a.py:14, call at 15) [override] "
+        "<- main (a.py:16, call at 17)"
+    )
     down = await code.call("trace_call_chains", symbol="main", direction="callees", target="log")
     assert [step["name"] for step in down.data["chains"][0]] == ["main", "view", "page", "log"]
     short = await code.call("trace_call_chains", symbol="check", depth=1)
@@ -234,3 +237,69 @@ async def test_half_typed_code_never_breaks_a_tool(code, suffix):
     # These read every use of the names in every file.
     for start in STARTS[suffix]:
         await code.call("find_references", **code.at(f"whole.{suffix}", start))
+
+
+async def test_dead_code_spares_what_others_may_reach(code):
+    code.write(
+        {
+            "a.py": """
+            __unittest = True
+            class Base:
+                def _join(self): ...
+            class Mixin:
+                def _join(self): ...
+                def _lost(self): ...
+            class Both(Mixin, Base): ...
+            def run(base: Base): base._join()
+            """,
+            "b.py": "def outer():\n    def inner(): ...\n",
+            "a.ts": "export {};\ndeclare global { interface Window { a: 1 } }\n",
+            "a.js": "module.exports = { kept: make(1) };\nvar kept = 1;\nuse(kept);\n",
+        }
+    )
+    assert await code.names("find_dead_code", file=".") == ["Mixin._lost", "outer.inner"]
+
+
+async def test_only_strings_that_are_names_are_pointed_out(code):
+    code.write({"a.py": 'def page(): ...\nx = "a page", "/page/", "?page=1"\ny = "a.page"\n'})
+    assert "in strings, at a.py:3.]" in (await code.call("find_references", symbol="page")).text
+    renamed = await code.call("rename_symbol", symbol="page", new_name="leaf", dry_run=True)
+    reasons = {(site["line"], site["reason"]) for site in renamed.data["unchanged"]}
+    assert reasons == {(2, "prose"), (3, "string")}
+
+
+async def test_the_summary_of_overloads_is_that_of_their_body(code):
+    source = """
+        /* tslint:disable:max-line-length */
+        export function f(a: string): void;
+        /** Does it. */
+        export function f(a: any) {}
+        // eslint-disable-next-line
+        export function g() {}
+        """
+    code.write({"a.ts": source})
+    assert (await code.call("find_definition", symbol="f")).text.endswith(" — Does it.")
+    assert (await code.call("find_definition", symbol="g")).text == "a.ts:6 function g()"
+
+
+async def test_the_best_of_very_many_overloads_is_found(code):
+    ladder = "".join(f"class T{n + 1} extends T{n} {{}}\n" for n in range(30))
+    overloads = "".join(f"void f(T{n * 7 % 31} a) {{}}\n" for n in range(31))
+    code.write(
+        {"A.java": f"class T0 {{}}\n{ladder}class A {{\n{overloads}void g(T25 a) {{ f(a); }} }}"}
+    )
+    (callee,) = (await code.call("find_callees", symbol="g")).data["locations"]
+    assert (callee["signature"], callee["certainty"]) == ("void f(T25 a)", "exact")
+
+
+async def test_diagnostics_checks_the_changed_files_by_default(code):
+    code.write({"old.py": "def (\n"})
+    assert "changed no files" in await code.refusal("diagnostics")
+    await code.call("write_file", path="new.py", content="x = (\n")
+    assert {d["path"] for d in (await code.call("diagnostics")).data["diagnostics"]} == {"new.py"}
+
+
+async def test_the_map_names_the_folders_below_a_long_stem(code):
+    code.write({f"src/main/org/{name}.java": "class A {}" for name in ("A", "io/B", "io/C")})
+    text = (await code.call("project_map")).text
+    assert text.startswith("Folders: src/main/org/ 3, src/main/org/io/ 2\n")

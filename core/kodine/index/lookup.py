@@ -22,6 +22,8 @@ _FEW = 20
 _KEYWORD = re.compile(r"^(?:async\s+)?(?:class|def|function|method|interface|enum)\s+")
 # A `#` starts a private name in JavaScript, but separates two names in Javadoc.
 _WORD = re.compile(r"(?:(?<![\w$])#)?[\w$]+")
+_IN_PARAMETERS = re.compile(r"[\w$]+|\[]|\.\.\.|->|[(),<>]")
+_ARRAY_MARKS = frozenset({"[]", "..."})
 _TEST_PATH = re.compile(r"(?:^|/)(?:tests?[/_.]|conftest\.)|_tests?\.|\.(?:test|spec)\.|__tests__/")
 
 _RANKS: dict[str, int] = {kind: rank for rank, kind in enumerate(KINDS)}
@@ -33,6 +35,8 @@ Filter = Callable[[Symbol], bool]
 class Name:
     qualifiers: tuple[str, ...]
     last: str
+    parameters: tuple[frozenset[str], ...] | None = None
+    """The words of each, if they were written."""
 
     @classmethod
     def parse(cls, text: str) -> "Name":
@@ -45,7 +49,7 @@ class Name:
         parts = _WORD.findall(re.sub(r"(?<=\w)\s+(?=\w)", "_", bare))
         if not parts:
             raise ToolError("Give a name to look for, such as `Paginator` or `Paginator.page`.")
-        return cls(tuple(parts[:-1]), parts[-1])
+        return cls(tuple(parts[:-1]), parts[-1], _parameters(text, parts[-1]))
 
     @property
     def dotted(self) -> str:
@@ -54,12 +58,50 @@ class Name:
     def qualifies(self, symbol: Symbol) -> bool:
         return not self.qualifiers or _scopes(symbol)[-len(self.qualifiers) :] == self.qualifiers
 
+    def pick_overloads(self, symbols: Sequence[Symbol]) -> list[Symbol]:
+        """Of each set of overloads, those that have its parameters, if any has."""
+        fitting = set(filter(self._fits, symbols))
+        narrowed = {(path, found.qualified_name) for path, found in fitting}
+        return [
+            s
+            for s in symbols
+            if s in fitting or (s.path, s.definition.qualified_name) not in narrowed
+        ]
+
+    def _fits(self, symbol: Symbol) -> bool:
+        if self.parameters is None or (language := language_of(symbol.path)) is None:
+            return False
+        declared = _parameters(symbol.definition.signature, self.last)
+        if declared is None or len(declared) != len(self.parameters):
+            return False
+        return language.rules.has_overloads and all(
+            given <= words and given & _ARRAY_MARKS == words & _ARRAY_MARKS
+            for given, words in zip(self.parameters, declared, strict=True)
+        )
+
+
+def _parameters(signature: str, name: str) -> tuple[frozenset[str], ...] | None:
+    if (opening := re.search(rf"{re.escape(name)}(?:<[^(]*>)?\s*\(", signature)) is None:
+        return None
+    parameters: list[set[str]] = [set()]
+    depth = 0
+    for token in _IN_PARAMETERS.findall(signature, opening.end()):
+        depth += (token in ("(", "<")) - (token in (")", ">"))
+        if depth < 0:
+            return tuple(frozenset(words) for words in parameters if words)
+        if token == "," and not depth:
+            parameters.append(set())
+        else:
+            parameters[-1].add(token)
+    return None
+
 
 async def exact_matches(view: "View", name: Name, keep: Filter) -> list[Symbol]:
     found = await view.definitions(name.last, qualifier="".join(name.qualifiers[-1:]))
 
     def rank() -> list[Symbol]:
-        return sorted(filter(keep, filter(name.qualifies, found)), key=_prominence)
+        named = sorted(filter(keep, filter(name.qualifies, found)), key=_prominence)
+        return named if name.parameters is None else name.pick_overloads(named)
 
     return rank() if len(found) <= _FEW else await to_thread.run_sync(rank)
 

@@ -34,7 +34,7 @@ class Mention(NamedTuple):
     is_bound: bool = False
     """A scope around it declares or imports the name."""
     is_prose: bool = False
-    """It stands in a comment, or among other words in a string."""
+    """It stands in a comment, or in a string that is more than a name."""
 
     @property
     def anchor(self) -> Anchor:
@@ -144,8 +144,7 @@ def _in_text(
         meant := unit.rules.conventions().named_by_string(unit, holder)
     ):
         return found._replace(role="use", targets=_meant_by(navigator, unit, meant))
-    is_phrase = len(unit.source.between(holder.start_byte, holder.end_byte).split(maxsplit=1)) > 1
-    return found._replace(is_prose=is_phrase or "comment" in holder.type)
+    return found._replace(is_prose=not unit.is_named_by_string(*span))
 
 
 def _meant_by(navigator: Navigator, unit: Unit, expression: e.Expr) -> frozenset[Anchor]:

@@ -206,6 +206,7 @@ def _may_use(mention: Mention, is_member: bool) -> bool:
 
 
 def _still_used(symbol: Declaration, users: Sequence[Site], admits: Callable[[str], bool]) -> str:
+    users = list({(site.path, site.line): site for site in users}.values())
     shown = [site for site in users if admits(site.path)]
     lines = [one_line(f"{site.path}:{site.line}: {site.code}") for site in shown[:_MAX_USERS]]
     if len(shown) > _MAX_USERS:

@@ -13,6 +13,7 @@ from kodine.index.insight import dependents, suites
 from kodine.index.insight.differences import TOP_LEVEL, Difference
 from kodine.index.languages import language_of
 from kodine.index.navigation.answers import Anchor, Reference
+from kodine.index.navigation.dispatch import may_reach
 from kodine.index.navigation.navigator import Navigator, anchor_of, symbol_of
 from kodine.index.navigation.references import references
 from kodine.index.syntax.declarations import CLASS_KINDS, Declaration
@@ -185,7 +186,9 @@ class Reach:
                 continue
             if (user := navigator.project.unit(use.path)) and dependents.is_use(user, use):
                 uses += [] if is_own else [use]
-                self._add_holders(user, use.offset, _doubting(route, use.certainty == "possible"))
+                if may_reach(navigator, use, symbol):
+                    onward = _doubting(route, use.certainty == "possible")
+                    self._add_holders(user, use.offset, onward)
         if dependents.may_run_unnamed(navigator, symbol, uses):
             self._add(container, _doubting(route, symbol.kind != "field"))
 

@@ -187,6 +187,10 @@ class Rules(ABC):
         """Whether this node's children add nothing to the function around it."""
         return False
 
+    def may_hold_dead(self, source: str) -> bool:
+        """False spares a file from being parsed in a search for dead code."""
+        return True
+
     def may_be_dead(self, declaration: Declaration) -> bool:
         """False for whatever a runtime, a framework or an outside caller may use."""
         return not declaration.traits & (PUBLIC | DECORATED) and declaration.kind != "constructor"

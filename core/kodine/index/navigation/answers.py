@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from kodine.errors import ToolError
 from kodine.index.facts import Symbol
 from kodine.index.lookup import Name
 
@@ -10,6 +11,12 @@ Certainty = Literal["exact", "override", "possible"]
 CERTAINTIES: tuple[Certainty, ...] = ("exact", "override", "possible")
 Role = Literal["call", "use", "write", "import", "declaration", "text"]
 """`text` is a mention in a string."""
+
+
+class NotDefinedError(ToolError):
+    def __init__(self, name: Name, advice: str = "") -> None:
+        super().__init__(f"`{name.dotted}` is not defined in this project. {advice}".rstrip())
+        self.name = name
 
 
 class Request(NamedTuple):
@@ -43,6 +50,8 @@ class Reference(NamedTuple):
     within: str
     """The qualified name of the symbol around it."""
     caller: Anchor | None
+    is_prose: bool = False
+    """It stands in a string that is more than a name."""
 
 
 class Place(NamedTuple):

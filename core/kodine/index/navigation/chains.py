@@ -3,8 +3,10 @@
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from kodine.index.lookup import is_test_path
 from kodine.index.navigation.answers import CERTAINTIES, Certainty, Place
 from kodine.index.navigation.callees import calls_in, targets_of
+from kodine.index.navigation.dispatch import may_reach, may_run
 from kodine.index.navigation.implementations import overriders
 from kodine.index.navigation.navigator import Navigator, anchor_of, symbol_of
 from kodine.index.navigation.references import references
@@ -16,15 +18,24 @@ _MAX_FILES_FOR_A_STEP = 60
 MAX_EXPANDED = 100
 MAX_EXPANDED_FOR_GOAL = 1000
 
-Edge = tuple[Declaration, Certainty]
+
+class _Step(NamedTuple):
+    function: Declaration
+    certainty: Certainty = "exact"
+    remark: str = ""
+    is_repeat: bool = False
+    """Another chain reaches the function, and goes on from it."""
+
+
+_Route = tuple[_Step, ...]
 
 
 class Chains(NamedTuple):
     chains: list[list[Place]]
-    """Each begins with the start."""
+    """Each begins with the start. The first few cover the nearest code that is no test."""
     at_depth_limit: int
-    unexplored: int
-    """How many functions were reached but not followed, for want of time or room."""
+    unexplored: list[str]
+    """The functions that were reached but not followed, for want of time or room."""
 
 
 def trace(
@@ -37,80 +48,119 @@ def trace(
     admits: Callable[[str], bool],
 ) -> Chains:
     """A `possible` step ends its chain: following guesses would soon reach everything."""
-    routes: dict[Declaration, list[Edge]] = {start: [(start, "exact")]}
-    chains: list[list[Edge]] = []
-    waiting, at_limit, unexplored = [start], 0, 0
-    for expanded, function in enumerate(waiting):
-        route = routes[function]
-        is_deep = len(route) > depth
-        is_late = expanded >= (MAX_EXPANDED_FOR_GOAL if goals else MAX_EXPANDED)
-        is_late |= navigator.is_out_of_time
-        if towards_callers and function is not start and not (is_deep or is_late):
-            is_late = (
-                len(navigator.project.finder.mentioning(function.name)) > _MAX_FILES_FOR_A_STEP
-            )
-        at_limit += is_deep
-        unexplored += is_late and not is_deep
+    waiting: list[_Route] = [(_Step(start),)]
+    reached, at_limit = {start}, 0
+    routes: list[_Route] = []
+    unexplored: list[str] = []
+    for expanded, route in enumerate(waiting):
+        function = route[-1].function
+        if goals and routes and len(route) > len(routes[0]):
+            break
+        if len(route) > depth:
+            at_limit += 1
+            continue
+        if (
+            expanded >= (MAX_EXPANDED_FOR_GOAL if goals else MAX_EXPANDED)
+            or navigator.is_out_of_time
+            or (towards_callers and function is not start and _is_common(navigator, function))
+        ):
+            unexplored.append(function.qualified_name)
+            continue
         guesses = 0 if goals else MAX_EXPANDED if function is start else _MAX_GUESSES
-        edges = (
+        steps = (
             _callers(navigator, function, goals, guesses)
             if towards_callers
-            else _callees(navigator, function)
+            else _callees(navigator, function, goals)
         )
-        steps = {} if is_deep or is_late else _surest(edges)
-        steps = {to: how for to, how in steps.items() if admits(to.unit.path)}
-        for following, certainty in steps.items():
-            longer = [*route, (following, certainty)]
-            if following in goals:
-                chains.append(longer)
-            elif following not in routes and certainty != "possible":
-                routes[following] = longer
-                waiting.append(following)
-            elif not goals:
-                chains.append(longer)
-        if not steps and not goals and function is not start:
-            chains.append(route)
-        if goals and chains and len(route) >= len(chains[0]):
-            at_limit = unexplored = 0
-            break
-    chains.sort(key=lambda chain: chain[-1][1] == "possible")
-    symbols = {step: symbol_of(step) for step in {s for chain in chains for s, _ in chain}}
-    described = [[Place(symbols[step], how) for step, how in chain] for chain in chains]
-    return Chains(described, at_limit, unexplored)
+        for step in _surest(step for step in steps if admits(step.function.unit.path)):
+            longer = (*route, step._replace(is_repeat=not goals and step.function in reached))
+            if not goals or step.function in goals:
+                routes.append(longer)
+            is_new = step.function not in reached and step.function not in goals
+            if is_new and step.certainty != "possible":
+                reached.add(step.function)
+                waiting.append(longer)
+    if goals and routes:
+        at_limit, unexplored = 0, []
+    routes.sort(key=_interest)
+    chains = [list(map(_place, route)) for route in (routes if goals else _covering(routes))]
+    return Chains(chains, at_limit, unexplored)
 
 
-def _surest(edges: Iterable[Edge]) -> dict[Declaration, Certainty]:
-    steps: dict[Declaration, Certainty] = {}
-    for function, certainty in sorted(edges, key=lambda edge: CERTAINTIES.index(edge[1])):
-        steps.setdefault(function, certainty)
-    return steps
+def _is_common(navigator: Navigator, function: Declaration) -> bool:
+    return len(navigator.project.finder.mentioning(function.name)) > _MAX_FILES_FOR_A_STEP
+
+
+def _interest(route: _Route) -> tuple[bool, bool, bool, int]:
+    last, is_in_tests = route[-1], any(is_test_path(s.function.unit.path) for s in route[1:])
+    is_far = len(route) > 2
+    return last.is_repeat and is_far, is_in_tests, last.certainty == "possible", len(route)
+
+
+def _covering(routes: list[_Route]) -> Iterator[_Route]:
+    """For each route that no earlier chain has shown, a whole chain that starts with it."""
+    best_after = {route[:-1]: route for route in reversed(routes)}
+    shown: set[_Route] = set()
+    for route in routes:
+        if route not in shown:
+            chain = route
+            while chain in best_after:
+                chain = best_after[chain]
+            shown.update(chain[:end] for end in range(1, len(chain) + 1))
+            yield chain
+
+
+def _place(step: _Step) -> Place:
+    remark = ", ".join(filter(None, (step.remark, "repeat" * step.is_repeat)))
+    return Place(symbol_of(step.function), step.certainty, remark)
+
+
+def _surest(steps: Iterable[_Step]) -> Iterable[_Step]:
+    surest: dict[Declaration, _Step] = {}
+    for step in sorted(steps, key=lambda step: CERTAINTIES.index(step.certainty)):
+        surest.setdefault(step.function, step)
+    return surest.values()
 
 
 def _callers(
     navigator: Navigator, function: Declaration, goals: Collection[Declaration], guesses: int
-) -> Iterator[Edge]:
+) -> Iterator[_Step]:
     """Of the possible callers, only the goals and the likeliest few."""
     wanted = {anchor_of(goal) for goal in goals}
     for use in references(navigator, function):
-        is_guess = use.certainty == "possible" and use.caller not in wanted
-        if use.role == "call" and not (is_guess and guesses <= 0):
-            guesses -= is_guess
-            unit = navigator.project.unit(use.path)
-            caller = (
-                navigator.declaration(use.caller) if use.caller else unit.module if unit else None
-            )
-            if caller is not None:
-                yield caller.symbol, use.certainty
+        # Whoever hands a function on, as a callback, may have it called.
+        is_passed = use.role == "use" and function.kind in CALLABLE_KINDS
+        if use.role != "call" and not (is_passed and use.caller and use.certainty == "exact"):
+            continue
+        certainty = "possible" if is_passed else use.certainty
+        is_guess = certainty == "possible" and use.caller not in wanted
+        if (is_guess and guesses <= 0) or not may_reach(navigator, use, function):
+            continue
+        guesses -= is_guess
+        unit = navigator.project.unit(use.path)
+        caller = navigator.declaration(use.caller) if use.caller else unit and unit.module
+        if caller is not None:
+            remark = f"{'as a value' if is_passed else 'call'} at {use.line}"
+            yield _Step(caller.symbol, certainty, remark)
 
 
-def _callees(navigator: Navigator, function: Declaration) -> Iterator[Edge]:
+def _callees(
+    navigator: Navigator, function: Declaration, goals: Collection[Declaration]
+) -> Iterator[_Step]:
+    unit = function.unit
     if function.kind in CLASS_KINDS:
-        resolver = navigator.resolver(function.unit)
+        resolver = navigator.resolver(unit)
         constructors = [c for c in resolver.classes.constructors(function) if not c.unit.is_library]
-        yield from ((symbol, "exact") for c in constructors for symbol in resolver.symbols(c))
+        yield from (_Step(symbol) for c in constructors for symbol in resolver.symbols(c))
         return
-    for _, reading in calls_in(navigator, function):
+    for node, reading in calls_in(navigator, function):
+        if reading.is_open and reading.is_member and not reading.symbols:
+            name = unit.source.text(node)
+            yield from (_Step(goal, "possible") for goal in goals if goal.name == name)
         for callee, certainty in targets_of(reading):
-            yield callee, certainty
+            yield _Step(callee, certainty)
             if callee.kind in CALLABLE_KINDS and certainty == "exact" and reading.is_virtual:
-                yield from ((other, "override") for other in overriders(navigator, callee))
+                others = overriders(navigator, callee)
+                yield from (
+                    _Step(o, "override") for o in others if may_run(navigator, unit, node, o)
+                )

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable
 
+from kodine.index.languages import language_of
 from kodine.index.navigation.answers import Place, Reference
+from kodine.index.navigation.implementations import subtypes
 from kodine.index.navigation.navigator import Navigator, symbol_of
 from kodine.index.navigation.references import any_reference
 from kodine.index.resolver.project import Project
@@ -19,7 +21,7 @@ def unused(navigator: Navigator, paths: Iterable[str]) -> list[Place]:
     for path in paths:
         if navigator.is_out_of_time:
             navigator.unsearched += 1
-        elif unit := navigator.project.unit(path):
+        elif _is_worth_parsing(navigator.project, path) and (unit := navigator.project.unit(path)):
             dead: list[Declaration] = []
             for symbol in unit.definitions():
                 is_inside_dead = any(other.spans(symbol.token.start_byte) for other in dead)
@@ -30,11 +32,19 @@ def unused(navigator: Navigator, paths: Iterable[str]) -> list[Place]:
     return found
 
 
+def _is_worth_parsing(project: Project, path: str) -> bool:
+    language, source = language_of(path), project.text(path)
+    return language is not None and source is not None and language.rules.may_hold_dead(source)
+
+
 def _is_unused(navigator: Navigator, symbol: Declaration) -> bool:
     if not symbol.is_listed or symbol.first is not None:
         return False
-    same = [d for d in symbol.parent.names.get(symbol.name, [symbol]) if d.symbol is symbol]
-    if not all(map(symbol.unit.rules.may_be_dead, same)):
+    same = [d for d in symbol.parent.names.get(symbol.name, ()) if d.symbol is symbol]
+    if not all(map(symbol.unit.rules.may_be_dead, [symbol, *same])):
+        return False
+    if symbol.bases and symbol.unit.rules.open_classes:
+        # A base class may register its subclasses.
         return False
     classes = navigator.resolver(symbol.unit).classes
     units = [symbol.unit]
@@ -48,16 +58,25 @@ def _is_unused(navigator: Navigator, symbol: Declaration) -> bool:
         if may_override or classes.overridden(symbol):
             return False
         units += [base.unit for base in lineage]
-    if symbol.bases and symbol.unit.rules.open_classes:
-        # A base class may register its subclasses.
-        return False
     if any(_may_be_spelled_out(symbol.name, unit, navigator.project) for unit in set(units)):
         return False
     symbol, *rivals = navigator.resolver(symbol.unit).symbols(symbol)
     is_used = bool(rivals) or any_reference(
         navigator, symbol, lambda use: _keeps_alive(use, symbol)
     )
-    return not is_used and not navigator.unsearched
+    return not (is_used or _is_mixed_in(navigator, symbol) or navigator.unsearched)
+
+
+def _is_mixed_in(navigator: Navigator, member: Declaration) -> bool:
+    """Whether a subclass sets it in front of another base, which may call it."""
+    classes = navigator.resolver(member.unit).classes
+    if (owner := classes.owner_of(member)) is None or member.traits & PRIVATE:
+        return False
+    for heir in subtypes(navigator, owner):
+        others = [base for base in classes.lineage(heir) if owner not in classes.lineage(base)]
+        if classes.has_unseen_ancestor(heir) or classes.matching(member, others, heir):
+            return True
+    return False
 
 
 def _keeps_alive(use: Reference, symbol: Declaration) -> bool:

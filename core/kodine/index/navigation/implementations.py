@@ -1,5 +1,8 @@
 """The classes below a type, and the members that override a member."""
 
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
 from kodine.index.navigation.aliases import spellings
 from kodine.index.navigation.answers import Place
 from kodine.index.navigation.navigator import Navigator, anchor_of, symbol_of
@@ -26,16 +29,15 @@ def implementations(navigator: Navigator, symbol: Declaration) -> list[Place]:
 def subtypes(navigator: Navigator, base: Declaration) -> list[Declaration]:
     if (known := navigator.resolver(base.unit).classes.implementers(base)) is not None:
         return list(known)
-    found = dict.fromkeys(waiting := [base])
-    for parent in waiting:
-        if navigator.is_out_of_time:
-            navigator.unsearched += 1
-            continue
-        for heir in _direct_subtypes(navigator, parent) if parent.name else ():
-            if heir not in found:
-                found[heir] = None
-                waiting.append(heir)
-    return waiting[1:]
+    return _with_subtypes(navigator, [base])[1:]
+
+
+def _with_subtypes(navigator: Navigator, parents: list[Declaration]) -> list[Declaration]:
+    found = dict.fromkeys(parents)
+    while parents:
+        parents = [heir for heir in _direct_subtypes(navigator, parents) if heir not in found]
+        found.update(dict.fromkeys(parents))
+    return list(found)
 
 
 def overriders(navigator: Navigator, member: Declaration) -> list[Declaration]:
@@ -69,23 +71,49 @@ def _inherited(navigator: Navigator, member: Declaration) -> list[Declaration]:
     return [other for other in dict.fromkeys(found) if other is not member]
 
 
-def _direct_subtypes(navigator: Navigator, parent: Declaration) -> list[Declaration]:
-    project, resolver = navigator.project, navigator.resolver(parent.unit)
-    paths = {parent.unit.path}
-    names = {parent.name}
-    if parent.parent.nearest("function") is None:
-        for name, files in spellings(navigator, parent, with_synonyms=True).items():
-            names.add(name)
-            paths |= set(project.finder.extending(name)) if files is None else files
+def _direct_subtypes(navigator: Navigator, parents: list[Declaration]) -> list[Declaration]:
+    """Of a whole generation at once, so that a file is read once for all of them."""
+    project, like = navigator.project, parents[0].unit
+    names_by_file: dict[str, set[str]] = {}
+    for parent in (parent for parent in parents if parent.name):
+        for name, paths in _spellings(navigator, parent):
+            for path in (parent.unit.path, *paths):
+                names_by_file.setdefault(path, set()).add(name)
+    wanted = set(parents)
+    has_alias = any(parent.kind == "type" for parent in parents)
     found: list[Declaration] = []
-    for unit in navigator.scan(sorted(paths), parent.unit):
-        for heir in unit.classes_extending(names):
-            if parent.kind == "type":
-                written = resolver.classes.written_bases(heir)
-            else:
-                bases = resolver.classes.bases(heir)
-                written = [base.of for base in bases if isinstance(base, Instance)]
-            if parent in written:
+    for unit in navigator.scan(sorted(names_by_file), like):
+        resolver = navigator.resolver(like)
+        for heir in unit.classes_extending(names_by_file[unit.path]):
+            bases = [base.of for base in resolver.classes.bases(heir) if isinstance(base, Instance)]
+            bases += resolver.classes.written_bases(heir) if has_alias else ()
+            if not wanted.isdisjoint(bases):
                 project.unit(unit.path)
                 found += resolver.symbols(heir)
-    return found
+    return list(dict.fromkeys(found))
+
+
+def _spellings(navigator: Navigator, base: Declaration) -> Iterator[tuple[str, Iterable[str]]]:
+    """Each name that it goes by, with the files that may extend it under that name."""
+    if base.parent.nearest("function") is not None:
+        yield base.name, ()
+        return
+    for name, files in spellings(navigator, base, with_synonyms=True).items():
+        yield name, navigator.project.finder.extending(name) if files is None else files
+
+
+def heirs_of_library_type(navigator: Navigator, name: str) -> list[Place]:
+    """The classes that name it as a base, then all that extend those."""
+    project, heirs = navigator.project, []
+    for unit in filter(None, map(project.unit, project.finder.extending(name))):
+        if navigator.is_out_of_time:
+            navigator.unsearched += 1
+            break
+        resolver = navigator.resolver(unit)
+        for heir in unit.classes_extending({name}):
+            own = (base for base in resolver.classes.lineage(heir)[1:] if not base.unit.is_library)
+            if all(base.name != name for base in own):
+                heirs.append(heir)
+    by_language = groupby(heirs, lambda heir: heir.unit.rules.language)
+    found = (heir for _, same in by_language for heir in _with_subtypes(navigator, list(same)))
+    return [Place(symbol_of(heir)) for heir in dict.fromkeys(found)]

@@ -1,7 +1,8 @@
 """Finds the uses of a symbol: every whole-word match of its names, judged by the resolver."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from pathlib import PurePosixPath
 
 from tree_sitter import Node
@@ -18,6 +19,9 @@ from kodine.workspace.text import shorten
 _MAX_CODE = 160
 _RECEIVER = re.compile(r"(\w+)\W*$")
 
+_Hit = tuple[tuple[int, int, bool, str, int], Reference]
+"""With its rank in front."""
+
 
 def references(navigator: Navigator, symbol: Declaration) -> list[Reference]:
     """Sure ones first, then the possible ones with the likeliest first. All roles are included."""
@@ -29,9 +33,8 @@ def any_reference(
     navigator: Navigator, symbol: Declaration, counts: Callable[[Reference], bool]
 ) -> bool:
     """It stops at the first, which is nearly always in the symbol's own file."""
-    search = _Search(navigator, symbol)
-    search.search_file(symbol.unit, symbol.name)
-    return any(map(counts, search.ranked())) or any(map(counts, search.run()))
+    with closing(_Search(navigator, symbol).hits()) as hits:
+        return any(counts(reference) for _, reference in hits)
 
 
 class _Search:
@@ -43,20 +46,23 @@ class _Search:
         self._is_constructor = symbol.kind == "constructor" or (
             self._owner is not None and symbol.name == symbol.unit.rules.constructor_name
         )
-        self._ranked: dict[tuple[str, int], tuple[tuple[object, ...], Reference]] = {}
 
     def run(self) -> list[Reference]:
-        names_by_file: dict[str, list[str]] = {}
-        for name, paths in self._places():
-            for path in paths:
-                names_by_file.setdefault(path, []).append(name)
-        for unit in self._navigator.scan(sorted(names_by_file), self._symbol.unit):
-            for name in names_by_file[unit.path]:
-                self.search_file(unit, name)
-        return self.ranked()
+        return [reference for _, reference in sorted(self.hits(), key=lambda hit: hit[0])]
 
-    def ranked(self) -> list[Reference]:
-        return [reference for _, reference in sorted(self._ranked.values(), key=lambda r: r[0])]
+    def hits(self) -> Generator[_Hit, None, None]:
+        """Those in its own file first, before the index is asked for the others."""
+        home, own_name = self._symbol.unit, self._symbol.name
+        is_named_at_home = self._symbol.kind != "module" and not self._is_constructor
+        if is_named_at_home:
+            yield from self._in_file(home, own_name)
+        names_by_file: dict[str, dict[str, None]] = {}
+        for name, paths in self._places():
+            for path in paths - {home.path} if is_named_at_home and name == own_name else paths:
+                names_by_file.setdefault(path, {})[name] = None
+        for unit in self._navigator.scan(sorted(names_by_file), home):
+            for name in names_by_file[unit.path]:
+                yield from self._in_file(unit, name)
 
     def _places(self) -> Iterator[tuple[str, set[str]]]:
         symbol, finder = self._symbol, self._navigator.project.finder
@@ -93,16 +99,16 @@ class _Search:
                 heirs = home.union(finder.extending(named.name))
                 yield from ((word, heirs) for word in rules.constructor_words)
 
-    def search_file(self, unit: Unit, name: str) -> None:
+    def _in_file(self, unit: Unit, name: str) -> Iterator[_Hit]:
         length = len(name.encode())
         for offset in unit.source.occurrences(name):
             if (node := unit.identifier_at(offset, offset + length)) is None:
                 if (text := unit.string_at(offset)) is not None:
-                    self._add(unit, text, offset, name, "text", "possible")
+                    yield self._hit(unit, text, offset, name, "text", "possible")
             elif (reading := self._navigator.read(unit, node)) and (
                 how := self._judge(reading) or self._judge_across_languages(unit, reading)
             ):
-                self._add(unit, node, offset, name, reading.role, how)
+                yield self._hit(unit, node, offset, name, reading.role, how)
 
     def _judge_across_languages(self, unit: Unit, reading: Reading) -> Certainty | None:
         """One language sees only part of what another declares, so a miss proves nothing."""
@@ -137,20 +143,23 @@ class _Search:
             return False
         return other in self._overridden or self._symbol in self._classes.overridden(other)
 
-    def _add(
+    def _hit(
         self, unit: Unit, node: Node, offset: int, name: str, role: Role, certainty: Certainty
-    ) -> None:
+    ) -> _Hit:
         line, column = unit.source.position_inside(node, offset)
         around = unit.enclosing(offset)
         code = shorten(unit.source.line_around(offset), _MAX_CODE)
         within = around.qualified_name if around else ""
         caller = anchor_of(around) if around else None
+        is_prose = role == "text" and not unit.is_named_by_string(
+            offset, offset + len(name.encode())
+        )
         found = Reference(
-            unit.path, offset, line, column, name, role, certainty, code, within, caller
+            unit.path, offset, line, column, name, role, certainty, code, within, caller, is_prose
         )
         doubt = self._doubt(unit, offset) if certainty == "possible" else 0
         rank = CERTAINTIES.index(certainty), doubt, is_test_path(unit.path), unit.path, offset
-        self._ranked[unit.path, offset] = rank, found
+        return rank, found
 
     def _doubt(self, unit: Unit, offset: int) -> int:
         """Least for a receiver named like the class, then for a file that mentions the class."""

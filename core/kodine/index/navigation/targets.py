@@ -1,5 +1,6 @@
 """From a position or a name to the declarations that are meant."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from tree_sitter import Node
 from kodine.errors import ToolError
 from kodine.index.facts import Symbol
 from kodine.index.lookup import Name
-from kodine.index.navigation.answers import Request
+from kodine.index.navigation.answers import NotDefinedError, Request
 from kodine.index.navigation.callees import WORD
 from kodine.index.navigation.navigator import Navigator, Reading, symbol_of
 from kodine.index.resolver.values import Instance, Static
@@ -42,10 +43,10 @@ def locate(navigator: Navigator, request: Request) -> Target:
     name = request.name
     named = [d for d in unit.definitions() if d.name == name.last and name.qualifies(symbol_of(d))]
     if named:
-        return Target(name.last, _distinct(navigator, named))
+        return _best_fit(name, _distinct(navigator, named))
     holders = [d for d in unit.definitions() if (d.name,) == name.qualifiers[-1:]]
     if inherited := members_of(navigator, holders, name.last):
-        return Target(name.last, inherited)
+        return _best_fit(name, inherited)
     for offset in unit.source.occurrences(name.last):
         if node := unit.identifier_at(offset, offset + len(name.last.encode())):
             return _at(navigator, unit, node)
@@ -71,13 +72,18 @@ def only_symbol(target: Target, admits: Callable[[str], bool]) -> Declaration:
 
 
 def ambiguous(name: str, candidates: Sequence[Symbol]) -> ToolError:
+    names = Counter(found.qualified_name for _, found in candidates)
     lines = [
-        printable(f"{path}:{found.line} {found.kind} {found.qualified_name}: {found.signature}")
+        printable(f"{path}:{found.line} {found.kind} {found.qualified_name}")
+        + printable(f": {found.signature}") * (names[found.qualified_name] > 1)
         for path, found in candidates[:_MAX_CANDIDATES]
     ]
     if len(candidates) > _MAX_CANDIDATES:
         lines.append(f"[{len(candidates) - _MAX_CANDIDATES} more; find_symbols lists them]")
-    return ToolError("\n".join([f"`{name}` is ambiguous. Give `file` and `line` of one:", *lines]))
+    are_overloads = len(names) == len({path for path, _ in candidates}) == 1
+    fuller = f"its parameter types, as in `{name}(A, B)`" if are_overloads else "a qualified name"
+    head = f"`{name}` is ambiguous. Give `file` and `line` of one, or {fuller}:"
+    return ToolError("\n".join([head, *lines]))
 
 
 def declaration_of(navigator: Navigator, symbol: Symbol) -> Declaration | None:
@@ -112,8 +118,15 @@ def _by_name(
     found = [declaration_of(navigator, symbol) for symbol in matches]
     found += members_of(navigator, [declaration_of(navigator, h) for h in holders], name.last)
     if not (symbols := _distinct(navigator, [d for d in found if d and not d.unit.is_library])):
-        raise ToolError(f"`{name.dotted}` is not defined here. find_symbols lists similar names.")
-    return Target(name.last, symbols)
+        raise NotDefinedError(name)
+    return _best_fit(name, symbols)
+
+
+def _best_fit(name: Name, symbols: list[Declaration]) -> Target:
+    """What a function keeps to itself is meant only if nothing else has the name."""
+    symbols = [s for s in symbols if s.parent.nearest("function") is None] or symbols
+    described = {symbol_of(symbol): symbol for symbol in symbols}
+    return Target(name.last, [described[found] for found in name.pick_overloads(list(described))])
 
 
 def _distinct(navigator: Navigator, declarations: Sequence[Declaration]) -> list[Declaration]:

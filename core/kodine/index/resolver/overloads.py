@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from enum import IntEnum
+from functools import reduce
 from typing import TYPE_CHECKING, NamedTuple
 
 from kodine.index.resolver.values import (
@@ -25,6 +26,8 @@ from kodine.index.syntax.expressions import TRAILING, Call, Declared, Expr
 if TYPE_CHECKING:
     from kodine.index.languages.rules import Rules
     from kodine.index.resolver.resolver import Resolver
+
+_MAX_COMPARED_IN_PAIRS = 16
 
 
 class Fit(IntEnum):
@@ -87,11 +90,15 @@ class Overloads:
         candidates = [candidate for candidate in candidates if Fit.NO not in candidate.fits]
         if not separate:
             return [c.overload for c in candidates[:1]] or counted[:1] or overloads[-1:]
-        return [
-            candidate.overload
-            for candidate in candidates
-            if not any(self._beats(rival, candidate) for rival in candidates)
-        ] or [candidate.overload for candidate in candidates]
+        return [candidate.overload for candidate in self._unbeaten(candidates) or candidates]
+
+    def _unbeaten(self, candidates: list[_Candidate]) -> list[_Candidate]:
+        if len(candidates) <= _MAX_COMPARED_IN_PAIRS:
+            return [c for c in candidates if not any(self._beats(r, c) for r in candidates)]
+        # One that beats all the others comes out on top of a single pass.
+        best = reduce(lambda held, c: c if self._beats(c, held) else held, candidates)
+        left = [candidate for candidate in candidates if not self._beats(best, candidate)]
+        return self._unbeaten(left) if len(left) <= _MAX_COMPARED_IN_PAIRS else left
 
     def fit(self, given: Value, wanted: Value, depth: int = 0) -> Fit:
         rules, resolver = self._rules, self._resolver

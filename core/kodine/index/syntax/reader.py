@@ -31,6 +31,9 @@ MAX_LEAD = _MAX_ASSIGNMENT // 2
 _MAX_SUMMARY = 300
 _BRACKET_PADDING = re.compile(r"(?<=[(\[]) |,? (?=[)\]])")
 _COMMENT_MARKS = re.compile(r"^\s*(?:/\*+|\*+(?!/)|//+!?|#+:?)? ?|\s*\*+/\s*$", re.MULTILINE)
+_DIRECTIVE = re.compile(
+    r"^(?:[et]slint[:-]|prettier-|noqa|pylint:|type: |go:|nolint).*", re.MULTILINE
+)
 _END_OF_SUMMARY = re.compile(r"\n\s*\n|\n\s*@")
 
 Handler = Callable[["Node", Scope], object]
@@ -217,7 +220,7 @@ class Reader(ABC):
     def documentation(self, declaration: Declaration) -> str:
         source, node = self.unit.source, self.opening(declaration)
         comment = source.between(source.comment_start(node, self.line_comment), node.start_byte)
-        return _COMMENT_MARKS.sub("", comment)
+        return _DIRECTIVE.sub("", _COMMENT_MARKS.sub("", comment))
 
     def summary(self, declaration: Declaration) -> str:
         """The first paragraph of its documentation."""

@@ -11,6 +11,7 @@ from kodine.tools.code.targeted import Inquiry, TargetArguments, TargetedTool
 if TYPE_CHECKING:
     from kodine.index.navigation.navigator import Navigator
     from kodine.index.navigation.targets import Target
+    from kodine.index.syntax.declarations import Declaration
 
 _MAX_PLACES = 20
 _SECOND_OPINION_SECONDS = 10
@@ -56,13 +57,20 @@ def _definitions(navigator: "Navigator", target: "Target") -> tuple[list[Place],
     own = [c for c in reading.constructors if c.owner in target.symbols] if reading else []
     is_sure = not (reading and reading.is_ambiguous)
     places = [
-        Place(
-            symbol_of(found), "exact" if is_sure else "possible", found.unit.reader.summary(found)
-        )
+        Place(symbol_of(found), "exact" if is_sure else "possible", _summary(found))
         for found in (*target.symbols, *(own if len(own) == 1 else ()))
     ]
     bare = reading and reading._replace(symbols=(), constructors=())
     return places, target._replace(symbols=(), reading=bare)
+
+
+def _summary(symbol: "Declaration") -> str:
+    """Overload signatures are documented, as a rule, at the body that follows them."""
+    from kodine.index.syntax.declarations import OVERLOAD
+
+    parts = [part for part in symbol.parent.names.get(symbol.name, ()) if part.symbol is symbol]
+    parts.sort(key=lambda part: bool(part.traits & OVERLOAD))
+    return next(filter(None, map(symbol.unit.reader.summary, parts or [symbol])), "")
 
 
 async def _second_opinion(inquiry: Inquiry, target: "Target") -> tuple[list[Place], str]:

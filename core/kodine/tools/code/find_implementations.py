@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from kodine.errors import ToolError
 from kodine.events import ToolResult
-from kodine.index.navigation.answers import Place
+from kodine.index.navigation.answers import NotDefinedError, Place
 from kodine.tools.code.locations import describe, report
 from kodine.tools.code.targeted import Inquiry, PagedArguments, TargetedTool
 
@@ -20,14 +20,24 @@ class FindImplementations(TargetedTool[PagedArguments]):
     arguments = PagedArguments
 
     async def answer(self, args: PagedArguments, inquiry: Inquiry) -> ToolResult:
-        name, places = await inquiry.about_symbol(_implementations)
+        note = ""
+        try:
+            name, places = await inquiry.about_symbol(_implementations)
+        except NotDefinedError as error:
+            from kodine.index.navigation.implementations import heirs_of_library_type
+
+            name = error.name.last
+            places = await inquiry.view.navigate(lambda n: heirs_of_library_type(n, name))
+            if not any(inquiry.screen.admits(place.symbol.path) for place in places):
+                raise
+            note = f"`{name}` is a library's, so heirs through other library types are left out."
         return report(
             [place for place in places if inquiry.screen.admits(place.symbol.path)],
             args.offset,
             args.limit,
             describe,
             empty=f"Nothing in the project was found to extend or override {name}.",
-            notes=await inquiry.notes(name),
+            notes=[note, *await inquiry.notes(name)],
         )
 
 

@@ -9,7 +9,7 @@ from kodine.events import ToolResult
 from kodine.index.facts import Symbol
 from kodine.index.navigation.answers import CERTAINTIES, Reference
 from kodine.tools.base import Shape
-from kodine.tools.code.locations import Count, Location, Start, label, one_line, page_of
+from kodine.tools.code.locations import Count, Location, Start, label, one_line, page_of, some
 from kodine.tools.code.targeted import Inquiry, TargetArguments, TargetedTool
 from kodine.workspace.text import scrub
 
@@ -65,9 +65,9 @@ class FindReferences(TargetedTool[Arguments]):
         counts = Counter(use.certainty for use in uses)
         if counts.keys() - {"exact"}:
             notes.append(", ".join(f"{counts[how]} {how}" for how in CERTAINTIES if counts[how]))
-        if strings := [use for use in found if use.role == "text"]:
-            first = f"{strings[0].path}:{strings[0].line}"
-            notes.append(f"Not listed: {len(strings)} in strings, such as {first}.")
+        strings = {f"{u.path}:{u.line}": None for u in found if u.role == "text" and not u.is_prose}
+        if strings:
+            notes.append(f"Not listed: its name in strings, at {some(list(strings), 3)}.")
         text, shown, notes = page_of(
             uses,
             args.offset,

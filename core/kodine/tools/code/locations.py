@@ -18,6 +18,8 @@ Count = Annotated[int, Field(ge=1, le=MAX_LIMIT, description="Most hits.")]
 Start = Annotated[int, Field(ge=0, description="Hits to skip.")]
 
 _LEADING_TYPE = re.compile(r"([\w.]+(?:<.*>)?(?:\[\])*) $")
+_FINAL = re.compile(r"(?:(?<=\()|(?<=, ))final (?=\w)")
+"""On a parameter, it tells a caller nothing."""
 _KEYWORDS = frozenset(
     {"class", "interface", "enum", "record", "type", "namespace", "module", "def", "function"}
     | {"const", "let", "var", "async", "get", "set", "static", "abstract", "readonly", "default"}
@@ -67,7 +69,7 @@ def after_name(definition: Definition) -> str:
         return f" {' '.join(definition.bases.split())}"
     if (found := re.search(rf"(?<![\w$]){re.escape(name)}(?![\w$])", signature)) is None:
         return ""
-    rest = signature[found.end() :]
+    rest = _FINAL.sub("", signature[found.end() :])
     written = _LEADING_TYPE.search(signature[: found.start()])
     if written is None or written[1] in _KEYWORDS:
         return rest
@@ -109,6 +111,11 @@ def report(
     text, shown, notes = page_of(places, offset, limit, render, empty=empty, notes=notes)
     locations = [location(place) for place in shown]
     return ToolResult(text, {"locations": locations, "total": len(places), "notes": notes})
+
+
+def some(names: Sequence[str], most: int = 5) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 def one_line(text: str) -> str:

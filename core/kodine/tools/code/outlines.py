@@ -11,6 +11,7 @@ from kodine.index.languages import LANGUAGE_NAMES, language_of
 from kodine.index.languages.base import Language
 from kodine.tools.access import Screen
 from kodine.tools.base import Context
+from kodine.tools.files.missing import not_found_in_project
 
 
 def source_language(ctx: Context, path: Path) -> Language:
@@ -32,7 +33,7 @@ async def source_files(ctx: Context, place: Path, screen: Screen) -> tuple[list[
     """The file at `place` or those below it, as they are shown, and a note if any are missing."""
     shown = ctx.workspace.display(place)
     if not os.path.exists(place):
-        raise ToolError(f"{shown} does not exist. Find it with list_files.")
+        raise await not_found_in_project(ctx, place)
     if not os.path.isdir(place):
         source_language(ctx, place)
         return [shown], ""
@@ -51,7 +52,7 @@ async def source_files(ctx: Context, place: Path, screen: Screen) -> tuple[list[
 async def outline_of(ctx: Context, path: Path) -> Outline:
     language, shown = source_language(ctx, path), ctx.workspace.display(path)
     if (data := await ctx.files.read(path)) is None:
-        raise ToolError(f"{shown} does not exist. Find it with list_files.")
+        raise await not_found_in_project(ctx, path)
     outline = await to_thread.run_sync(_outline, language, shown, data)
     if outline.problem not in ("", SYNTAX_ERRORS):
         raise _refusal(shown, outline.problem)

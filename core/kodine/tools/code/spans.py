@@ -10,6 +10,7 @@ from kodine.tools.base import Context
 from kodine.tools.code.outlines import outline_of
 
 _MAX_CANDIDATES = 20
+_MAX_SIMILAR = 5
 
 
 async def symbol_span(ctx: Context, path: Path, symbol: str) -> tuple[int, int]:
@@ -19,10 +20,13 @@ async def symbol_span(ctx: Context, path: Path, symbol: str) -> tuple[int, int]:
     symbols = [Symbol(shown, definition) for definition in outline.definitions]
     named = [s for s in symbols if s.definition.name == name.last and name.qualifies(s)]
     spelled_out = [s for s in named if s.definition.qualified_name == name.dotted]
-    if not (matches := spelled_out or named):
+    if not (matches := name.pick_overloads(spelled_out or named)):
         likeness = Likeness(name.last)
         near = [s for s in symbols if likeness.distance(s.definition.name) is not None]
-        hint = f"Similar: {_list(near)}." if near else "document_symbols lists what is."
+        near.sort(key=lambda s: (likeness.distance(s.definition.name), len(s.definition.name)))
+        hint = (
+            f"Similar: {_list(near[:_MAX_SIMILAR])}." if near else "document_symbols lists what is."
+        )
         raise ToolError(f"`{name.dotted}` is not defined in {shown}. {hint}")
     first, last = matches[0].definition, matches[-1].definition
     between = {

@@ -11,20 +11,24 @@ from pydantic import Field
 
 from kodine.errors import ToolError
 from kodine.events import ToolResult
-from kodine.index.lookup import Name, exact_matches
-from kodine.index.navigation.answers import Request
+from kodine.index.lookup import Name, exact_matches, near_matches
+from kodine.index.navigation.answers import NotDefinedError, Request
 from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.code.locations import Count, Locations, Start
 from kodine.tools.code.outlines import source_language
+from kodine.tools.files.missing import not_found_in_project
 from kodine.tools.insight.served import Served, server_for
+from kodine.workspace.text import printable
 
 if TYPE_CHECKING:
     from kodine.index.navigation.navigator import Navigator
     from kodine.index.navigation.targets import Target
     from kodine.index.syntax.declarations import Declaration
     from kodine.index.view import View
+
+_MAX_SUGGESTIONS = 5
 
 AnswerT = TypeVar("AnswerT")
 
@@ -61,7 +65,7 @@ class Inquiry:
 
             return work(navigator, locate(navigator, self.request))
 
-        return await self.view.navigate(run)
+        return await navigate_to_target(self.view, self.screen, run)
 
     async def about_symbol(self, work: Callable[["Navigator", "Declaration"], AnswerT]) -> AnswerT:
         def run(navigator: "Navigator", target: "Target") -> AnswerT:
@@ -95,7 +99,7 @@ class TargetedTool(Tool[ArgumentsT]):
         return [*search_needs(ctx, self, "."), *own]
 
     async def plan(self, args: ArgumentsT, ctx: Context) -> Plan:
-        name, searched, shown = target_of(args, ctx, takes_servers=self.takes_servers)
+        name, searched, shown = await target_of(args, ctx, takes_servers=self.takes_servers)
 
         async def ask(view: "View") -> ToolResult:
             screen = Screen(ctx, self, searched)
@@ -110,7 +114,21 @@ class TargetedTool(Tool[ArgumentsT]):
         )
 
 
-def target_of(
+async def navigate_to_target(
+    view: "View", screen: Screen, work: Callable[["Navigator"], AnswerT]
+) -> AnswerT:
+    """Where a name is unknown, the error tells what may have been meant."""
+    try:
+        return await view.navigate(work)
+    except NotDefinedError as error:
+        name = error.name
+        near = await near_matches(view, name, lambda symbol: screen.admits(symbol.path))
+        names = list(dict.fromkeys(found.qualified_name for _, found in near))[:_MAX_SUGGESTIONS]
+        advice = f"Similar: {printable(', '.join(names))}. " * bool(names)
+        raise NotDefinedError(name, f"{advice}For a library's name, use search_files.") from None
+
+
+async def target_of(
     args: TargetArguments, ctx: Context, *, takes_servers: bool = False
 ) -> tuple[Name | None, Path, str | None]:
     """The name, the file or else the root, and the file as it is shown."""
@@ -126,7 +144,7 @@ def target_of(
         searched = ctx.workspace.resolve(args.file)
         shown = ctx.workspace.display(searched)
         if not os.path.exists(searched):
-            raise ToolError(f"{shown} does not exist. Find it with list_files.")
+            raise await not_found_in_project(ctx, searched)
         if not (takes_servers and server_for(ctx, shown)):
             source_language(ctx, searched)
     return name, searched, shown

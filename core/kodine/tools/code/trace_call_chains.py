@@ -1,5 +1,6 @@
 """trace_call_chains: how execution reaches a function, or where it goes from there."""
 
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import BeforeValidator, Field
@@ -15,7 +16,9 @@ from kodine.tools.code.locations import (
     any_case,
     label,
     location,
+    one_line,
     page_of,
+    some,
 )
 from kodine.tools.code.targeted import Inquiry, TargetArguments, TargetedTool, request_for
 
@@ -64,25 +67,27 @@ class TraceCallChains(TargetedTool[Arguments]):
             )
 
         name, (chains, at_limit, unexplored) = await inquiry.about_symbol(work)
-        arrow = " <- " if args.direction == "callers" else " -> "
+        arrow = "<-" if args.direction == "callers" else "->"
         reaching = f" that reaches {args.target}" if args.target else ""
         has_guess = any(chain[-1].certainty == "possible" for chain in chains)
         text, shown, notes = page_of(
             chains,
             args.offset,
             args.limit,
-            lambda chain: arrow.join([name, *map(_step, chain[1:])]),
+            lambda chain: f" {arrow} ".join([name, *map(_step, chain[1:])]),
             empty=f"No chain of {args.direction} from {name}{reaching} was found.",
             notes=[
-                f"{at_limit} functions lie at depth {args.depth}, and were not followed."
+                f"Chains were not followed past depth {args.depth}: {at_limit} may go on."
                 * bool(at_limit),
-                f"Incomplete: {unexplored} functions were not followed. Start from one of them, "
-                "or give `target`." * bool(unexplored),
+                _unexplored(unexplored),
                 "Calls whose receiver is unknown are not followed; only the likeliest show."
                 * (has_guess or not chains),
                 *await inquiry.notes(name),
             ],
         )
+        if len(shown) > 1 and not args.target:
+            footer = text.split("\n")[len(shown) :]
+            text = "\n".join([*map(one_line, _tree(shown, 0, arrow)), *footer])
         reached = {place.symbol: place for chain in shown for place in chain[1:]}
         data = {
             "chains": [[location(place) for place in chain] for chain in shown],
@@ -93,6 +98,23 @@ class TraceCallChains(TargetedTool[Arguments]):
         return ToolResult(text, data)
 
 
+def _tree(chains: Sequence[list[Place]], level: int, arrow: str) -> Iterator[str]:
+    """Chains share most of their steps, and so each step is shown once."""
+    branches: dict[Place, list[list[Place]]] = {}
+    for chain in chains:
+        if len(chain) > level:
+            branches.setdefault(chain[level], []).append(chain)
+    for place, through in branches.items():
+        yield f"{'  ' * (level - 1)}{arrow} {_step(place)}" if level else _step(place)
+        yield from _tree(through, level + 1, arrow)
+
+
 def _step(place: Place) -> str:
-    path, found = place.symbol
-    return f"{found.qualified_name} ({path}:{found.line}){label(place.certainty)}"
+    (path, found), certainty, remark = place
+    where = ", ".join(filter(None, (f"{path}:{found.line}", remark)))
+    return f"{found.qualified_name} ({where}){label(certainty)}"
+
+
+def _unexplored(names: Sequence[str]) -> str:
+    advice = "Start from one of them, or give `target`."
+    return f"Incomplete: not followed from {some(names)}. {advice}" if names else ""

@@ -17,7 +17,7 @@ from kodine.permissions.rules import Need
 from kodine.tools.access import path_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.code.spans import symbol_span
-from kodine.tools.files.missing import not_found
+from kodine.tools.files.missing import not_found_in_project
 from kodine.tools.files.pages import read_page
 from kodine.tools.paging import MAX_LIMIT
 from kodine.workspace.files import QUICK_BYTES, is_too_large, open_regular
@@ -80,7 +80,7 @@ async def _read(path: Path, args: Arguments, ctx: Context) -> ToolResult:
                 _show, stream, name, first, args.limit, last, abandon_on_cancel=True
             )
     if (content := await ctx.files.read(path)) is None:
-        raise not_found(ctx.workspace, path)
+        raise await not_found_in_project(ctx, path)
     if args.symbol:
         start, last = await symbol_span(ctx, path, args.symbol)
         first = max(first, start) if first <= last else start

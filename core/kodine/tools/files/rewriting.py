@@ -6,7 +6,7 @@ from pathlib import Path
 from kodine.errors import ToolError
 from kodine.events import Change
 from kodine.tools.base import Context, Shape
-from kodine.tools.files.missing import not_found
+from kodine.tools.files.missing import not_found_in_project
 from kodine.workspace.files import MAX_WHOLE_FILE_BYTES
 from kodine.workspace.text import Encoding, has_raw_bytes, is_binary
 
@@ -28,7 +28,7 @@ class TextFile:
     async def read(cls, path: Path, ctx: Context) -> "TextFile":
         name = ctx.workspace.display(path)
         if (content := await ctx.files.read(path)) is None:
-            raise not_found(ctx.workspace, path)
+            raise await not_found_in_project(ctx, path)
         if is_binary(content):
             raise ToolError(f"{name} is binary, {len(content)} bytes. It cannot be edited as text.")
         return cls(path, name, content, Encoding.of(content).decode(content))

@@ -167,7 +167,7 @@ def _of_symbol(
 def _report(
     args: Arguments, change: _Change, impact: "Impact", notes: list[str], saw_everything: bool
 ) -> ToolResult:
-    changed = [*change.differences, *change.other_files]
+    changed = [*_outermost(change.differences), *change.other_files]
     tests, page = list(impact.tests.items()), slice(args.offset, args.offset + args.limit)
     totals = {"changed": len(changed), "callers": len(impact.dependents), "tests": len(tests)}
     notes = [one_line(note) for note in (*_cautions(change, impact), *notes) if note]
@@ -181,7 +181,7 @@ def _report(
         ),
         ("Tests, nearest first", len(tests), (t + label(_certainty(r)) for t, r in tests[page])),
     ):
-        lines += [f"{heading} ({total}):", *map(one_line, shown)] if changed else []
+        lines += [f"{heading} ({total}):", *map(one_line, shown)] if total else []
         if total > page.stop:
             lines.append(f"[{total - page.stop} more from offset={page.stop}]")
     data = {
@@ -193,6 +193,12 @@ def _report(
         "notes": notes,
     }
     return ToolResult("\n".join([*lines, *(f"[{note}]" for note in notes)]), data)
+
+
+def _outermost(differences: Sequence["Difference"]) -> list["Difference"]:
+    """The members of a class that is added or removed go without saying."""
+    whole = {(d.path, d.name, d.status) for d in differences if d.name and d.status != "changed"}
+    return [d for d in differences if (d.path, d.name.rpartition(".")[0], d.status) not in whole]
 
 
 def _cautions(change: _Change, impact: "Impact") -> list[str]:

@@ -16,7 +16,9 @@ from kodine.index.lsp.launches import Launch, ServerError
 from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
+from kodine.tools.changes.own_run import own_steps
 from kodine.tools.code.locations import page_of
+from kodine.tools.files.missing import not_found_in_project
 from kodine.tools.paging import Limit, Offset
 from kodine.workspace.text import scrub, shorten
 
@@ -29,7 +31,7 @@ _MAX_MESSAGE = 400
 
 
 class Arguments(Shape):
-    path: str = Field(description="A file or folder.")
+    path: str = Field("", description="A file or folder. Default: the files you changed.")
     limit: Limit = 100
     offset: Offset = 0
 
@@ -61,21 +63,29 @@ class Diagnostics(Tool[Arguments]):
     output = Report
 
     async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
-        return search_needs(ctx, self, args.path)
+        return search_needs(ctx, self, args.path or ".")
 
     async def plan(self, args: Arguments, ctx: Context) -> Plan:
-        place = ctx.workspace.resolve(args.path)
+        place = ctx.workspace.resolve(args.path or ".")
         shown = ctx.workspace.display(place)
         if not os.path.exists(place):
-            raise ToolError(f"{shown} does not exist. Find it with list_files.")
+            raise await not_found_in_project(ctx, place)
 
         async def run() -> ToolResult:
             screen = Screen(ctx, self, place)
             check = _Check(ctx)
-            await check.run(await check.files_at(place, screen))
+            changed = [] if args.path else await _changed_files(ctx)
+            await check.run(await check.files_at(place, screen, changed))
             return check.report(args, screen)
 
-        return Plan(f"Check {shown}", run)
+        return Plan(f"Check {shown if args.path else 'the changed files'}", run)
+
+
+async def _changed_files(ctx: Context) -> list[str]:
+    paths = {step.path for step in await own_steps(ctx)}
+    if files := [str(path) for path in paths if ctx.workspace.contains(path) and path.is_file()]:
+        return files
+    raise ToolError("You have changed no files. Give `path`, a file or a folder.")
 
 
 class _Check:
@@ -90,10 +100,13 @@ class _Check:
             if not launch.extensions
         ]
 
-    async def files_at(self, place: Path, screen: Screen) -> list[str]:
-        workspace, shown = self._ctx.workspace, self._ctx.workspace.display(place)
-        listed, gap = await self._ctx.ripgrep.files(place) if place.is_dir() else ([str(place)], "")
-        self._notes.append(gap and f"Incomplete: {gap}.")
+    async def files_at(self, place: Path, screen: Screen, changed: list[str]) -> list[str]:
+        workspace = self._ctx.workspace
+        shown = "your changes" if changed else workspace.display(place)
+        listed = changed or [str(place)]
+        if place.is_dir() and not changed:
+            listed, gap = await self._ctx.ripgrep.files(place)
+            self._notes.append(gap and f"Incomplete: {gap}.")
 
         def select() -> list[str]:
             known = (path for path in listed if language_of(path) or self._servers.serving(path))

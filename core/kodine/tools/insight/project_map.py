@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from pydantic import Field
@@ -17,6 +18,7 @@ from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.code.locations import after_name
+from kodine.tools.files.missing import not_found_in_project
 from kodine.workspace.text import one_line, scrub, shorten
 
 if TYPE_CHECKING:
@@ -74,7 +76,7 @@ class ProjectMap(Tool[Arguments]):
         place = ctx.workspace.resolve(args.path)
         shown = ctx.workspace.display(place)
         if not os.path.exists(place):
-            raise ToolError(f"{shown} does not exist. Find it with list_files.")
+            raise await not_found_in_project(ctx, place)
         if not ctx.workspace.contains(place):
             raise ToolError(f"{shown} is outside the project, and only the project is mapped.")
         names = [Name.parse(word) for word in re.findall(r"[^,\s]+", args.names)]
@@ -142,10 +144,19 @@ def _draw(
 def _folders(paths: Sequence[str], prefix: str, room: int) -> list[str]:
     """The top folders, and the largest inside them, with the number of source files in each."""
     parts = [path.removeprefix(prefix).split("/")[:-1] for path in paths if path.startswith(prefix)]
-    counts = Counter("/".join(p[:depth]) for p in parts for depth in (1, 2) if len(p) >= depth)
-    largest = sorted(counts, key=lambda name: ("/" in name, -counts[name], name))[:_FOLDERS]
-    listed = ", ".join(f"{prefix}{name}/ {counts[name]}" for name in largest)
-    return [shorten(one_line(f"Folders: {listed}"), room)] if largest else []
+    below = Counter(tuple(p[:depth]) for p in parts for depth in range(1, len(p) + 1))
+    # A folder that holds nothing but one other, as Java's often do, goes by that one's name.
+    hollow = {folder[:-1] for folder, count in below.items() if below.get(folder[:-1]) == count}
+    counts, levels = {}, {}
+    for folder in below.keys() - hollow:
+        level = sum(folder[:depth] not in hollow for depth in range(1, len(folder) + 1))
+        if level <= 2:
+            counts["/".join(folder)], levels["/".join(folder)] = below[folder], level
+    largest = sorted(counts, key=lambda name: (levels[name], -counts[name], name))[:_FOLDERS]
+    entries = [f"{prefix}{name}/ {counts[name]}" for name in largest]
+    ends = accumulate(len(entry) + 2 for entry in entries)
+    listed = ", ".join(entry for entry, end in zip(entries, ends, strict=True) if end <= room)
+    return [one_line(f"Folders: {listed}")] if listed else []
 
 
 def _render(region: "Region") -> str:

@@ -15,7 +15,7 @@ from kodine.index.languages import language_of
 from kodine.index.navigation.answers import Request
 from kodine.tools.access import Screen
 from kodine.tools.base import Context, Plan
-from kodine.tools.code.targeted import TargetArguments, request_for, target_of
+from kodine.tools.code.targeted import TargetArguments, navigate_to_target, request_for, target_of
 from kodine.tools.files.read_file import ReadFile
 from kodine.tools.files.rewriting import TextFile
 from kodine.workspace.files import Disk
@@ -33,7 +33,7 @@ _MAX_RIVALS = 20
 async def at_workbench(
     args: TargetArguments, ctx: Context, work: Callable[["Workbench"], Awaitable[Plan]]
 ) -> Plan:
-    name, searched, shown = target_of(args, ctx)
+    name, searched, shown = await target_of(args, ctx)
 
     async def ask(view: "View") -> Plan:
         # A file that may not be edited must stop the call, so only reading is screened.
@@ -108,7 +108,7 @@ class Workbench:
             digests = [(p, hashlib.blake2b(f.content).digest()) for p, f in self.files.items()]
             return real.remembered((key, repr(self.request), *digests), lambda: run(real))
 
-        return await self.view.navigate(recall)
+        return await navigate_to_target(self.view, self.screen, recall)
 
     async def changed(self, path: str, splices: Sequence[Splice], inserted: str) -> Change:
         file = self.files[path]

@@ -25,8 +25,10 @@ _BRANCHES = frozenset(
     {"if_statement", "elif_clause", "conditional_expression", "boolean_operator"}
     | {"assert_statement", "except_clause", "for_in_clause"}
 )
-# The standard library's enum and ctypes read these.
-_READ_BY_NAME = ("_missing_", "_generate_next_value_", "_ignore_", "_order_", "_fields_")
+# The standard library's enum, ctypes and unittest read these.
+_READ_BY_NAME = frozenset(
+    {"_missing_", "_generate_next_value_", "_ignore_", "_order_", "_fields_", "__unittest"}
+)
 
 
 class PythonRules(Rules):
@@ -90,11 +92,19 @@ class PythonRules(Rules):
     def stops_counting(self, node: Node) -> bool:
         return node.type in ("assert_statement", "class_definition", "decorator", "parameters")
 
+    def may_hold_dead(self, source: str) -> bool:
+        if "\0" in source or (skimmed := self.skim(source)) is None:
+            return True
+        functions = {d.qualified_name for d in skimmed[0] if d.kind in ("function", "method")}
+        return any(
+            (found.name.startswith("_") or found.container in functions)
+            and not (found.bases or _is_reserved(found.name))
+            for found in skimmed[0]
+        )
+
     def may_be_dead(self, declaration: Declaration) -> bool:
         name = declaration.name
-        if declaration.traits & DECORATED or name == "_" or name in _READ_BY_NAME:
-            return False
-        if name.startswith("__") and name.endswith("__"):
+        if declaration.traits & DECORATED or _is_reserved(name):
             return False
         owner = declaration.owner
         is_in_body = declaration.kind == "field" and not declaration.traits & ASSIGNED
@@ -102,6 +112,10 @@ class PythonRules(Rules):
         if is_in_body and owner is not None and (owner.traits & DECORATED or owner.bases):
             return False
         return name.startswith("_") or declaration.parent.kind == "function"
+
+
+def _is_reserved(name: str) -> bool:
+    return name == "_" or name in _READ_BY_NAME or (name.startswith("__") and name.endswith("__"))
 
 
 def _catches_all(case: Node) -> bool:

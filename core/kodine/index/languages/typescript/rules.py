@@ -84,6 +84,11 @@ class TypeScriptRules(Rules):
             return False
         if declaration.owner is not None or declaration.receiver is not None:
             return bool(declaration.traits & PRIVATE)
-        unit = declaration.unit
+        unit, holder = declaration.unit, declaration.node.parent
+        while holder is not None and holder.type != "ambient_declaration":
+            holder = holder.parent
+        # What is only declared describes code that lies elsewhere.
+        if holder is not None:
+            return False
         is_global = declaration.parent is unit.scope and unit.exports is unit.scope
         return not is_global and ".d." not in unit.path.rpartition("/")[2]
