@@ -72,3 +72,46 @@ async def test_a_patch_is_judged_as_a_whole(used):
     assert "gone" not in (await used.call("apply_patch", patch=move)).text
     removal = "*** Begin Patch\n*** Delete File: lib.py\n*** End Patch"
     assert "`A` is gone" in (await used.call("apply_patch", patch=removal)).text
+
+
+PYTHON_CALLS = """from lib import A, f
+f(1)
+f(1, b=2)
+f(*many)
+A(1).m(1)
+A.m(A(size=1), 1)
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("b=1,", "b,", "`f` no longer takes the arguments given at app.py:2."),
+        ("b=1,", "c=1,", "`f` no longer takes the arguments given at app.py:3."),
+        ("b=1,", "**more,", None),
+        ("b=1,", "b=1, c=2,", None),
+        ("def f(", "@wrap\ndef f(z, ", None),
+        ("x, y=1", "x", None),
+        ("x, y=1", "x, y", "`m` no longer takes the arguments given at app.py:5."),
+        ("size", "count", "`A` no longer takes the arguments given at app.py:6."),
+    ],
+)
+async def test_calls_that_no_longer_fit_are_reported(sources, old, new, said):
+    members = "class A:\n    def __init__(self, size): ...\n    def m(self, x, y=1): ...\n"
+    sources.write(
+        {"lib.py": f"def f(\n    a,\n    b=1,\n): ...\n{members}", "app.py": PYTHON_CALLS}
+    )
+    assert await report(sources, "lib.py", old, new) == ([said] if said else [])
+
+
+async def test_a_lost_overload_counts_and_javascript_takes_anything(sources):
+    function = "export function g(a) {}\ng(1);\n"
+    java = 'class A {\n void f(int a) {}\n void f(String a) {}\n void g() {\n f(1);\n f("");\n}}\n'
+    sources.write({"A.java": java, "a.ts": function, "b.js": function})
+    assert await report(sources, "A.java", " void f(String a) {}\n", "") == [
+        "`f` no longer takes the arguments given at A.java:5."
+    ]
+    assert await report(sources, "a.ts", "g(a)", "g(a, b)") == [
+        "`g` no longer takes the arguments given at a.ts:2."
+    ]
+    assert not await report(sources, "b.js", "g(a)", "g(a, b)")

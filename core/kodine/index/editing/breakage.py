@@ -1,4 +1,4 @@
-"""What a write has broken: new syntax errors, and uses of definitions that are gone."""
+"""What a write has broken: new syntax errors, and uses of definitions that are gone or changed."""
 
 from bisect import bisect_left
 from collections import Counter
@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from kodine.index.editing.conventions import Fault
-from kodine.index.editing.drafts import Contents, drafted
 from kodine.index.editing.edits import Site
 from kodine.index.editing.mentions import Mention, mentions_in
+from kodine.index.editing.signatures import fits, narrowed
 from kodine.index.languages import language_of
 from kodine.index.navigation.callees import WORD
 from kodine.index.navigation.navigator import Navigator
@@ -17,11 +17,15 @@ from kodine.index.syntax.unit import Unit
 
 _SMALL_EDIT_BYTES = 4096
 
+_NamesByFile = Mapping[str, Collection[str]]
+
 
 class Damage(NamedTuple):
     faults: list[Fault]
     removed: set[str]
     """The names that it no longer defines, imports or exports."""
+    narrowed: set[str]
+    """Those whose calls may no longer fit."""
 
 
 class Dangling(NamedTuple):
@@ -45,10 +49,11 @@ def damage_to(path: str, before: bytes | None, after: bytes | None) -> Damage:
         # Half-parsed code seems to lose definitions that are still there.
         is_broken = faults and new.root.has_error
         if is_broken or not any(_may_redefine(unit, head, tail) for unit in units):
-            return Damage(faults, set())
-        return Damage(faults, {name for _, name in _names(old) - _names(new)})
+            return Damage(faults, set(), set())
+        removed = {name for _, name in _names(old) - _names(new)}
+        return Damage(faults, removed, narrowed(old, new, head, len(old.source.data) - tail))
     except (UnparsableError, RecursionError):
-        return Damage([], set())
+        return Damage([], set(), set())
     finally:
         for unit in units:
             unit.close()
@@ -61,6 +66,8 @@ def _may_redefine(unit: Unit, head: int, tail: int) -> bool:
     end = end if end >= 0 else len(data)
     function = unit.scope_at(start).nearest("function")
     if function is None or function.node.end_byte < end or end - start > _SMALL_EDIT_BYTES:
+        return True
+    if (header := unit.reader.header(function)) and start < header[1]:
         return True
     declared = (unit.declaration_at(word.start()) for word in WORD.finditer(data, start, end))
     return any(found is not None and found.is_listed for found in declared)
@@ -94,23 +101,32 @@ def _names(unit: Unit) -> set[tuple[str, str]]:
     return found
 
 
-def dangling(
-    navigator: Navigator,
-    before: Contents,
-    after: Contents,
-    removed: Mapping[str, Collection[str]],
-) -> Iterator[Dangling]:
-    """`removed` gives the names that each file has lost."""
-    then, now = drafted(navigator, before), drafted(navigator, after)
-    for name in sorted({name for names in removed.values() for name in names}):
-        losers = {path for path, names in removed.items() if name in names}
-        languages = [language for path in losers if (language := language_of(path))]
-        for path in now.project.finder.mentioning(name):
+def dangling(then: Navigator, now: Navigator, removed: _NamesByFile) -> Iterator[Dangling]:
+    for name, path in _suspects(now, removed):
+        yield from _in_file(then, now, path, name, name in removed.get(path, ()))
+
+
+def misfits(then: Navigator, now: Navigator, changed: _NamesByFile) -> Iterator[tuple[str, Site]]:
+    """The calls whose arguments suited before, and now do not."""
+    for name, path in _suspects(now, changed):
+        if (unit := now.project.unit(path)) is None or (old := then.project.unit(path)) is None:
+            continue
+        present = _by_line(mentions_in(now, unit, name))
+        unfit = {key: m for key, m in present if fits(now, unit, m.offset, name) is False}
+        for key, was in _by_line(mentions_in(then, old, name)) if unfit else ():
+            if key in unfit and fits(then, old, was.offset, name):
+                yield name, unfit[key].site
+
+
+def _suspects(navigator: Navigator, names: _NamesByFile) -> Iterator[tuple[str, str]]:
+    """Each name, with each file that may use it."""
+    for name in sorted({name for own in names.values() for name in own}):
+        homes = [language for p in names if name in names[p] and (language := language_of(p))]
+        for path in navigator.project.finder.mentioning(name):
             if navigator.is_out_of_time:
                 return
-            user = language_of(path)
-            if user is not None and any(map(user.can_use, languages)):
-                yield from _in_file(then, now, path, name, path in losers)
+            if (user := language_of(path)) is not None and any(map(user.can_use, homes)):
+                yield name, path
 
 
 def _in_file(

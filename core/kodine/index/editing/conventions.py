@@ -60,6 +60,10 @@ class Conventions:
         after = source.between(member.token.end_byte, end).rpartition(")")[2]
         return _OVERRIDE.search(f"{before} {after} ") is not None
 
+    def checks_arguments(self, unit: Unit) -> bool:
+        """Whether a call that seems not to fit a function of this file is surely an error."""
+        return False
+
     def is_shape(self, owner: Declaration) -> bool:
         """Whether a class can fit this one without saying so."""
         return self.rules.open_classes and (owner.kind == "interface" or not owner.name)

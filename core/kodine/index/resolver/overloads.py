@@ -92,6 +92,13 @@ class Overloads:
             return [c.overload for c in candidates[:1]] or counted[:1] or overloads[-1:]
         return [candidate.overload for candidate in self._unbeaten(candidates) or candidates]
 
+    def may_take(self, overload: Declaration, bindings: Bindings, call: Call) -> bool:
+        """Types count only where they choose among overloads."""
+        if not _takes(overload, call):
+            return False
+        is_typed = self._rules.has_overloads
+        return not is_typed or Fit.NO not in self._candidate(overload, bindings, call).fits
+
     def _unbeaten(self, candidates: list[_Candidate]) -> list[_Candidate]:
         if len(candidates) <= _MAX_COMPARED_IN_PAIRS:
             return [c for c in candidates if not any(self._beats(r, c) for r in candidates)]

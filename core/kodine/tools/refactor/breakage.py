@@ -14,6 +14,7 @@ from kodine.events import Change
 from kodine.index.languages import language_of
 from kodine.tools.access import path_needs
 from kodine.tools.base import Context
+from kodine.tools.code.locations import some
 from kodine.tools.refactor.base import code_tools_are_off
 from kodine.workspace.text import one_line
 
@@ -23,8 +24,7 @@ if TYPE_CHECKING:
 
 _SECONDS = 2
 _MAX_LINES = 3
-"""For each of the two kinds of problem."""
-_MAX_SITES = 5
+"""For each kind of problem."""
 
 log = logging.getLogger(__name__)
 
@@ -53,13 +53,15 @@ class _Check:
         self._after: dict[str, bytes | None] = {}
         self.faults: list[str] = []
         self.removed: dict[str, set[str]] = {}
+        self.narrowed: dict[str, set[str]] = {}
         self.dangling: list[Dangling] = []
+        self.misfits: dict[str, dict[str, None]] = {}
         self.has_hidden_uses = self.is_complete = False
 
     async def run(self) -> None:
         is_compared = await to_thread.run_sync(self._compare)
         with anyio.move_on_after(_SECONDS):
-            if self.removed and not code_tools_are_off(self._ctx):
+            if (self.removed or self.narrowed) and not code_tools_are_off(self._ctx):
                 await self._ctx.index.ask(lambda view: view.navigate(self._search))
             self.is_complete = is_compared
 
@@ -75,20 +77,29 @@ class _Check:
         for path, after in self._after.items():
             if time.monotonic() > deadline:
                 return False
-            faults, removed = damage_to(path, self._before[path], after)
+            faults, removed, narrowed = damage_to(path, self._before[path], after)
             self.faults += [f"{path}:{line}: {message}" for line, message in faults]
             if removed:
                 self.removed[path] = removed
+            if narrowed:
+                self.narrowed[path] = narrowed
         return True
 
     def _search(self, navigator: "Navigator") -> None:
-        from kodine.index.editing.breakage import dangling
+        from kodine.index.editing.breakage import dangling, misfits
+        from kodine.index.editing.drafts import drafted
 
-        self.dangling.clear()
+        self.dangling, self.misfits = [], {}
         may_read = cache(self._may_read)
-        for use in dangling(navigator, self._before, self._after, self.removed):
+        then, now = drafted(navigator, self._before), drafted(navigator, self._after)
+        for use in dangling(then, now, self.removed):
             if may_read(use.site.path):
                 self.dangling.append(use)
+            else:
+                self.has_hidden_uses = True
+        for name, site in misfits(then, now, self.narrowed):
+            if may_read(site.path):
+                self.misfits.setdefault(name, {})[f"{site.path}:{site.line}"] = None
             else:
                 self.has_hidden_uses = True
 
@@ -106,21 +117,22 @@ def _describe(found: _Check) -> list[str]:
     for name, site, is_sure in found.dangling:
         uses.setdefault((name, is_sure), {})[f"{site.path}:{site.line}"] = None
     for (name, is_sure), places in list(uses.items())[:_MAX_LINES]:
-        more = f" and {len(places) - _MAX_SITES} more" if len(places) > _MAX_SITES else ""
         proviso = "" if is_sure else " (unless a library's base class has it)"
-        shown = ", ".join(list(places)[:_MAX_SITES])
-        lines.append(f"`{name}` is gone{proviso} but still used at {shown}{more}.")
+        lines.append(f"`{name}` is gone{proviso} but still used at {some(list(places))}.")
     if others := [name for name, _ in list(uses)[_MAX_LINES:]]:
         lines.append(f"Also gone but still used: {_some(others)}.")
+    for name, places in list(found.misfits.items())[:_MAX_LINES]:
+        lines.append(f"`{name}` no longer takes the arguments given at {some(list(places))}.")
+    if unshown := list(found.misfits)[_MAX_LINES:]:
+        lines.append(f"Also called with outdated arguments: {_some(unshown)}.")
     if found.has_hidden_uses:
         lines.append("[Files that the permission rules protect were left out of this check.]")
     if not found.is_complete:
-        names = sorted({name for names in found.removed.values() for name in names})
+        names = sorted(set[str]().union(*found.removed.values(), *found.narrowed.values()))
         what = f"remaining uses of {_some(names)}" if names else "errors"
         lines.append(f"[The check for {what} did not finish.]")
     return lines
 
 
 def _some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MAX_SITES} more" if len(names) > _MAX_SITES else ""
-    return ", ".join(f"`{name}`" for name in names[:_MAX_SITES]) + more
+    return some([f"`{name}`" for name in names])

@@ -9,6 +9,7 @@ from kodine.events import Change, Location, ToolResult
 from kodine.index import second_opinion
 from kodine.index.editing.edits import Doubt, Renaming, Site
 from kodine.tools.base import Plan, reporting
+from kodine.tools.code.locations import some
 from kodine.tools.paging import MAX_LIMIT
 from kodine.tools.refactor.workbench import Workbench
 from kodine.workspace.files import mode_of
@@ -113,9 +114,7 @@ async def _other_files(bench: Workbench, name: str) -> list[str]:
     output = await bench.ctx.ripgrep.run([*arguments, f"--regexp={name}"], root)
     listed = [p.removeprefix(os.path.join(root, "")) for p in os.fsdecode(output.data).split("\0")]
     paths = sorted(p for p in listed if p and p not in bench.files and bench.screen.admits(p))
-    more = f" and {len(paths) - _NAMED_FILES} more" if len(paths) > _NAMED_FILES else ""
-    named = f"Not searched, though they hold the word: {', '.join(paths[:_NAMED_FILES])}{more}."
-    return [named] if paths else []
+    return [f"Not searched, though they hold the word: {some(paths)}."] if paths else []
 
 
 def _report(renaming: Renaming, new: str, notes: Sequence[str], *, is_dry: bool) -> ToolResult:

@@ -1,6 +1,7 @@
 """Java's keywords, and its rule that a class names its file."""
 
 from kodine.index.editing.conventions import Conventions
+from kodine.index.syntax.unit import Unit
 
 
 class JavaConventions(Conventions):
@@ -10,6 +11,9 @@ class JavaConventions(Conventions):
         | {"with", "when", "record", "sealed", "permits"}
     )
     unlisted_keywords = frozenset({"boolean", "const", "goto", "_"})
+
+    def checks_arguments(self, unit: Unit) -> bool:
+        return True
 
 
 CONVENTIONS = JavaConventions

@@ -31,6 +31,9 @@ class PythonConventions(Conventions):
         is_special = symbol.name.startswith("__") and symbol.name.endswith("__")
         return is_special and (symbol.kind == "method" or symbol.name in ("__all__", "__slots__"))
 
+    def checks_arguments(self, unit: Unit) -> bool:
+        return True
+
     def is_shape(self, owner: Declaration) -> bool:
         return any(name.endswith("Protocol") for name in owner.base_names)
 

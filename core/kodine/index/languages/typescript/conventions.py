@@ -35,6 +35,9 @@ class TypeScriptConventions(Conventions):
         augments = is_ambient and symbol.kind in ("interface", "namespace")
         return augments or super().is_called_by_name(symbol)
 
+    def checks_arguments(self, unit: Unit) -> bool:
+        return unit.rules.language.name == "TypeScript"
+
     def named_by_string(self, unit: Unit, content: Node) -> e.Expr:
         holder = content.parent and content.parent.parent
         if holder is None or holder.type != "subscript_expression":

@@ -1,0 +1,87 @@
+"""Calls that a change of parameters has left behind."""
+
+from collections.abc import Sequence
+
+from kodine.index.navigation.navigator import Navigator
+from kodine.index.resolver.values import Found, Static, options
+from kodine.index.syntax import expressions as e
+from kodine.index.syntax.declarations import (
+    CALLABLE_KINDS,
+    DECORATED,
+    PROPERTY,
+    STATIC,
+    Declaration,
+)
+from kodine.index.syntax.unit import Unit
+
+
+def narrowed(old: Unit, new: Unit, start: int, end: int) -> set[str]:
+    """The names under which to seek calls that may no longer fit. The offsets are `old`'s."""
+    names = set()
+    for was in old.definitions() if old.rules.conventions().checks_arguments(old) else ():
+        if was.kind in CALLABLE_KINDS and was.node.start_byte <= end and start < was.node.end_byte:
+            named = (found for found in new.definitions() if found.name == was.name)
+            same = [found for found in named if found.container == was.container]
+            if same and not any(_takes_as_much(now, was) for now in same):
+                is_constructor = was.name == old.rules.constructor_name
+                names.add(was.owner.name if was.owner and is_constructor else was.name)
+    return names
+
+
+def fits(navigator: Navigator, unit: Unit, offset: int, name: str) -> bool | None:
+    """Whether the arguments suit what is called there. None if that cannot be told."""
+    node = unit.identifier_at(offset, offset + len(name.encode()))
+    use = node and not unit.declaration_at(offset) and unit.reader.use(node)
+    if not use or (call := use.call) is None or call.is_open:
+        return None
+    resolver = navigator.resolver(unit)
+    meaning = resolver.names.meaning(use.expression)
+    callees: Sequence[Found] = meaning.found
+    if isinstance(made := resolver.evaluate(use.expression), Static):
+        callees = [Found(tuple(resolver.classes.constructors(made.of)))]
+    elif isinstance(use.expression, e.Member) and unit.rules.rebinds_names:
+        # In `Base.method(self)`, the receiver is among the arguments.
+        on_class = any(isinstance(v, Static) for v in options(resolver.evaluate(use.expression.of)))
+        if on_class and not all(d.traits & STATIC for f in callees for d in f.declarations):
+            return None
+    is_plain = all(f.declarations and all(map(_is_plain, f.declarations)) for f in callees)
+    if meaning.is_open or not (callees and is_plain):
+        return None
+    return any(
+        resolver.calls.overloads.may_take(overload, found.bindings, call)
+        and _knows_keywords(overload, call)
+        for found in callees
+        for overload in found.declarations
+    )
+
+
+def _is_plain(function: Declaration) -> bool:
+    """Whether its parameters are as they are written."""
+    unit = function.unit
+    if function.kind not in CALLABLE_KINDS or function.scope is None or unit.is_library:
+        return False
+    is_wrapped = function.traits & (DECORATED | PROPERTY) and not unit.rules.has_overloads
+    return not is_wrapped and unit.rules.conventions().checks_arguments(unit)
+
+
+def _knows_keywords(function: Declaration, call: e.Call) -> bool:
+    return _takes_any_keyword(function) or call.keywords.keys() <= {
+        parameter.name for parameter in function.parameters
+    }
+
+
+def _takes_any_keyword(function: Declaration) -> bool:
+    header = function.unit.reader.header(function)
+    return header is not None and "**" in function.unit.source.between(*header)
+
+
+def _takes_as_much(now: Declaration, was: Declaration) -> bool:
+    if was.unit.rules.has_overloads:
+        return now.unit.reader.signature(now) == was.unit.reader.signature(was)
+    own, earlier = now.opened().parameters, was.opened().parameters
+    is_kept = all(
+        (p.name, p.is_variadic) == (q.name, q.is_variadic) and p.is_optional >= q.is_optional
+        for p, q in zip(own, earlier, strict=False)
+    )
+    is_kept &= len(own) >= len(earlier) and _takes_any_keyword(now) >= _takes_any_keyword(was)
+    return is_kept and all(p.is_optional or p.is_variadic for p in own[len(earlier) :])
