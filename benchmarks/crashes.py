@@ -10,6 +10,7 @@ import itertools
 import multiprocessing
 import os
 import random
+import re
 import shutil
 import sqlite3
 import sys
@@ -87,7 +88,7 @@ async def turns(root, chance, tick):
 
 
 def reply(request):
-    if not last_of(request).startswith("Edit /"):
+    if not re.fullmatch("Edit /.*", last_of(request)):
         return "Done."
     root = Path(last_of(request).removeprefix("Edit "))
     return [edit(root, name) for name in NAMES]

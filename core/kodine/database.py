@@ -9,7 +9,7 @@ from typing import TypeVar
 import anyio
 
 from kodine.errors import StoreError
-from kodine.storage import make_private_folder
+from kodine.storage import make_private_folder, unusable
 
 ResultT = TypeVar("ResultT")
 
@@ -43,10 +43,7 @@ class Database:
                     db.execute("BEGIN IMMEDIATE")
                     return work(db)
             except (sqlite3.Error, OSError) as error:
-                raise StoreError(
-                    f"{self.path} cannot be used ({error}). Free some space, move a damaged file "
-                    "aside, or set XDG_DATA_HOME to a writable folder."
-                ) from error
+                raise unusable(self.path, getattr(error, "strerror", error)) from error
 
     def _open(self) -> sqlite3.Connection:
         from filelock import FileLock
@@ -55,7 +52,9 @@ class Database:
         # Switching to WAL fails at once, without waiting, if another process is doing so too.
         with FileLock(self.path.with_suffix(".lock"), mode=0o600):
             self.path.touch(mode=0o600)
-            db = sqlite3.connect(self.path, 30, isolation_level=None, check_same_thread=False)
+            db = sqlite3.connect(
+                self.path, timeout=30, isolation_level=None, check_same_thread=False
+            )
             (version,) = db.execute("PRAGMA user_version").fetchone()
             if version > self._version:
                 db.close()

@@ -46,6 +46,14 @@ def make_private_folder(folder: Path) -> Path:
     return folder
 
 
+def unusable(path: Path, cause: object) -> StoreError:
+    """For a file or folder under `data_home`."""
+    return StoreError(
+        f"{path} cannot be used ({cause}). Free some space, move a damaged file aside, "
+        "or set XDG_DATA_HOME to a writable folder."
+    )
+
+
 def file_stamp(path: Path) -> tuple[int, int, int] | None:
     """Changes whenever the file does. None if it is missing."""
     try:
@@ -88,7 +96,4 @@ class Record:
                     os.fsync(stream.fileno())
                 draft.replace(self.path)
         except OSError as error:
-            raise StoreError(
-                f"{self.path} cannot be written ({error.strerror}). "
-                "Make that folder writable, or set XDG_DATA_HOME."
-            ) from error
+            raise unusable(self.path, error.strerror) from error

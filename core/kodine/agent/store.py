@@ -14,7 +14,7 @@ from typing import Any
 from kodine.agent.records import Conversation, Entry, State, adapter
 from kodine.database import Database
 from kodine.errors import StoreError, UsageError
-from kodine.storage import data_home, make_private_folder
+from kodine.storage import data_home, make_private_folder, unusable
 
 FORMAT_VERSION = 1
 
@@ -116,13 +116,16 @@ class Store:
         """One turn at a time in a conversation, across processes. A kill frees it."""
         from filelock import FileLock, Timeout
 
-        lock = FileLock(make_private_folder(data_home() / "turns") / conversation, mode=0o600)
+        folder = data_home() / "turns"
         try:
+            lock = FileLock(make_private_folder(folder) / conversation, mode=0o600)
             lock.acquire(blocking=False)
         except Timeout as error:
             raise StoreError(
                 f"Conversation {conversation} is in the middle of a turn. Wait, or cancel it."
             ) from error
+        except OSError as error:
+            raise unusable(folder, error.strerror) from error
         try:
             yield
         finally:

@@ -1,5 +1,6 @@
 """One line for each finished call, in a log that every process on a project shares."""
 
+import errno
 import json
 import logging
 import os
@@ -86,7 +87,10 @@ class ActivityLog:
             make_private_folder(self.path.parent)
             descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
             with open(descriptor, "wb", buffering=0) as stream:
-                stream.write(line.encode())
+                if (written := stream.write(data := line.encode())) < len(data):
+                    # Half a line would spoil the next one too.
+                    stream.truncate(stream.tell() - written)
+                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
                 if stream.tell() > MAX_LOG_BYTES:
                     self.path.replace(self.path.with_suffix(".old.jsonl"))
         except OSError as error:

@@ -26,14 +26,18 @@ def write_atomically(path: Path, content: bytes, mode: int | None = None) -> Non
         return
     if not os.access(path, os.W_OK):
         raise PermissionError(errno.EACCES, "it is read-only")
-    if path.stat().st_nlink > 1 or not os.access(path.parent, os.W_OK):
+    status = path.stat()
+    changes_mode = mode not in (None, stat.S_IMODE(status.st_mode))
+    if changes_mode and os.geteuid() not in (0, status.st_uid):
+        raise PermissionError(errno.EPERM, "only its owner can change its mode")
+    if status.st_nlink > 1 or not os.access(path.parent, os.W_OK):
         _overwrite(path, content)
     else:
         try:
             _replace(path, content)
         except _OwnerNotKeptError:
             _overwrite(path, content)
-    if mode not in (None, stat.S_IMODE(path.stat().st_mode)):
+    if changes_mode:
         path.chmod(mode or 0)
 
 

@@ -17,6 +17,15 @@ QUICK_BYTES = 256 << 10
 """Handing a smaller file to a thread takes longer than reading it."""
 
 
+class PartlyWrittenError(ToolError):
+    def __init__(self, cause: ToolError, paths: Sequence[Path]) -> None:
+        super().__init__(
+            f"{cause} These were changed, and could not be put back: {', '.join(map(str, paths))}. "
+            "Once the cause is mended, `kodine undo` restores them."
+        )
+        self.paths = paths
+
+
 class FileAccess(Protocol):
     async def read(self, path: Path) -> bytes | None:
         """None if there is no such file. Raises ToolError past MAX_WHOLE_FILE_BYTES."""
@@ -52,8 +61,7 @@ async def write_all(files: FileAccess, changes: Sequence[Change]) -> None:
         except ToolError as error:
             stuck = [reverse.path for reverse in done[::-1] if not await _tries(files, reverse)]
             if stuck:
-                names = ", ".join(map(str, stuck))
-                raise ToolError(f"{error} These could not be put back: {names}.") from error
+                raise PartlyWrittenError(error, stuck) from error
             raise
 
 

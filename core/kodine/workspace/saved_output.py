@@ -75,8 +75,11 @@ class SavedOutput(OutputWindow):
 
     def _write(self, file: BinaryIO, chunk: bytes) -> None:
         try:
-            if part := chunk[: MAX_SAVED_BYTES - self._saved_bytes]:
-                self._saved_bytes += file.write(part)
+            part = chunk[: MAX_SAVED_BYTES - self._saved_bytes]
+            # A disk that fills takes part of a write, and fails only the next one.
+            while part:
+                self._saved_bytes += (written := file.write(part))
+                part = part[written:]
         except OSError as error:
             self.failure = error.strerror or str(error)
 

@@ -18,10 +18,10 @@ import anyio
 from kodine.database import Database
 from kodine.errors import ToolError, UsageError
 from kodine.events import Change
-from kodine.storage import make_private_folder, project_data
+from kodine.storage import make_private_folder, project_data, unusable
 from kodine.workspace.atomic import write_atomically
 from kodine.workspace.caller import Run
-from kodine.workspace.files import mode_of
+from kodine.workspace.files import PartlyWrittenError, mode_of
 from kodine.workspace.paths import Workspace
 
 FORMAT_VERSION = 1
@@ -93,8 +93,10 @@ class Journal:
         numbers = await self._database.transact(record) if changes else []
         try:
             yield
-        except ToolError:
-            await self.forget(numbers)
+        except ToolError as error:
+            stuck = error.paths if isinstance(error, PartlyWrittenError) else ()
+            steps = zip(numbers, changes, strict=True)
+            await self.forget([number for number, change in steps if change.path not in stuck])
             raise
 
     async def begin_command(self, run: Run) -> int:
@@ -142,7 +144,10 @@ class Journal:
             for old in sorted(self.undone.glob("*"))[:-keep]:
                 shutil.rmtree(old, ignore_errors=True)
 
-        await anyio.to_thread.run_sync(copy)
+        try:
+            await anyio.to_thread.run_sync(copy)
+        except OSError as error:
+            raise unusable(self.undone, error.strerror) from error
 
     async def runs(self, *, owner: str | None = None, key: str | None = None) -> list[RunRecord]:
         """Those with something left to undo, the latest first."""
@@ -221,8 +226,10 @@ def _insert(
         db.execute(
             "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?)", (run.key, run.owner, run.title, now)
         )
-        kept = "SELECT number FROM runs ORDER BY updated DESC LIMIT ?"
-        if db.execute(f"DELETE FROM runs WHERE number NOT IN ({kept})", [keep]).rowcount:
+        # Runs whose writes failed must not push out those that can still be undone.
+        has_use = "key = ? OR number IN (SELECT run FROM steps)"
+        kept = f"SELECT number FROM runs WHERE {has_use} ORDER BY updated DESC LIMIT ?"
+        if db.execute(f"DELETE FROM runs WHERE number NOT IN ({kept})", [run.key, keep]).rowcount:
             used = "SELECT before FROM steps WHERE before IS NOT NULL"
             db.execute(f"DELETE FROM contents WHERE digest NOT IN ({used})")
     (number,) = db.execute("SELECT number FROM runs WHERE key = ?", [run.key]).fetchone()
