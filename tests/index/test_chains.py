@@ -16,6 +16,8 @@ FAMILY = """
             super().run()
     class Deep(Left):
         def run(self): ...
+    def direct(one):
+        Base.run(one)
     def any_one(one: Base):
         one.run()
     def deep_one(one: Deep):

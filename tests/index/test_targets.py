@@ -84,3 +84,18 @@ async def test_a_file_in_another_folder_is_suggested(code, tool, key, more):
     configure({"permission": {"read": {"secret/*": "deny"}}})
     refusal = await code.refusal(tool, **{key: "core/pages.py"}, **more)
     assert refusal == "core/pages.py does not exist. Did you mean src/core/pages.py?"
+
+
+async def test_a_class_comes_before_a_field_and_arguments_name_its_constructor(code):
+    source = "class A {\n A() {}\n A(long n) {}\n A x = new A();\n A y = new A(1L);\n}\n"
+    code.write({"A.java": source, "B.java": "class B { int A; }"})
+    assert await code.names("find_definition", symbol="A") == ["A"]
+    assert (await code.call("find_references", symbol="A(long)")).data["total"] == 1
+
+
+async def test_a_module_goes_by_its_dotted_name(code):
+    code.write({"shop/__init__.py": "", "shop/cart.py": "", "app.py": "from shop import cart\n"})
+    assert (await code.call("find_references", symbol="shop.cart")).text.startswith("app.py:1")
+    assert (await code.call("find_symbols", name="shop.cart")).text == "shop/cart.py:1 module cart"
+    assert "module" in await code.refusal("rename_symbol", symbol="shop.cart", new_name="basket")
+    await code.refusal("edit_symbol", symbol="shop.cart", action="replace", content="x = 1")

@@ -153,3 +153,11 @@ async def test_uses_under_another_name_keep_a_symbol(sources):
 async def test_possible_uses_of_what_is_deleted_are_named(sources):
     sources.write({"a.py": "class A:\n    def go(self): ...\n", "b.py": "def f(x): x.go()\n"})
     assert "b.py:1" in (await sources.call("edit_symbol", symbol="go", action="delete")).text
+
+
+async def test_overloads_with_only_a_comment_between_them_are_one_definition(sources):
+    text = "export function f(a: 1): void;\n/* lint */\n\nexport function f(a: any) {}\nlet z;\n"
+    sources.write({"a.ts": text, "b.ts": text.replace("/* lint */", "let y;").replace("f(", "g(")})
+    await sources.call("edit_symbol", symbol="f", action="replace", content="function f() {}")
+    assert (sources.root / "a.ts").read_text() == "function f() {}\nlet z;\n"
+    assert "several places" in await sources.refusal("edit_symbol", symbol="g", action="delete")

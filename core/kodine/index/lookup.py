@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from anyio import to_thread
 
 from kodine.errors import ToolError
-from kodine.index.facts import KINDS, Symbol
+from kodine.index.facts import KINDS, Definition, Symbol
 from kodine.index.languages import SUFFIXES, language_of
 from kodine.index.likeness import Likeness
 
@@ -104,6 +104,17 @@ async def exact_matches(view: "View", name: Name, keep: Filter) -> list[Symbol]:
         return named if name.parameters is None else name.pick_overloads(named)
 
     return rank() if len(found) <= _FEW else await to_thread.run_sync(rank)
+
+
+def modules_named(view: "View", name: Name) -> list[Symbol]:
+    """The files that an import would call so."""
+    module = Definition(name.last, "", "module", 1, 1, 1, 1, "")
+    return [
+        Symbol(path, module)
+        for path in view.paths()
+        if name.last in path and (language := language_of(path))
+        if f".{language.module_path(path)}".endswith(f".{name.dotted}")
+    ]
 
 
 async def near_matches(view: "View", name: Name, keep: Filter) -> list[Symbol]:

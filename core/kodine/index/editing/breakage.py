@@ -10,6 +10,7 @@ from kodine.index.editing.edits import Site
 from kodine.index.editing.mentions import Mention, mentions_in
 from kodine.index.editing.signatures import fits, narrowed
 from kodine.index.languages import language_of
+from kodine.index.lookup import is_test_path
 from kodine.index.navigation.callees import WORD
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.parsing import UnparsableError, parse
@@ -122,7 +123,9 @@ def _suspects(navigator: Navigator, names: _NamesByFile) -> Iterator[tuple[str, 
     """Each name, with each file that may use it."""
     for name in sorted({name for own in names.values() for name in own}):
         homes = [language for p in names if name in names[p] and (language := language_of(p))]
-        for path in navigator.project.finder.mentioning(name):
+        paths = navigator.project.finder.mentioning(name)
+        # Time may run out, so the likeliest users come first.
+        for path in sorted(paths, key=lambda p: (p not in names, is_test_path(p), p)):
             if navigator.is_out_of_time:
                 return
             if (user := language_of(path)) is not None and any(map(user.can_use, homes)):

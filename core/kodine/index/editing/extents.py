@@ -36,8 +36,7 @@ def parts_of(symbol: Declaration, line: int | None) -> tuple[list[Declaration], 
         return chosen[:1], len(parts) == 1
     parts = [part for part in parts if not part.traits & ASSIGNED] or parts
     extents = [extent_of(part) for part in parts]
-    data = symbol.unit.source.data
-    if any(data[a.end : b.doc_start].strip() for a, b in pairwise(extents)):
+    if not all(_are_neighbours(*pair) for pair in pairwise(extents)):
         lines = ", ".join(str(part.token.start_point[0] + 1) for part in parts[:20])
         raise ToolError(
             f"`{symbol.qualified_name}` is declared in several places, at lines {lines} of "
@@ -81,6 +80,14 @@ def shares_statement(declaration: Declaration, extent: Extent) -> Declaration | 
         ),
         None,
     )
+
+
+def _are_neighbours(first: Extent, second: Extent) -> bool:
+    """Whether only comments stand between them."""
+    node = first.node.next_sibling
+    while node is not None and (node.is_extra or node.end_byte <= first.end):
+        node = node.next_sibling
+    return node is not None and second.start <= node.start_byte < second.end
 
 
 def _leads(node: Node, declaration: Declaration) -> bool:

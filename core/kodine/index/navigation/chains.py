@@ -138,7 +138,7 @@ def _callers(
             continue
         guesses -= is_guess
         unit = navigator.project.unit(use.path)
-        caller = navigator.declaration(use.caller) if use.caller else unit and unit.module
+        caller = navigator.declaration(use.caller) if use.caller else unit.module if unit else None
         if caller is not None:
             remark = f"{'as a value' if is_passed else 'call'} at {use.line}"
             yield _Step(caller.symbol, certainty, remark)

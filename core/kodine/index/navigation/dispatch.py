@@ -5,10 +5,12 @@ from tree_sitter import Node
 from kodine.index.navigation.answers import Reference
 from kodine.index.navigation.implementations import subtypes
 from kodine.index.navigation.navigator import Navigator
-from kodine.index.resolver.values import Instance, Value, options
+from kodine.index.resolver.values import Instance, Static, Value, options
 from kodine.index.syntax import expressions as e
-from kodine.index.syntax.declarations import ABSTRACT, Declaration
+from kodine.index.syntax.declarations import ABSTRACT, STATIC, Declaration
 from kodine.index.syntax.unit import Unit
+
+_MAX_NAME = 100
 
 
 def may_reach(navigator: Navigator, use: Reference, method: Declaration) -> bool:
@@ -33,6 +35,11 @@ def may_run(navigator: Navigator, unit: Unit, node: Node, override: Declaration)
     if use is None or not isinstance(use.expression, e.Member):
         return True
     receivers = options(navigator.resolver(unit).evaluate(use.expression.of))
+    if unit.rules.rebinds_names and not override.traits & STATIC:
+        # `Base.method(self)` runs that very method.
+        before = unit.source.between(max(0, node.start_byte - _MAX_NAME), node.start_byte)
+        if any(isinstance(r, Static) and before.endswith(f"{r.of.name}.") for r in receivers):
+            return False
     return not receivers or any(_may_have(navigator, one, override) for one in receivers)
 
 

@@ -43,10 +43,10 @@ def locate(navigator: Navigator, request: Request) -> Target:
     name = request.name
     named = [d for d in unit.definitions() if d.name == name.last and name.qualifies(symbol_of(d))]
     if named:
-        return _best_fit(name, _distinct(navigator, named))
+        return _best_fit(navigator, name, named)
     holders = [d for d in unit.definitions() if (d.name,) == name.qualifiers[-1:]]
     if inherited := members_of(navigator, holders, name.last):
-        return _best_fit(name, inherited)
+        return _best_fit(navigator, name, inherited)
     for offset in unit.source.occurrences(name.last):
         if node := unit.identifier_at(offset, offset + len(name.last.encode())):
             return _at(navigator, unit, node)
@@ -89,6 +89,8 @@ def ambiguous(name: str, candidates: Sequence[Symbol]) -> ToolError:
 def declaration_of(navigator: Navigator, symbol: Symbol) -> Declaration | None:
     path, definition = symbol
     unit = navigator.project.unit(path)
+    if unit is not None and definition.kind == "module":
+        return unit.module
     if unit is None or (line := unit.source.line(definition.line)) is None:
         return None
     return unit.declaration_at(line[0] + len(line[1][: definition.column - 1].encode()))
@@ -117,14 +119,18 @@ def _by_name(
 ) -> Target:
     found = [declaration_of(navigator, symbol) for symbol in matches]
     found += members_of(navigator, [declaration_of(navigator, h) for h in holders], name.last)
-    if not (symbols := _distinct(navigator, [d for d in found if d and not d.unit.is_library])):
+    if not (own := [d for d in found if d and not d.unit.is_library]):
         raise NotDefinedError(name)
-    return _best_fit(name, symbols)
+    return _best_fit(navigator, name, own)
 
 
-def _best_fit(name: Name, symbols: list[Declaration]) -> Target:
-    """What a function keeps to itself is meant only if nothing else has the name."""
+def _best_fit(navigator: Navigator, name: Name, named: Sequence[Declaration]) -> Target:
+    constructors = [d for d in named if d.kind == "constructor"] if name.parameters else []
+    symbols = _distinct(navigator, constructors or named)
+    # What a function keeps to itself, or a field that is named after a class, gives way.
     symbols = [s for s in symbols if s.parent.nearest("function") is None] or symbols
+    if any(symbol.kind in CLASS_KINDS for symbol in symbols):
+        symbols = [symbol for symbol in symbols if symbol.kind != "field"]
     described = {symbol_of(symbol): symbol for symbol in symbols}
     return Target(name.last, [described[found] for found in name.pick_overloads(list(described))])
 

@@ -47,7 +47,7 @@ class DocumentSymbols(Tool[Arguments]):
                 args.offset,
                 args.limit,
                 partial(_render, _apart(outline.definitions)),
-                empty="No definitions were found in this file.",
+                empty="No definitions were found in this file. Re-exports are not listed.",
                 notes=[outline.problem and "The file has syntax errors, so some may be missing."],
             )
 

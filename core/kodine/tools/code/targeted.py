@@ -11,7 +11,7 @@ from pydantic import Field
 
 from kodine.errors import ToolError
 from kodine.events import ToolResult
-from kodine.index.lookup import Name, exact_matches, near_matches
+from kodine.index.lookup import Name, exact_matches, modules_named, near_matches
 from kodine.index.navigation.answers import NotDefinedError, Request
 from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, search_needs
@@ -183,4 +183,5 @@ async def request_for(
     folder = f"/{'/'.join(name.qualifiers)}/"
     named = await exact_matches(view, Name((), name.last), lambda s: screen.admits(s.path))
     below = [s for s in named if folder in f"/{s.path}" and not s.definition.container]
-    return Request(name=name, matches=below)
+    matches = below or [s for s in modules_named(view, name) if screen.admits(s.path)]
+    return Request(name=name, matches=matches)

@@ -79,6 +79,11 @@ class _Change:
     other_files: list["Difference"] = field(default_factory=list)
     """Those in no language that the index reads."""
 
+    def may_concern(self, path: str) -> bool:
+        user = language_of(path)
+        changed = filter(None, (language_of(found.path) for found in self.differences))
+        return user is None or bool(self.other_files) or any(map(user.can_use, changed))
+
 
 class ChangeImpact(Tool[Arguments]):
     name = "change_impact"
@@ -108,7 +113,8 @@ class ChangeImpact(Tool[Arguments]):
             else:
                 inquiry = Inquiry(ctx, view, screen, await request_for(view, screen, name))
                 change, impact = await inquiry.about_symbol(lambda n, s: _of_symbol(n, s, screen))
-            notes = [*await view.notes(screen.admits), screen.note()]
+            notes = await view.notes(lambda path: change.may_concern(path) and screen.admits(path))
+            notes.append(screen.note())
             return _report(args, change, impact, notes, view.is_complete)
 
         subject = args.symbol or args.range or "uncommitted changes"
