@@ -2,12 +2,13 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from kodine.errors import StoreError
+from kodine.gate.recording import UNDER_WAY
 from kodine.workspace.activity import FORMAT_VERSION
 
 Entry = dict[str, Any]
@@ -46,3 +47,26 @@ class ActivityReader:
             return
         except OSError as error:
             raise StoreError(f"{path} cannot be read: {error.strerror}.") from error
+
+
+def latest_of_each(entries: Iterable[Entry]) -> Iterator[Entry]:
+    """The calls that have ended, then those still under way, or lost with their process."""
+    under_way: dict[str, Entry] = {}
+    for entry in entries:
+        call = ascii([entry.get(name) for name in ("pid", "conversation", "id")])
+        under_way.pop(call, None)
+        if entry.get("decision") in UNDER_WAY:
+            under_way[call] = entry
+        else:
+            yield entry
+    for entry in under_way.values():
+        is_alive = _is_alive(entry.get("pid"))
+        yield entry if is_alive else entry | {"decision": "lost", "error": True}
+
+
+def _is_alive(pid: Any) -> bool:
+    try:
+        os.kill(pid, 0)
+    except (OSError, TypeError, OverflowError):
+        return False
+    return True

@@ -12,14 +12,12 @@ from kodine.agent.prompting import shipped
 from kodine.config.schema import Settings
 from kodine.errors import KodineError, ModelError
 from kodine.events import ignore_events
-from kodine.permissions.keys import TOOLS_BY_KEY
-from kodine.permissions.policy import DEFAULT_RULES
+from kodine.permissions.keys import TOOL_NAMES, TOOLS_BY_KEY
 from kodine.providers.messages import ModelRequest, UserMessage
 from kodine.providers.models import Models
 from kodine.workspace.text import printable
 
 NAME = re.compile(r"(?!readme$)[a-z0-9][a-z0-9_-]{0,63}")
-ASKING_KEYS = tuple(rule.key for rule in DEFAULT_RULES if rule.action == "ask")
 
 _FILLERS = ("a", "an", "the", "and", "for", "of", "to", "that", "in", "my", "our")
 
@@ -56,11 +54,13 @@ async def drafted(purpose: str, settings: Settings, model: str | None) -> Draft:
 
 
 def file_text(purpose: str, mode: str, granted: Collection[str], prompt: str) -> str:
-    # The wildcard also denies tools that have no key here, such as those of MCP servers.
-    rules = ['"*": deny', *(f"{key}: deny" for key in TOOLS_BY_KEY if key not in granted)]
-    rules += (f"{key}: {'ask' if key in ASKING_KEYS else 'allow'}" for key in granted)
-    fields = [f"description: {_quoted(purpose)}", f"mode: {mode}", "permission:"]
-    front = "\n".join([*fields, *(f"  {rule}" for rule in rules)])
+    # Nothing is set to allow, which would lift the user's own rules, such as a deny on a folder.
+    # The list keeps out tools that have no key here, such as those of MCP servers.
+    names = (name for key in granted for name in (key, *TOOLS_BY_KEY[key]))
+    tools = dict.fromkeys(name for name in names if name in TOOL_NAMES or name == "doom_loop")
+    fields = [f"description: {_quoted(purpose)}", f"mode: {mode}", f"tools: [{', '.join(tools)}]"]
+    rules = [f"  {key}: deny" for key in TOOLS_BY_KEY if key not in granted]
+    front = "\n".join(fields + (["permission:", *rules] if rules else []))
     body = printable(prompt.replace("\r\n", "\n"))
     return f"---\n{front}\n---\n\n{body}\n"
 

@@ -3,10 +3,12 @@
 import json
 import os
 import sys
+import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from kodine.config.jsonc import parse_jsonc
 from kodine.config.jsonc_edit import set_value
 from kodine.errors import ConfigError
 
@@ -21,8 +23,23 @@ class ClientFormat:
     """Whether it tells Kodine the project itself, so that one entry serves every project."""
     shows_forms: bool = True
 
+    def entry_in(self, text: str) -> dict[str, Any]:
+        """The entry that the file already has, if any."""
+        found: Any
+        if self.path.suffix == ".toml":
+            try:
+                found = tomllib.loads(text)
+            except tomllib.TOMLDecodeError as error:
+                raise ConfigError(f"{self.path}: {error}. Mend it, then try again.") from error
+        else:
+            # Parsing needs a value, which a file of comments alone does not have.
+            found = parse_jsonc(set_value(text, [*self.keys, "_"], 0, self.path), self.path, [])
+        for key in self.keys:
+            found = found.get(key) if isinstance(found, dict) else None
+        return found if isinstance(found, dict) else {}
+
     def merged(self, text: str, entry: dict[str, Any]) -> str:
-        """`text` with the entry's keys set. Any others, such as the user's `env`, stay."""
+        """`text` with the entry's keys set. Any others stay."""
         if self.path.suffix == ".toml":
             return self._merged_toml(text, entry)
         for key, value in entry.items():

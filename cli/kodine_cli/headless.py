@@ -1,21 +1,21 @@
 """Opens a conversation for a command, and runs a turn in it with nobody watching."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kodine.agent.loop import Outcome
 from kodine.agent.mentions import Prompt
 from kodine.agent.records import Conversation, State
 from kodine.agent.session import Session
-from kodine.errors import KodineError, UsageError
+from kodine.errors import KodineError, UnansweredError, UsageError
 from kodine.events import Origin
 from kodine.host import Host
 from kodine.tools.base import Context
+from kodine.tools.user import Answer, ApprovalRequest, Question, User
 from kodine_cli.output import say_json
 from kodine_cli.terminal_user import terminal_user
 from kodine_cli.turn_printers import TextPrinter, print_json_line
 
-SUCCESSES = ("done", "steps")
-_SUMMARY_WAIT_SECONDS = 10
+SUMMARY_WAIT_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -39,27 +39,53 @@ async def open_session(host: Host, choice: Choice, ctx: Context) -> Session:
 
 async def run_turn(
     host: Host, choice: Choice, prompt: Prompt, *, yes: bool, as_json: bool
-) -> Outcome:
-    """With `as_json`, the last line is always a `result`, whatever went wrong."""
-    printer = TextPrinter(host)
-    emit = print_json_line if as_json else printer.emit
-    user = terminal_user(host.workspace, yes)
-    ctx = await host.context(Origin("kodine run"), host.new_caller(), user, emit)
-    session = await open_session(host, choice, ctx)
-    session.told.update(ctx.config.warnings)
-    outcome, failure = Outcome("cancelled"), {}
+) -> str | None:
+    """Why the work may be undone, if it may. With `as_json`, the last line is always a `result`."""
+    printer, user = TextPrinter(host), _Counting(terminal_user(host.workspace, yes))
+    result: dict[str, object] = {"type": "result", "session": None, "stop": "cancelled", "text": ""}
     try:
+        emit = print_json_line if as_json else printer.emit
+        ctx = await host.context(Origin("kodine run"), host.new_caller(), user, emit)
+        session = await open_session(host, choice, ctx)
+        session.told.update(ctx.config.warnings)
+        result["session"] = session.id
         outcome = await session.prompt(prompt)
+        result |= {"stop": outcome.stop, "text": outcome.text}
     except KodineError as error:
-        outcome, failure = Outcome("error"), {"error": str(error)}
+        result |= {"stop": "error", "error": str(error)}
         raise
     finally:
         printer.end_line()
         if as_json:
-            result = {"session": session.id, "stop": outcome.stop, "text": outcome.text}
-            say_json({"type": "result", **result, **failure}, indent=None)
-    await session.naming.wait(_SUMMARY_WAIT_SECONDS)
-    return outcome
+            say_json(result | {"unanswered": user.unanswered}, indent=None)
+    await session.naming.wait(SUMMARY_WAIT_SECONDS)
+    if outcome.stop != "done":
+        return f"the turn did not finish ({outcome.stop})."
+    if count := user.unanswered:
+        return f"{count} call{'s' * (count > 1)} needed an approval that nobody could give."
+    return None
+
+
+@dataclass
+class _Counting:
+    """Counts the approvals that reached nobody, which no rule or person has decided against."""
+
+    user: User
+    unanswered: int = 0
+
+    @property
+    def takes_questions(self) -> bool:
+        return self.user.takes_questions
+
+    async def approve(self, request: ApprovalRequest) -> Answer:
+        try:
+            return await self.user.approve(request)
+        except UnansweredError:
+            self.unanswered += 1
+            raise
+
+    async def answer(self, call_id: str, questions: Sequence[Question]) -> list[list[str]]:
+        return await self.user.answer(call_id, questions)
 
 
 async def _conversation(host: Host, choice: Choice, ctx: Context) -> Conversation:

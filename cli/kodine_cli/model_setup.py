@@ -1,26 +1,31 @@
 """Asks for a provider and a model, and saves them in the user's own configuration."""
 
 import os
+from contextlib import aclosing
 from typing import Any
 
+import anyio
 import click
 
 from kodine.config.jsonc_edit import set_value
 from kodine.config.layers import FILE_NAMES
+from kodine.config.schema import Settings
 from kodine.providers.endpoints import HOSTED
+from kodine.providers.models import Models
 from kodine.storage import config_home, make_private_folder
 from kodine.workspace.atomic import write_atomically
 from kodine_cli.output import say
 from kodine_cli.settings_files import rewrite
 
 _OTHER = "other"
+_MOST_NAMED = 12
 
 
 def set_up_model() -> None:
     say("Choose a provider. `other` is any server that speaks OpenAI's chat API.")
     choices = click.Choice([*HOSTED, "ollama", _OTHER], case_sensitive=False)
     provider: str = click.prompt("Provider", type=choices)
-    hosted, options = HOSTED.get(provider), {}
+    hosted, options, key = HOSTED.get(provider), {}, ""
     if provider == _OTHER:
         provider = "custom"
         options["baseURL"] = click.prompt(
@@ -33,7 +38,12 @@ def set_up_model() -> None:
         key = click.prompt(label, None if is_needed else "", hide_input=True, show_default=False)
         if key.strip():
             options["apiKey"] = _keep_key(provider, key.strip())
-    model = click.prompt("Model", hosted.models[0] if hosted else None, value_proc=_model_name)
+    names = hosted.models if hosted else anyio.run(_served, provider, options | {"apiKey": key})
+    if names:
+        say(f"Its models include: {', '.join(names[:_MOST_NAMED])}")
+    else:
+        say("It lists no model. Is it running, with one loaded or pulled?")
+    model = click.prompt("Model", names[0] if names else None, value_proc=_model_name)
 
     values: dict[tuple[str, ...], Any] = {("model",): f"{provider}/{model}"}
     values |= {("provider", provider, "options", name): value for name, value in options.items()}
@@ -47,6 +57,12 @@ def set_up_model() -> None:
 
     rewrite(path, with_values)
     say(f"Saved {provider}/{model} as the default model in {path}.")
+
+
+async def _served(provider: str, options: dict[str, str]) -> list[str]:
+    async with aclosing(Models()) as models:
+        settings = Settings.model_validate({"provider": {provider: {"options": options}}})
+        return await models.served(settings, provider)
 
 
 def _keep_key(provider: str, key: str) -> str:

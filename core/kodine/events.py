@@ -33,6 +33,8 @@ class Origin:
     model: str | None = None
     depth: int = 0
     """How many agents stand above it."""
+    number: int | None = None
+    """Tells it from others of the same agent that one call has started."""
     count: int = 0
     limit: int | None = None
 
@@ -41,7 +43,8 @@ class Origin:
         if self.conversation is None:
             return f"[{self.client}]"
         model = (self.model or "").replace("/", ":", 1)
-        return f"[{self.count}/{self.limit or '-'}] [{self.agent}:{model}]"
+        name = f"{self.agent}-{self.number}" if self.number else self.agent
+        return f"[{self.count}/{self.limit or '-'}] [{name}:{model}]"
 
 
 @dataclass(frozen=True)

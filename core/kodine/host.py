@@ -103,9 +103,9 @@ class Host:
         else:
             await self.upstreams.reach(tool, ctx.caller)
 
-    async def _tools_for_step(self, ctx: Context) -> Sequence[AnyTool]:
-        await self.connect(ctx)
-        for failure in () if ctx.origin.depth else self.upstreams.news(ctx.caller):
+    async def _tools_for_step(self, ctx: Context, tool: str | None) -> Sequence[AnyTool]:
+        await self.connect(ctx, tool)
+        for failure in () if ctx.origin.depth else self.upstreams.news(ctx.caller, slow=True):
             await ctx.emit(Notice(failure))
         return self.tools(ctx)
 

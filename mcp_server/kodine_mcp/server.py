@@ -168,8 +168,9 @@ class Service:
             return result
         news = []
         if client.has_memory:
-            # A call that writes may have changed the configuration.
-            news = client.news(ctx.config if tool.read_only else await self._host.config.current())
+            # A write, or an answer about trust, may have changed the configuration.
+            is_same = tool.read_only and ctx.config.trust_request is None
+            news = client.news(ctx.config if is_same else await self._host.config.current())
             news += self._host.upstreams.news(client.caller)
         return to_result(result, news, self._profile.structured)
 

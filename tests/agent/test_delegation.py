@@ -146,7 +146,7 @@ async def test_an_explorer_has_a_budget(root, stage):
     talk = await go(root)
     spent = results_of(stage.asked("explore")[-1])
     assert spent[:3] == ["1\ttext"] * 3 and "budget" in spent[3]
-    assert talk.of_kind(CallAnnounced)[3].origin.label == "[3/3] [explore:kodine:kodine-large]"
+    assert talk.of_kind(CallAnnounced)[3].origin.label == "[3/3] [explore-1:kodine:kodine-large]"
     assert "Wrapped up" in last_of(stage.turns[-1])
 
 

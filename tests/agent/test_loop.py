@@ -256,7 +256,6 @@ async def test_piped_text_mentions_nobody(root, stage):
     assert (len(stage.turns), stage.asked("general")) == (1, [])
 
 
-@pytest.mark.anyio
 @pytest.mark.parametrize("words", ["", "I cannot."])
 async def test_a_refused_turn_runs_no_further_call_and_is_not_sent_again(root, stage, words):
     writing = [("write_file", {"path": "a", "content": ""})]
@@ -267,3 +266,22 @@ async def test_a_refused_turn_runs_no_further_call_and_is_not_sent_again(root, s
     assert stops == ["done", "refusal", "done"] and "declined" in talk.notices
     assert [m["content"] for m in stage.turns[-1]["messages"][1:]] == ["First", "Hello.", "Third"]
     assert not (root / "a").exists()
+
+
+async def test_results_keep_their_order_when_only_a_later_call_has_ended(root, stage):
+    scope, never = anyio.CancelScope(), threading.Event()
+    calls = [("task", {"subagent_type": "general", "prompt": "Wait"}), ("list_files", {})]
+    stage.plays(calls, Reply("Hm", stall=never))
+
+    def cancel_at_the_first_result(event):
+        if isinstance(event, CallFinished):
+            scope.cancel()
+
+    async with talking(root, on_event=cancel_at_the_first_result) as talk:
+        with scope:
+            await talk.say("Go")
+        never.set()
+        stage.plays("Done.")
+        await talk.say("Again")
+    again = next(turn for turn in stage.turns if last_of(turn) == "Again")
+    assert ["Interrupted" in result for result in results_of(again)] == [True, False]

@@ -66,6 +66,21 @@ def test_writing_keeps_the_rest_of_the_file(root, home, client, file, text):
     assert (home / file).read_text() == "{ = broken"
 
 
+def test_writing_again_keeps_the_users_flags_and_names_their_folders(root, home, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(home / "data"))
+    flags = ["--agent=explore", "--tools", "read,lsp", "--structured", "--root", "/old", "--trust"]
+    earlier = {"command": "uv", "args": ["run", "kodine", "mcp", *flags], "env": {"A": "1"}}
+    file = ".config/Claude/claude_desktop_config.json"
+    write(home, {file: {"mcpServers": {"kodine": earlier}}})
+    assert kodine(root, "install", "claude-desktop", "--write", "--agent", "no").returncode == 2
+    assert "--agent build" not in kodine(root, "install", "claude-desktop", "--write").stderr
+    assert json.loads((home / file).read_text())["mcpServers"]["kodine"] == {
+        "command": KODINE,
+        "args": ["mcp", "--agent", "explore", *flags[1:5], str(root)],
+        "env": {"A": "1", "XDG_DATA_HOME": str(home / "data")},
+    }
+
+
 def findings(root):
     done = kodine(root, "doctor", "--json")
     return done.returncode, {finding["check"]: finding for finding in json.loads(done.stdout)}
@@ -90,3 +105,20 @@ def test_the_doctor_says_how_to_mend_each_problem(root):
     configure("{")
     code, found = findings(root)
     assert (code, "kodine.json:1" in found["configuration"]["text"]) == (2, True)
+
+
+def test_the_doctor_finds_names_that_lead_nowhere(root, stage):
+    stage.models = ("one", "two")
+    stage.configure(
+        agent={"build": {"permissions": {}}},
+        shell={"program": "no-such-shell"},
+        lsp={"lua": {"command": ["no-such-server"]}},
+        keybinds={"nothing": "f2"},
+    )
+    code, found = findings(root)
+    assert (code, {found[check]["state"] for check in ("agents", "shell", "lsp")}) == (
+        1,
+        {"problem"},
+    )
+    assert "does not list it" in found["models"]["text"]
+    assert "keybinds" in found["configuration"]["text"]

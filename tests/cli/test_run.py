@@ -77,13 +77,28 @@ def test_without_a_model_it_says_how_to_set_one(root):
     done = kodine(root, "run", "--json", "Go")
     assert (done.returncode, lines_of(done)[-1]["stop"]) == (2, "error")
     assert '"model"' in done.stderr
+    assert (
+        "nobody" in lines_of(kodine(root, "run", "--json", "--agent", "nobody", "Go"))[0]["error"]
+    )
 
 
 def test_nobody_approves_in_a_pipe(root, stage):
     stage.plays(WRITE, "Could not.")
     done = kodine(root, "run", "--agent", "plan", "Go", input="y\n")
     assert '"agent": {"plan": {"permission": {"edit": "allow"}}}' in done.stderr
-    assert not (root / "a").exists()
+    assert (done.returncode, (root / "a").exists()) == (1, False)
+
+
+@pytest.mark.parametrize(
+    ("entry", "code", "stop"),
+    [({"steps": 1}, 1, "steps"), ({"permission": {"edit": {"a": "deny"}}}, 0, "done")],
+)
+def test_spent_steps_fail_a_run_and_the_users_own_deny_does_not(root, stage, entry, code, stop):
+    stage.configure(agent={"build": entry})
+    stage.plays(WRITE, "Over.")
+    done = kodine(root, "run", "--json", "Apply this", "-", input="piped @general")
+    assert (done.returncode, lines_of(done)[-1]["stop"]) == (code, stop)
+    assert last_of(stage.turns[0]).startswith('Apply this\n\n<attached name="stdin">\npiped')
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
@@ -130,7 +145,7 @@ def test_a_store_that_cannot_be_opened_is_left_as_it_is(root, home, stage):
 
 def test_setting_up_a_model_keeps_the_users_file_and_hides_the_key(root, stage):
     path = configure('{\n  // mine\n  "log": {"debug": false}\n}\n')
-    answers = f"other\nnonsense\n{stage.base_url}\nsk-private-key\nscripted\n"
+    answers = f"other\nnonsense\n{stage.base_url}\nsk-private-key\n\n"
     done = subprocess.run(
         [KODINE, "acp", "--setup"],
         input=answers.encode(),

@@ -205,3 +205,13 @@ def test_another_tools_read_only_agent_is_read_only_here(root, fields):
         "edit", "apply_patch"
     )
     assert loaded(root).agent("plan").mode == "primary"
+
+
+def test_a_server_loads_as_other_clients_write_it(root):
+    local = {"type": "stdio", "command": "npx", "args": ["-y", "a b"], "env": {"A": "1"}}
+    configure({"mcp": {"a": local, "b": {"type": "http", "url": "http://b"}}, "mcpServers": {}})
+    config = load(ConfigOptions(root), Sources(root))
+    first, second = config.settings.mcp.values()
+    assert (first.command, first.environment) == (["npx", "-y", "a b"], {"A": "1"})
+    assert (first.is_local, second.type) == (True, "remote")
+    assert ['Did you mean "mcp"?' in warning for warning in config.warnings] == [True]

@@ -1,9 +1,10 @@
 import json
+import subprocess
 
 from kodine.config.schema import Settings
 from kodine.events import Origin, ToolCall, ToolResult
 from kodine.workspace.activity import MAX_LOG_BYTES, ActivityLog
-from support.command import kodine, write
+from support.command import KODINE, kodine, pid_in, write
 from terminal.pseudo_terminal import Terminal
 
 
@@ -51,3 +52,21 @@ def test_following_goes_on_across_rotation(root):
     with Terminal(root, "logs", NO_COLOR="1") as terminal:
         assert terminal.ends() == 0
         assert b"last_of_old" in terminal.raw and b"\x1b" not in terminal.raw
+
+
+def test_a_call_shows_while_it_waits_and_runs_and_once_when_it_is_over(root):
+    def decisions():
+        lines = kodine(root, "logs", "--json").stdout.splitlines()
+        return [json.loads(line)["decision"] for line in lines]
+
+    with Terminal(root, "call", "run_command", "command=true") as asking:
+        asking.shows("[y]es")
+        assert decisions() == ["asking"]
+    call = [KODINE, "call", "run_command", "command=echo $$ > pid; exec sleep 99", "--yes"]
+    with subprocess.Popen(call, cwd=root) as running:
+        try:
+            pid_in(root / "pid")
+            assert decisions() == ["cancelled", "running"]
+        finally:
+            running.kill()
+    assert decisions() == ["cancelled", "lost"]

@@ -5,10 +5,10 @@ import pytest
 
 from kodine.config.loading import ConfigOptions, load
 from kodine.config.sources import Sources
-from kodine.permissions.keys import TOOLS_BY_KEY
+from kodine.permissions.keys import TOOL_NAMES, TOOLS_BY_KEY
 from kodine.permissions.rules import Need
 from kodine_cli import agent_file
-from support.command import kodine, write
+from support.command import configure, kodine, write
 from support.stage import last_of
 from terminal.pseudo_terminal import ENTER, Terminal
 
@@ -24,8 +24,14 @@ def loaded(root):
 
 
 def usable(agent):
-    needs = {key: Need(key, "x") for key in (*TOOLS_BY_KEY, "server_tool")}
-    return {key for key, need in needs.items() if agent.policy.decide([need]).action != "deny"}
+    policy = agent.policy
+    assert policy.ban_on("server_tool", "server_tool")
+    return {
+        key
+        for key, tools in TOOLS_BY_KEY.items()
+        if policy.decide([Need(key, "x")]).action != "deny"
+        and not any(policy.ban_on(key, tool) for tool in TOOL_NAMES & {key, *tools})
+    }
 
 
 def create(root, *flags):
@@ -82,3 +88,11 @@ def test_any_description_loads_back_with_the_chosen_permissions(root):
     config = loaded(root)
     assert config.warnings == ()
     assert {name: usable(config.agent(name)) for name in chosen} == chosen
+
+
+def test_a_chosen_permission_does_not_lift_the_users_own_rules(root):
+    configure({"permission": {"bash": {"git push *": "deny"}}})
+    assert create(root, "--permissions", "bash", "--scope", "global").returncode == 0
+    policy = loaded(root).agent("reviews-sql").policy
+    actions = [policy.decide([Need("bash", line)]).action for line in ("git push", "ls")]
+    assert actions == ["deny", "allow"]

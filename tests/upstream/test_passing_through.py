@@ -86,3 +86,13 @@ def test_a_headless_turn_has_the_tools_and_hears_of_a_failure_once(root, small, 
     done = kodine(root, "run", "Go")
     assert results_of(stage.turns[-1]) == ['store {"a": 1}', '{"action": "cancel"}']
     assert done.stderr.count("no-such-program could not be started") == 1
+
+
+def test_an_agents_call_waits_for_a_server_that_missed_the_listing(root, small, stage):
+    held = ["sh", "-c", 'until [ -e go ]; do sleep 0.05; done; exec "$@"', "sh", *small.command]
+    stage.configure(mcp={"my": {"command": held}})
+    answers = iter([[("my_store", {"a": 1})], "Done."])
+    stage.script = lambda request: (root / "go").touch() or next(answers)
+    done = kodine(root, "run", "Go")
+    assert "my_store" not in tools_of(stage.turns[0]) and "still starting" in done.stderr
+    assert results_of(stage.turns[-1]) == ['store {"a": 1}']

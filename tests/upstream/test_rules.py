@@ -7,7 +7,7 @@ from kodine.events import Origin
 from kodine.gate import check, why_off
 from kodine.host import open_host
 from kodine.tools.user import Nobody
-from support.command import configure, kodine, write
+from support.command import configure, eventually, kodine, write
 
 OWN_EDIT = {"agent": {"build": {"permission": {"edit": "allow"}}}}
 
@@ -55,7 +55,10 @@ def test_the_commands_know_the_tools(root, small):
     done = kodine(root, "permissions", "check", "my_store", "--json")
     assert (json.loads(done.stdout)["action"], done.stderr) == ("ask", "")
     assert '"my_store": "allow"' in kodine(root, "call", "my_store").stderr
-    rows = {row["name"]: row for row in json.loads(kodine(root, "tools", "--json").stdout)}
+    listing = eventually(
+        lambda: "my_store" in (out := kodine(root, "tools", "--json").stdout) and out
+    )
+    rows = {row["name"]: row for row in json.loads(listing)}
     off = [row["description"] for n, row in rows.items() if n[:3] == "my_" and not row["enabled"]]
     assert off == ["About a.b"]
     assert "call store" not in small.lines

@@ -111,12 +111,13 @@ class Call:
             progress = self.progress.strip()
             return lines.exact(progress, width, DIM)[-most:] if progress else []
         text = self.result.text.strip()
+        cut = _ends if self.shows_output else _head
         if self.result.is_error:
-            return _head(lines.prose(text, width, BAD), most)
+            return cut(lines.prose(text, width, BAD), most)
         if self.diff:
             return _head(lines.diff(self.diff, width), most * 3)
         is_shown = text and (in_detail or self.shows_output)
-        return _head(lines.exact(text, width, DIM), most) if is_shown else []
+        return cut(lines.exact(text, width, DIM), most) if is_shown else []
 
 
 @dataclass(frozen=True)
@@ -142,3 +143,9 @@ def _head(shown: list[Line], most: int | None) -> list[Line]:
     if most is None or len(shown) <= most + 1:
         return shown
     return [*shown[:most], [(DIM, f"… {len(shown) - most:,} more lines")]]
+
+
+def _ends(shown: list[Line], most: int) -> list[Line]:
+    """A command's verdict is in its first line or its last ones."""
+    first = max(most // 4, 1)
+    return _head(shown[: first - most], first) + shown[first - most :] if shown[most:] else shown

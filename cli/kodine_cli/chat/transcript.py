@@ -6,6 +6,7 @@ from typing import Any, assert_never
 from kodine import events
 from kodine.events import Child, Event, Stop, Todo, ToolResult
 from kodine.workspace.diffs import diff_of
+from kodine.workspace.text import shorten
 from kodine_cli.chat.blocks import Block, Call, Changes, Note, Reply, Said, Status, Thought
 from kodine_cli.chat.lines import Line
 
@@ -100,7 +101,10 @@ class Transcript:
 
     def _report(self, child: Child, status: Status, doing: str) -> None:
         if call := self._call(child.call_id):
-            line = {child.conversation: (status, f"@{child.agent} {doing}")}
+            # Several sub-agents of one call differ only in their titles.
+            subject = "" if call.title.endswith(f"{child.agent}: {child.title}") else child.title
+            text = " · ".join(filter(None, [f"@{child.agent}", shorten(subject, 32), doing]))
+            line = {child.conversation: (status, text)}
             self._update(child.call_id, status="running", children=call.children | line)
 
     def _update(self, call_id: str, **fields: Any) -> None:

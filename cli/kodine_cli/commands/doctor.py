@@ -1,9 +1,11 @@
 """kodine doctor"""
 
+import os
 import shutil
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -14,20 +16,23 @@ from kodine.config.loading import ConfigOptions
 from kodine.config.model import Config
 from kodine.errors import ConfigError, KodineError, NoModelError
 from kodine.host import Host, open_host
+from kodine.index.lsp.launches import launches
 from kodine.providers.endpoints import find_endpoint, provider_settings, split_model
 from kodine.storage import cache_home, data_home, make_private_folder
 from kodine.workspace import ripgrep, sandbox
+from kodine_cli.chat.keybinds import Keybinds
 from kodine_cli.options import json_option, project_options
 from kodine_cli.output import say, say_json
 from kodine_cli.running import run_async
 
 _CONNECT_SECONDS = 3
+State = Literal["ok", "note", "problem"]
 
 
 @dataclass(frozen=True)
 class Finding:
     check: str
-    state: Literal["ok", "note", "problem"]
+    state: State
     text: str
 
 
@@ -58,13 +63,14 @@ def doctor(options: ConfigOptions, as_json: bool) -> None:
 
 async def _examine(host: Host) -> AsyncIterator[Finding]:
     config = await host.config.current()
-    for finding in (*_configuration(config), *_machine()):
+    for finding in (*_configuration(config), *_machine(), *_programs(config, host.root)):
         yield finding
     async for finding in _models(host, config):
         yield finding
     states = await host.upstreams.states(config)
     for name, problem in states.items():
-        yield Finding("upstream", "problem" if problem else "ok", f"{name}: {problem or 'answers'}")
+        text = f"{problem}. Correct mcp.{name}, or set it to false." if problem else "answers"
+        yield Finding("upstream", "problem" if problem else "ok", f"{name}: {text}")
     if not states:
         yield Finding("upstream", "ok", "No other MCP server is configured.")
     yield await _index(host)
@@ -74,6 +80,10 @@ async def _examine(host: Host) -> AsyncIterator[Finding]:
 def _configuration(config: Config) -> Iterator[Finding]:
     notice = config.trust_request and config.trust_request.notice
     warnings = [warning for warning in config.warnings if warning != notice]
+    warnings += Keybinds.of(config.settings.keybinds).warnings
+    if config.default_agent not in config.agents:
+        advice = 'No conversation can start. Mend that agent, or set "default_agent".'
+        yield Finding("agents", "problem", f'"{config.default_agent}" is off. {advice}')
     yield from (Finding("configuration", "note", warning) for warning in warnings)
     if not warnings:
         yield Finding("configuration", "ok", f"Loaded, with {len(config.agents)} agents.")
@@ -96,6 +106,20 @@ def _machine() -> Iterator[Finding]:
         yield Finding("git", "note", "Install git to review and undo what commands change.")
 
 
+def _programs(config: Config, root: Path) -> Iterator[Finding]:
+    """Those that the configuration names. None is started."""
+    shell = config.settings.shell
+    if shell.program and shutil.which(os.path.expanduser(shell.program)) is None:
+        yield Finding("shell", "problem", f"{shell.program} was not found. Correct shell.program.")
+    if shell.env_file and not (root / os.path.expanduser(shell.env_file)).is_file():
+        yield Finding("shell", "problem", f"{shell.env_file} is missing. Correct shell.env_file.")
+    for launch in launches(config.settings.lsp):
+        try:
+            yield Finding("lsp", "ok", f"{launch.name}: {launch.program(root)}")
+        except KodineError as error:
+            yield Finding("lsp", "problem", f"{launch.name}: {error}.")
+
+
 async def _models(host: Host, config: Config) -> AsyncIterator[Finding]:
     settings = config.settings
     named = [settings.small_model, *settings.fallback_models, settings.explore.model]
@@ -106,30 +130,34 @@ async def _models(host: Host, config: Config) -> AsyncIterator[Finding]:
         advice = "Tools work without one. For agents, run `kodine models --setup`."
         yield Finding("models", "note", f"No model is set. {advice}")
     for model in dict.fromkeys(filter(None, named)):
-        problem = await _why_unreachable(config, split_model(model)[0])
-        yield Finding(
-            "models", "problem" if problem else "ok", f"{model}: {problem or 'is set up'}"
-        )
+        state, text = await _state_of(model, host, config)
+        yield Finding("models", state, f"{model}: {text}")
 
 
-async def _why_unreachable(config: Config, provider: str) -> str | None:
-    """Sends no request, and tries only a server that the user runs or has named."""
+async def _state_of(model: str, host: Host, config: Config) -> tuple[State, str]:
+    """Spends no tokens, and tries only a server that the user runs or has named."""
+    provider, name = split_model(model)
     try:
         endpoint = find_endpoint(config.settings, provider)
     except NoModelError as error:
-        return str(error)
-    if endpoint.is_local or provider_settings(config.settings, provider).options.base_url:
-        url = urlsplit(endpoint.url)
-        port = url.port or (443 if url.scheme == "https" else 80)
-        try:
-            with anyio.fail_after(_CONNECT_SECONDS):
-                await (await anyio.connect_tcp(url.hostname or "", port)).aclose()
-        except OSError:
-            return (
-                f"nothing answers at {endpoint.address}. "
-                f"Start that server, or correct provider.{provider}.options.baseURL."
-            )
-    return None
+        return "problem", str(error)
+    if not (endpoint.is_local or provider_settings(config.settings, provider).options.base_url):
+        return "ok", "has credentials, which were not tried"
+    if served := await host.runtime.models.served(config.settings, provider):
+        # llama.cpp serves its one model under any name.
+        if {name, f"{name}:latest"} & set(served) or (len(served) == 1 and provider != "ollama"):
+            return "ok", "is served"
+        advice = f"Run `ollama pull {name}`" if provider == "ollama" else "Check its name"
+        return "note", f"{endpoint.address} does not list it. {advice}, or see `kodine models`."
+    url = urlsplit(endpoint.url)
+    port = url.port or (443 if url.scheme == "https" else 80)
+    try:
+        with anyio.fail_after(_CONNECT_SECONDS):
+            await (await anyio.connect_tcp(url.hostname or "", port)).aclose()
+    except OSError:
+        advice = f"Start that server, or correct provider.{provider}.options.baseURL."
+        return "problem", f"nothing answers at {endpoint.address}. {advice}"
+    return "ok", f"{endpoint.address} answers, but lists no models"
 
 
 async def _index(host: Host) -> Finding:

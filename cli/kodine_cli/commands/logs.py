@@ -11,9 +11,10 @@ from fnmatch import fnmatchcase
 import click
 
 from kodine.config.loading import ConfigOptions
+from kodine.gate.recording import UNDER_WAY
 from kodine.workspace.activity import ActivityLog
 from kodine.workspace.text import one_line
-from kodine_cli.activity_reader import ActivityReader, Entry
+from kodine_cli.activity_reader import ActivityReader, Entry, latest_of_each
 from kodine_cli.options import project_options
 from kodine_cli.output import complain, say_json
 
@@ -25,11 +26,14 @@ _DECISION_COLORS = {
     "unanswered": "yellow",
     "deny": "red",
     "invalid": "red",
+    **dict.fromkeys(("cancelled", "stale", "draining"), "yellow"),
+    **dict.fromkeys(("down", "lost"), "red"),
+    **dict.fromkeys(UNDER_WAY, "blue"),
 }
 
 
 @click.command()
-@click.option("-f", "--follow", is_flag=True, help="Keep printing calls as they finish.")
+@click.option("-f", "--follow", is_flag=True, help="Keep printing calls as they happen.")
 @click.option(
     "-n",
     "--limit",
@@ -45,7 +49,8 @@ _DECISION_COLORS = {
 @click.option(
     "--decision",
     type=click.Choice(list(_DECISION_COLORS), case_sensitive=False),
-    help="Only calls that the rules or the user settled this way.",
+    metavar="WORD",
+    help="Only calls with this outcome, such as running, approved or deny.",
 )
 @click.option("--errors", is_flag=True, help="Only calls that failed or did not run.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
@@ -58,7 +63,7 @@ def logs(
     as_json: bool,
     **patterns: str | None,
 ) -> None:
-    """Show the tool calls of every Kodine process on this project.
+    """Show the calls of every Kodine process on this project.
 
     Example: kodine logs --follow --agent explore
     """
@@ -78,7 +83,7 @@ def logs(
 
     gc.enable()
     reader = ActivityReader(ActivityLog(options.root).path)
-    earlier = deque(filter(is_wanted, reader.new_entries()), maxlen=limit)
+    earlier = deque(filter(is_wanted, latest_of_each(reader.new_entries())), maxlen=limit)
     for entry in earlier:
         show(entry)
     if not earlier and not as_json:
@@ -102,6 +107,7 @@ def _line(entry: Entry) -> str:
     if has_run and entry.get("error"):
         decision, color = "failed", "red"
     cause = f"{field('rule')}, {field('source')}" if entry.get("rule") else ""
+    cause = "" if decision in ("running", "lost") else cause
     remark = f"{entry.get('seconds') or 0:.2f} s" if has_run else cause
     parts = (
         click.style(f"{datetime.fromisoformat(entry['time']).astimezone():%m-%d %T}", dim=True),
@@ -111,4 +117,4 @@ def _line(entry: Entry) -> str:
         field("arguments"),
         remark and click.style(f"({remark})", dim=True),
     )
-    return " ".join(filter(None, parts)) + f"\n    {field('result')}" * ("result" in entry)
+    return " ".join(filter(None, parts)) + f"\n    {field('result')}" * bool(field("result"))

@@ -13,7 +13,7 @@ from kodine.errors import KodineError
 from kodine.events import Origin
 from kodine.host import Host
 from kodine.workspace.text import one_line
-from kodine_cli.headless import Choice, open_session
+from kodine_cli.headless import SUMMARY_WAIT_SECONDS, Choice, open_session
 from kodine_cli.options import agent_option, json_option, model_option, project_options, yes_option
 from kodine_cli.output import say, say_json, warn_of
 from kodine_cli.running import run_on_host
@@ -38,9 +38,9 @@ def loop(
     as_json: bool,
     yes: bool,
 ) -> None:
-    """Work through backlog tasks in dependency order: those named, or all that are To Do.
+    """Work through backlog tasks in dependency order.
 
-    Run it again to go on after an interruption.
+    It takes those named, or all that are To Do. Run it again to go on after an interruption.
 
     Example: kodine loop TASK-3 TASK-4
     """
@@ -100,12 +100,13 @@ async def _work(
     agent = choice.agent or (await host.config.current()).default_agent
     user = terminal_user(host.workspace, yes)
     ctx = await host.context(Origin("kodine loop", agent), host.new_caller(), user, report.emit)
-    ctx = with_backlog_on(ctx)
+    ctx, sessions = with_backlog_on(ctx), list[Session]()
 
     async def new_session() -> Session:
         fresh = replace(await ctx.refreshed(), caller=host.new_caller())
         session = await open_session(host, replace(choice, agent=agent), fresh)
         session.told.update(ctx.config.warnings)
+        sessions[:] = [session]
         return session
 
     tasks = TaskLoop(ctx, new_session)
@@ -115,3 +116,5 @@ async def _work(
         async with aclosing(tasks.run(chosen)) as steps:
             async for step in steps:
                 report.add(step)
+    for last in sessions:
+        await last.naming.wait(SUMMARY_WAIT_SECONDS)

@@ -4,11 +4,11 @@ import sys
 
 import click
 
-from kodine.agent.mentions import Prompt
+from kodine.agent.mentions import Attachment, Prompt
 from kodine.agent.session import MAX_PROMPT_CHARACTERS
 from kodine.config.loading import ConfigOptions
 from kodine.host import Host
-from kodine_cli.headless import SUCCESSES, Choice, run_turn
+from kodine_cli.headless import Choice, run_turn
 from kodine_cli.options import conversation_options, json_option, project_options, yes_option
 from kodine_cli.output import complain
 from kodine_cli.running import run_on_host
@@ -30,19 +30,27 @@ def run(
     as_json: bool,
     yes: bool,
 ) -> None:
-    """Run one agent turn without an editor. A PROMPT of - is read from stdin.
+    """Run one agent turn without an editor.
 
-    Example: kodine run --agent plan "How would we add rate limiting?"
+    A PROMPT of - is read from stdin. After other words, - attaches stdin to them.
+
+    Example: git diff | kodine run --agent plan "Review this" -
     """
-    text = sys.stdin.read(MAX_PROMPT_CHARACTERS + 1) if prompt == ("-",) else " ".join(prompt)
+    message = _message(prompt)
 
     async def body(host: Host) -> int:
         choice = Choice(agent, model, session, latest)
-        outcome = await run_turn(
-            host, choice, Prompt(text, is_typed=prompt != ("-",)), yes=yes, as_json=as_json
-        )
-        if outcome.stop not in SUCCESSES:
-            complain(f"the turn did not finish ({outcome.stop}).")
-        return int(outcome.stop not in SUCCESSES)
+        if shortfall := await run_turn(host, choice, message, yes=yes, as_json=as_json):
+            complain(shortfall)
+        return int(bool(shortfall))
 
     run_on_host(options, body)
+
+
+def _message(words: tuple[str, ...]) -> Prompt:
+    if words[-1] != "-":
+        return Prompt(" ".join(words))
+    piped = sys.stdin.read(MAX_PROMPT_CHARACTERS + 1)
+    if len(words) == 1:
+        return Prompt(piped, is_typed=False)
+    return Prompt(" ".join(words[:-1]), attachments=(Attachment("stdin", False, piped),))

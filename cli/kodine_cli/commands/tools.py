@@ -19,7 +19,7 @@ from kodine_cli.running import run_on_host
 @json_option
 @project_options
 def tools(options: ConfigOptions, agent: str | None, as_json: bool) -> None:
-    """List each tool: on or off, and the description that a model gets.
+    """List each tool: on or off, and how a model sees it.
 
     Example: kodine tools --agent plan
     """
@@ -29,9 +29,7 @@ def tools(options: ConfigOptions, agent: str | None, as_json: bool) -> None:
         origin = Origin("kodine tools", agent, conversation=agent and "listing")
         ctx = await host.context(origin, host.new_caller(), Nobody(takes_questions=bool(agent)))
         await host.connect(ctx)
-        slow = host.upstreams.starting(ctx.caller)
-        warn_of([f'The MCP server "{name}" is still starting, so it is left out.' for name in slow])
-        warn_of(host.upstreams.news(ctx.caller))
+        warn_of(host.upstreams.news(ctx.caller, slow=True))
         custom = ctx.config.settings.tool_descriptions
         rows = []
         for tool in host.tools(ctx):

@@ -13,7 +13,7 @@ from kodine_cli.output import say
 @click.option("--show", is_flag=True, help="Only list what needs trust.")
 @project_options
 def trust(options: ConfigOptions, revoke: bool, show: bool) -> None:
-    """Let the project's own configuration take full effect, as it stands now.
+    """Trust the project's own configuration, as it stands now.
 
     Example: kodine trust --show
     """

@@ -18,7 +18,7 @@ from kodine_cli.running import run_on_host
 @json_option
 @project_options
 def undo(options: ConfigOptions, run: str | None, as_json: bool) -> None:
-    """Take back a run's changes, but for files that someone has changed since.
+    """Take back a run's changes. Files that someone has changed since are left.
 
     Example: kodine undo 12
     """

@@ -1,12 +1,12 @@
 """Runs the calls of one reply, and records exactly one result for each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 import anyio
 
-from kodine.agent.history import History
+from kodine.agent.history import INTERRUPTED, History
 from kodine.agent.records import Entry
 from kodine.errors import KodineError
 from kodine.events import CallAnnounced, Event, ToolCall, ToolResult
@@ -17,11 +17,14 @@ from kodine.workspace.text import scrub
 
 _MOST_AT_ONCE = 10
 _SMALLEST_SHARE = 600
+_CUT_OFF = ToolResult(INTERRUPTED, is_error=True)
 
 
 @dataclass
 class Batch:
     tools: Sequence[AnyTool]
+    late_tools: Callable[[Context, str], Awaitable[Sequence[AnyTool]]]
+    """A resumed conversation may call a tool whose server is still starting."""
     history: History
     room: int
     """Characters left for this reply's results."""
@@ -53,9 +56,9 @@ class Batch:
                 for call, ctx in group:
                     running.start_soon(run_one, call, ctx)
         finally:
+            # In the calls' order even after a cancel, since some servers pair them by position.
             for call, _ in group:
-                if call.id in self._results:
-                    await self._record(call, self._results[call.id])
+                await self._record(call, self._results.get(call.id, _CUT_OFF))
 
     async def _call(self, call: ToolCall, ctx: Context) -> ToolResult:
         async def noting(event: Event) -> None:
@@ -66,7 +69,9 @@ class Batch:
         try:
             # The user may have changed the rules, or the agent, while the model was answering.
             ctx = await ctx.refreshed()
-            tool = find_tool(self.tools, call.name, ctx)
+            is_known = any(tool.name == call.name for tool in self.tools)
+            tools = self.tools if is_known else await self.late_tools(ctx, call.name)
+            tool = find_tool(tools, call.name, ctx)
         except KodineError as error:
             return await decline(Refused(call, str(error)), ctx)
         return await run_call(tool, call, replace(ctx, emit=noting))

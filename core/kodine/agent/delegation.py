@@ -35,6 +35,7 @@ class Assignment:
     resumes: str | None = None
     limits: Limits | None = None
     timeout: float | None = None
+    number: int | None = None
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ async def delegate(runtime: Runtime, work: Assignment, ctx: Context) -> Report:
         history = await History.load(runtime.store, child.conversation)
         await history.add(Entry(work.message, shown=work.message.text))
         start = len(history.entries)
-        child_ctx = await _context_of(child, model, ctx)
+        child_ctx = await _context_of(child, model, work.number, ctx)
         await ctx.emit(ChildStarted(child, work.message.text))
         try:
             with anyio.move_on_after(work.timeout) as deadline:
@@ -98,7 +99,7 @@ async def _conversation(runtime: Runtime, work: Assignment, ctx: Context) -> str
     return earlier.id
 
 
-async def _context_of(child: Child, model: str, ctx: Context) -> Context:
+async def _context_of(child: Child, model: str, number: int | None, ctx: Context) -> Context:
     async def reload() -> tuple[Config, Policy]:
         config, callers = await ctx.reload()
         return config, callers.delegating_to(config.agent(child.agent).policy, child.agent)
@@ -113,6 +114,7 @@ async def _context_of(child: Child, model: str, ctx: Context) -> Context:
         conversation=child.conversation,
         model=model,
         depth=ctx.origin.depth + 1,
+        number=number,
     )
     return replace(
         ctx,

@@ -10,7 +10,7 @@ from kodine.providers.messages import AssistantMessage, Message, ToolMessage
 
 CHARACTERS_PER_TOKEN = 4
 _IMAGE_TOKENS = 1500
-_INTERRUPTED = "Interrupted. The call may have done all, part or none of its work; check first."
+INTERRUPTED = "Interrupted. The call may have done all, part or none of its work; check first."
 
 
 @dataclass
@@ -38,7 +38,7 @@ class History:
                 continue
             for call in message.calls if isinstance(message, AssistantMessage) else ():
                 if call.id not in answered:
-                    await self.add(Entry(ToolMessage(call.id, call.name, _INTERRUPTED, True)))
+                    await self.add(Entry(ToolMessage(call.id, call.name, INTERRUPTED, True)))
             return
 
     def live(self) -> list[tuple[int, Entry]]:

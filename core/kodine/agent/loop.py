@@ -65,7 +65,7 @@ class Turn:
 
     async def _step(self, ctx: Context) -> Outcome | None:
         agent = ctx.config.agent(ctx.origin.agent or "")
-        tools = list(filter(self._limits.admits, await self._runtime.tools(ctx)))
+        tools = await self._tools(ctx, None)
         is_spent = 0 < (agent.steps or 0) <= self._steps or self._calls == self._limits.calls
         request = _request(agent, tools, is_spent, ctx)
         window = await self._runtime.models.context_window(ctx.config.settings, request.model)
@@ -86,8 +86,12 @@ class Turn:
                 await ctx.emit(Notice(hint))
             return Outcome("done" if reply.finish == "stop" else reply.finish, reply.text)
         room = compaction.result_budget(window)
-        batch = Batch(tools, self._history, room, partial(self._repetition.note_progress, tools))
+        on_result = partial(self._repetition.note_progress, tools)
+        batch = Batch(tools, self._tools, self._history, room, on_result)
         return await self._act(reply, batch, agent, ctx)
+
+    async def _tools(self, ctx: Context, awaited: str | None) -> list[AnyTool]:
+        return list(filter(self._limits.admits, await self._runtime.tools(ctx, awaited)))
 
     async def _act(
         self, reply: AssistantMessage, batch: Batch, agent: Agent, ctx: Context

@@ -19,7 +19,8 @@ class Runtime:
     models: Models
     store: Store
     background: TaskGroup
-    tools: Callable[[Context], Awaitable[Sequence[AnyTool]]]
+    tools: Callable[[Context, str | None], Awaitable[Sequence[AnyTool]]]
+    """Every tool. Given a name, it first waits for the MCP server that would have that one."""
 
     async def consult(self, agent: Agent, model: str, text: str, ctx: Context) -> str:
         """One answer from an agent that has no tools, charged to the caller's conversation."""

@@ -8,10 +8,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from kodine.config.schema import AgentSettings, Section, Settings
+from kodine.config.schema import AgentSettings, McpSettings, Section, Settings
 from kodine.errors import ConfigError
 
 _WORD_KEYS = ("mode", "action", "api", "type", "provider")
+_SERVER_TYPES = {"stdio": "local", "http": "remote", "streamable-http": "remote"}
 
 
 def validate(content: dict[str, Any], path: Path) -> Settings:
@@ -39,6 +40,8 @@ def tidy(
         return {"enabled": content}
     if not isinstance(content, dict):
         return content
+    if model is McpSettings:
+        content = _as_our_server(content)
     fields = {field.alias or name: field for name, field in model.model_fields.items()}
     spellings = {_loosely(name): name for name in fields}
     tidied = {}
@@ -55,7 +58,7 @@ def tidy(
         elif model is Settings and is_misspelt_permission(key):
             raise ConfigError(f'{path}: "{key}" would not be enforced. Rename it to "permission".')
         else:
-            close = difflib.get_close_matches(key, fields, 1, 0.75)
+            close = difflib.get_close_matches(key.removesuffix("Servers"), fields, 1, 0.75)
             advice = f'Did you mean "{close[0]}"?' if close else "You can remove it."
             warnings.append(f'{path}: "{where}{key}" is not supported and has no effect. {advice}')
     return tidied
@@ -63,6 +66,18 @@ def tidy(
 
 def is_misspelt_permission(key: str) -> bool:
     return bool(difflib.get_close_matches(key.lower(), ["permission"], 1, 0.85))
+
+
+def _as_our_server(entry: dict[str, Any]) -> dict[str, Any]:
+    """Servers' instructions give their entry in the form that most MCP clients share."""
+    entry = {"environment" if key == "env" else key: value for key, value in entry.items()}
+    if isinstance(kind := entry.get("type"), str):
+        entry["type"] = _SERVER_TYPES.get(kind, kind)
+    if isinstance(entry.get("command"), str):
+        entry["command"] = [entry["command"]]
+    if isinstance(entry.get("command"), list) and isinstance(entry.get("args"), list):
+        entry["command"] = entry["command"] + entry.pop("args")
+    return entry
 
 
 def _tidy_value(value: Any, annotation: Any, path: Path, warnings: list[str], where: str) -> Any:

@@ -9,8 +9,9 @@ from kodine.errors import UnansweredError
 from kodine.events import CallAnnounced, CallFinished, ToolCall, ToolKind, ToolResult
 from kodine.gate.executing import execute, refuse
 from kodine.gate.preparing import Prepared, Refused, prepare
+from kodine.gate.recording import record
 from kodine.tools.base import AnyTool, Context
-from kodine.tools.user import Answer
+from kodine.tools.user import Answer, FormFiller
 
 
 async def run_call(tool: AnyTool, call: ToolCall, ctx: Context) -> ToolResult:
@@ -46,7 +47,15 @@ async def decline(refused: Refused, ctx: Context, kind: ToolKind = "other") -> T
 
 
 async def _ask(prepared: Prepared, ctx: Context) -> Answer | UnansweredError | None:
+    if not prepared.needs_approval:
+        return None
+    call, ruling = prepared.call, prepared.decision.deciding
+    if ctx.user.takes_questions or isinstance(ctx.user, FormFiller):
+        record(call, "asking", ruling, ctx)
     try:
-        return await ctx.user.approve(prepared.request(ctx)) if prepared.needs_approval else None
+        return await ctx.user.approve(prepared.request(ctx))
     except UnansweredError as error:
         return error
+    except anyio.get_cancelled_exc_class():
+        refuse(Refused(call, "Cancelled.", ruling), ctx, "cancelled")
+        raise

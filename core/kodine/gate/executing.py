@@ -6,10 +6,10 @@ from dataclasses import replace
 import anyio
 
 from kodine.errors import KodineError, UnansweredError
-from kodine.events import CallStarted, ToolCall, ToolResult
+from kodine.events import CallStarted, ToolResult
 from kodine.gate.preparing import Prepared, Refused, check, describe_fault, prepare
-from kodine.permissions.explain import denial, rule_text, setting_that_allows, why_asked
-from kodine.permissions.rules import Ruling
+from kodine.gate.recording import record
+from kodine.permissions.explain import denial, reasons_for, setting_that_allows
 from kodine.storage import config_home
 from kodine.tools.base import Context
 from kodine.tools.refactor.breakage import what_broke
@@ -27,7 +27,7 @@ _SAID_NO = "The user refused this call, so nothing was done. Do not repeat it; a
 def refuse(refused: Refused, ctx: Context, decision: str = "") -> ToolResult:
     result = ToolResult(refused.text, is_error=True)
     decision = decision or ("deny" if refused.ruling else "invalid")
-    _record(refused.call, result, decision, refused.ruling, 0, ctx)
+    record(refused.call, decision, refused.ruling, ctx, result)
     return result
 
 
@@ -42,6 +42,8 @@ async def execute(
         return refuse(Refused(call, _unanswered(prepared, answer), ruling), ctx, "unanswered")
     if answer == "no":
         return refuse(Refused(call, _SAID_NO, ruling), ctx, "refused")
+    if prepared.tool.kind in ("execute", "fetch") or prepared.tool.asks_midway:
+        record(call, "running", ruling, ctx)
     started = time.monotonic()
     result = ToolResult("Cancelled.", is_error=True)
     try:
@@ -52,7 +54,7 @@ async def execute(
         result = ToolResult(describe_fault(call, error), is_error=True)
     finally:
         seconds = time.monotonic() - started
-        _record(call, result, "approved" if answer else "allow", ruling, seconds, ctx)
+        record(call, "approved" if answer else "allow", ruling, ctx, result, seconds)
     return result
 
 
@@ -115,26 +117,9 @@ async def _keep(prepared: Prepared, answer: Answer, ctx: Context) -> None:
 def _unanswered(prepared: Prepared, error: UnansweredError) -> str:
     questions = prepared.decision.questions[:5]
     user_file = str(config_home() / "kodine.json")
-    reasons = dict.fromkeys(map(why_asked, questions))
+    reasons = reasons_for(questions)
     settings = dict.fromkeys(setting_that_allows(ruling, user_file) for ruling in questions)
     return (
         f"Nothing was done: this call needs approval, and {error}. "
         f"What asks: {'; '.join(reasons)}. To allow it, the user can {', and '.join(settings)}."
     )
-
-
-def _record(
-    call: ToolCall,
-    result: ToolResult,
-    decision: str,
-    ruling: Ruling | None,
-    seconds: float,
-    ctx: Context,
-) -> None:
-    facts = {
-        "decision": decision,
-        "rule": ruling and rule_text(ruling),
-        "source": ruling and ruling.rule.source,
-        "seconds": round(seconds, 4),
-    }
-    ctx.activity.record(ctx.config.settings, ctx.origin, call, result, facts)

@@ -24,7 +24,6 @@ class Refused:
     text: str
     ruling: Ruling | None = None
     """Set where a rule refused it."""
-    is_misuse: bool = False
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ async def prepare(tool: AnyTool, call: ToolCall, ctx: Context) -> Prepared | Ref
             return Refused(call, "Nothing was done: a file to change was not judged. Try again.")
         return Prepared(call, tool, args, decision, plan)
     except KodineError as error:
-        return Refused(call, str(error), is_misuse=isinstance(error, UsageError))
+        return Refused(call, str(error))
     except Exception as error:
         return Refused(call, describe_fault(call, error))
 

@@ -1,6 +1,7 @@
 """Puts rulings into words: which rule decided, and which setting would change that."""
 
 import json
+from collections.abc import Iterable
 
 from kodine.permissions.rules import Ruling
 
@@ -20,6 +21,15 @@ def rule_text(ruling: Ruling) -> str:
 
 def why_asked(ruling: Ruling) -> str:
     return f"{_subject(ruling)}: {rule_text(ruling)} ({ruling.rule.source})"
+
+
+def reasons_for(rulings: Iterable[Ruling]) -> list[str]:
+    """One line a rule, however many parts of a call it asks about."""
+    subjects: dict[str, dict[str, None]] = {}
+    for ruling in rulings:
+        rule = f"{rule_text(ruling)} ({ruling.rule.source})"
+        subjects.setdefault(rule, {})[_subject(ruling)] = None
+    return [f"{', '.join(parts)}: {rule}" for rule, parts in subjects.items()]
 
 
 def denial(ruling: Ruling) -> str:

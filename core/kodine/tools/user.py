@@ -6,7 +6,7 @@ from typing import Any, Literal, Protocol, runtime_checkable
 
 from kodine.errors import UnansweredError
 from kodine.events import CallAnnounced
-from kodine.permissions.explain import why_asked
+from kodine.permissions.explain import reasons_for
 from kodine.permissions.grants import Grant, grant_for
 from kodine.permissions.rules import Decision
 from kodine.workspace.diffs import diff_of
@@ -28,7 +28,7 @@ class ApprovalRequest:
     @property
     def reasons(self) -> list[str]:
         """Each part that needs approval, with the rule that asks."""
-        return list(dict.fromkeys(map(why_asked, self.decision.questions)))
+        return reasons_for(self.decision.questions)
 
     @property
     def grants(self) -> list[Grant]:

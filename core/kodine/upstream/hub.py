@@ -66,14 +66,17 @@ class Upstreams:
     def tools(self, caller: Caller) -> list[AnyTool]:
         return self._sorted_out(caller)[0]
 
-    def starting(self, caller: Caller) -> list[str]:
-        return [server.name for server in self._servers_of(caller) if server.is_starting]
-
-    def news(self, caller: Caller) -> list[str]:
-        """The failures that this caller's user has not been told of."""
+    def news(self, caller: Caller, *, slow: bool = False) -> list[str]:
+        """The failures that this caller's user has not been told of, and any `slow` starts."""
         outages = (server.outage for server in self._servers_of(caller) if server.problem)
         notices = {outage.id: outage.text for outage in outages if outage}
         notices |= {text: text for text in self._sorted_out(caller)[1]}
+        for server in self._servers_of(caller):
+            if slow and server.is_starting:
+                text = (
+                    f'The MCP server "{server.name}" is still starting, so its tools are missing.'
+                )
+                notices[text] = text
         fresh = [text for key, text in notices.items() if key not in caller.told]
         caller.told.update(notices)
         return fresh

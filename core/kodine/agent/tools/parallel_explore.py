@@ -75,7 +75,7 @@ class ParallelExplore(Tool[Arguments]):
 
         async def work_slot(model: str | None) -> None:
             for number, query in waiting:
-                found[number] = await self._explore(query, model, ctx)
+                found[number] = await self._explore(number + 1, query, model, ctx)
 
         async with anyio.create_task_group() as slots:
             for slot in settings.slots:
@@ -87,7 +87,7 @@ class ParallelExplore(Tool[Arguments]):
             is_error=all(finding.failed for finding in findings),
         )
 
-    async def _explore(self, query: str, model: str | None, ctx: Context) -> Finding:
+    async def _explore(self, number: int, query: str, model: str | None, ctx: Context) -> Finding:
         settings = ctx.config.settings.explore
         work = Assignment(
             _AGENT,
@@ -96,6 +96,7 @@ class ParallelExplore(Tool[Arguments]):
             model,
             limits=Limits(_only_reads, settings.max_tool_calls),
             timeout=settings.timeout,
+            number=number,
         )
         try:
             report = await delegate(self.runtime, work, ctx)
