@@ -256,3 +256,10 @@ async def test_both_ends_are_judged(project, root, patch, message):
     assert message in result.text
     assert "hunter2" not in result.text
     assert tree(root) == files
+
+
+async def test_copies_count_towards_the_size_limit(project, root):
+    (root / "big").write_bytes(bytes(19 << 20))
+    patch = "".join(f"diff --git a/big b/c{n}\ncopy from big\ncopy to c{n}\n" for n in range(6))
+    result = await project.call("apply_patch", {"patch": patch})
+    assert "over 100 MB" in result.text and not list(root.glob("c*"))

@@ -1,5 +1,7 @@
 """Reports that are damaged, or in a form that the usual samples do not show."""
 
+import os
+
 import pytest
 
 from shell.samples import outcome
@@ -46,3 +48,9 @@ async def test_a_flaky_testng_test_is_one_pass(project, root):
 async def test_a_damaged_report_is_an_error(project, root, report):
     result = await run_maven(project, root, report)
     assert outcome(result)[0] == "ERROR" and "damaged" in result.data["reason"]
+
+
+async def test_a_huge_makefile_is_not_read_whole(project, root):
+    write(root, {"Makefile": "docs:\n"})
+    os.truncate(root / "Makefile", 1 << 40)
+    assert "No tests were found" in (await project.call("run_tests")).text

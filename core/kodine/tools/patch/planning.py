@@ -15,11 +15,9 @@ from kodine.tools.base import AnyTool, Context, Plan, reporting
 from kodine.tools.patch.hunks import FilePatch
 from kodine.tools.patch.parsing import parse_patch
 from kodine.tools.patch.results import Applied, PatchedFile
-from kodine.tools.patch.staging import Stage
+from kodine.tools.patch.staging import Stage, check_total
 from kodine.workspace.diffs import diff_of
 from kodine.workspace.paths import Workspace
-
-MAX_TOTAL_BYTES = 100 << 20
 
 
 def patch_needs(text: str, tool: AnyTool, ctx: Context) -> list[Need]:
@@ -39,8 +37,7 @@ async def plan_patch(text: str, ctx: Context) -> Plan:
     before: dict[Path, bytes | None] = {}
     for path in dict.fromkeys(map(ctx.workspace.resolve, names)):
         before[path] = await ctx.files.read(path)
-        if sum(map(len, filter(None, before.values()))) > MAX_TOTAL_BYTES:
-            raise ToolError(f"The files are over {MAX_TOTAL_BYTES >> 20} MB. Split the patch.")
+        check_total(before.values())
     for patch in patches:
         if patch.source and not patch.target and not patch.hunks:
             _check_is_current(ctx.workspace.resolve(patch.source), before, ctx)

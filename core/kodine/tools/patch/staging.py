@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from kodine.errors import ToolError
@@ -16,7 +16,13 @@ from kodine.workspace.files import mode_of
 from kodine.workspace.paths import Workspace
 from kodine.workspace.text import Encoding
 
+MAX_TOTAL_BYTES = 100 << 20
 _NEW_EXECUTABLE = 0o755
+
+
+def check_total(contents: Iterable[bytes | None]) -> None:
+    if sum(map(len, filter(None, contents))) > MAX_TOTAL_BYTES:
+        raise ToolError(f"The files are over {MAX_TOTAL_BYTES >> 20} MB. Split the patch.")
 
 
 class Stage:
@@ -68,6 +74,8 @@ class Stage:
         target = source if patch.target == patch.source else self._vacant(patch.target)
         mode = mode_of(source) if patch.is_copy else self._modes.get(source, mode_of(source))
         self._contents[target], self._modes[target] = content, _mode(mode, patch.is_executable)
+        if patch.is_copy:
+            check_total(self._contents.values())
         if target != source and patch.removes_source:
             self.moved_from[target] = self.moved_from.pop(source, source)
 

@@ -14,6 +14,7 @@ from kodine.tools.shell.runners.tally import Tally
 from kodine.workspace.ripgrep import ALWAYS_SKIPPED
 
 _MAX_REPORT_BYTES = 200_000_000
+_BUILD_FILE_CHARACTERS = 20_000_000
 _MAX_FOLDERS = 2000
 
 
@@ -29,7 +30,7 @@ class Request:
         return any((self.cwd / name).is_file() for name in names)
 
     def text_of(self, name: str) -> str:
-        return (self.cwd / name).read_text("utf-8-sig", "replace") if self.has(name) else ""
+        return start_of(self.cwd / name) if self.has(name) else ""
 
     def folders_up(self) -> list[Path]:
         """The folder of the run, then each above it that is in the project."""
@@ -81,13 +82,22 @@ class ReportingRunner(Runner):
         super().__init__(request, shlex.join(words))
 
 
-def read_report(path: Path) -> bytes | None:
-    """None if there is none. Tests can write here, so a link or a pipe is not followed."""
+def start_of(build_file: Path) -> str:
+    with build_file.open(encoding="utf-8-sig", errors="replace") as stream:
+        return stream.read(_BUILD_FILE_CHARACTERS)
+
+
+def is_report(path: Path) -> bool:
+    """Tests can write here, so a link or a pipe is not followed."""
     if path.is_symlink() or not path.is_file():
-        return None
-    if path.stat().st_size > _MAX_REPORT_BYTES:
+        return False
+    if (size := path.stat().st_size) > _MAX_REPORT_BYTES:
         raise ToolError(f"The test report {path.name} is over 200 MB. Run fewer tests at once.")
-    return path.read_bytes() or None
+    return size > 0
+
+
+def read_report(path: Path) -> bytes | None:
+    return path.read_bytes() if is_report(path) else None
 
 
 def literal_pattern(name: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
-from kodine.tools.shell.runners.base import read_report
+from kodine.tools.shell.runners.base import is_report
 from kodine.tools.shell.runners.tally import Tally
 
 
@@ -20,15 +20,7 @@ class FailedCase:
 
 def failed_cases(report: Path, tally: Tally) -> Iterator[FailedCase]:
     """Counts the passed and the skipped cases, and leaves the others to the caller."""
-    if (data := read_report(report)) is None:
-        return
-    try:
-        document = ElementTree.fromstring(data)
-    except ElementTree.ParseError as error:
-        tally.errors.append(f"The test report {report.name} is damaged ({error}).")
-        return
-    tally.count()
-    for case in document.iter("testcase"):
+    for case in _cases(report, tally) if is_report(report) else ():
         fault = next((child for child in case if child.tag in ("failure", "error")), None)
         if fault is not None:
             group, name, file = (case.get(key, "") for key in ("classname", "name", "file"))
@@ -39,3 +31,16 @@ def failed_cases(report: Path, tally: Tally) -> Iterator[FailedCase]:
         # pytest leaves a nameless case for the test that was interrupted.
         elif case.get("name"):
             tally.count(passed=1)
+
+
+def _cases(report: Path, tally: Tally) -> Iterator[ElementTree.Element]:
+    """One at a time, since the whole tree takes ten times the file's size."""
+    try:
+        for _, element in ElementTree.iterparse(report):
+            if element.tag == "testcase":
+                yield element
+                element.clear()
+    except ElementTree.ParseError as error:
+        tally.errors.append(f"The test report {report.name} is damaged ({error}).")
+    else:
+        tally.count()

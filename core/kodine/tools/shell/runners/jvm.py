@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 
 from kodine.storage import file_stamp
-from kodine.tools.shell.runners.base import ReportingRunner, Request, Runner
+from kodine.tools.shell.runners.base import ReportingRunner, Request, Runner, start_of
 from kodine.tools.shell.runners.console import read_console
 from kodine.tools.shell.runners.junit import FailedCase, failed_cases
 from kodine.tools.shell.runners.tally import Failure, Tally
@@ -111,7 +111,7 @@ def _program(request: Request, wrapper: str, installed: str) -> list[str]:
         if path.is_file():
             relative = os.path.relpath(path, request.cwd)
             relative = relative if "/" in relative else f"./{relative}"
-            shell = "bash" if b"bash" in path.read_bytes().partition(b"\n")[0] else "sh"
+            shell = "bash" if "bash" in start_of(path).partition("\n")[0] else "sh"
             return [relative] if os.access(path, os.X_OK) else [shell, relative]
     return [installed]
 
