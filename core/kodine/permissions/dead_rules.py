@@ -46,8 +46,8 @@ def _shadows(later: Rule, rule: Rule) -> bool:
     same_tools = rule.key in TOOLS_BY_KEY.get(later.key, ()) and rule.key != "list_files"
     if not (same_tools or _includes(later.key, rule.key)):
         return False
-    # Only a rule that names a guarded file lifts its guard, so a broader allow leaves it a job.
-    if later.action == rule.action == "allow" and not rule.is_blanket:
+    # It changes no answer. And only a rule that names a guarded file lifts its guard.
+    if later.action == rule.action:
         return False
     return _includes(later.pattern, rule.pattern)
 
