@@ -119,7 +119,8 @@ class Suite:
         return len(chosen) / len(self.tests)
 
     def _run(self, *arguments: str) -> str:
-        return self._pytest(*arguments).stdout
+        done = self._pytest(*arguments)
+        return done.stdout + done.stderr
 
     def _pytest(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         options = ["-q", "-o", "addopts=", "-p", "no:cacheprovider", "-p", "no:xdist"]
