@@ -54,6 +54,7 @@ def test_later_layers_win(root):
         ({"model": "gpt"}, "provider/model"),
         ({"agent": {"a": {"temperature": "hot"}}}, "agent.a.temperature"),
         ({"agent": {"a": {"prompt": "{file:gone.txt}"}}}, "agent.a.prompt"),
+        ({"agent": {"a": {"prompt": "{file:" + "x" * 300 + "}"}}}, "agent.a.prompt"),
         ({"explore": {"slots": []}}, "explore.slots"),
         pytest.param(" " * 2_000_000, "1 MB", id="huge"),
     ],

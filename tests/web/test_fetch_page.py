@@ -60,6 +60,11 @@ BODIES = {
         "text/html",
         "Привет",
     ),
+    "too many tags": (
+        f"<p>early<script>{'<b>' * 100_000}</script>late",
+        "text/html",
+        "[This page has over 100,000 tags, so only its start is shown.]\nearly",
+    ),
     "header charset": ("é".encode("latin-1"), "text/plain; charset=ISO-8859-1", "é"),
     "unknown charset": ("<p>é", "text/html; charset=nonsense", "é"),
     "byte order mark": (codecs.BOM_UTF16_LE + "<p>ж".encode("utf-16-le"), "text/html", "ж"),

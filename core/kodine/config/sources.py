@@ -31,7 +31,7 @@ class Sources:
     def read(self, path: Path) -> str:
         self.watch(path)
         self.files_read.append(path)
-        if not path.is_file():
+        if not os.path.isfile(path):
             raise ConfigError(f"{path} is not a file. Create it, or correct the path.")
         try:
             with path.open("rb") as stream:

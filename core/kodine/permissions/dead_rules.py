@@ -9,12 +9,14 @@ from kodine.permissions.patterns import matches
 from kodine.permissions.rules import Rule
 
 _SHELL_OPERATOR = re.compile(r"\s(&&|\|\|?|>>?)\s|;\s")
+_MOST_SHADOWS = 200
+"""Only so many of the last rules are tried as shadows, since every pair would take seconds."""
 
 
 def dead_rule_warnings(rules: Sequence[Rule], servers: Sequence[str] = ()) -> Iterator[str]:
     """`rules` is one `permission` or `tools` object, in order. `servers` are MCP servers."""
     for place, rule in enumerate(rules):
-        if cause := _why_dead(rule, rules[place + 1 :], servers):
+        if cause := _why_dead(rule, rules[max(place + 1, len(rules) - _MOST_SHADOWS) :], servers):
             yield f"{rule.source}: the rule {rule} can never match: {cause}"
 
 
@@ -43,13 +45,11 @@ def _why_dead(rule: Rule, later: Sequence[Rule], servers: Sequence[str]) -> str 
 
 
 def _shadows(later: Rule, rule: Rule) -> bool:
-    same_tools = rule.key in TOOLS_BY_KEY.get(later.key, ()) and rule.key != "list_files"
-    if not (same_tools or _includes(later.key, rule.key)):
-        return False
     # It changes no answer. And only a rule that names a guarded file lifts its guard.
     if later.action == rule.action:
         return False
-    return _includes(later.pattern, rule.pattern)
+    same_tools = rule.key in TOOLS_BY_KEY.get(later.key, ()) and rule.key != "list_files"
+    return (same_tools or _includes(later.key, rule.key)) and _includes(later.pattern, rule.pattern)
 
 
 def _includes(wider: str, pattern: str) -> bool:

@@ -1,4 +1,4 @@
-"""One line for each finished call, in a log that every process on a project shares."""
+"""The calls of every process on a project, in one shared log."""
 
 import errno
 import json

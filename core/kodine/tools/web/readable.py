@@ -3,6 +3,7 @@
 import re
 import time
 import warnings
+from itertools import islice
 from typing import Any
 from urllib.parse import urljoin
 
@@ -11,6 +12,8 @@ from markdownify import ATX, MarkdownConverter
 
 # Conversion is quadratic in some shapes of page, such as a list with thousands of items.
 _MOST_SECONDS = 5
+_MOST_TAGS = 100_000
+_CUT = f"[This page has over {_MOST_TAGS:,} tags, so only its start is shown.]"
 _UNFORMATTED = "[This page is too large or deep to format, so it is plain text.]"
 _NEVER_TEXT = {"script", "style", "template", "svg", "iframe", "title"}
 _FURNITURE = {"nav", "footer", "noscript", "button", "select", "dialog"}
@@ -51,6 +54,8 @@ class _Converter(MarkdownConverter):
 
 def to_markdown(html: str, url: str) -> str:
     """The page's main part. If that holds no text, all the text that there is."""
+    if extra := next(islice(re.finditer("<[a-zA-Z]", html), _MOST_TAGS, None), None):
+        return f"{_CUT}\n{to_markdown(html[: extra.start()], url)}"
     page = _parse(html)
     title = " ".join(page.title.get_text().split()) if page.title else ""
     base = page.find("base", href=True)
