@@ -39,6 +39,21 @@ async def run_maven(project, root, report):
     return await project.call("run_tests")
 
 
+async def test_an_inherited_test_is_located_in_its_base_class(project, root):
+    write(root, {"src/test/java/b/Base.java": ""})
+    trace = "at org.junit.Assert.fail(Assert.java:8)\n\tat app//b.Base.adds(Base.java:7)"
+    case = f'<testcase classname="a.HeirTest" name="adds[0]"><failure>{trace}</failure></testcase>'
+    (failure,) = (await run_maven(project, root, f"<testsuite>{case}</testsuite>")).data["failures"]
+    assert (failure["path"], failure["line"]) == ("src/test/java/b/Base.java", 7)
+
+
+async def test_long_lists_of_passed_tests_are_left_out(project, root):
+    configure({"tests": {"command": "cat log; false"}})
+    write(root, {"log": "start\n" + "  ✓ fine 1ms\n" * 40 + "why it failed\n"})
+    shown = (await project.call("run_tests")).data["output"]
+    assert shown == "start\n[lines of passed tests left out]\nwhy it failed"
+
+
 async def test_a_flaky_testng_test_is_one_pass(project, root):
     report = '<testsuite><testcase name="a"><flakyFailure/></testcase></testsuite>'
     assert outcome(await run_maven(project, root, report)) == ("PASSED", 1, 1, 0, 0)

@@ -17,6 +17,8 @@ _REPORT_FOLDERS = {"surefire-reports", "failsafe-reports", "test-results"}
 # TestNG reports every test a second time, under junitreports.
 _NOT_SEARCHED = {*ALWAYS_SKIPPED, "src", "classes", "test-classes", ".gradle", "junitreports"}
 _LENIENT = "allprojects { tasks.withType(Test) { filter.failOnNoMatchingTests = false } }"
+_FRAME = re.compile(r"(?<![\w.$])([\w.$]{1,500})\.([^(.\n]{1,500})\(([\w.]+):(\d{1,9})\)")
+"""A stack frame's class, method, file and line."""
 _SOURCE = re.compile(r"\.(java|kt|groovy|scala)$")
 
 
@@ -45,13 +47,17 @@ class BuildReports:
 
     def _failure(self, case: FailedCase, report: Path) -> Failure:
         name = f"{case.group}.{case.name.removesuffix('()')}"
-        frame = rf"\b{re.escape(case.group)}[.$][^(\n]*\(([\w.]+):(\d+)\)"
-        if (place := re.search(frame, case.trace)) is None:
+        frames = _FRAME.findall(case.trace)
+        own = [frame for frame in frames if f"{frame[0]}$".startswith(f"{case.group}$")]
+        # An inherited test runs in its base class.
+        inherited = [frame for frame in frames if frame[1] == re.split(r"[(\[]", case.name)[0]]
+        if not (own or inherited):
             return Failure(name, case.message)
-        relative = "/".join([*case.group.split(".")[:-1], place[1]])
+        owner, _, file, line = (own or inherited)[0]
+        relative = "/".join([*owner.split(".")[:-1], file])
         modules = (up for up in report.parents if up.is_relative_to(self._folder))
         sources = (source for up in modules for source in up.glob(f"src/*/*/{relative}"))
-        return Failure(name, case.message, str(next(sources, place[1])), int(place[2]))
+        return Failure(name, case.message, str(next(sources, file)), int(line))
 
 
 class JvmBuild(ReportingRunner):

@@ -1,6 +1,7 @@
 """One test run, from its start to the result that the caller reads."""
 
 import os
+import re
 import shutil
 import tempfile
 import textwrap
@@ -24,6 +25,7 @@ from kodine.workspace.text import scrub, shorten
 _DETAILED_FAILURES, _NAMED_FAILURES, _NAMES_IN_DATA = 10, 50, 1000
 _MESSAGE_CHARACTERS = 600
 _FIRST_CHARACTERS, _LAST_CHARACTERS = 2000, 6000
+_PASSES = re.compile(r"(?m)(?:^ *[✓✔] .*\n){5,}")
 
 
 async def run_tests(
@@ -89,7 +91,7 @@ def _tally(runner: Runner, reports: Path, output: SavedOutput, code: int | None)
 
 
 def _excerpt(output: SavedOutput) -> str:
-    text = output.text().strip()
+    text = _PASSES.sub("[lines of passed tests left out]\n", output.text()).strip()
     if len(text) <= _FIRST_CHARACTERS + _LAST_CHARACTERS and not output.omitted:
         return text
     output.keep()
