@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from kodine.errors import StoreError
-from kodine.gate.recording import UNDER_WAY
-from kodine.workspace.activity import FORMAT_VERSION
+from kodine.workspace.activity import FORMAT_VERSION, UNDER_WAY
+from kodine.workspace.process_tree import is_running
 
 Entry = dict[str, Any]
 
@@ -60,13 +60,5 @@ def latest_of_each(entries: Iterable[Entry]) -> Iterator[Entry]:
         else:
             yield entry
     for entry in under_way.values():
-        is_alive = _is_alive(entry.get("pid"))
+        is_alive = isinstance(pid := entry.get("pid"), int) and is_running(pid)
         yield entry if is_alive else entry | {"decision": "lost", "error": True}
-
-
-def _is_alive(pid: Any) -> bool:
-    try:
-        os.kill(pid, 0)
-    except (OSError, TypeError, OverflowError):
-        return False
-    return True

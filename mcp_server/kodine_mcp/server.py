@@ -58,8 +58,10 @@ class Profile:
     structured: bool = False
 
     def offers(self, tool: AnyTool) -> bool:
+        if not self.tools:
+            return True
         names = (tool.key, *tool.other_keys, *tool.names)
-        return not self.tools or any(matches(p, name) for p in self.tools for name in names)
+        return any(matches(p, name) for p in self.tools for name in names)
 
     def unmatched(self, tools: Sequence[AnyTool]) -> list[str]:
         return [name for name in self.tools if not any(map(Profile(tools=(name,)).offers, tools))]
@@ -180,8 +182,7 @@ class Service:
         return replace(ctx, deadline=anyio.current_time() + _PATIENCE_SECONDS)
 
     def _offered(self, ctx: Context) -> Sequence[AnyTool]:
-        tools = self._host.tools(ctx)
-        return list(filter(self._profile.offers, tools)) if self._profile.tools else tools
+        return list(filter(self._profile.offers, self._host.tools(ctx)))
 
     def _listed(self, ctx: Context) -> list[AnyTool]:
         return [tool for tool in self._offered(ctx) if why_off(tool, ctx) is None]

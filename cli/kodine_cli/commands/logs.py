@@ -11,8 +11,7 @@ from fnmatch import fnmatchcase
 import click
 
 from kodine.config.loading import ConfigOptions
-from kodine.gate.recording import UNDER_WAY
-from kodine.workspace.activity import ActivityLog
+from kodine.workspace.activity import UNDER_WAY, ActivityLog
 from kodine.workspace.text import one_line
 from kodine_cli.activity_reader import ActivityReader, Entry, latest_of_each
 from kodine_cli.options import project_options

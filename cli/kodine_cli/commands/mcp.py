@@ -12,7 +12,6 @@ import click
 from kodine.config.loading import ConfigOptions
 from kodine.errors import UsageError
 from kodine.events import Origin
-from kodine.gate.recording import has_ended
 from kodine.host import Host
 from kodine.tools.user import Nobody
 from kodine.workspace.activity import audit
@@ -76,7 +75,6 @@ def _on_http(
 
     address, stop = Address.parse(where, os.environ.get("KODINE_TOKEN"), names), anyio.Event()
     audit.setLevel(logging.INFO)
-    audit.addFilter(has_ended)
 
     async def body(host: Host) -> None:
         # The log has noted it as a secret by now, and no command is to inherit it.

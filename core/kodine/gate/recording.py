@@ -1,7 +1,5 @@
 """A call's lines in the activity log: one when it ends, and earlier ones if it may take long."""
 
-import json
-import logging
 import os
 
 from kodine.events import ToolCall, ToolResult
@@ -9,8 +7,6 @@ from kodine.permissions.explain import rule_text
 from kodine.permissions.rules import Ruling
 from kodine.tools.base import Context
 
-UNDER_WAY = ("asking", "running")
-"""The decisions of a call that has not ended."""
 _NO_RESULT = ToolResult("")
 
 
@@ -31,8 +27,3 @@ def record(
         "id": call.id,
     }
     ctx.activity.record(ctx.config.settings, ctx.origin, call, result, facts)
-
-
-def has_ended(line: logging.LogRecord) -> bool:
-    """The filter of the audit trail, which has one line a call."""
-    return json.loads(line.getMessage())["decision"] not in UNDER_WAY

@@ -17,6 +17,8 @@ from kodine.workspace.text import shorten
 
 FORMAT_VERSION = 1
 MAX_LOG_BYTES = 10 << 20
+UNDER_WAY = ("asking", "running")
+"""The decisions of a call that has not ended. The audit trail has one line a call, without them."""
 
 _SHORT_VALUE = 120
 _SHORTEST_SECRET = 8
@@ -55,7 +57,8 @@ class ActivityLog:
         if settings.log.debug:
             entry["result"] = self.without_keys(settings, result.text)
         self._append((line := json.dumps(entry)) + "\n")
-        audit.info("%s", line)
+        if facts["decision"] not in UNDER_WAY:
+            audit.info("%s", line)
 
     def arguments_text(self, settings: Settings, call: ToolCall) -> str:
         """Free of keys, and short unless `log.debug` is on."""

@@ -9,6 +9,14 @@ import sys
 from contextlib import suppress
 
 
+def is_running(process: int) -> bool:
+    try:
+        os.kill(process, 0)
+    except (OSError, OverflowError):
+        return False
+    return True
+
+
 class ProcessTree:
     """A session's members and their descendants. Without /proc, only the leader's group."""
 

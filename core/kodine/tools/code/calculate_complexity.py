@@ -12,7 +12,7 @@ from kodine.index.navigation.answers import Measure
 from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
-from kodine.tools.code.locations import Count, Start, page_of
+from kodine.tools.code.locations import Count, Start, page_of, some
 from kodine.tools.code.outlines import source_files
 from kodine.workspace.text import scrub
 
@@ -87,10 +87,7 @@ def _measure(root: str, path: str) -> tuple[list[Measure], str]:
 
 
 def _list(problems: list[str]) -> str:
-    more = f" and {len(problems) - _NAMED_PROBLEMS} more" if len(problems) > _NAMED_PROBLEMS else ""
-    return f"Not or partly measured: {', '.join(problems[:_NAMED_PROBLEMS])}{more}." * bool(
-        problems
-    )
+    return f"Not or partly measured: {some(problems, _NAMED_PROBLEMS)}." if problems else ""
 
 
 def _report(found: list[tuple[str, Measure]], args: Arguments, notes: list[str]) -> ToolResult:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from kodine.events import ToolResult
-from kodine.tools.code.locations import describe, report
+from kodine.tools.code.locations import describe, report, some
 from kodine.tools.code.targeted import Inquiry, PagedArguments, TargetedTool
 
 if TYPE_CHECKING:
@@ -22,9 +22,7 @@ class FindCallees(TargetedTool[PagedArguments]):
 
     async def answer(self, args: PagedArguments, inquiry: Inquiry) -> ToolResult:
         name, (places, unplaced) = await inquiry.about_symbol(_callees)
-        others = ", ".join(unplaced[:_MAX_UNPLACED])
-        if len(unplaced) > _MAX_UNPLACED:
-            others += f" and {len(unplaced) - _MAX_UNPLACED} more"
+        others = some(unplaced, _MAX_UNPLACED)
         return report(
             [place for place in places if inquiry.screen.admits(place.symbol.path)],
             args.offset,

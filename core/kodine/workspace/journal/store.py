@@ -23,6 +23,7 @@ from kodine.workspace.atomic import write_atomically
 from kodine.workspace.caller import Run
 from kodine.workspace.files import PartlyWrittenError, mode_of
 from kodine.workspace.paths import Workspace
+from kodine.workspace.process_tree import is_running
 
 FORMAT_VERSION = 1
 NOT_KEPT = "not kept"
@@ -122,7 +123,7 @@ class Journal:
             ours = [p for p in found if (os.fsencode(p[0].path), p[0].after) not in others]
             query = "SELECT process, ended FROM commands WHERE owner IS NOT ?"
             is_shared = any(
-                ended > started if ended else _is_running(process)
+                ended > started if ended else is_running(process)
                 for process, ended in db.execute(query, [run.owner])
             )
             if ours:
@@ -200,14 +201,6 @@ class Journal:
 
     async def aclose(self) -> None:
         await self._database.aclose()
-
-
-def _is_running(process: int) -> bool:
-    try:
-        os.kill(process, 0)
-    except OSError:
-        return False
-    return True
 
 
 def _step_of(change: Change) -> Step:

@@ -50,7 +50,8 @@ class BuildReports:
         frames = _FRAME.findall(case.trace)
         own = [frame for frame in frames if f"{frame[0]}$".startswith(f"{case.group}$")]
         # An inherited test runs in its base class.
-        inherited = [frame for frame in frames if frame[1] == re.split(r"[(\[]", case.name)[0]]
+        method = re.split(r"[(\[]", case.name)[0]
+        inherited = [frame for frame in frames if frame[1] == method]
         if not (own or inherited):
             return Failure(name, case.message)
         owner, _, file, line = (own or inherited)[0]
