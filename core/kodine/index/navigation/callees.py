@@ -8,7 +8,8 @@ from tree_sitter import Node
 
 from kodine.index.languages import language_of
 from kodine.index.navigation.answers import CERTAINTIES, Certainty, Place
-from kodine.index.navigation.navigator import Navigator, Reading, symbol_of
+from kodine.index.navigation.navigator import Navigator, symbol_of
+from kodine.index.navigation.reading import Reading
 from kodine.index.syntax.declarations import CALLABLE_KINDS, CLASS_KINDS, Declaration
 
 _MAX_GUESSES = 3

@@ -11,7 +11,8 @@ from kodine.index.likeness import fold
 from kodine.index.lookup import is_test_path
 from kodine.index.navigation.aliases import spellings
 from kodine.index.navigation.answers import CERTAINTIES, Certainty, Reference, Role
-from kodine.index.navigation.navigator import Navigator, Reading, anchor_of
+from kodine.index.navigation.navigator import Navigator, anchor_of
+from kodine.index.navigation.reading import Reading
 from kodine.index.syntax.declarations import CLASS_KINDS, PRIVATE, PUBLIC, Declaration
 from kodine.index.syntax.unit import Unit
 from kodine.workspace.text import shorten

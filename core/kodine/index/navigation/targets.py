@@ -11,7 +11,8 @@ from kodine.index.facts import Symbol
 from kodine.index.lookup import Name
 from kodine.index.navigation.answers import NotDefinedError, Request
 from kodine.index.navigation.callees import WORD
-from kodine.index.navigation.navigator import Navigator, Reading, symbol_of
+from kodine.index.navigation.navigator import Navigator, symbol_of
+from kodine.index.navigation.reading import Reading
 from kodine.index.resolver.values import Instance, Static
 from kodine.index.syntax.declarations import CLASS_KINDS, Declaration
 from kodine.index.syntax.expressions import ANY
