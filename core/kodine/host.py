@@ -38,7 +38,7 @@ from kodine.workspace.shell import LocalShell
 class Host:
     def __init__(self, options: ConfigOptions, config: LiveConfig, background: TaskGroup) -> None:
         self.root, self.config, self.background = options.root, config, background
-        self.workspace = Workspace(self.root)
+        self.workspace = Workspace(self.root, self.root)
         self.activity = ActivityLog(self.root)
         self._ripgrep = Ripgrep(self.root)
         self.index = Index(self.workspace, self._ripgrep)

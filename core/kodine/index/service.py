@@ -26,11 +26,13 @@ logger = logging.getLogger(__name__)
 class Index:
     def __init__(self, workspace: Workspace, ripgrep: Ripgrep) -> None:
         self._root, self._ripgrep = workspace.root, ripgrep
+        self._workspace = workspace
         self._engine: Engine | None = None
 
     async def ask(self, question: Callable[[View], Awaitable[AnswerT]]) -> AnswerT:
         """Answer from the files as they are now. If they change meanwhile, it is asked again."""
-        return await (await self._started()).ask(question)
+        with self._workspace.displaying():
+            return await (await self._started()).ask(question)
 
     async def build(self, progress: Progress) -> Summary:
         """Index every file, and save the result."""

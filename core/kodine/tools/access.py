@@ -42,6 +42,11 @@ def search_needs(ctx: Context, tool: AnyTool, path: str) -> list[Need]:
     return [*needs, *path_needs(ctx, "read", path, grant="*")]
 
 
+def project_needs(ctx: Context, tool: AnyTool) -> list[Need]:
+    """For a tool that searches the whole project, whatever the working folder is."""
+    return search_needs(ctx, tool, str(ctx.workspace.root))
+
+
 def outside_needs(ctx: Context, folder: Path, path: str) -> list[Need]:
     """For a file below an outside folder, where a rule is stricter on it than on that folder."""
     if ctx.workspace.contains(Path(path)) or not ctx.policy.has_patterns_for([_OUTSIDE]):
@@ -89,7 +94,7 @@ class Screen:
     def _judge(self, absolute: str) -> bool:
         if absolute == self._searched:
             return True
-        target = absolute.removeprefix(self._root)
+        target = self._ctx.workspace.display(absolute)
         needs = (
             Need("read", target, absolute=absolute),
             Need(self._tool.key, target, self._tool.names, absolute),

@@ -2,6 +2,9 @@
 
 import os
 import unicodedata
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,11 +13,21 @@ from kodine.errors import ToolError
 
 MAX_PATH_LENGTH = 4096
 
+_displaying: ContextVar[Callable[[str], str]] = ContextVar("displaying", default=str)
+
 
 @dataclass(frozen=True)
 class Workspace:
+    """The project's folder and the working folder. Both are absolute, with links resolved.
+
+    Callers write and read paths relative to `folder`, and the index keeps them relative to
+    `root`. `resolve` and `relative` lead inwards, and `display` leads back out.
+    """
+
     root: Path
-    """Absolute, with links resolved."""
+    folder: Path
+    work_tree: Path | None = None
+    """The git work tree above `root`, where the user made only a part of it the project."""
 
     def spelled(self, text: str) -> Path:
         """The absolute path as the caller wrote it, links and all."""
@@ -22,24 +35,63 @@ class Workspace:
             raise ToolError(
                 f"A path cannot hold a NUL character or exceed {MAX_PATH_LENGTH} characters."
             )
-        path = self.root / os.path.expanduser(text)
+        path = self.folder / os.path.expanduser(text)
         return path if os.path.lexists(path) else _equivalent(path)
 
     def resolve(self, text: str) -> Path:
         """The real path, which need not exist."""
         return Path(os.path.realpath(self.spelled(text)))
 
-    def contains(self, path: Path) -> bool:
-        return f"{path}/".startswith(self._prefix)
+    def contains(self, path: Path | str) -> bool:
+        """Whether an absolute path is inside the project."""
+        return f"{path}/".startswith(self._root_prefix)
 
-    def display(self, path: Path) -> str:
-        """Relative to the root, or absolute for a path outside it."""
-        return "." if path == self.root else str(path).removeprefix(self._prefix)
+    def relative(self, path: Path | str) -> str:
+        """An absolute path as the index keeps it: relative to the root, unless it lies outside."""
+        return "." if str(path) == str(self.root) else str(path).removeprefix(self._root_prefix)
+
+    def display(self, path: Path | str) -> str:
+        """A path as callers see it. `path` is absolute, or relative to the root.
+
+        The result is relative to the working folder, or absolute if it is outside the project.
+        """
+        absolute = os.path.join(self._root_prefix, path)
+        if absolute.startswith(self._folder_prefix):
+            return absolute.removeprefix(self._folder_prefix) or "."
+        return os.path.relpath(absolute, self.folder) if self.contains(absolute) else absolute
+
+    @contextmanager
+    def displaying(self) -> Iterator[None]:
+        """Makes `display_path` use this workspace, in this task and the threads that it starts."""
+        token = _displaying.set(self.display)
+        try:
+            yield
+        finally:
+            _displaying.reset(token)
+
+    @property
+    def unsearched_note(self) -> str:
+        """What every answer from the index must add. Empty if the project is a whole tree."""
+        if self.work_tree is None:
+            return ""
+        return (
+            f"The rest of the git work tree at {self.work_tree} was not searched, "
+            "because the root is set to a folder inside it."
+        )
+
+    # Every call compares paths, and pathlib takes twenty times as long as strings do.
+    @cached_property
+    def _root_prefix(self) -> str:
+        return os.path.join(self.root, "")
 
     @cached_property
-    def _prefix(self) -> str:
-        # Every call compares paths, and pathlib takes twenty times as long as strings do.
-        return os.path.join(self.root, "")
+    def _folder_prefix(self) -> str:
+        return os.path.join(self.folder, "")
+
+
+def display_path(path: str) -> str:
+    """`Workspace.display`, for the errors and notes that the index words during `Index.ask`."""
+    return _displaying.get()(path)
 
 
 def _equivalent(path: Path) -> Path:

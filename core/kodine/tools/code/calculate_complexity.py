@@ -70,8 +70,9 @@ class CalculateComplexity(Tool[Arguments]):
                 measures, problem = await to_thread.run_sync(
                     _measure, str(ctx.workspace.root), path
                 )
-                found += [(path, measure) for measure in measures]
-                problems += [f"{path} ({problem})"] if problem else []
+                shown = ctx.workspace.display(path)
+                found += [(shown, measure) for measure in measures]
+                problems += [f"{shown} ({problem})"] if problem else []
             if args.line is not None:
                 found = [hit for hit in found if hit[1].line <= args.line <= hit[1].end_line][-1:]
             found.sort(key=lambda hit: -hit[1].complexity)

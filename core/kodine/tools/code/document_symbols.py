@@ -43,7 +43,8 @@ class DocumentSymbols(Tool[Arguments]):
         async def run() -> ToolResult:
             outline = await (served.outline(ctx, server, path) if server else outline_of(ctx, path))
             return report(
-                [Place(Symbol(shown, definition)) for definition in outline.definitions],
+                ctx.workspace,
+                [Place(Symbol(str(path), definition)) for definition in outline.definitions],
                 args.offset,
                 args.limit,
                 partial(_render, _apart(outline.definitions)),

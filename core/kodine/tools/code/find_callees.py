@@ -24,6 +24,7 @@ class FindCallees(TargetedTool[PagedArguments]):
         name, (places, unplaced) = await inquiry.about_symbol(_callees)
         others = some(unplaced, _MAX_UNPLACED)
         return report(
+            inquiry.ctx.workspace,
             [place for place in places if inquiry.screen.admits(place.symbol.path)],
             args.offset,
             args.limit,

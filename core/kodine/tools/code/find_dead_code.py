@@ -8,7 +8,7 @@ from pydantic import Field
 from kodine.events import ToolResult
 from kodine.index.navigation.answers import Place
 from kodine.permissions.rules import Need
-from kodine.tools.access import Screen, search_needs
+from kodine.tools.access import Screen, project_needs, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.code.locations import Count, Locations, Start, describe, report
 from kodine.tools.code.outlines import source_files
@@ -42,7 +42,7 @@ class FindDeadCode(Tool[Arguments]):
     output = Locations
 
     async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
-        return [*search_needs(ctx, self, "."), *search_needs(ctx, self, args.file)]
+        return [*project_needs(ctx, self), *search_needs(ctx, self, args.file)]
 
     async def plan(self, args: Arguments, ctx: Context) -> Plan:
         place = ctx.workspace.resolve(args.file)
@@ -57,8 +57,9 @@ class FindDeadCode(Tool[Arguments]):
                 return unused(navigator, paths)
 
             places = await view.navigate(work)
-            notes = await view.notes(screen.admits)
+            notes = [*await view.notes(screen.admits), ctx.workspace.unsearched_note]
             return report(
+                ctx.workspace,
                 places,
                 args.offset,
                 args.limit,

@@ -28,7 +28,9 @@ class FindDefinition(TargetedTool[TargetArguments]):
         if inquiry.served:
             found = await inquiry.served.definitions(inquiry.request)
             empty, remarks = "No definition was found.", await inquiry.notes("")
-            return report(found, 0, _MAX_PLACES, describe, empty=empty, notes=remarks)
+            return report(
+                inquiry.ctx.workspace, found, 0, _MAX_PLACES, describe, empty=empty, notes=remarks
+            )
         places, target = await inquiry.about_target(_definitions)
         notes, failure = [], ""
         if not places:
@@ -40,6 +42,7 @@ class FindDefinition(TargetedTool[TargetArguments]):
         if len(places) > _MAX_PLACES:
             notes.append(f"{len(places) - _MAX_PLACES} more; find_symbols lists them.")
         return report(
+            inquiry.ctx.workspace,
             places[:_MAX_PLACES],
             0,
             _MAX_PLACES,

@@ -32,6 +32,7 @@ class FindImplementations(TargetedTool[PagedArguments]):
                 raise
             note = f"`{name}` is a library's, so heirs through other library types are left out."
         return report(
+            inquiry.ctx.workspace,
             [place for place in places if inquiry.screen.admits(place.symbol.path)],
             args.offset,
             args.limit,

@@ -65,7 +65,10 @@ class FindReferences(TargetedTool[Arguments]):
         counts = Counter(use.certainty for use in uses)
         if counts.keys() - {"exact"}:
             notes.append(", ".join(f"{counts[how]} {how}" for how in CERTAINTIES if counts[how]))
-        strings = {f"{u.path}:{u.line}": None for u in found if u.role == "text" and not u.is_prose}
+        display = inquiry.ctx.workspace.display
+        uses = [use._replace(path=display(use.path)) for use in uses]
+        in_strings = (use for use in found if use.role == "text" and not use.is_prose)
+        strings = {f"{display(use.path)}:{use.line}": None for use in in_strings}
         if strings:
             notes.append(f"Not listed: its name in strings, at {some(list(strings), 3)}.")
         text, shown, notes = page_of(

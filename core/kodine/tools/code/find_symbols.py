@@ -11,7 +11,7 @@ from kodine.index.languages import LANGUAGE_NAMES
 from kodine.index.lookup import Name, exact_matches, near_matches
 from kodine.index.navigation.answers import Certainty, Place
 from kodine.permissions.rules import Need
-from kodine.tools.access import Screen, search_needs
+from kodine.tools.access import Screen, project_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.code.locations import Count, Locations, Start, any_case, describe, report
 from kodine.tools.code.targeted import request_for
@@ -41,21 +41,23 @@ class FindSymbols(Tool[Arguments]):
     output = Locations
 
     async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
-        return search_needs(ctx, self, ".")
+        return project_needs(ctx, self)
 
     async def plan(self, args: Arguments, ctx: Context) -> Plan:
         name = Name.parse(args.name)
 
         async def answer(view: "View") -> ToolResult:
             screen = Screen(ctx, self, ctx.workspace.root)
-            return await _search(view, name, args, screen, Served(ctx, screen))
+            return await _search(ctx, view, name, args, screen)
 
         return Plan(f"Find symbol {args.name}", lambda: ctx.index.ask(answer))
 
 
 async def _search(
-    view: "View", name: Name, args: Arguments, screen: Screen, served: Served
+    ctx: Context, view: "View", name: Name, args: Arguments, screen: Screen
 ) -> ToolResult:
+    served = Served(ctx, screen)
+
     def is_of_kind(symbol: Symbol) -> bool:
         return args.kind in (None, symbol.definition.kind)
 
@@ -71,17 +73,18 @@ async def _search(
         symbols = await near_matches(view, name, lambda s: is_of_kind(s) and screen.admits(s.path))
         notes = [
             "No exact match; these are fuzzy matches." if symbols else "",
-            await _explain_miss(view, name, of_any_kind, screen),
+            await _explain_miss(ctx, view, name, of_any_kind, screen),
             *await view.notes(screen.admits),
             _SCOPE,
         ]
     return report(
+        ctx.workspace,
         [Place(symbol, certainty) for symbol in symbols],
         args.offset,
         args.limit,
         lambda place: describe(Place(place.symbol)),
         empty=f"No {args.kind or 'definition'} of that name or a similar one was found.",
-        notes=[*notes, *served.notes, screen.note()],
+        notes=[*notes, *served.notes, screen.note(), ctx.workspace.unsearched_note],
     )
 
 
@@ -101,7 +104,7 @@ async def _passed_on(view: "View", name: Name, screen: Screen) -> list[Symbol]:
 
 
 async def _explain_miss(
-    view: "View", name: Name, of_other_kinds: Sequence[Symbol], screen: Screen
+    ctx: Context, view: "View", name: Name, of_other_kinds: Sequence[Symbol], screen: Screen
 ) -> str:
     if kinds := sorted({symbol.definition.kind for symbol in of_other_kinds}):
         return f"That name is defined as: {', '.join(kinds)}. Leave out `kind` to see it."
@@ -109,5 +112,6 @@ async def _explain_miss(
         return ""
     mentions = await view.files_mentioning(name.last)
     if example := next(filter(screen.admits, mentions), None):
-        return f"`{name.last}` does appear in {example}; it may be local, or come from a library."
+        shown = ctx.workspace.display(example)
+        return f"`{name.last}` does appear in {shown}; it may be local, or come from a library."
     return ""

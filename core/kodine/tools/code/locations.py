@@ -11,6 +11,7 @@ from kodine.index.facts import Definition
 from kodine.index.navigation.answers import Certainty, Place
 from kodine.tools.base import Shape
 from kodine.tools.paging import MAX_LIMIT, paginate
+from kodine.workspace.paths import Workspace
 from kodine.workspace.text import printable, scrub
 
 # As in paging, but terse: repeated over all these tools, more words would crowd the tool list.
@@ -99,7 +100,13 @@ def page_of(
     return page.text, page.hits, notes
 
 
+def displayed(workspace: Workspace, place: Place) -> Place:
+    """The same place, with its path as the caller sees it."""
+    return place._replace(symbol=place.symbol._replace(path=workspace.display(place.symbol.path)))
+
+
 def report(
+    workspace: Workspace,
     places: Sequence[Place],
     offset: int,
     limit: int,
@@ -108,6 +115,7 @@ def report(
     empty: str,
     notes: Sequence[str],
 ) -> ToolResult:
+    places = [displayed(workspace, place) for place in places]
     text, shown, notes = page_of(places, offset, limit, render, empty=empty, notes=notes)
     locations = [location(place) for place in shown]
     return ToolResult(text, {"locations": locations, "total": len(places), "notes": notes})

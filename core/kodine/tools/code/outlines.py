@@ -30,18 +30,18 @@ def source_language(ctx: Context, path: Path) -> Language:
 
 
 async def source_files(ctx: Context, place: Path, screen: Screen) -> tuple[list[str], str]:
-    """The file at `place` or those below it, as they are shown, and a note if any are missing."""
+    """The file at `place` or those below it, as the index names them, and why any are missing."""
     shown = ctx.workspace.display(place)
     if not os.path.exists(place):
         raise await not_found_in_project(ctx, place)
     if not os.path.isdir(place):
         source_language(ctx, place)
-        return [shown], ""
+        return [ctx.workspace.relative(place)], ""
     listed, gap = await ctx.ripgrep.files(place)
-    prefix = os.path.join(ctx.workspace.root, "")
 
     def select() -> list[str]:
-        return sorted(p.removeprefix(prefix) for p in listed if language_of(p) and screen.admits(p))
+        admitted = (path for path in listed if language_of(path) and screen.admits(path))
+        return sorted(map(ctx.workspace.relative, admitted))
 
     paths = await to_thread.run_sync(select)
     if not any(map(language_of, listed)):
@@ -53,7 +53,7 @@ async def outline_of(ctx: Context, path: Path) -> Outline:
     language, shown = source_language(ctx, path), ctx.workspace.display(path)
     if (data := await ctx.files.read(path)) is None:
         raise await not_found_in_project(ctx, path)
-    outline = await to_thread.run_sync(_outline, language, shown, data)
+    outline = await to_thread.run_sync(_outline, language, ctx.workspace.relative(path), data)
     if outline.problem not in ("", SYNTAX_ERRORS):
         raise _refusal(shown, outline.problem)
     return outline

@@ -17,7 +17,9 @@ async def symbol_span(ctx: Context, path: Path, symbol: str) -> tuple[int, int]:
     """The first and the last line, decorators and doc comments included."""
     name, shown = Name.parse(symbol), ctx.workspace.display(path)
     outline = await outline_of(ctx, path)
-    symbols = [Symbol(shown, definition) for definition in outline.definitions]
+    symbols = [
+        Symbol(ctx.workspace.relative(path), definition) for definition in outline.definitions
+    ]
     named = [s for s in symbols if s.definition.name == name.last and name.qualifies(s)]
     spelled_out = [s for s in named if s.definition.qualified_name == name.dotted]
     if not (matches := name.pick_overloads(spelled_out or named)):

@@ -14,7 +14,7 @@ from kodine.events import ToolResult
 from kodine.index.lookup import Name, exact_matches, modules_named, near_matches
 from kodine.index.navigation.answers import NotDefinedError, Request
 from kodine.permissions.rules import Need
-from kodine.tools.access import Screen, search_needs
+from kodine.tools.access import Screen, project_needs, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.code.locations import Count, Locations, Start
 from kodine.tools.code.outlines import source_language
@@ -65,7 +65,7 @@ class Inquiry:
 
             return work(navigator, locate(navigator, self.request))
 
-        return await navigate_to_target(self.view, self.screen, run)
+        return await navigate_to_target(self.ctx, self.view, self.screen, run)
 
     async def about_symbol(self, work: Callable[["Navigator", "Declaration"], AnswerT]) -> AnswerT:
         def run(navigator: "Navigator", target: "Target") -> AnswerT:
@@ -77,9 +77,10 @@ class Inquiry:
 
     async def notes(self, name: str) -> list[str]:
         """Call it last, since it tells of what was left out so far."""
-        if self.served:
-            return [*self.served.notes, self.screen.note()]
-        return [*await self.view.notes(self.screen.admits, name), self.screen.note()]
+        notes = (
+            self.served.notes if self.served else await self.view.notes(self.screen.admits, name)
+        )
+        return [*notes, self.screen.note(), self.ctx.workspace.unsearched_note]
 
 
 class TargetedTool(Tool[ArgumentsT]):
@@ -96,26 +97,25 @@ class TargetedTool(Tool[ArgumentsT]):
 
     async def needs(self, args: ArgumentsT, ctx: Context) -> Sequence[Need]:
         own = search_needs(ctx, self, args.file) if args.file else []
-        return [*search_needs(ctx, self, "."), *own]
+        return [*project_needs(ctx, self), *own]
 
     async def plan(self, args: ArgumentsT, ctx: Context) -> Plan:
-        name, searched, shown = await target_of(args, ctx, takes_servers=self.takes_servers)
+        name, searched, path = await target_of(args, ctx, takes_servers=self.takes_servers)
 
         async def ask(view: "View") -> ToolResult:
             screen = Screen(ctx, self, searched)
-            request = await request_for(view, screen, name, shown, args.line, args.column)
+            request = await request_for(view, screen, name, path, args.line, args.column)
             inquiry = Inquiry(ctx, view, screen, request)
             if self.takes_servers:
                 inquiry = await _through_a_server(inquiry) or inquiry
             return await self.answer(args, inquiry)
 
-        return Plan(
-            f"{self.title} {args.symbol or f'{shown}:{args.line}'}", lambda: ctx.index.ask(ask)
-        )
+        subject = args.symbol or f"{ctx.workspace.display(searched)}:{args.line}"
+        return Plan(f"{self.title} {subject}", lambda: ctx.index.ask(ask))
 
 
 async def navigate_to_target(
-    view: "View", screen: Screen, work: Callable[["Navigator"], AnswerT]
+    ctx: Context, view: "View", screen: Screen, work: Callable[["Navigator"], AnswerT]
 ) -> AnswerT:
     """Where a name is unknown, the error tells what may have been meant."""
     try:
@@ -125,13 +125,14 @@ async def navigate_to_target(
         near = await near_matches(view, name, lambda symbol: screen.admits(symbol.path))
         names = list(dict.fromkeys(found.qualified_name for _, found in near))[:_MAX_SUGGESTIONS]
         advice = f"Similar: {printable(', '.join(names))}. " * bool(names)
-        raise NotDefinedError(name, f"{advice}For a library's name, use search_files.") from None
+        advice += f"For a library's name, use search_files. {ctx.workspace.unsearched_note}"
+        raise NotDefinedError(name, advice.rstrip()) from None
 
 
 async def target_of(
     args: TargetArguments, ctx: Context, *, takes_servers: bool = False
 ) -> tuple[Name | None, Path, str | None]:
-    """The name, the file or else the root, and the file as it is shown."""
+    """The name, the file or else the root, and the file as the index names it."""
     name = Name.parse(args.symbol) if args.symbol else None
     if name is None and not (args.file and args.line is not None):
         raise ToolError("Give `symbol`, such as `Paginator.page`, or `file` and `line`.")
@@ -139,15 +140,15 @@ async def target_of(
         raise ToolError("Lines and columns start at 1.")
     if args.line is not None and not args.file:
         raise ToolError("`line` needs `file`.")
-    searched, shown = ctx.workspace.root, None
+    searched, path = ctx.workspace.root, None
     if args.file:
         searched = ctx.workspace.resolve(args.file)
-        shown = ctx.workspace.display(searched)
+        path = ctx.workspace.relative(searched)
         if not os.path.exists(searched):
             raise await not_found_in_project(ctx, searched)
-        if not (takes_servers and server_for(ctx, shown)):
+        if not (takes_servers and server_for(ctx, path)):
             source_language(ctx, searched)
-    return name, searched, shown
+    return name, searched, path
 
 
 async def _through_a_server(inquiry: Inquiry) -> Inquiry | None:

@@ -14,6 +14,7 @@ from kodine.tools.code.locations import (
     Start,
     SymbolLocation,
     any_case,
+    displayed,
     label,
     location,
     one_line,
@@ -67,6 +68,7 @@ class TraceCallChains(TargetedTool[Arguments]):
             )
 
         name, (chains, at_limit, unexplored) = await inquiry.about_symbol(work)
+        chains = [[displayed(inquiry.ctx.workspace, place) for place in chain] for chain in chains]
         arrow = "<-" if args.direction == "callers" else "->"
         reaching = f" that reaches {args.target}" if args.target else ""
         has_guess = any(chain[-1].certainty == "possible" for chain in chains)

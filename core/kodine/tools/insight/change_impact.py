@@ -1,7 +1,7 @@
 """change_impact: what a change touches, what depends on that, and which tests to run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from anyio import to_thread
@@ -13,11 +13,12 @@ from kodine.index.languages import language_of
 from kodine.index.lookup import Name
 from kodine.index.navigation.answers import Certainty
 from kodine.permissions.rules import Need
-from kodine.tools.access import Screen, search_needs
+from kodine.tools.access import Screen, project_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.code.locations import Location, label
 from kodine.tools.code.targeted import Inquiry, request_for
 from kodine.tools.paging import Limit, Offset
+from kodine.workspace.paths import Workspace
 from kodine.workspace.text import one_line, scrub
 
 if TYPE_CHECKING:
@@ -98,7 +99,7 @@ class ChangeImpact(Tool[Arguments]):
     output = Answer
 
     async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
-        return search_needs(ctx, self, ".")
+        return project_needs(ctx, self)
 
     async def plan(self, args: Arguments, ctx: Context) -> Plan:
         if args.range.strip() and args.symbol:
@@ -114,7 +115,8 @@ class ChangeImpact(Tool[Arguments]):
                 inquiry = Inquiry(ctx, view, screen, await request_for(view, screen, name))
                 change, impact = await inquiry.about_symbol(lambda n, s: _of_symbol(n, s, screen))
             notes = await view.notes(lambda path: change.may_concern(path) and screen.admits(path))
-            notes.append(screen.note())
+            notes += [screen.note(), ctx.workspace.unsearched_note]
+            change, impact = _displayed(ctx.workspace, change, impact)
             return _report(args, change, impact, notes, view.is_complete)
 
         subject = args.symbol or args.range or "uncommitted changes"
@@ -168,6 +170,34 @@ def _of_symbol(
     reach = Reach(navigator, screen.admits)
     reach.start_at(symbol)
     return _Change([supposed]), reach.finish()
+
+
+def _displayed(workspace: Workspace, change: _Change, impact: "Impact") -> tuple[_Change, "Impact"]:
+    """The same findings, with every path as the caller sees it."""
+    display = workspace.display
+    changed_files = {found.path for found in (*change.differences, *change.other_files)}
+
+    def show_route(route: "Route") -> "Route":
+        is_file = route.through in changed_files
+        return route._replace(through=display(route.through)) if is_file else route
+
+    def show_target(target: str) -> str:
+        path, separator, test = target.partition("::")
+        return display(path) + separator + test
+
+    dependents = [
+        reached._replace(
+            route=show_route(reached.route),
+            symbol=reached.symbol._replace(path=display(reached.symbol.path)),
+        )
+        for reached in impact.dependents
+    ]
+    tests = {show_target(target): show_route(route) for target, route in impact.tests.items()}
+    shown = _Change(
+        [found._replace(path=display(found.path)) for found in change.differences],
+        [found._replace(path=display(found.path)) for found in change.other_files],
+    )
+    return shown, replace(impact, dependents=dependents, tests=tests)
 
 
 def _report(

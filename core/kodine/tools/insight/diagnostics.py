@@ -115,9 +115,9 @@ class _Check:
                 p for p in admitted if os.path.isfile(p) and os.path.getsize(p) > MAX_FILE_BYTES
             ]
             self._notes += [
-                f"Not checked: {workspace.display(Path(p))} ({TOO_LARGE})." for p in large[:3]
+                f"Not checked: {workspace.display(p)} ({TOO_LARGE})." for p in large[:3]
             ]
-            return [workspace.display(Path(path)) for path in admitted if path not in large]
+            return [workspace.relative(path) for path in admitted if path not in large]
 
         paths = await to_thread.run_sync(select)
         if len(paths) > _MAX_FILES:
@@ -148,6 +148,8 @@ class _Check:
         )
         problems = [problem for problem in self._problems if problem.severity != "hint"]
         problems.sort(key=lambda problem: (SEVERITIES.index(problem.severity), problem.site))
+        display = self._ctx.workspace.display
+        problems = [p._replace(site=p.site._replace(path=display(p.site.path))) for p in problems]
         notes = [f"Checked {checked}.", *self._notes, screen.note()]
         text, shown, notes = page_of(
             problems, args.offset, args.limit, _render, empty="No problems were found.", notes=notes
@@ -185,7 +187,7 @@ class _Check:
                     self._problems += syntax_errors(language, path, data)
                     self._checked.setdefault("for syntax only", set()).add(path)
             except UnparsableError as error:
-                self._notes.append(f"Not checked: {path} ({error}).")
+                self._notes.append(f"Not checked: {self._ctx.workspace.display(path)} ({error}).")
 
         await to_thread.run_sync(check)
 

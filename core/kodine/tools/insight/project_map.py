@@ -15,10 +15,11 @@ from kodine.index.facts import Symbol
 from kodine.index.languages import LANGUAGE_NAMES
 from kodine.index.lookup import Name, exact_matches
 from kodine.permissions.rules import Need
-from kodine.tools.access import Screen, search_needs
+from kodine.tools.access import Screen, project_needs, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.code.locations import after_name
 from kodine.tools.files.missing import not_found_in_project
+from kodine.workspace.paths import Workspace
 from kodine.workspace.text import one_line, scrub, shorten
 
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ class ProjectMap(Tool[Arguments]):
     output = Map
 
     async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
-        return [*search_needs(ctx, self, "."), *search_needs(ctx, self, args.path)]
+        return [*project_needs(ctx, self), *search_needs(ctx, self, args.path)]
 
     async def plan(self, args: Arguments, ctx: Context) -> Plan:
         place = ctx.workspace.resolve(args.path)
@@ -86,8 +87,12 @@ class ProjectMap(Tool[Arguments]):
         async def answer(view: "View") -> ToolResult:
             screen = Screen(ctx, self, place)
             symbols, notes = await _look_up(view, names, screen)
+            notes.append(ctx.workspace.unsearched_note)
+            centre = ctx.workspace.relative(place)
             return await view.navigate(
-                lambda navigator: _draw(navigator, screen, shown, symbols, notes, args.size)
+                lambda navigator: _draw(
+                    ctx.workspace, navigator, screen, centre, symbols, notes, args.size
+                )
             )
 
         return Plan(f"Map {shown}", lambda: ctx.index.ask(answer))
@@ -107,6 +112,7 @@ async def _look_up(
 
 
 def _draw(
+    workspace: Workspace,
     navigator: "Navigator",
     screen: Screen,
     place: str,
@@ -121,7 +127,8 @@ def _draw(
     prefix = "" if place == "." else f"{place}/"
     inside = [path for path in paths if path == place or path.startswith(prefix)]
     if not inside:
-        problem = f"{place} holds no file that can be mapped: only {LANGUAGE_NAMES} are."
+        shown = workspace.display(place)
+        problem = f"{shown} holds no file that can be mapped: only {LANGUAGE_NAMES} are."
         raise ToolError(" ".join(filter(None, (problem, screen.note(), "Use list_files."))))
     parts = {Defined(path, part) for path, d in symbols for part in d.qualified_name.split(".")}
     members = frozenset(symbol.definition.name for symbol in symbols)
@@ -132,16 +139,21 @@ def _draw(
         atlas.unread
     )
     notes = [one_line(note) for note in (*notes, unread, screen.note()) if note]
-    blocks = [] if symbols else _folders(inside, prefix, size // 8)
+    blocks = [] if symbols else _folders(workspace, inside, prefix, size // 8)
     room = size - _ROOM_FOR_THE_COUNT - sum(len(text) + 3 for text in (*blocks, *notes))
-    regions = list(atlas.regions(room, lambda region: len(_render(region)) + 1))
+
+    def displayed(region: "Region") -> "Region":
+        return region._replace(path=workspace.display(region.path))
+
+    fitting = atlas.regions(room, lambda region: len(_render(displayed(region))) + 1)
+    regions = list(map(displayed, fitting))
     blocks += map(_render, regions)
     notes.insert(0, f"{len(regions)} of {len(paths)} source files. Counts of users are estimates.")
     data = {"files": [_as_data(region) for region in regions], "total": len(paths), "notes": notes}
     return ToolResult("\n".join([*blocks, *(f"[{note}]" for note in notes)]), data)
 
 
-def _folders(paths: Sequence[str], prefix: str, room: int) -> list[str]:
+def _folders(workspace: Workspace, paths: Sequence[str], prefix: str, room: int) -> list[str]:
     """The top folders, and the largest inside them, with the number of source files in each."""
     parts = [path.removeprefix(prefix).split("/")[:-1] for path in paths if path.startswith(prefix)]
     below = Counter(tuple(p[:depth]) for p in parts for depth in range(1, len(p) + 1))
@@ -153,7 +165,7 @@ def _folders(paths: Sequence[str], prefix: str, room: int) -> list[str]:
         if level <= 2:
             counts["/".join(folder)], levels["/".join(folder)] = below[folder], level
     largest = sorted(counts, key=lambda name: (levels[name], -counts[name], name))[:_FOLDERS]
-    entries = [f"{prefix}{name}/ {counts[name]}" for name in largest]
+    entries = [f"{workspace.display(prefix + name)}/ {counts[name]}" for name in largest]
     ends = accumulate(len(entry) + 2 for entry in entries)
     listed = ", ".join(entry for entry, end in zip(entries, ends, strict=True) if end <= room)
     return [one_line(f"Folders: {listed}")] if listed else []

@@ -34,9 +34,9 @@ def server_for(ctx: Context, path: str) -> Launch | None:
 
 
 async def outline(ctx: Context, launch: Launch, path: Path) -> Outline:
-    shown = _checked(ctx, path)
-    async with ctx.servers.session(launch, [shown]) as server:
-        return Outline(tuple(await server.outline(shown)))
+    name = _checked(ctx, path)
+    async with ctx.servers.session(launch, [name]) as server:
+        return Outline(tuple(await server.outline(name)))
 
 
 class Served:
@@ -113,12 +113,13 @@ class Served:
         from kodine.index.navigation.targets import ambiguous
 
         path, line, column, name, matches, _ = request
+        display = self._ctx.workspace.display
         if path is not None and line is None and name is not None:
             launch = server_for(self._ctx, path)
             assert launch is not None
             if not (matches := await self._defined_in(launch, [path], name)):
                 raise ToolError(
-                    f"{path} does not define `{name.dotted}`. Give the `line` of a use."
+                    f"{display(path)} does not define `{name.dotted}`. Give the `line` of a use."
                 )
         if len(matches) > 1:
             raise ambiguous(matches[0].definition.name, matches)
@@ -137,7 +138,7 @@ class Served:
         ]
         if not words or (name is None and column is None and len(words) > 1):
             raise ToolError(
-                f"Give the `symbol` or `column` of one name at {path}:{line}. "
+                f"Give the `symbol` or `column` of one name at {display(path)}:{line}. "
                 f"It reads: {printable(text.strip()[:_MAX_CODE])}"
             )
         return launch, Site(path, line, words[0].start() + 1), words[0][0], describer
@@ -159,13 +160,13 @@ class Served:
         return sites
 
     async def _mentioning(self, word: str) -> list[str]:
-        root = self._ctx.workspace.root
+        workspace = self._ctx.workspace
         arguments = ["--files-with-matches", "--null", "--word-regexp", "--fixed-strings"]
         arguments += [f"--max-filesize={MAX_FILE_BYTES}", f"--regexp={word}"]
-        output = await self._ctx.ripgrep.run(arguments, root)
+        output = await self._ctx.ripgrep.run(arguments, workspace.root)
         listed = os.fsdecode(output.data).split("\0")[:-1]
         served = (path for path in listed if self._servers.serving(path))
-        paths = {path.removeprefix(os.path.join(root, "")) for path in served}
+        paths = set(map(workspace.relative, served))
         return sorted(filter(self._screen.admits, paths))
 
 
@@ -182,4 +183,4 @@ def _checked(ctx: Context, path: Path) -> str:
         raise ToolError(f"{shown} is not a file. Find one with list_files.")
     if os.path.getsize(path) > MAX_FILE_BYTES:
         raise ToolError(f"{shown} is {TOO_LARGE}. Use search_files or read_file.")
-    return shown
+    return ctx.workspace.relative(path)

@@ -49,6 +49,7 @@ class _Check:
 
     def __init__(self, changes: Sequence[Change], approved: Collection[str], ctx: Context) -> None:
         self._changes, self._approved, self._ctx = changes, approved, ctx
+        self.workspace = ctx.workspace
         self._before: dict[str, bytes | None] = {}
         self._after: dict[str, bytes | None] = {}
         self.faults: list[str] = []
@@ -69,7 +70,7 @@ class _Check:
         from kodine.index.editing.breakage import damage_to
 
         for change in self._changes:
-            path = self._ctx.workspace.display(change.path)
+            path = self.workspace.relative(change.path)
             # Whoever overwrites a file that they may not read must learn nothing of what it held.
             self._before[path] = change.before if self._may_read(path) else None
             self._after[path] = change.after
@@ -78,7 +79,9 @@ class _Check:
             if time.monotonic() > deadline:
                 return False
             faults, removed, narrowed = damage_to(path, self._before[path], after)
-            self.faults += [f"{path}:{line}: {message}" for line, message in faults]
+            self.faults += [
+                f"{self.workspace.display(path)}:{line}: {message}" for line, message in faults
+            ]
             if removed:
                 self.removed[path] = removed
             if narrowed:
@@ -99,12 +102,13 @@ class _Check:
                 self.has_hidden_uses = True
         for name, site in misfits(then, now, self.narrowed):
             if may_read(site.path):
-                self.misfits.setdefault(name, {})[f"{site.path}:{site.line}"] = None
+                place = f"{self.workspace.display(site.path)}:{site.line}"
+                self.misfits.setdefault(name, {})[place] = None
             else:
                 self.has_hidden_uses = True
 
     def _may_read(self, path: str) -> bool:
-        needs, ctx = path_needs(self._ctx, "read", path), self._ctx
+        needs, ctx = path_needs(self._ctx, "read", str(self.workspace.root / path)), self._ctx
         is_allowed = ctx.policy.decide(needs, ctx.caller.grants()).action == "allow"
         return is_allowed or needs[0].absolute in self._approved
 
@@ -115,7 +119,8 @@ def _describe(found: _Check) -> list[str]:
         lines[-1] += f" (and {len(found.faults) - _MAX_LINES} more)"
     uses: dict[tuple[str, bool], dict[str, None]] = {}
     for name, site, is_sure in found.dangling:
-        uses.setdefault((name, is_sure), {})[f"{site.path}:{site.line}"] = None
+        place = f"{found.workspace.display(site.path)}:{site.line}"
+        uses.setdefault((name, is_sure), {})[place] = None
     for (name, is_sure), places in list(uses.items())[:_MAX_LINES]:
         proviso = "" if is_sure else " (unless a library's base class has it)"
         lines.append(f"`{name}` is gone{proviso} but still used at {some(list(places))}.")
@@ -127,6 +132,8 @@ def _describe(found: _Check) -> list[str]:
         lines.append(f"Also called with outdated arguments: {_some(unshown)}.")
     if found.has_hidden_uses:
         lines.append("[Files that the permission rules protect were left out of this check.]")
+    if (found.removed or found.narrowed) and found.workspace.unsearched_note:
+        lines.append(f"[{found.workspace.unsearched_note}]")
     if not found.is_complete:
         names = sorted(set[str]().union(*found.removed.values(), *found.narrowed.values()))
         what = f"remaining uses of {_some(names)}" if names else "errors"

@@ -69,7 +69,8 @@ class EditSymbol(RefactoringTool[Arguments]):
 
         edit = await bench.about_symbol(("edit", args.action, args.content), work)
         notes = list(edit.notes)
-        if unsure := [f"{s.path}:{s.line}" for s in edit.unsure if bench.admits(s.path)]:
+        display = bench.ctx.workspace.display
+        if unsure := [f"{display(s.path)}:{s.line}" for s in edit.unsure if bench.admits(s.path)]:
             shown = ", ".join(unsure[:_MAX_UNSURE])
             notes.append(f"Possible uses that remain, by name only ({len(unsure)}): {shown}.")
         notes += await bench.notes(name) if is_deletion else ()

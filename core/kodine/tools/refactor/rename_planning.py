@@ -13,6 +13,7 @@ from kodine.tools.code.locations import some
 from kodine.tools.paging import MAX_LIMIT
 from kodine.tools.refactor.workbench import Workbench
 from kodine.workspace.files import mode_of
+from kodine.workspace.paths import Workspace
 from kodine.workspace.text import one_line, scrub
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ async def plan_rename(bench: Workbench, new: str, *, is_dry: bool) -> Plan:
     changes = [c for path in renaming.splices for c in await _changes(bench, renaming, path, new)]
     notes = [opinion, *renaming.notes, *await bench.notes(old)]
     notes += [] if is_local else await _other_files(bench, old)
-    result = _report(renaming, new, notes, is_dry=is_dry)
+    result = _report(bench.ctx.workspace, renaming, new, notes, is_dry=is_dry)
     title = f"Rename {renaming.title} to {new}"
     if is_dry:
         return Plan(f"Preview: {title}", reporting(result))
@@ -100,7 +101,8 @@ async def _changes(bench: Workbench, renaming: Renaming, path: str, new: str) ->
         return [change]
     target = bench.ctx.workspace.root / moved
     if os.path.lexists(target):
-        raise ToolError(f"The name would clash: {moved} exists already. Choose another name.")
+        shown = bench.ctx.workspace.display(target)
+        raise ToolError(f"The name would clash: {shown} exists already. Choose another name.")
     return [
         Change(target, None, change.after, mode_of(change.path)),
         Change(change.path, change.before, None),
@@ -109,22 +111,28 @@ async def _changes(bench: Workbench, renaming: Renaming, path: str, new: str) ->
 
 async def _other_files(bench: Workbench, name: str) -> list[str]:
     """Build files, templates, documents and other languages may name it too."""
-    root = bench.ctx.workspace.root
+    workspace = bench.ctx.workspace
     arguments = ["--files-with-matches", "--null", "--fixed-strings", "--word-regexp"]
-    output = await bench.ctx.ripgrep.run([*arguments, f"--regexp={name}"], root)
-    listed = [p.removeprefix(os.path.join(root, "")) for p in os.fsdecode(output.data).split("\0")]
+    output = await bench.ctx.ripgrep.run([*arguments, f"--regexp={name}"], workspace.root)
+    listed = map(workspace.relative, os.fsdecode(output.data).split("\0"))
     paths = sorted(p for p in listed if p and p not in bench.files and bench.screen.admits(p))
-    return [f"Not searched, though they hold the word: {some(paths)}."] if paths else []
+    shown = some([workspace.display(path) for path in paths])
+    return [f"Not searched, though they hold the word: {shown}."] if paths else []
 
 
-def _report(renaming: Renaming, new: str, notes: Sequence[str], *, is_dry: bool) -> ToolResult:
-    sites, files = renaming.sites, list(renaming.splices)
+def _report(
+    workspace: Workspace, renaming: Renaming, new: str, notes: Sequence[str], *, is_dry: bool
+) -> ToolResult:
+    display = workspace.display
+    sites = [site._replace(path=display(site.path)) for site in renaming.sites]
+    unchanged = [(why, site._replace(path=display(site.path))) for why, site in renaming.left]
+    moves = {display(source): display(target) for source, target in renaming.moves.items()}
     verb, move = ("Would rename", "Would move") if is_dry else ("Renamed", "Moved")
     lines = [f"{verb} {renaming.title} to {new} at {_count(len(sites), 'site')}:", *_by_file(sites)]
-    lines += [f"{move} {source} to {target}." for source, target in renaming.moves.items()]
+    lines += [f"{move} {source} to {target}." for source, target in moves.items()]
     room = _MAX_QUOTED
     for doubt, reason in _REASONS.items():
-        if left := [site for why, site in renaming.left if why == doubt]:
+        if left := [site for why, site in unchanged if why == doubt]:
             quoted = 0 if doubt == "prose" else min(room, len(left))
             room -= quoted
             lines.append(f"Left unchanged, {len(left)} {reason}:")
@@ -134,11 +142,11 @@ def _report(renaming: Renaming, new: str, notes: Sequence[str], *, is_dry: bool)
     data = {
         "locations": [_position(site) for site in sites[:MAX_LIMIT]],
         "total": len(sites),
-        "files": [scrub(path) for path in files],
-        "moved": {scrub(source): scrub(target) for source, target in renaming.moves.items()},
+        "files": [scrub(display(path)) for path in renaming.splices],
+        "moved": {scrub(source): scrub(target) for source, target in moves.items()},
         "unchanged": [
             {**_position(site), "reason": why, "code": one_line(site.code)}
-            for why, site in renaming.left[:MAX_LIMIT]
+            for why, site in unchanged[:MAX_LIMIT]
         ],
         "notes": notes,
     }

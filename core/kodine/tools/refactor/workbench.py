@@ -33,14 +33,14 @@ _MAX_RIVALS = 20
 async def at_workbench(
     args: TargetArguments, ctx: Context, work: Callable[["Workbench"], Awaitable[Plan]]
 ) -> Plan:
-    name, searched, shown = await target_of(args, ctx)
+    name, searched, path = await target_of(args, ctx)
 
     async def ask(view: "View") -> Plan:
         # A file that may not be edited must stop the call, so only reading is screened.
         screen = Screen(ctx, ReadFile(), searched)
-        request = await request_for(view, screen, name, shown, args.line, args.column)
+        request = await request_for(view, screen, name, path, args.line, args.column)
         bench = Workbench(ctx, view, screen, request)
-        await bench.load([shown] if shown else [s.path for s in request.matches[:_MAX_RIVALS]])
+        await bench.load([path] if path else [s.path for s in request.matches[:_MAX_RIVALS]])
         return await work(bench)
 
     return await ctx.index.ask(ask)
@@ -108,7 +108,7 @@ class Workbench:
             digests = [(p, hashlib.blake2b(f.content).digest()) for p, f in self.files.items()]
             return real.remembered((key, repr(self.request), *digests), lambda: run(real))
 
-        return await navigate_to_target(self.view, self.screen, recall)
+        return await navigate_to_target(self.ctx, self.view, self.screen, recall)
 
     async def changed(self, path: str, splices: Sequence[Splice], inserted: str) -> Change:
         file = self.files[path]
@@ -120,7 +120,7 @@ class Workbench:
 
     async def notes(self, name: str) -> list[str]:
         notes = [*await self.view.notes(self.admits, name), self.screen.note()]
-        return [note for note in notes if note]
+        return [note for note in (*notes, self.ctx.workspace.unsearched_note) if note]
 
     def admits(self, path: str) -> bool:
         return path == self.request.path or self.screen.admits(path)

@@ -37,7 +37,7 @@ async def changed_files(
 
 
 async def _row(journal: Journal, first: Step, files: FileAccess) -> ChangedFile | None:
-    name = Workspace(journal.root).display(first.path)
+    name = Workspace(journal.root, journal.root).display(first.path)
     try:
         before, now = await journal.content(first.before), await _read(first.path, files)
     except ToolError:
@@ -74,7 +74,7 @@ class Undo:
     async def of(cls, journal: Journal, steps: Sequence[Step], files: FileAccess) -> "Undo":
         undo = cls(journal)
         for path, chain in by_file(steps).items():
-            name = Workspace(journal.root).display(path)
+            name = Workspace(journal.root, journal.root).display(path)
             try:
                 undo.changes += await _reverse(journal, chain, files)
             except ToolError as error:
@@ -92,7 +92,7 @@ class Undo:
                 folder.rmdir()
         await self.journal.forget([step.number for step in self.steps])
         refused = (f"Left {name} as it is: {why}." for name, why in self.refused.items())
-        show = Workspace(self.journal.root).display
+        show = Workspace(self.journal.root, self.journal.root).display
         removed = {show(change.path) for change in self.changes if change.after is None}
         done = (f"{'Removed' if name in removed else 'Restored'} {name}" for name in self.restored)
         return "\n".join([*done, *refused])

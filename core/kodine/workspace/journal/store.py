@@ -139,7 +139,7 @@ class Journal:
         def copy() -> None:
             batch = self.undone / datetime.now(UTC).strftime("%Y%m%dT%H%M%S.%f")
             for change in (change for change in changes if change.before):
-                place = batch / Workspace(self.root).display(change.path).lstrip("/")
+                place = batch / Workspace(self.root, self.root).display(change.path).lstrip("/")
                 make_private_folder(place.parent)
                 write_atomically(place, change.before or b"", 0o600)
             for old in sorted(self.undone.glob("*"))[:-keep]:
