@@ -88,6 +88,8 @@ class View:
         self._unsearched = 0
         self.broken: dict[str, str] = {}
         """The words of each file in which the resolver met syntax errors, as a build may not."""
+        self.broken_settings: dict[str, str] = {}
+        """The error of each build file that the resolver needed and could not parse."""
         self.generation = ledger.generation
         self.is_stale = False
         """A file changed without the index hearing of it."""
@@ -163,7 +165,9 @@ class View:
     async def notes(self, admits: Callable[[str], bool], name: str = "") -> list[str]:
         """Why the answers so far may be incomplete. Only files that `admits` passes are named."""
         problems = [entry for entry in (await self.problems(name)).items() if admits(entry[0])]
+        settings = sorted(entry for entry in self.broken_settings.items() if admits(entry[0]))
         notes = [
+            _list_files("Imports may be missed, since these cannot be parsed", settings),
             _list_files("Partly indexed", [e for e in problems if e[1] == SYNTAX_ERRORS]),
             _list_files("Not indexed", [e for e in problems if e[1] != SYNTAX_ERRORS]),
         ]

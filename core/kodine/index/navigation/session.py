@@ -72,6 +72,7 @@ class Sessions:
             raise ToolError("The code is nested too deeply. Use search_files.") from error
         finally:
             view.broken |= navigator.project.broken
+            view.broken_settings |= navigator.project.broken_settings
             navigator.make_room()
             # What was learnt from an incomplete view must not be kept.
             self._idle = navigator, view.generation if view.is_complete else -1

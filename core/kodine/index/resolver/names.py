@@ -176,6 +176,11 @@ class Names:
         return modules[0] if modules else _NOTHING
 
     def _export(self, module: Module, name: str, space: int) -> Meaning:
+        if module.is_file and len(module.paths) > 1:
+            # The platform decides which of the files is imported.
+            choices = (Module(path, (path,), is_file=True) for path in module.paths)
+            meaning = merge(self._export(choice, name, space) for choice in choices)
+            return meaning._replace(is_guess=len(meaning.found) > 1)
         if module.paths == (LIBRARY,):
             units: Sequence[Unit] = [self._project.library(self._rules)]
         else:

@@ -4,18 +4,21 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Protocol, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
 from kodine.index.facts import MAX_FILE_BYTES, Symbol
 from kodine.index.languages import LANGUAGES, language_of
 from kodine.index.languages.base import Language
 from kodine.index.languages.rules import Rules
 from kodine.index.parsing import UnparsableError, parse, read_bytes, words_in
+from kodine.index.resolver.settings import table
 from kodine.index.stamps import stamp_as_of, version_of
 from kodine.index.syntax.unit import LIBRARY, Unit
+from kodine.workspace.text import shorten
 
 KEPT_SOURCE_BYTES = 1 << 20
 """A parsed file takes about fifty times its size."""
+_MAX_ERROR = 120
 
 KeptT = TypeVar("KeptT")
 
@@ -43,6 +46,8 @@ class Project:
         self.parsed_bytes = 0
         self.broken: dict[str, str] = {}
         """The words of each file with syntax errors, with a space around each."""
+        self.broken_settings: dict[str, str] = {}
+        """The error of each build file that was needed and could not be parsed."""
 
     @cached_property
     def paths(self) -> frozenset[str]:
@@ -105,6 +110,24 @@ class Project:
         """A build file such as go.mod. A change to it is noticed."""
         data = self._read(path)
         return None if data is None else data.decode("utf-8-sig", errors="replace")
+
+    def settings(self, path: str, parser: Callable[[str], object]) -> dict[str, Any]:
+        """A build file as a table, which is empty if the file is absent or broken.
+
+        `parser` raises ValueError for a broken file, and the answer's notes then name it.
+        """
+
+        def load() -> object:
+            text = self.text(path)
+            if text is None or not text.strip():
+                return None
+            try:
+                return parser(text)
+            except (ValueError, RecursionError) as error:
+                self.broken_settings[path] = shorten(" ".join(str(error).split()), _MAX_ERROR)
+                return None
+
+        return table(self.keep(("settings", path), load))
 
     def library(self, rules: Rules) -> Unit:
         key = type(rules).__name__

@@ -126,10 +126,20 @@ def _modules(project: Project) -> list[tuple[str, str]]:
             path = f"{folder}.go"
     found = []
     for folder in sorted(folders):
-        text = project.text(posixpath.join(folder, "go.mod")) or ""
-        found += [(name, folder) for name in _MODULE.findall(text)]
-        found += [(name, posixpath.join(folder, to)) for name, to in _REPLACED.findall(text)]
+        places = project.settings(posixpath.join(folder, "go.mod"), _parse_go_mod)
+        found += [
+            (name, posixpath.join(folder, to) if to else folder) for name, to in places.items()
+        ]
     return found
+
+
+def _parse_go_mod(text: str) -> dict[str, str]:
+    """By module path, its folder relative to the file. The file's own module has an empty one."""
+    own = _MODULE.findall(text)
+    # A file of comments alone only keeps its folder out of the module around it.
+    if not own and re.sub(r"//.*", "", text).strip():
+        raise ValueError("it has no `module` line")
+    return dict(_REPLACED.findall(text)) | dict.fromkeys(own, "")
 
 
 def _normal(folder: str) -> str:

@@ -1,13 +1,13 @@
 """Python's imports, its complexity as radon counts it, and what may be dead."""
 
 import posixpath
-import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import tree_sitter_python
 from tree_sitter import Node
 
 from kodine.index.facts import Definition
+from kodine.index.languages.python.modules import find_absolute, module_at, stub_of
 from kodine.index.languages.python.reader import PythonReader
 from kodine.index.languages.rules import Rules
 from kodine.index.resolver.project import Project
@@ -16,11 +16,6 @@ from kodine.index.syntax.declarations import ASSIGNED, DECORATED, Declaration
 from kodine.index.syntax.reader import Reader, first_part, part_of_type, parts
 from kodine.index.syntax.unit import LIBRARY, Unit
 
-_IN_LIBRARY = frozenset(
-    {"abc", "builtins", "collections", "collections.abc", "contextlib", "copy", "dataclasses"}
-    | {"enum", "itertools", "queue", "typing", "typing_extensions", "weakref"}
-)
-_FILES = ("/__init__.py", ".py", "/__init__.pyi", ".pyi")
 _BRANCHES = frozenset(
     {"if_statement", "elif_clause", "conditional_expression", "boolean_operator"}
     | {"assert_statement", "except_clause", "for_in_clause"}
@@ -62,13 +57,16 @@ class PythonRules(Rules):
         if name.startswith("."):
             for _ in range(len(name) - len(name.lstrip(".")) - 1):
                 folder = posixpath.dirname(folder)
-            return _module_at(posixpath.join(folder, relative).rstrip("/"), project)
-        return project.keep(("python module", name, folder), lambda: _find(name, folder, project))
+            return module_at(posixpath.join(folder, relative).rstrip("/"), project)
+        if importer.is_library:
+            return stub_of(name)
+        key = "python module", name, folder
+        return project.keep(key, lambda: find_absolute(name, folder, project))
 
     def submodule(self, module: Module, name: str, project: Project) -> Module | None:
         if module.paths == (LIBRARY,):
             return module if name == "abc" else None
-        return _module_at(posixpath.join(module.name, name), project)
+        return module_at(posixpath.join(module.name, name), project)
 
     def positional_fields(self, owner: Declaration) -> Sequence[Declaration]:
         if owner.scope is None or not any(n.endswith("NamedTuple") for n in owner.base_names):
@@ -124,50 +122,3 @@ def _catches_all(case: Node) -> bool:
         return False
     inner = first_part(patterns[0])
     return inner is None or (inner.type == "dotted_name" and inner.named_child_count == 1)
-
-
-def _module_at(base: str, project: Project) -> Module | None:
-    for ending in _FILES:
-        if (path := (base + ending).lstrip("/")) in project.paths:
-            return Module(base, (path,), is_file=True)
-    return Module(base) if project.is_folder(base) else None
-
-
-def _find(name: str, folder: str, project: Project) -> Module | None:
-    if name in _IN_LIBRARY:
-        return Module(name, (LIBRARY,))
-    top, relative = name.partition(".")[0], name.replace(".", "/")
-    if top in sys.stdlib_module_names:
-        # Only a script's own folder comes before the standard library.
-        script = _module_at(posixpath.join(folder, relative), project)
-        return script if script and script.paths and not _is_package(folder, project) else None
-    found = (_module_at(posixpath.join(r, relative), project) for r in _roots(top, folder, project))
-    modules = [module for module in found if module]
-    # A folder with no __init__.py is a package only if no real one has its name.
-    return next((module for module in modules if module.paths), next(iter(modules), None))
-
-
-def _is_package(folder: str, project: Project) -> bool:
-    return posixpath.join(folder, "__init__.py") in project.paths
-
-
-def _roots(top: str, folder: str, project: Project) -> Iterator[str]:
-    """The folders that may be on the import path of a file in `folder`, the likeliest first."""
-    above = folder
-    while above:
-        if not _is_package(above, project):
-            yield from (above, f"{above}/src")
-        above = posixpath.dirname(above)
-    yield from ("", "src")
-    holders = project.keep("python roots", lambda: _package_holders(project)).get(top, [])
-    yield from sorted(holders, key=lambda root: -len(posixpath.commonprefix([root, folder])))
-
-
-def _package_holders(project: Project) -> dict[str, list[str]]:
-    """By the name of each outermost package, the folders that hold one."""
-    holders: dict[str, list[str]] = {}
-    for path in project.named("__init__.py"):
-        holder, name = posixpath.split(posixpath.dirname(path))
-        if not holder or not _is_package(holder, project):
-            holders.setdefault(name, []).append(holder)
-    return holders

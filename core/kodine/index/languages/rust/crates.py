@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from kodine.index.resolver.project import Project
+from kodine.index.resolver.settings import table
 from kodine.index.syntax.declarations import Scope
 from kodine.index.syntax.expressions import Import
 from kodine.index.syntax.unit import Unit
@@ -45,10 +46,10 @@ def crate_root(name: str, user: str, project: Project) -> str | None:
     """The root file of the project's library that the file `user` knows by this name."""
     for folder in _folders_above(user):
         manifest = _manifest(folder, project)
-        tables = [_table(manifest, kind) for kind in _DEPENDENCIES]
-        for table in (*tables, _table(_table(manifest, "workspace"), "dependencies")):
-            for key in (key for key in table if key.replace("-", "_") == name):
-                if isinstance(path := _table(table, key).get("path"), str):
+        tables = [table(manifest, kind) for kind in _DEPENDENCIES]
+        for listed in (*tables, table(manifest, "workspace", "dependencies")):
+            for key in (key for key in listed if key.replace("-", "_") == name):
+                if isinstance(path := table(listed, key).get("path"), str):
                     return _library(posixpath.normpath(posixpath.join(folder, path)), project)[1]
         if manifest and (own := _library(folder, project))[0] == name:
             return own[1]
@@ -58,7 +59,7 @@ def crate_root(name: str, user: str, project: Project) -> str | None:
 def default_features(path: str, project: Project) -> list[str]:
     """Of the package that holds a file."""
     manifests = (_manifest(folder, project) for folder in _folders_above(path))
-    features = _table(next(filter(None, manifests), {}), "features")
+    features = table(next(filter(None, manifests), {}), "features")
     enabled = ["default"]
     for name in enabled:
         implied = features.get(name)
@@ -75,26 +76,16 @@ def _libraries(project: Project) -> dict[str, str | None]:
 
 def _library(folder: str, project: Project) -> tuple[str, str | None]:
     manifest = _manifest(folder, project)
-    library = _table(manifest, "lib")
-    name = str(library.get("name") or _table(manifest, "package").get("name") or "")
+    library = table(manifest, "lib")
+    name = str(library.get("name") or table(manifest, "package").get("name") or "")
     root = posixpath.normpath(posixpath.join(folder, str(library.get("path", "src/lib.rs"))))
     return name.replace("-", "_"), root if root in project.paths else None
 
 
 def _manifest(folder: str, project: Project) -> dict[str, Any]:
-    def read() -> dict[str, Any]:
-        is_outside = folder.startswith(("..", "/"))
-        text = None if is_outside else project.text(posixpath.join(folder, "Cargo.toml"))
-        try:
-            return tomllib.loads(text or "")
-        except tomllib.TOMLDecodeError:
-            return {}
-
-    return project.keep(("rust manifest", folder), read)
-
-
-def _table(holder: dict[str, Any], key: str) -> dict[str, Any]:
-    return found if isinstance(found := holder.get(key), dict) else {}
+    if folder.startswith(("..", "/")):
+        return {}
+    return project.settings(posixpath.join(folder, "Cargo.toml"), tomllib.loads)
 
 
 def _folders_above(path: str) -> Iterator[str]:

@@ -1,142 +1,55 @@
-"""Finds the file that an import names: relative paths, tsconfig paths and workspace packages."""
+"""Finds the file that an import names: by its path, by an alias, or in a workspace package."""
 
-import json
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from posixpath import basename, dirname, join, normpath, splitext
-from typing import Any
+from collections.abc import Iterable
+from itertools import chain
+from posixpath import join, normpath, splitext
 
+from kodine.index.languages.typescript import manifests
+from kodine.index.languages.typescript.bundlers import aliased
+from kodine.index.languages.typescript.tsconfig import configured
 from kodine.index.resolver.project import Project
+from kodine.index.resolver.settings import table, upwards
 
-_SUFFIXES = (".ts", ".tsx", ".d.ts", ".js", ".jsx", ".mts", ".cts", ".mjs", ".cjs")
 _SOURCES = {".js": (".ts", ".tsx"), ".jsx": (".tsx",), ".mjs": (".mts",), ".cjs": (".cts",)}
-_BUILD_FOLDERS = ("dist", "lib", "build", "out")
-_MAX_EXTENDS = 8
 
 
-@dataclass(frozen=True)
-class _Paths:
-    base: str | None = None
-    patterns: dict[str, Any] = field(default_factory=dict)
-    declared_in: str = ""
-
-
-def find_file(name: str, folder: str, project: Project) -> str | None:
+def find_files(name: str, folder: str, project: Project) -> tuple[str, ...]:
+    """The file that an import in `folder` names. Several, if that depends on the platform."""
     if name.startswith("."):
-        return _file_at(join(folder, name), project)
-    places = (*_configured(name, folder, project), *_in_packages(name, folder, project))
-    return next(filter(None, (_file_at(place, project) for place in places)), None)
+        return _first_file([join(folder, name)], project)
+    places = chain(
+        configured(name, folder, project),
+        aliased(name, folder, project),
+        manifests.in_packages(name, folder, project),
+    )
+    return _first_file(places, project) or _subpath_import(name, folder, project)
 
 
-def _file_at(place: str, project: Project) -> str | None:
-    place = normpath(place)
-    stem, suffix = splitext(place)
-    guesses = [*(stem + source for source in _SOURCES.get(suffix, ())), place]
-    guesses += [base + end for base in (place, normpath(f"{place}/index")) for end in _SUFFIXES]
-    return next((guess for guess in guesses if guess in project.paths), None)
+def _subpath_import(name: str, folder: str, project: Project) -> tuple[str, ...]:
+    """The files that the `imports` of the nearest package.json give, under any condition."""
+    for home in upwards(folder) if name.startswith("#") else ():
+        if manifest := manifests.document(join(home, "package.json"), project):
+            break
+    else:
+        return ()
+    files: list[str] = []
+    for target in manifests.best_targets(name, table(manifest, "imports")):
+        if target.startswith("."):
+            own = join(home, target)
+            files += _first_file([own, *manifests.sources_of(target, home, project)], project)
+        else:
+            files += _first_file(manifests.in_packages(target, home, project), project)
+    return tuple(dict.fromkeys(files))
 
 
-def _configured(name: str, folder: str, project: Project) -> Iterator[str]:
-    for paths in project.keep(("tsconfig", folder), lambda: _nearest_paths(folder, project)):
-        base = paths.declared_in if paths.base is None else paths.base
-        # An exact pattern wins, and then the one with the longest text before its star.
-        for pattern in sorted(paths.patterns, key=lambda p: ("*" in p, -p.find("*"))):
-            before, star, after = pattern.partition("*")
-            if name.startswith(before) and name.endswith(after) and (star or name == before):
-                middle = name[len(before) : len(name) - len(after)]
-                targets = _texts(paths.patterns[pattern])
-                yield from (join(base, target.replace("*", middle)) for target in targets)
-        if paths.base is not None:
-            yield join(paths.base, name)
-
-
-def _nearest_paths(folder: str, project: Project) -> list[_Paths]:
-    for name in ("tsconfig.json", "jsconfig.json"):
-        if settings := _document(path := join(folder, name), project):
-            listed = settings.get("references")
-            others = (
-                [r.get("path") for r in listed if isinstance(r, dict)]
-                if isinstance(listed, list)
-                else []
-            )
-            siblings = [normpath(join(folder, p)) for p in _texts(others) if p.endswith(".json")]
-            return [_paths(config, project, 0) for config in (path, *siblings)]
-    return _nearest_paths(dirname(folder), project) if folder.strip("/") else []
-
-
-def _paths(path: str, project: Project, depth: int) -> _Paths:
-    settings, folder, paths = _document(path, project), dirname(path), _Paths()
-    for parent in _texts(settings.get("extends")) if depth < _MAX_EXTENDS else ():
-        if parent.startswith("."):
-            file = normpath(join(folder, parent.removesuffix(".json") + ".json"))
-            inherited = _paths(file, project, depth + 1)
-            paths = inherited if inherited != _Paths() else paths
-    if isinstance(options := settings.get("compilerOptions"), dict):
-        if isinstance(base := options.get("baseUrl"), str):
-            paths = replace(paths, base=join(folder, base))
-        if isinstance(patterns := options.get("paths"), dict):
-            paths = replace(paths, patterns=patterns, declared_in=folder)
-    return paths
-
-
-def _in_packages(name: str, folder: str, project: Project) -> Iterator[str]:
-    """A package's manifest names built files, so their sources are tried too."""
-    pieces = name.split("/")
-    length = 2 if name.startswith("@") else 1
-    package, inner = "/".join(pieces[:length]), "/".join(pieces[length:])
-    homes = project.keep("web packages", lambda: _packages(project)).get(package, [])
-    for home in sorted(homes, key=lambda home: not folder.startswith(home)):
-        manifest = _document(join(home, "package.json"), project)
-        exported = manifest.get("exports")
-        if isinstance(exported, dict) and any(key.startswith(".") for key in exported):
-            exported = exported.get(f"./{inner}".rstrip("/"))
-        elif inner:
-            exported = None
-        fields = [] if inner else [manifest.get(key) for key in ("source", "module", "main")]
-        for entry in map(normpath, _texts([exported, fields])):
-            top, _, rest = entry.partition("/")
-            if top in _BUILD_FOLDERS:
-                yield join(home, "src", splitext(rest)[0].removesuffix(".d"))
-            yield join(home, entry)
-        yield from (join(home, "src", inner), join(home, inner))
-
-
-def _packages(project: Project) -> dict[str, list[str]]:
-    """By name, the folders of the project's own packages."""
-    folders = {""}
-    for path in project.paths:
-        if path.endswith(_SUFFIXES):
-            while (path := dirname(path)) not in folders:
-                folders.add(path)
-    packages: dict[str, list[str]] = {}
-    for folder in sorted(folders):
-        is_inside_sources = "/src/" in f"/{folder}/" and basename(folder) != "src"
-        manifest = {} if is_inside_sources else _document(join(folder, "package.json"), project)
-        for name in _texts(manifest.get("name")):
-            packages.setdefault(name, []).append(folder)
-    return packages
-
-
-def _document(path: str, project: Project) -> dict[str, Any]:
-    def load() -> object:
-        if (text := project.text(path)) is None:
-            return None
-        with suppress(ValueError, RecursionError):
-            if basename(path) == "package.json":
-                return json.loads(text)
-            import json5
-
-            return json5.loads(text)
-        return None
-
-    document = project.keep(("json", path), load)
-    return document if isinstance(document, dict) else {}
-
-
-def _texts(value: object) -> list[str]:
-    """All the strings in a piece of JSON."""
-    if isinstance(value, dict | list):
-        inner = value.values() if isinstance(value, dict) else value
-        return [text for part in inner for text in _texts(part)]
-    return [value] if isinstance(value, str) else []
+def _first_file(places: Iterable[str], project: Project) -> tuple[str, ...]:
+    """The first source file at any of these places, or nothing."""
+    for place in map(normpath, places):
+        stem, suffix = splitext(place)
+        guesses = [*(stem + source for source in _SOURCES.get(suffix, ())), place]
+        bases = place, normpath(f"{place}/index")
+        guesses += [base + end for base in bases for end in manifests.SUFFIXES]
+        for guess in guesses:
+            if guess in project.paths:
+                return (guess,)
+    return ()

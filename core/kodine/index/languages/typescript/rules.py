@@ -8,7 +8,7 @@ from tree_sitter import Node, Tree
 from kodine.index.languages.rules import Rules
 from kodine.index.languages.typescript.lowering import CALL, CONSTRUCT
 from kodine.index.languages.typescript.module_reader import WHOLE, ModuleReader
-from kodine.index.languages.typescript.modules import find_file
+from kodine.index.languages.typescript.modules import find_files
 from kodine.index.languages.typescript.repairs import repaired
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.values import Module
@@ -63,8 +63,9 @@ class TypeScriptRules(Rules):
 
     def find_module(self, name: str, importer: Unit, project: Project) -> Module | None:
         folder = importer.path.rpartition("/")[0]
-        path = project.keep(("web module", name, folder), lambda: find_file(name, folder, project))
-        return Module(path, (path,), is_file=True) if path else None
+        key = "web module", name, folder
+        paths = project.keep(key, lambda: find_files(name, folder, project))
+        return Module(paths[0], paths, is_file=True) if paths else None
 
     def global_files(self, name: str, user: Unit, project: Project) -> Sequence[Unit]:
         if user.is_library or name in project.library(self).scope.names:

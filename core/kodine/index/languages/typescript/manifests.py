@@ -1,0 +1,117 @@
+"""Reads package.json and its like, and finds the sources of the project's own packages."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from glob import glob
+from posixpath import basename, dirname, join, normpath, splitext
+from typing import Any
+
+from kodine.index.resolver.project import Project
+from kodine.index.resolver.settings import table, texts
+
+SUFFIXES = (".ts", ".tsx", ".d.ts", ".js", ".jsx", ".mts", ".cts", ".mjs", ".cjs")
+_BUILD_FOLDERS = ("dist", "lib", "build", "out")
+_USUAL_MEMBERS = ("*", "packages/*")
+_LIST_ITEM = re.compile(r"""^\s*-\s*["']?([^\s"'#]+)""", re.MULTILINE)
+_COMMENT = re.compile(r"//.*|/\*[\s\S]*?\*/")
+
+
+def document(path: str, project: Project) -> dict[str, Any]:
+    """A JSON file. All but package.json may have comments and trailing commas."""
+    return project.settings(path, json.loads if basename(path) == "package.json" else _parse_jsonc)
+
+
+def best_targets(name: str, patterns: Mapping[str, object]) -> list[str]:
+    """The targets of the pattern that fits a name best, with their `*` filled in."""
+    # An exact pattern wins, and then the one with the longest text before its star.
+    for pattern in sorted(patterns, key=lambda p: ("*" in p, -p.find("*"), -len(p))):
+        before, star, after = pattern.partition("*")
+        if name.startswith(before) and name.endswith(after) and (star or name == before):
+            middle = name[len(before) : len(name) - len(after)]
+            return [target.replace("*", middle) for target in texts(patterns[pattern])]
+    return []
+
+
+def split_package(name: str) -> tuple[str, str]:
+    """The package that an import names, and the path inside it."""
+    pieces = name.split("/")
+    length = 2 if name.startswith("@") else 1
+    return "/".join(pieces[:length]), "/".join(pieces[length:])
+
+
+def homes(package: str, folder: str, project: Project) -> list[str]:
+    """The folders of the project's packages of this name, those around `folder` first."""
+    found = project.keep("web packages", lambda: _packages(project)).get(package, [])
+    return sorted(found, key=lambda home: not folder.startswith(home))
+
+
+def exported(home: str, inner: str, project: Project) -> list[str]:
+    """The files that a package's `exports` give for a path inside it."""
+    exports = document(join(home, "package.json"), project).get("exports")
+    if any(key.startswith(".") for key in table(exports)):
+        return best_targets(f"./{inner}".rstrip("/"), table(exports))
+    return [] if inner else texts(exports)
+
+
+def in_packages(name: str, folder: str, project: Project) -> Iterator[str]:
+    """The places where an import of one of the project's packages may lead."""
+    package, inner = split_package(name)
+    for home in homes(package, folder, project):
+        manifest = document(join(home, "package.json"), project)
+        fields = [] if inner else [manifest.get(key) for key in ("source", "module", "main")]
+        for entry in (*exported(home, inner, project), *texts(fields)):
+            yield from sources_of(entry, home, project)
+        yield from (join(home, "src", inner), join(home, inner))
+
+
+def sources_of(entry: str, home: str, project: Project) -> Iterator[str]:
+    """A manifest names built files, so the places of their sources come before the entry."""
+    options = table(document(join(home, "tsconfig.json"), project), "compilerOptions")
+    entry = normpath(entry)
+    for built in (*map(normpath, texts(options.get("outDir"))), *_BUILD_FOLDERS):
+        if entry.startswith(f"{built}/"):
+            stem = splitext(entry.removeprefix(f"{built}/"))[0].removesuffix(".d")
+            yield from (join(home, root, stem) for root in (*texts(options.get("rootDir")), "src"))
+    yield join(home, entry)
+
+
+def _packages(project: Project) -> dict[str, list[str]]:
+    """By name, the folders of the project's own packages."""
+    folders = {""}
+    for path in project.paths:
+        if path.endswith(SUFFIXES):
+            while (path := dirname(path)) not in folders:
+                folders.add(path)
+    # A package of shared settings holds no source file, so only the workspace's list finds it.
+    folders.update(_workspace_members(project))
+    packages: dict[str, list[str]] = {}
+    for folder in sorted(folders):
+        is_inside_sources = "/src/" in f"/{folder}/" and basename(folder) != "src"
+        manifest = {} if is_inside_sources else document(join(folder, "package.json"), project)
+        for name in texts(manifest.get("name")):
+            packages.setdefault(name, []).append(folder)
+    return packages
+
+
+def _workspace_members(project: Project) -> Iterator[str]:
+    listed = texts(document("package.json", project).get("workspaces"))
+    listed += _LIST_ITEM.findall(project.text("pnpm-workspace.yaml") or "")
+    for pattern in listed or _USUAL_MEMBERS:
+        if pattern.startswith(("/", "!")) or ".." in pattern:
+            continue
+        # A search at any depth would walk through every node_modules.
+        for shallow in {pattern.replace("**", "*"), pattern.replace("**", "*/*")}:
+            found = glob(join(shallow, "package.json"), root_dir=project.root)
+            yield from (dirname(normpath(path)) for path in found if "node_modules" not in path)
+
+
+def _parse_jsonc(text: str) -> object:
+    import json5
+
+    if not _COMMENT.sub("", text).strip():
+        return None
+    try:
+        return json5.loads(text)
+    except ValueError as error:
+        raise ValueError(str(error).replace("<string>:", "line ")) from error
