@@ -14,6 +14,7 @@ from kodine.config.loading import ConfigOptions
 from kodine.config.model import Config
 from kodine.events import EventSink, Notice, Origin, ignore_events
 from kodine.gate import find_tool, why_off
+from kodine.index.deadline import TimeLimits
 from kodine.index.lsp.servers import LanguageServers
 from kodine.index.service import Index
 from kodine.permissions.policy import Policy
@@ -36,12 +37,14 @@ from kodine.workspace.shell import LocalShell
 
 
 class Host:
-    def __init__(self, options: ConfigOptions, config: LiveConfig, background: TaskGroup) -> None:
+    def __init__(
+        self, options: ConfigOptions, config: LiveConfig, background: TaskGroup, limits: TimeLimits
+    ) -> None:
         self.root, self.config, self.background = options.root, config, background
         self.workspace = Workspace(self.root, self.root)
         self.activity = ActivityLog(self.root)
         self._ripgrep = Ripgrep(self.root)
-        self.index = Index(self.workspace, self._ripgrep)
+        self.index = Index(self.workspace, self._ripgrep, limits)
         self._servers = LanguageServers(self.root, self._ripgrep, background)
         self._jobs = Jobs(self.root, background)
         self.journal = Journal(self.root)
@@ -129,11 +132,13 @@ class Host:
 
 
 @asynccontextmanager
-async def open_host(options: ConfigOptions) -> AsyncIterator[Host]:
+async def open_host(
+    options: ConfigOptions, limits: TimeLimits | None = None
+) -> AsyncIterator[Host]:
     config = LiveConfig(options)
     failure = None
     async with anyio.create_task_group() as background:
-        host = Host(options, config, background)
+        host = Host(options, config, background, limits or TimeLimits())
         try:
             yield host
         except Exception as error:

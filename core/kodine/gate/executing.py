@@ -12,6 +12,7 @@ from kodine.gate.recording import record
 from kodine.permissions.explain import denial, reasons_for, setting_that_allows
 from kodine.storage import config_home
 from kodine.tools.base import Context
+from kodine.tools.refactor.base import RefactoringTool
 from kodine.tools.refactor.breakage import what_broke
 from kodine.tools.user import Answer
 from kodine.workspace.files import write_all
@@ -104,6 +105,11 @@ async def _check_again(prepared: Prepared, ctx: Context) -> None:
         raise KodineError(denial(decision.deciding))
     if not set(decision.questions) <= set(prepared.decision.questions):
         raise KodineError(STALE)
+    if isinstance(prepared.tool, RefactoringTool) and prepared.plan.changes:
+        # While the user decided, a use may have appeared in a file that the plan leaves alone.
+        plan = await prepared.tool.plan(prepared.args, ctx)
+        if plan.changes != prepared.plan.changes:
+            raise KodineError(STALE)
 
 
 async def _keep(prepared: Prepared, answer: Answer, ctx: Context) -> None:

@@ -15,6 +15,9 @@ from kodine.permissions.rules import Decision, Need, Ruling
 from kodine.tools.base import AnyTool, Context, Plan, reporting
 from kodine.tools.user import ApprovalRequest
 
+_ATTEMPTS = 3
+"""A file can appear between judging a call and planning it, and must then be judged too."""
+
 log = logging.getLogger(__name__)
 
 
@@ -89,14 +92,15 @@ async def prepare(tool: AnyTool, call: ToolCall, ctx: Context) -> Prepared | Ref
         if why := tool.why_unavailable(ctx):
             return Refused(call, f"{tool.name} cannot be used: {why}.")
         args = parse_arguments(tool, call.arguments)
-        decision = await check(tool, args, ctx)
-        if decision.action == "deny":
-            return Refused(call, denial(decision.deciding), decision.deciding)
-        plan = await _plan(tool, args, decision, ctx)
-        judged = {r.need.absolute for r in decision.rulings if r.need.key == "edit"}
-        if tool.key == "edit" and any(str(change.path) not in judged for change in plan.changes):
-            return Refused(call, "Nothing was done: a file to change was not judged. Try again.")
-        return Prepared(call, tool, args, decision, plan)
+        for _ in range(_ATTEMPTS):
+            decision = await check(tool, args, ctx)
+            if decision.action == "deny":
+                return Refused(call, denial(decision.deciding), decision.deciding)
+            plan = await _plan(tool, args, decision, ctx)
+            judged = {r.need.absolute for r in decision.rulings if r.need.key == "edit"}
+            if tool.key != "edit" or all(str(change.path) in judged for change in plan.changes):
+                return Prepared(call, tool, args, decision, plan)
+        return Refused(call, "Nothing was done: the files to change keep changing. Try again.")
     except KodineError as error:
         return Refused(call, str(error))
     except Exception as error:

@@ -1,10 +1,13 @@
 """The working index: answers questions, builds, and keeps itself fresh."""
 
 import logging
+import math
 import random
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -12,6 +15,7 @@ import anyio
 from anyio import to_thread
 
 from kodine.errors import KodineError, StoreError, ToolError
+from kodine.index.deadline import BUILD_ADVICE, Deadline, OutOfTimeError
 from kodine.index.ledger import Ledger, StoreReplacedError
 from kodine.index.store import Store
 from kodine.index.tracker import Tracker
@@ -56,46 +60,71 @@ class Engine:
         self._sessions: Sessions | None = None
         self._queries = 0
 
-    async def ask(self, question: Callable[[View], Awaitable[AnswerT]]) -> AnswerT:
+    async def ask(
+        self, question: Callable[[View], Awaitable[AnswerT]], deadline: Deadline
+    ) -> AnswerT:
         self._queries += 1
         try:
-            return await self._ask(question)
+            return await self._ask(question, deadline)
         finally:
             self._queries -= 1
 
-    async def _ask(self, question: Callable[[View], Awaitable[AnswerT]]) -> AnswerT:
+    async def _ask(
+        self, question: Callable[[View], Awaitable[AnswerT]], deadline: Deadline
+    ) -> AnswerT:
+        has_swept = False
         for retries_left in reversed(range(_RETRIES + 1)):
             with suppress(StoreReplacedError):
+                has_swept |= await self.tracker.refresh()
+                # Read before the backlog, so that a change between the two is not taken as seen.
+                generation = self._ledger.generation
                 backlog, setbacks = await self._backlog()
                 view = View(
                     self._root,
                     self._ripgrep,
                     self._ledger,
+                    generation,
                     backlog,
                     self.tracker.gap,
                     self._load_sessions,
+                    deadline,
                 )
                 try:
                     answer = await question(view)
-                except ToolError:
+                except ToolError as error:
+                    # What a search that was cut short found wrong may be wrong itself.
+                    if view.ran_out_of_time:
+                        raise _out_of_time(view) from error
                     # "Not defined" is an answer too, and may be just as outdated.
-                    if self._stands(view, setbacks, retries_left):
+                    view.is_negative = True
+                    if await self._stands(view, setbacks, retries_left, has_swept):
                         raise
                 else:
-                    if self._stands(view, setbacks, retries_left):
+                    if await self._stands(view, setbacks, retries_left, has_swept):
                         return answer
             self.tracker.note_anything()
         raise StoreError("The symbol index keeps failing. Use search_files instead.")
 
-    def _stands(self, view: View, setbacks: int, retries_left: int) -> bool:
-        return self._ledger.setbacks == setbacks and not (view.is_stale and retries_left)
+    async def _stands(self, view: View, setbacks: int, retries_left: int, has_swept: bool) -> bool:
+        """Whether to give the answer from this view, and not to ask again."""
+        if self._ledger.setbacks != setbacks:
+            return False
+        if not retries_left or view.ran_out_of_time:
+            return True
+        if view.is_stale:
+            return False
+        if view.is_negative and not has_swept:
+            self.tracker.note_anything()
+            await self.tracker.refresh()
+            return self._ledger.generation == view.generation
+        return True
 
     async def build(self, progress: Progress) -> Summary:
         async def summarise(view: View) -> Summary:
             return Summary(len(self._ledger), await view.problems(), self.tracker.gap)
 
         await self._catch_up(progress, niceness=0)
-        summary = await self.ask(summarise)
+        summary = await self.ask(summarise, Deadline(time.monotonic, math.inf))
         if self._ledger.unsaved_because:
             raise StoreError(self._ledger.unsaved_because)
         return summary
@@ -114,14 +143,13 @@ class Engine:
         with anyio.CancelScope(shield=True):
             await to_thread.run_sync(self._ledger.close)
 
-    def _load_sessions(self) -> "Sessions":
-        from kodine.index.navigation.session import Sessions
-
-        self._sessions = self._sessions or Sessions(str(self._root))
+    async def _load_sessions(self) -> "Sessions":
+        if self._sessions is None:
+            module = await to_thread.run_sync(import_module, "kodine.index.navigation.session")
+            self._sessions = self._sessions or module.Sessions(str(self._root))
         return self._sessions
 
     async def _backlog(self) -> tuple[dict[str, int], int]:
-        await self.tracker.refresh()
         setbacks = self._ledger.setbacks
         if self._ledger.is_settled:
             return {}, setbacks
@@ -135,6 +163,7 @@ class Engine:
 
     async def _catch_up(self, progress: Progress, niceness: int) -> None:
         try:
+            await self.tracker.refresh()
             backlog, _ = await self._backlog()
             progress(len(self._ledger) - len(backlog), len(self._ledger))
             if not is_small(backlog):
@@ -171,6 +200,11 @@ class Engine:
                 done += len(batch)
                 progress(done, total)
         await to_thread.run_sync(self._ledger.use, Store.shrink_log)
+
+
+def _out_of_time(view: View) -> OutOfTimeError:
+    advice = BUILD_ADVICE if view.is_unbuilt else "Use search_files instead."
+    return OutOfTimeError(f"The search has no answer: time ran out. {advice}")
 
 
 async def _persist(job: Callable[[], Awaitable[None]]) -> None:

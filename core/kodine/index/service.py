@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 from anyio import to_thread
 
 from kodine.errors import ToolError
+from kodine.index.deadline import BUILD_ADVICE, Deadline, OutOfTimeError, TimeLimits
 from kodine.workspace.paths import Workspace
 from kodine.workspace.ripgrep import Ripgrep
 
@@ -24,15 +25,46 @@ logger = logging.getLogger(__name__)
 
 
 class Index:
-    def __init__(self, workspace: Workspace, ripgrep: Ripgrep) -> None:
-        self._root, self._ripgrep = workspace.root, ripgrep
+    def __init__(self, workspace: Workspace, ripgrep: Ripgrep, limits: TimeLimits) -> None:
+        self._root, self._ripgrep, self.limits = workspace.root, ripgrep, limits
         self._workspace = workspace
         self._engine: Engine | None = None
 
-    async def ask(self, question: Callable[[View], Awaitable[AnswerT]]) -> AnswerT:
-        """Answer from the files as they are now. If they change meanwhile, it is asked again."""
+    async def ask(
+        self, question: Callable[[View], Awaitable[AnswerT]], deadline: Deadline | None = None
+    ) -> AnswerT:
+        """Answer from the files as they are now. If they change meanwhile, it is asked again.
+
+        When time runs out, the view's notes say so, or else OutOfTimeError is raised.
+        """
+        engine, limits = await self._started(), self.limits
+        deadline = deadline or Deadline(limits.clock, limits.query, limits.grace)
         with self._workspace.displaying():
-            return await (await self._started()).ask(question)
+            return await engine.ask(question, deadline)
+
+    async def ask_for_edit(self, question: Callable[[View], Awaitable[AnswerT]]) -> AnswerT:
+        """Like `ask`, for an answer that files are changed by. It raises ToolError if partial."""
+        is_unbuilt = False
+
+        async def whole(view: View) -> AnswerT:
+            nonlocal is_unbuilt
+            try:
+                answer = await question(view)
+            finally:
+                is_unbuilt = view.is_unbuilt
+            if view.ran_out_of_time:
+                raise OutOfTimeError
+            if view.unread:
+                raise ToolError(f"Nothing was changed. {BUILD_ADVICE}")
+            if view.is_stale:
+                raise ToolError("Nothing was changed: files changed during the search. Try again.")
+            return answer
+
+        try:
+            return await self.ask(whole, Deadline(self.limits.clock, self.limits.query, grace=0))
+        except OutOfTimeError as error:
+            advice = BUILD_ADVICE if is_unbuilt else "Use search_files and edit_file instead."
+            raise OutOfTimeError(f"Nothing was changed: time ran out. {advice}") from error
 
     async def build(self, progress: Progress) -> Summary:
         """Index every file, and save the result."""

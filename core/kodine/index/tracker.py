@@ -89,7 +89,8 @@ class Tracker:
     def stop_trusting(self) -> None:
         self._blind_spots = None
 
-    async def refresh(self) -> None:
+    async def refresh(self) -> bool:
+        """Returns whether it looked at every file, and did not rely on the watcher."""
         async with self._lock:
             if spots := self._blind_spots:
                 if len(spots) <= _FEW_SPOTS:
@@ -112,6 +113,7 @@ class Tracker:
                 self._touched |= touched
                 self._needs_sweep = True
                 raise
+            return needs_sweep
 
     async def _sweep(self) -> None:
         arguments = ["--files", "--null", *only_suffixes(SUFFIXES)]

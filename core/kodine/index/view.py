@@ -6,12 +6,13 @@ query, and only they are parsed.
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from anyio import to_thread
 
+from kodine.index.deadline import Deadline
 from kodine.index.facts import MAX_FILE_BYTES, SYNTAX_ERRORS, Definition, Symbol
 from kodine.index.languages import LANGUAGES, SUFFIXES
 from kodine.index.ledger import Ledger
@@ -73,9 +74,11 @@ class View:
         root: Path,
         ripgrep: Ripgrep,
         ledger: Ledger,
+        generation: int,
         backlog: dict[str, int],
         gap: str,
-        sessions: Callable[[], "Sessions"],
+        sessions: Callable[[], Awaitable["Sessions"]],
+        deadline: Deadline,
     ) -> None:
         self._root, self._ripgrep, self._ledger = root, ripgrep, ledger
         self._backlog, self._gap = backlog, gap
@@ -85,31 +88,51 @@ class View:
         self._sessions = sessions
         self._searches: dict[str, set[str]] = {}
         self._problems: dict[str, dict[str, str]] = {}
-        self._unsearched = 0
+        self.deadline = deadline
+        self.unsearched = 0
+        """How many files there was no time to search."""
+        self.is_negative = False
+        """Set it if the answer says, or assumes, that something is nowhere in the project.
+
+        The watcher may not have reported a new file yet, so the files are then checked, and the
+        question is asked again if they have changed.
+        """
         self.broken: dict[str, str] = {}
         """The words of each file in which the resolver met syntax errors, as a build may not."""
         self.broken_settings: dict[str, str] = {}
         """The error of each build file that the resolver needed and could not parse."""
-        self.generation = ledger.generation
+        self.generation = generation
         self.is_stale = False
         """A file changed without the index hearing of it."""
 
     @property
     def is_complete(self) -> bool:
-        return not (self.is_stale or self._over_budget or self._gap)
+        return not (self.is_stale or self._over_budget or self._gap or self.ran_out_of_time)
+
+    @property
+    def ran_out_of_time(self) -> bool:
+        return self.deadline.has_cut_work or self.unsearched > 0
+
+    @property
+    def unread(self) -> set[str]:
+        """The files that may matter, but were too many to parse for one query."""
+        return self._over_budget - self._parsed
 
     @property
     def has_backlog(self) -> bool:
         return bool(self._backlog)
+
+    @property
+    def is_unbuilt(self) -> bool:
+        """Whether so much is left to parse that building the index would speed the query up."""
+        return not is_small(self._backlog)
 
     def paths(self) -> list[str]:
         return self._ledger.paths()
 
     async def navigate(self, work: Callable[["Navigator"], AnswerT]) -> AnswerT:
         """Runs `work` in a thread. Its answer must hold no declaration and no tree."""
-        answer, unsearched = await to_thread.run_sync(lambda: self._sessions().run(self, work))
-        self._unsearched += unsearched
-        return answer
+        return await (await self._sessions()).run(self, work)
 
     async def definitions(self, name: str, *, qualifier: str = "") -> list[Symbol]:
         """Only those with `qualifier` somewhere in their path or their container."""
@@ -171,13 +194,15 @@ class View:
             _list_files("Partly indexed", [e for e in problems if e[1] == SYNTAX_ERRORS]),
             _list_files("Not indexed", [e for e in problems if e[1] != SYNTAX_ERRORS]),
         ]
-        if unread := self._over_budget - self._parsed:
+        if unread := self.unread:
             notes.append(
                 f"Incomplete: the index is unfinished, and {len(unread)} more files may match. "
                 "Ask again, or run `kodine index`."
             )
-        if self._unsearched:
-            notes.append(f"Incomplete: time ran out with {self._unsearched} files unsearched.")
+        if self.unsearched:
+            notes.append(f"Incomplete: time ran out with {self.unsearched} files unsearched.")
+        elif self.ran_out_of_time:
+            notes.append("Incomplete: time ran out.")
         if self._gap:
             notes.append(f"Incomplete: {self._gap}.")
         if self.is_stale:
@@ -208,6 +233,7 @@ class View:
         """The backlog files that match. `among`, if given, holds all that can."""
         key = f"{suffixes} {pattern}"
         if key not in self._searches:
+            self.deadline.check()
             self._searches[key] = await self._run_ripgrep(pattern, suffixes, among)
         return self._searches[key] & self._backlog.keys()
 
@@ -236,6 +262,7 @@ class View:
             if self._budget <= 0:
                 self._over_budget.update(batch)
                 continue
+            self.deadline.check()
             await to_thread.run_sync(parse_here, self._root, self._ledger, batch)
             self._budget -= sum(parsing_cost(self._backlog.pop(path)) for path in batch)
             self._parsed.update(batch)

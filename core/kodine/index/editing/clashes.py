@@ -28,9 +28,7 @@ def check_clashes(
     moves: Mapping[str, str],
     readable: Collection[str],
 ) -> None:
-    trial = _Trial(navigator, new, changed, moves, readable)
-    trial.check(symbol, family)
-    navigator.unsearched += trial.draft.unsearched
+    _Trial(navigator, new, changed, moves, readable).check(symbol, family)
 
 
 class _Trial:

@@ -19,9 +19,7 @@ Contents = Mapping[str, bytes | None]
 def drafted(navigator: Navigator, contents: Contents) -> Navigator:
     if not contents:
         return navigator
-    draft = Navigator(_Draft(navigator.project, contents))
-    draft.begin_query()
-    return draft
+    return Navigator(_Draft(navigator.project, contents))
 
 
 def as_parsed(content: bytes) -> bytes:
@@ -55,6 +53,7 @@ class _Draft(Project):
 class _DraftFinder:
     def __init__(self, draft: Project, base: Project, contents: Contents) -> None:
         self._draft, self._base, self._contents = draft, base.finder, contents
+        self.deadline = base.finder.deadline
 
     def paths(self) -> Sequence[str]:
         return self._with_drafts(self._base.paths(), "")

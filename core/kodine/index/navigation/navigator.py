@@ -1,10 +1,8 @@
 """One state of the project with all that has been worked out about it."""
 
-import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar, cast
 
-from anyio import from_thread
 from tree_sitter import Node
 
 from kodine.index.facts import Symbol
@@ -17,7 +15,6 @@ from kodine.index.resolver.resolver import Resolver
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.unit import Unit
 
-SEARCH_SECONDS = 30
 _KEPT_ANSWERS = 64
 _KEPT_RESULTS = 200_000
 
@@ -32,10 +29,6 @@ class Navigator:
         self._memory = Memory()
         self._resolvers: dict[type, Resolver] = {}
         self._answers: dict[object, object] = {}
-        self._deadline = 0.0
-
-    def begin_query(self) -> None:
-        self.unsearched, self._deadline = 0, time.monotonic() + SEARCH_SECONDS
 
     def make_room(self) -> None:
         """Any declaration that the caller holds may be gone afterwards."""
@@ -45,8 +38,11 @@ class Navigator:
 
     @property
     def is_out_of_time(self) -> bool:
-        from_thread.check_cancelled()
-        return time.monotonic() > self._deadline
+        """Whether to skip the work that is left. If so, the answer will say that it is partial."""
+        deadline = self.project.finder.deadline
+        should_skip = deadline.should_skip()
+        deadline.check_in_thread()
+        return should_skip
 
     def resolver(self, unit: Unit) -> Resolver:
         kind = type(unit.rules)
@@ -55,12 +51,14 @@ class Navigator:
         return self._resolvers[kind]
 
     def remembered(self, key: object, work: Callable[[], AnswerT]) -> AnswerT:
-        """For whole answers, which must hold no declaration."""
+        """Keeps an answer, which must hold no declaration, for later queries.
+
+        A partial answer reaches none of them, since its session drops this navigator.
+        """
         answer = self._answers.pop(key) if key in self._answers else work()
-        if not self.unsearched:
-            self._answers[key] = answer
-            if len(self._answers) > _KEPT_ANSWERS:
-                del self._answers[next(iter(self._answers))]
+        self._answers[key] = answer
+        if len(self._answers) > _KEPT_ANSWERS:
+            del self._answers[next(iter(self._answers))]
         return cast(AnswerT, answer)
 
     def scan(self, paths: Iterable[str], like: Unit) -> Iterator[Unit]:
@@ -83,6 +81,7 @@ class Navigator:
 
     def read(self, unit: Unit, node: Node) -> Reading | None:
         """None for a name that refers to nothing, such as a label."""
+        self.project.finder.deadline.check_in_thread()
         return read_name(self.resolver(unit), unit, node)
 
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, Protocol, TypeVar, cast
 
+from kodine.index.deadline import Deadline
 from kodine.index.facts import MAX_FILE_BYTES, Symbol
 from kodine.index.languages import LANGUAGES, language_of
 from kodine.index.languages.base import Language
@@ -25,6 +26,9 @@ KeptT = TypeVar("KeptT")
 
 class Finder(Protocol):
     """Narrows the project to the files that could matter. Any list may hold too many."""
+
+    deadline: Deadline
+    """That of the query which is being answered."""
 
     def paths(self) -> Sequence[str]: ...
     def mentioning(self, name: str) -> Sequence[str]: ...
@@ -197,6 +201,7 @@ class Project:
         return data if data is not None and len(data) <= MAX_FILE_BYTES else None
 
     def _parse(self, path: str) -> Unit | None:
+        self.finder.deadline.check_in_thread()
         language = language_of(path)
         if language is None or (data := self._read(path)) is None:
             return None

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from kodine.errors import ToolError
 from kodine.events import ToolResult
+from kodine.index.deadline import Deadline
 from kodine.index.navigation.answers import Measure
 from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, search_needs
@@ -65,8 +66,15 @@ class CalculateComplexity(Tool[Arguments]):
             screen = Screen(ctx, self, place)
             paths, gap = await source_files(ctx, place, screen)
             found: list[tuple[str, Measure]] = []
-            problems = []
-            for path in paths:
+            problems, late = [], ""
+            deadline = Deadline(ctx.index.limits.clock, ctx.index.limits.query)
+            for done, path in enumerate(paths):
+                if deadline.should_skip():
+                    late = (
+                        f"Incomplete: time ran out with {len(paths) - done} files unmeasured, "
+                        f"from {path} on. Give a smaller folder."
+                    )
+                    break
                 measures, problem = await to_thread.run_sync(
                     _measure, str(ctx.workspace.root), path
                 )
@@ -76,7 +84,7 @@ class CalculateComplexity(Tool[Arguments]):
             if args.line is not None:
                 found = [hit for hit in found if hit[1].line <= args.line <= hit[1].end_line][-1:]
             found.sort(key=lambda hit: -hit[1].complexity)
-            return _report(found, args, [_list(problems), gap, screen.note()])
+            return _report(found, args, [_list(problems), late, gap, screen.note()])
 
         return Plan(f"Measure the complexity of {ctx.workspace.display(place)}", run)
 

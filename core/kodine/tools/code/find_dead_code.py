@@ -56,6 +56,8 @@ class FindDeadCode(Tool[Arguments]):
 
                 return unused(navigator, paths)
 
+            # A candidate is said to have no use, and an empty list to have missed no candidate.
+            view.is_negative = True
             places = await view.navigate(work)
             notes = [*await view.notes(screen.admits), ctx.workspace.unsearched_note]
             return report(

@@ -69,7 +69,7 @@ async def _search(
     if symbols := list(filter(is_of_kind, of_any_kind)):
         notes = await view.notes(screen.admits, name.last)
     else:
-        certainty = "possible"
+        certainty, view.is_negative = "possible", True
         symbols = await near_matches(view, name, lambda s: is_of_kind(s) and screen.admits(s.path))
         notes = [
             "No exact match; these are fuzzy matches." if symbols else "",

@@ -147,3 +147,9 @@ def location(place: Place) -> dict[str, Any]:
         "bases": definition.bases.split(),
         "remark": place.remark,
     }
+
+
+def finds_nothing_certain(result: ToolResult) -> bool:
+    """Whether a result in the shape of `Locations` lists nothing, or only possible hits."""
+    assert result.data is not None
+    return all(hit["certainty"] == "possible" for hit in result.data["locations"])

@@ -16,7 +16,7 @@ from kodine.index.navigation.answers import NotDefinedError, Request
 from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, project_needs, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
-from kodine.tools.code.locations import Count, Locations, Start
+from kodine.tools.code.locations import Count, Locations, Start, finds_nothing_certain
 from kodine.tools.code.outlines import source_language
 from kodine.tools.files.missing import not_found_in_project
 from kodine.tools.insight.served import Served, server_for
@@ -108,7 +108,9 @@ class TargetedTool(Tool[ArgumentsT]):
             inquiry = Inquiry(ctx, view, screen, request)
             if self.takes_servers:
                 inquiry = await _through_a_server(inquiry) or inquiry
-            return await self.answer(args, inquiry)
+            result = await self.answer(args, inquiry)
+            view.is_negative = finds_nothing_certain(result)
+            return result
 
         subject = args.symbol or f"{ctx.workspace.display(searched)}:{args.line}"
         return Plan(f"{self.title} {subject}", lambda: ctx.index.ask(ask))

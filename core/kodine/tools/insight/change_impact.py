@@ -9,6 +9,7 @@ from pydantic import Field
 
 from kodine.errors import ToolError
 from kodine.events import ToolResult
+from kodine.index.deadline import Deadline
 from kodine.index.languages import language_of
 from kodine.index.lookup import Name
 from kodine.index.navigation.answers import Certainty
@@ -109,11 +110,13 @@ class ChangeImpact(Tool[Arguments]):
         async def answer(view: "View") -> ToolResult:
             screen = Screen(ctx, self, ctx.workspace.root)
             if name is None:
-                change = await _read_diff(ctx, args.range.strip(), screen)
+                change = await _read_diff(ctx, args.range.strip(), screen, view.deadline)
                 impact = await view.navigate(lambda navigator: _of_diff(navigator, change, screen))
             else:
                 inquiry = Inquiry(ctx, view, screen, await request_for(view, screen, name))
                 change, impact = await inquiry.about_symbol(lambda n, s: _of_symbol(n, s, screen))
+            # Git may list a file that the index has not heard of yet.
+            view.is_negative = name is None or not (impact.dependents and impact.tests)
             notes = await view.notes(lambda path: change.may_concern(path) and screen.admits(path))
             notes += [screen.note(), ctx.workspace.unsearched_note]
             change, impact = _displayed(ctx.workspace, change, impact)
@@ -123,7 +126,7 @@ class ChangeImpact(Tool[Arguments]):
         return Plan(f"Find the impact of {one_line(subject)}", lambda: ctx.index.ask(answer))
 
 
-async def _read_diff(ctx: Context, revisions: str, screen: Screen) -> _Change:
+async def _read_diff(ctx: Context, revisions: str, screen: Screen, deadline: Deadline) -> _Change:
     from kodine.index.insight.differences import Difference, differences
     from kodine.index.insight.revisions import Repository
 
@@ -135,6 +138,7 @@ async def _read_diff(ctx: Context, revisions: str, screen: Screen) -> _Change:
             "Run the whole suite, or give a shorter `range` or a `symbol`."
         )
     for file in files:
+        deadline.check()
         if language := language_of(file.path):
             before, after = await repository.contents(file)
             found = await to_thread.run_sync(differences, language, file.path, before, after)

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from kodine.errors import ToolError
 from kodine.events import ToolResult
+from kodine.index.deadline import Deadline
 from kodine.index.facts import MAX_FILE_BYTES, TOO_LARGE
 from kodine.index.languages import LANGUAGE_NAMES, language_of
 from kodine.index.lsp.launches import Launch, ServerError
@@ -133,9 +134,17 @@ class _Check:
             if served := list(filter(launch.serves, paths)):
                 await self._ask(launch, served)
         done = set().union(*self._checked.values())
-        for path in paths:
-            if path not in done:
-                await self._parse(path)
+        left = [path for path in paths if path not in done]
+        limits = self._ctx.index.limits
+        deadline = Deadline(limits.clock, limits.query)
+        for parsed, path in enumerate(left):
+            if deadline.should_skip():
+                self._notes.append(
+                    f"Incomplete: time ran out with {len(left) - parsed} files unchecked, "
+                    f"from {path} on. Give a smaller folder."
+                )
+                break
+            await self._parse(path)
 
     def report(self, args: Arguments, screen: Screen) -> ToolResult:
         from kodine.index.lsp.translation import SEVERITIES

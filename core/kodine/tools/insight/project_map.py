@@ -108,6 +108,7 @@ async def _look_up(
         unknown += [] if matches else [name.dotted]
     if not unknown:
         return symbols, []
+    view.is_negative = True
     return symbols, [f"Not defined: {shorten(', '.join(unknown), 200)}. Try find_symbols."]
 
 
@@ -135,9 +136,8 @@ def _draw(
     atlas = Atlas(
         navigator, paths, Focus(frozenset(inside if prefix else ()), frozenset(parts), members)
     )
-    unread = f"{atlas.unread} files were not counted: the project is too large." * bool(
-        atlas.unread
-    )
+    why = "time ran out" if navigator.project.finder.deadline.has_cut_work else "they are too many"
+    unread = f"Incomplete: {atlas.unread} files were not counted: {why}." if atlas.unread else ""
     notes = [one_line(note) for note in (*notes, unread, screen.note()) if note]
     blocks = [] if symbols else _folders(workspace, inside, prefix, size // 8)
     room = size - _ROOM_FOR_THE_COUNT - sum(len(text) + 3 for text in (*blocks, *notes))

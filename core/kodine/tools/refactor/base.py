@@ -2,13 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from anyio import to_thread
 
 from kodine.errors import ToolError
 from kodine.events import Change
+from kodine.index.deadline import OutOfTimeError
 from kodine.permissions.rules import Need
 from kodine.tools.access import path_needs
 from kodine.tools.base import Context, Plan, Tool
@@ -41,10 +41,15 @@ class RefactoringTool(Tool[ArgumentsT]):
         is_denied = ctx.policy.decide(needs, ctx.caller.grants()).action == "deny"
         if is_denied or self.only_looks(args):
             return needs
-        # `plan` raises it again, once the gate has seen whether it may be shown.
-        with suppress(ToolError):
+        try:
             changes = (await self.plan(args, ctx)).changes
             needs += await to_thread.run_sync(self._needs_of, changes, ctx)
+        except OutOfTimeError:
+            # It quotes no file, and planning again would double the wait.
+            raise
+        except ToolError:
+            # `plan` raises it again, once the gate has seen whether it may be shown.
+            pass
         return needs
 
     def only_looks(self, args: ArgumentsT) -> bool:

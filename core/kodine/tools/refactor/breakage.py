@@ -1,8 +1,8 @@
 """Tells the caller what a write has broken. It can delay a write's result, but never fail it."""
 
 import logging
-import time
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ from anyio import to_thread
 
 from kodine.errors import KodineError
 from kodine.events import Change
+from kodine.index.deadline import Deadline, OutOfTimeError
 from kodine.index.languages import language_of
 from kodine.tools.access import path_needs
 from kodine.tools.base import Context
@@ -21,8 +22,8 @@ from kodine.workspace.text import one_line
 if TYPE_CHECKING:
     from kodine.index.editing.breakage import Dangling
     from kodine.index.navigation.navigator import Navigator
+    from kodine.index.view import View
 
-_SECONDS = 2
 _MAX_LINES = 3
 """For each kind of problem."""
 
@@ -61,10 +62,24 @@ class _Check:
 
     async def run(self) -> None:
         is_compared = await to_thread.run_sync(self._compare)
-        with anyio.move_on_after(_SECONDS):
-            if (self.removed or self.narrowed) and not code_tools_are_off(self._ctx):
-                await self._ctx.index.ask(lambda view: view.navigate(self._search))
+        if not (self.removed or self.narrowed) or code_tools_are_off(self._ctx):
             self.is_complete = is_compared
+            return
+        index = self._ctx.index
+        # The deadline stops the search, and the scope also ends a wait for ripgrep or a lock.
+        with anyio.move_on_after(index.limits.after_write), suppress(OutOfTimeError):
+            is_searched = await index.ask(self._ask, self._start_deadline())
+            self.is_complete = is_compared and is_searched
+
+    def _start_deadline(self) -> Deadline:
+        limits = self._ctx.index.limits
+        return Deadline(limits.clock, limits.after_write, grace=0)
+
+    async def _ask(self, view: "View") -> bool:
+        """Returns whether every file was searched."""
+        await view.navigate(self._search)
+        view.is_negative = not (self.dangling or self.misfits)
+        return view.is_complete
 
     def _compare(self) -> bool:
         from kodine.index.editing.breakage import damage_to
@@ -74,9 +89,9 @@ class _Check:
             # Whoever overwrites a file that they may not read must learn nothing of what it held.
             self._before[path] = change.before if self._may_read(path) else None
             self._after[path] = change.after
-        deadline = time.monotonic() + _SECONDS
+        deadline = self._start_deadline()
         for path, after in self._after.items():
-            if time.monotonic() > deadline:
+            if deadline.should_skip():
                 return False
             faults, removed, narrowed = damage_to(path, self._before[path], after)
             self.faults += [

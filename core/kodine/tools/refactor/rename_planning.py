@@ -83,7 +83,9 @@ async def _second_opinion(bench: Workbench, renaming: Renaming) -> _Verdict:
     kept: list[_Verdict] = await bench.about_symbol(("verdict", asked_of), lambda *_: [])
     if not kept:
         asked = [second_opinion.Site(*site[:3]) for site in sites]
-        answers, source, failure = await second_opinion.consult(servers, asked, _OPINION_SECONDS)
+        with bench.view.deadline.paused():
+            opinion = await second_opinion.consult(servers, asked, _OPINION_SECONDS)
+        answers, source, failure = opinion
         renamed = {site[:3] for site in renaming.sites}
         confirmed = frozenset(
             site

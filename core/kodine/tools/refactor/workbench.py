@@ -43,7 +43,7 @@ async def at_workbench(
         await bench.load([path] if path else [s.path for s in request.matches[:_MAX_RIVALS]])
         return await work(bench)
 
-    return await ctx.index.ask(ask)
+    return await ctx.index.ask_for_edit(ask)
 
 
 class Workbench:
@@ -79,6 +79,8 @@ class Workbench:
             usable = [p for p in paths if (language := language_of(p)) and language.can_use(own)]
             return symbol.name, is_local(symbol), usable
 
+        # An edit of every use assumes that there are no others.
+        self.view.is_negative = True
         name, is_local, paths = await self.about_symbol("reach", find)
         await self.load(paths)
         return name, is_local
@@ -96,11 +98,6 @@ class Workbench:
             navigator = drafted(real, self.unsaved)
             target = locate(navigator, self._request_in(navigator))
             answer = work(navigator, only_symbol(target, self.admits), target.name)
-            if navigator.unsearched:
-                raise ToolError(
-                    f"Nothing was changed: time ran out with {navigator.unsearched} files "
-                    "unsearched. Run `kodine index`, then try again."
-                )
             self._check_current(real)
             return answer
 
