@@ -34,8 +34,8 @@ class _Draft(Project):
         super().__init__(base.root, _DraftFinder(self, base, contents))
         self._base, self._contents = base, contents
 
-    def library(self, rules: Rules) -> Unit:
-        return self._base.library(rules)
+    def library(self, rules: Rules, module: str = "") -> Unit:
+        return self._base.library(rules, module)
 
     def unit(self, path: str) -> Unit | None:
         return super().unit(path) if path in self._contents else self._base.unit(path)

@@ -47,6 +47,8 @@ class Rules(ABC):
     """A call may name a parameter."""
     calls_construct = False
     """Calling a class makes an instance, with no keyword."""
+    dotted_modules = False
+    """An import of `a.b` names a module of the package `a`."""
     single_method_lambdas = False
     """A lambda can stand for an interface with one abstract method."""
 
@@ -58,6 +60,8 @@ class Rules(ABC):
     """As it is stored in the class's scope."""
     call_member = ""
     """The member that runs when an instance is called."""
+    descriptor_member = ""
+    """The member that runs when an instance is read as a field of another object."""
     construct_member = ""
     """The member that runs when an instance is used as a constructor."""
     default_export = ""

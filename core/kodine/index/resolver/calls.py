@@ -46,7 +46,7 @@ class Calls:
         wanted = []
         for overload, bindings in self._targets(call):
             if (parameter := parameter_at(overload, place)) is not None:
-                inferred = self._infer(call, overload, bindings, with_lambdas=False)
+                inferred = self._infer(call, overload, bindings, with_lambdas=False, without=place)
                 wanted.append(substitute(self._resolver.evaluate(parameter.type), inferred))
         return union(wanted)
 
@@ -54,6 +54,7 @@ class Calls:
         """What the type parameters in `wanted` stand for, if `given` is to fit it."""
         inferred: dict[Declaration, Value] = {}
         self._unify(wanted, given, inferred, 0)
+        self._unify_parameters(wanted, given, inferred)
         return inferred
 
     def keyword(self, call: Call, name: str) -> Meaning:
@@ -182,19 +183,42 @@ class Calls:
         return dict(zip(generic.opened().type_parameters, arguments, strict=False))
 
     def _infer(
-        self, call: Call, overload: Declaration, bindings: Bindings, *, with_lambdas: bool
+        self,
+        call: Call,
+        overload: Declaration,
+        bindings: Bindings,
+        *,
+        with_lambdas: bool,
+        without: int | str | None = None,
     ) -> Bindings:
+        """What the type parameters stand for, going by every argument but the one at `without`."""
         evaluate = self._resolver.evaluate
         inferred: dict[Declaration, Value] = {}
+        accepted: dict[Declaration, Value] = {}
         places: list[tuple[int | str, Expr]] = [*enumerate(call.arguments), *call.keywords.items()]
         for place, argument in places:
-            parameter = parameter_at(overload, place)
-            if parameter is not None and (with_lambdas or not is_lambda(argument)):
-                wanted = evaluate(parameter.type)
-                if _is_generic(wanted):
+            parameter = None if place == without else parameter_at(overload, place)
+            if parameter is not None and _is_generic(wanted := evaluate(parameter.type)):
+                if with_lambdas or not is_lambda(argument):
                     self._unify(wanted, evaluate(argument), inferred, 0)
+                self._unify_parameters(wanted, evaluate(argument), accepted)
+        # What a function accepts may be wider than what it is given, so that counts last.
+        inferred = accepted | inferred
         own = {p: v for p, v in inferred.items() if p in overload.type_parameters}
         return {**inferred, **bindings, **own, **self._explicit(call, overload)}
+
+    def _unify_parameters(
+        self, wanted: Value, given: Value, inferred: dict[Declaration, Value]
+    ) -> None:
+        """Learns from the declared parameter types of a function or a class that is passed."""
+        if self._rules.has_overloads or isinstance(wanted, Variable):
+            return
+        function = self._function(given)
+        if function is None or len(function.overloads) > 1:
+            return
+        for place in range(len(function.overloads[0].opened().parameters)):
+            declared = self.signature_part(function, place)
+            self._unify(self.signature_part(wanted, place), declared, inferred, 1)
 
     def _unify(
         self, wanted: Value, given: Value, inferred: dict[Declaration, Value], depth: int

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from kodine.index.resolver.stubs import package_stub
 from kodine.index.resolver.values import (
     NULL,
     UNKNOWN,
@@ -101,6 +102,8 @@ class Names:
 
     def _import(self, name: str, unit: Unit) -> Meaning:
         module = self._rules.find_module(name, unit, self._project)
+        if module is None and package_stub(self._rules, name):
+            module = Module(name, (LIBRARY,))
         if module is None:
             return Meaning(values=(Foreign(name),))
         whole = self._rules.whole_export
@@ -129,7 +132,8 @@ class Names:
             if (meaning := self._through_wildcards(scope, name, space)).found or meaning.values:
                 return meaning
             is_direct &= not in_body or scope.kind == "block"
-        if declared := _own(self._project.library(rules).scope, name, space):
+        built_in = self._project.library(rules).scope.names.get(name, ())
+        if declared := [found for found in built_in if found.space & space]:
             return self.follow(declared, {})
         return Meaning(values=(Foreign(name),), is_open=rules.open_classes)
 
@@ -182,7 +186,7 @@ class Names:
             meaning = merge(self._export(choice, name, space) for choice in choices)
             return meaning._replace(is_guess=len(meaning.found) > 1)
         if module.paths == (LIBRARY,):
-            units: Sequence[Unit] = [self._project.library(self._rules)]
+            units: Sequence[Unit] = [self._project.library(self._rules, module.name)]
         else:
             units = self._rules.module_files(module, name, self._project)
             units = units or self._project.in_sibling_package(module.name, name, self._rules)

@@ -13,6 +13,7 @@ from kodine.index.languages.base import Language
 from kodine.index.languages.rules import Rules
 from kodine.index.parsing import UnparsableError, parse, read_bytes, words_in
 from kodine.index.resolver.settings import table
+from kodine.index.resolver.stubs import package_stub
 from kodine.index.stamps import stamp_as_of, version_of
 from kodine.index.syntax.unit import LIBRARY, Unit
 from kodine.workspace.text import shorten
@@ -133,10 +134,13 @@ class Project:
 
         return table(self.keep(("settings", path), load))
 
-    def library(self, rules: Rules) -> Unit:
-        key = type(rules).__name__
+    def library(self, rules: Rules, module: str = "") -> Unit:
+        """The stub of the package that holds `module`, or else that of the standard library."""
+        stub = package_stub(rules, module) if module else None
+        key = str(stub) if stub else type(rules).__name__
         if key not in self._libraries:
-            self._libraries[key] = parse(rules.language, LIBRARY, rules.library())
+            source = stub.read_bytes() if stub else rules.library()
+            self._libraries[key] = parse(rules.language, LIBRARY, source)
         return self._libraries[key]
 
     def unit(self, path: str) -> Unit | None:

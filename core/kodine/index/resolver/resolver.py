@@ -25,6 +25,7 @@ from kodine.index.resolver.values import (
 )
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import (
+    ASSIGNED,
     CALLABLE_KINDS,
     CLASS_KINDS,
     OVERLOAD,
@@ -80,6 +81,8 @@ class Resolver:
         match expression:
             case e.Name():
                 return self._name(expression)
+            case e.Member(of) if self.rules.descriptor_member:
+                return self._attribute(of, self.names.meaning(expression))
             case e.Member() | e.Import() | e.Keyword():
                 return self.value_of(self.names.meaning(expression))
             case e.Later(make):
@@ -121,6 +124,26 @@ class Resolver:
             case e.SignaturePart(function, index):
                 return self.calls.signature_part(evaluate(function), index)
         return None
+
+    def _attribute(self, receiver: e.Expr, meaning: Meaning) -> Value:
+        """A member's value. Read through an instance, a descriptor gives what it manages."""
+        value = self.value_of(meaning)
+        declarations = (d for found in meaning.found for d in found.declarations)
+        if not any(d.kind == "field" and not d.traits & ASSIGNED for d in declarations):
+            return value
+        if any(isinstance(option, Static) for option in options(self.evaluate(receiver))):
+            return value
+        return union(map(self._managed_value, options(value)))
+
+    def _managed_value(self, held: Value) -> Value:
+        if not isinstance(held, Instance):
+            return held
+        getters = self.names.member(held, self.rules.descriptor_member, e.ANY).found
+        getter = self._found_value(getters[0]) if getters else None
+        if not isinstance(getter, Function):
+            return held
+        # By custom, the overload for a class comes first and the one for an instance last.
+        return substitute(self.result_of(getter.overloads[-1]), dict(getter.bindings))
 
     def _item(self, value: Value, index: int, otherwise: e.Expr) -> Value:
         if isinstance(value, Instance) and (fields := self.rules.positional_fields(value.of)):
@@ -230,6 +253,9 @@ class Resolver:
             return Instance(named.symbol if named.symbol.scope else named, arguments)
         if named.opened().alias is not None:
             bindings = dict(zip(named.type_parameters, arguments, strict=False))
+            if named.condition is not None:
+                tested, pattern = map(self.evaluate, named.condition)
+                bindings = {**self.calls.bind(pattern, substitute(tested, bindings)), **bindings}
             return substitute(self.evaluate(named.alias), bindings)
         if named.kind in CALLABLE_KINDS:
             return None

@@ -65,6 +65,8 @@ class Declaration:
     """What is assigned or imported. For a lambda, the function type that its place asks for."""
     alias: Expr = None
     """What it stands for when it is used as a type."""
+    condition: tuple[Expr, Expr] | None = None
+    """For an alias of a conditional type, what is tested and the pattern that takes it apart."""
     also: Expr = None
     """A second thing that its name refers to, as in `{x}`."""
     receiver: Expr = None

@@ -32,6 +32,7 @@ _INSIDE_ANNOTATIONS = frozenset(
     {"subscript", "tuple", "list", "binary_operator", "type_parameter", "parenthesized_expression"}
 )
 _NEED_ARGUMENTS = ("Literal", "Union", "Optional", "Annotated", "Required", "NotRequired")
+_RELATIONS = ("ForeignKey", "OneToOneField")
 _SAMPLED_ITEMS = 4
 
 
@@ -198,8 +199,16 @@ class Lowering(Reader):
             for argument in given
             if argument.type not in ("keyword_argument", "dictionary_splat")
         ]
+        if name in _RELATIONS and arguments and given[0].type == "string":
+            arguments[0] = e.ClassOf(self._related_model(given[0]))
         is_open = any(argument.type.endswith("_splat") for argument in given)
         return e.Call(self.value(function), arguments, keywords, is_open=is_open)
+
+    def _related_model(self, string: Node) -> e.Expr:
+        """Django lets a string name a model that is declared later, or the present one."""
+        if self.text(string)[1:-1] == "self" and (owner := self.around(string, "class")):
+            return e.This(owner)
+        return self.later_type(string)
 
     def _is_typing(self, function: Node | None) -> bool:
         return self.text(function).rpartition(".")[0] in ("", "t", "typing")

@@ -31,10 +31,12 @@ class PythonRules(Rules):
     open_classes = True
     calls_construct = True
     named_arguments = True
+    dotted_modules = True
     root_class = "object"
     tuple_class = "tuple"
     constructor_name = "__init__"
     call_member = "__call__"
+    descriptor_member = "__get__"
     function_nodes = frozenset({"function_definition"})
 
     def grammar(self, path: str) -> object:

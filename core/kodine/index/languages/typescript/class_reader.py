@@ -87,6 +87,10 @@ class ClassReader(FunctionReader):
         owner = scope.owner
         assert owner is not None
         self.type_parameters(owner, node, scope)
+        if node.type in ("object", "object_type"):
+            # Its members may use any type parameter around it, so it is generic in all of them.
+            around = (self.generics.get(outer) for outer in scope.outwards())
+            owner.type_parameters = [p for found in around if found for p in found.type_parameters]
         self.inside(heritage, scope)
         carried = 0
         for member in parts(node.child_by_field_name("body") or node):
@@ -181,6 +185,9 @@ class ClassReader(FunctionReader):
             return []
         alias = self.declare(outer, name, "type", node, space=TYPE)
         alias.alias = self.later_type(value)
+        if value is not None and value.type == "conditional_type":
+            tested, pattern = map(value.child_by_field_name, ("left", "right"))
+            alias.condition = self.later_type(tested), self.later_type(pattern)
         scope = self.open("block", outer, node)
         self.type_parameters(alias, node, scope)
         self.initialise(alias, value, scope)

@@ -121,6 +121,8 @@ class Lowering(Reader):
                 if self.text(inner[0]) == "InstanceType" and arguments:
                     return e.Call(arguments[0], constructs=True, is_open=True)
                 return e.Type(self.type_name(inner[0]), arguments)
+            case "infer_type" if inner:
+                return e.Type(self.type_name(inner[0]))
             case "type_predicate" if len(inner) == 2:
                 guard = "$ReceiverGuard" if inner[0].type == "this" else "$Guard"
                 return e.Builtin(guard, [self.type(inner[1])])
@@ -247,7 +249,8 @@ class Lowering(Reader):
 
     def _properties(self, tag: Node | None) -> e.Expr:
         component = self.value(tag and tag.child_by_field_name("name"))
-        return e.SignaturePart(component, 0)
+        instance = e.Call(component, constructs=True, is_open=True)
+        return e.First([e.SignaturePart(component, 0), e.Member(instance, "props", VALUE)])
 
     def _item(self, node: Node) -> e.Expr:
         is_spread = node.type == "spread_element"

@@ -29,6 +29,8 @@ class FunctionReader(Lowering):
     def __init__(self, unit: Unit) -> None:
         super().__init__(unit)
         self.is_untyped = unit.rules.language.name == "JavaScript"
+        self.generics: dict[Scope, Declaration] = {}
+        """The declaration whose type parameters a scope holds."""
         self._patterns: dict[int, e.Expr] = {}
         self.handlers: dict[str, Handler] = {
             "lexical_declaration": self.variables,
@@ -180,6 +182,7 @@ class FunctionReader(Lowering):
                 parameter = self.declare(scope, name, "type_parameter", written, space=TYPE)
                 parameter.type = self.later_type(written.child_by_field_name("constraint"))
                 generic.type_parameters = [*generic.type_parameters, parameter]
+                self.generics[scope] = generic
         self.inside(listed, scope)
 
     def _signature(self, node: Node, body: Node | None, scope: Scope) -> None:
