@@ -1,6 +1,5 @@
 """Runs blocking work that calls back into the event loop, so that cancelling it always ends it."""
 
-import concurrent.futures
 import math
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
@@ -39,7 +38,6 @@ def call_loop(function: Callable[[], Awaitable[ResultT]]) -> ResultT:
 
     try:
         return from_thread.run(unless_cancelled)
-    except concurrent.futures.CancelledError:
-        # That is an ordinary exception. This raises the one that the cancelled scope expects.
+    finally:
+        # A cancellation that crosses threads loses the mark by which its scope would catch it.
         from_thread.check_cancelled()
-        raise
