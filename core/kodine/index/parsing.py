@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import tree_sitter
@@ -21,6 +22,7 @@ from kodine.index.facts import (
 from kodine.index.languages import language_of
 from kodine.index.languages.base import Language
 from kodine.index.stamps import stamp_as_of
+from kodine.index.syntax.soft_keywords import as_plain_names
 from kodine.index.syntax.unit import Unit
 from kodine.workspace import text
 
@@ -91,8 +93,15 @@ def parse(language: Language, path: str, data: bytes) -> Unit:
 def parse_tree(language: Language, path: str, data: bytes) -> tuple[bytes, tree_sitter.Tree]:
     """The tree, and the valid UTF-8 that its offsets count."""
     source = _source(data).encode()
-    grammar = tree_sitter.Language(language.rules.grammar(path))
-    return source, language.rules.parse(path, source, lambda shown: _parse(grammar, shown))
+    rules = language.rules
+    parser = partial(_parse, tree_sitter.Language(rules.grammar(path)))
+    tree = rules.parse(path, source, parser)
+    if (
+        tree.root_node.has_error
+        and (shown := as_plain_names(source, rules.soft_keywords)) != source
+    ):
+        tree = rules.parse(path, shown, parser)
+    return source, tree
 
 
 def _source(data: bytes) -> str:

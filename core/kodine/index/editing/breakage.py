@@ -11,9 +11,11 @@ from kodine.index.editing.mentions import Mention, mentions_in
 from kodine.index.editing.signatures import fits, narrowed
 from kodine.index.languages import language_of
 from kodine.index.lookup import is_test_path
+from kodine.index.navigation.aliases import may_import
 from kodine.index.navigation.callees import WORD
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.parsing import UnparsableError, parse
+from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.unit import Unit
 
 _SMALL_EDIT_BYTES = 4096
@@ -103,8 +105,46 @@ def _names(unit: Unit) -> set[tuple[str, str]]:
 
 
 def dangling(then: Navigator, now: Navigator, removed: _NamesByFile) -> Iterator[Dangling]:
+    """The uses that a removed name leaves with nothing to refer to."""
+    for origin, names in removed.items():
+        yield from _imports_of_unnamed(then, now, origin, names)
     for name, path in _suspects(now, removed):
         yield from _in_file(then, now, path, name, name in removed.get(path, ()))
+
+
+def _imports_of_unnamed(
+    then: Navigator, now: Navigator, origin: str, removed: Collection[str]
+) -> Iterator[Dangling]:
+    """A default export is imported under any name, so no search for a word finds its users."""
+    if (home := then.project.unit(origin)) is None:
+        return
+    rules, finder = home.rules, now.project.finder
+    unnamed = {rules.default_export, rules.whole_export}
+    if not (lost := unnamed.intersection(removed)):
+        return
+    label = f"export {rules.default_export}" if rules.default_export in lost else rules.whole_export
+    candidates = {p for word in unnamed for p in (*finder.renaming(word), *finder.mentioning(word))}
+    for unit in now.scan(may_import(now, candidates, origin), home):
+        broken = _imports(now, unit, unnamed, resolved=False)
+        if broken and (old := then.project.unit(unit.path)) is not None:
+            for name in broken.keys() & _imports(then, old, unnamed, resolved=True):
+                token = broken[name].token
+                code = unit.source.line_around(token.start_byte)
+                yield Dangling(label, Site(unit.path, *unit.source.position(token), code), True)
+
+
+def _imports(
+    navigator: Navigator, unit: Unit, exported_as: Collection[str], *, resolved: bool
+) -> dict[str, Declaration]:
+    """By their own names, its imports of these exports that find a declaration, or find none."""
+    unit.definitions()
+    meaning = navigator.resolver(unit).names.meaning
+    return {
+        found.name: found
+        for found in list(unit.declared.values())
+        if found.kind == "import" and (found.original or found.name) in exported_as
+        if bool(meaning(found.value).found) == resolved
+    }
 
 
 def misfits(then: Navigator, now: Navigator, changed: _NamesByFile) -> Iterator[tuple[str, Site]]:

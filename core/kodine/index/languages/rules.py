@@ -70,6 +70,8 @@ class Rules(ABC):
     """The export that takes the place of its module."""
     constructor_words: tuple[str, ...] = ()
     """Keywords that call a constructor."""
+    soft_keywords: tuple[str, ...] = ()
+    """Words that may be names, but that its grammar takes for keywords everywhere."""
 
     names_class: type[Names] | None = None
     """For a language whose modules need more than the switches give."""

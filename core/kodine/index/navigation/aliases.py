@@ -1,6 +1,7 @@
 """The other names that imports and exports give a symbol."""
 
 import re
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from kodine.index.navigation.navigator import Navigator
@@ -27,7 +28,8 @@ def spellings(
         follow(name, symbol.unit.path)
     while waiting:
         name, origin = waiting.pop()
-        for unit in navigator.scan(_renaming(navigator, name, origin), symbol.unit):
+        paths = may_import(navigator, navigator.project.finder.renaming(name), origin)
+        for unit in navigator.scan(paths, symbol.unit):
             unit.definitions()
             for alias in [*unit.renamings, *(unit.synonyms if with_synonyms else ())]:
                 if alias.original != name or not _stands_for(navigator, alias, symbol):
@@ -40,9 +42,10 @@ def spellings(
     return {name: files for name, files in found.items() if name not in unnamed}
 
 
-def _renaming(navigator: Navigator, name: str, origin: str) -> list[str]:
+def may_import(navigator: Navigator, candidates: Iterable[str], origin: str) -> list[str]:
+    """Those of the files that may import the file `origin`. With no origin, all of them."""
     finder = navigator.project.finder
-    paths, file = set(finder.renaming(name)), PurePosixPath(origin)
+    paths, file = set(candidates), PurePosixPath(origin)
     words = re.findall(r"\w+", file.name.partition(".")[0])
     # An import spells out its file's name, unless it names the folder.
     if words and words != ["index"]:

@@ -162,6 +162,8 @@ def _on_line(navigator: Navigator, unit: Unit, request: Request) -> Target:
             if span[0] <= offset <= span[1] and (node := unit.identifier_at(*span)):
                 return _at(navigator, unit, node)
     nodes = [node for span in spans[:_MAX_WORDS] if (node := unit.identifier_at(*span))]
+    if request.column is not None and nodes:
+        _check_column(unit, request, offset, spans, nodes[0])
     targets = [target for node in nodes if (target := _at(navigator, unit, node)).reading]
     declared = [
         target
@@ -180,6 +182,23 @@ def _on_line(navigator: Navigator, unit: Unit, request: Request) -> Target:
     choices = [f"{t.name} (column {t.position[1]})" for t in distinct.values() if t.position]
     shown = ", ".join(choices[::-1][:_MAX_CANDIDATES])
     raise ToolError(f"{where} is ambiguous: {shown}. Give `symbol` or `column`.")
+
+
+def _check_column(
+    unit: Unit, request: Request, offset: int, words: Sequence[tuple[int, int]], first: Node
+) -> None:
+    """Raises ToolError if the column is on a word that is no name, since no other was meant.
+
+    The keywords that open a line stand for what it declares.
+    """
+    for start, end in words:
+        is_opening = end <= first.start_byte and unit.string_at(start) is None
+        if start <= offset < end and not is_opening:
+            raise ToolError(
+                f"{unit.path}:{request.line}:{request.column} is on "
+                f"`{printable(unit.source.between(start, end)[:80])}`, which is no name there but "
+                "a keyword, or part of a string or a comment. Give the position of a declaration."
+            )
 
 
 def _at(navigator: Navigator, unit: Unit, node: Node) -> Target:

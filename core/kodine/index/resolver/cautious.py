@@ -8,7 +8,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from kodine.index.resolver.overloads import Fit, Overloads, _Candidate, _takes, parameter_at
-from kodine.index.resolver.values import Bindings, Foreign, Function, Instance, Value, Variable
+from kodine.index.resolver.values import (
+    NULL,
+    Bindings,
+    Foreign,
+    Function,
+    Instance,
+    Value,
+    Variable,
+)
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.expressions import Call
 
@@ -40,14 +48,14 @@ class CautiousOverloads(Overloads):
         fit = super().fit(given, wanted, depth)
         if fit == Fit.NO and isinstance(given, Function) and given.overloads[0].name:
             return Fit.UNSURE if self._resolver.calls.as_function(wanted) else fit
+        if fit == Fit.NO and any(map(_is_unknown, (given, wanted))):
+            return Fit.UNSURE
         if fit == Fit.NO and any(map(self._is_of_another_language, (given, wanted))):
             return Fit.UNSURE
         return Fit.UNSURE if fit == Fit.NO and self.may_convert(given, wanted) else fit
 
     def _is_of_another_language(self, value: Value) -> bool:
         """Whether it is, or extends, a class of another language's library stub."""
-        if isinstance(value, Foreign):
-            return value.name.startswith("$")
         lineage = self._resolver.classes.lineage(value.of) if isinstance(value, Instance) else ()
         own = type(self._rules)
         return any(c.unit.is_library and type(c.unit.rules) is not own for c in lineage)
@@ -58,14 +66,17 @@ class CautiousOverloads(Overloads):
             if isinstance(wanted, Variable) and wanted.of in overload.type_parameters:
                 if wanted.of.type is None:
                     candidate.fits[at] = Fit.SUBTYPE
-                if candidate.given[at] is not None:
+                if not _is_unknown(candidate.given[at]):
                     candidate.wanted[at] = candidate.given[at]
         return candidate
 
     def _beats(self, rival: _Candidate, candidate: _Candidate) -> bool:
         # An argument of unknown type may be just what the other wants.
         places = zip(rival.given, rival.wanted, candidate.wanted, strict=True)
-        is_unsure = any(given is None and own != other for given, own, other in places)
+        is_unsure = any(
+            _is_unknown(given) and own != other and (given is None or own != given)
+            for given, own, other in places
+        )
         return not (is_unsure and rival.phase == candidate.phase) and super()._beats(
             rival, candidate
         )
@@ -81,6 +92,11 @@ class CautiousOverloads(Overloads):
             return tied
         cost = {o: (bool(o.type_parameters), len(o.parameters) > len(wanted[0])) for o in tied}
         return [overload for overload in tied if cost[overload] == min(cost.values())]
+
+
+def _is_unknown(value: Value) -> bool:
+    """A type from a library counts, since it may be an alias of any other, or convert to it."""
+    return value is None or (isinstance(value, Foreign) and value != NULL)
 
 
 def _accepts(overload: Declaration, call: Call) -> bool:

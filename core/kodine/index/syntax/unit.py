@@ -110,6 +110,9 @@ class Unit:
         node = self.root.descendant_for_byte_range(start, end)
         if node is None:
             return None
+        if not node.is_named and node.parent and node.parent.type in self.reader.identifiers:
+            # A word that is a keyword elsewhere may be a token inside the identifier's node.
+            node = node.parent
         if node.type in self.reader.identifiers:
             return node if node.byte_range == (start, end) else None
         return self.reader.embedded(node, start, end)

@@ -320,7 +320,8 @@ class CSharpReader(Lowering):
 
     def _statements(self, node: Node, scope: Scope) -> None:
         field = node.child_by_field_name
-        if node.type == "foreach_statement" and (name := field("left")) and not name.child_count:
+        name = field("left")
+        if node.type == "foreach_statement" and name is not None and name.type == "identifier":
             variable = self._variable(name, node, field("type"), scope, "local")
             variable.value = self._element(self.later_value(field("right")), node)
         self.inside(node, scope)

@@ -70,6 +70,7 @@ class CSharpRules(Rules):
     tuple_class = "Array"
     constructor_name = CONSTRUCTOR
     constructor_words = ("this", "base")
+    soft_keywords = ("async",)
     call_member = "Invoke"
     function_nodes = frozenset({*METHODS, *PROPERTIES})
 

@@ -47,6 +47,7 @@ class JavaRules(Rules):
     root_class = "Object"
     tuple_class = "$Array"
     constructor_name = CONSTRUCTOR
+    soft_keywords = ("when",)
     constructor_words = ("this", "super")
     function_nodes = frozenset(
         {"method_declaration", "constructor_declaration", "compact_constructor_declaration"}

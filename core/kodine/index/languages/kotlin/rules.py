@@ -50,6 +50,11 @@ class KotlinRules(Rules):
     root_class = "Any"
     constructor_name = CONSTRUCTOR
     constructor_words = ("this", "super")
+    soft_keywords = (
+        *("abstract", "crossinline", "dynamic", "external", "final", "infix", "inline", "internal"),
+        *("lateinit", "noinline", "open", "override", "private", "protected", "public", "sealed"),
+        *("suspend", "tailrec", "vararg"),
+    )
     call_member = "invoke"
     function_nodes = frozenset(
         {"function_declaration", "secondary_constructor", "anonymous_initializer", *ACCESSORS}

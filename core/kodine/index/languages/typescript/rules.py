@@ -35,6 +35,7 @@ class TypeScriptRules(Rules):
     default_export = "default"
     whole_export = WHOLE
     constructor_words = ("super",)
+    soft_keywords = ("abstract", "accessor", "using")
     function_nodes = frozenset(
         {"function_declaration", "generator_function_declaration", "method_definition"}
         | {"function_expression", "generator_function", "arrow_function"}
