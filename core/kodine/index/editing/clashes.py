@@ -95,6 +95,7 @@ class _Trial:
 
     def _places(self, anchor: Anchor) -> list[Anchor]:
         """Where a name stands afterwards. A shorthand that is spelled out makes two of it."""
+        self._navigator.project.finder.deadline.check_in_thread()
         path, offset = anchor
         splices = self._splices.get(path, ())
         earlier = [splice for splice in splices if splice.start < offset]

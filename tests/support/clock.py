@@ -1,0 +1,41 @@
+"""A clock for the index that lets a test act at an exact point of a query."""
+
+from contextlib import asynccontextmanager
+
+from kodine.api import Project
+from kodine.config.loading import ConfigOptions
+from kodine.events import Origin
+from kodine.host import open_host
+from kodine.index.deadline import TimeLimits
+from kodine.tools.user import Nobody
+
+LIMIT = 1000
+"""The seconds of every limit, and of the grace. No real wait comes near it."""
+
+
+class Clock:
+    """It stands still, counts its readings, and runs `action` before the reading numbered `at`."""
+
+    def __init__(self):
+        self.now, self.readings, self.at, self.action = 0, 0, None, None
+
+    def __call__(self):
+        self.readings += 1
+        if self.readings == self.at:
+            self.action()
+        return self.now
+
+    def before_reading(self, number, action):
+        """The next reading has the number 1."""
+        self.at, self.action = self.readings + number, action
+
+    def advance(self, seconds):
+        self.now += seconds
+
+
+@asynccontextmanager
+async def open_clocked(root, clock, user=None, agent="build", after_write=LIMIT):
+    """Gives the project and its host."""
+    async with open_host(ConfigOptions(root), TimeLimits(LIMIT, LIMIT, after_write, clock)) as host:
+        context = await host.context(Origin("test", agent), host.new_caller(), user or Nobody())
+        yield Project(host, context), host
