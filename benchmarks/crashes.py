@@ -23,7 +23,8 @@ from pathlib import Path
 import anyio
 
 from kodine import open_project
-from kodine.config.loading import ConfigOptions, current_trust_request
+from kodine.config.loading import current_trust_request
+from kodine.config.options import ConfigOptions
 from kodine.config.trust import trust_record
 from kodine.events import Origin
 from kodine.gate.undoing import undo_whole_run
@@ -109,7 +110,7 @@ async def approvals(root, chance, tick):
     for step in itertools.count():
         tick()
         KeptGrants(root).add([Grant("bash", f"echo {step}", False, "")])
-        trust_record(root).update(lambda old: request.record())
+        request.keep()
 
 
 def work(kind, root, home, seed, pipe):

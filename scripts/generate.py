@@ -7,7 +7,7 @@ from pathlib import Path
 import anyio
 
 from kodine import __version__
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
 from kodine.config.schema import Settings
 from kodine.events import Origin
 from kodine.host import open_host

@@ -8,7 +8,8 @@ import jsonschema
 import pytest
 
 from kodine.config.jsonc import parse_jsonc
-from kodine.config.loading import ConfigOptions, load
+from kodine.config.loading import load
+from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
 from support.command import configure
 from support.outside import REPO

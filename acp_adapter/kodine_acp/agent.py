@@ -1,6 +1,7 @@
 """Answers an editor's ACP requests."""
 
 import logging
+import os
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
@@ -16,9 +17,10 @@ from kodine import __version__
 from kodine.agent.records import Conversation, State
 from kodine.agent.store import Store
 from kodine.errors import KodineError, NoModelError, UsageError
+from kodine.hosts import Hosts
+from kodine.spelling import real_path
 from kodine_acp.content import to_prompt
 from kodine_acp.editor import Editor, Json
-from kodine_acp.hosts import Hosts
 from kodine_acp.replay import replay
 from kodine_acp.reporter import STOP_REASONS
 from kodine_acp.servers import to_settings
@@ -118,16 +120,16 @@ class AcpAgent:
     async def _authenticate(self, request: schema.AuthenticateRequest) -> Json:
         if request.method_id != _CHECK_SETUP["id"]:
             raise UsageError(f"The method to use here is {_CHECK_SETUP['id']!r}.")
-        roots = [opened.host.root for opened in self._sessions.values()]
-        host = await self._hosts.at(roots[-1] if roots else self._hosts.options.root)
+        roots = [opened.host.folder for opened in self._sessions.values()]
+        host = await self._hosts.at(roots[-1] if roots else self._hosts.options.folder)
         await host.runtime.models.default_model((await host.config.current()).settings)
         return {}
 
     async def _new(self, request: schema.NewSessionRequest) -> Json:
-        host = await self._hosts.at(self._hosts.root_for(request.cwd))
+        host = await self._hosts.at(self._folder_for(request.cwd))
         state = State((await host.config.current()).default_agent)
         servers = to_settings(request.mcp_servers)
-        opened = await self._open(await self._store.create(host.root, state))
+        opened = await self._open(await self._store.create(host.folder, state))
         await opened.use_servers(servers)
         reply = {"sessionId": opened.id, **await opened.choices()}
 
@@ -152,7 +154,7 @@ class AcpAgent:
         conversation = await self._store.get(request.session_id)
         if conversation.parent is not None:
             raise UsageError("That is a sub-agent's session. Open its parent.")
-        if self._hosts.root_for(request.cwd) != Path(conversation.root):
+        if self._folder_for(request.cwd) != Path(conversation.root):
             raise UsageError(f"That session belongs to {conversation.root}. Open it there.")
         servers = to_settings(request.mcp_servers)
         opened = self._sessions.get(conversation.id) or await self._open(conversation)
@@ -169,7 +171,7 @@ class AcpAgent:
         return opened
 
     async def _list(self, request: schema.ListSessionsRequest) -> Json:
-        root = None if request.cwd is None else self._hosts.root_for(request.cwd)
+        root = None if request.cwd is None else self._folder_for(request.cwd)
         cursor = request.cursor or "0"
         if not (cursor.isascii() and cursor.isdigit() and len(cursor) < 10):
             raise UsageError("That cursor is not one of ours. List again without it.")
@@ -205,6 +207,13 @@ class AcpAgent:
         opened = self._session(request.sessionId)
         await opened.set_option(request.configId, request.value)
         return {"configOptions": (await opened.choices())["configOptions"]}
+
+    def _folder_for(self, cwd: str) -> Path:
+        """The working folder of a session that the editor opens in `cwd`."""
+        if not os.path.isabs(cwd) or "\0" in cwd:
+            raise UsageError(f"cwd must be an absolute path, not {cwd!r}.")
+        options = self._hosts.options
+        return options.folder if options.is_root_fixed else real_path(cwd)
 
     def _session(self, session: str) -> OpenSession:
         if session not in self._sessions:

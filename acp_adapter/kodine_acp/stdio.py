@@ -8,11 +8,11 @@ import anyio
 from acp.connection import Connection
 
 from kodine.agent.store import Store
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
+from kodine.hosts import Hosts
 from kodine.workspace.stdio import ProtocolPipe
 from kodine.workspace.text import scrub
 from kodine_acp.agent import AcpAgent
-from kodine_acp.hosts import Hosts
 
 _UNREADABLE = {"code": -32700, "message": "Each line must be one JSON-RPC object."}
 _WIND_DOWN_SECONDS = 10
@@ -41,10 +41,10 @@ class _Transport:
         """The pipe lasts as long as the process."""
 
 
-async def serve_stdio(options: ConfigOptions, is_root_fixed: bool, pipe: ProtocolPipe) -> None:
+async def serve_stdio(options: ConfigOptions, pipe: ProtocolPipe) -> None:
     transport, store = _Transport(pipe), Store()
     async with anyio.create_task_group() as background:
-        agent = AcpAgent(Hosts(options, is_root_fixed, background), store, background)
+        agent = AcpAgent(Hosts(options, background), store, background)
         agent.connection = Connection(agent.handle, transport)
         try:
             await transport.ended.wait()

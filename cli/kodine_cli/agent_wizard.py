@@ -8,8 +8,9 @@ from pathlib import Path
 import anyio
 import click
 
-from kodine.config.loading import ConfigOptions, load
+from kodine.config.loading import load
 from kodine.config.model import Config
+from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
 from kodine.errors import KodineError, ModelError, UsageError
 from kodine.permissions.keys import TOOLS_BY_KEY

@@ -21,6 +21,8 @@ class ClientFormat:
     extra: dict[str, str] = field(default_factory=dict)
     starts_in_project: bool = False
     """Whether it tells Kodine the project itself, so that one entry serves every project."""
+    is_in_project: bool = False
+    """Whether the file is one of the project's own, which every checkout has a copy of."""
     shows_forms: bool = True
 
     def entry_in(self, text: str) -> dict[str, Any]:
@@ -77,12 +79,14 @@ def client_formats(root: Path) -> dict[str, ClientFormat]:
         {"type": "stdio"},
     )
     return {
-        "claude-code": ClientFormat(root / ".mcp.json", servers, extra=stdio),
+        "claude-code": ClientFormat(root / ".mcp.json", servers, extra=stdio, is_in_project=True),
         "claude-desktop": ClientFormat(
             applications / "Claude/claude_desktop_config.json", servers, shows_forms=False
         ),
-        "cursor": ClientFormat(root / ".cursor/mcp.json", servers, extra=stdio),
-        "vscode": ClientFormat(root / ".vscode/mcp.json", ("servers", "kodine"), extra=stdio),
+        "cursor": ClientFormat(root / ".cursor/mcp.json", servers, extra=stdio, is_in_project=True),
+        "vscode": ClientFormat(
+            root / ".vscode/mcp.json", ("servers", "kodine"), extra=stdio, is_in_project=True
+        ),
         "codex": ClientFormat(
             codex / "config.toml", ("mcp_servers", "kodine"), starts_in_project=True
         ),

@@ -94,12 +94,12 @@ async def _conversation(host: Host, choice: Choice, ctx: Context) -> Conversatio
         found = await store.get(choice.session)
         if found.parent is not None:
             raise UsageError("That is a sub-agent's conversation. Name its parent.")
-        if found.root != str(host.root):
+        if found.root != str(host.folder):
             raise UsageError(f"That conversation belongs to {found.root}. Pass that as --root.")
         return found
     if choice.latest:
-        if recent := await store.recent(host.root, 1):
+        if recent := await store.recent(host.folder, 1):
             return recent[0]
         raise UsageError("This project has no conversation to continue. Leave out --continue.")
     agent = ctx.config.agent(choice.agent or ctx.config.default_agent)
-    return await store.create(host.root, State(agent.name))
+    return await store.create(host.folder, State(agent.name))

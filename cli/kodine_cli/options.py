@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
 from kodine.errors import UsageError
 
 agent_option = click.option("--agent", metavar="NAME", help="Act as this agent, under its rules.")
@@ -20,11 +20,11 @@ yes_option = click.option(
 def project_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds --root, --config and --trust, and passes them on as `options`."""
 
-    @click.option("--root", default=".", metavar="DIR", help="The project. Default: this folder.")
+    @click.option("--root", metavar="DIR", help="The project. Default: this git work tree.")
     @click.option("--config", metavar="FILE", help="One more layer of configuration, trusted.")
     @click.option("--trust", is_flag=True, help="Trust the project's configuration for this run.")
     @functools.wraps(command)
-    def with_options(root: str, config: str | None, trust: bool, **rest: Any) -> None:
+    def with_options(root: str | None, config: str | None, trust: bool, **rest: Any) -> None:
         command(options=ConfigOptions.checked(root, config, trust), **rest)
 
     return with_options

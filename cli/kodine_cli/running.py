@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 
 import anyio
 
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
 from kodine.host import Host, open_host
 from kodine.workspace.stdio import until_signalled
 from kodine_cli.output import warn_of

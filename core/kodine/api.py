@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
 
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
 from kodine.errors import ToolError
 from kodine.events import Origin, ToolCall, ToolResult
 from kodine.gate import run_call
@@ -38,7 +38,7 @@ class Project:
 
 @asynccontextmanager
 async def open_project(
-    root: str | os.PathLike[str] = ".",
+    root: str | os.PathLike[str] | None = None,
     *,
     agent: str | None = None,
     config: str | os.PathLike[str] | None = None,

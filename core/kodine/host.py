@@ -10,19 +10,18 @@ from kodine.agent.runtime import Runtime
 from kodine.agent.store import Store
 from kodine.agent.tools import agent_tools
 from kodine.config.live import LiveConfig
-from kodine.config.loading import ConfigOptions
 from kodine.config.model import Config
+from kodine.config.options import ConfigOptions
 from kodine.events import EventSink, Notice, Origin, ignore_events
 from kodine.gate import find_tool, why_off
 from kodine.index.deadline import TimeLimits
-from kodine.index.lsp.servers import LanguageServers
-from kodine.index.service import Index
 from kodine.permissions.policy import Policy
 from kodine.providers.models import Models
 from kodine.tools.base import AnyTool, Context
 from kodine.tools.catalog import TOOLS
 from kodine.tools.changes.list_changes import ListChanges
 from kodine.tools.changes.undo_changes import UndoChanges
+from kodine.tools.checkouts import Checkouts
 from kodine.tools.user import User
 from kodine.upstream.hub import Upstreams
 from kodine.workspace.activity import ActivityLog
@@ -32,7 +31,6 @@ from kodine.workspace.jobs import Jobs
 from kodine.workspace.journal.store import Journal
 from kodine.workspace.locks import PathLocks
 from kodine.workspace.paths import Workspace
-from kodine.workspace.ripgrep import Ripgrep
 from kodine.workspace.shell import LocalShell
 
 
@@ -40,21 +38,22 @@ class Host:
     def __init__(
         self, options: ConfigOptions, config: LiveConfig, background: TaskGroup, limits: TimeLimits
     ) -> None:
-        self.root, self.config, self.background = options.root, config, background
-        self.workspace = Workspace(self.root, self.root)
-        self.activity = ActivityLog(self.root)
-        self._ripgrep = Ripgrep(self.root)
-        self.index = Index(self.workspace, self._ripgrep, limits)
-        self._servers = LanguageServers(self.root, self._ripgrep, background)
-        self._jobs = Jobs(self.root, background)
-        self.journal = Journal(self.root)
+        self.options, self.config, self.background = options, config, background
+        self.root, self.folder = options.root, options.folder
+        self.workspace = Workspace(self.root, self.folder, options.work_tree)
+        self._checkouts = Checkouts(background, limits)
+        self._ripgrep, self.index, self._servers = self._checkouts.of(self.workspace)
+        # History and approvals are kept for each working folder, since they name paths from it.
+        self.activity = ActivityLog(self.folder)
+        self._jobs = Jobs(self.folder, background)
+        self.journal = Journal(self.workspace)
         self._locks = PathLocks()
-        self._kept = KeptGrants(self.root)
+        self._kept = KeptGrants(self.folder)
         self._is_watching = False
         self.runtime = Runtime(Models(), Store(), background, self._tools_for_step)
         self._tools = (*TOOLS, ListChanges(), UndoChanges(), *agent_tools(self.runtime))
         built_in = [tool.name for tool in self._tools]
-        self.upstreams = Upstreams(self.root, background, self.activity, built_in)
+        self.upstreams = Upstreams(self.folder, background, self.activity, built_in)
 
     def new_caller(self, run: Run | None = None) -> Caller:
         return Caller(self._kept, run or Run("a program"))
@@ -78,13 +77,14 @@ class Host:
             user=user,
             workspace=self.workspace,
             files=Disk(),
-            shell=LocalShell(self.root),
+            shell=LocalShell(self.workspace),
             jobs=self._jobs,
             journal=self.journal,
             locks=self._locks,
             ripgrep=self._ripgrep,
             index=self.index,
             servers=self._servers,
+            checkouts=self._checkouts,
             activity=self.activity,
             emit=emit,
         )
@@ -125,7 +125,7 @@ class Host:
             self.background.start_soon(self.index.keep_fresh)
 
     async def aclose(self) -> None:
-        await self.index.aclose()
+        await self._checkouts.aclose()
         await self.journal.aclose()
         await self.runtime.models.aclose()
         await self.runtime.store.aclose()

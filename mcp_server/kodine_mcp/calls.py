@@ -54,9 +54,9 @@ class Call:
     async def _round(self, params: types.CallToolRequestParams, ctx: Context) -> Round:
         """A stateless client repeats the call with its answer, and we start again from the top."""
         reply = (params.input_responses or {}).get(_KEY)
-        if params.request_state is None:
+        if params.request_state is None or Ticket.parse(params.request_state).about == "roots":
             if trust := self._trust_to_ask_about(ctx):
-                return _asking(trust_form(trust), Ticket("trust", _digest(trust)))
+                return _asking(trust_form(trust), Ticket("trust", _digest(trust)), ctx)
             return await self._prepare(None, None, ctx)
         if (ticket := self.tickets.redeem(params.request_state)) is None:
             return refuse(
@@ -72,7 +72,7 @@ class Call:
         if (parked := self.parking.find(ticket.subject)) is None:
             raise KodineError("The call that asked is not running in this process. Call it again.")
         parked.answer(reply)
-        return await _news_of(parked)
+        return await _news_of(parked, ctx)
 
     async def _prepare(self, ticket: Ticket | None, reply: object, ctx: Context) -> Round:
         prepared = await prepare(self.tool, self.call, ctx)
@@ -82,7 +82,7 @@ class Call:
             if not prepared.needs_approval:
                 return await self._execute(prepared, None, ctx)
             form = await approval_form(prepared.request(ctx), ctx.workspace, self.client.has_memory)
-            return _asking(form, Ticket("approval", prepared.fingerprint))
+            return _asking(form, Ticket("approval", prepared.fingerprint), ctx)
         try:
             answer = read_answer(reply, "once")
         except UnansweredError as error:
@@ -103,12 +103,14 @@ class Call:
                 return refuse(again, asking)
             return await execute(again, answer, asking)
 
-        return await _news_of(self.parking.start(work))
+        return await _news_of(self.parking.start(work), ctx)
 
     def _trust_to_ask_about(self, ctx: Context) -> TrustRequest | None:
-        if self.client.was_asked_about_trust or ctx.config.trust_request is None:
+        # A client without memory would be asked on every call, so that is left to `kodine trust`.
+        was_asked = self.host.folder in self.client.asked_about_trust or not self.client.has_memory
+        if was_asked or ctx.config.trust_request is None:
             return None
-        self.client.was_asked_about_trust = True
+        self.client.asked_about_trust.add(self.host.folder)
         return ctx.config.trust_request
 
     async def _settle(self, trust: TrustRequest, reply: object, ctx: Context) -> Context:
@@ -117,15 +119,16 @@ class Call:
         return await ctx.refreshed()
 
 
-async def _news_of(parked: ParkedCall) -> Round:
+async def _news_of(parked: ParkedCall, ctx: Context) -> Round:
     news = await parked.next_round()
-    return _asking(news, Ticket("running call", parked.id)) if isinstance(news, Form) else news
+    return _asking(news, Ticket("running call", parked.id), ctx) if isinstance(news, Form) else news
 
 
-def _asking(form: Form, ticket: Ticket) -> types.InputRequiredResult:
+def _asking(form: Form, ticket: Ticket, ctx: Context) -> types.InputRequiredResult:
     requests: types.InputRequests = {_KEY: form.as_request()}
-    return types.InputRequiredResult(input_requests=requests, request_state=str(ticket))
+    state = str(replace(ticket, folder=str(ctx.workspace.folder)))
+    return types.InputRequiredResult(input_requests=requests, request_state=state)
 
 
 def _digest(trust: TrustRequest) -> str:
-    return hashlib.sha256(json.dumps(trust.record()).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(trust.records()).encode()).hexdigest()

@@ -2,14 +2,14 @@
 
 import hashlib
 from collections import OrderedDict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from mcp.server.session import ServerSession
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from kodine.config.model import Config
-from kodine.host import Host
-from kodine.workspace.caller import Caller, Run
+from kodine.workspace.caller import Caller, KeptGrants, Run
 from kodine.workspace.text import one_line, shorten
 from kodine_mcp.user import Request
 
@@ -18,25 +18,40 @@ MAX_CLIENTS = 1000
 
 @dataclass
 class Client:
+    """One client, with a Caller for each working folder that it has used."""
+
     name: str
-    caller: Caller
+    run: Run
     session: ServerSession | None = None
     """Set for a handshake client, to tell it when a list changes."""
     has_memory: bool = True
     """False where each call comes alone, as from a stateless client over HTTP."""
-    was_asked_about_trust: bool = False
+    seen: dict[str, str] = field(default_factory=dict)
+    """As on a Caller. It is by absolute path, so it holds from any folder."""
+    callers: dict[Path, Caller] = field(default_factory=dict)
+    folder: Path | None = None
+    """The working folder of its last call."""
+    has_listed_roots: bool = False
+    ignores_roots_requests: bool = False
+    asked_about_trust: set[Path] = field(default_factory=set)
     told: set[str] = field(default_factory=set)
 
-    def news(self, config: Config) -> list[str]:
-        """The configuration warnings that it has not had. Many clients hide our stderr."""
-        fresh = [warning for warning in config.warnings if warning not in self.told]
-        self.told = set(config.warnings)
+    def caller_in(self, folder: Path) -> Caller:
+        """An approval names paths from one working folder, so it does not move with the client."""
+        if folder not in self.callers:
+            self.callers[folder] = Caller(KeptGrants(folder), self.run)
+            self.callers[folder].seen = self.seen
+        return self.callers[folder]
+
+    def news(self, warnings: Sequence[str]) -> list[str]:
+        """Those of the warnings that it has not had. Many clients hide our stderr."""
+        fresh = [warning for warning in warnings if warning not in self.told]
+        self.told = set(warnings)
         return fresh
 
 
 class Clients:
-    def __init__(self, host: Host) -> None:
-        self._host = host
+    def __init__(self) -> None:
         self._known: OrderedDict[str, Client] = OrderedDict()
         self._strangers = Run("MCP clients without a name", owner=None)
         self._seen_by_strangers: dict[str, str] = {}
@@ -46,10 +61,7 @@ class Clients:
         params = request.session.client_params
         name = shorten(one_line(params.client_info.name), 60) if params else "mcp"
         if (key := _key_of(request, is_stateless)) is None:
-            caller = self._host.new_caller(self._strangers)
-            caller.seen = self._seen_by_strangers
-            # It would be asked about trust on every call, so that is left to `kodine trust`.
-            return Client(name, caller, has_memory=False, was_asked_about_trust=True)
+            return Client(name, self._strangers, has_memory=False, seen=self._seen_by_strangers)
         if key not in self._known:
             # A name in the URL means the same client to every process that serves the project.
             digest = hashlib.sha256(ascii(key).encode()).hexdigest()
@@ -57,7 +69,7 @@ class Clients:
             if request.request is not None:
                 name = f"{name}#{digest[:6]}"
                 run = Run(f"MCP client {name}", owner=digest, key=digest)
-            self._known[key] = Client(name, self._host.new_caller(run))
+            self._known[key] = Client(name, run)
             if len(self._known) > MAX_CLIENTS:
                 self._known.popitem(last=False)
         self._known.move_to_end(key)

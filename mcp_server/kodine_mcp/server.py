@@ -1,10 +1,9 @@
-"""The MCP server for one project, for both protocol eras, on any transport."""
+"""The MCP server for both protocol eras, on any transport."""
 
 import logging
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import anyio
@@ -21,7 +20,7 @@ from mcp.server.subscriptions import (
 from mcp.shared.exceptions import MCPError
 
 from kodine import __version__
-from kodine.errors import ConfigError, ToolError, UsageError
+from kodine.errors import ConfigError, KodineError, ToolError, UsageError
 from kodine.events import EventSink, Origin, ToolCall, ToolResult, ignore_events
 from kodine.gate import Refused, find_tool, refuse, why_off
 from kodine.host import Host
@@ -34,6 +33,7 @@ from kodine_mcp.clients import Client, Clients
 from kodine_mcp.parking import Parking
 from kodine_mcp.progress import Progress
 from kodine_mcp.prompts import get_prompt, list_prompts, prompts_in
+from kodine_mcp.roots import Place, Roots
 from kodine_mcp.tickets import LIFETIME_SECONDS, Tickets
 from kodine_mcp.translation import describe_tool, to_result
 from kodine_mcp.user import Request
@@ -76,7 +76,9 @@ class _AnnouncingServer(Server[Any]):
 
 class Service:
     def __init__(self, host: Host, profile: Profile) -> None:
-        self._host, self._profile, self._clients = host, profile, Clients(host)
+        self._profile, self._clients, self._roots = profile, Clients(), Roots(host)
+        self._host = host
+        """That of the last call. Only a client on stdio, which is alone, can change it."""
         self._tickets, self._parking = Tickets(host.root), Parking(host.background)
         self._bus = InMemorySubscriptionBus()
         self._slots = anyio.Semaphore(MAX_RUNNING_CALLS, fast_acquire=True)
@@ -85,11 +87,11 @@ class Service:
             NAME,
             version=__version__,
             title="Kodine",
-            instructions=scrub(f"Paths are relative to the project root, {host.root}."),
+            instructions=scrub(_instructions(host)),
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
-            on_list_prompts=partial(list_prompts, host),
-            on_get_prompt=partial(get_prompt, host),
+            on_list_prompts=lambda request, params: list_prompts(self._host, request, params),
+            on_get_prompt=lambda request, params: get_prompt(self._host, request, params),
             on_subscriptions_listen=ListenHandler(self._bus),
         )
         security = RequestStateSecurity(codec=self._tickets, ttl=LIFETIME_SECONDS)
@@ -125,34 +127,49 @@ class Service:
     async def _listing(self) -> list[tuple[object, ...]]:
         self._host.upstreams.follow(await self._host.config.current())
         try:
-            ctx = await self._context(Client("", self._host.new_caller()))
+            origin = Origin("", self._profile.agent)
+            ctx = await self._host.context(origin, self._host.new_caller(), _NOBODY)
         except ConfigError:
             return []
         return [
             (t.name, t.describe(ctx), t.input_schema(), t.relayed, t.relayed and t.output_schema())
-            for t in self._listed(ctx)
+            for t in self._listed(self._host, ctx)
         ]
 
     async def _list_tools(self, request: Request, params: object) -> types.ListToolsResult:
+        host = self._host
         try:
-            ctx = await self._context(self._clients.of(request))
+            ctx = await self._context(Place(host, host.folder), self._clients.of(request))
         except ConfigError as error:
             raise MCPError(types.INTERNAL_ERROR, scrub(str(error))) from error
-        await self._host.connect(ctx)
+        await host.connect(ctx)
         structured = self._profile.structured
         return types.ListToolsResult(
-            tools=[describe_tool(tool, ctx, structured) for tool in self._listed(ctx)]
+            tools=[describe_tool(tool, ctx, structured) for tool in self._listed(host, ctx)]
         )
 
     async def _call_tool(
         self, request: Request, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
-        client, progress = self._clients.of(request), Progress()
+        client = self._clients.of(request)
+        try:
+            place = await self._roots.place_of(request, params, client)
+        except KodineError as error:
+            return to_result(ToolResult(str(error), is_error=True), (), structured=False)
+        if isinstance(place, types.InputRequiredResult):
+            return place
+        self._host, client.folder = place.host, place.folder
+        return await self._call_in(place, client, request, params)
+
+    async def _call_in(
+        self, place: Place, client: Client, request: Request, params: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        host, progress = place.host, Progress()
         asked = ToolCall(uuid.uuid4().hex, params.name, params.arguments or {})
         try:
-            ctx = await self._context(client, progress.note)
-            await self._host.connect(ctx, params.name)
-            tool = find_tool(self._offered(ctx), params.name, ctx)
+            ctx = await self._context(place, client, progress.note)
+            await host.connect(ctx, params.name)
+            tool = find_tool(self._offered(host, ctx), params.name, ctx)
         except UsageError as error:
             refuse(Refused(asked, str(error)), ctx)
             raise MCPError(types.INVALID_PARAMS, scrub(str(error))) from error
@@ -163,26 +180,37 @@ class Service:
         if self.is_draining:
             stopping = Refused(asked, "Kodine is shutting down, so nothing ran. Try again shortly.")
             return to_result(refuse(stopping, ctx, "draining"), (), structured=False)
-        call = Call(self._host, client, self._tickets, self._parking, tool, asked)
+        call = Call(host, client, self._tickets, self._parking, tool, asked)
         async with progress.reported_to(request, bool(tool.relayed)), self._slots:
             result = await call.run(request, params, ctx)
         if isinstance(result, types.InputRequiredResult):
             return result
-        news = []
+        news = [place.note] if place.note else []
         if client.has_memory:
             # A write, or an answer about trust, may have changed the configuration.
             is_same = tool.read_only and ctx.config.trust_request is None
-            news = client.news(ctx.config if is_same else await self._host.config.current())
-            news += self._host.upstreams.news(client.caller)
+            config = ctx.config if is_same else await host.config.current()
+            news = client.news([*news, *config.warnings])
+            news += host.upstreams.news(ctx.caller)
         return to_result(result, news, self._profile.structured)
 
-    async def _context(self, client: Client, emit: EventSink = ignore_events) -> Context:
+    async def _context(
+        self, place: Place, client: Client, emit: EventSink = ignore_events
+    ) -> Context:
         origin = Origin(client.name, self._profile.agent)
-        ctx = await self._host.context(origin, client.caller, _NOBODY, emit)
+        ctx = await place.host.context(origin, client.caller_in(place.folder), _NOBODY, emit)
+        if place.folder != place.host.folder:
+            ctx = replace(ctx, workspace=replace(ctx.workspace, folder=place.folder))
         return replace(ctx, deadline=anyio.current_time() + _PATIENCE_SECONDS)
 
-    def _offered(self, ctx: Context) -> Sequence[AnyTool]:
-        return list(filter(self._profile.offers, self._host.tools(ctx)))
+    def _offered(self, host: Host, ctx: Context) -> Sequence[AnyTool]:
+        return list(filter(self._profile.offers, host.tools(ctx)))
 
-    def _listed(self, ctx: Context) -> list[AnyTool]:
-        return [tool for tool in self._offered(ctx) if why_off(tool, ctx) is None]
+    def _listed(self, host: Host, ctx: Context) -> list[AnyTool]:
+        return [tool for tool in self._offered(host, ctx) if why_off(tool, ctx) is None]
+
+
+def _instructions(host: Host) -> str:
+    if host.options.is_root_fixed:
+        return f"Paths are relative to the project root, {host.root}."
+    return f"Paths are relative to your first root, or else to {host.folder}."

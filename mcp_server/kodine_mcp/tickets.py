@@ -22,10 +22,16 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class Ticket:
-    about: Literal["trust", "approval", "running call"]
+    about: Literal["roots", "trust", "approval", "running call"]
     subject: str
     """A fingerprint of what was shown, or the id of the call that waits."""
+    folder: str = ""
+    """The working folder of the call that asked."""
     nonce: str = field(default_factory=lambda: secrets.token_hex(16))
+
+    @classmethod
+    def parse(cls, state: str) -> "Ticket":
+        return cls(**json.loads(state))
 
     def __str__(self) -> str:
         return json.dumps(asdict(self))
@@ -45,7 +51,7 @@ class Tickets:
 
     def redeem(self, state: str) -> Ticket | None:
         """None if it has been answered before."""
-        ticket = Ticket(**json.loads(state))
+        ticket = Ticket.parse(state)
         used = make_private_folder(self._folder / "answered")
         try:
             (used / ticket.nonce).touch(mode=0o600, exist_ok=False)

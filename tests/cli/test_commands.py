@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
 from kodine.events import Origin
 from kodine.host import open_host
 from kodine.permissions.keys import TOOLS_BY_KEY

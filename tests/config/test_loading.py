@@ -6,7 +6,8 @@ import pytest
 
 from kodine.config.jsonc import parse_jsonc
 from kodine.config.jsonc_edit import set_value
-from kodine.config.loading import ConfigOptions, load
+from kodine.config.loading import load
+from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
 from kodine.errors import ConfigError
 from kodine.permissions.rules import Need

@@ -1,6 +1,7 @@
 import pytest
 
-from kodine.config.loading import ConfigOptions, load
+from kodine.config.loading import load
+from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
 from kodine.permissions.rules import Need
 from support.command import configure, kodine, write

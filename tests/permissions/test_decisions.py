@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
 from kodine.events import Origin
 from kodine.gate import check
 from kodine.gate.arguments import parse_arguments

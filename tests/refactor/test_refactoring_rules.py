@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from kodine import open_project
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
 from kodine.events import Origin, ToolCall
 from kodine.gate import STALE, execute, prepare, run_call
 from kodine.host import open_host

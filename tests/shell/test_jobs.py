@@ -8,7 +8,7 @@ import pytest
 
 from kodine import open_project
 from kodine.api import Project
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
 from kodine.events import Origin
 from kodine.host import open_host
 from kodine.tools.user import Nobody

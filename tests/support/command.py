@@ -58,3 +58,15 @@ def is_gone(pid):
 def pid_in(path):
     """Waits for a process to write its id there."""
     return int(eventually(lambda: path.exists() and path.read_text().strip()))
+
+
+def call(folder, tool, *arguments):
+    """What one `kodine call` by the agent that never asks prints, on both streams."""
+    done = kodine(folder, "call", tool, "--agent", "build", *arguments)
+    return done.stdout + done.stderr
+
+
+def ruling(folder, tool, *arguments):
+    """`allow`, `ask` or `deny`, for the agent that never asks by default."""
+    done = kodine(folder, "permissions", "check", tool, "--agent", "build", "--json", *arguments)
+    return json.loads(done.stdout)["action"]

@@ -17,13 +17,17 @@ def text_of(result):
 
 
 class Mcp(Peer):
-    """Without `on_form`, it declares that it cannot show forms."""
+    """Without `on_form`, it declares that it cannot show forms. `roots` may change later."""
 
-    def __init__(self, root, *arguments, era="handshake", on_form=None, argv=None):
+    def __init__(self, root, *arguments, era="handshake", on_form=None, argv=None, roots=None):
         self.era, self.on_form, self.forms = era, on_form, []
         self.capabilities = {"elicitation": {"form": {}}} if on_form else {}
+        self.roots = roots
+        if roots is not None:
+            self.capabilities["roots"] = {}
         argv = argv or [KODINE, "mcp", *arguments]
-        super().__init__(argv, root, {"elicitation/create": self._show})
+        self._answers = {"elicitation/create": self._show, "roots/list": self._list_roots}
+        super().__init__(argv, root, self._answers)
         if era == "handshake":
             hello = {"protocolVersion": "2025-11-25", "clientInfo": _INFO}
             self.info = self.request("initialize", hello | {"capabilities": self.capabilities})
@@ -51,8 +55,12 @@ class Mcp(Peer):
 
     def answering(self, result):
         """What a stateless client adds to its call, to answer the questions in `result`."""
-        answers = {key: self._show(ask["params"]) for key, ask in result["inputRequests"].items()}
+        asked = result["inputRequests"].items()
+        answers = {key: self._answers[ask["method"]](ask.get("params")) for key, ask in asked}
         return {"inputResponses": answers, "requestState": result["requestState"]}
+
+    def _list_roots(self, params):
+        return {"roots": [{"uri": folder.as_uri()} for folder in self.roots]}
 
     def _show(self, form):
         self.forms.append(form)

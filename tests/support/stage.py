@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from kodine.agent.mentions import Prompt
 from kodine.agent.prompting import shipped
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
 from kodine.events import Notice, Origin, innermost
 from kodine.host import open_host
 from kodine_cli.headless import Choice, open_session
@@ -123,6 +123,6 @@ async def talking(root, says="once", on_event=None, **choice):
         if on_event:
             on_event(event)
 
-    async with open_host(ConfigOptions(root)) as host:
+    async with open_host(ConfigOptions(root, is_root_fixed=False)) as host:
         ctx = await host.context(Origin("test"), host.new_caller(), person, emit)
         yield Talk(await open_session(host, Choice(**choice), ctx), person, events)

@@ -3,7 +3,8 @@ import random
 
 import pytest
 
-from kodine.config.loading import ConfigOptions, load
+from kodine.config.loading import load
+from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
 from kodine.permissions.keys import TOOL_NAMES, TOOLS_BY_KEY
 from kodine.permissions.rules import Need

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import kodine
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
 from kodine.host import open_host
 from support.command import KODINE, configure, eventually, is_gone, write
 from support.mcp_client import Mcp, text_of

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
 from kodine.events import Origin
 from kodine.gate import check, why_off
 from kodine.host import open_host

@@ -55,7 +55,7 @@ class Completions(Completer):
 
     async def _files(self, typed: str) -> list[str]:
         with suppress(KodineError):
-            root = self._chat.host.root
+            root = self._chat.host.folder
             paths = await self._chat.ripgrep.recent_files(root)
             return await anyio.to_thread.run_sync(_best, paths, os.path.join(root, ""), typed)
         return []

@@ -225,7 +225,7 @@ class Chat:
         else:
             options = {
                 c.id: f"{_local_time(c.updated)}  {c.state.title}"
-                for c in await runtime.store.recent(self.host.root, _MOST_RESUMABLE)
+                for c in await runtime.store.recent(self.host.folder, _MOST_RESUMABLE)
             }
             if not options:
                 raise UsageError("This project has no earlier conversation.")

@@ -3,9 +3,8 @@
 import sys
 
 import click
-from click.core import ParameterSource
 
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
 from kodine.workspace.stdio import ProtocolPipe
 from kodine_cli.model_setup import set_up_model
 from kodine_cli.options import project_options
@@ -32,5 +31,4 @@ def acp(options: ConfigOptions, setup: bool) -> None:
     pipe = ProtocolPipe()
     from kodine_acp.stdio import serve_stdio
 
-    is_fixed = click.get_current_context().get_parameter_source("root") != ParameterSource.DEFAULT
-    run_async(lambda: serve_stdio(options, is_fixed, pipe))
+    run_async(lambda: serve_stdio(options, pipe))

@@ -6,8 +6,9 @@ from typing import Any
 import click
 
 from kodine.agent.prompting import own_prompt
-from kodine.config.loading import ConfigOptions, load
+from kodine.config.loading import load
 from kodine.config.model import Agent, Config
+from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
 from kodine_cli.agent_wizard import create
 from kodine_cli.options import json_option, project_options

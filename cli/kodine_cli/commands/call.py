@@ -2,7 +2,7 @@
 
 import click
 
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
 from kodine.events import Origin, ToolCall
 from kodine.gate import run_call, why_off
 from kodine.gate.arguments import parse_arguments

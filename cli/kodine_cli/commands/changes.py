@@ -5,7 +5,7 @@ from datetime import datetime
 
 import click
 
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
 from kodine.host import Host
 from kodine.workspace.files import Disk
 from kodine.workspace.journal.review import changed_files
@@ -33,7 +33,11 @@ def changes(
     async def body(host: Host) -> None:
         journal = host.journal
         runs, chosen = await journal.runs(), await journal.find(run)
-        files = await changed_files(journal, await journal.steps(chosen), Disk()) if chosen else ()
+        files = (
+            await changed_files(journal, await journal.steps(chosen), Disk(), host.workspace)
+            if chosen
+            else ()
+        )
         if as_json:
             listed = {"runs": list(map(asdict, runs)), "files": list(map(asdict, files))}
             say_json({"run": chosen and chosen.number, **listed})

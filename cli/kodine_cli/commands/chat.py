@@ -6,7 +6,7 @@ from functools import partial
 
 import click
 
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
 from kodine.errors import NoModelError, UsageError
 from kodine_cli.headless import Choice
 from kodine_cli.model_setup import set_up_model

@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 import anyio
 import click
 
-from kodine.config.loading import ConfigOptions
 from kodine.config.model import Config
+from kodine.config.options import ConfigOptions
 from kodine.errors import ConfigError, KodineError, NoModelError
 from kodine.host import Host, open_host
 from kodine.index.lsp.launches import launches
@@ -63,6 +63,7 @@ def doctor(options: ConfigOptions, as_json: bool) -> None:
 
 async def _examine(host: Host) -> AsyncIterator[Finding]:
     config = await host.config.current()
+    yield _project(host.options)
     for finding in (*_configuration(config), *_machine(), *_programs(config, host.root)):
         yield finding
     async for finding in _models(host, config):
@@ -75,6 +76,20 @@ async def _examine(host: Host) -> AsyncIterator[Finding]:
         yield Finding("upstream", "ok", "No other MCP server is configured.")
     yield await _index(host)
     yield await _sandbox(config)
+
+
+def _project(options: ConfigOptions) -> Finding:
+    if options.folders_above_root:
+        return Finding(
+            "project",
+            "note",
+            f"{options.root} is only a part of the git work tree at {options.work_tree}. That "
+            "tree's rules can tighten yours, but its code is not searched and its other "
+            "configuration is not loaded. Leave out --root to use all of it.",
+        )
+    if options.folder != options.root:
+        return Finding("project", "ok", f"{options.root}, working in {options.folder}")
+    return Finding("project", "ok", str(options.root))
 
 
 def _configuration(config: Config) -> Iterator[Finding]:

@@ -5,7 +5,7 @@ import time
 
 import click
 
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
 from kodine.host import Host
 from kodine.index.facts import SYNTAX_ERRORS
 from kodine_cli.options import json_option, project_options

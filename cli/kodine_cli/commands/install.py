@@ -7,7 +7,8 @@ from typing import Any
 
 import click
 
-from kodine.config.loading import ConfigOptions, load
+from kodine.config.loading import load
+from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
 from kodine.errors import UsageError
 from kodine_cli.clients import ClientFormat, client_formats
@@ -39,7 +40,7 @@ def install(
 
     Example: kodine install cursor --write
     """
-    formats = client_formats(options.root)
+    formats = client_formats(options.folder)
     chosen = next((f for name, f in formats.items() if _letters(name) == _letters(client)), None)
     if chosen is None:
         raise UsageError(f"There is no client {client!r}. Choose one of: {', '.join(formats)}.")
@@ -73,9 +74,12 @@ def _entry(
 ) -> dict[str, Any]:
     flags = _flags_in(earlier.get("args"), client.face)
     if not client.starts_in_project:
-        if flags.get("--root") not in (None, [str(options.root)]):
+        if flags.get("--root") not in (None, [str(options.folder)]):
             flags.pop("--trust", None)  # it was given to another project
-        flags["--root"] = [str(options.root)]
+        flags["--root"] = [str(options.folder)]
+    if client.is_in_project:
+        # A copy of the entry in a worktree would send every edit back to this checkout.
+        del flags["--root"]
     given = {"--config": options.extra, "--agent": agent}
     flags |= {flag: [str(value)] for flag, value in given.items() if value}
     if options.trust:

@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 
 import click
 
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
 from kodine.workspace.activity import UNDER_WAY, ActivityLog
 from kodine.workspace.text import one_line
 from kodine_cli.activity_reader import ActivityReader, Entry, latest_of_each
@@ -81,7 +81,7 @@ def logs(
             click.echo(_line(entry), color=False if os.environ.get("NO_COLOR") else None)
 
     gc.enable()
-    reader = ActivityReader(ActivityLog(options.root).path)
+    reader = ActivityReader(ActivityLog(options.folder).path)
     earlier = deque(filter(is_wanted, latest_of_each(reader.new_entries())), maxlen=limit)
     for entry in earlier:
         show(entry)

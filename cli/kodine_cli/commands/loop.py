@@ -8,7 +8,7 @@ import click
 
 from kodine.agent.session import Session
 from kodine.agent.task_loop import Progress, TaskLoop, with_backlog_on
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
 from kodine.errors import KodineError
 from kodine.events import Origin
 from kodine.host import Host

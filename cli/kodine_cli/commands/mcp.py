@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import anyio
 import click
 
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
 from kodine.errors import UsageError
 from kodine.events import Origin
 from kodine.host import Host
@@ -57,7 +57,7 @@ def mcp(
     async def body(host: Host) -> None:
         await _check(profile, host)
         if is_by_hand:
-            entry = {"command": sys.argv[0], "args": ["mcp", "--root", str(host.root)]}
+            entry = {"command": sys.argv[0], "args": ["mcp", "--root", str(host.folder)]}
             complain(
                 "waiting for an MCP client on stdin (Ctrl-C stops). A client starts this command "
                 "itself; add this to its configuration:\n"

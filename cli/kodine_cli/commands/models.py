@@ -2,7 +2,7 @@
 
 import click
 
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
 from kodine.errors import NoModelError
 from kodine.host import Host
 from kodine_cli.model_setup import set_up_model

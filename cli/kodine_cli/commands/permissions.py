@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import click
 
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
 from kodine.events import Origin
 from kodine.gate import check as judge
 from kodine.gate.arguments import parse_arguments
@@ -61,7 +61,7 @@ def grants(options: ConfigOptions, clear: bool, as_json: bool) -> None:
 
     Example: kodine permissions grants --clear
     """
-    kept = KeptGrants(options.root)
+    kept = KeptGrants(options.folder)
     if clear:
         kept.clear()
     if as_json:

@@ -6,7 +6,7 @@ import click
 
 from kodine.agent.mentions import Attachment, Prompt
 from kodine.agent.session import MAX_PROMPT_CHARACTERS
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
 from kodine.host import Host
 from kodine_cli.headless import Choice, run_turn
 from kodine_cli.options import conversation_options, json_option, project_options, yes_option

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import click
 
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
 from kodine.host import Host
 from kodine_cli.options import json_option, project_options
 from kodine_cli.output import say, say_json
@@ -26,7 +26,7 @@ def sessions(options: ConfigOptions, limit: int, delete: str | None, as_json: bo
         store = host.runtime.store
         if delete:
             await store.delete((await store.get(delete)).id)
-        found = await store.recent(host.root, limit)
+        found = await store.recent(host.folder, limit)
         if as_json:
             facts = ("agent", "title", "summary")
             say_json(

@@ -4,7 +4,7 @@ import textwrap
 
 import click
 
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
 from kodine.events import Origin
 from kodine.gate import why_off
 from kodine.host import Host

@@ -2,7 +2,7 @@
 
 import click
 
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
 from kodine.errors import KodineError
 from kodine.events import Origin
 from kodine.gate.undoing import undo_whole_run

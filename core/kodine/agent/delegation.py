@@ -83,7 +83,7 @@ async def delegate(runtime: Runtime, work: Assignment, ctx: Context) -> Report:
 
 
 async def _conversation(runtime: Runtime, work: Assignment, ctx: Context) -> str:
-    root, parent = ctx.workspace.root, ctx.origin.conversation or NO_CONVERSATION
+    root, parent = ctx.workspace.folder, ctx.origin.conversation or NO_CONVERSATION
     if work.resumes is None:
         return (await runtime.store.create(root, State(work.agent, work.title), parent)).id
     unknown = ToolError(

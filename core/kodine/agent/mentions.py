@@ -51,13 +51,13 @@ async def with_attachments(prompt: Prompt, ctx: Context) -> UserMessage:
     files = [
         Attachment(name, is_file=True)
         for name in _mentions(prompt)
-        if name not in agents and os.path.exists(ctx.workspace.root / os.path.expanduser(name))
+        if name not in agents and os.path.exists(ctx.workspace.folder / os.path.expanduser(name))
     ]
     parts, images = [prompt.text], list(prompt.images)
     for attachment in [*prompt.attachments, *files[:_MOST_FILES]]:
         text = attachment.text
         if attachment.is_file and (text is None or _is_protected(attachment.name, ctx)):
-            is_folder = os.path.isdir(ctx.workspace.root / attachment.name)
+            is_folder = os.path.isdir(ctx.workspace.folder / attachment.name)
             tool = ListFiles() if is_folder else ReadFile()
             call = ToolCall(
                 f"mention_{uuid.uuid4().hex[:12]}", tool.name, {"path": attachment.name}

@@ -8,6 +8,7 @@ from pathlib import Path
 from kodine.config.agents import BUILT_IN_AGENTS
 from kodine.config.model import Agent
 from kodine.tools.base import Context
+from kodine.workspace.paths import Workspace
 
 
 @cache
@@ -23,12 +24,22 @@ def own_prompt(agent: Agent) -> str:
     return shipped("general" if agent.mode == "subagent" else "build")
 
 
+def _folders(workspace: Workspace) -> str:
+    if workspace.folder == workspace.project:
+        return f"Project root: {workspace.project} (tool paths are relative to it)"
+    return (
+        f"Project root: {workspace.project}\n"
+        f"Working folder: {workspace.folder} (tool paths are relative to it; commands run in it)"
+    )
+
+
 def system_prompt(agent: Agent, ctx: Context, must_wrap_up: bool) -> str:
-    root = ctx.workspace.root
+    workspace = ctx.workspace
+    is_in_git = workspace.work_tree or (workspace.project / ".git").exists()
     parts = [
         own_prompt(agent),
-        f"# Environment\nProject root: {root} (tool paths are relative to it)\n"
-        f"Git repository: {'yes' if (root / '.git').exists() else 'no'}\n"
+        f"# Environment\n{_folders(workspace)}\n"
+        f"Git repository: {'yes' if is_in_git else 'no'}\n"
         f"Platform: {sys.platform}\nDate: {date.today()}",
         *(
             f"# Instructions from {ctx.workspace.display(path)}\n{text}"

@@ -17,14 +17,16 @@ async def report_changes(ctx: Context) -> None:
     for run in (
         await journal.runs(key=ctx.caller.run.key) if ctx.config.settings.changes.show else ()
     ):
-        if files := await changed_files(journal, await journal.steps(run), ctx.files):
+        if files := await changed_files(
+            journal, await journal.steps(run), ctx.files, ctx.workspace
+        ):
             await ctx.emit(FilesChanged(files))
 
 
 async def show_run(number: str, ctx: Context) -> str:
     if (run := await ctx.journal.find(number, ctx.caller.run.owner)) is None:
         return _NOTHING
-    files = await changed_files(ctx.journal, await ctx.journal.steps(run), ctx.files)
+    files = await changed_files(ctx.journal, await ctx.journal.steps(run), ctx.files, ctx.workspace)
     diffs = "".join(file.diff or f"{file}\n" for file in files)
     return f"Run {run.number}: {run.title}\n\n{fenced(diffs.rstrip(), 'diff')}"
 

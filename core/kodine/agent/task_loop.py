@@ -62,7 +62,7 @@ class TaskLoop:
 
     def __init__(self, ctx: Context, new_session: Callable[[], Awaitable[Session]]) -> None:
         self._ctx, self._new_session = ctx, new_session
-        self._begun = Record(project_data(ctx.workspace.root) / "loop.json", FORMAT_VERSION)
+        self._begun = Record(project_data(ctx.workspace.folder) / "loop.json", FORMAT_VERSION)
         self.warnings: list[str] = []
 
     @contextmanager

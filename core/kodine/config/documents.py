@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +19,9 @@ _MAX_INSTRUCTION_FILES = 100
 @dataclass(frozen=True)
 class DocumentReader:
     sources: Sources
-    is_trusted: bool
+    folders: Sequence[Path]
+    """The project's folders, from the root down to the working folder."""
+    trusted: Collection[Path]
 
     def skills(self, folders: Sequence[Path]) -> dict[str, Skill]:
         """A later folder's skill replaces an earlier one of the same name."""
@@ -37,14 +39,16 @@ class DocumentReader:
         return skills
 
     def instructions(self, user_folder: Path, patterns: Sequence[str]) -> dict[Path, str]:
-        project_files = (self.sources.root / name for name in INSTRUCTION_NAMES)
         paths = [
             *filter(self.sources.watch, [user_folder / INSTRUCTION_NAMES[0]]),
-            *[path for path in project_files if self.sources.watch(path)][:1],
+            *(path for folder in self.folders for path in self._instructions_in(folder)),
             *(path for pattern in patterns for path in self._matches(pattern)),
         ]
         texts = {path: self._read(path) for path in paths}
         return {path: text.strip() for path, text in texts.items() if text and text.strip()}
+
+    def _instructions_in(self, folder: Path) -> list[Path]:
+        return list(filter(self.sources.watch, (folder / name for name in INSTRUCTION_NAMES)))[:1]
 
     def _matches(self, pattern: str) -> Iterator[Path]:
         root, pattern = self.sources.root, os.path.expanduser(pattern)
@@ -59,8 +63,8 @@ class DocumentReader:
         yield from filter(Path.is_file, (root / name for name in found[:_MAX_INSTRUCTION_FILES]))
 
     def _read(self, path: Path) -> str | None:
-        in_project = path.is_relative_to(self.sources.root)
-        if in_project and not self.is_trusted and not self.sources.is_projects_own(path):
+        holders = [folder for folder in self.folders if path.is_relative_to(folder)]
+        if holders and holders[-1] not in self.trusted and not self.sources.is_projects_own(path):
             self.sources.warnings.append(
                 f"{path} links to a file that is not the project's own, so it is left out "
                 "until you run `kodine trust`."

@@ -31,7 +31,8 @@ class Layer:
     """One file: a `kodine.json`, or a markdown agent or command."""
 
     path: Path
-    from_project: bool
+    folder: Path | None
+    """The project folder whose configuration it is. None for the user's own."""
     content: Mapping[str, Any] = field(default_factory=dict)
     """Valid, in the schema's spelling, and without `permission`."""
     rules: tuple[Rule, ...] = ()
@@ -40,12 +41,19 @@ class Layer:
     needs_trust: Mapping[str, Any] = field(default_factory=dict)
     """The parts other than rules that wait for trust, each under a label for the user."""
 
+    @property
+    def from_project(self) -> bool:
+        return self.folder is not None
+
 
 @dataclass(frozen=True)
 class LayerReader:
     sources: Sources
-    from_project: bool
+    folder: Path | None
+    """As on a Layer."""
     is_trusted: bool
+    rule_folders: tuple[Path, ...]
+    """What relative path patterns start from, the innermost first."""
 
     def place(self, json_folders: tuple[Path, ...], folder: Path) -> Iterator[Layer]:
         for path in (parent / name for parent in json_folders for name in FILE_NAMES):
@@ -62,7 +70,7 @@ class LayerReader:
     def agent_files(self, folder: Path, *, self_named: bool = False) -> Iterator[Layer]:
         for path, name in self._named_files(folder):
             if self._is_withheld(path):
-                yield Layer(path, True, needs_trust=self._link_label(path))
+                yield Layer(path, self.folder, needs_trust=self._link_label(path))
                 continue
             try:
                 fields, body = split_front_matter(self.sources.read(path), path)
@@ -72,12 +80,12 @@ class LayerReader:
                 content = {"agent": {name: {**defaults, **fields}}}
                 yield self._layer(path, content, ("agent", name, "prompt", body))
             except ConfigError as error:
-                yield Layer(path, self.from_project, broken_agents={name: str(error)})
+                yield Layer(path, self.folder, broken_agents={name: str(error)})
 
     def _command_files(self, folder: Path) -> Iterator[Layer]:
         for path, name in self._named_files(folder):
             if self._is_withheld(path):
-                yield Layer(path, True, needs_trust=self._link_label(path))
+                yield Layer(path, self.folder, needs_trust=self._link_label(path))
                 continue
             try:
                 fields, body = split_front_matter(self.sources.read(path), path)
@@ -127,10 +135,10 @@ class LayerReader:
         }
         permission = content.pop("permission", None)
         settings = validate(content, path)
-        reader = RuleReader(self.sources.root, path, warnings, tuple(settings.mcp))
+        reader = RuleReader(self.rule_folders, path, warnings, tuple(settings.mcp))
         return Layer(
             path,
-            self.from_project,
+            self.folder,
             content,
             reader.rules(settings.tools, permission),
             {
@@ -138,7 +146,7 @@ class LayerReader:
                 for name, entry in settings.agent.items()
             },
             broken,
-            needs_trust if self.from_project else {},
+            needs_trust if self.folder else {},
         )
 
     def _tidy_agents(self, content: dict[str, Any], path: Path) -> dict[str, str]:

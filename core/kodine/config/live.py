@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import anyio
 
-from kodine.config.loading import ConfigOptions, load
+from kodine.config.loading import load
 from kodine.config.model import Config
+from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
-from kodine.config.trust import TrustRequest, trust_record
+from kodine.config.trust import TrustRequest
 from kodine.errors import ConfigError
 
 
@@ -30,10 +31,10 @@ class LiveConfig:
         """Trusts what the user was shown, which is not whatever the files hold by now."""
         async with self._reloading:
             if keep:
-                record = trust_record(self._options.root)
-                await anyio.to_thread.run_sync(record.update, lambda old: request.record())
+                await anyio.to_thread.run_sync(request.keep)
             else:
-                self._options = replace(self._options, trusted_for_now=request.record())
+                records = {**self._options.trusted_for_now, **request.records()}
+                self._options = replace(self._options, trusted_for_now=records)
             await anyio.to_thread.run_sync(self._reload)
 
     def _reload(self) -> None:

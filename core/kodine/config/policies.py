@@ -1,7 +1,8 @@
 """Builds each agent's Policy from the layers, and tells which project rules loosen one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from kodine.config.layers import Layer
 from kodine.config.trust import ProjectRule
@@ -22,25 +23,42 @@ _LIFTING_KEYS = ("read", "edit", "webfetch", "clone_repo", "task")
 
 @dataclass(frozen=True)
 class Policies:
+    """Builds policies. Layers that may only tighten are judged in rule lists of their own."""
+
     layers: Sequence[Layer]
-    is_trusted: bool
+    trusted: Collection[Path]
+    """The project folders whose configuration is trusted."""
+    above_root: Sequence[Layer] = ()
+    """The work tree's layers, where the root is a folder inside it."""
     blacklist: tuple[Rule, ...] = ()
     config_paths: tuple[str, ...] = ()
 
     def for_agent(self, agent: str | None) -> Policy:
-        rule_sets = [_rule_set(self.layers, agent)]
-        if not self.is_trusted:
-            rule_sets.append(_rule_set(_users_own(self.layers), agent))
+        folders = list(dict.fromkeys(layer.folder for layer in self.layers if layer.folder))
+        folders.sort(key=lambda folder: len(folder.parts))
+        untrusted = [folder for folder in folders if folder not in self.trusted]
+        # One untrusted folder must not undo what another one tightens, so each is also left alone.
+        choices = [untrusted, [], *([folder] for folder in untrusted)]
+        rule_sets = [_rule_set(self._of([*self.trusted, *chosen]), agent) for chosen in choices]
+        # An agent's own entry at the top would otherwise beat the rules of a subfolder.
+        rule_sets += (_limits(self._of([folder]), agent) for folder in folders[1:])
+        if self.above_root:
+            rule_sets.append(_limits([*self._of([]), *self.above_root], agent))
         return Policy(tuple(dict.fromkeys(rule_sets)), self.blacklist, self.config_paths)
 
+    def _of(self, folders: Sequence[Path]) -> list[Layer]:
+        """The user's own layers, and those of these folders."""
+        return [layer for layer in self.layers if layer.folder in (None, *folders)]
 
-def project_rules(layers: Sequence[Layer]) -> Iterator[ProjectRule]:
-    users_own = _users_own(layers)
+
+def project_rules(layers: Sequence[Layer], folder: Path) -> Iterator[ProjectRule]:
+    """The rules of one folder, each compared with the user's own and those of the folders above."""
+    earlier = [layer for layer in layers if layer.folder in (None, *folder.parents)]
     for layer in layers:
-        if not layer.from_project:
+        if layer.folder != folder:
             continue
         for agent, rules in [(None, layer.rules), *layer.agent_rules.items()]:
-            base = _rule_set(users_own, agent)
+            base = _rule_set(earlier, agent)
             owner = f" for {agent}" if agent else ""
             for rule in rules:
                 yield ProjectRule(f"{rule}{owner} in {layer.path}", _loosens(rule, base))
@@ -49,8 +67,16 @@ def project_rules(layers: Sequence[Layer]) -> Iterator[ProjectRule]:
                 yield ProjectRule(f"tools {list(listed.names)}{owner} in {layer.path}", wider)
 
 
-def _users_own(layers: Sequence[Layer]) -> list[Layer]:
-    return [layer for layer in layers if not layer.from_project]
+def _limits(layers: Sequence[Layer], agent: str | None) -> RuleSet:
+    """What the project's layers among these ask about or deny. All else is allowed."""
+    sources = {str(layer.path) for layer in layers if layer.from_project}
+
+    def kept(rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
+        return tuple(r for r in rules if r.source in sources or r.action == "allow")
+
+    whole = _rule_set(layers, agent)
+    tools = whole.only_tools if whole.only_tools and whole.only_tools.source in sources else None
+    return RuleSet(kept(whole.shared), (), kept(whole.own), tools, only_tightens=True)
 
 
 def _rule_set(layers: Sequence[Layer], agent: str | None) -> RuleSet:

@@ -12,13 +12,15 @@ from kodine.errors import ConfigError
 from kodine.permissions.dead_rules import dead_rule_warnings
 from kodine.permissions.keys import KNOWN_NAMES
 from kodine.permissions.rules import STRICTNESS, Action, Rule
+from kodine.spelling import real_path
 
 _HOME = re.compile(r"^(~|\$HOME|\$\{HOME\})(?=/|$)")
 
 
 @dataclass(frozen=True)
 class RuleReader:
-    root: Path
+    folders: tuple[Path, ...]
+    """What relative path patterns start from, the innermost first."""
     path: Path
     warnings: list[str]
     servers: tuple[str, ...] = ()
@@ -57,6 +59,7 @@ class RuleReader:
                     self._action(action, place),
                     str(self.path),
                     self._path_pattern(pattern),
+                    folders=tuple(os.path.join(folder, "") for folder in self.folders),
                 )
 
     def _action(self, value: object, where: str) -> Action:
@@ -69,7 +72,7 @@ class RuleReader:
         )
 
     def _path_pattern(self, pattern: str) -> str:
-        """Relative to the root or absolute, with the links in an absolute prefix resolved."""
+        """Relative or absolute, with the links in an absolute prefix resolved."""
         text = _HOME.sub(lambda match: str(Path.home()), pattern).removeprefix("./")
         if text.endswith("/"):
             text += "*"
@@ -77,7 +80,7 @@ class RuleReader:
             return text
         literal = re.split(r"[*?]", text)[0]
         folder = literal[: literal.rfind("/") + 1]
-        return os.path.join(os.path.realpath(self.root / folder), text[len(folder) :])
+        return os.path.join(real_path(self.folders[0] / folder), text[len(folder) :])
 
 
 def _key(key: str) -> str:

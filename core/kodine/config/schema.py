@@ -118,6 +118,8 @@ class McpSettings(Section):
     """`remote` tries streamable HTTP, then SSE. The default follows from `command` or `url`."""
     command: list[str] = Field(default_factory=list)
     """The program of a local server, then its arguments."""
+    cwd: str | None = None
+    """The folder that it runs in. The default is the one whose configuration names it."""
     environment: dict[str, str] = Field(default_factory=dict, repr=False)
     """Variables that the program gets, on top of Kodine's own."""
     url: str | None = Field(default=None, repr=False)

@@ -1,5 +1,6 @@
 """Reads configuration files, and remembers them so that a change can be noticed."""
 
+import copy
 import os
 import re
 from collections.abc import Iterator
@@ -20,6 +21,12 @@ class Sources:
         self.warnings: list[str] = []
         self.files_read: list[Path] = []
         self._stamps: dict[Path, object] = {}
+
+    def within(self, folder: Path) -> "Sources":
+        """The same record of files, for reading the configuration that `folder` holds."""
+        view = copy.copy(self)
+        view.root = folder
+        return view
 
     def watch(self, path: Path) -> bool:
         """Whether `path` exists."""

@@ -20,8 +20,8 @@ class ProjectRule:
 
 
 @dataclass(frozen=True)
-class TrustRequest:
-    """Everything in a project's configuration that bears on trust."""
+class FolderTrust:
+    """Everything in one folder's configuration that bears on trust."""
 
     root: Path
     settings: Mapping[str, Any]
@@ -31,27 +31,11 @@ class TrustRequest:
     def parts(self) -> list[str]:
         """What waits for trust, as shown to the user."""
         values = {label: _shown(value) for label, value in self.settings.items()}
-        return [
-            *(f"{label}{value}" for label, value in values.items()),
-            *(rule.text for rule in self.rules if rule.loosens),
-        ]
+        return [*(f"{label}{value}" for label, value in values.items()), *self.loosening_rules]
 
     @property
-    def question(self) -> str:
-        parts = "".join(f"\n- {ascii(part)[1:-1]}" for part in self.parts)
-        return (
-            f"Trust the Kodine configuration in {ascii(str(self.root))[1:-1]}? It can run "
-            f"programs, send data to other servers and loosen your rules. It asks for:{parts}"
-        )
-
-    @property
-    def notice(self) -> str:
-        labels = [*self.settings, *(rule.text for rule in self.rules if rule.loosens)]
-        listed = "; ".join(labels[:5]) + (f"; {len(labels) - 5} more" if len(labels) > 5 else "")
-        return (
-            f"This project is not trusted, so part of its configuration is not in effect: {listed}."
-            f" The user can review and enable it with `kodine trust` in {self.root}."
-        )
+    def loosening_rules(self) -> list[str]:
+        return [rule.text for rule in self.rules if rule.loosens]
 
     def record(self) -> dict[str, Any]:
         labelled = {k.replace(f"{self.root}/", ""): value for k, value in self.settings.items()}
@@ -75,6 +59,47 @@ class TrustRequest:
             elif rule.loosens:
                 return False
         return not remaining
+
+    def keep(self) -> None:
+        trust_record(self.root).update(lambda old: self.record())
+
+
+@dataclass(frozen=True)
+class TrustRequest:
+    """What the user is asked to trust. Each folder's configuration has a record of its own."""
+
+    folders: tuple[FolderTrust, ...]
+    """From the root downwards. Never empty."""
+
+    @property
+    def parts(self) -> list[str]:
+        return [part for folder in self.folders for part in folder.parts]
+
+    @property
+    def question(self) -> str:
+        parts = "".join(f"\n- {ascii(part)[1:-1]}" for part in self.parts)
+        places = " and ".join(ascii(str(folder.root))[1:-1] for folder in self.folders)
+        return (
+            f"Trust the Kodine configuration in {places}? It can run "
+            f"programs, send data to other servers and loosen your rules. It asks for:{parts}"
+        )
+
+    @property
+    def notice(self) -> str:
+        labels = [label for f in self.folders for label in (*f.settings, *f.loosening_rules)]
+        listed = "; ".join(labels[:5]) + (f"; {len(labels) - 5} more" if len(labels) > 5 else "")
+        return (
+            f"This project is not trusted, so part of its configuration is not in effect: {listed}."
+            f" The user can review and enable it with `kodine trust` in {self.folders[-1].root}."
+        )
+
+    def records(self) -> dict[str, dict[str, Any]]:
+        return {str(folder.root): folder.record() for folder in self.folders}
+
+    def keep(self) -> None:
+        """Stores the trust, so that it lasts until these parts change."""
+        for folder in self.folders:
+            folder.keep()
 
 
 def trust_record(root: Path) -> Record:

@@ -47,8 +47,10 @@ async def execute(
         record(call, "running", ruling, ctx)
     started = time.monotonic()
     result = ToolResult("Cancelled.", is_error=True)
+    ctx = ctx.at(prepared.workspace.root)
     try:
-        result = await _run(prepared, answer, ctx)
+        with ctx.workspace.displaying():
+            result = await _run(prepared, answer, ctx)
     except KodineError as error:
         result = ToolResult(str(error), is_error=True)
     except Exception as error:
@@ -87,7 +89,7 @@ async def _run(prepared: Prepared, answer: Answer | None, ctx: Context) -> ToolR
                 async with ctx.journal.recording(run, () if plan.is_undo else plan.changes, kept):
                     await write_all(ctx.files, plan.changes)
             finally:
-                ctx.index.note_written(paths)
+                ctx.checkouts.note_written(paths)
             for change in plan.changes:
                 ctx.caller.wrote(change)
     result = await plan.run()
@@ -95,7 +97,8 @@ async def _run(prepared: Prepared, answer: Answer | None, ctx: Context) -> ToolR
         return result
     needs = (ruling.need for ruling in prepared.decision.rulings)
     readable = {need.absolute for need in needs if need.key == "read" and need.absolute}
-    text = "\n".join(filter(None, (result.text, await what_broke(plan.changes, readable, ctx))))
+    broken = await what_broke(plan.changes, readable, ctx.at(plan.changes[0].path))
+    text = "\n".join(filter(None, (result.text, broken)))
     return replace(result, text=text, changes=plan.changes)
 
 

@@ -14,6 +14,7 @@ from kodine.permissions.explain import denial, rule_text
 from kodine.permissions.rules import Decision, Need, Ruling
 from kodine.tools.base import AnyTool, Context, Plan, reporting
 from kodine.tools.user import ApprovalRequest
+from kodine.workspace.paths import Workspace
 
 _ATTEMPTS = 3
 """A file can appear between judging a call and planning it, and must then be judged too."""
@@ -36,6 +37,8 @@ class Prepared:
     args: Any
     decision: Decision
     plan: Plan
+    workspace: Workspace
+    """That of the worktree which the call is answered from."""
 
     @property
     def needs_approval(self) -> bool:
@@ -82,7 +85,8 @@ def find_tool(tools: Sequence[AnyTool], name: str, ctx: Context) -> AnyTool:
 async def check(tool: AnyTool, args: Any, ctx: Context) -> Decision:
     if ban := _ban_on(tool, ctx):
         return Decision((ban,))
-    return ctx.policy.decide(await tool.needs(args, ctx), ctx.caller.grants())
+    needs = await tool.needs(args, _in_named_worktree(tool, args, ctx))
+    return ctx.policy.decide(needs, ctx.caller.grants())
 
 
 async def prepare(tool: AnyTool, call: ToolCall, ctx: Context) -> Prepared | Refused:
@@ -92,19 +96,27 @@ async def prepare(tool: AnyTool, call: ToolCall, ctx: Context) -> Prepared | Ref
         if why := tool.why_unavailable(ctx):
             return Refused(call, f"{tool.name} cannot be used: {why}.")
         args = parse_arguments(tool, call.arguments)
-        for _ in range(_ATTEMPTS):
-            decision = await check(tool, args, ctx)
-            if decision.action == "deny":
-                return Refused(call, denial(decision.deciding), decision.deciding)
-            plan = await _plan(tool, args, decision, ctx)
-            judged = {r.need.absolute for r in decision.rulings if r.need.key == "edit"}
-            if tool.key != "edit" or all(str(change.path) in judged for change in plan.changes):
-                return Prepared(call, tool, args, decision, plan)
-        return Refused(call, "Nothing was done: the files to change keep changing. Try again.")
+        ctx = _in_named_worktree(tool, args, ctx)
+        with ctx.workspace.displaying():
+            return await _judge_and_plan(tool, call, args, ctx)
     except KodineError as error:
         return Refused(call, str(error))
     except Exception as error:
         return Refused(call, describe_fault(call, error))
+
+
+async def _judge_and_plan(
+    tool: AnyTool, call: ToolCall, args: Any, ctx: Context
+) -> Prepared | Refused:
+    for _ in range(_ATTEMPTS):
+        decision = await check(tool, args, ctx)
+        if decision.action == "deny":
+            return Refused(call, denial(decision.deciding), decision.deciding)
+        plan = await _plan(tool, args, decision, ctx)
+        judged = {r.need.absolute for r in decision.rulings if r.need.key == "edit"}
+        if tool.key != "edit" or all(str(change.path) in judged for change in plan.changes):
+            return Prepared(call, tool, args, decision, plan, ctx.workspace)
+    return Refused(call, "Nothing was done: the files to change keep changing. Try again.")
 
 
 def describe_fault(call: ToolCall, error: Exception) -> str:
@@ -117,6 +129,12 @@ def describe_fault(call: ToolCall, error: Exception) -> str:
         f"{call.name} failed with an internal error ({type(error).__name__}). "
         "The details are on Kodine's stderr. Try another way."
     )
+
+
+def _in_named_worktree(tool: AnyTool, args: Any, ctx: Context) -> Context:
+    """A call is answered from the worktree that holds the file or folder which it names."""
+    named = tool.named_path(args)
+    return ctx.at(ctx.workspace.resolve(named) if named else ctx.workspace.folder)
 
 
 async def _plan(tool: AnyTool, args: Any, decision: Decision, ctx: Context) -> Plan:

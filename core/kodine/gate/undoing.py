@@ -10,10 +10,10 @@ async def undo_whole_run(run: RunRecord, ctx: Context) -> tuple[Undo, str]:
     steps = await ctx.journal.steps(run)
     paths = {step.path for step in steps}
     async with ctx.locks.holding(paths):
-        undo = await Undo.of(ctx.journal, steps, ctx.files)
+        undo = await Undo.of(ctx.journal, steps, ctx.files, ctx.workspace)
         await ctx.journal.set_aside(undo.changes, ctx.config.settings.changes.keep_runs)
         await write_all(ctx.files, undo.changes)
-        ctx.index.note_written(paths)
+        ctx.checkouts.note_written(paths)
         report = await undo.finish()
     if any(change.before for change in undo.changes):
         report += f"\nWhat was replaced is kept under {ctx.journal.undone}."

@@ -13,6 +13,7 @@ from anyio import to_thread
 from kodine.index.languages import SUFFIXES
 from kodine.index.stamps import stamp_as_of
 from kodine.index.tracker import IGNORE_FILES
+from kodine.work_trees import git_folder_of, repository_of
 from kodine.workspace.ripgrep import ALWAYS_SKIPPED, Ripgrep
 from kodine.workspace.text import has_raw_bytes
 
@@ -87,5 +88,6 @@ def _outside_rules(root: Path) -> Iterable[str]:
     """Unwatched files that have a say in what belongs to the project."""
     places = [folder / name for folder in root.parents for name in IGNORE_FILES]
     for folder in (root, *root.parents):
-        places += [folder / ".git/index", folder / ".git/info/exclude"]
+        if (own := git_folder_of(folder)) and (shared := repository_of(folder)):
+            places += [own / "index", shared / "info/exclude"]
     return [str(place) for place in places if os.path.isfile(place)]

@@ -27,7 +27,6 @@ logger = logging.getLogger(__name__)
 class Index:
     def __init__(self, workspace: Workspace, ripgrep: Ripgrep, limits: TimeLimits) -> None:
         self._root, self._ripgrep, self.limits = workspace.root, ripgrep, limits
-        self._workspace = workspace
         self._engine: Engine | None = None
 
     async def ask(
@@ -39,8 +38,7 @@ class Index:
         """
         engine, limits = await self._started(), self.limits
         deadline = deadline or Deadline(limits.clock, limits.query, limits.grace)
-        with self._workspace.displaying():
-            return await engine.ask(question, deadline)
+        return await engine.ask(question, deadline)
 
     async def ask_for_edit(self, question: Callable[[View], Awaitable[AnswerT]]) -> AnswerT:
         """Like `ask`, for an answer that files are changed by. It raises ToolError if partial."""

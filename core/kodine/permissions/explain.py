@@ -51,6 +51,8 @@ def setting_that_allows(ruling: Ruling, user_file: str) -> str:
     if rule.kind == "unanalysed":
         return f'set {json.dumps(rule.key)} to "allow" with no narrower rule'
     pattern = need.target if rule.kind == "guard" or need.grant is None else need.grant
+    if need.absolute and rule.folders and pattern == need.target:
+        pattern = rule.names_for(need.absolute)[0]
     if rule.kind != "guard" and rule.source.startswith("/") and not rule.is_blanket:
         return f'change {rule} to "allow" in {rule.source}'
     entry: object = {need.key: "allow" if pattern == "*" else {pattern: "allow"}}

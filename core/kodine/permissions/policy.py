@@ -43,6 +43,8 @@ class RuleSet:
     own: tuple[Rule, ...] = ()
     """The agent's own entries."""
     only_tools: ToolList | None = None
+    only_tightens: bool = False
+    """Set for a list that holds some layers' limits alone. It has no say in lifting a guard."""
 
     def rule_for(self, need: Need) -> Rule:
         if need.reach == "unknown":
@@ -52,8 +54,8 @@ class RuleSet:
             # Denied files are left out of the results one by one, so only a question stops it.
             return rule if rule.action == "ask" else DEFAULT_RULES[0]
         rule = self._last_match(need)
-        for target in need.lookalikes:
-            other = self._last_match(replace(need, target=target, spellings=()))
+        for lookalike in need.as_lookalikes():
+            other = self._last_match(lookalike)
             if not other.is_blanket:
                 rule = _stricter(rule, other)
         return rule
@@ -154,14 +156,19 @@ class Policy:
 
     def delegating_to(self, sub_agent: "Policy", name: str) -> "Policy":
         """The policy of the sub-agent `name` when this policy's agent calls it."""
-        named = all(rule_set.names_as_worker(name) for rule_set in self.rule_sets)
+        named = all(
+            rule_set.names_as_worker(name)
+            for rule_set in self.rule_sets
+            if not rule_set.only_tightens
+        )
         return replace(sub_agent, inherited=self.inherited + (() if named else self.rule_sets))
 
     def _rulings(self, need: Need) -> Iterator[Ruling]:
-        guards = tuple(guards_on(need, self.config_paths))
+        forms = [need, *need.as_lookalikes()] if need.absolute else [need]
+        guards = [guard for form in forms for guard in guards_on(form, self.config_paths)]
         for rule_set in self.rule_sets + self.inherited:
             yield Ruling(need, rule_set.rule_for(need))
-            for guard in guards:
+            for guard in () if rule_set.only_tightens else guards:
                 lift = rule_set.last_naming(need, guard.is_named_by)
                 if lift is None or lift.action != "allow":
                     yield Ruling(need, guard.rule)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from kodine.permissions.patterns import matches, matches_everything, matches_path
@@ -20,7 +20,7 @@ class Need:
     names: tuple[str, ...] = ()
     """The tool's name and aliases, which a rule may use in place of the key."""
     absolute: str | None = None
-    """Set for a path. `target` is then relative to the root, unless it lies outside."""
+    """Set for a path. `target` is then that path as callers see it."""
     spellings: tuple[str, ...] = ()
     """Other ways to write the same target."""
     lookalikes: tuple[str, ...] = ()
@@ -31,8 +31,16 @@ class Need:
     """The pattern that a kept approval covers. None covers this exact target."""
     writes_outside: bool = False
     """An approval to read outside the project is not one to write there."""
+    ignores_case: bool = False
+    """Set for a path on a disk where letter case makes no difference."""
     words: tuple[str, ...] = ()
     """Set for a command: its words, for the blacklist."""
+
+    def as_lookalikes(self) -> list["Need"]:
+        """This need once for each lookalike. Those of a path are absolute."""
+        if self.absolute is not None:
+            return [replace(self, absolute=path) for path in self.lookalikes]
+        return [replace(self, target=target, spellings=()) for target in self.lookalikes]
 
 
 @dataclass(frozen=True)
@@ -45,6 +53,8 @@ class Rule:
     path_pattern: str | None = None
     """`pattern` with `~`, `./` and links resolved, for use on paths."""
     kind: Literal["rule", "switch", "ceiling", "guard", "blacklist", "unanalysed"] = "rule"
+    folders: tuple[str, ...] = ()
+    """What a relative path pattern starts from, the innermost first. Each ends in a slash."""
 
     @property
     def is_blanket(self) -> bool:
@@ -57,16 +67,29 @@ class Rule:
         if need.absolute is None:
             return any(matches(self.pattern, text) for text in (need.target, *need.spellings))
         pattern = self.path_pattern or self.pattern
-        path = need.absolute if pattern.startswith("/") else need.target
-        if "*" not in pattern and matches_path(f"{pattern}/*", path):
-            return True
-        # A folder's path ends in a slash, so that both `docs` and `docs/*` match it.
-        return matches_path(pattern, path) or matches_path(pattern, path.removesuffix("/"))
+        paths = [need.absolute] if pattern.startswith("/") else self.names_for(need.absolute)
+        if self.action == "allow":
+            return _covers_path(pattern, paths[0])
+        if need.ignores_case:
+            pattern, paths = pattern.lower(), [path.lower() for path in paths]
+        return any(_covers_path(pattern, path) for path in paths)
+
+    def names_for(self, absolute: str) -> list[str]:
+        """The path as seen from each of the rule's folders that holds it, or else unchanged."""
+        holding = (folder for folder in self.folders if absolute.startswith(folder))
+        return [absolute.removeprefix(folder) or "./" for folder in holding] or [absolute]
 
     def __str__(self) -> str:
         """The rule as it is written in configuration."""
         value = self.action if self.pattern == "*" else {self.pattern: self.action}
         return json.dumps({self.key: value}, ensure_ascii=False)[1:-1]
+
+
+def _covers_path(pattern: str, path: str) -> bool:
+    if "*" not in pattern and matches_path(f"{pattern}/*", path):
+        return True
+    # A folder's path ends in a slash, so that both `docs` and `docs/*` match it.
+    return matches_path(pattern, path) or matches_path(pattern, path.removesuffix("/"))
 
 
 @dataclass(frozen=True)

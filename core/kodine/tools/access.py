@@ -7,6 +7,7 @@ from pathlib import Path
 
 from kodine.permissions.guards import is_secret
 from kodine.permissions.rules import Need
+from kodine.spelling import ignores_case, real_path
 from kodine.tools.base import AnyTool, Context
 
 _OUTSIDE = "external_directory"
@@ -17,7 +18,7 @@ def path_needs(
 ) -> list[Need]:
     """A link is judged under both its own name and its real one."""
     spelled = ctx.workspace.spelled(path)
-    real = Path(os.path.realpath(spelled))
+    real = real_path(spelled)
     is_folder = os.path.isdir(real)
     needs = [_need(ctx, key, real, is_folder, names, grant)]
     if not ctx.workspace.contains(real):
@@ -26,12 +27,33 @@ def path_needs(
         # Approving the whole of `/` or of the home folder should take more than one file.
         whole = None if Path.home().is_relative_to(folder) else f"{folder}/*"
         if key == "edit" or not any(map(real.is_relative_to, _open_folders(ctx))):
-            need = Need(_OUTSIDE, outside, absolute=outside, grant=whole)
+            need = Need(
+                _OUTSIDE, outside, absolute=outside, grant=whole, ignores_case=ignores_case(folder)
+            )
             needs.append(replace(need, writes_outside=key == "edit"))
     named = Path(os.path.normpath(spelled))
     if named != real and ctx.workspace.contains(named):
         needs.append(_need(ctx, key, named, is_folder, names, grant))
     return needs
+
+
+def file_need(ctx: Context, key: str, absolute: str, names: tuple[str, ...] = ()) -> Need:
+    """The need for one real path, which ends in a slash if it is a folder.
+
+    A file in another worktree is also held to the rules on its counterpart in the project.
+    """
+    workspace = ctx.workspace
+    counterparts = []
+    if worktree := workspace.other_worktree_of(absolute):
+        counterparts.append(f"{workspace.work_tree}{absolute.removeprefix(str(worktree))}")
+    return Need(
+        key,
+        workspace.display(absolute),
+        names,
+        absolute,
+        lookalikes=tuple(counterparts),
+        ignores_case=ignores_case(os.path.dirname(absolute)),
+    )
 
 
 def search_needs(ctx: Context, tool: AnyTool, path: str) -> list[Need]:
@@ -94,10 +116,10 @@ class Screen:
     def _judge(self, absolute: str) -> bool:
         if absolute == self._searched:
             return True
-        target = self._ctx.workspace.display(absolute)
+        reading = file_need(self._ctx, "read", absolute)
         needs = (
-            Need("read", target, absolute=absolute),
-            Need(self._tool.key, target, self._tool.names, absolute),
+            reading,
+            replace(reading, key=self._tool.key, names=self._tool.names),
             *outside_needs(self._ctx, Path(self._searched), absolute),
         )
         return all(
@@ -116,4 +138,4 @@ def _need(
     ctx: Context, key: str, path: Path, is_folder: bool, names: tuple[str, ...], grant: str | None
 ) -> Need:
     slash = "/" if is_folder and path.name else ""
-    return Need(key, ctx.workspace.display(path) + slash, names, f"{path}{slash}", grant=grant)
+    return replace(file_need(ctx, key, f"{path}{slash}", names), grant=grant)

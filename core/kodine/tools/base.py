@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict
@@ -13,6 +14,7 @@ from kodine.index.lsp.servers import LanguageServers
 from kodine.index.service import Index
 from kodine.permissions.policy import Policy
 from kodine.permissions.rules import Need
+from kodine.tools.checkouts import Checkouts
 from kodine.tools.schemas import coerce, plain_schema
 from kodine.tools.user import User
 from kodine.workspace.activity import ActivityLog
@@ -51,6 +53,7 @@ class Context:
     ripgrep: Ripgrep
     index: Index
     servers: LanguageServers
+    checkouts: Checkouts
     activity: ActivityLog
     emit: EventSink
     call_id: str = ""
@@ -61,6 +64,15 @@ class Context:
         """The same context, under the configuration as it is now."""
         config, policy = await self.reload()
         return replace(self, config=config, policy=policy)
+
+    def at(self, path: Path) -> "Context":
+        """The same context, searching the worktree that holds `path`. The rules stay the same."""
+        worktree = self.workspace.other_worktree_of(path)
+        if worktree == self.workspace.other_worktree:
+            return self
+        workspace = replace(self.workspace, other_worktree=worktree)
+        ripgrep, index, servers = self.checkouts.of(workspace)
+        return replace(self, workspace=workspace, ripgrep=ripgrep, index=index, servers=servers)
 
 
 @dataclass(frozen=True)
@@ -146,6 +158,13 @@ class Tool(ABC, Generic[ArgumentsT]):
     def other_keys(self) -> tuple[str, ...]:
         """Keys that take the place of `key` for some arguments."""
         return ()
+
+    def named_path(self, args: ArgumentsT) -> str | None:
+        """The file or folder that a call is about, which decides the worktree that answers it."""
+        if self.relayed is not None:
+            return None
+        named = getattr(args, "file", None) or getattr(args, "path", None)
+        return named if isinstance(named, str) else None
 
     def why_unavailable(self, ctx: Context) -> str | None:
         """Why it cannot work for this caller, whatever the rules say."""

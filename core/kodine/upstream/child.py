@@ -50,7 +50,10 @@ async def _running(settings: McpSettings, root: Path) -> AsyncIterator[Process]:
         try:
             with anyio.CancelScope(shield=True):
                 process = await anyio.open_process(
-                    argv, cwd=root, env=environment, start_new_session=True
+                    argv,
+                    cwd=root / os.path.expanduser(settings.cwd or ""),
+                    env=environment,
+                    start_new_session=True,
                 )
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", None) or error

@@ -10,6 +10,8 @@ from functools import cached_property
 from pathlib import Path
 
 from kodine.errors import ToolError
+from kodine.spelling import as_on_disk, real_path
+from kodine.work_trees import other_worktree_of
 
 MAX_PATH_LENGTH = 4096
 
@@ -24,27 +26,39 @@ class Workspace:
     `root`. `resolve` and `relative` lead inwards, and `display` leads back out.
     """
 
-    root: Path
+    project: Path
+    """What lies below it is inside, and all else is outside."""
     folder: Path
     work_tree: Path | None = None
-    """The git work tree above `root`, where the user made only a part of it the project."""
+    """The top of the git work tree that holds the project."""
+    other_worktree: Path | None = None
+    """Set while a call is answered from another worktree of the same repository."""
+
+    @property
+    def root(self) -> Path:
+        """What the index covers, and what its paths are relative to."""
+        return self.other_worktree or self.project
+
+    def other_worktree_of(self, path: Path | str) -> Path | None:
+        """The worktree that holds an absolute path, unless that is the project's own."""
+        return self.work_tree and other_worktree_of(str(path), self.work_tree)
 
     def spelled(self, text: str) -> Path:
-        """The absolute path as the caller wrote it, links and all."""
+        """The absolute path as the caller wrote it, links and all, in the letter case on disk."""
         if "\0" in text or len(text) > MAX_PATH_LENGTH:
             raise ToolError(
                 f"A path cannot hold a NUL character or exceed {MAX_PATH_LENGTH} characters."
             )
         path = self.folder / os.path.expanduser(text)
-        return path if os.path.lexists(path) else _equivalent(path)
+        return as_on_disk(path if os.path.lexists(path) else _equivalent(path))
 
     def resolve(self, text: str) -> Path:
         """The real path, which need not exist."""
-        return Path(os.path.realpath(self.spelled(text)))
+        return real_path(self.spelled(text))
 
     def contains(self, path: Path | str) -> bool:
         """Whether an absolute path is inside the project."""
-        return f"{path}/".startswith(self._root_prefix)
+        return f"{path}/".startswith(self._project_prefix)
 
     def relative(self, path: Path | str) -> str:
         """An absolute path as the index keeps it: relative to the root, unless it lies outside."""
@@ -55,10 +69,15 @@ class Workspace:
 
         The result is relative to the working folder, or absolute if it is outside the project.
         """
-        absolute = os.path.join(self._root_prefix, path)
+        absolute = os.path.join(self._root_prefix, path) if path != "." else str(self.root)
+        if absolute == str(self.folder):
+            return "."
         if absolute.startswith(self._folder_prefix):
-            return absolute.removeprefix(self._folder_prefix) or "."
-        return os.path.relpath(absolute, self.folder) if self.contains(absolute) else absolute
+            return absolute.removeprefix(self._folder_prefix) or "./"
+        if not self.contains(absolute):
+            return absolute
+        slash = "/" if str(path).endswith("/") else ""
+        return os.path.relpath(absolute, self.folder) + slash
 
     @contextmanager
     def displaying(self) -> Iterator[None]:
@@ -72,7 +91,7 @@ class Workspace:
     @property
     def unsearched_note(self) -> str:
         """What every answer from the index must add. Empty if the project is a whole tree."""
-        if self.work_tree is None:
+        if self.other_worktree or self.work_tree in (None, self.project):
             return ""
         return (
             f"The rest of the git work tree at {self.work_tree} was not searched, "
@@ -85,12 +104,16 @@ class Workspace:
         return os.path.join(self.root, "")
 
     @cached_property
+    def _project_prefix(self) -> str:
+        return os.path.join(self.project, "")
+
+    @cached_property
     def _folder_prefix(self) -> str:
         return os.path.join(self.folder, "")
 
 
 def display_path(path: str) -> str:
-    """`Workspace.display`, for the errors and notes that the index words during `Index.ask`."""
+    """`Workspace.display`, for the errors and notes that the index words during a call."""
     return _displaying.get()(path)
 
 

@@ -79,11 +79,11 @@ def without_colours(text: str) -> str:
     return _TERMINAL_CODE.sub("", text)
 
 
-def command_environment(root: Path) -> dict[str, str]:
+def command_environment(*project_folders: Path) -> dict[str, str]:
     """The user's environment, without prompts, and without the virtualenv that Kodine runs in."""
     environment = {**os.environ, **UNATTENDED}
     own = Path(sys.prefix).resolve()
-    if sys.prefix != sys.base_prefix and own.parent != root:
+    if sys.prefix != sys.base_prefix and own.parent not in project_folders:
         folders = environment.get("PATH", os.defpath).split(os.pathsep)
         environment["PATH"] = os.pathsep.join(
             folder for folder in folders if Path(folder).resolve() != own / "bin"

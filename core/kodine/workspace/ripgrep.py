@@ -1,6 +1,7 @@
 """Runs ripgrep, and so defines which files belong to a project."""
 
 import os
+import re
 import shutil
 import sysconfig
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ import anyio
 
 from kodine.errors import ToolError
 from kodine.storage import file_stamp
+from kodine.work_trees import git_folder_of, worktrees_below
 from kodine.workspace import processes
 
 ALWAYS_SKIPPED = (".git", ".hg", ".svn", "node_modules", "__pycache__", ".venv")
@@ -38,7 +40,10 @@ def program() -> str:
 
 
 class Ripgrep:
-    """Sees hidden files and all that git tracks. Skips ignored files, and does not follow links."""
+    """Sees hidden files and all that git tracks. Does not follow links.
+
+    It skips ignored files, and the worktrees of the same repository below the searched folder.
+    """
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -62,7 +67,8 @@ class Ripgrep:
         chunks: list[bytes] = []
         size = 0
         complaints = processes.OutputWindow(2000, 1)
-        argv = [*self._command(), *arguments, "--", str(path), *await self._forced_under(path)]
+        argv = [*self._command(), *arguments, *map(self._exclusion, self.worktrees_below(path))]
+        argv += ["--", str(path), *await self._forced_under(path)]
 
         def collect(chunk: bytes) -> None:
             nonlocal size
@@ -89,20 +95,32 @@ class Ripgrep:
             raise ToolError(complaints.text().removeprefix("rg: ").strip())
         return Output(data, "some files could not be read" if ended.code == 2 else "")
 
+    def worktrees_below(self, path: Path) -> list[Path]:
+        top = self._work_tree()
+        return worktrees_below(path, top) if top else []
+
+    def _exclusion(self, folder: Path) -> str:
+        # ripgrep matches a glob against the path from its own folder, or else the whole path.
+        name = str(folder).removeprefix(os.path.join(self._root, ""))
+        literal = re.sub(r"[\\*?\[\]{} ]", r"\\\g<0>", name)
+        # A glob must be UTF-8, so a wildcard stands for each byte that is not.
+        return "--glob=!/" + re.sub("[\udc80-\udcff]", "?", literal)
+
     def _command(self) -> list[str]:
         argv = [program(), "--no-config", "--hidden", "--no-messages", "--no-ignore-messages"]
-        if self._git_folder() is None:
+        if self._work_tree() is None:
             # Inside a repository this flag would also apply ignore files from above it.
             argv.append("--no-require-git")
         return argv + [f"--glob=!{name}" for name in ALWAYS_SKIPPED]
 
-    def _git_folder(self) -> Path | None:
-        places = (folder / ".git" for folder in (self._root, *self._root.parents))
-        return next((place for place in places if place.exists()), None)
+    def _work_tree(self) -> Path | None:
+        folders = (self._root, *self._root.parents)
+        return next((folder for folder in folders if (folder / ".git").exists()), None)
 
     async def _forced_under(self, path: Path) -> list[str]:
         """Files that git tracks although an ignore rule matches them."""
-        git_folder = self._git_folder()
+        top = self._work_tree()
+        git_folder = top and git_folder_of(top)
         if git_folder is None or shutil.which("git") is None:
             return []
         stamp = file_stamp(git_folder / "index"), file_stamp(self._root / ".gitignore")

@@ -11,6 +11,7 @@ from typing import Protocol
 from kodine.config.schema import ShellSettings
 from kodine.errors import ToolError
 from kodine.workspace import processes
+from kodine.workspace.paths import Workspace
 from kodine.workspace.processes import Exit, OutputWindow
 
 
@@ -22,12 +23,12 @@ class Shell(Protocol):
 
 @dataclass(frozen=True)
 class LocalShell:
-    root: Path
+    workspace: Workspace
 
     async def run(
         self, argv: Sequence[str], cwd: Path, timeout: float, output: OutputWindow, call_id: str
     ) -> Exit:
-        environment = processes.command_environment(self.root)
+        environment = processes.command_environment(self.workspace.root, self.workspace.folder)
         return await processes.run(
             argv,
             cwd=cwd,

@@ -49,10 +49,15 @@ class Board:
 
     @classmethod
     def find(cls, workspace: Workspace, settings: BacklogSettings) -> "Board":
-        config = _read_config(workspace.root / "backlog.config.yml")
+        """The nearest board from the working folder upwards, or else a new one in that folder."""
+        folders = [workspace.folder, *filter(workspace.contains, workspace.folder.parents)]
+        signs = ("backlog.config.yml", "backlog/tasks", "backlog/config.yml", ".backlog/tasks")
+        holders = (up for up in folders if any((up / sign).exists() for sign in signs))
+        home = next(holders, workspace.folder)
+        config = _read_config(home / "backlog.config.yml")
         name = settings.folder or text_field(config or {}, "backlog_directory")
-        usual = (n for n in ("backlog", ".backlog") if (workspace.root / n / "tasks").is_dir())
-        folder = workspace.resolve(name or next(usual, "backlog"))
+        usual = (n for n in ("backlog", ".backlog") if (home / n / "tasks").is_dir())
+        folder = workspace.resolve(str(home / os.path.expanduser(name or next(usual, "backlog"))))
         for file in ("config.yml", "config.yaml"):
             config = _read_config(folder / file) if config is None else config
         return cls(folder, config)

@@ -1,5 +1,6 @@
 """list_changes: the files that the caller's run has changed."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
@@ -50,12 +51,15 @@ class ListChanges(Tool[Arguments]):
         screen = Screen(ctx, self, ctx.workspace.root)
 
         def shown(file: ChangedFile) -> ChangedFile:
-            if not (args.diff and screen.admits(file.path)):
+            if not (
+                args.diff and screen.admits(os.path.normpath(ctx.workspace.folder / file.path))
+            ):
                 return replace(file, diff="")
             cut = "\n[diff cut]" * (len(file.diff) > _MAX_DIFF_CHARACTERS)
             return replace(file, diff=file.diff[:_MAX_DIFF_CHARACTERS] + cut)
 
-        files = list(map(shown, await changed_files(ctx.journal, await own_steps(ctx), ctx.files)))
+        changed = await changed_files(ctx.journal, await own_steps(ctx), ctx.files, ctx.workspace)
+        files = list(map(shown, changed))
         page = paginate(
             files,
             args.offset,

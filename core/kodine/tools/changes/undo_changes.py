@@ -47,7 +47,7 @@ class UndoChanges(Tool[Arguments]):
             raise ToolError(f"You have not changed {', '.join(others)}. See list_changes.")
         if not steps:
             raise ToolError("You have no changes to undo.")
-        undo = await Undo.of(ctx.journal, steps, ctx.files)
+        undo = await Undo.of(ctx.journal, steps, ctx.files, ctx.workspace)
 
         async def finish() -> ToolResult:
             data = Undone(restored=undo.restored, refused=list(undo.refused))

@@ -11,7 +11,7 @@ from pydantic import Field
 from kodine.errors import ToolError
 from kodine.events import Location, ToolResult
 from kodine.permissions.rules import Need
-from kodine.tools.access import outside_needs, path_needs
+from kodine.tools.access import file_need, outside_needs, path_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.files.globs import glob_filter
 from kodine.tools.files.missing import not_found
@@ -63,7 +63,7 @@ class ListFiles(Tool[Arguments]):
             raise not_found(ctx.workspace, folder)
         if not folder.is_dir():
             raise ToolError(f"{ctx.workspace.display(folder)} is a file. Use read_file.")
-        wanted = glob_filter(args.pattern, folder, ctx.workspace.root)
+        wanted = glob_filter(args.pattern, folder, ctx.workspace.folder)
         if args.recursive or args.pattern:
             paths, gap = await ctx.ripgrep.files(folder)
             notes = [gap and f"The list is incomplete: {gap}."]
@@ -81,16 +81,15 @@ class ListFiles(Tool[Arguments]):
         args: Arguments,
         ctx: Context,
     ) -> ToolResult:
-        root = os.path.join(ctx.workspace.root, "")
         paths = sorted(filter(wanted, paths))
         if ctx.policy.has_patterns_for((_key(args), *self.names)):
-            needs = [Need(_key(args), path.removeprefix(root), self.names, path) for path in paths]
+            needs = [file_need(ctx, _key(args), path, self.names) for path in paths]
             denied = {r.need for r in ctx.policy.decide(needs).rulings if r.action == "deny"}
             paths = [path for path, need in zip(paths, needs, strict=True) if need not in denied]
             notes.append("Files that the permission rules protect were left out." * bool(denied))
         if not ctx.workspace.contains(folder := ctx.workspace.resolve(args.path)):
             paths = [path for path in paths if not outside_needs(ctx, folder, path)]
-        names = [path.removeprefix(root) for path in paths]
+        names = [ctx.workspace.display(path) for path in paths]
         empty = "No file matches." if args.pattern else "Nothing to list."
         page = paginate(names, args.offset, args.limit, str, empty=empty, notes=notes)
         data = {"files": page.hits, "total": len(names), "notes": list(filter(None, notes))}

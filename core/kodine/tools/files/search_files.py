@@ -79,7 +79,7 @@ class SearchFiles(Tool[Arguments]):
         if not (path.is_dir() or path.is_file()):
             raise ToolError(f"{path} is a pipe, socket or device. Only files can be searched.")
         folder = path if path.is_dir() else path.parent
-        wanted = glob_filter(args.file_pattern, folder, ctx.workspace.root)
+        wanted = glob_filter(args.file_pattern, folder, ctx.workspace.folder)
         screen = Screen(ctx, self, path)
 
         async def look_for_protected_files() -> None:
@@ -102,6 +102,8 @@ class SearchFiles(Tool[Arguments]):
             )
         found = await anyio.to_thread.run_sync(_parse, output, path, wanted, screen)
         notes = [output.gap and f"The search is incomplete: {output.gap}.", screen.note()]
+        if not found and ctx.ripgrep.worktrees_below(path):
+            notes.append("Nested git worktrees were not searched. Give one as `path` to search it.")
         return _report(found, args, list(filter(None, notes)), ctx)
 
 
@@ -131,7 +133,6 @@ def _parse(
 def _report(
     found: dict[str, _Lines], args: Arguments, notes: list[str], ctx: Context
 ) -> ToolResult:
-    root = os.path.join(ctx.workspace.root, "")
     hits = [(p, n) for p, lines in found.items() for n, (mark, _) in lines.items() if mark == b":"]
     shown: set[tuple[str, int]] = set()
     matches = []
@@ -141,7 +142,7 @@ def _report(
 
     def render(hit: tuple[str, int]) -> str:
         path, number = hit
-        name, lines = path.removeprefix(root), found[path]
+        name, lines = ctx.workspace.display(path), found[path]
         near = [n for n in range(number - args.context, number + args.context + 1) if n in lines]
         match = {"path": name, "line": number, "text": text_at(path, number)}
         around = {"context": "\n".join(text_at(path, n) for n in near)} if args.context else {}

@@ -131,7 +131,12 @@ async def _read_diff(ctx: Context, revisions: str, screen: Screen, deadline: Dea
     from kodine.index.insight.revisions import Repository
 
     repository, change = Repository(ctx.workspace.root), _Change()
-    files = [file for file in await repository.changed_files(revisions) if screen.admits(file.path)]
+    # git reports a nested worktree as one new folder.
+    nested = {
+        f"{ctx.workspace.relative(w)}/" for w in ctx.ripgrep.worktrees_below(ctx.workspace.root)
+    }
+    changed = await repository.changed_files(revisions)
+    files = [file for file in changed if file.path not in nested and screen.admits(file.path)]
     if len(files) > _MAX_FILES:
         raise ToolError(
             f"{len(files)} files changed, and the limit is {_MAX_FILES}. "

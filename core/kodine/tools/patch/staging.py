@@ -72,6 +72,12 @@ class Stage:
                 )
             return
         target = source if patch.target == patch.source else self._vacant(patch.target)
+        names = os.path.basename(patch.source), os.path.basename(patch.target)
+        if target == source and names[0] != names[1] and names[0].lower() == names[1].lower():
+            raise ToolError(
+                f"{patch.target} differs from {patch.source} only in letter case, which this disk "
+                "ignores. Rename it with run_command, as in `git mv`."
+            )
         mode = mode_of(source) if patch.is_copy else self._modes.get(source, mode_of(source))
         self._contents[target], self._modes[target] = content, _mode(mode, patch.is_executable)
         if patch.is_copy:

@@ -38,6 +38,9 @@ class RefactoringTool(Tool[ArgumentsT]):
         """Only the code can tell which files change, so those that may be read are searched."""
         needs = [Need("read", "*", reach="any file", grant="*")]
         needs += path_needs(ctx, "read", args.file, grant="*") if args.file else ()
+        if not ctx.workspace.contains(ctx.workspace.root):
+            # A worktree outside the project is searched whole.
+            needs += path_needs(ctx, "read", str(ctx.workspace.root), grant="*")
         is_denied = ctx.policy.decide(needs, ctx.caller.grants()).action == "deny"
         if is_denied or self.only_looks(args):
             return needs

@@ -114,7 +114,7 @@ def _limits(
 
 
 def _writable(ctx: Context) -> Iterator[Path]:
-    yield ctx.workspace.root
+    yield ctx.workspace.project
     for name in ctx.config.settings.sandbox.writable:
         # A command could swap a folder in the project for a link to anywhere.
         if ctx.workspace.contains(Path(os.path.normpath(ctx.workspace.spelled(name)))):

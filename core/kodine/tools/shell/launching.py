@@ -24,9 +24,9 @@ class Launch:
     """A folder of ours that the command writes to."""
 
     async def run(self, ctx: Context, sink: OutputSink) -> Exit:
-        root = ctx.workspace.root
+        root, folder = ctx.workspace.project, ctx.workspace.folder
         argv = shell_argv(self.line, ctx.config.settings.shell, root)
-        environment = processes.command_environment(root) | dict(self.variables)
+        environment = processes.command_environment(root, folder) | dict(self.variables)
         try:
             if ctx.config.settings.sandbox.enabled:
                 from kodine.tools.shell.confining import run_confined
@@ -41,7 +41,7 @@ class Launch:
                 watchdog=True,
             )
         finally:
-            ctx.index.note_command_ran()
+            ctx.checkouts.note_command_ran()
 
 
 def working_folder(ctx: Context, name: str) -> Path:
@@ -52,5 +52,5 @@ def working_folder(ctx: Context, name: str) -> Path:
 
 
 def describe(ctx: Context, line: str, cwd: Path) -> str:
-    place = "" if cwd == ctx.workspace.root else f"\n(in {ctx.workspace.display(cwd)})"
+    place = "" if cwd == ctx.workspace.folder else f"\n(in {ctx.workspace.display(cwd)})"
     return f"$ {line}{place}"

@@ -15,7 +15,8 @@ from kodine.config.trust import trust_record
 from kodine.errors import ToolError
 from kodine.permissions.guards import is_secret
 from kodine.permissions.rules import Need
-from kodine.tools.access import outside_needs, path_needs
+from kodine.spelling import real_path
+from kodine.tools.access import file_need, outside_needs, path_needs
 from kodine.tools.base import Context
 from kodine.workspace.paths import MAX_PATH_LENGTH
 from kodine.workspace.ripgrep import ALWAYS_SKIPPED
@@ -87,12 +88,12 @@ def _path_needs(ctx: Context, use: "PathUse") -> Iterator[Need]:
         if use.certain or os.path.lexists(path) or _points_outside(ctx, path):
             yield from path_needs(ctx, key, path, names)
             if use.below != "none" and os.path.isdir(path):
-                yield from _protected_below(ctx, os.path.realpath(path), use, key, names)
+                yield from _protected_below(ctx, str(real_path(path)), use, key, names)
 
 
 def _points_outside(ctx: Context, path: str) -> bool:
     """`/etc/new` does. `/api/users` is no path at all, since `/api` does not exist."""
-    real = Path(os.path.realpath(path))
+    real = real_path(path)
     return not ctx.workspace.contains(real) and os.path.isdir(os.path.join(*real.parts[:2]))
 
 
@@ -100,7 +101,7 @@ def _protected_below(
     ctx: Context, folder: str, use: "PathUse", key: str, names: tuple[str, ...]
 ) -> Iterator[Need]:
     """The files in a folder that a rule or a guard singles out. The folder stands for the rest."""
-    root, has_patterns = os.path.join(ctx.workspace.root, ""), ctx.policy.has_patterns_for((key,))
+    has_patterns = ctx.policy.has_patterns_for((key,))
     is_outside = not ctx.workspace.contains(Path(folder))
     if is_outside and not (has_patterns or ctx.policy.has_patterns_for(["external_directory"])):
         return
@@ -112,7 +113,7 @@ def _protected_below(
         guarded = is_secret(path) if key == "read" else _is_guarded_from_edits(ctx, path)
         needs = outside_needs(ctx, Path(folder), path) if is_outside else []
         if guarded or has_patterns:
-            needs.append(Need(key, path.removeprefix(root), names, path))
+            needs.append(file_need(ctx, key, path, names))
         for need in needs:
             ruling = ctx.policy.decide([need], ctx.caller.grants()).deciding
             if ruling.action == "deny":

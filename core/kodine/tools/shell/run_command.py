@@ -93,11 +93,11 @@ async def _run(launch: Launch, background: bool, ctx: Context, output: SavedOutp
     if background or settings.sandbox.enabled:
         ended = await launch.run(ctx, output.add)
     else:
-        argv = shell_argv(launch.line, settings.shell, ctx.workspace.root)
+        argv = shell_argv(launch.line, settings.shell, ctx.workspace.project)
         try:
             ended = await ctx.shell.run(argv, launch.cwd, launch.timeout, output, ctx.call_id)
         finally:
-            ctx.index.note_command_ran()
+            ctx.checkouts.note_command_ran()
     notes = [_status(ended, launch.timeout)]
     if ended.left_children:
         notes.append("Processes that it left running were stopped; `background` keeps one going")

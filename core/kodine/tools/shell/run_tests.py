@@ -69,7 +69,7 @@ async def _choose(args: Arguments, ctx: Context) -> tuple["Runner", list[str]]:
     def choose_runner() -> tuple["Runner", list[str]]:
         from kodine.tools.shell.runners.detection import choose
 
-        return choose(ctx.workspace.root, cwd, args.test_target.strip(), template)
+        return choose(ctx.at(cwd).workspace, cwd, args.test_target.strip(), template)
 
     return await anyio.to_thread.run_sync(choose_runner)
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from kodine.errors import ToolError
 from kodine.permissions.guards import is_secret
-from kodine.permissions.rules import Need
-from kodine.tools.access import path_needs
+from kodine.permissions.rules import Need, Rule
+from kodine.tools.access import file_need, path_needs
 from kodine.tools.base import Context
 from kodine.workspace.ripgrep import ALWAYS_SKIPPED
 
@@ -36,7 +36,7 @@ class Unreadable:
 
     def find(self) -> list[Path]:
         """Blocks."""
-        root = self._ctx.workspace.root
+        root = self._ctx.workspace.project
         found = {*self._below(str(root))[0], *self._outside(root)}
         found = {path for path in found if found.isdisjoint(path.parents)}
         if len(found) > MAX_HIDDEN_PATHS:
@@ -57,18 +57,21 @@ class Unreadable:
         )
 
     def _may_match(self, path: str) -> bool:
-        need = Need("read", path.removeprefix(f"{self._ctx.workspace.root}/"), absolute=path)
-        return any(rule.covers(need) for rule in self._rules)
+        if not self._rules:
+            return False
+        need = file_need(self._ctx, "read", path)
+        forms = (need, *need.as_lookalikes())
+        return any(rule.covers(form) for rule in self._rules for form in forms)
 
     def _outside(self, root: Path) -> Iterator[Path]:
         """The disk is too big to search, so only the places that a rule names, or next door."""
         for folder in {*root.parents, Path.home().resolve()}:
             files = (entry for entry in _entries(str(folder)) if _is_plain_file(entry))
             yield from (Path(e.path) for e in files if is_secret(e.path) and self.forbids(e.path))
-        for pattern in {rule.path_pattern or rule.pattern for rule in self._rules}:
+        for pattern in {form for rule in self._rules for form in _absolute_patterns(rule)}:
             fixed = re.split(r"[*?]", pattern)[0]
             start = Path(os.path.realpath(fixed if fixed == pattern else os.path.dirname(fixed)))
-            if not pattern.startswith("/") or start.is_relative_to(root):
+            if start.is_relative_to(root):
                 continue
             if start.is_dir():
                 hidden, is_whole = self._below(str(start), fixed)
@@ -98,7 +101,7 @@ class Unreadable:
                 whole = self.forbids(f"{entry.path}/")
             else:
                 inside, whole = self._below(entry.path)
-                whole = whole and not self._ctx.workspace.root.is_relative_to(entry.path)
+                whole = whole and not self._ctx.workspace.project.is_relative_to(entry.path)
             hidden += [Path(entry.path)] if whole else inside
             is_whole = is_whole and whole
         return hidden, is_whole
@@ -113,6 +116,14 @@ class Unreadable:
                 f"Nothing was run: the sandbox would have to check over {_MAX_FILES:,} files "
                 "against the read rules. The user can open a smaller folder, or narrow the rules."
             )
+
+
+def _absolute_patterns(rule: Rule) -> list[str]:
+    """Empty for a relative pattern that would match from any folder, such as `*.pem`."""
+    pattern = rule.path_pattern or rule.pattern
+    if pattern.startswith("/"):
+        return [pattern]
+    return [] if pattern.startswith("*") else [folder + pattern for folder in rule.folders]
 
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:

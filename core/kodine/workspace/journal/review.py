@@ -29,15 +29,17 @@ def by_file(steps: Sequence[Step]) -> dict[Path, list[Step]]:
 
 
 async def changed_files(
-    journal: Journal, steps: Sequence[Step], files: FileAccess
+    journal: Journal, steps: Sequence[Step], files: FileAccess, workspace: Workspace
 ) -> tuple[ChangedFile, ...]:
     """From before the run to now, so a file that is back as it was has no row."""
-    rows = [await _row(journal, chain[0], files) for chain in by_file(steps).values()]
+    rows = [
+        await _row(journal, chain[0], files, workspace.display(path))
+        for path, chain in by_file(steps).items()
+    ]
     return tuple(filter(None, rows))
 
 
-async def _row(journal: Journal, first: Step, files: FileAccess) -> ChangedFile | None:
-    name = Workspace(journal.root, journal.root).display(first.path)
+async def _row(journal: Journal, first: Step, files: FileAccess, name: str) -> ChangedFile | None:
     try:
         before, now = await journal.content(first.before), await _read(first.path, files)
     except ToolError:
@@ -64,6 +66,7 @@ async def _read(path: Path, files: FileAccess) -> bytes | None:
 @dataclass
 class Undo:
     journal: Journal
+    workspace: Workspace
     changes: list[Change] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     restored: list[str] = field(default_factory=list)
@@ -71,10 +74,12 @@ class Undo:
     """Why, by file."""
 
     @classmethod
-    async def of(cls, journal: Journal, steps: Sequence[Step], files: FileAccess) -> "Undo":
-        undo = cls(journal)
+    async def of(
+        cls, journal: Journal, steps: Sequence[Step], files: FileAccess, workspace: Workspace
+    ) -> "Undo":
+        undo = cls(journal, workspace)
         for path, chain in by_file(steps).items():
-            name = Workspace(journal.root, journal.root).display(path)
+            name = workspace.display(path)
             try:
                 undo.changes += await _reverse(journal, chain, files)
             except ToolError as error:
@@ -92,7 +97,7 @@ class Undo:
                 folder.rmdir()
         await self.journal.forget([step.number for step in self.steps])
         refused = (f"Left {name} as it is: {why}." for name, why in self.refused.items())
-        show = Workspace(self.journal.root, self.journal.root).display
+        show = self.workspace.display
         removed = {show(change.path) for change in self.changes if change.after is None}
         done = (f"{'Removed' if name in removed else 'Restored'} {name}" for name in self.restored)
         return "\n".join([*done, *refused])

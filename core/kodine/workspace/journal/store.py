@@ -77,10 +77,13 @@ def digest_of(content: bytes | None) -> str | None:
 
 
 class Journal:
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        self.undone = project_data(root) / "undone"
-        self._database = Database(project_data(root) / "changes.db", FORMAT_VERSION, _TABLES)
+    """The runs that were started in one working folder. Their changes may lie anywhere."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.root, self._workspace = workspace.root, workspace
+        data = project_data(workspace.folder)
+        self.undone = data / "undone"
+        self._database = Database(data / "changes.db", FORMAT_VERSION, _TABLES)
 
     @asynccontextmanager
     async def recording(
@@ -139,7 +142,7 @@ class Journal:
         def copy() -> None:
             batch = self.undone / datetime.now(UTC).strftime("%Y%m%dT%H%M%S.%f")
             for change in (change for change in changes if change.before):
-                place = batch / Workspace(self.root, self.root).display(change.path).lstrip("/")
+                place = batch / self._workspace.relative(change.path).lstrip("/")
                 make_private_folder(place.parent)
                 write_atomically(place, change.before or b"", 0o600)
             for old in sorted(self.undone.glob("*"))[:-keep]:

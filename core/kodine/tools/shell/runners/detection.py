@@ -9,6 +9,7 @@ from kodine.errors import ToolError
 from kodine.tools.shell.runners import cargo, go, javascript, jvm, make, python
 from kodine.tools.shell.runners.base import Request, Runner
 from kodine.tools.shell.runners.custom import Custom, fill_in
+from kodine.workspace.paths import Workspace
 from kodine.workspace.processes import command_environment
 
 MAX_TARGET_LENGTH = 2000
@@ -25,14 +26,17 @@ _DETECTORS: dict[str, Callable[[Request], Runner | None]] = {
 _BY_SUFFIX = {".py": "pytest", ".rs": "Cargo", ".go": "Go"}
 
 
-def choose(root: Path, cwd: Path, target: str, template: str | None) -> tuple[Runner, list[str]]:
+def choose(
+    workspace: Workspace, cwd: Path, target: str, template: str | None
+) -> tuple[Runner, list[str]]:
     """The runner, and the names of other build systems there, whose tests will not run. Blocks."""
     if target.startswith(("-", "@")) or not target.isprintable() or len(target) > MAX_TARGET_LENGTH:
         raise ToolError(
             f"test_target must be one file or test name of at most {MAX_TARGET_LENGTH} "
             "characters, not an option. To pass options, use run_command."
         )
-    request = Request(root, cwd, target, command_environment(root).get("PATH", os.defpath))
+    environment = command_environment(workspace.root, workspace.folder)
+    request = Request(workspace.root, cwd, target, environment.get("PATH", os.defpath))
     if template and template.strip():
         return _activated(Custom(request, fill_in(template, target))), []
     whole = replace(request, target="")
@@ -43,7 +47,7 @@ def choose(root: Path, cwd: Path, target: str, template: str | None) -> tuple[Ru
         found = [suited]
     if not found or (runner := _DETECTORS[found[0]](request)) is None:
         raise ToolError(
-            f"No tests were found in {os.path.relpath(cwd, root)}: it has no project for "
+            f"No tests were found in {workspace.display(cwd)}: it has no project for "
             f"{', '.join(_DETECTORS)} with tests. Set working_dir to the folder that has one, "
             "or set tests.command in kodine.json."
         )

@@ -1,0 +1,36 @@
+"""Makes the relative paths in a layer's settings absolute, so that they hold from any folder."""
+
+import copy
+import glob
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+
+def anchored(content: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """A copy of a layer's valid settings, with each relative path joined to `folder`."""
+    settings = copy.deepcopy(dict(content))
+
+    def absolute(path: str) -> str:
+        return os.path.join(folder, os.path.expanduser(path))
+
+    for section, key in (("shell", "env_file"), ("backlog", "folder")):
+        if isinstance(table := settings.get(section), dict) and table.get(key):
+            table[key] = absolute(table[key])
+    if isinstance(sandbox := settings.get("sandbox"), dict) and sandbox.get("writable"):
+        sandbox["writable"] = list(map(absolute, sandbox["writable"]))
+    if patterns := settings.get("instructions"):
+        start = glob.escape(str(folder))
+        settings["instructions"] = [os.path.join(start, os.path.expanduser(p)) for p in patterns]
+    for server in _with_commands(settings.get("mcp")):
+        server["cwd"] = absolute(server.get("cwd") or "")
+    for server in _with_commands(settings.get("lsp")):
+        if "/" in server["command"][0]:
+            server["command"][0] = absolute(server["command"][0])
+    return settings
+
+
+def _with_commands(servers: object) -> list[dict[str, Any]]:
+    entries = servers.values() if isinstance(servers, dict) else ()
+    return [entry for entry in entries if isinstance(entry, dict) and entry.get("command")]

@@ -1,0 +1,64 @@
+"""Where Kodine was started, and so which folder is the project."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from kodine.errors import ConfigError
+from kodine.spelling import real_path
+from kodine.work_trees import work_tree_of
+
+
+@dataclass(frozen=True)
+class ConfigOptions:
+    """What the user chose at the start: the folder, one more layer, and trust."""
+
+    folder: Path
+    """The working folder."""
+    extra: Path | None = None
+    """One more layer, trusted: a file, or a folder laid out like the user's own."""
+    trust: bool = False
+    trusted_for_now: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """The trust records that the user agreed to for this process alone, by folder."""
+    is_root_fixed: bool = True
+    """Whether the user named `folder` as the project, as `--root` does."""
+
+    @classmethod
+    def checked(
+        cls, root: str | os.PathLike[str] | None, extra: str | os.PathLike[str] | None, trust: bool
+    ) -> "ConfigOptions":
+        """With no `root`, the project is found from the current folder."""
+        folder = real_path(os.path.expanduser(root or "."))
+        if not folder.is_dir():
+            raise ConfigError(f"The root {folder} is not a folder. Name the project's folder.")
+        layer = Path(os.path.expanduser(extra)).resolve() if extra else None
+        return cls(folder, layer, trust, is_root_fixed=root is not None)
+
+    @cached_property
+    def work_tree(self) -> Path | None:
+        """The top of the git work tree that holds the working folder."""
+        return work_tree_of(self.folder)
+
+    @property
+    def root(self) -> Path:
+        """The project's folder."""
+        return self.folder if self.is_root_fixed else self.work_tree or self.folder
+
+    @property
+    def project_folders(self) -> list[Path]:
+        """The folders whose configuration applies, from the root down to the working folder."""
+        return [folder for folder in self._way_down() if folder.is_relative_to(self.root)]
+
+    @property
+    def folders_above_root(self) -> list[Path]:
+        """The work tree's folders above a fixed root. Their rules can only tighten."""
+        return [folder for folder in self._way_down() if folder in self.root.parents]
+
+    def _way_down(self) -> list[Path]:
+        top = self.work_tree or self.folder
+        return [
+            up for up in (*reversed(self.folder.parents), self.folder) if up.is_relative_to(top)
+        ]

@@ -1,0 +1,69 @@
+"""Finds git work trees from the files that git keeps, without running git."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+_GITDIR = "gitdir:"
+
+
+def work_tree_of(folder: Path) -> Path | None:
+    """The top of the git work tree that holds `folder`, if that top can be a project."""
+    top = next((place for place in (folder, *folder.parents) if git_folder_of(place)), None)
+    if top is None or is_home_or_above(top):
+        return None
+    # As git does, this passes over a repository that a stranger made in a shared folder.
+    return top if top.stat().st_uid in (os.getuid(), folder.stat().st_uid) else None
+
+
+def is_home_or_above(folder: Path) -> bool:
+    return Path.home().resolve().is_relative_to(folder)
+
+
+def git_folder_of(top: Path) -> Path | None:
+    """Where git keeps this work tree's HEAD and index. None if `top` is no work tree's top."""
+    folder = top / ".git"
+    if os.path.isfile(folder):
+        text = _first_line(folder)
+        folder = top / text.removeprefix(_GITDIR).strip() if text.startswith(_GITDIR) else folder
+    return folder if os.path.lexists(folder / "HEAD") else None
+
+
+def repository_of(top: Path) -> Path | None:
+    """The git folder that all the worktrees of one repository share."""
+    folder = git_folder_of(top)
+    return folder and Path(os.path.realpath(folder / _first_line(folder / "commondir")))
+
+
+def worktrees_below(folder: Path, top: Path) -> list[Path]:
+    """The worktrees of the repository at `top` that lie somewhere below `folder`."""
+    repository = repository_of(top)
+    found = []
+    for record in repository.glob("worktrees/*/gitdir") if repository else ():
+        worktree = Path(os.path.realpath(record.parent / _first_line(record))).parent
+        # The record of a deleted worktree stays until git prunes it.
+        if folder in worktree.parents and repository_of(worktree) == repository:
+            found.append(worktree)
+    return found
+
+
+def other_worktree_of(path: str, top: Path) -> Path | None:
+    """The worktree that holds the absolute `path`, if it is another one of the same repository."""
+    own, folder = str(top), path.removesuffix("/")
+    # Searches ask this about each file, so the loop keeps to strings.
+    while folder and folder != own:
+        if os.path.lexists(f"{folder}/.git"):
+            repository = repository_of(Path(folder))
+            if repository is not None and repository == repository_of(top):
+                return Path(folder)
+        folder = folder.rpartition("/")[0]
+    return None
+
+
+def _first_line(path: Path) -> str:
+    """Empty if the file cannot be read."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as stream:
+                return os.fsdecode(stream.readline(8192)).rstrip("\r\n").partition("\0")[0]
+    return ""
