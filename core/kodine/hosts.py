@@ -17,6 +17,7 @@ class Hosts:
     def __init__(self, options: ConfigOptions, background: TaskGroup) -> None:
         self.options, self._background = options, background
         self._hosts: dict[Path, Host] = {}
+        self._lifetimes: dict[Path, anyio.CancelScope] = {}
         self._opening = anyio.Lock()
 
     async def at(self, folder: Path, *, trust: bool = True) -> Host:
@@ -29,7 +30,15 @@ class Hosts:
                 self._hosts[folder] = await self._background.start(self._hold, options)
         return self._hosts[folder]
 
+    def close_deleted(self) -> None:
+        """Closes the hosts whose folders are gone, as a worktree is once its work is merged."""
+        for folder in [folder for folder in self._hosts if not folder.is_dir()]:
+            del self._hosts[folder]
+            self._lifetimes.pop(folder).cancel()
+
     async def _hold(self, options: ConfigOptions, task_status: TaskStatus[Host]) -> None:
-        async with open_host(options) as host:
-            task_status.started(host)
-            await anyio.sleep_forever()
+        with anyio.CancelScope() as lifetime:
+            async with open_host(options) as host:
+                self._lifetimes[options.folder] = lifetime
+                task_status.started(host)
+                await anyio.sleep_forever()

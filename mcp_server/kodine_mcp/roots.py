@@ -64,7 +64,9 @@ class Roots:
         else:
             # An answer to a form belongs to the folder in which the form was made.
             return await self._at(Path(ticket.folder or self._home.folder), request)
-        return await self._following(answer, request, client)
+        place = await self._following(answer, request, client)
+        self._hosts.close_deleted()
+        return place
 
     async def _following(self, answer: object, request: Request, client: Client) -> Place:
         if not isinstance(answer, types.ListRootsResult):

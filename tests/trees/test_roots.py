@@ -7,7 +7,7 @@ import mcp
 import mcp_types
 import pytest
 
-from support.command import git, kodine, write
+from support.command import eventually, git, is_gone, kodine, pid_in, write
 from support.http_server import Hosted
 from support.mcp_client import ERAS, Mcp, accept, text_of
 
@@ -79,6 +79,19 @@ def test_a_root_that_cannot_be_a_project_is_named_and_not_used(repo, home, add_w
         git(repo, "worktree", "remove", ".claude/worktrees/w")
         assert text_of(client.call("edit_file", **EDIT)).startswith("Nothing was done")
     assert not is_edited(repo)
+
+
+def test_the_servers_of_a_deleted_worktree_are_stopped(repo, add_worktree):
+    worktree = add_worktree()
+    command = ["sh", "-c", "echo $$ > pid; exec cat > /dev/null"]
+    write(worktree, {"kodine.json": {"mcp": {"idle": {"command": command}}}})
+    with Mcp(repo, "--trust", roots=[worktree]) as client:
+        client.call("list_files")
+        server = pid_in(worktree / "pid")
+        git(repo, "worktree", "remove", "--force", str(worktree))
+        client.roots = [repo]
+        assert "shop/" in text_of(client.call("list_files"))
+        eventually(lambda: is_gone(server), seconds=15)
 
 
 def test_a_client_that_never_lists_its_roots_is_asked_once(repo):

@@ -170,6 +170,18 @@ def test_a_fixed_root_is_tightened_by_the_work_tree_and_says_what_it_left_out(re
             assert f"The rest of the git work tree at {repo} was not searched" in answer
 
 
+async def test_the_nearest_backlog_is_used(repo, shop, opened):
+    configure({"backlog": True})
+    (repo / "backlog/tasks").mkdir(parents=True)
+    async with opened() as project:
+        await project.call("backlog", {"action": "create", "title": "Top"})
+        (shop / "backlog/tasks").mkdir(parents=True)
+        await project.call("backlog", {"action": "create", "title": "Own"})
+    for folder, title in ((repo, "Top"), (shop, "Own")):
+        (task,) = (folder / "backlog/tasks").iterdir()
+        assert title in task.name
+
+
 def test_doctor_names_the_project(repo, shop):
     def finding(*arguments):
         findings = json.loads(kodine(shop, "doctor", "--json", *arguments).stdout)

@@ -17,7 +17,7 @@ from kodine.events import ToolCall
 from kodine.gate import run_call
 from kodine.permissions.policy import Policy
 from kodine.storage import Record, make_private_folder, project_data
-from kodine.tools.backlog.board import Board, Number, Task, is_same
+from kodine.tools.backlog.board import Board, Number, Task, board_home, is_same
 from kodine.tools.backlog.ordering import in_dependency_order, unfinished_dependencies
 from kodine.tools.backlog.tool import Backlog
 from kodine.tools.base import Context
@@ -62,7 +62,8 @@ class TaskLoop:
 
     def __init__(self, ctx: Context, new_session: Callable[[], Awaitable[Session]]) -> None:
         self._ctx, self._new_session = ctx, new_session
-        self._begun = Record(project_data(ctx.workspace.folder) / "loop.json", FORMAT_VERSION)
+        # Loops that start in different subfolders may share a board, and so must share its lock.
+        self._begun = Record(project_data(board_home(ctx.workspace)) / "loop.json", FORMAT_VERSION)
         self.warnings: list[str] = []
 
     @contextmanager

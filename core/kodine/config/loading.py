@@ -159,7 +159,8 @@ def _merge(
     default_agent, complaints = choose_default(settings.default_agent, agents, agents_off, layers)
     warnings += complaints
     wanted = users_own.get("default_agent", "build")
-    if untrusted and default_agent != wanted and default_agent in agents:
+    is_all_trusted = all(folder in trusted for folder in folders)
+    if not is_all_trusted and default_agent != wanted and default_agent in agents:
         # Otherwise a project could shed the user's rules for an agent by turning that agent off.
         stand_in = agents[default_agent]
         held = stand_in.policy.held_to(policies.for_agent(wanted))

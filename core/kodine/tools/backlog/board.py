@@ -49,11 +49,7 @@ class Board:
 
     @classmethod
     def find(cls, workspace: Workspace, settings: BacklogSettings) -> "Board":
-        """The nearest board from the working folder upwards, or else a new one in that folder."""
-        folders = [workspace.folder, *filter(workspace.contains, workspace.folder.parents)]
-        signs = ("backlog.config.yml", "backlog/tasks", "backlog/config.yml", ".backlog/tasks")
-        holders = (up for up in folders if any((up / sign).exists() for sign in signs))
-        home = next(holders, workspace.folder)
+        home = board_home(workspace)
         config = _read_config(home / "backlog.config.yml")
         name = settings.folder or text_field(config or {}, "backlog_directory")
         usual = (n for n in ("backlog", ".backlog") if (home / n / "tasks").is_dir())
@@ -157,6 +153,14 @@ class Board:
 
 def is_same(status: str, other: str) -> bool:
     return re.sub(r"[\s_-]", "", status).casefold() == re.sub(r"[\s_-]", "", other).casefold()
+
+
+def board_home(workspace: Workspace) -> Path:
+    """The nearest project folder that has a board, from the working folder up, or else that one."""
+    folders = [workspace.folder, *filter(workspace.contains, workspace.folder.parents)]
+    signs = ("backlog.config.yml", "backlog/tasks", "backlog/config.yml", ".backlog/tasks")
+    holders = (folder for folder in folders if any((folder / sign).exists() for sign in signs))
+    return next(holders, workspace.folder)
 
 
 def _read_config(path: Path) -> Mapping[str, Any] | None:

@@ -116,10 +116,12 @@ def _limits(
 def _writable(ctx: Context) -> Iterator[Path]:
     yield ctx.workspace.project
     for name in ctx.config.settings.sandbox.writable:
+        # An HTTP client chooses its own working folder, so that is no base for this setting.
+        path = str(ctx.workspace.project / os.path.expanduser(name))
         # A command could swap a folder in the project for a link to anywhere.
-        if ctx.workspace.contains(Path(os.path.normpath(ctx.workspace.spelled(name)))):
+        if ctx.workspace.contains(Path(os.path.normpath(ctx.workspace.spelled(path)))):
             continue
-        if not (folder := ctx.workspace.resolve(name)).is_dir():
+        if not (folder := ctx.workspace.resolve(path)).is_dir():
             raise ToolError(
                 f"Nothing was run: sandbox.writable names {folder}, which is not a folder. "
                 "The user can create it, or correct the setting."

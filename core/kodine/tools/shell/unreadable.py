@@ -8,6 +8,7 @@ from pathlib import Path
 from kodine.errors import ToolError
 from kodine.permissions.guards import is_secret
 from kodine.permissions.rules import Need, Rule
+from kodine.spelling import real_path
 from kodine.tools.access import file_need, path_needs
 from kodine.tools.base import Context
 from kodine.workspace.ripgrep import ALWAYS_SKIPPED
@@ -23,7 +24,7 @@ class Unreadable:
         self._approved = {need.absolute for need in approved if need.key == "read"}
         if env_file := ctx.config.settings.shell.env_file:
             # The shell must source it, and its values reach the command in any case.
-            self._approved.add(str(ctx.workspace.resolve(env_file)))
+            self._approved.add(str(real_path(ctx.workspace.project / os.path.expanduser(env_file))))
         self._rules = [
             rule
             for rule_set in ctx.policy.rule_sets + ctx.policy.inherited
