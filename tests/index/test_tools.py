@@ -262,7 +262,7 @@ async def test_dead_code_spares_what_others_may_reach(code):
 
 async def test_only_strings_that_are_names_are_pointed_out(code):
     code.write({"a.py": 'def page(): ...\nx = "a page", "/page/", "?page=1"\ny = "a.page"\n'})
-    assert "in strings, at a.py:3.]" in (await code.call("find_references", symbol="page")).text
+    assert "1 in strings, at a.py:3;" in (await code.call("find_references", symbol="page")).text
     renamed = await code.call("rename_symbol", symbol="page", new_name="leaf", dry_run=True)
     reasons = {(site["line"], site["reason"]) for site in renamed.data["unchanged"]}
     assert reasons == {(2, "prose"), (3, "string")}

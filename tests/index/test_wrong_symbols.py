@@ -1,4 +1,4 @@
-"""Names that look like keywords, overloads with unknown types, and columns that are on no name."""
+"""Names that look like keywords, overloads with unknown types, and lost default exports."""
 
 import re
 
@@ -189,18 +189,6 @@ async def test_a_library_type_may_be_a_string_after_all(code, path):
     first = 2 if path == "a.cs" else 3
     await code.check("s", file=path, line=first, symbol="put")
     await code.check("o", file=path, line=first + 1, symbol="put")
-
-
-@pytest.mark.parametrize("word", ["size'", "string", "remark"])
-async def test_a_column_on_a_word_that_is_no_name_is_refused(code, word):
-    code.write({"a.ts": "type Swapped = Omit<Wide, 'size'> & { size: string }; // a remark"})
-    refusal = await code.refusal("rename_symbol", **code.at("a.ts", word), new_name="other")
-    assert "no name there" in refusal
-
-
-async def test_a_column_on_an_opening_keyword_means_the_declaration(code):
-    code.write({"a.ts": "export function go() {}\ngo(); // =g"})
-    await code.check("g", file="a.ts", line=1, column=1)
 
 
 async def test_a_lost_default_export_is_reported(code):

@@ -111,7 +111,7 @@ async def test_what_is_used_is_not_deleted(sources):
     await sources.call("edit_symbol", symbol="Heir.run", action="delete")
     assert b"class Heir(Base):\n    pass\ndef listed" in sources.read()["a.py"]
     refusal = await sources.refusal("edit_symbol", symbol="Base.run", action="delete")
-    assert refusal.splitlines()[1:] == ["b.py:2: Heir().run()"]
+    assert refusal.splitlines()[1:-1] == ["b.py:2: Heir().run()"]
 
 
 async def test_a_line_singles_out_a_setter(sources):
@@ -150,9 +150,9 @@ async def test_uses_under_another_name_keep_a_symbol(sources):
         assert user in await sources.refusal("edit_symbol", action="delete", **target)
 
 
-async def test_possible_uses_of_what_is_deleted_are_named(sources):
+async def test_a_possible_use_keeps_a_symbol(sources):
     sources.write({"a.py": "class A:\n    def go(self): ...\n", "b.py": "def f(x): x.go()\n"})
-    assert "b.py:1" in (await sources.call("edit_symbol", symbol="go", action="delete")).text
+    assert "b.py:1" in await sources.refusal("edit_symbol", symbol="go", action="delete")
 
 
 async def test_overloads_with_only_a_comment_between_them_are_one_definition(sources):

@@ -13,10 +13,12 @@ from kodine.errors import ToolError
 from kodine.index.editing.drafts import drafted
 from kodine.index.editing.edits import Splice, spliced
 from kodine.index.editing.family import overriding_or_overridden
-from kodine.index.editing.mentions import Mention, is_local, mentions
+from kodine.index.editing.mentions import Mention, mentions
 from kodine.index.navigation.answers import Anchor
+from kodine.index.navigation.judgement import is_local
 from kodine.index.navigation.navigator import Navigator, anchor_of
 from kodine.index.syntax.declarations import CALLABLE_KINDS, PUBLIC, STATIC, Declaration, Scope
+from kodine.workspace.paths import display_path
 
 
 def check_clashes(
@@ -125,7 +127,9 @@ class _Trial:
         return {place for mention, _ in self._changed for place in self._places(mention.anchor)}
 
     def _refuse(self, path: str, line: int, why: str) -> NoReturn:
-        where = f"at {path}:{line}" if path in self._readable else "in a protected file"
+        where = (
+            f"at {display_path(path)}:{line}" if path in self._readable else "in a protected file"
+        )
         raise ToolError(f"The name would clash: `{self._new}` {why} {where}. Choose another name.")
 
 

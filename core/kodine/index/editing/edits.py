@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from kodine.index.navigation.answers import Coverage
+
 Action = Literal["replace", "delete", "insert_before", "insert_after"]
 Doubt = Literal["possible", "shared", "derived", "string", "namesake", "prose"]
 """Why a site is left alone, the most pressing first."""
@@ -24,7 +26,8 @@ class Site(NamedTuple):
 
 
 class Renaming(NamedTuple):
-    old_name: str
+    path: str
+    """The file that declares the symbol."""
     title: str
     """The symbol's kind and qualified name."""
     sites: Sequence[Site]
@@ -32,6 +35,9 @@ class Renaming(NamedTuple):
     moves: Mapping[str, str]
     left: Sequence[tuple[Doubt, Site]]
     notes: Sequence[str]
+    coverage: Coverage
+    hides_uses: bool
+    """A file that may not be read holds a use, or what may be one."""
 
 
 def spliced(text: str, source: bytes, splices: Iterable[Splice]) -> str:

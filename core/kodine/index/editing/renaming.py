@@ -8,12 +8,13 @@ from kodine.errors import ToolError
 from kodine.index.editing.clashes import check_clashes
 from kodine.index.editing.edits import Doubt, Renaming, Site, Splice
 from kodine.index.editing.family import family_of, library_ties
-from kodine.index.editing.mentions import Mention, is_local, mentions, other_spellings, reach
-from kodine.index.languages import language_of
+from kodine.index.editing.mentions import Mention, judged_mentions
 from kodine.index.lookup import MAX_NAME_LENGTH, is_test_path
 from kodine.index.navigation.answers import Anchor
+from kodine.index.navigation.judgement import is_local
 from kodine.index.navigation.navigator import Navigator, anchor_of
-from kodine.index.syntax.declarations import ASSIGNED, CLASS_KINDS, Declaration
+from kodine.index.navigation.search import Search
+from kodine.index.syntax.declarations import CLASS_KINDS, Declaration
 
 
 def renamed_symbol(
@@ -55,7 +56,11 @@ class Rename:
         self._conventions = symbol.unit.rules.conventions()
         self._classes = navigator.resolver(symbol.unit).classes
         self._owner = self._classes.owner_of(symbol)
-        self._found = mentions(navigator, symbol.name, reach(navigator, symbol), symbol.unit)
+        self._search = Search(navigator, symbol)
+        found = judged_mentions(navigator, self._search)
+        self._found = [mention for mention in found if mention.word == symbol.name]
+        derived = self._search.judge.derived_names.keys() - {symbol.name}
+        self._derived = [mention for mention in found if mention.word in derived]
         self._family = family_of(navigator, symbol, self._found)
         self._notes = library_ties(navigator, self._family.values())
         self._anchors = {*self._family, *self._constructors()}
@@ -71,7 +76,9 @@ class Rename:
                 changed.append((mention, splice))
             elif doubt := self._doubt(mention):
                 left.append((doubt, mention.site))
-        left += [("derived", site) for site in self._derived_names() if site.path in self._readable]
+        for mention in self._derived:
+            if mention.site.path in self._readable and self._may_be_derived(mention):
+                left.append(("derived", mention.site))
         moves = dict(self._moves())
         check_clashes(
             self._navigator, self._symbol, self._new, self._anchors, changed, moves, self._readable
@@ -82,13 +89,15 @@ class Rename:
         left.sort(key=lambda entry: (get_args(Doubt).index(entry[0]), is_test_path(entry[1].path)))
         symbol, sites = self._symbol, [mention.site for mention, _ in changed]
         title = f"{symbol.kind.replace('_', ' ')} {symbol.qualified_name}"
-        return Renaming(symbol.name, title, sites, splices, moves, left, self._notes)
+        hidden = (m for m in (*self._found, *self._derived) if m.site.path not in self._readable)
+        hides_uses = any(m.verdict != "other" and not m.is_prose for m in hidden)
+        coverage, path = self._search.coverage(), symbol.unit.path
+        return Renaming(path, title, sites, splices, moves, left, self._notes, coverage, hides_uses)
 
-    def _derived_names(self) -> Iterator[Site]:
-        """Uses under a name that is made from this one, as a getter's is from a property's."""
-        for name, paths in other_spellings(self._navigator, self._symbol):
-            found = mentions(self._navigator, name, paths, self._symbol.unit)
-            yield from (m.site for m in found if m.targets & self._anchors and not m.declares)
+    def _may_be_derived(self, mention: Mention) -> bool:
+        """Whether it may use a name that is made from this one, as a getter's is from a field's."""
+        is_use = mention.role != "declaration" and not mention.is_prose
+        return is_use and mention.verdict != "other"
 
     def _constructors(self) -> Iterator[Anchor]:
         """Those that are spelled like their class, and destructors."""
@@ -139,46 +148,24 @@ class Rename:
             return (
                 None if is_confined and not is_near else "prose" if mention.is_prose else "string"
             )
-        if is_local(symbol):
-            return None
-        if mention.is_keyword:
-            is_argument = symbol.kind in ("parameter", "field") and not symbol.traits & ASSIGNED
-            return "possible" if is_argument and not mention.targets else None
-        if mention.declares:
-            return self._doubt_of_declaration(mention)
-        if symbol.kind == "parameter":
-            return None
-        if mention.project_targets and not mention.is_open:
-            return None
-        unit_rules = self._rules_at(mention)
-        if not mention.targets and unit_rules != symbol.unit.rules.language.rules_class:
-            return "possible"
-        if self._owner is None:
-            return "possible" if mention.is_open and not mention.targets else None
-        return "possible" if mention.is_open and (mention.is_member or mention.targets) else None
-
-    def _rules_at(self, mention: Mention) -> str:
-        language = language_of(mention.site.path)
-        return language.rules_class if language else ""
+        if mention.declares and (doubt := self._doubt_of_declaration(mention)):
+            return doubt
+        return None if mention.verdict == "other" else "possible"
 
     def _doubt_of_declaration(self, mention: Mention) -> Doubt | None:
+        """Another symbol's declaration uses nothing, but may have to keep the same name."""
         path, own_path = mention.site.path, self._symbol.unit.path
         is_stub = path != own_path and _stem(path) == _stem(own_path)
-        if not (is_stub or path == own_path or self._owner or mention.role == "import"):
+        if is_local(self._symbol) or not (is_stub or path == own_path or self._owner):
             return None
-        if mention.role == "import" and path != own_path:
-            return "possible" if mention.is_open and not mention.targets else None
         if (declared := self._navigator.declaration(mention.anchor)) is None:
             return None
         if declared.parent is self._symbol.parent and declared.kind == "import":
             return "shared"
         if is_stub and declared.qualified_name == self._symbol.qualified_name:
             return "namesake"
-        if self._owner is None:
+        if self._owner is None or declared.owner is None:
             return None
-        if declared.owner is None:
-            # A pattern that takes apart something of unknown type.
-            return "possible" if mention.variable is not None and mention.is_open else None
         fills_another = len(mention.project_targets - (mention.variable or frozenset())) > 1
         owners = [declared.owner, *(m.owner for m in self._family.values() if m.owner)]
         is_structural = any(map(self._conventions.is_shape, owners))

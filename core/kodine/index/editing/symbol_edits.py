@@ -1,21 +1,18 @@
 """Replaces or deletes one declaration, or puts new code beside it."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from kodine.errors import ToolError
-from kodine.index.editing.edits import Action, Site, Splice
+from kodine.index.editing.edits import Action, Splice
 from kodine.index.editing.extents import Extent, extent_of, parts_of, shares_statement
 from kodine.index.editing.indenting import indented
-from kodine.index.editing.mentions import Mention, mentions, reach
-from kodine.index.navigation.navigator import Navigator, anchor_of
-from kodine.index.navigation.references import references
-from kodine.index.syntax.declarations import ABSTRACT, Declaration
+from kodine.index.editing.users import Users, users_of
+from kodine.index.navigation.navigator import Navigator
+from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.reader import parts
-from kodine.workspace.text import one_line
 
-_MAX_USERS = 15
 _COMMA = re.compile(rb"[ \t]*,")
 _BLANK_LINES = re.compile(rb"(?:[ \t]*\r?\n)*")
 
@@ -26,8 +23,8 @@ class SymbolEdit(NamedTuple):
     splice: Splice
     """Its text has line feeds only."""
     notes: Sequence[str]
-    unsure: Sequence[Site]
-    """What may use a deleted symbol, in any file."""
+    users: Users | None
+    """What still names the symbol, if the edit deletes the whole of it."""
 
 
 def edit_symbol(
@@ -36,9 +33,8 @@ def edit_symbol(
     line: int | None,
     action: Action,
     content: str,
-    admits: Callable[[str], bool],
 ) -> SymbolEdit:
-    """`line` is one of the symbol's own file. Only files that `admits` passes are quoted."""
+    """Works out the edit. `line` is one of the symbol's own file."""
     title = f"{symbol.kind.replace('_', ' ')} {symbol.qualified_name}"
     is_bare = symbol.node == symbol.token and symbol.kind != "field"
     if is_bare or symbol.kind in ("module", "parameter", "type_parameter"):
@@ -47,14 +43,14 @@ def edit_symbol(
     first, last = extent_of(chosen[0]), extent_of(chosen[-1])
     place = _Place(symbol, first._replace(end=last.end, node=last.node))
     notes: list[str] = []
-    unsure: list[Site] = []
+    users = None
     if action in ("replace", "delete") and (other := shares_statement(chosen[0], first)):
         raise ToolError(
             f"One statement declares `{symbol.name}` and `{other.name}`. Use edit_file."
         )
     if action == "delete":
         if is_whole:
-            notes, unsure = _check_unused(navigator, symbol, place.extent, admits)
+            users = users_of(navigator, symbol, place.extent)
         splice = place.deletion()
     elif action == "replace":
         splice = place.replacement(content)
@@ -64,7 +60,7 @@ def edit_symbol(
         splice = place.insertion(content, is_before=action == "insert_before")
     if len(chosen) > 1 and action in ("replace", "delete"):
         notes.append(f"This covers all its {len(chosen)} declarations. `line` singles one out.")
-    return SymbolEdit(symbol.unit.path, title, splice, notes, unsure)
+    return SymbolEdit(symbol.unit.path, title, splice, notes, users)
 
 
 class _Place:
@@ -158,60 +154,3 @@ class _Place:
             return 0
         is_wide = not self._indent and re.search(rb"\n\r?\n\r?\n\S", self._data)
         return 2 if is_wide else 1
-
-
-def _check_unused(
-    navigator: Navigator, symbol: Declaration, extent: Extent, admits: Callable[[str], bool]
-) -> tuple[list[str], list[Site]]:
-    """Raises ToolError with its users. Otherwise gives notes, and the uses that may exist."""
-    classes = navigator.resolver(symbol.unit).classes
-    overridden = classes.overridden(symbol)
-    if symbol.name == symbol.unit.rules.constructor_name:
-        # An inherited constructor takes other arguments.
-        overridden = []
-    if any(not (base.traits & ABSTRACT or _is_in_interface(base)) for base in overridden):
-        return ["Its callers now reach the member that it overrode."], []
-    own = {anchor_of(found) for found in (symbol, *overridden) if not found.unit.is_library}
-    found = mentions(navigator, symbol.name, reach(navigator, symbol), symbol.unit)
-    outside = [
-        mention
-        for mention in found
-        if mention.site.path != symbol.unit.path or not extent.start <= mention.offset < extent.end
-    ]
-    users = [m.site for m in outside if m.targets & own and m.role not in ("declaration", "write")]
-    # A constructor or a default export is used under a name that is not its own.
-    users += [
-        Site(use.path, use.line, use.column, use.code)
-        for use in references(navigator, symbol)
-        if use.certainty == "exact" and use.role in ("call", "use", "import")
-        if use.name != symbol.name or symbol.kind == "constructor"
-        if use.path != symbol.unit.path or not extent.start <= use.offset < extent.end
-    ]
-    if users:
-        raise ToolError(_still_used(symbol, sorted(users), admits))
-    is_member = classes.owner_of(symbol) is not None
-    unsure = [m.site for m in outside if _may_use(m, is_member)]
-    return ["It implemented an abstract member."] * bool(overridden), unsure
-
-
-def _is_in_interface(member: Declaration) -> bool:
-    has_body = member.node.child_by_field_name("body") is not None
-    return member.owner is not None and member.owner.kind == "interface" and not has_body
-
-
-def _may_use(mention: Mention, is_member: bool) -> bool:
-    if mention.role == "text":
-        return not mention.is_prose
-    return mention.is_open and not mention.targets and (mention.is_member or not is_member)
-
-
-def _still_used(symbol: Declaration, users: Sequence[Site], admits: Callable[[str], bool]) -> str:
-    users = list({(site.path, site.line): site for site in users}.values())
-    shown = [site for site in users if admits(site.path)]
-    lines = [one_line(f"{site.path}:{site.line}: {site.code}") for site in shown[:_MAX_USERS]]
-    if len(shown) > _MAX_USERS:
-        lines.append(f"[{len(shown) - _MAX_USERS} more; find_references lists them]")
-    if len(shown) < len(users):
-        lines.append("[Files that the permission rules protect were left out.]")
-    head = f"`{symbol.qualified_name}` is still used, so it was not deleted. Change these first:"
-    return "\n".join([head, *lines])

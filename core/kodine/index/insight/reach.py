@@ -227,7 +227,7 @@ class Reach:
                 if reading.role == "import":
                     if not (is_member or reading.symbols):
                         self._push(Anchor(unit.path, _IMPORTER), route)
-                elif is_bound or reading.is_open or not reading.is_member:
+                elif is_bound or reading.may_be or not reading.is_member:
                     self._add_holders(unit, offset, _doubting(route))
 
     def _references(self, symbol: Declaration, name: str) -> list[Reference]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
@@ -18,6 +18,14 @@ def dotted_path(path: str) -> str:
 
 def any_mention(name: str) -> str:
     return name
+
+
+def no_names(name: str) -> Iterable[str]:
+    return ()
+
+
+def no_module(name: str) -> bool:
+    return False
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,10 @@ class Language:
     """The dotted name that qualifies the definitions of the file at a relative path."""
     family: str = ""
     """Languages that can use each other's symbols give the same word here."""
+    is_standard_module: Callable[[str], bool] = no_module
+    """Whether an import that is not the project's surely names the standard library."""
+    template_names: Callable[[str], Iterable[str]] = no_names
+    """The other words by which templates and configuration files refer to a name."""
 
     @cached_property
     def rules(self) -> Rules:

@@ -9,13 +9,13 @@ from kodine.index.lookup import Name
 
 Certainty = Literal["exact", "override", "possible"]
 CERTAINTIES: tuple[Certainty, ...] = ("exact", "override", "possible")
-Role = Literal["call", "use", "write", "import", "declaration", "text"]
+Role = Literal["call", "use", "write", "import", "declaration", "text", "comment"]
 """`text` is a mention in a string."""
 
 
 class NotDefinedError(ToolError):
-    def __init__(self, name: Name, advice: str = "") -> None:
-        super().__init__(f"`{name.dotted}` is not defined in this project. {advice}".rstrip())
+    def __init__(self, name: Name, advice: str = "", where: str = "this project") -> None:
+        super().__init__(f"`{name.dotted}` is not defined in {where}. {advice}".rstrip())
         self.name = name
 
 
@@ -52,6 +52,25 @@ class Reference(NamedTuple):
     caller: Anchor | None
     is_prose: bool = False
     """It stands in a string that is more than a name."""
+
+
+class Coverage(NamedTuple):
+    """How far a search for one symbol's names went."""
+
+    words: tuple[str, ...]
+    """The names under which any file may use the symbol. Empty for a local."""
+    judged: frozenset[str]
+    """The files in which every occurrence has its verdict."""
+    others: int
+    """How many occurrences in them are proven to be something else."""
+
+
+class Account(NamedTuple):
+    """The verdicts on all occurrences of one symbol's names in the files that were parsed."""
+
+    references: list[Reference]
+    """All but those of something else: sure ones first, then possible ones, likeliest first."""
+    coverage: Coverage
 
 
 class Place(NamedTuple):

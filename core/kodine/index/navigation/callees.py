@@ -32,7 +32,7 @@ def callees(navigator: Navigator, function: Declaration) -> Callees:
         targets = targets_of(reading)
         for target in targets:
             lines.setdefault(target, []).append(line)
-        if not targets and reading.is_open and reading.is_member:
+        if not reading.symbols and reading.may_be:
             unknown.setdefault(name, []).append(line)
         elif not targets:
             unplaced.append(name)

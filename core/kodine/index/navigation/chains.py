@@ -154,7 +154,7 @@ def _callees(
         yield from (_Step(symbol) for c in constructors for symbol in resolver.symbols(c))
         return
     for node, reading in calls_in(navigator, function):
-        if reading.is_open and reading.is_member and not reading.symbols:
+        if reading.may_be and not reading.symbols:
             name = unit.source.text(node)
             yield from (_Step(goal, "possible") for goal in goals if goal.name == name)
         for callee, certainty in targets_of(reading):

@@ -80,7 +80,7 @@ def _is_mixed_in(navigator: Navigator, member: Declaration) -> bool:
 
 
 def _keeps_alive(use: Reference, symbol: Declaration) -> bool:
-    if use.role == "declaration" or (use.role == "write" and use.certainty == "exact"):
+    if use.role in ("declaration", "comment") or (use.role == "write" and use.certainty == "exact"):
         return False
     is_inside = use.path == symbol.unit.path and symbol.spans(use.offset)
     return not is_inside or symbol.scope is None

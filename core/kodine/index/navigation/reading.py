@@ -6,10 +6,11 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from kodine.index.navigation.answers import Role
+from kodine.index.navigation.doubts import MayBe, doubts_about, library_receiver
 from kodine.index.resolver.resolver import Resolver
-from kodine.index.resolver.values import Found, Meaning, Module, Static, options
+from kodine.index.resolver.values import Foreign, Found, Meaning, Module, Static, options
 from kodine.index.syntax import expressions as e
-from kodine.index.syntax.declarations import CLASS_KINDS, PROPERTY, Declaration
+from kodine.index.syntax.declarations import ASSIGNED, CLASS_KINDS, PROPERTY, Declaration
 from kodine.index.syntax.unit import Unit
 
 
@@ -28,13 +29,27 @@ class Reading(NamedTuple):
     """Of several overloads, it is not known which is meant."""
     is_virtual: bool = True
     """An override may run in its place, which is not so after `super`."""
+    may_be: MayBe = MayBe.NOTHING
+    """The sorts of symbol that it is not proven to differ from."""
+    library_receiver: Foreign | None = None
+    """What it is a member of, if that is from outside the project."""
+
+
+UNREADABLE = Reading((), "use", is_open=True, is_member=True, may_be=MayBe.ANYTHING)
+"""A name in code that could not be taken apart, which may therefore be anything."""
 
 
 def read_name(resolver: Resolver, unit: Unit, node: Node) -> Reading | None:
     """Resolves an identifier. None for a name that refers to nothing, such as a label."""
     with suppress(RecursionError):
         return _read(resolver, unit, node)
-    return Reading((), "use", is_open=True, is_member=True)
+    return UNREADABLE
+
+
+def read_quoted(resolver: Resolver, expression: e.Expr) -> Reading:
+    """Resolves a string that the language takes for a name, as in `__all__` or `a["size"]`."""
+    # A list of exports passes a name on, as an import does.
+    return _reading(resolver, e.Use(expression, is_import=isinstance(expression, e.Name)))
 
 
 def _read(resolver: Resolver, unit: Unit, node: Node) -> Reading | None:
@@ -46,10 +61,24 @@ def _read(resolver: Resolver, unit: Unit, node: Node) -> Reading | None:
         is_again = declared.first is not None and declared.scope is None
         if also is None or not (also.symbols or declared.kind == "local"):
             own = tuple(resolver.symbols(declared))
-            return Reading(own, "write" if is_again else "declaration", is_ambiguous=len(own) > 1)
-        return also._replace(symbols=(*also.symbols, declared.symbol))
+            role: Role = "write" if is_again else "declaration"
+            may_be = _doubts_of_declaration(declared, also)
+            return Reading(own, role, is_ambiguous=len(own) > 1, may_be=may_be)
+        may_be = _doubts_of_declaration(declared, also)
+        return also._replace(symbols=(*also.symbols, declared.symbol), may_be=may_be)
     use = unit.reader.use(node)
     return _reading(resolver, use) if use else None
+
+
+def _doubts_of_declaration(declared: Declaration, also: Reading | None) -> MayBe:
+    """A name can both declare and refer: a literal's key fills a member, a pattern's reads one."""
+    if also is None or not also.may_be:
+        return MayBe.NOTHING
+    is_key = declared.owner is not None and not declared.owner.name
+    if not is_key:
+        return also.may_be
+    is_unresolved_shorthand = isinstance(declared.also, e.Either) and not also.symbols
+    return MayBe.KEY | MayBe.TOP_LEVEL if is_unresolved_shorthand else MayBe.KEY
 
 
 def _reading(resolver: Resolver, use: e.Use) -> Reading:
@@ -60,6 +89,8 @@ def _reading(resolver: Resolver, use: e.Use) -> Reading:
         chosen = _symbols(resolver, _overloads(resolver, found, use))
         is_ambiguous |= resolver.rules.has_overloads and len(chosen) > 1 and not use.is_import
         symbols += chosen
+    if isinstance(use.expression, e.Keyword):
+        is_ambiguous |= not all(_takes_keyword(resolver, symbol) for symbol in symbols)
     if not symbols:
         symbols = _modules(resolver, meaning)
     constructors: list[Declaration] = []
@@ -69,6 +100,7 @@ def _reading(resolver: Resolver, use: e.Use) -> Reading:
                 declared = Found(tuple(resolver.classes.constructors(made.of)))
                 constructors += _symbols(resolver, _overloads(resolver, declared, use))
     is_call = use.call or use.context or any(found.traits & PROPERTY for found in symbols)
+    may_be = doubts_about(resolver, use.expression, is_import=use.is_import)
     return Reading(
         tuple(sorted(dict.fromkeys(symbols), key=lambda found: found.unit.is_library)),
         "import" if use.is_import else "call" if is_call else "use",
@@ -77,7 +109,19 @@ def _reading(resolver: Resolver, use: e.Use) -> Reading:
         _may_be_member(use.expression) and not use.is_import,
         is_ambiguous,
         not isinstance(getattr(use.expression, "of", None), e.Super),
+        may_be,
+        library_receiver(resolver, use.expression) if may_be else None,
     )
+
+
+def _takes_keyword(resolver: Resolver, symbol: Declaration) -> bool:
+    """A field surely gives its name to an argument only if one declaration makes both."""
+    if symbol.owner is None or symbol.kind != "field":
+        return True
+    constructors = resolver.for_rules(symbol.unit.rules).classes.constructors(symbol.owner)
+    if any(p.name == symbol.name for found in constructors for p in found.opened().parameters):
+        return True
+    return not symbol.traits & ASSIGNED and all(found.unit.is_library for found in constructors)
 
 
 def _modules(resolver: Resolver, meaning: Meaning) -> list[Declaration]:

@@ -1,22 +1,23 @@
 """From a position or a name to the declarations that are meant."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from tree_sitter import Node
-
 from kodine.errors import ToolError
 from kodine.index.facts import Symbol
-from kodine.index.lookup import Name
+from kodine.index.lookup import MAX_NAME_LENGTH, Name
 from kodine.index.navigation.answers import NotDefinedError, Request
 from kodine.index.navigation.callees import WORD
 from kodine.index.navigation.navigator import Navigator, symbol_of
+from kodine.index.navigation.occurrences import Occurrence, occurrence_at, occurrences_in
 from kodine.index.navigation.reading import Reading
 from kodine.index.resolver.values import Instance, Static
 from kodine.index.syntax.declarations import CLASS_KINDS, Declaration
 from kodine.index.syntax.expressions import ANY
 from kodine.index.syntax.unit import Unit
+from kodine.workspace.paths import display_path
 from kodine.workspace.text import printable
 
 _MAX_CANDIDATES = 20
@@ -37,7 +38,9 @@ def locate(navigator: Navigator, request: Request) -> Target:
         return _by_name(navigator, request.name, request.matches, request.holders)
     unit = navigator.project.unit(request.path)
     if unit is None:
-        raise ToolError(f"{request.path} cannot be parsed. Use search_files or read_file.")
+        raise ToolError(
+            f"{display_path(request.path)} cannot be parsed. Use search_files or read_file."
+        )
     if request.line is not None:
         return _on_line(navigator, unit, request)
     assert request.name is not None
@@ -48,10 +51,22 @@ def locate(navigator: Navigator, request: Request) -> Target:
     holders = [d for d in unit.definitions() if (d.name,) == name.qualifiers[-1:]]
     if inherited := members_of(navigator, holders, name.last):
         return _best_fit(navigator, name, inherited)
-    for offset in unit.source.occurrences(name.last):
-        if node := unit.identifier_at(offset, offset + len(name.last.encode())):
-            return _at(navigator, unit, node)
-    raise ToolError(f"`{name.dotted}` does not appear in {unit.path}. Leave out `file`.")
+    return _first_use(navigator, unit, name)
+
+
+def _first_use(navigator: Navigator, unit: Unit, name: Name) -> Target:
+    """The file's first use of the name that agrees with its qualifier, if it has one."""
+    is_used = False
+    for found in occurrences_in(navigator, unit, name.last):
+        if found.reading is not None:
+            is_used, target = True, _target(unit, found)
+            written = unit.source.between(max(0, found.offset - MAX_NAME_LENGTH), found.offset)
+            is_as_written = re.findall(r"[\w$]+", written)[-1:] == list(name.qualifiers[-1:])
+            is_its_symbol = any(name.qualifies(symbol_of(symbol)) for symbol in target.symbols)
+            if not name.qualifiers or is_as_written or is_its_symbol:
+                return target
+    problem = "is not known to be used" if is_used else "does not appear"
+    raise ToolError(f"`{name.dotted}` {problem} in {display_path(unit.path)}. Leave out `file`.")
 
 
 def only_symbol(target: Target, admits: Callable[[str], bool]) -> Declaration:
@@ -63,7 +78,9 @@ def only_symbol(target: Target, admits: Callable[[str], bool]) -> Declaration:
         return symbols[0]
     if symbols:
         raise ambiguous(target.name, [symbol_of(symbol) for symbol in symbols])
-    why = "the type before it is unknown" if reading and reading.is_open else "it is from a library"
+    why = "it is from a library, or from an import that leads nowhere"
+    if reading and (reading.is_open or reading.library_receiver):
+        why = "the type before it is unknown"
     if target.symbols:
         why = "the permission rules protect its file"
     raise ToolError(
@@ -75,7 +92,7 @@ def only_symbol(target: Target, admits: Callable[[str], bool]) -> Declaration:
 def ambiguous(name: str, candidates: Sequence[Symbol]) -> ToolError:
     names = Counter(found.qualified_name for _, found in candidates)
     lines = [
-        printable(f"{path}:{found.line} {found.kind} {found.qualified_name}")
+        printable(f"{display_path(path)}:{found.line} {found.kind} {found.qualified_name}")
         + printable(f": {found.signature}") * (names[found.qualified_name] > 1)
         for path, found in candidates[:_MAX_CANDIDATES]
     ]
@@ -149,22 +166,25 @@ def _distinct(navigator: Navigator, declarations: Sequence[Declaration]) -> list
 def _on_line(navigator: Navigator, unit: Unit, request: Request) -> Target:
     assert request.line is not None
     if (line := unit.source.line(request.line)) is None:
-        raise ToolError(f"{unit.path} has only {unit.root.end_point[0] + 1} lines.")
+        raise ToolError(f"{display_path(unit.path)} has only {unit.root.end_point[0] + 1} lines.")
     start, text = line
-    where = f"{unit.path}:{request.line}"
+    where = f"{display_path(unit.path)}:{request.line}"
     words = WORD.finditer(unit.source.data, start, start + len(text.encode()))
     spans = [
         word.span() for word in words if not request.name or word[0] == request.name.last.encode()
     ]
     if request.column is not None:
         offset = start + len(text[: request.column - 1].encode())
-        for span in spans:
-            if span[0] <= offset <= span[1] and (node := unit.identifier_at(*span)):
-                return _at(navigator, unit, node)
-    nodes = [node for span in spans[:_MAX_WORDS] if (node := unit.identifier_at(*span))]
-    if request.column is not None and nodes:
-        _check_column(unit, request, offset, spans, nodes[0])
-    targets = [target for node in nodes if (target := _at(navigator, unit, node)).reading]
+        at_column = _names(navigator, unit, [s for s in spans if s[0] <= offset <= s[1]])
+        if at_column:
+            return at_column[0]
+    targets = _names(navigator, unit, spans[:_MAX_WORDS])
+    # With a name beside it, a column that is slightly off cannot lead to another symbol.
+    if targets and request.column is not None and request.name is None:
+        raise ToolError(
+            f"{where} has no name that is known at column {request.column}. "
+            f"Give the column of one of these, or `symbol`: {_choices(targets)}."
+        )
     declared = [
         target
         for target in targets
@@ -179,29 +199,24 @@ def _on_line(navigator: Navigator, unit: Unit, request: Request) -> Target:
         raise ToolError(
             f"{where} does not name {wanted}. It reads: {printable(text.strip()[:160])}"
         )
-    choices = [f"{t.name} (column {t.position[1]})" for t in distinct.values() if t.position]
-    shown = ", ".join(choices[::-1][:_MAX_CANDIDATES])
-    raise ToolError(f"{where} is ambiguous: {shown}. Give `symbol` or `column`.")
+    choices = _choices(list(distinct.values())[::-1])
+    raise ToolError(f"{where} is ambiguous: {choices}. Give `symbol` or `column`.")
 
 
-def _check_column(
-    unit: Unit, request: Request, offset: int, words: Sequence[tuple[int, int]], first: Node
-) -> None:
-    """Raises ToolError if the column is on a word that is no name, since no other was meant.
-
-    The keywords that open a line stand for what it declares.
-    """
-    for start, end in words:
-        is_opening = end <= first.start_byte and unit.string_at(start) is None
-        if start <= offset < end and not is_opening:
-            raise ToolError(
-                f"{unit.path}:{request.line}:{request.column} is on "
-                f"`{printable(unit.source.between(start, end)[:80])}`, which is no name there but "
-                "a keyword, or part of a string or a comment. Give the position of a declaration."
-            )
+def _choices(targets: Sequence[Target]) -> str:
+    choices = [f"{t.name} (column {t.position[1]})" for t in targets if t.position]
+    return ", ".join(choices[:_MAX_CANDIDATES])
 
 
-def _at(navigator: Navigator, unit: Unit, node: Node) -> Target:
-    reading = navigator.read(unit, node)
-    symbols = [s for s in reading.symbols if not s.unit.is_library] if reading else []
-    return Target(unit.source.text(node), symbols, reading, unit.source.position(node))
+def _names(navigator: Navigator, unit: Unit, spans: Sequence[tuple[int, int]]) -> list[Target]:
+    """Those of the words at these offsets that name something."""
+    found = (occurrence_at(navigator, unit, *span) for span in spans)
+    return [_target(unit, occurrence) for occurrence in found if occurrence.reading is not None]
+
+
+def _target(unit: Unit, found: Occurrence) -> Target:
+    assert found.reading is not None
+    word = WORD.match(unit.source.data, found.offset)
+    symbols = [symbol for symbol in found.reading.symbols if not symbol.unit.is_library]
+    position = unit.source.position_inside(found.node, found.offset)
+    return Target(word[0].decode() if word else "", symbols, found.reading, position)

@@ -150,7 +150,8 @@ class Calls:
         if isinstance(callee, Foreign):
             is_class = self._rules.calls_construct and callee.name[:1].isupper()
             constructs = (call.constructs or is_class) and not callee.is_instance
-            return Foreign(callee.name, is_instance=True) if constructs else None
+            made = Foreign(callee.name, is_instance=True, is_standard=callee.is_standard)
+            return made if constructs else None
         if isinstance(callee, Static):
             return self._construct(call, callee)
         if call.constructs and isinstance(callee, Function):

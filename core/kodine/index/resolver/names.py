@@ -105,7 +105,8 @@ class Names:
         if module is None and package_stub(self._rules, name):
             module = Module(name, (LIBRARY,))
         if module is None:
-            return Meaning(values=(Foreign(name),))
+            is_standard = self._rules.language.is_standard_module(name)
+            return Meaning(values=(Foreign(name, is_module=True, is_standard=is_standard),))
         whole = self._rules.whole_export
         if whole and (meaning := self._export(module, whole, ~0)).found:
             return meaning._replace(values=(module,))
@@ -216,8 +217,10 @@ class Names:
                     return Meaning(values=(submodule,))
                 if name == rules.default_export:
                     return self._whole(value, space)
-                is_open = rules.open_classes and value.paths != (LIBRARY,)
-                return Meaning(values=(Foreign(name),), is_open=is_open)
+                is_in_stub = value.paths == (LIBRARY,)
+                is_standard = is_in_stub and rules.language.is_standard_module(value.name)
+                missing = Foreign(name, is_standard=is_standard)
+                return Meaning(values=(missing,), is_open=rules.open_classes and not is_in_stub)
             case Variable(of) if of.kind in CLASS_KINDS:
                 return self._member(resolver.classes.own_instance(of), name, space)
             case Variable(of):
@@ -226,9 +229,9 @@ class Names:
             case Tuple():
                 return self._member(resolver.classes.widen(value), name, space)
             case Foreign() if value != NULL:
-                return Meaning(
-                    values=(Foreign(name),),
-                )
+                # A field of an object may hold anything, the project's own objects included.
+                is_standard = value.is_standard and not value.is_instance
+                return Meaning(values=(Foreign(name, is_standard=is_standard),))
         return UNKNOWN
 
     def _whole(self, module: Module, space: int) -> Meaning:

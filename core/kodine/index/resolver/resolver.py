@@ -234,7 +234,8 @@ class Resolver:
 
     def _instantiate(self, meaning: Meaning, arguments: tuple[Value, ...]) -> Value:
         values: list[Value] = [
-            Foreign(value.name, is_instance=True)
+            # A generic type may stand for its argument, as a proxy or a smart pointer does.
+            Foreign(value.name, is_instance=True, is_standard=value.is_standard and not arguments)
             for value in meaning.values
             if isinstance(value, Foreign) and not meaning.found
         ]

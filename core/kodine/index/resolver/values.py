@@ -57,6 +57,10 @@ class Foreign:
     name: str
     is_instance: bool = False
     """Then `name` is its class."""
+    is_module: bool = False
+    is_standard: bool = False
+    """It is proven to be the standard library's. Any other may be the project's own after all,
+    behind an import that could not be followed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +76,7 @@ class Union:
 Value: TypeAlias = Instance | Static | Module | Function | Variable | Foreign | Tuple | Union | None
 Bindings: TypeAlias = Mapping[Declaration, Value]
 
-NULL = Foreign("null", is_instance=True)
+NULL = Foreign("null", is_instance=True, is_standard=True)
 
 
 class Found(NamedTuple):

@@ -12,6 +12,7 @@ from kodine.tools.access import Screen, project_needs, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.code.locations import Count, Locations, Start, describe, report
 from kodine.tools.code.outlines import source_files
+from kodine.tools.code.unread import unread_users
 
 if TYPE_CHECKING:
     from kodine.index.navigation.navigator import Navigator
@@ -59,7 +60,9 @@ class FindDeadCode(Tool[Arguments]):
             # A candidate is said to have no use, and an empty list to have missed no candidate.
             view.is_negative = True
             places = await view.navigate(work)
-            notes = [*await view.notes(screen.admits), ctx.workspace.unsearched_note]
+            users, other_gap = await unread_users(ctx, screen, [place.symbol for place in places])
+            places = [place for place in places if place.symbol not in users]
+            notes = [other_gap, *await view.notes(screen.admits), ctx.workspace.unsearched_note]
             return report(
                 ctx.workspace,
                 places,

@@ -35,9 +35,9 @@ class FindDefinition(TargetedTool[TargetArguments]):
         notes, failure = [], ""
         if not places:
             places, failure = await _second_opinion(inquiry, target)
-        if not places and target.reading and target.reading.is_open:
+        if not places and target.reading and target.reading.may_be:
             places = await _namesakes(inquiry, target)
-            notes = [(places and "Its type is unknown, so these only match by name.") or ""]
+            notes = [(places and "It could not be resolved, so these only match by name.") or ""]
         places = [place for place in places if inquiry.screen.admits(place.symbol.path)]
         if len(places) > _MAX_PLACES:
             notes.append(f"{len(places) - _MAX_PLACES} more; find_symbols lists them.")

@@ -7,10 +7,13 @@ from pydantic import Field
 
 from kodine.events import ToolResult
 from kodine.index.facts import Symbol
-from kodine.index.navigation.answers import CERTAINTIES, Reference
+from kodine.index.languages import language_of
+from kodine.index.navigation.answers import CERTAINTIES, Account, Coverage, Reference
+from kodine.index.unread import Content, UnreadFile
 from kodine.tools.base import Shape
 from kodine.tools.code.locations import Count, Location, Start, label, one_line, page_of, some
 from kodine.tools.code.targeted import Inquiry, TargetArguments, TargetedTool
+from kodine.tools.code.unread import Unread, UnreadText, as_data, counted, search_unread
 from kodine.workspace.text import scrub
 
 if TYPE_CHECKING:
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
     from kodine.index.syntax.declarations import Declaration
 
 _DEEP_SECONDS = 30
+_TEXT = ("text", "comment")
 
 
 class Arguments(TargetArguments):
@@ -31,9 +35,23 @@ class Use(Location):
     within: str
 
 
+class Occurrences(Shape):
+    """Where each whole-word occurrence of the symbol's own name went."""
+
+    own: int
+    """Its declarations, and the uses that are `exact` or `override`."""
+    possible: int
+    other: int
+    """Proven to be something else."""
+    text: int
+    """In strings, comments and files that are not read as code."""
+
+
 class Uses(Shape):
     locations: list[Use]
     total: int
+    occurrences: Occurrences | None = None
+    unread: list[UnreadText] = Field(default_factory=list)
     notes: list[str]
 
 
@@ -49,48 +67,95 @@ class FindReferences(TargetedTool[Arguments]):
     takes_servers = True
 
     async def answer(self, args: Arguments, inquiry: Inquiry) -> ToolResult:
-        notes = []
+        ctx, screen, notes = inquiry.ctx, inquiry.screen, []
         if inquiry.served:
             symbol, found = await inquiry.served.references(inquiry.request)
+            coverage = Coverage((), frozenset(), 0)
         else:
-            symbol, found, has_unnamed_uses = await inquiry.about_symbol(_references)
+            symbol, (found, coverage), has_unnamed_uses = await inquiry.about_symbol(_references)
             if has_unnamed_uses:
                 notes.append("It can also be used without its name; such uses are not listed.")
-        admitted = set(filter(inquiry.screen.admits, {use.path for use in found}))
+        language = language_of(symbol.path)
+        unread = await search_unread(ctx, screen, coverage.words, language, coverage.judged)
+        # A source file that was not judged may be one that the index has not heard of yet.
+        inquiry.view.is_negative |= any(language_of(file.path) for file in unread.doubtful)
+        admitted = set(filter(screen.admits, {use.path for use in found}))
+        is_all_shown = all(use.path in admitted for use in found)
         found = [use for use in found if use.path in admitted]
-        uses = [use for use in found if use.role not in ("declaration", "text")]
+        uses = [use for use in found if use.role not in ("declaration", *_TEXT)]
         if args.deep:
             uses, note = await _settle(inquiry, symbol, uses)
             notes.append(note)
         counts = Counter(use.certainty for use in uses)
         if counts.keys() - {"exact"}:
             notes.append(", ".join(f"{counts[how]} {how}" for how in CERTAINTIES if counts[how]))
-        display = inquiry.ctx.workspace.display
-        uses = [use._replace(path=display(use.path)) for use in uses]
-        in_strings = (use for use in found if use.role == "text" and not use.is_prose)
-        strings = {f"{display(use.path)}:{use.line}": None for use in in_strings}
-        if strings:
-            notes.append(f"Not listed: its name in strings, at {some(list(strings), 3)}.")
+        found, uses = (
+            [use._replace(path=ctx.workspace.display(use.path)) for use in listed]
+            for listed in (found, uses)
+        )
+        strings = [use for use in found if use.role == "text" and not use.is_prose]
+        prose = _by_file([use for use in found if use.is_prose], "prose")
+        notes += [_not_read(unread, strings, prose), unread.note]
+        is_doubtful = strings or unread.doubtful or unread.hides_uses or not is_all_shown
+        where = " in the code that was read" if is_doubtful else ""
         text, shown, notes = page_of(
             uses,
             args.offset,
             args.limit,
             _render,
-            empty=f"No references to {symbol.definition.qualified_name} were found.",
+            empty=f"No references to {symbol.definition.qualified_name} were found{where}.",
             notes=[*notes, *await inquiry.notes(symbol.definition.name)],
         )
-        locations = [_location(use) for use in shown]
-        return ToolResult(text, {"locations": locations, "total": len(uses), "notes": notes})
+        data = {"locations": [_location(use) for use in shown], "total": len(uses), "notes": notes}
+        if not inquiry.served:
+            data["unread"] = as_data([*unread.files, *_by_file(strings, "code"), *prose])
+            # The counts would tell how often a protected file holds the word.
+            if all(map(screen.admits, coverage.judged)):
+                data["occurrences"] = _occurrences(symbol, found, coverage, unread)
+        return ToolResult(text, data)
 
 
-def _references(
-    navigator: "Navigator", symbol: "Declaration"
-) -> tuple[Symbol, list[Reference], bool]:
+def _references(navigator: "Navigator", symbol: "Declaration") -> tuple[Symbol, Account, bool]:
     from kodine.index.navigation.navigator import symbol_of
-    from kodine.index.navigation.references import references
+    from kodine.index.navigation.references import account_for
 
     has_unnamed_uses = symbol.unit.rules.has_unnamed_uses(symbol)
-    return symbol_of(symbol), references(navigator, symbol), has_unnamed_uses
+    return symbol_of(symbol), account_for(navigator, symbol), has_unnamed_uses
+
+
+def _by_file(found: list[Reference], content: Content) -> list[UnreadFile]:
+    files: dict[str, UnreadFile] = {}
+    for use in found:
+        file = files.setdefault(use.path, UnreadFile(use.path, content, []))
+        file.hits.append((use.line, use.name))
+    return list(files.values())
+
+
+def _not_read(unread: Unread, strings: list[Reference], prose: list[UnreadFile]) -> str:
+    """One note for all the text that holds the name, with the likeliest to use it first."""
+    parts = [counted(unread.doubtful)] if unread.doubtful else []
+    if strings:
+        places = list({f"{use.path}:{use.line}": None for use in strings})
+        parts.append(f"{len(strings)} in strings, at {some(places, 3)}")
+    if harmless := [*prose, *unread.harmless]:
+        parts.append(f"as comments, prose or another language, {counted(harmless)}")
+    return f"Not read as code: {'; '.join(parts)}." if parts else ""
+
+
+def _occurrences(
+    symbol: Symbol, found: list[Reference], coverage: Coverage, unread: Unread
+) -> dict[str, int]:
+    name = symbol.definition.name
+    named = [use for use in found if use.name == name]
+    in_text = sum(use.role in _TEXT for use in named)
+    possible = sum(use.certainty == "possible" and use.role not in _TEXT for use in named)
+    in_files = sum(word == name for file in unread.files for _, word in file.hits)
+    return {
+        "own": len(named) - in_text - possible,
+        "possible": possible,
+        "other": coverage.others,
+        "text": in_text + in_files,
+    }
 
 
 async def _settle(

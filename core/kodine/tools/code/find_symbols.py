@@ -15,6 +15,7 @@ from kodine.tools.access import Screen, project_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.code.locations import Count, Locations, Start, any_case, describe, report
 from kodine.tools.code.targeted import request_for
+from kodine.tools.code.unread import where_else
 from kodine.tools.insight.served import Served
 
 if TYPE_CHECKING:
@@ -74,6 +75,7 @@ async def _search(
         notes = [
             "No exact match; these are fuzzy matches." if symbols else "",
             await _explain_miss(ctx, view, name, of_any_kind, screen),
+            "" if of_any_kind else await where_else(ctx, screen, name.last),
             *await view.notes(screen.admits),
             _SCOPE,
         ]

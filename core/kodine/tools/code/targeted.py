@@ -18,6 +18,7 @@ from kodine.tools.access import Screen, project_needs, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.code.locations import Count, Locations, Start, finds_nothing_certain
 from kodine.tools.code.outlines import source_language
+from kodine.tools.code.unread import where_else
 from kodine.tools.files.missing import not_found_in_project
 from kodine.tools.insight.served import Served, server_for
 from kodine.workspace.text import printable
@@ -109,7 +110,7 @@ class TargetedTool(Tool[ArgumentsT]):
             if self.takes_servers:
                 inquiry = await _through_a_server(inquiry) or inquiry
             result = await self.answer(args, inquiry)
-            view.is_negative = finds_nothing_certain(result)
+            view.is_negative |= finds_nothing_certain(result)
             return result
 
         subject = args.symbol or f"{ctx.workspace.display(searched)}:{args.line}"
@@ -126,6 +127,8 @@ async def navigate_to_target(
         name = error.name
         near = await near_matches(view, name, lambda symbol: screen.admits(symbol.path))
         names = list(dict.fromkeys(found.qualified_name for _, found in near))[:_MAX_SUGGESTIONS]
+        if elsewhere := await where_else(ctx, screen, name.last):
+            raise NotDefinedError(name, elsewhere, where="any file that is indexed") from None
         advice = f"Similar: {printable(', '.join(names))}. " * bool(names)
         advice += f"For a library's name, use search_files. {ctx.workspace.unsearched_note}"
         raise NotDefinedError(name, advice.rstrip()) from None

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from kodine.events import ToolResult
+from kodine.index.facts import Symbol
 from kodine.index.lookup import Name
 from kodine.index.navigation.answers import Place
 from kodine.tools.code.locations import (
@@ -22,6 +23,7 @@ from kodine.tools.code.locations import (
     some,
 )
 from kodine.tools.code.targeted import Inquiry, TargetArguments, TargetedTool, request_for
+from kodine.tools.code.unread import not_followed
 
 if TYPE_CHECKING:
     from kodine.index.navigation.chains import Chains
@@ -54,11 +56,12 @@ class TraceCallChains(TargetedTool[Arguments]):
         view, screen = inquiry.view, inquiry.screen
         goal = await request_for(view, screen, Name.parse(args.target)) if args.target else None
 
-        def work(navigator: "Navigator", start: "Declaration") -> tuple[str, "Chains"]:
+        def work(navigator: "Navigator", start: "Declaration") -> tuple[Symbol, "Chains"]:
             from kodine.index.navigation.chains import trace
+            from kodine.index.navigation.navigator import symbol_of
             from kodine.index.navigation.targets import locate
 
-            return start.name, trace(
+            return symbol_of(start), trace(
                 navigator,
                 start,
                 towards_callers=args.direction == "callers",
@@ -67,7 +70,11 @@ class TraceCallChains(TargetedTool[Arguments]):
                 admits=screen.admits,
             )
 
-        name, (chains, at_limit, unexplored) = await inquiry.about_symbol(work)
+        first, (chains, at_limit, unexplored) = await inquiry.about_symbol(work)
+        name, unread = first.definition.name, []
+        if args.direction == "callers":
+            followed = {p.symbol: None for c in chains for p in c if p.certainty != "possible"}
+            unread = await not_followed(inquiry.ctx, screen, list({first: None, **followed}))
         chains = [[displayed(inquiry.ctx.workspace, place) for place in chain] for chain in chains]
         arrow = "<-" if args.direction == "callers" else "->"
         reaching = f" that reaches {args.target}" if args.target else ""
@@ -84,6 +91,7 @@ class TraceCallChains(TargetedTool[Arguments]):
                 _unexplored(unexplored),
                 "Calls whose receiver is unknown are not followed; only the likeliest show."
                 * (has_guess or not chains),
+                *unread,
                 *await inquiry.notes(name),
             ],
         )

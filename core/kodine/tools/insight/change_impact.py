@@ -10,6 +10,7 @@ from pydantic import Field
 from kodine.errors import ToolError
 from kodine.events import ToolResult
 from kodine.index.deadline import Deadline
+from kodine.index.facts import Definition, Symbol
 from kodine.index.languages import language_of
 from kodine.index.lookup import Name
 from kodine.index.navigation.answers import Certainty
@@ -18,6 +19,7 @@ from kodine.tools.access import Screen, project_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.code.locations import Location, label
 from kodine.tools.code.targeted import Inquiry, request_for
+from kodine.tools.code.unread import not_followed
 from kodine.tools.paging import Limit, Offset
 from kodine.workspace.paths import Workspace
 from kodine.workspace.text import one_line, scrub
@@ -118,6 +120,7 @@ class ChangeImpact(Tool[Arguments]):
             # Git may list a file that the index has not heard of yet.
             view.is_negative = name is None or not (impact.dependents and impact.tests)
             notes = await view.notes(lambda path: change.may_concern(path) and screen.admits(path))
+            notes += await not_followed(ctx, screen, _followed(change, impact))
             notes += [screen.note(), ctx.workspace.unsearched_note]
             change, impact = _displayed(ctx.workspace, change, impact)
             return _report(args, change, impact, notes, view.is_complete)
@@ -179,6 +182,16 @@ def _of_symbol(
     reach = Reach(navigator, screen.admits)
     reach.start_at(symbol)
     return _Change([supposed]), reach.finish()
+
+
+def _followed(change: _Change, impact: "Impact") -> list[Symbol]:
+    """The symbols whose callers were sought: those that changed, then their sure callers."""
+    changed = [
+        Symbol(path, Definition(name.rpartition(".")[2], "", "function", 1, 1, 1, 1, ""))
+        for path, name, _, _ in change.differences
+    ]
+    callers = [found.symbol for found in impact.dependents if not found.route.is_possible]
+    return [*changed, *(caller for caller in callers if caller.definition.kind != "module")]
 
 
 def _displayed(workspace: Workspace, change: _Change, impact: "Impact") -> tuple[_Change, "Impact"]:

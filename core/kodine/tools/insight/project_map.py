@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydantic import Field
@@ -14,10 +15,11 @@ from kodine.events import ToolResult
 from kodine.index.facts import Symbol
 from kodine.index.languages import LANGUAGE_NAMES
 from kodine.index.lookup import Name, exact_matches
+from kodine.index.unread import unread_programs
 from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, project_needs, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
-from kodine.tools.code.locations import after_name
+from kodine.tools.code.locations import after_name, some
 from kodine.tools.files.missing import not_found_in_project
 from kodine.workspace.paths import Workspace
 from kodine.workspace.text import one_line, scrub, shorten
@@ -87,7 +89,7 @@ class ProjectMap(Tool[Arguments]):
         async def answer(view: "View") -> ToolResult:
             screen = Screen(ctx, self, place)
             symbols, notes = await _look_up(view, names, screen)
-            notes.append(ctx.workspace.unsearched_note)
+            notes += [await _not_mapped(ctx, place), ctx.workspace.unsearched_note]
             centre = ctx.workspace.relative(place)
             return await view.navigate(
                 lambda navigator: _draw(
@@ -96,6 +98,15 @@ class ProjectMap(Tool[Arguments]):
             )
 
         return Plan(f"Map {shown}", lambda: ctx.index.ask(answer))
+
+
+async def _not_mapped(ctx: Context, place: Path) -> str:
+    """Says how much of the code is in languages that are not indexed."""
+    files, _ = await ctx.ripgrep.files(place)
+    counts = [f"{count} {suffix}" for suffix, count in unread_programs(files).most_common()]
+    if not counts:
+        return ""
+    return f"Not mapped, since their languages are not read: {some(counts)} files."
 
 
 async def _look_up(

@@ -14,6 +14,7 @@ from kodine.tools.code.targeted import TargetArguments
 from kodine.tools.files.endings import ending_at, with_endings_of
 from kodine.tools.files.rewriting import Written, check_text
 from kodine.tools.refactor.base import RefactoringTool
+from kodine.tools.refactor.deleting import check_deletion
 from kodine.workspace.diffs import diff_of
 from kodine.workspace.text import one_line, scrub
 
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from kodine.index.syntax.declarations import Declaration
     from kodine.tools.refactor.workbench import Workbench
 
-_MAX_UNSURE = 15
 _WORDING: dict[Action, tuple[str, str]] = {
     "replace": ("Replace", "Replaced"),
     "delete": ("Delete", "Deleted"),
@@ -35,6 +35,7 @@ _WORDING: dict[Action, tuple[str, str]] = {
 class Arguments(TargetArguments):
     action: Annotated[Action, BeforeValidator(any_case)] = Field(description="What to do.")
     content: str = Field("", description="Whole definitions, with decorators.")
+    force: bool = Field(False, description="Delete even if used.")
 
 
 class EditedSymbol(Written):
@@ -46,7 +47,7 @@ class EditSymbol(RefactoringTool[Arguments]):
     name = "edit_symbol"
     description = (
         "Replace or delete a definition, or insert beside it. Indents content. "
-        "Will not delete what is used."
+        "Will not delete what may be used."
     )
     arguments = Arguments
     output = EditedSymbol
@@ -58,23 +59,19 @@ class EditSymbol(RefactoringTool[Arguments]):
         if not is_deletion and not args.content.strip():
             raise ToolError(f"{args.action} needs `content`. To remove the symbol, use delete.")
         check_text(args.content)
-        name = (await bench.load_mentions())[0] if is_deletion else ""
+        name = await bench.load_mentions() if is_deletion else ""
         await bench.load([await bench.about_symbol("home", lambda _, found, __: found.unit.path)])
 
         def work(navigator: "Navigator", symbol: "Declaration", _: str) -> "SymbolEdit":
             from kodine.index.editing.symbol_edits import edit_symbol
 
             line = args.line if bench.request.path == symbol.unit.path else None
-            return edit_symbol(navigator, symbol, line, args.action, args.content, bench.admits)
+            return edit_symbol(navigator, symbol, line, args.action, args.content)
 
         edit = await bench.about_symbol(("edit", args.action, args.content), work)
-        notes = list(edit.notes)
-        display = bench.ctx.workspace.display
-        if unsure := [f"{display(s.path)}:{s.line}" for s in edit.unsure if bench.admits(s.path)]:
-            shown = ", ".join(unsure[:_MAX_UNSURE])
-            notes.append(f"Possible uses that remain, by name only ({len(unsure)}): {shown}.")
+        notes = [*edit.notes, *await check_deletion(bench, edit, force=args.force)]
         notes += await bench.notes(name) if is_deletion else ()
-        return await _plan(args, edit, [one_line(note) for note in notes], bench)
+        return await _plan(args, edit, [one_line(note) for note in notes if note], bench)
 
 
 async def _plan(args: Arguments, edit: "SymbolEdit", notes: list[str], bench: "Workbench") -> Plan:

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from kodine.tools.base import Plan, Shape
 from kodine.tools.code.targeted import TargetArguments
+from kodine.tools.code.unread import UnreadText
 from kodine.tools.refactor.base import RefactoringTool
 
 if TYPE_CHECKING:
@@ -34,6 +35,9 @@ class Renamed(Shape):
     files: list[str]
     moved: dict[str, str]
     unchanged: list[Unchanged]
+    unread: list[UnreadText]
+    complete: bool
+    """False if a site that may use the symbol was left unchanged."""
     notes: list[str]
 
 

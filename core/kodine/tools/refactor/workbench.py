@@ -11,7 +11,6 @@ from kodine.errors import ToolError
 from kodine.events import Change
 from kodine.index.editing.edits import Splice, spliced
 from kodine.index.facts import MAX_FILE_BYTES, Symbol
-from kodine.index.languages import language_of
 from kodine.index.navigation.answers import Request
 from kodine.tools.access import Screen
 from kodine.tools.base import Context, Plan
@@ -65,25 +64,19 @@ class Workbench:
                 if not is_disk and file.content != await Disk().read(absolute):
                     self.unsaved[path] = file.content
 
-    async def load_mentions(self) -> tuple[str, bool]:
-        """Loads every file that may name the symbol. Gives its name, and whether it is a local."""
+    async def load_mentions(self) -> str:
+        """Loads every file that may name the symbol, and gives its name."""
 
-        def find(
-            navigator: "Navigator", symbol: "Declaration", _: str
-        ) -> tuple[str, bool, list[str]]:
-            from kodine.index.editing.mentions import is_local, other_spellings, reach
+        def find(navigator: "Navigator", symbol: "Declaration", _: str) -> tuple[str, list[str]]:
+            from kodine.index.navigation.search import Search
 
-            own = symbol.unit.rules.language
-            others = (p for _, paths in other_spellings(navigator, symbol) for p in paths)
-            paths = [*reach(navigator, symbol), *others]
-            usable = [p for p in paths if (language := language_of(p)) and language.can_use(own)]
-            return symbol.name, is_local(symbol), usable
+            return symbol.name, Search(navigator, symbol).paths()
 
         # An edit of every use assumes that there are no others.
         self.view.is_negative = True
-        name, is_local, paths = await self.about_symbol("reach", find)
+        name, paths = await self.about_symbol("reach", find)
         await self.load(paths)
-        return name, is_local
+        return name
 
     async def about_symbol(
         self, key: Hashable, work: Callable[["Navigator", "Declaration", str], AnswerT]

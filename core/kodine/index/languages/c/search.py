@@ -153,7 +153,10 @@ class CSearch(Search):
 
     def _outside(self) -> Meaning:
         is_type = self.space in (TYPE, TAG) or self._token_type() == "type_identifier"
-        return Meaning(values=(Foreign(self.name),)) if is_type else NOTHING
+        is_standard = "std" in (self.name, self.site.qualifier)
+        return (
+            Meaning(values=(Foreign(self.name, is_standard=is_standard),)) if is_type else NOTHING
+        )
 
     def _token_type(self) -> str:
         node = self.unit.root.descendant_for_byte_range(self.site.offset, self.site.offset + 1)

@@ -1,11 +1,19 @@
 """Java."""
 
+import re
+
 from kodine.index.languages.base import Language
 
 
 def _definition_pattern(name: str) -> str:
     """No name that follows a dot is being defined."""
     return rf"(?:^|[^.]|\.\.\.){name}"
+
+
+def _property_names(name: str) -> list[str]:
+    """Templates and mappers write `post.title` for `getTitle()`."""
+    accessor = re.fullmatch(r"(?:get|set|is)([A-Z])(\w*)", name)
+    return [accessor[1].lower() + accessor[2]] if accessor else []
 
 
 JAVA = Language(
@@ -15,4 +23,6 @@ JAVA = Language(
     definition_pattern=_definition_pattern,
     module_path=lambda path: path.rpartition("/")[0].replace("/", "."),
     family="jvm",
+    is_standard_module=lambda name: name.startswith("java."),
+    template_names=_property_names,
 )

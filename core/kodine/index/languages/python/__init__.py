@@ -1,5 +1,7 @@
 """Python."""
 
+import sys
+
 from kodine.index.languages.base import Language
 
 
@@ -26,4 +28,5 @@ PYTHON = Language(
     rules_class="kodine.index.languages.python.rules:PythonRules",
     definition_pattern=_definition_pattern,
     module_path=_module_path,
+    is_standard_module=lambda name: name.partition(".")[0] in sys.stdlib_module_names,
 )

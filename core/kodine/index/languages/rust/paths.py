@@ -169,7 +169,8 @@ class Paths(Names):
             if meaning := self._in_scope(place, name, space, set()):
                 return meaning
             if value == _STANDARD:
-                return Meaning(values=(_STANDARD if name.islower() else Foreign(name),))
+                standard = _STANDARD if name.islower() else Foreign(name, is_standard=True)
+                return Meaning(values=(standard,))
             # A macro may have declared it.
             return UNKNOWN
         if isinstance(value, Function) and name == CALL:

@@ -223,6 +223,8 @@ class RustReader(Bodies):
         if function := self._item(outer, node, kind, space):
             body = node.child_by_field_name("body")
             function.traits |= 0 if body else d.ABSTRACT
+            if kind == "method" and not space & METHOD:
+                function.traits |= d.STATIC
             scope = self.open("function", outer, node, function, partial(self._signature, function))
             scope.may_define = body is not None and self.holds(DEFINES, body)
 

@@ -1,17 +1,36 @@
 """TypeScript and JavaScript, with JSX. One reader serves both."""
 
+import re
+from dataclasses import replace
+
 from kodine.index.languages.base import Language, dotted_path
 
 _RULES = "kodine.index.languages.typescript.rules:TypeScriptRules"
+# Names such as `util`, `events` and `constants` are left out, since projects use them too.
+_NODE_MODULES = frozenset({"assert", "child_process", "crypto", "fs", "os", "path", "zlib"})
 
 
 def _module_path(path: str) -> str:
     return dotted_path(path).removesuffix(".d").removesuffix(".index")
 
 
+def _is_node_module(name: str) -> bool:
+    return name.startswith("node:") or name.partition("/")[0] in _NODE_MODULES
+
+
+def _kebab_case(name: str) -> list[str]:
+    """Templates write `<user-card :is-busy>` for `UserCard` and `isBusy`."""
+    dashed = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", name)
+    return [dashed.lower()] if dashed != name else []
+
+
 TYPESCRIPT = Language(
-    "TypeScript", (".ts", ".tsx", ".mts", ".cts"), _RULES, module_path=_module_path, family="web"
+    name="TypeScript",
+    suffixes=(".ts", ".tsx", ".mts", ".cts"),
+    rules_class=_RULES,
+    module_path=_module_path,
+    family="web",
+    is_standard_module=_is_node_module,
+    template_names=_kebab_case,
 )
-JAVASCRIPT = Language(
-    "JavaScript", (".js", ".jsx", ".mjs", ".cjs"), _RULES, module_path=_module_path, family="web"
-)
+JAVASCRIPT = replace(TYPESCRIPT, name="JavaScript", suffixes=(".js", ".jsx", ".mjs", ".cjs"))

@@ -1,0 +1,105 @@
+"""Which of the project's symbols a name may still be, once the resolver has done what it can.
+
+A name that resolves to a declaration is proven to be that. Any other name is in doubt, unless one
+of the proofs below holds. An unknown receiver, a library's type and an import that resolves nowhere
+are no proof.
+"""
+
+from enum import Flag, auto
+
+from kodine.index.resolver.resolver import Resolver
+from kodine.index.resolver.values import Foreign, Instance, Meaning, Module, Static, Value, options
+from kodine.index.syntax import expressions as e
+from kodine.index.syntax.declarations import CLASS_KINDS
+
+
+class MayBe(Flag):
+    """The sorts of symbol that an unresolved name can stand for, given how it is written."""
+
+    NOTHING = 0
+    TOP_LEVEL = auto()
+    """A class, function or variable of a module or a package."""
+    MEMBER = auto()
+    ARGUMENT = auto()
+    """A parameter or a field, which a named argument fills."""
+    KEY = auto()
+    """A field, or a member of an interface, which a key of an object literal fills."""
+    ANYTHING = TOP_LEVEL | MEMBER | ARGUMENT | KEY
+
+
+def doubts_about(resolver: Resolver, expression: e.Expr, *, is_import: bool = False) -> MayBe:
+    """What the name may be besides the declarations that the resolver found for it."""
+    meaning = resolver.names.meaning(expression)
+    if _is_settled(meaning):
+        return MayBe.NOTHING
+    match expression:
+        case e.Keyword():
+            return MayBe.ARGUMENT
+        case e.Import():
+            return MayBe.TOP_LEVEL
+        case e.Name():
+            may_be_member = _may_be_bare_member(resolver, expression, meaning)
+            return MayBe.TOP_LEVEL | MayBe.MEMBER if may_be_member else MayBe.TOP_LEVEL
+        case e.Member(of):
+            doubts = MayBe.NOTHING
+            for receiver in options(resolver.evaluate(of)):
+                doubts |= _doubts_on(resolver, receiver, meaning, is_import)
+            return doubts
+        case e.Later(make):
+            return doubts_about(resolver, make(), is_import=is_import)
+        case e.Either(choices) | e.First(choices):
+            doubts = MayBe.NOTHING
+            for choice in choices:
+                doubts |= doubts_about(resolver, choice, is_import=is_import)
+            return doubts
+    return MayBe.TOP_LEVEL | MayBe.MEMBER
+
+
+def library_receiver(resolver: Resolver, expression: e.Expr) -> Foreign | None:
+    """What stands before a member, if that is a name or a type from outside the project."""
+    if not isinstance(expression, e.Member):
+        return None
+    receiver = resolver.evaluate(expression.of)
+    return receiver if isinstance(receiver, Foreign) else None
+
+
+def _is_settled(meaning: Meaning) -> bool:
+    """Whether it leads to declarations, known modules or the standard library, and nowhere else."""
+    is_known = bool(meaning.found or meaning.values)
+    return is_known and not (meaning.is_open or meaning.is_guess or _is_foreign(meaning))
+
+
+def _is_foreign(meaning: Meaning) -> bool:
+    return any(isinstance(value, Foreign) and not value.is_standard for value in meaning.values)
+
+
+def _may_be_bare_member(resolver: Resolver, name: e.Name, meaning: Meaning) -> bool:
+    """Some languages find a member with no receiver: an inherited one, or an imported one."""
+    if name.site is None and not resolver.rules.members_in_scope:
+        return False
+    if meaning.is_open or meaning.is_guess or _is_foreign(meaning):
+        return True
+    scopes = name.unit.scope_at(name.offset).outwards()
+    around = (scope.owner for scope in scopes if scope.owner is not None)
+    classes = (d if d.kind in CLASS_KINDS else resolver.classes.owner_of(d) for d in around)
+    return any(owner and resolver.classes.has_unseen_ancestor(owner) for owner in classes)
+
+
+def _doubts_on(resolver: Resolver, receiver: Value, meaning: Meaning, is_import: bool) -> MayBe:
+    """The doubts about a member of one receiver."""
+    anything = MayBe.MEMBER | MayBe.TOP_LEVEL
+    match receiver:
+        case Foreign(is_standard=True):
+            return MayBe.NOTHING
+        case Module() | Foreign(is_module=True):
+            # With `module.exports = new Player()`, a module is an object with members.
+            may_be_object = resolver.rules.whole_export and not is_import
+            return anything if may_be_object else MayBe.TOP_LEVEL
+        case None | Foreign():
+            return anything
+        case _ if meaning.is_open or meaning.is_guess:
+            return anything
+        case Instance(owner) | Static(owner) if not (owner.unit.is_library or meaning.found):
+            # The project's own class has no such member, so it comes from where we cannot see.
+            return anything if owner.kind == "namespace" else MayBe.MEMBER
+    return MayBe.NOTHING

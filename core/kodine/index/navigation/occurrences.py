@@ -1,0 +1,82 @@
+"""Finds each whole-word occurrence of a word in one parsed file, and says what sort it is."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from tree_sitter import Node
+
+from kodine.index.navigation.navigator import Navigator
+from kodine.index.navigation.reading import UNREADABLE, Reading, read_quoted
+from kodine.index.syntax.unit import Unit
+
+Form = Literal["name", "string", "prose", "comment", "syntax"]
+"""A `string` is just the name or a dotted name, and `prose` is any longer text. `syntax` is a
+keyword, a label, or a part of a longer name, and so refers to nothing."""
+
+_MAX_LINE = 500
+_TEXT_NODES = ("string", "regex", "jsx_text", "char", "template", "hash_bang", "shebang")
+
+
+class Occurrence(NamedTuple):
+    """One place where a word stands. It is good only as long as its file stays parsed."""
+
+    offset: int
+    node: Node
+    """The name itself, or else the token that holds it."""
+    form: Form
+    reading: Reading | None = None
+    """What it refers to, if its form is `name`."""
+
+
+def occurrences_in(navigator: Navigator, unit: Unit, word: str) -> Iterator[Occurrence]:
+    """Every occurrence, in order. None is passed over, whatever it stands in."""
+    length = len(word.encode())
+    for offset in unit.source.occurrences(word):
+        yield occurrence_at(navigator, unit, offset, offset + length)
+
+
+def occurrence_at(navigator: Navigator, unit: Unit, start: int, end: int) -> Occurrence:
+    """The word between two offsets."""
+    if (node := unit.identifier_at(start, end) or _quoted_declaration(unit, start, end)) is None:
+        return _outside_names(navigator, unit, start, end)
+    if (reading := navigator.read(unit, node)) is not None:
+        return Occurrence(start, node, "name", reading)
+    if _is_misparsed(node):
+        return Occurrence(start, node, "name", UNREADABLE)
+    return Occurrence(start, node, "syntax")
+
+
+def _quoted_declaration(unit: Unit, start: int, end: int) -> Node | None:
+    """The name of a member that is declared in quotes, as in `{"size": 1}`."""
+    declared = unit.declaration_at(start) if unit.string_at(start) else None
+    return declared.token if declared and declared.token.byte_range == (start, end) else None
+
+
+def _outside_names(navigator: Navigator, unit: Unit, start: int, end: int) -> Occurrence:
+    node = unit.root.descendant_for_byte_range(start, end) or unit.root
+    is_whole_token = node.byte_range == (start, end)
+    if "comment" in node.type:
+        return Occurrence(start, node, "comment")
+    if node.is_named and any(mark in node.type for mark in _TEXT_NODES):
+        if is_whole_token and (meant := unit.rules.conventions().named_by_string(unit, node)):
+            return Occurrence(start, node, "name", read_quoted(navigator.resolver(unit), meant))
+        return Occurrence(start, node, "string" if unit.is_named_by_string(start, end) else "prose")
+    is_keyword = is_whole_token and not _is_misparsed(node)
+    if is_keyword or node.type in unit.reader.identifiers:
+        return Occurrence(start, node, "syntax")
+    if _follows_comment_mark(unit, start):
+        return Occurrence(start, node, "comment")
+    # It is code that the grammar or the reader could not take apart, so anything is possible.
+    return Occurrence(start, node, "name", UNREADABLE)
+
+
+def _follows_comment_mark(unit: Unit, offset: int) -> bool:
+    """For text with no tokens of its own, such as a macro's body. A mark in quotes is none."""
+    data = unit.source.data
+    before = data[max(data.rfind(b"\n", 0, offset), offset - _MAX_LINE, 0) : offset]
+    code, mark, _ = before.partition(unit.reader.line_comment)
+    return bool(mark) and b'"' not in code and b"'" not in code
+
+
+def _is_misparsed(node: Node) -> bool:
+    return node.is_error or (node.parent is not None and node.parent.is_error)

@@ -1,0 +1,137 @@
+"""Visits every occurrence of a symbol's names in the project's code, with the verdict on each."""
+
+import re
+from collections.abc import Generator, Iterator
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from kodine.index.languages import language_of
+from kodine.index.navigation.aliases import spellings
+from kodine.index.navigation.answers import Coverage
+from kodine.index.navigation.implementations import subtypes
+from kodine.index.navigation.judgement import Judge, Verdict, is_local
+from kodine.index.navigation.navigator import Navigator
+from kodine.index.navigation.occurrences import Occurrence, occurrences_in
+from kodine.index.syntax.declarations import CLASS_KINDS, Declaration
+from kodine.index.syntax.unit import Unit
+
+
+class Judged(NamedTuple):
+    """One occurrence and its verdict. It is good only until the next is taken."""
+
+    unit: Unit
+    word: str
+    occurrence: Occurrence
+    verdict: Verdict
+
+
+class Search:
+    """One pass over the files that may name one symbol."""
+
+    def __init__(self, navigator: Navigator, symbol: Declaration) -> None:
+        self.judge = Judge(navigator, symbol)
+        self._navigator, self._symbol, self._home = navigator, symbol, symbol.unit
+        self._name = symbol.unit.describe(symbol).name if symbol.kind == "module" else symbol.name
+        self._judged: set[str] = set()
+        self._others = 0
+
+    def run(self) -> Generator[Judged, None, None]:
+        """Those in the symbol's own file come first, before the index is asked for the rest."""
+        yield from self._in_file(self._home, self._name)
+        words_by_file: dict[str, list[str]] = {}
+        for word, paths in self._files_by_word.items():
+            for path in paths:
+                if word != self._name or (path != self._home.path and self._needs_parsing(path)):
+                    words_by_file.setdefault(path, []).append(word)
+        for unit in self._navigator.scan(sorted(words_by_file), self._home):
+            for word in words_by_file[unit.path]:
+                yield from self._in_file(unit, word)
+
+    def paths(self) -> list[str]:
+        """The files that `run` may visit."""
+        own = self._home.rules.language
+        named = {path for paths in self._files_by_word.values() for path in paths}
+        return sorted(p for p in named if (language := language_of(p)) and language.can_use(own))
+
+    def coverage(self) -> Coverage:
+        """Call it once `run` has ended."""
+        words = () if is_local(self._symbol) else tuple(dict.fromkeys(self._public_words()))
+        return Coverage(words, frozenset(self._judged), self._others)
+
+    def _in_file(self, unit: Unit, word: str) -> Iterator[Judged]:
+        self._judged.add(unit.path)
+        for occurrence in occurrences_in(self._navigator, unit, word):
+            verdict = self.judge.verdict(unit, word, occurrence)
+            if verdict == "other" and word == self._name:
+                self._others += 1
+            yield Judged(unit, word, occurrence, verdict)
+
+    def _needs_parsing(self, path: str) -> bool:
+        """Another file can reach a private member only by reflection, with its name in quotes."""
+        language = language_of(path)
+        if language is None or not language.can_use(self._home.rules.language):
+            return False
+        if (
+            not self.judge.is_private_to_file
+            or (text := self._navigator.project.text(path)) is None
+        ):
+            return True
+        word = rf"(?<!\w){re.escape(self._name)}(?!\w)"
+        if re.search(rf"""["'`][\w.:#-]*{word}""", text):
+            return True
+        self._judged.add(path)
+        self._others += len(re.findall(word, text))
+        return False
+
+    @cached_property
+    def _files_by_word(self) -> dict[str, set[str]]:
+        """Each word that may stand for the symbol, with the files to search for it."""
+        home, finder = {self._home.path}, self._navigator.project.finder
+        if is_local(self._symbol):
+            return {self._name: home}
+        files = {self._name: home.union(finder.mentioning(self._name))}
+        for word, paths in (*self.judge.derived_names.items(), *self._aliases.items()):
+            files.setdefault(word, set()).update(
+                finder.mentioning(word) if paths is None else paths
+            )
+        if self.judge.is_constructor and self.judge.owner is not None:
+            heirs = home.union(finder.extending(self.judge.owner.name))
+            for word in self._home.rules.constructor_words:
+                files.setdefault(word, set()).update(heirs)
+        return files
+
+    @cached_property
+    def _aliases(self) -> dict[str, set[str] | None]:
+        """The names that imports give it, each with the files where it holds, or None for all."""
+        symbol, owner = self._symbol, self.judge.owner
+        if self.judge.is_constructor and owner is not None:
+            return self._class_names(owner)
+        is_member = owner is not None and symbol.kind not in CLASS_KINDS
+        if is_member or symbol.kind in ("module", "parameter") or self.judge.is_private_to_file:
+            return {}
+        return spellings(self._navigator, symbol)
+
+    def _class_names(self, owner: Declaration) -> dict[str, set[str] | None]:
+        """A constructor runs under its class's names, and those of the classes that inherit it."""
+        names = spellings(self._navigator, owner)
+        if not owner.unit.rules.has_overloads:
+            classes = self._navigator.resolver(owner.unit).classes
+            for heir in subtypes(self._navigator, owner):
+                if heir.name and self._symbol in classes.constructors(heir):
+                    names[heir.name] = None
+        return names
+
+    def _public_words(self) -> Iterator[str]:
+        """The words by which a file that is not parsed, such as a template, may use the symbol."""
+        symbol, rules = self._symbol, self._home.rules
+        yield self._name
+        yield from (word for word, paths in self._aliases.items() if paths is None)
+        if not self.judge.is_constructor:
+            yield from self.judge.derived_names
+            yield from rules.language.template_names(self._name)
+        defaults = self._home.exports.names.get(rules.default_export, ())
+        if symbol.owner is None and any(d is symbol or d.original == symbol.name for d in defaults):
+            # An importer names a default export as it likes, but must spell out the file.
+            file = PurePosixPath(self._home.path)
+            yield file.parent.name if file.stem == "index" and file.parent.name else file.stem
