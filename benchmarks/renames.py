@@ -4,19 +4,27 @@
     python benchmarks/renames.py commons-io                  # with javac
     python benchmarks/renames.py rxjs --tools node_modules/.bin
     python benchmarks/renames.py rich --writes               # what the check after a write costs
+    python benchmarks/renames.py FOLDER --sources 'src/**/*.ts*' --check 'tsc --noEmit'
 
-The renames are made together, in a copy, and are all `clean` if nothing new fails. If something
-does, they are split until each failure has one rename. That one is `listed` if every new failure is
-at a site that its answer lists, or goes once those are renamed too, and otherwise `broken`.
-The checks' output is kept in the corpus cache, by the digest of the tree.
+A FOLDER is any project with its dependencies installed. Only members are drawn from it, and each is
+renamed and checked by itself. The other projects' renames are made together, and are split until
+each failure has one rename. All run in a copy, through `kodine mcp`. A rename is
+
+    clean      if nothing new fails,
+    listed     if its answer lists the site of every new failure, or names the file in a note,
+    indirect   if not, but the failures go once the listed sites are renamed too,
+    refused    if the tool would not make it, and otherwise
+    broken.
+
+The output of a named project's checks is kept in the corpus cache, by the digest of the tree.
 """
 
 import argparse
-import asyncio
 import json
 import os
 import random
 import re
+import shlex
 import shutil
 import statistics
 import subprocess
@@ -25,16 +33,17 @@ import tempfile
 import time
 from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).parent / "navigation"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 import corpora
 
-from kodine import open_project
-from kodine.events import ToolResult
 from kodine.index.editing.breakage import damage_to
 from kodine.index.languages import language_of
 from kodine.index.parsing import outline
+from support.mcp_client import Mcp, accept, text_of
 
 CACHE = Path.home() / ".cache" / "kodine-corpora"
 # The wheel and the source distribution have no tests, and Debian's source has.
@@ -46,7 +55,29 @@ RICH = {
 SOURCES = {"rich": "rich/**/*.py", "commons-io": "src/**/*.java", "rxjs": "src/**/*.ts"}
 MARK = "Zq"
 
+DEPENDENCIES = ("node_modules", ".venv")
+
 Target = tuple[str, int, str]
+Check = tuple[str, str]
+"""A command, and a pattern for the lines of its output that report a failure."""
+
+
+class Project(NamedTuple):
+    """What is renamed, and how it is checked."""
+
+    name: str
+    folder: Path
+    sources: str
+    """A glob for the files whose symbols are drawn."""
+    own_check: str = ""
+    """The type checker's command, for a folder that the user prepared."""
+
+
+class Answer(NamedTuple):
+    """What rename_symbol said. A refusal has no data."""
+
+    text: str
+    data: dict
 
 
 def original(name: str) -> Path:
@@ -60,59 +91,76 @@ def original(name: str) -> Path:
     return root
 
 
-def checks(name: str, root: Path) -> list[tuple[str, str]]:
-    """Each command, and a pattern for the lines of its output that report a failure."""
-    if name == "rich":
+def checks(project: Project, root: Path) -> list[Check]:
+    if project.own_check:
+        return [(project.own_check, r"^\S+[:(]\d+\b.*\b(error|warning)\b")]
+    if project.name == "rich":
         return [
             ("ty check rich tests --output-format concise --exit-zero", r": error\["),
             ("python -B -m pytest -q -p no:cacheprovider --tb=no tests", r"^(FAILED|ERROR) "),
         ]
-    files = " ".join(sorted(str(path.relative_to(root)) for path in root.glob(SOURCES[name])))
-    if name == "rxjs":
+    files = shlex.join(sorted(str(path.relative_to(root)) for path in root.glob(project.sources)))
+    if project.name == "rxjs":
         options = "--noEmit --strict --skipLibCheck --target es2020 --moduleResolution node"
         return [(f"tsc {options} --lib esnext,dom --pretty false {files}", r"error TS")]
     options = "-J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC -encoding ISO-8859-1 -Xmaxerrs 5000"
     return [(f"javac {options} -proc:none -d ../classes {files}", r": error: ")]
 
 
-def failures(name: str, root: Path, known: Counter[str]) -> list[str]:
+def run_checks(project: Project, root: Path) -> list[str]:
+    """The lines that report a failure. A checker that fails with none ends the benchmark."""
+    lines = []
+    for command, pattern in checks(project, root):
+        done = subprocess.run(shlex.split(command), cwd=root, capture_output=True, text=True)
+        output = (done.stdout + done.stderr).replace(f"{root}/", "")
+        found = [line.strip() for line in output.splitlines() if re.search(pattern, line.strip())]
+        if done.returncode and not found and project.own_check:
+            sys.exit(f"`{command}` exited {done.returncode} and named no line:\n{output[-2000:]}")
+        lines += found or [f"{command[:6]} exited {done.returncode}"] * bool(done.returncode)
+    return lines
+
+
+def failures(project: Project, root: Path, known: Counter[str]) -> list[str]:
     """Those beyond the known ones."""
-    saved = CACHE / "rename-checks" / corpora.digest(root, Path(SOURCES[name]).suffix)
-    if not saved.exists():
-        lines = []
-        for command, pattern in checks(name, root):
-            done = subprocess.run(command.split(), cwd=root, capture_output=True, text=True)
-            output = done.stdout + done.stderr
-            found = [line for line in output.splitlines() if re.search(pattern, line)]
-            lines += found or [f"{command[:6]} exited {done.returncode}"] * bool(done.returncode)
-        saved.parent.mkdir(exist_ok=True)
-        saved.write_text(json.dumps(lines))
-    lines = json.loads(saved.read_text())
+    if project.own_check:
+        lines = run_checks(project, root)
+    else:
+        saved = CACHE / "rename-checks" / corpora.digest(root, Path(project.sources).suffix)
+        if not saved.exists():
+            saved.parent.mkdir(exist_ok=True)
+            saved.write_text(json.dumps(run_checks(project, root)))
+        lines = json.loads(saved.read_text())
     new = Counter(map(essence, lines)) - known
     return [line for line in lines if essence(line) in new]
 
 
 def essence(failure: str) -> str:
-    """Without positions and new names, so that an old failure stays the same one."""
-    return re.sub(rf":\d+(?=:)|\(\d+,\d+\)|{MARK}", "", failure)
+    """Without its column and the new names, so that an old failure stays the same one."""
+    return re.sub(rf"(?<=\d)[:,]\d+(?=[:) ])|{MARK}", "", failure)
 
 
-def is_listed(failure: str, data: dict) -> bool:
-    sites = [site for site in data["unchanged"] if site["reason"] != "prose"]
-    return any(re.match(rf"{re.escape(s['path'])}[:(]{s['line']}\b", failure) for s in sites)
+def is_listed(failure: str, answer: Answer) -> bool:
+    if (place := re.match(r"(\S+?)[:(](\d+)\b", failure)) is None:
+        return False
+    path, line = place[1], int(place[2])
+    sites = [site for site in answer.data["unchanged"] if site["reason"] != "prose"]
+    is_in_a_note = any(path in note for note in answer.data["notes"])
+    return is_in_a_note or any((site["path"], site["line"]) == (path, line) for site in sites)
 
 
-def draw(name: str, root: Path, seed: int, count: int) -> list[Target]:
+def draw(project: Project, seed: int, count: int) -> list[Target]:
     """Evenly from all that outlines list. Constructors and `__special__` names are no choice."""
     targets: list[Target] = []
-    for path in sorted(root.glob(SOURCES[name])):
-        file, language = str(path.relative_to(root)), language_of(path.name)
-        assert language is not None
+    for path in sorted(project.folder.glob(project.sources)):
+        if (language := language_of(path.name)) is None:
+            continue
+        file = str(path.relative_to(project.folder))
         targets += [
             (file, found.line, found.name)
             for found in outline(language, file, path.read_bytes()).definitions
             if found.kind != "constructor" and found.name.isidentifier()
             if not found.name.endswith("__")
+            if found.kind in ("field", "method") or not project.own_check
         ]
     return random.Random(seed).sample(targets, count)
 
@@ -128,57 +176,71 @@ def mend(root: Path, old: str, data: dict) -> None:
             path.write_bytes(b"\n".join(lines))
 
 
-async def rename_all(source: Path, root: Path, targets: list[Target]) -> list[ToolResult]:
-    """One after the other, in a fresh copy."""
+def copy(source: Path, root: Path) -> None:
+    """A fresh copy, with links to the installed dependencies."""
     shutil.rmtree(root, ignore_errors=True)
-    shutil.copytree(source, root)
-    results, moved = [], {}
-    async with open_project(root, agent="build") as project:
+    left_out = shutil.ignore_patterns(".git", *DEPENDENCIES)
+    shutil.copytree(source, root, symlinks=True, ignore=left_out)
+    for name in DEPENDENCIES:
+        if (source / name).exists():
+            (root / name).symlink_to(source / name)
+
+
+def rename_all(source: Path, root: Path, targets: list[Target]) -> list[Answer]:
+    """One after the other, in a fresh copy."""
+    copy(source, root)
+    answers, moved = [], {}
+    with Mcp(root, "--structured", on_form=accept()) as server:
         for file, line, old in targets:
             place = {"file": moved.get(file, file), "line": line, "symbol": old}
-            results.append(await project.call("rename_symbol", {**place, "new_name": old + MARK}))
-            moved |= results[-1].data.get("moved", {})
-    return results
+            result = server.call("rename_symbol", **place, new_name=old + MARK)
+            data = {} if result.get("isError") else result["structuredContent"]
+            answers.append(Answer(text_of(result), data))
+            moved |= data.get("moved", {})
+    return answers
 
 
-async def judge(name: str, root: Path, targets: list[Target], known: Counter[str]) -> list[str]:
-    results = await rename_all(original(name), root, targets)
-    new = failures(name, root, known)
+def judge(project: Project, root: Path, targets: list[Target], known: Counter[str]) -> list[str]:
+    answers = rename_all(project.folder, root, targets)
+    refused = [target for target, answer in zip(targets, answers, strict=True) if not answer.data]
+    new = [] if refused == targets else failures(project, root, known)
     said = "\n".join(new)
-    refused = [target for target, result in zip(targets, results, strict=True) if result.is_error]
     if len(targets) > 1 and (new or refused):
         named = [t for t in targets if t in refused or re.search(rf"\b{t[2]}({MARK})?\b", said)]
         rest, half = [t for t in targets if t not in named], len(targets) // 2
         groups = [*([t] for t in named), rest] if named else [targets[:half], targets[half:]]
-        return [v for group in groups if group for v in await judge(name, root, group, known)]
+        return [v for group in groups if group for v in judge(project, root, group, known)]
     verdict = "refused" if refused else "listed" if new else "clean"
-    if not all(is_listed(failure, dict(results[0].data)) for failure in new):
-        mend(root, targets[0][2], dict(results[0].data))
-        verdict = "broken" if failures(name, root, known) else "listed"
-    for (file, line, old), result in zip(targets, results, strict=True):
-        left = dict(Counter(site["reason"] for site in result.data.get("unchanged", ())))
-        outcome = result.text if refused else f"{result.data['total']} sites, left {left}"
+    if unlisted := [failure for failure in new if not is_listed(failure, answers[0])]:
+        mend(root, targets[0][2], answers[0].data)
+        verdict = "broken" if failures(project, root, known) else "indirect"
+    for (file, line, old), answer in zip(targets, answers, strict=True):
+        left = dict(Counter(site["reason"] for site in answer.data.get("unchanged", ())))
+        outcome = answer.text if refused else f"{answer.data['total']} sites, left {left}"
         print(f"{verdict} {file}:{line} {old}: {outcome}", flush=True)
-    print(*(f"    {line[:220]}\n" for line in new[:3]), sep="", end="", flush=True)
+    print(*(f"    {line[:220]}\n" for line in (unlisted or new)[:3]), sep="", end="", flush=True)
     return [verdict] * len(targets)
 
 
-async def measure_renames(name: str, seed: int, count: int) -> int:
-    source = original(name)
+def measure_renames(project: Project, seed: int, count: int) -> int:
+    targets = draw(project, seed, count)
+    groups = [[target] for target in targets] if project.own_check else [targets]
     with tempfile.TemporaryDirectory() as work:
-        os.environ["XDG_CACHE_HOME"] = os.environ["XDG_DATA_HOME"] = work
-        root = Path(shutil.copytree(source, Path(work) / "project"))
-        known = Counter(map(essence, failures(name, root, Counter())))
-        print(f"{name}: {known.total()} failures before any rename", flush=True)
-        verdicts = Counter(await judge(name, root, draw(name, source, seed, count), known))
-    print(name, dict(verdicts))
+        for kind in ("CACHE", "CONFIG", "DATA"):
+            os.environ[f"XDG_{kind}_HOME"] = work
+        root = Path(work).resolve() / "project"
+        copy(project.folder, root)
+        known = Counter(map(essence, failures(project, root, Counter())))
+        print(f"{project.name}: {known.total()} failures before any rename", flush=True)
+        verdicts = Counter(v for group in groups for v in judge(project, root, group, known))
+    print(project.name, dict(verdicts))
     return int(verdicts["broken"] > 0)
 
 
-def measure_writes(name: str) -> int:
+def measure_writes(project: Project) -> int:
     """CPU time to check each file after a line in its middle has changed."""
-    root, costs, sizes = original(name), [], []
-    for path in sorted(root.glob(SOURCES[name])):
+    root, costs, sizes = project.folder, [], []
+    for path in sorted(root.glob(project.sources)):
         before = path.read_bytes()
         middle = max(before.find(b"\n", len(before) // 2), 0)
         after = before[:middle] + b" " + before[middle:]
@@ -187,13 +249,16 @@ def measure_writes(name: str) -> int:
         costs.append(1000 * (time.process_time() - started))
         sizes.append(len(before))
     p95, size = statistics.quantiles(costs, n=20)[-1], statistics.median(sizes) / 1000
-    print(f"{name}: median {statistics.median(costs):.1f} ms ({size:.1f} KB), p95 {p95:.1f} ms")
+    median = statistics.median(costs)
+    print(f"{project.name}: median {median:.1f} ms ({size:.1f} KB), p95 {p95:.1f} ms")
     return 0
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("project", choices=SOURCES)
+    parser.add_argument("project", help=f"a prepared folder, or one of {', '.join(SOURCES)}")
+    parser.add_argument("--sources", help="for a folder: a glob for the files to draw from")
+    parser.add_argument("--check", help="for a folder: the type checker's command")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=20)
     parser.add_argument("--tools", help="a folder to put first on PATH")
@@ -201,9 +266,17 @@ def main() -> int:
     options = parser.parse_args()
     if options.tools:
         os.environ["PATH"] = os.path.abspath(options.tools) + os.pathsep + os.environ["PATH"]
+    name = options.project
+    if options.check and options.sources and Path(name).is_dir():
+        folder = Path(name).resolve()
+        project = Project(folder.name, folder, options.sources, options.check)
+    elif name in SOURCES and not (options.check or options.sources):
+        project = Project(name, original(name), SOURCES[name])
+    else:
+        parser.error(f"give one of {', '.join(SOURCES)}, or a folder with --sources and --check")
     if options.writes:
-        return measure_writes(options.project)
-    return asyncio.run(measure_renames(options.project, options.seed, options.count))
+        return measure_writes(project)
+    return measure_renames(project, options.seed, options.count)
 
 
 if __name__ == "__main__":
