@@ -36,7 +36,9 @@ const J = @memo(H);
 const K = (p: @ComponentProps<typeof C>) => p.tone; // =t
 const L = (p: Parameters<typeof B>[0]) => p.tone; // =t
 const Other: @FC<{ tone: number }> = ({ tone }) => <Other tone={tone} />;
+function List<T>(p: { show: (item: T) => string }) { return null; }
 export const all = [
+  <List<P> show={(item) => item.tone} />, // =t
   <A tone="x" />, // =t
   <B tone="x">text</B>, // =t
   <C tone="x" />, // =t
@@ -240,3 +242,53 @@ async def test_relations_and_other_descriptors_give_what_they_manage(code):
         }
     )
     await code.check("r", symbol="Engine.rev")
+
+
+async def test_a_mapped_type_that_copies_another_has_its_members(code):
+    code.write(
+        {
+            "a.ts": """
+                type P = { tone: string };
+                type Plain<T> = { readonly [K in keyof T]?: T[K] } & { id: string };
+                type Flags<T> = { [K in keyof T]: boolean };
+                const f = (p: Plain<P>) => p.tone; // =t
+                const g = (p: Flags<P>) => p.tone; // ?t
+            """
+        }
+    )
+    await code.check("t", symbol="P.tone")
+
+
+async def test_the_prop_that_takes_a_components_content_keeps_its_name(code):
+    code.write(
+        {
+            "a.tsx": """
+                type Boxed = { children: React.ReactNode };
+                type RowProps = { children: (row: number) => string };
+                const Cell = (p: { children: string }) => null;
+                type Tree = { children: Tree[] };
+            """
+        }
+    )
+    for line in (1, 2, 3):
+        target = {"file": "a.tsx", "line": line, "symbol": "children"}
+        assert "by that name" in await code.refusal("rename_symbol", **target, new_name="inner")
+    await code.call("rename_symbol", symbol="Tree.children", new_name="branches")
+
+
+async def test_renaming_a_key_that_a_library_may_read_warns(code):
+    code.write(
+        {
+            "a.ts": """
+                import { send } from "library";
+                declare function own(options: { onOwn(): void }): void;
+                send({ options: { onDone() {} } });
+                own({ onOwn() {} });
+                const kept = { onKept() {} };
+            """
+        }
+    )
+    for line, name in ((3, "onDone"), (4, "onOwn"), (5, "onKept")):
+        target = {"file": "a.ts", "line": line, "symbol": name}
+        result = await code.call("rename_symbol", **target, new_name="other", dry_run=True)
+        assert (f"The object at a.ts:{line}" in result.text) == (name == "onDone")

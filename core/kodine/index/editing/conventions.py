@@ -68,6 +68,10 @@ class Conventions:
         """Whether a class can fit this one without saying so."""
         return self.rules.open_classes and (owner.kind == "interface" or not owner.name)
 
+    def is_handed_over(self, owner: Declaration) -> bool:
+        """Whether it is a literal whose keys are chosen by the type that its place asks for."""
+        return False
+
     def named_by_string(self, unit: Unit, content: Node) -> Expr:
         """What a string that holds one name surely refers to, if anything."""
         return None

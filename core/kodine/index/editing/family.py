@@ -118,6 +118,12 @@ def library_ties(navigator: Navigator, members: Iterable[Declaration]) -> list[s
                 f"`{member.name}` overrides {what} of a library, so its name is fixed. "
                 "Add a new member and call it from this one."
             )
+        if _may_fill_a_library_type(navigator, member, owner):
+            line = member.token.start_point[0] + 1
+            warnings.append(
+                f"The object at {member.unit.path}:{line} goes where its type is unknown. "
+                f"Check that no library reads its `{member.name}`."
+            )
         is_own = member.traits & (PRIVATE | STATIC) or not owner.base_names
         if not is_own and classes.has_unseen_ancestor(owner):
             warnings.append(
@@ -125,3 +131,10 @@ def library_ties(navigator: Navigator, members: Iterable[Declaration]) -> list[s
                 f"Check that it has no `{member.name}` for this one to override."
             )
     return warnings[:1]
+
+
+def _may_fill_a_library_type(navigator: Navigator, key: Declaration, owner: Declaration) -> bool:
+    if not key.unit.rules.conventions().is_handed_over(owner):
+        return False
+    filled = navigator.resolver(key.unit).names.meaning(key.also).found
+    return not any(member.owner for found in filled for member in found.declarations)

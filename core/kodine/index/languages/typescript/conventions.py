@@ -1,5 +1,7 @@
 """The reserved words of TypeScript and JavaScript, and the strings that name a member."""
 
+import re
+
 from tree_sitter import Node
 
 from kodine.index.editing.conventions import Conventions
@@ -19,6 +21,9 @@ _RESERVED = frozenset(
 _BUILT_IN_TYPES = frozenset(
     {"any", "bigint", "boolean", "never", "number", "object", "string", "symbol", "unknown"}
 )
+_INSIDE_A_VALUE = ("pair", "object", "array", "parenthesized_expression", "ternary_expression")
+_TYPED_PLACES = ("arguments", "jsx_expression", "satisfies_expression", "export_statement")
+_MARKUP_TYPE = re.compile(rb"\b(?:ReactNode|ReactElement|ComponentChildren|JSX\.Element)\b")
 
 
 class TypeScriptConventions(Conventions):
@@ -33,7 +38,15 @@ class TypeScriptConventions(Conventions):
         holder = symbol.node.parent and symbol.node.parent.parent
         is_ambient = holder is not None and holder.type in ("ambient_declaration", "module")
         augments = is_ambient and symbol.kind in ("interface", "namespace")
-        return augments or super().is_called_by_name(symbol)
+        return augments or _takes_jsx_content(symbol) or super().is_called_by_name(symbol)
+
+    def is_handed_over(self, owner: Declaration) -> bool:
+        holder = owner.node.parent if owner.node.type == "object" else None
+        while holder is not None and holder.type in _INSIDE_A_VALUE:
+            holder = holder.parent
+        if holder is not None and holder.type == "variable_declarator":
+            return holder.child_by_field_name("type") is not None
+        return holder is not None and holder.type in _TYPED_PLACES
 
     def checks_arguments(self, unit: Unit) -> bool:
         return unit.rules.language.name == "TypeScript"
@@ -43,6 +56,18 @@ class TypeScriptConventions(Conventions):
         if holder is None or holder.type != "subscript_expression":
             return None
         return e.Member(unit.reader.value(first_part(holder)), unit.source.text(content), e.VALUE)
+
+
+def _takes_jsx_content(symbol: Declaration) -> bool:
+    """Whether it is the prop that receives what stands between a component's tags."""
+    owner = symbol.owner
+    if symbol.name != "children" or owner is None:
+        return False
+    holder = owner.node.parent and owner.node.parent.parent
+    is_parameter = holder is not None and holder.type == "required_parameter"
+    if owner.name.endswith("Props") or (is_parameter and symbol.unit.path.endswith("sx")):
+        return True
+    return symbol.unit.reader.holds(_MARKUP_TYPE, symbol.node)
 
 
 CONVENTIONS = TypeScriptConventions

@@ -7,7 +7,7 @@ from tree_sitter import Node
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import Scope
 from kodine.index.syntax.expressions import ANY, TYPE, VALUE
-from kodine.index.syntax.reader import Reader, first_part, parts
+from kodine.index.syntax.reader import Reader, first_part, part_of_type, parts
 from kodine.index.syntax.unit import Unit
 
 CALL, CONSTRUCT, INDEX = "()", "new()", "[]"
@@ -142,6 +142,8 @@ class Lowering(Reader):
                 return e.This(owner, is_type=True)
             case "function_type" | "constructor_type" if declaration := self.declared_by(node):
                 return e.Declared(declaration)
+            case "object_type" if copied := self._copied_type(node):
+                return self.type(copied)
             case "object_type" if declaration := self.declared_by(node):
                 return e.This(declaration)
             case "predefined_type":
@@ -249,8 +251,22 @@ class Lowering(Reader):
 
     def _properties(self, tag: Node | None) -> e.Expr:
         component = self.value(tag and tag.child_by_field_name("name"))
-        instance = e.Call(component, constructs=True, is_open=True)
-        return e.First([e.SignaturePart(component, 0), e.Member(instance, "props", VALUE)])
+        explicit = [*map(self.type, parts(tag and tag.child_by_field_name("type_arguments")))]
+        call = e.Call(component, type_arguments=explicit, is_open=True)
+        return e.First([e.Expected(call, 0), e.Member(call, "props", VALUE)])
+
+    def _copied_type(self, node: Node) -> Node | None:
+        """The `T` of `{ [K in keyof T]: T[K] }`, which has just the members of `T`."""
+        signature = first_part(node)
+        clause = part_of_type(signature, "mapped_type_clause")
+        if signature is None or clause is None or clause.child_by_field_name("alias"):
+            return None
+        keys = clause.child_by_field_name("type")
+        if keys is None or keys.type != "index_type_query":
+            return None
+        source, key = first_part(keys), self.text(clause.child_by_field_name("name"))
+        value = self.text(first_part(signature.child_by_field_name("type")))
+        return source if value == f"{self.text(source)}[{key}]" else None
 
     def _item(self, node: Node) -> e.Expr:
         is_spread = node.type == "spread_element"
