@@ -154,6 +154,15 @@ async def test_an_error_in_a_body_is_named_for_as_long_as_it_lasts(code):
             assert ("b.py (syntax errors)" in text) == is_named
 
 
+def has_watcher(server):
+    for child in psutil.Process(server.process.pid).children():
+        # A run of ripgrep may end before it is looked at.
+        with suppress(psutil.NoSuchProcess):
+            if "watcher" in " ".join(child.cmdline()):
+                return True
+    return False
+
+
 def test_outside_changes_are_seen(root):
     write(root, {"a.py": "def target(): ...\n", "old/b.py": USE, **FILLER})
     git(root, "init", "-qb", "main")
@@ -161,8 +170,7 @@ def test_outside_changes_are_seen(root):
     git(root, "commit", "-qm", "first")
     with Mcp(root, "--structured") as server:
         assert users(server) == {"old/b.py"}
-        children = psutil.Process(server.process.pid).children
-        eventually(lambda: any("watcher" in " ".join(child.cmdline()) for child in children()))
+        eventually(lambda: has_watcher(server))
         git(root, "switch", "-qc", "other")
         (root / "old").rename(root / "new")
         eventually(lambda: users(server) == {"new/b.py"})

@@ -3,7 +3,7 @@
 from contextlib import asynccontextmanager
 
 from kodine.api import Project
-from kodine.config.loading import ConfigOptions
+from kodine.config.options import ConfigOptions
 from kodine.events import Origin
 from kodine.host import open_host
 from kodine.index.deadline import TimeLimits
