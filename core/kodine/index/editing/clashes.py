@@ -51,11 +51,16 @@ class _Trial:
         self.draft = drafted(navigator, {**dict.fromkeys(moves), **dict(self._contents())})
 
     def check(self, symbol: Declaration, family: Collection[Anchor]) -> None:
-        others = () if is_local(symbol) else self._navigator.project.finder.mentioning(self._new)
-        paths = sorted({*self._splices, *others})
-        before = mentions(self._navigator, self._new, paths, symbol.unit)
-        moved = [self._moves.get(path, path) for path in paths]
-        after = {m.anchor: m for m in mentions(self.draft, self._new, moved, symbol.unit)}
+        before: list[Mention] = []
+        after: dict[Anchor, Mention] = {}
+        # A name that is made from the symbol's, such as a getter's, gets a new word of its own.
+        words = {splice.text for _, splice in self._changed if splice.text.isidentifier()}
+        for word in sorted({self._new, *words}):
+            others = () if is_local(symbol) else self._navigator.project.finder.mentioning(word)
+            paths = sorted({*self._splices, *others})
+            before += mentions(self._navigator, word, paths, symbol.unit)
+            moved = [self._moves.get(path, path) for path in paths]
+            after |= {m.anchor: m for m in mentions(self.draft, word, moved, symbol.unit)}
         renamed = {anchor for old in family for anchor in self._places(old)}
         for path in self._were_sound:
             if (unit := self.draft.project.unit(path)) is None or unit.root.has_error:

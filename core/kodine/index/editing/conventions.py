@@ -15,6 +15,7 @@ from kodine.workspace.text import shorten
 
 if TYPE_CHECKING:
     from kodine.index.languages.rules import Rules
+    from kodine.index.resolver.project import Project
 
 # Grammars give these node types of their own, and so do not list them among their keywords.
 _LITERAL_WORDS = frozenset({"true", "false", "null", "nil", "this", "self", "super", "void"})
@@ -74,6 +75,10 @@ class Conventions:
 
     def named_by_string(self, unit: Unit, content: Node) -> Expr:
         """What a string that holds one name surely refers to, if anything."""
+        return None
+
+    def respelled(self, symbol: Declaration, word: str, new: str, project: Project) -> str | None:
+        """What one of the symbol's other names becomes if it is renamed. None leaves it listed."""
         return None
 
     def faults(self, unit: Unit, changed: tuple[int, int]) -> list[Fault]:

@@ -71,7 +71,10 @@ def relatives(navigator: Navigator, symbol: Declaration) -> Iterator[Declaration
             for twin in scope.names.get(symbol.name, ())
             if twin.kind != "import" and (rules.rebinds_names or not twin.space & symbol.space)
         )
-    yield from overriding_or_overridden(navigator, symbol)
+    resolver = navigator.resolver(symbol.unit)
+    yield from rules.namesakes(symbol, resolver)
+    for member in (symbol, *resolver.classes.generated_from(symbol)):
+        yield from overriding_or_overridden(navigator, member)
 
 
 def overriding_or_overridden(navigator: Navigator, member: Declaration) -> Iterator[Declaration]:

@@ -58,11 +58,12 @@ class Rename:
         self._owner = self._classes.owner_of(symbol)
         self._search = Search(navigator, symbol)
         found = judged_mentions(navigator, self._search)
-        self._found = [mention for mention in found if mention.word == symbol.name]
-        derived = self._search.judge.derived_names.keys() - {symbol.name}
-        self._derived = [mention for mention in found if mention.word in derived]
+        self._derived = [mention for mention in found if self._is_derived(mention)]
+        self._found = [m for m in found if m.word == symbol.name and not self._is_derived(m)]
         self._family = family_of(navigator, symbol, self._found)
-        self._notes = library_ties(navigator, self._family.values())
+        self._check_generated()
+        generated = self._classes.generated_from(symbol)
+        self._notes = library_ties(navigator, [*self._family.values(), *generated])
         self._anchors = {*self._family, *self._constructors()}
 
     def plan(self, confirmed: Collection[Site] = ()) -> Renaming:
@@ -77,7 +78,15 @@ class Rename:
             elif doubt := self._doubt(mention):
                 left.append((doubt, mention.site))
         for mention in self._derived:
-            if mention.site.path in self._readable and self._may_be_derived(mention):
+            if mention.site.path not in self._readable:
+                continue
+            word = self._respelled(mention.word)
+            if word == mention.word:
+                continue
+            if word is not None and self._is_sure(mention):
+                end = mention.offset + len(mention.word.encode())
+                changed.append((mention, Splice(mention.offset, end, word)))
+            elif self._may_be_derived(mention):
                 left.append(("derived", mention.site))
         moves = dict(self._moves())
         check_clashes(
@@ -93,6 +102,30 @@ class Rename:
         hides_uses = any(m.verdict != "other" and not m.is_prose for m in hidden)
         coverage, path = self._search.coverage(), symbol.unit.path
         return Renaming(path, title, sites, splices, moves, left, self._notes, coverage, hides_uses)
+
+    def _is_derived(self, mention: Mention) -> bool:
+        """A generated method may be spelled just like its field, so only the call tells."""
+        is_own = mention.word == self._symbol.name and mention.role != "call"
+        return mention.word in self._search.judge.derived_names and not is_own
+
+    def _respelled(self, word: str) -> str | None:
+        return self._conventions.respelled(self._symbol, word, self._new, self._navigator.project)
+
+    def _is_sure(self, mention: Mention) -> bool:
+        meant = mention.project_targets
+        return bool(meant) and meant <= self._anchors and not mention.is_guess
+
+    def _check_generated(self) -> None:
+        """Raises ToolError if a method to rename is generated from another symbol."""
+        for member in self._family.values():
+            classes = self._navigator.resolver(member.unit).classes
+            if member is not self._symbol and classes.generated_from(member):
+                is_readable = member.unit.path in self._readable
+                field = f"the field `{member.qualified_name}`" if is_readable else "a field"
+                raise ToolError(
+                    f"A method that must keep the same name is generated from {field}. "
+                    "Write that method out with edit_symbol, then rename again."
+                )
 
     def _may_be_derived(self, mention: Mention) -> bool:
         """Whether it may use a name that is made from this one, as a getter's is from a field's."""
@@ -120,7 +153,7 @@ class Rename:
             )
             long_form = self._conventions.shorthand.format(key=key, value=value)
             return Splice(start, end, new if key == value else long_form)
-        if is_confirmed or (meant and meant <= self._anchors and not mention.is_guess):
+        if is_confirmed or self._is_sure(mention):
             return Splice(start, end, new)
         is_shared_import = mention.role == "import" and meant & self._anchors
         return self._second_import(mention) if is_shared_import else None

@@ -174,10 +174,7 @@ class Reach:
             if symbol.name != "init":
                 return
         if suites.is_fixture(symbol):
-            if suites.is_always_used(symbol):
-                self._add(container, route)
-            for unit, offset in suites.requests(navigator, symbol):
-                self._add_holders(unit, offset, route)
+            self._follow_fixture(symbol, container, route)
             return
         uses = []
         for use in self._references(symbol, symbol.name):
@@ -191,6 +188,18 @@ class Reach:
                     self._add_holders(user, use.offset, onward)
         if dependents.may_run_unnamed(navigator, symbol, uses):
             self._add(container, _doubting(route, symbol.kind != "field"))
+
+    def _follow_fixture(self, fixture: Declaration, container: Declaration, route: Route) -> None:
+        """Only test code runs a fixture, and the runner calls it only for those who ask."""
+        if fixture.unit.rules.has_unnamed_uses(fixture):
+            self._add(container, route)
+        for use in references(self._navigator, fixture):
+            if use.role in ("declaration", "import", "comment") or not self._admits(use.path):
+                continue
+            user = self._navigator.project.unit(use.path)
+            is_possible = use.certainty == "possible"
+            if user and (not is_possible or suites.is_test_code(user)) and not use.is_prose:
+                self._add_holders(user, use.offset, _doubting(route, is_possible))
 
     def _follow_file(self, unit: Unit, route: Route, *, is_changed: bool) -> None:
         # Files of one package may use each other with no import.

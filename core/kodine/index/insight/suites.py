@@ -2,12 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
 
+from kodine.index.languages.python.marks import fixture_name
 from kodine.index.lookup import is_test_path
 from kodine.index.navigation.implementations import subtypes
 from kodine.index.navigation.navigator import Navigator
-from kodine.index.syntax.declarations import CALLABLE_KINDS, DECORATED, Declaration
+from kodine.index.syntax.declarations import CALLABLE_KINDS, Declaration
 from kodine.index.syntax.unit import Unit
 
 _TEST_FILE = re.compile(
@@ -16,8 +16,6 @@ _TEST_FILE = re.compile(
     r"|(?:^|/)(?:__tests__|test)/(?:.*/)?[^/]*\.[cm]?[jt]sx?$"
 )
 _TEST_ATTRIBUTE = re.compile(r"#\[(?:\w+::)*(?:rs)?test\b")
-_FIXTURE = re.compile(r"@[\w.]*fixture\b")
-_FIXTURE_NAME = re.compile(r"""\bname\s*=\s*["'](\w+)""")
 
 
 def is_test_file(unit: Unit) -> bool:
@@ -72,33 +70,7 @@ def count_tests(unit: Unit) -> int:
 
 
 def is_fixture(symbol: Declaration) -> bool:
-    return bool(symbol.traits & DECORATED) and bool(_FIXTURE.search(_decorators(symbol)))
-
-
-def is_always_used(fixture: Declaration) -> bool:
-    return "autouse" in _decorators(fixture)
-
-
-def requests(navigator: Navigator, fixture: Declaration) -> Iterator[tuple[Unit, int]]:
-    """Where a parameter or a string asks for the fixture. Each file is good until the next."""
-    renamed = _FIXTURE_NAME.search(_decorators(fixture))
-    name = renamed[1] if renamed else fixture.name
-    folder, file = posixpath.split(fixture.unit.path)
-    paths = navigator.project.finder.mentioning(name)
-    if file == "conftest.py":
-        paths = [path for path in paths if path.startswith(posixpath.join(folder, ""))]
-    elif is_test_file(fixture.unit):
-        importers = {
-            fixture.unit.path,
-            *navigator.project.finder.mentioning(file.partition(".")[0]),
-        }
-        paths = [path for path in paths if path in importers]
-    for unit in navigator.scan(paths, fixture.unit):
-        for offset in unit.source.occurrences(name) if is_test_code(unit) else ():
-            declared = unit.declaration_at(offset)
-            is_quoted = unit.source.between(offset - 1, offset) in ("'", '"')
-            if is_quoted or (declared is not None and declared.kind == "parameter"):
-                yield unit, offset
+    return symbol.unit.path.endswith(".py") and bool(fixture_name(symbol))
 
 
 def _is_collected(navigator: Navigator, owner: Declaration) -> bool:

@@ -119,6 +119,14 @@ class Rules(ABC):
         """The symbol that it declares, which may be defined in another file. Several if unsure."""
         return (declaration.symbol,)
 
+    def may_stand_for_other(self, declaration: Declaration, resolver: Resolver) -> bool:
+        """Whether a framework may fill this parameter with a symbol of its name, unseen."""
+        return False
+
+    def namesakes(self, symbol: Declaration, resolver: Resolver) -> Iterable[Declaration]:
+        """Symbols that a framework ties to this one by their names alone."""
+        return ()
+
     def overrides(self, member: Declaration, other: Declaration, resolver: Resolver) -> bool | None:
         """Whether the language lets it override `other`, parameters aside. None: as usual."""
         return None

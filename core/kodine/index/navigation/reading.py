@@ -61,6 +61,8 @@ def _read(resolver: Resolver, unit: Unit, node: Node) -> Reading | None:
         is_again = declared.first is not None and declared.scope is None
         if also is None or not (also.symbols or declared.kind == "local"):
             own = tuple(resolver.symbols(declared))
+            if declared.kind == "parameter" and (request := _request(resolver, declared, own)):
+                return request
             role: Role = "write" if is_again else "declaration"
             may_be = _doubts_of_declaration(declared, also)
             return Reading(own, role, is_ambiguous=len(own) > 1, may_be=may_be)
@@ -68,6 +70,17 @@ def _read(resolver: Resolver, unit: Unit, node: Node) -> Reading | None:
         return also._replace(symbols=(*also.symbols, declared.symbol), may_be=may_be)
     use = unit.reader.use(node)
     return _reading(resolver, use) if use else None
+
+
+def _request(
+    resolver: Resolver, parameter: Declaration, symbols: tuple[Declaration, ...]
+) -> Reading | None:
+    """A parameter that a framework fills by its name uses the symbol of that name."""
+    if parameter.symbol not in symbols:
+        return Reading(symbols, "use")
+    if parameter.unit.rules.may_stand_for_other(parameter, resolver):
+        return Reading(symbols, "use", is_open=True, may_be=MayBe.TOP_LEVEL | MayBe.MEMBER)
+    return None
 
 
 def _doubts_of_declaration(declared: Declaration, also: Reading | None) -> MayBe:

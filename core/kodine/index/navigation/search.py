@@ -88,7 +88,7 @@ class Search:
     def _files_by_word(self) -> dict[str, set[str]]:
         """Each word that may stand for the symbol, with the files to search for it."""
         home, finder = {self._home.path}, self._navigator.project.finder
-        if is_local(self._symbol):
+        if is_local(self._symbol) and not self.judge.derived_names:
             return {self._name: home}
         files = {self._name: home.union(finder.mentioning(self._name))}
         for word, paths in (*self.judge.derived_names.items(), *self._aliases.items()):

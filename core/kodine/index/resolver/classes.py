@@ -100,6 +100,10 @@ class Classes:
             return members
         return [m for m in self._recall(self._detached, (owner, name), members) if m.space & space]
 
+    def generated_from(self, field: Declaration) -> list[Declaration]:
+        """The methods that a code generator makes of a field. Each has the field as its symbol."""
+        return []
+
     def owner_of(self, member: Declaration) -> Declaration | None:
         if member.receiver is None:
             return member.owner and self._resolver.symbols(member.owner)[0]

@@ -1,6 +1,9 @@
 """Java's keywords, and its rule that a class names its file."""
 
 from kodine.index.editing.conventions import Conventions
+from kodine.index.languages.java import lombok
+from kodine.index.resolver.project import Project
+from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.unit import Unit
 
 
@@ -14,6 +17,9 @@ class JavaConventions(Conventions):
 
     def checks_arguments(self, unit: Unit) -> bool:
         return True
+
+    def respelled(self, symbol: Declaration, word: str, new: str, project: Project) -> str | None:
+        return lombok.respelled(symbol, word, new, project)
 
 
 CONVENTIONS = JavaConventions

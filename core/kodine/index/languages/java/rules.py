@@ -1,15 +1,18 @@
 """Java's packages and conversions, its complexity as checkstyle counts it, and what may be dead."""
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import tree_sitter_java
 from tree_sitter import Node
 
+from kodine.index.languages.java import lombok
+from kodine.index.languages.java.classes import JavaClasses
 from kodine.index.languages.java.reader import CONSTRUCTOR, JavaReader
 from kodine.index.languages.rules import Rules
 from kodine.index.resolver.overloads import Fit
 from kodine.index.resolver.project import Project
+from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.values import NULL, Module
 from kodine.index.syntax.declarations import DECORATED, Declaration
 from kodine.index.syntax.reader import Reader
@@ -49,6 +52,7 @@ class JavaRules(Rules):
     constructor_name = CONSTRUCTOR
     soft_keywords = ("when",)
     constructor_words = ("this", "super")
+    classes_class = JavaClasses
     function_nodes = frozenset(
         {"method_declaration", "constructor_declaration", "compact_constructor_declaration"}
         | {"static_initializer"}
@@ -91,6 +95,18 @@ class JavaRules(Rules):
             unit for unit in project.defining(name, self.language) if unit.package == user.package
         ]
 
+    def namesakes(self, symbol: Declaration, resolver: Resolver) -> Iterator[Declaration]:
+        """Lombok completes a builder class that is written out, if it is named after its class."""
+        if symbol.kind == "class" and symbol.scope is not None:
+            for name in lombok.generated_names(symbol, symbol.name, resolver.project).values():
+                yield from symbol.scope.fill().names.get(name, ())
+
+    def other_names(
+        self, symbol: Declaration, project: Project
+    ) -> Iterator[tuple[str, Sequence[str]]]:
+        for name in sorted(set(lombok.generated_names(symbol, symbol.name, project).values())):
+            yield name, project.finder.mentioning(name)
+
     def conversion(self, given: str, wanted: str) -> int | None:
         if given in _BOXES and wanted in _BOXES:
             return Fit.SUBTYPE if _widens(given, wanted) else Fit.NO
@@ -113,6 +129,8 @@ class JavaRules(Rules):
         members = declaration.scope.fill().names.values() if declaration.scope else ()
         # A launcher or a test runner finds such a class by its members.
         if any(m.name == "main" or m.traits & DECORATED for named in members for m in named):
+            return False
+        if lombok.uses_field(declaration):
             return False
         return super().may_be_dead(declaration) and declaration.name not in _CALLED_BY_THE_RUNTIME
 

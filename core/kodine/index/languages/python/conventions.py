@@ -7,6 +7,8 @@ import re
 from tree_sitter import Node
 
 from kodine.index.editing.conventions import Conventions, Fault
+from kodine.index.languages.python import fixtures, marks
+from kodine.index.resolver.project import Project
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.reader import first_part
@@ -47,7 +49,11 @@ class PythonConventions(Conventions):
         if listed in ("__slots__", "__match_args__"):
             owner = unit.reader.around(content, "class")
             return e.Member(e.This(owner), name) if owner else None
-        return None
+        return fixtures.named_by_string(unit, content)
+
+    def respelled(self, symbol: Declaration, word: str, new: str, project: Project) -> str | None:
+        # The name that a fixture is given with `name=` does not depend on its function's.
+        return word if word == marks.fixture_name(symbol) else None
 
     def faults(self, unit: Unit, changed: tuple[int, int]) -> list[Fault]:
         data, by_grammar = unit.source.data, super().faults(unit, changed)

@@ -1,16 +1,18 @@
 """Python's imports, its complexity as radon counts it, and what may be dead."""
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import tree_sitter_python
 from tree_sitter import Node
 
 from kodine.index.facts import Definition
+from kodine.index.languages.python import django, fixtures, marks
 from kodine.index.languages.python.modules import find_absolute, module_at, stub_of
 from kodine.index.languages.python.reader import PythonReader
 from kodine.index.languages.rules import Rules
 from kodine.index.resolver.project import Project
+from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.values import Module
 from kodine.index.syntax.declarations import ASSIGNED, DECORATED, Declaration
 from kodine.index.syntax.reader import Reader, first_part, part_of_type, parts
@@ -69,6 +71,25 @@ class PythonRules(Rules):
         if module.paths == (LIBRARY,):
             return module if name == "abc" else None
         return module_at(posixpath.join(module.name, name), project)
+
+    def stands_for(self, declaration: Declaration, resolver: Resolver) -> Sequence[Declaration]:
+        return fixtures.request_of(declaration, resolver).fixtures or (declaration.symbol,)
+
+    def may_stand_for_other(self, declaration: Declaration, resolver: Resolver) -> bool:
+        return fixtures.request_of(declaration, resolver).is_open
+
+    def namesakes(self, symbol: Declaration, resolver: Resolver) -> Iterable[Declaration]:
+        return fixtures.autouse_family(symbol, resolver)
+
+    def other_names(
+        self, symbol: Declaration, project: Project
+    ) -> Iterator[tuple[str, Sequence[str]]]:
+        if (asked := marks.fixture_name(symbol)) not in ("", symbol.name):
+            yield asked, project.finder.mentioning(asked)
+        yield from django.derived_names(symbol, project)
+
+    def has_unnamed_uses(self, symbol: Declaration) -> bool:
+        return marks.is_autouse(symbol)
 
     def positional_fields(self, owner: Declaration) -> Sequence[Declaration]:
         if owner.scope is None or not any(n.endswith("NamedTuple") for n in owner.base_names):

@@ -6,6 +6,7 @@ import shlex
 import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 from posixpath import join, normpath, split
 from typing import Any, NamedTuple
 
@@ -57,6 +58,15 @@ def pytest_option(name: str, folder: str, project: Project) -> list[str]:
         with suppress(ValueError):
             return shlex.split(value)
     return texts(value)
+
+
+def pytest_plugins(folder: str, project: Project) -> list[str]:
+    """The modules that the settings load as plugins, for a file in `folder`."""
+    words = pytest_option("addopts", folder, project)
+    modules = [module for flag, module in pairwise(words) if flag == "-p"]
+    for home in upwards(folder):
+        modules += texts(table(_pyproject(home, project), "project", "entry-points", "pytest11"))
+    return modules
 
 
 def _pytest_settings(folder: str, project: Project) -> tuple[str, dict[str, Any]]:

@@ -1,0 +1,28 @@
+"""Java's classes, with the members that Lombok adds to them."""
+
+from kodine.index.languages.java import lombok
+from kodine.index.resolver.classes import Classes
+from kodine.index.syntax.declarations import Declaration
+from kodine.index.syntax.expressions import ANY
+
+
+class JavaClasses(Classes):
+    def declared_in(self, owner: Declaration, name: str, space: int = ANY) -> list[Declaration]:
+        generated = [m for m in self._generated(owner).get(name, ()) if m.space & space]
+        return [*super().declared_in(owner, name, space), *generated]
+
+    def generated_from(self, field: Declaration) -> list[Declaration]:
+        named = self._generated(field.owner).values() if field.owner else ()
+        return [member for same in named for member in same if member.first is field]
+
+    def overridden(self, member: Declaration) -> list[Declaration]:
+        """A field overrides whatever its accessors do."""
+        accessors = self.generated_from(member) if member.kind == "field" else []
+        overridden = super().overridden
+        return [other for own in (member, *accessors) for other in overridden(own)]
+
+    def _generated(self, owner: Declaration) -> dict[str, list[Declaration]]:
+        return self._recall(self._generate, owner, {})
+
+    def _generate(self, owner: Declaration) -> dict[str, list[Declaration]]:
+        return lombok.generated_members(owner, self._resolver.project)

@@ -1,0 +1,237 @@
+"""Ties the parameters and strings that ask for a pytest fixture to the fixture."""
+
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from posixpath import basename, dirname, join
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from kodine.index.languages.python import marks, settings
+from kodine.index.languages.python.marks import fixture_name
+from kodine.index.resolver.project import Project
+from kodine.index.resolver.resolver import Resolver
+from kodine.index.resolver.settings import upwards
+from kodine.index.resolver.values import Function, Value
+from kodine.index.syntax import expressions as e
+from kodine.index.syntax.declarations import CALLABLE_KINDS, Declaration, Scope
+from kodine.index.syntax.reader import first_part
+from kodine.index.syntax.unit import Unit
+
+_TEST_FILES = ("test_*.py", "*_test.py", "tests.py")
+_TAKE_NAMES = ("usefixtures", "getfixturevalue", "lazy_fixture", "lf")
+_AROUND_ARGUMENTS = ("string", "list", "tuple", "keyword_argument", "argument_list")
+
+
+class Request(NamedTuple):
+    """What a parameter asks for."""
+
+    fixtures: Sequence[Declaration] = ()
+    """The nearest, then those that some tests get in its place."""
+    is_open: bool = False
+    """It could not be tied to a fixture, yet the project has one of its name."""
+
+
+class _Place(NamedTuple):
+    """A name as it is asked for from inside a class or a module."""
+
+    resolver: Resolver
+    unit: Unit
+    scope: Scope
+    name: str
+
+
+def request_of(declaration: Declaration, resolver: Resolver) -> Request:
+    parameter = declaration.symbol
+    if parameter.kind != "parameter" or parameter.unit.is_library:
+        return Request()
+    return resolver.memory.recall(_request, (parameter, resolver), Request())
+
+
+def named_by_string(unit: Unit, content: Node) -> e.Expr:
+    """The fixture that a string names, as in `usefixtures("db")`."""
+    call, name = content.parent, unit.source.text(content)
+    while call is not None and call.type in _AROUND_ARGUMENTS:
+        call = call.parent
+    if call is None or call.type != "call":
+        return None
+    mark = marks.mark_at(unit, call)
+    lists = [mark.argument(0, "argnames"), mark.argument(2, "indirect")]
+    is_indirect = mark.name == "parametrize" and marks.is_indirect(mark, name)
+    decorated = _decorated_by(unit, call)
+    # Where `name=` repeats the function's name, the two must change together.
+    is_own_name = (
+        mark.name in marks.FIXTURE_DECORATORS
+        and decorated is not None
+        and decorated.name == name
+        and _holds(mark.keywords.get("name"), content)
+    )
+    is_listed = is_indirect and any(_holds(listed, content) for listed in lists)
+    if not (mark.name in _TAKE_NAMES or is_listed or is_own_name):
+        return None
+    scope = unit.scope_at(call.start_byte)
+    if decorated is not None and decorated.kind == "class":
+        # A mark on a class applies to the tests inside it.
+        scope = decorated.scope or scope
+    function = scope.nearest("function")
+
+    def find(resolver: Resolver) -> Value:
+        found = _asked_for(_Place(resolver, unit, scope, name), function)
+        return Function(tuple(found)) if found else None
+
+    return e.Computed(find)
+
+
+def autouse_family(fixture: Declaration, resolver: Resolver) -> Iterator[Declaration]:
+    """Those that it overrides or that override it, where one of the two is used unasked."""
+    name = fixture_name(fixture)
+    for other in _all_named(name, resolver.project) if name == fixture.name else ():
+        if other.name == name and (marks.is_autouse(fixture) or marks.is_autouse(other)):
+            pairs = (fixture, other), (other, fixture)
+            if any(outer in _visible(_place_of(inner, name, resolver)) for inner, outer in pairs):
+                yield other
+
+
+def _request(key: tuple[Declaration, Resolver]) -> Request:
+    parameter, resolver = key
+    function, name, project = parameter.parent.owner, parameter.name, resolver.project
+    if function is None or not _is_required(function, name):
+        return Request()
+    if fixture_name(function):
+        supplier: marks.Supplier = "fixture"
+    elif _is_named_like_a_test(function, project):
+        supplier = marks.supplier(function, name)
+        # A test in any other file runs only if a test file imports or inherits it.
+        if supplier == "fixture" and not _is_test_file(function.unit, project):
+            supplier = "unknown"
+    else:
+        return Request()
+    if supplier == "fixture" and (
+        found := _asked_for(_place_of(function, name, resolver), function)
+    ):
+        return Request(found)
+    return Request(is_open=supplier != "decorator" and bool(_all_named(name, project)))
+
+
+def _asked_for(place: _Place, asker: Declaration | None) -> list[Declaration]:
+    """The fixture that a function gets under a name, then the overrides that it may get."""
+    visible = _visible(place)
+    if asker is not None and fixture_name(asker) == place.name:
+        # A fixture that asks for its own name gets the one that it overrides.
+        return [fixture for fixture in visible if fixture is not asker.symbol][:1]
+    if not visible or asker is None or not (asker.owner or fixture_name(asker)):
+        return visible[:1]
+    others = (
+        other for other in _all_named(place.name, place.resolver.project) if other not in visible
+    )
+    return [visible[0], *(other for other in others if _serves(other, asker, place.resolver))]
+
+
+def _serves(override: Declaration, asker: Declaration, resolver: Resolver) -> bool:
+    """Whether the tests that get `override` can run `asker`, a fixture or an inherited test."""
+    if name := fixture_name(asker):
+        return asker.symbol in _visible(_place_of(override, name, resolver))
+    return override.owner is not None and asker.owner in resolver.classes.lineage(override.owner)
+
+
+def _visible(place: _Place) -> list[Declaration]:
+    """The fixtures of a name that can be asked for at a place, the nearest first."""
+    return place.resolver.memory.recall(_search, place, [])
+
+
+def _search(place: _Place) -> list[Declaration]:
+    resolver, unit, scope, name = place
+    # With `name=`, a fixture is stored under another name than the one that is asked for.
+    stored = dict.fromkeys([name, *(found.name for found in _all_named(name, resolver.project))])
+    found = [
+        member.symbol
+        for outer in scope.outwards()
+        if outer.kind == "class" and outer.owner is not None
+        for owner in resolver.classes.lineage(outer.owner)
+        for word in stored
+        for member in resolver.classes.declared_in(owner, word)
+        if fixture_name(member) == name
+    ]
+    for module in _modules(unit, resolver.project):
+        for word in stored:
+            meaning = resolver.names.meaning(e.Name(word, module, len(module.source.data)))
+            for fixture in (d for group in meaning.found for d in reversed(group.declarations)):
+                # An import under another name gives the fixture that name, unless it has its own.
+                own = fixture_name(fixture)
+                if own and (word if own == fixture.name else own) == name:
+                    found.append(fixture.symbol)
+    return list(dict.fromkeys(found))
+
+
+def _modules(unit: Unit, project: Project) -> list[Unit]:
+    """The file itself, each conftest.py above it, and then the plugins."""
+    folder = dirname(unit.path)
+    paths = [join(above, "conftest.py") for above in upwards(folder)]
+    conftests = (
+        project.unit(path) for path in paths if path in project.paths and path != unit.path
+    )
+    modules = [unit, *filter(None, conftests)]
+    for module in modules:
+        names = settings.pytest_plugins(folder, project) if module is unit else []
+        for variable in module.scope.names.get("pytest_plugins", ()):
+            names += marks.strings_in(module, variable.node.child_by_field_name("right")) or ()
+        # Of two plugins, the later one wins.
+        for name in reversed(names):
+            found = module.rules.find_module(name, module, project)
+            plugin = project.unit(found.paths[0]) if found and found.is_file else None
+            if plugin is not None and plugin not in modules:
+                modules.append(plugin)
+    return modules
+
+
+def _all_named(name: str, project: Project) -> list[Declaration]:
+    """All the project's fixtures that are asked for by this name."""
+
+    def find() -> list[Declaration]:
+        finder, word = project.finder, re.escape(name)
+        paths = {path for mark in marks.FIXTURE_DECORATORS for path in finder.mentioning(mark)}
+        defines = re.compile(rf"""def\s+{word}\b|name\s*=\s*["']{word}["']|{word}\s*=.*fixture""")
+        units = [
+            project.unit(path)
+            for path in sorted(paths.intersection(finder.mentioning(name)) if paths else ())
+            if path.endswith(".py") and defines.search(project.text(path) or "")
+        ]
+        declared = (found for unit in units if unit for found in unit.definitions())
+        return list(dict.fromkeys(d.symbol for d in declared if fixture_name(d) == name))
+
+    return project.keep(("fixtures", name), find)
+
+
+def _place_of(function: Declaration, name: str, resolver: Resolver) -> _Place:
+    return _Place(resolver, function.unit, function.parent, name)
+
+
+def _is_required(function: Declaration, name: str) -> bool:
+    return any(p.name == name and not (p.is_optional or p.is_variadic) for p in function.parameters)
+
+
+def _is_named_like_a_test(function: Declaration, project: Project) -> bool:
+    if function.kind not in CALLABLE_KINDS or function.parent.nearest("function") is not None:
+        return False
+    starts = settings.pytest_option("python_functions", dirname(function.unit.path), project)
+    return any(fnmatchcase(function.name, f"{start}*") for start in starts or ["test"])
+
+
+def _is_test_file(unit: Unit, project: Project) -> bool:
+    patterns = settings.pytest_option("python_files", dirname(unit.path), project) or _TEST_FILES
+    return any(
+        fnmatchcase(basename(unit.path), pattern) or fnmatchcase(f"/{unit.path}", f"*/{pattern}")
+        for pattern in patterns
+    )
+
+
+def _holds(outer: Node | None, inner: Node) -> bool:
+    return outer is not None and outer.start_byte <= inner.start_byte < outer.end_byte
+
+
+def _decorated_by(unit: Unit, call: Node) -> Declaration | None:
+    """The class or function that a call is a decorator of."""
+    whole = call.parent.parent if call.parent and call.parent.type == "decorator" else None
+    name = first_part(whole.child_by_field_name("definition")) if whole else None
+    return unit.declaration_at(name.start_byte) if name else None
