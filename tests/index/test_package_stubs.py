@@ -292,3 +292,16 @@ async def test_renaming_a_key_that_a_library_may_read_warns(code):
         target = {"file": "a.ts", "line": line, "symbol": name}
         result = await code.call("rename_symbol", **target, new_name="other", dry_run=True)
         assert (f"The object at a.ts:{line}" in result.text) == (name == "onDone")
+
+
+async def test_the_wanted_type_reaches_the_items_of_a_filtered_array(code):
+    code.write(
+        {
+            "a.ts": """
+                type P = { tone: string };
+                const a = [on && { tone: "x" }].filter(Boolean) as P[]; // =t
+                const b: P[] = [{ tone: "x" }].slice(1); // =t
+            """
+        }
+    )
+    await code.check("t", symbol="P.tone")

@@ -32,6 +32,7 @@ _TYPE_WRAPPERS = frozenset(
     | {"optional_type", "constraint", "literal_type", "type_predicate_annotation"}
 )
 _JSX_TAGS = ("jsx_opening_element", "jsx_self_closing_element", "jsx_closing_element")
+_KEEP_THEIR_ITEMS = ("concat", "filter", "reverse", "slice", "sort", "toSorted")
 _SAMPLED_ITEMS = 4
 
 
@@ -239,6 +240,9 @@ class Lowering(Reader):
                 return e.Member(self._properties(parent.parent), name, VALUE)
             case "array":
                 return element(self.context(parent))
+            case "member_expression" if node.type == "array" and parent.parent:
+                keeps_items = self.text(parts(parent)[-1]) in _KEEP_THEIR_ITEMS
+                return self.context(parent.parent) if keeps_items else None
             case "return_statement" | "arrow_function":
                 inside = self.unit.scope_at(node.start_byte - 1)
                 function = inside.nearest("function")
