@@ -73,9 +73,9 @@ async def test_a_kept_negative_answer_does_not_outlive_an_unreported_edit(root, 
     assert (await late.call("find_references", {"symbol": "target"})).data["total"] == 1
 
 
-async def test_a_positive_answer_does_not_wait_for_the_project_to_be_listed(root, late):
+async def test_references_with_hits_include_a_file_that_was_not_reported_yet(root, late):
     write(root, NEW)
-    assert (await late.call("find_references", {"symbol": "used"})).data["total"] == 1
+    assert (await late.call("find_references", {"symbol": "used"})).data["total"] == 2
 
 
 async def test_a_file_that_appears_during_the_search_is_renamed_too(root, late, clock):

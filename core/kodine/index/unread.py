@@ -23,7 +23,7 @@ _PROGRAMS = frozenset(
 )
 _TEMPLATES = frozenset(
     {".html", ".htm", ".jinja", ".jinja2", ".j2", ".mako", ".tmpl", ".gohtml", ".tpl", ".hbs"}
-    | {".ejs", ".pug", ".njk", ".jsp", ".ftl", ".vm", ".xaml", ".fxml", ".gradle", ".s", ".in"}
+    | {".ejs", ".pug", ".njk", ".jsp", ".ftl", ".vm", ".xaml", ".fxml", ".gradle", ".xml", ".s"}
 )
 _PROSE = frozenset(
     {".md", ".markdown", ".rst", ".txt", ".adoc", ".org", ".tex", ".po", ".pot", ".log", ".csv"}
@@ -44,6 +44,11 @@ class UnreadFile(NamedTuple):
     @property
     def may_hold_uses(self) -> bool:
         return self.content in ("code", "data")
+
+    @property
+    def is_template(self) -> bool:
+        """Whether it is a template, a component or a program in a language that is not indexed."""
+        return self.content == "code" and language_of(self.path) is None
 
 
 def content_of(path: str, language: Language | None) -> Content:

@@ -19,6 +19,7 @@ from kodine.index.ledger import Ledger
 from kodine.index.likeness import Likeness
 from kodine.index.store import Store
 from kodine.index.tracker import only_suffixes
+from kodine.workspace.paths import display_path
 from kodine.workspace.ripgrep import Ripgrep
 
 if TYPE_CHECKING:
@@ -293,6 +294,7 @@ def _whole(pattern: str) -> str:
 
 
 def _list_files(heading: str, problems: Sequence[tuple[str, str]]) -> str:
-    named = ", ".join(f"{path} ({problem})" for path, problem in problems[:_NAMED_PROBLEMS])
+    first = problems[:_NAMED_PROBLEMS]
+    named = ", ".join(f"{display_path(path)} ({problem})" for path, problem in first)
     more = len(problems) - _NAMED_PROBLEMS
     return named and f"{heading}: {named}" + (f" and {more} more." if more > 0 else ".")

@@ -26,8 +26,6 @@ class Site(NamedTuple):
 
 
 class Renaming(NamedTuple):
-    path: str
-    """The file that declares the symbol."""
     title: str
     """The symbol's kind and qualified name."""
     sites: Sequence[Site]

@@ -9,6 +9,7 @@ from tree_sitter import Node
 
 from kodine.errors import ToolError
 from kodine.index.syntax.declarations import ASSIGNED, Declaration
+from kodine.workspace.paths import display_path
 
 _DECORATOR = re.compile(r"decorator|^attribute_(?:item|list)$|annotation$")
 _TERMINATOR = re.compile(rb"[ \t]*;")
@@ -40,7 +41,7 @@ def parts_of(symbol: Declaration, line: int | None) -> tuple[list[Declaration], 
         lines = ", ".join(str(part.token.start_point[0] + 1) for part in parts[:20])
         raise ToolError(
             f"`{symbol.qualified_name}` is declared in several places, at lines {lines} of "
-            f"{symbol.unit.path}. Give `file` and `line` of one."
+            f"{display_path(symbol.unit.path)}. Give `file` and `line` of one."
         )
     return parts, True
 

@@ -11,6 +11,7 @@ from kodine.index.navigation.navigator import Navigator, anchor_of
 from kodine.index.resolver.values import Instance
 from kodine.index.syntax.declarations import CLASS_KINDS, PRIVATE, STATIC, Declaration
 from kodine.index.syntax.expressions import ANY
+from kodine.workspace.paths import display_path
 
 Family = dict[Anchor, Declaration]
 
@@ -122,9 +123,9 @@ def library_ties(navigator: Navigator, members: Iterable[Declaration]) -> list[s
                 "Add a new member and call it from this one."
             )
         if _may_fill_a_library_type(navigator, member, owner):
-            line = member.token.start_point[0] + 1
+            place = f"{display_path(member.unit.path)}:{member.token.start_point[0] + 1}"
             warnings.append(
-                f"The object at {member.unit.path}:{line} goes where its type is unknown. "
+                f"The object at {place} goes where its type is unknown. "
                 f"Check that no library reads its `{member.name}`."
             )
         is_own = member.traits & (PRIVATE | STATIC) or not owner.base_names

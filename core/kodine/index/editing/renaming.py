@@ -100,8 +100,8 @@ class Rename:
         title = f"{symbol.kind.replace('_', ' ')} {symbol.qualified_name}"
         hidden = (m for m in (*self._found, *self._derived) if m.site.path not in self._readable)
         hides_uses = any(m.verdict != "other" and not m.is_prose for m in hidden)
-        coverage, path = self._search.coverage(), symbol.unit.path
-        return Renaming(path, title, sites, splices, moves, left, self._notes, coverage, hides_uses)
+        coverage = self._search.coverage()
+        return Renaming(title, sites, splices, moves, left, self._notes, coverage, hides_uses)
 
     def _is_derived(self, mention: Mention) -> bool:
         """A generated method may be spelled just like its field, so only the call tells."""

@@ -24,7 +24,8 @@ class Users(NamedTuple):
     possible: list[Site]
     """Names that did not resolve, and strings that are just the name."""
     prose: list[Site]
-    coverage: Coverage
+    coverage: Coverage | None
+    """None if no search was needed."""
     notes: list[str]
 
 
@@ -36,7 +37,7 @@ def users_of(navigator: Navigator, symbol: Declaration, extent: Extent) -> Users
     overridden = [] if search.judge.is_constructor else classes.overridden(symbol)
     if any(not (base.traits & ABSTRACT or _is_in_interface(base)) for base in overridden):
         note = "Its callers now reach the member that it overrode."
-        return Users([], [], [], Coverage((), frozenset(), 0), [note])
+        return Users([], [], [], None, [note])
     implemented = {anchor_of(base) for base in overridden if not base.unit.is_library}
 
     def is_sure(mention: Mention) -> bool:

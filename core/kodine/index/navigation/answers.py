@@ -57,8 +57,13 @@ class Reference(NamedTuple):
 class Coverage(NamedTuple):
     """How far a search for one symbol's names went."""
 
-    words: tuple[str, ...]
-    """The names under which any file may use the symbol. Empty for a local."""
+    path: str
+    """The file that declares the symbol."""
+    name: str
+    template_words: tuple[str, ...]
+    """The other words by which a template or a component may use it."""
+    is_local: bool
+    """Its scope proves that no other file can use it."""
     judged: frozenset[str]
     """The files in which every occurrence has its verdict."""
     others: int

@@ -102,4 +102,7 @@ def _doubts_on(resolver: Resolver, receiver: Value, meaning: Meaning, is_import:
         case Instance(owner) | Static(owner) if not (owner.unit.is_library or meaning.found):
             # The project's own class has no such member, so it comes from where we cannot see.
             return anything if owner.kind == "namespace" else MayBe.MEMBER
+        case Instance(_, arguments) if arguments and not meaning.found:
+            # A library's generic type may pass the members of its argument on.
+            return MayBe.MEMBER
     return MayBe.NOTHING

@@ -14,7 +14,17 @@ Form = Literal["name", "string", "prose", "comment", "syntax"]
 keyword, a label, or a part of a longer name, and so refers to nothing."""
 
 _MAX_LINE = 500
-_TEXT_NODES = ("string", "regex", "jsx_text", "char", "template", "hash_bang", "shebang")
+_TEXT_NODES = (
+    "string",
+    "regex",
+    "jsx_text",
+    "char",
+    "rune",
+    "escape",
+    "template",
+    "hash_bang",
+    "shebang",
+)
 
 
 class Occurrence(NamedTuple):

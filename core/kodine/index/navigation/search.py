@@ -33,6 +33,7 @@ class Search:
         self.judge = Judge(navigator, symbol)
         self._navigator, self._symbol, self._home = navigator, symbol, symbol.unit
         self._name = symbol.unit.describe(symbol).name if symbol.kind == "module" else symbol.name
+        self._is_local = is_local(symbol) and not self.judge.derived_names
         self._judged: set[str] = set()
         self._others = 0
 
@@ -56,8 +57,9 @@ class Search:
 
     def coverage(self) -> Coverage:
         """Call it once `run` has ended."""
-        words = () if is_local(self._symbol) else tuple(dict.fromkeys(self._public_words()))
-        return Coverage(words, frozenset(self._judged), self._others)
+        words = tuple(sorted(set(self._template_words()) - {self._name}))
+        judged = frozenset(self._judged)
+        return Coverage(self._home.path, self._name, words, self._is_local, judged, self._others)
 
     def _in_file(self, unit: Unit, word: str) -> Iterator[Judged]:
         self._judged.add(unit.path)
@@ -72,10 +74,8 @@ class Search:
         language = language_of(path)
         if language is None or not language.can_use(self._home.rules.language):
             return False
-        if (
-            not self.judge.is_private_to_file
-            or (text := self._navigator.project.text(path)) is None
-        ):
+        text = self._navigator.project.text(path) if self.judge.is_private_to_file else None
+        if text is None:
             return True
         word = rf"(?<!\w){re.escape(self._name)}(?!\w)"
         if re.search(rf"""["'`][\w.:#-]*{word}""", text):
@@ -88,7 +88,7 @@ class Search:
     def _files_by_word(self) -> dict[str, set[str]]:
         """Each word that may stand for the symbol, with the files to search for it."""
         home, finder = {self._home.path}, self._navigator.project.finder
-        if is_local(self._symbol) and not self.judge.derived_names:
+        if self._is_local:
             return {self._name: home}
         files = {self._name: home.union(finder.mentioning(self._name))}
         for word, paths in (*self.judge.derived_names.items(), *self._aliases.items()):
@@ -122,10 +122,9 @@ class Search:
                     names[heir.name] = None
         return names
 
-    def _public_words(self) -> Iterator[str]:
-        """The words by which a file that is not parsed, such as a template, may use the symbol."""
+    def _template_words(self) -> Iterator[str]:
+        """The other words by which a template or a component may use the symbol."""
         symbol, rules = self._symbol, self._home.rules
-        yield self._name
         yield from (word for word, paths in self._aliases.items() if paths is None)
         if not self.judge.is_constructor:
             yield from self.judge.derived_names

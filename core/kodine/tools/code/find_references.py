@@ -13,7 +13,14 @@ from kodine.index.unread import Content, UnreadFile
 from kodine.tools.base import Shape
 from kodine.tools.code.locations import Count, Location, Start, label, one_line, page_of, some
 from kodine.tools.code.targeted import Inquiry, TargetArguments, TargetedTool
-from kodine.tools.code.unread import Unread, UnreadText, as_data, counted, search_unread
+from kodine.tools.code.unread import (
+    Unread,
+    UnreadText,
+    as_data,
+    counted,
+    search_unread,
+    unread_uses,
+)
 from kodine.workspace.text import scrub
 
 if TYPE_CHECKING:
@@ -68,15 +75,16 @@ class FindReferences(TargetedTool[Arguments]):
 
     async def answer(self, args: Arguments, inquiry: Inquiry) -> ToolResult:
         ctx, screen, notes = inquiry.ctx, inquiry.screen, []
+        coverage: Coverage | None = None
         if inquiry.served:
             symbol, found = await inquiry.served.references(inquiry.request)
-            coverage = Coverage((), frozenset(), 0)
+            unread = Unread([], hides_uses=False, note="")
         else:
-            symbol, (found, coverage), has_unnamed_uses = await inquiry.about_symbol(_references)
+            symbol, account, has_unnamed_uses = await inquiry.about_symbol(_references)
+            found, coverage = account
             if has_unnamed_uses:
                 notes.append("It can also be used without its name; such uses are not listed.")
-        language = language_of(symbol.path)
-        unread = await search_unread(ctx, screen, coverage.words, language, coverage.judged)
+            unread = await unread_uses(ctx, screen, coverage)
         # A source file that was not judged may be one that the index has not heard of yet.
         inquiry.view.is_negative |= any(language_of(file.path) for file in unread.doubtful)
         admitted = set(filter(screen.admits, {use.path for use in found}))
@@ -107,11 +115,11 @@ class FindReferences(TargetedTool[Arguments]):
             notes=[*notes, *await inquiry.notes(symbol.definition.name)],
         )
         data = {"locations": [_location(use) for use in shown], "total": len(uses), "notes": notes}
-        if not inquiry.served:
+        if coverage is not None:
             data["unread"] = as_data([*unread.files, *_by_file(strings, "code"), *prose])
             # The counts would tell how often a protected file holds the word.
             if all(map(screen.admits, coverage.judged)):
-                data["occurrences"] = _occurrences(symbol, found, coverage, unread)
+                data["occurrences"] = await _occurrences(inquiry, found, coverage, unread)
         return ToolResult(text, data)
 
 
@@ -139,13 +147,16 @@ def _not_read(unread: Unread, strings: list[Reference], prose: list[UnreadFile])
         parts.append(f"{len(strings)} in strings, at {some(places, 3)}")
     if harmless := [*prose, *unread.harmless]:
         parts.append(f"as comments, prose or another language, {counted(harmless)}")
-    return f"Not read as code: {'; '.join(parts)}." if parts else ""
+    return f"Occurrences not read as code: {'; '.join(parts)}." if parts else ""
 
 
-def _occurrences(
-    symbol: Symbol, found: list[Reference], coverage: Coverage, unread: Unread
+async def _occurrences(
+    inquiry: Inquiry, found: list[Reference], coverage: Coverage, unread: Unread
 ) -> dict[str, int]:
-    name = symbol.definition.name
+    name, others = coverage.name, coverage.others
+    if coverage.is_local:
+        elsewhere = await search_unread(inquiry.ctx, inquiry.screen, [name], coverage.judged)
+        others += sum(len(file.hits) for file in elsewhere.files)
     named = [use for use in found if use.name == name]
     in_text = sum(use.role in _TEXT for use in named)
     possible = sum(use.certainty == "possible" and use.role not in _TEXT for use in named)
@@ -153,7 +164,7 @@ def _occurrences(
     return {
         "own": len(named) - in_text - possible,
         "possible": possible,
-        "other": coverage.others,
+        "other": others,
         "text": in_text + in_files,
     }
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from kodine.index.facts import Symbol
 from kodine.index.languages import language_of
-from kodine.index.languages.base import Language
+from kodine.index.navigation.answers import Coverage
 from kodine.index.unread import Content, UnreadFile, content_of, find_unread
 from kodine.permissions.guards import is_secret
 from kodine.tools.access import Screen
@@ -49,15 +49,30 @@ class Unread:
         return [file for file in self.files if not file.may_hold_uses]
 
 
+async def unread_uses(ctx: Context, screen: Screen, coverage: Coverage) -> Unread:
+    """Finds a symbol's names in all the files that the search for its references did not judge."""
+    if coverage.is_local:
+        return Unread([], hides_uses=False, note="")
+    words, language = [coverage.name, *coverage.template_words], language_of(coverage.path)
+    root = ctx.workspace.root
+    found, gap = await find_unread(ctx.ripgrep, root, words, language, coverage.judged)
+    files = []
+    for file in found:
+        hits = [hit for hit in file.hits if hit[1] == coverage.name or file.is_template]
+        if hits:
+            files.append(file._replace(hits=hits))
+    return _screened(ctx, screen, files, gap)
+
+
 async def search_unread(
-    ctx: Context,
-    screen: Screen,
-    words: Collection[str],
-    language: Language | None,
-    judged: Collection[str] = (),
+    ctx: Context, screen: Screen, words: Collection[str], judged: Collection[str] = ()
 ) -> Unread:
-    """Finds `words` in the files outside `judged`, for a symbol of `language`."""
-    found, gap = await find_unread(ctx.ripgrep, ctx.workspace.root, words, language, judged)
+    """Finds `words` in every file outside `judged`, for no symbol in particular."""
+    found, gap = await find_unread(ctx.ripgrep, ctx.workspace.root, words, None, judged)
+    return _screened(ctx, screen, found, gap)
+
+
+def _screened(ctx: Context, screen: Screen, found: list[UnreadFile], gap: str) -> Unread:
     # A file of secrets holds no code, and whether it holds a word must not show.
     found = [file for file in found if not is_secret(file.path)]
     shown = [file for file in found if screen.admits(file.path)]
@@ -81,10 +96,15 @@ async def unread_users(
     words, note = list(by_word), ""
     users: dict[Symbol, list[str]] = {}
     for start in range(0, len(words), _WORDS_A_SEARCH):
-        unread = await search_unread(ctx, screen, words[start : start + _WORDS_A_SEARCH], None)
+        unread = await search_unread(ctx, screen, words[start : start + _WORDS_A_SEARCH])
         note = note or unread.note
         for file in (file for file in unread.doubtful if language_of(file.path) is None):
-            named = {symbol: None for _, word in file.hits for symbol in by_word.get(word, ())}
+            named = {
+                symbol: None
+                for _, word in file.hits
+                for symbol in by_word.get(word, ())
+                if word == symbol.definition.name or file.is_template
+            }
             for symbol in named:
                 if content_of(file.path, language_of(symbol.path)) != "other language":
                     users.setdefault(symbol, []).append(file.path)
@@ -104,8 +124,8 @@ async def not_followed(ctx: Context, screen: Screen, symbols: Sequence[Symbol]) 
 
 async def where_else(ctx: Context, screen: Screen, name: str) -> str:
     """For a name with no known definition: the programs that hold it but are not indexed."""
-    unread = await search_unread(ctx, screen, [name], None)
-    files = [f for f in unread.files if f.content == "code" and language_of(f.path) is None]
+    unread = await search_unread(ctx, screen, [name])
+    files = [f for f in unread.files if f.is_template]
     if not files:
         return unread.note
     named = some([file.path for file in files], _NAMED_FILES)
@@ -113,9 +133,10 @@ async def where_else(ctx: Context, screen: Screen, name: str) -> str:
 
 
 def counted(files: Sequence[UnreadFile]) -> str:
-    """Such as `7 in a.vue, b.vue, c.vue and 2 more`."""
+    """Such as `7 in a.vue, b.vue, c.vue and 2 more files`."""
     total = sum(len(file.hits) for file in files)
-    return f"{total} in {some([file.path for file in files], _NAMED_FILES)}"
+    more = f" and {len(files) - _NAMED_FILES} more files" if len(files) > _NAMED_FILES else ""
+    return f"{total} in {', '.join(file.path for file in files[:_NAMED_FILES])}{more}"
 
 
 def as_data(files: Sequence[UnreadFile]) -> list[dict[str, object]]:

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING
 
 from kodine.errors import ToolError
 from kodine.index.editing.edits import Site
-from kodine.index.languages import language_of
 from kodine.tools.code.locations import some
-from kodine.tools.code.unread import search_unread
+from kodine.tools.code.unread import unread_uses
 from kodine.workspace.text import one_line
 
 if TYPE_CHECKING:
@@ -22,8 +21,9 @@ async def check_deletion(bench: "Workbench", edit: "SymbolEdit", *, force: bool)
     """Raises ToolError while code may still use the symbol, unless forced. Gives the notes."""
     if (users := edit.users) is None:
         return []
-    words, judged, _ = users.coverage
-    unread = await search_unread(bench.ctx, bench.screen, words, language_of(edit.path), judged)
+    if users.coverage is None:
+        return users.notes
+    unread = await unread_uses(bench.ctx, bench.screen, users.coverage)
     sure, possible, prose = (
         _shown(bench, sites) for sites in (users.sure, users.possible, users.prose)
     )

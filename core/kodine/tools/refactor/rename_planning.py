@@ -7,9 +7,8 @@ from kodine.errors import ToolError
 from kodine.events import Change, Location
 from kodine.index import second_opinion
 from kodine.index.editing.edits import Renaming, Site
-from kodine.index.languages import language_of
 from kodine.tools.base import Plan, reporting
-from kodine.tools.code.unread import search_unread
+from kodine.tools.code.unread import unread_uses
 from kodine.tools.refactor.rename_report import report
 from kodine.tools.refactor.workbench import Workbench
 from kodine.workspace.files import mode_of
@@ -33,8 +32,7 @@ async def plan_rename(bench: Workbench, new: str, *, is_dry: bool) -> Plan:
     if confirmed:
         renaming = await _worked_out(bench, new, confirmed)
     changes = [c for path in renaming.splices for c in await _changes(bench, renaming, path, new)]
-    words, judged, _ = renaming.coverage
-    unread = await search_unread(bench.ctx, bench.screen, words, language_of(renaming.path), judged)
+    unread = await unread_uses(bench.ctx, bench.screen, renaming.coverage)
     notes = [opinion, *renaming.notes, *await bench.notes(old)]
     result = report(bench.ctx.workspace, renaming, new, unread, notes, is_dry=is_dry)
     title = f"Rename {renaming.title} to {new}"
