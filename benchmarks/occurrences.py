@@ -81,6 +81,8 @@ def check(server: Mcp, root: Path, symbol: Data, answer: Data, chance: random.Ra
     named = {entry["path"] for entry in answer["unread"]}
     text = {(entry["path"], line) for entry in answer["unread"] for line in entry["lines"]}
     unnamed = [place for place in found if not language_of(place[0]) and place[0] not in named]
+    if is_nested(server, symbol):
+        unnamed = []
     tally = Counter(counts, found=len(found))
     tally["unaccounted"] = max(len(found) - sum(counts.values()), len(unnamed))
 
@@ -101,6 +103,16 @@ def check(server: Mcp, root: Path, symbol: Data, answer: Data, chance: random.Ra
     if tally["unaccounted"]:
         print(f"{name} at {own}: rg finds {len(found)}, the answer {counts}", file=sys.stderr)
     return tally
+
+
+def is_nested(server: Mcp, symbol: Data) -> bool:
+    """Whether it is a function inside another, whose scope keeps it from all other files."""
+    outline = server.call("document_symbols", file=symbol["path"], limit=PAGE)["structuredContent"]
+    return symbol["kind"] == "function" and any(
+        other["kind"] in ("function", "method")
+        and other["start_line"] < symbol["line"] <= other["end_line"]
+        for other in outline["locations"]
+    )
 
 
 def is_declaration(server: Mcp, place: Position) -> bool:

@@ -285,3 +285,25 @@ async def test_a_qualified_name_in_a_file_is_never_taken_for_a_namesake(code):
     )
     assert await code.names("find_definition", symbol="Tape.play", file="b.py") == ["Tape.play"]
     assert "not known" in await code.refusal("find_definition", symbol="Disc.play", file="b.py")
+
+
+@pytest.mark.parametrize("definition", ["function load() {}", "const load = () => {};"])
+async def test_a_function_that_a_hook_hands_out_is_followed_to_its_users(project, root, definition):
+    files = {
+        "hook.ts": f"export function useCart() {{\n  {definition}\n  return {{ load }};\n}}\n",
+        "page.ts": 'import { useCart } from "./hook";\nuseCart().load();\n',
+        "other.ts": "function load() {}\nload();\nexport {};\n",
+        "P.vue": "<script setup>\nconst { load } = useCart()\n</script>\n",
+    }
+    write(root, files)
+    target = {"file": "hook.ts", "line": 2, "symbol": "load"}
+
+    found = (await project.call("find_references", target)).data
+    hits = [(hit["path"], hit["certainty"]) for hit in found["locations"]]
+    assert hits == [("hook.ts", "exact"), ("page.ts", "possible")]
+    assert [file["path"] for file in found["unread"]] == ["P.vue"]
+
+    # The field keeps its name, so its users need no change.
+    renamed = await project.call("rename_symbol", {**target, "new_name": "fetchAll"})
+    assert renamed.data["complete"]
+    assert "{ load: fetchAll }" in (root / "hook.ts").read_text()

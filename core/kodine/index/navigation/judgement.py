@@ -5,12 +5,13 @@ occurrence is ruled out only by proof: see `doubts.py`.
 """
 
 import re
+from collections.abc import Collection
 from typing import Literal
 
 from kodine.index.navigation.answers import Certainty
 from kodine.index.navigation.doubts import MayBe
 from kodine.index.navigation.navigator import Navigator
-from kodine.index.navigation.occurrences import Occurrence
+from kodine.index.navigation.occurrences import Occurrence, occurrences_in
 from kodine.index.navigation.reading import Reading
 from kodine.index.syntax.declarations import (
     ASSIGNED,
@@ -30,15 +31,19 @@ _CLASS_NAME = re.compile(r"[A-Z]\w*[a-z]")
 class Judge:
     """Gives the verdict on each occurrence of one symbol's names."""
 
-    def __init__(self, navigator: Navigator, symbol: Declaration) -> None:
-        self.symbol = symbol
+    def __init__(
+        self, navigator: Navigator, symbol: Declaration, holders: Collection[Declaration] = ()
+    ) -> None:
+        """`holders` are fields that hold the symbol under its own name, whose uses may reach it."""
+        self.symbol, self._holders = symbol, holders
         self._classes = navigator.resolver(symbol.unit).classes
         self.owner = self._classes.owner_of(symbol)
         self.is_constructor = symbol.kind == "constructor" or (
             self.owner is not None and symbol.name == symbol.unit.rules.constructor_name
         )
         self._overridden = self._classes.overridden(symbol)
-        self._sort = self._sort_of_symbol()
+        self._sort = self._sort_of_symbol() | (MayBe.MEMBER if holders else MayBe.NOTHING)
+        self.is_local = is_local(symbol) and not holders
         self.derived_names = _derived_names(navigator, symbol)
         """The words that a language or a framework makes of its name, with the files to search."""
 
@@ -63,6 +68,8 @@ class Judge:
             return "possible" if is_ambiguous else "exact"
         if symbol in reading.symbols:
             return "possible" if reading.is_ambiguous else "exact"
+        if any(holder in reading.symbols for holder in self._holders):
+            return "possible"
         if not self.is_constructor and any(map(self._is_related, reading.symbols)):
             return "possible" if reading.is_ambiguous else "override"
         if self.is_constructor:
@@ -77,7 +84,7 @@ class Judge:
 
     def _may_be(self, unit: Unit, word: str, reading: Reading) -> bool:
         symbol = self.symbol
-        if is_local(symbol):
+        if self.is_local:
             # Scopes decide these, so only code that could not be parsed is in doubt.
             return reading.may_be == MayBe.ANYTHING
         if word == symbol.name and unit is not symbol.unit and self.is_private_to_file:
@@ -141,6 +148,19 @@ def _derived_names(navigator: Navigator, symbol: Declaration) -> dict[str, set[s
         for name, paths in language.rules.other_names(symbol, project):
             names.setdefault(name, set()).update(paths)
     return names
+
+
+def fields_holding(navigator: Navigator, symbol: Declaration) -> set[Declaration]:
+    """The fields that a shorthand such as `return { load }` fills with a function of its file."""
+    fields: set[Declaration] = set()
+    if symbol.kind != "function":
+        return fields
+    for occurrence in occurrences_in(navigator, symbol.unit, symbol.name):
+        declared, reading = symbol.unit.declaration_at(occurrence.offset), occurrence.reading
+        is_member = declared is not None and declared.owner is not None
+        if is_member and reading is not None and symbol in reading.symbols:
+            fields.update(other for other in reading.symbols if other is not symbol)
+    return fields
 
 
 def is_local(symbol: Declaration) -> bool:

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from kodine.index.likeness import fold
 from kodine.index.lookup import is_test_path
 from kodine.index.navigation.answers import CERTAINTIES, Account, Reference, Role
-from kodine.index.navigation.judgement import Judge
+from kodine.index.navigation.judgement import Judge, fields_holding
 from kodine.index.navigation.navigator import Navigator, anchor_of
 from kodine.index.navigation.search import Judged, Search
 from kodine.index.syntax.declarations import Declaration
@@ -38,7 +38,7 @@ def any_reference(
 
 
 def _account_for(navigator: Navigator, symbol: Declaration) -> Account:
-    search = Search(navigator, symbol)
+    search = Search(navigator, symbol, fields_holding(navigator, symbol))
     ranks: dict[Reference, tuple[int, int, bool, str, int]] = {}
     for found in search.run():
         if found.verdict != "other":

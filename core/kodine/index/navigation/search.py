@@ -1,7 +1,7 @@
 """Visits every occurrence of a symbol's names in the project's code, with the verdict on each."""
 
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Collection, Generator, Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from kodine.index.languages import language_of
 from kodine.index.navigation.aliases import spellings
 from kodine.index.navigation.answers import Coverage
 from kodine.index.navigation.implementations import subtypes
-from kodine.index.navigation.judgement import Judge, Verdict, is_local
+from kodine.index.navigation.judgement import Judge, Verdict
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.navigation.occurrences import Occurrence, occurrences_in
 from kodine.index.syntax.declarations import CLASS_KINDS, Declaration
@@ -29,11 +29,13 @@ class Judged(NamedTuple):
 class Search:
     """One pass over the files that may name one symbol."""
 
-    def __init__(self, navigator: Navigator, symbol: Declaration) -> None:
-        self.judge = Judge(navigator, symbol)
+    def __init__(
+        self, navigator: Navigator, symbol: Declaration, holders: Collection[Declaration] = ()
+    ) -> None:
+        self.judge = Judge(navigator, symbol, holders)
         self._navigator, self._symbol, self._home = navigator, symbol, symbol.unit
         self._name = symbol.unit.describe(symbol).name if symbol.kind == "module" else symbol.name
-        self._is_local = is_local(symbol) and not self.judge.derived_names
+        self._is_local = self.judge.is_local and not self.judge.derived_names
         self._judged: set[str] = set()
         self._others = 0
 
