@@ -1,6 +1,7 @@
 """Finds git work trees from the files that git keeps, without running git."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +15,23 @@ def work_tree_of(folder: Path) -> Path | None:
         return None
     # As git does, this passes over a repository that a stranger made in a shared folder.
     return top if top.stat().st_uid in (os.getuid(), folder.stat().st_uid) else None
+
+
+def is_ignored(folder: Path, top: Path) -> bool:
+    """Whether the ignore files of the work tree at `top` leave out a folder that lies in it."""
+    if folder == top:
+        return False
+    repository = repository_of(top)
+    files = [(top, repository / "info/exclude")] if repository else []
+    place = top
+    for name in folder.relative_to(top).parts:
+        files.append((place, place / ".gitignore"))
+        place /= name
+        # The nearest file that has a say decides.
+        says = (_ignores(file, place.relative_to(base)) for base, file in reversed(files))
+        if next((say for say in says if say is not None), False):
+            return True
+    return False
 
 
 def is_home_or_above(folder: Path) -> bool:
@@ -57,6 +75,25 @@ def other_worktree_of(path: str, top: Path) -> Path | None:
             if repository is not None and repository == repository_of(top):
                 return Path(folder)
         folder = folder.rpartition("/")[0]
+    return None
+
+
+def _ignores(file: Path, folder: Path) -> bool | None:
+    """What the last line of an ignore file that matches the folder says, if any does."""
+    lines: list[str] = []
+    with suppress(OSError):
+        if file.is_file():
+            lines = file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    if not lines:
+        return None
+    from pathspec import GitIgnoreSpec
+
+    for line in reversed(lines):
+        # Git passes over a pattern that is not valid.
+        with suppress(ValueError, re.error):
+            say = GitIgnoreSpec.from_lines([line]).check_file(f"{folder}/").include
+            if say is not None:
+                return say
     return None
 
 

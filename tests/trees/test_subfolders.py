@@ -2,6 +2,7 @@
 
 import json
 import sys
+import tomllib
 
 import pytest
 
@@ -200,3 +201,43 @@ def test_a_repository_at_the_home_folder_or_above_is_no_project(home, top):
     write(home, {"notes/a.txt": "", "private.txt": ""})
     assert ruling(home / "notes", "read_file", "path=../private.txt") == "ask"
     assert ruling(home / "notes", "run_command", "command=touch x") == "allow"
+
+
+async def test_a_name_in_the_working_folder_hides_its_namesakes_elsewhere(repo, opened):
+    write(repo, {"other/cart.py": "class Cart:\n    def total(self): ...\n", "b.py": "run = 1\n"})
+    async with opened() as project:
+        uses = await project.call("find_references", {"symbol": "Cart.total"})
+        assert uses.text.startswith("../app/main.py:5")
+        assert "ambiguous" in (await project.call("find_references", {"symbol": "run"})).text
+
+
+@pytest.mark.parametrize(
+    ("ignore_files", "is_ignored"),
+    [
+        ({".gitignore": "[z-a]\n!\nout/\n"}, True),
+        ({".git/info/exclude": "/out\n"}, True),
+        ({"out/.gitignore": "demo\n"}, True),
+        ({".gitignore": "demo\n", "out/.gitignore": "!demo\n"}, False),
+        ({".gitignore": "*\n!*/\n!*.py\n"}, False),
+    ],
+)
+async def test_an_ignored_folder_is_a_project_under_the_rules_of_the_top(
+    repo, monkeypatch, ignore_files, is_ignored
+):
+    write(repo, {"kodine.json": NO_TOUCH, **ignore_files})
+    write(repo / "out/demo", {"a.py": "def run(): ...\n", "b.py": "from a import run\n"})
+    monkeypatch.chdir(repo / "out/demo")
+    async with api.open_project(agent="build") as project:
+        uses = (await project.call("find_references", {"symbol": "run"})).text
+        assert uses.startswith("b.py:1")
+        assert ("was not searched" in uses) == is_ignored
+        assert (await project.call("run_command", {"command": "touch x"})).text.startswith("Denied")
+
+
+def test_an_entry_for_codex_serves_the_whole_project_from_a_subfolder(repo, shop, home):
+    write(repo, {"kodine.json": NO_SECRETS})
+    assert kodine(repo, "install", "codex", "--write").returncode == 0
+    entry = tomllib.loads((home / ".codex/config.toml").read_text())["mcp_servers"]["kodine"]
+    with Mcp(shop, argv=[entry["command"], *entry["args"]]) as client:
+        assert "../app/main.py:5" in text_of(client.call("find_references", symbol="Cart.total"))
+        assert "hunter2" not in text_of(client.call("search_files", pattern="hunter"))

@@ -80,12 +80,15 @@ async def _examine(host: Host) -> AsyncIterator[Finding]:
 
 def _project(options: ConfigOptions) -> Finding:
     if options.folders_above_root:
+        advice = (
+            "Leave out --root" if options.is_root_fixed else "Start in a folder that git tracks"
+        )
         return Finding(
             "project",
             "note",
             f"{options.root} is only a part of the git work tree at {options.work_tree}. That "
             "tree's rules can tighten yours, but its code is not searched and its other "
-            "configuration is not loaded. Leave out --root to use all of it.",
+            f"configuration is not loaded. {advice} to use all of it.",
         )
     if options.folder != options.root:
         return Finding("project", "ok", f"{options.root}, working in {options.folder}")

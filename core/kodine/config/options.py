@@ -9,7 +9,7 @@ from typing import Any
 
 from kodine.errors import ConfigError
 from kodine.spelling import real_path
-from kodine.work_trees import work_tree_of
+from kodine.work_trees import is_ignored, work_tree_of
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,12 @@ class ConfigOptions:
         """The top of the git work tree that holds the working folder."""
         return work_tree_of(self.folder)
 
-    @property
+    @cached_property
     def root(self) -> Path:
-        """The project's folder."""
-        return self.folder if self.is_root_fixed else self.work_tree or self.folder
+        """The project's folder. The work tree's index would hold nothing of an ignored folder."""
+        if self.is_root_fixed or self.work_tree is None or is_ignored(self.folder, self.work_tree):
+            return self.folder
+        return self.work_tree
 
     @property
     def project_folders(self) -> list[Path]:

@@ -95,7 +95,7 @@ class Workspace:
             return ""
         return (
             f"The rest of the git work tree at {self.work_tree} was not searched, "
-            "because the root is set to a folder inside it."
+            "because the project is only a folder inside it."
         )
 
     # Every call compares paths, and pathlib takes twenty times as long as strings do.

@@ -64,7 +64,7 @@ async def _search(
 
     of_any_kind = await exact_matches(view, name, lambda symbol: screen.admits(symbol.path))
     if not of_any_kind and name.qualifiers:
-        of_any_kind = await _passed_on(view, name, screen)
+        of_any_kind = await _passed_on(ctx, view, name, screen)
     of_any_kind += await served.named(name)
     certainty: Certainty = "exact"
     if symbols := list(filter(is_of_kind, of_any_kind)):
@@ -90,9 +90,9 @@ async def _search(
     )
 
 
-async def _passed_on(view: "View", name: Name, screen: Screen) -> list[Symbol]:
+async def _passed_on(ctx: Context, view: "View", name: Name, screen: Screen) -> list[Symbol]:
     """What a class inherits under that name, or a package takes from one of its modules."""
-    request = await request_for(view, screen, name)
+    request = await request_for(ctx, view, screen, name)
 
     def inherited(navigator: "Navigator") -> list[Symbol]:
         from kodine.index.navigation.navigator import symbol_of

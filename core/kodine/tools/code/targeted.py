@@ -11,6 +11,7 @@ from pydantic import Field
 
 from kodine.errors import ToolError
 from kodine.events import ToolResult
+from kodine.index.facts import Symbol
 from kodine.index.lookup import Name, exact_matches, modules_named, near_matches
 from kodine.index.navigation.answers import NotDefinedError, Request
 from kodine.permissions.rules import Need
@@ -105,7 +106,7 @@ class TargetedTool(Tool[ArgumentsT]):
 
         async def ask(view: "View") -> ToolResult:
             screen = Screen(ctx, self, searched)
-            request = await request_for(view, screen, name, path, args.line, args.column)
+            request = await request_for(ctx, view, screen, name, path, args.line, args.column)
             inquiry = Inquiry(ctx, view, screen, request)
             if self.takes_servers:
                 inquiry = await _through_a_server(inquiry) or inquiry
@@ -170,6 +171,7 @@ async def _through_a_server(inquiry: Inquiry) -> Inquiry | None:
 
 
 async def request_for(
+    ctx: Context,
     view: "View",
     screen: Screen,
     name: Name | None,
@@ -179,15 +181,23 @@ async def request_for(
 ) -> Request:
     if path is not None or name is None:
         return Request(path, line, column, name)
-    matches = await exact_matches(view, name, lambda symbol: screen.admits(symbol.path))
+
+    async def named(wanted: Name) -> list[Symbol]:
+        return await exact_matches(view, wanted, lambda symbol: screen.admits(symbol.path))
+
+    def nearest(symbols: list[Symbol]) -> list[Symbol]:
+        """Those in the working folder hide their namesakes in the rest of the project."""
+        folder = os.path.join(ctx.workspace.relative(ctx.workspace.folder), "")
+        return [symbol for symbol in symbols if symbol.path.startswith(folder)] or symbols
+
+    matches = await named(name)
     if matches or not name.qualifiers:
-        return Request(name=name, matches=matches)
-    holder = Name(name.qualifiers[:-1], name.qualifiers[-1])
-    if holders := await exact_matches(view, holder, lambda symbol: screen.admits(symbol.path)):
-        return Request(name=name, holders=holders)
+        return Request(name=name, matches=nearest(matches))
+    if holders := await named(Name(name.qualifiers[:-1], name.qualifiers[-1])):
+        return Request(name=name, holders=nearest(holders))
     # A package may pass on what one of its modules defines.
-    folder = f"/{'/'.join(name.qualifiers)}/"
-    named = await exact_matches(view, Name((), name.last), lambda s: screen.admits(s.path))
-    below = [s for s in named if folder in f"/{s.path}" and not s.definition.container]
+    package = f"/{'/'.join(name.qualifiers)}/"
+    anywhere = await named(Name((), name.last))
+    below = [s for s in anywhere if package in f"/{s.path}" and not s.definition.container]
     matches = below or [s for s in modules_named(view, name) if screen.admits(s.path)]
-    return Request(name=name, matches=matches)
+    return Request(name=name, matches=nearest(matches))

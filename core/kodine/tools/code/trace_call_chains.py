@@ -53,8 +53,10 @@ class TraceCallChains(TargetedTool[Arguments]):
     output = Traced
 
     async def answer(self, args: Arguments, inquiry: Inquiry) -> ToolResult:
-        view, screen = inquiry.view, inquiry.screen
-        goal = await request_for(view, screen, Name.parse(args.target)) if args.target else None
+        ctx, view, screen = inquiry.ctx, inquiry.view, inquiry.screen
+        goal = (
+            await request_for(ctx, view, screen, Name.parse(args.target)) if args.target else None
+        )
 
         def work(navigator: "Navigator", start: "Declaration") -> tuple[Symbol, "Chains"]:
             from kodine.index.navigation.chains import trace

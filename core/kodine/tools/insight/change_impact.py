@@ -115,7 +115,7 @@ class ChangeImpact(Tool[Arguments]):
                 change = await _read_diff(ctx, args.range.strip(), screen, view.deadline)
                 impact = await view.navigate(lambda navigator: _of_diff(navigator, change, screen))
             else:
-                inquiry = Inquiry(ctx, view, screen, await request_for(view, screen, name))
+                inquiry = Inquiry(ctx, view, screen, await request_for(ctx, view, screen, name))
                 change, impact = await inquiry.about_symbol(lambda n, s: _of_symbol(n, s, screen))
             # Git may list a file that the index has not heard of yet.
             view.is_negative = name is None or not (impact.dependents and impact.tests)

@@ -37,7 +37,7 @@ async def at_workbench(
     async def ask(view: "View") -> Plan:
         # A file that may not be edited must stop the call, so only reading is screened.
         screen = Screen(ctx, ReadFile(), searched)
-        request = await request_for(view, screen, name, path, args.line, args.column)
+        request = await request_for(ctx, view, screen, name, path, args.line, args.column)
         bench = Workbench(ctx, view, screen, request)
         await bench.load([path] if path else [s.path for s in request.matches[:_MAX_RIVALS]])
         return await work(bench)
