@@ -138,6 +138,7 @@ async def test_django_lookups_are_possible_uses(code):
                 from models import Book
                 Book.objects.filter(price__gte=3)  # ?price
                 Shelf.objects.exclude(Q(book__price=1))  # ?price
+                Shelf.objects.filter(book__price__gt=1)  # ?price
                 Book.objects.filter(list_price__gte=3, priced=True)
                 Book.objects.filter(shelf_id__in=[1])  # ?shelf
                 Book().shelf_id  # ?shelf

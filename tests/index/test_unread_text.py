@@ -205,11 +205,20 @@ async def test_a_method_behind_a_library_s_object_is_not_dead(code):
         {
             "a.py": """
                 from flask import g
+                from django.http import HttpRequest
+                from sqlalchemy.orm import Mapped
                 from traitlets import Instance
                 class User:
                     def _touch(self): ...
                     def _rev(self): ...
                     def _idle(self): ...
+                    def _greet(self): ...
+                    def _label(self): ...
+                class Post:
+                    author: Mapped["User"]
+                def view(request: HttpRequest, post: Post):
+                    request.user._greet()
+                    post.author._label()
                 class Van:
                     driver = Instance(User)
                     def go(self):

@@ -148,6 +148,7 @@ async def test_an_unknown_type_leaves_every_cpp_overload_possible(code):
                 void f(R r, time_t t, pid_t p, std::size_t s, std::int64_t i, std::string text) {
                   r.put(t); // ?s ?n
                   r.put(p); // ?s ?n
+                  r.put((off_t) 1); // ?s ?n
                   r.put(s); // =n
                   r.put(i); // =n
                   r.put(text); // =s

@@ -28,6 +28,13 @@ class Fault(NamedTuple):
     message: str
 
 
+class DefaultImport(NamedTuple):
+    """An import that may take a module's default export."""
+
+    module: Expr
+    is_dynamic: bool
+
+
 class Conventions:
     contextual_words: frozenset[str] = frozenset()
     """Keywords of the grammar that are good names all the same."""
@@ -75,6 +82,10 @@ class Conventions:
 
     def named_by_string(self, unit: Unit, content: Node) -> Expr:
         """What a string that holds one name surely refers to, if anything."""
+        return None
+
+    def default_import(self, unit: Unit, content: Node) -> DefaultImport | None:
+        """The import whose path is this string, if it may take the default export."""
         return None
 
     def respelled(self, symbol: Declaration, word: str, new: str, project: Project) -> str | None:

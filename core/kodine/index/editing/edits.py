@@ -36,6 +36,8 @@ class Renaming(NamedTuple):
     coverage: Coverage
     hides_uses: bool
     """A file that may not be read holds a use, or what may be one."""
+    is_name_needed: bool
+    """The language may look it up by its name where no word says so, as a loop does `begin`."""
 
 
 def spliced(text: str, source: bytes, splices: Iterable[Splice]) -> str:

@@ -1,16 +1,14 @@
 """The declarations that must keep one name: overrides, twins, and keys that fill a member."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 
 from kodine.errors import ToolError
 from kodine.index.editing.mentions import Mention
 from kodine.index.navigation.answers import Anchor
 from kodine.index.navigation.implementations import subtypes
 from kodine.index.navigation.navigator import Navigator, anchor_of
-from kodine.index.resolver.values import Instance
+from kodine.index.navigation.shapes import fitted_members
 from kodine.index.syntax.declarations import CLASS_KINDS, PRIVATE, STATIC, Declaration
-from kodine.index.syntax.expressions import ANY
 from kodine.workspace.paths import display_path
 
 Family = dict[Anchor, Declaration]
@@ -47,16 +45,11 @@ def _members_among(navigator: Navigator, found: Sequence[Mention]) -> list[Decla
 
 def _share_shape(navigator: Navigator, one: Declaration, other: Declaration) -> bool:
     """Whether the class of one has every member of the other's interface, without saying so."""
-    if one.owner is None or other.owner is None or (one.traits | other.traits) & (PRIVATE | STATIC):
+    if one.owner is None or not one.owner.name:
         return False
-    is_shape = one.unit.rules.conventions().is_shape
-    plain, shape = sorted((one.owner, other.owner), key=is_shape)
-    if is_shape(plain) or not is_shape(shape) or shape.scope is None:
-        return False
-    wanted = [name for name, named in shape.scope.fill().names.items() if named[0].is_listed]
-    member = partial(navigator.resolver(plain.unit).names.member, Instance(plain))
+    fitted = fitted_members(navigator, one, other) or fitted_members(navigator, other, one)
     # One name in common is as likely to be chance.
-    return len(wanted) > 1 and all(member(name, ANY).found for name in wanted)
+    return len(fitted) > 1
 
 
 def relatives(navigator: Navigator, symbol: Declaration) -> Iterator[Declaration]:

@@ -34,7 +34,7 @@ class Mention(NamedTuple):
     is_bound: bool = False
     """A scope around it declares or imports the name."""
     is_prose: bool = False
-    """It stands in a comment, or in a string that is more than a name."""
+    """It stands in a comment, or in a string that does not hold it as a name or as code."""
     verdict: Verdict | None = None
     """Set if it was found in a search for one symbol."""
 

@@ -14,7 +14,7 @@ from kodine.index.navigation.answers import Anchor
 from kodine.index.navigation.judgement import is_local
 from kodine.index.navigation.navigator import Navigator, anchor_of
 from kodine.index.navigation.search import Search
-from kodine.index.syntax.declarations import CLASS_KINDS, Declaration
+from kodine.index.syntax.declarations import CLASS_KINDS, DECORATED, Declaration
 
 
 def renamed_symbol(
@@ -101,7 +101,16 @@ class Rename:
         hidden = (m for m in (*self._found, *self._derived) if m.site.path not in self._readable)
         hides_uses = any(m.verdict != "other" and not m.is_prose for m in hidden)
         coverage = self._search.coverage()
-        return Renaming(title, sites, splices, moves, left, self._notes, coverage, hides_uses)
+        is_needed = self._is_name_needed()
+        return Renaming(
+            title, sites, splices, moves, left, self._notes, coverage, hides_uses, is_needed
+        )
+
+    def _is_name_needed(self) -> bool:
+        """A companion object, or what a decorator registers, is found whatever it is called."""
+        symbol = self._symbol
+        is_found_anyway = symbol.kind in CLASS_KINDS or symbol.traits & DECORATED
+        return not is_found_anyway and symbol.unit.rules.has_unnamed_uses(symbol)
 
     def _is_derived(self, mention: Mention) -> bool:
         """A generated method may be spelled just like its field, so only the call tells."""

@@ -27,6 +27,8 @@ class Users(NamedTuple):
     coverage: Coverage | None
     """None if no search was needed."""
     notes: list[str]
+    has_unnamed_uses: bool = False
+    """The language or a library may use it where no word says so."""
 
 
 def users_of(navigator: Navigator, symbol: Declaration, extent: Extent) -> Users:
@@ -50,7 +52,7 @@ def users_of(navigator: Navigator, symbol: Declaration, extent: Extent) -> Users
             continue
         if is_sure(mention):
             sure.append(mention.site)
-        elif mention.is_prose:
+        elif mention.is_prose and mention.verdict == "text":
             prose.append(mention.site)
         elif mention.verdict in ("possible", "text"):
             possible.append(mention.site)
@@ -59,7 +61,10 @@ def users_of(navigator: Navigator, symbol: Declaration, extent: Extent) -> Users
     can_override = symbol.kind in CALLABLE_KINDS and not symbol.traits & (PRIVATE | STATIC)
     if can_override and owner is not None and classes.has_unseen_ancestor(owner):
         notes.append(f"A base of {owner.name} is outside the project, and may have called it.")
-    return Users(sure, possible, prose, search.coverage(), notes)
+    is_unnamed = symbol.unit.rules.has_unnamed_uses(symbol) and not search.judge.is_constructor
+    # What implements a library's member is called by the library.
+    is_unnamed |= any(base.unit.is_library for base in overridden)
+    return Users(sure, possible, prose, search.coverage(), notes, is_unnamed)
 
 
 def _is_in_interface(member: Declaration) -> bool:

@@ -51,7 +51,7 @@ class Reference(NamedTuple):
     """The qualified name of the symbol around it."""
     caller: Anchor | None
     is_prose: bool = False
-    """It stands in a string that is more than a name."""
+    """It stands in a comment, or in a string that does not hold it as a name or as code."""
 
 
 class Coverage(NamedTuple):

@@ -6,14 +6,18 @@ occurrence is ruled out only by proof: see `doubts.py`.
 
 import re
 from collections.abc import Collection
+from functools import cached_property
 from typing import Literal
 
-from kodine.index.navigation.answers import Certainty
+from kodine.index.navigation.answers import Anchor, Certainty
 from kodine.index.navigation.doubts import MayBe
-from kodine.index.navigation.navigator import Navigator
+from kodine.index.navigation.implementations import subtypes
+from kodine.index.navigation.navigator import Navigator, anchor_of
 from kodine.index.navigation.occurrences import Occurrence, occurrences_in
 from kodine.index.navigation.reading import Reading
+from kodine.index.navigation.shapes import fitted_members
 from kodine.index.syntax.declarations import (
+    ABSTRACT,
     ASSIGNED,
     CLASS_KINDS,
     PRIVATE,
@@ -35,7 +39,7 @@ class Judge:
         self, navigator: Navigator, symbol: Declaration, holders: Collection[Declaration] = ()
     ) -> None:
         """`holders` are fields that hold the symbol under its own name, whose uses may reach it."""
-        self.symbol, self._holders = symbol, holders
+        self.symbol, self._holders, self._navigator = symbol, holders, navigator
         self._classes = navigator.resolver(symbol.unit).classes
         self.owner = self._classes.owner_of(symbol)
         self.is_constructor = symbol.kind == "constructor" or (
@@ -74,6 +78,8 @@ class Judge:
             return "possible" if reading.is_ambiguous else "override"
         if self.is_constructor:
             return "possible" if self._may_construct(unit, word, reading) else "other"
+        if reading.role != "declaration" and any(map(self._may_serve, reading.symbols)):
+            return "possible"
         return "possible" if self._may_be(unit, word, reading) else "other"
 
     def _is_related(self, other: Declaration) -> bool:
@@ -81,6 +87,33 @@ class Judge:
         if self.owner is None or other.unit.is_library:
             return False
         return other in self._overridden or self.symbol in self._classes.overridden(other)
+
+    def _may_serve(self, other: Declaration) -> bool:
+        """Whether a use of an unrelated type's member can reach this one."""
+        shape = other.owner
+        if self.owner is None or shape is None or other.unit.is_library:
+            return False
+        # An object literal has a shape too, but no other object can take its place.
+        is_type = bool(shape.name) or _is_type_literal(shape)
+        # Plain data fits too many other types by chance.
+        is_class = self.owner.kind == "class" and not _is_type_literal(self.owner)
+        if is_type and is_class and fitted_members(self._navigator, self.symbol, other):
+            return True
+        is_abstract = shape.kind == "interface" or bool(other.traits & ABSTRACT)
+        may_be_joined = is_abstract or other.unit.rules.open_classes
+        return may_be_joined and anchor_of(other) in self._served_by_heirs
+
+    @cached_property
+    def _served_by_heirs(self) -> set[Anchor]:
+        """The members of other bases whose place this one takes in some subclass."""
+        symbol, classes = self.symbol, self._classes
+        if self.owner is None or classes.implementers(symbol) is not None:
+            return set()
+        return {
+            anchor_of(served)
+            for heir in subtypes(self._navigator, self.owner)
+            for served in classes.matching(symbol, classes.lineage(heir), heir)
+        }
 
     def _may_be(self, unit: Unit, word: str, reading: Reading) -> bool:
         symbol = self.symbol
@@ -139,6 +172,10 @@ class Judge:
         if symbol.kind == "field" or symbol.unit.rules.conventions().is_shape(owner):
             sort |= MayBe.KEY
         return sort
+
+
+def _is_type_literal(owner: Declaration) -> bool:
+    return owner.node.type.endswith("type")
 
 
 def _derived_names(navigator: Navigator, symbol: Declaration) -> dict[str, set[str]]:

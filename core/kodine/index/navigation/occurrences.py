@@ -1,5 +1,6 @@
 """Finds each whole-word occurrence of a word in one parsed file, and says what sort it is."""
 
+import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -10,10 +11,14 @@ from kodine.index.navigation.reading import UNREADABLE, Reading, read_quoted
 from kodine.index.syntax.unit import Unit
 
 Form = Literal["name", "string", "prose", "comment", "syntax"]
-"""A `string` is just the name or a dotted name, and `prose` is any longer text. `syntax` is a
+"""A `string` is just the name, or holds it as code does. `prose` is any other text. `syntax` is a
 keyword, a label, or a part of a longer name, and so refers to nothing."""
 
 _MAX_LINE = 500
+# As in `u.nick`, `{{.Title}}`, `cli:main`, `{code}`, `#id`, `save()` and `{:width$}`.
+_CODE_BEFORE = re.compile(r"(?:[\w)\]{]\.|\{\{.*\.|\w:|[{#$]|\{\{\s*)$")
+_CODE_AFTER = re.compile(r"\((?!s\))|\$")
+_DOCTEST = re.compile(r"\s*(?:>>>|\.\.\.) ")
 _TEXT_NODES = (
     "string",
     "regex",
@@ -70,7 +75,8 @@ def _outside_names(navigator: Navigator, unit: Unit, start: int, end: int) -> Oc
     if node.is_named and any(mark in node.type for mark in _TEXT_NODES):
         if is_whole_token and (meant := unit.rules.conventions().named_by_string(unit, node)):
             return Occurrence(start, node, "name", read_quoted(navigator.resolver(unit), meant))
-        return Occurrence(start, node, "string" if unit.is_named_by_string(start, end) else "prose")
+        may_be_use = unit.is_named_by_string(start, end) or _is_quoted_code(unit, node, start, end)
+        return Occurrence(start, node, "string" if may_be_use else "prose")
     is_keyword = is_whole_token and not _is_misparsed(node)
     if is_keyword or node.type in unit.reader.identifiers:
         return Occurrence(start, node, "syntax")
@@ -80,11 +86,27 @@ def _outside_names(navigator: Navigator, unit: Unit, start: int, end: int) -> Oc
     return Occurrence(start, node, "name", UNREADABLE)
 
 
+def _is_quoted_code(unit: Unit, text: Node, start: int, end: int) -> bool:
+    """Whether a longer string holds the word as a query, a template or a format string would."""
+    if "string" not in text.type:
+        return False
+    before = _line_before(unit, start).decode(errors="replace")
+    holder = text.parent and text.parent.parent
+    if holder is not None and holder.type == "expression_statement":
+        # A string that stands alone is documentation, in which only the examples run.
+        return _DOCTEST.match(before) is not None
+    after = unit.source.between(end, end + 3)
+    return bool(_CODE_BEFORE.search(before) or _CODE_AFTER.match(after))
+
+
+def _line_before(unit: Unit, offset: int) -> bytes:
+    data = unit.source.data
+    return data[max(data.rfind(b"\n", 0, offset), offset - _MAX_LINE, 0) : offset]
+
+
 def _follows_comment_mark(unit: Unit, offset: int) -> bool:
     """For text with no tokens of its own, such as a macro's body. A mark in quotes is none."""
-    data = unit.source.data
-    before = data[max(data.rfind(b"\n", 0, offset), offset - _MAX_LINE, 0) : offset]
-    code, mark, _ = before.partition(unit.reader.line_comment)
+    code, mark, _ = _line_before(unit, offset).partition(unit.reader.line_comment)
     return bool(mark) and b'"' not in code and b"'" not in code
 
 

@@ -64,12 +64,14 @@ def _reference(found: Judged) -> Reference:
         code=shorten(unit.source.line_around(offset), _MAX_CODE),
         within=around.qualified_name if around else "",
         caller=anchor_of(around) if around else None,
-        is_prose=form in ("prose", "comment"),
+        is_prose=verdict == "text" and form != "string",
     )
 
 
 def _role(found: Judged) -> Role:
     if (reading := found.occurrence.reading) is None:
+        if found.verdict == "possible":
+            return "import"
         return "comment" if found.occurrence.form == "comment" else "text"
     # A key of a literal declares a member of its own, and may fill the one that is sought.
     is_key = reading.role == "declaration" and found.verdict == "possible" and reading.may_be

@@ -3,18 +3,20 @@
 import re
 from collections.abc import Collection, Generator, Iterator
 from functools import cached_property
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from kodine.index.languages import language_of
 from kodine.index.navigation.aliases import spellings
 from kodine.index.navigation.answers import Coverage
+from kodine.index.navigation.default_exports import DefaultExport
 from kodine.index.navigation.implementations import subtypes
 from kodine.index.navigation.judgement import Judge, Verdict
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.navigation.occurrences import Occurrence, occurrences_in
 from kodine.index.syntax.declarations import CLASS_KINDS, Declaration
 from kodine.index.syntax.unit import Unit
+
+_MAX_LINE = 500
 
 
 class Judged(NamedTuple):
@@ -36,6 +38,7 @@ class Search:
         self._navigator, self._symbol, self._home = navigator, symbol, symbol.unit
         self._name = symbol.unit.describe(symbol).name if symbol.kind == "module" else symbol.name
         self._is_local = self.judge.is_local and not self.judge.derived_names
+        self._default = DefaultExport.of(navigator, symbol)
         self._judged: set[str] = set()
         self._others = 0
 
@@ -50,6 +53,8 @@ class Search:
         for unit in self._navigator.scan(sorted(words_by_file), self._home):
             for word in words_by_file[unit.path]:
                 yield from self._in_file(unit, word)
+        if self._default is not None:
+            yield from self._in_import_paths(self._default)
 
     def paths(self) -> list[str]:
         """The files that `run` may visit."""
@@ -67,12 +72,22 @@ class Search:
         self._judged.add(unit.path)
         for occurrence in occurrences_in(self._navigator, unit, word):
             verdict = self.judge.verdict(unit, word, occurrence)
+            if self._default and self._default.may_be_taken_at(unit, word, occurrence):
+                verdict = "possible"
             if verdict == "other" and word == self._name:
                 self._others += 1
             yield Judged(unit, word, occurrence, verdict)
 
+    def _in_import_paths(self, default: DefaultExport) -> Iterator[Judged]:
+        searched = self._files_by_word.get(default.word, ())
+        paths = [path for path in default.importers() if path not in searched]
+        for unit in self._navigator.scan(paths, self._home):
+            for occurrence in occurrences_in(self._navigator, unit, default.word):
+                if default.may_be_taken_at(unit, default.word, occurrence):
+                    yield Judged(unit, default.word, occurrence, "possible")
+
     def _needs_parsing(self, path: str) -> bool:
-        """Another file can reach a private member only by reflection, with its name in quotes."""
+        """Another file can reach a private member only from a string, by reflection or a query."""
         language = language_of(path)
         if language is None or not language.can_use(self._home.rules.language):
             return False
@@ -81,6 +96,8 @@ class Search:
             return True
         word = rf"(?<!\w){re.escape(self._name)}(?!\w)"
         if re.search(rf"""["'`][\w.:#-]*{word}""", text):
+            return True
+        if any(_may_be_quoted(text, use.start()) for use in re.finditer(rf"\.{word}", text)):
             return True
         self._judged.add(path)
         self._others += len(re.findall(word, text))
@@ -126,13 +143,16 @@ class Search:
 
     def _template_words(self) -> Iterator[str]:
         """The other words by which a template or a component may use the symbol."""
-        symbol, rules = self._symbol, self._home.rules
+        rules = self._home.rules
         yield from (word for word, paths in self._aliases.items() if paths is None)
         if not self.judge.is_constructor:
             yield from self.judge.derived_names
             yield from rules.language.template_names(self._name)
-        defaults = self._home.exports.names.get(rules.default_export, ())
-        if symbol.owner is None and any(d is symbol or d.original == symbol.name for d in defaults):
-            # An importer names a default export as it likes, but must spell out the file.
-            file = PurePosixPath(self._home.path)
-            yield file.parent.name if file.stem == "index" and file.parent.name else file.stem
+        if self._default is not None:
+            yield self._default.word
+
+
+def _may_be_quoted(text: str, offset: int) -> bool:
+    """Whether a quote opens before the offset, on its line or as a block of text."""
+    line = text[max(text.rfind("\n", 0, offset), offset - _MAX_LINE, 0) : offset]
+    return line.count('"') % 2 == 1 or text.count('"""', 0, offset) % 2 == 1

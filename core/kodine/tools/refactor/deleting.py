@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from kodine.tools.refactor.workbench import Workbench
 
 _MAX_SITES = 15
+_UNNAMED = "It can also be used without its name; such uses are not listed."
 _WAY_OUT = "To delete it anyway, pass force=true."
 
 
@@ -28,7 +29,8 @@ async def check_deletion(bench: "Workbench", edit: "SymbolEdit", *, force: bool)
         _shown(bench, sites) for sites in (users.sure, users.possible, users.prose)
     )
     in_files = [f"{file.path}:{file.hits[0][0]}" for file in unread.doubtful]
-    if (users.sure or users.possible or in_files or unread.hides_uses) and not force:
+    unnamed = _UNNAMED if users.has_unnamed_uses else ""
+    if (users.sure or users.possible or in_files or unread.hides_uses or unnamed) and not force:
         name = edit.title.rpartition(" ")[2]
         if users.sure:
             head = f"`{name}` is still used, so it was not deleted. Change these first:"
@@ -39,7 +41,7 @@ async def check_deletion(bench: "Workbench", edit: "SymbolEdit", *, force: bool)
         lines += [f"{site.path}:{site.line} [possible]: {site.code}" for site in possible]
         if len(lines) > _MAX_SITES:
             lines[_MAX_SITES:] = [f"[{len(lines) - _MAX_SITES} more; find_references lists them]"]
-        lines += [f"[{note}]" for note in (unread.note, bench.screen.note()) if note]
+        lines += [f"[{note}]" for note in (unnamed, unread.note, bench.screen.note()) if note]
         raise ToolError("\n".join(map(one_line, [head, *lines, _WAY_OUT])))
     mentions = [*_places(prose), *(file.path for file in unread.harmless)]
     remaining = (
@@ -48,7 +50,7 @@ async def check_deletion(bench: "Workbench", edit: "SymbolEdit", *, force: bool)
         ("Still mentioned in comments, prose or other languages", mentions),
     )
     notes = [f"{heading} ({len(found)}): {some(found)}." for heading, found in remaining if found]
-    return [*users.notes, *notes, unread.note]
+    return [*users.notes, *notes, unnamed, unread.note]
 
 
 def _shown(bench: "Workbench", sites: Sequence[Site]) -> list[Site]:

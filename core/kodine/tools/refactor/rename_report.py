@@ -42,7 +42,8 @@ def report(
 
     verb, move = ("Would rename", "Would move") if is_dry else ("Renamed", "Moved")
     head = f"{verb} {renaming.title} to {new} at {_count(len(sites), 'site')}"
-    lines = [f"{head}{_caveat(doubtful, is_blind)}:", *_by_file(site[:2] for site in sites)]
+    caveat = _caveat(doubtful, is_blind, renaming.is_name_needed)
+    lines = [f"{head}{caveat}:", *_by_file(site[:2] for site in sites)]
     lines += [f"{move} {source} to {target}." for source, target in moves.items()]
     if in_files:
         lines.append(f"Left unchanged, {len(in_files)} in files that are not read as code:")
@@ -61,19 +62,21 @@ def report(
             for why, site in unchanged[:MAX_LIMIT]
         ],
         "unread": as_data(unread.files),
-        "complete": not (doubtful or is_blind),
+        "complete": not caveat,
         "notes": notes,
     }
     return ToolResult("\n".join([*map(one_line, lines), *(f"[{note}]" for note in notes)]), data)
 
 
-def _caveat(doubtful: int, is_blind: bool) -> str:
+def _caveat(doubtful: int, is_blind: bool, is_name_needed: bool) -> str:
     """What the first line must say, so that nobody takes a partial rename for a whole one."""
     caveats = []
     if doubtful:
         caveats.append(f"{_count(doubtful, 'doubtful site')} left unchanged, to check below")
     if is_blind:
         caveats.append("files that could not be searched may still use it")
+    if is_name_needed:
+        caveats.append("the language may call it by its old name, at sites that are not listed")
     return f" (INCOMPLETE: {'; '.join(caveats)})" if caveats else ""
 
 

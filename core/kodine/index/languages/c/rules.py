@@ -137,7 +137,8 @@ class CRules(Rules):
 
     def has_unnamed_uses(self, symbol: Declaration) -> bool:
         is_implied = symbol.kind == "constructor" or symbol.name == CONVERSION
-        return is_implied or not symbol.name.isidentifier()
+        serves_loops = symbol.kind == "method" and symbol.name in ("begin", "end")
+        return is_implied or serves_loops or not symbol.name.isidentifier()
 
     def is_closed(self, library_class: str) -> bool:
         return library_class.startswith("$")

@@ -18,6 +18,12 @@ from kodine.index.syntax.unit import Unit
 
 _BRANCHES = frozenset({"if_statement", "for_statement", "case", "&&", "||"})
 
+# The standard library finds these through its interfaces, mostly at run time.
+_CALLED_BY_THE_LIBRARY = frozenset(
+    {"Error", "Unwrap", "String", "GoString", "ServeHTTP"}
+    | {"MarshalJSON", "UnmarshalJSON", "MarshalText", "UnmarshalText"}
+)
+
 
 class GoRules(Rules):
     ordered_locals = True
@@ -50,6 +56,9 @@ class GoRules(Rules):
 
     def decisions(self, node: Node) -> int:
         return int(node.type in _BRANCHES)
+
+    def has_unnamed_uses(self, symbol: Declaration) -> bool:
+        return symbol.kind == "method" and symbol.name in _CALLED_BY_THE_LIBRARY
 
     def may_be_dead(self, declaration: Declaration) -> bool:
         """A function with no body is written in assembly, or is an interface's."""

@@ -119,6 +119,10 @@ class JavaRules(Rules):
             return Fit.CONVERTED if unboxes else Fit.NO
         return None
 
+    def has_unnamed_uses(self, symbol: Declaration) -> bool:
+        is_element = symbol.node.type == "annotation_type_element_declaration"
+        return is_element and symbol.name == "value"
+
     def is_closed(self, library_class: str) -> bool:
         return library_class in _FINAL
 

@@ -89,7 +89,8 @@ class PythonRules(Rules):
         yield from django.derived_names(symbol, project)
 
     def has_unnamed_uses(self, symbol: Declaration) -> bool:
-        return marks.is_autouse(symbol)
+        is_special = symbol.kind == "method" and self.conventions().is_called_by_name(symbol)
+        return marks.is_autouse(symbol) or (is_special and symbol.name != self.constructor_name)
 
     def positional_fields(self, owner: Declaration) -> Sequence[Declaration]:
         if owner.scope is None or not any(n.endswith("NamedTuple") for n in owner.base_names):

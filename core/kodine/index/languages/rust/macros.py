@@ -44,6 +44,9 @@ def captured(text: Node, start: int, end: int, source: bytes) -> Node | None:
         or holder.type != "token_tree"
     ):
         return None
+    if holder.parent is not None and holder.parent.type == "attribute":
+        # There the name may be a field's, and only the macro knows.
+        return None
     row = text.start_point[0] + source.count(b"\n", text.start_byte, start)
     point = Point(row, start - source.rfind(b"\n", 0, start) - 1)
     name = _parsed(source[start:end] + b";", start, point)

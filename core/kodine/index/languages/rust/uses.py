@@ -105,6 +105,8 @@ class Uses(Lowering):
     def _among_tokens(self, token: Node) -> e.Use | None:
         holder = _above(token, _TOKENS)
         if holder is not None and holder.type == "attribute":
+            if self.text(token.prev_sibling) in ("=", "::", "."):
+                return e.Use(self._chain(token))
             return e.Use(self.name(token, TYPE)) if self.text(token)[:1].isupper() else None
         if holder and holder.type == "macro_invocation" and (whole := self.macro_arguments(holder)):
             twin = whole.descendant_for_byte_range(token.start_byte, token.end_byte)

@@ -4,10 +4,10 @@ import re
 
 from tree_sitter import Node
 
-from kodine.index.editing.conventions import Conventions
+from kodine.index.editing.conventions import Conventions, DefaultImport
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import ASSIGNED, CLASS_KINDS, Declaration
-from kodine.index.syntax.reader import first_part
+from kodine.index.syntax.reader import first_part, part_of_type
 from kodine.index.syntax.unit import Unit
 
 _RESERVED = frozenset(
@@ -23,6 +23,7 @@ _BUILT_IN_TYPES = frozenset(
 )
 _INSIDE_A_VALUE = ("pair", "object", "array", "parenthesized_expression", "ternary_expression")
 _TYPED_PLACES = ("arguments", "jsx_expression", "satisfies_expression", "export_statement")
+_DEFAULT_SPECIFIER = re.compile(rb"[{,]\s*default\b")
 _MARKUP_TYPE = re.compile(rb"\b(?:ReactNode|ReactElement|ComponentChildren|JSX\.Element)\b")
 
 
@@ -56,6 +57,19 @@ class TypeScriptConventions(Conventions):
         if holder is None or holder.type != "subscript_expression":
             return None
         return e.Member(unit.reader.value(first_part(holder)), unit.source.text(content), e.VALUE)
+
+    def default_import(self, unit: Unit, content: Node) -> DefaultImport | None:
+        holder = content.parent and content.parent.parent
+        if holder is None or content.type != "string_fragment":
+            return None
+        module = e.Import(unit.source.text(content), unit)
+        if holder.type == "arguments" and unit.source.text(holder.prev_sibling) == "import":
+            return DefaultImport(module, is_dynamic=True)
+        if holder.type not in ("import_statement", "export_statement"):
+            return None
+        has_name = part_of_type(part_of_type(holder, "import_clause"), "identifier") is not None
+        is_taken = has_name or unit.reader.holds(_DEFAULT_SPECIFIER, holder)
+        return DefaultImport(module, is_dynamic=False) if is_taken else None
 
 
 def _takes_jsx_content(symbol: Declaration) -> bool:
