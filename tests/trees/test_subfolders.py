@@ -205,10 +205,14 @@ def test_a_repository_at_the_home_folder_or_above_is_no_project(home, top):
 
 async def test_a_name_in_the_working_folder_hides_its_namesakes_elsewhere(repo, opened):
     write(repo, {"other/cart.py": "class Cart:\n    def total(self): ...\n", "b.py": "run = 1\n"})
+    inherits = "class Base:\n    def add(self): ...\nclass Bag(Base): ...\n"
+    write(repo, {"shop/bag.py": inherits, "bag.py": "class Bag:\n    def add(self): ...\n"})
     async with opened() as project:
         uses = await project.call("find_references", {"symbol": "Cart.total"})
         assert uses.text.startswith("../app/main.py:5")
         assert "ambiguous" in (await project.call("find_references", {"symbol": "run"})).text
+        rename = {"symbol": "Bag.add", "new_name": "put"}
+        assert "ambiguous" in (await project.call("rename_symbol", rename)).text
 
 
 @pytest.mark.parametrize(

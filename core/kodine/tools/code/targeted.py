@@ -185,16 +185,25 @@ async def request_for(
     async def named(wanted: Name) -> list[Symbol]:
         return await exact_matches(view, wanted, lambda symbol: screen.admits(symbol.path))
 
+    folder = os.path.join(ctx.workspace.relative(ctx.workspace.folder), "")
+
+    def near(symbols: list[Symbol]) -> list[Symbol]:
+        return [symbol for symbol in symbols if symbol.path.startswith(folder)]
+
     def nearest(symbols: list[Symbol]) -> list[Symbol]:
         """Those in the working folder hide their namesakes in the rest of the project."""
-        folder = os.path.join(ctx.workspace.relative(ctx.workspace.folder), "")
-        return [symbol for symbol in symbols if symbol.path.startswith(folder)] or symbols
+        return near(symbols) or symbols
 
     matches = await named(name)
-    if matches or not name.qualifiers:
+    is_at_root = ctx.workspace.folder == ctx.workspace.root
+    if not name.qualifiers or near(matches) or (matches and is_at_root):
         return Request(name=name, matches=nearest(matches))
-    if holders := await named(Name(name.qualifiers[:-1], name.qualifiers[-1])):
-        return Request(name=name, holders=nearest(holders))
+    holders = await named(Name(name.qualifiers[:-1], name.qualifiers[-1]))
+    if matches or holders:
+        # A class in the working folder may inherit what its namesake elsewhere declares.
+        return Request(
+            name=name, matches=matches, holders=near(holders) if matches else nearest(holders)
+        )
     # A package may pass on what one of its modules defines.
     package = f"/{'/'.join(name.qualifiers)}/"
     anywhere = await named(Name((), name.last))
