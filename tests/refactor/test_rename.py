@@ -273,3 +273,41 @@ async def test_a_class_that_fits_an_interface_by_shape_keeps_fitting(sources):
         drain(new Pipe());
         """
     await sources.check_rename({"a.ts": text}, "close", "end", symbol="Pipe.close")
+
+
+async def test_classes_that_meet_a_protocol_of_one_member_keep_fitting(sources):
+    files = {
+        "senders.py": """
+            class Mail:
+                def §(self): ...
+            class Hook:
+                def §(self): ...
+            """,
+        "bus.py": """
+            from typing import Protocol
+            from senders import Hook, Mail
+            class Sender(Protocol):
+                def §(self): ...
+            def run(sender: Sender):
+                sender.§()
+            run(Mail())
+            run(Hook())
+            """,
+        "books.py": """
+            class Book:
+                def publish(self): ...
+            """,
+    }
+    await sources.check_rename(files, "publish", "send", symbol="Mail.publish")
+
+
+async def test_a_class_that_meets_an_interface_of_one_member_keeps_fitting(sources):
+    files = {
+        "a.ts": """
+            export interface Closer { §(): void }
+            export class Pipe { §() {} }
+            export const closer: Closer = new Pipe();
+            """,
+        "b.ts": "export class Door { close() {} }\n",
+    }
+    await sources.check_rename(files, "close", "end", symbol="Closer.close")

@@ -48,8 +48,18 @@ def _share_shape(navigator: Navigator, one: Declaration, other: Declaration) -> 
     if one.owner is None or not one.owner.name:
         return False
     fitted = fitted_members(navigator, one, other) or fitted_members(navigator, other, one)
-    # One name in common is as likely to be chance.
-    return len(fitted) > 1
+    if len(fitted) != 1:
+        return len(fitted) > 1
+    # One name in common is as likely to be chance, unless it is a method's and a file names both.
+    return one.kind == other.kind == "method" and _are_named_together(navigator, one, other)
+
+
+def _are_named_together(navigator: Navigator, one: Declaration, other: Declaration) -> bool:
+    """Whether some file names the types of both members."""
+    if not (one.owner and one.owner.name and other.owner and other.owner.name):
+        return False
+    mentioning = navigator.project.finder.mentioning
+    return not set(mentioning(one.owner.name)).isdisjoint(mentioning(other.owner.name))
 
 
 def relatives(navigator: Navigator, symbol: Declaration) -> Iterator[Declaration]:
