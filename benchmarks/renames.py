@@ -16,6 +16,9 @@ each failure has one rename. All run in a copy, through `kodine mcp`. A rename i
     refused    if the tool would not make it, and otherwise
     broken.
 
+As a control, each member of a FOLDER is also renamed at its declaration alone. Where the checker
+passes that too, a clean rename proves little, so the others are counted apart as well.
+
 The output of a named project's checks is kept in the corpus cache, by the digest of the tree.
 """
 
@@ -144,7 +147,9 @@ def is_listed(failure: str, answer: Answer) -> bool:
         return False
     path, line = place[1], int(place[2])
     sites = [site for site in answer.data["unchanged"] if site["reason"] != "prose"]
-    is_in_a_note = any(path in note for note in answer.data["notes"])
+    notes = answer.data["notes"]
+    # A note that gives a line speaks for that line, not for its whole file.
+    is_in_a_note = any(re.search(rf"{re.escape(path)}(:{line}\b|(?!:\d))", n) for n in notes)
     return is_in_a_note or any((site["path"], site["line"]) == (path, line) for site in sites)
 
 
@@ -169,11 +174,15 @@ def mend(root: Path, old: str, data: dict) -> None:
     """Does what a careless caller would with the list: renames the word on every listed line."""
     for site in data["unchanged"]:
         if site["reason"] != "prose":
-            path = root / data["moved"].get(site["path"], site["path"])
-            lines = path.read_bytes().split(b"\n")
-            at = site["line"] - 1
-            lines[at] = re.sub(rf"\b{old}\b".encode(), (old + MARK).encode(), lines[at])
-            path.write_bytes(b"\n".join(lines))
+            rename_on_line(root / data["moved"].get(site["path"], site["path"]), site["line"], old)
+
+
+def rename_on_line(path: Path, line: int, old: str, count: int = 0) -> None:
+    """Marks the word's first `count` occurrences there, or all of them."""
+    lines = path.read_bytes().split(b"\n")
+    word = rf"\b{old}\b".encode()
+    lines[line - 1] = re.sub(word, (old + MARK).encode(), lines[line - 1], count=count)
+    path.write_bytes(b"\n".join(lines))
 
 
 def copy(source: Path, root: Path) -> None:
@@ -222,6 +231,14 @@ def judge(project: Project, root: Path, targets: list[Target], known: Counter[st
     return [verdict] * len(targets)
 
 
+def checker_notices(project: Project, root: Path, target: Target, known: Counter[str]) -> bool:
+    """Whether the check fails when the declaration is renamed and none of its uses."""
+    file, line, old = target
+    copy(project.folder, root)
+    rename_on_line(root / file, line, old, count=1)
+    return bool(failures(project, root, known))
+
+
 def measure_renames(project: Project, seed: int, count: int) -> int:
     targets = draw(project, seed, count)
     groups = [[target] for target in targets] if project.own_check else [targets]
@@ -232,9 +249,13 @@ def measure_renames(project: Project, seed: int, count: int) -> int:
         copy(project.folder, root)
         known = Counter(map(essence, failures(project, root, Counter())))
         print(f"{project.name}: {known.total()} failures before any rename", flush=True)
-        verdicts = Counter(v for group in groups for v in judge(project, root, group, known))
-    print(project.name, dict(verdicts))
-    return int(verdicts["broken"] > 0)
+        verdicts = [v for group in groups for v in judge(project, root, group, known)]
+        print(project.name, dict(Counter(verdicts)), flush=True)
+        if project.own_check:
+            judged = zip(targets, verdicts, strict=True)
+            noticed = Counter(v for t, v in judged if checker_notices(project, root, t, known))
+            print(f"the control fails for {noticed.total()} of {count}:", dict(noticed))
+    return int("broken" in verdicts)
 
 
 def measure_writes(project: Project) -> int:
