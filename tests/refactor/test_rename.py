@@ -311,3 +311,33 @@ async def test_a_class_that_meets_an_interface_of_one_member_keeps_fitting(sourc
         "b.ts": "export class Door { close() {} }\n",
     }
     await sources.check_rename(files, "close", "end", symbol="Closer.close")
+
+
+MODELS = """
+    from pydantic import BaseModel, ConfigDict, Field, RootModel
+    from pydantic_settings import BaseSettings
+    class Base(BaseModel): ...
+    class Page(Base):
+        model_config = ConfigDict(frozen=True)
+        §: int = Field(1)
+        def model_post_init(self, context): ...
+    class Pages(RootModel):
+        root: list[Page]
+    class Settings(BaseSettings):
+        model_config = {}
+    def sizes(raw):
+        return Page(§=2).model_copy().§, Page.model_validate(raw).§
+    """
+
+
+@pytest.mark.parametrize(
+    "symbol", ["Page.model_config", "Page.model_post_init", "Pages.root", "Settings.model_config"]
+)
+async def test_a_member_that_pydantic_finds_by_name_is_refused(sources, symbol):
+    sources.write({"a.py": MODELS.replace("§", "size")})
+    assert "overrides" in await sources.refusal("rename_symbol", symbol=symbol, new_name="other")
+
+
+async def test_a_field_is_followed_through_the_methods_that_make_a_model(sources):
+    result = await sources.check_rename({"a.py": MODELS}, "size", "count", symbol="Page.size")
+    assert not left(result) and "jedi" not in result.text
