@@ -341,3 +341,17 @@ async def test_a_member_that_pydantic_finds_by_name_is_refused(sources, symbol):
 async def test_a_field_is_followed_through_the_methods_that_make_a_model(sources):
     result = await sources.check_rename({"a.py": MODELS}, "size", "count", symbol="Page.size")
     assert not left(result) and "jedi" not in result.text
+
+
+@pytest.mark.parametrize("create", ["create<Store>", "create<Store>()"])
+async def test_a_member_of_a_zustand_store_is_renamed_where_the_store_is_made(sources, create):
+    text = """
+        import { create } from 'zustand';
+        type Store = { §: number; add: () => void };
+        export const useStore = CREATE((set) => ({
+          §: 0,
+          add: () => set((state) => ({ §: state.§ + 1 })),
+        }));
+        export const read = () => useStore().§ + useStore((s) => s.§) + useStore.getState().§;
+        """.replace("CREATE", create)
+    await sources.check_rename({"a.ts": text}, "count", "total", symbol="Store.count")
