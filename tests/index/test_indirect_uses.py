@@ -190,3 +190,99 @@ async def test_what_the_language_calls_is_not_edited_without_a_word(code, symbol
         assert "by its old name" in await first_line_of_rename(code, symbol)
     assert "without its name" in await refused_deletion(code, symbol)
     await code.call("edit_symbol", symbol=symbol, action="delete", force=True)
+
+
+PYTHON_PETS = """
+        class Dog:
+            def bark(self): ...
+        class Seal:
+            def bark(self): ...
+"""
+SCRIPT_PETS = """
+        class Dog { bark() {} }
+        class Seal { bark() {} }
+"""
+UNPROVEN = {
+    "variable.js": SCRIPT_PETS
+    + """
+        let current = new Seal();
+        const fixed = new Seal();
+        function choose(pet) { current = pet; }
+        current.bark(); // ?bark
+        fixed.bark();
+    """,
+    "array.js": SCRIPT_PETS
+    + """
+        const pets = [new Seal()];
+        pets.push(new Dog());
+        for (const pet of pets) pet.bark(); // ?bark
+    """,
+    "field.py": PYTHON_PETS
+    + """
+        class Home:
+            def __init__(self):
+                self.pet = Seal()
+                self.fixed = Seal()
+            def ring(self):
+                self.pet.bark()  # ?bark
+                self.fixed.bark()
+        def adopt(home):
+            home.pet = Dog()
+    """,
+    "list.py": PYTHON_PETS
+    + """
+        pets, seals = [Seal()], [Seal()]
+        pets.append(Dog())
+        for pet in pets:
+            pet.bark()  # ?bark
+        for seal in seals:
+            seal.bark()
+    """,
+    "base.py": """
+        class Dog(Exception):
+            def bark(self): ...
+        def report(error: Exception):
+            error.bark()  # ?bark
+    """,
+    "receiver.kt": """
+        import lib.build
+        class Dog { fun bark() {} }
+        class Seal {
+            fun bark() {}
+            fun run() {
+                build { bark() } // ?bark
+                bark()
+            }
+        }
+    """,
+}
+
+
+@pytest.mark.parametrize("path", UNPROVEN)
+async def test_a_type_that_is_only_likely_proves_nothing(code, path):
+    code.write({path: UNPROVEN[path]})
+    await code.check("bark", symbol="Dog.bark")
+    await refused_deletion(code, "Dog.bark")
+
+
+async def test_a_spring_expression_keeps_the_getter_that_it_reads(code):
+    code.write(
+        {
+            "User.java": "class User {\n  String getNick() { return null; }\n}",
+            "Users.java": 'class Users {\n  @Cacheable(key = "#u.nick") void find(User u) {}\n}',
+        }
+    )
+    assert "Users.java:2" in await refused_deletion(code, "User.getNick")
+    assert "getNick" not in (await code.call("find_dead_code", file="User.java")).text
+
+
+async def test_a_default_export_is_found_where_its_outline_places_it(code):
+    code.write(
+        {
+            "guard.ts": "export default function (user: string) {}",
+            "use.ts": 'import guard from "./guard";\nguard("a");',
+        }
+    )
+    (listed,) = (await code.call("document_symbols", file="guard.ts")).data["locations"]
+    target = {"file": "guard.ts", "line": 1, "column": listed["column"]}
+    assert "use.ts:2" in (await code.call("find_references", **target)).text

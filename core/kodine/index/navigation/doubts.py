@@ -105,4 +105,7 @@ def _doubts_on(resolver: Resolver, receiver: Value, meaning: Meaning, is_import:
         case Instance(_, arguments) if arguments and not meaning.found:
             # A library's generic type may pass the members of its argument on.
             return MayBe.MEMBER
+        case Instance() if resolver.rules.open_classes and not meaning.found:
+            # Nothing keeps the code from using a subclass's member through its library base.
+            return MayBe.MEMBER
     return MayBe.NOTHING

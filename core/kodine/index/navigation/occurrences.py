@@ -52,7 +52,7 @@ def occurrences_in(navigator: Navigator, unit: Unit, word: str) -> Iterator[Occu
 
 def occurrence_at(navigator: Navigator, unit: Unit, start: int, end: int) -> Occurrence:
     """The word between two offsets."""
-    if (node := unit.identifier_at(start, end) or _quoted_declaration(unit, start, end)) is None:
+    if (node := unit.identifier_at(start, end) or _declared_token(unit, start, end)) is None:
         return _outside_names(navigator, unit, start, end)
     if (reading := navigator.read(unit, node)) is not None:
         return Occurrence(start, node, "name", reading)
@@ -61,9 +61,9 @@ def occurrence_at(navigator: Navigator, unit: Unit, start: int, end: int) -> Occ
     return Occurrence(start, node, "syntax")
 
 
-def _quoted_declaration(unit: Unit, start: int, end: int) -> Node | None:
-    """The name of a member that is declared in quotes, as in `{"size": 1}`."""
-    declared = unit.declaration_at(start) if unit.string_at(start) else None
+def _declared_token(unit: Unit, start: int, end: int) -> Node | None:
+    """A declaration's name that is no identifier, as in `{"size": 1}` or `export default`."""
+    declared = unit.declaration_at(start)
     return declared.token if declared and declared.token.byte_range == (start, end) else None
 
 

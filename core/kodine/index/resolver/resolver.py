@@ -6,6 +6,7 @@ from kodine.index.languages.rules import Rules
 from kodine.index.resolver.calls import Calls
 from kodine.index.resolver.classes import Classes
 from kodine.index.resolver.memory import Memory
+from kodine.index.resolver.mutation import after_writes
 from kodine.index.resolver.names import Names
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.values import (
@@ -222,8 +223,10 @@ class Resolver:
         annotated = next((d for d in (*assignments, *same) if d.type is not None), None)
         if annotated is None:
             held = union(self.evaluate(assignment.value) for assignment in assignments)
-            # What starts out empty gets its value elsewhere, as in a loop's later round.
-            return union(self.evaluate(d.value) for d in same) if held == NULL else held
+            if held == NULL:
+                # What starts out empty gets its value elsewhere, as in a loop's later round.
+                held = union(self.evaluate(d.value) for d in same)
+            return after_writes(first, held) if self.rules.open_classes else held
         declared = self.evaluate(annotated.type)
         if not self.rules.rebinds_names or first.owner or first.parent.kind == "module":
             return declared

@@ -1,6 +1,7 @@
 """Java's packages and conversions, its complexity as checkstyle counts it, and what may be dead."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 
 import tree_sitter_java
@@ -14,7 +15,7 @@ from kodine.index.resolver.overloads import Fit
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.values import NULL, Module
-from kodine.index.syntax.declarations import DECORATED, Declaration
+from kodine.index.syntax.declarations import DECORATED, PRIVATE, Declaration
 from kodine.index.syntax.reader import Reader
 from kodine.index.syntax.unit import LIBRARY, Unit
 
@@ -106,6 +107,13 @@ class JavaRules(Rules):
     ) -> Iterator[tuple[str, Sequence[str]]]:
         for name in sorted(set(lombok.generated_names(symbol, symbol.name, project).values())):
             yield name, project.finder.mentioning(name)
+        if symbol.kind == "method" and not symbol.traits & PRIVATE:
+            for name in self.language.template_names(symbol.name):
+                # Spring's expressions, such as "#user.nick", reach an accessor by its property.
+                quoted = re.compile(rf'"[^"\n]*[#$][^"\n]*\.{name}\b')
+                paths = project.finder.mentioning(name)
+                if paths := [path for path in paths if quoted.search(project.text(path) or "")]:
+                    yield name, paths
 
     def conversion(self, given: str, wanted: str) -> int | None:
         if given in _BOXES and wanted in _BOXES:

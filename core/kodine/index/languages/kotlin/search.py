@@ -38,12 +38,22 @@ class KotlinSearch(Search):
         if self.name == "this":
             return Meaning(values=(self._this(),))
         meaning = self.first_applicable(self._levels())
+        if self._may_be_hidden(meaning):
+            return meaning._replace(is_open=True)
         if meaning.found or meaning.values:
             return meaning
         if self.space == TYPE or (self.name[:1].isupper() and not self.name.isupper()):
             return Meaning(values=(Foreign(self.name),))
         # A library's lambda, or a smart cast of `this`, may bring a receiver that is not seen.
         return Meaning(is_open=True)
+
+    def _may_be_hidden(self, meaning: Meaning) -> bool:
+        """A lambda for an unknown function may have a receiver, whose members come first."""
+        kinds = {declared.kind for declared in _declarations(meaning)}
+        if not kinds & {"method", "field", "function", "variable"}:
+            return False
+        owners = (scope.owner for scope in self._scopes() if scope.owner is not None)
+        return any(o.node.type == "lambda_literal" and self._wanted(o) is None for o in owners)
 
     def _scopes(self) -> Iterator[Scope]:
         return self.unit.scope_at(self.site.offset).outwards()
