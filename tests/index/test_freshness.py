@@ -199,6 +199,29 @@ def test_own_writes_and_commands_show_at_once(root):
         assert users(server) == {"b.py", "c.py"}
 
 
+@needs_inotify
+def test_a_commands_changes_show_at_once_whatever_the_watcher_does(root):
+    deep = "/".join("d" * 20)
+    write(root, {"a.py": "def target(): ...\n", "b.py": USE, "c.py": "", "d.py": "", "e.py": ""})
+    os.link(root / "d.py", root / "twin.py")
+    with Mcp(root, "--structured", "--agent", "build") as server:
+        watcher = reporting_watcher(server)
+        assert users(server) == {"b.py"}
+        server.call("run_command", command="cat b.py > c.py")
+        assert users(server) == {"b.py", "c.py"}
+        server.call("run_command", command="cat b.py > d.py")
+        assert users(server) == {"b.py", "c.py", "d.py", "twin.py"}
+        watcher.suspend()
+        server.call("run_command", command="cat b.py > e.py")
+        assert "e.py" in users(server)
+        with suppress(psutil.NoSuchProcess):
+            watcher.resume()
+        server.call("run_command", command=f"mkdir -p {deep}")
+        reporting_watcher(server)
+        server.call("run_command", command=f"cp b.py {deep}")
+        assert f"{deep}/b.py" in users(server)
+
+
 def test_files_that_cannot_be_indexed_are_named(root):
     write(root, {"a.py": "def target(): ...\ndef (\n", "huge.py": "x = 1\n" * 3_500_000})
     (root / "loop").symlink_to(root)

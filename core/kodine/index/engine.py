@@ -57,6 +57,7 @@ class Engine:
         self._root, self._ripgrep = root, ripgrep
         self._ledger = Ledger(root, cache_home() / "index" / f"{project_key(root)}.sqlite")
         self.tracker = Tracker(root, ripgrep, self._ledger)
+        self.watching = Watching(root, ripgrep, self.tracker)
         self._sessions: Sessions | None = None
         self._queries = 0
 
@@ -137,7 +138,7 @@ class Engine:
                 await anyio.sleep(_QUIET_SECONDS)
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(_persist, self._keep_building)
-            tasks.start_soon(_persist, Watching(self._root, self._ripgrep, self.tracker).run)
+            tasks.start_soon(_persist, self.watching.run)
 
     async def aclose(self) -> None:
         with anyio.CancelScope(shield=True):

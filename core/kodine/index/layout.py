@@ -27,6 +27,8 @@ class Layout:
     """Those with a project file somewhere below them. So none of them is ignored."""
     blind_spots: dict[str, str]
     """Paths to stat before each query, with their stamps."""
+    is_complete: bool
+    """False if there are too many folders without a project file to check them all."""
 
 
 async def survey(root: Path, ripgrep: Ripgrep) -> Layout:
@@ -44,25 +46,32 @@ def _lay_out(root: Path, files: list[str], started_ns: int) -> Layout:
             folder = os.path.dirname(folder)
     # watchfiles takes no path that is not UTF-8.
     unwatchable = {folder for folder in folders if has_raw_bytes(folder)}
+    bare, is_complete = _bare_folders(folders)
     spots = [
         *unwatchable,
         *(file for file in files if file.endswith(SUFFIXES) and has_raw_bytes(file)),
-        *islice(_bare_folders(folders), _MAX_BARE_FOLDERS),
+        *bare,
         *_outside_rules(root),
     ]
     stamps = {path: stamp_as_of(path, started_ns) for path in spots}
-    return Layout(frozenset(folders - unwatchable), stamps)
+    return Layout(frozenset(folders - unwatchable), stamps, is_complete)
 
 
-def _bare_folders(folders: set[str]) -> Iterator[str]:
+def _bare_folders(folders: set[str]) -> tuple[list[str], bool]:
     """Folders with no project file. Ripgrep does not say which are ignored and which just empty.
 
     So none is watched, and the top of each is checked for new entries instead.
+    Also returns whether those are all of them.
     """
     tops = [sub for folder in folders for sub in _subfolders(folder) if sub not in folders]
-    yield from tops
+    found, is_complete = list(tops), True
     for top in tops:
-        yield from islice(_folders_below(top), _MAX_FOLDERS_BELOW_BARE)
+        if len(found) > _MAX_BARE_FOLDERS:
+            break
+        below = list(islice(_folders_below(top), _MAX_FOLDERS_BELOW_BARE))
+        is_complete = is_complete and len(below) < _MAX_FOLDERS_BELOW_BARE
+        found += below
+    return found[:_MAX_BARE_FOLDERS], is_complete and len(found) <= _MAX_BARE_FOLDERS
 
 
 def _folders_below(top: str) -> Iterator[str]:

@@ -83,7 +83,11 @@ class Index:
 
     def note_command_ran(self) -> None:
         if self._engine is not None:
-            self._engine.tracker.note_anything()
+            self._engine.tracker.note_command_ran()
+
+    async def unchanged_folders(self) -> frozenset[str]:
+        """The change journal's view of the watcher. Each call starts a new period."""
+        return await self._engine.watching.unchanged_folders() if self._engine else frozenset()
 
     async def aclose(self) -> None:
         if self._engine is not None:

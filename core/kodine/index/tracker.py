@@ -1,7 +1,8 @@
 """Brings the ledger up to date before a query, doing as little as the hints allow."""
 
 import os
-from collections.abc import Iterable
+import stat
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -51,6 +52,8 @@ class Tracker:
         self._needs_sweep = True
         self._blind_spots: dict[str, str] | None = None
         """None unless a watcher covers the project."""
+        self._sync: Callable[[], Awaitable[bool]] | None = None
+        self._has_command_run = False
         self.changed = Signal()
         self.reshaped = Signal()
         """The set of folders to watch may have changed."""
@@ -64,14 +67,17 @@ class Tracker:
             elif absolute.endswith(SUFFIXES) and absolute.startswith(self._prefix):
                 self._touched.add(absolute.removeprefix(self._prefix))
                 self.changed.set()
-
-    def note_written(self, paths: Iterable[Path]) -> None:
-        for path in paths:
-            self.note_files([os.path.realpath(path)])
             with suppress(OSError):
                 # A file with hard links has changed under other names too.
-                if path.stat().st_nlink > 1:
+                if (status := os.stat(absolute)).st_nlink > 1 and stat.S_ISREG(status.st_mode):
                     self.note_anything()
+
+    def note_written(self, paths: Iterable[Path]) -> None:
+        self.note_files(map(os.path.realpath, paths))
+
+    def note_command_ran(self) -> None:
+        """The next refresh waits for the watcher's reports, or sweeps if it cannot rely on them."""
+        self._has_command_run = True
 
     def note_anything(self) -> None:
         self._needs_sweep = True
@@ -81,9 +87,14 @@ class Tracker:
         self.stop_trusting()
         self.reshaped.set()
 
-    def trust_watcher(self, blind_spots: dict[str, str]) -> None:
-        """From now on every change is reported, except to these paths, given with their stamps."""
-        self._blind_spots = blind_spots
+    def trust_watcher(
+        self, blind_spots: dict[str, str], sync: Callable[[], Awaitable[bool]] | None = None
+    ) -> None:
+        """From now on every change is reported, except to these paths, given with their stamps.
+
+        `sync` waits for the reports that are on their way, and says whether all have come.
+        """
+        self._blind_spots, self._sync = blind_spots, sync
         self.note_anything()
 
     def stop_trusting(self) -> None:
@@ -92,6 +103,8 @@ class Tracker:
     async def refresh(self) -> bool:
         """Returns whether it looked at every file, and did not rely on the watcher."""
         async with self._lock:
+            if self._has_command_run:
+                await self._catch_up_with_commands()
             if spots := self._blind_spots:
                 if len(spots) <= _FEW_SPOTS:
                     has_changed = _any_changed(spots)
@@ -114,6 +127,14 @@ class Tracker:
                 self._needs_sweep = True
                 raise
             return needs_sweep
+
+    async def _catch_up_with_commands(self) -> None:
+        self._has_command_run, is_synced = False, False
+        try:
+            is_synced = self._sync is not None and await self._sync()
+        finally:
+            if not is_synced:
+                self._needs_sweep = True
 
     async def _sweep(self) -> None:
         arguments = ["--files", "--null", *only_suffixes(SUFFIXES)]

@@ -10,7 +10,11 @@ class Changes:
     """Empty ones show that the watcher is ready, and then that it is still alive."""
 
     paths: tuple[str, ...]
-    has_new_folder: bool
+    new_folders: tuple[str, ...]
+    can_sync: bool = False
+    """Whether this watcher answers a numbered request, after reporting every earlier change."""
+    answers: int = 0
+    """The number of the request that this report answers, if any."""
 
 
 @dataclass(frozen=True)

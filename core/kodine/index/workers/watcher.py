@@ -1,22 +1,26 @@
 """Watches a fixed list of folders, and sends a report for each batch of events or quiet spell."""
 
 import os
-
-import watchfiles
+import sys
 
 from kodine.index.workers.child import Host
 from kodine.index.workers.reports import HEARTBEAT_SECONDS, Changes, Lost, Refused
 
-# The kernel drops events without a word when its queue fills.
+# watchfiles drops events without a word when the system's queue fills.
 _FLOOD = 1000
 
 
 def main() -> None:
     host = Host()
-    folders, skipped_names = host.receive()
+    folders = set(host.receive())
     try:
-        _watch(host, set(folders), set(skipped_names))
-    except FileNotFoundError:
+        if sys.platform == "linux":
+            from kodine.index.workers.inotify import watch
+
+            watch(host, folders)
+        else:
+            _watch_portably(host, folders)
+    except (FileNotFoundError, NotADirectoryError):
         pass
     except OSError as error:
         host.send(Refused(str(error)))
@@ -26,8 +30,10 @@ def main() -> None:
     host.send(Lost())
 
 
-def _watch(host: Host, folders: set[str], skipped_names: set[str]) -> None:
+def _watch_portably(host: Host, folders: set[str]) -> None:
     """Returns when the watches can no longer be trusted."""
+    import watchfiles
+
     # watchfiles does not say when it is ready, except by yielding, so it times out often.
     timeout_ms = 100
     quiet_ms = HEARTBEAT_SECONDS * 1000
@@ -49,8 +55,8 @@ def _watch(host: Host, folders: set[str], skipped_names: set[str]) -> None:
         moved = {path for change, path in events if change != watchfiles.Change.modified}
         if len(events) > _FLOOD or not moved.isdisjoint(folders):
             return
-        paths = {path for _, path in events if os.path.basename(path) not in skipped_names}
-        host.send(Changes(tuple(paths), any(map(os.path.isdir, moved & paths))))
+        paths = {path for _, path in events}
+        host.send(Changes(tuple(paths), tuple(filter(os.path.isdir, moved))))
 
 
 if __name__ == "__main__":
