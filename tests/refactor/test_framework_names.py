@@ -1,4 +1,4 @@
-"""Renames and deletions of names that pytest, Lombok and Django use in their own ways."""
+"""Renames and deletions of names that pytest, Lombok, Pydantic and Django use in their own ways."""
 
 import pytest
 
@@ -135,3 +135,14 @@ async def test_lombok_getter_may_not_take_the_name_of_a_method(sources):
         {"U.java": "@lombok.Data class U { int a; int getB() { return 1; } int c = getA(); }"}
     )
     assert "clash" in await sources.refusal("rename_symbol", symbol="U.a", new_name="b")
+
+
+async def test_pydantic_field_is_renamed_in_its_validators(sources):
+    files = {
+        "a.py": "from pydantic import BaseModel, field_validator\n"
+        "class User(BaseModel):\n    §: str\n    name: str\n"
+        '    @field_validator("name", "§", mode="before")\n    def clean(cls, value): ...\n'
+        "class Admin(User):\n"
+        '    @field_validator("§")\n    def check(cls, value): ...\n'
+    }
+    await sources.check_rename(files, "group", "team", symbol="User.group")

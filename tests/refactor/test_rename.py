@@ -2,6 +2,8 @@ import codecs
 
 import pytest
 
+from support.command import configure
+
 pytestmark = pytest.mark.anyio
 
 
@@ -355,3 +357,45 @@ async def test_a_member_of_a_zustand_store_is_renamed_where_the_store_is_made(so
         export const read = () => useStore().§ + useStore((s) => s.§) + useStore.getState().§;
         """.replace("CREATE", create)
     await sources.check_rename({"a.ts": text}, "count", "total", symbol="Store.count")
+
+
+@pytest.mark.parametrize("target", [{"symbol": "Login.secret"}, {"file": "auth.tsx", "line": 2}])
+async def test_a_value_that_is_passed_as_a_type_of_the_same_shape_is_listed(sources, target):
+    sources.write(
+        {
+            "auth.tsx": "export type Known = { email: string;\nsecret: string };\n"
+            "export function check(user: Known) {}\n"
+            "export function Row(props: { users: Known[] }) { return null; }\n",
+            "page.tsx": 'import { check, Known, Row } from "./auth";\n'
+            "type Login = { email: string; secret: string };\n"
+            "function own(login: Login) {}\n"
+            "function run(login: Login, all: Login[], known: Known) {\n"
+            "  check(login);\n"
+            "  own(login);\n"
+            "  check(known);\n"
+            "  own(known);\n"
+            "  return <Row users={all} />;\n"
+            "}\n",
+        }
+    )
+    result = await sources.call("rename_symbol", **target, new_name="password")
+    listed = [site for site in result.data["unchanged"] if site["reason"] == "shared"]
+    assert sorted((site["path"], site["line"]) for site in listed) == [
+        ("page.tsx", line) for line in (5, 8, 9)
+    ]
+
+
+@pytest.mark.parametrize("rule", ["allow", "deny"])
+async def test_such_a_value_is_listed_in_a_file_without_the_name_if_it_may_be_read(sources, rule):
+    configure({"permission": {"read": {"page.ts": rule}}})
+    sources.write(
+        {
+            "auth.ts": "export type Login = { email: string; secret: string };\n"
+            "export function check(user: { email: string; secret: string }) {}\n",
+            "page.ts": 'import { check, Login } from "./auth";\n'
+            "export const run = (login: Login) => check(login);\n",
+        }
+    )
+    result = await sources.call("rename_symbol", symbol="Login.secret", new_name="password")
+    assert "INCOMPLETE" in result.text
+    assert ("check(login)" in result.text) == (rule == "allow")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 import tree_sitter
@@ -44,6 +45,8 @@ class Conventions:
     """A top-level class that is called like its file must stay so."""
     empty_body = ""
     """What a body must hold when nothing else is left in it."""
+    matches_by_shape = False
+    """A value may be passed as any type whose members it has. See `passed_values`."""
     shorthand = "{key}: {value}"
     """The long form of an entry that names a member and a variable at once."""
 
@@ -79,6 +82,10 @@ class Conventions:
     def is_handed_over(self, owner: Declaration) -> bool:
         """Whether it is a literal whose keys are chosen by the type that its place asks for."""
         return False
+
+    def passed_values(self, unit: Unit) -> Iterable[tuple[Node, Expr, Expr]]:
+        """Each value that is passed on, with its expression and the type that is wanted there."""
+        return ()
 
     def named_by_string(self, unit: Unit, content: Node) -> Expr:
         """What a string that holds one name surely refers to, if anything."""

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from tree_sitter import Node
+
 from kodine.index.editing.edits import Site
 from kodine.index.navigation.answers import Anchor, Role
 from kodine.index.navigation.judgement import Verdict
@@ -67,10 +69,14 @@ def mentions_in(navigator: Navigator, unit: Unit, name: str) -> Iterator[Mention
             yield _mention(navigator, unit, name, occurrence)
 
 
+def site_at(unit: Unit, node: Node, offset: int) -> Site:
+    code = shorten(unit.source.line_around(offset), _MAX_CODE)
+    return Site(unit.path, *unit.source.position_inside(node, offset), code)
+
+
 def _mention(navigator: Navigator, unit: Unit, word: str, occurrence: Occurrence) -> Mention:
     offset, node, form, reading = occurrence
-    code = shorten(unit.source.line_around(offset), _MAX_CODE)
-    site = Site(unit.path, *unit.source.position_inside(node, offset), code)
+    site = site_at(unit, node, offset)
     if reading is None:
         return Mention(site, offset, word, "text", is_prose=form != "string")
     declared = unit.declaration_at(offset)

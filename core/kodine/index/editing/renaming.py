@@ -6,6 +6,7 @@ from typing import get_args
 
 from kodine.errors import ToolError
 from kodine.index.editing.clashes import check_clashes
+from kodine.index.editing.conversions import conversion_sites
 from kodine.index.editing.edits import Doubt, Renaming, Site, Splice
 from kodine.index.editing.family import family_of, library_ties
 from kodine.index.editing.mentions import Mention, judged_mentions
@@ -46,7 +47,7 @@ def renamed_symbol(
 
 
 class Rename:
-    """Only files in `readable` are changed or quoted."""
+    """Only files in `readable` are changed, and only their mentions are quoted."""
 
     def __init__(
         self, navigator: Navigator, symbol: Declaration, new: str, readable: Collection[str]
@@ -65,6 +66,8 @@ class Rename:
         generated = self._classes.generated_from(symbol)
         self._notes = library_ties(navigator, [*self._family.values(), *generated])
         self._anchors = {*self._family, *self._constructors()}
+        self._conversions, gaps = conversion_sites(navigator, symbol, self._anchors, self._found)
+        self._notes += gaps
 
     def plan(self, confirmed: Collection[Site] = ()) -> Renaming:
         """`confirmed` holds the possible sites that a second opinion has settled."""
@@ -77,6 +80,7 @@ class Rename:
                 changed.append((mention, splice))
             elif doubt := self._doubt(mention):
                 left.append((doubt, mention.site))
+        left += [("shared", site) for site in self._conversions]
         for mention in self._derived:
             if mention.site.path not in self._readable:
                 continue

@@ -31,6 +31,10 @@ async def plan_rename(bench: Workbench, new: str, *, is_dry: bool) -> Plan:
     confirmed, opinion = await _second_opinion(bench, renaming)
     if confirmed:
         renaming = await _worked_out(bench, new, confirmed)
+    # A site that only passes a value on may lie in a file that has not been screened yet.
+    left = [(doubt, site) for doubt, site in renaming.left if bench.admits(site.path)]
+    if len(left) < len(renaming.left):
+        renaming = renaming._replace(left=left, hides_uses=True)
     changes = [c for path in renaming.splices for c in await _changes(bench, renaming, path, new)]
     unread = await unread_uses(bench.ctx, bench.screen, renaming.coverage)
     notes = [opinion, *renaming.notes, *await bench.notes(old)]

@@ -15,6 +15,12 @@ from kodine.index.syntax.reader import first_part
 from kodine.index.syntax.unit import Unit
 
 _SEQUENCES = ("list", "tuple", "expression_list", "binary_operator", "argument_list", "string")
+# Pydantic's decorators name the fields of their class, as the special lists do.
+_MEMBER_LISTS = (
+    *("__slots__", "__match_args__"),
+    *("field_validator", "field_serializer", "validator"),
+    *("pydantic.field_validator", "pydantic.field_serializer", "pydantic.validator"),
+)
 # The project may be written for a later Python than the one that runs Kodine.
 _LATER_SYNTAX = re.compile(
     r"""\btype \w+|\b(?:def|class) \w+\[|\b[rR]?[fFtT][rR]?["']|except.*,|\blazy |[\[{]\*"""
@@ -46,7 +52,7 @@ class PythonConventions(Conventions):
         listed, name = unit.source.text(first_part(holder)), unit.source.text(content)
         if listed in ("__all__", "__all__.append", "__all__.extend"):
             return e.Name(name, unit, len(unit.source.data))
-        if listed in ("__slots__", "__match_args__"):
+        if listed in _MEMBER_LISTS:
             owner = unit.reader.around(content, "class")
             return e.Member(e.This(owner), name) if owner else None
         return fixtures.named_by_string(unit, content)

@@ -1,10 +1,12 @@
 """The reserved words of TypeScript and JavaScript, and the strings that name a member."""
 
 import re
+from collections.abc import Iterator
 
 from tree_sitter import Node
 
 from kodine.index.editing.conventions import Conventions, DefaultImport
+from kodine.index.languages.typescript.lowering import Lowering
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import ASSIGNED, CLASS_KINDS, Declaration
 from kodine.index.syntax.reader import first_part, part_of_type
@@ -23,11 +25,17 @@ _BUILT_IN_TYPES = frozenset(
 )
 _INSIDE_A_VALUE = ("pair", "object", "array", "parenthesized_expression", "ternary_expression")
 _TYPED_PLACES = ("arguments", "jsx_expression", "satisfies_expression", "export_statement")
+_PASSING = ("arguments", "jsx_expression", "return_statement", "array", "satisfies_expression")
+_GIVING = ("variable_declarator", "assignment_expression", "pair", "arrow_function")
+"""The last part of each of these is a value."""
+_VALUES = ("identifier", "member_expression", "call_expression", "await_expression", "this")
 _DEFAULT_SPECIFIER = re.compile(rb"[{,]\s*default\b")
 _MARKUP_TYPE = re.compile(rb"\b(?:ReactNode|ReactElement|ComponentChildren|JSX\.Element)\b")
 
 
 class TypeScriptConventions(Conventions):
+    matches_by_shape = True
+
     def is_reserved(self, name: str, symbol: Declaration) -> bool:
         if symbol.owner is not None and not symbol.traits & ASSIGNED:
             return name == "constructor"
@@ -51,6 +59,18 @@ class TypeScriptConventions(Conventions):
 
     def checks_arguments(self, unit: Unit) -> bool:
         return unit.rules.language.name == "TypeScript"
+
+    def passed_values(self, unit: Unit) -> Iterator[tuple[Node, e.Expr, e.Expr]]:
+        reader, waiting = unit.reader, [unit.root]
+        assert isinstance(reader, Lowering)
+        while waiting:
+            holder = waiting.pop()
+            inside = holder.named_children
+            waiting += reversed(inside)
+            if holder.type in _PASSING or holder.type in _GIVING:
+                for node in inside if holder.type in _PASSING else inside[1:][-1:]:
+                    if node.type in _VALUES:
+                        yield node, reader.value(node), reader.context(node)
 
     def named_by_string(self, unit: Unit, content: Node) -> e.Expr:
         holder = content.parent and content.parent.parent

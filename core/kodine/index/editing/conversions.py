@@ -1,0 +1,80 @@
+"""Finds where a value is passed as another type that has a member of the same name.
+
+Where types are matched by their shape, such a place breaks once only one of the two is renamed.
+"""
+
+from collections.abc import Sequence, Set
+
+from kodine.index.editing.edits import Site
+from kodine.index.editing.mentions import Mention, site_at
+from kodine.index.navigation.aliases import may_import
+from kodine.index.navigation.answers import Anchor
+from kodine.index.navigation.navigator import Navigator, anchor_of
+from kodine.index.resolver.resolver import Resolver
+from kodine.index.resolver.values import Instance, Value, options
+from kodine.index.syntax.declarations import Declaration
+from kodine.index.syntax.expressions import ANY
+
+_MAX_FILES = 100
+
+
+def conversion_sites(
+    navigator: Navigator, member: Declaration, renamed: Set[Anchor], found: Sequence[Mention]
+) -> tuple[list[Site], list[str]]:
+    """Where a type with a `renamed` member meets one that keeps the name; and a note of any gap.
+
+    `found` holds the mentions of that name.
+    """
+    if member.owner is None or not member.unit.rules.conventions().matches_by_shape:
+        return [], []
+    declared = (m.anchor for m in found if m.declares and m.anchor not in renamed)
+    kept = {anchor for anchor in declared if _is_similar(navigator.declaration(anchor), member)}
+    if not kept:
+        return [], []
+    paths = _files_near(navigator, [anchor_of(member), *sorted(kept)])
+    sites = []
+    for unit in navigator.scan(paths[:_MAX_FILES], member.unit):
+        resolver = navigator.resolver(unit)
+        for node, given, wanted in unit.rules.conventions().passed_values(unit):
+            navigator.project.finder.deadline.check_in_thread()
+            if one := _members(resolver, resolver.evaluate(given), member.name):
+                other = _members(resolver, resolver.evaluate(wanted), member.name)
+                if (one & renamed and other & kept) or (one & kept and other & renamed):
+                    sites.append(site_at(unit, node, node.start_byte))
+    gap = (
+        f"{len(paths) - _MAX_FILES} files were not searched for values that are passed as another "
+        f"type with a `{member.name}`. Run the type checker."
+    )
+    return sites, [gap] if len(paths) > _MAX_FILES else []
+
+
+def _is_similar(namesake: Declaration | None, member: Declaration) -> bool:
+    """Whether their types share a second member, or one of them has no other."""
+    if namesake is None or namesake.owner is None:
+        return False
+    own, other = _siblings(member), _siblings(namesake)
+    return len(own & other) >= min(2, len(own), len(other))
+
+
+def _siblings(member: Declaration) -> set[str]:
+    return set(member.parent.fill().names) - {""}
+
+
+def _files_near(navigator: Navigator, members: Sequence[Anchor]) -> list[str]:
+    """The files that declare the members, then those that may import one of these."""
+    homes = list(dict.fromkeys(anchor.path for anchor in members))
+    users = navigator.project.finder.mentioning("import")
+    importers = (path for home in homes for path in may_import(navigator, users, home))
+    return list(dict.fromkeys([*homes, *importers]))
+
+
+def _members(resolver: Resolver, value: Value, name: str) -> set[Anchor]:
+    """The members of that name in a value, or in the items of a library's container."""
+    anchors: set[Anchor] = set()
+    for option in options(value):
+        if isinstance(option, Instance) and option.of.unit.is_library:
+            anchors.update(*(_members(resolver, item, name) for item in option.arguments))
+        elif isinstance(option, Instance):
+            found = resolver.names.member(option, name, ANY).found
+            anchors.update(anchor_of(d) for group in found for d in group.declarations)
+    return anchors
