@@ -1,10 +1,10 @@
-# Installs the test runners and the sandbox that tests/shell checks against, and puts them on PATH.
+# Installs the test runners, shells and sandbox that tests/shell uses, and puts them on PATH.
 # exFAT gives tests/trees a disk that ignores letter case.
 # Source it in bash on Debian, as root, with $tools set to a scratch folder and Node on PATH.
 
 install_debian_toolchains() {
     local packages=(
-        bubblewrap exfat-fuse exfatprogs maven gradle junit4
+        bubblewrap exfat-fuse exfatprogs fish zsh maven gradle junit4
         libsurefire-java libmaven-compiler-plugin-java libmaven-resources-plugin-java
     )
     command -v cargo >/dev/null || packages+=(cargo)

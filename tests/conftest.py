@@ -24,6 +24,7 @@ def home(tmp_path, monkeypatch):
         if provider or name.startswith("XDG_"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("KODINE_NO_LOGIN_PATH", "1")
     monkeypatch.setenv("OLLAMA_HOST", "")
     return folder
 

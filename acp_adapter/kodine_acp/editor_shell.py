@@ -1,7 +1,7 @@
 """Runs commands in the editor's terminal, where the user sees them as they run."""
 
 import signal
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +9,13 @@ from pathlib import Path
 import anyio
 
 from kodine.errors import ToolError
-from kodine.workspace.processes import UNATTENDED, Exit, OutputWindow
+from kodine.workspace.processes import Exit, OutputSink
+from kodine.workspace.shell import ShellCommand
 from kodine_acp.editor import Editor, EditorError, Json
+from kodine_acp.terminal_start import TerminalStart, terminal_start
 
 _OUTPUT_BYTES = 1 << 20
 _CLEAN_UP_SECONDS = 5
-# An editor's terminal has a keyboard, on which a command could wait for ever.
-_WITHOUT_INPUT = ("-c", 'exec "$@" </dev/null', "sh")
 
 
 @dataclass(frozen=True)
@@ -25,37 +25,39 @@ class EditorShell:
     show: Callable[[str, str], Awaitable[None]]
     """Puts a terminal into a call's display."""
 
-    async def run(
-        self, argv: Sequence[str], cwd: Path, timeout: float, output: OutputWindow, call_id: str
-    ) -> Exit:
+    async def run(self, command: ShellCommand, sink: OutputSink, call_id: str) -> Exit:
         try:
-            terminal = await self._create(argv, cwd)
-            try:
-                await self.show(call_id, terminal)
-                return await self._finish(terminal, timeout, output)
-            finally:
-                # Releasing also kills a command that is still running.
-                with anyio.move_on_after(_CLEAN_UP_SECONDS, shield=True), suppress(EditorError):
-                    await self._ask("release", terminal)
+            with terminal_start(command) as start:
+                terminal = await self._create(start, command.cwd)
+                try:
+                    await self.show(call_id, terminal)
+                    return await self._finish(terminal, command.timeout, sink)
+                finally:
+                    await self._release(terminal)
         except EditorError as error:
             raise ToolError(f"{error}. The command may or may not have run.") from error
 
-    async def _create(self, argv: Sequence[str], cwd: Path) -> str:
+    async def _release(self, terminal: str) -> None:
+        """Also kills a command that is still running."""
+        with anyio.move_on_after(_CLEAN_UP_SECONDS, shield=True), suppress(EditorError):
+            await self._ask("release", terminal)
+
+    async def _create(self, start: TerminalStart, cwd: Path) -> str:
         # Cancelled halfway, we would never learn the id of a terminal that is running.
         with anyio.move_on_after(30, shield=True):
             reply = await self.editor.request(
                 "terminal/create",
                 self.session,
-                command="/bin/sh",
-                args=[*_WITHOUT_INPUT, *argv],
+                command=start.program,
+                args=start.arguments,
                 cwd=str(cwd),
-                env=[{"name": name, "value": value} for name, value in UNATTENDED.items()],
+                env=[{"name": name, "value": value} for name, value in start.variables.items()],
                 outputByteLimit=_OUTPUT_BYTES,
             )
             return str(reply.get("terminalId"))
         raise EditorError("The editor did not open a terminal")
 
-    async def _finish(self, terminal: str, timeout: float, output: OutputWindow) -> Exit:
+    async def _finish(self, terminal: str, timeout: float, sink: OutputSink) -> Exit:
         status = None
         with anyio.move_on_after(timeout):
             status = await self._ask("wait_for_exit", terminal)
@@ -63,8 +65,8 @@ class EditorShell:
             await self._ask("kill", terminal)
         printed = await self._ask("output", terminal)
         if printed.get("truncated"):
-            output.add(b"[... the editor dropped earlier output ...]\n")
-        output.add(str(printed.get("output", "")).replace("\r\n", "\n").encode(errors="replace"))
+            sink(b"[... the editor dropped earlier output ...]\n")
+        sink(str(printed.get("output", "")).replace("\r\n", "\n").encode(errors="replace"))
         if status is None:
             return Exit(None)
         if isinstance(code := status.get("exitCode"), int):

@@ -77,7 +77,7 @@ class Host:
             user=user,
             workspace=self.workspace,
             files=Disk(),
-            shell=LocalShell(self.workspace),
+            shell=LocalShell(),
             jobs=self._jobs,
             journal=self.journal,
             locks=self._locks,

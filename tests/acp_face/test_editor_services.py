@@ -1,9 +1,13 @@
 import os
+import shlex
+import socket
 import subprocess
 import threading
 
+import pytest
+
 from support.acp_client import Acp
-from support.command import write
+from support.command import configure, write
 from support.stage import results_of
 
 FILES = {"fs": {"readTextFile": True, "writeTextFile": True}}
@@ -61,16 +65,22 @@ def test_a_write_that_the_editor_fails_is_an_error(root, stage):
     assert (root / "f").read_text() == "a"
 
 
-def test_commands_run_in_the_editors_terminal(root, stage):
-    running, released, waiting = {}, [], threading.Lock()
+def run_in_terminal(root, stage, commands, through=()):
+    """The editor's input is a socket that stays open. `through` is a shell that it starts first."""
+    running, cards, released, waiting = {}, [], [], threading.Lock()
 
     def create(params):
-        name = str(len(running))
+        name, argv = str(len(running)), [params["command"], *params["args"]]
+        cards.append(" ".join(argv))
+        assert "My App" not in str(params)
         running[name] = subprocess.Popen(
-            [params["command"], *params["args"]],
+            [*through, shlex.join(argv)] if through else argv,
             cwd=params["cwd"],
-            stdin=subprocess.PIPE,
+            env={"HOME": os.environ["HOME"]} | {v["name"]: v["value"] for v in params["env"]},
+            stdin=keyboard,
             stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
         )
         return {"terminalId": name}
 
@@ -85,17 +95,39 @@ def test_commands_run_in_the_editors_terminal(root, stage):
         "terminal/output": output,
         "terminal/release": lambda p: released.append(p["terminalId"]) or {},
     }
+    stage.plays([("run_command", command) for command in commands], "Done.")
+    keyboard, user = socket.socketpair()
+    with keyboard, user, Acp(root, offers={"terminal": True}, handlers=handlers) as editor:
+        editor.new()
+        editor.prompt("Go")
+    assert released == list(running)
+    return editor, cards
+
+
+def test_commands_run_in_the_editors_terminal(root, stage):
     commands = [
         {"command": "cat; echo 'a b'; exit 3"},
         {"command": "exec sleep 99", "timeout": 0.3},
     ]
-    stage.plays([("run_command", command) for command in commands], "Done.")
-    with Acp(root, offers={"terminal": True}, handlers=handlers) as editor:
-        editor.new()
-        editor.prompt("Go")
+    editor, cards = run_in_terminal(root, stage, commands)
     exited, timed_out = results_of(stage.turns[-1])
     assert exited == "a b\n[Exit code 3]" and "Timed out" in timed_out
-    assert released == ["0", "1"]
+    assert cards == ["bash -c cat; echo 'a b'; exit 3", "bash -c exec sleep 99"]
     assert editor.updates("tool_call_update")[-1]["content"] == [
         {"type": "terminal", "terminalId": "1"}
     ]
+
+
+@pytest.mark.parametrize(
+    ("program", "through"),
+    [("bash", ("bash", "-i", "-c")), ("bash", ("bash", "-c")), ("/bin/sh", ("bash", "-i", "-c"))],
+)
+def test_the_editors_terminal_gets_the_projects_environment(root, home, stage, program, through):
+    configure({"shell": {"program": program, "env_file": "~/vars"}}, "kodine.jsonc")
+    write(home, {"vars": "NAME=My App\r\n", ".bashrc": "PATH=/usr/bin:/bin"})
+    write(root, {".venv/bin/python": "#!/bin/sh\necho project"})
+    (root / ".venv/bin/python").chmod(0o755)
+    line = 'cat; python; echo "$NAME" $BASH_ENV'
+    _, cards = run_in_terminal(root, stage, [{"command": line}], through)
+    assert results_of(stage.turns[-1]) == ["project\nMy App\n[Exit code 0]"]
+    assert cards[0].endswith(f" {line}") and len(cards[0].removesuffix(line).split()) == 2

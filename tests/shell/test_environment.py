@@ -1,22 +1,205 @@
-"""Commands run in the user's environment: the login PATH, the project's Python and `env_file`."""
+"""Commands run with the login PATH and the project's Python, and rules keep their meaning."""
 
+import base64
+import hashlib
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from kodine import open_project
 from kodine.workspace.environments import virtual_environment
+from kodine.workspace.login_path import LoginPath
+from support.command import KODINE, configure, git, is_gone, pid_in, write
+from support.mcp_client import Mcp, text_of
+
+pytestmark = pytest.mark.anyio
+GUARD = "case $- in\n    *i*) ;;\n      *) return;;\nesac\n"
+outside = pytest.mark.outside
 
 
-def make_environment(folder):
-    (folder / "bin").mkdir(parents=True)
-    (folder / "bin/python").touch()
-    return folder
+def programs(folder, *names, saying="project"):
+    write(folder, {name: f"#!/bin/sh\necho {saying} {name}\n" for name in names})
+    for name in names:
+        (folder / name).chmod(0o755)
 
 
-def test_the_nearest_virtual_environment_in_the_project_is_found(tmp_path):
-    root = tmp_path / "project"
-    make_environment(tmp_path / ".venv")
-    (root / "api/src").mkdir(parents=True)
-    (root / "api/env").mkdir()
+@pytest.fixture
+def user_programs(home, monkeypatch):
+    programs(home / "bin", "ruff", "python", saying="user")
+    monkeypatch.setenv("PATH", f"{home}/bin:{os.environ['PATH']}")
+
+
+async def run(project, command, **more):
+    return (await project.call("run_command", {"command": command, **more})).text
+
+
+def as_an_editor_starts_it(root, home, shell, *call):
+    bare = {"HOME": str(home), "PATH": "/usr/bin:/bin", "SHELL": shutil.which(shell)}
+    argv = [KODINE, "call", *call, "--agent", "build"]
+    done = subprocess.run(argv, cwd=root, env=bare, capture_output=True, text=True, timeout=120)
+    return done.stdout + done.stderr
+
+
+def test_the_nearest_virtual_environment_in_the_project_is_found(root, tmp_path):
+    programs(tmp_path / ".venv/bin", "python")
+    (root / "api/env").mkdir(parents=True)
     assert virtual_environment(root / "api/src", root) is None
-    outer = make_environment(root / "venv")
-    assert virtual_environment(root / "api/src", root) == outer
-    inner = make_environment(root / "api/.venv")
-    assert virtual_environment(root / "api/src", root) == inner
-    assert virtual_environment(root, root) == outer
+    programs(root / "venv/bin", "python")
+    assert virtual_environment(root / "api/src", root) == root / "venv"
+    programs(root / "api/.venv/bin", "python")
+    assert virtual_environment(root / "api/src", root) == root / "api/.venv"
+    assert virtual_environment(root, root) == root / "venv"
+
+
+@pytest.mark.parametrize(
+    ("shell", "files"),
+    [
+        ("bash", {".bashrc": GUARD + "echo PATH=/noise; read answer; PATH=~/tools:.:$PATH"}),
+        ("sh", {".profile": "PATH=~/tools:$PATH"}),
+        pytest.param(
+            "zsh", {".zprofile": "export T=~/tools", ".zshrc": "path=($T $path)"}, marks=outside
+        ),
+        pytest.param(
+            "fish",
+            {".config/fish/config.fish": "status is-interactive; and set -x PATH ~/tools $PATH"},
+            marks=outside,
+        ),
+    ],
+)
+def test_a_bare_path_gains_the_login_path_and_the_projects_environment(root, home, shell, files):
+    write(home, files)
+    programs(home / "tools", "mytool", "python", "uname", saying="user")
+    programs(root / ".venv/bin", "python", "ruff")
+    programs(root, "here")
+    line = "command=mytool; uname; python; ruff; here"
+    said = as_an_editor_starts_it(root, home, shell, "run_command", line)
+    assert said.startswith("user mytool\nuser uname\nproject python\nproject ruff\n")
+    assert "`here` is not on PATH. Give its full path" in said
+
+
+def test_tests_get_the_login_path(root, home):
+    configure({"tests": {"command": "mytool"}})
+    write(home, {".bashrc": GUARD + "PATH=~/tools:$PATH"})
+    programs(home / "tools", "mytool", saying="user")
+    assert "user mytool" in as_an_editor_starts_it(root, home, "bash", "run_tests")
+
+
+@outside
+def test_the_sandbox_gets_both(root, home):
+    configure({"sandbox": True})
+    write(home, {".bashrc": GUARD + "PATH=~/tools:$PATH"})
+    programs(home / "tools", "mytool", saying="user")
+    programs(root / ".venv/bin", "python")
+    said = as_an_editor_starts_it(root, home, "bash", "run_command", "command=mytool; python")
+    assert said == "user mytool\nproject python\n[Exit code 0]\n"
+
+
+@pytest.mark.parametrize(
+    ("ending", "reason"), [("sleep 99", "took over 5 s"), ("exec true", "ended the shell")]
+)
+def test_start_up_files_that_never_finish_are_run_once_and_named(
+    root, home, monkeypatch, ending, reason
+):
+    monkeypatch.delenv("KODINE_NO_LOGIN_PATH")
+    monkeypatch.setenv("SHELL", shutil.which("bash"))
+    write(home, {".profile": "PATH=~/tools:$PATH", ".bashrc": f"echo $$ >> ~/pid; {ending}"})
+    programs(home / "tools", "mytool", saying="user")
+    with Mcp(root, "--agent", "build") as client:
+        assert text_of(client.call("run_command", command="mytool")).startswith("user mytool")
+        assert reason in text_of(client.call("run_command", command="no-such-tool"))
+    assert is_gone(pid_in(home / "pid"))
+
+
+def test_what_the_user_activated_stays_ahead_of_the_login_path():
+    login = LoginPath(("/shims", "/usr/local/bin", "/usr/bin", "/games"))
+    merged = login.merged_into(["/conda", "/usr/bin", "/opt"])
+    assert merged == ["/conda", "/shims", "/usr/local/bin", "/usr/bin", "/opt", "/games"]
+
+
+async def test_each_folder_and_job_gets_its_own_environment(project, root, user_programs):
+    programs(root / "api/.venv/bin", "python", "ruff")
+    assert await run(project, "python") == "user python\n[Exit code 0]"
+    said = await run(project, "ruff; echo $VIRTUAL_ENV", working_dir="api")
+    assert said == f"project ruff\n{root}/api/.venv\n[Exit code 0]"
+    arguments = {"command": "python", "working_dir": "api", "background": True}
+    result = await project.call("run_command", arguments)
+    if result.data["running"]:
+        result = await project.call("job", {"id": result.data["job"]})
+    assert "project python" in result.text
+
+
+@pytest.mark.parametrize("lock", ["uv.lock", "poetry.lock", "Pipfile.lock"])
+async def test_an_environment_that_a_tool_keeps_elsewhere(project, root, home, monkeypatch, lock):
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    monkeypatch.setenv("UV_PROJECT_ENVIRONMENT", str(home / "uv"))
+    digest = base64.urlsafe_b64encode(hashlib.sha256(bytes(root)).digest()).decode()[:8]
+    poetry, pipenv = home / ".cache/pypoetry/virtualenvs", home / ".local/share/virtualenvs"
+    programs(home / "uv/bin", "python", saying="uv.lock")
+    programs(poetry / f"shop-{digest}-py3.12/bin", "python", saying="poetry.lock")
+    programs(poetry / f"shop-{digest}-py3.9/bin", "python", saying="older")
+    programs(pipenv / "a/bin", "python", saying="another project")
+    programs(pipenv / "b/bin", "python", saying="Pipfile.lock")
+    write(poetry, {"envs.toml": f'[shop-{digest}]\nminor = "3.12"'})
+    write(pipenv, {"a/.project": f"{root}2", "b/.project": str(root)})
+    write(root, {lock: "", "src/a.py": ""})
+    assert await run(project, "python", working_dir="src") == f"{lock} python\n[Exit code 0]"
+
+
+@pytest.mark.parametrize("planted", ["git", "ls", "ssh", "bash"])
+async def test_an_environment_never_replaces_a_standard_program(
+    project, root, user_programs, planted
+):
+    programs(root / ".venv/bin", "python", planted)
+    said = await run(project, "git --version; ls; python")
+    assert said.startswith("git version") and "project" not in said
+    assert f".venv was left off PATH, because it would replace `{planted}`" in said
+
+
+@pytest.mark.parametrize("is_linked", [False, True])
+async def test_an_environment_that_came_with_the_repository_is_left_off(
+    project, root, user_programs, is_linked
+):
+    programs(root / ("assets" if is_linked else ".venv") / "bin", "python")
+    if is_linked:
+        (root / ".venv").symlink_to("assets")
+    git(root, "init")
+    git(root, "add", "-A")
+    said = await run(project, "python")
+    assert said.startswith("user python") and "came with the repository" in said
+
+
+@pytest.mark.parametrize("otherwise", ["ask", "deny"])
+async def test_a_rule_for_a_program_does_not_allow_its_replacement(root, user_programs, otherwise):
+    rules = {"*": otherwise, "ruff *": "allow", "python *": "allow", "only-here *": "allow"}
+    configure({"permission": {"bash": rules}})
+    programs(root / ".venv/bin", "python", "ruff", "only-here")
+    async with open_project(root) as project:
+        said = await run(project, "ruff check")
+        assert said.startswith("user ruff") and "no rule allows `.venv/bin/ruff *`" in said
+        assert (await run(project, "python; only-here")).startswith("project python\nproject only")
+        configure({"permission": {"bash": rules | {".venv/bin/ruff *": "allow"}}})
+        assert await run(project, "ruff check") == "project ruff\n[Exit code 0]"
+
+
+async def test_a_question_names_the_program_that_will_run(root, user_programs):
+    programs(root / ".venv/bin", "python", "ruff")
+    async with open_project(root) as project:
+        assert "`.venv/bin/ruff check`" in await run(project, "ruff check")
+
+
+async def test_a_program_in_node_modules_is_pointed_out(project, root):
+    programs(root / "node_modules/.bin", "my-linter")
+    assert "run `npx my-linter`" in await run(project, "my-linter | cat")
+
+
+@outside
+@pytest.mark.parametrize("shell", ["zsh", "fish"])
+async def test_start_up_files_do_not_displace_the_projects_python(project, root, home, shell):
+    configure({"shell": {"program": shell}})
+    write(home, {".zshenv": "PATH=~/bin:$PATH", ".config/fish/config.fish": "set PATH ~/bin $PATH"})
+    programs(home / "bin", "python", saying="user")
+    programs(root / ".venv/bin", "python")
+    said = await run(project, "python; no-such-tool")
+    assert said.startswith("project python\n") and "`no-such-tool` is not on PATH" in said

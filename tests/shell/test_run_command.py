@@ -129,9 +129,9 @@ async def test_invalid_bytes_are_replaced_and_colours_dropped(project):
 
 
 def test_our_virtualenv_does_not_shadow_the_projects(root, monkeypatch):
-    write(root, {"env/bin/python": "#!/bin/sh\necho theirs $VIRTUAL_ENV"})
-    (root / "env/bin/python").chmod(0o755)
-    monkeypatch.setenv("PATH", f"{Path(sys.prefix, 'bin')}:{root}/env/bin:{os.environ['PATH']}")
+    write(root, {"own/bin/python": "#!/bin/sh\necho theirs $VIRTUAL_ENV"})
+    (root / "own/bin/python").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{Path(sys.prefix, 'bin')}:{root}/own/bin:{os.environ['PATH']}")
     monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
     done = kodine(root, "call", "run_command", "command=python", "--agent", "build")
     assert done.stdout == "theirs\n[Exit code 0]\n"

@@ -164,7 +164,7 @@ class ShellSettings(Section):
     program: str | None = None
     """The shell that runs commands. The default is bash, else sh."""
     env_file: str | None = None
-    """A file that the shell sources before each command."""
+    """A dotenv file or a shell script whose variables each command gets."""
     timeout: float = Field(default=30, gt=0, le=3600)
     """Seconds that a command may run, unless the call names a timeout."""
 

@@ -10,16 +10,16 @@ from anyio.abc import TaskGroup
 from kodine.errors import ToolError
 from kodine.events import ToolResult
 from kodine.storage import project_data
-from kodine.workspace.saved_output import SavedOutput
+from kodine.workspace.saved_output import CommandOutput
 
 MAX_BACKGROUND_JOBS = 32
 _ENDED_JOBS_KEPT = 100
 
-Work = Callable[[SavedOutput], Awaitable[ToolResult]]
+Work = Callable[[CommandOutput], Awaitable[ToolResult]]
 
 
 class Job:
-    def __init__(self, owner: str, title: str, output: SavedOutput) -> None:
+    def __init__(self, owner: str, title: str, output: CommandOutput) -> None:
         self.id, self.owner, self.title, self.output = output.id, owner, title, output
         self.is_handed_back = False
         self.shown_bytes = 0
@@ -76,7 +76,7 @@ class Jobs:
         ended = [job for job in self._jobs.values() if job.ended.is_set()]
         for old in ended[:-_ENDED_JOBS_KEPT]:
             self.forget(old)
-        job = Job(owner, title, SavedOutput(self.output_folder))
+        job = Job(owner, title, CommandOutput(self.output_folder))
         self._background.start_soon(job.run, work)
         self._jobs[job.id] = job
         return job

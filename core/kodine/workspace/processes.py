@@ -1,7 +1,6 @@
 """Runs programs so that none outlives its call, reads our input, or floods our memory."""
 
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -15,11 +14,12 @@ from anyio.abc import Process
 
 from kodine.errors import ToolError
 from kodine.workspace import process_tree
+from kodine.workspace.login_path import login_path
+from kodine.workspace.terminal_text import last_line_of, without_escapes
 
 _CHUNK_BYTES = 1 << 16
 _LARGEST_PIPE_BYTES = 1 << 20
 _GRACE_SECONDS = 0.5
-_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 UNATTENDED = {
     "PAGER": "cat",
@@ -67,21 +67,33 @@ class OutputWindow:
         return kept[max(len(kept) - count, 0) :]
 
     def last_line(self) -> str:
-        lines = without_colours(self.latest(400).decode(errors="replace")).strip().splitlines()
-        return lines[-1][-200:] if lines else ""
+        return last_line_of(self.latest(400))
 
     def text(self) -> str:
         gap = f"\n[... {self.omitted:,} bytes omitted ...]\n".encode() if self.omitted else b""
-        return without_colours((self._head + gap + self._tail).decode(errors="replace"))
+        return self._readable((self._head + gap + self._tail).decode(errors="replace"))
+
+    def _readable(self, text: str) -> str:
+        return without_escapes(text)
 
 
-def without_colours(text: str) -> str:
-    return _TERMINAL_CODE.sub("", text)
+without_colours = without_escapes
 
 
 def command_environment(*project_folders: Path) -> dict[str, str]:
-    """The user's environment, without prompts, and without the virtualenv that Kodine runs in."""
-    environment = {**os.environ, **UNATTENDED}
+    """`inherited_environment`, with the folders of the login PATH. The first call blocks."""
+    path = os.pathsep.join(login_path().merged_into(os.get_exec_path()))
+    return _without_own_virtualenv({**os.environ, **UNATTENDED, "PATH": path}, project_folders)
+
+
+def inherited_environment(*project_folders: Path) -> dict[str, str]:
+    """Kodine's own variables, without prompts, and without the virtualenv that it runs in."""
+    return _without_own_virtualenv({**os.environ, **UNATTENDED}, project_folders)
+
+
+def _without_own_virtualenv(
+    environment: dict[str, str], project_folders: Sequence[Path]
+) -> dict[str, str]:
     own = Path(sys.prefix).resolve()
     if sys.prefix != sys.base_prefix and own.parent not in project_folders:
         folders = environment.get("PATH", os.defpath).split(os.pathsep)

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from kodine.storage import make_private_folder
-from kodine.workspace.processes import OutputWindow, without_colours
+from kodine.workspace.processes import OutputWindow
+from kodine.workspace.terminal_text import RedrawFilter, last_line_of, plain_text, without_escapes
 
 HEAD_BYTES, TAIL_BYTES = 10_000, 20_000
 MAX_SAVED_BYTES = 20_000_000
@@ -56,15 +57,13 @@ class SavedOutput(OutputWindow):
 
     def whole(self) -> str:
         """All of the output, or past the cap its start and its end. Blocks."""
-        if not self.omitted:
-            return self.text()
         start = b""
         with suppress(OSError):
-            start = self._path.read_bytes()
+            start = self._path.read_bytes() if self.omitted else b""
         end = self.latest(self.size - len(start))
         is_whole = len(start) + len(end) == self.size
         data = (b"" if is_whole else b"\n").join([start, end])
-        return without_colours(data.decode(errors="replace"))
+        return self._readable(data.decode(errors="replace"))
 
     def how_to_page(self) -> str:
         if self.failure:
@@ -84,6 +83,40 @@ class SavedOutput(OutputWindow):
             self.failure = error.strerror or str(error)
 
 
+class CommandOutput(SavedOutput):
+    """A program's output, in which a redrawn line counts only in its last state."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.redraws = RedrawFilter()
+
+    def add(self, chunk: bytes) -> None:
+        super().add(self.redraws.feed(chunk))
+
+    def flush(self) -> None:
+        """Takes in the present state of a line that is being redrawn."""
+        if frame := self.redraws.release():
+            super().add(frame)
+
+    def close(self) -> None:
+        self.flush()
+        super().close()
+
+    def last_line(self) -> str:
+        return last_line_of(self.latest(400) + self.redraws.held)
+
+    def text(self) -> str:
+        self.flush()
+        return super().text()
+
+    def whole(self) -> str:
+        self.flush()
+        return super().whole()
+
+    def _readable(self, text: str) -> str:
+        return plain_text(text)
+
+
 def read_page(folder: Path, handle: str, offset: int) -> tuple[str, int, int] | None:
     """A page of text, the offset after it, and the bytes saved. None if there is no such file."""
     if not _HANDLE.fullmatch(handle):
@@ -98,7 +131,7 @@ def read_page(folder: Path, handle: str, offset: int) -> tuple[str, int, int] | 
     if start + len(page) < size:
         # End on a whole line, or failing that on a whole character.
         page = page[: page.rfind(b"\n") + 1] or re.sub(rb"[\xc0-\xff][\x80-\xbf]{0,3}\Z", b"", page)
-    return without_colours(page.decode(errors="replace")), start + len(page), size
+    return without_escapes(page.decode(errors="replace")), start + len(page), size
 
 
 def _prune(folder: Path) -> None:

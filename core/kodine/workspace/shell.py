@@ -1,49 +1,78 @@
 """Runs a command line. An editor's terminal can stand in for our own process."""
 
 import os
+import re
 import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from kodine.config.schema import ShellSettings
-from kodine.errors import ToolError
 from kodine.workspace import processes
-from kodine.workspace.paths import Workspace
-from kodine.workspace.processes import Exit, OutputWindow
+from kodine.workspace.env_file import EnvFile
+from kodine.workspace.processes import Exit, OutputSink
 
-
-class Shell(Protocol):
-    async def run(
-        self, argv: Sequence[str], cwd: Path, timeout: float, output: OutputWindow, call_id: str
-    ) -> Exit: ...
+_POSIX_SHELL = re.compile(r"(ba|z|da|a|ya|[mo]?k)?sh[\d.-]*")
+# Arguments can be seen by every user of the machine, so the file's values travel in a variable.
+_MENDED_FILE = "KODINE_ENV_FILE"
 
 
 @dataclass(frozen=True)
-class LocalShell:
-    workspace: Workspace
+class ShellCommand:
+    """A command line, with all that is needed to start it."""
 
-    async def run(
-        self, argv: Sequence[str], cwd: Path, timeout: float, output: OutputWindow, call_id: str
-    ) -> Exit:
-        environment = processes.command_environment(self.workspace.root, self.workspace.folder)
+    line: str
+    argv: tuple[str, ...]
+    cwd: Path
+    environment: Mapping[str, str]
+    timeout: float
+
+
+class Shell(Protocol):
+    async def run(self, command: ShellCommand, sink: OutputSink, call_id: str) -> Exit: ...
+
+
+class LocalShell:
+    async def run(self, command: ShellCommand, sink: OutputSink, call_id: str) -> Exit:
         return await processes.run(
-            argv,
-            cwd=cwd,
-            timeout=timeout,
-            stdout=output.add,
-            environment=environment,
+            command.argv,
+            cwd=command.cwd,
+            timeout=command.timeout,
+            stdout=sink,
+            environment=command.environment,
             watchdog=True,
         )
 
 
-def shell_argv(command: str, settings: ShellSettings, root: Path) -> list[str]:
-    program = os.path.expanduser(settings.program or shutil.which("bash") or "/bin/sh")
-    if settings.env_file:
-        env_file = root / os.path.expanduser(settings.env_file)
-        if not env_file.is_file():
-            raise ToolError(f"shell.env_file is {env_file}, which is missing. Tell the user.")
-        command = f"set -a; . {shlex.quote(str(env_file))}; set +a\n{command}"
-    return [program, "-c", command]
+def shell_program(configured: str | None, path: str) -> str:
+    """`shell.program`, else bash, else sh, as found on the PATH `path`."""
+    if configured:
+        return shutil.which(name := os.path.expanduser(configured), path=path) or name
+    return shutil.which("bash", path=path) or "/bin/sh"
+
+
+def with_first_on_path(line: str, program: str, folder: Path) -> str:
+    """zsh and fish read start-up files for each command, and those can put other folders first."""
+    quoted = shlex.quote(str(folder))
+    prefixes = {"zsh": f"PATH={quoted}:$PATH; ", "fish": f"set -gx PATH {quoted} $PATH; "}
+    return prefixes.get(os.path.basename(program), "") + line
+
+
+def shell_argv(
+    line: str, program: str, env_file: EnvFile | None, path: str
+) -> tuple[tuple[str, ...], dict[str, str]]:
+    """The arguments that load `env_file` and run `line`, and the variables that they rely on."""
+    if env_file is None:
+        return (program, "-c", line), {}
+    name, file = os.path.basename(program), shlex.quote(str(env_file.path))
+    variables = {} if env_file.mended is None else {_MENDED_FILE: env_file.mended}
+    if name == "fish" and env_file.is_fish_code:
+        return (program, "-c", f"source {file}\n{line}"), {}
+    load = f'eval "unset {_MENDED_FILE}; ${_MENDED_FILE}"' if variables else f". {file}"
+    load = f"set -a; {load}; set +a"
+    if _POSIX_SHELL.fullmatch(name):
+        return (program, "-c", f"{load}\n{line}"), variables
+    # In fish and csh, `set -a` means something else, and can print every variable.
+    loader = shell_program(None, path)
+    return (loader, "-c", f'{load}\nexec "$@"', "sh", program, "-c", line), variables

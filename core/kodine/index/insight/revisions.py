@@ -127,7 +127,7 @@ class Repository:
         return output
 
     async def _run(self, arguments: tuple[str, ...], is_file: bool) -> tuple[int, bytes, str]:
-        environment = processes.command_environment(self._root)
+        environment = processes.inherited_environment(self._root)
         # A partial clone would fetch a missing blob, with the repository's own ssh command.
         environment |= {"GIT_ALLOW_PROTOCOL": "none", "GIT_OPTIONAL_LOCKS": "0"}
         # Unlike `-c`, variables can name a driver that has `=` in its name.

@@ -10,7 +10,7 @@ from typing import Any
 
 from kodine.config.schema import LanguageServerSettings
 from kodine.errors import ToolError
-from kodine.workspace.processes import command_environment
+from kodine.workspace.processes import inherited_environment
 
 _PRESETS = {
     "ty": ("ty server", ".py .pyi"),
@@ -70,7 +70,7 @@ class Launch:
         )
 
     def environment(self, root: Path) -> dict[str, str]:
-        return command_environment(root) | dict(self.env)
+        return inherited_environment(root) | dict(self.env)
 
     def program(self, root: Path) -> str:
         """Never from the project's own folders, unless the command spells that out."""

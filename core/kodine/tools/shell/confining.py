@@ -17,6 +17,7 @@ from kodine.tools.shell.unreadable import Unreadable
 from kodine.workspace import processes
 from kodine.workspace.processes import Exit, OutputSink
 from kodine.workspace.sandbox import SHARED_FOLDERS, Confinement, confined, toolchains_in
+from kodine.workspace.shell import ShellCommand
 from kodine.workspace.tripwires import Tripwires
 
 if TYPE_CHECKING:
@@ -29,20 +30,16 @@ _SHORTEST_KEY = 8
 
 
 async def run_confined(
-    launch: "Launch",
-    argv: Sequence[str],
-    environment: Mapping[str, str],
-    ctx: Context,
-    sink: OutputSink,
+    launch: "Launch", command: ShellCommand, ctx: Context, sink: OutputSink
 ) -> Exit:
     keys = _keys_in(ctx.config.settings)
     environment = {
         name: value
-        for name, value in environment.items()
+        for name, value in command.environment.items()
         if not (name.endswith("_API_KEY") or name == "KODINE_TOKEN" or value in keys)
     } | {"TMPDIR": "/tmp"}
     confinement, tripwires = await anyio.to_thread.run_sync(_limits, launch, environment, ctx)
-    argv = await confined(argv, launch.cwd, confinement)
+    argv = await confined(command.argv, launch.cwd, confinement)
 
     def check_tripwires() -> None:
         for old, new in tripwires.set_aside_intruders():

@@ -102,6 +102,8 @@ async def _read(job: Job | None, args: Arguments, ctx: Context) -> ToolResult:
     if job and job.output.failure:
         raise ToolError(f'{job.output.how_to_page()}. action="wait" shows the latest output.')
     state = job.state if job else None
+    if job:
+        job.output.flush()
     page = await anyio.to_thread.run_sync(read_page, ctx.jobs.output_folder, args.id, args.offset)
     if page is None:
         raise _unknown(args.id)

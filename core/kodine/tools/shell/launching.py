@@ -1,15 +1,26 @@
 """Starts a command line that has passed the gate, in the sandbox if that is on."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import anyio
+
 from kodine.errors import ToolError
 from kodine.permissions.rules import Need
 from kodine.tools.base import Context
-from kodine.workspace import processes
+from kodine.tools.shell.toolchain import Toolchain
+from kodine.workspace.env_file import EnvFile
 from kodine.workspace.processes import Exit, OutputSink
-from kodine.workspace.shell import shell_argv
+from kodine.workspace.shell import (
+    LocalShell,
+    Shell,
+    ShellCommand,
+    shell_argv,
+    shell_program,
+    with_first_on_path,
+)
 
 
 @dataclass(frozen=True)
@@ -22,26 +33,36 @@ class Launch:
     variables: Mapping[str, str] = field(default_factory=dict)
     reports: Path | None = None
     """A folder of ours that the command writes to."""
+    toolchain: Toolchain | None = None
+    """None stands for that of `cwd`."""
 
-    async def run(self, ctx: Context, sink: OutputSink) -> Exit:
-        root, folder = ctx.workspace.project, ctx.workspace.folder
-        argv = shell_argv(self.line, ctx.config.settings.shell, root)
-        environment = processes.command_environment(root, folder) | dict(self.variables)
+    async def run(self, ctx: Context, sink: OutputSink, shell: Shell | None = None) -> Exit:
+        """`shell` takes the place of our own process, unless the sandbox is on."""
+        command = await anyio.to_thread.run_sync(self._command, ctx)
         try:
             if ctx.config.settings.sandbox.enabled:
                 from kodine.tools.shell.confining import run_confined
 
-                return await run_confined(self, argv, environment, ctx, sink)
-            return await processes.run(
-                argv,
-                cwd=self.cwd,
-                timeout=self.timeout,
-                stdout=sink,
-                environment=environment,
-                watchdog=True,
-            )
+                return await run_confined(self, command, ctx, sink)
+            return await (shell or LocalShell()).run(command, sink, ctx.call_id)
         finally:
             ctx.checkouts.note_command_ran()
+
+    def _command(self, ctx: Context) -> ShellCommand:
+        toolchain = self.toolchain or Toolchain.find(ctx, self.cwd)
+        program = shell_program(ctx.config.settings.shell.program, toolchain.user_path)
+        line = self.line
+        if programs := toolchain.project_programs:
+            line = with_first_on_path(line, program, programs)
+        argv, carried = shell_argv(line, program, env_file_of(ctx), toolchain.user_path)
+        environment = {**toolchain.variables(), **self.variables, **carried}
+        return ShellCommand(self.line, argv, self.cwd, environment, self.timeout)
+
+
+def env_file_of(ctx: Context) -> EnvFile | None:
+    """Blocks."""
+    name = ctx.config.settings.shell.env_file
+    return EnvFile.read(ctx.workspace.project / os.path.expanduser(name)) if name else None
 
 
 def working_folder(ctx: Context, name: str) -> Path:

@@ -2,20 +2,23 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
+import anyio
 from pydantic import Field
 
 from kodine.errors import ToolError
 from kodine.events import ToolResult
 from kodine.permissions.rules import Need
 from kodine.tools.base import Context, Plan, Shape, Tool
-from kodine.tools.shell.launching import Launch, describe, working_folder
+from kodine.tools.shell.launching import Launch, describe, env_file_of, working_folder
 from kodine.tools.shell.needs import command_needs
+from kodine.tools.shell.toolchain import Toolchain
 from kodine.tools.shell.waiting import attend, still_running, unseen_output, with_footer
 from kodine.workspace.processes import Exit
-from kodine.workspace.saved_output import SavedOutput
-from kodine.workspace.shell import shell_argv
+from kodine.workspace.saved_output import CommandOutput
 from kodine.workspace.text import shorten
 
 # Long enough to report a typing error or a port in use straight away.
@@ -55,7 +58,7 @@ class RunCommand(Tool[Arguments]):
 
     async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
         cwd = ctx.workspace.resolve(args.working_dir)
-        return await command_needs(ctx, args.command, cwd, self.names)
+        return (await self._judged(args.command, cwd, ctx))[1]
 
     async def plan(self, args: Arguments, ctx: Context) -> Plan:
         cwd, settings = working_folder(ctx, args.working_dir), ctx.config.settings
@@ -65,14 +68,20 @@ class RunCommand(Tool[Arguments]):
                 "would end with it. Leave out `background`, and raise `timeout` if need be."
             )
         timeout = args.timeout or (math.inf if args.background else settings.shell.timeout)
-        approved = await self.needs(args, ctx) if settings.sandbox.enabled else ()
-        launch = Launch(args.command, cwd, timeout, approved)
+        toolchain, approved = await self._judged(args.command, cwd, ctx)
+        launch = Launch(args.command, cwd, timeout, approved, toolchain=toolchain)
         title = shorten(" ".join(args.command.split()), 120)
         return Plan(
             title,
             partial(_start, launch, title, args.background, ctx),
             detail=describe(ctx, args.command, cwd) + "\n(in the background)" * args.background,
         )
+
+    async def _judged(self, line: str, cwd: Path, ctx: Context) -> tuple[Toolchain, list[Need]]:
+        needs = await command_needs(ctx, line, cwd, self.names)
+        found = await anyio.to_thread.run_sync(Toolchain.find, ctx, cwd)
+        toolchain, added = await anyio.to_thread.run_sync(found.judged, needs, ctx)
+        return toolchain, needs + added
 
 
 async def _start(launch: Launch, title: str, background: bool, ctx: Context) -> ToolResult:
@@ -88,30 +97,39 @@ async def _start(launch: Launch, title: str, background: bool, ctx: Context) -> 
     return ToolResult(with_footer(text, still_running(job)), dict(ran))
 
 
-async def _run(launch: Launch, background: bool, ctx: Context, output: SavedOutput) -> ToolResult:
-    settings = ctx.config.settings
-    if background or settings.sandbox.enabled:
-        ended = await launch.run(ctx, output.add)
-    else:
-        argv = shell_argv(launch.line, settings.shell, ctx.workspace.project)
-        try:
-            ended = await ctx.shell.run(argv, launch.cwd, launch.timeout, output, ctx.call_id)
-        finally:
-            ctx.checkouts.note_command_ran()
+async def _run(launch: Launch, background: bool, ctx: Context, output: CommandOutput) -> ToolResult:
+    ended = await launch.run(ctx, output.add, None if background else ctx.shell)
+    text = output.text()
     notes = [_status(ended, launch.timeout)]
+    notes += await anyio.to_thread.run_sync(_setting_notes, launch, ended, text, ctx)
     if ended.left_children:
         notes.append("Processes that it left running were stopped; `background` keeps one going")
-    if ended.code and settings.sandbox.enabled:
+    if ended.code and ctx.config.settings.sandbox.enabled:
         notes.append("It ran in the sandbox, which limits file and network access")
+    if output.redraws.dropped:
+        notes.append("Lines redrawn with carriage returns show only their last state")
     if output.omitted:
         notes.append(output.how_to_page())
     ran = Ran(
         exit_code=ended.code,
         timed_out=ended.code is None,
-        output=output.text(),
+        output=text,
         job=output.id if output.omitted and not output.failure else None,
     )
     return ToolResult(with_footer(ran.output, ". ".join(notes)), dict(ran), ended.code != 0)
+
+
+def _setting_notes(launch: Launch, ended: Exit, text: str, ctx: Context) -> list[str]:
+    """What about PATH or `shell.env_file` may explain the outcome. Blocks."""
+    notes = launch.toolchain.notes(text, launch.approved, ctx) if launch.toolchain else []
+    # The command may have removed the file.
+    with suppress(ToolError, OSError):
+        if ended.code and (file := env_file_of(ctx)) and file.is_only_for_terminals:
+            notes.append(
+                f"{file.path} stops early outside a terminal, so `shell.env_file` gets no variable "
+                "from below that check. The user can move them above it"
+            )
+    return notes
 
 
 def _status(ended: Exit, timeout: float) -> str:

@@ -7,7 +7,7 @@ import anyio
 from kodine.events import CallProgress, ToolResult
 from kodine.tools.base import Context
 from kodine.workspace.jobs import Job
-from kodine.workspace.processes import without_colours
+from kodine.workspace.terminal_text import plain_text
 
 _FIRST_PROGRESS_SECONDS, _PROGRESS_SECONDS = 0.4, 1
 _SHORTEST_WAIT_SECONDS = 1
@@ -45,10 +45,11 @@ async def attend(job: Job, ctx: Context, seconds: float = math.inf) -> ToolResul
 
 def unseen_output(job: Job) -> str:
     """The end of what the job wrote since its caller last looked."""
+    job.output.flush()
     unseen = job.output.size - job.shown_bytes
     data = job.output.latest(unseen)
     job.shown_bytes = job.output.size
-    text = without_colours(data.decode(errors="replace"))
+    text = plain_text(data.decode(errors="replace"))
     if omitted := unseen - len(data):
         return f"[... {omitted:,} bytes omitted. {job.output.how_to_page()}]\n{text}"
     return text

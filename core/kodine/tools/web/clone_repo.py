@@ -98,7 +98,7 @@ async def _clone(args: Arguments, ctx: Context) -> ToolResult:
 
 async def _git(folder: Path, ctx: Context, *arguments: str) -> None:
     output = processes.OutputWindow(1000, 1000)
-    environment = processes.command_environment(ctx.workspace.root) | {"GIT_LFS_SKIP_SMUDGE": "1"}
+    environment = processes.inherited_environment(ctx.workspace.root) | {"GIT_LFS_SKIP_SMUDGE": "1"}
     ended = await processes.run(
         [*_GIT, *arguments],
         cwd=folder,

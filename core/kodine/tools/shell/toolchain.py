@@ -1,0 +1,117 @@
+"""Decides which programs a command finds: the user's own, and the project's Python ones."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from kodine.permissions.rules import Need
+from kodine.tools.base import Context
+from kodine.workspace.environments import managed_environment, virtual_environment, why_distrusted
+from kodine.workspace.login_path import login_path
+from kodine.workspace.processes import command_environment
+
+# A rule for one of these is meant for the project's Python, which run_tests uses under it too.
+_PYTHON_ITSELF = re.compile(r"(python|pip)[\d.]*|pytest")
+# As zsh and fish put it, then bash and dash.
+_NOT_FOUND = re.compile(
+    r"(?:command not found|Unknown command): (\S{1,100})$"
+    r"|: ([^\s:]{1,100}): (?:command )?not found$",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    """The user's variables, and the virtual environment of the folder in which a command runs."""
+
+    user_variables: Mapping[str, str]
+    environment: Path | None
+    left_off: str | None
+    """Why the environment is not on PATH, if it is not."""
+
+    @classmethod
+    def find(cls, ctx: Context, cwd: Path) -> "Toolchain":
+        """Blocks."""
+        variables = command_environment(ctx.workspace.project, ctx.workspace.folder)
+        root = ctx.workspace.other_worktree_of(cwd) or ctx.workspace.project
+        found = virtual_environment(cwd, root) or managed_environment(cwd, root, variables)
+        return cls(variables, found, why_distrusted(found, variables) if found else None)
+
+    @property
+    def user_path(self) -> str:
+        return self.user_variables["PATH"]
+
+    @property
+    def project_programs(self) -> Path | None:
+        """The folder that goes first on PATH, if any does."""
+        return self.environment / "bin" if self.environment and not self.left_off else None
+
+    def variables(self) -> dict[str, str]:
+        if self.project_programs is None:
+            return dict(self.user_variables)
+        path = f"{self.project_programs}{os.pathsep}{self.user_path}"
+        return {**self.user_variables, "PATH": path, "VIRTUAL_ENV": str(self.environment)}
+
+    def judged(self, needs: list[Need], ctx: Context) -> tuple["Toolchain", list[Need]]:
+        """The toolchain for a line with these needs, and the needs that it adds. Blocks.
+
+        A rule for `ruff` allows the user's own. Where the environment replaces that program, the
+        line also needs `.venv/bin/ruff`. If the rules are stricter on that, the user's own runs.
+        """
+        if (programs := self.project_programs) is None:
+            return self, []
+        replaced = [need for need in needs if need.words and self._replaces(need.words[0])]
+        added = [_in_folder(need, ctx.workspace.display(programs)) for need in replaced]
+        if not added:
+            return self, []
+        before = ctx.policy.decide(needs, ctx.caller.grants())
+        after = ctx.policy.decide(added, ctx.caller.grants())
+        if after.action in ("allow", before.action):
+            return self, added
+        program = after.deciding.need.target.partition(" ")[0]
+        reason = f"no rule allows `{program} *`, which would replace the user's own program"
+        return replace(self, left_off=reason), []
+
+    def notes(self, output: str, needs: Iterable[Need], ctx: Context) -> list[str]:
+        """What the caller must know about programs that were passed over or not found. Blocks."""
+        notes = []
+        missing = _NOT_FOUND.search(output)
+        names = [need.words[0] for need in needs if need.words]
+        if self.environment and self.left_off and (missing or any(map(self._has, names))):
+            shown = ctx.workspace.display(self.environment)
+            notes.append(f"{shown} was left off PATH, because {self.left_off}")
+        if missing and not self._has(name := missing[1] or missing[2]):
+            notes.append(_remedy(name, ctx))
+        return notes
+
+    def _has(self, name: str) -> bool:
+        if self.environment is None or "/" in name:
+            return False
+        return os.path.isfile(self.environment / "bin" / name)
+
+    def _replaces(self, name: str) -> bool:
+        if _PYTHON_ITSELF.fullmatch(name) or not self._has(name):
+            return False
+        own = shutil.which(name, path=self.user_path)
+        return own is not None and Path(own).parent.parent != self.environment
+
+
+def _in_folder(need: Need, folder: str) -> Need:
+    """The need of the same command, with its program named by its path in `folder`."""
+    grant = need.grant and f"{folder}/{need.grant}"
+    return Need("bash", f"{folder}/{need.target}", need.names, grant=grant)
+
+
+def _remedy(name: str, ctx: Context) -> str:
+    if os.path.isfile(ctx.workspace.folder / "node_modules/.bin" / name):
+        return f"`{name}` is in node_modules/.bin, so run `npx {shlex.quote(name)}`"
+    failure = login_path().failure
+    gap = f", which may lack the user's folders because {failure}" if failure else ""
+    return (
+        f"`{name}` is not on PATH{gap}. Give its full path or install it, "
+        "or the user can extend PATH in the file that `shell.env_file` names"
+    )

@@ -1,0 +1,100 @@
+"""Asks the user's shell for the PATH that a terminal would have. Editors start us without it."""
+
+import os
+import pwd
+import shlex
+import signal
+import subprocess
+import tempfile
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from kodine.workspace.process_tree import ProcessTree
+
+OFF_SWITCH = "KODINE_NO_LOGIN_PATH"
+_PATIENCE_SECONDS = 5
+_BASE_FOLDERS = ("/usr/bin", "/bin")
+_SYSTEM_FOLDERS = (*_BASE_FOLDERS, "/usr/local/bin", "/usr/local/sbin", "/usr/sbin", "/sbin")
+_asking = threading.Lock()
+
+
+@dataclass(frozen=True)
+class LoginPath:
+    """The folders on the PATH of the user's shell, as far as it got through its start-up files."""
+
+    folders: tuple[str, ...] = ()
+    failure: str = ""
+    """Why folders may be missing."""
+
+    def merged_into(self, inherited: Sequence[str]) -> list[str]:
+        """Adds the missing folders, before the system's own where the shell has them there.
+
+        What Kodine inherited keeps its order, so an environment that the user activated still wins.
+        """
+        base = _first_of(_BASE_FOLDERS, self.folders)
+        ahead = [folder for folder in self.folders[:base] if folder not in inherited]
+        system = _first_of(_SYSTEM_FOLDERS, inherited)
+        merged = [*inherited[:system], *ahead, *inherited[system:], *self.folders[base:]]
+        return list(dict.fromkeys(merged))
+
+
+def login_path() -> LoginPath:
+    """Starts the shell at the first call only, and blocks for up to five seconds then."""
+    if os.environ.get(OFF_SWITCH):
+        return LoginPath(failure=f"{OFF_SWITCH} is set")
+    with _asking:
+        return _ask(os.environ.get("SHELL") or _account_shell(), Path.home())
+
+
+@cache
+def _ask(shell: str, home: Path) -> LoginPath:
+    try:
+        # The answer goes to a file, since start-up files print things and leave pipes open.
+        with tempfile.NamedTemporaryFile(prefix="kodine-path-") as answers:
+            report = shlex.join(["/bin/sh", "-c", 'printf "%s\\0" "$PATH" >>"$0"', answers.name])
+            # As on a desktop, a login shell starts an interactive one. Each reads its own files.
+            script = f"{report}; exec {shlex.join([shell, '-i', '-c', report])}"
+            in_time = _run([shell, "-l", "-c", script], home)
+            paths = os.fsdecode(answers.read()).split("\0")[:-1]
+    except OSError as error:
+        return LoginPath(failure=f"{shell} could not be asked ({error.strerror})")
+    # A relative folder would stand for one in the project.
+    folders = tuple(filter(os.path.isabs, paths[-1].split(os.pathsep))) if paths else ()
+    if len(paths) == 2:
+        return LoginPath(folders)
+    what = "ended the shell" if in_time else f"took over {_PATIENCE_SECONDS} s"
+    return LoginPath(folders, f"the start-up files of {shell} {what}")
+
+
+def _run(argv: Sequence[str], home: Path) -> bool:
+    """Whether the shell ended in time."""
+    with subprocess.Popen(
+        argv,
+        # Hooks such as direnv's must not see the project.
+        cwd=home if home.is_dir() else "/",
+        env={**os.environ, OFF_SWITCH: "1", "TERM": "dumb"},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as process:
+        try:
+            process.wait(_PATIENCE_SECONDS)
+        except subprocess.TimeoutExpired:
+            ProcessTree(process.pid).send(signal.SIGKILL)
+            return False
+    return True
+
+
+def _account_shell() -> str:
+    try:
+        return pwd.getpwuid(os.getuid()).pw_shell or "/bin/sh"
+    except KeyError:
+        return "/bin/sh"
+
+
+def _first_of(wanted: Sequence[str], folders: Sequence[str]) -> int:
+    return next((at for at, folder in enumerate(folders) if folder in wanted), len(folders))
