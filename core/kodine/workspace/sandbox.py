@@ -4,8 +4,9 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from kodine.errors import ToolError
 from kodine.workspace import processes
@@ -30,9 +31,22 @@ class Confinement:
     pinned: Sequence[Path]
     """Paths that must not be moved away from the rule that protects them."""
     network: bool
+    stand_ins: Mapping[Path, Path] = field(default_factory=dict)
+    """What is mounted over a hidden path, where that is not the usual device or empty folder."""
 
     def allows_writing(self, path: Path) -> bool:
         return any(map(path.is_relative_to, self.writable))
+
+    def shows(self, path: Path) -> bool:
+        """Whether the innermost mount above a path leaves it visible."""
+        for up in (path, *path.parents):
+            if up in self.hidden:
+                return False
+            if up in self.writable or up in self.read_only:
+                return True
+            if up in SHARED_FOLDERS:
+                return False
+        return True
 
     def options(self) -> list[str]:
         mounts = {path: ["--tmpfs"] for path in SHARED_FOLDERS if _is_real_folder(path)}
@@ -40,8 +54,8 @@ class Confinement:
         parents = (up for path in self.pinned for up in path.parents if self.allows_writing(up))
         mounts |= {path: ["--bind", str(path)] for path in (*self.writable, *parents)}
         mounts |= {path: ["--ro-bind-try", str(path)] for path in self.read_only}
-        emptied = [path for path in self.hidden if path.is_dir()]
-        mounts |= {path: ["--ro-bind", os.devnull] for path in self.hidden}
+        emptied = [path for path in self.hidden if path.is_dir() and path not in self.stand_ins]
+        mounts |= {p: ["--ro-bind", str(self.stand_ins.get(p, os.devnull))] for p in self.hidden}
         mounts |= {path: ["--tmpfs"] for path in emptied}
         # Outer folders come first, so that the innermost mount decides.
         words = [word for path in sorted(mounts) for word in (*mounts[path], str(path))]
@@ -54,12 +68,28 @@ async def why_unusable() -> str | None:
     return await _why_unusable(_find_program(()))
 
 
-async def confined(argv: Sequence[str], cwd: Path, confinement: Confinement) -> list[str]:
-    """The command that runs `argv` in the sandbox. Raises ToolError if there can be none."""
-    program = _find_program(confinement.writable)
-    if (why := await _why_unusable(program)) or program is None:
-        raise ToolError(f"Nothing was run: `sandbox` is on, but {why}")
-    return [program, *confinement.options(), "--chdir", str(cwd), "--", *argv]
+@dataclass(frozen=True)
+class Sandbox:
+    """A bubblewrap that is known to work, and the limits to start it with."""
+
+    program: str
+    confinement: Confinement
+
+    @classmethod
+    async def checked(cls, confinement: Confinement) -> "Sandbox":
+        """Raises ToolError if there can be none."""
+        program = _find_program(confinement.writable)
+        if (why := await _why_unusable(program)) or program is None:
+            raise ToolError(f"Nothing was run: `sandbox` is on, but {why}")
+        return cls(program, confinement)
+
+    def command(self, argv: Sequence[str], cwd: Path) -> list[str]:
+        """The command that runs `argv` in the sandbox."""
+        return [self.program, *self.confinement.options(), "--chdir", str(cwd), "--", *argv]
+
+    def but(self, **changes: Any) -> "Sandbox":
+        """The same, with some fields of its confinement replaced."""
+        return Sandbox(self.program, replace(self.confinement, **changes))
 
 
 def toolchains_in(folders: Sequence[Path], environment: Mapping[str, str]) -> Iterator[Path]:

@@ -1,8 +1,10 @@
 """Runs a command in the sandbox, under limits that follow from the settings and the rules."""
 
 import os
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,18 +15,21 @@ from kodine.errors import ToolError
 from kodine.permissions.guards import is_secret
 from kodine.storage import cache_home, data_home
 from kodine.tools.base import Context
+from kodine.tools.shell.sandboxed_git.checks import GitChecks
+from kodine.tools.shell.sandboxed_git.folders import controls_in, own_repository
+from kodine.tools.shell.sandboxed_git.queries import Git
+from kodine.tools.shell.sandboxed_git.stand_ins import with_stand_ins
 from kodine.tools.shell.unreadable import Unreadable
+from kodine.work_trees import repository_of, worktrees_below
 from kodine.workspace import processes
 from kodine.workspace.processes import Exit, OutputSink
-from kodine.workspace.sandbox import SHARED_FOLDERS, Confinement, confined, toolchains_in
+from kodine.workspace.sandbox import SHARED_FOLDERS, Confinement, Sandbox, toolchains_in
 from kodine.workspace.shell import ShellCommand
 from kodine.workspace.tripwires import Tripwires
 
 if TYPE_CHECKING:
     from kodine.tools.shell.launching import Launch
 
-# Through each of these, git can be made to run a program later, outside the sandbox.
-_GIT_CONTROLS = ("hooks", "config", "config.worktree", "commondir")
 _TRIPWIRE_SECONDS = 0.1
 _SHORTEST_KEY = 8
 
@@ -38,8 +43,28 @@ async def run_confined(
         for name, value in command.environment.items()
         if not (name.endswith("_API_KEY") or name == "KODINE_TOKEN" or value in keys)
     } | {"TMPDIR": "/tmp"}
-    confinement, tripwires = await anyio.to_thread.run_sync(_limits, launch, environment, ctx)
-    argv = await confined(command.argv, launch.cwd, confinement)
+    confinement, guarded = await anyio.to_thread.run_sync(_limits, launch, environment, ctx)
+    git = Git(await Sandbox.checked(confinement), environment, launch.cwd)
+    with tempfile.TemporaryDirectory(prefix="kodine-hidden-") as scratch:
+        git, changed_and_hidden = await with_stand_ins(git, Path(scratch))
+        checks = GitChecks(git, ctx.workspace, guarded, changed_and_hidden)
+        await checks.refuse_if_doomed(
+            need.words for need in launch.approved if need.words and need.reach == "target"
+        )
+        head = await checks.head()
+        argv = git.sandbox.command(command.argv, command.cwd)
+        confined = replace(command, argv=tuple(argv), environment=git.environment)
+        ended = await _run_guarding(confined, guarded, ctx, sink)
+        if warning := await checks.left_behind(head):
+            sink(os.fsencode(f"\n[{warning}]\n"))
+    # Bubblewrap's own helper can outlast it by a moment, and would count as left running.
+    return Exit(ended.code)
+
+
+async def _run_guarding(
+    command: ShellCommand, guarded: Sequence[Path], ctx: Context, sink: OutputSink
+) -> Exit:
+    tripwires = await anyio.to_thread.run_sync(Tripwires, guarded)
 
     def check_tripwires() -> None:
         for old, new in tripwires.set_aside_intruders():
@@ -55,7 +80,11 @@ async def run_confined(
         async with anyio.create_task_group() as watching:
             watching.start_soon(keep_checking)
             ended = await processes.run(
-                argv, cwd=launch.cwd, timeout=launch.timeout, stdout=sink, environment=environment
+                command.argv,
+                cwd=command.cwd,
+                timeout=command.timeout,
+                stdout=sink,
+                environment=command.environment,
             )
             watching.cancel_scope.cancel()
     finally:
@@ -65,22 +94,28 @@ async def run_confined(
 
 def _limits(
     launch: "Launch", environment: Mapping[str, str], ctx: Context
-) -> tuple[Confinement, Tripwires]:
+) -> tuple[Confinement, list[Path]]:
+    """The mounts, and the guarded paths that lie in writable folders."""
     settings, home = ctx.config.settings, Path.home().resolve()
-    writable = [*_writable(ctx), *filter(None, [launch.reports])]
+    unreadable = Unreadable(ctx, launch.approved)
+    repositories, work_trees = _git_places(ctx, unreadable)
+    writable = [*_writable(ctx), *repositories, *filter(None, [launch.reports])]
 
     def is_writable(path: Path) -> bool:
         return any(map(path.is_relative_to, writable))
 
-    unreadable = Unreadable(ctx, launch.approved)
     forbidden = unreadable.find()
     ours = [path for path in (data_home(), cache_home()) if path.is_dir()]
-    guarded = [*map(Path, ctx.policy.config_paths), *_git_controls(unreadable.git_folders)]
+    git_folders = list(unreadable.git_folders)
+    if (top := ctx.workspace.work_tree) and (repository := repository_of(top)):
+        git_folders.append(repository)
+    guarded = [*map(Path, ctx.policy.config_paths), *controls_in(dict.fromkeys(git_folders))]
     guarded = [path for path in guarded if is_writable(path)]
     closed = [home] if home.name and unreadable.forbids(f"{home}/") else []
     wanted = [
         launch.cwd,
         home,
+        *work_trees,
         ctx.config.clones_folder,
         Path(os.path.realpath("/etc/resolv.conf")),
         *toolchains_in([*SHARED_FOLDERS, *closed], environment),
@@ -99,6 +134,11 @@ def _limits(
     ]
     locked = [Path(os.path.realpath(path)) for path in guarded if path.exists()]
     locked = [path for path in locked if is_writable(path) and not is_shut_away(path)]
+    locked += (
+        path
+        for path in work_trees
+        if any(map(path.is_relative_to, repositories)) and path != ctx.workspace.project
+    )
     confinement = Confinement(
         writable=writable,
         read_only=[*reopened, *locked],
@@ -107,7 +147,7 @@ def _limits(
         pinned=[*locked, *(path for path in hidden if not is_secret(path.name))],
         network=settings.sandbox.network,
     )
-    return confinement, Tripwires(guarded)
+    return confinement, guarded
 
 
 def _writable(ctx: Context) -> Iterator[Path]:
@@ -126,15 +166,16 @@ def _writable(ctx: Context) -> Iterator[Path]:
         yield folder
 
 
-def _git_controls(git_folders: Sequence[Path]) -> Iterator[Path]:
-    for folder in git_folders:
-        if not folder.is_dir():
-            # A worktree or a submodule: the file says where git's own files are.
-            yield folder
-            continue
-        nested = (head.parent for head in folder.glob("modules/**/HEAD"))
-        repositories = [folder, *(place for place in nested if (place / "objects").is_dir())]
-        yield from (place / name for place in repositories for name in _GIT_CONTROLS)
+def _git_places(ctx: Context, unreadable: Unreadable) -> tuple[list[Path], list[Path]]:
+    """What git needs outside the project: folders to write to, and folders only to read."""
+    top = ctx.workspace.work_tree
+    if top is None or (top != ctx.workspace.project and unreadable.forbids(f"{top}/")):
+        return [], []
+    repository = own_repository(top)
+    if repository is None or ctx.workspace.contains(repository):
+        return [], [top]
+    # A bare repository often holds its worktrees, and only ours is to be written.
+    return [repository], [top, *worktrees_below(repository, top)]
 
 
 def _keys_in(settings: Settings) -> set[str]:

@@ -1,0 +1,174 @@
+"""Works out which files a git command would write or read, before it runs.
+
+The repository is taken as it is now, so a commit that is still to be fetched counts for nothing.
+"""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from kodine.permissions.shell.expansion import literal
+from kodine.permissions.shell.git import GIT_OPTIONS
+from kodine.permissions.shell.options import Options, split_options
+from kodine.spelling import real_path
+from kodine.tools.shell.sandboxed_git.queries import Git
+
+_NEW_BRANCH = "-b -B -c -C --create --force-create"
+_MERGING = "-m --message -F --file -s --strategy -X --strategy-option --mainline"
+_VALUED_OPTIONS = {
+    **dict.fromkeys(("checkout", "switch"), f"{_NEW_BRANCH} --orphan"),
+    **dict.fromkeys(("merge", "pull", "cherry-pick", "revert"), _MERGING),
+    "commit": "-m --message -F --file -C -c --author --date --fixup --squash",
+    "rebase": "--onto -x --exec -s --strategy -X --strategy-option",
+    "restore": "-s --source",
+    "stash": "-m --message",
+}
+_IN_PROGRESS = "--abort --continue --skip --quit"
+
+
+@dataclass(frozen=True)
+class GitCommand:
+    """One git command of a line."""
+
+    folder: Path
+    name: str
+    options: Options
+    paths: tuple[str, ...]
+    """What follows `--`."""
+
+    @property
+    def operands(self) -> list[str]:
+        return [operand.value for operand in self.options.operands]
+
+    def value(self, option: str) -> str | None:
+        return next((value.value for value in self.options.values(option)), None)
+
+
+def git_commands(commands: Iterable[Sequence[str]], cwd: Path) -> Iterator[GitCommand]:
+    """The git commands among the simple commands of a line, each given as its words."""
+    for program, *words in commands:
+        if program == "cd" and len(words) == 1:
+            cwd = real_path(cwd / os.path.expanduser(words[0]))
+        if os.path.basename(program) != "git":
+            continue
+        own = split_options(list(map(literal, words)), GIT_OPTIONS, stop_at_operand=True)
+        if not own.operands or own.has("--git-dir --work-tree"):
+            continue
+        folder = real_path(cwd.joinpath(*(os.path.expanduser(v.value) for v in own.values("-C"))))
+        name, *rest = (operand.value for operand in own.operands)
+        end = rest.index("--") if "--" in rest else len(rest)
+        # Unless it is listed, `--force` is taken as short for `--force-create`.
+        valued = _VALUED_OPTIONS.get(name, "")
+        options = split_options(list(map(literal, rest[:end])), valued, flags="--force")
+        yield GitCommand(folder, name, options, tuple(rest[end + 1 :]))
+
+
+async def files_written(command: GitCommand, git: Git) -> set[str]:
+    """Relative to the top of the work tree. Empty also where that cannot be told."""
+    options, operands = command.options, command.operands
+    if options.has(_IN_PROGRESS):
+        return set()
+    match command.name:
+        case "checkout" | "switch":
+            return await _of_checkout(command, git)
+        case "restore" if options.has("-W --worktree") or not options.has("-S --staged"):
+            source = command.value("-s --source") or ("HEAD" if options.has("-S --staged") else "")
+            return await _restored(git, source, [*operands, *command.paths])
+        case "reset" if options.has("--hard"):
+            return await _restored(git, operands[0] if operands else "HEAD", [])
+        case "reset" if options.has("--keep --merge") and operands:
+            return await git.differing("HEAD", operands[0], "--")
+        case "merge":
+            return await _of_merge(git, operands[0] if operands else "@{upstream}")
+        case "pull":
+            return await _of_merge(git, "/".join(operands[:2]) if operands[1:] else "@{upstream}")
+        case "rebase":
+            return await _of_rebase(command, git)
+        case "cherry-pick" | "revert" if operands:
+            listing = ("--name-only", "-z", "--no-renames", "--format=")
+            return set(await git.entries("show", *listing, *operands, "--"))
+        case "stash":
+            return await _of_stash(command, git)
+    return set()
+
+
+async def files_read(command: GitCommand, git: Git) -> set[str]:
+    """The changed files whose content the command would take from the work tree."""
+    options, paths = command.options, [*command.operands, *command.paths]
+    if command.name == "diff":
+        if options.has("--cached --staged --name-only --name-status --no-index"):
+            return set()
+        # With two commits, or a range of them, the work tree plays no part.
+        revisions = await git.ask("rev-parse", "--revs-only", *command.operands) or ""
+        if len(revisions.split()) > 1:
+            return set()
+        return await git.differing(
+            *command.operands, *(["--", *command.paths] if command.paths else [])
+        )
+    takes_all = {"add": "-A --all -u --update", "commit": "-a --all"}.get(command.name)
+    if takes_all and (paths or options.has(takes_all)):
+        return await git.differing("--", *paths)
+    return set()
+
+
+async def upstream_recorded(command: GitCommand, git: Git) -> tuple[str, str] | None:
+    """The new branch and the remote branch, if a switch would note them in git's configuration."""
+    if command.name not in ("checkout", "switch") or not command.operands or command.paths:
+        return None
+    if command.options.has("--no-track --detach -d"):
+        return None
+    start, branch = command.operands[0], command.value(_NEW_BRANCH)
+    if branch or command.options.has("-t --track"):
+        full_name = await git.ask("rev-parse", "--symbolic-full-name", start) or ""
+        is_remote = full_name.startswith("refs/remotes/")
+        return (branch or start.partition("/")[2], start) if is_remote else None
+    if await git.commit(start):
+        return None
+    remote = await git.ask("for-each-ref", "--format=%(refname:short)", f"refs/remotes/*/{start}")
+    return (start, remote.split()[0]) if remote else None
+
+
+async def _of_checkout(command: GitCommand, git: Git) -> set[str]:
+    names = ["@{-1}" if name == "-" else name for name in command.operands]
+    target = await git.commit(names[0]) if names else None
+    if paths := [*names[bool(target) :], *command.paths]:
+        return await _restored(git, target or "", paths)
+    if command.options.has("-f --force --discard-changes"):
+        return await _restored(git, target or "HEAD", [])
+    return await git.differing("HEAD", target, "--") if target else set()
+
+
+async def _restored(git: Git, source: str, paths: Sequence[str]) -> set[str]:
+    """An empty `source` is the index."""
+    return await git.differing(*filter(None, [source]), "--", *paths)
+
+
+async def _of_merge(git: Git, other: str) -> set[str]:
+    theirs = await git.differing(f"HEAD...{other}", "--")
+    return theirs and theirs & await git.differing("HEAD", other, "--")
+
+
+async def _of_rebase(command: GitCommand, git: Git) -> set[str]:
+    """A rebase first switches to the new base, so it also writes the files of our own commits."""
+    base = command.value("--onto") or next(iter(command.operands), "@{upstream}")
+    branch = command.operands[1] if command.operands[1:] else "HEAD"
+    if await git.ask("merge-base", "--is-ancestor", base, branch) is not None:
+        return await git.differing("HEAD", branch, "--")
+    return await git.differing("HEAD", base, "--") | await git.differing(base, branch, "--")
+
+
+async def _of_stash(command: GitCommand, git: Git) -> set[str]:
+    action, *rest = command.operands or ["push"]
+    if action in ("pop", "apply"):
+        name = rest[0] if rest else "0"
+        name = f"stash@{{{name}}}" if name.isdigit() else name
+        return await git.differing(f"{name}^", name, "--")
+    if action not in ("push", "save"):
+        return set()
+    paths = [*(rest if action == "push" else ()), *command.paths]
+    files = await _restored(git, "HEAD", paths)
+    if command.options.has("-u --include-untracked"):
+        untracked = ("ls-files", "-z", "--others", "--exclude-standard", "--full-name")
+        files |= set(await git.entries(*untracked, "--", *(paths or [":/"])))
+    return files
