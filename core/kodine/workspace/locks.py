@@ -1,5 +1,6 @@
 """One writer at a time for each real file, across tasks and across processes."""
 
+import errno
 import os
 import zlib
 from collections import defaultdict
@@ -15,6 +16,7 @@ from kodine.workspace.recovery import clear_up_after_kills
 
 # Files share a fixed set of locks, so that lock files do not pile up.
 _LOCK_COUNT = 1024
+_MOST_LOCKS_HELD = 16
 _POLL_SECONDS = 0.005
 _PATIENCE_SECONDS = 30
 
@@ -26,10 +28,11 @@ class PathLocks:
 
     @asynccontextmanager
     async def holding(self, paths: Iterable[Path]) -> AsyncIterator[None]:
+        numbers = sorted({_lock_number(path) for path in paths})
         async with AsyncExitStack() as held:
-            for number in sorted({_lock_number(path) for path in paths}):
+            for number in numbers:
                 await held.enter_async_context(self._locks[number])
-                await held.enter_async_context(_process_lock(number))
+            await held.enter_async_context(_process_locks(numbers))
             # The last holder may have been killed since this process started.
             clear_up_after_kills()
             yield
@@ -44,22 +47,30 @@ def _lock_number(path: Path) -> int:
 
 
 @asynccontextmanager
-async def _process_lock(number: int) -> AsyncIterator[None]:
+async def _process_locks(numbers: list[int]) -> AsyncIterator[None]:
+    """Each lock costs a descriptor, so a change of many files locks out every writer instead."""
+    is_large = len(numbers) > _MOST_LOCKS_HELD
+    async with AsyncExitStack() as held:
+        # A large change waits with this lock in hand, so that new small ones cannot starve it.
+        async with _process_lock("queue"):
+            await held.enter_async_context(_process_lock("all", shared=not is_large))
+        for number in () if is_large else numbers:
+            await held.enter_async_context(_process_lock(str(number)))
+        yield
+
+
+@asynccontextmanager
+async def _process_lock(name: str, *, shared: bool = False) -> AsyncIterator[None]:
     import fcntl
 
-    try:
-        path = make_private_folder(data_home() / "locks") / str(number)
-        descriptor = os.open(path, os.O_CREAT | os.O_RDONLY, 0o600)
-    except OSError as error:
-        raise ToolError(
-            f"Kodine cannot lock the file, because {data_home()} is not writable "
-            f"({error.strerror}). The user can set XDG_DATA_HOME to a folder that is."
-        ) from error
+    descriptor = _open_lock(name)
     try:
         deadline = anyio.current_time() + _PATIENCE_SECONDS
         while True:
             with suppress(BlockingIOError):
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(
+                    descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB
+                )
                 break
             if anyio.current_time() > deadline:
                 raise ToolError("Another Kodine process is still writing this file. Try again.")
@@ -67,3 +78,19 @@ async def _process_lock(number: int) -> AsyncIterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+def _open_lock(name: str) -> int:
+    try:
+        path = make_private_folder(data_home() / "locks") / name
+        return os.open(path, os.O_CREAT | os.O_RDONLY, 0o600)
+    except OSError as error:
+        if error.errno in (errno.EMFILE, errno.ENFILE):
+            raise ToolError(
+                "Kodine cannot lock the file, because too many files are open. "
+                "Try again, or the user can raise `ulimit -n`."
+            ) from error
+        raise ToolError(
+            f"Kodine cannot lock the file, because {data_home()} is not writable "
+            f"({error.strerror}). The user can set XDG_DATA_HOME to a folder that is."
+        ) from error
