@@ -142,3 +142,25 @@ def test_a_committed_entry_serves_the_worktree_that_it_is_started_in(repo, add_w
     with Mcp(worktree, argv=[entry["command"], *entry["args"]]) as client:
         client.call("edit_file", **EDIT)
     assert (is_edited(worktree), is_edited(repo)) == (True, False)
+
+
+def test_every_tool_says_that_the_projects_folder_is_gone(root):
+    with Mcp(root, "--agent", "build") as client:
+        names = [tool["name"] for tool in client.request("tools/list")["tools"]]
+        moved = root.rename(root.with_name("moved"))
+        for name in names:
+            assert f"{root}, is gone" in text_of(client.call(name)), name
+        assert "is gone" in text_of(client.call("write_file", path="src/new.txt", content=""))
+        assert not root.exists()
+        moved.rename(root)
+        assert "Created" in text_of(client.call("write_file", path="src/new.txt", content=""))
+
+
+def test_a_folder_that_goes_while_the_user_decides_is_not_made_again(root):
+    def move_then_accept(form):
+        root.rename(root.with_name("moved"))
+        return accept()(form)
+
+    with Mcp(root, on_form=move_then_accept) as client:
+        assert "is gone" in text_of(client.call("write_file", path="src/new.txt", content=""))
+    assert not root.exists()

@@ -83,6 +83,8 @@ def find_tool(tools: Sequence[AnyTool], name: str, ctx: Context) -> AnyTool:
 
 
 async def check(tool: AnyTool, args: Any, ctx: Context) -> Decision:
+    # This runs again after an approval, and the folder can go while the user decides.
+    ctx.workspace.check_present()
     if ban := _ban_on(tool, ctx):
         return Decision((ban,))
     needs = await tool.needs(args, _in_named_worktree(tool, args, ctx))
@@ -91,6 +93,7 @@ async def check(tool: AnyTool, args: Any, ctx: Context) -> Decision:
 
 async def prepare(tool: AnyTool, call: ToolCall, ctx: Context) -> Prepared | Refused:
     try:
+        ctx.workspace.check_present()
         if ban := _ban_on(tool, ctx):
             return Refused(call, denial(ban), ban)
         if why := tool.why_unavailable(ctx):

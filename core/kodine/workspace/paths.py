@@ -43,6 +43,14 @@ class Workspace:
         """The worktree that holds an absolute path, unless that is the project's own."""
         return self.work_tree and other_worktree_of(str(path), self.work_tree)
 
+    def check_present(self) -> None:
+        """Raises ToolError if the project's folder is gone, since a write would make it anew."""
+        if not os.path.isdir(self._project_prefix):
+            raise ToolError(
+                f"Nothing was done: the project's folder, {self.project}, is gone. It was moved, "
+                "renamed or deleted. The user can put it back, or start Kodine in its new place."
+            )
+
     def spelled(self, text: str) -> Path:
         """The absolute path as the caller wrote it, links and all, in the letter case on disk."""
         if "\0" in text or len(text) > MAX_PATH_LENGTH:
