@@ -199,3 +199,22 @@ def test_a_first_task_is_approved_once_over_mcp(root, era):
     (form,) = client.forms
     assert "+title: First" in form["message"]
     assert "backlog/config.yml" in form["message"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "title"),
+    [
+        *((text, text) for text in ("Fix: colon", "[API] thing", "Handle #12", "#12 first")),
+        *((text, text) for text in ("`a` & *b*", "@sam's {x}", '"Save" fails on "a"', "> 5 items")),
+        ("Fix: a title\n  of two lines", "Fix: a title of two lines"),
+        ("'It''s #1' # a comment", "It's #1"),
+        ('"a \\"b\\""', 'a "b"'),
+        (">-\n  Folded: by\n  Backlog.md", "Folded: by Backlog.md"),
+    ],
+)
+async def test_a_hand_typed_title_is_text(backlog, task, typed, title):
+    path = task(1)
+    path.write_text(path.read_text().replace("Work 1", typed), newline="\r\n")
+    assert (await backlog("list")).text == f"TASK-1 [To Do] {title}"
+    assert not (await backlog("update", id="1", status="In Progress")).is_error
+    assert f"title: {typed}\n" in path.read_text()

@@ -14,6 +14,10 @@ _BARE_HANDLE = re.compile(
     r"^((?:assignee|reporter):[ \t]*(?:\[[^\n]*\]|@.*)|[ \t]*- @[\w.-]+[ \t]*)$", re.MULTILINE
 )
 _HANDLE = re.compile(r"(?<![\w'\"])@[\w.-]+")
+_TITLE = re.compile(r"^title:[ \t]*(\S.*(?:\n[ \t]+[^\s#].*)*)", re.MULTILINE)
+_MARKED_AS_TEXT = re.compile(
+    r"""[|>][-+\d]{0,2}[ \t]*(#.*)?(\n[\s\S]*)?|('([^']|'')*+'|"([^"\\]|\\[\s\S])*+")(\s+#.*|\s*)"""
+)
 _PLAIN = re.compile(r"[A-Za-z][A-Za-z0-9 ._-]*(?<! )")
 _YAML_WORDS = ("true", "false", "null", "yes", "no", "on", "off", "y", "n")
 
@@ -35,6 +39,7 @@ def read_fields(source: str) -> Mapping[str, Any]:
     from ruamel.yaml.error import YAMLError
 
     source = _BARE_HANDLE.sub(lambda line: _HANDLE.sub(r"'\g<0>'", line[0]), source)
+    source = _TITLE.sub(_quoted_title, source)
     try:
         fields = YAML(typ="base", pure=True).load(source) or {}
     except (YAMLError, ValueError, TypeError, RecursionError) as error:
@@ -44,6 +49,13 @@ def read_fields(source: str) -> Mapping[str, Any]:
     if not isinstance(fields, dict):
         raise ToolError("its YAML is not `key: value` lines")
     return fields
+
+
+def _quoted_title(entry: re.Match[str]) -> str:
+    """A title is text, whatever colons, brackets and `#` it holds. The line count is kept."""
+    if _MARKED_AS_TEXT.fullmatch(entry[1]):
+        return entry[0]
+    return "title: '" + entry[1].replace("'", "''") + "'"
 
 
 def text_field(fields: Mapping[str, Any], key: str) -> str:
