@@ -59,6 +59,7 @@ class OpenSession:
         self.cancel()
         async with self._prompting:
             self.host.upstreams.attach(self._caller, {})
+            self.host.jobs.abandon(self._caller.id)
 
     async def prompt(self, prompt: Prompt) -> Stop:
         if self._turn and not self._turn.cancel_called:

@@ -45,7 +45,7 @@ class Host:
         self._ripgrep, self.index, self._servers = self._checkouts.of(self.workspace)
         # History and approvals are kept for each working folder, since they name paths from it.
         self.activity = ActivityLog(self.folder)
-        self._jobs = Jobs(self.folder, background)
+        self.jobs = Jobs(self.folder, background)
         self.journal = Journal(self.workspace)
         self._locks = PathLocks()
         self._kept = KeptGrants(self.folder)
@@ -78,7 +78,7 @@ class Host:
             workspace=self.workspace,
             files=Disk(),
             shell=LocalShell(),
-            jobs=self._jobs,
+            jobs=self.jobs,
             journal=self.journal,
             locks=self._locks,
             ripgrep=self._ripgrep,

@@ -10,6 +10,7 @@ from mcp.server.session import ServerSession
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from kodine.workspace.caller import Caller, KeptGrants, Run
+from kodine.workspace.jobs import UNATTENDED_SECONDS, Jobs
 from kodine.workspace.text import one_line, shorten
 from kodine_mcp.user import Request
 
@@ -35,6 +36,8 @@ class Client:
     ignores_roots_requests: bool = False
     asked_about_trust: set[Path] = field(default_factory=set)
     told: set[str] = field(default_factory=set)
+    _job_owners: set[str] = field(default_factory=set)
+    """The callers whose jobs are abandoned when the session ends."""
 
     def caller_in(self, folder: Path) -> Caller:
         """An approval names paths from one working folder, so it does not move with the client."""
@@ -42,6 +45,17 @@ class Client:
             self.callers[folder] = Caller(KeptGrants(folder), self.run)
             self.callers[folder].seen = self.seen
         return self.callers[folder]
+
+    def hold_jobs(self, request: Request, jobs: Jobs, caller: Caller) -> None:
+        """Keeps an HTTP client's jobs from giving way to others, for as long as it is there."""
+        if request.request is None:
+            return
+        if self.session is None:
+            jobs.abandon(caller.id, after=UNATTENDED_SECONDS)
+        elif caller.id not in self._job_owners and jobs.owned_by(caller.id):
+            self._job_owners.add(caller.id)
+            # The SDK gives a low-level handler no public way to hear that a session has ended.
+            self.session._connection.exit_stack.callback(jobs.abandon, caller.id)
 
     def news(self, warnings: Sequence[str]) -> list[str]:
         """Those of the warnings that it has not had. Many clients hide our stderr."""

@@ -20,6 +20,7 @@ from starlette.types import Receive, Scope, Send
 from kodine.errors import ConfigError, KodineError
 from kodine.host import Host
 from kodine_mcp.clients import MAX_CLIENTS
+from kodine_mcp.connections import TimedConnection
 from kodine_mcp.doorkeeper import HEALTH_PATH, MAX_BODY_BYTES, Doorkeeper, is_loopback
 from kodine_mcp.server import Profile, Service
 
@@ -77,6 +78,7 @@ async def serve_http(host: Host, profile: Profile, address: Address, stop: anyio
         log_config=None,
         access_log=False,
         server_header=False,
+        http=TimedConnection,
         ws="none",
         limit_concurrency=MAX_CONNECTIONS,
         timeout_keep_alive=75,

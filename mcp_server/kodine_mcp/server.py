@@ -182,7 +182,10 @@ class Service:
             return to_result(refuse(stopping, ctx, "draining"), (), structured=False)
         call = Call(host, client, self._tickets, self._parking, tool, asked)
         async with progress.reported_to(request, bool(tool.relayed)), self._slots:
-            result = await call.run(request, params, ctx)
+            try:
+                result = await call.run(request, params, ctx)
+            finally:
+                client.hold_jobs(request, ctx.jobs, ctx.caller)
         if isinstance(result, types.InputRequiredResult):
             return result
         news = [place.note] if place.note else []

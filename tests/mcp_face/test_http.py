@@ -1,4 +1,6 @@
 import json
+import re
+import socket
 
 import anyio
 import httpx
@@ -146,3 +148,48 @@ def test_agents_and_commands_are_prompts(root):
         for name, expected in (("fix", "Fix it now"), ("plan", "planning mode")):
             got = client.request("prompts/get", {"name": name, "arguments": {"arguments": "it"}})
             assert expected in got["messages"][0]["content"]["text"]
+
+
+@pytest.mark.parametrize("way", ["handshake", "sse"])
+async def test_the_jobs_of_a_client_that_has_left_give_way(root, way):
+    async def start(client):
+        said = await text(client, "run_command", command="exec sleep 600", background=True)
+        ids.extend(re.findall(r'id="(\w+)"', said))
+        return said
+
+    ids = []
+    with Hosted(root, "--agent", "build") as server:
+        async with connect(server, way) as second:
+            async with connect(server, way) as first:
+                await start(first)
+                await start(first)
+                async with anyio.create_task_group() as calls:
+                    for _ in range(30):
+                        calls.start_soon(start, first)
+                assert "Stop one with the job tool" in await start(first)
+                assert "None of them is a job of yours" in await start(second)
+            with anyio.fail_after(30):
+                while "Still running" not in await start(second):
+                    await anyio.sleep(0.05)
+            assert "as its client had left" in await text(second, "job", id=ids[0])
+            assert "Still running" in await text(second, "job", id=ids[1], timeout=0)
+            await start(second)
+            assert "Still running" in await text(second, "job", id=ids[1], timeout=0)
+
+
+def test_connections_that_send_no_request_are_closed(root):
+    request = b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n"
+    with Hosted(root) as server:
+        address = ("127.0.0.1", httpx.URL(server.url).port)
+        kept, stalled, silent, partial = (socket.create_connection(address, 30) for _ in range(4))
+        with kept, stalled, silent, partial:
+            for connection in (kept, stalled):
+                connection.sendall(request)
+                received = b""
+                while not received.endswith(b"}"):
+                    received += connection.recv(4096)
+            for connection in (stalled, partial):
+                connection.sendall(request[:20])
+            assert [connection.recv(1) for connection in (silent, partial, stalled)] == [b""] * 3
+            kept.sendall(request)
+            assert kept.recv(4096).startswith(b"HTTP/1.1 200")

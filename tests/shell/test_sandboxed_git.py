@@ -110,7 +110,12 @@ async def test_commands_that_would_change_guarded_files_are_refused(project, roo
     before = state(root)
     for line in [
         *("git checkout feat", "git switch -", "git checkout -b new feat", "git merge feat"),
-        *("git rebase feat", "git reset --keep feat", "git switch --force feat", "git cherry-pick main..feat"),
+        *(
+            "git rebase feat",
+            "git reset --keep feat",
+            "git switch --force feat",
+            "git cherry-pick main..feat",
+        ),
         *("git checkout feat -- '*.md'", "git restore -s feat :/", "cd . && git -C . switch feat"),
     ]:
         said = (await run(project, line)).text

@@ -1,5 +1,6 @@
 """Work that goes on after the call that started it. No job outlives its host."""
 
+import math
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -13,7 +14,10 @@ from kodine.storage import project_data
 from kodine.workspace.saved_output import CommandOutput
 
 MAX_BACKGROUND_JOBS = 32
+UNATTENDED_SECONDS = 30 * 60
+"""How long a job is held for a client that has no session to end."""
 _ENDED_JOBS_KEPT = 100
+_NONE_IS_YOURS = "None of them is a job of yours, so run this in the foreground, or try later."
 
 Work = Callable[[CommandOutput], Awaitable[ToolResult]]
 
@@ -24,6 +28,8 @@ class Job:
         self.is_handed_back = False
         self.shown_bytes = 0
         """How much of the output its caller has had."""
+        self.abandoned_at = math.inf
+        """From this time of the event loop on, it may be stopped to make room."""
         self.ended = anyio.Event()
         self._started = anyio.current_time()
         self._scope = anyio.CancelScope()
@@ -81,18 +87,36 @@ class Jobs:
         self._jobs[job.id] = job
         return job
 
-    def check_room(self) -> None:
-        if sum(not job.ended.is_set() for job in self._jobs.values()) >= MAX_BACKGROUND_JOBS:
-            raise ToolError(
-                f"{MAX_BACKGROUND_JOBS} commands are already running, so no more can start in "
-                "the background. Stop one with the job tool."
-            )
+    async def make_room(self, owner: str) -> None:
+        """Stops an abandoned job if that is needed for one more. Raises ToolError if none is."""
+        while len(running := self._running()) >= MAX_BACKGROUND_JOBS:
+            oldest = min(running, key=lambda job: job.abandoned_at)
+            if oldest.abandoned_at > anyio.current_time():
+                own = any(job.owner == owner and job.is_handed_back for job in running)
+                raise ToolError(
+                    f"{MAX_BACKGROUND_JOBS} commands are already running, so no more can start in "
+                    f"the background. {'Stop one with the job tool.' if own else _NONE_IS_YOURS}"
+                )
+            oldest.output.add(b"\n[Stopped to make room for another job, as its client had left]\n")
+            await oldest.stop()
+
+    def abandon(self, owner: str, after: float = 0) -> None:
+        """Lets the owner's jobs give way to new ones, from `after` seconds on."""
+        for job in self._running():
+            if job.owner == owner:
+                job.abandoned_at = anyio.current_time() + after
 
     def find(self, handle: str) -> Job | None:
-        return self._jobs.get(handle)
+        """Whoever asks for a job by its id still wants it, even if its owner has left."""
+        if job := self._jobs.get(handle):
+            job.abandoned_at = max(job.abandoned_at, anyio.current_time() + UNATTENDED_SECONDS)
+        return job
 
     def owned_by(self, owner: str) -> list[Job]:
         return [job for job in self._jobs.values() if job.owner == owner and job.is_handed_back]
 
     def forget(self, job: Job) -> None:
         self._jobs.pop(job.id, None)
+
+    def _running(self) -> list[Job]:
+        return [job for job in self._jobs.values() if not job.ended.is_set()]

@@ -88,7 +88,7 @@ async def _start(launch: Launch, title: str, background: bool, ctx: Context) -> 
     # The sandbox may have been turned on while the user was being asked.
     ctx = await ctx.refreshed()
     if background:
-        ctx.jobs.check_room()
+        await ctx.jobs.make_room(ctx.caller.id)
     job = ctx.jobs.start(ctx.caller.id, title, partial(_run, launch, background, ctx))
     if result := await attend(job, ctx, _BACKGROUND_START_SECONDS if background else math.inf):
         return result
