@@ -22,13 +22,19 @@ install_go() {
 }
 
 install_javascript_runners() {
-    [ -x "$tools/runners/node_modules/.bin/vitest" ] ||
+    [ -x "$tools/runners/node_modules/.bin/mocha" ] ||
         npm install --prefix "$tools/runners" --no-audit --no-fund --loglevel=error \
-            jest@30 vitest@5 pnpm@12 yarn@1
+            jest@30 vitest@5 mocha@12 pnpm@12 yarn@1 bun@1
+}
+
+install_python_runners() {
+    [ -x "$tools/python-runners/bin/django-admin" ] && return
+    python3 -m venv "$tools/python-runners" &&
+        "$tools/python-runners/bin/pip" install -q django pytest-django pytest-rerunfailures
 }
 
 installs=()
-for install in install_debian_toolchains install_go install_javascript_runners; do
+for install in install_debian_toolchains install_go install_{javascript,python}_runners; do
     "$install" &
     installs+=($!)
 done
@@ -37,6 +43,7 @@ for install in "${installs[@]}"; do
 done
 
 export PATH="$PATH:$tools/go/bin:$tools/runners/node_modules/.bin"
+export KODINE_PYTHON_RUNNERS="$tools/python-runners"
 # Each test has an empty home folder, in which these tools would find nothing.
 export RUSTUP_HOME="${RUSTUP_HOME:-$HOME/.rustup}"
 export GOCACHE="$tools/go-cache" GRADLE_USER_HOME="$tools/gradle-home"

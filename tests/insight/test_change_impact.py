@@ -194,9 +194,9 @@ async def test_a_symbol_gives_callers_and_targets_that_run(root, project):
     assert "shop/prices.py:9 gross <- net" in result.text
     assert "Static analysis cannot see" in result.text
     assert chosen(result) == set(NET.split())
-    target = (await impact(project, symbol="rounded")).data["tests"][-1]["target"]
-    ran = await project.call("run_tests", {"test_target": target})
-    assert (ran.data["status"], ran.data["run"]) == ("PASSED", 1)
+    targets = [test["target"] for test in (await impact(project, symbol="rounded")).data["tests"]]
+    ran = await project.call("run_tests", {"test_targets": targets})
+    assert (ran.data["status"], ran.data["run"]) == ("PASSED", len(targets)), ran.text
     assert "2 more from offset=1" in (await impact(project, symbol="net", limit=1)).text
 
 

@@ -139,6 +139,7 @@ SAMPLES = {
     ),
     "jest": _javascript("jest", "%", "expect(41).toBe(42)"),
     "vitest": _javascript("vitest --globals", "%", "expect(41).toBe(42)"),
+    "mocha": _javascript("mocha --ui bdd test/*.js", "const test = it;\n%", "throw Error(41)"),
     "node": _javascript(
         "node --test test/*.js",
         "const { describe, test } = require('node:test');\n%",

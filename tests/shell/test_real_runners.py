@@ -9,7 +9,7 @@ pytestmark = pytest.mark.anyio
 outside = pytest.mark.outside
 QUICK = [
     "pytest",
-    *(pytest.param(n, marks=outside) for n in ("jest", "vitest", "node", "cargo", "go")),
+    *(pytest.param(n, marks=outside) for n in ("jest", "vitest", "mocha", "node", "cargo", "go")),
 ]
 
 

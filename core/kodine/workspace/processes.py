@@ -77,9 +77,6 @@ class OutputWindow:
         return without_escapes(text)
 
 
-without_colours = without_escapes
-
-
 def command_environment(*project_folders: Path) -> dict[str, str]:
     """`inherited_environment`, with the folders of the login PATH. The first call blocks."""
     path = os.pathsep.join(login_path().merged_into(os.get_exec_path()))

@@ -55,16 +55,6 @@ class SavedOutput(OutputWindow):
         if self._file:
             self._file.close()
 
-    def whole(self) -> str:
-        """All of the output, or past the cap its start and its end. Blocks."""
-        start = b""
-        with suppress(OSError):
-            start = self._path.read_bytes() if self.omitted else b""
-        end = self.latest(self.size - len(start))
-        is_whole = len(start) + len(end) == self.size
-        data = (b"" if is_whole else b"\n").join([start, end])
-        return self._readable(data.decode(errors="replace"))
-
     def how_to_page(self) -> str:
         if self.failure:
             return f"The output could not be saved in {self._path.parent}: {self.failure}"
@@ -108,10 +98,6 @@ class CommandOutput(SavedOutput):
     def text(self) -> str:
         self.flush()
         return super().text()
-
-    def whole(self) -> str:
-        self.flush()
-        return super().whole()
 
     def _readable(self, text: str) -> str:
         return plain_text(text)

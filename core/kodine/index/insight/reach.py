@@ -278,7 +278,7 @@ class Reach:
                 self._tests.setdefault(target, route)
 
     def _fewest_targets(self) -> dict[str, Route]:
-        """`run_tests` takes one target a call, so a file stands in for most of its tests."""
+        """A file stands in for most of its tests, which keeps the list short."""
         counts = Counter(target.partition("::")[0] for target in self._tests if "::" in target)
         chosen = set(self._tests)
         for path, count in counts.items():

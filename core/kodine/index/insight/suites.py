@@ -51,7 +51,7 @@ def is_test(symbol: Declaration) -> bool:
 
 
 def targets(navigator: Navigator, symbol: Declaration) -> list[str]:
-    """pytest is given single tests. Other runners are given files, which all of them accept."""
+    """Python's runners are given single tests, and other runners files."""
     unit = symbol.unit
     if not unit.path.endswith(".py"):
         return [unit.path] if is_test_file(unit) or is_test(symbol) else []

@@ -1,8 +1,10 @@
-"""run_tests: the project's tests, judged as the command that runs them."""
+"""run_tests: the project's tests, judged as the commands that run them."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import anyio
@@ -10,20 +12,27 @@ from pydantic import Field
 
 from kodine.events import ToolResult
 from kodine.permissions.rules import Need
+from kodine.tools.access import path_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.shell.launching import Launch, describe, working_folder
 from kodine.tools.shell.needs import command_needs
 from kodine.tools.shell.tested import Tested
+from kodine.tools.shell.toolchain import Toolchain
 from kodine.tools.shell.waiting import attend, still_running
+from kodine.workspace.processes import command_environment
 from kodine.workspace.text import shorten
 
 if TYPE_CHECKING:
     from kodine.tools.shell.runners.base import Runner
+    from kodine.tools.shell.runners.planning import Schedule
 
 
 class Arguments(Shape):
-    test_target: str = Field("", description="One test file, folder or name. Default: all.")
-    working_dir: str = Field(".", description="Folder with the build file.")
+    test_target: str = Field(
+        "", description="A file, folder, test name, file::name or file:line. Default: all."
+    )
+    test_targets: list[str] = Field([], description="Several targets.", max_length=500)
+    working_dir: str = Field(".", description="Folder of the project.")
 
 
 class RunTests(Tool[Arguments]):
@@ -32,60 +41,82 @@ class RunTests(Tool[Arguments]):
     kind = "execute"
     read_only = False
     description = (
-        "Run the project's tests (pytest, npm, Cargo, Go, Maven, Gradle, Make). "
+        "Run the project's tests (Python, JavaScript, Cargo, Go, Maven, Gradle, Make). "
         "Returns the status, counts, and each failure's message and location."
     )
     arguments = Arguments
     output = Tested
 
     async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
-        runner, _ = await _choose(args, ctx)
-        return await self._needs_of(runner, ctx)
+        launches = await self._launches(await _schedule(args, ctx), ctx)
+        return [need for launch in launches.values() for need in launch.approved]
 
     async def plan(self, args: Arguments, ctx: Context) -> Plan:
-        runner, others = await _choose(args, ctx)
-        settings, cwd = ctx.config.settings, runner.request.cwd
-        approved = await self._needs_of(runner, ctx) if settings.sandbox.enabled else ()
-        launch = Launch(runner.command, cwd, settings.tests.timeout, approved)
-        return Plan(
-            shorten(runner.command, 120),
-            partial(_start, runner, others, launch, ctx),
-            detail=describe(ctx, runner.command, cwd),
+        planned = await _schedule(args, ctx)
+        details = [
+            "If that matches no test:\n" * (runner not in planned.runs)
+            + describe(ctx, runner.command, runner.cwd)
+            for runner in planned.possible_runs()
+        ]
+        action = partial(_start, planned, await self._launches(planned, ctx), ctx)
+        return Plan(_title(planned), action, detail="\n".join(details))
+
+    async def _launches(self, planned: "Schedule", ctx: Context) -> dict["Runner", Launch]:
+        """How to start each run that may be needed, with the needs of its command."""
+        launches = {}
+        for runner in planned.possible_runs():
+            needs = [
+                replace(need, spellings=need.spellings + runner.spellings)
+                if need.key == "bash" and need.reach == "target"
+                else need
+                for need in await command_needs(ctx, runner.command, runner.cwd, self.names)
+            ]
+            toolchain = await anyio.to_thread.run_sync(Toolchain.find, ctx, runner.cwd)
+            toolchain, added = await anyio.to_thread.run_sync(toolchain.judged, needs, ctx)
+            timeout = ctx.config.settings.tests.timeout
+            launches[runner] = Launch(
+                runner.command, runner.cwd, timeout, needs + added, toolchain=toolchain
+            )
+        return launches
+
+
+async def _schedule(args: Arguments, ctx: Context) -> "Schedule":
+    cwd, template = working_folder(ctx, args.working_dir), ctx.config.settings.tests.command
+    workspace = ctx.at(cwd).workspace
+    given = (text.strip() for text in (args.test_target, *args.test_targets))
+    texts = list(dict.fromkeys(filter(None, given)))
+
+    def may_read(file: Path) -> bool:
+        needs = path_needs(ctx, "read", str(file))
+        return ctx.policy.decide(needs, ctx.caller.grants()).deciding.action != "deny"
+
+    def plan_runs() -> "Schedule":
+        from kodine.tools.shell.runners.planning import schedule
+        from kodine.tools.shell.runners.tree import Tree
+
+        search_path = command_environment(workspace.root, workspace.folder).get("PATH", os.defpath)
+        return schedule(
+            workspace, Tree(workspace.root, cwd, search_path, may_read), texts, template
         )
 
-    async def _needs_of(self, runner: "Runner", ctx: Context) -> list[Need]:
-        needs = await command_needs(ctx, runner.command, runner.request.cwd, self.names)
-        return [
-            replace(need, spellings=need.spellings + runner.spellings)
-            if need.key == "bash" and need.reach == "target"
-            else need
-            for need in needs
-        ]
+    return await anyio.to_thread.run_sync(plan_runs)
 
 
-async def _choose(args: Arguments, ctx: Context) -> tuple["Runner", list[str]]:
-    cwd, template = working_folder(ctx, args.working_dir), ctx.config.settings.tests.command
-
-    def choose_runner() -> tuple["Runner", list[str]]:
-        from kodine.tools.shell.runners.detection import choose
-
-        return choose(ctx.at(cwd).workspace, cwd, args.test_target.strip(), template)
-
-    return await anyio.to_thread.run_sync(choose_runner)
+def _title(planned: "Schedule") -> str:
+    return shorten("; ".join(map(planned.line, planned.runs)), 120)
 
 
-async def _start(runner: "Runner", others: list[str], launch: Launch, ctx: Context) -> ToolResult:
+async def _start(planned: "Schedule", launches: dict["Runner", Launch], ctx: Context) -> ToolResult:
     from kodine.tools.shell.runners.session import run_tests
 
     # The sandbox may have been turned on while the user was being asked.
     ctx = await ctx.refreshed()
-    work = partial(run_tests, runner, others, launch, ctx)
-    job = ctx.jobs.start(ctx.caller.id, shorten(runner.command, 120), work)
+    job = ctx.jobs.start(ctx.caller.id, _title(planned), partial(run_tests, planned, launches, ctx))
     if result := await attend(job, ctx):
         return result
     tested = Tested(
         status="RUNNING",
-        command=runner.command,
+        command="\n".join(map(planned.line, planned.runs)),
         reason=still_running(job),
         output=job.output.last_line(),
         seconds=round(job.seconds, 2),

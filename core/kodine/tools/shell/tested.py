@@ -24,7 +24,10 @@ class Tested(Shape):
     failed_tests: list[str] = Field(default_factory=list)
     failures: list[FailedTest] = Field(default_factory=list)
     command: str
+    """One line for each command that counts."""
     reason: str = ""
+    notes: list[str] = Field(default_factory=list)
+    """What was left out, such as suites that did not run."""
     output: str = ""
     seconds: float
     job: str | None = None

@@ -1,65 +1,41 @@
-"""What every runner offers. A runner object serves one run."""
+"""What every build system offers: a suite of tests, and the runs that it starts."""
 
 import os
-import re
-import shlex
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
 
 from kodine.errors import ToolError
 from kodine.tools.shell.runners.console import read_console
 from kodine.tools.shell.runners.tally import Tally
-from kodine.workspace.ripgrep import ALWAYS_SKIPPED
+from kodine.tools.shell.runners.targets import Target, is_within
+from kodine.tools.shell.runners.tree import Tree
 
 _MAX_REPORT_BYTES = 200_000_000
-_BUILD_FILE_CHARACTERS = 20_000_000
-_MAX_FOLDERS = 2000
-
-
-@dataclass(frozen=True)
-class Request:
-    root: Path
-    cwd: Path
-    target: str
-    path: str
-    """The PATH that commands get."""
-
-    def has(self, *names: str) -> bool:
-        return any((self.cwd / name).is_file() for name in names)
-
-    def text_of(self, name: str) -> str:
-        return start_of(self.cwd / name) if self.has(name) else ""
-
-    def folders_up(self) -> list[Path]:
-        """The folder of the run, then each above it that is in the project."""
-        return [self.cwd, *(up for up in self.cwd.parents if up.is_relative_to(self.root))]
-
-    def file_names(self) -> Iterator[str]:
-        for _, folders, files in islice(os.walk(self.cwd), _MAX_FOLDERS):
-            folders[:] = [
-                name
-                for name in folders
-                if name not in (*ALWAYS_SKIPPED, "site-packages") and not name.startswith(".")
-            ]
-            yield from files
 
 
 class Runner:
-    """By itself, a command of which only the console output is known."""
+    """One run of one command. This base class knows only the command's console output."""
 
     expects_counts = False
     """Whether a run that reports no counts has gone wrong."""
     may_run_python = True
-    spellings: tuple[str, ...] = ()
-    """Other ways in which a permission rule may write the command."""
+    trusts_selection = False
+    """Whether exit code 0 shows that the target ran, where the output has no counts."""
 
-    def __init__(self, request: Request, command: str) -> None:
-        self.request = request
+    def __init__(self, suite: "Suite", command: str, targets: Sequence[Target] = ()) -> None:
+        self.suite, self.tree, self.cwd = suite, suite.tree, suite.folder
         self.command = command
         """What is judged and shown. It lacks only the options that ask for our report."""
+        self.targets = tuple(targets)
+        """Empty for a run of the whole suite."""
+        self.spellings: tuple[str, ...] = ()
+        """Other ways in which a permission rule may write the command."""
+        self.fallback: Runner | None = None
+        """A looser selection of the same target, which runs only if this one matches no test."""
         self.variables: dict[str, str] = {}
+        self.programs: list[Path] = []
+        """Folders that go first on PATH."""
 
     def prepare(self, reports: Path) -> str:
         """The line to run. `reports` is a new, empty folder. Blocks."""
@@ -70,21 +46,92 @@ class Runner:
         return chunk
 
     def tally(self, reports: Path, console: str) -> Tally:
-        """Blocks."""
+        """What the run did, from its reports and its output. Blocks."""
         return read_console(console)
+
+    def reached(self, target: Target, tally: Tally) -> bool:
+        """Whether a test of `target` passed or failed."""
+        if len(self.targets) == 1 or target.path is None:
+            return bool(tally.passed or tally.failed or tally.failures)
+        return any(
+            f"{file}/".startswith(f"{target.path}/")
+            and (not target.name or is_within(name, target.name))
+            for file, name in tally.ran
+        )
+
+    def notes(self, tally: Tally) -> list[str]:
+        """What the caller should know besides the counts, such as tests that were left out."""
+        return []
 
 
 class ReportingRunner(Runner):
+    """A run that always ends with counts, unless something went wrong."""
+
     expects_counts = True
     may_run_python = False
 
-    def __init__(self, request: Request, *words: str) -> None:
-        super().__init__(request, shlex.join(words))
+
+class Suite(ABC):
+    """The tests that one build system runs for one project folder. Its methods block."""
+
+    system: str
+    """The name by which results call it, such as Cargo."""
+    suffixes: tuple[str, ...] = ()
+    """The endings of its source files."""
+    is_opaque = False
+    """Whether it is a script that may run anything, in any language."""
+    has_own_command = True
+    """False for a workspace's root that only lists its members."""
+
+    def __init__(self, tree: Tree, folder: Path) -> None:
+        self.tree, self.folder = tree, folder
+
+    @abstractmethod
+    def run_all(self) -> list[Runner]:
+        """The runs for all of its tests, apart from those of members that `includes`."""
+
+    @abstractmethod
+    def run(self, targets: Sequence[Target]) -> list[Runner]:
+        """The runs for exactly these targets."""
+
+    def is_test_file(self, file: Path) -> bool:
+        """Whether a file with one of its suffixes may hold tests, going by its path."""
+        return True
+
+    def has_tests(self, owned: Sequence[Path]) -> bool:
+        """Whether it is worth running, given the test files that no nested project claims."""
+        return True
+
+    def includes(self, other: "Suite") -> bool:
+        """Whether `other` is a member of its workspace that needs a run of its own."""
+        return False
+
+    def covers(self, other: "Suite") -> bool:
+        """Whether `run_all` runs the tests of `other` too."""
+        return False
+
+    def test_at(self, target: Target) -> Target | None:
+        """The test whose source holds the target's line."""
+        return None
+
+    def relative(self, path: Path) -> str:
+        """A path as an argument for a command in its folder, which no program takes for a flag."""
+        return argument_for(path, self.folder)
 
 
-def start_of(build_file: Path) -> str:
-    with build_file.open(encoding="utf-8-sig", errors="replace") as stream:
-        return stream.read(_BUILD_FILE_CHARACTERS)
+def argument_for(path: Path, cwd: Path) -> str:
+    relative = os.path.relpath(path, cwd)
+    return f"./{relative}" if relative.startswith(("-", "@")) else relative
+
+
+def with_fallbacks(first: Runner, *looser: Runner) -> Runner:
+    """Chains the runs, so that each starts only if those before it matched no test."""
+    last = first
+    for runner in looser:
+        if runner.command != last.command:
+            last.fallback = runner
+            last = runner
+    return first
 
 
 def is_report(path: Path) -> bool:
@@ -98,10 +145,3 @@ def is_report(path: Path) -> bool:
 
 def read_report(path: Path) -> bytes | None:
     return path.read_bytes() if is_report(path) else None
-
-
-def literal_pattern(name: str) -> str:
-    """For a runner that takes a regular expression. `.*`, `|` and anchors mark one as meant."""
-    if re.search(r"\.\*|\||^\^|\$$", name):
-        return name
-    return re.sub(r"[\\.+*?()\[\]{}^$]", r"\\\g<0>", name)

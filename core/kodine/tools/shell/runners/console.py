@@ -34,7 +34,8 @@ _DIAGNOSTICS = (
 def read_console(console: str) -> Tally:
     tally = Tally()
     text = for_matching(console)
-    for read in (_pytest, _unittest, _jest, _node, _mocha, read_cargo, _go, _maven, _gradle):
+    javascript = (_jest, _node, _mocha, _ava, _bun)
+    for read in (_pytest, read_unittest, *javascript, read_cargo, _go, _maven, _gradle):
         read(text, tally)
     return tally
 
@@ -71,19 +72,45 @@ def _pytest(text: str, tally: Tally) -> None:
     tally.errors += (m[1] for m in lines(r"!+ (_pytest\.outcomes\.Exit.*?) !+", text))
 
 
-def _unittest(text: str, tally: Tally) -> None:
+def read_unittest(text: str, tally: Tally) -> None:
+    failures, problems, outside_tests = _unittest_failures(text, tally)
     summary = r"Ran (\d+) tests? in [\d.]+s\n\n(?:OK|FAILED|NO TESTS RAN)(?: \((.*)\))?"
-    for match in lines(summary, text):
+    summaries = list(lines(summary, text))
+    for match in summaries:
         n = Counter({k: int(v) for k, v in re.findall(r"(\w[a-z ]*)=(\d+)", match[2] or "")})
-        failed = n["failures"] + n["errors"] + n["unexpected successes"]
-        skipped = n["skipped"] + n["expected failures"]
-        tally.count_of(int(match[1]), failed, skipped)
-    if not any(lines(summary, text)):
+        run, failed = int(match[1]), n["failures"] + n["errors"] + n["unexpected successes"]
+        if len(summaries) == 1 and failed == problems:
+            # unittest counts each failed subtest, and leaves a failed setUpClass out of its total.
+            run, failed = run + outside_tests, len(failures)
+        tally.count_of(run, failed, n["skipped"] + n["expected failures"])
+    if not summaries:
         # A pipe to `tail` can drop both the exit code and the line with the count.
         for match in lines(r"FAILED \((?:failures|errors)=(\d+).*\)", text):
             tally.count(0, int(match[1]), 0)
-    names = lines(r"={70}\n(?:FAIL|ERROR): (.*)", text)
-    tally.failures += (Failure(match[1]) for match in names)
+    tally.failures += failures
+
+
+def _unittest_failures(text: str, tally: Tally) -> tuple[list[Failure], int, int]:
+    """The failed tests by label, the number of blocks, and how far `Ran` is from the tests run."""
+    heading = r"={70}\n(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\S+)(?: \(([\w.]+)\))?.*"
+    blocks = list(lines(rf"{heading}((?:\n(?!={{70}}|Ran \d+ test).*){{0,500}})", text))
+    failures: dict[str, Failure] = {}
+    outside_tests = 0
+    for method, owner, trace in (block.groups("") for block in blocks):
+        last = re.split(r"\nTraceback \(most recent call last\):", trace)[-1]
+        cause = re.search(r"\n(?!-{70})(\S.*(?:\n(?!-{70}).*)*)", last)
+        message = cause[1].strip() if cause else ""
+        if "._FailedTest" in owner:
+            tally.errors.append(f"{method} could not be loaded: {message}")
+            outside_tests -= 1
+            continue
+        is_fixture = re.fullmatch(r"(setUp|tearDown)(Class|Module)", method) is not None
+        # Before Python 3.11, the brackets hold only the class.
+        is_whole = is_fixture or owner.endswith(f".{method}")
+        label = owner if is_whole else f"{owner}.{method}".lstrip(".")
+        outside_tests += is_fixture and label not in failures
+        failures.setdefault(label, Failure(label, message, trace=trace))
+    return list(failures.values()), len(blocks), outside_tests
 
 
 def _jest(text: str, tally: Tally) -> None:
@@ -117,6 +144,29 @@ def _mocha(text: str, tally: Tally) -> None:
     for match in lines(r"  \d+ passing \(\d+[a-z]*\)(?:\n  \d+ (?:pending|failing))*", text):
         n = _numbers(match[0])
         tally.count(n["passing"], n["failing"], n["pending"])
+    start = re.search(r"\n  \d+ failing\n", text)
+    block = r"  \d+\) ((?:.+\n {7,}){0,20}?.+):((?:\n(?!  \d+\) ).*){1,200})"
+    for match in lines(block, text[start.start() :] if start else ""):
+        name, message = " ".join(match[1].split()), re.split(r"\n +at ", match[2])[0].strip()
+        frames = re.findall(rf"\n +at (?:.* \()?(?:file://)?({NODE_SCRIPT}):(\d+):\d", match[2])
+        own = [(file, int(line)) for file, line in frames if "node_modules" not in file]
+        tally.failures.append(Failure(name, message, *(own[-1] if own else (None, None))))
+    for _ in lines(r"Error: No test files found.*", text):
+        tally.count()
+
+
+def _ava(text: str, tally: Tally) -> None:
+    for match in lines(r"  (\d+) (?:tests? (passed|failed|skipped|todo)|known failures?)", text):
+        n = Counter({match[2] or "skipped": int(match[1])})
+        tally.count(n["passed"], n["failed"], n["skipped"] + n["todo"])
+
+
+def _bun(text: str, tally: Tally) -> None:
+    for match in lines(r" *\d+ pass(?:\n *\d+ [a-z].*)*\nRan \d+ tests? across .*", text):
+        n = _numbers(match[0])
+        tally.count(n["pass"], n["fail"], n["skip"] + n["todo"])
+    failed = lines(r"\(fail\) (.+?)(?: \[[\d.]+m?s\])?", text)
+    tally.failures += (Failure(match[1].replace(" > ", " ")) for match in failed)
 
 
 def read_cargo(text: str, tally: Tally) -> None:

@@ -3,14 +3,17 @@
 import os
 import re
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 from kodine.errors import ToolError
-from kodine.tools.shell.runners.base import Runner
+from kodine.tools.shell.runners.base import Runner, Suite
 from kodine.tools.shell.runners.console import read_console
-from kodine.tools.shell.runners.jvm import BuildReports
-from kodine.tools.shell.runners.python import read_pytest_report, report_options
+from kodine.tools.shell.runners.jvm_reports import BuildReports
+from kodine.tools.shell.runners.python.pytest_runs import read_pytest_report, report_options
 from kodine.tools.shell.runners.tally import Tally
+from kodine.tools.shell.runners.targets import Target
+from kodine.tools.shell.runners.tree import Tree
 
 _PLACEHOLDER = "{target}"
 _FILTER_OPTION = r"(?:--tests|--filter|--grep|--testNamePattern|-run|-k|-t)\s+|[\"']?-[\w.-]+="
@@ -18,7 +21,23 @@ _UNUSED = re.compile(rf"\s(?:{_FILTER_OPTION})?[\"']?\{{target\}}[\"']?(?=\s|$)"
 _TOKEN = re.compile(r"\{target\}|.", re.DOTALL)
 
 
-class Custom(Runner):
+class Custom(Suite):
+    system = "tests.command"
+
+    def __init__(self, tree: Tree, template: str) -> None:
+        super().__init__(tree, tree.cwd)
+        self._template = template
+
+    def run_all(self) -> list[Runner]:
+        return [CustomRun(self, fill_in(self._template, ""))]
+
+    def run(self, targets: Sequence[Target]) -> list[Runner]:
+        return [CustomRun(self, fill_in(self._template, t.text), [t]) for t in targets]
+
+
+class CustomRun(Runner):
+    # The user has said where the target goes.
+    trusts_selection = True
     _build_reports: BuildReports | None = None
 
     def prepare(self, reports: Path) -> str:
@@ -27,7 +46,7 @@ class Custom(Runner):
             inherited = os.environ.get("PYTEST_ADDOPTS", "")
             self.variables["PYTEST_ADDOPTS"] = f"{inherited} {report_options(reports)}"
         if re.search(r"\b(gradlew?|mvnw?)\b", self.command):
-            self._build_reports = BuildReports(self.request.cwd)
+            self._build_reports = BuildReports(self.cwd)
         return self.command
 
     def tally(self, reports: Path, console: str) -> Tally:
@@ -37,7 +56,7 @@ class Custom(Runner):
             if not printed.is_counted and "BUILD SUCCESS" in console:
                 reported.count()
         else:
-            reported = read_pytest_report(self.request, reports, console)
+            reported = read_pytest_report(self, reports, console)
         # The command may have started other runners too, which only the console shows.
         is_complete = reported.failed >= printed.failed and reported.run >= printed.run
         is_known = reported.is_counted or reported.errors

@@ -1,30 +1,124 @@
-"""`go test`, whose stream of JSON events is counted as it passes, and shown as plain text."""
+"""Go modules and workspaces. The events of `go test` are counted, and shown as plain text."""
 
 import json
 import os
 import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from kodine.tools.shell.runners.base import ReportingRunner, Request, Runner
+from kodine.tools.shell.runners.base import ReportingRunner, Runner, Suite, with_fallbacks
 from kodine.tools.shell.runners.console import for_matching, lines
+from kodine.tools.shell.runners.enclosing import name_of, nodes_around, text_of
 from kodine.tools.shell.runners.tally import Failure, Tally
+from kodine.tools.shell.runners.targets import Target, escaped, is_meant_as_pattern
+from kodine.tools.shell.runners.tree import Tree, has
 
 _MAX_EVENT_BYTES = 1 << 20
 _KEPT_CHARACTERS = 4000
+_TEST_NAME = re.compile(r"(Test|Example|Fuzz)\w*(/|$)")
 _PLACE = re.compile(r"^\s+(?:\S*/)?(\w[\w.-]*_test\.go):(\d+)", re.MULTILINE)
 
 
+class GoModule(Suite):
+    """A module, or the folder of a `go.work` file that lists modules."""
+
+    system = "Go"
+
+    def __init__(self, tree: Tree, folder: Path) -> None:
+        super().__init__(tree, folder)
+        self.has_own_command = has(folder, "go.mod")
+        self.suffixes = (".go",) * self.has_own_command
+
+    def is_test_file(self, file: Path) -> bool:
+        return file.name.endswith("_test.go")
+
+    def has_tests(self, owned: Sequence[Path]) -> bool:
+        return bool(owned) or has(self.folder, "go.work")
+
+    def includes(self, other: Suite) -> bool:
+        text = re.sub(r"//.*", "", self.tree.text(self.folder / "go.work"))
+        uses = " ".join(re.findall(r"\buse\s*(\([^)]*\)|.*)", text))
+        words = (word.strip('"`') for word in re.findall(r'"[^"]*"|[^\s()]+', uses))
+        used = {os.path.normpath(self.folder / word) for word in words}
+        return isinstance(other, GoModule) and str(other.folder) in used
+
+    def run_all(self) -> list[Runner]:
+        return [GoTest(self, "./...")] * self.has_own_command
+
+    def run(self, targets: Sequence[Target]) -> list[Runner]:
+        return [self._run_for(target) for target in targets if self.has_own_command]
+
+    def test_at(self, target: Target) -> Target | None:
+        assert target.path is not None and target.line is not None
+        nodes = nodes_around(self.tree, target.path, target.line)
+        names = [name_of(node) for node in nodes if node.type == "function_declaration"]
+        if not (names and _TEST_NAME.match(names[0])):
+            return None
+        for call in (text_of(node) for node in nodes if node.type == "call_expression"):
+            if subtest := re.match(r'\w+\.Run\((?:"([^"\\]*)",)?', call):
+                if subtest[1] is None:
+                    break
+                names.append(subtest[1].replace(" ", "_"))
+        return replace(target, name="/".join(names))
+
+    def _run_for(self, target: Target) -> Runner:
+        path, name = target.path, target.name
+        if path is None:
+            is_package = name.endswith("...") or re.match(r"\.\.?/|[\w-]+\.[\w.-]+/", name)
+            if is_package:
+                is_local = os.path.isdir(self.folder / name.removesuffix("..."))
+                local = is_local and not name.startswith((".", "/"))
+                return GoTest(self, "./" * local + name, [target])
+            return self._by_name(target, "./...")
+        package = os.path.join(".", self.relative(path if target.is_folder else path.parent))
+        package = package.removesuffix("/.")
+        if name:
+            return self._by_name(target, package)
+        if target.is_folder:
+            return GoTest(self, f"{package}/...", [target])
+        if not self.is_test_file(path):
+            return GoTest(self, package, [target])
+        names = re.findall(r"^func ((?:Test|Example|Fuzz)\w*)\(", self.tree.text(path), re.M)
+        return GoTest(self, package, [target], f"^({'|'.join(names)})$")
+
+    def _by_name(self, target: Target, package: str) -> Runner:
+        """Go matches each level of a name with a regular expression of its own."""
+        name = target.name
+        loose = GoTest(
+            self, package, [target], name if is_meant_as_pattern(name) else escaped(name)
+        )
+        if not _TEST_NAME.match(name):
+            return loose
+        exact = "/".join(f"^{escaped(level)}$" for level in name.split("/"))
+        return with_fallbacks(GoTest(self, package, [target], exact), loose)
+
+
 class GoTest(ReportingRunner):
-    def __init__(self, request: Request, *words: str) -> None:
-        super().__init__(request, *words)
+    def __init__(
+        self, suite: Suite, package: str, targets: Sequence[Target] = (), pattern: str = ""
+    ) -> None:
+        selection = [*[f"-run={pattern}"] * bool(pattern), package]
+        # Inside a workspace, Go refuses a module that the workspace does not list.
+        works = (up for up in suite.tree.folders_up(suite.folder) if has(up, "go.work"))
+        work = next(works, None)
+        alone = ["GOWORK=off"] if work and not GoModule(suite.tree, work).includes(suite) else []
+        # A cached result would hide a change to anything that Go does not track.
+        super().__init__(
+            suite, shlex.join([*alone, "go", "test", "-json", "-count=1", *selection]), targets
+        )
+        self.spellings = (" ".join(["go", "test", *selection]),)
+        self._depth = pattern.count("/")
         self._tally = Tally()
         self._partial = b""
         self._running: dict[tuple[str, str], str] = {}
         """What each unfinished test has printed."""
         self._children: dict[tuple[str, str], bool] = {}
         """For each test with subtests, whether one of them failed."""
-        module = re.search(r"^module\s+\"?([^\s\"]+)", request.text_of("go.mod"), re.MULTILINE)
+        manifest = self.tree.text(self.cwd / "go.mod")
+        module = re.search(r"^module\s+\"?([^\s\"]+)", manifest, re.MULTILINE)
         self._module = module[1] if module else ""
 
     def shown(self, chunk: bytes) -> bytes:
@@ -82,34 +176,19 @@ class GoTest(ReportingRunner):
 
     def _ran_no_subtest(self, test: str) -> bool:
         """A filter for `TestA/missing` still runs `TestA`, and reports it as passed."""
-        return "-run=" in self.command and test.count("/") < self.request.target.count("/")
+        return test.count("/") < self._depth
 
     def _failure(self, key: tuple[str, str], printed: str) -> Failure:
+        package, name = key
+        folder = self.cwd / package.removeprefix(self._module).strip("/")
+        declaration = f"func {name.partition('/')[0]}("
+        files = sorted(folder.glob("*_test.go"))
+        home = next((str(file) for file in files if declaration in self.tree.text(file)), None)
         message = printed.partition("\ngoroutine ")[0].strip()
-        if (place := _PLACE.search(printed)) is None:
-            return Failure(key[1], message)
-        folder = key[0].removeprefix(self._module).strip("/")
-        return Failure(key[1], message, os.path.join(folder, place[1]), int(place[2]))
+        place = _PLACE.search(printed)
+        path, line = (str(folder / place[1]), int(place[2])) if place else (None, None)
+        return Failure(name, message, path, line, home, declaration)
 
 
-def detect(request: Request) -> Runner | None:
-    if not any((up / "go.mod").is_file() for up in request.folders_up()):
-        return None
-    if not request.has("go.mod") and not any(request.cwd.glob("*.go")):
-        return None
-    selection = _selection(request)
-    # A cached result would hide a change to anything that Go does not track.
-    runner = GoTest(request, "go", "test", "-json", "-count=1", *selection)
-    runner.spellings = (" ".join(["go", "test", *selection]),)
-    return runner
-
-
-def _selection(request: Request) -> list[str]:
-    target = request.target
-    if target.endswith(".go") and request.has(target):
-        target = os.path.dirname(target) or "."
-    if target.endswith("...") or target.startswith(".") or os.path.isdir(request.cwd / target):
-        is_local = os.path.isdir(request.cwd / target.removesuffix("..."))
-        local = is_local and not target.startswith((".", "/"))
-        return [f"./{target or '...'}" if local else target]
-    return [f"-run={target}", "./..."]
+def detect(tree: Tree, folder: Path) -> Suite | None:
+    return GoModule(tree, folder) if has(folder, "go.mod", "go.work") else None

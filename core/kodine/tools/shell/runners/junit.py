@@ -1,8 +1,9 @@
-"""Reads JUnit XML, as pytest, Maven and Gradle write it."""
+"""Reads JUnit XML, as pytest, Bun, Maven and Gradle write it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 from xml.etree import ElementTree
 
 from kodine.tools.shell.runners.base import is_report
@@ -10,27 +11,30 @@ from kodine.tools.shell.runners.tally import Tally
 
 
 @dataclass(frozen=True)
-class FailedCase:
+class Case:
+    """One `testcase` element."""
+
+    outcome: Literal["passed", "failed", "skipped"]
     group: str
     name: str
     file: str
-    message: str
-    trace: str
+    message: str = ""
+    trace: str = ""
 
 
-def failed_cases(report: Path, tally: Tally) -> Iterator[FailedCase]:
-    """Counts the passed and the skipped cases, and leaves the others to the caller."""
+def cases(report: Path, tally: Tally) -> Iterator[Case]:
+    """The cases of a report. The tally learns only whether the report was there and whole."""
     for case in _cases(report, tally) if is_report(report) else ():
+        group, name, file = (case.get(key, "") for key in ("classname", "name", "file"))
         fault = next((child for child in case if child.tag in ("failure", "error")), None)
         if fault is not None:
-            group, name, file = (case.get(key, "") for key in ("classname", "name", "file"))
             message = fault.get("message") or fault.get("type") or ""
-            yield FailedCase(group, name, file, message, fault.text or "")
+            yield Case("failed", group, name, file, message, fault.text or "")
         elif case.find("skipped") is not None:
-            tally.count(skipped=1)
+            yield Case("skipped", group, name, file)
         # pytest leaves a nameless case for the test that was interrupted.
-        elif case.get("name"):
-            tally.count(passed=1)
+        elif name:
+            yield Case("passed", group, name, file)
 
 
 def _cases(report: Path, tally: Tally) -> Iterator[ElementTree.Element]:

@@ -2,28 +2,46 @@
 
 import re
 import shlex
+from collections.abc import Sequence
+from pathlib import Path
 
 from kodine.errors import ToolError
-from kodine.tools.shell.runners.base import Request, Runner
+from kodine.tools.shell.runners.base import Runner, Suite
+from kodine.tools.shell.runners.targets import Target
+from kodine.tools.shell.runners.tree import Tree, has
 
 _TARGET_VARIABLES = ("TEST_TARGET", "TEST", "TESTS", "TEST_ARGS", "ARGS")
 # Make pastes a variable into a shell line unquoted, so nothing else stays one argument.
 _SAFE_TARGET = re.compile(r"[\w./:@+,=-]+")
 
 
-def detect(request: Request) -> Runner | None:
-    names = [name for name in ("GNUmakefile", "makefile", "Makefile") if request.has(name)]
-    text = request.text_of(names[0]) if names else ""
+class Make(Suite):
+    system = "Make"
+    is_opaque = True
+
+    def __init__(self, tree: Tree, folder: Path, goal: str, makefile: str) -> None:
+        super().__init__(tree, folder)
+        self._goal, self._makefile = goal, makefile
+
+    def run_all(self) -> list[Runner]:
+        return [Runner(self, f"make {self._goal}")]
+
+    def run(self, targets: Sequence[Target]) -> list[Runner]:
+        return [
+            Runner(self, shlex.join(["make", self._goal, _selection(t.text, self._makefile)]), [t])
+            for t in targets
+        ]
+
+
+def detect(tree: Tree, folder: Path) -> Suite | None:
+    names = [name for name in ("GNUmakefile", "makefile", "Makefile") if has(folder, name)]
+    text = tree.text(folder / names[0]) if names else ""
     rules = re.findall(r"^([^\s:=#][^:=#\n]*):(?!=)", text, re.MULTILINE)
     goals = [goal for goal in ("test", "check") if any(goal in rule.split() for rule in rules)]
-    if not goals:
-        return None
-    return Runner(request, shlex.join(["make", goals[0], *_selection(request.target, text)]))
+    return Make(tree, folder, goals[0], text) if goals else None
 
 
-def _selection(target: str, makefile: str) -> list[str]:
-    if not target:
-        return []
+def _selection(target: str, makefile: str) -> str:
     used = [name for name in _TARGET_VARIABLES if re.search(rf"\$[({{]{name}[)}}]", makefile)]
     if not used:
         raise ToolError(
@@ -35,4 +53,4 @@ def _selection(target: str, makefile: str) -> list[str]:
             "Make would hand this test_target to a shell as code. "
             "Use only letters, digits and _./:@+,=- in it."
         )
-    return [f"{used[0]}={target}"]
+    return f"{used[0]}={target}"

@@ -1,11 +1,11 @@
-"""One test run, from its start to the result that the caller reads."""
+"""Carries out the runs of one call, one after the other, within one time limit."""
 
 import os
-import re
 import shutil
 import tempfile
-import textwrap
 import time
+from collections import deque
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,67 +16,83 @@ from kodine.tools.base import Context
 from kodine.tools.shell.launching import Launch
 from kodine.tools.shell.runners.base import Runner
 from kodine.tools.shell.runners.console import build_errors
-from kodine.tools.shell.runners.tally import Failure, Tally, judge
-from kodine.tools.shell.tested import FailedTest, Tested
-from kodine.workspace.processes import without_colours
-from kodine.workspace.saved_output import MAX_SAVED_BYTES, SavedOutput
-from kodine.workspace.text import scrub, shorten
-
-_DETAILED_FAILURES, _NAMED_FAILURES, _NAMES_IN_DATA = 10, 50, 1000
-_MESSAGE_CHARACTERS = 600
-_FIRST_CHARACTERS, _LAST_CHARACTERS = 2000, 6000
-_PASSES = re.compile(r"(?m)(?:^ *[✓✔] .*\n){5,}")
+from kodine.tools.shell.runners.planning import Schedule
+from kodine.tools.shell.runners.report import report
+from kodine.tools.shell.runners.tally import Tally
+from kodine.tools.shell.runners.verdict import Finished
+from kodine.workspace.processes import OutputWindow
+from kodine.workspace.saved_output import MAX_SAVED_BYTES, TAIL_BYTES, SavedOutput
+from kodine.workspace.terminal_text import plain_text
 
 
 async def run_tests(
-    runner: Runner, others: list[str], launch: Launch, ctx: Context, output: SavedOutput
+    planned: Schedule, launches: Mapping[Runner, Launch], ctx: Context, output: SavedOutput
 ) -> ToolResult:
+    """`launches` holds what the gate approved for each run that may start."""
+    waiting = deque(planned.runs)
+    finished: list[Finished] = []
+    time_left = timeout = launches[planned.runs[0]].timeout
+    while waiting and time_left > 0:
+        runner = waiting.popleft()
+        if finished or waiting:
+            output.add(f"$ {planned.line(runner)}\n".encode())
+        run = await _run(runner, replace(launches[runner], timeout=time_left), ctx, output)
+        finished.append(run)
+        time_left = 0 if run.code is None else time_left - run.seconds
+        if runner.fallback and run.tally.is_empty:
+            namesakes = (other for other in finished if other.runner.targets == runner.targets)
+            if all(other.tally.is_empty for other in namesakes):
+                waiting.append(runner.fallback)
+        elif runner.targets and not run.tally.is_empty:
+            # Once one suite has the exact name, no other needs a looser match.
+            waiting = deque(r for r in waiting if r in planned.runs or r.targets != runner.targets)
+    await _outlast_the_second(finished[-1])
+    return await anyio.to_thread.run_sync(report, planned, finished, list(waiting), timeout, output)
+
+
+async def _run(runner: Runner, launch: Launch, ctx: Context, output: SavedOutput) -> Finished:
+    console = OutputWindow(MAX_SAVED_BYTES, TAIL_BYTES)
+    pieces: list[bytes] = []
+
+    def take(chunk: bytes) -> None:
+        output.add(shown := runner.shown(chunk))
+        # A window copies all that it holds each time, so it is fed in large pieces.
+        pieces.append(shown)
+        if len(pieces) == 1000 or not chunk:
+            console.add(b"".join(pieces))
+            pieces.clear()
+
     # Two runs in one folder would read each other's reports and fight over build files.
-    async with ctx.jobs.test_turns[launch.cwd]:
+    async with ctx.jobs.test_turns[runner.cwd]:
         reports = Path(tempfile.mkdtemp(prefix="kodine-tests-")).resolve()
         try:
             line = await anyio.to_thread.run_sync(runner.prepare, reports)
-            launch = replace(launch, line=line, variables=runner.variables, reports=reports)
+            variables = dict(runner.variables)
+            if runner.programs and launch.toolchain:
+                usual = launch.toolchain.variables()["PATH"]
+                variables["PATH"] = os.pathsep.join([*map(str, runner.programs), usual])
+            launch = replace(launch, line=line, variables=variables, reports=reports)
             started = time.time()
-            ended = await launch.run(ctx, lambda chunk: output.add(runner.shown(chunk)))
+            ended = await launch.run(ctx, take)
             seconds = time.time() - started
-            output.add(runner.shown(b""))
-            tally = await anyio.to_thread.run_sync(_tally, runner, reports, output, ended.code)
+            take(b"")
+            text = await anyio.to_thread.run_sync(lambda: plain_text(console.text()))
+            tally = await anyio.to_thread.run_sync(_tally, runner, reports, text, ended.code)
         finally:
             shutil.rmtree(reports, ignore_errors=True)
-    await _outlast_the_second(started, runner)
-    status, reason = judge(tally, ended.code, runner.expects_counts)
-    if status == "TIMEOUT":
-        reason = f"Stopped after {launch.timeout:g} s. Name a test_target, or raise tests.timeout."
-    failures = list(dict.fromkeys(tally.failures))
-    shown = _excerpt(output) if status != "PASSED" or not tally.is_counted else ""
-    counts = {name: getattr(tally, name) for name in ("run", "passed", "failed", "skipped")}
-    tested = Tested(
-        status=status,
-        **(counts if tally.is_counted else dict.fromkeys(counts)),
-        failed_tests=[_tidy(failure.name) for failure in failures[:_NAMES_IN_DATA]],
-        failures=[_located(failure, launch.cwd, ctx) for failure in failures[:_NAMED_FAILURES]],
-        command=runner.command,
-        reason=shorten(scrub(reason), 4000),
-        output=shown,
-        seconds=round(seconds, 2),
-    )
-    notes = [f"Tests for {' and '.join(others)} were not run."] * bool(others)
-    if output.size > MAX_SAVED_BYTES:
-        notes.append("The output was too long to keep, so counts taken from it may be low.")
-    return ToolResult(_text(tested, len(failures), notes), tested.model_dump(), status != "PASSED")
+    return Finished(runner, tally, ended.code, started, seconds, text, bool(console.omitted))
 
 
-async def _outlast_the_second(started: float, runner: Runner) -> None:
+async def _outlast_the_second(last: Finished) -> None:
     """Python reuses bytecode for a file of the same size that was saved in the same second."""
-    if runner.may_run_python and 0 < (rest := int(started) + 1.02 - time.time()) <= 1.02:
-        sources = (name.endswith(".py") for name in runner.request.file_names())
-        if await anyio.to_thread.run_sync(any, sources):
-            await anyio.sleep(rest)
+    runner = last.runner
+    rest = int(last.started) + 1.02 - time.time()
+    if runner.may_run_python and 0 < rest <= 1.02:
+        sources = await anyio.to_thread.run_sync(runner.tree.files, runner.cwd, ".py")
+        await anyio.sleep(rest if sources else 0)
 
 
-def _tally(runner: Runner, reports: Path, output: SavedOutput, code: int | None) -> Tally:
-    console = output.whole()
+def _tally(runner: Runner, reports: Path, console: str, code: int | None) -> Tally:
     try:
         tally = runner.tally(reports, console)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
@@ -88,43 +104,3 @@ def _tally(runner: Runner, reports: Path, output: SavedOutput, code: int | None)
     if not tally.failed or any("during collection" in cause for cause in causes):
         tally.errors += causes
     return tally
-
-
-def _excerpt(output: SavedOutput) -> str:
-    text = _PASSES.sub("[lines of passed tests left out]\n", output.text()).strip()
-    if len(text) <= _FIRST_CHARACTERS + _LAST_CHARACTERS and not output.omitted:
-        return text
-    output.keep()
-    gap = f"\n[... cut from {output.size:,} bytes. {output.how_to_page()} ...]\n"
-    return text[:_FIRST_CHARACTERS] + gap + text[-_LAST_CHARACTERS:]
-
-
-def _tidy(text: str) -> str:
-    return shorten(scrub(without_colours(text)).strip(), _MESSAGE_CHARACTERS)
-
-
-def _located(failure: Failure, cwd: Path, ctx: Context) -> FailedTest:
-    path = failure.path and ctx.workspace.display(Path(os.path.normpath(cwd / failure.path)))
-    name, message = _tidy(failure.name), _tidy(failure.message)
-    return FailedTest(name=name, message=message, path=path, line=failure.line)
-
-
-def _text(tested: Tested, failure_count: int, notes: list[str]) -> str:
-    counts = "counts unknown"
-    if tested.run is not None:
-        counts = (
-            f"{tested.run} run, {tested.passed} passed, "
-            f"{tested.failed} failed, {tested.skipped} skipped"
-        )
-    lines = [f"{tested.status}: {counts} ({tested.seconds:.1f} s)", f"$ {tested.command}"]
-    lines += [tested.reason, *notes]
-    for number, failure in enumerate(tested.failures):
-        place = ":".join(str(part) for part in (failure.path, failure.line) if part)
-        lines.append(f"- {failure.name}" + f" ({place})" * bool(place))
-        if number < _DETAILED_FAILURES:
-            lines.append(textwrap.indent(failure.message, "    "))
-    if more := failure_count - len(tested.failures):
-        lines.append(f"[{more} more failed]")
-    if tested.output:
-        lines += ["Output:", tested.output]
-    return "\n".join(filter(None, lines))

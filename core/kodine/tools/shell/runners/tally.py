@@ -14,6 +14,12 @@ class Failure:
     path: str | None = None
     """Absolute, or relative to the folder of the run."""
     line: int | None = None
+    file: str | None = None
+    """The absolute path that makes `file::name` a target, where the name alone may not be one."""
+    declaration: str = ""
+    """Text that declares it in that file. Another file with this text may hold a namesake."""
+    trace: str = ""
+    """Its stack, where the runner that read it is yet to pick the place from that."""
 
 
 @dataclass
@@ -26,10 +32,17 @@ class Tally:
     failures: list[Failure] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     """Why tests could not run, such as code that does not compile."""
+    ran: list[tuple[str, str]] = field(default_factory=list)
+    """The absolute file and the name of each test that passed or failed, where these are known."""
 
     @property
     def run(self) -> int:
         return self.passed + self.failed + self.skipped
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether the runner worked, and found no test to run."""
+        return self.is_counted and not (self.passed or self.failed or self.failures or self.errors)
 
     def count(self, passed: int = 0, failed: int = 0, skipped: int = 0) -> None:
         self.is_counted = True

@@ -13,6 +13,7 @@ export default async function* report(events) {
     const error = data.details?.error;
     yield JSON.stringify({
       name: [...names.slice(0, data.nesting), data.name].join(" "),
+      title: data.name,
       failed: type === "test:fail",
       // Each holds the reason, which may be empty.
       skipped: (data.skip ?? data.todo ?? false) !== false,

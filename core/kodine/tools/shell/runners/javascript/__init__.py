@@ -1,0 +1,1 @@
+"""JavaScript packages: their workspaces, their test scripts and the frameworks in those."""

@@ -1,0 +1,1 @@
+"""Python projects: pytest, unittest and Django's runner."""
