@@ -189,6 +189,11 @@ async def test_a_question_names_the_program_that_will_run(root, user_programs):
         assert "`.venv/bin/ruff check`" in await run(project, "ruff check")
 
 
+async def test_a_log_that_tells_of_a_missing_program_gets_no_advice(project, root):
+    write(root, {"log": "bash: line 1: ruff: command not found\n"})
+    assert (await run(project, "cat log")).endswith("[Exit code 0]")
+
+
 async def test_a_program_in_node_modules_is_pointed_out(project, root):
     programs(root / "node_modules/.bin", "my-linter")
     assert "run `npx my-linter`" in await run(project, "my-linter | cat")

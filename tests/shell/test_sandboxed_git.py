@@ -147,20 +147,40 @@ async def test_a_switch_that_could_not_be_foreseen_is_reported(project, root):
     assert "does not let git write AGENTS.md, CLAUDE.md, kodine.json" in said
 
 
-async def test_a_remote_branch_is_switched_to_without_tracking(root, tmp_path):
-    repository(tmp_path / "origin", {"a.txt": "a"})
+async def test_a_pull_that_cannot_finish_says_why_and_is_then_refused(root):
+    repository(root, {"AGENTS.md": "old", ".gitignore": "origin"})
+    git(root, "clone", ".", "origin")
+    commit(root / "origin", {"AGENTS.md": "new", "b.txt": "b"})
+    git(root, "remote", "add", "origin", "./origin")
+    async with open_project(root, agent="build") as project:
+        first, second = [(await run(project, "git pull origin main")).text for _ in range(2)]
+    assert "`git pull` cannot finish, since the sandbox does not let git write AGENTS.md" in first
+    assert second.startswith("Nothing was run")
+
+
+async def test_what_would_change_gits_configuration_halfway_is_refused(project, root):
+    repository(root, {"a.txt": "a"})
+    git(root, "worktree", "add", "side")
+    for line in ("git branch -m other", "git worktree remove side"):
+        assert "would stop halfway" in (await run(project, line)).text
+    assert (root / "side/a.txt").exists() and git(root, "branch", "--show-current") == "main\n"
+
+
+def test_an_ignored_folder_does_not_open_the_repository_around_it(root):
+    repository(root, {".gitignore": "scratch", "scratch/script": "git tag planted"})
+    at_root(root / "scratch", "sh script")
+    assert git(root, "tag") == ""
+
+
+async def test_a_remote_branch_is_switched_to_and_its_lost_upstream_named(root, tmp_path):
+    repository(tmp_path / "origin", {"a.txt": "a", "AGENTS.md": "old"})
     branch(tmp_path / "origin", "feat", {"a.txt": "b"})
+    branch(tmp_path / "origin", "rules", {"AGENTS.md": "new"})
     git(root, "clone", str(tmp_path / "origin"), ".")
     async with open_project(root, agent="build") as project:
-        for line in (
-            "git checkout feat",
-            "git checkout -b feat origin/feat",
-            "git switch -t origin/feat",
-        ):
-            assert (
-                "Run `git switch --no-track -c feat origin/feat`" in (await run(project, line)).text
-            )
-        assert not (await run(project, "git switch --no-track -c feat origin/feat")).is_error
+        assert "would have to change AGENTS.md" in (await run(project, "git switch rules")).text
+        result = await run(project, "git checkout feat")
+    assert not result.is_error and "no upstream or setting was saved" in result.text
     assert git(root, "status", "-sb") == "## feat\n"
 
 

@@ -17,10 +17,11 @@ from kodine.storage import cache_home, data_home
 from kodine.tools.base import Context
 from kodine.tools.shell.sandboxed_git.checks import GitChecks
 from kodine.tools.shell.sandboxed_git.folders import controls_in, own_repository
+from kodine.tools.shell.sandboxed_git.forecast import git_commands
 from kodine.tools.shell.sandboxed_git.queries import Git
 from kodine.tools.shell.sandboxed_git.stand_ins import with_stand_ins
 from kodine.tools.shell.unreadable import Unreadable
-from kodine.work_trees import repository_of, worktrees_below
+from kodine.work_trees import is_ignored, repository_of, worktrees_below
 from kodine.workspace import processes
 from kodine.workspace.processes import Exit, OutputSink
 from kodine.workspace.sandbox import SHARED_FOLDERS, Confinement, Sandbox, toolchains_in
@@ -47,15 +48,15 @@ async def run_confined(
     git = Git(await Sandbox.checked(confinement), environment, launch.cwd)
     with tempfile.TemporaryDirectory(prefix="kodine-hidden-") as scratch:
         git, changed_and_hidden = await with_stand_ins(git, Path(scratch))
-        checks = GitChecks(git, ctx.workspace, guarded, changed_and_hidden)
-        await checks.refuse_if_doomed(
-            need.words for need in launch.approved if need.words and need.reach == "target"
-        )
+        words = (need.words for need in launch.approved if need.words and need.reach == "target")
+        commands = list(git_commands(words, command.cwd))
+        checks = GitChecks(git, commands, ctx.workspace, guarded, changed_and_hidden)
+        await checks.refuse_if_doomed()
         head = await checks.head()
         argv = git.sandbox.command(command.argv, command.cwd)
         confined = replace(command, argv=tuple(argv), environment=git.environment)
         ended = await _run_guarding(confined, guarded, ctx, sink)
-        if warning := await checks.left_behind(head):
+        if warning := await checks.warning_afterwards(head):
             sink(os.fsencode(f"\n[{warning}]\n"))
     # Bubblewrap's own helper can outlast it by a moment, and would count as left running.
     return Exit(ended.code)
@@ -168,8 +169,12 @@ def _writable(ctx: Context) -> Iterator[Path]:
 
 def _git_places(ctx: Context, unreadable: Unreadable) -> tuple[list[Path], list[Path]]:
     """What git needs outside the project: folders to write to, and folders only to read."""
-    top = ctx.workspace.work_tree
-    if top is None or (top != ctx.workspace.project and unreadable.forbids(f"{top}/")):
+    top, project = ctx.workspace.work_tree, ctx.workspace.project
+    if (
+        top is None
+        or is_ignored(project, top)
+        or (top != project and unreadable.forbids(f"{top}/"))
+    ):
         return [], []
     repository = own_repository(top)
     if repository is None or ctx.workspace.contains(repository):

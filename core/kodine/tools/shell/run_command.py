@@ -1,7 +1,7 @@
 """run_command: one shell command line, with bounded time and output."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -23,6 +23,7 @@ from kodine.workspace.text import shorten
 
 # Long enough to report a typing error or a port in use straight away.
 _BACKGROUND_START_SECONDS = 0.5
+_FRAMES_WORTH_A_NOTE = 10
 _ONE_SHOT_CLIENT = "kodine call"
 
 
@@ -104,9 +105,9 @@ async def _run(launch: Launch, background: bool, ctx: Context, output: CommandOu
     notes += await anyio.to_thread.run_sync(_setting_notes, launch, ended, text, ctx)
     if ended.left_children:
         notes.append("Processes that it left running were stopped; `background` keeps one going")
-    if ended.code and ctx.config.settings.sandbox.enabled:
-        notes.append("It ran in the sandbox, which limits file and network access")
-    if output.redraws.dropped:
+    if ctx.config.settings.sandbox.enabled:
+        notes += _sandbox_notes(ended, text)
+    if output.redraws.dropped > _FRAMES_WORTH_A_NOTE:
         notes.append("Lines redrawn with carriage returns show only their last state")
     if output.omitted:
         notes.append(output.how_to_page())
@@ -121,7 +122,7 @@ async def _run(launch: Launch, background: bool, ctx: Context, output: CommandOu
 
 def _setting_notes(launch: Launch, ended: Exit, text: str, ctx: Context) -> list[str]:
     """What about PATH or `shell.env_file` may explain the outcome. Blocks."""
-    notes = launch.toolchain.notes(text, launch.approved, ctx) if launch.toolchain else []
+    notes = launch.toolchain.notes(text, ended, launch.approved, ctx) if launch.toolchain else []
     # The command may have removed the file.
     with suppress(ToolError, OSError):
         if ended.code and (file := env_file_of(ctx)) and file.is_only_for_terminals:
@@ -130,6 +131,14 @@ def _setting_notes(launch: Launch, ended: Exit, text: str, ctx: Context) -> list
                 "from below that check. The user can move them above it"
             )
     return notes
+
+
+def _sandbox_notes(ended: Exit, text: str) -> Iterator[str]:
+    if ended.code:
+        yield "It ran in the sandbox, which limits file and network access"
+    # Git goes on after this error, and even says that the branch now has its upstream.
+    if "error: could not write config file" in text:
+        yield "Git's configuration is read-only in the sandbox, so no upstream or setting was saved"
 
 
 def _status(ended: Exit, timeout: float) -> str:

@@ -12,7 +12,7 @@ from kodine.permissions.rules import Need
 from kodine.tools.base import Context
 from kodine.workspace.environments import managed_environment, virtual_environment, why_distrusted
 from kodine.workspace.login_path import login_path
-from kodine.workspace.processes import command_environment
+from kodine.workspace.processes import Exit, command_environment
 
 # A rule for one of these is meant for the project's Python, which run_tests uses under it too.
 _PYTHON_ITSELF = re.compile(r"(python|pip)[\d.]*|pytest")
@@ -76,16 +76,18 @@ class Toolchain:
         reason = f"no rule allows `{program} *`, which would replace the user's own program"
         return replace(self, left_off=reason), []
 
-    def notes(self, output: str, needs: Iterable[Need], ctx: Context) -> list[str]:
+    def notes(self, output: str, ended: Exit, needs: Iterable[Need], ctx: Context) -> list[str]:
         """What the caller must know about programs that were passed over or not found. Blocks."""
         notes = []
-        missing = _NOT_FOUND.search(output)
         names = [need.words[0] for need in needs if need.words]
-        if self.environment and self.left_off and (missing or any(map(self._has, names))):
+        reported = (match[1] or match[2] for match in _NOT_FOUND.finditer(output))
+        # A command that succeeds may only be showing a log.
+        missing = [name for name in reported if "/" not in name and (ended.code or name in names)]
+        if self.environment and self.left_off and any(map(self._has, names + missing)):
             shown = ctx.workspace.display(self.environment)
             notes.append(f"{shown} was left off PATH, because {self.left_off}")
-        if missing and not self._has(name := missing[1] or missing[2]):
-            notes.append(_remedy(name, ctx))
+        if missing and not self._has(missing[0]):
+            notes.append(_remedy(missing[0], ctx))
         return notes
 
     def _has(self, name: str) -> bool:

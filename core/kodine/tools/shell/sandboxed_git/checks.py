@@ -1,7 +1,6 @@
 """Refuses git commands that the sandbox would cut short, and reports those that it did."""
 
 import os
-import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -26,14 +25,15 @@ class GitChecks:
     """The checks around one confined command line."""
 
     git: Git
+    commands: Sequence[GitCommand]
     workspace: Workspace
     guarded: Sequence[Path]
     """Paths that must not be written, whether or not they exist."""
     changed_and_hidden: Sequence[Path]
 
-    async def refuse_if_doomed(self, commands: Iterable[Sequence[str]]) -> None:
+    async def refuse_if_doomed(self) -> None:
         """Raises ToolError for a git command that would fail, or leave the files half changed."""
-        for command in forecast.git_commands(commands, self.git.folder):
+        for command in self.commands:
             top = work_tree_of(command.folder) if command.folder.is_dir() else None
             if top and (why := await self._why_doomed(command, top)):
                 raise ToolError(f"Nothing was run: in the sandbox, `git {command.name}` {why}")
@@ -41,11 +41,28 @@ class GitChecks:
     async def head(self) -> str | None:
         return await self.git.commit("HEAD") if work_tree_of(self.git.folder) else None
 
-    async def left_behind(self, old_head: str | None) -> str | None:
-        """A warning, if HEAD has moved and files that the sandbox protects could not follow.
+    async def warning_afterwards(self, old_head: str | None) -> str | None:
+        """Catches what no forecast can see, such as a script or a commit that was just fetched."""
+        return await self._left_behind(old_head) or await self._unfinished_merge()
 
-        This catches what no forecast can see, such as a script or a commit that was just fetched.
-        """
+    async def _unfinished_merge(self) -> str | None:
+        for command in self.commands:
+            if command.name in ("pull", "merge", "rebase") and (
+                top := work_tree_of(command.folder)
+            ):
+                written = await forecast.files_written(
+                    command, replace(self.git, folder=command.folder)
+                )
+                if files := self._unwritable(top, written):
+                    return (
+                        f"`git {command.name}` cannot finish, since the sandbox does not let git "
+                        f"write {self._listed(files)}. It may have written other files already. "
+                        f"{_BY_THE_USER}"
+                    )
+        return None
+
+    async def _left_behind(self, old_head: str | None) -> str | None:
+        """A warning, if HEAD has moved and files that the sandbox protects could not follow."""
         top = work_tree_of(self.git.folder)
         if not (top and old_head and (head := await self.head())) or head == old_head:
             return None
@@ -66,14 +83,13 @@ class GitChecks:
     async def _why_doomed(self, command: GitCommand, top: Path) -> str | None:
         limits, git = self.git.sandbox.confinement, replace(self.git, folder=command.folder)
         if not limits.shows(top) and self.workspace.contains(command.folder):
-            return f"cannot see its work tree, {top}, which the rules close. {_BY_THE_USER}"
+            return f"cannot see its work tree, {top}, which is outside the project. {_BY_THE_USER}"
         repository = repository_of(top)
         is_writing = command.name in _WRITING_COMMANDS
         if is_writing and repository and not limits.allows_writing(repository):
             return f"cannot write to {repository}. The user can add it to `sandbox.writable`."
-        if recorded := await forecast.upstream_recorded(command, git):
-            instead = shlex.join(["git", "switch", "--no-track", "-c", *recorded])
-            return f"would stop halfway, since git's configuration is read-only. Run `{instead}`."
+        if _moves_gits_controls(command):
+            return f"would stop halfway, since git's configuration is read-only. {_BY_THE_USER}"
         if files := self._unwritable(top, await forecast.files_written(command, git)):
             return (
                 f"would have to change {self._listed(files)}. Configuration, hidden files and "
@@ -101,3 +117,9 @@ class GitChecks:
     def _listed(self, paths: Sequence[Path]) -> str:
         named = ", ".join(map(self.workspace.display, paths[:_FILES_NAMED]))
         return named + f" and {len(paths) - _FILES_NAMED} more" * (len(paths) > _FILES_NAMED)
+
+
+def _moves_gits_controls(command: GitCommand) -> bool:
+    if command.name == "worktree":
+        return command.operands[:1] in (["remove"], ["move"], ["prune"])
+    return command.name == "branch" and command.options.has("-m -M --move -c -C --copy")

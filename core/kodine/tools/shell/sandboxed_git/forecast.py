@@ -112,31 +112,20 @@ async def files_read(command: GitCommand, git: Git) -> set[str]:
     return set()
 
 
-async def upstream_recorded(command: GitCommand, git: Git) -> tuple[str, str] | None:
-    """The new branch and the remote branch, if a switch would note them in git's configuration."""
-    if command.name not in ("checkout", "switch") or not command.operands or command.paths:
-        return None
-    if command.options.has("--no-track --detach -d"):
-        return None
-    start, branch = command.operands[0], command.value(_NEW_BRANCH)
-    if branch or command.options.has("-t --track"):
-        full_name = await git.ask("rev-parse", "--symbolic-full-name", start) or ""
-        is_remote = full_name.startswith("refs/remotes/")
-        return (branch or start.partition("/")[2], start) if is_remote else None
-    if await git.commit(start):
-        return None
-    remote = await git.ask("for-each-ref", "--format=%(refname:short)", f"refs/remotes/*/{start}")
-    return (start, remote.split()[0]) if remote else None
-
-
 async def _of_checkout(command: GitCommand, git: Git) -> set[str]:
     names = ["@{-1}" if name == "-" else name for name in command.operands]
-    target = await git.commit(names[0]) if names else None
+    target = (await git.commit(names[0]) or await _remote_branch(git, names[0])) if names else None
     if paths := [*names[bool(target) :], *command.paths]:
         return await _restored(git, target or "", paths)
     if command.options.has("-f --force --discard-changes"):
         return await _restored(git, target or "HEAD", [])
     return await git.differing("HEAD", target, "--") if target else set()
+
+
+async def _remote_branch(git: Git, name: str) -> str | None:
+    """Git starts a branch that does not exist yet from the one remote branch of that name."""
+    found = await git.ask("for-each-ref", "--format=%(refname)", f"refs/remotes/*/{name}") or ""
+    return next((ref for ref in found.split() if ref.endswith(f"/{name}")), None)
 
 
 async def _restored(git: Git, source: str, paths: Sequence[str]) -> set[str]:
