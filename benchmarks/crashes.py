@@ -31,6 +31,7 @@ from kodine.gate.undoing import undo_whole_run
 from kodine.host import open_host
 from kodine.permissions.grants import Grant
 from kodine.workspace.caller import KeptGrants
+from kodine.workspace.journal.review import Review
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.command import write
@@ -127,7 +128,7 @@ async def check(root, seen):
         assert is_whole(root / NAMES[2]) and not list(root.rglob(".kodine-*"))
         ctx = await host.context(Origin("check"), host.new_caller(), Person())
         for run in await host.journal.runs():
-            undo, report = await undo_whole_run(run, ctx)
+            undo, report = await undo_whole_run(await Review.of(host.journal, str(run.number)), ctx)
             assert not undo.refused, report
             seen["runs undone"] += 1
         has_talked = bool(await host.runtime.store.recent(root, 1))

@@ -1,5 +1,6 @@
 """File access through the editor, so that its unsaved buffers are read and changed."""
 
+import asyncio
 import codecs
 from contextlib import suppress
 from dataclasses import replace
@@ -10,7 +11,7 @@ import anyio
 from kodine.errors import ToolError
 from kodine.events import Change
 from kodine.tools.files.endings import with_endings_of
-from kodine.workspace.files import Disk, mode_of
+from kodine.workspace.files import Disk, UnconfirmedWriteError, mode_of
 from kodine.workspace.text import scrub
 from kodine_acp.editor import Editor, EditorError, Json
 
@@ -50,27 +51,50 @@ class EditorFiles:
             buffer = _BOM + buffer
         return scrub(buffer if "\r" in buffer else with_endings_of(saved, buffer, "\n")).encode()
 
-    async def write(self, change: Change) -> None:
+    async def write(self, change: Change, *, exactly: bool = False) -> bytes | None:
         if change.after is None and not change.path.exists():
             # The protocol cannot delete a file that only the editor holds, so it is emptied.
             change = replace(change, after=b"")
         path, text = change.path, _as_text(change.after)
         is_text_edit = change.after is not None and _as_text(change.before) is not None
         is_plain = change.mode in (None, mode_of(path)) and path not in self._unreadable
-        if text is None or not (is_text_edit and is_plain and self._serves("writeTextFile", path)):
+        is_served = self._serves("writeTextFile", path) and not path.is_dir()
+        if text is None or not (is_text_edit and is_plain and is_served):
             return await self._disk.write(change)
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
         content = text.removeprefix(_BOM) if path in self._hides_bom else text
-        try:
-            await self._ask("fs/write_text_file", path, content=content)
-        except EditorError as error:
-            raise ToolError(f"{path} was not written: {error}. Tell the user.") from error
+        saved = await self._save(change, content)
+        if exactly and saved != change.after:
+            # The editor has no unsaved text now, so it reloads the file.
+            return await self._disk.write(change)
+        return saved
 
-    async def _ask(self, method: str, path: Path, **params: str) -> Json:
+    async def _save(self, change: Change, content: str) -> bytes | None:
+        """Has the editor write the file, and returns what it saved."""
+        path, stored = change.path, await self._disk.read(change.path)
+
+        async def outcome() -> bytes | None:
+            try:
+                await self._editor.request(
+                    "fs/write_text_file", self._session, path=str(path), content=content
+                )
+            except EditorError as error:
+                raise ToolError(f"{path} was not written: {error}. Tell the user.") from error
+            now = await self._disk.read(path)
+            # An editor that only changes its buffer leaves the disk as it was.
+            return change.after if now == stored else now
+
         # A write cannot be cancelled, so a silent editor would hold the turn for ever.
+        writing = asyncio.ensure_future(outcome())
+        await asyncio.wait([writing], timeout=_PATIENCE_SECONDS)
+        if writing.done():
+            return writing.result()
+        raise UnconfirmedWriteError(path, lambda: writing)
+
+    async def _ask(self, method: str, path: Path) -> Json:
         with anyio.move_on_after(_PATIENCE_SECONDS):
-            return await self._editor.request(method, self._session, path=str(path), **params)
+            return await self._editor.request(method, self._session, path=str(path))
         raise ToolError(f"The editor did not answer {method} for {path}. Check the file.")
 
     def _serves(self, capability: str, path: Path) -> bool:

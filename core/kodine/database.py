@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,10 +13,17 @@ from kodine.storage import make_private_folder, unusable
 
 ResultT = TypeVar("ResultT")
 
+_MAX_IDLE_LOG_BYTES = 4 << 20
+
 
 class Database:
-    def __init__(self, path: Path, version: int, tables: str) -> None:
-        self.path, self._version, self._tables = path, version, tables
+    """`tables` makes format 1, and each of `migrations` leads to the format that is its key."""
+
+    def __init__(
+        self, path: Path, version: int, tables: str, migrations: Mapping[int, str] | None = None
+    ) -> None:
+        self.path, self._version = path, version
+        self._scripts = {1: tables, **(migrations or {})}
         self._db: sqlite3.Connection | None = None
         self._lock = threading.Lock()
 
@@ -55,12 +62,20 @@ class Database:
             db = sqlite3.connect(
                 self.path, timeout=30, isolation_level=None, check_same_thread=False
             )
-            (version,) = db.execute("PRAGMA user_version").fetchone()
-            if version > self._version:
+            try:
+                self._prepare(db)
+            except BaseException:
                 db.close()
-                raise StoreError(f"{self.path} is in a newer format. Upgrade Kodine.")
-            db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
-            if version == 0:
-                db.executescript(f"{self._tables} PRAGMA user_version = {self._version};")
-        db.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;")
+                raise
         return db
+
+    def _prepare(self, db: sqlite3.Connection) -> None:
+        (version,) = db.execute("PRAGMA user_version").fetchone()
+        if version > self._version:
+            raise StoreError(f"{self.path} is in a newer format. Upgrade Kodine.")
+        db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+        for newer in range(version + 1, self._version + 1):
+            script = f"{self._scripts[newer]} PRAGMA user_version = {newer};"
+            db.executescript(f"BEGIN IMMEDIATE; {script} COMMIT;")
+        db.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;")
+        db.execute(f"PRAGMA journal_size_limit = {_MAX_IDLE_LOG_BYTES}")

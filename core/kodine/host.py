@@ -28,6 +28,7 @@ from kodine.workspace.activity import ActivityLog
 from kodine.workspace.caller import Caller, KeptGrants, Run
 from kodine.workspace.files import Disk
 from kodine.workspace.jobs import Jobs
+from kodine.workspace.journal.recording import Recorder
 from kodine.workspace.journal.store import Journal
 from kodine.workspace.locks import PathLocks
 from kodine.workspace.paths import Workspace
@@ -47,6 +48,9 @@ class Host:
         self.activity = ActivityLog(self.folder)
         self.jobs = Jobs(self.folder, background)
         self.journal = Journal(self.workspace)
+        self._recorder = Recorder(
+            self.journal, self.workspace, self.index.unchanged_folders, background
+        )
         self._locks = PathLocks()
         self._kept = KeptGrants(self.folder)
         self._is_watching = False
@@ -80,6 +84,7 @@ class Host:
             shell=LocalShell(),
             jobs=self.jobs,
             journal=self.journal,
+            recorder=self._recorder,
             locks=self._locks,
             ripgrep=self._ripgrep,
             index=self.index,

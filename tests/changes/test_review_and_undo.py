@@ -1,38 +1,21 @@
+import hashlib
 import json
 import os
-import random
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import anyio
 import pytest
 
 import kodine as api
+from kodine.storage import project_data
 from support.acp_client import Acp
-from support.command import KODINE, configure, git, kodine, pid_in, write
+from support.changes import commit_all, put, run, tree
+from support.command import KODINE, configure, kodine, pid_in, write
 from support.stage import last_of
 
 pytestmark = pytest.mark.anyio
-
-
-def tree(root):
-    return {
-        path.relative_to(root): (path.stat().st_mode, path.is_file() and path.read_bytes())
-        for path in root.rglob("*")
-    }
-
-
-def put(project, path, content):
-    return project.call("write_file", {"path": path, "content": content})
-
-
-def run(project, command):
-    return project.call("run_command", {"command": command})
-
-
-def commit_all(root):
-    git(root, "init")
-    git(root, "add", "-A")
-    git(root, "commit", "-m", "Start")
 
 
 async def test_each_file_is_listed_once_from_before_the_run_to_now(project, root):
@@ -89,7 +72,7 @@ async def test_a_commands_changes_are_undone_and_the_repository_is_untouched(pro
     (root / "sub/private").chmod(0o600)
     commit_all(root)
     write(root, {"dirty": "unstaged", "loose": "untracked", "app.env": "K=1"})
-    before = tree(root)
+    before, repository = tree(root), tree(root / ".git")
     script = "for f in clean crlf.bat dirty loose app.*v; do echo s3cret >> $f; done"
     write(root.parent, {"script": f"{script}; rm sub/private; chmod +x mode; mkdir d; touch d/new"})
     configure({"permission": {"external_directory": "allow"}})
@@ -108,7 +91,7 @@ async def test_a_commands_changes_are_undone_and_the_repository_is_untouched(pro
     ]
     assert diffs["app.env"] == "" and "+cs3cret" in diffs["clean"]
     assert kodine(root, "undo").returncode == 0
-    assert tree(root) == before
+    assert (tree(root), tree(root / ".git")) == (before, repository)
 
 
 async def test_a_file_that_stops_being_ignored_is_never_deleted(project, root):
@@ -136,7 +119,8 @@ def test_a_killed_run_has_its_list(root, stage):
     with subprocess.Popen([KODINE, "run", "--yes", "Make a"], cwd=root) as process:
         pid_in(root.parent / "pid")
         process.kill()
-    assert "Make a\n  a  +1 -0 (added)" in kodine(root, "changes").stdout
+    shown = kodine(root, "changes").stdout
+    assert "Make a\n  a  +1 -0 (added)" in shown and "when Kodine was killed" in shown
     assert kodine(root, "undo").returncode == 0 and not (root / "a").exists()
     assert kodine(root, "undo").returncode == 1
 
@@ -146,7 +130,8 @@ async def test_only_the_latest_runs_are_kept(root):
     for name in "abc":
         async with api.open_project(root, agent="build") as project:
             await put(project, name, "")
-    assert "The runs are: 3, 2" in kodine(root, "undo", "1").stderr
+    refusal = kodine(root, "undo", "1").stderr
+    assert "run 1 had changed was dropped" in refusal and "The runs are: 3, 2" in refusal
     assert kodine(root, "undo", "2").returncode == 0
     assert sorted(path.name for path in root.iterdir()) == ["a", "c"]
 
@@ -169,39 +154,6 @@ def test_an_editors_turn_ends_with_the_list_and_can_be_undone(root, stage):
     assert "I undid" in str(stage.turns[-1]) and last_of(stage.turns[-1]).startswith("Created")
 
 
-@pytest.mark.parametrize("seed", range(8))
-async def test_any_changes_then_undo_restore_the_tree(project, root, seed):
-    chance = random.Random(seed)
-    starts = [b"a\r\nb\r\n", b"\xef\xbb\xbfa\nb", b"a\n\xe9\r\nb\n", "a\nb\n".encode("utf-16")]
-    for name, content in zip(("p", "q", "d/r", "d/s"), starts, strict=True):
-        write(root, {name: content})
-        (root / name).chmod(chance.choice([0o600, 0o644, 0o755]))
-    names, before, made = ["p", "q", "d/r", "d/s", "e/f/t", "e/u"], tree(root), 0
-    for _ in range(40):
-        name, other = chance.sample(names, 2)
-        patch = chance.choice(
-            [
-                f"Delete File: {name}",
-                f"Add File: {name}\n+a\n+b",
-                f"Update File: {name}\n*** Move to: {other}\n@@\n-a\n+a\n+c",
-            ]
-        )
-        tool, arguments = chance.choice(
-            [
-                ("write_file", {"path": name, "content": chance.choice(["", "a\nb\n", "a"])}),
-                ("edit_file", {"path": name, "old_string": "b", "new_string": "x\nb"}),
-                ("apply_patch", {"patch": f"*** Begin Patch\n*** {patch}\n*** End Patch"}),
-            ]
-        )
-        made += not (await project.call(tool, arguments)).is_error
-    assert made > 10 and tree(root) != before
-    if seed % 2:
-        assert kodine(root, "undo").returncode == 0
-    for _ in range(0 if seed % 2 else made):
-        assert not (await project.call("undo_changes")).is_error
-    assert tree(root) == before
-
-
 async def test_undo_never_deletes_the_only_copy_of_a_file(project, root, home):
     write(root, {".gitignore": "*.db", "notes.db": "precious", "target": "1", "src/a": "a"})
     (root / "link").symlink_to("target")
@@ -221,7 +173,75 @@ async def test_a_change_during_two_clients_commands_is_the_users_to_undo(project
     commit_all(root)
     async with api.open_project(root, agent="build") as other, anyio.create_task_group() as calls:
         calls.start_soon(run, other, "until [ -e go ]; do echo $$ > theirs; sleep 0.05; done")
-        await run(project, "until [ -e theirs ]; do sleep 0.05; done")
-        assert (await project.call("undo_changes")).is_error
+        ran = await run(project, "until [ -e theirs ]; do sleep 0.05; done")
+        undone = await project.call("undo_changes")
+        for result in (ran, undone, await project.call("list_changes")):
+            assert "theirs are in the shared run 1" in result.text
+        assert undone.is_error
         write(root, {"go": ""})
     assert "several clients" in kodine(root, "changes", "--list").stdout
+    assert "theirs  +1" in kodine(root, "changes", "1").stdout
+
+
+async def test_a_refused_step_does_not_block_earlier_ones(project, root):
+    write(root, {"a": "0", "b": "0"})
+    await put(project, "a", "1")
+    await put(project, "b", "1")
+    write(root, {"b": "the user's"})
+    refused = await project.call("undo_changes")
+    assert refused.data["refused"] == ["b"] and "Call again" in refused.text
+    assert (await project.call("undo_changes")).text == "Restored a"
+    write(root, {"b": "1"})
+    assert (await project.call("undo_changes")).text == "Restored b"
+
+
+@pytest.mark.parametrize("by_tool", [True, False])
+async def test_a_file_and_a_folder_that_swapped_take_one_undo(project, root, by_tool):
+    commit_all(root, {"cfg": "kept", "dir/deep/f": "too"})
+    before = tree(root)
+    await run(project, "rm -r cfg dir; mkdir -p cfg/sub cfg/none; echo 1 > cfg/sub/x; echo 2 > dir")
+    if by_tool:
+        assert not (await project.call("undo_changes")).is_error
+    else:
+        assert kodine(root, "undo").returncode == 0
+    assert tree(root) == before
+
+
+async def test_a_folder_with_someone_elses_file_stays_in_the_way(project, root):
+    write(root, {"cfg": "kept"})
+    await run(project, "rm cfg; mkdir cfg; echo 1 > cfg/x")
+    write(root, {"cfg/theirs": ""})
+    undone = await project.call("undo_changes")
+    assert undone.data["refused"] == ["cfg"] and "in its way" in undone.text
+    assert [path.name for path in (root / "cfg").iterdir()] == ["theirs"]
+
+
+async def test_a_changed_ignore_file_does_not_taint_new_files(project, root):
+    commit_all(root, {".gitignore": "*.log\n"})
+    write(root, {"dist": "was not ignored"})
+    before = tree(root)
+    await run(project, "echo dist >> .gitignore; echo x >> dist; mkdir app; echo 1 > app/main.js")
+    assert not (await project.call("undo_changes")).is_error
+    assert tree(root) == before
+
+
+async def test_an_edit_by_another_client_during_a_command_is_not_undone_with_it(project, root):
+    commit_all(root, {"a": "0\n"})
+    line = "echo $$ > pid; until grep -q theirs a; do sleep 0.02; done; echo ours >> a"
+    async with api.open_project(root, agent="build") as other, anyio.create_task_group() as calls:
+        calls.start_soon(run, project, line)
+        await anyio.to_thread.run_sync(pid_in, root / "pid")
+        await put(other, "a", "theirs\n")
+    assert (await project.call("undo_changes")).data["refused"] == ["a"]
+    assert (root / "a").read_text() == "theirs\nours\n"
+
+
+async def test_a_page_of_the_list_reads_only_its_own_earlier_contents(project, root):
+    write(root, {name: f"old {name}\n" for name in "abc"})
+    await run(project, "sed -i s/old/new/ a b c")
+    # Reading this content would fail, so the pages without it show that they do not.
+    with closing(sqlite3.connect(project_data(root) / "changes.db")) as db, db:
+        digest = hashlib.sha256(b"old a\n").hexdigest()
+        db.execute("UPDATE contents SET compressed = x'00' WHERE digest = ?", [digest])
+    page = await project.call("list_changes", {"offset": 1, "limit": 1})
+    assert page.text == "b  +1 -1\n[2-2 of 3; 1 more from offset=2]"

@@ -8,8 +8,8 @@ import click
 from kodine.config.options import ConfigOptions
 from kodine.host import Host
 from kodine.workspace.files import Disk
-from kodine.workspace.journal.review import changed_files
-from kodine.workspace.journal.store import RunRecord
+from kodine.workspace.journal.records import RunRecord
+from kodine.workspace.journal.review import Review, changed_files, texts_of
 from kodine.workspace.text import one_line
 from kodine_cli.options import json_option, project_options
 from kodine_cli.output import say, say_json
@@ -32,21 +32,20 @@ def changes(
 
     async def body(host: Host) -> None:
         journal = host.journal
-        runs, chosen = await journal.runs(), await journal.find(run)
-        files = (
-            await changed_files(journal, await journal.steps(chosen), Disk(), host.workspace)
-            if chosen
-            else ()
-        )
+        review, runs = await Review.of(journal, run), await journal.runs()
+        chosen, notes = review.run, texts_of(review.notes)
+        steps = () if list_runs and not as_json else review.steps
+        files = await changed_files(journal, steps, Disk(), host.workspace)
         if as_json:
             listed = {"runs": list(map(asdict, runs)), "files": list(map(asdict, files))}
-            say_json({"run": chosen and chosen.number, **listed})
+            say_json({"run": chosen and chosen.number, **listed, "notes": notes})
         elif chosen is None:
-            say("No run has changed a file in this project.")
+            say("\n".join(notes) or "No run has changed a file in this project.")
         elif list_runs:
             say("\n".join(map(_heading, runs)))
         else:
-            say("\n  ".join([_heading(chosen), *(one_line(str(file)) for file in files)]))
+            rows = [one_line(str(file)) for file in files]
+            say("\n  ".join([_heading(chosen), *rows, *notes]))
             if diff:
                 say("\n" + "".join(file.diff for file in files).rstrip("\n"))
 

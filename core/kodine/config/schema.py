@@ -229,7 +229,9 @@ class ChangeSettings(Section):
     show: bool = True
     """Ends a turn with the list of files that it changed."""
     keep_runs: int = Field(default=20, ge=1, le=1000)
-    """How many runs can be reviewed and undone."""
+    """How many runs can be reviewed and undone, besides those of clients that are connected."""
+    max_megabytes: int = Field(default=100, ge=1, le=100_000)
+    """The most earlier content that is kept for undo in one working folder, compressed."""
 
 
 class ExploreSlot(Section):

@@ -1,12 +1,13 @@
 """The second half of the gate: lock, check again, write, run and record."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 
 import anyio
 
 from kodine.errors import KodineError, UnansweredError
-from kodine.events import CallStarted, ToolResult
+from kodine.events import CallStarted, Change, ToolResult
 from kodine.gate.preparing import Prepared, Refused, check, describe_fault, prepare
 from kodine.gate.recording import record
 from kodine.permissions.explain import denial, reasons_for, setting_that_allows
@@ -15,8 +16,10 @@ from kodine.tools.base import Context
 from kodine.tools.refactor.base import RefactoringTool
 from kodine.tools.refactor.breakage import what_broke
 from kodine.tools.user import Answer
-from kodine.workspace.files import write_all
-from kodine.workspace.journal.commands import watching_command
+from kodine.workspace.journal.records import Note
+from kodine.workspace.journal.review import read_now
+from kodine.workspace.journal.undo import write_undo
+from kodine.workspace.text import one_line, shorten
 
 STALE = (
     "Nothing was done: the file or the rules changed after this call was prepared. "
@@ -67,13 +70,13 @@ async def _run(prepared: Prepared, answer: Answer | None, ctx: Context) -> ToolR
         await _check_again(prepared, ctx)
         await _keep(prepared, answer, ctx)
     await ctx.emit(CallStarted(prepared.call.id))
-    plan, run, kept = prepared.plan, ctx.caller.run, ctx.config.settings.changes.keep_runs
     if prepared.tool.key == "bash":
-        async with watching_command(ctx.journal, run, kept):
-            return await plan.run()
+        return await _run_command(prepared, ctx)
+    plan, settings = prepared.plan, ctx.config.settings.changes
+    notes: list[Note] = []
     if paths := {change.path for change in plan.changes}:
         async with ctx.locks.holding(paths):
-            if not all([await ctx.files.read(c.path) == c.before for c in plan.changes]):
+            if not all([await _is_as_planned(c, plan.is_undo, ctx) for c in plan.changes]):
                 if answer:
                     raise KodineError(STALE)
                 # Nobody was shown the first plan, so a new one can take its place.
@@ -83,11 +86,12 @@ async def _run(prepared: Prepared, answer: Answer | None, ctx: Context) -> ToolR
                 plan = again.plan
                 if again.needs_approval or any(c.path not in paths for c in plan.changes):
                     raise KodineError(STALE)
-            if plan.is_undo:
-                await ctx.journal.set_aside(plan.changes, kept)
             try:
-                async with ctx.journal.recording(run, () if plan.is_undo else plan.changes, kept):
-                    await write_all(ctx.files, plan.changes)
+                if plan.is_undo:
+                    await write_undo(ctx.journal, plan.changes, ctx.files, ctx.workspace, settings)
+                elif plan.changes:
+                    run = ctx.caller.run
+                    notes = await ctx.recorder.write(ctx.files, plan.changes, run, settings)
             finally:
                 ctx.checkouts.note_written(paths)
             for change in plan.changes:
@@ -99,7 +103,42 @@ async def _run(prepared: Prepared, answer: Answer | None, ctx: Context) -> ToolR
     readable = {need.absolute for need in needs if need.key == "read" and need.absolute}
     broken = await what_broke(plan.changes, readable, ctx.at(plan.changes[0].path))
     text = "\n".join(filter(None, (result.text, broken)))
-    return replace(result, text=text, changes=plan.changes)
+    return _with_notes(replace(result, text=text, changes=plan.changes), notes)
+
+
+async def _is_as_planned(change: Change, is_undo: bool, ctx: Context) -> bool:
+    now = await (read_now(change.path, ctx.files) if is_undo else ctx.files.read(change.path))
+    return now == change.before
+
+
+async def _run_command(prepared: Prepared, ctx: Context) -> ToolResult:
+    subject = f"`{shorten(one_line(prepared.plan.title), 60)}`"
+    targets = _places_of_work(prepared, ctx)
+    run, settings = ctx.caller.run, ctx.config.settings.changes
+    earlier_jobs = ctx.jobs.owned_by(ctx.caller.id)
+    async with ctx.recorder.command(subject, targets, run, settings) as notes:
+        result = await prepared.plan.run()
+        if any(job not in earlier_jobs for job in ctx.jobs.owned_by(ctx.caller.id)):
+            text = f"{subject} went on as a job. What it changes after its call is not recorded."
+            notes.append(Note("gap", text))
+    return _with_notes(result, notes)
+
+
+def _places_of_work(prepared: Prepared, ctx: Context) -> list[str]:
+    """The folder that a command starts in, those that it may enter, and the paths it writes."""
+    needs = [ruling.need for ruling in prepared.decision.rulings]
+    moves = any({"cd", "pushd", "-C"} & set(need.words[:2]) for need in needs)
+    places = [str(ctx.workspace.resolve(getattr(prepared.args, "working_dir", ".")))]
+    for need in needs:
+        if need.absolute and (need.key == "edit" or (moves and need.absolute.endswith("/"))):
+            places.append(need.absolute)
+    return places
+
+
+def _with_notes(result: ToolResult, notes: Sequence[Note]) -> ToolResult:
+    """Adds what the change journal could not record."""
+    lines = [f"[{note.text}]" for note in notes if note.kind != "git"]
+    return replace(result, text="\n".join([result.text, *lines]))
 
 
 async def _check_again(prepared: Prepared, ctx: Context) -> None:

@@ -21,6 +21,7 @@ from kodine.workspace.activity import ActivityLog
 from kodine.workspace.caller import Caller
 from kodine.workspace.files import FileAccess
 from kodine.workspace.jobs import Jobs
+from kodine.workspace.journal.recording import Recorder
 from kodine.workspace.journal.store import Journal
 from kodine.workspace.locks import PathLocks
 from kodine.workspace.paths import Workspace
@@ -49,6 +50,7 @@ class Context:
     shell: Shell
     jobs: Jobs
     journal: Journal
+    recorder: Recorder
     locks: PathLocks
     ripgrep: Ripgrep
     index: Index

@@ -2,7 +2,8 @@
 
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
@@ -26,11 +27,25 @@ class PartlyWrittenError(ToolError):
         self.paths = paths
 
 
+class UnconfirmedWriteError(ToolError):
+    """The editor has not answered a write in time, and may still carry it out."""
+
+    def __init__(self, path: Path, outcome: Callable[[], Awaitable[bytes | None]]) -> None:
+        super().__init__(
+            f"The editor has not answered the write of {path}, and may still carry it out. "
+            "Read the file before you go on. Its earlier text is kept for undo."
+        )
+        self.path = path
+        self.outcome = outcome
+        """Waits for the answer, and returns what the editor saved."""
+
+
 class FileAccess(Protocol):
     async def read(self, path: Path) -> bytes | None:
         """None if there is no such file. Raises ToolError past MAX_WHOLE_FILE_BYTES."""
 
-    async def write(self, change: Change) -> None: ...
+    async def write(self, change: Change, *, exactly: bool = False) -> bytes | None:
+        """Returns what was saved. An editor may format it on saving, unless `exactly` is set."""
 
 
 class Disk:
@@ -40,34 +55,39 @@ class Disk:
             return _read_whole(path)
         return await anyio.to_thread.run_sync(_read_whole, path)
 
-    async def write(self, change: Change) -> None:
+    async def write(self, change: Change, *, exactly: bool = False) -> bytes | None:
         try:
             await anyio.to_thread.run_sync(_apply, change)
         except OSError as error:
             raise ToolError(
                 f"Could not write {change.path}: {error.strerror or error}. The file is unchanged."
             ) from error
+        return change.after
 
 
-async def write_all(files: FileAccess, changes: Sequence[Change]) -> None:
-    """Every change is made, or none is."""
+async def write_all(
+    files: FileAccess, changes: Sequence[Change], *, exactly: bool = False
+) -> list[Change]:
+    """Every change is made, or none is. Returns them as they were saved."""
+    saved: list[Change] = []
     done: list[Change] = []
     with anyio.CancelScope(shield=True):
         try:
             for change in changes:
                 mode = mode_of(change.path)
-                await files.write(change)
-                done.append(Change(change.path, change.after, change.before, mode))
+                saved.append(replace(change, after=await files.write(change, exactly=exactly)))
+                done.append(Change(change.path, saved[-1].after, change.before, mode))
         except ToolError as error:
             stuck = [reverse.path for reverse in done[::-1] if not await _tries(files, reverse)]
             if stuck:
                 raise PartlyWrittenError(error, stuck) from error
             raise
+    return saved
 
 
 async def _tries(files: FileAccess, change: Change) -> bool:
     try:
-        await files.write(change)
+        await files.write(change, exactly=True)
     except ToolError:
         return False
     return True
@@ -83,8 +103,12 @@ def mode_of(path: Path) -> int | None:
 def _apply(change: Change) -> None:
     if change.after is None:
         change.path.unlink(missing_ok=True)
-    else:
-        write_atomically(change.path, change.after, change.mode)
+        return
+    if change.before is None and change.path.is_dir():
+        # An undo puts a file back where it has just emptied a folder.
+        for folder, _, _ in os.walk(change.path, topdown=False):
+            os.rmdir(folder)
+    write_atomically(change.path, change.after, change.mode)
 
 
 def open_regular(path: Path) -> BinaryIO | None:

@@ -12,9 +12,9 @@ from kodine.events import ChangedFile, ToolResult
 from kodine.permissions.rules import Need
 from kodine.tools.access import Screen
 from kodine.tools.base import Context, Plan, Shape, Tool
-from kodine.tools.changes.own_run import own_steps, why_no_own_run
+from kodine.tools.changes.own_run import own_review, why_no_own_run
 from kodine.tools.paging import Limit, Offset, paginate
-from kodine.workspace.journal.review import changed_files
+from kodine.workspace.journal.review import first_steps, row_of, texts_of
 
 _MAX_DIFF_CHARACTERS = 20_000
 
@@ -28,6 +28,8 @@ class Arguments(Shape):
 class Changes(Shape):
     files: list[ChangedFile]
     total: int
+    notes: list[str] = Field(default_factory=list)
+    """What the run did that is not recorded, or that undo leaves."""
 
 
 class ListChanges(Tool[Arguments]):
@@ -58,14 +60,20 @@ class ListChanges(Tool[Arguments]):
             cut = "\n[diff cut]" * (len(file.diff) > _MAX_DIFF_CHARACTERS)
             return replace(file, diff=file.diff[:_MAX_DIFF_CHARACTERS] + cut)
 
-        changed = await changed_files(ctx.journal, await own_steps(ctx), ctx.files, ctx.workspace)
-        files = list(map(shown, changed))
+        review = await own_review(ctx)
+        changed, notes = await first_steps(review.steps, ctx.files), texts_of(review.notes)
+        # Only the files of this page are diffed.
+        rows = {
+            first: shown(await row_of(ctx.journal, first, ctx.files, ctx.workspace))
+            for first in changed[args.offset : args.offset + args.limit]
+        }
         page = paginate(
-            files,
+            changed,
             args.offset,
             args.limit,
-            lambda file: f"{file}\n{file.diff}".rstrip(),
-            empty="You have changed no files.",
-            notes=[screen.note()],
+            lambda first: f"{rows[first]}\n{rows[first].diff}".rstrip(),
+            empty="No changes of yours are recorded." if notes else "You have changed no files.",
+            notes=[screen.note(), *notes],
         )
-        return ToolResult(page.text, {"files": list(map(asdict, page.hits)), "total": len(files)})
+        files = [asdict(rows[first]) for first in page.hits]
+        return ToolResult(page.text, {"files": files, "total": len(changed), "notes": notes})

@@ -1,7 +1,7 @@
 """The changes that a caller may review and undo: its own."""
 
 from kodine.tools.base import Context
-from kodine.workspace.journal.store import Step
+from kodine.workspace.journal.review import Review
 
 
 def why_no_own_run(ctx: Context) -> str | None:
@@ -10,8 +10,7 @@ def why_no_own_run(ctx: Context) -> str | None:
     return "this client cannot be told from others, so add ?client=A_SECRET_NAME to its URL"
 
 
-async def own_steps(ctx: Context) -> list[Step]:
-    """Those of the caller's latest run that changed anything."""
+async def own_review(ctx: Context) -> Review:
+    """The caller's latest run that changed anything."""
     owner = ctx.caller.run.owner
-    run = await ctx.journal.find(None, owner) if owner else None
-    return await ctx.journal.steps(run) if run else []
+    return await Review.of(ctx.journal, None, owner) if owner else Review(None)

@@ -1,5 +1,6 @@
 """undo_changes: takes back the caller's last change, or all its changes to some files."""
 
+import os
 from collections.abc import Sequence
 
 from pydantic import Field
@@ -7,11 +8,12 @@ from pydantic import Field
 from kodine.errors import ToolError
 from kodine.events import Location, ToolResult
 from kodine.permissions.rules import Need
-from kodine.tools.access import path_needs
+from kodine.tools.access import file_need, path_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
-from kodine.tools.changes.own_run import own_steps, why_no_own_run
-from kodine.workspace.journal.review import Undo, by_file
-from kodine.workspace.journal.store import Step
+from kodine.tools.changes.own_run import own_review, why_no_own_run
+from kodine.workspace.journal.records import Step
+from kodine.workspace.journal.review import Review, by_file, own_part, texts_of
+from kodine.workspace.journal.undo import Undo
 
 
 class Arguments(Shape):
@@ -21,6 +23,9 @@ class Arguments(Shape):
 class Undone(Shape):
     restored: list[str]
     refused: list[str]
+    left: list[str] = Field(default_factory=list)
+    """Files that stay as a move of git's HEAD brought them."""
+    notes: list[str] = Field(default_factory=list)
 
 
 class UndoChanges(Tool[Arguments]):
@@ -34,31 +39,59 @@ class UndoChanges(Tool[Arguments]):
     output = Undone
 
     async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
-        paths = [str(path) for path in by_file(await _chosen(args, ctx))]
+        chains = by_file(_chosen(args, await own_review(ctx), ctx))
+        paths = [str(path) for path, chain in chains.items() if own_part(chain)]
         needs = [n for path in paths for n in path_needs(ctx, self.key, path, self.names, "*")]
+        # A path that is a folder now has been judged as one, and is about to be a file again.
+        needs += (file_need(ctx, self.key, p, self.names) for p in paths if os.path.isdir(p))
         return needs or [Need(self.key, "*", self.names)]
 
     async def plan(self, args: Arguments, ctx: Context) -> Plan:
         if why := why_no_own_run(ctx):
             raise ToolError(f"Nothing can be undone: {why}.")
-        steps = await _chosen(args, ctx)
+        review = await own_review(ctx)
+        steps, told = _chosen(args, review, ctx), texts_of(review.notes)
         changed = by_file(steps)
         if others := [name for name in args.files if ctx.workspace.resolve(name) not in changed]:
-            raise ToolError(f"You have not changed {', '.join(others)}. See list_changes.")
-        if not steps:
-            raise ToolError("You have no changes to undo.")
-        undo = await Undo.of(ctx.journal, steps, ctx.files, ctx.workspace)
+            names = ", ".join(others)
+            lead = f"No change of yours to {names} is recorded." if told else ""
+            raise ToolError(
+                "\n".join([lead or f"You have not changed {names}. See list_changes.", *told])
+            )
+        if not (steps or review.run):
+            raise ToolError("\n".join(["You have no changes to undo.", *told]))
+        numbers = {step.number for step in steps}
+        rest = [step for step in review.steps if step.number not in numbers]
+        # A note on an earlier call waits until that call's steps are undone.
+        calls = {step.call for step in rest if not step.was_left}
+        waiting = calls - {step.call for step in steps}
+        notes = [note for note in review.notes if note.call not in waiting]
+        undo = await Undo.of(
+            ctx.journal, steps, notes, ctx.files, ctx.workspace, {step.path for step in rest}
+        )
 
         async def finish() -> ToolResult:
-            data = Undone(restored=undo.restored, refused=list(undo.refused))
-            return ToolResult(await undo.finish(), dict(data), is_error=bool(undo.refused))
+            text = await undo.finish()
+            if undo.refused and calls and not args.files:
+                text += "\nCall again to take back your change before this one, or name `files`."
+            data = Undone(
+                restored=undo.restored,
+                refused=list(undo.refused),
+                left=undo.left,
+                notes=texts_of(notes),
+            )
+            return ToolResult(text, dict(data), is_error=undo.has_failed)
 
         places = tuple(Location(change.path) for change in undo.changes)
         return Plan("Undo changes", finish, tuple(undo.changes), places, is_undo=True)
 
 
-async def _chosen(args: Arguments, ctx: Context) -> list[Step]:
-    steps = await own_steps(ctx)
+def _chosen(args: Arguments, review: Review, ctx: Context) -> list[Step]:
+    """The steps of the named files, or of the last call that no undo has been tried on."""
     if paths := {ctx.workspace.resolve(name) for name in args.files}:
-        return [step for step in steps if step.path in paths]
-    return [step for step in steps if step.call == steps[-1].call]
+        return [step for step in review.steps if step.path in paths]
+    untried = [step for step in review.steps if not step.was_left] or review.steps
+    last = [step for step in untried if step.call == untried[-1].call]
+    # The steps that an undo has left still say what happened to these files afterwards.
+    paths = {step.path for step in last}
+    return [step for step in review.steps if step.path in paths and step.number >= last[0].number]

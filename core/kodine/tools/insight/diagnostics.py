@@ -17,7 +17,7 @@ from kodine.index.lsp.launches import Launch, ServerError
 from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
-from kodine.tools.changes.own_run import own_steps
+from kodine.tools.changes.own_run import own_review
 from kodine.tools.code.locations import page_of
 from kodine.tools.files.missing import not_found_in_project
 from kodine.tools.paging import Limit, Offset
@@ -83,7 +83,7 @@ class Diagnostics(Tool[Arguments]):
 
 
 async def _changed_files(ctx: Context) -> list[str]:
-    paths = {step.path for step in await own_steps(ctx)}
+    paths = {step.path for step in (await own_review(ctx)).steps}
     if files := [str(path) for path in paths if ctx.workspace.contains(path) and path.is_file()]:
         return files
     raise ToolError("You have changed no files. Give `path`, a file or a folder.")

@@ -1,24 +1,63 @@
-"""A run's changes as one row a file, and the changes that would take them back."""
+"""A run's changes as one row a file, with notes on what the rows leave out."""
 
 import os
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
-from itertools import pairwise
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 import anyio
 
-from kodine.errors import ToolError
+from kodine.errors import StoreError, ToolError
 from kodine.events import Change, ChangedFile
 from kodine.workspace.diffs import diff_of
 from kodine.workspace.files import FileAccess, mode_of
-from kodine.workspace.journal.store import Journal, Step, digest_of
+from kodine.workspace.journal.records import (
+    ABSENT,
+    GITS_OWN,
+    NOT_KEPT,
+    Note,
+    RunRecord,
+    Step,
+    digest_of,
+)
+from kodine.workspace.journal.store import Journal
 from kodine.workspace.paths import Workspace
 
 MAX_DIFFED_BYTES = 1 << 20
+_NOTES_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Review:
+    """One run's steps and notes."""
+
+    run: RunRecord | None
+    steps: Sequence[Step] = ()
+    notes: Sequence[Note] = ()
+
+    @classmethod
+    async def of(cls, journal: Journal, number: str | None, owner: str | None = None) -> "Review":
+        """The run with this number, or else the latest. `owner` limits it to one caller's."""
+        try:
+            run = await journal.find(number, owner)
+        except StoreError as error:
+            raise StoreError(f"{error} Until then, commands run unrecorded.") from error
+        later = [] if number else await journal.notes_after(run, owner)
+        if run is None:
+            return cls(None, (), later)
+        return cls(run, await journal.steps(run), [*await journal.notes(run), *later])
+
+
+def texts_of(notes: Sequence[Note]) -> list[str]:
+    """Only so many, and the gaps before the rest."""
+    ranked = sorted(notes, key=lambda note: (note.kind in ("gap", "dropped"), note.number))
+    shown = sorted(ranked[-_NOTES_SHOWN:], key=lambda note: note.number)
+    more = len(notes) - len(shown)
+    return [f"{more} earlier notes like these are not shown."] * (more > 0) + [
+        note.text for note in shown
+    ]
 
 
 def by_file(steps: Sequence[Step]) -> dict[Path, list[Step]]:
@@ -28,24 +67,56 @@ def by_file(steps: Sequence[Step]) -> dict[Path, list[Step]]:
     return dict(sorted(grouped.items()))
 
 
+def own_part(chain: Sequence[Step]) -> Sequence[Step]:
+    """Those of one file's steps that an undo takes back.
+
+    They start after the last move of HEAD, since going further back would put one commit's
+    content on top of another. The exception is uncommitted work that git overwrote.
+    """
+    start, holds_lost_work = 0, False
+    for position, step in enumerate(chain):
+        if step.committed is None or holds_lost_work:
+            continue
+        if step.committed == GITS_OWN:
+            start = position + 1
+        elif step.committed == NOT_KEPT or step.committed != (chain[start].before or ABSENT):
+            holds_lost_work = True
+        elif step.committed != (step.after or ABSENT):
+            start = position + 1
+    return chain[start:]
+
+
+async def first_steps(steps: Sequence[Step], files: FileAccess) -> list[Step]:
+    """The first step of each file that is not back as it was before the run."""
+    firsts = [own[0] for chain in by_file(steps).values() if (own := own_part(chain))]
+    return [first for first in firsts if not await _is_back(first, files)]
+
+
+async def _is_back(first: Step, files: FileAccess) -> bool:
+    try:
+        now = await read_now(first.path, files)
+    except ToolError:
+        return False
+    has_old_mode = now is None or first.old_mode in (None, mode_of(first.path))
+    return digest_of(now) == first.before and has_old_mode
+
+
 async def changed_files(
     journal: Journal, steps: Sequence[Step], files: FileAccess, workspace: Workspace
 ) -> tuple[ChangedFile, ...]:
-    """From before the run to now, so a file that is back as it was has no row."""
-    rows = [
-        await _row(journal, chain[0], files, workspace.display(path))
-        for path, chain in by_file(steps).items()
-    ]
-    return tuple(filter(None, rows))
+    firsts = await first_steps(steps, files)
+    return tuple([await row_of(journal, first, files, workspace) for first in firsts])
 
 
-async def _row(journal: Journal, first: Step, files: FileAccess, name: str) -> ChangedFile | None:
+async def row_of(
+    journal: Journal, first: Step, files: FileAccess, workspace: Workspace
+) -> ChangedFile:
+    """From before the run to now."""
+    name = workspace.display(first.path)
     try:
-        before, now = await journal.content(first.before), await _read(first.path, files)
+        before, now = await journal.content(first.before), await read_now(first.path, files)
     except ToolError:
         return ChangedFile(name, _status(first, first.path.exists()), None, None)
-    if before == now and (before is None or first.old_mode in (None, mode_of(first.path))):
-        return None
     status = _status(first, now is not None)
     if max(len(before or b""), len(now or b"")) > MAX_DIFFED_BYTES:
         return ChangedFile(name, status, None, None)
@@ -57,60 +128,16 @@ def _status(first: Step, exists: bool) -> Literal["added", "modified", "deleted"
     return "deleted" if not exists else "added" if first.before is None else "modified"
 
 
-async def _read(path: Path, files: FileAccess) -> bytes | None:
+async def read_now(path: Path, files: FileAccess) -> bytes | None:
+    """None if there is no such file, also where a folder has its name or a file its folder's."""
     if os.path.realpath(path) != str(path):
         raise ToolError("it is now reached through a link")
+    if path.is_dir() or file_above(path):
+        return None
     return await files.read(path)
 
 
-@dataclass
-class Undo:
-    journal: Journal
-    workspace: Workspace
-    changes: list[Change] = field(default_factory=list)
-    steps: list[Step] = field(default_factory=list)
-    restored: list[str] = field(default_factory=list)
-    refused: dict[str, str] = field(default_factory=dict)
-    """Why, by file."""
-
-    @classmethod
-    async def of(
-        cls, journal: Journal, steps: Sequence[Step], files: FileAccess, workspace: Workspace
-    ) -> "Undo":
-        undo = cls(journal, workspace)
-        for path, chain in by_file(steps).items():
-            name = workspace.display(path)
-            try:
-                undo.changes += await _reverse(journal, chain, files)
-            except ToolError as error:
-                undo.refused[name] = str(error)
-            else:
-                undo.steps += chain
-                undo.restored.append(name)
-        return undo
-
-    async def finish(self) -> str:
-        """After the changes are written. Returns what to tell."""
-        made = {folder for step in self.steps for folder in step.path.parents[: step.new_folders]}
-        for folder in sorted(made, reverse=True):
-            with suppress(OSError):
-                folder.rmdir()
-        await self.journal.forget([step.number for step in self.steps])
-        refused = (f"Left {name} as it is: {why}." for name, why in self.refused.items())
-        show = self.workspace.display
-        removed = {show(change.path) for change in self.changes if change.after is None}
-        done = (f"{'Removed' if name in removed else 'Restored'} {name}" for name in self.restored)
-        return "\n".join([*done, *refused])
-
-
-async def _reverse(journal: Journal, chain: list[Step], files: FileAccess) -> list[Change]:
-    first, last = chain[0], chain[-1]
-    before, now = await journal.content(first.before), await _read(first.path, files)
-    # A kill can leave the last step recorded but not written.
-    is_ours = digest_of(now) in (last.after, last.before)
-    if before != now and not (is_ours and all(a.after == b.before for a, b in pairwise(chain))):
-        raise ToolError("someone else, or a command that was not recorded, has changed it too")
-    was_made_anew = any(step.old_mode != step.new_mode or not step.after for step in chain)
-    mode = first.old_mode if was_made_anew and before is not None else None
-    is_back = before == now and mode in (None, mode_of(first.path))
-    return [] if is_back else [Change(first.path, now, before, mode)]
+def file_above(path: Path) -> Path | None:
+    """The file that stands where one of the path's folders would be."""
+    nearest = next(folder for folder in path.parents if os.path.lexists(folder))
+    return None if nearest.is_dir() else nearest

@@ -1,241 +1,316 @@
 """The record of runs and of each change in them, with the contents that were replaced."""
 
-import hashlib
 import os
-import shutil
 import sqlite3
 import time
 import uuid
 import zlib
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-import anyio
-
+from kodine.config.schema import ChangeSettings
 from kodine.database import Database
-from kodine.errors import ToolError, UsageError
-from kodine.events import Change
-from kodine.storage import make_private_folder, project_data, unusable
-from kodine.workspace.atomic import write_atomically
+from kodine.errors import StoreError, ToolError, UsageError
+from kodine.storage import project_data
 from kodine.workspace.caller import Run
-from kodine.workspace.files import PartlyWrittenError, mode_of
+from kodine.workspace.journal.pruning import Pruner
+from kodine.workspace.journal.records import NOT_KEPT, Found, Note, RunRecord, Step, some_of
+from kodine.workspace.journal.schema import FORMAT_VERSION, MIGRATIONS, TABLES
 from kodine.workspace.paths import Workspace
 from kodine.workspace.process_tree import is_running
 
-FORMAT_VERSION = 1
-NOT_KEPT = "not kept"
-"""In place of a digest, for content that was too large or could not be read."""
-
 _COMMAND_SECONDS = 2 * 3600
-_TABLES = """
-CREATE TABLE IF NOT EXISTS runs (
-    number INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE NOT NULL, owner TEXT,
-    title TEXT NOT NULL, updated TEXT NOT NULL
-);
-CREATE TABLE IF NOT EXISTS steps (
-    number INTEGER PRIMARY KEY AUTOINCREMENT,
-    run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
-    call TEXT NOT NULL, path BLOB NOT NULL, before TEXT, after TEXT, old_mode INTEGER,
-    new_mode INTEGER, new_folders INTEGER NOT NULL
-);
-CREATE INDEX IF NOT EXISTS by_run ON steps (run);
-CREATE TABLE IF NOT EXISTS commands (
-    number INTEGER PRIMARY KEY AUTOINCREMENT, owner TEXT, process INTEGER NOT NULL,
-    last_step INTEGER NOT NULL, started REAL NOT NULL, ended REAL
-);
-CREATE TABLE IF NOT EXISTS contents (digest TEXT PRIMARY KEY, compressed BLOB NOT NULL);
-"""
+_NOTES_PER_RUN = 1000
+_SHARED_TITLE = "Commands of several clients at once"
 
 
 @dataclass(frozen=True)
-class Step:
-    """One file changed by one call. `before` and `after` are digests, or None for no file."""
+class Recorded:
+    """What one call added to the journal."""
 
-    path: Path
-    before: str | None
-    after: str | None
-    old_mode: int | None
-    new_mode: int | None
-    new_folders: int
-    """How many of the folders above it were made for it."""
-    number: int = 0
-    call: str = ""
-
-
-@dataclass(frozen=True)
-class RunRecord:
-    number: int
-    title: str
-    updated: str
-
-
-def digest_of(content: bytes | None) -> str | None:
-    return None if content is None else hashlib.sha256(content).hexdigest()
+    steps: list[int]
+    notes: list[Note]
 
 
 class Journal:
     """The runs that were started in one working folder. Their changes may lie anywhere."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.root, self._workspace = workspace.root, workspace
-        data = project_data(workspace.folder)
-        self.undone = data / "undone"
-        self._database = Database(data / "changes.db", FORMAT_VERSION, _TABLES)
+        self._workspace = workspace
+        self.folder = project_data(workspace.folder)
+        self._database = Database(self.folder / "changes.db", FORMAT_VERSION, TABLES, MIGRATIONS)
+        self._pruner = Pruner()
+        self._unsaved: list[tuple[Run, Note]] = []
 
-    @asynccontextmanager
-    async def recording(
-        self, run: Run, changes: Sequence[Change], keep: int
-    ) -> AsyncIterator[None]:
-        """Changes are recorded before they are written, so that a kill cannot lose one."""
+    async def record(self, run: Run, found: Sequence[Found], settings: ChangeSettings) -> Recorded:
+        return await self._database.transact(lambda db: self._insert(db, run, found, [], settings))
 
-        def record(db: sqlite3.Connection) -> list[int]:
-            return _insert(db, run, [(_step_of(change), change.before) for change in changes], keep)
+    async def begin_command(self, run: Run, subject: str) -> int:
+        """`subject` names the command, for the note that is left if this process is killed."""
 
-        numbers = await self._database.transact(record) if changes else []
-        try:
-            yield
-        except ToolError as error:
-            stuck = error.paths if isinstance(error, PartlyWrittenError) else ()
-            steps = zip(numbers, changes, strict=True)
-            await self.forget([number for number, change in steps if change.path not in stuck])
-            raise
-
-    async def begin_command(self, run: Run) -> int:
         def begin(db: sqlite3.Connection) -> int:
-            db.execute("DELETE FROM commands WHERE started < ?", [time.time() - _COMMAND_SECONDS])
+            self._note_lost_commands(db)
+            # A command that is still running needs to know of those that ran beside it.
+            running = "SELECT IFNULL(MIN(started), :now) FROM commands WHERE ended IS NULL"
+            db.execute(f"DELETE FROM commands WHERE ended < ({running})", {"now": time.time()})
             (last_step,) = db.execute("SELECT IFNULL(MAX(number), 0) FROM steps").fetchone()
-            row = run.owner, os.getpid(), last_step, time.time()
-            added = db.execute("INSERT INTO commands VALUES (NULL, ?, ?, ?, ?, NULL)", row)
+            row = run.owner, os.getpid(), last_step, time.time(), run.key, run.title, subject
+            added = db.execute("INSERT INTO commands VALUES (NULL, ?, ?, ?, ?, NULL, ?, ?, ?)", row)
             return added.lastrowid or 0
 
         return await self._database.transact(begin)
 
     async def end_command(
-        self, command: int, run: Run, found: Sequence[tuple[Step, bytes | None]], keep: int
-    ) -> None:
+        self,
+        command: int,
+        run: Run,
+        found: Sequence[Found],
+        notes: Sequence[Note],
+        settings: ChangeSettings,
+    ) -> list[Note]:
         """Records the changes seen after it, less those that other calls recorded meanwhile."""
 
-        def end(db: sqlite3.Connection) -> None:
-            query = "SELECT last_step, started FROM commands WHERE number = ?"
-            since, started = db.execute(query, [command]).fetchone() or (0, 0)
+        def end(db: sqlite3.Connection) -> list[Note]:
+            query = "SELECT last_step, started, subject FROM commands WHERE number = ?"
+            since, started, subject = db.execute(query, [command]).fetchone() or (0, 0, "A command")
             db.execute("UPDATE commands SET ended = ? WHERE number = ?", (time.time(), command))
-            others = set(db.execute("SELECT path, after FROM steps WHERE number > ?", [since]))
-            ours = [p for p in found if (os.fsencode(p[0].path), p[0].after) not in others]
-            query = "SELECT process, ended FROM commands WHERE owner IS NOT ?"
-            is_shared = any(
-                ended > started if ended else is_running(process)
-                for process, ended in db.execute(query, [run.owner])
-            )
-            if ours:
+            ours, shared = _less_others(db, found, since)
+            told = list(notes)
+            if ours and _has_company(db, run, started):
                 # Nothing tells whose command made the change, so only the user may undo it.
-                shared = Run("Commands of several clients at once", owner=None)
-                _insert(db, shared if is_shared else run, ours, keep)
+                common = Run(_SHARED_TITLE, owner=None)
+                told = self._insert(db, common, ours, notes, settings).notes
+                shared[_number_of(db, common)] = [step.path for step, _ in ours]
+                ours = []
+            for number, paths in shared.items():
+                names = some_of(map(self._workspace.display, paths))
+                text = (
+                    f"{subject} ran beside another client's command, so the changes to {names} "
+                    f"are in the shared run {number}. Only the user can take that back, "
+                    f"with `kodine undo {number}`."
+                )
+                told.append(Note("left", text))
+            return self._insert(db, run, ours, told, settings).notes if ours or told else []
 
-        await self._database.transact(end)
+        return await self._database.transact(end)
 
-    async def set_aside(self, changes: Sequence[Change], keep: int) -> None:
-        """Keeps what an undo is about to replace, in case it was wanted after all."""
+    def keep_unsaved(self, run: Run, note: Note) -> None:
+        """For a note that the store could not take. It is saved once the store works again."""
+        self._unsaved = [*self._unsaved[-_NOTES_PER_RUN:], (run, note)]
 
-        def copy() -> None:
-            batch = self.undone / datetime.now(UTC).strftime("%Y%m%dT%H%M%S.%f")
-            for change in (change for change in changes if change.before):
-                place = batch / self._workspace.relative(change.path).lstrip("/")
-                make_private_folder(place.parent)
-                write_atomically(place, change.before or b"", 0o600)
-            for old in sorted(self.undone.glob("*"))[:-keep]:
-                shutil.rmtree(old, ignore_errors=True)
+    async def amend(self, afters: Mapping[int, str | None]) -> None:
+        """Corrects what these steps left in their files."""
+        statement = "UPDATE steps SET after = ? WHERE number = ?"
+        await self._change(statement, [(after, number) for number, after in afters.items()])
 
-        try:
-            await anyio.to_thread.run_sync(copy)
-        except OSError as error:
-            raise unusable(self.undone, error.strerror) from error
+    async def mark_left(self, steps: Sequence[int]) -> None:
+        await self._change("UPDATE steps SET was_left = 1 WHERE number = ?", [[n] for n in steps])
+
+    async def forget(self, steps: Sequence[int]) -> None:
+        await self._change("DELETE FROM steps WHERE number = ?", [[n] for n in steps])
+
+    async def mark_told(self, notes: Sequence[Note]) -> None:
+        """An undo has told of these, so they no longer keep the next one from an earlier run."""
+        rows = [[note.number] for note in notes]
+        await self._change("DELETE FROM notes WHERE number = ? AND kind = 'git'", rows)
+        await self._change("UPDATE notes SET kind = 'left' WHERE number = ? AND kind = 'gap'", rows)
 
     async def runs(self, *, owner: str | None = None, key: str | None = None) -> list[RunRecord]:
-        """Those with something left to undo, the latest first."""
-        query = (
-            "SELECT number, title, updated FROM runs WHERE number IN (SELECT run FROM steps) "
-            "AND (:owner IS NULL OR owner = :owner) AND (:key IS NULL OR key = :key) "
-            "ORDER BY updated DESC"
-        )
-        values = {"owner": owner, "key": key}
-        if not self._database.path.exists():
-            return []
-        return await self._database.transact(
-            lambda db: [RunRecord(*row) for row in db.execute(query, values)]
-        )
+        """Those with something left to undo or to tell, the latest first."""
+        has_use = "SELECT run FROM steps UNION SELECT run FROM notes WHERE kind != 'dropped'"
+        return await self._runs(has_use, owner, key)
 
     async def find(self, number: str | None, owner: str | None = None) -> RunRecord | None:
-        """The latest run, unless a user has named one."""
+        """The run that a user has named, or else the latest that changed files or may have."""
         runs = await self.runs(owner=owner)
         if not number:
-            return next(iter(runs), None)
+            changed = "SELECT run FROM steps UNION SELECT run FROM notes WHERE kind = 'gap'"
+            return next(iter(await self._runs(changed, owner, None) or runs), None)
         if named := next((run for run in runs if str(run.number) == number), None):
             return named
+        why = f"There is no run {number!r} with changes."
+        query = "SELECT text FROM notes WHERE kind = 'dropped' AND CAST(run AS TEXT) = ?"
+        for (text,) in await self._select(query, [number]):
+            why = text
         known = ", ".join(str(run.number) for run in runs) or "none"
-        raise UsageError(f"There is no run {number!r} with changes. The runs are: {known}.")
+        raise UsageError(f"{why} The runs are: {known}.")
 
     async def steps(self, run: RunRecord) -> list[Step]:
         query = (
-            "SELECT path, before, after, old_mode, new_mode, new_folders, number, call "
-            "FROM steps WHERE run = ? ORDER BY number"
+            "SELECT path, before, after, old_mode, new_mode, new_folders, committed, was_left, "
+            "number, call FROM steps WHERE run = ? ORDER BY number"
         )
-        rows = await self._database.transact(lambda db: db.execute(query, [run.number]).fetchall())
+        rows = await self._select(query, [run.number])
         return [Step(Path(os.fsdecode(path)), *rest) for path, *rest in rows]
 
+    async def notes(self, run: RunRecord) -> list[Note]:
+        query = "SELECT kind, text, number, call FROM notes WHERE run = ? ORDER BY number"
+        return [Note(*row) for row in await self._select(query, [run.number])]
+
+    async def notes_after(self, run: RunRecord | None, owner: str | None) -> list[Note]:
+        """Those of the later runs that `find` passed over, because they have no steps."""
+        query = (
+            "SELECT kind, text, notes.number, call FROM notes JOIN runs ON run = runs.number "
+            "WHERE updated > :after AND (:owner IS NULL OR owner = :owner) "
+            "AND run NOT IN (SELECT run FROM steps) ORDER BY notes.number"
+        )
+        values = {"after": run.updated if run else "", "owner": owner}
+        return [Note(*row) for row in await self._select(query, values)]
+
     async def content(self, digest: str | None) -> bytes | None:
-        def read(db: sqlite3.Connection) -> bytes | None:
-            row = db.execute(
-                "SELECT compressed FROM contents WHERE digest = ?", [digest]
-            ).fetchone()
-            if row is None:
-                raise ToolError(
-                    "its earlier state was not kept, or it may be a file that was moved here"
-                )
-            return zlib.decompress(row[0])
-
-        return None if digest is None else await self._database.transact(read)
-
-    async def forget(self, steps: Sequence[int]) -> None:
-        statement, rows = "DELETE FROM steps WHERE number = ?", [[number] for number in steps]
-        await self._database.transact(lambda db: db.executemany(statement, rows))
+        """Raises ToolError if it is not there."""
+        if digest == NOT_KEPT:
+            raise ToolError(
+                "its earlier state was not kept, or it may be a file that was moved here"
+            )
+        if digest is None:
+            return None
+        query = "SELECT compressed FROM contents WHERE digest = ?"
+        for (compressed,) in await self._select(query, [digest]):
+            return zlib.decompress(compressed)
+        raise ToolError(
+            "that version was dropped to keep within `changes.max_megabytes`, though undoing all "
+            "of the run's changes to the file may still work"
+        )
 
     async def aclose(self) -> None:
+        if self._pruner.holds_any:
+            with suppress(StoreError):
+                await self._database.transact(self._pruner.release_all)
         await self._database.aclose()
 
-
-def _step_of(change: Change) -> Step:
-    mode, missing = mode_of(change.path), sum(not up.exists() for up in change.path.parents)
-    new_mode = mode if change.mode is None else change.mode
-    return Step(
-        change.path, digest_of(change.before), digest_of(change.after), mode, new_mode, missing
-    )
-
-
-def _insert(
-    db: sqlite3.Connection, run: Run, steps: Sequence[tuple[Step, bytes | None]], keep: int
-) -> list[int]:
-    now, call = datetime.now(UTC).isoformat(timespec="microseconds"), uuid.uuid4().hex
-    if not db.execute("UPDATE runs SET updated = ? WHERE key = ?", (now, run.key)).rowcount:
-        db.execute(
-            "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?)", (run.key, run.owner, run.title, now)
+    async def _runs(self, among: str, owner: str | None, key: str | None) -> list[RunRecord]:
+        query = (
+            f"SELECT number, title, updated FROM runs WHERE number IN ({among}) "
+            "AND (:owner IS NULL OR owner = :owner) AND (:key IS NULL OR key = :key) "
+            "ORDER BY updated DESC"
         )
-        # Runs whose writes failed must not push out those that can still be undone.
-        has_use = "key = ? OR number IN (SELECT run FROM steps)"
-        kept = f"SELECT number FROM runs WHERE {has_use} ORDER BY updated DESC LIMIT ?"
-        if db.execute(f"DELETE FROM runs WHERE number NOT IN ({kept})", [run.key, keep]).rowcount:
-            used = "SELECT before FROM steps WHERE before IS NOT NULL"
-            db.execute(f"DELETE FROM contents WHERE digest NOT IN ({used})")
-    (number,) = db.execute("SELECT number FROM runs WHERE key = ?", [run.key]).fetchone()
-    numbers = []
-    for step, before in steps:
-        if before is not None:
-            packed = step.before, zlib.compress(before, 1)
-            db.execute("INSERT OR IGNORE INTO contents VALUES (?, ?)", packed)
-        facts = step.before, step.after, step.old_mode, step.new_mode, step.new_folders
-        row = number, call, os.fsencode(step.path), *facts
-        inserted = db.execute("INSERT INTO steps VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row)
-        numbers.append(inserted.lastrowid or 0)
-    return numbers
+        rows = await self._select(query, {"owner": owner, "key": key}, self._note_lost_commands)
+        return [RunRecord(*row) for row in rows]
+
+    async def _select(
+        self,
+        query: str,
+        values: Sequence[object] | Mapping[str, object],
+        first: Callable[[sqlite3.Connection], None] = lambda db: None,
+    ) -> list[sqlite3.Row]:
+        def select(db: sqlite3.Connection) -> list[sqlite3.Row]:
+            first(db)
+            return db.execute(query, values).fetchall()
+
+        if not (self._unsaved or self._database.path.exists()):
+            return []
+        return await self._database.transact(select)
+
+    async def _change(self, statement: str, rows: Sequence[Sequence[object]]) -> None:
+        if rows:
+            await self._database.transact(lambda db: db.executemany(statement, rows))
+
+    def _note_lost_commands(self, db: sqlite3.Connection) -> None:
+        """Notes each command whose end was never recorded, for a kill or a failing store."""
+        while self._unsaved:
+            run, note = self._unsaved[0]
+            _insert_notes(db, _touch(db, run), "", [note])
+            del self._unsaved[0]
+        columns = "number, process, started, run_title, owner, run_key, subject"
+        unended = db.execute(f"SELECT {columns} FROM commands WHERE ended IS NULL").fetchall()
+        for number, process, started, title, owner, key, subject in unended:
+            if is_running(process) and started > time.time() - _COMMAND_SECONDS:
+                continue
+            db.execute("DELETE FROM commands WHERE number = ?", [number])
+            if key and not is_running(process):
+                text = f"{subject} was running when Kodine was killed, so it is not recorded."
+                run_number = _touch(db, Run(title, owner, key), started)
+                _insert_notes(db, run_number, "", [Note("gap", text)])
+
+    def _insert(
+        self,
+        db: sqlite3.Connection,
+        run: Run,
+        found: Sequence[Found],
+        notes: Sequence[Note],
+        settings: ChangeSettings,
+    ) -> Recorded:
+        is_new, call = not _number_of(db, run), uuid.uuid4().hex
+        number, numbers, added = _touch(db, run), [], set()
+        self._pruner.hold(db, run)
+        for step, before in found:
+            if step.before and before is not None:
+                packed = step.before, zlib.compress(before, 1)
+                if db.execute("INSERT OR IGNORE INTO contents VALUES (?, ?)", packed).rowcount:
+                    added.add(step.before)
+            facts = step.before, step.after, step.old_mode, step.new_mode, step.new_folders
+            row = number, call, os.fsencode(step.path), *facts, step.committed
+            inserted = db.execute("INSERT INTO steps VALUES (NULL,?,?,?,?,?,?,?,?,?,0)", row)
+            numbers.append(inserted.lastrowid or 0)
+        told = list(notes)
+        if refused := self._pruner.make_room(db, settings, call, added):
+            names = some_of(
+                self._workspace.display(s.path) for s, _ in found if s.before in refused
+            )
+            text = (
+                f"The journal is full, so undo cannot restore what {names} held before. "
+                "The user can raise `changes.max_megabytes`."
+            )
+            told.append(Note("left", text))
+        _insert_notes(db, number, call, told)
+        if is_new:
+            self._pruner.drop_old_runs(db, settings)
+        return Recorded(numbers, told)
+
+
+def _number_of(db: sqlite3.Connection, run: Run) -> int:
+    """0 if the journal does not have it."""
+    row = db.execute("SELECT number FROM runs WHERE key = ?", [run.key]).fetchone()
+    return int(row[0]) if row else 0
+
+
+def _touch(db: sqlite3.Connection, run: Run, moment: float | None = None) -> int:
+    """Adds the run if need be, notes when it was last active, and returns its number."""
+    when = datetime.fromtimestamp(moment or time.time(), UTC).isoformat(timespec="microseconds")
+    update = "UPDATE runs SET updated = MAX(updated, ?) WHERE key = ?"
+    if not db.execute(update, (when, run.key)).rowcount:
+        row = run.key, run.owner, run.title, when
+        db.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?)", row)
+    return _number_of(db, run)
+
+
+def _insert_notes(db: sqlite3.Connection, run: int, call: str, notes: Sequence[Note]) -> None:
+    rows = [(run, call, note.kind, note.text) for note in notes]
+    db.executemany("INSERT OR REPLACE INTO notes VALUES (NULL, ?, ?, ?, ?)", rows)
+    if rows:
+        old = "SELECT number FROM notes WHERE run = ? ORDER BY number DESC LIMIT -1 OFFSET ?"
+        db.execute(f"DELETE FROM notes WHERE number IN ({old})", (run, _NOTES_PER_RUN))
+
+
+def _has_company(db: sqlite3.Connection, run: Run, started: float) -> bool:
+    """Whether another client's command has run at some time since `started`."""
+    others = db.execute("SELECT process, ended FROM commands WHERE owner IS NOT ?", [run.owner])
+    return any(ended > started if ended else is_running(process) for process, ended in others)
+
+
+def _less_others(
+    db: sqlite3.Connection, found: Sequence[Found], since: int
+) -> tuple[list[Found], dict[int, list[Path]]]:
+    """Takes out what was recorded after step `since`. Also returns its files by shared run."""
+    query = (
+        "SELECT path, after, run, owner IS NULL AND title = ? FROM steps "
+        "JOIN runs ON run = runs.number WHERE steps.number > ? ORDER BY steps.number"
+    )
+    latest = {path: rest for path, *rest in db.execute(query, (_SHARED_TITLE, since))}
+    ours: list[Found] = []
+    shared: dict[int, list[Path]] = {}
+    for step, before in found:
+        if (other := latest.get(os.fsencode(step.path))) is None:
+            ours.append((step, before))
+            continue
+        after, run, is_shared = other
+        if is_shared:
+            shared.setdefault(run, []).append(step.path)
+        if after != step.after:
+            # Going back to the content from before the command would undo the other call too.
+            ours.append((replace(step, before=after and NOT_KEPT), None))
+    return ours, shared

@@ -1,0 +1,208 @@
+"""Records what tools and commands change, and says what could not be recorded."""
+
+import os
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
+from contextlib import asynccontextmanager, suppress
+from subprocess import SubprocessError
+from typing import TYPE_CHECKING
+
+import anyio
+from anyio.abc import TaskGroup
+
+from kodine.config.schema import ChangeSettings
+from kodine.errors import KodineError, StoreError, ToolError
+from kodine.events import Change
+from kodine.work_trees import is_home_or_above
+from kodine.workspace.caller import Run
+from kodine.workspace.files import (
+    FileAccess,
+    PartlyWrittenError,
+    UnconfirmedWriteError,
+    mode_of,
+    write_all,
+)
+from kodine.workspace.journal.records import Found, Note, Step, digest_of, some_of
+from kodine.workspace.journal.store import Journal
+from kodine.workspace.paths import Workspace
+
+if TYPE_CHECKING:
+    from kodine.workspace.journal.snapshot import Snapshot
+
+UnchangedFolders = Callable[[], Awaitable[frozenset[str]]]
+"""Asks a watcher in which folders no entry has changed since it was last asked.
+
+It names a folder only if it is certain, so it names none if it is late or has lost events.
+"""
+
+_RETRY_SECONDS = 600
+
+
+class _UnrecordedError(Exception):
+    """Why a command's changes cannot be found."""
+
+
+class Recorder:
+    def __init__(
+        self,
+        journal: Journal,
+        workspace: Workspace,
+        unchanged_folders: UnchangedFolders,
+        background: TaskGroup,
+    ) -> None:
+        self._journal, self._workspace = journal, workspace
+        self._unchanged_folders, self._background = unchanged_folders, background
+        self._looking = anyio.Lock()
+        self._latest: Snapshot | None = None
+        self._too_large_until = 0.0
+
+    async def write(
+        self, files: FileAccess, changes: Sequence[Change], run: Run, settings: ChangeSettings
+    ) -> list[Note]:
+        """Changes are recorded before they are written, so that a kill cannot lose one."""
+        found = [(_step_of(change), change.before) for change in changes]
+        recorded = await self._journal.record(run, found, settings)
+        steps = list(zip(recorded.steps, changes, strict=True))
+        try:
+            saved = await write_all(files, changes)
+        except ToolError as error:
+            stuck = list(error.paths) if isinstance(error, PartlyWrittenError) else []
+            late = error.__cause__ if stuck else error
+            if isinstance(late, UnconfirmedWriteError):
+                stuck.append(late.path)
+                number = max(number for number, change in steps if change.path == late.path)
+                self._background.start_soon(self._amend_when_answered, number, late)
+            await self._journal.forget([n for n, change in steps if change.path not in stuck])
+            raise
+        altered = {n: now for (n, asked), now in zip(steps, saved, strict=True) if now != asked}
+        await self._journal.amend({n: digest_of(now.after) for n, now in altered.items()})
+        if not altered:
+            return recorded.notes
+        names = some_of(self._workspace.display(change.path) for change in altered.values())
+        return [*recorded.notes, Note("left", f"The editor reformatted {names} on saving.")]
+
+    async def _amend_when_answered(self, step: int, late: UnconfirmedWriteError) -> None:
+        with suppress(KodineError):
+            await self._journal.amend({step: digest_of(await late.outcome())})
+
+    @asynccontextmanager
+    async def command(
+        self, subject: str, targets: Collection[str], run: Run, settings: ChangeSettings
+    ) -> AsyncIterator[list[Note]]:
+        """Records what changes while the body runs. It never keeps the command from running.
+
+        `subject` names the command in notes, and `targets` are the absolute paths that it is
+        known to work in. The body may add notes to the list, which holds all of them at the end.
+        """
+        notes: list[Note] = []
+        number, before = None, None
+
+        def unrecorded(why: object) -> Note:
+            text = f"What {subject} changed is not recorded, and cannot be undone: {why}"
+            return Note("gap", text.removesuffix(".") + ".")
+
+        try:
+            try:
+                number = await self._journal.begin_command(run, subject)
+                before = await self._look(settings)
+            except (StoreError, _UnrecordedError) as error:
+                notes.append(unrecorded(error))
+            yield notes
+        finally:
+            with anyio.CancelScope(shield=True):
+                found: list[Found] = []
+                try:
+                    if before:
+                        notes += self._unseen(subject, targets, before)
+                        found = await self._compare(before, subject, notes, settings)
+                except _UnrecordedError as error:
+                    notes.append(unrecorded(error))
+                try:
+                    if number is not None:
+                        ending = self._journal.end_command(number, run, found, notes, settings)
+                        notes[:] = await ending
+                except StoreError as error:
+                    number, notes[:] = None, [unrecorded(error)]
+                for note in notes if number is None else ():
+                    self._journal.keep_unsaved(run, note)
+
+    def _unseen(self, subject: str, targets: Collection[str], before: "Snapshot") -> list[Note]:
+        """Notes on the places that the command works in, and that no snapshot covers."""
+        workspace, places = self._workspace, dict[str, list[str]]()
+        for path in {target.removesuffix("/") for target in targets}:
+            if where := _why_unseen(path, workspace, before):
+                places.setdefault(where, []).append(workspace.display(path))
+        return [
+            Note("left", f"{subject} worked {where}, where nothing is recorded: {some_of(names)}.")
+            for where, names in places.items()
+        ]
+
+    async def _compare(
+        self, before: "Snapshot", subject: str, notes: list[Note], settings: ChangeSettings
+    ) -> list[Found]:
+        from kodine.workspace.journal.comparing import Comparison
+
+        comparison = Comparison(before, await self._look(settings), _max_read_bytes(settings))
+        try:
+            found = await anyio.to_thread.run_sync(comparison.steps)
+        except (OSError, SubprocessError) as error:
+            raise _UnrecordedError(_failure(error)) from error
+        notes += comparison.notes(subject, self._workspace.display)
+        return found
+
+    async def _look(self, settings: ChangeSettings) -> "Snapshot":
+        from kodine.workspace.journal.scanning import MAX_SECONDS, Scan, TooLargeError
+
+        root, limit = self._workspace.root, _max_read_bytes(settings)
+        too_large = _UnrecordedError(f"looking through the project takes over {MAX_SECONDS} s")
+        if is_home_or_above(root):
+            raise _UnrecordedError(f"Kodine was started in {root}, which is not a project")
+        if time.monotonic() < self._too_large_until:
+            raise too_large
+        async with self._looking:
+            # The watcher tells each change once, so a look that fails must leave no snapshot.
+            previous, self._latest = self._latest, None
+            unchanged = await self._unchanged_folders()
+            try:
+                # Starting afresh frees the copies of versions that are gone.
+                if previous is None or previous.copies.size > 2 * limit:
+                    previous = Scan.empty(self._journal.folder)
+                scan = Scan(root, previous, unchanged, limit)
+                self._latest = await anyio.to_thread.run_sync(scan.run)
+            except TooLargeError as error:
+                self._too_large_until = time.monotonic() + _RETRY_SECONDS
+                raise too_large from error
+            except (OSError, SubprocessError) as error:
+                raise _UnrecordedError(_failure(error)) from error
+            return self._latest
+
+
+def _why_unseen(path: str, workspace: Workspace, snapshot: "Snapshot") -> str:
+    """Empty if a change at this path would be recorded, or named by the comparison."""
+    is_inside = workspace.contains(path)
+    if is_inside and not snapshot.ignores(path):
+        return ""
+    if workspace.other_worktree_of(path):
+        return "in another worktree"
+    if not is_inside:
+        return "outside the project"
+    is_seen_file = os.path.dirname(path) in snapshot.folders and not os.path.isdir(path)
+    return "" if is_seen_file else "in an ignored folder"
+
+
+def _max_read_bytes(settings: ChangeSettings) -> int:
+    return settings.max_megabytes << 20
+
+
+def _failure(error: OSError | SubprocessError) -> str:
+    if isinstance(error, OSError):
+        return f"the project could not be read ({error.strerror}: {error.filename})"
+    return "git failed or took too long"
+
+
+def _step_of(change: Change) -> Step:
+    mode, missing = mode_of(change.path), sum(not up.exists() for up in change.path.parents)
+    new_mode = mode if change.mode is None else change.mode
+    return Step(
+        change.path, digest_of(change.before), digest_of(change.after), mode, new_mode, missing
+    )

@@ -1,0 +1,100 @@
+"""The state of a project's files at one moment, with a way back to each file's content.
+
+Git already holds the content of unmodified files, so only the others are copied. A snapshot
+shares the folders that have not changed with the one before it.
+"""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from kodine.workspace.files import MAX_WHOLE_FILE_BYTES
+from kodine.workspace.journal.copies import Copies, Copy
+from kodine.workspace.journal.git import Repository, seen_as
+
+
+class Status(NamedTuple):
+    """Differs between any two versions of a file, unless one clock tick holds both."""
+
+    changed_ns: int
+    modified_ns: int
+    size: int
+    inode: int
+    mode: int
+
+    @classmethod
+    def of(cls, found: os.stat_result) -> Status:
+        return cls(found.st_ctime_ns, found.st_mtime_ns, found.st_size, found.st_ino, found.st_mode)
+
+    @property
+    def is_file(self) -> bool:
+        return stat.S_ISREG(self.mode)
+
+    @property
+    def as_git_sees_it(self) -> str:
+        return seen_as(self.changed_ns, self.modified_ns, self.size)
+
+
+class File(NamedTuple):
+    """A regular file or a link."""
+
+    status: Status
+    source: str | Copy | None = None
+    """The name of the git blob that holds its content, or a copy. None if it is not kept."""
+    is_recent: bool = False
+    """It was written so shortly before that another write could leave its status as it is."""
+
+
+@dataclass(eq=False)
+class Folder:
+    """One folder's own entries, by name."""
+
+    inherited: int
+    """The `rules` of the folder above."""
+    rules: int
+    """A hash of all that decides which of its entries are tracked or ignored."""
+    repository: Repository | None
+    files: dict[str, File] = field(default_factory=dict)
+    folders: list[str] = field(default_factory=list)
+    ignored: dict[str, Status] = field(default_factory=dict)
+    """Its ignored files and folders."""
+    can_change_unseen: bool = False
+    """It holds a repository, or a file with hard links. A watcher reports neither's changes."""
+    copied_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    taken_ns: int
+    folders: dict[str, Folder]
+    """By absolute path. An ignored folder is left out, with all that is below it."""
+    repositories: dict[str, Repository]
+    copies: Copies
+
+    def ignores(self, path: str) -> bool:
+        """Whether an absolute path is an ignored file or folder, or lies below one."""
+        folder, name = os.path.split(path)
+        while name and folder not in self.folders:
+            folder, name = os.path.split(folder)
+        return folder in self.folders and name in self.folders[folder].ignored
+
+    def folders_unlike(self, other: Snapshot) -> Iterator[tuple[str, Folder]]:
+        """Those that had to be looked at again, or that `other` lacks."""
+        for path, folder in self.folders.items():
+            if other.folders.get(path) is not folder:
+                yield path, folder
+
+
+def read_file(path: str, status: Status) -> bytes | None:
+    """None if it is too large or cannot be read."""
+    if status.is_file and status.size <= MAX_WHOLE_FILE_BYTES:
+        # It may have become a pipe or a link since it was looked at.
+        flags = os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW
+        with suppress(OSError), open(os.open(path, flags), "rb") as stream:
+            return stream.read()
+    return None

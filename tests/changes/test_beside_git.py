@@ -1,0 +1,118 @@
+"""Undo takes back a run's own work, and leaves what git brought in."""
+
+import pytest
+
+from support.changes import branch, client, commit_all, listed, put, run, tree
+from support.command import git, kodine, write
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+async def project(root):
+    """On `main`. The branch `feat` changes one file, adds one and deletes one."""
+    commit_all(root, {"a": "main\n", "gone": "main\n", "same": "main\n"})
+    branch(root, "feat", {"a": "feat\n", "added": "feat\n", "gone": None})
+    async with client(root) as opened:
+        yield opened
+
+
+def status(root):
+    return git(root, "status", "--short")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "git checkout feat",
+        "git merge feat",
+        "git pull . feat",
+        "git reset --hard feat",
+        "git commit --allow-empty -m x; git rebase feat",
+        "git commit --allow-empty -m x; git merge --no-edit feat",
+        "rm -r .git/logs; git -c core.logAllRefUpdates=false checkout feat",
+    ],
+)
+async def test_what_a_move_of_head_brought_in_is_left(project, root, line):
+    assert "moved git's HEAD, which changed a, added, gone" in (await run(project, line)).text
+    await put(project, "mine", "")
+    await put(project, "added", "edited\n")
+    assert await listed(project) == ["added", "mine"]
+    undone = kodine(root, "undo")
+    assert undone.returncode == 0 and "brought in: a, added, gone." in undone.stdout
+    assert status(root) == "" and (root / "a").read_text() == "feat\n"
+
+
+async def test_an_edit_in_the_same_command_goes_back_to_what_was_brought(project, root):
+    await run(project, "git checkout feat; echo ours > a; echo ours > gone")
+    assert not (await project.call("undo_changes")).is_error
+    assert status(root) == ""
+
+
+async def test_work_that_was_committed_is_not_put_on_another_branch(project, root):
+    await put(project, "a", "ours\n")
+    await run(project, "git commit -am x && git checkout feat")
+    for left in (["a", "added", "gone"], ["a"]):
+        assert (await project.call("undo_changes")).data["left"] == left
+    assert status(root) == ""
+
+
+@pytest.mark.parametrize("by_tool", [True, False])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["git reset --hard feat"],
+        ["git checkout -f feat"],
+        ["git reset --hard; git clean -f", "git merge feat"],
+    ],
+)
+async def test_uncommitted_work_that_git_destroyed_comes_back(project, root, lines, by_tool):
+    work = {"a": "unstaged\n", "added": "untracked\n", "same": "staged\n"}
+    write(root, work)
+    git(root, "add", "same")
+    for line in lines:
+        await run(project, line)
+    for _ in lines if by_tool else ():
+        assert not (await project.call("undo_changes")).is_error
+    assert by_tool or kodine(root, "undo").returncode == 0
+    assert {path.name: path.read_text() for path in root.glob("[!.]*")} == work
+
+
+async def test_a_runs_edit_that_a_reset_overwrote_does_not_bring_back_the_old_commit(project, root):
+    await put(project, "a", "ours\n")
+    await run(project, "git reset --hard feat")
+    assert kodine(root, "undo").returncode == 0 and status(root) == ""
+
+
+async def test_an_edit_that_was_committed_is_undone_and_the_commit_is_named(project, root):
+    await run(project, "echo ours > a; git commit -qam x")
+    report = kodine(root, "undo").stdout
+    assert "Restored a" in report and "leaves the commit" in report and "index" not in report
+    assert (root / "a").read_text() == "main\n"
+
+
+async def test_undo_says_that_the_index_stays_changed(project, root):
+    before = tree(root)
+    assert (await run(project, "git mv a b")).text == "[Exit code 0]"
+    assert "changed git's index for a, b. Undo leaves the index changed" in (
+        kodine(root, "undo").stdout
+    )
+    assert tree(root) == before
+    await put(project, "same", "ours")
+    await run(project, "git add same")
+    assert "index for same" in (await project.call("undo_changes")).text
+
+
+async def test_a_move_in_a_nested_repository_and_a_new_clone_are_left(project, root):
+    await run(project, "git clone -q . lib")
+    await run(project, "git -C lib checkout -q feat")
+    report = kodine(root, "undo").stdout
+    assert "made a git repository in lib" in report and "lib/added" in report
+    assert status(root / "lib") == ""
+
+
+async def test_a_checkout_with_converted_line_endings_is_left(project, root):
+    git(root, "config", "core.autocrlf", "true")
+    await run(project, "git checkout feat")
+    await project.call("undo_changes")
+    assert (root / "a").read_bytes() == b"feat\r\n" and status(root) == ""
