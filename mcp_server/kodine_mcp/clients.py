@@ -83,6 +83,9 @@ class Clients:
             if request.request is not None:
                 name = f"{name}#{digest[:6]}"
                 run = Run(f"MCP client {name}", owner=digest, key=digest)
+                if not is_stateless:
+                    # The journal keeps a run for as long as its client is known here.
+                    request.session._connection.exit_stack.callback(self._known.pop, key, None)
             self._known[key] = Client(name, run)
             if len(self._known) > MAX_CLIENTS:
                 self._known.popitem(last=False)

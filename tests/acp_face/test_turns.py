@@ -112,7 +112,7 @@ def test_a_sub_agent_is_shown_and_its_question_reaches_the_parent(root, stage, o
     call_id = asked["toolCall"]["toolCallId"]
     statuses = [u.get("status") for u in editor.updates() if u.get("toolCallId") == call_id]
     assert (statuses[0], statuses[-1], (root / "f").exists()) == ("pending", "completed", True)
-    assert editor.text() == "Done."
+    assert editor.text().startswith("Done.\n\nChanged files")
     if offers:
         started, ended = editor.updates("subagent_update")
         assert (started["state"]["state"], ended["state"]["state"]) == ("running", "idle")

@@ -71,6 +71,16 @@ async def test_a_command_is_undone_in_any_layout(root, layout, watch):
     assert tree(root) == before
 
 
+async def test_the_files_of_a_deleted_submodule_come_back(root):
+    commit_all(root, {"a.txt": "a\n"})
+    submodule(root)
+    before = tree(root)
+    async with client(root) as project:
+        await run(project, "rm -r lib")
+        assert "cannot bring back its `.git`" in (await project.call("undo_changes")).text
+    assert tree(root) == before
+
+
 async def test_a_project_that_is_part_of_a_repository_or_ignored_by_it(root):
     commit_all(root, {".gitignore": "skipped/\n*.log\n", "part/a": "a"})
     write(root, {"skipped/a": "a"})
@@ -119,8 +129,9 @@ async def test_a_repositorys_filters_are_never_run(project, root):
         ("touch x", {"working_dir": "out/tree"}, "in another worktree"),
         ("echo x > ../outside", {}, "outside the project"),
         ("echo x > out/deep/file", {}, "in an ignored folder"),
-        ("sh script", {}, "changed or removed a.log"),
-        ("ln -s script link", {}, "the links link"),
+        ("sh script", {}, "changed a.log. Ignored"),
+        ("touch new.log", {}, "changed new.log. Ignored"),
+        ("ln -s script link", {}, "changed link. Links"),
         ("rm -rf lib", {}, "removed the git repository in lib"),
         ("sleep 60", {"background": True}, "went on as a job"),
     ],

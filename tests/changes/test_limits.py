@@ -2,12 +2,15 @@
 
 import random
 from contextlib import AsyncExitStack
+from functools import partial
 
+import mcp
 import pytest
 
 from kodine.storage import project_data
 from support.changes import client, listed, put, run
 from support.command import call, configure, kodine, write
+from support.http_server import Hosted
 from support.mcp_client import Mcp, text_of
 
 pytestmark = pytest.mark.anyio
@@ -85,3 +88,22 @@ async def test_the_copies_of_what_undo_replaced_are_bounded(project, root):
         await run(project, "head -c 400000 /dev/zero > big")
         await project.call("undo_changes")
     assert len(list(project_data(root).glob("undone/*/big"))) == 2
+
+
+async def test_an_http_clients_run_is_kept_until_its_session_ends(root):
+    configure({"changes": {"keep_runs": 1}})
+
+    async def edit(client, name):
+        await client.call_tool("write_file", {"path": name, "content": ""})
+
+    with Hosted(root, "--agent", "build") as server:
+        connect = partial(mcp.Client, f"{server.url}/mcp", mode="legacy")
+        async with connect() as staying:
+            await edit(staying, "kept")
+            for number in range(30):
+                async with connect() as leaving:
+                    await edit(leaving, f"f{number}")
+                if number and "was dropped" in kodine(root, "changes", "2").stderr:
+                    break
+            assert number < 29
+            assert (await staying.call_tool("undo_changes", {})).content[0].text == "Removed kept"

@@ -12,7 +12,7 @@ import kodine as api
 from kodine.storage import project_data
 from support.acp_client import Acp
 from support.changes import commit_all, put, run, tree
-from support.command import KODINE, configure, kodine, pid_in, write
+from support.command import KODINE, call, configure, kodine, pid_in, write
 from support.stage import last_of
 
 pytestmark = pytest.mark.anyio
@@ -193,6 +193,14 @@ async def test_a_refused_step_does_not_block_earlier_ones(project, root):
     assert (await project.call("undo_changes")).text == "Restored a"
     write(root, {"b": "1"})
     assert (await project.call("undo_changes")).text == "Restored b"
+
+
+def test_a_refused_run_does_not_block_the_callers_earlier_one(root):
+    for name in "ab":
+        call(root, "write_file", f"path={name}", "content=")
+    write(root, {"b": "the user's"})
+    assert "Left b" in call(root, "undo_changes")
+    assert "Removed a" in call(root, "undo_changes")
 
 
 @pytest.mark.parametrize("by_tool", [True, False])

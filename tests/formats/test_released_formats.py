@@ -25,11 +25,12 @@ def place(request, root, home):
     return root
 
 
-@pytest.fixture(params=["1"], autouse=True)
+@pytest.fixture(autouse=True)
 def stored(request, place):
+    """Each store in format 1, unless a test asks for another format's samples."""
     write(place, {"notes.txt": "new\r\n", "kodine.json": {"shell": {"timeout": 5}}})
     project_data(place).mkdir(parents=True)
-    for sample in (Path(__file__).parent / request.param).iterdir():
+    for sample in (Path(__file__).parent / getattr(request, "param", "1")).iterdir():
         text = sample.read_text().replace("@ROOT@", str(place))
         folder = data_home() if sample.stem == "conversations" else project_data(place)
         if sample.suffix == ".sql":
@@ -54,9 +55,24 @@ async def test_a_conversation_goes_on_with_its_todos_grants_and_trust(place, sta
     assert (talk.person.asked, last_of(stage.turns[-1])) == ([], "[pending] Review it")
 
 
+@pytest.mark.parametrize("stored", ["1", "2"], indirect=True)
 def test_a_run_can_be_undone(place):
     assert kodine(place, "undo").returncode == 0
     assert (place / "notes.txt").read_bytes() == b"old\r\n"
+
+
+def test_a_migrated_journal_keeps_its_runs_beside_new_ones(place):
+    kodine(place, "call", "run_command", "command=touch made", "--yes")
+    shown = json.loads(kodine(place, "changes", "1", "--json").stdout)
+    assert [run["title"] for run in shown["runs"]] == ["kodine call run_command", "Edit the notes"]
+    assert "-old\r\n+new\r\n" in shown["files"][0]["diff"]
+    with closing(sqlite3.connect(project_data(place) / "changes.db")) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (2,)
+
+
+@pytest.mark.parametrize("stored", ["2"], indirect=True)
+def test_a_runs_notes_can_be_read(place):
+    assert "Links are not recorded" in kodine(place, "changes").stdout
 
 
 def test_the_log_can_be_read(place):

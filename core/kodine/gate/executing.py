@@ -115,10 +115,9 @@ async def _run_command(prepared: Prepared, ctx: Context) -> ToolResult:
     subject = f"`{shorten(one_line(prepared.plan.title), 60)}`"
     targets = _places_of_work(prepared, ctx)
     run, settings = ctx.caller.run, ctx.config.settings.changes
-    earlier_jobs = ctx.jobs.owned_by(ctx.caller.id)
     async with ctx.recorder.command(subject, targets, run, settings) as notes:
         result = await prepared.plan.run()
-        if any(job not in earlier_jobs for job in ctx.jobs.owned_by(ctx.caller.id)):
+        if any(job.id == result.data.get("job") for job in ctx.jobs.owned_by(ctx.caller.id)):
             text = f"{subject} went on as a job. What it changes after its call is not recorded."
             notes.append(Note("gap", text))
     return _with_notes(result, notes)

@@ -39,7 +39,7 @@ class UndoChanges(Tool[Arguments]):
     output = Undone
 
     async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
-        chains = by_file(_chosen(args, await own_review(ctx), ctx))
+        chains = by_file(_chosen(args, await own_review(ctx, untried=not args.files), ctx))
         paths = [str(path) for path, chain in chains.items() if own_part(chain)]
         needs = [n for path in paths for n in path_needs(ctx, self.key, path, self.names, "*")]
         # A path that is a folder now has been judged as one, and is about to be a file again.
@@ -49,7 +49,7 @@ class UndoChanges(Tool[Arguments]):
     async def plan(self, args: Arguments, ctx: Context) -> Plan:
         if why := why_no_own_run(ctx):
             raise ToolError(f"Nothing can be undone: {why}.")
-        review = await own_review(ctx)
+        review = await own_review(ctx, untried=not args.files)
         steps, told = _chosen(args, review, ctx), texts_of(review.notes)
         changed = by_file(steps)
         if others := [name for name in args.files if ctx.workspace.resolve(name) not in changed]:
@@ -72,8 +72,8 @@ class UndoChanges(Tool[Arguments]):
 
         async def finish() -> ToolResult:
             text = await undo.finish()
-            if undo.refused and calls and not args.files:
-                text += "\nCall again to take back your change before this one, or name `files`."
+            if undo.refused and not args.files:
+                text += "\nCall again to go on to any change before this one, or name `files`."
             data = Undone(
                 restored=undo.restored,
                 refused=list(undo.refused),

@@ -26,13 +26,13 @@ from kodine.workspace.journal.snapshot import File, Snapshot, Status, read_file
 
 _CLOCK_SLACK_NS = 50_000_000
 
-_IGNORED = "changed or removed {}. Ignored files are not recorded."
-_LINKS = "changed the links {}. Links are not recorded."
+_IGNORED = "changed {}. Ignored files are not recorded."
+_LINKS = "changed {}. Links are not recorded."
 _NOT_KEPT = (
     "changed {}, which undo cannot restore: the earlier content was too large to keep, "
     "or git no longer has it, or the file was ignored or was moved here."
 )
-_REPOSITORY_GONE = "removed the git repository in {}. Undo cannot bring back its history."
+_REPOSITORY_GONE = "removed the git repository in {}. Undo cannot bring back its `.git`."
 _REPOSITORY_MADE = "made a git repository in {}. Undo leaves its `.git`."
 _BROUGHT = "moved git's HEAD, which changed {}. Undo leaves HEAD and what it brought in."
 _OVERWRITTEN = (
@@ -102,9 +102,7 @@ class Comparison:
 
     def _compare_repositories(self) -> None:
         before, after = self._before.repositories, self._after.repositories
-        self._named[_REPOSITORY_GONE] += (
-            folder for folder, old in before.items() if not os.path.lexists(old.git_folder)
-        )
+        self._named[_REPOSITORY_GONE] += before.keys() - after.keys()
         self._named[_REPOSITORY_MADE] += after.keys() - before.keys()
         for folder, now in after.items():
             was = before.get(folder)
@@ -118,12 +116,20 @@ class Comparison:
 
     def _compare_ignored(self) -> None:
         """Nothing is known of what is inside an ignored folder, only whether it is still there."""
-        for parent, folder in self._before.folders_unlike(self._after):
+        before, after = self._before, self._after
+        paths = []
+        for parent, folder in before.folders_unlike(after):
             for name, was in folder.ignored.items():
                 now = _status_of(path := f"{parent}/{name}")
                 if now is None or (now != was and not stat.S_ISDIR(was.mode)):
                     self._ignored_inodes.add(was.inode)
-                    self._named[_IGNORED] += [path] * (name != "__pycache__")
+                    paths.append(path)
+        for parent, folder in after.folders_unlike(before):
+            old = before.folders.get(parent)
+            known = {*old.ignored, *old.files, *old.folders} if old else set()
+            if not before.ignores(parent):
+                paths += (f"{parent}/{name}" for name in folder.ignored.keys() - known)
+        self._named[_IGNORED] += (path for path in paths if not _is_cache(path))
 
     def _differences(self) -> Iterator[_Difference]:
         old, new = _files(self._before, self._after), _files(self._after, self._before)
@@ -270,6 +276,12 @@ def _status_of(path: str) -> Status | None:
         status, parent = os.lstat(path), os.path.dirname(path)
         return Status.of(status) if os.path.realpath(parent) == parent else None
     return None
+
+
+def _is_cache(path: str) -> bool:
+    """Whether it is, or lies right in, a folder that is marked as a cache."""
+    tags = (f"{folder}/CACHEDIR.TAG" for folder in (path, os.path.dirname(path)))
+    return path.endswith("/__pycache__") or any(map(os.path.exists, tags))
 
 
 def _was_committed(old: File | None, arrival: Arrival) -> bool:

@@ -62,6 +62,8 @@ class Repository:
     folder: str
     """The top of its work tree, or the project's root if that lies further down."""
     git_folder: Path
+    shared_folder: Path
+    """Holds its objects. That of a submodule or a worktree outlives `folder`."""
     index_stamp: object
     index_written_ns: int
     staged: dict[str, dict[str, Staged]]
@@ -90,7 +92,7 @@ class Repository:
         reflog = file_stamp(own / "logs/HEAD")
         rules = file_stamp(shared / "info/exclude"), file_stamp(shared / "config")
         size = reflog[1] if reflog else 0
-        return cls(folder, own, index_stamp, written, staged, head_stamp, head, size, rules)
+        return cls(folder, own, shared, index_stamp, written, staged, head_stamp, head, size, rules)
 
     def staged_at(self, path: str) -> Staged | None:
         folder, _, name = path.rpartition("/")
@@ -122,7 +124,8 @@ class Repository:
         if blobs:
             with suppress(*FAILURES):
                 asked = "".join(f"{blob}\n" for blob in blobs).encode()
-                output = _git(self.folder, "cat-file", "--batch", stdin=asked)
+                place = "--git-dir=.", "--work-tree=."
+                output = _git(str(self.shared_folder), *place, "cat-file", "--batch", stdin=asked)
         while start := output.find(b"\n", at) + 1:
             blob, *_, size = output[at:start].decode().split()
             at = start

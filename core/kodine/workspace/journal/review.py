@@ -38,10 +38,12 @@ class Review:
     notes: Sequence[Note] = ()
 
     @classmethod
-    async def of(cls, journal: Journal, number: str | None, owner: str | None = None) -> "Review":
-        """The run with this number, or else the latest. `owner` limits it to one caller's."""
+    async def of(
+        cls, journal: Journal, number: str | None, owner: str | None = None, untried: bool = False
+    ) -> "Review":
+        """The run that `Journal.find` gives."""
         try:
-            run = await journal.find(number, owner)
+            run = await journal.find(number, owner, untried)
         except StoreError as error:
             raise StoreError(f"{error} Until then, commands run unrecorded.") from error
         later = [] if number else await journal.notes_after(run, owner)
@@ -52,6 +54,7 @@ class Review:
 
 def texts_of(notes: Sequence[Note]) -> list[str]:
     """Only so many, and the gaps before the rest."""
+    notes = list({note.text: note for note in notes}.values())
     ranked = sorted(notes, key=lambda note: (note.kind in ("gap", "dropped"), note.number))
     shown = sorted(ranked[-_NOTES_SHOWN:], key=lambda note: note.number)
     more = len(notes) - len(shown)

@@ -79,8 +79,7 @@ class Scan:
         old = self._previous.folders.get(path)
         is_unchanged = old and path in self._unchanged and not old.can_change_unseen
         if old and is_unchanged and old.inherited == inherited:
-            self._new.folders[path] = old
-            self._waiting += (_Visit(f"{path}/{n}", old.rules, repository) for n in old.folders)
+            self._reuse(path, old, repository)
             return
         entries, has_hard_links = _list(path)
         holds_git = entries.pop(".git", None) is not None
@@ -88,6 +87,9 @@ class Scan:
             repository = self._repository(Path(path), path)
         rules = hash((inherited, entries.get(".gitignore"), holds_git and _rules_of(repository)))
         folder = Folder(inherited, rules, repository, can_change_unseen=holds_git or has_hard_links)
+        if old and _is_still(old, folder, entries):
+            self._reuse(path, old, repository)
+            return
         self._new.folders[path] = folder
         tracked = repository.staged if repository else {}
         tracked_here = tracked.get(path, {})
@@ -105,6 +107,10 @@ class Scan:
                 folder.ignored[name] = status
             else:
                 self._undecided[repository][f"{path}/{name}"] = status
+
+    def _reuse(self, path: str, old: Folder, repository: Repository | None) -> None:
+        self._new.folders[path] = old
+        self._waiting += (_Visit(f"{path}/{name}", old.rules, repository) for name in old.folders)
 
     def _repository(self, top: Path, folder: str) -> Repository | None:
         repository = Repository.read(top, folder, self._previous.repositories.get(folder))
@@ -212,6 +218,19 @@ def _list(folder: str) -> tuple[dict[str, Status], bool]:
                 entries[name] = Status.of(found)
                 has_hard_links = has_hard_links or (kind == stat.S_IFREG and found.st_nlink > 1)
     return entries, has_hard_links
+
+
+def _is_still(old: Folder, new: Folder, entries: dict[str, Status]) -> bool:
+    """Whether a folder's entries are just as `old` has them."""
+    return (
+        (old.rules, old.can_change_unseen) == (new.rules, new.can_change_unseen)
+        and len(entries) == len(old.files) + len(old.folders) + len(old.ignored)
+        and all(
+            entries.get(n) == file.status and not file.is_recent for n, file in old.files.items()
+        )
+        and all(name in entries and stat.S_ISDIR(entries[name].mode) for name in old.folders)
+        and all(entries.get(name) == status for name, status in old.ignored.items())
+    )
 
 
 def _rules_of(repository: Repository | None) -> object:

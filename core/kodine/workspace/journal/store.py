@@ -123,12 +123,20 @@ class Journal:
         has_use = "SELECT run FROM steps UNION SELECT run FROM notes WHERE kind != 'dropped'"
         return await self._runs(has_use, owner, key)
 
-    async def find(self, number: str | None, owner: str | None = None) -> RunRecord | None:
-        """The run that a user has named, or else the latest that changed files or may have."""
+    async def find(
+        self, number: str | None, owner: str | None = None, untried: bool = False
+    ) -> RunRecord | None:
+        """The run that a user has named, or else the latest that changed files or may have.
+
+        `owner` limits it to one caller's. `untried` prefers one that an undo has not yet left.
+        """
         runs = await self.runs(owner=owner)
         if not number:
-            changed = "SELECT run FROM steps UNION SELECT run FROM notes WHERE kind = 'gap'"
-            return next(iter(await self._runs(changed, owner, None) or runs), None)
+            changed = "SELECT run FROM notes WHERE kind = 'gap' UNION SELECT run FROM steps"
+            for among in [f"{changed} WHERE NOT was_left"] * untried + [changed]:
+                if preferred := await self._runs(among, owner, None):
+                    return preferred[0]
+            return next(iter(runs), None)
         if named := next((run for run in runs if str(run.number) == number), None):
             return named
         why = f"There is no run {number!r} with changes."
