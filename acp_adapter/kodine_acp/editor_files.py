@@ -65,7 +65,7 @@ class EditorFiles:
             path.parent.mkdir(parents=True, exist_ok=True)
         content = text.removeprefix(_BOM) if path in self._hides_bom else text
         saved = await self._save(change, content)
-        if exactly and saved != change.after:
+        if exactly and saved != change.after and saved == await self._disk.read(path):
             # The editor has no unsaved text now, so it reloads the file.
             return await self._disk.write(change)
         return saved
@@ -81,16 +81,22 @@ class EditorFiles:
                 )
             except EditorError as error:
                 raise ToolError(f"{path} was not written: {error}. Tell the user.") from error
-            now = await self._disk.read(path)
-            # An editor that only changes its buffer leaves the disk as it was.
-            return change.after if now == stored else now
+            if (now := await self._disk.read(path)) != stored:
+                return now
+            # The editor has only changed its buffer, or its formatting has undone the change.
+            with suppress(ToolError):
+                buffer = await self.read(path)
+                if self._serves("readTextFile", path) and path not in self._unreadable:
+                    return buffer if buffer is not None else change.after
+            return change.after
 
         # A write cannot be cancelled, so a silent editor would hold the turn for ever.
         writing = asyncio.ensure_future(outcome())
         await asyncio.wait([writing], timeout=_PATIENCE_SECONDS)
         if writing.done():
             return writing.result()
-        raise UnconfirmedWriteError(path, lambda: writing)
+        now = await self._disk.read(path)
+        raise UnconfirmedWriteError(path, change.after if now == stored else now, lambda: writing)
 
     async def _ask(self, method: str, path: Path) -> Json:
         with anyio.move_on_after(_PATIENCE_SECONDS):

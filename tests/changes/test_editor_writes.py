@@ -52,13 +52,22 @@ def test_undo_survives_format_on_save(root, stage, in_editor):
     assert (root / "f.py").read_text() == ORIGINAL
 
 
-def test_a_write_that_is_answered_late_can_be_undone(root, stage):
+def test_an_edit_that_formatting_takes_back_does_not_stop_the_undo(root, stage):
+    stage.plays([edit("1", "3")], [edit("3", "3 ")], [edit("2", "4")], "Done.")
+    with editing(root, format_and_save):
+        pass
+    assert kodine(root, "undo").returncode == 0 and (root / "f.py").read_text() == ORIGINAL
+
+
+@pytest.mark.parametrize("saves_in_time", [True, False])
+def test_a_write_that_is_answered_late_can_be_undone(root, stage, saves_in_time):
     turn_has_ended = threading.Event()
 
     def save_late(params):
-        format_and_save(params)
+        if saves_in_time:
+            format_and_save(params)
         turn_has_ended.wait(60)
-        return {}
+        return {} if saves_in_time else format_and_save(params)
 
     def recorded():
         with closing(sqlite3.connect(project_data(root) / "changes.db")) as db:
@@ -67,7 +76,10 @@ def test_a_write_that_is_answered_late_can_be_undone(root, stage):
     stage.plays([edit("1", "3")], "Done.")
     with editing(root, save_late):
         assert "may still carry it out" in results_of(stage.turns[-1])[0]
-        assert "f.py  +2 -2" in kodine(root, "changes").stdout
-        turn_has_ended.set()
+        if not saves_in_time:
+            turn_has_ended.set()
         eventually(lambda: recorded() == digest_of(b"a = 3\nb = 2\n"))
-    assert kodine(root, "undo").returncode == 0 and (root / "f.py").read_text() == ORIGINAL
+        assert "f.py  +2 -2" in kodine(root, "changes").stdout
+        assert kodine(root, "undo").returncode == 0
+        turn_has_ended.set()
+    assert (root / "f.py").read_text() == ORIGINAL

@@ -30,12 +30,16 @@ class PartlyWrittenError(ToolError):
 class UnconfirmedWriteError(ToolError):
     """The editor has not answered a write in time, and may still carry it out."""
 
-    def __init__(self, path: Path, outcome: Callable[[], Awaitable[bytes | None]]) -> None:
+    def __init__(
+        self, path: Path, expected: bytes | None, outcome: Callable[[], Awaitable[bytes | None]]
+    ) -> None:
         super().__init__(
             f"The editor has not answered the write of {path}, and may still carry it out. "
             "Read the file before you go on. Its earlier text is kept for undo."
         )
         self.path = path
+        self.expected = expected
+        """What the editor has saved so far, or else what it was asked to save."""
         self.outcome = outcome
         """Waits for the answer, and returns what the editor saved."""
 

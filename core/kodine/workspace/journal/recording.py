@@ -71,6 +71,7 @@ class Recorder:
             if isinstance(late, UnconfirmedWriteError):
                 stuck.append(late.path)
                 number = max(number for number, change in steps if change.path == late.path)
+                await self._journal.amend({number: digest_of(late.expected)})
                 self._background.start_soon(self._amend_when_answered, number, late)
             await self._journal.forget([n for n, change in steps if change.path not in stuck])
             raise
