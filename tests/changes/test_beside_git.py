@@ -84,6 +84,15 @@ async def test_a_runs_edit_that_a_reset_overwrote_does_not_bring_back_the_old_co
     assert kodine(root, "undo").returncode == 0 and status(root) == ""
 
 
+async def test_a_stash_after_a_commit_does_not_bring_back_the_old_branch(project, root):
+    await put(project, "a", "committed\n")
+    await run(project, "git commit -am x")
+    await put(project, "a", "stashed\n")
+    for line in ("git stash", "git checkout feat"):
+        await run(project, line)
+    assert kodine(root, "undo").returncode == 0 and status(root) == ""
+
+
 async def test_an_edit_that_was_committed_is_undone_and_the_commit_is_named(project, root):
     await run(project, "echo ours > a; git commit -qam x")
     report = kodine(root, "undo").stdout

@@ -163,6 +163,12 @@ def is_blob(content: bytes, blob: str) -> bool:
     return _object_name(b"blob", content, blob) == blob
 
 
+def as_on_disk(blob: bytes | None, size: int) -> bytes | None:
+    """Git may have normalised the line endings. The size on disk tells which form it had."""
+    forms = () if blob is None else (blob, blob.replace(b"\n", b"\r\n"))
+    return next((form for form in forms if len(form) == size), None)
+
+
 def _object_name(kind: bytes, content: bytes, like: str) -> str:
     """`like` is any other name in the repository, whose length tells the kind of hash."""
     stored = b"%b %d\0%b" % (kind, len(content), content)

@@ -80,9 +80,11 @@ def own_part(chain: Sequence[Step]) -> Sequence[Step]:
     for position, step in enumerate(chain):
         if step.committed is None or holds_lost_work:
             continue
+        # If the file has had the committed content since, all before that is in a commit.
+        versions = {earlier.before or ABSENT for earlier in chain[start : position + 1]}
         if step.committed == GITS_OWN:
             start = position + 1
-        elif step.committed == NOT_KEPT or step.committed != (chain[start].before or ABSENT):
+        elif step.committed not in versions - {NOT_KEPT}:
             holds_lost_work = True
         elif step.committed != (step.after or ABSENT):
             start = position + 1

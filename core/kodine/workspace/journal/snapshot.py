@@ -90,6 +90,14 @@ class Snapshot:
                 yield path, folder
 
 
+class Difference(NamedTuple):
+    """A regular file that may have changed between two snapshots. None stands for no file."""
+
+    path: str
+    old: File | None
+    new: Status | None
+
+
 def read_file(path: str, status: Status) -> bytes | None:
     """None if it is too large or cannot be read."""
     if status.is_file and status.size <= MAX_WHOLE_FILE_BYTES:

@@ -7,7 +7,7 @@ import uuid
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from kodine.database import Database
 from kodine.errors import StoreError, ToolError, UsageError
 from kodine.storage import project_data
 from kodine.workspace.caller import Run
+from kodine.workspace.journal.overlap import SHARED_TITLE, has_company, less_others
 from kodine.workspace.journal.pruning import Pruner
 from kodine.workspace.journal.records import NOT_KEPT, Found, Note, RunRecord, Step, some_of
 from kodine.workspace.journal.schema import FORMAT_VERSION, MIGRATIONS, TABLES
@@ -24,7 +25,6 @@ from kodine.workspace.process_tree import is_running
 
 _COMMAND_SECONDS = 2 * 3600
 _NOTES_PER_RUN = 1000
-_SHARED_TITLE = "Commands of several clients at once"
 
 
 @dataclass(frozen=True)
@@ -77,11 +77,11 @@ class Journal:
             query = "SELECT last_step, started, subject FROM commands WHERE number = ?"
             since, started, subject = db.execute(query, [command]).fetchone() or (0, 0, "A command")
             db.execute("UPDATE commands SET ended = ? WHERE number = ?", (time.time(), command))
-            ours, shared = _less_others(db, found, since)
+            ours, shared = less_others(db, found, since)
             told = list(notes)
-            if ours and _has_company(db, run, started):
+            if ours and has_company(db, run, started):
                 # Nothing tells whose command made the change, so only the user may undo it.
-                common = Run(_SHARED_TITLE, owner=None)
+                common = Run(SHARED_TITLE, owner=None)
                 told = self._insert(db, common, ours, notes, settings).notes
                 shared[_number_of(db, common)] = [step.path for step, _ in ours]
                 ours = []
@@ -292,33 +292,3 @@ def _insert_notes(db: sqlite3.Connection, run: int, call: str, notes: Sequence[N
     if rows:
         old = "SELECT number FROM notes WHERE run = ? ORDER BY number DESC LIMIT -1 OFFSET ?"
         db.execute(f"DELETE FROM notes WHERE number IN ({old})", (run, _NOTES_PER_RUN))
-
-
-def _has_company(db: sqlite3.Connection, run: Run, started: float) -> bool:
-    """Whether another client's command has run at some time since `started`."""
-    others = db.execute("SELECT process, ended FROM commands WHERE owner IS NOT ?", [run.owner])
-    return any(ended > started if ended else is_running(process) for process, ended in others)
-
-
-def _less_others(
-    db: sqlite3.Connection, found: Sequence[Found], since: int
-) -> tuple[list[Found], dict[int, list[Path]]]:
-    """Takes out what was recorded after step `since`. Also returns its files by shared run."""
-    query = (
-        "SELECT path, after, run, owner IS NULL AND title = ? FROM steps "
-        "JOIN runs ON run = runs.number WHERE steps.number > ? ORDER BY steps.number"
-    )
-    latest = {path: rest for path, *rest in db.execute(query, (_SHARED_TITLE, since))}
-    ours: list[Found] = []
-    shared: dict[int, list[Path]] = {}
-    for step, before in found:
-        if (other := latest.get(os.fsencode(step.path))) is None:
-            ours.append((step, before))
-            continue
-        after, run, is_shared = other
-        if is_shared:
-            shared.setdefault(run, []).append(step.path)
-        if after != step.after:
-            # Going back to the content from before the command would undo the other call too.
-            ours.append((replace(step, before=after and NOT_KEPT), None))
-    return ours, shared
