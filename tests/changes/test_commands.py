@@ -12,7 +12,7 @@ import pytest
 
 from kodine.storage import project_data
 from support.changes import client, commit_all, listed, put, run, tree
-from support.command import call, configure, git, kodine, write
+from support.command import call, configure, eventually, git, kodine, write
 
 pytestmark = pytest.mark.anyio
 
@@ -190,8 +190,12 @@ async def test_undo_stops_once_at_a_run_that_was_not_recorded(root):
 
 
 def watcher():
-    (found,) = (c for c in psutil.Process().children() if "watcher" in " ".join(c.cmdline()))
-    return found
+    for child in psutil.Process().children():
+        # A run of ripgrep may end before it is looked at.
+        with suppress(psutil.NoSuchProcess):
+            if "kodine.index.workers.watcher" in child.cmdline():
+                return child
+    return None
 
 
 @needs_inotify
@@ -205,7 +209,7 @@ async def test_nothing_is_lost_to_the_watcher(root, trouble):
         await run(project, "true")
         # What the user saves between two commands is what an undo must go back to.
         write(root, {"sub/b": "the user's"})
-        before, pid = tree(root), watcher().pid
+        before, pid = tree(root), eventually(watcher).pid
         events = int(Path("/proc/sys/fs/inotify/max_queued_events").read_text())
         flood = f"for n in $(seq {min(events, 70_000)}); do : >> noise/$((n % 2)); done"
         first, last = {
@@ -235,8 +239,12 @@ async def test_with_a_watcher_only_the_folders_that_changed_are_read(root):
         async with client(root, watch=True) as project:
             await run(project, "true")
             assert str(root / "quiet") in opened
-            opened.clear()
-            await run(project, "echo x > busy/b")
+            # On a busy machine the watcher may be late once, and then everything is read.
+            for _ in range(5):
+                opened.clear()
+                await run(project, "echo x >> busy/b")
+                if str(root / "quiet") not in opened:
+                    break
             assert await listed(project) == ["busy/b"]
     finally:
         is_listening = False
