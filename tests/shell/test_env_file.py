@@ -6,6 +6,7 @@ from support.command import configure, write
 
 pytestmark = pytest.mark.anyio
 SHELLS = ["bash", "sh", *(pytest.param(s, marks=pytest.mark.outside) for s in ("zsh", "fish"))]
+PEM = "-----BEGIN KEY-----\nab/c=\n-----END KEY-----"
 DOTENV = {
     "URL=db://h/x?a=1&b=2": "db://h/x?a=1&b=2",
     "NAME=My App  # a comment": "My App",
@@ -29,7 +30,22 @@ DOTENV = {
     "ODBC=DRIVER=x;UID=me;": "DRIVER=x;UID=me;",
     'OPTION=--name="a b"': "--name=a b",
     "ACCENT=é": "é",
+    'INNER=/opt/"My App"/bin': "/opt/My App/bin",
+    "export http_proxy=a https_proxy=b": "a",
+    "export TITLE=My App": "My App",
+    'NESTED="$(echo "a # b")/c" # d': "a # b/c",
+    "CHECKED=$(echo a) || true": "a",
+    'COMPACT={"a":1}': '{"a":1}',
+    "FALLBACK=${NOT_SET:-x}&y=1": "x&y=1",
+    "DOLLARS=pa$$word": "pa$$word",
+    'QUOTED_SIGNS="pa$$w`o$1rd"': "pa$$w`o$1rd",
+    "UNCLOSED=s3c$(ret": "s3c$(ret",
+    "APOSTROPHE='it's me'": "'it's me'",
+    "BRACKETS=(secret)": "(secret)",
+    "PAIR=Tom && Jerry": "Tom && Jerry",
+    f"KEY={PEM}": PEM,
 }
+SKIPPED = ["# It's a comment.", "", "spring.port=80", "2FA=x", "PASSED_ON", "[section]", "; note"]
 SCRIPT = """\
 greet() { echo "hello $1"; }
 if true; then GREETING=$(greet you); fi
@@ -46,7 +62,7 @@ async def output(project, command):
 @pytest.mark.parametrize("shell", SHELLS)
 @pytest.mark.parametrize("saved", ["plain", "windows"])
 async def test_a_dotenv_is_data(project, home, shell, saved):
-    text = "\n".join(["# It's a comment.", "", "spring.port=80", *DOTENV])
+    text = "\n".join([*SKIPPED, *DOTENV])
     write(home, {"vars": text if saved == "plain" else "\ufeff" + text.replace("\n", "\r\n")})
     configure({"shell": {"program": shell, "env_file": "~/vars"}})
     names = [line.partition("=")[0].split()[-1] for line in DOTENV]
@@ -64,6 +80,21 @@ async def test_a_script_is_run(project, home, shell, ending):
     assert shell == "fish" or await output(project, "greet me") == "hello me\n"
 
 
+@pytest.mark.parametrize(
+    ("name", "first_line"), [("env.sh", ""), (".envrc", ""), ("v", "#!/bin/sh")]
+)
+async def test_a_file_that_is_marked_as_a_script_is_never_data(project, home, name, first_line):
+    write(home, {name: f"{first_line}\na=1;b=2\n"})
+    configure({"shell": {"env_file": f"~/{name}"}})
+    assert await output(project, "printenv a b") == "1\n2\n"
+
+
+async def test_a_variable_that_bash_holds_read_only_is_set(project, home):
+    write(home, {".env": "UID=1234\nNAME=My App\n"})
+    configure({"shell": {"env_file": "~/.env"}})
+    assert await output(project, "printenv UID NAME") == "1234\nMy App\n"
+
+
 async def test_a_file_can_still_find_its_own_folder(project, home):
     write(home, {"vars": 'HERE=$(dirname "${BASH_SOURCE[0]}")\nexport PATH=$HERE/bin:$PATH\n'})
     configure({"shell": {"env_file": "~/vars"}})
@@ -71,10 +102,14 @@ async def test_a_file_can_still_find_its_own_folder(project, home):
 
 
 @pytest.mark.outside
-async def test_fish_runs_its_own_scripts(project, home):
-    write(home, {"vars": "set -gx GREETING (echo hello)\n"})
+@pytest.mark.parametrize(
+    "script",
+    ["set -gx greeting (echo hello)", "set -g -x greeting hello", "set -x\nset +x\ngreeting=hello"],
+)
+async def test_fish_runs_its_own_scripts_and_no_others(project, home, script):
+    write(home, {"vars": script})
     configure({"shell": {"program": "fish", "env_file": "~/vars"}})
-    assert await output(project, "printenv GREETING") == "hello\n"
+    assert (await output(project, "printenv greeting")).splitlines()[-1] == "hello"
 
 
 @pytest.mark.parametrize(

@@ -66,10 +66,12 @@ def shell_argv(
     if env_file is None:
         return (program, "-c", line), {}
     name, file = os.path.basename(program), shlex.quote(str(env_file.path))
-    variables = {} if env_file.mended is None else {_MENDED_FILE: env_file.mended}
     if name == "fish" and env_file.is_fish_code:
         return (program, "-c", f"source {file}\n{line}"), {}
-    load = f'eval "unset {_MENDED_FILE}; ${_MENDED_FILE}"' if variables else f". {file}"
+    variables, load = dict(env_file.variables), f". {file}"
+    if env_file.mended is not None:
+        variables[_MENDED_FILE] = env_file.mended
+        load = f'eval "unset {_MENDED_FILE}; ${_MENDED_FILE}"'
     load = f"set -a; {load}; set +a"
     if _POSIX_SHELL.fullmatch(name):
         return (program, "-c", f"{load}\n{line}"), variables
