@@ -5,6 +5,8 @@ import hashlib
 import os
 import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -57,6 +59,7 @@ def test_the_nearest_virtual_environment_in_the_project_is_found(root, tmp_path)
     ("shell", "files"),
     [
         ("bash", {".bashrc": GUARD + "echo PATH=/noise; read answer; PATH=~/tools:.:$PATH"}),
+        ("bash", {".bashrc": GUARD + "export PATH=~/tools:$PATH; exec sh"}),
         ("sh", {".profile": "PATH=~/tools:$PATH"}),
         pytest.param(
             "zsh", {".zprofile": "export T=~/tools", ".zshrc": "path=($T $path)"}, marks=outside
@@ -84,6 +87,27 @@ def test_tests_get_the_login_path(root, home):
     write(home, {".bashrc": GUARD + "PATH=~/tools:$PATH"})
     programs(home / "tools", "mytool", saying="user")
     assert "user mytool" in as_an_editor_starts_it(root, home, "bash", "run_tests")
+
+
+def test_language_servers_and_mcp_servers_get_the_login_path(root, home):
+    tests = Path(__file__).parents[1]
+    write(home, {".bashrc": GUARD + "PATH=~/tools:$PATH"})
+    (home / "tools").mkdir()
+    # Like a server from npm, each needs PATH again to find its interpreter.
+    scripts = {
+        "interpreter": f'exec {sys.executable} "$@"',
+        "toy-lsp": f"exec interpreter {tests}/lsp/scripted_server.py pull",
+        "toy-mcp": f"exec interpreter {tests}/upstream/small_server.py {home}/log",
+    }
+    for name, line in scripts.items():
+        (home / "tools" / name).write_text(f"#!/bin/sh\n{line}\n")
+        (home / "tools" / name).chmod(0o755)
+    toy = {"command": ["toy-lsp"], "extensions": [".toy"], "env": {"LOG": f"{home}/heard"}}
+    configure({"lsp": {"toy": toy}, "mcp": {"small": {"command": ["toy-mcp"]}}})
+    write(root, {"a.toy": "def main\nBAD\n"})
+    assert "a.toy:2" in as_an_editor_starts_it(root, home, "bash", "diagnostics", "path=a.toy")
+    as_an_editor_starts_it(root, home, "bash", "small_media", "--yes")
+    assert (home / "log").read_text().startswith("start")
 
 
 @outside
@@ -181,6 +205,18 @@ async def test_a_rule_for_a_program_does_not_allow_its_replacement(root, user_pr
         assert (await run(project, "python; only-here")).startswith("project python\nproject only")
         configure({"permission": {"bash": rules | {".venv/bin/ruff *": "allow"}}})
         assert await run(project, "ruff check") == "project ruff\n[Exit code 0]"
+
+
+@pytest.mark.parametrize("action", ["ask", "deny"])
+async def test_a_rule_against_the_environments_programs_holds_for_bare_names(
+    root, user_programs, action
+):
+    configure({"permission": {"bash": {"*": "allow", ".venv/bin/*": action}}})
+    programs(root / ".venv/bin", "python", "only-here")
+    async with open_project(root) as project:
+        assert (await run(project, "python")).startswith("user python")
+        said = await run(project, "only-here")
+        assert "not found" in said and "no rule allows `.venv/bin/only-here *`" in said
 
 
 async def test_a_question_names_the_program_that_will_run(root, user_programs):

@@ -20,6 +20,7 @@ from kodine.index.lsp.launches import launches
 from kodine.providers.endpoints import find_endpoint, provider_settings, split_model
 from kodine.storage import cache_home, data_home, make_private_folder
 from kodine.workspace import ripgrep, sandbox
+from kodine.workspace.login_path import search_path
 from kodine_cli.chat.keybinds import Keybinds
 from kodine_cli.options import json_option, project_options
 from kodine_cli.output import say, say_json
@@ -127,7 +128,7 @@ def _machine() -> Iterator[Finding]:
 def _programs(config: Config, root: Path) -> Iterator[Finding]:
     """Those that the configuration names. None is started."""
     shell = config.settings.shell
-    if shell.program and shutil.which(os.path.expanduser(shell.program)) is None:
+    if shell.program and not shutil.which(os.path.expanduser(shell.program), path=search_path()):
         yield Finding("shell", "problem", f"{shell.program} was not found. Correct shell.program.")
     if shell.env_file and not (root / os.path.expanduser(shell.env_file)).is_file():
         yield Finding("shell", "problem", f"{shell.env_file} is missing. Correct shell.env_file.")

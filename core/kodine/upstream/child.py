@@ -17,6 +17,7 @@ from mcp.shared.message import SessionMessage
 from kodine.config.schema import McpSettings
 from kodine.errors import ToolError
 from kodine.upstream.lineage import handed_down
+from kodine.workspace.login_path import search_path
 from kodine.workspace.processes import OutputWindow, end_tree, watching_over
 from kodine.workspace.text import scrub
 
@@ -44,7 +45,8 @@ async def child_transport(
 
 @asynccontextmanager
 async def _running(settings: McpSettings, root: Path) -> AsyncIterator[Process]:
-    environment = {**os.environ, **settings.environment, **handed_down(settings)}
+    path = await anyio.to_thread.run_sync(search_path)
+    environment = {**os.environ, "PATH": path, **settings.environment, **handed_down(settings)}
     argv = [os.path.expanduser(settings.command[0]), *settings.command[1:]]
     async with watching_over() as watch:
         try:

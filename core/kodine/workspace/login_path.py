@@ -41,6 +41,11 @@ class LoginPath:
         return list(dict.fromkeys(merged))
 
 
+def search_path() -> str:
+    """Kodine's own PATH, with the folders of the login PATH. The first call blocks."""
+    return os.pathsep.join(login_path().merged_into(os.get_exec_path()))
+
+
 def login_path() -> LoginPath:
     """Starts the shell at the first call only, and blocks for up to five seconds then."""
     if os.environ.get(OFF_SWITCH):
@@ -57,32 +62,35 @@ def _ask(shell: str, home: Path) -> LoginPath:
             report = shlex.join(["/bin/sh", "-c", 'printf "%s\\0" "$PATH" >>"$0"', answers.name])
             # As on a desktop, a login shell starts an interactive one. Each reads its own files.
             script = f"{report}; exec {shlex.join([shell, '-i', '-c', report])}"
-            in_time = _run([shell, "-l", "-c", script], home)
+            in_time = _run([shell, "-l", "-c", script], home, typed=report)
             paths = os.fsdecode(answers.read()).split("\0")[:-1]
     except OSError as error:
         return LoginPath(failure=f"{shell} could not be asked ({error.strerror})")
     # A relative folder would stand for one in the project.
     folders = tuple(filter(os.path.isabs, paths[-1].split(os.pathsep))) if paths else ()
-    if len(paths) == 2:
+    if len(paths) >= 2:
         return LoginPath(folders)
     what = "ended the shell" if in_time else f"took over {_PATIENCE_SECONDS} s"
     return LoginPath(folders, f"the start-up files of {shell} {what}")
 
 
-def _run(argv: Sequence[str], home: Path) -> bool:
-    """Whether the shell ended in time."""
+def _run(argv: Sequence[str], home: Path, typed: str) -> bool:
+    """Whether the shell ended in time.
+
+    `typed` is its input, for start-up files that hand over to another shell with `exec fish`.
+    """
     with subprocess.Popen(
         argv,
         # Hooks such as direnv's must not see the project.
         cwd=home if home.is_dir() else "/",
         env={**os.environ, OFF_SWITCH: "1", "TERM": "dumb"},
-        stdin=subprocess.DEVNULL,
+        stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
     ) as process:
         try:
-            process.wait(_PATIENCE_SECONDS)
+            process.communicate(os.fsencode(f"{typed}\n"), _PATIENCE_SECONDS)
         except subprocess.TimeoutExpired:
             ProcessTree(process.pid).send(signal.SIGKILL)
             return False

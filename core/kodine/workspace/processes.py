@@ -14,7 +14,7 @@ from anyio.abc import Process
 
 from kodine.errors import ToolError
 from kodine.workspace import process_tree
-from kodine.workspace.login_path import login_path
+from kodine.workspace.login_path import search_path
 from kodine.workspace.terminal_text import last_line_of, without_escapes
 
 _CHUNK_BYTES = 1 << 16
@@ -79,8 +79,8 @@ class OutputWindow:
 
 def command_environment(*project_folders: Path) -> dict[str, str]:
     """`inherited_environment`, with the folders of the login PATH. The first call blocks."""
-    path = os.pathsep.join(login_path().merged_into(os.get_exec_path()))
-    return _without_own_virtualenv({**os.environ, **UNATTENDED, "PATH": path}, project_folders)
+    variables = {**os.environ, **UNATTENDED, "PATH": search_path()}
+    return _without_own_virtualenv(variables, project_folders)
 
 
 def inherited_environment(*project_folders: Path) -> dict[str, str]:

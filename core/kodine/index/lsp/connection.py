@@ -133,11 +133,12 @@ class Connection:
 async def connect(launch: Launch, root: Path, handle: Handler) -> AsyncIterator[Connection]:
     """The server and all that it started end with the block, or with Kodine if that is killed."""
     argv = [await anyio.to_thread.run_sync(launch.program, root), *launch.command[1:]]
+    environment = await anyio.to_thread.run_sync(launch.environment, root)
     async with watching_over() as watch:
         try:
             with anyio.CancelScope(shield=True):
                 process = await anyio.open_process(
-                    argv, cwd=root, env=launch.environment(root), start_new_session=True
+                    argv, cwd=root, env=environment, start_new_session=True
                 )
         except (OSError, ValueError) as error:
             raise ServerError(f"it could not start: {error}") from error

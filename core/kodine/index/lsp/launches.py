@@ -10,7 +10,7 @@ from typing import Any
 
 from kodine.config.schema import LanguageServerSettings
 from kodine.errors import ToolError
-from kodine.workspace.processes import inherited_environment
+from kodine.workspace.processes import command_environment
 
 _PRESETS = {
     "ty": ("ty server", ".py .pyi"),
@@ -70,10 +70,11 @@ class Launch:
         )
 
     def environment(self, root: Path) -> dict[str, str]:
-        return inherited_environment(root) | dict(self.env)
+        """Blocks."""
+        return command_environment(root) | dict(self.env)
 
     def program(self, root: Path) -> str:
-        """Never from the project's own folders, unless the command spells that out."""
+        """Never from the project's own folders, unless the command spells that out. Blocks."""
         if not self.command:
             raise ServerError(
                 f"lsp.{self.name} needs a `command`: the presets are {', '.join(_PRESETS)}"

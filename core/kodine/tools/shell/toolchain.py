@@ -61,11 +61,16 @@ class Toolchain:
 
         A rule for `ruff` allows the user's own. Where the environment replaces that program, the
         line also needs `.venv/bin/ruff`. If the rules are stricter on that, the user's own runs.
+        A rule that names a program of the environment by its path also holds for its bare name.
         """
         if (programs := self.project_programs) is None:
             return self, []
-        replaced = [need for need in needs if need.words and self._replaces(need.words[0])]
-        added = [_in_folder(need, ctx.workspace.display(programs)) for need in replaced]
+        added = []
+        for need in needs:
+            if need.words and self._has(need.words[0]):
+                by_path = _in_folder(need, ctx.workspace.display(programs))
+                if self._replaces(need.words[0]) or _is_singled_out(by_path, ctx):
+                    added.append(by_path)
         if not added:
             return self, []
         before = ctx.policy.decide(needs, ctx.caller.grants())
@@ -73,8 +78,7 @@ class Toolchain:
         if after.action in ("allow", before.action):
             return self, added
         program = after.deciding.need.target.partition(" ")[0]
-        reason = f"no rule allows `{program} *`, which would replace the user's own program"
-        return replace(self, left_off=reason), []
+        return replace(self, left_off=f"no rule allows `{program} *`"), []
 
     def notes(self, output: str, ended: Exit, needs: Iterable[Need], ctx: Context) -> list[str]:
         """What the caller must know about programs that were passed over or not found. Blocks."""
@@ -106,6 +110,12 @@ def _in_folder(need: Need, folder: str) -> Need:
     """The need of the same command, with its program named by its path in `folder`."""
     grant = need.grant and f"{folder}/{need.grant}"
     return Need("bash", f"{folder}/{need.target}", need.names, grant=grant)
+
+
+def _is_singled_out(need: Need, ctx: Context) -> bool:
+    """Whether a rule that is more than a catch-all asks about the command, or denies it."""
+    ruling = ctx.policy.decide([need], ctx.caller.grants()).deciding
+    return ruling.action != "allow" and not ruling.rule.is_blanket
 
 
 def _remedy(name: str, ctx: Context) -> str:
