@@ -47,7 +47,7 @@ class Client:
         return self.callers[folder]
 
     def hold_jobs(self, request: Request, jobs: Jobs, caller: Caller) -> None:
-        """Keeps an HTTP client's jobs from giving way to others, for as long as it is there."""
+        """Has an HTTP client's jobs count as abandoned once it has left."""
         if request.request is None:
             return
         if self.session is None:

@@ -168,9 +168,11 @@ async def test_the_jobs_of_a_client_that_has_left_give_way(root, way):
                         calls.start_soon(start, first)
                 assert "Stop one with the job tool" in await start(first)
                 assert "None of them is a job of yours" in await start(second)
+                assert "No jobs are listed" in await text(second, "job")
             with anyio.fail_after(30):
                 while "Still running" not in await start(second):
                     await anyio.sleep(0.05)
+            assert f"{ids[1]} running, but its client has left" in await text(second, "job")
             assert "as its client had left" in await text(second, "job", id=ids[0])
             assert "Still running" in await text(second, "job", id=ids[1], timeout=0)
             await start(second)

@@ -190,3 +190,19 @@ async def test_unknown_handles(project, handle, action):
 async def test_job_is_not_listed_where_nothing_can_start_one(root):
     async with open_project(root, agent="explore") as project:
         assert "job" not in await project.tools()
+
+
+async def test_an_abandoned_job_ends_by_itself_unless_somebody_uses_its_id(root, monkeypatch):
+    monkeypatch.setattr("kodine.workspace.jobs.GRACE_SECONDS", 1)
+    async with open_host(ConfigOptions.checked(root, None, False)) as host:
+        ctx = await host.context(Origin("test", "build"), host.new_caller(), Nobody("test"))
+        project = Project(host, ctx)
+        wanted, left = await start(project, "exec sleep 99"), await start(project, SERVER)
+        pid = pid_in(root / "pid")
+        host.jobs.abandon(ctx.caller.id)
+        host.jobs.find(wanted)
+        with anyio.fail_after(30):
+            await host.jobs.abandoned()[0].ended.wait()
+        assert is_gone(pid)
+        assert "as its client had left" in (await project.call("job", {"id": left})).text
+        assert (await project.call("job", {"id": wanted, "timeout": 0})).data["state"] == "running"

@@ -16,6 +16,8 @@ from kodine.workspace.saved_output import CommandOutput
 MAX_BACKGROUND_JOBS = 32
 UNATTENDED_SECONDS = 30 * 60
 """How long a job is held for a client that has no session to end."""
+GRACE_SECONDS = 5 * 60
+"""How long an abandoned job runs on, since its client may come back in a new session."""
 _ENDED_JOBS_KEPT = 100
 _NONE_IS_YOURS = "None of them is a job of yours, so run this in the foreground, or try later."
 
@@ -29,7 +31,7 @@ class Job:
         self.shown_bytes = 0
         """How much of the output its caller has had."""
         self.abandoned_at = math.inf
-        """From this time of the event loop on, it may be stopped to make room."""
+        """From this time of the event loop on, it has no client. Set it with `abandon_at`."""
         self.ended = anyio.Event()
         self._started = anyio.current_time()
         self._scope = anyio.CancelScope()
@@ -45,6 +47,15 @@ class Job:
             return "running"
         return "stopped" if self._outcome is None else "finished"
 
+    @property
+    def is_abandoned(self) -> bool:
+        return self.abandoned_at <= anyio.current_time()
+
+    def abandon_at(self, time: float) -> None:
+        """The job stops by itself once the grace period after `time` is over."""
+        self.abandoned_at = time
+        self._scope.deadline = time + GRACE_SECONDS
+
     def result(self) -> ToolResult | None:
         """None unless it has finished. Raises what the work raised."""
         if isinstance(self._outcome, Exception):
@@ -55,6 +66,8 @@ class Job:
         try:
             with self._scope:
                 self._outcome = await work(self.output)
+            if self._scope.cancelled_caught and self.is_abandoned:
+                self.output.add(b"\n[Stopped, as its client had left]\n")
         except Exception as error:
             # It belongs to the call that collects the job. Raised here, it would end the host.
             self._outcome = error
@@ -91,29 +104,32 @@ class Jobs:
         """Stops an abandoned job if that is needed for one more. Raises ToolError if none is."""
         while len(running := self._running()) >= MAX_BACKGROUND_JOBS:
             oldest = min(running, key=lambda job: job.abandoned_at)
-            if oldest.abandoned_at > anyio.current_time():
+            if not oldest.is_abandoned:
                 own = any(job.owner == owner and job.is_handed_back for job in running)
                 raise ToolError(
                     f"{MAX_BACKGROUND_JOBS} commands are already running, so no more can start in "
                     f"the background. {'Stop one with the job tool.' if own else _NONE_IS_YOURS}"
                 )
-            oldest.output.add(b"\n[Stopped to make room for another job, as its client had left]\n")
             await oldest.stop()
 
     def abandon(self, owner: str, after: float = 0) -> None:
-        """Lets the owner's jobs give way to new ones, from `after` seconds on."""
+        """Counts the owner's jobs as having no client, from `after` seconds on."""
         for job in self._running():
             if job.owner == owner:
-                job.abandoned_at = anyio.current_time() + after
+                job.abandon_at(anyio.current_time() + after)
 
     def find(self, handle: str) -> Job | None:
         """Whoever asks for a job by its id still wants it, even if its owner has left."""
         if job := self._jobs.get(handle):
-            job.abandoned_at = max(job.abandoned_at, anyio.current_time() + UNATTENDED_SECONDS)
+            job.abandon_at(max(job.abandoned_at, anyio.current_time() + UNATTENDED_SECONDS))
         return job
 
     def owned_by(self, owner: str) -> list[Job]:
         return [job for job in self._jobs.values() if job.owner == owner and job.is_handed_back]
+
+    def abandoned(self) -> list[Job]:
+        """The running jobs that have no client. Anyone may see and stop them."""
+        return [job for job in self._running() if job.is_abandoned and job.is_handed_back]
 
     def forget(self, job: Job) -> None:
         self._jobs.pop(job.id, None)

@@ -78,10 +78,13 @@ class ControlJob(Tool[Arguments]):
 
 
 async def _list(ctx: Context) -> ToolResult:
-    jobs = [Listed(id=j.id, state=j.state, title=j.title) for j in ctx.jobs.owned_by(ctx.caller.id)]
-    text = "\n".join(f"{job.id} {job.state}: {job.title}" for job in jobs)
+    own = ctx.jobs.owned_by(ctx.caller.id)
+    left = [job for job in ctx.jobs.abandoned() if job not in own]
+    lines = [f"{job.id} {job.state}: {job.title}" for job in own]
+    lines += (f"{job.id} {job.state}, but its client has left: {job.title}" for job in left)
+    jobs = [Listed(id=job.id, state=job.state, title=job.title) for job in own + left]
     return ToolResult(
-        text or "No jobs are listed for you. An id that you were given still works.",
+        "\n".join(lines) or "No jobs are listed for you. An id that you were given still works.",
         JobNews(jobs=jobs).model_dump(),
     )
 
