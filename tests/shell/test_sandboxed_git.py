@@ -97,7 +97,7 @@ def test_a_subfolder_is_refused_what_reaches_outside_it(root):
     branch(root, "inner", {"sub/a.txt": "b"})
     branch(root, "wide", {"sub/a.txt": "c", "outer.txt": "c"})
     assert f"would have to change {root}/outer.txt" in at_root(root / "sub", "git switch wide")
-    assert at_root(root / "sub", "git switch -q inner") == "[Exit code 0]\n"
+    assert at_root(root / "sub", "git switch -q inner").startswith("[Exit code 0]\n")
     assert git(root, "status", "-sb") == "## inner\n"
     configure({"sandbox": True, "permission": {"external_directory": "deny"}})
     assert "cannot see its work tree" in at_root(root / "sub", "git status")
@@ -107,8 +107,13 @@ async def test_commands_that_would_change_guarded_files_are_refused(project, roo
     repository(root, {"AGENTS.md": "old", "a.txt": "a"})
     branch(root, "plain", {"a.txt": "b"})
     branch(root, "feat", {"AGENTS.md": "new", ".claude/agents/r.md": "r", "b.txt": "c"})
+    git(root, "config", "alias.co", "checkout -q")
+    git(root, "config", "alias.log", "checkout")
+    write(root, {"p.patch": git(root, "format-patch", "-1", "--stdout", "feat")})
+    write(root, {".git/info/exclude": "p.patch"})
     before = state(root)
     for line in [
+        *("git co feat", "git apply p.patch", "git am p.patch"),
         *("git checkout feat", "git switch -", "git checkout -b new feat", "git merge feat"),
         *(
             "git rebase feat",
@@ -122,6 +127,7 @@ async def test_commands_that_would_change_guarded_files_are_refused(project, roo
         assert said.startswith("Nothing was run") and "AGENTS.md" in said, (line, said)
         assert state(root) == before
     for line in [
+        *("git log feat", "git apply --check p.patch", "git co main"),
         *("git checkout feat -- b.txt", "git switch -f main", "git switch plain", "git checkout -"),
         *("git merge plain", "git revert --no-edit HEAD", "git rebase plain", "git switch -c new"),
     ]:
@@ -145,6 +151,20 @@ async def test_a_switch_that_could_not_be_foreseen_is_reported(project, root):
     branch(root, "feat", {"AGENTS.md": "new", "kodine.json": "{}"})
     said = (await run(project, "sh switch 2>/dev/null")).text
     assert "does not let git write AGENTS.md, CLAUDE.md, kodine.json" in said
+
+
+async def test_an_approved_removal_of_a_guarded_file_is_refused_whole(root):
+    repository(root, {"AGENTS.md": "old", "A.txt": "a"})
+    async with open_project(root, yes=True) as project:
+        for line in ("git rm A.txt AGENTS.md", "git mv AGENTS.md x"):
+            assert "would have to change AGENTS.md" in (await run(project, line)).text
+    assert git(root, "status", "-s") == ""
+
+
+async def test_a_piped_patch_that_stops_halfway_is_reported(project, root):
+    repository(root, {"AGENTS.md": "old\n", "a.txt": "a\n"})
+    branch(root, "feat", {"AGENTS.md": "new\n", "a.txt": "b\n"})
+    assert "may have stopped halfway" in (await run(project, "git diff ..feat | git apply")).text
 
 
 async def test_a_pull_that_cannot_finish_says_why_and_is_then_refused(root):

@@ -15,6 +15,7 @@ pytestmark = pytest.mark.anyio
         ("\x1b[38:5:1ma\x1b[2 q\x1b[?25l\x1b[>4;2m", "a"),
         ("1%\r2%\r\nnext\r\n", "2%\nnext\r\n"),
         ("1%\r2%\r", "2%"),
+        ("\x1b[32m+new\x1b[m\x1b[41m\r\x1b[m\nnext", "+new\r\nnext"),
         ("working\r\x1b[K\ndone", "\ndone"),
         ("|\b/\b-\bok N\bN\n\b", "ok N\n"),
         ("\x1b]8;;never closed\nkept", "8;;never closed\nkept"),
@@ -39,6 +40,16 @@ async def test_a_progress_line_leaves_its_last_frame_and_crowds_nothing_out(proj
     last = "downloading the file, part 2000 of 2000"
     assert result.data["output"] == f"{last}\nwarning\n{last}"
     assert result.data["job"] is None and "only their last state" in result.text
+
+
+@pytest.mark.parametrize(
+    ("written", "is_said"), [(r"a\r\tb\r\n", True), (r"a\r\nb\r\n", False), (r"\ra\n", False)]
+)
+async def test_text_that_a_carriage_return_hides_is_never_lost_in_silence(
+    project, written, is_said
+):
+    result = await project.call("run_command", {"command": f"printf '{written}'"})
+    assert ("`| cat -v` shows all" in result.text) == is_said
 
 
 async def test_a_running_job_shows_its_present_frame(project):

@@ -9,7 +9,13 @@ from typing import BinaryIO
 
 from kodine.storage import make_private_folder
 from kodine.workspace.processes import OutputWindow
-from kodine.workspace.terminal_text import RedrawFilter, last_line_of, plain_text, without_escapes
+from kodine.workspace.terminal_text import (
+    RedrawFilter,
+    has_overwritten_text,
+    last_line_of,
+    plain_text,
+    without_escapes,
+)
 
 HEAD_BYTES, TAIL_BYTES = 10_000, 20_000
 MAX_SAVED_BYTES = 20_000_000
@@ -79,6 +85,12 @@ class CommandOutput(SavedOutput):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         self.redraws = RedrawFilter()
+
+    @property
+    def hides_frames(self) -> bool:
+        """Whether `text` lacks anything that came before a carriage return."""
+        kept = (self._head + self._tail + self.redraws.held).decode(errors="replace")
+        return self.redraws.dropped > 0 or has_overwritten_text(kept)
 
     def add(self, chunk: bytes) -> None:
         super().add(self.redraws.feed(chunk))

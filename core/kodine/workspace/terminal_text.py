@@ -9,15 +9,24 @@ _ESCAPE = re.compile(
     r"|[\x07\x0e\x0f]"
 )
 _REDRAW = re.compile(rb"\r[^\r\n]")
+# A coloured line of a file with Windows line endings has colour codes after its carriage return.
+_COLOURS_AFTER_RETURN = re.compile(r"\r(?:\x1b\[[\d;:]*m(?:\x1b\[K)?)++$", re.MULTILINE)
+_OVERWRITTEN = re.compile(r"[^\r\n]\r++[^\r\n]")
 _LONGEST_FRAME_BYTES = 4096
 
 
 def plain_text(text: str) -> str:
     """Without escape sequences, and with only the last frame of each line that was redrawn."""
     if "\r" in text:
-        text = "\n".join(map(_last_frame, text.split("\n")))
+        lines = _COLOURS_AFTER_RETURN.sub("\r", text).split("\n")
+        text = "\n".join(map(_last_frame, lines))
     text = without_escapes(text)
     return _after_backspaces(text) if "\b" in text else text
+
+
+def has_overwritten_text(text: str) -> bool:
+    """Whether `plain_text` would leave out characters that come before a carriage return."""
+    return "\r" in text and bool(_OVERWRITTEN.search(without_escapes(text)))
 
 
 def without_escapes(text: str) -> str:

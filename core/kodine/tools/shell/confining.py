@@ -17,7 +17,7 @@ from kodine.storage import cache_home, data_home
 from kodine.tools.base import Context
 from kodine.tools.shell.sandboxed_git.checks import GitChecks
 from kodine.tools.shell.sandboxed_git.folders import controls_in, own_repository
-from kodine.tools.shell.sandboxed_git.forecast import git_commands
+from kodine.tools.shell.sandboxed_git.forecast import git_commands, without_alias
 from kodine.tools.shell.sandboxed_git.queries import Git
 from kodine.tools.shell.sandboxed_git.stand_ins import with_stand_ins
 from kodine.tools.shell.unreadable import Unreadable
@@ -49,7 +49,7 @@ async def run_confined(
     with tempfile.TemporaryDirectory(prefix="kodine-hidden-") as scratch:
         git, changed_and_hidden = await with_stand_ins(git, Path(scratch))
         words = (need.words for need in launch.approved if need.words and need.reach == "target")
-        commands = list(git_commands(words, command.cwd))
+        commands = [await without_alias(found, git) for found in git_commands(words, command.cwd)]
         checks = GitChecks(git, commands, ctx.workspace, guarded, changed_and_hidden)
         await checks.refuse_if_doomed()
         head = await checks.head()

@@ -1,6 +1,7 @@
 """run_command: one shell command line, with bounded time and output."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -23,7 +24,10 @@ from kodine.workspace.text import shorten
 
 # Long enough to report a typing error or a port in use straight away.
 _BACKGROUND_START_SECONDS = 0.5
-_FRAMES_WORTH_A_NOTE = 10
+_GIT_STOPPED_WRITING = re.compile(
+    r"^error: unable to write file .*: (Device or resource busy|Read-only file system)$",
+    re.MULTILINE,
+)
 _ONE_SHOT_CLIENT = "kodine call"
 
 
@@ -107,8 +111,8 @@ async def _run(launch: Launch, background: bool, ctx: Context, output: CommandOu
         notes.append("Processes that it left running were stopped; `background` keeps one going")
     if ctx.config.settings.sandbox.enabled:
         notes += _sandbox_notes(ended, text)
-    if output.redraws.dropped > _FRAMES_WORTH_A_NOTE:
-        notes.append("Lines redrawn with carriage returns show only their last state")
+    if output.hides_frames:
+        notes.append("Lines with carriage returns show only their last state; `| cat -v` shows all")
     if output.omitted:
         notes.append(output.how_to_page())
     ran = Ran(
@@ -139,6 +143,8 @@ def _sandbox_notes(ended: Exit, text: str) -> Iterator[str]:
     # Git goes on after this error, and even says that the branch now has its upstream.
     if "error: could not write config file" in text:
         yield "Git's configuration is read-only in the sandbox, so no upstream or setting was saved"
+    if _GIT_STOPPED_WRITING.search(text):
+        yield "Git may have stopped halfway, with other files changed or gone. Check `git status`"
 
 
 def _status(ended: Exit, timeout: float) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import anyio
+
 from kodine.errors import ToolError
 from kodine.tools.shell.sandboxed_git import forecast
 from kodine.tools.shell.sandboxed_git.forecast import GitCommand
@@ -53,7 +55,7 @@ class GitChecks:
                 written = await forecast.files_written(
                     command, replace(self.git, folder=command.folder)
                 )
-                if files := self._unwritable(top, written):
+                if files := await self._unwritable(top, written):
                     return (
                         f"`git {command.name}` cannot finish, since the sandbox does not let git "
                         f"write {self._listed(files)}. It may have written other files already. "
@@ -66,7 +68,7 @@ class GitChecks:
         top = work_tree_of(self.git.folder)
         if not (top and old_head and (head := await self.head())) or head == old_head:
             return None
-        moved = self._unwritable(top, await self.git.differing(old_head, head, "--"))
+        moved = await self._unwritable(top, await self.git.differing(old_head, head, "--"))
         if not moved:
             return None
         deleted = await self.git.differing("--diff-filter=D", old_head, head, "--")
@@ -90,7 +92,7 @@ class GitChecks:
             return f"cannot write to {repository}. The user can add it to `sandbox.writable`."
         if _moves_gits_controls(command):
             return f"would stop halfway, since git's configuration is read-only. {_BY_THE_USER}"
-        if files := self._unwritable(top, await forecast.files_written(command, git)):
+        if files := await self._unwritable(top, await forecast.files_written(command, git)):
             return (
                 f"would have to change {self._listed(files)}. Configuration, hidden files and "
                 f"files outside the project cannot be written there. {_BY_THE_USER}"
@@ -104,7 +106,11 @@ class GitChecks:
                 )
         return None
 
-    def _unwritable(self, top: Path, names: Iterable[str]) -> list[Path]:
+    async def _unwritable(self, top: Path, names: Iterable[str]) -> list[Path]:
+        # A switch of branches can name tens of thousands of files.
+        return await anyio.to_thread.run_sync(self._find_unwritable, top, names)
+
+    def _find_unwritable(self, top: Path, names: Iterable[str]) -> list[Path]:
         limits = self.git.sandbox.confinement
         protected = {*self.guarded, *limits.hidden}
         return [

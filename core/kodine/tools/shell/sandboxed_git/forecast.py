@@ -4,8 +4,10 @@ The repository is taken as it is now, so a commit that is still to be fetched co
 """
 
 import os
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kodine.permissions.shell.expansion import literal
@@ -25,6 +27,7 @@ _VALUED_OPTIONS = {
     "stash": "-m --message",
 }
 _IN_PROGRESS = "--abort --continue --skip --quit"
+_LEAVING_FILES_ALONE = "--cached --check --stat --numstat --summary"
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,16 @@ class GitCommand:
     options: Options
     paths: tuple[str, ...]
     """What follows `--`."""
+    words: tuple[str, ...]
+    """All that follows its name."""
+
+    @classmethod
+    def parse(cls, folder: Path, name: str, *words: str) -> "GitCommand":
+        end = words.index("--") if "--" in words else len(words)
+        # Unless it is listed, `--force` is taken as short for `--force-create`.
+        valued = _VALUED_OPTIONS.get(name, "")
+        options = split_options(list(map(literal, words[:end])), valued, flags="--force")
+        return cls(folder, name, options, words[end + 1 :], words)
 
     @property
     def operands(self) -> list[str]:
@@ -56,12 +69,20 @@ def git_commands(commands: Iterable[Sequence[str]], cwd: Path) -> Iterator[GitCo
         if not own.operands or own.has("--git-dir --work-tree"):
             continue
         folder = real_path(cwd.joinpath(*(os.path.expanduser(v.value) for v in own.values("-C"))))
-        name, *rest = (operand.value for operand in own.operands)
-        end = rest.index("--") if "--" in rest else len(rest)
-        # Unless it is listed, `--force` is taken as short for `--force-create`.
-        valued = _VALUED_OPTIONS.get(name, "")
-        options = split_options(list(map(literal, rest[:end])), valued, flags="--force")
-        yield GitCommand(folder, name, options, tuple(rest[end + 1 :]))
+        yield GitCommand.parse(folder, *(operand.value for operand in own.operands))
+
+
+async def without_alias(command: GitCommand, git: Git) -> GitCommand:
+    """The command that an alias such as `co` stands for, unless the alias starts a shell."""
+    git = replace(git, folder=command.folder)
+    meaning = await git.ask("config", "--get", f"alias.{command.name}")
+    if not meaning or not meaning[0].isalpha():
+        return command
+    # Git ignores an alias that is named like one of its own commands.
+    if command.name not in (await git.ask("--list-cmds=main") or "").split():
+        with suppress(ValueError):
+            return GitCommand.parse(command.folder, *shlex.split(meaning), *command.words)
+    return command
 
 
 async def files_written(command: GitCommand, git: Git) -> set[str]:
@@ -90,6 +111,12 @@ async def files_written(command: GitCommand, git: Git) -> set[str]:
             return set(await git.entries("show", *listing, *operands, "--"))
         case "stash":
             return await _of_stash(command, git)
+        case "apply" | "am" if not options.has(_LEAVING_FILES_ALONE):
+            return await _of_patches(git, [*operands, *command.paths])
+        case "rm" if not options.has("--cached -n --dry-run"):
+            return await _tracked(git, [*operands, *command.paths])
+        case "mv" if not options.has("-n --dry-run"):
+            return await _tracked(git, [*operands, *command.paths][:-1])
     return set()
 
 
@@ -131,6 +158,16 @@ async def _remote_branch(git: Git, name: str) -> str | None:
 async def _restored(git: Git, source: str, paths: Sequence[str]) -> set[str]:
     """An empty `source` is the index."""
     return await git.differing(*filter(None, [source]), "--", *paths)
+
+
+async def _tracked(git: Git, paths: Sequence[str]) -> set[str]:
+    return set(await git.entries("ls-files", "-z", "--full-name", "--", *paths)) if paths else set()
+
+
+async def _of_patches(git: Git, patches: Sequence[str]) -> set[str]:
+    """Git removes every file of a patch before it writes any, so a failure would lose them."""
+    rows = await git.entries("apply", "--numstat", "-z", "--", *patches) if patches else []
+    return {row.split("\t", 2)[-1] for row in rows}
 
 
 async def _of_merge(git: Git, other: str) -> set[str]:
