@@ -283,3 +283,15 @@ async def test_a_search_larger_than_the_cache_finds_everything(code):
     for tool, symbol in (("find_references", "Base.f"), ("find_implementations", "Base")) * 2:
         hits = (await code.call(tool, symbol=symbol)).data["locations"]
         assert [hit["certainty"] for hit in hits] == ["exact"] * 30
+
+
+@needs_inotify
+def test_a_repeated_question_sees_a_template_that_was_just_written(root):
+    write(root, {"a.py": "def target(): ...\n", "b.py": USE, "page.html": ""})
+    with Mcp(root, "--structured") as server:
+        reporting_watcher(server)
+        for count in range(1, 6):
+            write(root, {"page.html": "{{ target }}\n" * count})
+            for _ in range(2):
+                answer = server.call("find_references", symbol="target")["structuredContent"]
+                assert [file["count"] for file in answer["unread"]] == [count]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -14,7 +14,7 @@ from anyio import to_thread
 from kodine.errors import ToolError
 from kodine.index.deadline import BUILD_ADVICE, Deadline, OutOfTimeError, TimeLimits
 from kodine.workspace.paths import Workspace
-from kodine.workspace.ripgrep import Ripgrep
+from kodine.workspace.ripgrep import Output, Ripgrep
 
 if TYPE_CHECKING:
     from kodine.index.engine import Engine, Progress, Summary
@@ -76,6 +76,10 @@ class Index:
             logger.warning("%s", error, exc_info=not isinstance(error, ToolError))
         else:
             await engine.keep_fresh()
+
+    async def search(self, arguments: Sequence[str]) -> Output:
+        """Ripgrep's output for the whole project, for use while a question is being answered."""
+        return await (await self._started()).tracker.search(arguments)
 
     def note_written(self, paths: Iterable[Path]) -> None:
         if self._engine is not None:

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,11 +12,13 @@ from anyio import to_thread
 from kodine.index.languages import SUFFIXES
 from kodine.index.ledger import Ledger
 from kodine.index.stamps import version_of
-from kodine.workspace.ripgrep import Ripgrep
+from kodine.workspace.ripgrep import Output, Ripgrep
 
 IGNORE_FILES = (".gitignore", ".ignore", ".rgignore")
 _FEW_SPOTS = 32
 """Looking at so many takes less time than handing them to a thread."""
+_KEPT_SEARCHES = 8
+_MAX_KEPT_BYTES = 1 << 20
 
 
 def only_suffixes(suffixes: Iterable[str]) -> list[str]:
@@ -54,6 +56,8 @@ class Tracker:
         """None unless a watcher covers the project."""
         self._sync: Callable[[], Awaitable[bool]] | None = None
         self._has_command_run = False
+        self._searches: dict[tuple[str, ...], Output] = {}
+        """The latest searches since any file changed. A change replaces the dictionary."""
         self.changed = Signal()
         self.reshaped = Signal()
         """The set of folders to watch may have changed."""
@@ -62,6 +66,7 @@ class Tracker:
 
     def note_files(self, absolute_paths: Iterable[str]) -> None:
         for absolute in absolute_paths:
+            self._searches = {}
             if os.path.basename(absolute) in IGNORE_FILES:
                 self.note_reshaped()
             elif absolute.endswith(SUFFIXES) and absolute.startswith(self._prefix):
@@ -80,6 +85,7 @@ class Tracker:
         self._has_command_run = True
 
     def note_anything(self) -> None:
+        self._searches = {}
         self._needs_sweep = True
         self.changed.set()
 
@@ -127,6 +133,24 @@ class Tracker:
                 self._needs_sweep = True
                 raise
             return needs_sweep
+
+    async def search(self, arguments: Sequence[str]) -> Output:
+        """Runs ripgrep on the project, unless the watcher proves that its last output still holds.
+
+        Call it after `refresh`, which looks at the places that are not watched.
+        """
+        key, sync = tuple(arguments), self._sync
+        is_synced = key in self._searches and sync is not None and await sync()
+        # The reports that came meanwhile may have emptied the dictionary.
+        if is_synced and self._blind_spots is not None and key in self._searches:
+            return self._searches[key]
+        searches = self._searches
+        output = await self._ripgrep.run(arguments, self._root)
+        if not output.gap and len(output.data) <= _MAX_KEPT_BYTES:
+            searches[key] = output
+            if len(searches) > _KEPT_SEARCHES:
+                del searches[next(iter(searches))]
+        return output
 
     async def _catch_up_with_commands(self) -> None:
         self._has_command_run, is_synced = False, False

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, get_args
 
 from kodine.index.languages import language_of
 from kodine.index.languages.base import Language
-from kodine.workspace.ripgrep import Ripgrep
+from kodine.index.service import Index
 
 Content = Literal["code", "data", "other language", "prose"]
 """What a file holds, from the point of view of one symbol, the likeliest to use it first."""
@@ -72,7 +72,7 @@ def unread_programs(paths: Iterable[str]) -> Counter[str]:
 
 
 async def find_unread(
-    ripgrep: Ripgrep,
+    index: Index,
     root: Path,
     words: Collection[str],
     language: Language | None,
@@ -80,13 +80,13 @@ async def find_unread(
 ) -> tuple[list[UnreadFile], str]:
     """Every file outside `judged` that holds one of the words, and why any may be missing.
 
-    It asks ripgrep and not the index, so that no file can fall between the two.
+    It searches the files and not the stored words, so that no file can fall between the two.
     """
     if not words:
         return [], ""
     arguments = ["--heading", "--null", "--line-number", "--only-matching", "--word-regexp"]
     arguments += ["--fixed-strings", *(f"--regexp={word}" for word in words)]
-    output = await ripgrep.run(arguments, root)
+    output = await index.search(arguments)
     prefix = os.path.join(root, "")
     files: dict[str, UnreadFile] = {}
     for block in output.data.split(b"\n\n"):

@@ -55,7 +55,7 @@ async def unread_uses(ctx: Context, screen: Screen, coverage: Coverage) -> Unrea
         return Unread([], hides_uses=False, note="")
     words, language = [coverage.name, *coverage.template_words], language_of(coverage.path)
     root = ctx.workspace.root
-    found, gap = await find_unread(ctx.ripgrep, root, words, language, coverage.judged)
+    found, gap = await find_unread(ctx.index, root, words, language, coverage.judged)
     files = []
     for file in found:
         hits = [hit for hit in file.hits if hit[1] == coverage.name or file.is_template]
@@ -68,7 +68,7 @@ async def search_unread(
     ctx: Context, screen: Screen, words: Collection[str], judged: Collection[str] = ()
 ) -> Unread:
     """Finds `words` in every file outside `judged`, for no symbol in particular."""
-    found, gap = await find_unread(ctx.ripgrep, ctx.workspace.root, words, None, judged)
+    found, gap = await find_unread(ctx.index, ctx.workspace.root, words, None, judged)
     return _screened(ctx, screen, found, gap)
 
 
