@@ -38,11 +38,12 @@ async def test_a_cargo_workspace_whose_root_is_a_package(project, root):
         "crates/core1/src/a.rs": "#[test] fn one() {}",
         "crates/core1/src/data.rs": "#[test] fn one() {}",
         "fuzz/Cargo.toml": crate("fuzz"),
+        "stray/Cargo.toml": crate("stray"),
     }
     write(root, files)
     result = await run(project)
     assert outcome(result) == ("FAILED", 7, 5, 2, 0), result.text
-    assert "Tests for Cargo in fuzz were not run" in result.text
+    assert "Tests for Cargo in fuzz, Cargo in stray were not run" in result.text
     await check_reruns(project, result)
     await expect(
         project,

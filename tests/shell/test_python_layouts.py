@@ -7,7 +7,7 @@ import pytest
 
 from shell.layouts import check_reruns, expect, run
 from shell.samples import SAMPLES, outcome
-from support.command import write
+from support.command import configure, write
 
 pytestmark = pytest.mark.anyio
 outside = pytest.mark.outside
@@ -70,6 +70,13 @@ async def test_a_nested_python_project_runs_in_its_own_folder(project, root, wit
     await expect(project, {"api": ("PASSED", 1, 0), "test_here": ("PASSED", 1, 0)})
     write(root, {"pytest.ini": "[pytest]"})
     assert (await run(project)).data["notes"] == []
+    assert (await run(project, "api")).data["command"] == ".venv/bin/python -m pytest api"
+
+
+async def test_a_printed_place_is_a_target_for_the_users_own_command(project, root, with_pytest):
+    configure({"tests": {"command": "python -m pytest {target}"}})
+    SAMPLES["pytest"].write(root, "failing")
+    await check_reruns(project, await run(project))
 
 
 UNITTEST = '''import unittest, helper

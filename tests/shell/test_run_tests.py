@@ -77,6 +77,12 @@ async def test_unknown_output_has_unknown_counts(custom, command, status):
     assert outcome(await custom(command)) == (status, None, None, None, None)
 
 
+async def test_tests_keep_the_users_colour_settings(custom, monkeypatch):
+    monkeypatch.setenv("TERM", "screen")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    assert (await custom('echo "$TERM ${NO_COLOR-unset}"')).data["output"] == "screen unset"
+
+
 async def test_passes_with_a_bad_exit_code_are_an_error(custom):
     assert outcome(await custom("echo '2 passed in 0.1s'; exit 2")) == ("ERROR", 2, 2, 0, 0)
 
@@ -199,6 +205,19 @@ async def test_calls_that_cannot_work(project, root, files, target, complaint):
     write(root, files)
     result = await project.call("run_tests", {"test_target": target})
     assert result.is_error and complaint in result.text
+
+
+async def test_a_script_for_members_that_are_not_listed_runs_as_it_is(project, root, monkeypatch):
+    programs(root, monkeypatch, "npm")
+    write(root, {"package.json": {"scripts": {"test": "lerna run test"}}})
+    assert (await project.call("run_tests")).data["command"] == "npm test"
+
+
+async def test_a_denied_file_is_not_read_for_its_test_names(project, root):
+    configure({"permission": {"read": {"*": "allow", "*_test.go": "deny"}}})
+    write(root, {"go.mod": "", "a_test.go": "func TestSecret(t *testing.T) {}"})
+    result = await project.call("run_tests", {"test_target": "a_test.go"})
+    assert not result.data and "the rules" in result.text and "Secret" not in result.text
 
 
 async def test_a_second_build_system_is_named(project, root, monkeypatch):

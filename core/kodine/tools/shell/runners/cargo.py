@@ -15,10 +15,11 @@ from kodine.tools.shell.runners.console import for_matching, read_cargo
 from kodine.tools.shell.runners.enclosing import name_of, nodes_around, text_of
 from kodine.tools.shell.runners.tally import Failure, Tally
 from kodine.tools.shell.runners.targets import Target
-from kodine.tools.shell.runners.tree import Tree, has
+from kodine.tools.shell.runners.tree import Tree, has, matches_glob
 
 _KINDS = {"tests": "test", "src/bin": "bin", "examples": "example", "benches": "bench"}
 _DOCTEST = re.compile(r"(\S+\.rs) - (?:(\S.*) )?\(line (\d+)\)(?: - [a-z ]+)?")
+_PATH_DEPENDENCY = re.compile(r"""^[^#\n]*?\bpath\s*=\s*["']([^"'\n]+)""", re.MULTILINE)
 _END_OF_A_BINARY = re.compile(r"\nerror: (?:doc)?test failed, to rerun pass `(.*)`")
 
 
@@ -39,9 +40,28 @@ class Cargo(Suite):
         return self.folder
 
     def covers(self, other: Suite) -> bool:
-        return (
-            isinstance(other, Cargo) and other is not self and other.workspace_root == self.folder
-        )
+        if not isinstance(other, Cargo) or other is self or other.workspace_root != self.folder:
+            return False
+        return other.folder in self._members
+
+    @cached_property
+    def _members(self) -> set[Path]:
+        """The crates that the workspace lists, and those that they depend on by path."""
+        patterns = [
+            os.path.normpath(str(p)) for p in _listed(self.manifest.get("workspace"), "members")
+        ]
+        folders = (file.parent for file in self.tree.files(self.folder, "Cargo.toml"))
+        waiting = [
+            up for up in folders if any(matches_glob(p, self.relative(up)) for p in patterns)
+        ]
+        waiting.append(self.folder)
+        members = set()
+        while waiting:
+            if (folder := waiting.pop()) not in members and folder.is_relative_to(self.folder):
+                members.add(folder)
+                paths = _PATH_DEPENDENCY.findall(self.tree.text(folder / "Cargo.toml"))
+                waiting += (Path(os.path.normpath(folder / path)) for path in paths)
+        return members
 
     def run_all(self) -> list[Runner]:
         return [CargoRun(self, self._all_members(), [], [])]

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from kodine.errors import ToolError
@@ -53,6 +54,8 @@ class CustomRun(Runner):
         printed = read_console(console)
         if self._build_reports:
             reported = self._build_reports.tally()
+            # The command is given a name as it is, and would not take a file before it.
+            reported.failures = [replace(failure, file=None) for failure in reported.failures]
             if not printed.is_counted and "BUILD SUCCESS" in console:
                 reported.count()
         else:

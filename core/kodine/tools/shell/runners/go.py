@@ -46,7 +46,7 @@ class GoModule(Suite):
         return isinstance(other, GoModule) and str(other.folder) in used
 
     def run_all(self) -> list[Runner]:
-        return [GoTest(self, "./...")] * self.has_own_command
+        return [GoTest(self, ["./..."])] * self.has_own_command
 
     def run(self, targets: Sequence[Target]) -> list[Runner]:
         return [self._run_for(target) for target in targets if self.has_own_command]
@@ -71,36 +71,48 @@ class GoModule(Suite):
             if is_package:
                 is_local = os.path.isdir(self.folder / name.removesuffix("..."))
                 local = is_local and not name.startswith((".", "/"))
-                return GoTest(self, "./" * local + name, [target])
+                return GoTest(self, ["./" * local + name], [target])
             return self._by_name(target, "./...")
-        package = os.path.join(".", self.relative(path if target.is_folder else path.parent))
-        package = package.removesuffix("/.")
+        package = self._package(path if target.is_folder else path.parent)
         if name:
             return self._by_name(target, package)
         if target.is_folder:
-            return GoTest(self, f"{package}/...", [target])
+            return GoTest(self, [f"{package}/..."], [target])
         if not self.is_test_file(path):
-            return GoTest(self, package, [target])
+            return GoTest(self, [package], [target])
         names = re.findall(r"^func ((?:Test|Example|Fuzz)\w*)\(", self.tree.text(path), re.M)
-        return GoTest(self, package, [target], f"^({'|'.join(names)})$")
+        return GoTest(self, [package], [target], f"^({'|'.join(names)})$")
 
     def _by_name(self, target: Target, package: str) -> Runner:
         """Go matches each level of a name with a regular expression of its own."""
         name = target.name
         loose = GoTest(
-            self, package, [target], name if is_meant_as_pattern(name) else escaped(name)
+            self, [package], [target], name if is_meant_as_pattern(name) else escaped(name)
         )
         if not _TEST_NAME.match(name):
             return loose
         exact = "/".join(f"^{escaped(level)}$" for level in name.split("/"))
-        return with_fallbacks(GoTest(self, package, [target], exact), loose)
+        packages = (self._packages_with(name) if target.path is None else []) or [package]
+        return with_fallbacks(GoTest(self, packages, [target], exact), loose)
+
+    def _package(self, folder: Path) -> str:
+        return os.path.join(".", os.path.relpath(folder, self.folder)).removesuffix("/.")
+
+    def _packages_with(self, name: str) -> list[str]:
+        """Those that declare a test, so that the others need not be compiled."""
+        files = self.tree.files(self.folder, "_test.go")
+        folders = [file.parent for file in files if _declaration(name) in self.tree.text(file)]
+        return [self._package(up) for up in dict.fromkeys(folders) if self._holds(up)]
+
+    def _holds(self, folder: Path) -> bool:
+        return next(up for up in (folder, *folder.parents) if has(up, "go.mod")) == self.folder
 
 
 class GoTest(ReportingRunner):
     def __init__(
-        self, suite: Suite, package: str, targets: Sequence[Target] = (), pattern: str = ""
+        self, suite: Suite, packages: list[str], targets: Sequence[Target] = (), pattern: str = ""
     ) -> None:
-        selection = [*[f"-run={pattern}"] * bool(pattern), package]
+        selection = [*[f"-run={pattern}"] * bool(pattern), *packages]
         # Inside a workspace, Go refuses a module that the workspace does not list.
         works = (up for up in suite.tree.folders_up(suite.folder) if has(up, "go.work"))
         work = next(works, None)
@@ -181,13 +193,17 @@ class GoTest(ReportingRunner):
     def _failure(self, key: tuple[str, str], printed: str) -> Failure:
         package, name = key
         folder = self.cwd / package.removeprefix(self._module).strip("/")
-        declaration = f"func {name.partition('/')[0]}("
+        declaration = _declaration(name)
         files = sorted(folder.glob("*_test.go"))
         home = next((str(file) for file in files if declaration in self.tree.text(file)), None)
         message = printed.partition("\ngoroutine ")[0].strip()
         place = _PLACE.search(printed)
         path, line = (str(folder / place[1]), int(place[2])) if place else (None, None)
         return Failure(name, message, path, line, home, declaration)
+
+
+def _declaration(name: str) -> str:
+    return f"func {name.partition('/')[0]}("
 
 
 def detect(tree: Tree, folder: Path) -> Suite | None:

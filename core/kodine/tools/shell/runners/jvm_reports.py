@@ -72,9 +72,13 @@ class BuildReports:
     def _source(self, report: Path, *relatives: str) -> str | None:
         """The first of these files that the module of a report has among its sources."""
         modules = (up for up in report.parents if up.is_relative_to(self._folder))
-        tops = (top for module in modules for top in sorted(module.glob("src/*/*")))
+        tops = (top for module in modules for top in _source_folders(module))
         files = (top / relative for top in tops for relative in relatives)
         return next((str(file) for file in files if os.path.isfile(file)), None)
+
+
+def _source_folders(module: Path) -> list[Path]:
+    return [*sorted(module.glob("src/*/*")), module / "src/test", module / "test", module / "src"]
 
 
 def _method(case: Case) -> str:

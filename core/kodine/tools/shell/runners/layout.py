@@ -54,6 +54,7 @@ class Layout:
         """Folders whose build file is damaged, and what is wrong with it."""
         self._suites: dict[Path, list[Suite]] = {}
         self._owners: dict[tuple[Path, str], Suite | None] = {}
+        self._choices: dict[Path, Choice] = {}
         self._test_files: dict[Path, dict[Path, Suite]] = {}
 
     @cached_property
@@ -98,7 +99,7 @@ class Layout:
     def nearest(self, folder: Path) -> Suite | None:
         """The first suite above a folder in which no file is named like a test."""
         above = (suite for up in self._above(folder) for suite in self.suites_in(up))
-        return next((suite for suite in above if suite.suffixes), None)
+        return next((suite for suite in above if suite.suffixes or suite.is_opaque), None)
 
     def test_files(self, top: Path) -> dict[Path, Suite]:
         """Each file below `top` that may hold tests, with its owner."""
@@ -109,6 +110,11 @@ class Layout:
 
     def choose(self, folder: Path) -> Choice:
         """What runs for a folder: its first suite, and the members of that suite's workspace."""
+        if folder not in self._choices:
+            self._choices[folder] = self._choose(folder)
+        return self._choices[folder]
+
+    def _choose(self, folder: Path) -> Choice:
         owners = self.test_files(folder)
         here = list(self.suites_in(folder))
         if folder == self.tree.cwd and self._loose_python in owners.values():

@@ -61,7 +61,10 @@ def schedule(
     planned = Schedule(Layout(tree), workspace)
     if template and template.strip():
         custom = Custom(tree, template)
-        targets = [Target(text, name=text) for text in texts]
+        names = [
+            name for text in texts for name in _failed_at(planned, planned.parse(text)) or [text]
+        ]
+        targets = [Target(name, name=name) for name in names]
         planned.runs = custom.run(targets) if targets else custom.run_all()
     else:
         _plan(planned, [planned.parse(text) for text in texts] or [Target(".", tree.cwd)])
@@ -108,7 +111,7 @@ def _without_line(planned: Schedule, target: Target) -> list[Target]:
         raise ToolError(f"No tests ran: the rules do not let {target.text} be read.")
     if target.path is None or target.line is None:
         return [target]
-    recalled = RecentFailures(planned.layout.tree).at(target.path, target.line)
+    recalled = _failed_at(planned, target)
     if tests := [test for test in map(planned.parse, recalled) if not missing_file(test)]:
         return tests
     if test := _suite_of(planned, target).test_at(target):
@@ -118,6 +121,15 @@ def _without_line(planned: Schedule, target: Target) -> list[Target]:
         f"No tests ran: line {target.line} of {file} is not in a test. "
         "Give the test's name, or the file without a line."
     )
+
+
+def _failed_at(planned: Schedule, target: Target) -> list[str]:
+    if target.path is None or target.line is None:
+        return []
+    tree = planned.layout.tree
+    recalled = RecentFailures(tree).at(target.path, target.line)
+    relative = (text.removeprefix(f"{tree.cwd}/") for text in recalled)
+    return [f"./{text}" if text.startswith(("-", "@")) else text for text in relative]
 
 
 def _suite_of(planned: Schedule, target: Target) -> Suite:

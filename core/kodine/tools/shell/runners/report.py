@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from kodine.errors import ToolError
 from kodine.events import ToolResult
 from kodine.tools.shell.runners.base import Runner, argument_for
 from kodine.tools.shell.runners.planning import Schedule
@@ -95,7 +96,13 @@ def _is_unique(planned: Schedule, runner: Runner, failure: Failure) -> bool:
     name, layout = failure.name, planned.layout
     if not (failure.declaration and is_acceptable(name)) or missing_file(Target(name)):
         return False
-    if planned.parse(name).path or runner.suite not in layout.suites_for_name(name):
+    try:
+        suites = layout.suites_for_name(name)
+    except ToolError:
+        return False
+    if planned.parse(name).path or not any(
+        s is runner.suite or s.covers(runner.suite) for s in suites
+    ):
         return False
     return layout.count_files_with(failure.declaration, runner.suite.suffixes) < 2
 

@@ -67,11 +67,7 @@ async def _run(runner: Runner, launch: Launch, ctx: Context, output: SavedOutput
         reports = Path(tempfile.mkdtemp(prefix="kodine-tests-")).resolve()
         try:
             line = await anyio.to_thread.run_sync(runner.prepare, reports)
-            variables = dict(runner.variables)
-            if runner.programs and launch.toolchain:
-                usual = launch.toolchain.variables()["PATH"]
-                variables["PATH"] = os.pathsep.join([*map(str, runner.programs), usual])
-            launch = replace(launch, line=line, variables=variables, reports=reports)
+            launch = _equipped(replace(launch, line=line, reports=reports), runner)
             started = time.time()
             ended = await launch.run(ctx, take)
             seconds = time.time() - started
@@ -81,6 +77,21 @@ async def _run(runner: Runner, launch: Launch, ctx: Context, output: SavedOutput
         finally:
             shutil.rmtree(reports, ignore_errors=True)
     return Finished(runner, tally, ended.code, started, seconds, text, bool(console.omitted))
+
+
+def _equipped(launch: Launch, runner: Runner) -> Launch:
+    """Adds the runner's variables and programs, and gives back the user's own colour settings."""
+    assert launch.toolchain is not None
+    # Other commands have colour turned off, under which tests of terminal output fail.
+    usual = {**launch.toolchain.user_variables, "TERM": os.environ.get("TERM") or "xterm"}
+    if "NO_COLOR" not in os.environ:
+        usual.pop("NO_COLOR", None)
+    toolchain = replace(launch.toolchain, user_variables=usual)
+    variables = dict(runner.variables)
+    if runner.programs:
+        folders = [*map(str, runner.programs), toolchain.variables()["PATH"]]
+        variables["PATH"] = os.pathsep.join(folders)
+    return replace(launch, variables=variables, toolchain=toolchain)
 
 
 async def _outlast_the_second(last: Finished) -> None:

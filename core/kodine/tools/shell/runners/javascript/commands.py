@@ -88,6 +88,9 @@ class TestStep:
     def _runner(self, targets: Sequence[Target], paths: list[Path], pattern: str = "") -> Runner:
         package, framework = self._package, self._framework
         files = [file for path in paths for file in self._test_files(path)]
+        if framework is VITEST:
+            # Newer releases match against `suite > test`, but still report `suite test`.
+            pattern = pattern.replace(titles.GAP, f"{titles.GAP}(> )?")
         named = [f"{framework.name_option}={pattern}"] * bool(pattern)
         added = [*self._once(), *named, *self._selection(paths, files)]
         dropped = {*self._arguments.watching, *(self._replaced_files() if paths else ())}

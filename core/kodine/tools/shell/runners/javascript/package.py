@@ -45,7 +45,8 @@ class Package(Suite):
         self.steps = steps_of(scripts) if "test" in scripts else []
         self.test_steps = [TestStep(self, at) for at, s in enumerate(self.steps) if s.framework]
         self.watches = any(step.watches for step in self.test_steps)
-        self._delegates = "test" not in scripts or any(step.tests_members for step in self.steps)
+        passes_on = "test" not in scripts or any(step.tests_members for step in self.steps)
+        self._delegates = passes_on and bool(self._members)
         self.is_opaque = not (self.test_steps or self._delegates)
         self.suffixes = SUFFIXES if self.test_steps or self.is_opaque else ()
         self.has_own_command = "test" in scripts

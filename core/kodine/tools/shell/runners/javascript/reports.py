@@ -76,7 +76,9 @@ class FrameworkRun(ReportingRunner):
 
     def _line_in(self, trace: str, file: str) -> int | None:
         relative = re.escape(os.path.relpath(file or ".", self.cwd))
-        place = re.search(rf"(?:{re.escape(file)}|[ (]{relative}):(\d+):\d", unquote(trace))
+        place = re.search(
+            rf"(?:{re.escape(file)}|[ (]{relative}):(\d+):\d", unquote(without_escapes(trace))
+        )
         return int(place[1]) if file and place else None
 
 
@@ -140,6 +142,9 @@ class Bun(FrameworkRun):
             suites = reversed(re.split(" > | &gt; ", case.group))
             name, file = " ".join([*suites, case.name]), os.path.normpath(self.cwd / case.file)
             self.count(tally, case.outcome, file, name, case.name, case.trace or case.message)
+        # Its report lists these as skipped, though its summary does not.
+        filtered = re.findall(r"^ *(\d+) filtered out$", console, re.MULTILINE)
+        tally.skipped = max(tally.skipped - int(filtered[-1] if filtered else 0), 0)
 
 
 class NodeTest(FrameworkRun):

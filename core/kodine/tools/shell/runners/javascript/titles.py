@@ -9,8 +9,8 @@ from kodine.tools.shell.runners.enclosing import nodes_around, text_of
 from kodine.tools.shell.runners.targets import Target, escaped, is_meant_as_pattern
 from kodine.tools.shell.runners.tree import Tree
 
-# Frameworks join the titles of a suite and its test with a space or with ` > `.
-_GAP = r"\s+(>\s)?"
+GAP = r"\s+"
+"""What patterns have between two words, and between a suite's title and its test's."""
 _DECLARES = re.compile(r"[fx]?(describe|context|suite|it|test|specify)\b|t\.test$")
 _COMPUTED = r"\$\{[^}]*\}"
 _FORMATTED = r"%[sdifjop#$]|\$[\w.]+"
@@ -34,13 +34,13 @@ def test_at(tree: Tree, target: Target) -> Target | None:
         return None
     titles = [_title(call) for call in calls]
     is_suite = re.match(r"[fx]?(describe|context|suite)", text_of(calls[-1]))
-    pattern = _GAP.join(".*".join(map(_literal, pieces)) for pieces in titles)
+    pattern = GAP.join(".*".join(map(_literal, pieces)) for pieces in titles)
     name = " ".join("…".join(pieces) for pieces in titles)
     return replace(target, name=name, pattern=rf"^\s?{pattern}" + (r"(\s|$)" if is_suite else "$"))
 
 
 def _literal(name: str) -> str:
-    return _GAP.join(map(escaped, re.split(r"\s+(?:›\s+)?", name)))
+    return GAP.join(map(escaped, re.split(r"\s+(?:›\s+)?", name)))
 
 
 def _declares(node: Node) -> bool:

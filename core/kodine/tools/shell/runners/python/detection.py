@@ -23,6 +23,8 @@ def detect(tree: Tree, folder: Path) -> Suite | None:
             return Django(tree, folder, script)
         if not any(has(up, *_PROJECT_FILES) for up in tree.folders_up(folder)):
             return Pytest(tree, folder)
+    if folder != tree.cwd and _is_part_of_outer_project(tree, folder):
+        return None
     if has(folder, *_PROJECT_FILES) or (folder == tree.cwd and _has_topmost_conftest(tree)):
         return without_manifest(tree, folder)
     return None
@@ -39,6 +41,22 @@ def without_manifest(tree: Tree, folder: Path) -> Suite:
         return pytest
     uses_unittest = any("unittest" in tree.text(file) for file in files)
     return Unittest(tree, folder) if uses_unittest else pytest
+
+
+def _is_part_of_outer_project(tree: Tree, folder: Path) -> bool:
+    """Whether its tests are meant to run from a project above, though it has a project file."""
+    above = [up for up in tree.folders_up(folder)[1:] if has(up, *_PROJECT_FILES)]
+    if not (above and has(folder, *_PROJECT_FILES)) or has(folder, *LOCKS):
+        return False
+    if virtual_environment(folder, tree.root) != virtual_environment(above[0], tree.root):
+        return False
+    if folder.name in ("test", "tests") and not has(folder, "pyproject.toml", "setup.py"):
+        return True
+    outer = settings_in(tree, above[0])
+    if outer is None or settings_in(tree, folder) is not None:
+        return False
+    listed = re.search(r"testpaths\s*[=:](.*(?:\n[ \t].*)*)", outer)
+    return listed is None or folder.relative_to(above[0]).parts[0] in listed[1]
 
 
 def _has_topmost_conftest(tree: Tree) -> bool:
