@@ -142,11 +142,18 @@ async def test_a_script_keeps_its_preparations(project, root, script, others):
     await expect(project, {"test/a.js": ("PASSED", 1, 0)})
 
 
-async def test_mocha_is_read_from_the_console_where_it_is_not_last(project, root):
-    write(root, {"package.json": package("mocha && echo done"), "test/b.js": TITLES})
+@pytest.mark.parametrize("framework", ["mocha", "jest", "vitest run --globals"])
+async def test_a_framework_that_is_not_last_is_read_from_the_console(project, root, framework):
+    write(root, {"package.json": package(f"{framework} && echo done"), "test/b.test.js": TITLES})
+    write(
+        root, {"test/a.test.js": "describe('sum (big)', () => { it('costs $5 | a+b', () => {}) })"}
+    )
     result = await run(project)
-    first = {"name": "sum (big) case 2", "message": "Error: 41", "path": "test/b.js", "line": 7}
-    assert outcome(result) == ("FAILED", 5, 2, 3, 0) and first in result.data["failures"]
+    assert outcome(result) == ("FAILED", 6, 3, 3, 0), result.text
+    failure = next(failure for failure in result.data["failures"] if "costs" in failure["name"])
+    assert (failure["path"], failure["line"]) == ("test/b.test.js", 3)
+    assert failure["message"].endswith("41")
+    await expect(project, {failure["name"]: ("FAILED", 0, 1)})
 
 
 @pytest.mark.parametrize(

@@ -18,11 +18,20 @@ RESULT = "test result: {}. 1 passed; {} failed; 0 ignored\n"
         (SHOWN + RESULT.format("ok", 0), ("PASSED", 1, 1, 0, 0), []),
         ("failures:\n    bad\n\n" + RESULT.format("FAILED", 1), ("FAILED", 2, 1, 1, 0), ["bad"]),
         ("  2 passing (1h)", ("PASSED", 2, 2, 0, 0), []),
+        ("  ✔ a\n  ✘ [fail]: b\n  ─\n\n  1 test failed", ("FAILED", 2, 1, 1, 0), []),
         ("Tests run: 1, Failures: 1, Errors: 1, Skipped: 0", ("FAILED", 2, 0, 2, 0), []),
         ("a.ts:1" * 300_000 + "\n1 passed in 1s", ("PASSED", 1, 1, 0, 0), []),
         ("Tests: 1 failed, 1 total\n" * 50_000, ("FAILED", 50_000, 0, 50_000, 0), []),
     ],
-    ids=["cargo shows", "cargo does not capture", "mocha", "maven", "long line", "many summaries"],
+    ids=[
+        "cargo shows",
+        "cargo does not capture",
+        "mocha",
+        "ava",
+        "maven",
+        "long line",
+        "many summaries",
+    ],
 )
 async def test_console_forms(project, root, printed, expected, names):
     configure({"tests": {"command": "cat log"}})

@@ -1,4 +1,7 @@
-"""pytest, unittest and Django, each under its real runner."""
+"""pytest, unittest and Django, each under its real runner.
+
+Each run takes a second, so the longer tests are marked `outside` like those that need Django.
+"""
 
 import os
 import sys
@@ -34,6 +37,7 @@ def with_pytest(root):
     SAMPLES["pytest"].write(root, "passing")
 
 
+@outside
 async def test_pytest_targets_select_exactly(project, root, with_pytest):
     write(root, {"tests/test_a.py": CASES, "tests/test_empty.py": ""})
     await expect(
@@ -95,6 +99,7 @@ class Broken(unittest.TestCase):
 '''
 
 
+@outside
 async def test_unittest_runs_where_pytest_is_not_installed(project, root):
     (root / ".venv/lib/python3/site-packages").mkdir(parents=True)
     (root / ".venv/bin").mkdir()

@@ -4,6 +4,7 @@ One command may start several runners, so every format is looked for and the cou
 """
 
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Iterator
 
@@ -119,10 +120,19 @@ def _jest(text: str, tally: Tally) -> None:
         n = _numbers(match[1] or match[2])
         tally.count(n["passed"], n["failed"], n["skipped"] + n["todo"] + n["expected"])
     if tally.failed > failed_before:
-        names = lines(r"  ● (?!Console\n|Test suite failed)(.+)| FAIL  (\S+ > .+)", text)
-        tally.failures += (Failure(name[1] or name[2]) for name in names)
+        heading = r"  ● (?!Console\n|Test suite failed)(.+)| FAIL  (\S+ > .+)"
+        for match in lines(rf"(?:{heading})((?:\n(?!  ● | FAIL  ).*){{0,200}})", text):
+            tally.failures.append(_script_failure(match[1] or match[2], match[3]))
     for _ in lines(r"No test(?:s| files) found, exiting with code \d", text):
         tally.count()
+
+
+def _script_failure(name: str, printed: str) -> Failure:
+    """Reads what Jest, Vitest and Mocha print under a failed test's name."""
+    message = re.split(r"\n +(?:at |❯ |(?:> )?\d+ \|)", printed)[0]
+    frames = re.findall(rf"\n +(?:at|❯) (?:.*[ (])?(?:file://)?({NODE_SCRIPT}):(\d+):\d", printed)
+    own = [(file, int(line)) for file, line in frames if "node_modules" not in file]
+    return Failure(name, textwrap.dedent(message).strip(), *(own[-1] if own else (None, None)))
 
 
 def _node(text: str, tally: Tally) -> None:
@@ -147,18 +157,19 @@ def _mocha(text: str, tally: Tally) -> None:
     start = re.search(r"\n  \d+ failing\n", text)
     block = r"  \d+\) ((?:.+\n {7,}){0,20}?.+):((?:\n(?!  \d+\) ).*){1,200})"
     for match in lines(block, text[start.start() :] if start else ""):
-        name, message = " ".join(match[1].split()), re.split(r"\n +at ", match[2])[0].strip()
-        frames = re.findall(rf"\n +at (?:.* \()?(?:file://)?({NODE_SCRIPT}):(\d+):\d", match[2])
-        own = [(file, int(line)) for file, line in frames if "node_modules" not in file]
-        tally.failures.append(Failure(name, message, *(own[-1] if own else (None, None))))
+        tally.failures.append(_script_failure(" ".join(match[1].split()), match[2]))
     for _ in lines(r"Error: No test files found.*", text):
         tally.count()
 
 
 def _ava(text: str, tally: Tally) -> None:
+    n: Counter[str] = Counter()
     for match in lines(r"  (\d+) (?:tests? (passed|failed|skipped|todo)|known failures?)", text):
-        n = Counter({match[2] or "skipped": int(match[1])})
-        tally.count(n["passed"], n["failed"], n["skipped"] + n["todo"])
+        n[match[2] or "skipped"] += int(match[1])
+    if n or any(lines(r"  ✘ Couldn.t find any (?:matching tests|files to test)", text)):
+        # Once a test has failed, the summary leaves out those that passed.
+        passed = n["passed"] or len(list(lines(r"  ✔ .*", text))) * bool(n["failed"])
+        tally.count(passed, n["failed"], n["skipped"] + n["todo"])
 
 
 def _bun(text: str, tally: Tally) -> None:

@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from kodine.tools.shell.runners.javascript.commands import TestStep
 from kodine.tools.shell.runners.javascript.frameworks import NODE
 from kodine.tools.shell.runners.javascript.reports import NodeTest
 from kodine.tools.shell.runners.javascript.scripts import Step, line_of, steps_of
-from kodine.tools.shell.runners.tally import Tally
+from kodine.tools.shell.runners.tally import Failure, Tally
 from kodine.tools.shell.runners.targets import Target
 from kodine.tools.shell.runners.tree import Tree, has, matches_glob
 
@@ -88,7 +89,7 @@ class Package(Suite):
             return [(NodeTest if is_readable else Runner)(self, self.script_command())]
         if last and last.framework and not last.is_inlined:
             return [self.test_steps[-1].run([])]
-        return [Runner(self, self.script_command())]
+        return [(_WholeScript if self.test_steps else Runner)(self, self.script_command())]
 
     def run(self, targets: Sequence[Target]) -> list[Runner]:
         if self.is_opaque:
@@ -150,6 +151,23 @@ class Package(Suite):
     @cached_property
     def _members(self) -> list[str]:
         return _member_patterns(self.tree, self.folder)
+
+
+class _WholeScript(Runner):
+    """A script whose framework takes no options from us, since it is not the last command."""
+
+    def tally(self, reports: Path, console: str) -> Tally:
+        tally = super().tally(reports, console)
+        tally.failures = list(map(self._with_file, tally.failures))
+        return tally
+
+    def _with_file(self, failure: Failure) -> Failure:
+        """The console does not show where a title starts, so its last word stands for it."""
+        file = self.cwd / (failure.path or "")
+        is_named_with_file = failure.name.startswith(f"{failure.path} > ")
+        if is_named_with_file or not (file.is_file() and self.suite.is_test_file(file)):
+            return failure
+        return replace(failure, file=str(file), declaration=failure.name.rpartition(" ")[2])
 
 
 class _UnknownScript(Runner):
