@@ -121,6 +121,10 @@ async def test_unittest_runs_where_pytest_is_not_installed(project, root):
             "test_it.T.test_none": ("ERROR", 0, 0),
         },
     )
+    loader = "import test_it\ndef load_tests(*_): return test_it.T('test_a')"
+    write(root, {"tests/test_no.py": loader})
+    result = await run(project, "test_none")
+    assert outcome(result)[0] == "ERROR" and "Other tests ran too" in result.text
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import shlex
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from kodine.errors import ToolError
@@ -178,10 +179,13 @@ class LabelRun(ReportingRunner):
         words = [*suite.program(), *arguments]
         super().__init__(suite, shlex.join([*_interpreter(suite), *words]), targets)
         self._top = top
+        self._filter = _patterns(targets[0])[1] if "-k" in arguments else ""
+        self._labels: set[str] = set()
+        """Those of the tests that it listed."""
         self.spellings = tuple(" ".join([name, *words]) for name in ("python", "python3"))
 
     def prepare(self, reports: Path) -> str:
-        options = self.suite.lists_tests if len(self.targets) > 1 else ()
+        options = self.suite.lists_tests if len(self.targets) > 1 or self._filter else ()
         line = " ".join([self.command, *options])
         if self._top == self.cwd or isinstance(self.suite, Django):
             return line
@@ -194,7 +198,8 @@ class LabelRun(ReportingRunner):
         # With a docstring, the outcome is on the line after the name.
         listed = lines(r"(\w+) \(([\w.]+)\)(?:\n.*)?? \.\.\. (skipped)?.*", text)
         labels = {f"{m[2].removesuffix('.' + m[1])}.{m[1]}" for m in listed if not m[3]}
-        for label in labels | {failure.name for failure in tally.failures}:
+        self._labels = labels | {failure.name for failure in tally.failures}
+        for label in self._labels:
             test = self.suite.located(Target(label, name=label))
             tally.ran += [(str(test.path), test.name)] * bool(test.path)
         if not tally.is_counted:
@@ -203,11 +208,15 @@ class LabelRun(ReportingRunner):
 
     def reached(self, target: Target, tally: Tally) -> bool:
         """A module may also load tests that other modules declare."""
+        if self._filter:
+            return any(map(self._matches, self._labels))
         text = self.tree.text(target.path) if target.path else ""
         return "load_tests" in text or super().reached(target, tally)
 
     def notes(self, tally: Tally) -> list[str]:
         suite, tree = self.suite, self.tree
+        if self._filter and tally.passed and not all(map(self._matches, self._labels)):
+            return ["Other tests ran too, since a module's load_tests ignores names. Give a file."]
         folders = [t.path for t in self.targets if t.path and t.is_folder]
         searched = folders if self.targets else [suite.folder]
         files = [file for folder in searched for file in suite.test_files(folder)]
@@ -217,6 +226,9 @@ class LabelRun(ReportingRunner):
         return left_out(plain, tree, "they are written for pytest") + left_out(
             hidden, tree, f"{suite.system} finds only files named test*.py, in packages"
         )
+
+    def _matches(self, label: str) -> bool:
+        return fnmatchcase(label, f"*{self._filter}*")
 
     def _located(self, failure: Failure) -> Failure:
         """Places a failure in its test's own file, rather than in the code under test."""
