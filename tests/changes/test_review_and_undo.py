@@ -172,8 +172,10 @@ async def test_a_change_during_two_clients_commands_is_the_users_to_undo(project
     write(root, {"a": ""})
     commit_all(root)
     async with api.open_project(root, agent="build") as other, anyio.create_task_group() as calls:
-        calls.start_soon(run, other, "until [ -e go ]; do echo $$ > theirs; sleep 0.05; done")
-        ran = await run(project, "until [ -e theirs ]; do sleep 0.05; done")
+        # The empty folder, which is not recorded, tells that the second command has begun.
+        write_once_begun = "until [ -e begun ]; do sleep 0.05; done; echo 1 > theirs"
+        calls.start_soon(run, other, f"{write_once_begun}; until [ -e go ]; do sleep 0.05; done")
+        ran = await run(project, "mkdir begun; until [ -s theirs ]; do sleep 0.05; done")
         undone = await project.call("undo_changes")
         for result in (ran, undone, await project.call("list_changes")):
             assert "theirs are in the shared run 1" in result.text

@@ -102,14 +102,16 @@ class Buffers:
     async def read(self, path):
         return self.contents[path]
 
-    async def write(self, change):
+    async def write(self, change, *, exactly=False):
         self.contents[change.path] = change.after
+        return change.after
 
 
 async def test_unsaved_buffers_are_edited_as_they_are(root, ctx):
     texts = {"a.py": "f0 = 0\n\ndef f(): ...\n", "vault/b.py": "import a\nf = a.f()\n"}
     ctx = replace(ctx, files=Buffers(root, texts))
-    await run_call(RenameSymbol(), ToolCall("1", "rename_symbol", RENAME), ctx)
+    renamed = await run_call(RenameSymbol(), ToolCall("1", "rename_symbol", RENAME), ctx)
+    assert not renamed.is_error, renamed.text
     edit = {"file": "a.py", "symbol": "g", "action": "replace", "content": "def g(n): ..."}
     await run_call(EditSymbol(), ToolCall("2", "edit_symbol", edit), ctx)
     assert [*ctx.files.contents.values()] == [
