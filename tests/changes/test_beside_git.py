@@ -1,5 +1,10 @@
 """Undo takes back a run's own work, and leaves what git brought in."""
 
+import os
+import re
+import time
+from pathlib import Path
+
 import pytest
 
 from support.changes import branch, client, commit_all, listed, put, run, tree
@@ -43,6 +48,55 @@ async def test_what_a_move_of_head_brought_in_is_left(project, root, line):
     assert status(root) == "" and (root / "a").read_text() == "feat\n"
 
 
+@pytest.mark.parametrize("by_tool", [True, False])
+@pytest.mark.parametrize("verb", ["merge", "cherry-pick", "rebase"])
+async def test_a_merge_that_was_finished_by_hand_is_left(project, root, verb, by_tool):
+    commit_all(root, {"a": "conflicting\n"})
+    await run(project, f"git {verb} feat")
+    await put(project, "a", "resolved\n")
+    await run(project, f"git add a; GIT_EDITOR=true git {verb} --continue")
+    assert status(root) == ""
+    for _ in range(3 * by_tool):
+        assert not (await project.call("undo_changes")).is_error
+    assert by_tool or kodine(root, "undo").returncode == 0
+    assert status(root) == "" and (root / "a").read_text() == "resolved\n"
+
+
+async def test_undo_says_that_a_merge_is_unfinished(project, root):
+    await run(project, "git merge --no-ff --no-commit feat")
+    assert "abort it in git" in (await project.call("undo_changes")).text
+
+
+async def test_a_commit_and_a_checkout_in_one_command_leave_a_clean_tree(project, root):
+    write(root, {"same": "work\n", "untracked": "work\n"})
+    await run(project, "git add -A; git commit -m x; git checkout feat")
+    assert not (await project.call("undo_changes")).is_error
+    assert status(root) == ""
+
+
+async def test_work_that_was_overwritten_before_a_move_is_copied(project, root):
+    write(root, {"a": "in no commit\n"})
+    await run(project, "echo ours > a")
+    await run(project, "git commit -am x; git checkout feat")
+    folder = re.search(r"changed it is kept under (.*)\.", kodine(root, "undo").stdout)[1]
+    assert Path(folder, "a").read_text() == "in no commit\n" and status(root) == ""
+
+
+@pytest.mark.parametrize(
+    ("line", "afterwards"),
+    [
+        ("mv a moved", {"a": "the user's\n"}),
+        ("mv a moved; ln -s moved a", {}),
+        ("mv a moved; touch moved; rm -rf .git", {}),
+    ],
+)
+async def test_a_moved_file_that_cannot_go_back_is_not_removed(project, root, line, afterwards):
+    await run(project, line)
+    write(root, afterwards)
+    assert (await project.call("undo_changes")).data["refused"] == ["a", "moved"]
+    assert (root / "moved").read_text() == "main\n"
+
+
 async def test_an_edit_in_the_same_command_goes_back_to_what_was_brought(project, root):
     await run(project, "git checkout feat; echo ours > a; echo ours > gone")
     assert not (await project.call("undo_changes")).is_error
@@ -63,6 +117,7 @@ async def test_work_that_was_committed_is_not_put_on_another_branch(project, roo
     [
         ["git reset --hard feat"],
         ["git checkout -f feat"],
+        ["git add -A; git commit -m x; git reset --hard HEAD~1", "git merge feat"],
         ["git reset --hard; git clean -f", "git merge feat"],
     ],
 )
@@ -118,6 +173,15 @@ async def test_a_move_in_a_nested_repository_and_a_new_clone_are_left(project, r
     report = kodine(root, "undo").stdout
     assert "made a git repository in lib" in report and "lib/added" in report
     assert status(root / "lib") == ""
+
+
+async def test_a_file_that_git_stores_in_another_form_is_named(project, root):
+    git(root, "config", "filter.upper.clean", "tr a-z A-Z")
+    write(root, {".gitattributes": "loud filter=upper\n", "loud": "text\n"})
+    git(root, "add", "-A")
+    # Git's copy is trusted only for a file that is older than the index.
+    os.utime(root / ".git/index", (time.time() + 5,) * 2)
+    assert "changed loud, which git stores through" in (await run(project, "rm loud a")).text
 
 
 async def test_a_checkout_with_converted_line_endings_is_left(project, root):

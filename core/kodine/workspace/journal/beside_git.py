@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,7 +21,11 @@ _OVERWRITTEN = (
 )
 _COMMITTED = "made a commit in {}. Undo restores files and leaves the commit."
 _STAGED = "changed git's index for {}. Undo leaves the index changed; see `git status`."
-ABOUT_GIT_ALONE = (_REPOSITORY_MADE, _COMMITTED, _STAGED)
+_UNFINISHED = (
+    "left a merge, cherry-pick or rebase unfinished in {}. If it still is after an undo, abort it "
+    "in git: a commit would drop the changes that it was bringing in."
+)
+ABOUT_GIT_ALONE = (_REPOSITORY_MADE, _COMMITTED, _STAGED, _UNFINISHED)
 
 
 class BesideGit:
@@ -36,6 +40,7 @@ class BesideGit:
     ) -> None:
         self._before, self._after, self._named, self._blobs = before, after, named, blobs
         self._arrivals: dict[str, tuple[Repository, Arrival]] = {}
+        self._merged: dict[str, tuple[Repository, Version | None]] = {}
         self._in_commits: set[str] = set()
         self._unlike_head: dict[Repository, set[str]] = {}
 
@@ -49,9 +54,25 @@ class BesideGit:
                 continue
             moves = moves_between(was, now)
             self._arrivals |= {path: (now, arrival) for path, arrival in moves.arrivals.items()}
+            self._merged |= {path: (now, version) for path, version in moves.merged.items()}
             self._in_commits |= moves.in_commits
             self._named[_STAGED] += moves.staged
             self._named[_COMMITTED] += [folder] * moves.has_committed
+            if now.incoming and not (was and was.incoming):
+                self._named[_UNFINISHED].append(folder)
+
+    def merged_earlier(self) -> Iterator[Difference]:
+        """The files that this command left as they were, and committed as the result of a merge.
+
+        The command that began the merge wrote them while HEAD stood still, so they were recorded
+        as its own work.
+        """
+        for path, (repository, version) in self._merged.items():
+            old, new = self._before.file_at(path), self._after.file_at(path)
+            same = Difference(path, old, new.status if new else None)
+            is_untouched = (old.status if old else None) == same.new
+            if is_untouched and _holds(same, repository, version.blob if version else None):
+                yield same
 
     def is_gits_own(self, difference: Difference) -> bool:
         """Whether git only swapped a committed version of the file for another."""

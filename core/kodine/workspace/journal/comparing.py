@@ -10,7 +10,7 @@ from pathlib import Path
 from kodine.workspace.files import MAX_WHOLE_FILE_BYTES
 from kodine.workspace.journal.beside_git import ABOUT_GIT_ALONE, BesideGit
 from kodine.workspace.journal.copies import Copy
-from kodine.workspace.journal.git import Repository, as_on_disk
+from kodine.workspace.journal.git import FAILURES, Repository, as_on_disk
 from kodine.workspace.journal.records import (
     NOT_KEPT,
     Found,
@@ -25,6 +25,10 @@ _CLOCK_SLACK_NS = 50_000_000
 
 _IGNORED = "changed {}. Ignored files are not recorded."
 _LINKS = "changed {}. Links are not recorded."
+_FILTERED = (
+    "changed {}, which git stores through a filter. Undo restores the form that git stores, "
+    "which may differ from what was on disk."
+)
 _NOT_KEPT = (
     "changed {}, which undo cannot restore: the earlier content was too large to keep, "
     "or git no longer has it, or the file was ignored or was moved here."
@@ -40,22 +44,24 @@ class Comparison:
         """The paths that each kind of note is about."""
         self._blobs: dict[str, bytes] = {}
         self._git = BesideGit(before, after, self._named, self._blobs)
-        self._ignored_inodes: set[int] = set()
+        self._unkept_inodes: set[int] = set()
+        """Of changed files whose earlier content is not kept, and that may have been moved."""
 
     def steps(self) -> list[Found]:
         self._git.compare_repositories()
         self._compare_ignored()
         differences = sorted(self._differences(), key=lambda difference: difference.path)
-        gits_own = {d.path for d in differences if self._git.is_gits_own(d)}
+        gits_own = {d.path: d for d in differences if self._git.is_gits_own(d)}
+        gits_own |= {d.path: d for d in self._git.merged_earlier()}
         others = [d for d in differences if d.path not in gits_own]
         self._load_blobs(others)
         earlier = {d.path: self._earlier_content(d) for d in others}
-        kept_inodes = {d.old.status.inode for d in others if d.old and earlier[d.path] is not None}
-        found = [
-            self._git.gits_own_step(d.path, _digest_now(d))
-            for d in differences
-            if d.path in gits_own
-        ]
+        restorable = [d for d in others if earlier[d.path] is not None]
+        self._note_filtered(d for d in restorable if d.old and d.old.status != d.new)
+        kept_inodes = {d.old.status.inode for d in restorable if d.old}
+        old_files = (d.old.status for d in others if d.old and d.old.status.is_file)
+        self._unkept_inodes |= {status.inode for status in old_files} - kept_inodes
+        found = [self._git.gits_own_step(path, _digest_now(d)) for path, d in gits_own.items()]
         for difference in others:
             content = earlier[difference.path]
             if step := self._step(difference, content, kept_inodes):
@@ -81,8 +87,9 @@ class Comparison:
             for name, was in folder.ignored.items():
                 now = _status_of(path := f"{parent}/{name}")
                 if now is None or (now != was and not stat.S_ISDIR(was.mode)):
-                    self._ignored_inodes.add(was.inode)
                     paths.append(path)
+                    if was.is_file:
+                        self._unkept_inodes.add(was.inode)
         for parent, folder in after.folders_unlike(before):
             old = before.folders.get(parent)
             known = {*old.ignored, *old.files, *old.folders} if old else set()
@@ -129,6 +136,17 @@ class Comparison:
         for repository, blobs in wanted.items():
             self._blobs |= repository.contents(blobs)
 
+    def _note_filtered(self, restorable: Iterable[Difference]) -> None:
+        """A filter that keeps a file's size leaves no other sign that git's copy differs."""
+        from_git: defaultdict[Repository, list[str]] = defaultdict(list)
+        for path, old, _ in restorable:
+            repository = self._before.folders[os.path.dirname(path)].repository
+            if repository and old and isinstance(old.source, str):
+                from_git[repository].append(path)
+        for repository, paths in from_git.items():
+            with suppress(*FAILURES):
+                self._named[_FILTERED] += repository.filtered(paths)
+
     def _earlier_content(self, difference: Difference) -> bytes | None:
         if (old := difference.old) is None or old.source is None:
             return None
@@ -145,7 +163,7 @@ class Comparison:
         # Undoing it must not delete what may be the only copy.
         if is_new and new and new.inode not in kept_inodes:
             is_fresh = new.modified_ns >= self._before.taken_ns - _CLOCK_SLACK_NS
-            is_new = is_fresh and new.inode not in self._ignored_inodes
+            is_new = is_fresh and new.inode not in self._unkept_inodes
         was = digest_of(earlier) or (None if is_new else NOT_KEPT)
         now = _digest_now(difference)
         old_mode = stat.S_IMODE(old.status.mode) if old else None

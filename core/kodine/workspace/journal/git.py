@@ -73,6 +73,8 @@ class Repository:
     reflog_size: int
     rules_stamp: object
     """Changes with the repository's own ignore rules."""
+    incoming: str | None
+    """The commit that an unfinished merge, cherry-pick or rebase is bringing in."""
 
     @classmethod
     def read(cls, top: Path, folder: str, known: "Repository | None") -> "Repository | None":
@@ -92,7 +94,8 @@ class Repository:
         reflog = file_stamp(own / "logs/HEAD")
         rules = file_stamp(shared / "info/exclude"), file_stamp(shared / "config")
         size = reflog[1] if reflog else 0
-        return cls(folder, own, shared, index_stamp, written, staged, head_stamp, head, size, rules)
+        index = index_stamp, written, staged
+        return cls(folder, own, shared, *index, head_stamp, head, size, rules, _read_incoming(own))
 
     def staged_at(self, path: str) -> Staged | None:
         folder, _, name = path.rpartition("/")
@@ -117,6 +120,15 @@ class Repository:
         asked = os.fsencode("".join(f"{name}\0" for name in names))
         output = _git(self.folder, "check-ignore", "--no-index", "--stdin", "-z", stdin=asked)
         return {names[name] for name in os.fsdecode(output).split("\0") if name in names}
+
+    def filtered(self, paths: Collection[str]) -> set[str]:
+        """Those of the absolute paths whose content git converts before it stores it."""
+        asked = os.fsencode("".join(f".{path.removeprefix(self.folder)}\0" for path in paths))
+        attributes = "filter", "working-tree-encoding"
+        output = _git(self.folder, "check-attr", "--stdin", "-z", *attributes, stdin=asked)
+        fields = os.fsdecode(output).split("\0")
+        rows = zip(fields[:-1:3], fields[2::3], strict=True)
+        return {self.folder + name[1:] for name, say in rows if say not in ("unspecified", "unset")}
 
     def contents(self, blobs: Collection[str]) -> dict[str, bytes]:
         """Leaves out those that are gone, as all are once the repository has been deleted."""
@@ -191,6 +203,18 @@ def _read_index(top: str) -> dict[str, dict[str, Staged]]:
 
 def _read_head(folder: str) -> str | None:
     return _git(folder, "rev-parse", "--quiet", "--verify", "HEAD").decode().strip() or None
+
+
+def _read_incoming(own: Path) -> str | None:
+    names = ["MERGE_HEAD", "CHERRY_PICK_HEAD"]
+    # REBASE_HEAD can outlast its rebase.
+    if (own / "rebase-merge").is_dir() or (own / "rebase-apply").is_dir():
+        names.append("REBASE_HEAD")
+    for name in names:
+        with suppress(OSError):
+            if commit := re.match(rb"[0-9a-f]{40,64}", (own / name).read_bytes()):
+                return commit[0].decode()
+    return None
 
 
 def _head_stamp(own: Path, shared: Path) -> object:

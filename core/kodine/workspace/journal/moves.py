@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
@@ -30,7 +31,9 @@ class Moves:
     staged: list[str] = field(default_factory=list)
     """The files whose entry in the index changed, other than by following HEAD."""
     in_commits: set[str] = field(default_factory=set)
-    """The files that differ between any two commits on HEAD's way."""
+    """The files that differ between the commit that HEAD left and the one that it reached."""
+    merged: dict[str, Version | None] = field(default_factory=dict)
+    """What a merge that began before the command has brought in, now that it is committed."""
     has_committed: bool = False
 
 
@@ -39,6 +42,7 @@ def moves_between(before: Repository | None, after: Repository) -> Moves:
     moves = Moves()
     first: dict[str, Version | None] = {}
     last: dict[str, Version | None] = {}
+    before_moving: dict[str, Version | None] = {}
     blobs: defaultdict[str, set[str | None]] = defaultdict(set)
     for old, new, message in _way_of_head(before, after):
         is_commit = message.startswith("commit") and not message.startswith("commit (merge)")
@@ -53,11 +57,21 @@ def moves_between(before: Repository | None, after: Repository) -> Moves:
             last[path] = now
             blobs[path] |= {was and was.blob, now and now.blob}
             if not is_commit:
+                before_moving.setdefault(path, was)
                 is_certain = bool(message) and not message.startswith("reset")
                 moves.arrivals[path] = Arrival(first[path], now, blobs[path], is_certain)
-    moves.in_commits = set(last)
-    # A file that went away and came back was not brought in.
-    moves.arrivals = {path: way for path, way in moves.arrivals.items() if way.old != way.new}
+    moves.in_commits = {path for path in last if first[path] != last[path]}
+    # A file that went away and came back was not brought in. What the command committed before
+    # a checkout stays on its branch, whereas a reset leaves that commit on none.
+    moves.arrivals = {
+        path: way
+        for path, way in moves.arrivals.items()
+        if way.new != (before_moving[path] if way.is_certain else way.old)
+    }
+    if before and before.incoming and last:
+        with suppress(*FAILURES):
+            incoming = after.difference(before.head, before.incoming)
+            moves.merged = {path: last[path] for path, _, _ in incoming if path in last}
     if before and before.staged is not after.staged:
         for path, blob in _index_changes(before, after):
             version = last.get(path)

@@ -76,6 +76,10 @@ class Snapshot:
     repositories: dict[str, Repository]
     copies: Copies
 
+    def file_at(self, path: str) -> File | None:
+        folder, name = os.path.split(path)
+        return self.folders[folder].files.get(name) if folder in self.folders else None
+
     def ignores(self, path: str) -> bool:
         """Whether an absolute path is an ignored file or folder, or lies below one."""
         folder, name = os.path.split(path)

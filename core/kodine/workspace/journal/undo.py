@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -37,6 +37,8 @@ class Undo:
     _undone: list[Step] = field(default_factory=list)
     _forgotten: list[Step] = field(default_factory=list)
     _kept: list[Step] = field(default_factory=list)
+    _not_put_back: dict[str | None, str] = field(default_factory=dict)
+    """The name of each refused file, by the digest of its earlier content."""
 
     @classmethod
     async def of(
@@ -49,29 +51,52 @@ class Undo:
         changed_earlier: Collection[Path] = (),
     ) -> "Undo":
         """`changed_earlier` are the files that the run has other steps for, before these."""
-        undo, chains = cls(journal, workspace, notes), by_file(steps)
+        chains, spared = by_file(steps), dict[Path, str]()
+        while True:
+            undo = cls(journal, workspace, notes)
+            await undo._plan(chains, spared, files, changed_earlier)
+            # Sparing a file can block another's way, so the plan is made again.
+            if not (last_copies := undo._last_copies()):
+                return undo
+            spared |= last_copies
+
+    async def _plan(
+        self,
+        chains: Mapping[Path, Sequence[Step]],
+        spared: Mapping[Path, str],
+        files: FileAccess,
+        changed_earlier: Collection[Path],
+    ) -> None:
         removed: set[Path] = set()
         # Files are removed first, to make way for one that had the name of their folder.
         for path in sorted(chains, key=lambda path: not _is_to_remove(chains[path])):
-            name, chain = workspace.display(path), chains[path]
+            name, chain = self.workspace.display(path), chains[path]
             own = own_part(chain)
             try:
-                changes = await _reverse(journal, own, files, removed) if own else []
+                if path in spared:
+                    raise ToolError(f"it holds what {spared[path]} held, which was not restored")
+                changes = await _reverse(self.journal, own, files, removed) if own else []
             except ToolError as error:
-                undo.refused[name] = str(error)
-                undo._kept += chain
+                self.refused[name] = str(error)
+                self._kept += chain
+                self._not_put_back[own[0].before] = name
                 continue
             removed.update(change.path for change in changes if change.after is None)
-            undo.changes += changes
-            undo._undone += own
-            undo.restored += [name] * bool(own)
+            self.changes += changes
+            self._undone += own
+            self.restored += [name] * bool(own)
             if before_move := chain[: len(chain) - len(own)]:
-                undo.left.append(name)
+                self.left.append(name)
                 # An undo of the earlier steps must still know of the move.
-                (undo._kept if path in changed_earlier else undo._forgotten).extend(before_move)
-        undo.restored.sort(key=Path)
-        undo.refused = dict(sorted(undo.refused.items()))
-        return undo
+                (self._kept if path in changed_earlier else self._forgotten).extend(before_move)
+        self.restored.sort(key=Path)
+        self.refused = dict(sorted(self.refused.items()))
+
+    def _last_copies(self) -> dict[Path, str]:
+        """Files to remove that hold a refused file's content, as after a move, with its name."""
+        removed = {c.path: c.before for c in self.changes if c.before and c.after is None}
+        names = {path: self._not_put_back.get(digest_of(now)) for path, now in removed.items()}
+        return {path: name for path, name in names.items() if name}
 
     @property
     def has_failed(self) -> bool:
@@ -83,6 +108,7 @@ class Undo:
         for folder in sorted(made, reverse=True):
             with suppress(OSError):
                 folder.rmdir()
+        copies = await self._copy_forgotten()
         await self.journal.forget([step.number for step in (*self._undone, *self._forgotten)])
         await self.journal.mark_left([step.number for step in self._kept])
         await self.journal.mark_told(self.notes)
@@ -92,7 +118,21 @@ class Undo:
         lines += (f"Left {name} as it is: {why}." for name, why in self.refused.items())
         if self.left:
             lines.append(f"Left what a move of git's HEAD brought in: {some_of(self.left)}.")
+        if copies:
+            lines.append(f"What was there before this run changed it is kept under {copies}.")
         return "\n".join([*(lines or ["Nothing was restored."]), *texts_of(self.notes)])
+
+    async def _copy_forgotten(self) -> Path | None:
+        """Copies what the run overwrote before HEAD moved, since no commit may have it.
+
+        Returns the folder of the copies, if there are any.
+        """
+        contents = {}
+        for path, chain in by_file(self._forgotten).items():
+            with suppress(ToolError):
+                if content := await self.journal.content(chain[0].before):
+                    contents[path] = content
+        return await _copy(self.journal, contents, self.workspace) if contents else None
 
 
 def undone_folder(journal: Journal) -> Path:
@@ -107,25 +147,36 @@ async def write_undo(
     settings: ChangeSettings,
 ) -> None:
     """What it replaces is copied first, in case it was wanted after all."""
-    undone = undone_folder(journal)
+    await _copy(journal, {c.path: c.before for c in changes if c.before}, workspace)
+    await anyio.to_thread.run_sync(_drop_old_copies, undone_folder(journal), settings)
+    await write_all(files, changes, exactly=True)
+
+
+async def _copy(journal: Journal, contents: Mapping[Path, bytes], workspace: Workspace) -> Path:
+    """Writes them to a new folder in `undone/`, and returns that folder."""
+    batch = undone_folder(journal) / datetime.now(UTC).strftime("%Y%m%dT%H%M%S.%f")
 
     def copy() -> None:
-        batch = undone / datetime.now(UTC).strftime("%Y%m%dT%H%M%S.%f")
-        for change in (change for change in changes if change.before):
-            place = batch / workspace.relative(change.path).lstrip("/")
+        for path, content in contents.items():
+            place = batch / workspace.relative(path).lstrip("/")
             make_private_folder(place.parent)
-            write_atomically(place, change.before or b"", 0o600)
-        room = settings.max_megabytes << 20
-        for age, old in enumerate(sorted(undone.glob("*"), reverse=True)):
-            room -= sum(file.lstat().st_size for file in old.rglob("*") if file.is_file())
-            if age >= settings.keep_runs or (age and room < 0):
-                shutil.rmtree(old, ignore_errors=True)
+            write_atomically(place, content, 0o600)
 
     try:
         await anyio.to_thread.run_sync(copy)
     except OSError as error:
-        raise unusable(undone, error.strerror) from error
-    await write_all(files, changes, exactly=True)
+        raise unusable(batch.parent, error.strerror) from error
+    return batch
+
+
+def _drop_old_copies(undone: Path, settings: ChangeSettings) -> None:
+    room = settings.max_megabytes << 20
+    # Another process may be dropping them too.
+    with suppress(OSError):
+        for age, old in enumerate(sorted(undone.glob("*"), reverse=True)):
+            room -= sum(file.lstat().st_size for file in old.rglob("*") if file.is_file())
+            if age >= settings.keep_runs or (age and room < 0):
+                shutil.rmtree(old, ignore_errors=True)
 
 
 def _is_to_remove(chain: Sequence[Step]) -> bool:
