@@ -223,7 +223,39 @@ async def test_a_denied_file_is_not_read_for_its_test_names(project, root):
 async def test_a_second_build_system_is_named(project, root, monkeypatch):
     programs(root, monkeypatch, "npm")
     write(root, NPM | {"tests/test_a.py": ""})
-    assert "Tests for pytest were not run" in (await project.call("run_tests")).text
+    result = await project.call("run_tests")
+    assert "Tests for pytest were not run" in result.text
+    assert result.text.startswith("PASSED (incomplete): ") and "only some" in result.data["reason"]
+
+
+async def test_doctests_that_a_rust_file_leaves_out_are_named(project, root, monkeypatch):
+    programs(root, monkeypatch, "cargo")
+    write(root, {"Cargo.toml": "", "src/lib.rs": "/// ```\n/// f();\n/// ```\npub fn f() {}"})
+    result = await project.call("run_tests", {"test_target": "src/lib.rs"})
+    assert "doctests were not run" in result.text
+
+
+async def test_a_member_with_tests_and_no_script_is_named(project, root, monkeypatch):
+    programs(root, monkeypatch, "npm")
+    write(root, {"package.json": {"workspaces": ["*"]}, "a/package.json": NPM["package.json"]})
+    write(root, {"a/a.test.js": "", "b/package.json": {}, "b/b.test.js": ""})
+    assert "JavaScript tests in b were not run" in (await project.call("run_tests")).text
+
+
+@pytest.mark.parametrize(
+    ("targets", "start"),
+    [
+        (["app"], "PASSED (incomplete): 1 run"),
+        (["app", "app/tests.py"], "FAILED: 2 run"),
+        (["app/test_a.py", "app/test_a.py::test_a"], "PASSED: 1 run"),
+        (["app/test_a.py", "app/test_a.py::test_missing"], "ERROR: 1 run"),
+    ],
+)
+async def test_a_target_inside_another_has_to_run(project, root, targets, start):
+    SAMPLES["pytest"].write(root, "passing")
+    write(root, {"app/test_a.py": "def test_a(): pass", "app/tests.py": "def test_b(): assert 0"})
+    result = await project.call("run_tests", {"test_targets": targets})
+    assert result.text.startswith(start), result.text
 
 
 @pytest.mark.parametrize(

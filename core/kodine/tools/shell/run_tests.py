@@ -54,7 +54,7 @@ class RunTests(Tool[Arguments]):
     async def plan(self, args: Arguments, ctx: Context) -> Plan:
         planned = await _schedule(args, ctx)
         details = [
-            "If that matches no test:\n" * (runner not in planned.runs)
+            "If a target has not run by then:\n" * (runner not in planned.runs)
             + describe(ctx, runner.command, runner.cwd)
             for runner in planned.possible_runs()
         ]

@@ -8,7 +8,7 @@ from pathlib import Path
 from kodine.errors import ToolError
 from kodine.tools.shell.runners.console import read_console
 from kodine.tools.shell.runners.tally import Tally
-from kodine.tools.shell.runners.targets import Target, is_within
+from kodine.tools.shell.runners.targets import Target
 from kodine.tools.shell.runners.tree import Tree
 
 _MAX_REPORT_BYTES = 200_000_000
@@ -53,11 +53,7 @@ class Runner:
         """Whether a test of `target` passed or failed."""
         if len(self.targets) == 1 or target.path is None:
             return bool(tally.passed or tally.failed or tally.failures)
-        return any(
-            f"{file}/".startswith(f"{target.path}/")
-            and (not target.name or is_within(name, target.name))
-            for file, name in tally.ran
-        )
+        return target.is_among(tally.ran)
 
     def notes(self, tally: Tally) -> list[str]:
         """What the caller should know besides the counts, such as tests that were left out."""

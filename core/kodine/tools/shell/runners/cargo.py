@@ -19,6 +19,7 @@ from kodine.tools.shell.runners.tree import Tree, has, matches_glob
 
 _KINDS = {"tests": "test", "src/bin": "bin", "examples": "example", "benches": "bench"}
 _DOCTEST = re.compile(r"(\S+\.rs) - (?:(\S.*) )?\(line (\d+)\)(?: - [a-z ]+)?")
+_DOC_FENCE = re.compile(r"^[ \t]*//[/!] *```", re.MULTILINE)
 _PATH_DEPENDENCY = re.compile(r"""^[^#\n]*?\bpath\s*=\s*["']([^"'\n]+)""", re.MULTILINE)
 _END_OF_A_BINARY = re.compile(r"\nerror: (?:doc)?test failed, to rerun pass `(.*)`")
 
@@ -172,6 +173,7 @@ class CargoRun(ReportingRunner):
         after = ["--", *filters] if filters else []
         command = shlex.join(["cargo", "test", *options, "--no-fail-fast", *after])
         super().__init__(suite, command, targets)
+        self._skips_doctests = "--lib" in options
         chosen = [option for option in options if option != "--workspace"]
         names = [word for word in filters if not word.startswith("--")]
         self.spellings = (" ".join(["cargo", "test", *chosen, *names]),)
@@ -189,6 +191,13 @@ class CargoRun(ReportingRunner):
         names = {failure.name for failure in tally.failures}
         tally.ran += ((f"binary {n}", name) for n, name in enumerate(passed) if name in names)
         return tally
+
+    def notes(self, tally: Tally) -> list[str]:
+        paths = [t.path for t in self.targets if t.path and not t.name and self._skips_doctests]
+        files = (f for up in paths for f in (self.tree.files(up, ".rs") if up.is_dir() else [up]))
+        if not any(_DOC_FENCE.search(self.tree.text(file)) for file in files):
+            return []
+        return ["The target's doctests were not run. Give the crate's folder as a target."]
 
     def _located(self, failure: Failure, rerun: str) -> Failure:
         """Cargo prints paths from the root of the workspace."""

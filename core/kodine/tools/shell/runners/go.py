@@ -80,7 +80,7 @@ class GoModule(Suite):
             return GoTest(self, [f"{package}/..."], [target])
         if not self.is_test_file(path):
             return GoTest(self, [package], [target])
-        names = re.findall(r"^func ((?:Test|Example|Fuzz)\w*)\(", self.tree.text(path), re.M)
+        names = _declared(self.tree, path)
         return GoTest(self, [package], [target], f"^({'|'.join(names)})$")
 
     def _by_name(self, target: Target, package: str) -> Runner:
@@ -129,6 +129,8 @@ class GoTest(ReportingRunner):
         """What each unfinished test has printed."""
         self._children: dict[tuple[str, str], bool] = {}
         """For each test with subtests, whether one of them failed."""
+        self._ran: dict[str, set[str]] = {}
+        """For each package, the tests that passed or failed."""
         manifest = self.tree.text(self.cwd / "go.mod")
         module = re.search(r"^module\s+\"?([^\s\"]+)", manifest, re.MULTILINE)
         self._module = module[1] if module else ""
@@ -147,6 +149,10 @@ class GoTest(ReportingRunner):
         if re.search(r"\[(build|setup) failed\]", console):
             causes = lines(r"\S+\.go:\d+:\d+: .*", for_matching(console))
             self._tally.errors += (cause[0].strip() for cause in causes)
+        for package, tests in self._ran.items():
+            files = self._folder(package).glob("*_test.go")
+            homes = {name: str(file) for file in files for name in _declared(self.tree, file)}
+            self._tally.ran += [(homes[top], t) for t in tests if (top := t.split("/")[0]) in homes]
         return self._tally
 
     def _read_event(self, line: bytes) -> bytes:
@@ -174,6 +180,8 @@ class GoTest(ReportingRunner):
                 self._running[key] = (self._running[key] + text)[:_KEPT_CHARACTERS]
         elif action in ("pass", "fail", "skip"):
             printed, child_failed = self._running.pop(key, ""), self._children.pop(key, None)
+            if action != "skip":
+                self._ran.setdefault(package, set()).add(test)
             if action == "fail":
                 self._children.update(dict.fromkeys(self._above(key), True))
                 if not child_failed:
@@ -190,9 +198,12 @@ class GoTest(ReportingRunner):
         """A filter for `TestA/missing` still runs `TestA`, and reports it as passed."""
         return test.count("/") < self._depth
 
+    def _folder(self, package: str) -> Path:
+        return self.cwd / package.removeprefix(self._module).strip("/")
+
     def _failure(self, key: tuple[str, str], printed: str) -> Failure:
         package, name = key
-        folder = self.cwd / package.removeprefix(self._module).strip("/")
+        folder = self._folder(package)
         declaration = _declaration(name)
         files = sorted(folder.glob("*_test.go"))
         home = next((str(file) for file in files if declaration in self.tree.text(file)), None)
@@ -200,6 +211,10 @@ class GoTest(ReportingRunner):
         place = _PLACE.search(printed)
         path, line = (str(folder / place[1]), int(place[2])) if place else (None, None)
         return Failure(name, message, path, line, home, declaration)
+
+
+def _declared(tree: Tree, file: Path) -> list[str]:
+    return re.findall(r"^func ((?:Test|Example|Fuzz)\w*)\(", tree.text(file), re.MULTILINE)
 
 
 def _declaration(name: str) -> str:

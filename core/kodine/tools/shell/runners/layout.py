@@ -108,6 +108,12 @@ class Layout:
             self._test_files[top] = {f: s for f, s in owners if s and s.is_test_file(f)}
         return self._test_files[top]
 
+    def unowned_tests(self, top: Path) -> list[Path]:
+        """JavaScript test files below `top` that have no test script above them."""
+        files = self.tree.files(top, *javascript.SUFFIXES)
+        named = (file for file in files if file.stem.endswith((".test", ".spec")))
+        return [file for file in named if self.owner(file) is None]
+
     def choose(self, folder: Path) -> Choice:
         """What runs for a folder: its first suite, and the members of that suite's workspace."""
         if folder not in self._choices:

@@ -23,12 +23,16 @@ class Schedule:
     layout: Layout
     workspace: Workspace
     runs: list[Runner] = field(default_factory=list)
+    inner: list[Runner] = field(default_factory=list)
+    """For targets inside other targets. Each starts only if no report shows that it ran."""
+    unowned: list[Path] = field(default_factory=list)
+    """Test files in the folders asked for that no suite can run."""
     left: list[Suite] = field(default_factory=list)
     """Suites in the folders asked for that no run is meant for."""
 
     def possible_runs(self) -> Iterator[Runner]:
         """Every run that may start, fallbacks included."""
-        for first in self.runs:
+        for first in (*self.runs, *self.inner):
             runner: Runner | None = first
             while runner:
                 yield runner
@@ -80,6 +84,7 @@ def _plan(planned: Schedule, targets: list[Target]) -> None:
             choice = layout.choose(target.path)
             whole.update(dict.fromkeys(choice.whole))
             planned.left += choice.left
+            planned.unowned += layout.unowned_tests(target.path)
             suites = choice.partly
             if not (choice.whole or suites):
                 if (nearest := layout.nearest(target.path)) is None:
@@ -96,9 +101,11 @@ def _plan(planned: Schedule, targets: list[Target]) -> None:
             planned.runs += suite.run_all()
     for suite, own in asked.items():
         is_run_whole = suite in whole or any(other.covers(suite) for other in whole)
-        # A name still gets a run of its own, since only that shows whether it exists.
-        wanted = [target for target in _outermost(own) if target.name or not is_run_whole]
-        planned.runs += suite.run(wanted) if wanted else []
+        unique = list({(target.path, target.name): target for target in own}.values())
+        # A bare name gets a run of its own, since only that shows whether it exists.
+        outer = [t for t in _outermost(unique) if t.path is None or not is_run_whole]
+        planned.runs += suite.run(outer) if outer else []
+        planned.inner += (run for t in unique if t not in outer for run in suite.run([t]))
     planned.left = [suite for suite in dict.fromkeys(planned.left) if suite not in whole]
     if not planned.runs:
         raise _no_tests(planned, layout.tree.cwd)
@@ -154,8 +161,7 @@ def _suites_for_name(planned: Schedule, target: Target) -> list[Suite]:
 
 def _outermost(targets: list[Target]) -> list[Target]:
     """Leaves out each target that another one contains, so that no test runs twice."""
-    unique = list({(target.path, target.name): target for target in targets}.values())
-    return [t for t in unique if not any(other is not t and other.contains(t) for other in unique)]
+    return [t for t in targets if not any(up is not t and up.contains(t) for up in targets)]
 
 
 def _no_tests(planned: Schedule, path: Path) -> ToolError:

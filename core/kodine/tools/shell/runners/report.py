@@ -31,6 +31,9 @@ _DETAILED_FAILURES, _NAMED_FAILURES, _NAMES_IN_DATA = 10, 50, 1000
 _NAMED_SUITES = 20
 _MESSAGE_CHARACTERS = _COMMAND_CHARACTERS = 600
 _FIRST_CHARACTERS, _LAST_CHARACTERS = 2000, 6000
+# Every note about tests that were left out has these words.
+_NOT_RUN = " were not run"
+_INCOMPLETE = "This pass covers only some of the tests."
 _PASSES = re.compile(r"(?m)(?:^ *[✓✔] .*\n){5,}")
 
 
@@ -54,6 +57,9 @@ def report(
         for name in ("run", "passed", "failed", "skipped")
     }
     not_run = [*_suites_left(planned, verdict), *map(planned.line, unstarted)]
+    notes = [scrub(note) for note in dict.fromkeys(_notes(planned, verdict, not_run))]
+    if verdict.status == "PASSED" and any(_NOT_RUN in note for note in notes):
+        verdict.reasons.insert(0, _INCOMPLETE)
     tested = Tested(
         status=verdict.status,
         **counts,
@@ -61,7 +67,7 @@ def report(
         failures=failures[:_NAMED_FAILURES],
         command="\n".join(planned.line(run.runner) for run in verdict.runs),
         reason=shorten(scrub("\n".join(verdict.reasons)), 4000),
-        notes=[scrub(note) for note in dict.fromkeys(_notes(planned, verdict, not_run))],
+        notes=notes,
         output=_excerpt(planned, verdict, output),
         seconds=round(sum(run.seconds for run in finished), 2),
     )
@@ -118,12 +124,16 @@ def _suites_left(planned: Schedule, verdict: Verdict) -> Iterator[str]:
 
 
 def _notes(planned: Schedule, verdict: Verdict, not_run: list[str]) -> Iterator[str]:
+    is_unsure = any(not run.runner.expects_counts for run in verdict.runs)
+    unless = ", unless that command started them" * is_unsure
     if not_run:
         more = len(not_run) - _NAMED_SUITES
         named = ", ".join(not_run[:_NAMED_SUITES]) + f" and {more} more" * (more > 0)
-        is_unsure = any(not run.runner.expects_counts for run in verdict.runs)
-        unless = ", unless that command started them" * is_unsure
         yield f"Tests for {named} were not run{unless}. Give their files or folders as targets."
+    if folders := list(dict.fromkeys(file.parent for file in planned.unowned)):
+        named = ", ".join(map(planned.workspace.display, folders[:_NAMED_SUITES]))
+        named += ", …" * (len(folders) > _NAMED_SUITES)
+        yield f"JavaScript tests in {named} were not run{unless}. No test script covers them."
     for run in verdict.runs:
         yield from run.runner.notes(run.tally)
         if run.is_cut:
@@ -157,7 +167,8 @@ def _text(tested: Tested, failure_count: int) -> str:
             f"{tested.run} run, {tested.passed} passed, "
             f"{tested.failed} failed, {tested.skipped} skipped"
         )
-    lines = [f"{tested.status}: {counts} ({tested.seconds:.1f} s)"]
+    status = tested.status + " (incomplete)" * tested.reason.startswith(_INCOMPLETE)
+    lines = [f"{status}: {counts} ({tested.seconds:.1f} s)"]
     lines += [f"$ {shorten(line, _COMMAND_CHARACTERS)}" for line in tested.command.split("\n")]
     lines += [tested.reason, *tested.notes]
     for number, failure in enumerate(tested.failures):

@@ -29,11 +29,13 @@ async def run_tests(
     planned: Schedule, launches: Mapping[Runner, Launch], ctx: Context, output: SavedOutput
 ) -> ToolResult:
     """`launches` holds what the gate approved for each run that may start."""
-    waiting = deque(planned.runs)
+    waiting = deque([*planned.runs, *planned.inner])
     finished: list[Finished] = []
     time_left = timeout = launches[planned.runs[0]].timeout
     while waiting and time_left > 0:
         runner = waiting.popleft()
+        if runner in planned.inner and _has_run(runner, finished):
+            continue
         if finished or waiting:
             output.add(f"$ {planned.line(runner)}\n".encode())
         run = await _run(runner, replace(launches[runner], timeout=time_left), ctx, output)
@@ -48,6 +50,11 @@ async def run_tests(
             waiting = deque(r for r in waiting if r in planned.runs or r.targets != runner.targets)
     await _outlast_the_second(finished[-1])
     return await anyio.to_thread.run_sync(report, planned, finished, list(waiting), timeout, output)
+
+
+def _has_run(runner: Runner, finished: list[Finished]) -> bool:
+    """Whether earlier reports list a test of each of its targets."""
+    return all(any(t.is_among(run.tally.ran) for run in finished) for t in runner.targets)
 
 
 async def _run(runner: Runner, launch: Launch, ctx: Context, output: SavedOutput) -> Finished:

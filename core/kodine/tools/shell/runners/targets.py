@@ -31,10 +31,17 @@ class Target:
         return self.path is not None and self.path.is_dir()
 
     def contains(self, other: "Target") -> bool:
-        """Whether running this target is sure to run the other one too."""
+        """Whether the other target lies inside this one. A runner may still leave it out."""
         if self.path is None or other.path is None or not other.path.is_relative_to(self.path):
             return False
         return not self.name or (self.path == other.path and is_within(other.name, self.name))
+
+    def is_among(self, tests: Iterable[tuple[str, str]]) -> bool:
+        """Whether one of these tests, each a file and a name, belongs to this target."""
+        return any(
+            f"{file}/".startswith(f"{self.path}/") and (not self.name or is_within(name, self.name))
+            for file, name in tests
+        )
 
 
 def is_within(name: str, outer: str) -> bool:

@@ -86,10 +86,13 @@ class PytestRun(ReportingRunner):
         return read_pytest_report(self, reports, console)
 
     def notes(self, tally: Tally) -> list[str]:
-        if self.targets or not tally.ran or "python_files" in self._settings():
+        if not tally.ran or "python_files" in self._settings():
             return []
         ran = {file for file, _ in tally.ran}
-        named = (file for file in self.tree.files(self.cwd, "tests.py") if file.name == "tests.py")
+        folders = [t.path for t in self.targets if t.path and t.is_folder]
+        searched = folders if self.targets else [self.cwd]
+        files = (file for folder in searched for file in self.tree.files(folder, "tests.py"))
+        named = (file for file in files if file.name == "tests.py")
         missed = [f for f in named if str(f) not in ran and "def test" in self.tree.text(f)]
         return left_out(missed, self.tree, "pytest does not collect files of that name")
 

@@ -79,7 +79,8 @@ class Unittest(PythonSuite):
         is_plain = re.search(r"^((async )?def test_|class Test\w*:)", text, re.MULTILINE)
         return is_plain is not None and not re.search(r"^class \w+\(.*Test", text, re.MULTILINE)
 
-    def is_discovered(self, file: Path) -> bool:
+    def is_discovered(self, file: Path, starts: Sequence[Path]) -> bool:
+        """Whether a search finds the file. `starts` are the folders that were asked for."""
         return file.name.startswith("test")
 
     def _discovery(self, top: Path, targets: list[Target], *options: str) -> Runner:
@@ -146,11 +147,13 @@ class Django(Unittest):
     def top_of(self, path: Path) -> Path:
         return next((up for up in self.import_folders() if up in path.parents), path.parent)
 
-    def is_discovered(self, file: Path) -> bool:
+    def is_discovered(self, file: Path, starts: Sequence[Path]) -> bool:
         """Only `manage.py` is known to search from its folder, and only through packages."""
         if self._script.name != "manage.py":
             return True
-        return super().is_discovered(file) and super().top_of(file) == self.folder
+        top = super().top_of(file)
+        is_reached = any(start.is_relative_to(top) for start in starts or [self.folder])
+        return super().is_discovered(file, starts) and is_reached
 
     def _by_folder(self, target: Target) -> list[Runner]:
         assert target.path is not None
@@ -222,7 +225,7 @@ class LabelRun(ReportingRunner):
         files = [file for folder in searched for file in suite.test_files(folder)]
         files = [file for file in files if "def test" in tree.text(file)]
         plain = list(filter(suite.needs_pytest, files))
-        hidden = [f for f in files if f not in plain and not folders and not suite.is_discovered(f)]
+        hidden = [f for f in files if f not in plain and not suite.is_discovered(f, folders)]
         return left_out(plain, tree, "they are written for pytest") + left_out(
             hidden, tree, f"{suite.system} finds only files named test*.py, in packages"
         )
