@@ -47,3 +47,6 @@ export KODINE_PYTHON_RUNNERS="$tools/python-runners"
 # Each test has an empty home folder, in which these tools would find nothing.
 export RUSTUP_HOME="${RUSTUP_HOME:-$HOME/.rustup}"
 export GOCACHE="$tools/go-cache" GRADLE_USER_HOME="$tools/gradle-home"
+# The builds are so short that the JVM's optimising compiler and parallel collector only cost time.
+export MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+export GRADLE_OPTS="$MAVEN_OPTS"
