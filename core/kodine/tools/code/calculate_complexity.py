@@ -13,9 +13,9 @@ from kodine.index.navigation.answers import Measure
 from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
-from kodine.tools.code.locations import Count, Start, page_of, some
+from kodine.tools.code.locations import Count, Start, page_of
 from kodine.tools.code.outlines import source_files
-from kodine.workspace.text import scrub
+from kodine.workspace.text import scrub, some
 
 _NAMED_PROBLEMS = 3
 

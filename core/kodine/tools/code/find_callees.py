@@ -3,8 +3,9 @@
 from typing import TYPE_CHECKING
 
 from kodine.events import ToolResult
-from kodine.tools.code.locations import describe, report, some
+from kodine.tools.code.locations import describe, report
 from kodine.tools.code.targeted import Inquiry, PagedArguments, TargetedTool
+from kodine.workspace.text import some
 
 if TYPE_CHECKING:
     from kodine.index.navigation.callees import Callees

@@ -11,7 +11,7 @@ from kodine.index.languages import language_of
 from kodine.index.navigation.answers import CERTAINTIES, Account, Coverage, Reference
 from kodine.index.unread import Content, UnreadFile
 from kodine.tools.base import Shape
-from kodine.tools.code.locations import Count, Location, Start, label, one_line, page_of, some
+from kodine.tools.code.locations import Count, Location, Start, label, one_line, page_of
 from kodine.tools.code.targeted import Inquiry, TargetArguments, TargetedTool
 from kodine.tools.code.unread import (
     Unread,
@@ -21,7 +21,7 @@ from kodine.tools.code.unread import (
     search_unread,
     unread_uses,
 )
-from kodine.workspace.text import scrub
+from kodine.workspace.text import scrub, some
 
 if TYPE_CHECKING:
     from kodine.index.navigation.navigator import Navigator

@@ -121,11 +121,6 @@ def report(
     return ToolResult(text, {"locations": locations, "total": len(places), "notes": notes})
 
 
-def some(names: Sequence[str], most: int = 5) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
-
-
 def one_line(text: str) -> str:
     """A file's name may hold a line feed."""
     return printable(text).replace("\n", "\\n")

@@ -20,10 +20,10 @@ from kodine.tools.code.locations import (
     location,
     one_line,
     page_of,
-    some,
 )
 from kodine.tools.code.targeted import Inquiry, TargetArguments, TargetedTool, request_for
 from kodine.tools.code.unread import not_followed
+from kodine.workspace.text import some
 
 if TYPE_CHECKING:
     from kodine.index.navigation.chains import Chains

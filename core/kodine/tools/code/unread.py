@@ -10,9 +10,8 @@ from kodine.index.unread import Content, UnreadFile, content_of, find_unread
 from kodine.permissions.guards import is_secret
 from kodine.tools.access import Screen
 from kodine.tools.base import Context, Shape
-from kodine.tools.code.locations import some
 from kodine.tools.paging import MAX_LIMIT
-from kodine.workspace.text import scrub
+from kodine.workspace.text import scrub, some
 
 _NAMED_FILES = 3
 _MAX_LINES = 100

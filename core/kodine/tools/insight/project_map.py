@@ -19,10 +19,10 @@ from kodine.index.unread import unread_programs
 from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, project_needs, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
-from kodine.tools.code.locations import after_name, some
+from kodine.tools.code.locations import after_name
 from kodine.tools.files.missing import not_found_in_project
 from kodine.workspace.paths import Workspace
-from kodine.workspace.text import one_line, scrub, shorten
+from kodine.workspace.text import one_line, scrub, shorten, some
 
 if TYPE_CHECKING:
     from kodine.index.insight.atlas import Landmark, Region

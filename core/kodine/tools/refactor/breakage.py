@@ -15,9 +15,8 @@ from kodine.index.deadline import Deadline, OutOfTimeError
 from kodine.index.languages import language_of
 from kodine.tools.access import path_needs
 from kodine.tools.base import Context
-from kodine.tools.code.locations import some
 from kodine.tools.refactor.base import code_tools_are_off
-from kodine.workspace.text import one_line
+from kodine.workspace.text import one_line, some
 
 if TYPE_CHECKING:
     from kodine.index.editing.breakage import Dangling

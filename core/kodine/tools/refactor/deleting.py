@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING
 
 from kodine.errors import ToolError
 from kodine.index.editing.edits import Site
-from kodine.tools.code.locations import some
 from kodine.tools.code.unread import unread_uses
-from kodine.workspace.text import one_line
+from kodine.workspace.text import one_line, some
 
 if TYPE_CHECKING:
     from kodine.index.editing.symbol_edits import SymbolEdit

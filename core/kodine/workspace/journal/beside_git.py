@@ -1,6 +1,5 @@
 """Tells what git did during a command from what the command did itself."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -130,7 +129,7 @@ class BesideGit:
         path, old = difference.path, difference.old
         if old is None or path in self._in_commits:
             return False
-        holder = self._before.folders[os.path.dirname(path)].repository
+        holder = self._before.repository_of(path)
         repository = holder and self._after.repositories.get(holder.folder)
         if repository is None or repository.head is None:
             return False

@@ -125,9 +125,9 @@ class Comparison:
     def _load_blobs(self, differences: Iterable[Difference]) -> None:
         wanted: defaultdict[Repository, set[str]] = defaultdict(set)
         for difference in differences:
-            old, parent = difference.old, os.path.dirname(difference.path)
+            old = difference.old
             if old and isinstance(old.source, str):
-                repository = self._before.folders[parent].repository
+                repository = self._before.repository_of(difference.path)
                 if repository and old.status.size <= min(self._room, MAX_WHOLE_FILE_BYTES):
                     self._room -= old.status.size
                     wanted[repository].add(old.source)
@@ -140,7 +140,7 @@ class Comparison:
         """A filter that keeps a file's size leaves no other sign that git's copy differs."""
         from_git: defaultdict[Repository, list[str]] = defaultdict(list)
         for path, old, _ in restorable:
-            repository = self._before.folders[os.path.dirname(path)].repository
+            repository = self._before.repository_of(path)
             if repository and old and isinstance(old.source, str):
                 from_git[repository].append(path)
         for repository, paths in from_git.items():

@@ -115,20 +115,21 @@ class Repository:
 
     def ignored(self, paths: Collection[str]) -> set[str]:
         """Those of the absolute paths that an ignore rule matches."""
-        # The leading dot keeps git from reading a name such as `:x` as a pattern.
-        names = {f".{path.removeprefix(self.folder)}": path for path in paths}
-        asked = os.fsencode("".join(f"{name}\0" for name in names))
-        output = _git(self.folder, "check-ignore", "--no-index", "--stdin", "-z", stdin=asked)
-        return {names[name] for name in os.fsdecode(output).split("\0") if name in names}
+        names = self._ask_about(paths, "check-ignore", "--no-index")
+        return {self.folder + name[1:] for name in names}.intersection(paths)
 
     def filtered(self, paths: Collection[str]) -> set[str]:
         """Those of the absolute paths whose content git converts before it stores it."""
-        asked = os.fsencode("".join(f".{path.removeprefix(self.folder)}\0" for path in paths))
-        attributes = "filter", "working-tree-encoding"
-        output = _git(self.folder, "check-attr", "--stdin", "-z", *attributes, stdin=asked)
-        fields = os.fsdecode(output).split("\0")
-        rows = zip(fields[:-1:3], fields[2::3], strict=True)
+        fields = self._ask_about(paths, "check-attr", "filter", "working-tree-encoding")
+        rows = zip(fields[::3], fields[2::3], strict=True)
         return {self.folder + name[1:] for name, say in rows if say not in ("unspecified", "unset")}
+
+    def _ask_about(self, paths: Collection[str], command: str, *arguments: str) -> list[str]:
+        """The fields of git's answer, in which a dot stands for the repository's folder."""
+        # The leading dot keeps git from reading a name such as `:x` as a pattern.
+        asked = os.fsencode("".join(f".{path.removeprefix(self.folder)}\0" for path in paths))
+        output = _git(self.folder, command, "--stdin", "-z", *arguments, stdin=asked)
+        return os.fsdecode(output).split("\0")[:-1]
 
     def contents(self, blobs: Collection[str]) -> dict[str, bytes]:
         """Leaves out those that are gone, as all are once the repository has been deleted."""

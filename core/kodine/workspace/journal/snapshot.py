@@ -80,6 +80,10 @@ class Snapshot:
         folder, name = os.path.split(path)
         return self.folders[folder].files.get(name) if folder in self.folders else None
 
+    def repository_of(self, path: str) -> Repository | None:
+        """The repository that holds a file of this snapshot."""
+        return self.folders[os.path.dirname(path)].repository
+
     def ignores(self, path: str) -> bool:
         """Whether an absolute path is an ignored file or folder, or lies below one."""
         folder, name = os.path.split(path)

@@ -59,6 +59,12 @@ class Runner:
         """What the caller should know besides the counts, such as tests that were left out."""
         return []
 
+    def searched_folders(self) -> list[Path]:
+        """Where it looks for tests: the targets that are folders, or else its own folder."""
+        if not self.targets:
+            return [self.cwd]
+        return [target.path for target in self.targets if target.path and target.is_folder]
+
 
 class ReportingRunner(Runner):
     """A run that always ends with counts, unless something went wrong."""

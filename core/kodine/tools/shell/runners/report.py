@@ -25,7 +25,7 @@ from kodine.tools.shell.runners.verdict import Finished, Verdict, verdict_on
 from kodine.tools.shell.tested import FailedTest, Tested
 from kodine.workspace.saved_output import SavedOutput
 from kodine.workspace.terminal_text import without_escapes
-from kodine.workspace.text import scrub, shorten
+from kodine.workspace.text import scrub, shorten, some
 
 _DETAILED_FAILURES, _NAMED_FAILURES, _NAMES_IN_DATA = 10, 50, 1000
 _NAMED_SUITES = 20
@@ -103,12 +103,10 @@ def _is_unique(planned: Schedule, runner: Runner, failure: Failure) -> bool:
     if not (failure.declaration and is_acceptable(name)) or missing_file(Target(name)):
         return False
     try:
-        suites = layout.suites_for_name(name)
+        suites = [] if planned.parse(name).path else layout.suites_for_name(name)
     except ToolError:
         return False
-    if planned.parse(name).path or not any(
-        s is runner.suite or s.covers(runner.suite) for s in suites
-    ):
+    if not any(suite is runner.suite or suite.covers(runner.suite) for suite in suites):
         return False
     return layout.count_files_with(failure.declaration, runner.suite.suffixes) < 2
 
@@ -127,8 +125,7 @@ def _notes(planned: Schedule, verdict: Verdict, not_run: list[str]) -> Iterator[
     is_unsure = any(not run.runner.expects_counts for run in verdict.runs)
     unless = ", unless that command started them" * is_unsure
     if not_run:
-        more = len(not_run) - _NAMED_SUITES
-        named = ", ".join(not_run[:_NAMED_SUITES]) + f" and {more} more" * (more > 0)
+        named = some(not_run, _NAMED_SUITES)
         yield f"Tests for {named} were not run{unless}. Give their files or folders as targets."
     if folders := list(dict.fromkeys(file.parent for file in planned.unowned)):
         named = ", ".join(map(planned.workspace.display, folders[:_NAMED_SUITES]))

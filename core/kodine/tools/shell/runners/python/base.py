@@ -12,6 +12,7 @@ from kodine.tools.shell.runners.enclosing import name_of, nodes_around
 from kodine.tools.shell.runners.targets import Target
 from kodine.tools.shell.runners.tree import Tree, has
 from kodine.workspace.environments import virtual_environment
+from kodine.workspace.text import some
 
 TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py|tests?\.py")
 LOCKS = {"uv.lock": "uv", "poetry.lock": "poetry", "Pipfile.lock": "pipenv"}
@@ -74,7 +75,5 @@ def project_python(tree: Tree, cwd: Path) -> list[str] | None:
 
 def left_out(files: Sequence[Path], tree: Tree, why: str) -> list[str]:
     """The note for test files that a runner does not collect."""
-    named = ", ".join(argument_for(file, tree.cwd) for file in files[:_NAMED_FILES])
-    if (more := len(files) - _NAMED_FILES) > 0:
-        named += f" and {more} more"
+    named = some([argument_for(file, tree.cwd) for file in files], _NAMED_FILES)
     return [f"Tests in {named} were not run: {why}. Give them as targets."] * bool(files)

@@ -89,9 +89,7 @@ class PytestRun(ReportingRunner):
         if not tally.ran or "python_files" in self._settings():
             return []
         ran = {file for file, _ in tally.ran}
-        folders = [t.path for t in self.targets if t.path and t.is_folder]
-        searched = folders if self.targets else [self.cwd]
-        files = (file for folder in searched for file in self.tree.files(folder, "tests.py"))
+        files = (file for up in self.searched_folders() for file in self.tree.files(up, "tests.py"))
         named = (file for file in files if file.name == "tests.py")
         missed = [f for f in named if str(f) not in ran and "def test" in self.tree.text(f)]
         return left_out(missed, self.tree, "pytest does not collect files of that name")

@@ -80,7 +80,7 @@ class Unittest(PythonSuite):
         return is_plain is not None and not re.search(r"^class \w+\(.*Test", text, re.MULTILINE)
 
     def is_discovered(self, file: Path, starts: Sequence[Path]) -> bool:
-        """Whether a search finds the file. `starts` are the folders that were asked for."""
+        """Whether a search finds the file. `starts` are the folders that are searched."""
         return file.name.startswith("test")
 
     def _discovery(self, top: Path, targets: list[Target], *options: str) -> Runner:
@@ -152,7 +152,7 @@ class Django(Unittest):
         if self._script.name != "manage.py":
             return True
         top = super().top_of(file)
-        is_reached = any(start.is_relative_to(top) for start in starts or [self.folder])
+        is_reached = any(start.is_relative_to(top) for start in starts)
         return super().is_discovered(file, starts) and is_reached
 
     def _by_folder(self, target: Target) -> list[Runner]:
@@ -220,9 +220,8 @@ class LabelRun(ReportingRunner):
         suite, tree = self.suite, self.tree
         if self._filter and tally.passed and not all(map(self._matches, self._labels)):
             return ["Other tests ran too, since a module's load_tests ignores names. Give a file."]
-        folders = [t.path for t in self.targets if t.path and t.is_folder]
-        searched = folders if self.targets else [suite.folder]
-        files = [file for folder in searched for file in suite.test_files(folder)]
+        folders = self.searched_folders()
+        files = [file for folder in folders for file in suite.test_files(folder)]
         files = [file for file in files if "def test" in tree.text(file)]
         plain = list(filter(suite.needs_pytest, files))
         hidden = [f for f in files if f not in plain and not suite.is_discovered(f, folders)]
