@@ -37,6 +37,8 @@ class Deadline:
         self._clock, self._grace = clock, grace
         self._end = clock() + seconds
         self.has_cut_work = False
+        self.progress = 0, 0
+        """How many files the long step that is under way has done, and how many it has."""
 
     def should_skip(self) -> bool:
         """Whether time is up. Ask only before work that would then be left undone."""

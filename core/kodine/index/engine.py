@@ -4,9 +4,10 @@ import logging
 import math
 import random
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -15,14 +16,17 @@ import anyio
 from anyio import to_thread
 
 from kodine.errors import KodineError, StoreError, ToolError
+from kodine.index.backlog import in_batches, is_small, parse_here
+from kodine.index.database import database_path
 from kodine.index.deadline import BUILD_ADVICE, Deadline, OutOfTimeError
+from kodine.index.filling import Filling, Progress
+from kodine.index.languages import SUFFIXES
 from kodine.index.ledger import Ledger, StoreReplacedError
 from kodine.index.store import Store
 from kodine.index.tracker import Tracker
-from kodine.index.view import View, in_batches, is_small, parse_here
+from kodine.index.view import View
 from kodine.index.watching import Watching
 from kodine.index.workers.parent import start_worker
-from kodine.storage import cache_home, project_key
 from kodine.workspace.ripgrep import Ripgrep
 
 if TYPE_CHECKING:
@@ -31,14 +35,15 @@ if TYPE_CHECKING:
 _RETRIES = 3
 _QUIET_SECONDS = 0.2
 _PATIENCE_SECONDS = 3
+_FILLING_DELAY_SECONDS = 1
+_READING_SHARE = 15
+"""The percentage of a whole build that goes into reading the files, before any is resolved."""
 _BACKGROUND_NICENESS = 10
 """A query that is being waited for matters more than the build."""
 _FIRST_RETRY_SECONDS = 1
 _LAST_RETRY_SECONDS = 300
 
 AnswerT = TypeVar("AnswerT")
-Progress = Callable[[int, int], None]
-"""Called with the number of files that are indexed, and the number in all."""
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +60,7 @@ class Summary:
 class Engine:
     def __init__(self, root: Path, ripgrep: Ripgrep) -> None:
         self._root, self._ripgrep = root, ripgrep
-        self._ledger = Ledger(root, cache_home() / "index" / f"{project_key(root)}.sqlite")
+        self._ledger = Ledger(root, database_path(root))
         self.tracker = Tracker(root, ripgrep, self._ledger)
         self.watching = Watching(root, ripgrep, self.tracker)
         self._sessions: Sessions | None = None
@@ -73,10 +78,9 @@ class Engine:
     async def _ask(
         self, question: Callable[[View], Awaitable[AnswerT]], deadline: Deadline
     ) -> AnswerT:
-        has_swept = False
         for retries_left in reversed(range(_RETRIES + 1)):
             with suppress(StoreReplacedError):
-                has_swept |= await self.tracker.refresh()
+                is_certain = await self.tracker.refresh()
                 # Read before the backlog, so that a change between the two is not taken as seen.
                 generation = self._ledger.generation
                 backlog, setbacks = await self._backlog()
@@ -87,6 +91,7 @@ class Engine:
                     generation,
                     backlog,
                     self.tracker.gap,
+                    is_certain,
                     self._load_sessions,
                     deadline,
                 )
@@ -98,15 +103,15 @@ class Engine:
                         raise _out_of_time(view) from error
                     # "Not defined" is an answer too, and may be just as outdated.
                     view.is_negative = True
-                    if await self._stands(view, setbacks, retries_left, has_swept):
+                    if await self._stands(view, setbacks, retries_left):
                         raise
                 else:
-                    if await self._stands(view, setbacks, retries_left, has_swept):
+                    if await self._stands(view, setbacks, retries_left):
                         return answer
             self.tracker.note_anything()
         raise StoreError("The symbol index keeps failing. Use search_files instead.")
 
-    async def _stands(self, view: View, setbacks: int, retries_left: int, has_swept: bool) -> bool:
+    async def _stands(self, view: View, setbacks: int, retries_left: int) -> bool:
         """Whether to give the answer from this view, and not to ask again."""
         if self._ledger.setbacks != setbacks:
             return False
@@ -114,7 +119,7 @@ class Engine:
             return True
         if view.is_stale:
             return False
-        if view.is_negative and not has_swept:
+        if view.is_negative and not view.is_certain:
             self.tracker.note_anything()
             await self.tracker.refresh()
             return self._ledger.generation == view.generation
@@ -122,13 +127,22 @@ class Engine:
 
     async def build(self, progress: Progress) -> Summary:
         async def summarise(view: View) -> Summary:
-            return Summary(len(self._ledger), await view.problems(), self.tracker.gap)
+            return Summary(len(self._ledger.paths()), await view.problems(), self.tracker.gap)
 
-        await self._catch_up(progress, niceness=0)
+        await self._catch_up(lambda done, total: progress(done * _READING_SHARE // 100, total), 0)
+        await self.fill(
+            lambda done, total: progress(done + (total - done) * _READING_SHARE // 100, total)
+        )
         summary = await self.ask(summarise, Deadline(time.monotonic, math.inf))
         if self._ledger.unsaved_because:
             raise StoreError(self._ledger.unsaved_because)
         return summary
+
+    async def fill(self, progress: Progress, niceness: int = 0) -> None:
+        """Resolves every source file whose references are missing or stale."""
+        await self._catch_up(lambda done, total: None, niceness)
+        ask = partial(self._ask, deadline=Deadline(time.monotonic, math.inf))
+        await Filling(self._root, self._ledger, ask, progress, niceness).run()
 
     async def keep_fresh(self) -> None:
         # Starting two workers and listing the project twice would slow the very first answer.
@@ -147,7 +161,7 @@ class Engine:
     async def _load_sessions(self) -> "Sessions":
         if self._sessions is None:
             module = await to_thread.run_sync(import_module, "kodine.index.navigation.session")
-            self._sessions = self._sessions or module.Sessions(str(self._root))
+            self._sessions = self._sessions or module.Sessions(str(self._root), self._ledger)
         return self._sessions
 
     async def _backlog(self) -> tuple[dict[str, int], int]:
@@ -159,6 +173,10 @@ class Engine:
     async def _keep_building(self) -> None:
         while True:
             await self._catch_up(lambda done, total: None, _BACKGROUND_NICENESS)
+            # Edits come in runs, and a query resolves what it needs by itself.
+            await anyio.sleep(_FILLING_DELAY_SECONDS)
+            if not self.tracker.changed.is_set():
+                await self.fill(lambda done, total: None, _BACKGROUND_NICENESS)
             await self.tracker.changed.wait()
             await anyio.sleep(_QUIET_SECONDS)
 
@@ -166,15 +184,14 @@ class Engine:
         try:
             await self.tracker.refresh()
             backlog, _ = await self._backlog()
-            progress(len(self._ledger) - len(backlog), len(self._ledger))
             if not is_small(backlog):
                 await self._parse_in_worker(backlog, progress, niceness)
             elif backlog:
                 await to_thread.run_sync(parse_here, self._root, self._ledger, backlog)
-                progress(len(self._ledger), len(self._ledger))
             await to_thread.run_sync(self._ledger.drop_removed)
+            await to_thread.run_sync(self._ledger.use, Store.drop_unused)
         except StoreReplacedError:
-            if self._ledger.replacements > _RETRIES:
+            if self._ledger.changes.store > _RETRIES:
                 raise
             await self._catch_up(progress, niceness)
 
@@ -184,27 +201,33 @@ class Engine:
         batches = in_batches(sorted(backlog), backlog)
         # Two processes that build at once then share the work, instead of both doing all of it.
         random.shuffle(batches)
-        total = len(self._ledger)
-        done = total - len(backlog)
+        total = len(self._ledger.paths())
+        done = total - _count_sources(backlog)
         async with start_worker("parser") as parser:
 
             async def request(batch: list[str]) -> None:
                 paths = await to_thread.run_sync(self._ledger.still_pending, batch)
                 await parser.send((str(self._root), paths))
 
-            await parser.send(niceness)
+            await parser.send(
+                (niceness, None if self._ledger.unsaved_because else self._ledger.store_path)
+            )
             await request(batches[0])
             for batch, following in zip(batches, [*batches[1:], []], strict=True):
                 # Asking one batch ahead keeps the worker busy while this one is saved.
                 await request(following)
                 await to_thread.run_sync(self._ledger.save, await parser.receive())
-                done += len(batch)
+                done += _count_sources(batch)
                 progress(done, total)
         await to_thread.run_sync(self._ledger.use, Store.shrink_log)
 
 
+def _count_sources(paths: Iterable[str]) -> int:
+    return sum(path.endswith(SUFFIXES) for path in paths)
+
+
 def _out_of_time(view: View) -> OutOfTimeError:
-    advice = BUILD_ADVICE if view.is_unbuilt else "Use search_files instead."
+    advice = BUILD_ADVICE if view.is_unbuilt else "Ask again to go on, or use search_files."
     return OutOfTimeError(f"The search has no answer: time ran out. {advice}")
 
 

@@ -1,6 +1,9 @@
 """What the index knows about a file. Rows are named tuples, since there are so many."""
 
+import os
+import re
 from dataclasses import dataclass
+from hashlib import blake2b
 from typing import Literal, NamedTuple, get_args
 
 Kind = Literal[
@@ -21,7 +24,16 @@ DeclarationKind = Kind | Literal["local", "parameter", "type_parameter", "import
 """Only a `Kind` is listed in an outline."""
 
 # Marks in front of a file's words. No identifier starts with a digit.
-EXTENDS, RENAMES = "0", "1"
+EXTENDS, RENAMES, PROVIDES = "0", "1", "2"
+JOINS = "3"
+"""Marks a name that is only part of a word of the file, as `price` is of `price__gte`."""
+UNREAD_TEXT = "4"
+"""The only word of a file that is no code and whose words are not stored. It must be searched."""
+
+Input = tuple[str, ...]
+"""Something that the resolver consulted: a kind of question, then its arguments."""
+
+_WORD = re.compile(r"\b[^\W0-9]\w*")
 
 MAX_FILE_BYTES = 2 << 20
 TOO_LARGE = f"over {MAX_FILE_BYTES >> 20} MB"
@@ -70,9 +82,45 @@ class Outline:
 
 @dataclass(frozen=True)
 class FileFacts:
+    """What is read from one file by itself, be it code or any other text."""
+
     path: str
     stamp: str
-    """Which version of the file was read."""
-    outline: Outline
+    digest: bytes
+    outline: Outline | None
+    """None if the file was not read any further, since the store has this content already."""
     words: str = ""
-    """Its distinct identifiers, from strings and comments too, with a space around each."""
+    """Its distinct words, from strings and comments too, joined by spaces."""
+    outline_digest: int = 0
+    """Changes with what the file defines and with its marked words, but not with their lines."""
+
+
+class Content(NamedTuple):
+    """One version of one file."""
+
+    id: int
+    """Its number in the store, or 0 if it is not stored."""
+    digest: bytes
+    is_code: bool = True
+    """False if it is too large, or cannot be parsed for another reason."""
+    outline_digest: int = 0
+
+
+class StoredSummary(NamedTuple):
+    """A file's summary as bytes. See `syntax/summarizing.py`."""
+
+    data: bytes
+    digests: bytes
+    """Those of its parts, joined."""
+    has_error: bool
+
+
+def content_digest(path: str, data: bytes | None) -> bytes:
+    """Names one version of a file. The path counts, since it decides how the text is read."""
+    content = b"" if data is None else b"\0" + data
+    return blake2b(os.fsencode(path) + content, digest_size=16).digest()
+
+
+def indexed_word(name: str) -> str:
+    """The word under which the index finds a name such as `$emit`. Empty if there is none."""
+    return max(_WORD.findall(name), key=len, default="")

@@ -1,10 +1,12 @@
 """Turns a file into facts. It never runs the file, and no content makes it raise."""
 
+import codecs
 import os
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from hashlib import blake2b
 from typing import NamedTuple
 
 import tree_sitter
@@ -12,12 +14,16 @@ import tree_sitter
 from kodine.errors import ToolError
 from kodine.index.facts import (
     EXTENDS,
+    JOINS,
     MAX_FILE_BYTES,
+    PROVIDES,
     RENAMES,
     SYNTAX_ERRORS,
     TOO_LARGE,
+    UNREAD_TEXT,
     FileFacts,
     Outline,
+    content_digest,
 )
 from kodine.index.languages import language_of
 from kodine.index.languages.base import Language
@@ -34,6 +40,9 @@ _WORD = re.compile(r"\w+")
 _SPACE_BETWEEN_WORDS = bytes(
     code if code > 127 or _WORD.match(chr(code)) else 32 for code in range(256)
 )
+_SPACE_BETWEEN_ASCII = _SPACE_BETWEEN_WORDS[:128] + b" " * 128
+_LAST_DIGIT = ord("9")
+_WIDE_ENCODINGS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 class UnparsableError(Exception):
@@ -56,23 +65,45 @@ def read_bytes(absolute: str) -> bytes | None:
         return None
 
 
-def read_facts(root: str, path: str) -> FileFacts:
-    """`path` is relative to `root`, and has the suffix of a known language."""
-    language = language_of(path)
-    assert language is not None
+def read_facts(root: str, path: str, is_stored: Callable[[bytes], object]) -> FileFacts:
+    """`path` is relative to `root`. `is_stored` tells by its digest if the content is known."""
     absolute = os.path.join(root, path)
     stamp = stamp_as_of(absolute)
-    if (data := read_bytes(absolute)) is None:
-        return FileFacts(path, stamp, Outline(problem="unreadable"))
+    data = read_bytes(absolute)
+    digest = content_digest(path, data)
+    if is_stored(digest):
+        return FileFacts(path, stamp, digest, None)
+    if (language := language_of(path)) is None:
+        return FileFacts(path, stamp, digest, Outline(), _words_of_text(data))
+    return FileFacts(path, stamp, digest, *source_facts(language, path, data))
+
+
+def source_facts(language: Language, path: str, data: bytes | None) -> tuple[Outline, str, int]:
+    """A source file's outline, its words, and the digest of that outline."""
     try:
+        if data is None:
+            raise UnparsableError("unreadable")
         source = _source(data)
         found, extended, renamed = _skim(language, source) or _read(language, path, data)
     except UnparsableError as error:
-        return FileFacts(path, stamp, Outline(problem=str(error)))
-    words = words_in(source)
-    words.update(EXTENDS + word for word in _WORD.findall(" ".join(extended)))
-    words.update(RENAMES + word for word in _WORD.findall(" ".join(renamed)))
-    return FileFacts(path, stamp, found, f" {' '.join(words)} ")
+        return Outline(problem=str(error)), UNREAD_TEXT, 0
+    words, rules = words_in(source), language.rules
+    marks = {EXTENDS: extended, RENAMES: renamed, PROVIDES: rules.provided_words(source)}
+    marked = {mark + word for mark in marks for word in _WORD.findall(" ".join(marks[mark]))}
+    shape = [(*entry[:3], entry.signature) for entry in found.definitions], sorted(marked)
+    digest = int.from_bytes(blake2b(ascii(shape).encode(), digest_size=7).digest())
+    joined = {JOINS + word for word in rules.joined_words(words) if word}
+    return found, " ".join([*words, *marked, *joined]), digest
+
+
+def _words_of_text(data: bytes | None) -> str:
+    """The ASCII words that ripgrep would find. A name with other letters is searched for."""
+    if data is None or len(data) > MAX_FILE_BYTES or data.startswith(_WIDE_ENCODINGS):
+        return UNREAD_TEXT
+    # Ripgrep gives up on a file at the stretch that holds its first NUL.
+    end = data.find(b"\0")
+    pieces = set(data[: len(data) if end < 0 else end].translate(_SPACE_BETWEEN_ASCII).split())
+    return b" ".join([piece for piece in pieces if piece[0] > _LAST_DIGIT]).decode()
 
 
 def outline(language: Language, path: str, data: bytes) -> Outline:
@@ -92,7 +123,7 @@ def parse(language: Language, path: str, data: bytes) -> Unit:
 
 def parse_tree(language: Language, path: str, data: bytes) -> tuple[bytes, tree_sitter.Tree]:
     """The tree, and the valid UTF-8 that its offsets count."""
-    source = _source(data).encode()
+    source = source_of(data)
     rules = language.rules
     parser = partial(_parse, tree_sitter.Language(rules.grammar(path)))
     tree = rules.parse(path, source, parser)
@@ -102,6 +133,12 @@ def parse_tree(language: Language, path: str, data: bytes) -> tuple[bytes, tree_
     ):
         tree = rules.parse(path, shown, parser)
     return source, tree
+
+
+def source_of(data: bytes) -> bytes:
+    """A file's text as the valid UTF-8 that offsets count."""
+    is_plain = data.isascii() and len(data) <= MAX_FILE_BYTES and b"\0" not in data
+    return data if is_plain else _source(data).encode()
 
 
 def _source(data: bytes) -> str:
@@ -130,7 +167,7 @@ def _read(language: Language, path: str, data: bytes) -> _Findings:
         raise UnparsableError(_TOO_COMPLEX) from error
     definitions = tuple(unit.describe(found) for found in declarations if found.is_listed)
     findings = _Findings(
-        Outline(definitions, SYNTAX_ERRORS if unit.root.has_error else ""),
+        Outline(definitions, SYNTAX_ERRORS if unit.has_error else ""),
         [name for found in declarations for name in found.base_names],
         [found.original for found in (*unit.renamings, *unit.synonyms)],
     )

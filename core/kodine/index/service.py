@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -14,10 +14,11 @@ from anyio import to_thread
 from kodine.errors import ToolError
 from kodine.index.deadline import BUILD_ADVICE, Deadline, OutOfTimeError, TimeLimits
 from kodine.workspace.paths import Workspace
-from kodine.workspace.ripgrep import Output, Ripgrep
+from kodine.workspace.ripgrep import Ripgrep
 
 if TYPE_CHECKING:
-    from kodine.index.engine import Engine, Progress, Summary
+    from kodine.index.engine import Engine, Summary
+    from kodine.index.filling import Progress
     from kodine.index.view import View
 
 AnswerT = TypeVar("AnswerT")
@@ -36,9 +37,10 @@ class Index:
 
         When time runs out, the view's notes say so, or else OutOfTimeError is raised.
         """
-        engine, limits = await self._started(), self.limits
-        deadline = deadline or Deadline(limits.clock, limits.query, limits.grace)
-        return await engine.ask(question, deadline)
+        return await (await self._started()).ask(question, deadline or self.new_deadline())
+
+    def new_deadline(self) -> Deadline:
+        return Deadline(self.limits.clock, self.limits.query, self.limits.grace)
 
     async def ask_for_edit(self, question: Callable[[View], Awaitable[AnswerT]]) -> AnswerT:
         """Like `ask`, for an answer that files are changed by. It raises ToolError if partial."""
@@ -61,7 +63,11 @@ class Index:
         try:
             return await self.ask(whole, Deadline(self.limits.clock, self.limits.query, grace=0))
         except OutOfTimeError as error:
-            advice = BUILD_ADVICE if is_unbuilt else "Use search_files and edit_file instead."
+            advice = (
+                BUILD_ADVICE
+                if is_unbuilt
+                else "Try again to go on from there, or use search_files and edit_file."
+            )
             raise OutOfTimeError(f"Nothing was changed: time ran out. {advice}") from error
 
     async def build(self, progress: Progress) -> Summary:
@@ -77,9 +83,9 @@ class Index:
         else:
             await engine.keep_fresh()
 
-    async def search(self, arguments: Sequence[str]) -> Output:
-        """Ripgrep's output for the whole project, for use while a question is being answered."""
-        return await (await self._started()).tracker.search(arguments)
+    async def fill(self, progress: Progress) -> None:
+        """Resolves every source file, for a query that needs them all. It can be cancelled."""
+        await (await self._started()).fill(progress)
 
     def note_written(self, paths: Iterable[Path]) -> None:
         if self._engine is not None:

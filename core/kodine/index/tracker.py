@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,13 +12,12 @@ from anyio import to_thread
 from kodine.index.languages import SUFFIXES
 from kodine.index.ledger import Ledger
 from kodine.index.stamps import version_of
-from kodine.workspace.ripgrep import Output, Ripgrep
+from kodine.workspace.ripgrep import Ripgrep
 
 IGNORE_FILES = (".gitignore", ".ignore", ".rgignore")
 _FEW_SPOTS = 32
 """Looking at so many takes less time than handing them to a thread."""
-_KEPT_SEARCHES = 8
-_MAX_KEPT_BYTES = 1 << 20
+_MAX_UNLISTED = 10_000
 
 
 def only_suffixes(suffixes: Iterable[str]) -> list[str]:
@@ -44,7 +43,7 @@ class Signal:
 
 
 class Tracker:
-    """With no watcher, every refresh is a sweep: list the project and stat each source file."""
+    """With no watcher, every refresh is a sweep: list the project and stat each file."""
 
     def __init__(self, root: Path, ripgrep: Ripgrep, ledger: Ledger) -> None:
         self._root, self._ripgrep, self._ledger = root, ripgrep, ledger
@@ -56,8 +55,8 @@ class Tracker:
         """None unless a watcher covers the project."""
         self._sync: Callable[[], Awaitable[bool]] | None = None
         self._has_command_run = False
-        self._searches: dict[tuple[str, ...], Output] = {}
-        """The latest searches since any file changed. A change replaces the dictionary."""
+        self._unlisted: set[str] = set()
+        """Paths that were touched, but that a sweep then found to be ignored."""
         self.changed = Signal()
         self.reshaped = Signal()
         """The set of folders to watch may have changed."""
@@ -66,11 +65,12 @@ class Tracker:
 
     def note_files(self, absolute_paths: Iterable[str]) -> None:
         for absolute in absolute_paths:
-            self._searches = {}
             if os.path.basename(absolute) in IGNORE_FILES:
                 self.note_reshaped()
-            elif absolute.endswith(SUFFIXES) and absolute.startswith(self._prefix):
+            if absolute.startswith(self._prefix):
                 self._touched.add(absolute.removeprefix(self._prefix))
+            # A log that grows all day is no reason to wake the background work.
+            if absolute.endswith(SUFFIXES):
                 self.changed.set()
             with suppress(OSError):
                 # A file with hard links has changed under other names too.
@@ -81,11 +81,10 @@ class Tracker:
         self.note_files(map(os.path.realpath, paths))
 
     def note_command_ran(self) -> None:
-        """The next refresh waits for the watcher's reports, or sweeps if it cannot rely on them."""
+        """The next refresh sweeps, unless the watcher can vouch for its reports."""
         self._has_command_run = True
 
     def note_anything(self) -> None:
-        self._searches = {}
         self._needs_sweep = True
         self.changed.set()
 
@@ -101,16 +100,16 @@ class Tracker:
         `sync` waits for the reports that are on their way, and says whether all have come.
         """
         self._blind_spots, self._sync = blind_spots, sync
+        self._unlisted.clear()
         self.note_anything()
 
     def stop_trusting(self) -> None:
         self._blind_spots = None
 
     async def refresh(self) -> bool:
-        """Returns whether it looked at every file, and did not rely on the watcher."""
+        """Returns whether the ledger is certain to hold every change that was made before."""
         async with self._lock:
-            if self._has_command_run:
-                await self._catch_up_with_commands()
+            is_synced = await self._wait_for_reports()
             if spots := self._blind_spots:
                 if len(spots) <= _FEW_SPOTS:
                     has_changed = _any_changed(spots)
@@ -120,56 +119,41 @@ class Tracker:
                     self.note_reshaped()
             touched, self._touched = self._touched, set()
             # Only ripgrep can tell whether a new file belongs to the project.
-            has_new_file = any(path not in self._ledger for path in touched)
+            has_new_file = any(map(self._may_be_new, touched))
             needs_sweep = self._needs_sweep or has_new_file or self._blind_spots is None
             self._needs_sweep = False
             try:
                 if needs_sweep:
-                    await self._sweep()
+                    await self._sweep(touched)
                 if touched:
                     await to_thread.run_sync(self._ledger.recheck, touched)
             except BaseException:
                 self._touched |= touched
                 self._needs_sweep = True
                 raise
-            return needs_sweep
+            return needs_sweep or is_synced
 
-    async def search(self, arguments: Sequence[str]) -> Output:
-        """Runs ripgrep on the project, unless the watcher proves that its last output still holds.
-
-        Call it after `refresh`, which looks at the places that are not watched.
-        """
-        key, sync = tuple(arguments), self._sync
-        is_synced = key in self._searches and sync is not None and await sync()
-        # The reports that came meanwhile may have emptied the dictionary.
-        if is_synced and self._blind_spots is not None and key in self._searches:
-            return self._searches[key]
-        searches = self._searches
-        output = await self._ripgrep.run(arguments, self._root)
-        if not output.gap and len(output.data) <= _MAX_KEPT_BYTES:
-            searches[key] = output
-            if len(searches) > _KEPT_SEARCHES:
-                del searches[next(iter(searches))]
-        return output
-
-    async def _catch_up_with_commands(self) -> None:
-        self._has_command_run, is_synced = False, False
+    async def _wait_for_reports(self) -> bool:
+        must_be_sure, self._has_command_run, is_synced = self._has_command_run, False, False
         try:
-            is_synced = self._sync is not None and await self._sync()
+            if self._sync is not None and self._blind_spots is not None:
+                is_synced = await self._sync()
         finally:
-            if not is_synced:
-                self._needs_sweep = True
+            self._needs_sweep |= must_be_sure and not is_synced
+        return is_synced
 
-    async def _sweep(self) -> None:
-        arguments = ["--files", "--null", *only_suffixes(SUFFIXES)]
-        output = await self._ripgrep.run(arguments, self._root)
+    def _may_be_new(self, path: str) -> bool:
+        is_unknown = path not in self._ledger and path not in self._unlisted
+        return is_unknown and os.path.isfile(self._prefix + path)
+
+    async def _sweep(self, touched: Iterable[str]) -> None:
+        present = [path for path in touched if self._may_be_new(path)]
+        output = await self._ripgrep.run(["--files", "--null"], self._root)
         self.gap = output.gap
-        await to_thread.run_sync(self._ledger.replace_listing, _source_files(output.data))
-
-
-def _source_files(listing: bytes) -> Iterable[str]:
-    """Files that git tracks against an ignore rule are listed whatever their type."""
-    yield from (path for path in os.fsdecode(listing).split("\0")[:-1] if path.endswith(SUFFIXES))
+        listed = os.fsdecode(output.data).split("\0")[:-1]
+        await to_thread.run_sync(self._ledger.replace_listing, listed)
+        if not output.gap and len(self._unlisted) < _MAX_UNLISTED:
+            self._unlisted.update(path for path in present if self._may_be_new(path))
 
 
 def _any_changed(stamps: dict[str, str]) -> bool:

@@ -5,11 +5,13 @@ import posixpath
 from collections import Counter
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from kodine.index.languages import language_of
 from kodine.index.languages.base import Language
-from kodine.index.service import Index
+
+if TYPE_CHECKING:
+    from kodine.index.view import View
 
 Content = Literal["code", "data", "other language", "prose"]
 """What a file holds, from the point of view of one symbol, the likeliest to use it first."""
@@ -72,21 +74,18 @@ def unread_programs(paths: Iterable[str]) -> Counter[str]:
 
 
 async def find_unread(
-    index: Index,
+    view: "View",
     root: Path,
     words: Collection[str],
     language: Language | None,
     judged: Collection[str],
 ) -> tuple[list[UnreadFile], str]:
-    """Every file outside `judged` that holds one of the words, and why any may be missing.
-
-    It searches the files and not the stored words, so that no file can fall between the two.
-    """
+    """Every file outside `judged` that holds one of the words, and why any may be missing."""
     if not words:
         return [], ""
     arguments = ["--heading", "--null", "--line-number", "--only-matching", "--word-regexp"]
     arguments += ["--fixed-strings", *(f"--regexp={word}" for word in words)]
-    output = await index.search(arguments)
+    output = await view.search_words(words, arguments, judged)
     prefix = os.path.join(root, "")
     files: dict[str, UnreadFile] = {}
     for block in output.data.split(b"\n\n"):

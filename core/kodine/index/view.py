@@ -12,15 +12,24 @@ from typing import TYPE_CHECKING, TypeVar
 
 from anyio import to_thread
 
+from kodine.index.backlog import SMALL_BACKLOG_BYTES, in_batches, is_small, parse_here, parsing_cost
 from kodine.index.deadline import Deadline
-from kodine.index.facts import MAX_FILE_BYTES, SYNTAX_ERRORS, Definition, Symbol
+from kodine.index.facts import (
+    JOINS,
+    MAX_FILE_BYTES,
+    SYNTAX_ERRORS,
+    UNREAD_TEXT,
+    Content,
+    Definition,
+    Symbol,
+    indexed_word,
+)
 from kodine.index.languages import LANGUAGES, SUFFIXES
 from kodine.index.ledger import Ledger
 from kodine.index.likeness import Likeness
-from kodine.index.store import Store
 from kodine.index.tracker import only_suffixes
 from kodine.workspace.paths import display_path
-from kodine.workspace.ripgrep import Ripgrep
+from kodine.workspace.ripgrep import Output, Ripgrep
 
 if TYPE_CHECKING:
     from kodine.index.navigation.navigator import Navigator
@@ -28,47 +37,17 @@ if TYPE_CHECKING:
 
 AnswerT = TypeVar("AnswerT")
 
-SMALL_BACKLOG_BYTES = 128 << 10
-"""Parsing this much costs about as much as starting a program to avoid it."""
 QUERY_BUDGET_BYTES = 32 << 20
 _SEARCHES_PER_BUILD = 30
 """Parsing a project costs about as much as searching it so many times."""
-_BATCH_BYTES = 256 << 10
-_BYTES_PER_FILE = 500
 _NAMED_PROBLEMS = 3
-_MAX_NAMED_FILES = 200
+_MAX_NAMED_FILES = 1000
 """So many paths fit on a command line."""
-
-
-def parsing_cost(size: int) -> int:
-    return _BYTES_PER_FILE + (size if size <= MAX_FILE_BYTES else 0)
-
-
-def in_batches(paths: Iterable[str], sizes: dict[str, int]) -> list[list[str]]:
-    batches: list[list[str]] = []
-    room = 0
-    for path in paths:
-        if room <= 0:
-            batches.append([])
-            room = _BATCH_BYTES
-        batches[-1].append(path)
-        room -= parsing_cost(sizes[path])
-    return batches
-
-
-def is_small(backlog: dict[str, int]) -> bool:
-    return sum(map(parsing_cost, backlog.values())) <= SMALL_BACKLOG_BYTES
-
-
-def parse_here(root: Path, ledger: Ledger, paths: Iterable[str]) -> None:
-    from kodine.index.parsing import read_facts
-
-    if files := [read_facts(str(root), path) for path in ledger.still_pending(paths)]:
-        ledger.save(files)
+_ASCII_WORD = re.compile(r"\b[A-Za-z_]\w*", re.ASCII)
 
 
 class View:
-    """Names given to it are identifiers."""
+    """The index for one attempt at one query. It takes names as the code spells them."""
 
     def __init__(
         self,
@@ -78,28 +57,30 @@ class View:
         generation: int,
         backlog: dict[str, int],
         gap: str,
+        is_certain: bool,
         sessions: Callable[[], Awaitable["Sessions"]],
         deadline: Deadline,
     ) -> None:
         self._root, self._ripgrep, self._ledger = root, ripgrep, ledger
-        self._backlog, self._gap = backlog, gap
+        self._backlog = {path: backlog[path] for path in backlog if path.endswith(SUFFIXES)}
+        self._text_backlog = {path: backlog[path] for path in backlog if path not in self._backlog}
+        self._gap = gap
+        self.is_certain = is_certain
+        """Whether every change up to the start of the query is known, and not just hinted at."""
         self._parsed: set[str] = set()
         self._over_budget: set[str] = set()
         self._budget = QUERY_BUDGET_BYTES
         self._sessions = sessions
         self._searches: dict[str, set[str]] = {}
-        self._problems: dict[str, dict[str, str]] = {}
         self.deadline = deadline
-        self.unsearched = 0
-        """How many files there was no time to search."""
+        self.unsearched: set[str] = set()
+        """The files that there was no time to search."""
         self.is_negative = False
         """Set it if the answer says, or assumes, that something is nowhere in the project.
 
         The watcher may not have reported a new file yet, so the files are then checked, and the
         question is asked again if they have changed.
         """
-        self.broken: dict[str, str] = {}
-        """The words of each file in which the resolver met syntax errors, as a build may not."""
         self.broken_settings: dict[str, str] = {}
         """The error of each build file that the resolver needed and could not parse."""
         self.generation = generation
@@ -112,7 +93,7 @@ class View:
 
     @property
     def ran_out_of_time(self) -> bool:
-        return self.deadline.has_cut_work or self.unsearched > 0
+        return self.deadline.has_cut_work or bool(self.unsearched)
 
     @property
     def unread(self) -> set[str]:
@@ -133,58 +114,77 @@ class View:
 
     async def navigate(self, work: Callable[["Navigator"], AnswerT]) -> AnswerT:
         """Runs `work` in a thread. Its answer must hold no declaration and no tree."""
+        if is_small(self._backlog):
+            await self._parse(self._backlog)
         return await (await self._sessions()).run(self, work)
 
     async def definitions(self, name: str, *, qualifier: str = "") -> list[Symbol]:
         """Only those with `qualifier` somewhere in their path or their container."""
-
-        def select(store: Store) -> list[tuple[str, Definition]]:
-            rows = store.definitions([name])
-            return [row for row in rows if qualifier in row[0] or qualifier in row[1].container]
-
         candidates = await self._defining(re.escape(name), is_exact=True)
         if qualifier and not is_small({path: self._backlog[path] for path in candidates}):
             mentioning = await self._search(re.escape(qualifier))
             candidates = {path for path in candidates if path in mentioning or qualifier in path}
-
-        def run() -> list[Symbol]:
-            if not self._backlog and not self._problems:
-                # The notes will want them, and another turn in a thread costs more than this.
-                self._stored_problems(name)
-            return self._symbols(select)
-
         await self._parse(candidates)
-        return await to_thread.run_sync(run)
+        return await to_thread.run_sync(self.stored_definitions, name, qualifier)
+
+    def stored_definitions(self, name: str, qualifier: str = "") -> list[Symbol]:
+        """Like `definitions`, but it blocks, and leaves the backlog out."""
+        return self._symbols(self._ledger.use(lambda store: store.definitions([name])), qualifier)
 
     async def definitions_like(self, likeness: Likeness) -> list[Symbol]:
+        def run() -> list[Symbol]:
+            names = self._ledger.vocabulary().near(likeness)
+            return self._symbols(self._ledger.use(lambda store: store.definitions(names)))
+
         await self._parse(await self._defining(likeness.pattern, is_exact=False))
-        return await to_thread.run_sync(
-            self._symbols, lambda store: store.definitions(store.vocabulary().near(likeness))
-        )
+        return await to_thread.run_sync(run)
 
     async def files_mentioning(self, name: str, mark: str = "") -> list[str]:
-        """Files with `name` as a whole word, be it in code, a string or a comment.
+        """The source files with `name` as a whole word, be it in code, a string or a comment.
 
         With a mark, at least those in which it plays that part.
         """
-
         if self._is_worth_finishing():
             await self._parse(self._backlog)
-        unparsed = await self._search(_whole(name)) if self._backlog else set()
+        pattern = name if mark == JOINS else _whole(name)
+        unparsed = await self._search(pattern) if self._backlog else set()
         return sorted(unparsed | await to_thread.run_sync(self.stored_mentions, mark + name))
 
     def stored_mentions(self, word: str) -> set[str]:
-        """It blocks, and knows nothing of the backlog."""
-        return self._current(self._ledger.use(lambda store: store.files_mentioning(word)))
+        """Like `files_mentioning`, but it blocks, and leaves the backlog out."""
+        return self._current(path for path in self._holding([word]) if path.endswith(SUFFIXES))
+
+    async def search_words(
+        self, words: Collection[str], arguments: Sequence[str], leave_out: Collection[str]
+    ) -> Output:
+        """Runs ripgrep on at least the files of any kind that hold one of the words."""
+
+        def candidates() -> set[str]:
+            sought = {UNREAD_TEXT, *map(indexed_word, words), *map(_ascii_word, words)}
+            held = self._holding(sought)
+            return {*held, *self._backlog, *self._text_backlog}.difference(leave_out)
+
+        # The words of other files are stored only in ASCII.
+        if not (self.is_certain and all(map(_ascii_word, words))):
+            return await self._ripgrep.run(arguments, self._root)
+        if is_small(self._text_backlog):
+            await self._read_texts()
+        if not (paths := await to_thread.run_sync(candidates)):
+            return Output(b"", self._gap)
+        return await self._ripgrep.run([*arguments, *self._only(paths)], self._root)
+
+    def content(self, path: str) -> Content | None:
+        """The version of a file that is on disk, which is stored first if need be. It blocks."""
+        if self._ledger.is_pending(path) and path not in self._parsed:
+            parse_here(self._root, self._ledger, [path])
+            self._parsed.add(path)
+        return self._ledger.content(path)
 
     async def problems(self, name: str = "") -> dict[str, str]:
         """Skipped files, and the partly indexed ones that mention `name`, if one is given."""
         if is_small(self._backlog):
             await self._parse(self._backlog)
-        if (stored := self._problems.get(name)) is None:
-            stored = await to_thread.run_sync(self._stored_problems, name)
-        broken = [path for path, words in self.broken.items() if not name or f" {name} " in words]
-        return dict(sorted((dict.fromkeys(broken, SYNTAX_ERRORS) | stored).items()))
+        return await to_thread.run_sync(self._stored_problems, name)
 
     async def notes(self, admits: Callable[[str], bool], name: str = "") -> list[str]:
         """Why the answers so far may be incomplete. Only files that `admits` passes are named."""
@@ -201,7 +201,10 @@ class View:
                 "Ask again, or run `kodine index`."
             )
         if self.unsearched:
-            notes.append(f"Incomplete: time ran out with {self.unsearched} files unsearched.")
+            notes.append(
+                f"Incomplete: time ran out with {len(self.unsearched)} files unsearched. "
+                "Ask again to go on from there."
+            )
         elif self.ran_out_of_time:
             notes.append("Incomplete: time ran out.")
         if self._gap:
@@ -252,8 +255,7 @@ class View:
         # NUL marks what ripgrep cannot decode: UTF-32, or a binary file.
         arguments += [f"--max-filesize={MAX_FILE_BYTES}", rf"--regexp={pattern}|\x00"]
         prefix = os.path.join(self._root, "")
-        if 0 < len(among) <= _MAX_NAMED_FILES:
-            arguments += ["--max-depth=0", *(prefix + path for path in among)]
+        arguments += self._only(among)
         output = await self._ripgrep.run([*arguments, *only_suffixes(suffixes)], self._root)
         self._gap = self._gap or output.gap
         return {path.removeprefix(prefix) for path in os.fsdecode(output.data).split("\0")}
@@ -268,17 +270,40 @@ class View:
             self._budget -= sum(parsing_cost(self._backlog.pop(path)) for path in batch)
             self._parsed.update(batch)
 
-    def _symbols(self, select: Callable[[Store], list[tuple[str, Definition]]]) -> list[Symbol]:
-        rows = self._ledger.use(select)
-        current = self._current({path for path, _ in rows})
-        return [Symbol(path, definition) for path, definition in rows if path in current]
+    async def _read_texts(self) -> None:
+        if paths := list(self._text_backlog):
+            await to_thread.run_sync(parse_here, self._root, self._ledger, paths)
+            self._text_backlog.clear()
+
+    def _only(self, paths: Collection[str]) -> list[str]:
+        """The arguments that keep ripgrep to these files, unless they are too many."""
+        if not 0 < len(paths) <= _MAX_NAMED_FILES:
+            return []
+        prefix = os.path.join(self._root, "")
+        return ["--max-depth=0", *(prefix + path for path in paths)]
+
+    def _holding(self, words: Collection[str]) -> Iterable[str]:
+        contents = self._ledger.use(lambda store: store.mentioning(words))
+        return (path for path in self._ledger.paths_of(contents).values() if path in self._ledger)
+
+    def _symbols(self, rows: Sequence[tuple[int, Definition]], qualifier: str = "") -> list[Symbol]:
+        paths = self._ledger.paths_of({content for content, _ in rows})
+        found = [Symbol(paths[content], row) for content, row in rows if content in paths]
+        found = [s for s in found if qualifier in s.path or qualifier in s.definition.container]
+        current = self._current({symbol.path for symbol in found})
+        return [symbol for symbol in found if symbol.path in current]
 
     def _stored_problems(self, name: str) -> dict[str, str]:
-        problems = self._ledger.use(lambda store: store.problems(name))
-        problems = {path: problems[path] for path in self._current(problems)}
-        if not self._backlog:
-            self._problems[name] = problems
-        return problems
+        stored = self._ledger.use(lambda store: store.problems())
+        problems = {
+            path: stored[content] for content, path in self._ledger.paths_of(stored).items()
+        }
+        if (word := indexed_word(name)) and SYNTAX_ERRORS in problems.values():
+            naming = set(self._holding([word]))
+            problems = {
+                p: why for p, why in problems.items() if why != SYNTAX_ERRORS or p in naming
+            }
+        return {path: problems[path] for path in sorted(self._current(problems))}
 
     def _current(self, paths: Iterable[str]) -> set[str]:
         """Those whose stored rows can be believed. The watcher is only a hint, so look."""
@@ -286,6 +311,10 @@ class View:
         changed = self._ledger.unnoticed_changes(known - self._parsed)
         self.is_stale |= bool(changed)
         return known - changed
+
+
+def _ascii_word(name: str) -> str:
+    return max(_ASCII_WORD.findall(name), key=len, default="")
 
 
 def _whole(pattern: str) -> str:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from kodine.index.editing.conventions import Fault
 from kodine.index.editing.edits import Site
-from kodine.index.editing.mentions import Mention, mentions_in
+from kodine.index.editing.mentions import Mention, mentions, site_at
 from kodine.index.editing.signatures import fits, narrowed
+from kodine.index.facts import RENAMES
 from kodine.index.languages import language_of
 from kodine.index.lookup import is_test_path
 from kodine.index.navigation.aliases import may_import
@@ -50,7 +51,7 @@ def damage_to(path: str, before: bytes | None, after: bytes | None) -> Damage:
         tail = _shared_length(old.source.data[head:][::-1], new.source.data[head:][::-1])
         faults = _new_faults(old, new, head, tail)
         # Half-parsed code seems to lose definitions that are still there.
-        is_broken = faults and new.root.has_error
+        is_broken = faults and new.has_error
         if is_broken or not any(_may_redefine(unit, head, tail) for unit in units):
             return Damage(faults, set(), set())
         removed = {name for _, name in _names(old) - _names(new)}
@@ -116,28 +117,27 @@ def _imports_of_unnamed(
     then: Navigator, now: Navigator, origin: str, removed: Collection[str]
 ) -> Iterator[Dangling]:
     """A default export is imported under any name, so no search for a word finds its users."""
-    if (home := then.project.unit(origin)) is None:
+    if (home := then.unit(origin)) is None:
         return
-    rules, finder = home.rules, now.project.finder
+    rules, finder = home.rules, now.finder
     unnamed = {rules.default_export, rules.whole_export}
     if not (lost := unnamed.intersection(removed)):
         return
     label = f"export {rules.default_export}" if rules.default_export in lost else rules.whole_export
-    candidates = {p for word in unnamed for p in (*finder.renaming(word), *finder.mentioning(word))}
-    for unit in now.scan(may_import(now, candidates, origin), home):
+    candidates = {
+        p for word in unnamed for p in (*finder.mentioning(word, RENAMES), *finder.mentioning(word))
+    }
+    for unit in now.parsed_units(may_import(now, candidates, origin), home):
         broken = _imports(now, unit, unnamed, resolved=False)
-        if broken and (old := then.project.unit(unit.path)) is not None:
+        if broken and (old := then.files.parse(unit.path)) is not None:
             for name in broken.keys() & _imports(then, old, unnamed, resolved=True):
-                token = broken[name].token
-                code = unit.source.line_around(token.start_byte)
-                yield Dangling(label, Site(unit.path, *unit.source.position(token), code), True)
+                yield Dangling(label, site_at(unit.path, unit.source, broken[name].offset), True)
 
 
 def _imports(
     navigator: Navigator, unit: Unit, exported_as: Collection[str], *, resolved: bool
 ) -> dict[str, Declaration]:
     """By their own names, its imports of these exports that find a declaration, or find none."""
-    unit.definitions()
     meaning = navigator.resolver(unit).names.meaning
     return {
         found.name: found
@@ -150,11 +150,12 @@ def _imports(
 def misfits(then: Navigator, now: Navigator, changed: _NamesByFile) -> Iterator[tuple[str, Site]]:
     """The calls whose arguments suited before, and now do not."""
     for name, path in _suspects(now, changed):
-        if (unit := now.project.unit(path)) is None or (old := then.project.unit(path)) is None:
+        present = [entry for entry in _by_line(now, path, name) if entry[1].role == "call"]
+        unit, old = (now.files.parse(path), then.files.parse(path)) if present else (None, None)
+        if unit is None or old is None:
             continue
-        present = _by_line(mentions_in(now, unit, name))
         unfit = {key: m for key, m in present if fits(now, unit, m.offset, name) is False}
-        for key, was in _by_line(mentions_in(then, old, name)) if unfit else ():
+        for key, was in _by_line(then, path, name) if unfit else ():
             if key in unfit and fits(then, old, was.offset, name):
                 yield name, unfit[key].site
 
@@ -163,7 +164,7 @@ def _suspects(navigator: Navigator, names: _NamesByFile) -> Iterator[tuple[str, 
     """Each name, with each file that may use it."""
     for name in sorted({name for own in names.values() for name in own}):
         homes = [language for p in names if name in names[p] and (language := language_of(p))]
-        paths = navigator.project.finder.mentioning(name)
+        paths = navigator.finder.mentioning(name)
         # Time may run out, so the likeliest users come first.
         for path in sorted(paths, key=lambda p: (p not in names, is_test_path(p), p)):
             if navigator.is_out_of_time:
@@ -175,29 +176,40 @@ def _suspects(navigator: Navigator, names: _NamesByFile) -> Iterator[tuple[str, 
 def _in_file(
     then: Navigator, now: Navigator, path: str, name: str, has_lost_it: bool
 ) -> Iterator[Dangling]:
-    if (unit := now.project.unit(path)) is None or (old := then.project.unit(path)) is None:
-        return
-    present = dict(_by_line(mentions_in(now, unit, name)))
+    present = dict(_by_line(now, path, name))
     lost = {key: m for key, m in present.items() if m.role != "text" and not m.project_targets}
-    earlier = dict(_by_line(mentions_in(then, old, name))) if lost else {}
+    earlier = dict(_by_line(then, path, name)) if lost else {}
+    if not has_lost_it and not any(earlier[key].project_targets for key in lost if key in earlier):
+        return
+    if (unit := now.files.parse(path)) is None or (old := then.files.parse(path)) is None:
+        return
     broken = []
     for key, mention in lost.items():
         if (was := earlier.get(key)) is None or mention.role == "declaration":
             continue
-        is_unbound = was.is_bound and not mention.is_bound and not unit.scope.wildcards
+        is_unbound = _is_bound(old, was) and not (_is_bound(unit, mention) or unit.scope.wildcards)
         if (was.project_targets and not mention.targets) or (has_lost_it and is_unbound):
             broken.append((mention, was))
     has_bad_import = any(mention.role == "import" for mention, _ in broken)
     for mention, was in broken:
         # The name may have been imported anew, from a library.
-        if has_bad_import or not (mention.is_bound and _is_imported(unit, name)):
+        if has_bad_import or not (_is_bound(unit, mention) and _is_imported(unit, name)):
             yield Dangling(name, mention.site, not _may_be_inherited(then, was))
 
 
-def _by_line(found: Iterator[Mention]) -> Iterator[tuple[tuple[str, int], Mention]]:
-    """With a key that survives edits to other lines."""
+def _is_bound(unit: Unit, mention: Mention) -> bool:
+    """Whether a scope around it declares or imports the name."""
+    scopes = unit.scope_at(mention.offset).outwards()
+    is_plain = mention.role != "text" and not mention.is_member
+    return is_plain and any(mention.word in scope.names for scope in scopes)
+
+
+def _by_line(
+    navigator: Navigator, path: str, name: str
+) -> Iterator[tuple[tuple[str, int], Mention]]:
+    """A file's mentions of a name, each with a key that survives edits to other lines."""
     seen: Counter[str] = Counter()
-    for mention in found:
+    for mention in mentions(navigator, name, [path]):
         seen[mention.site.code] += 1
         yield (mention.site.code, seen[mention.site.code]), mention
 

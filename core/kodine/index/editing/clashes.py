@@ -10,15 +10,18 @@ from itertools import takewhile
 from typing import NoReturn
 
 from kodine.errors import ToolError
+from kodine.index.deadline import OutOfTimeError
 from kodine.index.editing.drafts import drafted
 from kodine.index.editing.edits import Splice, spliced
 from kodine.index.editing.family import overriding_or_overridden
 from kodine.index.editing.mentions import Mention, mentions
 from kodine.index.navigation.answers import Anchor
 from kodine.index.navigation.judgement import is_local
-from kodine.index.navigation.navigator import Navigator, anchor_of
+from kodine.index.navigation.navigator import Navigator, able_to_use, anchor_of
 from kodine.index.syntax.declarations import CALLABLE_KINDS, PUBLIC, STATIC, Declaration, Scope
 from kodine.workspace.paths import display_path
+
+_PLAIN_FILES_TRIED = 50
 
 
 def check_clashes(
@@ -29,8 +32,38 @@ def check_clashes(
     changed: Sequence[tuple[Mention, Splice]],
     moves: Mapping[str, str],
     readable: Collection[str],
+    left_in: Collection[str],
 ) -> None:
-    _Trial(navigator, new, changed, moves, readable).check(symbol, family)
+    """`left_in` holds the files in which some code keeps the old name."""
+    tried = _files_to_try(navigator, symbol.name, new, changed, left_in)
+    _Trial(navigator, new, changed, moves, readable, tried).check(symbol, family)
+
+
+def _files_to_try(
+    navigator: Navigator,
+    old: str,
+    new: str,
+    changed: Sequence[tuple[Mention, Splice]],
+    left_in: Collection[str],
+) -> set[str]:
+    """Of a wide rename, leaves out most of the files in which one word merely replaces another.
+
+    Such a file declares nothing under the name, keeps no use of it, and never held the new one.
+    Its names resolve alike afterwards, unless the form of a name matters, as `_` or a capital may.
+    """
+    paths = list(dict.fromkeys(mention.site.path for mention, _ in changed))
+    if _form_of(old) != _form_of(new):
+        return set(paths)
+    tried = {*paths[:_PLAIN_FILES_TRIED], *left_in, *navigator.finder.mentioning(new)}
+    for mention, splice in changed:
+        if splice.text != new or (mention.declares and mention.role != "import"):
+            tried.add(mention.site.path)
+    return tried.intersection(paths)
+
+
+def _form_of(name: str) -> tuple[str, bool]:
+    letters = name.lstrip("_#$")
+    return name.removesuffix(letters), letters[:1].isupper()
 
 
 class _Trial:
@@ -41,13 +74,14 @@ class _Trial:
         changed: Sequence[tuple[Mention, Splice]],
         moves: Mapping[str, str],
         readable: Collection[str],
+        tried: Collection[str],
     ) -> None:
+        self._tried = tried
         self._navigator, self._new, self._changed = navigator, new, changed
         self._moves, self._readable = moves, {*readable, *moves.values()}
         self._splices: dict[str, list[Splice]] = {}
         for mention, splice in changed:
             self._splices.setdefault(mention.site.path, []).append(splice)
-        self._were_sound: list[str] = []
         self.draft = drafted(navigator, {**dict.fromkeys(moves), **dict(self._contents())})
 
     def check(self, symbol: Declaration, family: Collection[Anchor]) -> None:
@@ -56,20 +90,25 @@ class _Trial:
         # A name that is made from the symbol's, such as a getter's, gets a new word of its own.
         words = {splice.text for _, splice in self._changed if splice.text.isidentifier()}
         for word in sorted({self._new, *words}):
-            others = () if is_local(symbol) else self._navigator.project.finder.mentioning(word)
-            paths = sorted({*self._splices, *others})
-            before += mentions(self._navigator, word, paths, symbol.unit)
+            others = () if is_local(symbol) else self._navigator.finder.mentioning(word)
+            paths = able_to_use(sorted({*self._tried, *others}), symbol.unit)
+            before += mentions(self._navigator, word, paths)
             moved = [self._moves.get(path, path) for path in paths]
-            after |= {m.anchor: m for m in mentions(self.draft, word, moved, symbol.unit)}
+            after |= {m.anchor: m for m in mentions(self.draft, word, moved)}
+        tried = [mention for mention, _ in self._changed if mention.site.path in self._tried]
         renamed = {anchor for old in family for anchor in self._places(old)}
-        for path in self._were_sound:
-            if (unit := self.draft.project.unit(path)) is None or unit.root.has_error:
+        # What a search that was cut short did not find would seem to be a clash.
+        if self._navigator.unsearched:
+            raise OutOfTimeError("Time ran out.")
+        for path in self._tried:
+            old, unit = self._navigator.unit(path), self.draft.unit(self._moves.get(path, path))
+            if unit is None or (unit.has_error and old is not None and not old.has_error):
                 raise ToolError(f"`{self._new}` is not a valid name here. Choose another.")
-        for mention, _ in self._changed:
+        for mention in tried:
             now = next((after[a] for a in self._places(mention.anchor) if a in after), None)
             if now is not None and now.declares:
                 self._check_declaration(now.anchor, renamed)
-        for mention, _ in self._changed:
+        for mention in tried:
             now = next((after[a] for a in self._places(mention.anchor) if a in after), None)
             if mention.targets and not (now and now.targets & renamed):
                 self._refuse(mention.site.path, mention.site.line, "would mean something else")
@@ -94,15 +133,12 @@ class _Trial:
 
     def _contents(self) -> Iterator[tuple[str, bytes]]:
         for path, splices in self._splices.items():
-            with self._navigator.project.borrow(path, lambda: None) as unit:
-                assert unit is not None
-                source, is_sound = unit.source.data, not unit.root.has_error
-            self._were_sound += [self._moves.get(path, path)] * is_sound
+            source = self._navigator.files.source(path).data
             yield self._moves.get(path, path), spliced(source.decode(), source, splices).encode()
 
     def _places(self, anchor: Anchor) -> list[Anchor]:
         """Where a name stands afterwards. A shorthand that is spelled out makes two of it."""
-        self._navigator.project.finder.deadline.check_in_thread()
+        self._navigator.finder.deadline.check_in_thread()
         path, offset = anchor
         splices = self._splices.get(path, ())
         earlier = [splice for splice in splices if splice.start < offset]
@@ -114,10 +150,10 @@ class _Trial:
         return [Anchor(self._moves.get(path, path), shifted + step) for step in steps]
 
     def _check_declaration(self, anchor: Anchor, renamed: Collection[Anchor]) -> None:
-        if (declared := self.draft.declaration(anchor)) is None:
+        if (declared := self.draft.parsed_declaration(anchor)) is None:
             return
-        sites = self._sites
-        for rival in (*_neighbours(declared), *overriding_or_overridden(self.draft, declared)):
+        sites, summarized = self._sites, self.draft.summarized(declared)
+        for rival in (*_neighbours(declared), *overriding_or_overridden(self.draft, summarized)):
             place = anchor_of(rival)
             if place not in renamed and place not in sites:
                 if rival.unit.is_library:
@@ -125,7 +161,7 @@ class _Trial:
                         f"`{self._new}` would clash with {rival.qualified_name}, which the class "
                         "inherits from a library. Choose another name."
                     )
-                self._refuse(place.path, rival.token.start_point[0] + 1, "is declared already")
+                self._refuse(place.path, rival.line, "is declared already")
 
     @cached_property
     def _sites(self) -> set[Anchor]:

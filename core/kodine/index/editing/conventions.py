@@ -66,7 +66,7 @@ class Conventions:
     def must_override(self, member: Declaration) -> bool:
         """Whether it is an error for this member to override nothing."""
         source, body = member.unit.source, member.node.child_by_field_name("body")
-        before = source.between(member.node.start_byte, member.token.start_byte)
+        before = source.between(member.start, member.offset)
         end = body.start_byte if body else member.token.end_byte
         after = source.between(member.token.end_byte, end).rpartition(")")[2]
         return _OVERRIDE.search(f"{before} {after} ") is not None

@@ -33,14 +33,14 @@ def conversion_sites(
         return [], []
     paths = _files_near(navigator, [anchor_of(member), *sorted(kept)])
     sites = []
-    for unit in navigator.scan(paths[:_MAX_FILES], member.unit):
+    for unit in navigator.parsed_units(paths[:_MAX_FILES], member.unit):
         resolver = navigator.resolver(unit)
         for node, given, wanted in unit.rules.conventions().passed_values(unit):
-            navigator.project.finder.deadline.check_in_thread()
+            navigator.finder.deadline.check_in_thread()
             if one := _members(resolver, resolver.evaluate(given), member.name):
                 other = _members(resolver, resolver.evaluate(wanted), member.name)
                 if (one & renamed and other & kept) or (one & kept and other & renamed):
-                    sites.append(site_at(unit, node, node.start_byte))
+                    sites.append(site_at(unit.path, unit.source, node.start_byte))
     gap = (
         f"{len(paths) - _MAX_FILES} files were not searched for values that are passed as another "
         f"type with a `{member.name}`. Run the type checker."
@@ -63,7 +63,7 @@ def _siblings(member: Declaration) -> set[str]:
 def _files_near(navigator: Navigator, members: Sequence[Anchor]) -> list[str]:
     """The files that declare the members, then those that may import one of these."""
     homes = list(dict.fromkeys(anchor.path for anchor in members))
-    users = navigator.project.finder.mentioning("import")
+    users = navigator.finder.mentioning("import")
     importers = (path for home in homes for path in may_import(navigator, users, home))
     return list(dict.fromkeys([*homes, *importers]))
 

@@ -1,86 +1,92 @@
 """The project as it would be if some files held other bytes, such as an editor's buffers."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
-from functools import cached_property
+from functools import cache
+from typing import TypeVar
 
-from kodine.index.facts import Symbol
+from kodine.index.facts import Content, Definition, Symbol, content_digest, indexed_word
 from kodine.index.languages import language_of
-from kodine.index.languages.rules import Rules
-from kodine.index.navigation.navigator import Navigator, symbol_of
-from kodine.index.resolver.project import Project
-from kodine.index.syntax.unit import Unit
+from kodine.index.navigation.navigator import Navigator
+from kodine.index.parsing import source_facts
+from kodine.index.references.stored import StoredReferences
+from kodine.index.resolver.files import Finder
+from kodine.index.store import Store
 from kodine.workspace import text
 
 Contents = Mapping[str, bytes | None]
 """By path. None is a file that does not exist."""
 
+ResultT = TypeVar("ResultT")
+
 
 def drafted(navigator: Navigator, contents: Contents) -> Navigator:
+    """It reads the stored references that hold for the draft too, and stores none of its own."""
     if not contents:
         return navigator
-    return Navigator(_Draft(navigator.project, contents))
-
-
-def as_parsed(content: bytes) -> bytes:
-    """The UTF-8 that a unit's offsets count. It has as many characters as the file."""
-    return text.scrub(text.decode(content)).encode()
-
-
-class _Draft(Project):
-    """It parses the drafted files itself, and shares all others with the real project."""
-
-    def __init__(self, base: Project, contents: Contents) -> None:
-        super().__init__(base.root, _DraftFinder(self, base, contents))
-        self._base, self._contents = base, contents
-
-    def library(self, rules: Rules, module: str = "") -> Unit:
-        return self._base.library(rules, module)
-
-    def unit(self, path: str) -> Unit | None:
-        return super().unit(path) if path in self._contents else self._base.unit(path)
-
-    def borrow(  # type: ignore[override]
-        self, path: str, forget: Callable[[], None]
-    ) -> AbstractContextManager[Unit | None]:
-        is_own = path in self._contents
-        return super().borrow(path, forget) if is_own else self._base.borrow(path, forget)
-
-    def _read(self, path: str) -> bytes | None:
-        return self._contents[path] if path in self._contents else self._base._read(path)
+    files = navigator.files.drafted(_DraftFinder(navigator.finder, contents), contents)
+    draft = Navigator(StoredReferences(files, saves=False))
+    draft.unsearched = navigator.unsearched
+    return draft
 
 
 class _DraftFinder:
-    def __init__(self, draft: Project, base: Project, contents: Contents) -> None:
-        self._draft, self._base, self._contents = draft, base.finder, contents
-        self.deadline = base.finder.deadline
+    def __init__(self, base: Finder, contents: Contents) -> None:
+        self._base, self._contents, self.deadline = base, contents, base.deadline
+        self._outline = cache(self._read_outline)
 
-    def paths(self) -> Sequence[str]:
-        return self._with_drafts(self._base.paths(), "")
+    @property
+    def is_complete(self) -> bool:
+        return self._base.is_complete
 
-    def mentioning(self, name: str) -> Sequence[str]:
-        return self._with_drafts(self._base.mentioning(name), name)
+    def mentioning(self, name: str, mark: str = "") -> Sequence[str]:
+        kept = [path for path in self._base.mentioning(name, mark) if path not in self._contents]
+        word = indexed_word(name)
+        own = self._holding(word)
+        if mark and word:
+            own = [path for path in own if f" {mark}{word} " in self._outline(path)[1]]
+        return sorted([*kept, *own])
 
-    def extending(self, name: str) -> Sequence[str]:
-        return self._with_drafts(self._base.extending(name), name)
-
-    def renaming(self, name: str) -> Sequence[str]:
-        return self._with_drafts(self._base.renaming(name), name)
+    def marked_words(self, mark: str) -> frozenset[str] | None:
+        return None
 
     def definitions(self, name: str) -> Sequence[Symbol]:
         kept = [found for found in self._base.definitions(name) if found.path not in self._contents]
-        units = filter(None, map(self._draft.unit, self._with_drafts((), name)))
-        named = [found for unit in units for found in unit.definitions() if found.name == name]
-        return [*kept, *(symbol_of(found) for found in named if found.is_listed)]
+        return kept + [
+            Symbol(path, found)
+            for path in self._holding(indexed_word(name))
+            for found in self._outline(path)[0]
+            if found.name == name
+        ]
 
-    def _with_drafts(self, paths: Sequence[str], word: str) -> list[str]:
-        own = [path for path, source in self._sources.items() if word in source]
-        return sorted([*own, *(path for path in paths if path not in self._contents)])
+    def content(self, path: str) -> Content | None:
+        if path not in self._contents:
+            return self._base.content(path)
+        if (data := self._contents[path]) is None:
+            return None
+        digest = content_digest(path, data)
+        return Content(self.use(lambda store: store.content_id(digest)) or 0, digest)
 
-    @cached_property
-    def _sources(self) -> dict[str, str]:
-        return {
-            path: text.decode(content)
-            for path, content in self._contents.items()
-            if content is not None and language_of(path)
-        }
+    def use(self, action: Callable[[Store], ResultT]) -> ResultT:
+        return self._base.use(action)
+
+    def note_changed(self, path: str) -> None:
+        self._base.note_changed(path)
+
+    def _holding(self, word: str) -> list[str]:
+        """At least the drafted source files that hold the word."""
+        wanted = word.encode()
+        return [
+            path
+            for path, data in self._contents.items()
+            if data is not None and language_of(path)
+            if wanted in data or (not data.isascii() and word in text.decode(data))
+        ]
+
+    def _read_outline(self, path: str) -> tuple[Sequence[Definition], str]:
+        """Its definitions, and its marked words with a space around each."""
+        self.deadline.check_in_thread()
+        language = language_of(path)
+        assert language is not None
+        outline, words, _ = source_facts(language, path, self._contents[path])
+        marked = (word for word in words.split() if word[0].isdigit())
+        return outline.definitions, f" {' '.join(marked)} "

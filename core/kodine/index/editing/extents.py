@@ -76,7 +76,7 @@ def shares_statement(declaration: Declaration, extent: Extent) -> Declaration | 
             for named in declaration.parent.names.values()
             for other in named
             if other.name and other.symbol is not declaration.symbol and not other.traits & ASSIGNED
-            if extent.start <= other.token.start_byte < extent.end
+            if extent.start <= other.offset < extent.end
             if declaration.scope is None
         ),
         None,
@@ -92,7 +92,7 @@ def _are_neighbours(first: Extent, second: Extent) -> bool:
 
 
 def _leads(node: Node, declaration: Declaration) -> bool:
-    return node.end_byte <= declaration.token.start_byte
+    return node.end_byte <= declaration.offset
 
 
 def _statement(declaration: Declaration) -> Node:

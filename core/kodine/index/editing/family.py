@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from kodine.errors import ToolError
 from kodine.index.editing.mentions import Mention
 from kodine.index.navigation.answers import Anchor
-from kodine.index.navigation.implementations import subtypes
+from kodine.index.navigation.implementations import joining, may_declare
 from kodine.index.navigation.navigator import Navigator, anchor_of
 from kodine.index.navigation.shapes import fitted_members
 from kodine.index.syntax.declarations import CLASS_KINDS, PRIVATE, STATIC, Declaration
@@ -58,7 +58,7 @@ def _are_named_together(navigator: Navigator, one: Declaration, other: Declarati
     """Whether some file names the types of both members."""
     if not (one.owner and one.owner.name and other.owner and other.owner.name):
         return False
-    mentioning = navigator.project.finder.mentioning
+    mentioning = navigator.finder.mentioning
     return not set(mentioning(one.owner.name)).isdisjoint(mentioning(other.owner.name))
 
 
@@ -93,7 +93,7 @@ def overriding_or_overridden(navigator: Navigator, member: Declaration) -> Itera
     if member.traits & PRIVATE:
         return
     yield from classes.overridden(member)
-    for heir in subtypes(navigator, owner):
+    for heir in (*may_declare(navigator, owner, member.name), *joining(navigator, owner)):
         yield from classes.matching(member, classes.lineage(heir), heir)
 
 
@@ -126,7 +126,7 @@ def library_ties(navigator: Navigator, members: Iterable[Declaration]) -> list[s
                 "Add a new member and call it from this one."
             )
         if _may_fill_a_library_type(navigator, member, owner):
-            place = f"{display_path(member.unit.path)}:{member.token.start_point[0] + 1}"
+            place = f"{display_path(member.unit.path)}:{member.line}"
             warnings.append(
                 f"The object at {place} goes where its type is unknown. "
                 f"Check that no library reads its `{member.name}`."

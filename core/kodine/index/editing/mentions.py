@@ -1,18 +1,17 @@
-"""Every place where a word stands, with what it means there, as plain data."""
+"""Every place where a word stands, with what it means there, in terms of names' offsets."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
-from tree_sitter import Node
-
 from kodine.index.editing.edits import Site
-from kodine.index.navigation.answers import Anchor, Role
+from kodine.index.navigation.answers import Anchor
 from kodine.index.navigation.judgement import Verdict
-from kodine.index.navigation.navigator import Navigator, anchor_of
-from kodine.index.navigation.occurrences import Occurrence, occurrences_in
+from kodine.index.navigation.navigator import Navigator
 from kodine.index.navigation.search import Search
-from kodine.index.syntax import expressions as e
-from kodine.index.syntax.unit import LIBRARY, Unit
+from kodine.index.references.records import IS_AMBIGUOUS, IS_MEMBER, IS_OPEN, Role, Usage
+from kodine.index.syntax.source import Source
+from kodine.index.syntax.unit import LIBRARY
 from kodine.workspace.text import shorten
 
 _MAX_CODE = 120
@@ -20,7 +19,7 @@ _NOTHING: frozenset[Anchor] = frozenset()
 
 
 class Mention(NamedTuple):
-    """One occurrence of a word. Unlike an `Occurrence`, it outlives the file's syntax tree."""
+    """One occurrence of a word."""
 
     site: Site
     offset: int
@@ -33,8 +32,7 @@ class Mention(NamedTuple):
     is_open: bool = False
     is_guess: bool = False
     """Its one target was chosen by name alone."""
-    is_bound: bool = False
-    """A scope around it declares or imports the name."""
+    is_member: bool = False
     is_prose: bool = False
     """It stands in a comment, or in a string that does not hold it as a name or as code."""
     verdict: Verdict | None = None
@@ -51,52 +49,62 @@ class Mention(NamedTuple):
 
 def judged_mentions(navigator: Navigator, search: Search) -> list[Mention]:
     """Runs the search, and gives all that it visits in the order of the files."""
-    found = [
-        _mention(navigator, unit, word, occurrence)._replace(verdict=verdict)
-        for unit, word, occurrence, verdict in search.run()
-        if occurrence.form != "syntax"
-    ]
+    maker = _Maker(navigator)
+    found = [mention for judged in search.run() for mention in maker.mentions(*judged)]
     return sorted(found, key=lambda mention: mention.anchor)
 
 
-def mentions(navigator: Navigator, name: str, paths: Iterable[str], like: Unit) -> list[Mention]:
-    return [m for unit in navigator.scan(paths, like) for m in mentions_in(navigator, unit, name)]
+def mentions(navigator: Navigator, word: str, paths: Iterable[str]) -> list[Mention]:
+    """Those of locals included. The mentions of one file come in order."""
+    maker, found = _Maker(navigator), []
+    for path, groups in navigator.records(paths, word):
+        if any(usage.form == "local" for usage, _ in groups):
+            groups = navigator.with_locals(path, word)
+        own = [mention for group in groups for mention in maker.mentions(path, word, *group)]
+        found += sorted(own, key=lambda mention: mention.offset)
+    return found
 
 
-def mentions_in(navigator: Navigator, unit: Unit, name: str) -> Iterator[Mention]:
-    for occurrence in occurrences_in(navigator, unit, name):
-        if occurrence.form != "syntax":
-            yield _mention(navigator, unit, name, occurrence)
+def site_at(path: str, source: Source, offset: int) -> Site:
+    return Site(path, *source.position(offset), shorten(source.line_around(offset), _MAX_CODE))
 
 
-def site_at(unit: Unit, node: Node, offset: int) -> Site:
-    code = shorten(unit.source.line_around(offset), _MAX_CODE)
-    return Site(unit.path, *unit.source.position_inside(node, offset), code)
+class _Maker:
+    def __init__(self, navigator: Navigator) -> None:
+        self._files, self._anchor = navigator.files, cache(navigator.anchor)
+
+    def mentions(
+        self,
+        path: str,
+        word: str,
+        usage: Usage,
+        places: Sequence[int],
+        verdict: Verdict | None = None,
+    ) -> Iterator[Mention]:
+        if usage.form in ("syntax", "local"):
+            return
+        source, meaning = self._files.source(path), self._meaning(usage)
+        for offset in places[::2]:
+            yield Mention(site_at(path, source, offset), offset, word, *meaning, verdict)
+
+    def _meaning(self, usage: Usage) -> "_Meaning":
+        if usage.form != "name":
+            return "text", _NOTHING, None, None, False, False, False, usage.form != "string"
+        variable = None if usage.variable is None else frozenset(map(self._anchor, usage.variable))
+        is_ambiguous = bool(usage.flags & IS_AMBIGUOUS)
+        return (
+            usage.role,
+            frozenset(map(self._anchor, usage.keys)) | (variable or _NOTHING),
+            usage.declares and self._anchor(usage.declares),
+            variable,
+            is_ambiguous or bool(usage.flags & IS_OPEN),
+            is_ambiguous and len(usage.targets) == 1,
+            bool(usage.flags & IS_MEMBER),
+            False,
+        )
 
 
-def _mention(navigator: Navigator, unit: Unit, word: str, occurrence: Occurrence) -> Mention:
-    offset, node, form, reading = occurrence
-    site = site_at(unit, node, offset)
-    if reading is None:
-        return Mention(site, offset, word, "text", is_prose=form != "string")
-    declared = unit.declaration_at(offset)
-    variable = None
-    kinds = node.type + (node.parent.type if node.parent else "")
-    if "shorthand" in kinds and not (declared and declared.kind == "import"):
-        meaning = navigator.resolver(unit).names.meaning(e.Name(word, unit, offset, e.VALUE))
-        variable = frozenset(anchor_of(d.symbol) for f in meaning.found for d in f.declarations)
-        if declared is not None and declared.owner is None:
-            variable = frozenset({anchor_of(declared.symbol)})
-    scopes = unit.scope_at(offset).outwards()
-    return Mention(
-        site,
-        offset,
-        word,
-        reading.role,
-        targets=frozenset(map(anchor_of, reading.symbols)) | (variable or _NOTHING),
-        declares=anchor_of(declared.symbol) if declared else None,
-        variable=variable,
-        is_open=reading.is_open or reading.is_ambiguous,
-        is_guess=reading.is_ambiguous and len(reading.symbols) == 1,
-        is_bound=not reading.is_member and any(word in scope.names for scope in scopes),
-    )
+_Meaning = tuple[
+    Role, frozenset[Anchor], Anchor | None, frozenset[Anchor] | None, bool, bool, bool, bool
+]
+"""The fields of a Mention from `role` to `is_prose`."""

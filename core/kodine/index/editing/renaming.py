@@ -93,8 +93,17 @@ class Rename:
             elif self._may_be_derived(mention):
                 left.append(("derived", mention.site))
         moves = dict(self._moves())
+        renamed = {mention.anchor for mention, _ in changed}
+        left_in = {m.site.path for m in self._found if m.anchor not in renamed and not m.is_prose}
         check_clashes(
-            self._navigator, self._symbol, self._new, self._anchors, changed, moves, self._readable
+            self._navigator,
+            self._symbol,
+            self._new,
+            self._anchors,
+            changed,
+            moves,
+            self._readable,
+            left_in,
         )
         splices: dict[str, list[Splice]] = {}
         for mention, splice in changed:

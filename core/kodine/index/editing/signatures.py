@@ -19,7 +19,7 @@ def narrowed(old: Unit, new: Unit, start: int, end: int) -> set[str]:
     """The names under which to seek calls that may no longer fit. The offsets are `old`'s."""
     names = set()
     for was in old.definitions() if old.rules.conventions().checks_arguments(old) else ():
-        if was.kind in CALLABLE_KINDS and was.node.start_byte <= end and start < was.node.end_byte:
+        if was.kind in CALLABLE_KINDS and was.start <= end and start < was.end:
             named = (found for found in new.definitions() if found.name == was.name)
             same = [found for found in named if found.container == was.container]
             if same and not any(_takes_as_much(now, was) for now in same):

@@ -9,7 +9,7 @@ from kodine.index.editing.edits import Action, Splice
 from kodine.index.editing.extents import Extent, extent_of, parts_of, shares_statement
 from kodine.index.editing.indenting import indented
 from kodine.index.editing.users import Users, users_of
-from kodine.index.navigation.navigator import Navigator
+from kodine.index.navigation.navigator import Navigator, anchor_of
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.reader import parts
 
@@ -36,6 +36,9 @@ def edit_symbol(
 ) -> SymbolEdit:
     """Works out the edit. `line` is one of the symbol's own file."""
     title = f"{symbol.kind.replace('_', ' ')} {symbol.qualified_name}"
+    summarized, symbol = symbol, navigator.parsed_declaration(anchor_of(symbol)) or symbol
+    if summarized.kind == "module":
+        symbol = summarized
     is_bare = symbol.node == symbol.token and symbol.kind != "field"
     if is_bare or symbol.kind in ("module", "parameter", "type_parameter"):
         raise ToolError(f"The {title} is no statement of its own. Use edit_file.")
@@ -50,7 +53,7 @@ def edit_symbol(
         )
     if action == "delete":
         if is_whole:
-            users = users_of(navigator, symbol, place.extent)
+            users = users_of(navigator, summarized, place.extent)
         splice = place.deletion()
     elif action == "replace":
         splice = place.replacement(content)

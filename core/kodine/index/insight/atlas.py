@@ -44,7 +44,7 @@ class Focus:
 class Atlas:
     def __init__(self, navigator: Navigator, paths: Sequence[str], focus: Focus) -> None:
         """`paths` are all the files that may be shown or counted."""
-        self._root, self._focus = navigator.project.root, focus
+        self._root, self._focus = navigator.files.layout.root, focus
         self._census: Census = navigator.remembered(
             ("census", hash(frozenset(paths))),
             lambda: take_census(self._root, paths, lambda: navigator.is_out_of_time),

@@ -122,7 +122,7 @@ def names_something(unit: Unit, offset: int, name: str) -> bool:
 def _holds(member: Declaration, offset: int) -> bool:
     if not (member.spans(offset) and member.is_listed) or member.traits & ASSIGNED:
         return False
-    return member.kind != "namespace" and not is_loop_variable(member.node.type)
+    return member.kind != "namespace" and not is_loop_variable(member.node_type)
 
 
 def _runs_only_as_a_program(unit: Unit, offset: int) -> bool:

@@ -122,7 +122,7 @@ def _outer_definitions(unit: Unit) -> Iterator[Definition]:
     """What is declared inside a function counts as part of it."""
     for found in unit.definitions():
         is_inner = any(scope.kind == "function" for scope in found.parent.outwards())
-        if found.is_listed and not is_inner and not is_loop_variable(found.node.type):
+        if found.is_listed and not is_inner and not is_loop_variable(found.node_type):
             yield unit.describe(found)
 
 

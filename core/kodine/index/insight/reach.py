@@ -69,7 +69,7 @@ class Reach:
     def start_at_difference(self, difference: Difference) -> None:
         """It is looked up in the files as they are now, which a later commit may have changed."""
         path, name, kind, status = difference
-        unit, route = self._navigator.project.unit(path), Route(False, 1, name or path)
+        unit, route = self._navigator.unit(path), Route(False, 1, name or path)
         container, _, last = name.rpartition(".")
         if name == TOP_LEVEL and unit is not None:
             if status != "added" or suites.whole_file(unit):
@@ -84,7 +84,6 @@ class Reach:
             for owner in _named(unit, container):
                 self._add(owner, route)
             self._follow_missing(path, last, route, bool(container), is_bound=kind == "import")
-        self._navigator.make_room()
 
     def start_at_file(self, path: str) -> None:
         """For a file that is not code: the code that names it in a string."""
@@ -112,7 +111,6 @@ class Reach:
             route, anchor = heapq.heappop(self._waiting)
             if route == self._best[anchor]:
                 self._visit(anchor, route)
-                self._navigator.make_room()
 
     def _receiver_classes(self) -> list[Anchor]:
         """Empty unless the change is to methods alone."""
@@ -148,7 +146,7 @@ class Reach:
         return self._navigator.is_out_of_time or time.thread_time() - self._started > allowed
 
     def _visit(self, anchor: Anchor, route: Route) -> None:
-        if (unit := self._navigator.project.unit(anchor.path)) is None:
+        if (unit := self._navigator.unit(anchor.path)) is None:
             return
         symbol = unit.module if anchor.offset < 0 else unit.declaration_at(anchor.offset)
         if symbol is None:
@@ -181,7 +179,7 @@ class Reach:
             is_own = use.path == symbol.unit.path and symbol.spans(use.offset)
             if use.role in ("declaration", "import") or (is_own and symbol.kind not in CLASS_KINDS):
                 continue
-            if (user := navigator.project.unit(use.path)) and dependents.is_use(user, use):
+            if (user := navigator.unit(use.path)) and dependents.is_use(user, use):
                 uses += [] if is_own else [use]
                 if may_reach(navigator, use, symbol):
                     onward = _doubting(route, use.certainty == "possible")
@@ -196,7 +194,7 @@ class Reach:
         for use in references(self._navigator, fixture):
             if use.role in ("declaration", "import", "comment") or not self._admits(use.path):
                 continue
-            user = self._navigator.project.unit(use.path)
+            user = self._navigator.unit(use.path)
             is_possible = use.certainty == "possible"
             if user and (not is_possible or suites.is_test_code(user)) and not use.is_prose:
                 self._add_holders(user, use.offset, _doubting(route, is_possible))
@@ -208,7 +206,7 @@ class Reach:
                 self._add(symbol, _doubting(route))
         for use in self._references(unit.module, _module_name(unit.path)):
             if use.role == "text":
-                user = self._navigator.project.unit(use.path)
+                user = self._navigator.unit(use.path)
                 if user and dependents.names_something(user, use.offset, use.name):
                     self._push(Anchor(use.path, _IMPORTER), _doubting(route))
             elif use.certainty != "possible":
@@ -230,7 +228,7 @@ class Reach:
                     if unit.string_at(offset) and dependents.names_something(unit, offset, name):
                         self._add_holders(unit, offset, _doubting(route))
                     continue
-                reading = self._navigator.read(unit, node)
+                reading = self._navigator.occurrence(unit, *node.byte_range).reading
                 if reading is None or (reading.symbols and not is_bound):
                     continue
                 if reading.role == "import":
@@ -240,21 +238,21 @@ class Reach:
                     self._add_holders(unit, offset, _doubting(route))
 
     def _references(self, symbol: Declaration, name: str) -> list[Reference]:
-        if len(self._navigator.project.finder.mentioning(name)) > _MAX_FILES_FOR_A_NAME:
+        if len(self._navigator.finder.mentioning(name)) > _MAX_FILES_FOR_A_NAME:
             self._too_common.append(name)
             return []
         return [use for use in references(self._navigator, symbol) if self._admits(use.path)]
 
     def _mentioning(self, name: str, word: str) -> Iterable[Unit]:
         project = self._navigator.project
-        paths = project.finder.mentioning(word or name)
+        paths = project.mentioning(word or name)
         if len(paths) > _MAX_FILES_FOR_A_NAME:
             self._too_common.append(name)
             return
         for path in filter(self._admits, paths):
             if self._is_late():
-                self._navigator.unsearched += 1
-            elif unit := project.unit(path):
+                self._navigator.unsearched.add(path)
+            elif unit := project.files.parse(path):
                 yield unit
 
     def _add_holders(self, unit: Unit, offset: int, route: Route) -> None:
@@ -282,10 +280,9 @@ class Reach:
         counts = Counter(target.partition("::")[0] for target in self._tests if "::" in target)
         chosen = set(self._tests)
         for path, count in counts.items():
-            unit = self._navigator.project.unit(path)
+            unit = self._navigator.unit(path)
             if unit and count > 1 and count >= _SHARE_FOR_A_WHOLE_FILE * suites.count_tests(unit):
                 chosen.add(path)
-            self._navigator.make_room()
         fewest: dict[str, Route] = {}
         for target, route in self._tests.items():
             fewest.setdefault(next(t for t in _outside_in(target) if t in chosen), route)

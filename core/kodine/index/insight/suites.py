@@ -90,4 +90,4 @@ def _decorators(symbol: Declaration) -> str:
     first = symbol.node
     while (before := first.prev_named_sibling) is not None and "attribute" in before.type:
         first = before
-    return symbol.unit.source.between(first.start_byte, symbol.token.start_byte)
+    return symbol.unit.source.between(first.start_byte, symbol.offset)

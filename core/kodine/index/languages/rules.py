@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from importlib import import_module
 from importlib.resources import files
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from kodine.index.syntax.declarations import DECORATED, PUBLIC, Declaration
 
@@ -23,8 +25,9 @@ if TYPE_CHECKING:
     from kodine.index.resolver.project import Project
     from kodine.index.resolver.resolver import Resolver
     from kodine.index.resolver.values import Meaning, Module
-    from kodine.index.syntax.expressions import Member, Name
+    from kodine.index.syntax.expressions import Member, Name, Site
     from kodine.index.syntax.reader import Reader
+    from kodine.index.syntax.syntax_facts import SyntaxFact
     from kodine.index.syntax.unit import Unit
 
 
@@ -49,6 +52,8 @@ class Rules(ABC):
     """Calling a class makes an instance, with no keyword."""
     dotted_modules = False
     """An import of `a.b` names a module of the package `a`."""
+    has_unwritten_members = False
+    """A class may have a member whose name its own file does not hold."""
     single_method_lambdas = False
     """A lambda can stand for an interface with one abstract method."""
 
@@ -73,10 +78,18 @@ class Rules(ABC):
     soft_keywords: tuple[str, ...] = ()
     """Words that may be names, but that its grammar takes for keywords everywhere."""
 
+    program_guard: re.Pattern[bytes] | None = None
+    """The start of a statement whose body runs only if the file is run as a program."""
+
     names_class: type[Names] | None = None
     """For a language whose modules need more than the switches give."""
     classes_class: type[Classes] | None = None
     """For a language that relates its types by something other than inheritance."""
+
+    declaration_facts: Sequence[SyntaxFact[Declaration, Any]] = ()
+    """All that its rules read from the syntax of another file's declarations."""
+    site_facts: Sequence[SyntaxFact[Site, Any]] = ()
+    """All that `look_up` reads from the syntax around a name."""
 
     function_nodes: frozenset[str]
     """The node types whose complexity is measured by itself."""
@@ -102,6 +115,17 @@ class Rules(ABC):
     def skim(self, source: str) -> tuple[Sequence[Definition], Sequence[str]] | None:
         """A short cut to the reader's outline and the names that it renames. None if unsure."""
         return None
+
+    def provided_words(self, source: str) -> Iterable[str]:
+        """The words under which the resolver must find this file, though it defines none of them.
+
+        It asks with `Project.marked` and `PROVIDES`. Each word must stand in the text.
+        """
+        return ()
+
+    def joined_words(self, words: Iterable[str]) -> Iterable[str]:
+        """The names that a framework may have made these words from. See `JOINS`."""
+        return ()
 
     def parse(self, path: str, source: bytes, parser: Callable[[bytes], Tree]) -> Tree:
         """The parser may be shown other bytes, as long as every offset and line stays."""
@@ -146,6 +170,7 @@ class Rules(ABC):
         package = type(self).__module__.rpartition(".")[0]
         return files(package).joinpath("library.txt").read_bytes()
 
+    @cache  # noqa: B019 - There is one instance for each language.
     def conventions(self) -> Conventions:
         """What editing needs to know: from its package's `conventions.py`, or the defaults."""
         own = f"{type(self).__module__.rpartition('.')[0]}.conventions"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
+from kodine.index.facts import RENAMES
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.syntax.declarations import Declaration
 
@@ -28,9 +29,8 @@ def spellings(
         follow(name, symbol.unit.path)
     while waiting:
         name, origin = waiting.pop()
-        paths = may_import(navigator, navigator.project.finder.renaming(name), origin)
-        for unit in navigator.scan(paths, symbol.unit):
-            unit.definitions()
+        paths = may_import(navigator, navigator.finder.mentioning(name, RENAMES), origin)
+        for unit in navigator.units(paths, symbol.unit):
             for alias in [*unit.renamings, *(unit.synonyms if with_synonyms else ())]:
                 if alias.original != name or not _stands_for(navigator, alias, symbol):
                     continue
@@ -44,7 +44,7 @@ def spellings(
 
 def may_import(navigator: Navigator, candidates: Iterable[str], origin: str) -> list[str]:
     """Those of the files that may import the file `origin`. With no origin, all of them."""
-    finder = navigator.project.finder
+    finder = navigator.finder
     paths, file = set(candidates), PurePosixPath(origin)
     words = re.findall(r"\w+", file.name.partition(".")[0])
     # An import spells out its file's name, unless it names the folder.

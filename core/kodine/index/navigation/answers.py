@@ -6,11 +6,10 @@ from typing import Literal, NamedTuple
 from kodine.errors import ToolError
 from kodine.index.facts import Symbol
 from kodine.index.lookup import Name
+from kodine.index.references.records import Role, Usage
 
 Certainty = Literal["exact", "override", "possible"]
 CERTAINTIES: tuple[Certainty, ...] = ("exact", "override", "possible")
-Role = Literal["call", "use", "write", "import", "declaration", "text", "comment"]
-"""`text` is a mention in a string."""
 
 
 class NotDefinedError(ToolError):
@@ -38,20 +37,23 @@ class Anchor(NamedTuple):
 
 
 class Reference(NamedTuple):
+    """One occurrence of a symbol's name. Its last three fields are filled in only to show it."""
+
     path: str
     offset: int
     line: int
-    column: int
     name: str
     """As written, which under an alias is not the symbol's own."""
     role: Role
     certainty: Certainty
-    code: str
-    within: str
-    """The qualified name of the symbol around it."""
-    caller: Anchor | None
     is_prose: bool = False
     """It stands in a comment, or in a string that does not hold it as a name or as code."""
+    usage: Usage | None = None
+    """None if a language server found it."""
+    column: int = 0
+    code: str = ""
+    within: str = ""
+    """The qualified name of the symbol around it."""
 
 
 class Coverage(NamedTuple):

@@ -9,7 +9,7 @@ from tree_sitter import Node
 from kodine.index.languages import language_of
 from kodine.index.navigation.answers import CERTAINTIES, Certainty, Place
 from kodine.index.navigation.navigator import Navigator, symbol_of
-from kodine.index.navigation.reading import Reading
+from kodine.index.references.reading import Reading
 from kodine.index.syntax.declarations import CALLABLE_KINDS, CLASS_KINDS, Declaration
 
 _MAX_GUESSES = 3
@@ -41,7 +41,7 @@ def callees(navigator: Navigator, function: Declaration) -> Callees:
     for name, at in unknown.items():
         guesses = [
             symbol
-            for symbol in navigator.project.finder.definitions(name)
+            for symbol in navigator.finder.definitions(name)
             if symbol.definition.kind in CALLABLE_KINDS
             and (language := language_of(symbol.path))
             and language.can_use(function.unit.rules.language)
@@ -55,13 +55,13 @@ def callees(navigator: Navigator, function: Declaration) -> Callees:
 
 
 def calls_in(navigator: Navigator, function: Declaration) -> Iterator[tuple[Node, Reading]]:
-    unit = function.unit
+    unit = navigator.files.parsed(function.unit.path)
     for part in function.parent.names.get(function.name) or [function]:
         if part.symbol is not function:
             continue
-        for word in WORD.finditer(unit.source.data, part.token.end_byte, part.node.end_byte):
-            node = unit.identifier_at(*word.span())
-            if node and (reading := navigator.read(unit, node)) and reading.role == "call":
+        for word in WORD.finditer(unit.source.data, part.token.end_byte, part.end):
+            _, node, _, reading = navigator.occurrence(unit, *word.span())
+            if reading and reading.role == "call":
                 yield node, reading
 
 

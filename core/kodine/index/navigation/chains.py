@@ -8,7 +8,7 @@ from kodine.index.navigation.answers import CERTAINTIES, Certainty, Place
 from kodine.index.navigation.callees import calls_in, targets_of
 from kodine.index.navigation.dispatch import may_reach, may_run
 from kodine.index.navigation.implementations import overriders
-from kodine.index.navigation.navigator import Navigator, anchor_of, symbol_of
+from kodine.index.navigation.navigator import Navigator, symbol_of
 from kodine.index.navigation.references import references
 from kodine.index.syntax.declarations import CALLABLE_KINDS, CLASS_KINDS, Declaration
 
@@ -88,7 +88,7 @@ def trace(
 
 
 def _is_common(navigator: Navigator, function: Declaration) -> bool:
-    return len(navigator.project.finder.mentioning(function.name)) > _MAX_FILES_FOR_A_STEP
+    return len(navigator.finder.mentioning(function.name)) > _MAX_FILES_FOR_A_STEP
 
 
 def _interest(route: _Route) -> tuple[bool, bool, bool, int]:
@@ -126,19 +126,21 @@ def _callers(
     navigator: Navigator, function: Declaration, goals: Collection[Declaration], guesses: int
 ) -> Iterator[_Step]:
     """Of the possible callers, only the goals and the likeliest few."""
-    wanted = {anchor_of(goal) for goal in goals}
     for use in references(navigator, function):
         # Whoever hands a function on, as a callback, may have it called.
         is_passed = use.role == "use" and function.kind in CALLABLE_KINDS
-        if use.role != "call" and not (is_passed and use.caller and use.certainty == "exact"):
+        if use.role != "call" and not is_passed:
+            continue
+        unit = navigator.unit(use.path)
+        around = unit.enclosing(use.offset) if unit else None
+        if is_passed and not (around and use.certainty == "exact"):
             continue
         certainty = "possible" if is_passed else use.certainty
-        is_guess = certainty == "possible" and use.caller not in wanted
+        is_guess = certainty == "possible" and around not in goals
         if (is_guess and guesses <= 0) or not may_reach(navigator, use, function):
             continue
         guesses -= is_guess
-        unit = navigator.project.unit(use.path)
-        caller = navigator.declaration(use.caller) if use.caller else unit.module if unit else None
+        caller = around or (unit.module if unit else None)
         if caller is not None:
             remark = f"{'as a value' if is_passed else 'call'} at {use.line}"
             yield _Step(caller.symbol, certainty, remark)
@@ -161,6 +163,8 @@ def _callees(
             yield _Step(callee, certainty)
             if callee.kind in CALLABLE_KINDS and certainty == "exact" and reading.is_virtual:
                 others = overriders(navigator, callee)
-                yield from (
-                    _Step(o, "override") for o in others if may_run(navigator, unit, node, o)
-                )
+                for _, groups in navigator.records([unit.path], unit.source.text(node)):
+                    for usage in (u for u, places in groups if node.start_byte in places[::2]):
+                        yield from (
+                            _Step(o, "override") for o in others if may_run(navigator, usage, o)
+                        )

@@ -20,21 +20,20 @@ def unused(navigator: Navigator, paths: Iterable[str]) -> list[Place]:
     found: list[Place] = []
     for path in paths:
         if navigator.is_out_of_time:
-            navigator.unsearched += 1
-        elif _is_worth_parsing(navigator.project, path) and (unit := navigator.project.unit(path)):
+            navigator.unsearched.add(path)
+        elif _is_worth_parsing(navigator.project, path) and (unit := navigator.unit(path)):
             dead: list[Declaration] = []
             for symbol in unit.definitions():
-                is_inside_dead = any(other.spans(symbol.token.start_byte) for other in dead)
+                is_inside_dead = any(other.spans(symbol.offset) for other in dead)
                 if not is_inside_dead and _is_unused(navigator, symbol):
                     dead.append(symbol)
             found += [Place(symbol_of(symbol), "possible") for symbol in dead]
-            navigator.make_room()
     return found
 
 
 def _is_worth_parsing(project: Project, path: str) -> bool:
     language, source = language_of(path), project.text(path)
-    return language is not None and source is not None and language.rules.may_hold_dead(source)
+    return language is not None and language.rules.may_hold_dead(source)
 
 
 def _is_unused(navigator: Navigator, symbol: Declaration) -> bool:

@@ -1,43 +1,56 @@
 """The classes below a type, and the members that override a member."""
 
-from collections.abc import Iterable, Iterator
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Sequence
 
+from kodine.index.facts import EXTENDS, RENAMES, indexed_word
+from kodine.index.languages import language_of
 from kodine.index.navigation.aliases import spellings
 from kodine.index.navigation.answers import Place
-from kodine.index.navigation.navigator import Navigator, anchor_of, symbol_of
-from kodine.index.resolver.values import Instance
+from kodine.index.navigation.navigator import Navigator, able_to_use, symbol_of
+from kodine.index.references.records import CLASSES, Key, Subclass
 from kodine.index.syntax.declarations import ABSTRACT, CLASS_KINDS, Declaration
+from kodine.index.syntax.unit import Unit
 
 
 def implementations(navigator: Navigator, symbol: Declaration) -> list[Place]:
     """The nearest first."""
-
-    def work() -> list[Place]:
-        if symbol.kind in (*CLASS_KINDS, "type"):
-            return [Place(symbol_of(heir)) for heir in subtypes(navigator, symbol)]
-        own = overriders(navigator, symbol)
-        inherited = [member for member in _inherited(navigator, symbol) if member not in own]
-        remark = "a subclass inherits this as its implementation"
-        return [Place(symbol_of(member)) for member in own] + [
-            Place(symbol_of(member), "possible", remark) for member in inherited
-        ]
-
-    return navigator.remembered(("implementations", anchor_of(symbol)), work)
+    if symbol.kind in (*CLASS_KINDS, "type"):
+        return [Place(symbol_of(heir)) for heir in subtypes(navigator, symbol)]
+    own = overriders(navigator, symbol)
+    inherited = [member for member in _inherited(navigator, symbol) if member not in own]
+    remark = "a subclass inherits this as its implementation"
+    return [Place(symbol_of(member)) for member in own] + [
+        Place(symbol_of(member), "possible", remark) for member in inherited
+    ]
 
 
-def subtypes(navigator: Navigator, base: Declaration) -> list[Declaration]:
+def subtypes(navigator: Navigator, base: Declaration) -> Iterator[Declaration]:
+    """All the classes below it, the nearest first."""
     if (known := navigator.resolver(base.unit).classes.implementers(base)) is not None:
-        return list(known)
-    return _with_subtypes(navigator, [base])[1:]
+        return iter(known)
+    return _declarations(navigator, subclasses(navigator, base))
 
 
-def _with_subtypes(navigator: Navigator, parents: list[Declaration]) -> list[Declaration]:
-    found = dict.fromkeys(parents)
-    while parents:
-        parents = [heir for heir in _direct_subtypes(navigator, parents) if heir not in found]
-        found.update(dict.fromkeys(parents))
-    return list(found)
+def subclasses(navigator: Navigator, base: Declaration) -> list[Subclass]:
+    """Like `subtypes`, from the stored lists of bases alone, with no summary loaded."""
+
+    def find() -> list[Subclass]:
+        is_local = base.parent.nearest("function") is not None
+        start = Subclass(navigator.key(base), base.name, is_local, (), (), ())
+        return _below(navigator, [start], base.unit, is_alias=base.kind == "type")[1:]
+
+    return navigator.project.keep(("subclasses", navigator.key(base)), find)
+
+
+def joining(
+    navigator: Navigator, owner: Declaration, other: Key | None = None
+) -> Iterator[Declaration]:
+    """The classes below `owner` that have several bases, and so can join unrelated members.
+
+    With `other`, only those that are below that class too.
+    """
+    heirs = [heir for heir in subclasses(navigator, owner) if heir.lineage]
+    return _declarations(navigator, [h for h in heirs if other is None or other in h.lineage])
 
 
 def overriders(navigator: Navigator, member: Declaration) -> list[Declaration]:
@@ -48,12 +61,39 @@ def overriders(navigator: Navigator, member: Declaration) -> list[Declaration]:
         return []
     found = [
         symbol
-        for heir in subtypes(navigator, owner)
+        for heir in may_declare(navigator, owner, member.name)
         for other in classes.declared_in(heir, member.name)
         if member in classes.overridden(other)
         for symbol in navigator.resolver(other.unit).symbols(other)
     ]
     return list(dict.fromkeys(found))
+
+
+def may_declare(navigator: Navigator, owner: Declaration, name: str) -> Iterator[Declaration]:
+    """At least those of the classes below `owner` that declare a member of this name."""
+    heirs = subclasses(navigator, owner)
+    if heirs and not owner.unit.rules.has_unwritten_members:
+        paths = set(navigator.finder.mentioning(name))
+        heirs = [heir for heir in heirs if heir.key[0] in paths]
+    return _declarations(navigator, heirs)
+
+
+def heirs_of_library_type(navigator: Navigator, name: str) -> list[Place]:
+    """The classes that name it as a base, then all that extend those."""
+    places: dict[Key, Place] = {}
+    for path in navigator.finder.mentioning(name, EXTENDS):
+        if navigator.is_out_of_time:
+            navigator.unsearched.add(path)
+        elif unit := navigator.unit(path):
+            classes = navigator.resolver(unit).classes
+            for heir in unit.classes_extending({name}):
+                own = (base for base in classes.lineage(heir)[1:] if not base.unit.is_library)
+                if all(base.name != name for base in own):
+                    places[navigator.key(heir)] = Place(symbol_of(heir))
+    for direct in filter(None, map(navigator.declaration_of, list(places))):
+        for heir in _declarations(navigator, subclasses(navigator, direct)):
+            places.setdefault(navigator.key(heir), Place(symbol_of(heir)))
+    return list(places.values())
 
 
 def _inherited(navigator: Navigator, member: Declaration) -> list[Declaration]:
@@ -65,55 +105,61 @@ def _inherited(navigator: Navigator, member: Declaration) -> list[Declaration]:
     if classes.implementers(member) is not None:
         return []
     found = []
-    for heir in subtypes(navigator, owner):
+    for heir in joining(navigator, owner):
         lineage = [c for c in classes.lineage(heir) if c.kind == "class" and not c.unit.is_library]
         found += classes.matching(member, lineage, heir)[:1]
     return [other for other in dict.fromkeys(found) if other is not member]
 
 
-def _direct_subtypes(navigator: Navigator, parents: list[Declaration]) -> list[Declaration]:
-    """Of a whole generation at once, so that a file is read once for all of them."""
-    project, like = navigator.project, parents[0].unit
-    names_by_file: dict[str, set[str]] = {}
-    for parent in (parent for parent in parents if parent.name):
-        for name, paths in _spellings(navigator, parent):
-            for path in (parent.unit.path, *paths):
-                names_by_file.setdefault(path, set()).add(name)
-    wanted = set(parents)
-    has_alias = any(parent.kind == "type" for parent in parents)
-    found: list[Declaration] = []
-    for unit in navigator.scan(sorted(names_by_file), like):
-        resolver = navigator.resolver(like)
-        for heir in unit.classes_extending(names_by_file[unit.path]):
-            bases = [base.of for base in resolver.classes.bases(heir) if isinstance(base, Instance)]
-            bases += resolver.classes.written_bases(heir) if has_alias else ()
-            if not wanted.isdisjoint(bases):
-                project.unit(unit.path)
-                found += resolver.symbols(heir)
-    return list(dict.fromkeys(found))
-
-
-def _spellings(navigator: Navigator, base: Declaration) -> Iterator[tuple[str, Iterable[str]]]:
-    """Each name that it goes by, with the files that may extend it under that name."""
-    if base.parent.nearest("function") is not None:
-        yield base.name, ()
-        return
-    for name, files in spellings(navigator, base, with_synonyms=True).items():
-        yield name, navigator.project.finder.extending(name) if files is None else files
-
-
-def heirs_of_library_type(navigator: Navigator, name: str) -> list[Place]:
-    """The classes that name it as a base, then all that extend those."""
-    project, heirs = navigator.project, []
-    for unit in filter(None, map(project.unit, project.finder.extending(name))):
+def _declarations(navigator: Navigator, heirs: Iterable[Subclass]) -> Iterator[Declaration]:
+    for heir in heirs:
         if navigator.is_out_of_time:
-            navigator.unsearched += 1
-            break
-        resolver = navigator.resolver(unit)
-        for heir in unit.classes_extending({name}):
-            own = (base for base in resolver.classes.lineage(heir)[1:] if not base.unit.is_library)
-            if all(base.name != name for base in own):
-                heirs.append(heir)
-    by_language = groupby(heirs, lambda heir: heir.unit.rules.language)
-    found = (heir for _, same in by_language for heir in _with_subtypes(navigator, list(same)))
-    return [Place(symbol_of(heir)) for heir in dict.fromkeys(found)]
+            navigator.unsearched.add(heir.key[0])
+        elif found := navigator.declaration_of(heir.key):
+            yield found
+
+
+def _below(
+    navigator: Navigator, parents: Sequence[Subclass], like: Unit, *, is_alias: bool
+) -> list[Subclass]:
+    """The parents, and then each generation below them."""
+    found = {parent.key: parent for parent in parents}
+    by_file: dict[str, list[Subclass]] = navigator.project.keep("subclasses by file", dict)
+    while parents:
+        paths = sorted({path for parent in parents for path in _may_extend(navigator, parent)})
+        unread = able_to_use([path for path in paths if path not in by_file], like)
+        by_file.update(navigator.records(unread, CLASSES))
+        wanted, parents = {parent.key for parent in parents}, []
+        for heir in (heir for path in paths for heir in by_file.get(path, ())):
+            bases = heir.bases + heir.written if is_alias else heir.bases
+            if heir.key not in found and not wanted.isdisjoint(bases):
+                found[heir.key] = heir
+                parents.append(heir)
+        is_alias = False
+    return list(found.values())
+
+
+def _may_extend(navigator: Navigator, base: Subclass) -> Iterator[str]:
+    """The files that may extend a class, under its own name or under an alias."""
+    path = base.key[0]
+    yield path
+    if base.is_local or not base.name:
+        return
+    names: dict[str, set[str] | None] = {base.name: None}
+    language = language_of(path)
+    if _may_be_marked(navigator, base.name, RENAMES) or (
+        language and language.rules.default_export
+    ):
+        declaration = navigator.declaration_of(base.key)
+        names = spellings(navigator, declaration, with_synonyms=True) if declaration else names
+    for name, files in names.items():
+        if files is not None:
+            yield from files
+        elif _may_be_marked(navigator, name, EXTENDS):
+            yield from navigator.finder.mentioning(name, EXTENDS)
+
+
+def _may_be_marked(navigator: Navigator, name: str, mark: str) -> bool:
+    """Most classes have no subclass and no alias, and this spares a search for each."""
+    words = navigator.finder.marked_words(mark)
+    return words is None or (word := indexed_word(name)) in words or not word

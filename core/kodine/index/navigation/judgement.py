@@ -1,7 +1,7 @@
 """The one judgement of whether an occurrence of a name is a use of a symbol.
 
 References, dead code, call chains, impact, rename and delete all ask here, in every language. An
-occurrence is ruled out only by proof: see `doubts.py`.
+occurrence is ruled out only by proof: see `references/doubts.py`.
 """
 
 import re
@@ -9,15 +9,14 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import Literal
 
-from kodine.index.navigation.answers import Anchor, Certainty
-from kodine.index.navigation.doubts import MayBe
-from kodine.index.navigation.implementations import subtypes
-from kodine.index.navigation.navigator import Navigator, anchor_of
-from kodine.index.navigation.occurrences import Occurrence, occurrences_in
-from kodine.index.navigation.reading import Reading
+from kodine.index.languages import language_of
+from kodine.index.navigation.answers import Certainty
+from kodine.index.navigation.implementations import joining
+from kodine.index.navigation.navigator import Navigator
 from kodine.index.navigation.shapes import fitted_members
+from kodine.index.references.doubts import MayBe
+from kodine.index.references.records import IS_AMBIGUOUS, Key, Target, Usage
 from kodine.index.syntax.declarations import (
-    ABSTRACT,
     ASSIGNED,
     CLASS_KINDS,
     PRIVATE,
@@ -25,7 +24,7 @@ from kodine.index.syntax.declarations import (
     STATIC,
     Declaration,
 )
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import LIBRARY
 
 Verdict = Certainty | Literal["other", "text"]
 """`other` is proven to be something else, and `text` is not read as code."""
@@ -39,19 +38,21 @@ class Judge:
         self, navigator: Navigator, symbol: Declaration, holders: Collection[Declaration] = ()
     ) -> None:
         """`holders` are fields that hold the symbol under its own name, whose uses may reach it."""
-        self.symbol, self._holders, self._navigator = symbol, holders, navigator
+        self.symbol, self._navigator = symbol, navigator
         self._classes = navigator.resolver(symbol.unit).classes
         self.owner = self._classes.owner_of(symbol)
         self.is_constructor = symbol.kind == "constructor" or (
             self.owner is not None and symbol.name == symbol.unit.rules.constructor_name
         )
-        self._overridden = self._classes.overridden(symbol)
+        self._key, self._held = navigator.key(symbol), set(map(navigator.key, holders))
+        self._overridden = set(map(navigator.key, self._classes.overridden(symbol)))
+        self._verdicts: dict[tuple[object, ...], Verdict] = {}
         self._sort = self._sort_of_symbol() | (MayBe.MEMBER if holders else MayBe.NOTHING)
         self.is_local = is_local(symbol) and not holders
         self.derived_names = _derived_names(navigator, symbol)
         """The words that a language or a framework makes of its name, with the files to search."""
 
-    @property
+    @cached_property
     def is_private_to_file(self) -> bool:
         """Whether the language keeps the code of every other file from naming the symbol."""
         symbol, rules = self.symbol, self.symbol.unit.rules
@@ -62,96 +63,104 @@ class Judge:
         has_twin = symbol.name in self.derived_names
         return is_private and rules.private_to_file and is_enforced and not has_twin
 
-    def verdict(self, unit: Unit, word: str, occurrence: Occurrence) -> Verdict:
-        """`word` is how the occurrence is spelled, which may be an alias or a derived name."""
-        if (reading := occurrence.reading) is None:
-            return "other" if occurrence.form == "syntax" else "text"
-        symbol = self.symbol
-        if symbol in reading.constructors:
-            is_ambiguous = len(reading.constructors) > 1 and symbol.unit.rules.has_overloads
+    def verdict(self, path: str, word: str, usage: Usage) -> Verdict:
+        """`word` is how the usage is spelled, which may be an alias or a derived name."""
+        is_home = path == self._key[0]
+        if usage.form in ("syntax", "local"):
+            return "other"
+        if usage.form != "name":
+            # Another file can reach a private member only by reflection or a query.
+            is_idle = usage.form != "string" and not is_home and word == self.symbol.name
+            return "other" if is_idle and self.is_private_to_file else "text"
+        language = language_of(path)
+        is_across = language is None or type(language.rules) is not type(self.symbol.unit.rules)
+        case = usage, word, is_home, is_across
+        if (verdict := self._verdicts.get(case)) is None:
+            verdict = self._verdicts[case] = self._judge(*case)
+        return verdict
+
+    def _judge(self, usage: Usage, word: str, is_home: bool, is_across: bool) -> Verdict:
+        """`is_across` tells that the usage is in another language, which sees only part of this."""
+        keys, is_ambiguous = usage.keys, usage.flags & IS_AMBIGUOUS
+        if self._key in usage.constructors:
+            has_rivals = len(usage.constructors) > 1 and self.symbol.unit.rules.has_overloads
+            return "possible" if has_rivals else "exact"
+        if self._key in keys:
             return "possible" if is_ambiguous else "exact"
-        if symbol in reading.symbols:
-            return "possible" if reading.is_ambiguous else "exact"
-        if any(holder in reading.symbols for holder in self._holders):
+        if not self._held.isdisjoint(keys):
             return "possible"
-        if not self.is_constructor and any(map(self._is_related, reading.symbols)):
-            return "possible" if reading.is_ambiguous else "override"
         if self.is_constructor:
-            return "possible" if self._may_construct(unit, word, reading) else "other"
-        if reading.role != "declaration" and any(map(self._may_serve, reading.symbols)):
+            return "possible" if self._may_construct(usage, word, is_across) else "other"
+        if any(map(self._is_related, usage.targets)):
+            return "possible" if is_ambiguous else "override"
+        if usage.role != "declaration" and any(map(self._may_serve, usage.targets)):
             return "possible"
-        return "possible" if self._may_be(unit, word, reading) else "other"
+        return "possible" if self._may_be(usage, word, is_home, is_across) else "other"
 
-    def _is_related(self, other: Declaration) -> bool:
+    def _is_related(self, other: Target) -> bool:
         """Whether one of the two members overrides the other."""
-        if self.owner is None or other.unit.is_library:
+        if self.owner is None or other.key[0] == LIBRARY:
             return False
-        return other in self._overridden or self.symbol in self._classes.overridden(other)
+        if other.key in self._overridden or other.overridden is not None:
+            return other.key in self._overridden or self._key in (other.overridden or ())
+        member = self._navigator.declaration_of(other.key)
+        return member is not None and self.symbol in self._classes.overridden(member)
 
-    def _may_serve(self, other: Declaration) -> bool:
+    def _may_serve(self, other: Target) -> bool:
         """Whether a use of an unrelated type's member can reach this one."""
-        shape = other.owner
-        if self.owner is None or shape is None or other.unit.is_library:
+        navigator, symbol, owner = self._navigator, self.symbol, self.owner
+        if owner is None or other.owner is None:
             return False
-        # An object literal has a shape too, but no other object can take its place.
-        is_type = bool(shape.name) or _is_type_literal(shape)
         # Plain data fits too many other types by chance.
-        is_class = self.owner.kind == "class" and not _is_type_literal(self.owner)
-        if is_type and is_class and fitted_members(self._navigator, self.symbol, other):
+        is_class = owner.kind == "class" and not _is_type_literal(owner)
+        member = navigator.declaration_of(other.key) if other.is_in_shape and is_class else None
+        # An object literal has a shape too, but no other object can take its place.
+        is_type = member and member.owner and (member.owner.name or _is_type_literal(member.owner))
+        if member and is_type and fitted_members(navigator, symbol, member):
             return True
-        is_abstract = shape.kind == "interface" or bool(other.traits & ABSTRACT)
-        may_be_joined = is_abstract or other.unit.rules.open_classes
-        return may_be_joined and anchor_of(other) in self._served_by_heirs
+        if not other.may_be_joined or self._classes.implementers(symbol) is not None:
+            return False
+        return any(
+            navigator.key(served) == other.key
+            for heir in joining(navigator, owner, other.owner)
+            for served in self._classes.matching(symbol, self._classes.lineage(heir), heir)
+        )
 
-    @cached_property
-    def _served_by_heirs(self) -> set[Anchor]:
-        """The members of other bases whose place this one takes in some subclass."""
-        symbol, classes = self.symbol, self._classes
-        if self.owner is None or classes.implementers(symbol) is not None:
-            return set()
-        return {
-            anchor_of(served)
-            for heir in subtypes(self._navigator, self.owner)
-            for served in classes.matching(symbol, classes.lineage(heir), heir)
-        }
-
-    def _may_be(self, unit: Unit, word: str, reading: Reading) -> bool:
-        symbol = self.symbol
+    def _may_be(self, usage: Usage, word: str, is_home: bool, is_across: bool) -> bool:
+        symbol, may_be = self.symbol, MayBe(usage.may_be)
         if self.is_local:
             # Scopes decide these, so only code that could not be parsed is in doubt.
-            return reading.may_be == MayBe.ANYTHING
-        if word == symbol.name and unit is not symbol.unit and self.is_private_to_file:
+            return may_be == MayBe.ANYTHING
+        if word == symbol.name and not is_home and self.is_private_to_file:
             return False
-        if self._is_across_languages(unit) and not reading.symbols:
+        if is_across and not usage.targets:
             return True
         if symbol.kind == "module":
-            return reading.role == "import" and not reading.symbols and bool(reading.may_be)
-        if word in self.derived_names and reading.may_be & (MayBe.MEMBER | MayBe.ARGUMENT):
+            return usage.role == "import" and not usage.targets and bool(may_be)
+        if word in self.derived_names and may_be & (MayBe.MEMBER | MayBe.ARGUMENT):
             return True
-        return bool(reading.may_be & self._sort) and not self._is_on_another_class(reading)
+        return bool(may_be & self._sort) and not self._is_on_another_class(usage)
 
-    def _may_construct(self, unit: Unit, word: str, reading: Reading) -> bool:
-        if reading.constructors or reading.role == "declaration":
+    def _may_construct(self, usage: Usage, word: str, is_across: bool) -> bool:
+        owner, may_be = self.owner, MayBe(usage.may_be)
+        if usage.constructors or usage.role == "declaration":
             return False
-        if self._is_across_languages(unit):
-            return reading.role == "call" and set(reading.symbols) <= {self.owner}
-        if word == self.symbol.name and self.owner is not None and word != self.owner.name:
-            return bool(reading.may_be & MayBe.MEMBER)
-        is_class_name = self.owner is not None and word == self.owner.name
-        return is_class_name and reading.role == "call" and bool(reading.may_be & MayBe.TOP_LEVEL)
+        if is_across:
+            own = {self._navigator.key(owner)} if owner else set()
+            return usage.role == "call" and set(usage.keys) <= own
+        if word == self.symbol.name and owner is not None and word != owner.name:
+            return bool(may_be & MayBe.MEMBER)
+        is_class_name = owner is not None and word == owner.name
+        return is_class_name and usage.role == "call" and bool(may_be & MayBe.TOP_LEVEL)
 
-    def _is_across_languages(self, unit: Unit) -> bool:
-        """One language sees only part of what another declares, so a miss there proves nothing."""
-        return type(unit.rules) is not type(self.symbol.unit.rules)
-
-    def _is_on_another_class(self, reading: Reading) -> bool:
+    def _is_on_another_class(self, usage: Usage) -> bool:
         """A static member is reached through its class, so `Other.make` is not `Own.make`."""
-        receiver, symbol = reading.library_receiver, self.symbol
-        if receiver is None or self.owner is None or not _CLASS_NAME.match(receiver.name):
+        (receiver, _), symbol = usage.library_receiver or ("", False), self.symbol
+        if self.owner is None or not _CLASS_NAME.match(receiver):
             return False
         is_static = bool(symbol.traits & STATIC) and not symbol.unit.rules.open_classes
         is_extension = symbol.opened().this_type is not None
-        return is_static and not is_extension and receiver.name != self.owner.name
+        return is_static and not is_extension and receiver != self.owner.name
 
     def _sort_of_symbol(self) -> MayBe:
         symbol, owner = self.symbol, self.owner
@@ -175,7 +184,7 @@ class Judge:
 
 
 def _is_type_literal(owner: Declaration) -> bool:
-    return owner.node.type.endswith("type")
+    return owner.node_type.endswith("type")
 
 
 def _derived_names(navigator: Navigator, symbol: Declaration) -> dict[str, set[str]]:
@@ -189,15 +198,14 @@ def _derived_names(navigator: Navigator, symbol: Declaration) -> dict[str, set[s
 
 def fields_holding(navigator: Navigator, symbol: Declaration) -> set[Declaration]:
     """The fields that a shorthand such as `return { load }` fills with a function of its file."""
-    fields: set[Declaration] = set()
-    if symbol.kind != "function":
-        return fields
-    for occurrence in occurrences_in(navigator, symbol.unit, symbol.name):
-        declared, reading = symbol.unit.declaration_at(occurrence.offset), occurrence.reading
-        is_member = declared is not None and declared.owner is not None
-        if is_member and reading is not None and symbol in reading.symbols:
-            fields.update(other for other in reading.symbols if other is not symbol)
-    return fields
+    if symbol.kind != "function" or not symbol.unit.rules.conventions().matches_by_shape:
+        return set()
+    key = navigator.key(symbol)
+    fields: set[Key] = set()
+    for _, groups in navigator.records([symbol.unit.path], symbol.name):
+        for usage in (usage for usage, _ in groups if usage.declares and key in usage.keys):
+            fields.update(target.key for target in usage.targets if target.owner is not None)
+    return set(filter(None, map(navigator.declaration_of, fields)))
 
 
 def is_local(symbol: Declaration) -> bool:

@@ -1,92 +1,170 @@
-"""One state of the project with all that has been worked out about it."""
+"""One query's way to the files, the resolver and the stored references."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar, cast
-
-from tree_sitter import Node
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import Any, TypeVar, cast
 
 from kodine.index.facts import Symbol
 from kodine.index.languages import language_of
 from kodine.index.navigation.answers import Anchor
-from kodine.index.navigation.reading import Reading, read_name
+from kodine.index.references.keys import declaration_of_key, key_of, summarized
+from kodine.index.references.occurrences import Occurrence, occurrence_at
+from kodine.index.references.recording import Recorder
+from kodine.index.references.records import Group, Key
+from kodine.index.references.stored import StoredReferences
 from kodine.index.resolver.memory import Memory
-from kodine.index.resolver.project import KEPT_SOURCE_BYTES, Project
+from kodine.index.resolver.project import Project
 from kodine.index.resolver.resolver import Resolver
 from kodine.index.syntax.declarations import Declaration
+from kodine.index.syntax.summary import Summary
 from kodine.index.syntax.unit import Unit
 
-_KEPT_ANSWERS = 64
-_KEPT_RESULTS = 200_000
+_KEPT_ANSWERS = 8
 
 AnswerT = TypeVar("AnswerT")
 
 
 class Navigator:
-    def __init__(self, project: Project) -> None:
-        self.project = project
-        self.unsearched = 0
-        """How many files the present query had no time for."""
-        self._memory = Memory()
-        self._resolvers: dict[type, Resolver] = {}
-        self._answers: dict[object, object] = {}
+    """The declarations that it gives are those of summaries, but for locals, which none holds."""
 
-    def make_room(self) -> None:
-        """Any declaration that the caller holds may be gone afterwards."""
-        if self.project.parsed_bytes > 2 * KEPT_SOURCE_BYTES or len(self._memory) > _KEPT_RESULTS:
-            self.project.drop_units()
-            self._memory, self._resolvers = Memory(), {}
+    def __init__(
+        self, references: StoredReferences, answers: dict[object, object] | None = None
+    ) -> None:
+        self.references, self.files = references, references.files
+        self.finder, self.project = self.files.finder, Project(self.files)
+        self.unsearched: set[str] = set()
+        """The files that there was no time for."""
+        self._answers = {} if answers is None else answers
+        self._resolver: Resolver | None = None
+        self._in_hand: tuple[Unit, Resolver] | None = None
 
     @property
     def is_out_of_time(self) -> bool:
         """Whether to skip the work that is left. If so, the answer will say that it is partial."""
-        deadline = self.project.finder.deadline
+        deadline = self.finder.deadline
         should_skip = deadline.should_skip()
         deadline.check_in_thread()
         return should_skip
 
     def resolver(self, unit: Unit) -> Resolver:
-        kind = type(unit.rules)
-        if kind not in self._resolvers:
-            self._resolvers[kind] = Resolver(self.project, self._memory, unit.rules)
-        return self._resolvers[kind]
+        """The resolver for a file's declarations and expressions."""
+        if isinstance(unit, Summary) or unit.is_library:
+            self._resolver = self._resolver or Resolver(self.project, Memory(), unit.rules)
+            return self._resolver.for_rules(unit.rules)
+        if self._in_hand is None or self._in_hand[0] is not unit:
+            self._in_hand = unit, Resolver(Project(self.files, unit), Memory(), unit.rules)
+        return self._in_hand[1]
 
     def remembered(self, key: object, work: Callable[[], AnswerT]) -> AnswerT:
-        """Keeps an answer, which must hold no declaration, for later queries.
-
-        A partial answer reaches none of them, since its session drops this navigator.
-        """
+        """Keeps a whole answer, which must hold no declaration, until any file changes."""
         answer = self._answers.pop(key) if key in self._answers else work()
-        self._answers[key] = answer
+        if not self.finder.deadline.has_cut_work:
+            self._answers[key] = answer
         if len(self._answers) > _KEPT_ANSWERS:
             del self._answers[next(iter(self._answers))]
         return cast(AnswerT, answer)
 
-    def scan(self, paths: Iterable[str], like: Unit) -> Iterator[Unit]:
-        """Those that can use the symbols of `like`. Each is good only until the next is taken,
-        unless `project.unit` is called for it."""
-        for path in paths:
-            language = language_of(path)
-            if language is None or not language.can_use(like.rules.language):
-                continue
-            if self.is_out_of_time:
-                self.unsearched += 1
-                continue
-            with self.project.borrow(path, self._memory.forgetter()) as unit:
-                if unit is not None:
-                    yield unit
+    def paged(self, key: object, work: Callable[[], AnswerT], *, is_first_page: bool) -> AnswerT:
+        """Makes all the pages of a list that time cut short come from that very list.
+
+        Asking for the first page again goes on with the search, and makes a new list.
+        """
+        kept = self._answers.pop(("pages", key), None)
+        if kept is None or is_first_page:
+            kept = work(), set(self.unsearched)
+        answer, unsearched = cast(tuple[AnswerT, set[str]], kept)
+        if unsearched:
+            self.unsearched |= unsearched
+            self._answers["pages", key] = kept
+        return answer
+
+    def unit(self, path: str) -> Unit | None:
+        """The file's summary. A file that the index leaves out has none, and is parsed."""
+        return self.files.summary(path) if self.files.content(path) else self.files.parse(path)
+
+    def units(self, paths: Iterable[str], like: Unit) -> Iterator[Unit]:
+        """The summaries of those files that can use the symbols of `like`, while time lasts."""
+        return filter(None, map(self.unit, self._in_time(able_to_use(paths, like))))
+
+    def parsed_units(self, paths: Iterable[str], like: Unit) -> Iterator[Unit]:
+        """Like `units`, with each file parsed."""
+        return filter(None, map(self.files.parse, self._in_time(able_to_use(paths, like))))
+
+    def records(
+        self, paths: Iterable[str], word: str, first: Collection[str] = ()
+    ) -> Iterator[tuple[str, list[Any]]]:
+        """Each file with its records for a word: the stored ones, then those still to resolve.
+
+        Time may run out on the latter, so the files in `first` are resolved before the others.
+        """
+        missing = []
+        for path, records in self.references.stored(self._in_time(paths), word):
+            if records is None:
+                missing.append(path)
+            else:
+                yield path, records
+        missing.sort(key=lambda path: path not in first)
+        for done, path in enumerate(self._in_time(missing)):
+            self.finder.deadline.progress = done, len(missing)
+            if (records := self.references.resolve(path, word)) is not None:
+                yield path, records
+
+    def with_locals(self, path: str, word: str) -> list[Group]:
+        """A word's groups, with the targets of locals too, for which the file must be parsed."""
+        unit = self.files.parse(path)
+        return Recorder(self.files, unit, with_locals=True).word(word) if unit else []
+
+    def occurrence(self, parsed: Unit, start: int, end: int) -> Occurrence:
+        """Resolves the word between two offsets of a parsed file."""
+        self.finder.deadline.check_in_thread()
+        found = occurrence_at(self.resolver(parsed), parsed, start, end)
+        if (reading := found.reading) is None:
+            return found
+        symbols = tuple(map(self.summarized, reading.symbols))
+        constructors = tuple(map(self.summarized, reading.constructors))
+        return found._replace(reading=reading._replace(symbols=symbols, constructors=constructors))
+
+    def summarized(self, declaration: Declaration) -> Declaration:
+        return summarized(self.files, declaration)
+
+    def key(self, declaration: Declaration) -> Key:
+        return key_of(self.files, declaration)
+
+    def declaration_of(self, key: Key) -> Declaration | None:
+        return declaration_of_key(self.files, key)
 
     def declaration(self, anchor: Anchor) -> Declaration | None:
-        unit = self.project.unit(anchor.path)
+        unit = self.unit(anchor.path)
+        found = unit.declaration_at(anchor.offset) if unit else None
+        if unit is None or (found is not None and found.kind != "local"):
+            return found
+        return self.parsed_declaration(anchor)
+
+    def parsed_declaration(self, anchor: Anchor) -> Declaration | None:
+        """With its syntax tree, and with all the locals of the scopes around it."""
+        unit = self.files.parse(anchor.path)
         return unit.declaration_at(anchor.offset) if unit else None
 
-    def read(self, unit: Unit, node: Node) -> Reading | None:
-        """None for a name that refers to nothing, such as a label."""
-        self.project.finder.deadline.check_in_thread()
-        return read_name(self.resolver(unit), unit, node)
+    def anchor(self, key: Key) -> Anchor:
+        path, number = key
+        found = self.declaration_of(key) if number >= 0 else None
+        return anchor_of(found) if found else Anchor(path, -1 - number)
+
+    def _in_time(self, paths: Iterable[str]) -> Iterator[str]:
+        for path in paths:
+            if self.is_out_of_time:
+                self.unsearched.add(path)
+            else:
+                yield path
+
+
+def able_to_use(paths: Iterable[str], like: Unit) -> list[str]:
+    """Those of the files whose language can use the symbols of `like`."""
+    own = like.rules.language
+    return [path for path in paths if (language := language_of(path)) and language.can_use(own)]
 
 
 def anchor_of(declaration: Declaration) -> Anchor:
-    return Anchor(declaration.unit.path, declaration.token.start_byte)
+    return Anchor(declaration.unit.path, declaration.offset)
 
 
 def symbol_of(declaration: Declaration) -> Symbol:

@@ -1,27 +1,33 @@
 """Lists and ranks the uses of a symbol."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
+from functools import cache, cached_property
 from pathlib import PurePosixPath
 
 from kodine.index.likeness import fold
 from kodine.index.lookup import is_test_path
-from kodine.index.navigation.answers import CERTAINTIES, Account, Reference, Role
+from kodine.index.navigation.answers import CERTAINTIES, Account, Reference
 from kodine.index.navigation.judgement import Judge, fields_holding
-from kodine.index.navigation.navigator import Navigator, anchor_of
+from kodine.index.navigation.navigator import Navigator
 from kodine.index.navigation.search import Judged, Search
+from kodine.index.references.records import Role
 from kodine.index.syntax.declarations import Declaration
 from kodine.workspace.text import shorten
 
 _MAX_CODE = 160
-_RECEIVER = re.compile(r"(\w+)\W*$")
 
 
 def account_for(navigator: Navigator, symbol: Declaration) -> Account:
     """Judges every occurrence of the symbol's names in the code that can be parsed."""
-    key = "references", anchor_of(symbol), symbol.kind
-    return navigator.remembered(key, lambda: _account_for(navigator, symbol))
+    search = Search(navigator, symbol, fields_holding(navigator, symbol))
+    ranking = _Ranking(navigator, search.judge)
+    ranked: dict[tuple[int, int, bool, str], list[Reference]] = {}
+    for found in search.run():
+        if found.verdict != "other":
+            ranked.setdefault(ranking.rank(found), []).extend(_references(found))
+    ordered = [use for rank in sorted(ranked) for use in sorted(ranked[rank], key=_offset)]
+    return Account(ordered, search.coverage())
 
 
 def references(navigator: Navigator, symbol: Declaration) -> list[Reference]:
@@ -34,58 +40,69 @@ def any_reference(
 ) -> bool:
     """Whether one of its references counts. It stops at the first, which is mostly in its file."""
     with closing(Search(navigator, symbol).run()) as search:
-        return any(counts(_reference(found)) for found in search if found.verdict != "other")
+        named = (found for found in search if found.verdict != "other")
+        return any(counts(use) for found in named for use in _references(found))
 
 
-def _account_for(navigator: Navigator, symbol: Declaration) -> Account:
-    search = Search(navigator, symbol, fields_holding(navigator, symbol))
-    ranks: dict[Reference, tuple[int, int, bool, str, int]] = {}
-    for found in search.run():
-        if found.verdict != "other":
-            use = _reference(found)
-            distance = _distance(search.judge, found) if found.verdict == "possible" else 0
-            certainty = CERTAINTIES.index(use.certainty)
-            ranks[use] = certainty, distance, is_test_path(use.path), use.path, use.offset
-    return Account(sorted(ranks, key=ranks.__getitem__), search.coverage())
+def located(navigator: Navigator, uses: Iterable[Reference]) -> list[Reference]:
+    """The same, with their columns, their code and the symbols around them."""
+    found = []
+    for use in uses:
+        source, unit = navigator.files.source(use.path), navigator.unit(use.path)
+        around = unit.enclosing(use.offset) if unit else None
+        code = shorten(source.line_around(use.offset), _MAX_CODE)
+        within = around.qualified_name if around else ""
+        found.append(use._replace(column=source.position(use.offset)[1], code=code, within=within))
+    return found
 
 
-def _reference(found: Judged) -> Reference:
-    unit, word, (offset, node, form, _), verdict = found
-    line, column = unit.source.position_inside(node, offset)
-    around = unit.enclosing(offset)
-    return Reference(
-        unit.path,
-        offset,
-        line,
-        column,
-        word,
-        _role(found),
-        "possible" if verdict == "text" or verdict == "other" else verdict,
-        code=shorten(unit.source.line_around(offset), _MAX_CODE),
-        within=around.qualified_name if around else "",
-        caller=anchor_of(around) if around else None,
-        is_prose=verdict == "text" and form != "string",
-    )
+def _offset(use: Reference) -> int:
+    return use.offset
+
+
+def _references(found: Judged) -> Iterator[Reference]:
+    path, word, usage, _, verdict = found
+    certainty = "possible" if verdict == "text" or verdict == "other" else verdict
+    role, is_prose = _role(found), verdict == "text" and usage.form != "string"
+    for offset, line in found.offsets_and_lines():
+        yield Reference(path, offset, line, word, role, certainty, is_prose, usage)
 
 
 def _role(found: Judged) -> Role:
-    if (reading := found.occurrence.reading) is None:
-        if found.verdict == "possible":
-            return "import"
-        return "comment" if found.occurrence.form == "comment" else "text"
+    usage, is_possible = found.usage, found.verdict == "possible"
+    if usage.form != "name":
+        return "import" if is_possible else usage.role
     # A key of a literal declares a member of its own, and may fill the one that is sought.
-    is_key = reading.role == "declaration" and found.verdict == "possible" and reading.may_be
-    return "use" if is_key else reading.role
+    return "use" if usage.role == "declaration" and is_possible and usage.may_be else usage.role
 
 
-def _distance(judge: Judge, found: Judged) -> int:
-    """How unlikely a possible use is: least for a receiver that is named like the class."""
-    unit, _, (offset, _, _, reading), _ = found
-    owner = judge.owner.name if judge.owner else PurePosixPath(judge.symbol.unit.path).stem
-    receiver = _RECEIVER.search(unit.source.between(max(0, offset - 60), offset))
-    word = fold(receiver[1]) if receiver else ""
-    if len(word) > 1 and (word in fold(owner) or fold(owner) in word):
-        return 0
-    if reading and reading.library_receiver and reading.library_receiver.is_instance:
-        return 0 if reading.library_receiver.name == owner else 3
-    return 1 if unit is judge.symbol.unit or owner.encode() in unit.source.data else 2
+class _Ranking:
+    """Puts the surest uses first, then the likeliest, and code before its tests."""
+
+    def __init__(self, navigator: Navigator, judge: Judge) -> None:
+        self._navigator, self._home = navigator, judge.symbol.unit.path
+        self._owner = judge.owner.name if judge.owner else PurePosixPath(self._home).stem
+        self._is_test = cache(is_test_path)
+        self._is_named_alike = cache(self._resembles_owner)
+
+    def rank(self, found: Judged) -> tuple[int, int, bool, str]:
+        certainty = CERTAINTIES.index("possible" if found.verdict == "text" else found.verdict)
+        distance = self._distance(found) if found.verdict == "possible" else 0
+        return certainty, distance, self._is_test(found.path), found.path
+
+    def _distance(self, found: Judged) -> int:
+        """How unlikely a possible use is: least for a receiver that is named like the class."""
+        if self._is_named_alike(found.usage.receiver_word):
+            return 0
+        library_class, is_instance = found.usage.library_receiver or ("", False)
+        if is_instance:
+            return 0 if library_class == self._owner else 3
+        return 1 if found.path in self._files_naming_owner else 2
+
+    def _resembles_owner(self, receiver: str) -> bool:
+        word, owner = fold(receiver), fold(self._owner)
+        return len(word) > 1 and (word in owner or owner in word)
+
+    @cached_property
+    def _files_naming_owner(self) -> set[str]:
+        return {self._home, *self._navigator.finder.mentioning(self._owner)}

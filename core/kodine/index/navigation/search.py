@@ -1,31 +1,32 @@
 """Visits every occurrence of a symbol's names in the project's code, with the verdict on each."""
 
-import re
-from collections.abc import Collection, Generator, Iterator
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from kodine.index.languages import language_of
+from kodine.index.facts import EXTENDS, indexed_word
 from kodine.index.navigation.aliases import spellings
 from kodine.index.navigation.answers import Coverage
 from kodine.index.navigation.default_exports import DefaultExport
 from kodine.index.navigation.implementations import subtypes
 from kodine.index.navigation.judgement import Judge, Verdict
-from kodine.index.navigation.navigator import Navigator
-from kodine.index.navigation.occurrences import Occurrence, occurrences_in
+from kodine.index.navigation.navigator import Navigator, able_to_use
+from kodine.index.references.records import Group, Usage
 from kodine.index.syntax.declarations import CLASS_KINDS, Declaration
-from kodine.index.syntax.unit import Unit
-
-_MAX_LINE = 500
 
 
 class Judged(NamedTuple):
-    """One occurrence and its verdict. It is good only until the next is taken."""
+    """The places in one file at which a word does one thing, and the verdict on them."""
 
-    unit: Unit
+    path: str
     word: str
-    occurrence: Occurrence
+    usage: Usage
+    places: Sequence[int]
+    """The offset and then the line of each."""
     verdict: Verdict
+
+    def offsets_and_lines(self) -> Iterator[tuple[int, int]]:
+        return zip(self.places[::2], self.places[1::2], strict=True)
 
 
 class Search:
@@ -44,23 +45,17 @@ class Search:
 
     def run(self) -> Generator[Judged, None, None]:
         """Those in the symbol's own file come first, before the index is asked for the rest."""
-        yield from self._in_file(self._home, self._name)
-        words_by_file: dict[str, list[str]] = {}
+        yield from self._in_files([self._home.path], self._name)
         for word, paths in self._files_by_word.items():
-            for path in paths:
-                if word != self._name or (path != self._home.path and self._needs_parsing(path)):
-                    words_by_file.setdefault(path, []).append(word)
-        for unit in self._navigator.scan(sorted(words_by_file), self._home):
-            for word in words_by_file[unit.path]:
-                yield from self._in_file(unit, word)
+            others = paths - {self._home.path} if word == self._name else paths
+            yield from self._in_files(able_to_use(sorted(others), self._home), word)
         if self._default is not None:
             yield from self._in_import_paths(self._default)
 
     def paths(self) -> list[str]:
         """The files that `run` may visit."""
-        own = self._home.rules.language
         named = {path for paths in self._files_by_word.values() for path in paths}
-        return sorted(p for p in named if (language := language_of(p)) and language.can_use(own))
+        return able_to_use(sorted(named), self._home)
 
     def coverage(self) -> Coverage:
         """Call it once `run` has ended."""
@@ -68,45 +63,64 @@ class Search:
         judged = frozenset(self._judged)
         return Coverage(self._home.path, self._name, words, self._is_local, judged, self._others)
 
-    def _in_file(self, unit: Unit, word: str) -> Iterator[Judged]:
-        self._judged.add(unit.path)
-        for occurrence in occurrences_in(self._navigator, unit, word):
-            verdict = self.judge.verdict(unit, word, occurrence)
-            if self._default and self._default.may_be_taken_at(unit, word, occurrence):
-                verdict = "possible"
-            if verdict == "other" and word == self._name:
-                self._others += 1
-            yield Judged(unit, word, occurrence, verdict)
+    def _in_files(self, paths: Sequence[str], word: str) -> Iterator[Judged]:
+        default = self._default if self._default and word == self._default.word else None
+        for path, groups in self._groups(paths, word):
+            self._judged.add(path)
+            for usage, places in groups:
+                verdict = self.judge.verdict(path, word, usage)
+                if default and default.may_be_taken_by(usage):
+                    yield from self._split_by_import(
+                        default, Judged(path, word, usage, places, verdict)
+                    )
+                    continue
+                if verdict == "other" and word == self._name:
+                    self._others += len(places) // 2
+                yield Judged(path, word, usage, places, verdict)
+
+    def _groups(self, paths: Sequence[str], word: str) -> Iterable[tuple[str, list[Group]]]:
+        navigator, owner = self._navigator, self.judge.owner
+        # A file that names the class is the likeliest to use its member.
+        likely = navigator.finder.mentioning(owner.name) if owner and len(paths) > 1 else ()
+        for path, groups in navigator.records(paths, word, first=set(likely)):
+            has_locals = any(usage.form == "local" for usage, _ in groups)
+            is_wanted = has_locals and path in self._files_with_wanted_locals
+            yield path, navigator.with_locals(path, word) if is_wanted else groups
+
+    def _split_by_import(self, default: DefaultExport, found: Judged) -> Iterator[Judged]:
+        for offset, line in found.offsets_and_lines():
+            is_taken = default.is_named_at(found.path, offset)
+            verdict = "possible" if is_taken else found.verdict
+            yield found._replace(places=(offset, line), verdict=verdict)
 
     def _in_import_paths(self, default: DefaultExport) -> Iterator[Judged]:
         searched = self._files_by_word.get(default.word, ())
-        paths = [path for path in default.importers() if path not in searched]
-        for unit in self._navigator.scan(paths, self._home):
-            for occurrence in occurrences_in(self._navigator, unit, default.word):
-                if default.may_be_taken_at(unit, default.word, occurrence):
-                    yield Judged(unit, default.word, occurrence, "possible")
+        paths = [p for p in self._navigator.finder.mentioning(default.word) if p not in searched]
+        # Only plain words are stored, so `my-button` is sought by its `button`.
+        word = indexed_word(default.word) or default.word
+        lead = len(default.word.partition(word)[0].encode())
+        for path, groups in self._navigator.records(able_to_use(paths, self._home), word):
+            for usage, places in (g for g in groups if default.may_be_taken_by(g[0])):
+                for offset, line in zip(places[::2], places[1::2], strict=True):
+                    if default.is_named_at(path, offset - lead):
+                        yield Judged(path, default.word, usage, (offset - lead, line), "possible")
 
-    def _needs_parsing(self, path: str) -> bool:
-        """Another file can reach a private member only from a string, by reflection or a query."""
-        language = language_of(path)
-        if language is None or not language.can_use(self._home.rules.language):
-            return False
-        text = self._navigator.project.text(path) if self.judge.is_private_to_file else None
-        if text is None:
-            return True
-        word = rf"(?<!\w){re.escape(self._name)}(?!\w)"
-        if re.search(rf"""["'`][\w.:#-]*{word}""", text):
-            return True
-        if any(_may_be_quoted(text, use.start()) for use in re.finditer(rf"\.{word}", text)):
-            return True
-        self._judged.add(path)
-        self._others += len(re.findall(word, text))
-        return False
+    @cached_property
+    def _files_with_wanted_locals(self) -> Collection[str]:
+        """Stored references leave locals unresolved, which suits a search for anything else."""
+        symbol = self._symbol
+        if symbol.kind not in ("local", "parameter", "type_parameter"):
+            return ()
+        function = symbol.parent.owner
+        if self.judge.is_local or function is None or not function.name:
+            return {self._home.path}
+        # An override has a parameter of the same name, and a rename must change that too.
+        return {self._home.path, *self._navigator.finder.mentioning(function.name)}
 
     @cached_property
     def _files_by_word(self) -> dict[str, set[str]]:
         """Each word that may stand for the symbol, with the files to search for it."""
-        home, finder = {self._home.path}, self._navigator.project.finder
+        home, finder = {self._home.path}, self._navigator.finder
         if self._is_local:
             return {self._name: home}
         files = {self._name: home.union(finder.mentioning(self._name))}
@@ -115,7 +129,7 @@ class Search:
                 finder.mentioning(word) if paths is None else paths
             )
         if self.judge.is_constructor and self.judge.owner is not None:
-            heirs = home.union(finder.extending(self.judge.owner.name))
+            heirs = home.union(finder.mentioning(self.judge.owner.name, EXTENDS))
             for word in self._home.rules.constructor_words:
                 files.setdefault(word, set()).update(heirs)
         return files
@@ -150,9 +164,3 @@ class Search:
             yield from rules.language.template_names(self._name)
         if self._default is not None:
             yield self._default.word
-
-
-def _may_be_quoted(text: str, offset: int) -> bool:
-    """Whether a quote opens before the offset, on its line or as a block of text."""
-    line = text[max(text.rfind("\n", 0, offset), offset - _MAX_LINE, 0) : offset]
-    return line.count('"') % 2 == 1 or text.count('"""', 0, offset) % 2 == 1

@@ -1,6 +1,5 @@
-"""Runs the resolver in a thread for one query, and keeps its work until a file changes."""
+"""Runs navigation in a thread for one query, and keeps for the next what still holds."""
 
-import re
 import threading
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar
@@ -8,9 +7,14 @@ from typing import TYPE_CHECKING, TypeVar
 import anyio
 
 from kodine.errors import ToolError
-from kodine.index.facts import EXTENDS, RENAMES, Symbol
+from kodine.index.facts import Content, Symbol, indexed_word
+from kodine.index.languages import SUFFIXES
+from kodine.index.ledger import Changes, Ledger
 from kodine.index.navigation.navigator import Navigator
-from kodine.index.resolver.project import Project
+from kodine.index.references.stored import StoredReferences
+from kodine.index.resolver.files import Files
+from kodine.index.resolver.layout import Layout
+from kodine.index.store import Store
 from kodine.index.threads import call_loop, run_in_thread
 
 if TYPE_CHECKING:
@@ -19,52 +23,87 @@ if TYPE_CHECKING:
 AnswerT = TypeVar("AnswerT")
 
 _MAX_THREADS = 16
+_WAIT_SECONDS = 0.1
+"""How long a query waits for the session that another is using, before it makes its own."""
 
 
 class _Finder:
     """The view, for code that runs in a thread."""
 
-    def __init__(self, view: "View") -> None:
-        self._view, self.deadline = view, view.deadline
-        self._definitions: dict[str, list[Symbol]] = {}
+    def __init__(self, view: "View", ledger: Ledger) -> None:
+        self._view, self._ledger, self.deadline = view, ledger, view.deadline
+        self._files: dict[tuple[str, str], Sequence[str]] = {}
 
-    def paths(self) -> Sequence[str]:
-        return self._view.paths()
+    @property
+    def is_complete(self) -> bool:
+        return not (self._view.is_stale or self._view.unread)
 
     def definitions(self, name: str) -> Sequence[Symbol]:
-        if name not in self._definitions:
-            self.deadline.check_in_thread()
-            self._definitions[name] = call_loop(lambda: self._view.definitions(name))
-        return self._definitions[name]
+        self.deadline.check_in_thread()
+        if self._view.has_backlog:
+            return call_loop(lambda: self._view.definitions(name))
+        return self._view.stored_definitions(name)
 
-    def mentioning(self, name: str) -> Sequence[str]:
-        return self._files(name, "")
+    def mentioning(self, name: str, mark: str = "") -> Sequence[str]:
+        if (name, mark) not in self._files:
+            self._files[name, mark] = self._search(name, mark)
+        return self._files[name, mark]
 
-    def extending(self, name: str) -> Sequence[str]:
-        return self._files(name, EXTENDS)
+    def marked_words(self, mark: str) -> frozenset[str] | None:
+        return None if self._view.has_backlog else self._ledger.marked_words(mark)
 
-    def renaming(self, name: str) -> Sequence[str]:
-        return self._files(name, RENAMES)
+    def content(self, path: str) -> Content | None:
+        return self._view.content(path)
 
-    def _files(self, name: str, mark: str) -> Sequence[str]:
-        # The index splits a name at `$` and `#`, and keeps no word that starts with a digit.
-        words = [word for word in re.findall(r"\w+", name) if not word[0].isdigit()]
-        if not words:
-            return self.paths()
-        word = max(words, key=len)
+    def use(self, action: Callable[[Store], AnswerT]) -> AnswerT:
+        return self._ledger.use(action)
+
+    def note_changed(self, path: str) -> None:
+        self._view.is_stale = True
+
+    def _search(self, name: str, mark: str) -> Sequence[str]:
+        if not (word := indexed_word(name)):
+            return sorted(self._ledger.paths())
         self.deadline.check_in_thread()
         if self._view.has_backlog:
             return call_loop(lambda: self._view.files_mentioning(word, mark))
         return sorted(self._view.stored_mentions(mark + word))
 
 
-class Sessions:
-    """Lends each query a navigator: the one that the last query left, if it is still right."""
+class _Session:
+    """What one query leaves for the next: the layout, summaries, and what has been checked."""
 
-    def __init__(self, root: str) -> None:
-        self._root = root
-        self._idle: tuple[Navigator, int | None] | None = None
-        """With the generation of the files that its results hold for, if they hold for any."""
+    def __init__(self, root: str, ledger: Ledger, finder: _Finder) -> None:
+        self._root, self._ledger = root, ledger
+        self.changes = ledger.changes
+        self.files = Files(finder, Layout(root, ledger.paths()))
+        self.references = StoredReferences(self.files)
+        self.answers: dict[object, object] = {}
+        self.has_seen_all_names = False
+        """Whether the last query's answers about names came from a finished index."""
+
+    def catch_up(self, now: Changes, touched: set[str], finder: _Finder, has_backlog: bool) -> None:
+        files, earlier = self.files, self.changes
+        self.changes, files.finder = now, finder
+        has_swept = now.sweeps != earlier.sweeps
+        is_relaid = now.listing != earlier.listing
+        if is_relaid := is_relaid or files.layout.is_outdated(None if has_swept else touched):
+            files.layout = Layout(self._root, self._ledger.paths())
+        sources = {path for path in touched if path.endswith(SUFFIXES)}
+        has_new_names = now.outlines != earlier.outlines or now.listing != earlier.listing
+        if sources or is_relaid or has_new_names:
+            self.answers.clear()
+        has_new_names |= has_backlog or not self.has_seen_all_names
+        files.forget(sources)
+        self.references.forget(sources, names=has_new_names, layout=is_relaid)
+
+
+class Sessions:
+    """Lends each query the session that the last one left."""
+
+    def __init__(self, root: str, ledger: Ledger) -> None:
+        self._root, self._ledger = root, ledger
+        self._session: _Session | None = None
         self._lock = threading.Lock()
         self._limiter = anyio.CapacityLimiter(_MAX_THREADS)
 
@@ -72,33 +111,38 @@ class Sessions:
         return await run_in_thread(lambda: self._run(view, work), self._limiter)
 
     def _run(self, view: "View", work: Callable[[Navigator], AnswerT]) -> AnswerT:
-        # A query that finds the navigator in use makes its own, and so waits for no other.
-        with self._lock:
-            idle, self._idle = self._idle, None
-        navigator = self._current(idle, view)
-        was_interrupted = False
+        finder = _Finder(view, self._ledger)
+        if not self._lock.acquire(timeout=_WAIT_SECONDS):
+            return _navigate(_Session(self._root, self._ledger, finder), view, work)
         try:
-            return work(navigator)
-        except RecursionError as error:
-            raise ToolError("The code is nested too deeply. Use search_files.") from error
-        except BaseException as error:
-            was_interrupted = not isinstance(error, ToolError)
-            raise
+            session, self._session = self._session, None
+            session = self._session = self._caught_up(session, finder, view.has_backlog)
+            try:
+                return _navigate(session, view, work)
+            finally:
+                if not finder.is_complete:
+                    self._session = None
         finally:
-            view.broken |= navigator.project.broken
-            view.broken_settings |= navigator.project.broken_settings
-            view.unsearched += navigator.unsearched
-            navigator.make_room()
-            # Of work that was cut short, or done on an incomplete view, only the trees are kept.
-            is_sound = view.is_complete and not was_interrupted
-            self._idle = navigator, view.generation if is_sound else None
+            self._lock.release()
 
-    def _current(self, idle: tuple[Navigator, int | None] | None, view: "View") -> Navigator:
-        if idle is None:
-            return Navigator(Project(self._root, _Finder(view)))
-        navigator, generation = idle
-        project = navigator.project
-        project.finder = _Finder(view)
-        if (changed := project.changed()) or generation != view.generation:
-            return Navigator(project.successor(changed))
-        return navigator
+    def _caught_up(self, session: _Session | None, finder: _Finder, has_backlog: bool) -> _Session:
+        if session is not None:
+            now, touched = self._ledger.changes_since(session.changes)
+            if touched is not None and now.store == session.changes.store:
+                session.catch_up(now, touched, finder, has_backlog)
+                return session
+        return _Session(self._root, self._ledger, finder)
+
+
+def _navigate(session: _Session, view: "View", work: Callable[[Navigator], AnswerT]) -> AnswerT:
+    session.has_seen_all_names = not view.has_backlog
+    navigator = Navigator(session.references, session.answers)
+    try:
+        return work(navigator)
+    except RecursionError as error:
+        raise ToolError("The code is nested too deeply. Use search_files.") from error
+    finally:
+        view.broken_settings |= session.files.layout.broken_settings
+        view.unsearched |= navigator.unsearched
+        del navigator
+        session.files.release()

@@ -11,8 +11,8 @@ from kodine.index.lookup import MAX_NAME_LENGTH, Name
 from kodine.index.navigation.answers import NotDefinedError, Request
 from kodine.index.navigation.callees import WORD
 from kodine.index.navigation.navigator import Navigator, symbol_of
-from kodine.index.navigation.occurrences import Occurrence, occurrence_at, occurrences_in
-from kodine.index.navigation.reading import Reading
+from kodine.index.references.occurrences import Occurrence
+from kodine.index.references.reading import Reading
 from kodine.index.resolver.values import Instance, Static
 from kodine.index.syntax.declarations import CLASS_KINDS, Declaration
 from kodine.index.syntax.expressions import ANY
@@ -36,7 +36,11 @@ def locate(navigator: Navigator, request: Request) -> Target:
     if request.path is None:
         assert request.name is not None
         return _by_name(navigator, request.name, request.matches, request.holders)
-    unit = navigator.project.unit(request.path)
+    unit = (
+        navigator.unit(request.path)
+        if request.line is None
+        else navigator.files.parse(request.path)
+    )
     if unit is None:
         raise ToolError(
             f"{display_path(request.path)} cannot be parsed. Use search_files or read_file."
@@ -51,13 +55,14 @@ def locate(navigator: Navigator, request: Request) -> Target:
     holders = [d for d in unit.definitions() if (d.name,) == name.qualifiers[-1:]]
     if inherited := members_of(navigator, holders, name.last):
         return _best_fit(navigator, name, inherited)
-    return _first_use(navigator, unit, name)
+    return _first_use(navigator, navigator.files.parsed(unit.path), name)
 
 
 def _first_use(navigator: Navigator, unit: Unit, name: Name) -> Target:
     """The file's first use of the name that agrees with its qualifier, if it has one."""
     is_used = False
-    for found in occurrences_in(navigator, unit, name.last):
+    for offset in unit.source.occurrences(name.last):
+        found = navigator.occurrence(unit, offset, offset + len(name.last.encode()))
         if found.reading is not None:
             is_used, target = True, _target(unit, found)
             written = unit.source.between(max(0, found.offset - MAX_NAME_LENGTH), found.offset)
@@ -106,7 +111,7 @@ def ambiguous(name: str, candidates: Sequence[Symbol]) -> ToolError:
 
 def declaration_of(navigator: Navigator, symbol: Symbol) -> Declaration | None:
     path, definition = symbol
-    unit = navigator.project.unit(path)
+    unit = navigator.unit(path)
     if unit is not None and definition.kind == "module":
         return unit.module
     if unit is None or (line := unit.source.line(definition.line)) is None:
@@ -166,7 +171,7 @@ def _distinct(navigator: Navigator, declarations: Sequence[Declaration]) -> list
 def _on_line(navigator: Navigator, unit: Unit, request: Request) -> Target:
     assert request.line is not None
     if (line := unit.source.line(request.line)) is None:
-        raise ToolError(f"{display_path(unit.path)} has only {unit.root.end_point[0] + 1} lines.")
+        raise ToolError(f"{display_path(unit.path)} has only {unit.source.line_count} lines.")
     start, text = line
     where = f"{display_path(unit.path)}:{request.line}"
     words = WORD.finditer(unit.source.data, start, start + len(text.encode()))
@@ -210,7 +215,7 @@ def _choices(targets: Sequence[Target]) -> str:
 
 def _names(navigator: Navigator, unit: Unit, spans: Sequence[tuple[int, int]]) -> list[Target]:
     """Those of the words at these offsets that name something."""
-    found = (occurrence_at(navigator, unit, *span) for span in spans)
+    found = (navigator.occurrence(unit, *span) for span in spans)
     return [_target(unit, occurrence) for occurrence in found if occurrence.reading is not None]
 
 
@@ -218,5 +223,5 @@ def _target(unit: Unit, found: Occurrence) -> Target:
     assert found.reading is not None
     word = WORD.match(unit.source.data, found.offset)
     symbols = [symbol for symbol in found.reading.symbols if not symbol.unit.is_library]
-    position = unit.source.position_inside(found.node, found.offset)
+    position = unit.source.position(found.offset)
     return Target(word[0].decode() if word else "", symbols, found.reading, position)

@@ -34,6 +34,9 @@ if TYPE_CHECKING:
 
 
 class Classes:
+    is_nominal = True
+    """A member overrides only what its class says that it extends or implements."""
+
     def __init__(self, resolver: Resolver, rules: Rules) -> None:
         self._resolver, self._rules = resolver, rules
         self._recall = resolver.memory.recall

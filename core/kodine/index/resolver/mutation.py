@@ -1,14 +1,17 @@
 """Widens what an untyped variable holds, where its file goes on to put other values into it."""
 
 import re
+from functools import lru_cache
+from typing import Literal
 
 from kodine.index.resolver.values import Instance, Value, options, union
 from kodine.index.syntax.declarations import Declaration
+from kodine.index.syntax.syntax_facts import syntax_fact
 
-_ASSIGNED = re.compile(rb"\s*(?:\|\||&&|\?\?)?=(?![=>])")
-_FILLED = re.compile(
-    rb"\.(?:append|add|extend|insert|push|set|setdefault|splice|unshift|update)\("
-    rb"|\[[^\]\n]*\]\s*=(?!=)"
+_WRITE = re.compile(
+    rb"(?<![\w$#\x80-\xff])([\w$#\x80-\xff]++)(?=\s*+(?:\|\||&&|\?\?)?=(?![=>])"
+    rb"|(\.(?:append|add|extend|insert|push|set|setdefault|splice|unshift|update)\("
+    rb"|\[[^\]\n]{0,200}+\]\s*+=(?!=)))"
 )
 _OWN_RECEIVERS = (b"self.", b"this.", b"cls.")
 
@@ -21,15 +24,31 @@ def after_writes(variable: Declaration, held: Value) -> Value:
     objects = [value for value in options(held) if isinstance(value, Instance)]
     if not any(value.arguments or not value.of.unit.is_library for value in objects):
         return held
-    source, length = variable.unit.source, len(variable.name.encode())
-    is_filled = False
-    for offset in source.occurrences(variable.name):
-        if not (variable.owner or variable.parent.start <= offset < variable.parent.end):
-            continue
-        if _ASSIGNED.match(source.data, offset + length) and _is_unseen_write(variable, offset):
-            return union([held, None])
-        is_filled |= _FILLED.match(source.data, offset + length) is not None
-    return union(map(_with_any_items, options(held))) if is_filled else held
+    write = unseen_write(variable)
+    if write == "assigned":
+        return union([held, None])
+    return union(map(_with_any_items, options(held))) if write == "filled" else held
+
+
+@syntax_fact("", kinds=("variable", "field", "local", "parameter"))
+def unseen_write(variable: Declaration) -> Literal["", "assigned", "filled"]:
+    """Whether its file assigns to it where no declaration says so, or puts items into it."""
+    scope, is_filled = variable.parent, False
+    for offset, fills in _writes_in(variable.unit.source.data).get(variable.name.encode(), ()):
+        if scope.start <= offset < scope.end or variable.owner:
+            if not fills and _is_unseen_write(variable, offset):
+                return "assigned"
+            is_filled |= fills
+    return "filled" if is_filled else ""
+
+
+@lru_cache(maxsize=2)
+def _writes_in(source: bytes) -> dict[bytes, list[tuple[int, bool]]]:
+    """By name, the offset of each write to it, and whether that write only adds items."""
+    writes: dict[bytes, list[tuple[int, bool]]] = {}
+    for write in _WRITE.finditer(source):
+        writes.setdefault(write[1], []).append((write.start(), write.lastindex == 2))
+    return writes
 
 
 def _is_unseen_write(variable: Declaration, offset: int) -> bool:

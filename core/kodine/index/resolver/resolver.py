@@ -88,6 +88,8 @@ class Resolver:
                 return self.value_of(self.names.meaning(expression))
             case e.Later(make):
                 return evaluate(make())
+            case e.Inferred():
+                return evaluate(self.project.inferred(expression))
             case e.Computed(work):
                 return work(self)
             case e.Call():

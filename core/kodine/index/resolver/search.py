@@ -21,7 +21,6 @@ from kodine.index.resolver.values import (
 )
 from kodine.index.syntax.declarations import CALLABLE_KINDS, CLASS_KINDS, Declaration
 from kodine.index.syntax.expressions import METHOD, VALUE, Call, Member, Name
-from kodine.index.syntax.placed import PlacedReader
 
 if TYPE_CHECKING:
     from kodine.index.facts import Symbol
@@ -141,7 +140,7 @@ def definitions_of(project: Project, name: str, user: Language) -> Sequence[Symb
     def find() -> list[Symbol]:
         return sorted(
             symbol
-            for symbol in project.finder.definitions(name)
+            for symbol in project.definitions(name)
             if (language := language_of(symbol.path)) and user.can_use(language)
         )
 
@@ -150,9 +149,9 @@ def definitions_of(project: Project, name: str, user: Language) -> Sequence[Symb
 
 def outside_classes(unit: Unit | None, name: str) -> list[Declaration]:
     """What a file declares under this name at its top level and in its namespaces."""
-    if unit is None or not isinstance(unit.reader, PlacedReader):
+    if unit is None:
         return []
-    return [found for scope in unit.reader.namespaces for found in scope.names.get(name, ())]
+    return [found for scope in unit.namespaces for found in scope.names.get(name, ())]
 
 
 def in_namespace(project: Project, namespace: str, name: str, user: Language) -> list[Declaration]:

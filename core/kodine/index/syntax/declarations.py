@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from bisect import bisect_right, insort
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from kodine.index.facts import DeclarationKind
 from kodine.index.syntax.expressions import ANY, Expr
@@ -48,15 +48,15 @@ class Parameter(NamedTuple):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Declaration:
+    """One place where a name is declared, in a parsed file or in a summary."""
+
     name: str
     """Empty for a lambda, a function type, or a class with no name."""
     kind: DeclarationKind
     unit: Unit
     parent: Scope
-    token: Node
-    """Its name."""
-    node: Node
-    """All of it, decorators included."""
+    _token: Node | None
+    _node: Node | None
     space: int = ANY
     traits: int = 0
     type: Expr = None
@@ -85,10 +85,46 @@ class Declaration:
     """The receiver that a function type promises its body."""
     returned: list[Expr] | None = None
     visible_from: int = 0
-    certain_until: int = 1 << 62
+    certain_until: int = 1 << 30
     """The end of the block that assigns it. Up to there it hides earlier assignments."""
     first: Declaration | None = None
     """The earlier declaration that this one continues."""
+    offset: int = 0
+    """Of its name."""
+    start: int = 0
+    end: int = 0
+    """With `start`, the offsets around all of it, decorators included."""
+    node_type: str = ""
+    facts: Mapping[str, Any] | None = None
+    """In a summary, the values of its language's syntax facts."""
+    number: int = -1
+    """In a summary, its entry. That stays the same for as long as its part's digest does."""
+
+    def __post_init__(self) -> None:
+        if self._token is not None and self._node is not None:
+            self.place(self._token, self._node)
+
+    @property
+    def token(self) -> Node:
+        """The node of its name. For a declaration of a summary, this parses the file."""
+        return self._token or self.unit.nodes_of(self)[0]
+
+    @property
+    def node(self) -> Node:
+        """The node of all of it. For a declaration of a summary, this parses the file."""
+        return self._node or self.unit.nodes_of(self)[1]
+
+    @property
+    def line(self) -> int:
+        return self.unit.source.position(self.offset)[0]
+
+    def place(self, token: Node, node: Node) -> None:
+        self._token, self._node = token, node
+        self.offset, self.node_type = token.start_byte, node.type
+        self.start, self.end = node.byte_range
+
+    def drop_nodes(self) -> None:
+        self._token = self._node = None
 
     @property
     def symbol(self) -> Declaration:
@@ -121,7 +157,7 @@ class Declaration:
         return self
 
     def spans(self, offset: int) -> bool:
-        return self.node.start_byte <= offset < self.node.end_byte
+        return self.start <= offset < self.end
 
 
 class Narrowing(NamedTuple):
@@ -150,6 +186,7 @@ class Scope:
         "parent",
         "pending",
         "start",
+        "usings",
         "wildcards",
     )
 
@@ -164,6 +201,8 @@ class Scope:
         self.children: list[Scope] = []
         self.wildcards: Sequence[Expr] = ()
         """Modules and classes whose members are all in scope."""
+        self.usings: Sequence[str] = ()
+        """The namespaces that it opens, with dots between their parts."""
         self.narrowings: Sequence[Narrowing] = ()
         self.pending: Callable[[], None] | None = None
         """Reads its content."""
@@ -187,6 +226,13 @@ class Scope:
             pending()
         return self
 
+    def fill_all(self) -> Scope:
+        """Like `fill`, with the details."""
+        if (details := self.fill().details) is not None:
+            self.details = None
+            details()
+        return self
+
     def outwards(self) -> Iterator[Scope]:
         scope: Scope | None = self
         while scope is not None:
@@ -200,9 +246,8 @@ class Scope:
     def innermost(self, offset: int) -> Scope:
         scope = self
         while True:
-            if (details := scope.fill().details) is not None:
-                scope.details = None
-                details()
+            if scope.pending is not None or scope.details is not None:
+                scope.fill_all()
             at = bisect_right(scope.children, offset, key=_start)
             if not at or offset >= scope.children[at - 1].end:
                 return scope

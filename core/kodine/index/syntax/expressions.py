@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 if TYPE_CHECKING:
     from kodine.index.resolver.resolver import Resolver
@@ -35,6 +35,8 @@ class Site:
     type_arguments: int = 0
     qualifier: str = ""
     """What stands before a member, joined by dots, if it is made of names alone."""
+    facts: Mapping[str, Any] | None = None
+    """In a summary, the values of its language's syntax facts."""
 
 
 @dataclass(slots=True, eq=False)
@@ -192,8 +194,20 @@ class Later:
 
 
 @dataclass(slots=True, eq=False)
+class Inferred:
+    """In a summary, what a function's body gives. Whoever evaluates it depends on that body."""
+
+    unit: Unit
+    part: int
+    place: int
+
+
+@dataclass(slots=True, eq=False)
 class Computed:
-    """A value that takes a rule of one language to work out."""
+    """A value that takes a rule of one language to work out.
+
+    For a summary to hold it, `work` must be a `partial` of a module's function.
+    """
 
     work: Callable[[Resolver], Value]
 
@@ -219,6 +233,7 @@ Expr: TypeAlias = (
     | Expected
     | SignaturePart
     | Later
+    | Inferred
     | Computed
     | None
 )

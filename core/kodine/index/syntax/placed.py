@@ -20,10 +20,6 @@ class PlacedReader(Reader):
     def __init__(self, unit: Unit) -> None:
         super().__init__(unit)
         self.handlers: dict[str, Handler] = {}
-        self.namespaces = [unit.scope]
-        """The file's scope, and each block of a namespace."""
-        self.usings: dict[Scope, list[str]] = {}
-        """The namespaces that a scope opens, with dots between their parts."""
         self.loose_words: dict[int, Node | None] = {}
         """By offset, the words of code that the file's tree has no identifier for."""
         self._calls: dict[int, e.Call] = {}
@@ -95,6 +91,11 @@ def is_field(node: Node, *fields: str) -> bool:
     """Whether its parent holds it under one of these names."""
     parent = node.parent
     return parent is not None and any(node in parent.children_by_field_name(f) for f in fields)
+
+
+def node_at(site: e.Site) -> Node:
+    root = site.unit.root
+    return root.descendant_for_byte_range(site.offset, site.offset + 1) or root
 
 
 def parent_type(node: Node) -> str:

@@ -70,6 +70,10 @@ class Reader(ABC):
         """The identifier at these offsets inside a string, if the language reads code there."""
         return None
 
+    def is_shorthand(self, name: Node) -> bool:
+        """Whether it names a member and a variable at once, as in `{x}`."""
+        return "shorthand" in name.type
+
     def value(self, node: Node | None) -> Expr:
         """Always the same object for one node, so that the resolver works on it once."""
         if node is None:

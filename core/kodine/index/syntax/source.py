@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_WORD_BYTES = frozenset(code for code in range(128) if re.match(r"\w", chr(code)))
+_WORD = re.compile(r"\w")
+_NAME = re.compile(r"\b[^\W0-9]\w*")
 _LOOK_AROUND = 300
 
 
@@ -17,7 +18,7 @@ class Source:
     def __init__(self, data: bytes) -> None:
         self.data = data
         self._is_ascii = data.isascii()
-        self._last_position = 0, 0
+        self._last_position = 0, 1, 1
 
     def text(self, node: Node | None) -> str:
         return "" if node is None else self.between(node.start_byte, node.end_byte)
@@ -25,23 +26,22 @@ class Source:
     def between(self, start: int, end: int) -> str:
         return self.data[start:end].decode(errors="ignore")
 
-    def position(self, node: Node) -> tuple[int, int]:
-        """The line and the column in characters, where tree-sitter counts bytes."""
-        row, column = node.start_point
-        if not self._is_ascii:
-            # Counting on from the last position keeps a very long line from taking quadratic time.
-            line_start = node.start_byte - column
-            start, counted = self._last_position
-            if not line_start <= start <= node.start_byte:
-                start, counted = line_start, 0
-            column = counted + len(self.between(start, node.start_byte))
-            self._last_position = node.start_byte, column
-        return row + 1, column + 1
+    @property
+    def line_count(self) -> int:
+        return self.data.count(b"\n") + 1
 
-    def position_inside(self, node: Node, offset: int) -> tuple[int, int]:
-        line, column = self.position(node)
-        *earlier, last = self.between(node.start_byte, offset).split("\n")
-        return line + len(earlier), len(last) + (1 if earlier else column)
+    def position(self, offset: int) -> tuple[int, int]:
+        """The line and the column in characters, both from 1."""
+        # Counting on from the last position keeps a file of many names from taking quadratic time.
+        data, (start, line, column) = self.data, self._last_position
+        if offset < start:
+            start, line, column = data.rfind(b"\n", 0, offset) + 1, line, 1
+            line -= data.count(b"\n", offset, self._last_position[0])
+        elif breaks := data.count(b"\n", start, offset):
+            start, line, column = data.rfind(b"\n", 0, offset) + 1, line + breaks, 1
+        column += offset - start if self._is_ascii else len(self.between(start, offset))
+        self._last_position = offset, line, column
+        return line, column
 
     def line(self, number: int) -> tuple[int, str] | None:
         """Its offset and its text, or None if the file is shorter."""
@@ -57,14 +57,31 @@ class Source:
         return self.between(start, offset + _LOOK_AROUND).partition("\n")[0].strip()
 
     def occurrences(self, word: str) -> Iterator[int]:
+        """The offsets at which it stands with no letter, digit or underscore beside it."""
         data, wanted = self.data, word.encode()
         at = data.find(wanted) if wanted else -1
         while at >= 0:
             end = at + len(wanted)
-            starts_word = at == 0 or data[at - 1] not in _WORD_BYTES
-            if starts_word and (end == len(data) or data[end] not in _WORD_BYTES):
+            before, after = self.between(max(0, at - 4), at)[-1:], self.between(end, end + 4)[:1]
+            if not _WORD.search(before + after):
                 yield at
             at = data.find(wanted, end)
+
+    def words(self) -> Iterator[tuple[str, int, int]]:
+        """Each run of letters, digits and underscores but a number, with its offset and line."""
+        offset = 0
+        for number, line in enumerate(self.data.decode().split("\n"), 1):
+            if line.isascii():
+                for word in _NAME.finditer(line):
+                    yield word[0], offset + word.start(), number
+                offset += len(line) + 1
+                continue
+            counted = 0
+            for word in _NAME.finditer(line):
+                offset += len(line[counted : word.start()].encode())
+                counted = word.start()
+                yield word[0], offset, number
+            offset += len(line[counted:].encode()) + 1
 
     def comment_start(self, node: Node, line_comment: bytes) -> int:
         """Where the comments directly above `node` begin, or else where it does."""

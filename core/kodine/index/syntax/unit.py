@@ -1,4 +1,4 @@
-"""One parsed file."""
+"""One file's scopes and declarations."""
 
 from __future__ import annotations
 
@@ -22,10 +22,15 @@ _STRING_END = re.compile(r"""(?:[.:#]+[\w$]+)*(?:\(\))?["'`]""")
 
 
 class Unit:
+    """A parsed file. Its subclass `Summary` gives the same declarations without the tree."""
+
     def __init__(self, path: str, data: bytes, tree: Tree, rules: Rules) -> None:
         self.path, self.rules = path, rules
         self.source, self.root = Source(data), tree.root_node
+        self.has_error = self.root.has_error
         self.scope = Scope("module", None, 0, len(data) + 1, None)
+        self.namespaces = [self.scope]
+        """The file's scope, and each block of a namespace."""
         self.exports = self.scope
         """What other files see. A language with explicit exports replaces it."""
         self.package = ""
@@ -59,6 +64,25 @@ class Unit:
             scope.details = None
         vars(self.reader).clear()
         vars(self).clear()
+
+    def read_whole(self) -> Unit:
+        """Reads every scope in the order of the text, so that no result depends on that order."""
+        waiting = [self.scope]
+        while waiting:
+            waiting += reversed(waiting.pop().fill_all().children)
+        return self
+
+    def nodes_of(self, declaration: Declaration) -> tuple[Node, Node]:
+        """The token and the node of a declaration of this file's summary."""
+        place = declaration.offset, declaration.start, declaration.end
+        own = self.declaration_at(declaration.offset)
+        if own is not None and (own.offset, own.start, own.end) == place:
+            return own.token, own.node
+        node = self.root.descendant_for_byte_range(declaration.start, declaration.end) or self.root
+        while node.type != declaration.node_type and node.parent is not None:
+            node = node.parent
+        token = self.root.descendant_for_byte_range(declaration.offset, declaration.offset + 1)
+        return token or node, node
 
     def scope_at(self, offset: int) -> Scope:
         return self.scope.innermost(offset)
@@ -133,9 +157,9 @@ class Unit:
     def describe(self, declaration: Declaration) -> Definition:
         if declaration.kind == "module":
             name = self.rules.language.module_path(self.path).rpartition(".")[2]
-            return Definition(name, "", "module", 1, 1, 1, self.root.end_point[0] + 1, "")
+            return Definition(name, "", "module", 1, 1, 1, self.source.line_count, "")
         node = self.reader.opening(declaration)
-        line, column = self.source.position(declaration.token)
+        line, column = self.source.position(declaration.offset)
         comment = self.source.comment_start(node, self.reader.line_comment)
         start_line = (
             node.start_point[0] + 1 - self.source.data.count(b"\n", comment, node.start_byte)
@@ -163,5 +187,5 @@ def _defining_scopes(top: Scope) -> Iterator[Scope]:
 
 def _outline_place(declaration: Declaration) -> float:
     if declaration.traits & ASSIGNED:
-        return declaration.parent.end - 1 / (2 + declaration.token.start_byte)
-    return declaration.token.start_byte
+        return declaration.parent.end - 1 / (2 + declaration.offset)
+    return declaration.offset

@@ -37,7 +37,9 @@ class Worker:
 
 
 @asynccontextmanager
-async def start_worker(name: Literal["parser", "watcher", "jedi_oracle"]) -> AsyncIterator[Worker]:
+async def start_worker(
+    name: Literal["parser", "resolver", "watcher", "jedi_oracle"],
+) -> AsyncIterator[Worker]:
     # -P and -E keep a project's own `signal.py` or PYTHONPATH from being imported.
     argv = [sys.executable, "-P", "-E", "-m", f"kodine.index.workers.{name}"]
     try:

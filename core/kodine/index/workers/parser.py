@@ -1,4 +1,5 @@
-"""Answers each batch of paths with their facts, after one message that sets its priority.
+"""Answers each batch of paths with their facts, after one message that sets its priority
+and names the store.
 
 It lives only as long as a build.
 """
@@ -6,7 +7,9 @@ It lives only as long as a build.
 import gc
 import os
 
+from kodine.index.database import connect
 from kodine.index.parsing import read_facts
+from kodine.index.store import Store
 from kodine.index.workers.child import Host
 
 
@@ -14,10 +17,12 @@ def main() -> None:
     # Parsing makes many objects, and few that need the collector. One run a batch is enough.
     gc.disable()
     host = Host()
-    os.nice(host.receive())
+    niceness, store_path = host.receive()
+    os.nice(niceness)
+    store = Store(connect(store_path)) if store_path else Store.in_memory()
     while True:
         root, paths = host.receive()
-        host.send([read_facts(root, path) for path in paths])
+        host.send([read_facts(root, path, store.content_id) for path in paths])
         gc.collect(0)
 
 

@@ -60,7 +60,9 @@ class FindDeadCode(Tool[Arguments]):
             # A candidate is said to have no use, and an empty list to have missed no candidate.
             view.is_negative = True
             places = await view.navigate(work)
-            users, other_gap = await unread_users(ctx, screen, [place.symbol for place in places])
+            users, other_gap = await unread_users(
+                ctx, view, screen, [place.symbol for place in places]
+            )
             places = [place for place in places if place.symbol not in users]
             notes = [other_gap, *await view.notes(screen.admits), ctx.workspace.unsearched_note]
             return report(

@@ -1,6 +1,7 @@
 """find_references: every use of a symbol, with how sure each one is."""
 
 from collections import Counter
+from functools import partial
 from typing import TYPE_CHECKING
 
 from pydantic import Field
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 _DEEP_SECONDS = 30
 _TEXT = ("text", "comment")
+_NO_USES = ("declaration", *_TEXT)
 
 
 class Arguments(TargetArguments):
@@ -74,35 +76,36 @@ class FindReferences(TargetedTool[Arguments]):
     takes_servers = True
 
     async def answer(self, args: Arguments, inquiry: Inquiry) -> ToolResult:
-        ctx, screen, notes = inquiry.ctx, inquiry.screen, []
+        ctx, view, screen, notes = inquiry.ctx, inquiry.view, inquiry.screen, []
         coverage: Coverage | None = None
         if inquiry.served:
             symbol, found = await inquiry.served.references(inquiry.request)
             unread = Unread([], hides_uses=False, note="")
         else:
-            symbol, account, has_unnamed_uses = await inquiry.about_symbol(_references)
-            found, coverage = account
+            work = partial(_references, is_first_page=not args.offset)
+            symbol, (found, coverage), has_unnamed_uses = await inquiry.about_symbol(work)
             if has_unnamed_uses:
                 notes.append("It can also be used without its name; such uses are not listed.")
-            unread = await unread_uses(ctx, screen, coverage)
+            unread = await unread_uses(ctx, view, screen, coverage)
         # A source file that was not judged may be one that the index has not heard of yet.
-        inquiry.view.is_negative |= any(language_of(file.path) for file in unread.doubtful)
-        admitted = set(filter(screen.admits, {use.path for use in found}))
-        is_all_shown = all(use.path in admitted for use in found)
-        found = [use for use in found if use.path in admitted]
-        uses = [use for use in found if use.role not in ("declaration", *_TEXT)]
+        view.is_negative |= any(language_of(file.path) for file in unread.doubtful)
+        paths = {use.path for use in found}
+        shown_paths = {path: ctx.workspace.display(path) for path in filter(screen.admits, paths)}
+        if not (is_all_shown := len(shown_paths) == len(paths)):
+            found = [use for use in found if use.path in shown_paths]
+        uses = [use for use in found if use.role not in _NO_USES]
         if args.deep:
-            uses, note = await _settle(inquiry, symbol, uses)
+            uses, note = await _settle(inquiry, symbol, await _located(inquiry, uses))
             notes.append(note)
         counts = Counter(use.certainty for use in uses)
         if counts.keys() - {"exact"}:
             notes.append(", ".join(f"{counts[how]} {how}" for how in CERTAINTIES if counts[how]))
-        found, uses = (
-            [use._replace(path=ctx.workspace.display(use.path)) for use in listed]
-            for listed in (found, uses)
-        )
-        strings = [use for use in found if use.role == "text" and not use.is_prose]
-        prose = _by_file([use for use in found if use.is_prose], "prose")
+        page = slice(args.offset, args.offset + args.limit)
+        located = await _located(inquiry, uses[page])
+        uses[page] = [use._replace(path=shown_paths[use.path]) for use in located]
+        texts = [use for use in found if use.role in _TEXT]
+        strings = _by_file([use for use in texts if not use.is_prose], "code", shown_paths)
+        prose = _by_file([use for use in texts if use.is_prose], "prose", shown_paths)
         notes += [_not_read(unread, strings, prose), unread.note]
         is_doubtful = strings or unread.doubtful or unread.hides_uses or not is_all_shown
         where = " in the code that was read" if is_doubtful else ""
@@ -116,35 +119,49 @@ class FindReferences(TargetedTool[Arguments]):
         )
         data = {"locations": [_location(use) for use in shown], "total": len(uses), "notes": notes}
         if coverage is not None:
-            data["unread"] = as_data([*unread.files, *_by_file(strings, "code"), *prose])
+            data["unread"] = as_data([*unread.files, *strings, *prose])
             # The counts would tell how often a protected file holds the word.
             if all(map(screen.admits, coverage.judged)):
                 data["occurrences"] = await _occurrences(inquiry, found, coverage, unread)
         return ToolResult(text, data)
 
 
-def _references(navigator: "Navigator", symbol: "Declaration") -> tuple[Symbol, Account, bool]:
+def _references(
+    navigator: "Navigator", symbol: "Declaration", *, is_first_page: bool
+) -> tuple[Symbol, Account, bool]:
     from kodine.index.navigation.navigator import symbol_of
     from kodine.index.navigation.references import account_for
 
-    has_unnamed_uses = symbol.unit.rules.has_unnamed_uses(symbol)
-    return symbol_of(symbol), account_for(navigator, symbol), has_unnamed_uses
+    work = partial(account_for, navigator, symbol)
+    account = navigator.paged(navigator.key(symbol), work, is_first_page=is_first_page)
+    return symbol_of(symbol), account, symbol.unit.rules.has_unnamed_uses(symbol)
 
 
-def _by_file(found: list[Reference], content: Content) -> list[UnreadFile]:
-    files: dict[str, UnreadFile] = {}
+async def _located(inquiry: Inquiry, uses: list[Reference]) -> list[Reference]:
+    """With their columns and their code, which a language server has given already."""
+    if inquiry.served or not uses:
+        return uses
+
+    from kodine.index.navigation.references import located
+
+    return await inquiry.view.navigate(lambda navigator: located(navigator, uses))
+
+
+def _by_file(
+    found: list[Reference], content: Content, shown_paths: dict[str, str]
+) -> list[UnreadFile]:
+    hits: dict[str, list[tuple[int, str]]] = {}
     for use in found:
-        file = files.setdefault(use.path, UnreadFile(use.path, content, []))
-        file.hits.append((use.line, use.name))
-    return list(files.values())
+        hits.setdefault(use.path, []).append((use.line, use.name))
+    return [UnreadFile(shown_paths[path], content, hits[path]) for path in hits]
 
 
-def _not_read(unread: Unread, strings: list[Reference], prose: list[UnreadFile]) -> str:
+def _not_read(unread: Unread, strings: list[UnreadFile], prose: list[UnreadFile]) -> str:
     """One note for all the text that holds the name, with the likeliest to use it first."""
     parts = [counted(unread.doubtful)] if unread.doubtful else []
     if strings:
-        places = list({f"{use.path}:{use.line}": None for use in strings})
-        parts.append(f"{len(strings)} in strings, at {some(places, 3)}")
+        places = [f"{file.path}:{line}" for file in strings for line, _ in file.hits]
+        parts.append(f"{len(places)} in strings, at {some(list(dict.fromkeys(places)), 3)}")
     if harmless := [*prose, *unread.harmless]:
         parts.append(f"as comments, prose or another language, {counted(harmless)}")
     return f"Occurrences not read as code: {'; '.join(parts)}." if parts else ""
@@ -155,7 +172,9 @@ async def _occurrences(
 ) -> dict[str, int]:
     name, others = coverage.name, coverage.others
     if coverage.is_local:
-        elsewhere = await search_unread(inquiry.ctx, inquiry.screen, [name], coverage.judged)
+        elsewhere = await search_unread(
+            inquiry.ctx, inquiry.view, inquiry.screen, [name], coverage.judged
+        )
         others += sum(len(file.hits) for file in elsewhere.files)
     named = [use for use in found if use.name == name]
     in_text = sum(use.role in _TEXT for use in named)

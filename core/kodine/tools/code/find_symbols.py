@@ -75,7 +75,7 @@ async def _search(
         notes = [
             "No exact match; these are fuzzy matches." if symbols else "",
             await _explain_miss(ctx, view, name, of_any_kind, screen),
-            "" if of_any_kind else await where_else(ctx, screen, name.last),
+            "" if of_any_kind else await where_else(ctx, view, screen, name.last),
             *await view.notes(screen.admits),
             _SCOPE,
         ]

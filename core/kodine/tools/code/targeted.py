@@ -19,6 +19,7 @@ from kodine.tools.access import Screen, project_needs, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.code.locations import Count, Locations, Start, finds_nothing_certain
 from kodine.tools.code.outlines import source_language
+from kodine.tools.code.progress import ask_index
 from kodine.tools.code.unread import where_else
 from kodine.tools.files.missing import not_found_in_project
 from kodine.tools.insight.served import Served, server_for
@@ -115,7 +116,7 @@ class TargetedTool(Tool[ArgumentsT]):
             return result
 
         subject = args.symbol or f"{ctx.workspace.display(searched)}:{args.line}"
-        return Plan(f"{self.title} {subject}", lambda: ctx.index.ask(ask))
+        return Plan(f"{self.title} {subject}", lambda: ask_index(ctx, ask))
 
 
 async def navigate_to_target(
@@ -128,7 +129,7 @@ async def navigate_to_target(
         name = error.name
         near = await near_matches(view, name, lambda symbol: screen.admits(symbol.path))
         names = list(dict.fromkeys(found.qualified_name for _, found in near))[:_MAX_SUGGESTIONS]
-        if elsewhere := await where_else(ctx, screen, name.last):
+        if elsewhere := await where_else(ctx, view, screen, name.last):
             raise NotDefinedError(name, elsewhere, where="any file that is indexed") from None
         advice = f"Similar: {printable(', '.join(names))}. " * bool(names)
         advice += f"For a library's name, use search_files. {ctx.workspace.unsearched_note}"

@@ -76,7 +76,7 @@ class TraceCallChains(TargetedTool[Arguments]):
         name, unread = first.definition.name, []
         if args.direction == "callers":
             followed = {p.symbol: None for c in chains for p in c if p.certainty != "possible"}
-            unread = await not_followed(inquiry.ctx, screen, list({first: None, **followed}))
+            unread = await not_followed(ctx, view, screen, list({first: None, **followed}))
         chains = [[displayed(inquiry.ctx.workspace, place) for place in chain] for chain in chains]
         arrow = "<-" if args.direction == "callers" else "->"
         reaching = f" that reaches {args.target}" if args.target else ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from kodine.index.facts import Symbol
 from kodine.index.languages import language_of
@@ -12,6 +13,9 @@ from kodine.tools.access import Screen
 from kodine.tools.base import Context, Shape
 from kodine.tools.paging import MAX_LIMIT
 from kodine.workspace.text import scrub, some
+
+if TYPE_CHECKING:
+    from kodine.index.view import View
 
 _NAMED_FILES = 3
 _MAX_LINES = 100
@@ -48,13 +52,12 @@ class Unread:
         return [file for file in self.files if not file.may_hold_uses]
 
 
-async def unread_uses(ctx: Context, screen: Screen, coverage: Coverage) -> Unread:
+async def unread_uses(ctx: Context, view: "View", screen: Screen, coverage: Coverage) -> Unread:
     """Finds a symbol's names in all the files that the search for its references did not judge."""
     if coverage.is_local:
         return Unread([], hides_uses=False, note="")
     words, language = [coverage.name, *coverage.template_words], language_of(coverage.path)
-    root = ctx.workspace.root
-    found, gap = await find_unread(ctx.index, root, words, language, coverage.judged)
+    found, gap = await find_unread(view, ctx.workspace.root, words, language, coverage.judged)
     files = []
     for file in found:
         hits = [hit for hit in file.hits if hit[1] == coverage.name or file.is_template]
@@ -64,10 +67,10 @@ async def unread_uses(ctx: Context, screen: Screen, coverage: Coverage) -> Unrea
 
 
 async def search_unread(
-    ctx: Context, screen: Screen, words: Collection[str], judged: Collection[str] = ()
+    ctx: Context, view: "View", screen: Screen, words: Collection[str], judged: Collection[str] = ()
 ) -> Unread:
     """Finds `words` in every file outside `judged`, for no symbol in particular."""
-    found, gap = await find_unread(ctx.index, ctx.workspace.root, words, None, judged)
+    found, gap = await find_unread(view, ctx.workspace.root, words, None, judged)
     return _screened(ctx, screen, found, gap)
 
 
@@ -84,7 +87,7 @@ def _screened(ctx: Context, screen: Screen, found: list[UnreadFile], gap: str) -
 
 
 async def unread_users(
-    ctx: Context, screen: Screen, symbols: Iterable[Symbol]
+    ctx: Context, view: "View", screen: Screen, symbols: Iterable[Symbol]
 ) -> tuple[dict[Symbol, list[str]], str]:
     """For each symbol, the files in no indexed language that may use it; and a note of any gap."""
     by_word: dict[str, list[Symbol]] = {}
@@ -95,7 +98,7 @@ async def unread_users(
     words, note = list(by_word), ""
     users: dict[Symbol, list[str]] = {}
     for start in range(0, len(words), _WORDS_A_SEARCH):
-        unread = await search_unread(ctx, screen, words[start : start + _WORDS_A_SEARCH])
+        unread = await search_unread(ctx, view, screen, words[start : start + _WORDS_A_SEARCH])
         note = note or unread.note
         for file in (file for file in unread.doubtful if language_of(file.path) is None):
             named = {
@@ -110,9 +113,11 @@ async def unread_users(
     return users, note
 
 
-async def not_followed(ctx: Context, screen: Screen, symbols: Sequence[Symbol]) -> list[str]:
+async def not_followed(
+    ctx: Context, view: "View", screen: Screen, symbols: Sequence[Symbol]
+) -> list[str]:
     """Notes for a tool that follows callers, on the files in which it could not find them."""
-    users, gap = await unread_users(ctx, screen, symbols)
+    users, gap = await unread_users(ctx, view, screen, symbols)
     files: dict[str, str] = {}
     for symbol in symbols:
         for path in users.get(symbol, ()):
@@ -121,9 +126,9 @@ async def not_followed(ctx: Context, screen: Screen, symbols: Sequence[Symbol]) 
     return [f"Not followed into files that are not read as code: {named}." if files else "", gap]
 
 
-async def where_else(ctx: Context, screen: Screen, name: str) -> str:
+async def where_else(ctx: Context, view: "View", screen: Screen, name: str) -> str:
     """For a name with no known definition: the programs that hold it but are not indexed."""
-    unread = await search_unread(ctx, screen, [name])
+    unread = await search_unread(ctx, view, screen, [name])
     files = [f for f in unread.files if f.is_template]
     if not files:
         return unread.note

@@ -120,7 +120,7 @@ class ChangeImpact(Tool[Arguments]):
             # Git may list a file that the index has not heard of yet.
             view.is_negative = name is None or not (impact.dependents and impact.tests)
             notes = await view.notes(lambda path: change.may_concern(path) and screen.admits(path))
-            notes += await not_followed(ctx, screen, _followed(change, impact))
+            notes += await not_followed(ctx, view, screen, _followed(change, impact))
             notes += [screen.note(), ctx.workspace.unsearched_note]
             change, impact = _displayed(ctx.workspace, change, impact)
             return _report(args, change, impact, notes, view.is_complete)

@@ -135,7 +135,7 @@ def _draw(
     from kodine.index.insight.atlas import Atlas, Focus
     from kodine.index.insight.census import Defined
 
-    paths = list(filter(screen.admits, navigator.project.finder.paths()))
+    paths = list(filter(screen.admits, sorted(navigator.files.layout.paths)))
     prefix = "" if place == "." else f"{place}/"
     inside = [path for path in paths if path == place or path.startswith(prefix)]
     if not inside:
@@ -147,7 +147,7 @@ def _draw(
     atlas = Atlas(
         navigator, paths, Focus(frozenset(inside if prefix else ()), frozenset(parts), members)
     )
-    why = "time ran out" if navigator.project.finder.deadline.has_cut_work else "they are too many"
+    why = "time ran out" if navigator.finder.deadline.has_cut_work else "they are too many"
     unread = f"Incomplete: {atlas.unread} files were not counted: {why}." if atlas.unread else ""
     notes = [one_line(note) for note in (*notes, unread, screen.note()) if note]
     blocks = [] if symbols else _folders(workspace, inside, prefix, size // 8)

@@ -13,7 +13,8 @@ from kodine.index.facts import MAX_FILE_BYTES, TOO_LARGE, Outline, Symbol
 from kodine.index.languages import language_of
 from kodine.index.lookup import Name
 from kodine.index.lsp.launches import Launch, ServerError
-from kodine.index.navigation.answers import Place, Reference, Request, Role
+from kodine.index.navigation.answers import Place, Reference, Request
+from kodine.index.references.records import Role
 from kodine.tools.access import Screen
 from kodine.tools.base import Context
 from kodine.workspace.text import printable, shorten
@@ -88,9 +89,8 @@ class Served:
             is_home = use in homes or any((d.line, d.column) == use[1:] for d in own)
             within = describer.around(use)
             role: Role = "declaration" if is_home else "use"
-            return Reference(
-                use.path, 0, use.line, use.column, word, role, "exact", code, within, None
-            )
+            found = Reference(use.path, 0, use.line, word, role, "exact")
+            return found._replace(column=use.column, code=code, within=within)
 
         def describe_all() -> tuple[Symbol, list[Reference]]:
             path, found = describer.symbol(site)

@@ -23,7 +23,7 @@ async def check_deletion(bench: "Workbench", edit: "SymbolEdit", *, force: bool)
         return []
     if users.coverage is None:
         return users.notes
-    unread = await unread_uses(bench.ctx, bench.screen, users.coverage)
+    unread = await unread_uses(bench.ctx, bench.view, bench.screen, users.coverage)
     sure, possible, prose = (
         _shown(bench, sites) for sites in (users.sure, users.possible, users.prose)
     )

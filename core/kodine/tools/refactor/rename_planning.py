@@ -36,7 +36,7 @@ async def plan_rename(bench: Workbench, new: str, *, is_dry: bool) -> Plan:
     if len(left) < len(renaming.left):
         renaming = renaming._replace(left=left, hides_uses=True)
     changes = [c for path in renaming.splices for c in await _changes(bench, renaming, path, new)]
-    unread = await unread_uses(bench.ctx, bench.screen, renaming.coverage)
+    unread = await unread_uses(bench.ctx, bench.view, bench.screen, renaming.coverage)
     notes = [opinion, *renaming.notes, *await bench.notes(old)]
     result = report(bench.ctx.workspace, renaming, new, unread, notes, is_dry=is_dry)
     title = f"Rename {renaming.title} to {new}"

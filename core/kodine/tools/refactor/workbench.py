@@ -10,7 +10,7 @@ from anyio import to_thread
 from kodine.errors import ToolError
 from kodine.events import Change
 from kodine.index.editing.edits import Splice, spliced
-from kodine.index.facts import MAX_FILE_BYTES, Symbol
+from kodine.index.facts import Symbol, content_digest
 from kodine.index.navigation.answers import Request
 from kodine.tools.access import Screen
 from kodine.tools.base import Context, Plan
@@ -117,7 +117,7 @@ class Workbench:
 
     def _request_in(self, navigator: "Navigator") -> Request:
         """The index has a definition at its place on disk, which a buffer may have moved."""
-        request, finder = self.request, navigator.project.finder
+        request, finder = self.request, navigator.finder
 
         def moved(symbols: Sequence[Symbol]) -> list[Symbol]:
             wanted = {(s.path, s.definition.qualified_name) for s in symbols}
@@ -131,16 +131,10 @@ class Workbench:
 
     def _check_current(self, navigator: "Navigator") -> None:
         """Offsets hold only for the very text that was parsed."""
-        from kodine.index.editing.drafts import as_parsed
-        from kodine.index.parsing import read_bytes
-
-        project = navigator.project
-        # A file that was written a moment ago counts as changed, though its text may be the same.
-        suspects = project.changed()
         for path, file in self.files.items():
-            if path in self.unsaved or len(file.content) > MAX_FILE_BYTES:
+            content = navigator.files.content(path)
+            if path in self.unsaved or content is None or not content.is_code:
                 continue
-            unit = project.unit(path) if path in suspects else None
-            is_outdated = unit is not None and unit.source.data != as_parsed(file.content)
-            if is_outdated or file.content != read_bytes(str(file.path)):
+            if content.digest != content_digest(path, file.content):
+                navigator.finder.note_changed(path)
                 raise ToolError("Nothing was changed: files changed during the search. Try again.")

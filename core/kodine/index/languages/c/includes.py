@@ -3,8 +3,12 @@
 import posixpath
 import re
 
+from kodine.index.facts import PROVIDES
+from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.search import shared_folders
+from kodine.index.syntax.declarations import Declaration
+from kodine.index.syntax.syntax_facts import syntax_fact
 
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*(?:include|import)\w*[ \t]*["<]([^">\n]+)', re.MULTILINE)
 
@@ -26,29 +30,40 @@ def seen_from(path: str, project: Project) -> frozenset[str]:
 def is_included(path: str, project: Project) -> bool:
     """Some projects build one source file that includes the others."""
 
-    def find() -> bool:
-        words = re.findall(r"[^\W\d]\w*", posixpath.basename(path).rpartition(".")[0])
-        others = project.finder.mentioning(max(words, key=len)) if words else ()
-        return any(path in _included(other, project) for other in others)
+    stem = posixpath.basename(path).rpartition(".")[0]
+    return any(path in _included(other, project) for other in project.marked(stem, PROVIDES))
 
-    return project.keep(("is included", path), find)
+
+def included_names(source: str) -> list[str]:
+    """The names of the files that it includes, without folders and suffixes."""
+    return [posixpath.basename(name).rpartition(".")[0] for name in _INCLUDE.findall(source)]
+
+
+@syntax_fact([], kinds=("module",))
+def written_includes(module: Declaration) -> list[str]:
+    return _INCLUDE.findall(module.unit.source.data.decode())
 
 
 def _included(path: str, project: Project) -> list[str]:
     def find() -> list[str]:
-        written = _INCLUDE.findall(project.text(path) or "")
-        return [found for name in written for found in _locate(name, path, project)]
+        unit = project.unit(path)
+        written = written_includes(unit.module) if unit else []
+        return project.ask(_locate_all, "\n".join(written), path)
 
     return project.keep(("included", path), find)
 
 
-def _locate(written: str, includer: str, project: Project) -> list[str]:
+def _locate_all(written: str, includer: str, layout: Layout) -> list[str]:
+    return [found for name in written.splitlines() for found in _locate(name, includer, layout)]
+
+
+def _locate(written: str, includer: str, layout: Layout) -> list[str]:
     written = posixpath.normpath(written.replace("\\", "/"))
     beside = posixpath.normpath(posixpath.join(posixpath.dirname(includer), written))
-    if beside in project.paths and beside != includer:
+    if beside in layout.paths and beside != includer:
         return [beside]
     ending = "/" + written.rpartition("../")[2]
-    named = [p for p in project.named(posixpath.basename(written)) if f"/{p}".endswith(ending)]
+    named = [p for p in layout.named(posixpath.basename(written)) if f"/{p}".endswith(ending)]
     named = [path for path in named if path != includer]
     depth = max((shared_folders(path, includer) for path in named), default=0)
     return [path for path in named if shared_folders(path, includer) == depth]

@@ -16,14 +16,16 @@ from kodine.index.resolver.search import definitions_of, in_namespace, nearest, 
 from kodine.index.resolver.values import Instance
 from kodine.index.syntax.declarations import CALLABLE_KINDS, PRIVATE, Declaration
 from kodine.index.syntax.reader import part_of_type
+from kodine.index.syntax.syntax_facts import syntax_fact
 
 _INSIGNIFICANT = re.compile(r"\w+\s*::|\b(?:struct|class|enum|typename|register)\b|\s+")
 
 
 def is_macro(declaration: Declaration) -> bool:
-    return declaration.node.type in MACROS
+    return declaration.node_type in MACROS
 
 
+@syntax_fact(False, kinds=(*CALLABLE_KINDS, "variable"))
 def is_forward(declaration: Declaration) -> bool:
     """A prototype, or an `extern` variable."""
     node = inner_node(declaration)
@@ -35,15 +37,17 @@ def is_forward(declaration: Declaration) -> bool:
 
 def function_declarator(function: Declaration) -> Node | None:
     for part in inner_node(function).children_by_field_name("declarator"):
-        if part.start_byte <= function.token.start_byte < part.end_byte:
+        if part.start_byte <= function.offset < part.end_byte:
             return take_apart(part).function
     return None
 
 
+@syntax_fact(False, kinds=CALLABLE_KINDS)
 def is_const(method: Declaration) -> bool:
     return part_of_type(function_declarator(method), "type_qualifier") is not None
 
 
+@syntax_fact((False, ()), kinds=CALLABLE_KINDS)
 def spelling(function: Declaration) -> tuple[bool, tuple[str, ...]]:
     """What tells it from its overloads, as it is written."""
     source, types = function.unit.source, []
@@ -69,7 +73,7 @@ def symbols_of(key: tuple[Declaration, Resolver]) -> Sequence[Declaration]:
         # In `typedef struct node node`, one name has one meaning.
         meant = resolver.evaluate(declaration.alias)
         is_tag = isinstance(meant, Instance) and meant.of.name == name
-        is_typedef = declaration.node.type == "type_definition"
+        is_typedef = declaration.node_type == "type_definition"
         if isinstance(meant, Instance) and is_tag and is_typedef and not meant.of.unit.is_library:
             return [meant.of]
     elif declaration.kind == "variable" and declaration.receiver is not None:

@@ -89,16 +89,14 @@ class CReader(Lowering):
             scopes, _ = parse.qualifiers(last := last_name(name))
             for token in (*scopes, last):
                 named = self.declare(scope, token, "namespace", node, space=TYPE, traits=d.PUBLIC)
-                self.namespaces.append(scope := self.open("module", scope, body, named))
+                self.unit.namespaces.append(scope := self.open("module", scope, body, named))
         self.inside(body, scope)
 
     def _using(self, node: Node, scope: Scope) -> None:
         if (target := first_part(node)) is None or scope.kind == "class":
             return
         if part_of_type(node, "namespace"):
-            self.usings.setdefault(scope, []).append(
-                self.text(target).replace("::", ".").lstrip(".")
-            )
+            scope.usings = [*scope.usings, self.text(target).replace("::", ".").lstrip(".")]
         elif target.type in parse.QUALIFIED:
             self.declare_import(scope, last_name(target), node, self.later_value(target))
 

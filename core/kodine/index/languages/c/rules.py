@@ -7,10 +7,9 @@ import tree_sitter_c
 import tree_sitter_cpp
 from tree_sitter import Node, Tree
 
-from kodine.index.languages.c import linkage, repair
+from kodine.index.languages.c import includes, linkage, repair, search
 from kodine.index.languages.c.lowering import POINTER
 from kodine.index.languages.c.reader import CONSTRUCTOR, CONVERSION, CReader, inner_node
-from kodine.index.languages.c.search import CSearch
 from kodine.index.languages.rules import Rules
 from kodine.index.resolver.cautious import CautiousOverloads
 from kodine.index.resolver.overloads import Fit, Overloads
@@ -20,6 +19,7 @@ from kodine.index.resolver.values import NULL, Instance, Meaning, Module, Value
 from kodine.index.syntax.declarations import CALLABLE_KINDS, CLASS_KINDS, Declaration
 from kodine.index.syntax.expressions import Member, Name
 from kodine.index.syntax.reader import Reader, part_of_type
+from kodine.index.syntax.syntax_facts import syntax_fact
 from kodine.index.syntax.unit import Unit
 
 _BRANCHES = frozenset(
@@ -28,6 +28,17 @@ _BRANCHES = frozenset(
 )
 _PASTED = re.compile(rb"(\w+)\s*##|##\s*(\w+)")
 _CALLED_UNSEEN = frozenset({"main", "begin", "end", "swap", "get", CONVERSION})
+
+
+@syntax_fact(False, kinds=("constructor",))
+def _is_explicit(constructor: Declaration) -> bool:
+    return part_of_type(inner_node(constructor), "explicit_function_specifier") is not None
+
+
+@syntax_fact(False, kinds=CALLABLE_KINDS)
+def _says_virtual(method: Declaration) -> bool:
+    marked = part_of_type(linkage.function_declarator(method), "virtual_specifier")
+    return (marked or part_of_type(inner_node(method), "virtual")) is not None
 
 
 class _Overloads(CautiousOverloads):
@@ -53,7 +64,7 @@ class _Overloads(CautiousOverloads):
             len([p for p in made.opened().parameters if not p.is_optional])
             <= 1
             <= len(made.parameters)
-            and not part_of_type(inner_node(made), "explicit_function_specifier")
+            and not _is_explicit(made)
             and self._plain.fit(given, self._resolver.evaluate(made.parameters[0].type)) != Fit.NO
             for made in classes.constructors(wanted.of)
         )
@@ -71,6 +82,12 @@ class CRules(Rules):
     tuple_class = POINTER
     constructor_name = CONSTRUCTOR
     call_member = "operator()"
+    has_unwritten_members = True
+    declaration_facts = (
+        *(linkage.is_forward, linkage.is_const, linkage.spelling, includes.written_includes),
+        *(search.used_members, search.is_specialization, _is_explicit, _says_virtual),
+    )
+    site_facts = (search.is_type_name, search.is_called, search.is_misparsed)
     function_nodes = frozenset({"function_definition"})
 
     def grammar(self, path: str) -> object:
@@ -79,6 +96,9 @@ class CRules(Rules):
     def parse(self, path: str, source: bytes, parser: Callable[[bytes], Tree]) -> Tree:
         return parser(repair.for_parser(source))
 
+    def provided_words(self, source: str) -> list[str]:
+        return includes.included_names(source)
+
     def reader(self, unit: Unit) -> Reader:
         return CReader(unit)
 
@@ -86,7 +106,7 @@ class CRules(Rules):
         return None
 
     def look_up(self, use: Name | Member, resolver: Resolver) -> Meaning:
-        return CSearch(use, resolver).meaning(use)
+        return search.CSearch(use, resolver).meaning(use)
 
     def overloads(self, resolver: Resolver) -> Overloads:
         return _Overloads(resolver, self)
@@ -107,7 +127,7 @@ class CRules(Rules):
             return False
         if later.kind not in CALLABLE_KINDS or later.unit.path.endswith(".c"):
             return True
-        is_plain = "template_declaration" not in (earlier.node.type, later.node.type)
+        is_plain = "template_declaration" not in (earlier.node_type, later.node_type)
         return is_plain and linkage.spelling(earlier) == linkage.spelling(later)
 
     def has_detached_members(self, owner: Declaration) -> bool:
@@ -178,11 +198,6 @@ class CRules(Rules):
         if any(word.startswith(start) if start else word.endswith(end) for start, end in pasted):
             return False
         return super().may_be_dead(declaration)
-
-
-def _says_virtual(method: Declaration) -> bool:
-    marked = part_of_type(linkage.function_declarator(method), "virtual_specifier")
-    return (marked or part_of_type(inner_node(method), "virtual")) is not None
 
 
 def _is_number(library_class: str) -> bool:

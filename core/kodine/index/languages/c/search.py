@@ -40,10 +40,44 @@ from kodine.index.syntax.declarations import (
     Declaration,
     Scope,
 )
-from kodine.index.syntax.expressions import ANY, METHOD, TYPE, Member, Name
-from kodine.index.syntax.placed import PlacedReader, parent_type
+from kodine.index.syntax.expressions import ANY, METHOD, TYPE, Member, Name, Site
+from kodine.index.syntax.placed import node_at, parent_type
+from kodine.index.syntax.syntax_facts import syntax_fact
 
 _MAX_ARROWS = 4
+_USING = re.compile(rb"\busing\s[^;=]*::\s*([^\s:;]+)\s*;")
+_CALLED = re.compile(rb"\w+\s{0,40}\(")
+
+
+@syntax_fact([], kinds=("class",))
+def used_members(owner: Declaration) -> list[str]:
+    """The members of its bases that a class names with `using`."""
+    return [
+        name.decode() for name in _USING.findall(owner.unit.source.data, owner.start, owner.end)
+    ]
+
+
+@syntax_fact(False, kinds=(*CLASS_KINDS, "type"))
+def is_specialization(declaration: Declaration) -> bool:
+    return parent_type(declaration.token) == "template_type"
+
+
+@syntax_fact(False)
+def is_type_name(site: Site) -> bool:
+    return node_at(site).type == "type_identifier"
+
+
+@syntax_fact(False)
+def is_called(site: Site) -> bool:
+    return _CALLED.match(site.unit.source.data, site.offset) is not None
+
+
+@syntax_fact(False)
+def is_misparsed(site: Site) -> bool:
+    node = node_at(site) if site.unit.has_error else None
+    while node is not None and node.type != "ERROR":
+        node = node.parent
+    return node is not None
 
 
 class CSearch(Search):
@@ -102,8 +136,7 @@ class CSearch(Search):
         owner = members[0].owner
         if owner is None or all(member.owner is owner for member in members):
             return members
-        using = re.compile(rb"\busing\s[^;=]*::\s*%s\s*;" % re.escape(self.name.encode()))
-        is_kept = owner.unit.reader.holds(using, owner.node)
+        is_kept = self.name in used_members(owner)
         return members if is_kept else tuple(m for m in members if m.owner is owner)
 
     def _qualified(self, receiver: Value) -> Meaning:
@@ -152,23 +185,18 @@ class CSearch(Search):
         return not self.unit.path.endswith(".c")
 
     def _outside(self) -> Meaning:
-        is_type = self.space in (TYPE, TAG) or self._token_type() == "type_identifier"
+        is_type = self.space in (TYPE, TAG) or is_type_name(self.site)
         is_standard = "std" in (self.name, self.site.qualifier)
         return (
             Meaning(values=(Foreign(self.name, is_standard=is_standard),)) if is_type else NOTHING
         )
-
-    def _token_type(self) -> str:
-        node = self.unit.root.descendant_for_byte_range(self.site.offset, self.site.offset + 1)
-        return node.type if node else ""
 
     def _expands(self, found: Declaration) -> bool:
         if not is_macro(found) or (found.unit is self.unit and found.spans(self.site.offset)):
             return False
         if found.kind == "variable" or self.site.qualifier == "?":
             return True
-        end = self.site.offset + len(self.name.encode())
-        return self.unit.source.data[end : end + 40].lstrip().startswith(b"(")
+        return is_called(self.site)
 
     def _scopes(self) -> Iterator[Scope]:
         return self.unit.scope_at(self.site.offset).outwards()
@@ -180,7 +208,7 @@ class CSearch(Search):
             return None
         if scope.kind == "class":
             return classes.own_instance(owner)
-        if self.site.offset < owner.token.end_byte:
+        if self.site.offset <= owner.offset:
             return None
         if owner.this_type is not None:
             return self.resolver.evaluate(owner.this_type)
@@ -208,17 +236,14 @@ class CSearch(Search):
             return True
         for scope in self._scopes():
             owner = scope.owner
-            if owner is not None and self.site.offset >= owner.token.end_byte:
+            if owner is not None and self.site.offset > owner.offset:
                 seen = self._class_of(scope)
                 if isinstance(seen, Instance):
                     if None in self.resolver.classes.ancestors(seen.of):
                         return True
                 elif owner.receiver or owner.this_type:
                     return True
-        node = self.unit.root.descendant_for_byte_range(self.site.offset, self.site.offset + 1)
-        while node is not None and node.type != "ERROR":
-            node = node.parent
-        return node is not None
+        return is_misparsed(self.site)
 
     def _nearest(self) -> Meaning:
         """The first scope that has the name hides the rest, whether or not the call fits."""
@@ -239,14 +264,11 @@ class CSearch(Search):
         return self._in_namespaces()
 
     def _in_namespaces(self) -> Meaning:
-        reader = self.unit.reader
-        assert isinstance(reader, PlacedReader)
         spaces = self._namespaces()
         usings = [
             (scope.qualified_name if scope.kind == "module" else spaces[0], using)
-            for scope, opened in reader.usings.items()
-            if scope.kind == "module" or scope.start <= self.site.offset < scope.end
-            for using in opened
+            for scope in dict.fromkeys([*self.unit.namespaces, *self._scopes()])
+            for using in scope.usings
         ]
         for space in spaces:
             imports = [
@@ -276,7 +298,7 @@ class CSearch(Search):
             owner = scope.owner
             if scope.kind == "module":
                 return enclosing_namespaces(scope.qualified_name)
-            if owner and owner.receiver and self.site.offset >= owner.token.end_byte:
+            if owner and owner.receiver and self.site.offset > owner.offset:
                 outer = self.resolver.classes.owner_of(owner)
                 return enclosing_namespaces(outer.qualified_name if outer else owner.container)
         return [""]
@@ -324,9 +346,9 @@ class CSearch(Search):
         """A function or a variable hides a struct of its name, and a template its special cases."""
         types = [d for d in declared if d.space & TYPE and not is_macro(d)]
         others = [d for d in declared if d not in types]
-        if others and not (types and self._token_type() == "type_identifier"):
+        if others and not (types and is_type_name(self.site)):
             return among(others)
-        general = [d for d in types if parent_type(d.token) != "template_type"]
+        general = [d for d in types if not is_specialization(d)]
         return among(general or types)
 
     def _out_of_sight(self, spaces: Sequence[str]) -> Meaning:
@@ -357,7 +379,7 @@ class CSearch(Search):
             for declared in unit.definitions()
             if declared.name == self.name and declared.space & self.space and not is_macro(declared)
             if declared.kind in CLASS_KINDS
-            or declared.node.type == "enumerator"
+            or declared.node_type == "enumerator"
             or (declared.parent.kind == "module" and declared.receiver is None)
         ]
         return self._preferred(found)._replace(is_guess=self._is_cpp())
@@ -375,5 +397,5 @@ def _target(value: Value) -> tuple[Value, ...]:
 
 def _is_linked(found: Declaration) -> bool:
     """Whether one name means it in every file. A struct's may be declared without its body."""
-    is_constant = found.node.type == "enumerator"
+    is_constant = found.node_type == "enumerator"
     return not (is_macro(found) or is_constant or found.kind in ("type", "enum"))

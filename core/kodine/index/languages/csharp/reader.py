@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 from functools import partial
 
 from tree_sitter import Node
@@ -62,7 +61,6 @@ class CSharpReader(Lowering):
     def __init__(self, unit: Unit) -> None:
         super().__init__(unit)
         self.global_usings: list[str] = []
-        self._extensions: dict[Declaration, Declaration] = {}
         self.handlers = {
             "using_directive": self._using,
             "namespace_declaration": self._namespace,
@@ -94,24 +92,6 @@ class CSharpReader(Lowering):
         text = super().documentation(declaration)
         return _XML_TAG.sub(r"\1", summary[1] if (summary := _SUMMARY.search(text)) else text)
 
-    def as_extension(self, member: Declaration) -> Declaration | None:
-        """The member as it is used after a receiver, if it extends a type."""
-        if member not in self._extensions:
-            block = member.node.parent and member.node.parent.parent
-            first = first_part(member.node.child_by_field_name("parameters"))
-            parameters = member.opened().parameters
-            if block is not None and block.type == "extension_declaration":
-                receiver = part_of_type(block, "receiver_parameter")
-                extended = self.later_type(receiver and receiver.child_by_field_name("type"))
-            elif first is not None and parameters and "this" in modifiers(first):
-                extended, parameters = parameters[0].type, parameters[1:]
-            else:
-                return None
-            self._extensions[member] = replace(
-                member, parameters=parameters, this_type=extended, first=member
-            )
-        return self._extensions[member]
-
     def _using(self, node: Node, scope: Scope) -> None:
         if not parts(node):
             return
@@ -123,7 +103,7 @@ class CSharpReader(Lowering):
             scope.wildcards = [*scope.wildcards, self.later_value(target)]
         else:
             namespace = self.text(target).removeprefix("global::")
-            self.usings.setdefault(scope, []).append(namespace)
+            scope.usings = [*scope.usings, namespace]
             if part_of_type(node, "global"):
                 self.global_usings.append(namespace)
 
@@ -136,7 +116,7 @@ class CSharpReader(Lowering):
             namespace.receiver_name = f"{outer.qualified_name}.{qualifier}".lstrip(".")
         scope = self.open("module", outer, node, namespace)
         scope.start = name.end_byte
-        self.namespaces.append(scope)
+        self.unit.namespaces.append(scope)
         self.inside(node, scope)
 
     def _traits(self, node: Node, scope: Scope) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import tree_sitter_c_sharp
 from tree_sitter import Node
 
+from kodine.index.languages.csharp import facts
 from kodine.index.languages.csharp.reader import (
     CONSTRUCTOR,
     CONVERSION,
@@ -14,7 +15,7 @@ from kodine.index.languages.csharp.reader import (
     has_code,
     modifiers,
 )
-from kodine.index.languages.csharp.search import CSharpSearch, partial_parts
+from kodine.index.languages.csharp.search import CSharpSearch, partial_parts, provided_words
 from kodine.index.languages.rules import Rules
 from kodine.index.resolver.cautious import CautiousOverloads
 from kodine.index.resolver.overloads import Fit, Overloads
@@ -24,7 +25,7 @@ from kodine.index.resolver.search import in_namespace
 from kodine.index.resolver.values import Instance, Meaning, Module, Value
 from kodine.index.syntax.declarations import CLASS_KINDS, DECORATED, PUBLIC, STATIC, Declaration
 from kodine.index.syntax.expressions import Member, Name
-from kodine.index.syntax.reader import Reader, first_part, part_of_type
+from kodine.index.syntax.reader import Reader
 from kodine.index.syntax.unit import Unit
 
 _REALS = ("Single", "Double", "Decimal")
@@ -72,6 +73,9 @@ class CSharpRules(Rules):
     constructor_words = ("this", "base")
     soft_keywords = ("async",)
     call_member = "Invoke"
+    has_unwritten_members = True
+    declaration_facts = facts.OF_DECLARATIONS
+    site_facts = facts.OF_SITES
     function_nodes = frozenset({*METHODS, *PROPERTIES})
 
     def grammar(self, path: str) -> object:
@@ -79,6 +83,9 @@ class CSharpRules(Rules):
 
     def reader(self, unit: Unit) -> Reader:
         return CSharpReader(unit)
+
+    def provided_words(self, source: str) -> Iterator[str]:
+        return provided_words(source)
 
     def find_module(self, name: str, importer: Unit, project: Project) -> Module | None:
         return None
@@ -97,11 +104,11 @@ class CSharpRules(Rules):
         if declaration.kind in CLASS_KINDS:
             return partial_parts(declaration, project)[:1]
         symbol = declaration.symbol
-        if symbol.kind == "method" and "partial" in modifiers(symbol.node) and symbol.owner:
+        if symbol.kind == "method" and facts.is_partial(symbol) and symbol.owner:
             written = [
                 other
                 for other in resolver.classes.declared_in(symbol.owner, name)
-                if "partial" in modifiers(other.node) and other.node.child_by_field_name("body")
+                if facts.is_partial(other) and facts.has_body(other)
                 if len(other.opened().parameters) == len(symbol.opened().parameters)
             ]
             return [symbol] if symbol in written or not written else written
@@ -113,21 +120,20 @@ class CSharpRules(Rules):
     def overrides(self, member: Declaration, other: Declaration, resolver: Resolver) -> bool:
         if member.kind != other.kind or other.owner is None:
             return False
-        if explicit := part_of_type(member.node, "explicit_interface_specifier"):
-            written = member.unit.source.text(first_part(explicit))
-            return written.partition("<")[0].rpartition(".")[2] == other.owner.name
+        if explicit := facts.explicit_interface(member):
+            return explicit == other.owner.name
         if other.owner.kind == "interface" or (member.owner and member.owner.kind == "interface"):
             return bool(member.traits & PUBLIC) and not (member.traits ^ other.traits) & STATIC
-        return "override" in modifiers(member.node)
+        return facts.says_override(member)
 
     def other_names(
         self, symbol: Declaration, project: Project
     ) -> Iterator[tuple[str, Sequence[str]]]:
         is_named_by_class = symbol.kind in ("class", "constructor")
         if is_named_by_class and (short := symbol.name.removesuffix("Attribute")) != symbol.name:
-            yield short, project.finder.mentioning(short)
+            yield short, project.mentioning(short)
         if symbol.kind == "constructor":
-            yield "new", project.finder.mentioning(symbol.name)
+            yield "new", project.mentioning(symbol.name)
 
     def conversion(self, given: str, wanted: str) -> int | None:
         if given not in _WIDER or wanted not in _WIDER:
@@ -161,12 +167,11 @@ class CSharpRules(Rules):
         name, words = declaration.name, modifiers(declaration.node)
         if name in _CALLED_UNSEEN or not name.isidentifier() or name == CONVERSION:
             return False
-        if part_of_type(declaration.node, "explicit_interface_specifier"):
+        if facts.explicit_interface(declaration):
             return False
         return super().may_be_dead(declaration) and not words & {"override", "partial"}
 
 
 def _is_found_unnamed(member: Declaration) -> bool:
-    reader = member.unit.reader
-    is_extension = isinstance(reader, CSharpReader) and reader.as_extension(member) is not None
+    is_extension = facts.extension_of(member) is not None
     return is_extension or member.name == "Main" or bool(member.traits & DECORATED)

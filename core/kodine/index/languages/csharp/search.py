@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
-from kodine.index.languages.base import Language
-from kodine.index.languages.csharp.reader import CONSTRUCTOR, CSharpReader, modifiers
+from kodine.index.facts import PROVIDES
+from kodine.index.languages.csharp import facts
+from kodine.index.languages.csharp.reader import CONSTRUCTOR
+from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.search import (
     NOTHING,
@@ -31,25 +35,26 @@ from kodine.index.resolver.values import (
 )
 from kodine.index.syntax.declarations import CLASS_KINDS, STATIC, Declaration, Scope
 from kodine.index.syntax.expressions import ANY, TYPE, Member, Name
-from kodine.index.syntax.reader import part_of_type, parts
 from kodine.index.syntax.unit import Unit
 
-_GLOBAL_USING = re.compile(r"^\s*global\s+using\b", re.MULTILINE)
-_SELECTED = re.compile(rb"\w+\s*\.\s*(\w+)")
+_EXTENSION_BLOCK = re.compile(r"\bextension\s*[(<]")
 _TYPE_KINDS = (*CLASS_KINDS, "type")
 
 
-def arity(declaration: Declaration) -> int:
-    return len(parts(part_of_type(declaration.node, "type_parameter_list")))
+def provided_words(source: str) -> Iterator[str]:
+    if facts.GLOBAL_USING.search(source):
+        yield "global"
+    if _EXTENSION_BLOCK.search(source):
+        yield "extension"
 
 
 def partial_parts(owner: Declaration, project: Project) -> Sequence[Declaration]:
     """In the order of their paths, whichever is asked about."""
-    if owner.kind not in CLASS_KINDS or "partial" not in modifiers(owner.node):
+    if owner.kind not in CLASS_KINDS or not facts.is_partial(owner):
         return [owner]
 
     def identity(part: Declaration) -> tuple[object, ...]:
-        return _assembly(part.unit.path, project), part.container, part.kind, arity(part)
+        return _assembly(part.unit.path, project), part.container, part.kind, facts.arity(part)
 
     def find() -> list[Declaration]:
         return [
@@ -57,7 +62,7 @@ def partial_parts(owner: Declaration, project: Project) -> Sequence[Declaration]
             for unit in project.defining(owner.name, owner.unit.rules.language, None)
             for part in unit.definitions()
             if part.name == owner.name and identity(part) == wanted
-            if "partial" in modifiers(part.node)
+            if facts.is_partial(part)
         ]
 
     wanted = identity(owner)
@@ -66,41 +71,24 @@ def partial_parts(owner: Declaration, project: Project) -> Sequence[Declaration]
 
 
 def _assembly(path: str, project: Project) -> str:
-    """The nearest folder above it that has a project file of the same name."""
-
-    def find() -> str:
-        folder = path
-        while folder := folder.rpartition("/")[0]:
-            if project.text(f"{folder}/{folder.rpartition('/')[2]}.csproj") is not None:
-                break
-        return folder
-
-    return project.keep(("assembly", path.rpartition("/")[0]), find)
+    return project.ask(_project_folder, path.rpartition("/")[0])
 
 
-def _files_with_global_usings(project: Project, language: Language) -> list[str]:
-    def find() -> list[str]:
-        paths = (p for p in project.finder.mentioning("global") if p.endswith(language.suffixes))
-        return [path for path in paths if _GLOBAL_USING.search(project.text(path) or "")]
-
-    return project.keep("global usings", find)
+def _project_folder(folder: str, layout: Layout) -> str:
+    """The nearest folder, from this one up, that has a project file of the same name."""
+    while folder and layout.text(f"{folder}/{folder.rpartition('/')[2]}.csproj") is None:
+        folder = folder.rpartition("/")[0]
+    return folder
 
 
 class CSharpSearch(Search):
     def meaning(self, use: Name | Member) -> Meaning:
-        if self.site.call is not None and self._is_attribute():
+        if facts.is_attribute(self.site):
             self.name = f"{use.name}Attribute"
             if (meaning := self._meaning(use)).found:
                 return meaning
             self.name = use.name
         return self._meaning(use)
-
-    def _is_attribute(self) -> bool:
-        node = self.unit.root.descendant_for_byte_range(self.site.offset, self.site.offset + 1)
-        holder = node and node.parent
-        while holder is not None and holder.type in ("qualified_name", "generic_name"):
-            holder = holder.parent
-        return holder is not None and holder.type == "attribute"
 
     def _meaning(self, use: Name | Member) -> Meaning:
         if isinstance(use, Name):
@@ -147,7 +135,7 @@ class CSharpSearch(Search):
                 yield from self._namespace_levels(scope)
             else:
                 # Each section of a switch may declare the same name.
-                before = [d for d in own if d.token.start_byte <= self.site.offset]
+                before = [d for d in own if d.offset <= self.site.offset]
                 yield among(before[-1:] or own[:1])
                 is_property = scope.owner is not None and scope.owner.kind == "field"
                 if scope.owner is not None and is_property and self.name == "value":
@@ -177,8 +165,8 @@ class CSharpSearch(Search):
 
     def _can_be_named(self, member: Declaration) -> bool:
         if member.kind in _TYPE_KINDS:
-            return arity(member) == self.site.type_arguments
-        return part_of_type(member.node, "explicit_interface_specifier") is None
+            return facts.arity(member) == self.site.type_arguments
+        return not facts.explicit_interface(member)
 
     def _namespace_levels(self, scope: Scope) -> Iterator[Meaning]:
         spaces = enclosing_namespaces(scope.qualified_name)
@@ -188,19 +176,13 @@ class CSharpSearch(Search):
             aliases = [d for d in source.names.get(self.name, ()) if d.kind == "import"]
             if aliases and not (source is scope and aliases[0].spans(self.site.offset)):
                 yield self.resolver.names.follow(aliases, {})
-        if not self._is_in_using():
+        if not facts.is_in_using(self.site):
             yield self._types_in(self._opened(scope), with_namespaces=False)
             for source in self._using_scopes(scope):
                 for wildcard in source.wildcards:
                     if isinstance(holder := self.resolver.evaluate(wildcard), Static):
                         yield from self.members(holder)
         yield from (self._types_in([space]) for space in spaces[1:] if space not in outer)
-
-    def _is_in_using(self) -> bool:
-        node = self.unit.root.descendant_for_byte_range(self.site.offset, self.site.offset + 1)
-        while node is not None and node.type in ("identifier", "qualified_name"):
-            node = node.parent
-        return node is not None and node.type == "using_directive" and node.parent == self.unit.root
 
     def _using_scopes(self, scope: Scope) -> list[Scope]:
         return [scope, *(unit.scope for unit in self._global_files(scope))]
@@ -212,14 +194,17 @@ class CSharpSearch(Search):
         home = _assembly(self.unit.path, self.project)
         return [
             unit
-            for path in _files_with_global_usings(self.project, self.language)
+            for path in self.project.marked("global", PROVIDES)
+            if path.endswith(self.language.suffixes)
             if path != self.unit.path and _assembly(path, self.project) == home
-            if (unit := self.project.unit(path)) is not None
+            if (unit := self.project.unit(path)) is not None and facts.has_global_using(unit.module)
         ]
 
     def _opened(self, scope: Scope) -> list[str]:
-        usings = list(_reader(self.unit).usings.get(scope, ()))
-        usings += [u for unit in self._global_files(scope) for u in _reader(unit).global_usings]
+        usings = list(scope.usings)
+        usings += [
+            u for unit in self._global_files(scope) for u in facts.global_usings(unit.module)
+        ]
         outers = enclosing_namespaces(scope.qualified_name)
         return [joined(outer, using) for using in usings for outer in outers]
 
@@ -231,7 +216,7 @@ class CSharpSearch(Search):
             declared
             for namespace in {s.definition.container for s in named}.intersection(namespaces)
             for declared in in_namespace(self.project, namespace, self.name, self.language)
-            if declared.space & TYPE and arity(declared) == self.site.type_arguments
+            if declared.space & TYPE and facts.arity(declared) == self.site.type_arguments
             if with_namespaces or declared.kind != "namespace"
         ]
         symbols = (self.resolver.symbols(d)[0] for d in nearest(found, self.unit.path))
@@ -239,7 +224,9 @@ class CSharpSearch(Search):
 
     def _library(self) -> Meaning:
         named = self.project.library(self.resolver.rules).scope.names.get(self.name, ())
-        return among(d for d in named if arity(d) == self.site.type_arguments and self.space & TYPE)
+        return among(
+            d for d in named if facts.arity(d) == self.site.type_arguments and self.space & TYPE
+        )
 
     def _unimported(self) -> Meaning | None:
         """A project file may add usings of its own."""
@@ -256,7 +243,7 @@ class CSharpSearch(Search):
         head, _, rest = qualifier.partition(".")
         for alias in (d for s in scope.outwards() for d in s.names.get(head, ())):
             if alias.kind == "import":
-                qualifier = joined(alias.unit.source.text(parts(alias.node)[-1]), rest)
+                qualifier = joined(facts.aliased_name(alias), rest)
         namespace = next(s for s in scope.outwards() if s.kind == "module").qualified_name
         return [joined(outer, qualifier) for outer in enclosing_namespaces(namespace)]
 
@@ -265,12 +252,12 @@ class CSharpSearch(Search):
         first = meaning.found[0].declarations[0] if meaning.found else None
         if first is None or first.kind not in ("field", "local", "parameter"):
             return meaning
-        if (selected := _SELECTED.match(self.unit.source.data, self.site.offset)) is None:
+        if not (selected := facts.selected_member(self.site)):
             return meaning
         held = self.resolver.value_of(meaning)
         if not isinstance(held, Instance) or held.of.name != self.name:
             return meaning
-        found = self.resolver.names.member(held, selected[1].decode(), ANY).found
+        found = self.resolver.names.member(held, selected, ANY).found
         members = [member for group in found for member in group.declarations]
         is_static = all(m.traits & STATIC or m.kind in CLASS_KINDS for m in members)
         return among([held.of]) if members and is_static else meaning
@@ -288,20 +275,19 @@ class CSharpSearch(Search):
 
     def _extensions_of_any_namespace(self) -> list[Declaration]:
         named = definitions_of(self.project, self.name, self.language)
-        blocks = self.project.keep(
-            "extension", lambda: set(self.project.finder.mentioning("extension"))
-        )
+        blocks = self.project.marked("extension", PROVIDES)
         paths = {s.path for s in named if "this " in s.definition.signature or s.path in blocks}
         return [
-            extension
+            self.project.keep(("extension", member), partial(_as_extension, member))
             for path in sorted(paths)
             if (unit := self.project.unit(path)) is not None
             for member in unit.definitions()
-            if member.name == self.name and member.space & self.space
-            if (extension := _reader(unit).as_extension(member)) is not None
+            if member.name == self.name and member.space & self.space and facts.extension_of(member)
         ]
 
 
-def _reader(unit: Unit) -> CSharpReader:
-    assert isinstance(unit.reader, CSharpReader)
-    return unit.reader
+def _as_extension(member: Declaration) -> Declaration:
+    """The member as it is used after a receiver."""
+    extended, taken = facts.extension_of(member) or (None, 0)
+    parameters = member.opened().parameters[taken:]
+    return replace(member, parameters=parameters, this_type=extended, first=member)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator, Sequence
 
+from kodine.index.facts import EXTENDS
 from kodine.index.resolver.classes import Classes
 from kodine.index.resolver.values import (
     UNKNOWN,
@@ -28,6 +29,8 @@ _RANGED = ("_first", "_second")
 
 
 class MethodSets(Classes):
+    is_nominal = False
+
     def underlying(self, value: Value) -> Value:
         """The type at the end of a chain such as `type A B`."""
         seen = set()
@@ -97,7 +100,7 @@ class MethodSets(Classes):
         project = self._resolver.project
         paths = {
             path
-            for path, found in project.finder.definitions(name)
+            for path, found in project.definitions(name)
             if found.kind == "method" and path.endswith(".go") and owner in ("", found.container)
             if folder in (None, posixpath.dirname(path))
             if not (abstract and found.signature.startswith("func "))
@@ -138,11 +141,11 @@ class MethodSets(Classes):
 
     def _satisfying(self, interface: Declaration) -> list[Declaration]:
         """Each has, or embeds a type that has, the rarest of the interface's methods."""
-        finder = self._resolver.project.finder
+        project = self._resolver.project
         names = [found.declarations[0].name for found in self._required(interface)]
         if not names:
             return []
-        rarest = min(names, key=lambda name: len(finder.definitions(name)))
+        rarest = min(names, key=lambda name: len(project.definitions(name)))
         owners = [owner for m in self._methods_named(rarest) if (owner := self.owner_of(m))]
         found = [
             heir
@@ -163,7 +166,7 @@ class MethodSets(Classes):
 
     def _embedders(self, embedded: Declaration) -> list[Declaration]:
         project = self._resolver.project
-        paths = project.finder.extending(embedded.name) if embedded.name else ()
+        paths = project.marked(embedded.name, EXTENDS) if embedded.name else ()
         return [
             heir
             for path in paths

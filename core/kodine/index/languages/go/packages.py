@@ -8,10 +8,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kodine.index.languages.go import GO
+from kodine.index.resolver.layout import Layout, files_in
 from kodine.index.resolver.names import Names
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.values import Foreign, Found, Meaning, Module
+from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.expressions import METHOD, Expr, Import, Member, Name
+from kodine.index.syntax.syntax_facts import syntax_fact
 from kodine.index.syntax.unit import LIBRARY, Unit
 
 _STUBBED = frozenset({"fmt", "io", "iter", "maps", "slices", "sort", "sync/atomic"})
@@ -26,9 +29,12 @@ _CONSTRAINT = re.compile(rb"^//(?:go:| \+)build ", re.MULTILINE)
 
 def find_package(path: str, importer: Unit, project: Project) -> Module | None:
     """Its one path is its folder."""
-    here = posixpath.dirname(importer.path)
+    return project.ask(_package_seen_from, path, posixpath.dirname(importer.path))
+
+
+def _package_seen_from(path: str, here: str, layout: Layout) -> Module | None:
     folders = [posixpath.join(here, path)] if path.startswith(".") else []
-    modules = project.keep("go modules", lambda: _modules(project))
+    modules = layout.keep("go modules", lambda: _modules(layout))
     owners = [(name, folder) for name, folder in modules if f"{path}/".startswith(f"{name}/")]
     # Of two modules with one name, the importer means the nearer.
     owners.sort(key=lambda m: (-len(m[0]), -len(posixpath.commonprefix([m[1], here]))))
@@ -38,7 +44,7 @@ def find_package(path: str, importer: Unit, project: Project) -> Module | None:
         # With no go.mod, the root is some prefix of the path.
         folders += [path.split("/", count)[-1] for count in range(path.count("/") + 1)]
     for folder in map(_normal, folders):
-        if any(file.endswith(".go") for file in project.in_folder(folder)):
+        if any(file.endswith(".go") for file in layout.in_folder(folder)):
             return Module(path, (folder,))
     return Module(path, (LIBRARY,)) if path in _STUBBED else None
 
@@ -47,7 +53,7 @@ def declaring(name: str, folder: str, project: Project) -> Sequence[Unit]:
     """The files of a folder with `name` at their top level, tests last."""
 
     def find() -> list[str]:
-        rows = project.finder.definitions(name)
+        rows = project.definitions(name)
         paths = {path for path, found in rows if not found.container and path.endswith(".go")}
         return sorted(paths, key=lambda path: (path.endswith("_test.go"), path))
 
@@ -55,8 +61,10 @@ def declaring(name: str, folder: str, project: Project) -> Sequence[Unit]:
     return [u for p in paths if posixpath.dirname(p) == folder and (u := project.unit(p))]
 
 
-def is_conditional(unit: Unit) -> bool:
-    """Whether only some builds include it."""
+@syntax_fact(False, kinds=("module",))
+def is_conditional(module: Declaration) -> bool:
+    """Whether only some builds include a file."""
+    unit = module.unit
     clause = next((n for n in unit.root.children if n.type == "package_clause"), unit.root)
     has_line = _CONSTRAINT.search(unit.source.data, 0, clause.start_byte)
     return bool(has_line or _PLATFORM.search(unit.path))
@@ -93,7 +101,7 @@ class GoNames(Names):
         imports = [d for named in use.unit.scope.names.values() for d in named]
         for path in (d.value for d in imports if isinstance(d.value, Import)):
             module = find_package(path.module, use.unit, self._project)
-            for file in self._project.in_folder(module.paths[0]) if module else ():
+            for file in self._project.ask(files_in, module.paths[0]) if module else ():
                 if file.endswith(".go") and not file.endswith("_test.go"):
                     if (unit := self._project.unit(file)) and unit.package == use.name:
                         return Meaning(values=(module,))
@@ -105,7 +113,12 @@ class GoNames(Names):
         first = meaning.found[0].declarations[0]
         home = first.unit
         is_own = isinstance(use, Name) and use.unit is home
-        if is_own or first.parent is not home.scope or first.receiver or not is_conditional(home):
+        if (
+            is_own
+            or first.parent is not home.scope
+            or first.receiver
+            or not is_conditional(home.module)
+        ):
             return meaning
         rivals = [
             Found((found,))
@@ -117,16 +130,16 @@ class GoNames(Names):
         return meaning._replace(found=(*meaning.found, *rivals))
 
 
-def _modules(project: Project) -> list[tuple[str, str]]:
+def _modules(layout: Layout) -> list[tuple[str, str]]:
     """Each module's path with its folder."""
     folders = {""}
-    for path in project.paths:
+    for path in layout.paths:
         while path.endswith(GO.suffixes) and (folder := posixpath.dirname(path)) not in folders:
             folders.add(folder)
             path = f"{folder}.go"
     found = []
     for folder in sorted(folders):
-        places = project.settings(posixpath.join(folder, "go.mod"), _parse_go_mod)
+        places = layout.settings(posixpath.join(folder, "go.mod"), _parse_go_mod)
         found += [
             (name, posixpath.join(folder, to) if to else folder) for name, to in places.items()
         ]

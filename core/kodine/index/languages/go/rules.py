@@ -7,7 +7,7 @@ import tree_sitter_go
 from tree_sitter import Node
 
 from kodine.index.languages.go.method_sets import CALL, MethodSets
-from kodine.index.languages.go.packages import GoNames, declaring, find_package
+from kodine.index.languages.go.packages import GoNames, declaring, find_package, is_conditional
 from kodine.index.languages.go.reader import GoReader
 from kodine.index.languages.rules import Rules
 from kodine.index.resolver.project import Project
@@ -30,6 +30,7 @@ class GoRules(Rules):
     call_member = CALL
     names_class = GoNames
     classes_class = MethodSets
+    declaration_facts = (is_conditional,)
     function_nodes = frozenset({"function_declaration", "method_declaration", "func_literal"})
 
     def grammar(self, path: str) -> object:

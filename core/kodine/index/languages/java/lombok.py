@@ -9,6 +9,7 @@ from posixpath import dirname, join
 from tree_sitter import Node
 
 from kodine.index.facts import DeclarationKind
+from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.settings import upwards
 from kodine.index.syntax import expressions as e
@@ -22,6 +23,7 @@ from kodine.index.syntax.declarations import (
     Scope,
 )
 from kodine.index.syntax.reader import first_part, part_of_type, parts
+from kodine.index.syntax.syntax_facts import syntax_fact
 
 Options = dict[str, str]
 """An annotation's arguments as they are written, without the quotes around a string."""
@@ -35,6 +37,7 @@ _USE_FIELDS = (
 )
 _SETTING = re.compile(r"^\s*lombok\.([\w.]+)\s*(\+?)=\s*(.*?)\s*$", re.MULTILINE)
 _STOPS = re.compile(r"^\s*config\.stopBubbling\s*=\s*true", re.MULTILINE | re.IGNORECASE)
+_IMPORTS_ALL = re.compile(rb"import\s+lombok\.(?:experimental\.)?\*")
 _PLURAL_ENDINGS = (
     *(("children", "child"), ("people", "person"), ("indices", "index"), ("men", "man")),
     *(("aliases", "alias"), ("statuses", "status"), ("caches", "cache"), ("movies", "movie")),
@@ -51,7 +54,7 @@ def uses_field(field: Declaration) -> bool:
 
 def generated_names(source: Declaration, name: str, project: Project) -> dict[str, str]:
     """By role, the names that are generated from a field, parameter or class if it has `name`."""
-    if b"lombok" not in source.unit.source.data:
+    if not _uses_lombok(source.unit.module):
         return {}
     if source.kind in CLASS_KINDS:
         return {
@@ -78,7 +81,7 @@ def respelled(source: Declaration, word: str, new: str, project: Project) -> str
 
 def generated_members(owner: Declaration, project: Project) -> dict[str, list[Declaration]]:
     """By name, what Lombok adds to a class."""
-    if owner.scope is None or b"lombok" not in owner.unit.source.data:
+    if owner.scope is None or not _uses_lombok(owner.unit.module):
         return {}
     members = [m for field in _fields(owner) for m in _accessors(field, owner, project)]
     for holder, options in _built(owner):
@@ -100,8 +103,7 @@ def _accessor_names(field: Declaration, name: str, project: Project) -> dict[str
     if not (stem := _without_prefix(name, style)):
         return {}
     is_fluent = style.get("fluent") == "true"
-    is_boolean = field.unit.source.text(field.node.child_by_field_name("type")) == "boolean"
-    is_asked = is_boolean and _settings(field, project).get("getter.noisprefix") != "true"
+    is_asked = _is_boolean(field) and _settings(field, project).get("getter.noisprefix") != "true"
     word = _capitalized(re.sub(r"^is(?=[^a-z])", "", stem) if is_asked else stem)
     names = {}
     if _is_wanted(field, "Getter", "Data", "Value"):
@@ -202,9 +204,10 @@ def _member(
     """A member of `owner` that is placed where `source` is written."""
     assert owner.scope is not None
     traits = PUBLIC | UNLISTED
-    return Declaration(
-        name, kind, source.unit, owner.scope, source.token, source.node, space, traits
-    )
+    member = Declaration(name, kind, source.unit, owner.scope, None, None, space, traits, facts={})
+    member.offset, member.start, member.end = source.offset, source.start, source.end
+    member.node_type = source.node_type
+    return member
 
 
 def _is_written(member: Declaration, scope: Scope) -> bool:
@@ -246,10 +249,22 @@ def _is_wanted(field: Declaration, own: str, *shorthands: str) -> bool:
     return options is not None and not options.get("value", "").endswith("NONE")
 
 
+@syntax_fact(False, kinds=("module",))
+def _uses_lombok(module: Declaration) -> bool:
+    return b"lombok" in module.unit.source.data
+
+
+@syntax_fact(False, kinds=("field",))
+def _is_boolean(field: Declaration) -> bool:
+    return field.unit.source.text(field.node.child_by_field_name("type")) == "boolean"
+
+
+@syntax_fact(False, kinds=("field",))
 def _is_final(field: Declaration) -> bool:
     return part_of_type(part_of_type(field.node, "modifiers"), "final") is not None
 
 
+@syntax_fact(False, kinds=CLASS_KINDS)
 def _has_superclass(owner: Declaration) -> bool:
     return owner.node.child_by_field_name("superclass") is not None
 
@@ -289,36 +304,39 @@ def _singular(name: str) -> str:
 
 def _settings(declaration: Declaration, project: Project) -> Options:
     """What the lombok.config files above it say, by keys in lower case and without `lombok.`."""
-    folder = dirname(declaration.unit.path)
+    return project.ask(_settings_in, dirname(declaration.unit.path))
 
-    def read() -> Options:
-        files = []
-        for above in upwards(folder):
-            files.append(project.text(join(above, "lombok.config")) or "")
-            if _STOPS.search(files[-1]):
-                break
-        settings: Options = {}
-        for key, adds, value in _SETTING.findall("\n".join(reversed(files))):
-            earlier = settings.get(key.lower()) if adds else None
-            settings[key.lower()] = value if earlier is None else f"{earlier},{value}"
-        return settings
 
-    return project.keep(("lombok settings", folder), read)
+def _settings_in(folder: str, layout: Layout) -> Options:
+    files = []
+    for above in upwards(folder):
+        files.append(layout.text(join(above, "lombok.config")) or "")
+        if _STOPS.search(files[-1]):
+            break
+    settings: Options = {}
+    for key, adds, value in _SETTING.findall("\n".join(reversed(files))):
+        earlier = settings.get(key.lower()) if adds else None
+        settings[key.lower()] = value if earlier is None else f"{earlier},{value}"
+    return settings
 
 
 def _annotation(declaration: Declaration, *names: str) -> Options | None:
     """The options of the first of these annotations that it has. None if it has none."""
-    text = declaration.unit.source.text
-    written = {
-        text(node.child_by_field_name("name")): node
-        for node in parts(part_of_type(declaration.node, "modifiers"))
-    }
-    for name in names:
-        for spelled, node in written.items():
-            if spelled.rpartition(".")[2] == name and _is_lomboks(spelled, declaration):
-                pairs = map(_option, parts(node.child_by_field_name("arguments")))
-                return {text(key) or "value": text(value).strip('"') for key, value in pairs}
-    return None
+    written = _annotations(declaration)
+    return next((written[name] for name in names if name in written), None)
+
+
+@syntax_fact({}, kinds=(*CLASS_KINDS, "field", "parameter", "method", "constructor"))
+def _annotations(declaration: Declaration) -> dict[str, Options]:
+    """By name, the options of each of Lombok's annotations on it."""
+    text, found = declaration.unit.source.text, {}
+    for node in parts(part_of_type(declaration.node, "modifiers")):
+        spelled = text(node.child_by_field_name("name"))
+        if spelled and _is_lomboks(spelled, declaration):
+            pairs = map(_option, parts(node.child_by_field_name("arguments")))
+            options = {text(key) or "value": text(value).strip('"') for key, value in pairs}
+            found[spelled.rpartition(".")[2]] = options
+    return found
 
 
 def _option(argument: Node) -> tuple[Node | None, Node | None]:
@@ -334,4 +352,7 @@ def _is_lomboks(spelled: str, declaration: Declaration) -> bool:
         return spelled.startswith("lombok.")
     if imports := [d for d in unit.scope.names.get(spelled, ()) if d.kind == "import"]:
         return "lombok." in unit.source.text(imports[0].node)
-    return re.search(rb"import\s+lombok\.(?:experimental\.)?\*", unit.source.data) is not None
+    return _IMPORTS_ALL.search(unit.source.data) is not None
+
+
+FACTS = (_uses_lombok, _is_boolean, _is_final, _has_superclass, _annotations)

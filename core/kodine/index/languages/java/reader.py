@@ -152,9 +152,8 @@ class JavaReader(Lowering):
         self.walk([part for part in node.named_children if part != body], scope, self._handlers)
         if body is not None:
             name = self.text(written).partition("<")[0]
-            self._anonymous_class(body, scope, self.later_type(written), name).token = (
-                written or body
-            )
+            anonymous = self._anonymous_class(body, scope, self.later_type(written), name)
+            anonymous.place(written or body, anonymous.node)
 
     def _anonymous_class(self, body: Node, outer: Scope, base: e.Expr, name: str) -> Declaration:
         owner = self.declare_anonymous(outer, body, "class")

@@ -11,6 +11,7 @@ from kodine.index.languages.java import lombok
 from kodine.index.languages.java.classes import JavaClasses
 from kodine.index.languages.java.reader import CONSTRUCTOR, JavaReader
 from kodine.index.languages.rules import Rules
+from kodine.index.resolver.layout import Layout, files_named
 from kodine.index.resolver.overloads import Fit
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.resolver import Resolver
@@ -54,6 +55,8 @@ class JavaRules(Rules):
     soft_keywords = ("when",)
     constructor_words = ("this", "super")
     classes_class = JavaClasses
+    has_unwritten_members = True
+    declaration_facts = lombok.FACTS
     function_nodes = frozenset(
         {"method_declaration", "constructor_declaration", "compact_constructor_declaration"}
         | {"static_initializer"}
@@ -66,10 +69,7 @@ class JavaRules(Rules):
         return JavaReader(unit)
 
     def find_module(self, name: str, importer: Unit, project: Project) -> Module | None:
-        if name.startswith("java.") and not project.keep(
-            ("java sources", name),
-            lambda: any(f"{name.replace('.', '/')}/" in p for p in project.paths),
-        ):
+        if name.startswith("java.") and not project.ask(_has_package, name):
             return Module(name, (LIBRARY,))
         # The importer's path settles which of two classes with one full name is meant.
         return Module(name, (importer.path,))
@@ -77,7 +77,8 @@ class JavaRules(Rules):
     def module_files(self, module: Module, name: str, project: Project) -> Sequence[Unit]:
         near = module.paths[0]
         paths = sorted(
-            project.named(f"{name}.java"), key=lambda p: -len(posixpath.commonprefix([p, near]))
+            project.ask(files_named, f"{name}.java"),
+            key=lambda p: -len(posixpath.commonprefix([p, near])),
         )
         ending = f"{module.name.replace('.', '/')}/{name}.java"
         likely = [path for path in paths if path.endswith(ending)]
@@ -106,13 +107,13 @@ class JavaRules(Rules):
         self, symbol: Declaration, project: Project
     ) -> Iterator[tuple[str, Sequence[str]]]:
         for name in sorted(set(lombok.generated_names(symbol, symbol.name, project).values())):
-            yield name, project.finder.mentioning(name)
+            yield name, project.mentioning(name)
         if symbol.kind == "method" and not symbol.traits & PRIVATE:
             for name in self.language.template_names(symbol.name):
                 # Spring's expressions, such as "#user.nick", reach an accessor by its property.
                 quoted = re.compile(rf'"[^"\n]*[#$][^"\n]*\.{name}\b')
-                paths = project.finder.mentioning(name)
-                if paths := [path for path in paths if quoted.search(project.text(path) or "")]:
+                paths = project.mentioning(name)
+                if paths := [path for path in paths if quoted.search(project.text(path))]:
                     yield name, paths
 
     def conversion(self, given: str, wanted: str) -> int | None:
@@ -128,7 +129,7 @@ class JavaRules(Rules):
         return None
 
     def has_unnamed_uses(self, symbol: Declaration) -> bool:
-        is_element = symbol.node.type == "annotation_type_element_declaration"
+        is_element = symbol.node_type == "annotation_type_element_declaration"
         return is_element and symbol.name == "value"
 
     def is_closed(self, library_class: str) -> bool:
@@ -145,6 +146,11 @@ class JavaRules(Rules):
         if lombok.uses_field(declaration):
             return False
         return super().may_be_dead(declaration) and declaration.name not in _CALLED_BY_THE_RUNTIME
+
+
+def _has_package(name: str, layout: Layout) -> bool:
+    folder = f"{name.replace('.', '/')}/"
+    return any(folder in path for path in layout.paths)
 
 
 def _widens(given: str, wanted: str) -> bool:

@@ -73,7 +73,7 @@ class KotlinReader(Lowering):
         if not (names := parts(first_part(node))):
             return
         if part_of_type(node, "*"):
-            self.usings.setdefault(scope, []).append(".".join(map(self.name_of, names)))
+            scope.usings = [*scope.usings, ".".join(map(self.name_of, names))]
             scope.wildcards = [*scope.wildcards, self.imported(names[-1])]
         else:
             token, original = after(node, "as") or names[-1], self.name_of(names[-1])

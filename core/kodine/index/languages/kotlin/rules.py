@@ -8,7 +8,7 @@ from tree_sitter import Node, Tree
 
 from kodine.index.languages.kotlin import repair
 from kodine.index.languages.kotlin.reader import ACCESSORS, CONSTRUCTOR, KotlinReader, modifiers
-from kodine.index.languages.kotlin.search import KotlinSearch
+from kodine.index.languages.kotlin.search import KotlinSearch, has_tested_receiver
 from kodine.index.languages.rules import Rules
 from kodine.index.resolver.cautious import CautiousOverloads
 from kodine.index.resolver.overloads import Fit, Overloads
@@ -18,6 +18,7 @@ from kodine.index.resolver.values import Meaning, Module
 from kodine.index.syntax.declarations import CLASS_KINDS, DECORATED, PRIVATE, Declaration
 from kodine.index.syntax.expressions import Member, Name
 from kodine.index.syntax.reader import Reader, part_of_type
+from kodine.index.syntax.syntax_facts import syntax_fact
 from kodine.index.syntax.unit import Unit
 
 _PRIMITIVES = ("Boolean", "Char", "Byte", "Short", "Int", "Long", "Float", "Double")
@@ -34,6 +35,11 @@ _CALLED_BY_THE_RUNTIME = frozenset(
 _CALLED_UNSEEN = frozenset({"override", "operator", "external", "expect", "actual", "companion"})
 _JVM_NAME = re.compile(r'JvmName\((?:name\s*=\s*)?"-?(\w+)"')
 _ACCESSOR = re.compile(r"[gs]et([A-Z]+(?![a-z])|[A-Z])(\w*)")
+
+
+@syntax_fact(False, kinds=("method", "field"))
+def _says_override(member: Declaration) -> bool:
+    return "override" in modifiers(member.node)
 
 
 class _Overloads(CautiousOverloads):
@@ -56,6 +62,8 @@ class KotlinRules(Rules):
         *("suspend", "tailrec", "vararg"),
     )
     call_member = "invoke"
+    declaration_facts = (_says_override,)
+    site_facts = (has_tested_receiver,)
     function_nodes = frozenset(
         {"function_declaration", "secondary_constructor", "anonymous_initializer", *ACCESSORS}
     )
@@ -82,11 +90,11 @@ class KotlinRules(Rules):
         if member.kind != other.kind or other.traits & PRIVATE:
             return False
         is_alike = (member.this_type is None) == (other.this_type is None)
-        return is_alike and "override" in modifiers(member.node)
+        return is_alike and _says_override(member)
 
     def positional_fields(self, owner: Declaration) -> Sequence[Declaration]:
         members = owner.scope.fill().names.values() if owner.scope else ()
-        fields = [m for named in members for m in named if m.node.type == "class_parameter"]
+        fields = [m for named in members for m in named if m.node_type == "class_parameter"]
         return fields if not owner.type_parameters else ()
 
     def erased_name(self, library_class: str) -> str:
@@ -108,7 +116,7 @@ class KotlinRules(Rules):
                 word = name[:1].upper() + name[1:]
                 names |= {f"get{word}", f"set{word}", f"set{name.removeprefix('is')}"}
         for other in sorted(names - {name}):
-            paths = project.finder.mentioning(other)
+            paths = project.mentioning(other)
             yield other, [p for p in paths if p.endswith(self.language.suffixes) != is_kotlin]
 
     def conversion(self, given: str, wanted: str) -> int | None:
@@ -118,7 +126,7 @@ class KotlinRules(Rules):
         return Fit.CONVERTED if given == "Int" and wanted in ("Long", "Short", "Byte") else None
 
     def has_unnamed_uses(self, symbol: Declaration) -> bool:
-        return "operator" in modifiers(symbol.node) or symbol.node.type == "companion_object"
+        return "operator" in modifiers(symbol.node) or symbol.node_type == "companion_object"
 
     def is_closed(self, library_class: str) -> bool:
         return library_class in _FINAL

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from kodine.index.languages.kotlin.lowering import IMPORTED, ROOT
-from kodine.index.languages.kotlin.reader import CONSTRUCTOR, OBJECTS, KotlinReader
+from kodine.index.languages.kotlin.reader import CONSTRUCTOR, OBJECTS
 from kodine.index.resolver.search import Search, among, is_outside, nearest
 from kodine.index.resolver.values import (
     Foreign,
@@ -28,7 +29,22 @@ from kodine.index.syntax.declarations import (
     Declaration,
     Scope,
 )
-from kodine.index.syntax.expressions import METHOD, TYPE, Member, Name
+from kodine.index.syntax.expressions import METHOD, TYPE, Member, Name, Site
+from kodine.index.syntax.syntax_facts import syntax_fact
+
+_TESTED = re.compile(rb"(?<![\w.])([\w.]++)(?:\s++(?:!?is|as)\b|\)\s*+\{\s*+is\b)")
+
+
+@syntax_fact(False)
+def has_tested_receiver(site: Site) -> bool:
+    """Whether the file tests or casts the type of what stands before a member."""
+    written = site.qualifier.encode()
+    return bool(written) and any(p.endswith(written) for p in _tested(site.unit.source.data))
+
+
+@lru_cache(maxsize=2)
+def _tested(source: bytes) -> frozenset[bytes]:
+    return frozenset(_TESTED.findall(source))
 
 
 class KotlinSearch(Search):
@@ -53,7 +69,7 @@ class KotlinSearch(Search):
         if not kinds & {"method", "field", "function", "variable"}:
             return False
         owners = (scope.owner for scope in self._scopes() if scope.owner is not None)
-        return any(o.node.type == "lambda_literal" and self._wanted(o) is None for o in owners)
+        return any(o.node_type == "lambda_literal" and self._wanted(o) is None for o in owners)
 
     def _scopes(self) -> Iterator[Scope]:
         return self.unit.scope_at(self.site.offset).outwards()
@@ -75,7 +91,7 @@ class KotlinSearch(Search):
 
     def _wanted(self, owner: Declaration) -> Value:
         """The function type of a lambda."""
-        is_lambda = owner.node.type == "lambda_literal"
+        is_lambda = owner.node_type == "lambda_literal"
         return self.resolver.evaluate(owner.value) if is_lambda else None
 
     def _this(self) -> Value:
@@ -85,7 +101,7 @@ class KotlinSearch(Search):
                 continue
             if receivers := self._receiver_of(scope):
                 return receivers[0]
-            if owner.node.type == "lambda_literal" and self._wanted(owner) is None:
+            if owner.node_type == "lambda_literal" and self._wanted(owner) is None:
                 return None
         return None
 
@@ -132,7 +148,7 @@ class KotlinSearch(Search):
         for primary in scope.names.get(CONSTRUCTOR, ()):
             if not primary.is_listed and primary.scope is not None:
                 yield among(primary.scope.names.get(self.name, ()))
-                yield among(d for d in own if d.node.type == "class_parameter")
+                yield among(d for d in own if d.node_type == "class_parameter")
 
     def _implicit_names(self, owner: Declaration) -> Iterator[Meaning]:
         calls = self.resolver.calls
@@ -165,13 +181,12 @@ class KotlinSearch(Search):
 
     def _top_levels(self) -> Iterator[Meaning]:
         """Imports by name, the package, imports with a star, and the library."""
-        reader, scope = self.unit.reader, self.unit.scope
-        assert isinstance(reader, KotlinReader)
+        scope = self.unit.scope
         imports = [d for d in scope.names.get(self.name, ()) if d.kind == "import"]
         yield self.resolver.names.follow(imports, {})
         if not self.unit.is_library:
             yield among(self._in_packages([self.unit.package]))
-            yield among(self._in_packages(reader.usings.get(scope, ())))
+            yield among(self._in_packages(scope.usings))
             for holder in map(self.resolver.evaluate, scope.wildcards):
                 if isinstance(holder, Static):
                     yield self.resolver.names.member(holder, self.name, self.space)._replace(
@@ -216,12 +231,10 @@ class KotlinSearch(Search):
                 not value.of.unit.is_library or value.of.name == "Any"
             ):
                 return True
-        written = re.escape(self.site.qualifier.encode())
-        tested = rb"%s\s+(?:!?is|as)\b|\(%s\)\s*\{\s*is\b" % (written, written)
-        return bool(written and re.search(tested, self.unit.source.data))
+        return has_tested_receiver(self.site)
 
     def _member_levels(self, receiver: Value) -> Iterator[Meaning]:
-        if isinstance(receiver, Static) and receiver.of.node.type in OBJECTS:
+        if isinstance(receiver, Static) and receiver.of.node_type in OBJECTS:
             receiver = Instance(receiver.of)
         if isinstance(receiver, Static):
             named = list(self.members(receiver))
@@ -261,7 +274,7 @@ class KotlinSearch(Search):
         getter = f"get{self.name[:1].upper()}{self.name[1:]}"
         meaning = resolver.names.member(receiver, getter, METHOD)
         found = _declarations(meaning)
-        if found and not any(isinstance(d.unit.reader, KotlinReader) for d in found):
+        if found and not any(d.unit.rules is self.unit.rules for d in found):
             function = resolver.value_of(meaning)
             yield Meaning(values=(resolver.calls.signature_part(function, "result"),))
 
@@ -282,7 +295,7 @@ class KotlinSearch(Search):
             Instance(inner.owner)
             for base in lineage
             for inner in (base.scope.fill().children if base.scope else ())
-            if inner.owner is not None and inner.owner.node.type == "companion_object"
+            if inner.owner is not None and inner.owner.node_type == "companion_object"
         ]
 
 

@@ -51,7 +51,7 @@ class PythonConventions(Conventions):
             holder = holder.parent
         listed, name = unit.source.text(first_part(holder)), unit.source.text(content)
         if listed in ("__all__", "__all__.append", "__all__.extend"):
-            return e.Name(name, unit, len(unit.source.data))
+            return e.Name(name, unit, unit.scope.end - 1)
         if listed in _MEMBER_LISTS:
             owner = unit.reader.around(content, "class")
             return e.Member(e.This(owner), name) if owner else None

@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from kodine.index.facts import PROVIDES
 from kodine.index.languages.python import marks, settings
 from kodine.index.languages.python.marks import fixture_name
+from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.settings import upwards
@@ -17,10 +19,16 @@ from kodine.index.resolver.values import Function, Value
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import CALLABLE_KINDS, Declaration, Scope
 from kodine.index.syntax.reader import first_part
+from kodine.index.syntax.syntax_facts import syntax_fact
 from kodine.index.syntax.unit import Unit
 
 _TEST_FILES = ("test_*.py", "*_test.py", "tests.py")
 _TAKE_NAMES = ("usefixtures", "getfixturevalue", "lazy_fixture", "lf")
+_MAY_NAME_A_FIXTURE = re.compile(
+    r"""def\s+(?!test_)(\w+)|name\s*=\s*["'](\w+)["']|^(\w+)\s*=.*fixture"""
+    r"""|fixture.*\s+(?:async\s+)?def\s+(\w+)""",
+    re.MULTILINE,
+)
 _AROUND_ARGUMENTS = ("string", "list", "tuple", "keyword_argument", "argument_list")
 
 
@@ -47,6 +55,21 @@ def request_of(declaration: Declaration, resolver: Resolver) -> Request:
     if parameter.kind != "parameter" or parameter.unit.is_library:
         return Request()
     return resolver.memory.recall(_request, (parameter, resolver), Request())
+
+
+def possible_names(source: str) -> list[str]:
+    """At least the names by which a file's fixtures are asked for."""
+    if "fixture" not in source:
+        return []
+    return ["".join(groups) for groups in _MAY_NAME_A_FIXTURE.findall(source)]
+
+
+@syntax_fact([], kinds=("variable",))
+def declared_plugins(variable: Declaration) -> list[str]:
+    """The modules that a `pytest_plugins` variable lists."""
+    if variable.name != "pytest_plugins":
+        return []
+    return marks.strings_in(variable.unit, variable.node.child_by_field_name("right")) or []
 
 
 def named_by_string(unit: Unit, content: Node) -> e.Expr:
@@ -155,7 +178,7 @@ def _search(place: _Place) -> list[Declaration]:
     ]
     for module in _modules(unit, resolver.project):
         for word in stored:
-            meaning = resolver.names.meaning(e.Name(word, module, len(module.source.data)))
+            meaning = resolver.names.meaning(e.Name(word, module, module.scope.end - 1))
             for fixture in (d for group in meaning.found for d in reversed(group.declarations)):
                 # An import under another name gives the fixture that name, unless it has its own.
                 own = fixture_name(fixture)
@@ -167,15 +190,12 @@ def _search(place: _Place) -> list[Declaration]:
 def _modules(unit: Unit, project: Project) -> list[Unit]:
     """The file itself, each conftest.py above it, and then the plugins."""
     folder = dirname(unit.path)
-    paths = [join(above, "conftest.py") for above in upwards(folder)]
-    conftests = (
-        project.unit(path) for path in paths if path in project.paths and path != unit.path
-    )
+    conftests = (project.unit(p) for p in project.ask(_conftests, folder) if p != unit.path)
     modules = [unit, *filter(None, conftests)]
     for module in modules:
-        names = settings.pytest_plugins(folder, project) if module is unit else []
+        names = [*project.ask(settings.pytest_plugins, folder)] if module is unit else []
         for variable in module.scope.names.get("pytest_plugins", ()):
-            names += marks.strings_in(module, variable.node.child_by_field_name("right")) or ()
+            names += declared_plugins(variable)
         # Of two plugins, the later one wins.
         for name in reversed(names):
             found = module.rules.find_module(name, module, project)
@@ -185,18 +205,16 @@ def _modules(unit: Unit, project: Project) -> list[Unit]:
     return modules
 
 
+def _conftests(folder: str, layout: Layout) -> list[str]:
+    paths = (join(above, "conftest.py") for above in upwards(folder))
+    return [path for path in paths if path in layout.paths]
+
+
 def _all_named(name: str, project: Project) -> list[Declaration]:
     """All the project's fixtures that are asked for by this name."""
 
     def find() -> list[Declaration]:
-        finder, word = project.finder, re.escape(name)
-        paths = {path for mark in marks.FIXTURE_DECORATORS for path in finder.mentioning(mark)}
-        defines = re.compile(rf"""def\s+{word}\b|name\s*=\s*["']{word}["']|{word}\s*=.*fixture""")
-        units = [
-            project.unit(path)
-            for path in sorted(paths.intersection(finder.mentioning(name)) if paths else ())
-            if path.endswith(".py") and defines.search(project.text(path) or "")
-        ]
+        units = [project.unit(p) for p in project.marked(name, PROVIDES) if p.endswith(".py")]
         declared = (found for unit in units if unit for found in unit.definitions())
         return list(dict.fromkeys(d.symbol for d in declared if fixture_name(d) == name))
 
@@ -214,15 +232,15 @@ def _is_required(function: Declaration, name: str) -> bool:
 def _is_named_like_a_test(function: Declaration, project: Project) -> bool:
     if function.kind not in CALLABLE_KINDS or function.parent.nearest("function") is not None:
         return False
-    starts = settings.pytest_option("python_functions", dirname(function.unit.path), project)
+    starts = project.ask(settings.pytest_option, "python_functions", dirname(function.unit.path))
     return any(fnmatchcase(function.name, f"{start}*") for start in starts or ["test"])
 
 
 def _is_test_file(unit: Unit, project: Project) -> bool:
-    patterns = settings.pytest_option("python_files", dirname(unit.path), project) or _TEST_FILES
+    patterns = project.ask(settings.pytest_option, "python_files", dirname(unit.path))
     return any(
         fnmatchcase(basename(unit.path), pattern) or fnmatchcase(f"/{unit.path}", f"*/{pattern}")
-        for pattern in patterns
+        for pattern in patterns or _TEST_FILES
     )
 
 

@@ -8,6 +8,7 @@ from tree_sitter import Node
 
 from kodine.index.syntax.declarations import DECORATED, Declaration
 from kodine.index.syntax.reader import first_part, parts
+from kodine.index.syntax.syntax_facts import syntax_fact
 from kodine.index.syntax.unit import Unit
 
 FIXTURE_DECORATORS = ("fixture", "yield_fixture")
@@ -49,8 +50,11 @@ def mark_at(unit: Unit, node: Node) -> Mark:
     return Mark(unit, text(first_part(node)), arguments, keywords)
 
 
+@syntax_fact("", kinds=("function", "method", "variable"))
 def fixture_name(symbol: Declaration) -> str:
     """The name by which tests ask for it. Empty if it is no fixture."""
+    if symbol.kind != "variable" and not symbol.traits & DECORATED:
+        return ""
     mark = _fixture_mark(symbol)
     return "" if mark is None else mark.text_of("name").strip("'\"") or symbol.name
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 
 from kodine.index.languages.python.settings import Mount, mounts, pytest_path
-from kodine.index.resolver.project import Project
+from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.settings import upwards
 from kodine.index.resolver.values import Module
 from kodine.index.syntax.unit import LIBRARY
@@ -26,25 +26,37 @@ def stub_of(name: str) -> Module | None:
     return Module(name, (LIBRARY,)) if name in _IN_LIBRARY else None
 
 
-def module_at(base: str, project: Project) -> Module | None:
+def module_at(base: str, layout: Layout) -> Module | None:
     """The module or package with this path, which is given without a suffix."""
     for ending in _FILES:
-        if (path := (base + ending).lstrip("/")) in project.paths:
+        if (path := (base + ending).lstrip("/")) in layout.paths:
             return Module(base, (path,), is_file=True)
-    return Module(base) if project.is_folder(base) else None
+    return Module(base) if layout.is_folder(base) else None
 
 
-def find_absolute(name: str, folder: str, project: Project) -> Module | None:
+def import_context(folder: str, layout: Layout) -> str:
+    """The highest folder whose absolute imports all lead where those in `folder` do.
+
+    Asking from there lets the files of a large package share their answers.
+    """
+    while _is_package(folder, layout) and _is_package(above := posixpath.dirname(folder), layout):
+        if not folder or pytest_path(folder, layout) != pytest_path(above, layout):
+            break
+        folder = above
+    return folder
+
+
+def find_absolute(name: str, folder: str, layout: Layout) -> Module | None:
     """What an absolute import in `folder` names."""
     top = name.partition(".")[0]
     if top in sys.stdlib_module_names or top in _IN_LIBRARY:
-        for root in _script_roots(folder, project):
-            if _hides_library(top, root, project):
-                return module_at(posixpath.join(root, *name.split(".")), project)
+        for root in _script_roots(folder, layout):
+            if _hides_library(top, root, layout):
+                return module_at(posixpath.join(root, *name.split(".")), layout)
         return stub_of(name)
     bare_folder = None
-    for base in _places(name, _search_path(top, folder, project)):
-        module = module_at(base, project)
+    for base in _places(name, _search_path(top, folder, layout)):
+        module = module_at(base, layout)
         if module and module.paths:
             return module
         bare_folder = bare_folder or module
@@ -52,21 +64,21 @@ def find_absolute(name: str, folder: str, project: Project) -> Module | None:
     return bare_folder
 
 
-def _script_roots(folder: str, project: Project) -> Iterator[str]:
+def _script_roots(folder: str, layout: Layout) -> Iterator[str]:
     """The folders that come before the standard library, for a file in `folder`."""
-    yield from pytest_path(folder, project)
-    yield next((above for above in upwards(folder) if not _is_package(above, project)), "")
+    yield from pytest_path(folder, layout)
+    yield next((above for above in upwards(folder) if not _is_package(above, layout)), "")
     yield ""
 
 
-def _hides_library(name: str, root: str, project: Project) -> bool:
+def _hides_library(name: str, root: str, layout: Layout) -> bool:
     """Whether `root` holds a module that is imported in place of the library's."""
-    module = module_at(posixpath.join(root, name), project)
-    if module is None or not module.paths or name in _PRELOADED or _is_package(root, project):
+    module = module_at(posixpath.join(root, name), layout)
+    if module is None or not module.paths or name in _PRELOADED or _is_package(root, layout):
         return False
     # One that imports its namesake wraps it, and so cannot be on the import path itself.
     own_import = re.compile(rf"^(?:import {name}\s|from {name} import)", re.MULTILINE)
-    return not own_import.search(project.text(module.paths[0]) or "")
+    return not own_import.search(layout.text(module.paths[0]) or "")
 
 
 def _places(name: str, search_path: Iterable[Mount]) -> Iterator[str]:
@@ -77,38 +89,38 @@ def _places(name: str, search_path: Iterable[Mount]) -> Iterator[str]:
             yield posixpath.join(folder, *words[len(prefix) :])
 
 
-def _search_path(top: str, folder: str, project: Project) -> Iterator[Mount]:
+def _search_path(top: str, folder: str, layout: Layout) -> Iterator[Mount]:
     """The folders that a file in `folder` may import from, the likeliest first."""
-    yield from (Mount("", root) for root in pytest_path(folder, project))
+    yield from (Mount("", root) for root in pytest_path(folder, layout))
     for above in upwards(folder):
-        if not above or not _is_package(above, project):
+        if not above or not _is_package(above, layout):
             # The longest name wins, as `a.b` may lie apart from the rest of `a`.
-            own = sorted(mounts(above, project), key=lambda mount: -len(mount.package))
+            own = sorted(mounts(above, layout), key=lambda mount: -len(mount.package))
             yield from (*own, Mount("", above), Mount("", posixpath.join(above, "src")))
-    holders = project.keep("python roots", lambda: _package_holders(project)).get(top, [])
+    holders = layout.keep("python roots", lambda: _package_holders(layout)).get(top, [])
     for root in sorted(holders, key=lambda root: -len(posixpath.commonprefix([root, folder]))):
         yield Mount("", root)
-    yield from project.keep("python members", lambda: _mounts_of_members(project))
+    yield from layout.keep("python members", lambda: _mounts_of_members(layout))
 
 
-def _is_package(folder: str, project: Project) -> bool:
-    return posixpath.join(folder, "__init__.py") in project.paths
+def _is_package(folder: str, layout: Layout) -> bool:
+    return posixpath.join(folder, "__init__.py") in layout.paths
 
 
-def _package_holders(project: Project) -> dict[str, list[str]]:
+def _package_holders(layout: Layout) -> dict[str, list[str]]:
     """By the name of each outermost package, the folders that hold one."""
     holders: dict[str, list[str]] = {}
-    for path in project.named("__init__.py"):
+    for path in layout.named("__init__.py"):
         holder, name = posixpath.split(posixpath.dirname(path))
-        if not holder or not _is_package(holder, project):
+        if not holder or not _is_package(holder, layout):
             holders.setdefault(name, []).append(holder)
     return holders
 
 
-def _mounts_of_members(project: Project) -> list[Mount]:
+def _mounts_of_members(layout: Layout) -> list[Mount]:
     """Those of all the projects in the repository, any of which may be installed."""
-    sources = (path for path in project.paths if path.endswith(".py"))
+    sources = (path for path in layout.paths if path.endswith(".py"))
     deepest = {"/".join(path.split("/")[:-1][:_MAX_MEMBER_DEPTH]) for path in sources}
     folders = sorted({above for folder in deepest for above in upwards(folder)})
-    homes = [folder for folder in folders if not _is_package(folder, project)]
-    return [mount for home in homes for mount in mounts(home, project)]
+    homes = [folder for folder in folders if not _is_package(folder, layout)]
+    return [mount for home in homes for mount in mounts(home, layout)]

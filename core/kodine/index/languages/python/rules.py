@@ -1,6 +1,7 @@
 """Python's imports, its complexity as radon counts it, and what may be dead."""
 
 import posixpath
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 import tree_sitter_python
@@ -8,9 +9,10 @@ from tree_sitter import Node
 
 from kodine.index.facts import Definition
 from kodine.index.languages.python import django, fixtures, marks
-from kodine.index.languages.python.modules import find_absolute, module_at, stub_of
+from kodine.index.languages.python.modules import find_absolute, import_context, module_at, stub_of
 from kodine.index.languages.python.reader import PythonReader
 from kodine.index.languages.rules import Rules
+from kodine.index.resolver.mutation import unseen_write
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.values import Module
@@ -39,6 +41,8 @@ class PythonRules(Rules):
     constructor_name = "__init__"
     call_member = "__call__"
     descriptor_member = "__get__"
+    program_guard = re.compile(rb"if\W+__name__\s*==")
+    declaration_facts = (unseen_write, marks.fixture_name, fixtures.declared_plugins)
     function_nodes = frozenset({"function_definition"})
 
     def grammar(self, path: str) -> object:
@@ -52,6 +56,12 @@ class PythonRules(Rules):
 
         return skim(source)
 
+    def provided_words(self, source: str) -> Iterable[str]:
+        return fixtures.possible_names(source)
+
+    def joined_words(self, words: Iterable[str]) -> Iterable[str]:
+        return django.joined_names(words)
+
     def continues(self, earlier: Declaration, later: Declaration) -> bool:
         return earlier.kind != "class" and later.kind != "class"
 
@@ -61,16 +71,15 @@ class PythonRules(Rules):
         if name.startswith("."):
             for _ in range(len(name) - len(name.lstrip(".")) - 1):
                 folder = posixpath.dirname(folder)
-            return module_at(posixpath.join(folder, relative).rstrip("/"), project)
+            return project.ask(module_at, posixpath.join(folder, relative).rstrip("/"))
         if importer.is_library:
             return stub_of(name)
-        key = "python module", name, folder
-        return project.keep(key, lambda: find_absolute(name, folder, project))
+        return project.ask(find_absolute, name, project.ask(import_context, folder))
 
     def submodule(self, module: Module, name: str, project: Project) -> Module | None:
         if module.paths == (LIBRARY,):
             return module if name == "abc" else None
-        return module_at(posixpath.join(module.name, name), project)
+        return project.ask(module_at, posixpath.join(module.name, name))
 
     def stands_for(self, declaration: Declaration, resolver: Resolver) -> Sequence[Declaration]:
         return fixtures.request_of(declaration, resolver).fixtures or (declaration.symbol,)
@@ -85,7 +94,7 @@ class PythonRules(Rules):
         self, symbol: Declaration, project: Project
     ) -> Iterator[tuple[str, Sequence[str]]]:
         if (asked := marks.fixture_name(symbol)) not in ("", symbol.name):
-            yield asked, project.finder.mentioning(asked)
+            yield asked, project.mentioning(asked)
         yield from django.derived_names(symbol, project)
 
     def has_unnamed_uses(self, symbol: Declaration) -> bool:

@@ -10,7 +10,7 @@ from itertools import pairwise
 from posixpath import join, normpath, split
 from typing import Any, NamedTuple
 
-from kodine.index.resolver.project import Project
+from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.settings import table, tables, texts, upwards
 
 # Under `tool` in pyproject.toml, the keys that name a folder of packages.
@@ -30,65 +30,65 @@ class Mount(NamedTuple):
     folder: str
 
 
-def mounts(folder: str, project: Project) -> list[Mount]:
+def mounts(folder: str, layout: Layout) -> list[Mount]:
     """Where the build files in a folder say that its packages lie."""
 
     def read() -> list[Mount]:
         written = [
-            *_of_pyproject(table(_pyproject(folder, project), "tool")),
-            *_of_setup_cfg(project.settings(join(folder, "setup.cfg"), _parse_ini)),
+            *_of_pyproject(table(_pyproject(folder, layout), "tool")),
+            *_of_setup_cfg(layout.settings(join(folder, "setup.cfg"), _parse_ini)),
         ]
-        if (script := join(folder, "setup.py")) in project.paths:
-            written += _of_table(project.settings(script, _parse_package_dir))
+        if (script := join(folder, "setup.py")) in layout.paths:
+            written += _of_table(layout.settings(script, _parse_package_dir))
         return [Mount(package, _inside(folder, place)) for package, place in written]
 
-    return project.keep(("python mounts", folder), read)
+    return layout.keep(("python mounts", folder), read)
 
 
-def pytest_path(folder: str, project: Project) -> list[str]:
+def pytest_path(folder: str, layout: Layout) -> list[str]:
     """The folders that pytest's `pythonpath` puts before all others, for a file in `folder`."""
-    home, _ = _pytest_settings(folder, project)
-    return [_inside(home, place) for place in pytest_option("pythonpath", folder, project)]
+    home, _ = _pytest_settings(folder, layout)
+    return [_inside(home, place) for place in pytest_option("pythonpath", folder, layout)]
 
 
-def pytest_option(name: str, folder: str, project: Project) -> list[str]:
+def pytest_option(name: str, folder: str, layout: Layout) -> list[str]:
     """The words of one of pytest's options, for a file in `folder`."""
-    value = _pytest_settings(folder, project)[1].get(name)
+    value = _pytest_settings(folder, layout)[1].get(name)
     if isinstance(value, str):
         with suppress(ValueError):
             return shlex.split(value)
     return texts(value)
 
 
-def pytest_plugins(folder: str, project: Project) -> list[str]:
+def pytest_plugins(folder: str, layout: Layout) -> list[str]:
     """The modules that the settings load as plugins, for a file in `folder`."""
-    words = pytest_option("addopts", folder, project)
+    words = pytest_option("addopts", folder, layout)
     modules = [module for flag, module in pairwise(words) if flag == "-p"]
     for home in upwards(folder):
-        modules += texts(table(_pyproject(home, project), "project", "entry-points", "pytest11"))
+        modules += texts(table(_pyproject(home, layout), "project", "entry-points", "pytest11"))
     return modules
 
 
-def _pytest_settings(folder: str, project: Project) -> tuple[str, dict[str, Any]]:
+def _pytest_settings(folder: str, layout: Layout) -> tuple[str, dict[str, Any]]:
     """The nearest folder that configures pytest, and its options."""
 
     def sections(home: str) -> Iterator[dict[str, Any]]:
-        yield table(project.settings(join(home, "pytest.toml"), tomllib.loads), "pytest")
-        yield table(project.settings(join(home, "pytest.ini"), _parse_ini), "pytest")
-        options = table(_pyproject(home, project), "tool", "pytest")
+        yield table(layout.settings(join(home, "pytest.toml"), tomllib.loads), "pytest")
+        yield table(layout.settings(join(home, "pytest.ini"), _parse_ini), "pytest")
+        options = table(_pyproject(home, layout), "tool", "pytest")
         yield table(options, "ini_options") or options
-        yield table(project.settings(join(home, "tox.ini"), _parse_ini), "pytest")
-        yield table(project.settings(join(home, "setup.cfg"), _parse_ini), "tool:pytest")
+        yield table(layout.settings(join(home, "tox.ini"), _parse_ini), "pytest")
+        yield table(layout.settings(join(home, "setup.cfg"), _parse_ini), "tool:pytest")
 
     def find() -> tuple[str, dict[str, Any]]:
         found = ((home, options) for home in upwards(folder) for options in sections(home))
         return next((entry for entry in found if entry[1]), ("", {}))
 
-    return project.keep(("pytest settings", folder), find)
+    return layout.keep(("pytest settings", folder), find)
 
 
-def _pyproject(folder: str, project: Project) -> dict[str, Any]:
-    return project.settings(join(folder, "pyproject.toml"), tomllib.loads)
+def _pyproject(folder: str, layout: Layout) -> dict[str, Any]:
+    return layout.settings(join(folder, "pyproject.toml"), tomllib.loads)
 
 
 def _of_pyproject(tools: dict[str, Any]) -> Iterator[Mount]:

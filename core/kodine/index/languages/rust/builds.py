@@ -6,10 +6,12 @@ from collections.abc import Collection, Sequence
 
 from tree_sitter import Node
 
+from kodine.index.facts import KINDS
 from kodine.index.languages.rust.crates import default_features
 from kodine.index.resolver.project import Project
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.reader import first_part, part_of_type
+from kodine.index.syntax.syntax_facts import syntax_fact
 from kodine.index.syntax.unit import Unit
 
 _MAX_COMMENT_LINES = 300
@@ -18,6 +20,8 @@ _ASSUMED = frozenset(
     {"test", "debug_assertions", "unix", 'target_os="linux"', 'target_family="unix"'}
     | {'target_arch="x86_64"', 'target_pointer_width="64"', 'target_endian="little"'}
 )
+
+_Condition = str | tuple[str, list["_Condition"]]
 
 
 def attributes(item: Node) -> list[Node]:
@@ -37,31 +41,44 @@ def in_default_build(rivals: Sequence[Declaration], project: Project) -> Sequenc
     return rivals if len(rivals) < 2 else [d for d in rivals if _is_built(d, project)] or rivals
 
 
+@syntax_fact([], kinds=(*KINDS, "import"))
+def build_conditions(item: Declaration) -> list[_Condition]:
+    """All that the `#[cfg]` attributes on an item ask for."""
+    return [
+        condition
+        for attribute in map(first_part, attributes(item.node))
+        if item.unit.source.text(first_part(attribute)) == "cfg"
+        for condition in _conditions(part_of_type(attribute, "token_tree"), item.unit)
+    ]
+
+
 def _is_built(item: Declaration, project: Project) -> bool:
-    unit = item.unit
-    holding = _ASSUMED | {f'feature="{name}"' for name in default_features(unit.path, project)}
-    nodes = [item.node, *([item.owner.node] if item.owner else [])]
-    return all(
-        all(_conditions(part_of_type(attribute, "token_tree"), unit, holding))
-        for node in nodes
-        for attribute in map(first_part, attributes(node))
-        if unit.source.text(first_part(attribute)) == "cfg"
-    )
+    features = project.ask(default_features, item.unit.path)
+    holding = _ASSUMED | {f'feature="{name}"' for name in features}
+    conditions = [*build_conditions(item), *(build_conditions(item.owner) if item.owner else ())]
+    return all(_holds(condition, holding) for condition in conditions)
 
 
-def _conditions(listed: Node | None, unit: Unit, holding: Collection[str]) -> list[bool]:
-    """The truth of each of `(a, b = "c", not(d))`."""
+def _holds(condition: _Condition, holding: Collection[str]) -> bool:
+    if isinstance(condition, str):
+        return condition in holding
+    word, inner = condition
+    truths = [_holds(part, holding) for part in inner]
+    return {"all": all(truths), "any": any(truths)}.get(word, not any(truths))
+
+
+def _conditions(listed: Node | None, unit: Unit) -> list[_Condition]:
+    """Each of `(a, b = "c", not(d))`."""
     terms: list[list[Node]] = [[]]
     for token in listed.children[1:-1] if listed else ():
         if token.type == ",":
             terms.append([])
         elif not token.is_extra:
             terms[-1].append(token)
-    truths = []
+    conditions: list[_Condition] = []
     for term in filter(None, terms):
         if term[-1].type == "token_tree":
-            inner, word = _conditions(term[-1], unit, holding), unit.source.text(term[0])
-            truths.append({"all": all(inner), "any": any(inner)}.get(word, not any(inner)))
+            conditions.append((unit.source.text(term[0]), _conditions(term[-1], unit)))
         else:
-            truths.append("".join(map(unit.source.text, term)) in holding)
-    return truths
+            conditions.append("".join(map(unit.source.text, term)))
+    return conditions

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import posixpath
+import re
 import tomllib
 from collections.abc import Iterator
 from typing import Any
 
+from kodine.index.facts import PROVIDES
+from kodine.index.resolver.layout import Layout, has_file
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.settings import table
 from kodine.index.syntax.declarations import Scope
@@ -15,9 +18,15 @@ from kodine.index.syntax.unit import Unit
 
 _OWN_THEIR_FOLDER = ("mod.rs", "lib.rs", "main.rs")
 _DEPENDENCIES = ("dependencies", "dev-dependencies", "build-dependencies")
+_MODULE = re.compile(r'''\bmod\s+(?:r#)?(\w+)\s*;|\bpath\s*=\s*"([^"\n]+)\.rs"''')
 
 
-def module_file(written: str, parent: str, project: Project) -> str | None:
+def module_names(source: str) -> list[str]:
+    """At least the names of the files that a file brings in as its modules."""
+    return ["".join(groups) for groups in _MODULE.findall(source)]
+
+
+def module_file(written: str, parent: str, layout: Layout) -> str | None:
     """`written` is `a/b` for a `mod b;` inside `mod a {}`, or the text of a `#[path]`."""
     folders = [posixpath.dirname(parent)]
     is_explicit = written.endswith(".rs")
@@ -26,7 +35,7 @@ def module_file(written: str, parent: str, project: Project) -> str | None:
         folders.insert(0, parent.removesuffix(".rs"))
     endings = [written] if is_explicit else [f"{written}.rs", f"{written}/mod.rs"]
     paths = (posixpath.normpath(posixpath.join(f, end)) for f in folders for end in endings)
-    return next((path for path in paths if path in project.paths and path != parent), None)
+    return next((path for path in paths if path in layout.paths and path != parent), None)
 
 
 def parent_module(scope: Scope, unit: Unit, project: Project) -> tuple[Scope, Unit] | None:
@@ -42,23 +51,23 @@ def module_around(scope: Scope) -> Scope:
     return next(outer for outer in scope.outwards() if outer.kind == "module")
 
 
-def crate_root(name: str, user: str, project: Project) -> str | None:
+def crate_root(name: str, user: str, layout: Layout) -> str | None:
     """The root file of the project's library that the file `user` knows by this name."""
     for folder in _folders_above(user):
-        manifest = _manifest(folder, project)
+        manifest = _manifest(folder, layout)
         tables = [table(manifest, kind) for kind in _DEPENDENCIES]
         for listed in (*tables, table(manifest, "workspace", "dependencies")):
             for key in (key for key in listed if key.replace("-", "_") == name):
                 if isinstance(path := table(listed, key).get("path"), str):
-                    return _library(posixpath.normpath(posixpath.join(folder, path)), project)[1]
-        if manifest and (own := _library(folder, project))[0] == name:
+                    return _library(posixpath.normpath(posixpath.join(folder, path)), layout)[1]
+        if manifest and (own := _library(folder, layout))[0] == name:
             return own[1]
-    return project.keep("rust crates", lambda: _libraries(project)).get(name)
+    return layout.keep("rust crates", lambda: _libraries(layout)).get(name)
 
 
-def default_features(path: str, project: Project) -> list[str]:
+def default_features(path: str, layout: Layout) -> list[str]:
     """Of the package that holds a file."""
-    manifests = (_manifest(folder, project) for folder in _folders_above(path))
+    manifests = (_manifest(folder, layout) for folder in _folders_above(path))
     features = table(next(filter(None, manifests), {}), "features")
     enabled = ["default"]
     for name in enabled:
@@ -69,23 +78,23 @@ def default_features(path: str, project: Project) -> list[str]:
     return enabled
 
 
-def _libraries(project: Project) -> dict[str, str | None]:
-    roots = [path for path in project.named("lib.rs") if f"/{path}".endswith("/src/lib.rs")]
-    return dict(_library(path.removesuffix("src/lib.rs"), project) for path in roots)
+def _libraries(layout: Layout) -> dict[str, str | None]:
+    roots = [path for path in layout.named("lib.rs") if f"/{path}".endswith("/src/lib.rs")]
+    return dict(_library(path.removesuffix("src/lib.rs"), layout) for path in roots)
 
 
-def _library(folder: str, project: Project) -> tuple[str, str | None]:
-    manifest = _manifest(folder, project)
+def _library(folder: str, layout: Layout) -> tuple[str, str | None]:
+    manifest = _manifest(folder, layout)
     library = table(manifest, "lib")
     name = str(library.get("name") or table(manifest, "package").get("name") or "")
     root = posixpath.normpath(posixpath.join(folder, str(library.get("path", "src/lib.rs"))))
-    return name.replace("-", "_"), root if root in project.paths else None
+    return name.replace("-", "_"), root if root in layout.paths else None
 
 
-def _manifest(folder: str, project: Project) -> dict[str, Any]:
+def _manifest(folder: str, layout: Layout) -> dict[str, Any]:
     if folder.startswith(("..", "/")):
         return {}
-    return project.settings(posixpath.join(folder, "Cargo.toml"), tomllib.loads)
+    return layout.settings(posixpath.join(folder, "Cargo.toml"), tomllib.loads)
 
 
 def _folders_above(path: str) -> Iterator[str]:
@@ -106,19 +115,19 @@ def _declared_at(path: str, project: Project) -> tuple[str, int] | None:
             waiting += [child for child in scope.children if child.kind == "module"]
             for found in (found for named in scope.names.values() for found in named):
                 written = found.value
-                file = isinstance(written, Import) and module_file(
-                    written.module, candidate, project
+                file = isinstance(written, Import) and project.ask(
+                    module_file, written.module, candidate
                 )
                 if file == path:
-                    return candidate, found.node.start_byte
+                    return candidate, found.start
     return None
 
 
 def _likely_parents(path: str, project: Project) -> Iterator[str]:
     folder, name = posixpath.split(path.removesuffix("/mod.rs").removesuffix(".rs"))
     usual = [f"{folder}.rs", *(posixpath.join(folder, file) for file in _OWN_THEIR_FOLDER)]
-    yield from (other for other in usual if other in project.paths and other != path)
+    yield from (other for other in usual if other != path and project.ask(has_file, other))
     above = set(_folders_above(path))
-    for other in project.finder.mentioning(name):
+    for other in project.marked(name, PROVIDES):
         if other.endswith(".rs") and other != path and posixpath.dirname(other) in above:
             yield other

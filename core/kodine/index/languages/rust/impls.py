@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from kodine.index.facts import EXTENDS, RENAMES
 from kodine.index.languages.rust.builds import in_default_build
 from kodine.index.resolver.classes import Classes
 from kodine.index.resolver.overloads import Overloads
@@ -28,6 +29,7 @@ from kodine.index.resolver.values import (
 )
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.expressions import METHOD, TYPE, Call
+from kodine.index.syntax.syntax_facts import syntax_fact
 
 FIELD, MACRO = 8, 16
 """Rust's two further name spaces."""
@@ -37,7 +39,7 @@ _NONE: Sequence[Declaration] = ()
 
 
 def is_impl(declaration: Declaration) -> bool:
-    return declaration.node.type == "impl_item"
+    return declaration.node_type == "impl_item"
 
 
 def first_argument(value: Value) -> Value:
@@ -120,7 +122,7 @@ class Impls(Classes):
         blocks = [block for trait in traits for block in self._blocks_of_trait(trait)]
         evaluate = self._resolver.evaluate
         direct = [b for b in blocks if _head(evaluate(b.type)) == _head(receiver)]
-        blanket = [b for b in blocks if isinstance(evaluate(b.type), Variable) and _is_bare(b)]
+        blanket = [b for b in blocks if isinstance(evaluate(b.type), Variable) and is_bare(b)]
         if meaning := self._in_blocks(direct, receiver, name, space):
             return meaning
         if meaning := self._in_blocks(blanket, receiver, name, space):
@@ -268,7 +270,7 @@ class Impls(Classes):
             return home.classes_extending({owner.name})
         names, units = {owner.name}, {home: None}
         for name in (waiting := [owner.name]):
-            paths = sorted({*project.finder.extending(name), *project.finder.renaming(name)})
+            paths = sorted({*project.marked(name, EXTENDS), *project.marked(name, RENAMES)})
             for unit in filter(None, (project.unit(p) for p in paths if p.endswith(".rs"))):
                 units[unit] = None
                 unit.definitions()
@@ -281,9 +283,9 @@ class Impls(Classes):
         project = self._resolver.project
         paths = {
             path
-            for path, member in project.finder.definitions(name)
+            for path, member in project.definitions(name)
             if member.container and path.endswith(".rs")
-            for other, holder in project.finder.definitions(member.container.rpartition(".")[2])
+            for other, holder in project.definitions(member.container.rpartition(".")[2])
             if other == path and holder.kind == "interface"
         }
         return [
@@ -303,7 +305,8 @@ def _head(value: Value) -> object:
     return len(value.items) if isinstance(value, Tuple) else object()
 
 
-def _is_bare(block: Declaration) -> bool:
+@syntax_fact(False, kinds=("class",))
+def is_bare(block: Declaration) -> bool:
     """References are not tracked, so an `impl` for `&T` would seem to be one for every type."""
     written = block.node.child_by_field_name("type")
     return written is not None and written.type == "type_identifier"

@@ -22,6 +22,8 @@ from kodine.index.resolver.values import (
     union,
 )
 from kodine.index.syntax import expressions as e
+from kodine.index.syntax.declarations import Declaration
+from kodine.index.syntax.syntax_facts import syntax_fact
 
 _MAX_DEREFS = 4
 _UNWRAPS = re.compile(rb"=>[\s{(]*match \$\w+\s*\{\s*(?:\w+::)*(?:Ok|Some)\((\w+)\)\s*=>\s*\1,")
@@ -79,10 +81,14 @@ def unwrapped(wrapper: e.Expr, resolver: Resolver) -> Value:
 def expanded(macro: e.Expr, argument: e.Expr, resolver: Resolver) -> Value:
     """Of a project's macros, only the kind that does the work of `?` has a known result."""
     for found in resolver.names.meaning(macro).found:
-        definition = found.declarations[0]
-        if definition.unit.reader.holds(_UNWRAPS, definition.node):
+        if unwraps(found.declarations[0]):
             return unwrapped(argument, resolver)
     return None
+
+
+@syntax_fact(False, kinds=("function",))
+def unwraps(macro: Declaration) -> bool:
+    return macro.node_type == "macro_definition" and macro.unit.reader.holds(_UNWRAPS, macro.node)
 
 
 def awaited(future: e.Expr, resolver: Resolver) -> Value:
@@ -133,7 +139,7 @@ def matched(shape: e.Expr, subject: e.Expr, resolver: Resolver) -> Value:
 def constructed(shape: e.Expr, resolver: Resolver) -> Value:
     """A variant's literal is of the enum's type."""
     holder = resolver.evaluate(shape)
-    is_variant = isinstance(holder, Instance) and holder.of.node.type == "enum_variant"
+    is_variant = isinstance(holder, Instance) and holder.of.node_type == "enum_variant"
     return (
         resolver.evaluate(holder.of.type) if is_variant and isinstance(holder, Instance) else holder
     )

@@ -179,7 +179,7 @@ class Lowering(Reader):
     def own_type(self, node: Node) -> e.Expr:
         if (owner := self.around(node, "class")) is None:
             return None
-        is_borrowed = is_impl(owner) or owner.node.type == "enum_variant"
+        is_borrowed = is_impl(owner) or owner.node_type == "enum_variant"
         return owner.type if is_borrowed else e.This(owner, is_type=owner.kind == "interface")
 
     def _type_arguments(self, node: Node | None) -> list[e.Expr]:

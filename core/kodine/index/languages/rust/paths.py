@@ -25,8 +25,9 @@ from kodine.index.resolver.values import (
     Variable,
     options,
 )
-from kodine.index.syntax.declarations import PRIVATE, Scope
+from kodine.index.syntax.declarations import PRIVATE, Declaration, Scope
 from kodine.index.syntax.expressions import TYPE, VALUE, Expr, Member, Name, Type
+from kodine.index.syntax.syntax_facts import syntax_fact
 from kodine.index.syntax.unit import LIBRARY, Unit
 
 _STANDARD = Module("std", (LIBRARY,))
@@ -59,8 +60,8 @@ class Paths(Names):
         """A macro whose body has `Kind::$x` makes its argument a member of `Kind`."""
         meanings = []
         for macro in (d for f in self.meaning(token.macro).found for d in f.declarations):
-            for path in _QUALIFIES.finditer(macro.unit.source.data, *macro.node.byte_range):
-                owner = Type(Name(path[1].decode(), macro.unit, path.start(), TYPE))
+            for qualifier in macro_qualifiers(macro):
+                owner = Type(Name(qualifier, macro.unit, macro.offset, TYPE))
                 meanings.append(self.meaning(Member(owner, token.name, VALUE)))
         found = {f.declarations: f for meaning in meanings for f in meaning.found}
         return Meaning(tuple(found.values()), is_guess=len(found) > 1) if found else UNKNOWN
@@ -103,7 +104,7 @@ class Paths(Names):
         if use.space & TYPE and name in ("std", "core", "alloc"):
             return Meaning(values=(_STANDARD,))
         may_be_crate = use.space & TYPE and name.islower() and not use.unit.is_library
-        if may_be_crate and (root := crate_root(name, use.unit.path, self._project)):
+        if may_be_crate and (root := self._project.ask(crate_root, name, use.unit.path)):
             return Meaning(values=(Module(root, (root,), is_file=True),))
         library = self._project.library(self._rules)
         meaning = self._in_scope((library.scope, library), name, use.space, set())
@@ -207,6 +208,13 @@ class Paths(Names):
                 break
             yield place
             place = parent_module(*place, self._project)
+
+
+@syntax_fact([], kinds=("function",))
+def macro_qualifiers(macro: Declaration) -> list[str]:
+    """Each `Kind` of a `Kind::$x` in a macro's body."""
+    found = _QUALIFIES.findall(macro.unit.source.data, macro.start, macro.end)
+    return [name.decode() for name in found]
 
 
 def _has_module(meaning: Meaning) -> bool:

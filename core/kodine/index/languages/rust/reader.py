@@ -57,6 +57,9 @@ class RustReader(Bodies):
     def read(self) -> None:
         self.inside(self.unit.root, self.unit.scope)
 
+    def is_shorthand(self, name: Node) -> bool:
+        return "shorthand" in name.type + (name.parent.type if name.parent else "")
+
     def opening(self, declaration: Declaration) -> Node:
         return next(iter(attributes(declaration.node)), declaration.node)
 
@@ -75,7 +78,7 @@ class RustReader(Bodies):
         if not all(_INERT_ATTRIBUTE.match(self.text(found)) for found in attributes(node)):
             traits |= d.DECORATED
         owner = scope.owner if scope.kind == "class" else None
-        if owner is not None and (owner.kind != "class" or owner.node.type == "enum_variant"):
+        if owner is not None and (owner.kind != "class" or owner.node_type == "enum_variant"):
             traits = traits & d.DECORATED | owner.traits & (d.PUBLIC | d.PRIVATE)
         # A derive or an attribute macro may use the members.
         return traits | (owner.traits & d.DECORATED if owner else 0)
@@ -134,7 +137,8 @@ class RustReader(Bodies):
         if written is None:
             return
         block = self.declare_anonymous(outer, node, "class")
-        block.name, block.token = self._last_name(written) or self.text(written), written
+        block.name = self._last_name(written) or self.text(written)
+        block.place(written, node)
         block.traits = d.UNLISTED | self._traits(node, outer) & d.DECORATED
         block.type, block.value = self.later_type(written), self.later_type(trait)
         block.bases = [block.value or block.type]

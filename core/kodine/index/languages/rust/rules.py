@@ -4,9 +4,11 @@ import tree_sitter_rust
 from tree_sitter import Node
 
 from kodine.index.languages.rules import Rules
-from kodine.index.languages.rust.crates import module_file
-from kodine.index.languages.rust.impls import CALL, ImplChoice, Impls, is_impl
-from kodine.index.languages.rust.paths import Paths
+from kodine.index.languages.rust.builds import build_conditions
+from kodine.index.languages.rust.crates import module_file, module_names
+from kodine.index.languages.rust.impls import CALL, ImplChoice, Impls, is_bare, is_impl
+from kodine.index.languages.rust.inference import unwraps
+from kodine.index.languages.rust.paths import Paths, macro_qualifiers
 from kodine.index.languages.rust.reader import RustReader
 from kodine.index.resolver.overloads import Overloads
 from kodine.index.resolver.project import Project
@@ -26,6 +28,7 @@ class RustRules(Rules):
     call_member = CALL
     names_class = Paths
     classes_class = Impls
+    declaration_facts = (build_conditions, is_bare, macro_qualifiers, unwraps)
     function_nodes = frozenset({"function_item"})
 
     def grammar(self, path: str) -> object:
@@ -34,11 +37,14 @@ class RustRules(Rules):
     def reader(self, unit: Unit) -> Reader:
         return RustReader(unit)
 
+    def provided_words(self, source: str) -> list[str]:
+        return module_names(source)
+
     def overloads(self, resolver: Resolver) -> Overloads:
         return ImplChoice(resolver, self)
 
     def find_module(self, name: str, importer: Unit, project: Project) -> Module | None:
-        path = module_file(name, importer.path, project)
+        path = project.ask(module_file, name, importer.path)
         return Module(path, (path,), is_file=True) if path else None
 
     def decisions(self, node: Node) -> int:

@@ -5,12 +5,15 @@ A configuration that is a program is read as data, and never run.
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from posixpath import dirname, join
 
 from tree_sitter import Node
 
+from kodine.index.languages import language_of
 from kodine.index.languages.typescript import manifests
-from kodine.index.resolver.project import Project
+from kodine.index.parsing import UnparsableError, parse
+from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.settings import table, texts, upwards
 from kodine.index.syntax.reader import first_part, parts
 from kodine.index.syntax.unit import Unit
@@ -25,37 +28,44 @@ _Patterns = dict[str, list[str]]
 """As tsconfig's `paths`, with targets that are relative to the root."""
 
 
-def aliased(name: str, folder: str, project: Project) -> list[str]:
+def aliased(name: str, folder: str, layout: Layout) -> list[str]:
     """The places where the nearest aliases send an import that is written in `folder`."""
-    nearest = next(filter(None, (_kept(above, project) for above in upwards(folder))), {})
+    nearest = next(filter(None, (_kept(above, layout) for above in upwards(folder))), {})
     return manifests.best_targets(name, nearest)
 
 
-def _kept(folder: str, project: Project) -> _Patterns:
-    return project.keep(("web aliases", folder), lambda: _patterns(folder, project))
+def _kept(folder: str, layout: Layout) -> _Patterns:
+    return layout.keep(("web aliases", folder), lambda: _patterns(folder, layout))
 
 
-def _patterns(folder: str, project: Project) -> _Patterns:
+def _patterns(folder: str, layout: Layout) -> _Patterns:
     scripts: dict[str, _Script] = {}
-    for path in project.in_folder(folder):
-        if (tool := _CONFIG_FILE.search(path)) and (unit := project.unit(path)):
+    for path in layout.in_folder(folder):
+        if (tool := _CONFIG_FILE.search(path)) and (unit := _parsed(path, layout)):
             scripts[tool[1]] = _Script(unit)
             for fault in unit.rules.conventions().faults(unit, (0, 0))[:1]:
-                project.broken_settings[path] = f"line {fault.line}: {fault.message}"
+                layout.broken_settings[path] = f"line {fault.line}: {fault.message}"
     written = [alias for script in scripts.values() for alias in script.aliases()]
     patterns: _Patterns = {}
-    for pattern, target in (*written, *_of_frameworks(folder, scripts, project)):
+    for pattern, target in (*written, *_of_frameworks(folder, scripts, layout)):
         # To a bundler, a path that starts with a slash starts at the folder of its configuration.
         patterns.setdefault(pattern, []).append(join(folder, target.lstrip("/")))
-    return patterns | _of_deno(folder, project)
+    return patterns | _of_deno(folder, layout)
+
+
+def _parsed(path: str, layout: Layout) -> Unit | None:
+    language, text = language_of(path), layout.text(path)
+    with suppress(UnparsableError):
+        return parse(language, path, text.encode()) if language and text else None
+    return None
 
 
 def _of_frameworks(
-    folder: str, scripts: dict[str, "_Script"], project: Project
+    folder: str, scripts: dict[str, "_Script"], layout: Layout
 ) -> Iterator[tuple[str, str]]:
     """The aliases that a framework writes into a generated tsconfig.json, which may be absent."""
-    tsconfig = manifests.document(join(folder, "tsconfig.json"), project) or manifests.document(
-        join(folder, "jsconfig.json"), project
+    tsconfig = manifests.document(join(folder, "tsconfig.json"), layout) or manifests.document(
+        join(folder, "jsconfig.json"), layout
     )
     generated = " ".join(texts([tsconfig.get("extends"), tsconfig.get("references")]))
     if "svelte" in scripts or ".svelte-kit/" in generated:
@@ -70,12 +80,12 @@ def _of_frameworks(
             yield from _with_subpaths(alias, place)
 
 
-def _of_deno(folder: str, project: Project) -> _Patterns:
+def _of_deno(folder: str, layout: Layout) -> _Patterns:
     patterns: _Patterns = {}
     files = [join(folder, name) for name in ("deno.json", "deno.jsonc")]
-    maps = texts([manifests.document(file, project).get("importMap") for file in files])
+    maps = texts([manifests.document(file, layout).get("importMap") for file in files])
     for file in (*files, *(join(folder, path) for path in maps if path.startswith("."))):
-        for key, target in table(manifests.document(file, project), "imports").items():
+        for key, target in table(manifests.document(file, layout), "imports").items():
             if isinstance(target, str) and target.startswith("."):
                 star = "*" if key.endswith("/") else ""
                 patterns[key + star] = [join(dirname(file), target + star)]

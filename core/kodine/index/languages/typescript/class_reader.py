@@ -135,7 +135,7 @@ class ClassReader(FunctionReader):
             space=VALUE | TYPE if owner.kind == "enum" else VALUE,
             traits=self._traits(node),
         )
-        if owner.node.type == "object":
+        if owner.node_type == "object":
             member.also = e.Member(e.Later(partial(self.context, owner.node)), member.name, VALUE)
         if kind in _METHODS:
             member.value = member.also

@@ -50,7 +50,7 @@ class TypeScriptConventions(Conventions):
         return augments or _takes_jsx_content(symbol) or super().is_called_by_name(symbol)
 
     def is_handed_over(self, owner: Declaration) -> bool:
-        holder = owner.node.parent if owner.node.type == "object" else None
+        holder = owner.node.parent if owner.node_type == "object" else None
         while holder is not None and holder.type in _INSIDE_A_VALUE:
             holder = holder.parent
         if holder is not None and holder.type == "variable_declarator":

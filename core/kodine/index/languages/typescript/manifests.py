@@ -7,7 +7,7 @@ from glob import glob
 from posixpath import basename, dirname, join, normpath, splitext
 from typing import Any
 
-from kodine.index.resolver.project import Project
+from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.settings import table, texts
 
 SUFFIXES = (".ts", ".tsx", ".d.ts", ".js", ".jsx", ".mts", ".cts", ".mjs", ".cjs")
@@ -17,9 +17,9 @@ _LIST_ITEM = re.compile(r"""^\s*-\s*["']?([^\s"'#]+)""", re.MULTILINE)
 _COMMENT = re.compile(r"//.*|/\*[\s\S]*?\*/")
 
 
-def document(path: str, project: Project) -> dict[str, Any]:
+def document(path: str, layout: Layout) -> dict[str, Any]:
     """A JSON file. All but package.json may have comments and trailing commas."""
-    return project.settings(path, json.loads if basename(path) == "package.json" else _parse_jsonc)
+    return layout.settings(path, json.loads if basename(path) == "package.json" else _parse_jsonc)
 
 
 def best_targets(name: str, patterns: Mapping[str, object]) -> list[str]:
@@ -40,34 +40,34 @@ def split_package(name: str) -> tuple[str, str]:
     return "/".join(pieces[:length]), "/".join(pieces[length:])
 
 
-def homes(package: str, folder: str, project: Project) -> list[str]:
+def homes(package: str, folder: str, layout: Layout) -> list[str]:
     """The folders of the project's packages of this name, those around `folder` first."""
-    found = project.keep("web packages", lambda: _packages(project)).get(package, [])
+    found = layout.keep("web packages", lambda: _packages(layout)).get(package, [])
     return sorted(found, key=lambda home: not folder.startswith(home))
 
 
-def exported(home: str, inner: str, project: Project) -> list[str]:
+def exported(home: str, inner: str, layout: Layout) -> list[str]:
     """The files that a package's `exports` give for a path inside it."""
-    exports = document(join(home, "package.json"), project).get("exports")
+    exports = document(join(home, "package.json"), layout).get("exports")
     if any(key.startswith(".") for key in table(exports)):
         return best_targets(f"./{inner}".rstrip("/"), table(exports))
     return [] if inner else texts(exports)
 
 
-def in_packages(name: str, folder: str, project: Project) -> Iterator[str]:
+def in_packages(name: str, folder: str, layout: Layout) -> Iterator[str]:
     """The places where an import of one of the project's packages may lead."""
     package, inner = split_package(name)
-    for home in homes(package, folder, project):
-        manifest = document(join(home, "package.json"), project)
+    for home in homes(package, folder, layout):
+        manifest = document(join(home, "package.json"), layout)
         fields = [] if inner else [manifest.get(key) for key in ("source", "module", "main")]
-        for entry in (*exported(home, inner, project), *texts(fields)):
-            yield from sources_of(entry, home, project)
+        for entry in (*exported(home, inner, layout), *texts(fields)):
+            yield from sources_of(entry, home, layout)
         yield from (join(home, "src", inner), join(home, inner))
 
 
-def sources_of(entry: str, home: str, project: Project) -> Iterator[str]:
+def sources_of(entry: str, home: str, layout: Layout) -> Iterator[str]:
     """A manifest names built files, so the places of their sources come before the entry."""
-    options = table(document(join(home, "tsconfig.json"), project), "compilerOptions")
+    options = table(document(join(home, "tsconfig.json"), layout), "compilerOptions")
     entry = normpath(entry)
     for built in (*map(normpath, texts(options.get("outDir"))), *_BUILD_FOLDERS):
         if entry.startswith(f"{built}/"):
@@ -76,33 +76,33 @@ def sources_of(entry: str, home: str, project: Project) -> Iterator[str]:
     yield join(home, entry)
 
 
-def _packages(project: Project) -> dict[str, list[str]]:
+def _packages(layout: Layout) -> dict[str, list[str]]:
     """By name, the folders of the project's own packages."""
     folders = {""}
-    for path in project.paths:
+    for path in layout.paths:
         if path.endswith(SUFFIXES):
             while (path := dirname(path)) not in folders:
                 folders.add(path)
     # A package of shared settings holds no source file, so only the workspace's list finds it.
-    folders.update(_workspace_members(project))
+    folders.update(_workspace_members(layout))
     packages: dict[str, list[str]] = {}
     for folder in sorted(folders):
         is_inside_sources = "/src/" in f"/{folder}/" and basename(folder) != "src"
-        manifest = {} if is_inside_sources else document(join(folder, "package.json"), project)
+        manifest = {} if is_inside_sources else document(join(folder, "package.json"), layout)
         for name in texts(manifest.get("name")):
             packages.setdefault(name, []).append(folder)
     return packages
 
 
-def _workspace_members(project: Project) -> Iterator[str]:
-    listed = texts(document("package.json", project).get("workspaces"))
-    listed += _LIST_ITEM.findall(project.text("pnpm-workspace.yaml") or "")
+def _workspace_members(layout: Layout) -> Iterator[str]:
+    listed = texts(document("package.json", layout).get("workspaces"))
+    listed += _LIST_ITEM.findall(layout.text("pnpm-workspace.yaml") or "")
     for pattern in listed or _USUAL_MEMBERS:
         if pattern.startswith(("/", "!")) or ".." in pattern:
             continue
         # A search at any depth would walk through every node_modules.
         for shallow in {pattern.replace("**", "*"), pattern.replace("**", "*/*")}:
-            found = glob(join(shallow, "package.json"), root_dir=project.root)
+            found = glob(join(shallow, "package.json"), root_dir=layout.root)
             yield from (dirname(normpath(path)) for path in found if "node_modules" not in path)
 
 

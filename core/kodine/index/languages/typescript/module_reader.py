@@ -84,7 +84,7 @@ class ModuleReader(ClassReader):
             for found in self._declarations(declaration, scope):
                 found.traits |= d.PUBLIC
                 if found.node == declaration:
-                    found.node = node
+                    found.place(found.token, node)
                 if keyword is None:
                     exports.names.setdefault(found.name, []).append(found)
                 else:
@@ -115,7 +115,8 @@ class ModuleReader(ClassReader):
         holder = self.declare(exports, token, "variable", whole, name=name, traits=d.PUBLIC)
         holder.value, holder.parent = self.later_value(value), scope
         if own_name is not None and name in (_DEFAULT, WHOLE):
-            holder.name, holder.token = self.text(own_name), own_name
+            holder.name = self.text(own_name)
+            holder.place(own_name, whole)
             self.unit.declared[own_name.start_byte] = holder
         # The outline finds it under a key that no use can spell.
         scope.names.setdefault(f"export {name}", []).append(holder)
@@ -186,7 +187,7 @@ class ModuleReader(ClassReader):
             receiver = self.later_value(owner)
         if receiver is None or isinstance(receiver, e.ClassOf):
             return None
-        member = self.declare(scope, name, "field", whole, name=f"member {name.start_byte}")
+        member = self.declare(scope, name, "field", whole, name=f"member {len(scope.names)}")
         member.name, member.receiver = self.text(name), receiver
         if owner.type != "this":
             member.receiver_name = self.text(first_part(owner))

@@ -7,28 +7,28 @@ from posixpath import join, normpath, splitext
 from kodine.index.languages.typescript import manifests
 from kodine.index.languages.typescript.bundlers import aliased
 from kodine.index.languages.typescript.tsconfig import configured
-from kodine.index.resolver.project import Project
+from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.settings import table, upwards
 
 _SOURCES = {".js": (".ts", ".tsx"), ".jsx": (".tsx",), ".mjs": (".mts",), ".cjs": (".cts",)}
 
 
-def find_files(name: str, folder: str, project: Project) -> tuple[str, ...]:
+def find_files(name: str, folder: str, layout: Layout) -> tuple[str, ...]:
     """The file that an import in `folder` names. Several, if that depends on the platform."""
     if name.startswith("."):
-        return _first_file([join(folder, name)], project)
+        return _first_file([join(folder, name)], layout)
     places = chain(
-        configured(name, folder, project),
-        aliased(name, folder, project),
-        manifests.in_packages(name, folder, project),
+        configured(name, folder, layout),
+        aliased(name, folder, layout),
+        manifests.in_packages(name, folder, layout),
     )
-    return _first_file(places, project) or _subpath_import(name, folder, project)
+    return _first_file(places, layout) or _subpath_import(name, folder, layout)
 
 
-def _subpath_import(name: str, folder: str, project: Project) -> tuple[str, ...]:
+def _subpath_import(name: str, folder: str, layout: Layout) -> tuple[str, ...]:
     """The files that the `imports` of the nearest package.json give, under any condition."""
     for home in upwards(folder) if name.startswith("#") else ():
-        if manifest := manifests.document(join(home, "package.json"), project):
+        if manifest := manifests.document(join(home, "package.json"), layout):
             break
     else:
         return ()
@@ -36,13 +36,13 @@ def _subpath_import(name: str, folder: str, project: Project) -> tuple[str, ...]
     for target in manifests.best_targets(name, table(manifest, "imports")):
         if target.startswith("."):
             own = join(home, target)
-            files += _first_file([own, *manifests.sources_of(target, home, project)], project)
+            files += _first_file([own, *manifests.sources_of(target, home, layout)], layout)
         else:
-            files += _first_file(manifests.in_packages(target, home, project), project)
+            files += _first_file(manifests.in_packages(target, home, layout), layout)
     return tuple(dict.fromkeys(files))
 
 
-def _first_file(places: Iterable[str], project: Project) -> tuple[str, ...]:
+def _first_file(places: Iterable[str], layout: Layout) -> tuple[str, ...]:
     """The first source file at any of these places, or nothing."""
     for place in map(normpath, places):
         stem, suffix = splitext(place)
@@ -50,6 +50,6 @@ def _first_file(places: Iterable[str], project: Project) -> tuple[str, ...]:
         bases = place, normpath(f"{place}/index")
         guesses += [base + end for base in bases for end in manifests.SUFFIXES]
         for guess in guesses:
-            if guess in project.paths:
+            if guess in layout.paths:
                 return (guess,)
     return ()

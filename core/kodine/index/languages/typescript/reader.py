@@ -171,7 +171,7 @@ class FunctionReader(Lowering):
             )
         if (owner := function.owner) is not None:
             instance = e.This(owner)
-            if node.type != "arrow_function" or owner.node.type != "object":
+            if node.type != "arrow_function" or owner.node_type != "object":
                 self.receivers[scope] = (
                     e.ClassOf(instance) if function.traits & d.STATIC else instance
                 )

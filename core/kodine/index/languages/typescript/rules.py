@@ -1,5 +1,6 @@
 """How TypeScript and JavaScript bind names, their complexity, and what may be dead."""
 
+import re
 from collections.abc import Callable, Sequence
 
 import tree_sitter_typescript
@@ -10,6 +11,7 @@ from kodine.index.languages.typescript.lowering import CALL, CONSTRUCT
 from kodine.index.languages.typescript.module_reader import WHOLE, ModuleReader
 from kodine.index.languages.typescript.modules import find_files
 from kodine.index.languages.typescript.repairs import repaired
+from kodine.index.resolver.mutation import unseen_write
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.values import Module
 from kodine.index.syntax.declarations import DECORATED, PRIVATE, PUBLIC, STATIC, Declaration
@@ -36,6 +38,9 @@ class TypeScriptRules(Rules):
     whole_export = WHOLE
     constructor_words = ("super",)
     soft_keywords = ("abstract", "accessor", "using")
+    program_guard = re.compile(rb"if\W+(?:require\.main\s*==|import\.meta\.main)")
+    has_unwritten_members = True
+    declaration_facts = (unseen_write,)
     function_nodes = frozenset(
         {"function_declaration", "generator_function_declaration", "method_definition"}
         | {"function_expression", "generator_function", "arrow_function"}
@@ -64,8 +69,7 @@ class TypeScriptRules(Rules):
 
     def find_module(self, name: str, importer: Unit, project: Project) -> Module | None:
         folder = importer.path.rpartition("/")[0]
-        key = "web module", name, folder
-        paths = project.keep(key, lambda: find_files(name, folder, project))
+        paths = project.ask(find_files, name, folder)
         return Module(paths[0], paths, is_file=True) if paths else None
 
     def global_files(self, name: str, user: Unit, project: Project) -> Sequence[Unit]:

@@ -6,7 +6,7 @@ from posixpath import dirname, join, normpath, relpath, splitext
 from typing import Any
 
 from kodine.index.languages.typescript import manifests
-from kodine.index.resolver.project import Project
+from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.settings import table, tables, texts, upwards
 
 _MAX_EXTENDS = 8
@@ -35,9 +35,9 @@ class _Config:
         return any(not relpath(f"/{folder}", f"/{root}").startswith("..") for root in roots)
 
 
-def configured(name: str, folder: str, project: Project) -> Iterator[str]:
+def configured(name: str, folder: str, layout: Layout) -> Iterator[str]:
     """The places where the compiler's settings send an import that is written in `folder`."""
-    for config in project.keep(("tsconfig", folder), lambda: _nearest(folder, project)):
+    for config in layout.keep(("tsconfig", folder), lambda: _nearest(folder, layout)):
         base = config.declared_in if config.base is None else config.base
         for target in manifests.best_targets(name, config.patterns):
             yield config.place(base, target)
@@ -45,22 +45,22 @@ def configured(name: str, folder: str, project: Project) -> Iterator[str]:
             yield join(config.base, name)
 
 
-def _nearest(folder: str, project: Project) -> list[_Config]:
+def _nearest(folder: str, layout: Layout) -> list[_Config]:
     for above in upwards(folder):
         for name in ("tsconfig.json", "jsconfig.json"):
-            if manifests.document(path := join(above, name), project):
+            if manifests.document(path := join(above, name), layout):
                 own, *others = (
-                    _read(file, _Config(dirname(file)), project, 0)
-                    for file in _with_references(path, project)
+                    _read(file, _Config(dirname(file)), layout, 0)
+                    for file in _with_references(path, layout)
                 )
                 return [*(config for config in others if config.covers(folder)), own]
     return []
 
 
-def _with_references(path: str, project: Project) -> list[str]:
+def _with_references(path: str, layout: Layout) -> list[str]:
     files = [path]
     for file in files:
-        listed = tables(manifests.document(file, project).get("references"))
+        listed = tables(manifests.document(file, layout).get("references"))
         for written in texts([reference.get("path") for reference in listed]):
             other = written if written.endswith(".json") else join(written, "tsconfig.json")
             other = normpath(join(dirname(file), other))
@@ -71,13 +71,13 @@ def _with_references(path: str, project: Project) -> list[str]:
     return files
 
 
-def _read(path: str, config: _Config, project: Project, depth: int) -> _Config:
+def _read(path: str, config: _Config, layout: Layout, depth: int) -> _Config:
     """`config` with the settings of this file and of those that it extends."""
-    settings, folder = manifests.document(path, project), dirname(path)
+    settings, folder = manifests.document(path, layout), dirname(path)
     for parent in texts(settings.get("extends")) if depth < _MAX_EXTENDS else ():
-        files = _extended(parent, folder, project)
-        if file := next((file for file in files if manifests.document(file, project)), None):
-            config = _read(file, config, project, depth + 1)
+        files = _extended(parent, folder, layout)
+        if file := next((file for file in files if manifests.document(file, layout)), None):
+            config = _read(file, config, layout, depth + 1)
     options = table(settings, "compilerOptions")
     if isinstance(base := options.get("baseUrl"), str):
         config = replace(config, base=config.place(folder, base))
@@ -95,16 +95,16 @@ def _fixed_folder(pattern: str) -> str:
     return dirname(fixed) if star or splitext(fixed)[1] else fixed
 
 
-def _extended(name: str, folder: str, project: Project) -> Iterator[str]:
+def _extended(name: str, folder: str, layout: Layout) -> Iterator[str]:
     """The files that an `extends` may mean, the likeliest first."""
     if name.startswith("."):
         yield normpath(join(folder, name.removesuffix(".json") + ".json"))
         return
     package, inner = manifests.split_package(name)
     installed = [join(above, "node_modules", package) for above in upwards(folder)]
-    for home in (*manifests.homes(package, folder, project), *installed):
-        manifest = manifests.document(join(home, "package.json"), project)
-        entries = manifests.exported(home, inner, project)
+    for home in (*manifests.homes(package, folder, layout), *installed):
+        manifest = manifests.document(join(home, "package.json"), layout)
+        entries = manifests.exported(home, inner, layout)
         entries += [inner, f"{inner}.json"] if inner else texts(manifest.get("tsconfig"))
         entries.append(join(inner, "tsconfig.json"))
         yield from (normpath(join(home, entry)) for entry in entries if entry.endswith(".json"))

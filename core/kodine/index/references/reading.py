@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from kodine.index.navigation.answers import Role
-from kodine.index.navigation.doubts import MayBe, doubts_about, library_receiver
+from kodine.index.references.doubts import MayBe, doubts_about, library_receiver
+from kodine.index.references.records import Role
 from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.values import Foreign, Found, Meaning, Module, Static, options
 from kodine.index.syntax import expressions as e
@@ -33,6 +33,7 @@ class Reading(NamedTuple):
     """The sorts of symbol that it is not proven to differ from."""
     library_receiver: Foreign | None = None
     """What it is a member of, if that is from outside the project."""
+    expression: e.Expr = None
 
 
 UNREADABLE = Reading((), "use", is_open=True, is_member=True, may_be=MayBe.ANYTHING)
@@ -124,6 +125,7 @@ def _reading(resolver: Resolver, use: e.Use) -> Reading:
         not isinstance(getattr(use.expression, "of", None), e.Super),
         may_be,
         library_receiver(resolver, use.expression) if may_be else None,
+        use.expression,
     )
 
 

@@ -2,17 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from tree_sitter import Node
 
-from kodine.index.navigation.navigator import Navigator
-from kodine.index.navigation.reading import UNREADABLE, Reading, read_quoted
+from kodine.index.references.reading import UNREADABLE, Reading, read_name, read_quoted
+from kodine.index.references.records import Form
+from kodine.index.resolver.resolver import Resolver
 from kodine.index.syntax.unit import Unit
-
-Form = Literal["name", "string", "prose", "comment", "syntax"]
-"""A `string` is just the name, or holds it as code does. `prose` is any other text. `syntax` is a
-keyword, a label, or a part of a longer name, and so refers to nothing."""
 
 _MAX_LINE = 500
 # As in `u.nick`, `{{.Title}}`, `cli:main`, `{code}`, `#id`, `save()` and `{:width$}`.
@@ -43,18 +40,18 @@ class Occurrence(NamedTuple):
     """What it refers to, if its form is `name`."""
 
 
-def occurrences_in(navigator: Navigator, unit: Unit, word: str) -> Iterator[Occurrence]:
+def occurrences_in(resolver: Resolver, unit: Unit, word: str) -> Iterator[Occurrence]:
     """Every occurrence, in order. None is passed over, whatever it stands in."""
     length = len(word.encode())
     for offset in unit.source.occurrences(word):
-        yield occurrence_at(navigator, unit, offset, offset + length)
+        yield occurrence_at(resolver, unit, offset, offset + length)
 
 
-def occurrence_at(navigator: Navigator, unit: Unit, start: int, end: int) -> Occurrence:
+def occurrence_at(resolver: Resolver, unit: Unit, start: int, end: int) -> Occurrence:
     """The word between two offsets."""
     if (node := unit.identifier_at(start, end) or _declared_token(unit, start, end)) is None:
-        return _outside_names(navigator, unit, start, end)
-    if (reading := navigator.read(unit, node)) is not None:
+        return _outside_names(resolver, unit, start, end)
+    if (reading := read_name(resolver, unit, node)) is not None:
         return Occurrence(start, node, "name", reading)
     if _is_misparsed(node):
         return Occurrence(start, node, "name", UNREADABLE)
@@ -67,14 +64,14 @@ def _declared_token(unit: Unit, start: int, end: int) -> Node | None:
     return declared.token if declared and declared.token.byte_range == (start, end) else None
 
 
-def _outside_names(navigator: Navigator, unit: Unit, start: int, end: int) -> Occurrence:
+def _outside_names(resolver: Resolver, unit: Unit, start: int, end: int) -> Occurrence:
     node = unit.root.descendant_for_byte_range(start, end) or unit.root
     is_whole_token = node.byte_range == (start, end)
     if "comment" in node.type:
         return Occurrence(start, node, "comment")
     if node.is_named and any(mark in node.type for mark in _TEXT_NODES):
         if is_whole_token and (meant := unit.rules.conventions().named_by_string(unit, node)):
-            return Occurrence(start, node, "name", read_quoted(navigator.resolver(unit), meant))
+            return Occurrence(start, node, "name", read_quoted(resolver, meant))
         may_be_use = unit.is_named_by_string(start, end) or _is_quoted_code(unit, node, start, end)
         return Occurrence(start, node, "string" if may_be_use else "prose")
     is_keyword = is_whole_token and not _is_misparsed(node)

@@ -1,0 +1,264 @@
+"""The project's source files as the resolver gets them: as summaries, or parsed one at a time."""
+
+import gc
+import os
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from hashlib import blake2b
+from typing import Any, Protocol, TypeVar
+from weakref import WeakValueDictionary
+
+from kodine.errors import ToolError
+from kodine.index.deadline import Deadline
+from kodine.index.facts import Content, Definition, Input, StoredSummary, Symbol, content_digest
+from kodine.index.languages import language_of
+from kodine.index.languages.rules import Rules
+from kodine.index.parsing import UnparsableError, parse, read_bytes, source_of
+from kodine.index.resolver.layout import Layout
+from kodine.index.resolver.stubs import package_stub
+from kodine.index.store import Store
+from kodine.index.syntax.source import Source
+from kodine.index.syntax.summarizing import DIGEST_BYTES, summarize
+from kodine.index.syntax.summary import Summary, named
+from kodine.index.syntax.unit import LIBRARY, Unit
+
+_RECENT_SUMMARIES = 300
+_RECENT_SOURCES = 8
+_BYTES_BETWEEN_COLLECTIONS = 1 << 19
+"""A parsed file takes about fifty times its size, and only the garbage collector frees it."""
+
+ResultT = TypeVar("ResultT")
+
+
+class FileChangedError(ToolError):
+    """A file is no longer what the index holds of it."""
+
+
+class Finder(Protocol):
+    """The stored index. Any list of files may hold too many."""
+
+    deadline: Deadline
+    """That of the query which is being answered."""
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether its answers so far left nothing out, so that results may be stored."""
+
+    def mentioning(self, name: str, mark: str = "") -> Sequence[str]: ...
+    def marked_words(self, mark: str) -> frozenset[str] | None: ...
+    def definitions(self, name: str) -> Sequence[Symbol]: ...
+    def content(self, path: str) -> Content | None: ...
+    def use(self, action: Callable[[Store], ResultT]) -> ResultT: ...
+    def note_changed(self, path: str) -> None: ...
+
+
+class Files:
+    """One state of the source files. It serves one thread at a time.
+
+    All that the resolver learns from outside the file in hand comes through `consult` or
+    `answer`. So `tracking` can list a result's inputs, and `fingerprint` tell if they still hold.
+    """
+
+    def __init__(self, finder: Finder, layout: Layout) -> None:
+        self.finder, self.layout = finder, layout
+        self._drafts: Mapping[str, bytes | None] = {}
+        self._consulted: set[Input] = set()
+        self._answers: dict[Input, Any] = {}
+        self._contents: dict[str, Content | None] = {}
+        """The version of each file that was first seen, so that no result mixes two."""
+        self._summaries: WeakValueDictionary[str, Summary] = WeakValueDictionary()
+        self._parsed: WeakValueDictionary[str, Unit] = WeakValueDictionary()
+        self._last_parsed: Unit | None = None
+        self._bytes_parsed = 0
+        self._unparsable: set[str] = set()
+        self._libraries: dict[str, Unit] = {}
+        # Being an argument in this cache keeps a summary alive while it is among the latest.
+        self._keep_alive = lru_cache(_RECENT_SUMMARIES)(id)
+        self._source = lru_cache(_RECENT_SOURCES)(self._read_source)
+
+    def drafted(self, finder: Finder, drafts: Mapping[str, bytes | None]) -> "Files":
+        """Another state, in which some files hold other bytes. None is a file that is absent."""
+        layout, all_drafts = self.layout, {**self._drafts, **drafts}
+        absent = {path for path, data in drafts.items() if data is None}
+        paths = layout.paths.union(filter(language_of, drafts)) - absent
+        if paths != layout.paths or any(map(layout.has_read, drafts)):
+            layout = Layout(layout.root, paths, all_drafts)
+        draft = Files(finder, layout)
+        draft._drafts, draft._libraries = all_drafts, self._libraries
+        return draft
+
+    def forget(self, paths: Collection[str]) -> None:
+        """Call it when these files have changed, or have been added or removed."""
+        for path in paths:
+            self._contents.pop(path, None)
+            self._summaries.pop(path, None)
+            self._parsed.pop(path, None)
+        self._unparsable.difference_update(paths)
+
+    @contextmanager
+    def tracking(self) -> Iterator[set[Input]]:
+        """Gives a set that collects all that is consulted meanwhile."""
+        outer, self._consulted = self._consulted, set()
+        try:
+            yield self._consulted
+        finally:
+            self._consulted = outer
+
+    def consult(self, *key: str) -> None:
+        self._consulted.add(key)
+
+    def answer(self, *key: str) -> Any:
+        """Asks the layout or the stored index. The key's first word says which question."""
+        self._consulted.add(key)
+        if key[0] == "layout":
+            return self.layout.keep(key, lambda: named(key[1])(*key[2:], self.layout))
+        if key not in self._answers:
+            ask = self.finder.definitions if key[0] == "definitions" else self.finder.mentioning
+            self._answers[key] = sorted(ask(*key[1:]))
+        return self._answers[key]
+
+    def fingerprint(self, key: Input) -> int:
+        """A number that changes whenever the input does."""
+        state: object
+        if key[0] == "summary":
+            start = DIGEST_BYTES * int(key[2])
+            state = self._digests(key[1])[start : start + DIGEST_BYTES]
+        elif key[0] == "text":
+            state = (content := self.content(key[1])) and content.digest
+        elif key[0] == "definitions":
+            state = [(path, *found[:3], found.signature) for path, found in self.answer(*key)]
+        else:
+            state = self.answer(*key)
+        return int.from_bytes(blake2b(ascii((key, state)).encode(), digest_size=5).digest())
+
+    def content(self, path: str) -> Content | None:
+        """None for a file that the index leaves out, such as an ignored one."""
+        if path not in self._contents:
+            self._contents[path] = self.finder.content(path)
+        return self._contents[path]
+
+    def summary(self, path: str) -> Summary | None:
+        """None for a file that is absent, or that cannot be parsed."""
+        if (summary := self._summaries.get(path)) is None:
+            language, content = language_of(path), self.content(path)
+            if language is None or content is None or not content.is_code:
+                return None
+            self.finder.deadline.check_in_thread()
+            stored = self.finder.use(lambda store: store.summary(content.id))
+            if (stored := stored or self._summarize(path, content)) is None:
+                return None
+            summary = self._summaries[path] = Summary(path, stored, language.rules, self)
+        self._keep_alive(summary)
+        return summary
+
+    def parse(self, path: str) -> Unit | None:
+        """The file with its syntax tree, which lasts only as long as the caller holds it."""
+        if (unit := self._parsed.get(path)) is None:
+            self._last_parsed = None
+            self._collect_garbage()
+            if (unit := self._parse(path)) is None:
+                return None
+            self._bytes_parsed += len(unit.source.data)
+        self._last_parsed = unit
+        return unit
+
+    @contextmanager
+    def parsed_briefly(self, path: str) -> Iterator[Unit | None]:
+        """Like `parse`, for a caller that keeps nothing of it. The tree is freed at once."""
+        if (unit := self._parsed.get(path)) is not None:
+            yield unit
+        elif (unit := self._parse(path)) is None:
+            yield None
+        else:
+            try:
+                yield unit
+            finally:
+                del self._parsed[path]
+                unit.close()
+
+    def release(self) -> None:
+        """Frees the syntax trees and the answers that a query has left."""
+        self._last_parsed = None
+        self._parsed.clear()
+        self._source.cache_clear()
+        self._answers.clear()
+        self._collect_garbage()
+
+    def read(self, path: str) -> bytes | None:
+        """None if it cannot be read, or is no longer the version that the index holds."""
+        if path in self._drafts:
+            return self._drafts[path]
+        content, data = self.content(path), read_bytes(os.path.join(self.layout.root, path))
+        if content is not None and content.digest != content_digest(path, data):
+            self.finder.note_changed(path)
+            return None
+        return data
+
+    def parsed(self, path: str) -> Unit:
+        """Like `parse`, for a file whose summary is at hand."""
+        self.consult("text", path)
+        if (unit := self.parse(path)) is None:
+            raise _changed_error()
+        return unit
+
+    def source(self, path: str) -> Source:
+        """The text of a file whose summary or references are at hand."""
+        self.consult("text", path)
+        return self._source(path)
+
+    def definition_at(self, path: str, line: int, column: int) -> Definition | None:
+        content = self.content(path)
+        return content and self.finder.use(lambda s: s.definition_at(content.id, line, column))
+
+    def library(self, rules: Rules, module: str = "") -> Unit:
+        """The stub of the package that holds `module`, or else that of the standard library."""
+        stub = package_stub(rules, module) if module else None
+        key = str(stub) if stub else type(rules).__name__
+        if key not in self._libraries:
+            source = stub.read_bytes() if stub else rules.library()
+            self._libraries[key] = parse(rules.language, LIBRARY, source)
+        return self._libraries[key]
+
+    def _parse(self, path: str) -> Unit | None:
+        self.finder.deadline.check_in_thread()
+        language = language_of(path)
+        if language is None or path in self._unparsable or (data := self.read(path)) is None:
+            return None
+        try:
+            unit = self._parsed[path] = parse(language, path, data).read_whole()
+        except (UnparsableError, RecursionError):
+            self._unparsable.add(path)
+            return None
+        return unit
+
+    def _collect_garbage(self) -> None:
+        if self._bytes_parsed > _BYTES_BETWEEN_COLLECTIONS:
+            self._bytes_parsed = 0
+            gc.collect()
+
+    def _read_source(self, path: str) -> Source:
+        if (data := self.read(path)) is None:
+            raise _changed_error()
+        return Source(source_of(data))
+
+    def _digests(self, path: str) -> bytes:
+        content = self.content(path)
+        if content is not None and path not in self._summaries:
+            digests = self.finder.use(lambda store: store.summary_digests(content.id))
+            if digests is not None:
+                return digests
+        return summary.digests if (summary := self.summary(path)) else b""
+
+    def _summarize(self, path: str, content: Content) -> StoredSummary | None:
+        with self.parsed_briefly(path) as unit:
+            if unit is None:
+                return None
+            stored = summarize(unit)
+        if content.id:
+            self.finder.use(lambda store: store.save_summary(content.id, stored))
+        return stored
+
+
+def _changed_error() -> FileChangedError:
+    return FileChangedError("Files changed during the search. Try again.")

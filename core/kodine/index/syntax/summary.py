@@ -1,0 +1,248 @@
+"""Reads a summary. Each entry becomes an object only when something looks at it."""
+
+from __future__ import annotations
+
+import marshal
+import zlib
+from array import array
+from bisect import bisect_left
+from functools import cache, partial
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Protocol
+
+from kodine.index.syntax import expressions as e
+from kodine.index.syntax.declarations import Declaration, Scope
+from kodine.index.syntax.source import Source
+from kodine.index.syntax.summarizing import (
+    DECLARATION_DEFAULTS,
+    DECLARATION_FIELDS,
+    DECLARATION_OFFSETS,
+    IN_OWN_PART,
+    IS_LAZY,
+    PART_SHIFT,
+    UNKNOWN_LATER,
+    stored_fields,
+)
+from kodine.index.syntax.unit import Unit
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+    from kodine.index.facts import Definition, StoredSummary
+    from kodine.index.languages.rules import Rules
+    from kodine.index.syntax.reader import Reader
+
+_PLACE_MASK = (1 << PART_SHIFT) - 1
+
+
+class Origin(Protocol):
+    """Where a summary gets what it does not hold itself."""
+
+    def source(self, path: str) -> Source: ...
+    def parsed(self, path: str) -> Unit: ...
+    def definition_at(self, path: str, line: int, column: int) -> Definition | None: ...
+
+
+class Summary(Unit):
+    """A file as other files see it: all but the insides of its functions.
+
+    Asking it for syntax, through `root`, `reader` or a declaration's `node`, parses the file.
+    The resolver must not do that, and uses a `SyntaxFact` instead.
+    """
+
+    def __init__(self, path: str, stored: StoredSummary, rules: Rules, origin: Origin) -> None:
+        self.path, self.rules, self._origin = path, rules, origin
+        self.digests, self.has_error = stored.digests, stored.has_error
+        tables = marshal.loads(zlib.decompress(stored.data))
+        entries, starts, offsets, self._parts, places, numbers, self._grown = tables
+        self._entries, self._starts = memoryview(entries), array("i", starts)
+        self._offsets = array("i", offsets)
+        self._declared_places, self._declared_numbers = array("i", places), array("q", numbers)
+        self._objects: dict[int, Any] = {}
+        self._header = self._roots(0)
+        self.module, self.scope, self.exports, self.namespaces = self._value(self._header[:4], 0)
+        self.renamings, self.synonyms, self.detached, self.package = self._value(
+            self._header[5:], 0
+        )
+        self._definitions = None
+
+    @property
+    def source(self) -> Source:  # type: ignore[override]
+        return self._origin.source(self.path)
+
+    @property
+    def root(self) -> Node:  # type: ignore[override]
+        return self._origin.parsed(self.path).root
+
+    @property
+    def reader(self) -> Reader:  # type: ignore[override]
+        return self._origin.parsed(self.path).reader
+
+    def definitions(self) -> list[Declaration]:
+        if self._definitions is None:
+            self._definitions = self._value(self._header[4], 0)
+        return self._definitions
+
+    def declaration_at(self, offset: int) -> Declaration | None:
+        """None also for a local that the summary leaves out."""
+        at = bisect_left(self._declared_places, 2 * offset)
+        is_there = self._declared_places[at : at + 1].tolist() == [2 * offset]
+        return self.declaration(self._declared_numbers[at]) if is_there else None
+
+    def counterpart(self, declaration: Declaration) -> Declaration | None:
+        """Its own copy of a declaration of the parsed file."""
+        places, wanted = self._declared_places, (declaration.name, declaration.kind)
+        first = bisect_left(places, 2 * declaration.offset)
+        for at in range(first, bisect_left(places, 2 * declaration.offset + 2, first)):
+            found = self.declaration(self._declared_numbers[at])
+            if (found.name, found.kind) == wanted:
+                return found
+        return None
+
+    def declaration(self, number: int) -> Declaration:
+        found: Declaration = self._object(number)
+        return found
+
+    def nodes_of(self, declaration: Declaration) -> tuple[Node, Node]:
+        parsed = self._origin.parsed(self.path)
+        return parsed.nodes_of(declaration)
+
+    def describe(self, declaration: Declaration) -> Definition:
+        if declaration.kind == "module":
+            return super().describe(declaration)
+        position = self.source.position(declaration.offset)
+        found = self._origin.definition_at(self.path, *position) if declaration.is_listed else None
+        if found is not None and found.name == declaration.name:
+            return found
+        return super().describe(declaration)
+
+    def inferred(self, expression: e.Inferred) -> e.Expr:
+        found: e.Expr = self._value(self._roots(expression.part)[expression.place], expression.part)
+        return found
+
+    def load_declaration(self, declaration: Declaration) -> None:
+        """Fills in a declaration that has only its unit and its number."""
+        part = declaration.number >> PART_SHIFT
+        _, at, changed, facts = self._entry(declaration.number)
+        declaration.__class__ = Declaration
+        values = list(DECLARATION_DEFAULTS)
+        for place, value in changed.items():
+            values[place] = self._value(value, part)
+        for name, value in zip(DECLARATION_FIELDS, values, strict=True):
+            setattr(declaration, name, value)
+        for name, offset in zip(DECLARATION_OFFSETS, self._offsets_of(part, at), strict=False):
+            setattr(declaration, name, offset)
+        declaration.facts = self._value(facts, part)
+        declaration.drop_nodes()
+
+    def _load_scope(self, scope: Scope, number: int) -> None:
+        part = number >> PART_SHIFT
+        _, at, *stored = self._entry(number)
+        scope.__class__ = Scope
+        scope.start, scope.end, scope.body_start = self._offsets_of(part, at)[:3]
+        scope.details, scope.may_define = None, True
+        own = self._value(stored[:5], part)
+        scope.kind, scope.parent, scope.owner, scope.wildcards, scope.usings = own
+        if number in self._grown:
+            names, children, narrowings = self._grown[number]
+            scope.names = {name: [*map(self._object, named)] for name, named in names.items()}
+            scope.children = [*map(self._object, children)]
+            scope.narrowings = [*map(self._object, narrowings)]
+        else:
+            scope.names, scope.children, scope.narrowings = self._value(stored[5:], part)
+
+    def _entry(self, number: int) -> Any:
+        at = self._parts[number >> PART_SHIFT][0] + (number & _PLACE_MASK)
+        return marshal.loads(self._entries[self._starts[at] : self._starts[at + 1]])
+
+    def _roots(self, part: int) -> Any:
+        end = self._parts[part + 1][0] if part + 1 < len(self._parts) else len(self._starts) - 1
+        return marshal.loads(self._entries[self._starts[end - 1] : self._starts[end]])
+
+    def _offsets_of(self, part: int, at: int) -> array[int]:
+        first = self._parts[part][1] + at
+        return self._offsets[first : first + len(DECLARATION_OFFSETS)]
+
+    def _value(self, stored: Any, part: int) -> Any:
+        kind = type(stored)
+        if kind is tuple:
+            if not stored:
+                return self
+            if (link := stored[0]) is None:
+                return tuple(self._value(item, part) for item in stored[1:])
+            if stored == UNKNOWN_LATER:
+                return e.Later(lambda: None)
+            number = (link >> 2) + (part << PART_SHIFT if link & IN_OWN_PART else 0)
+            if link & IS_LAZY:
+                return e.Later(partial(self._object, number))
+            return self._object(number)
+        if kind is list:
+            return [self._value(item, part) for item in stored]
+        if kind is dict:
+            return {key: self._value(item, part) for key, item in stored.items()}
+        return stored
+
+    def _object(self, number: int) -> Any:
+        if (found := self._objects.get(number)) is not None:
+            return found
+        name, at, *stored = self._entry(number)
+        if name == "Declaration":
+            found = self._objects[number] = object.__new__(_UnloadedDeclaration)
+            found.unit, found.number = self, number
+        elif name == "Scope":
+            found = self._objects[number] = object.__new__(_UnloadedScope)
+            found.pending = partial(self._load_scope, found, number)
+        else:
+            try:
+                return self._load_other(number, named(name), at, stored)
+            except RecursionError:
+                self._objects.pop(number, None)
+                raise
+        return found
+
+    def _load_other(self, number: int, kind: Any, at: int, stored: list[Any]) -> Any:
+        part = number >> PART_SHIFT
+        if kind is partial:
+            return partial(named(stored[0]), *self._value(stored[1], part))
+        names, offset_names = stored_fields(kind)
+        offsets = zip(offset_names, self._offsets_of(part, at), strict=False)
+        if issubclass(kind, tuple):
+            return kind(**dict(zip(names, self._value(stored, part), strict=True)), **dict(offsets))
+        # It is known before it is filled in, since a call and the site of its callee form a cycle.
+        found = self._objects[number] = object.__new__(kind)
+        for name, value in zip((*names, "facts"), stored, strict=False):
+            setattr(found, name, self._value(value, part))
+        for name, offset in offsets:
+            setattr(found, name, offset)
+        if "unit" in kind.__dataclass_fields__:
+            found.unit = self
+        return found
+
+
+class _UnloadedDeclaration(Declaration):
+    """It turns into a Declaration as soon as one of its fields is read."""
+
+    __slots__ = ()
+
+    def __getattr__(self, name: str) -> Any:
+        assert isinstance(self.unit, Summary)
+        self.unit.load_declaration(self)
+        return getattr(self, name)
+
+
+class _UnloadedScope(Scope):
+    """It turns into a Scope as soon as one of its fields is read."""
+
+    __slots__ = ()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.fill(), name)
+
+
+@cache
+def named(qualified: str) -> Any:
+    """The class or function that `summarizing.qualified` gave this name for."""
+    module, _, name = qualified.rpartition(":")
+    if module and module != "functools" and not module.startswith("kodine.index."):
+        raise ValueError(f"The stored index names {qualified}, which is no part of Kodine.")
+    return getattr(import_module(module) if module else e, name)

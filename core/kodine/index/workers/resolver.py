@@ -1,0 +1,93 @@
+"""Resolves each batch of files that it is sent, and stores their references itself.
+
+Its first message gives its priority, the root, the store, and the content of each source file.
+It lives only as long as a pass.
+"""
+
+import gc
+import math
+import os
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from typing import TypeVar
+
+from kodine.index.database import connect
+from kodine.index.deadline import Deadline
+from kodine.index.facts import Content, Symbol, indexed_word
+from kodine.index.references.stored import StoredReferences
+from kodine.index.resolver.files import FileChangedError, Files
+from kodine.index.resolver.layout import Layout
+from kodine.index.store import Store
+from kodine.index.workers.child import Host
+
+_BUSY_SECONDS = 60
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+"""Resolving makes many objects, and few that need the garbage collector."""
+_KEPT_ANSWERS = 2000
+
+ResultT = TypeVar("ResultT")
+
+
+class _NoDeadline(Deadline):
+    def check_in_thread(self) -> None:
+        """The host ends this process if the work is no longer wanted."""
+
+
+class _Finder:
+    """The store, as of the contents that the host had when the pass began."""
+
+    def __init__(self, store: Store, contents: dict[str, int]) -> None:
+        self._store, self._contents = store, contents
+        self._paths = {content: path for path, content in contents.items()}
+        self.deadline: Deadline = _NoDeadline(time.monotonic, math.inf)
+        self.is_complete = True
+        self._definitions = lru_cache(_KEPT_ANSWERS)(self._read_definitions)
+
+    def definitions(self, name: str) -> Sequence[Symbol]:
+        return self._definitions(name)
+
+    def mentioning(self, name: str, mark: str = "") -> Sequence[str]:
+        if not (word := indexed_word(name)):
+            return list(self._contents)
+        contents = self._store.mentioning([mark + word])
+        return [self._paths[content] for content in contents if content in self._paths]
+
+    def marked_words(self, mark: str) -> frozenset[str] | None:
+        return None
+
+    def content(self, path: str) -> Content | None:
+        return self._store.content(self._contents[path]) if path in self._contents else None
+
+    def use(self, action: Callable[[Store], ResultT]) -> ResultT:
+        return action(self._store)
+
+    def note_changed(self, path: str) -> None:
+        self.is_complete = False
+
+    def _read_definitions(self, name: str) -> list[Symbol]:
+        rows, paths = self._store.definitions([name]), self._paths
+        return [Symbol(paths[content], found) for content, found in rows if content in paths]
+
+
+def main() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    host = Host()
+    niceness, root, store_path, contents = host.receive()
+    os.nice(niceness)
+    finder = _Finder(Store(connect(store_path, _BUSY_SECONDS)), contents)
+    files = Files(finder, Layout(str(root), contents))
+    references = StoredReferences(files)
+    while True:
+        for path in host.receive():
+            finder.is_complete = True
+            # The next pass takes up a file that has changed.
+            with suppress(FileChangedError):
+                references.resolve_whole(path)
+        files.release()
+        host.send(None)
+
+
+if __name__ == "__main__":
+    main()
