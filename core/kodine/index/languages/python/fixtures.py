@@ -25,8 +25,8 @@ from kodine.index.syntax.unit import Unit
 _TEST_FILES = ("test_*.py", "*_test.py", "tests.py")
 _TAKE_NAMES = ("usefixtures", "getfixturevalue", "lazy_fixture", "lf")
 _MAY_NAME_A_FIXTURE = re.compile(
-    r"""def\s+(?!test_)(\w+)|name\s*=\s*["'](\w+)["']|^(\w+)\s*=.*fixture"""
-    r"""|fixture.*\s+(?:async\s+)?def\s+(\w+)""",
+    r"""def\s+(?!test_)(\w+)|name\s*=\s*["'](\w+)["']|^(\w+)(?=\s*=.*fixture)"""
+    r"""|fixture(?=.*\s+(?:async\s+)?def\s+(\w+))""",
     re.MULTILINE,
 )
 _AROUND_ARGUMENTS = ("string", "list", "tuple", "keyword_argument", "argument_list")
