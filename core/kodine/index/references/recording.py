@@ -1,6 +1,5 @@
 """Resolves the words of one parsed file, and writes down what each does as plain data."""
 
-import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
@@ -13,6 +12,8 @@ from kodine.index.references.keys import key_of
 from kodine.index.references.occurrences import Occurrence, occurrence_at
 from kodine.index.references.reading import Reading
 from kodine.index.references.records import Group, Key, Subclass, Target, Usage, Used
+from kodine.index.references.text_tokens import TextToken
+from kodine.index.references.walk import Places, Repeats, Walk
 from kodine.index.resolver.files import Files
 from kodine.index.resolver.memory import Memory
 from kodine.index.resolver.project import Project
@@ -31,13 +32,7 @@ from kodine.index.syntax.unit import Unit
 
 _LOCAL_KINDS = ("local", "parameter", "type_parameter")
 _ANNOTATIONS = ("type", "type_annotation")
-_LAST_WORD = re.compile(r"(\w+)\W*$")
-_LOOK_BACK = 60
-_LOCAL = Usage("local", "use")
-_SYNTAX = Usage("syntax")
-_COMMENT = Usage("comment", "comment")
-
-_Places = dict[Usage, list[int]]
+_STRING, _PROSE = Usage("string"), Usage("prose")
 
 
 class Recorder:
@@ -48,24 +43,23 @@ class Recorder:
         self._files, self._unit, self._with_locals = files, unit, with_locals
         self.resolver = Resolver(Project(files, unit), Memory(), unit.rules)
         self._conventions = unit.rules.conventions()
+        self._check_deadline = files.finder.deadline.check_in_thread
         self._targets: dict[Declaration, Target] = {}
 
     def whole_file(self) -> dict[str, Any]:
         """By word, its groups. The file's classes and uses stand among the words."""
-        found: dict[str, _Places] = {}
-        for word, offset, line in self._unit.source.words():
-            usage = self._usage_at(word, offset)
-            found.setdefault(word, {}).setdefault(usage, []).extend((offset, line))
-        words: dict[str, Any] = {word: list(places.items()) for word, places in found.items()}
-        return words | {r.CLASSES: self.subclasses(), r.USES: self._uses(found.values())}
+        unit = self._unit
+        found = Walk(unit, self._usage_at, self._text, _repeats(unit)).run()
+        words: dict[str, Any] = {r.CLASSES: self.subclasses(), r.USES: self._uses(found)}
+        for (word, usage), offsets in found.items():
+            words.setdefault(word, []).append(self._group(usage, offsets))
+        return words
 
     def word(self, word: str) -> list[Group]:
-        places: _Places = {}
-        source = self._unit.source
-        for offset in source.occurrences(word):
-            line = source.position(offset)[0]
-            places.setdefault(self._usage_at(word, offset), []).extend((offset, line))
-        return list(places.items())
+        found: dict[Usage, list[int]] = {}
+        for offset in self._unit.source.occurrences(word):
+            found.setdefault(self._usage_at(offset, offset + len(word.encode())), []).append(offset)
+        return [self._group(usage, offsets) for usage, offsets in found.items()]
 
     def subclasses(self) -> list[Subclass]:
         classes, found = self.resolver.classes, []
@@ -82,11 +76,18 @@ class Recorder:
                 found.append(Subclass(self._key(symbol), symbol.name, is_local, *related))
         return found
 
-    def _uses(self, words: Iterable[_Places]) -> list[Used]:
+    def _group(self, usage: Usage, offsets: list[int]) -> Group:
+        if usage.form in ("local", "syntax"):
+            # Only their number matters, and zeros take no room once they are compressed.
+            return usage, [0] * (2 * len(offsets))
+        places = offsets * 2
+        places[::2], places[1::2] = offsets, self._unit.source.lines_at(offsets)
+        return usage, places
+
+    def _uses(self, found: Places) -> list[Used]:
         sure = {
             target.key
-            for places in words
-            for usage in places
+            for _, usage in found
             if not usage.flags & r.IS_AMBIGUOUS
             for target in usage.targets
         }
@@ -98,24 +99,25 @@ class Recorder:
         )
         return sorted(set(used))
 
-    def _usage_at(self, word: str, offset: int) -> Usage:
-        self._files.finder.deadline.check_in_thread()
-        occurrence = occurrence_at(self.resolver, self._unit, offset, offset + len(word.encode()))
-        if (reading := occurrence.reading) is None:
-            return self._text(occurrence)
-        try:
-            return self._name(word, occurrence, reading)
-        except RecursionError:
-            return Usage("name", "use", r.IS_OPEN | r.IS_MEMBER, may_be=MayBe.ANYTHING.value)
-
-    def _text(self, occurrence: Occurrence) -> Usage:
-        offset, node, form, _ = occurrence
+    def _usage_at(self, start: int, end: int) -> Usage:
+        self._check_deadline()
+        occurrence = occurrence_at(self.resolver, self._unit, start, end)
+        _, node, form, reading = occurrence
+        if reading is not None:
+            try:
+                return self._name(occurrence, reading)
+            except RecursionError:
+                return Usage("name", "use", r.IS_OPEN | r.IS_MEMBER, may_be=MayBe.ANYTHING.value)
         if form in ("syntax", "comment"):
-            return _SYNTAX if form == "syntax" else _COMMENT
-        if "string" not in node.type or len(self._unit.source.text(node).split()) > 1:
-            return Usage(form)
-        flags = r.IN_ONE_WORD_STRING | self._place_flags(offset)
-        return Usage(form, flags=flags, imported=self._imported(node))
+            return r.SYNTAX if form == "syntax" else r.COMMENT
+        return self._text(TextToken(self._unit, node), node, start, end)
+
+    def _text(self, token: TextToken, node: Node, start: int, end: int) -> Usage:
+        form = token.form_at(start, end)
+        if not token.is_one_word:
+            return _STRING if form == "string" else _PROSE
+        flags = r.IN_ONE_WORD_STRING | self._place_flags(start)
+        return Usage(form, "text", flags, imported=self._imported(node))
 
     def _imported(self, path: Node) -> tuple[str, ...] | None:
         if (taken := self._conventions.default_import(self._unit, path)) is None:
@@ -125,11 +127,11 @@ class Recorder:
         # A static import that resolves is found under the name that it declares.
         return tuple(paths) if taken.is_dynamic or not paths else None
 
-    def _name(self, word: str, occurrence: Occurrence, reading: Reading) -> Usage:
+    def _name(self, occurrence: Occurrence, reading: Reading) -> Usage:
         unit, (offset, node, _, _), symbols = self._unit, occurrence, reading.symbols
         is_plain = symbols and not (reading.may_be or reading.constructors or self._with_locals)
         if is_plain and all(s.kind in _LOCAL_KINDS and s.unit is unit for s in symbols):
-            return _LOCAL
+            return r.LOCAL
         flags = self._place_flags(offset)
         flags |= r.IS_OPEN if reading.is_open else 0
         flags |= r.IS_MEMBER if reading.is_member else 0
@@ -151,11 +153,11 @@ class Recorder:
             tuple(map(self._target, symbols)),
             tuple(map(self._key, reading.constructors)),
             reading.may_be.value,
-            self._word_before(offset) if is_in_doubt else "",
+            _receiver_word(reading.expression) if is_in_doubt else "",
             (foreign.name, foreign.is_instance) if foreign else None,
             receivers,
             self._key(declared.symbol) if declared else None,
-            self._variable(word, occurrence, declared),
+            self._variable(occurrence, declared),
         )
 
     def _target(self, symbol: Declaration) -> Target:
@@ -199,17 +201,14 @@ class Recorder:
         classes = (receiver.of.name for receiver in receivers if isinstance(receiver, Static))
         return any(self._unit.source.data.endswith(f"{c}.".encode(), 0, offset) for c in classes)
 
-    def _word_before(self, offset: int) -> str:
-        found = _LAST_WORD.search(self._unit.source.between(max(0, offset - _LOOK_BACK), offset))
-        return found[1] if found else ""
-
     def _variable(
-        self, word: str, occurrence: Occurrence, declared: Declaration | None
+        self, occurrence: Occurrence, declared: Declaration | None
     ) -> tuple[Key, ...] | None:
         if not self._unit.reader.is_shorthand(occurrence.node):
             return None
         if declared is not None and declared.owner is None:
             return None if declared.kind == "import" else (self._key(declared.symbol),)
+        word = self._unit.source.text(occurrence.node)
         meaning = self.resolver.names.meaning(e.Name(word, self._unit, occurrence.offset, e.VALUE))
         return tuple(self._key(d.symbol) for found in meaning.found for d in found.declarations)
 
@@ -217,6 +216,8 @@ class Recorder:
         function = self._unit.scope_at(name.start_byte).nearest("function")
         # A decorator may read the annotations of its function.
         if function is None or (function.traits & DECORATED and not function.traits & PROPERTY):
+            return False
+        if function.scope and function.scope.start < function.scope.body_start <= name.start_byte:
             return False
         return any(node.type in _ANNOTATIONS for node in _nodes_down_to(function.node, name))
 
@@ -233,6 +234,23 @@ class Recorder:
         return [
             node.byte_range for node in statements if guard and guard.match(data, node.start_byte)
         ]
+
+
+def _repeats(unit: Unit) -> Repeats | None:
+    from kodine.index.languages.python.repeats import PythonRepeats
+
+    return PythonRepeats(unit) if unit.rules.language.name == "Python" else None
+
+
+def _receiver_word(expression: e.Expr) -> str:
+    """The last name before a member, as `cart` is in `self.cart.total` and in `cart().total`."""
+    receiver = expression.of if isinstance(expression, e.Member) else None
+    while isinstance(receiver, e.Call | e.Later | e.First):
+        if isinstance(receiver, e.First):
+            receiver = receiver.options[-1]
+        else:
+            receiver = receiver.callee if isinstance(receiver, e.Call) else receiver.make()
+    return receiver.name if isinstance(receiver, e.Name | e.Member) else ""
 
 
 def _nodes_down_to(top: Node, name: Node) -> Iterator[Node]:

@@ -80,6 +80,8 @@ class Usage(NamedTuple):
         return [target.key for target in self.targets]
 
 
+LOCAL, SYNTAX, COMMENT = Usage("local", "use"), Usage("syntax"), Usage("comment", "comment")
+
 Group = tuple[Usage, Sequence[int]]
 """A usage, and the offset and then the line of each place that has it."""
 

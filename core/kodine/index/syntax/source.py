@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 _WORD = re.compile(r"\w")
-_NAME = re.compile(r"\b[^\W0-9]\w*")
 _LOOK_AROUND = 300
 
 
@@ -19,6 +21,7 @@ class Source:
         self.data = data
         self._is_ascii = data.isascii()
         self._last_position = 0, 1, 1
+        self._line_at: Callable[[int], int] | None = None
 
     def text(self, node: Node | None) -> str:
         return "" if node is None else self.between(node.start_byte, node.end_byte)
@@ -67,21 +70,12 @@ class Source:
                 yield at
             at = data.find(wanted, end)
 
-    def words(self) -> Iterator[tuple[str, int, int]]:
-        """Each run of letters, digits and underscores but a number, with its offset and line."""
-        offset = 0
-        for number, line in enumerate(self.data.decode().split("\n"), 1):
-            if line.isascii():
-                for word in _NAME.finditer(line):
-                    yield word[0], offset + word.start(), number
-                offset += len(line) + 1
-                continue
-            counted = 0
-            for word in _NAME.finditer(line):
-                offset += len(line[counted : word.start()].encode())
-                counted = word.start()
-                yield word[0], offset, number
-            offset += len(line[counted:].encode()) + 1
+    def lines_at(self, offsets: Iterable[int]) -> list[int]:
+        """The line of each offset."""
+        if self._line_at is None:
+            lengths = (len(line) + 1 for line in self.data.split(b"\n"))
+            self._line_at = partial(bisect_right, list(accumulate(lengths, initial=0)))
+        return list(map(self._line_at, offsets))
 
     def comment_start(self, node: Node, line_comment: bytes) -> int:
         """Where the comments directly above `node` begin, or else where it does."""

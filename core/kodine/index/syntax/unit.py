@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -17,8 +16,6 @@ if TYPE_CHECKING:
 
 LIBRARY = "<library>"
 """The path of each language's library stub."""
-_STRING_START = re.compile(r"""["'`][-.]?(?:[\w$]+[.:#]+)*$""")
-_STRING_END = re.compile(r"""(?:[.:#]+[\w$]+)*(?:\(\))?["'`]""")
 
 
 class Unit:
@@ -132,8 +129,10 @@ class Unit:
     def identifier_at(self, start: int, end: int) -> Node | None:
         """None in a comment, a string or a keyword."""
         node = self.root.descendant_for_byte_range(start, end)
-        if node is None:
-            return None
+        return None if node is None else self.identifier_in(node, start, end)
+
+    def identifier_in(self, node: Node, start: int, end: int) -> Node | None:
+        """Like `identifier_at`, given the smallest node around those offsets."""
         if not node.is_named and node.parent and node.parent.type in self.reader.identifiers:
             # A word that is a keyword elsewhere may be a token inside the identifier's node.
             node = node.parent
@@ -144,15 +143,6 @@ class Unit:
     def string_at(self, offset: int) -> Node | None:
         node = self.root.descendant_for_byte_range(offset, offset + 1)
         return node if node is not None and "string" in node.type else None
-
-    def is_named_by_string(self, start: int, end: int) -> bool:
-        """Whether the word there is a whole string, or a part of a dotted name that is one."""
-        before, after = (
-            self.source.between(max(0, start - 200), start),
-            self.source.between(end, end + 200),
-        )
-        is_whole = _STRING_START.search(before) and _STRING_END.match(after)
-        return bool(is_whole) and len(self.source.text(self.string_at(start)).split()) == 1
 
     def describe(self, declaration: Declaration) -> Definition:
         if declaration.kind == "module":
