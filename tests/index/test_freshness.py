@@ -130,8 +130,8 @@ def test_two_servers_share_an_index_and_see_each_other_s_writes(root, home):
         (store,) = home.glob(".cache/kodine/index/*.sqlite")
         with closing(sqlite3.connect(store, timeout=30)) as database:
             database.executescript(
-                "BEGIN IMMEDIATE; DELETE FROM definitions; DELETE FROM mentions;"
-                "DELETE FROM files; COMMIT"
+                "BEGIN IMMEDIATE; DELETE FROM files; DELETE FROM contents; DELETE FROM results;"
+                "UPDATE checkouts SET revision = revision + 1; COMMIT"
             )
         assert users(one) == users(other) == {"b.py"}
 

@@ -165,9 +165,6 @@ class Engine:
         return self._sessions
 
     async def _backlog(self) -> tuple[dict[str, int], int]:
-        setbacks = self._ledger.setbacks
-        if self._ledger.is_settled:
-            return {}, setbacks
         return await to_thread.run_sync(self._ledger.backlog)
 
     async def _keep_building(self) -> None:

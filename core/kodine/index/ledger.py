@@ -75,11 +75,6 @@ class Ledger:
         return path in self._on_disk
 
     @property
-    def is_settled(self) -> bool:
-        """Whether the backlog was empty when last looked at. It does not block."""
-        return self._revision is not None and not self._pending
-
-    @property
     def changes(self) -> Changes:
         return self._changes
 

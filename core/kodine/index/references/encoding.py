@@ -2,13 +2,14 @@
 
 import marshal
 import zlib
+from array import array
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 from kodine.index.references.records import CLASSES, USES, Group, Subclass, Target, Usage, Used
 
-_BLOCK_BYTES = 12_000
+_BLOCK_BYTES = 16_000
 """Before compression. A larger block compresses better, and takes longer to read."""
 _KEPT_USAGES = 4096
 
@@ -24,10 +25,10 @@ def pack(words: Mapping[str, Sequence[Any]]) -> list[tuple[str, bytes]]:
         if word in (CLASSES, USES):
             plain: list[Any] = [*map(tuple, words[word])]
         else:
-            plain = [(_plain(usage), places) for usage, places in words[word]]
+            plain = [(_plain(usage), array("i", places).tobytes()) for usage, places in words[word]]
         data = blocks[-1][1][word] = marshal.dumps(plain)
         size += len(word) + len(data)
-    return [(first, zlib.compress(marshal.dumps(block), 3)) for first, block in blocks]
+    return [(first, zlib.compress(marshal.dumps(block), 5)) for first, block in blocks]
 
 
 def unpack(block: bytes, word: str) -> list[Any]:
@@ -45,7 +46,7 @@ def _records(word: str, data: bytes) -> list[Any]:
     if word in (CLASSES, USES):
         make = Subclass._make if word == CLASSES else Used._make
         return [make(record) for record in marshal.loads(data)]
-    return [(_usage(usage), places) for usage, places in marshal.loads(data)]
+    return [(_usage(usage), array("i", places)) for usage, places in marshal.loads(data)]
 
 
 @lru_cache(_KEPT_USAGES)

@@ -1,6 +1,5 @@
 """What one identifier refers to, as far as the resolver can tell."""
 
-from contextlib import suppress
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -41,10 +40,11 @@ UNREADABLE = Reading((), "use", is_open=True, is_member=True, may_be=MayBe.ANYTH
 
 
 def read_name(resolver: Resolver, unit: Unit, node: Node) -> Reading | None:
-    """Resolves an identifier. None for a name that refers to nothing, such as a label."""
-    with suppress(RecursionError):
+    """Resolves an identifier of a file that is read whole. None for a label or the like."""
+    try:
         return _read(resolver, unit, node)
-    return UNREADABLE
+    except RecursionError:
+        return UNREADABLE
 
 
 def read_quoted(resolver: Resolver, expression: e.Expr) -> Reading:
@@ -54,7 +54,7 @@ def read_quoted(resolver: Resolver, expression: e.Expr) -> Reading:
 
 
 def _read(resolver: Resolver, unit: Unit, node: Node) -> Reading | None:
-    declared = unit.declaration_at(node.start_byte)
+    declared = unit.declared.get(node.start_byte)
     if declared is not None and declared.kind == "import":
         return _reading(resolver, e.Use(declared.value, is_import=True))
     if declared is not None:
@@ -108,15 +108,18 @@ def _reading(resolver: Resolver, use: e.Use) -> Reading:
     if not symbols:
         symbols = _modules(resolver, meaning)
     constructors: list[Declaration] = []
-    if use.call is not None and (use.call.constructs or resolver.rules.calls_construct):
+    may_construct = use.call is not None and (use.call.constructs or resolver.rules.calls_construct)
+    if may_construct and not (len(symbols) == 1 and _is_plain_method(symbols[0])):
         for made in options(resolver.evaluate(use.expression)):
             if isinstance(made, Static):
                 declared = Found(tuple(resolver.classes.constructors(made.of)))
                 constructors += _symbols(resolver, _overloads(resolver, declared, use))
     is_call = use.call or use.context or any(found.traits & PROPERTY for found in symbols)
     may_be = doubts_about(resolver, use.expression, is_import=use.is_import)
+    if len(symbols) > 1:
+        symbols = sorted(dict.fromkeys(symbols), key=lambda found: found.unit.is_library)
     return Reading(
-        tuple(sorted(dict.fromkeys(symbols), key=lambda found: found.unit.is_library)),
+        tuple(symbols),
         "import" if use.is_import else "call" if is_call else "use",
         tuple(dict.fromkeys(constructors)),
         meaning.is_open,
@@ -127,6 +130,12 @@ def _reading(resolver: Resolver, use: e.Use) -> Reading:
         library_receiver(resolver, use.expression) if may_be else None,
         use.expression,
     )
+
+
+def _is_plain_method(symbol: Declaration) -> bool:
+    """Whether it is certain that it holds no class, as a property or a second definition may."""
+    is_alone = len(symbol.parent.names.get(symbol.name, ())) == 1
+    return symbol.kind == "method" and is_alone and not symbol.traits & PROPERTY
 
 
 def _takes_keyword(resolver: Resolver, symbol: Declaration) -> bool:
@@ -151,6 +160,8 @@ def _may_be_member(expression: e.Expr) -> bool:
 
 
 def _symbols(resolver: Resolver, declarations: list[Declaration]) -> list[Declaration]:
+    if len(declarations) == 1:
+        return list(resolver.symbols(declarations[0]))
     return list(dict.fromkeys(s for declared in declarations for s in resolver.symbols(declared)))
 
 

@@ -1,7 +1,7 @@
 """Resolves the words of one parsed file, and writes down what each does as plain data."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from tree_sitter import Node
@@ -44,12 +44,13 @@ class Recorder:
         self.resolver = Resolver(Project(files, unit), Memory(), unit.rules)
         self._conventions = unit.rules.conventions()
         self._check_deadline = files.finder.deadline.check_in_thread
+        self._plain_parameters: dict[Declaration, bool] = {}
         self._targets: dict[Declaration, Target] = {}
 
     def whole_file(self) -> dict[str, Any]:
         """By word, its groups. The file's classes and uses stand among the words."""
         unit = self._unit
-        found = Walk(unit, self._usage_at, self._text, _repeats(unit)).run()
+        found = Walk(unit, self, _repeats(unit)).run()
         words: dict[str, Any] = {r.CLASSES: self.subclasses(), r.USES: self._uses(found)}
         for (word, usage), offsets in found.items():
             words.setdefault(word, []).append(self._group(usage, offsets))
@@ -58,7 +59,7 @@ class Recorder:
     def word(self, word: str) -> list[Group]:
         found: dict[Usage, list[int]] = {}
         for offset in self._unit.source.occurrences(word):
-            found.setdefault(self._usage_at(offset, offset + len(word.encode())), []).append(offset)
+            found.setdefault(self.usage_at(offset, offset + len(word.encode())), []).append(offset)
         return [self._group(usage, offsets) for usage, offsets in found.items()]
 
     def subclasses(self) -> list[Subclass]:
@@ -99,7 +100,7 @@ class Recorder:
         )
         return sorted(set(used))
 
-    def _usage_at(self, start: int, end: int) -> Usage:
+    def usage_at(self, start: int, end: int) -> Usage:
         self._check_deadline()
         occurrence = occurrence_at(self.resolver, self._unit, start, end)
         _, node, form, reading = occurrence
@@ -110,14 +111,34 @@ class Recorder:
                 return Usage("name", "use", r.IS_OPEN | r.IS_MEMBER, may_be=MayBe.ANYTHING.value)
         if form in ("syntax", "comment"):
             return r.SYNTAX if form == "syntax" else r.COMMENT
-        return self._text(TextToken(self._unit, node), node, start, end)
+        return self.text_usage(TextToken(self._unit, node), start, end)
 
-    def _text(self, token: TextToken, node: Node, start: int, end: int) -> Usage:
+    def text_usage(self, token: TextToken, start: int, end: int) -> Usage:
         form = token.form_at(start, end)
         if not token.is_one_word:
             return _STRING if form == "string" else _PROSE
         flags = r.IN_ONE_WORD_STRING | self._place_flags(start)
-        return Usage(form, "text", flags, imported=self._imported(node))
+        if self._unit.rules.default_export:
+            return Usage(form, "text", flags, imported=self._imported(token.node))
+        return _text_usage(form, flags)
+
+    def is_plain_local(self, local: Declaration) -> bool:
+        """Whether a variable or a parameter stands for nothing but itself."""
+        symbol = local.symbol
+        if (
+            local.also is not None
+            or local.kind not in _LOCAL_KINDS
+            or symbol.kind not in _LOCAL_KINDS
+        ):
+            return False
+        if symbol.kind != "parameter":
+            return True
+        if symbol not in self._plain_parameters:
+            resolver = self.resolver
+            is_own = symbol in resolver.symbols(symbol)
+            is_plain = is_own and not self._unit.rules.may_stand_for_other(symbol, resolver)
+            self._plain_parameters[symbol] = is_plain
+        return self._plain_parameters[symbol]
 
     def _imported(self, path: Node) -> tuple[str, ...] | None:
         if (taken := self._conventions.default_import(self._unit, path)) is None:
@@ -234,6 +255,11 @@ class Recorder:
         return [
             node.byte_range for node in statements if guard and guard.match(data, node.start_byte)
         ]
+
+
+@cache
+def _text_usage(form: r.Form, flags: int) -> Usage:
+    return Usage(form, "text", flags)
 
 
 def _repeats(unit: Unit) -> Repeats | None:

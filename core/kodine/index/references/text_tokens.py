@@ -37,7 +37,7 @@ class TextToken:
     """A token that `is_text`, such as the content of a string."""
 
     def __init__(self, unit: Unit, node: Node) -> None:
-        self._unit, self._node, self._data = unit, node, unit.source.data
+        self._unit, self.node, self._data = unit, node, unit.source.data
         self._is_string = "string" in node.type
         text = self._data[node.start_byte : node.end_byte]
         self.is_one_word = self._is_string and len(text.split(None, 1)) == 1
@@ -61,7 +61,7 @@ class TextToken:
         data, source = self._data, self._unit.source
         if data[start - 1] in _QUOTES and data[end : end + 1] == data[start - 1 : start]:
             return True
-        before = source.between(max(0, self._node.start_byte - 1, start - _LOOK_AROUND), start)
+        before = source.between(max(0, self.node.start_byte - 1, start - _LOOK_AROUND), start)
         return bool(
             _NAME_START.search(before) and _NAME_END.match(source.between(end, end + _LOOK_AROUND))
         )
@@ -74,11 +74,13 @@ class TextToken:
         if data[start - 1] not in _MAY_END_CODE and data.find(b"{{", start - 20, start) < 0:
             return False
         before = line_before(self._unit, start).decode(errors="replace")
-        return _CODE_BEFORE.search(before, max(0, before.rfind("{{")) or len(before) - 2) is not None
+        return (
+            _CODE_BEFORE.search(before, max(0, before.rfind("{{")) or len(before) - 2) is not None
+        )
 
     def _stands_alone(self) -> bool:
         if self._is_documentation is None:
-            holder = (string := self._node.parent) and string.parent
+            holder = (string := self.node.parent) and string.parent
             self._is_documentation = holder is not None and holder.type == "expression_statement"
         return self._is_documentation
 

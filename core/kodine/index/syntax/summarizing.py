@@ -16,8 +16,8 @@ from collections.abc import Iterable
 from dataclasses import MISSING, fields
 from functools import cache, partial
 from hashlib import blake2b
-from itertools import accumulate
-from operator import attrgetter
+from itertools import compress, pairwise
+from operator import attrgetter, is_not
 from typing import Any
 
 from kodine.index.facts import StoredSummary
@@ -27,13 +27,16 @@ from kodine.index.syntax.unit import Unit
 
 PART_SHIFT = 32
 """An entry's number is its part's, shifted by this many bits, plus its place in that part."""
+PLACE_MASK = (1 << PART_SHIFT) - 1
 IN_OWN_PART, IS_LAZY = 1, 2
 """The two low bits of a link from one entry to another. The rest is the other's place."""
 UNIT = ()
 """Stands for the file itself."""
 UNKNOWN_LATER = (-1,)
 """An expression that is written, but of which nothing is known, such as the type `Any`."""
-DIGEST_BYTES = 8
+DECLARATION, SCOPE = False, True
+"""They stand in place of the names of the two commonest classes."""
+DIGEST_BYTES = 6
 
 OFFSETS = ("offset", "start", "end", "body_start", "visible_from", "certain_until")
 _NOT_STORED = ("unit", "facts", "number", "_token", "_node")
@@ -61,6 +64,7 @@ DECLARATION_DEFAULTS = tuple(
     next(None if f.default is MISSING else f.default for f in fields(Declaration) if f.name == name)
     for name in DECLARATION_FIELDS
 )
+_FIELD_PLACES = range(len(DECLARATION_FIELDS))
 _declaration_values = attrgetter(*DECLARATION_FIELDS)
 _declaration_offsets = attrgetter(*DECLARATION_OFFSETS)
 _VALUE, _RETURNED = DECLARATION_FIELDS.index("value"), DECLARATION_FIELDS.index("returned")
@@ -80,8 +84,8 @@ class _Writer:
         self._declaration_facts = unit.rules.declaration_facts
         self._entries: list[bytes] = []
         self._offsets: list[int] = []
-        self._parts: list[tuple[int, int]] = []
-        """The first entry and the first offset of each."""
+        self._first_entries: list[int] = []
+        self._offset_ends = [0]
         self._digests: list[bytes] = []
         self._interface: dict[int, int] = {}
         self._places = self._interface
@@ -118,43 +122,49 @@ class _Writer:
         )
         tables = (
             b"".join(self._entries),
-            array("i", accumulate(map(len, self._entries), initial=0)).tobytes(),
-            array("i", self._offsets).tobytes(),
-            self._parts,
-            array("i", [place for place, _ in declared]).tobytes(),
-            array("q", [number for _, number in declared]).tobytes(),
+            _packed(map(len, self._entries)),
+            _packed(self._offsets),
+            _packed(self._first_entries),
+            _packed(end - start for start, end in pairwise(self._offset_ends)),
+            _packed(place for place, _ in declared),
+            _packed(self._position(number) for _, number in declared),
             {self._numbers[scope]: self._members(scope) for scope in self._grown},
         )
-        data = zlib.compress(marshal.dumps(tables), 1)
+        data = zlib.compress(marshal.dumps(tables), 4)
         return StoredSummary(data, b"".join(self._digests), unit.has_error)
 
     def _write_part(self, roots: Any, offsets_around: Iterable[int]) -> None:
         """Writes what is waiting and all that it leads to. The last entry lists the roots."""
         entries, offsets = self._entries, self._offsets
         first_entry, first_offset = len(entries), len(offsets)
-        part = len(self._parts) << PART_SHIFT
+        part = len(self._digests) << PART_SHIFT
         for place, subject in enumerate(self._waiting):
             kind: Any = type(subject)
-            at = len(offsets) - first_offset
             entry: Any
             if kind is Declaration:
                 self._numbers[subject] = subject.number = part + place
-                entry = "Declaration", at, *self._declaration(subject)
+                entry = DECLARATION, *self._declaration(subject)
             elif kind is Scope:
                 self._numbers[subject] = part + place
-                entry = "Scope", at, *self._scope(subject)
+                entry = SCOPE, *self._scope(subject)
             else:
-                entry = qualified(kind), at, *self._other(subject)
+                entry = qualified(kind), *self._other(subject)
             entries.append(marshal.dumps(entry, _CANONICAL))
+            self._offset_ends.append(len(offsets))
         entries.append(marshal.dumps(roots, _CANONICAL))
+        self._offset_ends.append(len(offsets))
         digest = blake2b(b"".join(entries[first_entry:]), digest_size=DIGEST_BYTES)
         if own := offsets[first_offset:]:
             ranks = {offset: at for at, offset in enumerate(sorted({*own, *offsets_around}))}
             digest.update(array("i", map(ranks.__getitem__, own)))
-        self._parts.append((first_entry, first_offset))
+        self._first_entries.append(first_entry)
         self._digests.append(digest.digest())
         self._alive.append(self._waiting)
         self._waiting = []
+
+    def _position(self, number: int) -> int:
+        """An entry's place in the whole table."""
+        return self._first_entries[number >> PART_SHIFT] + (number & PLACE_MASK)
 
     def _value(self, value: Any) -> Any:
         kind = type(value)
@@ -165,6 +175,8 @@ class _Writer:
         if kind is e.Later:
             made = _made(value)
             return UNKNOWN_LATER if made is None else (self._link(made) | IS_LAZY,)
+        if kind is e.Inferred:
+            return value.part, value.place
         if kind is tuple:
             return (None, *map(self._value, value))
         if kind is dict:
@@ -186,7 +198,8 @@ class _Writer:
         if declaration.type is not None:
             values[_RETURNED] = None
         elif declaration.returned is not None and declaration.scope and is_in_interface:
-            values[_RETURNED] = [self._inferred(e.Either(declaration.returned), declaration.scope)]
+            returned = e.Either(declaration.returned) if declaration.returned else None
+            values[_RETURNED] = [self._inferred(returned, declaration.scope)]
         if declaration.traits & ASSIGNED and is_in_interface:
             place = self._unit.scope_at(declaration.offset)
             values[_VALUE] = self._inferred(declaration.value, place)
@@ -195,9 +208,8 @@ class _Writer:
             self._grown[declaration.parent] = None
             self._link(declaration.parent)
         changed = {
-            at: self._value(value)
-            for at, value in enumerate(values)
-            if value is not DECLARATION_DEFAULTS[at]
+            at: values[at] if type(values[at]) in _PLAIN else self._value(values[at])
+            for at in compress(_FIELD_PLACES, map(is_not, values, DECLARATION_DEFAULTS))
         }
         return changed, self._facts(self._declaration_facts, declaration)
 
@@ -216,7 +228,7 @@ class _Writer:
         if scope.parent is not None and not _is_kept_whole(scope.parent):
             self._grown[scope.parent] = None
         if _is_kept_whole(scope):
-            members = [scope.names, scope.children, list(scope.narrowings)]
+            members = [scope.names, scope.children, scope.narrowings]
         else:
             parameters = {
                 name: kept
@@ -224,8 +236,8 @@ class _Writer:
                 if (kept := [found for found in named if found.kind in _PARAMETER_KINDS])
             }
             members = [parameters, [], []]
-        own = [scope.kind, scope.parent, scope.owner, list(scope.wildcards), list(scope.usings)]
-        return [self._value(value) for value in (*own, *members)]
+        own = scope.kind, scope.parent, scope.owner, scope.wildcards, scope.usings
+        return [self._value(value) if value else None for value in (*own, *members)]
 
     def _other(self, subject: Any) -> list[object]:
         kind: Any = type(subject)
@@ -259,7 +271,7 @@ class _Writer:
             for at, test in enumerate(scope.narrowings):
                 if test.name == name:
                     link = self._link(test)
-                    part = len(self._parts) << PART_SHIFT if link & IN_OWN_PART else 0
+                    part = len(self._digests) << PART_SHIFT if link & IN_OWN_PART else 0
                     self._tests.setdefault(scope, {})[at] = part + (link >> 2)
                     self._grown[scope] = None
 
@@ -281,6 +293,19 @@ class _Writer:
         children = [numbers[child] for child in scope.children if child in numbers]
         tests = [number for _, number in sorted(self._tests.get(scope, {}).items())]
         return names, children, tests
+
+
+def _packed(numbers: Iterable[int]) -> bytes:
+    """The first bytes of all the numbers, then their second bytes, and so on: that compresses."""
+    data = array("i", numbers).tobytes()
+    return b"".join(data[at::4] for at in range(4))
+
+
+def unpacked(packed: bytes) -> array[int]:
+    data, count = bytearray(len(packed)), len(packed) // 4
+    for at in range(4):
+        data[at::4] = packed[at * count : (at + 1) * count]
+    return array("i", data)
 
 
 def _is_kept_whole(scope: Scope) -> bool:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import marshal
 import zlib
 from array import array
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from functools import cache, partial
 from importlib import import_module
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, Protocol
 
 from kodine.index.syntax import expressions as e
@@ -19,7 +20,11 @@ from kodine.index.syntax.summarizing import (
     DECLARATION_OFFSETS,
     IN_OWN_PART,
     IS_LAZY,
+    DECLARATION,
     PART_SHIFT,
+    PLACE_MASK,
+    SCOPE,
+    unpacked,
     UNKNOWN_LATER,
     stored_fields,
 )
@@ -31,8 +36,6 @@ if TYPE_CHECKING:
     from kodine.index.facts import Definition, StoredSummary
     from kodine.index.languages.rules import Rules
     from kodine.index.syntax.reader import Reader
-
-_PLACE_MASK = (1 << PART_SHIFT) - 1
 
 
 class Origin(Protocol):
@@ -54,10 +57,14 @@ class Summary(Unit):
         self.path, self.rules, self._origin = path, rules, origin
         self.digests, self.has_error = stored.digests, stored.has_error
         tables = marshal.loads(zlib.decompress(stored.data))
-        entries, starts, offsets, self._parts, places, numbers, self._grown = tables
-        self._entries, self._starts = memoryview(entries), array("i", starts)
-        self._offsets = array("i", offsets)
-        self._declared_places, self._declared_numbers = array("i", places), array("q", numbers)
+        entries, *packed, self._grown = tables
+        lengths, self._offsets, self._first_entries, offset_counts, *declared = map(
+            unpacked, packed
+        )
+        self._entries = memoryview(entries)
+        self._starts = array("i", accumulate(lengths, initial=0))
+        self._offset_starts = array("i", accumulate(offset_counts, initial=0))
+        self._declared_places, self._declared_positions = declared
         self._objects: dict[int, Any] = {}
         self._header = self._roots(0)
         self.module, self.scope, self.exports, self.namespaces = self._value(self._header[:4], 0)
@@ -87,14 +94,14 @@ class Summary(Unit):
         """None also for a local that the summary leaves out."""
         at = bisect_left(self._declared_places, 2 * offset)
         is_there = self._declared_places[at : at + 1].tolist() == [2 * offset]
-        return self.declaration(self._declared_numbers[at]) if is_there else None
+        return self._declared(at) if is_there else None
 
     def counterpart(self, declaration: Declaration) -> Declaration | None:
         """Its own copy of a declaration of the parsed file."""
         places, wanted = self._declared_places, (declaration.name, declaration.kind)
         first = bisect_left(places, 2 * declaration.offset)
         for at in range(first, bisect_left(places, 2 * declaration.offset + 2, first)):
-            found = self.declaration(self._declared_numbers[at])
+            found = self._declared(at)
             if (found.name, found.kind) == wanted:
                 return found
         return None
@@ -123,45 +130,51 @@ class Summary(Unit):
     def load_declaration(self, declaration: Declaration) -> None:
         """Fills in a declaration that has only its unit and its number."""
         part = declaration.number >> PART_SHIFT
-        _, at, changed, facts = self._entry(declaration.number)
+        (_, changed, facts), offsets = self._entry(declaration.number)
         declaration.__class__ = Declaration
         values = list(DECLARATION_DEFAULTS)
         for place, value in changed.items():
             values[place] = self._value(value, part)
         for name, value in zip(DECLARATION_FIELDS, values, strict=True):
             setattr(declaration, name, value)
-        for name, offset in zip(DECLARATION_OFFSETS, self._offsets_of(part, at), strict=False):
+        for name, offset in zip(DECLARATION_OFFSETS, offsets, strict=True):
             setattr(declaration, name, offset)
         declaration.facts = self._value(facts, part)
         declaration.drop_nodes()
 
     def _load_scope(self, scope: Scope, number: int) -> None:
         part = number >> PART_SHIFT
-        _, at, *stored = self._entry(number)
+        (_, *stored), offsets = self._entry(number)
         scope.__class__ = Scope
-        scope.start, scope.end, scope.body_start = self._offsets_of(part, at)[:3]
+        scope.start, scope.end, scope.body_start = offsets
         scope.details, scope.may_define = None, True
-        own = self._value(stored[:5], part)
-        scope.kind, scope.parent, scope.owner, scope.wildcards, scope.usings = own
+        scope.kind, scope.parent, scope.owner, wildcards, usings = self._value(stored[:5], part)
+        scope.wildcards, scope.usings = wildcards or (), usings or ()
         if number in self._grown:
             names, children, narrowings = self._grown[number]
             scope.names = {name: [*map(self._object, named)] for name, named in names.items()}
             scope.children = [*map(self._object, children)]
             scope.narrowings = [*map(self._object, narrowings)]
         else:
-            scope.names, scope.children, scope.narrowings = self._value(stored[5:], part)
+            names, children, narrowings = self._value(stored[5:], part)
+            scope.names, scope.children = names or {}, children or []
+            scope.narrowings = narrowings or ()
 
-    def _entry(self, number: int) -> Any:
-        at = self._parts[number >> PART_SHIFT][0] + (number & _PLACE_MASK)
-        return marshal.loads(self._entries[self._starts[at] : self._starts[at + 1]])
+    def _declared(self, at: int) -> Declaration:
+        position = self._declared_positions[at]
+        part = bisect_right(self._first_entries, position) - 1
+        return self.declaration((part << PART_SHIFT) + position - self._first_entries[part])
+
+    def _entry(self, number: int) -> tuple[Any, array[int]]:
+        """Its stored values, and its offsets."""
+        at = self._first_entries[number >> PART_SHIFT] + (number & PLACE_MASK)
+        offsets = self._offsets[self._offset_starts[at] : self._offset_starts[at + 1]]
+        return marshal.loads(self._entries[self._starts[at] : self._starts[at + 1]]), offsets
 
     def _roots(self, part: int) -> Any:
-        end = self._parts[part + 1][0] if part + 1 < len(self._parts) else len(self._starts) - 1
+        is_last = part + 1 == len(self._first_entries)
+        end = len(self._starts) - 1 if is_last else self._first_entries[part + 1]
         return marshal.loads(self._entries[self._starts[end - 1] : self._starts[end]])
-
-    def _offsets_of(self, part: int, at: int) -> array[int]:
-        first = self._parts[part][1] + at
-        return self._offsets[first : first + len(DECLARATION_OFFSETS)]
 
     def _value(self, stored: Any, part: int) -> Any:
         kind = type(stored)
@@ -170,6 +183,8 @@ class Summary(Unit):
                 return self
             if (link := stored[0]) is None:
                 return tuple(self._value(item, part) for item in stored[1:])
+            if len(stored) == 2:
+                return e.Inferred(self, *stored)
             if stored == UNKNOWN_LATER:
                 return e.Later(lambda: None)
             number = (link >> 2) + (part << PART_SHIFT if link & IN_OWN_PART else 0)
@@ -185,27 +200,27 @@ class Summary(Unit):
     def _object(self, number: int) -> Any:
         if (found := self._objects.get(number)) is not None:
             return found
-        name, at, *stored = self._entry(number)
-        if name == "Declaration":
+        (name, *stored), offsets = self._entry(number)
+        if name is DECLARATION:
             found = self._objects[number] = object.__new__(_UnloadedDeclaration)
             found.unit, found.number = self, number
-        elif name == "Scope":
+        elif name is SCOPE:
             found = self._objects[number] = object.__new__(_UnloadedScope)
             found.pending = partial(self._load_scope, found, number)
         else:
             try:
-                return self._load_other(number, named(name), at, stored)
+                return self._load_other(number, named(name), offsets, stored)
             except RecursionError:
                 self._objects.pop(number, None)
                 raise
         return found
 
-    def _load_other(self, number: int, kind: Any, at: int, stored: list[Any]) -> Any:
+    def _load_other(self, number: int, kind: Any, own: array[int], stored: list[Any]) -> Any:
         part = number >> PART_SHIFT
         if kind is partial:
             return partial(named(stored[0]), *self._value(stored[1], part))
         names, offset_names = stored_fields(kind)
-        offsets = zip(offset_names, self._offsets_of(part, at), strict=False)
+        offsets = zip(offset_names, own, strict=True)
         if issubclass(kind, tuple):
             return kind(**dict(zip(names, self._value(stored, part), strict=True)), **dict(offsets))
         # It is known before it is filled in, since a call and the site of its callee form a cycle.

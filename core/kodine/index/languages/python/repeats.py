@@ -8,22 +8,30 @@ from collections.abc import Hashable
 from tree_sitter import Node
 
 from kodine.index.syntax import expressions as e
-from kodine.index.syntax.declarations import Scope
+from kodine.index.syntax.declarations import Declaration, Scope
 from kodine.index.syntax.unit import Unit
 
 _NAMES = ("identifier", "attribute")
 # Below these, what a name does depends on more than its own text and its parent.
 _SPECIAL_PARENTS = ("dotted_name", "keyword_pattern", "member_type", "attribute", "aliased_import")
+# With some arguments, these are not read as calls.
+_SPECIAL_CALLS = (b"super", b"cast", b"type", b"next")
 _DOTTED_NAME = re.compile(rb"[\w.]+")
-_MAY_NAME_BY_STRING = re.compile(
-    rb"__all__|__slots__|__match_args__|validator|field_serializer|fixture|parametrize|\blf\b"
+# Without any of these words, a file's strings hold names only as annotations.
+_QUOTING_SIGNS = (
+    *(b"__all__", b"__slots__", b"__match_args__", b"validator(", b"field_serializer"),
+    *(b"pytest", b"getfixturevalue", b"lazy_fixture", b"lf(", b"typing", b"cast("),
+    *(b"Union[", b"Optional[", b"Callable[", b"List[", b"Iterable[", b"Type[", b"Tuple["),
+    *(b"bound=", b"TypeAlias"),
 )
-_MAY_QUOTE_TYPES = re.compile(
-    rb"cast\(|bound|TypeAlias|Union|Optional|Callable|List\b|Iterable|Type\b|Tuple\b"
-)
-_AROUND_PLAIN_STRINGS = ("argument_list", "keyword_argument", "assignment")
+_AROUND_ITEMS = ("list", "tuple", "binary_operator", "subscript")
+_AROUND_PLAIN_STRINGS = ("argument_list", "keyword_argument", "assignment", "return_statement")
 _AROUND_ANY_STRINGS = ("expression_statement", "pair", "comparison_operator", "concatenated_string")
+_EQUALS = re.compile(rb"[\s\\]*(?:=(?!=)|#)")
 _UNBOUND = "unbound"
+
+_Binding = tuple[Hashable | None, int, Declaration | None]
+"""What stands for a name's value, from which offset on, and the local that it is, if it is one."""
 
 
 class PythonRepeats:
@@ -37,10 +45,9 @@ class PythonRepeats:
         self._scopes: list[Scope | None] = []
         """From each of `_starts` on, the innermost scope. None in a definition's header."""
         self._list_scopes(unit.scope)
-        self._bindings: dict[tuple[Scope, bytes], tuple[Hashable | None, int, bool]] = {}
+        self._bindings: dict[tuple[Scope, bytes], _Binding] = {}
         self._callees: dict[int, Hashable | None] = {}
-        self._names_by_string = _MAY_NAME_BY_STRING.search(self._data) is not None
-        self._quotes_types = _MAY_QUOTE_TYPES.search(self._data) is not None
+        self._may_quote_names = any(sign in self._data for sign in _QUOTING_SIGNS)
         guard = unit.rules.program_guard and unit.rules.program_guard.search(self._data)
         self._end = guard.start() if guard else len(self._data)
 
@@ -57,8 +64,16 @@ class PythonRepeats:
         if dot and node.end_byte - len(rest.rpartition(b".")[2]) in self._unit.declared:
             return None
         is_callee = holder == "call" and is_first
+        if is_callee and text.endswith(_SPECIAL_CALLS):
+            return None
         binding = self._binding(head, start, is_value=not (dot or is_callee))
         return binding and (binding, is_callee)
+
+    def local(self, name: bytes, offset: int) -> Declaration | None:
+        scope = self._scopes[bisect_right(self._starts, offset) - 1]
+        found = self._bindings.get((scope, name)) if scope else None
+        is_keyword = _EQUALS.match(self._data, offset + len(name))
+        return found[2] if found and not is_keyword else None
 
     def holds_no_code(self, text: Node) -> bool:
         holder = (string := text.parent) and string.parent
@@ -66,13 +81,10 @@ class PythonRepeats:
             return False
         if holder.type in _AROUND_ANY_STRINGS:
             return True
-        is_plain = holder.type in _AROUND_PLAIN_STRINGS
-        while holder is not None and holder.type in ("list", "tuple", "binary_operator", "subscript"):
-            is_plain = (holder := holder.parent) is not None and holder.type in (
-                *_AROUND_PLAIN_STRINGS,
-                *_AROUND_ANY_STRINGS,
-            )
-        return is_plain and not (self._quotes_types or self._names_by_string)
+        while holder.type in _AROUND_ITEMS and holder.parent is not None:
+            holder = holder.parent
+        is_plain = holder.type in _AROUND_PLAIN_STRINGS or holder.type in _AROUND_ANY_STRINGS
+        return is_plain and not self._may_quote_names
 
     def _callee_of(self, argument: Node) -> Hashable | None:
         """A keyword means the same wherever the same thing is called."""
@@ -83,7 +95,7 @@ class PythonRepeats:
             if call is not None and call.type == "call":
                 start = call.start_byte
                 text = self._data[start : listed.start_byte]
-                if _DOTTED_NAME.fullmatch(text):
+                if _DOTTED_NAME.fullmatch(text) and not text.endswith(_SPECIAL_CALLS):
                     binding = self._binding(text.partition(b".")[0], start, is_value=False)
                     found = binding and (binding, text)
             self._callees[listed.id] = found
@@ -96,8 +108,8 @@ class PythonRepeats:
             return None
         if (found := self._bindings.get((scope, name))) is None:
             found = self._bindings[scope, name] = _look_up(name.decode(), scope)
-        binding, visible_from, is_local = found
-        if is_value and is_local:
+        binding, visible_from, local = found
+        if is_value and local:
             return scope
         return binding if offset >= visible_from else None
 
@@ -111,8 +123,7 @@ class PythonRepeats:
                 self._scopes.append(scope)
 
 
-def _look_up(name: str, innermost: Scope) -> tuple[Hashable | None, int, bool]:
-    """What stands for a name's value in a scope, from which offset on, and if it is a local."""
+def _look_up(name: str, innermost: Scope) -> _Binding:
     is_direct, is_tested = True, False
     for scope in innermost.outwards():
         is_tested |= any(test.name.partition(".")[0] == name for test in scope.narrowings)
@@ -121,17 +132,15 @@ def _look_up(name: str, innermost: Scope) -> tuple[Hashable | None, int, bool]:
         if declared and scope.kind == "class" and not is_direct:
             declared = [found for found in declared if found.kind == "type_parameter"]
         if declared:
-            is_local = scope.kind != "class" and all(
-                found.kind in ("local", "parameter") for found in declared
-            )
-            first = declared[0]
+            first, kinds = declared[0], {found.kind for found in declared}
+            local = first if kinds <= {"local", "parameter"} else None
             if is_tested or len(declared) > 1 or (scope.kind == "class" and first.traits):
-                return None, 0, is_local
+                return None, 0, local
             # Each method has a `self` of its own, and all hold the same.
             is_self = first.kind == "parameter" and isinstance(first.value, e.This)
             binding = first.value.owner if is_self and isinstance(first.value, e.This) else first
-            return (binding, is_self), first.visible_from if is_direct else 0, is_local
+            return (binding, is_self), first.visible_from if is_direct else 0, local
         if scope.wildcards and scope.kind != "module":
-            return None, 0, False
+            return None, 0, None
         is_direct &= scope.kind == "block"
-    return None if is_tested else _UNBOUND, 0, False
+    return None if is_tested else _UNBOUND, 0, None
