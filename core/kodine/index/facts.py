@@ -123,4 +123,6 @@ def content_digest(path: str, data: bytes | None) -> bytes:
 
 def indexed_word(name: str) -> str:
     """The word under which the index finds a name such as `$emit`. Empty if there is none."""
+    if name.isidentifier() and name.isascii():
+        return name
     return max(_WORD.findall(name), key=len, default="")

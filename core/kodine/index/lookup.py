@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from anyio import to_thread
@@ -148,6 +149,7 @@ def _scope_distance(qualifiers: Sequence[Likeness], symbol: Symbol) -> tuple[int
     return nearest.count(None), sum(far or 0 for far in nearest)
 
 
+@lru_cache(maxsize=1 << 14)
 def is_test_path(path: str) -> bool:
     return _TEST_PATH.search(path) is not None
 

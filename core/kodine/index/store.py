@@ -4,10 +4,10 @@ Nearly everything is stored under a content: one version of one file. Contents n
 branches and worktrees share them. Only the table `files` says which content a checkout has.
 """
 
+import json
 import os
 import sqlite3
 import string
-import zlib
 from array import array
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -25,6 +25,9 @@ from kodine.index.facts import (
 
 _UNUSED_CONTENTS_KEPT = 1000
 """They spare the work when a branch is checked out again."""
+_DROPPED_AT_ONCE = 500
+"""Dropping any number of contents takes a scan of all the words."""
+_DROPPED_A_TRANSACTION = 50
 _WORDS_A_MATCH = 200
 
 # Paths are blobs, because a file's name need not be UTF-8.
@@ -33,6 +36,7 @@ CREATE TABLE checkouts (id INTEGER PRIMARY KEY AUTOINCREMENT, root BLOB UNIQUE, 
 CREATE TABLE files (
     checkout INTEGER, content INTEGER, stamp TEXT, PRIMARY KEY (checkout, content)
 ) WITHOUT ROWID;
+CREATE INDEX files_by_content ON files (content);
 CREATE TABLE contents (
     id INTEGER PRIMARY KEY AUTOINCREMENT, digest BLOB UNIQUE, path BLOB, problem TEXT,
     outline INTEGER
@@ -44,11 +48,11 @@ CREATE TABLE definitions (
     PRIMARY KEY (content, line, "column")
 ) WITHOUT ROWID;
 CREATE INDEX definitions_by_name ON definitions (name);
-CREATE TABLE words (content INTEGER PRIMARY KEY, compressed BLOB);
 CREATE VIRTUAL TABLE mentions USING fts5 (
     words, content='', detail=none, columnsize=0, tokenize="ascii tokenchars '_'"
 );
 CREATE VIRTUAL TABLE mentioned USING fts5vocab (mentions, row);
+CREATE VIRTUAL TABLE each_mention USING fts5vocab (mentions, instance);
 CREATE TABLE summaries (content INTEGER PRIMARY KEY, digests BLOB, has_error INTEGER, data BLOB);
 CREATE TABLE inputs (id INTEGER PRIMARY KEY, key BLOB UNIQUE);
 CREATE TABLE results (
@@ -140,14 +144,12 @@ class Store:
             with self._transaction():
                 self._execute("DELETE FROM files WHERE checkout = ?", [checkout])
                 self._execute("DELETE FROM checkouts WHERE id = ?", [checkout])
-        unused = (
+        unused = self._execute(
             "SELECT id FROM contents WHERE id NOT IN (SELECT content FROM files) "
-            f"ORDER BY id DESC LIMIT 100 OFFSET {_UNUSED_CONTENTS_KEPT}"
-        )
-        while self._execute(unused).fetchall():
-            with self._transaction():
-                for (content,) in self._execute(unused).fetchall():
-                    self._drop(content)
+            f"ORDER BY id DESC LIMIT -1 OFFSET {_UNUSED_CONTENTS_KEPT}"
+        ).fetchall()
+        if len(unused) >= _DROPPED_AT_ONCE:
+            self._drop([content for (content,) in unused])
 
     # What is read from each content by itself.
 
@@ -299,21 +301,30 @@ class Store:
         if facts.words:
             words = facts.words.translate(_KEEP_CASE)
             self._execute("INSERT INTO mentions (rowid, words) VALUES (?, ?)", (content, words))
-            compressed = zlib.compress(facts.words.encode(), 1)
-            self._execute("INSERT INTO words VALUES (?, ?)", (content, compressed))
         return content
 
-    def _drop(self, content: int) -> None:
-        query = "SELECT compressed FROM words WHERE content = ?"
-        for (compressed,) in self._execute(query, [content]).fetchall():
-            # The full-text index keeps no copy of the words, and must be told which to delete.
+    def _drop(self, contents: Sequence[int]) -> None:
+        # The full-text index keeps no copy of a content's words, and must be told which to delete.
+        words = dict(
             self._execute(
-                "INSERT INTO mentions (mentions, rowid, words) VALUES ('delete', ?, ?)",
-                (content, zlib.decompress(compressed).decode().translate(_KEEP_CASE)),
+                "SELECT doc, group_concat(term, ' ') FROM each_mention "
+                "WHERE doc IN (SELECT value FROM json_each(?)) GROUP BY doc",
+                [json.dumps(contents)],
             )
-        self._execute("DELETE FROM contents WHERE id = ?", [content])
-        for table in ("words", "definitions", "summaries", "results"):
-            self._execute(f"DELETE FROM {table} WHERE content = ?", [content])
+        )
+        is_unused = "DELETE FROM contents WHERE id = ? AND id NOT IN (SELECT content FROM files)"
+        for start in range(0, len(contents), _DROPPED_A_TRANSACTION):
+            with self._transaction():
+                for content in contents[start : start + _DROPPED_A_TRANSACTION]:
+                    if not self._execute(is_unused, [content]).rowcount:
+                        continue
+                    for table in ("definitions", "summaries", "results"):
+                        self._execute(f"DELETE FROM {table} WHERE content = ?", [content])
+                    if content in words:
+                        query = (
+                            "INSERT INTO mentions (mentions, rowid, words) VALUES ('delete', ?, ?)"
+                        )
+                        self._execute(query, (content, words[content]))
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:

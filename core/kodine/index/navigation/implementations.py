@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from kodine.index.facts import EXTENDS, RENAMES, indexed_word
-from kodine.index.languages import language_of
+from kodine.index.facts import EXTENDS, RENAMES
 from kodine.index.navigation.aliases import spellings
 from kodine.index.navigation.answers import Place
 from kodine.index.navigation.navigator import Navigator, able_to_use, symbol_of
@@ -126,7 +125,7 @@ def _below(
     found = {parent.key: parent for parent in parents}
     by_file: dict[str, list[Subclass]] = navigator.project.keep("subclasses by file", dict)
     while parents:
-        paths = sorted({path for parent in parents for path in _may_extend(navigator, parent)})
+        paths = sorted(_may_extend(navigator, parents, like))
         unread = able_to_use([path for path in paths if path not in by_file], like)
         by_file.update(navigator.records(unread, CLASSES))
         wanted, parents = {parent.key for parent in parents}, []
@@ -139,27 +138,27 @@ def _below(
     return list(found.values())
 
 
-def _may_extend(navigator: Navigator, base: Subclass) -> Iterator[str]:
-    """The files that may extend a class, under its own name or under an alias."""
-    path = base.key[0]
-    yield path
-    if base.is_local or not base.name:
-        return
-    names: dict[str, set[str] | None] = {base.name: None}
-    language = language_of(path)
-    if _may_be_marked(navigator, base.name, RENAMES) or (
-        language and language.rules.default_export
-    ):
-        declaration = navigator.declaration_of(base.key)
-        names = spellings(navigator, declaration, with_synonyms=True) if declaration else names
-    for name, files in names.items():
-        if files is not None:
-            yield from files
-        elif _may_be_marked(navigator, name, EXTENDS):
-            yield from navigator.finder.mentioning(name, EXTENDS)
+def _may_extend(navigator: Navigator, bases: Iterable[Subclass], like: Unit) -> set[str]:
+    """The files that may extend one of the classes, under its own name or under an alias."""
+    finder = navigator.finder
+    paths: set[str] = set()
+    # Most classes have no subclass and no alias, and knowing that spares a search for each.
+    extended, renamed = finder.marked_words(EXTENDS), finder.marked_words(RENAMES)
+    for base in bases:
+        paths.add(base.key[0])
+        if base.is_local or not base.name:
+            continue
+        names: dict[str, set[str] | None] = {base.name: None}
+        may_have_alias = like.rules.default_export or _may_be_among(base.name, renamed)
+        if may_have_alias and (declaration := navigator.declaration_of(base.key)):
+            names = spellings(navigator, declaration, with_synonyms=True)
+        for name, files in names.items():
+            if files is not None:
+                paths |= files
+            elif _may_be_among(name, extended):
+                paths.update(finder.mentioning(name, EXTENDS))
+    return paths
 
 
-def _may_be_marked(navigator: Navigator, name: str, mark: str) -> bool:
-    """Most classes have no subclass and no alias, and this spares a search for each."""
-    words = navigator.finder.marked_words(mark)
-    return words is None or (word := indexed_word(name)) in words or not word
+def _may_be_among(name: str, words: frozenset[str] | None) -> bool:
+    return words is None or name in words or not name.isidentifier()

@@ -82,13 +82,12 @@ class _Ranking:
     def __init__(self, navigator: Navigator, judge: Judge) -> None:
         self._navigator, self._home = navigator, judge.symbol.unit.path
         self._owner = judge.owner.name if judge.owner else PurePosixPath(self._home).stem
-        self._is_test = cache(is_test_path)
         self._is_named_alike = cache(self._resembles_owner)
 
     def rank(self, found: Judged) -> tuple[int, int, bool, str]:
         certainty = CERTAINTIES.index("possible" if found.verdict == "text" else found.verdict)
         distance = self._distance(found) if found.verdict == "possible" else 0
-        return certainty, distance, self._is_test(found.path), found.path
+        return certainty, distance, is_test_path(found.path), found.path
 
     def _distance(self, found: Judged) -> int:
         """How unlikely a possible use is: least for a receiver that is named like the class."""

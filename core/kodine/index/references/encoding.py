@@ -1,12 +1,12 @@
 """Packs a file's references into small blocks, so that one word is read without the others."""
 
 import marshal
-import zlib
 from array import array
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
+from kodine.index.compression import compress, decompress
 from kodine.index.references.records import CLASSES, USES, Group, Subclass, Target, Usage, Used
 
 _BLOCK_BYTES = 16_000
@@ -28,17 +28,17 @@ def pack(words: Mapping[str, Sequence[Any]]) -> list[tuple[str, bytes]]:
             plain = [(_plain(usage), array("i", places).tobytes()) for usage, places in words[word]]
         data = blocks[-1][1][word] = marshal.dumps(plain)
         size += len(word) + len(data)
-    return [(first, zlib.compress(marshal.dumps(block), 5)) for first, block in blocks]
+    return [(first, compress(marshal.dumps(block))) for first, block in blocks]
 
 
 def unpack(block: bytes, word: str) -> list[Any]:
     """The groups of one word, or the records under `CLASSES` or `USES`."""
-    data = marshal.loads(zlib.decompress(block)).get(word)
+    data = marshal.loads(decompress(block)).get(word)
     return [] if data is None else _records(word, data)
 
 
 def unpack_all(block: bytes) -> dict[str, list[Group]]:
-    words = marshal.loads(zlib.decompress(block))
+    words = marshal.loads(decompress(block))
     return {word: _records(word, words[word]) for word in words if word not in (CLASSES, USES)}
 
 

@@ -9,7 +9,6 @@ out and counts only their order, so that most edits inside a function change no 
 from __future__ import annotations
 
 import marshal
-import zlib
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
@@ -20,6 +19,7 @@ from itertools import compress, pairwise
 from operator import attrgetter, is_not
 from typing import Any
 
+from kodine.index import compression
 from kodine.index.facts import StoredSummary
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import ASSIGNED, Declaration, Scope
@@ -34,8 +34,8 @@ UNIT = ()
 """Stands for the file itself."""
 UNKNOWN_LATER = (-1,)
 """An expression that is written, but of which nothing is known, such as the type `Any`."""
-DECLARATION, SCOPE = False, True
-"""They stand in place of the names of the two commonest classes."""
+DECLARATION, SCOPE, OTHER = range(3)
+"""The sorts of entry. Each of the last sort starts with the name of its class."""
 DIGEST_BYTES = 6
 
 OFFSETS = ("offset", "start", "end", "body_start", "visible_from", "certain_until")
@@ -83,6 +83,7 @@ class _Writer:
         self._unit = unit
         self._declaration_facts = unit.rules.declaration_facts
         self._entries: list[bytes] = []
+        self._sorts = bytearray()
         self._offsets: list[int] = []
         self._first_entries: list[int] = []
         self._offset_ends = [0]
@@ -122,6 +123,7 @@ class _Writer:
         )
         tables = (
             b"".join(self._entries),
+            bytes(self._sorts),
             _packed(map(len, self._entries)),
             _packed(self._offsets),
             _packed(self._first_entries),
@@ -130,7 +132,7 @@ class _Writer:
             _packed(self._position(number) for _, number in declared),
             {self._numbers[scope]: self._members(scope) for scope in self._grown},
         )
-        data = zlib.compress(marshal.dumps(tables), 4)
+        data = compression.compress(marshal.dumps(tables))
         return StoredSummary(data, b"".join(self._digests), unit.has_error)
 
     def _write_part(self, roots: Any, offsets_around: Iterable[int]) -> None:
@@ -143,15 +145,17 @@ class _Writer:
             entry: Any
             if kind is Declaration:
                 self._numbers[subject] = subject.number = part + place
-                entry = DECLARATION, *self._declaration(subject)
+                sort, entry = DECLARATION, self._declaration(subject)
             elif kind is Scope:
                 self._numbers[subject] = part + place
-                entry = SCOPE, *self._scope(subject)
+                sort, entry = SCOPE, self._scope(subject)
             else:
-                entry = qualified(kind), *self._other(subject)
+                sort, entry = OTHER, (qualified(kind), *self._other(subject))
             entries.append(marshal.dumps(entry, _CANONICAL))
+            self._sorts.append(sort)
             self._offset_ends.append(len(offsets))
         entries.append(marshal.dumps(roots, _CANONICAL))
+        self._sorts.append(OTHER)
         self._offset_ends.append(len(offsets))
         digest = blake2b(b"".join(entries[first_entry:]), digest_size=DIGEST_BYTES)
         if own := offsets[first_offset:]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import marshal
-import zlib
 from array import array
 from bisect import bisect_left, bisect_right
 from functools import cache, partial
@@ -11,6 +10,7 @@ from importlib import import_module
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, Protocol
 
+from kodine.index.compression import decompress
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import Declaration, Scope
 from kodine.index.syntax.source import Source
@@ -56,8 +56,8 @@ class Summary(Unit):
     def __init__(self, path: str, stored: StoredSummary, rules: Rules, origin: Origin) -> None:
         self.path, self.rules, self._origin = path, rules, origin
         self.digests, self.has_error = stored.digests, stored.has_error
-        tables = marshal.loads(zlib.decompress(stored.data))
-        entries, *packed, self._grown = tables
+        tables = marshal.loads(decompress(stored.data))
+        entries, self._sorts, *packed, self._grown = tables
         lengths, self._offsets, self._first_entries, offset_counts, *declared = map(
             unpacked, packed
         )
@@ -68,9 +68,8 @@ class Summary(Unit):
         self._objects: dict[int, Any] = {}
         self._header = self._roots(0)
         self.module, self.scope, self.exports, self.namespaces = self._value(self._header[:4], 0)
-        self.renamings, self.synonyms, self.detached, self.package = self._value(
-            self._header[5:], 0
-        )
+        rest = self._value(self._header[5:], 0)
+        self.renamings, self.synonyms, self.detached, self.package = rest
         self._definitions = None
 
     @property
@@ -130,7 +129,7 @@ class Summary(Unit):
     def load_declaration(self, declaration: Declaration) -> None:
         """Fills in a declaration that has only its unit and its number."""
         part = declaration.number >> PART_SHIFT
-        (_, changed, facts), offsets = self._entry(declaration.number)
+        (changed, facts), offsets = self._entry(declaration.number)
         declaration.__class__ = Declaration
         values = list(DECLARATION_DEFAULTS)
         for place, value in changed.items():
@@ -144,7 +143,7 @@ class Summary(Unit):
 
     def _load_scope(self, scope: Scope, number: int) -> None:
         part = number >> PART_SHIFT
-        (_, *stored), offsets = self._entry(number)
+        stored, offsets = self._entry(number)
         scope.__class__ = Scope
         scope.start, scope.end, scope.body_start = offsets
         scope.details, scope.may_define = None, True
@@ -200,14 +199,15 @@ class Summary(Unit):
     def _object(self, number: int) -> Any:
         if (found := self._objects.get(number)) is not None:
             return found
-        (name, *stored), offsets = self._entry(number)
-        if name is DECLARATION:
+        sort = self._sorts[self._first_entries[number >> PART_SHIFT] + (number & PLACE_MASK)]
+        if sort == DECLARATION:
             found = self._objects[number] = object.__new__(_UnloadedDeclaration)
             found.unit, found.number = self, number
-        elif name is SCOPE:
+        elif sort == SCOPE:
             found = self._objects[number] = object.__new__(_UnloadedScope)
             found.pending = partial(self._load_scope, found, number)
         else:
+            (name, *stored), offsets = self._entry(number)
             try:
                 return self._load_other(number, named(name), offsets, stored)
             except RecursionError:

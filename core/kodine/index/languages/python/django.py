@@ -7,6 +7,7 @@ from kodine.index.facts import JOINS
 from kodine.index.resolver.project import Project
 from kodine.index.syntax.declarations import ASSIGNED, Declaration
 from kodine.index.syntax.reader import first_part
+from kodine.index.syntax.syntax_facts import syntax_fact
 
 _RELATIONS = ("ForeignKey", "OneToOneField", "ParentalKey")
 _METHODS = ("get_{}_display", "get_next_by_{}", "get_previous_by_{}")
@@ -25,7 +26,7 @@ def joined_names(words: Iterable[str]) -> Iterator[str]:
 
 def derived_names(field: Declaration, project: Project) -> Iterator[tuple[str, list[str]]]:
     """Each such word that the project holds, with its files."""
-    maker = _field_class(field)
+    maker = field_class(field)
     # A plain `Field` is pydantic's.
     if maker == "Field" or not maker.endswith(("Field", "Relation", *_RELATIONS)):
         return
@@ -42,10 +43,12 @@ def derived_names(field: Declaration, project: Project) -> Iterator[tuple[str, l
     yield from sorted(files.items())
 
 
-def _field_class(field: Declaration) -> str:
+@syntax_fact("", kinds=("field",))
+def field_class(field: Declaration) -> str:
     """What the class body calls to make the field, such as `CharField`."""
-    owner, value = field.owner, field.node.child_by_field_name("right")
+    owner = field.owner
     if field.kind != "field" or owner is None or not owner.bases or field.traits & ASSIGNED:
         return ""
+    value = field.node.child_by_field_name("right")
     callee = first_part(value) if value and value.type == "call" else None
     return field.unit.source.text(callee).rpartition(".")[2]

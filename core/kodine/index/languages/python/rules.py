@@ -42,7 +42,12 @@ class PythonRules(Rules):
     call_member = "__call__"
     descriptor_member = "__get__"
     program_guard = re.compile(rb"if\W+__name__\s*==")
-    declaration_facts = (unseen_write, marks.fixture_name, fixtures.declared_plugins)
+    declaration_facts = (
+        unseen_write,
+        marks.fixture_name,
+        fixtures.declared_plugins,
+        django.field_class,
+    )
     function_nodes = frozenset({"function_definition"})
 
     def grammar(self, path: str) -> object:
