@@ -87,6 +87,8 @@ class _Writer:
         self._offsets: list[int] = []
         self._first_entries: list[int] = []
         self._offset_ends = [0]
+        self._compared: list[int] = []
+        """The offsets of the present part whose order decides what a name means."""
         self._digests: list[bytes] = []
         self._interface: dict[int, int] = {}
         self._places = self._interface
@@ -109,8 +111,7 @@ class _Writer:
         unit = self._unit
         roots = [unit.module, unit.scope, unit.exports, unit.namespaces, unit.definitions()]
         header = self._value([*roots, unit.renamings, unit.synonyms, unit.detached, unit.package])
-        self._write_part(header, ())
-        interface_offsets = sorted(set(self._offsets))
+        interface_offsets = sorted(set(self._write_part(header, ())))
         for function, inferred in self._bodies.items():
             self._places = {}
             first = bisect_left(interface_offsets, function.start)
@@ -135,10 +136,13 @@ class _Writer:
         data = compression.compress(marshal.dumps(tables))
         return StoredSummary(data, b"".join(self._digests), unit.has_error)
 
-    def _write_part(self, roots: Any, offsets_around: Iterable[int]) -> None:
-        """Writes what is waiting and all that it leads to. The last entry lists the roots."""
+    def _write_part(self, roots: Any, offsets_around: Iterable[int]) -> list[int]:
+        """Writes what is waiting and all that it leads to. The last entry lists the roots.
+
+        Returns the offsets whose order went into the part's digest.
+        """
         entries, offsets = self._entries, self._offsets
-        first_entry, first_offset = len(entries), len(offsets)
+        first_entry, self._compared = len(entries), []
         part = len(self._digests) << PART_SHIFT
         for place, subject in enumerate(self._waiting):
             kind: Any = type(subject)
@@ -158,13 +162,14 @@ class _Writer:
         self._sorts.append(OTHER)
         self._offset_ends.append(len(offsets))
         digest = blake2b(b"".join(entries[first_entry:]), digest_size=DIGEST_BYTES)
-        if own := offsets[first_offset:]:
+        if own := self._compared:
             ranks = {offset: at for at, offset in enumerate(sorted({*own, *offsets_around}))}
             digest.update(array("i", map(ranks.__getitem__, own)))
         self._first_entries.append(first_entry)
         self._digests.append(digest.digest())
         self._alive.append(self._waiting)
         self._waiting = []
+        return own
 
     def _position(self, number: int) -> int:
         """An entry's place in the whole table."""
@@ -208,6 +213,10 @@ class _Writer:
             place = self._unit.scope_at(declaration.offset)
             values[_VALUE] = self._inferred(declaration.value, place)
         self._offsets += _declaration_offsets(declaration)
+        if declaration.kind != "module":
+            # Counting from 1 keeps a name that starts the file apart from the default of 0.
+            self._compared += declaration.offset or 1, declaration.end
+            self._compared += declaration.visible_from, declaration.certain_until
         if declaration.kind not in _PARAMETER_KINDS and not _is_kept_whole(declaration.parent):
             self._grown[declaration.parent] = None
             self._link(declaration.parent)
@@ -229,6 +238,7 @@ class _Writer:
 
     def _scope(self, scope: Scope) -> list[object]:
         self._offsets += scope.start, scope.end, scope.body_start
+        self._compared += scope.start, scope.end, scope.body_start
         if scope.parent is not None and not _is_kept_whole(scope.parent):
             self._grown[scope.parent] = None
         if _is_kept_whole(scope):
@@ -250,7 +260,9 @@ class _Writer:
         values, offsets = stored_fields(kind)
         stored = [self._value(getattr(subject, name)) for name in values]
         if offsets:
-            self._offsets += [getattr(subject, name) for name in offsets]
+            own = [getattr(subject, name) for name in offsets]
+            self._offsets += own
+            self._compared += own
         if kind is e.Name:
             self._keep_name(subject.name, subject.offset)
         elif kind is e.Site:
