@@ -72,6 +72,11 @@ class Engine:
         self._queries += 1
         try:
             return await self._ask(question, deadline)
+        except MemoryError as error:
+            raise ToolError(
+                "There is not enough memory to parse a file that this needs. "
+                "Raise the process's memory limit, or use search_files."
+            ) from error
         finally:
             self._queries -= 1
 

@@ -1,6 +1,7 @@
 """Turns a file into facts. It never runs the file, and no content makes it raise."""
 
 import codecs
+import mmap
 import os
 import re
 import time
@@ -35,6 +36,7 @@ from kodine.workspace import text
 _TOO_COMPLEX = "too complex"
 _PARSE_CPU_SECONDS = 5
 _ALWAYS_QUICK_BYTES = 1 << 15
+_TREE_BYTES_A_BYTE = 150
 _CHUNK_BYTES = 1 << 12
 _WORD = re.compile(r"\w+")
 _SPACE_BETWEEN_WORDS = bytes(
@@ -187,6 +189,7 @@ def _parse(grammar: tree_sitter.Language, source: bytes) -> tree_sitter.Tree:
     parser = tree_sitter.Parser(grammar)
     if len(source) <= _ALWAYS_QUICK_BYTES:
         return parser.parse(source)
+    _check_memory(len(source))
     deadline = time.thread_time() + _PARSE_CPU_SECONDS
 
     def read(offset: int, point: tree_sitter.Point) -> bytes:
@@ -196,3 +199,11 @@ def _parse(grammar: tree_sitter.Language, source: bytes) -> tree_sitter.Tree:
     if time.thread_time() >= deadline:
         raise UnparsableError(_TOO_COMPLEX)
     return tree
+
+
+def _check_memory(source_bytes: int) -> None:
+    """Raises MemoryError if a tree would not fit, since the parser itself would end the process."""
+    try:
+        mmap.mmap(-1, source_bytes * _TREE_BYTES_A_BYTE, access=mmap.ACCESS_COPY).close()
+    except OSError as error:
+        raise MemoryError from error

@@ -77,11 +77,10 @@ class Navigator:
             self._answers["pages", key] = kept
         return answer
 
-    def unit(self, path: str) -> Unit | None:
-        """The file's summary. A file that the index leaves out has none, and is parsed."""
-        return self.files.summary(path) if self.files.content(path) else self.files.parse(path)
+    def unit(self, path: str) -> Summary | None:
+        return self.files.summary(path)
 
-    def units(self, paths: Iterable[str], like: Unit) -> Iterator[Unit]:
+    def units(self, paths: Iterable[str], like: Unit) -> Iterator[Summary]:
         """The summaries of those files that can use the symbols of `like`, while time lasts."""
         return filter(None, map(self.unit, self._in_time(able_to_use(paths, like))))
 

@@ -36,6 +36,7 @@ def locate(navigator: Navigator, request: Request) -> Target:
     if request.path is None:
         assert request.name is not None
         return _by_name(navigator, request.name, request.matches, request.holders)
+    navigator.files.admit(request.path)
     unit = (
         navigator.unit(request.path)
         if request.line is None

@@ -64,7 +64,7 @@ class Walk:
         while found := search(data, end):
             (start, end), text = found.span(), found[0]
             node = node_at(start, end) or unit.root
-            context = None
+            context: Hashable | None = None
             if node.is_named and node.type not in identifiers and not node.child_count:
                 if token_end := self._take_text(node, start, end):
                     end = token_end

@@ -71,6 +71,7 @@ class Files:
         self._parsed: WeakValueDictionary[str, Unit] = WeakValueDictionary()
         self._last_parsed: Unit | None = None
         self._bytes_parsed = 0
+        self._admitted: list[str] = []
         self._unparsable: set[str] = set()
         self._libraries: dict[str, Unit] = {}
         # Being an argument in this cache keeps a summary alive while it is among the latest.
@@ -138,6 +139,12 @@ class Files:
             self._contents[path] = self.finder.content(path)
         return self._contents[path]
 
+    def admit(self, path: str) -> None:
+        """Gives a file that the index leaves out a summary too, until the query ends."""
+        if self.content(path) is None and (data := self.read(path)) is not None:
+            self._contents[path] = Content(0, content_digest(path, data))
+            self._admitted.append(path)
+
     def summary(self, path: str) -> Summary | None:
         """None for a file that is absent, or that cannot be parsed."""
         if (summary := self._summaries.get(path)) is None:
@@ -181,6 +188,8 @@ class Files:
         """Frees the syntax trees and the answers that a query has left."""
         self._last_parsed = None
         self._parsed.clear()
+        self.forget(self._admitted)
+        self._admitted = []
         self._source.cache_clear()
         self._answers.clear()
         self._collect_garbage()

@@ -122,6 +122,11 @@ class _Writer:
             for found, number in self._numbers.items()
             if isinstance(found, Declaration)
         )
+        spans = sorted(
+            (found.start, -found.end, -found.offset, number)
+            for found, number in self._numbers.items()
+            if isinstance(found, Declaration) and found.is_listed and not found.traits & ASSIGNED
+        )
         tables = (
             b"".join(self._entries),
             bytes(self._sorts),
@@ -131,6 +136,9 @@ class _Writer:
             _packed(end - start for start, end in pairwise(self._offset_ends)),
             _packed(place for place, _ in declared),
             _packed(self._position(number) for _, number in declared),
+            _packed(start for start, _, _, _ in spans),
+            _packed(-end for _, end, _, _ in spans),
+            _packed(self._position(number) for _, _, _, number in spans),
             {self._numbers[scope]: self._members(scope) for scope in self._grown},
         )
         data = compression.compress(marshal.dumps(tables))

@@ -15,18 +15,18 @@ from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import Declaration, Scope
 from kodine.index.syntax.source import Source
 from kodine.index.syntax.summarizing import (
+    DECLARATION,
     DECLARATION_DEFAULTS,
     DECLARATION_FIELDS,
     DECLARATION_OFFSETS,
     IN_OWN_PART,
     IS_LAZY,
-    DECLARATION,
     PART_SHIFT,
     PLACE_MASK,
     SCOPE,
-    unpacked,
     UNKNOWN_LATER,
     stored_fields,
+    unpacked,
 )
 from kodine.index.syntax.unit import Unit
 
@@ -58,13 +58,13 @@ class Summary(Unit):
         self.digests, self.has_error = stored.digests, stored.has_error
         tables = marshal.loads(decompress(stored.data))
         entries, self._sorts, *packed, self._grown = tables
-        lengths, self._offsets, self._first_entries, offset_counts, *declared = map(
-            unpacked, packed
-        )
+        columns = [unpacked(column) for column in packed]
+        lengths, self._offsets, self._first_entries, offset_counts = columns[:4]
+        self._declared_places, self._declared_positions = columns[4:6]
+        self._span_starts, self._span_ends, self._span_positions = columns[6:]
         self._entries = memoryview(entries)
         self._starts = array("i", accumulate(lengths, initial=0))
         self._offset_starts = array("i", accumulate(offset_counts, initial=0))
-        self._declared_places, self._declared_positions = declared
         self._objects: dict[int, Any] = {}
         self._header = self._roots(0)
         self.module, self.scope, self.exports, self.namespaces = self._value(self._header[:4], 0)
@@ -93,14 +93,21 @@ class Summary(Unit):
         """None also for a local that the summary leaves out."""
         at = bisect_left(self._declared_places, 2 * offset)
         is_there = self._declared_places[at : at + 1].tolist() == [2 * offset]
-        return self._declared(at) if is_there else None
+        return self._at_position(self._declared_positions[at]) if is_there else None
+
+    def enclosing(self, offset: int) -> Declaration | None:
+        """The innermost listed declaration around `offset`."""
+        for at in reversed(range(bisect_right(self._span_starts, offset))):
+            if offset < self._span_ends[at]:
+                return self._at_position(self._span_positions[at])
+        return None
 
     def counterpart(self, declaration: Declaration) -> Declaration | None:
         """Its own copy of a declaration of the parsed file."""
         places, wanted = self._declared_places, (declaration.name, declaration.kind)
         first = bisect_left(places, 2 * declaration.offset)
         for at in range(first, bisect_left(places, 2 * declaration.offset + 2, first)):
-            found = self._declared(at)
+            found = self._at_position(self._declared_positions[at])
             if (found.name, found.kind) == wanted:
                 return found
         return None
@@ -141,14 +148,16 @@ class Summary(Unit):
         declaration.facts = self._value(facts, part)
         declaration.drop_nodes()
 
-    def _load_scope(self, scope: Scope, number: int) -> None:
+    def _load_scope(self, scope: Scope, number: int, with_members: bool = True) -> None:
         part = number >> PART_SHIFT
         stored, offsets = self._entry(number)
-        scope.__class__ = Scope
         scope.start, scope.end, scope.body_start = offsets
         scope.details, scope.may_define = None, True
         scope.kind, scope.parent, scope.owner, wildcards, usings = self._value(stored[:5], part)
         scope.wildcards, scope.usings = wildcards or (), usings or ()
+        if not with_members:
+            return
+        scope.__class__ = Scope
         if number in self._grown:
             names, children, narrowings = self._grown[number]
             scope.names = {name: [*map(self._object, named)] for name, named in names.items()}
@@ -159,8 +168,7 @@ class Summary(Unit):
             scope.names, scope.children = names or {}, children or []
             scope.narrowings = narrowings or ()
 
-    def _declared(self, at: int) -> Declaration:
-        position = self._declared_positions[at]
+    def _at_position(self, position: int) -> Declaration:
         part = bisect_right(self._first_entries, position) - 1
         return self.declaration((part << PART_SHIFT) + position - self._first_entries[part])
 
@@ -246,12 +254,16 @@ class _UnloadedDeclaration(Declaration):
 
 
 class _UnloadedScope(Scope):
-    """It turns into a Scope as soon as one of its fields is read."""
+    """It turns into a Scope as soon as what it holds is read. Its place is loaded apart."""
 
     __slots__ = ()
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self.fill(), name)
+        if name in ("names", "children", "narrowings"):
+            return getattr(self.fill(), name)
+        assert isinstance(self.pending, partial)
+        self.pending(with_members=False)
+        return object.__getattribute__(self, name)
 
 
 @cache

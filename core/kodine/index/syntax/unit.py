@@ -114,18 +114,6 @@ class Unit:
         ]
         return sorted(found, key=_outline_place)
 
-    def enclosing(self, offset: int) -> Declaration | None:
-        """The innermost listed declaration around `offset`."""
-        for scope in self.scope_at(offset).outwards():
-            if scope.kind in ("class", "module"):
-                for declarations in scope.names.values():
-                    for found in declarations:
-                        if found.is_listed and not found.traits & ASSIGNED and found.spans(offset):
-                            return found
-            if scope.owner is not None and scope.owner.is_listed:
-                return scope.owner
-        return None
-
     def identifier_at(self, start: int, end: int) -> Node | None:
         """None in a comment, a string or a keyword."""
         node = self.root.descendant_for_byte_range(start, end)

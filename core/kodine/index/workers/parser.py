@@ -6,6 +6,7 @@ It lives only as long as a build.
 
 import gc
 import os
+from contextlib import suppress
 
 from kodine.index.database import connect
 from kodine.index.parsing import read_facts
@@ -22,7 +23,12 @@ def main() -> None:
     store = Store(connect(store_path)) if store_path else Store.in_memory()
     while True:
         root, paths = host.receive()
-        host.send([read_facts(root, path, store.content_id) for path in paths])
+        files = []
+        for path in paths:
+            # A file that is left out stays in the backlog, where a query meets it.
+            with suppress(MemoryError):
+                files.append(read_facts(root, path, store.content_id))
+        host.send(files)
         gc.collect(0)
 
 

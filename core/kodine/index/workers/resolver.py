@@ -82,8 +82,8 @@ def main() -> None:
     while True:
         for path in host.receive():
             finder.is_complete = True
-            # The next pass takes up a file that has changed.
-            with suppress(FileChangedError):
+            # A later pass, or a query, takes up a file that is left out here.
+            with suppress(FileChangedError, MemoryError):
                 references.resolve_whole(path)
         files.release()
         host.send(None)
