@@ -28,6 +28,7 @@ from kodine.index.view import View
 from kodine.index.watching import Watching
 from kodine.index.workers.parent import start_worker
 from kodine.workspace.ripgrep import Ripgrep
+from kodine.workspace.text import some
 
 if TYPE_CHECKING:
     from kodine.index.navigation.session import Sessions
@@ -132,10 +133,12 @@ class Engine:
 
     async def build(self, progress: Progress) -> Summary:
         async def summarise(view: View) -> Summary:
-            return Summary(len(self._ledger.paths()), await view.problems(), self.tracker.gap)
+            unresolved = f"the references in {some(failed)} could not be resolved" if failed else ""
+            gap = self.tracker.gap or unresolved
+            return Summary(len(self._ledger.paths()), await view.problems(), gap)
 
         await self._catch_up(lambda done, total: progress(done * _READING_SHARE // 100, total), 0)
-        await self.fill(
+        failed = await self.fill(
             lambda done, total: progress(done + (total - done) * _READING_SHARE // 100, total)
         )
         summary = await self.ask(summarise, Deadline(time.monotonic, math.inf))
@@ -143,11 +146,14 @@ class Engine:
             raise StoreError(self._ledger.unsaved_because)
         return summary
 
-    async def fill(self, progress: Progress, niceness: int = 0) -> None:
-        """Resolves every source file whose references are missing or stale."""
+    async def fill(self, progress: Progress, niceness: int = 0) -> list[str]:
+        """Resolves every source file whose references are missing or stale.
+
+        Returns those on which the resolver failed.
+        """
         await self._catch_up(lambda done, total: None, niceness)
         ask = partial(self._ask, deadline=Deadline(time.monotonic, math.inf))
-        await Filling(self._root, self._ledger, ask, progress, niceness).run()
+        return await Filling(self._root, self._ledger, ask, progress, niceness).run()
 
     async def keep_fresh(self) -> None:
         # Starting two workers and listing the project twice would slow the very first answer.
@@ -177,7 +183,7 @@ class Engine:
             await self._catch_up(lambda done, total: None, _BACKGROUND_NICENESS)
             # Edits come in runs, and a query resolves what it needs by itself.
             await anyio.sleep(_FILLING_DELAY_SECONDS)
-            if not self.tracker.changed.is_set():
+            if not (self.tracker.changed.is_set() or self._ledger.unsaved_because):
                 await self.fill(lambda done, total: None, _BACKGROUND_NICENESS)
             await self.tracker.changed.wait()
             await anyio.sleep(_QUIET_SECONDS)

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Literal, NamedTuple, get_args
+from zlib import crc32
 
 Kind = Literal[
     "class",
@@ -126,3 +127,8 @@ def indexed_word(name: str) -> str:
     if name.isidentifier() and name.isascii():
         return name
     return max(_WORD.findall(name), key=len, default="")
+
+
+def text_token(word: bytes) -> str:
+    """Stands for a word of a file that is no code. Such a file may hold keys, so none is stored."""
+    return f"9{crc32(word) & 0xFFFFFF:x}"

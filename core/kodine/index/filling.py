@@ -30,6 +30,7 @@ _POLLS_WITHOUT_PROGRESS = 60
 """After so many, the process that holds the lock is taken to be stopped."""
 
 Ask = Callable[[Callable[[View], Awaitable[list[str]]]], Awaitable[list[str]]]
+_Pick = Callable[[list[str], "Navigator"], list[str]]
 Progress = Callable[[int, int], None]
 """Called with the number of files that are done, and the number in all."""
 
@@ -42,30 +43,41 @@ class Filling:
     ) -> None:
         self._root, self._ledger, self._ask = root, ledger, ask
         self._progress, self._niceness = progress, niceness
-        self._paths = sorted(ledger.paths())
-        self._total = self._left = len(self._paths)
+        self._all = sorted(ledger.paths())
+        self._paths: list[str] = []
+        self._left = self._total = len(self._all)
+        self._failed: list[str] = []
 
-    async def run(self) -> None:
-        await self._drop_resolved()
-        sizes = self._ledger.sizes(self._paths)
-        # Workers cannot reach an index that is kept in memory.
-        if sum(sizes.values()) <= _BYTES_WITHOUT_WORKER or self._ledger.unsaved_because:
-            await self._ask(self._resolve_here)
-        else:
-            async with self._only_process():
-                await self._resolve_in_workers()
-            await to_thread.run_sync(self._ledger.use, Store.shrink_log)
+    async def run(self) -> list[str]:
+        """Returns the files on which the resolver failed."""
+        # The others can be checked only against the summaries of those that have changed.
+        await self._resolve_those(_never_resolved)
+        await self._resolve_those(_unresolved)
         self._progress(self._total, self._total)
+        return sorted(self._failed)
 
-    async def _drop_resolved(self) -> None:
-        async def unresolved(view: View) -> list[str]:
+    async def _resolve_those(self, pick: _Pick) -> None:
+        self._paths = sorted(set(self._all).difference(self._failed))
+        await self._narrow(pick)
+        # Workers cannot reach an index that is kept in memory.
+        if sum(self._ledger.sizes(self._paths).values()) <= _BYTES_WITHOUT_WORKER or (
+            self._ledger.unsaved_because
+        ):
+            await self._ask(self._resolve_here)
+            return
+        async with self._only_process(pick):
+            await self._resolve_in_workers()
+        await to_thread.run_sync(self._ledger.use, Store.shrink_log)
+
+    async def _narrow(self, pick: _Pick) -> None:
+        async def picked(view: View) -> list[str]:
             found: list[str] = []
             for start in range(0, len(self._paths), _CHECKED_AT_ONCE):
                 paths = self._paths[start : start + _CHECKED_AT_ONCE]
-                found += await view.navigate(partial(_unresolved, paths))
+                found += await view.navigate(partial(pick, paths))
             return found
 
-        self._paths = await self._ask(unresolved)
+        self._paths = await self._ask(picked)
         self._left = len(self._paths)
         self._progress(self._total - self._left, self._total)
 
@@ -75,7 +87,7 @@ class Filling:
         return []
 
     @asynccontextmanager
-    async def _only_process(self) -> AsyncIterator[None]:
+    async def _only_process(self, pick: _Pick) -> AsyncIterator[None]:
         """Waits while another process fills the same store, since it may do this one's work."""
         from filelock import FileLock, Timeout
 
@@ -89,7 +101,7 @@ class Filling:
             if not lock.is_locked:
                 await anyio.sleep(_LOCK_POLL_SECONDS)
                 left = self._left
-                await self._drop_resolved()
+                await self._narrow(pick)
                 polls = polls + 1 if self._left == left else 0
         try:
             yield
@@ -125,9 +137,13 @@ class Filling:
             await worker.send((self._niceness, self._root, self._ledger.store_path, contents))
             for batch in batches:
                 await worker.send(batch)
-                await worker.receive()
+                self._failed += await worker.receive()
                 self._left -= len(batch)
                 self._progress(self._total - self._left, self._total)
+
+
+def _never_resolved(paths: list[str], navigator: "Navigator") -> list[str]:
+    return [path for path in paths if not navigator.references.was_resolved(path)]
 
 
 def _unresolved(paths: list[str], navigator: "Navigator") -> list[str]:

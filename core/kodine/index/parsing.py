@@ -25,6 +25,7 @@ from kodine.index.facts import (
     FileFacts,
     Outline,
     content_digest,
+    text_token,
 )
 from kodine.index.languages import language_of
 from kodine.index.languages.base import Language
@@ -99,13 +100,13 @@ def source_facts(language: Language, path: str, data: bytes | None) -> tuple[Out
 
 
 def _words_of_text(data: bytes | None) -> str:
-    """The ASCII words that ripgrep would find. A name with other letters is searched for."""
+    """Stands for the ASCII words that ripgrep would find."""
     if data is None or len(data) > MAX_FILE_BYTES or data.startswith(_WIDE_ENCODINGS):
         return UNREAD_TEXT
     # Ripgrep gives up on a file at the stretch that holds its first NUL.
     end = data.find(b"\0")
     pieces = set(data[: len(data) if end < 0 else end].translate(_SPACE_BETWEEN_ASCII).split())
-    return b" ".join([piece for piece in pieces if piece[0] > _LAST_DIGIT]).decode()
+    return " ".join({text_token(piece) for piece in pieces if piece[0] > _LAST_DIGIT})
 
 
 def outline(language: Language, path: str, data: bytes) -> Outline:

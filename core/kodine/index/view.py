@@ -23,6 +23,7 @@ from kodine.index.facts import (
     Definition,
     Symbol,
     indexed_word,
+    text_token,
 )
 from kodine.index.languages import LANGUAGES, SUFFIXES
 from kodine.index.ledger import Ledger
@@ -152,7 +153,7 @@ class View:
 
     def stored_mentions(self, word: str) -> set[str]:
         """Like `files_mentioning`, but it blocks, and leaves the backlog out."""
-        return self._current(path for path in self._holding([word]) if path.endswith(SUFFIXES))
+        return self._current(self._holding([word]))
 
     async def search_words(
         self, words: Collection[str], arguments: Sequence[str], leave_out: Collection[str]
@@ -160,8 +161,8 @@ class View:
         """Runs ripgrep on at least the files of any kind that hold one of the words."""
 
         def candidates() -> set[str]:
-            sought = {UNREAD_TEXT, *map(indexed_word, words), *map(_ascii_word, words)}
-            held = self._holding(sought)
+            tokens = (text_token(_ascii_word(word).encode()) for word in words)
+            held = self._holding({UNREAD_TEXT, *map(indexed_word, words), *tokens})
             return {*held, *self._backlog, *self._text_backlog}.difference(leave_out)
 
         # The words of other files are stored only in ASCII.

@@ -16,7 +16,6 @@ from kodine.index.references.encoding import pack, unpack, unpack_all
 from kodine.index.references.recording import Recorder
 from kodine.index.references.records import CLASSES, USES, Group
 from kodine.index.resolver.files import Files
-from kodine.index.syntax.unit import Unit
 
 WHOLE = ""
 """In place of a word: a result that covers all the words of its file."""
@@ -56,6 +55,13 @@ class StoredReferences:
             if earlier == [self._fingerprints[number] for number in suspects]:
                 self._valid = {key: found for key, found in valid.items() if key[0] not in paths}
 
+    def was_resolved(self, path: str) -> bool:
+        """Like `is_resolved`, but what is stored may be stale."""
+        if (path, WHOLE) in self._valid or (content := self.files.content(path)) is None:
+            return True
+        results = self.files.finder.use(lambda store: store.results(content.id, [WHOLE]))
+        return bool(results) or not content.is_code
+
     def is_resolved(self, path: str) -> bool:
         """Whether all the file's words are stored and valid, or it is one that cannot be read."""
         content = self.files.content(path)
@@ -94,11 +100,9 @@ class StoredReferences:
         self._record(path, WHOLE)
 
     def _record(self, path: str, word: str) -> dict[str, Any] | None:
-        with self.files.parsed_briefly(path) as unit:
-            return self._record_parsed(unit, word) if unit else None
-
-    def _record_parsed(self, unit: Unit, word: str) -> dict[str, Any]:
-        files, path = self.files, unit.path
+        files = self.files
+        if (unit := files.parse(path)) is None:
+            return None
         if word == WHOLE:
             files.summary(path)
         with files.tracking() as consulted:

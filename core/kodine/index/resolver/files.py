@@ -25,7 +25,7 @@ from kodine.index.syntax.unit import LIBRARY, Unit
 
 _RECENT_SUMMARIES = 300
 _RECENT_SOURCES = 8
-_BYTES_BETWEEN_COLLECTIONS = 1 << 19
+_BYTES_BETWEEN_COLLECTIONS = 1 << 20
 """A parsed file takes about fifty times its size, and only the garbage collector frees it."""
 
 ResultT = TypeVar("ResultT")
@@ -162,27 +162,20 @@ class Files:
     def parse(self, path: str) -> Unit | None:
         """The file with its syntax tree, which lasts only as long as the caller holds it."""
         if (unit := self._parsed.get(path)) is None:
+            self.finder.deadline.check_in_thread()
             self._last_parsed = None
             self._collect_garbage()
-            if (unit := self._parse(path)) is None:
+            language = language_of(path)
+            if language is None or path in self._unparsable or (data := self.read(path)) is None:
                 return None
-            self._bytes_parsed += len(unit.source.data)
+            self._bytes_parsed += len(data)
+            try:
+                unit = self._parsed[path] = parse(language, path, data).read_whole()
+            except (UnparsableError, RecursionError):
+                self._unparsable.add(path)
+                return None
         self._last_parsed = unit
         return unit
-
-    @contextmanager
-    def parsed_briefly(self, path: str) -> Iterator[Unit | None]:
-        """Like `parse`, for a caller that keeps nothing of it. The tree is freed at once."""
-        if (unit := self._parsed.get(path)) is not None:
-            yield unit
-        elif (unit := self._parse(path)) is None:
-            yield None
-        else:
-            try:
-                yield unit
-            finally:
-                del self._parsed[path]
-                unit.close()
 
     def release(self) -> None:
         """Frees the syntax trees and the answers that a query has left."""
@@ -229,18 +222,6 @@ class Files:
             self._libraries[key] = parse(rules.language, LIBRARY, source)
         return self._libraries[key]
 
-    def _parse(self, path: str) -> Unit | None:
-        self.finder.deadline.check_in_thread()
-        language = language_of(path)
-        if language is None or path in self._unparsable or (data := self.read(path)) is None:
-            return None
-        try:
-            unit = self._parsed[path] = parse(language, path, data).read_whole()
-        except (UnparsableError, RecursionError):
-            self._unparsable.add(path)
-            return None
-        return unit
-
     def _collect_garbage(self) -> None:
         if self._bytes_parsed > _BYTES_BETWEEN_COLLECTIONS:
             self._bytes_parsed = 0
@@ -260,10 +241,9 @@ class Files:
         return summary.digests if (summary := self.summary(path)) else b""
 
     def _summarize(self, path: str, content: Content) -> StoredSummary | None:
-        with self.parsed_briefly(path) as unit:
-            if unit is None:
-                return None
-            stored = summarize(unit)
+        if (unit := self.parse(path)) is None:
+            return None
+        stored = summarize(unit, self.finder.deadline.check_in_thread)
         if content.id:
             self.finder.use(lambda store: store.save_summary(content.id, stored))
         return stored

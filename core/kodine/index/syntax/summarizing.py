@@ -11,7 +11,7 @@ from __future__ import annotations
 import marshal
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import MISSING, fields
 from functools import cache, partial
 from hashlib import blake2b
@@ -42,13 +42,17 @@ OFFSETS = ("offset", "start", "end", "body_start", "visible_from", "certain_unti
 _NOT_STORED = ("unit", "facts", "number", "_token", "_node")
 _PLAIN = frozenset({str, int, bool, type(None), frozenset, bytes})
 _PARAMETER_KINDS = ("parameter", "type_parameter")
+_ENTRIES_BETWEEN_CHECKPOINTS = 1000
 _CANONICAL = 2
 """Later versions of marshal write equal values differently, depending on who refers to them."""
 
 
-def summarize(unit: Unit) -> StoredSummary:
-    """The summary of a parsed file. The declarations that it keeps are given their numbers."""
-    return _Writer(unit.read_whole()).write()
+def summarize(unit: Unit, checkpoint: Callable[[], None]) -> StoredSummary:
+    """The summary of a file that is read whole. Numbers the declarations that it keeps.
+
+    `checkpoint` is called now and then, and may raise to stop the work.
+    """
+    return _Writer(unit, checkpoint).write()
 
 
 @cache
@@ -79,8 +83,8 @@ def qualified(target: Any) -> str:
 
 
 class _Writer:
-    def __init__(self, unit: Unit) -> None:
-        self._unit = unit
+    def __init__(self, unit: Unit, checkpoint: Callable[[], None]) -> None:
+        self._unit, self._checkpoint = unit, checkpoint
         self._declaration_facts = unit.rules.declaration_facts
         self._entries: list[bytes] = []
         self._sorts = bytearray()
@@ -153,6 +157,8 @@ class _Writer:
         first_entry, self._compared = len(entries), []
         part = len(self._digests) << PART_SHIFT
         for place, subject in enumerate(self._waiting):
+            if not len(entries) % _ENTRIES_BETWEEN_CHECKPOINTS:
+                self._checkpoint()
             kind: Any = type(subject)
             entry: Any
             if kind is Declaration:

@@ -1,15 +1,16 @@
 """Resolves each batch of files that it is sent, and stores their references itself.
 
 Its first message gives its priority, the root, the store, and the content of each source file.
-It lives only as long as a pass.
+It answers a batch with the files that it failed on, and lives only as long as a pass.
 """
 
 import gc
+import logging
 import math
 import os
+import sqlite3
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from typing import TypeVar
 
@@ -80,13 +81,21 @@ def main() -> None:
     files = Files(finder, Layout(str(root), contents))
     references = StoredReferences(files)
     while True:
+        failed = []
         for path in host.receive():
             finder.is_complete = True
-            # A later pass, or a query, takes up a file that is left out here.
-            with suppress(FileChangedError, MemoryError):
+            try:
                 references.resolve_whole(path)
+            except FileChangedError:
+                # The change itself brings on another pass.
+                continue
+            except Exception as error:
+                if isinstance(error, sqlite3.Error):
+                    raise
+                logging.exception("The references of %r could not be resolved.", path)
+                failed.append(path)
         files.release()
-        host.send(None)
+        host.send(failed)
 
 
 if __name__ == "__main__":
