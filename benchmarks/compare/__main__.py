@@ -1,8 +1,9 @@
 """Measures Kodine beside its peers on Django, and prints the table for docs/performance.md.
 
-usage: unshare -n python benchmarks/compare PEERS_FOLDER [GROUP ...]
+usage: unshare -n python benchmarks/compare PEERS_FOLDER [GROUP ...] [--seed 1] [--count 15]
 """
 
+import argparse
 import math
 import socket
 import subprocess
@@ -17,18 +18,26 @@ from bench import Bench, isolate
 import agent_rows
 import code_rows
 import file_rows
+import memory_rows
+import reference_rows
 import scale_rows
 
 GROUPS = {
     "start": file_rows.start,
     "files": file_rows.files,
+    "first": reference_rows.first,
+    "references": reference_rows.references,
+    "edits": reference_rows.edits,
+    "memory": memory_rows.memory,
     "code": code_rows.code,
+    "serena": code_rows.serena,
     "completeness": code_rows.completeness,
     "agents": agent_rows.agents,
     "copies": scale_rows.copies,
+    "worktree": scale_rows.worktree,
     "rounds": scale_rows.rounds,
 }
-NO_PEER = ("the limit", "one copy", "after 200")
+NO_PEER = ("the limit", "one copy", "a whole build", "after 200")
 CHART = Path(__file__).parents[2] / "docs/images/performance.svg"
 
 
@@ -54,13 +63,22 @@ def chart(rows):
     )
 
 
-def main(peers, *groups):
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("peers", type=Path, help="the folder that benchmarks/run filled")
+    parser.add_argument("groups", nargs="*", help=f"by default all of: {', '.join(GROUPS)}")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--count", type=int, default=15, help="how many names a row draws")
+    options = parser.parse_intermixed_args()
+    groups = options.groups
+    if unknown := set(groups) - set(GROUPS):
+        parser.error(f"There is no group {min(unknown)}. Choose from {', '.join(GROUPS)}.")
     if [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en", "wl"))]:
         sys.exit("Run this under `unshare -n`, so that the peers have no network.")
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     django, rows = Path.home() / ".cache/kodine-corpora/django", []
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        bench = Bench(django, Path(peers).resolve(), Path(scratch))
+        bench = Bench(django, options.peers.resolve(), Path(scratch), options.seed, options.count)
         isolate(bench.scratch)
         print("| Measure | Kodine | Beside | Ratio | Target |\n|---|---|---|---|---|")
         for group in groups or GROUPS:
@@ -72,4 +90,4 @@ def main(peers, *groups):
     return int(any(row.is_missed for row in rows))
 
 
-sys.exit(main(*sys.argv[1:]) if sys.argv[1:] else __doc__)
+sys.exit(main())

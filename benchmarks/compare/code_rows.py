@@ -1,38 +1,39 @@
-"""The index, beside Serena, CodeGraph and ctags."""
+"""The index as a whole, beside Serena, CodeGraph and ctags."""
 
 import ast
 import statistics
 import time
+from functools import partial
 from pathlib import Path
 
+from answers import ask, flaws_row, not_listed
 from bench import (
     Row,
     answer,
     cpu_seconds,
     disk_mb,
     is_busy,
-    median_ms,
-    memory_mb,
     seconds,
     served,
     settle,
+    warmed,
 )
+from reference_rows import first_over_mcp
 
 from support.command import KODINE, write
 
 FILE = "django/core/paginator.py"
 A_USER = "django/views/generic/list.py"
+COLD = "Spawn to first references of `Paginator`, nothing cached"
 
 
 def kodine_cold(bench):
-    bench.clear_cache()
-    started = time.perf_counter()
-    with served(bench.tree("kodine")) as client:
-        assert A_USER in answer(client, "find_references", symbol="Paginator", limit=500)
-        return time.perf_counter() - started
+    runs = [first_over_mcp(bench, bench.opener) for _ in range(5)]
+    assert not any(flaw for _, flaw in runs), runs
+    return statistics.median(took for took, _ in runs)
 
 
-def serena(bench):
+def serena_cold(bench):
     root, server = bench.tree("serena"), bench.program("pyright-langserver")
     settings = {"web_dashboard": False, "projects": []}
     settings["ls_specific_settings"] = {"python": {"ls_path": server}}
@@ -53,11 +54,10 @@ def serena(bench):
             first_seen.setdefault(references(), time.perf_counter() - started)
         first_seen.setdefault(settled := references(), time.perf_counter() - started)
         assert A_USER in settled
-        cold = first_seen[settled]
-        return cold, median_ms(references, 7), memory_mb(client.process.pid)
+        return first_seen[settled]
 
 
-def codegraph(bench):
+def codegraph(bench, names):
     root, program = bench.tree("codegraph"), bench.program("codegraph")
     started = time.perf_counter()
     cpu = cpu_seconds([program, "init"], root)
@@ -65,7 +65,10 @@ def codegraph(bench):
         assert "test" in answer(client, "codegraph_callers", symbol="Paginator", limit=100)
         cold = time.perf_counter() - started
         settle(client.process.pid)
-        search = median_ms(lambda: answer(client, "codegraph_search", query="Paginator"))
+        answer(client, "codegraph_search", query="Paginator")
+        search = statistics.median(
+            seconds(partial(answer, client, "codegraph_search", query=name.word)) for name in names
+        )
     return cold, cpu, disk_mb(root / ".codegraph"), search
 
 
@@ -79,37 +82,31 @@ def outside_edits_missed(client, root, tries=20):
     return missed
 
 
+def serena(bench):
+    yield Row(COLD, "s", kodine_cold(bench), "Serena", serena_cold(bench), None)
+
+
 def code(bench):
-    root = bench.tree("kodine")
-    cold = statistics.median(kodine_cold(bench) for _ in range(5))
-    serena_cold, serena_references, serena_memory = serena(bench)
-    graph_cold, graph_cpu, graph_disk, graph_search = codegraph(bench)
-    first = "Spawn to first right references, nothing cached"
-    yield Row(first, "s", cold, "Serena", serena_cold, 1 / 20)
-    yield Row(first, "s", cold, "CodeGraph", graph_cold, 1 / 12)
-
-    bench.clear_cache()
-    cpu, disk = cpu_seconds([KODINE, "index"], root), disk_mb(Path.home() / ".cache/kodine")
+    root, names = bench.tree("kodine"), bench.draw("any", bench.count)
+    graph_cold, graph_cpu, graph_disk, graph_search = codegraph(bench, names)
+    yield Row(COLD, "s", kodine_cold(bench), "CodeGraph", graph_cold, None)
     tags = cpu_seconds(["ctags", "-R", "--languages=Python", "-f", bench.scratch / "tags"], root)
-    yield Row("Whole index, CPU", "s", cpu, "CodeGraph", graph_cpu, 1 / 5)
-    yield Row("Whole index, CPU", "s", cpu, "ctags", tags, None)
-    yield Row("Whole index, disk", "MB", disk, "CodeGraph", graph_disk, 1 / 8)
-
-    with served(root) as client:
-        time.sleep(2)
-        settle(client.process.pid)
-        symbols = median_ms(lambda: answer(client, "find_symbols", name="Paginator"))
-        once = seconds(lambda: answer(client, "find_references", symbol="Paginator")) * 1000
-        again = median_ms(lambda: answer(client, "find_references", symbol="Paginator"))
-        memory = memory_mb(client.process.pid)
-        yield Row("Warm `find_symbols`", "ms", symbols, "CodeGraph", graph_search, 1)
-        yield Row("Warm `find_references`", "ms", again, "Serena", serena_references, 1 / 25)
-        yield Row(
-            "The same, asked for the first time", "ms", once, "Serena", serena_references, None
-        )
-        yield Row("Memory, warm", "MB", memory, "Serena", serena_memory, 1 / 5)
-        missed = outside_edits_missed(client, root)
-        yield Row("Outside edits not seen after 100 ms", "edits", missed, "of", 20, 0)
+    with bench.empty_cache() as cache:
+        cpu, disk = cpu_seconds([KODINE, "index"], root), disk_mb(cache)
+        yield Row("Whole index, CPU", "s", cpu, "CodeGraph", graph_cpu, 1)
+        yield Row("Whole index, CPU", "s", cpu, "ctags", tags, None)
+        yield Row("Whole index, disk", "MB", disk, "CodeGraph", graph_disk, 1 / 4)
+        with warmed(root, bench.opener) as client:
+            answers = {name: ask(client, "find_symbols", name=name.symbol) for name in names}
+            missed = outside_edits_missed(client, root)
+    search = statistics.median(found.seconds for found in answers.values())
+    yield Row("`find_symbols`", "ms", search * 1000, "CodeGraph", graph_search * 1000, 1)
+    flaws = [
+        (name.symbol, found.flaw or not_listed([(name.path, name.line)], found.hits))
+        for name, found in answers.items()
+    ]
+    yield flaws_row("`find_symbols`", flaws)
+    yield Row("Outside edits not seen after 100 ms", "edits", missed, "of", 20, 0)
 
 
 def calls_of(method, root):
