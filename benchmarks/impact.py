@@ -1,202 +1,150 @@
 """Plants one-line faults in a real project, and checks the tests that change_impact chooses.
 
-``python benchmarks/impact.py PACKAGE==VERSION [--faults 30] [--seed 1]``
+usage: python benchmarks/impact.py PACKAGE==VERSION [--faults 30] [--seed 1]
+       python benchmarks/impact.py FOLDER --package NAME --python VENV/bin/python
 
-The package's source distribution must hold its pytest suite, and what that suite imports must be
-installed. Exits 1 if the chosen tests catch under 95% of the faults that the whole suite catches.
+The project is a source distribution with its pytest suite, or a copy of a git repository's HEAD.
+What the suite imports must be installed for that Python. Faults are drawn from the code that the
+suite executes. Which tests catch each is learnt once, and kept in ~/.cache/kodine-benchmarks.
+
+Exits 1 if an answer is incomplete, or if the chosen tests catch under 95% of the faults that the
+whole suite catches. Needs Linux and iproute2, since the tests run with no network.
 """
 
 import argparse
-import ast
-import copy
-import os
-import random
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import anyio
-
-import kodine
+from faults.planting import Fault, planted
+from faults.truth import Suite, Truth, within
 from navigation.corpora import unpack
 
+sys.path.insert(0, str(Path(__file__).parent / "compare"))
+from bench import isolate, served
+
+from support.command import KODINE, git
+
 TARGET = 0.95
-NO_TESTS_RAN = 5
-OPPOSITES = {
-    ast.Eq: ast.NotEq,
-    ast.Lt: ast.GtE,
-    ast.Gt: ast.LtE,
-    ast.Is: ast.IsNot,
-    ast.In: ast.NotIn,
-    ast.Add: ast.Sub,
-    ast.Mult: ast.FloorDiv,
-    ast.And: ast.Or,
-}
-OPPOSITES |= {second: first for first, second in OPPOSITES.items()}
+KEPT = Path.home() / ".cache/kodine-benchmarks"
 
 
-class Fault(NamedTuple):
-    path: str
-    line: int
-    start: int
-    end: int
-    text: str
+class Choice(NamedTuple):
+    """How one list of tests did against one fault."""
 
-    def planted_in(self, source: bytes) -> bytes:
-        lines = source.split(b"\n")
-        line = lines[self.line - 1]
-        lines[self.line - 1] = line[: self.start] + self.text.encode() + line[self.end :]
-        return b"\n".join(lines)
+    catches: bool
+    share: float
+
+    def __str__(self) -> str:
+        return f"{'caught' if self.catches else 'passed'} {self.share:4.0%}"
 
 
-def mutations(node: ast.AST) -> Iterator[tuple[ast.AST, str]]:
-    """A piece of code, and the text to put in its place."""
-    match node:
-        case ast.Compare(ops=[operator]) if type(operator) in OPPOSITES:
-            changed = copy.copy(node)
-            changed.ops = [OPPOSITES[type(operator)]()]
-            yield node, f"({ast.unparse(changed)})"
-        case ast.BinOp(op=operator) | ast.BoolOp(op=operator) if type(operator) in OPPOSITES:
-            changed = copy.copy(node)
-            changed.op = OPPOSITES[type(operator)]()
-            yield node, f"({ast.unparse(changed)})"
-        case ast.Constant(value=bool(value)):
-            yield node, str(not value)
-        case ast.Constant(value=int(value)):
-            yield node, str(value + 1)
-        case ast.If(test=test) | ast.IfExp(test=test):
-            yield test, f"(not ({ast.unparse(test)}))"
-        case ast.Return(value=ast.expr() as value) if ast.unparse(value) != "None":
-            yield value, "None"
-        case ast.Expr(value=ast.Call()) | ast.AugAssign() | ast.Raise():
-            yield node, "pass"
+def judge(truth: Truth, fault: Fault, tests: list[dict[str, str]]) -> Choice:
+    targets = [test["target"] for test in tests]
+    share = len(within(targets, truth.tests)) / len(truth.tests)
+    return Choice(truth.catches(fault, targets), share)
 
 
-def all_faults(root: Path, package: Path) -> list[Fault]:
-    faults = []
-    for file in sorted(package.rglob("*.py")):
-        path = file.relative_to(root).as_posix()
-        if "tests" in file.relative_to(root).parts:
-            continue
-        for node in ast.walk(ast.parse(file.read_bytes())):
-            faults += [
-                Fault(path, old.lineno, old.col_offset, old.end_col_offset, text)
-                for old, text in mutations(node)
-                if old.lineno == old.end_lineno
-            ]
-    return faults
+def summary(title: str, choices: list[Choice], catchable: int) -> str:
+    shares = [choice.share for choice in choices]
+    caught = sum(choice.catches for choice in choices)
+    return (
+        f"{title} catch {caught} of {catchable} ({caught / catchable:.0%}). Share of the suite: "
+        f"mean {statistics.mean(shares):.0%}, median {statistics.median(shares):.0%}."
+    )
 
 
-class Suite:
-    def __init__(self, root: Path, package: Path) -> None:
-        self._root = root
-        self._environment = {**os.environ, "PYTHONPATH": str(package.parent)}
-        self._seconds = 600.0
-        self.tests = [line for line in self._run("--collect-only").splitlines() if "::" in line]
-        started = time.monotonic()
-        report = self._run("-rfE", "--tb=no").splitlines()
-        self._seconds = 20 + 5 * (time.monotonic() - started)
-        broken = [line.split()[1] for line in report if line.startswith(("FAILED", "ERROR"))]
-        self._skipped = [f"--deselect={name.partition('[')[0]}" for name in broken]
-        if not self.tests or self.fails([]):
-            sys.exit("The suite does not pass here:\n" + "\n".join(report[-20:]))
-
-    def fails(self, targets: list[str]) -> bool:
-        try:
-            code = self._pytest("-x", "--tb=no", *self._skipped, *targets).returncode
-        except subprocess.TimeoutExpired:
-            return True
-        return code not in (0, NO_TESTS_RAN)
-
-    def share(self, targets: list[str]) -> float:
-        starts = tuple(target + mark for target in targets for mark in ("/", "::", "["))
-        chosen = [t for t in self.tests if "." in targets or t in targets or t.startswith(starts)]
-        return len(chosen) / len(self.tests)
-
-    def _run(self, *arguments: str) -> str:
-        done = self._pytest(*arguments)
-        return done.stdout + done.stderr
-
-    def _pytest(self, *arguments: str) -> subprocess.CompletedProcess[str]:
-        options = ["-q", "-o", "addopts=", "-p", "no:cacheprovider", "-p", "no:xdist"]
-        return subprocess.run(
-            [sys.executable, "-m", "pytest", *options, *arguments],
-            cwd=self._root,
-            env=self._environment,
-            capture_output=True,
-            text=True,
-            timeout=self._seconds,
-        )
+def learn(truth: Truth) -> list[Fault]:
+    """Returns the faults that the whole suite catches."""
+    catchable = []
+    for number, fault in enumerate(truth.faults, 1):
+        print(f"Fault {number} of {len(truth.faults)}", end="\r", file=sys.stderr, flush=True)
+        if truth.catches(fault, ["."]):
+            catchable.append(fault)
+    print(
+        f"The suite ({len(truth.tests)} tests) catches {len(catchable)} of "
+        f"{len(truth.faults)} faults.",
+        flush=True,
+    )
+    if not catchable:
+        sys.exit("There is nothing to judge. Plant more faults.")
+    return catchable
 
 
-def rewrite(file: Path, content: bytes) -> None:
-    file.write_bytes(content)
-    # Python would trust bytecode from the same second, if the size is the same too.
-    for cached in file.parent.glob(f"__pycache__/{file.stem}.*"):
-        cached.unlink()
-
-
-async def measure(root: Path, package: Path, count: int, seed: int) -> bool:
-    suite = Suite(root, package)
-    identity = ["-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid"]
-    for step in (["init", "-q"], ["add", "-A"], [*identity, "commit", "-qm", "Start"]):
-        subprocess.run(["git", *step], cwd=root, check=True)
-    caught, missed, shares = 0, 0, []
-    async with kodine.open_project(root) as project:
-        for fault in random.Random(seed).sample(all_faults(root, package), count):
-            original = (root / fault.path).read_bytes()
-            rewrite(root / fault.path, fault.planted_in(original))
-            result = await project.call("change_impact", {"limit": 5000})
-            if result.is_error:
-                raise RuntimeError(f"change_impact failed on {fault}: {result.text}")
-            answer = result.data
-            # An answer that calls itself incomplete asks for the whole suite.
-            targets = [test["target"] for test in answer["tests"]] if answer["complete"] else ["."]
-            shares.append(suite.share(targets))
-            whole = [] if "." in targets else targets
-            if targets and suite.fails(whole):
-                verdict, caught = "caught", caught + 1
-            elif "." not in targets and suite.fails([]):
-                verdict, missed = "MISSED", missed + 1
-            else:
-                verdict = "unseen"
-            rewrite(root / fault.path, original)
-            if verdict == "caught" and whole and shares[-1] < 1 and suite.fails(whole):
-                raise RuntimeError(f"The tests chosen for {fault} fail without it too.")
+def measure(root: Path, truth: Truth, catchable: list[Fault]) -> bool:
+    every, sure, answers = [], [], []
+    subprocess.run([KODINE, "index"], cwd=root, check=True, capture_output=True)
+    with served(root, "--structured") as client:
+        for fault in truth.faults:
+            with planted(root, fault):
+                started = time.perf_counter()
+                result = client.call("change_impact", limit=5000)
+                seconds = time.perf_counter() - started
+            if result.get("isError"):
+                raise RuntimeError(f"change_impact failed on {fault}: {result}")
+            answer = result["structuredContent"]
+            if {change["path"] for change in answer["changed"]} != {fault.path}:
+                raise RuntimeError(f"change_impact took {fault} for {answer['changed']}.")
+            answers.append(answer)
+            tests = answer["tests"]
+            every.append(judge(truth, fault, tests))
+            sure.append(judge(truth, fault, [t for t in tests if t["certainty"] != "possible"]))
+            verdict = "caught" if every[-1].catches else "MISSED"
             print(
-                f"{verdict} {shares[-1]:4.0%} {fault.path}:{fault.line} {fault.text[:50]}",
+                f"{verdict if fault in catchable else 'unseen'} {every[-1].share:4.0%}, sure tests "
+                f"{sure[-1]}, {'complete' if answer['complete'] else 'INCOMPLETE'} in "
+                f"{seconds:.2f} s: {fault.path}:{fault.line} {fault.text[:50]}",
                 flush=True,
             )
-    print(
-        f"The suite ({len(suite.tests)} tests) catches {caught + missed} of {count} faults, and "
-        f"the chosen tests {caught} of those. Share of the suite chosen: mean "
-        f"{statistics.mean(shares):.0%}, median {statistics.median(shares):.0%}."
-    )
-    return caught >= TARGET * (caught + missed)
+    complete = sum(answer["complete"] for answer in answers)
+    print(f"{complete} of {len(answers)} answers are complete.")
+    print(summary("The chosen tests", every, len(catchable)))
+    print(summary("The sure ones alone", sure, len(catchable)))
+    caught = sum(choice.catches for choice in every)
+    return complete == len(answers) and caught >= TARGET * len(catchable)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("release", help="such as marshmallow==4.4.0")
+def check_out(project: str, work: Path) -> Path:
+    """Returns a git work tree of the project, inside `work`."""
+    if Path(project).is_dir():
+        git(work, "clone", "-q", str(Path(project).resolve()), "tree")
+        return work / "tree"
+    name, _, version = project.partition("==")
+    source = {"kind": "sdist", "package": name, "strip": 1, "keep": "*"}
+    root = unpack({"source": source, "version": version, "suffix": ".py"}, work)
+    (root / ".gitignore").write_text("__pycache__/\n")
+    for step in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Start"]):
+        git(root, *step)
+    return root
+
+
+def main() -> bool:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("project", help="a git repository, or a release such as marshmallow==4.4.0")
+    parser.add_argument("--package", help="where to plant faults; by default the project's name")
+    parser.add_argument("--python", type=Path, default=sys.executable, help="runs the tests")
     parser.add_argument("--faults", type=int, default=30)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--learn", action="store_true", help="stop before asking Kodine")
     options = parser.parse_args()
-    name, _, version = options.release.partition("==")
-    source = {"kind": "sdist", "package": name, "strip": 1, "keep": "*"}
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    with tempfile.TemporaryDirectory() as work:
-        root = unpack({"source": source, "version": version, "suffix": ".py"}, Path(work))
-        (root / ".gitignore").write_text("__pycache__/\n")
-        package = next(p for p in (root / "src" / name, root / name) if p.is_dir())
-        os.environ |= {"XDG_CACHE_HOME": f"{work}/cache", "XDG_DATA_HOME": f"{work}/data"}
-        is_met = anyio.run(measure, root, package, options.faults, options.seed)
-    sys.exit(0 if is_met else 1)
+    name = options.package or Path(options.project.partition("==")[0]).resolve().name
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as work:
+        root = check_out(options.project, Path(work))
+        package = next((p for p in (root / "src" / name, root / name) if p.is_dir()), None)
+        if package is None:
+            parser.error(f"The project has no folder {name}. Name one with --package.")
+        tree = git(root, "rev-parse", "HEAD^{tree}")[:12]
+        file = KEPT / f"{name}-{tree}-seed{options.seed}-faults{options.faults}.json"
+        isolate(Path(work))
+        suite = Suite(root, package, options.python.absolute())
+        truth = Truth(suite, options.faults, options.seed, file)
+        catchable = learn(truth)
+        return options.learn or measure(root, truth, catchable)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(not main())
