@@ -60,6 +60,7 @@ def summary(title: str, choices: list[Choice], catchable: int) -> str:
 
 def learn(truth: Truth) -> list[Fault]:
     """Returns the faults that the whole suite catches."""
+    truth.screen()
     catchable = []
     for number, fault in enumerate(truth.faults, 1):
         print(f"Fault {number} of {len(truth.faults)}", end="\r", file=sys.stderr, flush=True)

@@ -4,6 +4,9 @@ One run with probes in place of the faults tells which tests reach which. Code t
 import, or in a shared fixture, counts as reached by every test that could share it. Only the files
 of those tests are then run with the fault. That overlooks a test which fails only because another
 file's test left it a wrong value, in a cache or a database.
+
+The faults that every test reaches are first planted together, and a test that passes then is taken
+to pass with each alone. That overlooks two faults that cancel each other.
 """
 
 import json
@@ -97,6 +100,7 @@ class Truth:
         """Those that pass here without a fault."""
         self._entries = {Fault(*entry["fault"]): entry for entry in self._known["faults"]}
         self.faults = list(self._entries)
+        self._patience = 60 + 4 * self._known["seconds"]
 
     def catches(self, fault: Fault, targets: Collection[str]) -> bool:
         """Tells whether any test under `targets` fails with the fault, which is not yet planted."""
@@ -113,15 +117,33 @@ class Truth:
             self._try(fault, within(files_of(untried), self.tests))
         return True
 
+    def screen(self) -> None:
+        """Runs the suite once for all the faults that every test reaches, but few tests catch."""
+        unsettled = [
+            fault
+            for fault, entry in self._entries.items()
+            if "." in entry["reached_by"] and not entry["failed"] and not entry["passed"]
+        ]
+        # A fault that breaks everything would hide the others, and one file is enough to show it.
+        first_file = files_of(self.tests[:1])
+        quiet = [fault for fault in unsettled if not self.catches(fault, first_file)]
+        if len(quiet) > 1:
+            with planted(self._suite.root, *quiet):
+                run = self._suite.run(self.tests, self._patience)
+            passed = set(run.started).difference(within(files_of(run.failed), self.tests))
+            for entry in map(self._entries.__getitem__, quiet):
+                entry["passed"] = sorted(passed.union(entry["passed"]))
+            self._save()
+
     def _try(self, fault: Fault, tests: list[str]) -> None:
-        entry, seconds = self._entries[fault], 60 + 4 * self._known["seconds"]
+        entry = self._entries[fault]
         with planted(self._suite.root, fault):
-            run = self._suite.run(tests, seconds)
+            run = self._suite.run(tests, self._patience)
         failed = set(run.failed)
         if failed:
             # With no test started, one file is enough to show that the fault is the cause.
             files = files_of(run.failed if run.started else run.failed[:1])
-            control = self._suite.run(within(files, self.tests), seconds)
+            control = self._suite.run(within(files, self.tests), self._patience)
             if not control.started:
                 sys.exit(f"The tests do not start without the fault either:\n{control.output}")
             failed -= set(control.failed)
