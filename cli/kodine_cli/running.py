@@ -17,6 +17,8 @@ def run_async(
 ) -> None:
     """Exits with what `body` returns, or with 128 plus the signal that stopped it."""
     gc.freeze()
+    # A query makes many objects that last until it ends, and few cycles among them.
+    gc.set_threshold(10_000)
     gc.enable()
     sys.exit(anyio.run(until_signalled, body, wind_down))
 

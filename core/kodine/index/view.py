@@ -69,6 +69,7 @@ class View:
         self.is_certain = is_certain
         """Whether every change up to the start of the query is known, and not just hinted at."""
         self._parsed: set[str] = set()
+        self._unchanged: set[str] = set()
         self._over_budget: set[str] = set()
         self._budget = QUERY_BUDGET_BYTES
         self._sessions = sessions
@@ -149,11 +150,11 @@ class View:
             await self._parse(self._backlog)
         pattern = name if mark == JOINS else _whole(name)
         unparsed = await self._search(pattern) if self._backlog else set()
-        return sorted(unparsed | await to_thread.run_sync(self.stored_mentions, mark + name))
+        return sorted(unparsed | await to_thread.run_sync(self.stored_mentions, [mark + name]))
 
-    def stored_mentions(self, word: str) -> set[str]:
-        """Like `files_mentioning`, but it blocks, and leaves the backlog out."""
-        return self._current(self._holding([word]))
+    def stored_mentions(self, words: Collection[str]) -> set[str]:
+        """The files with any of the words. It blocks, and leaves the backlog out."""
+        return self._current(self._holding(words))
 
     async def search_words(
         self, words: Collection[str], arguments: Sequence[str], leave_out: Collection[str]
@@ -309,7 +310,8 @@ class View:
     def _current(self, paths: Iterable[str]) -> set[str]:
         """Those whose stored rows can be believed. The watcher is only a hint, so look."""
         known = {path for path in paths if path in self._ledger and path not in self._backlog}
-        changed = self._ledger.unnoticed_changes(known - self._parsed)
+        changed = self._ledger.unnoticed_changes(known - self._parsed - self._unchanged)
+        self._unchanged |= known - changed
         self.is_stale |= bool(changed)
         return known - changed
 

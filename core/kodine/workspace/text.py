@@ -64,12 +64,16 @@ def split_lines(text: str) -> list[str]:
 
 
 def has_raw_bytes(text: str) -> bool:
-    return not text.isascii() and _SURROGATE.search(text) is not None
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return True
+    return False
 
 
 def scrub(text: str) -> str:
     """Valid Unicode: bytes that were not UTF-8 become U+FFFD."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    return _SURROGATE.sub("\ufffd", text) if not text.isascii() and has_raw_bytes(text) else text
 
 
 def printable(text: str) -> str:

@@ -29,7 +29,7 @@ def drafted(navigator: Navigator, contents: Contents) -> Navigator:
     return draft
 
 
-class _DraftFinder:
+class _DraftFinder(Finder):
     def __init__(self, base: Finder, contents: Contents) -> None:
         self._base, self._contents, self.deadline = base, contents, base.deadline
         self._outline = cache(self._read_outline)

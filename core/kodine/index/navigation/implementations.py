@@ -142,6 +142,7 @@ def _may_extend(navigator: Navigator, bases: Iterable[Subclass], like: Unit) -> 
     """The files that may extend one of the classes, under its own name or under an alias."""
     finder = navigator.finder
     paths: set[str] = set()
+    anywhere: set[str] = set()
     # Most classes have no subclass and no alias, and knowing that spares a search for each.
     extended, renamed = finder.marked_words(EXTENDS), finder.marked_words(RENAMES)
     for base in bases:
@@ -156,8 +157,8 @@ def _may_extend(navigator: Navigator, bases: Iterable[Subclass], like: Unit) -> 
             if files is not None:
                 paths |= files
             elif _may_be_among(name, extended):
-                paths.update(finder.mentioning(name, EXTENDS))
-    return paths
+                anywhere.add(name)
+    return paths | finder.mentioning_any(anywhere, EXTENDS)
 
 
 def _may_be_among(name: str, words: frozenset[str] | None) -> bool:

@@ -1,7 +1,7 @@
 """Runs navigation in a thread for one query, and keeps for the next what still holds."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 import anyio
@@ -12,7 +12,7 @@ from kodine.index.languages import SUFFIXES
 from kodine.index.ledger import Changes, Ledger
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.references.stored import StoredReferences
-from kodine.index.resolver.files import Files
+from kodine.index.resolver.files import Files, Finder
 from kodine.index.resolver.layout import Layout
 from kodine.index.store import Store
 from kodine.index.threads import call_loop, run_in_thread
@@ -27,7 +27,7 @@ _WAIT_SECONDS = 0.1
 """How long a query waits for the session that another is using, before it makes its own."""
 
 
-class _Finder:
+class _Finder(Finder):
     """The view, for code that runs in a thread."""
 
     def __init__(self, view: "View", ledger: Ledger) -> None:
@@ -49,6 +49,12 @@ class _Finder:
             self._files[name, mark] = self._search(name, mark)
         return self._files[name, mark]
 
+    def mentioning_any(self, names: Collection[str], mark: str = "") -> set[str]:
+        words = set(map(indexed_word, names))
+        if self._view.has_backlog or "" in words:
+            return super().mentioning_any(names, mark)
+        return self._view.stored_mentions([mark + word for word in words])
+
     def marked_words(self, mark: str) -> frozenset[str] | None:
         return None if self._view.has_backlog else self._ledger.marked_words(mark)
 
@@ -67,7 +73,7 @@ class _Finder:
         self.deadline.check_in_thread()
         if self._view.has_backlog:
             return call_loop(lambda: self._view.files_mentioning(word, mark))
-        return sorted(self._view.stored_mentions(mark + word))
+        return sorted(self._view.stored_mentions([mark + word]))
 
 
 class _Session:

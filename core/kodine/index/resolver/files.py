@@ -52,6 +52,9 @@ class Finder(Protocol):
     def use(self, action: Callable[[Store], ResultT]) -> ResultT: ...
     def note_changed(self, path: str) -> None: ...
 
+    def mentioning_any(self, names: Collection[str], mark: str = "") -> set[str]:
+        return {path for name in names for path in self.mentioning(name, mark)}
+
 
 class Files:
     """One state of the source files. It serves one thread at a time.

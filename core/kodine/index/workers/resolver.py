@@ -18,7 +18,7 @@ from kodine.index.database import connect
 from kodine.index.deadline import Deadline
 from kodine.index.facts import Content, Symbol, indexed_word
 from kodine.index.references.stored import StoredReferences
-from kodine.index.resolver.files import FileChangedError, Files
+from kodine.index.resolver.files import FileChangedError, Files, Finder
 from kodine.index.resolver.layout import Layout
 from kodine.index.store import Store
 from kodine.index.workers.child import Host
@@ -36,15 +36,19 @@ class _NoDeadline(Deadline):
         """The host ends this process if the work is no longer wanted."""
 
 
-class _Finder:
+class _Finder(Finder):
     """The store, as of the contents that the host had when the pass began."""
 
     def __init__(self, store: Store, contents: dict[str, int]) -> None:
         self._store, self._contents = store, contents
         self._paths = {content: path for path, content in contents.items()}
         self.deadline: Deadline = _NoDeadline(time.monotonic, math.inf)
-        self.is_complete = True
+        self.has_seen_change = False
         self._definitions = lru_cache(_KEPT_ANSWERS)(self._read_definitions)
+
+    @property
+    def is_complete(self) -> bool:
+        return not self.has_seen_change
 
     def definitions(self, name: str) -> Sequence[Symbol]:
         return self._definitions(name)
@@ -65,7 +69,7 @@ class _Finder:
         return action(self._store)
 
     def note_changed(self, path: str) -> None:
-        self.is_complete = False
+        self.has_seen_change = True
 
     def _read_definitions(self, name: str) -> list[Symbol]:
         rows, paths = self._store.definitions([name]), self._paths
@@ -83,7 +87,7 @@ def main() -> None:
     while True:
         failed = []
         for path in host.receive():
-            finder.is_complete = True
+            finder.has_seen_change = False
             try:
                 references.resolve_whole(path)
             except FileChangedError:
