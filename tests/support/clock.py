@@ -4,7 +4,7 @@ from contextlib import asynccontextmanager
 
 from kodine.api import Project
 from kodine.config.options import ConfigOptions
-from kodine.events import Origin
+from kodine.events import Origin, ignore_events
 from kodine.host import open_host
 from kodine.index.deadline import TimeLimits
 from kodine.tools.user import Nobody
@@ -34,8 +34,11 @@ class Clock:
 
 
 @asynccontextmanager
-async def open_clocked(root, clock, user=None, agent="build", after_write=LIMIT):
+async def open_clocked(
+    root, clock, user=None, agent="build", after_write=LIMIT, emit=ignore_events
+):
     """Gives the project and its host."""
     async with open_host(ConfigOptions(root), TimeLimits(LIMIT, LIMIT, after_write, clock)) as host:
-        context = await host.context(Origin("test", agent), host.new_caller(), user or Nobody())
+        origin, caller = Origin("test", agent), host.new_caller()
+        context = await host.context(origin, caller, user or Nobody(), emit)
         yield Project(host, context), host

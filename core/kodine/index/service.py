@@ -39,10 +39,14 @@ class Index:
         """
         return await (await self._started()).ask(question, deadline or self.new_deadline())
 
-    def new_deadline(self) -> Deadline:
-        return Deadline(self.limits.clock, self.limits.query, self.limits.grace)
+    def new_deadline(self, *, with_grace: bool = True) -> Deadline:
+        """The grace lets a search end with a partial answer, for which an edit has no use."""
+        limits = self.limits
+        return Deadline(limits.clock, limits.query, limits.grace if with_grace else 0)
 
-    async def ask_for_edit(self, question: Callable[[View], Awaitable[AnswerT]]) -> AnswerT:
+    async def ask_for_edit(
+        self, question: Callable[[View], Awaitable[AnswerT]], deadline: Deadline
+    ) -> AnswerT:
         """Like `ask`, for an answer that files are changed by. It raises ToolError if partial."""
         is_unbuilt = False
 
@@ -61,7 +65,7 @@ class Index:
             return answer
 
         try:
-            return await self.ask(whole, Deadline(self.limits.clock, self.limits.query, grace=0))
+            return await self.ask(whole, deadline)
         except OutOfTimeError as error:
             advice = (
                 BUILD_ADVICE

@@ -14,6 +14,7 @@ from kodine.index.facts import Symbol, content_digest
 from kodine.index.navigation.answers import Request
 from kodine.tools.access import Screen
 from kodine.tools.base import Context, Plan
+from kodine.tools.code.progress import with_progress
 from kodine.tools.code.targeted import TargetArguments, navigate_to_target, request_for, target_of
 from kodine.tools.files.read_file import ReadFile
 from kodine.tools.files.rewriting import TextFile
@@ -42,7 +43,8 @@ async def at_workbench(
         await bench.load([path] if path else [s.path for s in request.matches[:_MAX_RIVALS]])
         return await work(bench)
 
-    return await ctx.index.ask_for_edit(ask)
+    deadline = ctx.index.new_deadline(with_grace=False)
+    return await with_progress(ctx, deadline, ctx.index.ask_for_edit(ask, deadline))
 
 
 class Workbench:
