@@ -1,6 +1,5 @@
 """The languages that are indexed. To add one, write its package and list it here."""
 
-from kodine.index.languages.base import Language
 from kodine.index.languages.c import CPP, C
 from kodine.index.languages.csharp import CSHARP
 from kodine.index.languages.go import GO
@@ -9,6 +8,7 @@ from kodine.index.languages.kotlin import KOTLIN
 from kodine.index.languages.python import PYTHON
 from kodine.index.languages.rust import RUST
 from kodine.index.languages.typescript import JAVASCRIPT, TYPESCRIPT
+from kodine.index.syntax.language import Language
 
 LANGUAGES: tuple[Language, ...] = (
     PYTHON,

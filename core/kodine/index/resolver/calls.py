@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from kodine.index.resolver.overloads import Overloads, is_lambda, parameter_at
+from kodine.index.resolver.overloads import is_lambda, parameter_at
 from kodine.index.resolver.values import (
     NULL,
     Bindings,
@@ -28,16 +28,17 @@ from kodine.index.syntax.declarations import ABSTRACT, OVERLOAD, Declaration
 from kodine.index.syntax.expressions import ANY, Call, Expr
 
 if TYPE_CHECKING:
-    from kodine.index.languages.rules import Rules
     from kodine.index.resolver.resolver import Resolver
 
 _MAX_DEPTH = 4
 
 
 class Calls:
-    def __init__(self, resolver: Resolver, rules: Rules) -> None:
-        self._resolver, self._rules = resolver, rules
-        self.overloads = rules.overloads(resolver) or Overloads(resolver, rules)
+    """Works out what calls return, and which types they expect of their arguments."""
+
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver, self._rules = resolver, resolver.rules
+        self.overloads = resolver.overloads
 
     def result(self, call: Call) -> Value:
         return union(self._result(call, callee) for callee in self._callees(call))
@@ -96,7 +97,7 @@ class Calls:
         resolver = self._resolver
         if isinstance(value, Variable):
             value = resolver.evaluate(value.of.type)
-        if not (isinstance(value, Instance) and self._rules.single_method_lambdas):
+        if not (isinstance(value, Instance) and self.overloads.single_method_lambdas):
             return None if isinstance(value, Static) else self._function(value)
         classes, concrete = resolver.classes, set()
         for owner in classes.lineage(value.of) if value.of.kind == "interface" else ():
@@ -109,7 +110,7 @@ class Calls:
         return None
 
     def _callees(self, call: Call) -> Iterator[Value]:
-        resolver, maker = self._resolver, self._rules.construct_member
+        resolver, maker = self._resolver, self._resolver.classes.construct_member
         for callee in options(resolver.evaluate(call.callee)):
             if call.constructs and maker and isinstance(callee, Instance):
                 yield resolver.value_of(resolver.names.member(callee, maker, ANY))
@@ -127,7 +128,7 @@ class Calls:
                 bindings = resolver.classes.bindings(resolver.classes.own_instance(of))
                 inherited = [(p, v) for p, v in bindings.items() if v != Variable(p)]
                 return Function(tuple(signatures), tuple(inherited))
-            case Instance() | Variable() if name := self._rules.call_member:
+            case Instance() | Variable() if name := resolver.classes.call_member:
                 member = resolver.value_of(resolver.names.member(callee, name, ANY))
                 return member if isinstance(member, Function) else None
         return None
@@ -144,7 +145,7 @@ class Calls:
     def _result(self, call: Call, callee: Value) -> Value:
         resolver = self._resolver
         is_value = isinstance(callee, Instance | Variable) or getattr(callee, "is_instance", False)
-        if is_value and not self._rules.call_member:
+        if is_value and not resolver.classes.call_member:
             # Where objects cannot be called, this is the implied accessor of a field.
             return callee
         if isinstance(callee, Foreign):

@@ -1,4 +1,4 @@
-"""Class hierarchies: ancestors, inherited members, and what overrides what."""
+"""The class strategy: ancestors, inherited members, and what overrides what."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from kodine.index.resolver.values import (
+    NULL,
+    UNKNOWN,
     Bindings,
     Foreign,
     Instance,
@@ -26,23 +28,68 @@ from kodine.index.syntax.declarations import (
     STATIC,
     Declaration,
 )
-from kodine.index.syntax.expressions import ANY, Later, Type
+from kodine.index.syntax.expressions import ANY, Later, Member, Type
 
 if TYPE_CHECKING:
-    from kodine.index.languages.rules import Rules
     from kodine.index.resolver.resolver import Resolver
 
 
 class Classes:
+    """Finds the members of types. As it stands, it suits a language with plain inheritance."""
+
     is_nominal = True
     """A member overrides only what its class says that it extends or implements."""
+    separate_statics = False
+    """A class and its instances have different members."""
+    has_explicit_self = False
+    """A method can be called through its class, with the receiver as the first argument."""
+    tuple_class = ""
+    """The library class that gives a tuple its members."""
+    call_member = ""
+    """The member that runs when an instance is called."""
+    construct_member = ""
+    """The member that runs when an instance is used as a constructor."""
 
-    def __init__(self, resolver: Resolver, rules: Rules) -> None:
-        self._resolver, self._rules = resolver, rules
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver, self._rules = resolver, resolver.rules
         self._recall = resolver.memory.recall
 
     def parts(self, owner: Declaration) -> Sequence[Declaration]:
-        return [owner, *self._rules.further_parts(owner, self._resolver.project)]
+        """The declarations that give a class its members and bases, with itself first."""
+        named = owner.parent.names.get(owner.name, ())
+        return [owner, *[part for part in named if part.first is owner and part.scope]]
+
+    def linearize(self, lines: list[list[Value]]) -> list[Value]:
+        """Puts ancestors in the order in which their members are found.
+
+        Each line is a base followed by its own ancestors. A shared base comes after all the
+        classes that extend it.
+        """
+        backwards = [ancestor for line in reversed(lines) for ancestor in reversed(line)]
+        last = {class_of(ancestor): ancestor for ancestor in backwards}
+        return list(reversed(last.values()))
+
+    def has_detached_members(self, owner: Declaration) -> bool:
+        """Whether some may be declared outside it, with a `Declaration.receiver`."""
+        return False
+
+    def positional_fields(self, owner: Declaration) -> Sequence[Declaration]:
+        """The fields that an instance unpacks to, as a tuple would."""
+        return ()
+
+    def library_name(self, value: Value) -> str:
+        """The name of its class, if that is the standard library's."""
+        if isinstance(value, Instance):
+            return value.of.name if value.of.unit.is_library else ""
+        return NULL.name if value == NULL else ""
+
+    def erased_name(self, library_class: str) -> str:
+        """The name under which the other languages of its family know the class."""
+        return library_class
+
+    def member_value(self, member: Member) -> Value:
+        """What reading a member gives."""
+        return self._resolver.value_of(self._resolver.names.meaning(member))
 
     def bases(self, owner: Declaration) -> list[Value]:
         evaluate = self._resolver.evaluate
@@ -53,7 +100,7 @@ class Classes:
         """What its list of bases names, with type aliases left as they are."""
         written = [base.make() if isinstance(base, Later) else base for base in owner.bases]
         meanings = [self._resolver.names.meaning(b.of) for b in written if isinstance(b, Type)]
-        return [d.symbol for m in meanings for found in m.found for d in found.declarations]
+        return [found.symbol for meaning in meanings for found in meaning.declarations]
 
     def ancestors(self, owner: Declaration) -> Sequence[Value]:
         """Nearest first, in terms of the class's own type parameters. None is an unknown one."""
@@ -63,9 +110,7 @@ class Classes:
         return not all(isinstance(ancestor, Instance) for ancestor in self.ancestors(owner))
 
     def type_parameters(self, owner: Declaration) -> Sequence[Declaration]:
-        if owner.opened().type_parameters or not self._rules.rebinds_names:
-            return owner.type_parameters
-        return self._recall(self._implied_parameters, owner, ())
+        return owner.opened().type_parameters
 
     def own_instance(self, owner: Declaration) -> Instance:
         owner = self._resolver.symbols(owner)[0] if owner.symbol.scope else owner
@@ -75,7 +120,7 @@ class Classes:
         """A tuple as an instance of its library class."""
         if not isinstance(value, Tuple):
             return value
-        owner = self._resolver.names.library_class(self._rules.tuple_class)
+        owner = self._resolver.names.library_class(self.tuple_class)
         return Instance(owner, (union(value.items),)) if owner else None
 
     def seen_as(self, instance: Instance, base: Declaration) -> Instance | None:
@@ -99,7 +144,7 @@ class Classes:
             for member in part.scope.fill().names.get(name, ())
             if member.space & space and member.kind != "type_parameter"
         ]
-        if members or not owner.name or not self._rules.has_detached_members(owner):
+        if members or not owner.name or not self.has_detached_members(owner):
             return members
         return [m for m in self._recall(self._detached, (owner, name), members) if m.space & space]
 
@@ -113,14 +158,34 @@ class Classes:
         value = self._resolver.evaluate(member.receiver)
         return value.of if isinstance(value, Instance | Static) else None
 
+    def member_of(self, value: Value, name: str, space: int) -> Meaning:
+        """A member of any value but a module or a union."""
+        if isinstance(value, (Instance, Static)):
+            return self._recall(self.member, (value, name, space), UNKNOWN)
+        if isinstance(value, Foreign) and value != NULL:
+            # A field of an object may hold anything, the project's own objects included.
+            is_standard = value.is_standard and not value.is_instance
+            return Meaning(values=(Foreign(name, is_standard=is_standard),))
+        member = self._resolver.names.member
+        match value:
+            case Variable(of) if of.kind in CLASS_KINDS:
+                return member(self.own_instance(of), name, space)
+            case Variable(of):
+                bound = self._resolver.evaluate(of.type)
+                return UNKNOWN if value in options(bound) else member(bound, name, space)
+            case Tuple():
+                return member(self.widen(value), name, space)
+        return UNKNOWN
+
     def member(self, key: tuple[Instance | Static, str, int]) -> Meaning:
+        """A member of a class or its instance, for a key of receiver, name and name space."""
         value, name, space = key
         rules = self._rules
         instance = value if isinstance(value, Instance) else Instance(value.of)
         found: list[Declaration] = []
         for owner in self._lineage(instance):
             members = self.declared_in(owner, name, space)
-            if rules.separate_statics and owner.kind in ("class", "interface"):
+            if self.separate_statics and owner.kind in ("class", "interface"):
                 on_class = isinstance(value, Static)
                 members = [m for m in members if _is_static(m) == on_class]
             if not members:
@@ -135,7 +200,10 @@ class Classes:
             elif not found:
                 found = members
         if found:
-            return self._resolver.names.follow(found, self.bindings(instance))
+            # A nested class needs no bindings. Asking for them would be a cycle if it is named
+            # among the bases, as in `class A extends Base<A.Builder>`.
+            is_class = all(member.kind in CLASS_KINDS for member in found)
+            return self._resolver.names.follow(found, {} if is_class else self.bindings(instance))
         is_root = instance.of.name == rules.root_class
         is_open = rules.open_classes and (is_root or not instance.of.unit.is_library)
         is_open |= None in self.ancestors(instance.of)
@@ -163,11 +231,12 @@ class Classes:
         self, member: Declaration, owners: Sequence[Declaration], heir: Declaration
     ) -> list[Declaration]:
         """The members of `owners` that `member` takes the place of in the class `heir`."""
+        can_override = self._resolver.for_rules(member.unit.rules).classes.can_override
         found = [
             symbol
             for owner in owners
             for other in self.declared_in(owner, member.name, member.space)
-            if self._can_override(member, other) and self._replaces(member, other, heir)
+            if can_override(member, other) and self._replaces(member, other, heir)
             for symbol in self._resolver.symbols(other)
         ]
         return list(dict.fromkeys(found))
@@ -175,14 +244,13 @@ class Classes:
     def lineage(self, owner: Declaration) -> list[Declaration]:
         return list(self._lineage(Instance(owner)))
 
-    def _can_override(self, member: Declaration, other: Declaration) -> bool:
-        if (is_allowed := member.unit.rules.overrides(member, other, self._resolver)) is not None:
-            return is_allowed
+    def can_override(self, member: Declaration, other: Declaration) -> bool:
+        """Whether the language lets a member override `other`, parameters aside."""
         if other.traits & PRIVATE:
             return False
         if self._rules.has_overloads:
             return member.kind == "method" and not (member.traits | other.traits) & STATIC
-        return not (self._rules.separate_statics and (member.traits ^ other.traits) & STATIC)
+        return not (self.separate_statics and (member.traits ^ other.traits) & STATIC)
 
     def _replaces(
         self, member: Declaration, other: Declaration, heir: Declaration | None = None
@@ -206,15 +274,16 @@ class Classes:
         if is_array:
             return ("array", self._erase(value))
         match value:
-            case Instance(of, arguments) if of.name == self._rules.tuple_class and arguments:
+            case Instance(of, arguments) if of.name == self.tuple_class and arguments:
                 return self._erase(arguments[0], is_array=True)
             case Instance(of):
-                return of.unit.rules.erased_name(of.name) if of.unit.is_library else of
+                classes = self._resolver.for_rules(of.unit.rules).classes
+                return classes.erased_name(of.name) if classes.library_name(value) else of
             case Variable(of) if of.type is not None and depth < 8:
                 return self._erase(options(self._resolver.evaluate(of.type))[0], depth=depth + 1)
             case Foreign(name):
                 return name
-        return self._rules.erased_name(self._rules.root_class)
+        return self.erased_name(self._rules.root_class)
 
     def _lineage(self, instance: Instance) -> Iterator[Declaration]:
         if not instance.is_super:
@@ -222,25 +291,17 @@ class Classes:
         yield from (a.of for a in self.ancestors(instance.of) if isinstance(a, Instance))
 
     def _ancestors(self, owner: Declaration) -> Sequence[Value]:
-        line: list[Value] = []
+        root = self._resolver.names.library_class(self._rules.root_class)
+        lines: list[list[Value]] = []
         for base in self.bases(owner):
             if not isinstance(base, Instance):
-                line.append(base if isinstance(base, Foreign) else None)
+                lines.append([base if isinstance(base, Foreign) else None])
             elif base.of is not owner:
                 bindings = self._own_bindings(base)
-                line += [base, *(substitute(a, bindings) for a in self.ancestors(base.of))]
-        root = self._resolver.names.library_class(self._rules.root_class)
-        if root is not None and root is not owner:
-            line.append(Instance(root))
-        # A shared base comes after all the classes that extend it.
-        last = {a.of if isinstance(a, Instance) else a: a for a in reversed(line)}
-        return [ancestor for key, ancestor in reversed(last.items()) if key is not owner]
-
-    def _implied_parameters(self, owner: Declaration) -> Sequence[Declaration]:
-        bases = [base for base in self.bases(owner) if isinstance(base, Instance)]
-        bases.sort(key=lambda base: not base.of.unit.is_library or bool(base.of.bases))
-        arguments = [argument for base in bases for argument in base.arguments]
-        return list(dict.fromkeys(a.of for a in arguments if isinstance(a, Variable)))
+                lines.append([base, *[substitute(a, bindings) for a in self.ancestors(base.of)]])
+        ordered = lines[0] if len(lines) == 1 else self.linearize(lines)
+        found = [ancestor for ancestor in ordered if not _is_one_of(ancestor, owner, root)]
+        return found if root is None or root is owner else [*found, Instance(root)]
 
     def _own_bindings(self, instance: Instance) -> dict[Declaration, Value]:
         parameters = self.type_parameters(instance.of)
@@ -264,6 +325,15 @@ class Classes:
             unit.definitions()
             found += [m for m in unit.detached.get(name, ()) if self.owner_of(m) is owner]
         return found
+
+
+def class_of(ancestor: Value) -> object:
+    """What makes two ancestors the same, whatever their type arguments are."""
+    return ancestor.of if isinstance(ancestor, Instance) else ancestor
+
+
+def _is_one_of(ancestor: Value, *classes: Declaration | None) -> bool:
+    return isinstance(ancestor, Instance) and ancestor.of in classes
 
 
 def _is_static(member: Declaration) -> bool:

@@ -24,7 +24,6 @@ from kodine.index.syntax.declarations import CALLABLE_KINDS, Declaration, Parame
 from kodine.index.syntax.expressions import TRAILING, Call, Declared, Expr
 
 if TYPE_CHECKING:
-    from kodine.index.languages.rules import Rules
     from kodine.index.resolver.resolver import Resolver
 
 _MAX_COMPARED_IN_PAIRS = 16
@@ -70,8 +69,22 @@ def parameter_at(function: Declaration, place: int | str) -> Parameter | None:
 
 
 class Overloads:
-    def __init__(self, resolver: Resolver, rules: Rules) -> None:
-        self._resolver, self._rules = resolver, rules
+    """The overload strategy: says how arguments fit parameters, and chooses by that."""
+
+    single_method_lambdas = False
+    """A lambda can stand for an interface with one abstract method."""
+
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver, self._rules = resolver, resolver.rules
+        self._library_name = resolver.classes.library_name
+
+    def conversion(self, given: str, wanted: str) -> Fit | None:
+        """How a library class fits another that it does not extend. None if nothing is special."""
+        return None
+
+    def is_closed(self, library_class: str) -> bool:
+        """Whether the stub gives all of this class's bases and subclasses."""
+        return False
 
     def choose(
         self, overloads: Sequence[Declaration], bindings: Bindings, call: Call
@@ -122,17 +135,17 @@ class Overloads:
         if isinstance(given, Variable):
             return min(self.fit(b, wanted, depth + 1) for b in options(self._bound(given)))
         given, wanted = resolver.classes.widen(given), resolver.classes.widen(wanted)
-        converted = rules.conversion(_library_name(given), _library_name(wanted))
+        converted = self.conversion(self._library_name(given), self._library_name(wanted))
         if converted is not None:
-            return Fit(converted)
-        if given == NULL or _library_name(wanted) == rules.root_class:
+            return converted
+        if given == NULL or self._library_name(wanted) == rules.root_class:
             return Fit.SUBTYPE
         if isinstance(given, Function):
             return self._function_fit(given, wanted)
         if isinstance(given, Instance):
             return self._instance_fit(given, wanted, depth)
         if isinstance(given, Foreign) and given.is_instance and isinstance(wanted, Instance):
-            is_closed = not wanted.of.unit.is_library or rules.is_closed(wanted.of.name)
+            is_closed = not wanted.of.unit.is_library or self.is_closed(wanted.of.name)
             return Fit.NO if is_closed and rules.has_overloads else Fit.UNSURE
         return Fit.UNSURE
 
@@ -143,21 +156,21 @@ class Overloads:
             if wanted in ancestors:
                 return Fit.SUBTYPE
             lineage = [c for c in classes.lineage(given.of) if c.unit.is_library]
-            is_seen = all(c.name == rules.root_class or rules.is_closed(c.name) for c in lineage)
+            is_seen = all(c.name == rules.root_class or self.is_closed(c.name) for c in lineage)
             return Fit.NO if is_seen and not classes.has_unseen_ancestor(given.of) else Fit.UNSURE
         if not isinstance(wanted, Instance):
             is_plain = given.of.unit.is_library and not isinstance(wanted, Static)
             return Fit.NO if is_plain else Fit.UNSURE
         if seen := classes.seen_as(given, wanted.of):
-            if wanted.of.name != rules.tuple_class or not (seen.arguments and wanted.arguments):
+            if wanted.of.name != classes.tuple_class or not (seen.arguments and wanted.arguments):
                 return Fit.SUBTYPE
             element, wanted_element = seen.arguments[0], wanted.arguments[0]
-            names = _library_name(element), _library_name(wanted_element)
-            if names[0] != names[1] and rules.conversion(*names) is not None:
+            names = self._library_name(element), self._library_name(wanted_element)
+            if names[0] != names[1] and self.conversion(*names) is not None:
                 return Fit.NO
             return self.fit(element, wanted_element, depth + 1)
         if wanted.of.unit.is_library:
-            is_open = classes.has_unseen_ancestor(given.of) and not rules.is_closed(wanted.of.name)
+            is_open = classes.has_unseen_ancestor(given.of) and not self.is_closed(wanted.of.name)
             return Fit.UNSURE if is_open else Fit.NO
         is_structural = not rules.has_overloads and not given.of.unit.is_library
         return Fit.UNSURE if is_structural or None in ancestors else Fit.NO
@@ -168,7 +181,7 @@ class Overloads:
         if (signature := self._resolver.calls.as_function(wanted)) is None:
             return Fit.NO
         takes_any = any(parameter.is_variadic for parameter in given.overloads[0].parameters)
-        if not self._rules.single_method_lambdas or takes_any:
+        if not self.single_method_lambdas or takes_any:
             return Fit.SUBTYPE
         counts = (len(f.overloads[0].opened().parameters) for f in (given, signature))
         return Fit.SUBTYPE if len(set(counts)) == 1 else Fit.NO
@@ -196,7 +209,7 @@ class Overloads:
         ]
         gathers = any(parameter.is_variadic for parameter in parameters)
         if gathers and self._rules.has_overloads and len(given) == len(parameters):
-            array = resolver.names.library_class(self._rules.tuple_class)
+            array = resolver.names.library_class(resolver.classes.tuple_class)
             whole = Instance(array, (wanted[-1],)) if array else None
             if self.fit(given[-1], whole) == Fit.SUBTYPE:
                 wanted[-1], gathers = whole, False
@@ -225,9 +238,3 @@ def _takes(overload: Declaration, call: Call) -> bool:
     count = len(call.arguments)
     has_room = count <= len(parameters) or any(p.is_variadic for p in parameters)
     return has_room and len([p for p in required if p.name not in call.keywords]) <= count
-
-
-def _library_name(value: Value) -> str:
-    if value == NULL:
-        return NULL.name
-    return value.of.name if isinstance(value, Instance) and value.of.unit.is_library else ""

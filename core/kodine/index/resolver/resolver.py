@@ -1,14 +1,14 @@
 """Evaluates expressions for one language, with the help of its names, classes and calls."""
 
 from collections.abc import Sequence
+from functools import partial
 
-from kodine.index.languages.rules import Rules
 from kodine.index.resolver.calls import Calls
-from kodine.index.resolver.classes import Classes
 from kodine.index.resolver.memory import Memory
 from kodine.index.resolver.mutation import after_writes
 from kodine.index.resolver.names import Names
 from kodine.index.resolver.project import Project
+from kodine.index.resolver.rules import Rules
 from kodine.index.resolver.values import (
     NULL,
     Foreign,
@@ -26,7 +26,6 @@ from kodine.index.resolver.values import (
 )
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import (
-    ASSIGNED,
     CALLABLE_KINDS,
     CLASS_KINDS,
     OVERLOAD,
@@ -37,19 +36,24 @@ from kodine.index.syntax.declarations import (
 
 
 class Resolver:
+    """Evaluates expressions, and holds one language's strategies for one view of the project."""
+
     def __init__(self, project: Project, memory: Memory, rules: Rules) -> None:
         self.project, self.memory, self.rules = project, memory, rules
-        self.names = (rules.names_class or Names)(self, rules)
-        self.classes = (rules.classes_class or Classes)(self, rules)
-        self.calls = Calls(self, rules)
+        self.names = Names(self)
+        self.scoping = partial(rules.scoping.of, resolver=self)
+        self.modules = rules.modules(self)
+        self.classes = rules.classes(self)
+        self.overloads = rules.overloads(self)
+        self.calls = Calls(self)
         self._peers = {type(rules): self}
 
     def for_rules(self, rules: Rules) -> "Resolver":
-        """A declaration from another language of the family is read by that language's rules."""
-        if type(rules) not in self._peers:
+        """The resolver for a declaration from another language of the family."""
+        if (peer := self._peers.get(type(rules))) is None:
             peer = self._peers[type(rules)] = Resolver(self.project, self.memory, rules)
             peer._peers = self._peers
-        return self._peers[type(rules)]
+        return peer
 
     def symbols(self, declaration: Declaration) -> Sequence[Declaration]:
         """What a declaration stands for: one symbol, unless that is unsure."""
@@ -82,9 +86,9 @@ class Resolver:
         match expression:
             case e.Name():
                 return self._name(expression)
-            case e.Member(of) if self.rules.descriptor_member:
-                return self._attribute(of, self.names.meaning(expression))
-            case e.Member() | e.Import() | e.Keyword():
+            case e.Member():
+                return self.classes.member_value(expression)
+            case e.Import() | e.Keyword():
                 return self.value_of(self.names.meaning(expression))
             case e.Later(make):
                 return evaluate(make())
@@ -128,28 +132,8 @@ class Resolver:
                 return self.calls.signature_part(evaluate(function), index)
         return None
 
-    def _attribute(self, receiver: e.Expr, meaning: Meaning) -> Value:
-        """A member's value. Read through an instance, a descriptor gives what it manages."""
-        value = self.value_of(meaning)
-        declarations = (d for found in meaning.found for d in found.declarations)
-        if not any(d.kind == "field" and not d.traits & ASSIGNED for d in declarations):
-            return value
-        if any(isinstance(option, Static) for option in options(self.evaluate(receiver))):
-            return value
-        return union(map(self._managed_value, options(value)))
-
-    def _managed_value(self, held: Value) -> Value:
-        if not isinstance(held, Instance):
-            return held
-        getters = self.names.member(held, self.rules.descriptor_member, e.ANY).found
-        getter = self._found_value(getters[0]) if getters else None
-        if not isinstance(getter, Function):
-            return held
-        # By custom, the overload for a class comes first and the one for an instance last.
-        return substitute(self.result_of(getter.overloads[-1]), dict(getter.bindings))
-
     def _item(self, value: Value, index: int, otherwise: e.Expr) -> Value:
-        if isinstance(value, Instance) and (fields := self.rules.positional_fields(value.of)):
+        if isinstance(value, Instance) and (fields := self.classes.positional_fields(value.of)):
             value = Tuple(tuple(self.evaluate(field.type) for field in fields))
         if isinstance(value, Tuple) and -len(value.items) <= index < len(value.items):
             return value.items[index]
@@ -230,7 +214,11 @@ class Resolver:
                 held = union(self.evaluate(d.value) for d in same)
             return after_writes(first, held) if self.rules.open_classes else held
         declared = self.evaluate(annotated.type)
-        if not self.rules.rebinds_names or first.owner or first.parent.kind == "module":
+        if (
+            not self.rules.scoping.assignment_declares
+            or first.owner
+            or first.parent.kind == "module"
+        ):
             return declared
         # An assignment narrows what a local is declared to be.
         assigned = union(self.evaluate(d.value) if d.value else declared for d in assignments)

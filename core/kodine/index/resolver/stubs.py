@@ -5,12 +5,12 @@ from functools import cache
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 
-from kodine.index.languages.rules import Rules
+from kodine.index.syntax.rules import SyntaxRules
 
 
-def package_stub(rules: Rules, module: str) -> Traversable | None:
+def package_stub(rules: SyntaxRules, module: str) -> Traversable | None:
     """The stub that stands for an imported module, if there is one."""
-    package = module.partition(".")[0] if rules.dotted_modules else module
+    package = rules.language.package_of(module)
     return _stubs(type(rules).__module__.rpartition(".")[0]).get(f"{package}.txt")
 
 

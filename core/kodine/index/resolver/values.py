@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import NamedTuple, TypeAlias
@@ -87,6 +87,8 @@ class Found(NamedTuple):
 
 
 class Meaning(NamedTuple):
+    """What a name refers to, and how sure that is."""
+
     found: tuple[Found, ...] = ()
     values: tuple[Value, ...] = ()
     """What it is where it has no declaration: a module, or something foreign."""
@@ -95,11 +97,45 @@ class Meaning(NamedTuple):
     is_guess: bool = False
     """What was found is no more than possible."""
 
+    @property
+    def declarations(self) -> list[Declaration]:
+        """All that was found, without the bindings."""
+        return [declared for found in self.found for declared in found.declarations]
 
+    def keeping(self, is_kept: Callable[[Declaration], object]) -> Meaning:
+        """The same, with only the declarations that pass a test."""
+        found = [
+            Found(kept, bindings)
+            for declarations, bindings in self.found
+            if (kept := tuple(filter(is_kept, declarations)))
+        ]
+        return Meaning(tuple(found), self.values, self.is_open, self.is_guess)
+
+    def within(self, space: int) -> Meaning:
+        """The part in one name space. An import brings them all along, but a use wants its own."""
+        for found in self.found:
+            for declared in found.declarations:
+                if not declared.space & space:
+                    return self.keeping(lambda other: other.space & space)
+        return self
+
+
+NOTHING = Meaning()
+"""It is no symbol of the project, and its value is unknown."""
 UNKNOWN = Meaning(is_open=True)
+"""It may be any symbol."""
 
 
-def merge(meanings: Iterable[Meaning]) -> Meaning:
+def among(declarations: Iterable[Declaration], is_guess: bool = False) -> Meaning:
+    """The meaning that consists of these declarations."""
+    found = tuple(declarations)
+    return Meaning((Found(found),), (), False, is_guess) if found else NOTHING
+
+
+def merge(meanings: Sequence[Meaning]) -> Meaning:
+    """The meaning of a name that may have any of these."""
+    if len(meanings) == 1:
+        return meanings[0]
     found: tuple[Found, ...] = ()
     values: tuple[Value, ...] = ()
     is_open = is_guess = False

@@ -11,8 +11,6 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 if TYPE_CHECKING:
-    from kodine.index.resolver.resolver import Resolver
-    from kodine.index.resolver.values import Value
     from kodine.index.syntax.declarations import Declaration
     from kodine.index.syntax.unit import Unit
 
@@ -26,7 +24,7 @@ TRAILING = "<last>"
 
 @dataclass(slots=True, eq=False)
 class Site:
-    """Where a name is written, for a language that finds it with `Rules.look_up`."""
+    """Where a name is written, for a language whose scoping depends on that."""
 
     unit: Unit
     offset: int
@@ -60,7 +58,7 @@ class Member:
 
 @dataclass(slots=True, eq=False)
 class Import:
-    """The module that `Rules.find_module` gives for this text."""
+    """The module that this text names."""
 
     module: str
     unit: Unit
@@ -209,7 +207,8 @@ class Computed:
     For a summary to hold it, `work` must be a `partial` of a module's function.
     """
 
-    work: Callable[[Resolver], Value]
+    work: Callable[[Any], Any]
+    """It takes the resolver, which this layer does not know, and returns the value."""
 
 
 Expr: TypeAlias = (

@@ -1,6 +1,6 @@
 """C and C++, which share their rules, since a header may be either."""
 
-from kodine.index.languages.base import Language
+from kodine.index.syntax.language import Language
 
 _RULES = "kodine.index.languages.c.rules:CRules"
 
@@ -11,6 +11,7 @@ CPP = Language(
     rules_class=_RULES,
     family="c",
 )
+SUFFIXES = (*C.suffixes, *CPP.suffixes)
 
 
 def is_header(path: str) -> bool:

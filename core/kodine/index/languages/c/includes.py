@@ -5,8 +5,8 @@ import re
 
 from kodine.index.facts import PROVIDES
 from kodine.index.resolver.layout import Layout
+from kodine.index.resolver.namespaces import shared_folders
 from kodine.index.resolver.project import Project
-from kodine.index.resolver.search import shared_folders
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.syntax_facts import syntax_fact
 

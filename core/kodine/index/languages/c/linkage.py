@@ -7,12 +7,12 @@ from collections.abc import Sequence
 
 from tree_sitter import Node
 
-from kodine.index.languages.c import is_header
+from kodine.index.languages.c import SUFFIXES, is_header
 from kodine.index.languages.c.declarators import parameter_list, take_apart
 from kodine.index.languages.c.includes import seen_from
 from kodine.index.languages.c.reader import CONSTRUCTOR, MACROS, inner_node
+from kodine.index.resolver.namespaces import definitions_of, in_namespace, nearest, outside_classes
 from kodine.index.resolver.resolver import Resolver
-from kodine.index.resolver.search import definitions_of, in_namespace, nearest, outside_classes
 from kodine.index.resolver.values import Instance
 from kodine.index.syntax.declarations import CALLABLE_KINDS, PRIVATE, Declaration
 from kodine.index.syntax.reader import part_of_type
@@ -65,9 +65,9 @@ def spelling(function: Declaration) -> tuple[bool, tuple[str, ...]]:
 
 def symbols_of(key: tuple[Declaration, Resolver]) -> Sequence[Declaration]:
     declaration, resolver = key
-    name, language = declaration.name, declaration.unit.rules.language
+    name = declaration.name
     if declaration.kind == "namespace":
-        named = in_namespace(resolver.project, declaration.container, name, language)
+        named = in_namespace(resolver.project, declaration.container, name, SUFFIXES)
         return [d for d in named if d.kind == "namespace"] or [declaration]
     if declaration.kind == "type":
         # In `typedef struct node node`, one name has one meaning.
@@ -88,7 +88,7 @@ def symbols_of(key: tuple[Declaration, Resolver]) -> Sequence[Declaration]:
 def _namesakes(forward: Declaration, resolver: Resolver) -> list[Declaration]:
     """Those outside any class that may declare the same thing, whatever their parameters."""
     project, tail = resolver.project, forward.container.rpartition(".")[2]
-    named = definitions_of(project, forward.name, forward.unit.rules.language)
+    named = definitions_of(project, forward.name, SUFFIXES)
     paths = {s.path for s in named if s.definition.container.rpartition(".")[2] == tail}
     found = [
         other

@@ -7,17 +7,24 @@ import tree_sitter_c
 import tree_sitter_cpp
 from tree_sitter import Node, Tree
 
-from kodine.index.languages.c import includes, linkage, repair, search
+from kodine.index.languages.c import includes, linkage, repair
 from kodine.index.languages.c.lowering import POINTER
 from kodine.index.languages.c.reader import CONSTRUCTOR, CONVERSION, CReader, inner_node
-from kodine.index.languages.rules import Rules
+from kodine.index.languages.c.scoping import (
+    CScoping,
+    is_called,
+    is_misparsed,
+    is_specialization,
+    is_type_name,
+    used_members,
+)
 from kodine.index.resolver.cautious import CautiousOverloads
+from kodine.index.resolver.classes import Classes
 from kodine.index.resolver.overloads import Fit, Overloads
-from kodine.index.resolver.project import Project
 from kodine.index.resolver.resolver import Resolver
-from kodine.index.resolver.values import NULL, Instance, Meaning, Module, Value
+from kodine.index.resolver.rules import Rules
+from kodine.index.resolver.values import NULL, Instance, Value
 from kodine.index.syntax.declarations import CALLABLE_KINDS, CLASS_KINDS, Declaration
-from kodine.index.syntax.expressions import Member, Name
 from kodine.index.syntax.reader import Reader, part_of_type
 from kodine.index.syntax.syntax_facts import syntax_fact
 from kodine.index.syntax.unit import Unit
@@ -41,7 +48,42 @@ def _says_virtual(method: Declaration) -> bool:
     return (marked or part_of_type(inner_node(method), "virtual")) is not None
 
 
-class _Overloads(CautiousOverloads):
+class _Classes(Classes):
+    tuple_class = POINTER
+    call_member = "operator()"
+
+    def has_detached_members(self, owner: Declaration) -> bool:
+        return not owner.unit.is_library and not owner.unit.path.endswith(".c")
+
+    def can_override(self, member: Declaration, other: Declaration) -> bool:
+        if not member.kind == other.kind == "method" or other.owner is None:
+            return False
+        count = len(other.opened().parameters)
+        # A method that overrides a virtual one is virtual, whether or not it says so.
+        return linkage.is_const(member) == linkage.is_const(other) and any(
+            _says_virtual(above) and len(above.opened().parameters) == count
+            for owner in self.lineage(other.owner)
+            for above in self.declared_in(owner, other.name)
+        )
+
+
+class _BuiltInConversions(Overloads):
+    def conversion(self, given: str, wanted: str) -> Fit | None:
+        if given == wanted:
+            return None
+        if _is_number(wanted):
+            is_test = wanted == "$bool" and given in (POINTER, NULL.name)
+            return Fit.CONVERTED if _is_number(given) or is_test else Fit.NO if given else None
+        if given == "$int" and wanted == POINTER:
+            return Fit.UNSURE
+        is_text = given in (POINTER, "string", NULL.name) and wanted in ("string", "string_view")
+        return Fit.CONVERTED if is_text else None
+
+    def is_closed(self, library_class: str) -> bool:
+        return library_class.startswith("$")
+
+
+class _Overloads(CautiousOverloads, _BuiltInConversions):
     def fit(self, given: Value, wanted: Value, depth: int = 0) -> Fit:
         if isinstance(given, Instance) and isinstance(wanted, Instance) and given != wanted:
             if given.of.name == wanted.of.name == POINTER and _points_to_void(wanted):
@@ -59,35 +101,32 @@ class _Overloads(CautiousOverloads):
         if not isinstance(wanted, Instance):
             return True
         if wanted.of.unit.is_library:
-            return not self._rules.is_closed(wanted.of.name) and wanted.of.name != "string"
+            return not self.is_closed(wanted.of.name) and wanted.of.name != "string"
+        # One declared conversion cannot lead to another.
+        plain = _BuiltInConversions(self._resolver)
         return any(
             len([p for p in made.opened().parameters if not p.is_optional])
             <= 1
             <= len(made.parameters)
             and not _is_explicit(made)
-            and self._plain.fit(given, self._resolver.evaluate(made.parameters[0].type)) != Fit.NO
+            and plain.fit(given, self._resolver.evaluate(made.parameters[0].type)) != Fit.NO
             for made in classes.constructors(wanted.of)
         )
 
-    @property
-    def _plain(self) -> Overloads:
-        """One conversion cannot lead to another."""
-        return Overloads(self._resolver, self._rules)
-
 
 class CRules(Rules):
-    members_in_scope = True
+    scoping = CScoping
+    classes = _Classes
+    overloads = _Overloads
     has_overloads = True
     calls_construct = True
-    tuple_class = POINTER
     constructor_name = CONSTRUCTOR
-    call_member = "operator()"
     has_unwritten_members = True
     declaration_facts = (
         *(linkage.is_forward, linkage.is_const, linkage.spelling, includes.written_includes),
-        *(search.used_members, search.is_specialization, _is_explicit, _says_virtual),
+        *(used_members, is_specialization, _is_explicit, _says_virtual),
     )
-    site_facts = (search.is_type_name, search.is_called, search.is_misparsed)
+    site_facts = (is_type_name, is_called, is_misparsed)
     function_nodes = frozenset({"function_definition"})
 
     def grammar(self, path: str) -> object:
@@ -101,15 +140,6 @@ class CRules(Rules):
 
     def reader(self, unit: Unit) -> Reader:
         return CReader(unit)
-
-    def find_module(self, name: str, importer: Unit, project: Project) -> Module | None:
-        return None
-
-    def look_up(self, use: Name | Member, resolver: Resolver) -> Meaning:
-        return search.CSearch(use, resolver).meaning(use)
-
-    def overloads(self, resolver: Resolver) -> Overloads:
-        return _Overloads(resolver, self)
 
     def stands_for(self, declaration: Declaration, resolver: Resolver) -> Sequence[Declaration]:
         if not declaration.is_listed or declaration.unit.is_library:
@@ -130,38 +160,10 @@ class CRules(Rules):
         is_plain = "template_declaration" not in (earlier.node_type, later.node_type)
         return is_plain and linkage.spelling(earlier) == linkage.spelling(later)
 
-    def has_detached_members(self, owner: Declaration) -> bool:
-        return not owner.unit.is_library and not owner.unit.path.endswith(".c")
-
-    def overrides(self, member: Declaration, other: Declaration, resolver: Resolver) -> bool:
-        if not member.kind == other.kind == "method" or other.owner is None:
-            return False
-        count, classes = len(other.opened().parameters), resolver.classes
-        # A method that overrides a virtual one is virtual, whether or not it says so.
-        return linkage.is_const(member) == linkage.is_const(other) and any(
-            _says_virtual(above) and len(above.opened().parameters) == count
-            for owner in classes.lineage(other.owner)
-            for above in classes.declared_in(owner, other.name)
-        )
-
-    def conversion(self, given: str, wanted: str) -> int | None:
-        if given == wanted:
-            return None
-        if _is_number(wanted):
-            is_test = wanted == "$bool" and given in (POINTER, NULL.name)
-            return Fit.CONVERTED if _is_number(given) or is_test else Fit.NO if given else None
-        if given == "$int" and wanted == POINTER:
-            return Fit.UNSURE
-        is_text = given in (POINTER, "string", NULL.name) and wanted in ("string", "string_view")
-        return Fit.CONVERTED if is_text else None
-
     def has_unnamed_uses(self, symbol: Declaration) -> bool:
         is_implied = symbol.kind == "constructor" or symbol.name == CONVERSION
         serves_loops = symbol.kind == "method" and symbol.name in ("begin", "end")
         return is_implied or serves_loops or not symbol.name.isidentifier()
-
-    def is_closed(self, library_class: str) -> bool:
-        return library_class.startswith("$")
 
     def is_measured(self, node: Node) -> bool:
         return node.child_by_field_name("body") is not None

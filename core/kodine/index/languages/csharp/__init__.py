@@ -1,6 +1,6 @@
 """C#."""
 
-from kodine.index.languages.base import Language
+from kodine.index.syntax.language import Language
 
 CSHARP = Language(
     name="C#",

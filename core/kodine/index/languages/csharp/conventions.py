@@ -1,6 +1,6 @@
 """C#'s keywords."""
 
-from kodine.index.editing.conventions import Conventions
+from kodine.index.resolver.conventions import Conventions
 
 
 class CSharpConventions(Conventions):
@@ -14,6 +14,3 @@ class CSharpConventions(Conventions):
         {"bool", "byte", "char", "decimal", "double", "float", "int", "long", "object", "sbyte"}
         | {"short", "string", "uint", "ulong", "ushort"}
     )
-
-
-CONVENTIONS = CSharpConventions

@@ -6,6 +6,7 @@ import tree_sitter_c_sharp
 from tree_sitter import Node
 
 from kodine.index.languages.csharp import facts
+from kodine.index.languages.csharp.conventions import CSharpConventions
 from kodine.index.languages.csharp.reader import (
     CONSTRUCTOR,
     CONVERSION,
@@ -15,16 +16,16 @@ from kodine.index.languages.csharp.reader import (
     has_code,
     modifiers,
 )
-from kodine.index.languages.csharp.search import CSharpSearch, partial_parts, provided_words
-from kodine.index.languages.rules import Rules
+from kodine.index.languages.csharp.scoping import CSharpScoping, partial_parts, provided_words
 from kodine.index.resolver.cautious import CautiousOverloads
-from kodine.index.resolver.overloads import Fit, Overloads
+from kodine.index.resolver.classes import Classes
+from kodine.index.resolver.namespaces import in_namespace
+from kodine.index.resolver.overloads import Fit
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.resolver import Resolver
-from kodine.index.resolver.search import in_namespace
-from kodine.index.resolver.values import Instance, Meaning, Module, Value
+from kodine.index.resolver.rules import Rules
+from kodine.index.resolver.values import Instance, Value
 from kodine.index.syntax.declarations import CLASS_KINDS, DECORATED, PUBLIC, STATIC, Declaration
-from kodine.index.syntax.expressions import Member, Name
 from kodine.index.syntax.reader import Reader
 from kodine.index.syntax.unit import Unit
 
@@ -54,7 +55,38 @@ _CALLED_UNSEEN = frozenset(
 )
 
 
+class _Classes(Classes):
+    tuple_class = "Array"
+    call_member = "Invoke"
+
+    def parts(self, owner: Declaration) -> Sequence[Declaration]:
+        parts = partial_parts(owner, self._resolver.project)
+        return [owner, *[part for part in parts if part is not owner]]
+
+    def can_override(self, member: Declaration, other: Declaration) -> bool:
+        if member.kind != other.kind or other.owner is None:
+            return False
+        if explicit := facts.explicit_interface(member):
+            return explicit == other.owner.name
+        if other.owner.kind == "interface" or (member.owner and member.owner.kind == "interface"):
+            return bool(member.traits & PUBLIC) and not (member.traits ^ other.traits) & STATIC
+        return facts.says_override(member)
+
+
 class _Overloads(CautiousOverloads):
+    single_method_lambdas = True
+
+    def conversion(self, given: str, wanted: str) -> Fit | None:
+        if given not in _WIDER or wanted not in _WIDER:
+            return None
+        if given == wanted or wanted in _WIDER[given]:
+            return Fit.SUBTYPE
+        # A constant may be narrowed.
+        return Fit.CONVERTED if given == "Int32" and wanted != "Char" else Fit.NO
+
+    def is_closed(self, library_class: str) -> bool:
+        return library_class in _SEALED
+
     def may_convert(self, given: Value, wanted: Value) -> bool:
         classes = self._resolver.classes
         sides = [side.of for side in (given, wanted) if isinstance(side, Instance)]
@@ -63,16 +95,16 @@ class _Overloads(CautiousOverloads):
 
 
 class CSharpRules(Rules):
-    members_in_scope = True
+    scoping = CSharpScoping
+    classes = _Classes
+    overloads = _Overloads
+    conventions_class = CSharpConventions
     has_overloads = True
     named_arguments = True
-    single_method_lambdas = True
     root_class = "Object"
-    tuple_class = "Array"
     constructor_name = CONSTRUCTOR
     constructor_words = ("this", "base")
     soft_keywords = ("async",)
-    call_member = "Invoke"
     has_unwritten_members = True
     declaration_facts = facts.OF_DECLARATIONS
     site_facts = facts.OF_SITES
@@ -87,19 +119,10 @@ class CSharpRules(Rules):
     def provided_words(self, source: str) -> Iterator[str]:
         return provided_words(source)
 
-    def find_module(self, name: str, importer: Unit, project: Project) -> Module | None:
-        return None
-
-    def look_up(self, use: Name | Member, resolver: Resolver) -> Meaning:
-        return CSharpSearch(use, resolver).meaning(use)
-
-    def overloads(self, resolver: Resolver) -> Overloads:
-        return _Overloads(resolver, self)
-
     def stands_for(self, declaration: Declaration, resolver: Resolver) -> Sequence[Declaration]:
         name, project = declaration.name, resolver.project
         if declaration.kind == "namespace":
-            named = in_namespace(project, declaration.container, name, self.language)
+            named = in_namespace(project, declaration.container, name, self.language.suffixes)
             return [d for d in named if d.kind == "namespace"] or [declaration]
         if declaration.kind in CLASS_KINDS:
             return partial_parts(declaration, project)[:1]
@@ -114,18 +137,6 @@ class CSharpRules(Rules):
             return [symbol] if symbol in written or not written else written
         return [symbol]
 
-    def further_parts(self, owner: Declaration, project: Project) -> Sequence[Declaration]:
-        return [part for part in partial_parts(owner, project) if part is not owner]
-
-    def overrides(self, member: Declaration, other: Declaration, resolver: Resolver) -> bool:
-        if member.kind != other.kind or other.owner is None:
-            return False
-        if explicit := facts.explicit_interface(member):
-            return explicit == other.owner.name
-        if other.owner.kind == "interface" or (member.owner and member.owner.kind == "interface"):
-            return bool(member.traits & PUBLIC) and not (member.traits ^ other.traits) & STATIC
-        return facts.says_override(member)
-
     def other_names(
         self, symbol: Declaration, project: Project
     ) -> Iterator[tuple[str, Sequence[str]]]:
@@ -135,20 +146,9 @@ class CSharpRules(Rules):
         if symbol.kind == "constructor":
             yield "new", project.mentioning(symbol.name)
 
-    def conversion(self, given: str, wanted: str) -> int | None:
-        if given not in _WIDER or wanted not in _WIDER:
-            return None
-        if given == wanted or wanted in _WIDER[given]:
-            return Fit.SUBTYPE
-        # A constant may be narrowed.
-        return Fit.CONVERTED if given == "Int32" and wanted != "Char" else Fit.NO
-
     def has_unnamed_uses(self, symbol: Declaration) -> bool:
         is_implied = symbol.kind == "constructor" or symbol.name in (*_CALLED_UNSEEN, CONVERSION)
         return is_implied or not symbol.name.isidentifier()
-
-    def is_closed(self, library_class: str) -> bool:
-        return library_class in _SEALED
 
     def is_measured(self, node: Node) -> bool:
         return node.type not in PROPERTIES or has_code(node)

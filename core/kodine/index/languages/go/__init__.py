@@ -1,6 +1,6 @@
 """Go."""
 
-from kodine.index.languages.base import Language
+from kodine.index.syntax.language import Language
 
 # A module's own path need not hold a dot, so that alone cannot tell the standard library.
 _STANDARD_PACKAGES = frozenset(

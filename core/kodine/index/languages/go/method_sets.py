@@ -29,7 +29,13 @@ _RANGED = ("_first", "_second")
 
 
 class MethodSets(Classes):
+    """Finds fields and methods through embedding, and matches interfaces by their methods."""
+
     is_nominal = False
+    call_member = CALL
+
+    def has_detached_members(self, owner: Declaration) -> bool:
+        return owner.kind == "class" and owner.parent.kind == "module"
 
     def underlying(self, value: Value) -> Value:
         """The type at the end of a chain such as `type A B`."""

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from kodine.index.languages.go import GO
 from kodine.index.resolver.layout import Layout, files_in
-from kodine.index.resolver.names import Names
+from kodine.index.resolver.modules import Modules
 from kodine.index.resolver.project import Project
-from kodine.index.resolver.values import Foreign, Found, Meaning, Module
+from kodine.index.resolver.scoping import Scoping
+from kodine.index.resolver.values import Foreign, Found, Meaning, Module, Value
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.expressions import METHOD, Expr, Import, Member, Name
 from kodine.index.syntax.syntax_facts import syntax_fact
@@ -27,9 +28,25 @@ _PLATFORM = re.compile(
 _CONSTRAINT = re.compile(rb"^//(?:go:| \+)build ", re.MULTILINE)
 
 
-def find_package(path: str, importer: Unit, project: Project) -> Module | None:
-    """Its one path is its folder."""
-    return project.ask(_package_seen_from, path, posixpath.dirname(importer.path))
+class Packages(Modules):
+    """A module is a package, and its one path is its folder."""
+
+    def find(self, name: str, importer: Unit) -> Module | None:
+        return self._project.ask(_package_seen_from, name, posixpath.dirname(importer.path))
+
+    def files(self, module: Module, name: str) -> Sequence[Unit]:
+        units = declaring(name, module.paths[0], self._project) if name[:1].isupper() else ()
+        return [u for u in units if u.package != "main" and not u.package.endswith("_test")]
+
+    def global_files(self, name: str, user: Unit) -> Sequence[Unit]:
+        if user.is_library:
+            return ()
+        units = declaring(name, posixpath.dirname(user.path), self._project)
+        return [unit for unit in units if unit.package == user.package]
+
+    def export(self, module: Module, name: str, space: int) -> Meaning:
+        """A method is declared at the top level too, but is no member of its package."""
+        return super().export(module, name, space & ~METHOD)
 
 
 def _package_seen_from(path: str, here: str, layout: Layout) -> Module | None:
@@ -77,42 +94,49 @@ class Key(Member):
     otherwise: Expr = None
 
 
-class GoNames(Names):
-    def _meaning(self, expression: Expr) -> Meaning:
-        if isinstance(expression, Key):
-            literal = self._resolver.evaluate(expression.of)
-            if self.member(literal, "_item", expression.space).found:
-                return self.meaning(expression.otherwise)
-            if isinstance(literal, Foreign):
-                return self.meaning(expression.otherwise)._replace(is_guess=True)
-        meaning = super()._meaning(expression)
-        if isinstance(expression, Name) and meaning.values == (Foreign(expression.name),):
-            return self._package_called(expression) or meaning
-        if isinstance(expression, Name | Member) and len(meaning.found) == 1:
-            return self._in_every_build(meaning, expression)
-        return meaning
+class GoScoping(Scoping):
+    """Lexical scoping, with the keys of literals and the declarations of other platforms."""
 
-    def _export(self, module: Module, name: str, space: int) -> Meaning:
-        """A method is declared at the top level too, but is no member of its package."""
-        return super()._export(module, name, space & ~METHOD)
+    ordered_locals = True
 
-    def _package_called(self, use: Name) -> Meaning | None:
+    def member_levels(self, receiver: Value) -> Iterable[Meaning]:
+        names = self.resolver.names
+        if isinstance(self.use, Key):
+            if names.member(receiver, "_item", self.space).found:
+                return [names.meaning(self.use.otherwise)]
+            if isinstance(receiver, Foreign):
+                return [names.meaning(self.use.otherwise)._replace(is_guess=True)]
+        return super().member_levels(receiver)
+
+    def conclude_name(self, chosen: Meaning) -> Meaning:
+        if chosen.values == (Foreign(self.name),):
+            return self._package_called() or chosen
+        return self._in_every_build(super().conclude_name(chosen))
+
+    def conclude_member(self, chosen: Meaning, receiver: Value) -> Meaning:
+        if isinstance(self.use, Key):
+            return chosen
+        return self._in_every_build(super().conclude_member(chosen, receiver))
+
+    def _package_called(self) -> Meaning | None:
         """A package need not be named after its folder."""
-        imports = [d for named in use.unit.scope.names.values() for d in named]
+        imports = [d for named in self.unit.scope.names.values() for d in named]
         for path in (d.value for d in imports if isinstance(d.value, Import)):
-            module = find_package(path.module, use.unit, self._project)
-            for file in self._project.ask(files_in, module.paths[0]) if module else ():
+            module = self.resolver.modules.find(path.module, self.unit)
+            for file in self.resolver.project.ask(files_in, module.paths[0]) if module else ():
                 if file.endswith(".go") and not file.endswith("_test.go"):
-                    if (unit := self._project.unit(file)) and unit.package == use.name:
+                    if (unit := self.resolver.project.unit(file)) and unit.package == self.name:
                         return Meaning(values=(module,))
                     break
         return None
 
-    def _in_every_build(self, meaning: Meaning, use: Name | Member) -> Meaning:
+    def _in_every_build(self, meaning: Meaning) -> Meaning:
         """A name that each platform declares for itself means all of those declarations."""
+        if len(meaning.found) != 1:
+            return meaning
         first = meaning.found[0].declarations[0]
         home = first.unit
-        is_own = isinstance(use, Name) and use.unit is home
+        is_own = isinstance(self.use, Name) and self.unit is home
         if (
             is_own
             or first.parent is not home.scope
@@ -122,10 +146,10 @@ class GoNames(Names):
             return meaning
         rivals = [
             Found((found,))
-            for unit in declaring(first.name, posixpath.dirname(home.path), self._project)
+            for unit in declaring(first.name, posixpath.dirname(home.path), self.resolver.project)
             if unit is not home and unit.package == home.package
             for found in unit.scope.names.get(first.name, ())
-            if found.space & use.space and found.kind != "import"
+            if found.space & self.space and found.kind != "import"
         ]
         return meaning._replace(found=(*meaning.found, *rivals))
 

@@ -1,17 +1,12 @@
-"""Go's switches, its complexity, and what may be dead."""
-
-import posixpath
-from collections.abc import Sequence
+"""Go's strategies, its complexity, and what may be dead."""
 
 import tree_sitter_go
 from tree_sitter import Node
 
-from kodine.index.languages.go.method_sets import CALL, MethodSets
-from kodine.index.languages.go.packages import GoNames, declaring, find_package, is_conditional
+from kodine.index.languages.go.method_sets import MethodSets
+from kodine.index.languages.go.packages import GoScoping, Packages, is_conditional
 from kodine.index.languages.go.reader import GoReader
-from kodine.index.languages.rules import Rules
-from kodine.index.resolver.project import Project
-from kodine.index.resolver.values import Module
+from kodine.index.resolver.rules import Rules
 from kodine.index.syntax.declarations import ABSTRACT, Declaration
 from kodine.index.syntax.reader import Reader
 from kodine.index.syntax.unit import Unit
@@ -26,10 +21,9 @@ _CALLED_BY_THE_LIBRARY = frozenset(
 
 
 class GoRules(Rules):
-    ordered_locals = True
-    call_member = CALL
-    names_class = GoNames
-    classes_class = MethodSets
+    scoping = GoScoping
+    modules = Packages
+    classes = MethodSets
     declaration_facts = (is_conditional,)
     function_nodes = frozenset({"function_declaration", "method_declaration", "func_literal"})
 
@@ -38,22 +32,6 @@ class GoRules(Rules):
 
     def reader(self, unit: Unit) -> Reader:
         return GoReader(unit)
-
-    def find_module(self, name: str, importer: Unit, project: Project) -> Module | None:
-        return find_package(name, importer, project)
-
-    def module_files(self, module: Module, name: str, project: Project) -> Sequence[Unit]:
-        units = declaring(name, module.paths[0], project) if name[:1].isupper() else ()
-        return [u for u in units if u.package != "main" and not u.package.endswith("_test")]
-
-    def global_files(self, name: str, user: Unit, project: Project) -> Sequence[Unit]:
-        if user.is_library:
-            return ()
-        units = declaring(name, posixpath.dirname(user.path), project)
-        return [unit for unit in units if unit.package == user.package]
-
-    def has_detached_members(self, owner: Declaration) -> bool:
-        return owner.kind == "class" and owner.parent.kind == "module"
 
     def decisions(self, node: Node) -> int:
         return int(node.type in _BRANCHES)

@@ -1,12 +1,24 @@
 """Java's classes, with the members that Lombok adds to them."""
 
 from kodine.index.languages.java import lombok
+from kodine.index.languages.java.packages import IMPLICIT_PACKAGE
 from kodine.index.resolver.classes import Classes
+from kodine.index.resolver.values import Instance, Value
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.expressions import ANY
 
 
 class JavaClasses(Classes):
+    """Plain inheritance, with generated members beside the written ones."""
+
+    tuple_class = "$Array"
+
+    def library_name(self, value: Value) -> str:
+        """The project's own `java.lang.Integer` boxes an `int`, just as the stub's does."""
+        if isinstance(value, Instance) and value.of.unit.package == IMPLICIT_PACKAGE:
+            return "" if value.of.owner else value.of.name
+        return super().library_name(value)
+
     def declared_in(self, owner: Declaration, name: str, space: int = ANY) -> list[Declaration]:
         generated = [m for m in self._generated(owner).get(name, ()) if m.space & space]
         return [*super().declared_in(owner, name, space), *generated]

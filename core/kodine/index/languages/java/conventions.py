@@ -1,7 +1,7 @@
 """Java's keywords, and its rule that a class names its file."""
 
-from kodine.index.editing.conventions import Conventions
 from kodine.index.languages.java import lombok
+from kodine.index.resolver.conventions import Conventions
 from kodine.index.resolver.project import Project
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.unit import Unit
@@ -20,6 +20,3 @@ class JavaConventions(Conventions):
 
     def respelled(self, symbol: Declaration, word: str, new: str, project: Project) -> str | None:
         return lombok.respelled(symbol, word, new, project)
-
-
-CONVENTIONS = JavaConventions

@@ -1,6 +1,6 @@
 """Kotlin."""
 
-from kodine.index.languages.base import Language
+from kodine.index.syntax.language import Language
 
 KOTLIN = Language(
     name="Kotlin",

@@ -1,6 +1,6 @@
 """Kotlin's keywords. Its modifiers are all good names."""
 
-from kodine.index.editing.conventions import Conventions
+from kodine.index.resolver.conventions import Conventions
 from kodine.index.syntax.declarations import Declaration
 
 _HARD_KEYWORDS = frozenset(
@@ -13,6 +13,3 @@ _HARD_KEYWORDS = frozenset(
 class KotlinConventions(Conventions):
     def is_reserved(self, name: str, symbol: Declaration) -> bool:
         return name in _HARD_KEYWORDS
-
-
-CONVENTIONS = KotlinConventions

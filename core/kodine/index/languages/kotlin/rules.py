@@ -7,16 +7,15 @@ import tree_sitter_kotlin
 from tree_sitter import Node, Tree
 
 from kodine.index.languages.kotlin import repair
+from kodine.index.languages.kotlin.conventions import KotlinConventions
 from kodine.index.languages.kotlin.reader import ACCESSORS, CONSTRUCTOR, KotlinReader, modifiers
-from kodine.index.languages.kotlin.search import KotlinSearch, has_tested_receiver
-from kodine.index.languages.rules import Rules
+from kodine.index.languages.kotlin.scoping import KotlinScoping, has_tested_receiver
 from kodine.index.resolver.cautious import CautiousOverloads
-from kodine.index.resolver.overloads import Fit, Overloads
+from kodine.index.resolver.classes import Classes
+from kodine.index.resolver.overloads import Fit
 from kodine.index.resolver.project import Project
-from kodine.index.resolver.resolver import Resolver
-from kodine.index.resolver.values import Meaning, Module
+from kodine.index.resolver.rules import Rules
 from kodine.index.syntax.declarations import CLASS_KINDS, DECORATED, PRIVATE, Declaration
-from kodine.index.syntax.expressions import Member, Name
 from kodine.index.syntax.reader import Reader, part_of_type
 from kodine.index.syntax.syntax_facts import syntax_fact
 from kodine.index.syntax.unit import Unit
@@ -42,17 +41,47 @@ def _says_override(member: Declaration) -> bool:
     return "override" in modifiers(member.node)
 
 
+class _Classes(Classes):
+    call_member = "invoke"
+
+    def can_override(self, member: Declaration, other: Declaration) -> bool:
+        if member.kind != other.kind or other.traits & PRIVATE:
+            return False
+        is_alike = (member.this_type is None) == (other.this_type is None)
+        return is_alike and _says_override(member)
+
+    def positional_fields(self, owner: Declaration) -> Sequence[Declaration]:
+        members = owner.scope.fill().names.values() if owner.scope else ()
+        fields = [m for named in members for m in named if m.node_type == "class_parameter"]
+        return fields if not owner.type_parameters else ()
+
+    def erased_name(self, library_class: str) -> str:
+        return _JAVA_NAMES.get(library_class, library_class.removeprefix("Mutable"))
+
+
 class _Overloads(CautiousOverloads):
+    single_method_lambdas = True
     binds_before_comparing = False
+
+    def conversion(self, given: str, wanted: str) -> Fit | None:
+        if given and given == wanted:
+            return Fit.SUBTYPE
+        # A literal takes the type that is wanted.
+        return Fit.CONVERTED if given == "Int" and wanted in ("Long", "Short", "Byte") else None
+
+    def is_closed(self, library_class: str) -> bool:
+        return library_class in _FINAL
 
 
 class KotlinRules(Rules):
-    members_in_scope = True
+    scoping = KotlinScoping
+    classes = _Classes
+    overloads = _Overloads
+    conventions_class = KotlinConventions
     has_overloads = True
     private_to_file = True
     named_arguments = True
     calls_construct = True
-    single_method_lambdas = True
     root_class = "Any"
     constructor_name = CONSTRUCTOR
     constructor_words = ("this", "super")
@@ -61,7 +90,6 @@ class KotlinRules(Rules):
         *("lateinit", "noinline", "open", "override", "private", "protected", "public", "sealed"),
         *("suspend", "tailrec", "vararg"),
     )
-    call_member = "invoke"
     declaration_facts = (_says_override,)
     site_facts = (has_tested_receiver,)
     function_nodes = frozenset(
@@ -76,29 +104,6 @@ class KotlinRules(Rules):
 
     def reader(self, unit: Unit) -> Reader:
         return KotlinReader(unit)
-
-    def find_module(self, name: str, importer: Unit, project: Project) -> Module | None:
-        return None
-
-    def look_up(self, use: Name | Member, resolver: Resolver) -> Meaning:
-        return KotlinSearch(use, resolver).meaning(use)
-
-    def overloads(self, resolver: Resolver) -> Overloads:
-        return _Overloads(resolver, self)
-
-    def overrides(self, member: Declaration, other: Declaration, resolver: Resolver) -> bool:
-        if member.kind != other.kind or other.traits & PRIVATE:
-            return False
-        is_alike = (member.this_type is None) == (other.this_type is None)
-        return is_alike and _says_override(member)
-
-    def positional_fields(self, owner: Declaration) -> Sequence[Declaration]:
-        members = owner.scope.fill().names.values() if owner.scope else ()
-        fields = [m for named in members for m in named if m.node_type == "class_parameter"]
-        return fields if not owner.type_parameters else ()
-
-    def erased_name(self, library_class: str) -> str:
-        return _JAVA_NAMES.get(library_class, library_class.removeprefix("Mutable"))
 
     def other_names(
         self, symbol: Declaration, project: Project
@@ -119,17 +124,8 @@ class KotlinRules(Rules):
             paths = project.mentioning(other)
             yield other, [p for p in paths if p.endswith(self.language.suffixes) != is_kotlin]
 
-    def conversion(self, given: str, wanted: str) -> int | None:
-        if given and given == wanted:
-            return Fit.SUBTYPE
-        # A literal takes the type that is wanted.
-        return Fit.CONVERTED if given == "Int" and wanted in ("Long", "Short", "Byte") else None
-
     def has_unnamed_uses(self, symbol: Declaration) -> bool:
         return "operator" in modifiers(symbol.node) or symbol.node_type == "companion_object"
-
-    def is_closed(self, library_class: str) -> bool:
-        return library_class in _FINAL
 
     def is_measured(self, node: Node) -> bool:
         return node.type not in ACCESSORS or part_of_type(node, "function_body") is not None

@@ -2,7 +2,7 @@
 
 import sys
 
-from kodine.index.languages.base import Language
+from kodine.index.syntax.language import Language
 
 
 def _definition_pattern(name: str) -> str:
@@ -28,5 +28,6 @@ PYTHON = Language(
     rules_class="kodine.index.languages.python.rules:PythonRules",
     definition_pattern=_definition_pattern,
     module_path=_module_path,
+    package_of=lambda name: name.partition(".")[0],
     is_standard_module=lambda name: name.partition(".")[0] in sys.stdlib_module_names,
 )

@@ -6,8 +6,8 @@ import re
 
 from tree_sitter import Node
 
-from kodine.index.editing.conventions import Conventions, Fault
 from kodine.index.languages.python import fixtures, marks
+from kodine.index.resolver.conventions import Conventions, Fault
 from kodine.index.resolver.project import Project
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import Declaration
@@ -89,6 +89,3 @@ def _statements_around(unit: Unit, changed: tuple[int, int]) -> tuple[int, int]:
         max((start for start in starts if start < changed[0]), default=0),
         min((start for start in starts if start > changed[1]), default=len(unit.source.data)),
     )
-
-
-CONVENTIONS = PythonConventions

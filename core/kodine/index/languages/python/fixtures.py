@@ -11,6 +11,7 @@ from tree_sitter import Node
 from kodine.index.facts import PROVIDES
 from kodine.index.languages.python import marks, settings
 from kodine.index.languages.python.marks import fixture_name
+from kodine.index.languages.python.modules import find_module
 from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.resolver import Resolver
@@ -198,7 +199,7 @@ def _modules(unit: Unit, project: Project) -> list[Unit]:
             names += declared_plugins(variable)
         # Of two plugins, the later one wins.
         for name in reversed(names):
-            found = module.rules.find_module(name, module, project)
+            found = find_module(name, module, project)
             plugin = project.unit(found.paths[0]) if found and found.is_file else None
             if plugin is not None and plugin not in modules:
                 modules.append(plugin)

@@ -5,11 +5,15 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 
+from kodine.index.languages.python.scoping import reaching
 from kodine.index.languages.python.settings import Mount, mounts, pytest_path
 from kodine.index.resolver.layout import Layout
+from kodine.index.resolver.modules import Modules
+from kodine.index.resolver.project import Project
 from kodine.index.resolver.settings import upwards
-from kodine.index.resolver.values import Module
-from kodine.index.syntax.unit import LIBRARY
+from kodine.index.resolver.values import Module, Value
+from kodine.index.syntax.declarations import Declaration, Scope
+from kodine.index.syntax.unit import LIBRARY, Unit
 
 _IN_LIBRARY = frozenset(
     {"abc", "builtins", "collections", "collections.abc", "contextlib", "copy", "dataclasses"}
@@ -20,6 +24,41 @@ _PRELOADED = frozenset({"abc", "builtins", "codecs", "io", "itertools", "os", "s
 _FILES = ("/__init__.py", ".py", "/__init__.pyi", ".pyi")
 _MAX_MEMBER_DEPTH = 3
 """How far below the root the other projects of a repository are sought."""
+
+
+class PythonModules(Modules):
+    """A module offers all that its top level binds by the end, imports included."""
+
+    def find(self, name: str, importer: Unit) -> Module | None:
+        return find_module(name, importer, self._project)
+
+    def submodule(self, module: Module, name: str) -> Module | None:
+        if module.paths == (LIBRARY,):
+            return module if name == "abc" else None
+        return self._project.ask(module_at, posixpath.join(module.name, name))
+
+    def exported(self, unit: Unit, name: str, space: int) -> list[Declaration]:
+        return reaching(super().exported(unit, name, space), unit.scope.end - 1)
+
+    def passes_wildcards_on(self, unit: Unit) -> bool:
+        return True
+
+    def wildcard_sources(self, scope: Scope) -> list[Value]:
+        """A later import overwrites an earlier one."""
+        return super().wildcard_sources(scope)[::-1]
+
+
+def find_module(name: str, importer: Unit, project: Project) -> Module | None:
+    """What an import names, be it relative or absolute."""
+    folder = posixpath.dirname(importer.path)
+    relative = name.lstrip(".").replace(".", "/")
+    if name.startswith("."):
+        for _ in range(len(name) - len(name.lstrip(".")) - 1):
+            folder = posixpath.dirname(folder)
+        return project.ask(module_at, posixpath.join(folder, relative).rstrip("/"))
+    if importer.is_library:
+        return stub_of(name)
+    return project.ask(find_absolute, name, project.ask(import_context, folder))
 
 
 def stub_of(name: str) -> Module | None:

@@ -1,6 +1,5 @@
 """Python's imports, its complexity as radon counts it, and what may be dead."""
 
-import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -9,16 +8,18 @@ from tree_sitter import Node
 
 from kodine.index.facts import Definition
 from kodine.index.languages.python import django, fixtures, marks
-from kodine.index.languages.python.modules import find_absolute, import_context, module_at, stub_of
+from kodine.index.languages.python.classes import PythonClasses
+from kodine.index.languages.python.conventions import PythonConventions
+from kodine.index.languages.python.modules import PythonModules
 from kodine.index.languages.python.reader import PythonReader
-from kodine.index.languages.rules import Rules
+from kodine.index.languages.python.scoping import PythonScoping
 from kodine.index.resolver.mutation import unseen_write
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.resolver import Resolver
-from kodine.index.resolver.values import Module
+from kodine.index.resolver.rules import Rules
 from kodine.index.syntax.declarations import ASSIGNED, DECORATED, Declaration
 from kodine.index.syntax.reader import Reader, first_part, part_of_type, parts
-from kodine.index.syntax.unit import LIBRARY, Unit
+from kodine.index.syntax.unit import Unit
 
 _BRANCHES = frozenset(
     {"if_statement", "elif_clause", "conditional_expression", "boolean_operator"}
@@ -31,16 +32,15 @@ _READ_BY_NAME = frozenset(
 
 
 class PythonRules(Rules):
-    rebinds_names = True
+    scoping = PythonScoping
+    modules = PythonModules
+    classes = PythonClasses
+    conventions_class = PythonConventions
     open_classes = True
     calls_construct = True
     named_arguments = True
-    dotted_modules = True
     root_class = "object"
-    tuple_class = "tuple"
     constructor_name = "__init__"
-    call_member = "__call__"
-    descriptor_member = "__get__"
     program_guard = re.compile(rb"if\W+__name__\s*==")
     declaration_facts = (
         unseen_write,
@@ -70,22 +70,6 @@ class PythonRules(Rules):
     def continues(self, earlier: Declaration, later: Declaration) -> bool:
         return earlier.kind != "class" and later.kind != "class"
 
-    def find_module(self, name: str, importer: Unit, project: Project) -> Module | None:
-        folder = posixpath.dirname(importer.path)
-        relative = name.lstrip(".").replace(".", "/")
-        if name.startswith("."):
-            for _ in range(len(name) - len(name.lstrip(".")) - 1):
-                folder = posixpath.dirname(folder)
-            return project.ask(module_at, posixpath.join(folder, relative).rstrip("/"))
-        if importer.is_library:
-            return stub_of(name)
-        return project.ask(find_absolute, name, project.ask(import_context, folder))
-
-    def submodule(self, module: Module, name: str, project: Project) -> Module | None:
-        if module.paths == (LIBRARY,):
-            return module if name == "abc" else None
-        return project.ask(module_at, posixpath.join(module.name, name))
-
     def stands_for(self, declaration: Declaration, resolver: Resolver) -> Sequence[Declaration]:
         return fixtures.request_of(declaration, resolver).fixtures or (declaration.symbol,)
 
@@ -105,12 +89,6 @@ class PythonRules(Rules):
     def has_unnamed_uses(self, symbol: Declaration) -> bool:
         is_special = symbol.kind == "method" and self.conventions().is_called_by_name(symbol)
         return marks.is_autouse(symbol) or (is_special and symbol.name != self.constructor_name)
-
-    def positional_fields(self, owner: Declaration) -> Sequence[Declaration]:
-        if owner.scope is None or not any(n.endswith("NamedTuple") for n in owner.base_names):
-            return ()
-        members = (declared[0] for declared in owner.scope.fill().names.values())
-        return [member for member in members if member.kind == "field" and member.type]
 
     def decisions(self, node: Node) -> int:
         match node.type:

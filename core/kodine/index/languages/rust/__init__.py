@@ -2,7 +2,7 @@
 
 import re
 
-from kodine.index.languages.base import Language
+from kodine.index.syntax.language import Language
 
 
 def _module_path(path: str) -> str:

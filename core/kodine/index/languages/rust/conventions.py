@@ -1,7 +1,7 @@
 """Rust's keywords, and the members whose name a trait fixes."""
 
-from kodine.index.editing.conventions import Conventions
 from kodine.index.languages.rust.impls import is_impl
+from kodine.index.resolver.conventions import Conventions
 from kodine.index.syntax.declarations import Declaration
 
 
@@ -18,6 +18,3 @@ class RustConventions(Conventions):
     def must_override(self, member: Declaration) -> bool:
         block = member.owner
         return block is not None and is_impl(block) and block.value is not None
-
-
-CONVENTIONS = RustConventions

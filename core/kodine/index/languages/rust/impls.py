@@ -13,10 +13,12 @@ from kodine.index.languages.rust.builds import in_default_build
 from kodine.index.resolver.classes import Classes
 from kodine.index.resolver.overloads import Overloads
 from kodine.index.resolver.values import (
+    NULL,
     UNKNOWN,
     Bindings,
     Foreign,
     Found,
+    Function,
     Instance,
     Meaning,
     Static,
@@ -82,6 +84,24 @@ class ImplChoice(Overloads):
 
 
 class Impls(Classes):
+    """Finds a type's members in its `impl` blocks, its traits and what it dereferences to."""
+
+    call_member = CALL
+
+    def member_of(self, value: Value, name: str, space: int) -> Meaning:
+        if isinstance(value, Function) and name == CALL:
+            return Meaning(values=(value,))
+        if isinstance(value, Tuple) or (isinstance(value, Foreign) and value != NULL):
+            return self.extension(value, name, space)
+        meaning = super().member_of(value, name, space)
+        if not isinstance(value, Variable):
+            return meaning
+        # One bound that has the name settles it, whatever the others are.
+        if own := tuple(f for f in meaning.found if f.declarations[0].container != "_Any"):
+            return Meaning(own)
+        further = self.given_to_all(value, name, space) or self.extension(value, name, space)
+        return further if further.found else meaning
+
     def member(self, key: tuple[Instance | Static, str, int]) -> Meaning:
         value, name, space = key
         receiver: Value = value if isinstance(value, Instance) else Instance(value.of)

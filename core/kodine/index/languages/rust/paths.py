@@ -3,26 +3,24 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from kodine.index.languages.rust.builds import in_default_build
-from kodine.index.languages.rust.crates import crate_root, module_around, parent_module
-from kodine.index.languages.rust.impls import CALL, MACRO, Impls
-from kodine.index.resolver.names import Names
+from kodine.index.languages.rust.crates import crate_root, module_around, module_file, parent_module
+from kodine.index.languages.rust.impls import MACRO
+from kodine.index.resolver.modules import Modules
+from kodine.index.resolver.scoping import Scoping
 from kodine.index.resolver.values import (
-    NULL,
     UNKNOWN,
     Foreign,
     Found,
-    Function,
     Instance,
     Meaning,
     Module,
     Static,
-    Tuple,
     Value,
-    Variable,
+    among,
     options,
 )
 from kodine.index.syntax.declarations import PRIVATE, Declaration, Scope
@@ -45,75 +43,83 @@ class Token(Member):
     macro: Expr = None
 
 
-class Paths(Names):
-    def _meaning(self, expression: Expr) -> Meaning:
-        if isinstance(expression, Token):
-            meaning = self.meaning(expression.plain)
-            return meaning if meaning.found or _has_module(meaning) else self._qualified(expression)
-        meaning = super()._meaning(expression)
-        is_placed = meaning.found or _has_module(meaning)
-        if isinstance(expression, Name | Member) and expression.space & MACRO and not is_placed:
-            return self._macro(expression) or meaning
-        return meaning
+class RustScoping(Scoping):
+    """Looks as far as the module around a name, and then among crates and the prelude."""
+
+    def name_levels(self) -> Iterator[Meaning]:
+        name, space, unit, project = self.name, self.space, self.unit, self.resolver.project
+        paths = self.resolver.modules
+        assert isinstance(paths, Paths)
+        if name in ("self", "super", "crate"):
+            line = list(paths.ancestry((module_around(self.scope), unit)))
+            yield _as_meaning(line[{"self": 0, "super": min(1, len(line) - 1), "crate": -1}[name]])
+        for scope in self.scopes():
+            if scope.kind == "class":
+                yield among(d for d in scope.names.get(name, ()) if d.kind == "type_parameter")
+            elif meaning := paths.in_scope((scope, unit), name, space, set(), self.offset):
+                yield meaning
+            if scope.kind == "module":
+                break
+        if space & TYPE and name in ("std", "core", "alloc"):
+            yield Meaning(values=(_STANDARD,))
+        may_be_crate = space & TYPE and name.islower() and not unit.is_library
+        if may_be_crate and (root := project.ask(crate_root, name, unit.path)):
+            yield Meaning(values=(Module(root, (root,), is_file=True),))
+        library = project.library(self.resolver.rules)
+        prelude = paths.in_scope((library.scope, library), name, space, set())
+        yield prelude or Meaning(values=(Foreign(name),))
+
+    def member_levels(self, receiver: Value) -> Iterable[Meaning]:
+        if not isinstance(self.use, Token):
+            return super().member_levels(receiver)
+        plain = self.resolver.names.meaning(self.use.plain)
+        return [plain if plain.found or _has_module(plain) else self._qualified(self.use)]
+
+    def conclude_name(self, chosen: Meaning) -> Meaning:
+        return self._or_macro(super().conclude_name(chosen))
+
+    def conclude_member(self, chosen: Meaning, receiver: Value) -> Meaning:
+        if isinstance(self.use, Token):
+            return chosen
+        meaning = super().conclude_member(chosen, receiver)
+        is_in_project = isinstance(receiver, Module) and receiver != _STANDARD
+        return self._or_macro(meaning) if is_in_project else meaning
 
     def _qualified(self, token: Token) -> Meaning:
         """A macro whose body has `Kind::$x` makes its argument a member of `Kind`."""
-        meanings = []
-        for macro in (d for f in self.meaning(token.macro).found for d in f.declarations):
+        names, meanings = self.resolver.names, []
+        for macro in names.meaning(token.macro).declarations:
             for qualifier in macro_qualifiers(macro):
                 owner = Type(Name(qualifier, macro.unit, macro.offset, TYPE))
-                meanings.append(self.meaning(Member(owner, token.name, VALUE)))
+                meanings.append(names.meaning(Member(owner, token.name, VALUE)))
         found = {f.declarations: f for meaning in meanings for f in meaning.found}
         return Meaning(tuple(found.values()), is_guess=len(found) > 1) if found else UNKNOWN
 
-    def _macro(self, use: Name | Member) -> Meaning | None:
+    def _or_macro(self, meaning: Meaning) -> Meaning:
         """`#[macro_use]` and `#[macro_export]` carry a macro far from its module."""
-        if isinstance(use, Member):
-            source = self._resolver.evaluate(use.of)
-            if not isinstance(source, Module) or source == _STANDARD:
-                return None
-        units = self._project.defining(use.name, self._rules.language, None)
-        named = [d for unit in units for d in unit.definitions() if d.name == use.name]
+        if not self.space & MACRO or meaning.found or _has_module(meaning):
+            return meaning
+        project = self.resolver.project
+        units = project.defining(self.name, self.resolver.rules.language, None)
+        named = [d for unit in units for d in unit.definitions() if d.name == self.name]
         macros = [d for d in named if d.space == MACRO and not d.parent.nearest("function")]
-        built = in_default_build(macros, self._project)
+        built = in_default_build(macros, project)
         found = tuple(Found((macro,)) for macro in built)
         is_open = len(built) < len(macros)
-        return Meaning(found, is_open=is_open, is_guess=len(found) > 1) if found else None
+        return Meaning(found, is_open=is_open, is_guess=len(found) > 1) if found else meaning
 
-    def _name(self, use: Name) -> Meaning:
-        name, unit = use.name, use.unit
-        innermost = unit.scope_at(use.offset)
-        module = module_around(innermost), unit
-        if name in ("self", "super", "crate"):
-            line = list(self._ancestry(module))
-            return _as_meaning(line[{"self": 0, "super": min(1, len(line) - 1), "crate": -1}[name]])
-        for scope in innermost.outwards():
-            if scope.kind == "class":
-                named = scope.names.get(name, ())
-                if parameters := tuple(d for d in named if d.kind == "type_parameter"):
-                    return Meaning((Found(parameters),))
-            elif meaning := self._in_scope((scope, unit), name, use.space, set(), use.offset):
-                return meaning
-            if scope.kind == "module":
-                break
-        return self._outside(use)
 
-    def _outside(self, use: Name) -> Meaning:
-        """A crate, or a name of the prelude."""
-        name = use.name
-        if use.space & TYPE and name in ("std", "core", "alloc"):
-            return Meaning(values=(_STANDARD,))
-        may_be_crate = use.space & TYPE and name.islower() and not use.unit.is_library
-        if may_be_crate and (root := self._project.ask(crate_root, name, use.unit.path)):
-            return Meaning(values=(Module(root, (root,), is_file=True),))
-        library = self._project.library(self._rules)
-        meaning = self._in_scope((library.scope, library), name, use.space, set())
-        return meaning or Meaning(values=(Foreign(name),))
+class Paths(Modules):
+    """Rust's modules, which are files or `mod` blocks, and their `use` declarations."""
 
-    def _in_scope(
+    def find(self, name: str, importer: Unit) -> Module | None:
+        path = self._project.ask(module_file, name, importer.path)
+        return Module(path, (path,), is_file=True) if path else None
+
+    def in_scope(
         self, place: Place, name: str, space: int, seen: set[Scope], offset: int = -1
     ) -> Meaning | None:
-        """Own declarations hide imports, and those hide globs."""
+        """What a name means in one scope. Own declarations hide imports, and those hide globs."""
         scope = place[0].fill()
         named = [d for d in scope.names.get(name, ()) if d.space & space]
         if local := [
@@ -129,7 +135,9 @@ class Paths(Names):
         built = in_default_build(imports, self._project)
         has_rivals, imports = len(built) < len(imports), [*built, *imports]
         foreign = None
-        for meaning in (self.meaning(d.value) for d in sorted(imports, key=lambda d: d.space)):
+        for meaning in (
+            self._resolver.names.meaning(d.value) for d in sorted(imports, key=lambda d: d.space)
+        ):
             found = [f for f in meaning.found if any(d.space & space for d in f.declarations)]
             if found or (space & TYPE and _has_module(meaning)):
                 return meaning._replace(is_open=meaning.is_open or has_rivals)
@@ -153,39 +161,25 @@ class Paths(Names):
             elif inner[0] not in seen:
                 named = inner[0].fill().names.get(name, ())
                 is_private = named and all(d.traits & PRIVATE for d in named)
-                if is_private and inner not in self._ancestry((module_around(scope), unit)):
+                if is_private and inner not in self.ancestry((module_around(scope), unit)):
                     continue
-                if meaning := self._in_scope(inner, name, space, seen):
+                if meaning := self.in_scope(inner, name, space, seen):
                     return meaning
         return None
 
-    def _member(self, value: Value, name: str, space: int) -> Meaning:
-        impls = self._resolver.classes
-        assert isinstance(impls, Impls)
-        if (place := self._place(value)) is not None:
-            if name in ("super", "self"):
-                return _as_meaning(
-                    (name == "super" and parent_module(*place, self._project)) or place
-                )
-            if meaning := self._in_scope(place, name, space, set()):
-                return meaning
-            if value == _STANDARD:
-                standard = _STANDARD if name.islower() else Foreign(name, is_standard=True)
-                return Meaning(values=(standard,))
-            # A macro may have declared it.
-            return UNKNOWN
-        if isinstance(value, Function) and name == CALL:
-            return Meaning(values=(value,))
-        if isinstance(value, Tuple) or (isinstance(value, Foreign) and value != NULL):
-            return impls.extension(value, name, space)
-        meaning = super()._member(value, name, space)
-        if not isinstance(value, Variable):
+    def member(self, value: Value, name: str, space: int) -> Meaning | None:
+        if (place := self._place(value)) is None:
+            return None
+        if name in ("super", "self"):
+            parent = parent_module(*place, self._project) if name == "super" else None
+            return _as_meaning(parent or place)
+        if meaning := self.in_scope(place, name, space, set()):
             return meaning
-        # One bound that has the name settles it, whatever the others are.
-        if own := tuple(f for f in meaning.found if f.declarations[0].container != "_Any"):
-            return Meaning(own)
-        further = impls.given_to_all(value, name, space) or impls.extension(value, name, space)
-        return further if further.found else meaning
+        if value == _STANDARD:
+            standard = _STANDARD if name.islower() else Foreign(name, is_standard=True)
+            return Meaning(values=(standard,))
+        # A macro may have declared it.
+        return UNKNOWN
 
     def _place(self, value: Value) -> Place | None:
         if isinstance(value, Module):
@@ -200,7 +194,7 @@ class Paths(Names):
             return value.of.scope, value.of.unit
         return None
 
-    def _ancestry(self, module: Place) -> Iterator[Place]:
+    def ancestry(self, module: Place) -> Iterator[Place]:
         """Itself first, and the root of its crate last."""
         place: Place | None = module
         for _ in range(_MAX_DEPTH):

@@ -1,19 +1,16 @@
-"""Rust's switches, its complexity, and what may be dead."""
+"""Rust's strategies, its complexity, and what may be dead."""
 
 import tree_sitter_rust
 from tree_sitter import Node
 
-from kodine.index.languages.rules import Rules
 from kodine.index.languages.rust.builds import build_conditions
-from kodine.index.languages.rust.crates import module_file, module_names
-from kodine.index.languages.rust.impls import CALL, ImplChoice, Impls, is_bare, is_impl
+from kodine.index.languages.rust.conventions import RustConventions
+from kodine.index.languages.rust.crates import module_names
+from kodine.index.languages.rust.impls import ImplChoice, Impls, is_bare, is_impl
 from kodine.index.languages.rust.inference import unwraps
-from kodine.index.languages.rust.paths import Paths, macro_qualifiers
+from kodine.index.languages.rust.paths import Paths, RustScoping, macro_qualifiers
 from kodine.index.languages.rust.reader import RustReader
-from kodine.index.resolver.overloads import Overloads
-from kodine.index.resolver.project import Project
-from kodine.index.resolver.resolver import Resolver
-from kodine.index.resolver.values import Module
+from kodine.index.resolver.rules import Rules
 from kodine.index.syntax.declarations import ABSTRACT, Declaration
 from kodine.index.syntax.reader import Reader, parts
 from kodine.index.syntax.unit import Unit
@@ -23,11 +20,13 @@ _BRANCHES = frozenset({"if", "while", "for_expression", "try_expression"})
 
 
 class RustRules(Rules):
+    scoping = RustScoping
+    modules = Paths
+    classes = Impls
+    overloads = ImplChoice
+    conventions_class = RustConventions
     has_overloads = True
     root_class = "_Any"
-    call_member = CALL
-    names_class = Paths
-    classes_class = Impls
     declaration_facts = (build_conditions, is_bare, macro_qualifiers, unwraps)
     function_nodes = frozenset({"function_item"})
 
@@ -39,13 +38,6 @@ class RustRules(Rules):
 
     def provided_words(self, source: str) -> list[str]:
         return module_names(source)
-
-    def overloads(self, resolver: Resolver) -> Overloads:
-        return ImplChoice(resolver, self)
-
-    def find_module(self, name: str, importer: Unit, project: Project) -> Module | None:
-        path = project.ask(module_file, name, importer.path)
-        return Module(path, (path,), is_file=True) if path else None
 
     def decisions(self, node: Node) -> int:
         match node.type:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from kodine.index.languages.base import Language, dotted_path
+from kodine.index.syntax.language import Language, dotted_path
 
 _RULES = "kodine.index.languages.typescript.rules:TypeScriptRules"
 # Names such as `util`, `events` and `constants` are left out, since projects use them too.

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from kodine.index.editing.conventions import Conventions, DefaultImport
 from kodine.index.languages.typescript.lowering import Lowering
+from kodine.index.resolver.conventions import Conventions, DefaultImport
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import ASSIGNED, CLASS_KINDS, Declaration
 from kodine.index.syntax.reader import first_part, part_of_type
@@ -102,6 +102,3 @@ def _takes_jsx_content(symbol: Declaration) -> bool:
     if owner.name.endswith("Props") or (is_parameter and symbol.unit.path.endswith("sx")):
         return True
     return symbol.unit.reader.holds(_MARKUP_TYPE, symbol.node)
-
-
-CONVENTIONS = TypeScriptConventions

@@ -1,16 +1,39 @@
 """Finds the file that an import names: by its path, by an alias, or in a workspace package."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from posixpath import join, normpath, splitext
 
 from kodine.index.languages.typescript import manifests
 from kodine.index.languages.typescript.bundlers import aliased
+from kodine.index.languages.typescript.module_reader import WHOLE
 from kodine.index.languages.typescript.tsconfig import configured
 from kodine.index.resolver.layout import Layout
+from kodine.index.resolver.modules import Modules
 from kodine.index.resolver.settings import table, upwards
+from kodine.index.resolver.values import Module
+from kodine.index.syntax.unit import Unit
 
 _SOURCES = {".js": (".ts", ".tsx"), ".jsx": (".tsx",), ".mjs": (".mts",), ".cjs": (".cts",)}
+
+
+class TypeScriptModules(Modules):
+    """ES modules, CommonJS modules and scripts."""
+
+    default_export = "default"
+    whole_export = WHOLE
+
+    def find(self, name: str, importer: Unit) -> Module | None:
+        folder = importer.path.rpartition("/")[0]
+        paths = self._project.ask(find_files, name, folder)
+        return Module(paths[0], paths, is_file=True) if paths else None
+
+    def global_files(self, name: str, user: Unit) -> Sequence[Unit]:
+        if user.is_library or name in self._project.library(self._rules).scope.names:
+            return ()
+        units = self._project.defining(name, self._rules.language)
+        # A file that neither imports nor exports is a script, and all that it declares is global.
+        return [unit for unit in units if unit.exports is unit.scope]
 
 
 def find_files(name: str, folder: str, layout: Layout) -> tuple[str, ...]:

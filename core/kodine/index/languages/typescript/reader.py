@@ -116,7 +116,9 @@ class FunctionReader(Lowering):
         if target.type in ("identifier", "shorthand_property_identifier_pattern"):
             if kind == "import":
                 original = (
-                    value.name if isinstance(value, e.Member) else self.unit.rules.whole_export
+                    value.name
+                    if isinstance(value, e.Member)
+                    else self.unit.rules.modules.whole_export
                 )
                 return [self.declare_import(scope, target, whole, value, original)]
             declaration = self.declare(scope, target, kind, whole, space=VALUE)

@@ -1,19 +1,19 @@
 """How TypeScript and JavaScript bind names, their complexity, and what may be dead."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import tree_sitter_typescript
 from tree_sitter import Node, Tree
 
-from kodine.index.languages.rules import Rules
+from kodine.index.languages.typescript.conventions import TypeScriptConventions
 from kodine.index.languages.typescript.lowering import CALL, CONSTRUCT
-from kodine.index.languages.typescript.module_reader import WHOLE, ModuleReader
-from kodine.index.languages.typescript.modules import find_files
+from kodine.index.languages.typescript.module_reader import ModuleReader
+from kodine.index.languages.typescript.modules import TypeScriptModules
 from kodine.index.languages.typescript.repairs import repaired
+from kodine.index.resolver.classes import Classes
 from kodine.index.resolver.mutation import unseen_write
-from kodine.index.resolver.project import Project
-from kodine.index.resolver.values import Module
+from kodine.index.resolver.rules import Rules
 from kodine.index.syntax.declarations import DECORATED, PRIVATE, PUBLIC, STATIC, Declaration
 from kodine.index.syntax.reader import Reader
 from kodine.index.syntax.unit import Unit
@@ -25,17 +25,24 @@ _BRANCHES = frozenset(
 )
 
 
-class TypeScriptRules(Rules):
+class _Classes(Classes):
     separate_statics = True
+    tuple_class = "Array"
+    call_member = CALL
+    construct_member = CONSTRUCT
+
+    def has_detached_members(self, owner: Declaration) -> bool:
+        return owner.unit.rules.language.name == "JavaScript"
+
+
+class TypeScriptRules(Rules):
+    modules = TypeScriptModules
+    classes = _Classes
+    conventions_class = TypeScriptConventions
     open_classes = True
     private_to_file = True
     root_class = "Object"
-    tuple_class = "Array"
     constructor_name = "constructor"
-    call_member = CALL
-    construct_member = CONSTRUCT
-    default_export = "default"
-    whole_export = WHOLE
     constructor_words = ("super",)
     soft_keywords = ("abstract", "accessor", "using")
     program_guard = re.compile(rb"if\W+(?:require\.main\s*==|import\.meta\.main)")
@@ -66,21 +73,6 @@ class TypeScriptRules(Rules):
     def continues(self, earlier: Declaration, later: Declaration) -> bool:
         is_same_side = not (earlier.traits ^ later.traits) & STATIC
         return bool(earlier.space & later.space) and is_same_side and later.kind != "type_parameter"
-
-    def find_module(self, name: str, importer: Unit, project: Project) -> Module | None:
-        folder = importer.path.rpartition("/")[0]
-        paths = project.ask(find_files, name, folder)
-        return Module(paths[0], paths, is_file=True) if paths else None
-
-    def global_files(self, name: str, user: Unit, project: Project) -> Sequence[Unit]:
-        if user.is_library or name in project.library(self).scope.names:
-            return ()
-        units = project.defining(name, self.language)
-        # A file that neither imports nor exports is a script, and all that it declares is global.
-        return [unit for unit in units if unit.exports is unit.scope]
-
-    def has_detached_members(self, owner: Declaration) -> bool:
-        return owner.unit.rules.language.name == "JavaScript"
 
     def decisions(self, node: Node) -> int:
         return int(node.type in _BRANCHES)

@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from kodine.index.languages.rules import Rules
+    from kodine.index.resolver.rules import Rules
 
 
 def dotted_path(path: str) -> str:
@@ -30,6 +30,8 @@ def no_module(name: str) -> bool:
 
 @dataclass(frozen=True)
 class Language:
+    """A language's name and suffixes, and where to find its rules."""
+
     name: str
     suffixes: tuple[str, ...]
     rules_class: str
@@ -46,6 +48,8 @@ class Language:
     """Languages that can use each other's symbols give the same word here."""
     is_standard_module: Callable[[str], bool] = no_module
     """Whether an import that is not the project's surely names the standard library."""
+    package_of: Callable[[str], str] = str
+    """The package that holds an imported module. It names the stub, if there is one."""
     template_names: Callable[[str], Iterable[str]] = no_names
     """The other words by which templates and configuration files refer to a name."""
 

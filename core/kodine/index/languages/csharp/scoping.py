@@ -8,33 +8,31 @@ from dataclasses import replace
 from functools import partial
 
 from kodine.index.facts import PROVIDES
-from kodine.index.languages.csharp import facts
+from kodine.index.languages.csharp import CSHARP, facts
 from kodine.index.languages.csharp.reader import CONSTRUCTOR
 from kodine.index.resolver.layout import Layout
-from kodine.index.resolver.project import Project
-from kodine.index.resolver.search import (
-    NOTHING,
-    Search,
-    among,
+from kodine.index.resolver.namespaces import (
     definitions_of,
     enclosing_namespaces,
     in_namespace,
-    is_outside,
     joined,
     nearest,
 )
+from kodine.index.resolver.project import Project
+from kodine.index.resolver.site_scoping import SiteScoping, is_outside
 from kodine.index.resolver.values import (
+    NOTHING,
     Foreign,
-    Found,
     Function,
     Instance,
     Meaning,
     Static,
     Value,
+    among,
     options,
 )
 from kodine.index.syntax.declarations import CLASS_KINDS, STATIC, Declaration, Scope
-from kodine.index.syntax.expressions import ANY, TYPE, Member, Name
+from kodine.index.syntax.expressions import ANY, TYPE
 from kodine.index.syntax.unit import Unit
 
 _EXTENSION_BLOCK = re.compile(r"\bextension\s*[(<]")
@@ -81,53 +79,13 @@ def _project_folder(folder: str, layout: Layout) -> str:
     return folder
 
 
-class CSharpSearch(Search):
-    def meaning(self, use: Name | Member) -> Meaning:
-        if facts.is_attribute(self.site):
-            self.name = f"{use.name}Attribute"
-            if (meaning := self._meaning(use)).found:
-                return meaning
-            self.name = use.name
-        return self._meaning(use)
+class CSharpScoping(SiteScoping):
+    """Looks through blocks, classes and namespaces, and after a receiver among extensions."""
 
-    def _meaning(self, use: Name | Member) -> Meaning:
-        if isinstance(use, Name):
-            meaning = self.first_applicable(self._levels())
-            if meaning.found or meaning.values:
-                return self._type_if_static_follows(meaning)
-            return self._unimported() or self._outside()
-        receiver = self.resolver.evaluate(use.of)
-        is_namespace = isinstance(receiver, Static) and receiver.of.kind == "namespace"
-        if self.site.qualifier == "global::" or is_namespace or is_outside(receiver):
-            found = (self._types_in([namespace]) for namespace in self._qualified())
-            return next((m for m in found if m.found), None) or self._after_library(receiver)
-        if isinstance(receiver, Function) and self.name == "Invoke":
-            return Meaning(values=(receiver,))
-        meaning = self.first_applicable(self._member_levels(receiver))
-        is_own = any(
-            isinstance(v, Instance) and not v.of.unit.is_library for v in options(receiver)
-        )
-        # Generated code or an unread base may declare it.
-        return meaning if meaning.found else Meaning(is_open=meaning.is_open or is_own)
-
-    def _outside(self) -> Meaning:
-        """An inherited member from a library may hold anything, unlike a library's class."""
-        owner = self.unit.scope_at(self.site.offset).nearest("class")
-        is_inherited = owner is not None and self.resolver.classes.has_unseen_ancestor(owner)
-        is_value = self.site.call is not None or is_inherited or not self.name[:1].isupper()
-        return NOTHING if is_value and self.space != TYPE else Meaning(values=(Foreign(self.name),))
-
-    def _after_library(self, receiver: Value) -> Meaning:
-        if self.site.call is not None and self.space != TYPE:
-            return self.extensions(None, self._extensions_of_any_namespace())
-        known = (
-            self._library() if self.site.qualifier.startswith(("System", "global::")) else NOTHING
-        )
-        return known if known.found else Meaning(values=(Foreign(self.name),))
-
-    def _levels(self) -> Iterator[Meaning]:
-        for scope in self.unit.scope_at(self.site.offset).outwards():
-            own = [d for d in scope.names.get(self.name, ()) if d.space & self.space]
+    def name_levels(self) -> Iterator[Meaning]:
+        yield self._attribute_class()
+        for scope in self.scopes():
+            own = self.declared(scope)
             if scope.kind == "class" and scope.owner is not None:
                 yield from self._class_levels(scope, scope.owner, own)
             elif scope.kind == "module":
@@ -135,12 +93,61 @@ class CSharpSearch(Search):
                 yield from self._namespace_levels(scope)
             else:
                 # Each section of a switch may declare the same name.
-                before = [d for d in own if d.offset <= self.site.offset]
+                before = [d for d in own if d.offset <= self.offset]
                 yield among(before[-1:] or own[:1])
                 is_property = scope.owner is not None and scope.owner.kind == "field"
                 if scope.owner is not None and is_property and self.name == "value":
                     yield Meaning(values=(self.resolver.evaluate(scope.owner.type),))
         yield self._library()
+
+    def conclude_name(self, chosen: Meaning) -> Meaning:
+        if chosen.found or chosen.values:
+            return self._type_if_static_follows(chosen)
+        return self._unimported() or self._outside()
+
+    def member_levels(self, receiver: Value) -> Iterator[Meaning]:
+        yield self._attribute_class()
+        is_namespace = isinstance(receiver, Static) and receiver.of.kind == "namespace"
+        if self.site.qualifier == "global::" or is_namespace or is_outside(receiver):
+            yield from (self._types_in([namespace]) for namespace in self._qualified())
+            yield self._after_library()
+        elif isinstance(receiver, Function) and self.name == "Invoke":
+            yield Meaning(values=(receiver,))
+        else:
+            yield from self.members(receiver)
+            if not isinstance(receiver, Static):
+                yield from self._extension_levels(receiver)
+
+    def conclude_member(self, chosen: Meaning, receiver: Value) -> Meaning:
+        if chosen.found or chosen.values:
+            return chosen
+        # Generated code or an unread base may declare it.
+        is_own = any(
+            isinstance(v, Instance) and not v.of.unit.is_library for v in options(receiver)
+        )
+        return Meaning(is_open=chosen.is_open or is_own)
+
+    def _attribute_class(self) -> Meaning:
+        """`[Route]` means the class `RouteAttribute`, if there is one."""
+        if self.name.endswith("Attribute") or not facts.is_attribute(self.site):
+            return NOTHING
+        meaning = self.resolver.names.meaning(replace(self.use, name=f"{self.name}Attribute"))
+        return meaning if meaning.found else NOTHING
+
+    def _outside(self) -> Meaning:
+        """An inherited member from a library may hold anything, unlike a library's class."""
+        owner = self.scope.nearest("class")
+        is_inherited = owner is not None and self.resolver.classes.has_unseen_ancestor(owner)
+        is_value = self.site.call is not None or is_inherited or not self.name[:1].isupper()
+        return NOTHING if is_value and self.space != TYPE else Meaning(values=(Foreign(self.name),))
+
+    def _after_library(self) -> Meaning:
+        if self.site.call is not None and self.space != TYPE:
+            return self.extensions(None, self._extensions_of_any_namespace())
+        known = (
+            self._library() if self.site.qualifier.startswith(("System", "global::")) else NOTHING
+        )
+        return known if known.found else Meaning(values=(Foreign(self.name),))
 
     def _class_levels(
         self, scope: Scope, owner: Declaration, own: list[Declaration]
@@ -148,22 +155,13 @@ class CSharpSearch(Search):
         instance = self.resolver.classes.own_instance(owner)
         if any(found.kind == "type_parameter" for found in own):
             yield among(p for p in instance.of.opened().type_parameters if p.name == self.name)
-        if self.site.offset >= scope.body_start or self.space != TYPE:
+        if self.offset >= scope.body_start or self.space != TYPE:
             yield from (meaning._replace(is_open=False) for meaning in self.members(instance))
         for primary in scope.names.get(CONSTRUCTOR, ()):
             if not primary.is_listed and primary.scope is not None and self.space != TYPE:
                 yield among(primary.scope.names.get(self.name, ()))
 
-    def members(self, receiver: Value) -> Iterator[Meaning]:
-        for meaning in super().members(receiver):
-            found = [
-                Found(kept, bindings)
-                for declarations, bindings in meaning.found
-                if (kept := tuple(filter(self._can_be_named, declarations)))
-            ]
-            yield meaning._replace(found=tuple(found))
-
-    def _can_be_named(self, member: Declaration) -> bool:
+    def can_be_named(self, member: Declaration) -> bool:
         if member.kind in _TYPE_KINDS:
             return facts.arity(member) == self.site.type_arguments
         return not facts.explicit_interface(member)
@@ -174,7 +172,7 @@ class CSharpSearch(Search):
         yield self._types_in(spaces[:1])
         for source in self._using_scopes(scope):
             aliases = [d for d in source.names.get(self.name, ()) if d.kind == "import"]
-            if aliases and not (source is scope and aliases[0].spans(self.site.offset)):
+            if aliases and not (source is scope and aliases[0].spans(self.offset)):
                 yield self.resolver.names.follow(aliases, {})
         if not facts.is_in_using(self.site):
             yield self._types_in(self._opened(scope), with_namespaces=False)
@@ -195,7 +193,7 @@ class CSharpSearch(Search):
         return [
             unit
             for path in self.project.marked("global", PROVIDES)
-            if path.endswith(self.language.suffixes)
+            if path.endswith(CSHARP.suffixes)
             if path != self.unit.path and _assembly(path, self.project) == home
             if (unit := self.project.unit(path)) is not None and facts.has_global_using(unit.module)
         ]
@@ -211,11 +209,11 @@ class CSharpSearch(Search):
     def _types_in(self, namespaces: Sequence[str], with_namespaces: bool = True) -> Meaning:
         if self.unit.is_library or not self.space & TYPE:
             return NOTHING
-        named = definitions_of(self.project, self.name, self.language)
+        named = definitions_of(self.project, self.name, CSHARP.suffixes)
         found = [
             declared
-            for namespace in {s.definition.container for s in named}.intersection(namespaces)
-            for declared in in_namespace(self.project, namespace, self.name, self.language)
+            for namespace in sorted({s.definition.container for s in named} & set(namespaces))
+            for declared in in_namespace(self.project, namespace, self.name, CSHARP.suffixes)
             if declared.space & TYPE and facts.arity(declared) == self.site.type_arguments
             if with_namespaces or declared.kind != "namespace"
         ]
@@ -223,21 +221,21 @@ class CSharpSearch(Search):
         return among(dict.fromkeys(symbols))
 
     def _library(self) -> Meaning:
-        named = self.project.library(self.resolver.rules).scope.names.get(self.name, ())
+        named = self.resolver.modules.library(self.name)
         return among(
             d for d in named if facts.arity(d) == self.site.type_arguments and self.space & TYPE
         )
 
     def _unimported(self) -> Meaning | None:
         """A project file may add usings of its own."""
-        named = definitions_of(self.project, self.name, self.language)
+        named = definitions_of(self.project, self.name, CSHARP.suffixes)
         homes = [s.definition.container for s in named if s.definition.kind in _TYPE_KINDS]
         meaning = self._types_in(homes, with_namespaces=False)
         return meaning._replace(is_guess=True, is_open=True) if meaning.found else None
 
     def _qualified(self) -> list[str]:
         """The namespaces that the qualifier may mean, nearest first."""
-        qualifier, scope = self.site.qualifier, self.unit.scope_at(self.site.offset)
+        qualifier, scope = self.site.qualifier, self.scope
         if qualifier.startswith("global::"):
             return [qualifier.removeprefix("global::")]
         head, _, rest = qualifier.partition(".")
@@ -257,16 +255,14 @@ class CSharpSearch(Search):
         held = self.resolver.value_of(meaning)
         if not isinstance(held, Instance) or held.of.name != self.name:
             return meaning
-        found = self.resolver.names.member(held, selected, ANY).found
-        members = [member for group in found for member in group.declarations]
+        members = self.resolver.names.member(held, selected, ANY).declarations
         is_static = all(m.traits & STATIC or m.kind in CLASS_KINDS for m in members)
         return among([held.of]) if members and is_static else meaning
 
-    def _member_levels(self, receiver: Value) -> Iterator[Meaning]:
-        yield from self.members(receiver)
-        if isinstance(receiver, Static) or not (candidates := self._extensions_of_any_namespace()):
+    def _extension_levels(self, receiver: Value) -> Iterator[Meaning]:
+        if not (candidates := self._extensions_of_any_namespace()):
             return
-        for scope in self.unit.scope_at(self.site.offset).outwards():
+        for scope in self.scopes():
             if scope.kind == "module":
                 visible = {*enclosing_namespaces(scope.qualified_name), *self._opened(scope)}
                 near = [c for c in candidates if c.container.rpartition(".")[0] in visible]
@@ -274,7 +270,7 @@ class CSharpSearch(Search):
         yield self.extensions(receiver, candidates)._replace(is_guess=True)
 
     def _extensions_of_any_namespace(self) -> list[Declaration]:
-        named = definitions_of(self.project, self.name, self.language)
+        named = definitions_of(self.project, self.name, CSHARP.suffixes)
         blocks = self.project.marked("extension", PROVIDES)
         paths = {s.path for s in named if "this " in s.definition.signature or s.path in blocks}
         return [

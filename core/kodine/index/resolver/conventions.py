@@ -15,8 +15,8 @@ from kodine.index.syntax.unit import Unit
 from kodine.workspace.text import shorten
 
 if TYPE_CHECKING:
-    from kodine.index.languages.rules import Rules
     from kodine.index.resolver.project import Project
+    from kodine.index.resolver.rules import Rules
 
 # Grammars give these node types of their own, and so do not list them among their keywords.
 _LITERAL_WORDS = frozenset({"true", "false", "null", "nil", "this", "self", "super", "void"})
@@ -37,6 +37,8 @@ class DefaultImport(NamedTuple):
 
 
 class Conventions:
+    """The editing strategy: reserved words, names in strings, and syntax errors."""
+
     contextual_words: frozenset[str] = frozenset()
     """Keywords of the grammar that are good names all the same."""
     unlisted_keywords: frozenset[str] = frozenset()
@@ -122,6 +124,3 @@ class Conventions:
             elif node.has_error:
                 found.append(Fault(node.end_point[0] + 1, "a statement is not ended"))
         return found
-
-
-CONVENTIONS = Conventions

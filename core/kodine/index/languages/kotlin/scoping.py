@@ -8,15 +8,18 @@ from functools import lru_cache
 
 from kodine.index.languages.kotlin.lowering import IMPORTED, ROOT
 from kodine.index.languages.kotlin.reader import CONSTRUCTOR, OBJECTS
-from kodine.index.resolver.search import Search, among, is_outside, nearest
+from kodine.index.resolver.namespaces import (
+    nearest,
+)
+from kodine.index.resolver.site_scoping import SiteScoping, is_outside
 from kodine.index.resolver.values import (
     Foreign,
-    Found,
     Function,
     Instance,
     Meaning,
     Static,
     Value,
+    among,
     merge,
     options,
     union,
@@ -29,7 +32,7 @@ from kodine.index.syntax.declarations import (
     Declaration,
     Scope,
 )
-from kodine.index.syntax.expressions import METHOD, TYPE, Member, Name, Site
+from kodine.index.syntax.expressions import METHOD, TYPE, Site
 from kodine.index.syntax.syntax_facts import syntax_fact
 
 _TESTED = re.compile(rb"(?<![\w.])([\w.]++)(?:\s++(?:!?is|as)\b|\)\s*+\{\s*+is\b)")
@@ -47,32 +50,66 @@ def _tested(source: bytes) -> frozenset[bytes]:
     return frozenset(_TESTED.findall(source))
 
 
-class KotlinSearch(Search):
-    def meaning(self, use: Name | Member) -> Meaning:
-        if isinstance(use, Member):
-            return self._selected(self.resolver.evaluate(use.of))
+class KotlinScoping(SiteScoping):
+    """Looks through locals, then implicit receivers, then imports and packages."""
+
+    def name_levels(self) -> Iterator[Meaning]:
         if self.name == "this":
-            return Meaning(values=(self._this(),))
-        meaning = self.first_applicable(self._levels())
-        if self._may_be_hidden(meaning):
-            return meaning._replace(is_open=True)
-        if meaning.found or meaning.values:
-            return meaning
+            yield Meaning(values=(self._this(),))
+        yield from self._local_levels()
+        for scope in self.scopes():
+            if scope.kind == "class" or self.space != TYPE:
+                for receiver in self._receiver_of(scope):
+                    yield from self._implicit_levels(receiver, is_class=scope.kind == "class")
+            if scope.kind == "class" and scope.owner is not None:
+                yield among(d for d in self.declared(scope) if d.kind in CLASS_KINDS)
+                is_inside = self.offset >= scope.body_start
+                for companion in self._companions(scope.owner, inherited=is_inside):
+                    if self.space != TYPE:
+                        yield from self.members(companion)
+                    elif companion.of.scope is not None:
+                        # Its bases are left out, since this may be the name of one.
+                        yield among(self.declared(companion.of.scope.fill()))
+        for level in self._top_levels():
+            yield from self._kinds_apart(level.declarations)
+            yield Meaning(values=level.values)
+
+    def conclude_name(self, chosen: Meaning) -> Meaning:
+        if self._may_be_hidden(chosen):
+            return chosen._replace(is_open=True)
+        if chosen.found or chosen.values:
+            return chosen
         if self.space == TYPE or (self.name[:1].isupper() and not self.name.isupper()):
             return Meaning(values=(Foreign(self.name),))
         # A library's lambda, or a smart cast of `this`, may bring a receiver that is not seen.
         return Meaning(is_open=True)
 
+    def member_levels(self, receiver: Value) -> Iterable[Meaning]:
+        qualifier = self.site.qualifier
+        if qualifier and (receiver is None or is_outside(receiver)):
+            declared = self._in_packages(["" if qualifier == ROOT else qualifier])
+            if not declared and qualifier.startswith(("java.", "kotlin.")):
+                declared = list(self.resolver.modules.library(self.name))
+            if declared:
+                return [among(declared)] if self.space == IMPORTED else self._kinds_apart(declared)
+            if self.space in (TYPE, IMPORTED):
+                return [Meaning(values=(Foreign(self.name),))]
+        if isinstance(receiver, Function) and self.name == "invoke":
+            return [Meaning(values=(receiver,))]
+        return self._receiver_levels(receiver)
+
+    def conclude_member(self, chosen: Meaning, receiver: Value) -> Meaning:
+        if chosen.found or chosen.values:
+            return chosen
+        return Meaning(is_open=chosen.is_open or self._may_be_smart_cast(receiver))
+
     def _may_be_hidden(self, meaning: Meaning) -> bool:
         """A lambda for an unknown function may have a receiver, whose members come first."""
-        kinds = {declared.kind for declared in _declarations(meaning)}
+        kinds = {declared.kind for declared in meaning.declarations}
         if not kinds & {"method", "field", "function", "variable"}:
             return False
-        owners = (scope.owner for scope in self._scopes() if scope.owner is not None)
+        owners = (scope.owner for scope in self.scopes() if scope.owner is not None)
         return any(o.node_type == "lambda_literal" and self._wanted(o) is None for o in owners)
-
-    def _scopes(self) -> Iterator[Scope]:
-        return self.unit.scope_at(self.site.offset).outwards()
 
     def _receiver_of(self, scope: Scope) -> list[Value]:
         """What `this` is there, if the scope gives it a new meaning."""
@@ -80,7 +117,7 @@ class KotlinSearch(Search):
         if owner is None:
             return []
         if scope.kind == "class":
-            is_inside = self.site.offset >= scope.body_start
+            is_inside = self.offset >= scope.body_start
             return [resolver.classes.own_instance(owner)] if is_inside else []
         if owner.this_type is not None:
             return [resolver.evaluate(owner.this_type)]
@@ -95,7 +132,7 @@ class KotlinSearch(Search):
         return self.resolver.evaluate(owner.value) if is_lambda else None
 
     def _this(self) -> Value:
-        for scope in self._scopes():
+        for scope in self.scopes():
             label, owner = self.site.qualifier, scope.owner
             if owner is None or (label and label != owner.name):
                 continue
@@ -105,40 +142,18 @@ class KotlinSearch(Search):
                 return None
         return None
 
-    def _levels(self) -> Iterator[Meaning]:
-        yield from self._local_levels()
-        for scope in self._scopes():
-            if scope.kind == "class" or self.space != TYPE:
-                for receiver in self._receiver_of(scope):
-                    yield from self._implicit_levels(receiver, is_class=scope.kind == "class")
-            if scope.kind == "class" and scope.owner is not None:
-                yield among(d for d in self._declared(scope) if d.kind in CLASS_KINDS)
-                is_inside = self.site.offset >= scope.body_start
-                for companion in self._companions(scope.owner, inherited=is_inside):
-                    if self.space != TYPE:
-                        yield from self.members(companion)
-                    elif companion.of.scope is not None:
-                        # Its bases are left out, since this may be the name of one.
-                        yield among(self._declared(companion.of.scope.fill()))
-        for level in self._top_levels():
-            yield from self._kinds_apart(_declarations(level))
-            yield Meaning(values=level.values)
-
-    def _declared(self, scope: Scope) -> list[Declaration]:
-        return [d for d in scope.names.get(self.name, ()) if d.space & self.space]
-
     def _local_levels(self) -> Iterator[Meaning]:
         """They come before the members of any receiver, however near that is."""
         is_initialiser = self.space != TYPE
-        for scope in self._scopes():
-            own, owner = self._declared(scope), scope.owner
+        for scope in self.scopes():
+            own, owner = self.declared(scope), scope.owner
             if scope.kind == "class":
                 yield among(d for d in own if d.kind == "type_parameter")
                 if is_initialiser:
                     yield from self._primary_parameters(scope, own)
                 is_initialiser &= owner is not None and not owner.name
             elif scope.kind != "module":
-                visible = [d for d in own if d.visible_from <= self.site.offset]
+                visible = [d for d in own if d.visible_from <= self.offset]
                 yield from self._kinds_apart(visible if self.site.call else visible[-1:])
                 is_initialiser &= scope.kind == "block" or not (owner and owner.name)
                 if owner is not None and self.space != TYPE:
@@ -160,7 +175,7 @@ class KotlinSearch(Search):
                 yield Meaning(values=(union(calls.signature_part(s, 0) for s in signatures),))
 
     def _implicit_levels(self, receiver: Value, *, is_class: bool) -> Iterator[Meaning]:
-        for meaning in self._member_levels(receiver):
+        for meaning in self._receiver_levels(receiver):
             yield meaning._replace(is_open=False) if is_class else meaning
 
     def _kinds_apart(self, declared: Sequence[Declaration]) -> Iterator[Meaning]:
@@ -171,10 +186,10 @@ class KotlinSearch(Search):
         if (call := self.site.call) is None:
             yield from (values, types, functions)
             return
-        made = [c for t in _declarations(types) for c in self.resolver.classes.constructors(t)]
+        made = [c for t in types.declarations for c in self.resolver.classes.constructors(t)]
         if functions.found and any(self.overloads.is_applicable(c, {}, call) for c in made):
             # A function that is named like a class, and a constructor, may both fit.
-            if self.suits_call(functions):
+            if self.suits(functions):
                 yield merge([types, functions])._replace(is_guess=True)
             yield types
         yield from (functions, types, values)
@@ -192,38 +207,20 @@ class KotlinSearch(Search):
                     yield self.resolver.names.member(holder, self.name, self.space)._replace(
                         values=()
                     )
-        yield self._library()
+        yield among(self.resolver.modules.library(self.name))
+        if not self.unit.is_library:
+            yield among(self._in_packages(["java.lang"]))
 
     def _in_packages(self, packages: Sequence[str]) -> list[Declaration]:
         return [
             found
-            for unit in (self.project.defining(self.name, self.language) if packages else ())
+            for unit in (
+                self.project.defining(self.name, self.unit.rules.language) if packages else ()
+            )
             if unit.package in packages and (unit is self.unit or not unit.path.endswith(".kts"))
             for found in unit.scope.names.get(self.name, ())
             if found.kind != "import" and (unit is self.unit or not found.traits & PRIVATE)
         ]
-
-    def _library(self) -> Meaning:
-        return among(self.project.library(self.resolver.rules).scope.names.get(self.name, ()))
-
-    def _selected(self, receiver: Value) -> Meaning:
-        qualifier = self.site.qualifier
-        if qualifier and (receiver is None or is_outside(receiver)):
-            declared = self._in_packages(["" if qualifier == ROOT else qualifier])
-            if not declared and qualifier.startswith(("java.", "kotlin.")):
-                declared = _declarations(self._library())
-            if declared and self.space == IMPORTED:
-                return among(declared)
-            if declared:
-                return self.first_applicable(self._kinds_apart(declared))
-            if self.space in (TYPE, IMPORTED):
-                return Meaning(values=(Foreign(self.name),))
-        if isinstance(receiver, Function) and self.name == "invoke":
-            return Meaning(values=(receiver,))
-        meaning = self.first_applicable(self._member_levels(receiver))
-        if meaning.found or meaning.values:
-            return meaning
-        return Meaning(is_open=meaning.is_open or self._may_be_smart_cast(receiver))
 
     def _may_be_smart_cast(self, receiver: Value) -> bool:
         for value in options(receiver):
@@ -233,14 +230,14 @@ class KotlinSearch(Search):
                 return True
         return has_tested_receiver(self.site)
 
-    def _member_levels(self, receiver: Value) -> Iterator[Meaning]:
+    def _receiver_levels(self, receiver: Value) -> Iterator[Meaning]:
         if isinstance(receiver, Static) and receiver.of.node_type in OBJECTS:
             receiver = Instance(receiver.of)
         if isinstance(receiver, Static):
             named = list(self.members(receiver))
-            yield from (m for m in named if all(map(_is_static, _declarations(m))))
+            yield from (m for m in named if all(map(_is_static, m.declarations)))
             for companion in self._companions(receiver.of, inherited=False):
-                yield from self._member_levels(companion)
+                yield from self._receiver_levels(companion)
             yield from named
             return
         yield from self.members(receiver)
@@ -254,16 +251,7 @@ class KotlinSearch(Search):
                 fitting = [c for c in fitting if c.kind not in CALLABLE_KINDS] or fitting
             yield self.extensions(receiver, fitting)
 
-    def members(self, receiver: Value) -> Iterator[Meaning]:
-        for meaning in super().members(receiver):
-            found = [
-                Found(kept, bindings)
-                for declarations, bindings in meaning.found
-                if (kept := tuple(filter(self._can_be_named, declarations)))
-            ]
-            yield meaning._replace(found=tuple(found))
-
-    def _can_be_named(self, member: Declaration) -> bool:
+    def can_be_named(self, member: Declaration) -> bool:
         if member.traits & PRIVATE and member.unit is not self.unit:
             return False
         return member.this_type is None or self.space == IMPORTED
@@ -273,21 +261,21 @@ class KotlinSearch(Search):
         resolver = self.resolver
         getter = f"get{self.name[:1].upper()}{self.name[1:]}"
         meaning = resolver.names.member(receiver, getter, METHOD)
-        found = _declarations(meaning)
+        found = meaning.declarations
         if found and not any(d.unit.rules is self.unit.rules for d in found):
             function = resolver.value_of(meaning)
             yield Meaning(values=(resolver.calls.signature_part(function, "result"),))
 
     def _extension_levels(self) -> Iterator[Iterable[Declaration]]:
-        for scope in self._scopes():
+        for scope in self.scopes():
             if scope.kind in ("function", "block"):
                 yield scope.names.get(self.name, ())
             holders = self._receiver_of(scope)
             if scope.kind == "class" and scope.owner is not None:
                 holders += self._companions(scope.owner, inherited=bool(holders))
             for holder in holders:
-                yield _declarations(self.resolver.names.member(holder, self.name, self.space))
-        yield from map(_declarations, self._top_levels())
+                yield self.resolver.names.member(holder, self.name, self.space).declarations
+        yield from (level.declarations for level in self._top_levels())
 
     def _companions(self, owner: Declaration, *, inherited: bool) -> list[Instance]:
         lineage = self.resolver.classes.lineage(owner) if inherited else [owner]
@@ -297,10 +285,6 @@ class KotlinSearch(Search):
             for inner in (base.scope.fill().children if base.scope else ())
             if inner.owner is not None and inner.owner.node_type == "companion_object"
         ]
-
-
-def _declarations(meaning: Meaning) -> list[Declaration]:
-    return [declared for found in meaning.found for declared in found.declarations]
 
 
 def _is_static(member: Declaration) -> bool:

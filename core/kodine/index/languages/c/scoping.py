@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 from kodine.index.facts import Symbol
-from kodine.index.languages.c import is_header
+from kodine.index.languages.c import SUFFIXES, is_header
 from kodine.index.languages.c.includes import is_included, seen_from
 from kodine.index.languages.c.linkage import is_macro
 from kodine.index.languages.c.lowering import ARROW, INDEX, OFFSET, POINTER, STAR, TAG
-from kodine.index.resolver.search import (
-    NOTHING,
-    Search,
-    among,
+from kodine.index.resolver.namespaces import (
     definitions_of,
     enclosing_namespaces,
     joined,
     nearest,
     outside_classes,
 )
+from kodine.index.resolver.site_scoping import SiteScoping
 from kodine.index.resolver.values import (
+    NOTHING,
     NULL,
     Foreign,
     Found,
@@ -29,6 +29,7 @@ from kodine.index.resolver.values import (
     Meaning,
     Tuple,
     Value,
+    among,
     merge,
     options,
     union,
@@ -40,7 +41,7 @@ from kodine.index.syntax.declarations import (
     Declaration,
     Scope,
 )
-from kodine.index.syntax.expressions import ANY, METHOD, TYPE, Member, Name, Site
+from kodine.index.syntax.expressions import ANY, METHOD, TYPE, Member, Site
 from kodine.index.syntax.placed import node_at, parent_type
 from kodine.index.syntax.syntax_facts import syntax_fact
 
@@ -80,16 +81,94 @@ def is_misparsed(site: Site) -> bool:
     return node is not None
 
 
-class CSearch(Search):
-    def meaning(self, use: Name | Member) -> Meaning:
-        if isinstance(use, Name):
-            return Meaning(values=(self._this(),)) if self.name == "this" else self._unqualified()
-        receiver = self.resolver.evaluate(use.of)
+class CScoping(SiteScoping):
+    """Looks through blocks, classes and namespaces, as far as the file's includes reach."""
+
+    def name_levels(self) -> Iterator[Meaning]:
+        if self.name == "this":
+            yield Meaning(values=(self._this(),))
+        yield from self._scope_levels()
+        if self.space == TYPE:
+            # What was parsed as a type may be a value, as in `a * b;`.
+            wider = CScoping(replace(self.use, space=ANY), self.resolver)
+            yield from wider._scope_levels()
+
+    def conclude_name(self, chosen: Meaning) -> Meaning:
+        found = chosen.declarations
+        if not any(d.kind in ("local", "parameter", "type_parameter") for d in found):
+            macros = among(filter(self._expands, self._declared_in([""])))
+            if macros.found and self.name != "this":
+                # Where both are seen, a condition decides between them.
+                return merge([macros, chosen])._replace(is_guess=bool(found))
+        if found or chosen.values:
+            return chosen
+        for guess in (self._out_of_sight(self._namespaces()), self._elsewhere(), self._library()):
+            if guess.found:
+                return guess._replace(is_open=guess.is_guess and self._is_in_doubt())
+        return Meaning(is_open=True) if self._is_in_doubt() else self._outside()
+
+    def member_levels(self, receiver: Value) -> Iterator[Meaning]:
         if self.name in (ARROW, STAR, INDEX, OFFSET):
-            return Meaning(values=(union(map(self._operate, options(receiver))),))
+            yield Meaning(values=(union(map(self._operate, options(receiver))),))
+        elif not self.site.qualifier:
+            yield from self.members(receiver)
+        elif not isinstance(receiver, Instance) or receiver.of.kind == "namespace":
+            yield from self._qualified_levels(receiver)
+        elif self.name == receiver.of.name:
+            yield among([receiver.of])
+        else:
+            yield from self.members(receiver)
+
+    def conclude_member(self, chosen: Meaning, receiver: Value) -> Meaning:
+        if chosen.found or chosen.values:
+            return chosen
         if self.site.qualifier:
-            return self._qualified(receiver)
-        return self._selected(receiver)
+            if isinstance(receiver, Instance) and receiver.of.kind != "namespace":
+                return Meaning(is_open=not receiver.of.unit.is_library)
+            is_lost = receiver is None and self.site.qualifier != "::"
+            return Meaning(is_open=True) if is_lost else self._outside()
+        if macros := [d for d in self._declared_in([""]) if is_macro(d)]:
+            return among(macros, is_guess=chosen.is_open)._replace(is_open=True)
+        # A macro or a specialisation may declare it, and a pointer here means a type was misread.
+        is_doubtful = any(
+            isinstance(v, Instance) and (not v.of.unit.is_library or v.of.name.startswith("$"))
+            for v in options(receiver)
+        )
+        return Meaning(is_open=chosen.is_open or is_doubtful)
+
+    def suits(self, level: Meaning) -> bool:
+        """The first scope that has a name hides the rest, so only a member is held to the call."""
+        first = level.found[0].declarations[0]
+        is_member = isinstance(self.use, Member) and (first.owner or first.receiver)
+        return not is_member or super().suits(level)
+
+    def _scope_levels(self) -> Iterator[Meaning]:
+        is_initialiser = self.site.qualifier == "this"
+        for scope in self.scopes():
+            if scope.kind == "module":
+                break
+            own = self.declared(scope)
+            visible = [d for d in own if d.visible_from <= self.offset]
+            is_hidden = is_initialiser and scope.kind == "function"
+            if visible and scope.kind != "class" and not is_hidden:
+                yield self.resolver.names.follow(visible[-1:], {})
+                return
+            for instance in self._classes_of(scope):
+                if self.name == instance.of.name and not own:
+                    yield among([instance.of])
+                yield from (level for level in self.members(instance) if level.found)
+        yield self._in_namespaces()
+
+    def _qualified_levels(self, namespace: Value) -> Iterator[Meaning]:
+        if isinstance(namespace, Instance) or self.site.qualifier == "::":
+            own = namespace.of.qualified_name if isinstance(namespace, Instance) else ""
+            yield self._preferred(self._declared_in([own]))
+            yield self._out_of_sight([own])
+        if self.site.qualifier == "std":
+            yield self._library()
+        elif isinstance(namespace, Instance):
+            # A `using` in the namespace may bring it there.
+            yield self._elsewhere()
 
     def _operate(self, operand: Value, depth: int = 0) -> Value:
         if isinstance(operand, Tuple):
@@ -113,19 +192,6 @@ class CSearch(Search):
         is_again = self.name == ARROW and result is not None
         return self._operate(result, depth + 1) if is_again and depth < _MAX_ARROWS else result
 
-    def _selected(self, receiver: Value) -> Meaning:
-        meaning = self.first_applicable(self.members(receiver))
-        if meaning.found:
-            return meaning
-        if macros := [d for d in self._declared_in([""]) if is_macro(d)]:
-            return among(macros, is_guess=meaning.is_open)._replace(is_open=True)
-        # A macro or a specialisation may declare it, and a pointer here means a type was misread.
-        is_doubtful = any(
-            isinstance(v, Instance) and (not v.of.unit.is_library or v.of.name.startswith("$"))
-            for v in options(receiver)
-        )
-        return Meaning(is_open=meaning.is_open or is_doubtful)
-
     def members(self, receiver: Value) -> Iterator[Meaning]:
         meaning = self.resolver.names.member(receiver, self.name, self.space)
         found = tuple(Found(self._unhidden(group), bindings) for group, bindings in meaning.found)
@@ -139,48 +205,6 @@ class CSearch(Search):
         is_kept = self.name in used_members(owner)
         return members if is_kept else tuple(m for m in members if m.owner is owner)
 
-    def _qualified(self, receiver: Value) -> Meaning:
-        is_namespace = isinstance(receiver, Instance) and receiver.of.kind == "namespace"
-        meaning = NOTHING
-        if isinstance(receiver, Instance) and not is_namespace:
-            if self.name == receiver.of.name:
-                return among([receiver.of])
-            meaning = self.first_applicable(self.members(receiver))
-            return meaning if meaning.found else Meaning(is_open=not receiver.of.unit.is_library)
-        if is_namespace or self.site.qualifier == "::":
-            own = receiver.of.qualified_name if isinstance(receiver, Instance) else ""
-            meaning = self._preferred(self._declared_in([own]))
-            meaning = meaning if meaning.found else self._out_of_sight([own])
-        if not meaning.found and self.site.qualifier == "std":
-            meaning = self._library()
-        elif not meaning.found and is_namespace:
-            # A `using` in the namespace may bring it there.
-            meaning = self._elsewhere()
-        if meaning.found:
-            return meaning
-        if receiver is None and self.site.qualifier != "::":
-            return Meaning(is_open=True)
-        return self._outside()
-
-    def _unqualified(self) -> Meaning:
-        meaning = self._nearest()
-        if not meaning.found and self.space == TYPE:
-            # What was parsed as a type may be a value, as in `a * b;`.
-            self.space = ANY
-            meaning, self.space = self._nearest(), TYPE
-        found = [d for group in meaning.found for d in group.declarations]
-        if not any(d.kind in ("local", "parameter", "type_parameter") for d in found):
-            macros = among(filter(self._expands, self._declared_in([""])))
-            if macros.found:
-                # Where both are seen, a condition decides between them.
-                return merge([macros, meaning])._replace(is_guess=bool(found))
-        if found or meaning.values:
-            return meaning
-        for guess in (self._out_of_sight(self._namespaces()), self._elsewhere(), self._library()):
-            if guess.found:
-                return guess._replace(is_open=guess.is_guess and self._is_in_doubt())
-        return Meaning(is_open=True) if self._is_in_doubt() else self._outside()
-
     def _is_cpp(self) -> bool:
         return not self.unit.path.endswith(".c")
 
@@ -192,14 +216,11 @@ class CSearch(Search):
         )
 
     def _expands(self, found: Declaration) -> bool:
-        if not is_macro(found) or (found.unit is self.unit and found.spans(self.site.offset)):
+        if not is_macro(found) or (found.unit is self.unit and found.spans(self.offset)):
             return False
         if found.kind == "variable" or self.site.qualifier == "?":
             return True
         return is_called(self.site)
-
-    def _scopes(self) -> Iterator[Scope]:
-        return self.unit.scope_at(self.site.offset).outwards()
 
     def _class_of(self, scope: Scope) -> Value:
         """The class whose members the scope sees, if it brings one."""
@@ -208,7 +229,7 @@ class CSearch(Search):
             return None
         if scope.kind == "class":
             return classes.own_instance(owner)
-        if self.site.offset <= owner.offset:
+        if self.offset <= owner.offset:
             return None
         if owner.this_type is not None:
             return self.resolver.evaluate(owner.this_type)
@@ -226,7 +247,7 @@ class CSearch(Search):
                     yield classes.own_instance(owner := outer)
 
     def _this(self) -> Value:
-        owner = next(filter(None, map(self._class_of, self._scopes())), None)
+        owner = next(filter(None, map(self._class_of, self.scopes())), None)
         pointer = self.resolver.names.library_class(POINTER)
         return Instance(pointer, (owner,)) if pointer else None
 
@@ -234,9 +255,9 @@ class CSearch(Search):
         """Whether it may be a member of a class that cannot be seen from here."""
         if self.site.qualifier == "?":
             return True
-        for scope in self._scopes():
+        for scope in self.scopes():
             owner = scope.owner
-            if owner is not None and self.site.offset > owner.offset:
+            if owner is not None and self.offset > owner.offset:
                 seen = self._class_of(scope)
                 if isinstance(seen, Instance):
                     if None in self.resolver.classes.ancestors(seen.of):
@@ -245,29 +266,11 @@ class CSearch(Search):
                     return True
         return is_misparsed(self.site)
 
-    def _nearest(self) -> Meaning:
-        """The first scope that has the name hides the rest, whether or not the call fits."""
-        is_initialiser = self.site.qualifier == "this"
-        for scope in self._scopes():
-            own = [d for d in scope.names.get(self.name, ()) if d.space & self.space]
-            if scope.kind == "module":
-                break
-            visible = [d for d in own if d.visible_from <= self.site.offset]
-            is_hidden = is_initialiser and scope.kind == "function"
-            if visible and scope.kind != "class" and not is_hidden:
-                return self.resolver.names.follow(visible[-1:], {})
-            for instance in self._classes_of(scope):
-                if self.name == instance.of.name and not own:
-                    return among([instance.of])
-                if (meaning := next(self.members(instance))).found:
-                    return meaning
-        return self._in_namespaces()
-
     def _in_namespaces(self) -> Meaning:
         spaces = self._namespaces()
         usings = [
             (scope.qualified_name if scope.kind == "module" else spaces[0], using)
-            for scope in dict.fromkeys([*self.unit.namespaces, *self._scopes()])
+            for scope in dict.fromkeys([*self.unit.namespaces, *self.scopes()])
             for using in scope.usings
         ]
         for space in spaces:
@@ -285,7 +288,7 @@ class CSearch(Search):
             ]
             declared = [d for d in self._declared_in([space, *opened]) if not is_macro(d)]
             imported = self.resolver.names.follow(imports, {})
-            declared += [d for group in imported.found for d in group.declarations]
+            declared += imported.declarations
             if declared:
                 return self._preferred([*declared, *self._by_arguments(declared)])
             if imported.values:
@@ -294,11 +297,11 @@ class CSearch(Search):
 
     def _namespaces(self) -> list[str]:
         """Those around the name, nearest first. A method is in its class's."""
-        for scope in self._scopes():
+        for scope in self.scopes():
             owner = scope.owner
             if scope.kind == "module":
                 return enclosing_namespaces(scope.qualified_name)
-            if owner and owner.receiver and self.site.offset > owner.offset:
+            if owner and owner.receiver and self.offset > owner.offset:
                 outer = self.resolver.classes.owner_of(owner)
                 return enclosing_namespaces(outer.qualified_name if outer else owner.container)
         return [""]
@@ -316,9 +319,7 @@ class CSearch(Search):
         return [d for d in self._declared_in(homes & spaces) if d.kind == "function"]
 
     def _named(self) -> Sequence[Symbol]:
-        return (
-            () if self.unit.is_library else definitions_of(self.project, self.name, self.language)
-        )
+        return () if self.unit.is_library else definitions_of(self.project, self.name, SUFFIXES)
 
     def _declared_in(self, spaces: Collection[str]) -> list[Declaration]:
         """Only what the file itself and its includes declare."""
@@ -385,7 +386,7 @@ class CSearch(Search):
         return self._preferred(found)._replace(is_guess=self._is_cpp())
 
     def _library(self) -> Meaning:
-        named = self.project.library(self.resolver.rules).scope.names.get(self.name, ())
+        named = self.resolver.modules.library(self.name)
         return among(named if self._is_cpp() else ())
 
 

@@ -1,0 +1,84 @@
+"""Java's packages. A project that holds the JDK's own source wins over the library stub."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+
+from kodine.index.resolver.layout import Layout, files_named
+from kodine.index.resolver.modules import Modules
+from kodine.index.resolver.scoping import Scoping
+from kodine.index.resolver.values import NOTHING, Meaning, Module, among
+from kodine.index.syntax.declarations import Declaration, Scope
+from kodine.index.syntax.expressions import TYPE
+from kodine.index.syntax.unit import LIBRARY, Unit
+
+IMPLICIT_PACKAGE = "java.lang"
+# The stub has no packages of its own, and holds classes from these.
+_STUBBED_PACKAGES = (
+    *(IMPLICIT_PACKAGE, "java.io", "java.util"),
+    *("java.util.concurrent", "java.util.function", "java.util.stream"),
+)
+
+
+class JavaScoping(Scoping):
+    """Lexical scoping, in which a class brings its members."""
+
+    members_in_scope = True
+    ordered_locals = True
+
+    def scopes(self) -> Iterator[Scope]:
+        """The stub's top level is left to `Packages.library`, which may replace its classes."""
+        scopes = super().scopes()
+        return (s for s in scopes if s.kind != "module") if self.unit.is_library else scopes
+
+
+class Packages(Modules):
+    """A module is a package, and its one path is that of the file that asks."""
+
+    def find(self, name: str, importer: Unit) -> Module | None:
+        if name.startswith("java.") and not self._project.ask(_has_package, name):
+            return Module(name, (LIBRARY,))
+        # The importer's path settles which of two classes with one full name is meant.
+        return Module(name, (importer.path,))
+
+    def files(self, module: Module, name: str) -> Sequence[Unit]:
+        paths = self._project.ask(files_named, f"{name}.java")
+        ending = f"{module.name.replace('.', '/')}/{name}.java"
+        likely = [path for path in paths if path.endswith(ending)] or list(paths)
+        if len(likely) > 1:
+            likely.sort(key=lambda path: -len(posixpath.commonprefix([path, module.paths[0]])))
+        units = map(self._project.unit, likely)
+        return [unit for unit in units if unit and unit.package == module.name]
+
+    def global_files(self, name: str, user: Unit) -> Sequence[Unit]:
+        if found := self.files(Module(user.package, (user.path,)), name):
+            return found
+        if name.isupper() or name[:1].islower() or super().library(name):
+            return ()
+        # A class that is not public may sit in another's file.
+        units = self._project.defining(name, self._rules.language)
+        return [unit for unit in units if unit.package == user.package]
+
+    def library(self, name: str) -> Sequence[Declaration]:
+        stubbed = super().library(name)
+        for package in self._project.ask(_own_standard_packages):
+            if stubbed or package == IMPLICIT_PACKAGE:
+                for unit in self.files(Module(package, ("",)), name):
+                    if own := [d for d in self.exported(unit, name, TYPE) if d.kind != "import"]:
+                        return own
+        return stubbed
+
+    def export(self, module: Module, name: str, space: int) -> Meaning:
+        """The stub stands in for each standard class that the project does not have."""
+        meaning = NOTHING if module.paths == (LIBRARY,) else super().export(module, name, space)
+        if meaning.found or not module.name.startswith("java."):
+            return meaning
+        return among(d for d in self.library(name) if d.unit.is_library and d.space & space)
+
+
+def _has_package(name: str, layout: Layout) -> bool:
+    folder = f"{name.replace('.', '/')}/"
+    return any(folder in path for path in layout.paths)
+
+
+def _own_standard_packages(layout: Layout) -> list[str]:
+    return [package for package in _STUBBED_PACKAGES if _has_package(package, layout)]

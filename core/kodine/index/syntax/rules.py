@@ -1,0 +1,79 @@
+"""What must be known of a language to parse and read its files, with no resolver."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tree_sitter import Node, Tree
+
+    from kodine.index.facts import Definition
+    from kodine.index.syntax.declarations import Declaration
+    from kodine.index.syntax.expressions import Site
+    from kodine.index.syntax.language import Language
+    from kodine.index.syntax.reader import Reader
+    from kodine.index.syntax.syntax_facts import SyntaxFact
+    from kodine.index.syntax.unit import Unit
+
+
+class SyntaxRules(ABC):
+    """A language's grammar, its reader, and the way its complexity is counted."""
+
+    soft_keywords: tuple[str, ...] = ()
+    """Words that may be names, but that its grammar takes for keywords everywhere."""
+    program_guard: re.Pattern[bytes] | None = None
+    """The start of a statement whose body runs only if the file is run as a program."""
+    declaration_facts: Sequence[SyntaxFact[Declaration, Any]] = ()
+    """All that its rules read from the syntax of another file's declarations."""
+    site_facts: Sequence[SyntaxFact[Site, Any]] = ()
+    """All that its scoping reads from the syntax around a name."""
+    function_nodes: frozenset[str]
+    """The node types whose complexity is measured by itself."""
+
+    def __init__(self, language: Language) -> None:
+        self.language = language
+
+    @abstractmethod
+    def grammar(self, path: str) -> object:
+        """What the tree-sitter wheel's `language()` returns."""
+
+    @abstractmethod
+    def reader(self, unit: Unit) -> Reader: ...
+
+    def parse(self, path: str, source: bytes, parser: Callable[[bytes], Tree]) -> Tree:
+        """The parser may be shown other bytes, as long as every offset and line stays."""
+        return parser(source)
+
+    def continues(self, earlier: Declaration, later: Declaration) -> bool:
+        """Whether two declarations of one name in one scope are one symbol."""
+        return False
+
+    def skim(self, source: str) -> tuple[Sequence[Definition], Sequence[str]] | None:
+        """A short cut to the reader's outline and the names that it renames. None if unsure."""
+        return None
+
+    def provided_words(self, source: str) -> Iterable[str]:
+        """The words under which the resolver must find this file, though it defines none of them.
+
+        It asks with `Project.marked` and `PROVIDES`. Each word must stand in the text.
+        """
+        return ()
+
+    def joined_words(self, words: Iterable[str]) -> Iterable[str]:
+        """The names that a framework may have made these words from. See `JOINS`."""
+        return ()
+
+    @abstractmethod
+    def decisions(self, node: Node) -> int:
+        """How many branches this node adds to a function, not counting its children."""
+
+    def is_measured(self, node: Node) -> bool:
+        """False for one of `function_nodes` that holds no code, such as a plain property."""
+        return True
+
+    def stops_counting(self, node: Node) -> bool:
+        """Whether this node's children add nothing to the function around it."""
+        return False
