@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from kodine.index.resolver.overloads import is_lambda, parameter_at
@@ -41,7 +41,8 @@ class Calls:
         self.overloads = resolver.overloads
 
     def result(self, call: Call) -> Value:
-        return union(self._result(call, callee) for callee in self._callees(call))
+        """What a call returns."""
+        return union([self._result(call, callee) for callee in self._callees(call)])
 
     def expected(self, call: Call, place: int | str) -> Value:
         wanted = []
@@ -109,13 +110,17 @@ class Calls:
                     concrete.add(shape)
         return None
 
-    def _callees(self, call: Call) -> Iterator[Value]:
+    def _callees(self, call: Call) -> Sequence[Value]:
         resolver, maker = self._resolver, self._resolver.classes.construct_member
-        for callee in options(resolver.evaluate(call.callee)):
-            if call.constructs and maker and isinstance(callee, Instance):
-                yield resolver.value_of(resolver.names.member(callee, maker, ANY))
-            else:
-                yield callee
+        callees = options(resolver.evaluate(call.callee))
+        if not (call.constructs and maker):
+            return callees
+        return [
+            resolver.value_of(resolver.names.member(callee, maker, ANY))
+            if isinstance(callee, Instance)
+            else callee
+            for callee in callees
+        ]
 
     def _function(self, callee: Value) -> Function | None:
         """What runs when `callee` is called."""
@@ -144,8 +149,9 @@ class Calls:
 
     def _result(self, call: Call, callee: Value) -> Value:
         resolver = self._resolver
-        is_value = isinstance(callee, Instance | Variable) or getattr(callee, "is_instance", False)
-        if is_value and not resolver.classes.call_member:
+        if callee is None:
+            return None
+        if not resolver.classes.call_member and _is_object(callee):
             # Where objects cannot be called, this is the implied accessor of a field.
             return callee
         if isinstance(callee, Foreign):
@@ -253,8 +259,18 @@ class Calls:
             self._unify(inner_wanted, inner_given, inferred, depth + 1)
 
 
+def _is_object(value: Value) -> bool:
+    """Whether it is an instance, as opposed to a class, a module or a function."""
+    if isinstance(value, Foreign):
+        return value.is_instance
+    return isinstance(value, (Instance, Variable))
+
+
 def _is_generic(value: Value) -> bool:
-    match value:
-        case Instance(_, parts) | Tuple(parts) | Union(parts):
-            return any(map(_is_generic, parts))
-    return isinstance(value, Variable | Function)
+    if isinstance(value, Instance):
+        return any(map(_is_generic, value.arguments))
+    if isinstance(value, Tuple):
+        return any(map(_is_generic, value.items))
+    if isinstance(value, Union):
+        return any(map(_is_generic, value.options))
+    return isinstance(value, (Variable, Function))

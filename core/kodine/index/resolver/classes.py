@@ -57,6 +57,8 @@ class Classes:
     def parts(self, owner: Declaration) -> Sequence[Declaration]:
         """The declarations that give a class its members and bases, with itself first."""
         named = owner.parent.names.get(owner.name, ())
+        if len(named) < 2 or not owner.name:
+            return (owner,)
         return [owner, *[part for part in named if part.first is owner and part.scope]]
 
     def linearize(self, lines: list[list[Value]]) -> list[Value]:
@@ -137,6 +139,7 @@ class Classes:
         return self._recall(self._bindings, instance, {})
 
     def declared_in(self, owner: Declaration, name: str, space: int = ANY) -> list[Declaration]:
+        """The members of one name that a class has without inheriting them."""
         members = [
             member
             for part in self.parts(owner)
@@ -202,7 +205,7 @@ class Classes:
         if found:
             # A nested class needs no bindings. Asking for them would be a cycle if it is named
             # among the bases, as in `class A extends Base<A.Builder>`.
-            is_class = all(member.kind in CLASS_KINDS for member in found)
+            is_class = found[0].kind in CLASS_KINDS and len(found) == 1
             return self._resolver.names.follow(found, {} if is_class else self.bindings(instance))
         is_root = instance.of.name == rules.root_class
         is_open = rules.open_classes and (is_root or not instance.of.unit.is_library)
@@ -221,7 +224,7 @@ class Classes:
         owner = self.owner_of(member)
         if owner is None or member.kind in CLASS_KINDS or member.kind == "constructor":
             return []
-        return self.matching(member, list(self._lineage(Instance(owner, is_super=True))), owner)
+        return self.matching(member, self.lineage(owner)[1:], owner)
 
     def implementers(self, symbol: Declaration) -> Sequence[Declaration] | None:
         """Of a type or a member. None leaves it to a search through the lists of bases."""
@@ -242,7 +245,8 @@ class Classes:
         return list(dict.fromkeys(found))
 
     def lineage(self, owner: Declaration) -> list[Declaration]:
-        return list(self._lineage(Instance(owner)))
+        """A class and those of its ancestors that can be seen, in the order of their members."""
+        return [owner, *[a.of for a in self.ancestors(owner) if isinstance(a, Instance)]]
 
     def can_override(self, member: Declaration, other: Declaration) -> bool:
         """Whether the language lets a member override `other`, parameters aside."""
@@ -286,9 +290,10 @@ class Classes:
         return self.erased_name(self._rules.root_class)
 
     def _lineage(self, instance: Instance) -> Iterator[Declaration]:
+        """Like `lineage`, but the bases are resolved only if the class itself is not enough."""
         if not instance.is_super:
             yield instance.of
-        yield from (a.of for a in self.ancestors(instance.of) if isinstance(a, Instance))
+        yield from self.lineage(instance.of)[1:]
 
     def _ancestors(self, owner: Declaration) -> Sequence[Value]:
         root = self._resolver.names.library_class(self._rules.root_class)
@@ -304,7 +309,8 @@ class Classes:
         return found if root is None or root is owner else [*found, Instance(root)]
 
     def _own_bindings(self, instance: Instance) -> dict[Declaration, Value]:
-        parameters = self.type_parameters(instance.of)
+        if not (parameters := self.type_parameters(instance.of)):
+            return {}
         return dict.fromkeys(parameters) | dict(zip(parameters, instance.arguments, strict=False))
 
     def _bindings(self, instance: Instance) -> Bindings:

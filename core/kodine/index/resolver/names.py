@@ -26,6 +26,7 @@ from kodine.index.syntax.declarations import CALLABLE_KINDS, Declaration
 
 if TYPE_CHECKING:
     from kodine.index.resolver.resolver import Resolver
+    from kodine.index.syntax.unit import Unit
 
 
 class Names:
@@ -49,6 +50,10 @@ class Names:
         in_module = self._resolver.modules.member(value, name, space)
         return in_module or self._resolver.classes.member_of(value, name, space)
 
+    def imported(self, path: e.Import) -> Meaning:
+        """What an import's path names. A file often writes one path many times."""
+        return self._recall(self._imported, (path.module, path.unit), UNKNOWN)
+
     def library_class(self, name: str) -> Declaration | None:
         """A class of the standard library, whatever any file has in scope."""
         if name not in self._library_classes:
@@ -58,27 +63,35 @@ class Names:
 
     def follow(self, declarations: Sequence[Declaration], bindings: Bindings) -> Meaning:
         """The meaning of these declarations, with each import replaced by what it imports."""
+        if len(declarations) == 1 and declarations[0].kind == "import":
+            return self.meaning(declarations[0].value)
         own = [found for found in declarations if found.kind != "import"]
         meaning = Meaning((Found(tuple(own), bindings),)) if own else NOTHING
         if len(own) == len(declarations):
             return meaning
         imported = [self.meaning(found.value) for found in declarations if found.kind == "import"]
-        return merge([*imported, meaning] if own else imported)
+        return merge([*imported, meaning])
+
+    def _imported(self, key: tuple[str, Unit]) -> Meaning:
+        name, importer = key
+        return self._resolver.for_rules(importer.rules).modules.imported(name, importer)
 
     def _meaning(self, expression: e.Expr) -> Meaning:
         resolver = self._resolver
         if isinstance(expression, e.Name):
-            scoping = resolver.for_rules(expression.unit.rules).scoping(expression)
+            resolver = resolver.for_rules(expression.unit.rules)
+            scoping = resolver.rules.scoping.of(expression, resolver)
             return scoping.conclude_name(_first_applicable(scoping.name_levels(), scoping.suits))
         if isinstance(expression, e.Member):
             if expression.site is not None:
                 resolver = resolver.for_rules(expression.site.unit.rules)
-            scoping, receiver = resolver.scoping(expression), resolver.evaluate(expression.of)
+            scoping = resolver.rules.scoping.of(expression, resolver)
+            receiver = resolver.evaluate(expression.of)
             chosen = _first_applicable(scoping.member_levels(receiver), scoping.suits)
             return scoping.conclude_member(chosen, receiver)
         match expression:
-            case e.Import(name, unit):
-                return resolver.for_rules(unit.rules).modules.imported(name, unit)
+            case e.Import():
+                return self.imported(expression)
             case e.Keyword(call, name):
                 return resolver.calls.keyword(call, name)
             case e.Later(make):

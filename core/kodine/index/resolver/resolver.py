@@ -1,7 +1,7 @@
 """Evaluates expressions for one language, with the help of its names, classes and calls."""
 
 from collections.abc import Sequence
-from functools import partial
+from typing import NamedTuple
 
 from kodine.index.resolver.calls import Calls
 from kodine.index.resolver.memory import Memory
@@ -35,18 +35,25 @@ from kodine.index.syntax.declarations import (
 )
 
 
+class _Variable(NamedTuple):
+    """What all the declarations of one variable say, whichever of them reach a use."""
+
+    declarations: list[Declaration]
+    annotated: Declaration | None
+
+
 class Resolver:
     """Evaluates expressions, and holds one language's strategies for one view of the project."""
 
     def __init__(self, project: Project, memory: Memory, rules: Rules) -> None:
         self.project, self.memory, self.rules = project, memory, rules
         self.names = Names(self)
-        self.scoping = partial(rules.scoping.of, resolver=self)
         self.modules = rules.modules(self)
         self.classes = rules.classes(self)
         self.overloads = rules.overloads(self)
         self.calls = Calls(self)
         self._peers = {type(rules): self}
+        self._variables: dict[Declaration, _Variable] = {}
 
     def for_rules(self, rules: Rules) -> "Resolver":
         """The resolver for a declaration from another language of the family."""
@@ -60,12 +67,17 @@ class Resolver:
         return declaration.unit.rules.stands_for(declaration, self)
 
     def evaluate(self, expression: e.Expr) -> Value:
+        """The value of an expression. For a type, that is an instance of it."""
         return None if expression is None else self.memory.recall(self._evaluate, expression, None)
 
     def value_of(self, meaning: Meaning) -> Value:
-        values = [*map(self._found_value, meaning.found), *meaning.values]
-        if meaning.is_open:
-            values = [*(value for value in values if not isinstance(value, Foreign)), None]
+        """The value of a name that has this meaning."""
+        found, others, is_open, _ = meaning
+        if not (is_open or others) and len(found) == 1:
+            return self._found_value(found[0])
+        values = [*map(self._found_value, found), *others]
+        if is_open:
+            values = [*[value for value in values if not isinstance(value, Foreign)], None]
         return union(values)
 
     def result_of(self, function: Declaration) -> Value:
@@ -82,24 +94,32 @@ class Resolver:
         return union(map(self.evaluate, function.returned or ()))
 
     def _evaluate(self, expression: e.Expr) -> Value:
+        # These make up nine in ten expressions, and a plain test is quicker than a pattern.
+        if isinstance(expression, e.Name):
+            return self._name(expression)
+        if isinstance(expression, e.Member):
+            return self.classes.member_value(expression)
+        if isinstance(expression, e.Later):
+            return self.evaluate(expression.make())
+        if isinstance(expression, e.Call):
+            return self.calls.result(expression)
+        if isinstance(expression, e.Import):
+            return self.value_of(self.names.imported(expression))
+        if isinstance(expression, e.Type):
+            meaning = self.names.meaning(expression.of)
+            return self._instantiate(meaning, tuple(map(self.evaluate, expression.arguments)))
+        return self._evaluate_other(expression)
+
+    def _evaluate_other(self, expression: e.Expr) -> Value:
         evaluate = self.evaluate
         match expression:
-            case e.Name():
-                return self._name(expression)
-            case e.Member():
-                return self.classes.member_value(expression)
-            case e.Import() | e.Keyword():
+            case e.Keyword():
                 return self.value_of(self.names.meaning(expression))
-            case e.Later(make):
-                return evaluate(make())
             case e.Inferred():
                 return evaluate(self.project.inferred(expression))
             case e.Computed(work):
-                return work(self)
-            case e.Call():
-                return self.calls.result(expression)
-            case e.Type(of, arguments):
-                return self._instantiate(self.names.meaning(of), tuple(map(evaluate, arguments)))
+                computed: Value = work(self)
+                return computed
             case e.Builtin(name, arguments):
                 owner = self.names.library_class(name)
                 values = tuple(map(evaluate, arguments))
@@ -150,14 +170,14 @@ class Resolver:
         return None
 
     def _name(self, name: e.Name) -> Value:
+        """Its declared value, narrowed by the innermost test of its type that still holds."""
         meaning = self.names.meaning(name)
-        declarations = [d for found in meaning.found for d in found.declarations]
-        assigned = max((d.visible_from for d in declarations if d.unit is name.unit), default=0)
         for scope in name.unit.scope_at(name.offset).outwards():
             for test in reversed(scope.narrowings):
                 if test.name != name.name or not test.start <= name.offset < test.end:
                     continue
-                is_outdated = test.start < assigned <= name.offset
+                own = [d.visible_from for d in meaning.declarations if d.unit is name.unit]
+                is_outdated = test.start < max(own, default=0) <= name.offset
                 if not is_outdated and (narrowed := self.evaluate(test.type)) is not None:
                     return self._narrow(self.value_of(meaning), narrowed)
         return self.value_of(meaning)
@@ -185,33 +205,40 @@ class Resolver:
     def _found_value(self, found: Found) -> Value:
         declarations, bindings = found
         values: list[Value] = []
-        functions = [d for d in declarations if d.kind in CALLABLE_KINDS]
-        if getters := [d for d in functions if d.traits & PROPERTY]:
-            getter = min(getters, key=lambda d: len(d.opened().parameters))
-            return substitute(self.result_of(getter), bindings)
+        functions, variables = [], []
+        for declared in declarations:
+            if declared.kind in CALLABLE_KINDS:
+                functions.append(declared)
+                continue
+            if declared.kind in CLASS_KINDS or declared.kind == "namespace":
+                values.append(Static(declared.symbol if declared.symbol.scope else declared))
+            if declared.scope is None and declared.kind != "type":
+                variables.append(declared)
         if functions:
+            if getters := [d for d in functions if d.traits & PROPERTY]:
+                getter = min(getters, key=lambda d: len(d.opened().parameters))
+                return substitute(self.result_of(getter), bindings)
             signatures = [d for d in functions if d.traits & OVERLOAD] or functions
-            values.append(Function(tuple(signatures), tuple(bindings.items())))
-        others = [d for d in declarations if d.kind not in CALLABLE_KINDS]
-        for declaration in others:
-            if declaration.kind in CLASS_KINDS or declaration.kind == "namespace":
-                values.append(
-                    Static(declaration.symbol if declaration.symbol.scope else declaration)
-                )
-        variables = [d for d in others if d.scope is None and d.kind != "type"]
+            values.insert(0, Function(tuple(signatures), tuple(bindings.items())))
         if variables:
             values.append(substitute(self._variable_value(variables), bindings))
         return union(values)
 
+    def _variable(self, declared: Declaration) -> _Variable:
+        symbol = declared.symbol
+        if (variable := self._variables.get(symbol)) is None:
+            same = [d for d in declared.parent.names.get(declared.name, ()) if d.symbol is symbol]
+            variable = self._variables[symbol] = _Variable(same, _annotated(same))
+        return variable
+
     def _variable_value(self, assignments: Sequence[Declaration]) -> Value:
         first = assignments[0]
-        same = [d for d in first.parent.names.get(first.name, ()) if d.symbol is first.symbol]
-        annotated = next((d for d in (*assignments, *same) if d.type is not None), None)
+        annotated = _annotated(assignments) or self._variable(first).annotated
         if annotated is None:
-            held = union(self.evaluate(assignment.value) for assignment in assignments)
+            held = union([self.evaluate(assignment.value) for assignment in assignments])
             if held == NULL:
                 # What starts out empty gets its value elsewhere, as in a loop's later round.
-                held = union(self.evaluate(d.value) for d in same)
+                held = union([self.evaluate(d.value) for d in self._variable(first).declarations])
             return after_writes(first, held) if self.rules.open_classes else held
         declared = self.evaluate(annotated.type)
         if (
@@ -255,6 +282,14 @@ class Resolver:
             return None
         held = self._found_value(Found((named,)))
         return union(Instance(v.of, arguments) for v in options(held) if isinstance(v, Static))
+
+
+def _annotated(declarations: Sequence[Declaration]) -> Declaration | None:
+    """The first that has a declared type."""
+    for declared in declarations:
+        if declared.type is not None:
+            return declared
+    return None
 
 
 def _is_known(value: Value) -> bool:

@@ -1,9 +1,12 @@
-"""What expressions evaluate to. None is a value of which nothing is known."""
+"""What expressions evaluate to. None is a value of which nothing is known.
+
+Values are named tuples, since the resolver hashes and compares them all the time. Tuples are equal
+whatever their classes are, so the values that have a single field carry a `tag` as well.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from types import MappingProxyType
 from typing import NamedTuple, TypeAlias
 
@@ -13,23 +16,25 @@ _MAX_OPTIONS = 16
 _MAX_NESTING = 5
 
 
-@dataclass(frozen=True, slots=True)
-class Instance:
+class Instance(NamedTuple):
+    """An object of a class, with that class's type arguments."""
+
     of: Declaration
     arguments: tuple[Value, ...] = ()
     is_super: bool = False
     """Only its bases' members count."""
 
 
-@dataclass(frozen=True, slots=True)
-class Static:
+class Static(NamedTuple):
     """A class or a namespace itself."""
 
     of: Declaration
+    tag: str = "static"
 
 
-@dataclass(frozen=True, slots=True)
-class Module:
+class Module(NamedTuple):
+    """A file or a package."""
+
     name: str
     """Whatever the language's rules need to find its members and submodules."""
     paths: tuple[str, ...] = ()
@@ -37,21 +42,21 @@ class Module:
     """Its first path is its definition."""
 
 
-@dataclass(frozen=True, slots=True)
-class Function:
+class Function(NamedTuple):
+    """A set of overloads, with what the type parameters around them stand for."""
+
     overloads: tuple[Declaration, ...]
     bindings: tuple[tuple[Declaration, Value], ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Variable:
+class Variable(NamedTuple):
     """A type parameter. With a class for `of`, it is the type of the receiver."""
 
     of: Declaration
+    tag: str = "variable"
 
 
-@dataclass(frozen=True, slots=True)
-class Foreign:
+class Foreign(NamedTuple):
     """Something from outside the project and the library stub."""
 
     name: str
@@ -63,14 +68,18 @@ class Foreign:
     behind an import that could not be followed."""
 
 
-@dataclass(frozen=True, slots=True)
-class Tuple:
+class Tuple(NamedTuple):
+    """A fixed number of values, each of its own type."""
+
     items: tuple[Value, ...]
+    tag: str = "tuple"
 
 
-@dataclass(frozen=True, slots=True)
-class Union:
+class Union(NamedTuple):
+    """One of several values, none of which is a union itself."""
+
     options: tuple[Value, ...]
+    tag: str = "union"
 
 
 Value: TypeAlias = Instance | Static | Module | Function | Variable | Foreign | Tuple | Union | None
@@ -98,8 +107,10 @@ class Meaning(NamedTuple):
     """What was found is no more than possible."""
 
     @property
-    def declarations(self) -> list[Declaration]:
+    def declarations(self) -> Sequence[Declaration]:
         """All that was found, without the bindings."""
+        if len(self.found) == 1:
+            return self.found[0].declarations
         return [declared for found in self.found for declared in found.declarations]
 
     def keeping(self, is_kept: Callable[[Declaration], object]) -> Meaning:
@@ -148,37 +159,44 @@ def merge(meanings: Sequence[Meaning]) -> Meaning:
 
 
 def options(value: Value) -> tuple[Value, ...]:
+    """The values that it may be."""
     return value.options if isinstance(value, Union) else (value,)
 
 
 def union(values: Iterable[Value]) -> Value:
-    distinct = dict.fromkeys(option for value in values for option in options(value))
+    """The value that may be any of these. Null counts only where there is nothing else."""
+    given = list(values)
+    if len(given) < 2:
+        return given[0] if given else None
+    distinct = {option: None for value in given for option in options(value)}
     if len(distinct) > 1:
         distinct.pop(NULL, None)
     if len(distinct) > _MAX_OPTIONS:
         return Union((*[option for option in distinct if option][:_MAX_OPTIONS], None))
-    return Union(tuple(distinct)) if len(distinct) > 1 else next(iter(distinct), None)
+    return Union(tuple(distinct)) if len(distinct) > 1 else next(iter(distinct))
 
 
 def substitute(value: Value, bindings: Bindings, depth: int = 0) -> Value:
-    if not bindings:
+    """The value with its type parameters replaced by what they are bound to."""
+    if value is None or not bindings:
         return value
     if depth > _MAX_NESTING:
         return None
-
-    def each(values: tuple[Value, ...]) -> tuple[Value, ...]:
-        return tuple(substitute(part, bindings, depth + 1) for part in values)
-
-    match value:
-        case Variable(of):
-            return bindings.get(of, value)
-        case Instance(of, arguments, is_super) if arguments:
-            return Instance(of, each(arguments), is_super)
-        case Tuple(items):
-            return Tuple(each(items))
-        case Union(choices):
-            return union(each(choices))
-        case Function(overloads, own):
-            inner = {name: substitute(bound, bindings, depth + 1) for name, bound in own}
-            return Function(overloads, tuple({**bindings, **inner}.items()))
+    if isinstance(value, Instance):
+        if not value.arguments:
+            return value
+        return Instance(value.of, _substitute_all(value.arguments, bindings, depth), value.is_super)
+    if isinstance(value, Variable):
+        return bindings.get(value.of, value)
+    if isinstance(value, Union):
+        return union(_substitute_all(value.options, bindings, depth))
+    if isinstance(value, Tuple):
+        return Tuple(_substitute_all(value.items, bindings, depth))
+    if isinstance(value, Function):
+        inner = {name: substitute(bound, bindings, depth + 1) for name, bound in value.bindings}
+        return Function(value.overloads, tuple({**bindings, **inner}.items()))
     return value
+
+
+def _substitute_all(parts: tuple[Value, ...], bindings: Bindings, depth: int) -> tuple[Value, ...]:
+    return tuple([substitute(part, bindings, depth + 1) for part in parts])

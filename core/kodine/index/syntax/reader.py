@@ -78,9 +78,9 @@ class Reader(ABC):
         """Always the same object for one node, so that the resolver works on it once."""
         if node is None:
             return None
-        if node.id not in self._values:
-            self._values[node.id] = self.lower_value(node)
-        return self._values[node.id]
+        if (key := node.id) not in self._values:
+            self._values[key] = self.lower_value(node)
+        return self._values[key]
 
     def type(self, node: Node | None) -> Expr:
         return None if node is None else self.lower_type(node)
@@ -195,8 +195,9 @@ class Reader(ABC):
             return self.value(node)
         offset, shown = node.start_byte, []
         for scope in self.unit.scope_at(offset).outwards():
-            tests = (test for test in reversed(scope.narrowings) if test.start <= offset < test.end)
-            shown += [test.type for test in tests if test.name == self.text(node)]
+            for test in reversed(scope.narrowings):
+                if test.start <= offset < test.end and test.name == self.text(node):
+                    shown.append(test.type)
         return First([*shown, self.value(node)]) if shown else self.value(node)
 
     def header(self, declaration: Declaration) -> tuple[int, int] | None:
@@ -251,9 +252,16 @@ def parts(node: Node | None) -> list[Node]:
 
 
 def first_part(node: Node | None) -> Node | None:
-    return next(iter(parts(node)), None)
+    """Its first named child that is no comment."""
+    if node is None or not node.named_child_count:
+        return None
+    first = node.named_child(0)
+    return first if first is not None and not first.is_extra else next(iter(parts(node)), None)
 
 
 def part_of_type(node: Node | None, *types: str) -> Node | None:
-    """Keywords count too."""
-    return next((child for child in node.children if child.type in types), None) if node else None
+    """Its first child of one of these types. Keywords count too."""
+    for child in node.children if node else ():
+        if child.type in types:
+            return child
+    return None

@@ -62,7 +62,8 @@ class Lowering(Reader):
             case "identifier":
                 return self.name(node)
             case "attribute" | "member_type":
-                owner, name = self.tested(first_part(node)), self.text(parts(node)[-1])
+                pieces = parts(node)
+                owner, name = self.tested(pieces[0]), self.text(pieces[-1])
                 return e.ClassOf(owner) if name == "__class__" else e.Member(owner, name)
             case "call":
                 return self._call(node)
@@ -117,19 +118,20 @@ class Lowering(Reader):
         parent = node.parent
         if parent is None:
             return None
-        whole = node
-        if parent.type in ("attribute", "member_type") and node != first_part(parent):
+        whole, kind, is_first = node, parent.type, node.start_byte == parent.start_byte
+        if kind in ("attribute", "member_type") and not is_first:
             whole, parent = parent, parent.parent or parent
-        elif parent.type == "keyword_argument" and node == first_part(parent):
-            call = self.call(parent.parent and parent.parent.parent)
+        elif kind == "keyword_argument" and is_first:
+            listed = parent.parent
+            call = self.call(listed and listed.parent)
             return e.Use(e.Keyword(call, self.text(node))) if call else None
-        elif parent.type == "keyword_pattern" and node == first_part(parent):
+        elif kind == "keyword_pattern" and is_first:
             pattern = parent.parent and parent.parent.parent
             matched = e.Type(self.dotted(parts(first_part(pattern))))
             return e.Use(e.Member(matched, self.text(node)))
-        elif parent.type == "dotted_name":
+        elif kind == "dotted_name":
             return self._dotted_use(node, parent)
-        is_callee = parent.type == "call" and whole == first_part(parent)
+        is_callee = parent.type == "call" and whole.start_byte == parent.start_byte
         return e.Use(self.value(whole), self.call(parent) if is_callee else None)
 
     def embedded(self, node: Node, start: int, end: int) -> Node | None:
@@ -185,23 +187,26 @@ class Lowering(Reader):
             return e.Super(owner)
         if name == "cast" and len(given) == 2 and self._is_typing(function):
             return self.type(given[0])
-        if self.text(function) == "type" and len(given) == 1:
+        if name == "type" and len(given) == 1 and self.text(function) == name:
             return e.ClassOf(self.value(given[0]))
-        if self.text(function) == "next" and given and "next" not in self.unit.scope.names:
+        is_next = name == "next" and self.text(function) == name
+        if is_next and given and name not in self.unit.scope.names:
             return e.invoke(self.value(given[0]), "__next__")
-        keywords = {
-            self.text(first_part(argument)): self.later_value(argument.child_by_field_name("value"))
-            for argument in given
-            if argument.type == "keyword_argument"
-        }
-        arguments = [
-            self.value(argument) if argument.type == "lambda" else self.later_value(argument)
-            for argument in given
-            if argument.type not in ("keyword_argument", "dictionary_splat")
-        ]
+        arguments: list[e.Expr] = []
+        keywords: dict[str, e.Expr] = {}
+        is_open = False
+        for argument in given:
+            kind = argument.type
+            is_open |= kind in ("list_splat", "dictionary_splat")
+            if kind == "keyword_argument":
+                value = argument.child_by_field_name("value")
+                keywords[self.text(first_part(argument))] = self.later_value(value)
+            elif kind == "lambda":
+                arguments.append(self.value(argument))
+            elif kind != "dictionary_splat":
+                arguments.append(self.later_value(argument))
         if name in _RELATIONS and arguments and given[0].type == "string":
             arguments[0] = e.ClassOf(self._related_model(given[0]))
-        is_open = any(argument.type.endswith("_splat") for argument in given)
         return e.Call(self.value(function), arguments, keywords, is_open=is_open)
 
     def _related_model(self, string: Node) -> e.Expr:

@@ -13,6 +13,7 @@ from kodine.index.resolver.project import Project
 from kodine.index.resolver.settings import upwards
 from kodine.index.resolver.values import Module, Value
 from kodine.index.syntax.declarations import Declaration, Scope
+from kodine.index.syntax.expressions import Member
 from kodine.index.syntax.unit import LIBRARY, Unit
 
 _IN_LIBRARY = frozenset(
@@ -38,7 +39,11 @@ class PythonModules(Modules):
         return self._project.ask(module_at, posixpath.join(module.name, name))
 
     def exported(self, unit: Unit, name: str, space: int) -> list[Declaration]:
-        return reaching(super().exported(unit, name, space), unit.scope.end - 1)
+        declared = super().exported(unit, name, space)
+        if len(declared) > 1:
+            declared = reaching(declared, unit.scope.end - 1)
+        # `from . import a` in a package names its submodule, and following it would be a cycle.
+        return [] if len(declared) == 1 and self._is_self_import(declared[0]) else declared
 
     def passes_wildcards_on(self, unit: Unit) -> bool:
         return True
@@ -46,6 +51,12 @@ class PythonModules(Modules):
     def wildcard_sources(self, scope: Scope) -> list[Value]:
         """A later import overwrites an earlier one."""
         return super().wildcard_sources(scope)[::-1]
+
+    def _is_self_import(self, declared: Declaration) -> bool:
+        if declared.kind != "import" or declared.original or not isinstance(declared.value, Member):
+            return False
+        source = self._resolver.evaluate(declared.value.of)
+        return isinstance(source, Module) and source.paths == (declared.unit.path,)
 
 
 def find_module(name: str, importer: Unit, project: Project) -> Module | None:
