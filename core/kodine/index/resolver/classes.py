@@ -68,7 +68,7 @@ class Classes:
         classes that extend it.
         """
         backwards = [ancestor for line in reversed(lines) for ancestor in reversed(line)]
-        last = {class_of(ancestor): ancestor for ancestor in backwards}
+        last = {a.of if isinstance(a, Instance) else a: a for a in backwards}
         return list(reversed(last.values()))
 
     def has_detached_members(self, owner: Declaration) -> bool:
@@ -305,7 +305,7 @@ class Classes:
                 bindings = self._own_bindings(base)
                 lines.append([base, *[substitute(a, bindings) for a in self.ancestors(base.of)]])
         ordered = lines[0] if len(lines) == 1 else self.linearize(lines)
-        found = [ancestor for ancestor in ordered if not _is_one_of(ancestor, owner, root)]
+        found = [a for a in ordered if not (isinstance(a, Instance) and a.of in (owner, root))]
         return found if root is None or root is owner else [*found, Instance(root)]
 
     def _own_bindings(self, instance: Instance) -> dict[Declaration, Value]:
@@ -331,15 +331,6 @@ class Classes:
             unit.definitions()
             found += [m for m in unit.detached.get(name, ()) if self.owner_of(m) is owner]
         return found
-
-
-def class_of(ancestor: Value) -> object:
-    """What makes two ancestors the same, whatever their type arguments are."""
-    return ancestor.of if isinstance(ancestor, Instance) else ancestor
-
-
-def _is_one_of(ancestor: Value, *classes: Declaration | None) -> bool:
-    return isinstance(ancestor, Instance) and ancestor.of in classes
 
 
 def _is_static(member: Declaration) -> bool:

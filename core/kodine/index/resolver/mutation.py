@@ -21,14 +21,12 @@ def after_writes(variable: Declaration, held: Value) -> Value:
 
     It is for languages in which a variable with no declared type takes a value of any class.
     """
-    if held is None or not (write := unseen_write(variable)):
-        return held
     objects = [value for value in options(held) if isinstance(value, Instance)]
     if not any(value.arguments or not value.of.unit.is_library for value in objects):
         return held
-    if write == "assigned":
+    if (write := unseen_write(variable)) == "assigned":
         return union([held, None])
-    return union(map(_with_any_items, options(held)))
+    return union(map(_with_any_items, options(held))) if write == "filled" else held
 
 
 @syntax_fact("", kinds=("variable", "field", "local", "parameter"))

@@ -73,6 +73,8 @@ class Overloads:
 
     single_method_lambdas = False
     """A lambda can stand for an interface with one abstract method."""
+    closed_classes: frozenset[str] = frozenset()
+    """The library classes of which the stub gives all bases and subclasses."""
 
     def __init__(self, resolver: Resolver) -> None:
         self._resolver, self._rules = resolver, resolver.rules
@@ -83,8 +85,7 @@ class Overloads:
         return None
 
     def is_closed(self, library_class: str) -> bool:
-        """Whether the stub gives all of this class's bases and subclasses."""
-        return False
+        return library_class in self.closed_classes
 
     def choose(
         self, overloads: Sequence[Declaration], bindings: Bindings, call: Call

@@ -1,7 +1,6 @@
 """Evaluates expressions for one language, with the help of its names, classes and calls."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from kodine.index.resolver.calls import Calls
 from kodine.index.resolver.memory import Memory
@@ -35,13 +34,6 @@ from kodine.index.syntax.declarations import (
 )
 
 
-class _Variable(NamedTuple):
-    """What all the declarations of one variable say, whichever of them reach a use."""
-
-    declarations: list[Declaration]
-    annotated: Declaration | None
-
-
 class Resolver:
     """Evaluates expressions, and holds one language's strategies for one view of the project."""
 
@@ -53,7 +45,7 @@ class Resolver:
         self.overloads = rules.overloads(self)
         self.calls = Calls(self)
         self._peers = {type(rules): self}
-        self._variables: dict[Declaration, _Variable] = {}
+        self._annotations: dict[Declaration, Declaration | None] = {}
 
     def for_rules(self, rules: Rules) -> "Resolver":
         """The resolver for a declaration from another language of the family."""
@@ -224,21 +216,22 @@ class Resolver:
             values.append(substitute(self._variable_value(variables), bindings))
         return union(values)
 
-    def _variable(self, declared: Declaration) -> _Variable:
-        symbol = declared.symbol
-        if (variable := self._variables.get(symbol)) is None:
-            same = [d for d in declared.parent.names.get(declared.name, ()) if d.symbol is symbol]
-            variable = self._variables[symbol] = _Variable(same, _annotated(same))
-        return variable
+    def _annotation(self, variable: Declaration) -> Declaration | None:
+        """The first of all a variable's declarations that gives it a type."""
+        if variable.symbol not in self._annotations:
+            typed = (other for other in _same_variable(variable) if other.type is not None)
+            self._annotations[variable.symbol] = next(typed, None)
+        return self._annotations[variable.symbol]
 
     def _variable_value(self, assignments: Sequence[Declaration]) -> Value:
         first = assignments[0]
-        annotated = _annotated(assignments) or self._variable(first).annotated
+        typed = [assignment for assignment in assignments if assignment.type is not None]
+        annotated = typed[0] if typed else self._annotation(first)
         if annotated is None:
             held = union([self.evaluate(assignment.value) for assignment in assignments])
             if held == NULL:
                 # What starts out empty gets its value elsewhere, as in a loop's later round.
-                held = union([self.evaluate(d.value) for d in self._variable(first).declarations])
+                held = union([self.evaluate(d.value) for d in _same_variable(first)])
             return after_writes(first, held) if self.rules.open_classes else held
         declared = self.evaluate(annotated.type)
         if (
@@ -284,12 +277,9 @@ class Resolver:
         return union(Instance(v.of, arguments) for v in options(held) if isinstance(v, Static))
 
 
-def _annotated(declarations: Sequence[Declaration]) -> Declaration | None:
-    """The first that has a declared type."""
-    for declared in declarations:
-        if declared.type is not None:
-            return declared
-    return None
+def _same_variable(variable: Declaration) -> list[Declaration]:
+    named = variable.parent.names.get(variable.name, ())
+    return [other for other in named if other.symbol is variable.symbol]
 
 
 def _is_known(value: Value) -> bool:

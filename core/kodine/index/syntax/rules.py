@@ -16,12 +16,13 @@ if TYPE_CHECKING:
     from kodine.index.syntax.language import Language
     from kodine.index.syntax.reader import Reader
     from kodine.index.syntax.syntax_facts import SyntaxFact
-    from kodine.index.syntax.unit import Unit
 
 
 class SyntaxRules(ABC):
     """A language's grammar, its reader, and the way its complexity is counted."""
 
+    reader: type[Reader]
+    """Turns a syntax tree into scopes, declarations and expressions."""
     soft_keywords: tuple[str, ...] = ()
     """Words that may be names, but that its grammar takes for keywords everywhere."""
     program_guard: re.Pattern[bytes] | None = None
@@ -32,6 +33,8 @@ class SyntaxRules(ABC):
     """All that its scoping reads from the syntax around a name."""
     function_nodes: frozenset[str]
     """The node types whose complexity is measured by itself."""
+    branch_nodes: frozenset[str]
+    """The node types that add one to it."""
 
     def __init__(self, language: Language) -> None:
         self.language = language
@@ -39,9 +42,6 @@ class SyntaxRules(ABC):
     @abstractmethod
     def grammar(self, path: str) -> object:
         """What the tree-sitter wheel's `language()` returns."""
-
-    @abstractmethod
-    def reader(self, unit: Unit) -> Reader: ...
 
     def parse(self, path: str, source: bytes, parser: Callable[[bytes], Tree]) -> Tree:
         """The parser may be shown other bytes, as long as every offset and line stays."""
@@ -66,9 +66,9 @@ class SyntaxRules(ABC):
         """The names that a framework may have made these words from. See `JOINS`."""
         return ()
 
-    @abstractmethod
     def decisions(self, node: Node) -> int:
         """How many branches this node adds to a function, not counting its children."""
+        return int(node.type in self.branch_nodes)
 
     def is_measured(self, node: Node) -> bool:
         """False for one of `function_nodes` that holds no code, such as a plain property."""

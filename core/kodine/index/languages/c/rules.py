@@ -25,14 +25,9 @@ from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.rules import Rules
 from kodine.index.resolver.values import NULL, Instance, Value
 from kodine.index.syntax.declarations import CALLABLE_KINDS, CLASS_KINDS, Declaration
-from kodine.index.syntax.reader import Reader, part_of_type
+from kodine.index.syntax.reader import part_of_type
 from kodine.index.syntax.syntax_facts import syntax_fact
-from kodine.index.syntax.unit import Unit
 
-_BRANCHES = frozenset(
-    {f"{word}_statement" for word in ("if", "while", "do", "for")}
-    | {"for_range_loop", "catch_clause", "conditional_expression", "case"}
-)
 _PASTED = re.compile(rb"(\w+)\s*##|##\s*(\w+)")
 _CALLED_UNSEEN = frozenset({"main", "begin", "end", "swap", "get", CONVERSION})
 
@@ -115,6 +110,7 @@ class _Overloads(CautiousOverloads, _BuiltInConversions):
 
 
 class CRules(Rules):
+    reader = CReader
     scoping = CScoping
     classes = _Classes
     overloads = _Overloads
@@ -127,6 +123,10 @@ class CRules(Rules):
         *(used_members, is_specialization, _is_explicit, _says_virtual),
     )
     site_facts = (is_type_name, is_called, is_misparsed)
+    branch_nodes = frozenset(
+        {f"{word}_statement" for word in ("if", "while", "do", "for")}
+        | {"for_range_loop", "catch_clause", "conditional_expression", "case"}
+    )
     function_nodes = frozenset({"function_definition"})
 
     def grammar(self, path: str) -> object:
@@ -137,9 +137,6 @@ class CRules(Rules):
 
     def provided_words(self, source: str) -> list[str]:
         return includes.included_names(source)
-
-    def reader(self, unit: Unit) -> Reader:
-        return CReader(unit)
 
     def stands_for(self, declaration: Declaration, resolver: Resolver) -> Sequence[Declaration]:
         if not declaration.is_listed or declaration.unit.is_library:
@@ -172,7 +169,7 @@ class CRules(Rules):
         if node.type == "binary_expression":
             operator = node.child_by_field_name("operator")
             return int(operator is not None and operator.type in ("&&", "||", "and", "or"))
-        return int(node.type in _BRANCHES)
+        return super().decisions(node)
 
     def may_be_dead(self, declaration: Declaration) -> bool:
         name, node, unit = declaration.name, inner_node(declaration), declaration.unit

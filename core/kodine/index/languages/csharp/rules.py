@@ -26,8 +26,6 @@ from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.rules import Rules
 from kodine.index.resolver.values import Instance, Value
 from kodine.index.syntax.declarations import CLASS_KINDS, DECORATED, PUBLIC, STATIC, Declaration
-from kodine.index.syntax.reader import Reader
-from kodine.index.syntax.unit import Unit
 
 _REALS = ("Single", "Double", "Decimal")
 _WIDER = {
@@ -44,11 +42,6 @@ _WIDER = {
     "Double": (),
     "Decimal": (),
 }
-_SEALED = frozenset({*_WIDER, "Boolean", "String", "StringBuilder", "Array"})
-_BRANCHES = frozenset(
-    {f"{word}_statement" for word in ("if", "while", "do", "for", "foreach")}
-    | {"catch_clause", "conditional_expression", "&&", "||", "??", "??=", "case"}
-)
 _CALLED_UNSEEN = frozenset(
     {"Main", "Dispose", "DisposeAsync", "Deconstruct", "GetEnumerator", "GetAsyncEnumerator"}
     | {"GetAwaiter", "MoveNext", "Current", "Add", "PrintMembers"}
@@ -75,6 +68,7 @@ class _Classes(Classes):
 
 class _Overloads(CautiousOverloads):
     single_method_lambdas = True
+    closed_classes = frozenset({*_WIDER, "Boolean", "String", "StringBuilder", "Array"})
 
     def conversion(self, given: str, wanted: str) -> Fit | None:
         if given not in _WIDER or wanted not in _WIDER:
@@ -84,9 +78,6 @@ class _Overloads(CautiousOverloads):
         # A constant may be narrowed.
         return Fit.CONVERTED if given == "Int32" and wanted != "Char" else Fit.NO
 
-    def is_closed(self, library_class: str) -> bool:
-        return library_class in _SEALED
-
     def may_convert(self, given: Value, wanted: Value) -> bool:
         classes = self._resolver.classes
         sides = [side.of for side in (given, wanted) if isinstance(side, Instance)]
@@ -95,6 +86,7 @@ class _Overloads(CautiousOverloads):
 
 
 class CSharpRules(Rules):
+    reader = CSharpReader
     scoping = CSharpScoping
     classes = _Classes
     overloads = _Overloads
@@ -108,13 +100,14 @@ class CSharpRules(Rules):
     has_unwritten_members = True
     declaration_facts = facts.OF_DECLARATIONS
     site_facts = facts.OF_SITES
+    branch_nodes = frozenset(
+        {f"{word}_statement" for word in ("if", "while", "do", "for", "foreach")}
+        | {"catch_clause", "conditional_expression", "&&", "||", "??", "??=", "case"}
+    )
     function_nodes = frozenset({*METHODS, *PROPERTIES})
 
     def grammar(self, path: str) -> object:
         return tree_sitter_c_sharp.language()
-
-    def reader(self, unit: Unit) -> Reader:
-        return CSharpReader(unit)
 
     def provided_words(self, source: str) -> Iterator[str]:
         return provided_words(source)
@@ -156,7 +149,7 @@ class CSharpRules(Rules):
     def decisions(self, node: Node) -> int:
         if node.type == "switch_expression_arm":
             return int(node.children[0].type != "discard")
-        return int(node.type in _BRANCHES)
+        return super().decisions(node)
 
     def may_be_dead(self, declaration: Declaration) -> bool:
         is_class = declaration.kind in CLASS_KINDS and declaration.scope is not None

@@ -1,17 +1,12 @@
 """Go's strategies, its complexity, and what may be dead."""
 
 import tree_sitter_go
-from tree_sitter import Node
 
 from kodine.index.languages.go.method_sets import MethodSets
 from kodine.index.languages.go.packages import GoScoping, Packages, is_conditional
 from kodine.index.languages.go.reader import GoReader
 from kodine.index.resolver.rules import Rules
 from kodine.index.syntax.declarations import ABSTRACT, Declaration
-from kodine.index.syntax.reader import Reader
-from kodine.index.syntax.unit import Unit
-
-_BRANCHES = frozenset({"if_statement", "for_statement", "case", "&&", "||"})
 
 # The standard library finds these through its interfaces, mostly at run time.
 _CALLED_BY_THE_LIBRARY = frozenset(
@@ -21,20 +16,16 @@ _CALLED_BY_THE_LIBRARY = frozenset(
 
 
 class GoRules(Rules):
+    reader = GoReader
     scoping = GoScoping
     modules = Packages
     classes = MethodSets
     declaration_facts = (is_conditional,)
+    branch_nodes = frozenset({"if_statement", "for_statement", "case", "&&", "||"})
     function_nodes = frozenset({"function_declaration", "method_declaration", "func_literal"})
 
     def grammar(self, path: str) -> object:
         return tree_sitter_go.language()
-
-    def reader(self, unit: Unit) -> Reader:
-        return GoReader(unit)
-
-    def decisions(self, node: Node) -> int:
-        return int(node.type in _BRANCHES)
 
     def has_unnamed_uses(self, symbol: Declaration) -> bool:
         return symbol.kind == "method" and symbol.name in _CALLED_BY_THE_LIBRARY

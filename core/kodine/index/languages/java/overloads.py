@@ -15,13 +15,15 @@ _BOXES = {
 }
 _UNBOXED = {box: primitive for primitive, box in _BOXES.items()}
 _NUMBERS = ("$byte", "$short", "$int", "$long", "$float", "$double")
-_FINAL = frozenset({*_BOXES, *_UNBOXED, "String", "StringBuilder", "Class", "Optional", "$Array"})
 
 
 class JavaOverloads(Overloads):
     """Prefers an overload that needs no boxing."""
 
     single_method_lambdas = True
+    closed_classes = frozenset(
+        {*_BOXES, *_UNBOXED, "String", "StringBuilder", "Class", "Optional", "$Array"}
+    )
 
     def conversion(self, given: str, wanted: str) -> Fit | None:
         if given in _BOXES and wanted in _BOXES:
@@ -34,9 +36,6 @@ class JavaOverloads(Overloads):
             unboxes = given != NULL.name and _widens(_UNBOXED.get(given, ""), wanted)
             return Fit.CONVERTED if unboxes else Fit.NO
         return None
-
-    def is_closed(self, library_class: str) -> bool:
-        return library_class in _FINAL
 
 
 def _widens(given: str, wanted: str) -> bool:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 
 import tree_sitter_java
-from tree_sitter import Node
 
 from kodine.index.languages.java import lombok
 from kodine.index.languages.java.classes import JavaClasses
@@ -16,13 +15,7 @@ from kodine.index.resolver.project import Project
 from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.rules import Rules
 from kodine.index.syntax.declarations import DECORATED, PRIVATE, Declaration
-from kodine.index.syntax.reader import Reader
-from kodine.index.syntax.unit import Unit
 
-_BRANCHES = frozenset(
-    {f"{word}_statement" for word in ("if", "while", "do", "for", "enhanced_for")}
-    | {"catch_clause", "ternary_expression", "&&", "||", "case"}
-)
 _CALLED_BY_THE_RUNTIME = frozenset(
     {"main", "finalize", "serialVersionUID", "serialPersistentFields", "readObjectNoData"}
     | {"readObject", "writeObject", "readResolve", "writeReplace"}
@@ -30,6 +23,7 @@ _CALLED_BY_THE_RUNTIME = frozenset(
 
 
 class JavaRules(Rules):
+    reader = JavaReader
     scoping = JavaScoping
     modules = Packages
     classes = JavaClasses
@@ -43,6 +37,10 @@ class JavaRules(Rules):
     constructor_words = ("this", "super")
     has_unwritten_members = True
     declaration_facts = lombok.FACTS
+    branch_nodes = frozenset(
+        {f"{word}_statement" for word in ("if", "while", "do", "for", "enhanced_for")}
+        | {"catch_clause", "ternary_expression", "&&", "||", "case"}
+    )
     function_nodes = frozenset(
         {"method_declaration", "constructor_declaration", "compact_constructor_declaration"}
         | {"static_initializer"}
@@ -50,9 +48,6 @@ class JavaRules(Rules):
 
     def grammar(self, path: str) -> object:
         return tree_sitter_java.language()
-
-    def reader(self, unit: Unit) -> Reader:
-        return JavaReader(unit)
 
     def namesakes(self, symbol: Declaration, resolver: Resolver) -> Iterator[Declaration]:
         """Lombok completes a builder class that is written out, if it is named after its class."""
@@ -76,9 +71,6 @@ class JavaRules(Rules):
     def has_unnamed_uses(self, symbol: Declaration) -> bool:
         is_element = symbol.node_type == "annotation_type_element_declaration"
         return is_element and symbol.name == "value"
-
-    def decisions(self, node: Node) -> int:
-        return int(node.type in _BRANCHES)
 
     def may_be_dead(self, declaration: Declaration) -> bool:
         members = declaration.scope.fill().names.values() if declaration.scope else ()

@@ -16,17 +16,11 @@ from kodine.index.resolver.overloads import Fit
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.rules import Rules
 from kodine.index.syntax.declarations import CLASS_KINDS, DECORATED, PRIVATE, Declaration
-from kodine.index.syntax.reader import Reader, part_of_type
+from kodine.index.syntax.reader import part_of_type
 from kodine.index.syntax.syntax_facts import syntax_fact
-from kodine.index.syntax.unit import Unit
 
 _PRIMITIVES = ("Boolean", "Char", "Byte", "Short", "Int", "Long", "Float", "Double")
-_FINAL = frozenset({*_PRIMITIVES, "String", "Array", "Pair", "KClass"})
 _JAVA_NAMES = {name: f"${name.lower()}" for name in _PRIMITIVES} | {"Any": "Object"}
-_BRANCHES = frozenset(
-    {"if_expression", "for_statement", "while_statement", "do_while_statement", "catch_block"}
-    | {"&&", "||", "?:"}
-)
 _CALLED_BY_THE_RUNTIME = frozenset(
     {"main", "finalize", "serialVersionUID", "readObject", "writeObject", "readResolve"}
     | {"writeReplace"}
@@ -61,6 +55,7 @@ class _Classes(Classes):
 
 class _Overloads(CautiousOverloads):
     single_method_lambdas = True
+    closed_classes = frozenset({*_PRIMITIVES, "String", "Array", "Pair", "KClass"})
     binds_before_comparing = False
 
     def conversion(self, given: str, wanted: str) -> Fit | None:
@@ -69,11 +64,9 @@ class _Overloads(CautiousOverloads):
         # A literal takes the type that is wanted.
         return Fit.CONVERTED if given == "Int" and wanted in ("Long", "Short", "Byte") else None
 
-    def is_closed(self, library_class: str) -> bool:
-        return library_class in _FINAL
-
 
 class KotlinRules(Rules):
+    reader = KotlinReader
     scoping = KotlinScoping
     classes = _Classes
     overloads = _Overloads
@@ -92,6 +85,10 @@ class KotlinRules(Rules):
     )
     declaration_facts = (_says_override,)
     site_facts = (has_tested_receiver,)
+    branch_nodes = frozenset(
+        {"if_expression", "for_statement", "while_statement", "do_while_statement", "catch_block"}
+        | {"&&", "||", "?:"}
+    )
     function_nodes = frozenset(
         {"function_declaration", "secondary_constructor", "anonymous_initializer", *ACCESSORS}
     )
@@ -101,9 +98,6 @@ class KotlinRules(Rules):
 
     def parse(self, path: str, source: bytes, parser: Callable[[bytes], Tree]) -> Tree:
         return repair.parse(source, parser)
-
-    def reader(self, unit: Unit) -> Reader:
-        return KotlinReader(unit)
 
     def other_names(
         self, symbol: Declaration, project: Project
@@ -133,7 +127,7 @@ class KotlinRules(Rules):
     def decisions(self, node: Node) -> int:
         if node.type == "when_entry":
             return int(node.children[0].type != "else")
-        return int(node.type in _BRANCHES)
+        return super().decisions(node)
 
     def may_be_dead(self, declaration: Declaration) -> bool:
         node = declaration.node

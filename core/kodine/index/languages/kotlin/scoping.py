@@ -8,9 +8,7 @@ from functools import lru_cache
 
 from kodine.index.languages.kotlin.lowering import IMPORTED, ROOT
 from kodine.index.languages.kotlin.reader import CONSTRUCTOR, OBJECTS
-from kodine.index.resolver.namespaces import (
-    nearest,
-)
+from kodine.index.resolver.namespaces import nearest
 from kodine.index.resolver.site_scoping import SiteScoping, is_outside
 from kodine.index.resolver.values import (
     Foreign,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from kodine.index.resolver.classes import Classes, class_of
+from kodine.index.resolver.classes import Classes
 from kodine.index.resolver.values import (
     Function,
     Instance,
@@ -28,7 +28,7 @@ class PythonClasses(Classes):
     def linearize(self, lines: list[list[Value]]) -> list[Value]:
         """Merges the lines by C3. Where Python would refuse the class, the usual order serves."""
         usual = super().linearize(lines)
-        by_class = {class_of(ancestor): ancestor for ancestor in usual}
+        by_class = {a.of: a for a in usual if isinstance(a, Instance)}
         # Only classes that can be seen have members, and two unknown bases need not be the same.
         seen = [[a.of for a in line if isinstance(a, Instance)] for line in lines]
         seen = [line for line in seen if line]

@@ -42,6 +42,9 @@ class Request(NamedTuple):
     """It could not be tied to a fixture, yet the project has one of its name."""
 
 
+_NO_REQUEST = Request()
+
+
 class _Place(NamedTuple):
     """A name as it is asked for from inside a class or a module."""
 
@@ -54,8 +57,8 @@ class _Place(NamedTuple):
 def request_of(declaration: Declaration, resolver: Resolver) -> Request:
     parameter = declaration.symbol
     if parameter.kind != "parameter" or parameter.unit.is_library:
-        return Request()
-    return resolver.memory.recall(_request, (parameter, resolver), Request())
+        return _NO_REQUEST
+    return resolver.memory.recall(_request, (parameter, resolver), _NO_REQUEST)
 
 
 def possible_names(source: str) -> list[str]:

@@ -18,13 +18,8 @@ from kodine.index.resolver.project import Project
 from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.rules import Rules
 from kodine.index.syntax.declarations import ASSIGNED, DECORATED, Declaration
-from kodine.index.syntax.reader import Reader, first_part, part_of_type, parts
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.reader import first_part, part_of_type, parts
 
-_BRANCHES = frozenset(
-    {"if_statement", "elif_clause", "conditional_expression", "boolean_operator"}
-    | {"assert_statement", "except_clause", "for_in_clause"}
-)
 # The standard library's enum, ctypes and unittest read these.
 _READ_BY_NAME = frozenset(
     {"_missing_", "_generate_next_value_", "_ignore_", "_order_", "_fields_", "__unittest"}
@@ -32,6 +27,7 @@ _READ_BY_NAME = frozenset(
 
 
 class PythonRules(Rules):
+    reader = PythonReader
     scoping = PythonScoping
     modules = PythonModules
     classes = PythonClasses
@@ -48,13 +44,14 @@ class PythonRules(Rules):
         fixtures.declared_plugins,
         django.field_class,
     )
+    branch_nodes = frozenset(
+        {"if_statement", "elif_clause", "conditional_expression", "boolean_operator"}
+        | {"assert_statement", "except_clause", "for_in_clause"}
+    )
     function_nodes = frozenset({"function_definition"})
 
     def grammar(self, path: str) -> object:
         return tree_sitter_python.language()
-
-    def reader(self, unit: Unit) -> Reader:
-        return PythonReader(unit)
 
     def skim(self, source: str) -> tuple[Sequence[Definition], Sequence[str]] | None:
         from kodine.index.languages.python.skimmer import skim
@@ -101,7 +98,7 @@ class PythonRules(Rules):
             case "match_statement":
                 cases = parts(node.child_by_field_name("body"))
                 return len(cases) - any(map(_catches_all, cases))
-        return int(node.type in _BRANCHES)
+        return super().decisions(node)
 
     def stops_counting(self, node: Node) -> bool:
         return node.type in ("assert_statement", "class_definition", "decorator", "parameters")

@@ -12,14 +12,11 @@ from kodine.index.languages.rust.paths import Paths, RustScoping, macro_qualifie
 from kodine.index.languages.rust.reader import RustReader
 from kodine.index.resolver.rules import Rules
 from kodine.index.syntax.declarations import ABSTRACT, Declaration
-from kodine.index.syntax.reader import Reader, parts
-from kodine.index.syntax.unit import Unit
-
-# The keyword `if` is also that of a guard, and of a branch among a macro's arguments.
-_BRANCHES = frozenset({"if", "while", "for_expression", "try_expression"})
+from kodine.index.syntax.reader import parts
 
 
 class RustRules(Rules):
+    reader = RustReader
     scoping = RustScoping
     modules = Paths
     classes = Impls
@@ -28,13 +25,12 @@ class RustRules(Rules):
     has_overloads = True
     root_class = "_Any"
     declaration_facts = (build_conditions, is_bare, macro_qualifiers, unwraps)
+    # The keyword `if` is also that of a guard, and of a branch among a macro's arguments.
+    branch_nodes = frozenset({"if", "while", "for_expression", "try_expression"})
     function_nodes = frozenset({"function_item"})
 
     def grammar(self, path: str) -> object:
         return tree_sitter_rust.language()
-
-    def reader(self, unit: Unit) -> Reader:
-        return RustReader(unit)
 
     def provided_words(self, source: str) -> list[str]:
         return module_names(source)
@@ -48,7 +44,7 @@ class RustRules(Rules):
             case "&&" | "||" if (before := node.prev_sibling) is not None:
                 # Among a macro's tokens, `||` after no operand begins a closure.
                 return int(before.is_named or before.type == "?")
-        return int(node.type in _BRANCHES)
+        return super().decisions(node)
 
     def may_be_dead(self, declaration: Declaration) -> bool:
         modules = [s.owner for s in declaration.parent.outwards() if s.kind == "module" and s.owner]

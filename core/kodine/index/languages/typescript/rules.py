@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 import tree_sitter_typescript
-from tree_sitter import Node, Tree
+from tree_sitter import Tree
 
 from kodine.index.languages.typescript.conventions import TypeScriptConventions
 from kodine.index.languages.typescript.lowering import CALL, CONSTRUCT
@@ -15,14 +15,8 @@ from kodine.index.resolver.classes import Classes
 from kodine.index.resolver.mutation import unseen_write
 from kodine.index.resolver.rules import Rules
 from kodine.index.syntax.declarations import DECORATED, PRIVATE, PUBLIC, STATIC, Declaration
-from kodine.index.syntax.reader import Reader
-from kodine.index.syntax.unit import Unit
 
 _WITH_MARKUP = (".tsx", "js", ".jsx")
-_BRANCHES = frozenset(
-    {f"{word}_statement" for word in ("if", "while", "do", "for", "for_in")}
-    | {"switch_case", "catch_clause", "ternary_expression", "&&", "||", "??", "&&=", "||=", "??="}
-)
 
 
 class _Classes(Classes):
@@ -36,6 +30,7 @@ class _Classes(Classes):
 
 
 class TypeScriptRules(Rules):
+    reader = ModuleReader
     modules = TypeScriptModules
     classes = _Classes
     conventions_class = TypeScriptConventions
@@ -48,6 +43,20 @@ class TypeScriptRules(Rules):
     program_guard = re.compile(rb"if\W+(?:require\.main\s*==|import\.meta\.main)")
     has_unwritten_members = True
     declaration_facts = (unseen_write,)
+    branch_nodes = frozenset(
+        {f"{word}_statement" for word in ("if", "while", "do", "for", "for_in")}
+        | {
+            "switch_case",
+            "catch_clause",
+            "ternary_expression",
+            "&&",
+            "||",
+            "??",
+            "&&=",
+            "||=",
+            "??=",
+        }
+    )
     function_nodes = frozenset(
         {"function_declaration", "generator_function_declaration", "method_definition"}
         | {"function_expression", "generator_function", "arrow_function"}
@@ -67,15 +76,9 @@ class TypeScriptRules(Rules):
                 return second
         return tree
 
-    def reader(self, unit: Unit) -> Reader:
-        return ModuleReader(unit)
-
     def continues(self, earlier: Declaration, later: Declaration) -> bool:
         is_same_side = not (earlier.traits ^ later.traits) & STATIC
         return bool(earlier.space & later.space) and is_same_side and later.kind != "type_parameter"
-
-    def decisions(self, node: Node) -> int:
-        return int(node.type in _BRANCHES)
 
     def may_be_dead(self, declaration: Declaration) -> bool:
         if declaration.traits & (DECORATED | PUBLIC) or declaration.kind == "constructor":
