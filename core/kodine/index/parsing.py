@@ -28,8 +28,8 @@ from kodine.index.facts import (
     text_token,
 )
 from kodine.index.languages import language_of
-from kodine.index.languages.base import Language
 from kodine.index.stamps import stamp_as_of
+from kodine.index.syntax.language import Language
 from kodine.index.syntax.soft_keywords import as_plain_names
 from kodine.index.syntax.unit import Unit
 from kodine.workspace import text

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from kodine.index.languages import language_of
-from kodine.index.languages.base import Language
+from kodine.index.syntax.language import Language
 
 if TYPE_CHECKING:
     from kodine.index.view import View

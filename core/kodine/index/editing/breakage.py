@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from kodine.index.editing.conventions import Fault
 from kodine.index.editing.edits import Site
 from kodine.index.editing.mentions import Mention, mentions, site_at
 from kodine.index.editing.signatures import fits, narrowed
@@ -16,6 +15,7 @@ from kodine.index.navigation.aliases import may_import
 from kodine.index.navigation.callees import WORD
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.parsing import UnparsableError, parse
+from kodine.index.resolver.conventions import Fault
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.unit import Unit
 
@@ -120,10 +120,14 @@ def _imports_of_unnamed(
     if (home := then.unit(origin)) is None:
         return
     rules, finder = home.rules, now.finder
-    unnamed = {rules.default_export, rules.whole_export}
+    unnamed = {rules.modules.default_export, rules.modules.whole_export}
     if not (lost := unnamed.intersection(removed)):
         return
-    label = f"export {rules.default_export}" if rules.default_export in lost else rules.whole_export
+    label = (
+        f"export {rules.modules.default_export}"
+        if rules.modules.default_export in lost
+        else rules.modules.whole_export
+    )
     candidates = {
         p for word in unnamed for p in (*finder.mentioning(word, RENAMES), *finder.mentioning(word))
     }

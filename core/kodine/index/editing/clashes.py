@@ -178,10 +178,10 @@ def _neighbours(declared: Declaration) -> Iterator[Declaration]:
     """The declarations of its name that cannot stand beside it."""
     rules = declared.unit.rules
     scopes = [declared.parent]
-    if rules.ordered_locals and declared.kind in ("local", "parameter"):
+    if rules.scoping.ordered_locals and declared.kind in ("local", "parameter"):
         scopes += _same_function(declared.parent)
     for other in (found for scope in scopes for found in scope.names.get(declared.name, ())):
-        is_apart = rules.separate_statics and (other.traits ^ declared.traits) & STATIC
+        is_apart = rules.classes.separate_statics and (other.traits ^ declared.traits) & STATIC
         if rules.has_overloads and {other.kind, declared.kind} <= CALLABLE_KINDS:
             is_apart = len(other.opened().parameters) != len(declared.opened().parameters)
         if other.space & declared.space and not is_apart:

@@ -68,12 +68,13 @@ def relatives(navigator: Navigator, symbol: Declaration) -> Iterator[Declaration
         if rules.named_arguments and scope.owner is not None and scope.owner.name:
             yield from _same_parameters(navigator, scope.owner, symbol.name)
         return
-    if not rules.has_overloads and (rules.rebinds_names or scope.kind != "class"):
+    if not rules.has_overloads and (rules.scoping.assignment_declares or scope.kind != "class"):
         # One import brings along both a type and a value of the same name.
         yield from (
             twin.symbol
             for twin in scope.names.get(symbol.name, ())
-            if twin.kind != "import" and (rules.rebinds_names or not twin.space & symbol.space)
+            if twin.kind != "import"
+            and (rules.scoping.assignment_declares or not twin.space & symbol.space)
         )
     resolver = navigator.resolver(symbol.unit)
     yield from rules.namesakes(symbol, resolver)

@@ -39,7 +39,7 @@ def fits(navigator: Navigator, unit: Unit, offset: int, name: str) -> bool | Non
     callees: Sequence[Found] = meaning.found
     if isinstance(made := resolver.evaluate(use.expression), Static):
         callees = [Found(tuple(resolver.classes.constructors(made.of)))]
-    elif isinstance(use.expression, e.Member) and unit.rules.rebinds_names:
+    elif isinstance(use.expression, e.Member) and unit.rules.classes.has_explicit_self:
         # In `Base.method(self)`, the receiver is among the arguments.
         on_class = any(isinstance(v, Static) for v in options(resolver.evaluate(use.expression.of)))
         if on_class and not all(d.traits & STATIC for f in callees for d in f.declarations):

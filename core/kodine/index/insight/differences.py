@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from kodine.index.facts import Definition
-from kodine.index.languages.base import Language
 from kodine.index.parsing import UnparsableError, parse
 from kodine.index.syntax.declarations import CLASS_KINDS
+from kodine.index.syntax.language import Language
 from kodine.index.syntax.reader import first_part
 from kodine.index.syntax.unit import Unit
 

@@ -1,8 +1,8 @@
 """The problems that can be reported with no server: the same that a write reports."""
 
-from kodine.index.languages.base import Language
 from kodine.index.lsp.translation import Problem, Site
 from kodine.index.parsing import parse
+from kodine.index.syntax.language import Language
 
 
 def syntax_errors(language: Language, path: str, data: bytes) -> list[Problem]:

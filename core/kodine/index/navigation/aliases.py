@@ -14,7 +14,7 @@ def spellings(
 ) -> dict[str, set[str] | None]:
     """Its name and its aliases, each with the files where it holds, or None for any file."""
     rules, exports = symbol.unit.rules, symbol.unit.exports.names
-    unnamed = [name for name in (rules.default_export, rules.whole_export) if name]
+    unnamed = [name for name in (rules.modules.default_export, rules.modules.whole_export) if name]
     found: dict[str, set[str] | None] = {symbol.name: None}
     waiting: list[tuple[str, str]] = []
     seen: set[tuple[str, str]] = set()

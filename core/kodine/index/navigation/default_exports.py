@@ -22,7 +22,7 @@ class DefaultExport:
 
     @classmethod
     def of(cls, navigator: Navigator, symbol: Declaration) -> "DefaultExport | None":
-        defaults = symbol.unit.exports.names.get(symbol.unit.rules.default_export, ())
+        defaults = symbol.unit.exports.names.get(symbol.unit.rules.modules.default_export, ())
         is_default = any(d is symbol or d.original == symbol.name for d in defaults)
         return cls(navigator, symbol.unit.path) if is_default and symbol.owner is None else None
 

@@ -149,7 +149,7 @@ def _may_extend(navigator: Navigator, bases: Iterable[Subclass], like: Unit) -> 
         if base.is_local or not base.name:
             continue
         names: dict[str, set[str] | None] = {base.name: None}
-        may_have_alias = like.rules.default_export or _may_be_among(base.name, renamed)
+        may_have_alias = like.rules.modules.default_export or _may_be_among(base.name, renamed)
         if may_have_alias and (declaration := navigator.declaration_of(base.key)):
             names = spellings(navigator, declaration, with_synonyms=True)
         for name, files in names.items():

@@ -75,7 +75,7 @@ def _is_foreign(meaning: Meaning) -> bool:
 
 def _may_be_bare_member(resolver: Resolver, name: e.Name, meaning: Meaning) -> bool:
     """Some languages find a member with no receiver: an inherited one, or an imported one."""
-    if name.site is None and not resolver.rules.members_in_scope:
+    if not resolver.rules.scoping.members_in_scope:
         return False
     if meaning.is_open or meaning.is_guess or _is_foreign(meaning):
         return True
@@ -93,7 +93,7 @@ def _doubts_on(resolver: Resolver, receiver: Value, meaning: Meaning, is_import:
             return MayBe.NOTHING
         case Module() | Foreign(is_module=True):
             # With `module.exports = new Player()`, a module is an object with members.
-            may_be_object = resolver.rules.whole_export and not is_import
+            may_be_object = resolver.rules.modules.whole_export and not is_import
             return anything if may_be_object else MayBe.TOP_LEVEL
         case None | Foreign():
             return anything

@@ -118,7 +118,7 @@ class Recorder:
         if not token.is_one_word:
             return _STRING if form == "string" else _PROSE
         flags = r.IN_ONE_WORD_STRING | self._place_flags(start)
-        if self._unit.rules.default_export:
+        if self._unit.rules.modules.default_export:
             return Usage(form, "text", flags, imported=self._imported(token.node))
         return _text_usage(form, flags)
 
@@ -216,7 +216,7 @@ class Recorder:
     def _names_its_class(self, reading: Reading, offset: int) -> bool:
         """Whether it is written as `Base.method(self)`, which runs that very method."""
         assert isinstance(reading.expression, e.Member)
-        if not self._unit.rules.rebinds_names or reading.symbols[0].traits & STATIC:
+        if not self._unit.rules.classes.has_explicit_self or reading.symbols[0].traits & STATIC:
             return False
         receivers = options(self.resolver.evaluate(reading.expression.of))
         classes = (receiver.of.name for receiver in receivers if isinstance(receiver, Static))

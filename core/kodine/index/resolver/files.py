@@ -13,9 +13,9 @@ from kodine.errors import ToolError
 from kodine.index.deadline import Deadline
 from kodine.index.facts import Content, Definition, Input, StoredSummary, Symbol, content_digest
 from kodine.index.languages import language_of
-from kodine.index.languages.rules import Rules
 from kodine.index.parsing import UnparsableError, parse, read_bytes, source_of
 from kodine.index.resolver.layout import Layout
+from kodine.index.resolver.rules import Rules
 from kodine.index.resolver.stubs import package_stub
 from kodine.index.store import Store
 from kodine.index.syntax.source import Source

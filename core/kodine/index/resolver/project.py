@@ -5,11 +5,11 @@ from typing import TypeVar, cast
 
 from kodine.index.facts import Symbol
 from kodine.index.languages import LANGUAGES, language_of
-from kodine.index.languages.base import Language
-from kodine.index.languages.rules import Rules
 from kodine.index.resolver.files import Files
 from kodine.index.resolver.layout import Layout
+from kodine.index.resolver.rules import Rules
 from kodine.index.syntax.expressions import Expr, Inferred
+from kodine.index.syntax.language import Language
 from kodine.index.syntax.summarizing import qualified
 from kodine.index.syntax.summary import Summary
 from kodine.index.syntax.unit import Unit

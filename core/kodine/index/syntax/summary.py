@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
     from kodine.index.facts import Definition, StoredSummary
-    from kodine.index.languages.rules import Rules
+    from kodine.index.resolver.rules import Rules
     from kodine.index.syntax.reader import Reader
 
 

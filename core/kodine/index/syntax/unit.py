@@ -12,7 +12,7 @@ from kodine.index.syntax.source import Source
 if TYPE_CHECKING:
     from tree_sitter import Node, Tree
 
-    from kodine.index.languages.rules import Rules
+    from kodine.index.resolver.rules import Rules
 
 LIBRARY = "<library>"
 """The path of each language's library stub."""

@@ -8,7 +8,7 @@ from anyio import to_thread
 from kodine.errors import ToolError
 from kodine.index.facts import MAX_FILE_BYTES, SYNTAX_ERRORS, TOO_LARGE, Outline
 from kodine.index.languages import LANGUAGE_NAMES, language_of
-from kodine.index.languages.base import Language
+from kodine.index.syntax.language import Language
 from kodine.tools.access import Screen
 from kodine.tools.base import Context
 from kodine.tools.files.missing import not_found_in_project
