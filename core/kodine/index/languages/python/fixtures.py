@@ -11,6 +11,7 @@ from tree_sitter import Node
 from kodine.index.facts import PROVIDES
 from kodine.index.languages.python import marks, settings
 from kodine.index.languages.python.marks import fixture_name
+from kodine.index.languages.python.modules import find_module
 from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.resolver import Resolver
@@ -41,6 +42,9 @@ class Request(NamedTuple):
     """It could not be tied to a fixture, yet the project has one of its name."""
 
 
+_NO_REQUEST = Request()
+
+
 class _Place(NamedTuple):
     """A name as it is asked for from inside a class or a module."""
 
@@ -53,8 +57,8 @@ class _Place(NamedTuple):
 def request_of(declaration: Declaration, resolver: Resolver) -> Request:
     parameter = declaration.symbol
     if parameter.kind != "parameter" or parameter.unit.is_library:
-        return Request()
-    return resolver.memory.recall(_request, (parameter, resolver), Request())
+        return _NO_REQUEST
+    return resolver.memory.recall(_request, (parameter, resolver), _NO_REQUEST)
 
 
 def possible_names(source: str) -> list[str]:
@@ -198,7 +202,7 @@ def _modules(unit: Unit, project: Project) -> list[Unit]:
             names += declared_plugins(variable)
         # Of two plugins, the later one wins.
         for name in reversed(names):
-            found = module.rules.find_module(name, module, project)
+            found = find_module(name, module, project)
             plugin = project.unit(found.paths[0]) if found and found.is_file else None
             if plugin is not None and plugin not in modules:
                 modules.append(plugin)
