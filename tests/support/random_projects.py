@@ -1,4 +1,4 @@
-"""Small projects in several languages whose files depend on each other, and random edits to them."""
+"""Small projects in several languages, whose files use each other, and random edits to them."""
 
 import json
 from dataclasses import dataclass

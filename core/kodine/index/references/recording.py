@@ -13,7 +13,7 @@ from kodine.index.references.occurrences import Occurrence, occurrence_at
 from kodine.index.references.reading import Reading
 from kodine.index.references.records import Group, Key, Subclass, Target, Usage, Used
 from kodine.index.references.text_tokens import TextToken
-from kodine.index.references.walk import Places, Repeats, Walk
+from kodine.index.references.walk import Places, Walk
 from kodine.index.resolver.files import Files
 from kodine.index.resolver.memory import Memory
 from kodine.index.resolver.project import Project
@@ -50,7 +50,7 @@ class Recorder:
     def whole_file(self) -> dict[str, Any]:
         """By word, its groups. The file's classes and uses stand among the words."""
         unit = self._unit
-        found = Walk(unit, self, _repeats(unit)).run()
+        found = Walk(unit, self, unit.rules.repeats(unit)).run()
         words: dict[str, Any] = {r.CLASSES: self.subclasses(), r.USES: self._uses(found)}
         for (word, usage), offsets in found.items():
             words.setdefault(word, []).append(self._group(usage, offsets))
@@ -260,12 +260,6 @@ class Recorder:
 @cache
 def _text_usage(form: r.Form, flags: int) -> Usage:
     return Usage(form, "text", flags)
-
-
-def _repeats(unit: Unit) -> Repeats | None:
-    from kodine.index.languages.python.repeats import PythonRepeats
-
-    return PythonRepeats(unit) if unit.rules.language.name == "Python" else None
 
 
 def _receiver_word(expression: e.Expr) -> str:

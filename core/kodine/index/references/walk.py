@@ -10,6 +10,7 @@ from tree_sitter import Node
 from kodine.index.references.records import COMMENT, LOCAL, SYNTAX, Usage
 from kodine.index.references.text_tokens import TextToken, is_text
 from kodine.index.syntax.declarations import Declaration
+from kodine.index.syntax.repeats import Repeats
 from kodine.index.syntax.unit import Unit
 
 # Bytes above ASCII count as letters here, and `_words_in` then takes such a run apart.
@@ -20,22 +21,6 @@ _CUTS_WORDS = re.compile(rb"(?<=[\w\x80-\xff])[\w\x80-\xff]")
 
 Places = dict[tuple[str, Usage], list[int]]
 """By word and usage, the offsets."""
-
-
-class Repeats(Protocol):
-    """A language's knowledge of when two dotted names of one file must mean the same."""
-
-    keywords: frozenset[bytes]
-    """The words that are never names."""
-
-    def context(self, node: Node, text: bytes) -> Hashable | None:
-        """Equal for equal texts only if all their words resolve alike. None if unsure."""
-
-    def local(self, name: bytes, offset: int) -> Declaration | None:
-        """For the start of a dotted name that has a context: the local that it surely names."""
-
-    def holds_no_code(self, text: Node) -> bool:
-        """Whether it is certain that no word of a text token is read as a name."""
 
 
 class Describer(Protocol):

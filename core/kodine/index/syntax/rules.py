@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from kodine.index.syntax.expressions import Site
     from kodine.index.syntax.language import Language
     from kodine.index.syntax.reader import Reader
+    from kodine.index.syntax.repeats import Repeats
     from kodine.index.syntax.syntax_facts import SyntaxFact
+    from kodine.index.syntax.unit import Unit
 
 
 class SyntaxRules(ABC):
@@ -46,6 +48,10 @@ class SyntaxRules(ABC):
     def parse(self, path: str, source: bytes, parser: Callable[[bytes], Tree]) -> Tree:
         """The parser may be shown other bytes, as long as every offset and line stays."""
         return parser(source)
+
+    def repeats(self, unit: Unit) -> Repeats | None:
+        """It only saves time. With None, each word of the file is resolved by itself."""
+        return None
 
     def continues(self, earlier: Declaration, later: Declaration) -> bool:
         """Whether two declarations of one name in one scope are one symbol."""

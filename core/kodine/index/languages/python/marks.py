@@ -59,6 +59,7 @@ def fixture_name(symbol: Declaration) -> str:
     return "" if mark is None else mark.text_of("name").strip("'\"") or symbol.name
 
 
+@syntax_fact(False, kinds=("function", "method", "variable"))
 def is_autouse(symbol: Declaration) -> bool:
     mark = _fixture_mark(symbol)
     return mark is not None and mark.text_of("autouse") not in ("", "False")

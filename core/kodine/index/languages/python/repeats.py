@@ -35,7 +35,7 @@ _Binding = tuple[Hashable | None, int, Declaration | None]
 
 
 class PythonRepeats:
-    """For one parsed file. See `references.walk.Repeats`."""
+    """For one parsed file. See `syntax.repeats.Repeats`."""
 
     keywords = frozenset(word.encode() for word in keyword.kwlist)
 

@@ -12,6 +12,7 @@ from kodine.index.languages.python.classes import PythonClasses
 from kodine.index.languages.python.conventions import PythonConventions
 from kodine.index.languages.python.modules import PythonModules
 from kodine.index.languages.python.reader import PythonReader
+from kodine.index.languages.python.repeats import PythonRepeats
 from kodine.index.languages.python.scoping import PythonScoping
 from kodine.index.resolver.mutation import unseen_write
 from kodine.index.resolver.project import Project
@@ -19,6 +20,7 @@ from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.rules import Rules
 from kodine.index.syntax.declarations import ASSIGNED, DECORATED, Declaration
 from kodine.index.syntax.reader import first_part, part_of_type, parts
+from kodine.index.syntax.unit import Unit
 
 # The standard library's enum, ctypes and unittest read these.
 _READ_BY_NAME = frozenset(
@@ -41,6 +43,7 @@ class PythonRules(Rules):
     declaration_facts = (
         unseen_write,
         marks.fixture_name,
+        marks.is_autouse,
         fixtures.declared_plugins,
         django.field_class,
     )
@@ -63,6 +66,9 @@ class PythonRules(Rules):
 
     def joined_words(self, words: Iterable[str]) -> Iterable[str]:
         return django.joined_names(words)
+
+    def repeats(self, unit: Unit) -> PythonRepeats:
+        return PythonRepeats(unit)
 
     def continues(self, earlier: Declaration, later: Declaration) -> bool:
         return earlier.kind != "class" and later.kind != "class"
