@@ -1,12 +1,17 @@
 import re
+import time
+from functools import partial
 from textwrap import dedent
 
 import pytest
 
-from kodine import open_project
+from kodine.index.references.recording import Recorder
+from support.clock import open_clocked
 from support.command import write
 
 MARK = re.compile(r"(?:#|//) *(?:(=|~|\?)(\w+) *)+$")
+WORD = re.compile(r"\b[^\W0-9]\w*")
+CHECKED_CHARACTERS = 10_000
 
 
 class Code:
@@ -58,7 +63,19 @@ class Code:
         assert {(hit["path"], hit["line"], hit["certainty"]) for hit in hits} == expected
 
 
+def check_whole_files(navigator, paths):
+    """A build resolves a file in one walk, with short cuts. A query resolves word by word."""
+    for parsed in filter(None, map(navigator.files.parse, paths)):
+        whole = Recorder(navigator.files, parsed).whole_file()
+        by_word = Recorder(navigator.files, parsed)
+        for word in sorted(set(WORD.findall(parsed.source.data.decode())), reverse=True):
+            assert dict(whole.get(word, ())) == dict(by_word.word(word)), (parsed.path, word)
+
+
 @pytest.fixture
 async def code(root):
-    async with open_project(root, agent="build") as project:
-        yield Code(root, project)
+    """A project to test on. Afterwards it checks that a build would give the same answers."""
+    async with open_clocked(root, time.monotonic) as (project, host):
+        yield (code := Code(root, project))
+        paths = [path for path, text in code.files.items() if len(text) < CHECKED_CHARACTERS]
+        await host.index.ask(lambda view: view.navigate(partial(check_whole_files, paths=paths)))

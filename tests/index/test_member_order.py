@@ -2,6 +2,9 @@
 
 import pytest
 
+from kodine import open_project
+from support.command import write
+
 pytestmark = pytest.mark.anyio
 
 RUNNERS = "class A:\n    def run(self): ...\nclass B:\n    def run(self): ...\n"
@@ -166,3 +169,11 @@ async def test_a_class_of_the_stub_leads_back_to_the_projects_own(code):
 async def test_kotlin_finds_the_projects_own_java_lang(code):
     code.write({**OWN_JDK, "app/A.kt": "package app\nfun f() { Math.abs() }  // =abs\n"})
     await code.check("abs", symbol="Math.abs")
+
+
+async def test_a_class_whose_base_is_a_parameter_is_a_possible_implementation(root):
+    source = "class Base: ...\ndef make(base: type[Base]):\n    class Made(base): ...\n"
+    write(root, {"a.py": source})
+    async with open_project(root, agent="build") as project:
+        found = await project.call("find_implementations", {"symbol": "Base"})
+    assert [(hit["line"], hit["certainty"]) for hit in found.data["locations"]] == [(3, "possible")]

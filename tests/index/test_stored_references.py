@@ -3,7 +3,6 @@
 import itertools
 import os
 import random
-import re
 import signal
 import sqlite3
 import subprocess
@@ -176,8 +175,8 @@ def test_old_versions_of_files_are_dropped_in_the_end(root, home):
         write(root, {f"notes/{n}.txt": f"{version}{n}" for n in range(1600)})
         assert kodine(root, "index").returncode == 0
     assert query(home, "SELECT count(*) FROM contents") == [(1600 + 1000,)]
-    terms = [term for (term,) in query(home, "SELECT term FROM mentioned")]
-    assert sorted(re.sub(r"\d", "", term) for term in terms) == ["early"] * 1000 + ["late"] * 1600
+    with_words = query(home, "SELECT DISTINCT doc FROM each_mention")
+    assert sorted(with_words) == query(home, "SELECT id FROM contents ORDER BY id")
 
 
 def test_resolver_reads_no_syntax_of_other_files(root, home):
@@ -188,3 +187,25 @@ def test_resolver_reads_no_syntax_of_other_files(root, home):
     assert kodine(root, "index").returncode == 0
     kinds = {key.partition(b"\0")[0] for (key,) in query(home, "SELECT key FROM inputs")}
     assert kinds == {b"summary", b"layout", b"definitions", b"marked"}
+
+
+CONSTRUCTORS = {
+    "Box.cs": (
+        "class Box {\n    Box(int a) {}\n    Box(string a) {}\n"
+        '    Box() : this(1) {}\n    Box(bool a) : this("a") {}\n}\n'
+    ),
+    "Box.kt": (
+        "class Box {\n    constructor(a: Int)\n    constructor(a: String)\n"
+        '    constructor() : this(1)\n    constructor(a: Boolean) : this("a")\n}\n'
+    ),
+}
+
+
+@pytest.mark.parametrize("path", CONSTRUCTORS)
+async def test_a_build_resolves_each_keyword_that_calls_a_constructor(root, path):
+    write(root, {path: CONSTRUCTORS[path]})
+    assert kodine(root, "index").returncode == 0
+    async with open_project(root, agent="build") as project:
+        for line in (2, 3):
+            found = await project.call("find_references", {"file": path, "line": line})
+            assert [hit["line"] for hit in found.data["locations"]] == [line + 2]

@@ -14,13 +14,21 @@ from kodine.index.syntax.unit import Unit
 def implementations(navigator: Navigator, symbol: Declaration) -> list[Place]:
     """The nearest first."""
     if symbol.kind in (*CLASS_KINDS, "type"):
-        return [Place(symbol_of(heir)) for heir in subtypes(navigator, symbol)]
+        return [_place(navigator, heir, heir) for heir in subtypes(navigator, symbol)]
     own = overriders(navigator, symbol)
     inherited = [member for member in _inherited(navigator, symbol) if member not in own]
     remark = "a subclass inherits this as its implementation"
-    return [Place(symbol_of(member)) for member in own] + [
+    return [_place(navigator, member, member.owner) for member in own] + [
         Place(symbol_of(member), "possible", remark) for member in inherited
     ]
+
+
+def _place(navigator: Navigator, found: Declaration, heir: Declaration | None) -> Place:
+    """A class that extends a parameter gets its base from whoever calls the function around it."""
+    bases = navigator.resolver(heir.unit).classes.written_bases(heir) if heir else ()
+    if any(base.kind == "parameter" for base in bases):
+        return Place(symbol_of(found), "possible", "the base class is a parameter")
+    return Place(symbol_of(found))
 
 
 def subtypes(navigator: Navigator, base: Declaration) -> Iterator[Declaration]:

@@ -115,8 +115,8 @@ class Walk:
         """A word that is a keyword in most places may be a name in some."""
         if self._repeats is not None and text in self._repeats.keywords:
             return True
-        parent = token.parent
-        return parent is not None and parent.type not in self._unit.reader.identifiers
+        identifiers, parent = self._unit.reader.identifiers, token.parent
+        return parent is not None and identifiers.isdisjoint((token.type, parent.type))
 
     def _words_in(self, start: int, end: int) -> Iterator[tuple[str, int, int]]:
         """Each word between two offsets, with its own."""
