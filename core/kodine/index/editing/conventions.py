@@ -95,6 +95,10 @@ class Conventions:
         """The import whose path is this string, if it may take the default export."""
         return None
 
+    def quoted_imports(self, unit: Unit) -> Iterable[Expr]:
+        """The modules that a file loads by a path in quotes, which no identifier stands for."""
+        return ()
+
     def respelled(self, symbol: Declaration, word: str, new: str, project: Project) -> str | None:
         """What one of the symbol's other names becomes if it is renamed. None leaves it listed."""
         return None

@@ -27,7 +27,7 @@ from kodine.index.syntax.declarations import (
     STATIC,
     Declaration,
 )
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import LIBRARY, Unit
 
 _LOCAL_KINDS = ("local", "parameter", "type_parameter")
 _ANNOTATIONS = ("type", "type_annotation")
@@ -90,13 +90,19 @@ class Recorder:
             if not usage.flags & r.IS_AMBIGUOUS
             for target in usage.targets
         }
-        used = (
-            Used(symbol.unit.path, symbol.qualified_name)
+        used = {
+            Used(symbol.unit.path, symbol.qualified_name if symbol.is_listed else "")
             for symbol, target in self._targets.items()
-            if target.key in sure and symbol.is_listed
-            if symbol.unit is not self._unit and not symbol.unit.is_library
-        )
-        return sorted(set(used))
+            if target.key in sure and symbol.kind != "namespace"
+            if symbol.is_listed or symbol.kind == "module"
+        }
+        for imported in self._conventions.quoted_imports(self._unit):
+            used.update(Used(path, "") for path in self._module_paths(imported))
+        return sorted(use for use in used if use.path not in (self._unit.path, LIBRARY))
+
+    def _module_paths(self, imported: e.Expr) -> list[str]:
+        modules = options(self.resolver.evaluate(imported))
+        return [path for module in modules if isinstance(module, Module) for path in module.paths]
 
     def _usage_at(self, word: str, offset: int) -> Usage:
         self._files.finder.deadline.check_in_thread()
@@ -120,8 +126,7 @@ class Recorder:
     def _imported(self, path: Node) -> tuple[str, ...] | None:
         if (taken := self._conventions.default_import(self._unit, path)) is None:
             return None
-        modules = options(self.resolver.evaluate(taken.module))
-        paths = [path for module in modules if isinstance(module, Module) for path in module.paths]
+        paths = self._module_paths(taken.module)
         # A static import that resolves is found under the name that it declares.
         return tuple(paths) if taken.is_dynamic or not paths else None
 

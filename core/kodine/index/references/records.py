@@ -99,7 +99,8 @@ class Subclass(NamedTuple):
 
 
 class Used(NamedTuple):
-    """A symbol of another file that a file surely uses."""
+    """A symbol of another file that a file surely uses, or another file that it imports."""
 
     path: str
     qualified_name: str
+    """Empty for an import of the file."""

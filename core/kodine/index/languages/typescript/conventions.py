@@ -12,6 +12,8 @@ from kodine.index.syntax.declarations import ASSIGNED, CLASS_KINDS, Declaration
 from kodine.index.syntax.reader import first_part, part_of_type
 from kodine.index.syntax.unit import Unit
 
+_TYPES_ONLY = re.compile(rb"(?:import|export) type\s(?!from\b)")
+_CALLED_IMPORT = re.compile(rb"""(?:import|require)\(\s*["']([^"'\n]+)["']""")
 _RESERVED = frozenset(
     {"arguments", "await", "break", "case", "catch", "class", "const", "continue", "debugger"}
     | {"default", "delete", "do", "else", "enum", "eval", "export", "extends", "false", "finally"}
@@ -90,6 +92,14 @@ class TypeScriptConventions(Conventions):
         has_name = part_of_type(part_of_type(holder, "import_clause"), "identifier") is not None
         is_taken = has_name or unit.reader.holds(_DEFAULT_SPECIFIER, holder)
         return DefaultImport(module, is_dynamic=False) if is_taken else None
+
+    def quoted_imports(self, unit: Unit) -> Iterator[e.Expr]:
+        for statement in unit.root.named_children:
+            path = statement.child_by_field_name("source")
+            if path is not None and not _TYPES_ONLY.match(unit.source.data, statement.start_byte):
+                yield e.Import(unit.source.text(path)[1:-1], unit)
+        for called in _CALLED_IMPORT.findall(unit.source.data):
+            yield e.Import(called.decode(), unit)
 
 
 def _takes_jsx_content(symbol: Declaration) -> bool:
