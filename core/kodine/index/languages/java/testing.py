@@ -1,0 +1,9 @@
+"""The classes that Maven and Gradle take for tests, in Java and in Kotlin."""
+
+import re
+
+from kodine.index.languages.testing import Testing
+
+
+class JvmTesting(Testing):
+    test_file = re.compile(r"(?:^|/)Test[A-Z][^/]*$|(?:Tests?|TestCase|IT|Spec)\.\w+$")
