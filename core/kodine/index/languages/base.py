@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from kodine.index.languages.rules import Rules
+    from kodine.index.languages.testing import Testing
 
 
 def dotted_path(path: str) -> str:
@@ -48,12 +49,20 @@ class Language:
     """Whether an import that is not the project's surely names the standard library."""
     template_names: Callable[[str], Iterable[str]] = no_names
     """The other words by which templates and configuration files refer to a name."""
+    testing_class: str = "kodine.index.languages.testing:Testing"
+    """Its subclass of Testing, as `module:Class`."""
 
     @cached_property
     def rules(self) -> Rules:
         module, _, name = self.rules_class.partition(":")
         rules: Rules = getattr(import_module(module), name)(self)
         return rules
+
+    @cached_property
+    def testing(self) -> Testing:
+        module, _, name = self.testing_class.partition(":")
+        testing: Testing = getattr(import_module(module), name)()
+        return testing
 
     def can_use(self, other: Language) -> bool:
         return (self.family or self.name) == (other.family or other.name)

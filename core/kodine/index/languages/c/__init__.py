@@ -3,12 +3,16 @@
 from kodine.index.languages.base import Language
 
 _RULES = "kodine.index.languages.c.rules:CRules"
+_TESTING = "kodine.index.languages.c.testing:CTesting"
 
-C = Language(name="C", suffixes=(".c", ".h"), rules_class=_RULES, family="c")
+C = Language(
+    name="C", suffixes=(".c", ".h"), rules_class=_RULES, testing_class=_TESTING, family="c"
+)
 CPP = Language(
     name="C++",
     suffixes=(".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".inl", ".ipp", ".tpp"),
     rules_class=_RULES,
+    testing_class=_TESTING,
     family="c",
 )
 

@@ -6,6 +6,7 @@ CSHARP = Language(
     name="C#",
     suffixes=(".cs",),
     rules_class="kodine.index.languages.csharp.rules:CSharpRules",
+    testing_class="kodine.index.languages.csharp.testing:CSharpTesting",
     # Namespaces qualify its names, and they are the definitions' containers.
     module_path=lambda path: "",
 )

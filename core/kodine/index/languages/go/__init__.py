@@ -15,6 +15,7 @@ GO = Language(
     name="Go",
     suffixes=(".go",),
     rules_class="kodine.index.languages.go.rules:GoRules",
+    testing_class="kodine.index.languages.go.testing:GoTesting",
     module_path=lambda path: path.rpartition("/")[0].replace("/", "."),
     is_standard_module=lambda name: name.partition("/")[0] in _STANDARD_PACKAGES,
 )

@@ -20,6 +20,7 @@ JAVA = Language(
     name="Java",
     suffixes=(".java",),
     rules_class="kodine.index.languages.java.rules:JavaRules",
+    testing_class="kodine.index.languages.java.testing:JvmTesting",
     definition_pattern=_definition_pattern,
     module_path=lambda path: path.rpartition("/")[0].replace("/", "."),
     family="jvm",

@@ -6,6 +6,7 @@ KOTLIN = Language(
     name="Kotlin",
     suffixes=(".kt", ".kts"),
     rules_class="kodine.index.languages.kotlin.rules:KotlinRules",
+    testing_class="kodine.index.languages.java.testing:JvmTesting",
     module_path=lambda path: path.rpartition("/")[0].replace("/", "."),
     family="jvm",
 )

@@ -26,6 +26,7 @@ PYTHON = Language(
     name="Python",
     suffixes=(".py", ".pyi", ".pyw"),
     rules_class="kodine.index.languages.python.rules:PythonRules",
+    testing_class="kodine.index.languages.python.testing:PythonTesting",
     definition_pattern=_definition_pattern,
     module_path=_module_path,
     is_standard_module=lambda name: name.partition(".")[0] in sys.stdlib_module_names,

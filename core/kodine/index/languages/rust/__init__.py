@@ -15,5 +15,6 @@ RUST = Language(
     name="Rust",
     suffixes=(".rs",),
     rules_class="kodine.index.languages.rust.rules:RustRules",
+    testing_class="kodine.index.languages.rust.testing:RustTesting",
     module_path=_module_path,
 )

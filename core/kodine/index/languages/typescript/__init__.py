@@ -28,6 +28,7 @@ TYPESCRIPT = Language(
     name="TypeScript",
     suffixes=(".ts", ".tsx", ".mts", ".cts"),
     rules_class=_RULES,
+    testing_class="kodine.index.languages.typescript.testing:TypeScriptTesting",
     module_path=_module_path,
     family="web",
     is_standard_module=_is_node_module,
