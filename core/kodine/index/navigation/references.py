@@ -36,10 +36,13 @@ def references(navigator: Navigator, symbol: Declaration) -> list[Reference]:
 
 
 def any_reference(
-    navigator: Navigator, symbol: Declaration, counts: Callable[[Reference], bool]
+    navigator: Navigator,
+    symbol: Declaration,
+    counts: Callable[[Reference], bool],
+    among: set[str] | None = None,
 ) -> bool:
     """Whether one of its references counts. It stops at the first, which is mostly in its file."""
-    with closing(Search(navigator, symbol).run()) as search:
+    with closing(Search(navigator, symbol).run(among)) as search:
         named = (found for found in search if found.verdict != "other")
         return any(counts(use) for found in named for use in _references(found))
 

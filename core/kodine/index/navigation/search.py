@@ -43,11 +43,15 @@ class Search:
         self._judged: set[str] = set()
         self._others = 0
 
-    def run(self) -> Generator[Judged, None, None]:
-        """Those in the symbol's own file come first, before the index is asked for the rest."""
+    def run(self, among: set[str] | None = None) -> Generator[Judged, None, None]:
+        """Those in the symbol's own file come first, before the index is asked for the rest.
+
+        With `among`, the rest are sought only in those files.
+        """
         yield from self._in_files([self._home.path], self._name)
         for word, paths in self._files_by_word.items():
             others = paths - {self._home.path} if word == self._name else paths
+            others = others if among is None else others & among
             yield from self._in_files(able_to_use(sorted(others), self._home), word)
         if self._default is not None:
             yield from self._in_import_paths(self._default)
