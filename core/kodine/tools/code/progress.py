@@ -22,11 +22,13 @@ async def ask_index(ctx: Context, question: Callable[["View"], Awaitable[AnswerT
     return await with_progress(ctx, deadline, ctx.index.ask(question, deadline))
 
 
-async def with_progress(ctx: Context, deadline: Deadline, work: Awaitable[AnswerT]) -> AnswerT:
+async def with_progress(
+    ctx: Context, deadline: Deadline, work: Awaitable[AnswerT], activity: str = "Resolving names"
+) -> AnswerT:
     """Awaits `work`, and reports each second how `deadline.progress` has moved."""
     failure: Exception
     async with anyio.create_task_group() as tasks:
-        tasks.start_soon(_report, ctx, deadline)
+        tasks.start_soon(_report, ctx, deadline, activity)
         try:
             return await work
         except Exception as error:
@@ -37,7 +39,7 @@ async def with_progress(ctx: Context, deadline: Deadline, work: Awaitable[Answer
     raise failure
 
 
-async def _report(ctx: Context, deadline: Deadline) -> None:
+async def _report(ctx: Context, deadline: Deadline, activity: str) -> None:
     last, reported = deadline.progress, 0
     while True:
         await anyio.sleep(_REPORT_SECONDS)
@@ -45,5 +47,5 @@ async def _report(ctx: Context, deadline: Deadline) -> None:
             done, total = progress
             # A query has several steps, and a client wants a number that only ever grows.
             reported += max(1, done - last[0] if total == last[1] else done)
-            last, text = progress, f"Resolving names: {done} of {total} files"
+            last, text = progress, f"{activity}: {done} of {total} files"
             await ctx.emit(MeasuredProgress(ctx.call_id, text, reported, reported + total - done))
