@@ -3,13 +3,23 @@
 Missing a test costs more than running one too many, so every doubt counts as a use.
 """
 
-import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from kodine.index.insight import suites
 from kodine.index.insight.differences import is_loop_variable
-from kodine.index.navigation.answers import Reference
+from kodine.index.insight.file_graph import FileGraph, quoted_at
+from kodine.index.insight.suites import is_test_code, testing_of
+from kodine.index.languages import language_of
+from kodine.index.navigation.dispatch import (
+    is_reached_by_import,
+    may_be_spelled_out,
+    may_reach,
+    module_name,
+)
+from kodine.index.navigation.judgement import fields_holding
 from kodine.index.navigation.navigator import Navigator
+from kodine.index.navigation.search import Judged, Search
+from kodine.index.references.records import IN_ANNOTATION, IN_PROGRAM_ONLY, IS_MEMBER, Usage
 from kodine.index.syntax.declarations import (
     ABSTRACT,
     ASSIGNED,
@@ -23,11 +33,158 @@ from kodine.index.syntax.declarations import (
 )
 from kodine.index.syntax.unit import Unit
 
-_CALLED_BY_THE_LANGUAGE = re.compile(r"__\w+__|operator\W.*|~\w+|init")
-# The fixed start of a name that is put together at run time: "visit_" + kind, f"_do_{verb}".
-_NAME_PREFIX = re.compile(rb"""["'`](\w{2,}?)(?:["'`]\s*\+|%s|\$?\{)""")
-_ONLY_AS_A_PROGRAM = re.compile(r"if\W+(?:__name__\s*==|require\.main\s*==|import\.meta\.main)")
-_ANNOTATIONS = ("type", "type_annotation")
+
+class Dependent(NamedTuple):
+    """A function, field, variable, class or file whose code may run another symbol."""
+
+    symbol: Declaration
+    is_possible: bool
+    is_import: bool = False
+    """The symbol is a file, and only its imports are concerned."""
+
+
+class Dependents:
+    """Finds the direct dependents of symbols and files, for one query."""
+
+    def __init__(self, navigator: Navigator) -> None:
+        self._navigator, self.files = navigator, FileGraph(navigator)
+        self._files_searched = 0
+        self._is_loaded: dict[str, bool] = {}
+
+    @property
+    def files_searched(self) -> int:
+        """How often a file was searched for a name, as a measure of the work done."""
+        return self._files_searched + self.files.files_searched
+
+    def of_symbol(self, symbol: Declaration) -> Iterator[Dependent]:
+        testing = testing_of(symbol.unit)
+        owner = self._navigator.resolver(symbol.unit).classes.owner_of(symbol)
+        container = owner or symbol.unit.module
+        if testing.is_called_implicitly(symbol):
+            yield Dependent(container, is_possible=False)
+            if owner is not None:
+                return
+        is_fixture, is_named = testing.is_fixture(symbol), False
+        for found, offsets in self._uses(symbol):
+            is_named, is_possible = True, found.verdict not in ("exact", "override")
+            if is_fixture and is_possible and not is_test_code(found.path):
+                continue
+            if found.verdict != "override" or may_reach(self._navigator, found.usage, symbol):
+                for offset in offsets:
+                    yield from self._holders(found.path, offset, is_possible)
+        if is_fixture:
+            if testing.is_automatic_fixture(symbol):
+                yield Dependent(container, is_possible=False)
+        elif self._may_run_unnamed(symbol, owner, is_named):
+            yield Dependent(container, is_possible=symbol.kind != "field")
+
+    def of_file(self, unit: Unit, *, is_changed: bool) -> Iterator[Dependent]:
+        """The files that load it, and if its own top level has changed, its definitions."""
+        for symbol in unit.definitions() if is_changed else ():
+            if symbol.is_listed and symbol.parent.kind == "module":
+                yield Dependent(symbol, is_possible=True)
+        for path in self.files.importers(unit):
+            yield from self._importer(path, is_possible=False)
+        for path in self.files.loaders(unit):
+            yield from self._importer(path, is_possible=True)
+
+    def of_quoted(self, name: str) -> Iterator[Dependent]:
+        """The code that holds a name, such as that of a file, in a string."""
+        for path, offset, _ in self.files.quoting(name):
+            yield from self._holders(path, offset, is_possible=True)
+
+    def of_missing(
+        self, home: str, name: str, *, is_member: bool = False, is_import: bool = False
+    ) -> Iterator[Dependent]:
+        """The uses of a name that the file `home` no longer defines, or imports from elsewhere."""
+        navigator, own = self._navigator, language_of(home)
+        paths = set(navigator.finder.mentioning(name))
+        if is_import:
+            paths.intersection_update(navigator.finder.mentioning(module_name(home)))
+        paths = {p for p in paths if own and (user := language_of(p)) and user.can_use(own)}
+        self._files_searched += len(paths)
+        for path, groups in navigator.records(sorted(paths), name):
+            for usage, places in groups:
+                if usage.role == "import":
+                    if not (is_member or usage.targets):
+                        yield from self._importer(path, is_possible=False)
+                    continue
+                is_dangling = usage.form == "name" and (is_import or _is_unresolved(usage))
+                for offset in places[::2]:
+                    if is_dangling or quoted_at(navigator, path, offset, name, usage):
+                        yield from self._holders(path, offset, is_possible=True)
+
+    def _uses(self, symbol: Declaration) -> Iterator[tuple[Judged, list[int]]]:
+        """The references that can run in a test, but for those of a function to itself."""
+        search = Search(self._navigator, symbol, fields_holding(self._navigator, symbol))
+        self._files_searched += len(search.paths())
+        for found in search.run():
+            path, _, usage, places, verdict = found
+            if verdict == "other" or usage.flags & (IN_ANNOTATION | IN_PROGRAM_ONLY):
+                continue
+            # A key of a literal declares a member of its own, and may fill the one that is sought.
+            fills = verdict == "possible" and usage.may_be
+            if usage.role == "import" or (usage.role == "declaration" and not fills):
+                continue
+            offsets = list(places[::2])
+            if usage.form != "name" and verdict == "text":
+                offsets = [offset for offset in offsets if self._is_quoted_name(found, offset)]
+            if path == symbol.unit.path:
+                offsets = [offset for offset in offsets if not symbol.spans(offset)]
+            elif offsets and verdict != "exact" and not self._can_be_named_from(path, symbol):
+                continue
+            if offsets:
+                yield found, offsets
+
+    def _is_quoted_name(self, found: Judged, offset: int) -> bool:
+        quoted = quoted_at(self._navigator, found.path, offset, found.word, found.usage)
+        if quoted is None or quoted.qualifier.endswith("/"):
+            return False
+        unit = self._navigator.unit(found.path)
+        return unit is not None and not any(
+            map(testing_of(unit).is_export_list, holders(unit, offset))
+        )
+
+    def _can_be_named_from(self, path: str, symbol: Declaration) -> bool:
+        """False for a top-level name of a module that nothing imports or loads."""
+        unit = symbol.unit
+        if not is_reached_by_import(symbol):
+            return True
+        if unit.path not in self._is_loaded:
+            self._is_loaded[unit.path] = bool(
+                self.files.importers(unit) or self.files.loaders(unit)
+            )
+        # An import that the resolver lost still spells out the module's name.
+        finder = self._navigator.finder
+        return self._is_loaded[unit.path] or path in finder.mentioning(module_name(unit.path))
+
+    def _may_run_unnamed(
+        self, symbol: Declaration, owner: Declaration | None, is_named: bool
+    ) -> bool:
+        """Whether a library, a decorator or a computed name may reach it."""
+        if may_be_spelled_out(self._navigator, symbol):
+            return True
+        is_plain = symbol.traits & (PROPERTY | ABSTRACT | OVERLOAD)
+        is_decorated = bool(symbol.traits & DECORATED) and not is_plain
+        if owner is None:
+            if is_test_code(symbol.unit.path):
+                return not is_named and symbol.kind != "class"
+            is_registered = is_decorated or (bool(symbol.bases) and symbol.unit.rules.open_classes)
+            return not is_named and is_registered
+        if symbol.kind not in CALLABLE_KINDS or is_decorated or not is_named:
+            return not symbol.traits & ASSIGNED
+        classes = self._navigator.resolver(symbol.unit).classes
+        if any(base.unit.is_library for base in classes.overridden(symbol)):
+            return True
+        return not symbol.traits & (PRIVATE | STATIC) and classes.has_unseen_ancestor(owner)
+
+    def _holders(self, path: str, offset: int, is_possible: bool) -> Iterator[Dependent]:
+        if unit := self._navigator.unit(path):
+            yield from (Dependent(holder, is_possible) for holder in holders(unit, offset))
+
+    def _importer(self, path: str, is_possible: bool) -> Iterator[Dependent]:
+        if unit := self._navigator.unit(path):
+            yield Dependent(unit.module, is_possible, is_import=True)
 
 
 def holders(unit: Unit, offset: int) -> list[Declaration]:
@@ -41,82 +198,18 @@ def holders(unit: Unit, offset: int) -> list[Declaration]:
         if scope.kind != "block":
             members = (member for same in scope.names.values() for member in same)
             found = [member for member in members if _holds(member, offset)] or found
-    if found == [unit.module] and _runs_only_as_a_program(unit, offset):
-        return []
     return [holder.symbol for holder in found]
 
 
-def container(navigator: Navigator, symbol: Declaration) -> Declaration:
-    return navigator.resolver(symbol.unit).classes.owner_of(symbol) or symbol.unit.module
-
-
 def receiver_class(navigator: Navigator, symbol: Declaration) -> Declaration | None:
-    """The class that must have an instance for this method to run."""
-    if symbol.kind != "method" or symbol.traits & (STATIC | DECORATED) or is_nameless_call(symbol):
+    """The class that some code must name, to make an instance, before this method can run."""
+    if symbol.kind != "method" or symbol.traits & (STATIC | DECORATED):
         return None
     owner = navigator.resolver(symbol.unit).classes.owner_of(symbol)
-    return owner if owner is not None and owner.name and owner.kind == "class" else None
-
-
-def is_nameless_call(symbol: Declaration) -> bool:
-    """Whether the language runs it unnamed, as it does a constructor or an operator."""
-    if symbol.kind in CALLABLE_KINDS:
-        return symbol.kind == "constructor" or bool(_CALLED_BY_THE_LANGUAGE.fullmatch(symbol.name))
-    return symbol.kind == "field" and symbol.name.startswith("__") and symbol.name.endswith("__")
-
-
-def may_run_unnamed(navigator: Navigator, symbol: Declaration, uses: list[Reference]) -> bool:
-    """Whether a library, a decorator or a computed name may reach it, besides these uses."""
-    classes = navigator.resolver(symbol.unit).classes
-    owner = classes.owner_of(symbol)
-    is_decorated = symbol.traits & DECORATED and not symbol.traits & (
-        PROPERTY | ABSTRACT | OVERLOAD
-    )
-    lineage = classes.lineage(owner) if owner else []
-    if any(_may_be_spelled_out(navigator, symbol.name, s.unit) for s in (symbol, *lineage)):
-        return True
-    if owner is None:
-        is_registered = is_decorated or (symbol.bases and symbol.unit.rules.open_classes)
-        is_loaded = suites.is_test_code(symbol.unit) and symbol.kind != "class"
-        return not uses and bool(
-            is_loaded or (is_registered and not suites.is_test_code(symbol.unit))
-        )
-    if symbol.kind not in CALLABLE_KINDS or is_decorated or not uses:
-        return not symbol.traits & ASSIGNED
-    if any(base.unit.is_library for base in classes.overridden(symbol)):
-        return True
-    return not symbol.traits & (PRIVATE | STATIC) and classes.has_unseen_ancestor(owner)
-
-
-def is_use(unit: Unit, use: Reference) -> bool:
-    """False for prose, for a path, and for an annotation that nothing reads at run time."""
-    if use.role == "text":
-        is_path = unit.source.between(use.offset - 1, use.offset) == "/"
-        return not is_path and names_something(unit, use.offset, use.name)
-    node = unit.root.descendant_for_byte_range(use.offset, use.offset + 1)
-    while node is not None and node.type not in _ANNOTATIONS:
-        node = node.parent
-    if node is None:
-        return True
-    function = unit.scope_at(use.offset).nearest("function")
-    return function is None or bool(function.traits & DECORATED and not function.traits & PROPERTY)
-
-
-def names_something(unit: Unit, offset: int, name: str) -> bool:
-    """Whether the string there is a name or a path, as for `getattr` or `require`."""
-    # A docstring may quote a name in an example.
-    if len(unit.source.text(unit.string_at(offset)).split()) > 1:
-        return False
-    end = offset + len(name.encode())
-    before, after = (
-        unit.source.between(max(0, offset - 200), offset),
-        unit.source.between(end, end + 8),
-    )
-    if not (
-        re.search(r"""["'`][\w@~./:-]*$""", before) and re.match(r"""(?:\.\w+)?["'`]""", after)
-    ):
-        return False
-    return all(holder.name != "__all__" for holder in holders(unit, offset))
+    if owner is None or testing_of(symbol.unit).is_called_implicitly(symbol):
+        return None
+    # A framework may make the instances of a decorated class, and inject them.
+    return owner if owner.name and owner.kind == "class" and not owner.traits & DECORATED else None
 
 
 def _holds(member: Declaration, offset: int) -> bool:
@@ -125,15 +218,5 @@ def _holds(member: Declaration, offset: int) -> bool:
     return member.kind != "namespace" and not is_loop_variable(member.node_type)
 
 
-def _runs_only_as_a_program(unit: Unit, offset: int) -> bool:
-    statement = unit.root.first_child_for_byte(offset)
-    start = statement.start_byte if statement else offset
-    return _ONLY_AS_A_PROGRAM.match(unit.source.between(start, start + 40)) is not None
-
-
-def _may_be_spelled_out(navigator: Navigator, name: str, unit: Unit) -> bool:
-    def prefixes() -> Iterator[bytes]:
-        yield from (p for p in _NAME_PREFIX.findall(unit.source.data) if p.strip(b"_"))
-
-    kept = navigator.project.keep(("dispatch prefixes", unit.path), lambda: tuple(prefixes()))
-    return name.encode().startswith(kept)
+def _is_unresolved(usage: Usage) -> bool:
+    return not usage.targets and bool(usage.may_be or not usage.flags & IS_MEMBER)

@@ -2,310 +2,208 @@
 
 import heapq
 import posixpath
-import time
-from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from kodine.index.facts import Symbol
-from kodine.index.insight import dependents, suites
+from kodine.index.insight import suites
+from kodine.index.insight.dependents import Dependent, Dependents, holders, receiver_class
 from kodine.index.insight.differences import TOP_LEVEL, Difference
+from kodine.index.insight.suites import Route, testing_of
 from kodine.index.languages import language_of
-from kodine.index.navigation.answers import Anchor, Reference
-from kodine.index.navigation.dispatch import may_reach
+from kodine.index.navigation.answers import Anchor
+from kodine.index.navigation.dispatch import module_name
 from kodine.index.navigation.navigator import Navigator, anchor_of, symbol_of
-from kodine.index.navigation.references import references
-from kodine.index.syntax.declarations import CLASS_KINDS, Declaration
-from kodine.index.syntax.unit import Unit
+from kodine.index.references.records import CLASSES
+from kodine.index.syntax.declarations import Declaration
 
-_CPU_SECONDS = 10
-_CPU_SECONDS_ONCE_INCOMPLETE = 2
-_MAX_FILES_FOR_A_NAME = 300
-_SHARE_FOR_A_WHOLE_FILE = 0.8
+SEARCHES_BY_SYMBOL = 10_000
+"""After so many searches of one file for one name, the rest is followed from file to file.
+
+That reads each file once, so it ends in a project of any size, though it chooses more tests.
+"""
 # In place of an anchor's offset: a file's top level has changed, or it imports one that has.
 _TOP_LEVEL, _IMPORTER = -1, -2
 
 
-class Route(NamedTuple):
-    """Sorts the surest and shortest first."""
+class Impact(NamedTuple):
+    """All that a change reaches, the nearest first."""
 
-    is_possible: bool = False
-    steps: int = 0
-    through: str = ""
-    """The name of the symbol before."""
-
-
-class Reached(NamedTuple):
-    route: Route
-    symbol: Symbol
-
-
-@dataclass(frozen=True)
-class Impact:
-    dependents: list[Reached]
-    """Without the change itself, and without test code."""
+    callers: dict[Anchor, Route]
+    """Without the change itself, and without test code. A top level has a negative offset."""
     tests: dict[str, Route]
-    """By target, the nearest first. No target includes another."""
-    gap: str
-    """Why the search stopped short, if it did."""
+    went_by_file: bool
+    """The far part was followed from file to file, and its callers are not listed."""
+
+    def described(self, navigator: Navigator, count: int) -> list[tuple[Symbol, Route]]:
+        """The first callers, with their names and lines."""
+        found = []
+        for anchor, route in islice(self.callers.items(), count):
+            if symbol := _symbol_at(navigator, anchor):
+                found.append((symbol_of(symbol), route))
+        return found
 
 
 class Reach:
-    """One search. Between steps it holds only anchors, so parsed files can be dropped."""
+    """One search. Between steps it holds only anchors, so summaries can be dropped."""
 
     def __init__(self, navigator: Navigator, admits: Callable[[str], bool]) -> None:
         self._navigator, self._admits = navigator, admits
+        self._dependents = Dependents(navigator)
         self._waiting: list[tuple[Route, Anchor]] = []
         self._best: dict[Anchor, Route] = {}
-        self._dependents: dict[Symbol, Route] = {}
+        self._callers: dict[Anchor, Route] = {}
         self._tests: dict[str, Route] = {}
-        self._too_common: list[str] = []
-        self._started = time.thread_time()
 
     def start_at(self, symbol: Declaration) -> None:
-        self._add(symbol, Route())
+        is_inner = not symbol.is_listed and symbol.kind != "module"
+        for start in holders(symbol.unit, symbol.offset) if is_inner else [symbol]:
+            self._add([Dependent(start, is_possible=False)], Route())
 
     def start_at_difference(self, difference: Difference) -> None:
         """It is looked up in the files as they are now, which a later commit may have changed."""
         path, name, kind, status = difference
-        unit, route = self._navigator.unit(path), Route(False, 1, name or path)
-        container, _, last = name.rpartition(".")
-        if name == TOP_LEVEL and unit is not None:
-            if status != "added" or suites.whole_file(unit):
+        if self._navigator.is_out_of_time:
+            return
+        route, dependents = Route(False, 1, name or path, not name), self._dependents
+        if kind == "file":
+            self._add(dependents.of_quoted(posixpath.basename(path)), route)
+            return
+        unit = self._navigator.unit(path)
+        if name == TOP_LEVEL:
+            if unit is None:
+                self._add(dependents.of_missing(path, module_name(path)), route)
+            elif status != "added" or testing_of(unit).file_target(unit):
                 self.start_at(unit.module)
-        elif name == TOP_LEVEL:
-            self._follow_missing(path, _module_name(path), route, is_member=False)
-        elif found := _named(unit, name):
-            for symbol in found:
-                self.start_at(symbol)
-        else:
-            # Where an override is gone, calls still resolve, but to other code.
-            for owner in _named(unit, container):
-                self._add(owner, route)
-            self._follow_missing(path, last, route, bool(container), is_bound=kind == "import")
-
-    def start_at_file(self, path: str) -> None:
-        """For a file that is not code: the code that names it in a string."""
-        name = posixpath.basename(path)
-        for unit in self._mentioning(name, posixpath.splitext(name)[0]):
-            for offset in unit.source.occurrences(name):
-                if unit.string_at(offset) and dependents.names_something(unit, offset, name):
-                    self._add_holders(unit, offset, Route(True, 1, path))
+            return
+        definitions = unit.definitions() if unit else []
+        if found := [symbol for symbol in definitions if symbol.qualified_name == name]:
+            self._add((Dependent(symbol, is_possible=False) for symbol in found), Route())
+            return
+        container, _, last = name.rpartition(".")
+        # Where an override is gone, calls still resolve, but to other code.
+        owners = [d for d in definitions if container and d.qualified_name == container]
+        self._add((Dependent(owner, is_possible=False) for owner in owners), route)
+        is_member, is_import = bool(container), kind == "import"
+        self._add(
+            dependents.of_missing(path, last, is_member=is_member, is_import=is_import), route
+        )
 
     def finish(self) -> Impact:
         classes = self._receiver_classes()
-        self._spread()
-        if classes and not (self._waiting or self._too_common):
-            self._keep_tests_that_reach(classes)
-        gap = ""
-        if self._too_common:
-            gap = f"`{self._too_common[0]}` is used in over {_MAX_FILES_FOR_A_NAME} files"
-        elif self._waiting or self._navigator.unsearched:
-            gap = "time ran out"
-        reached = [Reached(route, symbol) for symbol, route in self._dependents.items()]
-        return Impact(reached, self._fewest_targets(), gap)
+        went_by_file, tests = self._spread(), self._tests
+        if classes and tests:
+            # Calls through a base class reach all its users, but only an instance runs a method.
+            makers = Reach(self._navigator, self._admits)
+            makers._add((Dependent(owner, is_possible=False) for owner in classes), Route())
+            makers._spread()
+            if not self._navigator.finder.deadline.has_cut_work:
+                # If no test seems to make an instance, then something unseen does.
+                tests = suites.in_both(tests, makers._tests) or tests
+        return Impact(self._callers, suites.nearest_first(self._navigator, tests), went_by_file)
 
-    def _spread(self) -> None:
-        while self._waiting and not self._is_late():
+    def _receiver_classes(self) -> list[Declaration]:
+        """The classes of the changed methods. Empty unless the change is to methods alone."""
+        classes = []
+        for anchor in self._best:
+            symbol = _symbol_at(self._navigator, anchor)
+            if (owner := symbol and receiver_class(self._navigator, symbol)) is None:
+                return []
+            classes.append(owner)
+        return classes
+
+    def _spread(self) -> bool:
+        """Visits all that is waiting. Returns whether it had to go from file to file."""
+        visited = 0
+        while self._waiting and not self._navigator.is_out_of_time:
+            if visited and self._dependents.files_searched > SEARCHES_BY_SYMBOL:
+                self._spread_by_file()
+                return True
             route, anchor = heapq.heappop(self._waiting)
             if route == self._best[anchor]:
                 self._visit(anchor, route)
-
-    def _receiver_classes(self) -> list[Anchor]:
-        """Empty unless the change is to methods alone."""
-        classes = []
-        for anchor in self._best:
-            symbol = self._navigator.declaration(anchor) if anchor.offset >= 0 else None
-            owner = symbol and dependents.receiver_class(self._navigator, symbol)
-            if owner is None:
-                return []
-            classes.append(anchor_of(owner))
-        return classes
-
-    def _keep_tests_that_reach(self, classes: list[Anchor]) -> None:
-        """Calls through a base class reach all its users, but only an instance runs a method."""
-        makers = Reach(self._navigator, self._admits)
-        for anchor in classes:
-            makers._push(anchor, Route())
-        makers._spread()
-        if makers._waiting or makers._too_common:
-            return
-        kept: dict[str, Route] = {}
-        for target, route in self._tests.items():
-            if any(wider in makers._tests for wider in _outside_in(target)):
-                kept[target] = route
-        for target in makers._tests:
-            if wider := next((t for t in _outside_in(target) if t in self._tests), None):
-                kept.setdefault(target, self._tests[wider])
-        # If no test seems to make one, then something unseen does.
-        self._tests = dict(sorted(kept.items(), key=lambda entry: entry[1])) or self._tests
-
-    def _is_late(self) -> bool:
-        allowed = _CPU_SECONDS_ONCE_INCOMPLETE if self._too_common else _CPU_SECONDS
-        return self._navigator.is_out_of_time or time.thread_time() - self._started > allowed
+                visited += 1
+                self._navigator.finder.deadline.progress = visited, len(self._best)
+        return False
 
     def _visit(self, anchor: Anchor, route: Route) -> None:
-        if (unit := self._navigator.unit(anchor.path)) is None:
+        if (symbol := self._record(anchor, route)) is None:
             return
-        symbol = unit.module if anchor.offset < 0 else unit.declaration_at(anchor.offset)
-        if symbol is None:
-            return
-        is_test = suites.is_test(symbol)
-        if route.steps and not is_test and not suites.is_test_code(unit):
-            self._dependents.setdefault(symbol_of(symbol), route)
-        onward = Route(route.is_possible, route.steps + 1, symbol.qualified_name)
+        if anchor.offset < 0:
+            found = self._dependents.of_file(symbol.unit, is_changed=anchor.offset == _TOP_LEVEL)
+        else:
+            found = self._dependents.of_symbol(symbol)
+        onward = Route(route.is_possible, route.steps + 1, symbol.qualified_name, anchor.offset < 0)
+        self._add(found, onward)
+
+    def _record(self, anchor: Anchor, route: Route) -> Declaration | None:
+        """Lists what is reached as a caller or a test. Returns it, unless the search ends there."""
+        if (symbol := _symbol_at(self._navigator, anchor)) is None:
+            return None
+        unit, testing = symbol.unit, testing_of(symbol.unit)
+        is_test = testing.is_test(symbol)
+        if route.steps and not is_test and not suites.is_test_code(unit.path):
+            self._callers.setdefault(Anchor(unit.path, max(anchor.offset, _TOP_LEVEL)), route)
         if symbol is unit.module:
-            self._choose(suites.whole_file(unit), route)
-            self._follow_file(unit, onward, is_changed=anchor.offset == _TOP_LEVEL)
-            return
+            self._choose([testing.file_target(unit)], route)
+            return symbol
         targets = suites.targets(self._navigator, symbol)
         self._choose(targets, route)
-        if not (is_test and targets):
-            self._follow_symbol(symbol, onward)
+        return None if is_test and targets else symbol
 
-    def _follow_symbol(self, symbol: Declaration, route: Route) -> None:
+    def _spread_by_file(self) -> None:
+        """Chooses every test file that uses a waiting file, at any depth."""
         navigator = self._navigator
-        container = dependents.container(navigator, symbol)
-        if dependents.is_nameless_call(symbol):
-            self._add(container, route)
-            if symbol.name != "init":
+        reached: dict[str, Route] = {}
+        for route, anchor in sorted(self._waiting):
+            if navigator.is_out_of_time:
                 return
-        if suites.is_fixture(symbol):
-            self._follow_fixture(symbol, container, route)
-            return
-        uses = []
-        for use in self._references(symbol, symbol.name):
-            is_own = use.path == symbol.unit.path and symbol.spans(use.offset)
-            if use.role in ("declaration", "import") or (is_own and symbol.kind not in CLASS_KINDS):
-                continue
-            if (user := navigator.unit(use.path)) and dependents.is_use(user, use):
-                uses += [] if is_own else [use]
-                if may_reach(navigator, use, symbol):
-                    onward = _doubting(route, use.certainty == "possible")
-                    self._add_holders(user, use.offset, onward)
-        if dependents.may_run_unnamed(navigator, symbol, uses):
-            self._add(container, _doubting(route, symbol.kind != "field"))
+            # What is one step away or surely reached is still worth listing by itself.
+            is_near = not route.is_possible or route.steps <= 1
+            if not is_near or self._record(anchor, route):
+                reached.setdefault(anchor.path, route._replace(is_possible=True))
+        waiting = [(route, path) for path, route in reached.items()]
+        heapq.heapify(waiting)
+        while waiting and not navigator.is_out_of_time:
+            route, path = heapq.heappop(waiting)
+            for user in self._visit_file(path, route):
+                if user not in reached and self._admits(user):
+                    reached[user] = Route(True, route.steps + 1, path, is_through_file=True)
+                    heapq.heappush(waiting, (reached[user], user))
 
-    def _follow_fixture(self, fixture: Declaration, container: Declaration, route: Route) -> None:
-        """Only test code runs a fixture, and the runner calls it only for those who ask."""
-        if fixture.unit.rules.has_unnamed_uses(fixture):
-            self._add(container, route)
-        for use in references(self._navigator, fixture):
-            if use.role in ("declaration", "import", "comment") or not self._admits(use.path):
-                continue
-            user = self._navigator.unit(use.path)
-            is_possible = use.certainty == "possible"
-            if user and (not is_possible or suites.is_test_code(user)) and not use.is_prose:
-                self._add_holders(user, use.offset, _doubting(route, is_possible))
-
-    def _follow_file(self, unit: Unit, route: Route, *, is_changed: bool) -> None:
-        # Files of one package may use each other with no import.
-        for symbol in unit.definitions() if is_changed else ():
-            if symbol.is_listed and symbol.parent.kind == "module":
-                self._add(symbol, _doubting(route))
-        for use in self._references(unit.module, _module_name(unit.path)):
-            if use.role == "text":
-                user = self._navigator.unit(use.path)
-                if user and dependents.names_something(user, use.offset, use.name):
-                    self._push(Anchor(use.path, _IMPORTER), _doubting(route))
-            elif use.certainty != "possible":
-                self._push(Anchor(use.path, _IMPORTER), route)
-
-    def _follow_missing(
-        self, home: str, name: str, route: Route, is_member: bool, *, is_bound: bool = False
-    ) -> None:
-        """The uses of a name that `home` no longer defines, or now imports from elsewhere."""
-        own = language_of(home)
-        for unit in self._mentioning(name, name):
-            if own is None or not unit.rules.language.can_use(own):
-                continue
-            if is_bound and _module_name(home).encode() not in unit.source.data:
-                continue
-            for offset in unit.source.occurrences(name):
-                node = unit.identifier_at(offset, offset + len(name.encode()))
-                if node is None:
-                    if unit.string_at(offset) and dependents.names_something(unit, offset, name):
-                        self._add_holders(unit, offset, _doubting(route))
-                    continue
-                reading = self._navigator.occurrence(unit, *node.byte_range).reading
-                if reading is None or (reading.symbols and not is_bound):
-                    continue
-                if reading.role == "import":
-                    if not (is_member or reading.symbols):
-                        self._push(Anchor(unit.path, _IMPORTER), route)
-                elif is_bound or reading.may_be or not reading.is_member:
-                    self._add_holders(unit, offset, _doubting(route))
-
-    def _references(self, symbol: Declaration, name: str) -> list[Reference]:
-        if len(self._navigator.finder.mentioning(name)) > _MAX_FILES_FOR_A_NAME:
-            self._too_common.append(name)
+    def _visit_file(self, path: str, route: Route) -> list[str]:
+        """Chooses the file's own tests, and returns the files that may run its code."""
+        if (language := language_of(path)) is None:
             return []
-        return [use for use in references(self._navigator, symbol) if self._admits(use.path)]
+        if language.testing.may_have_target(path) and (unit := self._navigator.unit(path)):
+            self._choose([language.testing.file_target(unit)], route)
+        users = self._dependents.files.users(path, language)
+        if not language.testing.needs_import:
+            # A framework may hand an instance to code that names only one of its bases.
+            for _, classes in self._navigator.records([path], CLASSES):
+                users += [base_path for found in classes for base_path, _ in found.bases]
+        return users
 
-    def _mentioning(self, name: str, word: str) -> Iterable[Unit]:
-        project = self._navigator.project
-        paths = project.mentioning(word or name)
-        if len(paths) > _MAX_FILES_FOR_A_NAME:
-            self._too_common.append(name)
-            return
-        for path in filter(self._admits, paths):
-            if self._is_late():
-                self._navigator.unsearched.add(path)
-            elif unit := project.files.parse(path):
-                yield unit
-
-    def _add_holders(self, unit: Unit, offset: int, route: Route) -> None:
-        for holder in dependents.holders(unit, offset):
-            self._add(holder, route)
-
-    def _add(self, symbol: Declaration, route: Route) -> None:
-        is_whole_file = symbol.kind in ("module", "namespace") or not symbol.name
-        whole = Anchor(symbol.unit.path, _TOP_LEVEL)
-        self._push(whole if is_whole_file else anchor_of(symbol.symbol), route)
-
-    def _push(self, anchor: Anchor, route: Route) -> None:
-        known = self._best.get(anchor)
-        if (known is None or route[:2] < known[:2]) and self._admits(anchor.path):
-            self._best[anchor] = route
-            heapq.heappush(self._waiting, (route, anchor))
+    def _add(self, dependents: Iterable[Dependent], sure_route: Route) -> None:
+        for symbol, is_possible, is_import in dependents:
+            route = sure_route._replace(is_possible=True) if is_possible else sure_route
+            if symbol.kind in ("module", "namespace") or not symbol.name:
+                anchor = Anchor(symbol.unit.path, _IMPORTER if is_import else _TOP_LEVEL)
+            else:
+                anchor = anchor_of(symbol.symbol)
+            known = self._best.get(anchor)
+            if (known is None or route < known) and self._admits(anchor.path):
+                self._best[anchor] = route
+                heapq.heappush(self._waiting, (route, anchor))
 
     def _choose(self, targets: Iterable[str], route: Route) -> None:
         for target in targets:
-            if self._admits(target.partition("::")[0]):
-                self._tests.setdefault(target, route)
-
-    def _fewest_targets(self) -> dict[str, Route]:
-        """A file stands in for most of its tests, which keeps the list short."""
-        counts = Counter(target.partition("::")[0] for target in self._tests if "::" in target)
-        chosen = set(self._tests)
-        for path, count in counts.items():
-            unit = self._navigator.unit(path)
-            if unit and count > 1 and count >= _SHARE_FOR_A_WHOLE_FILE * suites.count_tests(unit):
-                chosen.add(path)
-        fewest: dict[str, Route] = {}
-        for target, route in self._tests.items():
-            fewest.setdefault(next(t for t in _outside_in(target) if t in chosen), route)
-        return fewest
+            if target and self._admits(target.partition("::")[0]):
+                self._tests[target] = min(route, self._tests.get(target, route))
 
 
-def _outside_in(target: str) -> Iterable[str]:
-    yield "."
-    for at, character in enumerate(target):
-        if character == "/" or target.startswith("::", at):
-            yield target[:at]
-    yield target
-
-
-def _named(unit: Unit | None, qualified_name: str) -> list[Declaration]:
-    found = unit.definitions() if unit and qualified_name else []
-    return [symbol for symbol in found if symbol.qualified_name == qualified_name]
-
-
-def _module_name(path: str) -> str:
-    language = language_of(path)
-    return language.module_path(path).rpartition(".")[2] if language else path
-
-
-def _doubting(route: Route, is_doubtful: bool = True) -> Route:
-    return route._replace(is_possible=route.is_possible or is_doubtful)
+def _symbol_at(navigator: Navigator, anchor: Anchor) -> Declaration | None:
+    if (unit := navigator.unit(anchor.path)) is None:
+        return None
+    return unit.module if anchor.offset < 0 else unit.declaration_at(anchor.offset)

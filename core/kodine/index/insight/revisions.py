@@ -10,6 +10,7 @@ from anyio import to_thread
 
 from kodine.errors import ToolError
 from kodine.index.facts import MAX_FILE_BYTES
+from kodine.index.insight.differences import Status
 from kodine.index.parsing import read_bytes
 from kodine.workspace import processes
 from kodine.workspace.ripgrep import ALWAYS_SKIPPED
@@ -31,6 +32,12 @@ class ChangedFile:
     """A blob's id, or None if there was no such file."""
     after: str | None
     """The same, or an empty id for the file on disk."""
+
+    @property
+    def status(self) -> Status:
+        if self.before is None:
+            return "added"
+        return "removed" if self.after is None else "changed"
 
 
 class Repository:

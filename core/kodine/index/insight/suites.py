@@ -1,93 +1,95 @@
-"""How test runners find tests, and the targets that `run_tests` takes for them."""
+"""Collects the tests that a change reaches, as the targets that `run_tests` takes."""
 
-import posixpath
-import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from kodine.index.languages.python.marks import fixture_name
+from kodine.index.languages import language_of
+from kodine.index.languages.testing import Testing
 from kodine.index.lookup import is_test_path
 from kodine.index.navigation.implementations import subtypes
 from kodine.index.navigation.navigator import Navigator
-from kodine.index.syntax.declarations import CALLABLE_KINDS, Declaration
+from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.unit import Unit
 
-_TEST_FILE = re.compile(
-    r"(?:^|/)(?:test_[^/]*|[^/]*_(?:unit)?test\.\w+|[^/]*\.(?:test|spec)\.\w+"
-    r"|(?:Test[A-Z][^/]*|[^/]*(?:Tests?|TestCase|IT|Spec))\.(?:java|kt|cs)|tests/[^/]*\.rs)$"
-    r"|(?:^|/)(?:__tests__|test)/(?:.*/)?[^/]*\.[cm]?[jt]sx?$"
-)
-_TEST_ATTRIBUTE = re.compile(r"#\[(?:\w+::)*(?:rs)?test\b")
+_SHARE_FOR_A_WHOLE_FILE = 0.8
 
 
-def is_test_file(unit: Unit) -> bool:
-    data = unit.source.data
-    if posixpath.basename(unit.path) == "tests.py":
-        return b"TestCase" in data or b"pytest" in data
-    return _TEST_FILE.search(unit.path) is not None
+class Route(NamedTuple):
+    """How something is reached from the change. The surest and shortest sorts first."""
+
+    is_possible: bool = False
+    steps: int = 0
+    through: str = ""
+    """The name of the symbol or the file before."""
+    is_through_file: bool = False
 
 
-def is_test_code(unit: Unit) -> bool:
-    return is_test_path(unit.path) or is_test_file(unit)
+def testing_of(unit: Unit) -> Testing:
+    return unit.rules.language.testing
 
 
-def whole_file(unit: Unit) -> list[str]:
-    """The target for all the tests that the file's top level bears on."""
-    if posixpath.basename(unit.path) == "conftest.py":
-        return [posixpath.dirname(unit.path) or "."]
-    if unit.path.endswith(".py"):
-        has_tests = any(is_test(d) or "Test" in d.name for d in unit.definitions())
-        return [unit.path] if has_tests and is_test_file(unit) else []
-    has_own_tests = unit.path.endswith(".rs") and _TEST_ATTRIBUTE.search(unit.source.data.decode())
-    return [unit.path] if is_test_file(unit) or has_own_tests else []
-
-
-def is_test(symbol: Declaration) -> bool:
-    """Whether only a runner calls it."""
-    if symbol.kind not in CALLABLE_KINDS:
-        return False
-    if symbol.unit.path.endswith(".py"):
-        is_named = symbol.name.startswith("test") and not is_fixture(symbol)
-        return is_named and (symbol.owner is not None or is_test_file(symbol.unit))
-    return _TEST_ATTRIBUTE.search(_decorators(symbol)) is not None
+def is_test_code(path: str) -> bool:
+    language = language_of(path)
+    return is_test_path(path) or bool(language and language.testing.test_file.search(path))
 
 
 def targets(navigator: Navigator, symbol: Declaration) -> list[str]:
-    """Python's runners are given single tests, and other runners files."""
-    unit = symbol.unit
-    if not unit.path.endswith(".py"):
-        return [unit.path] if is_test_file(unit) or is_test(symbol) else []
-    if symbol.kind == "class":
-        return [_node_id(symbol)] if _is_collected(navigator, symbol) else []
-    if not is_test(symbol):
+    """The tests that are written in a symbol. An inherited test runs once for each subclass."""
+    testing, classes = testing_of(symbol.unit), navigator.resolver(symbol.unit).classes
+    if not (testing.may_have_target(symbol.unit.path) or testing.is_test(symbol)):
         return []
-    if symbol.owner is None:
-        return [_node_id(symbol)]
-    heirs = (symbol.owner, *subtypes(navigator, symbol.owner))
-    return [f"{_node_id(heir)}::{symbol.name}" for heir in heirs if _is_collected(navigator, heir)]
+    owner = symbol if symbol.kind == "class" else symbol.owner
+    found = [testing.target(symbol, classes.lineage(owner) if owner else ())]
+    if owner is not None and testing.is_test(symbol):
+        found += [testing.target(symbol, classes.lineage(c)) for c in subtypes(navigator, owner)]
+    return [target for target in found if target]
 
 
-def count_tests(unit: Unit) -> int:
-    return sum(map(is_test, unit.definitions()))
+def in_both(tests: dict[str, Route], others: dict[str, Route]) -> dict[str, Route]:
+    """The tests that both sets of targets take in, with their routes in the first."""
+    kept = {}
+    for target in (*tests, *others):
+        routes = [tests[wider] for wider in _outside_in(target) if wider in tests]
+        if routes and any(wider in others for wider in _outside_in(target)):
+            kept[target] = min(routes)
+    return kept
 
 
-def is_fixture(symbol: Declaration) -> bool:
-    return symbol.unit.path.endswith(".py") and bool(fixture_name(symbol))
+def nearest_first(navigator: Navigator, tests: dict[str, Route]) -> dict[str, Route]:
+    """Orders the targets, and leaves out each that a wider one before it takes in."""
+    tests, paths = _with_whole_files(navigator, tests), navigator.files.layout.paths
+    folders = {target for target in tests if target.partition("::")[0] not in paths}
+    # A folder says only that some of its tests may be concerned.
+    tests |= {folder: tests[folder]._replace(is_possible=True) for folder in folders}
+    ordered: dict[str, Route] = {}
+    for target in sorted(tests, key=lambda target: (tests[target][:2], target)):
+        if not any(wider in ordered for wider in _outside_in(target)):
+            ordered[target] = tests[target]
+    return dict(sorted(ordered.items(), key=lambda entry: entry[0] in folders))
 
 
-def _is_collected(navigator: Navigator, owner: Declaration) -> bool:
-    if not is_test_file(owner.unit) or owner.parent.nearest("function") is not None:
-        return False
-    lineage = navigator.resolver(owner.unit).classes.lineage(owner)
-    is_case = any(base.endswith("TestCase") for step in lineage for base in step.base_names)
-    return is_case or all(part.startswith("Test") for part in owner.qualified_name.split("."))
+def _with_whole_files(navigator: Navigator, tests: dict[str, Route]) -> dict[str, Route]:
+    """A file stands in for most of its tests, which keeps the list short.
+
+    It takes the route of the farthest, so that the nearer ones are still listed before it.
+    """
+    by_file: dict[str, list[Route]] = {}
+    for target, route in tests.items():
+        if "::" in target:
+            by_file.setdefault(target.partition("::")[0], []).append(route)
+    widened = dict(tests)
+    for path, routes in by_file.items():
+        if len(routes) > 1 and (unit := navigator.unit(path)):
+            count = sum(map(testing_of(unit).is_test, unit.definitions()))
+            if len(routes) >= _SHARE_FOR_A_WHOLE_FILE * count:
+                widened[path] = min(max(routes), tests.get(path, max(routes)))
+    return widened
 
 
-def _node_id(symbol: Declaration) -> str:
-    return "::".join([symbol.unit.path, *symbol.qualified_name.split(".")])
-
-
-def _decorators(symbol: Declaration) -> str:
-    """Some grammars put attributes beside the function, not inside it."""
-    first = symbol.node
-    while (before := first.prev_named_sibling) is not None and "attribute" in before.type:
-        first = before
-    return symbol.unit.source.between(first.start_byte, symbol.offset)
+def _outside_in(target: str) -> Iterator[str]:
+    """The targets that take this one in: folders, then its file, its classes, and itself."""
+    yield "."
+    for at, character in enumerate(target):
+        if character == "/" or target.startswith("::", at):
+            yield target[:at]
+    yield target

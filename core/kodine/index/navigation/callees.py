@@ -1,15 +1,14 @@
 """What a function calls."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from tree_sitter import Node
-
+from kodine.index.facts import indexed_word
 from kodine.index.languages import language_of
 from kodine.index.navigation.answers import CERTAINTIES, Certainty, Place
 from kodine.index.navigation.navigator import Navigator, symbol_of
-from kodine.index.references.reading import Reading
+from kodine.index.references.records import IS_AMBIGUOUS, Key, Usage
 from kodine.index.syntax.declarations import CALLABLE_KINDS, CLASS_KINDS, Declaration
 
 _MAX_GUESSES = 3
@@ -18,21 +17,31 @@ WORD = re.compile(rb"#?[\w$\x80-\xff]+")
 
 
 class Callees(NamedTuple):
+    """The calls of one function."""
+
     places: list[Place]
     unplaced: list[str]
     """The names of the calls that lead outside the project, or to no known definition."""
+
+
+class CallSite(NamedTuple):
+    """One name that is called."""
+
+    offset: int
+    line: int
+    name: str
+    usage: Usage
 
 
 def callees(navigator: Navigator, function: Declaration) -> Callees:
     lines: dict[tuple[Declaration, Certainty], list[int]] = {}
     unknown: dict[str, list[int]] = {}
     unplaced = []
-    for node, reading in calls_in(navigator, function):
-        line, name = node.start_point[0] + 1, function.unit.source.text(node)
-        targets = targets_of(reading)
+    for _, line, name, usage in calls_in(navigator, function):
+        targets = targets_of(navigator, usage)
         for target in targets:
             lines.setdefault(target, []).append(line)
-        if not reading.symbols and reading.may_be:
+        if not usage.targets and usage.may_be:
             unknown.setdefault(name, []).append(line)
         elif not targets:
             unplaced.append(name)
@@ -54,28 +63,45 @@ def callees(navigator: Navigator, function: Declaration) -> Callees:
     return Callees(places, list(dict.fromkeys(unplaced)))
 
 
-def calls_in(navigator: Navigator, function: Declaration) -> Iterator[tuple[Node, Reading]]:
-    unit = navigator.files.parsed(function.unit.path)
+def calls_in(navigator: Navigator, function: Declaration) -> list[CallSite]:
+    """The calls in a function's text, in their order."""
+    path, data = function.unit.path, function.unit.source.data
+    stored = navigator.references.all_words(path)
+    calls: list[CallSite] = []
     for part in function.parent.names.get(function.name) or [function]:
         if part.symbol is not function:
             continue
-        for word in WORD.finditer(unit.source.data, part.token.end_byte, part.end):
-            _, node, _, reading = navigator.occurrence(unit, *word.span())
-            if reading and reading.role == "call":
-                yield node, reading
+        for name in {word.decode() for word in WORD.findall(data, part.offset, part.end)}:
+            groups = stored.get(name, [])
+            if indexed_word(name) not in ("", name):
+                # A name such as `$emit` or `#load` is resolved only when it is asked for.
+                groups = dict(navigator.records([path], name)).get(path, [])
+            for usage, places in groups:
+                for offset, line in zip(places[::2], places[1::2], strict=True):
+                    # The role of a local is not stored.
+                    is_local_call = usage.form == "local" and data.startswith(
+                        f"{name}(".encode(), offset
+                    )
+                    if part.offset < offset < part.end and (usage.role == "call" or is_local_call):
+                        calls.append(CallSite(offset, line, name, usage))
+    return sorted(calls, key=lambda call: call.offset)
 
 
-def targets_of(call: Reading) -> list[tuple[Declaration, Certainty]]:
-    """A call of a class leads to its own constructor, or to the class if it has none."""
+def targets_of(navigator: Navigator, call: Usage) -> list[tuple[Declaration, Certainty]]:
+    """The project's symbols that a call runs. That of a class runs its constructor, if any."""
+    certainty: Certainty = "possible" if call.flags & IS_AMBIGUOUS else "exact"
     found: list[tuple[Declaration, Certainty]] = []
-    for symbol in call.symbols:
-        made = call.constructors if symbol.kind in CLASS_KINDS else ()
+    for symbol in _listed(navigator, call.keys):
+        made = _listed(navigator, call.constructors) if symbol.kind in CLASS_KINDS else ()
         own = [c for c in made if c.owner is symbol or c.name == symbol.name]
-        if symbol.is_listed and not symbol.unit.is_library:
-            is_sure = not call.is_ambiguous
-            targets = own if len(own) == 1 else [symbol]
-            found += [(target, "exact" if is_sure else "possible") for target in targets]
+        found.append((own[0] if len(own) == 1 else symbol, certainty))
     return found
+
+
+def _listed(navigator: Navigator, keys: Iterable[Key]) -> Iterator[Declaration]:
+    # A negative number stands for a local, or for a declaration of a library.
+    found = (navigator.declaration_of(key) for key in keys if key[1] >= 0)
+    return (symbol for symbol in found if symbol and symbol.is_listed)
 
 
 def _called_at(lines: list[int]) -> str:

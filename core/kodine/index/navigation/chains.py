@@ -10,11 +10,10 @@ from kodine.index.navigation.dispatch import may_reach, may_run
 from kodine.index.navigation.implementations import overriders
 from kodine.index.navigation.navigator import Navigator, symbol_of
 from kodine.index.navigation.references import references
+from kodine.index.references.records import IS_NOT_VIRTUAL
 from kodine.index.syntax.declarations import CALLABLE_KINDS, CLASS_KINDS, Declaration
 
 _MAX_GUESSES = 3
-_MAX_FILES_FOR_A_STEP = 60
-"""Finding the callers of a name like `get` would take many seconds, and list half the project."""
 MAX_EXPANDED = 100
 MAX_EXPANDED_FOR_GOAL = 1000
 
@@ -31,6 +30,8 @@ _Route = tuple[_Step, ...]
 
 
 class Chains(NamedTuple):
+    """The chains from one function, and where they were cut off."""
+
     chains: list[list[Place]]
     """Each begins with the start. The first few cover the nearest code that is no test."""
     at_depth_limit: int
@@ -47,7 +48,10 @@ def trace(
     goals: Collection[Declaration],
     admits: Callable[[str], bool],
 ) -> Chains:
-    """A `possible` step ends its chain: following guesses would soon reach everything."""
+    """Finds the chains of calls from `start`, or with `goals`, the shortest that reach one.
+
+    A `possible` step ends its chain, since following guesses would soon reach everything.
+    """
     waiting: list[_Route] = [(_Step(start),)]
     reached, at_limit = {start}, 0
     routes: list[_Route] = []
@@ -59,16 +63,13 @@ def trace(
         if len(route) > depth:
             at_limit += 1
             continue
-        if (
-            expanded >= (MAX_EXPANDED_FOR_GOAL if goals else MAX_EXPANDED)
-            or navigator.is_out_of_time
-            or (towards_callers and function is not start and _is_common(navigator, function))
-        ):
+        most = MAX_EXPANDED_FOR_GOAL if goals else MAX_EXPANDED
+        if expanded >= most or navigator.is_out_of_time:
             unexplored.append(function.qualified_name)
             continue
-        guesses = 0 if goals else MAX_EXPANDED if function is start else _MAX_GUESSES
+        guesses = MAX_EXPANDED if function is start else _MAX_GUESSES
         steps = (
-            _callers(navigator, function, goals, guesses)
+            _callers(navigator, function, goals, 0 if goals else guesses)
             if towards_callers
             else _callees(navigator, function, goals)
         )
@@ -85,10 +86,6 @@ def trace(
     routes.sort(key=_interest)
     chains = [list(map(_place, route)) for route in (routes if goals else _covering(routes))]
     return Chains(chains, at_limit, unexplored)
-
-
-def _is_common(navigator: Navigator, function: Declaration) -> bool:
-    return len(navigator.finder.mentioning(function.name)) > _MAX_FILES_FOR_A_STEP
 
 
 def _interest(route: _Route) -> tuple[bool, bool, bool, int]:
@@ -111,7 +108,7 @@ def _covering(routes: list[_Route]) -> Iterator[_Route]:
 
 
 def _place(step: _Step) -> Place:
-    remark = ", ".join(filter(None, (step.remark, "repeat" * step.is_repeat)))
+    remark = ", ".join(filter(None, (step.remark, "repeat" if step.is_repeat else "")))
     return Place(symbol_of(step.function), step.certainty, remark)
 
 
@@ -125,19 +122,24 @@ def _surest(steps: Iterable[_Step]) -> Iterable[_Step]:
 def _callers(
     navigator: Navigator, function: Declaration, goals: Collection[Declaration], guesses: int
 ) -> Iterator[_Step]:
-    """Of the possible callers, only the goals and the likeliest few."""
+    """The function's callers. Of the possible ones, only the goals and the likeliest few."""
+    goal_paths = {goal.unit.path for goal in goals}
     for use in references(navigator, function):
         # Whoever hands a function on, as a callback, may have it called.
         is_passed = use.role == "use" and function.kind in CALLABLE_KINDS
         if use.role != "call" and not is_passed:
             continue
+        certainty = "possible" if is_passed else use.certainty
+        if is_passed and use.certainty != "exact":
+            continue
+        if certainty == "possible" and guesses <= 0 and use.path not in goal_paths:
+            continue
+        if certainty == "override" and use.usage and not may_reach(navigator, use.usage, function):
+            continue
         unit = navigator.unit(use.path)
         around = unit.enclosing(use.offset) if unit else None
-        if is_passed and not (around and use.certainty == "exact"):
-            continue
-        certainty = "possible" if is_passed else use.certainty
         is_guess = certainty == "possible" and around not in goals
-        if (is_guess and guesses <= 0) or not may_reach(navigator, use, function):
+        if (is_passed and not around) or (is_guess and guesses <= 0):
             continue
         guesses -= is_guess
         caller = around or (unit.module if unit else None)
@@ -155,16 +157,13 @@ def _callees(
         constructors = [c for c in resolver.classes.constructors(function) if not c.unit.is_library]
         yield from (_Step(symbol) for c in constructors for symbol in resolver.symbols(c))
         return
-    for node, reading in calls_in(navigator, function):
-        if reading.may_be and not reading.symbols:
-            name = unit.source.text(node)
+    for _, _, name, usage in calls_in(navigator, function):
+        if usage.may_be and not usage.targets:
             yield from (_Step(goal, "possible") for goal in goals if goal.name == name)
-        for callee, certainty in targets_of(reading):
+        for callee, certainty in targets_of(navigator, usage):
             yield _Step(callee, certainty)
-            if callee.kind in CALLABLE_KINDS and certainty == "exact" and reading.is_virtual:
-                others = overriders(navigator, callee)
-                for _, groups in navigator.records([unit.path], unit.source.text(node)):
-                    for usage in (u for u, places in groups if node.start_byte in places[::2]):
-                        yield from (
-                            _Step(o, "override") for o in others if may_run(navigator, usage, o)
-                        )
+            is_virtual = callee.kind in CALLABLE_KINDS and not usage.flags & IS_NOT_VIRTUAL
+            if is_virtual and certainty == "exact":
+                for override in overriders(navigator, callee):
+                    if may_run(navigator, usage, override):
+                        yield _Step(override, "override")

@@ -1,39 +1,45 @@
 """Symbols that nothing seems to use. Any doubt keeps a symbol off the list."""
 
-import re
-from collections.abc import Iterable
+import posixpath
+from collections.abc import Sequence
 
 from kodine.index.languages import language_of
 from kodine.index.navigation.answers import Place, Reference
+from kodine.index.navigation.dispatch import is_reached_by_import, may_be_spelled_out, module_name
 from kodine.index.navigation.implementations import subtypes
 from kodine.index.navigation.navigator import Navigator, symbol_of
 from kodine.index.navigation.references import any_reference
-from kodine.index.resolver.project import Project
 from kodine.index.syntax.declarations import PRIVATE, STATIC, Declaration
-from kodine.index.syntax.unit import Unit
-
-# The fixed start of a name that is put together at run time: "visit_" + kind, f"_do_{verb}".
-_NAME_PREFIX = re.compile(rb"""["'`](\w{2,}?)(?:["'`]\s*\+|%s|\$?\{)""")
 
 
-def unused(navigator: Navigator, paths: Iterable[str]) -> list[Place]:
-    found: list[Place] = []
-    for path in paths:
-        if navigator.is_out_of_time:
-            navigator.unsearched.add(path)
-        elif _is_worth_parsing(navigator.project, path) and (unit := navigator.unit(path)):
-            dead: list[Declaration] = []
-            for symbol in unit.definitions():
-                is_inside_dead = any(other.spans(symbol.offset) for other in dead)
-                if not is_inside_dead and _is_unused(navigator, symbol):
-                    dead.append(symbol)
-            found += [Place(symbol_of(symbol), "possible") for symbol in dead]
-    return found
+def unused(navigator: Navigator, paths: Sequence[str]) -> list[Place]:
+    """The candidates in these files. Each file's are kept, so a repeat goes on from the last."""
+    by_file: dict[str, list[Place]] = navigator.remembered("dead code", dict)
+    deadline = navigator.finder.deadline
+    waiting = [path for path in paths if path not in by_file]
+    for done, path in enumerate(waiting):
+        places = [] if navigator.is_out_of_time else _unused_in(navigator, path)
+        if deadline.has_cut_work:
+            # The search that was cut short may have missed a use.
+            navigator.unsearched.clear()
+            navigator.unsearched.update(waiting[done:])
+            break
+        by_file[path] = places
+        deadline.progress = done + 1, len(waiting)
+    return [place for path in paths for place in by_file.get(path, ())]
 
 
-def _is_worth_parsing(project: Project, path: str) -> bool:
-    language, source = language_of(path), project.text(path)
-    return language is not None and language.rules.may_hold_dead(source)
+def _unused_in(navigator: Navigator, path: str) -> list[Place]:
+    language = language_of(path)
+    if language is None or not language.rules.may_hold_dead(navigator.project.text(path)):
+        return []
+    unit = navigator.unit(path)
+    dead: list[Declaration] = []
+    for symbol in unit.definitions() if unit else ():
+        is_inside_dead = any(other.spans(symbol.offset) for other in dead)
+        if not is_inside_dead and _is_unused(navigator, symbol):
+            dead.append(symbol)
+    return [Place(symbol_of(symbol), "possible") for symbol in dead]
 
 
 def _is_unused(navigator: Navigator, symbol: Declaration) -> bool:
@@ -42,28 +48,58 @@ def _is_unused(navigator: Navigator, symbol: Declaration) -> bool:
     same = [d for d in symbol.parent.names.get(symbol.name, ()) if d.symbol is symbol]
     if not all(map(symbol.unit.rules.may_be_dead, [symbol, *same])):
         return False
+    if _is_used_at_home(navigator, symbol) or _may_be_used_unseen(navigator, symbol):
+        return False
+    symbol, *rivals = navigator.resolver(symbol.unit).symbols(symbol)
+    return not (rivals or _is_used(navigator, symbol) or _is_mixed_in(navigator, symbol))
+
+
+def _is_used_at_home(navigator: Navigator, symbol: Declaration) -> bool:
+    """Whether its own file surely uses it. This settles most symbols with one look-up."""
+    key = navigator.key(symbol)
+    for _, groups in navigator.records([symbol.unit.path], symbol.name):
+        for usage, places in groups:
+            is_use = usage.role in ("call", "use") and key in usage.keys
+            if is_use and not all(map(symbol.spans, places[::2])):
+                return True
+    return False
+
+
+def _may_be_used_unseen(navigator: Navigator, symbol: Declaration) -> bool:
+    """Whether a base class, or a name that is put together at run time, may use it."""
     if symbol.bases and symbol.unit.rules.open_classes:
         # A base class may register its subclasses.
-        return False
+        return True
     classes = navigator.resolver(symbol.unit).classes
-    units = [symbol.unit]
     if (owner := classes.owner_of(symbol)) is not None:
         # A base that cannot be seen, or is known only from the stub, may call it.
-        lineage = classes.lineage(owner)
         is_known = not classes.has_unseen_ancestor(owner) and not any(
-            base.unit.is_library and base.name != symbol.unit.rules.root_class for base in lineage
+            base.unit.is_library and base.name != symbol.unit.rules.root_class
+            for base in classes.lineage(owner)
         )
         may_override = not symbol.traits & (PRIVATE | STATIC) and not is_known
         if may_override or classes.overridden(symbol):
-            return False
-        units += [base.unit for base in lineage]
-    if any(_may_be_spelled_out(symbol.name, unit, navigator.project) for unit in set(units)):
-        return False
-    symbol, *rivals = navigator.resolver(symbol.unit).symbols(symbol)
-    is_used = bool(rivals) or any_reference(
-        navigator, symbol, lambda use: _keeps_alive(use, symbol)
-    )
-    return not (is_used or _is_mixed_in(navigator, symbol) or navigator.unsearched)
+            return True
+    return may_be_spelled_out(navigator, symbol)
+
+
+def _is_used(navigator: Navigator, symbol: Declaration) -> bool:
+    paths = _possible_importers(navigator, symbol) if is_reached_by_import(symbol) else None
+    return any_reference(navigator, symbol, lambda use: _keeps_alive(use, symbol), paths)
+
+
+def _possible_importers(navigator: Navigator, symbol: Declaration) -> set[str]:
+    """The files that can name a module's symbol: those that spell out the module's name.
+
+    A file that stands for its folder can also be imported from inside it, as `.` or `..`.
+    """
+    path, finder = symbol.unit.path, navigator.finder
+    folder, file = posixpath.split(path)
+    paths = set(finder.mentioning(module_name(path)))
+    if not file.startswith(f"{module_name(path)}."):
+        prefix = posixpath.join(folder, "")
+        paths.update(other for other in finder.mentioning(symbol.name) if other.startswith(prefix))
+    return paths
 
 
 def _is_mixed_in(navigator: Navigator, member: Declaration) -> bool:
@@ -83,9 +119,3 @@ def _keeps_alive(use: Reference, symbol: Declaration) -> bool:
         return False
     is_inside = use.path == symbol.unit.path and symbol.spans(use.offset)
     return not is_inside or symbol.scope is None
-
-
-def _may_be_spelled_out(name: str, unit: Unit, project: Project) -> bool:
-    data = unit.source.data
-    prefixes = project.keep(("name prefixes", unit.path), lambda: tuple(_NAME_PREFIX.findall(data)))
-    return name.encode().startswith(prefixes)

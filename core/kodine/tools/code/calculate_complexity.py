@@ -15,6 +15,7 @@ from kodine.tools.access import Screen, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.code.locations import Count, Start, page_of
 from kodine.tools.code.outlines import source_files
+from kodine.tools.code.progress import with_progress
 from kodine.workspace.text import scrub, some
 
 _NAMED_PROBLEMS = 3
@@ -62,19 +63,19 @@ class CalculateComplexity(Tool[Arguments]):
         if args.line is not None and os.path.isdir(place):
             raise ToolError("`line` needs a file, not a folder.")
 
-        async def run() -> ToolResult:
+        async def measure_all(deadline: Deadline) -> ToolResult:
             screen = Screen(ctx, self, place)
             paths, gap = await source_files(ctx, place, screen)
             found: list[tuple[str, Measure]] = []
             problems, late = [], ""
-            deadline = Deadline(ctx.index.limits.clock, ctx.index.limits.query)
             for done, path in enumerate(paths):
                 if deadline.should_skip():
                     late = (
                         f"Incomplete: time ran out with {len(paths) - done} files unmeasured, "
-                        f"from {path} on. Give a smaller folder."
+                        f"from {ctx.workspace.display(path)} on. Give a smaller folder."
                     )
                     break
+                deadline.progress = done, len(paths)
                 measures, problem = await to_thread.run_sync(
                     _measure, str(ctx.workspace.root), path
                 )
@@ -85,6 +86,10 @@ class CalculateComplexity(Tool[Arguments]):
                 found = [hit for hit in found if hit[1].line <= args.line <= hit[1].end_line][-1:]
             found.sort(key=lambda hit: -hit[1].complexity)
             return _report(found, args, [_list(problems), late, gap, screen.note()])
+
+        async def run() -> ToolResult:
+            deadline = ctx.index.new_deadline()
+            return await with_progress(ctx, deadline, measure_all(deadline), "Measuring")
 
         return Plan(f"Measure the complexity of {ctx.workspace.display(place)}", run)
 
@@ -102,10 +107,11 @@ def _list(problems: list[str]) -> str:
 def _report(found: list[tuple[str, Measure]], args: Arguments, notes: list[str]) -> ToolResult:
     def render(hit: tuple[str, Measure]) -> str:
         path, (line, _, name, complexity) = hit
-        return f"{path}:{line} {name}: {complexity}{' OVER' * (complexity > args.threshold)}"
+        flag = " OVER" if complexity > args.threshold else ""
+        return f"{path}:{line} {name}: {complexity}{flag}"
 
     over = sum(measure.complexity > args.threshold for _, measure in found)
-    summary = f"{over} of {len(found)} functions are over {args.threshold}." * bool(found)
+    summary = f"{over} of {len(found)} functions are over {args.threshold}." if found else ""
     empty = "No function was found" + (
         f" around line {args.line}." if args.line is not None else "."
     )

@@ -12,6 +12,7 @@ from kodine.tools.access import Screen, project_needs, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.code.locations import Count, Locations, Start, describe, report
 from kodine.tools.code.outlines import source_files
+from kodine.tools.code.progress import ask_index
 from kodine.tools.code.unread import unread_users
 
 if TYPE_CHECKING:
@@ -76,4 +77,4 @@ class FindDeadCode(Tool[Arguments]):
             )
 
         title = f"Find dead code in {ctx.workspace.display(place)}"
-        return Plan(title, lambda: ctx.index.ask(answer))
+        return Plan(title, lambda: ask_index(ctx, answer))

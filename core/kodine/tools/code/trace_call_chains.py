@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from kodine.index.navigation.navigator import Navigator
     from kodine.index.syntax.declarations import Declaration
 
+_GUESSES = "Calls whose receiver is unknown are not followed; only the likeliest show."
+
 
 class Arguments(TargetArguments):
     direction: Annotated[Literal["callers", "callees"], BeforeValidator(any_case)] = Field(
@@ -81,6 +83,7 @@ class TraceCallChains(TargetedTool[Arguments]):
         arrow = "<-" if args.direction == "callers" else "->"
         reaching = f" that reaches {args.target}" if args.target else ""
         has_guess = any(chain[-1].certainty == "possible" for chain in chains)
+        too_deep = f"Chains were not followed past depth {args.depth}: {at_limit} may go on."
         text, shown, notes = page_of(
             chains,
             args.offset,
@@ -88,11 +91,9 @@ class TraceCallChains(TargetedTool[Arguments]):
             lambda chain: f" {arrow} ".join([name, *map(_step, chain[1:])]),
             empty=f"No chain of {args.direction} from {name}{reaching} was found.",
             notes=[
-                f"Chains were not followed past depth {args.depth}: {at_limit} may go on."
-                * bool(at_limit),
+                too_deep if at_limit else "",
                 _unexplored(unexplored),
-                "Calls whose receiver is unknown are not followed; only the likeliest show."
-                * (has_guess or not chains),
+                _GUESSES if has_guess or not chains else "",
                 *unread,
                 *await inquiry.notes(name),
             ],

@@ -1,8 +1,7 @@
 """change_impact: what a change touches, what depends on that, and which tests to run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from anyio import to_thread
 from pydantic import Field
@@ -12,36 +11,42 @@ from kodine.events import ToolResult
 from kodine.index.deadline import Deadline
 from kodine.index.facts import Definition, Symbol
 from kodine.index.languages import language_of
-from kodine.index.lookup import Name
 from kodine.index.navigation.answers import Certainty
 from kodine.permissions.rules import Need
-from kodine.tools.access import Screen, project_needs
+from kodine.tools.access import Screen, project_needs, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.code.locations import Location, label
-from kodine.tools.code.targeted import Inquiry, request_for
+from kodine.tools.code.progress import ask_index
+from kodine.tools.code.targeted import Inquiry, TargetArguments, request_for, target_of
 from kodine.tools.code.unread import not_followed
 from kodine.tools.paging import Limit, Offset
 from kodine.workspace.paths import Workspace
-from kodine.workspace.text import one_line, scrub
+from kodine.workspace.text import one_line, scrub, some
 
 if TYPE_CHECKING:
     from kodine.index.insight.differences import Difference
-    from kodine.index.insight.reach import Impact, Reached, Route
+    from kodine.index.insight.reach import Impact
+    from kodine.index.insight.suites import Route
     from kodine.index.navigation.navigator import Navigator
     from kodine.index.syntax.declarations import Declaration
     from kodine.index.view import View
 
-_MAX_FILES = 300
 _NAMED_FILES = 5
 _UNSEEN = (
     "Static analysis cannot see computed names, plugins, templates, subprocesses, doctests or "
     "calls between languages. Run the whole suite before you finish."
+)
+_WENT_BY_FILE = (
+    "The change reaches far. Past the callers listed, it was followed from file to file, by "
+    "imports and sure uses."
 )
 
 
 class Arguments(Shape):
     range: str = Field("", description="A git commit, `A..B` or `A...B`.")
     symbol: str = Field("", description="Like `Class.method`, in place of a diff.")
+    file: str = Field("", description="Declares it.")
+    line: int | None = Field(None, description="From 1.")
     limit: Limit = 40
     offset: Offset = 0
 
@@ -77,16 +82,11 @@ class Answer(Shape):
     notes: list[str]
 
 
-@dataclass
-class _Change:
-    differences: list["Difference"] = field(default_factory=list)
-    other_files: list["Difference"] = field(default_factory=list)
-    """Those in no language that the index reads."""
-
-    def may_concern(self, path: str) -> bool:
-        user = language_of(path)
-        changed = filter(None, (language_of(found.path) for found in self.differences))
-        return user is None or bool(self.other_files) or any(map(user.can_use, changed))
+class _Findings(NamedTuple):
+    changes: list["Difference"]
+    impact: "Impact"
+    callers: list[tuple[Symbol, "Route"]]
+    """Those up to the end of the page that is asked for."""
 
 
 class ChangeImpact(Tool[Arguments]):
@@ -102,155 +102,155 @@ class ChangeImpact(Tool[Arguments]):
     output = Answer
 
     async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
-        return project_needs(ctx, self)
+        own = search_needs(ctx, self, args.file) if args.file else []
+        return [*project_needs(ctx, self), *own]
 
     async def plan(self, args: Arguments, ctx: Context) -> Plan:
-        if args.range.strip() and args.symbol:
-            raise ToolError("Give `range` or `symbol`, not both.")
-        name = Name.parse(args.symbol) if args.symbol else None
+        is_diff = not (args.symbol or args.file or args.line is not None)
+        if args.range.strip() and not is_diff:
+            raise ToolError("Give `range` or a symbol, not both.")
+        target = TargetArguments(symbol=args.symbol, file=args.file, line=args.line, column=None)
+        name, searched, path = (
+            (None, ctx.workspace.root, None) if is_diff else await target_of(target, ctx)
+        )
 
         async def answer(view: "View") -> ToolResult:
-            screen = Screen(ctx, self, ctx.workspace.root)
-            if name is None:
-                change = await _read_diff(ctx, args.range.strip(), screen, view.deadline)
-                impact = await view.navigate(lambda navigator: _of_diff(navigator, change, screen))
+            screen = Screen(ctx, self, searched)
+            if is_diff:
+                changes = await _read_diff(ctx, args.range.strip(), screen, view.deadline)
+                found = await view.navigate(lambda n: _of_diff(n, changes, args, screen))
             else:
-                inquiry = Inquiry(ctx, view, screen, await request_for(ctx, view, screen, name))
-                change, impact = await inquiry.about_symbol(lambda n, s: _of_symbol(n, s, screen))
+                request = await request_for(ctx, view, screen, name, path, args.line)
+                inquiry = Inquiry(ctx, view, screen, request)
+                found = await inquiry.about_symbol(lambda n, s: _of_symbol(n, s, args, screen))
             # Git may list a file that the index has not heard of yet.
-            view.is_negative = name is None or not (impact.dependents and impact.tests)
-            notes = await view.notes(lambda path: change.may_concern(path) and screen.admits(path))
-            notes += await not_followed(ctx, view, screen, _followed(change, impact))
+            view.is_negative = is_diff or not (found.impact.callers and found.impact.tests)
+            notes = await view.notes(lambda p: _may_concern(found, p) and screen.admits(p))
+            notes += await not_followed(ctx, view, screen, _followed(found))
             notes += [screen.note(), ctx.workspace.unsearched_note]
-            change, impact = _displayed(ctx.workspace, change, impact)
-            return _report(args, change, impact, notes, view.is_complete)
+            notes = [*_cautions(ctx.workspace, found, view.is_complete), *notes]
+            return _report(ctx.workspace, args, found, notes, view.is_complete)
 
-        subject = args.symbol or args.range or "uncommitted changes"
-        return Plan(f"Find the impact of {one_line(subject)}", lambda: ctx.index.ask(answer))
+        place = args.file and f"{ctx.workspace.display(searched)}:{args.line}"
+        subject = args.symbol or place or args.range or "uncommitted changes"
+        return Plan(f"Find the impact of {one_line(subject)}", lambda: ask_index(ctx, answer))
 
 
-async def _read_diff(ctx: Context, revisions: str, screen: Screen, deadline: Deadline) -> _Change:
+async def _read_diff(
+    ctx: Context, revisions: str, screen: Screen, deadline: Deadline
+) -> list["Difference"]:
+    """The changed symbols, and then the changed files that are in no language of the index."""
     from kodine.index.insight.differences import Difference, differences
     from kodine.index.insight.revisions import Repository
 
-    repository, change = Repository(ctx.workspace.root), _Change()
+    repository = Repository(ctx.workspace.root)
     # git reports a nested worktree as one new folder.
     nested = {
         f"{ctx.workspace.relative(w)}/" for w in ctx.ripgrep.worktrees_below(ctx.workspace.root)
     }
     changed = await repository.changed_files(revisions)
     files = [file for file in changed if file.path not in nested and screen.admits(file.path)]
-    if len(files) > _MAX_FILES:
-        raise ToolError(
-            f"{len(files)} files changed, and the limit is {_MAX_FILES}. "
-            "Run the whole suite, or give a shorter `range` or a `symbol`."
-        )
-    for file in files:
-        deadline.check()
+    changes: list[Difference] = []
+    for done, file in enumerate(files):
+        if deadline.should_skip():
+            break
+        deadline.progress = done, len(files)
         if language := language_of(file.path):
             before, after = await repository.contents(file)
-            found = await to_thread.run_sync(differences, language, file.path, before, after)
-            change.differences += found
-        elif file.before is None or file.after is None:
-            is_new = file.before is None
-            change.other_files += [
-                Difference(file.path, "", "file", "added" if is_new else "removed")
-            ]
+            changes += await to_thread.run_sync(differences, language, file.path, before, after)
         else:
-            change.other_files += [Difference(file.path, "", "file", "changed")]
-    return change
+            changes.append(Difference(file.path, "", "file", file.status))
+    return sorted(changes, key=lambda change: change.kind == "file")
 
 
-def _of_diff(navigator: "Navigator", change: _Change, screen: Screen) -> "Impact":
+def _of_diff(
+    navigator: "Navigator", changes: list["Difference"], args: Arguments, screen: Screen
+) -> _Findings:
     from kodine.index.insight.reach import Reach
 
     reach = Reach(navigator, screen.admits)
-    for difference in change.differences:
-        reach.start_at_difference(difference)
-    for file in change.other_files:
-        reach.start_at_file(file.path)
-    return reach.finish()
+    for change in changes:
+        reach.start_at_difference(change)
+    impact = reach.finish()
+    return _Findings(changes, impact, impact.described(navigator, args.offset + args.limit))
 
 
 def _of_symbol(
-    navigator: "Navigator", symbol: "Declaration", screen: Screen
-) -> tuple[_Change, "Impact"]:
+    navigator: "Navigator", symbol: "Declaration", args: Arguments, screen: Screen
+) -> _Findings:
     from kodine.index.insight.differences import Difference
     from kodine.index.insight.reach import Reach
 
     supposed = Difference(symbol.unit.path, symbol.qualified_name, symbol.kind, "changed")
     reach = Reach(navigator, screen.admits)
     reach.start_at(symbol)
-    return _Change([supposed]), reach.finish()
+    impact = reach.finish()
+    return _Findings([supposed], impact, impact.described(navigator, args.offset + args.limit))
 
 
-def _followed(change: _Change, impact: "Impact") -> list[Symbol]:
-    """The symbols whose callers were sought: those that changed, then their sure callers."""
+def _may_concern(found: _Findings, path: str) -> bool:
+    """Whether the file can use anything that has changed."""
+    user = language_of(path)
+    changed = (language_of(change.path) for change in found.changes)
+    return user is None or any(own is None or user.can_use(own) for own in changed)
+
+
+def _followed(found: _Findings) -> list[Symbol]:
+    """The symbols to seek in files that are not code: those that changed, and sure callers."""
     changed = [
         Symbol(path, Definition(name.rpartition(".")[2], "", "function", 1, 1, 1, 1, ""))
-        for path, name, _, _ in change.differences
+        for path, name, _, _ in found.changes
     ]
-    callers = [found.symbol for found in impact.dependents if not found.route.is_possible]
+    callers = [symbol for symbol, route in found.callers if not route.is_possible]
     return [*changed, *(caller for caller in callers if caller.definition.kind != "module")]
 
 
-def _displayed(workspace: Workspace, change: _Change, impact: "Impact") -> tuple[_Change, "Impact"]:
-    """The same findings, with every path as the caller sees it."""
-    display = workspace.display
-    changed_files = {found.path for found in (*change.differences, *change.other_files)}
-
-    def show_route(route: "Route") -> "Route":
-        is_file = route.through in changed_files
-        return route._replace(through=display(route.through)) if is_file else route
-
-    def show_target(target: str) -> str:
-        path, separator, test = target.partition("::")
-        return display(path) + separator + test
-
-    dependents = [
-        reached._replace(
-            route=show_route(reached.route),
-            symbol=reached.symbol._replace(path=display(reached.symbol.path)),
-        )
-        for reached in impact.dependents
-    ]
-    tests = {show_target(target): show_route(route) for target, route in impact.tests.items()}
-    shown = _Change(
-        [found._replace(path=display(found.path)) for found in change.differences],
-        [found._replace(path=display(found.path)) for found in change.other_files],
-    )
-    return shown, replace(impact, dependents=dependents, tests=tests)
+def _cautions(workspace: Workspace, found: _Findings, is_complete: bool) -> list[str]:
+    if not found.changes:
+        return []
+    cautions = [_UNSEEN]
+    if not is_complete:
+        cautions = ["Tests may be missing. Run these first, then the whole suite."]
+    elif not found.impact.tests:
+        cautions.insert(0, "No test was found to reach this change.")
+    if found.impact.went_by_file:
+        cautions.append(_WENT_BY_FILE)
+    if others := [workspace.display(c.path) for c in found.changes if c.kind == "file"]:
+        named = some(others, _NAMED_FILES)
+        cautions.append(f"Followed only to code that names them in a string: {named}.")
+    return cautions
 
 
 def _report(
-    args: Arguments, change: _Change, impact: "Impact", notes: list[str], saw_everything: bool
+    workspace: Workspace, args: Arguments, found: _Findings, notes: list[str], is_complete: bool
 ) -> ToolResult:
-    changed = [*_outermost(change.differences), *change.other_files]
-    tests, page = list(impact.tests.items()), slice(args.offset, args.offset + args.limit)
-    totals = {"changed": len(changed), "callers": len(impact.dependents), "tests": len(tests)}
-    notes = [one_line(note) for note in (*_cautions(change, impact), *notes) if note]
-    lines = [] if changed else ["No code has changed. Comments and blank lines do not count."]
-    for heading, total, shown in (
-        ("Changed", len(changed), map(_changed_line, changed[page])),
-        (
-            "Callers, nearest first",
-            len(impact.dependents),
-            map(_caller_line, impact.dependents[page]),
-        ),
-        ("Tests, nearest first", len(tests), (t + label(_certainty(r)) for t, r in tests[page])),
-    ):
-        lines += [f"{heading} ({total}):", *map(one_line, shown)] if total else []
-        if total > page.stop:
-            lines.append(f"[{total - page.stop} more from offset={page.stop}]")
-    data = {
-        "changed": [{**d._asdict(), "path": scrub(d.path)} for d in changed[page]],
-        "callers": [_caller(reached) for reached in impact.dependents[page]],
-        "tests": [{"target": scrub(target), **_route(route)} for target, route in tests[page]],
+    changes, tests = _outermost(found.changes), list(found.impact.tests.items())
+    totals = {"changed": len(changes), "callers": len(found.impact.callers), "tests": len(tests)}
+    page = slice(args.offset, args.offset + args.limit)
+    data: dict[str, Any] = {
+        "changed": [
+            {**change._asdict(), "path": scrub(workspace.display(change.path))}
+            for change in changes[page]
+        ],
+        "callers": [_caller(workspace, symbol, route) for symbol, route in found.callers[page]],
+        "tests": [_test(workspace, target, route) for target, route in tests[page]],
         "totals": totals,
-        "complete": saw_everything and not impact.gap,
-        "notes": notes,
+        "complete": is_complete,
+        "notes": [one_line(note) for note in notes if note],
     }
-    return ToolResult("\n".join([*lines, *(f"[{note}]" for note in notes)]), data)
+    lines = []
+    if is_complete and not changes:
+        lines.append("No code has changed. Comments and blank lines do not count.")
+    for heading, key, render in (
+        ("Changed", "changed", _changed_line),
+        ("Callers, nearest first", "callers", _caller_line),
+        ("Tests, nearest first", "tests", lambda test: test["target"] + label(test["certainty"])),
+    ):
+        if totals[key]:
+            lines += [f"{heading} ({totals[key]}):", *(one_line(render(e)) for e in data[key])]
+        if totals[key] > page.stop:
+            lines.append(f"[{totals[key] - page.stop} more from offset={page.stop}]")
+    return ToolResult("\n".join([*lines, *(f"[{note}]" for note in data["notes"])]), data)
 
 
 def _outermost(differences: Sequence["Difference"]) -> list["Difference"]:
@@ -259,47 +259,37 @@ def _outermost(differences: Sequence["Difference"]) -> list["Difference"]:
     return [d for d in differences if (d.path, d.name.rpartition(".")[0], d.status) not in whole]
 
 
-def _cautions(change: _Change, impact: "Impact") -> list[str]:
-    if not change.differences and not change.other_files:
-        return []
-    cautions = [_UNSEEN]
-    if impact.gap:
-        cautions = [f"Incomplete: {impact.gap}. Run these tests first, then the whole suite."]
-    elif not impact.tests:
-        cautions.insert(0, "No test was found to reach this change.")
-    if others := [file.path for file in change.other_files]:
-        named = ", ".join(others[:_NAMED_FILES]) + (", …" if len(others) > _NAMED_FILES else "")
-        cautions.append(f"Followed only to code that names them in a string: {named}.")
-    return cautions
+def _route(workspace: Workspace, route: "Route") -> dict[str, object]:
+    through = workspace.display(route.through) if route.is_through_file else route.through
+    certainty = "possible" if route.is_possible else "exact"
+    return {"certainty": certainty, "steps": route.steps, "through": scrub(through)}
 
 
-def _certainty(route: "Route") -> Certainty:
-    return "possible" if route.is_possible else "exact"
+def _test(workspace: Workspace, target: str, route: "Route") -> dict[str, object]:
+    path, separator, test = target.partition("::")
+    return {"target": scrub(workspace.display(path) + separator + test), **_route(workspace, route)}
 
 
-def _route(route: "Route") -> dict[str, object]:
-    return {"certainty": _certainty(route), "steps": route.steps, "through": scrub(route.through)}
-
-
-def _changed_line(found: "Difference") -> str:
-    what = {"module": "top level", "file": "file"}.get(found.kind, f"{found.kind} {found.name}")
-    return f"{found.path} {what}" + ("" if found.status == "changed" else f" ({found.status})")
-
-
-def _caller_line(reached: "Reached") -> str:
-    route, (path, found) = reached
-    name = "top level" if found.kind == "module" else found.qualified_name
-    return f"{path}:{found.line}{label(_certainty(route))} {name} <- {route.through}"
-
-
-def _caller(reached: "Reached") -> dict[str, object]:
-    route, (path, found) = reached
+def _caller(workspace: Workspace, symbol: Symbol, route: "Route") -> dict[str, object]:
+    path, found = symbol
     return {
-        "path": scrub(path),
+        "path": scrub(workspace.display(path)),
         "line": found.line,
         "column": found.column,
         "name": found.name,
         "kind": found.kind,
         "qualified_name": found.qualified_name,
-        **_route(route),
+        **_route(workspace, route),
     }
+
+
+def _changed_line(change: dict[str, Any]) -> str:
+    kind, status = change["kind"], change["status"]
+    what = {"module": "top level", "file": "file"}.get(kind, f"{kind} {change['name']}")
+    return f"{change['path']} {what}" + ("" if status == "changed" else f" ({status})")
+
+
+def _caller_line(caller: dict[str, Any]) -> str:
+    name = "top level" if caller["kind"] == "module" else caller["qualified_name"]
+    place = f"{caller['path']}:{caller['line']}{label(caller['certainty'])}"
+    return f"{place} {name} <- {caller['through']}"

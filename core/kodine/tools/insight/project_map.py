@@ -6,12 +6,14 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+import anyio
 from pydantic import Field
 
 from kodine.errors import ToolError
 from kodine.events import ToolResult
+from kodine.index.deadline import Deadline
 from kodine.index.facts import Symbol
 from kodine.index.languages import LANGUAGE_NAMES
 from kodine.index.lookup import Name, exact_matches
@@ -20,12 +22,14 @@ from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, project_needs, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.code.locations import after_name
+from kodine.tools.code.progress import with_progress
 from kodine.tools.files.missing import not_found_in_project
 from kodine.workspace.paths import Workspace
 from kodine.workspace.text import one_line, scrub, shorten, some
 
 if TYPE_CHECKING:
-    from kodine.index.insight.atlas import Landmark, Region
+    from kodine.index.insight.repo_map import FileOutline, SymbolOutline
+    from kodine.index.insight.usage_counts import UsageCounts
     from kodine.index.navigation.navigator import Navigator
     from kodine.index.view import View
 
@@ -33,7 +37,8 @@ _MAX_NAMES = 10
 _MATCHES_A_NAME = 3
 _MAX_SIGNATURE = 60
 _FOLDERS = 14
-_ROOM_FOR_THE_COUNT = 90
+_CHARACTERS_FOR_THE_COUNT = 40
+_SHARE_OF_TIME_FOR_RESOLVING = 1 / 3
 
 
 class Arguments(Shape):
@@ -53,13 +58,21 @@ class MappedSymbol(Shape):
 class MappedFile(Shape):
     path: str
     users: int
-    """How many other files seem to use it."""
+    """How many other files surely use it."""
     symbols: list[MappedSymbol]
 
 
 class Map(Shape):
     files: list[MappedFile]
     total: int
+    notes: list[str]
+
+
+class _Request(NamedTuple):
+    place: str
+    """The file or folder to centre on, as the index names it."""
+    symbols: list[Symbol]
+    size: int
     notes: list[str]
 
 
@@ -90,14 +103,30 @@ class ProjectMap(Tool[Arguments]):
             screen = Screen(ctx, self, place)
             symbols, notes = await _look_up(view, names, screen)
             notes += [await _not_mapped(ctx, place), ctx.workspace.unsearched_note]
-            centre = ctx.workspace.relative(place)
+            request = _Request(ctx.workspace.relative(place), symbols, args.size, notes)
             return await view.navigate(
-                lambda navigator: _draw(
-                    ctx.workspace, navigator, screen, centre, symbols, notes, args.size
-                )
+                lambda navigator: _draw(ctx.workspace, view, navigator, screen, request)
             )
 
-        return Plan(f"Map {shown}", lambda: ctx.index.ask(answer))
+        async def resolve_and_ask(deadline: Deadline) -> ToolResult:
+            await _resolve_for_a_while(ctx, deadline)
+            return await ctx.index.ask(answer, deadline)
+
+        async def run() -> ToolResult:
+            deadline = ctx.index.new_deadline()
+            return await with_progress(ctx, deadline, resolve_and_ask(deadline))
+
+        return Plan(f"Map {shown}", run)
+
+
+async def _resolve_for_a_while(ctx: Context, deadline: Deadline) -> None:
+    """The map is often the first call in a project, so it cannot wait for the whole index."""
+
+    def report(done: int, total: int) -> None:
+        deadline.progress = done, total
+
+    with anyio.move_on_after(ctx.index.limits.query * _SHARE_OF_TIME_FOR_RESOLVING):
+        await ctx.index.fill(report)
 
 
 async def _not_mapped(ctx: Context, place: Path) -> str:
@@ -124,17 +153,12 @@ async def _look_up(
 
 
 def _draw(
-    workspace: Workspace,
-    navigator: "Navigator",
-    screen: Screen,
-    place: str,
-    symbols: list[Symbol],
-    notes: list[str],
-    size: int,
+    workspace: Workspace, view: "View", navigator: "Navigator", screen: Screen, request: _Request
 ) -> ToolResult:
-    from kodine.index.insight.atlas import Atlas, Focus
-    from kodine.index.insight.census import Defined
+    from kodine.index.insight.repo_map import Focus, RepoMap
+    from kodine.index.insight.usage_counts import UsageCounts
 
+    place, symbols, size, notes = request
     paths = list(filter(screen.admits, sorted(navigator.files.layout.paths)))
     prefix = "" if place == "." else f"{place}/"
     inside = [path for path in paths if path == place or path.startswith(prefix)]
@@ -142,29 +166,38 @@ def _draw(
         shown = workspace.display(place)
         problem = f"{shown} holds no file that can be mapped: only {LANGUAGE_NAMES} are."
         raise ToolError(" ".join(filter(None, (problem, screen.note(), "Use list_files."))))
-    parts = {Defined(path, part) for path, d in symbols for part in d.qualified_name.split(".")}
-    members = frozenset(symbol.definition.name for symbol in symbols)
-    atlas = Atlas(
-        navigator, paths, Focus(frozenset(inside if prefix else ()), frozenset(parts), members)
-    )
-    why = "time ran out" if navigator.finder.deadline.has_cut_work else "they are too many"
-    unread = f"Incomplete: {atlas.unread} files were not counted: {why}." if atlas.unread else ""
-    notes = [one_line(note) for note in (*notes, unread, screen.note()) if note]
+    # Before the index has read the files, looking for their references would parse them all.
+    counts = UsageCounts(navigator, paths, are_stored=not view.is_unbuilt)
+    focus = Focus.of(inside if prefix else (), symbols)
+    repo_map = RepoMap(navigator, paths, counts, focus)
+    notes = [one_line(note) for note in (*notes, _uncounted(view, counts), screen.note()) if note]
     blocks = [] if symbols else _folders(workspace, inside, prefix, size // 8)
-    room = size - _ROOM_FOR_THE_COUNT - sum(len(text) + 3 for text in (*blocks, *notes))
+    budget = size - _CHARACTERS_FOR_THE_COUNT - sum(len(text) + 3 for text in (*blocks, *notes))
 
-    def displayed(region: "Region") -> "Region":
-        return region._replace(path=workspace.display(region.path))
+    def displayed(outline: "FileOutline") -> "FileOutline":
+        return outline._replace(path=workspace.display(outline.path))
 
-    fitting = atlas.regions(room, lambda region: len(_render(displayed(region))) + 1)
-    regions = list(map(displayed, fitting))
-    blocks += map(_render, regions)
-    notes.insert(0, f"{len(regions)} of {len(paths)} source files. Counts of users are estimates.")
-    data = {"files": [_as_data(region) for region in regions], "total": len(paths), "notes": notes}
+    fitting = repo_map.outlines(budget, lambda outline: len(_render(displayed(outline))) + 1)
+    outlines = list(map(displayed, fitting))
+    blocks += map(_render, outlines)
+    notes.insert(0, f"{len(outlines)} of {len(paths)} source files.")
+    data = {"files": list(map(_as_data, outlines)), "total": len(paths), "notes": notes}
     return ToolResult("\n".join([*blocks, *(f"[{note}]" for note in notes)]), data)
 
 
-def _folders(workspace: Workspace, paths: Sequence[str], prefix: str, room: int) -> list[str]:
+def _uncounted(view: "View", counts: "UsageCounts") -> str:
+    if not (counts.uncounted or view.ran_out_of_time):
+        return ""
+    why = "time ran out" if view.ran_out_of_time else "the index is unfinished"
+    if not counts.uncounted:
+        return f"Incomplete: {why}. Ask again."
+    return (
+        f"Incomplete: {why}, so the uses in {len(counts.uncounted)} files were not counted. "
+        "Ask again to go on from there."
+    )
+
+
+def _folders(workspace: Workspace, paths: Sequence[str], prefix: str, budget: int) -> list[str]:
     """The top folders, and the largest inside them, with the number of source files in each."""
     parts = [path.removeprefix(prefix).split("/")[:-1] for path in paths if path.startswith(prefix)]
     below = Counter(tuple(p[:depth]) for p in parts for depth in range(1, len(p) + 1))
@@ -178,25 +211,25 @@ def _folders(workspace: Workspace, paths: Sequence[str], prefix: str, room: int)
     largest = sorted(counts, key=lambda name: (levels[name], -counts[name], name))[:_FOLDERS]
     entries = [f"{workspace.display(prefix + name)}/ {counts[name]}" for name in largest]
     ends = accumulate(len(entry) + 2 for entry in entries)
-    listed = ", ".join(entry for entry, end in zip(entries, ends, strict=True) if end <= room)
+    listed = ", ".join(entry for entry, end in zip(entries, ends, strict=True) if end <= budget)
     return [one_line(f"Folders: {listed}")] if listed else []
 
 
-def _render(region: "Region") -> str:
-    head = region.path + (f" (used by {region.users})" if region.users else "")
-    return "\n".join(map(one_line, [head, *map(_landmark_line, region.landmarks)]))
+def _render(outline: "FileOutline") -> str:
+    head = outline.path + (f" (used by {outline.users})" if outline.users else "")
+    return "\n".join(map(one_line, [head, *map(_symbol_line, outline.symbols)]))
 
 
-def _landmark_line(landmark: "Landmark") -> str:
-    found, _, members = landmark
+def _symbol_line(symbol: "SymbolOutline") -> str:
+    found, _, members = symbol
     signature = shorten(after_name(found), _MAX_SIGNATURE)
     listed = f": {', '.join(members)}" if members else ""
     return f"  {found.line} {found.kind} {found.name}{signature}{listed}"
 
 
-def _as_data(region: "Region") -> dict[str, object]:
+def _as_data(outline: "FileOutline") -> dict[str, object]:
     symbols = [
         {"name": d.name, "kind": d.kind, "line": d.line, "users": users, "members": members}
-        for d, users, members in region.landmarks
+        for d, users, members in outline.symbols
     ]
-    return {"path": scrub(region.path), "users": region.users, "symbols": symbols}
+    return {"path": scrub(outline.path), "users": outline.users, "symbols": symbols}

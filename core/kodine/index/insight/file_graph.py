@@ -1,0 +1,129 @@
+"""Which files load or use which others. It is read from the stored references, as needed."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from kodine.index.facts import indexed_word
+from kodine.index.languages import language_of
+from kodine.index.languages.base import Language
+from kodine.index.navigation.dispatch import module_name
+from kodine.index.navigation.navigator import Navigator, able_to_use
+from kodine.index.references.records import IN_ONE_WORD_STRING, IN_PROGRAM_ONLY, USES, Usage
+from kodine.index.syntax.unit import Unit
+
+_BEFORE_NAME = re.compile(r"""["'`]([\w@~./:-]*)$""")
+_AFTER_NAME = re.compile(r"""(?:[.:]\w+)?["'`]""")
+
+
+class Quoted(NamedTuple):
+    """A string that is a name or a path, as for `getattr` or `require`."""
+
+    path: str
+    offset: int
+    qualifier: str
+    """What stands in the string before the name."""
+
+
+class FileGraph:
+    """The edges between files, for one query."""
+
+    def __init__(self, navigator: Navigator) -> None:
+        self._navigator = navigator
+        self._unread = set(navigator.files.layout.paths)
+        self._languages_read: set[Language] = set()
+        self._importers: dict[str, list[str]] = {}
+        self._users: dict[str, list[str]] = {}
+        self.files_searched = 0
+        """How often a file was searched for a string, as a measure of the work done."""
+
+    def importers(self, unit: Unit) -> list[str]:
+        """The files that surely import this one."""
+        name = module_name(unit.path)
+        # A file that stands for its folder can be imported under many names, such as `..`.
+        if name != _stem(unit.path) and unit.rules.language.testing.needs_import:
+            self._read_all(unit.rules.language)
+        elif name and unit.rules.language not in self._languages_read:
+            self._read(able_to_use(self._navigator.finder.mentioning(name), unit))
+        return sorted(self._importers.get(unit.path, ()))
+
+    def loaders(self, unit: Unit) -> list[str]:
+        """The files with a string that may name this one, in order to load it."""
+        folder = posixpath.dirname(unit.path)
+        name = module_name(unit.path)
+        parent = posixpath.basename(
+            folder if name == _stem(unit.path) else posixpath.dirname(folder)
+        )
+        # A bare word names a module only by chance, unless there is no other way to load it.
+        takes_bare_name = unit.rules.language.testing.needs_import and not self.importers(unit)
+        found = set()
+        for path, offset, qualifier in self.quoting(name, unit):
+            if qualifier:
+                is_named = re.split("[./:]", qualifier[:-1])[-1] in (parent, "", "@", "~")
+            else:
+                source, file = self._navigator.files.source(path), posixpath.basename(unit.path)
+                is_named = takes_bare_name or source.data.startswith(file.encode(), offset)
+            if is_named and path != unit.path:
+                found.add(path)
+        return sorted(found)
+
+    def users(self, path: str, language: Language) -> list[str]:
+        """The files that import this one or surely use a symbol of it."""
+        self._read_all(language)
+        return sorted(self._users.get(path, ()))
+
+    def quoting(self, name: str, like: Unit | None = None) -> Iterator[Quoted]:
+        """The strings that end in a name, which may have several words as `rates.json` has."""
+        navigator, word = self._navigator, indexed_word(name)
+        paths = navigator.finder.mentioning(name) if name else []
+        paths = able_to_use(paths, like) if like else paths
+        self.files_searched += len(paths)
+        if not word:
+            # The index knows no word of a name such as `0001_initial`, so the text must be read.
+            paths = [path for path in paths if self._holds(path, name)]
+        lead = len(name.partition(word)[0].encode()) if word else 0
+        for path, groups in navigator.records(paths, word or name):
+            for usage, places in groups:
+                for offset in places[::2]:
+                    if found := quoted_at(navigator, path, offset - lead, name, usage):
+                        yield found
+
+    def _holds(self, path: str, name: str) -> bool:
+        if self._navigator.is_out_of_time:
+            self._navigator.unsearched.add(path)
+            return False
+        return name.encode(errors="replace") in (self._navigator.files.read(path) or b"")
+
+    def _read_all(self, language: Language) -> None:
+        """Reads every file that can use the symbols of a language."""
+        if language not in self._languages_read:
+            self._languages_read.add(language)
+            self._read(p for p in self._unread if (own := language_of(p)) and own.can_use(language))
+
+    def _read(self, paths: Iterable[str]) -> None:
+        paths = sorted(self._unread.intersection(paths))
+        self._unread.difference_update(paths)
+        for path, uses in self._navigator.records(paths, USES):
+            for used in {use.path for use in uses}:
+                self._users.setdefault(used, []).append(path)
+            for imported in (use.path for use in uses if not use.qualified_name):
+                self._importers.setdefault(imported, []).append(path)
+
+
+def quoted_at(
+    navigator: Navigator, path: str, offset: int, name: str, usage: Usage
+) -> Quoted | None:
+    """The string at an offset, if it names `name` and its code can run in a test."""
+    if not usage.flags & IN_ONE_WORD_STRING or usage.flags & IN_PROGRAM_ONLY:
+        return None
+    source, end = navigator.files.source(path), offset + len(name.encode(errors="replace"))
+    before = _BEFORE_NAME.search(source.between(max(0, offset - 200), offset))
+    if before is None or source.between(offset, end) != name:
+        return None
+    is_whole = _AFTER_NAME.match(source.between(end, end + 80))
+    return Quoted(path, offset, before[1]) if is_whole else None
+
+
+def _stem(path: str) -> str:
+    return posixpath.basename(path).rpartition(".")[0]
