@@ -24,6 +24,7 @@ from kodine.index.syntax.declarations import (
     ABSTRACT,
     ASSIGNED,
     CALLABLE_KINDS,
+    CLASS_KINDS,
     DECORATED,
     OVERLOAD,
     PRIVATE,
@@ -46,9 +47,9 @@ class Dependent(NamedTuple):
 class Dependents:
     """Finds the direct dependents of symbols and files, for one query."""
 
-    def __init__(self, navigator: Navigator) -> None:
-        self._navigator, self.files = navigator, FileGraph(navigator)
-        self._files_searched = 0
+    def __init__(self, navigator: Navigator, files: FileGraph) -> None:
+        self._navigator, self.files = navigator, files
+        self._files_searched = -files.files_searched
         self._is_loaded: dict[str, bool] = {}
 
     @property
@@ -64,6 +65,10 @@ class Dependents:
             yield Dependent(container, is_possible=False)
             if owner is not None:
                 return
+        is_managed = symbol.kind == "class" and symbol.traits & DECORATED
+        if is_managed and not is_test_code(symbol.unit.path):
+            for path in self.files.containers(symbol.unit.rules.language):
+                yield from self._holders(path, 0, is_possible=True)
         is_fixture, is_named = testing.is_fixture(symbol), False
         for found, offsets in self._uses(symbol):
             is_named, is_possible = True, found.verdict not in ("exact", "override")
@@ -128,7 +133,7 @@ class Dependents:
                 continue
             offsets = list(places[::2])
             if usage.form != "name" and verdict == "text":
-                offsets = [offset for offset in offsets if self._is_quoted_name(found, offset)]
+                offsets = [offset for offset in offsets if self._is_quoted(symbol, found, offset)]
             if path == symbol.unit.path:
                 offsets = [offset for offset in offsets if not symbol.spans(offset)]
             elif offsets and verdict != "exact" and not self._can_be_named_from(path, symbol):
@@ -136,9 +141,17 @@ class Dependents:
             if offsets:
                 yield found, offsets
 
-    def _is_quoted_name(self, found: Judged, offset: int) -> bool:
+    def _is_quoted(self, symbol: Declaration, found: Judged, offset: int) -> bool:
+        """Whether a string may be used to look the symbol up."""
         quoted = quoted_at(self._navigator, found.path, offset, found.word, found.usage)
         if quoted is None or quoted.qualifier.endswith("/"):
+            return False
+        # Where classes are closed, reflection takes a member's name by itself.
+        if (
+            quoted.qualifier
+            and symbol.kind not in CLASS_KINDS
+            and not symbol.unit.rules.open_classes
+        ):
             return False
         unit = self._navigator.unit(found.path)
         return unit is not None and not any(

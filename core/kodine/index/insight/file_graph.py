@@ -68,10 +68,15 @@ class FileGraph:
                 found.add(path)
         return sorted(found)
 
-    def users(self, path: str, language: Language) -> list[str]:
-        """The files that import this one or surely use a symbol of it."""
+    def dependents(self, path: str, language: Language) -> list[str]:
+        """The files that import this one, surely use a symbol of it, or may load it unnamed."""
         self._read_all(language)
-        return sorted(self._users.get(path, ()))
+        return [*self._users.get(path, ()), *self.containers(language)]
+
+    def containers(self, language: Language) -> list[str]:
+        """The test files that start a framework, which finds the project's classes by itself."""
+        words, finder = language.testing.container_words, self._navigator.finder
+        return [path for word in words for path in finder.mentioning(word)]
 
     def quoting(self, name: str, like: Unit | None = None) -> Iterator[Quoted]:
         """The strings that end in a name, which may have several words as `rates.json` has."""

@@ -10,12 +10,12 @@ from kodine.index.facts import Symbol
 from kodine.index.insight import suites
 from kodine.index.insight.dependents import Dependent, Dependents, holders, receiver_class
 from kodine.index.insight.differences import TOP_LEVEL, Difference
+from kodine.index.insight.file_graph import FileGraph
 from kodine.index.insight.suites import Route, testing_of
 from kodine.index.languages import language_of
 from kodine.index.navigation.answers import Anchor
 from kodine.index.navigation.dispatch import module_name
 from kodine.index.navigation.navigator import Navigator, anchor_of, symbol_of
-from kodine.index.references.records import CLASSES
 from kodine.index.syntax.declarations import Declaration
 
 SEARCHES_BY_SYMBOL = 10_000
@@ -48,9 +48,11 @@ class Impact(NamedTuple):
 class Reach:
     """One search. Between steps it holds only anchors, so summaries can be dropped."""
 
-    def __init__(self, navigator: Navigator, admits: Callable[[str], bool]) -> None:
+    def __init__(
+        self, navigator: Navigator, admits: Callable[[str], bool], files: FileGraph | None = None
+    ) -> None:
         self._navigator, self._admits = navigator, admits
-        self._dependents = Dependents(navigator)
+        self._dependents = Dependents(navigator, files or FileGraph(navigator))
         self._waiting: list[tuple[Route, Anchor]] = []
         self._best: dict[Anchor, Route] = {}
         self._callers: dict[Anchor, Route] = {}
@@ -91,17 +93,25 @@ class Reach:
         )
 
     def finish(self) -> Impact:
-        classes = self._receiver_classes()
+        starts, classes = dict(self._best), self._receiver_classes()
         went_by_file, tests = self._spread(), self._tests
         if classes and tests:
             # Calls through a base class reach all its users, but only an instance runs a method.
-            makers = Reach(self._navigator, self._admits)
+            makers = Reach(self._navigator, self._admits, self._dependents.files)
             makers._add((Dependent(owner, is_possible=False) for owner in classes), Route())
             makers._spread()
-            if not self._navigator.finder.deadline.has_cut_work:
-                # If no test seems to make an instance, then something unseen does.
-                tests = suites.in_both(tests, makers._tests) or tests
+            tests = self._narrowed(tests, makers._tests)
+        if any(route.is_possible for route in tests.values()):
+            # Doubts soon lead everywhere, but a test can run only the files that it depends on.
+            sure = {target: route for target, route in tests.items() if not route.is_possible}
+            tests = self._narrowed(tests, self._tests_by_file(starts)) | sure
         return Impact(self._callers, suites.nearest_first(self._navigator, tests), went_by_file)
+
+    def _narrowed(self, tests: dict[str, Route], able: dict[str, Route]) -> dict[str, Route]:
+        """Those of the tests that are able to run the change. If none is, that proves nothing."""
+        if self._navigator.finder.deadline.has_cut_work:
+            return tests
+        return suites.in_both(tests, able) or tests
 
     def _receiver_classes(self) -> list[Declaration]:
         """The classes of the changed methods. Empty unless the change is to methods alone."""
@@ -153,37 +163,36 @@ class Reach:
         return None if is_test and targets else symbol
 
     def _spread_by_file(self) -> None:
-        """Chooses every test file that uses a waiting file, at any depth."""
-        navigator = self._navigator
-        reached: dict[str, Route] = {}
+        """Chooses every test file that depends on the file of something that is waiting."""
+        left: dict[Anchor, Route] = {}
         for route, anchor in sorted(self._waiting):
-            if navigator.is_out_of_time:
+            if self._navigator.is_out_of_time:
                 return
             # What is one step away or surely reached is still worth listing by itself.
             is_near = not route.is_possible or route.steps <= 1
-            if not is_near or self._record(anchor, route):
-                reached.setdefault(anchor.path, route._replace(is_possible=True))
-        waiting = [(route, path) for path, route in reached.items()]
-        heapq.heapify(waiting)
+            if route == self._best[anchor] and (not is_near or self._record(anchor, route)):
+                left[anchor] = route
+        for target, route in self._tests_by_file(left).items():
+            self._choose([target], route)
+
+    def _tests_by_file(self, starts: dict[Anchor, Route]) -> dict[str, Route]:
+        """The tests of all the files that depend on those of `starts`, at any depth."""
+        navigator, tests = self._navigator, {}
+        waiting = sorted((r._replace(is_possible=True), a.path) for a, r in starts.items())
+        reached = set()
         while waiting and not navigator.is_out_of_time:
             route, path = heapq.heappop(waiting)
-            for user in self._visit_file(path, route):
-                if user not in reached and self._admits(user):
-                    reached[user] = Route(True, route.steps + 1, path, is_through_file=True)
-                    heapq.heappush(waiting, (reached[user], user))
-
-    def _visit_file(self, path: str, route: Route) -> list[str]:
-        """Chooses the file's own tests, and returns the files that may run its code."""
-        if (language := language_of(path)) is None:
-            return []
-        if language.testing.may_have_target(path) and (unit := self._navigator.unit(path)):
-            self._choose([language.testing.file_target(unit)], route)
-        users = self._dependents.files.users(path, language)
-        if not language.testing.needs_import:
-            # A framework may hand an instance to code that names only one of its bases.
-            for _, classes in self._navigator.records([path], CLASSES):
-                users += [base_path for found in classes for base_path, _ in found.bases]
-        return users
+            if path in reached or not self._admits(path) or not (language := language_of(path)):
+                continue
+            reached.add(path)
+            if language.testing.may_have_target(path) and (unit := navigator.unit(path)):
+                tests[language.testing.file_target(unit)] = route
+            onward = Route(True, route.steps + 1, path, is_through_file=True)
+            for user in self._dependents.files.dependents(path, language):
+                if user not in reached:
+                    heapq.heappush(waiting, (onward, user))
+        tests.pop("", None)
+        return tests
 
     def _add(self, dependents: Iterable[Dependent], sure_route: Route) -> None:
         for symbol, is_possible, is_import in dependents:

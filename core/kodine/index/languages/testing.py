@@ -19,6 +19,8 @@ class Testing:
     """The names of the functions that the language calls by itself, constructors aside."""
     needs_import = False
     """A file's code can run only after another file has imported it."""
+    container_words: tuple[str, ...] = ()
+    """A test with one of these starts a framework, which runs decorated classes unnamed."""
 
     def is_test_file(self, unit: Unit) -> bool:
         return self.test_file.search(unit.path) is not None

@@ -7,3 +7,7 @@ from kodine.index.languages.testing import Testing
 
 class JvmTesting(Testing):
     test_file = re.compile(r"(?:^|/)Test[A-Z][^/]*$|(?:Tests?|TestCase|IT|Spec)\.\w+$")
+    container_words = (
+        *("SpringBootTest", "ContextConfiguration", "SpringJUnitConfig", "WebMvcTest"),
+        *("WebFluxTest", "DataJpaTest", "QuarkusTest", "MicronautTest"),
+    )
