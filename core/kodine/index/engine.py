@@ -72,6 +72,11 @@ class Engine:
         self._queries += 1
         try:
             return await self._ask(question, deadline)
+        except MemoryError as error:
+            raise ToolError(
+                "There is not enough memory to parse a file that this needs. "
+                "Raise the process's memory limit, or use search_files."
+            ) from error
         finally:
             self._queries -= 1
 
@@ -165,9 +170,6 @@ class Engine:
         return self._sessions
 
     async def _backlog(self) -> tuple[dict[str, int], int]:
-        setbacks = self._ledger.setbacks
-        if self._ledger.is_settled:
-            return {}, setbacks
         return await to_thread.run_sync(self._ledger.backlog)
 
     async def _keep_building(self) -> None:

@@ -3,25 +3,30 @@
 from __future__ import annotations
 
 import marshal
-import zlib
 from array import array
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from functools import cache, partial
 from importlib import import_module
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, Protocol
 
+from kodine.index.compression import decompress
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import Declaration, Scope
 from kodine.index.syntax.source import Source
 from kodine.index.syntax.summarizing import (
+    DECLARATION,
     DECLARATION_DEFAULTS,
     DECLARATION_FIELDS,
     DECLARATION_OFFSETS,
     IN_OWN_PART,
     IS_LAZY,
     PART_SHIFT,
+    PLACE_MASK,
+    SCOPE,
     UNKNOWN_LATER,
     stored_fields,
+    unpacked,
 )
 from kodine.index.syntax.unit import Unit
 
@@ -31,8 +36,6 @@ if TYPE_CHECKING:
     from kodine.index.facts import Definition, StoredSummary
     from kodine.index.languages.rules import Rules
     from kodine.index.syntax.reader import Reader
-
-_PLACE_MASK = (1 << PART_SHIFT) - 1
 
 
 class Origin(Protocol):
@@ -53,17 +56,20 @@ class Summary(Unit):
     def __init__(self, path: str, stored: StoredSummary, rules: Rules, origin: Origin) -> None:
         self.path, self.rules, self._origin = path, rules, origin
         self.digests, self.has_error = stored.digests, stored.has_error
-        tables = marshal.loads(zlib.decompress(stored.data))
-        entries, starts, offsets, self._parts, places, numbers, self._grown = tables
-        self._entries, self._starts = memoryview(entries), array("i", starts)
-        self._offsets = array("i", offsets)
-        self._declared_places, self._declared_numbers = array("i", places), array("q", numbers)
+        tables = marshal.loads(decompress(stored.data))
+        entries, self._sorts, *packed, self._grown = tables
+        columns = [unpacked(column) for column in packed]
+        lengths, self._offsets, self._first_entries, offset_counts = columns[:4]
+        self._declared_places, self._declared_positions = columns[4:6]
+        self._span_starts, self._span_ends, self._span_positions = columns[6:]
+        self._entries = memoryview(entries)
+        self._starts = array("i", accumulate(lengths, initial=0))
+        self._offset_starts = array("i", accumulate(offset_counts, initial=0))
         self._objects: dict[int, Any] = {}
         self._header = self._roots(0)
         self.module, self.scope, self.exports, self.namespaces = self._value(self._header[:4], 0)
-        self.renamings, self.synonyms, self.detached, self.package = self._value(
-            self._header[5:], 0
-        )
+        rest = self._value(self._header[5:], 0)
+        self.renamings, self.synonyms, self.detached, self.package = rest
         self._definitions = None
 
     @property
@@ -87,14 +93,21 @@ class Summary(Unit):
         """None also for a local that the summary leaves out."""
         at = bisect_left(self._declared_places, 2 * offset)
         is_there = self._declared_places[at : at + 1].tolist() == [2 * offset]
-        return self.declaration(self._declared_numbers[at]) if is_there else None
+        return self._at_position(self._declared_positions[at]) if is_there else None
+
+    def enclosing(self, offset: int) -> Declaration | None:
+        """The innermost listed declaration around `offset`."""
+        for at in reversed(range(bisect_right(self._span_starts, offset))):
+            if offset < self._span_ends[at]:
+                return self._at_position(self._span_positions[at])
+        return None
 
     def counterpart(self, declaration: Declaration) -> Declaration | None:
         """Its own copy of a declaration of the parsed file."""
         places, wanted = self._declared_places, (declaration.name, declaration.kind)
         first = bisect_left(places, 2 * declaration.offset)
         for at in range(first, bisect_left(places, 2 * declaration.offset + 2, first)):
-            found = self.declaration(self._declared_numbers[at])
+            found = self._at_position(self._declared_positions[at])
             if (found.name, found.kind) == wanted:
                 return found
         return None
@@ -123,45 +136,52 @@ class Summary(Unit):
     def load_declaration(self, declaration: Declaration) -> None:
         """Fills in a declaration that has only its unit and its number."""
         part = declaration.number >> PART_SHIFT
-        _, at, changed, facts = self._entry(declaration.number)
+        (changed, facts), offsets = self._entry(declaration.number)
         declaration.__class__ = Declaration
         values = list(DECLARATION_DEFAULTS)
         for place, value in changed.items():
             values[place] = self._value(value, part)
         for name, value in zip(DECLARATION_FIELDS, values, strict=True):
             setattr(declaration, name, value)
-        for name, offset in zip(DECLARATION_OFFSETS, self._offsets_of(part, at), strict=False):
+        for name, offset in zip(DECLARATION_OFFSETS, offsets, strict=True):
             setattr(declaration, name, offset)
         declaration.facts = self._value(facts, part)
         declaration.drop_nodes()
 
-    def _load_scope(self, scope: Scope, number: int) -> None:
+    def _load_scope(self, scope: Scope, number: int, with_members: bool = True) -> None:
         part = number >> PART_SHIFT
-        _, at, *stored = self._entry(number)
-        scope.__class__ = Scope
-        scope.start, scope.end, scope.body_start = self._offsets_of(part, at)[:3]
+        stored, offsets = self._entry(number)
+        scope.start, scope.end, scope.body_start = offsets
         scope.details, scope.may_define = None, True
-        own = self._value(stored[:5], part)
-        scope.kind, scope.parent, scope.owner, scope.wildcards, scope.usings = own
+        scope.kind, scope.parent, scope.owner, wildcards, usings = self._value(stored[:5], part)
+        scope.wildcards, scope.usings = wildcards or (), usings or ()
+        if not with_members:
+            return
+        scope.__class__ = Scope
         if number in self._grown:
             names, children, narrowings = self._grown[number]
             scope.names = {name: [*map(self._object, named)] for name, named in names.items()}
             scope.children = [*map(self._object, children)]
             scope.narrowings = [*map(self._object, narrowings)]
         else:
-            scope.names, scope.children, scope.narrowings = self._value(stored[5:], part)
+            names, children, narrowings = self._value(stored[5:], part)
+            scope.names, scope.children = names or {}, children or []
+            scope.narrowings = narrowings or ()
 
-    def _entry(self, number: int) -> Any:
-        at = self._parts[number >> PART_SHIFT][0] + (number & _PLACE_MASK)
-        return marshal.loads(self._entries[self._starts[at] : self._starts[at + 1]])
+    def _at_position(self, position: int) -> Declaration:
+        part = bisect_right(self._first_entries, position) - 1
+        return self.declaration((part << PART_SHIFT) + position - self._first_entries[part])
+
+    def _entry(self, number: int) -> tuple[Any, array[int]]:
+        """Its stored values, and its offsets."""
+        at = self._first_entries[number >> PART_SHIFT] + (number & PLACE_MASK)
+        offsets = self._offsets[self._offset_starts[at] : self._offset_starts[at + 1]]
+        return marshal.loads(self._entries[self._starts[at] : self._starts[at + 1]]), offsets
 
     def _roots(self, part: int) -> Any:
-        end = self._parts[part + 1][0] if part + 1 < len(self._parts) else len(self._starts) - 1
+        is_last = part + 1 == len(self._first_entries)
+        end = len(self._starts) - 1 if is_last else self._first_entries[part + 1]
         return marshal.loads(self._entries[self._starts[end - 1] : self._starts[end]])
-
-    def _offsets_of(self, part: int, at: int) -> array[int]:
-        first = self._parts[part][1] + at
-        return self._offsets[first : first + len(DECLARATION_OFFSETS)]
 
     def _value(self, stored: Any, part: int) -> Any:
         kind = type(stored)
@@ -170,6 +190,8 @@ class Summary(Unit):
                 return self
             if (link := stored[0]) is None:
                 return tuple(self._value(item, part) for item in stored[1:])
+            if len(stored) == 2:
+                return e.Inferred(self, *stored)
             if stored == UNKNOWN_LATER:
                 return e.Later(lambda: None)
             number = (link >> 2) + (part << PART_SHIFT if link & IN_OWN_PART else 0)
@@ -185,27 +207,28 @@ class Summary(Unit):
     def _object(self, number: int) -> Any:
         if (found := self._objects.get(number)) is not None:
             return found
-        name, at, *stored = self._entry(number)
-        if name == "Declaration":
+        sort = self._sorts[self._first_entries[number >> PART_SHIFT] + (number & PLACE_MASK)]
+        if sort == DECLARATION:
             found = self._objects[number] = object.__new__(_UnloadedDeclaration)
             found.unit, found.number = self, number
-        elif name == "Scope":
+        elif sort == SCOPE:
             found = self._objects[number] = object.__new__(_UnloadedScope)
             found.pending = partial(self._load_scope, found, number)
         else:
+            (name, *stored), offsets = self._entry(number)
             try:
-                return self._load_other(number, named(name), at, stored)
+                return self._load_other(number, named(name), offsets, stored)
             except RecursionError:
                 self._objects.pop(number, None)
                 raise
         return found
 
-    def _load_other(self, number: int, kind: Any, at: int, stored: list[Any]) -> Any:
+    def _load_other(self, number: int, kind: Any, own: array[int], stored: list[Any]) -> Any:
         part = number >> PART_SHIFT
         if kind is partial:
             return partial(named(stored[0]), *self._value(stored[1], part))
         names, offset_names = stored_fields(kind)
-        offsets = zip(offset_names, self._offsets_of(part, at), strict=False)
+        offsets = zip(offset_names, own, strict=True)
         if issubclass(kind, tuple):
             return kind(**dict(zip(names, self._value(stored, part), strict=True)), **dict(offsets))
         # It is known before it is filled in, since a call and the site of its callee form a cycle.
@@ -231,12 +254,16 @@ class _UnloadedDeclaration(Declaration):
 
 
 class _UnloadedScope(Scope):
-    """It turns into a Scope as soon as one of its fields is read."""
+    """It turns into a Scope as soon as what it holds is read. Its place is loaded apart."""
 
     __slots__ = ()
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self.fill(), name)
+        if name in ("names", "children", "narrowings"):
+            return getattr(self.fill(), name)
+        assert isinstance(self.pending, partial)
+        self.pending(with_members=False)
+        return object.__getattribute__(self, name)
 
 
 @cache
