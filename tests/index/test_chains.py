@@ -74,3 +74,9 @@ async def test_the_last_step_to_a_target_may_be_a_guess_in_either_direction(code
     assert down.text.startswith("start -> b (a.py:3) -> A.end (a.py:2) [possible]")
     up = await code.call("trace_call_chains", symbol="end", target="b")
     assert up.text.startswith("end <- b (a.py:3, call at 3) [possible]")
+
+
+async def test_a_chain_goes_through_a_name_that_many_files_hold(code):
+    code.write({f"other{n}.py": "get = 1\n" for n in range(70)})
+    code.write({"a.py": "def core(): ...\ndef get(): core()\ndef top(): get()\n"})
+    assert await code.names("trace_call_chains", symbol="core") == ["get", "top"]

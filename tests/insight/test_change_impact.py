@@ -145,7 +145,12 @@ CASES = [
     ("shop/plugins.py", "return 14", "return 0", "tests/test_plugins.py"),
     ("data/rates.json", "1", "2", "rates"),
     ("tests/conftest.py", "gross(5)", "gross(6)", "fixture marked"),
-    ("tests/conftest.py", "@pytest.fixture", "@pytest.fixture(autouse=True)", "fixture marked tests"),
+    (
+        "tests/conftest.py",
+        "@pytest.fixture",
+        "@pytest.fixture(autouse=True)",
+        "fixture marked tests",
+    ),
     ("tests/test_shop.py", "== -1", "< 0", "refund"),
 ]
 

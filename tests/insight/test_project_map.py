@@ -1,5 +1,12 @@
 import pytest
 
+from kodine.api import Project
+from kodine.config.options import ConfigOptions
+from kodine.events import Origin
+from kodine.host import open_host
+from kodine.index.deadline import TimeLimits
+from kodine.tools.user import Nobody
+from support.clock import Clock
 from support.command import configure, write
 
 pytestmark = pytest.mark.anyio
@@ -65,3 +72,33 @@ async def test_protected_files_and_bad_paths(root, project):
     for path, words in (("gone", "does not exist"), ("docs", "no file that can be mapped")):
         refusal = await project.call("project_map", {"path": path})
         assert refusal.is_error and words in refusal.text
+
+
+async def test_users_are_counted_by_what_names_resolve_to(root, project):
+    write(
+        root,
+        {
+            "a/log.py": "class Logger:\n def rare(self): ...\n def write(self): ...\n",
+            "a/alias.py": "from a.log import Logger as Pen\n",
+            "a/far.py": "from a.alias import Pen\nPen().write()\n",
+            "a/other.py": "from logging import Logger\nLogger().rare()\n",
+        },
+    )
+    first = (await mapped(project))[0].data["files"][0]
+    assert (first["path"], first["users"]) == ("a/log.py", 2)
+    assert first["symbols"][0]["members"] == ["write", "rare"]
+
+
+async def test_a_partial_map_says_so_and_shows_the_likeliest_files(root):
+    write(root, APP)
+    # The clock stands still, so only the wait for the references is cut short.
+    limits = TimeLimits(query=0, clock=Clock())
+    async with open_host(ConfigOptions(root), limits) as host:
+        context = await host.context(Origin("test", "build"), host.new_caller(), Nobody())
+        project = Project(host, context)
+        result, paths = await mapped(project)
+        assert f"the uses in {len(APP)} files were not counted. Ask again" in result.text
+        assert paths[0] == "app/store.py"
+        await host.index.fill(lambda done, total: None)
+        result, _ = await mapped(project)
+        assert "Incomplete" not in result.text and "(used by 40)" in result.text

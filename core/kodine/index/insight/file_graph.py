@@ -34,6 +34,7 @@ class FileGraph:
         self._unread = set(navigator.files.layout.paths)
         self._languages_read: set[Language] = set()
         self._importers: dict[str, list[str]] = {}
+        self._quoted: dict[tuple[str, Language], list[Quoted]] = {}
         self._users: dict[str, list[str]] = {}
         self.files_searched = 0
         """How often a file was searched for a string, as a measure of the work done."""
@@ -50,15 +51,17 @@ class FileGraph:
 
     def loaders(self, unit: Unit) -> list[str]:
         """The files with a string that may name this one, in order to load it."""
-        folder = posixpath.dirname(unit.path)
+        folder, language = posixpath.dirname(unit.path), unit.rules.language
         name = module_name(unit.path)
         parent = posixpath.basename(
             folder if name == _stem(unit.path) else posixpath.dirname(folder)
         )
         # A bare word names a module only by chance, unless there is no other way to load it.
-        takes_bare_name = unit.rules.language.testing.needs_import and not self.importers(unit)
+        takes_bare_name = language.testing.needs_import and not self.importers(unit)
         found = set()
-        for path, offset, qualifier in self.quoting(name, unit):
+        if (name, language) not in self._quoted:
+            self._quoted[name, language] = list(self.quoting(name, unit))
+        for path, offset, qualifier in self._quoted[name, language]:
             if qualifier:
                 is_named = re.split("[./:]", qualifier[:-1])[-1] in (parent, "", "@", "~")
             else:

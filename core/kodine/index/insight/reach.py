@@ -54,6 +54,7 @@ class Reach:
         self._navigator, self._admits = navigator, admits
         self._dependents = Dependents(navigator, files or FileGraph(navigator))
         self._waiting: list[tuple[Route, Anchor]] = []
+        self._starts: dict[Anchor, Route] = {}
         self._best: dict[Anchor, Route] = {}
         self._callers: dict[Anchor, Route] = {}
         self._tests: dict[str, Route] = {}
@@ -93,7 +94,7 @@ class Reach:
         )
 
     def finish(self) -> Impact:
-        starts, classes = dict(self._best), self._receiver_classes()
+        self._starts, classes = dict(self._best), self._receiver_classes()
         went_by_file, tests = self._spread(), self._tests
         if classes and tests:
             # Calls through a base class reach all its users, but only an instance runs a method.
@@ -104,7 +105,7 @@ class Reach:
         if any(route.is_possible for route in tests.values()):
             # Doubts soon lead everywhere, but a test can run only the files that it depends on.
             sure = {target: route for target, route in tests.items() if not route.is_possible}
-            tests = self._narrowed(tests, self._tests_by_file(starts)) | sure
+            tests = self._narrowed(tests, self._tests_by_file(self._starts)) | sure
         return Impact(self._callers, suites.nearest_first(self._navigator, tests), went_by_file)
 
     def _narrowed(self, tests: dict[str, Route], able: dict[str, Route]) -> dict[str, Route]:
@@ -177,9 +178,10 @@ class Reach:
 
     def _tests_by_file(self, starts: dict[Anchor, Route]) -> dict[str, Route]:
         """The tests of all the files that depend on those of `starts`, at any depth."""
-        navigator, tests = self._navigator, {}
+        navigator = self._navigator
+        tests: dict[str, Route] = {}
         waiting = sorted((r._replace(is_possible=True), a.path) for a, r in starts.items())
-        reached = set()
+        reached, visited = set(), {anchor.path for anchor in self._callers.keys() | self._starts}
         while waiting and not navigator.is_out_of_time:
             route, path = heapq.heappop(waiting)
             if path in reached or not self._admits(path) or not (language := language_of(path)):
@@ -188,7 +190,10 @@ class Reach:
             if language.testing.may_have_target(path) and (unit := navigator.unit(path)):
                 tests[language.testing.file_target(unit)] = route
             onward = Route(True, route.steps + 1, path, is_through_file=True)
-            for user in self._dependents.files.dependents(path, language):
+            users = self._dependents.files.dependents(path, language)
+            if path in visited and language.testing.needs_import and (unit := navigator.unit(path)):
+                users += self._dependents.files.loaders(unit)
+            for user in users:
                 if user not in reached:
                     heapq.heappush(waiting, (onward, user))
         tests.pop("", None)
