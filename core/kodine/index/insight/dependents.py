@@ -31,6 +31,7 @@ from kodine.index.syntax.declarations import (
     PROPERTY,
     STATIC,
     Declaration,
+    Scope,
 )
 from kodine.index.syntax.unit import Unit
 
@@ -202,16 +203,20 @@ class Dependents:
 
 def holders(unit: Unit, offset: int) -> list[Declaration]:
     """The function, field or variable whose code is at `offset`, else its class or its file."""
-    found = [unit.module]
+    around: list[Scope] = []
     for scope in reversed(list(unit.scope_at(offset).outwards())):
         owner = scope.owner
         if scope.kind == "function" or (owner is not None and not owner.name):
-            found = [owner] if owner is not None and owner.is_listed else found
+            if owner is not None and owner.is_listed:
+                return [owner.symbol]
             break
         if scope.kind != "block":
-            members = (member for same in scope.names.values() for member in same)
-            found = [member for member in members if _holds(member, offset)] or found
-    return [holder.symbol for holder in found]
+            around.append(scope)
+    for scope in reversed(around):
+        members = (member for same in scope.names.values() for member in same)
+        if found := [member.symbol for member in members if _holds(member, offset)]:
+            return found
+    return [unit.module]
 
 
 def receiver_class(navigator: Navigator, symbol: Declaration) -> Declaration | None:

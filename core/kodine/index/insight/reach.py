@@ -54,7 +54,7 @@ class Reach:
         self._navigator, self._admits = navigator, admits
         self._dependents = Dependents(navigator, files or FileGraph(navigator))
         self._waiting: list[tuple[Route, Anchor]] = []
-        self._starts: dict[Anchor, Route] = {}
+        self._visited_files: set[str] = set()
         self._best: dict[Anchor, Route] = {}
         self._callers: dict[Anchor, Route] = {}
         self._tests: dict[str, Route] = {}
@@ -94,7 +94,7 @@ class Reach:
         )
 
     def finish(self) -> Impact:
-        self._starts, classes = dict(self._best), self._receiver_classes()
+        starts, classes = dict(self._best), self._receiver_classes()
         went_by_file, tests = self._spread(), self._tests
         if classes and tests:
             # Calls through a base class reach all its users, but only an instance runs a method.
@@ -105,8 +105,9 @@ class Reach:
         if any(route.is_possible for route in tests.values()):
             # Doubts soon lead everywhere, but a test can run only the files that it depends on.
             sure = {target: route for target, route in tests.items() if not route.is_possible}
-            tests = self._narrowed(tests, self._tests_by_file(self._starts)) | sure
-        return Impact(self._callers, suites.nearest_first(self._navigator, tests), went_by_file)
+            tests = self._narrowed(tests, self._tests_by_file(starts)) | sure
+        callers = dict(sorted(self._callers.items(), key=lambda entry: (entry[1][:2], entry[0])))
+        return Impact(callers, suites.nearest_first(self._navigator, tests), went_by_file)
 
     def _narrowed(self, tests: dict[str, Route], able: dict[str, Route]) -> dict[str, Route]:
         """Those of the tests that are able to run the change. If none is, that proves nothing."""
@@ -141,6 +142,7 @@ class Reach:
     def _visit(self, anchor: Anchor, route: Route) -> None:
         if (symbol := self._record(anchor, route)) is None:
             return
+        self._visited_files.add(anchor.path)
         if anchor.offset < 0:
             found = self._dependents.of_file(symbol.unit, is_changed=anchor.offset == _TOP_LEVEL)
         else:
@@ -155,7 +157,8 @@ class Reach:
         unit, testing = symbol.unit, testing_of(symbol.unit)
         is_test = testing.is_test(symbol)
         if route.steps and not is_test and not suites.is_test_code(unit.path):
-            self._callers.setdefault(Anchor(unit.path, max(anchor.offset, _TOP_LEVEL)), route)
+            caller = Anchor(unit.path, max(anchor.offset, _TOP_LEVEL))
+            self._callers[caller] = min(route, self._callers.get(caller, route))
         if symbol is unit.module:
             self._choose([testing.file_target(unit)], route)
             return symbol
@@ -166,7 +169,8 @@ class Reach:
     def _spread_by_file(self) -> None:
         """Chooses every test file that depends on the file of something that is waiting."""
         left: dict[Anchor, Route] = {}
-        for route, anchor in sorted(self._waiting):
+        # In the order of their files, each summary is loaded only once.
+        for route, anchor in sorted(self._waiting, key=lambda entry: entry[1]):
             if self._navigator.is_out_of_time:
                 return
             # What is one step away or surely reached is still worth listing by itself.
@@ -180,8 +184,10 @@ class Reach:
         """The tests of all the files that depend on those of `starts`, at any depth."""
         navigator = self._navigator
         tests: dict[str, Route] = {}
+        if not any(map(suites.may_have_target, navigator.files.layout.paths)):
+            return tests
         waiting = sorted((r._replace(is_possible=True), a.path) for a, r in starts.items())
-        reached, visited = set(), {anchor.path for anchor in self._callers.keys() | self._starts}
+        reached = set()
         while waiting and not navigator.is_out_of_time:
             route, path = heapq.heappop(waiting)
             if path in reached or not self._admits(path) or not (language := language_of(path)):
@@ -191,7 +197,8 @@ class Reach:
                 tests[language.testing.file_target(unit)] = route
             onward = Route(True, route.steps + 1, path, is_through_file=True)
             users = self._dependents.files.dependents(path, language)
-            if path in visited and language.testing.needs_import and (unit := navigator.unit(path)):
+            is_visited = path in self._visited_files and language.testing.needs_import
+            if is_visited and (unit := navigator.unit(path)):
                 users += self._dependents.files.loaders(unit)
             for user in users:
                 if user not in reached:

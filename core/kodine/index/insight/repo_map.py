@@ -11,7 +11,7 @@ from kodine.index.facts import Definition, Symbol
 from kodine.index.insight.suites import is_test_code
 from kodine.index.insight.usage_counts import UsageCounts, stored_uses, with_containers
 from kodine.index.navigation.navigator import Navigator
-from kodine.index.syntax.declarations import CALLABLE_KINDS, Declaration
+from kodine.index.syntax.declarations import CALLABLE_KINDS, PRIVATE, Declaration
 
 _WEIGHT_OF_TESTS = 0.2
 _SYMBOLS_A_FILE = 4
@@ -148,6 +148,7 @@ class RepoMap:
     def _methods(self, members: Sequence[Declaration], users: Counter[str]) -> list[str]:
         """The members in focus, and then the public methods, the most used first."""
         wanted = [m for m in members if (m.unit.path, m.qualified_name) in self._focus.symbols]
-        public = [m for m in members if m.kind == "method" and m.name[0] not in "_#"]
+        methods = [m for m in members if m.kind == "method" and not m.traits & PRIVATE]
+        public = [method for method in methods if method.name[0] not in "_#"]
         public.sort(key=lambda method: -users[method.qualified_name])
         return list(dict.fromkeys(member.name for member in (*wanted, *public)))

@@ -33,6 +33,11 @@ def is_test_code(path: str) -> bool:
     return is_test_path(path) or bool(language and language.testing.test_file.search(path))
 
 
+def may_have_target(path: str) -> bool:
+    language = language_of(path)
+    return language is not None and language.testing.may_have_target(path)
+
+
 def targets(navigator: Navigator, symbol: Declaration) -> list[str]:
     """The tests that are written in a symbol. An inherited test runs once for each subclass."""
     testing, classes = testing_of(symbol.unit), navigator.resolver(symbol.unit).classes
