@@ -51,6 +51,8 @@ async def test_a_module_is_followed_to_its_importers_however_common_its_name(roo
             "cart.ts": "import './tax-provider'\nexport const cart = 1\n",
             "cart.test.ts": "import { cart } from './cart'\nit('is', () => cart)\n",
             "other/p.test.ts": "import { provider } from './p1'\nit('is', () => provider)\n",
+            "other/tax-provider.ts": "export const namesake = 1\n",
+            "other/tax.test.ts": "import './tax-provider'\n",
             "seed.py": "def seed(): ...\n",
             "steps/0001_initial.py": "from seed import seed\nseed()\n",
             "test_steps.py": "def test_up(): __import__('steps.0001_initial')\n",

@@ -96,8 +96,8 @@ class Dependents:
 
     def of_quoted(self, name: str) -> Iterator[Dependent]:
         """The code that holds a name, such as that of a file, in a string."""
-        for path, offset, _ in self.files.quoting(name):
-            yield from self._holders(path, offset, is_possible=True)
+        for quoted in self.files.quoting(name):
+            yield from self._holders(quoted.path, quoted.offset, is_possible=True)
 
     def of_missing(
         self, home: str, name: str, *, is_member: bool = False, is_import: bool = False

@@ -14,7 +14,9 @@ from kodine.index.references.records import IN_ONE_WORD_STRING, IN_PROGRAM_ONLY,
 from kodine.index.syntax.unit import Unit
 
 _BEFORE_NAME = re.compile(r"""["'`]([\w@~./:-]*)$""")
-_AFTER_NAME = re.compile(r"""(?:[.:]\w+)?["'`]""")
+_AFTER_NAME = re.compile(r"""([.:]\w+|)["'`]""")
+_ROOTS = (".", "..", "@/", "~/")
+"""What stands before a module's name in an import from its package, or through an alias."""
 
 
 class Quoted(NamedTuple):
@@ -24,6 +26,8 @@ class Quoted(NamedTuple):
     offset: int
     qualifier: str
     """What stands in the string before the name."""
+    ending: str
+    """What stands in it after the name, such as a file's suffix."""
 
 
 class FileGraph:
@@ -46,30 +50,23 @@ class FileGraph:
         if name != _stem(unit.path) and unit.rules.language.testing.needs_import:
             self._read_all(unit.rules.language)
         elif name and unit.rules.language not in self._languages_read:
-            self._read(able_to_use(self._navigator.finder.mentioning(name), unit))
+            self._read(able_to_use(self._mentioning(name), unit))
         return sorted(self._importers.get(unit.path, ()))
 
     def loaders(self, unit: Unit) -> list[str]:
         """The files with a string that may name this one, in order to load it."""
-        folder, language = posixpath.dirname(unit.path), unit.rules.language
-        name = module_name(unit.path)
-        parent = posixpath.basename(
-            folder if name == _stem(unit.path) else posixpath.dirname(folder)
-        )
-        # A bare word names a module only by chance, unless there is no other way to load it.
-        takes_bare_name = language.testing.needs_import and not self.importers(unit)
-        found = set()
+        name, language = module_name(unit.path), unit.rules.language
         if (name, language) not in self._quoted:
             self._quoted[name, language] = list(self.quoting(name, unit))
-        for path, offset, qualifier in self._quoted[name, language]:
-            if qualifier:
-                is_named = re.split("[./:]", qualifier[:-1])[-1] in (parent, "", "@", "~")
-            else:
-                source, file = self._navigator.files.source(path), posixpath.basename(unit.path)
-                is_named = takes_bare_name or source.data.startswith(file.encode(), offset)
-            if is_named and path != unit.path:
-                found.add(path)
-        return sorted(found)
+        # A bare word names a module only by chance, unless there is no other way to load it.
+        takes_bare_name = not self.importers(unit) and unit.rules.dotted_modules
+        found = {
+            quoted.path
+            for quoted in self._quoted[name, language]
+            if _may_lead_to(quoted, unit.path, takes_bare_name)
+        }
+        # The string in a sure user is its import, which may be one of types alone.
+        return sorted(found - {unit.path, *self._users.get(unit.path, ())})
 
     def dependents(self, path: str, language: Language) -> list[str]:
         """The files that import this one, surely use a symbol of it, or may load it unnamed."""
@@ -84,7 +81,7 @@ class FileGraph:
     def quoting(self, name: str, like: Unit | None = None) -> Iterator[Quoted]:
         """The strings that end in a name, which may have several words as `rates.json` has."""
         navigator, word = self._navigator, indexed_word(name)
-        paths = navigator.finder.mentioning(name) if name else []
+        paths = self._mentioning(name) if name else []
         paths = able_to_use(paths, like) if like else paths
         self.files_searched += len(paths)
         if not word:
@@ -96,6 +93,12 @@ class FileGraph:
                 for offset in places[::2]:
                     if found := quoted_at(navigator, path, offset - lead, name, usage):
                         yield found
+
+    def _mentioning(self, name: str) -> list[str]:
+        """The files that hold every word of a name such as `tax-provider`."""
+        finder = self._navigator.finder
+        words = [word for word in re.findall(r"\w+", name) if indexed_word(word)]
+        return sorted(set(finder.mentioning(name)).intersection(*map(finder.mentioning, words)))
 
     def _holds(self, path: str, name: str) -> bool:
         if self._navigator.is_out_of_time:
@@ -129,8 +132,24 @@ def quoted_at(
     before = _BEFORE_NAME.search(source.between(max(0, offset - 200), offset))
     if before is None or source.between(offset, end) != name:
         return None
-    is_whole = _AFTER_NAME.match(source.between(end, end + 80))
-    return Quoted(path, offset, before[1]) if is_whole else None
+    after = _AFTER_NAME.match(source.between(end, end + 80))
+    return Quoted(path, offset, before[1], after[1]) if after else None
+
+
+def _may_lead_to(quoted: Quoted, path: str, takes_bare_name: bool) -> bool:
+    """Whether the rest of a string that holds a module's name fits the module's path."""
+    if not quoted.qualifier:
+        return takes_bare_name or quoted.ending == posixpath.splitext(path)[1]
+    if "/" in quoted.qualifier and quoted.ending and language_of(quoted.ending) is None:
+        return False
+    folder = posixpath.dirname(path)
+    if module_name(path) != _stem(path):
+        folder = posixpath.dirname(folder)
+    if quoted.qualifier.startswith(("./", "../")):
+        joined = posixpath.join(posixpath.dirname(quoted.path), quoted.qualifier)
+        return posixpath.normpath(joined) == (folder or ".")
+    last = re.split("[./:]", quoted.qualifier[:-1])[-1]
+    return quoted.qualifier in _ROOTS or last == posixpath.basename(folder)
 
 
 def _stem(path: str) -> str:

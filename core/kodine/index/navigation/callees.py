@@ -38,6 +38,8 @@ def callees(navigator: Navigator, function: Declaration) -> Callees:
     unknown: dict[str, list[int]] = {}
     unplaced = []
     for _, line, name, usage in calls_in(navigator, function):
+        if navigator.is_out_of_time:
+            break
         targets = targets_of(navigator, usage)
         for target in targets:
             lines.setdefault(target, []).append(line)
