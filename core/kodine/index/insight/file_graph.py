@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from kodine.index.facts import indexed_word
 from kodine.index.languages import language_of
-from kodine.index.languages.base import Language
 from kodine.index.navigation.dispatch import module_name
 from kodine.index.navigation.navigator import Navigator, able_to_use
 from kodine.index.references.records import IN_ONE_WORD_STRING, IN_PROGRAM_ONLY, USES, Usage
+from kodine.index.syntax.language import Language
 from kodine.index.syntax.unit import Unit
 
 _BEFORE_NAME = re.compile(r"""["'`]([\w@~./:-]*)$""")
@@ -59,7 +59,7 @@ class FileGraph:
         if (name, language) not in self._quoted:
             self._quoted[name, language] = list(self.quoting(name, unit))
         # A bare word names a module only by chance, unless there is no other way to load it.
-        takes_bare_name = not self.importers(unit) and unit.rules.dotted_modules
+        takes_bare_name = not self.importers(unit) and language.testing.loads_by_name
         found = {
             quoted.path
             for quoted in self._quoted[name, language]

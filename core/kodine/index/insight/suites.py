@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kodine.index.languages import language_of
-from kodine.index.languages.testing import Testing
 from kodine.index.lookup import is_test_path
 from kodine.index.navigation.implementations import subtypes
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.syntax.declarations import Declaration
+from kodine.index.syntax.testing import Testing
 from kodine.index.syntax.unit import Unit
 
 _SHARE_FOR_A_WHOLE_FILE = 0.8

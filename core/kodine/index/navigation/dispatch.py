@@ -84,7 +84,7 @@ def is_reached_by_import(symbol: Declaration) -> bool:
     """Whether it is a top-level name that another file can use only by importing its module."""
     unit = symbol.unit
     # Where exports are explicit, a file with none is a script, and its names are global.
-    is_script = bool(unit.rules.default_export) and unit.exports is unit.scope
+    is_script = bool(unit.rules.modules.default_export) and unit.exports is unit.scope
     return (
         symbol.parent is unit.scope and unit.rules.language.testing.needs_import and not is_script
     )

@@ -142,6 +142,7 @@ def _may_extend(navigator: Navigator, bases: Iterable[Subclass], like: Unit) -> 
     """The files that may extend one of the classes, under its own name or under an alias."""
     finder = navigator.finder
     paths: set[str] = set()
+    anywhere: set[str] = set()
     # Most classes have no subclass and no alias, and knowing that spares a search for each.
     extended, renamed = finder.marked_words(EXTENDS), finder.marked_words(RENAMES)
     for base in bases:
@@ -149,15 +150,15 @@ def _may_extend(navigator: Navigator, bases: Iterable[Subclass], like: Unit) -> 
         if base.is_local or not base.name:
             continue
         names: dict[str, set[str] | None] = {base.name: None}
-        may_have_alias = like.rules.default_export or _may_be_among(base.name, renamed)
+        may_have_alias = like.rules.modules.default_export or _may_be_among(base.name, renamed)
         if may_have_alias and (declaration := navigator.declaration_of(base.key)):
             names = spellings(navigator, declaration, with_synonyms=True)
         for name, files in names.items():
             if files is not None:
                 paths |= files
             elif _may_be_among(name, extended):
-                paths.update(finder.mentioning(name, EXTENDS))
-    return paths
+                anywhere.add(name)
+    return paths | finder.mentioning_any(anywhere, EXTENDS)
 
 
 def _may_be_among(name: str, words: frozenset[str] | None) -> bool:

@@ -13,7 +13,7 @@ from kodine.index.references.occurrences import Occurrence, occurrence_at
 from kodine.index.references.reading import Reading
 from kodine.index.references.records import Group, Key, Subclass, Target, Usage, Used
 from kodine.index.references.text_tokens import TextToken
-from kodine.index.references.walk import Places, Repeats, Walk
+from kodine.index.references.walk import Places, Walk
 from kodine.index.resolver.files import Files
 from kodine.index.resolver.memory import Memory
 from kodine.index.resolver.project import Project
@@ -50,7 +50,7 @@ class Recorder:
     def whole_file(self) -> dict[str, Any]:
         """By word, its groups. The file's classes and uses stand among the words."""
         unit = self._unit
-        found = Walk(unit, self, _repeats(unit)).run()
+        found = Walk(unit, self, unit.rules.repeats(unit)).run()
         words: dict[str, Any] = {r.CLASSES: self.subclasses(), r.USES: self._uses(found)}
         for (word, usage), offsets in found.items():
             words.setdefault(word, []).append(self._group(usage, offsets))
@@ -124,7 +124,7 @@ class Recorder:
         if not token.is_one_word:
             return _STRING if form == "string" else _PROSE
         flags = r.IN_ONE_WORD_STRING | self._place_flags(start)
-        if self._unit.rules.default_export:
+        if self._unit.rules.modules.default_export:
             return Usage(form, "text", flags, imported=self._imported(token.node))
         return _text_usage(form, flags)
 
@@ -221,7 +221,7 @@ class Recorder:
     def _names_its_class(self, reading: Reading, offset: int) -> bool:
         """Whether it is written as `Base.method(self)`, which runs that very method."""
         assert isinstance(reading.expression, e.Member)
-        if not self._unit.rules.rebinds_names or reading.symbols[0].traits & STATIC:
+        if not self._unit.rules.classes.has_explicit_self or reading.symbols[0].traits & STATIC:
             return False
         receivers = options(self.resolver.evaluate(reading.expression.of))
         classes = (receiver.of.name for receiver in receivers if isinstance(receiver, Static))
@@ -265,12 +265,6 @@ class Recorder:
 @cache
 def _text_usage(form: r.Form, flags: int) -> Usage:
     return Usage(form, "text", flags)
-
-
-def _repeats(unit: Unit) -> Repeats | None:
-    from kodine.index.languages.python.repeats import PythonRepeats
-
-    return PythonRepeats(unit) if unit.rules.language.name == "Python" else None
 
 
 def _receiver_word(expression: e.Expr) -> str:

@@ -24,8 +24,7 @@ def after_writes(variable: Declaration, held: Value) -> Value:
     objects = [value for value in options(held) if isinstance(value, Instance)]
     if not any(value.arguments or not value.of.unit.is_library for value in objects):
         return held
-    write = unseen_write(variable)
-    if write == "assigned":
+    if (write := unseen_write(variable)) == "assigned":
         return union([held, None])
     return union(map(_with_any_items, options(held))) if write == "filled" else held
 
@@ -55,7 +54,7 @@ def _is_unseen_write(variable: Declaration, offset: int) -> bool:
     """Whether the assignment to this name may be to the variable, and is no declaration of it."""
     data = variable.unit.source.data
     has_receiver = data.endswith(b".", 0, offset)
-    if variable.unit.rules.rebinds_names:
+    if variable.unit.rules.scoping.assignment_declares:
         # Each assignment to a plain name, or inside the class, is a declaration in this language.
         is_from_outside = has_receiver and not data.endswith(_OWN_RECEIVERS, 0, offset)
         return is_from_outside and variable.owner is not None

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from kodine.index.languages.rules import Rules
 from kodine.index.resolver.calls import Calls
-from kodine.index.resolver.classes import Classes
 from kodine.index.resolver.memory import Memory
 from kodine.index.resolver.mutation import after_writes
 from kodine.index.resolver.names import Names
 from kodine.index.resolver.project import Project
+from kodine.index.resolver.rules import Rules
 from kodine.index.resolver.values import (
     NULL,
     Foreign,
@@ -26,7 +25,6 @@ from kodine.index.resolver.values import (
 )
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import (
-    ASSIGNED,
     CALLABLE_KINDS,
     CLASS_KINDS,
     OVERLOAD,
@@ -37,31 +35,41 @@ from kodine.index.syntax.declarations import (
 
 
 class Resolver:
+    """Evaluates expressions, and holds one language's strategies for one view of the project."""
+
     def __init__(self, project: Project, memory: Memory, rules: Rules) -> None:
         self.project, self.memory, self.rules = project, memory, rules
-        self.names = (rules.names_class or Names)(self, rules)
-        self.classes = (rules.classes_class or Classes)(self, rules)
-        self.calls = Calls(self, rules)
+        self.names = Names(self)
+        self.modules = rules.modules(self)
+        self.classes = rules.classes(self)
+        self.overloads = rules.overloads(self)
+        self.calls = Calls(self)
         self._peers = {type(rules): self}
+        self._annotations: dict[Declaration, Declaration | None] = {}
 
     def for_rules(self, rules: Rules) -> "Resolver":
-        """A declaration from another language of the family is read by that language's rules."""
-        if type(rules) not in self._peers:
+        """The resolver for a declaration from another language of the family."""
+        if (peer := self._peers.get(type(rules))) is None:
             peer = self._peers[type(rules)] = Resolver(self.project, self.memory, rules)
             peer._peers = self._peers
-        return self._peers[type(rules)]
+        return peer
 
     def symbols(self, declaration: Declaration) -> Sequence[Declaration]:
         """What a declaration stands for: one symbol, unless that is unsure."""
         return declaration.unit.rules.stands_for(declaration, self)
 
     def evaluate(self, expression: e.Expr) -> Value:
+        """The value of an expression. For a type, that is an instance of it."""
         return None if expression is None else self.memory.recall(self._evaluate, expression, None)
 
     def value_of(self, meaning: Meaning) -> Value:
-        values = [*map(self._found_value, meaning.found), *meaning.values]
-        if meaning.is_open:
-            values = [*(value for value in values if not isinstance(value, Foreign)), None]
+        """The value of a name that has this meaning."""
+        found, others, is_open, _ = meaning
+        if not (is_open or others) and len(found) == 1:
+            return self._found_value(found[0])
+        values = [*map(self._found_value, found), *others]
+        if is_open:
+            values = [*[value for value in values if not isinstance(value, Foreign)], None]
         return union(values)
 
     def result_of(self, function: Declaration) -> Value:
@@ -78,24 +86,32 @@ class Resolver:
         return union(map(self.evaluate, function.returned or ()))
 
     def _evaluate(self, expression: e.Expr) -> Value:
+        # These make up nine in ten expressions, and a plain test is quicker than a pattern.
+        if isinstance(expression, e.Name):
+            return self._name(expression)
+        if isinstance(expression, e.Member):
+            return self.classes.member_value(expression)
+        if isinstance(expression, e.Later):
+            return self.evaluate(expression.make())
+        if isinstance(expression, e.Call):
+            return self.calls.result(expression)
+        if isinstance(expression, e.Import):
+            return self.value_of(self.names.imported(expression))
+        if isinstance(expression, e.Type):
+            meaning = self.names.meaning(expression.of)
+            return self._instantiate(meaning, tuple(map(self.evaluate, expression.arguments)))
+        return self._evaluate_other(expression)
+
+    def _evaluate_other(self, expression: e.Expr) -> Value:
         evaluate = self.evaluate
         match expression:
-            case e.Name():
-                return self._name(expression)
-            case e.Member(of) if self.rules.descriptor_member:
-                return self._attribute(of, self.names.meaning(expression))
-            case e.Member() | e.Import() | e.Keyword():
+            case e.Keyword():
                 return self.value_of(self.names.meaning(expression))
-            case e.Later(make):
-                return evaluate(make())
             case e.Inferred():
                 return evaluate(self.project.inferred(expression))
             case e.Computed(work):
-                return work(self)
-            case e.Call():
-                return self.calls.result(expression)
-            case e.Type(of, arguments):
-                return self._instantiate(self.names.meaning(of), tuple(map(evaluate, arguments)))
+                computed: Value = work(self)
+                return computed
             case e.Builtin(name, arguments):
                 owner = self.names.library_class(name)
                 values = tuple(map(evaluate, arguments))
@@ -128,28 +144,8 @@ class Resolver:
                 return self.calls.signature_part(evaluate(function), index)
         return None
 
-    def _attribute(self, receiver: e.Expr, meaning: Meaning) -> Value:
-        """A member's value. Read through an instance, a descriptor gives what it manages."""
-        value = self.value_of(meaning)
-        declarations = (d for found in meaning.found for d in found.declarations)
-        if not any(d.kind == "field" and not d.traits & ASSIGNED for d in declarations):
-            return value
-        if any(isinstance(option, Static) for option in options(self.evaluate(receiver))):
-            return value
-        return union(map(self._managed_value, options(value)))
-
-    def _managed_value(self, held: Value) -> Value:
-        if not isinstance(held, Instance):
-            return held
-        getters = self.names.member(held, self.rules.descriptor_member, e.ANY).found
-        getter = self._found_value(getters[0]) if getters else None
-        if not isinstance(getter, Function):
-            return held
-        # By custom, the overload for a class comes first and the one for an instance last.
-        return substitute(self.result_of(getter.overloads[-1]), dict(getter.bindings))
-
     def _item(self, value: Value, index: int, otherwise: e.Expr) -> Value:
-        if isinstance(value, Instance) and (fields := self.rules.positional_fields(value.of)):
+        if isinstance(value, Instance) and (fields := self.classes.positional_fields(value.of)):
             value = Tuple(tuple(self.evaluate(field.type) for field in fields))
         if isinstance(value, Tuple) and -len(value.items) <= index < len(value.items):
             return value.items[index]
@@ -166,14 +162,14 @@ class Resolver:
         return None
 
     def _name(self, name: e.Name) -> Value:
+        """Its declared value, narrowed by the innermost test of its type that still holds."""
         meaning = self.names.meaning(name)
-        declarations = [d for found in meaning.found for d in found.declarations]
-        assigned = max((d.visible_from for d in declarations if d.unit is name.unit), default=0)
         for scope in name.unit.scope_at(name.offset).outwards():
             for test in reversed(scope.narrowings):
                 if test.name != name.name or not test.start <= name.offset < test.end:
                     continue
-                is_outdated = test.start < assigned <= name.offset
+                own = [d.visible_from for d in meaning.declarations if d.unit is name.unit]
+                is_outdated = test.start < max(own, default=0) <= name.offset
                 if not is_outdated and (narrowed := self.evaluate(test.type)) is not None:
                     return self._narrow(self.value_of(meaning), narrowed)
         return self.value_of(meaning)
@@ -201,36 +197,48 @@ class Resolver:
     def _found_value(self, found: Found) -> Value:
         declarations, bindings = found
         values: list[Value] = []
-        functions = [d for d in declarations if d.kind in CALLABLE_KINDS]
-        if getters := [d for d in functions if d.traits & PROPERTY]:
-            getter = min(getters, key=lambda d: len(d.opened().parameters))
-            return substitute(self.result_of(getter), bindings)
+        functions, variables = [], []
+        for declared in declarations:
+            if declared.kind in CALLABLE_KINDS:
+                functions.append(declared)
+                continue
+            if declared.kind in CLASS_KINDS or declared.kind == "namespace":
+                values.append(Static(declared.symbol if declared.symbol.scope else declared))
+            if declared.scope is None and declared.kind != "type":
+                variables.append(declared)
         if functions:
+            if getters := [d for d in functions if d.traits & PROPERTY]:
+                getter = min(getters, key=lambda d: len(d.opened().parameters))
+                return substitute(self.result_of(getter), bindings)
             signatures = [d for d in functions if d.traits & OVERLOAD] or functions
-            values.append(Function(tuple(signatures), tuple(bindings.items())))
-        others = [d for d in declarations if d.kind not in CALLABLE_KINDS]
-        for declaration in others:
-            if declaration.kind in CLASS_KINDS or declaration.kind == "namespace":
-                values.append(
-                    Static(declaration.symbol if declaration.symbol.scope else declaration)
-                )
-        variables = [d for d in others if d.scope is None and d.kind != "type"]
+            values.insert(0, Function(tuple(signatures), tuple(bindings.items())))
         if variables:
             values.append(substitute(self._variable_value(variables), bindings))
         return union(values)
 
+    def _annotation(self, variable: Declaration) -> Declaration | None:
+        """The first of all a variable's declarations that gives it a type."""
+        if variable.symbol not in self._annotations:
+            typed = (other for other in _same_variable(variable) if other.type is not None)
+            self._annotations[variable.symbol] = next(typed, None)
+        return self._annotations[variable.symbol]
+
     def _variable_value(self, assignments: Sequence[Declaration]) -> Value:
         first = assignments[0]
-        same = [d for d in first.parent.names.get(first.name, ()) if d.symbol is first.symbol]
-        annotated = next((d for d in (*assignments, *same) if d.type is not None), None)
+        typed = [assignment for assignment in assignments if assignment.type is not None]
+        annotated = typed[0] if typed else self._annotation(first)
         if annotated is None:
-            held = union(self.evaluate(assignment.value) for assignment in assignments)
+            held = union([self.evaluate(assignment.value) for assignment in assignments])
             if held == NULL:
                 # What starts out empty gets its value elsewhere, as in a loop's later round.
-                held = union(self.evaluate(d.value) for d in same)
+                held = union([self.evaluate(d.value) for d in _same_variable(first)])
             return after_writes(first, held) if self.rules.open_classes else held
         declared = self.evaluate(annotated.type)
-        if not self.rules.rebinds_names or first.owner or first.parent.kind == "module":
+        if (
+            not self.rules.scoping.assignment_declares
+            or first.owner
+            or first.parent.kind == "module"
+        ):
             return declared
         # An assignment narrows what a local is declared to be.
         assigned = union(self.evaluate(d.value) if d.value else declared for d in assignments)
@@ -267,6 +275,11 @@ class Resolver:
             return None
         held = self._found_value(Found((named,)))
         return union(Instance(v.of, arguments) for v in options(held) if isinstance(v, Static))
+
+
+def _same_variable(variable: Declaration) -> list[Declaration]:
+    named = variable.parent.names.get(variable.name, ())
+    return [other for other in named if other.symbol is variable.symbol]
 
 
 def _is_known(value: Value) -> bool:

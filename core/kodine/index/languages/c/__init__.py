@@ -1,6 +1,6 @@
 """C and C++, which share their rules, since a header may be either."""
 
-from kodine.index.languages.base import Language
+from kodine.index.syntax.language import Language
 
 _RULES = "kodine.index.languages.c.rules:CRules"
 _TESTING = "kodine.index.languages.c.testing:CTesting"
@@ -15,6 +15,7 @@ CPP = Language(
     testing_class=_TESTING,
     family="c",
 )
+SUFFIXES = (*C.suffixes, *CPP.suffixes)
 
 
 def is_header(path: str) -> bool:

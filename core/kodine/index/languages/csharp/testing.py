@@ -2,7 +2,7 @@
 
 import re
 
-from kodine.index.languages.testing import Testing
+from kodine.index.syntax.testing import Testing
 
 
 class CSharpTesting(Testing):

@@ -7,27 +7,20 @@ import tree_sitter_kotlin
 from tree_sitter import Node, Tree
 
 from kodine.index.languages.kotlin import repair
+from kodine.index.languages.kotlin.conventions import KotlinConventions
 from kodine.index.languages.kotlin.reader import ACCESSORS, CONSTRUCTOR, KotlinReader, modifiers
-from kodine.index.languages.kotlin.search import KotlinSearch, has_tested_receiver
-from kodine.index.languages.rules import Rules
+from kodine.index.languages.kotlin.scoping import KotlinScoping, has_tested_receiver
 from kodine.index.resolver.cautious import CautiousOverloads
-from kodine.index.resolver.overloads import Fit, Overloads
+from kodine.index.resolver.classes import Classes
+from kodine.index.resolver.overloads import Fit
 from kodine.index.resolver.project import Project
-from kodine.index.resolver.resolver import Resolver
-from kodine.index.resolver.values import Meaning, Module
+from kodine.index.resolver.rules import Rules
 from kodine.index.syntax.declarations import CLASS_KINDS, DECORATED, PRIVATE, Declaration
-from kodine.index.syntax.expressions import Member, Name
-from kodine.index.syntax.reader import Reader, part_of_type
+from kodine.index.syntax.reader import part_of_type
 from kodine.index.syntax.syntax_facts import syntax_fact
-from kodine.index.syntax.unit import Unit
 
 _PRIMITIVES = ("Boolean", "Char", "Byte", "Short", "Int", "Long", "Float", "Double")
-_FINAL = frozenset({*_PRIMITIVES, "String", "Array", "Pair", "KClass"})
 _JAVA_NAMES = {name: f"${name.lower()}" for name in _PRIMITIVES} | {"Any": "Object"}
-_BRANCHES = frozenset(
-    {"if_expression", "for_statement", "while_statement", "do_while_statement", "catch_block"}
-    | {"&&", "||", "?:"}
-)
 _CALLED_BY_THE_RUNTIME = frozenset(
     {"main", "finalize", "serialVersionUID", "readObject", "writeObject", "readResolve"}
     | {"writeReplace"}
@@ -42,51 +35,10 @@ def _says_override(member: Declaration) -> bool:
     return "override" in modifiers(member.node)
 
 
-class _Overloads(CautiousOverloads):
-    binds_before_comparing = False
-
-
-class KotlinRules(Rules):
-    members_in_scope = True
-    has_overloads = True
-    private_to_file = True
-    named_arguments = True
-    calls_construct = True
-    single_method_lambdas = True
-    root_class = "Any"
-    constructor_name = CONSTRUCTOR
-    constructor_words = ("this", "super")
-    soft_keywords = (
-        *("abstract", "crossinline", "dynamic", "external", "final", "infix", "inline", "internal"),
-        *("lateinit", "noinline", "open", "override", "private", "protected", "public", "sealed"),
-        *("suspend", "tailrec", "vararg"),
-    )
+class _Classes(Classes):
     call_member = "invoke"
-    declaration_facts = (_says_override,)
-    site_facts = (has_tested_receiver,)
-    function_nodes = frozenset(
-        {"function_declaration", "secondary_constructor", "anonymous_initializer", *ACCESSORS}
-    )
 
-    def grammar(self, path: str) -> object:
-        return tree_sitter_kotlin.language()
-
-    def parse(self, path: str, source: bytes, parser: Callable[[bytes], Tree]) -> Tree:
-        return repair.parse(source, parser)
-
-    def reader(self, unit: Unit) -> Reader:
-        return KotlinReader(unit)
-
-    def find_module(self, name: str, importer: Unit, project: Project) -> Module | None:
-        return None
-
-    def look_up(self, use: Name | Member, resolver: Resolver) -> Meaning:
-        return KotlinSearch(use, resolver).meaning(use)
-
-    def overloads(self, resolver: Resolver) -> Overloads:
-        return _Overloads(resolver, self)
-
-    def overrides(self, member: Declaration, other: Declaration, resolver: Resolver) -> bool:
+    def can_override(self, member: Declaration, other: Declaration) -> bool:
         if member.kind != other.kind or other.traits & PRIVATE:
             return False
         is_alike = (member.this_type is None) == (other.this_type is None)
@@ -99,6 +51,53 @@ class KotlinRules(Rules):
 
     def erased_name(self, library_class: str) -> str:
         return _JAVA_NAMES.get(library_class, library_class.removeprefix("Mutable"))
+
+
+class _Overloads(CautiousOverloads):
+    single_method_lambdas = True
+    closed_classes = frozenset({*_PRIMITIVES, "String", "Array", "Pair", "KClass"})
+    binds_before_comparing = False
+
+    def conversion(self, given: str, wanted: str) -> Fit | None:
+        if given and given == wanted:
+            return Fit.SUBTYPE
+        # A literal takes the type that is wanted.
+        return Fit.CONVERTED if given == "Int" and wanted in ("Long", "Short", "Byte") else None
+
+
+class KotlinRules(Rules):
+    reader = KotlinReader
+    scoping = KotlinScoping
+    classes = _Classes
+    overloads = _Overloads
+    conventions_class = KotlinConventions
+    has_overloads = True
+    private_to_file = True
+    named_arguments = True
+    calls_construct = True
+    root_class = "Any"
+    constructor_name = CONSTRUCTOR
+    constructor_words = ("this", "super")
+    soft_keywords = (
+        *("abstract", "crossinline", "dynamic", "external", "final", "infix", "inline", "internal"),
+        *("lateinit", "noinline", "open", "override", "private", "protected", "public", "sealed"),
+        *("suspend", "tailrec", "vararg"),
+    )
+    declaration_facts = (_says_override,)
+    site_facts = (has_tested_receiver,)
+    branch_nodes = frozenset(
+        {"if_expression", "for_statement", "while_statement", "do_while_statement", "catch_block"}
+        | {"&&", "||", "?:"}
+    )
+    function_nodes = frozenset(
+        {"function_declaration", "secondary_constructor", "anonymous_initializer", *ACCESSORS}
+    )
+
+    def grammar(self, path: str) -> object:
+        return tree_sitter_kotlin.language()
+
+    def parse(self, path: str, source: bytes, parser: Callable[[bytes], Tree]) -> Tree:
+        return repair.parse(source, parser)
 
     def other_names(
         self, symbol: Declaration, project: Project
@@ -119,17 +118,8 @@ class KotlinRules(Rules):
             paths = project.mentioning(other)
             yield other, [p for p in paths if p.endswith(self.language.suffixes) != is_kotlin]
 
-    def conversion(self, given: str, wanted: str) -> int | None:
-        if given and given == wanted:
-            return Fit.SUBTYPE
-        # A literal takes the type that is wanted.
-        return Fit.CONVERTED if given == "Int" and wanted in ("Long", "Short", "Byte") else None
-
     def has_unnamed_uses(self, symbol: Declaration) -> bool:
         return "operator" in modifiers(symbol.node) or symbol.node_type == "companion_object"
-
-    def is_closed(self, library_class: str) -> bool:
-        return library_class in _FINAL
 
     def is_measured(self, node: Node) -> bool:
         return node.type not in ACCESSORS or part_of_type(node, "function_body") is not None
@@ -137,7 +127,7 @@ class KotlinRules(Rules):
     def decisions(self, node: Node) -> int:
         if node.type == "when_entry":
             return int(node.children[0].type != "else")
-        return int(node.type in _BRANCHES)
+        return super().decisions(node)
 
     def may_be_dead(self, declaration: Declaration) -> bool:
         node = declaration.node

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 
 from kodine.index.languages.python import marks
-from kodine.index.languages.testing import Testing
 from kodine.index.syntax.declarations import CALLABLE_KINDS, Declaration
+from kodine.index.syntax.testing import Testing
 from kodine.index.syntax.unit import Unit
 
 _SPECIAL_NAME = re.compile(r"__\w+__")
@@ -17,6 +17,7 @@ class PythonTesting(Testing):
 
     test_file = re.compile(r"(?:^|/)(?:test_[^/]*|tests\.py)$|_(?:unit)?test\.py$")
     needs_import = True
+    loads_by_name = True
 
     def is_test_file(self, unit: Unit) -> bool:
         if posixpath.basename(unit.path) == "tests.py":

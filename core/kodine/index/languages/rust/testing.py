@@ -2,8 +2,8 @@
 
 import re
 
-from kodine.index.languages.testing import Testing
 from kodine.index.syntax.declarations import CALLABLE_KINDS, Declaration
+from kodine.index.syntax.testing import Testing
 from kodine.index.syntax.unit import Unit
 
 _TEST_ATTRIBUTE = re.compile(rb"#\[(?:\w+::)*(?:rs)?test\b")
