@@ -26,6 +26,7 @@ PYTHON = Language(
     name="Python",
     suffixes=(".py", ".pyi", ".pyw"),
     rules_class="kodine.index.languages.python.rules:PythonRules",
+    testing_class="kodine.index.languages.python.testing:PythonTesting",
     definition_pattern=_definition_pattern,
     module_path=_module_path,
     package_of=lambda name: name.partition(".")[0],
