@@ -193,7 +193,7 @@ def watcher():
     for child in psutil.Process().children():
         # A run of ripgrep may end before it is looked at.
         with suppress(psutil.NoSuchProcess):
-            if "kodine.index.workers.watcher" in child.cmdline():
+            if "kodine.index.watching.worker" in child.cmdline():
                 return child
     return None
 

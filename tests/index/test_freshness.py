@@ -13,8 +13,8 @@ import psutil
 import pytest
 
 from kodine import open_project
-from kodine.index.workers.reports import Changes
-from kodine.index.workers.watcher import _watch_portably
+from kodine.index.watching.reports import FileEvents
+from kodine.index.watching.worker import _watch_portably
 from support.command import KODINE, eventually, git, kodine, write
 from support.mcp_client import Mcp, text_of
 
@@ -96,10 +96,10 @@ def test_the_watcher_for_other_systems_reports_changes_and_never_vouches(root):
         target=_watch_portably, args=(SimpleNamespace(send=reports.put), folders), daemon=True
     )
     watching.start()
-    assert reports.get(timeout=30) == Changes((), ())
+    assert reports.get(timeout=30) == FileEvents((), ())
     (root / "new").mkdir()
     report = eventually(lambda: (latest := reports.get(timeout=30)).paths and latest)
-    assert report == Changes((str(root / "new"),), (str(root / "new"),))
+    assert report == FileEvents((str(root / "new"),), (str(root / "new"),))
     shutil.rmtree(root / "sub")
     eventually(lambda: not watching.is_alive())
 

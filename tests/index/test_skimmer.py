@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import kodine
+from kodine.index.extraction import outline
 from kodine.index.languages import PYTHON
-from kodine.index.parsing import outline
 
 ODD_FORMS = '''\
 #!/usr/bin/env python
@@ -57,7 +57,7 @@ def last():
 
 
 def assert_agrees(source):
-    definitions, _ = PYTHON.rules.skim(source)
+    definitions, _ = PYTHON.syntax.skim(source)
     assert sorted(definitions) == sorted(outline(PYTHON, "a.py", source.encode()).definitions)
 
 
@@ -72,7 +72,7 @@ def test_odd_forms(source):
 
 def test_real_files():
     sources = [p.read_text() for p in sorted(Path(kodine.__file__).parent.rglob("*.py"))[::4]]
-    skimmed = [source for source in sources if PYTHON.rules.skim(source)]
+    skimmed = [source for source in sources if PYTHON.syntax.skim(source)]
     assert len(skimmed) > len(sources) * 0.7
     for source in skimmed:
         assert_agrees(source)
@@ -84,4 +84,4 @@ def test_real_files():
     ids=lambda source: source[:12],
 )
 def test_what_it_is_unsure_of_is_left_to_the_parser(source):
-    assert PYTHON.rules.skim(source) is None
+    assert PYTHON.syntax.skim(source) is None

@@ -99,6 +99,6 @@ async def test_a_partial_map_says_so_and_shows_the_likeliest_files(root):
         result, paths = await mapped(project)
         assert f"the uses in {len(APP)} files were not counted. Ask again" in result.text
         assert paths[0] == "app/store.py"
-        await host.index.fill(lambda done, total: None)
+        await host.index.resolve_all(lambda done, total: None)
         result, _ = await mapped(project)
         assert "Incomplete" not in result.text and "(used by 40)" in result.text

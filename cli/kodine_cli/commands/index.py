@@ -57,8 +57,8 @@ def index(options: ConfigOptions, as_json: bool) -> None:
                 say(f"{outcome}: {path} ({problem})")
             if len(problems) > _NAMED_PROBLEMS:
                 say(f"And {len(problems) - _NAMED_PROBLEMS} more; --json lists them all.")
-        if summary.gap:
-            complain(f"The index is incomplete: {summary.gap}.")
-        return int(bool(summary.gap))
+        if summary.incomplete_reason:
+            complain(f"The index is incomplete: {summary.incomplete_reason}.")
+        return int(bool(summary.incomplete_reason))
 
     run_on_host(options, body)

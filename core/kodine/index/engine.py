@@ -16,16 +16,16 @@ import anyio
 from anyio import to_thread
 
 from kodine.errors import KodineError, StoreError, ToolError
-from kodine.index.backlog import in_batches, is_small, parse_here
+from kodine.index.building.reference_pass import Progress, ReferencePass
 from kodine.index.database import database_path
 from kodine.index.deadline import BUILD_ADVICE, Deadline, OutOfTimeError
-from kodine.index.filling import Filling, Progress
 from kodine.index.languages import SUFFIXES
-from kodine.index.ledger import Ledger, StoreReplacedError
+from kodine.index.state.backlog import in_batches, is_small, parse_here
+from kodine.index.state.file_state import FileState, StoreReplacedError
+from kodine.index.state.tracker import Tracker
 from kodine.index.store import Store
-from kodine.index.tracker import Tracker
 from kodine.index.view import View
-from kodine.index.watching import Watching
+from kodine.index.watching.supervisor import WatcherSupervisor
 from kodine.index.workers.parent import start_worker
 from kodine.workspace.ripgrep import Ripgrep
 from kodine.workspace.text import some
@@ -35,8 +35,8 @@ if TYPE_CHECKING:
 
 _RETRIES = 3
 _QUIET_SECONDS = 0.2
-_PATIENCE_SECONDS = 3
-_FILLING_DELAY_SECONDS = 1
+_MAX_START_DELAY_SECONDS = 3
+_RESOLVING_DELAY_SECONDS = 1
 _READING_SHARE = 15
 """The percentage of a whole build that goes into reading the files, before any is resolved."""
 _BACKGROUND_NICENESS = 10
@@ -50,20 +50,20 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Summary:
+class BuildReport:
     files: int
     problems: dict[str, str]
     """What is wrong with each file that was skipped or partly indexed."""
-    gap: str
+    incomplete_reason: str
     """Why some files may not have been found."""
 
 
 class Engine:
     def __init__(self, root: Path, ripgrep: Ripgrep) -> None:
         self._root, self._ripgrep = root, ripgrep
-        self._ledger = Ledger(root, database_path(root))
-        self.tracker = Tracker(root, ripgrep, self._ledger)
-        self.watching = Watching(root, ripgrep, self.tracker)
+        self._file_state = FileState(root, database_path(root))
+        self.tracker = Tracker(root, ripgrep, self._file_state)
+        self.watching = WatcherSupervisor(root, ripgrep, self.tracker)
         self._sessions: Sessions | None = None
         self._queries = 0
 
@@ -88,18 +88,18 @@ class Engine:
             with suppress(StoreReplacedError):
                 is_certain = await self.tracker.refresh()
                 # Read before the backlog, so that a change between the two is not taken as seen.
-                generation = self._ledger.generation
-                backlog, setbacks = await self._backlog()
+                generation = self._file_state.generation
+                backlog, store_epoch = await self._backlog()
                 view = View(
                     self._root,
                     self._ripgrep,
-                    self._ledger,
+                    self._file_state,
                     generation,
                     backlog,
-                    self.tracker.gap,
+                    self.tracker.incomplete_reason,
                     is_certain,
-                    self._load_sessions,
                     deadline,
+                    sessions=self._load_sessions,
                 )
                 try:
                     answer = await question(view)
@@ -109,17 +109,17 @@ class Engine:
                         raise _out_of_time(view) from error
                     # "Not defined" is an answer too, and may be just as outdated.
                     view.is_negative = True
-                    if await self._stands(view, setbacks, retries_left):
+                    if await self._is_still_valid(view, store_epoch, retries_left):
                         raise
                 else:
-                    if await self._stands(view, setbacks, retries_left):
+                    if await self._is_still_valid(view, store_epoch, retries_left):
                         return answer
             self.tracker.note_anything()
         raise StoreError("The symbol index keeps failing. Use search_files instead.")
 
-    async def _stands(self, view: View, setbacks: int, retries_left: int) -> bool:
+    async def _is_still_valid(self, view: View, store_epoch: int, retries_left: int) -> bool:
         """Whether to give the answer from this view, and not to ask again."""
-        if self._ledger.setbacks != setbacks:
+        if self._file_state.store_epoch != store_epoch:
             return False
         if not retries_left or view.ran_out_of_time:
             return True
@@ -128,36 +128,38 @@ class Engine:
         if view.is_negative and not view.is_certain:
             self.tracker.note_anything()
             await self.tracker.refresh()
-            return self._ledger.generation == view.generation
+            return self._file_state.generation == view.generation
         return True
 
-    async def build(self, progress: Progress) -> Summary:
-        async def summarise(view: View) -> Summary:
+    async def build(self, progress: Progress) -> BuildReport:
+        async def summarise(view: View) -> BuildReport:
             unresolved = f"the references in {some(failed)} could not be resolved" if failed else ""
-            gap = self.tracker.gap or unresolved
-            return Summary(len(self._ledger.paths()), await view.problems(), gap)
+            incomplete_reason = self.tracker.incomplete_reason or unresolved
+            return BuildReport(
+                len(self._file_state.paths()), await view.problems(), incomplete_reason
+            )
 
         await self._catch_up(lambda done, total: progress(done * _READING_SHARE // 100, total), 0)
-        failed = await self.fill(
+        failed = await self.resolve_all(
             lambda done, total: progress(done + (total - done) * _READING_SHARE // 100, total)
         )
         summary = await self.ask(summarise, Deadline(time.monotonic, math.inf))
-        if self._ledger.unsaved_because:
-            raise StoreError(self._ledger.unsaved_because)
+        if self._file_state.unsaved_because:
+            raise StoreError(self._file_state.unsaved_because)
         return summary
 
-    async def fill(self, progress: Progress, niceness: int = 0) -> list[str]:
+    async def resolve_all(self, progress: Progress, niceness: int = 0) -> list[str]:
         """Resolves every source file whose references are missing or stale.
 
         Returns those on which the resolver failed.
         """
         await self._catch_up(lambda done, total: None, niceness)
         ask = partial(self._ask, deadline=Deadline(time.monotonic, math.inf))
-        return await Filling(self._root, self._ledger, ask, progress, niceness).run()
+        return await ReferencePass(self._root, self._file_state, ask, progress, niceness).run()
 
     async def keep_fresh(self) -> None:
         # Starting two workers and listing the project twice would slow the very first answer.
-        with anyio.move_on_after(_PATIENCE_SECONDS):
+        with anyio.move_on_after(_MAX_START_DELAY_SECONDS):
             await anyio.sleep(_QUIET_SECONDS)
             while self._queries:
                 await anyio.sleep(_QUIET_SECONDS)
@@ -167,24 +169,24 @@ class Engine:
 
     async def aclose(self) -> None:
         with anyio.CancelScope(shield=True):
-            await to_thread.run_sync(self._ledger.close)
+            await to_thread.run_sync(self._file_state.close)
 
     async def _load_sessions(self) -> "Sessions":
         if self._sessions is None:
             module = await to_thread.run_sync(import_module, "kodine.index.navigation.session")
-            self._sessions = self._sessions or module.Sessions(str(self._root), self._ledger)
+            self._sessions = self._sessions or module.Sessions(str(self._root), self._file_state)
         return self._sessions
 
     async def _backlog(self) -> tuple[dict[str, int], int]:
-        return await to_thread.run_sync(self._ledger.backlog)
+        return await to_thread.run_sync(self._file_state.backlog)
 
     async def _keep_building(self) -> None:
         while True:
             await self._catch_up(lambda done, total: None, _BACKGROUND_NICENESS)
             # Edits come in runs, and a query resolves what it needs by itself.
-            await anyio.sleep(_FILLING_DELAY_SECONDS)
-            if not (self.tracker.changed.is_set() or self._ledger.unsaved_because):
-                await self.fill(lambda done, total: None, _BACKGROUND_NICENESS)
+            await anyio.sleep(_RESOLVING_DELAY_SECONDS)
+            if not (self.tracker.changed.is_set() or self._file_state.unsaved_because):
+                await self.resolve_all(lambda done, total: None, _BACKGROUND_NICENESS)
             await self.tracker.changed.wait()
             await anyio.sleep(_QUIET_SECONDS)
 
@@ -195,11 +197,11 @@ class Engine:
             if not is_small(backlog):
                 await self._parse_in_worker(backlog, progress, niceness)
             elif backlog:
-                await to_thread.run_sync(parse_here, self._root, self._ledger, backlog)
-            await to_thread.run_sync(self._ledger.drop_removed)
-            await to_thread.run_sync(self._ledger.use, Store.drop_unused)
+                await to_thread.run_sync(parse_here, self._root, self._file_state, backlog)
+            await to_thread.run_sync(self._file_state.drop_removed)
+            await to_thread.run_sync(self._file_state.use, Store.drop_unused)
         except StoreReplacedError:
-            if self._ledger.changes.store > _RETRIES:
+            if self._file_state.changes.store > _RETRIES:
                 raise
             await self._catch_up(progress, niceness)
 
@@ -209,25 +211,28 @@ class Engine:
         batches = in_batches(sorted(backlog), backlog)
         # Two processes that build at once then share the work, instead of both doing all of it.
         random.shuffle(batches)
-        total = len(self._ledger.paths())
+        total = len(self._file_state.paths())
         done = total - _count_sources(backlog)
-        async with start_worker("parser") as parser:
+        async with start_worker("building.parser_worker") as parser:
 
             async def request(batch: list[str]) -> None:
-                paths = await to_thread.run_sync(self._ledger.still_pending, batch)
+                paths = await to_thread.run_sync(self._file_state.still_pending, batch)
                 await parser.send((str(self._root), paths))
 
             await parser.send(
-                (niceness, None if self._ledger.unsaved_because else self._ledger.store_path)
+                (
+                    niceness,
+                    None if self._file_state.unsaved_because else self._file_state.store_path,
+                )
             )
             await request(batches[0])
             for batch, following in zip(batches, [*batches[1:], []], strict=True):
                 # Asking one batch ahead keeps the worker busy while this one is saved.
                 await request(following)
-                await to_thread.run_sync(self._ledger.save, await parser.receive())
+                await to_thread.run_sync(self._file_state.save, await parser.receive())
                 done += _count_sources(batch)
                 progress(done, total)
-        await to_thread.run_sync(self._ledger.use, Store.shrink_log)
+        await to_thread.run_sync(self._file_state.use, Store.shrink_log)
 
 
 def _count_sources(paths: Iterable[str]) -> int:

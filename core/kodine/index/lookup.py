@@ -10,11 +10,11 @@ from anyio import to_thread
 
 from kodine.errors import ToolError
 from kodine.index.facts import KINDS, Definition, Symbol
+from kodine.index.fuzzy_match import FuzzyMatcher
 from kodine.index.languages import SUFFIXES, language_of
-from kodine.index.likeness import Likeness
 
 if TYPE_CHECKING:
-    from kodine.index.view import View
+    from kodine.index.state.symbol_view import SymbolView
 
 MAX_NAME_LENGTH = 300
 _FEW = 20
@@ -75,7 +75,7 @@ class Name:
         declared = _parameters(symbol.definition.signature, self.last)
         if declared is None or len(declared) != len(self.parameters):
             return False
-        return language.rules.has_overloads and all(
+        return language.syntax.has_overloads and all(
             given <= words and given & _ARRAY_MARKS == words & _ARRAY_MARKS
             for given, words in zip(self.parameters, declared, strict=True)
         )
@@ -97,7 +97,7 @@ def _parameters(signature: str, name: str) -> tuple[frozenset[str], ...] | None:
     return None
 
 
-async def exact_matches(view: "View", name: Name, keep: Filter) -> list[Symbol]:
+async def exact_matches(view: "SymbolView", name: Name, keep: Filter) -> list[Symbol]:
     found = await view.definitions(name.last, qualifier="".join(name.qualifiers[-1:]))
 
     def rank() -> list[Symbol]:
@@ -107,7 +107,7 @@ async def exact_matches(view: "View", name: Name, keep: Filter) -> list[Symbol]:
     return rank() if len(found) <= _FEW else await to_thread.run_sync(rank)
 
 
-def modules_named(view: "View", name: Name) -> list[Symbol]:
+def modules_named(view: "SymbolView", name: Name) -> list[Symbol]:
     """The files that an import would call so."""
     module = Definition(name.last, "", "module", 1, 1, 1, 1, "")
     return [
@@ -118,15 +118,15 @@ def modules_named(view: "View", name: Name) -> list[Symbol]:
     ]
 
 
-async def near_matches(view: "View", name: Name, keep: Filter) -> list[Symbol]:
+async def near_matches(view: "SymbolView", name: Name, keep: Filter) -> list[Symbol]:
     """The same name in other scopes, as when it is inherited or re-exported, and similar names."""
-    likeness = Likeness(name.last)
-    qualifiers = [Likeness(qualifier) for qualifier in name.qualifiers]
-    found = await view.definitions_like(likeness)
+    matcher = FuzzyMatcher(name.last)
+    qualifiers = [FuzzyMatcher(qualifier) for qualifier in name.qualifiers]
+    found = await view.definitions_like(matcher)
 
     def key(symbol: Symbol) -> tuple[object, ...]:
         own = symbol.definition.name
-        nearness = own != name.last, likeness.distance(own), is_test_path(symbol.path), len(own)
+        nearness = own != name.last, matcher.distance(own), is_test_path(symbol.path), len(own)
         return _scope_distance(qualifiers, symbol), nearness, _prominence(symbol)
 
     return await to_thread.run_sync(lambda: sorted(filter(keep, found), key=key))
@@ -139,7 +139,7 @@ def _scopes(symbol: Symbol) -> tuple[str, ...]:
     return tuple(_WORD.findall(f"{module}.{symbol.definition.container}"))
 
 
-def _scope_distance(qualifiers: Sequence[Likeness], symbol: Symbol) -> tuple[int, int]:
+def _scope_distance(qualifiers: Sequence[FuzzyMatcher], symbol: Symbol) -> tuple[int, int]:
     """How many qualifiers resemble no scope of the symbol, then how far off the others are."""
     scopes = _scopes(symbol) if qualifiers else ()
     nearest = [

@@ -17,8 +17,8 @@ from kodine.workspace.paths import Workspace
 from kodine.workspace.ripgrep import Ripgrep
 
 if TYPE_CHECKING:
-    from kodine.index.engine import Engine, Summary
-    from kodine.index.filling import Progress
+    from kodine.index.building.reference_pass import Progress
+    from kodine.index.engine import BuildReport, Engine
     from kodine.index.view import View
 
 AnswerT = TypeVar("AnswerT")
@@ -74,7 +74,7 @@ class Index:
             )
             raise OutOfTimeError(f"Nothing was changed: time ran out. {advice}") from error
 
-    async def build(self, progress: Progress) -> Summary:
+    async def build(self, progress: Progress) -> BuildReport:
         """Index every file, and save the result."""
         return await (await self._started()).build(progress)
 
@@ -87,9 +87,9 @@ class Index:
         else:
             await engine.keep_fresh()
 
-    async def fill(self, progress: Progress) -> None:
+    async def resolve_all(self, progress: Progress) -> None:
         """Resolves every source file, for a query that needs them all. It can be cancelled."""
-        await (await self._started()).fill(progress)
+        await (await self._started()).resolve_all(progress)
 
     def note_written(self, paths: Iterable[Path]) -> None:
         if self._engine is not None:

@@ -14,10 +14,11 @@ from kodine.index.lookup import is_test_path
 from kodine.index.navigation.aliases import may_import
 from kodine.index.navigation.callees import WORD
 from kodine.index.navigation.navigator import Navigator
-from kodine.index.parsing import UnparsableError, parse
 from kodine.index.resolver.conventions import Fault
+from kodine.index.resolver.support import support_of
 from kodine.index.syntax.declarations import Declaration
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.parsing import UnparsableError, parse
+from kodine.index.syntax.unit import SourceUnit
 
 _SMALL_EDIT_BYTES = 4096
 
@@ -43,7 +44,7 @@ def damage_to(path: str, before: bytes | None, after: bytes | None) -> Damage:
     """It looks at this one file, and needs no index."""
     language = language_of(path)
     assert language is not None
-    units: list[Unit] = []
+    units: list[SourceUnit] = []
     try:
         units += (parse(language, path, content or b"") for content in (before, after))
         old, new = units
@@ -63,7 +64,7 @@ def damage_to(path: str, before: bytes | None, after: bytes | None) -> Damage:
             unit.close()
 
 
-def _may_redefine(unit: Unit, head: int, tail: int) -> bool:
+def _may_redefine(unit: SourceUnit, head: int, tail: int) -> bool:
     """False for most edits inside a function, which spares reading all the others."""
     data = unit.source.data
     start, end = data.rfind(b"\n", 0, head) + 1, data.find(b"\n", len(data) - tail)
@@ -71,16 +72,16 @@ def _may_redefine(unit: Unit, head: int, tail: int) -> bool:
     function = unit.scope_at(start).nearest("function")
     if function is None or function.node.end_byte < end or end - start > _SMALL_EDIT_BYTES:
         return True
-    if (header := unit.reader.header(function)) and start < header[1]:
+    if (header := unit.binder.header(function)) and start < header[1]:
         return True
     declared = (unit.declaration_at(word.start()) for word in WORD.finditer(data, start, end))
     return any(found is not None and found.is_listed for found in declared)
 
 
-def _new_faults(old: Unit, new: Unit, head: int, tail: int) -> list[Fault]:
+def _new_faults(old: SourceUnit, new: SourceUnit, head: int, tail: int) -> list[Fault]:
     """`head` and `tail` count the bytes that the two share at either end."""
     before, after = old.source.data, new.source.data
-    conventions = new.rules.conventions()
+    conventions = support_of(new).conventions()
     if not (faults := conventions.faults(new, (head, len(after) - tail))):
         return []
     if not (earlier := conventions.faults(old, (head, len(before) - tail))):
@@ -98,7 +99,7 @@ def _shared_length(first: bytes, second: bytes) -> int:
     return bisect_left(lengths, True, key=lambda length: first[:length] != second[:length])
 
 
-def _names(unit: Unit) -> set[tuple[str, str]]:
+def _names(unit: SourceUnit) -> set[tuple[str, str]]:
     found = {(d.container, d.name) for d in unit.definitions() if d.is_listed}
     for label, scope in (("", unit.scope), ("export", unit.exports)):
         found |= {(label, name) for name in scope.names if name and " " not in name}
@@ -119,14 +120,14 @@ def _imports_of_unnamed(
     """A default export is imported under any name, so no search for a word finds its users."""
     if (home := then.unit(origin)) is None:
         return
-    rules, finder = home.rules, now.finder
-    unnamed = {rules.modules.default_export, rules.modules.whole_export}
+    support, finder = support_of(home), now.finder
+    unnamed = {support.modules.default_export, support.modules.whole_export}
     if not (lost := unnamed.intersection(removed)):
         return
     label = (
-        f"export {rules.modules.default_export}"
-        if rules.modules.default_export in lost
-        else rules.modules.whole_export
+        f"export {support.modules.default_export}"
+        if support.modules.default_export in lost
+        else support.modules.whole_export
     )
     candidates = {
         p for word in unnamed for p in (*finder.mentioning(word, RENAMES), *finder.mentioning(word))
@@ -139,15 +140,15 @@ def _imports_of_unnamed(
 
 
 def _imports(
-    navigator: Navigator, unit: Unit, exported_as: Collection[str], *, resolved: bool
+    navigator: Navigator, unit: SourceUnit, exported_as: Collection[str], *, resolved: bool
 ) -> dict[str, Declaration]:
     """By their own names, its imports of these exports that find a declaration, or find none."""
-    meaning = navigator.resolver(unit).names.meaning
+    resolution = navigator.resolver(unit).names.resolution
     return {
         found.name: found
         for found in list(unit.declared.values())
         if found.kind == "import" and (found.original or found.name) in exported_as
-        if bool(meaning(found.value).found) == resolved
+        if bool(resolution(found.value).found) == resolved
     }
 
 
@@ -201,7 +202,7 @@ def _in_file(
             yield Dangling(name, mention.site, not _may_be_inherited(then, was))
 
 
-def _is_bound(unit: Unit, mention: Mention) -> bool:
+def _is_bound(unit: SourceUnit, mention: Mention) -> bool:
     """Whether a scope around it declares or imports the name."""
     scopes = unit.scope_at(mention.offset).outwards()
     is_plain = mention.role != "text" and not mention.is_member
@@ -218,7 +219,7 @@ def _by_line(
         yield (mention.site.code, seen[mention.site.code]), mention
 
 
-def _is_imported(unit: Unit, name: str) -> bool:
+def _is_imported(unit: SourceUnit, name: str) -> bool:
     return any(found.kind == "import" for found in unit.scope.names.get(name, ()))
 
 

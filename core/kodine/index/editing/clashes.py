@@ -18,6 +18,7 @@ from kodine.index.editing.mentions import Mention, mentions
 from kodine.index.navigation.answers import Anchor
 from kodine.index.navigation.judgement import is_local
 from kodine.index.navigation.navigator import Navigator, able_to_use, anchor_of
+from kodine.index.resolver.support import support_of
 from kodine.index.syntax.declarations import CALLABLE_KINDS, PUBLIC, STATIC, Declaration, Scope
 from kodine.workspace.paths import display_path
 
@@ -176,13 +177,13 @@ class _Trial:
 
 def _neighbours(declared: Declaration) -> Iterator[Declaration]:
     """The declarations of its name that cannot stand beside it."""
-    rules = declared.unit.rules
+    support = support_of(declared.unit)
     scopes = [declared.parent]
-    if rules.scoping.ordered_locals and declared.kind in ("local", "parameter"):
+    if support.scoping.ordered_locals and declared.kind in ("local", "parameter"):
         scopes += _same_function(declared.parent)
     for other in (found for scope in scopes for found in scope.names.get(declared.name, ())):
-        is_apart = rules.classes.separate_statics and (other.traits ^ declared.traits) & STATIC
-        if rules.has_overloads and {other.kind, declared.kind} <= CALLABLE_KINDS:
+        is_apart = support.classes.separate_statics and (other.traits ^ declared.traits) & STATIC
+        if support.has_overloads and {other.kind, declared.kind} <= CALLABLE_KINDS:
             is_apart = len(other.opened().parameters) != len(declared.opened().parameters)
         if other.space & declared.space and not is_apart:
             yield other

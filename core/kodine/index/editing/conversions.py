@@ -11,6 +11,7 @@ from kodine.index.navigation.aliases import may_import
 from kodine.index.navigation.answers import Anchor
 from kodine.index.navigation.navigator import Navigator, anchor_of
 from kodine.index.resolver.resolver import Resolver
+from kodine.index.resolver.support import support_of
 from kodine.index.resolver.values import Instance, Value, options
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.expressions import ANY
@@ -25,7 +26,7 @@ def conversion_sites(
 
     `found` holds the mentions of that name.
     """
-    if member.owner is None or not member.unit.rules.conventions().matches_by_shape:
+    if member.owner is None or not support_of(member.unit).conventions().matches_by_shape:
         return [], []
     declared = (m.anchor for m in found if m.declares and m.anchor not in renamed)
     kept = {anchor for anchor in declared if _is_similar(navigator.declaration(anchor), member)}
@@ -35,7 +36,7 @@ def conversion_sites(
     sites = []
     for unit in navigator.parsed_units(paths[:_MAX_FILES], member.unit):
         resolver = navigator.resolver(unit)
-        for node, given, wanted in unit.rules.conventions().passed_values(unit):
+        for node, given, wanted in support_of(unit).conventions().passed_values(unit):
             navigator.finder.deadline.check_in_thread()
             if one := _members(resolver, resolver.evaluate(given), member.name):
                 other = _members(resolver, resolver.evaluate(wanted), member.name)

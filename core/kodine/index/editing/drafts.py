@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import TypeVar
 
+from kodine.index.extraction import source_facts
 from kodine.index.facts import Content, Definition, Symbol, content_digest, indexed_word
 from kodine.index.languages import language_of
 from kodine.index.navigation.navigator import Navigator
-from kodine.index.parsing import source_facts
 from kodine.index.references.stored import StoredReferences
 from kodine.index.resolver.files import Finder
 from kodine.index.store import Store

@@ -64,7 +64,7 @@ def extent_of(declaration: Declaration) -> Extent:
     end = node.start_byte + len(source.data[node.start_byte : node.end_byte].rstrip())
     if semicolon := _TERMINATOR.match(source.data, end):
         end = semicolon.end()
-    doc_start = source.comment_start(first, unit.reader.line_comment)
+    doc_start = source.comment_start(first, unit.binder.line_comment)
     return Extent(doc_start, first.start_byte, end, [source.text(d) for d in decorators], node)
 
 

@@ -8,6 +8,7 @@ from kodine.index.navigation.answers import Anchor
 from kodine.index.navigation.implementations import joining, may_declare
 from kodine.index.navigation.navigator import Navigator, anchor_of
 from kodine.index.navigation.shapes import fitted_members
+from kodine.index.resolver.support import support_of
 from kodine.index.syntax.declarations import CLASS_KINDS, PRIVATE, STATIC, Declaration
 from kodine.workspace.paths import display_path
 
@@ -21,7 +22,7 @@ def family_of(navigator: Navigator, symbol: Declaration, found: Sequence[Mention
         for m in found
         if m.declares and m.role != "import" and m.declares not in (m.variable or ())
     ]
-    is_structural = symbol.owner is not None and symbol.unit.rules.open_classes
+    is_structural = symbol.owner is not None and support_of(symbol.unit).open_classes
     namesakes = _members_among(navigator, found) if is_structural else []
     family: Family = {}
     waiting = [symbol]
@@ -63,21 +64,21 @@ def _are_named_together(navigator: Navigator, one: Declaration, other: Declarati
 
 
 def relatives(navigator: Navigator, symbol: Declaration) -> Iterator[Declaration]:
-    rules, scope = symbol.unit.rules, symbol.parent
+    support, scope = support_of(symbol.unit), symbol.parent
     if symbol.kind == "parameter":
-        if rules.named_arguments and scope.owner is not None and scope.owner.name:
+        if support.named_arguments and scope.owner is not None and scope.owner.name:
             yield from _same_parameters(navigator, scope.owner, symbol.name)
         return
-    if not rules.has_overloads and (rules.scoping.assignment_declares or scope.kind != "class"):
+    if not support.has_overloads and (support.assignment_declares or scope.kind != "class"):
         # One import brings along both a type and a value of the same name.
         yield from (
             twin.symbol
             for twin in scope.names.get(symbol.name, ())
             if twin.kind != "import"
-            and (rules.scoping.assignment_declares or not twin.space & symbol.space)
+            and (support.assignment_declares or not twin.space & symbol.space)
         )
     resolver = navigator.resolver(symbol.unit)
-    yield from rules.namesakes(symbol, resolver)
+    yield from support.namesakes(symbol, resolver)
     for member in (symbol, *resolver.classes.generated_from(symbol)):
         yield from overriding_or_overridden(navigator, member)
 
@@ -94,15 +95,15 @@ def overriding_or_overridden(navigator: Navigator, member: Declaration) -> Itera
     if member.traits & PRIVATE:
         return
     yield from classes.overridden(member)
-    for heir in (*may_declare(navigator, owner, member.name), *joining(navigator, owner)):
-        yield from classes.matching(member, classes.lineage(heir), heir)
+    for subclass in (*may_declare(navigator, owner, member.name), *joining(navigator, owner)):
+        yield from classes.matching(member, classes.lineage(subclass), subclass)
 
 
 def _same_parameters(
     navigator: Navigator, function: Declaration, name: str
 ) -> Iterator[Declaration]:
     """A call that names an argument may reach any override or overload."""
-    is_constructor = function.name == function.unit.rules.constructor_name
+    is_constructor = function.name == support_of(function.unit).constructor_name
     others = () if is_constructor else overriding_or_overridden(navigator, function.symbol)
     for other in (function, *others):
         for part in other.parent.names.get(other.name, ()):
@@ -119,7 +120,7 @@ def library_ties(navigator: Navigator, members: Iterable[Declaration]) -> list[s
         owner = classes.owner_of(member) or member.owner
         if owner is None or member.kind in CLASS_KINDS:
             continue
-        must_override = member.unit.rules.conventions().must_override(member)
+        must_override = support_of(member.unit).conventions().must_override(member)
         if member.unit.is_library or (must_override and not classes.overridden(member)):
             what = member.qualified_name if member.unit.is_library else "a member"
             raise ToolError(
@@ -142,7 +143,7 @@ def library_ties(navigator: Navigator, members: Iterable[Declaration]) -> list[s
 
 
 def _may_fill_a_library_type(navigator: Navigator, key: Declaration, owner: Declaration) -> bool:
-    if not key.unit.rules.conventions().is_handed_over(owner):
+    if not support_of(key.unit).conventions().is_handed_over(owner):
         return False
-    filled = navigator.resolver(key.unit).names.meaning(key.also).found
+    filled = navigator.resolver(key.unit).names.resolution(key.also).found
     return not any(member.owner for found in filled for member in found.declarations)

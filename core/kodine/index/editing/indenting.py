@@ -2,13 +2,13 @@
 
 import re
 
-from kodine.index.parsing import UnparsableError, parse_tree
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.parsing import UnparsableError, parse_tree
+from kodine.index.syntax.unit import SourceUnit
 
 _FIRST_INDENT = re.compile(rb"^(\t|  +)[^\s*]", re.MULTILINE)
 
 
-def indented(content: str, indent: str, unit: Unit) -> str:
+def indented(content: str, indent: str, unit: SourceUnit) -> str:
     """Its lines end in line feeds, and the last in nothing."""
     lines = re.sub(r"\A\s*\n", "", content.replace("\r\n", "\n")).rstrip().split("\n")
     literal = _lines_in_strings("\n".join(lines), unit)
@@ -43,10 +43,10 @@ def _lacks_only_first_indent(code: list[str], indent: str) -> bool:
     return not first.rstrip().endswith(":") or rest[0] not in level
 
 
-def _lines_in_strings(text: str, unit: Unit) -> set[int]:
+def _lines_in_strings(text: str, unit: SourceUnit) -> set[int]:
     """Those that begin inside a string whose value matters, which a docstring's does not."""
     try:
-        tree = parse_tree(unit.rules.language, unit.path, text.encode())[1]
+        tree = parse_tree(unit.syntax.language, unit.path, text.encode())[1]
     except UnparsableError:
         return set()
     found: set[int] = set()

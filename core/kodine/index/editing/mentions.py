@@ -9,7 +9,7 @@ from kodine.index.navigation.answers import Anchor
 from kodine.index.navigation.judgement import Verdict
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.navigation.search import Search
-from kodine.index.references.records import IS_AMBIGUOUS, IS_MEMBER, IS_OPEN, Role, Usage
+from kodine.index.references.records import IS_AMBIGUOUS, IS_INCOMPLETE, IS_MEMBER, Role, Usage
 from kodine.index.syntax.source import Source
 from kodine.index.syntax.unit import LIBRARY
 from kodine.workspace.text import shorten
@@ -29,7 +29,7 @@ class Mention(NamedTuple):
     declares: Anchor | None = None
     variable: frozenset[Anchor] | None = None
     """In a shorthand such as `{x}`, those of its targets that are not the member."""
-    is_open: bool = False
+    is_incomplete: bool = False
     is_guess: bool = False
     """Its one target was chosen by name alone."""
     is_member: bool = False
@@ -83,9 +83,9 @@ class _Maker:
     ) -> Iterator[Mention]:
         if usage.form in ("syntax", "local"):
             return
-        source, meaning = self._files.source(path), self._meaning(usage)
+        source, resolution = self._files.source(path), self._meaning(usage)
         for offset in places[::2]:
-            yield Mention(site_at(path, source, offset), offset, word, *meaning, verdict)
+            yield Mention(site_at(path, source, offset), offset, word, *resolution, verdict)
 
     def _meaning(self, usage: Usage) -> "_Meaning":
         if usage.form != "name":
@@ -97,7 +97,7 @@ class _Maker:
             frozenset(map(self._anchor, usage.keys)) | (variable or _NOTHING),
             usage.declares and self._anchor(usage.declares),
             variable,
-            is_ambiguous or bool(usage.flags & IS_OPEN),
+            is_ambiguous or bool(usage.flags & IS_INCOMPLETE),
             is_ambiguous and len(usage.targets) == 1,
             bool(usage.flags & IS_MEMBER),
             False,

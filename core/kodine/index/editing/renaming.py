@@ -15,6 +15,7 @@ from kodine.index.navigation.answers import Anchor
 from kodine.index.navigation.judgement import is_local
 from kodine.index.navigation.navigator import Navigator, anchor_of
 from kodine.index.navigation.search import Search
+from kodine.index.resolver.support import support_of
 from kodine.index.syntax.declarations import CLASS_KINDS, DECORATED, Declaration
 
 
@@ -25,7 +26,7 @@ def renamed_symbol(
     owner = navigator.resolver(symbol.unit).classes.owner_of(symbol)
     if symbol.kind == "constructor" and owner is not None and owner.name == symbol.name:
         symbol = owner
-    conventions = symbol.unit.rules.conventions()
+    conventions = support_of(symbol.unit).conventions()
     if symbol.kind == "module":
         raise ToolError(f"`{spelled}` is a module. Move its file with apply_patch.")
     if conventions.is_called_by_name(symbol):
@@ -41,7 +42,7 @@ def renamed_symbol(
     if new == symbol.name:
         raise ToolError(f"It is called `{new}` already, so there is nothing to change.")
     if conventions.is_reserved(new, symbol):
-        language = symbol.unit.rules.language.name
+        language = symbol.unit.syntax.language.name
         raise ToolError(f"`{new}` is a keyword in {language}. Choose another name.")
     return symbol
 
@@ -54,7 +55,7 @@ class Rename:
     ) -> None:
         self._navigator, self._symbol, self._new = navigator, symbol, new
         self._readable = readable
-        self._conventions = symbol.unit.rules.conventions()
+        self._conventions = support_of(symbol.unit).conventions()
         self._classes = navigator.resolver(symbol.unit).classes
         self._owner = self._classes.owner_of(symbol)
         self._search = Search(navigator, symbol)
@@ -123,7 +124,7 @@ class Rename:
         """A companion object, or what a decorator registers, is found whatever it is called."""
         symbol = self._symbol
         is_found_anyway = symbol.kind in CLASS_KINDS or symbol.traits & DECORATED
-        return not is_found_anyway and symbol.unit.rules.has_unnamed_uses(symbol)
+        return not is_found_anyway and support_of(symbol.unit).has_unnamed_uses(symbol)
 
     def _is_derived(self, mention: Mention) -> bool:
         """A generated method may be spelled just like its field, so only the call tells."""
@@ -183,7 +184,7 @@ class Rename:
     def _second_import(self, mention: Mention) -> Splice | None:
         """An import of several overloads stays for the others, and gets a copy."""
         declared = self._navigator.declaration(mention.anchor)
-        if declared is None or not declared.unit.rules.has_overloads:
+        if declared is None or not declared.unit.syntax.has_overloads:
             return None
         source, (start, end) = declared.unit.source, declared.node.byte_range
         ending = "\r\n" if b"\r\n" in source.data[end : source.data.find(b"\n", end) + 1] else "\n"
@@ -197,7 +198,7 @@ class Rename:
             symbol.parent.start <= mention.offset < symbol.parent.end
         )
         if mention.targets & self._anchors:
-            return "possible" if mention.is_open else "shared"
+            return "possible" if mention.is_incomplete else "shared"
         if mention.role == "text":
             is_confined = is_local(symbol) or (symbol.kind == "parameter" and mention.is_prose)
             return (

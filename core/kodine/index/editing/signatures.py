@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from kodine.index.navigation.navigator import Navigator
-from kodine.index.resolver.values import Found, Static, options
+from kodine.index.resolver.support import support_of
+from kodine.index.resolver.values import Candidates, Static, options
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import (
     CALLABLE_KINDS,
@@ -12,40 +13,40 @@ from kodine.index.syntax.declarations import (
     STATIC,
     Declaration,
 )
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 
-def narrowed(old: Unit, new: Unit, start: int, end: int) -> set[str]:
+def narrowed(old: SourceUnit, new: SourceUnit, start: int, end: int) -> set[str]:
     """The names under which to seek calls that may no longer fit. The offsets are `old`'s."""
     names = set()
-    for was in old.definitions() if old.rules.conventions().checks_arguments(old) else ():
+    for was in old.definitions() if support_of(old).conventions().checks_arguments(old) else ():
         if was.kind in CALLABLE_KINDS and was.start <= end and start < was.end:
             named = (found for found in new.definitions() if found.name == was.name)
             same = [found for found in named if found.container == was.container]
             if same and not any(_takes_as_much(now, was) for now in same):
-                is_constructor = was.name == old.rules.constructor_name
+                is_constructor = was.name == support_of(old).constructor_name
                 names.add(was.owner.name if was.owner and is_constructor else was.name)
     return names
 
 
-def fits(navigator: Navigator, unit: Unit, offset: int, name: str) -> bool | None:
+def fits(navigator: Navigator, unit: SourceUnit, offset: int, name: str) -> bool | None:
     """Whether the arguments suit what is called there. None if that cannot be told."""
     node = unit.identifier_at(offset, offset + len(name.encode()))
-    use = node and not unit.declaration_at(offset) and unit.reader.use(node)
-    if not use or (call := use.call) is None or call.is_open:
+    use = node and not unit.declaration_at(offset) and unit.binder.use(node)
+    if not use or (call := use.call) is None or call.is_incomplete:
         return None
     resolver = navigator.resolver(unit)
-    meaning = resolver.names.meaning(use.expression)
-    callees: Sequence[Found] = meaning.found
+    resolution = resolver.names.resolution(use.expression)
+    callees: Sequence[Candidates] = resolution.found
     if isinstance(made := resolver.evaluate(use.expression), Static):
-        callees = [Found(tuple(resolver.classes.constructors(made.of)))]
-    elif isinstance(use.expression, e.Member) and unit.rules.classes.has_explicit_self:
+        callees = [Candidates(tuple(resolver.classes.constructors(made.of)))]
+    elif isinstance(use.expression, e.Member) and support_of(unit).classes.has_explicit_self:
         # In `Base.method(self)`, the receiver is among the arguments.
         on_class = any(isinstance(v, Static) for v in options(resolver.evaluate(use.expression.of)))
         if on_class and not all(d.traits & STATIC for f in callees for d in f.declarations):
             return None
     is_plain = all(f.declarations and all(map(_is_plain, f.declarations)) for f in callees)
-    if meaning.is_open or not (callees and is_plain):
+    if resolution.is_incomplete or not (callees and is_plain):
         return None
     return any(
         resolver.calls.overloads.may_take(overload, found.bindings, call)
@@ -60,8 +61,8 @@ def _is_plain(function: Declaration) -> bool:
     unit = function.unit
     if function.kind not in CALLABLE_KINDS or function.scope is None or unit.is_library:
         return False
-    is_wrapped = function.traits & (DECORATED | PROPERTY) and not unit.rules.has_overloads
-    return not is_wrapped and unit.rules.conventions().checks_arguments(unit)
+    is_wrapped = function.traits & (DECORATED | PROPERTY) and not unit.syntax.has_overloads
+    return not is_wrapped and support_of(unit).conventions().checks_arguments(unit)
 
 
 def _knows_keywords(function: Declaration, call: e.Call) -> bool:
@@ -71,13 +72,13 @@ def _knows_keywords(function: Declaration, call: e.Call) -> bool:
 
 
 def _takes_any_keyword(function: Declaration) -> bool:
-    header = function.unit.reader.header(function)
+    header = function.unit.binder.header(function)
     return header is not None and "**" in function.unit.source.between(*header)
 
 
 def _takes_as_much(now: Declaration, was: Declaration) -> bool:
-    if was.unit.rules.has_overloads:
-        return now.unit.reader.signature(now) == was.unit.reader.signature(was)
+    if was.unit.syntax.has_overloads:
+        return now.unit.binder.signature(now) == was.unit.binder.signature(was)
     own, earlier = now.opened().parameters, was.opened().parameters
     is_kept = all(
         (p.name, p.is_variadic) == (q.name, q.is_variadic) and p.is_optional >= q.is_optional

@@ -10,8 +10,9 @@ from kodine.index.editing.extents import Extent, extent_of, parts_of, shares_sta
 from kodine.index.editing.indenting import indented
 from kodine.index.editing.users import Users, users_of
 from kodine.index.navigation.navigator import Navigator, anchor_of
+from kodine.index.resolver.support import support_of
+from kodine.index.syntax.binder import parts
 from kodine.index.syntax.declarations import Declaration
-from kodine.index.syntax.reader import parts
 
 _COMMA = re.compile(rb"[ \t]*,")
 _BLANK_LINES = re.compile(rb"(?:[ \t]*\r?\n)*")
@@ -80,7 +81,7 @@ class _Place:
         self._next_line = feed + 1 or len(data)
         rest = data[self._after_comma : self._next_line]
         self._line_end = self._after_comma + len(rest.rstrip(b"\r\n"))
-        is_remark = rest.strip().startswith(self._unit.reader.line_comment)
+        is_remark = rest.strip().startswith(self._unit.binder.line_comment)
         self._has_own_lines = self._starts_line and (is_remark or not rest.strip())
         self._top = min(line_start, extent.doc_start) if self._starts_line else extent.start
         before = extent.node.prev_sibling
@@ -88,7 +89,7 @@ class _Place:
 
     def replacement(self, content: str) -> Splice:
         text = self._fitted(content)
-        has_doc = text.lstrip().encode().startswith((self._unit.reader.line_comment, b"/*"))
+        has_doc = text.lstrip().encode().startswith((self._unit.binder.line_comment, b"/*"))
         if self._after_comma > self.extent.end:
             text = text.removesuffix(",")
         if has_doc and self._starts_line:
@@ -117,7 +118,7 @@ class _Place:
 
     def deletion(self) -> Splice:
         extent, data = self.extent, self._data
-        filler = self._unit.rules.conventions().empty_body
+        filler = support_of(self._unit).conventions().empty_body
         holder = extent.node.parent
         others = [p for p in parts(holder) if not extent.start <= p.start_byte < extent.end]
         if filler and not others and holder is not None and holder.parent is not None:

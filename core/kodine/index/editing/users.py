@@ -8,6 +8,7 @@ from kodine.index.editing.mentions import Mention, judged_mentions
 from kodine.index.navigation.answers import Coverage
 from kodine.index.navigation.navigator import Navigator, anchor_of
 from kodine.index.navigation.search import Search
+from kodine.index.resolver.support import support_of
 from kodine.index.syntax.declarations import (
     ABSTRACT,
     CALLABLE_KINDS,
@@ -61,7 +62,9 @@ def users_of(navigator: Navigator, symbol: Declaration, extent: Extent) -> Users
     can_override = symbol.kind in CALLABLE_KINDS and not symbol.traits & (PRIVATE | STATIC)
     if can_override and owner is not None and classes.has_unseen_ancestor(owner):
         notes.append(f"A base of {owner.name} is outside the project, and may have called it.")
-    is_unnamed = symbol.unit.rules.has_unnamed_uses(symbol) and not search.judge.is_constructor
+    is_unnamed = (
+        support_of(symbol.unit).has_unnamed_uses(symbol) and not search.judge.is_constructor
+    )
     # What implements a library's member is called by the library.
     is_unnamed |= any(base.unit.is_library for base in overridden)
     return Users(sure, possible, prose, search.coverage(), notes, is_unnamed)

@@ -20,6 +20,7 @@ from kodine.index.navigation.judgement import fields_holding
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.navigation.search import Judged, Search
 from kodine.index.references.records import IN_ANNOTATION, IN_PROGRAM_ONLY, IS_MEMBER, Usage
+from kodine.index.resolver.support import support_of
 from kodine.index.syntax.declarations import (
     ABSTRACT,
     ASSIGNED,
@@ -33,7 +34,7 @@ from kodine.index.syntax.declarations import (
     Declaration,
     Scope,
 )
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 
 class Dependent(NamedTuple):
@@ -68,7 +69,7 @@ class Dependents:
                 return
         is_managed = symbol.kind == "class" and symbol.traits & DECORATED
         if is_managed and not is_test_code(symbol.unit.path):
-            for path in self.files.containers(symbol.unit.rules.language):
+            for path in self.files.containers(symbol.unit.syntax.language):
                 yield from self._holders(path, 0, is_possible=True)
         is_fixture, is_named = testing.is_fixture(symbol), False
         for found, offsets in self._uses(symbol):
@@ -84,7 +85,7 @@ class Dependents:
         elif self._may_run_unnamed(symbol, owner, is_named):
             yield Dependent(container, is_possible=symbol.kind != "field")
 
-    def of_file(self, unit: Unit, *, is_changed: bool) -> Iterator[Dependent]:
+    def of_file(self, unit: SourceUnit, *, is_changed: bool) -> Iterator[Dependent]:
         """The files that load it, and if its own top level has changed, its definitions."""
         for symbol in unit.definitions() if is_changed else ():
             if symbol.is_listed and symbol.parent.kind == "module":
@@ -151,7 +152,7 @@ class Dependents:
         if (
             quoted.qualifier
             and symbol.kind not in CLASS_KINDS
-            and not symbol.unit.rules.open_classes
+            and not support_of(symbol.unit).open_classes
         ):
             return False
         unit = self._navigator.unit(found.path)
@@ -183,7 +184,9 @@ class Dependents:
         if owner is None:
             if is_test_code(symbol.unit.path):
                 return not is_named and symbol.kind != "class"
-            is_registered = is_decorated or (bool(symbol.bases) and symbol.unit.rules.open_classes)
+            is_registered = is_decorated or (
+                bool(symbol.bases) and support_of(symbol.unit).open_classes
+            )
             return not is_named and is_registered
         if symbol.kind not in CALLABLE_KINDS or is_decorated or not is_named:
             return not symbol.traits & ASSIGNED
@@ -201,7 +204,7 @@ class Dependents:
             yield Dependent(unit.module, is_possible, is_import=True)
 
 
-def holders(unit: Unit, offset: int) -> list[Declaration]:
+def holders(unit: SourceUnit, offset: int) -> list[Declaration]:
     """The function, field or variable whose code is at `offset`, else its class or its file."""
     around: list[Scope] = []
     for scope in reversed(list(unit.scope_at(offset).outwards())):

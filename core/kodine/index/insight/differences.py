@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from kodine.index.facts import Definition
-from kodine.index.parsing import UnparsableError, parse
+from kodine.index.syntax.binder import first_part
 from kodine.index.syntax.declarations import CLASS_KINDS
 from kodine.index.syntax.language import Language
-from kodine.index.syntax.reader import first_part
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.parsing import UnparsableError, parse
+from kodine.index.syntax.unit import SourceUnit
 
 TOP_LEVEL = ""
 """In place of a name: the code of a file that is in no definition."""
@@ -29,7 +29,7 @@ class Difference(NamedTuple):
 
 
 class _Version:
-    def __init__(self, unit: Unit | None) -> None:
+    def __init__(self, unit: SourceUnit | None) -> None:
         self.texts: dict[str, list[str]] = defaultdict(list)
         """By name, the lines that are its own and no member's."""
         self.kinds = {TOP_LEVEL: "module"}
@@ -46,7 +46,7 @@ class _Version:
             if any(word in line and word in _WORD.findall(line) for line in lines)
         ]
 
-    def _read(self, unit: Unit) -> None:
+    def _read(self, unit: SourceUnit) -> None:
         lines = dict(_code_lines(unit))
         free = set(lines) - self._read_imports(unit) - _file_docstring(unit)
         fields: dict[str, list[str]] = defaultdict(list)
@@ -68,7 +68,7 @@ class _Version:
                 self.texts[name].append(" ".join(order))
         self.texts[TOP_LEVEL] += [lines[number] for number in sorted(free)]
 
-    def _read_imports(self, unit: Unit) -> set[int]:
+    def _read_imports(self, unit: SourceUnit) -> set[int]:
         """Returns the lines of those that bind a name and stand alone."""
         bound = defaultdict(set)
         for declared in (d for same in unit.scope.names.values() for d in same):
@@ -118,7 +118,7 @@ def differences(
     return [Difference(path, name, kinds[name], status) for name, status in statuses.items()]
 
 
-def _outer_definitions(unit: Unit) -> Iterator[Definition]:
+def _outer_definitions(unit: SourceUnit) -> Iterator[Definition]:
     """What is declared inside a function counts as part of it."""
     for found in unit.definitions():
         is_inner = any(scope.kind == "function" for scope in found.parent.outwards())
@@ -131,7 +131,7 @@ def is_loop_variable(node_type: str) -> bool:
     return node_type.startswith(("for_", "with_"))
 
 
-def _code_lines(unit: Unit) -> Iterator[tuple[int, str]]:
+def _code_lines(unit: SourceUnit) -> Iterator[tuple[int, str]]:
     offset = 0
     for number, line in enumerate(unit.source.data.split(b"\n"), 1):
         start, code = offset + len(line) - len(line.lstrip()), line.strip()
@@ -142,7 +142,7 @@ def _code_lines(unit: Unit) -> Iterator[tuple[int, str]]:
         offset += len(line) + 1
 
 
-def _file_docstring(unit: Unit) -> set[int]:
+def _file_docstring(unit: SourceUnit) -> set[int]:
     statement = first_part(unit.root)
     if statement is None or not unit.source.text(statement).startswith(('"""', "'''")):
         return set()

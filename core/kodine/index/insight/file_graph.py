@@ -11,7 +11,7 @@ from kodine.index.navigation.dispatch import module_name
 from kodine.index.navigation.navigator import Navigator, able_to_use
 from kodine.index.references.records import IN_ONE_WORD_STRING, IN_PROGRAM_ONLY, USES, Usage
 from kodine.index.syntax.language import Language
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 _BEFORE_NAME = re.compile(r"""["'`]([\w@~./:-]*)$""")
 _AFTER_NAME = re.compile(r"""([.:]\w+|)["'`]""")
@@ -43,19 +43,19 @@ class FileGraph:
         self.files_searched = 0
         """How often a file was searched for a string, as a measure of the work done."""
 
-    def importers(self, unit: Unit) -> list[str]:
+    def importers(self, unit: SourceUnit) -> list[str]:
         """The files that surely import this one."""
         name = module_name(unit.path)
         # A file that stands for its folder can be imported under many names, such as `..`.
-        if name != _stem(unit.path) and unit.rules.language.testing.needs_import:
-            self._read_all(unit.rules.language)
-        elif name and unit.rules.language not in self._languages_read:
+        if name != _stem(unit.path) and unit.syntax.language.testing.needs_import:
+            self._read_all(unit.syntax.language)
+        elif name and unit.syntax.language not in self._languages_read:
             self._read(able_to_use(self._mentioning(name), unit))
         return sorted(self._importers.get(unit.path, ()))
 
-    def loaders(self, unit: Unit) -> list[str]:
+    def loaders(self, unit: SourceUnit) -> list[str]:
         """The files with a string that may name this one, in order to load it."""
-        name, language = module_name(unit.path), unit.rules.language
+        name, language = module_name(unit.path), unit.syntax.language
         if (name, language) not in self._quoted:
             self._quoted[name, language] = list(self.quoting(name, unit))
         # A bare word names a module only by chance, unless there is no other way to load it.
@@ -78,7 +78,7 @@ class FileGraph:
         words, finder = language.testing.container_words, self._navigator.finder
         return [path for word in words for path in finder.mentioning(word)]
 
-    def quoting(self, name: str, like: Unit | None = None) -> Iterator[Quoted]:
+    def quoting(self, name: str, like: SourceUnit | None = None) -> Iterator[Quoted]:
         """The strings that end in a name, which may have several words as `rates.json` has."""
         navigator, word = self._navigator, indexed_word(name)
         paths = self._mentioning(name) if name else []

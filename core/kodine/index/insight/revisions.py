@@ -11,7 +11,7 @@ from anyio import to_thread
 from kodine.errors import ToolError
 from kodine.index.facts import MAX_FILE_BYTES
 from kodine.index.insight.differences import Status
-from kodine.index.parsing import read_bytes
+from kodine.index.syntax.parsing import read_bytes
 from kodine.workspace import processes
 from kodine.workspace.ripgrep import ALWAYS_SKIPPED
 from kodine.workspace.text import one_line

@@ -9,7 +9,7 @@ from kodine.index.navigation.implementations import subtypes
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.testing import Testing
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 _SHARE_FOR_A_WHOLE_FILE = 0.8
 
@@ -24,8 +24,8 @@ class Route(NamedTuple):
     is_through_file: bool = False
 
 
-def testing_of(unit: Unit) -> Testing:
-    return unit.rules.language.testing
+def testing_of(unit: SourceUnit) -> Testing:
+    return unit.syntax.language.testing
 
 
 def is_test_code(path: str) -> bool:

@@ -8,24 +8,9 @@ from kodine.index.languages.kotlin import KOTLIN
 from kodine.index.languages.python import PYTHON
 from kodine.index.languages.rust import RUST
 from kodine.index.languages.typescript import JAVASCRIPT, TYPESCRIPT
-from kodine.index.syntax.language import Language
+from kodine.index.syntax.language import Languages
 
-LANGUAGES: tuple[Language, ...] = (
-    PYTHON,
-    JAVA,
-    TYPESCRIPT,
-    JAVASCRIPT,
-    GO,
-    RUST,
-    CSHARP,
-    KOTLIN,
-    C,
-    CPP,
-)
+LANGUAGES = Languages(PYTHON, JAVA, TYPESCRIPT, JAVASCRIPT, GO, RUST, CSHARP, KOTLIN, C, CPP)
 SUFFIXES = tuple(suffix for language in LANGUAGES for suffix in language.suffixes)
 LANGUAGE_NAMES = ", ".join(language.name for language in LANGUAGES)
-_BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}
-
-
-def language_of(path: str) -> Language | None:
-    return _BY_SUFFIX.get(path[path.rfind(".") :])
+language_of = LANGUAGES.of

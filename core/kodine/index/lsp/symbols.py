@@ -4,15 +4,15 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from kodine.index.extraction import outline
 from kodine.index.facts import Definition, Symbol
 from kodine.index.languages import language_of
 from kodine.index.lsp.translation import Document, Site
-from kodine.index.parsing import outline
 
 WORD = re.compile(r"[\w$]+")
 
 
-class Describer:
+class SymbolDescriber:
     """Reads each file once. Its methods block."""
 
     def __init__(self, root: Path) -> None:

@@ -10,7 +10,7 @@ from urllib.parse import unquote_to_bytes, urlsplit
 
 from kodine.errors import ToolError
 from kodine.index.facts import MAX_FILE_BYTES, DeclarationKind, Definition
-from kodine.index.parsing import read_bytes
+from kodine.index.syntax.parsing import read_bytes
 from kodine.workspace import text
 
 Severity = Literal["error", "warning", "information", "hint"]

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from kodine.index.facts import RENAMES
 from kodine.index.navigation.navigator import Navigator
+from kodine.index.resolver.support import support_of
 from kodine.index.syntax.declarations import Declaration
 
 
@@ -13,8 +14,10 @@ def spellings(
     navigator: Navigator, symbol: Declaration, *, with_synonyms: bool = False
 ) -> dict[str, set[str] | None]:
     """Its name and its aliases, each with the files where it holds, or None for any file."""
-    rules, exports = symbol.unit.rules, symbol.unit.exports.names
-    unnamed = [name for name in (rules.modules.default_export, rules.modules.whole_export) if name]
+    support, exports = support_of(symbol.unit), symbol.unit.exports.names
+    unnamed = [
+        name for name in (support.modules.default_export, support.modules.whole_export) if name
+    ]
     found: dict[str, set[str] | None] = {symbol.name: None}
     waiting: list[tuple[str, str]] = []
     seen: set[tuple[str, str]] = set()
@@ -54,5 +57,5 @@ def may_import(navigator: Navigator, candidates: Iterable[str], origin: str) -> 
 
 
 def _stands_for(navigator: Navigator, alias: Declaration, symbol: Declaration) -> bool:
-    meaning = navigator.resolver(alias.unit).names.meaning(alias.value)
-    return any(d.symbol is symbol for found in meaning.found for d in found.declarations)
+    resolution = navigator.resolver(alias.unit).names.resolution(alias.value)
+    return any(d.symbol is symbol for found in resolution.found for d in found.declarations)

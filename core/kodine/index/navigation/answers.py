@@ -72,7 +72,7 @@ class Coverage(NamedTuple):
     """How many occurrences in them are proven to be something else."""
 
 
-class Account(NamedTuple):
+class JudgedUses(NamedTuple):
     """The verdicts on all occurrences of one symbol's names in the files that were parsed."""
 
     references: list[Reference]

@@ -55,7 +55,7 @@ def callees(navigator: Navigator, function: Declaration) -> Callees:
             for symbol in navigator.finder.definitions(name)
             if symbol.definition.kind in CALLABLE_KINDS
             and (language := language_of(symbol.path))
-            and language.can_use(function.unit.rules.language)
+            and language.can_use(function.unit.syntax.language)
         ]
         if 0 < len(guesses) <= _MAX_GUESSES:
             places += [Place(g, "possible", _called_at(at)) for g in guesses if g not in known]

@@ -9,12 +9,13 @@ from kodine.index.navigation.dispatch import is_reached_by_import, may_be_spelle
 from kodine.index.navigation.implementations import subtypes
 from kodine.index.navigation.navigator import Navigator, symbol_of
 from kodine.index.navigation.references import any_reference
+from kodine.index.resolver.support import support_of
 from kodine.index.syntax.declarations import PRIVATE, STATIC, Declaration
 
 
 def unused(navigator: Navigator, paths: Sequence[str]) -> list[Place]:
     """The candidates in these files. Each file's are kept, so a repeat goes on from the last."""
-    by_file: dict[str, list[Place]] = navigator.remembered("dead code", dict)
+    by_file: dict[str, list[Place]] = navigator.memoize("dead code", dict)
     deadline = navigator.finder.deadline
     waiting = [path for path in paths if path not in by_file]
     for done, path in enumerate(waiting):
@@ -31,7 +32,7 @@ def unused(navigator: Navigator, paths: Sequence[str]) -> list[Place]:
 
 def _unused_in(navigator: Navigator, path: str) -> list[Place]:
     language = language_of(path)
-    if language is None or not language.rules.may_hold_dead(navigator.project.text(path)):
+    if language is None or not support_of(language).may_hold_dead(navigator.project.text(path)):
         return []
     unit = navigator.unit(path)
     dead: list[Declaration] = []
@@ -46,7 +47,7 @@ def _is_unused(navigator: Navigator, symbol: Declaration) -> bool:
     if not symbol.is_listed or symbol.first is not None:
         return False
     same = [d for d in symbol.parent.names.get(symbol.name, ()) if d.symbol is symbol]
-    if not all(map(symbol.unit.rules.may_be_dead, [symbol, *same])):
+    if not all(map(support_of(symbol.unit).may_be_dead, [symbol, *same])):
         return False
     if _is_used_at_home(navigator, symbol) or _may_be_used_unseen(navigator, symbol):
         return False
@@ -67,14 +68,14 @@ def _is_used_at_home(navigator: Navigator, symbol: Declaration) -> bool:
 
 def _may_be_used_unseen(navigator: Navigator, symbol: Declaration) -> bool:
     """Whether a base class, or a name that is put together at run time, may use it."""
-    if symbol.bases and symbol.unit.rules.open_classes:
+    if symbol.bases and support_of(symbol.unit).open_classes:
         # A base class may register its subclasses.
         return True
     classes = navigator.resolver(symbol.unit).classes
     if (owner := classes.owner_of(symbol)) is not None:
         # A base that cannot be seen, or is known only from the stub, may call it.
         is_known = not classes.has_unseen_ancestor(owner) and not any(
-            base.unit.is_library and base.name != symbol.unit.rules.root_class
+            base.unit.is_library and base.name != support_of(symbol.unit).root_class
             for base in classes.lineage(owner)
         )
         may_override = not symbol.traits & (PRIVATE | STATIC) and not is_known
@@ -107,9 +108,9 @@ def _is_mixed_in(navigator: Navigator, member: Declaration) -> bool:
     classes = navigator.resolver(member.unit).classes
     if (owner := classes.owner_of(member)) is None or member.traits & PRIVATE:
         return False
-    for heir in subtypes(navigator, owner):
-        others = [base for base in classes.lineage(heir) if owner not in classes.lineage(base)]
-        if classes.has_unseen_ancestor(heir) or classes.matching(member, others, heir):
+    for subclass in subtypes(navigator, owner):
+        others = [base for base in classes.lineage(subclass) if owner not in classes.lineage(base)]
+        if classes.has_unseen_ancestor(subclass) or classes.matching(member, others, subclass):
             return True
     return False
 

@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.references.records import Usage
+from kodine.index.resolver.support import support_of
 from kodine.index.syntax.declarations import Declaration
 
 _PATH_END = rb"""(?:/index)?(?:\.\w+)?["']"""
@@ -22,7 +23,7 @@ class DefaultExport:
 
     @classmethod
     def of(cls, navigator: Navigator, symbol: Declaration) -> "DefaultExport | None":
-        defaults = symbol.unit.exports.names.get(symbol.unit.rules.modules.default_export, ())
+        defaults = symbol.unit.exports.names.get(support_of(symbol.unit).modules.default_export, ())
         is_default = any(d is symbol or d.original == symbol.name for d in defaults)
         return cls(navigator, symbol.unit.path) if is_default and symbol.owner is None else None
 

@@ -7,8 +7,9 @@ from kodine.index.languages import language_of
 from kodine.index.navigation.implementations import joining
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.references.records import IS_NOT_VIRTUAL, Key, Usage
+from kodine.index.resolver.support import support_of
 from kodine.index.syntax.declarations import ABSTRACT, Declaration
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 # The fixed start of a name that is put together at run time: "visit_" + kind, f"_do_{verb}".
 _NAME_PREFIX = re.compile(rb"""["'`](\w{2,}?)(?:["'`]\s*\+|%s|\$?\{)""")
@@ -23,7 +24,7 @@ def may_reach(navigator: Navigator, usage: Usage, method: Declaration) -> bool:
     # What has no body of its own stands for all that implements it.
     if owner is None or owner.kind != "class" or method.traits & ABSTRACT:
         return True
-    overridden = navigator.project.keep(
+    overridden = navigator.project.memoize(
         ("overridden", method), lambda: set(map(navigator.key, classes.overridden(method)))
     )
     return not overridden.isdisjoint(usage.keys) and may_run(navigator, usage, method)
@@ -34,7 +35,7 @@ def may_run(navigator: Navigator, call: Usage, override: Declaration) -> bool:
     if not call.receivers:
         return not call.flags & IS_NOT_VIRTUAL
     return any(
-        navigator.project.keep(
+        navigator.project.memoize(
             ("may have", receiver, override),
             lambda: _may_have(navigator, receiver, override),  # noqa: B023 - It is called at once.
         )
@@ -48,8 +49,8 @@ def _may_have(navigator: Navigator, receiver: tuple[Key, bool], override: Declar
     if owner is None or classes.implementers(owner) is not None:
         return True
 
-    def serves(heir: Declaration) -> bool:
-        lineage = classes.lineage(heir)
+    def serves(subclass: Declaration) -> bool:
+        lineage = classes.lineage(subclass)
         if key not in (keys := [*map(navigator.key, lineage)]):
             return False
         further = lineage[keys.index(key) + 1 :]
@@ -72,10 +73,10 @@ def may_be_spelled_out(navigator: Navigator, symbol: Declaration) -> bool:
     return any(symbol.name.encode().startswith(_name_prefixes(navigator, unit)) for unit in units)
 
 
-def _name_prefixes(navigator: Navigator, unit: Unit) -> tuple[bytes, ...]:
+def _name_prefixes(navigator: Navigator, unit: SourceUnit) -> tuple[bytes, ...]:
     if unit.is_library:
         return ()
-    return navigator.project.keep(
+    return navigator.project.memoize(
         ("name prefixes", unit.path), lambda: tuple(_NAME_PREFIX.findall(unit.source.data))
     )
 
@@ -84,9 +85,9 @@ def is_reached_by_import(symbol: Declaration) -> bool:
     """Whether it is a top-level name that another file can use only by importing its module."""
     unit = symbol.unit
     # Where exports are explicit, a file with none is a script, and its names are global.
-    is_script = bool(unit.rules.modules.default_export) and unit.exports is unit.scope
+    is_script = bool(support_of(unit).modules.default_export) and unit.exports is unit.scope
     return (
-        symbol.parent is unit.scope and unit.rules.language.testing.needs_import and not is_script
+        symbol.parent is unit.scope and unit.syntax.language.testing.needs_import and not is_script
     )
 
 

@@ -7,14 +7,15 @@ from kodine.index.navigation.aliases import spellings
 from kodine.index.navigation.answers import Place
 from kodine.index.navigation.navigator import Navigator, able_to_use, symbol_of
 from kodine.index.references.records import CLASSES, Key, Subclass
+from kodine.index.resolver.support import support_of
 from kodine.index.syntax.declarations import ABSTRACT, CLASS_KINDS, Declaration
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 
 def implementations(navigator: Navigator, symbol: Declaration) -> list[Place]:
     """The nearest first."""
     if symbol.kind in (*CLASS_KINDS, "type"):
-        return [_place(navigator, heir, heir) for heir in subtypes(navigator, symbol)]
+        return [_place(navigator, subclass, subclass) for subclass in subtypes(navigator, symbol)]
     own = overriders(navigator, symbol)
     inherited = [member for member in _inherited(navigator, symbol) if member not in own]
     remark = "a subclass inherits this as its implementation"
@@ -23,9 +24,9 @@ def implementations(navigator: Navigator, symbol: Declaration) -> list[Place]:
     ]
 
 
-def _place(navigator: Navigator, found: Declaration, heir: Declaration | None) -> Place:
+def _place(navigator: Navigator, found: Declaration, subclass: Declaration | None) -> Place:
     """A class that extends a parameter gets its base from whoever calls the function around it."""
-    bases = navigator.resolver(heir.unit).classes.written_bases(heir) if heir else ()
+    bases = navigator.resolver(subclass.unit).classes.written_bases(subclass) if subclass else ()
     if any(base.kind == "parameter" for base in bases):
         return Place(symbol_of(found), "possible", "the base class is a parameter")
     return Place(symbol_of(found))
@@ -35,10 +36,10 @@ def subtypes(navigator: Navigator, base: Declaration) -> Iterator[Declaration]:
     """All the classes below it, the nearest first."""
     if (known := navigator.resolver(base.unit).classes.implementers(base)) is not None:
         return iter(known)
-    return _declarations(navigator, subclasses(navigator, base))
+    return _declarations(navigator, stored_subclasses(navigator, base))
 
 
-def subclasses(navigator: Navigator, base: Declaration) -> list[Subclass]:
+def stored_subclasses(navigator: Navigator, base: Declaration) -> list[Subclass]:
     """Like `subtypes`, from the stored lists of bases alone, with no summary loaded."""
 
     def find() -> list[Subclass]:
@@ -46,7 +47,7 @@ def subclasses(navigator: Navigator, base: Declaration) -> list[Subclass]:
         start = Subclass(navigator.key(base), base.name, is_local, (), (), ())
         return _below(navigator, [start], base.unit, is_alias=base.kind == "type")[1:]
 
-    return navigator.project.keep(("subclasses", navigator.key(base)), find)
+    return navigator.project.memoize(("subclasses", navigator.key(base)), find)
 
 
 def joining(
@@ -56,8 +57,8 @@ def joining(
 
     With `other`, only those that are below that class too.
     """
-    heirs = [heir for heir in subclasses(navigator, owner) if heir.lineage]
-    return _declarations(navigator, [h for h in heirs if other is None or other in h.lineage])
+    subclasses = [found for found in stored_subclasses(navigator, owner) if found.lineage]
+    return _declarations(navigator, [s for s in subclasses if other is None or other in s.lineage])
 
 
 def overriders(navigator: Navigator, member: Declaration) -> list[Declaration]:
@@ -68,8 +69,8 @@ def overriders(navigator: Navigator, member: Declaration) -> list[Declaration]:
         return []
     found = [
         symbol
-        for heir in may_declare(navigator, owner, member.name)
-        for other in classes.declared_in(heir, member.name)
+        for subclass in may_declare(navigator, owner, member.name)
+        for other in classes.declared_in(subclass, member.name)
         if member in classes.overridden(other)
         for symbol in navigator.resolver(other.unit).symbols(other)
     ]
@@ -78,14 +79,14 @@ def overriders(navigator: Navigator, member: Declaration) -> list[Declaration]:
 
 def may_declare(navigator: Navigator, owner: Declaration, name: str) -> Iterator[Declaration]:
     """At least those of the classes below `owner` that declare a member of this name."""
-    heirs = subclasses(navigator, owner)
-    if heirs and not owner.unit.rules.has_unwritten_members:
+    subclasses = stored_subclasses(navigator, owner)
+    if subclasses and not support_of(owner.unit).has_unwritten_members:
         paths = set(navigator.finder.mentioning(name))
-        heirs = [heir for heir in heirs if heir.key[0] in paths]
-    return _declarations(navigator, heirs)
+        subclasses = [subclass for subclass in subclasses if subclass.key[0] in paths]
+    return _declarations(navigator, subclasses)
 
 
-def heirs_of_library_type(navigator: Navigator, name: str) -> list[Place]:
+def subclasses_of_library_type(navigator: Navigator, name: str) -> list[Place]:
     """The classes that name it as a base, then all that extend those."""
     places: dict[Key, Place] = {}
     for path in navigator.finder.mentioning(name, EXTENDS):
@@ -93,13 +94,13 @@ def heirs_of_library_type(navigator: Navigator, name: str) -> list[Place]:
             navigator.unsearched.add(path)
         elif unit := navigator.unit(path):
             classes = navigator.resolver(unit).classes
-            for heir in unit.classes_extending({name}):
-                own = (base for base in classes.lineage(heir)[1:] if not base.unit.is_library)
+            for subclass in unit.classes_extending({name}):
+                own = (base for base in classes.lineage(subclass)[1:] if not base.unit.is_library)
                 if all(base.name != name for base in own):
-                    places[navigator.key(heir)] = Place(symbol_of(heir))
+                    places[navigator.key(subclass)] = Place(symbol_of(subclass))
     for direct in filter(None, map(navigator.declaration_of, list(places))):
-        for heir in _declarations(navigator, subclasses(navigator, direct)):
-            places.setdefault(navigator.key(heir), Place(symbol_of(heir)))
+        for subclass in _declarations(navigator, stored_subclasses(navigator, direct)):
+            places.setdefault(navigator.key(subclass), Place(symbol_of(subclass)))
     return list(places.values())
 
 
@@ -112,41 +113,43 @@ def _inherited(navigator: Navigator, member: Declaration) -> list[Declaration]:
     if classes.implementers(member) is not None:
         return []
     found = []
-    for heir in joining(navigator, owner):
-        lineage = [c for c in classes.lineage(heir) if c.kind == "class" and not c.unit.is_library]
-        found += classes.matching(member, lineage, heir)[:1]
+    for subclass in joining(navigator, owner):
+        lineage = [
+            c for c in classes.lineage(subclass) if c.kind == "class" and not c.unit.is_library
+        ]
+        found += classes.matching(member, lineage, subclass)[:1]
     return [other for other in dict.fromkeys(found) if other is not member]
 
 
-def _declarations(navigator: Navigator, heirs: Iterable[Subclass]) -> Iterator[Declaration]:
-    for heir in heirs:
+def _declarations(navigator: Navigator, subclasses: Iterable[Subclass]) -> Iterator[Declaration]:
+    for subclass in subclasses:
         if navigator.is_out_of_time:
-            navigator.unsearched.add(heir.key[0])
-        elif found := navigator.declaration_of(heir.key):
+            navigator.unsearched.add(subclass.key[0])
+        elif found := navigator.declaration_of(subclass.key):
             yield found
 
 
 def _below(
-    navigator: Navigator, parents: Sequence[Subclass], like: Unit, *, is_alias: bool
+    navigator: Navigator, parents: Sequence[Subclass], like: SourceUnit, *, is_alias: bool
 ) -> list[Subclass]:
     """The parents, and then each generation below them."""
     found = {parent.key: parent for parent in parents}
-    by_file: dict[str, list[Subclass]] = navigator.project.keep("subclasses by file", dict)
+    by_file: dict[str, list[Subclass]] = navigator.project.memoize("subclasses by file", dict)
     while parents:
         paths = sorted(_may_extend(navigator, parents, like))
         unread = able_to_use([path for path in paths if path not in by_file], like)
         by_file.update(navigator.records(unread, CLASSES))
         wanted, parents = {parent.key for parent in parents}, []
-        for heir in (heir for path in paths for heir in by_file.get(path, ())):
-            bases = heir.bases + heir.written if is_alias else heir.bases
-            if heir.key not in found and not wanted.isdisjoint(bases):
-                found[heir.key] = heir
-                parents.append(heir)
+        for subclass in (subclass for path in paths for subclass in by_file.get(path, ())):
+            bases = subclass.bases + subclass.written if is_alias else subclass.bases
+            if subclass.key not in found and not wanted.isdisjoint(bases):
+                found[subclass.key] = subclass
+                parents.append(subclass)
         is_alias = False
     return list(found.values())
 
 
-def _may_extend(navigator: Navigator, bases: Iterable[Subclass], like: Unit) -> set[str]:
+def _may_extend(navigator: Navigator, bases: Iterable[Subclass], like: SourceUnit) -> set[str]:
     """The files that may extend one of the classes, under its own name or under an alias."""
     finder = navigator.finder
     paths: set[str] = set()
@@ -158,7 +161,9 @@ def _may_extend(navigator: Navigator, bases: Iterable[Subclass], like: Unit) -> 
         if base.is_local or not base.name:
             continue
         names: dict[str, set[str] | None] = {base.name: None}
-        may_have_alias = like.rules.modules.default_export or _may_be_among(base.name, renamed)
+        may_have_alias = support_of(like).modules.default_export or _may_be_among(
+            base.name, renamed
+        )
         if may_have_alias and (declaration := navigator.declaration_of(base.key)):
             names = spellings(navigator, declaration, with_synonyms=True)
         for name, files in names.items():

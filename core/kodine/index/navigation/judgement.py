@@ -16,6 +16,7 @@ from kodine.index.navigation.navigator import Navigator
 from kodine.index.navigation.shapes import fitted_members
 from kodine.index.references.doubts import MayBe
 from kodine.index.references.records import IS_AMBIGUOUS, Key, Target, Usage
+from kodine.index.resolver.support import support_of
 from kodine.index.syntax.declarations import (
     ASSIGNED,
     CLASS_KINDS,
@@ -42,7 +43,7 @@ class Judge:
         self._classes = navigator.resolver(symbol.unit).classes
         self.owner = self._classes.owner_of(symbol)
         self.is_constructor = symbol.kind == "constructor" or (
-            self.owner is not None and symbol.name == symbol.unit.rules.constructor_name
+            self.owner is not None and symbol.name == support_of(symbol.unit).constructor_name
         )
         self._key, self._held = navigator.key(symbol), set(map(navigator.key, holders))
         self._overridden = set(map(navigator.key, self._classes.overridden(symbol)))
@@ -55,13 +56,13 @@ class Judge:
     @cached_property
     def is_private_to_file(self) -> bool:
         """Whether the language keeps the code of every other file from naming the symbol."""
-        symbol, rules = self.symbol, self.symbol.unit.rules
+        symbol, support = self.symbol, support_of(self.symbol.unit)
         # Where objects are open, a cast gets past `private`, but nothing gets past `#`.
-        is_enforced = not rules.open_classes or symbol.name.startswith("#")
+        is_enforced = not support.open_classes or symbol.name.startswith("#")
         is_private = bool(symbol.traits & PRIVATE) and not self.is_constructor
         # A generated member, such as a builder's method, may be public under the very same name.
         has_twin = symbol.name in self.derived_names
-        return is_private and rules.private_to_file and is_enforced and not has_twin
+        return is_private and support.private_to_file and is_enforced and not has_twin
 
     def verdict(self, path: str, word: str, usage: Usage) -> Verdict:
         """`word` is how the usage is spelled, which may be an alias or a derived name."""
@@ -73,7 +74,7 @@ class Judge:
             is_idle = usage.form != "string" and not is_home and word == self.symbol.name
             return "other" if is_idle and self.is_private_to_file else "text"
         language = language_of(path)
-        is_across = language is None or type(language.rules) is not type(self.symbol.unit.rules)
+        is_across = language is None or type(language.syntax) is not type(self.symbol.unit.syntax)
         case = usage, word, is_home, is_across
         if (verdict := self._verdicts.get(case)) is None:
             verdict = self._verdicts[case] = self._judge(*case)
@@ -83,7 +84,7 @@ class Judge:
         """`is_across` tells that the usage is in another language, which sees only part of this."""
         keys, is_ambiguous = usage.keys, usage.flags & IS_AMBIGUOUS
         if self._key in usage.constructors:
-            has_rivals = len(usage.constructors) > 1 and self.symbol.unit.rules.has_overloads
+            has_rivals = len(usage.constructors) > 1 and self.symbol.unit.syntax.has_overloads
             return "possible" if has_rivals else "exact"
         if self._key in keys:
             return "possible" if is_ambiguous else "exact"
@@ -122,8 +123,8 @@ class Judge:
             return False
         return any(
             navigator.key(served) == other.key
-            for heir in joining(navigator, owner, other.owner)
-            for served in self._classes.matching(symbol, self._classes.lineage(heir), heir)
+            for subclass in joining(navigator, owner, other.owner)
+            for served in self._classes.matching(symbol, self._classes.lineage(subclass), subclass)
         )
 
     def _may_be(self, usage: Usage, word: str, is_home: bool, is_across: bool) -> bool:
@@ -158,7 +159,7 @@ class Judge:
         (receiver, _), symbol = usage.library_receiver or ("", False), self.symbol
         if self.owner is None or not _CLASS_NAME.match(receiver):
             return False
-        is_static = bool(symbol.traits & STATIC) and not symbol.unit.rules.open_classes
+        is_static = bool(symbol.traits & STATIC) and not support_of(symbol.unit).open_classes
         is_extension = symbol.opened().this_type is not None
         return is_static and not is_extension and receiver != self.owner.name
 
@@ -178,7 +179,7 @@ class Judge:
             sort |= MayBe.TOP_LEVEL
         if symbol.kind == "field" and not symbol.traits & ASSIGNED:
             sort |= MayBe.ARGUMENT
-        if symbol.kind == "field" or symbol.unit.rules.conventions().is_shape(owner):
+        if symbol.kind == "field" or support_of(symbol.unit).conventions().is_shape(owner):
             sort |= MayBe.KEY
         return sort
 
@@ -188,17 +189,17 @@ def _is_type_literal(owner: Declaration) -> bool:
 
 
 def _derived_names(navigator: Navigator, symbol: Declaration) -> dict[str, set[str]]:
-    project, own = navigator.project, symbol.unit.rules.language
+    project, own = navigator.project, symbol.unit.syntax.language
     names: dict[str, set[str]] = {}
     for language in (own, *project.siblings(own)):
-        for name, paths in language.rules.other_names(symbol, project):
+        for name, paths in support_of(language).other_names(symbol, project):
             names.setdefault(name, set()).update(paths)
     return names
 
 
 def fields_holding(navigator: Navigator, symbol: Declaration) -> set[Declaration]:
     """The fields that a shorthand such as `return { load }` fills with a function of its file."""
-    if symbol.kind != "function" or not symbol.unit.rules.conventions().matches_by_shape:
+    if symbol.kind != "function" or not support_of(symbol.unit).conventions().matches_by_shape:
         return set()
     key = navigator.key(symbol)
     fields: set[Key] = set()
@@ -211,7 +212,7 @@ def fields_holding(navigator: Navigator, symbol: Declaration) -> set[Declaration
 def is_local(symbol: Declaration) -> bool:
     """Whether only the function or the class that declares the symbol can name it."""
     if symbol.kind == "parameter":
-        return not symbol.unit.rules.named_arguments
+        return not support_of(symbol.unit).named_arguments
     if symbol.kind in ("local", "type_parameter"):
         return True
     is_member = symbol.owner is not None or symbol.receiver is not None

@@ -11,12 +11,13 @@ from kodine.index.references.occurrences import Occurrence, occurrence_at
 from kodine.index.references.recording import Recorder
 from kodine.index.references.records import Group, Key
 from kodine.index.references.stored import StoredReferences
-from kodine.index.resolver.memory import Memory
+from kodine.index.resolver.memo import Memo
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.resolver import Resolver
+from kodine.index.resolver.support import support_of
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.summary import Summary
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 _KEPT_ANSWERS = 8
 
@@ -35,7 +36,7 @@ class Navigator:
         """The files that there was no time for."""
         self._answers = {} if answers is None else answers
         self._resolver: Resolver | None = None
-        self._in_hand: tuple[Unit, Resolver] | None = None
+        self._in_hand: tuple[SourceUnit, Resolver] | None = None
 
     @property
     def is_out_of_time(self) -> bool:
@@ -45,16 +46,16 @@ class Navigator:
         deadline.check_in_thread()
         return should_skip
 
-    def resolver(self, unit: Unit) -> Resolver:
+    def resolver(self, unit: SourceUnit) -> Resolver:
         """The resolver for a file's declarations and expressions."""
         if isinstance(unit, Summary) or unit.is_library:
-            self._resolver = self._resolver or Resolver(self.project, Memory(), unit.rules)
-            return self._resolver.for_rules(unit.rules)
+            self._resolver = self._resolver or Resolver(self.project, Memo(), support_of(unit))
+            return self._resolver.for_unit(unit)
         if self._in_hand is None or self._in_hand[0] is not unit:
-            self._in_hand = unit, Resolver(Project(self.files, unit), Memory(), unit.rules)
+            self._in_hand = unit, Resolver(Project(self.files, unit), Memo(), support_of(unit))
         return self._in_hand[1]
 
-    def remembered(self, key: object, work: Callable[[], AnswerT]) -> AnswerT:
+    def memoize(self, key: object, work: Callable[[], AnswerT]) -> AnswerT:
         """Keeps a whole answer, which must hold no declaration, until any file changes."""
         answer = self._answers.pop(key) if key in self._answers else work()
         if not self.finder.deadline.has_cut_work:
@@ -80,11 +81,11 @@ class Navigator:
     def unit(self, path: str) -> Summary | None:
         return self.files.summary(path)
 
-    def units(self, paths: Iterable[str], like: Unit) -> Iterator[Summary]:
+    def units(self, paths: Iterable[str], like: SourceUnit) -> Iterator[Summary]:
         """The summaries of those files that can use the symbols of `like`, while time lasts."""
         return filter(None, map(self.unit, self._in_time(able_to_use(paths, like))))
 
-    def parsed_units(self, paths: Iterable[str], like: Unit) -> Iterator[Unit]:
+    def parsed_units(self, paths: Iterable[str], like: SourceUnit) -> Iterator[SourceUnit]:
         """Like `units`, with each file parsed."""
         return filter(None, map(self.files.parse, self._in_time(able_to_use(paths, like))))
 
@@ -112,15 +113,17 @@ class Navigator:
         unit = self.files.parse(path)
         return Recorder(self.files, unit, with_locals=True).word(word) if unit else []
 
-    def occurrence(self, parsed: Unit, start: int, end: int) -> Occurrence:
+    def occurrence(self, parsed: SourceUnit, start: int, end: int) -> Occurrence:
         """Resolves the word between two offsets of a parsed file."""
         self.finder.deadline.check_in_thread()
         found = occurrence_at(self.resolver(parsed), parsed, start, end)
-        if (reading := found.reading) is None:
+        if (resolved := found.resolved) is None:
             return found
-        symbols = tuple(map(self.summarized, reading.symbols))
-        constructors = tuple(map(self.summarized, reading.constructors))
-        return found._replace(reading=reading._replace(symbols=symbols, constructors=constructors))
+        symbols = tuple(map(self.summarized, resolved.symbols))
+        constructors = tuple(map(self.summarized, resolved.constructors))
+        return found._replace(
+            resolved=resolved._replace(symbols=symbols, constructors=constructors)
+        )
 
     def summarized(self, declaration: Declaration) -> Declaration:
         return summarized(self.files, declaration)
@@ -156,9 +159,9 @@ class Navigator:
                 yield path
 
 
-def able_to_use(paths: Iterable[str], like: Unit) -> list[str]:
+def able_to_use(paths: Iterable[str], like: SourceUnit) -> list[str]:
     """Those of the files whose language can use the symbols of `like`."""
-    own = like.rules.language
+    own = like.syntax.language
     return [path for path in paths if (language := language_of(path)) and language.can_use(own)]
 
 

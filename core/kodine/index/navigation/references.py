@@ -5,9 +5,9 @@ from contextlib import closing
 from functools import cache, cached_property
 from pathlib import PurePosixPath
 
-from kodine.index.likeness import fold
+from kodine.index.fuzzy_match import fold
 from kodine.index.lookup import is_test_path
-from kodine.index.navigation.answers import CERTAINTIES, Account, Reference
+from kodine.index.navigation.answers import CERTAINTIES, JudgedUses, Reference
 from kodine.index.navigation.judgement import Judge, fields_holding
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.navigation.search import Judged, Search
@@ -18,7 +18,7 @@ from kodine.workspace.text import shorten
 _MAX_CODE = 160
 
 
-def account_for(navigator: Navigator, symbol: Declaration) -> Account:
+def judge_uses(navigator: Navigator, symbol: Declaration) -> JudgedUses:
     """Judges every occurrence of the symbol's names in the code that can be parsed."""
     search = Search(navigator, symbol, fields_holding(navigator, symbol))
     ranking = _Ranking(navigator, search.judge)
@@ -27,12 +27,12 @@ def account_for(navigator: Navigator, symbol: Declaration) -> Account:
         if found.verdict != "other":
             ranked.setdefault(ranking.rank(found), []).extend(_references(found))
     ordered = [use for rank in sorted(ranked) for use in sorted(ranked[rank], key=_offset)]
-    return Account(ordered, search.coverage())
+    return JudgedUses(ordered, search.coverage())
 
 
 def references(navigator: Navigator, symbol: Declaration) -> list[Reference]:
     """Its declarations, its uses and the strings that hold its name, the surest first."""
-    return [use for use in account_for(navigator, symbol).references if use.role != "comment"]
+    return [use for use in judge_uses(navigator, symbol).references if use.role != "comment"]
 
 
 def any_reference(

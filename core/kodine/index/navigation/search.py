@@ -12,6 +12,7 @@ from kodine.index.navigation.implementations import subtypes
 from kodine.index.navigation.judgement import Judge, Verdict
 from kodine.index.navigation.navigator import Navigator, able_to_use
 from kodine.index.references.records import Group, Usage
+from kodine.index.resolver.support import support_of
 from kodine.index.syntax.declarations import CLASS_KINDS, Declaration
 
 
@@ -133,9 +134,9 @@ class Search:
                 finder.mentioning(word) if paths is None else paths
             )
         if self.judge.is_constructor and self.judge.owner is not None:
-            heirs = home.union(finder.mentioning(self.judge.owner.name, EXTENDS))
-            for word in self._home.rules.constructor_words:
-                files.setdefault(word, set()).update(heirs)
+            subclasses = home.union(finder.mentioning(self.judge.owner.name, EXTENDS))
+            for word in support_of(self._home).constructor_words:
+                files.setdefault(word, set()).update(subclasses)
         return files
 
     @cached_property
@@ -152,19 +153,19 @@ class Search:
     def _class_names(self, owner: Declaration) -> dict[str, set[str] | None]:
         """A constructor runs under its class's names, and those of the classes that inherit it."""
         names = spellings(self._navigator, owner)
-        if not owner.unit.rules.has_overloads:
+        if not owner.unit.syntax.has_overloads:
             classes = self._navigator.resolver(owner.unit).classes
-            for heir in subtypes(self._navigator, owner):
-                if heir.name and self._symbol in classes.constructors(heir):
-                    names[heir.name] = None
+            for subclass in subtypes(self._navigator, owner):
+                if subclass.name and self._symbol in classes.constructors(subclass):
+                    names[subclass.name] = None
         return names
 
     def _template_words(self) -> Iterator[str]:
         """The other words by which a template or a component may use the symbol."""
-        rules = self._home.rules
+        support = self._home.syntax
         yield from (word for word, paths in self._aliases.items() if paths is None)
         if not self.judge.is_constructor:
             yield from self.judge.derived_names
-            yield from rules.language.template_names(self._name)
+            yield from support.language.template_names(self._name)
         if self._default is not None:
             yield self._default.word

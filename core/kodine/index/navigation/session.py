@@ -2,23 +2,21 @@
 
 import threading
 from collections.abc import Callable, Collection, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import anyio
 
 from kodine.errors import ToolError
 from kodine.index.facts import Content, Symbol, indexed_word
-from kodine.index.languages import SUFFIXES
-from kodine.index.ledger import Changes, Ledger
+from kodine.index.languages import LANGUAGES, SUFFIXES
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.references.stored import StoredReferences
 from kodine.index.resolver.files import Files, Finder
 from kodine.index.resolver.layout import Layout
+from kodine.index.state.file_state import Changes, FileState
+from kodine.index.state.symbol_view import SymbolView
 from kodine.index.store import Store
 from kodine.index.threads import call_loop, run_in_thread
-
-if TYPE_CHECKING:
-    from kodine.index.view import View
 
 AnswerT = TypeVar("AnswerT")
 
@@ -30,8 +28,8 @@ _WAIT_SECONDS = 0.1
 class _Finder(Finder):
     """The view, for code that runs in a thread."""
 
-    def __init__(self, view: "View", ledger: Ledger) -> None:
-        self._view, self._ledger, self.deadline = view, ledger, view.deadline
+    def __init__(self, view: SymbolView, file_state: FileState) -> None:
+        self._view, self._file_state, self.deadline = view, file_state, view.deadline
         self._files: dict[tuple[str, str], Sequence[str]] = {}
 
     @property
@@ -56,20 +54,20 @@ class _Finder(Finder):
         return self._view.stored_mentions([mark + word for word in words])
 
     def marked_words(self, mark: str) -> frozenset[str] | None:
-        return None if self._view.has_backlog else self._ledger.marked_words(mark)
+        return None if self._view.has_backlog else self._file_state.marked_words(mark)
 
     def content(self, path: str) -> Content | None:
         return self._view.content(path)
 
     def use(self, action: Callable[[Store], AnswerT]) -> AnswerT:
-        return self._ledger.use(action)
+        return self._file_state.use(action)
 
     def note_changed(self, path: str) -> None:
         self._view.is_stale = True
 
     def _search(self, name: str, mark: str) -> Sequence[str]:
         if not (word := indexed_word(name)):
-            return sorted(self._ledger.paths())
+            return sorted(self._file_state.paths())
         self.deadline.check_in_thread()
         if self._view.has_backlog:
             return call_loop(lambda: self._view.files_mentioning(word, mark))
@@ -79,10 +77,10 @@ class _Finder(Finder):
 class _Session:
     """What one query leaves for the next: the layout, summaries, and what has been checked."""
 
-    def __init__(self, root: str, ledger: Ledger, finder: _Finder) -> None:
-        self._root, self._ledger = root, ledger
-        self.changes = ledger.changes
-        self.files = Files(finder, Layout(root, ledger.paths()))
+    def __init__(self, root: str, file_state: FileState, finder: _Finder) -> None:
+        self._root, self._file_state = root, file_state
+        self.changes = file_state.changes
+        self.files = Files(finder, Layout(root, file_state.paths()), LANGUAGES)
         self.references = StoredReferences(self.files)
         self.answers: dict[object, object] = {}
         self.has_seen_all_names = False
@@ -94,7 +92,7 @@ class _Session:
         has_swept = now.sweeps != earlier.sweeps
         is_relaid = now.listing != earlier.listing
         if is_relaid := is_relaid or files.layout.is_outdated(None if has_swept else touched):
-            files.layout = Layout(self._root, self._ledger.paths())
+            files.layout = Layout(self._root, self._file_state.paths())
         sources = {path for path in touched if path.endswith(SUFFIXES)}
         has_new_names = now.outlines != earlier.outlines or now.listing != earlier.listing
         if sources or is_relaid or has_new_names:
@@ -107,19 +105,19 @@ class _Session:
 class Sessions:
     """Lends each query the session that the last one left."""
 
-    def __init__(self, root: str, ledger: Ledger) -> None:
-        self._root, self._ledger = root, ledger
+    def __init__(self, root: str, file_state: FileState) -> None:
+        self._root, self._file_state = root, file_state
         self._session: _Session | None = None
         self._lock = threading.Lock()
         self._limiter = anyio.CapacityLimiter(_MAX_THREADS)
 
-    async def run(self, view: "View", work: Callable[[Navigator], AnswerT]) -> AnswerT:
+    async def run(self, view: SymbolView, work: Callable[[Navigator], AnswerT]) -> AnswerT:
         return await run_in_thread(lambda: self._run(view, work), self._limiter)
 
-    def _run(self, view: "View", work: Callable[[Navigator], AnswerT]) -> AnswerT:
-        finder = _Finder(view, self._ledger)
+    def _run(self, view: SymbolView, work: Callable[[Navigator], AnswerT]) -> AnswerT:
+        finder = _Finder(view, self._file_state)
         if not self._lock.acquire(timeout=_WAIT_SECONDS):
-            return _navigate(_Session(self._root, self._ledger, finder), view, work)
+            return _navigate(_Session(self._root, self._file_state, finder), view, work)
         try:
             session, self._session = self._session, None
             session = self._session = self._caught_up(session, finder, view.has_backlog)
@@ -133,14 +131,14 @@ class Sessions:
 
     def _caught_up(self, session: _Session | None, finder: _Finder, has_backlog: bool) -> _Session:
         if session is not None:
-            now, touched = self._ledger.changes_since(session.changes)
+            now, touched = self._file_state.changes_since(session.changes)
             if touched is not None and now.store == session.changes.store:
                 session.catch_up(now, touched, finder, has_backlog)
                 return session
-        return _Session(self._root, self._ledger, finder)
+        return _Session(self._root, self._file_state, finder)
 
 
-def _navigate(session: _Session, view: "View", work: Callable[[Navigator], AnswerT]) -> AnswerT:
+def _navigate(session: _Session, view: SymbolView, work: Callable[[Navigator], AnswerT]) -> AnswerT:
     session.has_seen_all_names = not view.has_backlog
     navigator = Navigator(session.references, session.answers)
     try:

@@ -3,6 +3,7 @@
 from functools import partial
 
 from kodine.index.navigation.navigator import Navigator
+from kodine.index.resolver.support import support_of
 from kodine.index.resolver.values import Instance
 from kodine.index.syntax.declarations import PRIVATE, STATIC, Declaration
 from kodine.index.syntax.expressions import ANY
@@ -16,7 +17,7 @@ def fitted_members(navigator: Navigator, member: Declaration, wanted: Declaratio
     plain, shape = member.owner, wanted.owner
     if plain is None or shape is None or (member.traits | wanted.traits) & (PRIVATE | STATIC):
         return []
-    is_shape = member.unit.rules.conventions().is_shape
+    is_shape = support_of(member.unit).conventions().is_shape
     if is_shape(plain) or not is_shape(shape) or shape.scope is None:
         return []
     members = shape.scope.fill().names.items()

@@ -12,11 +12,11 @@ from kodine.index.navigation.answers import NotDefinedError, Request
 from kodine.index.navigation.callees import WORD
 from kodine.index.navigation.navigator import Navigator, symbol_of
 from kodine.index.references.occurrences import Occurrence
-from kodine.index.references.reading import Reading
+from kodine.index.references.resolved_names import ResolvedName
 from kodine.index.resolver.values import Instance, Static
 from kodine.index.syntax.declarations import CLASS_KINDS, Declaration
 from kodine.index.syntax.expressions import ANY
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 from kodine.workspace.paths import display_path
 from kodine.workspace.text import printable
 
@@ -28,7 +28,7 @@ class Target(NamedTuple):
     name: str
     symbols: Sequence[Declaration]
     """Empty for something outside the project, or unknown."""
-    reading: Reading | None = None
+    resolved: ResolvedName | None = None
     position: tuple[int, int] | None = None
 
 
@@ -59,12 +59,12 @@ def locate(navigator: Navigator, request: Request) -> Target:
     return _first_use(navigator, navigator.files.parsed(unit.path), name)
 
 
-def _first_use(navigator: Navigator, unit: Unit, name: Name) -> Target:
+def _first_use(navigator: Navigator, unit: SourceUnit, name: Name) -> Target:
     """The file's first use of the name that agrees with its qualifier, if it has one."""
     is_used = False
     for offset in unit.source.occurrences(name.last):
         found = navigator.occurrence(unit, offset, offset + len(name.last.encode()))
-        if found.reading is not None:
+        if found.resolved is not None:
             is_used, target = True, _target(unit, found)
             written = unit.source.between(max(0, found.offset - MAX_NAME_LENGTH), found.offset)
             is_as_written = re.findall(r"[\w$]+", written)[-1:] == list(name.qualifiers[-1:])
@@ -78,14 +78,14 @@ def _first_use(navigator: Navigator, unit: Unit, name: Name) -> Target:
 def only_symbol(target: Target, admits: Callable[[str], bool]) -> Declaration:
     """Raises ToolError, with the candidates, unless one symbol of the project is meant."""
     symbols = [symbol for symbol in target.symbols if admits(symbol.unit.path)]
-    reading = target.reading
+    resolved = target.resolved
     # A name that both declares and refers, as in `{x}`, gives what it refers to first.
-    if len(symbols) == 1 or (symbols and reading and not reading.is_ambiguous):
+    if len(symbols) == 1 or (symbols and resolved and not resolved.is_ambiguous):
         return symbols[0]
     if symbols:
         raise ambiguous(target.name, [symbol_of(symbol) for symbol in symbols])
     why = "it is from a library, or from an import that leads nowhere"
-    if reading and (reading.is_open or reading.library_receiver):
+    if resolved and (resolved.is_incomplete or resolved.library_receiver):
         why = "the type before it is unknown"
     if target.symbols:
         why = "the permission rules protect its file"
@@ -169,7 +169,7 @@ def _distinct(navigator: Navigator, declarations: Sequence[Declaration]) -> list
     ]
 
 
-def _on_line(navigator: Navigator, unit: Unit, request: Request) -> Target:
+def _on_line(navigator: Navigator, unit: SourceUnit, request: Request) -> Target:
     assert request.line is not None
     if (line := unit.source.line(request.line)) is None:
         raise ToolError(f"{display_path(unit.path)} has only {unit.source.line_count} lines.")
@@ -194,7 +194,7 @@ def _on_line(navigator: Navigator, unit: Unit, request: Request) -> Target:
     declared = [
         target
         for target in targets
-        if target.reading and target.reading.role == "declaration" and target.symbols[0].is_listed
+        if target.resolved and target.resolved.role == "declaration" and target.symbols[0].is_listed
     ]
     listed = [target for target in targets if any(s.is_listed for s in target.symbols)]
     distinct = {(t.name, *t.symbols): t for t in reversed(declared[:1] or listed or targets)}
@@ -214,15 +214,17 @@ def _choices(targets: Sequence[Target]) -> str:
     return ", ".join(choices[:_MAX_CANDIDATES])
 
 
-def _names(navigator: Navigator, unit: Unit, spans: Sequence[tuple[int, int]]) -> list[Target]:
+def _names(
+    navigator: Navigator, unit: SourceUnit, spans: Sequence[tuple[int, int]]
+) -> list[Target]:
     """Those of the words at these offsets that name something."""
     found = (navigator.occurrence(unit, *span) for span in spans)
-    return [_target(unit, occurrence) for occurrence in found if occurrence.reading is not None]
+    return [_target(unit, occurrence) for occurrence in found if occurrence.resolved is not None]
 
 
-def _target(unit: Unit, found: Occurrence) -> Target:
-    assert found.reading is not None
+def _target(unit: SourceUnit, found: Occurrence) -> Target:
+    assert found.resolved is not None
     word = WORD.match(unit.source.data, found.offset)
-    symbols = [symbol for symbol in found.reading.symbols if not symbol.unit.is_library]
+    symbols = [symbol for symbol in found.resolved.symbols if not symbol.unit.is_library]
     position = unit.source.position(found.offset)
-    return Target(word[0].decode() if word else "", symbols, found.reading, position)
+    return Target(word[0].decode() if word else "", symbols, found.resolved, position)

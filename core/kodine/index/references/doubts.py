@@ -8,7 +8,15 @@ are no proof.
 from enum import Flag, auto
 
 from kodine.index.resolver.resolver import Resolver
-from kodine.index.resolver.values import Foreign, Instance, Meaning, Module, Static, Value, options
+from kodine.index.resolver.values import (
+    External,
+    Instance,
+    Module,
+    Resolution,
+    Static,
+    Value,
+    options,
+)
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import CLASS_KINDS
 
@@ -29,8 +37,8 @@ class MayBe(Flag):
 
 def doubts_about(resolver: Resolver, expression: e.Expr, *, is_import: bool = False) -> MayBe:
     """What the name may be besides the declarations that the resolver found for it."""
-    meaning = resolver.names.meaning(expression)
-    if _is_settled(meaning):
+    resolution = resolver.names.resolution(expression)
+    if _is_settled(resolution):
         return MayBe.NOTHING
     match expression:
         case e.Keyword():
@@ -38,14 +46,14 @@ def doubts_about(resolver: Resolver, expression: e.Expr, *, is_import: bool = Fa
         case e.Import():
             return MayBe.TOP_LEVEL
         case e.Name():
-            may_be_member = _may_be_bare_member(resolver, expression, meaning)
+            may_be_member = _may_be_bare_member(resolver, expression, resolution)
             return MayBe.TOP_LEVEL | MayBe.MEMBER if may_be_member else MayBe.TOP_LEVEL
         case e.Member(of):
             doubts = MayBe.NOTHING
             for receiver in options(resolver.evaluate(of)):
-                doubts |= _doubts_on(resolver, receiver, meaning, is_import)
+                doubts |= _doubts_on(resolver, receiver, resolution, is_import)
             return doubts
-        case e.Later(make):
+        case e.Lazy(make):
             return doubts_about(resolver, make(), is_import=is_import)
         case e.Either(choices) | e.First(choices):
             doubts = MayBe.NOTHING
@@ -55,29 +63,31 @@ def doubts_about(resolver: Resolver, expression: e.Expr, *, is_import: bool = Fa
     return MayBe.TOP_LEVEL | MayBe.MEMBER
 
 
-def library_receiver(resolver: Resolver, expression: e.Expr) -> Foreign | None:
+def library_receiver(resolver: Resolver, expression: e.Expr) -> External | None:
     """What stands before a member, if that is a name or a type from outside the project."""
     if not isinstance(expression, e.Member):
         return None
     receiver = resolver.evaluate(expression.of)
-    return receiver if isinstance(receiver, Foreign) else None
+    return receiver if isinstance(receiver, External) else None
 
 
-def _is_settled(meaning: Meaning) -> bool:
+def _is_settled(resolution: Resolution) -> bool:
     """Whether it leads to declarations, known modules or the standard library, and nowhere else."""
-    is_known = bool(meaning.found or meaning.values)
-    return is_known and not (meaning.is_open or meaning.is_guess or _is_foreign(meaning))
+    is_known = bool(resolution.found or resolution.values)
+    return is_known and not (
+        resolution.is_incomplete or resolution.is_guess or _is_foreign(resolution)
+    )
 
 
-def _is_foreign(meaning: Meaning) -> bool:
-    return any(isinstance(value, Foreign) and not value.is_standard for value in meaning.values)
+def _is_foreign(resolution: Resolution) -> bool:
+    return any(isinstance(value, External) and not value.is_standard for value in resolution.values)
 
 
-def _may_be_bare_member(resolver: Resolver, name: e.Name, meaning: Meaning) -> bool:
+def _may_be_bare_member(resolver: Resolver, name: e.Name, resolution: Resolution) -> bool:
     """Some languages find a member with no receiver: an inherited one, or an imported one."""
-    if not resolver.rules.scoping.members_in_scope:
+    if not resolver.support.scoping.members_in_scope:
         return False
-    if meaning.is_open or meaning.is_guess or _is_foreign(meaning):
+    if resolution.is_incomplete or resolution.is_guess or _is_foreign(resolution):
         return True
     scopes = name.unit.scope_at(name.offset).outwards()
     around = (scope.owner for scope in scopes if scope.owner is not None)
@@ -85,27 +95,29 @@ def _may_be_bare_member(resolver: Resolver, name: e.Name, meaning: Meaning) -> b
     return any(owner and resolver.classes.has_unseen_ancestor(owner) for owner in classes)
 
 
-def _doubts_on(resolver: Resolver, receiver: Value, meaning: Meaning, is_import: bool) -> MayBe:
+def _doubts_on(
+    resolver: Resolver, receiver: Value, resolution: Resolution, is_import: bool
+) -> MayBe:
     """The doubts about a member of one receiver."""
     anything = MayBe.MEMBER | MayBe.TOP_LEVEL
     match receiver:
-        case Foreign(is_standard=True):
+        case External(is_standard=True):
             return MayBe.NOTHING
-        case Module() | Foreign(is_module=True):
+        case Module() | External(is_module=True):
             # With `module.exports = new Player()`, a module is an object with members.
-            may_be_object = resolver.rules.modules.whole_export and not is_import
+            may_be_object = resolver.support.modules.whole_export and not is_import
             return anything if may_be_object else MayBe.TOP_LEVEL
-        case None | Foreign():
+        case None | External():
             return anything
-        case _ if meaning.is_open or meaning.is_guess:
+        case _ if resolution.is_incomplete or resolution.is_guess:
             return anything
-        case Instance(owner) | Static(owner) if not (owner.unit.is_library or meaning.found):
+        case Instance(owner) | Static(owner) if not (owner.unit.is_library or resolution.found):
             # The project's own class has no such member, so it comes from where we cannot see.
             return anything if owner.kind == "namespace" else MayBe.MEMBER
-        case Instance(_, arguments) if arguments and not meaning.found:
+        case Instance(_, arguments) if arguments and not resolution.found:
             # A library's generic type may pass the members of its argument on.
             return MayBe.MEMBER
-        case Instance() if resolver.rules.open_classes and not meaning.found:
+        case Instance() if resolver.support.open_classes and not resolution.found:
             # Nothing keeps the code from using a subclass's member through its library base.
             return MayBe.MEMBER
     return MayBe.NOTHING

@@ -4,11 +4,17 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from kodine.index.references.reading import UNREADABLE, Reading, read_name, read_quoted
 from kodine.index.references.records import Form
+from kodine.index.references.resolved_names import (
+    UNREADABLE,
+    ResolvedName,
+    resolve_name,
+    resolve_quoted,
+)
 from kodine.index.references.text_tokens import TextToken, is_text, line_before
 from kodine.index.resolver.resolver import Resolver
-from kodine.index.syntax.unit import Unit
+from kodine.index.resolver.support import support_of
+from kodine.index.syntax.unit import SourceUnit
 
 
 class Occurrence(NamedTuple):
@@ -18,11 +24,11 @@ class Occurrence(NamedTuple):
     node: Node
     """The name itself, or else the token that holds it."""
     form: Form
-    reading: Reading | None = None
+    resolved: ResolvedName | None = None
     """What it refers to, if its form is `name`."""
 
 
-def occurrence_at(resolver: Resolver, unit: Unit, start: int, end: int) -> Occurrence:
+def occurrence_at(resolver: Resolver, unit: SourceUnit, start: int, end: int) -> Occurrence:
     """The word between two offsets."""
     token = unit.root.descendant_for_byte_range(start, end) or unit.root
     if "comment" in token.type:
@@ -30,41 +36,43 @@ def occurrence_at(resolver: Resolver, unit: Unit, start: int, end: int) -> Occur
     node = unit.identifier_in(token, start, end) or _declared_token(unit, start, end)
     if node is None:
         return _outside_names(resolver, unit, token, start, end)
-    if (reading := read_name(resolver, unit, node)) is not None:
-        return Occurrence(start, node, "name", reading)
+    if (resolved := resolve_name(resolver, unit, node)) is not None:
+        return Occurrence(start, node, "name", resolved)
     if _is_misparsed(unit, node):
         return Occurrence(start, node, "name", UNREADABLE)
     return Occurrence(start, node, "syntax")
 
 
-def _declared_token(unit: Unit, start: int, end: int) -> Node | None:
+def _declared_token(unit: SourceUnit, start: int, end: int) -> Node | None:
     """A declaration's name that is no identifier, as in `{"size": 1}` or `export default`."""
     declared = unit.declared.get(start)
     return declared.token if declared and declared.token.byte_range == (start, end) else None
 
 
-def _outside_names(resolver: Resolver, unit: Unit, node: Node, start: int, end: int) -> Occurrence:
+def _outside_names(
+    resolver: Resolver, unit: SourceUnit, node: Node, start: int, end: int
+) -> Occurrence:
     is_whole_token = node.byte_range == (start, end)
     if is_text(node):
-        if is_whole_token and (meant := unit.rules.conventions().named_by_string(unit, node)):
-            return Occurrence(start, node, "name", read_quoted(resolver, meant))
+        if is_whole_token and (meant := support_of(unit).conventions().named_by_string(unit, node)):
+            return Occurrence(start, node, "name", resolve_quoted(resolver, meant))
         return Occurrence(start, node, TextToken(unit, node).form_at(start, end))
     is_keyword = is_whole_token and not _is_misparsed(unit, node)
-    if is_keyword or node.type in unit.reader.identifiers:
+    if is_keyword or node.type in unit.binder.identifiers:
         return Occurrence(start, node, "syntax")
     if _follows_comment_mark(unit, start):
         return Occurrence(start, node, "comment")
-    # It is code that the grammar or the reader could not take apart, so anything is possible.
+    # It is code that the grammar or the binder could not take apart, so anything is possible.
     return Occurrence(start, node, "name", UNREADABLE)
 
 
-def _follows_comment_mark(unit: Unit, offset: int) -> bool:
+def _follows_comment_mark(unit: SourceUnit, offset: int) -> bool:
     """For text with no tokens of its own, such as a macro's body. A mark in quotes is none."""
-    code, mark, _ = line_before(unit, offset).partition(unit.reader.line_comment)
+    code, mark, _ = line_before(unit, offset).partition(unit.binder.line_comment)
     return bool(mark) and b'"' not in code and b"'" not in code
 
 
-def _is_misparsed(unit: Unit, node: Node) -> bool:
+def _is_misparsed(unit: SourceUnit, node: Node) -> bool:
     if not unit.has_error:
         return False
     return node.is_error or (node.parent is not None and node.parent.is_error)

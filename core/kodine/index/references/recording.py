@@ -10,14 +10,15 @@ from kodine.index.references import records as r
 from kodine.index.references.doubts import MayBe
 from kodine.index.references.keys import key_of
 from kodine.index.references.occurrences import Occurrence, occurrence_at
-from kodine.index.references.reading import Reading
 from kodine.index.references.records import Group, Key, Subclass, Target, Usage, Used
+from kodine.index.references.resolved_names import ResolvedName
 from kodine.index.references.text_tokens import TextToken
 from kodine.index.references.walk import Places, Walk
 from kodine.index.resolver.files import Files
-from kodine.index.resolver.memory import Memory
+from kodine.index.resolver.memo import Memo
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.resolver import Resolver
+from kodine.index.resolver.support import support_of
 from kodine.index.resolver.values import Instance, Module, Static, options
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import (
@@ -28,7 +29,7 @@ from kodine.index.syntax.declarations import (
     STATIC,
     Declaration,
 )
-from kodine.index.syntax.unit import LIBRARY, Unit
+from kodine.index.syntax.unit import LIBRARY, SourceUnit
 
 _LOCAL_KINDS = ("local", "parameter", "type_parameter")
 _ANNOTATIONS = ("type", "type_annotation")
@@ -38,11 +39,11 @@ _STRING, _PROSE = Usage("string"), Usage("prose")
 class Recorder:
     """Resolves one file against the summaries of all others, starting from an empty memory."""
 
-    def __init__(self, files: Files, unit: Unit, *, with_locals: bool = False) -> None:
+    def __init__(self, files: Files, unit: SourceUnit, *, with_locals: bool = False) -> None:
         """`with_locals` gives locals their targets too, which is more than is ever stored."""
         self._files, self._unit, self._with_locals = files, unit, with_locals
-        self.resolver = Resolver(Project(files, unit), Memory(), unit.rules)
-        self._conventions = unit.rules.conventions()
+        self.resolver = Resolver(Project(files, unit), Memo(), support_of(unit))
+        self._conventions = support_of(unit).conventions()
         self._check_deadline = files.finder.deadline.check_in_thread
         self._plain_parameters: dict[Declaration, bool] = {}
         self._targets: dict[Declaration, Target] = {}
@@ -50,7 +51,7 @@ class Recorder:
     def whole_file(self) -> dict[str, Any]:
         """By word, its groups. The file's classes and uses stand among the words."""
         unit = self._unit
-        found = Walk(unit, self, unit.rules.repeats(unit)).run()
+        found = Walk(unit, self, unit.syntax.repeats(unit)).run()
         words: dict[str, Any] = {r.CLASSES: self.subclasses(), r.USES: self._uses(found)}
         for (word, usage), offsets in found.items():
             words.setdefault(word, []).append(self._group(usage, offsets))
@@ -64,16 +65,16 @@ class Recorder:
 
     def subclasses(self) -> list[Subclass]:
         classes, found = self.resolver.classes, []
-        for heir in (d for d in self._unit.definitions() if d.base_names):
+        for subclass in (d for d in self._unit.definitions() if d.base_names):
             try:
-                bases = [base.of for base in classes.bases(heir) if isinstance(base, Instance)]
-                written = classes.written_bases(heir)
-                lineage = classes.lineage(heir)[1:] if len(classes.bases(heir)) > 1 else ()
+                bases = [base.of for base in classes.bases(subclass) if isinstance(base, Instance)]
+                written = classes.written_bases(subclass)
+                lineage = classes.lineage(subclass)[1:] if len(classes.bases(subclass)) > 1 else ()
             except RecursionError:
                 continue
-            is_local = heir.parent.nearest("function") is not None
+            is_local = subclass.parent.nearest("function") is not None
             related = self._keys(bases), self._keys(written), self._keys(lineage)
-            for symbol in self.resolver.symbols(heir):
+            for symbol in self.resolver.symbols(subclass):
                 found.append(Subclass(self._key(symbol), symbol.name, is_local, *related))
         return found
 
@@ -109,12 +110,14 @@ class Recorder:
     def usage_at(self, start: int, end: int) -> Usage:
         self._check_deadline()
         occurrence = occurrence_at(self.resolver, self._unit, start, end)
-        _, node, form, reading = occurrence
-        if reading is not None:
+        _, node, form, resolved = occurrence
+        if resolved is not None:
             try:
-                return self._name(occurrence, reading)
+                return self._name(occurrence, resolved)
             except RecursionError:
-                return Usage("name", "use", r.IS_OPEN | r.IS_MEMBER, may_be=MayBe.ANYTHING.value)
+                return Usage(
+                    "name", "use", r.IS_INCOMPLETE | r.IS_MEMBER, may_be=MayBe.ANYTHING.value
+                )
         if form in ("syntax", "comment"):
             return r.SYNTAX if form == "syntax" else r.COMMENT
         return self.text_usage(TextToken(self._unit, node), start, end)
@@ -124,7 +127,7 @@ class Recorder:
         if not token.is_one_word:
             return _STRING if form == "string" else _PROSE
         flags = r.IN_ONE_WORD_STRING | self._place_flags(start)
-        if self._unit.rules.modules.default_export:
+        if support_of(self._unit).modules.default_export:
             return Usage(form, "text", flags, imported=self._imported(token.node))
         return _text_usage(form, flags)
 
@@ -142,7 +145,7 @@ class Recorder:
         if symbol not in self._plain_parameters:
             resolver = self.resolver
             is_own = symbol in resolver.symbols(symbol)
-            is_plain = is_own and not self._unit.rules.may_stand_for_other(symbol, resolver)
+            is_plain = is_own and not support_of(self._unit).may_stand_for_other(symbol, resolver)
             self._plain_parameters[symbol] = is_plain
         return self._plain_parameters[symbol]
 
@@ -153,34 +156,34 @@ class Recorder:
         # A static import that resolves is found under the name that it declares.
         return tuple(paths) if taken.is_dynamic or not paths else None
 
-    def _name(self, occurrence: Occurrence, reading: Reading) -> Usage:
-        unit, (offset, node, _, _), symbols = self._unit, occurrence, reading.symbols
-        is_plain = symbols and not (reading.may_be or reading.constructors or self._with_locals)
+    def _name(self, occurrence: Occurrence, resolved: ResolvedName) -> Usage:
+        unit, (offset, node, _, _), symbols = self._unit, occurrence, resolved.symbols
+        is_plain = symbols and not (resolved.may_be or resolved.constructors or self._with_locals)
         if is_plain and all(s.kind in _LOCAL_KINDS and s.unit is unit for s in symbols):
             return r.LOCAL
         flags = self._place_flags(offset)
-        flags |= r.IS_OPEN if reading.is_open else 0
-        flags |= r.IS_MEMBER if reading.is_member else 0
-        flags |= r.IS_AMBIGUOUS if reading.is_ambiguous else 0
+        flags |= r.IS_INCOMPLETE if resolved.is_incomplete else 0
+        flags |= r.IS_MEMBER if resolved.is_member else 0
+        flags |= r.IS_AMBIGUOUS if resolved.is_ambiguous else 0
         may_be_type = not symbols or symbols[0].kind in (*CLASS_KINDS, "type", "variable")
-        if reading.role == "use" and may_be_type and self._is_in_annotation(node):
+        if resolved.role == "use" and may_be_type and self._is_in_annotation(node):
             flags |= r.IN_ANNOTATION
         receivers: tuple[tuple[Key, bool], ...] = ()
-        if isinstance(reading.expression, e.Member) and any(s.kind == "method" for s in symbols):
-            receivers = self._receivers(reading.expression)
-            if not reading.is_virtual or self._names_its_class(reading, offset):
+        if isinstance(resolved.expression, e.Member) and any(s.kind == "method" for s in symbols):
+            receivers = self._receivers(resolved.expression)
+            if not resolved.is_virtual or self._names_its_class(resolved, offset):
                 flags |= r.IS_NOT_VIRTUAL
-        declared, foreign = unit.declared.get(offset), reading.library_receiver
-        is_in_doubt = reading.may_be or reading.is_ambiguous
+        declared, external = unit.declared.get(offset), resolved.library_receiver
+        is_in_doubt = resolved.may_be or resolved.is_ambiguous
         return Usage(
             "name",
-            reading.role,
+            resolved.role,
             flags,
             tuple(map(self._target, symbols)),
-            tuple(map(self._key, reading.constructors)),
-            reading.may_be.value,
-            _receiver_word(reading.expression) if is_in_doubt else "",
-            (foreign.name, foreign.is_instance) if foreign else None,
+            tuple(map(self._key, resolved.constructors)),
+            resolved.may_be.value,
+            _receiver_word(resolved.expression) if is_in_doubt else "",
+            (external.name, external.is_instance) if external else None,
             receivers,
             self._key(declared.symbol) if declared else None,
             self._variable(occurrence, declared),
@@ -192,17 +195,17 @@ class Recorder:
         return target
 
     def _describe_target(self, symbol: Declaration) -> Target:
-        key, owner, rules = self._key(symbol), symbol.owner, symbol.unit.rules
+        key, owner, support = self._key(symbol), symbol.owner, support_of(symbol.unit)
         if symbol.unit.is_library or (owner is None and symbol.receiver is None):
             return Target(key)
-        classes = self.resolver.for_rules(rules).classes
+        classes = self.resolver.for_unit(symbol.unit).classes
         overridden = self._keys(classes.overridden(symbol)) if classes.is_nominal else None
         if owner is None:
             return Target(key, None, overridden)
         is_abstract = owner.kind == "interface" or bool(symbol.traits & ABSTRACT)
-        is_in_shape = rules.conventions().is_shape(owner)
+        is_in_shape = support.conventions().is_shape(owner)
         owner_key = self._key(classes.owner_of(symbol) or owner)
-        return Target(key, owner_key, overridden, is_in_shape, is_abstract or rules.open_classes)
+        return Target(key, owner_key, overridden, is_in_shape, is_abstract or support.open_classes)
 
     def _key(self, declaration: Declaration) -> Key:
         return key_of(self._files, declaration)
@@ -218,25 +221,30 @@ class Recorder:
             found.append((self._key(receiver.of), receiver.is_super))
         return tuple(found)
 
-    def _names_its_class(self, reading: Reading, offset: int) -> bool:
+    def _names_its_class(self, resolved: ResolvedName, offset: int) -> bool:
         """Whether it is written as `Base.method(self)`, which runs that very method."""
-        assert isinstance(reading.expression, e.Member)
-        if not self._unit.rules.classes.has_explicit_self or reading.symbols[0].traits & STATIC:
+        assert isinstance(resolved.expression, e.Member)
+        if (
+            not support_of(self._unit).classes.has_explicit_self
+            or resolved.symbols[0].traits & STATIC
+        ):
             return False
-        receivers = options(self.resolver.evaluate(reading.expression.of))
+        receivers = options(self.resolver.evaluate(resolved.expression.of))
         classes = (receiver.of.name for receiver in receivers if isinstance(receiver, Static))
         return any(self._unit.source.data.endswith(f"{c}.".encode(), 0, offset) for c in classes)
 
     def _variable(
         self, occurrence: Occurrence, declared: Declaration | None
     ) -> tuple[Key, ...] | None:
-        if not self._unit.reader.is_shorthand(occurrence.node):
+        if not self._unit.binder.is_shorthand(occurrence.node):
             return None
         if declared is not None and declared.owner is None:
             return None if declared.kind == "import" else (self._key(declared.symbol),)
         word = self._unit.source.text(occurrence.node)
-        meaning = self.resolver.names.meaning(e.Name(word, self._unit, occurrence.offset, e.VALUE))
-        return tuple(self._key(d.symbol) for found in meaning.found for d in found.declarations)
+        resolution = self.resolver.names.resolution(
+            e.Name(word, self._unit, occurrence.offset, e.VALUE)
+        )
+        return tuple(self._key(d.symbol) for found in resolution.found for d in found.declarations)
 
     def _is_in_annotation(self, name: Node) -> bool:
         function = self._unit.scope_at(name.start_byte).nearest("function")
@@ -255,7 +263,7 @@ class Recorder:
 
     @cached_property
     def _program_spans(self) -> list[tuple[int, int]]:
-        guard, data = self._unit.rules.program_guard, self._unit.source.data
+        guard, data = self._unit.syntax.program_guard, self._unit.source.data
         statements = self._unit.root.named_children if guard and guard.search(data) else ()
         return [
             node.byte_range for node in statements if guard and guard.match(data, node.start_byte)
@@ -270,7 +278,7 @@ def _text_usage(form: r.Form, flags: int) -> Usage:
 def _receiver_word(expression: e.Expr) -> str:
     """The last name before a member, as `cart` is in `self.cart.total` and in `cart().total`."""
     receiver = expression.of if isinstance(expression, e.Member) else None
-    while isinstance(receiver, e.Call | e.Later | e.First):
+    while isinstance(receiver, e.Call | e.Lazy | e.First):
         if isinstance(receiver, e.First):
             receiver = receiver.options[-1]
         else:

@@ -17,7 +17,7 @@ A local, or a declaration of a library stub, has a negative number: minus one, l
 """
 
 # The flags of a Usage. They are plain numbers, since the stored form must be.
-IS_OPEN = 1
+IS_INCOMPLETE = 1
 """It may refer to something else as well, since a type is unknown."""
 IS_MEMBER = 2
 """It follows a receiver, or may have one that is not written."""

@@ -6,7 +6,7 @@ from functools import cache
 from tree_sitter import Node
 
 from kodine.index.references.records import Form
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 _MAX_LINE = 500
 _LOOK_AROUND = 200
@@ -36,7 +36,7 @@ def _is_text_type(node_type: str) -> bool:
 class TextToken:
     """A token that `is_text`, such as the content of a string."""
 
-    def __init__(self, unit: Unit, node: Node) -> None:
+    def __init__(self, unit: SourceUnit, node: Node) -> None:
         self._unit, self.node, self._data = unit, node, unit.source.data
         self._is_string = "string" in node.type
         text = self._data[node.start_byte : node.end_byte]
@@ -85,6 +85,6 @@ class TextToken:
         return self._is_documentation
 
 
-def line_before(unit: Unit, offset: int) -> bytes:
+def line_before(unit: SourceUnit, offset: int) -> bytes:
     data = unit.source.data
     return data[max(data.rfind(b"\n", 0, offset), offset - _MAX_LINE, 0) : offset]

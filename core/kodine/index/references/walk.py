@@ -11,7 +11,7 @@ from kodine.index.references.records import COMMENT, LOCAL, SYNTAX, Usage
 from kodine.index.references.text_tokens import TextToken, is_text
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.repeats import Repeats
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 # Bytes above ASCII count as letters here, and `_words_in` then takes such a run apart.
 _DOTTED_WORDS = re.compile(rb"[\w\x80-\xff]+(?:\.[A-Za-z_\x80-\xff][\w\x80-\xff]*)*")
@@ -34,7 +34,7 @@ class Describer(Protocol):
 class Walk:
     """One walk. Its result is what `Describer.usage_at` would give for each word in turn."""
 
-    def __init__(self, unit: Unit, describer: Describer, repeats: Repeats | None) -> None:
+    def __init__(self, unit: SourceUnit, describer: Describer, repeats: Repeats | None) -> None:
         self._unit, self._data = unit, unit.source.data
         self._describer, self._repeats = describer, repeats
         self._places: Places = defaultdict(list)
@@ -42,7 +42,7 @@ class Walk:
     def run(self) -> Places:
         data, unit, repeats, places = self._data, self._unit, self._repeats, self._places
         search, node_at = _DOTTED_WORDS.search, unit.root.descendant_for_byte_range
-        declared, identifiers = unit.declared, unit.reader.identifiers
+        declared, identifiers = unit.declared, unit.binder.identifiers
         # By text and context, each word's distance from the start and its list of places.
         known: dict[tuple[bytes, Hashable], list[tuple[int, list[int]]]] = {}
         end = 0
@@ -115,7 +115,7 @@ class Walk:
         """A word that is a keyword in most places may be a name in some."""
         if self._repeats is not None and text in self._repeats.keywords:
             return True
-        identifiers, parent = self._unit.reader.identifiers, token.parent
+        identifiers, parent = self._unit.binder.identifiers, token.parent
         return parent is not None and identifiers.isdisjoint((token.type, parent.type))
 
     def _words_in(self, start: int, end: int) -> Iterator[tuple[str, int, int]]:

@@ -9,11 +9,11 @@ from kodine.index.resolver.overloads import is_lambda, parameter_at
 from kodine.index.resolver.values import (
     NULL,
     Bindings,
-    Foreign,
-    Found,
+    Candidates,
+    External,
     Function,
     Instance,
-    Meaning,
+    Resolution,
     Static,
     Tuple,
     Union,
@@ -37,7 +37,7 @@ class Calls:
     """Works out what calls return, and which types they expect of their arguments."""
 
     def __init__(self, resolver: Resolver) -> None:
-        self._resolver, self._rules = resolver, resolver.rules
+        self._resolver, self._rules = resolver, resolver.support
         self.overloads = resolver.overloads
 
     def result(self, call: Call) -> Value:
@@ -59,9 +59,9 @@ class Calls:
         self._unify_parameters(wanted, given, inferred)
         return inferred
 
-    def keyword(self, call: Call, name: str) -> Meaning:
+    def keyword(self, call: Call, name: str) -> Resolution:
         resolver = self._resolver
-        meanings = []
+        resolutions = []
         for callee in options(resolver.evaluate(call.callee)):
             function = self._function(callee)
             declared = [
@@ -72,11 +72,11 @@ class Calls:
                 if found.kind == "parameter"
             ]
             if declared:
-                meanings.append(Meaning((Found(tuple(declared)),)))
+                resolutions.append(Resolution((Candidates(tuple(declared)),)))
             elif isinstance(callee, Static):
-                meanings.append(resolver.names.member(Instance(callee.of), name, ANY))
+                resolutions.append(resolver.names.member(Instance(callee.of), name, ANY))
         # An unknown function's keyword is no use of anything that merely shares its name.
-        return merge(meanings)._replace(is_open=False) if meanings else Meaning()
+        return merge(resolutions)._replace(is_incomplete=False) if resolutions else Resolution()
 
     def signature_part(self, value: Value, index: int | str) -> Value:
         found = []
@@ -154,10 +154,10 @@ class Calls:
         if not resolver.classes.call_member and _is_object(callee):
             # Where objects cannot be called, this is the implied accessor of a field.
             return callee
-        if isinstance(callee, Foreign):
+        if isinstance(callee, External):
             is_class = self._rules.calls_construct and callee.name[:1].isupper()
             constructs = (call.constructs or is_class) and not callee.is_instance
-            made = Foreign(callee.name, is_instance=True, is_standard=callee.is_standard)
+            made = External(callee.name, is_instance=True, is_standard=callee.is_standard)
             return made if constructs else None
         if isinstance(callee, Static):
             return self._construct(call, callee)
@@ -261,7 +261,7 @@ class Calls:
 
 def _is_object(value: Value) -> bool:
     """Whether it is an instance, as opposed to a class, a module or a function."""
-    if isinstance(value, Foreign):
+    if isinstance(value, External):
         return value.is_instance
     return isinstance(value, (Instance, Variable))
 

@@ -9,9 +9,9 @@ from kodine.index.resolver.values import (
     NULL,
     UNKNOWN,
     Bindings,
-    Foreign,
+    External,
     Instance,
-    Meaning,
+    Resolution,
     Static,
     Tuple,
     Value,
@@ -28,7 +28,7 @@ from kodine.index.syntax.declarations import (
     STATIC,
     Declaration,
 )
-from kodine.index.syntax.expressions import ANY, Later, Member, Type
+from kodine.index.syntax.expressions import ANY, Lazy, Member, Type
 
 if TYPE_CHECKING:
     from kodine.index.resolver.resolver import Resolver
@@ -51,8 +51,8 @@ class Classes:
     """The member that runs when an instance is used as a constructor."""
 
     def __init__(self, resolver: Resolver) -> None:
-        self._resolver, self._rules = resolver, resolver.rules
-        self._recall = resolver.memory.recall
+        self._resolver, self._rules = resolver, resolver.support
+        self._recall = resolver.memo.memoize
 
     def parts(self, owner: Declaration) -> Sequence[Declaration]:
         """The declarations that give a class its members and bases, with itself first."""
@@ -91,7 +91,7 @@ class Classes:
 
     def member_value(self, member: Member) -> Value:
         """What reading a member gives."""
-        return self._resolver.value_of(self._resolver.names.meaning(member))
+        return self._resolver.value_of(self._resolver.names.resolution(member))
 
     def bases(self, owner: Declaration) -> list[Value]:
         evaluate = self._resolver.evaluate
@@ -100,9 +100,11 @@ class Classes:
 
     def written_bases(self, owner: Declaration) -> list[Declaration]:
         """What its list of bases names, with type aliases left as they are."""
-        written = [base.make() if isinstance(base, Later) else base for base in owner.bases]
-        meanings = [self._resolver.names.meaning(b.of) for b in written if isinstance(b, Type)]
-        return [found.symbol for meaning in meanings for found in meaning.declarations]
+        written = [base.make() if isinstance(base, Lazy) else base for base in owner.bases]
+        resolutions = [
+            self._resolver.names.resolution(b.of) for b in written if isinstance(b, Type)
+        ]
+        return [found.symbol for resolution in resolutions for found in resolution.declarations]
 
     def ancestors(self, owner: Declaration) -> Sequence[Value]:
         """Nearest first, in terms of the class's own type parameters. None is an unknown one."""
@@ -161,14 +163,14 @@ class Classes:
         value = self._resolver.evaluate(member.receiver)
         return value.of if isinstance(value, Instance | Static) else None
 
-    def member_of(self, value: Value, name: str, space: int) -> Meaning:
+    def member_of(self, value: Value, name: str, space: int) -> Resolution:
         """A member of any value but a module or a union."""
         if isinstance(value, (Instance, Static)):
             return self._recall(self.member, (value, name, space), UNKNOWN)
-        if isinstance(value, Foreign) and value != NULL:
+        if isinstance(value, External) and value != NULL:
             # A field of an object may hold anything, the project's own objects included.
             is_standard = value.is_standard and not value.is_instance
-            return Meaning(values=(Foreign(name, is_standard=is_standard),))
+            return Resolution(values=(External(name, is_standard=is_standard),))
         member = self._resolver.names.member
         match value:
             case Variable(of) if of.kind in CLASS_KINDS:
@@ -180,10 +182,10 @@ class Classes:
                 return member(self.widen(value), name, space)
         return UNKNOWN
 
-    def member(self, key: tuple[Instance | Static, str, int]) -> Meaning:
+    def member(self, key: tuple[Instance | Static, str, int]) -> Resolution:
         """A member of a class or its instance, for a key of receiver, name and name space."""
         value, name, space = key
-        rules = self._rules
+        support = self._rules
         instance = value if isinstance(value, Instance) else Instance(value.of)
         found: list[Declaration] = []
         for owner in self._lineage(instance):
@@ -193,7 +195,7 @@ class Classes:
                 members = [m for m in members if _is_static(m) == on_class]
             if not members:
                 continue
-            if rules.has_overloads and members[0].kind == "method":
+            if support.has_overloads and members[0].kind == "method":
                 found += [m for m in members if not any(self._replaces(f, m) for f in found)]
             elif not all(m.traits & ASSIGNED and m.type is None for m in members):
                 # An assignment in a subclass sets the field that a base declares with a type.
@@ -207,10 +209,10 @@ class Classes:
             # among the bases, as in `class A extends Base<A.Builder>`.
             is_class = found[0].kind in CLASS_KINDS and len(found) == 1
             return self._resolver.names.follow(found, {} if is_class else self.bindings(instance))
-        is_root = instance.of.name == rules.root_class
-        is_open = rules.open_classes and (is_root or not instance.of.unit.is_library)
-        is_open |= None in self.ancestors(instance.of)
-        return Meaning(values=(Foreign(name),), is_open=is_open)
+        is_root = instance.of.name == support.root_class
+        is_incomplete = support.open_classes and (is_root or not instance.of.unit.is_library)
+        is_incomplete |= None in self.ancestors(instance.of)
+        return Resolution(values=(External(name),), is_incomplete=is_incomplete)
 
     def constructors(self, owner: Declaration) -> list[Declaration]:
         inherits = not self._rules.has_overloads
@@ -231,15 +233,15 @@ class Classes:
         return None
 
     def matching(
-        self, member: Declaration, owners: Sequence[Declaration], heir: Declaration
+        self, member: Declaration, owners: Sequence[Declaration], subclass: Declaration
     ) -> list[Declaration]:
-        """The members of `owners` that `member` takes the place of in the class `heir`."""
-        can_override = self._resolver.for_rules(member.unit.rules).classes.can_override
+        """The members of `owners` that `member` takes the place of in the class `subclass`."""
+        can_override = self._resolver.for_unit(member.unit).classes.can_override
         found = [
             symbol
             for owner in owners
             for other in self.declared_in(owner, member.name, member.space)
-            if can_override(member, other) and self._replaces(member, other, heir)
+            if can_override(member, other) and self._replaces(member, other, subclass)
             for symbol in self._resolver.symbols(other)
         ]
         return list(dict.fromkeys(found))
@@ -257,14 +259,14 @@ class Classes:
         return not (self.separate_statics and (member.traits ^ other.traits) & STATIC)
 
     def _replaces(
-        self, member: Declaration, other: Declaration, heir: Declaration | None = None
+        self, member: Declaration, other: Declaration, subclass: Declaration | None = None
     ) -> bool:
         if not self._rules.has_overloads or other.kind not in CALLABLE_KINDS:
             return True
         own, others = member.opened().parameters, other.opened().parameters
-        if len(own) != len(others) or (heir := heir or self.owner_of(member)) is None:
+        if len(own) != len(others) or (subclass := subclass or self.owner_of(member)) is None:
             return False
-        evaluate, bindings = self._resolver.evaluate, self.bindings(self.own_instance(heir))
+        evaluate, bindings = self._resolver.evaluate, self.bindings(self.own_instance(subclass))
         for mine, theirs in zip(own, others, strict=True):
             left, right = (
                 self._erase(substitute(evaluate(parameter.type), bindings), parameter.is_variadic)
@@ -281,11 +283,11 @@ class Classes:
             case Instance(of, arguments) if of.name == self.tuple_class and arguments:
                 return self._erase(arguments[0], is_array=True)
             case Instance(of):
-                classes = self._resolver.for_rules(of.unit.rules).classes
+                classes = self._resolver.for_unit(of.unit).classes
                 return classes.erased_name(of.name) if classes.library_name(value) else of
             case Variable(of) if of.type is not None and depth < 8:
                 return self._erase(options(self._resolver.evaluate(of.type))[0], depth=depth + 1)
-            case Foreign(name):
+            case External(name):
                 return name
         return self.erased_name(self._rules.root_class)
 
@@ -300,7 +302,7 @@ class Classes:
         lines: list[list[Value]] = []
         for base in self.bases(owner):
             if not isinstance(base, Instance):
-                lines.append([base if isinstance(base, Foreign) else None])
+                lines.append([base if isinstance(base, External) else None])
             elif base.of is not owner:
                 bindings = self._own_bindings(base)
                 lines.append([base, *[substitute(a, bindings) for a in self.ancestors(base.of)]])

@@ -11,12 +11,12 @@ from tree_sitter import Node
 
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.expressions import Expr
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 from kodine.workspace.text import shorten
 
 if TYPE_CHECKING:
     from kodine.index.resolver.project import Project
-    from kodine.index.resolver.rules import Rules
+    from kodine.index.resolver.support import LanguageSupport
 
 # Grammars give these node types of their own, and so do not list them among their keywords.
 _LITERAL_WORDS = frozenset({"true", "false", "null", "nil", "this", "self", "super", "void"})
@@ -52,18 +52,18 @@ class Conventions:
     shorthand = "{key}: {value}"
     """The long form of an entry that names a member and a variable at once."""
 
-    def __init__(self, rules: Rules) -> None:
-        self.rules = rules
+    def __init__(self, support: LanguageSupport) -> None:
+        self.support = support
 
     def is_reserved(self, name: str, symbol: Declaration) -> bool:
-        grammar = tree_sitter.Language(self.rules.grammar(symbol.unit.path))
+        grammar = tree_sitter.Language(self.support.grammar(symbol.unit.path))
         is_token = bool(grammar.id_for_node_kind(name, False))
         is_unlisted = name in _LITERAL_WORDS or name in self.unlisted_keywords
         return is_unlisted or (is_token and name not in self.contextual_words)
 
     def is_called_by_name(self, symbol: Declaration) -> bool:
         """Whether the language itself finds it by its name."""
-        return symbol.name == self.rules.constructor_name
+        return symbol.name == self.support.constructor_name
 
     def must_override(self, member: Declaration) -> bool:
         """Whether it is an error for this member to override nothing."""
@@ -73,31 +73,31 @@ class Conventions:
         after = source.between(member.token.end_byte, end).rpartition(")")[2]
         return _OVERRIDE.search(f"{before} {after} ") is not None
 
-    def checks_arguments(self, unit: Unit) -> bool:
+    def checks_arguments(self, unit: SourceUnit) -> bool:
         """Whether a call that seems not to fit a function of this file is surely an error."""
         return False
 
     def is_shape(self, owner: Declaration) -> bool:
         """Whether a class can fit this one without saying so."""
-        return self.rules.open_classes and (owner.kind == "interface" or not owner.name)
+        return self.support.open_classes and (owner.kind == "interface" or not owner.name)
 
     def is_handed_over(self, owner: Declaration) -> bool:
         """Whether it is a literal whose keys are chosen by the type that its place asks for."""
         return False
 
-    def passed_values(self, unit: Unit) -> Iterable[tuple[Node, Expr, Expr]]:
+    def passed_values(self, unit: SourceUnit) -> Iterable[tuple[Node, Expr, Expr]]:
         """Each value that is passed on, with its expression and the type that is wanted there."""
         return ()
 
-    def named_by_string(self, unit: Unit, content: Node) -> Expr:
+    def named_by_string(self, unit: SourceUnit, content: Node) -> Expr:
         """What a string that holds one name surely refers to, if anything."""
         return None
 
-    def default_import(self, unit: Unit, content: Node) -> DefaultImport | None:
+    def default_import(self, unit: SourceUnit, content: Node) -> DefaultImport | None:
         """The import whose path is this string, if it may take the default export."""
         return None
 
-    def quoted_imports(self, unit: Unit) -> Iterable[Expr]:
+    def quoted_imports(self, unit: SourceUnit) -> Iterable[Expr]:
         """The modules that a file loads by a path in quotes, which no identifier stands for."""
         return ()
 
@@ -105,7 +105,7 @@ class Conventions:
         """What one of the symbol's other names becomes if it is renamed. None leaves it listed."""
         return None
 
-    def faults(self, unit: Unit, changed: tuple[int, int]) -> list[Fault]:
+    def faults(self, unit: SourceUnit, changed: tuple[int, int]) -> list[Fault]:
         """Its syntax errors, and at least those that an edit between these offsets has made."""
         found: list[Fault] = []
         waiting = [unit.root]

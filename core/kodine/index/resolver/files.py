@@ -12,16 +12,16 @@ from weakref import WeakValueDictionary
 from kodine.errors import ToolError
 from kodine.index.deadline import Deadline
 from kodine.index.facts import Content, Definition, Input, StoredSummary, Symbol, content_digest
-from kodine.index.languages import language_of
-from kodine.index.parsing import UnparsableError, parse, read_bytes, source_of
 from kodine.index.resolver.layout import Layout
-from kodine.index.resolver.rules import Rules
-from kodine.index.resolver.stubs import package_stub
+from kodine.index.resolver.stubs import package_stub, standard_stub
 from kodine.index.store import Store
+from kodine.index.syntax.language import Languages
+from kodine.index.syntax.parsing import UnparsableError, parse, read_bytes, source_of
 from kodine.index.syntax.source import Source
 from kodine.index.syntax.summarizing import DIGEST_BYTES, summarize
 from kodine.index.syntax.summary import Summary, named
-from kodine.index.syntax.unit import LIBRARY, Unit
+from kodine.index.syntax.support import SyntaxSupport
+from kodine.index.syntax.unit import LIBRARY, SourceUnit
 
 _RECENT_SUMMARIES = 300
 _RECENT_SOURCES = 8
@@ -63,20 +63,20 @@ class Files:
     `answer`. So `tracking` can list a result's inputs, and `fingerprint` tell if they still hold.
     """
 
-    def __init__(self, finder: Finder, layout: Layout) -> None:
-        self.finder, self.layout = finder, layout
+    def __init__(self, finder: Finder, layout: Layout, languages: Languages) -> None:
+        self.finder, self.layout, self.languages = finder, layout, languages
         self._drafts: Mapping[str, bytes | None] = {}
         self._consulted: set[Input] = set()
         self._answers: dict[Input, Any] = {}
         self._contents: dict[str, Content | None] = {}
         """The version of each file that was first seen, so that no result mixes two."""
         self._summaries: WeakValueDictionary[str, Summary] = WeakValueDictionary()
-        self._parsed: WeakValueDictionary[str, Unit] = WeakValueDictionary()
-        self._last_parsed: Unit | None = None
+        self._parsed: WeakValueDictionary[str, SourceUnit] = WeakValueDictionary()
+        self._last_parsed: SourceUnit | None = None
         self._bytes_parsed = 0
         self._admitted: list[str] = []
         self._unparsable: set[str] = set()
-        self._libraries: dict[str, Unit] = {}
+        self._libraries: dict[str, SourceUnit] = {}
         # Being an argument in this cache keeps a summary alive while it is among the latest.
         self._keep_alive = lru_cache(_RECENT_SUMMARIES)(id)
         self._source = lru_cache(_RECENT_SOURCES)(self._read_source)
@@ -85,10 +85,10 @@ class Files:
         """Another state, in which some files hold other bytes. None is a file that is absent."""
         layout, all_drafts = self.layout, {**self._drafts, **drafts}
         absent = {path for path, data in drafts.items() if data is None}
-        paths = layout.paths.union(filter(language_of, drafts)) - absent
+        paths = layout.paths.union(filter(self.languages.of, drafts)) - absent
         if paths != layout.paths or any(map(layout.has_read, drafts)):
             layout = Layout(layout.root, paths, all_drafts)
-        draft = Files(finder, layout)
+        draft = Files(finder, layout, self.languages)
         draft._drafts, draft._libraries = all_drafts, self._libraries
         return draft
 
@@ -116,7 +116,7 @@ class Files:
         """Asks the layout or the stored index. The key's first word says which question."""
         self._consulted.add(key)
         if key[0] == "layout":
-            return self.layout.keep(key, lambda: named(key[1])(*key[2:], self.layout))
+            return self.layout.memoize(key, lambda: named(key[1])(*key[2:], self.layout))
         if key not in self._answers:
             ask = self.finder.definitions if key[0] == "definitions" else self.finder.mentioning
             self._answers[key] = sorted(ask(*key[1:]))
@@ -151,24 +151,24 @@ class Files:
     def summary(self, path: str) -> Summary | None:
         """None for a file that is absent, or that cannot be parsed."""
         if (summary := self._summaries.get(path)) is None:
-            language, content = language_of(path), self.content(path)
+            language, content = self.languages.of(path), self.content(path)
             if language is None or content is None or not content.is_code:
                 return None
             self.finder.deadline.check_in_thread()
             stored = self.finder.use(lambda store: store.summary(content.id))
             if (stored := stored or self._summarize(path, content)) is None:
                 return None
-            summary = self._summaries[path] = Summary(path, stored, language.rules, self)
+            summary = self._summaries[path] = Summary(path, stored, language.syntax, self)
         self._keep_alive(summary)
         return summary
 
-    def parse(self, path: str) -> Unit | None:
+    def parse(self, path: str) -> SourceUnit | None:
         """The file with its syntax tree, which lasts only as long as the caller holds it."""
         if (unit := self._parsed.get(path)) is None:
             self.finder.deadline.check_in_thread()
             self._last_parsed = None
             self._collect_garbage()
-            language = language_of(path)
+            language = self.languages.of(path)
             if language is None or path in self._unparsable or (data := self.read(path)) is None:
                 return None
             self._bytes_parsed += len(data)
@@ -200,7 +200,7 @@ class Files:
             return None
         return data
 
-    def parsed(self, path: str) -> Unit:
+    def parsed(self, path: str) -> SourceUnit:
         """Like `parse`, for a file whose summary is at hand."""
         self.consult("text", path)
         if (unit := self.parse(path)) is None:
@@ -216,13 +216,13 @@ class Files:
         content = self.content(path)
         return content and self.finder.use(lambda s: s.definition_at(content.id, line, column))
 
-    def library(self, rules: Rules, module: str = "") -> Unit:
+    def library(self, syntax: SyntaxSupport, module: str = "") -> SourceUnit:
         """The stub of the package that holds `module`, or else that of the standard library."""
-        stub = package_stub(rules, module) if module else None
-        key = str(stub) if stub else type(rules).__name__
+        stub = package_stub(syntax, module) if module else None
+        key = str(stub) if stub else type(syntax).__name__
         if key not in self._libraries:
-            source = stub.read_bytes() if stub else rules.library()
-            self._libraries[key] = parse(rules.language, LIBRARY, source)
+            source = (stub or standard_stub(syntax)).read_bytes()
+            self._libraries[key] = parse(syntax.language, LIBRARY, source)
         return self._libraries[key]
 
     def _collect_garbage(self) -> None:

@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from kodine.index.facts import MAX_FILE_BYTES
-from kodine.index.parsing import read_bytes
 from kodine.index.resolver.settings import table
 from kodine.index.stamps import stamp_as_of, version_of
+from kodine.index.syntax.parsing import read_bytes
 from kodine.workspace.text import shorten
 
 _MAX_ERROR = 120
@@ -47,7 +47,7 @@ class Layout:
         """Whether a source file lies somewhere below it."""
         return folder in self._by_folder
 
-    def keep(self, key: object, make: Callable[[], KeptT]) -> KeptT:
+    def memoize(self, key: object, make: Callable[[], KeptT]) -> KeptT:
         """Memoizes a result for as long as the layout stays as it is."""
         if key not in self._kept:
             self._kept[key] = make()
@@ -76,7 +76,7 @@ class Layout:
                 self.broken_settings[path] = shorten(" ".join(str(error).split()), _MAX_ERROR)
                 return None
 
-        return table(self.keep(("settings", path), load))
+        return table(self.memoize(("settings", path), load))
 
     def has_read(self, path: str) -> bool:
         return path in self._stamps or path in self._absent

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING
 from kodine.index.resolver.stubs import package_stub
 from kodine.index.resolver.values import (
     NOTHING,
-    Foreign,
-    Meaning,
+    External,
     Module,
+    Resolution,
     Static,
     Value,
     merge,
     options,
 )
 from kodine.index.syntax.declarations import Declaration, Scope
-from kodine.index.syntax.unit import LIBRARY, Unit
+from kodine.index.syntax.unit import LIBRARY, SourceUnit
 
 if TYPE_CHECKING:
     from kodine.index.resolver.resolver import Resolver
@@ -32,9 +32,9 @@ class Modules:
     """The export that takes the place of its module."""
 
     def __init__(self, resolver: Resolver) -> None:
-        self._resolver, self._rules, self._project = resolver, resolver.rules, resolver.project
+        self._resolver, self._rules, self._project = resolver, resolver.support, resolver.project
 
-    def find(self, name: str, importer: Unit) -> Module | None:
+    def find(self, name: str, importer: SourceUnit) -> Module | None:
         """What an import names. None if it is outside the project and the library stub."""
         return None
 
@@ -42,11 +42,11 @@ class Modules:
         """A module that is reached as a member of another."""
         return None
 
-    def files(self, module: Module, name: str) -> Sequence[Unit]:
+    def files(self, module: Module, name: str) -> Sequence[SourceUnit]:
         """The files in which a module's member may be declared."""
         return [unit for path in module.paths if (unit := self._project.unit(path))]
 
-    def global_files(self, name: str, user: Unit) -> Sequence[Unit]:
+    def global_files(self, name: str, user: SourceUnit) -> Sequence[SourceUnit]:
         """The files whose top level is in scope with no import, such as those of a package."""
         return ()
 
@@ -54,11 +54,11 @@ class Modules:
         """What the standard library declares under a name."""
         return self._project.library(self._rules).scope.names.get(name, ())
 
-    def exported(self, unit: Unit, name: str, space: int) -> list[Declaration]:
+    def exported(self, unit: SourceUnit, name: str, space: int) -> list[Declaration]:
         """The declarations of a name that a file offers to others."""
         return [found for found in unit.exports.names.get(name, ()) if found.space & space]
 
-    def passes_wildcards_on(self, unit: Unit) -> bool:
+    def passes_wildcards_on(self, unit: SourceUnit) -> bool:
         """Whether a file exports what the wildcards of its `exports` bring in."""
         return unit.exports is not unit.scope
 
@@ -67,45 +67,47 @@ class Modules:
         evaluate = self._resolver.evaluate
         return [source for wildcard in scope.wildcards for source in options(evaluate(wildcard))]
 
-    def imported(self, name: str, importer: Unit) -> Meaning:
-        """The meaning of an import's path."""
+    def imported(self, name: str, importer: SourceUnit) -> Resolution:
+        """The resolution of an import's path."""
         module = self.find(name, importer)
         if module is None and package_stub(self._rules, name):
             module = Module(name, (LIBRARY,))
         if module is None:
             is_standard = self._rules.language.is_standard_module(name)
-            return Meaning(values=(Foreign(name, is_module=True, is_standard=is_standard),))
+            return Resolution(values=(External(name, is_module=True, is_standard=is_standard),))
         if self.whole_export and (whole := self.export(module, self.whole_export, ~0)).found:
             return whole._replace(values=(module,))
-        return Meaning(values=(module,))
+        return Resolution(values=(module,))
 
-    def member(self, value: Value, name: str, space: int) -> Meaning | None:
+    def member(self, value: Value, name: str, space: int) -> Resolution | None:
         """A member of a module. None if the value is no module."""
         if not isinstance(value, Module):
             return None
-        meaning = self.export(value, name, space)
-        if meaning.found or meaning.values:
-            return meaning
+        resolution = self.export(value, name, space)
+        if resolution.found or resolution.values:
+            return resolution
         if submodule := self.submodule(value, name):
-            return Meaning(values=(submodule,))
+            return Resolution(values=(submodule,))
         if name == self.default_export:
             # A module with no default export stands in for it.
             whole = self.export(value, self.whole_export, space)
-            return whole if whole.found else Meaning(values=(value,))
+            return whole if whole.found else Resolution(values=(value,))
         is_in_stub = value.paths == (LIBRARY,)
         is_standard = is_in_stub and self._rules.language.is_standard_module(value.name)
-        missing = Foreign(name, is_standard=is_standard)
-        return Meaning(values=(missing,), is_open=self._rules.open_classes and not is_in_stub)
+        missing = External(name, is_standard=is_standard)
+        return Resolution(
+            values=(missing,), is_incomplete=self._rules.open_classes and not is_in_stub
+        )
 
-    def export(self, module: Module, name: str, space: int) -> Meaning:
+    def export(self, module: Module, name: str, space: int) -> Resolution:
         """What a module declares or passes on under a name. It is empty if there is nothing."""
         if module.is_file and len(module.paths) > 1:
             # The platform decides which of the files is imported.
             choices = (Module(path, (path,), is_file=True) for path in module.paths)
-            meaning = merge([self.export(choice, name, space) for choice in choices])
-            return meaning._replace(is_guess=len(meaning.found) > 1)
+            resolution = merge([self.export(choice, name, space) for choice in choices])
+            return resolution._replace(is_guess=len(resolution.found) > 1)
         if module.paths == (LIBRARY,):
-            units: Sequence[Unit] = [self._project.library(self._rules, module.name)]
+            units: Sequence[SourceUnit] = [self._project.library(self._rules, module.name)]
         else:
             units = self.files(module, name)
             units = units or self._project.in_sibling_package(module.name, name, self._rules)
@@ -114,16 +116,16 @@ class Modules:
                 return self._resolver.names.follow(declared, {})
         for unit in units:
             if name != self.default_export and self.passes_wildcards_on(unit):
-                meaning = self.through_wildcards(unit.exports, name, space)
-                if meaning.found or meaning.values:
-                    return meaning
+                resolution = self.through_wildcards(unit.exports, name, space)
+                if resolution.found or resolution.values:
+                    return resolution
         return NOTHING
 
-    def through_wildcards(self, scope: Scope, name: str, space: int) -> Meaning:
+    def through_wildcards(self, scope: Scope, name: str, space: int) -> Resolution:
         """What a scope's wildcard imports bring in under a name."""
-        return self._resolver.memory.recall(self._search_wildcards, (scope, name, space), NOTHING)
+        return self._resolver.memo.memoize(self._search_wildcards, (scope, name, space), NOTHING)
 
-    def _search_wildcards(self, key: tuple[Scope, str, int]) -> Meaning:
+    def _search_wildcards(self, key: tuple[Scope, str, int]) -> Resolution:
         scope, name, space = key
         module = None
         for source in self.wildcard_sources(scope):

@@ -54,7 +54,7 @@ def _is_unseen_write(variable: Declaration, offset: int) -> bool:
     """Whether the assignment to this name may be to the variable, and is no declaration of it."""
     data = variable.unit.source.data
     has_receiver = data.endswith(b".", 0, offset)
-    if variable.unit.rules.scoping.assignment_declares:
+    if variable.unit.syntax.assignment_declares:
         # Each assignment to a plain name, or inside the class, is a declaration in this language.
         is_from_outside = has_receiver and not data.endswith(_OWN_RECEIVERS, 0, offset)
         return is_from_outside and variable.owner is not None

@@ -12,9 +12,9 @@ from kodine.index.resolver.values import (
     NOTHING,
     UNKNOWN,
     Bindings,
-    Found,
+    Candidates,
     Function,
-    Meaning,
+    Resolution,
     Static,
     Union,
     Value,
@@ -26,7 +26,7 @@ from kodine.index.syntax.declarations import CALLABLE_KINDS, Declaration
 
 if TYPE_CHECKING:
     from kodine.index.resolver.resolver import Resolver
-    from kodine.index.syntax.unit import Unit
+    from kodine.index.syntax.unit import SourceUnit
 
 
 class Names:
@@ -34,14 +34,14 @@ class Names:
 
     def __init__(self, resolver: Resolver) -> None:
         self._resolver = resolver
-        self._recall = resolver.memory.recall
+        self._recall = resolver.memo.memoize
         self._library_classes: dict[str, Declaration | None] = {}
 
-    def meaning(self, expression: e.Expr) -> Meaning:
+    def resolution(self, expression: e.Expr) -> Resolution:
         """The declarations that an expression refers to."""
         return self._recall(self._meaning, expression, UNKNOWN)
 
-    def member(self, value: Value, name: str, space: int) -> Meaning:
+    def member(self, value: Value, name: str, space: int) -> Resolution:
         """What a value itself has under a name. No extension counts, and no call is judged."""
         if value is None:
             return UNKNOWN
@@ -50,7 +50,7 @@ class Names:
         in_module = self._resolver.modules.member(value, name, space)
         return in_module or self._resolver.classes.member_of(value, name, space)
 
-    def imported(self, path: e.Import) -> Meaning:
+    def imported(self, path: e.Import) -> Resolution:
         """What an import's path names. A file often writes one path many times."""
         return self._recall(self._imported, (path.module, path.unit), UNKNOWN)
 
@@ -61,31 +61,33 @@ class Names:
             self._library_classes[name] = next(classes, None)
         return self._library_classes[name]
 
-    def follow(self, declarations: Sequence[Declaration], bindings: Bindings) -> Meaning:
-        """The meaning of these declarations, with each import replaced by what it imports."""
+    def follow(self, declarations: Sequence[Declaration], bindings: Bindings) -> Resolution:
+        """The resolution of these declarations, with each import replaced by what it imports."""
         if len(declarations) == 1 and declarations[0].kind == "import":
-            return self.meaning(declarations[0].value)
+            return self.resolution(declarations[0].value)
         own = [found for found in declarations if found.kind != "import"]
-        meaning = Meaning((Found(tuple(own), bindings),)) if own else NOTHING
+        resolution = Resolution((Candidates(tuple(own), bindings),)) if own else NOTHING
         if len(own) == len(declarations):
-            return meaning
-        imported = [self.meaning(found.value) for found in declarations if found.kind == "import"]
-        return merge([*imported, meaning])
+            return resolution
+        imported = [
+            self.resolution(found.value) for found in declarations if found.kind == "import"
+        ]
+        return merge([*imported, resolution])
 
-    def _imported(self, key: tuple[str, Unit]) -> Meaning:
+    def _imported(self, key: tuple[str, SourceUnit]) -> Resolution:
         name, importer = key
-        return self._resolver.for_rules(importer.rules).modules.imported(name, importer)
+        return self._resolver.for_unit(importer).modules.imported(name, importer)
 
-    def _meaning(self, expression: e.Expr) -> Meaning:
+    def _meaning(self, expression: e.Expr) -> Resolution:
         resolver = self._resolver
         if isinstance(expression, e.Name):
-            resolver = resolver.for_rules(expression.unit.rules)
-            scoping = resolver.rules.scoping.of(expression, resolver)
+            resolver = resolver.for_unit(expression.unit)
+            scoping = resolver.support.scoping.of(expression, resolver)
             return scoping.conclude_name(_first_applicable(scoping.name_levels(), scoping.suits))
         if isinstance(expression, e.Member):
             if expression.site is not None:
-                resolver = resolver.for_rules(expression.site.unit.rules)
-            scoping = resolver.rules.scoping.of(expression, resolver)
+                resolver = resolver.for_unit(expression.site.unit)
+            scoping = resolver.support.scoping.of(expression, resolver)
             receiver = resolver.evaluate(expression.of)
             chosen = _first_applicable(scoping.member_levels(receiver), scoping.suits)
             return scoping.conclude_member(chosen, receiver)
@@ -94,31 +96,33 @@ class Names:
                 return self.imported(expression)
             case e.Keyword(call, name):
                 return resolver.calls.keyword(call, name)
-            case e.Later(make):
-                return self.meaning(make())
+            case e.Lazy(make):
+                return self.resolution(make())
             case e.Either(choices):
-                return merge([self.meaning(choice) for choice in choices])
+                return merge([self.resolution(choice) for choice in choices])
             case e.First(choices):
-                return next((m for m in map(self.meaning, choices) if m.found), UNKNOWN)
+                return next((m for m in map(self.resolution, choices) if m.found), UNKNOWN)
         value = resolver.evaluate(expression)
         if isinstance(value, Static):
             return among([value.of])
         return among(value.overloads) if isinstance(value, Function) else UNKNOWN
 
 
-def _first_applicable(levels: Iterable[Meaning], suits: Callable[[Meaning], bool]) -> Meaning:
+def _first_applicable(
+    levels: Iterable[Resolution], suits: Callable[[Resolution], bool]
+) -> Resolution:
     """The nearest level that suits the use, or failing that the nearest that has the name.
 
     An open level may hide a declaration, and so makes a guess of whatever is found after it.
     """
-    unsuited, is_open = None, False
+    unsuited, is_incomplete = None, False
     for level in levels:
         if level.values or (level.found and suits(level)):
-            return level._replace(is_open=True, is_guess=True) if is_open else level
-        is_open |= level.is_open
+            return level._replace(is_incomplete=True, is_guess=True) if is_incomplete else level
+        is_incomplete |= level.is_incomplete
         if unsuited is None and level.found:
             unsuited = level
     if unsuited is None:
-        return UNKNOWN if is_open else NOTHING
+        return UNKNOWN if is_incomplete else NOTHING
     is_function = unsuited.declarations[0].kind in CALLABLE_KINDS
-    return unsuited._replace(is_open=is_open, is_guess=is_open or is_function)
+    return unsuited._replace(is_incomplete=is_incomplete, is_guess=is_incomplete or is_function)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from kodine.index.facts import Symbol
 from kodine.index.resolver.project import Project
 from kodine.index.syntax.declarations import Declaration
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 
 def definitions_of(project: Project, name: str, suffixes: tuple[str, ...]) -> Sequence[Symbol]:
@@ -15,10 +15,10 @@ def definitions_of(project: Project, name: str, suffixes: tuple[str, ...]) -> Se
     def find() -> list[Symbol]:
         return [symbol for symbol in project.definitions(name) if symbol.path.endswith(suffixes)]
 
-    return project.keep(("definitions", name, suffixes), find)
+    return project.memoize(("definitions", name, suffixes), find)
 
 
-def outside_classes(unit: Unit | None, name: str) -> list[Declaration]:
+def outside_classes(unit: SourceUnit | None, name: str) -> list[Declaration]:
     """What a file declares under this name at its top level and in its namespaces."""
     if unit is None:
         return []

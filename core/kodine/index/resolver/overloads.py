@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from kodine.index.resolver.values import (
     NULL,
     Bindings,
-    Foreign,
+    External,
     Function,
     Instance,
     Static,
@@ -77,7 +77,7 @@ class Overloads:
     """The library classes of which the stub gives all bases and subclasses."""
 
     def __init__(self, resolver: Resolver) -> None:
-        self._resolver, self._rules = resolver, resolver.rules
+        self._resolver, self._rules = resolver, resolver.support
         self._library_name = resolver.classes.library_name
 
     def conversion(self, given: str, wanted: str) -> Fit | None:
@@ -92,12 +92,12 @@ class Overloads:
     ) -> Sequence[Declaration]:
         """More than one means that the arguments' types are not known well enough."""
         separate = self._rules.has_overloads
-        if call.is_open or (len(overloads) == 1 and not separate):
+        if call.is_incomplete or (len(overloads) == 1 and not separate):
             return overloads
         counted = [overload for overload in overloads if _takes(overload, call)]
         if len(counted) == 1 and not self._may_have_rivals(counted[0]):
             return counted
-        if any(type(overload.unit.rules) is not type(self._rules) for overload in counted):
+        if any(type(overload.unit.syntax) is not type(self._rules) for overload in counted):
             # The types of two languages cannot be compared.
             return counted
         candidates = [self._candidate(overload, bindings, call) for overload in counted]
@@ -122,7 +122,7 @@ class Overloads:
         return self._unbeaten(left) if len(left) <= _MAX_COMPARED_IN_PAIRS else left
 
     def fit(self, given: Value, wanted: Value, depth: int = 0) -> Fit:
-        rules, resolver = self._rules, self._resolver
+        support, resolver = self._rules, self._resolver
         if given is None or wanted is None or depth > 8:
             return Fit.UNSURE
         if given == wanted:
@@ -139,25 +139,25 @@ class Overloads:
         converted = self.conversion(self._library_name(given), self._library_name(wanted))
         if converted is not None:
             return converted
-        if given == NULL or self._library_name(wanted) == rules.root_class:
+        if given == NULL or self._library_name(wanted) == support.root_class:
             return Fit.SUBTYPE
         if isinstance(given, Function):
             return self._function_fit(given, wanted)
         if isinstance(given, Instance):
             return self._instance_fit(given, wanted, depth)
-        if isinstance(given, Foreign) and given.is_instance and isinstance(wanted, Instance):
+        if isinstance(given, External) and given.is_instance and isinstance(wanted, Instance):
             is_closed = not wanted.of.unit.is_library or self.is_closed(wanted.of.name)
-            return Fit.NO if is_closed and rules.has_overloads else Fit.UNSURE
+            return Fit.NO if is_closed and support.has_overloads else Fit.UNSURE
         return Fit.UNSURE
 
     def _instance_fit(self, given: Instance, wanted: Value, depth: int) -> Fit:
-        rules, classes = self._rules, self._resolver.classes
+        support, classes = self._rules, self._resolver.classes
         ancestors = classes.ancestors(given.of)
-        if isinstance(wanted, Foreign):
+        if isinstance(wanted, External):
             if wanted in ancestors:
                 return Fit.SUBTYPE
             lineage = [c for c in classes.lineage(given.of) if c.unit.is_library]
-            is_seen = all(c.name == rules.root_class or self.is_closed(c.name) for c in lineage)
+            is_seen = all(c.name == support.root_class or self.is_closed(c.name) for c in lineage)
             return Fit.NO if is_seen and not classes.has_unseen_ancestor(given.of) else Fit.UNSURE
         if not isinstance(wanted, Instance):
             is_plain = given.of.unit.is_library and not isinstance(wanted, Static)
@@ -171,13 +171,15 @@ class Overloads:
                 return Fit.NO
             return self.fit(element, wanted_element, depth + 1)
         if wanted.of.unit.is_library:
-            is_open = classes.has_unseen_ancestor(given.of) and not self.is_closed(wanted.of.name)
-            return Fit.UNSURE if is_open else Fit.NO
-        is_structural = not rules.has_overloads and not given.of.unit.is_library
+            is_incomplete = classes.has_unseen_ancestor(given.of) and not self.is_closed(
+                wanted.of.name
+            )
+            return Fit.UNSURE if is_incomplete else Fit.NO
+        is_structural = not support.has_overloads and not given.of.unit.is_library
         return Fit.UNSURE if is_structural or None in ancestors else Fit.NO
 
     def _function_fit(self, given: Function, wanted: Value) -> Fit:
-        if isinstance(wanted, Foreign):
+        if isinstance(wanted, External):
             return Fit.UNSURE
         if (signature := self._resolver.calls.as_function(wanted)) is None:
             return Fit.NO

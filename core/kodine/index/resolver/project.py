@@ -4,15 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar, cast
 
 from kodine.index.facts import Symbol
-from kodine.index.languages import LANGUAGES, language_of
 from kodine.index.resolver.files import Files
 from kodine.index.resolver.layout import Layout
-from kodine.index.resolver.rules import Rules
 from kodine.index.syntax.expressions import Expr, Inferred
 from kodine.index.syntax.language import Language
 from kodine.index.syntax.summarizing import qualified
 from kodine.index.syntax.summary import Summary
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.support import SyntaxSupport
+from kodine.index.syntax.unit import SourceUnit
 
 KeptT = TypeVar("KeptT")
 
@@ -23,12 +22,12 @@ class Project:
     Each method records what it consulted, so that a stored result is dropped when that changes.
     """
 
-    def __init__(self, files: Files, in_hand: Unit | None = None) -> None:
+    def __init__(self, files: Files, in_hand: SourceUnit | None = None) -> None:
         self.files = files
-        self._units: dict[str, Unit | None] = {in_hand.path: in_hand} if in_hand else {}
+        self._units: dict[str, SourceUnit | None] = {in_hand.path: in_hand} if in_hand else {}
         self._kept: dict[object, object] = {}
 
-    def unit(self, path: str) -> Unit | None:
+    def unit(self, path: str) -> SourceUnit | None:
         if path not in self._units:
             self.files.consult("summary", path, "0")
             self._units[path] = self.files.summary(path)
@@ -40,8 +39,8 @@ class Project:
         self.files.consult("summary", unit.path, str(expression.part))
         return unit.inferred(expression)
 
-    def library(self, rules: Rules, module: str = "") -> Unit:
-        return self.files.library(rules, module)
+    def library(self, syntax: SyntaxSupport, module: str = "") -> SourceUnit:
+        return self.files.library(syntax, module)
 
     def ask(self, question: Callable[..., KeptT], *arguments: str) -> KeptT:
         """Calls a module's function with these arguments and then the `Layout`.
@@ -67,37 +66,39 @@ class Project:
         self.files.consult("text", path)
         return (self.files.read(path) or b"").decode("utf-8-sig", errors="replace")
 
-    def defining(self, name: str, user: Language, inside: str | None = "") -> list[Unit]:
+    def defining(self, name: str, user: Language, inside: str | None = "") -> list[SourceUnit]:
         """The files that define `name`: at their top level, within something that is called
         `inside`, or with None, anywhere."""
 
-        def find() -> list[Unit]:
+        def find() -> list[SourceUnit]:
             paths = {
                 path: None
                 for path, found in self.definitions(name)
                 if inside is None or inside in found.container.split(".")
-                if (language := language_of(path)) and user.can_use(language)
+                if (language := self.files.languages.of(path)) and user.can_use(language)
             }
             return [unit for path in paths if (unit := self.unit(path))]
 
-        return self.keep(("defining", name, user.name, inside), find)
+        return self.memoize(("defining", name, user.name, inside), find)
 
     def siblings(self, own: Language) -> list[Language]:
         """The project's other languages that share symbols with `own`, but not its rules."""
         return [
             other
-            for other in LANGUAGES
-            if other.can_use(own) and other.rules_class != own.rules_class
+            for other in self.files.languages
+            if other.can_use(own) and other.support_class != own.support_class
             if self.ask(_has_suffix, *other.suffixes)
         ]
 
-    def in_sibling_package(self, package: str, name: str, rules: Rules) -> list[Unit]:
+    def in_sibling_package(
+        self, package: str, name: str, syntax: SyntaxSupport
+    ) -> list[SourceUnit]:
         """The files of such languages that define `name` at the top level of a package."""
-        siblings = self.keep(("siblings", rules), lambda: self.siblings(rules.language))
-        units = self.defining(name, rules.language) if siblings else []
-        return [u for u in units if u.package == package and u.rules.language in siblings]
+        siblings = self.memoize(("siblings", syntax), lambda: self.siblings(syntax.language))
+        units = self.defining(name, syntax.language) if siblings else []
+        return [u for u in units if u.package == package and u.syntax.language in siblings]
 
-    def keep(self, key: object, make: Callable[[], KeptT]) -> KeptT:
+    def memoize(self, key: object, make: Callable[[], KeptT]) -> KeptT:
         """Memoizes a result that cannot be part of a cycle."""
         if key not in self._kept:
             self._kept[key] = make()

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 
 from kodine.index.resolver.calls import Calls
-from kodine.index.resolver.memory import Memory
+from kodine.index.resolver.memo import Memo
 from kodine.index.resolver.mutation import after_writes
 from kodine.index.resolver.names import Names
 from kodine.index.resolver.project import Project
-from kodine.index.resolver.rules import Rules
+from kodine.index.resolver.support import LanguageSupport, support_of
 from kodine.index.resolver.values import (
     NULL,
-    Foreign,
-    Found,
+    Candidates,
+    External,
     Function,
     Instance,
-    Meaning,
+    Resolution,
     Static,
     Tuple,
     Value,
@@ -32,51 +32,52 @@ from kodine.index.syntax.declarations import (
     STANDS_FOR_TYPES,
     Declaration,
 )
+from kodine.index.syntax.unit import SourceUnit
 
 
 class Resolver:
     """Evaluates expressions, and holds one language's strategies for one view of the project."""
 
-    def __init__(self, project: Project, memory: Memory, rules: Rules) -> None:
-        self.project, self.memory, self.rules = project, memory, rules
+    def __init__(self, project: Project, memo: Memo, support: LanguageSupport) -> None:
+        self.project, self.memo, self.support = project, memo, support
         self.names = Names(self)
-        self.modules = rules.modules(self)
-        self.classes = rules.classes(self)
-        self.overloads = rules.overloads(self)
+        self.modules = support.modules(self)
+        self.classes = support.classes(self)
+        self.overloads = support.overloads(self)
         self.calls = Calls(self)
-        self._peers = {type(rules): self}
+        self._peers: dict[type, Resolver] = {type(support): self}
         self._annotations: dict[Declaration, Declaration | None] = {}
 
-    def for_rules(self, rules: Rules) -> "Resolver":
-        """The resolver for a declaration from another language of the family."""
-        if (peer := self._peers.get(type(rules))) is None:
-            peer = self._peers[type(rules)] = Resolver(self.project, self.memory, rules)
+    def for_unit(self, unit: SourceUnit) -> "Resolver":
+        """The resolver for a file that may be in another language of the family."""
+        if (peer := self._peers.get(kind := type(unit.syntax))) is None:
+            peer = self._peers[kind] = Resolver(self.project, self.memo, support_of(unit))
             peer._peers = self._peers
         return peer
 
     def symbols(self, declaration: Declaration) -> Sequence[Declaration]:
         """What a declaration stands for: one symbol, unless that is unsure."""
-        return declaration.unit.rules.stands_for(declaration, self)
+        return support_of(declaration.unit).stands_for(declaration, self)
 
     def evaluate(self, expression: e.Expr) -> Value:
         """The value of an expression. For a type, that is an instance of it."""
-        return None if expression is None else self.memory.recall(self._evaluate, expression, None)
+        return None if expression is None else self.memo.memoize(self._evaluate, expression, None)
 
-    def value_of(self, meaning: Meaning) -> Value:
-        """The value of a name that has this meaning."""
-        found, others, is_open, _ = meaning
-        if not (is_open or others) and len(found) == 1:
+    def value_of(self, resolution: Resolution) -> Value:
+        """The value of a name that has this resolution."""
+        found, others, is_incomplete, _ = resolution
+        if not (is_incomplete or others) and len(found) == 1:
             return self._found_value(found[0])
         values = [*map(self._found_value, found), *others]
-        if is_open:
-            values = [*[value for value in values if not isinstance(value, Foreign)], None]
+        if is_incomplete:
+            values = [*[value for value in values if not isinstance(value, External)], None]
         return union(values)
 
     def result_of(self, function: Declaration) -> Value:
         """As declared, or else as its return statements have it."""
         if function.opened().type is not None:
             return self.evaluate(function.type)
-        return self.memory.recall(self._inferred_result, function, None)
+        return self.memo.memoize(self._inferred_result, function, None)
 
     def _inferred_result(self, function: Declaration) -> Value:
         waiting = list(function.scope.children) if function.scope else []
@@ -91,22 +92,22 @@ class Resolver:
             return self._name(expression)
         if isinstance(expression, e.Member):
             return self.classes.member_value(expression)
-        if isinstance(expression, e.Later):
+        if isinstance(expression, e.Lazy):
             return self.evaluate(expression.make())
         if isinstance(expression, e.Call):
             return self.calls.result(expression)
         if isinstance(expression, e.Import):
             return self.value_of(self.names.imported(expression))
         if isinstance(expression, e.Type):
-            meaning = self.names.meaning(expression.of)
-            return self._instantiate(meaning, tuple(map(self.evaluate, expression.arguments)))
+            resolution = self.names.resolution(expression.of)
+            return self._instantiate(resolution, tuple(map(self.evaluate, expression.arguments)))
         return self._evaluate_other(expression)
 
     def _evaluate_other(self, expression: e.Expr) -> Value:
         evaluate = self.evaluate
         match expression:
             case e.Keyword():
-                return self.value_of(self.names.meaning(expression))
+                return self.value_of(self.names.resolution(expression))
             case e.Inferred():
                 return evaluate(self.project.inferred(expression))
             case e.Computed(work):
@@ -115,11 +116,11 @@ class Resolver:
             case e.Builtin(name, arguments):
                 owner = self.names.library_class(name)
                 values = tuple(map(evaluate, arguments))
-                return Instance(owner, values) if owner else Foreign(name, is_instance=True)
+                return Instance(owner, values) if owner else External(name, is_instance=True)
             case e.Null():
                 return NULL
             case e.Declared(declaration):
-                return self._found_value(Found((declaration,)))
+                return self._found_value(Candidates((declaration,)))
             case e.This(owner, is_type):
                 return Variable(owner.symbol) if is_type else self.classes.own_instance(owner)
             case e.Super(owner):
@@ -163,16 +164,16 @@ class Resolver:
 
     def _name(self, name: e.Name) -> Value:
         """Its declared value, narrowed by the innermost test of its type that still holds."""
-        meaning = self.names.meaning(name)
+        resolution = self.names.resolution(name)
         for scope in name.unit.scope_at(name.offset).outwards():
             for test in reversed(scope.narrowings):
                 if test.name != name.name or not test.start <= name.offset < test.end:
                     continue
-                own = [d.visible_from for d in meaning.declarations if d.unit is name.unit]
+                own = [d.visible_from for d in resolution.declarations if d.unit is name.unit]
                 is_outdated = test.start < max(own, default=0) <= name.offset
                 if not is_outdated and (narrowed := self.evaluate(test.type)) is not None:
-                    return self._narrow(self.value_of(meaning), narrowed)
-        return self.value_of(meaning)
+                    return self._narrow(self.value_of(resolution), narrowed)
+        return self.value_of(resolution)
 
     def _narrow(self, declared: Value, tested: Value) -> Value:
         """What is declared stays where it is the more exact."""
@@ -194,7 +195,7 @@ class Resolver:
             return Static(bound.of) if isinstance(bound, Instance) else None
         return Static(value.of) if isinstance(value, Instance) else None
 
-    def _found_value(self, found: Found) -> Value:
+    def _found_value(self, found: Candidates) -> Value:
         declarations, bindings = found
         values: list[Value] = []
         functions, variables = [], []
@@ -232,27 +233,23 @@ class Resolver:
             if held == NULL:
                 # What starts out empty gets its value elsewhere, as in a loop's later round.
                 held = union([self.evaluate(d.value) for d in _same_variable(first)])
-            return after_writes(first, held) if self.rules.open_classes else held
+            return after_writes(first, held) if self.support.open_classes else held
         declared = self.evaluate(annotated.type)
-        if (
-            not self.rules.scoping.assignment_declares
-            or first.owner
-            or first.parent.kind == "module"
-        ):
+        if not self.support.assignment_declares or first.owner or first.parent.kind == "module":
             return declared
         # An assignment narrows what a local is declared to be.
         assigned = union(self.evaluate(d.value) if d.value else declared for d in assignments)
         is_exact = all(isinstance(v, Instance) and not v.arguments for v in options(assigned))
         return assigned if is_exact and not isinstance(declared, Tuple) else declared
 
-    def _instantiate(self, meaning: Meaning, arguments: tuple[Value, ...]) -> Value:
+    def _instantiate(self, resolution: Resolution, arguments: tuple[Value, ...]) -> Value:
         values: list[Value] = [
             # A generic type may stand for its argument, as a proxy or a smart pointer does.
-            Foreign(value.name, is_instance=True, is_standard=value.is_standard and not arguments)
-            for value in meaning.values
-            if isinstance(value, Foreign) and not meaning.found
+            External(value.name, is_instance=True, is_standard=value.is_standard and not arguments)
+            for value in resolution.values
+            if isinstance(value, External) and not resolution.found
         ]
-        for found in meaning.found:
+        for found in resolution.found:
             for named in found.declarations:
                 # An alias inside a class may use the class's type parameters.
                 outer = found.bindings if named.kind == "type" else {}
@@ -273,7 +270,7 @@ class Resolver:
             return substitute(self.evaluate(named.alias), bindings)
         if named.kind in CALLABLE_KINDS:
             return None
-        held = self._found_value(Found((named,)))
+        held = self._found_value(Candidates((named,)))
         return union(Instance(v.of, arguments) for v in options(held) if isinstance(v, Static))
 
 
@@ -283,4 +280,4 @@ def _same_variable(variable: Declaration) -> list[Declaration]:
 
 
 def _is_known(value: Value) -> bool:
-    return any(v.is_instance if isinstance(v, Foreign) else v for v in options(value))
+    return any(v.is_instance if isinstance(v, External) else v for v in options(value))

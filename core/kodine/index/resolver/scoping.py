@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from kodine.index.resolver.values import Foreign, Meaning, Value, among
+from kodine.index.resolver.values import External, Resolution, Value, among
 from kodine.index.syntax.declarations import Declaration, Scope
 from kodine.index.syntax.expressions import Member, Name
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class Scoping:
     """Yields the levels in which one use of a name may be declared, nearest first.
 
-    A level is the `Meaning` that the name has in one place, such as a block, the members of a
+    A level is the `Resolution` that the name has in one place, such as a block, the members of a
     class or the library. It is empty if the name is not there. `Names` takes the first that
     suits, so later levels are never computed. This class gives plain lexical scoping.
     """
@@ -25,8 +25,6 @@ class Scoping:
     """Inside a class, a bare name finds its members, inherited ones too."""
     ordered_locals = False
     """A local is in scope only from its `visible_from`."""
-    assignment_declares = False
-    """Each assignment to a variable is a further declaration of it."""
 
     def __init__(self, use: Name | Member, resolver: Resolver) -> None:
         self.use, self.name, self.space, self.resolver = use, use.name, use.space, resolver
@@ -40,7 +38,7 @@ class Scoping:
         """The strategy for this use."""
         return cls(use, resolver)
 
-    def name_levels(self) -> Iterator[Meaning]:
+    def name_levels(self) -> Iterator[Resolution]:
         """The levels for a bare name: the scopes around it, and then the library."""
         resolver, name, space = self.resolver, self.name, self.space
         for scope in self.scopes():
@@ -61,21 +59,21 @@ class Scoping:
                 yield resolver.modules.through_wildcards(scope, name, space)
         built_in = [found for found in resolver.modules.library(name) if found.space & space]
         yield resolver.names.follow(built_in, {})
-        yield Meaning(values=(Foreign(name),), is_open=resolver.rules.open_classes)
+        yield Resolution(values=(External(name),), is_incomplete=resolver.support.open_classes)
 
-    def member_levels(self, receiver: Value) -> Iterable[Meaning]:
+    def member_levels(self, receiver: Value) -> Iterable[Resolution]:
         """The levels for a name that follows a receiver."""
         return (self.resolver.names.member(receiver, self.name, self.space),)
 
-    def suits(self, level: Meaning) -> bool:
+    def suits(self, level: Resolution) -> bool:
         """Whether the use can mean this level. If not, the search goes on."""
         return True
 
-    def conclude_name(self, chosen: Meaning) -> Meaning:
+    def conclude_name(self, chosen: Resolution) -> Resolution:
         """The answer for a bare name, given the level that was chosen. That may be empty."""
         return chosen.within(self.space)
 
-    def conclude_member(self, chosen: Meaning, receiver: Value) -> Meaning:
+    def conclude_member(self, chosen: Resolution, receiver: Value) -> Resolution:
         """The answer for a member, given the level that was chosen. That may be empty."""
         return chosen.within(self.space)
 
@@ -96,7 +94,7 @@ class Scoping:
             return [found for found in declared if found.visible_from <= self.offset][-1:]
         return declared
 
-    def _inherited(self, scope: Scope) -> Meaning | None:
+    def _inherited(self, scope: Scope) -> Resolution | None:
         if scope.kind != "class" or scope.owner is None or self.offset < scope.body_start:
             return None
         instance = self.resolver.classes.own_instance(scope.owner)

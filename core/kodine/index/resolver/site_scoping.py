@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from kodine.index.resolver.cautious import CautiousOverloads
+from kodine.index.resolver.lenient_overloads import LenientOverloads
 from kodine.index.resolver.overloads import Fit
 from kodine.index.resolver.scoping import Scoping
 from kodine.index.resolver.values import (
-    Foreign,
-    Found,
+    Candidates,
+    External,
     Function,
     Instance,
-    Meaning,
+    Resolution,
     Value,
     Variable,
     among,
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 class SiteScoping(Scoping):
     """Passes over levels that do not fit the call, and offers levels of members and extensions.
 
-    The language's reader must give a `Site` to each name that is written.
+    The language's binder must give a `Site` to each name that is written.
     """
 
     members_in_scope = True
@@ -37,7 +37,7 @@ class SiteScoping(Scoping):
     def __init__(self, use: Name | Member, resolver: Resolver) -> None:
         super().__init__(use, resolver)
         assert use.site is not None
-        assert isinstance(resolver.overloads, CautiousOverloads)
+        assert isinstance(resolver.overloads, LenientOverloads)
         self.site, self.overloads, self.project = use.site, resolver.overloads, resolver.project
 
     @classmethod
@@ -49,19 +49,22 @@ class SiteScoping(Scoping):
         """Whether the use may refer to this member of its receiver."""
         return True
 
-    def members(self, receiver: Value) -> Iterator[Meaning]:
+    def members(self, receiver: Value) -> Iterator[Resolution]:
         """The receiver's own levels: methods before fields for a call, and else the reverse."""
         spaces = [self.space & ~VALUE, self.space & VALUE]
         if self.site.call is None:
             spaces = [self.space & ~METHOD, self.space & METHOD]
         for space in filter(None, spaces):
-            meaning = self.resolver.names.member(receiver, self.name, space)
+            resolution = self.resolver.names.member(receiver, self.name, space)
             # With an unknown base, what is found is right, but a miss proves nothing.
-            yield Meaning(
-                meaning.keeping(self.can_be_named).found, (), meaning.is_open, meaning.is_open
+            yield Resolution(
+                resolution.keeping(self.can_be_named).found,
+                (),
+                resolution.is_incomplete,
+                resolution.is_incomplete,
             )
 
-    def extensions(self, receiver: Value, candidates: Sequence[Declaration]) -> Meaning:
+    def extensions(self, receiver: Value, candidates: Sequence[Declaration]) -> Resolution:
         """The level of those candidates whose `this_type` fits the receiver best."""
         evaluate, fit, call = self.resolver.evaluate, self.overloads.fit, self.site.call
         wanted = {c: evaluate(c.opened().this_type) for c in candidates}
@@ -85,15 +88,15 @@ class SiteScoping(Scoping):
         bindings: dict[Declaration, Value] = {}
         for chosen in closest:
             bindings |= self.resolver.calls.bind(wanted[chosen], receiver)
-        found = (Found(tuple(closest), bindings),) if closest else ()
-        return Meaning(found, is_guess=any(c not in sure for c in closest))
+        found = (Candidates(tuple(closest), bindings),) if closest else ()
+        return Resolution(found, is_guess=any(c not in sure for c in closest))
 
     def _receiver_fit(self, receiver: Value, wanted: Value) -> Fit:
         if isinstance(wanted, Variable) and wanted.of.type is None and receiver is not None:
             return Fit.SUBTYPE
         return self.overloads.fit(receiver, wanted)
 
-    def suits(self, level: Meaning) -> bool:
+    def suits(self, level: Resolution) -> bool:
         if (call := self.site.call) is None:
             return True
         for declarations, bindings in level.found:
@@ -121,7 +124,7 @@ class SiteScoping(Scoping):
 
 def is_outside(value: Value) -> bool:
     """Whether it is a name from a library, as opposed to a value whose type is from one."""
-    return isinstance(value, Foreign) and not value.is_instance
+    return isinstance(value, External) and not value.is_instance
 
 
 def _class_of(value: Value) -> object:

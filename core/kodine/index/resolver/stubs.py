@@ -1,17 +1,26 @@
-"""The built-in declarations of widely used packages, kept in each language's `stubs/` folder."""
+"""The built-in declarations of standard libraries, and of some widely used packages."""
 
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 
-from kodine.index.syntax.rules import SyntaxRules
+from kodine.index.syntax.support import SyntaxSupport
 
 
-def package_stub(rules: SyntaxRules, module: str) -> Traversable | None:
+def standard_stub(syntax: SyntaxSupport) -> Traversable:
+    """The stub of a language's standard library, written in that language."""
+    return files(_package(syntax)) / "library.txt"
+
+
+def package_stub(syntax: SyntaxSupport, module: str) -> Traversable | None:
     """The stub that stands for an imported module, if there is one."""
-    package = rules.language.package_of(module)
-    return _stubs(type(rules).__module__.rpartition(".")[0]).get(f"{package}.txt")
+    package = syntax.language.package_of(module)
+    return _stubs(_package(syntax)).get(f"{package}.txt")
+
+
+def _package(syntax: SyntaxSupport) -> str:
+    return type(syntax).__module__.rpartition(".")[0]
 
 
 @cache

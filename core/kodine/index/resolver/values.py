@@ -56,7 +56,7 @@ class Variable(NamedTuple):
     tag: str = "variable"
 
 
-class Foreign(NamedTuple):
+class External(NamedTuple):
     """Something from outside the project and the library stub."""
 
     name: str
@@ -82,26 +82,28 @@ class Union(NamedTuple):
     tag: str = "union"
 
 
-Value: TypeAlias = Instance | Static | Module | Function | Variable | Foreign | Tuple | Union | None
+Value: TypeAlias = (
+    Instance | Static | Module | Function | Variable | External | Tuple | Union | None
+)
 Bindings: TypeAlias = Mapping[Declaration, Value]
 
-NULL = Foreign("null", is_instance=True, is_standard=True)
+NULL = External("null", is_instance=True, is_standard=True)
 
 
-class Found(NamedTuple):
+class Candidates(NamedTuple):
     """The declarations of one name in one place, such as a set of overloads."""
 
     declarations: tuple[Declaration, ...]
     bindings: Bindings = MappingProxyType({})
 
 
-class Meaning(NamedTuple):
+class Resolution(NamedTuple):
     """What a name refers to, and how sure that is."""
 
-    found: tuple[Found, ...] = ()
+    found: tuple[Candidates, ...] = ()
     values: tuple[Value, ...] = ()
-    """What it is where it has no declaration: a module, or something foreign."""
-    is_open: bool = False
+    """What it is where it has no declaration: a module, or something external."""
+    is_incomplete: bool = False
     """It may be something else as well."""
     is_guess: bool = False
     """What was found is no more than possible."""
@@ -113,16 +115,16 @@ class Meaning(NamedTuple):
             return self.found[0].declarations
         return [declared for found in self.found for declared in found.declarations]
 
-    def keeping(self, is_kept: Callable[[Declaration], object]) -> Meaning:
+    def keeping(self, is_kept: Callable[[Declaration], object]) -> Resolution:
         """The same, with only the declarations that pass a test."""
         found = [
-            Found(kept, bindings)
+            Candidates(kept, bindings)
             for declarations, bindings in self.found
             if (kept := tuple(filter(is_kept, declarations)))
         ]
-        return Meaning(tuple(found), self.values, self.is_open, self.is_guess)
+        return Resolution(tuple(found), self.values, self.is_incomplete, self.is_guess)
 
-    def within(self, space: int) -> Meaning:
+    def within(self, space: int) -> Resolution:
         """The part in one name space. An import brings them all along, but a use wants its own."""
         for found in self.found:
             for declared in found.declarations:
@@ -131,31 +133,31 @@ class Meaning(NamedTuple):
         return self
 
 
-NOTHING = Meaning()
+NOTHING = Resolution()
 """It is no symbol of the project, and its value is unknown."""
-UNKNOWN = Meaning(is_open=True)
+UNKNOWN = Resolution(is_incomplete=True)
 """It may be any symbol."""
 
 
-def among(declarations: Iterable[Declaration], is_guess: bool = False) -> Meaning:
-    """The meaning that consists of these declarations."""
+def among(declarations: Iterable[Declaration], is_guess: bool = False) -> Resolution:
+    """The resolution that consists of these declarations."""
     found = tuple(declarations)
-    return Meaning((Found(found),), (), False, is_guess) if found else NOTHING
+    return Resolution((Candidates(found),), (), False, is_guess) if found else NOTHING
 
 
-def merge(meanings: Sequence[Meaning]) -> Meaning:
-    """The meaning of a name that may have any of these."""
-    if len(meanings) == 1:
-        return meanings[0]
-    found: tuple[Found, ...] = ()
+def merge(resolutions: Sequence[Resolution]) -> Resolution:
+    """The resolution of a name that may have any of these."""
+    if len(resolutions) == 1:
+        return resolutions[0]
+    found: tuple[Candidates, ...] = ()
     values: tuple[Value, ...] = ()
-    is_open = is_guess = False
-    for meaning in meanings:
-        found += meaning.found
-        values += meaning.values
-        is_open |= meaning.is_open
-        is_guess |= meaning.is_guess
-    return Meaning(found, values, is_open, is_guess)
+    is_incomplete = is_guess = False
+    for resolution in resolutions:
+        found += resolution.found
+        values += resolution.values
+        is_incomplete |= resolution.is_incomplete
+        is_guess |= resolution.is_guess
+    return Resolution(found, values, is_incomplete, is_guess)
 
 
 def options(value: Value) -> tuple[Value, ...]:

@@ -13,7 +13,7 @@ from kodine.index.syntax.expressions import ANY, Expr
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-    from kodine.index.syntax.unit import Unit
+    from kodine.index.syntax.unit import SourceUnit
 
 CLASS_KINDS = frozenset({"class", "interface", "enum"})
 CALLABLE_KINDS = frozenset({"function", "method", "constructor"})
@@ -53,7 +53,7 @@ class Declaration:
     name: str
     """Empty for a lambda, a function type, or a class with no name."""
     kind: DeclarationKind
-    unit: Unit
+    unit: SourceUnit
     parent: Scope
     _token: Node | None
     _node: Node | None

@@ -1,4 +1,4 @@
-"""The expressions that a reader turns syntax into, and that the resolver evaluates.
+"""The expressions that a binder turns syntax into, and that the resolver evaluates.
 
 Values and types share them: a type stands for an instance of itself. They are compared by
 identity, and None is an expression of which nothing is known.
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 if TYPE_CHECKING:
     from kodine.index.syntax.declarations import Declaration
-    from kodine.index.syntax.unit import Unit
+    from kodine.index.syntax.unit import SourceUnit
 
 # Name spaces, as bits. A name finds only the declarations that share one with it.
 VALUE, TYPE, METHOD = 1, 2, 4
@@ -26,7 +26,7 @@ TRAILING = "<last>"
 class Site:
     """Where a name is written, for a language whose scoping depends on that."""
 
-    unit: Unit
+    unit: SourceUnit
     offset: int
     call: Call | None = None
     """The call that the name is the callee of."""
@@ -42,7 +42,7 @@ class Name:
     """Looked up from the scope around `offset` outwards."""
 
     name: str
-    unit: Unit
+    unit: SourceUnit
     offset: int
     space: int = ANY
     site: Site | None = None
@@ -61,7 +61,7 @@ class Import:
     """The module that this text names."""
 
     module: str
-    unit: Unit
+    unit: SourceUnit
 
 
 @dataclass(slots=True, eq=False)
@@ -71,7 +71,7 @@ class Call:
     keywords: Mapping[str, Expr] = field(default_factory=dict)
     type_arguments: Sequence[Expr] = ()
     constructs: bool = False
-    is_open: bool = False
+    is_incomplete: bool = False
     """The number of arguments is unknown, as with a spread or a method reference."""
 
 
@@ -185,7 +185,7 @@ class SignaturePart:
 
 
 @dataclass(slots=True, eq=False)
-class Later:
+class Lazy:
     """Most expressions are never asked about, so they are made on demand."""
 
     make: Callable[[], Expr]
@@ -195,7 +195,7 @@ class Later:
 class Inferred:
     """In a summary, what a function's body gives. Whoever evaluates it depends on that body."""
 
-    unit: Unit
+    unit: SourceUnit
     part: int
     place: int
 
@@ -231,7 +231,7 @@ Expr: TypeAlias = (
     | Item
     | Expected
     | SignaturePart
-    | Later
+    | Lazy
     | Inferred
     | Computed
     | None
@@ -240,7 +240,7 @@ Expr: TypeAlias = (
 
 def invoke(receiver: Expr, method: str) -> Call:
     """A call that the language makes unseen, such as to an iterator."""
-    return Call(Member(receiver, method), is_open=True)
+    return Call(Member(receiver, method), is_incomplete=True)
 
 
 @dataclass(slots=True)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from kodine.index.resolver.rules import Rules
+    from kodine.index.syntax.support import SyntaxSupport
     from kodine.index.syntax.testing import Testing
 
 
@@ -31,12 +31,12 @@ def no_module(name: str) -> bool:
 
 @dataclass(frozen=True)
 class Language:
-    """A language's name and suffixes, and where to find its rules."""
+    """A language's name and suffixes, and where to find the classes that support it."""
 
     name: str
     suffixes: tuple[str, ...]
-    rules_class: str
-    """Its subclass of Rules, as `module:Class`."""
+    support_class: str
+    """Its subclass of LanguageSupport, as `module:Class`."""
     definition_pattern: Callable[[str], str] = any_mention
     """Turns a regex for names into a multi-line ripgrep one for their definitions.
 
@@ -57,10 +57,10 @@ class Language:
     """Its subclass of Testing, as `module:Class`."""
 
     @cached_property
-    def rules(self) -> Rules:
-        module, _, name = self.rules_class.partition(":")
-        rules: Rules = getattr(import_module(module), name)(self)
-        return rules
+    def syntax(self) -> SyntaxSupport:
+        module, _, name = self.support_class.partition(":")
+        syntax: SyntaxSupport = getattr(import_module(module), name)(self)
+        return syntax
 
     @cached_property
     def testing(self) -> Testing:
@@ -70,3 +70,17 @@ class Language:
 
     def can_use(self, other: Language) -> bool:
         return (self.family or self.name) == (other.family or other.name)
+
+
+class Languages:
+    """The languages that are indexed, for code that must not depend on any of them."""
+
+    def __init__(self, *languages: Language) -> None:
+        self._all = languages
+        self._by_suffix = {suffix: each for each in languages for suffix in each.suffixes}
+
+    def __iter__(self) -> Iterator[Language]:
+        return iter(self._all)
+
+    def of(self, path: str) -> Language | None:
+        return self._by_suffix.get(path[path.rfind(".") :])

@@ -23,7 +23,7 @@ from kodine.index import compression
 from kodine.index.facts import StoredSummary
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import ASSIGNED, Declaration, Scope
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 PART_SHIFT = 32
 """An entry's number is its part's, shifted by this many bits, plus its place in that part."""
@@ -47,7 +47,7 @@ _CANONICAL = 2
 """Later versions of marshal write equal values differently, depending on who refers to them."""
 
 
-def summarize(unit: Unit, checkpoint: Callable[[], None]) -> StoredSummary:
+def summarize(unit: SourceUnit, checkpoint: Callable[[], None]) -> StoredSummary:
     """The summary of a file that is read whole. Numbers the declarations that it keeps.
 
     `checkpoint` is called now and then, and may raise to stop the work.
@@ -83,9 +83,9 @@ def qualified(target: Any) -> str:
 
 
 class _Writer:
-    def __init__(self, unit: Unit, checkpoint: Callable[[], None]) -> None:
+    def __init__(self, unit: SourceUnit, checkpoint: Callable[[], None]) -> None:
         self._unit, self._checkpoint = unit, checkpoint
-        self._declaration_facts = unit.rules.declaration_facts
+        self._declaration_facts = unit.syntax.declaration_facts
         self._entries: list[bytes] = []
         self._sorts = bytearray()
         self._offsets: list[int] = []
@@ -195,7 +195,7 @@ class _Writer:
             return value
         if kind is list:
             return [self._value(item) for item in value]
-        if kind is e.Later:
+        if kind is e.Lazy:
             made = _made(value)
             return UNKNOWN_LATER if made is None else (self._link(made) | IS_LAZY,)
         if kind is e.Inferred:
@@ -204,7 +204,7 @@ class _Writer:
             return (None, *map(self._value, value))
         if kind is dict:
             return {key: self._value(item) for key, item in value.items()}
-        return UNIT if kind is Unit else (self._link(value),)
+        return UNIT if kind is SourceUnit else (self._link(value),)
 
     def _link(self, subject: object) -> int:
         key = id(subject)
@@ -280,7 +280,7 @@ class _Writer:
         if kind is e.Name:
             self._keep_name(subject.name, subject.offset)
         elif kind is e.Site:
-            stored.append(self._facts(self._unit.rules.site_facts, subject))
+            stored.append(self._facts(self._unit.syntax.site_facts, subject))
         elif kind is e.Member and subject.site is not None:
             self._keep_name(subject.name, subject.site.offset)
         return stored
@@ -347,7 +347,7 @@ def _is_kept_whole(scope: Scope) -> bool:
 
 def _made(expression: e.Expr) -> e.Expr:
     try:
-        while isinstance(expression, e.Later):
+        while isinstance(expression, e.Lazy):
             expression = expression.make()
     except RecursionError:
         return None

@@ -28,33 +28,35 @@ from kodine.index.syntax.summarizing import (
     stored_fields,
     unpacked,
 )
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
     from kodine.index.facts import Definition, StoredSummary
-    from kodine.index.resolver.rules import Rules
-    from kodine.index.syntax.reader import Reader
+    from kodine.index.syntax.binder import Binder
+    from kodine.index.syntax.support import SyntaxSupport
 
 
 class Origin(Protocol):
     """Where a summary gets what it does not hold itself."""
 
     def source(self, path: str) -> Source: ...
-    def parsed(self, path: str) -> Unit: ...
+    def parsed(self, path: str) -> SourceUnit: ...
     def definition_at(self, path: str, line: int, column: int) -> Definition | None: ...
 
 
-class Summary(Unit):
+class Summary(SourceUnit):
     """A file as other files see it: all but the insides of its functions.
 
-    Asking it for syntax, through `root`, `reader` or a declaration's `node`, parses the file.
+    Asking it for syntax, through `root`, `binder` or a declaration's `node`, parses the file.
     The resolver must not do that, and uses a `SyntaxFact` instead.
     """
 
-    def __init__(self, path: str, stored: StoredSummary, rules: Rules, origin: Origin) -> None:
-        self.path, self.rules, self._origin = path, rules, origin
+    def __init__(
+        self, path: str, stored: StoredSummary, syntax: SyntaxSupport, origin: Origin
+    ) -> None:
+        self.path, self.syntax, self._origin = path, syntax, origin
         self.digests, self.has_error = stored.digests, stored.has_error
         tables = marshal.loads(decompress(stored.data))
         entries, self._sorts, *packed, self._grown = tables
@@ -81,8 +83,8 @@ class Summary(Unit):
         return self._origin.parsed(self.path).root
 
     @property
-    def reader(self) -> Reader:  # type: ignore[override]
-        return self._origin.parsed(self.path).reader
+    def binder(self) -> Binder:  # type: ignore[override]
+        return self._origin.parsed(self.path).binder
 
     def definitions(self) -> list[Declaration]:
         if self._definitions is None:
@@ -193,10 +195,10 @@ class Summary(Unit):
             if len(stored) == 2:
                 return e.Inferred(self, *stored)
             if stored == UNKNOWN_LATER:
-                return e.Later(lambda: None)
+                return e.Lazy(lambda: None)
             number = (link >> 2) + (part << PART_SHIFT if link & IN_OWN_PART else 0)
             if link & IS_LAZY:
-                return e.Later(partial(self._object, number))
+                return e.Lazy(partial(self._object, number))
             return self._object(number)
         if kind is list:
             return [self._value(item, part) for item in stored]

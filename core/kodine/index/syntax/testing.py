@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 
 from kodine.index.syntax.declarations import CALLABLE_KINDS, Declaration
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 
 class Testing:
@@ -24,7 +24,7 @@ class Testing:
     container_words: tuple[str, ...] = ()
     """A test with one of these starts a framework, which runs decorated classes unnamed."""
 
-    def is_test_file(self, unit: Unit) -> bool:
+    def is_test_file(self, unit: SourceUnit) -> bool:
         return self.test_file.search(unit.path) is not None
 
     def is_test(self, symbol: Declaration) -> bool:
@@ -54,7 +54,7 @@ class Testing:
         """False if the path alone shows that `file_target` would be empty."""
         return self.test_file.search(path) is not None
 
-    def file_target(self, unit: Unit) -> str:
+    def file_target(self, unit: SourceUnit) -> str:
         """What `run_tests` takes for all the tests that a file's top level bears on, if any."""
         return unit.path if self.is_test_file(unit) else ""
 

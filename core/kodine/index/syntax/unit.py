@@ -12,17 +12,17 @@ from kodine.index.syntax.source import Source
 if TYPE_CHECKING:
     from tree_sitter import Node, Tree
 
-    from kodine.index.resolver.rules import Rules
+    from kodine.index.syntax.support import SyntaxSupport
 
 LIBRARY = "<library>"
 """The path of each language's library stub."""
 
 
-class Unit:
+class SourceUnit:
     """A parsed file. Its subclass `Summary` gives the same declarations without the tree."""
 
-    def __init__(self, path: str, data: bytes, tree: Tree, rules: Rules) -> None:
-        self.path, self.rules = path, rules
+    def __init__(self, path: str, data: bytes, tree: Tree, syntax: SyntaxSupport) -> None:
+        self.path, self.syntax = path, syntax
         self.source, self.root = Source(data), tree.root_node
         self.has_error = self.root.has_error
         self.scope = Scope("module", None, 0, len(data) + 1, None)
@@ -41,8 +41,8 @@ class Unit:
         self.detached: dict[str, list[Declaration]] = {}
         """By name, the members that it declares outside their classes."""
         self._definitions: list[Declaration] | None = None
-        self.reader = rules.reader(self)
-        self.reader.read()
+        self.binder = syntax.binder(self)
+        self.binder.read()
 
     @property
     def is_library(self) -> bool:
@@ -59,10 +59,10 @@ class Unit:
             scope.children, scope.names, scope.pending, scope.owner = [], {}, None, None
             scope.narrowings = scope.wildcards = ()
             scope.details = None
-        vars(self.reader).clear()
+        vars(self.binder).clear()
         vars(self).clear()
 
-    def read_whole(self) -> Unit:
+    def read_whole(self) -> SourceUnit:
         """Reads every scope in the order of the text, so that no result depends on that order."""
         waiting = [self.scope]
         while waiting:
@@ -121,12 +121,12 @@ class Unit:
 
     def identifier_in(self, node: Node, start: int, end: int) -> Node | None:
         """Like `identifier_at`, given the smallest node around those offsets."""
-        if not node.is_named and node.parent and node.parent.type in self.reader.identifiers:
+        if not node.is_named and node.parent and node.parent.type in self.binder.identifiers:
             # A word that is a keyword elsewhere may be a token inside the identifier's node.
             node = node.parent
-        if node.type in self.reader.identifiers:
+        if node.type in self.binder.identifiers:
             return node if node.byte_range == (start, end) else None
-        return self.reader.embedded(node, start, end)
+        return self.binder.embedded(node, start, end)
 
     def string_at(self, offset: int) -> Node | None:
         node = self.root.descendant_for_byte_range(offset, offset + 1)
@@ -134,11 +134,11 @@ class Unit:
 
     def describe(self, declaration: Declaration) -> Definition:
         if declaration.kind == "module":
-            name = self.rules.language.module_path(self.path).rpartition(".")[2]
+            name = self.syntax.language.module_path(self.path).rpartition(".")[2]
             return Definition(name, "", "module", 1, 1, 1, self.source.line_count, "")
-        node = self.reader.opening(declaration)
+        node = self.binder.opening(declaration)
         line, column = self.source.position(declaration.offset)
-        comment = self.source.comment_start(node, self.reader.line_comment)
+        comment = self.source.comment_start(node, self.binder.line_comment)
         start_line = (
             node.start_point[0] + 1 - self.source.data.count(b"\n", comment, node.start_byte)
         )
@@ -151,7 +151,7 @@ class Unit:
             start_line,
             # A macro's node takes in its line break.
             max(line, declaration.node.end_point[0] + (declaration.node.end_point[1] > 0)),
-            self.reader.signature(declaration),
+            self.binder.signature(declaration),
             " ".join(declaration.base_names),
         )
 

@@ -15,7 +15,7 @@ def frame(message: object) -> bytes:
     return len(body).to_bytes(LENGTH_BYTES) + body
 
 
-class Host:
+class HostPipe:
     """The process exits as soon as the pipe closes, however the host ended."""
 
     def __init__(self) -> None:

@@ -4,7 +4,7 @@ import pickle
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from typing import Any, Literal
+from typing import Any
 
 import anyio
 from anyio.abc import Process
@@ -37,11 +37,10 @@ class Worker:
 
 
 @asynccontextmanager
-async def start_worker(
-    name: Literal["parser", "resolver", "watcher", "jedi_oracle"],
-) -> AsyncIterator[Worker]:
+async def start_worker(module: str) -> AsyncIterator[Worker]:
+    """Runs a module of `kodine.index` as a child process, which is killed on the way out."""
     # -P and -E keep a project's own `signal.py` or PYTHONPATH from being imported.
-    argv = [sys.executable, "-P", "-E", "-m", f"kodine.index.workers.{name}"]
+    argv = [sys.executable, "-P", "-E", "-m", f"kodine.index.{module}"]
     try:
         with anyio.CancelScope(shield=True):
             process = await anyio.open_process(argv, cwd="/", stderr=None, start_new_session=True)

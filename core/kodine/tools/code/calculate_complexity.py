@@ -95,7 +95,7 @@ class CalculateComplexity(Tool[Arguments]):
 
 
 def _measure(root: str, path: str) -> tuple[list[Measure], str]:
-    from kodine.index.complexity import measure_file
+    from kodine.index.insight.complexity import measure_file
 
     return measure_file(root, path)
 

@@ -35,7 +35,7 @@ class FindDefinition(TargetedTool[TargetArguments]):
         notes, failure = [], ""
         if not places:
             places, failure = await _second_opinion(inquiry, target)
-        if not places and target.reading and target.reading.may_be:
+        if not places and target.resolved and target.resolved.may_be:
             places = await _namesakes(inquiry, target)
             notes = [(places and "It could not be resolved, so these only match by name.") or ""]
         places = [place for place in places if inquiry.screen.admits(place.symbol.path)]
@@ -56,7 +56,7 @@ def _definitions(navigator: "Navigator", target: "Target") -> tuple[list[Place],
     """The target comes back without its declarations, which cannot leave the thread."""
     from kodine.index.navigation.navigator import symbol_of
 
-    reading = target.reading
+    reading = target.resolved
     own = [c for c in reading.constructors if c.owner in target.symbols] if reading else []
     is_sure = not (reading and reading.is_ambiguous)
     places = [
@@ -64,7 +64,7 @@ def _definitions(navigator: "Navigator", target: "Target") -> tuple[list[Place],
         for found in (*target.symbols, *(own if len(own) == 1 else ()))
     ]
     bare = reading and reading._replace(symbols=(), constructors=())
-    return places, target._replace(symbols=(), reading=bare)
+    return places, target._replace(symbols=(), resolved=bare)
 
 
 def _summary(symbol: "Declaration") -> str:
@@ -73,18 +73,18 @@ def _summary(symbol: "Declaration") -> str:
 
     parts = [part for part in symbol.parent.names.get(symbol.name, ()) if part.symbol is symbol]
     parts.sort(key=lambda part: bool(part.traits & OVERLOAD))
-    return next(filter(None, map(symbol.unit.reader.summary, parts or [symbol])), "")
+    return next(filter(None, map(symbol.unit.binder.summary, parts or [symbol])), "")
 
 
 async def _second_opinion(inquiry: Inquiry, target: "Target") -> tuple[list[Place], str]:
-    from kodine.index import second_opinion
+    from kodine.index.lsp import fallback
 
     ctx, path = inquiry.ctx, inquiry.request.path
     if path is None or target.position is None:
         return [], ""
-    site = second_opinion.Site(path, *target.position)
+    site = fallback.Site(path, *target.position)
     servers = ctx.servers.under(ctx.config.settings.lsp)
-    answers, _, failure = await second_opinion.consult(servers, [site], _SECOND_OPINION_SECONDS)
+    answers, _, failure = await fallback.consult(servers, [site], _SECOND_OPINION_SECONDS)
     # Of an import that leads nowhere, jedi gives the import itself.
     return [place for found in answers for place in found if not _is_import(place)], failure
 
@@ -102,7 +102,7 @@ async def _namesakes(inquiry: Inquiry, target: "Target") -> list[Place]:
     from kodine.index.lookup import Name, exact_matches
 
     own = language_of(inquiry.request.path or "")
-    is_member = bool(target.reading and target.reading.is_member)
+    is_member = bool(target.resolved and target.resolved.is_member)
     named = await exact_matches(
         inquiry.view,
         Name((), target.name),

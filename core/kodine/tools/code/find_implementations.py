@@ -24,10 +24,10 @@ class FindImplementations(TargetedTool[PagedArguments]):
         try:
             name, places = await inquiry.about_symbol(_implementations)
         except NotDefinedError as error:
-            from kodine.index.navigation.implementations import heirs_of_library_type
+            from kodine.index.navigation.implementations import subclasses_of_library_type
 
             name = error.name.last
-            places = await inquiry.view.navigate(lambda n: heirs_of_library_type(n, name))
+            places = await inquiry.view.navigate(lambda n: subclasses_of_library_type(n, name))
             if not any(inquiry.screen.admits(place.symbol.path) for place in places):
                 raise
             note = f"`{name}` is a library's, so heirs through other library types are left out."

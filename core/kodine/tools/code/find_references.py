@@ -9,7 +9,7 @@ from pydantic import Field
 from kodine.events import ToolResult
 from kodine.index.facts import Symbol
 from kodine.index.languages import language_of
-from kodine.index.navigation.answers import CERTAINTIES, Account, Coverage, Reference
+from kodine.index.navigation.answers import CERTAINTIES, Coverage, JudgedUses, Reference
 from kodine.index.unread import Content, UnreadFile
 from kodine.tools.base import Shape
 from kodine.tools.code.locations import Count, Location, Start, label, one_line, page_of
@@ -128,13 +128,14 @@ class FindReferences(TargetedTool[Arguments]):
 
 def _references(
     navigator: "Navigator", symbol: "Declaration", *, is_first_page: bool
-) -> tuple[Symbol, Account, bool]:
+) -> tuple[Symbol, JudgedUses, bool]:
     from kodine.index.navigation.navigator import symbol_of
-    from kodine.index.navigation.references import account_for
+    from kodine.index.navigation.references import judge_uses
+    from kodine.index.resolver.support import support_of
 
-    work = partial(account_for, navigator, symbol)
+    work = partial(judge_uses, navigator, symbol)
     account = navigator.paged(navigator.key(symbol), work, is_first_page=is_first_page)
-    return symbol_of(symbol), account, symbol.unit.rules.has_unnamed_uses(symbol)
+    return symbol_of(symbol), account, support_of(symbol.unit).has_unnamed_uses(symbol)
 
 
 async def _located(inquiry: Inquiry, uses: list[Reference]) -> list[Reference]:
@@ -192,16 +193,16 @@ async def _settle(
     inquiry: Inquiry, symbol: Symbol, uses: list[Reference]
 ) -> tuple[list[Reference], str]:
     """A second opinion can confirm a possible use. It is wrong too often to drop one."""
-    from kodine.index import second_opinion
+    from kodine.index.lsp import fallback
 
     servers = inquiry.ctx.servers.under(inquiry.ctx.config.settings.lsp)
-    if not second_opinion.is_available(symbol.path, servers):
+    if not fallback.is_available(symbol.path, servers):
         return uses, "There is no second opinion for this language."
     doubtful = [use for use in uses if use.certainty == "possible"]
     if not doubtful:
         return uses, ""
-    sites = [second_opinion.Site(use.path, use.line, use.column) for use in doubtful]
-    answers, source, failure = await second_opinion.consult(servers, sites, _DEEP_SECONDS)
+    sites = [fallback.Site(use.path, use.line, use.column) for use in doubtful]
+    answers, source, failure = await fallback.consult(servers, sites, _DEEP_SECONDS)
     if not source:
         return uses, failure
     wanted = symbol.path, symbol.definition.qualified_name

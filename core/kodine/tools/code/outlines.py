@@ -60,7 +60,7 @@ async def outline_of(ctx: Context, path: Path) -> Outline:
 
 
 def _outline(language: Language, path: str, data: bytes) -> Outline:
-    from kodine.index.parsing import outline
+    from kodine.index.extraction import outline
 
     return outline(language, path, data)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from kodine.errors import ToolError
 from kodine.index.facts import Symbol
-from kodine.index.likeness import Likeness
+from kodine.index.fuzzy_match import FuzzyMatcher
 from kodine.index.lookup import Name
 from kodine.tools.base import Context
 from kodine.tools.code.outlines import outline_of
@@ -23,7 +23,7 @@ async def symbol_span(ctx: Context, path: Path, symbol: str) -> tuple[int, int]:
     named = [s for s in symbols if s.definition.name == name.last and name.qualifies(s)]
     spelled_out = [s for s in named if s.definition.qualified_name == name.dotted]
     if not (matches := name.pick_overloads(spelled_out or named)):
-        likeness = Likeness(name.last)
+        likeness = FuzzyMatcher(name.last)
         near = [s for s in symbols if likeness.distance(s.definition.name) is not None]
         near.sort(key=lambda s: (likeness.distance(s.definition.name), len(s.definition.name)))
         hint = (

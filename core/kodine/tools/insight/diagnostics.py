@@ -189,7 +189,7 @@ class _Check:
 
         def check() -> None:
             from kodine.index.lsp.syntax_errors import syntax_errors
-            from kodine.index.parsing import UnparsableError
+            from kodine.index.syntax.parsing import UnparsableError
 
             try:
                 if language is not None and data is not None:

@@ -126,7 +126,7 @@ async def _resolve_for_a_while(ctx: Context, deadline: Deadline) -> None:
         deadline.progress = done, total
 
     with anyio.move_on_after(ctx.index.limits.query * _SHARE_OF_TIME_FOR_RESOLVING):
-        await ctx.index.fill(report)
+        await ctx.index.resolve_all(report)
 
 
 async def _not_mapped(ctx: Context, place: Path) -> str:

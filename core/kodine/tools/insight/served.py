@@ -21,7 +21,7 @@ from kodine.workspace.text import printable, shorten
 
 if TYPE_CHECKING:
     from kodine.index.lsp.server import Server
-    from kodine.index.lsp.symbols import Describer
+    from kodine.index.lsp.symbols import SymbolDescriber
     from kodine.index.lsp.translation import Site
 
 _MAX_FILES = 50
@@ -107,8 +107,8 @@ class Served:
             found = [Symbol(path, d) for path in paths for d in await server.outline(path)]
         return [symbol for symbol in found if _is_named(symbol, name)]
 
-    async def _locate(self, request: Request) -> tuple[Launch, "Site", str, "Describer"]:
-        from kodine.index.lsp.symbols import Describer
+    async def _locate(self, request: Request) -> tuple[Launch, "Site", str, "SymbolDescriber"]:
+        from kodine.index.lsp.symbols import SymbolDescriber
         from kodine.index.lsp.translation import Site
         from kodine.index.navigation.targets import ambiguous
 
@@ -128,7 +128,7 @@ class Served:
         assert path is not None and line is not None
         launch = server_for(self._ctx, _checked(self._ctx, self._ctx.workspace.root / path))
         assert launch is not None
-        describer = Describer(self._ctx.workspace.root)
+        describer = SymbolDescriber(self._ctx.workspace.root)
         text = (await to_thread.run_sync(describer.document, path)).line(line)
         words = [
             word
@@ -149,7 +149,7 @@ class Served:
         return [*paths[:_MAX_FILES], site.path]
 
     async def _admitted(
-        self, server: "Server", sites: Sequence["Site"], describer: "Describer"
+        self, server: "Server", sites: Sequence["Site"], describer: "SymbolDescriber"
     ) -> list["Site"]:
         sites = [site for site in sites if self._screen.admits(site.path)]
         paths = dict.fromkeys(site.path for site in sites if server_for(self._ctx, site.path))

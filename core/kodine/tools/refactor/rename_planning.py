@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from kodine.errors import ToolError
 from kodine.events import Change, Location
-from kodine.index import second_opinion
 from kodine.index.editing.edits import Renaming, Site
+from kodine.index.lsp import fallback
 from kodine.tools.base import Plan, reporting
 from kodine.tools.code.unread import unread_uses
 from kodine.tools.refactor.rename_report import report
@@ -62,7 +62,7 @@ async def _second_opinion(bench: Workbench, renaming: Renaming) -> _Verdict:
     """It can confirm a site. It is wrong too often to be allowed to strike one off the list."""
     servers = bench.ctx.servers.under(bench.ctx.config.settings.lsp)
     open_sites = [site for doubt, site in renaming.left if doubt == "possible"]
-    sites = [site for site in open_sites if second_opinion.is_available(site.path, servers)]
+    sites = [site for site in open_sites if fallback.is_available(site.path, servers)]
     if not sites:
         return _Verdict(frozenset(), "")
     if bench.unsaved:
@@ -71,9 +71,9 @@ async def _second_opinion(bench: Workbench, renaming: Renaming) -> _Verdict:
     asked_of = tuple(launch.name for launch in servers.serving(sites[0].path))
     kept: list[_Verdict] = await bench.about_symbol(("verdict", asked_of), lambda *_: [])
     if not kept:
-        asked = [second_opinion.Site(*site[:3]) for site in sites]
+        asked = [fallback.Site(*site[:3]) for site in sites]
         with bench.view.deadline.paused():
-            opinion = await second_opinion.consult(servers, asked, _OPINION_SECONDS)
+            opinion = await fallback.consult(servers, asked, _OPINION_SECONDS)
         answers, source, failure = opinion
         renamed = {site[:3] for site in renaming.sites}
         confirmed = frozenset(

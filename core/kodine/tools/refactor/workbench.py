@@ -98,7 +98,7 @@ class Workbench:
 
         def recall(real: "Navigator") -> AnswerT:
             digests = [(p, hashlib.blake2b(f.content).digest()) for p, f in self.files.items()]
-            return real.remembered((key, repr(self.request), *digests), lambda: run(real))
+            return real.memoize((key, repr(self.request), *digests), lambda: run(real))
 
         return await navigate_to_target(self.ctx, self.view, self.screen, recall)
 

@@ -2,16 +2,16 @@
 
 from kodine.index.syntax.language import Language
 
-_RULES = "kodine.index.languages.c.rules:CRules"
+_RULES = "kodine.index.languages.c.support:CSupport"
 _TESTING = "kodine.index.languages.c.testing:CTesting"
 
 C = Language(
-    name="C", suffixes=(".c", ".h"), rules_class=_RULES, testing_class=_TESTING, family="c"
+    name="C", suffixes=(".c", ".h"), support_class=_RULES, testing_class=_TESTING, family="c"
 )
 CPP = Language(
     name="C++",
     suffixes=(".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".inl", ".ipp", ".tpp"),
-    rules_class=_RULES,
+    support_class=_RULES,
     testing_class=_TESTING,
     family="c",
 )

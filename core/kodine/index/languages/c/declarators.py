@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from kodine.index.syntax.placed import is_field
-from kodine.index.syntax.reader import part_of_type, parts
+from kodine.index.syntax.binder import part_of_type, parts
+from kodine.index.syntax.scoped_binder import is_field
 
 QUALIFIED = ("qualified_identifier", "nested_namespace_specifier")
 TEMPLATES = ("template_type", "template_function", "template_method", "dependent_name")

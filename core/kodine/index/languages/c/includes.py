@@ -24,7 +24,7 @@ def seen_from(path: str, project: Project) -> frozenset[str]:
             waiting += new
         return frozenset(seen)
 
-    return project.keep(("seen from", path), find)
+    return project.memoize(("seen from", path), find)
 
 
 def is_included(path: str, project: Project) -> bool:
@@ -50,7 +50,7 @@ def _included(path: str, project: Project) -> list[str]:
         written = written_includes(unit.module) if unit else []
         return project.ask(_locate_all, "\n".join(written), path)
 
-    return project.keep(("included", path), find)
+    return project.memoize(("included", path), find)
 
 
 def _locate_all(written: str, includer: str, layout: Layout) -> list[str]:

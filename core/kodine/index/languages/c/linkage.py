@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from tree_sitter import Node
 
 from kodine.index.languages.c import SUFFIXES, is_header
+from kodine.index.languages.c.binder import CONSTRUCTOR, MACROS, inner_node
 from kodine.index.languages.c.declarators import parameter_list, take_apart
 from kodine.index.languages.c.includes import seen_from
-from kodine.index.languages.c.reader import CONSTRUCTOR, MACROS, inner_node
 from kodine.index.resolver.namespaces import definitions_of, in_namespace, nearest, outside_classes
 from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.values import Instance
+from kodine.index.syntax.binder import part_of_type
 from kodine.index.syntax.declarations import CALLABLE_KINDS, PRIVATE, Declaration
-from kodine.index.syntax.reader import part_of_type
 from kodine.index.syntax.syntax_facts import syntax_fact
 
 _INSIGNIFICANT = re.compile(r"\w+\s*::|\b(?:struct|class|enum|typename|register)\b|\s+")

@@ -11,10 +11,10 @@ from kodine.index.languages.c import declarators as parse
 from kodine.index.languages.c.declarators import QUALIFIED, TEMPLATES, last_name, take_apart
 from kodine.index.languages.c.repair import code_only
 from kodine.index.syntax import expressions as e
+from kodine.index.syntax.binder import first_part, part_of_type, parts
 from kodine.index.syntax.declarations import Parameter
 from kodine.index.syntax.expressions import ANY, TYPE
-from kodine.index.syntax.placed import PlacedReader, is_field, parent_type
-from kodine.index.syntax.reader import first_part, part_of_type, parts
+from kodine.index.syntax.scoped_binder import ScopedBinder, is_field, parent_type
 
 TAG = 8
 """The name space of `struct name`."""
@@ -38,7 +38,7 @@ def pointer_to(target: e.Expr) -> e.Expr:
     return e.Builtin(POINTER, [target])
 
 
-class Lowering(PlacedReader):
+class Lowering(ScopedBinder):
     identifiers = _NAMES | {"true", "false", "NULL"}
 
     @cached_property
@@ -165,7 +165,7 @@ class Lowering(PlacedReader):
             self.value(part) if part.type == "lambda_expression" else self.later_value(part)
             for part in parts(listed)
         ]
-        call.is_open = part_of_type(listed, "parameter_pack_expansion") is not None
+        call.is_incomplete = part_of_type(listed, "parameter_pack_expansion") is not None
         if written is not None and not call.constructs:
             call.type_arguments = self._template_arguments(
                 written.child_by_field_name("field") or written
@@ -215,7 +215,7 @@ class Lowering(PlacedReader):
                 receiver = self.implied(receiver, ARROW, token)
             return e.Member(receiver, name, ANY, site)
         if holder.type == "field_designator":
-            return e.Member(e.Later(partial(self._designated, holder)), name, ANY, site)
+            return e.Member(e.Lazy(partial(self._designated, holder)), name, ANY, site)
         if holder.type == "field_initializer":
             site.qualifier = "this"
         return self.mention(name, site, space)
@@ -312,7 +312,7 @@ class Lowering(PlacedReader):
         )
         if is_parameter or (before and before[1] == "##") or (following and following[1] == b"##"):
             return None
-        call = e.Call(None, is_open=True) if following else None
+        call = e.Call(None, is_incomplete=True) if following else None
         site = self.site(word, call, qualifier="?")
         expression: e.Name | e.Member = self.mention(name, site, ANY | TAG)
         if (before and before[1]) or is_field(word, "member"):

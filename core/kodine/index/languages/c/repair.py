@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from kodine.index.syntax.placed import blanked
+from kodine.index.syntax.scoped_binder import blanked
 
 Span = tuple[int, int]
 

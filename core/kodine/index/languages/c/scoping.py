@@ -22,11 +22,11 @@ from kodine.index.resolver.site_scoping import SiteScoping
 from kodine.index.resolver.values import (
     NOTHING,
     NULL,
-    Foreign,
-    Found,
+    Candidates,
+    External,
     Function,
     Instance,
-    Meaning,
+    Resolution,
     Tuple,
     Value,
     among,
@@ -42,7 +42,7 @@ from kodine.index.syntax.declarations import (
     Scope,
 )
 from kodine.index.syntax.expressions import ANY, METHOD, TYPE, Member, Site
-from kodine.index.syntax.placed import node_at, parent_type
+from kodine.index.syntax.scoped_binder import node_at, parent_type
 from kodine.index.syntax.syntax_facts import syntax_fact
 
 _MAX_ARROWS = 4
@@ -84,16 +84,16 @@ def is_misparsed(site: Site) -> bool:
 class CScoping(SiteScoping):
     """Looks through blocks, classes and namespaces, as far as the file's includes reach."""
 
-    def name_levels(self) -> Iterator[Meaning]:
+    def name_levels(self) -> Iterator[Resolution]:
         if self.name == "this":
-            yield Meaning(values=(self._this(),))
+            yield Resolution(values=(self._this(),))
         yield from self._scope_levels()
         if self.space == TYPE:
             # What was parsed as a type may be a value, as in `a * b;`.
             wider = CScoping(replace(self.use, space=ANY), self.resolver)
             yield from wider._scope_levels()
 
-    def conclude_name(self, chosen: Meaning) -> Meaning:
+    def conclude_name(self, chosen: Resolution) -> Resolution:
         found = chosen.declarations
         if not any(d.kind in ("local", "parameter", "type_parameter") for d in found):
             macros = among(filter(self._expands, self._declared_in([""])))
@@ -104,12 +104,12 @@ class CScoping(SiteScoping):
             return chosen
         for guess in (self._out_of_sight(self._namespaces()), self._elsewhere(), self._library()):
             if guess.found:
-                return guess._replace(is_open=guess.is_guess and self._is_in_doubt())
-        return Meaning(is_open=True) if self._is_in_doubt() else self._outside()
+                return guess._replace(is_incomplete=guess.is_guess and self._is_in_doubt())
+        return Resolution(is_incomplete=True) if self._is_in_doubt() else self._outside()
 
-    def member_levels(self, receiver: Value) -> Iterator[Meaning]:
+    def member_levels(self, receiver: Value) -> Iterator[Resolution]:
         if self.name in (ARROW, STAR, INDEX, OFFSET):
-            yield Meaning(values=(union(map(self._operate, options(receiver))),))
+            yield Resolution(values=(union(map(self._operate, options(receiver))),))
         elif not self.site.qualifier:
             yield from self.members(receiver)
         elif not isinstance(receiver, Instance) or receiver.of.kind == "namespace":
@@ -119,30 +119,30 @@ class CScoping(SiteScoping):
         else:
             yield from self.members(receiver)
 
-    def conclude_member(self, chosen: Meaning, receiver: Value) -> Meaning:
+    def conclude_member(self, chosen: Resolution, receiver: Value) -> Resolution:
         if chosen.found or chosen.values:
             return chosen
         if self.site.qualifier:
             if isinstance(receiver, Instance) and receiver.of.kind != "namespace":
-                return Meaning(is_open=not receiver.of.unit.is_library)
+                return Resolution(is_incomplete=not receiver.of.unit.is_library)
             is_lost = receiver is None and self.site.qualifier != "::"
-            return Meaning(is_open=True) if is_lost else self._outside()
+            return Resolution(is_incomplete=True) if is_lost else self._outside()
         if macros := [d for d in self._declared_in([""]) if is_macro(d)]:
-            return among(macros, is_guess=chosen.is_open)._replace(is_open=True)
+            return among(macros, is_guess=chosen.is_incomplete)._replace(is_incomplete=True)
         # A macro or a specialisation may declare it, and a pointer here means a type was misread.
         is_doubtful = any(
             isinstance(v, Instance) and (not v.of.unit.is_library or v.of.name.startswith("$"))
             for v in options(receiver)
         )
-        return Meaning(is_open=chosen.is_open or is_doubtful)
+        return Resolution(is_incomplete=chosen.is_incomplete or is_doubtful)
 
-    def suits(self, level: Meaning) -> bool:
+    def suits(self, level: Resolution) -> bool:
         """The first scope that has a name hides the rest, so only a member is held to the call."""
         first = level.found[0].declarations[0]
         is_member = isinstance(self.use, Member) and (first.owner or first.receiver)
         return not is_member or super().suits(level)
 
-    def _scope_levels(self) -> Iterator[Meaning]:
+    def _scope_levels(self) -> Iterator[Resolution]:
         is_initialiser = self.site.qualifier == "this"
         for scope in self.scopes():
             if scope.kind == "module":
@@ -159,7 +159,7 @@ class CScoping(SiteScoping):
                 yield from (level for level in self.members(instance) if level.found)
         yield self._in_namespaces()
 
-    def _qualified_levels(self, namespace: Value) -> Iterator[Meaning]:
+    def _qualified_levels(self, namespace: Value) -> Iterator[Resolution]:
         if isinstance(namespace, Instance) or self.site.qualifier == "::":
             own = namespace.of.qualified_name if isinstance(namespace, Instance) else ""
             yield self._preferred(self._declared_in([own]))
@@ -192,10 +192,12 @@ class CScoping(SiteScoping):
         is_again = self.name == ARROW and result is not None
         return self._operate(result, depth + 1) if is_again and depth < _MAX_ARROWS else result
 
-    def members(self, receiver: Value) -> Iterator[Meaning]:
-        meaning = self.resolver.names.member(receiver, self.name, self.space)
-        found = tuple(Found(self._unhidden(group), bindings) for group, bindings in meaning.found)
-        yield Meaning(found, (), meaning.is_open, meaning.is_open)
+    def members(self, receiver: Value) -> Iterator[Resolution]:
+        resolution = self.resolver.names.member(receiver, self.name, self.space)
+        found = tuple(
+            Candidates(self._unhidden(group), bindings) for group, bindings in resolution.found
+        )
+        yield Resolution(found, (), resolution.is_incomplete, resolution.is_incomplete)
 
     def _unhidden(self, members: tuple[Declaration, ...]) -> tuple[Declaration, ...]:
         """A method hides all of its name in the bases, unless `using` brings them back."""
@@ -208,11 +210,13 @@ class CScoping(SiteScoping):
     def _is_cpp(self) -> bool:
         return not self.unit.path.endswith(".c")
 
-    def _outside(self) -> Meaning:
+    def _outside(self) -> Resolution:
         is_type = self.space in (TYPE, TAG) or is_type_name(self.site)
         is_standard = "std" in (self.name, self.site.qualifier)
         return (
-            Meaning(values=(Foreign(self.name, is_standard=is_standard),)) if is_type else NOTHING
+            Resolution(values=(External(self.name, is_standard=is_standard),))
+            if is_type
+            else NOTHING
         )
 
     def _expands(self, found: Declaration) -> bool:
@@ -266,7 +270,7 @@ class CScoping(SiteScoping):
                     return True
         return is_misparsed(self.site)
 
-    def _in_namespaces(self) -> Meaning:
+    def _in_namespaces(self) -> Resolution:
         spaces = self._namespaces()
         usings = [
             (scope.qualified_name if scope.kind == "module" else spaces[0], using)
@@ -343,7 +347,7 @@ class CScoping(SiteScoping):
             if (found.kind == "namespace") == namespaces
         ]
 
-    def _preferred(self, declared: Sequence[Declaration]) -> Meaning:
+    def _preferred(self, declared: Sequence[Declaration]) -> Resolution:
         """A function or a variable hides a struct of its name, and a template its special cases."""
         types = [d for d in declared if d.space & TYPE and not is_macro(d)]
         others = [d for d in declared if d not in types]
@@ -352,7 +356,7 @@ class CScoping(SiteScoping):
         general = [d for d in types if not is_specialization(d)]
         return among(general or types)
 
-    def _out_of_sight(self, spaces: Sequence[str]) -> Meaning:
+    def _out_of_sight(self, spaces: Sequence[str]) -> Resolution:
         """What no include declares may be linked, or be included first by another file."""
         path = self.unit.path
         for space in spaces:
@@ -369,7 +373,7 @@ class CScoping(SiteScoping):
                 return self._preferred(found)._replace(is_guess=True)
         return NOTHING
 
-    def _elsewhere(self) -> Meaning:
+    def _elsewhere(self) -> Resolution:
         """A header's `using` may bring it here, and in C a struct is no scope."""
         named = self._named()
         seen = seen_from(self.unit.path, self.project) if named else frozenset()
@@ -385,7 +389,7 @@ class CScoping(SiteScoping):
         ]
         return self._preferred(found)._replace(is_guess=self._is_cpp())
 
-    def _library(self) -> Meaning:
+    def _library(self) -> Resolution:
         named = self.resolver.modules.library(self.name)
         return among(named if self._is_cpp() else ())
 

@@ -5,7 +5,7 @@ from kodine.index.syntax.language import Language
 CSHARP = Language(
     name="C#",
     suffixes=(".cs",),
-    rules_class="kodine.index.languages.csharp.rules:CSharpRules",
+    support_class="kodine.index.languages.csharp.support:CSharpSupport",
     testing_class="kodine.index.languages.csharp.testing:CSharpTesting",
     # Namespaces qualify its names, and they are the definitions' containers.
     module_path=lambda path: "",

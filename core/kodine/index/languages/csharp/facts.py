@@ -2,11 +2,11 @@
 
 import re
 
-from kodine.index.languages.csharp.reader import CSharpReader, modifiers
+from kodine.index.languages.csharp.binder import CSharpBinder, modifiers
+from kodine.index.syntax.binder import first_part, part_of_type, parts
 from kodine.index.syntax.declarations import CLASS_KINDS, Declaration
 from kodine.index.syntax.expressions import Expr, Site
-from kodine.index.syntax.placed import node_at
-from kodine.index.syntax.reader import first_part, part_of_type, parts
+from kodine.index.syntax.scoped_binder import node_at
 from kodine.index.syntax.syntax_facts import syntax_fact
 
 _MEMBER_KINDS = ("method", "field")
@@ -47,7 +47,7 @@ def extension_of(member: Declaration) -> tuple[Expr, int] | None:
     block = member.node.parent and member.node.parent.parent
     if block is not None and block.type == "extension_declaration":
         receiver = part_of_type(block, "receiver_parameter")
-        return member.unit.reader.later_type(receiver and receiver.child_by_field_name("type")), 0
+        return member.unit.binder.later_type(receiver and receiver.child_by_field_name("type")), 0
     first = first_part(member.node.child_by_field_name("parameters"))
     if first is not None and "this" in modifiers(first) and member.opened().parameters:
         return member.parameters[0].type, 1
@@ -66,9 +66,9 @@ def has_global_using(module: Declaration) -> bool:
 
 @syntax_fact([], kinds=("module",))
 def global_usings(module: Declaration) -> list[str]:
-    reader = module.unit.reader
-    assert isinstance(reader, CSharpReader)
-    return reader.global_usings
+    binder = module.unit.binder
+    assert isinstance(binder, CSharpBinder)
+    return binder.global_usings
 
 
 @syntax_fact(False)

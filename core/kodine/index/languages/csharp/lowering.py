@@ -7,9 +7,9 @@ import re
 from tree_sitter import Node
 
 from kodine.index.syntax import expressions as e
+from kodine.index.syntax.binder import first_part, part_of_type, parts
 from kodine.index.syntax.expressions import ANY, METHOD, TYPE, VALUE
-from kodine.index.syntax.placed import PlacedReader, is_field, parent_type
-from kodine.index.syntax.reader import first_part, part_of_type, parts
+from kodine.index.syntax.scoped_binder import ScopedBinder, is_field, parent_type
 
 INDEXER = "this[]"
 LAMBDAS = ("lambda_expression", "anonymous_method_expression")
@@ -55,7 +55,7 @@ def array_of(element: e.Expr) -> e.Expr:
     return e.Builtin("Array", [element])
 
 
-class Lowering(PlacedReader):
+class Lowering(ScopedBinder):
     identifiers = frozenset({"identifier", "implicit_parameter", "this", "base", "new"})
 
     def lower_value(self, node: Node) -> e.Expr:
@@ -272,7 +272,7 @@ class Lowering(PlacedReader):
             return None
         made = listed.parent
         if made is not None and made.type == "implicit_object_creation_expression":
-            return e.Later(lambda: self.context(made))
+            return e.Lazy(lambda: self.context(made))
         return self.later_value(made)
 
     def _label_use(self, node: Node, parent: Node) -> e.Use | None:

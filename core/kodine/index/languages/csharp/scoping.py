@@ -9,7 +9,7 @@ from functools import partial
 
 from kodine.index.facts import PROVIDES
 from kodine.index.languages.csharp import CSHARP, facts
-from kodine.index.languages.csharp.reader import CONSTRUCTOR
+from kodine.index.languages.csharp.binder import CONSTRUCTOR
 from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.namespaces import (
     definitions_of,
@@ -22,10 +22,10 @@ from kodine.index.resolver.project import Project
 from kodine.index.resolver.site_scoping import SiteScoping, is_outside
 from kodine.index.resolver.values import (
     NOTHING,
-    Foreign,
+    External,
     Function,
     Instance,
-    Meaning,
+    Resolution,
     Static,
     Value,
     among,
@@ -33,7 +33,7 @@ from kodine.index.resolver.values import (
 )
 from kodine.index.syntax.declarations import CLASS_KINDS, STATIC, Declaration, Scope
 from kodine.index.syntax.expressions import ANY, TYPE
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 _EXTENSION_BLOCK = re.compile(r"\bextension\s*[(<]")
 _TYPE_KINDS = (*CLASS_KINDS, "type")
@@ -57,14 +57,14 @@ def partial_parts(owner: Declaration, project: Project) -> Sequence[Declaration]
     def find() -> list[Declaration]:
         return [
             part
-            for unit in project.defining(owner.name, owner.unit.rules.language, None)
+            for unit in project.defining(owner.name, owner.unit.syntax.language, None)
             for part in unit.definitions()
             if part.name == owner.name and identity(part) == wanted
             if facts.is_partial(part)
         ]
 
     wanted = identity(owner)
-    found = project.keep(("parts", owner.name, wanted), find)
+    found = project.memoize(("parts", owner.name, wanted), find)
     return found if owner in found else [owner]
 
 
@@ -82,7 +82,7 @@ def _project_folder(folder: str, layout: Layout) -> str:
 class CSharpScoping(SiteScoping):
     """Looks through blocks, classes and namespaces, and after a receiver among extensions."""
 
-    def name_levels(self) -> Iterator[Meaning]:
+    def name_levels(self) -> Iterator[Resolution]:
         yield self._attribute_class()
         for scope in self.scopes():
             own = self.declared(scope)
@@ -97,66 +97,72 @@ class CSharpScoping(SiteScoping):
                 yield among(before[-1:] or own[:1])
                 is_property = scope.owner is not None and scope.owner.kind == "field"
                 if scope.owner is not None and is_property and self.name == "value":
-                    yield Meaning(values=(self.resolver.evaluate(scope.owner.type),))
+                    yield Resolution(values=(self.resolver.evaluate(scope.owner.type),))
         yield self._library()
 
-    def conclude_name(self, chosen: Meaning) -> Meaning:
+    def conclude_name(self, chosen: Resolution) -> Resolution:
         if chosen.found or chosen.values:
             return self._type_if_static_follows(chosen)
         return self._unimported() or self._outside()
 
-    def member_levels(self, receiver: Value) -> Iterator[Meaning]:
+    def member_levels(self, receiver: Value) -> Iterator[Resolution]:
         yield self._attribute_class()
         is_namespace = isinstance(receiver, Static) and receiver.of.kind == "namespace"
         if self.site.qualifier == "global::" or is_namespace or is_outside(receiver):
             yield from (self._types_in([namespace]) for namespace in self._qualified())
             yield self._after_library()
         elif isinstance(receiver, Function) and self.name == "Invoke":
-            yield Meaning(values=(receiver,))
+            yield Resolution(values=(receiver,))
         else:
             yield from self.members(receiver)
             if not isinstance(receiver, Static):
                 yield from self._extension_levels(receiver)
 
-    def conclude_member(self, chosen: Meaning, receiver: Value) -> Meaning:
+    def conclude_member(self, chosen: Resolution, receiver: Value) -> Resolution:
         if chosen.found or chosen.values:
             return chosen
         # Generated code or an unread base may declare it.
         is_own = any(
             isinstance(v, Instance) and not v.of.unit.is_library for v in options(receiver)
         )
-        return Meaning(is_open=chosen.is_open or is_own)
+        return Resolution(is_incomplete=chosen.is_incomplete or is_own)
 
-    def _attribute_class(self) -> Meaning:
+    def _attribute_class(self) -> Resolution:
         """`[Route]` means the class `RouteAttribute`, if there is one."""
         if self.name.endswith("Attribute") or not facts.is_attribute(self.site):
             return NOTHING
-        meaning = self.resolver.names.meaning(replace(self.use, name=f"{self.name}Attribute"))
-        return meaning if meaning.found else NOTHING
+        resolution = self.resolver.names.resolution(replace(self.use, name=f"{self.name}Attribute"))
+        return resolution if resolution.found else NOTHING
 
-    def _outside(self) -> Meaning:
+    def _outside(self) -> Resolution:
         """An inherited member from a library may hold anything, unlike a library's class."""
         owner = self.scope.nearest("class")
         is_inherited = owner is not None and self.resolver.classes.has_unseen_ancestor(owner)
         is_value = self.site.call is not None or is_inherited or not self.name[:1].isupper()
-        return NOTHING if is_value and self.space != TYPE else Meaning(values=(Foreign(self.name),))
+        return (
+            NOTHING
+            if is_value and self.space != TYPE
+            else Resolution(values=(External(self.name),))
+        )
 
-    def _after_library(self) -> Meaning:
+    def _after_library(self) -> Resolution:
         if self.site.call is not None and self.space != TYPE:
             return self.extensions(None, self._extensions_of_any_namespace())
         known = (
             self._library() if self.site.qualifier.startswith(("System", "global::")) else NOTHING
         )
-        return known if known.found else Meaning(values=(Foreign(self.name),))
+        return known if known.found else Resolution(values=(External(self.name),))
 
     def _class_levels(
         self, scope: Scope, owner: Declaration, own: list[Declaration]
-    ) -> Iterator[Meaning]:
+    ) -> Iterator[Resolution]:
         instance = self.resolver.classes.own_instance(owner)
         if any(found.kind == "type_parameter" for found in own):
             yield among(p for p in instance.of.opened().type_parameters if p.name == self.name)
         if self.offset >= scope.body_start or self.space != TYPE:
-            yield from (meaning._replace(is_open=False) for meaning in self.members(instance))
+            yield from (
+                resolution._replace(is_incomplete=False) for resolution in self.members(instance)
+            )
         for primary in scope.names.get(CONSTRUCTOR, ()):
             if not primary.is_listed and primary.scope is not None and self.space != TYPE:
                 yield among(primary.scope.names.get(self.name, ()))
@@ -166,7 +172,7 @@ class CSharpScoping(SiteScoping):
             return facts.arity(member) == self.site.type_arguments
         return not facts.explicit_interface(member)
 
-    def _namespace_levels(self, scope: Scope) -> Iterator[Meaning]:
+    def _namespace_levels(self, scope: Scope) -> Iterator[Resolution]:
         spaces = enclosing_namespaces(scope.qualified_name)
         outer = enclosing_namespaces(scope.parent.qualified_name) if scope.parent else []
         yield self._types_in(spaces[:1])
@@ -185,7 +191,7 @@ class CSharpScoping(SiteScoping):
     def _using_scopes(self, scope: Scope) -> list[Scope]:
         return [scope, *(unit.scope for unit in self._global_files(scope))]
 
-    def _global_files(self, scope: Scope) -> list[Unit]:
+    def _global_files(self, scope: Scope) -> list[SourceUnit]:
         """For a file's scope, the other files of its assembly that have global usings."""
         if scope.parent is not None or self.unit.is_library:
             return []
@@ -206,7 +212,7 @@ class CSharpScoping(SiteScoping):
         outers = enclosing_namespaces(scope.qualified_name)
         return [joined(outer, using) for using in usings for outer in outers]
 
-    def _types_in(self, namespaces: Sequence[str], with_namespaces: bool = True) -> Meaning:
+    def _types_in(self, namespaces: Sequence[str], with_namespaces: bool = True) -> Resolution:
         if self.unit.is_library or not self.space & TYPE:
             return NOTHING
         named = definitions_of(self.project, self.name, CSHARP.suffixes)
@@ -220,18 +226,18 @@ class CSharpScoping(SiteScoping):
         symbols = (self.resolver.symbols(d)[0] for d in nearest(found, self.unit.path))
         return among(dict.fromkeys(symbols))
 
-    def _library(self) -> Meaning:
+    def _library(self) -> Resolution:
         named = self.resolver.modules.library(self.name)
         return among(
             d for d in named if facts.arity(d) == self.site.type_arguments and self.space & TYPE
         )
 
-    def _unimported(self) -> Meaning | None:
+    def _unimported(self) -> Resolution | None:
         """A project file may add usings of its own."""
         named = definitions_of(self.project, self.name, CSHARP.suffixes)
         homes = [s.definition.container for s in named if s.definition.kind in _TYPE_KINDS]
-        meaning = self._types_in(homes, with_namespaces=False)
-        return meaning._replace(is_guess=True, is_open=True) if meaning.found else None
+        resolution = self._types_in(homes, with_namespaces=False)
+        return resolution._replace(is_guess=True, is_incomplete=True) if resolution.found else None
 
     def _qualified(self) -> list[str]:
         """The namespaces that the qualifier may mean, nearest first."""
@@ -245,21 +251,21 @@ class CSharpScoping(SiteScoping):
         namespace = next(s for s in scope.outwards() if s.kind == "module").qualified_name
         return [joined(outer, qualifier) for outer in enclosing_namespaces(namespace)]
 
-    def _type_if_static_follows(self, meaning: Meaning) -> Meaning:
+    def _type_if_static_follows(self, resolution: Resolution) -> Resolution:
         """In `Color.Red`, a property `Color Color` gives way to its type."""
-        first = meaning.found[0].declarations[0] if meaning.found else None
+        first = resolution.found[0].declarations[0] if resolution.found else None
         if first is None or first.kind not in ("field", "local", "parameter"):
-            return meaning
+            return resolution
         if not (selected := facts.selected_member(self.site)):
-            return meaning
-        held = self.resolver.value_of(meaning)
+            return resolution
+        held = self.resolver.value_of(resolution)
         if not isinstance(held, Instance) or held.of.name != self.name:
-            return meaning
+            return resolution
         members = self.resolver.names.member(held, selected, ANY).declarations
         is_static = all(m.traits & STATIC or m.kind in CLASS_KINDS for m in members)
-        return among([held.of]) if members and is_static else meaning
+        return among([held.of]) if members and is_static else resolution
 
-    def _extension_levels(self, receiver: Value) -> Iterator[Meaning]:
+    def _extension_levels(self, receiver: Value) -> Iterator[Resolution]:
         if not (candidates := self._extensions_of_any_namespace()):
             return
         for scope in self.scopes():
@@ -274,7 +280,7 @@ class CSharpScoping(SiteScoping):
         blocks = self.project.marked("extension", PROVIDES)
         paths = {s.path for s in named if "this " in s.definition.signature or s.path in blocks}
         return [
-            self.project.keep(("extension", member), partial(_as_extension, member))
+            self.project.memoize(("extension", member), partial(_as_extension, member))
             for path in sorted(paths)
             if (unit := self.project.unit(path)) is not None
             for member in unit.definitions()

@@ -10,15 +10,15 @@ from kodine.index.languages.go.packages import Key
 from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.values import Function, Static, Value
 from kodine.index.syntax import expressions as e
+from kodine.index.syntax.binder import Binder, first_part, parts
 from kodine.index.syntax.expressions import TYPE, VALUE
-from kodine.index.syntax.reader import Reader, first_part, parts
 
 NAMED = VALUE | TYPE
 """All that a bare name can be: a method needs its receiver."""
 _SLICES = ("slice_type", "array_type", "implicit_length_array_type")
 
 
-class Lowering(Reader):
+class Lowering(Binder):
     identifiers = frozenset(
         {"identifier", "type_identifier", "field_identifier", "package_identifier"}
     )

@@ -10,11 +10,11 @@ from kodine.index.resolver.classes import Classes
 from kodine.index.resolver.values import (
     UNKNOWN,
     Bindings,
-    Foreign,
-    Found,
+    Candidates,
+    External,
     Function,
     Instance,
-    Meaning,
+    Resolution,
     Static,
     Tuple,
     Value,
@@ -45,29 +45,29 @@ class MethodSets(Classes):
             value = substitute(self._resolver.evaluate(value.of.type), self._own_bindings(value))
         return value
 
-    def member(self, key: tuple[Instance | Static, str, int]) -> Meaning:
+    def member(self, key: tuple[Instance | Static, str, int]) -> Resolution:
         """The shallowest one wins."""
         value, name, space = key
         level: list[Value] = [value if isinstance(value, Instance) else Instance(value.of)]
-        seen, is_open = set(), False
+        seen, is_incomplete = set(), False
         for holder in level:
             if not isinstance(holder, Instance):
-                is_open |= holder is None
+                is_incomplete |= holder is None
             elif holder.of not in seen:
                 seen.add(holder.of)
                 if found := self.declared_in(holder.of, name, space):
-                    return Meaning((Found(tuple(found), self._own_bindings(holder)),))
+                    return Resolution((Candidates(tuple(found), self._own_bindings(holder)),))
                 shape = self.underlying(holder)
                 if isinstance(shape, Function) and name in (CALL, *_RANGED):
-                    return Meaning(values=(self._of_function(shape, name),))
+                    return Resolution(values=(self._of_function(shape, name),))
                 if isinstance(shape, Instance):
                     # A defined type takes the fields of the type it is made from, not the methods.
                     bindings = self._own_bindings(shape)
                     own = [m for m in self.declared_in(shape.of, name, space) if not m.receiver]
                     if own:
-                        return Meaning((Found(tuple(own), bindings),))
+                        return Resolution((Candidates(tuple(own), bindings),))
                     level += [substitute(base, bindings) for base in self.bases(shape.of)]
-        return UNKNOWN if is_open else Meaning(values=(Foreign(name),))
+        return UNKNOWN if is_incomplete else Resolution(values=(External(name),))
 
     def overridden(self, member: Declaration) -> list[Declaration]:
         """The methods of the project's interfaces that it serves."""
@@ -80,7 +80,7 @@ class MethodSets(Classes):
             return self._with_embedders([symbol])[1:]
         owner = self.owner_of(symbol)
         types = self.implementers(owner) if owner and symbol.kind == "method" else ()
-        found = [self._method(heir, symbol.name) for heir in types]
+        found = [self._method(subclass, symbol.name) for subclass in types]
         methods = dict.fromkeys(method.declarations[0] for method in found if method)
         return [method for method in methods if method is not symbol and not method.unit.is_library]
 
@@ -114,11 +114,11 @@ class MethodSets(Classes):
         for unit in filter(None, map(project.unit, sorted(paths))):
             yield from (d for d in unit.definitions() if d.name == name and d.kind == "method")
 
-    def _method(self, owner: Declaration, name: str) -> Found | None:
+    def _method(self, owner: Declaration, name: str) -> Candidates | None:
         found = self._resolver.names.member(self.own_instance(owner), name, ANY).found
         return found[0] if found and found[0].declarations[0].kind == "method" else None
 
-    def _required(self, interface: Declaration) -> list[Found]:
+    def _required(self, interface: Declaration) -> list[Candidates]:
         names = dict.fromkeys(
             name
             for part in self.lineage(interface)
@@ -134,12 +134,13 @@ class MethodSets(Classes):
         for other in self._methods_named(method.name, abstract=True):
             if other is method or not other.traits & ABSTRACT or (interface := other.owner) is None:
                 continue
-            if self._is_same_method(Found((method,)), Found((other,))) and (
+            if self._is_same_method(Candidates((method,)), Candidates((other,))) and (
                 self._satisfies(owner, interface)
                 or any(
-                    self._satisfies(heir, interface)
-                    for heir in self._with_embedders([owner])
-                    if (found := self._method(heir, method.name)) and method in found.declarations
+                    self._satisfies(subclass, interface)
+                    for subclass in self._with_embedders([owner])
+                    if (found := self._method(subclass, method.name))
+                    and method in found.declarations
                 )
             ):
                 served.append(other)
@@ -154,42 +155,44 @@ class MethodSets(Classes):
         rarest = min(names, key=lambda name: len(project.definitions(name)))
         owners = [owner for m in self._methods_named(rarest) if (owner := self.owner_of(m))]
         found = [
-            heir
-            for heir in self._with_embedders([*owners, interface])
-            if heir is not interface and heir.name and self._satisfies(heir, interface)
+            subclass
+            for subclass in self._with_embedders([*owners, interface])
+            if subclass is not interface and subclass.name and self._satisfies(subclass, interface)
         ]
-        return sorted(found, key=lambda heir: (heir.kind == "interface", heir.unit.path))
+        return sorted(
+            found, key=lambda subclass: (subclass.kind == "interface", subclass.unit.path)
+        )
 
     def _with_embedders(self, types: list[Declaration]) -> list[Declaration]:
         found = list(seen := dict.fromkeys(types))
         for embedded in found:
-            heirs: list[Declaration] = self._recall(self._embedders, embedded, [])
-            for heir in heirs:
-                if heir not in seen:
-                    seen[heir] = None
-                    found.append(heir)
+            subclasses: list[Declaration] = self._recall(self._embedders, embedded, [])
+            for subclass in subclasses:
+                if subclass not in seen:
+                    seen[subclass] = None
+                    found.append(subclass)
         return found
 
     def _embedders(self, embedded: Declaration) -> list[Declaration]:
         project = self._resolver.project
         paths = project.marked(embedded.name, EXTENDS) if embedded.name else ()
         return [
-            heir
+            subclass
             for path in paths
             if path.endswith(".go") and (unit := project.unit(path))
-            for heir in unit.classes_extending({embedded.name})
-            if any(isinstance(b, Instance) and b.of is embedded for b in self.bases(heir))
+            for subclass in unit.classes_extending({embedded.name})
+            if any(isinstance(b, Instance) and b.of is embedded for b in self.bases(subclass))
         ]
 
     def _satisfies(self, owner: Declaration, interface: Declaration) -> bool:
-        required: list[Found] = self._recall(self._required, interface, [])
+        required: list[Candidates] = self._recall(self._required, interface, [])
         for wanted in required:
             given = self._method(owner, wanted.declarations[0].name)
             if given is None or not self._is_same_method(given, wanted):
                 return False
         return True
 
-    def _is_same_method(self, given: Found, wanted: Found) -> bool:
+    def _is_same_method(self, given: Candidates, wanted: Candidates) -> bool:
         own, other = given.declarations[0], wanted.declarations[0]
         folders = {posixpath.dirname(method.unit.path) for method in (own, other)}
         return (len(folders) == 1 or bool(own.traits & PUBLIC)) and self._is_same(

@@ -12,11 +12,11 @@ from kodine.index.resolver.layout import Layout, files_in
 from kodine.index.resolver.modules import Modules
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.scoping import Scoping
-from kodine.index.resolver.values import Foreign, Found, Meaning, Module, Value
+from kodine.index.resolver.values import Candidates, External, Module, Resolution, Value
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.expressions import METHOD, Expr, Import, Member, Name
 from kodine.index.syntax.syntax_facts import syntax_fact
-from kodine.index.syntax.unit import LIBRARY, Unit
+from kodine.index.syntax.unit import LIBRARY, SourceUnit
 
 _STUBBED = frozenset({"fmt", "io", "iter", "maps", "slices", "sort", "sync/atomic"})
 _MODULE = re.compile(r'^\s*module\s+"?([^\s"]+)', re.MULTILINE)
@@ -31,27 +31,27 @@ _CONSTRAINT = re.compile(rb"^//(?:go:| \+)build ", re.MULTILINE)
 class Packages(Modules):
     """A module is a package, and its one path is its folder."""
 
-    def find(self, name: str, importer: Unit) -> Module | None:
+    def find(self, name: str, importer: SourceUnit) -> Module | None:
         return self._project.ask(_package_seen_from, name, posixpath.dirname(importer.path))
 
-    def files(self, module: Module, name: str) -> Sequence[Unit]:
+    def files(self, module: Module, name: str) -> Sequence[SourceUnit]:
         units = declaring(name, module.paths[0], self._project) if name[:1].isupper() else ()
         return [u for u in units if u.package != "main" and not u.package.endswith("_test")]
 
-    def global_files(self, name: str, user: Unit) -> Sequence[Unit]:
+    def global_files(self, name: str, user: SourceUnit) -> Sequence[SourceUnit]:
         if user.is_library:
             return ()
         units = declaring(name, posixpath.dirname(user.path), self._project)
         return [unit for unit in units if unit.package == user.package]
 
-    def export(self, module: Module, name: str, space: int) -> Meaning:
+    def export(self, module: Module, name: str, space: int) -> Resolution:
         """A method is declared at the top level too, but is no member of its package."""
         return super().export(module, name, space & ~METHOD)
 
 
 def _package_seen_from(path: str, here: str, layout: Layout) -> Module | None:
     folders = [posixpath.join(here, path)] if path.startswith(".") else []
-    modules = layout.keep("go modules", lambda: _modules(layout))
+    modules = layout.memoize("go modules", lambda: _modules(layout))
     owners = [(name, folder) for name, folder in modules if f"{path}/".startswith(f"{name}/")]
     # Of two modules with one name, the importer means the nearer.
     owners.sort(key=lambda m: (-len(m[0]), -len(posixpath.commonprefix([m[1], here]))))
@@ -66,7 +66,7 @@ def _package_seen_from(path: str, here: str, layout: Layout) -> Module | None:
     return Module(path, (LIBRARY,)) if path in _STUBBED else None
 
 
-def declaring(name: str, folder: str, project: Project) -> Sequence[Unit]:
+def declaring(name: str, folder: str, project: Project) -> Sequence[SourceUnit]:
     """The files of a folder with `name` at their top level, tests last."""
 
     def find() -> list[str]:
@@ -74,7 +74,7 @@ def declaring(name: str, folder: str, project: Project) -> Sequence[Unit]:
         paths = {path for path, found in rows if not found.container and path.endswith(".go")}
         return sorted(paths, key=lambda path: (path.endswith("_test.go"), path))
 
-    paths = project.keep(("go declaring", name), find)
+    paths = project.memoize(("go declaring", name), find)
     return [u for p in paths if posixpath.dirname(p) == folder and (u := project.unit(p))]
 
 
@@ -99,26 +99,26 @@ class GoScoping(Scoping):
 
     ordered_locals = True
 
-    def member_levels(self, receiver: Value) -> Iterable[Meaning]:
+    def member_levels(self, receiver: Value) -> Iterable[Resolution]:
         names = self.resolver.names
         if isinstance(self.use, Key):
             if names.member(receiver, "_item", self.space).found:
-                return [names.meaning(self.use.otherwise)]
-            if isinstance(receiver, Foreign):
-                return [names.meaning(self.use.otherwise)._replace(is_guess=True)]
+                return [names.resolution(self.use.otherwise)]
+            if isinstance(receiver, External):
+                return [names.resolution(self.use.otherwise)._replace(is_guess=True)]
         return super().member_levels(receiver)
 
-    def conclude_name(self, chosen: Meaning) -> Meaning:
-        if chosen.values == (Foreign(self.name),):
+    def conclude_name(self, chosen: Resolution) -> Resolution:
+        if chosen.values == (External(self.name),):
             return self._package_called() or chosen
         return self._in_every_build(super().conclude_name(chosen))
 
-    def conclude_member(self, chosen: Meaning, receiver: Value) -> Meaning:
+    def conclude_member(self, chosen: Resolution, receiver: Value) -> Resolution:
         if isinstance(self.use, Key):
             return chosen
         return self._in_every_build(super().conclude_member(chosen, receiver))
 
-    def _package_called(self) -> Meaning | None:
+    def _package_called(self) -> Resolution | None:
         """A package need not be named after its folder."""
         imports = [d for named in self.unit.scope.names.values() for d in named]
         for path in (d.value for d in imports if isinstance(d.value, Import)):
@@ -126,15 +126,15 @@ class GoScoping(Scoping):
             for file in self.resolver.project.ask(files_in, module.paths[0]) if module else ():
                 if file.endswith(".go") and not file.endswith("_test.go"):
                     if (unit := self.resolver.project.unit(file)) and unit.package == self.name:
-                        return Meaning(values=(module,))
+                        return Resolution(values=(module,))
                     break
         return None
 
-    def _in_every_build(self, meaning: Meaning) -> Meaning:
+    def _in_every_build(self, resolution: Resolution) -> Resolution:
         """A name that each platform declares for itself means all of those declarations."""
-        if len(meaning.found) != 1:
-            return meaning
-        first = meaning.found[0].declarations[0]
+        if len(resolution.found) != 1:
+            return resolution
+        first = resolution.found[0].declarations[0]
         home = first.unit
         is_own = isinstance(self.use, Name) and self.unit is home
         if (
@@ -143,15 +143,15 @@ class GoScoping(Scoping):
             or first.receiver
             or not is_conditional(home.module)
         ):
-            return meaning
+            return resolution
         rivals = [
-            Found((found,))
+            Candidates((found,))
             for unit in declaring(first.name, posixpath.dirname(home.path), self.resolver.project)
             if unit is not home and unit.package == home.package
             for found in unit.scope.names.get(first.name, ())
             if found.space & self.space and found.kind != "import"
         ]
-        return meaning._replace(found=(*meaning.found, *rivals))
+        return resolution._replace(found=(*resolution.found, *rivals))
 
 
 def _modules(layout: Layout) -> list[tuple[str, str]]:

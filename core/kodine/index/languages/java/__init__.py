@@ -19,7 +19,7 @@ def _property_names(name: str) -> list[str]:
 JAVA = Language(
     name="Java",
     suffixes=(".java",),
-    rules_class="kodine.index.languages.java.rules:JavaRules",
+    support_class="kodine.index.languages.java.support:JavaSupport",
     testing_class="kodine.index.languages.java.testing:JvmTesting",
     definition_pattern=_definition_pattern,
     module_path=lambda path: path.rpartition("/")[0].replace("/", "."),

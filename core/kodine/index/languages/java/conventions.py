@@ -4,7 +4,7 @@ from kodine.index.languages.java import lombok
 from kodine.index.resolver.conventions import Conventions
 from kodine.index.resolver.project import Project
 from kodine.index.syntax.declarations import Declaration
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 
 class JavaConventions(Conventions):
@@ -15,7 +15,7 @@ class JavaConventions(Conventions):
     )
     unlisted_keywords = frozenset({"boolean", "const", "goto", "_"})
 
-    def checks_arguments(self, unit: Unit) -> bool:
+    def checks_arguments(self, unit: SourceUnit) -> bool:
         return True
 
     def respelled(self, symbol: Declaration, word: str, new: str, project: Project) -> str | None:

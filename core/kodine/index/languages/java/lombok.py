@@ -13,6 +13,7 @@ from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.settings import upwards
 from kodine.index.syntax import expressions as e
+from kodine.index.syntax.binder import first_part, part_of_type, parts
 from kodine.index.syntax.declarations import (
     CLASS_KINDS,
     PUBLIC,
@@ -22,7 +23,6 @@ from kodine.index.syntax.declarations import (
     Parameter,
     Scope,
 )
-from kodine.index.syntax.reader import first_part, part_of_type, parts
 from kodine.index.syntax.syntax_facts import syntax_fact
 
 Options = dict[str, str]

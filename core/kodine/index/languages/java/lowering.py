@@ -7,8 +7,8 @@ import re
 from tree_sitter import Node
 
 from kodine.index.syntax import expressions as e
+from kodine.index.syntax.binder import Binder, first_part, part_of_type, parts
 from kodine.index.syntax.expressions import METHOD, TYPE, VALUE
-from kodine.index.syntax.reader import Reader, first_part, part_of_type, parts
 
 _PACKAGE = re.compile(r"[a-z_]\w*(?:\.[a-z_]\w*)*")
 _LITERALS = {
@@ -36,7 +36,7 @@ def array_of(element: e.Expr, depth: int = 1) -> e.Expr:
     return element
 
 
-class Lowering(Reader):
+class Lowering(Binder):
     identifiers = frozenset({"identifier", "type_identifier", "this", "super"})
 
     def lower_value(self, node: Node) -> e.Expr:

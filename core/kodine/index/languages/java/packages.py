@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from kodine.index.resolver.layout import Layout, files_named
 from kodine.index.resolver.modules import Modules
 from kodine.index.resolver.scoping import Scoping
-from kodine.index.resolver.values import NOTHING, Meaning, Module, among
+from kodine.index.resolver.values import NOTHING, Module, Resolution, among
 from kodine.index.syntax.declarations import Declaration, Scope
 from kodine.index.syntax.expressions import TYPE
-from kodine.index.syntax.unit import LIBRARY, Unit
+from kodine.index.syntax.unit import LIBRARY, SourceUnit
 
 IMPLICIT_PACKAGE = "java.lang"
 # The stub has no packages of its own, and holds classes from these.
@@ -34,13 +34,13 @@ class JavaScoping(Scoping):
 class Packages(Modules):
     """A module is a package, and its one path is that of the file that asks."""
 
-    def find(self, name: str, importer: Unit) -> Module | None:
+    def find(self, name: str, importer: SourceUnit) -> Module | None:
         if name.startswith("java.") and not self._project.ask(_has_package, name):
             return Module(name, (LIBRARY,))
         # The importer's path settles which of two classes with one full name is meant.
         return Module(name, (importer.path,))
 
-    def files(self, module: Module, name: str) -> Sequence[Unit]:
+    def files(self, module: Module, name: str) -> Sequence[SourceUnit]:
         paths = self._project.ask(files_named, f"{name}.java")
         ending = f"{module.name.replace('.', '/')}/{name}.java"
         likely = [path for path in paths if path.endswith(ending)] or list(paths)
@@ -49,7 +49,7 @@ class Packages(Modules):
         units = map(self._project.unit, likely)
         return [unit for unit in units if unit and unit.package == module.name]
 
-    def global_files(self, name: str, user: Unit) -> Sequence[Unit]:
+    def global_files(self, name: str, user: SourceUnit) -> Sequence[SourceUnit]:
         if found := self.files(Module(user.package, (user.path,)), name):
             return found
         if name.isupper() or name[:1].islower() or super().library(name):
@@ -67,11 +67,11 @@ class Packages(Modules):
                         return own
         return stubbed
 
-    def export(self, module: Module, name: str, space: int) -> Meaning:
+    def export(self, module: Module, name: str, space: int) -> Resolution:
         """The stub stands in for each standard class that the project does not have."""
-        meaning = NOTHING if module.paths == (LIBRARY,) else super().export(module, name, space)
-        if meaning.found or not module.name.startswith("java."):
-            return meaning
+        resolution = NOTHING if module.paths == (LIBRARY,) else super().export(module, name, space)
+        if resolution.found or not module.name.startswith("java."):
+            return resolution
         return among(d for d in self.library(name) if d.unit.is_library and d.space & space)
 
 

@@ -7,10 +7,10 @@ import re
 from tree_sitter import Node
 
 from kodine.index.syntax import expressions as e
+from kodine.index.syntax.binder import first_part, part_of_type, parts
 from kodine.index.syntax.declarations import Parameter
 from kodine.index.syntax.expressions import ANY, METHOD, TYPE, VALUE
-from kodine.index.syntax.placed import PlacedReader, is_field, parent_type
-from kodine.index.syntax.reader import first_part, part_of_type, parts
+from kodine.index.syntax.scoped_binder import ScopedBinder, is_field, parent_type
 
 IMPORTED = ANY | 8
 """The name space of an import, which finds extensions too."""
@@ -76,7 +76,7 @@ def _is_trailing(call: Node) -> bool:
     return has_list and not part_of_type(call, "value_arguments")
 
 
-class Lowering(PlacedReader):
+class Lowering(ScopedBinder):
     identifiers = frozenset({"identifier", "this", "super"})
 
     def name_of(self, token: Node | None) -> str:
@@ -164,7 +164,7 @@ class Lowering(PlacedReader):
         for argument in parts(part_of_type(node, "value_arguments")):
             if not (given := parts(argument)):
                 continue
-            call.is_open |= given[-1].type == "spread_expression"
+            call.is_incomplete |= given[-1].type == "spread_expression"
             if part_of_type(argument, "="):
                 named[self.name_of(given[0])] = self._argument(given[-1])
             else:

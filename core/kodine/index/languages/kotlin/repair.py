@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from tree_sitter import Tree
 
-from kodine.index.syntax.placed import blanked, parent_type
+from kodine.index.syntax.scoped_binder import blanked, parent_type
 
 _ONE_LINE_BODY = re.compile(rb"\b(?:class|interface|object)\b[^\n{]{0,300}\{.*")
 _BEFORE_BRACE = re.compile(rb"(?<=[^\s{;]) (?=\})")

@@ -6,15 +6,15 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
+from kodine.index.languages.kotlin.binder import CONSTRUCTOR, OBJECTS
 from kodine.index.languages.kotlin.lowering import IMPORTED, ROOT
-from kodine.index.languages.kotlin.reader import CONSTRUCTOR, OBJECTS
 from kodine.index.resolver.namespaces import nearest
 from kodine.index.resolver.site_scoping import SiteScoping, is_outside
 from kodine.index.resolver.values import (
-    Foreign,
+    External,
     Function,
     Instance,
-    Meaning,
+    Resolution,
     Static,
     Value,
     among,
@@ -51,9 +51,9 @@ def _tested(source: bytes) -> frozenset[bytes]:
 class KotlinScoping(SiteScoping):
     """Looks through locals, then implicit receivers, then imports and packages."""
 
-    def name_levels(self) -> Iterator[Meaning]:
+    def name_levels(self) -> Iterator[Resolution]:
         if self.name == "this":
-            yield Meaning(values=(self._this(),))
+            yield Resolution(values=(self._this(),))
         yield from self._local_levels()
         for scope in self.scopes():
             if scope.kind == "class" or self.space != TYPE:
@@ -70,19 +70,19 @@ class KotlinScoping(SiteScoping):
                         yield among(self.declared(companion.of.scope.fill()))
         for level in self._top_levels():
             yield from self._kinds_apart(level.declarations)
-            yield Meaning(values=level.values)
+            yield Resolution(values=level.values)
 
-    def conclude_name(self, chosen: Meaning) -> Meaning:
+    def conclude_name(self, chosen: Resolution) -> Resolution:
         if self._may_be_hidden(chosen):
-            return chosen._replace(is_open=True)
+            return chosen._replace(is_incomplete=True)
         if chosen.found or chosen.values:
             return chosen
         if self.space == TYPE or (self.name[:1].isupper() and not self.name.isupper()):
-            return Meaning(values=(Foreign(self.name),))
+            return Resolution(values=(External(self.name),))
         # A library's lambda, or a smart cast of `this`, may bring a receiver that is not seen.
-        return Meaning(is_open=True)
+        return Resolution(is_incomplete=True)
 
-    def member_levels(self, receiver: Value) -> Iterable[Meaning]:
+    def member_levels(self, receiver: Value) -> Iterable[Resolution]:
         qualifier = self.site.qualifier
         if qualifier and (receiver is None or is_outside(receiver)):
             declared = self._in_packages(["" if qualifier == ROOT else qualifier])
@@ -91,19 +91,19 @@ class KotlinScoping(SiteScoping):
             if declared:
                 return [among(declared)] if self.space == IMPORTED else self._kinds_apart(declared)
             if self.space in (TYPE, IMPORTED):
-                return [Meaning(values=(Foreign(self.name),))]
+                return [Resolution(values=(External(self.name),))]
         if isinstance(receiver, Function) and self.name == "invoke":
-            return [Meaning(values=(receiver,))]
+            return [Resolution(values=(receiver,))]
         return self._receiver_levels(receiver)
 
-    def conclude_member(self, chosen: Meaning, receiver: Value) -> Meaning:
+    def conclude_member(self, chosen: Resolution, receiver: Value) -> Resolution:
         if chosen.found or chosen.values:
             return chosen
-        return Meaning(is_open=chosen.is_open or self._may_be_smart_cast(receiver))
+        return Resolution(is_incomplete=chosen.is_incomplete or self._may_be_smart_cast(receiver))
 
-    def _may_be_hidden(self, meaning: Meaning) -> bool:
+    def _may_be_hidden(self, resolution: Resolution) -> bool:
         """A lambda for an unknown function may have a receiver, whose members come first."""
-        kinds = {declared.kind for declared in meaning.declarations}
+        kinds = {declared.kind for declared in resolution.declarations}
         if not kinds & {"method", "field", "function", "variable"}:
             return False
         owners = (scope.owner for scope in self.scopes() if scope.owner is not None)
@@ -140,7 +140,7 @@ class KotlinScoping(SiteScoping):
                 return None
         return None
 
-    def _local_levels(self) -> Iterator[Meaning]:
+    def _local_levels(self) -> Iterator[Resolution]:
         """They come before the members of any receiver, however near that is."""
         is_initialiser = self.space != TYPE
         for scope in self.scopes():
@@ -157,26 +157,26 @@ class KotlinScoping(SiteScoping):
                 if owner is not None and self.space != TYPE:
                     yield from self._implicit_names(owner)
 
-    def _primary_parameters(self, scope: Scope, own: list[Declaration]) -> Iterator[Meaning]:
+    def _primary_parameters(self, scope: Scope, own: list[Declaration]) -> Iterator[Resolution]:
         for primary in scope.names.get(CONSTRUCTOR, ()):
             if not primary.is_listed and primary.scope is not None:
                 yield among(primary.scope.names.get(self.name, ()))
                 yield among(d for d in own if d.node_type == "class_parameter")
 
-    def _implicit_names(self, owner: Declaration) -> Iterator[Meaning]:
+    def _implicit_names(self, owner: Declaration) -> Iterator[Resolution]:
         calls = self.resolver.calls
         if self.name == "field" and owner.kind in ("field", "variable"):
-            yield Meaning(values=(self.resolver.evaluate(owner.type),))
+            yield Resolution(values=(self.resolver.evaluate(owner.type),))
         elif self.name == "it" and any(p.name == "it" for p in owner.opened().parameters):
             signatures = [calls.as_function(wanted) for wanted in options(self._wanted(owner))]
             if any(s is None or s.overloads[0].opened().parameters for s in signatures):
-                yield Meaning(values=(union(calls.signature_part(s, 0) for s in signatures),))
+                yield Resolution(values=(union(calls.signature_part(s, 0) for s in signatures),))
 
-    def _implicit_levels(self, receiver: Value, *, is_class: bool) -> Iterator[Meaning]:
-        for meaning in self._receiver_levels(receiver):
-            yield meaning._replace(is_open=False) if is_class else meaning
+    def _implicit_levels(self, receiver: Value, *, is_class: bool) -> Iterator[Resolution]:
+        for resolution in self._receiver_levels(receiver):
+            yield resolution._replace(is_incomplete=False) if is_class else resolution
 
-    def _kinds_apart(self, declared: Sequence[Declaration]) -> Iterator[Meaning]:
+    def _kinds_apart(self, declared: Sequence[Declaration]) -> Iterator[Resolution]:
         plain = [d for d in declared if d.this_type is None and d.space & self.space]
         functions = among(d for d in plain if d.kind in CALLABLE_KINDS)
         types = among(nearest([d for d in plain if d.space == TYPE], self.unit.path))
@@ -192,7 +192,7 @@ class KotlinScoping(SiteScoping):
             yield types
         yield from (functions, types, values)
 
-    def _top_levels(self) -> Iterator[Meaning]:
+    def _top_levels(self) -> Iterator[Resolution]:
         """Imports by name, the package, imports with a star, and the library."""
         scope = self.unit.scope
         imports = [d for d in scope.names.get(self.name, ()) if d.kind == "import"]
@@ -213,7 +213,7 @@ class KotlinScoping(SiteScoping):
         return [
             found
             for unit in (
-                self.project.defining(self.name, self.unit.rules.language) if packages else ()
+                self.project.defining(self.name, self.unit.syntax.language) if packages else ()
             )
             if unit.package in packages and (unit is self.unit or not unit.path.endswith(".kts"))
             for found in unit.scope.names.get(self.name, ())
@@ -228,7 +228,7 @@ class KotlinScoping(SiteScoping):
                 return True
         return has_tested_receiver(self.site)
 
-    def _receiver_levels(self, receiver: Value) -> Iterator[Meaning]:
+    def _receiver_levels(self, receiver: Value) -> Iterator[Resolution]:
         if isinstance(receiver, Static) and receiver.of.node_type in OBJECTS:
             receiver = Instance(receiver.of)
         if isinstance(receiver, Static):
@@ -254,15 +254,15 @@ class KotlinScoping(SiteScoping):
             return False
         return member.this_type is None or self.space == IMPORTED
 
-    def _bean_property(self, receiver: Value) -> Iterator[Meaning]:
+    def _bean_property(self, receiver: Value) -> Iterator[Resolution]:
         """A Java getter, read as a property. Only its type is taken from it."""
         resolver = self.resolver
         getter = f"get{self.name[:1].upper()}{self.name[1:]}"
-        meaning = resolver.names.member(receiver, getter, METHOD)
-        found = meaning.declarations
-        if found and not any(d.unit.rules is self.unit.rules for d in found):
-            function = resolver.value_of(meaning)
-            yield Meaning(values=(resolver.calls.signature_part(function, "result"),))
+        resolution = resolver.names.member(receiver, getter, METHOD)
+        found = resolution.declarations
+        if found and not any(d.unit.syntax is self.unit.syntax for d in found):
+            function = resolver.value_of(resolution)
+            yield Resolution(values=(resolver.calls.signature_part(function, "result"),))
 
     def _extension_levels(self) -> Iterator[Iterable[Declaration]]:
         for scope in self.scopes():

@@ -25,7 +25,7 @@ def _module_path(path: str) -> str:
 PYTHON = Language(
     name="Python",
     suffixes=(".py", ".pyi", ".pyw"),
-    rules_class="kodine.index.languages.python.rules:PythonRules",
+    support_class="kodine.index.languages.python.support:PythonSupport",
     testing_class="kodine.index.languages.python.testing:PythonTesting",
     definition_pattern=_definition_pattern,
     module_path=_module_path,

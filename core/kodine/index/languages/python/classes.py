@@ -6,7 +6,7 @@ from kodine.index.resolver.classes import Classes
 from kodine.index.resolver.values import (
     Function,
     Instance,
-    Meaning,
+    Resolution,
     Static,
     Value,
     Variable,
@@ -53,9 +53,9 @@ class PythonClasses(Classes):
     def member_value(self, member: Member) -> Value:
         """Read through an instance, a descriptor gives what it manages."""
         resolver = self._resolver
-        meaning = resolver.names.meaning(member)
-        value = resolver.value_of(meaning)
-        if not any(d.kind == "field" and not d.traits & ASSIGNED for d in meaning.declarations):
+        resolution = resolver.names.resolution(member)
+        value = resolver.value_of(resolution)
+        if not any(d.kind == "field" and not d.traits & ASSIGNED for d in resolution.declarations):
             return value
         if any(isinstance(option, Static) for option in options(resolver.evaluate(member.of))):
             return value
@@ -66,7 +66,7 @@ class PythonClasses(Classes):
             return held
         resolver = self._resolver
         getters = resolver.names.member(held, "__get__", ANY).found
-        getter = resolver.value_of(Meaning(getters[:1])) if getters else None
+        getter = resolver.value_of(Resolution(getters[:1])) if getters else None
         if not isinstance(getter, Function):
             return held
         # By custom, the overload for a class comes first and the one for an instance last.

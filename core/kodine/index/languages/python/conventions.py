@@ -10,9 +10,9 @@ from kodine.index.languages.python import fixtures, marks
 from kodine.index.resolver.conventions import Conventions, Fault
 from kodine.index.resolver.project import Project
 from kodine.index.syntax import expressions as e
+from kodine.index.syntax.binder import first_part
 from kodine.index.syntax.declarations import Declaration
-from kodine.index.syntax.reader import first_part
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 _SEQUENCES = ("list", "tuple", "expression_list", "binary_operator", "argument_list", "string")
 # Pydantic's decorators name the fields of their class, as the special lists do.
@@ -39,13 +39,13 @@ class PythonConventions(Conventions):
         is_special = symbol.name.startswith("__") and symbol.name.endswith("__")
         return is_special and (symbol.kind == "method" or symbol.name in ("__all__", "__slots__"))
 
-    def checks_arguments(self, unit: Unit) -> bool:
+    def checks_arguments(self, unit: SourceUnit) -> bool:
         return True
 
     def is_shape(self, owner: Declaration) -> bool:
         return any(name.endswith("Protocol") for name in owner.base_names)
 
-    def named_by_string(self, unit: Unit, content: Node) -> e.Expr:
+    def named_by_string(self, unit: SourceUnit, content: Node) -> e.Expr:
         holder = content.parent
         while holder is not None and holder.type in _SEQUENCES:
             holder = holder.parent
@@ -53,7 +53,7 @@ class PythonConventions(Conventions):
         if listed in ("__all__", "__all__.append", "__all__.extend"):
             return e.Name(name, unit, unit.scope.end - 1)
         if listed in _MEMBER_LISTS:
-            owner = unit.reader.around(content, "class")
+            owner = unit.binder.around(content, "class")
             return e.Member(e.This(owner), name) if owner else None
         return fixtures.named_by_string(unit, content)
 
@@ -61,7 +61,7 @@ class PythonConventions(Conventions):
         # The name that a fixture is given with `name=` does not depend on its function's.
         return word if word == marks.fixture_name(symbol) else None
 
-    def faults(self, unit: Unit, changed: tuple[int, int]) -> list[Fault]:
+    def faults(self, unit: SourceUnit, changed: tuple[int, int]) -> list[Fault]:
         data, by_grammar = unit.source.data, super().faults(unit, changed)
         start, end = (0, len(data)) if by_grammar else _statements_around(unit, changed)
         if end - start > _MAX_COMPILED_BYTES:
@@ -81,7 +81,7 @@ class PythonConventions(Conventions):
         return []
 
 
-def _statements_around(unit: Unit, changed: tuple[int, int]) -> tuple[int, int]:
+def _statements_around(unit: SourceUnit, changed: tuple[int, int]) -> tuple[int, int]:
     """From the last statement that starts a line before the change, to the first after it."""
     nodes = unit.root.named_children
     starts = [node.start_byte for node in nodes if not (node.start_point[1] or node.is_extra)]

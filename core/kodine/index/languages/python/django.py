@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from kodine.index.facts import JOINS
 from kodine.index.resolver.project import Project
+from kodine.index.syntax.binder import first_part
 from kodine.index.syntax.declarations import ASSIGNED, Declaration
-from kodine.index.syntax.reader import first_part
 from kodine.index.syntax.syntax_facts import syntax_fact
 
 _RELATIONS = ("ForeignKey", "OneToOneField", "ParentalKey")

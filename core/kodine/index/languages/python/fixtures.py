@@ -18,10 +18,10 @@ from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.settings import upwards
 from kodine.index.resolver.values import Function, Value
 from kodine.index.syntax import expressions as e
+from kodine.index.syntax.binder import first_part
 from kodine.index.syntax.declarations import CALLABLE_KINDS, Declaration, Scope
-from kodine.index.syntax.reader import first_part
 from kodine.index.syntax.syntax_facts import syntax_fact
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 _TEST_FILES = ("test_*.py", "*_test.py", "tests.py")
 _TAKE_NAMES = ("usefixtures", "getfixturevalue", "lazy_fixture", "lf")
@@ -33,32 +33,32 @@ _MAY_NAME_A_FIXTURE = re.compile(
 _AROUND_ARGUMENTS = ("string", "list", "tuple", "keyword_argument", "argument_list")
 
 
-class Request(NamedTuple):
+class FixtureRequest(NamedTuple):
     """What a parameter asks for."""
 
     fixtures: Sequence[Declaration] = ()
     """The nearest, then those that some tests get in its place."""
-    is_open: bool = False
+    is_incomplete: bool = False
     """It could not be tied to a fixture, yet the project has one of its name."""
 
 
-_NO_REQUEST = Request()
+_NO_REQUEST = FixtureRequest()
 
 
 class _Place(NamedTuple):
     """A name as it is asked for from inside a class or a module."""
 
     resolver: Resolver
-    unit: Unit
+    unit: SourceUnit
     scope: Scope
     name: str
 
 
-def request_of(declaration: Declaration, resolver: Resolver) -> Request:
+def request_of(declaration: Declaration, resolver: Resolver) -> FixtureRequest:
     parameter = declaration.symbol
     if parameter.kind != "parameter" or parameter.unit.is_library:
         return _NO_REQUEST
-    return resolver.memory.recall(_request, (parameter, resolver), _NO_REQUEST)
+    return resolver.memo.memoize(_request, (parameter, resolver), _NO_REQUEST)
 
 
 def possible_names(source: str) -> list[str]:
@@ -76,7 +76,7 @@ def declared_plugins(variable: Declaration) -> list[str]:
     return marks.strings_in(variable.unit, variable.node.child_by_field_name("right")) or []
 
 
-def named_by_string(unit: Unit, content: Node) -> e.Expr:
+def named_by_string(unit: SourceUnit, content: Node) -> e.Expr:
     """The fixture that a string names, as in `usefixtures("db")`."""
     call, name = content.parent, unit.source.text(content)
     while call is not None and call.type in _AROUND_ARGUMENTS:
@@ -120,11 +120,11 @@ def autouse_family(fixture: Declaration, resolver: Resolver) -> Iterator[Declara
                 yield other
 
 
-def _request(key: tuple[Declaration, Resolver]) -> Request:
+def _request(key: tuple[Declaration, Resolver]) -> FixtureRequest:
     parameter, resolver = key
     function, name, project = parameter.parent.owner, parameter.name, resolver.project
     if function is None or not _is_required(function, name):
-        return Request()
+        return FixtureRequest()
     if fixture_name(function):
         supplier: marks.Supplier = "fixture"
     elif _is_named_like_a_test(function, project):
@@ -133,12 +133,12 @@ def _request(key: tuple[Declaration, Resolver]) -> Request:
         if supplier == "fixture" and not _is_test_file(function.unit, project):
             supplier = "unknown"
     else:
-        return Request()
+        return FixtureRequest()
     if supplier == "fixture" and (
         found := _asked_for(_place_of(function, name, resolver), function)
     ):
-        return Request(found)
-    return Request(is_open=supplier != "decorator" and bool(_all_named(name, project)))
+        return FixtureRequest(found)
+    return FixtureRequest(is_incomplete=supplier != "decorator" and bool(_all_named(name, project)))
 
 
 def _asked_for(place: _Place, asker: Declaration | None) -> list[Declaration]:
@@ -164,7 +164,7 @@ def _serves(override: Declaration, asker: Declaration, resolver: Resolver) -> bo
 
 def _visible(place: _Place) -> list[Declaration]:
     """The fixtures of a name that can be asked for at a place, the nearest first."""
-    return place.resolver.memory.recall(_search, place, [])
+    return place.resolver.memo.memoize(_search, place, [])
 
 
 def _search(place: _Place) -> list[Declaration]:
@@ -182,8 +182,8 @@ def _search(place: _Place) -> list[Declaration]:
     ]
     for module in _modules(unit, resolver.project):
         for word in stored:
-            meaning = resolver.names.meaning(e.Name(word, module, module.scope.end - 1))
-            for fixture in (d for group in meaning.found for d in reversed(group.declarations)):
+            resolution = resolver.names.resolution(e.Name(word, module, module.scope.end - 1))
+            for fixture in (d for group in resolution.found for d in reversed(group.declarations)):
                 # An import under another name gives the fixture that name, unless it has its own.
                 own = fixture_name(fixture)
                 if own and (word if own == fixture.name else own) == name:
@@ -191,7 +191,7 @@ def _search(place: _Place) -> list[Declaration]:
     return list(dict.fromkeys(found))
 
 
-def _modules(unit: Unit, project: Project) -> list[Unit]:
+def _modules(unit: SourceUnit, project: Project) -> list[SourceUnit]:
     """The file itself, each conftest.py above it, and then the plugins."""
     folder = dirname(unit.path)
     conftests = (project.unit(p) for p in project.ask(_conftests, folder) if p != unit.path)
@@ -222,7 +222,7 @@ def _all_named(name: str, project: Project) -> list[Declaration]:
         declared = (found for unit in units if unit for found in unit.definitions())
         return list(dict.fromkeys(d.symbol for d in declared if fixture_name(d) == name))
 
-    return project.keep(("fixtures", name), find)
+    return project.memoize(("fixtures", name), find)
 
 
 def _place_of(function: Declaration, name: str, resolver: Resolver) -> _Place:
@@ -240,7 +240,7 @@ def _is_named_like_a_test(function: Declaration, project: Project) -> bool:
     return any(fnmatchcase(function.name, f"{start}*") for start in starts or ["test"])
 
 
-def _is_test_file(unit: Unit, project: Project) -> bool:
+def _is_test_file(unit: SourceUnit, project: Project) -> bool:
     patterns = project.ask(settings.pytest_option, "python_files", dirname(unit.path))
     return any(
         fnmatchcase(basename(unit.path), pattern) or fnmatchcase(f"/{unit.path}", f"*/{pattern}")
@@ -252,7 +252,7 @@ def _holds(outer: Node | None, inner: Node) -> bool:
     return outer is not None and outer.start_byte <= inner.start_byte < outer.end_byte
 
 
-def _decorated_by(unit: Unit, call: Node) -> Declaration | None:
+def _decorated_by(unit: SourceUnit, call: Node) -> Declaration | None:
     """The class or function that a call is a decorator of."""
     whole = call.parent.parent if call.parent and call.parent.type == "decorator" else None
     name = first_part(whole.child_by_field_name("definition")) if whole else None

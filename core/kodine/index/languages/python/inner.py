@@ -10,8 +10,8 @@ from tree_sitter import Node
 
 from kodine.index.languages.python.lowering import Lowering, element
 from kodine.index.syntax import expressions as e
+from kodine.index.syntax.binder import first_part, parts
 from kodine.index.syntax.declarations import Declaration, Scope
-from kodine.index.syntax.reader import first_part, parts
 
 _MATTERS = re.compile(rb"lambda|for\b|:=|isinstance")
 _COMPREHENSIONS = frozenset(
@@ -20,7 +20,7 @@ _COMPREHENSIONS = frozenset(
 _JUMPS = frozenset(f"{word}_statement" for word in ("return", "raise", "continue", "break"))
 
 
-class InnerReader(Lowering):
+class InnerBinder(Lowering):
     @abstractmethod
     def bind(self, target: Node, value: e.Expr, whole: Node, scope: Scope) -> list[Declaration]: ...
 
@@ -52,7 +52,7 @@ class InnerReader(Lowering):
 
     def _lambda(self, node: Node, outer: Scope) -> None:
         function = self.declare_anonymous(outer, node, "function")
-        function.value = e.Later(partial(self.context, node))
+        function.value = e.Lazy(partial(self.context, node))
         body = node.child_by_field_name("body")
         function.returned = [self.later_value(body)]
         scope = self.open("function", outer, node, function)

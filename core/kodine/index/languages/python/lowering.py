@@ -5,9 +5,9 @@ from __future__ import annotations
 from tree_sitter import Language, Node, Parser, Range
 
 from kodine.index.syntax import expressions as e
+from kodine.index.syntax.binder import Binder, first_part, parts
 from kodine.index.syntax.declarations import Parameter, Scope
-from kodine.index.syntax.reader import Reader, first_part, parts
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 _LITERALS = {
     "string": "str",
@@ -48,11 +48,11 @@ def _is_in_parameter(node: Node) -> bool:
     return holder is not None and holder.type in ("typed_parameter", "typed_default_parameter")
 
 
-class Lowering(Reader):
+class Lowering(Binder):
     identifiers = frozenset({"identifier"})
     line_comment = b"#"
 
-    def __init__(self, unit: Unit) -> None:
+    def __init__(self, unit: SourceUnit) -> None:
         super().__init__(unit)
         self._quoted: dict[int, Node | None] = {}
 
@@ -194,10 +194,10 @@ class Lowering(Reader):
             return e.invoke(self.value(given[0]), "__next__")
         arguments: list[e.Expr] = []
         keywords: dict[str, e.Expr] = {}
-        is_open = False
+        is_incomplete = False
         for argument in given:
             kind = argument.type
-            is_open |= kind in ("list_splat", "dictionary_splat")
+            is_incomplete |= kind in ("list_splat", "dictionary_splat")
             if kind == "keyword_argument":
                 value = argument.child_by_field_name("value")
                 keywords[self.text(first_part(argument))] = self.later_value(value)
@@ -207,7 +207,7 @@ class Lowering(Reader):
                 arguments.append(self.later_value(argument))
         if name in _RELATIONS and arguments and given[0].type == "string":
             arguments[0] = e.ClassOf(self._related_model(given[0]))
-        return e.Call(self.value(function), arguments, keywords, is_open=is_open)
+        return e.Call(self.value(function), arguments, keywords, is_incomplete=is_incomplete)
 
     def _related_model(self, string: Node) -> e.Expr:
         """Django lets a string name a model that is declared later, or the present one."""
@@ -296,7 +296,7 @@ class Lowering(Reader):
             pieces = parts(string)
             if len(pieces) == 3 and (content := pieces[1]).type == "string_content":
                 span = Range(content.start_point, content.end_point, *content.byte_range)
-                parser = Parser(Language(self.unit.rules.grammar("")), included_ranges=[span])
+                parser = Parser(Language(self.unit.syntax.grammar("")), included_ranges=[span])
                 module = parser.parse(self.unit.source.data).root_node
                 self._quoted[string.id] = (
                     None if module.has_error else first_part(first_part(module))

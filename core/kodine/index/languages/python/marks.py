@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple
 
 from tree_sitter import Node
 
+from kodine.index.syntax.binder import first_part, parts
 from kodine.index.syntax.declarations import DECORATED, Declaration
-from kodine.index.syntax.reader import first_part, parts
 from kodine.index.syntax.syntax_facts import syntax_fact
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 FIXTURE_DECORATORS = ("fixture", "yield_fixture")
 
@@ -19,7 +19,7 @@ Supplier = Literal["fixture", "decorator", "unknown"]
 class Mark(NamedTuple):
     """A decorator or a call, as it is written."""
 
-    unit: Unit
+    unit: SourceUnit
     callee: str
     arguments: list[Node]
     keywords: dict[str, Node]
@@ -37,7 +37,7 @@ class Mark(NamedTuple):
         return self.unit.source.text(self.keywords.get(keyword))
 
 
-def mark_at(unit: Unit, node: Node) -> Mark:
+def mark_at(unit: SourceUnit, node: Node) -> Mark:
     """Reads a decorator's expression. A variable of the file stands for the call that it holds."""
     text = unit.source.text
     for variable in unit.scope.names.get(text(node), ()) if node.type == "identifier" else ():
@@ -65,7 +65,7 @@ def is_autouse(symbol: Declaration) -> bool:
     return mark is not None and mark.text_of("autouse") not in ("", "False")
 
 
-def strings_in(unit: Unit, node: Node | None) -> list[str] | None:
+def strings_in(unit: SourceUnit, node: Node | None) -> list[str] | None:
     """The text of a string, or of each in a list. None unless all are plain strings."""
     if node is None:
         return []

@@ -14,7 +14,7 @@ from kodine.index.resolver.settings import upwards
 from kodine.index.resolver.values import Module, Value
 from kodine.index.syntax.declarations import Declaration, Scope
 from kodine.index.syntax.expressions import Member
-from kodine.index.syntax.unit import LIBRARY, Unit
+from kodine.index.syntax.unit import LIBRARY, SourceUnit
 
 _IN_LIBRARY = frozenset(
     {"abc", "builtins", "collections", "collections.abc", "contextlib", "copy", "dataclasses"}
@@ -30,7 +30,7 @@ _MAX_MEMBER_DEPTH = 3
 class PythonModules(Modules):
     """A module offers all that its top level binds by the end, imports included."""
 
-    def find(self, name: str, importer: Unit) -> Module | None:
+    def find(self, name: str, importer: SourceUnit) -> Module | None:
         return find_module(name, importer, self._project)
 
     def submodule(self, module: Module, name: str) -> Module | None:
@@ -38,14 +38,14 @@ class PythonModules(Modules):
             return module if name == "abc" else None
         return self._project.ask(module_at, posixpath.join(module.name, name))
 
-    def exported(self, unit: Unit, name: str, space: int) -> list[Declaration]:
+    def exported(self, unit: SourceUnit, name: str, space: int) -> list[Declaration]:
         declared = super().exported(unit, name, space)
         if len(declared) > 1:
             declared = reaching(declared, unit.scope.end - 1)
         # `from . import a` in a package names its submodule, and following it would be a cycle.
         return [] if len(declared) == 1 and self._is_self_import(declared[0]) else declared
 
-    def passes_wildcards_on(self, unit: Unit) -> bool:
+    def passes_wildcards_on(self, unit: SourceUnit) -> bool:
         return True
 
     def wildcard_sources(self, scope: Scope) -> list[Value]:
@@ -59,7 +59,7 @@ class PythonModules(Modules):
         return isinstance(source, Module) and source.paths == (declared.unit.path,)
 
 
-def find_module(name: str, importer: Unit, project: Project) -> Module | None:
+def find_module(name: str, importer: SourceUnit, project: Project) -> Module | None:
     """What an import names, be it relative or absolute."""
     folder = posixpath.dirname(importer.path)
     relative = name.lstrip(".").replace(".", "/")
@@ -147,10 +147,10 @@ def _search_path(top: str, folder: str, layout: Layout) -> Iterator[Mount]:
             # The longest name wins, as `a.b` may lie apart from the rest of `a`.
             own = sorted(mounts(above, layout), key=lambda mount: -len(mount.package))
             yield from (*own, Mount("", above), Mount("", posixpath.join(above, "src")))
-    holders = layout.keep("python roots", lambda: _package_holders(layout)).get(top, [])
+    holders = layout.memoize("python roots", lambda: _package_holders(layout)).get(top, [])
     for root in sorted(holders, key=lambda root: -len(posixpath.commonprefix([root, folder]))):
         yield Mount("", root)
-    yield from layout.keep("python members", lambda: _mounts_of_members(layout))
+    yield from layout.memoize("python members", lambda: _mounts_of_members(layout))
 
 
 def _is_package(folder: str, layout: Layout) -> bool:

@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import Declaration, Scope
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 _NAMES = ("identifier", "attribute")
 # Below these, what a name does depends on more than its own text and its parent.
@@ -39,7 +39,7 @@ class PythonRepeats:
 
     keywords = frozenset(word.encode() for word in keyword.kwlist)
 
-    def __init__(self, unit: Unit) -> None:
+    def __init__(self, unit: SourceUnit) -> None:
         self._unit, self._data = unit, unit.source.data
         self._starts: list[int] = []
         self._scopes: list[Scope | None] = []
@@ -48,7 +48,7 @@ class PythonRepeats:
         self._bindings: dict[tuple[Scope, bytes], _Binding] = {}
         self._callees: dict[int, Hashable | None] = {}
         self._may_quote_names = any(sign in self._data for sign in _QUOTING_SIGNS)
-        guard = unit.rules.program_guard and unit.rules.program_guard.search(self._data)
+        guard = unit.syntax.program_guard and unit.syntax.program_guard.search(self._data)
         self._end = guard.start() if guard else len(self._data)
 
     def context(self, node: Node, text: bytes) -> Hashable | None:

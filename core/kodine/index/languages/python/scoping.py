@@ -7,8 +7,6 @@ from kodine.index.syntax.declarations import ASSIGNED, OVERLOAD, Declaration, Sc
 class PythonScoping(Scoping):
     """Follows the order of statements in the scope that runs the use."""
 
-    assignment_declares = True
-
     def visible(self, scope: Scope) -> list[Declaration]:
         if self.offset < scope.body_start:
             return super().visible(scope)

@@ -42,7 +42,7 @@ def mounts(folder: str, layout: Layout) -> list[Mount]:
             written += _of_table(layout.settings(script, _parse_package_dir))
         return [Mount(package, _inside(folder, place)) for package, place in written]
 
-    return layout.keep(("python mounts", folder), read)
+    return layout.memoize(("python mounts", folder), read)
 
 
 def pytest_path(folder: str, layout: Layout) -> list[str]:
@@ -84,7 +84,7 @@ def _pytest_settings(folder: str, layout: Layout) -> tuple[str, dict[str, Any]]:
         found = ((home, options) for home in upwards(folder) for options in sections(home))
         return next((entry for entry in found if entry[1]), ("", {}))
 
-    return layout.keep(("pytest settings", folder), find)
+    return layout.memoize(("pytest settings", folder), find)
 
 
 def _pyproject(folder: str, layout: Layout) -> dict[str, Any]:

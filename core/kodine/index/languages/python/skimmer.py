@@ -1,6 +1,6 @@
 """Finds a file's definitions line by line, several times faster than a parse does.
 
-It must agree with the reader, which takes over any file that it is not sure of. It checks only the
+It must agree with the binder, which takes over any file that it is not sure of. It checks only the
 syntax that it needs, so other errors come to light when a query parses the file.
 """
 
@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from kodine.index.facts import DeclarationKind, Definition
-from kodine.index.syntax.reader import MAX_LEAD, assignment_signature, header_signature
+from kodine.index.syntax.binder import MAX_LEAD, assignment_signature, header_signature
 
 _STRING = "|".join(
     rf"{q}{q}{q}(?>(?:[^{q}\\]+|\\\r?[\s\S]|{q}(?!{q}{q}))*){q}{q}{q}"

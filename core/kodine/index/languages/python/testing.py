@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from kodine.index.languages.python import marks
 from kodine.index.syntax.declarations import CALLABLE_KINDS, Declaration
 from kodine.index.syntax.testing import Testing
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 _SPECIAL_NAME = re.compile(r"__\w+__")
 
@@ -19,7 +19,7 @@ class PythonTesting(Testing):
     needs_import = True
     loads_by_name = True
 
-    def is_test_file(self, unit: Unit) -> bool:
+    def is_test_file(self, unit: SourceUnit) -> bool:
         if posixpath.basename(unit.path) == "tests.py":
             return b"TestCase" in unit.source.data or b"pytest" in unit.source.data
         return super().is_test_file(unit)
@@ -48,7 +48,7 @@ class PythonTesting(Testing):
     def may_have_target(self, path: str) -> bool:
         return posixpath.basename(path) == "conftest.py" or super().may_have_target(path)
 
-    def file_target(self, unit: Unit) -> str:
+    def file_target(self, unit: SourceUnit) -> str:
         folder, name = posixpath.split(unit.path)
         if name == "conftest.py":
             return folder or "."

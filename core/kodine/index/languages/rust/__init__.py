@@ -14,7 +14,7 @@ def _module_path(path: str) -> str:
 RUST = Language(
     name="Rust",
     suffixes=(".rs",),
-    rules_class="kodine.index.languages.rust.rules:RustRules",
+    support_class="kodine.index.languages.rust.support:RustSupport",
     testing_class="kodine.index.languages.rust.testing:RustTesting",
     module_path=_module_path,
 )

@@ -13,10 +13,10 @@ from kodine.index.languages.rust.impls import FIELD
 from kodine.index.languages.rust.inference import computed
 from kodine.index.languages.rust.uses import Uses
 from kodine.index.syntax import expressions as e
+from kodine.index.syntax.binder import Handler, first_part, part_of_type, parts
 from kodine.index.syntax.declarations import Parameter, Scope
 from kodine.index.syntax.expressions import VALUE
-from kodine.index.syntax.reader import Handler, first_part, part_of_type, parts
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 DEFINES = re.compile(
     rb"\b(?:fn|struct|enum|union|trait|impl|mod|const|static|type|use|macro_rules)\b"
@@ -28,7 +28,7 @@ _EMPTY_LIST = re.compile(rb"(?:Vec|VecDeque)::(?:new|with_capacity)\(|vec!\[\]")
 
 
 class Bodies(Uses):
-    def __init__(self, unit: Unit) -> None:
+    def __init__(self, unit: SourceUnit) -> None:
         super().__init__(unit)
         self.handlers: dict[str, Handler] = {
             "let_declaration": self._let,
@@ -123,7 +123,7 @@ class Bodies(Uses):
     def _let(self, node: Node, scope: Scope) -> None:
         field = node.child_by_field_name
         given, written = field("value"), field("type")
-        value: e.Expr = e.Later(partial(self._filled_later, node)) if given else None
+        value: e.Expr = e.Lazy(partial(self._filled_later, node)) if given else None
         if written is not None:
             is_partial = re.search(r"\b_\b", self.text(written))
             value = (
@@ -149,7 +149,7 @@ class Bodies(Uses):
     def _closure(self, node: Node, outer: Scope) -> None:
         field = node.child_by_field_name
         function = self.declare_anonymous(outer, node, "function")
-        function.value = e.Later(partial(self._wanted, node))
+        function.value = e.Lazy(partial(self._wanted, node))
         function.type = self.later_type(field("return_type"))
         function.returned = [self.later_value(field("body"))]
         scope = self.open("function", outer, node, function)

@@ -9,10 +9,10 @@ from tree_sitter import Node
 from kodine.index.facts import KINDS
 from kodine.index.languages.rust.crates import default_features
 from kodine.index.resolver.project import Project
+from kodine.index.syntax.binder import first_part, part_of_type
 from kodine.index.syntax.declarations import Declaration
-from kodine.index.syntax.reader import first_part, part_of_type
 from kodine.index.syntax.syntax_facts import syntax_fact
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 _MAX_COMMENT_LINES = 300
 """Each step back through a run of comments takes as long as the run."""
@@ -67,7 +67,7 @@ def _holds(condition: _Condition, holding: Collection[str]) -> bool:
     return {"all": all(truths), "any": any(truths)}.get(word, not any(truths))
 
 
-def _conditions(listed: Node | None, unit: Unit) -> list[_Condition]:
+def _conditions(listed: Node | None, unit: SourceUnit) -> list[_Condition]:
     """Each of `(a, b = "c", not(d))`."""
     terms: list[list[Node]] = [[]]
     for token in listed.children[1:-1] if listed else ():

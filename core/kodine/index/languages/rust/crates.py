@@ -14,7 +14,7 @@ from kodine.index.resolver.project import Project
 from kodine.index.resolver.settings import table
 from kodine.index.syntax.declarations import Scope
 from kodine.index.syntax.expressions import Import
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 _OWN_THEIR_FOLDER = ("mod.rs", "lib.rs", "main.rs")
 _DEPENDENCIES = ("dependencies", "dev-dependencies", "build-dependencies")
@@ -38,10 +38,12 @@ def module_file(written: str, parent: str, layout: Layout) -> str | None:
     return next((path for path in paths if path in layout.paths and path != parent), None)
 
 
-def parent_module(scope: Scope, unit: Unit, project: Project) -> tuple[Scope, Unit] | None:
+def parent_module(
+    scope: Scope, unit: SourceUnit, project: Project
+) -> tuple[Scope, SourceUnit] | None:
     if scope.parent is not None:
         return module_around(scope.parent), unit
-    found = project.keep(("rust parent", unit.path), lambda: _declared_at(unit.path, project))
+    found = project.memoize(("rust parent", unit.path), lambda: _declared_at(unit.path, project))
     if found is None or (parent := project.unit(found[0])) is None:
         return None
     return module_around(parent.scope_at(found[1])), parent
@@ -62,7 +64,7 @@ def crate_root(name: str, user: str, layout: Layout) -> str | None:
                     return _library(posixpath.normpath(posixpath.join(folder, path)), layout)[1]
         if manifest and (own := _library(folder, layout))[0] == name:
             return own[1]
-    return layout.keep("rust crates", lambda: _libraries(layout)).get(name)
+    return layout.memoize("rust crates", lambda: _libraries(layout)).get(name)
 
 
 def default_features(path: str, layout: Layout) -> list[str]:

@@ -16,11 +16,11 @@ from kodine.index.resolver.values import (
     NULL,
     UNKNOWN,
     Bindings,
-    Foreign,
-    Found,
+    Candidates,
+    External,
     Function,
     Instance,
-    Meaning,
+    Resolution,
     Static,
     Tuple,
     Value,
@@ -59,7 +59,7 @@ def may_be_same(left: Value, right: Value) -> bool:
             return of is to and all(map(may_be_same, own, other))
         case (Tuple(own), Tuple(other)):
             return len(own) == len(other) and all(map(may_be_same, own, other))
-        case (Instance() | Tuple() | Foreign(_, True), Instance() | Tuple() | Foreign(_, True)):
+        case (Instance() | Tuple() | External(_, True), Instance() | Tuple() | External(_, True)):
             return left == right
     return True
 
@@ -70,7 +70,7 @@ class ImplChoice(Overloads):
     def choose(
         self, overloads: Sequence[Declaration], bindings: Bindings, call: Call
     ) -> Sequence[Declaration]:
-        if len(overloads) == 1 or call.is_open:
+        if len(overloads) == 1 or call.is_incomplete:
             return overloads
         evaluate = self._resolver.evaluate
         # From the last, since a call through a path has the receiver as its first argument.
@@ -88,21 +88,21 @@ class Impls(Classes):
 
     call_member = CALL
 
-    def member_of(self, value: Value, name: str, space: int) -> Meaning:
+    def member_of(self, value: Value, name: str, space: int) -> Resolution:
         if isinstance(value, Function) and name == CALL:
-            return Meaning(values=(value,))
-        if isinstance(value, Tuple) or (isinstance(value, Foreign) and value != NULL):
+            return Resolution(values=(value,))
+        if isinstance(value, Tuple) or (isinstance(value, External) and value != NULL):
             return self.extension(value, name, space)
-        meaning = super().member_of(value, name, space)
+        resolution = super().member_of(value, name, space)
         if not isinstance(value, Variable):
-            return meaning
+            return resolution
         # One bound that has the name settles it, whatever the others are.
-        if own := tuple(f for f in meaning.found if f.declarations[0].container != "_Any"):
-            return Meaning(own)
+        if own := tuple(f for f in resolution.found if f.declarations[0].container != "_Any"):
+            return Resolution(own)
         further = self.given_to_all(value, name, space) or self.extension(value, name, space)
-        return further if further.found else meaning
+        return further if further.found else resolution
 
-    def member(self, key: tuple[Instance | Static, str, int]) -> Meaning:
+    def member(self, key: tuple[Instance | Static, str, int]) -> Resolution:
         value, name, space = key
         receiver: Value = value if isinstance(value, Instance) else Instance(value.of)
         tried: list[Instance] = []
@@ -117,8 +117,8 @@ class Impls(Classes):
         else:
             if len(tried) < _MAX_DEREFS:
                 return self._resolver.names.member(receiver, name, space)
-        meanings = [self.extension(step, name, space) for step in tried]
-        return next((meaning for meaning in meanings if meaning.found), meanings[0])
+        resolutions = [self.extension(step, name, space) for step in tried]
+        return next((resolution for resolution in resolutions if resolution.found), resolutions[0])
 
     def dereferenced(self, pointer: Instance) -> tuple[Value] | None:
         """None if it is no smart pointer, as against one to an unknown type."""
@@ -130,28 +130,28 @@ class Impls(Classes):
         """What a loop over it gives."""
         return first_argument(self._result(self._result(iterable, "into_iter"), "next"))
 
-    def given_to_all(self, receiver: Value, name: str, space: int) -> Meaning | None:
+    def given_to_all(self, receiver: Value, name: str, space: int) -> Resolution | None:
         everything = self._resolver.names.library_class("_Any")
         if everything and (found := self.declared_in(everything, name, space)):
-            return Meaning((Found(tuple(found), {everything: receiver}),))
+            return Resolution((Candidates(tuple(found), {everything: receiver}),))
         return None
 
-    def extension(self, receiver: Value, name: str, space: int) -> Meaning:
+    def extension(self, receiver: Value, name: str, space: int) -> Resolution:
         """A method from one of the project's traits, for a type that its `impl` need not name."""
         traits = () if space == FIELD else self._recall(self._traits_declaring, name, _NONE)
         blocks = [block for trait in traits for block in self._blocks_of_trait(trait)]
         evaluate = self._resolver.evaluate
         direct = [b for b in blocks if _head(evaluate(b.type)) == _head(receiver)]
         blanket = [b for b in blocks if isinstance(evaluate(b.type), Variable) and is_bare(b)]
-        if meaning := self._in_blocks(direct, receiver, name, space):
-            return meaning
-        if meaning := self._in_blocks(blanket, receiver, name, space):
+        if resolution := self._in_blocks(direct, receiver, name, space):
+            return resolution
+        if resolution := self._in_blocks(blanket, receiver, name, space):
             # A library's type may have a method of its own by that name.
             is_seen = isinstance(receiver, Instance) and not receiver.of.unit.is_library
             is_sure = is_seen or all(self._meets_bounds(receiver, b) for b in blanket)
-            return meaning._replace(is_guess=not is_sure)
+            return resolution._replace(is_guess=not is_sure)
         # A macro may have written the `impl`.
-        return UNKNOWN if traits else Meaning(values=(Foreign(name),))
+        return UNKNOWN if traits else Resolution(values=(External(name),))
 
     def seen_as(self, instance: Instance, base: Declaration) -> Instance | None:
         if instance.of is base or base.kind != "interface":
@@ -180,10 +180,10 @@ class Impls(Classes):
         blocks = self._blocks_of_trait(owner) if owner.kind == "interface" else ()
         return [m for block in blocks for m in self.declared_in(block, symbol.name, symbol.space)]
 
-    def _own(self, receiver: Instance, name: str, space: int) -> Meaning | None:
+    def _own(self, receiver: Instance, name: str, space: int) -> Resolution | None:
         for seen in (receiver, *self._supertraits(receiver)):
-            if meaning := self._declared(seen, receiver, name, space):
-                return meaning
+            if resolution := self._declared(seen, receiver, name, space):
+                return resolution
         if space == FIELD:
             return None
         return self._in_blocks(self._blocks_of_type(receiver.of), receiver, name, space)
@@ -193,15 +193,21 @@ class Impls(Classes):
             if isinstance(seen := substitute(ancestor, self._known(trait)), Instance):
                 yield seen
 
-    def _declared(self, holder: Instance, receiver: Value, name: str, space: int) -> Meaning | None:
+    def _declared(
+        self, holder: Instance, receiver: Value, name: str, space: int
+    ) -> Resolution | None:
         found = self.declared_in(holder.of, name, space)
         bindings = {**self._known(holder), holder.of: receiver}
         built = tuple(in_default_build(found, self._resolver.project)[:1])
-        return Meaning((Found(built, bindings),), is_open=len(found) > 1) if found else None
+        return (
+            Resolution((Candidates(built, bindings),), is_incomplete=len(found) > 1)
+            if found
+            else None
+        )
 
     def _in_blocks(
         self, blocks: Sequence[Declaration], receiver: Value, name: str, space: int
-    ) -> Meaning | None:
+    ) -> Resolution | None:
         """An inherent method first, then one of a trait's `impl`, then the trait's default."""
         evaluate = self._resolver.evaluate
         blocks = [block for block in blocks if may_be_same(evaluate(block.type), receiver)]
@@ -214,7 +220,9 @@ class Impls(Classes):
                     bindings |= self._bind(block, receiver)
             if found:
                 built = in_default_build(found, self._resolver.project)
-                return Meaning((Found(tuple(built), bindings),), is_open=len(built) < len(found))
+                return Resolution(
+                    (Candidates(tuple(built), bindings),), is_incomplete=len(built) < len(found)
+                )
         for block in blocks:
             trait = self._trait_of(block)
             if trait and self.declared_in(trait, name, space):
@@ -320,7 +328,7 @@ def _head(value: Value) -> object:
     """A type without its arguments."""
     if isinstance(value, Instance):
         return value.of
-    if isinstance(value, Foreign):
+    if isinstance(value, External):
         return value.name
     return len(value.items) if isinstance(value, Tuple) else object()
 

@@ -10,7 +10,7 @@ from kodine.index.languages.rust.impls import Impls, first_argument
 from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.values import (
     NULL,
-    Foreign,
+    External,
     Function,
     Instance,
     Module,
@@ -35,10 +35,10 @@ def computed(rule: Callable[..., Value], *given: object) -> e.Expr:
 
 def named_type(written: e.Type, associated: Mapping[str, e.Expr], resolver: Resolver) -> Value:
     value = resolver.evaluate(written)
-    for found in resolver.names.meaning(written.of).found[:1]:
+    for found in resolver.names.resolution(written.of).found[:1]:
         # As in `T::Item`.
         value = substitute(value, found.bindings)
-    if isinstance(value, Foreign) and written.arguments:
+    if isinstance(value, External) and written.arguments:
         # It may dereference to its argument.
         return None
     if isinstance(value, Variable) and value.of.kind == "type_parameter":
@@ -55,11 +55,11 @@ def named_type(written: e.Type, associated: Mapping[str, e.Expr], resolver: Reso
 
 
 def module_or_type(path: e.Expr, resolver: Resolver) -> Value:
-    meaning = resolver.names.meaning(path)
-    modules = [value for value in meaning.values if isinstance(value, Module)]
+    resolution = resolver.names.resolution(path)
+    modules = [value for value in resolution.values if isinstance(value, Module)]
     value = modules[0] if modules else named_type(e.Type(path), {}, resolver)
     # Another build may give the name another meaning.
-    return union([value, None]) if meaning.is_open else value
+    return union([value, None]) if resolution.is_incomplete else value
 
 
 def best_known(branches: Sequence[e.Expr], resolver: Resolver) -> Value:
@@ -80,7 +80,7 @@ def unwrapped(wrapper: e.Expr, resolver: Resolver) -> Value:
 
 def expanded(macro: e.Expr, argument: e.Expr, resolver: Resolver) -> Value:
     """Of a project's macros, only the kind that does the work of `?` has a known result."""
-    for found in resolver.names.meaning(macro).found:
+    for found in resolver.names.resolution(macro).found:
         if unwraps(found.declarations[0]):
             return unwrapped(argument, resolver)
     return None
@@ -88,7 +88,7 @@ def expanded(macro: e.Expr, argument: e.Expr, resolver: Resolver) -> Value:
 
 @syntax_fact(False, kinds=("function",))
 def unwraps(macro: Declaration) -> bool:
-    return macro.node_type == "macro_definition" and macro.unit.reader.holds(_UNWRAPS, macro.node)
+    return macro.node_type == "macro_definition" and macro.unit.binder.holds(_UNWRAPS, macro.node)
 
 
 def awaited(future: e.Expr, resolver: Resolver) -> Value:

@@ -10,10 +10,10 @@ from kodine.index.languages.rust import inference, macros
 from kodine.index.languages.rust.impls import FIELD, MACRO, is_impl
 from kodine.index.languages.rust.inference import computed
 from kodine.index.syntax import expressions as e
+from kodine.index.syntax.binder import Binder, first_part, part_of_type, parts
 from kodine.index.syntax.declarations import Declaration, Parameter
 from kodine.index.syntax.expressions import METHOD, TYPE, VALUE
-from kodine.index.syntax.reader import Reader, first_part, part_of_type, parts
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 EVERY = TYPE | VALUE | MACRO
 SCOPED = ("scoped_identifier", "scoped_type_identifier")
@@ -27,12 +27,12 @@ _SAME_AS_THEIR_LAST_PART = (
 _NUMBER_SUFFIX = re.compile(r"[iuf](?:\d+|size)$")
 
 
-class Lowering(Reader):
+class Lowering(Binder):
     identifiers = frozenset(
         {"identifier", "type_identifier", "field_identifier", "shorthand_field_identifier"}
     )
 
-    def __init__(self, unit: Unit) -> None:
+    def __init__(self, unit: SourceUnit) -> None:
         super().__init__(unit)
         self._arguments: dict[int, Node | None] = {}
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import tree_sitter_rust
 from tree_sitter import Language, Node, Parser, Point, Range
 
-from kodine.index.syntax.reader import first_part, part_of_type
+from kodine.index.syntax.binder import first_part, part_of_type
 
 _MAX_BYTES = 1 << 15
 _MATCH = b"match"

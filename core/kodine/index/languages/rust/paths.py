@@ -13,11 +13,11 @@ from kodine.index.resolver.modules import Modules
 from kodine.index.resolver.scoping import Scoping
 from kodine.index.resolver.values import (
     UNKNOWN,
-    Foreign,
-    Found,
+    Candidates,
+    External,
     Instance,
-    Meaning,
     Module,
+    Resolution,
     Static,
     Value,
     among,
@@ -26,13 +26,13 @@ from kodine.index.resolver.values import (
 from kodine.index.syntax.declarations import PRIVATE, Declaration, Scope
 from kodine.index.syntax.expressions import TYPE, VALUE, Expr, Member, Name, Type
 from kodine.index.syntax.syntax_facts import syntax_fact
-from kodine.index.syntax.unit import LIBRARY, Unit
+from kodine.index.syntax.unit import LIBRARY, SourceUnit
 
 _STANDARD = Module("std", (LIBRARY,))
 _MAX_DEPTH = 40
 _QUALIFIES = re.compile(rb"\b(\w+)::\$\w")
 
-Place = tuple[Scope, Unit]
+Place = tuple[Scope, SourceUnit]
 
 
 @dataclass(slots=True, eq=False)
@@ -46,7 +46,7 @@ class Token(Member):
 class RustScoping(Scoping):
     """Looks as far as the module around a name, and then among crates and the prelude."""
 
-    def name_levels(self) -> Iterator[Meaning]:
+    def name_levels(self) -> Iterator[Resolution]:
         name, space, unit, project = self.name, self.space, self.unit, self.resolver.project
         paths = self.resolver.modules
         assert isinstance(paths, Paths)
@@ -56,98 +56,104 @@ class RustScoping(Scoping):
         for scope in self.scopes():
             if scope.kind == "class":
                 yield among(d for d in scope.names.get(name, ()) if d.kind == "type_parameter")
-            elif meaning := paths.in_scope((scope, unit), name, space, set(), self.offset):
-                yield meaning
+            elif resolution := paths.in_scope((scope, unit), name, space, set(), self.offset):
+                yield resolution
             if scope.kind == "module":
                 break
         if space & TYPE and name in ("std", "core", "alloc"):
-            yield Meaning(values=(_STANDARD,))
+            yield Resolution(values=(_STANDARD,))
         may_be_crate = space & TYPE and name.islower() and not unit.is_library
         if may_be_crate and (root := project.ask(crate_root, name, unit.path)):
-            yield Meaning(values=(Module(root, (root,), is_file=True),))
-        library = project.library(self.resolver.rules)
+            yield Resolution(values=(Module(root, (root,), is_file=True),))
+        library = project.library(self.resolver.support)
         prelude = paths.in_scope((library.scope, library), name, space, set())
-        yield prelude or Meaning(values=(Foreign(name),))
+        yield prelude or Resolution(values=(External(name),))
 
-    def member_levels(self, receiver: Value) -> Iterable[Meaning]:
+    def member_levels(self, receiver: Value) -> Iterable[Resolution]:
         if not isinstance(self.use, Token):
             return super().member_levels(receiver)
-        plain = self.resolver.names.meaning(self.use.plain)
+        plain = self.resolver.names.resolution(self.use.plain)
         return [plain if plain.found or _has_module(plain) else self._qualified(self.use)]
 
-    def conclude_name(self, chosen: Meaning) -> Meaning:
+    def conclude_name(self, chosen: Resolution) -> Resolution:
         return self._or_macro(super().conclude_name(chosen))
 
-    def conclude_member(self, chosen: Meaning, receiver: Value) -> Meaning:
+    def conclude_member(self, chosen: Resolution, receiver: Value) -> Resolution:
         if isinstance(self.use, Token):
             return chosen
-        meaning = super().conclude_member(chosen, receiver)
+        resolution = super().conclude_member(chosen, receiver)
         is_in_project = isinstance(receiver, Module) and receiver != _STANDARD
-        return self._or_macro(meaning) if is_in_project else meaning
+        return self._or_macro(resolution) if is_in_project else resolution
 
-    def _qualified(self, token: Token) -> Meaning:
+    def _qualified(self, token: Token) -> Resolution:
         """A macro whose body has `Kind::$x` makes its argument a member of `Kind`."""
-        names, meanings = self.resolver.names, []
-        for macro in names.meaning(token.macro).declarations:
+        names, resolutions = self.resolver.names, []
+        for macro in names.resolution(token.macro).declarations:
             for qualifier in macro_qualifiers(macro):
                 owner = Type(Name(qualifier, macro.unit, macro.offset, TYPE))
-                meanings.append(names.meaning(Member(owner, token.name, VALUE)))
-        found = {f.declarations: f for meaning in meanings for f in meaning.found}
-        return Meaning(tuple(found.values()), is_guess=len(found) > 1) if found else UNKNOWN
+                resolutions.append(names.resolution(Member(owner, token.name, VALUE)))
+        found = {f.declarations: f for resolution in resolutions for f in resolution.found}
+        return Resolution(tuple(found.values()), is_guess=len(found) > 1) if found else UNKNOWN
 
-    def _or_macro(self, meaning: Meaning) -> Meaning:
+    def _or_macro(self, resolution: Resolution) -> Resolution:
         """`#[macro_use]` and `#[macro_export]` carry a macro far from its module."""
-        if not self.space & MACRO or meaning.found or _has_module(meaning):
-            return meaning
+        if not self.space & MACRO or resolution.found or _has_module(resolution):
+            return resolution
         project = self.resolver.project
-        units = project.defining(self.name, self.resolver.rules.language, None)
+        units = project.defining(self.name, self.resolver.support.language, None)
         named = [d for unit in units for d in unit.definitions() if d.name == self.name]
         macros = [d for d in named if d.space == MACRO and not d.parent.nearest("function")]
         built = in_default_build(macros, project)
-        found = tuple(Found((macro,)) for macro in built)
-        is_open = len(built) < len(macros)
-        return Meaning(found, is_open=is_open, is_guess=len(found) > 1) if found else meaning
+        found = tuple(Candidates((macro,)) for macro in built)
+        is_incomplete = len(built) < len(macros)
+        return (
+            Resolution(found, is_incomplete=is_incomplete, is_guess=len(found) > 1)
+            if found
+            else resolution
+        )
 
 
 class Paths(Modules):
     """Rust's modules, which are files or `mod` blocks, and their `use` declarations."""
 
-    def find(self, name: str, importer: Unit) -> Module | None:
+    def find(self, name: str, importer: SourceUnit) -> Module | None:
         path = self._project.ask(module_file, name, importer.path)
         return Module(path, (path,), is_file=True) if path else None
 
     def in_scope(
         self, place: Place, name: str, space: int, seen: set[Scope], offset: int = -1
-    ) -> Meaning | None:
+    ) -> Resolution | None:
         """What a name means in one scope. Own declarations hide imports, and those hide globs."""
         scope = place[0].fill()
         named = [d for d in scope.names.get(name, ()) if d.space & space]
         if local := [
             d for d in named if d.kind in ("local", "parameter") and d.visible_from <= offset
         ]:
-            return Meaning((Found((local[-1].symbol,)),))
+            return Resolution((Candidates((local[-1].symbol,)),))
         if own := [d for d in named if d.kind not in ("local", "parameter", "import")]:
             built = in_default_build(own, self._project)
             # One of each name space. For an item of another build, this is a possible use.
             chosen = {d.space: d for d in reversed(built)}
-            return Meaning((Found(tuple(chosen.values())),), is_open=len(chosen) < len(own))
+            return Resolution(
+                (Candidates(tuple(chosen.values())),), is_incomplete=len(chosen) < len(own)
+            )
         imports = [d for d in named if d.kind == "import" and not d.spans(offset)]
         built = in_default_build(imports, self._project)
         has_rivals, imports = len(built) < len(imports), [*built, *imports]
-        foreign = None
-        for meaning in (
-            self._resolver.names.meaning(d.value) for d in sorted(imports, key=lambda d: d.space)
+        external = None
+        for resolution in (
+            self._resolver.names.resolution(d.value) for d in sorted(imports, key=lambda d: d.space)
         ):
-            found = [f for f in meaning.found if any(d.space & space for d in f.declarations)]
-            if found or (space & TYPE and _has_module(meaning)):
-                return meaning._replace(is_open=meaning.is_open or has_rivals)
-            if not meaning.found and any(isinstance(v, Foreign) for v in meaning.values):
-                foreign = meaning
-        return foreign or self._through_globs(place, name, space, seen)
+            found = [f for f in resolution.found if any(d.space & space for d in f.declarations)]
+            if found or (space & TYPE and _has_module(resolution)):
+                return resolution._replace(is_incomplete=resolution.is_incomplete or has_rivals)
+            if not resolution.found and any(isinstance(v, External) for v in resolution.values):
+                external = resolution
+        return external or self._through_globs(place, name, space, seen)
 
     def _through_globs(
         self, place: Place, name: str, space: int, seen: set[Scope]
-    ) -> Meaning | None:
+    ) -> Resolution | None:
         scope, unit = place
         seen.add(scope)
         for glob in scope.wildcards:
@@ -157,27 +163,27 @@ class Paths(Modules):
                 if is_enum and isinstance(source, Static | Instance) and source.of.scope:
                     variants = source.of.scope.fill().names.get(name, ())
                     if found := tuple(d for d in variants if d.kind == "field" and d.space & space):
-                        return Meaning((Found(found[:1]),))
+                        return Resolution((Candidates(found[:1]),))
             elif inner[0] not in seen:
                 named = inner[0].fill().names.get(name, ())
                 is_private = named and all(d.traits & PRIVATE for d in named)
                 if is_private and inner not in self.ancestry((module_around(scope), unit)):
                     continue
-                if meaning := self.in_scope(inner, name, space, seen):
-                    return meaning
+                if resolution := self.in_scope(inner, name, space, seen):
+                    return resolution
         return None
 
-    def member(self, value: Value, name: str, space: int) -> Meaning | None:
+    def member(self, value: Value, name: str, space: int) -> Resolution | None:
         if (place := self._place(value)) is None:
             return None
         if name in ("super", "self"):
             parent = parent_module(*place, self._project) if name == "super" else None
             return _as_meaning(parent or place)
-        if meaning := self.in_scope(place, name, space, set()):
-            return meaning
+        if resolution := self.in_scope(place, name, space, set()):
+            return resolution
         if value == _STANDARD:
-            standard = _STANDARD if name.islower() else Foreign(name, is_standard=True)
-            return Meaning(values=(standard,))
+            standard = _STANDARD if name.islower() else External(name, is_standard=True)
+            return Resolution(values=(standard,))
         # A macro may have declared it.
         return UNKNOWN
 
@@ -211,12 +217,12 @@ def macro_qualifiers(macro: Declaration) -> list[str]:
     return [name.decode() for name in found]
 
 
-def _has_module(meaning: Meaning) -> bool:
-    return any(isinstance(value, Module) for value in meaning.values)
+def _has_module(resolution: Resolution) -> bool:
+    return any(isinstance(value, Module) for value in resolution.values)
 
 
-def _as_meaning(place: Place) -> Meaning:
+def _as_meaning(place: Place) -> Resolution:
     scope, unit = place
     if scope.owner is not None:
-        return Meaning((Found((scope.owner,)),))
-    return Meaning(values=(Module(unit.path, (unit.path,), is_file=True),))
+        return Resolution((Candidates((scope.owner,)),))
+    return Resolution(values=(Module(unit.path, (unit.path,), is_file=True),))

@@ -4,7 +4,7 @@ import re
 
 from kodine.index.syntax.declarations import CALLABLE_KINDS, Declaration
 from kodine.index.syntax.testing import Testing
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 _TEST_ATTRIBUTE = re.compile(rb"#\[(?:\w+::)*(?:rs)?test\b")
 _ITEM_ENDS = (b"}\n", b"}\r\n", b";\n", b";\r\n")
@@ -24,5 +24,5 @@ class RustTesting(Testing):
     def may_have_target(self, path: str) -> bool:
         return True
 
-    def file_target(self, unit: Unit) -> str:
+    def file_target(self, unit: SourceUnit) -> str:
         return unit.path if _TEST_ATTRIBUTE.search(unit.source.data) else super().file_target(unit)

@@ -9,8 +9,8 @@ from kodine.index.languages.rust.impls import FIELD, MACRO
 from kodine.index.languages.rust.lowering import EVERY, SCOPED, Lowering, call_around
 from kodine.index.languages.rust.paths import Token
 from kodine.index.syntax import expressions as e
+from kodine.index.syntax.binder import first_part
 from kodine.index.syntax.expressions import METHOD, TYPE, VALUE
-from kodine.index.syntax.reader import first_part
 
 _TOKENS = ("token_tree", "token_repetition", "token_tree_pattern", "token_repetition_pattern")
 _USE_PARTS = (*SCOPED, "use_list", "scoped_use_list", "use_as_clause", "use_wildcard")
@@ -45,7 +45,7 @@ class Uses(Lowering):
             case "shorthand_field_initializer":
                 return e.Use(e.Either([self.value(node), self.field_of(holder, node)]))
             case "macro_invocation":
-                return e.Use(macro := self.path(whole, MACRO), e.Call(macro, is_open=True))
+                return e.Use(macro := self.path(whole, MACRO), e.Call(macro, is_incomplete=True))
             case "type_binding" if node == first_part(holder):
                 trait = holder.parent and holder.parent.parent
                 return e.Use(e.Member(self.type(trait), self.text(node), TYPE))
@@ -89,7 +89,7 @@ class Uses(Lowering):
 
     def _calling(self, callee: Node) -> e.Call | None:
         call = call_around(callee)
-        return call and (self.call(call) or e.Call(self.value(callee), is_open=True))
+        return call and (self.call(call) or e.Call(self.value(callee), is_incomplete=True))
 
     def _is_named_argument(self, assignment: Node, name: Node) -> bool:
         is_listed = assignment.parent is not None and assignment.parent.type == "array_expression"
@@ -123,7 +123,7 @@ class Uses(Lowering):
         following = token.next_sibling
         is_called = self.text(following)[:1] == "(" or self.text(following) == "!"
         expression = self._chain(token)
-        return e.Use(expression, e.Call(expression, is_open=True) if is_called else None)
+        return e.Use(expression, e.Call(expression, is_incomplete=True) if is_called else None)
 
     def _chain(self, token: Node) -> e.Expr:
         """Of bare tokens, `a.b.c` and `a::b::c` can still be followed."""

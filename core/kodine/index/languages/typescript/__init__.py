@@ -1,11 +1,11 @@
-"""TypeScript and JavaScript, with JSX. One reader serves both."""
+"""TypeScript and JavaScript, with JSX. One binder serves both."""
 
 import re
 from dataclasses import replace
 
 from kodine.index.syntax.language import Language, dotted_path
 
-_RULES = "kodine.index.languages.typescript.rules:TypeScriptRules"
+_RULES = "kodine.index.languages.typescript.support:TypeScriptSupport"
 # Names such as `util`, `events` and `constants` are left out, since projects use them too.
 _NODE_MODULES = frozenset({"assert", "child_process", "crypto", "fs", "os", "path", "zlib"})
 
@@ -27,7 +27,7 @@ def _kebab_case(name: str) -> list[str]:
 TYPESCRIPT = Language(
     name="TypeScript",
     suffixes=(".ts", ".tsx", ".mts", ".cts"),
-    rules_class=_RULES,
+    support_class=_RULES,
     testing_class="kodine.index.languages.typescript.testing:TypeScriptTesting",
     module_path=_module_path,
     family="web",

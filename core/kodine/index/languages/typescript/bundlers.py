@@ -12,11 +12,12 @@ from tree_sitter import Node
 
 from kodine.index.languages import language_of
 from kodine.index.languages.typescript import manifests
-from kodine.index.parsing import UnparsableError, parse
 from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.settings import table, texts, upwards
-from kodine.index.syntax.reader import first_part, parts
-from kodine.index.syntax.unit import Unit
+from kodine.index.resolver.support import support_of
+from kodine.index.syntax.binder import first_part, parts
+from kodine.index.syntax.parsing import UnparsableError, parse
+from kodine.index.syntax.unit import SourceUnit
 
 _CONFIG_FILE = re.compile(r"(?:^|/)(vite|vitest|webpack|svelte|nuxt)\.config\.[cm]?[jt]s$")
 _OWN_FOLDER = ("__dirname", "import.meta.dirname", "import.meta.url", "process.cwd()")
@@ -35,7 +36,7 @@ def aliased(name: str, folder: str, layout: Layout) -> list[str]:
 
 
 def _kept(folder: str, layout: Layout) -> _Patterns:
-    return layout.keep(("web aliases", folder), lambda: _patterns(folder, layout))
+    return layout.memoize(("web aliases", folder), lambda: _patterns(folder, layout))
 
 
 def _patterns(folder: str, layout: Layout) -> _Patterns:
@@ -43,7 +44,7 @@ def _patterns(folder: str, layout: Layout) -> _Patterns:
     for path in layout.in_folder(folder):
         if (tool := _CONFIG_FILE.search(path)) and (unit := _parsed(path, layout)):
             scripts[tool[1]] = _Script(unit)
-            for fault in unit.rules.conventions().faults(unit, (0, 0))[:1]:
+            for fault in support_of(unit).conventions().faults(unit, (0, 0))[:1]:
                 layout.broken_settings[path] = f"line {fault.line}: {fault.message}"
     written = [alias for script in scripts.values() for alias in script.aliases()]
     patterns: _Patterns = {}
@@ -53,7 +54,7 @@ def _patterns(folder: str, layout: Layout) -> _Patterns:
     return patterns | _of_deno(folder, layout)
 
 
-def _parsed(path: str, layout: Layout) -> Unit | None:
+def _parsed(path: str, layout: Layout) -> SourceUnit | None:
     language, text = language_of(path), layout.text(path)
     with suppress(UnparsableError):
         return parse(language, path, text.encode()) if language and text else None
@@ -103,7 +104,7 @@ def _with_subpaths(alias: str, target: str) -> list[tuple[str, str]]:
 class _Script:
     """A configuration file in JavaScript or TypeScript."""
 
-    def __init__(self, unit: Unit) -> None:
+    def __init__(self, unit: SourceUnit) -> None:
         self._text = unit.source.text
         self._values: dict[str, list[Node]] = {}
         """By name, the values of the file's properties and variables."""

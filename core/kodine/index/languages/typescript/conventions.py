@@ -8,9 +8,9 @@ from tree_sitter import Node
 from kodine.index.languages.typescript.lowering import Lowering
 from kodine.index.resolver.conventions import Conventions, DefaultImport
 from kodine.index.syntax import expressions as e
+from kodine.index.syntax.binder import first_part, part_of_type
 from kodine.index.syntax.declarations import ASSIGNED, CLASS_KINDS, Declaration
-from kodine.index.syntax.reader import first_part, part_of_type
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 _TYPES_ONLY = re.compile(rb"(?:import|export) type\s(?!from\b)")
 _CALLED_IMPORT = re.compile(rb"""(?:import|require)\(\s*["']([^"'\n]+)["']""")
@@ -59,12 +59,12 @@ class TypeScriptConventions(Conventions):
             return holder.child_by_field_name("type") is not None
         return holder is not None and holder.type in _TYPED_PLACES
 
-    def checks_arguments(self, unit: Unit) -> bool:
-        return unit.rules.language.name == "TypeScript"
+    def checks_arguments(self, unit: SourceUnit) -> bool:
+        return unit.syntax.language.name == "TypeScript"
 
-    def passed_values(self, unit: Unit) -> Iterator[tuple[Node, e.Expr, e.Expr]]:
-        reader, waiting = unit.reader, [unit.root]
-        assert isinstance(reader, Lowering)
+    def passed_values(self, unit: SourceUnit) -> Iterator[tuple[Node, e.Expr, e.Expr]]:
+        binder, waiting = unit.binder, [unit.root]
+        assert isinstance(binder, Lowering)
         while waiting:
             holder = waiting.pop()
             inside = holder.named_children
@@ -72,15 +72,15 @@ class TypeScriptConventions(Conventions):
             if holder.type in _PASSING or holder.type in _GIVING:
                 for node in inside if holder.type in _PASSING else inside[1:][-1:]:
                     if node.type in _VALUES:
-                        yield node, reader.value(node), reader.context(node)
+                        yield node, binder.value(node), binder.context(node)
 
-    def named_by_string(self, unit: Unit, content: Node) -> e.Expr:
+    def named_by_string(self, unit: SourceUnit, content: Node) -> e.Expr:
         holder = content.parent and content.parent.parent
         if holder is None or holder.type != "subscript_expression":
             return None
-        return e.Member(unit.reader.value(first_part(holder)), unit.source.text(content), e.VALUE)
+        return e.Member(unit.binder.value(first_part(holder)), unit.source.text(content), e.VALUE)
 
-    def default_import(self, unit: Unit, content: Node) -> DefaultImport | None:
+    def default_import(self, unit: SourceUnit, content: Node) -> DefaultImport | None:
         holder = content.parent and content.parent.parent
         if holder is None or content.type != "string_fragment":
             return None
@@ -90,10 +90,10 @@ class TypeScriptConventions(Conventions):
         if holder.type not in ("import_statement", "export_statement"):
             return None
         has_name = part_of_type(part_of_type(holder, "import_clause"), "identifier") is not None
-        is_taken = has_name or unit.reader.holds(_DEFAULT_SPECIFIER, holder)
+        is_taken = has_name or unit.binder.holds(_DEFAULT_SPECIFIER, holder)
         return DefaultImport(module, is_dynamic=False) if is_taken else None
 
-    def quoted_imports(self, unit: Unit) -> Iterator[e.Expr]:
+    def quoted_imports(self, unit: SourceUnit) -> Iterator[e.Expr]:
         for statement in unit.root.named_children:
             path = statement.child_by_field_name("source")
             if path is not None and not _TYPES_ONLY.match(unit.source.data, statement.start_byte):
@@ -111,4 +111,4 @@ def _takes_jsx_content(symbol: Declaration) -> bool:
     is_parameter = holder is not None and holder.type == "required_parameter"
     if owner.name.endswith("Props") or (is_parameter and symbol.unit.path.endswith("sx")):
         return True
-    return symbol.unit.reader.holds(_MARKUP_TYPE, symbol.node)
+    return symbol.unit.binder.holds(_MARKUP_TYPE, symbol.node)

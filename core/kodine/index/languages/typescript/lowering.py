@@ -5,10 +5,10 @@ from __future__ import annotations
 from tree_sitter import Node
 
 from kodine.index.syntax import expressions as e
+from kodine.index.syntax.binder import Binder, first_part, part_of_type, parts
 from kodine.index.syntax.declarations import Scope
 from kodine.index.syntax.expressions import ANY, TYPE, VALUE
-from kodine.index.syntax.reader import Reader, first_part, part_of_type, parts
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 CALL, CONSTRUCT, INDEX = "()", "new()", "[]"
 """The names under which signatures that have none are kept."""
@@ -45,13 +45,13 @@ def awaited(promise: e.Expr) -> e.Expr:
     return e.First([e.Member(promise, "$awaited"), promise])
 
 
-class Lowering(Reader):
+class Lowering(Binder):
     identifiers = frozenset(
         {"identifier", "type_identifier", "property_identifier", "private_property_identifier"}
         | {"shorthand_property_identifier", "shorthand_property_identifier_pattern", "super"}
     )
 
-    def __init__(self, unit: Unit) -> None:
+    def __init__(self, unit: SourceUnit) -> None:
         super().__init__(unit)
         self.receivers: dict[Scope, e.Expr] = {}
         """What `this` is, for each scope that settles it."""
@@ -64,15 +64,15 @@ class Lowering(Reader):
             case "member_expression":
                 owner, name = self.tested(parts(node)[0]), self.text(parts(node)[-1])
                 if name == "prototype":
-                    return e.Call(owner, constructs=True, is_open=True)
+                    return e.Call(owner, constructs=True, is_incomplete=True)
                 return e.Member(owner, name, VALUE)
             case "call_expression" | "new_expression":
                 return self._call(node)
             case "this":
                 outwards = self.unit.scope_at(node.start_byte).outwards()
                 return next((self.receivers[s] for s in outwards if s in self.receivers), None)
-            case "super" if heir := self.around(node, "class"):
-                return e.Super(heir)
+            case "super" if subclass := self.around(node, "class"):
+                return e.Super(subclass)
             case "as_expression":
                 written = parts(node)
                 return self.type(written[1]) if len(written) > 1 else self.value(written[0])
@@ -120,7 +120,7 @@ class Lowering(Reader):
                 if self.text(inner[0]) == "ReturnType" and arguments:
                     return e.SignaturePart(arguments[0])
                 if self.text(inner[0]) == "InstanceType" and arguments:
-                    return e.Call(arguments[0], constructs=True, is_open=True)
+                    return e.Call(arguments[0], constructs=True, is_incomplete=True)
                 return e.Type(self.type_name(inner[0]), arguments)
             case "infer_type" if inner:
                 return e.Type(self.type_name(inner[0]))
@@ -202,7 +202,9 @@ class Lowering(Reader):
         if parent.type in _JSX_TAGS:
             if whole == node and self.text(node)[:1].islower():
                 return None
-            call = None if "closing" in parent.type else e.Call(self.value(whole), is_open=True)
+            call = (
+                None if "closing" in parent.type else e.Call(self.value(whole), is_incomplete=True)
+            )
             return e.Use(self.value(whole), call)
         if parent.type in ("call_expression", "new_expression") and whole == first_part(parent):
             call = self.call(parent)
@@ -256,7 +258,7 @@ class Lowering(Reader):
     def _properties(self, tag: Node | None) -> e.Expr:
         component = self.value(tag and tag.child_by_field_name("name"))
         explicit = [*map(self.type, parts(tag and tag.child_by_field_name("type_arguments")))]
-        call = e.Call(component, type_arguments=explicit, is_open=True)
+        call = e.Call(component, type_arguments=explicit, is_incomplete=True)
         return e.First([e.Expected(call, 0), e.Member(call, "props", VALUE)])
 
     def _copied_type(self, node: Node) -> Node | None:
@@ -300,5 +302,5 @@ class Lowering(Reader):
             self.value(part) if part.type in FUNCTIONS else self.later_value(part) for part in given
         ]
         explicit = [self.type(part) for part in parts(node.child_by_field_name("type_arguments"))]
-        is_open = any(part.type == "spread_element" for part in given)
-        return e.Call(callee, arguments, {}, explicit, constructs, is_open)
+        is_incomplete = any(part.type == "spread_element" for part in given)
+        return e.Call(callee, arguments, {}, explicit, constructs, is_incomplete)

@@ -42,7 +42,7 @@ def split_package(name: str) -> tuple[str, str]:
 
 def homes(package: str, folder: str, layout: Layout) -> list[str]:
     """The folders of the project's packages of this name, those around `folder` first."""
-    found = layout.keep("web packages", lambda: _packages(layout)).get(package, [])
+    found = layout.memoize("web packages", lambda: _packages(layout)).get(package, [])
     return sorted(found, key=lambda home: not folder.startswith(home))
 
 

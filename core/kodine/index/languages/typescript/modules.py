@@ -6,13 +6,13 @@ from posixpath import join, normpath, splitext
 
 from kodine.index.languages.typescript import manifests
 from kodine.index.languages.typescript.bundlers import aliased
-from kodine.index.languages.typescript.module_reader import WHOLE
+from kodine.index.languages.typescript.module_binder import WHOLE
 from kodine.index.languages.typescript.tsconfig import configured
 from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.modules import Modules
 from kodine.index.resolver.settings import table, upwards
 from kodine.index.resolver.values import Module
-from kodine.index.syntax.unit import Unit
+from kodine.index.syntax.unit import SourceUnit
 
 _SOURCES = {".js": (".ts", ".tsx"), ".jsx": (".tsx",), ".mjs": (".mts",), ".cjs": (".cts",)}
 
@@ -23,12 +23,12 @@ class TypeScriptModules(Modules):
     default_export = "default"
     whole_export = WHOLE
 
-    def find(self, name: str, importer: Unit) -> Module | None:
+    def find(self, name: str, importer: SourceUnit) -> Module | None:
         folder = importer.path.rpartition("/")[0]
         paths = self._project.ask(find_files, name, folder)
         return Module(paths[0], paths, is_file=True) if paths else None
 
-    def global_files(self, name: str, user: Unit) -> Sequence[Unit]:
+    def global_files(self, name: str, user: SourceUnit) -> Sequence[SourceUnit]:
         if user.is_library or name in self._project.library(self._rules).scope.names:
             return ()
         units = self._project.defining(name, self._rules.language)

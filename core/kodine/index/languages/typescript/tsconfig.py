@@ -37,7 +37,7 @@ class _Config:
 
 def configured(name: str, folder: str, layout: Layout) -> Iterator[str]:
     """The places where the compiler's settings send an import that is written in `folder`."""
-    for config in layout.keep(("tsconfig", folder), lambda: _nearest(folder, layout)):
+    for config in layout.memoize(("tsconfig", folder), lambda: _nearest(folder, layout)):
         base = config.declared_in if config.base is None else config.base
         for target in manifests.best_targets(name, config.patterns):
             yield config.place(base, target)

@@ -12,7 +12,7 @@ def nodes_around(tree: Tree, file: Path, line: int) -> list[Node]:
     """The syntax nodes that span a line, outermost first. Of siblings, the last one counts."""
     if (language := language_of(str(file))) is None:
         return []
-    parser = Parser(Language(language.rules.grammar(str(file))))
+    parser = Parser(Language(language.syntax.grammar(str(file))))
     node: Node | None = parser.parse(tree.text(file).encode()).root_node
     found = []
     while node is not None:

@@ -1,0 +1,1 @@
+"""The background work that fills the store, in child processes."""

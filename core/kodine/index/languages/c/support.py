@@ -1,0 +1,207 @@
+"""Conversions and virtual methods in C and C++, their complexity, and what may be dead."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import tree_sitter_c
+import tree_sitter_cpp
+from tree_sitter import Node, Tree
+
+from kodine.index.languages.c import includes, linkage, repair
+from kodine.index.languages.c.binder import CONSTRUCTOR, CONVERSION, CBinder, inner_node
+from kodine.index.languages.c.lowering import POINTER
+from kodine.index.languages.c.scoping import (
+    CScoping,
+    is_called,
+    is_misparsed,
+    is_specialization,
+    is_type_name,
+    used_members,
+)
+from kodine.index.resolver.classes import Classes
+from kodine.index.resolver.lenient_overloads import LenientOverloads
+from kodine.index.resolver.overloads import Fit, Overloads
+from kodine.index.resolver.resolver import Resolver
+from kodine.index.resolver.support import LanguageSupport
+from kodine.index.resolver.values import NULL, Instance, Value
+from kodine.index.syntax.binder import part_of_type
+from kodine.index.syntax.declarations import CALLABLE_KINDS, CLASS_KINDS, Declaration
+from kodine.index.syntax.syntax_facts import syntax_fact
+
+_PASTED = re.compile(rb"(\w+)\s*##|##\s*(\w+)")
+_CALLED_UNSEEN = frozenset({"main", "begin", "end", "swap", "get", CONVERSION})
+
+
+@syntax_fact(False, kinds=("constructor",))
+def _is_explicit(constructor: Declaration) -> bool:
+    return part_of_type(inner_node(constructor), "explicit_function_specifier") is not None
+
+
+@syntax_fact(False, kinds=CALLABLE_KINDS)
+def _says_virtual(method: Declaration) -> bool:
+    marked = part_of_type(linkage.function_declarator(method), "virtual_specifier")
+    return (marked or part_of_type(inner_node(method), "virtual")) is not None
+
+
+class _Classes(Classes):
+    tuple_class = POINTER
+    call_member = "operator()"
+
+    def has_detached_members(self, owner: Declaration) -> bool:
+        return not owner.unit.is_library and not owner.unit.path.endswith(".c")
+
+    def can_override(self, member: Declaration, other: Declaration) -> bool:
+        if not member.kind == other.kind == "method" or other.owner is None:
+            return False
+        count = len(other.opened().parameters)
+        # A method that overrides a virtual one is virtual, whether or not it says so.
+        return linkage.is_const(member) == linkage.is_const(other) and any(
+            _says_virtual(above) and len(above.opened().parameters) == count
+            for owner in self.lineage(other.owner)
+            for above in self.declared_in(owner, other.name)
+        )
+
+
+class _BuiltInConversions(Overloads):
+    def conversion(self, given: str, wanted: str) -> Fit | None:
+        if given == wanted:
+            return None
+        if _is_number(wanted):
+            is_test = wanted == "$bool" and given in (POINTER, NULL.name)
+            return Fit.CONVERTED if _is_number(given) or is_test else Fit.NO if given else None
+        if given == "$int" and wanted == POINTER:
+            return Fit.UNSURE
+        is_text = given in (POINTER, "string", NULL.name) and wanted in ("string", "string_view")
+        return Fit.CONVERTED if is_text else None
+
+    def is_closed(self, library_class: str) -> bool:
+        return library_class.startswith("$")
+
+
+class _Overloads(LenientOverloads, _BuiltInConversions):
+    def fit(self, given: Value, wanted: Value, depth: int = 0) -> Fit:
+        if isinstance(given, Instance) and isinstance(wanted, Instance) and given != wanted:
+            if given.of.name == wanted.of.name == POINTER and _points_to_void(wanted):
+                return Fit.CONVERTED
+            if given.of.kind == "enum" and _is_number(wanted.of.name):
+                return Fit.CONVERTED
+        return super().fit(given, wanted, depth)
+
+    def may_convert(self, given: Value, wanted: Value) -> bool:
+        classes = self._resolver.classes
+        if isinstance(given, Instance) and any(
+            classes.declared_in(owner, CONVERSION) for owner in classes.lineage(given.of)
+        ):
+            return True
+        if not isinstance(wanted, Instance):
+            return True
+        if wanted.of.unit.is_library:
+            return not self.is_closed(wanted.of.name) and wanted.of.name != "string"
+        # One declared conversion cannot lead to another.
+        plain = _BuiltInConversions(self._resolver)
+        return any(
+            len([p for p in made.opened().parameters if not p.is_optional])
+            <= 1
+            <= len(made.parameters)
+            and not _is_explicit(made)
+            and plain.fit(given, self._resolver.evaluate(made.parameters[0].type)) != Fit.NO
+            for made in classes.constructors(wanted.of)
+        )
+
+
+class CSupport(LanguageSupport):
+    binder = CBinder
+    scoping = CScoping
+    classes = _Classes
+    overloads = _Overloads
+    has_overloads = True
+    calls_construct = True
+    constructor_name = CONSTRUCTOR
+    has_unwritten_members = True
+    declaration_facts = (
+        *(linkage.is_forward, linkage.is_const, linkage.spelling, includes.written_includes),
+        *(used_members, is_specialization, _is_explicit, _says_virtual),
+    )
+    site_facts = (is_type_name, is_called, is_misparsed)
+    branch_nodes = frozenset(
+        {f"{word}_statement" for word in ("if", "while", "do", "for")}
+        | {"for_range_loop", "catch_clause", "conditional_expression", "case"}
+    )
+    function_nodes = frozenset({"function_definition"})
+
+    def grammar(self, path: str) -> object:
+        return tree_sitter_c.language() if path.endswith(".c") else tree_sitter_cpp.language()
+
+    def parse(self, path: str, source: bytes, parser: Callable[[bytes], Tree]) -> Tree:
+        return parser(repair.for_parser(source))
+
+    def provided_words(self, source: str) -> list[str]:
+        return includes.included_names(source)
+
+    def stands_for(self, declaration: Declaration, resolver: Resolver) -> Sequence[Declaration]:
+        if not declaration.is_listed or declaration.unit.is_library:
+            return [declaration.symbol]
+        key = declaration, resolver
+        return resolver.memo.memoize(linkage.symbols_of, key, (declaration.symbol,))
+
+    def continues(self, earlier: Declaration, later: Declaration) -> bool:
+        """As the branches of an `#if` repeat a definition, and as a template is specialised."""
+        if earlier.kind != later.kind or not later.is_listed or later.kind == "namespace":
+            return False
+        if linkage.is_macro(earlier) or linkage.is_macro(later):
+            return linkage.is_macro(earlier) and linkage.is_macro(later)
+        if earlier.receiver or linkage.is_forward(earlier) or linkage.is_forward(later):
+            return False
+        if later.kind not in CALLABLE_KINDS or later.unit.path.endswith(".c"):
+            return True
+        is_plain = "template_declaration" not in (earlier.node_type, later.node_type)
+        return is_plain and linkage.spelling(earlier) == linkage.spelling(later)
+
+    def has_unnamed_uses(self, symbol: Declaration) -> bool:
+        is_implied = symbol.kind == "constructor" or symbol.name == CONVERSION
+        serves_loops = symbol.kind == "method" and symbol.name in ("begin", "end")
+        return is_implied or serves_loops or not symbol.name.isidentifier()
+
+    def is_measured(self, node: Node) -> bool:
+        return node.child_by_field_name("body") is not None
+
+    def decisions(self, node: Node) -> int:
+        if node.type == "binary_expression":
+            operator = node.child_by_field_name("operator")
+            return int(operator is not None and operator.type in ("&&", "||", "and", "or"))
+        return super().decisions(node)
+
+    def may_be_dead(self, declaration: Declaration) -> bool:
+        name, node, unit = declaration.name, inner_node(declaration), declaration.unit
+        if declaration.receiver or not name.isidentifier() or name in _CALLED_UNSEEN:
+            return False
+        if linkage.is_macro(declaration):
+            # It may be a switch for a header that comes after it.
+            if b"include" in unit.source.data[node.end_byte :]:
+                return False
+        elif declaration.kind in ("variable", "field"):
+            # Making and destroying an object may be all that it is for.
+            is_plain = part_of_type(node, "primitive_type", "sized_type_specifier") is not None
+            if not is_plain and not unit.path.endswith(".c"):
+                return False
+        elif declaration.kind in CLASS_KINDS:
+            is_whole = node.parent is not None and not node.parent.child_by_field_name("declarator")
+            if declaration.kind == "enum" or not is_whole:
+                return False
+        elif _says_virtual(declaration) or (
+            linkage.is_forward(declaration) and not declaration.owner
+        ):
+            return False
+        pasted = _PASTED.findall(unit.source.data) if b"##" in unit.source.data else []
+        word = name.encode()
+        if any(word.startswith(start) if start else word.endswith(end) for start, end in pasted):
+            return False
+        return super().may_be_dead(declaration)
+
+
+def _is_number(library_class: str) -> bool:
+    return library_class.startswith("$") and library_class not in (POINTER, "$void")
+
+
+def _points_to_void(pointer: Instance) -> bool:
+    return any(isinstance(to, Instance) and to.of.name == "$void" for to in pointer.arguments)

@@ -1,0 +1,195 @@
+"""Reads imports and exports, in both module systems, and members that assignments declare."""
+
+from __future__ import annotations
+
+from tree_sitter import Node
+
+from kodine.index.languages.typescript.class_binder import ClassBinder
+from kodine.index.languages.typescript.lowering import FUNCTIONS
+from kodine.index.syntax import declarations as d
+from kodine.index.syntax import expressions as e
+from kodine.index.syntax.binder import first_part, part_of_type, parts
+from kodine.index.syntax.declarations import Declaration, Scope
+from kodine.index.syntax.expressions import ANY, VALUE
+from kodine.index.syntax.unit import SourceUnit
+
+WHOLE = "exports"
+"""The name under which `module.exports = x` and `export = x` are kept."""
+_DEFAULT = "default"
+
+
+class ModuleBinder(ClassBinder):
+    def __init__(self, unit: SourceUnit) -> None:
+        super().__init__(unit)
+        self.handlers |= {
+            "import_statement": self._import,
+            "import_alias": self._import_alias,
+            "export_statement": self._export,
+            "assignment_expression": self._assignment,
+        }
+
+    def read(self) -> None:
+        self.inside(self.unit.root, self.unit.scope)
+        if any(found.kind == "import" for found in self.unit.declared.values()):
+            self._exports()
+
+    def _exports(self) -> Scope:
+        """Asking for them makes the file a module."""
+        unit = self.unit
+        if unit.exports is unit.scope:
+            unit.exports = Scope("module", None, 0, unit.scope.end, None)
+        return unit.exports
+
+    def _import(self, node: Node, scope: Scope) -> None:
+        clause = part_of_type(node, "import_clause", "import_require_clause")
+        source = node.child_by_field_name("source") or part_of_type(clause, "string")
+        module = self.module(source)
+        for part in parts(clause):
+            if part.type == "identifier" and source and source.parent == node:
+                self.declare_import(scope, part, node, e.Member(module, _DEFAULT), _DEFAULT)
+            elif part.type == "identifier":
+                self.declare_import(scope, part, node, module, WHOLE)
+            elif part.type == "namespace_import" and (name := first_part(part)):
+                self.declare_import(scope, name, node, module)
+            elif part.type == "named_imports":
+                self._specifiers(part, node, module, scope)
+
+    def _import_alias(self, node: Node, scope: Scope) -> list[Declaration]:
+        name, target = parts(node)[0], parts(node)[-1]
+        original = self.text(target).rpartition(".")[2]
+        return [self.declare_import(scope, name, node, self.type_name(target), original)]
+
+    def _specifiers(self, listed: Node, whole: Node, module: e.Expr, scope: Scope) -> None:
+        for specifier in parts(listed):
+            if name := specifier.child_by_field_name("name"):
+                original = self.text(name)
+                value = e.Member(module, original) if module else self.name(name)
+                token = specifier.child_by_field_name("alias") or name
+                self.declare_import(scope, token, whole, value, original)
+
+    def _export(self, node: Node, scope: Scope) -> None:
+        is_top = scope is self.unit.scope
+        exports = self._exports() if is_top else Scope("module", None, 0, 0, None)
+        source = node.child_by_field_name("source")
+        module = source and self.module(source)
+        keyword = part_of_type(node, "default", "=")
+        exported_as = _DEFAULT if keyword is not None and keyword.type == _DEFAULT else WHOLE
+        if listed := part_of_type(node, "export_clause"):
+            self._specifiers(listed, node, module, exports)
+        elif name := first_part(part_of_type(node, "namespace_export")):
+            self.declare_import(exports, name, node, module)
+        elif module:
+            exports.wildcards = [*exports.wildcards, module]
+        elif declaration := node.child_by_field_name("declaration"):
+            for found in self._declarations(declaration, scope):
+                found.traits |= d.PUBLIC
+                if found.node == declaration:
+                    found.place(found.token, node)
+                if keyword is None:
+                    exports.names.setdefault(found.name, []).append(found)
+                else:
+                    value = self.name(found.token)
+                    self.declare_import(exports, keyword, node, value, found.name, exported_as)
+        elif keyword is not None and parts(node):
+            self._export_value(exported_as, keyword, parts(node)[-1], node, scope)
+
+    def _declarations(self, node: Node, scope: Scope) -> list[Declaration]:
+        if node.type == "ambient_declaration":
+            node = first_part(node) or node
+        declared = self.handlers.get(node.type, self.inside)(node, scope)
+        return declared if isinstance(declared, list) else []
+
+    def _export_value(self, name: str, token: Node, value: Node, whole: Node, scope: Scope) -> None:
+        exports = self._exports()
+        if value.type in ("identifier", "shorthand_property_identifier"):
+            self.declare_import(
+                exports, token, whole, self.name(value, ANY), self.text(value), name
+            )
+            return
+        if imported := self.required(value):
+            self.declare_import(exports, token, whole, imported, name=name)
+            return
+        own_name = (
+            value.child_by_field_name("name") if value.type in (*FUNCTIONS, "class") else None
+        )
+        holder = self.declare(exports, token, "variable", whole, name=name, traits=d.PUBLIC)
+        holder.value, holder.parent = self.later_value(value), scope
+        if own_name is not None and name in (_DEFAULT, WHOLE):
+            holder.name = self.text(own_name)
+            holder.place(own_name, whole)
+            self.unit.declared[own_name.start_byte] = holder
+        # The outline finds it under a key that no use can spell.
+        scope.names.setdefault(f"export {name}", []).append(holder)
+        self.initialise(holder, value, scope)
+
+    def _assignment(self, node: Node, scope: Scope) -> None:
+        left, right = node.child_by_field_name("left"), node.child_by_field_name("right")
+        if left is not None and right is not None and left.type == "member_expression":
+            owner, name = parts(left)[0], parts(left)[-1]
+            if self.text(left) == "module.exports":
+                self._export_whole(name, right, node, scope)
+                return
+            if self.text(owner) in ("exports", "module.exports"):
+                self._export_value(self.text(name), name, right, node, scope)
+                return
+            if self.is_untyped and (member := self._assigned_member(owner, name, node, scope)):
+                member.value = self.later_value(right)
+                self.initialise(member, right, scope)
+                return
+        elif left is not None and left.type == "identifier" and right is not None:
+            self._assigned_later(self.text(left), right, scope)
+        self.inside(node, scope)
+
+    def _assigned_later(self, name: str, value: Node, scope: Scope) -> None:
+        """A variable declared with no type and no value takes the type of what it is given."""
+        for outer in scope.outwards():
+            if outer.kind != "class" and (declared := outer.names.get(name)):
+                variable = declared[0]
+                is_empty = variable.type is None and variable.value is None
+                if (
+                    is_empty
+                    and variable.kind == "local"
+                    and outer.nearest("function") is scope.nearest("function")
+                ):
+                    variable.value = self.later_value(value)
+                return
+
+    def _export_whole(self, token: Node, value: Node, whole: Node, scope: Scope) -> None:
+        if value.type != "object":
+            self._export_value(WHOLE, token, value, whole, scope)
+            return
+        exports = self._exports()
+        for entry in parts(value):
+            key = entry.child_by_field_name("key") or entry.child_by_field_name("name") or entry
+            if entry.type == "spread_element":
+                exports.wildcards = [*exports.wildcards, self.later_value(first_part(entry))]
+            elif entry.type == "method_definition":
+                function = self.declare(exports, key, "function", entry, traits=d.PUBLIC)
+                function.parent = scope
+                scope.names.setdefault(f"export {function.name}", []).append(function)
+                self.function(function, entry, scope)
+            else:
+                held = entry.child_by_field_name("value") or entry
+                self._export_value(self.text(key), key, held, entry, scope)
+
+    def _assigned_member(
+        self, owner: Node, name: Node, whole: Node, scope: Scope
+    ) -> Declaration | None:
+        """The member that `this.x = ...` or `A.prototype.x = ...` declares."""
+        receiver: e.Expr = None
+        if owner.type == "this":
+            receiver = next(
+                (self.receivers[s] for s in scope.outwards() if s in self.receivers), None
+            )
+            if isinstance(receiver, e.This) and (members := receiver.owner.scope):
+                return self.declare(members, name, "field", whole, space=VALUE, traits=d.ASSIGNED)
+        elif owner.type == "member_expression" and self.text(parts(owner)[-1]) == "prototype":
+            receiver = self.later_value(owner)
+        if receiver is None or isinstance(receiver, e.ClassOf):
+            return None
+        member = self.declare(scope, name, "field", whole, name=f"member {len(scope.names)}")
+        member.name, member.receiver = self.text(name), receiver
+        if owner.type != "this":
+            member.receiver_name = self.text(first_part(owner))
+        self.unit.detached.setdefault(member.name, []).append(member)
+        return member

@@ -1,0 +1,1 @@
+"""Which version of each file is on disk, and what is left to store."""
