@@ -179,7 +179,7 @@ def has_watcher(server):
     for child in psutil.Process(server.process.pid).children():
         # A run of ripgrep may end before it is looked at.
         with suppress(psutil.NoSuchProcess):
-            if "watcher" in " ".join(child.cmdline()):
+            if "kodine.index.watching.worker" in child.cmdline():
                 return True
     return False
 

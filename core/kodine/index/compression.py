@@ -1,10 +1,12 @@
 """Compresses what the index stores. Zstandard unpacks several times faster than zlib does."""
 
 import threading
+from array import array
+from collections.abc import Iterable
 
 import zstandard
 
-_LEVEL = 3
+_LEVEL = 6
 
 
 class _Codec(threading.local):
@@ -24,3 +26,16 @@ def compress(data: bytes) -> bytes:
 
 def decompress(data: bytes) -> bytes:
     return _CODEC.decompressor.decompress(data)
+
+
+def pack_numbers(numbers: Iterable[int]) -> bytes:
+    """The first bytes of all the numbers, then their second bytes, and so on: that compresses."""
+    data = array("i", numbers).tobytes()
+    return b"".join(data[at::4] for at in range(4))
+
+
+def unpack_numbers(packed: bytes) -> "array[int]":
+    data, count = bytearray(len(packed)), len(packed) // 4
+    for at in range(4):
+        data[at::4] = packed[at * count : (at + 1) * count]
+    return array("i", data)

@@ -3,7 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
-from hashlib import blake2b
+from hashlib import sha256
 from typing import Literal, NamedTuple, get_args
 from zlib import crc32
 
@@ -110,16 +110,19 @@ class Content(NamedTuple):
 class StoredSummary(NamedTuple):
     """A file's summary as bytes. See `syntax/summarizing.py`."""
 
-    data: bytes
     digests: bytes
     """Those of its parts, joined."""
     has_error: bool
+    spans: bytes
+    """See `syntax/spans.py`."""
+    data: bytes
 
 
 def content_digest(path: str, data: bytes | None) -> bytes:
     """Names one version of a file. The path counts, since it decides how the text is read."""
-    content = b"" if data is None else b"\0" + data
-    return blake2b(os.fsencode(path) + content, digest_size=16).digest()
+    digest = sha256(os.fsencode(path) if data is None else os.fsencode(path) + b"\0")
+    digest.update(data or b"")
+    return digest.digest()[:16]
 
 
 def indexed_word(name: str) -> str:

@@ -12,6 +12,7 @@ from array import array
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 from kodine.index.database import connect, open_database
 from kodine.index.facts import (
@@ -53,7 +54,9 @@ CREATE VIRTUAL TABLE mentions USING fts5 (
 );
 CREATE VIRTUAL TABLE mentioned USING fts5vocab (mentions, row);
 CREATE VIRTUAL TABLE each_mention USING fts5vocab (mentions, instance);
-CREATE TABLE summaries (content INTEGER PRIMARY KEY, digests BLOB, has_error INTEGER, data BLOB);
+CREATE TABLE summaries (
+    content INTEGER PRIMARY KEY, digests BLOB, has_error INTEGER, spans BLOB, data BLOB
+);
 CREATE TABLE inputs (id INTEGER PRIMARY KEY, key BLOB UNIQUE);
 CREATE TABLE results (
     id INTEGER PRIMARY KEY AUTOINCREMENT, content INTEGER, word TEXT, checksum INTEGER, inputs BLOB
@@ -201,19 +204,20 @@ class Store:
         return dict(self._execute("SELECT id, problem FROM contents WHERE problem != ''"))
 
     def summary(self, content: int) -> StoredSummary | None:
-        query = "SELECT data, digests, has_error FROM summaries WHERE content = ?"
+        query = "SELECT digests, has_error, spans, data FROM summaries WHERE content = ?"
         row = self._execute(query, [content]).fetchone()
         return row and StoredSummary._make(row)
 
-    def summary_digests(self, content: int) -> bytes | None:
-        row = self._execute("SELECT digests FROM summaries WHERE content = ?", [content]).fetchone()
+    def summary_column(self, content: int, column: Literal["digests", "spans"]) -> bytes | None:
+        query = f"SELECT {column} FROM summaries WHERE content = ?"
+        row = self._execute(query, [content]).fetchone()
         return row and row[0]  # type: ignore[no-any-return]
 
     def save_summary(self, content: int, summary: StoredSummary) -> None:
         with self._transaction():
             self._execute(
-                "INSERT OR IGNORE INTO summaries SELECT id, ?, ?, ? FROM contents WHERE id = ?",
-                (summary.digests, summary.has_error, summary.data, content),
+                "INSERT OR IGNORE INTO summaries SELECT id, ?, ?, ?, ? FROM contents WHERE id = ?",
+                (*summary, content),
             )
             self._note_errors(content, summary.has_error)
 

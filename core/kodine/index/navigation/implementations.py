@@ -11,6 +11,8 @@ from kodine.index.resolver.support import support_of
 from kodine.index.syntax.declarations import ABSTRACT, CLASS_KINDS, Declaration
 from kodine.index.syntax.unit import SourceUnit
 
+_FEW_FILES = 20
+
 
 def implementations(navigator: Navigator, symbol: Declaration) -> list[Place]:
     """The nearest first."""
@@ -57,8 +59,18 @@ def joining(
 
     With `other`, only those that are below that class too.
     """
-    subclasses = [found for found in stored_subclasses(navigator, owner) if found.lineage]
+    start = owner
+    # The classes below both can be found from either, and some classes have thousands below them.
+    if other is not None and (spread := _files_extending(navigator, owner)) > _FEW_FILES:
+        second = navigator.declaration_of(other)
+        if second is not None and _files_extending(navigator, second) < spread:
+            start, other = second, navigator.key(owner)
+    subclasses = [found for found in stored_subclasses(navigator, start) if found.lineage]
     return _declarations(navigator, [s for s in subclasses if other is None or other in s.lineage])
+
+
+def _files_extending(navigator: Navigator, base: Declaration) -> int:
+    return len(navigator.finder.mentioning(base.name, EXTENDS))
 
 
 def overriders(navigator: Navigator, member: Declaration) -> list[Declaration]:

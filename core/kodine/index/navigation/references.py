@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import cache, cached_property
+from operator import attrgetter
 from pathlib import PurePosixPath
 
 from kodine.index.fuzzy_match import fold
@@ -26,7 +27,8 @@ def judge_uses(navigator: Navigator, symbol: Declaration) -> JudgedUses:
     for found in search.run():
         if found.verdict != "other":
             ranked.setdefault(ranking.rank(found), []).extend(_references(found))
-    ordered = [use for rank in sorted(ranked) for use in sorted(ranked[rank], key=_offset)]
+    by_offset = attrgetter("offset")
+    ordered = [use for rank in sorted(ranked) for use in sorted(ranked[rank], key=by_offset)]
     return JudgedUses(ordered, search.coverage())
 
 
@@ -49,18 +51,13 @@ def any_reference(
 
 def located(navigator: Navigator, uses: Iterable[Reference]) -> list[Reference]:
     """The same, with their columns, their code and the symbols around them."""
-    found = []
+    found, spans_of = [], cache(navigator.files.spans)
     for use in uses:
-        source, unit = navigator.files.source(use.path), navigator.unit(use.path)
-        around = unit.enclosing(use.offset) if unit else None
+        source, spans = navigator.files.source(use.path), spans_of(use.path)
         code = shorten(source.line_around(use.offset), _MAX_CODE)
-        within = around.qualified_name if around else ""
+        within = spans.name_at(use.offset) if spans else ""
         found.append(use._replace(column=source.position(use.offset)[1], code=code, within=within))
     return found
-
-
-def _offset(use: Reference) -> int:
-    return use.offset
 
 
 def _references(found: Judged) -> Iterator[Reference]:

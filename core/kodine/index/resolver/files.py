@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from hashlib import blake2b
-from typing import Any, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 from weakref import WeakValueDictionary
 
 from kodine.errors import ToolError
@@ -18,6 +18,7 @@ from kodine.index.store import Store
 from kodine.index.syntax.language import Languages
 from kodine.index.syntax.parsing import UnparsableError, parse, read_bytes, source_of
 from kodine.index.syntax.source import Source
+from kodine.index.syntax.spans import Spans, unpack_spans
 from kodine.index.syntax.summarizing import DIGEST_BYTES, summarize
 from kodine.index.syntax.summary import Summary, named
 from kodine.index.syntax.support import SyntaxSupport
@@ -127,7 +128,7 @@ class Files:
         state: object
         if key[0] == "summary":
             start = DIGEST_BYTES * int(key[2])
-            state = self._digests(key[1])[start : start + DIGEST_BYTES]
+            state = self._summary_column(key[1], "digests")[start : start + DIGEST_BYTES]
         elif key[0] == "text":
             state = (content := self.content(key[1])) and content.digest
         elif key[0] == "definitions":
@@ -161,6 +162,9 @@ class Files:
             summary = self._summaries[path] = Summary(path, stored, language.syntax, self)
         self._keep_alive(summary)
         return summary
+
+    def spans(self, path: str) -> Spans | None:
+        return unpack_spans(packed) if (packed := self._summary_column(path, "spans")) else None
 
     def parse(self, path: str) -> SourceUnit | None:
         """The file with its syntax tree, which lasts only as long as the caller holds it."""
@@ -235,13 +239,16 @@ class Files:
             raise _changed_error()
         return Source(source_of(data))
 
-    def _digests(self, path: str) -> bytes:
+    def _summary_column(self, path: str, column: Literal["digests", "spans"]) -> bytes:
+        """Reads one part of a summary without loading the rest. Empty if there is no summary."""
         content = self.content(path)
         if content is not None and path not in self._summaries:
-            digests = self.finder.use(lambda store: store.summary_digests(content.id))
-            if digests is not None:
-                return digests
-        return summary.digests if (summary := self.summary(path)) else b""
+            stored = self.finder.use(lambda store: store.summary_column(content.id, column))
+            if stored is not None:
+                return stored
+        if (summary := self.summary(path)) is None:
+            return b""
+        return summary.digests if column == "digests" else summary.packed_spans
 
     def _summarize(self, path: str, content: Content) -> StoredSummary | None:
         if (unit := self.parse(path)) is None:

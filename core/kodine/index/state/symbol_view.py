@@ -43,6 +43,8 @@ _SEARCHES_PER_BUILD = 30
 _NAMED_PROBLEMS = 3
 _MAX_NAMED_FILES = 1000
 """So many paths fit on a command line."""
+_FILES_FOR_ONE_THREAD = 100
+"""Searching so many takes about as long as starting and ending more threads."""
 _ASCII_WORD = re.compile(r"\b[A-Za-z_]\w*", re.ASCII)
 
 
@@ -284,7 +286,8 @@ class SymbolView:
         if not 0 < len(paths) <= _MAX_NAMED_FILES:
             return []
         prefix = os.path.join(self._root, "")
-        return ["--max-depth=0", *(prefix + path for path in paths)]
+        threads = ["--threads=1"] if len(paths) <= _FILES_FOR_ONE_THREAD else []
+        return ["--max-depth=0", *threads, *(prefix + path for path in paths)]
 
     def _holding(self, words: Collection[str]) -> Iterable[str]:
         contents = self._file_state.use(lambda store: store.mentioning(words))

@@ -15,14 +15,16 @@ from collections.abc import Callable, Iterable
 from dataclasses import MISSING, fields
 from functools import cache, partial
 from hashlib import blake2b
-from itertools import compress, pairwise
+from itertools import accumulate, compress
 from operator import attrgetter, is_not
 from typing import Any
 
 from kodine.index import compression
+from kodine.index.compression import pack_numbers
 from kodine.index.facts import StoredSummary
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import ASSIGNED, Declaration, Scope
+from kodine.index.syntax.spans import pack_spans
 from kodine.index.syntax.unit import SourceUnit
 
 PART_SHIFT = 32
@@ -126,27 +128,24 @@ class _Writer:
             for found, number in self._numbers.items()
             if isinstance(found, Declaration)
         )
-        spans = sorted(
-            (found.start, -found.end, -found.offset, number)
+        spans = pack_spans(
+            (found, self._position(number))
             for found, number in self._numbers.items()
             if isinstance(found, Declaration) and found.is_listed and not found.traits & ASSIGNED
         )
         tables = (
             b"".join(self._entries),
             bytes(self._sorts),
-            _packed(map(len, self._entries)),
-            _packed(self._offsets),
-            _packed(self._first_entries),
-            _packed(end - start for start, end in pairwise(self._offset_ends)),
-            _packed(place for place, _ in declared),
-            _packed(self._position(number) for _, number in declared),
-            _packed(start for start, _, _, _ in spans),
-            _packed(-end for _, end, _, _ in spans),
-            _packed(self._position(number) for _, _, _, number in spans),
+            pack_numbers(accumulate(map(len, self._entries), initial=0)),
+            pack_numbers(self._offsets),
+            pack_numbers(self._first_entries),
+            pack_numbers(self._offset_ends),
+            pack_numbers(place for place, _ in declared),
+            pack_numbers(self._position(number) for _, number in declared),
             {self._numbers[scope]: self._members(scope) for scope in self._grown},
         )
         data = compression.compress(marshal.dumps(tables))
-        return StoredSummary(data, b"".join(self._digests), unit.has_error)
+        return StoredSummary(b"".join(self._digests), unit.has_error, spans, data)
 
     def _write_part(self, roots: Any, offsets_around: Iterable[int]) -> list[int]:
         """Writes what is waiting and all that it leads to. The last entry lists the roots.
@@ -323,19 +322,6 @@ class _Writer:
         children = [numbers[child] for child in scope.children if child in numbers]
         tests = [number for _, number in sorted(self._tests.get(scope, {}).items())]
         return names, children, tests
-
-
-def _packed(numbers: Iterable[int]) -> bytes:
-    """The first bytes of all the numbers, then their second bytes, and so on: that compresses."""
-    data = array("i", numbers).tobytes()
-    return b"".join(data[at::4] for at in range(4))
-
-
-def unpacked(packed: bytes) -> array[int]:
-    data, count = bytearray(len(packed)), len(packed) // 4
-    for at in range(4):
-        data[at::4] = packed[at * count : (at + 1) * count]
-    return array("i", data)
 
 
 def _is_kept_whole(scope: Scope) -> bool:

@@ -5,15 +5,15 @@ from __future__ import annotations
 import marshal
 from array import array
 from bisect import bisect_left, bisect_right
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from importlib import import_module
-from itertools import accumulate
 from typing import TYPE_CHECKING, Any, Protocol
 
-from kodine.index.compression import decompress
+from kodine.index.compression import decompress, unpack_numbers
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import Declaration, Scope
 from kodine.index.syntax.source import Source
+from kodine.index.syntax.spans import Spans, unpack_spans
 from kodine.index.syntax.summarizing import (
     DECLARATION,
     DECLARATION_DEFAULTS,
@@ -26,7 +26,6 @@ from kodine.index.syntax.summarizing import (
     SCOPE,
     UNKNOWN_LATER,
     stored_fields,
-    unpacked,
 )
 from kodine.index.syntax.unit import SourceUnit
 
@@ -60,13 +59,10 @@ class Summary(SourceUnit):
         self.digests, self.has_error = stored.digests, stored.has_error
         tables = marshal.loads(decompress(stored.data))
         entries, self._sorts, *packed, self._grown = tables
-        columns = [unpacked(column) for column in packed]
-        lengths, self._offsets, self._first_entries, offset_counts = columns[:4]
-        self._declared_places, self._declared_positions = columns[4:6]
-        self._span_starts, self._span_ends, self._span_positions = columns[6:]
-        self._entries = memoryview(entries)
-        self._starts = array("i", accumulate(lengths, initial=0))
-        self._offset_starts = array("i", accumulate(offset_counts, initial=0))
+        columns = [unpack_numbers(column) for column in packed]
+        self._starts, self._offsets, self._first_entries, self._offset_starts = columns[:4]
+        self._declared_places, self._declared_positions = columns[4:]
+        self._entries, self.packed_spans = memoryview(entries), stored.spans
         self._objects: dict[int, Any] = {}
         self._header = self._roots(0)
         self.module, self.scope, self.exports, self.namespaces = self._value(self._header[:4], 0)
@@ -99,10 +95,12 @@ class Summary(SourceUnit):
 
     def enclosing(self, offset: int) -> Declaration | None:
         """The innermost listed declaration around `offset`."""
-        for at in reversed(range(bisect_right(self._span_starts, offset))):
-            if offset < self._span_ends[at]:
-                return self._at_position(self._span_positions[at])
-        return None
+        at = self._spans.innermost(offset)
+        return None if at is None else self._at_position(self._spans.positions[at])
+
+    @cached_property
+    def _spans(self) -> Spans:
+        return unpack_spans(self.packed_spans)
 
     def counterpart(self, declaration: Declaration) -> Declaration | None:
         """Its own copy of a declaration of the parsed file."""
