@@ -35,9 +35,10 @@ class _Progress:
 @json_option
 @project_options
 def index(options: ConfigOptions, as_json: bool) -> None:
-    """Build the whole symbol index, and exit.
+    """Build the whole index of symbols and references, and exit.
 
-    Queries work without this: it only spares the first ones some parsing.
+    Queries work without this, and a running server does the same in the
+    background. It makes the first queries of common names much faster.
 
     Example: kodine index --json
     """
