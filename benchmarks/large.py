@@ -187,7 +187,7 @@ class HomeAssistant(Project):
 
     def impact(self, client):
         symbol = "color_temperature_to_hs"
-        yield from self.reached(client, symbol, self.files(rf"\b{symbol}\("))
+        yield from self.reached(client, symbol, self.files(rf"[ .]{symbol}\([^:]*$"))
         file = self.root / "homeassistant/added.py"
         file.write_text("x=1\n")
         try:

@@ -153,3 +153,176 @@ async def test_a_diff_may_have_any_number_of_files(root, project):
     answer = await impact(project)
     assert answer["totals"]["changed"] > 301
     assert targets(answer)[0] == "tests/test_price.py::test_net"
+
+
+GO_MODULE = {"go.mod": "module m\n"}
+JAVA, JAVA_TESTS = "src/main/java/a/", "src/test/java/a/"
+UNNAMED_RUNS = {
+    "an import that is lost": (
+        "net",
+        "cart.test.ts",
+        {
+            "price.ts": "export function net() {}\n",
+            "price.test.ts": "import { net } from './price'\nnet()\n",
+            "cart.ts": "import { net } from '~app'\nexport function total() { net() }\n",
+            "cart.test.ts": "import { total } from './cart'\ntotal()\n",
+        },
+    ),
+    "a module that is loaded by name": (
+        "Job.run",
+        "test_loaded.py::test_it",
+        {
+            "jobs.py": "class Job:\n    def run(self): ...\n",
+            "test_direct.py": "from jobs import Job\ndef test_it(): Job().run()\n",
+            "test_loaded.py": "from importlib import import_module\n"
+            "def test_it(): import_module('jobs').Job().run()\n",
+        },
+    ),
+    "reflection": (
+        "Job.go",
+        f"{JAVA_TESTS}NamedTest.java",
+        {
+            f"{JAVA}Job.java": "package a;\npublic class Job { public void go() {} }\n",
+            f"{JAVA_TESTS}JobTest.java": "package a;\n"
+            "class JobTest { void t() { new Job().go(); } }\n",
+            f"{JAVA_TESTS}NamedTest.java": "package a;\n"
+            'class NamedTest { void t() { Class.forName("a.Job").getMethod("go"); } }\n',
+        },
+    ),
+    "a package that is imported for its init": (
+        "Add",
+        "user/user_test.go",
+        {
+            **GO_MODULE,
+            "plug/plug.go": "package plug\nfunc Add() {}\nfunc init() { Add() }\n",
+            "user/user.go": 'package user\nimport _ "m/plug"\n',
+            "user/user_test.go": "package user\nfunc TestIt() {}\n",
+        },
+    ),
+    "a test inside a package": (
+        "prepare",
+        "pkg/test_inside.py",
+        {
+            "pkg/__init__.py": "def prepare(): ...\nprepare()\n",
+            "pkg/test_inside.py": "def test_it(): ...\n",
+        },
+    ),
+    "a top-level variable": (
+        "connect",
+        "test_other.py",
+        {
+            "db.py": "def connect(): ...\nDB = connect()\ndef other(): ...\n",
+            "test_other.py": "from db import other\ndef test_it(): other()\n",
+        },
+    ),
+    "the else of a main guard": (
+        "embed",
+        "test_cli.py",
+        {
+            "cli.py": "def embed(): ...\nif __name__ == '__main__': pass\nelse: embed()\n",
+            "test_cli.py": "import cli\ndef test_it(): ...\n",
+        },
+    ),
+    "a handler that another test names": (
+        "handle",
+        "test_fired.py",
+        {
+            "events.py": "from bus import on\n@on('a')\ndef handle(): ...\n",
+            "test_direct.py": "from events import handle\ndef test_it(): handle()\n",
+            "test_fired.py": "import bus, events\ndef test_it(): bus.fire('a')\n",
+        },
+    ),
+    "a method that the library calls": (
+        "Tag.String",
+        "print_test.go",
+        {
+            **GO_MODULE,
+            "tag.go": 'package m\ntype Tag struct{}\nfunc (Tag) String() string { return "" }\n'
+            "func Show() string { return Tag{}.String() }\n",
+            "print_test.go": 'package m\nimport "fmt"\nfunc TestIt() { fmt.Sprint(Tag{}) }\n',
+        },
+    ),
+    "a destructor": (
+        "flush",
+        "tests/log.rs",
+        {
+            "Cargo.toml": '[package]\nname = "m"\n',
+            "src/lib.rs": "pub struct Log;\nfn flush() {}\npub fn idle() {}\n"
+            "impl Drop for Log { fn drop(&mut self) { flush() } }\n",
+            "tests/log.rs": "#[test]\nfn it() { let _log = m::Log; }\n",
+            "tests/idle.rs": "#[test]\nfn it() { m::idle(); }\n",
+        },
+    ),
+}
+
+
+@pytest.mark.parametrize("case", UNNAMED_RUNS)
+async def test_a_test_that_runs_a_symbol_indirectly_is_chosen(root, project, case):
+    symbol, test, files = UNNAMED_RUNS[case]
+    write(root, files)
+    chosen = targets(await impact(project, symbol=symbol))
+    assert test in chosen and "tests/idle.rs" not in chosen
+
+
+async def test_doubtful_tests_that_are_left_out_are_counted(root, project):
+    write(
+        root,
+        {
+            "jobs.py": "class Job:\n    def run(self): ...\n",
+            "test_direct.py": "from jobs import Job\ndef test_it(): Job().run()\n",
+            "test_stranger.py": "def test_it(thing): thing.run()\n",
+        },
+    )
+    answer = await impact(project, symbol="Job.run")
+    assert targets(answer) == ["test_direct.py::test_it"]
+    assert any("Doubts lead to 1 more" in note for note in answer["notes"])
+
+
+SMALL_CHANGES = {
+    "an import that nothing uses": (
+        {"c.py": "def g(): ...\n", "test_c.py": "import c\ndef test_it(): ...\n"},
+        {"c.py": "import plugin\ndef g(): ...\n"},
+        "test_c.py",
+    ),
+    "two aliases that swap": (
+        {
+            "a.ts": "export const a = 1, b = 2\n",
+            "c.ts": "import { a as x, b as y } from './a'\nexport const g = () => x - y\n",
+            "c.test.ts": "import { g } from './c'\ng()\n",
+        },
+        {"c.ts": "import { b as x, a as y } from './a'\nexport const g = () => x - y\n"},
+        "c.test.ts",
+    ),
+    "a name that is used and passed on": (
+        {
+            **dict.fromkeys(("a.py", "b.py"), "def f(): ...\n"),
+            "c.py": "from a import f\ndef g(): f()\n",
+            "test_c.py": "from c import f\ndef test_it(): f()\n",
+        },
+        {"c.py": "from b import f\ndef g(): f()\n"},
+        "test_c.py::test_it",
+    ),
+    "a new package file": (
+        {"pkg/m.py": "def g(): ...\n", "test_m.py": "from pkg.m import g\ndef test_it(): g()\n"},
+        {"pkg/__init__.py": "raise RuntimeError\n"},
+        "test_m.py",
+    ),
+    "a directive in a comment": (
+        {
+            **GO_MODULE,
+            "a.go": "package m\n\n//go:embed a.txt\nvar Text string\n",
+            "a_test.go": "package m\nfunc TestIt() { print(Text) }\n",
+        },
+        {"a.go": "package m\n\n//go:embed b.txt\nvar Text string\n"},
+        "a_test.go",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", SMALL_CHANGES)
+async def test_a_change_outside_any_function_reaches_its_test(root, project, case):
+    before, after, test = SMALL_CHANGES[case]
+    write(root, before)
+    commit(root)
+    write(root, after)
+    assert targets(await impact(project)) == [test]

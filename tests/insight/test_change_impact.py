@@ -131,7 +131,7 @@ CASES = [
     ("shop/prices.py", "RATE = 2", "RATE = 3", "fixture marked"),
     ("shop/prices.py", "floor(amount)", "ceil(amount)", ROUNDED),
     ("shop/prices.py", "from math", "from numpy", ROUNDED),
-    ("shop/prices.py", "return function", "return None", "refund"),
+    ("shop/prices.py", "return function", "return None", "refund tests"),
     ("shop/prices.py", "return 0", "return 1", ""),
     ("shop/prices.py", "Before tax", "Without tax", ""),
     ("shop/cart.py", "items = []", "items = ()", "operator express post"),

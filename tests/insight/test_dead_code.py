@@ -44,3 +44,18 @@ async def test_a_search_that_ran_out_of_time_goes_on_where_it_stopped(root):
         assert paths(result) == list(files) and "Incomplete" not in result.text
         write(root, {"user.py": "from m10 import _idle10\n"})
         assert "m10.py" not in paths(await project.call("find_dead_code", {"file": "."}))
+
+
+@pytest.mark.parametrize(
+    ("package", "use"),
+    [
+        ("from . import impl as api\n", "from pkg import api\napi._load()\n"),
+        ("from . import impl\ndef get(): return impl\n", "from pkg import get\nget()._load()\n"),
+        ("from . import impl as api\n", "from pkg import api\n_load = api._load\nprint(_load)\n"),
+    ],
+)
+async def test_a_module_that_is_handed_on_keeps_its_names_alive(root, project, package, use):
+    impl = "def _load(): ...\ndef _idle(): ...\n"
+    write(root, {"pkg/__init__.py": package, "pkg/impl.py": impl, "use.py": use})
+    result = await project.call("find_dead_code", {"file": "pkg"})
+    assert [place["name"] for place in result.data["locations"]] == ["_idle"]

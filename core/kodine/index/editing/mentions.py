@@ -83,11 +83,11 @@ class _Maker:
     ) -> Iterator[Mention]:
         if usage.form in ("syntax", "local"):
             return
-        source, resolution = self._files.source(path), self._meaning(usage)
+        source, resolution = self._files.source(path), self._resolution(usage)
         for offset in places[::2]:
             yield Mention(site_at(path, source, offset), offset, word, *resolution, verdict)
 
-    def _meaning(self, usage: Usage) -> "_Meaning":
+    def _resolution(self, usage: Usage) -> "_Meaning":
         if usage.form != "name":
             return "text", _NOTHING, None, None, False, False, False, usage.form != "string"
         variable = None if usage.variable is None else frozenset(map(self._anchor, usage.variable))

@@ -1,6 +1,6 @@
 """One step of a change's reach: the code that runs a symbol, by its name or without it.
 
-Missing a test costs more than running one too many, so every doubt counts as a use.
+Missing a test costs more than running one too many, so a doubt counts as a possible use.
 """
 
 from collections.abc import Iterator
@@ -21,6 +21,7 @@ from kodine.index.navigation.navigator import Navigator
 from kodine.index.navigation.search import Judged, Search
 from kodine.index.references.records import IN_ANNOTATION, IN_PROGRAM_ONLY, IS_MEMBER, Usage
 from kodine.index.resolver.support import support_of
+from kodine.index.resolver.values import Instance
 from kodine.index.syntax.declarations import (
     ABSTRACT,
     ASSIGNED,
@@ -62,7 +63,7 @@ class Dependents:
     def of_symbol(self, symbol: Declaration) -> Iterator[Dependent]:
         testing = testing_of(symbol.unit)
         owner = self._navigator.resolver(symbol.unit).classes.owner_of(symbol)
-        container = owner or symbol.unit.module
+        container = self._type_of(owner) if owner else symbol.unit.module
         if testing.is_called_implicitly(symbol):
             yield Dependent(container, is_possible=False)
             if owner is not None:
@@ -72,13 +73,18 @@ class Dependents:
             for path in self.files.containers(symbol.unit.syntax.language):
                 yield from self._holders(path, 0, is_possible=True)
         is_fixture, is_named = testing.is_fixture(symbol), False
+        may_be_handler = symbol.kind == "function" and symbol.traits & DECORATED
+        may_be_handler = may_be_handler and not is_test_code(symbol.unit.path)
         for found, offsets in self._uses(symbol):
-            is_named, is_possible = True, found.verdict not in ("exact", "override")
+            # A test that calls a handler by name does not show how the program reaches it.
+            is_named |= not (may_be_handler and is_test_code(found.path))
+            is_possible = found.verdict not in ("exact", "override")
             if is_fixture and is_possible and not is_test_code(found.path):
                 continue
             if found.verdict != "override" or may_reach(self._navigator, found.usage, symbol):
+                is_call = found.usage.role == "call"
                 for offset in offsets:
-                    yield from self._holders(found.path, offset, is_possible)
+                    yield from self._holders(found.path, offset, is_possible, is_call=is_call)
         if is_fixture:
             if testing.is_automatic_fixture(symbol):
                 yield Dependent(container, is_possible=False)
@@ -90,7 +96,8 @@ class Dependents:
         for symbol in unit.definitions() if is_changed else ():
             if symbol.is_listed and symbol.parent.kind == "module":
                 yield Dependent(symbol, is_possible=True)
-        for path in self.files.importers(unit):
+        beside = self.files.tests_beside(unit.path, unit.syntax.language)
+        for path in (*self.files.importers(unit), *beside):
             yield from self._importer(path, is_possible=False)
         for path in self.files.loaders(unit):
             yield from self._importer(path, is_possible=True)
@@ -129,6 +136,8 @@ class Dependents:
             path, _, usage, places, verdict = found
             if verdict == "other" or usage.flags & (IN_ANNOTATION | IN_PROGRAM_ONLY):
                 continue
+            if verdict != "exact" and (usage.role == "import" or path in self._spelling(symbol)):
+                self.files.add_user(symbol.unit.path, path)
             # A key of a literal declares a member of its own, and may fill the one that is sought.
             fills = verdict == "possible" and usage.may_be
             if usage.role == "import" or (usage.role == "declaration" and not fills):
@@ -169,9 +178,21 @@ class Dependents:
             self._is_loaded[unit.path] = bool(
                 self.files.importers(unit) or self.files.loaders(unit)
             )
-        # An import that the resolver lost still spells out the module's name.
-        finder = self._navigator.finder
-        return self._is_loaded[unit.path] or path in finder.mentioning(module_name(unit.path))
+        return self._is_loaded[unit.path] or path in self._spelling(symbol)
+
+    def _spelling(self, symbol: Declaration) -> set[str]:
+        """The files with the name of a symbol's module, which even a lost import spells out."""
+        path, finder = symbol.unit.path, self._navigator.finder
+        return self._navigator.project.memoize(
+            ("spelling", path), lambda: set(finder.mentioning(module_name(path)))
+        )
+
+    def _type_of(self, owner: Declaration) -> Declaration:
+        """For a block that adds members to a type, that type. Otherwise the owner itself."""
+        if owner.is_listed or owner.type is None:
+            return owner
+        value = self._navigator.resolver(owner.unit).evaluate(owner.type)
+        return value.of if isinstance(value, Instance) and not value.of.unit.is_library else owner
 
     def _may_run_unnamed(
         self, symbol: Declaration, owner: Declaration | None, is_named: bool
@@ -190,14 +211,24 @@ class Dependents:
             return not is_named and is_registered
         if symbol.kind not in CALLABLE_KINDS or is_decorated or not is_named:
             return not symbol.traits & ASSIGNED
+        if support_of(symbol.unit).has_unnamed_uses(symbol):
+            return True
         classes = self._navigator.resolver(symbol.unit).classes
         if any(base.unit.is_library for base in classes.overridden(symbol)):
             return True
         return not symbol.traits & (PRIVATE | STATIC) and classes.has_unseen_ancestor(owner)
 
-    def _holders(self, path: str, offset: int, is_possible: bool) -> Iterator[Dependent]:
-        if unit := self._navigator.unit(path):
-            yield from (Dependent(holder, is_possible) for holder in holders(unit, offset))
+    def _holders(
+        self, path: str, offset: int, is_possible: bool, *, is_call: bool = False
+    ) -> Iterator[Dependent]:
+        if (unit := self._navigator.unit(path)) is None:
+            return
+        for holder in holders(unit, offset):
+            yield Dependent(holder, is_possible)
+            is_variable = holder.kind == "variable" and holder.parent is unit.scope
+            # A call that gives a top-level variable its value runs whenever the file is loaded.
+            if is_call and is_variable and not unit.scope_at(offset).nearest("function"):
+                yield Dependent(unit.module, is_possible=True, is_import=True)
 
     def _importer(self, path: str, is_possible: bool) -> Iterator[Dependent]:
         if unit := self._navigator.unit(path):
@@ -219,6 +250,14 @@ def holders(unit: SourceUnit, offset: int) -> list[Declaration]:
         members = (member for same in scope.names.values() for member in same)
         if found := [member.symbol for member in members if _holds(member, offset)]:
             return found
+        if scope.kind == "class" and scope.owner and not scope.owner.is_listed:
+            # The header of a block that adds members to a type concerns those members alone.
+            return [
+                member.symbol
+                for same in scope.names.values()
+                for member in same
+                if member.is_listed
+            ]
     return [unit.module]
 
 

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from tree_sitter import Node
+
 from kodine.index.facts import Definition
 from kodine.index.syntax.binder import first_part
 from kodine.index.syntax.declarations import CLASS_KINDS
@@ -70,18 +72,19 @@ class _Version:
 
     def _read_imports(self, unit: SourceUnit) -> set[int]:
         """Returns the lines of those that bind a name and stand alone."""
-        bound = defaultdict(set)
+        bound: dict[Node, dict[str, str]] = defaultdict(dict)
         for declared in (d for same in unit.scope.names.values() for d in same):
             statement = declared.node
             while statement.parent is not None and statement.parent != unit.root:
                 statement = statement.parent
             if declared.kind == "import" and re.search("import|^us(e|ing)_", statement.type):
-                bound[statement].add(declared.name)
+                bound[statement][declared.name] = declared.original
         lines: set[int] = set()
         for statement, names in bound.items():
-            words = set(re.findall(r"[\w$./]+", unit.source.text(statement))) - names
-            for name in names:
-                self.imports[name] |= words
+            words = set(re.findall(r"[\w$./]+", unit.source.text(statement)))
+            words -= {*names, *names.values()}
+            for name, original in names.items():
+                self.imports[name] |= {*words, f"as {original}"}
             lines.update(range(statement.start_point[0] + 1, statement.end_point[0] + 2))
         return lines
 
@@ -108,12 +111,15 @@ def differences(
             continue
         for name in new.mentioning(word):
             statuses.setdefault(name, "changed")
-        # What a file imports and does not use, it passes on.
-        if (
-            word in old.imports
-            and word not in kinds
-            and not set(old.mentioning(word)) - {"__all__"}
-        ):
+        if word not in old.imports:
+            # An import that nothing uses is there for what loading the module does.
+            if language.testing.needs_import and not new.mentioning(word):
+                statuses.setdefault(TOP_LEVEL, "changed")
+            continue
+        # Other files may take the name from this one, which is sure if it does not use it itself.
+        is_passed_on = not set(old.mentioning(word)) - {"__all__"}
+        is_redirected = word in new.imports and language.testing.needs_import
+        if word not in kinds and (is_passed_on or is_redirected):
             statuses[word], kinds[word] = "changed" if word in new.imports else "removed", "import"
     return [Difference(path, name, kinds[name], status) for name, status in statuses.items()]
 
@@ -132,12 +138,13 @@ def is_loop_variable(node_type: str) -> bool:
 
 
 def _code_lines(unit: SourceUnit) -> Iterator[tuple[int, str]]:
-    offset = 0
+    offset, directive = 0, unit.syntax.language.testing.directive
     for number, line in enumerate(unit.source.data.split(b"\n"), 1):
         start, code = offset + len(line) - len(line.lstrip()), line.strip()
         node = unit.root.descendant_for_byte_range(start, start + len(code))
         kind = node.type if node else ""
-        if "comment" not in kind and (code or "string" in kind):
+        is_comment = "comment" in kind and not (directive and code.startswith(directive))
+        if not is_comment and (code or "string" in kind):
             yield number, line.removesuffix(b"\r").decode()
         offset += len(line) + 1
 

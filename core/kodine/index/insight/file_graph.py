@@ -35,23 +35,25 @@ class FileGraph:
 
     def __init__(self, navigator: Navigator) -> None:
         self._navigator = navigator
-        self._unread = set(navigator.files.layout.paths)
+        self._all = navigator.files.layout.paths
+        self._unread = set(self._all)
         self._languages_read: set[Language] = set()
         self._importers: dict[str, list[str]] = {}
         self._quoted: dict[tuple[str, Language], list[Quoted]] = {}
         self._users: dict[str, list[str]] = {}
+        self._unproven_users: dict[str, set[str]] = {}
         self.files_searched = 0
         """How often a file was searched for a string, as a measure of the work done."""
 
     def importers(self, unit: SourceUnit) -> list[str]:
         """The files that surely import this one."""
-        name = module_name(unit.path)
+        name, language = module_name(unit.path), unit.syntax.language
         # A file that stands for its folder can be imported under many names, such as `..`.
-        if name != _stem(unit.path) and unit.syntax.language.testing.needs_import:
-            self._read_all(unit.syntax.language)
-        elif name and unit.syntax.language not in self._languages_read:
+        if not name or (name != _stem(unit.path) and language.testing.needs_import):
+            self._read_all(language)
+        elif language not in self._languages_read:
             self._read(able_to_use(self._mentioning(name), unit))
-        return sorted(self._importers.get(unit.path, ()))
+        return sorted(self._importers.get(language.testing.imported_as(unit.path), ()))
 
     def loaders(self, unit: SourceUnit) -> list[str]:
         """The files with a string that may name this one, in order to load it."""
@@ -71,7 +73,27 @@ class FileGraph:
     def dependents(self, path: str, language: Language) -> list[str]:
         """The files that import this one, surely use a symbol of it, or may load it unnamed."""
         self._read_all(language)
-        return [*self._users.get(path, ()), *self.containers(language)]
+        return [
+            *self._users.get(path, ()),
+            *self._importers.get(language.testing.imported_as(path), ()),
+            *self._unproven_users.get(path, ()),
+            *self.containers(language),
+            *self.tests_beside(path, language),
+        ]
+
+    def add_user(self, path: str, user: str) -> None:
+        """Records an edge that the resolver could not prove, such as a lost import."""
+        self._unproven_users.setdefault(path, set()).add(user)
+
+    def tests_beside(self, path: str, language: Language) -> list[str]:
+        """The test files that load this one with no import, since they are in its package."""
+        if (pattern := language.testing.package_pattern(path)) is None:
+            return []
+        tests = self._navigator.project.memoize(
+            ("test files", language),
+            lambda: sorted(filter(language.testing.may_have_target, self._all)),
+        )
+        return [test for test in tests if test != path and pattern.match(test)]
 
     def containers(self, language: Language) -> list[str]:
         """The test files that start a framework, which finds the project's classes by itself."""

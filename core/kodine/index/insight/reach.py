@@ -17,6 +17,7 @@ from kodine.index.navigation.answers import Anchor
 from kodine.index.navigation.dispatch import module_name
 from kodine.index.navigation.navigator import Navigator, anchor_of, symbol_of
 from kodine.index.syntax.declarations import Declaration
+from kodine.index.syntax.unit import SourceUnit
 
 SEARCHES_BY_SYMBOL = 10_000
 """After so many searches of one file for one name, the rest is followed from file to file.
@@ -35,6 +36,8 @@ class Impact(NamedTuple):
     tests: dict[str, Route]
     went_by_file: bool
     """The far part was followed from file to file, and its callers are not listed."""
+    left_out: int
+    """How many targets were reached, but seem unable to run the change."""
 
     def described(self, navigator: Navigator, count: int) -> list[tuple[Symbol, Route]]:
         """The first callers, with their names and lines."""
@@ -77,7 +80,7 @@ class Reach:
         if name == TOP_LEVEL:
             if unit is None:
                 self._add(dependents.of_missing(path, module_name(path)), route)
-            elif status != "added" or testing_of(unit).file_target(unit):
+            elif status != "added" or self._is_run_unimported(unit):
                 self.start_at(unit.module)
             return
         definitions = unit.definitions() if unit else []
@@ -107,7 +110,14 @@ class Reach:
             sure = {target: route for target, route in tests.items() if not route.is_possible}
             tests = self._narrowed(tests, self._tests_by_file(starts)) | sure
         callers = dict(sorted(self._callers.items(), key=lambda entry: (entry[1][:2], entry[0])))
-        return Impact(callers, suites.nearest_first(self._navigator, tests), went_by_file)
+        left_out = len(self._tests.keys() - suites.in_both(self._tests, tests).keys())
+        return Impact(callers, suites.nearest_first(self._navigator, tests), went_by_file, left_out)
+
+    def _is_run_unimported(self, unit: SourceUnit) -> bool:
+        """Whether a new file runs though no other has changed: a test, or a package's own file."""
+        testing = testing_of(unit)
+        is_package = testing.needs_import and testing.package_pattern(unit.path)
+        return bool(is_package or testing.file_target(unit))
 
     def _narrowed(self, tests: dict[str, Route], able: dict[str, Route]) -> dict[str, Route]:
         """Those of the tests that are able to run the change. If none is, that proves nothing."""

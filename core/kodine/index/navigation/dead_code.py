@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Sequence
+from functools import partial
 
 from kodine.index.languages import language_of
 from kodine.index.navigation.answers import Place, Reference
@@ -9,6 +10,7 @@ from kodine.index.navigation.dispatch import is_reached_by_import, may_be_spelle
 from kodine.index.navigation.implementations import subtypes
 from kodine.index.navigation.navigator import Navigator, symbol_of
 from kodine.index.navigation.references import any_reference
+from kodine.index.references.records import Key
 from kodine.index.resolver.support import support_of
 from kodine.index.syntax.declarations import PRIVATE, STATIC, Declaration
 
@@ -85,8 +87,37 @@ def _may_be_used_unseen(navigator: Navigator, symbol: Declaration) -> bool:
 
 
 def _is_used(navigator: Navigator, symbol: Declaration) -> bool:
-    paths = _possible_importers(navigator, symbol) if is_reached_by_import(symbol) else None
-    return any_reference(navigator, symbol, lambda use: _keeps_alive(use, symbol), paths)
+    keeps_alive = partial(_keeps_alive, symbol=symbol)
+    if not is_reached_by_import(symbol):
+        return any_reference(navigator, symbol, keeps_alive)
+    importers = _possible_importers(navigator, symbol)
+    if any_reference(navigator, symbol, keeps_alive, importers):
+        return True
+    # An importer may hand the module on under another name, and the resolver follows that.
+    return navigator.key(symbol) in _used_from_afar(navigator, symbol.name)
+
+
+def _used_from_afar(navigator: Navigator, name: str) -> set[Key]:
+    """The declarations that other files surely mean by a name.
+
+    Thousands of files may have a variable of one name, so those that mean only their own by it
+    are told by their text, and are not resolved.
+    """
+
+    def find() -> set[Key]:
+        finder = navigator.finder
+        own = {path for path, found in finder.definitions(name) if not found.container}
+        as_member = f".{name}".encode()
+        paths = [
+            path
+            for path in finder.mentioning(name)
+            if path not in own or as_member in (navigator.files.read(path) or b"")
+        ]
+        records = navigator.records(paths, name)
+        uses = ((path, key) for path, groups in records for use, _ in groups for key in use.keys)
+        return {key for path, key in uses if key[0] != path}
+
+    return navigator.project.memoize(("used from afar", name), find)
 
 
 def _possible_importers(navigator: Navigator, symbol: Declaration) -> set[str]:

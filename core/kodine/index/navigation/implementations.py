@@ -28,9 +28,10 @@ def implementations(navigator: Navigator, symbol: Declaration) -> list[Place]:
 
 def _place(navigator: Navigator, found: Declaration, subclass: Declaration | None) -> Place:
     """A class that extends a parameter gets its base from whoever calls the function around it."""
-    bases = navigator.resolver(subclass.unit).classes.written_bases(subclass) if subclass else ()
-    if any(base.kind == "parameter" for base in bases):
-        return Place(symbol_of(found), "possible", "the base class is a parameter")
+    if subclass is not None and subclass.parent.nearest("function") is not None:
+        bases = navigator.resolver(subclass.unit).classes.written_bases(subclass)
+        if any(base.kind == "parameter" for base in bases):
+            return Place(symbol_of(found), "possible", "the base class is a parameter")
     return Place(symbol_of(found))
 
 

@@ -18,6 +18,7 @@ from kodine.index.references.doubts import MayBe
 from kodine.index.references.records import IS_AMBIGUOUS, Key, Target, Usage
 from kodine.index.resolver.support import support_of
 from kodine.index.syntax.declarations import (
+    ABSTRACT,
     ASSIGNED,
     CLASS_KINDS,
     PRIVATE,
@@ -121,11 +122,19 @@ class Judge:
             return True
         if not other.may_be_joined or self._classes.implementers(symbol) is not None:
             return False
-        return any(
-            navigator.key(served) == other.key
-            for subclass in joining(navigator, owner, other.owner)
-            for served in self._classes.matching(symbol, self._classes.lineage(subclass), subclass)
-        )
+        subclasses = joining(navigator, owner, other.owner)
+        return any(self._takes_place_of(other.key, subclass) for subclass in subclasses)
+
+    def _takes_place_of(self, key: Key, subclass: Declaration) -> bool:
+        """Whether the symbol runs in place of another base's member, in a class that has both."""
+        lineage = list(self._classes.lineage(subclass))
+        for served in self._classes.matching(self.symbol, lineage, subclass):
+            if self._navigator.key(served) == key:
+                base = self._classes.owner_of(served)
+                is_abstract = base is None or base.kind == "interface" or served.traits & ABSTRACT
+                both = [each for each in lineage if each in (base, self.owner)]
+                return bool(is_abstract) or both[:1] != [base]
+        return False
 
     def _may_be(self, usage: Usage, word: str, is_home: bool, is_across: bool) -> bool:
         symbol, may_be = self.symbol, MayBe(usage.may_be)

@@ -75,11 +75,11 @@ def _is_settled(resolution: Resolution) -> bool:
     """Whether it leads to declarations, known modules or the standard library, and nowhere else."""
     is_known = bool(resolution.found or resolution.values)
     return is_known and not (
-        resolution.is_incomplete or resolution.is_guess or _is_foreign(resolution)
+        resolution.is_incomplete or resolution.is_guess or _is_external(resolution)
     )
 
 
-def _is_foreign(resolution: Resolution) -> bool:
+def _is_external(resolution: Resolution) -> bool:
     return any(isinstance(value, External) and not value.is_standard for value in resolution.values)
 
 
@@ -87,7 +87,7 @@ def _may_be_bare_member(resolver: Resolver, name: e.Name, resolution: Resolution
     """Some languages find a member with no receiver: an inherited one, or an imported one."""
     if not resolver.support.scoping.members_in_scope:
         return False
-    if resolution.is_incomplete or resolution.is_guess or _is_foreign(resolution):
+    if resolution.is_incomplete or resolution.is_guess or _is_external(resolution):
         return True
     scopes = name.unit.scope_at(name.offset).outwards()
     around = (scope.owner for scope in scopes if scope.owner is not None)

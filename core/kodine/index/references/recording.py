@@ -265,9 +265,9 @@ class Recorder:
     def _program_spans(self) -> list[tuple[int, int]]:
         guard, data = self._unit.syntax.program_guard, self._unit.source.data
         statements = self._unit.root.named_children if guard and guard.search(data) else ()
-        return [
-            node.byte_range for node in statements if guard and guard.match(data, node.start_byte)
-        ]
+        guarded = (node for node in statements if guard and guard.match(data, node.start_byte))
+        # What follows `else` runs when the file is imported.
+        return [(node.child_by_field_name("consequence") or node).byte_range for node in guarded]
 
 
 @cache

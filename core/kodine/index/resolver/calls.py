@@ -37,7 +37,7 @@ class Calls:
     """Works out what calls return, and which types they expect of their arguments."""
 
     def __init__(self, resolver: Resolver) -> None:
-        self._resolver, self._rules = resolver, resolver.support
+        self._resolver, self._support = resolver, resolver.support
         self.overloads = resolver.overloads
 
     def result(self, call: Call) -> Value:
@@ -155,7 +155,7 @@ class Calls:
             # Where objects cannot be called, this is the implied accessor of a field.
             return callee
         if isinstance(callee, External):
-            is_class = self._rules.calls_construct and callee.name[:1].isupper()
+            is_class = self._support.calls_construct and callee.name[:1].isupper()
             constructs = (call.constructs or is_class) and not callee.is_instance
             made = External(callee.name, is_instance=True, is_standard=callee.is_standard)
             return made if constructs else None
@@ -176,7 +176,7 @@ class Calls:
                 )
                 result = substitute(result, inferred)
             results.append(result)
-        return None if self._rules.has_overloads and len(set(results)) > 1 else union(results)
+        return None if self._support.has_overloads and len(set(results)) > 1 else union(results)
 
     def _construct(self, call: Call, callee: Static) -> Value:
         parameters = self._resolver.classes.type_parameters(callee.of)
@@ -219,7 +219,7 @@ class Calls:
         self, wanted: Value, given: Value, inferred: dict[Declaration, Value]
     ) -> None:
         """Learns from the declared parameter types of a function or a class that is passed."""
-        if self._rules.has_overloads or isinstance(wanted, Variable):
+        if self._support.has_overloads or isinstance(wanted, Variable):
             return
         function = self._function(given)
         if function is None or len(function.overloads) > 1:

@@ -51,8 +51,8 @@ class Classes:
     """The member that runs when an instance is used as a constructor."""
 
     def __init__(self, resolver: Resolver) -> None:
-        self._resolver, self._rules = resolver, resolver.support
-        self._recall = resolver.memo.memoize
+        self._resolver, self._support = resolver, resolver.support
+        self._memoize = resolver.memo.memoize
 
     def parts(self, owner: Declaration) -> Sequence[Declaration]:
         """The declarations that give a class its members and bases, with itself first."""
@@ -108,7 +108,7 @@ class Classes:
 
     def ancestors(self, owner: Declaration) -> Sequence[Value]:
         """Nearest first, in terms of the class's own type parameters. None is an unknown one."""
-        return self._recall(self._ancestors, owner, ())
+        return self._memoize(self._ancestors, owner, ())
 
     def has_unseen_ancestor(self, owner: Declaration) -> bool:
         return not all(isinstance(ancestor, Instance) for ancestor in self.ancestors(owner))
@@ -138,7 +138,7 @@ class Classes:
 
     def bindings(self, instance: Instance) -> Bindings:
         """What the type parameters of its class and of every ancestor stand for."""
-        return self._recall(self._bindings, instance, {})
+        return self._memoize(self._bindings, instance, {})
 
     def declared_in(self, owner: Declaration, name: str, space: int = ANY) -> list[Declaration]:
         """The members of one name that a class has without inheriting them."""
@@ -151,7 +151,7 @@ class Classes:
         ]
         if members or not owner.name or not self.has_detached_members(owner):
             return members
-        return [m for m in self._recall(self._detached, (owner, name), members) if m.space & space]
+        return [m for m in self._memoize(self._detached, (owner, name), members) if m.space & space]
 
     def generated_from(self, field: Declaration) -> list[Declaration]:
         """The methods that a code generator makes of a field. Each has the field as its symbol."""
@@ -166,7 +166,7 @@ class Classes:
     def member_of(self, value: Value, name: str, space: int) -> Resolution:
         """A member of any value but a module or a union."""
         if isinstance(value, (Instance, Static)):
-            return self._recall(self.member, (value, name, space), UNKNOWN)
+            return self._memoize(self.member, (value, name, space), UNKNOWN)
         if isinstance(value, External) and value != NULL:
             # A field of an object may hold anything, the project's own objects included.
             is_standard = value.is_standard and not value.is_instance
@@ -185,7 +185,7 @@ class Classes:
     def member(self, key: tuple[Instance | Static, str, int]) -> Resolution:
         """A member of a class or its instance, for a key of receiver, name and name space."""
         value, name, space = key
-        support = self._rules
+        support = self._support
         instance = value if isinstance(value, Instance) else Instance(value.of)
         found: list[Declaration] = []
         for owner in self._lineage(instance):
@@ -215,9 +215,9 @@ class Classes:
         return Resolution(values=(External(name),), is_incomplete=is_incomplete)
 
     def constructors(self, owner: Declaration) -> list[Declaration]:
-        inherits = not self._rules.has_overloads
+        inherits = not self._support.has_overloads
         for ancestor in self._lineage(Instance(owner)) if inherits else [owner]:
-            if found := self.declared_in(ancestor, self._rules.constructor_name):
+            if found := self.declared_in(ancestor, self._support.constructor_name):
                 return found
         return []
 
@@ -254,14 +254,14 @@ class Classes:
         """Whether the language lets a member override `other`, parameters aside."""
         if other.traits & PRIVATE:
             return False
-        if self._rules.has_overloads:
+        if self._support.has_overloads:
             return member.kind == "method" and not (member.traits | other.traits) & STATIC
         return not (self.separate_statics and (member.traits ^ other.traits) & STATIC)
 
     def _replaces(
         self, member: Declaration, other: Declaration, subclass: Declaration | None = None
     ) -> bool:
-        if not self._rules.has_overloads or other.kind not in CALLABLE_KINDS:
+        if not self._support.has_overloads or other.kind not in CALLABLE_KINDS:
             return True
         own, others = member.opened().parameters, other.opened().parameters
         if len(own) != len(others) or (subclass := subclass or self.owner_of(member)) is None:
@@ -289,7 +289,7 @@ class Classes:
                 return self._erase(options(self._resolver.evaluate(of.type))[0], depth=depth + 1)
             case External(name):
                 return name
-        return self.erased_name(self._rules.root_class)
+        return self.erased_name(self._support.root_class)
 
     def _lineage(self, instance: Instance) -> Iterator[Declaration]:
         """Like `lineage`, but the bases are resolved only if the class itself is not enough."""
@@ -298,7 +298,7 @@ class Classes:
         yield from self.lineage(instance.of)[1:]
 
     def _ancestors(self, owner: Declaration) -> Sequence[Value]:
-        root = self._resolver.names.library_class(self._rules.root_class)
+        root = self._resolver.names.library_class(self._support.root_class)
         lines: list[list[Value]] = []
         for base in self.bases(owner):
             if not isinstance(base, Instance):
@@ -329,7 +329,7 @@ class Classes:
     def _detached(self, key: tuple[Declaration, str]) -> list[Declaration]:
         owner, name = key
         found = []
-        for unit in self._resolver.project.defining(name, self._rules.language, owner.name):
+        for unit in self._resolver.project.defining(name, self._support.language, owner.name):
             unit.definitions()
             found += [m for m in unit.detached.get(name, ()) if self.owner_of(m) is owner]
         return found

@@ -41,8 +41,8 @@ class LenientOverloads(Overloads):
     def is_applicable(self, overload: Declaration, bindings: Bindings, call: Call) -> bool:
         if call.is_incomplete or not _accepts(overload, call):
             return call.is_incomplete
-        is_foreign = type(overload.unit.syntax) is not type(self._rules)
-        return is_foreign or Fit.NO not in self._candidate(overload, bindings, call).fits
+        is_external = type(overload.unit.syntax) is not type(self._support)
+        return is_external or Fit.NO not in self._candidate(overload, bindings, call).fits
 
     def fit(self, given: Value, wanted: Value, depth: int = 0) -> Fit:
         fit = super().fit(given, wanted, depth)
@@ -57,7 +57,7 @@ class LenientOverloads(Overloads):
     def _is_of_another_language(self, value: Value) -> bool:
         """Whether it is, or extends, a class of another language's library stub."""
         lineage = self._resolver.classes.lineage(value.of) if isinstance(value, Instance) else ()
-        own = type(self._rules)
+        own = type(self._support)
         return any(c.unit.is_library and type(c.unit.syntax) is not own for c in lineage)
 
     def _candidate(self, overload: Declaration, bindings: Bindings, call: Call) -> _Candidate:

@@ -32,7 +32,7 @@ class Modules:
     """The export that takes the place of its module."""
 
     def __init__(self, resolver: Resolver) -> None:
-        self._resolver, self._rules, self._project = resolver, resolver.support, resolver.project
+        self._resolver, self._support, self._project = resolver, resolver.support, resolver.project
 
     def find(self, name: str, importer: SourceUnit) -> Module | None:
         """What an import names. None if it is outside the project and the library stub."""
@@ -52,7 +52,7 @@ class Modules:
 
     def library(self, name: str) -> Sequence[Declaration]:
         """What the standard library declares under a name."""
-        return self._project.library(self._rules).scope.names.get(name, ())
+        return self._project.library(self._support).scope.names.get(name, ())
 
     def exported(self, unit: SourceUnit, name: str, space: int) -> list[Declaration]:
         """The declarations of a name that a file offers to others."""
@@ -70,10 +70,10 @@ class Modules:
     def imported(self, name: str, importer: SourceUnit) -> Resolution:
         """The resolution of an import's path."""
         module = self.find(name, importer)
-        if module is None and package_stub(self._rules, name):
+        if module is None and package_stub(self._support, name):
             module = Module(name, (LIBRARY,))
         if module is None:
-            is_standard = self._rules.language.is_standard_module(name)
+            is_standard = self._support.language.is_standard_module(name)
             return Resolution(values=(External(name, is_module=True, is_standard=is_standard),))
         if self.whole_export and (whole := self.export(module, self.whole_export, ~0)).found:
             return whole._replace(values=(module,))
@@ -93,10 +93,10 @@ class Modules:
             whole = self.export(value, self.whole_export, space)
             return whole if whole.found else Resolution(values=(value,))
         is_in_stub = value.paths == (LIBRARY,)
-        is_standard = is_in_stub and self._rules.language.is_standard_module(value.name)
+        is_standard = is_in_stub and self._support.language.is_standard_module(value.name)
         missing = External(name, is_standard=is_standard)
         return Resolution(
-            values=(missing,), is_incomplete=self._rules.open_classes and not is_in_stub
+            values=(missing,), is_incomplete=self._support.open_classes and not is_in_stub
         )
 
     def export(self, module: Module, name: str, space: int) -> Resolution:
@@ -107,10 +107,10 @@ class Modules:
             resolution = merge([self.export(choice, name, space) for choice in choices])
             return resolution._replace(is_guess=len(resolution.found) > 1)
         if module.paths == (LIBRARY,):
-            units: Sequence[SourceUnit] = [self._project.library(self._rules, module.name)]
+            units: Sequence[SourceUnit] = [self._project.library(self._support, module.name)]
         else:
             units = self.files(module, name)
-            units = units or self._project.in_sibling_package(module.name, name, self._rules)
+            units = units or self._project.in_sibling_package(module.name, name, self._support)
         for unit in units:
             if declared := self.exported(unit, name, space):
                 return self._resolver.names.follow(declared, {})

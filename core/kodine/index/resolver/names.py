@@ -34,12 +34,12 @@ class Names:
 
     def __init__(self, resolver: Resolver) -> None:
         self._resolver = resolver
-        self._recall = resolver.memo.memoize
+        self._memoize = resolver.memo.memoize
         self._library_classes: dict[str, Declaration | None] = {}
 
     def resolution(self, expression: e.Expr) -> Resolution:
         """The declarations that an expression refers to."""
-        return self._recall(self._meaning, expression, UNKNOWN)
+        return self._memoize(self._resolution, expression, UNKNOWN)
 
     def member(self, value: Value, name: str, space: int) -> Resolution:
         """What a value itself has under a name. No extension counts, and no call is judged."""
@@ -52,7 +52,7 @@ class Names:
 
     def imported(self, path: e.Import) -> Resolution:
         """What an import's path names. A file often writes one path many times."""
-        return self._recall(self._imported, (path.module, path.unit), UNKNOWN)
+        return self._memoize(self._imported, (path.module, path.unit), UNKNOWN)
 
     def library_class(self, name: str) -> Declaration | None:
         """A class of the standard library, whatever any file has in scope."""
@@ -78,7 +78,7 @@ class Names:
         name, importer = key
         return self._resolver.for_unit(importer).modules.imported(name, importer)
 
-    def _meaning(self, expression: e.Expr) -> Resolution:
+    def _resolution(self, expression: e.Expr) -> Resolution:
         resolver = self._resolver
         if isinstance(expression, e.Name):
             resolver = resolver.for_unit(expression.unit)

@@ -77,7 +77,7 @@ class Overloads:
     """The library classes of which the stub gives all bases and subclasses."""
 
     def __init__(self, resolver: Resolver) -> None:
-        self._resolver, self._rules = resolver, resolver.support
+        self._resolver, self._support = resolver, resolver.support
         self._library_name = resolver.classes.library_name
 
     def conversion(self, given: str, wanted: str) -> Fit | None:
@@ -91,13 +91,13 @@ class Overloads:
         self, overloads: Sequence[Declaration], bindings: Bindings, call: Call
     ) -> Sequence[Declaration]:
         """More than one means that the arguments' types are not known well enough."""
-        separate = self._rules.has_overloads
+        separate = self._support.has_overloads
         if call.is_incomplete or (len(overloads) == 1 and not separate):
             return overloads
         counted = [overload for overload in overloads if _takes(overload, call)]
         if len(counted) == 1 and not self._may_have_rivals(counted[0]):
             return counted
-        if any(type(overload.unit.syntax) is not type(self._rules) for overload in counted):
+        if any(type(overload.unit.syntax) is not type(self._support) for overload in counted):
             # The types of two languages cannot be compared.
             return counted
         candidates = [self._candidate(overload, bindings, call) for overload in counted]
@@ -110,7 +110,7 @@ class Overloads:
         """Types count only where they choose among overloads."""
         if not _takes(overload, call):
             return False
-        is_typed = self._rules.has_overloads
+        is_typed = self._support.has_overloads
         return not is_typed or Fit.NO not in self._candidate(overload, bindings, call).fits
 
     def _unbeaten(self, candidates: list[_Candidate]) -> list[_Candidate]:
@@ -122,7 +122,7 @@ class Overloads:
         return self._unbeaten(left) if len(left) <= _MAX_COMPARED_IN_PAIRS else left
 
     def fit(self, given: Value, wanted: Value, depth: int = 0) -> Fit:
-        support, resolver = self._rules, self._resolver
+        support, resolver = self._support, self._resolver
         if given is None or wanted is None or depth > 8:
             return Fit.UNSURE
         if given == wanted:
@@ -151,7 +151,7 @@ class Overloads:
         return Fit.UNSURE
 
     def _instance_fit(self, given: Instance, wanted: Value, depth: int) -> Fit:
-        support, classes = self._rules, self._resolver.classes
+        support, classes = self._support, self._resolver.classes
         ancestors = classes.ancestors(given.of)
         if isinstance(wanted, External):
             if wanted in ancestors:
@@ -192,13 +192,13 @@ class Overloads:
     def _bound(self, variable: Variable) -> Value:
         if variable.of.type is not None:
             return self._resolver.evaluate(variable.of.type)
-        root = self._resolver.names.library_class(self._rules.root_class)
+        root = self._resolver.names.library_class(self._support.root_class)
         return Instance(variable.of if variable.of.scope else root) if root else None
 
     def _may_have_rivals(self, overload: Declaration) -> bool:
         """Whether a base that cannot be seen may hold the overload that is meant."""
         owner = overload.owner
-        if owner is None or overload.kind != "method" or not self._rules.has_overloads:
+        if owner is None or overload.kind != "method" or not self._support.has_overloads:
             return False
         return self._resolver.classes.has_unseen_ancestor(owner)
 
@@ -211,7 +211,7 @@ class Overloads:
             for parameter in (parameter_at(overload, at) for at in range(len(given)))
         ]
         gathers = any(parameter.is_variadic for parameter in parameters)
-        if gathers and self._rules.has_overloads and len(given) == len(parameters):
+        if gathers and self._support.has_overloads and len(given) == len(parameters):
             array = resolver.names.library_class(resolver.classes.tuple_class)
             whole = Instance(array, (wanted[-1],)) if array else None
             if self.fit(given[-1], whole) == Fit.SUBTYPE:

@@ -21,8 +21,18 @@ class Testing:
     """A file's code can run only after another file has imported it."""
     loads_by_name = False
     """Code can load a module of the project from a string with just its name."""
+    directive: bytes | None = None
+    """The start of a comment that changes what the code does."""
     container_words: tuple[str, ...] = ()
     """A test with one of these starts a framework, which runs decorated classes unnamed."""
+
+    def imported_as(self, path: str) -> str:
+        """The path that an import leads to, when it loads this file."""
+        return path
+
+    def package_pattern(self, path: str) -> re.Pattern[str] | None:
+        """Matches the paths of the files that run this one's top level without importing it."""
+        return None
 
     def is_test_file(self, unit: SourceUnit) -> bool:
         return self.test_file.search(unit.path) is not None

@@ -128,10 +128,6 @@ class SourceUnit:
             return node if node.byte_range == (start, end) else None
         return self.binder.embedded(node, start, end)
 
-    def string_at(self, offset: int) -> Node | None:
-        node = self.root.descendant_for_byte_range(offset, offset + 1)
-        return node if node is not None and "string" in node.type else None
-
     def describe(self, declaration: Declaration) -> Definition:
         if declaration.kind == "module":
             name = self.syntax.language.module_path(self.path).rpartition(".")[2]

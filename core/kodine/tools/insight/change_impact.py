@@ -213,6 +213,11 @@ def _cautions(workspace: Workspace, found: _Findings, is_complete: bool) -> list
         cautions = ["Tests may be missing. Run these first, then the whole suite."]
     elif not found.impact.tests:
         cautions.insert(0, "No test was found to reach this change.")
+    if count := found.impact.left_out:
+        cautions.append(
+            f"Doubts lead to {count} more test targets. They are left out, since they are not "
+            "seen to use a changed file or to make an instance of a changed class."
+        )
     if found.impact.went_by_file:
         cautions.append(_WENT_BY_FILE)
     if others := [workspace.display(c.path) for c in found.changes if c.kind == "file"]:

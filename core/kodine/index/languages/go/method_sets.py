@@ -71,11 +71,11 @@ class MethodSets(Classes):
 
     def overridden(self, member: Declaration) -> list[Declaration]:
         """The methods of the project's interfaces that it serves."""
-        return self._recall(self._served, member, []) if member.kind == "method" else []
+        return self._memoize(self._served, member, []) if member.kind == "method" else []
 
     def implementers(self, symbol: Declaration) -> Sequence[Declaration]:
         if symbol.kind == "interface":
-            return self._recall(self._satisfying, symbol, [])
+            return self._memoize(self._satisfying, symbol, [])
         if symbol.kind == "class":
             return self._with_embedders([symbol])[1:]
         owner = self.owner_of(symbol)
@@ -166,7 +166,7 @@ class MethodSets(Classes):
     def _with_embedders(self, types: list[Declaration]) -> list[Declaration]:
         found = list(seen := dict.fromkeys(types))
         for embedded in found:
-            subclasses: list[Declaration] = self._recall(self._embedders, embedded, [])
+            subclasses: list[Declaration] = self._memoize(self._embedders, embedded, [])
             for subclass in subclasses:
                 if subclass not in seen:
                     seen[subclass] = None
@@ -185,7 +185,7 @@ class MethodSets(Classes):
         ]
 
     def _satisfies(self, owner: Declaration, interface: Declaration) -> bool:
-        required: list[Candidates] = self._recall(self._required, interface, [])
+        required: list[Candidates] = self._memoize(self._required, interface, [])
         for wanted in required:
             given = self._method(owner, wanted.declarations[0].name)
             if given is None or not self._is_same_method(given, wanted):

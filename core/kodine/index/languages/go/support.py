@@ -3,6 +3,7 @@
 import tree_sitter_go
 
 from kodine.index.languages.go.binder import GoBinder
+from kodine.index.languages.go.conventions import GoConventions
 from kodine.index.languages.go.method_sets import MethodSets
 from kodine.index.languages.go.packages import GoScoping, Packages, is_conditional
 from kodine.index.resolver.support import LanguageSupport
@@ -20,6 +21,7 @@ class GoSupport(LanguageSupport):
     scoping = GoScoping
     modules = Packages
     classes = MethodSets
+    conventions_class = GoConventions
     declaration_facts = (is_conditional,)
     branch_nodes = frozenset({"if_statement", "for_statement", "case", "&&", "||"})
     function_nodes = frozenset({"function_declaration", "method_declaration", "func_literal"})

@@ -34,7 +34,7 @@ class JavaClasses(Classes):
         return [other for own in (member, *accessors) for other in overridden(own)]
 
     def _generated(self, owner: Declaration) -> dict[str, list[Declaration]]:
-        return self._recall(self._generate, owner, {})
+        return self._memoize(self._generate, owner, {})
 
     def _generate(self, owner: Declaration) -> dict[str, list[Declaration]]:
         return lombok.generated_members(owner, self._resolver.project)

@@ -55,7 +55,7 @@ class Packages(Modules):
         if name.isupper() or name[:1].islower() or super().library(name):
             return ()
         # A class that is not public may sit in another's file.
-        units = self._project.defining(name, self._rules.language)
+        units = self._project.defining(name, self._support.language)
         return [unit for unit in units if unit.package == user.package]
 
     def library(self, name: str) -> Sequence[Declaration]:

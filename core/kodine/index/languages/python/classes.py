@@ -42,7 +42,7 @@ class PythonClasses(Classes):
         """As written, or else the type variables among the arguments of its bases."""
         if owner.opened().type_parameters or not owner.bases:
             return owner.type_parameters
-        return self._recall(self._implied_parameters, owner, ())
+        return self._memoize(self._implied_parameters, owner, ())
 
     def positional_fields(self, owner: Declaration) -> Sequence[Declaration]:
         if owner.scope is None or not any(n.endswith("NamedTuple") for n in owner.base_names):

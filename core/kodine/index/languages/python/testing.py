@@ -19,6 +19,10 @@ class PythonTesting(Testing):
     needs_import = True
     loads_by_name = True
 
+    def package_pattern(self, path: str) -> re.Pattern[str] | None:
+        folder, name = posixpath.split(path)
+        return re.compile(re.escape(f"{folder}/")) if folder and name == "__init__.py" else None
+
     def is_test_file(self, unit: SourceUnit) -> bool:
         if posixpath.basename(unit.path) == "tests.py":
             return b"TestCase" in unit.source.data or b"pytest" in unit.source.data

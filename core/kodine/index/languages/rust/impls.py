@@ -138,7 +138,7 @@ class Impls(Classes):
 
     def extension(self, receiver: Value, name: str, space: int) -> Resolution:
         """A method from one of the project's traits, for a type that its `impl` need not name."""
-        traits = () if space == FIELD else self._recall(self._traits_declaring, name, _NONE)
+        traits = () if space == FIELD else self._memoize(self._traits_declaring, name, _NONE)
         blocks = [block for trait in traits for block in self._blocks_of_trait(trait)]
         evaluate = self._resolver.evaluate
         direct = [b for b in blocks if _head(evaluate(b.type)) == _head(receiver)]
@@ -289,7 +289,7 @@ class Impls(Classes):
         return [d for d in named if not is_impl(d) and d is not trait and trait in self.lineage(d)]
 
     def _naming(self, owner: Declaration) -> Sequence[Declaration]:
-        return self._recall(self._search_naming, owner, _NONE)
+        return self._memoize(self._search_naming, owner, _NONE)
 
     def _search_naming(self, owner: Declaration) -> Sequence[Declaration]:
         """The blocks and traits whose first line has its name, or that of an alias of it."""

@@ -17,7 +17,6 @@ from kodine.index.syntax.unit import SourceUnit
 
 EVERY = TYPE | VALUE | MACRO
 SCOPED = ("scoped_identifier", "scoped_type_identifier")
-GENERIC = ("generic_type", "generic_type_with_turbofish", "generic_function")
 _OPERATORS = {"+": "add", "-": "sub", "*": "mul", "/": "div", "%": "rem"}
 _OPERATORS |= {"&": "bitand", "|": "bitor", "^": "bitxor", "<<": "shl", ">>": "shr"}
 _SAME_AS_THEIR_LAST_PART = (

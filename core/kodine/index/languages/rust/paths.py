@@ -52,7 +52,9 @@ class RustScoping(Scoping):
         assert isinstance(paths, Paths)
         if name in ("self", "super", "crate"):
             line = list(paths.ancestry((module_around(self.scope), unit)))
-            yield _as_meaning(line[{"self": 0, "super": min(1, len(line) - 1), "crate": -1}[name]])
+            yield _as_resolution(
+                line[{"self": 0, "super": min(1, len(line) - 1), "crate": -1}[name]]
+            )
         for scope in self.scopes():
             if scope.kind == "class":
                 yield among(d for d in scope.names.get(name, ()) if d.kind == "type_parameter")
@@ -178,7 +180,7 @@ class Paths(Modules):
             return None
         if name in ("super", "self"):
             parent = parent_module(*place, self._project) if name == "super" else None
-            return _as_meaning(parent or place)
+            return _as_resolution(parent or place)
         if resolution := self.in_scope(place, name, space, set()):
             return resolution
         if value == _STANDARD:
@@ -191,7 +193,7 @@ class Paths(Modules):
         if isinstance(value, Module):
             is_standard = value == _STANDARD
             unit = (
-                self._project.library(self._rules)
+                self._project.library(self._support)
                 if is_standard
                 else self._project.unit(value.name)
             )
@@ -221,7 +223,7 @@ def _has_module(resolution: Resolution) -> bool:
     return any(isinstance(value, Module) for value in resolution.values)
 
 
-def _as_meaning(place: Place) -> Resolution:
+def _as_resolution(place: Place) -> Resolution:
     scope, unit = place
     if scope.owner is not None:
         return Resolution((Candidates((scope.owner,)),))
