@@ -326,3 +326,11 @@ async def test_a_change_outside_any_function_reaches_its_test(root, project, cas
     commit(root)
     write(root, after)
     assert targets(await impact(project)) == [test]
+
+
+async def test_a_new_module_reaches_nothing_though_its_name_is_a_common_word(root, project):
+    user = "def show(point): return point.x, 'added'\n"
+    write(root, {"a.py": user, "test_a.py": "from a import show\ndef test_it(): show(1)\n"})
+    commit(root)
+    write(root, {"added.py": "x = 1\n"})
+    assert (await impact(project))["totals"] == {"changed": 2, "callers": 0, "tests": 0}

@@ -13,7 +13,7 @@ from kodine.errors import ToolError
 from kodine.index.deadline import OutOfTimeError
 from kodine.index.editing.drafts import drafted
 from kodine.index.editing.edits import Splice, spliced
-from kodine.index.editing.family import overriding_or_overridden
+from kodine.index.editing.family import overriding_or_overridden, subclasses_having
 from kodine.index.editing.mentions import Mention, mentions
 from kodine.index.navigation.answers import Anchor
 from kodine.index.navigation.judgement import is_local
@@ -108,7 +108,7 @@ class _Trial:
         for mention in tried:
             now = next((after[a] for a in self._places(mention.anchor) if a in after), None)
             if now is not None and now.declares:
-                self._check_declaration(now.anchor, renamed)
+                self._check_declaration(mention.anchor, now.anchor, renamed)
         for mention in tried:
             now = next((after[a] for a in self._places(mention.anchor) if a in after), None)
             if mention.targets and not (now and now.targets & renamed):
@@ -150,11 +150,13 @@ class _Trial:
             steps.append(len(own.encode()) - len(words[-1].encode()))
         return [Anchor(self._moves.get(path, path), shifted + step) for step in steps]
 
-    def _check_declaration(self, anchor: Anchor, renamed: Collection[Anchor]) -> None:
+    def _check_declaration(self, old: Anchor, anchor: Anchor, renamed: Collection[Anchor]) -> None:
         if (declared := self.draft.parsed_declaration(anchor)) is None:
             return
         sites, summarized = self._sites, self.draft.summarized(declared)
-        for rival in (*_neighbours(declared), *overriding_or_overridden(self.draft, summarized)):
+        subclasses = self._subclasses_having(old, declared.name)
+        relatives = overriding_or_overridden(self.draft, summarized, subclasses)
+        for rival in (*_neighbours(declared), *relatives):
             place = anchor_of(rival)
             if place not in renamed and place not in sites:
                 if rival.unit.is_library:
@@ -163,6 +165,15 @@ class _Trial:
                         "inherits from a library. Choose another name."
                     )
                 self._refuse(place.path, rival.line, "is declared already")
+
+    def _subclasses_having(self, member: Anchor, name: str) -> Iterator[Declaration]:
+        """Those of the draft. They are sought in the real files, whose bases are stored."""
+        navigator = self._navigator
+        declared = navigator.declaration(member)
+        if owner := declared and navigator.resolver(declared.unit).classes.owner_of(declared):
+            for subclass in subclasses_having(navigator, owner, name):
+                if moved := self.draft.declaration(self._places(anchor_of(subclass))[0]):
+                    yield moved
 
     @cached_property
     def _sites(self) -> set[Anchor]:

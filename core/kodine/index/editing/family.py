@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from kodine.errors import ToolError
 from kodine.index.editing.mentions import Mention
 from kodine.index.navigation.answers import Anchor
-from kodine.index.navigation.implementations import joining, may_declare
+from kodine.index.navigation.implementations import joining_namesakes, may_declare
 from kodine.index.navigation.navigator import Navigator, anchor_of
 from kodine.index.navigation.shapes import fitted_members
 from kodine.index.resolver.support import support_of
@@ -83,8 +83,13 @@ def relatives(navigator: Navigator, symbol: Declaration) -> Iterator[Declaration
         yield from overriding_or_overridden(navigator, member)
 
 
-def overriding_or_overridden(navigator: Navigator, member: Declaration) -> Iterator[Declaration]:
-    """Two unrelated members count too, if some class inherits both."""
+def overriding_or_overridden(
+    navigator: Navigator, member: Declaration, subclasses: Iterable[Declaration] | None = None
+) -> Iterator[Declaration]:
+    """Two unrelated members count too, if some class inherits both.
+
+    `subclasses` takes the place of `subclasses_having`, for a caller that can find them sooner.
+    """
     classes = navigator.resolver(member.unit).classes
     owner = classes.owner_of(member)
     if owner is None or member.kind in CLASS_KINDS:
@@ -95,8 +100,16 @@ def overriding_or_overridden(navigator: Navigator, member: Declaration) -> Itera
     if member.traits & PRIVATE:
         return
     yield from classes.overridden(member)
-    for subclass in (*may_declare(navigator, owner, member.name), *joining(navigator, owner)):
+    if subclasses is None:
+        subclasses = subclasses_having(navigator, owner, member.name)
+    for subclass in subclasses:
         yield from classes.matching(member, classes.lineage(subclass), subclass)
+
+
+def subclasses_having(navigator: Navigator, owner: Declaration, name: str) -> Iterator[Declaration]:
+    """At least the classes below `owner` that declare `name`, or get it from an unrelated base."""
+    yield from may_declare(navigator, owner, name)
+    yield from joining_namesakes(navigator, owner, name)
 
 
 def _same_parameters(

@@ -58,6 +58,8 @@ class Reach:
         self._dependents = Dependents(navigator, files or FileGraph(navigator))
         self._waiting: list[tuple[Route, Anchor]] = []
         self._visited_files: set[str] = set()
+        self._unloaded: set[str] = set()
+        """The new files that nothing imports. Whatever loads one by name has changed as well."""
         self._best: dict[Anchor, Route] = {}
         self._callers: dict[Anchor, Route] = {}
         self._tests: dict[str, Route] = {}
@@ -70,7 +72,7 @@ class Reach:
     def start_at_difference(self, difference: Difference) -> None:
         """It is looked up in the files as they are now, which a later commit may have changed."""
         path, name, kind, status = difference
-        if self._navigator.is_out_of_time:
+        if self._navigator.is_out_of_time or path in self._unloaded:
             return
         route, dependents = Route(False, 1, name or path, not name), self._dependents
         if kind == "file":
@@ -82,6 +84,8 @@ class Reach:
                 self._add(dependents.of_missing(path, module_name(path)), route)
             elif status != "added" or self._is_run_unimported(unit):
                 self.start_at(unit.module)
+            elif testing_of(unit).needs_import and not dependents.files.importers(unit):
+                self._unloaded.add(path)
             return
         definitions = unit.definitions() if unit else []
         if found := [symbol for symbol in definitions if symbol.qualified_name == name]:

@@ -7,6 +7,7 @@ from kodine.index.navigation.aliases import spellings
 from kodine.index.navigation.answers import Place
 from kodine.index.navigation.navigator import Navigator, able_to_use, symbol_of
 from kodine.index.references.records import CLASSES, Key, Subclass
+from kodine.index.resolver.stubs import stub_words
 from kodine.index.resolver.support import support_of
 from kodine.index.syntax.declarations import ABSTRACT, CLASS_KINDS, Declaration
 from kodine.index.syntax.unit import SourceUnit
@@ -70,6 +71,22 @@ def joining(
     return _declarations(navigator, [s for s in subclasses if other is None or other in s.lineage])
 
 
+def joining_namesakes(navigator: Navigator, owner: Declaration, name: str) -> Iterator[Declaration]:
+    """At least those of the classes below `owner` that inherit `name` from an unrelated base."""
+    if name in stub_words(owner.unit.syntax):
+        # The stored lists of ancestors leave the library's classes out.
+        return joining(navigator, owner)
+    classes, below = navigator.resolver(owner.unit).classes, stored_subclasses(navigator, owner)
+    related = {*map(navigator.key, classes.lineage(owner)), *(found.key for found in below)}
+    unrelated = sorted({key for found in below for key in found.lineage} - related)
+    declaring = {
+        key
+        for key in unrelated
+        if (base := navigator.declaration_of(key)) and classes.declared_in(base, name)
+    }
+    return _declarations(navigator, [s for s in below if not declaring.isdisjoint(s.lineage)])
+
+
 def _files_extending(navigator: Navigator, base: Declaration) -> int:
     return len(navigator.finder.mentioning(base.name, EXTENDS))
 
@@ -126,7 +143,7 @@ def _inherited(navigator: Navigator, member: Declaration) -> list[Declaration]:
     if classes.implementers(member) is not None:
         return []
     found = []
-    for subclass in joining(navigator, owner):
+    for subclass in joining_namesakes(navigator, owner, member.name):
         lineage = [
             c for c in classes.lineage(subclass) if c.kind == "class" and not c.unit.is_library
         ]

@@ -26,8 +26,10 @@ from kodine.index.syntax.unit import LIBRARY, SourceUnit
 
 _RECENT_SUMMARIES = 300
 _RECENT_SOURCES = 8
-_BYTES_BETWEEN_COLLECTIONS = 1 << 20
-"""A parsed file takes about fifty times its size, and only the garbage collector frees it."""
+_BYTES_BETWEEN_COLLECTIONS = 50 << 20
+"""Only the garbage collector frees a parsed file or a summary, and it cannot tell their size."""
+_MEMORY_A_SOURCE_BYTE = 50
+_MEMORY_A_SUMMARY_BYTE = 15
 
 ResultT = TypeVar("ResultT")
 
@@ -74,7 +76,7 @@ class Files:
         self._summaries: WeakValueDictionary[str, Summary] = WeakValueDictionary()
         self._parsed: WeakValueDictionary[str, SourceUnit] = WeakValueDictionary()
         self._last_parsed: SourceUnit | None = None
-        self._bytes_parsed = 0
+        self._bytes_made = 0
         self._admitted: list[str] = []
         self._unparsable: set[str] = set()
         self._libraries: dict[str, SourceUnit] = {}
@@ -159,6 +161,8 @@ class Files:
             stored = self.finder.use(lambda store: store.summary(content.id))
             if (stored := stored or self._summarize(path, content)) is None:
                 return None
+            self._collect_garbage()
+            self._bytes_made += _MEMORY_A_SUMMARY_BYTE * len(stored.data)
             summary = self._summaries[path] = Summary(path, stored, language.syntax, self)
         self._keep_alive(summary)
         return summary
@@ -175,7 +179,7 @@ class Files:
             language = self.languages.of(path)
             if language is None or path in self._unparsable or (data := self.read(path)) is None:
                 return None
-            self._bytes_parsed += len(data)
+            self._bytes_made += _MEMORY_A_SOURCE_BYTE * len(data)
             try:
                 unit = self._parsed[path] = parse(language, path, data).read_whole()
             except (UnparsableError, RecursionError):
@@ -230,8 +234,8 @@ class Files:
         return self._libraries[key]
 
     def _collect_garbage(self) -> None:
-        if self._bytes_parsed > _BYTES_BETWEEN_COLLECTIONS:
-            self._bytes_parsed = 0
+        if self._bytes_made > _BYTES_BETWEEN_COLLECTIONS:
+            self._bytes_made = 0
             gc.collect()
 
     def _read_source(self, path: str) -> Source:

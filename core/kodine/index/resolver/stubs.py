@@ -1,5 +1,6 @@
 """The built-in declarations of standard libraries, and of some widely used packages."""
 
+import re
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
@@ -17,6 +18,13 @@ def package_stub(syntax: SyntaxSupport, module: str) -> Traversable | None:
     """The stub that stands for an imported module, if there is one."""
     package = syntax.language.package_of(module)
     return _stubs(_package(syntax)).get(f"{package}.txt")
+
+
+@cache
+def stub_words(syntax: SyntaxSupport) -> frozenset[str]:
+    """At least the names that any of a language's stubs declares."""
+    stubs = [standard_stub(syntax), *_stubs(_package(syntax)).values()]
+    return frozenset(word for stub in stubs for word in re.findall(r"\w+", stub.read_text("utf-8")))
 
 
 def _package(syntax: SyntaxSupport) -> str:
