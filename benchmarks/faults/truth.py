@@ -122,18 +122,26 @@ class Truth:
         unsettled = [
             fault
             for fault, entry in self._entries.items()
-            if "." in entry["reached_by"] and not entry["failed"] and not entry["passed"]
+            if "." in entry["reached_by"] and not entry["failed"]
+            if len(entry["passed"]) < len(self.tests) / 2
         ]
         # A fault that breaks everything would hide the others, and one file is enough to show it.
         first_file = files_of(self.tests[:1])
-        quiet = [fault for fault in unsettled if not self.catches(fault, first_file)]
-        if len(quiet) > 1:
-            with planted(self._suite.root, *quiet):
-                run = self._suite.run(self.tests, self._patience)
-            passed = set(run.started).difference(within(files_of(run.failed), self.tests))
-            for entry in map(self._entries.__getitem__, quiet):
-                entry["passed"] = sorted(passed.union(entry["passed"]))
-            self._save()
+        self._try_together([fault for fault in unsettled if not self.catches(fault, first_file)])
+
+    def _try_together(self, faults: list[Fault]) -> None:
+        """If so many tests fail that the run stops, each half of the faults is tried by itself."""
+        if len(faults) < 2:
+            return
+        with planted(self._suite.root, *faults):
+            run = self._suite.run(self.tests, self._patience)
+        passed = set(run.started).difference(within(files_of(run.failed), self.tests))
+        for entry in map(self._entries.__getitem__, faults):
+            entry["passed"] = sorted(passed.union(entry["passed"]))
+        self._save()
+        if len(run.started) < len(self.tests):
+            self._try_together(faults[: len(faults) // 2])
+            self._try_together(faults[len(faults) // 2 :])
 
     def _try(self, fault: Fault, tests: list[str]) -> None:
         entry = self._entries[fault]
