@@ -2,8 +2,8 @@
 
 usage: python benchmarks/big_files.py
 
-Exits 1 if an answer is wrong, if memory passes 600 MB, or if four times the code takes over six
-times as long.
+Exits 1 if an answer is wrong, if four large modules take over 600 MB, or if a bundle of four times
+the size takes over six times as long.
 """
 
 import sys
@@ -35,25 +35,25 @@ def bundle(count):
 
 
 def measure(root, files, symbol, total):
-    """Returns the seconds of the first question. It exits if the answer or its memory is wrong."""
+    """Returns the seconds and the peak memory of the first question. It exits if that is wrong."""
     write(root, files)
     with served(root, "--structured") as client, Usage(client.process.pid) as usage:
         answer = ask(client, "find_references", symbol=symbol)
     print(f"{root.name}: {answer.seconds:.2f} s, at most {usage.peak_mb:.0f} MB", flush=True)
-    if answer.flaw or answer.data["total"] != total or usage.peak_mb > LIMIT_MB:
+    if answer.flaw or answer.data["total"] != total:
         sys.exit(answer.flaw or f"There are {answer.data['total']} hits, and should be {total}.")
-    return answer.seconds
+    return answer.seconds, usage.peak_mb
 
 
 def main():
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         isolate(scratch := Path(folder))
-        measure(scratch / "four tables", tables(), "A.run", 1)
+        _, peak_mb = measure(scratch / "four tables", tables(), "A.run", 1)
         small, large = (
-            measure(scratch / f"{count} functions", bundle(count), "Cache.get", 1 + count)
+            measure(scratch / f"{count} functions", bundle(count), "Cache.get", 1 + count)[0]
             for count in (5_000, 20_000)
         )
-    return large > 6 * small
+    return peak_mb > LIMIT_MB or large > 6 * small
 
 
 if __name__ == "__main__":

@@ -24,6 +24,8 @@ _CHECKED_AT_ONCE = 100
 _BYTES_WITHOUT_WORKER = 32 << 10
 """Resolving this much takes about as long as starting a worker."""
 _BYTES_A_WORKER = 512 << 10
+_LARGE_FILE_BYTES = 512 << 10
+"""One worker takes all the larger files, since each needs a hundred times its size in memory."""
 _MAX_WORKERS = 8
 _LOCK_POLL_SECONDS = 0.5
 _POLLS_WITHOUT_PROGRESS = 60
@@ -110,12 +112,12 @@ class ReferencePass:
 
     async def _resolve_in_workers(self) -> None:
         sizes = self._file_state.sizes(self._paths)
-        batches = in_batches(sizes, sizes)
-        count = min(
-            _cores(), _MAX_WORKERS, len(batches), 1 + sum(sizes.values()) // _BYTES_A_WORKER
-        )
+        small = {path: size for path, size in sizes.items() if size <= _LARGE_FILE_BYTES}
+        batches = in_batches(small, sizes)
+        count = min(_cores(), _MAX_WORKERS, 1 + sum(small.values()) // _BYTES_A_WORKER)
         # Neighbours use the same summaries, so each worker starts at a stretch of its own.
         shares = [batches[n * len(batches) // count :] for n in range(count)]
+        shares[0] = [*([path] for path in sizes if path not in small), *batches]
         taken: set[str] = set()
 
         def untaken(share: list[list[str]]) -> Iterator[list[str]]:

@@ -83,7 +83,8 @@ class _Trial:
         self._splices: dict[str, list[Splice]] = {}
         for mention, splice in changed:
             self._splices.setdefault(mention.site.path, []).append(splice)
-        self.draft = drafted(navigator, {**dict.fromkeys(moves), **dict(self._contents())})
+        contents = {**dict.fromkeys(moves), **dict(self._contents())}
+        self.draft = drafted(navigator, contents, self._splices.keys() - {*tried, *moves})
 
     def check(self, symbol: Declaration, family: Collection[Anchor]) -> None:
         before: list[Mention] = []

@@ -1,6 +1,6 @@
 """The project as it would be if some files held other bytes, such as an editor's buffers."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from functools import cache
 from typing import TypeVar
 
@@ -19,18 +19,24 @@ Contents = Mapping[str, bytes | None]
 ResultT = TypeVar("ResultT")
 
 
-def drafted(navigator: Navigator, contents: Contents) -> Navigator:
-    """It reads the stored references that hold for the draft too, and stores none of its own."""
+def drafted(
+    navigator: Navigator, contents: Contents, same_names: Set[str] = frozenset()
+) -> Navigator:
+    """It reads the stored references that hold for the draft too, and stores none of its own.
+
+    The files in `same_names` define what they define on disk, which spares parsing them.
+    """
     if not contents:
         return navigator
-    files = navigator.files.drafted(_DraftFinder(navigator.finder, contents), contents)
+    files = navigator.files.drafted(_DraftFinder(navigator.finder, contents, same_names), contents)
     draft = Navigator(StoredReferences(files, saves=False))
     draft.unsearched = navigator.unsearched
     return draft
 
 
 class _DraftFinder(Finder):
-    def __init__(self, base: Finder, contents: Contents) -> None:
+    def __init__(self, base: Finder, contents: Contents, same_names: Set[str]) -> None:
+        self._redefining = contents.keys() - same_names
         self._base, self._contents, self.deadline = base, contents, base.deadline
         self._outline = cache(self._read_outline)
 
@@ -41,7 +47,7 @@ class _DraftFinder(Finder):
     def mentioning(self, name: str, mark: str = "") -> Sequence[str]:
         kept = [path for path in self._base.mentioning(name, mark) if path not in self._contents]
         word = indexed_word(name)
-        own = self._holding(word)
+        own = self._holding(word, self._contents)
         if mark and word:
             own = [path for path in own if f" {mark}{word} " in self._outline(path)[1]]
         return sorted([*kept, *own])
@@ -50,10 +56,10 @@ class _DraftFinder(Finder):
         return None
 
     def definitions(self, name: str) -> Sequence[Symbol]:
-        kept = [found for found in self._base.definitions(name) if found.path not in self._contents]
+        kept = [s for s in self._base.definitions(name) if s.path not in self._redefining]
         return kept + [
             Symbol(path, found)
-            for path in self._holding(indexed_word(name))
+            for path in self._holding(indexed_word(name), sorted(self._redefining))
             for found in self._outline(path)[0]
             if found.name == name
         ]
@@ -72,13 +78,13 @@ class _DraftFinder(Finder):
     def note_changed(self, path: str) -> None:
         self._base.note_changed(path)
 
-    def _holding(self, word: str) -> list[str]:
-        """At least the drafted source files that hold the word."""
+    def _holding(self, word: str, paths: Iterable[str]) -> list[str]:
+        """At least those of the drafted source files that hold the word."""
         wanted = word.encode()
         return [
             path
-            for path, data in self._contents.items()
-            if data is not None and language_of(path)
+            for path in paths
+            if (data := self._contents[path]) is not None and language_of(path)
             if wanted in data or (not data.isascii() and word in text.decode(data))
         ]
 

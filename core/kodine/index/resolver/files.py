@@ -28,7 +28,7 @@ _RECENT_SUMMARIES = 300
 _RECENT_SOURCES = 8
 _BYTES_BETWEEN_COLLECTIONS = 50 << 20
 """Only the garbage collector frees a parsed file or a summary, and it cannot tell their size."""
-_MEMORY_A_SOURCE_BYTE = 50
+_MEMORY_A_NODE = 300
 _MEMORY_A_SUMMARY_BYTE = 15
 
 ResultT = TypeVar("ResultT")
@@ -76,6 +76,7 @@ class Files:
         self._summaries: WeakValueDictionary[str, Summary] = WeakValueDictionary()
         self._parsed: WeakValueDictionary[str, SourceUnit] = WeakValueDictionary()
         self._last_parsed: SourceUnit | None = None
+        """Keeps the latest tree alive, since the next step often needs it again."""
         self._bytes_made = 0
         self._admitted: list[str] = []
         self._unparsable: set[str] = set()
@@ -179,12 +180,12 @@ class Files:
             language = self.languages.of(path)
             if language is None or path in self._unparsable or (data := self.read(path)) is None:
                 return None
-            self._bytes_made += _MEMORY_A_SOURCE_BYTE * len(data)
             try:
                 unit = self._parsed[path] = parse(language, path, data).read_whole()
             except (UnparsableError, RecursionError):
                 self._unparsable.add(path)
                 return None
+            self._bytes_made += _MEMORY_A_NODE * unit.root.descendant_count
         self._last_parsed = unit
         return unit
 
