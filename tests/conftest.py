@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -7,6 +8,12 @@ from support.stage import Stage
 
 # Tests start many processes, and each would otherwise compile every module again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def pytest_collection_finish():
+    """Spares the garbage collector the modules and tests that last for the whole run."""
+    gc.freeze()
+    gc.set_threshold(10_000)
 
 
 @pytest.fixture

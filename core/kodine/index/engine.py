@@ -188,6 +188,10 @@ class Engine:
             if not (self.tracker.changed.is_set() or self._file_state.unsaved_because):
                 await self.resolve_all(lambda done, total: None, _BACKGROUND_NICENESS)
             await self.tracker.changed.wait()
+            if self._sessions is not None:
+                # Summarizing the edited file at once spares the next query that work.
+                no_limit = Deadline(time.monotonic, math.inf)
+                await self._ask(lambda view: view.navigate(lambda navigator: None), no_limit)
             await anyio.sleep(_QUIET_SECONDS)
 
     async def _catch_up(self, progress: Progress, niceness: int) -> None:

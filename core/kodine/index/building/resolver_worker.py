@@ -28,6 +28,7 @@ _BUSY_SECONDS = 60
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 """Resolving makes many objects, and few that need the garbage collector."""
 _KEPT_ANSWERS = 2000
+_RECENT_SUMMARY_BYTES = 32 << 20
 
 ResultT = TypeVar("ResultT")
 
@@ -84,6 +85,7 @@ def main() -> None:
     os.nice(niceness)
     finder = _Finder(Store(connect(store_path, _BUSY_SECONDS)), contents)
     files = Files(finder, Layout(str(root), contents), LANGUAGES)
+    files.recent_limit = _RECENT_SUMMARY_BYTES
     references = StoredReferences(files)
     while True:
         failed = []

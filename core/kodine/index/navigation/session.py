@@ -21,7 +21,7 @@ from kodine.index.threads import call_loop, run_in_thread
 AnswerT = TypeVar("AnswerT")
 
 _MAX_THREADS = 16
-_WAIT_SECONDS = 0.1
+_WAIT_SECONDS = 0.5
 """How long a query waits for the session that another is using, before it makes its own."""
 
 

@@ -50,7 +50,7 @@ def locate(navigator: Navigator, request: Request) -> Target:
         return _on_line(navigator, unit, request)
     assert request.name is not None
     name = request.name
-    named = [d for d in unit.definitions() if d.name == name.last and name.qualifies(symbol_of(d))]
+    named = [d for d in unit.definitions_named(name.last) if name.qualifies(symbol_of(d))]
     if named:
         return _best_fit(navigator, name, named)
     holders = [d for d in unit.definitions() if (d.name,) == name.qualifiers[-1:]]

@@ -24,12 +24,11 @@ from kodine.index.syntax.summary import Summary, named
 from kodine.index.syntax.support import SyntaxSupport
 from kodine.index.syntax.unit import LIBRARY, SourceUnit
 
-_RECENT_SUMMARIES = 300
+_RECENT_SUMMARY_BYTES = 12 << 20
 _RECENT_SOURCES = 8
-_BYTES_BETWEEN_COLLECTIONS = 50 << 20
+_BYTES_BETWEEN_COLLECTIONS = 48 << 20
 """Only the garbage collector frees a parsed file or a summary, and it cannot tell their size."""
 _MEMORY_A_NODE = 300
-_MEMORY_A_SUMMARY_BYTE = 15
 
 ResultT = TypeVar("ResultT")
 
@@ -81,8 +80,10 @@ class Files:
         self._admitted: list[str] = []
         self._unparsable: set[str] = set()
         self._libraries: dict[str, SourceUnit] = {}
-        # Being an argument in this cache keeps a summary alive while it is among the latest.
-        self._keep_alive = lru_cache(_RECENT_SUMMARIES)(id)
+        self._recent: dict[Summary, None] = {}
+        """Keeps the summaries that were used last alive."""
+        self._recent_bytes = 0
+        self.recent_limit = _RECENT_SUMMARY_BYTES
         self._source = lru_cache(_RECENT_SOURCES)(self._read_source)
 
     def drafted(self, finder: Finder, drafts: Mapping[str, bytes | None]) -> "Files":
@@ -163,7 +164,6 @@ class Files:
             if (stored := stored or self._summarize(path, content)) is None:
                 return None
             self._collect_garbage()
-            self._bytes_made += _MEMORY_A_SUMMARY_BYTE * len(stored.data)
             summary = self._summaries[path] = Summary(path, stored, language.syntax, self)
         self._keep_alive(summary)
         return summary
@@ -233,6 +233,17 @@ class Files:
             source = (stub or standard_stub(syntax)).read_bytes()
             self._libraries[key] = parse(syntax.language, LIBRARY, source)
         return self._libraries[key]
+
+    def _keep_alive(self, summary: Summary) -> None:
+        recent = self._recent
+        if recent.pop(summary, True):
+            self._recent_bytes += summary.size
+        recent[summary] = None
+        while self._recent_bytes > self.recent_limit and len(recent) > 1:
+            del recent[oldest := next(iter(recent))]
+            self._recent_bytes -= oldest.size
+            # It counts double, since its small objects keep the memory around them in use.
+            self._bytes_made += 2 * oldest.size
 
     def _collect_garbage(self) -> None:
         if self._bytes_made > _BYTES_BETWEEN_COLLECTIONS:

@@ -155,6 +155,10 @@ class SymbolView:
             await self._parse(self._backlog)
         pattern = name if mark == JOINS else _whole(name)
         unparsed = await self._search(pattern) if self._backlog else set()
+        # An outline tells the marks, at a fraction of what the caller would spend on each file.
+        if mark and sum(parsing_cost(self._backlog[path]) for path in unparsed) < self._budget:
+            await self._parse(unparsed)
+            unparsed = set()
         return sorted(unparsed | await to_thread.run_sync(self.stored_mentions, [mark + name]))
 
     def stored_mentions(self, words: Collection[str]) -> set[str]:

@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from kodine.index.syntax.binder import Binder
     from kodine.index.syntax.support import SyntaxSupport
 
+_MEMORY_A_STORED_BYTE = 15
+
 
 class Origin(Protocol):
     """Where a summary gets what it does not hold itself."""
@@ -62,7 +64,10 @@ class Summary(SourceUnit):
         columns = [unpack_numbers(column) for column in packed]
         self._starts, self._offsets, self._first_entries, self._offset_starts = columns[:4]
         self._declared_places, self._declared_positions = columns[4:]
-        self._entries, self.packed_spans = memoryview(entries), stored.spans
+        self._entries: bytes = entries
+        self.packed_spans = stored.spans
+        self.size = _MEMORY_A_STORED_BYTE * len(stored.data)
+        """Roughly the memory that it takes once it has been used."""
         self._objects: dict[int, Any] = {}
         self._header = self._roots(0)
         self.module, self.scope, self.exports, self.namespaces = self._value(self._header[:4], 0)
@@ -86,6 +91,14 @@ class Summary(SourceUnit):
         if self._definitions is None:
             self._definitions = self._value(self._header[4], 0)
         return self._definitions
+
+    def definitions_named(self, name: str) -> list[Declaration]:
+        """It loads only those whose stored bytes hold the name."""
+        wanted = name.encode(errors="surrogatepass")
+        likely = (
+            d for d in self.definitions() if wanted in self._bytes_at(self._position(d.number))
+        )
+        return [found for found in likely if found.name == name]
 
     def declaration_at(self, offset: int) -> Declaration | None:
         """None also for a local that the summary leaves out."""
@@ -174,14 +187,20 @@ class Summary(SourceUnit):
 
     def _entry(self, number: int) -> tuple[Any, array[int]]:
         """Its stored values, and its offsets."""
-        at = self._first_entries[number >> PART_SHIFT] + (number & PLACE_MASK)
+        at = self._position(number)
         offsets = self._offsets[self._offset_starts[at] : self._offset_starts[at + 1]]
-        return marshal.loads(self._entries[self._starts[at] : self._starts[at + 1]]), offsets
+        return marshal.loads(self._bytes_at(at)), offsets
+
+    def _position(self, number: int) -> int:
+        return self._first_entries[number >> PART_SHIFT] + (number & PLACE_MASK)
+
+    def _bytes_at(self, position: int) -> bytes:
+        return self._entries[self._starts[position] : self._starts[position + 1]]
 
     def _roots(self, part: int) -> Any:
         is_last = part + 1 == len(self._first_entries)
         end = len(self._starts) - 1 if is_last else self._first_entries[part + 1]
-        return marshal.loads(self._entries[self._starts[end - 1] : self._starts[end]])
+        return marshal.loads(self._bytes_at(end - 1))
 
     def _value(self, stored: Any, part: int) -> Any:
         kind = type(stored)
@@ -207,7 +226,7 @@ class Summary(SourceUnit):
     def _object(self, number: int) -> Any:
         if (found := self._objects.get(number)) is not None:
             return found
-        sort = self._sorts[self._first_entries[number >> PART_SHIFT] + (number & PLACE_MASK)]
+        sort = self._sorts[self._position(number)]
         if sort == DECLARATION:
             found = self._objects[number] = object.__new__(_UnloadedDeclaration)
             found.unit, found.number = self, number

@@ -94,6 +94,9 @@ class SourceUnit:
             self._definitions = self._collect_definitions()
         return self._definitions
 
+    def definitions_named(self, name: str) -> list[Declaration]:
+        return [found for found in self.definitions() if found.name == name]
+
     def classes_extending(self, names: set[str]) -> list[Declaration]:
         """Those with a base that is written with one of these names."""
         return [
