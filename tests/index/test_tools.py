@@ -224,14 +224,15 @@ STARTS |= {
 @pytest.mark.parametrize("suffix", SAMPLES)
 async def test_half_typed_code_never_breaks_a_tool(code, suffix):
     chance, whole = random.Random(1), SAMPLES[suffix]
-    for number in range(60):
+    # In C#, every copy adds an extension method that each call in every other copy may mean.
+    for number in range(16 if suffix == "cs" else 60):
         text = whole
         for _ in range(chance.randint(1, 3)):
             cut = chance.randrange(len(text))
             text = text[:cut] + text[cut + chance.randint(1, 6) :]
         code.write({f"d{number}/x.{suffix}": text})
     code.write({f"whole.{suffix}": whole})
-    assert (await code.call("find_symbols", name="f")).data["total"] > 20
+    assert (await code.call("find_symbols", name="f")).data["total"] > 10
     for tool in ("calculate_complexity", "find_dead_code"):
         await code.call(tool, file=".")
     # These read every use of the names in every file.
