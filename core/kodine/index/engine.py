@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import anyio
 from anyio import to_thread
+from anyio.lowlevel import checkpoint
 
 from kodine.errors import KodineError, StoreError, ToolError
 from kodine.index.building.reference_pass import Progress, ReferencePass
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
 
 _RETRIES = 3
 _QUIET_SECONDS = 0.2
-_MAX_START_DELAY_SECONDS = 3
+_MAX_DELAY_SECONDS = 3
 _RESOLVING_DELAY_SECONDS = 1
 _READING_SHARE = 15
 """The percentage of a whole build that goes into reading the files, before any is resolved."""
@@ -155,16 +156,18 @@ class Engine:
         """
         await self._catch_up(lambda done, total: None, niceness)
         ask = partial(self._ask, deadline=Deadline(time.monotonic, math.inf))
-        return await ReferencePass(self._root, self._file_state, ask, progress, niceness).run()
+        pause = self._wait_for_queries if niceness else checkpoint
+        return await ReferencePass(
+            self._root, self._file_state, ask, progress, niceness, pause
+        ).run()
 
     async def keep_fresh(self) -> None:
         # Starting two workers and listing the project twice would slow the very first answer.
-        with anyio.move_on_after(_MAX_START_DELAY_SECONDS):
-            await anyio.sleep(_QUIET_SECONDS)
-            while self._queries:
-                await anyio.sleep(_QUIET_SECONDS)
+        await anyio.sleep(_QUIET_SECONDS)
+        await self._wait_for_queries()
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(_persist, self._keep_building)
+            tasks.start_soon(_persist, self._keep_summarizing)
             tasks.start_soon(_persist, self.watching.run)
 
     async def aclose(self) -> None:
@@ -188,11 +191,22 @@ class Engine:
             if not (self.tracker.changed.is_set() or self._file_state.unsaved_because):
                 await self.resolve_all(lambda done, total: None, _BACKGROUND_NICENESS)
             await self.tracker.changed.wait()
+            await anyio.sleep(_QUIET_SECONDS)
+
+    async def _keep_summarizing(self) -> None:
+        """Summarizes each edited file at once, which spares the next query that work."""
+        while True:
+            await self.tracker.edited.wait()
             if self._sessions is not None:
-                # Summarizing the edited file at once spares the next query that work.
                 no_limit = Deadline(time.monotonic, math.inf)
                 await self._ask(lambda view: view.navigate(lambda navigator: None), no_limit)
             await anyio.sleep(_QUIET_SECONDS)
+
+    async def _wait_for_queries(self) -> None:
+        """Background work in this process would take the interpreter from them."""
+        with anyio.move_on_after(_MAX_DELAY_SECONDS):
+            while self._queries:
+                await anyio.sleep(_QUIET_SECONDS)
 
     async def _catch_up(self, progress: Progress, niceness: int) -> None:
         try:

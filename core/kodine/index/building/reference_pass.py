@@ -41,8 +41,16 @@ class ReferencePass:
     """One pass. Each file's result is stored as it is made, so a later pass goes on from there."""
 
     def __init__(
-        self, root: Path, file_state: FileState, ask: Ask, progress: Progress, niceness: int
+        self,
+        root: Path,
+        file_state: FileState,
+        ask: Ask,
+        progress: Progress,
+        niceness: int,
+        pause: Callable[[], Awaitable[None]],
     ) -> None:
+        """`pause` is awaited before each step that runs in this process."""
+        self._pause = pause
         self._root, self._file_state, self._ask = root, file_state, ask
         self._progress, self._niceness = progress, niceness
         self._all = sorted(file_state.paths())
@@ -76,6 +84,7 @@ class ReferencePass:
             found: list[str] = []
             for start in range(0, len(self._paths), _CHECKED_AT_ONCE):
                 paths = self._paths[start : start + _CHECKED_AT_ONCE]
+                await self._pause()
                 found += await view.navigate(partial(pick, paths))
             return found
 
@@ -85,6 +94,7 @@ class ReferencePass:
 
     async def _resolve_here(self, view: View) -> list[str]:
         for path in self._paths:
+            await self._pause()
             await view.navigate(partial(_resolve, path))
         return []
 

@@ -58,6 +58,8 @@ class Tracker:
         self._unlisted: set[str] = set()
         """Paths that were touched, but that a sweep then found to be ignored."""
         self.changed = Signal()
+        self.edited = Signal()
+        """Like `changed`, but only for a source file that was named."""
         self.reshaped = Signal()
         """The set of folders to watch may have changed."""
         self.incomplete_reason = ""
@@ -72,6 +74,7 @@ class Tracker:
             # A log that grows all day is no reason to wake the background work.
             if absolute.endswith(SUFFIXES):
                 self.changed.set()
+                self.edited.set()
             with suppress(OSError):
                 # A file with hard links has changed under other names too.
                 if (status := os.stat(absolute)).st_nlink > 1 and stat.S_ISREG(status.st_mode):
