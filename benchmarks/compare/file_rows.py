@@ -28,7 +28,7 @@ def start(bench):
     root, bare = bench.tree("kodine"), [sys.executable, "-c", BARE_SERVER]
     pairs = [(to_tool_list(root, None), to_tool_list(root, bare)) for _ in range(21)]
     ours, theirs = map(statistics.median, zip(*pairs, strict=True))
-    yield Row("Spawn to `tools/list`", "s", ours, "a bare server", theirs, 1.25)
+    yield Row("Spawn to `tools/list`", "s", ours, "a bare server", theirs, 1.15)
     with served(root) as client:
         tools = list(client.tools().values())
     size = len(json.dumps(tools, separators=(",", ":"))) / 1000
