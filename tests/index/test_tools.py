@@ -225,14 +225,14 @@ STARTS |= {
 async def test_half_typed_code_never_breaks_a_tool(code, suffix):
     chance, whole = random.Random(1), SAMPLES[suffix]
     # In C#, every copy adds an extension method that each call in every other copy may mean.
-    for number in range(16 if suffix == "cs" else 60):
+    for number in range(26 if suffix == "cs" else 60):
         text = whole
         for _ in range(chance.randint(1, 3)):
             cut = chance.randrange(len(text))
             text = text[:cut] + text[cut + chance.randint(1, 6) :]
         code.write({f"d{number}/x.{suffix}": text})
     code.write({f"whole.{suffix}": whole})
-    assert (await code.call("find_symbols", name="f")).data["total"] > 10
+    assert (await code.call("find_symbols", name="f")).data["total"] > 20
     for tool in ("calculate_complexity", "find_dead_code"):
         await code.call(tool, file=".")
     # These read every use of the names in every file.

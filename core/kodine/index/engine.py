@@ -144,7 +144,7 @@ class Engine:
         failed = await self.resolve_all(
             lambda done, total: progress(done + (total - done) * _READING_SHARE // 100, total)
         )
-        summary = await self.ask(summarise, Deadline(time.monotonic, math.inf))
+        summary = await self.ask(summarise, _no_deadline())
         if self._file_state.unsaved_because:
             raise StoreError(self._file_state.unsaved_because)
         return summary
@@ -155,7 +155,7 @@ class Engine:
         Returns those on which the resolver failed.
         """
         await self._catch_up(lambda done, total: None, niceness)
-        ask = partial(self._ask, deadline=Deadline(time.monotonic, math.inf))
+        ask = partial(self._ask, deadline=_no_deadline())
         pause = self._wait_for_queries if niceness else checkpoint
         return await ReferencePass(
             self._root, self._file_state, ask, progress, niceness, pause
@@ -198,8 +198,7 @@ class Engine:
         while True:
             await self.tracker.edited.wait()
             if self._sessions is not None:
-                no_limit = Deadline(time.monotonic, math.inf)
-                await self._ask(lambda view: view.navigate(lambda navigator: None), no_limit)
+                await self._ask(lambda view: view.navigate(lambda navigator: None), _no_deadline())
             await anyio.sleep(_QUIET_SECONDS)
 
     async def _wait_for_queries(self) -> None:
@@ -251,6 +250,10 @@ class Engine:
                 done += _count_sources(batch)
                 progress(done, total)
         await to_thread.run_sync(self._file_state.use, Store.shrink_log)
+
+
+def _no_deadline() -> Deadline:
+    return Deadline(time.monotonic, math.inf)
 
 
 def _count_sources(paths: Iterable[str]) -> int:

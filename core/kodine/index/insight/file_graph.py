@@ -35,8 +35,7 @@ class FileGraph:
 
     def __init__(self, navigator: Navigator) -> None:
         self._navigator = navigator
-        self._all = navigator.files.layout.paths
-        self._unread = set(self._all)
+        self._unread = set(navigator.files.layout.paths)
         self._languages_read: set[Language] = set()
         self._importers: dict[str, list[str]] = {}
         self._quoted: dict[tuple[str, Language], list[Quoted]] = {}
@@ -89,9 +88,10 @@ class FileGraph:
         """The test files that load this one with no import, since they are in its package."""
         if (pattern := language.testing.package_pattern(path)) is None:
             return []
+        paths = self._navigator.files.layout.paths
         tests = self._navigator.project.memoize(
             ("test files", language),
-            lambda: sorted(filter(language.testing.may_have_target, self._all)),
+            lambda: sorted(filter(language.testing.may_have_target, paths)),
         )
         return [test for test in tests if test != path and pattern.match(test)]
 
