@@ -181,7 +181,7 @@ class Engine:
         return self._sessions
 
     async def _backlog(self) -> tuple[dict[str, int], int]:
-        return await to_thread.run_sync(self._file_state.backlog)
+        return await self._file_state.read(self._file_state.backlog)
 
     async def _keep_building(self) -> None:
         while True:

@@ -1,6 +1,6 @@
 """Compares the files on disk with the store, and so knows what is left to parse.
 
-Every method blocks, and may be called from any thread.
+Every method but `read` blocks, and may be called from any thread.
 """
 
 import logging
@@ -13,6 +13,8 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TypeVar, cast
+
+from anyio import to_thread
 
 from kodine.errors import StoreError
 from kodine.index.database import is_busy
@@ -206,6 +208,18 @@ class FileState:
                 self._count("store")
                 self.store_epoch += 1
                 raise StoreReplacedError(f"The symbol index failed ({error}). Retry.") from error
+
+    async def read(self, action: Callable[[], ResultT]) -> ResultT:
+        """Runs a short read in the event loop, unless it would have to wait for the store.
+
+        Handing it to a thread takes longer than most such reads do.
+        """
+        if self._store is None or not self._lock.acquire(blocking=False):
+            return await to_thread.run_sync(action)
+        try:
+            return action()
+        finally:
+            self._lock.release()
 
     def close(self) -> None:
         with self._lock:

@@ -130,7 +130,7 @@ class SymbolView:
             mentioning = await self._search(re.escape(qualifier))
             candidates = {path for path in candidates if path in mentioning or qualifier in path}
         await self._parse(candidates)
-        return await to_thread.run_sync(self.stored_definitions, name, qualifier)
+        return await self._file_state.read(lambda: self.stored_definitions(name, qualifier))
 
     def stored_definitions(self, name: str, qualifier: str = "") -> list[Symbol]:
         """Like `definitions`, but it blocks, and leaves the backlog out."""
@@ -180,7 +180,7 @@ class SymbolView:
             return await self._ripgrep.run(arguments, self._root)
         if is_small(self._text_backlog):
             await self._read_texts()
-        if not (paths := await to_thread.run_sync(candidates)):
+        if not (paths := await self._file_state.read(candidates)):
             return Output(b"", self._incomplete_reason)
         return await self._ripgrep.run([*arguments, *self._only(paths)], self._root)
 
@@ -194,7 +194,7 @@ class SymbolView:
     async def problems(self, name: str = "") -> dict[str, str]:
         """Skipped files, and the partly indexed ones that mention `name`, if one is given."""
         await self.finish_small_backlog()
-        return await to_thread.run_sync(self._stored_problems, name)
+        return await self._file_state.read(lambda: self._stored_problems(name))
 
     async def notes(self, admits: Callable[[str], bool], name: str = "") -> list[str]:
         """Why the answers so far may be incomplete. Only files that `admits` passes are named."""
