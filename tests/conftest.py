@@ -28,11 +28,13 @@ def home(tmp_path, monkeypatch):
     folder.mkdir()
     for name in list(os.environ):
         provider = name.startswith(("OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "OPENROUTER_"))
-        if provider or name.startswith("XDG_"):
+        if provider or name.startswith("XDG_") or name == "VIRTUAL_ENV":
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("KODINE_NO_LOGIN_PATH", "1")
     monkeypatch.setenv("OLLAMA_HOST", "")
+    # With no environment activated, the index would read the packages of the Python on PATH.
+    monkeypatch.setenv("CONDA_PREFIX", str(folder))
     return folder
 
 

@@ -125,7 +125,7 @@ async def test_override_serves_the_fixtures_above_it(code):
     await code.check("cart", **code.at("conftest.py", "cart"))
 
 
-async def test_django_lookups_are_possible_uses(code):
+async def test_django_lookups_are_uses(code):
     code.write(
         {
             "models.py": """
@@ -136,13 +136,13 @@ async def test_django_lookups_are_possible_uses(code):
                 """,
             "views.py": """
                 from models import Book
-                Book.objects.filter(price__gte=3)  # ?price
+                Book.objects.filter(price__gte=3)  # =price
                 Shelf.objects.exclude(Q(book__price=1))  # ?price
                 Shelf.objects.filter(book__price__gt=1)  # ?price
                 Book.objects.filter(list_price__gte=3, priced=True)
-                Book.objects.filter(shelf_id__in=[1])  # ?shelf
-                Book().shelf_id  # ?shelf
-                Book().get_price_display()  # ?price
+                Book.objects.filter(shelf_id__in=[1])  # =shelf
+                Book().shelf_id  # =shelf
+                Book().get_price_display()  # =price
                 """,
         }
     )

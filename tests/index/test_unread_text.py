@@ -177,8 +177,8 @@ async def test_arguments_and_keys_that_may_fill_a_field_are_listed(code):
                 from django.db import models
                 class Book(models.Model):
                     price = models.IntegerField()
-                Book.objects.create(price=3)  # ?price
-                session.query(Book).filter_by(price=3)  # ?price
+                Book.objects.create(price=3)  # =price
+                session.query(Book).filter_by(price=3)  # =price
                 def pay(price): ...
                 pay(price=3)
             """,

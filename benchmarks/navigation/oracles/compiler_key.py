@@ -1,9 +1,13 @@
-"""Make an answer key from all that pyright, javac or the TypeScript compiler says of a library.
+"""Make an answer key from all that a compiler says of a library or an application.
 
     python benchmarks/navigation/oracles/compiler_key.py LANGUAGE PACKAGE VERSION FOLDER
+    python benchmarks/navigation/oracles/compiler_key.py applications/NAME.json
 
-It writes keys/PACKAGE.json for the sources under FOLDER. Python needs `pyright-langserver` on PATH,
-Java a JDK, and TypeScript the `typescript` package on NODE_PATH. Nothing of Kodine takes part.
+The first form writes keys/PACKAGE.json for a library's sources under FOLDER. The second writes
+keys/NAME.json for an application, as ../FORMAT.md describes.
+
+Python needs `pyright-langserver` on PATH, Java a JDK, and TypeScript the `typescript` package on
+NODE_PATH. Any other oracle says at its top what it needs. Nothing of Kodine takes part.
 
 Each oracle prints one JSON object a line:
 - a symbol: `id`, `kind`, `name`, `spots` (path, line, column), `above` (the ids of what it extends
@@ -18,7 +22,6 @@ import json
 import random
 import subprocess
 import sys
-import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import zip_longest
@@ -149,17 +152,21 @@ class Drawing:
         )
 
 
-def main(language: str, package: str, version: str, folder: str) -> None:
+def library(language: str, package: str, version: str, folder: str) -> Fact:
     suffix, source, oracle = LANGUAGES[language]
-    header: Fact = {"format": 1, "corpus": package, "version": version, "language": language}
-    header |= {"suffix": suffix, "seed": SEED}
-    header["source"] = source | {"package": package, "keep": folder}
-    with tempfile.TemporaryDirectory() as work:
-        root = corpora.unpack(header, Path(work).resolve())
-        files = sorted(file.relative_to(root).as_posix() for file in root.rglob(f"*{suffix}"))
-        header |= {"sha256": corpora.digest(root, suffix), "files": len(files)}
-        header["lines"] = sum((root / file).read_bytes().count(b"\n") for file in files)
-        printed = subprocess.check_output([*oracle, *files], cwd=root, text=True)
+    header = {"corpus": package, "version": version, "language": language, "suffix": suffix}
+    return header | {"source": source | {"package": package, "keep": folder}, "command": oracle}
+
+
+def main(*arguments: str) -> None:
+    spec = library(*arguments) if arguments[1:] else json.loads(Path(arguments[0]).read_text())
+    oracle = [word.format(oracles=HERE, python=sys.executable) for word in spec.pop("command")]
+    header, package = {"format": 1, **spec, "seed": SEED}, spec["corpus"]
+    root, folders = corpora.prepare(package, header), tuple(spec.get("folders", [""]))
+    files = [file for file in corpora.own_files(package, header) if file.startswith(folders)]
+    header["files"] = len(files)
+    header["lines"] = sum((root / file).read_bytes().count(b"\n") for file in files)
+    printed = subprocess.check_output([*oracle, *files], cwd=root, text=True)
     credit, *facts = map(json.loads, printed.splitlines())
     drawing = Drawing(facts)
     sections = [f'"header":{_compact(header | credit)}']

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ast
 import json
+import os
 import re
 import subprocess
 import sys
@@ -32,6 +33,7 @@ class Facts:
         self.symbols: dict[str, Fact] = {}
         self.uses: list[Fact] = []
         self._bases: dict[str, list[Fact]] = {}
+        self._fixtures: set[str] = set()
         self._path = ""
         self._lines: list[bytes] = []
 
@@ -44,6 +46,10 @@ class Facts:
         for use in self.uses:
             places = server.places("definition", use["spot"]) if use.pop("asks") else []
             use["targets"] = sorted({ids[to] for to in places if to in ids}) if places else None
+            # Pyright does not know that pytest fills a parameter with the fixture of its name.
+            if use["name"] in self._fixtures and use["targets"]:
+                is_local = all(self.symbols[to]["kind"] == "local" for to in use["targets"])
+                use["targets"] = None if is_local else use["targets"]
         for key, symbol in self.symbols.items():
             if symbol["kind"] == "type":
                 symbol["above"] = self._lineage(key)[1:]
@@ -78,6 +84,9 @@ class Facts:
                 return self._use(name, self._spot(node.lineno, node.col_offset), role, at)
             case ast.arg(arg=name):
                 self._declare(name, self._spot(node.lineno, node.col_offset), "local", at)
+                self._use(
+                    name, self._spot(node.lineno, node.col_offset), "optional", at, asks=False
+                )
             case ast.Attribute(value=value, attr=name):
                 spot = self._spot(node.end_lineno or 0, (node.end_col_offset or 0) - len(name))
                 self._visit(value, at)
@@ -96,7 +105,7 @@ class Facts:
                 return self._visit(value, at)
             case ast.keyword(arg=str(name)) | ast.alias(name=name):
                 spot = self._spot(node.lineno, node.col_offset)
-                self._use(name, spot, "optional", at, asks=isinstance(node, ast.alias))
+                self._use(name, spot, "optional" if isinstance(node, ast.alias) else "use", at)
             case ast.Constant(value=str(text)) if node.lineno == node.end_lineno:
                 # It may be a quoted annotation.
                 for word in re.findall(r"\w+", text):
@@ -114,6 +123,8 @@ class Facts:
         spot = self._spot(node.lineno, word.end() if word else 0)
         for decorator in node.decorator_list:
             self._visit(decorator, at)
+            if "fixture" in ast.unparse(decorator):
+                self._fixtures.add(node.name)
         if isinstance(node, ast.ClassDef):
             key = self._declare(node.name, spot, "type", at)
             self._bases[key] = [use for base in node.bases if (use := self._visit(base, at))]
@@ -149,6 +160,8 @@ class Facts:
 def main(*paths: str) -> None:
     version = subprocess.check_output(["pyright", "--version"], text=True).split()[1]
     facts = Facts()
+    # Pyright takes its packages from the first Python on PATH.
+    os.environ["PATH"] = f"{Path.cwd()}/.venv/bin:{os.environ['PATH']}"
     with closing(LanguageServer(Path.cwd(), ["pyright-langserver", "--stdio"], {}, {})) as server:
         for path in paths:
             text = Path(path).read_text("utf-8")

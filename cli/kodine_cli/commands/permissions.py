@@ -43,7 +43,8 @@ def check(
         ctx = await host.context(Origin("kodine permissions", agent), host.new_caller(), Nobody())
         await host.connect(ctx, tool)
         chosen = host.tool(tool, ctx)
-        decision = await judge(chosen, parse_arguments(chosen, parse_pairs(pairs)), ctx)
+        arguments = await chosen.completed(parse_arguments(chosen, parse_pairs(pairs)), ctx)
+        decision = await judge(chosen, arguments, ctx)
         ruling = decision.deciding
         verdict = {"action": ruling.action, "rule": rule_text(ruling), "source": ruling.rule.source}
         parts = list(dict.fromkeys(f"{r.action} {why_asked(r)}" for r in decision.rulings))

@@ -101,7 +101,7 @@ async def prepare(tool: AnyTool, call: ToolCall, ctx: Context) -> Prepared | Ref
         args = parse_arguments(tool, call.arguments)
         ctx = _in_named_worktree(tool, args, ctx)
         with ctx.workspace.displaying():
-            return await _judge_and_plan(tool, call, args, ctx)
+            return await _judge_and_plan(tool, call, await tool.completed(args, ctx), ctx)
     except KodineError as error:
         return Refused(call, str(error))
     except Exception as error:

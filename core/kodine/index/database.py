@@ -5,13 +5,14 @@ import sqlite3
 import time
 import zlib
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from kodine.storage import cache_home, make_private_folder, project_key
 from kodine.work_trees import repository_of, work_tree_of
 
 BUSY_SECONDS = 2
-_UNUSED_SECONDS = 30 * 24 * 3600
+UNUSED_SECONDS = 30 * 24 * 3600
 _PAGE_BYTES = 16384
 _DECIDE_WHAT_IS_STORED = ("languages", "syntax", "resolver", "references")
 
@@ -27,7 +28,7 @@ def database_path(root: Path) -> Path:
 
 def open_database(path: Path, schema: str, *, afresh: bool = False) -> sqlite3.Connection:
     """Replaces a file that is damaged, or that other code wrote."""
-    version = _format_version()
+    version = format_version()
     if not afresh and (connection := _reopen(path, version)):
         return connection
 
@@ -78,7 +79,8 @@ def _reopen(path: Path, version: int) -> sqlite3.Connection | None:
     return None
 
 
-def _format_version() -> int:
+@cache
+def format_version() -> int:
     """Follows the code that decides what is stored, so that nobody has to remember to raise it."""
     here = Path(__file__).parent
     sources = [here / name for name in ("facts.py", "extraction.py", "store.py", "compression.py")]
@@ -96,6 +98,6 @@ def _delete(path: Path) -> None:
 def _delete_unused(folder: Path) -> None:
     for path in folder.glob("*.sqlite"):
         with suppress(OSError):
-            if time.time() - path.stat().st_mtime > _UNUSED_SECONDS:
+            if time.time() - path.stat().st_mtime > UNUSED_SECONDS:
                 _delete(path)
                 path.with_suffix(".lock").unlink(missing_ok=True)

@@ -13,6 +13,7 @@ from kodine.index.facts import (
     MAX_FILE_BYTES,
     PROVIDES,
     RENAMES,
+    ROUTES,
     SYNTAX_ERRORS,
     UNREAD_TEXT,
     FileFacts,
@@ -74,7 +75,8 @@ def source_facts(language: Language, path: str, data: bytes | None) -> tuple[Out
     shape = [(*entry[:3], entry.signature) for entry in found.definitions], sorted(marked)
     digest = int.from_bytes(blake2b(ascii(shape).encode(), digest_size=7).digest())
     joined = {JOINS + word for word in syntax.joined_words(words) if word}
-    return found, " ".join([*words, *marked, *joined]), digest
+    routing = {ROUTES + word for word in syntax.route_words(source)}
+    return found, " ".join([*words, *marked, *joined, *routing]), digest
 
 
 def _words_of_text(data: bytes | None) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -38,6 +38,8 @@ class Name:
     last: str
     parameters: tuple[frozenset[str], ...] | None = None
     """The words of each, if they were written."""
+    written: str = field(default="", compare=False)
+    """With its punctuation, which the name of a package such as `@scope/a-b` needs."""
 
     @classmethod
     def parse(cls, text: str) -> "Name":
@@ -50,7 +52,7 @@ class Name:
         parts = _WORD.findall(re.sub(r"(?<=\w)\s+(?=\w)", "_", bare))
         if not parts:
             raise ToolError("Give a name to look for, such as `Paginator` or `Paginator.page`.")
-        return cls(tuple(parts[:-1]), parts[-1], _parameters(text, parts[-1]))
+        return cls(tuple(parts[:-1]), parts[-1], _parameters(text, parts[-1]), bare)
 
     @property
     def dotted(self) -> str:

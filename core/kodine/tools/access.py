@@ -96,7 +96,7 @@ class Screen:
         if path == self._searched:
             return True
         # Without patterns, all files but secrets fare alike, and one verdict serves for them.
-        group = path if self._has_patterns or is_secret(path) else ""
+        group = path if self._has_patterns or is_secret(path) or self._is_library(path) else ""
         if group not in self._verdicts:
             self._verdicts[group] = self._judge(os.path.join(self._root, path))
         return self._verdicts[group]
@@ -113,15 +113,20 @@ class Screen:
         # No count: it would let a search tell one protected file's content from another's.
         return "Files that the permission rules protect were left out."
 
+    def _is_library(self, path: str) -> bool:
+        """Whether it lies outside the project and what was searched, as only a library does."""
+        is_outside = os.path.isabs(path) and not path.startswith((self._root, self._searched))
+        return is_outside and not self._ctx.workspace.contains(path)
+
     def _judge(self, absolute: str) -> bool:
         if absolute == self._searched:
             return True
         reading = file_need(self._ctx, "read", absolute)
-        needs = (
-            reading,
-            replace(reading, key=self._tool.key, names=self._tool.names),
-            *outside_needs(self._ctx, Path(self._searched), absolute),
-        )
+        needs = [reading, replace(reading, key=self._tool.key, names=self._tool.names)]
+        if self._is_library(absolute):
+            needs.append(Need(_OUTSIDE, absolute, absolute=absolute))
+        else:
+            needs += outside_needs(self._ctx, Path(self._searched), absolute)
         return all(
             ruling.action == "allow" or (ruling.action == "ask" and ruling.rule.is_blanket)
             for ruling in self._ctx.policy.decide(needs, self._ctx.caller.grants()).rulings

@@ -139,6 +139,10 @@ class Tool(ABC, Generic[ArgumentsT]):
     arguments: type[ArgumentsT]
     output: type[Shape]
 
+    async def completed(self, args: ArgumentsT, ctx: Context) -> ArgumentsT:
+        """The arguments with the path that they only imply, so that the rules can judge it."""
+        return args
+
     @abstractmethod
     async def needs(self, args: ArgumentsT, ctx: Context) -> Sequence[Need]:
         """Never empty. Reads no file's content, because a deny must come first."""

@@ -73,7 +73,7 @@ def _members(resolver: Resolver, value: Value, name: str) -> set[Anchor]:
     """The members of that name in a value, or in the items of a library's container."""
     anchors: set[Anchor] = set()
     for option in options(value):
-        if isinstance(option, Instance) and option.of.unit.is_library:
+        if isinstance(option, Instance) and option.of.unit.is_stub:
             anchors.update(*(_members(resolver, item, name) for item in option.arguments))
         elif isinstance(option, Instance):
             found = resolver.names.member(option, name, ANY).found

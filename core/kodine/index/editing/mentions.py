@@ -11,7 +11,7 @@ from kodine.index.navigation.navigator import Navigator
 from kodine.index.navigation.search import Search
 from kodine.index.references.records import IS_AMBIGUOUS, IS_INCOMPLETE, IS_MEMBER, Role, Usage
 from kodine.index.syntax.source import Source
-from kodine.index.syntax.unit import LIBRARY
+from kodine.index.syntax.unit import STUB
 from kodine.workspace.text import shorten
 
 _MAX_CODE = 120
@@ -44,7 +44,8 @@ class Mention(NamedTuple):
 
     @property
     def project_targets(self) -> frozenset[Anchor]:
-        return frozenset(target for target in self.targets if target.path != LIBRARY)
+        """Its targets but those of stubs, which stand for a library too loosely to tie a name."""
+        return frozenset(target for target in self.targets if target.path != STUB)
 
 
 def judged_mentions(navigator: Navigator, search: Search) -> list[Mention]:

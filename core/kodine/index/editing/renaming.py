@@ -88,7 +88,7 @@ class Rename:
             word = self._respelled(mention.word)
             if word == mention.word:
                 continue
-            if word is not None and self._is_sure(mention):
+            if word is not None and self._is_sure(self._own_part(mention)):
                 end = mention.offset + len(mention.word.encode())
                 changed.append((mention, Splice(mention.offset, end, word)))
             elif self._may_be_derived(mention):
@@ -137,6 +137,17 @@ class Rename:
     def _is_sure(self, mention: Mention) -> bool:
         meant = mention.project_targets
         return bool(meant) and meant <= self._anchors and not mention.is_guess
+
+    def _own_part(self, mention: Mention) -> Mention:
+        """A word such as `author__name` joins names, and the symbols of the others stay out."""
+
+        def is_other_part(target: Anchor) -> bool:
+            found = None if target in self._anchors else self._navigator.declaration(target)
+            name = found.name.lower() if found else ""
+            return name not in ("", mention.word.lower(), self._symbol.name.lower())
+
+        others = filter(is_other_part, mention.project_targets)
+        return mention._replace(targets=mention.targets.difference(others))
 
     def _check_generated(self) -> None:
         """Raises ToolError if a method to rename is generated from another symbol."""

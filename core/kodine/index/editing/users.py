@@ -60,7 +60,7 @@ def users_of(navigator: Navigator, symbol: Declaration, extent: Extent) -> Users
     notes = ["It implemented an abstract member."] if overridden else []
     owner = search.judge.owner
     can_override = symbol.kind in CALLABLE_KINDS and not symbol.traits & (PRIVATE | STATIC)
-    if can_override and owner is not None and classes.has_unseen_ancestor(owner):
+    if can_override and owner is not None and classes.has_foreign_ancestor(owner):
         notes.append(f"A base of {owner.name} is outside the project, and may have called it.")
     is_unnamed = (
         support_of(symbol.unit).has_unnamed_uses(symbol) and not search.judge.is_constructor

@@ -216,7 +216,7 @@ class Dependents:
         classes = self._navigator.resolver(symbol.unit).classes
         if any(base.unit.is_library for base in classes.overridden(symbol)):
             return True
-        return not symbol.traits & (PRIVATE | STATIC) and classes.has_unseen_ancestor(owner)
+        return not symbol.traits & (PRIVATE | STATIC) and classes.has_foreign_ancestor(owner)
 
     def _holders(
         self, path: str, offset: int, is_possible: bool, *, is_call: bool = False

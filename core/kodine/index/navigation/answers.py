@@ -18,6 +18,17 @@ class NotDefinedError(ToolError):
         self.name = name
 
 
+class InstalledSymbolError(ToolError):
+    """The target is a library's, and the tool works only on the project's own symbols."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"`{name}` is no symbol of this project: it is from a library. "
+            "find_definition, find_references and read_file take it."
+        )
+        self.name = name
+
+
 class Request(NamedTuple):
     path: str | None = None
     line: int | None = None

@@ -101,8 +101,9 @@ def targets_of(navigator: Navigator, call: Usage) -> list[tuple[Declaration, Cer
 
 
 def _listed(navigator: Navigator, keys: Iterable[Key]) -> Iterator[Declaration]:
-    # A negative number stands for a local, or for a declaration of a library.
-    found = (navigator.declaration_of(key) for key in keys if key[1] >= 0)
+    # A negative number stands for a local, or for a declaration of a stub.
+    own = (key for key in keys if key[1] >= 0 and not navigator.files.is_installed(key[0]))
+    found = map(navigator.declaration_of, own)
     return (symbol for symbol in found if symbol and symbol.is_listed)
 
 

@@ -65,7 +65,8 @@ def joining(
     # The classes below both can be found from either, and some classes have thousands below them.
     if other is not None and (spread := _files_extending(navigator, owner)) > _FEW_FILES:
         second = navigator.declaration_of(other)
-        if second is not None and _files_extending(navigator, second) < spread:
+        # The stored classes are the project's, so those below a library's cannot all be found.
+        if second and not second.unit.is_installed and _files_extending(navigator, second) < spread:
             start, other = second, navigator.key(owner)
     subclasses = [found for found in stored_subclasses(navigator, start) if found.lineage]
     return _declarations(navigator, [s for s in subclasses if other is None or other in s.lineage])
@@ -74,7 +75,7 @@ def joining(
 def joining_namesakes(navigator: Navigator, owner: Declaration, name: str) -> Iterator[Declaration]:
     """At least those of the classes below `owner` that inherit `name` from an unrelated base."""
     if name in stub_words(owner.unit.syntax):
-        # The stored lists of ancestors leave the library's classes out.
+        # The stored lists of ancestors leave the stubs' classes out.
         return joining(navigator, owner)
     classes, below = navigator.resolver(owner.unit).classes, stored_subclasses(navigator, owner)
     related = {*map(navigator.key, classes.lineage(owner)), *(found.key for found in below)}
@@ -187,7 +188,8 @@ def _may_extend(navigator: Navigator, bases: Iterable[Subclass], like: SourceUni
     # Most classes have no subclass and no alias, and knowing that spares a search for each.
     extended, renamed = finder.marked_words(EXTENDS), finder.marked_words(RENAMES)
     for base in bases:
-        paths.add(base.key[0])
+        if not navigator.files.is_installed(base.key[0]):
+            paths.add(base.key[0])
         if base.is_local or not base.name:
             continue
         names: dict[str, set[str] | None] = {base.name: None}

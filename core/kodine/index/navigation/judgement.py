@@ -26,7 +26,7 @@ from kodine.index.syntax.declarations import (
     STATIC,
     Declaration,
 )
-from kodine.index.syntax.unit import LIBRARY
+from kodine.index.syntax.unit import STUB
 
 Verdict = Certainty | Literal["other", "text"]
 """`other` is proven to be something else, and `text` is not read as code."""
@@ -101,7 +101,7 @@ class Judge:
 
     def _is_related(self, other: Target) -> bool:
         """Whether one of the two members overrides the other."""
-        if self.owner is None or other.key[0] == LIBRARY:
+        if self.owner is None or other.key[0] == STUB:
             return False
         if other.key in self._overridden or other.overridden is not None:
             return other.key in self._overridden or self._key in (other.overridden or ())
@@ -208,7 +208,8 @@ def _derived_names(navigator: Navigator, symbol: Declaration) -> dict[str, set[s
 
 def fields_holding(navigator: Navigator, symbol: Declaration) -> set[Declaration]:
     """The fields that a shorthand such as `return { load }` fills with a function of its file."""
-    if symbol.kind != "function" or not support_of(symbol.unit).conventions().matches_by_shape:
+    is_own_function = symbol.kind == "function" and not symbol.unit.is_installed
+    if not is_own_function or not support_of(symbol.unit).conventions().matches_by_shape:
         return set()
     key = navigator.key(symbol)
     fields: set[Key] = set()

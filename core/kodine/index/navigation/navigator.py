@@ -48,7 +48,7 @@ class Navigator:
 
     def resolver(self, unit: SourceUnit) -> Resolver:
         """The resolver for a file's declarations and expressions."""
-        if isinstance(unit, Summary) or unit.is_library:
+        if isinstance(unit, Summary) or unit.is_stub:
             self._resolver = self._resolver or Resolver(self.project, Memo(), support_of(unit))
             return self._resolver.for_unit(unit)
         if self._in_hand is None or self._in_hand[0] is not unit:

@@ -49,7 +49,8 @@ class Search:
 
         With `among`, the rest are sought only in those files.
         """
-        yield from self._in_files([self._home.path], self._name)
+        if not self._home.is_installed:
+            yield from self._in_files([self._home.path], self._name)
         for word, paths in self._files_by_word.items():
             others = paths - {self._home.path} if word == self._name else paths
             others = others if among is None else others & among
@@ -125,7 +126,8 @@ class Search:
     @cached_property
     def _files_by_word(self) -> dict[str, set[str]]:
         """Each word that may stand for the symbol, with the files to search for it."""
-        home, finder = {self._home.path}, self._navigator.finder
+        home = set() if self._home.is_installed else {self._home.path}
+        finder = self._navigator.finder
         if self._is_local:
             return {self._name: home}
         files = {self._name: home.union(finder.mentioning(self._name))}

@@ -98,6 +98,8 @@ class _Session:
         if sources or is_relaid or has_new_names:
             self.answers.clear()
         has_new_names |= has_backlog or not self.has_seen_all_names
+        if is_relaid:
+            sources |= files.installed_paths()
         files.forget(sources)
         self.references.forget(sources, names=has_new_names, layout=is_relaid)
 

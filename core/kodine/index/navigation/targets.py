@@ -1,5 +1,6 @@
 """From a position or a name to the declarations that are meant."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -7,9 +8,11 @@ from typing import NamedTuple
 
 from kodine.errors import ToolError
 from kodine.index.facts import Symbol
+from kodine.index.languages import language_of
 from kodine.index.lookup import MAX_NAME_LENGTH, Name
-from kodine.index.navigation.answers import NotDefinedError, Request
+from kodine.index.navigation.answers import InstalledSymbolError, NotDefinedError, Request
 from kodine.index.navigation.callees import WORD
+from kodine.index.navigation.library_names import installed_named
 from kodine.index.navigation.navigator import Navigator, symbol_of
 from kodine.index.references.occurrences import Occurrence
 from kodine.index.references.resolved_names import ResolvedName
@@ -27,7 +30,7 @@ _MAX_WORDS = 200
 class Target(NamedTuple):
     name: str
     symbols: Sequence[Declaration]
-    """Empty for something outside the project, or unknown."""
+    """Empty for something unknown, or known only from a stub."""
     resolved: ResolvedName | None = None
     position: tuple[int, int] | None = None
 
@@ -36,12 +39,8 @@ def locate(navigator: Navigator, request: Request) -> Target:
     if request.path is None:
         assert request.name is not None
         return _by_name(navigator, request.name, request.matches, request.holders)
-    navigator.files.admit(request.path)
-    unit = (
-        navigator.unit(request.path)
-        if request.line is None
-        else navigator.files.parse(request.path)
-    )
+    path = _admitted(navigator, request.path)
+    unit = navigator.unit(path) if request.line is None else navigator.files.parse(path)
     if unit is None:
         raise ToolError(
             f"{display_path(request.path)} cannot be parsed. Use search_files or read_file."
@@ -57,6 +56,15 @@ def locate(navigator: Navigator, request: Request) -> Target:
     if inherited := members_of(navigator, holders, name.last):
         return _best_fit(navigator, name, inherited)
     return _first_use(navigator, navigator.files.parsed(unit.path), name)
+
+
+def _admitted(navigator: Navigator, path: str) -> str:
+    """The path under which the resolver knows a file that a caller has named."""
+    files, language = navigator.files, language_of(path)
+    if path not in files.layout.paths and language and language.is_library_path(path):
+        return os.path.join(files.layout.root, path)
+    files.admit(path)
+    return path
 
 
 def _first_use(navigator: Navigator, unit: SourceUnit, name: Name) -> Target:
@@ -75,9 +83,14 @@ def _first_use(navigator: Navigator, unit: SourceUnit, name: Name) -> Target:
     raise ToolError(f"`{name.dotted}` {problem} in {display_path(unit.path)}. Leave out `file`.")
 
 
-def only_symbol(target: Target, admits: Callable[[str], bool]) -> Declaration:
+def only_symbol(
+    target: Target, admits: Callable[[str], bool], *, with_installed: bool = False
+) -> Declaration:
     """Raises ToolError, with the candidates, unless one symbol of the project is meant."""
-    symbols = [symbol for symbol in target.symbols if admits(symbol.unit.path)]
+    own = [symbol for symbol in target.symbols if not symbol.unit.is_installed]
+    if target.symbols and not (own or with_installed):
+        raise InstalledSymbolError(target.name)
+    symbols = [symbol for symbol in own or target.symbols if admits(symbol.unit.path)]
     resolved = target.resolved
     # A name that both declares and refers, as in `{x}`, gives what it refers to first.
     if len(symbols) == 1 or (symbols and resolved and not resolved.is_ambiguous):
@@ -133,7 +146,7 @@ def members_of(
             for receiver in (Instance(holder), Static(holder))
             for group in navigator.resolver(holder.unit).names.member(receiver, name, ANY).found
             for member in group.declarations
-            if not member.unit.is_library
+            if not member.unit.is_stub
         ],
     )
 
@@ -143,9 +156,10 @@ def _by_name(
 ) -> Target:
     found = [declaration_of(navigator, symbol) for symbol in matches]
     found += members_of(navigator, [declaration_of(navigator, h) for h in holders], name.last)
-    if not (own := [d for d in found if d and not d.unit.is_library]):
+    named = [d for d in found if d and not d.unit.is_stub] or installed_named(navigator, name)
+    if not named:
         raise NotDefinedError(name)
-    return _best_fit(navigator, name, own)
+    return _best_fit(navigator, name, named)
 
 
 def _best_fit(navigator: Navigator, name: Name, named: Sequence[Declaration]) -> Target:
@@ -225,6 +239,6 @@ def _names(
 def _target(unit: SourceUnit, found: Occurrence) -> Target:
     assert found.resolved is not None
     word = WORD.match(unit.source.data, found.offset)
-    symbols = [symbol for symbol in found.resolved.symbols if not symbol.unit.is_library]
+    symbols = [symbol for symbol in found.resolved.symbols if not symbol.unit.is_stub]
     position = unit.source.position(found.offset)
     return Target(word[0].decode() if word else "", symbols, found.resolved, position)

@@ -111,7 +111,7 @@ def _doubts_on(
             return anything
         case _ if resolution.is_incomplete or resolution.is_guess:
             return anything
-        case Instance(owner) | Static(owner) if not (owner.unit.is_library or resolution.found):
+        case Instance(owner) | Static(owner) if not (owner.unit.is_stub or resolution.found):
             # The project's own class has no such member, so it comes from where we cannot see.
             return anything if owner.kind == "namespace" else MayBe.MEMBER
         case Instance(_, arguments) if arguments and not resolution.found:

@@ -3,7 +3,7 @@
 from kodine.index.references.records import Key
 from kodine.index.resolver.files import Files
 from kodine.index.syntax.declarations import Declaration
-from kodine.index.syntax.unit import LIBRARY
+from kodine.index.syntax.unit import STUB
 
 
 def key_of(files: Files, declaration: Declaration) -> Key:
@@ -20,7 +20,7 @@ def summarized(files: Files, declaration: Declaration) -> Declaration:
     A member that is generated from another declaration, and placed there, stands for that one.
     """
     unit = declaration.unit
-    if unit.is_library or declaration.kind == "local":
+    if unit.is_stub or declaration.kind == "local":
         return declaration
     if (summary := files.summary(unit.path)) is None:
         return declaration
@@ -35,10 +35,10 @@ def summarized(files: Files, declaration: Declaration) -> Declaration:
 
 
 def declaration_of_key(files: Files, key: Key) -> Declaration | None:
-    """None for a library's declaration."""
+    """None for a stub's declaration."""
     path, number = key
     if number < 0:
-        unit = None if path == LIBRARY else files.parse(path)
+        unit = None if path == STUB else files.parse(path)
         return unit.declaration_at(-1 - number) if unit else None
     summary = files.summary(path)
     return summary.declaration(number) if summary else None

@@ -14,6 +14,7 @@ from kodine.index.references.resolved_names import (
 from kodine.index.references.text_tokens import TextToken, is_text, line_before
 from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.support import support_of
+from kodine.index.syntax.expressions import Computed
 from kodine.index.syntax.unit import SourceUnit
 
 
@@ -55,7 +56,10 @@ def _outside_names(
     is_whole_token = node.byte_range == (start, end)
     if is_text(node):
         if is_whole_token and (meant := support_of(unit).conventions().named_by_string(unit, node)):
-            return Occurrence(start, node, "name", resolve_quoted(resolver, meant))
+            resolved = resolve_quoted(resolver, meant)
+            # A framework may find that the string is not one of its own after all.
+            if resolved.symbols or not isinstance(meant, Computed):
+                return Occurrence(start, node, "name", resolved)
         return Occurrence(start, node, TextToken(unit, node).form_at(start, end))
     is_keyword = is_whole_token and not _is_misparsed(unit, node)
     if is_keyword or node.type in unit.binder.identifiers:

@@ -29,7 +29,7 @@ from kodine.index.syntax.declarations import (
     STATIC,
     Declaration,
 )
-from kodine.index.syntax.unit import LIBRARY, SourceUnit
+from kodine.index.syntax.unit import STUB, SourceUnit
 
 _LOCAL_KINDS = ("local", "parameter", "type_parameter")
 _ANNOTATIONS = ("type", "type_annotation")
@@ -101,7 +101,8 @@ class Recorder:
         }
         for imported in self._conventions.quoted_imports(self._unit):
             used.update(Used(path, "") for path in self._module_paths(imported))
-        return sorted(use for use in used if use.path not in (self._unit.path, LIBRARY))
+        own = (use for use in used if use.path not in (self._unit.path, STUB))
+        return sorted(use for use in own if not self._files.is_installed(use.path))
 
     def _module_paths(self, imported: e.Expr) -> list[str]:
         modules = options(self.resolver.evaluate(imported))
@@ -196,10 +197,12 @@ class Recorder:
 
     def _describe_target(self, symbol: Declaration) -> Target:
         key, owner, support = self._key(symbol), symbol.owner, support_of(symbol.unit)
-        if symbol.unit.is_library or (owner is None and symbol.receiver is None):
+        if symbol.unit.is_stub or (owner is None and symbol.receiver is None):
             return Target(key)
         classes = self.resolver.for_unit(symbol.unit).classes
-        overridden = self._keys(classes.overridden(symbol)) if classes.is_nominal else None
+        overridden: tuple[Key, ...] | None = ()
+        if not symbol.unit.is_installed:
+            overridden = self._keys(classes.overridden(symbol)) if classes.is_nominal else None
         if owner is None:
             return Target(key, None, overridden)
         is_abstract = owner.kind == "interface" or bool(symbol.traits & ABSTRACT)
@@ -211,7 +214,7 @@ class Recorder:
         return key_of(self._files, declaration)
 
     def _keys(self, declarations: Iterable[Declaration]) -> tuple[Key, ...]:
-        return tuple(self._key(found) for found in declarations if not found.unit.is_library)
+        return tuple(self._key(found) for found in declarations if not found.unit.is_stub)
 
     def _receivers(self, member: e.Member) -> tuple[tuple[Key, bool], ...]:
         found = []

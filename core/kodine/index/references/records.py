@@ -13,7 +13,7 @@ keyword, a label, or a part of a longer name, and so refers to nothing."""
 Key = tuple[str, int]
 """Names a declaration by its file and its number in that file's summary.
 
-A local, or a declaration of a library stub, has a negative number: minus one, less its offset.
+A local, or a declaration of a stub, has a negative number: minus one, less its offset.
 """
 
 # The flags of a Usage. They are plain numbers, since the stored form must be.
@@ -43,7 +43,7 @@ class Target(NamedTuple):
     owner: Key | None = None
     """The class that it is a member of."""
     overridden: tuple[Key, ...] | None = ()
-    """The project's members that it overrides. None where types are related by their shape."""
+    """The members that it overrides, stubs aside. None where types are related by their shape."""
     is_in_shape: bool = False
     """A class can fit its owner without saying so."""
     may_be_joined: bool = False
@@ -97,7 +97,7 @@ class Subclass(NamedTuple):
     written: tuple[Key, ...]
     """What its list of bases names, with type aliases left as they are."""
     lineage: tuple[Key, ...]
-    """All its ancestors in the project, if it has several bases."""
+    """All its ancestors but stubs, if it has several bases."""
 
 
 class Used(NamedTuple):

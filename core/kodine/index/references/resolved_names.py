@@ -10,7 +10,7 @@ from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.support import support_of
 from kodine.index.resolver.values import Candidates, External, Module, Resolution, Static, options
 from kodine.index.syntax import expressions as e
-from kodine.index.syntax.declarations import ASSIGNED, CLASS_KINDS, PROPERTY, Declaration
+from kodine.index.syntax.declarations import CLASS_KINDS, PROPERTY, Declaration
 from kodine.index.syntax.unit import SourceUnit
 
 
@@ -106,8 +106,6 @@ def _resolved(resolver: Resolver, use: e.Use) -> ResolvedName:
         chosen = _symbols(resolver, _overloads(resolver, found, use))
         is_ambiguous |= resolver.support.has_overloads and len(chosen) > 1 and not use.is_import
         symbols += chosen
-    if isinstance(use.expression, e.Keyword):
-        is_ambiguous |= not all(_takes_keyword(resolver, symbol) for symbol in symbols)
     if not symbols:
         symbols = _modules(resolver, resolution)
     constructors: list[Declaration] = []
@@ -141,16 +139,6 @@ def _is_plain_method(symbol: Declaration) -> bool:
     """Whether it is certain that it holds no class, as a property or a second definition may."""
     is_alone = len(symbol.parent.names.get(symbol.name, ())) == 1
     return symbol.kind == "method" and is_alone and not symbol.traits & PROPERTY
-
-
-def _takes_keyword(resolver: Resolver, symbol: Declaration) -> bool:
-    """A field surely gives its name to an argument only if one declaration makes both."""
-    if symbol.owner is None or symbol.kind != "field":
-        return True
-    constructors = resolver.for_unit(symbol.unit).classes.constructors(symbol.owner)
-    if any(p.name == symbol.name for found in constructors for p in found.opened().parameters):
-        return True
-    return not symbol.traits & ASSIGNED and all(found.unit.is_library for found in constructors)
 
 
 def _modules(resolver: Resolver, resolution: Resolution) -> list[Declaration]:

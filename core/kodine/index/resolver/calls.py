@@ -24,8 +24,8 @@ from kodine.index.resolver.values import (
     substitute,
     union,
 )
-from kodine.index.syntax.declarations import ABSTRACT, OVERLOAD, Declaration
-from kodine.index.syntax.expressions import ANY, Call, Expr
+from kodine.index.syntax.declarations import ABSTRACT, ASSIGNED, OVERLOAD, Declaration
+from kodine.index.syntax.expressions import ANY, Call, Expr, Keyword
 
 if TYPE_CHECKING:
     from kodine.index.resolver.resolver import Resolver
@@ -39,9 +39,17 @@ class Calls:
     def __init__(self, resolver: Resolver) -> None:
         self._resolver, self._support = resolver, resolver.support
         self.overloads = resolver.overloads
+        self._frameworks = resolver.support.frameworks_with("result")
 
     def result(self, call: Call) -> Value:
         """What a call returns."""
+        for framework in self._frameworks:
+            if (known := framework.result(call, self._resolver)) is not None:
+                return known
+        return self.declared_result(call)
+
+    def declared_result(self, call: Call) -> Value:
+        """What a call returns by the rules of the language alone."""
         return union([self._result(call, callee) for callee in self._callees(call)])
 
     def expected(self, call: Call, place: int | str) -> Value:
@@ -59,8 +67,12 @@ class Calls:
         self._unify_parameters(wanted, given, inferred)
         return inferred
 
-    def keyword(self, call: Call, name: str) -> Resolution:
-        resolver = self._resolver
+    def keyword(self, argument: Keyword) -> Resolution:
+        """The parameter or the field that a named argument fills."""
+        resolver, call, name = self._resolver, argument.call, argument.name
+        for framework in self._support.frameworks_with("keyword"):
+            if (known := framework.keyword(argument, resolver)) is not None:
+                return known
         resolutions = []
         for callee in options(resolver.evaluate(call.callee)):
             function = self._function(callee)
@@ -74,7 +86,9 @@ class Calls:
             if declared:
                 resolutions.append(Resolution((Candidates(tuple(declared)),)))
             elif isinstance(callee, Static):
-                resolutions.append(resolver.names.member(Instance(callee.of), name, ANY))
+                member = resolver.names.member(Instance(callee.of), name, ANY)
+                is_sure = all(map(self._takes_keyword, member.declarations))
+                resolutions.append(member._replace(is_guess=member.is_guess or not is_sure))
         # An unknown function's keyword is no use of anything that merely shares its name.
         return merge(resolutions)._replace(is_incomplete=False) if resolutions else Resolution()
 
@@ -109,6 +123,16 @@ class Calls:
                         return Function((method,), tuple(classes.bindings(value).items()))
                     concrete.add(shape)
         return None
+
+    def _takes_keyword(self, field: Declaration) -> bool:
+        """A field surely gives its name to an argument only if one declaration makes both."""
+        field = field.symbol
+        if field.owner is None or field.kind != "field":
+            return True
+        constructors = self._resolver.for_unit(field.unit).classes.constructors(field.owner)
+        if any(p.name == field.name for found in constructors for p in found.opened().parameters):
+            return True
+        return not field.traits & ASSIGNED and all(c.unit.is_library for c in constructors)
 
     def _callees(self, call: Call) -> Sequence[Value]:
         resolver, maker = self._resolver, self._resolver.classes.construct_member
@@ -250,7 +274,7 @@ class Calls:
                 ]
             case Function() if isinstance(given, Static):
                 pairs = [(self.signature_part(wanted, "result"), Instance(given.of))]
-            case Instance(of, (argument,)) if isinstance(given, Static) and of.unit.is_library:
+            case Instance(of, (argument,)) if isinstance(given, Static) and of.unit.is_stub:
                 pairs = [(argument, Instance(given.of))]
             case Instance(of, arguments) if isinstance(whole := classes.widen(given), Instance):
                 if seen := classes.seen_as(whole, of):

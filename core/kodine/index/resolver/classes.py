@@ -82,7 +82,7 @@ class Classes:
     def library_name(self, value: Value) -> str:
         """The name of its class, if that is the standard library's."""
         if isinstance(value, Instance):
-            return value.of.name if value.of.unit.is_library else ""
+            return value.of.name if value.of.unit.is_stub else ""
         return NULL.name if value == NULL else ""
 
     def erased_name(self, library_class: str) -> str:
@@ -94,6 +94,9 @@ class Classes:
         return self._resolver.value_of(self._resolver.names.resolution(member))
 
     def bases(self, owner: Declaration) -> list[Value]:
+        for framework in self._support.frameworks_with("bases") if owner.bases else ():
+            if (made := framework.bases(owner, self._resolver)) is not None:
+                return made
         evaluate = self._resolver.evaluate
         written = [base for part in self.parts(owner) for base in part.bases]
         return [option for base in written for option in options(evaluate(base))]
@@ -112,6 +115,11 @@ class Classes:
 
     def has_unseen_ancestor(self, owner: Declaration) -> bool:
         return not all(isinstance(ancestor, Instance) for ancestor in self.ancestors(owner))
+
+    def has_foreign_ancestor(self, owner: Declaration) -> bool:
+        """Whether an ancestor is unseen or installed, so that other code may call its members."""
+        is_installed = any(base.unit.is_installed for base in self.lineage(owner))
+        return is_installed or self.has_unseen_ancestor(owner)
 
     def type_parameters(self, owner: Declaration) -> Sequence[Declaration]:
         return owner.opened().type_parameters
@@ -209,8 +217,11 @@ class Classes:
             # among the bases, as in `class A extends Base<A.Builder>`.
             is_class = found[0].kind in CLASS_KINDS and len(found) == 1
             return self._resolver.names.follow(found, {} if is_class else self.bindings(instance))
+        for framework in support.frameworks_with("missing_member"):
+            if (added := framework.missing_member(value, name, self._resolver)) is not None:
+                return added
         is_root = instance.of.name == support.root_class
-        is_incomplete = support.open_classes and (is_root or not instance.of.unit.is_library)
+        is_incomplete = support.open_classes and (is_root or not instance.of.unit.is_stub)
         is_incomplete |= None in self.ancestors(instance.of)
         return Resolution(values=(External(name),), is_incomplete=is_incomplete)
 

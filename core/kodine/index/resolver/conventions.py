@@ -91,7 +91,8 @@ class Conventions:
 
     def named_by_string(self, unit: SourceUnit, content: Node) -> Expr:
         """What a string that holds one name surely refers to, if anything."""
-        return None
+        frameworks = self.support.frameworks_with("named_by_string")
+        return next(filter(None, (f.named_by_string(unit, content) for f in frameworks)), None)
 
     def default_import(self, unit: SourceUnit, content: Node) -> DefaultImport | None:
         """The import whose path is this string, if it may take the default export."""
@@ -103,7 +104,8 @@ class Conventions:
 
     def respelled(self, symbol: Declaration, word: str, new: str, project: Project) -> str | None:
         """What one of the symbol's other names becomes if it is renamed. None leaves it listed."""
-        return None
+        words = (f.respelled(symbol, word, new, project) for f in self.support.frameworks)
+        return next(filter(None, words), None)
 
     def faults(self, unit: SourceUnit, changed: tuple[int, int]) -> list[Fault]:
         """Its syntax errors, and at least those that an edit between these offsets has made."""

@@ -12,6 +12,7 @@ from weakref import WeakValueDictionary
 from kodine.errors import ToolError
 from kodine.index.deadline import Deadline
 from kodine.index.facts import Content, Definition, Input, StoredSummary, Symbol, content_digest
+from kodine.index.resolver.installed import SharedSummaries, installed_content
 from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.stubs import package_stub, standard_stub
 from kodine.index.store import Store
@@ -22,7 +23,7 @@ from kodine.index.syntax.spans import Spans, unpack_spans
 from kodine.index.syntax.summarizing import DIGEST_BYTES, summarize
 from kodine.index.syntax.summary import Summary, named
 from kodine.index.syntax.support import SyntaxSupport
-from kodine.index.syntax.unit import LIBRARY, SourceUnit
+from kodine.index.syntax.unit import STUB, SourceUnit
 
 _RECENT_SUMMARY_BYTES = 12 << 20
 _RECENT_SOURCES = 8
@@ -79,7 +80,8 @@ class Files:
         self._bytes_made = 0
         self._admitted: list[str] = []
         self._unparsable: set[str] = set()
-        self._libraries: dict[str, SourceUnit] = {}
+        self._stubs: dict[str, SourceUnit] = {}
+        self._shared = SharedSummaries()
         self._recent: dict[Summary, None] = {}
         """Keeps the summaries that were used last alive."""
         self._recent_bytes = 0
@@ -94,7 +96,7 @@ class Files:
         if paths != layout.paths or any(map(layout.has_read, drafts)):
             layout = Layout(layout.root, paths, all_drafts)
         draft = Files(finder, layout, self.languages)
-        draft._drafts, draft._libraries = all_drafts, self._libraries
+        draft._drafts, draft._stubs = all_drafts, self._stubs
         return draft
 
     def forget(self, paths: Collection[str]) -> None:
@@ -104,6 +106,14 @@ class Files:
             self._summaries.pop(path, None)
             self._parsed.pop(path, None)
         self._unparsable.difference_update(paths)
+
+    def is_installed(self, path: str) -> bool:
+        """Whether a path is that of an installed library's file."""
+        return os.path.isabs(path) and path not in self._admitted
+
+    def installed_paths(self) -> set[str]:
+        """The files of installed libraries that have been looked at."""
+        return set(filter(self.is_installed, self._contents))
 
     @contextmanager
     def tracking(self) -> Iterator[set[Input]]:
@@ -130,10 +140,10 @@ class Files:
     def fingerprint(self, key: Input) -> int:
         """A number that changes whenever the input does."""
         state: object
-        if key[0] == "summary":
+        if key[0] == "summary" and not self.is_installed(key[1]):
             start = DIGEST_BYTES * int(key[2])
             state = self._summary_column(key[1], "digests")[start : start + DIGEST_BYTES]
-        elif key[0] == "text":
+        elif key[0] in ("summary", "text"):
             state = (content := self.content(key[1])) and content.digest
         elif key[0] == "definitions":
             state = [(path, *found[:3], found.signature) for path, found in self.answer(*key)]
@@ -144,14 +154,18 @@ class Files:
     def content(self, path: str) -> Content | None:
         """None for a file that the index leaves out, such as an ignored one."""
         if path not in self._contents:
-            self._contents[path] = self.finder.content(path)
+            find = installed_content if self.is_installed(path) else self.finder.content
+            self._contents[path] = find(path)
         return self._contents[path]
 
     def admit(self, path: str) -> None:
-        """Gives a file that the index leaves out a summary too, until the query ends."""
-        if self.content(path) is None and (data := self.read(path)) is not None:
+        """Treats a file that the index leaves out as the project's own, until the query ends."""
+        if path in self._admitted or (not self.is_installed(path) and self.content(path)):
+            return
+        self.forget([path])
+        self._admitted.append(path)
+        if (data := self.read(path)) is not None:
             self._contents[path] = Content(0, content_digest(path, data))
-            self._admitted.append(path)
 
     def summary(self, path: str) -> Summary | None:
         """None for a file that is absent, or that cannot be parsed."""
@@ -160,11 +174,13 @@ class Files:
             if language is None or content is None or not content.is_code:
                 return None
             self.finder.deadline.check_in_thread()
-            stored = self.finder.use(lambda store: store.summary(content.id))
-            if (stored := stored or self._summarize(path, content)) is None:
+            if (stored := self._stored_summary(path, content)) is None:
                 return None
             self._collect_garbage()
             summary = self._summaries[path] = Summary(path, stored, language.syntax, self)
+            if self.is_installed(path):
+                # The summary may have been made where the same file is installed elsewhere.
+                summary.is_installed, summary.module.opened().name = True, path
         self._keep_alive(summary)
         return summary
 
@@ -185,6 +201,7 @@ class Files:
             except (UnparsableError, RecursionError):
                 self._unparsable.add(path)
                 return None
+            unit.is_installed = self.is_installed(path)
             self._bytes_made += _MEMORY_A_NODE * unit.root.descendant_count
         self._last_parsed = unit
         return unit
@@ -204,7 +221,11 @@ class Files:
         if path in self._drafts:
             return self._drafts[path]
         content, data = self.content(path), read_bytes(os.path.join(self.layout.root, path))
-        if content is not None and content.digest != content_digest(path, data):
+        if self.is_installed(path):
+            has_changed = content != installed_content(path)
+        else:
+            has_changed = content is not None and content.digest != content_digest(path, data)
+        if has_changed:
             self.finder.note_changed(path)
             return None
         return data
@@ -229,10 +250,10 @@ class Files:
         """The stub of the package that holds `module`, or else that of the standard library."""
         stub = package_stub(syntax, module) if module else None
         key = str(stub) if stub else type(syntax).__name__
-        if key not in self._libraries:
+        if key not in self._stubs:
             source = (stub or standard_stub(syntax)).read_bytes()
-            self._libraries[key] = parse(syntax.language, LIBRARY, source)
-        return self._libraries[key]
+            self._stubs[key] = parse(syntax.language, STUB, source)
+        return self._stubs[key]
 
     def _keep_alive(self, summary: Summary) -> None:
         recent = self._recent
@@ -266,13 +287,28 @@ class Files:
             return b""
         return summary.digests if column == "digests" else summary.packed_spans
 
-    def _summarize(self, path: str, content: Content) -> StoredSummary | None:
-        if (unit := self.parse(path)) is None:
+    def _stored_summary(self, path: str, content: Content) -> StoredSummary | None:
+        """A file's summary, which is made and stored first if need be."""
+        if self.is_installed(path):
+            return self._shared_summary(path)
+        if stored := self.finder.use(lambda store: store.summary(content.id)):
+            return stored
+        if (made := self._summarize(path)) and content.id:
+            self.finder.use(lambda store: store.save_summary(content.id, made))
+        return made
+
+    def _shared_summary(self, path: str) -> StoredSummary | None:
+        if (data := self.read(path)) is None:
             return None
-        stored = summarize(unit, self.finder.deadline.check_in_thread)
-        if content.id:
-            self.finder.use(lambda store: store.save_summary(content.id, stored))
-        return stored
+        if stored := self._shared.load(path, data):
+            return stored
+        if made := self._summarize(path):
+            self._shared.save(path, data, made)
+        return made
+
+    def _summarize(self, path: str) -> StoredSummary | None:
+        unit = self.parse(path)
+        return summarize(unit, self.finder.deadline.check_in_thread) if unit else None
 
 
 def _changed_error() -> FileChangedError:

@@ -78,6 +78,17 @@ class Layout:
 
         return table(self.memoize(("settings", path), load))
 
+    def watch(self, path: str) -> str | None:
+        """The real path of a place where libraries are installed, or None if nothing is there.
+
+        Installing or removing one changes the stamp of such a place, and so outdates the layout.
+        Each query looks at all of these, so watch a folder of packages, and not each package.
+        """
+        absolute = os.path.join(self.root, path)
+        is_there = os.path.exists(absolute)
+        self._stamps.setdefault(path, stamp_as_of(absolute) if is_there else None)
+        return os.path.realpath(absolute) if is_there else None
+
     def has_read(self, path: str) -> bool:
         return path in self._stamps or path in self._absent
 

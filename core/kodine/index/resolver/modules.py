@@ -17,7 +17,7 @@ from kodine.index.resolver.values import (
     options,
 )
 from kodine.index.syntax.declarations import Declaration, Scope
-from kodine.index.syntax.unit import LIBRARY, SourceUnit
+from kodine.index.syntax.unit import STUB, SourceUnit
 
 if TYPE_CHECKING:
     from kodine.index.resolver.resolver import Resolver
@@ -35,8 +35,12 @@ class Modules:
         self._resolver, self._support, self._project = resolver, resolver.support, resolver.project
 
     def find(self, name: str, importer: SourceUnit) -> Module | None:
-        """What an import names. None if it is outside the project and the library stub."""
+        """What an import names. None if it is not the project's, nor installed, nor in a stub."""
         return None
+
+    def module_of(self, unit: SourceUnit) -> Module:
+        """The module that an import of this file gives."""
+        return Module(unit.path, (unit.path,), is_file=True)
 
     def submodule(self, module: Module, name: str) -> Module | None:
         """A module that is reached as a member of another."""
@@ -71,7 +75,7 @@ class Modules:
         """The resolution of an import's path."""
         module = self.find(name, importer)
         if module is None and package_stub(self._support, name):
-            module = Module(name, (LIBRARY,))
+            module = Module(name, (STUB,))
         if module is None:
             is_standard = self._support.language.is_standard_module(name)
             return Resolution(values=(External(name, is_module=True, is_standard=is_standard),))
@@ -92,7 +96,7 @@ class Modules:
             # A module with no default export stands in for it.
             whole = self.export(value, self.whole_export, space)
             return whole if whole.found else Resolution(values=(value,))
-        is_in_stub = value.paths == (LIBRARY,)
+        is_in_stub = value.paths == (STUB,)
         is_standard = is_in_stub and self._support.language.is_standard_module(value.name)
         missing = External(name, is_standard=is_standard)
         return Resolution(
@@ -106,7 +110,7 @@ class Modules:
             choices = (Module(path, (path,), is_file=True) for path in module.paths)
             resolution = merge([self.export(choice, name, space) for choice in choices])
             return resolution._replace(is_guess=len(resolution.found) > 1)
-        if module.paths == (LIBRARY,):
+        if module.paths == (STUB,):
             units: Sequence[SourceUnit] = [self._project.library(self._support, module.name)]
         else:
             units = self.files(module, name)

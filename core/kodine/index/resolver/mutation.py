@@ -22,7 +22,7 @@ def after_writes(variable: Declaration, held: Value) -> Value:
     It is for languages in which a variable with no declared type takes a value of any class.
     """
     objects = [value for value in options(held) if isinstance(value, Instance)]
-    if not any(value.arguments or not value.of.unit.is_library for value in objects):
+    if not any(value.arguments or not value.of.unit.is_stub for value in objects):
         return held
     if (write := unseen_write(variable)) == "assigned":
         return union([held, None])
@@ -63,6 +63,6 @@ def _is_unseen_write(variable: Declaration, offset: int) -> bool:
 
 
 def _with_any_items(value: Value) -> Value:
-    if not (isinstance(value, Instance) and value.of.unit.is_library):
+    if not (isinstance(value, Instance) and value.of.unit.is_stub):
         return value
     return Instance(value.of, tuple(union([item, None]) for item in value.arguments))

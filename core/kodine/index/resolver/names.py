@@ -94,15 +94,20 @@ class Names:
         match expression:
             case e.Import():
                 return self.imported(expression)
-            case e.Keyword(call, name):
-                return resolver.calls.keyword(call, name)
+            case e.Keyword():
+                return resolver.calls.keyword(expression)
             case e.Lazy(make):
                 return self.resolution(make())
             case e.Either(choices):
                 return merge([self.resolution(choice) for choice in choices])
             case e.First(choices):
                 return next((m for m in map(self.resolution, choices) if m.found), UNKNOWN)
-        value = resolver.evaluate(expression)
+        if isinstance(expression, e.Computed):
+            value = expression.work(resolver)
+        else:
+            value = resolver.evaluate(expression)
+        if isinstance(value, Resolution):
+            return value
         if isinstance(value, Static):
             return among([value.of])
         return among(value.overloads) if isinstance(value, Function) else UNKNOWN

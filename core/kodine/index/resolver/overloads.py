@@ -156,11 +156,11 @@ class Overloads:
         if isinstance(wanted, External):
             if wanted in ancestors:
                 return Fit.SUBTYPE
-            lineage = [c for c in classes.lineage(given.of) if c.unit.is_library]
+            lineage = [c for c in classes.lineage(given.of) if c.unit.is_stub]
             is_seen = all(c.name == support.root_class or self.is_closed(c.name) for c in lineage)
             return Fit.NO if is_seen and not classes.has_unseen_ancestor(given.of) else Fit.UNSURE
         if not isinstance(wanted, Instance):
-            is_plain = given.of.unit.is_library and not isinstance(wanted, Static)
+            is_plain = given.of.unit.is_stub and not isinstance(wanted, Static)
             return Fit.NO if is_plain else Fit.UNSURE
         if seen := classes.seen_as(given, wanted.of):
             if wanted.of.name != classes.tuple_class or not (seen.arguments and wanted.arguments):
@@ -170,12 +170,12 @@ class Overloads:
             if names[0] != names[1] and self.conversion(*names) is not None:
                 return Fit.NO
             return self.fit(element, wanted_element, depth + 1)
-        if wanted.of.unit.is_library:
-            is_incomplete = classes.has_unseen_ancestor(given.of) and not self.is_closed(
-                wanted.of.name
-            )
-            return Fit.UNSURE if is_incomplete else Fit.NO
-        is_structural = not support.has_overloads and not given.of.unit.is_library
+        if wanted.of.unit.is_stub:
+            is_open = not self.is_closed(wanted.of.name)
+            return Fit.UNSURE if is_open and classes.has_unseen_ancestor(given.of) else Fit.NO
+        if wanted.of.unit.is_installed and classes.has_unseen_ancestor(given.of):
+            return Fit.UNSURE
+        is_structural = not support.has_overloads and not given.of.unit.is_stub
         return Fit.UNSURE if is_structural or None in ancestors else Fit.NO
 
     def _function_fit(self, given: Function, wanted: Value) -> Fit:

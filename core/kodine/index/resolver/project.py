@@ -36,7 +36,8 @@ class Project:
     def inferred(self, expression: Inferred) -> Expr:
         unit = expression.unit
         assert isinstance(unit, Summary)
-        self.files.consult("summary", unit.path, str(expression.part))
+        # The fingerprint of an installed file covers all its parts.
+        self.files.consult("summary", unit.path, "0" if unit.is_installed else str(expression.part))
         return unit.inferred(expression)
 
     def library(self, syntax: SyntaxSupport, module: str = "") -> SourceUnit:

@@ -45,6 +45,7 @@ class Resolver:
         self.classes = support.classes(self)
         self.overloads = support.overloads(self)
         self.calls = Calls(self)
+        self._member_frameworks = support.frameworks_with("member_value")
         self._peers: dict[type, Resolver] = {type(support): self}
         self._annotations: dict[Declaration, Declaration | None] = {}
 
@@ -91,7 +92,10 @@ class Resolver:
         if isinstance(expression, e.Name):
             return self._name(expression)
         if isinstance(expression, e.Member):
-            return self.classes.member_value(expression)
+            value = self.classes.member_value(expression)
+            for framework in self._member_frameworks:
+                value = framework.member_value(expression, value, self)
+            return value
         if isinstance(expression, e.Lazy):
             return self.evaluate(expression.make())
         if isinstance(expression, e.Call):
@@ -111,8 +115,8 @@ class Resolver:
             case e.Inferred():
                 return evaluate(self.project.inferred(expression))
             case e.Computed(work):
-                computed: Value = work(self)
-                return computed
+                computed: Value | Resolution = work(self)
+                return self.value_of(computed) if isinstance(computed, Resolution) else computed
             case e.Builtin(name, arguments):
                 owner = self.names.library_class(name)
                 values = tuple(map(evaluate, arguments))
@@ -229,7 +233,7 @@ class Resolver:
         typed = [assignment for assignment in assignments if assignment.type is not None]
         annotated = typed[0] if typed else self._annotation(first)
         if annotated is None:
-            held = union([self.evaluate(assignment.value) for assignment in assignments])
+            held = union([self._assigned(assignment) for assignment in assignments])
             if held == NULL:
                 # What starts out empty gets its value elsewhere, as in a loop's later round.
                 held = union([self.evaluate(d.value) for d in _same_variable(first)])
@@ -241,6 +245,14 @@ class Resolver:
         assigned = union(self.evaluate(d.value) if d.value else declared for d in assignments)
         is_exact = all(isinstance(v, Instance) and not v.arguments for v in options(assigned))
         return assigned if is_exact and not isinstance(declared, Tuple) else declared
+
+    def _assigned(self, variable: Declaration) -> Value:
+        """What one declaration puts into a variable. A framework may know it for a parameter."""
+        if variable.value is None and variable.kind == "parameter":
+            for framework in self.support.frameworks_with("parameter_value"):
+                if (passed := framework.parameter_value(variable, self)) is not None:
+                    return passed
+        return self.evaluate(variable.value)
 
     def _instantiate(self, resolution: Resolution, arguments: tuple[Value, ...]) -> Value:
         values: list[Value] = [

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from kodine.index.resolver.classes import Classes
 from kodine.index.resolver.conventions import Conventions
+from kodine.index.resolver.frameworks import Framework
 from kodine.index.resolver.modules import Modules
 from kodine.index.resolver.overloads import Overloads
 from kodine.index.resolver.scoping import Scoping
@@ -34,6 +35,8 @@ class LanguageSupport(SyntaxSupport):
     """Which of several functions a call means."""
     conventions_class: type[Conventions] = Conventions
     """What an edit must respect."""
+    frameworks: Sequence[Framework] = ()
+    """What widely used libraries add to these rules."""
 
     open_classes = False
     """An object may have members that its class does not declare."""
@@ -53,23 +56,47 @@ class LanguageSupport(SyntaxSupport):
     constructor_words: tuple[str, ...] = ()
     """Keywords that call a constructor."""
 
+    def __init__(self, language: Language) -> None:
+        super().__init__(language)
+        added = (fact for framework in self.frameworks for fact in framework.declaration_facts)
+        self.declaration_facts = (*self.declaration_facts, *added)
+        self._stand_ins = self.frameworks_with("stands_for")
+
+    @cache  # noqa: B019 - There is one instance for each language.
+    def frameworks_with(self, method: str) -> Sequence[Framework]:
+        """Those that override a method. The resolver asks too often to call the others."""
+        return [framework for framework in self.frameworks if method in vars(type(framework))]
+
+    def provided_words(self, source: str) -> Iterable[str]:
+        return [word for framework in self.frameworks for word in framework.provided_words(source)]
+
+    def joined_words(self, words: Iterable[str]) -> Iterable[str]:
+        return [word for framework in self.frameworks for word in framework.joined_words(words)]
+
+    def route_words(self, source: str) -> Iterable[str]:
+        routed = (f for f in self.frameworks if f.route_sign and f.route_sign.search(source))
+        return [word for framework in routed for word in framework.route_words if word in source]
+
     def stands_for(self, declaration: Declaration, resolver: Resolver) -> Sequence[Declaration]:
         """The symbol that it declares, which may be defined in another file. Several if unsure."""
+        for framework in self._stand_ins:
+            if asked_for := framework.stands_for(declaration, resolver):
+                return asked_for
         return (declaration.symbol,)
 
     def may_stand_for_other(self, declaration: Declaration, resolver: Resolver) -> bool:
         """Whether a framework may fill this parameter with a symbol of its name, unseen."""
-        return False
+        return any(f.may_stand_for_other(declaration, resolver) for f in self._stand_ins)
 
     def namesakes(self, symbol: Declaration, resolver: Resolver) -> Iterable[Declaration]:
         """Symbols that a framework ties to this one by their names alone."""
-        return ()
+        return [other for f in self.frameworks for other in f.namesakes(symbol, resolver)]
 
     def other_names(
         self, symbol: Declaration, project: Project
     ) -> Iterable[tuple[str, Iterable[str]]]:
         """Words besides its name that may refer to it, each with the files to search."""
-        return ()
+        return [entry for f in self.frameworks for entry in f.other_names(symbol, project)]
 
     @cache  # noqa: B019 - There is one instance for each language.
     def conventions(self) -> Conventions:
@@ -78,7 +105,7 @@ class LanguageSupport(SyntaxSupport):
 
     def has_unnamed_uses(self, symbol: Declaration) -> bool:
         """Whether the language may use it where no word says so, as it does an operator."""
-        return False
+        return any(framework.has_unnamed_uses(symbol) for framework in self.frameworks)
 
     def may_hold_dead(self, source: str) -> bool:
         """False spares a file from being parsed in a search for dead code."""

@@ -15,6 +15,7 @@ from kodine.index.deadline import Deadline
 from kodine.index.facts import (
     JOINS,
     MAX_FILE_BYTES,
+    PROVIDES,
     SYNTAX_ERRORS,
     UNREAD_TEXT,
     Content,
@@ -153,7 +154,7 @@ class SymbolView:
         """
         if self._is_worth_finishing():
             await self._parse(self._backlog)
-        pattern = name if mark == JOINS else _whole(name)
+        pattern = {JOINS: name, PROVIDES: _whole(f"(?i:{name})")}.get(mark, _whole(name))
         unparsed = await self._search(pattern) if self._backlog else set()
         # An outline tells the marks, at a fraction of what the caller would spend on each file.
         if mark and sum(parsing_cost(self._backlog[path]) for path in unparsed) < self._budget:

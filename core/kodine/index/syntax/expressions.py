@@ -81,6 +81,7 @@ class Keyword:
 
     call: Call
     name: str
+    site: Site | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -208,7 +209,7 @@ class Computed:
     """
 
     work: Callable[[Any], Any]
-    """It takes the resolver, which this layer does not know, and returns the value."""
+    """It takes the resolver, which this layer does not know, and gives a value or a resolution."""
 
 
 Expr: TypeAlias = (

@@ -51,6 +51,8 @@ class Language:
     """Whether an import that is not the project's surely names the standard library."""
     package_of: Callable[[str], str] = str
     """The package that holds an imported module. It names the stub, if there is one."""
+    library_folders: tuple[str, ...] = ()
+    """Parts of a path, such as `/node_modules/`, which show that a file is a library's."""
     template_names: Callable[[str], Iterable[str]] = no_names
     """The other words by which templates and configuration files refer to a name."""
     testing_class: str = "kodine.index.syntax.testing:Testing"
@@ -67,6 +69,9 @@ class Language:
         module, _, name = self.testing_class.partition(":")
         testing: Testing = getattr(import_module(module), name)()
         return testing
+
+    def is_library_path(self, path: str) -> bool:
+        return any(folder in f"/{path}" for folder in self.library_folders)
 
     def can_use(self, other: Language) -> bool:
         return (self.family or self.name) == (other.family or other.name)

@@ -68,12 +68,16 @@ class SyntaxSupport(ABC):
     def provided_words(self, source: str) -> Iterable[str]:
         """The words under which the resolver must find this file, though it defines none of them.
 
-        It asks with `Project.marked` and `PROVIDES`. Each word must stand in the text.
+        It asks with `Project.marked` and `PROVIDES`. Each must stand in the text, in any case.
         """
         return ()
 
     def joined_words(self, words: Iterable[str]) -> Iterable[str]:
         """The names that a framework may have made these words from. See `JOINS`."""
+        return ()
+
+    def route_words(self, source: str) -> Iterable[str]:
+        """The words of the text that show that it may add HTTP routes. See `ROUTES`."""
         return ()
 
     def decisions(self, node: Node) -> int:

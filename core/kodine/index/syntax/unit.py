@@ -14,12 +14,15 @@ if TYPE_CHECKING:
 
     from kodine.index.syntax.support import SyntaxSupport
 
-LIBRARY = "<library>"
-"""The path of each language's library stub."""
+STUB = "<library>"
+"""The path of the declarations of a library that ship with Kodine."""
 
 
 class SourceUnit:
     """A parsed file. Its subclass `Summary` gives the same declarations without the tree."""
+
+    is_installed = False
+    """It belongs to a library that is installed on this machine."""
 
     def __init__(self, path: str, data: bytes, tree: Tree, syntax: SyntaxSupport) -> None:
         self.path, self.syntax = path, syntax
@@ -45,8 +48,13 @@ class SourceUnit:
         self.binder.read()
 
     @property
+    def is_stub(self) -> bool:
+        return self.path == STUB
+
+    @property
     def is_library(self) -> bool:
-        return self.path == LIBRARY
+        """Whether it is outside the project: a stub, or a file of an installed library."""
+        return self.is_installed or self.path == STUB
 
     def close(self) -> None:
         """Frees the tree at once, which the cycles among scopes would keep for a while."""

@@ -1,25 +1,38 @@
 """document_symbols: the outline of one file. It needs no index, so any readable file will do."""
 
+import os
 from collections.abc import Sequence
 from functools import partial
+from typing import Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from kodine.errors import ToolError
 from kodine.events import Location, ToolResult
 from kodine.index.facts import Definition, Symbol
+from kodine.index.languages import language_of
 from kodine.index.navigation.answers import Place
 from kodine.permissions.rules import Need
 from kodine.tools.access import search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
+from kodine.tools.code.declaring_file import declaring_file
 from kodine.tools.code.locations import Count, Locations, Start, after_name, report
 from kodine.tools.code.outlines import outline_of, source_language
+from kodine.tools.code.spans import symbol_span
 from kodine.tools.insight import served
 
 
 class Arguments(Shape):
-    file: str = Field(description="A source file.")
+    file: str = Field("", description="A source file.")
+    symbol: str | None = Field(None, description="A class or module by name, a library's too.")
     limit: Count = 500
     offset: Start = 0
+
+    @model_validator(mode="after")
+    def _has_target(self) -> Self:
+        if not (self.file or self.symbol):
+            raise ValueError("give `file`, or `symbol`")
+        return self
 
 
 class DocumentSymbols(Tool[Arguments]):
@@ -30,6 +43,18 @@ class DocumentSymbols(Tool[Arguments]):
     description = "Outline a file: its classes, functions and fields, nested, with line ranges."
     arguments = Arguments
     output = Locations
+
+    async def completed(self, args: Arguments, ctx: Context) -> Arguments:
+        if args.file and (args.symbol or not _may_be_name(ctx, args.file)):
+            return args
+        try:
+            file, symbol = await declaring_file(ctx, args.symbol or args.file)
+        except ToolError:
+            if args.symbol:
+                raise
+            # It is no name either, so the error for a missing file is the one to give.
+            return args
+        return args.model_copy(update={"file": file, "symbol": symbol})
 
     async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
         return search_needs(ctx, self, args.file)
@@ -42,17 +67,25 @@ class DocumentSymbols(Tool[Arguments]):
 
         async def run() -> ToolResult:
             outline = await (served.outline(ctx, server, path) if server else outline_of(ctx, path))
+            definitions = outline.definitions
+            if args.symbol:
+                first, last = await symbol_span(ctx, path, args.symbol)
+                definitions = tuple(found for found in definitions if first <= found.line <= last)
             return report(
                 ctx.workspace,
-                [Place(Symbol(str(path), definition)) for definition in outline.definitions],
+                [Place(Symbol(str(path), definition)) for definition in definitions],
                 args.offset,
                 args.limit,
-                partial(_render, _apart(outline.definitions)),
+                partial(_render, _apart(definitions)),
                 empty="No definitions were found in this file. Re-exports are not listed.",
                 notes=[outline.problem and "The file has syntax errors, so some may be missing."],
             )
 
         return Plan(f"Outline {shown}", run, locations=(Location(path),))
+
+
+def _may_be_name(ctx: Context, file: str) -> bool:
+    return language_of(file) is None and not os.path.lexists(ctx.workspace.spelled(file))
 
 
 def _apart(definitions: Sequence[Definition]) -> set[Definition]:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from kodine.errors import ToolError
 from kodine.events import ToolResult
-from kodine.index.navigation.answers import NotDefinedError, Place
+from kodine.index.navigation.answers import InstalledSymbolError, NotDefinedError, Place
 from kodine.tools.code.locations import describe, report
 from kodine.tools.code.targeted import Inquiry, PagedArguments, TargetedTool
 
@@ -23,10 +23,10 @@ class FindImplementations(TargetedTool[PagedArguments]):
         note = ""
         try:
             name, places = await inquiry.about_symbol(_implementations)
-        except NotDefinedError as error:
+        except (NotDefinedError, InstalledSymbolError) as error:
             from kodine.index.navigation.implementations import subclasses_of_library_type
 
-            name = error.name.last
+            name = error.name.last if isinstance(error, NotDefinedError) else error.name
             places = await inquiry.view.navigate(lambda n: subclasses_of_library_type(n, name))
             if not any(inquiry.screen.admits(place.symbol.path) for place in places):
                 raise

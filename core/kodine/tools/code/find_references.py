@@ -83,7 +83,8 @@ class FindReferences(TargetedTool[Arguments]):
             unread = Unread([], hides_uses=False, note="")
         else:
             work = partial(_references, is_first_page=not args.offset)
-            symbol, (found, coverage), has_unnamed_uses = await inquiry.about_symbol(work)
+            answer = await inquiry.about_symbol(work, with_installed=True)
+            symbol, (found, coverage), has_unnamed_uses = answer
             if has_unnamed_uses:
                 notes.append("It can also be used without its name; such uses are not listed.")
             unread = await unread_uses(ctx, view, screen, coverage)

@@ -1,5 +1,6 @@
 """find_symbols: definitions by name, across the project."""
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
@@ -23,10 +24,12 @@ if TYPE_CHECKING:
     from kodine.index.view import View
 
 _SCOPE = f"Only {LANGUAGE_NAMES} files are indexed; ignored files and links are skipped."
+_ROUTE = re.compile(r"(?:(?P<method>[A-Za-z]+) +)?(?:https?://[^/\s]+)?(?P<path>/[^\s]{0,2000})")
+_ROUTE_SCOPE = "Only the routes of FastAPI, Flask, Django, Spring and Express are known."
 
 
 class Arguments(Shape):
-    name: str = Field(description="Such as `page` or `Paginator.page`.")
+    name: str = Field(description="Such as `Paginator.page`, or a route: `GET /users/{id}`.")
     kind: Annotated[Kind | None, BeforeValidator(any_case)] = Field(None, description="Only these.")
     limit: Count = 50
     offset: Start = 0
@@ -45,11 +48,14 @@ class FindSymbols(Tool[Arguments]):
         return project_needs(ctx, self)
 
     async def plan(self, args: Arguments, ctx: Context) -> Plan:
-        name = Name.parse(args.name)
+        route = _ROUTE.fullmatch(args.name.strip())
+        sought = route or Name.parse(args.name)
 
         async def answer(view: "View") -> ToolResult:
             screen = Screen(ctx, self, ctx.workspace.root)
-            return await _search(ctx, view, name, args, screen)
+            if isinstance(sought, Name):
+                return await _search(ctx, view, sought, args, screen)
+            return await _search_routes(ctx, view, sought, args, screen)
 
         return Plan(f"Find symbol {args.name}", lambda: ctx.index.ask(answer))
 
@@ -87,6 +93,33 @@ async def _search(
         lambda place: describe(Place(place.symbol)),
         empty=f"No {args.kind or 'definition'} of that name or a similar one was found.",
         notes=[*notes, *served.notes, screen.note(), ctx.workspace.unsearched_note],
+    )
+
+
+async def _search_routes(
+    ctx: Context, view: "View", route: re.Match[str], args: Arguments, screen: Screen
+) -> ToolResult:
+    def find(navigator: "Navigator") -> list[Place]:
+        from kodine.index.navigation.routes import handlers_of
+
+        return handlers_of(navigator, (route["method"] or "").upper(), route["path"])
+
+    places = [place for place in await view.navigate(find) if screen.admits(place.symbol.path)]
+    view.is_negative = all(place.certainty == "possible" for place in places)
+    notes = ["No route is known to have that whole path." if places else "", _ROUTE_SCOPE]
+    return report(
+        ctx.workspace,
+        places,
+        args.offset,
+        args.limit,
+        describe,
+        empty="No route with that path was found.",
+        notes=[
+            *(notes if view.is_negative else ()),
+            *await view.notes(screen.admits),
+            screen.note(),
+            ctx.workspace.unsearched_note,
+        ],
     )
 
 

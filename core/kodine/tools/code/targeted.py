@@ -70,11 +70,14 @@ class Inquiry:
 
         return await navigate_to_target(self.ctx, self.view, self.screen, run)
 
-    async def about_symbol(self, work: Callable[["Navigator", "Declaration"], AnswerT]) -> AnswerT:
+    async def about_symbol(
+        self, work: Callable[["Navigator", "Declaration"], AnswerT], *, with_installed: bool = False
+    ) -> AnswerT:
         def run(navigator: "Navigator", target: "Target") -> AnswerT:
             from kodine.index.navigation.targets import only_symbol
 
-            return work(navigator, only_symbol(target, self.screen.admits))
+            symbol = only_symbol(target, self.screen.admits, with_installed=with_installed)
+            return work(navigator, symbol)
 
         return await self.about_target(run)
 
@@ -132,7 +135,9 @@ async def navigate_to_target(
         if elsewhere := await where_else(ctx, view, screen, name.last):
             raise NotDefinedError(name, elsewhere, where="any file that is indexed") from None
         advice = f"Similar: {printable(', '.join(names))}. " * bool(names)
-        advice += f"For a library's name, use search_files. {ctx.workspace.unsearched_note}"
+        advice += (
+            f"No installed library has it either; try search_files. {ctx.workspace.unsearched_note}"
+        )
         raise NotDefinedError(name, advice.rstrip()) from None
 
 

@@ -6,16 +6,17 @@ import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Self
 
 import anyio
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from kodine.errors import ToolError
 from kodine.events import Image, Location, ToolResult
 from kodine.permissions.rules import Need
 from kodine.tools.access import path_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
+from kodine.tools.code.declaring_file import declaring_file
 from kodine.tools.code.spans import symbol_span
 from kodine.tools.files.missing import not_found_in_project
 from kodine.tools.files.pages import read_page
@@ -32,10 +33,18 @@ _IMAGE_START = re.compile(
 
 
 class Arguments(Shape):
-    path: str = Field(description="File to read.")
+    path: str = Field("", description="File to read.")
     offset: int = Field(1, ge=0, description="First line, from 1.")
     limit: int = Field(2000, ge=1, le=MAX_LIMIT, description="Most lines to return.")
-    symbol: str | None = Field(None, description="Read only this definition, such as `Pager.page`.")
+    symbol: str | None = Field(
+        None, description="Read only this definition, a library's too: `Pager.page`. Needs no path."
+    )
+
+    @model_validator(mode="after")
+    def _has_target(self) -> Self:
+        if not (self.path or self.symbol):
+            raise ValueError("give `path`, or `symbol`")
+        return self
 
 
 class Content(Shape):
@@ -58,6 +67,12 @@ class ReadFile(Tool[Arguments]):
     )
     arguments = Arguments
     output = Content
+
+    async def completed(self, args: Arguments, ctx: Context) -> Arguments:
+        if args.path or not args.symbol:
+            return args
+        path, symbol = await declaring_file(ctx, args.symbol)
+        return args.model_copy(update={"path": path, "symbol": symbol})
 
     async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
         return path_needs(ctx, self.key, args.path, self.names, grant="*")

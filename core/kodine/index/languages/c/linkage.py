@@ -74,7 +74,7 @@ def symbols_of(key: tuple[Declaration, Resolver]) -> Sequence[Declaration]:
         meant = resolver.evaluate(declaration.alias)
         is_tag = isinstance(meant, Instance) and meant.of.name == name
         is_typedef = declaration.node_type == "type_definition"
-        if isinstance(meant, Instance) and is_tag and is_typedef and not meant.of.unit.is_library:
+        if isinstance(meant, Instance) and is_tag and is_typedef and not meant.of.unit.is_stub:
             return [meant.of]
     elif declaration.kind == "variable" and declaration.receiver is not None:
         owner = resolver.classes.owner_of(declaration)

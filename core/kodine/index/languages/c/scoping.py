@@ -124,14 +124,14 @@ class CScoping(SiteScoping):
             return chosen
         if self.site.qualifier:
             if isinstance(receiver, Instance) and receiver.of.kind != "namespace":
-                return Resolution(is_incomplete=not receiver.of.unit.is_library)
+                return Resolution(is_incomplete=not receiver.of.unit.is_stub)
             is_lost = receiver is None and self.site.qualifier != "::"
             return Resolution(is_incomplete=True) if is_lost else self._outside()
         if macros := [d for d in self._declared_in([""]) if is_macro(d)]:
             return among(macros, is_guess=chosen.is_incomplete)._replace(is_incomplete=True)
         # A macro or a specialisation may declare it, and a pointer here means a type was misread.
         is_doubtful = any(
-            isinstance(v, Instance) and (not v.of.unit.is_library or v.of.name.startswith("$"))
+            isinstance(v, Instance) and (not v.of.unit.is_stub or v.of.name.startswith("$"))
             for v in options(receiver)
         )
         return Resolution(is_incomplete=chosen.is_incomplete or is_doubtful)
@@ -323,7 +323,7 @@ class CScoping(SiteScoping):
         return [d for d in self._declared_in(homes & spaces) if d.kind == "function"]
 
     def _named(self) -> Sequence[Symbol]:
-        return () if self.unit.is_library else definitions_of(self.project, self.name, SUFFIXES)
+        return () if self.unit.is_stub else definitions_of(self.project, self.name, SUFFIXES)
 
     def _declared_in(self, spaces: Collection[str]) -> list[Declaration]:
         """Only what the file itself and its includes declare."""

@@ -48,7 +48,7 @@ class _Classes(Classes):
     call_member = "operator()"
 
     def has_detached_members(self, owner: Declaration) -> bool:
-        return not owner.unit.is_library and not owner.unit.path.endswith(".c")
+        return not owner.unit.is_stub and not owner.unit.path.endswith(".c")
 
     def can_override(self, member: Declaration, other: Declaration) -> bool:
         if not member.kind == other.kind == "method" or other.owner is None:
@@ -95,7 +95,7 @@ class _Overloads(LenientOverloads, _BuiltInConversions):
             return True
         if not isinstance(wanted, Instance):
             return True
-        if wanted.of.unit.is_library:
+        if wanted.of.unit.is_stub:
             return not self.is_closed(wanted.of.name) and wanted.of.name != "string"
         # One declared conversion cannot lead to another.
         plain = _BuiltInConversions(self._resolver)
@@ -139,7 +139,7 @@ class CSupport(LanguageSupport):
         return includes.included_names(source)
 
     def stands_for(self, declaration: Declaration, resolver: Resolver) -> Sequence[Declaration]:
-        if not declaration.is_listed or declaration.unit.is_library:
+        if not declaration.is_listed or declaration.unit.is_stub:
             return [declaration.symbol]
         key = declaration, resolver
         return resolver.memo.memoize(linkage.symbols_of, key, (declaration.symbol,))

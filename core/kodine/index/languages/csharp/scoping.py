@@ -122,9 +122,7 @@ class CSharpScoping(SiteScoping):
         if chosen.found or chosen.values:
             return chosen
         # Generated code or an unread base may declare it.
-        is_own = any(
-            isinstance(v, Instance) and not v.of.unit.is_library for v in options(receiver)
-        )
+        is_own = any(isinstance(v, Instance) and not v.of.unit.is_stub for v in options(receiver))
         return Resolution(is_incomplete=chosen.is_incomplete or is_own)
 
     def _attribute_class(self) -> Resolution:
@@ -193,7 +191,7 @@ class CSharpScoping(SiteScoping):
 
     def _global_files(self, scope: Scope) -> list[SourceUnit]:
         """For a file's scope, the other files of its assembly that have global usings."""
-        if scope.parent is not None or self.unit.is_library:
+        if scope.parent is not None or self.unit.is_stub:
             return []
         home = _assembly(self.unit.path, self.project)
         return [
@@ -213,7 +211,7 @@ class CSharpScoping(SiteScoping):
         return [joined(outer, using) for using in usings for outer in outers]
 
     def _types_in(self, namespaces: Sequence[str], with_namespaces: bool = True) -> Resolution:
-        if self.unit.is_library or not self.space & TYPE:
+        if self.unit.is_stub or not self.space & TYPE:
             return NOTHING
         named = definitions_of(self.project, self.name, CSHARP.suffixes)
         found = [

@@ -82,7 +82,7 @@ class MethodSets(Classes):
         types = self.implementers(owner) if owner and symbol.kind == "method" else ()
         found = [self._method(subclass, symbol.name) for subclass in types]
         methods = dict.fromkeys(method.declarations[0] for method in found if method)
-        return [method for method in methods if method is not symbol and not method.unit.is_library]
+        return [method for method in methods if method is not symbol and not method.unit.is_stub]
 
     def _of_function(self, function: Function, name: str) -> Value:
         """Ranging over a function gives the parameters of its `yield`."""
@@ -91,7 +91,7 @@ class MethodSets(Classes):
 
     def _detached(self, key: tuple[Declaration, str]) -> list[Declaration]:
         owner, name = key
-        if owner.unit.is_library:
+        if owner.unit.is_stub:
             return [m for m in owner.unit.detached.get(name, ()) if m.receiver_name == owner.name]
         folder = posixpath.dirname(owner.unit.path)
         return [

@@ -16,7 +16,7 @@ from kodine.index.resolver.values import Candidates, External, Module, Resolutio
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.expressions import METHOD, Expr, Import, Member, Name
 from kodine.index.syntax.syntax_facts import syntax_fact
-from kodine.index.syntax.unit import LIBRARY, SourceUnit
+from kodine.index.syntax.unit import STUB, SourceUnit
 
 _STUBBED = frozenset({"fmt", "io", "iter", "maps", "slices", "sort", "sync/atomic"})
 _MODULE = re.compile(r'^\s*module\s+"?([^\s"]+)', re.MULTILINE)
@@ -39,7 +39,7 @@ class Packages(Modules):
         return [u for u in units if u.package != "main" and not u.package.endswith("_test")]
 
     def global_files(self, name: str, user: SourceUnit) -> Sequence[SourceUnit]:
-        if user.is_library:
+        if user.is_stub:
             return ()
         units = declaring(name, posixpath.dirname(user.path), self._project)
         return [unit for unit in units if unit.package == user.package]
@@ -63,7 +63,7 @@ def _package_seen_from(path: str, here: str, layout: Layout) -> Module | None:
     for folder in map(_normal, folders):
         if any(file.endswith(".go") for file in layout.in_folder(folder)):
             return Module(path, (folder,))
-    return Module(path, (LIBRARY,)) if path in _STUBBED else None
+    return Module(path, (STUB,)) if path in _STUBBED else None
 
 
 def declaring(name: str, folder: str, project: Project) -> Sequence[SourceUnit]:

@@ -9,7 +9,7 @@ from kodine.index.resolver.scoping import Scoping
 from kodine.index.resolver.values import NOTHING, Module, Resolution, among
 from kodine.index.syntax.declarations import Declaration, Scope
 from kodine.index.syntax.expressions import TYPE
-from kodine.index.syntax.unit import LIBRARY, SourceUnit
+from kodine.index.syntax.unit import STUB, SourceUnit
 
 IMPLICIT_PACKAGE = "java.lang"
 # The stub has no packages of its own, and holds classes from these.
@@ -28,7 +28,7 @@ class JavaScoping(Scoping):
     def scopes(self) -> Iterator[Scope]:
         """The stub's top level is left to `Packages.library`, which may replace its classes."""
         scopes = super().scopes()
-        return (s for s in scopes if s.kind != "module") if self.unit.is_library else scopes
+        return (s for s in scopes if s.kind != "module") if self.unit.is_stub else scopes
 
 
 class Packages(Modules):
@@ -36,7 +36,7 @@ class Packages(Modules):
 
     def find(self, name: str, importer: SourceUnit) -> Module | None:
         if name.startswith("java.") and not self._project.ask(_has_package, name):
-            return Module(name, (LIBRARY,))
+            return Module(name, (STUB,))
         # The importer's path settles which of two classes with one full name is meant.
         return Module(name, (importer.path,))
 
@@ -69,10 +69,10 @@ class Packages(Modules):
 
     def export(self, module: Module, name: str, space: int) -> Resolution:
         """The stub stands in for each standard class that the project does not have."""
-        resolution = NOTHING if module.paths == (LIBRARY,) else super().export(module, name, space)
+        resolution = NOTHING if module.paths == (STUB,) else super().export(module, name, space)
         if resolution.found or not module.name.startswith("java."):
             return resolution
-        return among(d for d in self.library(name) if d.unit.is_library and d.space & space)
+        return among(d for d in self.library(name) if d.unit.is_stub and d.space & space)
 
 
 def _has_package(name: str, layout: Layout) -> bool:

@@ -197,7 +197,7 @@ class KotlinScoping(SiteScoping):
         scope = self.unit.scope
         imports = [d for d in scope.names.get(self.name, ()) if d.kind == "import"]
         yield self.resolver.names.follow(imports, {})
-        if not self.unit.is_library:
+        if not self.unit.is_stub:
             yield among(self._in_packages([self.unit.package]))
             yield among(self._in_packages(scope.usings))
             for holder in map(self.resolver.evaluate, scope.wildcards):
@@ -206,7 +206,7 @@ class KotlinScoping(SiteScoping):
                         values=()
                     )
         yield among(self.resolver.modules.library(self.name))
-        if not self.unit.is_library:
+        if not self.unit.is_stub:
             yield among(self._in_packages(["java.lang"]))
 
     def _in_packages(self, packages: Sequence[str]) -> list[Declaration]:
@@ -223,7 +223,7 @@ class KotlinScoping(SiteScoping):
     def _may_be_smart_cast(self, receiver: Value) -> bool:
         for value in options(receiver):
             if isinstance(value, Instance) and (
-                not value.of.unit.is_library or value.of.name == "Any"
+                not value.of.unit.is_stub or value.of.name == "Any"
             ):
                 return True
         return has_tested_receiver(self.site)

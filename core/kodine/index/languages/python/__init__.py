@@ -29,6 +29,7 @@ PYTHON = Language(
     testing_class="kodine.index.languages.python.testing:PythonTesting",
     definition_pattern=_definition_pattern,
     module_path=_module_path,
+    library_folders=("/site-packages/", "/dist-packages/", "/third_party/typeshed/"),
     package_of=lambda name: name.partition(".")[0],
     is_standard_module=lambda name: name.partition(".")[0] in sys.stdlib_module_names,
 )

@@ -74,7 +74,7 @@ class PythonClasses(Classes):
 
     def _implied_parameters(self, owner: Declaration) -> Sequence[Declaration]:
         bases = [base for base in self.bases(owner) if isinstance(base, Instance)]
-        bases.sort(key=lambda base: not base.of.unit.is_library or bool(base.of.bases))
+        bases.sort(key=lambda base: not base.of.unit.is_stub or bool(base.of.bases))
         arguments = [argument for base in bases for argument in base.arguments]
         return list(dict.fromkeys(a.of for a in arguments if isinstance(a, Variable)))
 

@@ -6,9 +6,7 @@ import re
 
 from tree_sitter import Node
 
-from kodine.index.languages.python import fixtures, marks
 from kodine.index.resolver.conventions import Conventions, Fault
-from kodine.index.resolver.project import Project
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.binder import first_part
 from kodine.index.syntax.declarations import Declaration
@@ -55,11 +53,7 @@ class PythonConventions(Conventions):
         if listed in _MEMBER_LISTS:
             owner = unit.binder.around(content, "class")
             return e.Member(e.This(owner), name) if owner else None
-        return fixtures.named_by_string(unit, content)
-
-    def respelled(self, symbol: Declaration, word: str, new: str, project: Project) -> str | None:
-        # The name that a fixture is given with `name=` does not depend on its function's.
-        return word if word == marks.fixture_name(symbol) else None
+        return super().named_by_string(unit, content)
 
     def faults(self, unit: SourceUnit, changed: tuple[int, int]) -> list[Fault]:
         data, by_grammar = unit.source.data, super().faults(unit, changed)

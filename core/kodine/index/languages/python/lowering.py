@@ -32,7 +32,6 @@ _INSIDE_ANNOTATIONS = frozenset(
     {"subscript", "tuple", "list", "binary_operator", "type_parameter", "parenthesized_expression"}
 )
 _NEED_ARGUMENTS = ("Literal", "Union", "Optional", "Annotated", "Required", "NotRequired")
-_RELATIONS = ("ForeignKey", "OneToOneField")
 _SAMPLED_ITEMS = 4
 
 
@@ -124,7 +123,8 @@ class Lowering(Binder):
         elif kind == "keyword_argument" and is_first:
             listed = parent.parent
             call = self.call(listed and listed.parent)
-            return e.Use(e.Keyword(call, self.text(node))) if call else None
+            site = e.Site(self.unit, node.start_byte)
+            return e.Use(e.Keyword(call, self.text(node), site)) if call else None
         elif kind == "keyword_pattern" and is_first:
             pattern = parent.parent and parent.parent.parent
             matched = e.Type(self.dotted(parts(first_part(pattern))))
@@ -205,15 +205,7 @@ class Lowering(Binder):
                 arguments.append(self.value(argument))
             elif kind != "dictionary_splat":
                 arguments.append(self.later_value(argument))
-        if name in _RELATIONS and arguments and given[0].type == "string":
-            arguments[0] = e.ClassOf(self._related_model(given[0]))
         return e.Call(self.value(function), arguments, keywords, is_incomplete=is_incomplete)
-
-    def _related_model(self, string: Node) -> e.Expr:
-        """Django lets a string name a model that is declared later, or the present one."""
-        if self.text(string)[1:-1] == "self" and (owner := self.around(string, "class")):
-            return e.This(owner)
-        return self.later_type(string)
 
     def _is_typing(self, function: Node | None) -> bool:
         return self.text(function).rpartition(".")[0] in ("", "t", "typing")
@@ -234,7 +226,7 @@ class Lowering(Binder):
         word = self.last_name(name)
         # A project's own class may share its name with one of typing's special forms.
         is_own = any(d.kind == "class" for d in self.unit.scope.names.get(self.text(name), ()))
-        if (is_own and not self.unit.is_library) or (word in _NEED_ARGUMENTS and not arguments):
+        if (is_own and not self.unit.is_stub) or (word in _NEED_ARGUMENTS and not arguments):
             word = ""
         match word:
             case "Any" | "Literal" | "TypeAlias":

@@ -5,20 +5,27 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 
+from kodine.index.languages.python.environments import (
+    find_installed,
+    installed_at,
+    package_roots,
+    standard_stubs,
+)
 from kodine.index.languages.python.scoping import reaching
 from kodine.index.languages.python.settings import Mount, mounts, pytest_path
 from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.modules import Modules
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.settings import upwards
-from kodine.index.resolver.values import Module, Value
+from kodine.index.resolver.values import Module, Resolution, Value
 from kodine.index.syntax.declarations import Declaration, Scope
 from kodine.index.syntax.expressions import Member
-from kodine.index.syntax.unit import LIBRARY, SourceUnit
+from kodine.index.syntax.unit import STUB, SourceUnit
 
-_IN_LIBRARY = frozenset(
-    {"abc", "builtins", "collections", "collections.abc", "contextlib", "copy", "dataclasses"}
-    | {"enum", "itertools", "queue", "typing", "typing_extensions", "weakref"}
+_STUB_ALONE = frozenset({"abc", "builtins", "collections.abc", "typing", "typing_extensions"})
+"""Typeshed's versions of these would bring a second `list` and a second `Iterable`."""
+_IN_LIBRARY = _STUB_ALONE.union(
+    ("collections", "contextlib", "copy", "dataclasses", "enum", "itertools", "queue", "weakref")
 )
 # The interpreter has these before it searches any folder.
 _PRELOADED = frozenset({"abc", "builtins", "codecs", "io", "itertools", "os", "sys", "time"})
@@ -33,9 +40,21 @@ class PythonModules(Modules):
     def find(self, name: str, importer: SourceUnit) -> Module | None:
         return find_module(name, importer, self._project)
 
+    def module_of(self, unit: SourceUnit) -> Module:
+        base = posixpath.splitext(unit.path)[0].removesuffix("/__init__")
+        return Module(base, (unit.path,), is_file=True)
+
+    def export(self, module: Module, name: str, space: int) -> Resolution:
+        """Typeshed has the rest of a module whose main names are in the stub."""
+        resolution = super().export(module, name, space)
+        if resolution.found or module.name in _STUB_ALONE or module != stub_of(module.name):
+            return resolution
+        whole = self._project.ask(_standard_module, module.name)
+        return super().export(whole, name, space) if whole and name != "abc" else resolution
+
     def submodule(self, module: Module, name: str) -> Module | None:
-        if module.paths == (LIBRARY,):
-            return module if name == "abc" else None
+        if module.paths == (STUB,):
+            return stub_of("collections.abc") if name == "abc" else None
         return self._project.ask(module_at, posixpath.join(module.name, name))
 
     def exported(self, unit: SourceUnit, name: str, space: int) -> list[Declaration]:
@@ -67,17 +86,22 @@ def find_module(name: str, importer: SourceUnit, project: Project) -> Module | N
         for _ in range(len(name) - len(name.lstrip(".")) - 1):
             folder = posixpath.dirname(folder)
         return project.ask(module_at, posixpath.join(folder, relative).rstrip("/"))
-    if importer.is_library:
+    if importer.is_stub:
         return stub_of(name)
+    if importer.is_installed:
+        return project.ask(_find_for_library, name, _top_package(folder))
     return project.ask(find_absolute, name, project.ask(import_context, folder))
 
 
 def stub_of(name: str) -> Module | None:
-    return Module(name, (LIBRARY,)) if name in _IN_LIBRARY else None
+    return Module(name, (STUB,)) if name in _IN_LIBRARY else None
 
 
 def module_at(base: str, layout: Layout) -> Module | None:
     """The module or package with this path, which is given without a suffix."""
+    if posixpath.isabs(base):
+        # A package of stubs may leave some modules to the package itself.
+        return installed_at(base) or installed_at(base.replace("-stubs/", "/"))
     for ending in _FILES:
         if (path := (base + ending).lstrip("/")) in layout.paths:
             return Module(base, (path,), is_file=True)
@@ -103,7 +127,7 @@ def find_absolute(name: str, folder: str, layout: Layout) -> Module | None:
         for root in _script_roots(folder, layout):
             if _hides_library(top, root, layout):
                 return module_at(posixpath.join(root, *name.split(".")), layout)
-        return stub_of(name)
+        return stub_of(name) or _standard_module(name, layout)
     bare_folder = None
     for base in _places(name, _search_path(top, folder, layout)):
         module = module_at(base, layout)
@@ -111,7 +135,24 @@ def find_absolute(name: str, folder: str, layout: Layout) -> Module | None:
             return module
         bare_folder = bare_folder or module
     # A folder with no __init__.py is a package only if no real one has its name.
-    return bare_folder
+    installed = find_installed(name, package_roots(folder, layout))
+    return installed if installed and (installed.paths or not bare_folder) else bare_folder
+
+
+def _standard_module(name: str, layout: Layout) -> Module | None:
+    return find_installed(name, standard_stubs())
+
+
+def _find_for_library(name: str, folder: str, layout: Layout) -> Module | None:
+    """What an absolute import in an installed package names."""
+    roots = [*standard_stubs(), *package_roots(folder, layout)]
+    return stub_of(name) or find_installed(name, roots) or find_absolute(name, "", layout)
+
+
+def _top_package(folder: str) -> str:
+    """The files of one installed package all import from the same places."""
+    before, mark, inner = folder.partition("-packages/")
+    return before + mark + inner.partition("/")[0] if mark else "/"
 
 
 def _script_roots(folder: str, layout: Layout) -> Iterator[str]:

@@ -7,6 +7,8 @@ from collections.abc import Hashable
 
 from tree_sitter import Node
 
+from kodine.index.languages.python.frameworks.django import TAKE_NAMES
+from kodine.index.languages.python.frameworks.django_models import RELATIONS
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import Declaration, Scope
 from kodine.index.syntax.unit import SourceUnit
@@ -14,16 +16,17 @@ from kodine.index.syntax.unit import SourceUnit
 _NAMES = ("identifier", "attribute")
 # Below these, what a name does depends on more than its own text and its parent.
 _SPECIAL_PARENTS = ("dotted_name", "keyword_pattern", "member_type", "attribute", "aliased_import")
-# With some arguments, these are not read as calls.
-_SPECIAL_CALLS = (b"super", b"cast", b"type", b"next")
+# With some arguments these are not read as calls, and Django's `Q` depends on the call around it.
+_SPECIAL_CALLS = (b"super", b"cast", b"type", b"next", b"Q")
 _DOTTED_NAME = re.compile(rb"[\w.]+")
 # Without any of these words, a file's strings hold names only as annotations.
 _QUOTING_SIGNS = (
     *(b"__all__", b"__slots__", b"__match_args__", b"validator(", b"field_serializer"),
     *(b"pytest", b"getfixturevalue", b"lazy_fixture", b"lf(", b"typing", b"cast("),
     *(b"Union[", b"Optional[", b"Callable[", b"List[", b"Iterable[", b"Type[", b"Tuple["),
-    *(b"bound=", b"TypeAlias"),
+    *(b"bound=", b"TypeAlias", b"relationship("),
 )
+_QUOTING_CALLS = tuple(f"{name}(".encode() for name in (*TAKE_NAMES, *RELATIONS))
 _AROUND_ITEMS = ("list", "tuple", "binary_operator", "subscript")
 _AROUND_PLAIN_STRINGS = ("argument_list", "keyword_argument", "assignment", "return_statement")
 _AROUND_ANY_STRINGS = ("expression_statement", "pair", "comparison_operator", "concatenated_string")
@@ -83,6 +86,10 @@ class PythonRepeats:
             return True
         while holder.type in _AROUND_ITEMS and holder.parent is not None:
             holder = holder.parent
+        if holder.type == "argument_list" and self._data.endswith(
+            _QUOTING_CALLS, 0, holder.start_byte + 1
+        ):
+            return False
         is_plain = holder.type in _AROUND_PLAIN_STRINGS or holder.type in _AROUND_ANY_STRINGS
         return is_plain and not self._may_quote_names
 

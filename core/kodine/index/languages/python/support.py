@@ -1,22 +1,24 @@
 """Python's imports, its complexity as radon counts it, and what may be dead."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
 import tree_sitter_python
 from tree_sitter import Node
 
 from kodine.index.facts import Definition
-from kodine.index.languages.python import django, fixtures, marks
 from kodine.index.languages.python.binder import PythonBinder
 from kodine.index.languages.python.classes import PythonClasses
 from kodine.index.languages.python.conventions import PythonConventions
+from kodine.index.languages.python.frameworks.django import Django
+from kodine.index.languages.python.frameworks.django_urls import DjangoUrls
+from kodine.index.languages.python.frameworks.pytest import Pytest
+from kodine.index.languages.python.frameworks.routers import Routers
+from kodine.index.languages.python.frameworks.sqlalchemy import SqlAlchemy
 from kodine.index.languages.python.modules import PythonModules
 from kodine.index.languages.python.repeats import PythonRepeats
 from kodine.index.languages.python.scoping import PythonScoping
 from kodine.index.resolver.mutation import unseen_write
-from kodine.index.resolver.project import Project
-from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.support import LanguageSupport
 from kodine.index.syntax.binder import first_part, part_of_type, parts
 from kodine.index.syntax.declarations import ASSIGNED, DECORATED, Declaration
@@ -41,13 +43,8 @@ class PythonSupport(LanguageSupport):
     root_class = "object"
     constructor_name = "__init__"
     program_guard = re.compile(rb"if\W+__name__\s*==")
-    declaration_facts = (
-        unseen_write,
-        marks.fixture_name,
-        marks.is_autouse,
-        fixtures.declared_plugins,
-        django.field_class,
-    )
+    declaration_facts = (unseen_write,)
+    frameworks = (Pytest(), Django(), DjangoUrls(), SqlAlchemy(), Routers())
     branch_nodes = frozenset(
         {"if_statement", "elif_clause", "conditional_expression", "boolean_operator"}
         | {"assert_statement", "except_clause", "for_in_clause"}
@@ -62,37 +59,16 @@ class PythonSupport(LanguageSupport):
 
         return skim(source)
 
-    def provided_words(self, source: str) -> Iterable[str]:
-        return fixtures.possible_names(source)
-
-    def joined_words(self, words: Iterable[str]) -> Iterable[str]:
-        return django.joined_names(words)
-
     def repeats(self, unit: SourceUnit) -> PythonRepeats:
         return PythonRepeats(unit)
 
     def continues(self, earlier: Declaration, later: Declaration) -> bool:
         return earlier.kind != "class" and later.kind != "class"
 
-    def stands_for(self, declaration: Declaration, resolver: Resolver) -> Sequence[Declaration]:
-        return fixtures.request_of(declaration, resolver).fixtures or (declaration.symbol,)
-
-    def may_stand_for_other(self, declaration: Declaration, resolver: Resolver) -> bool:
-        return fixtures.request_of(declaration, resolver).is_incomplete
-
-    def namesakes(self, symbol: Declaration, resolver: Resolver) -> Iterable[Declaration]:
-        return fixtures.autouse_family(symbol, resolver)
-
-    def other_names(
-        self, symbol: Declaration, project: Project
-    ) -> Iterator[tuple[str, Sequence[str]]]:
-        if (asked := marks.fixture_name(symbol)) not in ("", symbol.name):
-            yield asked, project.mentioning(asked)
-        yield from django.derived_names(symbol, project)
-
     def has_unnamed_uses(self, symbol: Declaration) -> bool:
         is_special = symbol.kind == "method" and self.conventions().is_called_by_name(symbol)
-        return marks.is_autouse(symbol) or (is_special and symbol.name != self.constructor_name)
+        is_constructor = symbol.name == self.constructor_name
+        return (is_special and not is_constructor) or super().has_unnamed_uses(symbol)
 
     def decisions(self, node: Node) -> int:
         match node.type:

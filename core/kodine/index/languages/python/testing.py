@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 
-from kodine.index.languages.python import marks
+from kodine.index.languages.python.frameworks import marks
 from kodine.index.syntax.declarations import CALLABLE_KINDS, Declaration
 from kodine.index.syntax.testing import Testing
 from kodine.index.syntax.unit import SourceUnit

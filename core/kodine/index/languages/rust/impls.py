@@ -147,7 +147,7 @@ class Impls(Classes):
             return resolution
         if resolution := self._in_blocks(blanket, receiver, name, space):
             # A library's type may have a method of its own by that name.
-            is_seen = isinstance(receiver, Instance) and not receiver.of.unit.is_library
+            is_seen = isinstance(receiver, Instance) and not receiver.of.unit.is_stub
             is_sure = is_seen or all(self._meets_bounds(receiver, b) for b in blanket)
             return resolution._replace(is_guess=not is_sure)
         # A macro may have written the `impl`.
@@ -156,7 +156,7 @@ class Impls(Classes):
     def seen_as(self, instance: Instance, base: Declaration) -> Instance | None:
         if instance.of is base or base.kind != "interface":
             return instance if instance.of is base else None
-        if base.unit.is_library and base.name == "IntoIterator":
+        if base.unit.is_stub and base.name == "IntoIterator":
             return Instance(base, (self.item(instance),))
         if instance.of.kind == "interface":
             return super().seen_as(instance, base)
@@ -294,7 +294,7 @@ class Impls(Classes):
     def _search_naming(self, owner: Declaration) -> Sequence[Declaration]:
         """The blocks and traits whose first line has its name, or that of an alias of it."""
         project, home = self._resolver.project, owner.unit
-        if home.is_library:
+        if home.is_stub:
             return home.classes_extending({owner.name})
         names, units = {owner.name}, {home: None}
         for name in (waiting := [owner.name]):

@@ -95,7 +95,7 @@ def awaited(future: e.Expr, resolver: Resolver) -> Value:
     """An `async fn` is read as giving its result at once."""
     value = resolver.evaluate(future)
     for step in _dereferences(value, resolver):
-        if step.of.unit.is_library and step.of.name == "Future":
+        if step.of.unit.is_stub and step.of.name == "Future":
             return first_argument(step)
     return value
 
@@ -113,7 +113,7 @@ def item(iterable: e.Expr, resolver: Resolver) -> Value:
 def flattened(iterable: e.Expr, resolver: Resolver) -> Value:
     iterator, impls = resolver.names.library_class("Iterator"), _impls(resolver)
     value = resolver.evaluate(iterable)
-    if isinstance(value, Instance) and value.of.unit.is_library and value.of.name == "Option":
+    if isinstance(value, Instance) and value.of.unit.is_stub and value.of.name == "Option":
         return first_argument(value)
     return Instance(iterator, (impls.item(impls.item(value)),)) if iterator else None
 

@@ -26,9 +26,9 @@ from kodine.index.resolver.values import (
 from kodine.index.syntax.declarations import PRIVATE, Declaration, Scope
 from kodine.index.syntax.expressions import TYPE, VALUE, Expr, Member, Name, Type
 from kodine.index.syntax.syntax_facts import syntax_fact
-from kodine.index.syntax.unit import LIBRARY, SourceUnit
+from kodine.index.syntax.unit import STUB, SourceUnit
 
-_STANDARD = Module("std", (LIBRARY,))
+_STANDARD = Module("std", (STUB,))
 _MAX_DEPTH = 40
 _QUALIFIES = re.compile(rb"\b(\w+)::\$\w")
 
@@ -64,7 +64,7 @@ class RustScoping(Scoping):
                 break
         if space & TYPE and name in ("std", "core", "alloc"):
             yield Resolution(values=(_STANDARD,))
-        may_be_crate = space & TYPE and name.islower() and not unit.is_library
+        may_be_crate = space & TYPE and name.islower() and not unit.is_stub
         if may_be_crate and (root := project.ask(crate_root, name, unit.path)):
             yield Resolution(values=(Module(root, (root,), is_file=True),))
         library = project.library(self.resolver.support)

@@ -29,7 +29,7 @@ class TypeScriptModules(Modules):
         return Module(paths[0], paths, is_file=True) if paths else None
 
     def global_files(self, name: str, user: SourceUnit) -> Sequence[SourceUnit]:
-        if user.is_library or name in self._project.library(self._support).scope.names:
+        if user.is_stub or name in self._project.library(self._support).scope.names:
             return ()
         units = self._project.defining(name, self._support.language)
         # A file that neither imports nor exports is a script, and all that it declares is global.

@@ -9,8 +9,10 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from kodine.index.facts import PROVIDES
-from kodine.index.languages.python import marks, settings
-from kodine.index.languages.python.marks import fixture_name
+from kodine.index.languages.python import settings
+from kodine.index.languages.python.frameworks import marks
+from kodine.index.languages.python.frameworks.calls import call_around, call_at, holds, strings_in
+from kodine.index.languages.python.frameworks.marks import fixture_name
 from kodine.index.languages.python.modules import find_module
 from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.project import Project
@@ -30,7 +32,6 @@ _MAY_NAME_A_FIXTURE = re.compile(
     r"""|fixture(?=.*\s+(?:async\s+)?def\s+(\w+))""",
     re.MULTILINE,
 )
-_AROUND_ARGUMENTS = ("string", "list", "tuple", "keyword_argument", "argument_list")
 
 
 class FixtureRequest(NamedTuple):
@@ -73,17 +74,15 @@ def declared_plugins(variable: Declaration) -> list[str]:
     """The modules that a `pytest_plugins` variable lists."""
     if variable.name != "pytest_plugins":
         return []
-    return marks.strings_in(variable.unit, variable.node.child_by_field_name("right")) or []
+    return strings_in(variable.unit, variable.node.child_by_field_name("right")) or []
 
 
 def named_by_string(unit: SourceUnit, content: Node) -> e.Expr:
     """The fixture that a string names, as in `usefixtures("db")`."""
-    call, name = content.parent, unit.source.text(content)
-    while call is not None and call.type in _AROUND_ARGUMENTS:
-        call = call.parent
-    if call is None or call.type != "call":
+    if (call := call_around(content)) is None:
         return None
-    mark = marks.mark_at(unit, call)
+    name = unit.source.text(content)
+    mark = call_at(unit, call)
     lists = [mark.argument(0, "argnames"), mark.argument(2, "indirect")]
     is_indirect = mark.name == "parametrize" and marks.is_indirect(mark, name)
     decorated = _decorated_by(unit, call)
@@ -92,9 +91,9 @@ def named_by_string(unit: SourceUnit, content: Node) -> e.Expr:
         mark.name in marks.FIXTURE_DECORATORS
         and decorated is not None
         and decorated.name == name
-        and _holds(mark.keywords.get("name"), content)
+        and holds(mark.keywords.get("name"), content)
     )
-    is_listed = is_indirect and any(_holds(listed, content) for listed in lists)
+    is_listed = is_indirect and any(holds(listed, content) for listed in lists)
     if not (mark.name in _TAKE_NAMES or is_listed or is_own_name):
         return None
     scope = unit.scope_at(call.start_byte)
@@ -246,10 +245,6 @@ def _is_test_file(unit: SourceUnit, project: Project) -> bool:
         fnmatchcase(basename(unit.path), pattern) or fnmatchcase(f"/{unit.path}", f"*/{pattern}")
         for pattern in patterns or _TEST_FILES
     )
-
-
-def _holds(outer: Node | None, inner: Node) -> bool:
-    return outer is not None and outer.start_byte <= inner.start_byte < outer.end_byte
 
 
 def _decorated_by(unit: SourceUnit, call: Node) -> Declaration | None:

@@ -1,0 +1,1 @@
+"""The Python frameworks that Kodine knows. See `resolver/frameworks.py`."""

@@ -1,0 +1,150 @@
+"""Installed Python packages: types flow through them, and the tools show their code by name."""
+
+import json
+import shutil
+
+import pytest
+
+import kodine
+from support.command import write
+
+pytestmark = pytest.mark.anyio
+
+PACKAGES = "lib/python3.12/site-packages"
+BOXES = {
+    "boxes/__init__.py": "from .core import Box as Box, open_box\n",
+    "boxes/core.py": '''from typing import Generic, TypeVar
+T = TypeVar("T")
+class Box(Generic[T]):
+    def take(self, quickly=False) -> T:
+        """Gives what is inside."""
+    def ship(self): ...
+def open_box(kind: type[T]) -> Box[T]: ...
+''',
+}
+APP = """
+from boxes import Box, open_box
+class Item:
+    def ship(self): ...
+def send(box: Box[Item]):
+    box.take().ship()  # =s =t ?p
+    open_box(Item).take().ship()  # =s =t ?p
+    box.ship()  # ?p
+"""
+
+
+def install(environment, files=BOXES):
+    write(environment / PACKAGES, files)
+
+
+async def places(code, **arguments):
+    hits = (await code.call("find_definition", **arguments)).data["locations"]
+    return [(hit["path"].partition("site-packages/")[2], hit["line"]) for hit in hits]
+
+
+async def test_answers_follow_what_is_installed_at_the_moment(code):
+    code.write({"app.py": APP})
+    await code.check("p", symbol="Item.ship")
+    install(code.root / ".venv")
+    await code.check("s", symbol="Item.ship")
+    await code.check("t", symbol="boxes.Box.take")
+    shutil.rmtree(code.root / ".venv" / PACKAGES / "boxes")
+    await code.check("p", symbol="Item.ship")
+    install(code.root / ".venv", {"boxes.py": "\n\nclass Box: ...\n"})
+    assert await places(code, symbol="boxes.Box") == [("boxes.py", 3)]
+
+
+@pytest.mark.parametrize("place", ["activated", "of a part", "on a .pth path", "stubs"])
+async def test_where_packages_are_found(code, tmp_path, monkeypatch, place):
+    code.write({"api/app.py": APP, "api/pyproject.toml": ""})
+    if place == "activated":
+        install(tmp_path / "environment")
+        monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "environment"))
+    elif place == "of a part":
+        install(code.root / "api/.venv")
+    elif place == "on a .pth path":
+        write(tmp_path / "checkout", BOXES)
+        install(code.root / ".venv", {"boxes.pth": f"import os\n{tmp_path / 'checkout'}\n"})
+    else:
+        stubs = {name.replace("/", "-stubs/") + "i": text for name, text in BOXES.items()}
+        install(code.root / ".venv", {**stubs, "boxes/__init__.py": "class Box: ...\n"})
+    await code.check("s", symbol="Item.ship")
+
+
+async def test_library_code_is_shown_by_name(code):
+    code.write({"app.py": APP})
+    install(code.root / ".venv")
+    for name in ("boxes.Box.take", "boxes.core.Box.take", "Box.take", "take"):
+        assert await places(code, symbol=name) == [("boxes/core.py", 4)]
+    assert await places(code, **code.at("app.py", "take")) == [("boxes/core.py", 4)]
+    assert "Gives what is inside." in (await code.call("find_definition", symbol="Box.take")).text
+    source = await code.call("read_file", symbol="boxes.Box.take")
+    assert (source.data["start_line"], source.data["end_line"]) == (4, 5)
+    assert source.data["path"] == f".venv/{PACKAGES}/boxes/core.py"
+    assert await code.names("document_symbols", symbol="boxes.Box") == [
+        "Box",
+        "Box.take",
+        "Box.ship",
+    ]
+    assert "open_box" in await code.names("document_symbols", file="boxes.core")
+    inside = {"file": source.data["path"], "line": 7, "symbol": "Box"}
+    assert await places(code, **inside) == [("boxes/core.py", 3)]
+    assert "not defined" in await code.refusal("read_file", symbol="boxes.Box.missing")
+    assert "give `path`, or `symbol`" in await code.refusal("read_file")
+
+
+async def test_the_standard_library_comes_from_typeshed(code):
+    app = """
+    import asyncio, collections, concurrent.futures, pathlib
+    class Item:
+        def exists(self): ...
+    def check(done: concurrent.futures.Future[Item], waiting: asyncio.Queue[Item]):
+        done.result().exists()  # =e
+        waiting.get_nowait().exists()  # =e
+        collections.ChainMap[str, Item]().maps
+        pathlib.Path("a").parent.exists()
+    """
+    code.write({"app.py": app})
+    await code.check("e", symbol="Item.exists")
+    assert await code.names("find_definition", symbol="os.path.join") != []
+
+
+async def test_a_library_is_never_changed(code):
+    subclass = "class Crate(Box):\n    def ship(self): ...\n"
+    code.write({"app.py": APP + subclass})
+    install(code.root / ".venv")
+    assert "from a library" in await code.refusal("rename_symbol", symbol="Box.take", new_name="x")
+    refusal = await code.refusal("rename_symbol", symbol="Crate.ship", new_name="post")
+    assert "overrides Box.ship of a library" in refusal
+    assert await code.names("find_implementations", symbol="Box") == ["Crate"]
+    assert await code.names("find_callees", symbol="send") == ["Item.ship"]
+
+
+async def test_projects_share_the_summaries(code, tmp_path, home):
+    code.write({"app.py": APP})
+    install(code.root / ".venv")
+    await code.check("s", symbol="Item.ship")
+    entries = set((home / ".cache/kodine/libraries").iterdir())
+    other = shutil.copytree(code.root, tmp_path / "other")
+    async with kodine.open_project(other) as project:
+        found = await project.call("find_definition", {"symbol": "boxes.core"})
+    assert found.data["locations"][0]["path"] == f".venv/{PACKAGES}/boxes/core.py"
+    assert set((home / ".cache/kodine/libraries").iterdir()) == entries != set()
+
+
+@pytest.mark.parametrize("rules", [{"external_directory": "deny"}, {"read": {"*/boxes/*": "deny"}}])
+async def test_the_rules_hold_for_library_code(root, tmp_path, monkeypatch, rules):
+    write(root, {"app.py": APP, "kodine.json": json.dumps({"permission": rules})})
+    install(tmp_path / "environment")
+    monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "environment"))
+    async with kodine.open_project(root, agent="build") as project:
+        for tool in ("find_definition", "read_file", "document_symbols", "find_references"):
+            text = (await project.call(tool, {"symbol": "boxes.Box.take"})).text
+            assert "quickly" not in text and "permission rules protect" in text, tool
+
+
+async def test_reading_a_library_outside_the_project_asks(code, tmp_path, monkeypatch):
+    code.write({"app.py": APP})
+    install(tmp_path / "environment")
+    monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "environment"))
+    assert "external_directory" in await code.refusal("read_file", symbol="boxes.Box.take")
