@@ -148,3 +148,35 @@ async def test_reading_a_library_outside_the_project_asks(code, tmp_path, monkey
     install(tmp_path / "environment")
     monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "environment"))
     assert "external_directory" in await code.refusal("read_file", symbol="boxes.Box.take")
+
+
+async def test_types_flow_through_protocols_aliases_and_await(code):
+    app = """
+    import asyncio, random
+    from typing import Annotated, Generic, TypeVar
+    T = TypeVar("T")
+    Checked = Annotated[list[T], "checked"]
+    class Job:
+        def cancel(self): ...
+    class Other:
+        def cancel(self): ...
+    class JobQueue(Generic[T]):
+        def top(self) -> T: ...
+    class Repository(Generic[T]):
+        def __init__(self, model: type[T]):
+            self.model = model
+    async def make() -> Job: ...
+    async def f(jobs: list[Job], checked: Checked[Job], task: asyncio.Task[Job], one: Job | Other):
+        random.choice(jobs).cancel()  # =c
+        checked[0].cancel()  # =c
+        task.cancel()
+        (await task).cancel()  # =c
+        (await asyncio.create_task(make())).cancel()  # =c
+        JobQueue[Job]().top().cancel()  # =c
+        Repository(Job).model().cancel()  # =c
+        Repository(Job).model.cancel  # =c
+        other: Other = one
+        other.cancel()
+    """
+    code.write({"app.py": app})
+    await code.check("c", symbol="Job.cancel")

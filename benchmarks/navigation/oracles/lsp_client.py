@@ -40,6 +40,7 @@ class LanguageServer:
         self.request(
             "initialize",
             rootUri=root.as_uri(),
+            workspaceFolders=[{"uri": root.as_uri(), "name": root.name}],
             processId=os.getpid(),
             capabilities=capabilities,
             initializationOptions=options,

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from kodine.index.resolver.resolver import Resolver
 
 _MAX_DEPTH = 4
+_MAX_COMPARED_MEMBERS = 8
 
 
 class Calls:
@@ -129,10 +130,14 @@ class Calls:
         field = field.symbol
         if field.owner is None or field.kind != "field":
             return True
-        constructors = self._resolver.for_unit(field.unit).classes.constructors(field.owner)
+        classes = self._resolver.for_unit(field.unit).classes
+        constructors = classes.constructors(field.owner)
         if any(p.name == field.name for found in constructors for p in found.opened().parameters):
             return True
-        return not field.traits & ASSIGNED and all(c.unit.is_library for c in constructors)
+        # A constructor that takes any name passes it on to a library's base, as a model's does.
+        is_passed_on = classes.has_foreign_ancestor(field.owner)
+        is_made = is_passed_on or all(found.unit.is_library for found in constructors)
+        return is_made and not field.traits & ASSIGNED
 
     def _callees(self, call: Call) -> Sequence[Value]:
         resolver, maker = self._resolver, self._resolver.classes.construct_member
@@ -212,7 +217,7 @@ class Calls:
 
     def _explicit(self, call: Call, generic: Declaration) -> dict[Declaration, Value]:
         arguments = map(self._resolver.evaluate, call.type_arguments)
-        return dict(zip(generic.opened().type_parameters, arguments, strict=False))
+        return dict(zip(self._resolver.classes.type_parameters(generic), arguments, strict=False))
 
     def _infer(
         self,
@@ -279,8 +284,23 @@ class Calls:
             case Instance(of, arguments) if isinstance(whole := classes.widen(given), Instance):
                 if seen := classes.seen_as(whole, of):
                     pairs = list(zip(arguments, seen.arguments, strict=False))
+                elif depth < 2 and _is_generic(wanted) and self._support.conventions().is_shape(of):
+                    pairs = self._same_members(of, wanted, whole)
         for inner_wanted, inner_given in pairs:
             self._unify(inner_wanted, inner_given, inferred, depth + 1)
+
+    def _same_members(
+        self, shape: Declaration, wanted: Value, given: Value
+    ) -> list[tuple[Value, Value]]:
+        """Pairs the members of a protocol with those of a class that fits it without saying so."""
+        resolver = self._resolver
+        owners = [c for c in resolver.classes.lineage(shape) if c.name != self._support.root_class]
+        names = [name for owner in owners if owner.scope for name in owner.scope.fill().names]
+
+        def member(holder: Value, name: str) -> Value:
+            return resolver.value_of(resolver.names.member(holder, name, ANY))
+
+        return [(member(wanted, n), member(given, n)) for n in names[:_MAX_COMPARED_MEMBERS]]
 
 
 def _is_object(value: Value) -> bool:

@@ -22,6 +22,7 @@ from kodine.index.resolver.values import (
     options,
     substitute,
     union,
+    variables_in,
 )
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import (
@@ -131,7 +132,7 @@ class Resolver:
                 own = self.classes.own_instance(owner)
                 return Instance(own.of, own.arguments, is_super=True)
             case e.ClassOf(instance):
-                return union(map(self._class_of, options(evaluate(instance))))
+                return union(map(self.class_of, options(evaluate(instance))))
             case e.Either(choices):
                 return union(map(evaluate, choices))
             case e.First(choices):
@@ -193,7 +194,8 @@ class Resolver:
         ]
         return union(kept) if len(kept) >= len(options(tested)) else union([*kept, tested])
 
-    def _class_of(self, value: Value) -> Value:
+    def class_of(self, value: Value) -> Value:
+        """The class of an instance. For a type parameter, that of its bound."""
         if isinstance(value, Variable):
             bound = Instance(value.of) if value.of.scope else self.evaluate(value.of.type)
             return Static(bound.of) if isinstance(bound, Instance) else None
@@ -244,7 +246,15 @@ class Resolver:
         # An assignment narrows what a local is declared to be.
         assigned = union(self.evaluate(d.value) if d.value else declared for d in assignments)
         is_exact = all(isinstance(v, Instance) and not v.arguments for v in options(assigned))
-        return assigned if is_exact and not isinstance(declared, Tuple) else declared
+        if not is_exact or isinstance(declared, Tuple):
+            return declared
+        allowed = [value.of for value in options(declared) if isinstance(value, Instance)]
+        fitting = [
+            value
+            for value in options(assigned)
+            if isinstance(value, Instance) and any(self.classes.seen_as(value, a) for a in allowed)
+        ]
+        return union(fitting) if fitting and len(allowed) == len(options(declared)) else assigned
 
     def _assigned(self, variable: Declaration) -> Value:
         """What one declaration puts into a variable. A framework may know it for a parameter."""
@@ -275,7 +285,11 @@ class Resolver:
         if named.kind in CLASS_KINDS:
             return Instance(named.symbol if named.symbol.scope else named, arguments)
         if named.opened().alias is not None:
-            bindings = dict(zip(named.type_parameters, arguments, strict=False))
+            parameters = named.type_parameters
+            if arguments and not parameters:
+                # An alias that lists no parameters has those that it uses, in their order.
+                parameters = variables_in(self.evaluate(named.alias))
+            bindings = dict(zip(parameters, arguments, strict=False))
             if named.condition is not None:
                 tested, pattern = map(self.evaluate, named.condition)
                 bindings = {**self.calls.bind(pattern, substitute(tested, bindings)), **bindings}

@@ -178,6 +178,19 @@ def union(values: Iterable[Value]) -> Value:
     return Union(tuple(distinct)) if len(distinct) > 1 else next(iter(distinct))
 
 
+def variables_in(*values: Value) -> list[Declaration]:
+    """The type parameters that these types use, in the order of their first use."""
+    found: list[Declaration] = []
+    for value in values:
+        if isinstance(value, Variable) and value.of.scope is None:
+            found.append(value.of)
+        elif isinstance(value, Instance):
+            found += variables_in(*value.arguments)
+        elif isinstance(value, (Tuple, Union)):
+            found += variables_in(*value[0])
+    return list(dict.fromkeys(found))
+
+
 def substitute(value: Value, bindings: Bindings, depth: int = 0) -> Value:
     """The value with its type parameters replaced by what they are bound to."""
     if value is None or not bindings:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from kodine.index.resolver.classes import Classes
+from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.values import (
     Function,
     Instance,
@@ -13,9 +14,13 @@ from kodine.index.resolver.values import (
     options,
     substitute,
     union,
+    variables_in,
 )
 from kodine.index.syntax.declarations import ASSIGNED, Declaration
-from kodine.index.syntax.expressions import ANY, Member
+from kodine.index.syntax.expressions import ANY, Expr, Member
+
+_CLASS_OF = "_ClassOf"
+"""The stub's class for `type[T]`, which keeps the type variable until something binds it."""
 
 
 class PythonClasses(Classes):
@@ -50,6 +55,13 @@ class PythonClasses(Classes):
         members = (declared[0] for declared in owner.scope.fill().names.values())
         return [member for member in members if member.kind == "field" and member.type]
 
+    def member_of(self, value: Value, name: str, space: int) -> Resolution:
+        if self.library_name(value) == _CLASS_OF and name != self.call_member:
+            assert isinstance(value, Instance)
+            classes = map(self._resolver.class_of, options(value.arguments[0]))
+            return self._resolver.names.member(union(classes), name, space)
+        return super().member_of(value, name, space)
+
     def member_value(self, member: Member) -> Value:
         """Read through an instance, a descriptor gives what it manages."""
         resolver = self._resolver
@@ -57,11 +69,10 @@ class PythonClasses(Classes):
         value = resolver.value_of(resolution)
         if not any(d.kind == "field" and not d.traits & ASSIGNED for d in resolution.declarations):
             return value
-        if any(isinstance(option, Static) for option in options(resolver.evaluate(member.of))):
-            return value
-        return union(map(self._managed_value, options(value)))
+        on_class = any(isinstance(v, Static) for v in options(resolver.evaluate(member.of)))
+        return union(self._managed_value(held, on_class) for held in options(value))
 
-    def _managed_value(self, held: Value) -> Value:
+    def _managed_value(self, held: Value, on_class: bool) -> Value:
         if not isinstance(held, Instance):
             return held
         resolver = self._resolver
@@ -70,13 +81,49 @@ class PythonClasses(Classes):
         if not isinstance(getter, Function):
             return held
         # By custom, the overload for a class comes first and the one for an instance last.
-        return substitute(resolver.result_of(getter.overloads[-1]), dict(getter.bindings))
+        if on_class and len(getter.overloads) == 1:
+            return held
+        overload = getter.overloads[0 if on_class else -1]
+        return substitute(resolver.result_of(overload), dict(getter.bindings))
 
     def _implied_parameters(self, owner: Declaration) -> Sequence[Declaration]:
-        bases = [base for base in self.bases(owner) if isinstance(base, Instance)]
-        bases.sort(key=lambda base: not base.of.unit.is_stub or bool(base.of.bases))
-        arguments = [argument for base in bases for argument in base.arguments]
-        return list(dict.fromkeys(a.of for a in arguments if isinstance(a, Variable)))
+        bases = self.bases(owner)
+        # `Generic[...]` and `Protocol[...]` give the order, wherever they stand.
+        listing = [
+            b for b in bases if isinstance(b, Instance) and b.of.unit.is_stub and not b.of.bases
+        ]
+        return variables_in(*listing, *bases)
+
+
+def class_of(instance: Expr, resolver: Resolver) -> Value:
+    """The value of the annotation `type[X]`, given `X`."""
+    holder, classes = resolver.names.library_class(_CLASS_OF), list[Value]()
+    for value in options(resolver.evaluate(instance)):
+        is_open = isinstance(value, Variable) and value.of.scope is None
+        classes.append(
+            Instance(holder, (value,)) if holder and is_open else resolver.class_of(value)
+        )
+    return union(classes)
+
+
+def awaited(expression: Expr, resolver: Resolver) -> Value:
+    """What `await` gives. A call of a coroutine function is taken to have given that already."""
+
+    def outcome(value: Value) -> Value:
+        if not isinstance(value, Instance):
+            return value
+        steps = resolver.value_of(resolver.names.member(value, "__await__", ANY))
+        method = next((step for step in options(steps) if isinstance(step, Function)), None)
+        if method is None:
+            return value
+        generator = resolver.calls.signature_part(method, "result")
+        return (
+            generator.arguments[2]
+            if isinstance(generator, Instance) and generator.arguments[2:]
+            else None
+        )
+
+    return union(map(outcome, options(resolver.evaluate(expression))))
 
 
 def _c3_merge(lines: list[list[Declaration]]) -> list[Declaration] | None:

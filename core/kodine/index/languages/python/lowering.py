@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from tree_sitter import Language, Node, Parser, Range
 
+from kodine.index.languages.python.classes import awaited, class_of
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.binder import Binder, first_part, parts
 from kodine.index.syntax.declarations import Parameter, Scope
@@ -40,13 +43,6 @@ def element(iterable: e.Expr, is_async: bool = False) -> e.Expr:
     return e.invoke(e.invoke(iterable, f"{prefix}iter__"), f"{prefix}next__")
 
 
-def _is_in_parameter(node: Node) -> bool:
-    holder = node.parent
-    while holder is not None and holder.type in (*_INSIDE_ANNOTATIONS, "type", "generic_type"):
-        holder = holder.parent
-    return holder is not None and holder.type in ("typed_parameter", "typed_default_parameter")
-
-
 class Lowering(Binder):
     identifiers = frozenset({"identifier"})
     line_comment = b"#"
@@ -66,7 +62,9 @@ class Lowering(Binder):
                 return e.ClassOf(owner) if name == "__class__" else e.Member(owner, name)
             case "call":
                 return self._call(node)
-            case "parenthesized_expression" | "await" | "type":
+            case "await":
+                return e.Computed(partial(awaited, self.value(first_part(node))))
+            case "parenthesized_expression" | "type":
                 return self.value(first_part(node))
             case "assignment":
                 return self.value(field("right"))
@@ -205,7 +203,10 @@ class Lowering(Binder):
                 arguments.append(self.value(argument))
             elif kind != "dictionary_splat":
                 arguments.append(self.later_value(argument))
-        return e.Call(self.value(function), arguments, keywords, is_incomplete=is_incomplete)
+        callee, types = self.value(function), []
+        if isinstance(callee, e.First) and function is not None and function.type == "subscript":
+            types = [self.later_type(part) for part in function.children_by_field_name("subscript")]
+        return e.Call(callee, arguments, keywords, types, is_incomplete=is_incomplete)
 
     def _is_typing(self, function: Node | None) -> bool:
         return self.text(function).rpartition(".")[0] in ("", "t", "typing")
@@ -218,7 +219,7 @@ class Lowering(Binder):
         number = self.text(index)
         if number.removeprefix("-").isdecimal() and len(number) < 4:
             return e.Item(owner, int(number), item)
-        is_generic = self.last_name(first_part(node)).istitle() or self.last_name(index).istitle()
+        is_generic = any(self.last_name(part)[:1].isupper() for part in (first_part(node), index))
         is_called = node.parent is not None and node.parent.type == "call"
         return e.First([item, owner]) if is_generic and is_called else item
 
@@ -238,11 +239,7 @@ class Lowering(Binder):
             case _ if word in _TRANSPARENT:
                 return self.type(arguments[0]) if arguments else None
             case "Type" | "type" if arguments:
-                instance = self.type(arguments[0])
-                if not _is_in_parameter(name):
-                    return e.ClassOf(instance)
-                # The second form lets a call infer a type variable from the class that it passes.
-                return e.Either([e.ClassOf(instance), e.Builtin("_ClassOf", [instance])])
+                return e.Computed(partial(class_of, self.type(arguments[0])))
             case "Tuple" | "tuple" if arguments and self.text(arguments[-1]) != "...":
                 return e.Items([self.type(argument) for argument in arguments])
             case "Callable":

@@ -138,8 +138,10 @@ def model_labelled(label: str, user: SourceUnit, resolver: Resolver) -> Declarat
     models = [model for model in models if role_of(Static(model), resolver) == "Model"]
     if app:
         # An app's label is the name of its folder, unless its configuration gives another.
-        labels = (s for s in project.definitions("label") if app in _QUOTES.split(s[1].signature))
-        homes = [f"/{app}/", *(f"/{dirname(path)}/" for path, _ in labels)]
+        configured = (
+            s for s in project.definitions("label") if app in _QUOTES.split(s[1].signature)
+        )
+        homes = [f"/{app}/", *(f"/{dirname(path)}/" for path, _ in configured)]
         models = [m for m in models if any(home in f"/{m.unit.path}" for home in homes)]
     else:
         home = f"/{user.path}".rpartition("/models")[0] + "/"
