@@ -100,11 +100,11 @@ async def test_definitions_callees_and_chains(code):
         ({"file": "a.py", "line": 2}, "does not name a symbol"),
         ({"file": "a.py", "line": 15, "symbol": "len"}, "from a library"),
         ({"file": "gone.py", "line": 1}, "does not exist"),
-        ({"file": "a.rb", "line": 1}, "not supported"),
+        ({"file": "a.pl", "line": 1}, "not supported"),
     ],
 )
 async def test_bad_targets(code, arguments, words):
-    code.write({"a.py": PAGES, "a.rb": "def a; end"})
+    code.write({"a.py": PAGES, "a.pl": "sub a {}"})
     assert words in await code.refusal("find_references", **arguments)
 
 

@@ -8,18 +8,17 @@ from support.command import write
 
 pytestmark = pytest.mark.anyio
 
-NOTEBOOK = json.dumps({"cells": [{"source": ["from a import _fmt\n", "_fmt()"]}]}, indent=1)
 USERS = {
     "component": (
         {"u.ts": "export function useX() {}\n"},
         "useX",
-        {"P.vue": "<script setup>\nimport { useX } from './u'\nuseX()\n</script>\n"},
+        {"P.astro": "---\nimport { useX } from './u'\nuseX()\n---\n"},
     ),
-    "notebook": ({"a.py": "def _fmt(): ...\n"}, "_fmt", {"n.ipynb": NOTEBOOK}),
+    "dialect": ({"a.py": "def _fmt(): ...\n"}, "_fmt", {"n.pyx": "from a import _fmt\n_fmt()\n"}),
     "script": (
         {"a.py": "def _fmt(): ...\n"},
         "_fmt",
-        {"bin/tool": "#!/usr/bin/env python3\nfrom a import _fmt\n"},
+        {"bin/tool": "#!/usr/bin/env xonsh\nfrom a import _fmt\n"},
     ),
     "mapper": (
         {"Dao.java": "interface Dao {\n  int delivery();\n}\n"},
@@ -34,12 +33,12 @@ USERS = {
     "dashed prop": (
         {"p.ts": "export interface Props {\n  isBusy: boolean;\n}\n"},
         "isBusy",
-        {"P.vue": '<template><Row :is-busy="true" /></template>\n'},
+        {"P.astro": "<my-row is-busy={true} />\n"},
     ),
     "default export": (
         {"format.ts": "export default function pretty() {}\n"},
         "pretty",
-        {"P.svelte": "<script>import show from './format'</script>\n"},
+        {"P.astro": "<script>import show from './format'</script>\n"},
     ),
     "too large to parse": (
         {"a.py": "def _fmt(): ...\n"},
@@ -79,9 +78,9 @@ async def test_dead_code_chains_and_impact_know_of_such_files(code):
                 def _inner(): ...
                 def outer(): _inner()
             """,
-            "bin/tool": "#!/usr/bin/env python3\nfrom a import _fmt, outer\n",
+            "bin/tool": "#!/usr/bin/env xonsh\nfrom a import _fmt, outer\n",
             "README.md": "`_documented` is described here.\n",
-            "P.vue": "<script>_documented()</script>\n",
+            "P.astro": "<script>_documented()</script>\n",
         }
     )
     assert await code.names("find_dead_code", file="a.py") == ["_documented"]
@@ -118,12 +117,12 @@ async def test_force_deletes_and_says_what_is_left(code):
         {
             "a.py": "def go(): ...\ndef stay(): ...\n",
             "b.py": "import a\na.go()\ngetattr(a, 'go')\n",
-            "run.sh": "python -c 'import a; a.go()'\n",
+            "run.ps1": "python -c 'import a; a.go()'\n",
         }
     )
     deleted = await code.call("edit_symbol", symbol="go", action="delete", force=True)
     assert "Uses that are now broken (1): b.py:2." in deleted.text
-    assert "Possible uses that remain (2): run.sh:1, b.py:3." in deleted.text
+    assert "Possible uses that remain (2): run.ps1:1, b.py:3." in deleted.text
     assert (code.root / "a.py").read_text() == "def stay(): ...\n"
 
 
@@ -141,12 +140,12 @@ async def test_a_private_member_is_found_where_reflection_names_it(code):
 
 
 async def test_a_language_that_is_not_read_is_not_called_absent(code):
-    code.write({"a.php": "<?php class Repo { function save() {} }\n", "b.ts": "let x = 1;\n"})
+    code.write({"a.pl": "package Repo;\nsub save {}\n", "b.ts": "let x = 1;\n"})
     refusal = await code.refusal("find_references", symbol="save")
     assert "not defined in this project" not in refusal
-    assert "hold `save`: a.php" in refusal
-    assert "hold `save`: a.php" in (await code.call("find_symbols", name="save")).text
-    assert "not read: 1 .php files" in (await code.call("project_map")).text
+    assert "hold `save`: a.pl" in refusal
+    assert "hold `save`: a.pl" in (await code.call("find_symbols", name="save")).text
+    assert "not read: 1 .pl files" in (await code.call("project_map")).text
 
 
 async def test_a_protected_file_keeps_a_symbol_but_is_not_named(code):
@@ -302,7 +301,7 @@ async def test_a_function_that_a_hook_hands_out_is_followed_to_its_users(project
         "hook.ts": f"export function useCart() {{\n  {definition}\n  return {{ load }};\n}}\n",
         "page.ts": 'import { useCart } from "./hook";\nuseCart().load();\n',
         "other.ts": "function load() {}\nload();\nexport {};\n",
-        "P.vue": "<script setup>\nconst { load } = useCart()\n</script>\n",
+        "P.astro": "---\nconst { load } = useCart()\n---\n",
     }
     write(root, files)
     target = {"file": "hook.ts", "line": 2, "symbol": "load"}
@@ -310,7 +309,7 @@ async def test_a_function_that_a_hook_hands_out_is_followed_to_its_users(project
     found = (await project.call("find_references", target)).data
     hits = [(hit["path"], hit["certainty"]) for hit in found["locations"]]
     assert hits == [("hook.ts", "exact"), ("page.ts", "possible")]
-    assert [file["path"] for file in found["unread"]] == ["P.vue"]
+    assert [file["path"] for file in found["unread"]] == ["P.astro"]
 
     # The field keeps its name, so its users need no change.
     renamed = await project.call("rename_symbol", {**target, "new_name": "fetchAll"})

@@ -57,7 +57,7 @@ def content_of(path: str, language: Language | None) -> Content:
     """What the file can be to a symbol of `language`, or with None, to a symbol of any."""
     name = posixpath.basename(path).lower()
     suffix = posixpath.splitext(name)[1]
-    if (own := language_of(_WRAPPED.get(suffix, path))) is not None:
+    if (own := language_of(path) or language_of(_WRAPPED.get(suffix, ""))) is not None:
         return "code" if language is None or own.can_use(language) else "other language"
     if suffix in _PROGRAMS or suffix in _TEMPLATES or name == "cmakelists.txt":
         return "code"
@@ -69,7 +69,7 @@ def content_of(path: str, language: Language | None) -> Content:
 
 def unread_programs(paths: Iterable[str]) -> Counter[str]:
     """How many of these files are programs in a language that is not indexed, by suffix."""
-    suffixes = (posixpath.splitext(path)[1].lower() for path in paths)
+    suffixes = (posixpath.splitext(path)[1].lower() for path in paths if not language_of(path))
     return Counter(suffix for suffix in suffixes if suffix in _PROGRAMS)
 
 
