@@ -9,6 +9,15 @@ from support.stage import Stage
 # Tests start many processes, and each would otherwise compile every module again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
+LIBRARY_HOMES = (
+    "CONDA_PREFIX",
+    "JAVA_HOME",
+    "GRADLE_USER_HOME",
+    "GOROOT",
+    "GOMODCACHE",
+    "CARGO_HOME",
+)
+
 
 def pytest_collection_finish():
     """Spares the garbage collector the modules and tests that last for the whole run."""
@@ -22,7 +31,7 @@ def anyio_backend():
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
+def home(tmp_path, monkeypatch, request):
     """Keeps every test away from the user's own files, keys and model servers."""
     folder = tmp_path / "home"
     folder.mkdir()
@@ -33,8 +42,10 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("KODINE_NO_LOGIN_PATH", "1")
     monkeypatch.setenv("OLLAMA_HOST", "")
-    # With no environment activated, the index would read the packages of the Python on PATH.
-    monkeypatch.setenv("CONDA_PREFIX", str(folder))
+    # The index would otherwise read the libraries of whatever toolchains this machine has.
+    runs_toolchains = request.path.parent.name not in ("index", "insight", "refactor")
+    for name in ("CONDA_PREFIX",) if runs_toolchains else LIBRARY_HOMES:
+        monkeypatch.setenv(name, str(folder))
     return folder
 
 

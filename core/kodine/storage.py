@@ -11,6 +11,8 @@ from typing import Any
 
 from kodine.errors import StoreError
 
+UNPACKED_MARK = "!"
+
 
 def config_home() -> Path:
     return _xdg_folder("XDG_CONFIG_HOME", ".config")
@@ -22,6 +24,18 @@ def data_home() -> Path:
 
 def cache_home() -> Path:
     return _xdg_folder("XDG_CACHE_HOME", ".cache")
+
+
+def unpacked_home() -> Path:
+    """Holds files from archives, each under its archive's path, `UNPACKED_MARK` and a version."""
+    return cache_home() / "unpacked"
+
+
+def archive_of(path: str) -> str | None:
+    """The archive that a file was unpacked from, whose permission rules hold for it too."""
+    if UNPACKED_MARK not in path or not path.startswith(home := f"{unpacked_home()}/"):
+        return None
+    return "/" + path.removeprefix(home).rpartition(UNPACKED_MARK)[0]
 
 
 def _xdg_folder(variable: str, default: str) -> Path:

@@ -9,8 +9,8 @@ from kodine.index.lookup import Name
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.values import Instance, Module, Resolution, Static, among, merge, options
+from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import Declaration
-from kodine.index.syntax.expressions import ANY, Import
 from kodine.index.syntax.unit import SourceUnit
 
 _SEPARATOR = re.compile(r"::?|[.#]")
@@ -26,9 +26,14 @@ def installed_named(navigator: Navigator, name: Name) -> list[Declaration]:
     users = navigator.finder.mentioning(words[0])
     for importer in _importers(navigator, users):
         resolver = navigator.resolver(importer)
-        for module, rest in _splits(name.written or name.dotted):
-            start = resolver.names.imported(Import(module, importer))
-            if found := _installed(resolver, _members(resolver, start, rest)):
+        starts: list[tuple[e.Expr, list[str]]] = [
+            (e.Import(module, importer), rest)
+            for module, rest in _splits(name.written or name.dotted)
+        ]
+        starts.append((e.Name(words[0], importer, importer.scope.end - 1), words[1:]))
+        for expression, rest in starts:
+            named = _members(resolver, resolver.names.resolution(expression), rest)
+            if found := _installed(resolver, named):
                 return found
     for used in _used_as(navigator, words[0], users):
         resolver = navigator.resolver(used.unit)
@@ -69,7 +74,7 @@ def _members(resolver: Resolver, start: Resolution, names: Sequence[str]) -> Res
         holders = list(options(resolver.value_of(start)))
         # People write `Router.get` for a member of its instances too.
         holders += [Instance(holder.of) for holder in holders if isinstance(holder, Static)]
-        start = merge([resolver.names.member(holder, name, ANY) for holder in holders])
+        start = merge([resolver.names.member(holder, name, e.ANY) for holder in holders])
     return start
 
 

@@ -17,5 +17,6 @@ GO = Language(
     support_class="kodine.index.languages.go.support:GoSupport",
     testing_class="kodine.index.languages.go.testing:GoTesting",
     module_path=lambda path: path.rpartition("/")[0].replace("/", "."),
+    library_folders=("/pkg/mod/", "/vendor/"),
     is_standard_module=lambda name: name.partition("/")[0] in _STANDARD_PACKAGES,
 )

@@ -6,6 +6,7 @@ import posixpath
 from collections.abc import Iterator, Sequence
 
 from kodine.index.facts import EXTENDS
+from kodine.index.languages.go.packages import declaring
 from kodine.index.resolver.classes import Classes
 from kodine.index.resolver.values import (
     UNKNOWN,
@@ -56,7 +57,10 @@ class MethodSets(Classes):
             elif holder.of not in seen:
                 seen.add(holder.of)
                 if found := self.declared_in(holder.of, name, space):
-                    return Resolution((Candidates(tuple(found), self._own_bindings(holder)),))
+                    candidates = Candidates(tuple(found), self._own_bindings(holder))
+                    # A library's interface may hold any of the project's types that fits it.
+                    is_open = holder.of.unit.is_installed and holder.of.kind == "interface"
+                    return Resolution((candidates,), is_incomplete=is_open)
                 shape = self.underlying(holder)
                 if isinstance(shape, Function) and name in (CALL, *_RANGED):
                     return Resolution(values=(self._of_function(shape, name),))
@@ -82,7 +86,7 @@ class MethodSets(Classes):
         types = self.implementers(owner) if owner and symbol.kind == "method" else ()
         found = [self._method(subclass, symbol.name) for subclass in types]
         methods = dict.fromkeys(method.declarations[0] for method in found if method)
-        return [method for method in methods if method is not symbol and not method.unit.is_stub]
+        return [method for method in methods if method is not symbol and not method.unit.is_library]
 
     def _of_function(self, function: Function, name: str) -> Value:
         """Ranging over a function gives the parameters of its `yield`."""
@@ -94,6 +98,10 @@ class MethodSets(Classes):
         if owner.unit.is_stub:
             return [m for m in owner.unit.detached.get(name, ()) if m.receiver_name == owner.name]
         folder = posixpath.dirname(owner.unit.path)
+        if owner.unit.is_installed:
+            units = declaring(f"{owner.name}.{name}", folder, self._resolver.project)
+            methods = (method for unit in units for method in unit.detached.get(name, ()))
+            return [method for method in methods if method.receiver_name == owner.name][:1]
         return [
             method
             for method in self._methods_named(name, folder, owner.name)

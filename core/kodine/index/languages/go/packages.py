@@ -8,7 +8,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from kodine.index.languages.go import GO
-from kodine.index.resolver.layout import Layout, files_in
+from kodine.index.languages.go.libraries import (
+    PLATFORM,
+    installed_declaring,
+    installed_files,
+    installed_package,
+)
+from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.modules import Modules
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.scoping import Scoping
@@ -19,12 +25,9 @@ from kodine.index.syntax.syntax_facts import syntax_fact
 from kodine.index.syntax.unit import STUB, SourceUnit
 
 _STUBBED = frozenset({"fmt", "io", "iter", "maps", "slices", "sort", "sync/atomic"})
+_MAX_INSTALLED_FILES = 2
 _MODULE = re.compile(r'^\s*module\s+"?([^\s"]+)', re.MULTILINE)
 _REPLACED = re.compile(r"^\s*(?:replace\s+)?(\S+)(?:\s+v\S+)?\s*=>\s*(\.\S*)", re.MULTILINE)
-_PLATFORM = re.compile(
-    r"_(?:aix|android|darwin|dragonfly|freebsd|illumos|ios|js|linux|netbsd|openbsd|plan9|solaris"
-    r"|wasip1|windows|zos|386|amd64|arm|arm64|loong64|mips\w*|ppc64\w*|riscv64|s390x|wasm)\.go$"
-)
 _CONSTRAINT = re.compile(rb"^//(?:go:| \+)build ", re.MULTILINE)
 
 
@@ -32,7 +35,12 @@ class Packages(Modules):
     """A module is a package, and its one path is its folder."""
 
     def find(self, name: str, importer: SourceUnit) -> Module | None:
-        return self._project.ask(_package_seen_from, name, posixpath.dirname(importer.path))
+        # All libraries get their packages in the versions that the project has chosen.
+        here = "/" if importer.is_installed else posixpath.dirname(importer.path)
+        return self._project.ask(_package_seen_from, name, here)
+
+    def module_of(self, unit: SourceUnit) -> Module:
+        return Module(unit.package, (posixpath.dirname(unit.path),))
 
     def files(self, module: Module, name: str) -> Sequence[SourceUnit]:
         units = declaring(name, module.paths[0], self._project) if name[:1].isupper() else ()
@@ -63,11 +71,23 @@ def _package_seen_from(path: str, here: str, layout: Layout) -> Module | None:
     for folder in map(_normal, folders):
         if any(file.endswith(".go") for file in layout.in_folder(folder)):
             return Module(path, (folder,))
+    homes = sorted({folder for _, folder in modules}, key=lambda home: (-_shared(home, here), home))
+    if installed := installed_package(path, homes, layout):
+        return Module(path, (installed,))
     return Module(path, (STUB,)) if path in _STUBBED else None
+
+
+def _shared(folder: str, here: str) -> int:
+    """How long a folder's path is, if `here` lies in it. Otherwise less than nothing."""
+    return len(folder) if not folder or f"{here}/".startswith(f"{folder}/") else -1
 
 
 def declaring(name: str, folder: str, project: Project) -> Sequence[SourceUnit]:
     """The files of a folder with `name` at their top level, tests last."""
+    if posixpath.isabs(folder):
+        # Of a library, one platform's declaration is enough.
+        found = project.ask(installed_declaring, name, folder)
+        return [unit for path in found[:_MAX_INSTALLED_FILES] if (unit := project.unit(path))]
 
     def find() -> list[str]:
         rows = project.definitions(name)
@@ -84,7 +104,7 @@ def is_conditional(module: Declaration) -> bool:
     unit = module.unit
     clause = next((n for n in unit.root.children if n.type == "package_clause"), unit.root)
     has_line = _CONSTRAINT.search(unit.source.data, 0, clause.start_byte)
-    return bool(has_line or _PLATFORM.search(unit.path))
+    return bool(has_line or PLATFORM.search(unit.path))
 
 
 @dataclass(slots=True, eq=False)
@@ -123,7 +143,7 @@ class GoScoping(Scoping):
         imports = [d for named in self.unit.scope.names.values() for d in named]
         for path in (d.value for d in imports if isinstance(d.value, Import)):
             module = self.resolver.modules.find(path.module, self.unit)
-            for file in self.resolver.project.ask(files_in, module.paths[0]) if module else ():
+            for file in self.resolver.project.ask(_files_in, module.paths[0]) if module else ():
                 if file.endswith(".go") and not file.endswith("_test.go"):
                     if (unit := self.resolver.project.unit(file)) and unit.package == self.name:
                         return Resolution(values=(module,))
@@ -152,6 +172,10 @@ class GoScoping(Scoping):
             if found.space & self.space and found.kind != "import"
         ]
         return resolution._replace(found=(*resolution.found, *rivals))
+
+
+def _files_in(folder: str, layout: Layout) -> Sequence[str]:
+    return installed_files(folder) if posixpath.isabs(folder) else layout.in_folder(folder)
 
 
 def _modules(layout: Layout) -> list[tuple[str, str]]:

@@ -25,5 +25,6 @@ JAVA = Language(
     module_path=lambda path: path.rpartition("/")[0].replace("/", "."),
     family="jvm",
     is_standard_module=lambda name: name.startswith("java."),
+    library_folders=("/kodine/unpacked/",),
     template_names=_property_names,
 )

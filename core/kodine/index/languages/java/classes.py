@@ -14,9 +14,12 @@ class JavaClasses(Classes):
     tuple_class = "$Array"
 
     def library_name(self, value: Value) -> str:
-        """The project's own `java.lang.Integer` boxes an `int`, just as the stub's does."""
-        if isinstance(value, Instance) and value.of.unit.package == IMPLICIT_PACKAGE:
-            return "" if value.of.owner else value.of.name
+        """The JDK's or the project's own `java.lang.Integer` boxes an `int`, as the stub's does."""
+        if isinstance(value, Instance) and not value.of.owner:
+            unit = value.of.unit
+            is_jdk = unit.is_installed and unit.package.startswith("java.")
+            if is_jdk or unit.package == IMPLICIT_PACKAGE:
+                return value.of.name
         return super().library_name(value)
 
     def declared_in(self, owner: Declaration, name: str, space: int = ANY) -> list[Declaration]:

@@ -1,10 +1,12 @@
-"""Java's packages. A project that holds the JDK's own source wins over the library stub."""
+"""Java's packages: the project's first, then those of the JDK and of jars, and last the stub."""
 
 import posixpath
 from collections.abc import Iterator, Sequence
 
+from kodine.index.languages.java.libraries.classpath import has_jdk, installed_class
 from kodine.index.resolver.layout import Layout, files_named
 from kodine.index.resolver.modules import Modules
+from kodine.index.resolver.project import Project
 from kodine.index.resolver.scoping import Scoping
 from kodine.index.resolver.values import NOTHING, Module, Resolution, among
 from kodine.index.syntax.declarations import Declaration, Scope
@@ -35,7 +37,7 @@ class Packages(Modules):
     """A module is a package, and its one path is that of the file that asks."""
 
     def find(self, name: str, importer: SourceUnit) -> Module | None:
-        if name.startswith("java.") and not self._project.ask(_has_package, name):
+        if name.startswith("java.") and not self._project.ask(_has_standard_package, name):
             return Module(name, (STUB,))
         # The importer's path settles which of two classes with one full name is meant.
         return Module(name, (importer.path,))
@@ -47,12 +49,14 @@ class Packages(Modules):
         if len(likely) > 1:
             likely.sort(key=lambda path: -len(posixpath.commonprefix([path, module.paths[0]])))
         units = map(self._project.unit, likely)
-        return [unit for unit in units if unit and unit.package == module.name]
+        if own := [unit for unit in units if unit and unit.package == module.name]:
+            return own
+        return installed_units(module.name, name, self._project)
 
     def global_files(self, name: str, user: SourceUnit) -> Sequence[SourceUnit]:
         if found := self.files(Module(user.package, (user.path,)), name):
             return found
-        if name.isupper() or name[:1].islower() or super().library(name):
+        if name.isupper() or name[:1].islower() or user.is_installed or super().library(name):
             return ()
         # A class that is not public may sit in another's file.
         units = self._project.defining(name, self._support.language)
@@ -60,11 +64,12 @@ class Packages(Modules):
 
     def library(self, name: str) -> Sequence[Declaration]:
         stubbed = super().library(name)
-        for package in self._project.ask(_own_standard_packages):
-            if stubbed or package == IMPLICIT_PACKAGE:
-                for unit in self.files(Module(package, ("",)), name):
-                    if own := [d for d in self.exported(unit, name, TYPE) if d.kind != "import"]:
-                        return own
+        if not name[:1].isupper():
+            return stubbed
+        package = self._project.ask(_standard_package, name, "any" if stubbed else IMPLICIT_PACKAGE)
+        for unit in self.files(Module(package, ("",)), name) if package else ():
+            if own := [d for d in self.exported(unit, name, TYPE) if d.kind != "import"]:
+                return own
         return stubbed
 
     def export(self, module: Module, name: str, space: int) -> Resolution:
@@ -75,10 +80,23 @@ class Packages(Modules):
         return among(d for d in self.library(name) if d.unit.is_stub and d.space & space)
 
 
-def _has_package(name: str, layout: Layout) -> bool:
+def installed_units(package: str, name: str, project: Project) -> list[SourceUnit]:
+    """The file of a class of the JDK or of a jar, if there is one."""
+    path = project.ask(installed_class, package, name) if name[:1].isupper() else None
+    unit = project.unit(path) if path else None
+    return [unit] if unit else []
+
+
+def _has_standard_package(name: str, layout: Layout) -> bool:
     folder = f"{name.replace('.', '/')}/"
-    return any(folder in path for path in layout.paths)
+    return has_jdk(layout) or any(folder in path for path in layout.paths)
 
 
-def _own_standard_packages(layout: Layout) -> list[str]:
-    return [package for package in _STUBBED_PACKAGES if _has_package(package, layout)]
+def _standard_package(name: str, among: str, layout: Layout) -> str:
+    """The package in which the JDK or the project has a class: `among`, or `any` of the stub's."""
+    for package in _STUBBED_PACKAGES if among == "any" else (among,):
+        ending = f"{package.replace('.', '/')}/{name}.java"
+        is_own = any(path.endswith(ending) for path in layout.named(f"{name}.java"))
+        if is_own or installed_class(package, name, layout):
+            return package
+    return ""

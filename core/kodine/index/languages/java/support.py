@@ -1,16 +1,20 @@
 """Java's strategies, its complexity as checkstyle counts it, and what may be dead."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import tree_sitter_java
+from tree_sitter import Tree
 
 from kodine.index.languages.java import lombok
 from kodine.index.languages.java.binder import CONSTRUCTOR, JavaBinder
 from kodine.index.languages.java.classes import JavaClasses
 from kodine.index.languages.java.conventions import JavaConventions
+from kodine.index.languages.java.frameworks.spring import Spring
+from kodine.index.languages.java.frameworks.streams import Streams
 from kodine.index.languages.java.overloads import JavaOverloads
 from kodine.index.languages.java.packages import JavaScoping, Packages
+from kodine.index.languages.java.repairs import repaired
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.support import LanguageSupport
@@ -37,6 +41,7 @@ class JavaSupport(LanguageSupport):
     constructor_words = ("this", "super")
     has_unwritten_members = True
     declaration_facts = lombok.FACTS
+    frameworks = (Spring(), Streams())
     branch_nodes = frozenset(
         {f"{word}_statement" for word in ("if", "while", "do", "for", "enhanced_for")}
         | {"catch_clause", "ternary_expression", "&&", "||", "case"}
@@ -48,6 +53,12 @@ class JavaSupport(LanguageSupport):
 
     def grammar(self, path: str) -> object:
         return tree_sitter_java.language()
+
+    def parse(self, path: str, source: bytes, parser: Callable[[bytes], Tree]) -> Tree:
+        tree = parser(source)
+        if tree.root_node.has_error and (shown := repaired(source)) != source:
+            return parser(shown)
+        return tree
 
     def namesakes(self, symbol: Declaration, resolver: Resolver) -> Iterator[Declaration]:
         """Lombok completes a builder class that is written out, if it is named after its class."""

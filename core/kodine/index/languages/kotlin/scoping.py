@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
+from kodine.index.languages.java.packages import installed_units
 from kodine.index.languages.kotlin.binder import CONSTRUCTOR, OBJECTS
 from kodine.index.languages.kotlin.lowering import IMPORTED, ROOT
 from kodine.index.resolver.namespaces import nearest
@@ -210,6 +211,18 @@ class KotlinScoping(SiteScoping):
             yield among(self._in_packages(["java.lang"]))
 
     def _in_packages(self, packages: Sequence[str]) -> list[Declaration]:
+        return self._declared_in(packages) or self._installed_in(packages)
+
+    def _installed_in(self, packages: Sequence[str]) -> list[Declaration]:
+        """The classes of the JDK and of jars, but for those that Kotlin has its own of."""
+        if self.resolver.modules.library(self.name):
+            return []
+        units = (
+            u for package in packages for u in installed_units(package, self.name, self.project)
+        )
+        return [d for u in units for d in u.scope.names.get(self.name, ()) if d.kind != "import"]
+
+    def _declared_in(self, packages: Sequence[str]) -> list[Declaration]:
         return [
             found
             for unit in (

@@ -1,0 +1,1 @@
+"""The Java frameworks that Kodine knows. See `resolver/frameworks.py`."""

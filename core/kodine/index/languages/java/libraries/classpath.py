@@ -1,0 +1,132 @@
+"""The archives that a project's classes may come from: the JDK first, and then its dependencies.
+
+One class path serves all the project's modules.
+"""
+
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from glob import glob
+from posixpath import dirname, join
+
+from kodine.index.languages.java.libraries import gradle
+from kodine.index.languages.java.libraries.archives import Archive
+from kodine.index.languages.java.libraries.repositories import Dependency, Repositories, parse_pom
+from kodine.index.resolver.layout import Layout
+from kodine.index.resolver.settings import upwards
+from kodine.index.syntax.parsing import read_bytes
+
+_JAR_FOLDERS = ("lib", "libs", "target/dependency")
+_PASSED_ON = ("", "compile", "runtime")
+_MAX_WATCHED = 8
+_MAX_ARTIFACTS = 1500
+_OWN_REPOSITORY = re.compile(r"-Dmaven\.repo\.local=(\S+)")
+_LOCAL_REPOSITORY = re.compile(r"<localRepository>\s*([^<]+?)\s*<")
+
+
+def installed_class(package: str, name: str, layout: Layout) -> str | None:
+    """The Java file of a top-level class of the JDK or of a dependency."""
+    # Most names are the JDK's, and those need no look at the build files.
+    sources = (_jdk,) if package.startswith("java.") else (_jdk, _dependencies)
+    for source in sources:
+        for archive in _by_package(source, layout).get(package, ()):
+            if path := archive.unpack(package, name):
+                return path
+    return None
+
+
+def has_jdk(layout: Layout) -> bool:
+    return "java.lang" in _by_package(_jdk, layout)
+
+
+def _by_package(
+    source: Callable[[Layout], Iterable[str]], layout: Layout
+) -> dict[str, list[Archive]]:
+    def read() -> dict[str, list[Archive]]:
+        packages: dict[str, list[Archive]] = {}
+        for archive in filter(None, map(Archive.at, source(layout))):
+            for package in archive.contents:
+                packages.setdefault(package, []).append(archive)
+        return packages
+
+    return layout.memoize(source, read)
+
+
+def _jdk(layout: Layout) -> list[str]:
+    """Its sources if they are installed, and otherwise its compiled modules."""
+    program = shutil.which("javac") or shutil.which("java")
+    home = os.environ.get("JAVA_HOME") or (program and dirname(dirname(os.path.realpath(program))))
+    if not home:
+        return []
+    for sources in (join(home, "lib/src.zip"), join(home, "src.zip")):
+        if os.path.isfile(sources):
+            return [sources]
+    return [join(home, name) for name in sorted(glob("jmods/*.jmod", root_dir=home))]
+
+
+def _dependencies(layout: Layout) -> Iterator[str]:
+    """The jars, nearest first. Sources come before the classes that were compiled from them."""
+    folders = _module_folders(layout)
+    poms = list(filter(None, (layout.settings(join(f, "pom.xml"), parse_pom) for f in folders)))
+    repositories = Repositories(_maven_repository(layout), _gradle_cache(), poms)
+    direct = [found for folder in folders for found in gradle.dependencies(folder, layout)]
+    managed = [m for d in direct if d.scope == "import" for m in repositories.pom(d).managed]
+    for pom in map(repositories.effective, poms):
+        direct += pom.dependencies
+        managed += pom.managed
+    for dependency in _closure(direct, managed, repositories, layout):
+        found = (repositories.file(dependency, ending) for ending in ("-sources.jar", ".jar"))
+        yield from filter(None, found)
+    for place in (join(folder, name) for folder in folders for name in _JAR_FOLDERS):
+        if os.path.isdir(join(layout.root, place)) and (home := layout.watch(place)):
+            jars = (jar for pattern in ("*.jar", "*/*.jar") for jar in glob(pattern, root_dir=home))
+            yield from sorted(join(home, jar) for jar in jars)
+
+
+def _closure(
+    direct: list[Dependency], managed: list[Dependency], repositories: Repositories, layout: Layout
+) -> Iterator[Dependency]:
+    """The installed dependencies and theirs. Of two versions, the nearer to the project wins."""
+    versions = {item[:2]: item.version for item in reversed(managed)}
+    waiting = [d._replace(version=d.version or versions.get(d[:2], "")) for d in direct]
+    seen: set[tuple[str, str]] = set()
+    watched = 0
+    for dependency in waiting:
+        if dependency[:2] in seen or repositories.is_own(dependency) or len(seen) > _MAX_ARTIFACTS:
+            continue
+        seen.add(dependency[:2])
+        installed = repositories.installed(dependency)
+        if installed != dependency and (watched := watched + 1) <= _MAX_WATCHED:
+            # The next build may download it.
+            for folder in repositories.folders(dependency):
+                layout.watch(folder)
+        if installed is not None:
+            yield installed
+            waiting += (
+                further._replace(version=versions.get(further[:2], further.version))
+                for further in repositories.pom(installed).dependencies
+                if further.scope in _PASSED_ON and not further.is_optional
+            )
+
+
+def _module_folders(layout: Layout) -> list[str]:
+    """The folders that may hold a build file: those that have a `src`, and all above them."""
+    sources = (f"/{path}" for path in layout.paths if path.endswith((".java", ".kt", ".kts")))
+    homes = {path.partition("/src/")[0] if "/src/" in path else "" for path in sources}
+    homes |= {f"/{dirname(path)}" for path in layout.named("build.gradle.kts")}
+    return sorted({above for home in homes for above in upwards(home.strip("/"))})
+
+
+def _maven_repository(layout: Layout) -> str:
+    home = os.path.expanduser("~")
+    settings = (read_bytes(join(home, ".m2/settings.xml")) or b"").decode(errors="replace")
+    named = _OWN_REPOSITORY.findall(layout.text(".mvn/maven.config") or "")
+    named += _LOCAL_REPOSITORY.findall(re.sub(r"(?s)<!--.*?-->", "", settings))
+    path = next(iter(named), "${user.home}/.m2/repository").replace("${user.home}", home)
+    return join(layout.root, path)
+
+
+def _gradle_cache() -> str:
+    home = os.environ.get("GRADLE_USER_HOME") or os.path.expanduser("~/.gradle")
+    return join(home, "caches/modules-2/files-2.1")
