@@ -44,7 +44,7 @@ async def test_python(root, project, name):
     assert await errors() == [(4, 16, name), (5, 12, name)]
 
 
-async def test_bash_has_no_grammar_here(root, project):
+async def test_bash_s_server_comes_before_the_index(root, project):
     main = "source ./lib.sh\nmain() {\n  echo 😀; greet\n}\n"
     write(root, {"lib.sh": "# Greets.\nfunction greet {\n  echo hi\n}\n", "main.sh": main})
     configure({"lsp": {"bash": {"timeout": 120}}})

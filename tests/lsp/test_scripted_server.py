@@ -89,6 +89,29 @@ async def test_a_language_with_no_grammar(project, toy):
     assert replies["edit"]["applied"] is False and replies["settings"] == [3]
 
 
+async def test_a_server_comes_before_a_language_that_is_read_by_name(root, project, toy):
+    write(root, {"a.rb": "def greet\nend\n", "b.rb": "greet\n"})
+
+    async def hits(tool, **arguments):
+        result = await call(project, tool, **arguments)
+        return [(hit["path"], hit["certainty"]) for hit in result.data["locations"]], result.text
+
+    configure(toy.settings(extensions=[".rb"]))
+    assert (await hits("find_references", symbol="greet"))[0] == [("b.rb", "exact")]
+    assert (await hits("find_definition", file="b.rb", line=1))[0] == [("a.rb", "exact")]
+    assert (await hits("find_symbols", name="greet"))[0] == [("a.rb", "exact")]
+
+    configure(toy.settings(extensions=[".rb"], command=["no-such-server"]))
+    for tool, arguments, expected in (
+        ("find_references", {"symbol": "greet"}, ("b.rb", "possible")),
+        ("find_definition", {"file": "b.rb", "line": 1}, ("a.rb", "possible")),
+        ("document_symbols", {"file": "a.rb"}, ("a.rb", "exact")),
+    ):
+        found, text = await hits(tool, **arguments)
+        assert found == [expected]
+        assert "`no-such-server` was not found" in text and "the index's answer" in text
+
+
 async def test_protected_files_are_left_out(project, toy):
     configure({**toy.settings(), "permission": {"read": {"sub/*": "deny"}}})
     await call(project, "document_symbols", file="a.toy")

@@ -21,6 +21,7 @@ from kodine.index.building.reference_pass import Progress, ReferencePass
 from kodine.index.database import database_path
 from kodine.index.deadline import BUILD_ADVICE, Deadline, OutOfTimeError
 from kodine.index.languages import SUFFIXES
+from kodine.index.problems import problem_words
 from kodine.index.state.backlog import in_batches, is_small, parse_here
 from kodine.index.state.file_state import FileState, StoreReplacedError
 from kodine.index.state.tracker import Tracker
@@ -136,9 +137,8 @@ class Engine:
         async def summarise(view: View) -> BuildReport:
             unresolved = f"the references in {some(failed)} could not be resolved" if failed else ""
             incomplete_reason = self.tracker.incomplete_reason or unresolved
-            return BuildReport(
-                len(self._file_state.paths()), await view.problems(), incomplete_reason
-            )
+            problems = {p: problem_words(p, why) for p, why in (await view.problems()).items()}
+            return BuildReport(len(self._file_state.paths()), problems, incomplete_reason)
 
         await self._catch_up(lambda done, total: progress(done * _READING_SHARE // 100, total), 0)
         failed = await self.resolve_all(

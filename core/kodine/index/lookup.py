@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -23,9 +23,13 @@ _FEW = 20
 _KEYWORD = re.compile(r"^(?:async\s+)?(?:class|def|function|method|interface|enum)\s+")
 # A `#` starts a private name in JavaScript, but separates two names in Javadoc.
 _WORD = re.compile(r"(?:(?<![\w$])#)?[\w$]+")
+# Ruby's names may end in `?` or `!`, and those of shell functions may hold hyphens.
+_LONG_LAST = re.compile(r"(?<![\w$/@-])\w+(?:(?:-\w+)+|[?!])$")
 _IN_PARAMETERS = re.compile(r"[\w$]+|\[]|\.\.\.|->|[(),<>]")
 _ARRAY_MARKS = frozenset({"[]", "..."})
-_TEST_PATH = re.compile(r"(?:^|/)(?:tests?[/_.]|conftest\.)|_tests?\.|\.(?:test|spec)\.|__tests__/")
+_TEST_PATH = re.compile(
+    r"(?:^|/)(?:tests?[/_.]|Tests/|conftest\.)|_(?:tests?|spec)\.|\.(?:test|spec)\.|__tests__/"
+)
 
 _RANKS: dict[str, int] = {kind: rank for rank, kind in enumerate(KINDS)}
 
@@ -52,13 +56,27 @@ class Name:
         parts = _WORD.findall(re.sub(r"(?<=\w)\s+(?=\w)", "_", bare))
         if not parts:
             raise ToolError("Give a name to look for, such as `Paginator` or `Paginator.page`.")
+        if last := _LONG_LAST.search(bare):
+            parts[-len(_WORD.findall(last[0])) :] = [last[0]]
         return cls(tuple(parts[:-1]), parts[-1], _parameters(text, parts[-1]), bare)
 
     @property
     def dotted(self) -> str:
         return ".".join((*self.qualifiers, self.last))
 
+    @property
+    def spellings(self) -> set[str]:
+        """What a definition may be called. A shell function can be `log::info` as a whole."""
+        return {self.last, self.written} if "::" in self.written else {self.last}
+
+    def as_words(self) -> "Name":
+        """Without the punctuation that a name such as `empty?` or `set-up` has of its own."""
+        *first, last = _WORD.findall(self.last)
+        return replace(self, qualifiers=(*self.qualifiers, *first), last=last)
+
     def qualifies(self, symbol: Symbol) -> bool:
+        if symbol.definition.name == self.written:
+            return True
         return not self.qualifiers or _scopes(symbol)[-len(self.qualifiers) :] == self.qualifiers
 
     def pick_overloads(self, symbols: Sequence[Symbol]) -> list[Symbol]:
@@ -101,6 +119,8 @@ def _parameters(signature: str, name: str) -> tuple[frozenset[str], ...] | None:
 
 async def exact_matches(view: "SymbolView", name: Name, keep: Filter) -> list[Symbol]:
     found = await view.definitions(name.last, qualifier="".join(name.qualifiers[-1:]))
+    for whole in name.spellings - {name.last}:
+        found += await view.definitions(whole)
 
     def rank() -> list[Symbol]:
         named = sorted(filter(keep, filter(name.qualifies, found)), key=_prominence)

@@ -19,13 +19,14 @@ Content = Literal["code", "data", "other language", "prose"]
 # Each of these wraps code in one language that is indexed, named here by a suffix of its own.
 _WRAPPED = {".vue": ".ts", ".svelte": ".ts", ".astro": ".ts", ".mdx": ".ts", ".pyx": ".py"}
 _PROGRAMS = frozenset(
-    {*_WRAPPED, ".ipynb", ".php", ".rb", ".swift", ".scala", ".groovy", ".dart", ".lua", ".pl"}
+    {*_WRAPPED, ".ipynb", ".php", ".groovy", ".pl", ".fish", ".tcl", ".bats"}
     | {".ex", ".exs", ".erl", ".hs", ".ml", ".clj", ".r", ".jl", ".m", ".mm", ".zig", ".nim"}
-    | {".fs", ".vb", ".elm", ".coffee", ".cu", ".sol", ".razor", ".cshtml", ".sh", ".ps1"}
+    | {".fs", ".vb", ".elm", ".coffee", ".cu", ".sol", ".razor", ".cshtml", ".ps1"}
 )
 _TEMPLATES = frozenset(
     {".html", ".htm", ".jinja", ".jinja2", ".j2", ".mako", ".tmpl", ".gohtml", ".tpl", ".hbs"}
     | {".ejs", ".pug", ".njk", ".jsp", ".ftl", ".vm", ".xaml", ".fxml", ".gradle", ".xml", ".s"}
+    | {".erb", ".haml", ".slim", ".jbuilder", ".storyboard", ".xib", ".twig"}
 )
 _PROSE = frozenset(
     {".md", ".markdown", ".rst", ".txt", ".adoc", ".org", ".tex", ".po", ".pot", ".log", ".csv"}
@@ -42,6 +43,8 @@ class UnreadFile(NamedTuple):
     content: Content
     hits: list[tuple[int, str]]
     """The line and the word of each."""
+    language: Language | None = None
+    """Set if it is a source file."""
 
     @property
     def may_hold_uses(self) -> bool:
@@ -50,7 +53,7 @@ class UnreadFile(NamedTuple):
     @property
     def is_template(self) -> bool:
         """Whether it is a template, a component or a program in a language that is not indexed."""
-        return self.content == "code" and language_of(self.path) is None
+        return self.content == "code" and self.language is None
 
 
 def content_of(path: str, language: Language | None) -> Content:
@@ -58,7 +61,7 @@ def content_of(path: str, language: Language | None) -> Content:
     name = posixpath.basename(path).lower()
     suffix = posixpath.splitext(name)[1]
     if (own := language_of(path) or language_of(_WRAPPED.get(suffix, ""))) is not None:
-        return "code" if language is None or own.can_use(language) else "other language"
+        return "code" if language is None or own.may_name(language) else "other language"
     if suffix in _PROGRAMS or suffix in _TEMPLATES or name == "cmakelists.txt":
         return "code"
     if suffix in _PROSE or name in _LOCK_FILES or (not suffix and name.startswith(_PROSE_NAMES)):
@@ -92,7 +95,7 @@ async def find_unread(
         name, has_hits, rows = block.partition(b"\0")
         path = os.fsdecode(name).removeprefix(prefix)
         if has_hits and path not in judged and (hits := _hits(rows)):
-            files[path] = UnreadFile(path, content_of(path, language), hits)
+            files[path] = UnreadFile(path, content_of(path, language), hits, language_of(path))
     order = get_args(Content)
     ranked = sorted(files.values(), key=lambda file: (order.index(file.content), file.path))
     return ranked, output.gap

@@ -8,6 +8,7 @@ from tree_sitter import Node
 from kodine.index.facts import SYNTAX_ERRORS
 from kodine.index.languages import language_of
 from kodine.index.navigation.answers import Measure
+from kodine.index.problems import problem_words
 from kodine.index.syntax.parsing import UnparsableError, parse, read_bytes
 from kodine.index.syntax.unit import SourceUnit
 
@@ -19,7 +20,7 @@ def measure_file(root: str, path: str) -> tuple[list[Measure], str]:
         return [], "unreadable"
     try:
         with closing(parse(language, path, data)) as unit:
-            return _measure(unit), SYNTAX_ERRORS if unit.root.has_error else ""
+            return _measure(unit), problem_words(path, SYNTAX_ERRORS if unit.root.has_error else "")
     except UnparsableError as error:
         return [], str(error)
     except RecursionError:

@@ -12,7 +12,7 @@ from kodine.index.insight.dependents import Dependent, Dependents, holders, rece
 from kodine.index.insight.differences import TOP_LEVEL, Difference
 from kodine.index.insight.file_graph import FileGraph
 from kodine.index.insight.suites import Route, testing_of
-from kodine.index.languages import language_of
+from kodine.index.languages import LANGUAGES, language_of
 from kodine.index.navigation.answers import Anchor
 from kodine.index.navigation.dispatch import module_name
 from kodine.index.navigation.navigator import Navigator, anchor_of, symbol_of
@@ -24,6 +24,8 @@ SEARCHES_BY_SYMBOL = 10_000
 
 That reads each file once, so it ends in a project of any size, though it chooses more tests.
 """
+_STEPS_BY_NAME = 2
+"""Callers that only match by name would soon lead everywhere."""
 # In place of an anchor's offset: a file's top level has changed, or it imports one that has.
 _TOP_LEVEL, _IMPORTER = -1, -2
 
@@ -38,6 +40,8 @@ class Impact(NamedTuple):
     """The far part was followed from file to file, and its callers are not listed."""
     left_out: int
     """How many targets were reached, but seem unable to run the change."""
+    has_open_ends: bool
+    """Some callers that only match by name were not followed."""
 
     def described(self, navigator: Navigator, count: int) -> list[tuple[Symbol, Route]]:
         """The first callers, with their names and lines."""
@@ -63,6 +67,7 @@ class Reach:
         self._best: dict[Anchor, Route] = {}
         self._callers: dict[Anchor, Route] = {}
         self._tests: dict[str, Route] = {}
+        self._has_open_ends = False
 
     def start_at(self, symbol: Declaration) -> None:
         is_inner = not symbol.is_listed and symbol.kind != "module"
@@ -75,8 +80,10 @@ class Reach:
         if self._navigator.is_out_of_time or path in self._unloaded:
             return
         route, dependents = Route(False, 1, name or path, not name), self._dependents
-        if kind == "file":
+        # No import of such a file is followed, and other code may run it by its name.
+        if kind == "file" or LANGUAGES.is_read_by_name(path):
             self._add(dependents.of_quoted(posixpath.basename(path)), route)
+        if kind == "file":
             return
         unit = self._navigator.unit(path)
         if name == TOP_LEVEL:
@@ -115,7 +122,8 @@ class Reach:
             tests = self._narrowed(tests, self._tests_by_file(starts)) | sure
         callers = dict(sorted(self._callers.items(), key=lambda entry: (entry[1][:2], entry[0])))
         left_out = len(self._tests.keys() - suites.in_both(self._tests, tests).keys())
-        return Impact(callers, suites.nearest_first(self._navigator, tests), went_by_file, left_out)
+        ordered = suites.nearest_first(self._navigator, tests)
+        return Impact(callers, ordered, went_by_file, left_out, self._has_open_ends)
 
     def _is_run_unimported(self, unit: SourceUnit) -> bool:
         """Whether a new file runs though no other has changed: a test, or a package's own file."""
@@ -127,7 +135,11 @@ class Reach:
         """Those of the tests that are able to run the change. If none is, that proves nothing."""
         if self._navigator.finder.deadline.has_cut_work:
             return tests
-        return suites.in_both(tests, able) or tests
+        # What a file that is read by name depends on is not known.
+        unknown = {
+            target: route for target, route in tests.items() if LANGUAGES.is_read_by_name(target)
+        }
+        return (suites.in_both(tests, able) or tests) | unknown
 
     def _receiver_classes(self) -> list[Declaration]:
         """The classes of the changed methods. Empty unless the change is to methods alone."""
@@ -155,6 +167,9 @@ class Reach:
 
     def _visit(self, anchor: Anchor, route: Route) -> None:
         if (symbol := self._record(anchor, route)) is None:
+            return
+        if route.steps >= _STEPS_BY_NAME and LANGUAGES.is_read_by_name(anchor.path):
+            self._has_open_ends |= not suites.is_test_code(anchor.path)
             return
         self._visited_files.add(anchor.path)
         if anchor.offset < 0:

@@ -5,6 +5,7 @@ from typing import Any, TypeVar, cast
 
 from kodine.index.facts import Symbol
 from kodine.index.languages import language_of
+from kodine.index.lookup import is_test_path
 from kodine.index.navigation.answers import Anchor
 from kodine.index.references.keys import declaration_of_key, key_of, summarized
 from kodine.index.references.occurrences import Occurrence, occurrence_at
@@ -116,6 +117,8 @@ class Navigator:
     def occurrence(self, parsed: SourceUnit, start: int, end: int) -> Occurrence:
         """Resolves the word between two offsets of a parsed file."""
         self.finder.deadline.check_in_thread()
+        if parsed.syntax.language.is_read_by_name:
+            return self._occurrence_by_name(parsed, start, end)
         found = occurrence_at(self.resolver(parsed), parsed, start, end)
         if (resolved := found.resolved) is None:
             return found
@@ -124,6 +127,15 @@ class Navigator:
         return found._replace(
             resolved=resolved._replace(symbols=symbols, constructors=constructors)
         )
+
+    def namesakes(self, name: str, user: SourceUnit) -> list[Declaration]:
+        """The definitions of a name that a file's language can use, with that file's own first."""
+        paths = sorted({path for path, _ in self.finder.definitions(name)})
+        paths.sort(key=lambda path: (path != user.path, is_test_path(path)))
+        named = (
+            found for unit in self.units(paths, user) for found in unit.definitions_named(name)
+        )
+        return list(named)
 
     def summarized(self, declaration: Declaration) -> Declaration:
         return summarized(self.files, declaration)
@@ -150,6 +162,27 @@ class Navigator:
         path, number = key
         found = self.declaration_of(key) if number >= 0 else None
         return anchor_of(found) if found else Anchor(path, -1 - number)
+
+    def _occurrence_by_name(self, parsed: SourceUnit, start: int, end: int) -> Occurrence:
+        """A use may be any definition of its name, which may be longer than a word: `empty?`."""
+        token = parsed.root.descendant_for_byte_range(start, end)
+        if token is not None and token.type in parsed.binder.identifiers:
+            start, end = token.byte_range
+        elif (
+            parsed.source.between(end, end + 1) in ("?", "!")
+            and token
+            and token.end_byte == end + 1
+        ):
+            end += 1
+        found = occurrence_at(self.resolver(parsed), parsed, start, end)
+        if (resolved := found.resolved) is None:
+            return found
+        if resolved.symbols:
+            resolved = resolved._replace(symbols=tuple(map(self.summarized, resolved.symbols)))
+        else:
+            guesses = self.namesakes(parsed.source.between(start, end), parsed)
+            resolved = resolved._replace(symbols=tuple(guesses), is_ambiguous=True)
+        return found._replace(resolved=resolved)
 
     def _in_time(self, paths: Iterable[str]) -> Iterator[str]:
         for path in paths:

@@ -26,6 +26,7 @@ from kodine.index.facts import (
 )
 from kodine.index.fuzzy_match import FuzzyMatcher
 from kodine.index.languages import LANGUAGES, SUFFIXES
+from kodine.index.problems import problem_words
 from kodine.index.state.backlog import (
     SMALL_BACKLOG_BYTES,
     in_batches,
@@ -341,6 +342,8 @@ def _whole(pattern: str) -> str:
 
 def _list_files(heading: str, problems: Sequence[tuple[str, str]]) -> str:
     first = problems[:_NAMED_PROBLEMS]
-    named = ", ".join(f"{display_path(path)} ({problem})" for path, problem in first)
+    named = ", ".join(
+        f"{display_path(path)} ({problem_words(path, problem)})" for path, problem in first
+    )
     more = len(problems) - _NAMED_PROBLEMS
     return named and f"{heading}: {named}" + (f" and {more} more." if more > 0 else ".")

@@ -8,9 +8,13 @@ from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from kodine.index.facts import SYNTAX_ERRORS
+
 if TYPE_CHECKING:
     from kodine.index.syntax.support import SyntaxSupport
     from kodine.index.syntax.testing import Testing
+
+ANY_FAMILY = "*"
 
 
 def dotted_path(path: str) -> str:
@@ -57,6 +61,15 @@ class Language:
     """The other words by which templates and configuration files refer to a name."""
     testing_class: str = "kodine.index.syntax.testing:Testing"
     """Its subclass of Testing, as `module:Class`."""
+    parse_problem: str = SYNTAX_ERRORS
+    """What an answer says that a file has, if the grammar could not read all of it."""
+    is_read_by_name: bool = False
+    """Only its definitions are known. No use is resolved, so each is at best `possible`."""
+    links: tuple[str, ...] = ()
+    """The families with which it may share symbols, though no use between them is followed.
+
+    With `ANY_FAMILY`, its files may name a symbol of any language, as a shell script can.
+    """
 
     @cached_property
     def syntax(self) -> SyntaxSupport:
@@ -76,6 +89,11 @@ class Language:
     def can_use(self, other: Language) -> bool:
         return (self.family or self.name) == (other.family or other.name)
 
+    def may_name(self, other: Language) -> bool:
+        """Whether its files may use the other's symbols, be that resolved or not."""
+        is_linked = other.family in self.links or self.family in other.links
+        return self.can_use(other) or is_linked or ANY_FAMILY in self.links
+
 
 class Languages:
     """The languages that are indexed, for code that must not depend on any of them."""
@@ -89,3 +107,6 @@ class Languages:
 
     def of(self, path: str) -> Language | None:
         return self._by_suffix.get(path[path.rfind(".") :])
+
+    def is_read_by_name(self, path: str) -> bool:
+        return (language := self.of(path)) is not None and language.is_read_by_name

@@ -135,9 +135,12 @@ class SourceUnit:
         if not node.is_named and node.parent and node.parent.type in self.binder.identifiers:
             # A word that is a keyword elsewhere may be a token inside the identifier's node.
             node = node.parent
-        if node.type in self.binder.identifiers:
-            return node if node.byte_range == (start, end) else None
-        return self.binder.embedded(node, start, end)
+        is_identifier = node.type in self.binder.identifiers
+        if is_identifier and node.byte_range == (start, end):
+            return node
+        # A shell's word, such as `--on-exit=clean`, may hold a name.
+        may_hold_name = not is_identifier or self.syntax.language.is_read_by_name
+        return self.binder.embedded(node, start, end) if may_hold_name else None
 
     def describe(self, declaration: Declaration) -> Definition:
         if declaration.kind == "module":
@@ -149,6 +152,10 @@ class SourceUnit:
         start_line = (
             node.start_point[0] + 1 - self.source.data.count(b"\n", comment, node.start_byte)
         )
+        # A macro's node takes in its line break.
+        end_line = declaration.node.end_point[0] + (declaration.node.end_point[1] > 0)
+        # A grammar may put the body beside the node.
+        end_line += self.source.data.count(b"\n", declaration.node.end_byte, declaration.end)
         return Definition(
             declaration.name or "(anonymous)",
             declaration.container,
@@ -156,8 +163,7 @@ class SourceUnit:
             line,
             column,
             start_line,
-            # A macro's node takes in its line break.
-            max(line, declaration.node.end_point[0] + (declaration.node.end_point[1] > 0)),
+            max(line, end_line),
             self.binder.signature(declaration),
             " ".join(declaration.base_names),
         )

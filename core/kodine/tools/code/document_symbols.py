@@ -3,15 +3,18 @@
 import os
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Self
 
 from pydantic import Field, model_validator
 
 from kodine.errors import ToolError
 from kodine.events import Location, ToolResult
-from kodine.index.facts import Definition, Symbol
+from kodine.index.facts import SYNTAX_ERRORS, Definition, Outline, Symbol
 from kodine.index.languages import language_of
+from kodine.index.lsp.launches import Launch, ServerError
 from kodine.index.navigation.answers import Place
+from kodine.index.problems import problem_words
 from kodine.permissions.rules import Need
 from kodine.tools.access import search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
@@ -66,7 +69,7 @@ class DocumentSymbols(Tool[Arguments]):
             source_language(ctx, path)
 
         async def run() -> ToolResult:
-            outline = await (served.outline(ctx, server, path) if server else outline_of(ctx, path))
+            outline, note = await _outline(ctx, server, path)
             definitions = outline.definitions
             if args.symbol:
                 first, last = await symbol_span(ctx, path, args.symbol)
@@ -78,10 +81,31 @@ class DocumentSymbols(Tool[Arguments]):
                 args.limit,
                 partial(_render, _apart(definitions)),
                 empty="No definitions were found in this file. Re-exports are not listed.",
-                notes=[outline.problem and "The file has syntax errors, so some may be missing."],
+                notes=[note, outline.problem and _unparsed(path)],
             )
 
         return Plan(f"Outline {shown}", run, locations=(Location(path),))
+
+
+async def _outline(ctx: Context, server: Launch | None, path: Path) -> tuple[Outline, str]:
+    """With a note, if the grammar had to stand in for the server."""
+    note = ""
+    if server is not None:
+        is_indexed = language_of(str(path)) is not None
+        try:
+            outline = await served.outline(ctx, server, path)
+        except ServerError as error:
+            if not is_indexed:
+                raise
+            note = f"{error} This is the index's answer."
+        else:
+            if outline.definitions or not is_indexed:
+                return outline, ""
+    return await outline_of(ctx, path), note
+
+
+def _unparsed(path: Path) -> str:
+    return f"The file has {problem_words(str(path), SYNTAX_ERRORS)}, so some may be missing."
 
 
 def _may_be_name(ctx: Context, file: str) -> bool:

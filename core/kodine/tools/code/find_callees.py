@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from kodine.events import ToolResult
+from kodine.tools.code.by_name import by_name_note
 from kodine.tools.code.locations import describe, report
 from kodine.tools.code.targeted import Inquiry, PagedArguments, TargetedTool
 from kodine.workspace.text import some
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from kodine.index.syntax.declarations import Declaration
 
 _MAX_UNPLACED = 30
+_BY_NAME = "calls are matched by name, and one that looks like a variable may be missing."
 
 
 class FindCallees(TargetedTool[PagedArguments]):
@@ -22,7 +24,7 @@ class FindCallees(TargetedTool[PagedArguments]):
     arguments = PagedArguments
 
     async def answer(self, args: PagedArguments, inquiry: Inquiry) -> ToolResult:
-        name, (places, unplaced) = await inquiry.about_symbol(_callees)
+        name, path, (places, unplaced) = await inquiry.about_symbol(_callees)
         others = some(unplaced, _MAX_UNPLACED)
         return report(
             inquiry.ctx.workspace,
@@ -32,13 +34,16 @@ class FindCallees(TargetedTool[PagedArguments]):
             describe,
             empty=f"No call from {name} into the project was found.",
             notes=[
+                by_name_note([path], _BY_NAME),
                 others and f"Library or unresolved calls: {others}.",
                 *await inquiry.notes(name),
             ],
         )
 
 
-def _callees(navigator: "Navigator", symbol: "Declaration") -> tuple[str, "Callees"]:
+def _callees(navigator: "Navigator", symbol: "Declaration") -> tuple[str, str, "Callees"]:
+    from kodine.index.navigation import by_name
     from kodine.index.navigation.callees import callees
 
-    return symbol.name, callees(navigator, symbol)
+    find = by_name.callees if symbol.unit.syntax.language.is_read_by_name else callees
+    return symbol.name, symbol.unit.path, find(navigator, symbol)

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from kodine.events import ToolResult
+from kodine.index.languages import language_of
 from kodine.index.navigation.answers import Place
 from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, project_needs, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
+from kodine.tools.code.by_name import by_name_words
 from kodine.tools.code.locations import Count, Locations, Start, describe, report
 from kodine.tools.code.outlines import source_files
 from kodine.tools.code.progress import ask_index
@@ -65,7 +67,12 @@ class FindDeadCode(Tool[Arguments]):
                 ctx, view, screen, [place.symbol for place in places]
             )
             places = [place for place in places if place.symbol not in users]
-            notes = [other_gap, *await view.notes(screen.admits), ctx.workspace.unsearched_note]
+            notes = [
+                other_gap,
+                _unchecked(paths),
+                *await view.notes(screen.admits),
+                ctx.workspace.unsearched_note,
+            ]
             return report(
                 ctx.workspace,
                 places,
@@ -78,3 +85,13 @@ class FindDeadCode(Tool[Arguments]):
 
         title = f"Find dead code in {ctx.workspace.display(place)}"
         return Plan(title, lambda: ask_index(ctx, answer))
+
+
+def _unchecked(paths: Sequence[str]) -> str:
+    """Tells of the languages in which no definition is known to be private."""
+    from kodine.index.resolver.support import support_of
+
+    languages = set(filter(None, map(language_of, paths)))
+    by_name = (language for language in languages if language.is_read_by_name)
+    unchecked = (language for language in by_name if not support_of(language).may_hold_dead(""))
+    return by_name_words(unchecked, "such files were not checked.")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from kodine.events import ToolResult
 from kodine.index.languages import language_of
 from kodine.index.navigation.answers import Place
+from kodine.tools.code.by_name import by_name_note, is_read_by_name
 from kodine.tools.code.locations import describe, report
 from kodine.tools.code.targeted import Inquiry, TargetArguments, TargetedTool
 
@@ -35,10 +36,14 @@ class FindDefinition(TargetedTool[TargetArguments]):
         notes, failure = [], ""
         if not places:
             places, failure = await _second_opinion(inquiry, target)
-        if not places and target.resolved and target.resolved.may_be:
+        is_by_name = is_read_by_name(inquiry.request.path or "")
+        if not (places or is_by_name) and target.resolved and target.resolved.may_be:
             places = await _namesakes(inquiry, target)
             notes = [(places and "It could not be resolved, so these only match by name.") or ""]
+        if any(place.certainty == "possible" for place in places):
+            notes.append(by_name_note([inquiry.request.path or ""], "these only match by name."))
         places = [place for place in places if inquiry.screen.admits(place.symbol.path)]
+        whose = "a local, or " if is_by_name else ""
         if len(places) > _MAX_PLACES:
             notes.append(f"{len(places) - _MAX_PLACES} more; find_symbols lists them.")
         return report(
@@ -47,7 +52,7 @@ class FindDefinition(TargetedTool[TargetArguments]):
             0,
             _MAX_PLACES,
             lambda place: describe(place, " — "),
-            empty=f"No definition of `{target.name}` was found; it may be a library's.",
+            empty=f"No definition of `{target.name}` was found; it may be {whose}a library's.",
             notes=[*notes, failure, *await inquiry.notes(target.name)],
         )
 

@@ -12,6 +12,7 @@ from kodine.index.languages import language_of
 from kodine.index.navigation.answers import CERTAINTIES, Coverage, JudgedUses, Reference
 from kodine.index.unread import Content, UnreadFile
 from kodine.tools.base import Shape
+from kodine.tools.code.by_name import by_name_note
 from kodine.tools.code.locations import Count, Location, Start, label, one_line, page_of
 from kodine.tools.code.targeted import Inquiry, TargetArguments, TargetedTool
 from kodine.tools.code.unread import (
@@ -83,13 +84,17 @@ class FindReferences(TargetedTool[Arguments]):
             unread = Unread([], hides_uses=False, note="")
         else:
             work = partial(_references, is_first_page=not args.offset)
-            answer = await inquiry.about_symbol(work, with_installed=True)
+            answer = await inquiry.about_symbol(work, with_installed=True, needs_only_name=True)
             symbol, (found, coverage), has_unnamed_uses = answer
+            notes.append(by_name_note([symbol.path], "every use of the name is a possible hit."))
             if has_unnamed_uses:
                 notes.append("It can also be used without its name; such uses are not listed.")
             unread = await unread_uses(ctx, view, screen, coverage)
+        own = language_of(symbol.path)
         # A source file that was not judged may be one that the index has not heard of yet.
-        view.is_negative |= any(language_of(file.path) for file in unread.doubtful)
+        view.is_negative |= any(
+            own and own.can_use(file.language) for file in unread.doubtful if file.language
+        )
         paths = {use.path for use in found}
         shown_paths = {path: ctx.workspace.display(path) for path in filter(screen.admits, paths)}
         if not (is_all_shown := len(shown_paths) == len(paths)):

@@ -71,7 +71,10 @@ async def _search(
     of_any_kind = await exact_matches(view, name, lambda symbol: screen.admits(symbol.path))
     if not of_any_kind and name.qualifiers:
         of_any_kind = await _passed_on(ctx, view, name, screen)
-    of_any_kind += await served.named(name)
+    indexed = {(path, found.line) for path, found in of_any_kind}
+    of_any_kind += [
+        s for s in await served.named(name) if (s.path, s.definition.line) not in indexed
+    ]
     certainty: Certainty = "exact"
     if symbols := list(filter(is_of_kind, of_any_kind)):
         notes = await view.notes(screen.admits, name.last)

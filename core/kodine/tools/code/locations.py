@@ -26,6 +26,7 @@ _KEYWORDS = frozenset(
     | {"const", "let", "var", "async", "get", "set", "static", "abstract", "readonly", "default"}
     | {"public", "protected", "private", "override", "declare", "for", "as", "struct", "union"}
     | {"func", "fn", "fun", "val", "trait", "mod", "mut", "object", "typealias", "using"}
+    | {"alias", "protocol", "extension", "actor", "mixin", "factory", "operator", "case", "local"}
 )
 
 HitT = TypeVar("HitT")
@@ -74,7 +75,7 @@ def after_name(definition: Definition) -> str:
     written = _LEADING_TYPE.search(signature[: found.start()])
     if written is None or written[1] in _KEYWORDS:
         return rest
-    return f"{rest}: {written[1]}" if rest.startswith("(") else f": {written[1]}{rest}"
+    return f"{rest}: {written[1]}" if rest.startswith(("(", "<")) else f": {written[1]}{rest}"
 
 
 def describe(place: Place, before_remark: str = "; ") -> str:

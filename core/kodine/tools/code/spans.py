@@ -20,7 +20,7 @@ async def symbol_span(ctx: Context, path: Path, symbol: str) -> tuple[int, int]:
     symbols = [
         Symbol(ctx.workspace.relative(path), definition) for definition in outline.definitions
     ]
-    named = [s for s in symbols if s.definition.name == name.last and name.qualifies(s)]
+    named = [s for s in symbols if s.definition.name in name.spellings and name.qualifies(s)]
     spelled_out = [s for s in named if s.definition.qualified_name == name.dotted]
     if not (matches := name.pick_overloads(spelled_out or named)):
         likeness = FuzzyMatcher(name.last)

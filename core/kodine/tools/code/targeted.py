@@ -3,7 +3,7 @@
 import os
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -12,11 +12,14 @@ from pydantic import Field
 from kodine.errors import ToolError
 from kodine.events import ToolResult
 from kodine.index.facts import Symbol
+from kodine.index.languages import language_of
 from kodine.index.lookup import Name, exact_matches, modules_named, near_matches
+from kodine.index.lsp.launches import ServerError
 from kodine.index.navigation.answers import NotDefinedError, Request
 from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, project_needs, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
+from kodine.tools.code.by_name import by_name_note
 from kodine.tools.code.locations import Count, Locations, Start, finds_nothing_certain
 from kodine.tools.code.outlines import source_language
 from kodine.tools.code.progress import ask_index
@@ -60,7 +63,9 @@ class Inquiry:
     screen: Screen
     request: Request
     served: Served | None = None
-    """Set if the target is in a language that only a server knows."""
+    """Set if a language server is to answer."""
+    server_notes: list[str] = field(default_factory=list)
+    """Why a server that was asked first gave no answer."""
 
     async def about_target(self, work: Callable[["Navigator", "Target"], AnswerT]) -> AnswerT:
         def run(navigator: "Navigator") -> AnswerT:
@@ -71,12 +76,21 @@ class Inquiry:
         return await navigate_to_target(self.ctx, self.view, self.screen, run)
 
     async def about_symbol(
-        self, work: Callable[["Navigator", "Declaration"], AnswerT], *, with_installed: bool = False
+        self,
+        work: Callable[["Navigator", "Declaration"], AnswerT],
+        *,
+        with_installed: bool = False,
+        needs_only_name: bool = False,
     ) -> AnswerT:
-        def run(navigator: "Navigator", target: "Target") -> AnswerT:
-            from kodine.index.navigation.targets import only_symbol
+        """With `needs_only_name`, overloads and reopened classes that are read by name are one."""
 
-            symbol = only_symbol(target, self.screen.admits, with_installed=with_installed)
+        def run(navigator: "Navigator", target: "Target") -> AnswerT:
+            admits = self.screen.admits
+            shown = [symbol for symbol in target.symbols if admits(symbol.unit.path)]
+            names = {(symbol.unit.syntax.language, symbol.qualified_name) for symbol in shown}
+            if needs_only_name and len(names) == 1 and names.pop()[0].is_read_by_name:
+                return work(navigator, shown[0])
+            symbol = the_symbol(self.request, target, admits, with_installed=with_installed)
             return work(navigator, symbol)
 
         return await self.about_target(run)
@@ -86,7 +100,7 @@ class Inquiry:
         notes = (
             self.served.notes if self.served else await self.view.notes(self.screen.admits, name)
         )
-        return [*notes, self.screen.note(), self.ctx.workspace.unsearched_note]
+        return [*self.server_notes, *notes, self.screen.note(), self.ctx.workspace.unsearched_note]
 
 
 class TargetedTool(Tool[ArgumentsT]):
@@ -96,7 +110,7 @@ class TargetedTool(Tool[ArgumentsT]):
     output: type[Shape] = Locations
     title: str
     takes_servers = False
-    """Whether it can answer for a language that has no grammar here."""
+    """Whether a language server can answer in place of the index."""
 
     @abstractmethod
     async def answer(self, args: ArgumentsT, inquiry: Inquiry) -> ToolResult: ...
@@ -112,14 +126,59 @@ class TargetedTool(Tool[ArgumentsT]):
             screen = Screen(ctx, self, searched)
             request = await request_for(ctx, view, screen, name, path, args.line, args.column)
             inquiry = Inquiry(ctx, view, screen, request)
-            if self.takes_servers:
-                inquiry = await _through_a_server(inquiry) or inquiry
-            result = await self.answer(args, inquiry)
+            result = await self._server_answer(args, inquiry) if self.takes_servers else None
+            result = result or await self.answer(args, inquiry)
             view.is_negative |= finds_nothing_certain(result)
             return result
 
         subject = args.symbol or f"{ctx.workspace.display(searched)}:{args.line}"
         return Plan(f"{self.title} {subject}", lambda: ask_index(ctx, ask))
+
+    async def _server_answer(self, args: ArgumentsT, inquiry: Inquiry) -> ToolResult | None:
+        """None leaves the question to the index, which takes over if it reads the language too."""
+        request, served = inquiry.request, Served(inquiry.ctx, inquiry.screen)
+        known = [symbol.path for symbol in (*request.matches, *request.holders)]
+        paths = [request.path] if request.path else known
+        if not all(server_for(inquiry.ctx, path) for path in paths):
+            return None
+        is_indexed = any(map(language_of, paths))
+        if request.path is None and (name := request.name) is not None:
+            request = request._replace(matches=await served.named(name))
+            if served.notes and not (request.matches or is_indexed):
+                raise ToolError(" ".join([f"`{name.dotted}` was not found.", *served.notes]))
+            if not request.matches:
+                inquiry.server_notes.extend(served.notes)
+                return None
+        try:
+            result = await self.answer(args, replace(inquiry, request=request, served=served))
+        except ToolError as error:
+            if not is_indexed:
+                raise
+            if isinstance(error, ServerError):
+                inquiry.server_notes.append(f"{error} This is the index's answer.")
+            return None
+        if is_indexed and not (result.data and result.data["total"]):
+            inquiry.server_notes.append(
+                "The language server found none. This is the index's answer."
+            )
+            return None
+        return result
+
+
+def the_symbol(
+    request: Request,
+    target: "Target",
+    admits: Callable[[str], bool],
+    *,
+    with_installed: bool = False,
+) -> "Declaration":
+    """Raises ToolError unless one symbol is meant."""
+    from kodine.index.navigation.targets import only_symbol
+
+    consequence = f"locals and libraries are unknown, and no definition is called `{target.name}`."
+    if not target.symbols and (problem := by_name_note([request.path or ""], consequence)):
+        raise ToolError(f"{problem} Use search_files for its text.")
+    return only_symbol(target, admits, with_installed=with_installed)
 
 
 async def navigate_to_target(
@@ -163,19 +222,6 @@ async def target_of(
     return name, searched, path
 
 
-async def _through_a_server(inquiry: Inquiry) -> Inquiry | None:
-    request, served = inquiry.request, Served(inquiry.ctx, inquiry.screen)
-    if request.path is not None:
-        return replace(inquiry, served=served) if server_for(inquiry.ctx, request.path) else None
-    if request.name is None or request.matches or request.holders:
-        return None
-    if matches := await served.named(request.name):
-        return replace(inquiry, request=request._replace(matches=matches), served=served)
-    if served.notes:
-        raise ToolError(" ".join([f"`{request.name.dotted}` was not found.", *served.notes]))
-    return None
-
-
 async def request_for(
     ctx: Context,
     view: "View",
@@ -186,7 +232,8 @@ async def request_for(
     column: int | None = None,
 ) -> Request:
     if path is not None or name is None:
-        return Request(path, line, column, name)
+        # A line is searched word by word.
+        return Request(path, line, column, name.as_words() if name and line else name)
 
     async def named(wanted: Name) -> list[Symbol]:
         return await exact_matches(view, wanted, lambda symbol: screen.admits(symbol.path))

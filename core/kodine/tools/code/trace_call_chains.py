@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
+from kodine.errors import ToolError
 from kodine.events import ToolResult
 from kodine.index.facts import Symbol
 from kodine.index.lookup import Name
 from kodine.index.navigation.answers import Place
+from kodine.tools.code.by_name import by_name_note
 from kodine.tools.code.locations import (
     Count,
     Locations,
@@ -31,6 +33,10 @@ if TYPE_CHECKING:
     from kodine.index.syntax.declarations import Declaration
 
 _GUESSES = "Calls whose receiver is unknown are not followed; only the likeliest show."
+_BY_NAME = (
+    "only direct callers show, and only where the name is plainly called. "
+    "find_references lists all its uses."
+)
 
 
 class Arguments(TargetArguments):
@@ -65,6 +71,9 @@ class TraceCallChains(TargetedTool[Arguments]):
             from kodine.index.navigation.navigator import symbol_of
             from kodine.index.navigation.targets import locate
 
+            problem = by_name_note([start.unit.path], "calls cannot be followed. Use find_callees.")
+            if problem and args.direction == "callees":
+                raise ToolError(problem)
             return symbol_of(start), trace(
                 navigator,
                 start,
@@ -93,7 +102,8 @@ class TraceCallChains(TargetedTool[Arguments]):
             notes=[
                 too_deep if at_limit else "",
                 _unexplored(unexplored),
-                _GUESSES if has_guess or not chains else "",
+                by_name_note([first.path], _BY_NAME)
+                or (_GUESSES if has_guess or not chains else ""),
                 *unread,
                 *await inquiry.notes(name),
             ],

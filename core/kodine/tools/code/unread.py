@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from kodine.index.facts import Symbol
 from kodine.index.languages import language_of
 from kodine.index.navigation.answers import Coverage
+from kodine.index.syntax.language import Language
 from kodine.index.unread import Content, UnreadFile, content_of, find_unread
 from kodine.permissions.guards import is_secret
 from kodine.tools.access import Screen
@@ -89,7 +90,7 @@ def _screened(ctx: Context, screen: Screen, found: list[UnreadFile], gap: str) -
 async def unread_users(
     ctx: Context, view: "View", screen: Screen, symbols: Iterable[Symbol]
 ) -> tuple[dict[Symbol, list[str]], str]:
-    """For each symbol, the files in no indexed language that may use it; and a note of any gap."""
+    """For each symbol, the files that may use it unseen; and a note of any gap."""
     by_word: dict[str, list[Symbol]] = {}
     for symbol in symbols:
         name, language = symbol.definition.name, language_of(symbol.path)
@@ -100,7 +101,7 @@ async def unread_users(
     for start in range(0, len(words), _WORDS_A_SEARCH):
         unread = await search_unread(ctx, view, screen, words[start : start + _WORDS_A_SEARCH])
         note = note or unread.note
-        for file in (file for file in unread.doubtful if language_of(file.path) is None):
+        for file in unread.doubtful:
             named = {
                 symbol: None
                 for _, word in file.hits
@@ -108,9 +109,16 @@ async def unread_users(
                 if word == symbol.definition.name or file.is_template
             }
             for symbol in named:
-                if content_of(file.path, language_of(symbol.path)) != "other language":
+                if _may_use_unseen(file, language_of(symbol.path)):
                     users.setdefault(symbol, []).append(file.path)
     return users, note
+
+
+def _may_use_unseen(file: UnreadFile, language: Language | None) -> bool:
+    """Whether the file can name a symbol of this language, though the resolver does not look."""
+    if file.language is None or language is None:
+        return content_of(file.path, language) != "other language"
+    return file.language.may_name(language) and not file.language.can_use(language)
 
 
 async def not_followed(
@@ -151,5 +159,5 @@ def as_data(files: Sequence[UnreadFile]) -> list[dict[str, object]]:
             "count": len(hits),
             "lines": list(dict.fromkeys(line for line, _ in hits))[:_MAX_LINES],
         }
-        for path, content, hits in files[:MAX_LIMIT]
+        for path, content, hits, _ in files[:MAX_LIMIT]
     ]

@@ -15,6 +15,7 @@ from kodine.index.navigation.answers import Certainty
 from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, project_needs, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
+from kodine.tools.code.by_name import by_name_note
 from kodine.tools.code.locations import Location, label
 from kodine.tools.code.progress import ask_index
 from kodine.tools.code.targeted import Inquiry, TargetArguments, request_for, target_of
@@ -36,6 +37,7 @@ _UNSEEN = (
     "Static analysis cannot see computed names, plugins, templates, subprocesses, doctests or "
     "calls between languages. Run the whole suite before you finish."
 )
+_BY_NAME = "callers are matched by name for two steps, and tests may be missing."
 _WENT_BY_FILE = (
     "The change reaches far. Past the callers listed, it was followed from file to file, by "
     "imports and sure uses."
@@ -128,8 +130,9 @@ class ChangeImpact(Tool[Arguments]):
             notes = await view.notes(lambda p: _may_concern(found, p) and screen.admits(p))
             notes += await not_followed(ctx, view, screen, _followed(found))
             notes += [screen.note(), ctx.workspace.unsearched_note]
-            notes = [*_cautions(ctx.workspace, found, view.is_complete), *notes]
-            return _report(ctx.workspace, args, found, notes, view.is_complete)
+            is_complete = view.is_complete and not found.impact.has_open_ends
+            notes = [*_cautions(ctx.workspace, found, is_complete), *notes]
+            return _report(ctx.workspace, args, found, notes, is_complete)
 
         place = args.file and f"{ctx.workspace.display(searched)}:{args.line}"
         subject = args.symbol or place or args.range or "uncommitted changes"
@@ -218,6 +221,7 @@ def _cautions(workspace: Workspace, found: _Findings, is_complete: bool) -> list
             f"Doubts lead to {count} more test targets. They are left out, since they are not "
             "seen to use a changed file or to make an instance of a changed class."
         )
+    cautions.append(by_name_note((change.path for change in found.changes), _BY_NAME))
     if found.impact.went_by_file:
         cautions.append(_WENT_BY_FILE)
     if others := [workspace.display(c.path) for c in found.changes if c.kind == "file"]:

@@ -12,12 +12,13 @@ from kodine.errors import ToolError
 from kodine.events import ToolResult
 from kodine.index.deadline import Deadline
 from kodine.index.facts import MAX_FILE_BYTES, TOO_LARGE
-from kodine.index.languages import LANGUAGE_NAMES, language_of
+from kodine.index.languages import LANGUAGES, language_of
 from kodine.index.lsp.launches import Launch, ServerError
 from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.changes.own_run import own_review
+from kodine.tools.code.by_name import by_name_note, is_read_by_name
 from kodine.tools.code.locations import page_of
 from kodine.tools.files.missing import not_found_in_project
 from kodine.tools.paging import Limit, Offset
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 _MAX_FILES = 1000
 _MAX_SERVED_FILES = 100
 _MAX_MESSAGE = 400
+_CHECKED = ", ".join(language.name for language in LANGUAGES if not language.is_read_by_name)
+"""The other grammars fail on too much valid code."""
 
 
 class Arguments(Shape):
@@ -111,7 +114,10 @@ class _Check:
 
         def select() -> list[str]:
             known = (path for path in listed if language_of(path) or self._servers.serving(path))
-            admitted = sorted(filter(screen.admits, known))
+            readable = sorted(filter(screen.admits, known))
+            unchecked = {p for p in readable if is_read_by_name(p) and not self._servers.serving(p)}
+            self._notes.append(by_name_note(unchecked, "such files were not checked."))
+            admitted = [path for path in readable if path not in unchecked]
             large = [
                 p for p in admitted if os.path.isfile(p) and os.path.getsize(p) > MAX_FILE_BYTES
             ]
@@ -125,7 +131,7 @@ class _Check:
             raise ToolError(f"{shown} holds over {_MAX_FILES} source files. Give a smaller folder.")
         if not paths:
             problem = f"Nothing in {shown} can be checked: set up a server under `lsp`, or give"
-            words = (problem, f"{LANGUAGE_NAMES} files.", *self._notes, screen.note())
+            words = (problem, f"{_CHECKED} files.", *self._notes, screen.note())
             raise ToolError(" ".join(filter(None, words)))
         return paths
 
@@ -184,8 +190,12 @@ class _Check:
             self._notes.append(str(error))
 
     async def _parse(self, path: str) -> None:
-        language = language_of(path)
-        data = await self._ctx.files.read(self._ctx.workspace.root / path) if language else None
+        file = self._ctx.workspace.root / path
+        if note := by_name_note([str(file)], "such files were not checked."):
+            self._notes += [note] if note not in self._notes else []
+            return
+        language = language_of(str(file))
+        data = await self._ctx.files.read(file) if language else None
 
         def check() -> None:
             from kodine.index.lsp.syntax_errors import syntax_errors

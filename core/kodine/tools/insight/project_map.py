@@ -21,6 +21,7 @@ from kodine.index.unread import unread_programs
 from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, project_needs, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
+from kodine.tools.code.by_name import by_name_note
 from kodine.tools.code.locations import after_name
 from kodine.tools.code.progress import with_progress
 from kodine.tools.files.missing import not_found_in_project
@@ -170,6 +171,7 @@ def _draw(
     counts = UsageCounts(navigator, paths, are_stored=not view.is_unbuilt)
     focus = Focus.of(inside if prefix else (), symbols)
     repo_map = RepoMap(navigator, paths, counts, focus)
+    notes = [*notes, by_name_note(inside, "the uses in such files are not counted.")]
     notes = [one_line(note) for note in (*notes, _uncounted(view, counts), screen.note()) if note]
     blocks = [] if symbols else _folders(workspace, inside, prefix, size // 8)
     budget = size - _CHARACTERS_FOR_THE_COUNT - sum(len(text) + 3 for text in (*blocks, *notes))

@@ -1,4 +1,4 @@
-"""The code tools' answers for languages that have a server and no built-in grammar."""
+"""The code tools' answers from a language server, where that may know more than the index."""
 
 import os
 import re
@@ -26,12 +26,19 @@ if TYPE_CHECKING:
 
 _MAX_FILES = 50
 _MAX_CODE = 160
+_SERVED_FIRST = (".php", ".vue", ".svelte")
+"""The index resolves these too, but their servers also know their frameworks."""
 
 
 def server_for(ctx: Context, path: str) -> Launch | None:
-    """None if Kodine reads the language itself, or no server does."""
+    """The server to ask about a file. None if the index comes first, or no server takes it."""
     launches = ctx.servers.under(ctx.config.settings.lsp).serving(path)
-    return launches[0] if launches and language_of(path) is None else None
+    return launches[0] if launches and _comes_before_index(path) else None
+
+
+def _comes_before_index(path: str) -> bool:
+    language = language_of(path)
+    return language is None or language.is_read_by_name or path.endswith(_SERVED_FIRST)
 
 
 async def outline(ctx: Context, launch: Launch, path: Path) -> Outline:
@@ -50,19 +57,24 @@ class Served:
 
     async def named(self, name: Name) -> list[Symbol]:
         """A server that fails only adds a note."""
+        name = name.as_words()
         launches = [
             launch
             for launch in self._servers.launches
-            if any(language_of(extension) is None for extension in launch.extensions)
+            if any(map(_comes_before_index, launch.extensions))
         ]
         mentioning = await self._mentioning(name.last) if launches else []
         symbols = []
         for launch in launches:
+            paths = [path for path in mentioning if server_for(self._ctx, path) == launch]
             try:
-                if paths := [p for p in mentioning if server_for(self._ctx, p) == launch]:
-                    symbols += await self._defined_in(launch, paths, name)
+                symbols += await self._defined_in(launch, paths, name) if paths else []
             except ServerError as error:
-                self.notes.append(f"{error} Its files were not searched.")
+                is_indexed = all(map(language_of, paths))
+                rest = (
+                    "This is the index's answer." if is_indexed else "Its files were not searched."
+                )
+                self.notes.append(f"{error} {rest}")
         return symbols
 
     async def definitions(self, request: Request) -> list[Place]:
@@ -113,6 +125,7 @@ class Served:
         from kodine.index.navigation.targets import ambiguous
 
         path, line, column, name, matches, _ = request
+        name = name and name.as_words()
         display = self._ctx.workspace.display
         if path is not None and line is None and name is not None:
             launch = server_for(self._ctx, path)

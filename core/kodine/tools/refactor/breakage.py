@@ -31,7 +31,13 @@ log = logging.getLogger(__name__)
 
 async def what_broke(changes: Sequence[Change], approved: Collection[str], ctx: Context) -> str:
     """Empty if nothing did. `approved` holds the absolute paths that the call may read."""
-    if not (sources := [change for change in changes if language_of(change.path.name)]):
+    # Where a language is read by name, neither an error nor a lost definition can be proven.
+    sources = [
+        change
+        for change in changes
+        if (language := language_of(change.path.name)) and not language.is_read_by_name
+    ]
+    if not sources:
         return ""
     check = _Check(sources, approved, ctx)
     # The files are written by now, so a cancellation must not hide that from the record.

@@ -8,6 +8,7 @@ from kodine.events import Change, Location
 from kodine.index.editing.edits import Renaming, Site
 from kodine.index.lsp import fallback
 from kodine.tools.base import Plan, reporting
+from kodine.tools.code.by_name import by_name_note, is_read_by_name
 from kodine.tools.code.unread import unread_uses
 from kodine.tools.refactor.rename_report import report
 from kodine.tools.refactor.workbench import Workbench
@@ -18,6 +19,10 @@ if TYPE_CHECKING:
     from kodine.index.syntax.declarations import Declaration
 
 _OPINION_SECONDS = 15
+_NO_RENAME = (
+    "no use is proven, and nothing was renamed. "
+    "find_references lists every possible use; change those that are right with apply_patch."
+)
 
 
 class _Verdict(NamedTuple):
@@ -26,6 +31,10 @@ class _Verdict(NamedTuple):
 
 
 async def plan_rename(bench: Workbench, new: str, *, is_dry: bool) -> Plan:
+    # This comes first, so that nobody picks among namesakes only to be refused.
+    paths = [bench.request.path] if bench.request.path else [s.path for s in bench.request.matches]
+    if all(map(is_read_by_name, paths)) and (problem := by_name_note(paths, _NO_RENAME)):
+        raise ToolError(problem)
     old = await bench.load_mentions()
     renaming = await _worked_out(bench, new, frozenset())
     confirmed, opinion = await _second_opinion(bench, renaming)
@@ -52,6 +61,8 @@ async def _worked_out(bench: Workbench, new: str, confirmed: frozenset[Site]) ->
     def work(navigator: "Navigator", symbol: "Declaration", spelled: str) -> Renaming:
         from kodine.index.editing.renaming import Rename, renamed_symbol
 
+        if problem := by_name_note([symbol.unit.path], _NO_RENAME):
+            raise ToolError(problem)
         symbol = renamed_symbol(navigator, symbol, spelled, new)
         return Rename(navigator, symbol, new, bench.files.keys()).plan(confirmed)
 

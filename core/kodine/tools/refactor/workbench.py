@@ -14,8 +14,15 @@ from kodine.index.facts import Symbol, content_digest
 from kodine.index.navigation.answers import Request
 from kodine.tools.access import Screen
 from kodine.tools.base import Context, Plan
+from kodine.tools.code.by_name import by_name_note
 from kodine.tools.code.progress import with_progress
-from kodine.tools.code.targeted import TargetArguments, navigate_to_target, request_for, target_of
+from kodine.tools.code.targeted import (
+    TargetArguments,
+    navigate_to_target,
+    request_for,
+    target_of,
+    the_symbol,
+)
 from kodine.tools.files.read_file import ReadFile
 from kodine.tools.files.rewriting import TextFile
 from kodine.workspace.files import Disk
@@ -28,6 +35,7 @@ if TYPE_CHECKING:
 
 AnswerT = TypeVar("AnswerT")
 _MAX_RIVALS = 20
+_NOT_AT_A_USE = "a use does not tell which symbol is meant. Give the place of the definition."
 
 
 async def at_workbench(
@@ -88,11 +96,15 @@ class Workbench:
 
         def run(real: "Navigator") -> AnswerT:
             from kodine.index.editing.drafts import drafted
-            from kodine.index.navigation.targets import locate, only_symbol
+            from kodine.index.navigation.targets import locate
 
             navigator = drafted(real, self.unsaved)
             target = locate(navigator, self._request_in(navigator))
-            answer = work(navigator, only_symbol(target, self.admits), target.name)
+            symbol = the_symbol(self.request, target, self.admits)
+            is_guess = target.resolved is not None and target.resolved.is_ambiguous
+            if is_guess and (problem := by_name_note([symbol.unit.path], _NOT_AT_A_USE)):
+                raise ToolError(problem)
+            answer = work(navigator, symbol, target.name)
             self._check_current(real)
             return answer
 
