@@ -140,7 +140,9 @@ async def test_types_flow_through_the_jdk(code, monkeypatch):
     import java.util.stream.Collectors;
     class Item {
         void ship() {}
+        enum Kind { ONE; Item item; }
         void send(List<Item> items, CompletionService<Item> done, Optional<Item> one) {
+            Kind.values()[0].item.ship(); // =s
             done.take().get().ship(); // =s
             one.ifPresentOrElse(item -> item.ship(), () -> {}); // =s
             items.stream().dropWhile(i -> true).collect(Collectors.toList()).get(0).ship(); // =s

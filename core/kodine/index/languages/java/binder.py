@@ -49,6 +49,8 @@ _MODIFIERS = {
     "annotation": d.DECORATED,
     "marker_annotation": d.DECORATED,
 }
+_ENUM_BASES = ("Enum", "$Enum")
+"""The second holds the methods that the compiler adds to each enum."""
 _DEFINES = re.compile(rb"\bnew\b[^;]*\{|\b(?:class|interface|enum|record)\s+\w")
 
 
@@ -116,7 +118,7 @@ class JavaBinder(Lowering):
         owner.bases = [self.later_type(base) for base in bases]
         owner.base_names = [self.text(base).partition("<")[0] for base in bases]
         if owner.kind == "enum":
-            owner.bases = [e.Builtin("Enum", [e.This(owner)]), *owner.bases]
+            owner.bases = [*(e.Builtin(name, [e.This(owner)]) for name in _ENUM_BASES), *owner.bases]
         scope = self.open("class", outer, node, owner, partial(self._members, owner, body))
         scope.start = name.end_byte
         scope.body_start = body.start_byte

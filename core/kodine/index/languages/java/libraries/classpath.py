@@ -76,8 +76,7 @@ def _dependencies(layout: Layout) -> Iterator[str]:
         direct += pom.dependencies
         managed += pom.managed
     for dependency in _closure(direct, managed, repositories, layout):
-        found = (repositories.file(dependency, ending) for ending in ("-sources.jar", ".jar"))
-        yield from filter(None, found)
+        yield from repositories.jars(dependency)
     for place in (join(folder, name) for folder in folders for name in _JAR_FOLDERS):
         if os.path.isdir(join(layout.root, place)) and (home := layout.watch(place)):
             jars = (jar for pattern in ("*.jar", "*/*.jar") for jar in glob(pattern, root_dir=home))

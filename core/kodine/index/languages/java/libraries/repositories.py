@@ -87,27 +87,30 @@ class Repositories:
         in_maven = os.path.join(self._maven, *group.split("."), artifact)
         return in_maven, os.path.join(self._gradle, group, artifact)
 
-    def file(self, dependency: Dependency, ending: str) -> str | None:
-        """The artifact's file with an ending such as `.jar`."""
+    def files(self, dependency: Dependency, ending: str) -> list[str]:
+        """The artifact's files whose names end as this pattern does, after the version."""
         _, artifact, version, _, _ = dependency
-        in_maven, in_gradle = (os.path.join(f, version) for f in self.folders(dependency))
-        name = f"{artifact}-{version}{ending}"
-        if os.path.isfile(path := os.path.join(in_maven, name)):
-            return path
-        return min(glob(os.path.join(escape(in_gradle), "*", escape(name))), default=None)
+        in_maven, in_gradle = (escape(os.path.join(f, version)) for f in self.folders(dependency))
+        name = escape(f"{artifact}-{version}") + ending
+        return sorted(glob(f"{in_maven}/{name}") or glob(f"{in_gradle}/*/{name}"))
+
+    def jars(self, dependency: Dependency) -> list[str]:
+        """Those of every classifier, such as a platform's, and the sources before all others."""
+        jars = [jar for jar in self.files(dependency, "*.jar") if not jar.endswith("-javadoc.jar")]
+        return sorted(jars, key=lambda jar: not jar.endswith("-sources.jar"))
 
     def installed(self, dependency: Dependency) -> Dependency | None:
         """The dependency in its own version if that is there, or else in the latest that is."""
         if not (dependency.group and dependency.artifact):
             return None
-        if self.file(dependency, ".jar"):
+        if self.jars(dependency):
             return dependency
         versions = [v for f in self.folders(dependency) for v in glob("*", root_dir=f)]
         versions.sort(key=lambda v: ([int(n) for n in re.findall(r"\d+", v)], v), reverse=True)
         others = [dependency._replace(version=version) for version in versions]
-        with_jar = (other for other in others if self.file(other, ".jar"))
+        with_jar = (other for other in others if self.jars(other))
         # An artifact such as a starter may have nothing but its list of dependencies.
-        with_pom = (other for other in (dependency, *others) if self.file(other, ".pom"))
+        with_pom = (other for other in (dependency, *others) if self.files(other, ".pom"))
         return next(with_jar, None) or next(with_pom, None)
 
     def pom(self, dependency: Dependency, depth: int = 0) -> Pom:
@@ -143,8 +146,8 @@ class Repositories:
     def _written(self, dependency: Dependency) -> dict[str, Any]:
         if own := self._own.get((dependency.group, dependency.artifact)):
             return own
-        path = self.file(dependency, ".pom") if dependency.artifact else None
-        return _installed_pom(path) if path else {}
+        paths = self.files(dependency, ".pom") if dependency.artifact else []
+        return _installed_pom(paths[0]) if paths else {}
 
 
 @lru_cache(maxsize=2048)
