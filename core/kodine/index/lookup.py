@@ -74,6 +74,11 @@ class Name:
         *first, last = _WORD.findall(self.last)
         return replace(self, qualifiers=(*self.qualifiers, *first), last=last)
 
+    def spelled_in(self, path: str) -> "Name":
+        """The same as the language of a file declares it, which is without a sigil."""
+        language = language_of(path)
+        return replace(self, last=self.last.removeprefix(language.sigil)) if language else self
+
     def qualifies(self, symbol: Symbol) -> bool:
         if symbol.definition.name == self.written:
             return True
@@ -118,9 +123,14 @@ def _parameters(signature: str, name: str) -> tuple[frozenset[str], ...] | None:
 
 
 async def exact_matches(view: "SymbolView", name: Name, keep: Filter) -> list[Symbol]:
-    found = await view.definitions(name.last, qualifier="".join(name.qualifiers[-1:]))
+    qualifier = "".join(name.qualifiers[-1:])
+    found = await view.definitions(name.last, qualifier=qualifier)
     for whole in name.spellings - {name.last}:
         found += await view.definitions(whole)
+    if name.last.startswith("$") and (bare := name.last[1:]):
+        unmarked = await view.definitions(bare, qualifier=qualifier)
+        variables = (s for s in unmarked if s.definition.kind in ("field", "variable"))
+        found += [s for s in variables if name.spelled_in(s.path).last == bare]
 
     def rank() -> list[Symbol]:
         named = sorted(filter(keep, filter(name.qualifies, found)), key=_prominence)

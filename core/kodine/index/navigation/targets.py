@@ -45,6 +45,7 @@ def locate(navigator: Navigator, request: Request) -> Target:
         raise ToolError(
             f"{display_path(request.path)} cannot be parsed. Use search_files or read_file."
         )
+    request = request._replace(name=request.name and request.name.spelled_in(path))
     if request.line is not None:
         return _on_line(navigator, unit, request)
     assert request.name is not None
@@ -159,7 +160,7 @@ def _by_name(
     named = [d for d in found if d and not d.unit.is_stub] or installed_named(navigator, name)
     if not named:
         raise NotDefinedError(name)
-    return _best_fit(navigator, name, named)
+    return _best_fit(navigator, name.spelled_in(named[0].unit.path), named)
 
 
 def _best_fit(navigator: Navigator, name: Name, named: Sequence[Declaration]) -> Target:
@@ -190,13 +191,17 @@ def _on_line(navigator: Navigator, unit: SourceUnit, request: Request) -> Target
     start, text = line
     where = f"{display_path(unit.path)}:{request.line}"
     words = WORD.finditer(unit.source.data, start, start + len(text.encode()))
+    sigil = unit.syntax.language.sigil.encode()
     spans = [
-        word.span() for word in words if not request.name or word[0] == request.name.last.encode()
+        (word.end() - len(bare), word.end())
+        for word in words
+        if (bare := word[0].lstrip(sigil) if sigil else word[0])
+        if not request.name or bare == request.name.last.encode()
     ]
     if request.column is not None:
         offset = start + len(text[: request.column - 1].encode())
-        at_column = _names(navigator, unit, [s for s in spans if s[0] <= offset <= s[1]])
-        if at_column:
+        near = [span for span in spans if span[0] - len(sigil) <= offset <= span[1]]
+        if at_column := _names(navigator, unit, near):
             return at_column[0]
     targets = _names(navigator, unit, spans[:_MAX_WORDS])
     # With a name beside it, a column that is slightly off cannot lead to another symbol.

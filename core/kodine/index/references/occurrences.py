@@ -33,6 +33,9 @@ def occurrence_at(resolver: Resolver, unit: SourceUnit, start: int, end: int) ->
     """The word between two offsets."""
     token = unit.root.descendant_for_byte_range(start, end) or unit.root
     if "comment" in token.type:
+        name = unit.binder.names_in_comment(token).get(start)
+        if name is not None and name.end_byte == end:
+            return Occurrence(start, name, "name", resolve_name(resolver, unit, name) or UNREADABLE)
         return Occurrence(start, token, "comment")
     node = unit.identifier_in(token, start, end) or _declared_token(unit, start, end)
     if node is None:

@@ -30,7 +30,7 @@ def is_text(node: Node) -> bool:
 
 @cache
 def _is_text_type(node_type: str) -> bool:
-    return any(mark in node_type for mark in _TEXT_NODES)
+    return node_type == "text" or any(mark in node_type for mark in _TEXT_NODES)
 
 
 class TextToken:

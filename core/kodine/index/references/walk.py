@@ -101,8 +101,10 @@ class Walk:
         if first_end > end or _CUTS_WORDS.match(self._data, end):
             return 0
         if "comment" in node.type:
-            for word, offset, _ in self._words_in(start, end):
-                places[word, COMMENT].append(offset)
+            names, usage_at = self._unit.binder.names_in_comment(node), self._describer.usage_at
+            for word, offset, word_end in self._words_in(start, end):
+                usage = usage_at(offset, word_end) if offset in names else COMMENT
+                places[word, usage].append(offset)
             return end
         if not (is_text(node) and self._repeats and self._repeats.holds_no_code(node)):
             return 0

@@ -70,6 +70,10 @@ class Binder(ABC):
         """The identifier at these offsets inside a string, if the language reads code there."""
         return None
 
+    def names_in_comment(self, comment: Node) -> Mapping[int, Node]:
+        """By offset, the identifiers in a comment that the language reads as code."""
+        return {}
+
     def is_shorthand(self, name: Node) -> bool:
         """Whether it names a member and a variable at once, as in `{x}`."""
         return "shorthand" in name.type

@@ -59,6 +59,8 @@ class Language:
     """Parts of a path, such as `/node_modules/`, which show that a file is a library's."""
     template_names: Callable[[str], Iterable[str]] = no_names
     """The other words by which templates and configuration files refer to a name."""
+    sigil: str = ""
+    """What stands before a variable's name without being a part of it, as `$` does in PHP."""
     testing_class: str = "kodine.index.syntax.testing:Testing"
     """Its subclass of Testing, as `module:Class`."""
     parse_problem: str = SYNTAX_ERRORS

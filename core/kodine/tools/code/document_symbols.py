@@ -79,7 +79,7 @@ class DocumentSymbols(Tool[Arguments]):
                 [Place(Symbol(str(path), definition)) for definition in definitions],
                 args.offset,
                 args.limit,
-                partial(_render, _apart(definitions)),
+                partial(_render, _depths(definitions)),
                 empty="No definitions were found in this file. Re-exports are not listed.",
                 notes=[note, outline.problem and _unparsed(path)],
             )
@@ -112,19 +112,20 @@ def _may_be_name(ctx: Context, file: str) -> bool:
     return language_of(file) is None and not os.path.lexists(ctx.workspace.spelled(file))
 
 
-def _apart(definitions: Sequence[Definition]) -> set[Definition]:
-    """Those that do not follow their container, as a method in Go or Rust need not."""
-    apart, above = set(), ""
+def _depths(definitions: Sequence[Definition]) -> dict[Definition, int]:
+    """How far to indent each. One that does not follow its container, as in Go, is not indented."""
+    depths: dict[Definition, int] = {}
+    above: list[str] = []
     for found in definitions:
-        if found.container and not f"{above}.".startswith(f"{found.container}."):
-            apart.add(found)
-        above = "" if found in apart else found.qualified_name
-    return apart
+        while above and not f"{found.container}.".startswith(f"{above[-1]}."):
+            above.pop()
+        depths[found] = len(above)
+        above.append(found.qualified_name)
+    return depths
 
 
-def _render(apart: set[Definition], place: Place) -> str:
+def _render(depths: dict[Definition, int], place: Place) -> str:
     found = place.symbol.definition
     lines = f"{found.line}-{found.end_line}" if found.end_line > found.line else found.line
-    if found in apart:
-        return f"{lines} {found.kind} {found.qualified_name}{after_name(found)}"
-    return f"{'  ' * found.depth}{lines} {found.kind} {found.name}{after_name(found)}"
+    name = found.name if depths[found] else found.qualified_name
+    return f"{'  ' * depths[found]}{lines} {found.kind} {name}{after_name(found)}"

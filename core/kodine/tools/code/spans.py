@@ -15,7 +15,7 @@ _MAX_SIMILAR = 5
 
 async def symbol_span(ctx: Context, path: Path, symbol: str) -> tuple[int, int]:
     """The first and the last line, decorators and doc comments included."""
-    name, shown = Name.parse(symbol), ctx.workspace.display(path)
+    name, shown = Name.parse(symbol).spelled_in(path.name), ctx.workspace.display(path)
     outline = await outline_of(ctx, path)
     symbols = [
         Symbol(ctx.workspace.relative(path), definition) for definition in outline.definitions

@@ -63,8 +63,9 @@ async def _worked_out(bench: Workbench, new: str, confirmed: frozenset[Site]) ->
 
         if problem := by_name_note([symbol.unit.path], _NO_RENAME):
             raise ToolError(problem)
-        symbol = renamed_symbol(navigator, symbol, spelled, new)
-        return Rename(navigator, symbol, new, bench.files.keys()).plan(confirmed)
+        bare = new.removeprefix(symbol.unit.syntax.language.sigil)
+        symbol = renamed_symbol(navigator, symbol, spelled, bare)
+        return Rename(navigator, symbol, bare, bench.files.keys()).plan(confirmed)
 
     return await bench.about_symbol(("rename", new, confirmed), work)
 
