@@ -107,6 +107,16 @@ class Conventions:
         words = (f.respelled(symbol, word, new, project) for f in self.support.frameworks)
         return next(filter(None, words), None)
 
+    def long_form(
+        self, unit: SourceUnit, span: tuple[int, int], key: str, value: str
+    ) -> tuple[int, int, str]:
+        """The offsets and the new text that write the shorthand at `span` with these names."""
+        return *span, key if key == value else self.shorthand.format(key=key, value=value)
+
+    def edit_obstacle(self, symbol: Declaration) -> str:
+        """Why code cannot be put in its place or beside it, as in "is in a notebook"."""
+        return ""
+
     def faults(self, unit: SourceUnit, changed: tuple[int, int]) -> list[Fault]:
         """Its syntax errors, and at least those that an edit between these offsets has made."""
         found: list[Fault] = []

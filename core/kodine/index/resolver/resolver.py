@@ -40,6 +40,7 @@ class Resolver:
     """Evaluates expressions, and holds one language's strategies for one view of the project."""
 
     def __init__(self, project: Project, memo: Memo, support: LanguageSupport) -> None:
+        support = support.rules
         self.project, self.memo, self.support = project, memo, support
         self.names = Names(self)
         self.modules = support.modules(self)
@@ -52,7 +53,7 @@ class Resolver:
 
     def for_unit(self, unit: SourceUnit) -> "Resolver":
         """The resolver for a file that may be in another language of the family."""
-        if (peer := self._peers.get(kind := type(unit.syntax))) is None:
+        if (peer := self._peers.get(kind := type(support_of(unit).rules))) is None:
             peer = self._peers[kind] = Resolver(self.project, self.memo, support_of(unit))
             peer._peers = self._peers
         return peer

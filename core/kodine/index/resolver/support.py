@@ -61,11 +61,17 @@ class LanguageSupport(SyntaxSupport):
         added = (fact for framework in self.frameworks for fact in framework.declaration_facts)
         self.declaration_facts = (*self.declaration_facts, *added)
         self._stand_ins = self.frameworks_with("stands_for")
+        self.rules: LanguageSupport = self
+        """Whose strategies and stubs resolve its names. A file that wraps code has the code's."""
 
     @cache  # noqa: B019 - There is one instance for each language.
     def frameworks_with(self, method: str) -> Sequence[Framework]:
         """Those that override a method. The resolver asks too often to call the others."""
         return [framework for framework in self.frameworks if method in vars(type(framework))]
+
+    def unescaped(self, source: bytes) -> bytes:
+        """The text with spaces for the escapes that would join a word, as `\\n` does in JSON."""
+        return source
 
     def provided_words(self, source: str) -> Iterable[str]:
         return [word for framework in self.frameworks for word in framework.provided_words(source)]
