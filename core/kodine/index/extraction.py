@@ -22,6 +22,7 @@ from kodine.index.facts import (
     text_token,
 )
 from kodine.index.languages import language_of
+from kodine.index.resolver.support import support_of
 from kodine.index.stamps import stamp_as_of
 from kodine.index.syntax.language import Language
 from kodine.index.syntax.parsing import (
@@ -69,7 +70,8 @@ def source_facts(language: Language, path: str, data: bytes | None) -> tuple[Out
         found, extended, renamed = _skim(language, source) or _read(language, path, data)
     except UnparsableError as error:
         return Outline(problem=str(error)), UNREAD_TEXT, 0
-    words, syntax = words_in(source), language.syntax
+    syntax = support_of(language)
+    words = words_in(syntax.unescaped(source.encode()).decode())
     marks = {EXTENDS: extended, RENAMES: renamed, PROVIDES: syntax.provided_words(source)}
     marked = {mark + word for mark in marks for word in _WORD.findall(" ".join(marks[mark]))}
     shape = [(*entry[:3], entry.signature) for entry in found.definitions], sorted(marked)

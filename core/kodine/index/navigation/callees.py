@@ -9,6 +9,7 @@ from kodine.index.languages import language_of
 from kodine.index.navigation.answers import CERTAINTIES, Certainty, Place
 from kodine.index.navigation.navigator import Navigator, symbol_of
 from kodine.index.references.records import IS_AMBIGUOUS, Key, Usage
+from kodine.index.resolver.support import support_of
 from kodine.index.syntax.declarations import CALLABLE_KINDS, CLASS_KINDS, Declaration
 
 _MAX_GUESSES = 3
@@ -67,7 +68,8 @@ def callees(navigator: Navigator, function: Declaration) -> Callees:
 
 def calls_in(navigator: Navigator, function: Declaration) -> list[CallSite]:
     """The calls in a function's text, in their order."""
-    path, data = function.unit.path, function.unit.source.data
+    path = function.unit.path
+    data = support_of(function.unit).unescaped(function.unit.source.data)
     stored = navigator.references.all_words(path)
     calls: list[CallSite] = []
     for part in function.parent.names.get(function.name) or [function]:

@@ -74,7 +74,7 @@ def joining(
 
 def joining_namesakes(navigator: Navigator, owner: Declaration, name: str) -> Iterator[Declaration]:
     """At least those of the classes below `owner` that inherit `name` from an unrelated base."""
-    if name in stub_words(owner.unit.syntax):
+    if name in stub_words(support_of(owner.unit).rules):
         # The stored lists of ancestors leave the stubs' classes out.
         return joining(navigator, owner)
     classes, below = navigator.resolver(owner.unit).classes, stored_subclasses(navigator, owner)

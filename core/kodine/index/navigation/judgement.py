@@ -75,7 +75,8 @@ class Judge:
             is_idle = usage.form != "string" and not is_home and word == self.symbol.name
             return "other" if is_idle and self.is_private_to_file else "text"
         language = language_of(path)
-        is_across = language is None or type(language.syntax) is not type(self.symbol.unit.syntax)
+        own_rules = type(support_of(self.symbol.unit).rules)
+        is_across = language is None or type(support_of(language).rules) is not own_rules
         case = usage, word, is_home, is_across
         if (verdict := self._verdicts.get(case)) is None:
             verdict = self._verdicts[case] = self._judge(*case)

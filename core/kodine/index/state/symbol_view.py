@@ -337,7 +337,8 @@ def _ascii_word(name: str) -> str:
 
 def _whole(pattern: str) -> str:
     # Unicode word boundaries would make ripgrep twenty times slower.
-    return rf"(?-u:\b{{start-half}}){pattern}(?-u:\b{{end-half}})"
+    # In a notebook, a word may follow the escape of a line break or a tab.
+    return rf"(?:(?-u:\b{{start-half}})|\\[nt]){pattern}(?-u:\b{{end-half}})"
 
 
 def _list_files(heading: str, problems: Sequence[tuple[str, str]]) -> str:
