@@ -120,7 +120,11 @@ class Drawing:
         kin = {key} if symbol["kind"] == "type" else {key} | self._ancestors[key] | self._heirs[key]
         if symbol["kind"] != "type":
             # What it overrides may be a library's, and so no symbol of the project.
-            kin |= {above for other in (key, *self._ancestors[key]) for above in self._symbols[other]["above"]}
+            kin |= {
+                above
+                for other in (key, *self._ancestors[key])
+                for above in self._symbols[other]["above"]
+            }
         expected, optional = [], self._spots(kin)
         for use in (use for other in (name, *kin) for use in self._uses_of[other]):
             is_expected = key in (use["targets"] or ()) and use["role"] != "optional"

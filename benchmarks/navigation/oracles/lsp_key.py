@@ -1,6 +1,7 @@
 """Make an answer key from a language server's answers about a Debian package.
 
     python benchmarks/navigation/oracles/lsp_key.py LANGUAGE NAME PACKAGE VERSION SUITE
+    python benchmarks/navigation/oracles/lsp_key.py applications/NAME.json
 
 It writes keys/NAME.json. The server must be on PATH; another language needs one more `Profile`.
 Cases are drawn at random with a fixed seed, and nothing of Kodine takes part.
@@ -13,7 +14,6 @@ import random
 import re
 import subprocess
 import sys
-import tempfile
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
@@ -52,6 +52,9 @@ class Profile(NamedTuple):
 
 def rust_options(root: Path) -> dict[str, Any]:
     """With no dependencies to resolve, the server would turn on none of the default features."""
+    if (root / ".cargo/config.toml").exists():
+        cargo = {"buildScripts": {"enable": False}}
+        return {"cargo": cargo, "procMacro": {"enable": False}, "checkOnSave": False}
     features = tomllib.loads((root / "Cargo.toml").read_text("utf-8")).get("features", {})
     enabled = ["default"]
     for name in enabled:
@@ -247,32 +250,35 @@ class KeyMaker:
         }
 
 
-def main(language: str, name: str, package: str, version: str, suite: str) -> None:
-    profile = PROFILES[language]
-    printed = subprocess.run(profile.version, capture_output=True, text=True, check=True).stdout
-    header: Case = {"format": 1, "corpus": name, "version": version, "language": language}
-    header |= {"oracle": profile.server[0], "oracle_version": printed.split()[1]}
-    header["source"] = {"kind": "debian", "package": package, "suite": suite}
-    header["source"] |= {"strip": 1, "keep": "*"}
+def library(language: str, name: str, package: str, version: str, suite: str) -> Case:
+    source = {"kind": "debian", "package": package, "suite": suite, "strip": 1, "keep": "*"}
     if package.startswith("librust-"):
         # A binary package, which holds the crate under usr/share/cargo/registry/NAME.
-        header["source"] |= {"kind": "deb", "strip": 5}
-    with tempfile.TemporaryDirectory() as work:
-        header["suffix"] = profile.suffix
-        root = corpora.unpack(header, Path(work).resolve())
-        files = sorted(root.rglob(f"*{profile.suffix}"))
-        texts = {file.relative_to(root).as_posix(): file.read_text("utf-8") for file in files}
-        header |= {"sha256": corpora.digest(root, profile.suffix), "files": len(texts)}
-        header |= {"lines": sum(text.count("\n") for text in texts.values()), "seed": SEED}
-        server = LanguageServer(root, profile.server, profile.options(root), profile.environment)
-        with closing(server):
-            if profile.answers_early:
-                server.wait_until_quiet()
-            maker = KeyMaker(server, language, texts)
-            sections = [f'"header":{_compact(header)}']
-            for kind in COUNTS:
-                cases = ",\n".join(map(_compact, maker.cases(kind)))
-                sections.append(f'"{kind}":[\n{cases}\n]')
+        source |= {"kind": "deb", "strip": 5}
+    header = {"corpus": name, "version": version, "language": language, "source": source}
+    return header | {"suffix": PROFILES[language].suffix}
+
+
+def main(*arguments: str) -> None:
+    spec = library(*arguments) if arguments[1:] else json.loads(Path(arguments[0]).read_text())
+    name, language = spec["corpus"], spec["language"]
+    profile = PROFILES[language]
+    printed = subprocess.run(profile.version, capture_output=True, text=True, check=True).stdout
+    header = {"format": 1, **spec, "seed": SEED}
+    header |= {"oracle": profile.server[0], "oracle_version": printed.split()[1]}
+    root, folders = corpora.prepare(name, header), tuple(spec.get("folders", [""]))
+    files = [file for file in corpora.own_files(name, header) if file.startswith(folders)]
+    texts = {file: (root / file).read_text("utf-8") for file in files}
+    header |= {"files": len(texts), "lines": sum(text.count("\n") for text in texts.values())}
+    server = LanguageServer(root, profile.server, profile.options(root), profile.environment)
+    with closing(server):
+        if profile.answers_early:
+            server.wait_until_quiet()
+        maker = KeyMaker(server, language, texts)
+        sections = [f'"header":{_compact(header)}']
+        for kind in COUNTS:
+            cases = ",\n".join(map(_compact, maker.cases(kind)))
+            sections.append(f'"{kind}":[\n{cases}\n]')
     key = Path(__file__).resolve().parents[1] / "keys" / f"{name}.json"
     key.write_text("{" + ",\n".join(sections) + "}\n", encoding="utf-8")
 

@@ -131,10 +131,6 @@ class Layout:
         return folders
 
 
-def has_file(path: str, layout: Layout) -> bool:
-    return path in layout.paths
-
-
 def files_named(file_name: str, layout: Layout) -> Sequence[str]:
     return layout.named(file_name)
 

@@ -118,7 +118,10 @@ class JavaBinder(Lowering):
         owner.bases = [self.later_type(base) for base in bases]
         owner.base_names = [self.text(base).partition("<")[0] for base in bases]
         if owner.kind == "enum":
-            owner.bases = [*(e.Builtin(name, [e.This(owner)]) for name in _ENUM_BASES), *owner.bases]
+            owner.bases = [
+                *(e.Builtin(name, [e.This(owner)]) for name in _ENUM_BASES),
+                *owner.bases,
+            ]
         scope = self.open("class", outer, node, owner, partial(self._members, owner, body))
         scope.start = name.end_byte
         scope.body_start = body.start_byte

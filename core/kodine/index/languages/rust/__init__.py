@@ -16,5 +16,6 @@ RUST = Language(
     suffixes=(".rs",),
     support_class="kodine.index.languages.rust.support:RustSupport",
     testing_class="kodine.index.languages.rust.testing:RustTesting",
+    library_folders=("/registry/src/", "/vendor/"),
     module_path=_module_path,
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 import re
 import tomllib
@@ -9,9 +10,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from kodine.index.facts import PROVIDES
-from kodine.index.resolver.layout import Layout, has_file
+from kodine.index.languages.rust.libraries import (
+    files_with_trait_method,
+    installed_crate,
+    installed_manifest,
+)
+from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.project import Project
-from kodine.index.resolver.settings import table
+from kodine.index.resolver.settings import table, upwards
 from kodine.index.syntax.declarations import Scope
 from kodine.index.syntax.expressions import Import
 from kodine.index.syntax.unit import SourceUnit
@@ -35,7 +41,7 @@ def module_file(written: str, parent: str, layout: Layout) -> str | None:
         folders.insert(0, parent.removesuffix(".rs"))
     endings = [written] if is_explicit else [f"{written}.rs", f"{written}/mod.rs"]
     paths = (posixpath.normpath(posixpath.join(f, end)) for f in folders for end in endings)
-    return next((path for path in paths if path in layout.paths and path != parent), None)
+    return next((path for path in paths if _exists(path, layout) and path != parent), None)
 
 
 def parent_module(
@@ -54,17 +60,29 @@ def module_around(scope: Scope) -> Scope:
 
 
 def crate_root(name: str, user: str, layout: Layout) -> str | None:
-    """The root file of the project's library that the file `user` knows by this name."""
+    """The root file of the library that the file `user` knows by this name."""
     for folder in _folders_above(user):
-        manifest = _manifest(folder, layout)
-        tables = [table(manifest, kind) for kind in _DEPENDENCIES]
-        for listed in (*tables, table(manifest, "workspace", "dependencies")):
-            for key in (key for key in listed if key.replace("-", "_") == name):
-                if isinstance(path := table(listed, key).get("path"), str):
-                    return _library(posixpath.normpath(posixpath.join(folder, path)), layout)[1]
-        if manifest and (own := _library(folder, layout))[0] == name:
+        if (library := _dependencies(folder, layout).get(name)) and "path" in library:
+            return _library(posixpath.normpath(posixpath.join(folder, library["path"])), layout)[1]
+        if _manifest(folder, layout) and (own := _library(folder, layout))[0] == name:
             return own[1]
-    return layout.memoize("rust crates", lambda: _libraries(layout)).get(name)
+    own_root = layout.memoize("rust crates", lambda: _libraries(layout)).get(name)
+    if own_root and not posixpath.isabs(user):
+        return own_root
+    crates = (_installed(name, folder, layout) for folder in _folders_above(user))
+    return next((_library(crate, layout)[1] for crate in crates if crate), None)
+
+
+def installed_traits(method: str, layout: Layout) -> list[str]:
+    """The files in which the project's own dependencies declare a trait with this method."""
+
+    def crates() -> list[str]:
+        homes = {home for folder in _packages(layout) for home in upwards(folder)}
+        found = {_installed(n, home, layout) for home in homes for n in _dependencies(home, layout)}
+        return sorted(filter(None, found))
+
+    direct = layout.memoize("rust dependencies", crates)
+    return [path for crate in direct for path in files_with_trait_method(method, crate)]
 
 
 def default_features(path: str, layout: Layout) -> list[str]:
@@ -80,6 +98,44 @@ def default_features(path: str, layout: Layout) -> list[str]:
     return enabled
 
 
+def _dependencies(folder: str, layout: Layout) -> dict[str, dict[str, str]]:
+    """By the name that code uses, the `package`, `version` and `path` of each in one manifest."""
+
+    def read() -> dict[str, dict[str, str]]:
+        manifest = _manifest(folder, layout)
+        holders = [manifest, table(manifest, "workspace"), *table(manifest, "target").values()]
+        found: dict[str, dict[str, str]] = {}
+        for listed in (table(holder, kind) for holder in holders for kind in _DEPENDENCIES):
+            for key, entry in listed.items():
+                written = {"version": entry} if isinstance(entry, str) else table(entry)
+                texts = {name: text for name, text in written.items() if isinstance(text, str)}
+                # What a package takes from its workspace is found in the workspace's manifest.
+                if not written.get("workspace"):
+                    found.setdefault(key.replace("-", "_"), {"package": key} | texts)
+        return found
+
+    return layout.memoize(("rust manifest", folder), read)
+
+
+def _installed(name: str, folder: str, layout: Layout) -> str | None:
+    """The folder of the downloaded crate that a manifest lists under a name."""
+    if (library := _dependencies(folder, layout).get(name)) is None or "path" in library:
+        return None
+    # The project's lock file settles the versions for its dependencies too.
+    homes = _packages(layout) if posixpath.isabs(folder) else [folder]
+    package, wanted = library["package"], library.get("version", "")
+    return next(filter(None, (installed_crate(package, wanted, h, layout) for h in homes)), None)
+
+
+def _packages(layout: Layout) -> list[str]:
+    roots = (f"/{path}" for name in ("lib.rs", "main.rs") for path in layout.named(name))
+    return sorted({path.rpartition("/src/")[0].lstrip("/") for path in roots})
+
+
+def _exists(path: str, layout: Layout) -> bool:
+    return os.path.isfile(path) if posixpath.isabs(path) else path in layout.paths
+
+
 def _libraries(layout: Layout) -> dict[str, str | None]:
     roots = [path for path in layout.named("lib.rs") if f"/{path}".endswith("/src/lib.rs")]
     return dict(_library(path.removesuffix("src/lib.rs"), layout) for path in roots)
@@ -90,18 +146,19 @@ def _library(folder: str, layout: Layout) -> tuple[str, str | None]:
     library = table(manifest, "lib")
     name = str(library.get("name") or table(manifest, "package").get("name") or "")
     root = posixpath.normpath(posixpath.join(folder, str(library.get("path", "src/lib.rs"))))
-    return name.replace("-", "_"), root if root in layout.paths else None
+    return name.replace("-", "_"), root if _exists(root, layout) else None
 
 
 def _manifest(folder: str, layout: Layout) -> dict[str, Any]:
-    if folder.startswith(("..", "/")):
+    if folder.startswith(".."):
         return {}
+    if posixpath.isabs(folder):
+        return installed_manifest(folder)
     return layout.settings(posixpath.join(folder, "Cargo.toml"), tomllib.loads)
 
 
 def _folders_above(path: str) -> Iterator[str]:
-    while path:
-        yield (path := posixpath.dirname(path))
+    return upwards(posixpath.dirname(path))
 
 
 def _declared_at(path: str, project: Project) -> tuple[str, int] | None:
@@ -128,7 +185,7 @@ def _declared_at(path: str, project: Project) -> tuple[str, int] | None:
 def _likely_parents(path: str, project: Project) -> Iterator[str]:
     folder, name = posixpath.split(path.removesuffix("/mod.rs").removesuffix(".rs"))
     usual = [f"{folder}.rs", *(posixpath.join(folder, file) for file in _OWN_THEIR_FOLDER)]
-    yield from (other for other in usual if other != path and project.ask(has_file, other))
+    yield from (other for other in usual if other != path and project.ask(_exists, other))
     above = set(_folders_above(path))
     for other in project.marked(name, PROVIDES):
         if other.endswith(".rs") and other != path and posixpath.dirname(other) in above:

@@ -10,6 +10,8 @@ from collections.abc import Iterator, Sequence
 
 from kodine.index.facts import EXTENDS, RENAMES
 from kodine.index.languages.rust.builds import in_default_build
+from kodine.index.languages.rust.crates import installed_traits
+from kodine.index.languages.rust.libraries import files_with_impls
 from kodine.index.resolver.classes import Classes
 from kodine.index.resolver.overloads import Overloads
 from kodine.index.resolver.values import (
@@ -37,6 +39,7 @@ FIELD, MACRO = 8, 16
 """Rust's two further name spaces."""
 CALL = "_call"
 _MAX_DEREFS = 6
+_MAX_TRAIT_FILES = 4
 _NONE: Sequence[Declaration] = ()
 
 
@@ -147,11 +150,27 @@ class Impls(Classes):
             return resolution
         if resolution := self._in_blocks(blanket, receiver, name, space):
             # A library's type may have a method of its own by that name.
-            is_seen = isinstance(receiver, Instance) and not receiver.of.unit.is_stub
+            is_seen = isinstance(receiver, Instance) and not receiver.of.unit.is_library
             is_sure = is_seen or all(self._meets_bounds(receiver, b) for b in blanket)
             return resolution._replace(is_guess=not is_sure)
         # A macro may have written the `impl`.
-        return UNKNOWN if traits else Resolution(values=(External(name),))
+        return UNKNOWN if traits else self._installed_extension(receiver, name, space)
+
+    def _installed_extension(self, receiver: Value, name: str, space: int) -> Resolution:
+        """A method that a library's trait adds to a standard type, as `context` is to `Result`."""
+        project, evaluate = self._resolver.project, self._resolver.evaluate
+        is_standard = isinstance(receiver, Instance) and receiver.of.unit.is_stub
+        paths = project.ask(installed_traits, name) if is_standard and space & METHOD else ()
+        blocks = [
+            block
+            for unit in filter(None, map(project.unit, paths[:_MAX_TRAIT_FILES]))
+            for trait in unit.definitions()
+            if trait.kind == "interface" and self.declared_in(trait, name)
+            for block in self._blocks_of_trait(trait)
+            if _head(evaluate(block.type)) == _head(receiver)
+        ]
+        found = self._in_blocks(blocks, receiver, name, space)
+        return found or Resolution(values=(External(name),))
 
     def seen_as(self, instance: Instance, base: Declaration) -> Instance | None:
         if instance.of is base or base.kind != "interface":
@@ -297,6 +316,9 @@ class Impls(Classes):
         if home.is_stub:
             return home.classes_extending({owner.name})
         names, units = {owner.name}, {home: None}
+        if home.is_installed:
+            own = project.ask(files_with_impls, owner.name, home.path)
+            units |= dict.fromkeys(filter(None, map(project.unit, own)))
         for name in (waiting := [owner.name]):
             paths = sorted({*project.marked(name, EXTENDS), *project.marked(name, RENAMES)})
             for unit in filter(None, (project.unit(p) for p in paths if p.endswith(".rs"))):
