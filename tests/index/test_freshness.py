@@ -61,6 +61,18 @@ needs_inotify = pytest.mark.skipif(not Path("/proc/sys/fs/inotify").exists(), re
 
 
 @needs_inotify
+def test_the_watcher_sees_a_file_gain_and_lose_its_first_line(root):
+    write(root, {"a.py": "def target(): ...\n", "b.py": USE, "tool": USE})
+    with Mcp(root, "--structured") as server:
+        reporting_watcher(server)
+        assert users(server) == {"b.py"}
+        write(root, {"tool": f"#!/usr/bin/env python3\n{USE}"})
+        eventually(lambda: users(server) == {"b.py", "tool"})
+        write(root, {"tool": USE})
+        eventually(lambda: users(server) == {"b.py"})
+
+
+@needs_inotify
 def test_ignored_folders_are_not_watched_and_lost_events_are_survived(root):
     write(root, {"a.py": "def target(): ...\n", "b.py": "", "sub/c.py": "", ".gitignore": "out/"})
     write(root, {f"{top}/p{n}/x.js": "" for n in range(300) for top in ("node_modules", "out")})

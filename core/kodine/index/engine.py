@@ -4,7 +4,7 @@ import logging
 import math
 import random
 import time
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -20,12 +20,12 @@ from kodine.errors import KodineError, StoreError, ToolError
 from kodine.index.building.reference_pass import Progress, ReferencePass
 from kodine.index.database import database_path
 from kodine.index.deadline import BUILD_ADVICE, Deadline, OutOfTimeError
-from kodine.index.languages import SUFFIXES
 from kodine.index.problems import problem_words
 from kodine.index.state.backlog import in_batches, is_small, parse_here
 from kodine.index.state.file_state import FileState, StoreReplacedError
 from kodine.index.state.tracker import Tracker
 from kodine.index.store import Store
+from kodine.index.syntax.scripts import in_project
 from kodine.index.view import View
 from kodine.index.watching.supervisor import WatcherSupervisor
 from kodine.index.workers.parent import start_worker
@@ -87,7 +87,7 @@ class Engine:
         self, question: Callable[[View], Awaitable[AnswerT]], deadline: Deadline
     ) -> AnswerT:
         for retries_left in reversed(range(_RETRIES + 1)):
-            with suppress(StoreReplacedError):
+            with suppress(StoreReplacedError), in_project(self._root):
                 is_certain = await self.tracker.refresh()
                 # Read before the backlog, so that a change between the two is not taken as seen.
                 generation = self._file_state.generation
@@ -229,7 +229,7 @@ class Engine:
         # Two processes that build at once then share the work, instead of both doing all of it.
         random.shuffle(batches)
         total = len(self._file_state.paths())
-        done = total - _count_sources(backlog)
+        done = total - sum(map(self._file_state.is_source, backlog))
         async with start_worker("building.parser_worker") as parser:
 
             async def request(batch: list[str]) -> None:
@@ -247,17 +247,13 @@ class Engine:
                 # Asking one batch ahead keeps the worker busy while this one is saved.
                 await request(following)
                 await to_thread.run_sync(self._file_state.save, await parser.receive())
-                done += _count_sources(batch)
+                done += sum(map(self._file_state.is_source, batch))
                 progress(done, total)
         await to_thread.run_sync(self._file_state.use, Store.shrink_log)
 
 
 def _no_deadline() -> Deadline:
     return Deadline(time.monotonic, math.inf)
-
-
-def _count_sources(paths: Iterable[str]) -> int:
-    return sum(path.endswith(SUFFIXES) for path in paths)
 
 
 def _out_of_time(view: View) -> OutOfTimeError:

@@ -21,7 +21,7 @@ from kodine.index.facts import (
     content_digest,
     text_token,
 )
-from kodine.index.languages import language_of
+from kodine.index.languages import LANGUAGES
 from kodine.index.resolver.support import support_of
 from kodine.index.stamps import stamp_as_of
 from kodine.index.syntax.language import Language
@@ -56,7 +56,7 @@ def read_facts(root: str, path: str, is_stored: Callable[[bytes], object]) -> Fi
     digest = content_digest(path, data)
     if is_stored(digest):
         return FileFacts(path, stamp, digest, None)
-    if (language := language_of(path)) is None:
+    if (language := LANGUAGES.of_content(path, data)) is None:
         return FileFacts(path, stamp, digest, Outline(), _words_of_text(data))
     return FileFacts(path, stamp, digest, *source_facts(language, path, data))
 

@@ -28,7 +28,8 @@ _LONG_LAST = re.compile(r"(?<![\w$/@-])\w+(?:(?:-\w+)+|[?!])$")
 _IN_PARAMETERS = re.compile(r"[\w$]+|\[]|\.\.\.|->|[(),<>]")
 _ARRAY_MARKS = frozenset({"[]", "..."})
 _TEST_PATH = re.compile(
-    r"(?:^|/)(?:tests?[/_.]|Tests/|conftest\.)|_(?:tests?|spec)\.|\.(?:test|spec)\.|__tests__/"
+    r"(?:^|/)(?:tests?[/_.]|Tests/|conftest\.)|_tests?\.|\.(?:test|spec)\.|__tests__/"
+    r"|_spec\.(?:rb|lua)$"
 )
 
 _RANKS: dict[str, int] = {kind: rank for rank, kind in enumerate(KINDS)}
@@ -166,8 +167,7 @@ async def near_matches(view: "SymbolView", name: Name, keep: Filter) -> list[Sym
 
 def _scopes(symbol: Symbol) -> tuple[str, ...]:
     language = language_of(symbol.path)
-    assert language is not None
-    module = language.module_path(symbol.path)
+    module = language.module_path(symbol.path) if language else symbol.path
     return tuple(_WORD.findall(f"{module}.{symbol.definition.container}"))
 
 

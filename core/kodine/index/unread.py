@@ -66,7 +66,7 @@ def content_of(path: str, language: Language | None) -> Content:
         return "code"
     if suffix in _PROSE or name in _LOCK_FILES or (not suffix and name.startswith(_PROSE_NAMES)):
         return "prose"
-    # A file with no suffix is a script or a build file, as a rule.
+    # A file with no suffix is a build file or a script in another language, as a rule.
     return "data" if suffix else "code"
 
 

@@ -22,6 +22,7 @@ from kodine.index.references.stored import StoredReferences
 from kodine.index.resolver.files import FileChangedError, Files, Finder
 from kodine.index.resolver.layout import Layout
 from kodine.index.store import Store
+from kodine.index.syntax.scripts import in_project
 from kodine.index.workers.child import HostPipe
 
 _BUSY_SECONDS = 60
@@ -92,7 +93,8 @@ def main() -> None:
         for path in host.receive():
             finder.has_seen_change = False
             try:
-                references.resolve_whole(path)
+                with in_project(root):
+                    references.resolve_whole(path)
             except FileChangedError:
                 # The change itself brings on another pass.
                 continue

@@ -5,22 +5,21 @@ from contextlib import closing
 
 from tree_sitter import Node
 
-from kodine.index.facts import SYNTAX_ERRORS
-from kodine.index.languages import language_of
+from kodine.index.languages import LANGUAGES
 from kodine.index.navigation.answers import Measure
-from kodine.index.problems import problem_words
 from kodine.index.syntax.parsing import UnparsableError, parse, read_bytes
 from kodine.index.syntax.unit import SourceUnit
 
 
 def measure_file(root: str, path: str) -> tuple[list[Measure], str]:
     """With what kept the file from being measured in full, if anything did."""
-    language, data = language_of(path), read_bytes(os.path.join(root, path))
+    data = read_bytes(os.path.join(root, path))
+    language = LANGUAGES.of_content(path, data)
     if language is None or data is None:
         return [], "unreadable"
     try:
         with closing(parse(language, path, data)) as unit:
-            return _measure(unit), problem_words(path, SYNTAX_ERRORS if unit.root.has_error else "")
+            return _measure(unit), language.parse_problem if unit.root.has_error else ""
     except UnparsableError as error:
         return [], str(error)
     except RecursionError:

@@ -17,6 +17,7 @@ from kodine.index.navigation.answers import Anchor
 from kodine.index.navigation.dispatch import module_name
 from kodine.index.navigation.navigator import Navigator, anchor_of, symbol_of
 from kodine.index.syntax.declarations import Declaration
+from kodine.index.syntax.scripts import has_no_suffix
 from kodine.index.syntax.unit import SourceUnit
 
 SEARCHES_BY_SYMBOL = 10_000
@@ -81,7 +82,7 @@ class Reach:
             return
         route, dependents = Route(False, 1, name or path, not name), self._dependents
         # No import of such a file is followed, and other code may run it by its name.
-        if kind == "file" or LANGUAGES.is_read_by_name(path):
+        if kind == "file" or has_no_suffix(path) or LANGUAGES.is_read_by_name(path):
             self._add(dependents.of_quoted(posixpath.basename(path)), route)
         if kind == "file":
             return

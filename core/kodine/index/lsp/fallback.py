@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import anyio
 
+from kodine.index.languages import language_of
+from kodine.index.languages.python import PYTHON
 from kodine.index.lsp.launches import Launch, ServerError
 from kodine.index.lsp.servers import LanguageServers
 from kodine.index.lsp.symbols import SymbolDescriber
@@ -36,7 +38,7 @@ class Opinion(NamedTuple):
 
 
 def is_available(path: str, servers: LanguageServers | None = None) -> bool:
-    return path.endswith((".py", ".pyi", ".pyw")) or bool(servers and servers.serving(path))
+    return language_of(path) is PYTHON or bool(servers and servers.serving(path))
 
 
 async def consult(servers: LanguageServers, sites: Sequence[Site], seconds: float) -> Opinion:

@@ -8,7 +8,7 @@ import anyio
 
 from kodine.errors import ToolError
 from kodine.index.facts import Content, Symbol, indexed_word
-from kodine.index.languages import LANGUAGES, SUFFIXES
+from kodine.index.languages import LANGUAGES
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.references.stored import StoredReferences
 from kodine.index.resolver.files import Files, Finder
@@ -89,11 +89,13 @@ class _Session:
     def catch_up(self, now: Changes, touched: set[str], finder: _Finder, has_backlog: bool) -> None:
         files, earlier = self.files, self.changes
         self.changes, files.finder = now, finder
+        known_sources = files.layout.paths
         has_swept = now.sweeps != earlier.sweeps
         is_relaid = now.listing != earlier.listing
         if is_relaid := is_relaid or files.layout.is_outdated(None if has_swept else touched):
             files.layout = Layout(self._root, self._file_state.paths())
-        sources = {path for path in touched if path.endswith(SUFFIXES)}
+        # A script that has lost its first line is known only to the earlier layout.
+        sources = {p for p in touched if self._file_state.is_source(p) or p in known_sources}
         has_new_names = now.outlines != earlier.outlines or now.listing != earlier.listing
         if sources or is_relaid or has_new_names:
             self.answers.clear()

@@ -23,6 +23,7 @@ from kodine.index.fuzzy_match import Vocabulary
 from kodine.index.languages import SUFFIXES
 from kodine.index.stamps import Version, version_of
 from kodine.index.store import Store
+from kodine.index.syntax.scripts import has_no_suffix, read_script_suffix
 
 _REMOVALS_AT_ONCE = 100
 _MAX_LOGGED = 10_000
@@ -59,6 +60,8 @@ class FileState:
         self._store: Store | None = None
         self._revision: int | None = None
         self._on_disk: dict[str, Version] = {}
+        self._scripts: set[str] = set()
+        """The source files on disk that have no suffix."""
         self._stamps: dict[str, str] = {}
         self._contents: dict[str, int] = {}
         self._paths: dict[int, str] = {}
@@ -76,6 +79,9 @@ class FileState:
     def __contains__(self, path: str) -> bool:
         return path in self._on_disk
 
+    def is_source(self, path: str) -> bool:
+        return path.endswith(SUFFIXES) or path in self._scripts
+
     @property
     def changes(self) -> Changes:
         return self._changes
@@ -90,7 +96,8 @@ class FileState:
     def paths(self) -> list[str]:
         """Those of the source files."""
         with self._lock:
-            return [path for path in self._on_disk if path.endswith(SUFFIXES)]
+            named = [path for path in self._on_disk if path.endswith(SUFFIXES)]
+            return named + sorted(self._scripts)
 
     def source_contents(self) -> dict[str, int]:
         with self._lock:
@@ -135,7 +142,9 @@ class FileState:
             self._count("sweeps")
             if on_disk != earlier:
                 self.generation += 1
-                self._note_changed({path for path, _ in on_disk.items() ^ earlier.items()})
+                changed = {path for path, _ in on_disk.items() ^ earlier.items()}
+                self._note_changed(changed)
+                self._look_for_scripts(changed)
                 if any(path.endswith(SUFFIXES) for path in on_disk.keys() ^ earlier.keys()):
                     self._count("listing")
             self._compare_all()
@@ -150,6 +159,7 @@ class FileState:
                 if path in self._stamps:
                     self._stamps[path] = ""
                 self._look_at(path)
+            self._look_for_scripts(paths)
 
     def backlog(self) -> tuple[dict[str, int], int]:
         """The size of each file whose present version is not stored, and the `store_epoch`."""
@@ -239,7 +249,7 @@ class FileState:
         self._removed.discard(path)
         if content is not None:
             self._stamps[path], self._contents[path], self._paths[content] = stamp, content, path
-        if content != earlier and path.endswith(SUFFIXES):
+        if content != earlier and self.is_source(path):
             self._note_changed([path])
             old, new = (store.content(n) if earlier and n else None for n in (earlier, content))
             if not (old and new and old.outline_digest == new.outline_digest):
@@ -270,6 +280,19 @@ class FileState:
             self._on_disk[path] = version
             if version.stamp != self._stamps.get(path):
                 self._pending.add(path)
+        if version != earlier:
+            self._look_for_scripts([path])
+
+    def _look_for_scripts(self, changed: Iterable[str]) -> None:
+        """A file with no suffix becomes or ceases to be a source file with its first line."""
+        for path in filter(has_no_suffix, changed):
+            is_script = (
+                path in self._on_disk and read_script_suffix(self._prefix + path) in SUFFIXES
+            )
+            if is_script != (path in self._scripts):
+                self._scripts ^= {path}
+                self._count("listing")
+                self._count("outlines")
 
     def _compare_all(self) -> None:
         stored = self._stamps

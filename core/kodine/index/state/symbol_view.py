@@ -35,7 +35,9 @@ from kodine.index.state.backlog import (
     parsing_cost,
 )
 from kodine.index.state.file_state import FileState
-from kodine.index.state.tracker import only_suffixes
+from kodine.index.state.tracker import only_sources
+from kodine.index.syntax.language import Language
+from kodine.index.syntax.scripts import has_no_suffix
 from kodine.workspace.paths import display_path
 from kodine.workspace.ripgrep import Output, Ripgrep
 
@@ -68,7 +70,7 @@ class SymbolView:
         deadline: Deadline,
     ) -> None:
         self._root, self._ripgrep, self._file_state = root, ripgrep, file_state
-        self._backlog = {path: backlog[path] for path in backlog if path.endswith(SUFFIXES)}
+        self._backlog = {path: backlog[path] for path in backlog if file_state.is_source(path)}
         self._text_backlog = {path: backlog[path] for path in backlog if path not in self._backlog}
         self._incomplete_reason = incomplete_reason
         self.is_certain = is_certain
@@ -234,8 +236,11 @@ class SymbolView:
         word = _whole(name_pattern)
         # A search for references comes next as a rule, and needs the same mentions.
         mentions = await self._search(word) if is_exact else set(self._backlog)
-        for language in LANGUAGES:
-            among = {p: self._backlog[p] for p in mentions if p.endswith(language.suffixes)}
+        by_language: dict[Language, dict[str, int]] = {}
+        for path in mentions:
+            if language := LANGUAGES.of(path):
+                by_language.setdefault(language, {})[path] = self._backlog[path]
+        for language, among in by_language.items():
             pattern = language.definition_pattern(word)
             if is_small(among) or (is_exact and pattern == word):
                 candidates.update(among)
@@ -268,7 +273,8 @@ class SymbolView:
         arguments += [f"--max-filesize={MAX_FILE_BYTES}", rf"--regexp={pattern}|\x00"]
         prefix = os.path.join(self._root, "")
         arguments += self._only(among)
-        output = await self._ripgrep.run([*arguments, *only_suffixes(suffixes)], self._root)
+        arguments += only_sources(suffixes, list(filter(has_no_suffix, among or self._backlog)))
+        output = await self._ripgrep.run(arguments, self._root)
         self._incomplete_reason = self._incomplete_reason or output.gap
         return {path.removeprefix(prefix) for path in os.fsdecode(output.data).split("\0")}
 

@@ -1,28 +1,38 @@
 """Brings the `FileState` up to date before a query, doing as little as the hints allow."""
 
 import os
+import re
 import stat
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
 import anyio
 from anyio import to_thread
 
-from kodine.index.languages import SUFFIXES
 from kodine.index.stamps import version_of
 from kodine.index.state.file_state import FileState
+from kodine.index.syntax.scripts import has_no_suffix, read_script_suffix
 from kodine.workspace.ripgrep import Ripgrep
 
 IGNORE_FILES = (".gitignore", ".ignore", ".rgignore")
 _FEW_SPOTS = 32
 """Looking at so many takes less time than handing them to a thread."""
 _MAX_UNLISTED = 10_000
+_MAX_NAMED_SCRIPTS = 200
+_GLOB_SYNTAX = re.compile(r"[^A-Za-z0-9_-]+")
 
 
-def only_suffixes(suffixes: Iterable[str]) -> list[str]:
-    """Arguments for ripgrep. Unlike a glob, a type leaves the ignore rules in force."""
-    return [*(f"--type-add=indexed:*{suffix}" for suffix in suffixes), "--type=indexed"]
+def only_sources(suffixes: Iterable[str], scripts: Collection[str]) -> list[str]:
+    """Arguments that keep ripgrep to files with these suffixes, or named like these scripts.
+
+    Unlike a glob, a type leaves the ignore rules in force.
+    """
+    if len(scripts) > _MAX_NAMED_SCRIPTS:
+        return []
+    names = {_GLOB_SYNTAX.sub("*", os.path.basename(path)) for path in scripts}
+    globs = [*(f"*{suffix}" for suffix in suffixes), *sorted(names)]
+    return [*(f"--type-add=indexed:{glob}" for glob in globs), "--type=indexed"]
 
 
 class Signal:
@@ -72,7 +82,7 @@ class Tracker:
             if absolute.startswith(self._prefix):
                 self._touched.add(absolute.removeprefix(self._prefix))
             # A log that grows all day is no reason to wake the background work.
-            if absolute.endswith(SUFFIXES):
+            if self._is_source(absolute):
                 self.changed.set()
                 self.edited.set()
             with suppress(OSError):
@@ -144,6 +154,11 @@ class Tracker:
         finally:
             self._needs_sweep |= must_be_sure and not is_synced
         return is_synced
+
+    def _is_source(self, absolute: str) -> bool:
+        """Whether it is one, or was one when it was last seen."""
+        was_one = self._file_state.is_source(absolute.removeprefix(self._prefix))
+        return was_one or (has_no_suffix(absolute) and bool(read_script_suffix(absolute)))
 
     def _may_be_new(self, path: str) -> bool:
         is_unknown = path not in self._file_state and path not in self._unlisted

@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from kodine.index.facts import SYNTAX_ERRORS
+from kodine.index.syntax.scripts import has_no_suffix, script_suffix, suffix_in
 
 if TYPE_CHECKING:
     from kodine.index.syntax.support import SyntaxSupport
@@ -18,7 +19,7 @@ ANY_FAMILY = "*"
 
 
 def dotted_path(path: str) -> str:
-    return path.rpartition(".")[0].replace("/", ".")
+    return (path if has_no_suffix(path) else path.rpartition(".")[0]).replace("/", ".")
 
 
 def any_mention(name: str) -> str:
@@ -33,7 +34,7 @@ def no_module(name: str) -> bool:
     return False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Language:
     """A language's name and suffixes, and where to find the classes that support it."""
 
@@ -108,7 +109,15 @@ class Languages:
         return iter(self._all)
 
     def of(self, path: str) -> Language | None:
-        return self._by_suffix.get(path[path.rfind(".") :])
+        """By the suffix, or for a file with none, by its first line. See `scripts.py`."""
+        language = self._by_suffix.get(path[path.rfind(".") :])
+        if language is None and path and has_no_suffix(path):
+            return self._by_suffix.get(script_suffix(path))
+        return language
+
+    def of_content(self, path: str, data: bytes | None) -> Language | None:
+        """Like `of`, for a version of the file that need not be the one on disk."""
+        return self._by_suffix.get(suffix_in(data or b"")) if has_no_suffix(path) else self.of(path)
 
     def is_read_by_name(self, path: str) -> bool:
         return (language := self.of(path)) is not None and language.is_read_by_name

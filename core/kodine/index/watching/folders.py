@@ -10,7 +10,7 @@ from pathlib import Path
 
 from anyio import to_thread
 
-from kodine.index.languages import SUFFIXES
+from kodine.index.languages import language_of
 from kodine.index.stamps import stamp_as_of
 from kodine.index.state.tracker import IGNORE_FILES
 from kodine.work_trees import git_folder_of, repository_of
@@ -49,7 +49,7 @@ def _lay_out(root: Path, files: list[str], started_ns: int) -> WatchedFolders:
     bare, is_complete = _bare_folders(folders)
     spots = [
         *unwatchable,
-        *(file for file in files if file.endswith(SUFFIXES) and has_raw_bytes(file)),
+        *(file for file in files if has_raw_bytes(file) and language_of(file)),
         *bare,
         *_outside_rules(root),
     ]

@@ -19,7 +19,7 @@ def source_language(ctx: Context, path: Path) -> Language:
     shown = ctx.workspace.display(path)
     if os.path.isdir(path):
         raise ToolError(f"{shown} is a folder. Give one file; list_files shows them.")
-    if (language := language_of(path.name)) is None:
+    if (language := language_of(str(path))) is None:
         raise ToolError(
             f"{shown} is not supported: symbols are known for {LANGUAGE_NAMES} files only. "
             "Use read_file or search_files, or set up a language server under `lsp`."

@@ -6,6 +6,7 @@ from kodine.errors import ToolError
 from kodine.index.facts import Symbol
 from kodine.index.fuzzy_match import FuzzyMatcher
 from kodine.index.lookup import Name
+from kodine.index.syntax.scripts import in_project
 from kodine.tools.base import Context
 from kodine.tools.code.outlines import outline_of
 
@@ -20,7 +21,8 @@ async def symbol_span(ctx: Context, path: Path, symbol: str) -> tuple[int, int]:
     symbols = [
         Symbol(ctx.workspace.relative(path), definition) for definition in outline.definitions
     ]
-    named = [s for s in symbols if s.definition.name in name.spellings and name.qualifies(s)]
+    with in_project(ctx.workspace.root):
+        named = [s for s in symbols if s.definition.name in name.spellings and name.qualifies(s)]
     spelled_out = [s for s in named if s.definition.qualified_name == name.dotted]
     if not (matches := name.pick_overloads(spelled_out or named)):
         likeness = FuzzyMatcher(name.last)

@@ -13,6 +13,7 @@ from kodine.errors import KodineError
 from kodine.events import Change
 from kodine.index.deadline import Deadline, OutOfTimeError
 from kodine.index.languages import language_of
+from kodine.index.syntax.scripts import in_project
 from kodine.tools.access import path_needs
 from kodine.tools.base import Context
 from kodine.tools.refactor.base import code_tools_are_off
@@ -35,7 +36,7 @@ async def what_broke(changes: Sequence[Change], approved: Collection[str], ctx: 
     sources = [
         change
         for change in changes
-        if (language := language_of(change.path.name)) and not language.is_read_by_name
+        if (language := language_of(str(change.path))) and not language.is_read_by_name
     ]
     if not sources:
         return ""
@@ -43,7 +44,8 @@ async def what_broke(changes: Sequence[Change], approved: Collection[str], ctx: 
     # The files are written by now, so a cancellation must not hide that from the record.
     with anyio.CancelScope(shield=True):
         try:
-            await check.run()
+            with in_project(ctx.workspace.root):
+                await check.run()
         except Exception as error:
             is_expected = isinstance(error, KodineError)
             log.warning("A write was not checked: %s", error, exc_info=not is_expected)
