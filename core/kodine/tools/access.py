@@ -8,6 +8,7 @@ from pathlib import Path
 from kodine.permissions.guards import is_secret
 from kodine.permissions.rules import Need
 from kodine.spelling import ignores_case, real_path
+from kodine.storage import archive_of
 from kodine.tools.base import AnyTool, Context
 
 _OUTSIDE = "external_directory"
@@ -31,6 +32,7 @@ def path_needs(
                 _OUTSIDE, outside, absolute=outside, grant=whole, ignores_case=ignores_case(folder)
             )
             needs.append(replace(need, writes_outside=key == "edit"))
+        needs += _archive_needs(ctx, outside)
     named = Path(os.path.normpath(spelled))
     if named != real and ctx.workspace.contains(named):
         needs.append(_need(ctx, key, named, is_folder, names, grant))
@@ -40,12 +42,15 @@ def path_needs(
 def file_need(ctx: Context, key: str, absolute: str, names: tuple[str, ...] = ()) -> Need:
     """The need for one real path, which ends in a slash if it is a folder.
 
-    A file in another worktree is also held to the rules on its counterpart in the project.
+    A file in another worktree is also held to the rules on its counterpart in the project, and
+    one that was unpacked to those on its archive.
     """
     workspace = ctx.workspace
     counterparts = []
     if worktree := workspace.other_worktree_of(absolute):
         counterparts.append(f"{workspace.work_tree}{absolute.removeprefix(str(worktree))}")
+    if archive := archive_of(absolute):
+        counterparts.append(archive)
     return Need(
         key,
         workspace.display(absolute),
@@ -125,12 +130,21 @@ class Screen:
         needs = [reading, replace(reading, key=self._tool.key, names=self._tool.names)]
         if self._is_library(absolute):
             needs.append(Need(_OUTSIDE, absolute, absolute=absolute))
+            needs += _archive_needs(self._ctx, absolute)
         else:
             needs += outside_needs(self._ctx, Path(self._searched), absolute)
         return all(
             ruling.action == "allow" or (ruling.action == "ask" and ruling.rule.is_blanket)
             for ruling in self._ctx.policy.decide(needs, self._ctx.caller.grants()).rulings
         )
+
+
+def _archive_needs(ctx: Context, absolute: str) -> list[Need]:
+    """For a file that was unpacked from an archive outside the project."""
+    archive = archive_of(absolute)
+    if archive is None or ctx.workspace.contains(archive):
+        return []
+    return [Need(_OUTSIDE, archive, absolute=archive, grant=f"{os.path.dirname(archive)}/*")]
 
 
 def _open_folders(ctx: Context) -> list[Path]:
