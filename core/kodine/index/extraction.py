@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from kodine.index.facts import (
     EXTENDS,
+    GENERATED,
     JOINS,
     MAX_FILE_BYTES,
     PROVIDES,
@@ -24,6 +25,7 @@ from kodine.index.facts import (
 from kodine.index.languages import LANGUAGES
 from kodine.index.resolver.support import support_of
 from kodine.index.stamps import stamp_as_of
+from kodine.index.syntax.generated import looks_generated
 from kodine.index.syntax.language import Language
 from kodine.index.syntax.parsing import (
     TOO_COMPLEX,
@@ -74,6 +76,7 @@ def source_facts(language: Language, path: str, data: bytes | None) -> tuple[Out
     words = words_in(syntax.unescaped(source.encode()).decode())
     marks = {EXTENDS: extended, RENAMES: renamed, PROVIDES: syntax.provided_words(source)}
     marked = {mark + word for mark in marks for word in _WORD.findall(" ".join(marks[mark]))}
+    marked |= {GENERATED} if looks_generated(path, source) else set()
     shape = [(*entry[:3], entry.signature) for entry in found.definitions], sorted(marked)
     digest = int.from_bytes(blake2b(ascii(shape).encode(), digest_size=7).digest())
     joined = {JOINS + word for word in syntax.joined_words(words) if word}

@@ -30,6 +30,8 @@ JOINS = "3"
 """Marks a name that is only part of a word of the file, as `price` is of `price__gte`."""
 ROUTES = "5"
 """Marks a word by which a file may add an HTTP route, as `get` or `include_router` does."""
+GENERATED = "8"
+"""A word of each source file that a program has written."""
 UNREAD_TEXT = "4"
 """The only word of a file that is no code and whose words are not stored. It must be searched."""
 

@@ -133,8 +133,11 @@ async def exact_matches(view: "SymbolView", name: Name, keep: Filter) -> list[Sy
         variables = (s for s in unmarked if s.definition.kind in ("field", "variable"))
         found += [s for s in variables if name.spelled_in(s.path).last == bare]
 
+    generated = await view.generated_among(symbol.path for symbol in found)
+
     def rank() -> list[Symbol]:
         named = sorted(filter(keep, filter(name.qualifies, found)), key=_prominence)
+        named.sort(key=lambda symbol: symbol.path in generated)
         return named if name.parameters is None else name.pick_overloads(named)
 
     return rank() if len(found) <= _FEW else await to_thread.run_sync(rank)
@@ -156,10 +159,12 @@ async def near_matches(view: "SymbolView", name: Name, keep: Filter) -> list[Sym
     matcher = FuzzyMatcher(name.last)
     qualifiers = [FuzzyMatcher(qualifier) for qualifier in name.qualifiers]
     found = await view.definitions_like(matcher)
+    generated = await view.generated_among(symbol.path for symbol in found)
 
     def key(symbol: Symbol) -> tuple[object, ...]:
         own = symbol.definition.name
-        nearness = own != name.last, matcher.distance(own), is_test_path(symbol.path), len(own)
+        standing = symbol.path in generated, is_test_path(symbol.path)
+        nearness = own != name.last, matcher.distance(own), standing, len(own)
         return _scope_distance(qualifiers, symbol), nearness, _prominence(symbol)
 
     return await to_thread.run_sync(lambda: sorted(filter(keep, found), key=key))

@@ -31,6 +31,7 @@ class FileOutline(NamedTuple):
     path: str
     users: int
     symbols: list[SymbolOutline]
+    is_generated: bool = False
 
 
 class Focus(NamedTuple):
@@ -84,14 +85,17 @@ class RepoMap:
         used.sort(key=self._tie_to_focus, reverse=True)
         using = self._users_of_the_focus()
         near = [path for pair in zip(used, using, strict=False) for path in pair]
-        return list(dict.fromkeys([*own, *near[:_NEAREST_NEIGHBOURS], *used, *using]))
+        others = [*near[:_NEAREST_NEIGHBOURS], *used, *using]
+        others.sort(key=lambda path: path in self._navigator.generated)
+        return list(dict.fromkeys([*own, *others]))
 
     def _rank(self, path: str) -> tuple[float, ...]:
         """Among files with no known user, shallow and large ones are the best guess."""
         weight, size = self._weights[path], 0
         with suppress(OSError):
             size = os.path.getsize(os.path.join(self._navigator.files.layout.root, path))
-        return -self._popularity(path) * weight, -weight, path.count("/"), -size
+        is_generated = path in self._navigator.generated
+        return is_generated, -self._popularity(path) * weight, -weight, path.count("/"), -size
 
     def _popularity(self, path: str) -> float:
         return sum(self._weights[user] for user in self._counts.users.get(path, ()))
@@ -143,7 +147,8 @@ class RepoMap:
             )
             shown = shown[: 3 * _MEMBERS if is_close_up else _MEMBERS]
             symbols.append(SymbolOutline(unit.describe(outer[name]), users[name], shown))
-        return FileOutline(path, len(self._counts.users.get(path, ())), symbols)
+        is_generated = path in self._navigator.generated
+        return FileOutline(path, len(self._counts.users.get(path, ())), symbols, is_generated)
 
     def _methods(self, members: Sequence[Declaration], users: Counter[str]) -> list[str]:
         """The members in focus, and then the public methods, the most used first."""

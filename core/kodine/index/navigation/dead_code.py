@@ -21,6 +21,13 @@ def unused(navigator: Navigator, paths: Sequence[str]) -> list[Place]:
     deadline = navigator.finder.deadline
     waiting = [path for path in paths if path not in by_file]
     for done, path in enumerate(waiting):
+        # A file's header is known only once it is stored.
+        if (
+            not navigator.is_out_of_time
+            and navigator.files.content(path)
+            and path in navigator.generated
+        ):
+            continue
         places = [] if navigator.is_out_of_time else _unused_in(navigator, path)
         if deadline.has_cut_work:
             # The search that was cut short may have missed a use.
@@ -29,7 +36,8 @@ def unused(navigator: Navigator, paths: Sequence[str]) -> list[Place]:
             break
         by_file[path] = places
         deadline.progress = done + 1, len(waiting)
-    return [place for path in paths for place in by_file.get(path, ())]
+    own = (path for path in paths if path not in navigator.generated)
+    return [place for path in own for place in by_file.get(path, ())]
 
 
 def _unused_in(navigator: Navigator, path: str) -> list[Place]:

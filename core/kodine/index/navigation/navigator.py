@@ -1,6 +1,6 @@
 """One query's way to the files, the resolver and the stored references."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from typing import Any, TypeVar, cast
 
 from kodine.index.facts import Symbol
@@ -29,8 +29,13 @@ class Navigator:
     """The declarations that it gives are those of summaries, but for locals, which none holds."""
 
     def __init__(
-        self, references: StoredReferences, answers: dict[object, object] | None = None
+        self,
+        references: StoredReferences,
+        answers: dict[object, object] | None = None,
+        generated: Container[str] = (),
     ) -> None:
+        self.generated = generated
+        """The generated files. It knows the header of each file that has been consulted."""
         self.references, self.files = references, references.files
         self.finder, self.project = self.files.finder, Project(self.files)
         self.unsearched: set[str] = set()
@@ -131,7 +136,7 @@ class Navigator:
     def namesakes(self, name: str, user: SourceUnit) -> list[Declaration]:
         """The definitions of a name that a file's language can use, with that file's own first."""
         paths = sorted({path for path, _ in self.finder.definitions(name)})
-        paths.sort(key=lambda path: (path != user.path, is_test_path(path)))
+        paths.sort(key=lambda path: (path != user.path, path in self.generated, is_test_path(path)))
         named = (
             found for unit in self.units(paths, user) for found in unit.definitions_named(name)
         )

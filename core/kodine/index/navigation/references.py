@@ -17,13 +17,14 @@ from kodine.index.syntax.declarations import Declaration
 from kodine.workspace.text import shorten
 
 _MAX_CODE = 160
+_Rank = tuple[int, bool, int, bool, str]
 
 
 def judge_uses(navigator: Navigator, symbol: Declaration) -> JudgedUses:
     """Judges every occurrence of the symbol's names in the code that can be parsed."""
     search = Search(navigator, symbol, fields_holding(navigator, symbol))
     ranking = _Ranking(navigator, search.judge)
-    ranked: dict[tuple[int, int, bool, str], list[Reference]] = {}
+    ranked: dict[_Rank, list[Reference]] = {}
     for found in search.run():
         if found.verdict != "other":
             ranked.setdefault(ranking.rank(found), []).extend(_references(found))
@@ -77,17 +78,18 @@ def _role(found: Judged) -> Role:
 
 
 class _Ranking:
-    """Puts the surest uses first, then the likeliest, and code before its tests."""
+    """Orders uses by certainty, then generated ones last, by likelihood, and code before tests."""
 
     def __init__(self, navigator: Navigator, judge: Judge) -> None:
         self._navigator, self._home = navigator, judge.symbol.unit.path
         self._owner = judge.owner.name if judge.owner else PurePosixPath(self._home).stem
         self._is_named_alike = cache(self._resembles_owner)
 
-    def rank(self, found: Judged) -> tuple[int, int, bool, str]:
+    def rank(self, found: Judged) -> _Rank:
         certainty = CERTAINTIES.index("possible" if found.verdict == "text" else found.verdict)
         distance = self._distance(found) if found.verdict == "possible" else 0
-        return certainty, distance, is_test_path(found.path), found.path
+        is_generated = found.path in self._navigator.generated
+        return certainty, is_generated, distance, is_test_path(found.path), found.path
 
     def _distance(self, found: Judged) -> int:
         """How unlikely a possible use is: least for a receiver that is named like the class."""

@@ -144,7 +144,7 @@ class Sessions:
 
 def _navigate(session: _Session, view: SymbolView, work: Callable[[Navigator], AnswerT]) -> AnswerT:
     session.has_seen_all_names = not view.has_backlog
-    navigator = Navigator(session.references, session.answers)
+    navigator = Navigator(session.references, session.answers, view.generated)
     try:
         return work(navigator)
     except RecursionError as error:

@@ -62,6 +62,7 @@ class FileState:
         self._on_disk: dict[str, Version] = {}
         self._scripts: set[str] = set()
         """The source files on disk that have no suffix."""
+        self._attribute_files: set[str] = set()
         self._stamps: dict[str, str] = {}
         self._contents: dict[str, int] = {}
         self._paths: dict[int, str] = {}
@@ -107,6 +108,18 @@ class FileState:
         """At least the words that some source file holds with this mark."""
         return self._until_outlines_change(mark, lambda store: store.marked_words(mark))
 
+    def paths_marked(self, word: str) -> frozenset[str]:
+        """The stored source files that hold a word which counts as part of their outline."""
+        return self._until_outlines_change(
+            f"with {word}",
+            lambda store: frozenset(self.paths_of(store.mentioning([word])).values()),
+        )
+
+    def attribute_files(self) -> dict[str, str]:
+        """Each `.gitattributes`, with its stamp."""
+        with self._lock:
+            return {p: self._on_disk[p].stamp for p in self._attribute_files if p in self._on_disk}
+
     def vocabulary(self) -> Vocabulary:
         """At least the names that the source files define."""
         return self._until_outlines_change("names", lambda s: Vocabulary(s.defined_names()))
@@ -145,6 +158,7 @@ class FileState:
                 changed = {path for path, _ in on_disk.items() ^ earlier.items()}
                 self._note_changed(changed)
                 self._look_for_scripts(changed)
+                self._attribute_files |= {p for p in changed if f"/{p}".endswith("/.gitattributes")}
                 if any(path.endswith(SUFFIXES) for path in on_disk.keys() ^ earlier.keys()):
                     self._count("listing")
             self._compare_all()

@@ -35,6 +35,7 @@ from kodine.index.state.backlog import (
     parsing_cost,
 )
 from kodine.index.state.file_state import FileState
+from kodine.index.state.generated_files import GeneratedFiles
 from kodine.index.state.tracker import only_sources
 from kodine.index.syntax.language import Language
 from kodine.index.syntax.scripts import has_no_suffix
@@ -81,6 +82,7 @@ class SymbolView:
         self._budget = QUERY_BUDGET_BYTES
         self._searches: dict[str, set[str]] = {}
         self.deadline = deadline
+        self.generated = GeneratedFiles(str(root), file_state)
         self.unsearched: set[str] = set()
         """The files that there was no time to search."""
         self.is_negative = False
@@ -194,6 +196,10 @@ class SymbolView:
             parse_here(self._root, self._file_state, [path])
             self._parsed.add(path)
         return self._file_state.content(path)
+
+    async def generated_among(self, paths: Iterable[str]) -> set[str]:
+        """Those of the files that are generated."""
+        return await self._file_state.read(lambda: {p for p in set(paths) if p in self.generated})
 
     async def problems(self, name: str = "") -> dict[str, str]:
         """Skipped files, and the partly indexed ones that mention `name`, if one is given."""

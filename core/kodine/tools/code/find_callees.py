@@ -38,6 +38,7 @@ class FindCallees(TargetedTool[PagedArguments]):
                 others and f"Library or unresolved calls: {others}.",
                 *await inquiry.notes(name),
             ],
+            generated=await inquiry.view.generated_among(p.symbol.path for p in places),
         )
 
 

@@ -73,6 +73,8 @@ class FindDeadCode(Tool[Arguments]):
                 *await view.notes(screen.admits),
                 ctx.workspace.unsearched_note,
             ]
+            if count := len(await view.generated_among(paths)):
+                notes.append(f"Generated files are left out: {count}.")
             return report(
                 ctx.workspace,
                 places,

@@ -54,6 +54,7 @@ class FindDefinition(TargetedTool[TargetArguments]):
             lambda place: describe(place, " — "),
             empty=f"No definition of `{target.name}` was found; it may be {whose}a library's.",
             notes=[*notes, failure, *await inquiry.notes(target.name)],
+            generated=await inquiry.view.generated_among(p.symbol.path for p in places),
         )
 
 

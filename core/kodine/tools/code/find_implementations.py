@@ -35,6 +35,8 @@ class FindImplementations(TargetedTool[PagedArguments]):
             note = f"`{name}` is a library's, so heirs through other library types are left out."
         places = [place for place in places if inquiry.screen.admits(place.symbol.path)]
         paths = [path, *(place.symbol.path for place in places)]
+        generated = await inquiry.view.generated_among(paths)
+        places.sort(key=lambda place: place.symbol.path in generated)
         return report(
             inquiry.ctx.workspace,
             places,
@@ -43,6 +45,7 @@ class FindImplementations(TargetedTool[PagedArguments]):
             describe,
             empty=f"Nothing in the project was found to extend or override {name}.",
             notes=[note, by_name_note(paths, _BY_NAME), *await inquiry.notes(name)],
+            generated=generated,
         )
 
 

@@ -13,7 +13,16 @@ from kodine.index.navigation.answers import CERTAINTIES, Coverage, JudgedUses, R
 from kodine.index.unread import Content, UnreadFile
 from kodine.tools.base import Shape
 from kodine.tools.code.by_name import by_name_note
-from kodine.tools.code.locations import Count, Location, Start, label, one_line, page_of
+from kodine.tools.code.locations import (
+    GENERATED_LABEL,
+    Count,
+    Location,
+    Start,
+    generated_field,
+    label,
+    one_line,
+    page_of,
+)
 from kodine.tools.code.targeted import Inquiry, TargetArguments, TargetedTool
 from kodine.tools.code.unread import (
     Unread,
@@ -108,6 +117,7 @@ class FindReferences(TargetedTool[Arguments]):
             notes.append(", ".join(f"{counts[how]} {how}" for how in CERTAINTIES if counts[how]))
         page = slice(args.offset, args.offset + args.limit)
         located = await _located(inquiry, uses[page])
+        generated = {shown_paths[p] for p in await view.generated_among(u.path for u in located)}
         uses[page] = [use._replace(path=shown_paths[use.path]) for use in located]
         texts = [use for use in found if use.role in _TEXT]
         strings = _by_file([use for use in texts if not use.is_prose], "code", shown_paths)
@@ -119,11 +129,12 @@ class FindReferences(TargetedTool[Arguments]):
             uses,
             args.offset,
             args.limit,
-            _render,
+            lambda use: _render(use, use.path in generated),
             empty=f"No references to {symbol.definition.qualified_name} were found{where}.",
             notes=[*notes, *await inquiry.notes(symbol.definition.name)],
         )
-        data = {"locations": [_location(use) for use in shown], "total": len(uses), "notes": notes}
+        locations = [_location(use) | generated_field(use.path in generated) for use in shown]
+        data = {"locations": locations, "total": len(uses), "notes": notes}
         if coverage is not None:
             data["unread"] = as_data([*unread.files, *strings, *prose])
             # The counts would tell how often a protected file holds the word.
@@ -226,9 +237,10 @@ async def _settle(
     ).lstrip()
 
 
-def _render(use: Reference) -> str:
+def _render(use: Reference, is_generated: bool) -> str:
     within = f" in {use.within}" if use.within else ""
-    return f"{use.path}:{use.line}{label(use.certainty)}{within}: {use.code}"
+    labels = label(use.certainty) + GENERATED_LABEL * is_generated
+    return f"{use.path}:{use.line}{labels}{within}: {use.code}"
 
 
 def _location(use: Reference) -> dict[str, object]:

@@ -96,6 +96,7 @@ async def _search(
         lambda place: describe(Place(place.symbol)),
         empty=f"No {args.kind or 'definition'} of that name or a similar one was found.",
         notes=[*notes, *served.notes, screen.note(), ctx.workspace.unsearched_note],
+        generated=await view.generated_among(symbol.path for symbol in symbols),
     )
 
 

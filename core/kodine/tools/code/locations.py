@@ -1,7 +1,7 @@
 """How the code tools report symbols, as text and as data."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Annotated, Any, TypeVar
 
 from pydantic import Field
@@ -29,6 +29,8 @@ _KEYWORDS = frozenset(
     | {"alias", "protocol", "extension", "actor", "mixin", "factory", "operator", "case", "local"}
 )
 
+GENERATED_LABEL = " [generated]"
+
 HitT = TypeVar("HitT")
 
 
@@ -39,6 +41,7 @@ class Location(Shape):
     name: str
     kind: str
     certainty: Certainty
+    generated: bool = False
 
 
 class SymbolLocation(Location):
@@ -62,6 +65,11 @@ def any_case(choice: object) -> object:
 
 def label(certainty: Certainty) -> str:
     return "" if certainty == "exact" else f" [{certainty}]"
+
+
+def generated_field(is_generated: bool) -> dict[str, object]:
+    """Most hits leave it out."""
+    return {"generated": True} if is_generated else {}
 
 
 def after_name(definition: Definition) -> str:
@@ -115,10 +123,17 @@ def report(
     *,
     empty: str,
     notes: Sequence[str],
+    generated: Collection[str] = (),
 ) -> ToolResult:
+    """`generated` holds those of the places' paths that are generated files."""
     places = [displayed(workspace, place) for place in places]
-    text, shown, notes = page_of(places, offset, limit, render, empty=empty, notes=notes)
-    locations = [location(place) for place in shown]
+    marked = set(map(workspace.display, generated))
+
+    def line(place: Place) -> str:
+        return render(place) + GENERATED_LABEL * (place.symbol.path in marked)
+
+    text, shown, notes = page_of(places, offset, limit, line, empty=empty, notes=notes)
+    locations = [location(p) | generated_field(p.symbol.path in marked) for p in shown]
     return ToolResult(text, {"locations": locations, "total": len(places), "notes": notes})
 
 

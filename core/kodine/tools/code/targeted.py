@@ -90,7 +90,9 @@ class Inquiry:
             names = {(symbol.unit.syntax.language, symbol.qualified_name) for symbol in shown}
             if needs_only_name and len(names) == 1 and names.pop()[0].is_read_by_name:
                 return work(navigator, shown[0])
-            symbol = the_symbol(self.request, target, admits, with_installed=with_installed)
+            symbol = the_symbol(
+                navigator, self.request, target, admits, with_installed=with_installed
+            )
             return work(navigator, symbol)
 
         return await self.about_target(run)
@@ -166,6 +168,7 @@ class TargetedTool(Tool[ArgumentsT]):
 
 
 def the_symbol(
+    navigator: "Navigator",
     request: Request,
     target: "Target",
     admits: Callable[[str], bool],
@@ -178,7 +181,19 @@ def the_symbol(
     consequence = f"locals and libraries are unknown, and no definition is called `{target.name}`."
     if not target.symbols and (problem := by_name_note([request.path or ""], consequence)):
         raise ToolError(f"{problem} Use search_files for its text.")
-    return only_symbol(target, admits, with_installed=with_installed)
+    paths = [symbol.unit.path for symbol in target.symbols if admits(symbol.unit.path)]
+    generated = [path for path in paths if path in navigator.generated]
+    # The first symbol of a name that is resolved is the one that it refers to.
+    if generated and (target.resolved is None or target.resolved.is_ambiguous):
+        ranked = sorted(target.symbols, key=lambda symbol: symbol.unit.path in generated)
+        target = target._replace(symbols=ranked)
+    try:
+        return only_symbol(target, admits, with_installed=with_installed)
+    except ToolError as error:
+        if len(paths) < 2 or not generated:
+            raise
+        last = "The last is" if len(generated) == 1 else f"The last {len(generated)} are"
+        raise ToolError(f"{error}\n[{last} generated.]") from None
 
 
 async def navigate_to_target(

@@ -22,7 +22,7 @@ from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, project_needs, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.code.by_name import by_name_note
-from kodine.tools.code.locations import after_name
+from kodine.tools.code.locations import GENERATED_LABEL, after_name, generated_field
 from kodine.tools.code.progress import with_progress
 from kodine.tools.files.missing import not_found_in_project
 from kodine.workspace.paths import Workspace
@@ -61,6 +61,7 @@ class MappedFile(Shape):
     users: int
     """How many other files surely use it."""
     symbols: list[MappedSymbol]
+    generated: bool = False
 
 
 class Map(Shape):
@@ -218,7 +219,8 @@ def _folders(workspace: Workspace, paths: Sequence[str], prefix: str, budget: in
 
 
 def _render(outline: "FileOutline") -> str:
-    head = outline.path + (f" (used by {outline.users})" if outline.users else "")
+    head = outline.path + GENERATED_LABEL * outline.is_generated
+    head += f" (used by {outline.users})" if outline.users else ""
     return "\n".join(map(one_line, [head, *map(_symbol_line, outline.symbols)]))
 
 
@@ -234,4 +236,5 @@ def _as_data(outline: "FileOutline") -> dict[str, object]:
         {"name": d.name, "kind": d.kind, "line": d.line, "users": users, "members": members}
         for d, users, members in outline.symbols
     ]
-    return {"path": scrub(outline.path), "users": outline.users, "symbols": symbols}
+    data = {"path": scrub(outline.path), "users": outline.users, "symbols": symbols}
+    return data | generated_field(outline.is_generated)

@@ -63,42 +63,19 @@ class EditSymbol(RefactoringTool[Arguments]):
         await bench.load([await bench.about_symbol("home", lambda _, found, __: found.unit.path)])
 
         def work(navigator: "Navigator", symbol: "Declaration", _: str) -> "SymbolEdit":
+            from kodine.index.editing.by_name import check_extent
             from kodine.index.editing.symbol_edits import edit_symbol
 
             if symbol.unit.syntax.language.is_read_by_name:
-                _check_extent(navigator, symbol)
+                check_extent(navigator, symbol)
             line = args.line if bench.request.path == symbol.unit.path else None
             return edit_symbol(navigator, symbol, line, args.action, args.content)
 
         edit = await bench.about_symbol(("edit", args.action, args.content), work)
         notes = [*edit.notes, *await check_deletion(bench, edit, force=args.force)]
+        notes.append(await bench.generated_note([edit.path]))
         notes += await bench.notes(name) if is_deletion else ()
         return await _plan(args, edit, [one_line(note) for note in notes if note], bench)
-
-
-def _check_extent(navigator: "Navigator", symbol: "Declaration") -> None:
-    """Raises ToolError unless the grammar shows where a definition that is read by name ends."""
-    from kodine.index.editing.extents import extent_of
-    from kodine.index.navigation.navigator import anchor_of
-
-    if (parsed := navigator.parsed_declaration(anchor_of(symbol))) is None:
-        return
-    extent, data = extent_of(parsed), parsed.unit.source.data
-    last = parsed.unit.root.descendant_for_byte_range(parsed.end - 1, parsed.end)
-    around = parsed.node.parent
-    is_misread = parsed.node.has_error or bool(around and around.is_error)
-    while last is not None and last.start_byte >= parsed.start:
-        is_misread, last = is_misread or last.has_error, last.parent
-    starts_right = extent.start == parsed.start or bool(extent.decorators)
-    ends_right = not data[extent.end : parsed.end].strip()
-    # Only a member of a list shares its line with what comes before it.
-    lead = data[data.rfind(b"\n", 0, parsed.start) + 1 : parsed.start].strip()
-    is_cut = parsed.kind == "variable" and bool(lead) and not lead.endswith((b";", b",", b"{"))
-    if is_misread or is_cut or not (starts_right and ends_right):
-        raise ToolError(
-            f"It is not certain where `{symbol.name}` begins and ends, so nothing was changed. "
-            "Use edit_file."
-        )
 
 
 async def _plan(args: Arguments, edit: "SymbolEdit", notes: list[str], bench: "Workbench") -> Plan:

@@ -46,7 +46,8 @@ async def plan_rename(bench: Workbench, new: str, *, is_dry: bool) -> Plan:
         renaming = renaming._replace(left=left, hides_uses=True)
     changes = [c for path in renaming.splices for c in await _changes(bench, renaming, path, new)]
     unread = await unread_uses(bench.ctx, bench.view, bench.screen, renaming.coverage)
-    notes = [opinion, *renaming.notes, *await bench.notes(old)]
+    generated = await bench.generated_note(renaming.splices)
+    notes = [generated, opinion, *renaming.notes, *await bench.notes(old)]
     result = report(bench.ctx.workspace, renaming, new, unread, notes, is_dry=is_dry)
     title = f"Rename {renaming.title} to {new}"
     if is_dry:

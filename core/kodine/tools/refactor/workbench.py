@@ -26,7 +26,7 @@ from kodine.tools.code.targeted import (
 from kodine.tools.files.read_file import ReadFile
 from kodine.tools.files.rewriting import TextFile
 from kodine.workspace.files import Disk
-from kodine.workspace.text import scrub
+from kodine.workspace.text import scrub, some
 
 if TYPE_CHECKING:
     from kodine.index.navigation.navigator import Navigator
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 AnswerT = TypeVar("AnswerT")
 _MAX_RIVALS = 20
+_NAMED_FILES = 5
 _NOT_AT_A_USE = "a use does not tell which symbol is meant. Give the place of the definition."
 
 
@@ -100,7 +101,7 @@ class Workbench:
 
             navigator = drafted(real, self.unsaved)
             target = locate(navigator, self._request_in(navigator))
-            symbol = the_symbol(self.request, target, self.admits)
+            symbol = the_symbol(real, self.request, target, self.admits)
             is_guess = target.resolved is not None and target.resolved.is_ambiguous
             if is_guess and (problem := by_name_note([symbol.unit.path], _NOT_AT_A_USE)):
                 raise ToolError(problem)
@@ -125,6 +126,13 @@ class Workbench:
     async def notes(self, name: str) -> list[str]:
         notes = [*await self.view.notes(self.admits, name), self.screen.note()]
         return [note for note in (*notes, self.ctx.workspace.unsearched_note) if note]
+
+    async def generated_note(self, changed: Iterable[str]) -> str:
+        """Tells which of the files to be changed are generated."""
+        generated = sorted(await self.view.generated_among(changed))
+        named = some([self.ctx.workspace.display(path) for path in generated], _NAMED_FILES)
+        advice = "Change what they are generated from too, or the next build will undo this."
+        return f"Generated files are changed: {named}. {advice}" if generated else ""
 
     def admits(self, path: str) -> bool:
         return path == self.request.path or self.screen.admits(path)
