@@ -4,6 +4,7 @@ Resolving again catches shadowing and capture in every language, with no rule fo
 """
 
 import posixpath
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import takewhile
@@ -23,6 +24,7 @@ from kodine.index.syntax.declarations import CALLABLE_KINDS, PUBLIC, STATIC, Dec
 from kodine.workspace.paths import display_path
 
 _PLAIN_FILES_TRIED = 50
+_NAME = re.compile(r"[\w$#-]+")
 
 
 def check_clashes(
@@ -90,7 +92,8 @@ class _Trial:
         before: list[Mention] = []
         after: dict[Anchor, Mention] = {}
         # A name that is made from the symbol's, such as a getter's, gets a new word of its own.
-        words = {splice.text for _, splice in self._changed if splice.text.isidentifier()}
+        made = (splice.text for m, splice in self._changed if m.word != symbol.name)
+        words = {first[0] for text in made if (first := _NAME.match(text))}
         for word in sorted({self._new, *words}):
             others = () if is_local(symbol) else self._navigator.finder.mentioning(word)
             paths = able_to_use(sorted({*self._tried, *others}), symbol.unit)
@@ -143,12 +146,13 @@ class _Trial:
         self._navigator.finder.deadline.check_in_thread()
         path, offset = anchor
         splices = self._splices.get(path, ())
-        earlier = [splice for splice in splices if splice.start < offset]
-        shifted = offset + sum(len(s.text.encode()) - (s.end - s.start) for s in earlier)
-        own = next((splice.text for splice in splices if splice.start == offset), "")
-        steps = [0]
-        if words := own.split()[1:]:
-            steps.append(len(own.encode()) - len(words[-1].encode()))
+        own = next((s for s in splices if s.start <= offset < s.end), Splice(offset, offset, ""))
+        earlier = [splice for splice in splices if splice.start < own.start]
+        shifted = own.start + sum(len(s.text.encode()) - (s.end - s.start) for s in earlier)
+        last = [len(own.text[: word.start()].encode()) for word in _NAME.finditer(own.text)][1:][
+            -1:
+        ]
+        steps = [0, *last]
         return [Anchor(self._moves.get(path, path), shifted + step) for step in steps]
 
     def _check_declaration(self, old: Anchor, anchor: Anchor, renamed: Collection[Anchor]) -> None:

@@ -2,6 +2,7 @@
 
 import re
 
+from kodine.index.resolver.support import support_of
 from kodine.index.syntax.parsing import UnparsableError, parse_tree
 from kodine.index.syntax.unit import SourceUnit
 
@@ -46,7 +47,7 @@ def _lacks_only_first_indent(code: list[str], indent: str) -> bool:
 def _lines_in_strings(text: str, unit: SourceUnit) -> set[int]:
     """Those that begin inside a string whose value matters, which a docstring's does not."""
     try:
-        tree = parse_tree(unit.syntax.language, unit.path, text.encode())[1]
+        tree = parse_tree(support_of(unit).rules.language, unit.path, text.encode())[1]
     except UnparsableError:
         return set()
     found: set[int] = set()

@@ -10,6 +10,7 @@ from kodine.index.editing.conversions import conversion_sites
 from kodine.index.editing.edits import Doubt, Renaming, Site, Splice
 from kodine.index.editing.family import family_of, library_ties
 from kodine.index.editing.mentions import Mention, judged_mentions
+from kodine.index.languages import language_of
 from kodine.index.lookup import MAX_NAME_LENGTH, is_test_path
 from kodine.index.navigation.answers import Anchor
 from kodine.index.navigation.judgement import is_local
@@ -85,10 +86,12 @@ class Rename:
         for mention in self._derived:
             if mention.site.path not in self._readable:
                 continue
-            word = self._respelled(mention.word)
+            word = self._respelled(mention)
             if word == mention.word:
                 continue
-            if word is not None and self._is_sure(self._own_part(mention)):
+            if word is not None and (splice := self._shorthand_splice(mention, word)):
+                changed.append((mention, splice))
+            elif word is not None and self._is_sure(self._own_part(mention)):
                 end = mention.offset + len(mention.word.encode())
                 changed.append((mention, Splice(mention.offset, end, word)))
             elif self._may_be_derived(mention):
@@ -131,8 +134,12 @@ class Rename:
         is_own = mention.word == self._symbol.name and mention.role != "call"
         return mention.word in self._search.judge.derived_names and not is_own
 
-    def _respelled(self, word: str) -> str | None:
-        return self._conventions.respelled(self._symbol, word, self._new, self._navigator.project)
+    def _respelled(self, mention: Mention) -> str | None:
+        """A template spells a name by its own rules, whatever file the symbol is from."""
+        conventions, language = self._conventions, language_of(mention.site.path)
+        if language and type(support_of(language).rules) is type(conventions.support.rules):
+            conventions = support_of(language).conventions()
+        return conventions.respelled(self._symbol, mention.word, self._new, self._navigator.project)
 
     def _is_sure(self, mention: Mention) -> bool:
         meant = mention.project_targets
@@ -178,19 +185,24 @@ class Rename:
                     yield from mention.targets
 
     def _splice(self, mention: Mention, is_confirmed: bool) -> Splice | None:
-        old, new, start = self._symbol.name, self._new, mention.offset
-        end, meant = start + len(old.encode()), mention.project_targets
-        if mention.variable is not None and meant & self._anchors:
-            key, value = (
-                new if side & self._anchors else old
-                for side in (meant - mention.variable, mention.variable)
-            )
-            long_form = self._conventions.shorthand.format(key=key, value=value)
-            return Splice(start, end, new if key == value else long_form)
+        if splice := self._shorthand_splice(mention, self._new):
+            return splice
         if is_confirmed or self._is_sure(mention):
-            return Splice(start, end, new)
-        is_shared_import = mention.role == "import" and meant & self._anchors
+            return Splice(mention.offset, mention.offset + len(mention.word.encode()), self._new)
+        is_shared_import = mention.role == "import" and mention.project_targets & self._anchors
         return self._second_import(mention) if is_shared_import else None
+
+    def _shorthand_splice(self, mention: Mention, new_key: str) -> Splice | None:
+        """Spells out a shorthand such as `{x}`, unless both of its sides get the new name."""
+        meant, variable = mention.project_targets, mention.variable
+        if variable is None or not meant & self._anchors:
+            return None
+        key = new_key if (meant - variable) & self._anchors else mention.word
+        value = self._new if variable & self._anchors else self._symbol.name
+        if (unit := self._navigator.unit(mention.site.path)) is None:
+            return None
+        span = mention.offset, mention.offset + len(mention.word.encode())
+        return Splice(*support_of(unit).conventions().long_form(unit, span, key, value))
 
     def _second_import(self, mention: Mention) -> Splice | None:
         """An import of several overloads stays for the others, and gets a copy."""

@@ -43,6 +43,8 @@ def edit_symbol(
     is_bare = symbol.node == symbol.token and symbol.kind != "field"
     if is_bare or symbol.kind in ("module", "parameter", "type_parameter"):
         raise ToolError(f"The {title} is no statement of its own. Use edit_file.")
+    if obstacle := support_of(symbol.unit).conventions().edit_obstacle(symbol):
+        raise ToolError(f"The {title} {obstacle}, which this tool cannot edit. Use edit_file.")
     chosen, is_whole = parts_of(symbol, line)
     first, last = extent_of(chosen[0]), extent_of(chosen[-1])
     place = _Place(symbol, first._replace(end=last.end, node=last.node))
