@@ -1,5 +1,6 @@
 """Ruby, Swift, Scala, Dart, Lua and shell: definitions are known, and uses match by name."""
 
+import random
 from textwrap import dedent
 from typing import NamedTuple
 
@@ -216,6 +217,42 @@ async def test_names_that_are_more_than_a_word(code):
     )
 
 
+async def test_uses_that_do_not_look_like_the_name(code):
+    code.write(
+        {
+            "a.rb": """
+                class A; def save; end; end
+                class B < A; def save; super; end; end # ?save
+                class C < A; def save; end; end
+            """,
+            "a.swift": """
+                struct Row {
+                  @State var isOn = false
+                  func show() { Toggle(value: $isOn) } // ?on
+                }
+            """,
+            "a.sh": "clean() { :; }\nrun --on-exit=clean # ?clean\nrun clean.txt\n",
+        }
+    )
+    await code.check("save", symbol="A.save")
+    await code.check("on", symbol="Row.isOn")
+    await code.check("clean", symbol="clean")
+    assert "may still use it" in (await code.call("find_references", symbol="show")).text
+
+
+async def test_half_typed_code_never_breaks_a_tool(code):
+    chance = random.Random(1)
+    for suffix, whole, *_ in SAMPLES.values():
+        for number in range(8):
+            cut = chance.randrange(len(whole))
+            code.write({f"{number}{suffix}": whole[:cut] + whole[cut + chance.randint(1, 12) :]})
+        code.write({f"whole{suffix}": whole})
+        found = await code.call("find_references", file=f"whole{suffix}", symbol="ship")
+        assert found.data["total"] >= 5
+    for tool in ("calculate_complexity", "find_dead_code"):
+        await code.call(tool, file=".")
+
+
 async def test_implementations_follow_the_names_of_bases(code):
     code.write(
         {
@@ -266,6 +303,11 @@ async def test_edit_symbol_takes_a_whole_definition_or_nothing(code):
     for name in ("limit", "broken", "alone"):
         assert "edit_file" in await code.refusal("edit_symbol", symbol=name, action="delete")
     assert (code.root / "a.dart").read_text() == dedent(dart).lstrip()
+
+
+async def test_a_line_that_would_crash_the_grammar_is_refused(code):
+    code.write({"a.rb": "say " + "<<ABCDEFG, " * 200 + "\n"})
+    assert "too complex" in await code.refusal("document_symbols", file="a.rb")
 
 
 async def test_such_a_file_may_use_another_language_s_symbol(code):

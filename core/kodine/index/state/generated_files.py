@@ -6,7 +6,6 @@ from functools import cached_property, lru_cache
 
 from kodine.index.facts import GENERATED, MAX_FILE_BYTES
 from kodine.index.state.file_state import FileState
-from kodine.index.syntax.generated import attribute_rules
 
 _Rules = list[tuple[re.Pattern[str], bool | None]]
 
@@ -17,8 +16,9 @@ class GeneratedFiles:
     def __init__(self, root: str, file_state: FileState) -> None:
         self._root, self._file_state = root, file_state
 
-    def __contains__(self, path: str) -> bool:
-        said = next((is_set for pattern, is_set in self._rules if pattern.fullmatch(path)), None)
+    def __contains__(self, path: object) -> bool:
+        matching = (is_set for pattern, is_set in self._rules if pattern.fullmatch(str(path)))
+        said = next(matching, None)
         return path in self._file_state.paths_marked(GENERATED) if said is None else said
 
     @cached_property
@@ -32,6 +32,8 @@ class GeneratedFiles:
 @lru_cache(maxsize=256)
 def _read(root: str, path: str, stamp: str) -> _Rules:
     """The stamp only keeps the rules of an earlier version from being reused."""
+    from kodine.index.syntax.generated import attribute_rules
+
     try:
         with open(os.path.join(root, path), encoding="utf-8-sig", errors="replace") as stream:
             text = stream.read(MAX_FILE_BYTES)

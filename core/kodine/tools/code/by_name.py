@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from kodine.index.languages import LANGUAGES, language_of
 from kodine.index.syntax.language import Language
 
+MAY_STILL_BE_USED = "a library or a name that is put together at run time may still use it."
+
 is_read_by_name = LANGUAGES.is_read_by_name
 
 

@@ -12,7 +12,7 @@ from kodine.index.languages import language_of
 from kodine.index.navigation.answers import CERTAINTIES, Coverage, JudgedUses, Reference
 from kodine.index.unread import Content, UnreadFile
 from kodine.tools.base import Shape
-from kodine.tools.code.by_name import by_name_note
+from kodine.tools.code.by_name import MAY_STILL_BE_USED, by_name_note
 from kodine.tools.code.locations import (
     GENERATED_LABEL,
     Count,
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from kodine.index.syntax.declarations import Declaration
 
 _DEEP_SECONDS = 30
+_BY_NAME = "every use of the name is a possible hit."
 _TEXT = ("text", "comment")
 _NO_USES = ("declaration", *_TEXT)
 
@@ -95,7 +96,8 @@ class FindReferences(TargetedTool[Arguments]):
             work = partial(_references, is_first_page=not args.offset)
             answer = await inquiry.about_symbol(work, with_installed=True, needs_only_name=True)
             symbol, (found, coverage), has_unnamed_uses = answer
-            notes.append(by_name_note([symbol.path], "every use of the name is a possible hit."))
+            has_uses = any(use.role not in _NO_USES for use in found)
+            notes.append(by_name_note([symbol.path], _BY_NAME if has_uses else MAY_STILL_BE_USED))
             if has_unnamed_uses:
                 notes.append("It can also be used without its name; such uses are not listed.")
             unread = await unread_uses(ctx, view, screen, coverage)

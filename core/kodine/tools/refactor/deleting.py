@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from kodine.errors import ToolError
 from kodine.index.editing.edits import Site
+from kodine.tools.code.by_name import MAY_STILL_BE_USED, by_name_note
 from kodine.tools.code.unread import unread_uses
 from kodine.workspace.text import one_line, some
 
@@ -49,7 +50,13 @@ async def check_deletion(bench: "Workbench", edit: "SymbolEdit", *, force: bool)
         ("Still mentioned in comments, prose or other languages", mentions),
     )
     notes = [f"{heading} ({len(found)}): {some(found)}." for heading, found in remaining if found]
-    return [*users.notes, *notes, unnamed, unread.note]
+    return [
+        *users.notes,
+        *notes,
+        unnamed,
+        unread.note,
+        by_name_note([edit.path], MAY_STILL_BE_USED),
+    ]
 
 
 def _shown(bench: "Workbench", sites: Sequence[Site]) -> list[Site]:

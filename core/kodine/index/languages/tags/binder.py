@@ -7,6 +7,7 @@ A query uses these captures:
     @body             Its body, if the grammar puts that beside it or in a node of its own.
     @base             A type that the class around it extends or mixes in.
     @call             A name that is called, unless a @local of its function is spelled like it.
+    @super            A keyword that calls the method which the one around it overrides.
     @reference        A token that is no identifier, but whose words may be names.
 """
 
@@ -33,7 +34,7 @@ _TYPE_KINDS = CLASS_KINDS | {"namespace"}
 _AS_MEMBER: dict[Kind, Kind] = {"function": "method", "variable": "field"}
 _RECEIVER = re.compile(rb"(\w+)[?!&]?(?:\.|::?)\Z")
 _LOOK_BACK = 80
-_JOINERS = ("-", "::", ".", "/", "?", "!", "$")
+_JOINERS = ("-", "::", ".", "/", "?", "!")
 """Inside one identifier, each makes the word beside it part of a longer name."""
 _START_OF_BODY = re.compile(r"(?: =| \{\}?|;? end)$")
 _DASHES = re.compile(r"^\s*--+ ?", re.MULTILINE)
@@ -75,6 +76,9 @@ class TagsBinder(Binder):
         for base in sorted(captured["base"], key=lambda node: node.start_byte):
             if owner := self.around(base, "class"):
                 owner.base_names = [*owner.base_names, _dotted(self.text(base))]
+        for keyword in captured["super"]:
+            if method := self.around(keyword, "function"):
+                method.also = e.Member(None, method.name)
         self._calls = {node.start_byte for node in captured["call"]}
         self._references = {node.id for node in captured["reference"]}
         self._locals = {self._in_function(node) for node in captured["local"]}
@@ -177,7 +181,7 @@ class TagsBinder(Binder):
         is_private = self._tags.private is not None and self._tags.private.search(head)
         # With no scoping, not even a nested definition is known to be out of other files' reach.
         traits = PUBLIC | (PRIVATE if is_private else 0)
-        name = self.text(tag.name).removeprefix(":")
+        name = self.text(tag.name).removeprefix(":").strip("`")
         declared = self.declare(scope, tag.name, kind, tag.node, name=name, traits=traits)
         declared.end = tag.span[1]
         if tag.container is not None:

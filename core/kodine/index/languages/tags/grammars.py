@@ -4,11 +4,14 @@ import re
 
 from kodine.index.languages.tags.support import TagsSupport
 
+_HEREDOC = re.compile(rb"""<<[-~]? ?(?:\w+|'[^'\n]*'|"[^"\n]*"|`[^`\n]*`)""")
+
 
 class Ruby(TagsSupport):
     wheel = "tree_sitter_ruby"
     identifiers = frozenset({"identifier", "constant", "hash_key_symbol"})
     line_comment = b"#"
+    heredoc = _HEREDOC
     implicit = re.compile(
         r"to_\w+|each|call|hash|inspect|coerce|method_missing|respond_to_missing\?|eql\?"
         r"|inherited|included|extended|prepended|const_missing|initialize_\w+"
@@ -74,6 +77,7 @@ class Shell(TagsSupport):
     wheel = "tree_sitter_bash"
     identifiers = frozenset({"word", "variable_name"})
     line_comment = b"#"
+    heredoc = _HEREDOC
     function_nodes = frozenset({"function_definition"})
     branch_nodes = frozenset({"case_item"})
     branch_tokens = frozenset({"if", "elif", "while", "until", "for", "select", "&&", "||"})

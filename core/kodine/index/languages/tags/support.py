@@ -1,17 +1,22 @@
 """The rules that all the languages that are read by name share."""
 
 import re
+from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from importlib.resources import files
 
 import tree_sitter
-from tree_sitter import Node
+from tree_sitter import Node, Tree
 
 from kodine.index.languages.tags.binder import Tags, TagsBinder
 from kodine.index.resolver.support import LanguageSupport
 from kodine.index.syntax.declarations import PRIVATE, Declaration
+from kodine.index.syntax.parsing import TOO_COMPLEX, UnparsableError
 from kodine.index.syntax.testing import Testing
+
+_MAX_HEREDOC_BYTES = 800
+"""A scanner keeps a line's delimiters in 1,024 bytes, and ends the process if they overflow."""
 
 
 class TagsSupport(Tags, LanguageSupport):
@@ -22,6 +27,8 @@ class TagsSupport(Tags, LanguageSupport):
     """The module of its grammar."""
     implicit: re.Pattern[str] | None = None
     """The names that the language or its library uses where no word says so."""
+    heredoc: re.Pattern[bytes] | None = None
+    """The start of a heredoc, with its delimiter."""
     branch_nodes = frozenset[str]()
     branch_tokens = frozenset[str]()
     """The keywords and operators that add one to a function's complexity."""
@@ -32,6 +39,13 @@ class TagsSupport(Tags, LanguageSupport):
 
     def grammar(self, path: str) -> object:
         return import_module(self.wheel).language()
+
+    def parse(self, path: str, source: bytes, parser: Callable[[bytes], Tree]) -> Tree:
+        if self.heredoc is not None:
+            for line in (line for line in source.split(b"\n") if b"<<" in line):
+                if sum(len(start) + 2 for start in self.heredoc.findall(line)) > _MAX_HEREDOC_BYTES:
+                    raise UnparsableError(TOO_COMPLEX)
+        return parser(source)
 
     @cache  # noqa: B019 - There is one instance for each language.
     def query(self) -> tree_sitter.Query:

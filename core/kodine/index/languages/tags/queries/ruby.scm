@@ -21,6 +21,7 @@
   (#any-of? @_macro "include" "prepend" "extend"))
 
 (identifier) @call
+(super) @super
 (call receiver: [(constant) @call (scope_resolution name: (_) @call)] method: (identifier) @_new (#eq? @_new "new"))
 (method_parameters [(identifier) @local (_ name: (identifier) @local)])
 (block_parameters (identifier) @local)
