@@ -413,6 +413,52 @@ CPP = {
         void f(A a) { a.ship(); } // use
     """,
 }
+PHP = {
+    "files": {"Item.php": "<?php\nnamespace Shop;\nclass Item { function ship() {} }\n"},
+    "user": "user.php",
+    "library field": r"""
+        <?php
+        function f(\Web\Request $request) { $request->item->ship(); } // use
+        function g() { \Web\Session::current()->ship(); } // use
+    """,
+    "library generic": r"""
+        <?php
+        use Boxes\Box, Shop\Item;
+        /** @param Box<Item> $box */
+        function f(Box $box) {
+            $box->ship(); // use
+            $box->value->ship(); // use
+            foreach ($box as $item) $item->ship(); // use
+        }
+    """,
+    "unresolved import": r"""
+        <?php
+        use Gone\Item;
+        function f(Item $item) { $item->ship(); } // use
+        class Heir extends Item { function g() { $this->ship(); } } // use
+        $included->ship(); // use
+    """,
+    "inherited": r"""
+        <?php
+        class Book extends Shop\Item {}
+        function f(Book $book) { $book->ship(); } // use
+    """,
+    "alias": r"""
+        <?php
+        use Shop\Item as Thing;
+        function f(Thing $thing) { $thing->ship(); } // use
+    """,
+    "cycle": r"""
+        <?php
+        function ping($n) { return $n ? pong($n) : new Shop\Item; }
+        function pong($n) { return ping($n); }
+        pong(1)->ship(); // use
+        /** @mixin A */
+        class A extends B {}
+        class B extends A {}
+        (new A)->ship(); // use
+    """,
+}
 LANGUAGES = {
     "Python": PYTHON,
     "TypeScript": TYPESCRIPT,
@@ -424,6 +470,7 @@ LANGUAGES = {
     "Rust": RUST,
     "C": C,
     "C++": CPP,
+    "PHP": PHP,
 }
 
 
@@ -498,6 +545,7 @@ TOP_LEVEL = {
         "b/src/lib.rs",
         "use gone::Ship;\nfn f() { Ship(); }\n",
     ),
+    "PHP": ({"a.php": "<?php class Ship {}\n"}, "b.php", "<?php use Gone\\Ship;\nnew Ship;\n"),
     "C": ({"a.c": "void Ship(void) {}\n"}, "b.c", '#include "gone.h"\nvoid f() { Ship(); }\n'),
     "C++": (
         {"a.cpp": "namespace a { void Ship() {} }\n"},
@@ -550,6 +598,13 @@ PROOFS = {
             package a
             import ("os"; "example.org/lib")
             func F(f *os.File, c chan int) { f.close(); lib.close(); close(c) }
+        """,
+    },
+    "PHP": {
+        "a.php": "<?php class Item { static function close() {} }\n",
+        "b.php": """<?php
+            class Other { function close() {} }
+            function f($close) { (new Other)->close(); Library::close($close); close(); }
         """,
     },
     "Rust": {

@@ -6,6 +6,7 @@ from kodine.index.languages.csharp import CSHARP
 from kodine.index.languages.go import GO
 from kodine.index.languages.java import JAVA
 from kodine.index.languages.kotlin import KOTLIN
+from kodine.index.languages.php import PHP
 from kodine.index.languages.python import PYTHON
 from kodine.index.languages.rust import RUST
 from kodine.index.languages.tags import TAGGED
@@ -13,7 +14,19 @@ from kodine.index.languages.typescript import JAVASCRIPT, TYPESCRIPT
 from kodine.index.syntax.language import Languages
 
 LANGUAGES = Languages(
-    PYTHON, JAVA, TYPESCRIPT, JAVASCRIPT, GO, RUST, CSHARP, KOTLIN, C, CPP, *COMPONENTS, *TAGGED
+    PYTHON,
+    JAVA,
+    TYPESCRIPT,
+    JAVASCRIPT,
+    GO,
+    RUST,
+    CSHARP,
+    KOTLIN,
+    C,
+    CPP,
+    PHP,
+    *COMPONENTS,
+    *TAGGED,
 )
 SUFFIXES = tuple(suffix for language in LANGUAGES for suffix in language.suffixes)
 LANGUAGE_NAMES = ", ".join(language.name for language in LANGUAGES)

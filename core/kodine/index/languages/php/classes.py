@@ -1,0 +1,112 @@
+"""PHP's classes: traits, mixins, and methods whose names have no case."""
+
+from __future__ import annotations
+
+from kodine.index.languages.php.inference import ARRAY, CLASS_STRING, is_stub_instance
+from kodine.index.languages.php.members import preferred_methods
+from kodine.index.languages.php.namespaces import CONSTANT, FUNCTION, VARIABLE
+from kodine.index.resolver.classes import Classes
+from kodine.index.resolver.values import (
+    NOTHING,
+    UNKNOWN,
+    Candidates,
+    External,
+    Instance,
+    Resolution,
+    Static,
+    Value,
+    options,
+    substitute,
+)
+from kodine.index.syntax.declarations import ABSTRACT, CALLABLE_KINDS, Declaration
+from kodine.index.syntax.expressions import ANY
+
+
+class PhpClasses(Classes):
+    """A trait is a base that comes before the parent class."""
+
+    call_member = "__invoke"
+
+    def declared_in(self, owner: Declaration, name: str, space: int = ANY) -> list[Declaration]:
+        if name.startswith("$"):
+            return [m for m in super().declared_in(owner, name[1:]) if m.kind == "field"]
+        found = super().declared_in(owner, name, space)
+        if found or not space & FUNCTION or owner.scope is None:
+            return found
+        by_lower_case: dict[str, list[str]] = self._memoize(self._spellings, owner, {})
+        spellings = by_lower_case.get(name.lower(), ())
+        members = (member for spelled in spellings for member in owner.scope.names[spelled])
+        return [member for member in members if member.kind in CALLABLE_KINDS]
+
+    def member(self, key: tuple[Instance | Static, str, int]) -> Resolution:
+        (value, name, space), resolver = key, self._resolver
+        instance = value if isinstance(value, Instance) else Instance(value.of)
+        if is_stub_instance(instance, ARRAY):
+            return NOTHING
+        if is_stub_instance(instance, CLASS_STRING):
+            named = instance.arguments[0] if instance.arguments else None
+            return resolver.names.member(named, name, space)
+        found = self._inherited(instance, name, space) or self._mixed_in(instance, name, space)
+        if found is not None:
+            return found
+        for framework in self._support.frameworks_with("missing_member"):
+            spelled = f"${name}" if space == VARIABLE else name
+            if space != CONSTANT and (added := framework.missing_member(value, spelled, resolver)):
+                return added
+        # Nothing keeps the code from using a subclass's member through a standard class.
+        return UNKNOWN if instance.of.unit.is_stub else Resolution(values=(External(name),))
+
+    def can_override(self, member: Declaration, other: Declaration) -> bool:
+        is_same_sort = bool(member.space & other.space)
+        return is_same_sort and super().can_override(member, other)
+
+    def _spellings(self, owner: Declaration) -> dict[str, list[str]]:
+        spellings: dict[str, list[str]] = {}
+        for name in owner.scope.fill().names if owner.scope else ():
+            spellings.setdefault(name.lower(), []).append(name)
+        return spellings
+
+    def _inherited(self, instance: Instance, name: str, space: int) -> Resolution | None:
+        found: list[Declaration] = []
+        for owner in self._holders(instance):
+            members = self.declared_in(owner, name, space)
+            if not members and space & FUNCTION:
+                winner = dict(preferred_methods(owner)).get(name.lower())
+                members = list(
+                    self._resolver.names.resolution(winner).declarations if winner else ()
+                )
+            # An abstract method of a trait only asks for one, which a parent may supply.
+            is_request = members and members[0].traits & ABSTRACT and _is_trait(owner)
+            found = found if is_request and found else members or found
+            if members and not is_request:
+                break
+        return self._resolver.names.follow(found, self.bindings(instance)) if found else None
+
+    def _holders(self, instance: Instance) -> list[Declaration]:
+        """The classes whose members it has. `parent::` passes over its own class's traits."""
+        if not instance.is_super:
+            return self.lineage(instance.of)
+        bases = [base.of for base in self.bases(instance.of) if isinstance(base, Instance)]
+        parents = [base for base in bases if base.kind == "class" and not _is_trait(base)]
+        return self.lineage(parents[0]) if parents else []
+
+    def _mixed_in(self, instance: Instance, name: str, space: int) -> Resolution | None:
+        """A member of a `@mixin`. Where that returns itself, the call gives the outer object."""
+        resolver, outer = self._resolver, Instance(instance.of, instance.arguments)
+        for owner in self.lineage(instance.of):
+            for written in owner.scope.fill().wildcards if owner.scope else ():
+                mixin: Value = substitute(resolver.evaluate(written), self.bindings(instance))
+                for choice in options(mixin):
+                    if (member := resolver.names.member(choice, name, space)).found:
+                        return member._replace(found=tuple(_on(outer, c) for c in member.found))
+        return None
+
+
+def _is_trait(owner: Declaration) -> bool:
+    return owner.node_type == "trait_declaration"
+
+
+def _on(receiver: Instance, found: Candidates) -> Candidates:
+    """The same members, with `static` standing for another receiver."""
+    own = {name: receiver for name in found.bindings if name.scope is not None}
+    return Candidates(found.declarations, {**found.bindings, **own})

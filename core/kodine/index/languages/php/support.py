@@ -1,0 +1,80 @@
+"""PHP's strategies, its complexity, and what may be dead."""
+
+import re
+from collections.abc import Callable, Iterable
+
+import tree_sitter_php
+from tree_sitter import Tree
+
+from kodine.index.languages.php import spellings
+from kodine.index.languages.php.binder import PhpBinder
+from kodine.index.languages.php.blade import is_blade, parse_blade
+from kodine.index.languages.php.classes import PhpClasses
+from kodine.index.languages.php.conventions import MAGIC_METHOD, PhpConventions
+from kodine.index.languages.php.eloquent import Eloquent
+from kodine.index.languages.php.members import CONSTRUCTOR, preferred_methods
+from kodine.index.languages.php.scoping import PhpScoping
+from kodine.index.languages.php.symbols import Symbols
+from kodine.index.languages.php.variables import captured_names, ends_in_exit
+from kodine.index.resolver.project import Project
+from kodine.index.resolver.support import LanguageSupport
+from kodine.index.syntax.declarations import Declaration
+
+# With any of these, a class can reach its own private members without naming them.
+_DYNAMIC_ACCESS = re.compile(
+    r"(?:\$this|self|static)(?:->[${]|::\$\$|::\{|::\$\w+\()|\[\$this,\s*[^'\"\s]|\(\$this as "
+    r"|\b(?:get_object_vars|get_class_vars|get_class_methods|constant|Reflection\w+)\("
+)
+
+
+class PhpSupport(LanguageSupport):
+    binder = PhpBinder
+    scoping = PhpScoping
+    modules = Symbols
+    classes = PhpClasses
+    conventions_class = PhpConventions
+    frameworks = (Eloquent(),)
+    named_arguments = True
+    # A subclass may spell an overriding method with other capitals.
+    has_unwritten_members = True
+    constructor_name = CONSTRUCTOR
+    constructor_words = ("self", "static", "parent")
+    declaration_facts = (captured_names, ends_in_exit, preferred_methods)
+    branch_nodes = frozenset(
+        {f"{word}_statement" for word in ("if", "while", "do", "for", "foreach", "case")}
+        | {"else_if_clause", "catch_clause", "conditional_expression"}
+        | {"match_conditional_expression", "&&", "||", "and", "or", "??", "??="}
+    )
+    function_nodes = frozenset(
+        {"function_definition", "method_declaration", "anonymous_function", "arrow_function"}
+        | {"property_hook"}
+    )
+
+    def grammar(self, path: str) -> object:
+        wheel = tree_sitter_php
+        return wheel.language_php_only() if is_blade(path) else wheel.language_php()
+
+    def parse(self, path: str, source: bytes, parser: Callable[[bytes], Tree]) -> Tree:
+        return parse_blade(source, parser) if is_blade(path) else parser(source)
+
+    def provided_words(self, source: str) -> Iterable[str]:
+        return [*spellings.defined_words(source), *super().provided_words(source)]
+
+    def joined_words(self, words: Iterable[str]) -> Iterable[str]:
+        return spellings.lowered_words(words)
+
+    def other_names(
+        self, symbol: Declaration, project: Project
+    ) -> Iterable[tuple[str, Iterable[str]]]:
+        return [*spellings.other_spellings(symbol, project), *super().other_names(symbol, project)]
+
+    def has_unnamed_uses(self, symbol: Declaration) -> bool:
+        is_magic = symbol.kind == "method" and MAGIC_METHOD.fullmatch(symbol.name) is not None
+        return is_magic or super().has_unnamed_uses(symbol)
+
+    def may_hold_dead(self, source: str) -> bool:
+        """Only a private member can be dead, since any file may use whatever else there is."""
+        return "private" in source and _DYNAMIC_ACCESS.search(source) is None
+
+    def may_be_dead(self, declaration: Declaration) -> bool:
+        return super().may_be_dead(declaration) and not self.has_unnamed_uses(declaration)
