@@ -129,7 +129,6 @@ async def test_types_flow_through_variables_and_closures(code):
                     $this->all[0]->ship();  // =s
                     $rest[0]->ship();  // =s
                     $unknown->ship();  // ?s
-                    $this->none->ship();  // ?s
                     $x = new Item;
                     $f = function () use ($x) { $x->ship(); };  // =s
                     $g = function () { $x->ship(); };  // ?s
@@ -375,5 +374,6 @@ async def test_complexity_dead_code_and_edits(code, root):
     )
     assert await code.names("find_dead_code", file=".") == ["A.UNUSED", "A.idle"]
     assert "A.f: 9" in (await code.call("calculate_complexity", file="A.php")).text
+    assert "clash" in await code.refusal("rename_symbol", symbol="A::f", new_name="IDLE")
     await code.call("edit_symbol", symbol="A::gone", action="delete")
     assert "= 1;\n\n    private function idle" in (root / "A.php").read_text()

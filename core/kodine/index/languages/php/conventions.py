@@ -4,13 +4,14 @@ import re
 
 from tree_sitter import Node
 
+from kodine.errors import ToolError
 from kodine.index.languages.php.binder import PhpBinder
 from kodine.index.languages.php.namespaces import FUNCTION, Sort
 from kodine.index.resolver.conventions import Conventions
 from kodine.index.resolver.project import Project
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.binder import first_part, parts
-from kodine.index.syntax.declarations import CLASS_KINDS, Declaration
+from kodine.index.syntax.declarations import CALLABLE_KINDS, CLASS_KINDS, Declaration
 from kodine.index.syntax.unit import SourceUnit
 
 _KEYWORDS = frozenset(
@@ -37,7 +38,11 @@ class PhpConventions(Conventions):
     names_its_file = True
 
     def is_reserved(self, name: str, symbol: Declaration) -> bool:
-        """A member may be called anything but `class`, and a variable anything but PHP's own."""
+        """A member may be called anything but `class`, and a variable anything but PHP's own.
+
+        It raises ToolError if only capitals would tell the name from that of a neighbour.
+        """
+        _check_capitals(name, symbol)
         if "$" in name or name.startswith("#"):
             return True
         if symbol.space & e.VALUE:
@@ -87,3 +92,15 @@ class PhpConventions(Conventions):
         if receiver.type == "class_constant_access_expression":
             is_object = written.endswith("::class")
         return e.Member(binder.operand(receiver), name, FUNCTION) if is_object else None
+
+
+def _check_capitals(name: str, symbol: Declaration) -> None:
+    if symbol.kind not in CLASS_KINDS | CALLABLE_KINDS:
+        return
+    for spelled, named in symbol.parent.names.items():
+        is_alike = spelled.lower() == name.lower() and spelled not in (name, symbol.name)
+        if is_alike and any(other.kind == symbol.kind for other in named):
+            raise ToolError(
+                f"The name would clash: to PHP, `{name}` is `{spelled}`, which is declared "
+                "already. Choose another name."
+            )

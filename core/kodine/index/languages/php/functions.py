@@ -13,7 +13,7 @@ from kodine.index.languages.php.namespaces import CLASS, VARIABLE
 from kodine.index.languages.php.variables import Variables
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.binder import first_part, part_of_type, parts
-from kodine.index.syntax.declarations import Declaration, Parameter, Scope
+from kodine.index.syntax.declarations import PRIVATE, Declaration, Parameter, Scope
 
 _DEFINES = re.compile(
     rb"(?<![:$>\w])(?:class\s*[\w({]|(?:function|interface|trait|enum)\s+&?\w|define\s*\()",
@@ -112,6 +112,9 @@ class Functions(Variables):
             function.returned.append(e.This(function.owner, is_type=True))
         else:
             function.returned.append(self.later_operand(given))
+            if function.kind == "method" and not function.traits & PRIVATE:
+                # With no type to hold it to, an override may return anything else.
+                function.returned.append(None)
 
     def _may_inherit(self, function: Declaration) -> bool:
         return function.kind == "method" and bool(function.owner and function.owner.bases)

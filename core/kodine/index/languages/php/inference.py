@@ -101,7 +101,7 @@ def _is_plain(value: Instance) -> bool:
 
 
 def _says_more(promised: Value, own: Value) -> bool:
-    if own is None or own == NULL:
+    if None in options(own) or own == NULL:
         return True
     return isinstance(own, Instance) and isinstance(promised, Instance) and own.of is promised.of
 

@@ -64,6 +64,8 @@ class Lowering(Types):
                 container, *index = parts(node)
                 key = self.literal_key(index[0]) if index else None
                 return computed(inference.indexed, self.operand(container), key)
+            case "variadic_unpacking":
+                return computed(inference.iterated, self.operand(first_part(node)), False)
             case "array_creation_expression":
                 return self._array(parts(node))
             case "assignment_expression" | "reference_assignment_expression":
@@ -194,11 +196,11 @@ class Lowering(Types):
         for pieces in filter(None, map(parts, items)):
             if pieces[-1].type == "variadic_unpacking":
                 keys.append(None)
-                spread = self.operand(first_part(pieces[-1]))
-                values.append(computed(inference.iterated, spread, False))
+            elif pieces[1:]:
+                keys.append(self.literal_key(pieces[0]))
             else:
-                keys.append(self.literal_key(pieces[0]) if pieces[1:] else str(len(keys)))
-                values.append(self.operand(pieces[-1]))
+                keys.append(str(sum(key is not None and key.isdecimal() for key in keys)))
+            values.append(self.operand(pieces[-1]))
         if not values or all(value is SCALAR for value in values):
             return array_of(SCALAR)
         if None in keys:

@@ -7,7 +7,7 @@ from kodine.index.facts import JOINS, PROVIDES
 from kodine.index.resolver.project import Project
 from kodine.index.syntax.declarations import CALLABLE_KINDS, CLASS_KINDS, Declaration
 
-_DEFINED = re.compile(r"\b(?:class|interface|trait|enum)\s+(\w+)|^\s*function\s+&?(\w+)", re.M)
+_DEFINED = re.compile(r"\b(?:class|interface|trait|enum)\s+(\w+)|^[ \t]*function\s+&?(\w+)", re.M)
 _BEFORE_METHOD = re.compile(r"(?:->|::|function)\s*&?$")
 _BEFORE_CLASS = re.compile(r"(?:\b(?:new|extends|implements|instanceof|use)\s|\):)[\s\w\\?]*$")
 _AFTER_CLASS = re.compile(r"::|[ |]+[&.]*\$\w+\s*[,)=;]")
