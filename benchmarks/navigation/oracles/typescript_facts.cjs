@@ -1,8 +1,14 @@
 // Prints what the TypeScript compiler knows of the files given, as compiler_key.py describes.
-const ts = require("typescript");
+// With `--project FOLDER` first, they are an application's. That folder's own compiler and settings
+// are then used, JavaScript is checked too, and keys and JSX attributes are expected references.
+const path = require("path");
 
-const files = process.argv.slice(2);
-const program = ts.createProgram(files, {
+const given = process.argv.slice(2);
+const project = given[0] === "--project" ? path.resolve(given[1]) : null;
+const files = given.slice(project ? 2 : 0);
+const ts = require(project ? require.resolve("typescript", { paths: [project] }) : "typescript");
+const keyRole = project ? "use" : "optional";
+const libraryOptions = {
   target: ts.ScriptTarget.ESNext,
   module: ts.ModuleKind.ESNext,
   moduleResolution: ts.ModuleResolutionKind.Bundler,
@@ -10,7 +16,8 @@ const program = ts.createProgram(files, {
   strict: true,
   noEmit: true,
   types: [],
-});
+};
+const program = ts.createProgram(files, project ? applicationOptions() : libraryOptions);
 const checker = program.getTypeChecker();
 const paths = new Map(files.map((file) => [program.getSourceFile(file), file]));
 const printed = new Set();
@@ -19,6 +26,28 @@ const isMember = (node) => ts.isClassElement(node) || ts.isTypeElement(node) || 
 const isParameterField = (node) => ts.isParameterPropertyDeclaration(node, node.parent);
 const isType = (node) => ts.isClassLike(node) || ts.isInterfaceDeclaration(node);
 const isLambda = (node) => node && (ts.isArrowFunction(node) || ts.isFunctionExpression(node));
+
+function applicationOptions() {
+  const checked = { allowJs: true, checkJs: true, noEmit: true };
+  if (files.every((file) => /\.[cm]?js$/.test(file))) {
+    return { ...checked, target: ts.ScriptTarget.ESNext, module: ts.ModuleKind.Node16 };
+  }
+  const { config } = ts.readConfigFile(path.join(project, "tsconfig.json"), ts.sys.readFile);
+  const file = path.join(project, "tsconfig.json");
+  return { ...ts.parseJsonConfigFileContent(config, ts.sys, project, {}, file).options, ...checked };
+}
+
+function nameOf(declaration) {
+  return ts.getNameOfDeclaration(declaration) ?? declaration;
+}
+
+// The members that a key or a JSX attribute fills. Inference can make a key its own context.
+function filled(entry) {
+  if (!project) return above(entry);
+  const wanted = checker.getContextualType(entry.parent)?.getNonNullableType();
+  const members = wanted ? ts.getPropertySymbolsFromContextualType(entry, checker, wanted, false) : [];
+  return members.filter((member) => !member.declarations?.includes(entry));
+}
 
 function spot(node) {
   const source = node.getSourceFile();
@@ -34,7 +63,8 @@ function kindOf(node) {
   if (ts.isMethodDeclaration(node) || ts.isMethodSignature(node)) {
     return ts.isObjectLiteralExpression(node.parent) ? "local" : "method";
   }
-  if (isMember(node) || ts.isEnumMember(node)) return "field";
+  if (isMember(node) || ts.isEnumMember(node) || ts.isJSDocPropertyTag(node)) return "field";
+  if (ts.isBinaryExpression(node) || ts.isPropertyAccessExpression(node)) return "field";
   if (ts.isVariableDeclaration(node) && node.parent.parent.parent === node.getSourceFile()) {
     return isLambda(node.initializer) && !node.type ? "function" : "variable";
   }
@@ -70,9 +100,10 @@ function ids(symbol) {
 }
 
 function declare(declaration) {
-  const all = declaration.symbol.declarations.filter((node) => paths.has(node.getSourceFile()));
+  const declared = declaration.symbol?.declarations ?? [declaration];
+  const all = declared.filter((node) => paths.has(node.getSourceFile()));
   const [first] = all;
-  const id = spot(first.name ?? first).join(":");
+  const id = spot(nameOf(first)).join(":");
   if (!printed.has(id)) {
     printed.add(id);
     const isAbstract = ts.getCombinedModifierFlags(first) & ts.ModifierFlags.Abstract;
@@ -80,8 +111,8 @@ function declare(declaration) {
     print({
       id,
       kind: kindOf(first),
-      name: first.name && ts.isMemberName(first.name) ? first.name.text : "",
-      spots: all.map((node) => spot(node.name ?? node)),
+      name: ts.isMemberName(nameOf(first)) ? nameOf(first).text : "",
+      spots: all.map((node) => spot(nameOf(node))),
       above: all.flatMap(above).flatMap(ids),
       minor: !isConcrete,
     });
@@ -98,16 +129,18 @@ function use(node, around) {
     (n) => ts.isImportDeclaration(n) || ts.isExportDeclaration(n) || (n === parent && ts.isExportAssignment(n)),
   );
   if (ts.isShorthandPropertyAssignment(parent) && parent.name === node) {
-    record(node, above(parent), "optional", around);
-    symbols = [checker.getShorthandAssignmentValueSymbol(parent)];
+    if (!project || !filled(parent).length) record(node, filled(parent), "optional", around);
+    symbols = [checker.getShorthandAssignmentValueSymbol(parent), ...(project ? filled(parent) : [])];
   } else if (ts.isBindingElement(parent) && ts.isObjectBindingPattern(parent.parent) && (parent.propertyName ?? parent.name) === node) {
-    symbols = [checker.getTypeAtLocation(parent.parent).getProperty(node.text)];
-    role = "optional";
+    symbols = [checker.getTypeAtLocation(parent.parent).getNonNullableType().getProperty(node.text)];
+    role = keyRole;
+  } else if (ts.isJsxAttribute(parent)) {
+    return record(node, filled(parent), keyRole, around);
   } else if (isImport || node.kind === ts.SyntaxKind.SuperKeyword) {
     role = "optional";
   } else if (parent.name === node && parent.symbol && !ts.isPropertyAccessExpression(parent)) {
     declare(parent);
-    if (ts.isObjectLiteralExpression(parent.parent)) record(node, above(parent), "optional", around);
+    if (ts.isObjectLiteralExpression(parent.parent)) record(node, filled(parent), keyRole, around);
     return;
   }
   const callee = ts.isPropertyAccessExpression(parent) && parent.name === node ? parent : node;
@@ -116,17 +149,26 @@ function use(node, around) {
     const signature = checker.getResolvedSignature(callee.parent)?.declaration;
     if (signature && ts.isConstructorDeclaration(signature)) symbols.push(signature.symbol);
   }
+  if (ts.isJsxOpeningLikeElement(callee.parent) && callee.parent.tagName === callee) role = "call";
   record(node, symbols, role, around);
+}
+
+// The compiler says what `a["size"]` and `A["size"]` name, but not the string of `Pick<A, "size">`.
+function quoted(node, around) {
+  const isKey = ts.isElementAccessExpression(node.parent) || ts.isLiteralTypeNode(node.parent);
+  if (isKey) record(node, [checker.getSymbolAtLocation(node)], "optional", around);
 }
 
 function record(node, symbols, role, around) {
   const known = symbols.map(followed).filter((symbol) => symbol?.declarations?.length);
   const targets = known.length ? known.flatMap(ids) : null;
-  print({ spot: spot(node), name: node.getText(), targets, role, within: around.at(-1) ?? null, around });
+  print({ spot: spot(node), name: node.text ?? node.getText(), targets, role, within: around.at(-1) ?? null, around });
 }
 
 function visit(node, around) {
   if (ts.isMemberName(node) || node.kind === ts.SyntaxKind.SuperKeyword) use(node, around);
+  if (ts.isStringLiteral(node)) quoted(node, around);
+  if (ts.isInJSFile(node)) node.jsDoc?.forEach((comment) => visit(comment, around));
   const isNamed = ts.isFunctionLike(node) && (node.name || ts.isConstructorDeclaration(node));
   const holdsLambda = ts.isVariableDeclaration(node) && isLambda(node.initializer);
   const inner = (isNamed || holdsLambda) && node.symbol ? [...around, declare(node)] : around;
