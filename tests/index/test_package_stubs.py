@@ -244,7 +244,7 @@ async def test_relations_and_other_descriptors_give_what_they_manage(code):
     await code.check("r", symbol="Engine.rev")
 
 
-async def test_a_mapped_type_that_copies_another_has_its_members(code):
+async def test_a_mapped_type_has_the_members_of_its_source(code):
     code.write(
         {
             "a.ts": """
@@ -252,7 +252,7 @@ async def test_a_mapped_type_that_copies_another_has_its_members(code):
                 type Plain<T> = { readonly [K in keyof T]?: T[K] } & { id: string };
                 type Flags<T> = { [K in keyof T]: boolean };
                 const f = (p: Plain<P>) => p.tone; // =t
-                const g = (p: Flags<P>) => p.tone; // ?t
+                const g = (p: Flags<P>) => p.tone; // =t
             """
         }
     )

@@ -72,9 +72,8 @@ def calls_in(navigator: Navigator, function: Declaration) -> list[CallSite]:
     data = support_of(function.unit).unescaped(function.unit.source.data)
     stored = navigator.references.all_words(path)
     calls: list[CallSite] = []
-    for part in function.parent.names.get(function.name) or [function]:
-        if part.symbol is not function:
-            continue
+    namesakes = function.parent.names.get(function.name, ())
+    for part in [found for found in namesakes if found.symbol is function] or [function]:
         for name in {word.decode() for word in WORD.findall(data, part.offset, part.end)}:
             groups = stored.get(name, [])
             if indexed_word(name) not in ("", name):

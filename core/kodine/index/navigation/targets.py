@@ -74,7 +74,7 @@ def _first_use(navigator: Navigator, unit: SourceUnit, name: Name) -> Target:
     for offset in unit.source.occurrences(name.last):
         found = navigator.occurrence(unit, offset, offset + len(name.last.encode()))
         if found.resolved is not None:
-            is_used, target = True, _target(unit, found)
+            is_used, target = True, _target(navigator, unit, found)
             written = unit.source.between(max(0, found.offset - MAX_NAME_LENGTH), found.offset)
             is_as_written = re.findall(r"[\w$]+", written)[-1:] == list(name.qualifiers[-1:])
             is_its_symbol = any(name.qualifies(symbol_of(symbol)) for symbol in target.symbols)
@@ -238,12 +238,14 @@ def _names(
 ) -> list[Target]:
     """Those of the words at these offsets that name something."""
     found = (navigator.occurrence(unit, *span) for span in spans)
-    return [_target(unit, occurrence) for occurrence in found if occurrence.resolved is not None]
+    return [_target(navigator, unit, each) for each in found if each.resolved is not None]
 
 
-def _target(unit: SourceUnit, found: Occurrence) -> Target:
+def _target(navigator: Navigator, unit: SourceUnit, found: Occurrence) -> Target:
     assert found.resolved is not None
     word = WORD.match(unit.source.data, found.offset)
     symbols = [symbol for symbol in found.resolved.symbols if not symbol.unit.is_stub]
+    if not symbols and found.resolved.symbols:
+        symbols = list(navigator.resolver(unit).modules.installed_for(found.resolved.symbols[0]))
     position = unit.source.position(found.offset)
     return Target(word[0].decode() if word else "", symbols, found.resolved, position)

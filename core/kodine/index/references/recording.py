@@ -105,7 +105,7 @@ class Recorder:
         return sorted(use for use in own if not self._files.is_installed(use.path))
 
     def _module_paths(self, imported: e.Expr) -> list[str]:
-        modules = options(self.resolver.evaluate(imported))
+        modules = self.resolver.names.resolution(imported).values
         return [path for module in modules if isinstance(module, Module) for path in module.paths]
 
     def usage_at(self, start: int, end: int) -> Usage:

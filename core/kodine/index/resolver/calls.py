@@ -77,19 +77,12 @@ class Calls:
         resolutions = []
         for callee in options(resolver.evaluate(call.callee)):
             function = self._function(callee)
-            declared = [
-                found
-                for overload in (function.overloads if function else ())
-                if (scope := overload.opened().scope) is not None
-                for found in scope.names.get(name, ())
-                if found.kind == "parameter"
-            ]
-            if declared:
-                resolutions.append(Resolution((Candidates(tuple(declared)),)))
-            elif isinstance(callee, Static):
-                member = resolver.names.member(Instance(callee.of), name, ANY)
-                is_sure = all(map(self._takes_keyword, member.declarations))
-                resolutions.append(member._replace(is_guess=member.is_guess or not is_sure))
+            overloads: Sequence[Declaration] = function.overloads if function else ()
+            groups = [overloads]
+            if function and self._support.has_overloads:
+                chosen = self.overloads.choose(overloads, dict(function.bindings), call)
+                groups = [[overload] for overload in chosen] or groups
+            resolutions += filter(None, (self._filled(callee, group, name) for group in groups))
         # An unknown function's keyword is no use of anything that merely shares its name.
         return merge(resolutions)._replace(is_incomplete=False) if resolutions else Resolution()
 
@@ -124,6 +117,25 @@ class Calls:
                         return Function((method,), tuple(classes.bindings(value).items()))
                     concrete.add(shape)
         return None
+
+    def _filled(
+        self, callee: Value, overloads: Sequence[Declaration], name: str
+    ) -> Resolution | None:
+        """The parameters of these overloads with a name, or else that field of a class."""
+        declared = [
+            found
+            for overload in overloads
+            if (scope := overload.opened().scope) is not None
+            for found in scope.names.get(name, ())
+            if found.kind == "parameter"
+        ]
+        if declared:
+            return Resolution((Candidates(tuple(declared)),))
+        if not isinstance(callee, Static):
+            return None
+        member = self._resolver.names.member(Instance(callee.of), name, ANY)
+        is_sure = all(map(self._takes_keyword, member.declarations))
+        return member._replace(is_guess=member.is_guess or not is_sure)
 
     def _takes_keyword(self, field: Declaration) -> bool:
         """A field surely gives its name to an argument only if one declaration makes both."""

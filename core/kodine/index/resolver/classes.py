@@ -101,6 +101,10 @@ class Classes:
         written = [base for part in self.parts(owner) for base in part.bases]
         return [option for base in written for option in options(evaluate(base))]
 
+    def opaque_base(self, base: Value) -> Value:
+        """What stands among the ancestors for a base that is no class."""
+        return base if isinstance(base, External) else None
+
     def written_bases(self, owner: Declaration) -> list[Declaration]:
         """What its list of bases names, with type aliases left as they are."""
         written = [base.make() if isinstance(base, Lazy) else base for base in owner.bases]
@@ -313,7 +317,7 @@ class Classes:
         lines: list[list[Value]] = []
         for base in self.bases(owner):
             if not isinstance(base, Instance):
-                lines.append([base if isinstance(base, External) else None])
+                lines.append([self.opaque_base(base)])
             elif base.of is not owner:
                 bindings = self._own_bindings(base)
                 lines.append([base, *[substitute(a, bindings) for a in self.ancestors(base.of)]])
@@ -322,6 +326,7 @@ class Classes:
         return found if root is None or root is owner else [*found, Instance(root)]
 
     def _own_bindings(self, instance: Instance) -> dict[Declaration, Value]:
+        """What the type parameters of the class itself stand for."""
         if not (parameters := self.type_parameters(instance.of)):
             return {}
         return dict.fromkeys(parameters) | dict(zip(parameters, instance.arguments, strict=False))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from tree_sitter import Node
@@ -70,6 +70,12 @@ class Framework:
     def bases(self, owner: Declaration, resolver: Resolver) -> list[Value] | None:
         """The bases of a class, in place of those that are written."""
         return None
+
+    def generated_members(
+        self, owner: Declaration, project: Project
+    ) -> Mapping[str, Sequence[Declaration]]:
+        """By name, the members that it adds to a class when the code is built."""
+        return {}
 
     def missing_member(
         self, receiver: Instance | Static, name: str, resolver: Resolver

@@ -58,6 +58,10 @@ class Modules:
         """What the standard library declares under a name."""
         return self._project.library(self._support).scope.names.get(name, ())
 
+    def installed_for(self, stub: Declaration) -> Sequence[Declaration]:
+        """The declarations of an installed library that one of a stub stands in for."""
+        return ()
+
     def exported(self, unit: SourceUnit, name: str, space: int) -> list[Declaration]:
         """The declarations of a name that a file offers to others."""
         return [found for found in unit.exports.names.get(name, ()) if found.space & space]
@@ -79,6 +83,10 @@ class Modules:
         if module is None:
             is_standard = self._support.language.is_standard_module(name)
             return Resolution(values=(External(name, is_module=True, is_standard=is_standard),))
+        return self.imported_module(module)
+
+    def imported_module(self, module: Module) -> Resolution:
+        """What an import of a module gives, which may be the export that takes its place."""
         if self.whole_export and (whole := self.export(module, self.whole_export, ~0)).found:
             return whole._replace(values=(module,))
         return Resolution(values=(module,))

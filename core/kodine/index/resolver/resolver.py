@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from kodine.index.resolver.calls import Calls
 from kodine.index.resolver.memo import Memo
 from kodine.index.resolver.mutation import after_writes
 from kodine.index.resolver.names import Names
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.support import LanguageSupport, support_of
+from kodine.index.resolver.types import Types
 from kodine.index.resolver.values import (
     NULL,
     Candidates,
@@ -15,6 +15,7 @@ from kodine.index.resolver.values import (
     Function,
     Instance,
     Resolution,
+    Retyped,
     Static,
     Tuple,
     Value,
@@ -46,7 +47,11 @@ class Resolver:
         self.modules = support.modules(self)
         self.classes = support.classes(self)
         self.overloads = support.overloads(self)
-        self.calls = Calls(self)
+        self.calls = support.calls(self)
+        self.types = support.types(self)
+        is_plain = support.types is Types
+        self._evaluate = self.evaluate_by_shared_rules if is_plain else self.types.evaluate
+        self._written = self.evaluate if is_plain else self.types.written
         self._member_frameworks = support.frameworks_with("member_value")
         self._peers: dict[type, Resolver] = {type(support): self}
         self._annotations: dict[Declaration, Declaration | None] = {}
@@ -73,13 +78,13 @@ class Resolver:
             return self._found_value(found[0])
         values = [*map(self._found_value, found), *others]
         if is_incomplete:
-            values = [*[value for value in values if not isinstance(value, External)], None]
-        return union(values)
+            return union([*[value for value in values if not isinstance(value, External)], None])
+        return self.types.merged(values) if found and others else union(values)
 
     def result_of(self, function: Declaration) -> Value:
         """As declared, or else as its return statements have it."""
         if function.opened().type is not None:
-            return self.evaluate(function.type)
+            return self._written(function.type)
         return self.memo.memoize(self._inferred_result, function, None)
 
     def _inferred_result(self, function: Declaration) -> Value:
@@ -89,7 +94,8 @@ class Resolver:
                 waiting += scope.fill().children
         return union(map(self.evaluate, function.returned or ()))
 
-    def _evaluate(self, expression: e.Expr) -> Value:
+    def evaluate_by_shared_rules(self, expression: e.Expr) -> Value:
+        """One step of `evaluate`, which is not memoized."""
         # These make up nine in ten expressions, and a plain test is quicker than a pattern.
         if isinstance(expression, e.Name):
             return self._name(expression)
@@ -204,6 +210,8 @@ class Resolver:
 
     def _found_value(self, found: Candidates) -> Value:
         declarations, bindings = found
+        if type(bindings) is Retyped:
+            return bindings.value
         values: list[Value] = []
         functions, variables = [], []
         for declared in declarations:
@@ -222,7 +230,7 @@ class Resolver:
             values.insert(0, Function(tuple(signatures), tuple(bindings.items())))
         if variables:
             values.append(substitute(self._variable_value(variables), bindings))
-        return union(values)
+        return values[0] if len(values) == 1 else self.types.merged(values)
 
     def _annotation(self, variable: Declaration) -> Declaration | None:
         """The first of all a variable's declarations that gives it a type."""
@@ -241,7 +249,7 @@ class Resolver:
                 # What starts out empty gets its value elsewhere, as in a loop's later round.
                 held = union([self.evaluate(d.value) for d in _same_variable(first)])
             return after_writes(first, held) if self.support.open_classes else held
-        declared = self.evaluate(annotated.type)
+        declared = self._written(annotated.type)
         if not self.support.assignment_declares or first.owner or first.parent.kind == "module":
             return declared
         # An assignment narrows what a local is declared to be.
@@ -291,9 +299,6 @@ class Resolver:
                 # An alias that lists no parameters has those that it uses, in their order.
                 parameters = variables_in(self.evaluate(named.alias))
             bindings = dict(zip(parameters, arguments, strict=False))
-            if named.condition is not None:
-                tested, pattern = map(self.evaluate, named.condition)
-                bindings = {**self.calls.bind(pattern, substitute(tested, bindings)), **bindings}
             return substitute(self.evaluate(named.alias), bindings)
         if named.kind in CALLABLE_KINDS:
             return None

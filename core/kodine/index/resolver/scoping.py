@@ -57,9 +57,13 @@ class Scoping:
                     yield among(d for d in self.declared(unit.exports) if d.kind != "import")
             if scope.wildcards:
                 yield resolver.modules.through_wildcards(scope, name, space)
-        built_in = [found for found in resolver.modules.library(name) if found.space & space]
-        yield resolver.names.follow(built_in, {})
+        yield self.library_level()
         yield Resolution(values=(External(name),), is_incomplete=resolver.support.open_classes)
+
+    def library_level(self) -> Resolution:
+        """The last level for a bare name."""
+        declared = self.resolver.modules.library(self.name)
+        return self.resolver.names.follow([d for d in declared if d.space & self.space], {})
 
     def member_levels(self, receiver: Value) -> Iterable[Resolution]:
         """The levels for a name that follows a receiver."""

@@ -6,12 +6,14 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
+from kodine.index.resolver.calls import Calls
 from kodine.index.resolver.classes import Classes
 from kodine.index.resolver.conventions import Conventions
 from kodine.index.resolver.frameworks import Framework
 from kodine.index.resolver.modules import Modules
 from kodine.index.resolver.overloads import Overloads
 from kodine.index.resolver.scoping import Scoping
+from kodine.index.resolver.types import Types
 from kodine.index.syntax.declarations import DECORATED, PUBLIC, Declaration
 from kodine.index.syntax.support import SyntaxSupport
 
@@ -33,6 +35,10 @@ class LanguageSupport(SyntaxSupport):
     """Which members a type has, in which order, and what overrides what."""
     overloads: type[Overloads] = Overloads
     """Which of several functions a call means."""
+    calls: type[Calls] = Calls
+    """What a call returns, and which types it expects."""
+    types: type[Types] = Types
+    """What the language's own operators on types give."""
     conventions_class: type[Conventions] = Conventions
     """What an edit must respect."""
     frameworks: Sequence[Framework] = ()

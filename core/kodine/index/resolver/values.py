@@ -6,13 +6,14 @@ whatever their classes are, so the values that have a single field carry a `tag`
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple, TypeAlias
 
 from kodine.index.syntax.declarations import Declaration
 
 _MAX_OPTIONS = 16
+_MAX_SPECIAL_OPTIONS = 512
 _MAX_NESTING = 5
 
 
@@ -47,6 +48,8 @@ class Function(NamedTuple):
 
     overloads: tuple[Declaration, ...]
     bindings: tuple[tuple[Declaration, Value], ...] = ()
+    is_sealed: bool = False
+    """It uses no type parameter but those in `bindings`."""
 
 
 class Variable(NamedTuple):
@@ -82,12 +85,28 @@ class Union(NamedTuple):
     tag: str = "union"
 
 
+class Special:
+    """The base of the values that one language adds, and that its `Types` gives a meaning."""
+
+    __slots__ = ()
+
+    def substituted(self, bindings: Bindings) -> Value:
+        return self
+
+
 Value: TypeAlias = (
-    Instance | Static | Module | Function | Variable | External | Tuple | Union | None
+    Instance | Static | Module | Function | Variable | External | Tuple | Union | Special | None
 )
 Bindings: TypeAlias = Mapping[Declaration, Value]
 
 NULL = External("null", is_instance=True, is_standard=True)
+
+
+class Retyped(dict[Declaration, Value]):
+    """Takes the place of the bindings of members that do not have their declared type here."""
+
+    def __init__(self, value: Value) -> None:
+        self.value = value
 
 
 class Candidates(NamedTuple):
@@ -173,9 +192,15 @@ def union(values: Iterable[Value]) -> Value:
     distinct = {option: None for value in given for option in options(value)}
     if len(distinct) > 1:
         distinct.pop(NULL, None)
-    if len(distinct) > _MAX_OPTIONS:
+    if len(distinct) > _MAX_OPTIONS and _are_too_many(distinct):
         return Union((*[option for option in distinct if option][:_MAX_OPTIONS], None))
     return Union(tuple(distinct)) if len(distinct) > 1 else next(iter(distinct))
+
+
+def _are_too_many(choices: Collection[Value]) -> bool:
+    """A set of names is written as a union of literals, and is of no use unless it is whole."""
+    plain = [choice for choice in choices if not isinstance(choice, Special)]
+    return len(plain) > _MAX_OPTIONS or len(choices) > _MAX_SPECIAL_OPTIONS
 
 
 def variables_in(*values: Value) -> list[Declaration]:
@@ -209,8 +234,9 @@ def substitute(value: Value, bindings: Bindings, depth: int = 0) -> Value:
         return Tuple(_substitute_all(value.items, bindings, depth))
     if isinstance(value, Function):
         inner = {name: substitute(bound, bindings, depth + 1) for name, bound in value.bindings}
-        return Function(value.overloads, tuple({**bindings, **inner}.items()))
-    return value
+        merged = inner if value.is_sealed else {**bindings, **inner}
+        return Function(value.overloads, tuple(merged.items()), value.is_sealed)
+    return value.substituted(bindings) if isinstance(value, Special) else value
 
 
 def _substitute_all(parts: tuple[Value, ...], bindings: Bindings, depth: int) -> tuple[Value, ...]:

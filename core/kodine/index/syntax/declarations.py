@@ -36,6 +36,8 @@ UNLISTED = 256
 """Left out of outlines."""
 STANDS_FOR_TYPES = 512
 """A variable that acts as a type parameter."""
+OPTIONAL = 1024
+"""A member that a value of its type may lack."""
 
 
 class Parameter(NamedTuple):
@@ -62,11 +64,10 @@ class Declaration:
     type: Expr = None
     """As declared. For a function the result, for a type parameter the bound."""
     value: Expr = None
-    """What is assigned or imported. For a lambda, the function type that its place asks for."""
+    """What is assigned or imported. For a lambda, the function type that its place asks for.
+    For a type parameter, its default."""
     alias: Expr = None
     """What it stands for when it is used as a type."""
-    condition: tuple[Expr, Expr] | None = None
-    """For an alias of a conditional type, what is tested and the pattern that takes it apart."""
     also: Expr = None
     """A second thing that its name refers to, as in `{x}`."""
     receiver: Expr = None

@@ -132,7 +132,7 @@ class ClassOf:
 
 @dataclass(slots=True, eq=False)
 class Either:
-    """A union. It serves for an intersection too, since members are sought in every part."""
+    """A union. It can serve for an intersection too, since members are sought in every part."""
 
     options: Sequence[Expr]
 
@@ -212,6 +212,12 @@ class Computed:
     """It takes the resolver, which this layer does not know, and gives a value or a resolution."""
 
 
+class Operator:
+    """The base of the expressions that one language adds, and that its `Types` evaluates."""
+
+    __slots__ = ()
+
+
 Expr: TypeAlias = (
     Name
     | Member
@@ -235,6 +241,7 @@ Expr: TypeAlias = (
     | Lazy
     | Inferred
     | Computed
+    | Operator
     | None
 )
 

@@ -32,6 +32,7 @@ TYPESCRIPT = Language(
     module_path=_module_path,
     family="web",
     is_standard_module=_is_node_module,
+    library_folders=("/node_modules/",),
     template_names=_kebab_case,
 )
 JAVASCRIPT = replace(TYPESCRIPT, name="JavaScript", suffixes=(".js", ".jsx", ".mjs", ".cjs"))

@@ -8,50 +8,44 @@ from functools import partial
 from tree_sitter import Node
 
 from kodine.index.facts import DeclarationKind
-from kodine.index.languages.typescript.lowering import FUNCTIONS, Lowering, awaited, element
+from kodine.index.languages.typescript.conditions import ConditionBinder
+from kodine.index.languages.typescript.frameworks.base import callback_title
+from kodine.index.languages.typescript.jsdoc import Comment
+from kodine.index.languages.typescript.lowering import FUNCTIONS
+from kodine.index.languages.typescript.types import operators as o
+from kodine.index.languages.typescript.types.operators import awaited, element
 from kodine.index.resolver.support import support_of
 from kodine.index.syntax import declarations as d
 from kodine.index.syntax import expressions as e
-from kodine.index.syntax.binder import Handler, first_part, part_of_type, parts
+from kodine.index.syntax.binder import first_part, part_of_type, parts
 from kodine.index.syntax.declarations import Declaration, Parameter, Scope
-from kodine.index.syntax.expressions import TYPE, VALUE
+from kodine.index.syntax.expressions import VALUE
 from kodine.index.syntax.unit import SourceUnit
 
 _NAMED_FUNCTIONS = ("function_declaration", "generator_function_declaration", "function_signature")
 _BLOCKS = ("statement_block", "for_statement", "for_in_statement", "catch_clause", "switch_body")
 _DEFINES = re.compile(rb"\b(?:function|class|interface|enum|type)\b|=>|\)\s*\{|this\.\w+\s*=[^=]")
-_INSTANCE_TEST = re.compile(rb"instanceof")
-_TESTED = ("identifier", "member_expression")
-_MAX_TESTS = 12
-_JUMPS = frozenset(f"{word}_statement" for word in ("return", "throw", "continue", "break"))
+_CONSTANTS = ("string", "number", "true", "false", "ternary_expression", "member_expression")
+_AROUND_HANDLERS = (
+    *("arguments", "call_expression", "new_expression", "member_expression"),
+    *("as_expression", "satisfies_expression", "parenthesized_expression"),
+)
+HOLDS_FUNCTION = re.compile(rb"=>|\bfunction\b|\)\s*\{")
 
 
-class FunctionBinder(Lowering):
+class FunctionBinder(ConditionBinder):
     def __init__(self, unit: SourceUnit) -> None:
         super().__init__(unit)
-        self.is_untyped = unit.syntax.language.name == "JavaScript"
-        self.generics: dict[Scope, Declaration] = {}
-        """The declaration whose type parameters a scope holds."""
         self._patterns: dict[int, e.Expr] = {}
-        self.handlers: dict[str, Handler] = {
+        self.handlers |= {
             "lexical_declaration": self.variables,
             "variable_declaration": self.variables,
             "return_statement": self._return,
-            "if_statement": self._condition,
-            "ternary_expression": self._condition,
-            "binary_expression": self._operation,
             "conditional_type": self._conditional_type,
-            "mapped_type_clause": self._inferred_type,
             **dict.fromkeys(_NAMED_FUNCTIONS, self.named_function),
             **dict.fromkeys((*FUNCTIONS, "function_type", "constructor_type"), self.lambda_),
-            **dict.fromkeys(_BLOCKS, self._block),
+            **dict.fromkeys(_BLOCKS, self.block),
         }
-
-    def inside(self, node: Node | None, scope: Scope) -> None:
-        self.walk(node.named_children if node else (), scope, self.handlers)
-
-    def visit(self, node: Node | None, scope: Scope) -> None:
-        self.walk([node] if node else (), scope, self.handlers)
 
     def destructured(self, pattern: Node | None) -> e.Expr:
         if pattern is None:
@@ -86,11 +80,27 @@ class FunctionBinder(Lowering):
             if imported := self.required(value):
                 declared += self.bind(name, imported, whole, holder, "import")
                 continue
-            found = self.bind(name, self.later_value(value), whole, holder, kind, written)
+            is_constant = self.unit.source.data.startswith(b"const", node.start_byte)
+            held = self.later_value(value) if is_constant else self.changing_value(value)
+            documented = (
+                None if value and value.type in FUNCTIONS else self.documented_type(declarator)
+            )
+            found = self.bind(name, documented or held, whole, holder, kind, written)
+            if documented and name.type == "identifier":
+                found[0].type = documented
             declared += found
             self.walk([part for part in parts(declarator) if part != value], scope, self.handlers)
             self.initialise(found[0] if name.type == "identifier" else None, value, scope)
         return declared
+
+    def changing_value(self, value: Node | None) -> e.Expr:
+        """What a variable holds that starts with this value, and may be given others."""
+        is_constant = value is not None and value.type in _CONSTANTS
+        return (
+            o.Applied(o.WIDENED, [self.later_value(value)])
+            if is_constant
+            else self.later_value(value)
+        )
 
     def initialise(self, holder: Declaration | None, value: Node | None, scope: Scope) -> None:
         """A name that is given a function is that function."""
@@ -98,12 +108,24 @@ class FunctionBinder(Lowering):
             count = len(scope.names.get("", ()))
             self.visit(value, scope)
             made = scope.names.get("", [])[count:]
-            if holder is not None and len(made) == 1 and made[0].node == value:
-                made[0].name, made[0].traits = holder.name, made[0].traits | d.UNLISTED
+            for inner in made if holder is not None else ():
+                if holder and (inner.node == value or self._holds_handlers(inner, holder, value)):
+                    inner.name, inner.traits = holder.name, inner.traits | d.UNLISTED
             return
         holder.kind = "function" if holder.kind in ("variable", "local") else "method"
-        holder.value = e.Lazy(partial(self.context, value))
+        holder.value = self.later_context(value, holder)
         self.function(holder, value, scope)
+
+    def _holds_handlers(self, inner: Declaration, holder: Declaration, value: Node | None) -> bool:
+        """Whether it is the object in `api = router({ remove() {} })`, which reads as `api`."""
+        if inner.node_type != "object" or holder.kind not in ("variable", "field"):
+            return False
+        if holder.kind == "field" and not (holder.owner and holder.owner.name):
+            return False
+        outer = inner.node.parent
+        while outer is not None and outer != value and outer.type in _AROUND_HANDLERS:
+            outer = outer.parent
+        return outer == value and self.holds(HOLDS_FUNCTION, inner.node)
 
     def bind(
         self,
@@ -138,7 +160,10 @@ class FunctionBinder(Lowering):
             if target.type == "array_pattern" and part.type != "rest_pattern":
                 taken = e.Item(value, at, element(value))
             elif part.type == "pair_pattern":
-                inner, taken = parts(part)[-1], e.Member(value, self.text(first_part(part)), VALUE)
+                inner, taken = (
+                    parts(part)[-1],
+                    e.Member(value, self.text(first_part(part)).strip("'\""), VALUE),
+                )
             elif target.type == "object_pattern" and part.type != "rest_pattern":
                 taken = e.Member(value, self.text(first_part(part) or part), VALUE)
             if inner.type.endswith(("assignment_pattern", "rest_pattern")):
@@ -156,8 +181,12 @@ class FunctionBinder(Lowering):
 
     def lambda_(self, node: Node, scope: Scope) -> Declaration:
         function = self.declare_anonymous(scope, node, "function")
-        function.value = e.Lazy(partial(self.context, node))
+        function.value = self.later_context(node, function) if node.type in FUNCTIONS else None
         self.function(function, node, scope)
+        if node.type in FUNCTIONS and (title := callback_title(self.unit, node)):
+            function.name, function.traits = title.name, d.DECORATED
+            function.place(title.token, title.call)
+            self.unit.declared[function.offset] = function
         return function
 
     def function(self, function: Declaration, node: Node, outer: Scope) -> None:
@@ -182,10 +211,10 @@ class FunctionBinder(Lowering):
     def type_parameters(self, generic: Declaration, node: Node, scope: Scope) -> None:
         for written in parts(listed := node.child_by_field_name("type_parameters")):
             if name := written.child_by_field_name("name"):
-                parameter = self.declare(scope, name, "type_parameter", written, space=TYPE)
+                parameter = self.type_parameter(name, written, scope)
                 parameter.type = self.later_type(written.child_by_field_name("constraint"))
+                parameter.value = self.later_type(written.child_by_field_name("value"))
                 generic.type_parameters = [*generic.type_parameters, parameter]
-                self.generics[scope] = generic
         self.inside(listed, scope)
 
     def _signature(self, node: Node, body: Node | None, scope: Scope) -> None:
@@ -195,18 +224,23 @@ class FunctionBinder(Lowering):
         if node.type in FUNCTIONS and (name := field("name")):
             own = self.declare_import(scope, name, node, e.Declared(function))
             own.space = VALUE
-        bare = field("parameter")
-        self._parameters(function, [bare] if bare else parts(field("parameters")), scope)
+        bare, comment = field("parameter"), self.comment_on(node)
+        function.type_parameters = function.type_parameters or comment.type_parameters
+        self._parameters(function, [bare] if bare else parts(field("parameters")), comment, scope)
         result = field("return_type") or field("type")
         self.visit(result, scope)
-        function.type, function.returned = self.later_type(result), []
+        function.type, function.returned = self.later_type(result) or comment.result, []
+        if body is not None and part_of_type(node, "async", "*"):
+            function.traits |= o.GENERATOR if part_of_type(node, "*") else o.ASYNC
         if body is not None and body.type == "statement_block":
             self.open("block", scope, body, fill=partial(self.inside, body))
         elif body is not None:
             function.returned.append(self.later_value(body))
             self.visit(body, scope)
 
-    def _parameters(self, function: Declaration, listed: list[Node], scope: Scope) -> None:
+    def _parameters(
+        self, function: Declaration, listed: list[Node], comment: Comment, scope: Scope
+    ) -> None:
         parameters: list[Parameter] = []
         for node in listed:
             field = node.child_by_field_name
@@ -216,18 +250,24 @@ class FunctionBinder(Lowering):
                 self.receivers[scope] = function.this_type = self.later_type(written)
                 continue
             gathers = pattern.type == "rest_pattern"
-            given: e.Expr = e.SignaturePart(function.value, len(parameters))
-            value = None if gathers else e.First([given, self.later_value(default)])
             target = (first_part(pattern) if gathers else None) or pattern
+            is_named = target.type == "identifier"
+            documented = comment.parameter(self.text(target) if is_named else len(parameters))
+            value = documented
+            if not (written or documented):
+                given = (o.RestOf if gathers else e.SignaturePart)(function.value, len(parameters))
+                value = e.First([given, self.changing_value(default)])
             for declared in self.bind(target, value, node, scope, "parameter", written):
+                declared.type = declared.type or (documented if is_named else None)
                 members = function.parent.names.get(declared.name, ())
                 declared.first = next((m for m in members if m.token == declared.token), None)
-            each = element(self.later_type(written)) if gathers else self.later_type(written)
+            whole = self.later_type(written) or documented
+            each = o.Rest(whole) if gathers and whole else whole
             is_optional = default is not None or node.type == "optional_parameter"
             parameters.append(Parameter(self.text(target), each, is_optional, gathers))
         function.parameters = parameters
 
-    def _block(self, node: Node, outer: Scope) -> None:
+    def block(self, node: Node, outer: Scope) -> None:
         scope, field = self.open("block", outer, node), node.child_by_field_name
         if node.type == "catch_clause" and (caught := field("parameter")):
             self.bind(caught, None, caught, scope, "local")
@@ -244,75 +284,31 @@ class FunctionBinder(Lowering):
         self.inside(node, scope)
 
     def _conditional_type(self, node: Node, scope: Scope) -> None:
-        """What `infer` names is in scope in the branches too, however deep it stands."""
-        if pattern := node.child_by_field_name("right"):
-            self.walk([pattern], scope, {"infer_type": self._inferred_type})
-        self.inside(node, scope)
+        """What `infer` names is in scope from the pattern to the end of the first branch."""
+        inner = parts(node)
+        inferred = _inferred_names(inner[1]) if len(inner) == 4 else []
+        if not inferred:
+            self.inside(node, scope)
+            return
+        own = Scope("block", scope, inner[1].start_byte, inner[2].end_byte, None)
+        for written in inferred:
+            name, *bound = parts(written)
+            if self.text(name) not in own.names:
+                self.type_parameter(name, written, own).type = self.later_type(
+                    next(iter(bound), None)
+                )
+        self.walk(inner[1:3], own, self.handlers)
+        self.walk([inner[0], inner[3]], scope, self.handlers)
 
-    def _inferred_type(self, node: Node, scope: Scope) -> None:
-        if name := first_part(node):
-            self.declare(scope, name, "type_parameter", node, space=TYPE)
-        self.inside(node, scope)
 
-    def _condition(self, node: Node | None, scope: Scope) -> None:
-        # A loop, since a chain of `else if` can be very long.
-        while node is not None and node.type in ("if_statement", "ternary_expression"):
-            field = node.child_by_field_name
-            test, then, otherwise = field("condition"), field("consequence"), field("alternative")
-            if test is not None and then is not None:
-                self._tests(test, True, (test.start_byte, then.end_byte), scope)
-                last = (parts(then)[-1:] or [then])[0] if then.type == "statement_block" else then
-                end = scope.end if last.type in _JUMPS else node.end_byte
-                self._tests(test, False, (then.end_byte, end), scope)
-            self.walk([part for part in (test, then) if part], scope, self.handlers)
-            is_clause = otherwise is not None and otherwise.type == "else_clause"
-            node = first_part(otherwise) if is_clause else otherwise
-        self.visit(node, scope)
-
-    def _operation(self, node: Node, scope: Scope) -> None:
-        """In `a && b`, b runs only where a holds."""
-        operands: list[Node] = []
-        while node.type == "binary_expression" and len(sides := parts(node)) == 2:
-            operator = node.child_by_field_name("operator")
-            if operator and operator.type in ("&&", "||") and len(operands) < _MAX_TESTS:
-                self._tests(sides[0], operator.type == "&&", sides[1].byte_range, scope)
-            node = sides[0]
-            operands.append(sides[1])
-        operands += parts(node) if node.type == "binary_expression" else [node]
-        self.walk(operands[::-1], scope, self.handlers)
-
-    def _tests(self, test: Node, outcome: bool, span: tuple[int, int], scope: Scope) -> None:
-        """Notes what is known in `span`, given that `test` came out so."""
-        if not self.is_untyped or self.holds(_INSTANCE_TEST, test):
-            for subject, shown in self._shown(test, outcome, _MAX_TESTS):
-                self.narrow(scope, subject, max(span[0], test.end_byte), span[1], shown)
-
-    def _shown(self, test: Node, outcome: bool, depth: int) -> list[tuple[Node, e.Expr]]:
-        operator, inner = self.text(test.child_by_field_name("operator")), parts(test)
-        if not depth or not inner:
-            return []
-        if test.type == "parenthesized_expression" or operator in ("!", "&&" if outcome else "||"):
-            outcome = outcome != (operator == "!")
-            return [found for part in inner for found in self._shown(part, outcome, depth - 1)]
-        if operator in ("&&", "||") and len(inner) == 2:
-            left, right = (self._shown(side, outcome, depth - 1) for side in inner)
-            others = {self.text(subject): shown for subject, shown in right}
-            return [
-                (subject, e.Either([shown, others[self.text(subject)]]))
-                for subject, shown in left
-                if self.text(subject) in others
-            ]
-        found: list[tuple[Node | None, e.Expr]] = []
-        if outcome and operator == "instanceof":
-            found = [
-                (inner[0], e.Call(self.later_value(inner[-1]), constructs=True, is_incomplete=True))
-            ]
-        elif outcome and test.type == "call_expression":
-            result = self.later_value(test)
-            found = [(first_part(test.child_by_field_name("arguments")), e.invoke(result, "$is"))]
-            if inner[0].type == "member_expression":
-                found.append((first_part(inner[0]), e.invoke(result, "$receiverIs")))
-        return [(node, shown) for node, shown in found if node and node.type in _TESTED]
+def _inferred_names(pattern: Node) -> list[Node]:
+    found, waiting = [], [pattern]
+    while waiting:
+        if (node := waiting.pop()).type == "infer_type" and node.named_child_count:
+            found.append(node)
+        elif node.type != "conditional_type":
+            waiting += reversed(node.named_children)
+    return found
 
 
 def _function_body(scope: Scope) -> Scope:

@@ -8,8 +8,16 @@ from functools import partial
 from tree_sitter import Node
 
 from kodine.index.facts import DeclarationKind
-from kodine.index.languages.typescript.binder import FunctionBinder
-from kodine.index.languages.typescript.lowering import CALL, CONSTRUCT, FUNCTIONS, INDEX
+from kodine.index.languages.typescript.binder import HOLDS_FUNCTION, FunctionBinder
+from kodine.index.languages.typescript.lowering import FUNCTIONS
+from kodine.index.languages.typescript.type_lowering import mapped_clause
+from kodine.index.languages.typescript.types.operators import (
+    CALL,
+    CONSTRUCT,
+    INDEX,
+    STRING_INDEX,
+    EnumMember,
+)
 from kodine.index.syntax import declarations as d
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.binder import first_part, part_of_type, parts
@@ -32,9 +40,17 @@ _WORDS = {
     "get": d.PROPERTY,
     "set": d.PROPERTY,
     "decorator": d.DECORATED,
+    "?": d.OPTIONAL,
     "private_property_identifier": d.PRIVATE,
 }
+GLOBAL = "declare global"
+_GLOBAL_BEFORE = re.compile(rb"(?<![\w$.])global[ \t]*\Z")
 _SETS_FIELD = re.compile(rb"this\.[\w$]+\s*=[^=]")
+
+
+def ambient_key(module: str) -> str:
+    """The key under which a file keeps its `declare module` blocks for a module."""
+    return f"declare module {module}"
 
 
 class ClassBinder(FunctionBinder):
@@ -43,7 +59,7 @@ class ClassBinder(FunctionBinder):
         self.handlers |= {
             "class": self.anonymous_class,
             "object": self.anonymous_class,
-            "object_type": self.anonymous_class,
+            "object_type": self._object_type,
             "type_alias_declaration": self._alias,
             "internal_module": self._namespace,
             "module": self._namespace,
@@ -54,6 +70,29 @@ class ClassBinder(FunctionBinder):
         owner = self.declare_anonymous(scope, node, "class")
         self._open_class(owner, node, scope)
         return owner
+
+    def block(self, node: Node, outer: Scope) -> None:
+        before = self.unit.source.data[max(0, node.start_byte - 20) : node.start_byte]
+        if node.type == "statement_block" and _GLOBAL_BEFORE.search(before):
+            self._ambient_block(GLOBAL, node, node, outer)
+        else:
+            super().block(node, outer)
+
+    def _ambient_block(self, key: str, token: Node, body: Node, outer: Scope) -> None:
+        """`declare global` or `declare module`. The file keeps it under a key that is no name."""
+        block = Declaration("", "namespace", self.unit, outer, token, body)
+        self.unit.scope.names.setdefault(key, []).append(block)
+        self.inside(body, self.open("block", outer, body, block))
+
+    def _object_type(self, node: Node, scope: Scope) -> None:
+        clause = mapped_clause(node)
+        name = clause and clause.child_by_field_name("name")
+        if clause is None or name is None:
+            self.anonymous_class(node, scope)
+            return
+        own = Scope("block", scope, clause.start_byte, node.end_byte, None)
+        self.type_parameter(name, clause, own)
+        self.inside(node, own)
 
     def _class(self, node: Node, scope: Scope) -> list[Declaration]:
         if (name := node.child_by_field_name("name")) is None:
@@ -87,17 +126,20 @@ class ClassBinder(FunctionBinder):
         owner = scope.owner
         assert owner is not None
         self.type_parameters(owner, node, scope)
-        if node.type in ("object", "object_type"):
+        if node.type == "object":
             # Its members may use any type parameter around it, so it is generic in all of them.
-            around = (self.generics.get(outer) for outer in scope.outwards())
-            owner.type_parameters = [p for found in around if found for p in found.type_parameters]
+            owner.type_parameters = [p for s in scope.outwards() for p in self.generics.get(s, ())]
+        elif node.type == "object_type":
+            owner.type_parameters = self.used_generics(node, owner.parent)
         self.inside(heritage, scope)
         carried = 0
         for member in parts(node.child_by_field_name("body") or node):
             if declared := self._member(member, owner, scope):
                 declared.traits |= carried
                 # Most literals are data or arguments, whose keys would flood an outline.
-                is_shown = bool(owner.name) and (node.type != "object" or declared.kind == "method")
+                is_shown = bool(owner.name) and (
+                    node.type != "object" or self._is_handler(declared)
+                )
                 if not is_shown and node.type != "class":
                     declared.traits |= d.UNLISTED
             carried = d.DECORATED if member.type == "decorator" else 0
@@ -107,6 +149,12 @@ class ClassBinder(FunctionBinder):
                     for body in method.fill().children:
                         body.fill()
 
+    def _is_handler(self, member: Declaration) -> bool:
+        """Whether a literal's member is a function, or is made from one by a call."""
+        value = member.node.child_by_field_name("value")
+        is_made = value is not None and value.type == "call_expression"
+        return member.kind == "method" or (is_made and self.holds(HOLDS_FUNCTION, member.node))
+
     def _member(self, node: Node, owner: Declaration, scope: Scope) -> Declaration | None:
         kind, field = node.type, node.child_by_field_name
         if kind in _NAMELESS:
@@ -115,7 +163,8 @@ class ClassBinder(FunctionBinder):
             self.function(signature, node, scope)
             return signature
         if kind == "index_signature":
-            items = self.declare(scope, node, "field", node, name=INDEX, traits=d.UNLISTED)
+            name = INDEX if self.text(field("index_type")) == "number" else STRING_INDEX
+            items = self.declare(scope, node, "field", node, name=name, traits=d.UNLISTED)
             items.type = self.later_type(field("type"))
         token = node if kind.endswith("property_identifier") else field("name") or field("key")
         if token is not None and token.type == "string":
@@ -136,9 +185,9 @@ class ClassBinder(FunctionBinder):
             traits=self._traits(node),
         )
         if owner.node_type == "object":
-            member.also = e.Member(e.Lazy(partial(self.context, owner.node)), member.name, VALUE)
+            member.also = self.filled_member(owner.node, member.name, owner)
         if kind in _METHODS:
-            member.value = member.also
+            member.value = self.later_context(node, member) if member.also else None
             self.function(member, node, scope)
             if is_constructor:
                 self._parameter_fields(node, scope)
@@ -152,8 +201,11 @@ class ClassBinder(FunctionBinder):
     def _field(self, member: Declaration, owner: Declaration, scope: Scope) -> None:
         node = member.node
         written, value = node.child_by_field_name("type"), node.child_by_field_name("value")
-        member.type = e.This(owner) if owner.kind == "enum" else self.later_type(written)
-        member.value = self.later_value(value)
+        member.type = EnumMember(member) if owner.kind == "enum" else self.later_type(written)
+        if not (member.type or (value and value.type in FUNCTIONS)):
+            member.type = self.documented_type(node)
+        is_changing = owner.node_type != "object" and not part_of_type(node, "readonly")
+        member.value = self.changing_value(value) if is_changing else self.later_value(value)
         self.visit(written, scope)
         if member.traits & d.STATIC and value is not None and value.type not in FUNCTIONS:
             scope = self.open("block", scope, value)
@@ -185,9 +237,6 @@ class ClassBinder(FunctionBinder):
             return []
         alias = self.declare(outer, name, "type", node, space=TYPE)
         alias.alias = self.later_type(value)
-        if value is not None and value.type == "conditional_type":
-            tested, pattern = map(value.child_by_field_name, ("left", "right"))
-            alias.condition = self.later_type(tested), self.later_type(pattern)
         scope = self.open("block", outer, node)
         self.type_parameters(alias, node, scope)
         self.initialise(alias, value, scope)
@@ -195,8 +244,10 @@ class ClassBinder(FunctionBinder):
 
     def _namespace(self, node: Node, scope: Scope) -> list[Declaration]:
         name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
-        if name is None or body is None or name.type == "string":
-            self.visit(body, scope)
+        if name is None or body is None:
+            return []
+        if name.type == "string":
+            self._ambient_block(ambient_key(self.text(name)[1:-1]), name, body, scope)
             return []
         names = [name]
         while names[0].named_child_count:

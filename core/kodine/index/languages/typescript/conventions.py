@@ -2,13 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from tree_sitter import Node
 
-from kodine.index.languages.typescript.lowering import Lowering
+from kodine.index.languages.typescript.types.operators import KEYS
+from kodine.index.languages.typescript.types.values import operands_of
+from kodine.index.languages.typescript.uses import UseLowering
 from kodine.index.resolver.conventions import Conventions, DefaultImport
+from kodine.index.resolver.resolver import Resolver
+from kodine.index.resolver.values import NOTHING, Resolution, Variable
 from kodine.index.syntax import expressions as e
-from kodine.index.syntax.binder import first_part, part_of_type
+from kodine.index.syntax.binder import first_part, part_of_type, parts
 from kodine.index.syntax.declarations import ASSIGNED, CLASS_KINDS, Declaration
 from kodine.index.syntax.unit import SourceUnit
 
@@ -31,6 +36,7 @@ _PASSING = ("arguments", "jsx_expression", "return_statement", "array", "satisfi
 _GIVING = ("variable_declarator", "assignment_expression", "pair", "arrow_function")
 """The last part of each of these is a value."""
 _VALUES = ("identifier", "member_expression", "call_expression", "await_expression", "this")
+_AROUND_KEYS = ("union_type", "parenthesized_type")
 _DEFAULT_SPECIFIER = re.compile(rb"[{,]\s*default\b")
 _MARKUP_TYPE = re.compile(rb"\b(?:ReactNode|ReactElement|ComponentChildren|JSX\.Element)\b")
 
@@ -64,7 +70,7 @@ class TypeScriptConventions(Conventions):
 
     def passed_values(self, unit: SourceUnit) -> Iterator[tuple[Node, e.Expr, e.Expr]]:
         binder, waiting = unit.binder, [unit.root]
-        assert isinstance(binder, Lowering)
+        assert isinstance(binder, UseLowering)
         while waiting:
             holder = waiting.pop()
             inside = holder.named_children
@@ -76,9 +82,19 @@ class TypeScriptConventions(Conventions):
 
     def named_by_string(self, unit: SourceUnit, content: Node) -> e.Expr:
         holder = content.parent and content.parent.parent
-        if holder is None or holder.type != "subscript_expression":
+        binder, name = unit.binder, unit.source.text(content)
+        if holder is None or holder.type not in ("subscript_expression", "literal_type"):
             return None
-        return e.Member(unit.binder.value(first_part(holder)), unit.source.text(content), e.VALUE)
+        if holder.type == "subscript_expression":
+            return e.Member(binder.value(first_part(holder)), name, e.VALUE)
+        while (outer := holder.parent) is not None and outer.type in _AROUND_KEYS:
+            holder = outer
+        if outer is not None and outer.type == "lookup_type" and holder != first_part(outer):
+            return e.Member(binder.type(first_part(outer)), name, e.VALUE)
+        generic = binder.type(outer.parent) if outer and outer.type == "type_arguments" else None
+        if isinstance(generic, e.Type):
+            return e.Computed(partial(_key_argument, generic, parts(outer).index(holder), name))
+        return None
 
     def default_import(self, unit: SourceUnit, content: Node) -> DefaultImport | None:
         holder = content.parent and content.parent.parent
@@ -100,6 +116,22 @@ class TypeScriptConventions(Conventions):
                 yield e.Import(unit.source.text(path)[1:-1], unit)
         for called in _CALLED_IMPORT.findall(unit.source.data):
             yield e.Import(called.decode(), unit)
+
+
+def _key_argument(generic: e.Type, place: int, name: str, resolver: Resolver) -> Resolution:
+    """The member that a type argument names, as in `Pick<Box, "size">`.
+
+    Its parameter must be constrained to the keys of another one.
+    """
+    for declared in resolver.names.resolution(generic.of).declarations:
+        parameters = list(declared.opened().type_parameters)
+        bound = resolver.types.written(parameters[place].type) if place < len(parameters) else None
+        for source in operands_of(bound, KEYS):
+            if isinstance(source, Variable):
+                given = dict(zip(parameters, generic.arguments, strict=False))
+                source = resolver.evaluate(given.get(source.of))
+            return resolver.names.member(source, name, e.VALUE)
+    return NOTHING
 
 
 def _takes_jsx_content(symbol: Declaration) -> bool:

@@ -1,51 +1,37 @@
-"""Turns the expressions and types of TypeScript and JavaScript into the resolver's."""
+"""Turns the expressions of TypeScript and JavaScript into the resolver's."""
 
 from __future__ import annotations
 
+from functools import partial
+
 from tree_sitter import Node
 
+from kodine.index.languages.typescript.type_lowering import TypeLowering
+from kodine.index.languages.typescript.types import operators as o
+from kodine.index.languages.typescript.types.operators import awaited, element
+from kodine.index.resolver.resolver import Resolver
+from kodine.index.resolver.values import Resolution
 from kodine.index.syntax import expressions as e
-from kodine.index.syntax.binder import Binder, first_part, part_of_type, parts
+from kodine.index.syntax.binder import first_part, parts
 from kodine.index.syntax.declarations import Scope
-from kodine.index.syntax.expressions import ANY, TYPE, VALUE
+from kodine.index.syntax.expressions import VALUE
 from kodine.index.syntax.unit import SourceUnit
 
-CALL, CONSTRUCT, INDEX = "()", "new()", "[]"
-"""The names under which signatures that have none are kept."""
+__all__ = ["FUNCTIONS", "WRAPPERS", "Lowering", "awaited", "element"]
+
 FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
-_LITERALS = {
-    "string": "String",
-    "template_string": "String",
-    "template_literal_type": "String",
-    "number": "Number",
-    "true": "Boolean",
-    "false": "Boolean",
-    "boolean": "Boolean",
-    "regex": "RegExp",
-}
-_WRAPPERS = frozenset(
+WRAPPERS = frozenset(
     {"parenthesized_expression", "non_null_expression", "satisfies_expression", "jsx_expression"}
     | {"instantiation_expression"}
 )
-_TYPE_WRAPPERS = frozenset(
-    {"type_annotation", "opting_type_annotation", "parenthesized_type", "readonly_type"}
-    | {"optional_type", "constraint", "literal_type", "type_predicate_annotation"}
-)
-_JSX_TAGS = ("jsx_opening_element", "jsx_self_closing_element", "jsx_closing_element")
-_KEEP_THEIR_ITEMS = ("concat", "filter", "reverse", "slice", "sort", "toSorted")
-_SAMPLED_ITEMS = 4
+_CLASSES = {"template_string": "String", "regex": "RegExp"}
+_COMPARISONS = ("==", "===", "!=", "!==", "<", ">", "<=", ">=", "in", "instanceof")
+_SAMPLED_OBJECTS = 4
+_MAX_ITEMS = 64
+_MAX_CONSTANT = 100
 
 
-def element(iterable: e.Expr) -> e.Expr:
-    own = e.Member(e.invoke(iterable, "[Symbol.iterator]"), "$element")
-    return e.First([e.Member(iterable, "$element"), own])
-
-
-def awaited(promise: e.Expr) -> e.Expr:
-    return e.First([e.Member(promise, "$awaited"), promise])
-
-
-class Lowering(Binder):
+class Lowering(TypeLowering):
     identifiers = frozenset(
         {"identifier", "type_identifier", "property_identifier", "private_property_identifier"}
         | {"shorthand_property_identifier", "shorthand_property_identifier_pattern", "super"}
@@ -60,11 +46,15 @@ class Lowering(Binder):
         field, kind = node.child_by_field_name, node.type
         match kind:
             case "identifier" | "shorthand_property_identifier":
-                return self.name(node, VALUE)
+                return self.import_type(node) or self.name(node, VALUE)
+            case "member_expression" if self.path_of(node) == "module.exports":
+                return self.own_module()
             case "member_expression":
                 owner, name = self.tested(parts(node)[0]), self.text(parts(node)[-1])
                 if name == "prototype":
                     return e.Call(owner, constructs=True, is_incomplete=True)
+                if isinstance(owner, e.Name) and owner.name == "exports":
+                    owner = e.First([owner, self.own_module()])
                 return e.Member(owner, name, VALUE)
             case "call_expression" | "new_expression":
                 return self._call(node)
@@ -80,6 +70,8 @@ class Lowering(Binder):
                 return self.type(first_part(first_part(node)))
             case "await_expression":
                 return awaited(self.value(first_part(node)))
+            case "assignment_expression" if self.text(field("left")) == "module.exports":
+                return e.First([self.value(field("right")), self.own_module()])
             case "assignment_expression" | "augmented_assignment_expression":
                 return e.First([self.value(field("right")), self.value(field("left"))])
             case "sequence_expression":
@@ -88,77 +80,25 @@ class Lowering(Binder):
                 return e.Either(
                     [self.value(field("consequence")), self.value(field("alternative"))]
                 )
-            case "binary_expression" if (operator := self.text(field("operator"))) in [
-                "&&",
-                "||",
-                "??",
-            ]:
-                sides = [field("right")] if operator == "&&" else parts(node)
-                return e.Either([self.later_value(side) for side in sides])
+            case "binary_expression" | "unary_expression" if node.named_child_count:
+                return self._operation(node)
+            case "string" | "number" | "true" | "false":
+                return self._constant(node)
             case "subscript_expression":
                 return self._indexed(self.value(field("object")), field("index"))
             case "array":
-                items = [self._item(part) for part in parts(node)[:_SAMPLED_ITEMS]]
-                return e.Builtin("Array", [e.Either(items)])
+                return self._array(node)
             case "null" | "undefined":
                 return e.Null()
             case "object" if declaration := self.declared_by(node):
                 return e.This(declaration)
-            case _ if kind in _WRAPPERS:
+            case "parenthesized_expression" if cast := self.documented_type(node):
+                return cast
+            case _ if kind in WRAPPERS:
                 return self.value(first_part(node))
             case _ if kind in (*FUNCTIONS, "class") and (declaration := self.declared_by(node)):
                 return e.Declared(declaration)
-        return e.Builtin(_LITERALS[kind]) if kind in _LITERALS else None
-
-    def lower_type(self, node: Node) -> e.Expr:
-        kind, inner = node.type, parts(node)
-        match kind:
-            case "type_identifier" | "nested_type_identifier":
-                return e.Type(self.type_name(node))
-            case "generic_type":
-                arguments = [self.type(part) for part in parts(inner[-1])]
-                if self.text(inner[0]) == "ReturnType" and arguments:
-                    return e.SignaturePart(arguments[0])
-                if self.text(inner[0]) == "InstanceType" and arguments:
-                    return e.Call(arguments[0], constructs=True, is_incomplete=True)
-                return e.Type(self.type_name(inner[0]), arguments)
-            case "infer_type" if inner:
-                return e.Type(self.type_name(inner[0]))
-            case "type_predicate" if len(inner) == 2:
-                guard = "$ReceiverGuard" if inner[0].type == "this" else "$Guard"
-                return e.Builtin(guard, [self.type(inner[1])])
-            case "array_type":
-                return e.Builtin("Array", [self.type(inner[0])])
-            case "tuple_type":
-                return e.Items([self.type(p.child_by_field_name("type") or p) for p in inner])
-            case "union_type" | "intersection_type":
-                return e.Either([self.later_type(part) for part in inner])
-            case "conditional_type":
-                return e.Either([self.later_type(part) for part in inner[2:]])
-            case "lookup_type" if len(inner) == 2:
-                return self._indexed(self.type(inner[0]), first_part(inner[1]) or inner[1])
-            case "type_query":
-                return self.value(first_part(node))
-            case "this_type" if owner := self.around(node, "class"):
-                return e.This(owner, is_type=True)
-            case "function_type" | "constructor_type" if declaration := self.declared_by(node):
-                return e.Declared(declaration)
-            case "object_type" if copied := self._copied_type(node):
-                return self.type(copied)
-            case "object_type" if declaration := self.declared_by(node):
-                return e.This(declaration)
-            case "predefined_type":
-                kind = self.text(node)
-            case _ if kind in _TYPE_WRAPPERS:
-                return self.type(first_part(node))
-        if kind in ("null", "undefined", "void", "never"):
-            return e.Null()
-        return e.Builtin(_LITERALS[kind]) if kind in _LITERALS else None
-
-    def type_name(self, node: Node) -> e.Expr:
-        if not node.named_child_count:
-            return self.name(node, TYPE)
-        return e.Member(self.type_name(parts(node)[0]), self.text(parts(node)[-1]), TYPE)
+        return e.Builtin(_CLASSES[kind]) if kind in _CLASSES else None
 
     def module(self, string: Node | None) -> e.Import:
         return e.Import(self.text(string)[1:-1], self.unit)
@@ -170,129 +110,88 @@ class Lowering(Binder):
         is_call = node is not None and node.type == "call_expression"
         return self.value(node) if is_call and self.text(first_part(node)) == "require" else None
 
-    def use(self, node: Node) -> e.Use | None:
-        parent = node.parent
-        if parent is None:
-            return None
-        is_first, whole = node == first_part(parent), node
-        match parent.type:
-            case "import_specifier" | "export_specifier":
-                declaration = self.unit.declaration_at(parts(parent)[-1].start_byte)
-                return e.Use(declaration.value, is_import=True) if declaration else None
-            case "export_statement":
-                return e.Use(self.name(node, ANY), is_import=True)
-            case "nested_type_identifier" | "nested_identifier":
-                return e.Use(self.type_name(node if is_first else parent))
-            case "pair_pattern" if is_first:
-                return e.Use(e.Member(self.destructured(parent.parent), self.text(node), VALUE))
-            case "jsx_attribute":
-                return e.Use(e.Member(self._properties(parent.parent), self.text(node), VALUE))
-            case "member_expression" if not is_first:
-                whole, parent = parent, parent.parent or parent
-            case "index_signature":
-                return None
-        if node.type == "type_identifier":
-            return e.Use(self.name(node, TYPE))
-        if whole.type.endswith("property_identifier") and not whole.type.startswith("shorthand"):
-            return None
-        if node.type == "shorthand_property_identifier_pattern":
-            return e.Use(self.name(node, VALUE))
-        while parent.type in ("non_null_expression", "parenthesized_expression") and parent.parent:
-            whole, parent = parent, parent.parent
-        if parent.type in _JSX_TAGS:
-            if whole == node and self.text(node)[:1].islower():
-                return None
-            call = (
-                None if "closing" in parent.type else e.Call(self.value(whole), is_incomplete=True)
-            )
-            return e.Use(self.value(whole), call)
-        if parent.type in ("call_expression", "new_expression") and whole == first_part(parent):
-            call = self.call(parent)
-            if node.type == "super" and call:
-                return e.Use(call.callee, call)
-            return e.Use(self.value(whole), call)
-        return None if node.type == "super" else e.Use(self.value(whole))
-
-    def destructured(self, pattern: Node | None) -> e.Expr:
-        """The value that a pattern takes apart."""
+    def documented_type(self, node: Node) -> e.Expr:
+        """The type that a comment gives to what follows it."""
         return None
 
-    def context(self, node: Node) -> e.Expr:
-        """The type that is wanted where a function or an object literal stands."""
-        parent = node.parent
-        if parent is None:
-            return None
-        match parent.type:
-            case "arguments":
-                call = self.call(parent.parent)
-                return call and e.Expected(call, parts(parent).index(node))
-            case "variable_declarator" | "public_field_definition" | "required_parameter":
-                return self.type(parent.child_by_field_name("type"))
-            case "assignment_expression":
-                return self.value(parent.child_by_field_name("left"))
-            case "as_expression" | "satisfies_expression" if len(parts(parent)) > 1:
-                return self.type(parts(parent)[-1])
-            case "pair" if parent.parent:
-                return e.Member(self.context(parent.parent), self.text(first_part(parent)), VALUE)
-            case "object":
-                name = self.text(node.child_by_field_name("name"))
-                return e.Member(self.context(parent), name, VALUE)
-            case "jsx_attribute":
-                name = self.text(first_part(parent))
-                return e.Member(self._properties(parent.parent), name, VALUE)
-            case "array":
-                return element(self.context(parent))
-            case "member_expression" if node.type == "array" and parent.parent:
-                keeps_items = self.text(parts(parent)[-1]) in _KEEP_THEIR_ITEMS
-                return self.context(parent.parent) if keeps_items else None
-            case "return_statement" | "arrow_function":
-                inside = self.unit.scope_at(node.start_byte - 1)
-                function = inside.nearest("function")
-                return (
-                    awaited(function.type or e.SignaturePart(function.value)) if function else None
-                )
-            case "ternary_expression" | "binary_expression" | "as_expression":
-                return self.context(parent)
-        return self.context(parent) if parent.type in _WRAPPERS else None
+    def tested(self, node: Node | None) -> e.Expr:
+        if node is None or node.type != "member_expression":
+            return self.value(node)
+        offset, path = node.start_byte, self.path_of(node)
+        tests = [
+            test
+            for scope in self.unit.scope_at(offset).outwards()
+            for test in scope.narrowings
+            if test.name == path and test.start <= offset < test.end
+        ]
+        tests.sort(key=lambda test: test.start)
+        return o.Narrowed(self.value(node), [t.type for t in tests]) if tests else self.value(node)
 
-    def _properties(self, tag: Node | None) -> e.Expr:
-        component = self.value(tag and tag.child_by_field_name("name"))
-        explicit = [*map(self.type, parts(tag and tag.child_by_field_name("type_arguments")))]
-        call = e.Call(component, type_arguments=explicit, is_incomplete=True)
-        return e.First([e.Expected(call, 0), e.Member(call, "props", VALUE)])
+    def path_of(self, node: Node) -> str:
+        """The text by which tests of `a.b` and of `a?.b` are known."""
+        return self.text(node).replace("?.", ".") if node.end_byte - node.start_byte < 200 else ""
 
-    def _copied_type(self, node: Node) -> Node | None:
-        """The `T` of `{ [K in keyof T]: T[K] }`, which has just the members of `T`."""
-        signature = first_part(node)
-        clause = part_of_type(signature, "mapped_type_clause")
-        if signature is None or clause is None or clause.child_by_field_name("alias"):
-            return None
-        keys = clause.child_by_field_name("type")
-        if keys is None or keys.type != "index_type_query":
-            return None
-        source, key = first_part(keys), self.text(clause.child_by_field_name("name"))
-        value = self.text(first_part(signature.child_by_field_name("type")))
-        return source if value == f"{self.text(source)}[{key}]" else None
+    def own_module(self) -> e.Expr:
+        return e.Computed(partial(module_of, self.unit))
+
+    def _constant(self, node: Node) -> e.Expr:
+        text = self.text(node)
+        if node.type in ("true", "false"):
+            return o.Constant(text, "Boolean")
+        if node.type != "string":
+            return o.Constant(text, "Number")
+        return (
+            o.Constant(text[1:-1], "String") if len(text) < _MAX_CONSTANT else e.Builtin("String")
+        )
+
+    def _operation(self, node: Node) -> e.Expr:
+        operator = self.text(node.child_by_field_name("operator"))
+        if operator == "!" or operator in _COMPARISONS:
+            return e.Builtin("Boolean")
+        if node.type == "unary_expression":
+            is_negative = operator == "-" and parts(node)[0].type == "number"
+            return self._constant(node) if is_negative else None
+        sides = parts(node)[1:] if operator == "&&" else parts(node)
+        return e.Either([*map(self.later_value, sides)]) if operator in ("&&", "||", "??") else None
+
+    def _array(self, node: Node) -> e.Expr:
+        items, holder = parts(node), node.parent
+        is_plain = 0 < len(items) <= _MAX_ITEMS and all(i.type != "spread_element" for i in items)
+        objects = [item for item in items if item.type == "object"]
+        is_table = len(objects) > _SAMPLED_OBJECTS
+        if is_plain and not is_table and holder and holder.type in ("arguments", "as_expression"):
+            return e.Items([*map(self.later_value, items)])
+        # The rows of a table are alike, so a few stand for them all.
+        left_out = {row.id for row in objects[_SAMPLED_OBJECTS:]}
+        kept = [item for item in items if item.id not in left_out]
+        values = [*map(self._item, kept[:_MAX_ITEMS])]
+        each = (
+            e.Either(values)
+            if len(kept) <= _MAX_ITEMS
+            else o.Applied(o.WIDENED, [e.Either(values)])
+        )
+        return e.Builtin("Array", [each])
 
     def _item(self, node: Node) -> e.Expr:
         is_spread = node.type == "spread_element"
         return element(self.value(first_part(node))) if is_spread else self.later_value(node)
 
     def _indexed(self, owner: e.Expr, index: Node | None) -> e.Expr:
-        written, any_item = self.text(index), e.Member(owner, INDEX)
-        if index is not None and index.type == "string":
-            return e.First([e.Member(owner, written[1:-1], VALUE), any_item])
+        written, by_key = self.text(index), o.Applied(o.ITEM, [owner, self.later_value(index)])
         if index is not None and index.type in ("identifier", "member_expression"):
             # A member with a computed name is kept under the text of its key.
-            return e.First([e.Member(owner, f"[{written}]", VALUE), any_item])
-        is_place = written.isdecimal() and len(written) < 4
-        return e.Item(owner, int(written), any_item) if is_place else any_item
+            return e.First([e.Member(owner, f"[{written}]", VALUE), by_key])
+        return by_key
 
     def _call(self, node: Node) -> e.Expr:
         function, listed = parts(node)[0], node.child_by_field_name("arguments")
         given = parts(listed) if listed is not None and listed.type == "arguments" else []
         if self.text(function) in ("require", "import") and given and given[0].type == "string":
-            return self.module(given[0])
+            is_awaited = (
+                function.type == "import" and node.parent and node.parent.type != "type_query"
+            )
+            module = self.module(given[0])
+            return e.Builtin("Promise", [module]) if is_awaited else module
         callee, constructs = self.value(function), node.type == "new_expression"
         if function.type == "super" and (owner := self.around(node, "class")):
             callee, constructs = e.ClassOf(next(iter(owner.bases), None)), True
@@ -302,5 +201,11 @@ class Lowering(Binder):
             self.value(part) if part.type in FUNCTIONS else self.later_value(part) for part in given
         ]
         explicit = [self.type(part) for part in parts(node.child_by_field_name("type_arguments"))]
-        is_incomplete = any(part.type == "spread_element" for part in given)
+        is_tagged = listed is not None and listed.type == "template_string"
+        is_incomplete = is_tagged or any(part.type == "spread_element" for part in given)
         return e.Call(callee, arguments, {}, explicit, constructs, is_incomplete)
+
+
+def module_of(unit: SourceUnit, resolver: Resolver) -> Resolution:
+    """What `module.exports` is, inside the module itself."""
+    return resolver.modules.imported_module(resolver.modules.module_of(unit))

@@ -46,6 +46,12 @@ def homes(package: str, folder: str, layout: Layout) -> list[str]:
     return sorted(found, key=lambda home: not folder.startswith(home))
 
 
+def package_folders(layout: Layout) -> list[str]:
+    """The root, and the folders of the project's own packages."""
+    packages = layout.memoize("web packages", lambda: _packages(layout))
+    return sorted({"", *(folder for folders in packages.values() for folder in folders)})
+
+
 def exported(home: str, inner: str, layout: Layout) -> list[str]:
     """The files that a package's `exports` give for a path inside it."""
     exports = document(join(home, "package.json"), layout).get("exports")
@@ -57,12 +63,17 @@ def exported(home: str, inner: str, layout: Layout) -> list[str]:
 def in_packages(name: str, folder: str, layout: Layout) -> Iterator[str]:
     """The places where an import of one of the project's packages may lead."""
     package, inner = split_package(name)
-    for home in homes(package, folder, layout):
-        manifest = document(join(home, "package.json"), layout)
-        fields = [] if inner else [manifest.get(key) for key in ("source", "module", "main")]
-        for entry in (*exported(home, inner, layout), *texts(fields)):
-            yield from sources_of(entry, home, layout)
-        yield from (join(home, "src", inner), join(home, inner))
+    for home in homes(package, folder, layout) if package else ():
+        yield from in_package(home, inner, layout)
+
+
+def in_package(home: str, inner: str, layout: Layout) -> Iterator[str]:
+    """The places that a path inside one of the project's packages may mean."""
+    manifest = document(join(home, "package.json"), layout)
+    fields = [] if inner else [manifest.get(key) for key in ("source", "module", "main", "types")]
+    for entry in (*exported(home, inner, layout), *texts(fields)):
+        yield from sources_of(entry, home, layout)
+    yield from (join(home, "src", inner), join(home, inner))
 
 
 def sources_of(entry: str, home: str, layout: Layout) -> Iterator[str]:
@@ -89,7 +100,7 @@ def _packages(layout: Layout) -> dict[str, list[str]]:
     for folder in sorted(folders):
         is_inside_sources = "/src/" in f"/{folder}/" and basename(folder) != "src"
         manifest = {} if is_inside_sources else document(join(folder, "package.json"), layout)
-        for name in texts(manifest.get("name")):
+        for name in texts(manifest.get("name")) or [""] * bool(manifest):
             packages.setdefault(name, []).append(folder)
     return packages
 

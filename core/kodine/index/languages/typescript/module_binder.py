@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from tree_sitter import Node
 
 from kodine.index.languages.typescript.class_binder import ClassBinder
 from kodine.index.languages.typescript.lowering import FUNCTIONS
+from kodine.index.resolver.resolver import Resolver
+from kodine.index.resolver.values import External, Resolution
 from kodine.index.syntax import declarations as d
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.binder import first_part, part_of_type, parts
@@ -32,6 +36,9 @@ class ModuleBinder(ClassBinder):
         self.inside(self.unit.root, self.unit.scope)
         if any(found.kind == "import" for found in self.unit.declared.values()):
             self._exports()
+        for definition in self.read_comments():
+            if self.unit.exports is not self.unit.scope and definition.parent is self.unit.scope:
+                self.unit.exports.names.setdefault(definition.name, []).append(definition)
 
     def _exports(self) -> Scope:
         """Asking for them makes the file a module."""
@@ -68,8 +75,21 @@ class ModuleBinder(ClassBinder):
                 self.declare_import(scope, token, whole, value, original)
 
     def _export(self, node: Node, scope: Scope) -> None:
-        is_top = scope is self.unit.scope
-        exports = self._exports() if is_top else Scope("module", None, 0, 0, None)
+        if part_of_type(node, "namespace") and not node.child_by_field_name("declaration"):
+            return
+        if scope is self.unit.scope:
+            self._export_into(self._exports(), node, scope)
+            return
+        # What a namespace passes on is not in scope inside it, so it gets keys that are no names.
+        exports = Scope("module", None, 0, 0, None)
+        self._export_into(exports, node, scope)
+        scope.wildcards = [*scope.wildcards, *exports.wildcards]
+        for name, exported in exports.names.items():
+            for passed_on in (found for found in exported if found.parent is exports):
+                passed_on.parent = scope
+                scope.names.setdefault(f"export {name}", []).append(passed_on)
+
+    def _export_into(self, exports: Scope, node: Node, scope: Scope) -> None:
         source = node.child_by_field_name("source")
         module = source and self.module(source)
         keyword = part_of_type(node, "default", "=")
@@ -82,6 +102,9 @@ class ModuleBinder(ClassBinder):
             exports.wildcards = [*exports.wildcards, module]
         elif declaration := node.child_by_field_name("declaration"):
             for found in self._declarations(declaration, scope):
+                if keyword is None and self.text(declaration).startswith("default "):
+                    # See `repairs`, which shows the grammar a name that is not there.
+                    found.name = _DEFAULT
                 found.traits |= d.PUBLIC
                 if found.node == declaration:
                     found.place(found.token, node)
@@ -91,7 +114,7 @@ class ModuleBinder(ClassBinder):
                     value = self.name(found.token)
                     self.declare_import(exports, keyword, node, value, found.name, exported_as)
         elif keyword is not None and parts(node):
-            self._export_value(exported_as, keyword, parts(node)[-1], node, scope)
+            self._export_value(exported_as, keyword, parts(node)[-1], node, scope, exports)
 
     def _declarations(self, node: Node, scope: Scope) -> list[Declaration]:
         if node.type == "ambient_declaration":
@@ -99,14 +122,22 @@ class ModuleBinder(ClassBinder):
         declared = self.handlers.get(node.type, self.inside)(node, scope)
         return declared if isinstance(declared, list) else []
 
-    def _export_value(self, name: str, token: Node, value: Node, whole: Node, scope: Scope) -> None:
-        exports = self._exports()
+    def _export_value(
+        self,
+        name: str,
+        token: Node,
+        value: Node,
+        whole: Node,
+        scope: Scope,
+        exports: Scope | None = None,
+    ) -> None:
+        exports = exports or self._exports()
         if value.type in ("identifier", "shorthand_property_identifier"):
             self.declare_import(
                 exports, token, whole, self.name(value, ANY), self.text(value), name
             )
             return
-        if imported := self.required(value):
+        if name == WHOLE and (imported := self.required(value)):
             self.declare_import(exports, token, whole, imported, name=name)
             return
         own_name = (
@@ -114,6 +145,11 @@ class ModuleBinder(ClassBinder):
         )
         holder = self.declare(exports, token, "variable", whole, name=name, traits=d.PUBLIC)
         holder.value, holder.parent = self.later_value(value), scope
+        if value.type == "member_expression" or self.required(value):
+            holder.also = e.Computed(partial(passed_on, holder.value))
+            if value.type == "member_expression" and self.text(parts(value)[-1]) != name:
+                holder.original = self.text(parts(value)[-1])
+                self.unit.renamings.append(holder)
         if own_name is not None and name in (_DEFAULT, WHOLE):
             holder.name = self.text(own_name)
             holder.place(own_name, whole)
@@ -132,8 +168,10 @@ class ModuleBinder(ClassBinder):
             if self.text(owner) in ("exports", "module.exports"):
                 self._export_value(self.text(name), name, right, node, scope)
                 return
-            if self.is_untyped and (member := self._assigned_member(owner, name, node, scope)):
-                member.value = self.later_value(right)
+            member = self._assigned_member(owner, name, node, scope) if self.is_untyped else None
+            if member := member or self._added_member(owner, name, right, node, scope):
+                member.value = self.changing_value(right)
+                member.type = None if right.type in FUNCTIONS else self.documented_type(node)
                 self.initialise(member, right, scope)
                 return
         elif left is not None and left.type == "identifier" and right is not None:
@@ -151,7 +189,7 @@ class ModuleBinder(ClassBinder):
                     and variable.kind == "local"
                     and outer.nearest("function") is scope.nearest("function")
                 ):
-                    variable.value = self.later_value(value)
+                    variable.value = self.changing_value(value)
                 return
 
     def _export_whole(self, token: Node, value: Node, whole: Node, scope: Scope) -> None:
@@ -171,6 +209,44 @@ class ModuleBinder(ClassBinder):
             else:
                 held = entry.child_by_field_name("value") or entry
                 self._export_value(self.text(key), key, held, entry, scope)
+
+    def _added_member(
+        self, owner: Node, name: Node, value: Node, whole: Node, scope: Scope
+    ) -> Declaration | None:
+        """The member that `a.x = ...` adds to a function, or in JavaScript to an object too."""
+        holder = self._holder_named(owner, scope)
+        if holder is None or (holder.type is not None and holder.kind != "function"):
+            return None
+        traits = d.ASSIGNED if value.type in FUNCTIONS else d.ASSIGNED | d.UNLISTED
+        if holder.kind == "function":
+            if holder.parent is not scope or self.text(name) == "prototype":
+                return None
+            key = f"{holder.name}.{self.text(name)}"
+            member = self.declare(
+                scope, name, "field", whole, name=key, traits=traits & ~d.ASSIGNED
+            )
+            member.name, member.receiver = self.text(name), e.Declared(holder)
+            member.receiver_name = holder.name
+            return member
+        made = holder if holder.kind == "class" else self._literal_in(holder)
+        if not self.is_untyped or made is None or made.scope is None:
+            return None
+        members = made.scope.fill()
+        if any(not found.traits & d.ASSIGNED for found in members.names.get(self.text(name), ())):
+            return None
+        traits |= d.STATIC if made.node_type != "object" else 0
+        return self.declare(members, name, "field", whole, space=VALUE, traits=traits)
+
+    def _holder_named(self, node: Node, scope: Scope) -> Declaration | None:
+        """The declaration that a plain name refers to, as far as the file has been read."""
+        outwards = scope.outwards() if node.type == "identifier" else ()
+        named = (outer.names.get(self.text(node)) for outer in outwards if outer.kind != "class")
+        return next((found[0] for found in named if found), None)
+
+    def _literal_in(self, variable: Declaration) -> Declaration | None:
+        declarator = variable.token.parent if variable.kind in ("variable", "local") else None
+        value = declarator and declarator.child_by_field_name("value")
+        return self._anonymous.get(value.id) if value and value.type == "object" else None
 
     def _assigned_member(
         self, owner: Node, name: Node, whole: Node, scope: Scope
@@ -193,3 +269,13 @@ class ModuleBinder(ClassBinder):
             member.receiver_name = self.text(first_part(owner))
         self.unit.detached.setdefault(member.name, []).append(member)
         return member
+
+
+def passed_on(value: e.Expr, resolver: Resolver) -> Resolution:
+    """The function or class that an export such as `{ stop: server.close }` gives another name."""
+    named = resolver.names.resolution(value)
+    kept = named.keeping(lambda found: found.kind in (*d.CALLABLE_KINDS, *d.CLASS_KINDS))
+    if kept.found and not named.is_guess:
+        return Resolution(kept.found)
+    # Any other value makes the export a symbol of its own, and that is beyond doubt.
+    return Resolution(values=(External("", is_standard=True),))

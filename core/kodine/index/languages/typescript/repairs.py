@@ -1,22 +1,107 @@
-"""Rewrites valid TypeScript that the grammar refuses, and keeps every offset as it is."""
+"""Rewrites valid TypeScript that the grammar refuses, and keeps every offset as it is.
+
+Only the parser sees the result. The binder reads all names from the real text.
+"""
 
 import re
+from collections.abc import Callable
 
-_REFUSED = re.compile(
-    # With no semicolon before it, a generic call signature reads as type arguments.
-    rb"[\w>\])}](?:[ \t\r]*(?://.*|/\*(?:[^*]|\*(?!/))*+\*/)?\n)++[ \t]*(?P<signature>[ \t])<\w"
-    rb"|[<,]\s*+(?P<variance>in out|in|out) (?=[A-Z])"
-    rb"|export (?P<type_only>type) \*"
-    rb"|\((?P<parameter>any|string|number|boolean|symbol|object)\) =>"
+from tree_sitter import Node, Tree
+
+from kodine.index.syntax.scoped_binder import blanked
+
+IMPORT_TYPE = re.compile(rb"""import\(\s?(?:"[^"\n]*"|'[^'\n]*')\s?\)""")
+_COMMENT = rb"(?://.*|/\*(?:[^*]|\*(?!/))*+\*/)"
+_MODIFIER = rb"(?:static|override|abstract|declare|public|private|protected)"
+
+_Filler = Callable[[bytes], bytes]
+
+
+def _name(text: bytes) -> bytes:
+    return b"_" * len(text)
+
+
+def _as(word: bytes) -> _Filler:
+    return lambda text: word.ljust(len(text))
+
+
+_REPAIRS: list[tuple[re.Pattern[bytes], _Filler]] = [
+    (re.compile(pattern, re.MULTILINE), filler)
+    for pattern, filler in (
+        (rb"[<,]\s*+(in out|in|out) (?=[A-Z])", blanked),
+        (rb"export (type) \*", blanked),
+        (rb"import (defer) \*", blanked),
+        (rb"export import (type) ", blanked),
+        (rb"import (type) from\s*+[\"']", _name),
+        (rb"\((any|string|number|boolean|symbol|object)\) =>", _name),
+        (rb"[:<|&] ?(any|string|number|boolean|symbol|object)\.[A-Za-z]", _name),
+        # A type may go on from `import("a")`, which the grammar takes only for a call.
+        (rb"(%s)\.(?!then\b|catch\b|finally\b)" % IMPORT_TYPE.pattern, _name),
+        (rb"typeof (%s)" % IMPORT_TYPE.pattern, _name),
+        (rb"from\s*+[\"'][^\"'\n]*+[\"'][ \t]*+((?:with|assert)\s*+\{[^{}]*+\})", blanked),
+        (rb"^[ \t]*+(global)[ \t]*+\{", blanked),
+        # A tagged template may hold any escape.
+        (rb"\\(u(?![0-9a-fA-F]{4}|\{[0-9a-fA-F]+\})|x(?![0-9a-fA-F]{2}))", _name),
+        (rb"for\s*+(?:await\s*+)?\(((?:await )?using) \w+ of\b", _as(b"const")),
+        (rb"%s (accessor) (?=[\w#\[])" % _MODIFIER, blanked),
+        (rb"\b(abstract) override ", blanked),
+        (rb"\babstract (?:readonly )?(override) ", blanked),
+        (rb"@[\w$.]+(!)", blanked),
+    )
+]
+# With no semicolon before it, a generic call signature reads as type arguments.
+_SIGNATURE = re.compile(rb"[\w>\])}](?:[ \t\r]*%s?\n)++[ \t]*([ \t])<\w" % _COMMENT)
+_DEFAULT_SIGNATURE = re.compile(
+    rb"^[ \t]*+(export default (?:async )?function ?)(?=[(<].*;[ \t\r]*$)(?!.*\)\s*\{)",
+    re.MULTILINE,
 )
-_FILLERS = {"signature": b";", "variance": b" ", "type_only": b" ", "parameter": b"_"}
+_AMPERSAND = re.compile(rb"&")
 
 
-def repaired(source: bytes, has_markup: bool) -> bytes:
+def parse_leniently(source: bytes, has_markup: bool, parser: Callable[[bytes], Tree]) -> Tree:
+    """The tree of the source, or that of its repaired text if that has fewer errors."""
+    tree = parser(source)
+    if not tree.root_node.has_error:
+        return tree
     shown = bytearray(source)
-    for found in _REFUSED.finditer(source):
-        kind = found.lastgroup or ""
-        if not (has_markup and kind == "signature"):
-            start, end = found.span(kind)
-            shown[start:end] = _FILLERS[kind] * (end - start)
-    return bytes(shown)
+    repairs = [*_REPAIRS, (_DEFAULT_SIGNATURE, _nameless_signature)]
+    for pattern, filler in repairs if has_markup else [*repairs, (_SIGNATURE, _as(b";"))]:
+        for found in pattern.finditer(source):
+            shown[found.start(1) : found.end(1)] = filler(found[1])
+    if has_markup and b"&" in source:
+        _hide_ampersands_in_text(shown, parser)
+    if shown == source:
+        return tree
+    second = parser(bytes(shown))
+    return second if _damage(second.root_node) < _damage(tree.root_node) else tree
+
+
+def _nameless_signature(text: bytes) -> bytes:
+    """The grammar wants a name for a function with no body. The binder sees what it stands for."""
+    start = text.index(b"default")
+    return b"export" + b" " * (start - 6) + b"function _".ljust(len(text) - start)
+
+
+def _hide_ampersands_in_text(shown: bytearray, parser: Callable[[bytes], Tree]) -> None:
+    """The grammar wants each `&` in JSX text to start an entity.
+
+    A `|` is valid wherever `&` is an operator, so a parse with all of them swapped finds the text.
+    """
+    root = parser(bytes(shown).replace(b"&", b"|")).root_node
+    for offset in [found.start() for found in _AMPERSAND.finditer(shown)]:
+        token = root.descendant_for_byte_range(offset, offset + 1)
+        if token is not None and token.type in ("jsx_text", "string_fragment"):
+            shown[offset] = ord("|")
+
+
+def _damage(root: Node) -> int:
+    """How much of a tree could not be parsed, in bytes."""
+    total, waiting = 0, [root]
+    while waiting:
+        node = waiting.pop()
+        inner = [child for child in node.children if child.has_error]
+        if node.is_error or (node.has_error and not inner):
+            total += 1 + (node.end_byte - node.start_byte) * node.is_error
+        else:
+            waiting += inner
+    return total

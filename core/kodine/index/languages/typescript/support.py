@@ -1,38 +1,41 @@
 """How TypeScript and JavaScript bind names, their complexity, and what may be dead."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import tree_sitter_typescript
 from tree_sitter import Tree
 
+from kodine.index.languages.typescript.ambient import DECLARE
 from kodine.index.languages.typescript.conventions import TypeScriptConventions
-from kodine.index.languages.typescript.lowering import CALL, CONSTRUCT
+from kodine.index.languages.typescript.frameworks.express import Express
+from kodine.index.languages.typescript.frameworks.react import React
+from kodine.index.languages.typescript.frameworks.test_blocks import TestBlocks
 from kodine.index.languages.typescript.module_binder import ModuleBinder
 from kodine.index.languages.typescript.modules import TypeScriptModules
-from kodine.index.languages.typescript.repairs import repaired
-from kodine.index.resolver.classes import Classes
+from kodine.index.languages.typescript.repairs import parse_leniently
+from kodine.index.languages.typescript.strategies import (
+    TypeScriptCalls,
+    TypeScriptClasses,
+    TypeScriptScoping,
+)
+from kodine.index.languages.typescript.types.evaluation import TypeScriptTypes
 from kodine.index.resolver.mutation import unseen_write
 from kodine.index.resolver.support import LanguageSupport
 from kodine.index.syntax.declarations import DECORATED, PRIVATE, PUBLIC, STATIC, Declaration
 
 _WITH_MARKUP = (".tsx", "js", ".jsx")
-
-
-class _Classes(Classes):
-    separate_statics = True
-    tuple_class = "Array"
-    call_member = CALL
-    construct_member = CONSTRUCT
-
-    def has_detached_members(self, owner: Declaration) -> bool:
-        return owner.unit.syntax.language.name == "JavaScript"
+_DECLARES_MODULE = re.compile(r"""declare\s+module\s+["']""")
 
 
 class TypeScriptSupport(LanguageSupport):
     binder = ModuleBinder
     modules = TypeScriptModules
-    classes = _Classes
+    scoping = TypeScriptScoping
+    classes = TypeScriptClasses
+    calls = TypeScriptCalls
+    types = TypeScriptTypes
+    frameworks = (React(), Express(), TestBlocks())
     conventions_class = TypeScriptConventions
     open_classes = True
     private_to_file = True
@@ -69,12 +72,11 @@ class TypeScriptSupport(LanguageSupport):
         return tree_sitter_typescript.language_typescript()
 
     def parse(self, path: str, source: bytes, parser: Callable[[bytes], Tree]) -> Tree:
-        tree = parser(source)
-        if tree.root_node.has_error:
-            shown = repaired(source, path.endswith(_WITH_MARKUP))
-            if shown != source and not (second := parser(shown)).root_node.has_error:
-                return second
-        return tree
+        return parse_leniently(source, path.endswith(_WITH_MARKUP), parser)
+
+    def provided_words(self, source: str) -> Iterable[str]:
+        own = [DECLARE] if _DECLARES_MODULE.search(source) else []
+        return [*own, *super().provided_words(source)]
 
     def continues(self, earlier: Declaration, later: Declaration) -> bool:
         is_same_side = not (earlier.traits ^ later.traits) & STATIC

@@ -1,0 +1,1 @@
+"""What React, Express and the test runners add to the rules of the language."""

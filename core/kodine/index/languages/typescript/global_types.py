@@ -1,0 +1,81 @@
+"""Finds the installed files that declare globals: the compiler's library, and packages of types."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from posixpath import dirname, join
+
+from kodine.index.languages.typescript import installed, manifests
+from kodine.index.resolver.layout import Layout
+from kodine.index.resolver.settings import table, texts
+from kodine.index.syntax.parsing import read_bytes
+
+_LIBRARY_FILE = re.compile(r"lib\.(?:es5|es(?:20\d\d|next)\.(?!full)[\w.]+|dom[\w.]*)\.d\.ts")
+_DECLARATION = (
+    rb"(?:(?:export|declare|abstract) )*"
+    rb"(?:var|let|const|function|class|interface|namespace|type|enum) +([\w$]+)"
+)
+_AT_TOP = re.compile(rb"\n" + _DECLARATION)
+_INSIDE = re.compile(rb"\n[ \t]+" + _DECLARATION)
+_GLOBAL_BLOCK = re.compile(rb"\n([ \t]*)(?:declare )?global \{(?s:.*?)\n\1\}")
+_MODULE = re.compile(rb"""\ndeclare module ["']([^"'\n]+)["']""")
+_IS_MODULE = re.compile(rb"\n(?:import|export)[ {]")
+_REFERENCE = re.compile(rb"""\n/// *<reference +(path|types) *= *["']([^"']+)["']""")
+_MAX_FILES = 600
+
+
+def files_declaring(name: str, layout: Layout) -> Sequence[str]:
+    """At least the files that declare a global, or under `module NAME`, an ambient module."""
+    return layout.memoize("web globals", lambda: _scan(layout)).get(name, ())
+
+
+def _scan(layout: Layout) -> dict[str, list[str]]:
+    """It reads the text alone, since parsing all these files would take many seconds."""
+    found: dict[str, list[str]] = defaultdict(list)
+    paths = list(dict.fromkeys([*_library_files(layout), *_type_packages(layout)]))
+    for path in paths:
+        data = b"\n" + (read_bytes(path) or b"")
+        names: list[bytes] = []
+        if b"global {" in data:
+            names += [
+                n for block in _GLOBAL_BLOCK.finditer(data) for n in _INSIDE.findall(block[0])
+            ]
+        if not _IS_MODULE.search(data):
+            names += [*_AT_TOP.findall(data), *(b"module " + n for n in _MODULE.findall(data))]
+        for name in dict.fromkeys(names):
+            found[name.decode(errors="replace")].append(path)
+        for kind, target in _REFERENCE.findall(data) if len(paths) < _MAX_FILES else ():
+            written = ("./" if kind == b"path" else "") + os.fsdecode(target)
+            other = installed.typed_file(written, dirname(path), layout)
+            if other is not None and other not in paths:
+                paths.append(other)
+    return dict(found)
+
+
+def _library_files(layout: Layout) -> list[str]:
+    for folder in manifests.package_folders(layout):
+        if home := installed.package_home("typescript", folder, layout):
+            with suppress(OSError):
+                names = filter(_LIBRARY_FILE.fullmatch, os.listdir(join(home, "lib")))
+                # The later editions add to what the first one declares.
+                ordered = sorted(names, key=lambda n: ("es5" not in n, "dom" in n, n.count("."), n))
+                return [join(home, "lib", name) for name in ordered]
+    return []
+
+
+def _type_packages(layout: Layout) -> Iterator[str]:
+    """The entries of the packages that the project asks for. Of each name, one version is taken."""
+    taken: set[str] = set()
+    for folder in manifests.package_folders(layout):
+        manifest = manifests.document(join(folder, "package.json"), layout)
+        options = table(
+            manifests.document(join(folder, "tsconfig.json"), layout), "compilerOptions"
+        )
+        needed = [*table(manifest, "dependencies"), *table(manifest, "devDependencies")]
+        typed = [name for name in needed if name.startswith("@types/")]
+        for name in ("@types/node", *texts(options.get("types")), *typed):
+            if name not in taken and (path := installed.typed_file(name, folder, layout)):
+                taken.add(name)
+                yield path
