@@ -176,6 +176,9 @@ def merge(resolutions: Sequence[Resolution]) -> Resolution:
         values += resolution.values
         is_incomplete |= resolution.is_incomplete
         is_guess |= resolution.is_guess
+    if is_guess and found and not any(each.is_guess and each.found for each in resolutions):
+        # One of them has no declaration to be sure of, which casts no doubt on the others'.
+        return Resolution(found, values, is_incomplete=True)
     return Resolution(found, values, is_incomplete, is_guess)
 
 

@@ -17,6 +17,10 @@ from kodine.index.syntax.unit import SourceUnit
 
 _JSX_TAGS = ("jsx_opening_element", "jsx_self_closing_element", "jsx_closing_element")
 _KEEP_THEIR_ITEMS = ("concat", "filter", "reverse", "slice", "sort", "toSorted")
+_CONSTANTS = ("string", "number", "true", "false")
+_KINDS = ("type", "kind", "status")
+"""Only under these names is a value worked out to see if it is a member of an enum."""
+_MAX_CONSTANTS = 12
 _TYPED = (
     "variable_declarator",
     "public_field_definition",
@@ -29,7 +33,10 @@ class UseLowering(Lowering):
     def __init__(self, unit: SourceUnit) -> None:
         super().__init__(unit)
         self._renderings: dict[int, e.Call] = {}
+        self._constants: dict[int, dict[str, e.Expr]] = {}
         self._contexts: dict[tuple[int, object], e.Expr] = {}
+        self._horizon: Declaration | None = None
+        """The function or object literal for which `context` is being asked."""
 
     def use(self, node: Node) -> e.Use | None:
         parent = node.parent
@@ -49,7 +56,7 @@ class UseLowering(Lowering):
             case "pair_pattern" if is_first:
                 return e.Use(e.Member(self.destructured(parent.parent), self.text(node), VALUE))
             case "jsx_attribute":
-                return e.Use(e.Member(self._props(parent.parent, "", None), self.text(node), VALUE))
+                return e.Use(self._prop(parent.parent, self.text(node), "", None))
             case "member_expression" if not is_first and _is_import_type(parent):
                 return e.Use(self.type_name(parent))
             case "member_expression" if not is_first:
@@ -88,18 +95,18 @@ class UseLowering(Lowering):
 
     def _kept_context(self, node: Node, horizon: Declaration | None) -> e.Expr:
         if (key := (-node.id, horizon)) not in self._contexts:
-            self._contexts[key] = self.context(node, horizon)
+            outer, self._horizon = self._horizon, horizon
+            try:
+                self._contexts[key] = self.context(node)
+            finally:
+                self._horizon = outer
         return self._contexts[key]
 
-    def context(self, node: Node, horizon: Declaration | None = None) -> e.Expr:
-        """The type that is wanted where a value stands.
-
-        `horizon` is the function or object literal that asks, and may lie inside the value.
-        """
-        parent = node.parent
+    def context(self, node: Node) -> e.Expr:
+        """The type that is wanted where a value stands."""
+        parent, horizon = node.parent, self._horizon
         if parent is None:
             return None
-        outer = partial(self.context, horizon=horizon)
         match parent.type:
             case "arguments" if parent.parent and (call := self.call(parent.parent)):
                 place = parts(parent).index(node)
@@ -119,20 +126,18 @@ class UseLowering(Lowering):
                 )
                 return self.filled_member(entry.parent, name.strip("'\""), horizon)
             case "spread_element" if parent.parent and parent.parent.type in ("object", "array"):
-                return outer(parent.parent)
+                return self.context(parent.parent)
             case "jsx_attribute":
                 name = self.text(first_part(parent))
-                return e.Member(self._props(parent.parent, name, horizon), name, VALUE)
+                return self._prop(parent.parent, name, name, horizon)
             case "jsx_element":
-                return e.Member(
-                    self._props(first_part(parent), "children", horizon), "children", VALUE
-                )
+                return self._prop(first_part(parent), "children", "children", horizon)
             case "array":
-                items = outer(parent)
+                items = self.context(parent)
                 return e.Item(items, parts(parent).index(node), o.element(items))
             case "member_expression" if node.type == "array" and parent.parent:
                 keeps_items = self.text(parts(parent)[-1]) in _KEEP_THEIR_ITEMS
-                return outer(parent.parent) if keeps_items else None
+                return self.context(parent.parent) if keeps_items else None
             case "return_statement" | "arrow_function":
                 function = self.unit.scope_at(node.start_byte - 1).nearest("function")
                 if function is None:
@@ -141,26 +146,40 @@ class UseLowering(Lowering):
             case "parenthesized_expression" if cast := self.documented_type(parent):
                 return cast
             case "ternary_expression" | "binary_expression" | "as_expression" | "await_expression":
-                return outer(parent)
-        return outer(parent) if parent.type in WRAPPERS else None
+                return self.context(parent)
+        return self.context(parent) if parent.type in WRAPPERS else None
 
     def filled_member(self, literal: Node | None, name: str, horizon: Declaration | None) -> e.Expr:
         """The member of the wanted type that a key of an object literal fills."""
         if literal is None:
             return None
         wanted = self.later_context(literal, horizon)
-        owner = self._anonymous.get(literal.id)
-        return e.Member(o.Filled(wanted, owner, name) if owner else wanted, name, VALUE)
+        return e.Member(o.Filled(wanted, self._constants_in(literal), name), name, VALUE)
 
-    def _props(self, tag: Node | None, attribute: str, horizon: Declaration | None) -> e.Expr:
-        name = tag and tag.child_by_field_name("name")
-        if tag is None or name is None:
+    def _constants_in(self, holder: Node) -> dict[str, e.Expr]:
+        """The keys or attributes whose values may tell the options of a union apart."""
+        if holder.id not in self._constants:
+            found = self._constants[holder.id] = {}
+            for entry in parts(holder)[:_MAX_CONSTANTS]:
+                name, *rest = parts(entry) if entry.type in ("pair", "jsx_attribute") else [entry]
+                value = rest[0] if rest else None
+                value = first_part(value) if value and value.type == "jsx_expression" else value
+                is_enum = value and value.type == "member_expression" and self.text(name) in _KINDS
+                if value is not None and (is_enum or value.type in _CONSTANTS):
+                    found[self.text(name)] = self.later_value(value)
+        return self._constants[holder.id]
+
+    def _prop(self, tag: Node | None, name: str, place: str, horizon: Declaration | None) -> e.Expr:
+        """The prop that an attribute fills. Nothing is inferred from the attribute `place`."""
+        component = tag and tag.child_by_field_name("name")
+        if tag is None or component is None:
             return None
-        if name.type != "member_expression" and self.text(name)[:1].islower():
-            return e.Computed(partial(element_props, self.text(name), self.unit))
-        if (key := (tag.id, (attribute, horizon))) not in self._contexts:
-            self._contexts[key] = o.Wanted(self._rendering(tag), attribute, horizon, None)
-        return self._contexts[key]
+        if component.type != "member_expression" and self.text(component)[:1].islower():
+            props = e.Computed(partial(element_props, self.text(component), self.unit))
+            return e.Member(props, name, VALUE)
+        if (key := (tag.id, (place, horizon))) not in self._contexts:
+            self._contexts[key] = o.Wanted(self._rendering(tag), place, horizon, None)
+        return e.Member(o.Filled(self._contexts[key], self._constants_in(tag), name), name, VALUE)
 
     def _rendering(self, tag: Node) -> e.Call:
         """A JSX element is a call of its component, with its attributes as keywords."""

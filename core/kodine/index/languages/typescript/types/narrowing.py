@@ -7,7 +7,6 @@ from kodine.index.languages.typescript.types.members import is_present
 from kodine.index.languages.typescript.types.operators import (
     ALL,
     Applied,
-    Constant,
     Filled,
     Test,
 )
@@ -26,8 +25,6 @@ from kodine.index.resolver.values import (
 from kodine.index.syntax import expressions as e
 
 _CLASSES_BY_WORD = {"string": "String", "number": "Number", "boolean": "Boolean"}
-_USUAL_DISCRIMINANTS = ("type", "kind", "status")
-"""Only under these names is a key's value worked out, in case it is a member of an enum."""
 
 
 class Narrowing(Reduction):
@@ -149,14 +146,13 @@ class Narrowing(Reduction):
 
     def filled_options(self, key: Filled) -> Value:
         context = self.resolver.evaluate(key.context)
-        choices = options(context)
-        if len(choices) < 2:
+        if not isinstance(context, Union):
             return context
-        for name, member in self.declared_members(key.literal).items():
-            value = member.value.make() if isinstance(member.value, e.Lazy) else member.value
-            is_constant = isinstance(value, Constant | e.Member) and member.owner is key.literal
-            if is_constant and (isinstance(value, Constant) or name in _USUAL_DISCRIMINANTS):
-                test = Test("equals", True, name, [value])
-                choices = options(self._passing(union(choices), test))
-        having = [c for c in choices if c is None or is_present(self.member(c, key.name))]
-        return union(having or choices)
+        for name, value in key.constants.items():
+            context = self._passing(context, Test("equals", True, name, [value]))
+        having = [c for c in options(context) if c is None or self._can_hold(c, key.name)]
+        return union(having) if having else context
+
+    def _can_hold(self, value: Value, name: str) -> bool:
+        member = self.member(value, name)
+        return is_present(member) and self.reduce(self.resolver.value_of(member)) is not NEVER

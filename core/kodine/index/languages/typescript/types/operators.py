@@ -1,6 +1,6 @@
 """The expressions that TypeScript adds to the shared ones."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -116,10 +116,11 @@ class Wanted(Operator):
 
 @dataclass(slots=True, eq=False)
 class Filled(Operator):
-    """Those options of the type `context` of which an object literal's key may fill a member."""
+    """Those options of the type `context` of which a key or an attribute may fill a member."""
 
     context: Expr
-    literal: Declaration
+    constants: Mapping[str, Expr]
+    """The keys beside it that have a constant value."""
     name: str
 
 
