@@ -477,7 +477,7 @@ LANGUAGES = {
 def test_the_table_has_every_language():
     from kodine.index.languages import LANGUAGES as indexed
 
-    assert set(LANGUAGES) == {language.name for language in indexed}
+    assert set(LANGUAGES) == {each.name for each in indexed if not each.is_read_by_name}
 
 
 @pytest.mark.parametrize("case", CASES)

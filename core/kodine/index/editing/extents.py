@@ -60,6 +60,9 @@ def extent_of(declaration: Declaration) -> Extent:
         if not above.is_extra:
             decorators.insert(0, first := above)
         above = above.prev_sibling
+    # A grammar may put the body beside the signature.
+    while node.end_byte < declaration.end and node.next_sibling is not None:
+        node = node.next_sibling
     source = unit.source
     end = node.start_byte + len(source.data[node.start_byte : node.end_byte].rstrip())
     if semicolon := _TERMINATOR.match(source.data, end):

@@ -57,7 +57,9 @@ def _lines_in_strings(text: str, unit: SourceUnit) -> set[int]:
         first, last = node.start_point[0], node.end_point[0]
         if first == last:
             continue
-        if "string" not in node.type or "concatenated" in node.type:
+        if node.type == "heredoc_body":
+            found.update(range(first + (node.start_point[1] > 0), last + 1))
+        elif "string" not in node.type or "concatenated" in node.type:
             waiting += node.named_children
         elif node.parent is None or node.parent.type != "expression_statement":
             found.update(range(first + 1, last + 1))

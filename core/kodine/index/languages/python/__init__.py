@@ -2,7 +2,7 @@
 
 import sys
 
-from kodine.index.syntax.language import Language
+from kodine.index.syntax.language import Language, dotted_path
 
 
 def _definition_pattern(name: str) -> str:
@@ -19,7 +19,7 @@ def _definition_pattern(name: str) -> str:
 
 
 def _module_path(path: str) -> str:
-    return path.rpartition(".")[0].removesuffix("/__init__").replace("/", ".")
+    return dotted_path(path).removesuffix(".__init__")
 
 
 PYTHON = Language(
