@@ -142,6 +142,13 @@ async def test_types_flow_through_a_vue_template(code):
     assert "Page" in (await code.call("trace_call_chains", symbol="save")).text
 
 
+async def test_a_component_is_found_under_any_spelling(code):
+    code.write(VUE)
+    assert await code.names("find_symbols", name="user-card") == ["UserCard"]
+    assert await hits(code, symbol="UserCard") == exact("Page.vue", 2, 3, 3, 9, 13)
+    assert await code.names("find_definition", **code.at("Page.vue", "is-busy")) == ["isBusy"]
+
+
 async def test_a_function_that_only_a_component_uses_is_not_deleted(code):
     code.write(VUE)
     assert await hits(code, symbol="useItems") == exact("Page.vue", 10, 11)

@@ -459,7 +459,17 @@ PHP = {
         (new A)->ship(); // use
     """,
 }
+
+
+def component(path):
+    """TypeScript's cases, each as the script of a component."""
+    scripts = {case: f'<script lang="ts">\n{dedent(TYPESCRIPT[case])}</script>\n' for case in CASES}
+    return TYPESCRIPT | scripts | {"user": path}
+
+
 LANGUAGES = {
+    "Vue": component("User.vue"),
+    "Svelte": component("User.svelte"),
     "Python": PYTHON,
     "TypeScript": TYPESCRIPT,
     "JavaScript": JAVASCRIPT,

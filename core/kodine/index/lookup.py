@@ -12,6 +12,7 @@ from kodine.errors import ToolError
 from kodine.index.facts import KINDS, Definition, Symbol
 from kodine.index.fuzzy_match import FuzzyMatcher
 from kodine.index.languages import SUFFIXES, language_of
+from kodine.index.languages.components import COMPONENTS
 
 if TYPE_CHECKING:
     from kodine.index.state.symbol_view import SymbolView
@@ -140,7 +141,21 @@ async def exact_matches(view: "SymbolView", name: Name, keep: Filter) -> list[Sy
         named.sort(key=lambda symbol: symbol.path in generated)
         return named if name.parameters is None else name.pick_overloads(named)
 
-    return rank() if len(found) <= _FEW else await to_thread.run_sync(rank)
+    matches = rank() if len(found) <= _FEW else await to_thread.run_sync(rank)
+    return matches or list(filter(keep, _components_named(view, name)))
+
+
+def _components_named(view: "SymbolView", name: Name) -> list[Symbol]:
+    """A component is called after its file, as `UserCard` or as `user-card`."""
+    suffixes = tuple(suffix for language in COMPONENTS for suffix in language.suffixes)
+    wanted = (name.written or name.dotted).replace("-", "").lower()
+    return [
+        Symbol(path, Definition(own, "", "module", 1, 1, 1, 1, ""))
+        for path in view.paths()
+        if path.endswith(suffixes) and (language := language_of(path))
+        if (own := language.module_path(path).rpartition(".")[2]).replace("-", "").lower() == wanted
+        if name.written == own or not name.written.isidentifier() or name.written[0].isupper()
+    ]
 
 
 def modules_named(view: "SymbolView", name: Name) -> list[Symbol]:

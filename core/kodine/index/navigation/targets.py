@@ -25,6 +25,7 @@ from kodine.workspace.text import printable
 
 _MAX_CANDIDATES = 20
 _MAX_WORDS = 200
+_DASHED_WORD = re.compile(rb"%s(?:-\w+)*" % WORD.pattern)
 
 
 class Target(NamedTuple):
@@ -193,7 +194,7 @@ def _on_line(navigator: Navigator, unit: SourceUnit, request: Request) -> Target
     words = WORD.finditer(unit.source.data, start, start + len(text.encode()))
     sigil = unit.syntax.language.sigil.encode()
     spans = [
-        (word.end() - len(bare), word.end())
+        _whole_name(unit, word.end() - len(bare), word.end())
         for word in words
         if (bare := word[0].lstrip(sigil) if sigil else word[0])
         if not request.name or bare == request.name.last.encode()
@@ -228,6 +229,13 @@ def _on_line(navigator: Navigator, unit: SourceUnit, request: Request) -> Target
     raise ToolError(f"{where} is ambiguous: {choices}. Give `symbol` or `column`.")
 
 
+def _whole_name(unit: SourceUnit, start: int, end: int) -> tuple[int, int]:
+    """A word may be only a part of a name, as `busy` is of the attribute `is-busy`."""
+    token = unit.root.descendant_for_byte_range(start, end)
+    is_name = token is not None and token.type in unit.binder.identifiers and not token.child_count
+    return token.byte_range if token and is_name else (start, end)
+
+
 def _choices(targets: Sequence[Target]) -> str:
     choices = [f"{t.name} (column {t.position[1]})" for t in targets if t.position]
     return ", ".join(choices[:_MAX_CANDIDATES])
@@ -243,7 +251,7 @@ def _names(
 
 def _target(navigator: Navigator, unit: SourceUnit, found: Occurrence) -> Target:
     assert found.resolved is not None
-    word = WORD.match(unit.source.data, found.offset)
+    word = _DASHED_WORD.match(unit.source.data, found.offset, found.node.end_byte)
     symbols = [symbol for symbol in found.resolved.symbols if not symbol.unit.is_stub]
     if not symbols and found.resolved.symbols:
         symbols = list(navigator.resolver(unit).modules.installed_for(found.resolved.symbols[0]))
