@@ -9,6 +9,7 @@ from enum import Flag, auto
 
 from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.values import (
+    NULL,
     External,
     Instance,
     Module,
@@ -101,7 +102,7 @@ def _doubts_on(
     """The doubts about a member of one receiver."""
     anything = MayBe.MEMBER | MayBe.TOP_LEVEL
     match receiver:
-        case External(is_standard=True):
+        case External(is_standard=True) if receiver != NULL:
             return MayBe.NOTHING
         case Module() | External(is_module=True):
             # With `module.exports = new Player()`, a module is an object with members.
