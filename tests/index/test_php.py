@@ -72,7 +72,7 @@ async def test_traits_enums_and_late_binding(code):
             "a.php": """
             <?php
             trait Loud { function say() {} function me() { return $this; } }
-            trait Soft { function say() {} }
+            trait Soft { function say() { $this->me(); } }  // =me
             interface Runs { function run(); }
             abstract class Base implements Runs {
                 function say() {}
@@ -86,7 +86,7 @@ async def test_traits_enums_and_late_binding(code):
                 function run() {  // =impl
                     $this->say();  // =loud
                     parent::say();  // =base
-                    static::make()->me()?->whisper();  // =alias
+                    static::make()->me()?->whisper();  // =alias =me
                     return new class extends Base { function run() {} };  // =impl =below
                 }
             }
@@ -104,6 +104,7 @@ async def test_traits_enums_and_late_binding(code):
     for label, symbol in {"loud": "Loud.say", "soft": "Soft.say", "base": "Base.say"}.items():
         await code.check(label, symbol=symbol)
     await code.check("alias", symbol="whisper")
+    await code.check("me", symbol="Loud::me")
     await code.check("big", symbol="Size::Big")
     await code.check("label", symbol="label")
     await code.check("impl", "find_implementations", symbol="Runs.run")
@@ -129,6 +130,7 @@ async def test_types_flow_through_variables_and_closures(code):
                     $this->all[0]->ship();  // =s
                     $rest[0]->ship();  // =s
                     $unknown->ship();  // ?s
+                    $this->none->ship();  // ?s
                     $x = new Item;
                     $f = function () use ($x) { $x->ship(); };  // =s
                     $g = function () { $x->ship(); };  // ?s
@@ -377,3 +379,17 @@ async def test_complexity_dead_code_and_edits(code, root):
     assert "clash" in await code.refusal("rename_symbol", symbol="A::f", new_name="IDLE")
     await code.call("edit_symbol", symbol="A::gone", action="delete")
     assert "= 1;\n\n    private function idle" in (root / "A.php").read_text()
+
+
+async def test_valid_code_is_no_syntax_error(code):
+    source = r"""<?php
+    use Shop\{Item, Other,};
+    class Enum { function __construct(final public int $size) {} }
+    enum Size {}
+    Enum::make();
+    (void) f();
+    ?><?= f(1, 2), ',' ?><?php __halt_compiler(); ( {
+    """
+    assert "syntax" not in (await code.call("write_file", path="a.php", content=source)).text
+    broken = await code.call("write_file", path="b.php", content="<?php class Enum { f( }")
+    assert "syntax" in broken.text

@@ -187,6 +187,7 @@ final class Facts extends NodeVisitorAbstract
             $node instanceof Stmt\EnumCase => $this->fields([$node], ''),
             $node instanceof Expr\New_, $node instanceof Node\Attribute => $this->construction($node),
             $node instanceof Expr\FuncCall, $node instanceof Expr\ConstFetch => $this->global($node),
+            $node instanceof Stmt\Global_ => $this->shared($node),
             $node instanceof Expr\Variable => $this->variable($node),
             $node instanceof Node\Name\FullyQualified => $this->use($node, [strtolower("$node")], 'use'),
             $node instanceof Stmt\UseUse, $node instanceof Stmt\TraitUseAdaptation => $this->optional($node, '/.+/'),
@@ -279,11 +280,19 @@ final class Facts extends NodeVisitorAbstract
         return array_merge(...array_map(fn($base) => $this->members->declarations($base, $member), $this->class()->bases));
     }
 
+    /** Which file's variable `global` gives depends on what was included, so it has no answer. */
+    private function shared(Stmt\Global_ $node): void
+    {
+        foreach (isset(end($this->frames)->id) ? $node->vars : [] as $variable) {
+            end($this->frames)->variables[$variable->name] = null;
+        }
+    }
+
     private function variable(Expr\Variable $node): void
     {
         $frame = end($this->frames);
         $this->handled[spl_object_id($node)] = true;
-        if (!is_string($name = $node->name) || $name === 'this' || !isset($frame->id)) {
+        if (!is_string($name = $node->name) || preg_match('/^(this|GLOBALS|_[A-Z]+)$/', $name) || !isset($frame->id)) {
             return;
         }
         $spot = $this->spot($offset = $node->getStartFilePos() + 1);
@@ -415,7 +424,21 @@ final class Facts extends NodeVisitorAbstract
 
 function emit(array $fact): void
 {
-    echo json_encode($fact, JSON_INVALID_UTF8_SUBSTITUTE | JSON_UNESCAPED_SLASHES), "\n";
+    $GLOBALS['facts'][] = $fact;
+}
+
+/** Of a name that is declared twice, nobody can tell which is meant, so its uses have no answer. */
+function print_facts(array $facts): void
+{
+    $repeated = array_filter(array_count_values(array_column($facts, 'id')), fn($count) => $count > 1);
+    foreach ($facts as $fact) {
+        if (array_intersect_key(array_flip($fact['targets'] ?? []), $repeated)) {
+            $fact['targets'] = null;
+        }
+        if (!isset($repeated[$fact['id'] ?? ''])) {
+            echo json_encode($fact, JSON_INVALID_UTF8_SUBSTITUTE | JSON_UNESCAPED_SLASHES), "\n";
+        }
+    }
 }
 
 /** Analyses the files, and finds other classes by the tables that Composer has written. */
@@ -463,3 +486,4 @@ foreach ($trees as $file => $tree) {
     $walk->addVisitor(new Facts($file, file_get_contents($file), $members));
     $walk->traverse($tree);
 }
+print_facts($facts);

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from kodine.index.facts import EXTENDS
 from kodine.index.languages.php.inference import ARRAY, CLASS_STRING, is_stub_instance
 from kodine.index.languages.php.members import preferred_methods
 from kodine.index.languages.php.namespaces import CONSTANT, FUNCTION, VARIABLE
@@ -15,6 +16,7 @@ from kodine.index.resolver.values import (
     Resolution,
     Static,
     Value,
+    merge,
     options,
     substitute,
 )
@@ -46,9 +48,9 @@ class PhpClasses(Classes):
         if is_stub_instance(instance, CLASS_STRING):
             named = instance.arguments[0] if instance.arguments else None
             return resolver.names.member(named, name, space)
-        found = self._inherited(instance, name, space) or self._mixed_in(instance, name, space)
-        if found is not None:
-            return found
+        for find in (self._inherited, self._mixed_in, self._of_users):
+            if (found := find(instance, name, space)) is not None:
+                return found
         for framework in self._support.frameworks_with("missing_member"):
             spelled = f"${name}" if space == VARIABLE else name
             if space != CONSTANT and (added := framework.missing_member(value, spelled, resolver)):
@@ -100,6 +102,18 @@ class PhpClasses(Classes):
                     if (member := resolver.names.member(choice, name, space)).found:
                         return member._replace(found=tuple(_on(outer, c) for c in member.found))
         return None
+
+    def _of_users(self, instance: Instance, name: str, space: int) -> Resolution | None:
+        """A trait may count on a member of the classes that use it."""
+        trait, project = instance.of, self._resolver.project
+        if not _is_trait(trait) or trait.unit.is_library:
+            return None
+        units = filter(None, map(project.unit, project.marked(trait.name, EXTENDS)))
+        named = (user for unit in units for user in unit.classes_extending({trait.name}))
+        users = [user for user in named if trait in self.lineage(user)]
+        members = [self.member_of(Instance(user), name, space) for user in users]
+        found = merge([member for member in members if member.found])
+        return found._replace(is_incomplete=True) if found.found else None
 
 
 def _is_trait(owner: Declaration) -> bool:

@@ -6,7 +6,7 @@ from tree_sitter import Node
 
 from kodine.errors import ToolError
 from kodine.index.languages.php.binder import PhpBinder
-from kodine.index.languages.php.namespaces import FUNCTION, Sort
+from kodine.index.languages.php.namespaces import CONSTANT, FUNCTION, Sort
 from kodine.index.resolver.conventions import Conventions
 from kodine.index.resolver.project import Project
 from kodine.index.syntax import expressions as e
@@ -45,15 +45,16 @@ class PhpConventions(Conventions):
         _check_capitals(name, symbol)
         if "$" in name or name.startswith("#"):
             return True
-        if symbol.space & e.VALUE:
+        if symbol.space & e.VALUE and (symbol.owner is None or "parameter" in symbol.node_type):
             return _SUPERGLOBAL.fullmatch(name) is not None
         if symbol.owner is not None:
-            return symbol.kind == "field" and name.lower() == "class"
+            return symbol.space == CONSTANT and name.lower() == "class"
         is_type = symbol.kind in CLASS_KINDS and name.lower() in (*_TYPES, "self", "parent")
         return is_type or name.lower() in _KEYWORDS
 
     def is_called_by_name(self, symbol: Declaration) -> bool:
-        return symbol.owner is not None and MAGIC_METHOD.fullmatch(symbol.name) is not None
+        fixed = MAGIC_METHOD if symbol.owner else _SUPERGLOBAL
+        return fixed.fullmatch(symbol.name) is not None
 
     def must_override(self, member: Declaration) -> bool:
         return _OVERRIDE.search(member.unit.source.between(member.start, member.offset)) is not None

@@ -13,6 +13,7 @@ from kodine.index.languages.php.classes import PhpClasses
 from kodine.index.languages.php.conventions import MAGIC_METHOD, PhpConventions
 from kodine.index.languages.php.eloquent import Eloquent
 from kodine.index.languages.php.members import CONSTRUCTOR, preferred_methods
+from kodine.index.languages.php.repairs import repaired
 from kodine.index.languages.php.scoping import PhpScoping
 from kodine.index.languages.php.symbols import Symbols
 from kodine.index.languages.php.variables import captured_names, ends_in_exit
@@ -55,7 +56,12 @@ class PhpSupport(LanguageSupport):
         return wheel.language_php_only() if is_blade(path) else wheel.language_php()
 
     def parse(self, path: str, source: bytes, parser: Callable[[bytes], Tree]) -> Tree:
-        return parse_blade(source, parser) if is_blade(path) else parser(source)
+        if is_blade(path):
+            return parse_blade(source, parser)
+        tree = parser(source)
+        if tree.root_node.has_error and (shown := repaired(source)) != source:
+            return parser(shown)
+        return tree
 
     def provided_words(self, source: str) -> Iterable[str]:
         return [*spellings.defined_words(source), *super().provided_words(source)]
