@@ -331,6 +331,9 @@ async def test_templates(code):
             "page.php": """
             <?php /** @var Shop\\Item $item */ ?>
             <p class="ship"><?= $item->ship() ?></p>  // =s
+            <?php foreach ($all as $one): $made = new Shop\\Item; ?>
+            <?= $made->ship() ?>  // =s
+            <?php endforeach ?>
             """,
             "page.blade.php": """
             <style>@media (min-width: 1px) { }</style> It's a "ship". {{-- $a->ship() --}}

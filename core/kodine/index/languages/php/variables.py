@@ -238,7 +238,7 @@ class Variables(Narrowing):
     def _foreach(self, node: Node, outer: Scope) -> None:
         if len(pieces := parts(node)) < 2:
             return
-        source, target, *body = pieces
+        source, target = pieces[:2]
         self.walk([source], outer, self.handlers)
         scope = self.open("block", outer, node)
         scope.start = source.end_byte
@@ -247,7 +247,8 @@ class Variables(Narrowing):
             self._bind(pair[0], pair[0], scope, taken(True), node.end_byte, node)
             target = pair[1]
         self._bind(target, target, scope, taken(False), node.end_byte, node)
-        self.walk(node.named_children[-len(body) :] if body else (), scope, self.handlers)
+        body = [child for child in node.named_children if child.start_byte >= target.end_byte]
+        self.walk(body, scope, self.handlers)
 
     def _catch(self, node: Node, scope: Scope) -> None:
         if variable := node.child_by_field_name("name"):
