@@ -11,29 +11,30 @@ from kodine.index.facts import DeclarationKind
 from kodine.index.languages.c import declarators as parse
 from kodine.index.languages.c import is_header
 from kodine.index.languages.c.declarators import Declarator, last_name, take_apart
+from kodine.index.languages.c.facts import MACROS
 from kodine.index.languages.c.lowering import SPECIFIERS, STAR, TAG, Lowering
+from kodine.index.languages.c.parsing.text import BODY, MacroUse
 from kodine.index.syntax import declarations as d
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.binder import first_part, part_of_type, parts
-from kodine.index.syntax.declarations import Declaration, Parameter, Scope
+from kodine.index.syntax.declarations import Declaration, Scope
 from kodine.index.syntax.expressions import METHOD, TYPE, VALUE
 from kodine.index.syntax.scoped_binder import parent_type
 from kodine.index.syntax.unit import SourceUnit
 
 CONSTRUCTOR = "<init>"
 CONVERSION = "operator"
-MACROS = ("preproc_def", "preproc_function_def")
 
 _DECLARATIONS = ("declaration", "field_declaration", "function_definition", "type_definition")
 _BLOCKS = (
     *("compound_statement", "for_statement", "for_range_loop", "catch_clause"),
     *("if_statement", "while_statement", "switch_statement"),
 )
-_DEFINE = re.compile(rb"^[ \t]*#[ \t]*define[ \t]+(\w+)", re.MULTILINE)
+_FIRST_ARGUMENT = re.compile(rb"\(\s*([A-Za-z_]\w*)\s*[,)]")
 _DEFINES = re.compile(rb"\b(?:class|struct)\s+\w+[^;(){}=]{0,200}\{")
 
 
-class CBinder(Lowering):
+class DeclarationBinder(Lowering):
     def __init__(self, unit: SourceUnit) -> None:
         super().__init__(unit)
         self._hidden: list[Node] = []
@@ -52,14 +53,6 @@ class CBinder(Lowering):
             **dict.fromkeys(_BLOCKS, self._block),
         }
 
-    def read(self) -> None:
-        # A macro belongs to the file, wherever it is defined.
-        for defined in _DEFINE.finditer(self.unit.source.data):
-            name = self.unit.root.descendant_for_byte_range(*defined.span(1))
-            if name is not None and name.parent is not None and name.parent.type in MACROS:
-                self._macro(name, name.parent)
-        super().read()
-
     def header(self, declaration: Declaration) -> tuple[int, int] | None:
         node = declaration.node
         if node.type == "preproc_function_def" and (
@@ -74,12 +67,6 @@ class CBinder(Lowering):
             own = own if own.type in SPECIFIERS else own.child_by_field_name("type") or own
         body = part_of_type(own, "field_initializer_list") or own.child_by_field_name("body")
         return node.start_byte, body.start_byte if body else node.end_byte
-
-    def _macro(self, name: Node, node: Node) -> None:
-        kind: DeclarationKind = "variable" if node.type == "preproc_def" else "function"
-        traits = d.PUBLIC if is_header(self.unit.path) else d.PRIVATE
-        macro = self.declare(self.unit.scope, name, kind, node, space=e.ANY | TAG, traits=traits)
-        macro.parameters = [Parameter("", None, is_variadic=True)]
 
     def _namespace(self, node: Node, scope: Scope) -> None:
         name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
@@ -131,6 +118,10 @@ class CBinder(Lowering):
             kind = "constructor"
         stored = CONSTRUCTOR if kind == "constructor" and not scopes else plain
         traits = self._traits(node, scope)
+        if self.is_placeholder(token):
+            kind, scopes = "local", []
+        elif self.macro_body_at(token.start_byte):
+            traits |= d.DECORATED
         declared = self.declare(
             scope, token, kind, _whole(node), name=stored, space=space, traits=traits
         )
@@ -202,11 +193,8 @@ class CBinder(Lowering):
         """Those of a plain enum belong to the scope around it as well."""
         home = scope if part_of_type(node, "class", "struct") else outer
         for constant in parts(node.child_by_field_name("body")):
-            if (
-                name := constant.child_by_field_name("name")
-                if constant.type == "enumerator"
-                else None
-            ):
+            name = constant.child_by_field_name("name")
+            if name and constant.type == "enumerator" and not self.is_placeholder(name):
                 kind: DeclarationKind = "field" if home.kind == "class" else "variable"
                 traits = d.PUBLIC | d.STATIC
                 declared = self.declare(home, name, kind, constant, space=VALUE, traits=traits)
@@ -283,11 +271,11 @@ class CBinder(Lowering):
         if name is None or listed is None or name.is_missing:
             return
         is_member = home.kind == "class" or name.type in parse.QUALIFIED
-        is_special = name.type != "identifier" or (
-            home.owner and home.owner.name == self.text(name)
-        )
-        if node.child_by_field_name("type") is None and not is_special and not self._is_old_c(name):
-            self._macro_function(node, name, listed, outer)
+        if (use := self.macro_uses.get(node.start_byte)) and use.sequel == BODY:
+            self._macro_function(node, use, listed, outer)
+            return
+        if node.child_by_field_name("type") is None and home.kind in ("function", "block"):
+            self.walk(node.children_by_field_name("body"), outer, self.handlers)
             return
         function = self._declare(home, name, "method" if is_member else "function", node, METHOD)
         outer = self._template_scope(function, outer)
@@ -297,20 +285,17 @@ class CBinder(Lowering):
             _DEFINES, node
         )
 
-    def _is_old_c(self, name: Node) -> bool:
-        return self.unit.path.endswith(".c") and self.text(name).islower()
-
-    def _macro_function(self, node: Node, name: Node, listed: Node, outer: Scope) -> None:
+    def _macro_function(self, node: Node, use: MacroUse, listed: Node, outer: Scope) -> None:
         """`TEST(Suite, name) { }`, where the first argument may be a class that the body is in."""
         body, arguments = node.child_by_field_name("body"), listed.child_by_field_name("parameters")
         if body is None or arguments is None:
             return
-        if outer.kind in ("function", "block"):
-            self._block(body, outer)
-            return
-        title = " ".join((self.text(name) + self.text(arguments)).split())
+        title = " ".join(self.unit.source.between(use.start, use.end).split())
         function = self.declare(outer, arguments, "function", node, name=title, traits=d.PUBLIC)
-        function.this_type = self.later_type(first_part(arguments)) or e.Either([])
+        function.this_type = e.Either([])
+        if first := _FIRST_ARGUMENT.match(self.code, arguments.start_byte):
+            site = e.Site(self.unit, first.start(1), facts={})
+            function.this_type = e.Type(self.mention(first[1].decode(), site, TYPE))
         scope = self.open("function", outer, node, function, partial(self._block, body))
         scope.may_define = self.holds(_DEFINES, body)
 

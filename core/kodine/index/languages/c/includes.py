@@ -2,14 +2,18 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
+from itertools import chain, islice
 
 from kodine.index.facts import PROVIDES
+from kodine.index.languages.c import SUFFIXES
 from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.namespaces import shared_folders
 from kodine.index.resolver.project import Project
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.syntax_facts import syntax_fact
 
+_MAX_INCLUDERS = 8
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*(?:include|import)\w*[ \t]*["<]([^">\n]+)', re.MULTILINE)
 
 
@@ -29,9 +33,29 @@ def seen_from(path: str, project: Project) -> frozenset[str]:
 
 def is_included(path: str, project: Project) -> bool:
     """Some projects build one source file that includes the others."""
+    return next(_includers(path, project), None) is not None
 
+
+def are_seen_together(path: str, other: str, project: Project) -> bool:
+    """Whether a file that includes the first also sees the second, at most two includes up."""
+
+    def find() -> bool:
+        nearest = list(islice(_includers(path, project), _MAX_INCLUDERS))
+        further = (outer for inner in nearest for outer in _includers(inner, project))
+        includers = chain(nearest, islice(further, _MAX_INCLUDERS))
+        return any(other in seen_from(includer, project) for includer in includers)
+
+    return project.memoize(("seen together", path, other), find)
+
+
+def providing(word: str, project: Project) -> list[str]:
+    """At least the files that have the word among their `provided_words`."""
+    return [path for path in project.marked(word, PROVIDES) if path.endswith(SUFFIXES)]
+
+
+def _includers(path: str, project: Project) -> Iterator[str]:
     stem = posixpath.basename(path).rpartition(".")[0]
-    return any(path in _included(other, project) for other in project.marked(stem, PROVIDES))
+    return (other for other in providing(stem, project) if path in _included(other, project))
 
 
 def included_names(source: str) -> list[str]:
@@ -51,6 +75,11 @@ def _included(path: str, project: Project) -> list[str]:
         return project.ask(_locate_all, "\n".join(written), path)
 
     return project.memoize(("included", path), find)
+
+
+def located(written: str, includer: str, project: Project) -> list[str]:
+    """The files that one `#include` may name."""
+    return project.ask(_locate_all, written, includer)
 
 
 def _locate_all(written: str, includer: str, layout: Layout) -> list[str]:

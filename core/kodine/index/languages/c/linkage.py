@@ -8,9 +8,12 @@ from collections.abc import Sequence
 from tree_sitter import Node
 
 from kodine.index.languages.c import SUFFIXES, is_header
-from kodine.index.languages.c.binder import CONSTRUCTOR, MACROS, inner_node
+from kodine.index.languages.c.binder import CONSTRUCTOR, inner_node
 from kodine.index.languages.c.declarators import parameter_list, take_apart
+from kodine.index.languages.c.facts import is_macro
 from kodine.index.languages.c.includes import seen_from
+from kodine.index.languages.c.macros.expansion import Expanded
+from kodine.index.languages.c.macros.uses import declared_in_sight
 from kodine.index.resolver.namespaces import definitions_of, in_namespace, nearest, outside_classes
 from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.values import Instance
@@ -19,10 +22,6 @@ from kodine.index.syntax.declarations import CALLABLE_KINDS, PRIVATE, Declaratio
 from kodine.index.syntax.syntax_facts import syntax_fact
 
 _INSIGNIFICANT = re.compile(r"\w+\s*::|\b(?:struct|class|enum|typename|register)\b|\s+")
-
-
-def is_macro(declaration: Declaration) -> bool:
-    return declaration.node_type in MACROS
 
 
 @syntax_fact(False, kinds=(*CALLABLE_KINDS, "variable"))
@@ -66,6 +65,8 @@ def spelling(function: Declaration) -> tuple[bool, tuple[str, ...]]:
 def symbols_of(key: tuple[Declaration, Resolver]) -> Sequence[Declaration]:
     declaration, resolver = key
     name = declaration.name
+    if isinstance(declaration, Expanded):
+        return _expanded_symbols(declaration, resolver)
     if declaration.kind == "namespace":
         named = in_namespace(resolver.project, declaration.container, name, SUFFIXES)
         return [d for d in named if d.kind == "namespace"] or [declaration]
@@ -83,6 +84,45 @@ def symbols_of(key: tuple[Declaration, Resolver]) -> Sequence[Declaration]:
     elif is_forward(declaration):
         return _definitions(declaration, resolver) or _first_declaration(declaration, resolver)
     return [declaration.symbol]
+
+
+def _expanded_symbols(made: Expanded, resolver: Resolver) -> Sequence[Declaration]:
+    """What a macro declares is the same as a declaration that is written out, if there is one."""
+    project = resolver.project
+    if made.kind in (*CALLABLE_KINDS, "variable") and (others := _namesakes(made, resolver)):
+        if made.kind in CALLABLE_KINDS:
+            others = (
+                _same_function(made, others)
+                if made.owner or not made.unit.path.endswith((".c", ".h"))
+                else others
+            )
+        if others:
+            own = [other for other in others if other.unit is made.unit]
+            return resolver.symbols((own or nearest(others, made.unit.path))[0])
+    written = made.unit.declaration_at(made.offset)
+    if written is not None and written.name == made.name:
+        return resolver.symbols(written)
+    if (
+        made.kind in ("function", "variable")
+        and made.owner is None
+        and made.parent.kind == "module"
+    ):
+        # One macro declares it in a header, and another defines it.
+        same = declared_in_sight(project, made.unit.path, made.name)
+        made = next(
+            (
+                d
+                for d in same
+                if isinstance(d, Expanded)
+                and d.kind == made.kind
+                and d.container == made.container
+                and spelling(d) == spelling(made)
+            ),
+            made,
+        )
+    # No summary has it, so references to it hold its offset.
+    project.files.consult("text", made.unit.path)
+    return [made]
 
 
 def _namesakes(forward: Declaration, resolver: Resolver) -> list[Declaration]:

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import re
-from functools import cached_property, partial
+from collections.abc import Callable
+from functools import partial
 
 from tree_sitter import Node
 
 from kodine.index.languages.c import declarators as parse
 from kodine.index.languages.c.declarators import QUALIFIED, TEMPLATES, last_name, take_apart
-from kodine.index.languages.c.repair import code_only
+from kodine.index.languages.c.fragments import Fragments
+from kodine.index.languages.c.macros.uses import macro_type, macro_value
+from kodine.index.languages.c.parsing.text import NAME
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.binder import first_part, part_of_type, parts
 from kodine.index.syntax.declarations import Parameter
 from kodine.index.syntax.expressions import ANY, TYPE
-from kodine.index.syntax.scoped_binder import ScopedBinder, is_field, parent_type
+from kodine.index.syntax.scoped_binder import is_field, parent_type
 
 TAG = 8
 """The name space of `struct name`."""
@@ -26,11 +29,15 @@ _NAMES = frozenset(
     {"identifier", "type_identifier", "field_identifier", "namespace_identifier", "primitive_type"}
 )
 _CASTS = frozenset({"static_cast", "dynamic_cast", "reinterpret_cast", "const_cast"})
+_WITH_MEMBERS = ("field_expression", "field_designator", "offsetof_expression")
 _MAKERS = ("make_unique", "make_shared")
 _TESTS = frozenset({"==", "!=", "<", ">", "<=", ">=", "&&", "||", "!"})
 _STRINGS = ("string_literal", "concatenated_string", "raw_string_literal")
 _LITERALS = {"char_literal": "$char", "true": "$bool", "false": "$bool"}
 _BEFORE_WORD = re.compile(r"(\.|->|##)\s*$|(?<![\w>])((?:\w+::)+)$")
+_AFTER_TAG_WORD = re.compile(r"\b(?:struct|union|enum|class)\s+$")
+_MAX_EXPANDED = 300
+_MAX_FIELDS = 64
 _AFTER_WORD = re.compile(rb"\s*(\(|##)")
 
 
@@ -38,18 +45,8 @@ def pointer_to(target: e.Expr) -> e.Expr:
     return e.Builtin(POINTER, [target])
 
 
-class Lowering(ScopedBinder):
+class Lowering(Fragments):
     identifiers = _NAMES | {"true", "false", "NULL"}
-
-    @cached_property
-    def code(self) -> bytes:
-        return code_only(self.unit.source.data)
-
-    def embedded(self, node: Node, start: int, end: int) -> Node | None:
-        """In a macro's body, and in what was hidden from the parser."""
-        is_unread = node.child_count or node.type in ("preproc_arg", "ERROR", "translation_unit")
-        is_code = is_unread and self.code[start:end] == self.unit.source.data[start:end]
-        return self.loose_word(node, start, end) if is_code else None
 
     def lower_value(self, node: Node) -> e.Expr:
         field, kind = node.child_by_field_name, node.type
@@ -63,13 +60,7 @@ class Lowering(ScopedBinder):
             case "this":
                 return self.mention("this", self.site(node))
             case "call_expression":
-                callee = field("function")
-                is_cast = callee is not None and self.text(last_name(callee)) in _CASTS
-                return (
-                    self._template_arguments(callee)[0]
-                    if callee and is_cast
-                    else self.call_at(node)
-                )
+                return self._result(node)
             case "pointer_expression" if self.text(field("operator")) == "&":
                 return pointer_to(self.later_value(field("argument")))
             case "pointer_expression" | "subscript_expression":
@@ -80,6 +71,8 @@ class Lowering(ScopedBinder):
             case "cast_expression" | "compound_literal_expression":
                 return self.type(field("type"))
             case "parenthesized_expression" | "comma_expression" | "condition_clause":
+                return self.later_value(parts(node)[-1]) if parts(node) else None
+            case "compound_statement" | "expression_statement" | "extension_expression":
                 return self.later_value(parts(node)[-1]) if parts(node) else None
             case "assignment_expression" | "update_expression":
                 return self.later_value(first_part(node))
@@ -108,9 +101,29 @@ class Lowering(ScopedBinder):
                 return pointer_to(e.Builtin("$char"))
         return e.Builtin(_LITERALS[kind]) if kind in _LITERALS else None
 
+    def _result(self, node: Node) -> e.Expr:
+        callee = node.child_by_field_name("function")
+        if callee is not None and self.text(last_name(callee)) in _CASTS:
+            return self._template_arguments(callee)[0]
+        if (
+            callee is None
+            or callee.type != "identifier"
+            or node.end_byte - node.start_byte > _MAX_EXPANDED
+        ):
+            return self.call_at(node)
+        return e.First([self.call_at(node), self._expanded(macro_value, node, node.end_byte)])
+
+    def _expanded(self, work: Callable[..., object], node: Node, end: int) -> e.Expr:
+        """What the use of a macro stands for, which takes the macros of other files to tell."""
+        return e.Computed(partial(work, self.plain_code(node.start_byte, end), self.site(node)))
+
     def lower_type(self, node: Node) -> e.Expr:
         field = node.child_by_field_name
+        if (use := self.macro_uses.get(node.start_byte)) and use.sequel == NAME:
+            return self._expanded(macro_type, node, use.end)
         match node.type:
+            case "macro_type_specifier":
+                return self._expanded(macro_type, node, node.end_byte)
             case "primitive_type" | "sized_type_specifier":
                 words = [word for word in self.text(node).split() if word != "int"] or ["int"]
                 return e.Builtin("$" + "_".join(words))
@@ -173,12 +186,12 @@ class Lowering(ScopedBinder):
         return call
 
     def use(self, node: Node) -> e.Use | None:
-        if node.start_byte in self.loose_words:
+        if self.is_loose(node):
             return self._loose_use(node)
         holder = parent_type(node)
         if holder == "preproc_params" or self.text(node) in ("int", "char", "void", "double"):
             return None
-        if holder in ("ERROR", "offsetof_expression"):
+        if holder == "ERROR":
             return self._loose_use(node)
         if is_field(node, "declarator") and self._is_in_parameters(node):
             return None
@@ -198,6 +211,12 @@ class Lowering(ScopedBinder):
         scopes, whole = parse.qualifiers(token)
         name, holder, is_scope = self.text(token), whole.parent, parse.is_qualifier(token)
         site = self.site(token, None if is_scope else self._call_of(whole))
+        if self.macro_bodies and self.macro_body_at(token.start_byte):
+            if self.is_placeholder(token):
+                return self.mention(name, self.site(token, site.call), ANY)
+            # Whoever uses the macro may have a variable or a member of this name.
+            is_member = parent_type(whole) in _WITH_MEMBERS and not is_field(whole, "argument")
+            site.qualifier = "" if is_member else "?"
         space = TYPE if is_scope or self._is_surely_type(token, whole) else ANY
         if not is_scope and parent_type(whole) in SPECIFIERS and is_field(whole, "name"):
             space = TAG
@@ -214,6 +233,8 @@ class Lowering(ScopedBinder):
             if part_of_type(holder, "->"):
                 receiver = self.implied(receiver, ARROW, token)
             return e.Member(receiver, name, ANY, site)
+        if holder.type == "offsetof_expression":
+            return e.Member(self.later_type(holder.child_by_field_name("type")), name, ANY, site)
         if holder.type == "field_designator":
             return e.Member(e.Lazy(partial(self._designated, holder)), name, ANY, site)
         if holder.type == "field_initializer":
@@ -291,7 +312,18 @@ class Lowering(ScopedBinder):
             case "initializer_pair" if designators := holder.children_by_field_name("designator"):
                 return self._place(designators[-1])
             case "initializer_list":
-                return self.implied(self._initialised(holder), ARROW, holder)
+                outer, earlier = self._initialised(holder), parts(holder)
+                earlier = earlier[: earlier.index(listed)] if len(earlier) < _MAX_FIELDS else [holder]
+                element = self.implied(outer, ARROW, holder)
+                is_counted = all(p != holder and p.type != "initializer_pair" for p in earlier)
+                return e.Item(outer, len(earlier), element) if is_counted else element
+            case "argument_list" if holder.parent and holder.parent.type == "call_expression":
+                return e.Expected(self.call_at(holder.parent), parts(holder).index(listed))
+            case "return_statement" if function := self.around(holder, "function"):
+                return function.type
+            case "field_declaration" | "optional_parameter_declaration":
+                layers = take_apart(holder.child_by_field_name("declarator")).layers
+                return self.declared_type(holder.child_by_field_name("type"), layers)
             case "compound_literal_expression" | "assignment_expression":
                 return self.value(holder)
         return None
@@ -303,19 +335,22 @@ class Lowering(ScopedBinder):
     def _loose_use(self, word: Node) -> e.Use | None:
         """With no tree to go by, the characters around the word tell what it is."""
         name, start = self.text(word), word.start_byte
-        before = _BEFORE_WORD.search(self.unit.source.between(max(0, start - 100), start))
-        following = _AFTER_WORD.match(self.code, word.end_byte)
-        around = self.unit.root.descendant_for_byte_range(start, word.end_byte)
-        taken = around and around.parent and around.parent.child_by_field_name("parameters")
-        is_parameter = (
-            taken and taken.type == "preproc_params" and name in map(self.text, parts(taken))
+        written = self.code[max(0, start - 100) : start].decode(errors="ignore")
+        before, following = (
+            _BEFORE_WORD.search(written),
+            _AFTER_WORD.match(self.code, word.end_byte),
         )
-        if is_parameter or (before and before[1] == "##") or (following and following[1] == b"##"):
+        is_pasted = (before and before[1] == "##") or (following and following[1] == b"##")
+        if is_pasted or self.is_prose(word):
             return None
+        if self.is_placeholder(word):
+            return e.Use(self.mention(name, self.site(word)))
         call = e.Call(None, is_incomplete=True) if following else None
         site = self.site(word, call, qualifier="?")
-        expression: e.Name | e.Member = self.mention(name, site, ANY | TAG)
-        if (before and before[1]) or is_field(word, "member"):
+        expression: e.Name | e.Member = self.mention(
+            name, site, TAG if _AFTER_TAG_WORD.search(written) else ANY
+        )
+        if before and before[1]:
             expression = e.Member(None, name, ANY, self.site(word, call))
         elif before:
             first, *rest = f"{before[2]}{name}".split("::")

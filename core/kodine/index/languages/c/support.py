@@ -7,17 +7,15 @@ import tree_sitter_c
 import tree_sitter_cpp
 from tree_sitter import Node, Tree
 
-from kodine.index.languages.c import includes, linkage, repair
-from kodine.index.languages.c.binder import CONSTRUCTOR, CONVERSION, CBinder, inner_node
+from kodine.index.languages.c import facts, includes, linkage
+from kodine.index.languages.c.binder import CONSTRUCTOR, CONVERSION, inner_node
+from kodine.index.languages.c.conventions import CConventions
 from kodine.index.languages.c.lowering import POINTER
-from kodine.index.languages.c.scoping import (
-    CScoping,
-    is_called,
-    is_misparsed,
-    is_specialization,
-    is_type_name,
-    used_members,
-)
+from kodine.index.languages.c.macros.binder import CBinder
+from kodine.index.languages.c.macros.expansion import Expanded
+from kodine.index.languages.c.macros.uses import declared_by, given_words
+from kodine.index.languages.c.parsing import repair
+from kodine.index.languages.c.scoping import CScoping
 from kodine.index.resolver.classes import Classes
 from kodine.index.resolver.lenient_overloads import LenientOverloads
 from kodine.index.resolver.overloads import Fit, Overloads
@@ -25,10 +23,12 @@ from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.support import LanguageSupport
 from kodine.index.resolver.values import NULL, Instance, Value
 from kodine.index.syntax.binder import part_of_type
-from kodine.index.syntax.declarations import CALLABLE_KINDS, CLASS_KINDS, Declaration
+from kodine.index.syntax.declarations import CALLABLE_KINDS, CLASS_KINDS, DECORATED, STATIC, Declaration
+from kodine.index.syntax.expressions import ANY
 from kodine.index.syntax.syntax_facts import syntax_fact
 
 _PASTED = re.compile(rb"(\w+)\s*##|##\s*(\w+)")
+_INNER_BODY = re.compile(rb"\}\s*;|#\s*el")
 _CALLED_UNSEEN = frozenset({"main", "begin", "end", "swap", "get", CONVERSION})
 
 
@@ -43,12 +43,34 @@ def _says_virtual(method: Declaration) -> bool:
     return (marked or part_of_type(inner_node(method), "virtual")) is not None
 
 
+@syntax_fact(False, kinds=("class",))
+def _has_inner_body(owner: Declaration) -> bool:
+    """Whether it holds a nameless member with a body, or fields under a condition."""
+    return _INNER_BODY.search(owner.unit.source.data, owner.start, owner.end - 2) is not None
+
+
 class _Classes(Classes):
     tuple_class = POINTER
     call_member = "operator()"
 
     def has_detached_members(self, owner: Declaration) -> bool:
         return not owner.unit.is_stub and not owner.unit.path.endswith(".c")
+
+    def declared_in(self, owner: Declaration, name: str, space: int = ANY) -> list[Declaration]:
+        if written := super().declared_in(owner, name, space):
+            return written
+        uses = [use for part in self.parts(owner) for use in facts.invocations(part)]
+        made = declared_by(self._resolver.project, owner.unit, uses, name) if uses else ()
+        return [member for member in made if member.space & space]
+
+    def positional_fields(self, owner: Declaration) -> Sequence[Declaration]:
+        """None are known where a macro, a base or a nameless union adds to them."""
+        if owner.scope is None or owner.bases or facts.invocations(owner) or _has_inner_body(owner):
+            return ()
+        members = (member for named in owner.scope.fill().names.values() for member in named)
+        fields = [m for m in members if m.kind == "field" and not m.traits & STATIC]
+        is_written = not any(map(facts.expanded_signature, fields))
+        return sorted(fields, key=lambda field: field.offset) if is_written else ()
 
     def can_override(self, member: Declaration, other: Declaration) -> bool:
         if not member.kind == other.kind == "method" or other.owner is None:
@@ -114,15 +136,16 @@ class CSupport(LanguageSupport):
     scoping = CScoping
     classes = _Classes
     overloads = _Overloads
+    conventions_class = CConventions
     has_overloads = True
     calls_construct = True
     constructor_name = CONSTRUCTOR
     has_unwritten_members = True
     declaration_facts = (
         *(linkage.is_forward, linkage.is_const, linkage.spelling, includes.written_includes),
-        *(used_members, is_specialization, _is_explicit, _says_virtual),
+        *(_is_explicit, _says_virtual, _has_inner_body, *facts.DECLARATION_FACTS),
     )
-    site_facts = (is_type_name, is_called, is_misparsed)
+    site_facts = facts.SITE_FACTS
     branch_nodes = frozenset(
         {f"{word}_statement" for word in ("if", "while", "do", "for")}
         | {"for_range_loop", "catch_clause", "conditional_expression", "case"}
@@ -133,13 +156,15 @@ class CSupport(LanguageSupport):
         return tree_sitter_c.language() if path.endswith(".c") else tree_sitter_cpp.language()
 
     def parse(self, path: str, source: bytes, parser: Callable[[bytes], Tree]) -> Tree:
-        return parser(repair.for_parser(source))
+        return repair.parse(source, path.endswith(".c"), parser)
 
     def provided_words(self, source: str) -> list[str]:
-        return includes.included_names(source)
+        return [*includes.included_names(source), *given_words(source)]
 
     def stands_for(self, declaration: Declaration, resolver: Resolver) -> Sequence[Declaration]:
-        if not declaration.is_listed or declaration.unit.is_stub:
+        if (
+            not declaration.is_listed and not isinstance(declaration, Expanded)
+        ) or declaration.unit.is_stub:
             return [declaration.symbol]
         key = declaration, resolver
         return resolver.memo.memoize(linkage.symbols_of, key, (declaration.symbol,))
@@ -148,8 +173,9 @@ class CSupport(LanguageSupport):
         """As the branches of an `#if` repeat a definition, and as a template is specialised."""
         if earlier.kind != later.kind or not later.is_listed or later.kind == "namespace":
             return False
-        if linkage.is_macro(earlier) or linkage.is_macro(later):
-            return linkage.is_macro(earlier) and linkage.is_macro(later)
+        if facts.is_macro(earlier) or facts.is_macro(later):
+            is_replaced = later.kind == "function" and facts.is_undone(earlier)
+            return facts.is_macro(earlier) and facts.is_macro(later) and not is_replaced
         if earlier.receiver or linkage.is_forward(earlier) or linkage.is_forward(later):
             return False
         if later.kind not in CALLABLE_KINDS or later.unit.path.endswith(".c"):
@@ -172,10 +198,12 @@ class CSupport(LanguageSupport):
         return super().decisions(node)
 
     def may_be_dead(self, declaration: Declaration) -> bool:
+        if declaration.traits & DECORATED:
+            return False
         name, node, unit = declaration.name, inner_node(declaration), declaration.unit
         if declaration.receiver or not name.isidentifier() or name in _CALLED_UNSEEN:
             return False
-        if linkage.is_macro(declaration):
+        if facts.is_macro(declaration):
             # It may be a switch for a header that comes after it.
             if b"include" in unit.source.data[node.end_byte :]:
                 return False

@@ -1,0 +1,72 @@
+"""Which errors of the grammar are syntax errors in C and C++, and what cannot be renamed."""
+
+import re
+
+from tree_sitter import Node
+
+from kodine.errors import ToolError
+from kodine.index.languages.c import facts
+from kodine.index.languages.c.fragments import Fragments
+from kodine.index.languages.c.parsing.repair import errors_in
+from kodine.index.resolver.conventions import Conventions, Fault
+from kodine.index.syntax.declarations import Declaration
+from kodine.index.syntax.unit import SourceUnit
+
+_TOKEN = re.compile(rb"\w+|\S")
+_VALUES = frozenset({b"NULL", b"EOF", b"TRUE", b"FALSE", b"FILE"})
+_LOOK_AROUND = 2000
+_THREE_WORDS = re.compile(rb"\w[ \t*]+[A-Za-z_]\w*[ \t]+[A-Za-z_]\w*[ \t]*[;=,()\[]")
+
+
+class CConventions(Conventions):
+    def is_called_by_name(self, symbol: Declaration) -> bool:
+        """Raises ToolError for a name that is written nowhere, since no edit could change it."""
+        if facts.is_pasted(symbol):
+            raise ToolError(
+                f"`{symbol.name}` cannot be renamed: a macro builds that name with `##`. "
+                "Change the macro's argument and the uses with edit_file."
+            )
+        return super().is_called_by_name(symbol)
+
+    def faults(self, unit: SourceUnit, changed: tuple[int, int]) -> list[Fault]:
+        """Only those that no macro can account for."""
+        found, binder = super().faults(unit, changed), facts.fragments_of(unit)
+        if not found:
+            return []
+        errors = list(errors_in(unit.root))
+        if not binder.repaired.text.is_balanced:
+            return [] if _has_unbalanced_macro(binder) else found
+        sure = [node for node in errors if not _is_beside_macro(node, binder)]
+        return [
+            fault
+            for fault in found
+            if any(node.start_point[0] < fault.line <= node.end_point[0] + 1 for node in sure)
+        ]
+
+
+def _has_unbalanced_macro(binder: Fragments) -> bool:
+    bodies = binder.replacements.values()
+    return any(body.count(b"{") != body.count(b"}") for body in bodies)
+
+
+def _is_beside_macro(error: Node, binder: Fragments) -> bool:
+    """Whether what may be a macro stands in the error, next to it, or has it as an argument."""
+    code, text, (start, end) = binder.code, binder.repaired.text, error.byte_range
+    before = _TOKEN.findall(code, max(0, start - _LOOK_AROUND), start)
+    near = [*before[-1:], *_TOKEN.findall(code, start, end)]
+    if following := _TOKEN.search(code, end):
+        # After a missing semicolon, the next line starts a statement of its own.
+        near += [following[0]] if b"\n" not in code[end : following.start()] else []
+    depth = 0
+    for at in range(len(before) - 1, 0, -1):
+        depth += (before[at] == b")") - (before[at] == b"(")
+        is_just_closed = depth == 0 and before[-1] == b")" and len(near) < _LOOK_AROUND
+        if before[at] == b"(" and (depth < 0 or is_just_closed):
+            near.append(before[at - 1])
+            depth = 0
+        elif before[at] in b";{}" and not depth:
+            break
+    line = code[code.rfind(b"\n", 0, start) + 1 : code.find(b"\n", end) % (len(code) + 1)]
+    return any(text.may_be_macro(word) and word not in _VALUES for word in near) or (
+        error.is_error and _THREE_WORDS.search(line) is not None
+    )

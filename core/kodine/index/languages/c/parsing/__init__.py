@@ -1,0 +1,1 @@
+"""Makes C and C++ fit for a grammar that has no preprocessor."""

@@ -1,0 +1,198 @@
+"""Hides from the parser what only a preprocessor could make sense of. No offset changes.
+
+The hidden words are still found by a search, and `fragments.py` reads them.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from copy import copy
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+from tree_sitter import Node, Tree
+
+from kodine.index.languages.c.parsing.gaps import bridge_gaps
+from kodine.index.languages.c.parsing.heads import Heads
+from kodine.index.languages.c.parsing.statements import KEYWORDS, hide_arguments
+from kodine.index.languages.c.parsing.text import WORD, Span, Text, code_only
+from kodine.index.syntax.scoped_binder import blanked
+
+_DIRECTIVE = re.compile(rb"^[ \t]*#[ \t]*(\w*)((?:.*\\\r?\n)*+.*)", re.MULTILINE)
+_DEFINED = re.compile(rb"[ \t]+(%s)(?!\s+\1\s*$)(?:\s*$|[^A-Za-z_]*(?<!\w)[A-Za-z_])" % WORD)
+_BEFORE_LIST = re.compile(rb"(?:[=,{]|\benum\b[^;{}()]*)\s*\{\Z")
+_KEYWORD_AS_NAME = re.compile(
+    rb"\b(?:new|class|template|private|namespace)(?=\s*(?:[;,)=.]|->))(?!\s*(?:\.\.\.|=\s*\w+\s*[,>]))"
+)
+_STATEMENT = re.compile(
+    rb"(?<=[;{}])\s*+(?!(?=%s)(?!const|void|int|char|bool|long|unsigned))[^;{}]+" % KEYWORDS
+)
+_LOOK_BACK = 300
+_MAX_ERRORS = 200
+
+
+class Directive(NamedTuple):
+    """A line that starts with `#`, and the lines that go on from it."""
+
+    word: bytes
+    start: int
+    rest: int
+    """The offset after its word."""
+    end: int
+
+
+class Repaired(NamedTuple):
+    """What was made of a file before the parser saw it."""
+
+    text: Text
+    code: bytes
+    """The file's code with nothing hidden. See `code_only`."""
+    directives: list[Directive]
+    left_out: list[Span]
+    """The branches of conditionals that the parser is not shown."""
+
+
+def parse(source: bytes, is_c: bool, parser: Callable[[bytes], Tree], base: int = 0) -> Tree:
+    """Where the first repairs leave errors, it tries bolder ones around those.
+
+    `base` is the offset at which the parser's trees place the source.
+    """
+    text = repaired(source, is_c).text
+    tree = parser(bytes(text.shown))
+    for is_thorough in (False, True):
+        if not tree.root_node.has_error or not text.is_balanced:
+            break
+        text, before = _copied(text), text.shown
+        for span in _around_errors(tree.root_node, text, base):
+            _repair_again(text, span, is_thorough)
+        if text.shown != before:
+            again = parser(bytes(text.shown))
+            tree = again if _damage(again) < _damage(tree) else tree
+    return tree
+
+
+@lru_cache(maxsize=1)
+def repaired(source: bytes, is_c: bool) -> Repaired:
+    """The latest is kept, since the binder needs it right after the parser."""
+    code = code_only(source)
+    text, found = Text(source, code, is_c=is_c), list(_DIRECTIVE.finditer(code))
+    directives = [Directive(d[1], d.start(), d.end(1), d.end()) for d in found]
+    defines = (_DEFINED.match(d[2]) for d in found if d[1] == b"define")
+    text.defined = frozenset(define[1] for define in defines if define)
+    for directive in directives:
+        _, start, _, end = directive
+        text.code[start:end] = blanked(code[start:end])
+        if directive.word == b"define":
+            # A comment would end its body, and so would a string that seems to hold one.
+            end = start + len(code[start:end].rstrip())
+            text.shown[start:end] = code[start:end]
+    hidden = list(_conditionals(found, bytes(text.code)))
+    left_out = [(start, end) for start, end in hidden if text.code[start:end].strip()]
+    for start, end in hidden:
+        text.hide(start, end)
+    text.match_brackets()
+    Heads(text).read(0, len(source))
+    for _, start, _, end in directives:
+        if text.shown[start:end].strip() and _is_in_expression(text, start):
+            text.hide(start, end)
+    for match in _KEYWORD_AS_NAME.finditer(text.code) if not is_c else ():
+        text.shown[match.start()] = ord("_")
+    return Repaired(text, code, directives, left_out)
+
+
+def _is_in_expression(text: Text, offset: int) -> bool:
+    """The grammar takes a directive only where a statement or a member may start."""
+    before = b""
+    while offset and not before:
+        start = max(0, offset - 8 * _LOOK_BACK)
+        before, offset = bytes(text.code[start:offset].rstrip()[-_LOOK_BACK:]), start
+    return before[-1:] not in b";}:{" or _BEFORE_LIST.search(before) is not None
+
+
+def errors_in(root: Node) -> Iterator[Node]:
+    """The nodes that are wrong or missing, in their order."""
+    waiting = [root]
+    while waiting:
+        node = waiting.pop()
+        inner = [child for child in node.children if child.has_error]
+        if node.is_error or not inner:
+            yield node
+        waiting += reversed(inner)
+
+
+def _damage(tree: Tree) -> int:
+    errors = errors_in(tree.root_node) if tree.root_node.has_error else ()
+    return sum(1 + node.end_byte - node.start_byte for node in errors)
+
+
+def _copied(text: Text) -> Text:
+    other = copy(text)
+    other.shown, other.code, other.macro_uses = text.shown[:], text.code[:], []
+    return other
+
+
+def _around_errors(root: Node, text: Text, base: int) -> list[Span]:
+    """The statements that have errors, each with the one before it."""
+    spans: list[Span] = []
+    for node in errors_in(root):
+        start = node.start_byte - base
+        for _ in range(2):
+            floor = max(0, start - 8 * _LOOK_BACK)
+            start = max(floor, *(text.code.rfind(sign, floor, start) for sign in b";{}"))
+        end = text.code.find(b";", node.end_byte - base) + 1 or len(text.code)
+        if spans and start <= spans[-1][1]:
+            start, end = spans[-1][0], max(end, spans.pop()[1])
+        spans.append((start, end))
+    return spans[:_MAX_ERRORS]
+
+
+def _repair_again(text: Text, span: Span, is_thorough: bool) -> None:
+    for start, end in text.bodies:
+        if (start := max(start, span[0])) < (end := min(end, span[1])):
+            for statement in list(_STATEMENT.finditer(text.code, start, end)):
+                Heads(text).variable(*statement.span())
+            hide_arguments(text, (start, end), is_thorough=is_thorough)
+    bridge_gaps(text, span)
+
+
+@dataclass
+class _Conditional:
+    start: int
+    """Of the branch that is being read."""
+    is_off: bool
+    branches: list[Span] = field(default_factory=list)
+
+
+def _conditionals(directives: list[re.Match[bytes]], code: bytes) -> Iterator[Span]:
+    """The lines of each `#if`, so that its branches follow one another as plain code.
+
+    Where they cannot, as when each opens a brace, all but the first go too.
+    """
+    open_ones: list[_Conditional] = []
+    for directive in directives:
+        word = directive[1]
+        if word.startswith(b"if"):
+            open_ones.append(_Conditional(directive.end(), directive[2].strip() == b"0"))
+        elif word.startswith((b"el", b"endif")) and open_ones:
+            conditional = open_ones[-1]
+            branch = conditional.start, directive.start()
+            if conditional.is_off:
+                yield branch
+            else:
+                conditional.branches.append(branch)
+            conditional.start, conditional.is_off = directive.end(), False
+            if word == b"endif" and len(branches := open_ones.pop().branches) > 1:
+                is_whole = all(_stands_alone(code, *branch) for branch in branches)
+                yield from () if is_whole else branches[1:]
+        else:
+            continue
+        yield directive.span()
+
+
+def _stands_alone(code: bytes, start: int, end: int) -> bool:
+    branch, before = code[start:end].strip(), code[max(0, start - _LOOK_BACK) : start].rstrip()
+    is_ended = branch.endswith((b";", b"}"))
+    if is_ended and (branch[0] in b":?.|&=<" or before.endswith((b"=", b"?", b"return"))):
+        return False
+    is_balanced = all(branch.count(a) == branch.count(b) for a, b in (b"{}", b"()"))
+    return is_balanced and branch[-1:] in b";},"
