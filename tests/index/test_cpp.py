@@ -68,3 +68,85 @@ async def test_classes_across_headers_and_sources(code):
     assert await code.names("find_callees", symbol="used") == ["geo.Shape.area"]
     assert "draw" in (await code.call("trace_call_chains", symbol="used")).text
     assert await code.names("find_dead_code", file="shape.h") == ["geo.Shape.unused"]
+
+
+async def test_a_qualifier_that_may_be_one_of_several_classes(code):
+    code.write(
+        {
+            "src/Scan.h": "struct Scan { static int count(); };\nstruct Fast { static int step(); };",
+            "src/vendor/lib/Scan.h": "struct Scan { int size; };",
+            "test/t.cpp": """
+                #include <Scan.h>
+                template <class P> int run() { return P::step(); }  // ?step
+                int main() { return run<Fast>() + Scan::count(); }  // =count
+            """,
+        }
+    )
+    await code.check("step", symbol="Fast::step")
+    await code.check("count", symbol="Scan::count")
+
+
+async def test_overloads_that_differ_in_const_and_references(code):
+    code.write(
+        {
+            "a.cpp": """
+                struct Item { int id; };
+                struct Bag {
+                  Item* begin();
+                  const Item* begin() const;
+                  void add(const Item& item);
+                  void add(Item&& item);
+                  int first() const { return begin()->id; }  // =const
+                  operator bool() const;
+                };
+                inline Bag::operator bool() const { return begin(); }  // =const
+                struct Shelf { Bag bag; };
+                void f(Bag& own, const Shelf* shelf, Item item, library::Box<Bag> box) {
+                  own.begin();  // =plain
+                  shelf->bag.begin();  // =const
+                  own.add(item);  // =copy
+                  own.add(std::move(item));  // =move
+                  own.add(box.get());  // ?copy ?move
+                }
+            """
+        }
+    )
+    places = {
+        "plain": "begin();",
+        "const": "begin() const",
+        "copy": "add(const",
+        "move": "add(Item",
+    }
+    for label, text in places.items():
+        await code.check(label, **code.at("a.cpp", text))
+
+
+async def test_types_through_aliases_member_types_and_macros(code):
+    code.write(
+        {
+            "a.cpp": """
+                struct Item { int id; };
+                struct Order { int count; Item item; };
+                template <class T> struct Result { using value_type = T; T operator*(); };
+                template <class R> typename R::value_type unwrap(R result);
+                #define TRY(variable, result) auto held = (result); variable = *held
+                #ifdef _WIN32
+                Result<Item> load() { return {}; }
+                #else
+                Result<Item> load() { return {}; }
+                #endif
+                Item f(std::function<Item(int)> make) {
+                  using Same = Item;
+                  Same().id;  // =id
+                  unwrap(load()).id;  // =id
+                  make(1).id;  // =id
+                  TRY(auto item, load());
+                  Order order = {1, {.id = 2}};  // =id
+                  return {.id = item.id};  // =id
+                }
+            """
+        }
+    )
+    await code.check("id", symbol="Item::id")
+    found = await code.call("find_definition", **code.at("a.cpp", "load()).id"))
+    assert found.data["locations"][0]["line"] == 9

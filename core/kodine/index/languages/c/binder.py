@@ -125,6 +125,7 @@ class DeclarationBinder(Lowering):
         declared = self.declare(
             scope, token, kind, _whole(node), name=stored, space=space, traits=traits
         )
+        self.prefer_native(declared)
         declared.name = plain
         if scopes:
             declared.first, declared.receiver = None, self.later_type(scopes[-1])
@@ -135,6 +136,19 @@ class DeclarationBinder(Lowering):
             declared.receiver_name = ".".join([*outer, *written])
             self.unit.detached.setdefault(plain, []).append(declared)
         return declared
+
+    def prefer_native(self, later: Declaration) -> None:
+        """Of a symbol's definitions for several platforms, that for Linux stands for them all."""
+        first, foreign = later.first, self.repaired.foreign
+        if first is None or not any(start <= first.offset < end for start, end in foreign):
+            return
+        if not any(start <= later.offset < end for start, end in foreign):
+            named = later.parent.names[later.name]
+            for other in named:
+                other.first = later if first in (other, other.first) else other.first
+            later.first = None
+            if later.kind != "local" and later.node_type not in MACROS:
+                named.insert(0, named.pop())
 
     def _template_scope(self, generic: Declaration, outer: Scope) -> Scope:
         """The scope of its template parameters, if it has any."""

@@ -13,6 +13,10 @@ from kodine.index.syntax.unit import SourceUnit
 MACROS = ("preproc_def", "preproc_function_def")
 _MACRO_KINDS = ("variable", "function")
 _USING = re.compile(rb"\busing\s[^;=]*::\s*([^\s:;]+)\s*;")
+_DECLARING = re.compile(
+    rb"\s*(?!(?:do|if|else|for|while|switch|return|goto|case)\b)[\w:<>]+(?:[\s*&]+\w|.*;)",
+    re.DOTALL,
+)
 _CALLED = re.compile(rb"\w+\s{0,40}\(")
 
 
@@ -40,9 +44,10 @@ def is_undone(macro: Declaration) -> bool:
 
 @syntax_fact(False, kinds=_MACRO_KINDS)
 def has_declarations(macro: Declaration) -> bool:
-    """Whether a macro's body consists of declarations."""
-    scope = macro.unit.scope_at(macro.offset) if is_macro(macro) else None
-    return scope is not None and scope.owner is macro and scope.kind == "block"
+    """Whether a macro that stands as a statement may declare a variable for the code after it."""
+    text = replacement(macro) or b""
+    body = text.partition(b")")[2] if text.startswith(b"(") else text
+    return _DECLARING.match(body) is not None
 
 
 @syntax_fact([], kinds=("module", *CLASS_KINDS))

@@ -58,6 +58,8 @@ def spelling(function: Declaration) -> tuple[bool, tuple[str, ...]]:
         text = re.sub(
             r"/\*.*?\*/", "", text + (source.between(name.end_byte, stop) if name else "")
         )
+        if not re.search(r"[*&\[<(]", text):
+            text = re.sub(r"\bconst\b", "", text)
         types.append(_INSIGNIFICANT.sub("", text))
     return is_const(function), tuple(types)
 
@@ -163,7 +165,7 @@ def _same_function(forward: Declaration, others: list[Declaration]) -> list[Decl
     # The types may be spelled differently. What matches no overload of this one is left.
     stored = CONSTRUCTOR if forward.kind == "constructor" else forward.name
     rivals = [d for d in forward.parent.names.get(stored, ()) if d.kind in CALLABLE_KINDS]
-    taken = set(map(spelling, rivals))
+    taken = {spelling(rival) for rival in rivals if is_forward(rival) or rival.owner}
     return [
         other
         for other in others

@@ -13,6 +13,7 @@ from kodine.index.languages.c.declarators import QUALIFIED, TEMPLATES, last_name
 from kodine.index.languages.c.fragments import Fragments
 from kodine.index.languages.c.macros.uses import macro_type, macro_value
 from kodine.index.languages.c.parsing.text import NAME
+from kodine.index.languages.c.templates import dependent_result
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.binder import first_part, part_of_type, parts
 from kodine.index.syntax.declarations import Parameter
@@ -105,13 +106,19 @@ class Lowering(Fragments):
         callee = node.child_by_field_name("function")
         if callee is not None and self.text(last_name(callee)) in _CASTS:
             return self._template_arguments(callee)[0]
+        choices: list[e.Expr] = [call := self.call_at(node)]
+        if not self.is_c:
+            choices.append(e.Computed(partial(dependent_result, call)))
+        # What is called may also be another name for a class, or a macro.
+        if callee and not self.is_c and callee.type in ("identifier", *QUALIFIED, *TEMPLATES):
+            choices.append(self.later_type(callee))
         if (
-            callee is None
-            or callee.type != "identifier"
-            or node.end_byte - node.start_byte > _MAX_EXPANDED
+            callee
+            and callee.type == "identifier"
+            and node.end_byte - node.start_byte <= _MAX_EXPANDED
         ):
-            return self.call_at(node)
-        return e.First([self.call_at(node), self._expanded(macro_value, node, node.end_byte)])
+            choices.append(self._expanded(macro_value, node, node.end_byte))
+        return e.First(choices)
 
     def _expanded(self, work: Callable[..., object], node: Node, end: int) -> e.Expr:
         """What the use of a macro stands for, which takes the macros of other files to tell."""
@@ -313,7 +320,9 @@ class Lowering(Fragments):
                 return self._place(designators[-1])
             case "initializer_list":
                 outer, earlier = self._initialised(holder), parts(holder)
-                earlier = earlier[: earlier.index(listed)] if len(earlier) < _MAX_FIELDS else [holder]
+                earlier = (
+                    earlier[: earlier.index(listed)] if len(earlier) < _MAX_FIELDS else [holder]
+                )
                 element = self.implied(outer, ARROW, holder)
                 is_counted = all(p != holder and p.type != "initializer_pair" for p in earlier)
                 return e.Item(outer, len(earlier), element) if is_counted else element

@@ -74,7 +74,8 @@ class CScoping(FileScoping):
             return chosen
         for guess in self._last_resorts():
             if guess.found:
-                return guess._replace(is_incomplete=guess.is_guess and self._is_in_doubt())
+                is_unproven = guess.is_guess or guess.declarations[0].unit.is_stub
+                return guess._replace(is_incomplete=is_unproven and self._is_in_doubt())
         return Resolution(is_incomplete=True) if self._is_in_doubt() else self._outside()
 
     def _last_resorts(self) -> Iterator[Resolution]:
@@ -156,6 +157,9 @@ class CScoping(FileScoping):
                 if self.name == instance.of.name and not own:
                     yield among([instance.of])
                 yield from (level for level in self.members(instance) if level.found)
+                if self.space == TYPE or is_type_name(self.site):
+                    bases = self.resolver.classes.lineage(instance.of)[1:]
+                    yield among([base for base in bases if base.name == self.name][:1])
         yield self._in_namespaces()
 
     def _locals_of_macros(self, scope: Scope) -> list[Declaration]:
@@ -182,6 +186,11 @@ class CScoping(FileScoping):
         if isinstance(operand, Tuple):
             left, right = operand.items
             is_number = isinstance(right, Instance) and right.of.name.startswith("$")
+            texts = [v for v in (left, right) if self.resolver.classes.library_name(v) == "string"]
+            if texts:
+                return texts[0]
+            if _is_text(left) and not is_number and self._is_cpp():
+                return None
             if pointee(left):
                 return None if pointee(right) else left
             return left if is_number and left == right else None
@@ -267,3 +276,7 @@ class CScoping(FileScoping):
                 elif owner.receiver or owner.this_type:
                     return True
         return is_misparsed(self.site)
+
+
+def _is_text(value: Value) -> bool:
+    return any(isinstance(to, Instance) and to.of.name == "$char" for to in pointee(value))

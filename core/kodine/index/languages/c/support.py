@@ -9,32 +9,32 @@ from tree_sitter import Node, Tree
 
 from kodine.index.languages.c import facts, includes, linkage
 from kodine.index.languages.c.binder import CONSTRUCTOR, CONVERSION, inner_node
+from kodine.index.languages.c.constness import type_marks
 from kodine.index.languages.c.conventions import CConventions
 from kodine.index.languages.c.lowering import POINTER
 from kodine.index.languages.c.macros.binder import CBinder
 from kodine.index.languages.c.macros.expansion import Expanded
 from kodine.index.languages.c.macros.uses import declared_by, given_words
+from kodine.index.languages.c.overloads import COverloads, is_explicit
 from kodine.index.languages.c.parsing import repair
 from kodine.index.languages.c.scoping import CScoping
 from kodine.index.resolver.classes import Classes
-from kodine.index.resolver.lenient_overloads import LenientOverloads
-from kodine.index.resolver.overloads import Fit, Overloads
 from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.support import LanguageSupport
-from kodine.index.resolver.values import NULL, Instance, Value
 from kodine.index.syntax.binder import part_of_type
-from kodine.index.syntax.declarations import CALLABLE_KINDS, CLASS_KINDS, DECORATED, STATIC, Declaration
+from kodine.index.syntax.declarations import (
+    CALLABLE_KINDS,
+    CLASS_KINDS,
+    DECORATED,
+    STATIC,
+    Declaration,
+)
 from kodine.index.syntax.expressions import ANY
 from kodine.index.syntax.syntax_facts import syntax_fact
 
 _PASTED = re.compile(rb"(\w+)\s*##|##\s*(\w+)")
 _INNER_BODY = re.compile(rb"\}\s*;|#\s*el")
 _CALLED_UNSEEN = frozenset({"main", "begin", "end", "swap", "get", CONVERSION})
-
-
-@syntax_fact(False, kinds=("constructor",))
-def _is_explicit(constructor: Declaration) -> bool:
-    return part_of_type(inner_node(constructor), "explicit_function_specifier") is not None
 
 
 @syntax_fact(False, kinds=CALLABLE_KINDS)
@@ -84,58 +84,11 @@ class _Classes(Classes):
         )
 
 
-class _BuiltInConversions(Overloads):
-    def conversion(self, given: str, wanted: str) -> Fit | None:
-        if given == wanted:
-            return None
-        if _is_number(wanted):
-            is_test = wanted == "$bool" and given in (POINTER, NULL.name)
-            return Fit.CONVERTED if _is_number(given) or is_test else Fit.NO if given else None
-        if given == "$int" and wanted == POINTER:
-            return Fit.UNSURE
-        is_text = given in (POINTER, "string", NULL.name) and wanted in ("string", "string_view")
-        return Fit.CONVERTED if is_text else None
-
-    def is_closed(self, library_class: str) -> bool:
-        return library_class.startswith("$")
-
-
-class _Overloads(LenientOverloads, _BuiltInConversions):
-    def fit(self, given: Value, wanted: Value, depth: int = 0) -> Fit:
-        if isinstance(given, Instance) and isinstance(wanted, Instance) and given != wanted:
-            if given.of.name == wanted.of.name == POINTER and _points_to_void(wanted):
-                return Fit.CONVERTED
-            if given.of.kind == "enum" and _is_number(wanted.of.name):
-                return Fit.CONVERTED
-        return super().fit(given, wanted, depth)
-
-    def may_convert(self, given: Value, wanted: Value) -> bool:
-        classes = self._resolver.classes
-        if isinstance(given, Instance) and any(
-            classes.declared_in(owner, CONVERSION) for owner in classes.lineage(given.of)
-        ):
-            return True
-        if not isinstance(wanted, Instance):
-            return True
-        if wanted.of.unit.is_stub:
-            return not self.is_closed(wanted.of.name) and wanted.of.name != "string"
-        # One declared conversion cannot lead to another.
-        plain = _BuiltInConversions(self._resolver)
-        return any(
-            len([p for p in made.opened().parameters if not p.is_optional])
-            <= 1
-            <= len(made.parameters)
-            and not _is_explicit(made)
-            and plain.fit(given, self._resolver.evaluate(made.parameters[0].type)) != Fit.NO
-            for made in classes.constructors(wanted.of)
-        )
-
-
 class CSupport(LanguageSupport):
     binder = CBinder
     scoping = CScoping
     classes = _Classes
-    overloads = _Overloads
+    overloads = COverloads
     conventions_class = CConventions
     has_overloads = True
     calls_construct = True
@@ -143,7 +96,7 @@ class CSupport(LanguageSupport):
     has_unwritten_members = True
     declaration_facts = (
         *(linkage.is_forward, linkage.is_const, linkage.spelling, includes.written_includes),
-        *(_is_explicit, _says_virtual, _has_inner_body, *facts.DECLARATION_FACTS),
+        *(type_marks, is_explicit, _says_virtual, _has_inner_body, *facts.DECLARATION_FACTS),
     )
     site_facts = facts.SITE_FACTS
     branch_nodes = frozenset(
@@ -171,6 +124,8 @@ class CSupport(LanguageSupport):
 
     def continues(self, earlier: Declaration, later: Declaration) -> bool:
         """As the branches of an `#if` repeat a definition, and as a template is specialised."""
+        if earlier.kind == later.kind == "local":
+            return True
         if earlier.kind != later.kind or not later.is_listed or later.kind == "namespace":
             return False
         if facts.is_macro(earlier) or facts.is_macro(later):
@@ -225,11 +180,3 @@ class CSupport(LanguageSupport):
         if any(word.startswith(start) if start else word.endswith(end) for start, end in pasted):
             return False
         return super().may_be_dead(declaration)
-
-
-def _is_number(library_class: str) -> bool:
-    return library_class.startswith("$") and library_class not in (POINTER, "$void")
-
-
-def _points_to_void(pointer: Instance) -> bool:
-    return any(isinstance(to, Instance) and to.of.name == "$void" for to in pointer.arguments)

@@ -18,9 +18,9 @@ from kodine.index.resolver.namespaces import (
     outside_classes,
 )
 from kodine.index.resolver.site_scoping import SiteScoping
-from kodine.index.resolver.values import NOTHING, Instance, Resolution, Value, among
+from kodine.index.resolver.values import Instance, Resolution, Value, among
 from kodine.index.syntax.declarations import CALLABLE_KINDS, CLASS_KINDS, PRIVATE, Declaration
-from kodine.index.syntax.expressions import TYPE
+from kodine.index.syntax.expressions import ANY, TYPE
 
 
 class FileScoping(SiteScoping):
@@ -154,7 +154,9 @@ class FileScoping(SiteScoping):
                 return self._preferred(found)._replace(is_guess=not is_sure)
         made = () if self.unit.is_stub else declared_out_of_sight(self.project, self.name)
         linked = [d for d in made if _is_linked(d) and not d.traits & PRIVATE]
-        return self._preferred([d for d in linked if d.space & self.space and d.container in spaces])
+        return self._preferred(
+            [d for d in linked if d.space & self.space and d.container in spaces]
+        )
 
     def _elsewhere(self) -> Resolution:
         """A header's `using` may bring it here, and in C a struct is no scope."""
@@ -174,7 +176,14 @@ class FileScoping(SiteScoping):
 
     def _library(self) -> Resolution:
         named = self.resolver.modules.library(self.name)
-        return among(named if self._is_cpp() else ())
+        # A bare word that the stub shares with common variables is more likely one of those.
+        is_meant = (
+            self.site.qualifier == "std"
+            or self.site.call
+            or self.space != ANY
+            or is_type_name(self.site)
+        )
+        return among(named if self._is_cpp() and is_meant else ())
 
 
 def pointee(value: Value) -> tuple[Value, ...]:

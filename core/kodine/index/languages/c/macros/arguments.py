@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from kodine.index.languages.c import facts, is_header
-from kodine.index.languages.c.includes import is_included
 from kodine.index.languages.c.fragments import Fragments, Invocation, WrittenCall
+from kodine.index.languages.c.includes import is_included
 from kodine.index.languages.c.macros.expansion import Expanded, Expansion
 from kodine.index.languages.c.macros.uses import expansion_of, macros_at
 from kodine.index.languages.c.parsing.text import may_be_macro
@@ -140,4 +140,4 @@ def _is_member_or_tag(expansion: Expansion, place: int) -> bool:
     if before[-1:] == [","] and ")" not in before and "(" in before[1:]:
         opener = len(before) - 1 - before[::-1].index("(")
         return before[opener - 1] in _OFFSETOF
-    return bool(before) and before[-1] in (".", "->", *_TAG_WORDS)
+    return bool(before) and before[-1] in (".", "->", "::", *_TAG_WORDS)

@@ -69,6 +69,7 @@ class CBinder(DeclarationBinder):
         kind: DeclarationKind = "variable" if node.type == "preproc_def" else "function"
         traits = d.PUBLIC if is_header(self.unit.path) else d.PRIVATE
         macro = self.declare(self.unit.scope, name, kind, node, space=e.ANY | TAG, traits=traits)
+        self.prefer_native(macro)
         macro.parameters = [Parameter("", None, is_variadic=True)]
         has_words = _ANY_WORD.search(self.code, head.end(), line.end) is not None
         if has_words or head[2] or not self.code[head.end() : line.end].strip():

@@ -16,6 +16,7 @@ from kodine.index.languages.c.macros.preprocessor import Token
 from kodine.index.languages.c.parsing.text import BODY, NAME
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import (
+    CALLABLE_KINDS,
     CLASS_KINDS,
     DECORATED,
     Declaration,
@@ -177,6 +178,9 @@ class Expansion:
             for name, members in made.scope.fill().names.items():
                 homes = (scope if member.parent is made.scope else parent for member in members)
                 scope.names[name] = list(map(self.copy, members, homes))
+        elif made.kind in CALLABLE_KINDS:
+            copy.scope = Scope("function", None, self.use.offset, self.use.offset, copy)
+            copy.scope.parent = parent
         if self.use.context == "enum":
             copy.type = e.This(owner) if (owner := self.enum) and owner.name else None
             copy.kind = "field" if parent.kind == "class" else "variable"

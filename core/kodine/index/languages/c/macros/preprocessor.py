@@ -182,5 +182,6 @@ def in_force(defined: Sequence[Declaration], offset: int) -> list[Declaration]:
 
 def fullest(macros: Iterable[Declaration]) -> Macro | None:
     """The first that stands for anything, since a build that turns a feature off declares less."""
-    found = [definition for macro in macros if (definition := definition_of(macro))]
+    natives = sorted(macros, key=lambda macro: macro.first is not None)
+    found = [definition for macro in natives if (definition := definition_of(macro))]
     return next((macro for macro in found if macro.body), found[0] if found else None)

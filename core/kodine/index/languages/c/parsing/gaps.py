@@ -28,6 +28,8 @@ _CPP_REWRITES = tuple(
     for pattern, replacement in (
         # int Class::*member
         (rb"[\s(,<]((?:\w+::)*\w+(?:<[^<>;{}]*>)?::)\s*\*", b""),
+        # template <class T, enable_if_t<...> * = nullptr>
+        (rb"([*&]+)\s+=", b""),
         # enum : uint8_t {
         (rb"\benum\s*(:[\w\s:]+)\{", b""),
         # template class List<int>;

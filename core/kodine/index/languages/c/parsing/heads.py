@@ -38,6 +38,7 @@ _END_OF_BASES = re.compile(rb"[;{]")
 _MAY_HOLD_MACRO = re.compile(rb"\b%s|\w\s+\w+\s+\w" % MACRO_LIKE)
 _CONVENTION = re.compile(rb"\(\s*(%s)\s*[*&]|\(\s*\*\s*(%s)\s+\w" % (WORD, MACRO_LIKE))
 _ONE_WORD = re.compile(rb"\(\s*%s\s*\)" % WORD)
+_CONVERSION = re.compile(rb"\boperator\s+(?!new\b|delete\b)\w")
 _MOST_ITEMS_OF_A_LIST = 3
 _MAX_DEPTH = 60
 
@@ -172,6 +173,9 @@ class Heads:
         if name is None:
             self._finish_macros(items, ending, context)
             return
+        if special and b"::" in name.text and _CONVERSION.search(name.text):
+            # After a keyword, the grammar takes `A::operator` for a type.
+            self._hide([item for item in head[: head.index(name)] if item.kind == "keyword"])
         if name.text.startswith(b"__") and head[-2:][0].text == b"{}" and name.kind == "word":
             # As in `struct a { } __packed;`.
             self._hide([name] if head[0].text != b"typedef" else [])

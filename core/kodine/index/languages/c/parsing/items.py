@@ -98,7 +98,17 @@ def has_parameters(text: Text, call: Item) -> bool:
 def declared_name(text: Text, head: Sequence[Item]) -> Item | None:
     """The item that a head with a type declares."""
     typed = [item for item in head if item.kind in (*NAMES, "type")]
-    floor = max((i.start for i in head if i.kind == "type" or i.text in (b"*", b"&")), default=-1)
+    # A sign after the parameters qualifies the method, and is no part of its type.
+    limit = next(
+        (
+            i.start
+            for i in typed[1:]
+            if i.kind == "call" and not i.may_be_macro and has_parameters(text, i)
+        ),
+        len(text.code),
+    )
+    marks = (item.start for item in head if item.kind == "type" or item.text in (b"*", b"&"))
+    floor = max((start for start in marks if start < limit), default=-1)
     later = [item for item in typed[1:] if item.start > floor]
     if nested := [item for item in later if item.kind == "nested"]:
         return nested[0]

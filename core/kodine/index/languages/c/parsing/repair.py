@@ -6,12 +6,12 @@ The hidden words are still found by a search, and `fragments.py` reads them.
 import re
 from collections.abc import Callable, Iterator
 from copy import copy
-from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
 from tree_sitter import Node, Tree
 
+from kodine.index.languages.c.parsing.conditionals import Conditionals
 from kodine.index.languages.c.parsing.gaps import bridge_gaps
 from kodine.index.languages.c.parsing.heads import Heads
 from kodine.index.languages.c.parsing.statements import KEYWORDS, hide_arguments
@@ -50,6 +50,8 @@ class Repaired(NamedTuple):
     directives: list[Directive]
     left_out: list[Span]
     """The branches of conditionals that the parser is not shown."""
+    foreign: list[Span]
+    """See `Conditionals.foreign`."""
 
 
 def parse(source: bytes, is_c: bool, parser: Callable[[bytes], Tree], base: int = 0) -> Tree:
@@ -86,7 +88,8 @@ def repaired(source: bytes, is_c: bool) -> Repaired:
             # A comment would end its body, and so would a string that seems to hold one.
             end = start + len(code[start:end].rstrip())
             text.shown[start:end] = code[start:end]
-    hidden = list(_conditionals(found, bytes(text.code)))
+    conditionals = Conditionals(found, bytes(text.code))
+    hidden = conditionals.hidden
     left_out = [(start, end) for start, end in hidden if text.code[start:end].strip()]
     for start, end in hidden:
         text.hide(start, end)
@@ -97,7 +100,7 @@ def repaired(source: bytes, is_c: bool) -> Repaired:
             text.hide(start, end)
     for match in _KEYWORD_AS_NAME.finditer(text.code) if not is_c else ():
         text.shown[match.start()] = ord("_")
-    return Repaired(text, code, directives, left_out)
+    return Repaired(text, code, directives, left_out, conditionals.foreign)
 
 
 def _is_in_expression(text: Text, offset: int) -> bool:
@@ -153,46 +156,3 @@ def _repair_again(text: Text, span: Span, is_thorough: bool) -> None:
                 Heads(text).variable(*statement.span())
             hide_arguments(text, (start, end), is_thorough=is_thorough)
     bridge_gaps(text, span)
-
-
-@dataclass
-class _Conditional:
-    start: int
-    """Of the branch that is being read."""
-    is_off: bool
-    branches: list[Span] = field(default_factory=list)
-
-
-def _conditionals(directives: list[re.Match[bytes]], code: bytes) -> Iterator[Span]:
-    """The lines of each `#if`, so that its branches follow one another as plain code.
-
-    Where they cannot, as when each opens a brace, all but the first go too.
-    """
-    open_ones: list[_Conditional] = []
-    for directive in directives:
-        word = directive[1]
-        if word.startswith(b"if"):
-            open_ones.append(_Conditional(directive.end(), directive[2].strip() == b"0"))
-        elif word.startswith((b"el", b"endif")) and open_ones:
-            conditional = open_ones[-1]
-            branch = conditional.start, directive.start()
-            if conditional.is_off:
-                yield branch
-            else:
-                conditional.branches.append(branch)
-            conditional.start, conditional.is_off = directive.end(), False
-            if word == b"endif" and len(branches := open_ones.pop().branches) > 1:
-                is_whole = all(_stands_alone(code, *branch) for branch in branches)
-                yield from () if is_whole else branches[1:]
-        else:
-            continue
-        yield directive.span()
-
-
-def _stands_alone(code: bytes, start: int, end: int) -> bool:
-    branch, before = code[start:end].strip(), code[max(0, start - _LOOK_BACK) : start].rstrip()
-    is_ended = branch.endswith((b";", b"}"))
-    if is_ended and (branch[0] in b":?.|&=<" or before.endswith((b"=", b"?", b"return"))):
-        return False
-    is_balanced = all(branch.count(a) == branch.count(b) for a, b in (b"{}", b"()"))
-    return is_balanced and branch[-1:] in b";},"
