@@ -7,7 +7,7 @@ pytestmark = pytest.mark.anyio
 async def outline(code, path):
     found = await code.call("document_symbols", file=path)
     assert "pars" not in found.text and "syntax" not in found.text
-    return [hit["qualified_name"] for hit in found.data["symbols"]]
+    return [hit["qualified_name"] for hit in found.data["locations"]]
 
 
 async def place_of(code, path, text):

@@ -8,7 +8,8 @@ of `make --dry-run`.
 
 - A name counts where it is spelled, be that in a macro's argument or in its body. It is optional
   if it means different things in different expansions.
-- A name that `##` builds is placed where the macro is expanded, and is asked about only as a use.
+- A name that `##` builds is asked about only as a use. Clang places it where the macro is expanded.
+  The entry of the list that it is built from, such as `X(RED)` for `COLOR_RED`, is accepted too.
 - A typedef that repeats the tag of its struct is one symbol with that struct.
 - The oracle has no answer for code that the build leaves out, nor for a name that depends on a
   template's parameter. Namespaces and labels are no symbols.
@@ -24,7 +25,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from ctypes import byref, c_uint, c_void_p, cast, memmove, sizeof
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,9 @@ TOKEN = re.compile(
     rb"""//.*|/\*[\s\S]*?\*/|"(?:\\[\s\S]|[^"\\\n])*"|'(?:\\.|[^'\\\n])+'|\d\w*|([A-Za-z_]\w*)"""
 )
 CALL = re.compile(rb"\w+\s*(?:<[^;(){}]*>\s*)?\(")
+USE = re.compile(rb"\w+(?:\s*\([^()]*\))?")
+ARGUMENT = re.compile(rb"[(,]\s*(\w+)\s*(?=[,)])")
+DEFINE = re.compile(rb"^[ \t]*#[ \t]*define[ \t]+(\w+)(?:\([^()]*\))?((?:.*\\\n)*.*)", re.MULTILINE)
 FLAG = re.compile(r"-(?:[DUI]|std=|isystem|iquote|include|pthread)")
 TAKES_VALUE = ("-D", "-U", "-I", "-isystem", "-iquote", "-include")
 
@@ -199,6 +203,7 @@ class Facts:
             self._declared.add(place)
         if (spot := self._spot(place)) not in symbol["spots"]:
             symbol["spots"].insert(0 if cursor.is_definition() else len(symbol["spots"]), spot)
+            symbol["spots"] += self._entries(name, place) if is_pasted else []
         above = list(overridden(cursor)) if kind_name(cursor) == "CXX_METHOD" else []
         if kind == "type":
             bases = (c for c in cursor.get_children() if kind_name(c) == "CXX_BASE_SPECIFIER")
@@ -208,6 +213,29 @@ class Facts:
             start, end = place_of(cursor.location, "File"), place_of(cursor.extent.end, "File")
             if start == place and end[0] == place[0]:
                 self._bodies[place[0]].add((start[1], end[1], key))
+
+    def _entries(self, name: str, expanded: Place) -> list[list[Any]]:
+        """In the macros that an expansion goes through, the arguments that make most of a name."""
+        use = USE.match(self._texts[expanded[0]], expanded[1])
+        waiting, pieces = WORD.findall(use[0] if use else b""), defaultdict(set)
+        for word in waiting:
+            for path, start, end in self._macros.get(word, ()):
+                text = self._texts[path]
+                waiting += sorted(set(WORD.findall(text, start, end)) - set(waiting))
+                for found in ARGUMENT.finditer(text, start, end):
+                    if found[1] in name.encode():
+                        pieces[path, text.rfind(b"\n", 0, found.start(1)) + 1].add(found[1])
+        covered = {line: sum(map(len, words)) for line, words in pieces.items()}
+        return [self._spot(line) for line in covered if covered[line] == max(covered.values())]
+
+    @cached_property
+    def _macros(self) -> dict[bytes, list[tuple[str, int, int]]]:
+        """By name, the file and the offsets of each macro's body."""
+        bodies = defaultdict(list)
+        for path, text in self._texts.items():
+            for found in DEFINE.finditer(text):
+                bodies[found[1]].append((path, *found.span(2)))
+        return bodies
 
     def _word_at(self, place: Place) -> str:
         word = WORD.match(self._texts.get(place[0], b""), place[1])

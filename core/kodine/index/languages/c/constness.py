@@ -166,7 +166,7 @@ class Constness:
             return None
         around = (scope.owner for scope in member.unit.scope_at(member.offset).outwards())
         method = next((d for d in around if d and d.kind in ("method", "constructor")), None)
-        return method and is_const(method)
+        return is_const(method) if method else None
 
     def _variable(self, expression: e.Expr) -> Declaration | None:
         is_named = isinstance(expression, e.Name | e.Member)

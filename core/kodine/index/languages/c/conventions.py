@@ -15,7 +15,15 @@ from kodine.index.syntax.unit import SourceUnit
 _TOKEN = re.compile(rb"\w+|\S")
 _VALUES = frozenset({b"NULL", b"EOF", b"TRUE", b"FALSE", b"FILE"})
 _LOOK_AROUND = 2000
-_THREE_WORDS = re.compile(rb"\w[ \t*]+[A-Za-z_]\w*[ \t]+[A-Za-z_]\w*[ \t]*[;=,()\[]")
+_THREE_WORDS = re.compile(
+    rb"\b(?!(?:return|else|const|static|unsigned|struct|enum|long|extern|typedef)\b)\w+[ \t*]+"
+    rb"[A-Za-z_]\w*[ \t]+[A-Za-z_]\w*[ \t]*[;=,()\[]"
+)
+"""One of three words in a row is a macro, whatever it is called."""
+_RARE = re.compile(
+    rb"\b(?:template|typename|decltype|operator|requires|new)\b|\.\.\.|[(?]\s*\(\w+ = "
+)
+"""The parts of C++ for which the grammar lacks some rules."""
 
 
 class CConventions(Conventions):
@@ -67,6 +75,6 @@ def _is_beside_macro(error: Node, binder: Fragments) -> bool:
         elif before[at] in b";{}" and not depth:
             break
     line = code[code.rfind(b"\n", 0, start) + 1 : code.find(b"\n", end) % (len(code) + 1)]
-    return any(text.may_be_macro(word) and word not in _VALUES for word in near) or (
-        error.is_error and _THREE_WORDS.search(line) is not None
-    )
+    if _THREE_WORDS.search(line) or (error.is_error and not binder.is_c and _RARE.search(line)):
+        return True
+    return any(text.may_be_macro(word) and word not in _VALUES for word in near)

@@ -110,7 +110,7 @@ def meaning_in_body(resolver: Resolver, name: str, site: e.Site) -> Resolution |
         return None
     if is_header(unit.path) or is_included(unit.path, project):
         return None
-    meanings = []
+    meanings: list[Resolution] = []
     for use in _uses_of(body.name, binder, 0):
         expansion = expansion_of(project, unit, use) if use and len(meanings) < _MAX_USES else None
         places = list(expansion.places_of(site.offset)) if expansion else []

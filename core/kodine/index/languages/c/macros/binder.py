@@ -113,29 +113,28 @@ class CBinder(DeclarationBinder):
         is_ended = b";" in code or b"{" in code
         if _STATEMENT.match(code) or not (is_ended or _STARTS_WITH_TYPE.match(code)):
             return []
+        if not is_ended and may_be_macro(_WORD.findall(code)[-1].decode()):
+            # As in `#define API extern VISIBLE`.
+            return []
         for opening, closing in ((b"", b";"), (b"struct{", b";};")):
             text = self.wrapped(line.start, body, opening, closing)
-            hidden = (
-                text[u.start : u.end]
-                for u in repair.repaired(text, self.is_c).text.macro_uses
-                if u.context != "block"
-            )
-            names = [name[0].decode() for use in hidden if (name := _WORD.search(use))]
-            if not all(
-                may_be_macro(name) or name in body.parameters or "_" * 2 in name for name in names
-            ):
+            if self._calls_function(text, body):
                 return []
             root = self.parse_in_place(line.start, text)
             specifier = first_part(root) if opening else None
             nodes = parts(specifier.child_by_field_name("body") if specifier else root)
             nodes = [node for node in nodes if node.end_byte - node.start_byte > 1]
-            if nodes and all(
-                node.type in _DECLARATIONS and not _has_broken_head(node) for node in nodes
-            ):
-                if is_ended or not may_be_macro(_WORD.findall(code)[-1].decode()):
-                    self.body_trees[body.start] = root
-                    return nodes
+            if nodes and all(map(_is_sound_declaration, nodes)):
+                self.body_trees[body.start] = root
+                return nodes
         return []
+
+    def _calls_function(self, text: bytes, body: MacroBody) -> bool:
+        """Whether it has a call as a statement, which among declarations passes for a macro."""
+        uses = repair.repaired(text, self.is_c).text.macro_uses
+        found = (_WORD.search(text, use.start) for use in uses if use.context != "block")
+        names = {name[0].decode() for name in found if name} - body.parameters
+        return not all(may_be_macro(name) or "__" in name or name == "static" for name in names)
 
     def _statements_of(
         self, macro: Declaration, line: Directive, body: MacroBody, scope: Scope
@@ -212,6 +211,7 @@ class CBinder(DeclarationBinder):
                 self._invoke(Invocation(b"#" + path[1], line.start, context))
 
 
-def _has_broken_head(node: Node) -> bool:
+def _is_sound_declaration(node: Node) -> bool:
     """An error in a function's body leaves its declaration sound."""
-    return any(part.has_error for part in node.children if part.type != "compound_statement")
+    head = (part for part in node.children if part.type != "compound_statement")
+    return node.type in _DECLARATIONS and not any(part.has_error for part in head)

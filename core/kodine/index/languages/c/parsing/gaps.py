@@ -5,11 +5,12 @@ import re
 from kodine.index.languages.c.parsing.text import Span, Text
 
 _EXTENSION = re.compile(rb"\b(?:__attribute__|__attribute|__asm__|__asm|_Pragma|_Alignas)\s*\(")
+_DECLTYPE = re.compile(rb"\bdecltype\s*\(")
 _REWRITES = tuple(
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         # void f(T t = {})
-        (rb"=\s*(\{\s*\})\s*[,)]", b"0"),
+        (rb"[(,][^(){};,]+=\s*(\{[^{};]*\})\s*[,)]", b"0"),
         # "a" MACRO "b"
         (rb'"\s+([A-Z_][A-Z0-9_a-z]*)\b(?!\s*\()', b""),
         # (object->*method)()
@@ -30,6 +31,12 @@ _CPP_REWRITES = tuple(
         (rb"[\s(,<]((?:\w+::)*\w+(?:<[^<>;{}]*>)?::)\s*\*", b""),
         # template <class T, enable_if_t<...> * = nullptr>
         (rb"([*&]+)\s+=", b""),
+        # new Node*[count]
+        (rb"\bnew\s+[\w:<>\s]+(\*+)\s*\[", b""),
+        # base.Base::operator=(other)
+        (rb"(?:\.|->)\s*([\w:]*\boperator\s*(?:\(\)|[^\w\s(]+))\s*\(", b"_"),
+        # Qt's `emit`
+        (rb"\b(emit|Q_EMIT)\s+\w", b""),
         # enum : uint8_t {
         (rb"\benum\s*(:[\w\s:]+)\{", b""),
         # template class List<int>;
@@ -43,6 +50,9 @@ _CPP_REWRITES = tuple(
 def bridge_gaps(text: Text, span: Span) -> None:
     for extension in list(_EXTENSION.finditer(text.code, *span)):
         text.hide(extension.start(), text.closers.get(extension.end() - 1, extension.start()))
+    for asked in list(_DECLTYPE.finditer(text.code, *span)):
+        arguments = list(text.arguments(asked.end() - 1))
+        text.hide(arguments[0][0], arguments[-1][0])
     for pattern, replacement in _REWRITES if text.is_c else (*_REWRITES, *_CPP_REWRITES):
         for start, end in [match.span(1) for match in pattern.finditer(text.code, *span)]:
             if not text.spans_lines(start, start + len(replacement)):

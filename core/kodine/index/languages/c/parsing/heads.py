@@ -37,6 +37,9 @@ _END_OF_VALUE = re.compile(rb"[;(\[{]")
 _END_OF_BASES = re.compile(rb"[;{]")
 _MAY_HOLD_MACRO = re.compile(rb"\b%s|\w\s+\w+\s+\w" % MACRO_LIKE)
 _CONVENTION = re.compile(rb"\(\s*(%s)\s*[*&]|\(\s*\*\s*(%s)\s+\w" % (WORD, MACRO_LIKE))
+_STATEMENT_WORD = re.compile(
+    rb"\d.*|return|else|if|for|while|do|goto|case|break|continue|new|throw"
+)
 _ONE_WORD = re.compile(rb"\(\s*%s\s*\)" % WORD)
 _CONVERSION = re.compile(rb"\boperator\s+(?!new\b|delete\b)\w")
 _MOST_ITEMS_OF_A_LIST = 3
@@ -213,6 +216,8 @@ class Heads:
         if any(item.kind == "type" for item in after):
             return
         unlikely = [item for item in (*extra, *trailing) if not item.may_be_macro]
+        if context == "block" and unlikely and text.spans_lines(head[0].start, head[-1].end):
+            return
         unlikely = [i for i in unlikely if i.kind == "word" or i.start > first_type.start]
         for item in unlikely:
             is_between_types = kind is not None and first_type.start < item.start < kind.start
@@ -243,7 +248,8 @@ class Heads:
         text, items = self._text, self._items(start, end)
         cut = next((at for at, item in enumerate(items) if item.text in _ENDS_NAME), len(items))
         head = items[:cut]
-        if any(item.kind == "mark" and item.text not in b"*&(" for item in head):
+        is_statement = any(_STATEMENT_WORD.fullmatch(item.text) for item in head)
+        if is_statement or any(i.kind == "mark" and i.text not in b"*&(" for i in head):
             return
         if (name := declared_name(text, head)) is None:
             types = [item for item in head if item.kind == "type" or item.text in b"*&"]

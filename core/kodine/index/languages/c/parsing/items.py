@@ -34,6 +34,7 @@ _NESTED = re.compile(
     rb"\(\s*(?:[\w:]+\s*)?[*&^][^(),]*(?:\([^()]*\)\s*)?\)\s*[(\[]|\(\s*\w+\s*\)\s*\("
 )
 _PARAMETERS = re.compile(rb"\(\s*\)|\(\s*void\s*\)|[^\"]*?(?:\w\s+[A-Za-z_]|\w\s*[*&]|\.\.\.)")
+_VALUE = re.compile(rb"[(,]\s*(?!(?:%s|\w+_t)\b)[a-z0-9\"]" % b"|".join(sorted(TYPE_WORDS)))
 _TYPE_LIKE = re.compile(rb"\w+_t|.*(?:::|<).*|[A-Z]\w*[a-z]\w*", re.DOTALL)
 _ATTRIBUTE_LIKE = re.compile(rb"API|EXPORT|EXTERN|CALL|DECL|INLINE|ATTR|STATIC|UNUSED|^__[a-z_]+$")
 
@@ -127,7 +128,9 @@ def declared_name(text: Text, head: Sequence[Item]) -> Item | None:
     if is_typed or plain:
         return next((item for item in later if not _ATTRIBUTE_LIKE.search(item.text)), later[0])
     is_own_line = text.spans_lines(typed[-2].end, later[-1].start)
-    return None if is_own_line and later[-1].kind == "call" else later[-1]
+    last = later[-1]
+    is_given_values = _VALUE.search(text.code, last.opener, last.end) is not None
+    return None if last.kind == "call" and (is_own_line or is_given_values) else last
 
 
 def declared_type(before: Sequence[Item]) -> Item | None:

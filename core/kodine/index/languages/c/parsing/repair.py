@@ -95,21 +95,20 @@ def repaired(source: bytes, is_c: bool) -> Repaired:
         text.hide(start, end)
     text.match_brackets()
     Heads(text).read(0, len(source))
-    for _, start, _, end in directives:
-        if text.shown[start:end].strip() and _is_in_expression(text, start):
-            text.hide(start, end)
+    _hide_inside_expressions(text, directives)
     for match in _KEYWORD_AS_NAME.finditer(text.code) if not is_c else ():
         text.shown[match.start()] = ord("_")
     return Repaired(text, code, directives, left_out, conditionals.foreign)
 
 
-def _is_in_expression(text: Text, offset: int) -> bool:
+def _hide_inside_expressions(text: Text, directives: list[Directive]) -> None:
     """The grammar takes a directive only where a statement or a member may start."""
-    before = b""
-    while offset and not before:
-        start = max(0, offset - 8 * _LOOK_BACK)
-        before, offset = bytes(text.code[start:offset].rstrip()[-_LOOK_BACK:]), start
-    return before[-1:] not in b";}:{" or _BEFORE_LIST.search(before) is not None
+    before, at = b"", 0
+    for _, start, _, end in directives:
+        before, at = (before + text.code[at:start].rstrip())[-_LOOK_BACK:], end
+        is_listed = before.endswith(b"{") and _BEFORE_LIST.search(before) is not None
+        if is_listed or before[-1:] not in b";}:{":
+            text.hide(start, end)
 
 
 def errors_in(root: Node) -> Iterator[Node]:

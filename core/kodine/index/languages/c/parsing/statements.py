@@ -21,7 +21,7 @@ _CALL = re.compile(rb"\b(?!%s)(%s)\s*\(" % (KEYWORDS, WORD))
 _NO_EXPRESSION = re.compile(
     rb"\s*(?:(?:const|volatile|struct|union|enum|unsigned|signed|void|char|short|int|long|float"
     rb"|double|bool|return|goto|break|continue|static)\b(?!\s*[({])[^\"]*|[\w:<>\s]+[*&][\s*&]*"
-    rb"|[-+*/%<>=!&|^~\s]*|\w+\s+\w+)\s*"
+    rb"|[-+*/%<>=!&|^~\s]*|\w+\s+\w+(?:\s*=.*)?)\s*"
 )
 _STRING = re.compile(rb'\s*"')
 
@@ -38,7 +38,7 @@ def hide_statement_macros(text: Text, start: int, end: int, *, is_value: bool = 
         is_call, is_own_line = found.start(2) >= 0, b"\n" in following[1]
         is_loop = is_call and _LOOP_LIKE.search(word) is not None
         is_type = is_call and not is_loop and _VARIABLE.match(code, after) is not None
-        if following[2] == b"}" and (is_value or code[found.start()] != ord(";")):
+        if following[2] == b"}" and (is_value or _may_be_in_list(code, found.start())):
             continue
         if is_type and not is_value:
             text.macro_uses.append(MacroUse(first, after, "block", NAME))
@@ -52,6 +52,12 @@ def hide_statement_macros(text: Text, start: int, end: int, *, is_value: bool = 
             is_whole = following[2] in (b"else", b"}")
             text.hide(first, after)
             text.shown[after - 1] = ord(";" if is_whole else " ")
+
+
+def _may_be_in_list(code: bytearray, sign: int) -> bool:
+    """Whether what follows the sign at this offset may be a value between braces."""
+    opens_block = code[max(0, sign - 100) : sign].rstrip().endswith((b")", b"else", b"do"))
+    return code[sign] != ord(";") and not (code[sign] == ord("{") and opens_block)
 
 
 def _heads_block(text: Text, start: int, following: re.Match[bytes], is_loop: bool) -> bool:
