@@ -162,6 +162,10 @@ class DeclarationBinder(Lowering):
                 for written in parts(node.child_by_field_name("parameters"))
                 if (name := _template_parameter_name(written))
             ]
+            for parameter in generic.type_parameters:
+                parameter.alias = self.later_type(
+                    parameter.node.child_by_field_name("default_type")
+                )
             node = parts(node)[-1]
         return scope
 

@@ -15,6 +15,7 @@ from kodine.index.languages.c.facts import (
 from kodine.index.languages.c.lowering import ARROW, INDEX, OFFSET, POINTER, STAR, TAG
 from kodine.index.languages.c.macros.arguments import Argument, meaning_in_body
 from kodine.index.languages.c.macros.uses import expansion_of, may_declare
+from kodine.index.languages.c.templates import with_defaults
 from kodine.index.languages.c.visibility import FileScoping, pointee
 from kodine.index.resolver.values import (
     NOTHING,
@@ -31,6 +32,7 @@ from kodine.index.resolver.values import (
     among,
     merge,
     options,
+    substitute,
     union,
 )
 from kodine.index.syntax.declarations import (
@@ -201,7 +203,7 @@ class CScoping(FileScoping):
         resolver = self.resolver
         operators = resolver.names.member(operand, self.name, METHOD).found
         result = union(
-            resolver.calls.signature_part(Function((operator,), tuple(bindings.items())), "result")
+            substitute(resolver.result_of(operator), with_defaults(operator, bindings, resolver))
             for declarations, bindings in operators
             for operator in declarations
             if self.name != STAR or not operator.opened().parameters

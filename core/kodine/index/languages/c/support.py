@@ -12,7 +12,7 @@ from kodine.index.languages.c.binder import CONSTRUCTOR, CONVERSION, inner_node
 from kodine.index.languages.c.constness import type_marks
 from kodine.index.languages.c.conventions import CConventions
 from kodine.index.languages.c.lowering import POINTER
-from kodine.index.languages.c.macros.binder import CBinder
+from kodine.index.languages.c.macro_binder import CBinder
 from kodine.index.languages.c.macros.expansion import Expanded
 from kodine.index.languages.c.macros.uses import declared_by, given_words
 from kodine.index.languages.c.overloads import COverloads, is_explicit
