@@ -1,8 +1,9 @@
-"""Python."""
+"""Python, also in Jupyter notebooks."""
 
 import sys
+from dataclasses import replace
 
-from kodine.index.syntax.language import Language, dotted_path
+from kodine.index.syntax.language import Language, any_mention, dotted_path
 
 
 def _definition_pattern(name: str) -> str:
@@ -32,4 +33,12 @@ PYTHON = Language(
     library_folders=("/site-packages/", "/dist-packages/", "/third_party/typeshed/"),
     package_of=lambda name: name.partition(".")[0],
     is_standard_module=lambda name: name.partition(".")[0] in sys.stdlib_module_names,
+)
+NOTEBOOK = replace(
+    PYTHON,
+    name="Jupyter",
+    suffixes=(".ipynb",),
+    support_class="kodine.index.languages.python.notebooks:NotebookSupport",
+    definition_pattern=any_mention,
+    family=PYTHON.name,
 )

@@ -22,6 +22,7 @@ from kodine.index.resolver.mutation import unseen_write
 from kodine.index.resolver.support import LanguageSupport
 from kodine.index.syntax.binder import first_part, part_of_type, parts
 from kodine.index.syntax.declarations import ASSIGNED, DECORATED, Declaration
+from kodine.index.syntax.repeats import Repeats
 from kodine.index.syntax.unit import SourceUnit
 
 # The standard library's enum, ctypes and unittest read these.
@@ -59,7 +60,7 @@ class PythonSupport(LanguageSupport):
 
         return skim(source)
 
-    def repeats(self, unit: SourceUnit) -> PythonRepeats:
+    def repeats(self, unit: SourceUnit) -> Repeats | None:
         return PythonRepeats(unit)
 
     def continues(self, earlier: Declaration, later: Declaration) -> bool:
