@@ -29,7 +29,7 @@ PAGE = """
 import { computed, ref } from "vue"
 import UserCard from "./UserCard.vue"
 import { useItems } from "./shop"
-const items = computed(() => useItems())
+const items = ref(useItems())
 const first = computed(() => items.value[0])
 const card = ref<InstanceType<typeof UserCard>>()
 const count = ref(0)
@@ -232,6 +232,21 @@ async def test_types_flow_through_svelte_markup(code):
     ]
     assert await hits(code, symbol="loud") == exact("Old.svelte", 5)
     assert await code.names("find_dead_code", file=".") == []
+
+
+async def test_conditions_of_a_template_narrow_a_union(code):
+    script = '<script setup lang="ts">import { pet } from "./pets"</script>\n'
+    pets = """
+        interface Cat { kind: "cat"; nick: string }
+        interface Dog { kind: "dog"; nick: string }
+        export declare const pet: Cat | Dog
+        """
+    vue = """<template><p v-if="pet.kind == 'cat'">{{ pet.nick }}</p>
+        <p v-else>{{ pet.nick }}</p></template>"""
+    svelte = "{#if pet.kind == 'cat'}{pet.nick}\n{:else}{pet.nick}{/if}"
+    code.write({"pets.ts": pets, "A.vue": script + vue, "B.svelte": script + svelte})
+    assert await hits(code, symbol="Cat.nick") == exact("A.vue", 2) + exact("B.svelte", 2)
+    assert await hits(code, symbol="Dog.nick") == exact("A.vue", 3) + exact("B.svelte", 3)
 
 
 async def test_renames_spell_out_svelte_shorthands(code):

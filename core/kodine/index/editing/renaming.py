@@ -96,6 +96,9 @@ class Rename:
                 changed.append((mention, Splice(mention.offset, end, word)))
             elif self._may_be_derived(mention):
                 left.append(("derived", mention.site))
+            elif mention.is_prose and "-" in mention.word:
+                # It may be an event or a slot, whose names in a template are not resolved.
+                left.append(("prose", mention.site))
         moves = dict(self._moves())
         renamed = {mention.anchor for mention, _ in changed}
         left_in = {m.site.path for m in self._found if m.anchor not in renamed and not m.is_prose}

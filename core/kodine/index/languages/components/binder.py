@@ -12,8 +12,8 @@ from tree_sitter import Node
 from kodine.index.facts import DeclarationKind
 from kodine.index.languages.components.markup import Markup, Piece, Scanner, Span
 from kodine.index.languages.components.program import NAME_KINDS, Program
-from kodine.index.languages.typescript.lowering import awaited, element
 from kodine.index.languages.typescript.module_binder import ModuleBinder
+from kodine.index.languages.typescript.types.operators import Narrowed, awaited, element
 from kodine.index.resolver.values import External, Instance, Value
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.binder import first_part, parts
@@ -71,6 +71,7 @@ class ComponentBinder(ModuleBinder):
     def read(self) -> None:
         unit, exports = self.unit, self._exports()
         super().read()
+        self._read_branches()
         props, self.component.type = self.read_component()
         self.component.parameters = [Parameter("props", props)]
         unit.module.value = e.Declared(self.component)
@@ -133,8 +134,20 @@ class ComponentBinder(ModuleBinder):
 
     def standing_for(self, name: e.Expr, value: e.Expr) -> e.Expr:
         """A value that is not simply that of the declaration which its name refers to."""
-        self.meanings[value] = name
+        if value is not name:
+            self.meanings[value] = name
         return value
+
+    def narrowed(self, name: Node, value: e.Expr) -> e.Expr:
+        """The value of a name in the template, after the conditions around it."""
+        offset, text = name.start_byte, self.text(name)
+        tests = [
+            test.type
+            for scope in self.unit.scope_at(offset).outwards()
+            for test in scope.narrowings
+            if test.name == text and test.start <= offset < test.end
+        ]
+        return Narrowed(value, tests) if tests else value
 
     def make_class(self) -> tuple[Declaration, Scope]:
         """A class that no text declares. It is placed at the end of the file."""
@@ -190,6 +203,14 @@ class ComponentBinder(ModuleBinder):
         if piece.tag is None:
             return None
         return self.prop(piece.tag, piece.key) if piece.key else self.props_of(piece.tag)
+
+    def _read_branches(self) -> None:
+        for span, tests in self.markup.branches:
+            around = (s for s in self.template_scopes if s.start <= span[1] and span[0] < s.end)
+            scope = next(around, self.unit.scope)
+            for piece, outcome in tests:
+                if (test := self.node_of(piece)) is not None:
+                    self._tests(test, outcome, span, scope)
 
     def _is_in_tree(self, piece: Piece) -> bool:
         token = self.unit.root.descendant_for_byte_range(piece.start, piece.start + 1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from posixpath import basename
 from typing import TYPE_CHECKING
 
 from kodine.index.languages.components.binder import ComponentBinder
@@ -9,7 +10,7 @@ from kodine.index.languages.components.spelling import camel_case, kebab_case, l
 from kodine.index.languages.components.vue_binder import VueBinder
 from kodine.index.languages.typescript.conventions import TypeScriptConventions
 from kodine.index.resolver.conventions import Fault
-from kodine.index.syntax.declarations import Declaration
+from kodine.index.syntax.declarations import PUBLIC, Declaration
 from kodine.index.syntax.unit import SourceUnit
 from kodine.workspace.text import shorten
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from kodine.index.resolver.project import Project
 
 _MAX_QUOTED = 40
+_ROUTE_PROPS = ("data", "form", "params")
 
 
 class ComponentConventions(TypeScriptConventions):
@@ -72,6 +74,14 @@ class VueConventions(ComponentConventions):
 
 class SvelteConventions(ComponentConventions):
     """`$name` reads a store, and `{name}` or `bind:name` passes a variable under its own name."""
+
+    def is_called_by_name(self, symbol: Declaration) -> bool:
+        """Svelte passes `children`, and SvelteKit passes its own props to the files of a route."""
+        is_route = basename(symbol.unit.path).startswith("+")
+        is_passed = symbol.name == "children" or (is_route and symbol.name in _ROUTE_PROPS)
+        is_prop = symbol.kind == "field" or bool(symbol.traits & PUBLIC)
+        is_top = symbol.parent.nearest("function") is None and symbol.node_type != "pair"
+        return (is_passed and is_prop and is_top) or super().is_called_by_name(symbol)
 
     def respelled(self, symbol: Declaration, word: str, new: str, project: Project) -> str | None:
         return f"${new}" if word == f"${symbol.name}" else word

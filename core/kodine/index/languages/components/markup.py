@@ -26,6 +26,7 @@ _END_IS_OPTIONAL = frozenset(
     {"body", "caption", "colgroup", "dd", "dt", "head", "html", "li", "optgroup", "option", "p"}
     | {"rp", "rt", "tbody", "td", "tfoot", "th", "thead", "tr"}
 )
+_MAX_TESTS = 30
 _SCRIPT_LANGUAGES = ("", "js", "jsx", "ts", "tsx", "javascript", "typescript")
 
 
@@ -50,6 +51,10 @@ class Piece:
     """For a name that stands for a key and a value at once, the attribute around it."""
 
 
+Tests = tuple[tuple[Piece, bool], ...]
+"""Conditions, each with how it came out."""
+
+
 @dataclass
 class Markup:
     """What a scanner has found in one file."""
@@ -58,6 +63,8 @@ class Markup:
     """In the order of the text. They do not overlap."""
     faults: list[tuple[int, str]] = field(default_factory=list)
     """The offset and the message of each error in the markup itself."""
+    branches: list[tuple[Span, Tests]] = field(default_factory=list)
+    """Each part of the template that is shown only under some conditions."""
     languages: set[str] = field(default_factory=set)
     """The `lang` of each script."""
     has_setup: bool = False
@@ -103,6 +110,7 @@ class Opened(NamedTuple):
     tag: Piece | None = None
     source: Piece | None = None
     """What an `{#await}` block waits for."""
+    tests: Tests = ()
 
 
 class Scanner(ABC):
@@ -194,15 +202,22 @@ class Scanner(ABC):
     def open_scope(self, offset: int) -> None:
         self.add("open", (offset, offset))
 
-    def close_scope(self, offset: int) -> None:
-        self.add("close", (offset, offset))
-
-    def enter(self, tag: StartTag, component: Piece | None, *, has_scope: bool) -> None:
+    def enter(
+        self, tag: StartTag, component: Piece | None, *, has_scope: bool, tests: Tests = ()
+    ) -> None:
         """Call it once the pieces of a start tag are noted."""
-        if not (tag.is_self_closing or tag.name in _VOID):
-            self.opened.append(Opened(tag.name, tag.start, has_scope, component))
-        elif has_scope:
-            self.close_scope(tag.end)
+        self.opened.append(Opened(tag.name, tag.start, has_scope, component, tests=tests))
+        if tag.is_self_closing or tag.name in _VOID:
+            self.leave(tag.end)
+
+    def leave(self, end: int) -> Opened:
+        """Ends the innermost element or block."""
+        left = self.opened.pop()
+        if left.has_scope:
+            self.add("close", (end, end))
+        if left.tests:
+            self.markup.branches.append(((left.start, end), left.tests))
+        return left
 
     def end_tag(self, start: int) -> int:
         """Takes what starts with `</`, and returns its end."""
@@ -214,11 +229,9 @@ class Scanner(ABC):
                 self.fault(start, f"`</{name}>` has no start tag")
             return found.end()
         self.close_down_to(depth + 1, start)
-        element = self.opened.pop()
-        if element.tag is not None and element.tag.end > element.tag.start:
+        if (tag := self.opened[-1].tag) is not None and tag.end > tag.start:
             self.add("end_tag", found.span(1))
-        if element.has_scope:
-            self.close_scope(found.end())
+        self.leave(found.end())
         return found.end()
 
     def depth_of(self, name: str) -> int | None:
@@ -229,9 +242,12 @@ class Scanner(ABC):
     def close_down_to(self, depth: int, offset: int) -> None:
         """Ends the elements and blocks that are still open, but for the outer `depth`."""
         while len(self.opened) > depth:
-            name, start, has_scope, *_ = self.opened.pop()
+            name, start, *_ = self.leave(offset)
             if name not in _END_IS_OPTIONAL:
                 shown = f"{{{name}}}" if name.startswith("#") else f"<{name}>"
                 self.fault(start, f"`{shown}` is not closed")
-            if has_scope:
-                self.close_scope(offset)
+
+
+def otherwise(tests: Tests) -> Tests:
+    """What holds in the branch that follows the one with these tests."""
+    return tuple((test, False) for test, _ in tests[-_MAX_TESTS:])

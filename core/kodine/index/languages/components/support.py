@@ -107,7 +107,7 @@ class VueSupport(ComponentSupport):
         tags = {spell(name) for name in names for spell in (str, kebab_case, lower_first)}
         yield from self.holding(tags - {symbol.name}, project, r"""(?:<|\bis=["'])""")
         dashed = {word for word in map(kebab_case, names) if "-" in word}
-        yield from self.holding(dashed, project, r"[\s:]")
+        yield from self.holding(dashed, project, r"[\s:@#]")
 
     def has_unnamed_uses(self, symbol: Declaration) -> bool:
         """`v-model` with no argument fills the prop of this name."""

@@ -81,10 +81,13 @@ class SvelteBinder(ComponentBinder):
         if node.type != "identifier":
             return super().lower_value(node)
         name = self.variable(self.text(node), node.start_byte)
-        if not isinstance(name, e.Name) or name.name == self.text(node):
+        if not isinstance(name, e.Name) or name.offset == node.start_byte:
             return name
-        listener = e.SignaturePart(e.Member(name, "subscribe", e.VALUE), 0)
-        return self.standing_for(name, e.SignaturePart(listener, 0))
+        value: e.Expr = name
+        if name.name != self.text(node):
+            listener = e.SignaturePart(e.Member(name, "subscribe", e.VALUE), 0)
+            value = e.SignaturePart(listener, 0)
+        return self.standing_for(name, self.narrowed(node, value))
 
     def _passes_own_prop(self, shorthand: Piece) -> bool:
         tag, variables = shorthand.tag, self.unit.scope.names.get(shorthand.key)

@@ -10,6 +10,8 @@ from kodine.index.languages.components.markup import (
     Scanner,
     Span,
     StartTag,
+    Tests,
+    otherwise,
 )
 
 _NEXT = re.compile(rb"<!--|</|<(?=[A-Za-z])|\{")
@@ -134,7 +136,7 @@ class SvelteScanner(Scanner):
     def _braces(self, start: int) -> int:
         """Takes an expression, a tag such as `{@html}`, or a part of a block."""
         if closing := _BLOCK_END.match(self.source, start):
-            if self._leave((f"#{closing[1].decode()}",), start, closing.end()) is None:
+            if self._end_block((f"#{closing[1].decode()}",), start, closing.end()) is None:
                 self.fault(start, f"`{closing[0].decode()}` closes no block")
             return closing.end()
         found = _KEYWORD.match(self.source, start + 1)
@@ -157,6 +159,7 @@ class SvelteScanner(Scanner):
             return (span[0] + first, span[0] + last) if first >= 0 else (span[1], span[1])
 
         source = None
+        tests: Tests = ()
         if keyword == "#snippet":
             # Directly inside a component's tags, a snippet is passed as the prop of its name.
             self.add("snippet", span, self.opened[-1].tag if self.opened else None)
@@ -176,29 +179,30 @@ class SvelteScanner(Scanner):
             if waiting[2] == b"then":
                 pattern.source, pattern.takes = source, "result"
         else:
-            self.add("expression", span)
+            test = self.add("expression", span)
+            tests = ((test, True),) if keyword == "#if" else ()
             self.open_scope(span[1])
-        self.opened.append(Opened(keyword, start, has_scope=True, source=source))
+        self.opened.append(Opened(keyword, start, has_scope=True, source=source, tests=tests))
 
     def _branch(self, keyword: str, start: int, span: Span) -> None:
-        if (block := self._leave(_BRANCHES.get(keyword, ()), start, start)) is None:
+        if (block := self._end_block(_BRANCHES.get(keyword, ()), start, start)) is None:
             self.fault(start, f"`{{{keyword}}}` belongs to no block")
             self.add("unread", span)
             return
-        self.opened.append(block)
         self.open_scope(span[0])
         piece = self.add("expression" if keyword == ":else" else "pattern", span)
         if keyword == ":then":
             piece.source, piece.takes = block.source, "result"
+        own = ((piece, True),) if keyword == ":else" and piece.end > piece.start else ()
+        self.opened.append(block._replace(start=start, tests=(*otherwise(block.tests), *own)))
 
-    def _leave(self, names: tuple[str, ...], start: int, end: int) -> Opened | None:
+    def _end_block(self, names: tuple[str, ...], start: int, end: int) -> Opened | None:
         """Ends the innermost block of one of these names."""
         depths = [depth for name in names if (depth := self.depth_of(name)) is not None]
         if not depths:
             return None
         self.close_down_to(max(depths) + 1, start)
-        self.close_scope(end)
-        return self.opened.pop()
+        return self.leave(end)
 
 
 def _code_at(source: bytes, start: int) -> tuple[int, bytes]:

@@ -88,7 +88,7 @@ class VueBinder(ComponentBinder):
         name = self.variable(self.text(node), node.start_byte)
         if node.type != "identifier":
             return name
-        return self.standing_for(name, e.Computed(partial(_unwrapped, name)))
+        return self.standing_for(name, self.narrowed(node, e.Computed(partial(_unwrapped, name))))
 
     def context(self, node: Node) -> e.Expr:
         call = node.parent.parent if node.parent and node.parent.type == "arguments" else None
@@ -132,7 +132,7 @@ class VueBinder(ComponentBinder):
 
     def _is_template_ref(self, name: str) -> bool:
         """Whether `ref="name"` fills the variable of that name."""
-        asked_for = re.compile(rb"useTemplateRef\b[^(]*\(\s*.%s\W" % re.escape(name.encode()))
+        asked_for = re.compile(rb"[tT]emplateRef\b[^(]*\(\s*.%s\W" % re.escape(name.encode()))
         is_variable = self._is_set_up(name) or name in self.options.set_up
         return is_variable and not asked_for.search(self.unit.source.data)
 

@@ -9,6 +9,8 @@ from kodine.index.languages.components.markup import (
     Scanner,
     Span,
     StartTag,
+    Tests,
+    otherwise,
 )
 from kodine.index.languages.components.spelling import camel_case
 
@@ -45,6 +47,11 @@ _ELEMENTS = frozenset(
 
 class VueScanner(Scanner):
     """Reads the single-file components of Vue 2 and 3."""
+
+    def __init__(self, source: bytes) -> None:
+        super().__init__(source)
+        self._last_tests: dict[int, Tests] = {}
+        """By depth, those of the last element that had a condition."""
 
     def scan(self) -> None:
         at = 0
@@ -101,12 +108,24 @@ class VueScanner(Scanner):
         if tag.name == "component":
             # It has no name of its own, so its attributes may be the props of any component.
             component = Piece("tag", tag.start, tag.start)
+        tests: Tests = ()
         for attribute in tag.attributes:
             self._attribute(attribute, tag, component)
-        self.enter(tag, component, has_scope=has_scope)
+            if attribute.name in ("v-if", "v-else-if", "v-else"):
+                tests = self._tests(attribute)
+        self.enter(tag, component, has_scope=has_scope, tests=tests)
         if tag.name == "textarea" and not tag.is_self_closing:
             return self._text_content(tag)
         return tag.end
+
+    def _tests(self, condition: Attribute) -> Tests:
+        """What holds in an element. Call it right after its condition is noted."""
+        depth = len(self.opened)
+        tests = () if condition.name == "v-if" else otherwise(self._last_tests.get(depth, ()))
+        if self.text(condition.value).strip():
+            tests = (*tests, (self.markup.pieces[-1], True))
+        self._last_tests[depth] = tests
+        return tests
 
     def _skip_verbatim(self, tag: StartTag) -> int:
         """Vue does not compile what an element with `v-pre` holds."""
