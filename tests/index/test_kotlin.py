@@ -105,3 +105,15 @@ async def test_kotlin_and_java_see_each_other(code):
     await code.check("title", symbol="Model.title")
     await code.check("helper", symbol="helper")
     await code.check("impl", "find_implementations", symbol="Model.size")
+
+
+async def test_a_named_argument_goes_to_the_constructor_that_takes_the_call(code):
+    source = """
+    class Pad private constructor(val rows: Int = 0, val cols: Int = 0, val seq: Int) {
+        constructor(rows: Int = 0, cols: Int = 0) : this(rows = rows, cols = cols, seq = 0) // =r
+        fun next() = Pad(rows = 1, cols = cols, seq = seq + 1) // =r
+    }
+    val plain = Pad(rows = 2)
+    """
+    code.write({"Pad.kt": source})
+    await code.check("r", symbol="Pad.rows")

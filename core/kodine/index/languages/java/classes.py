@@ -1,6 +1,5 @@
-"""Java's classes, with the members that Lombok adds to them."""
+"""Java's classes, with the members that a framework adds to them."""
 
-from kodine.index.languages.java import lombok
 from kodine.index.languages.java.packages import IMPLICIT_PACKAGE
 from kodine.index.resolver.classes import Classes
 from kodine.index.resolver.values import Instance, Value
@@ -40,4 +39,8 @@ class JavaClasses(Classes):
         return self._memoize(self._generate, owner, {})
 
     def _generate(self, owner: Declaration) -> dict[str, list[Declaration]]:
-        return lombok.generated_members(owner, self._resolver.project)
+        members: dict[str, list[Declaration]] = {}
+        for framework in self._support.frameworks_with("generated_members"):
+            for name, made in framework.generated_members(owner, self._resolver.project).items():
+                members.setdefault(name, []).extend(made)
+        return members

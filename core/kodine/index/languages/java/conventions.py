@@ -1,9 +1,6 @@
 """Java's keywords, and its rule that a class names its file."""
 
-from kodine.index.languages.java import lombok
 from kodine.index.resolver.conventions import Conventions
-from kodine.index.resolver.project import Project
-from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.unit import SourceUnit
 
 
@@ -17,6 +14,3 @@ class JavaConventions(Conventions):
 
     def checks_arguments(self, unit: SourceUnit) -> bool:
         return True
-
-    def respelled(self, symbol: Declaration, word: str, new: str, project: Project) -> str | None:
-        return lombok.respelled(symbol, word, new, project)

@@ -1,22 +1,21 @@
 """Java's strategies, its complexity as checkstyle counts it, and what may be dead."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
 import tree_sitter_java
 from tree_sitter import Tree
 
-from kodine.index.languages.java import lombok
 from kodine.index.languages.java.binder import CONSTRUCTOR, JavaBinder
 from kodine.index.languages.java.classes import JavaClasses
 from kodine.index.languages.java.conventions import JavaConventions
+from kodine.index.languages.java.frameworks import lombok
 from kodine.index.languages.java.frameworks.spring import Spring
 from kodine.index.languages.java.frameworks.streams import Streams
 from kodine.index.languages.java.overloads import JavaOverloads
 from kodine.index.languages.java.packages import JavaScoping, Packages
 from kodine.index.languages.java.repairs import repaired
 from kodine.index.resolver.project import Project
-from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.support import LanguageSupport
 from kodine.index.syntax.declarations import DECORATED, PRIVATE, Declaration
 
@@ -40,8 +39,7 @@ class JavaSupport(LanguageSupport):
     soft_keywords = ("when",)
     constructor_words = ("this", "super")
     has_unwritten_members = True
-    declaration_facts = lombok.FACTS
-    frameworks = (Spring(), Streams())
+    frameworks = (lombok.Lombok(), Spring(), Streams())
     branch_nodes = frozenset(
         {f"{word}_statement" for word in ("if", "while", "do", "for", "enhanced_for")}
         | {"catch_clause", "ternary_expression", "&&", "||", "case"}
@@ -60,17 +58,10 @@ class JavaSupport(LanguageSupport):
             return parser(shown)
         return tree
 
-    def namesakes(self, symbol: Declaration, resolver: Resolver) -> Iterator[Declaration]:
-        """Lombok completes a builder class that is written out, if it is named after its class."""
-        if symbol.kind == "class" and symbol.scope is not None:
-            for name in lombok.generated_names(symbol, symbol.name, resolver.project).values():
-                yield from symbol.scope.fill().names.get(name, ())
-
     def other_names(
         self, symbol: Declaration, project: Project
-    ) -> Iterator[tuple[str, Sequence[str]]]:
-        for name in sorted(set(lombok.generated_names(symbol, symbol.name, project).values())):
-            yield name, project.mentioning(name)
+    ) -> Iterator[tuple[str, Iterable[str]]]:
+        yield from super().other_names(symbol, project)
         if symbol.kind == "method" and not symbol.traits & PRIVATE:
             for name in self.language.template_names(symbol.name):
                 # Spring's expressions, such as "#user.nick", reach an accessor by its property.

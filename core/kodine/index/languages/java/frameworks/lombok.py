@@ -9,8 +9,10 @@ from posixpath import dirname, join
 from tree_sitter import Node
 
 from kodine.index.facts import DeclarationKind
+from kodine.index.resolver.frameworks import Framework
 from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.project import Project
+from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.settings import upwards
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.binder import first_part, part_of_type, parts
@@ -52,7 +54,7 @@ def uses_field(field: Declaration) -> bool:
     return any(_annotation(holder, *_USE_FIELDS) is not None for holder in holders)
 
 
-def generated_names(source: Declaration, name: str, project: Project) -> dict[str, str]:
+def _generated_names(source: Declaration, name: str, project: Project) -> dict[str, str]:
     """By role, the names that are generated from a field, parameter or class if it has `name`."""
     if not _uses_lombok(source.unit.module):
         return {}
@@ -72,14 +74,7 @@ def generated_names(source: Declaration, name: str, project: Project) -> dict[st
     return names
 
 
-def respelled(source: Declaration, word: str, new: str, project: Project) -> str | None:
-    """What a generated name becomes if its source is called `new`. None if that is unsure."""
-    before, after = (generated_names(source, name, project) for name in (source.name, new))
-    choices = {after.get(role) for role, name in before.items() if name == word}
-    return choices.pop() if len(choices) == 1 else None
-
-
-def generated_members(owner: Declaration, project: Project) -> dict[str, list[Declaration]]:
+def _generated_members(owner: Declaration, project: Project) -> dict[str, list[Declaration]]:
     """By name, what Lombok adds to a class."""
     if owner.scope is None or not _uses_lombok(owner.unit.module):
         return {}
@@ -355,4 +350,27 @@ def _is_lomboks(spelled: str, declaration: Declaration) -> bool:
     return _IMPORTS_ALL.search(unit.source.data) is not None
 
 
-FACTS = (_uses_lombok, _is_boolean, _is_final, _has_superclass, _annotations)
+class Lombok(Framework):
+    declaration_facts = (_uses_lombok, _is_boolean, _is_final, _has_superclass, _annotations)
+
+    def generated_members(
+        self, owner: Declaration, project: Project
+    ) -> dict[str, list[Declaration]]:
+        return _generated_members(owner, project)
+
+    def namesakes(self, symbol: Declaration, resolver: Resolver) -> Iterator[Declaration]:
+        """It completes a builder class that is written out, if that is named after its class."""
+        if symbol.kind == "class" and symbol.scope is not None:
+            for name in _generated_names(symbol, symbol.name, resolver.project).values():
+                yield from symbol.scope.fill().names.get(name, ())
+
+    def other_names(
+        self, symbol: Declaration, project: Project
+    ) -> Iterator[tuple[str, Sequence[str]]]:
+        for name in sorted(set(_generated_names(symbol, symbol.name, project).values())):
+            yield name, project.mentioning(name)
+
+    def respelled(self, symbol: Declaration, word: str, new: str, project: Project) -> str | None:
+        before, after = (_generated_names(symbol, name, project) for name in (symbol.name, new))
+        choices = {after.get(role) for role, name in before.items() if name == word}
+        return choices.pop() if len(choices) == 1 else None
