@@ -173,8 +173,7 @@ async def test_every_tool_works_or_says_what_it_cannot_do(code, language):
     assert ("were not checked" in unused.text) == (dead is None)
 
     assert "nothing was renamed" in await code.refusal("rename_symbol", symbol="ship", new_name="x")
-    refusal = await code.refusal("edit_symbol", symbol="ship", action="delete")
-    assert f"{other}:1" in refusal or language == "Dart"
+    assert f"{other}:1" in await code.refusal("edit_symbol", symbol="ship", action="delete")
     assert "place of the definition" in await code.refusal("edit_symbol", action="delete", **at_use)
     assert "were not checked" in await code.refusal("diagnostics", path=home)
 
@@ -206,6 +205,8 @@ async def test_names_that_are_more_than_a_word(code):
     await code.check("empty", symbol="Cart#empty?")
     await code.check("empty", **code.at("a.rb", "empty? # "))
     await code.check("items", symbol="Cart.items")
+    (field,) = (await code.call("find_symbols", name="items")).data["locations"]
+    await code.check("items", file="a.rb", line=field["line"], column=field["column"])
     await code.check("up", symbol="set-up")
     await code.check("up", file="a.sh", line=1, symbol="set-up")
     await code.check("info", symbol="log::info")
@@ -303,6 +304,23 @@ async def test_edit_symbol_takes_a_whole_definition_or_nothing(code):
     for name in ("limit", "broken", "alone"):
         assert "edit_file" in await code.refusal("edit_symbol", symbol=name, action="delete")
     assert (code.root / "a.dart").read_text() == dedent(dart).lstrip()
+
+
+async def test_edit_symbol_keeps_a_body_with_its_signature_and_a_heredoc_as_it_is(code):
+    code.write(
+        {
+            "a.dart": "class A {\n  @late\n  int go() {\n    1;\n  }\n\n  void stay() {}\n}\n",
+            "a.rb": "class B\n  def say; end\nend\n",
+        }
+    )
+    await code.call("edit_symbol", symbol="go", action="replace", content="int go() => 2;")
+    assert (
+        code.root / "a.dart"
+    ).read_text() == "class A {\n  int go() => 2;\n\n  void stay() {}\n}\n"
+    await code.call(
+        "edit_symbol", symbol="say", action="replace", content="def say\n  <<X\nhi\nX\nend"
+    )
+    assert (code.root / "a.rb").read_text() == "class B\n  def say\n    <<X\nhi\nX\n  end\nend\n"
 
 
 async def test_a_line_that_would_crash_the_grammar_is_refused(code):

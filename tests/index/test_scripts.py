@@ -37,7 +37,9 @@ async def test_every_tool_reads_a_script(code):
     code.write({"shop.py": "def price(): ...\n", "bin/tool": TOOL + "def _idle(): ...\n"})
     code.write({"v1.0/run": "#!/usr/bin/env node\nfunction go() {}\ngo() // =go\n"})
     code.write({"deploy": "#!/bin/bash\nship() { :; }\nship # ?ship\n"})
+    code.write({"artisan": "#!/usr/bin/env php\r\n<?php\nfunction boot() {}\nboot(); // =boot\n"})
     await code.check("go", symbol="run.go")
+    await code.check("boot", symbol="boot")
     await code.check("ship", symbol="ship")
     assert await code.names("document_symbols", file="bin/tool") == ["main", "_idle"]
     assert await code.names("find_definition", file="bin/tool", line=4) == ["price"]

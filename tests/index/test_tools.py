@@ -205,6 +205,10 @@ SAMPLES = {
     "tsx": "import a, { b as c } from './a'; export default class A<T> extends B<T> { constructor("
     "private x: T[]) { super(); } f = ({ a, b: [c] }: { a: T['b'] }) => x instanceof A ? <A f={f} /> "
     ": f(a as T, { f() {} }); } namespace N.M { export type X = typeof a.b | (() => void); }",
+    "php": "<?php namespace N; use B\\{C as D, function g};\nfunction f() {}\n/** @template T\n * @property T[] $p\n * @method static D m(int $a = 1) */\n"
+    "class A extends D { use U, V { U::f insteadof V; f as h; } const K = 1; private $q;\n function __construct(public ?A $a) { $this->q[] = $a; }\n"
+    " /** @param array{k: A} $z */ function f($z) { foreach ($z as $k => [$x, 'y' => $y]) if (!$x instanceof A) return;\n"
+    ' $g = function () use (&$x) { yield fn() => static::f(z: "{$x?->a}"); }; return new class(A::K) extends A {}; } } ?> <p><?= f() ?>',
     "js": "const { a } = require('./a'); A.prototype.f = function () { this.x = f(); }; "
     "module.exports = { a, f() { new A().f(); } }; exports.f = class extends A {};",
 }
@@ -212,7 +216,7 @@ SAMPLES = {
 
 STARTS = {"go": ("f(z", "A[T any"), "rs": ("f(&self) {", "A<T>: B")}
 STARTS |= {"cs": ("f(this", "A<T>("), "kt": ("f(g", "A<T :"), "c": ("f(A *a) {", "A { int")}
-STARTS |= {"cpp": ("f() const;", "A : B")}
+STARTS |= {"cpp": ("f() const;", "A : B"), "php": ("f($z", "A extends")}
 STARTS |= {
     "py": ("f[", "A(B"),
     "java": ("f() {", "A<T"),

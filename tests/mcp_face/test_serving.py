@@ -89,8 +89,8 @@ def test_structured_results_fit_their_schemas_and_survive_odd_names(root, era):
             assert not result["isError"], result
             jsonschema.validate(result["structuredContent"], tools[name]["outputSchema"])
         assert text_of(result).startswith('{"a":2}\ufffd')
-        misuse = client.call("read_file", file_path="m.py")
-    assert "`path` is missing" in text_of(misuse) and "path*, offset" in text_of(misuse)
+        misuse = client.call("write_file", file_path="m.py", content="")
+    assert "`path` is missing" in text_of(misuse) and "path*, content*" in text_of(misuse)
 
 
 def test_a_change_of_configuration_is_announced(root, era):

@@ -17,9 +17,9 @@ Content = Literal["code", "data", "other language", "prose"]
 """What a file holds, from the point of view of one symbol, the likeliest to use it first."""
 
 # Each of these wraps code in one language that is indexed, named here by a suffix of its own.
-_WRAPPED = {".vue": ".ts", ".svelte": ".ts", ".astro": ".ts", ".mdx": ".ts", ".pyx": ".py"}
+_WRAPPED = {".astro": ".ts", ".mdx": ".ts", ".pyx": ".py"}
 _PROGRAMS = frozenset(
-    {*_WRAPPED, ".ipynb", ".php", ".groovy", ".pl", ".fish", ".tcl", ".bats"}
+    {*_WRAPPED, ".ipynb", ".groovy", ".pl", ".fish", ".tcl", ".bats"}
     | {".ex", ".exs", ".erl", ".hs", ".ml", ".clj", ".r", ".jl", ".m", ".mm", ".zig", ".nim"}
     | {".fs", ".vb", ".elm", ".coffee", ".cu", ".sol", ".razor", ".cshtml", ".ps1"}
 )

@@ -184,6 +184,9 @@ class TagsBinder(Binder):
         name = self.text(tag.name).removeprefix(":").strip("`")
         declared = self.declare(scope, tag.name, kind, tag.node, name=name, traits=traits)
         declared.end = tag.span[1]
+        # Its place is that of the name itself, past the colon of a symbol or a backtick.
+        declared.offset += self.text(tag.name).index(name)
+        self.unit.declared[declared.offset] = declared
         if tag.container is not None:
             qualifiers = scope.qualified_name, _dotted(self.text(tag.container))
             declared.receiver_name = ".".join(filter(None, qualifiers))
