@@ -55,6 +55,9 @@ class PhpBinder(Members):
     def signature(self, declaration: Declaration) -> str:
         if self.header(declaration) is not None:
             return super().signature(declaration)
+        if declaration.node_type == "function_call_expression":
+            given = parts(declaration.node.child_by_field_name("arguments"))
+            return assignment_signature(f"const {declaration.name} = {self.text(given[1])}")
         start = self._after_attributes(declaration.node)
         end = min(declaration.end, start + 1000)
         return assignment_signature(self.unit.source.between(start, end))

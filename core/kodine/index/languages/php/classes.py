@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from kodine.index.facts import EXTENDS
 from kodine.index.languages.php.inference import ARRAY, CLASS_STRING, is_stub_instance
 from kodine.index.languages.php.members import preferred_methods
@@ -20,8 +22,11 @@ from kodine.index.resolver.values import (
     options,
     substitute,
 )
-from kodine.index.syntax.declarations import ABSTRACT, CALLABLE_KINDS, Declaration
+from kodine.index.syntax.declarations import ABSTRACT, CALLABLE_KINDS, Declaration, Scope
 from kodine.index.syntax.expressions import ANY
+
+if TYPE_CHECKING:
+    from kodine.index.resolver.resolver import Resolver
 
 
 class PhpClasses(Classes):
@@ -29,14 +34,20 @@ class PhpClasses(Classes):
 
     call_member = "__invoke"
 
+    def __init__(self, resolver: Resolver) -> None:
+        super().__init__(resolver)
+        self._known_spellings: dict[Scope, dict[str, list[str]]] = {}
+
     def declared_in(self, owner: Declaration, name: str, space: int = ANY) -> list[Declaration]:
         if name.startswith("$"):
             return [m for m in super().declared_in(owner, name[1:]) if m.kind == "field"]
+        if owner.scope is None:
+            return []
+        if (spellings := self._spellings(owner.scope).get(name.lower())) is None:
+            return []
         found = super().declared_in(owner, name, space)
-        if found or not space & FUNCTION or owner.scope is None:
+        if found or not space & FUNCTION:
             return found
-        by_lower_case: dict[str, list[str]] = self._memoize(self._spellings, owner, {})
-        spellings = by_lower_case.get(name.lower(), ())
         members = (member for spelled in spellings for member in owner.scope.names[spelled])
         return [member for member in members if member.kind in CALLABLE_KINDS]
 
@@ -62,17 +73,19 @@ class PhpClasses(Classes):
         is_same_sort = bool(member.space & other.space)
         return is_same_sort and super().can_override(member, other)
 
-    def _spellings(self, owner: Declaration) -> dict[str, list[str]]:
-        spellings: dict[str, list[str]] = {}
-        for name in owner.scope.fill().names if owner.scope else ():
-            spellings.setdefault(name.lower(), []).append(name)
+    def _spellings(self, scope: Scope) -> dict[str, list[str]]:
+        """The names of a class's members, by their lower case."""
+        if (spellings := self._known_spellings.get(scope)) is None:
+            spellings = self._known_spellings[scope] = {}
+            for name in scope.fill().names:
+                spellings.setdefault(name.lower(), []).append(name)
         return spellings
 
     def _inherited(self, instance: Instance, name: str, space: int) -> Resolution | None:
         found: list[Declaration] = []
         for owner in self._holders(instance):
             members = self.declared_in(owner, name, space)
-            if not members and space & FUNCTION:
+            if not members and space & FUNCTION and owner.bases[1:]:
                 winner = dict(preferred_methods(owner)).get(name.lower())
                 members = list(
                     self._resolver.names.resolution(winner).declarations if winner else ()

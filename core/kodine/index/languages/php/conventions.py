@@ -72,7 +72,7 @@ class PhpConventions(Conventions):
         holder = item and item.parent
         if not (string and item and holder) or string.named_child_count + len(parts(item)) != 2:
             return None
-        if item.type == "array_element_initializer":
+        if item.type == "array_element_initializer" and holder.named_child_count < 5:
             first, *others = parts(holder)
             if others == [item] and len(parts(first)) == 1:
                 return self._callable(binder, parts(first)[0], name)

@@ -148,7 +148,14 @@ def _snake_case(name: str) -> str:
 def _is_below(value: Value, names: tuple[str, ...], resolver: Resolver) -> bool:
     if not isinstance(value, Instance | Static):
         return False
-    return any(full_name(base) in names for base in resolver.classes.lineage(value.of))
+    key = value.of, resolver
+    lineage: frozenset[str] = resolver.memo.memoize(_lineage_names, key, frozenset())
+    return not lineage.isdisjoint(names)
+
+
+def _lineage_names(key: tuple[Declaration, Resolver]) -> frozenset[str]:
+    owner, resolver = key
+    return frozenset(map(full_name, resolver.classes.lineage(owner)))
 
 
 def _model_of(receiver: Instance | Static, resolver: Resolver) -> Instance | None:

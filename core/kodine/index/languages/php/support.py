@@ -14,12 +14,15 @@ from kodine.index.languages.php.conventions import MAGIC_METHOD, PhpConventions
 from kodine.index.languages.php.eloquent import Eloquent
 from kodine.index.languages.php.members import CONSTRUCTOR, preferred_methods
 from kodine.index.languages.php.repairs import repaired
+from kodine.index.languages.php.repeats import PhpRepeats
 from kodine.index.languages.php.scoping import PhpScoping
 from kodine.index.languages.php.symbols import Symbols
 from kodine.index.languages.php.variables import captured_names, ends_in_exit
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.support import LanguageSupport
 from kodine.index.syntax.declarations import Declaration
+from kodine.index.syntax.repeats import Repeats
+from kodine.index.syntax.unit import SourceUnit
 
 # With any of these, a class can reach its own private members without naming them.
 _DYNAMIC_ACCESS = re.compile(
@@ -62,6 +65,9 @@ class PhpSupport(LanguageSupport):
         if tree.root_node.has_error and (shown := repaired(source)) != source:
             return parser(shown)
         return tree
+
+    def repeats(self, unit: SourceUnit) -> Repeats:
+        return PhpRepeats(unit)
 
     def provided_words(self, source: str) -> Iterable[str]:
         return [*spellings.defined_words(source), *super().provided_words(source)]
