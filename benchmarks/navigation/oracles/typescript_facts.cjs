@@ -96,7 +96,12 @@ function followed(symbol) {
 // A member of a union or a mapped type stands for the members that it was made from.
 function ids(symbol) {
   const own = (symbol.declarations ?? []).filter((node) => paths.has(node.getSourceFile()));
-  return [...new Set(own.filter((node) => !ts.isSourceFile(node)).map(declare))];
+  return [...new Set(own.filter(isDeclaration).map(declare))];
+}
+
+// The compiler also lists the `process` of `process.env.A = 1` as a declaration, which it is not.
+function isDeclaration(node) {
+  return !ts.isSourceFile(node) && !ts.isIdentifier(node);
 }
 
 function declare(declaration) {

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from kodine.index.facts import PROVIDES
 from kodine.index.languages.typescript.class_binder import GLOBAL, ambient_key
-from kodine.index.languages.typescript.global_types import files_declaring
+from kodine.index.languages.typescript.global_types import files_augmenting, files_declaring
 from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.values import Instance, Value
 from kodine.index.syntax.declarations import Declaration, Scope
@@ -83,24 +83,19 @@ class Ambient:
         return parts
 
     def _augmentations(self, owner: Declaration) -> Iterator[Declaration]:
-        """What the project's `declare module` blocks add to a library's interface."""
-        for module, part in self._project.memoize("augmentations", self._added).get(owner.name, ()):
+        """What `declare module` blocks add to a library's interface."""
+        own = self._project.memoize("augmentations", lambda: _added_by(self._declaring_files()))
+        added = own.get(owner.name, [])
+        members = owner.scope.fill().names.values() if owner.scope else ()
+        is_empty = all(named[0].kind == "type_parameter" for named in members)
+        if owner.kind == "interface" and is_empty and not owner.bases:
+            # Such an interface is there to be added to, often by its own package's plugins.
+            plugins = map(self._project.unit, self._project.ask(files_augmenting, owner.unit.path))
+            added = added + _added_by(filter(None, plugins)).get(owner.name, [])
+        for module, part in added:
             named = Member(Import(module, part.unit), owner.name, ANY)
             if owner in self._resolver.names.resolution(named).declarations:
                 yield part
-
-    def _added(self) -> dict[str, list[tuple[str, Declaration]]]:
-        added: dict[str, list[tuple[str, Declaration]]] = {}
-        for unit in self._declaring_files():
-            for key, blocks in unit.scope.names.items():
-                scopes = (
-                    [b.scope for b in blocks if b.scope] if key.startswith(ambient_key("")) else []
-                )
-                for part in (d for s in scopes for named in s.names.values() for d in named):
-                    if part.kind == "interface":
-                        module = key.removeprefix(ambient_key(""))
-                        added.setdefault(part.name, []).append((module, part))
-        return added
 
     def _declaring_files(self) -> list[SourceUnit]:
         paths = (p for p in self._project.marked(DECLARE, PROVIDES) if p.endswith(("ts", ".tsx")))
@@ -113,6 +108,19 @@ class Ambient:
     def _own_scopes(self, name: str, with_scripts: bool) -> Iterator[Scope]:
         for unit in self._project.defining(name, self._resolver.support.language):
             yield from _global_scopes(unit, with_scripts)
+
+
+def _added_by(units: Iterable[SourceUnit]) -> dict[str, list[tuple[str, Declaration]]]:
+    """By name, the interfaces in `declare module` blocks, each with its module."""
+    added: dict[str, list[tuple[str, Declaration]]] = {}
+    prefix = ambient_key("")
+    for unit in units:
+        for key in (key for key in unit.scope.names if key.startswith(prefix)):
+            scopes = [block.scope for block in unit.scope.names[key] if block.scope]
+            for part in (d for scope in scopes for named in scope.names.values() for d in named):
+                if part.kind == "interface":
+                    added.setdefault(part.name, []).append((key.removeprefix(prefix), part))
+    return added
 
 
 def _global_scopes(unit: SourceUnit, with_script: bool) -> Iterator[Scope]:

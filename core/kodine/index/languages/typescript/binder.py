@@ -259,6 +259,7 @@ class FunctionBinder(ConditionBinder):
                 value = e.First([given, self.changing_value(default)])
             for declared in self.bind(target, value, node, scope, "parameter", written):
                 declared.type = declared.type or (documented if is_named else None)
+                self.describe(declared, comment)
                 members = function.parent.names.get(declared.name, ())
                 declared.first = next((m for m in members if m.token == declared.token), None)
             whole = self.later_type(written) or documented

@@ -131,6 +131,9 @@ class ClassBinder(FunctionBinder):
             owner.type_parameters = [p for s in scope.outwards() for p in self.generics.get(s, ())]
         elif node.type == "object_type":
             owner.type_parameters = self.used_generics(node, owner.parent)
+        elif documented := self.comment_on(node).type_parameters:
+            owner.type_parameters = self.generics[scope] = documented
+            scope.names |= {parameter.name: [parameter] for parameter in documented}
         self.inside(heritage, scope)
         carried = 0
         for member in parts(node.child_by_field_name("body") or node):

@@ -5,7 +5,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from posixpath import dirname, join
+from itertools import islice
+from posixpath import basename, dirname, join, splitext
 
 from kodine.index.languages.typescript import installed, manifests
 from kodine.index.resolver.layout import Layout
@@ -21,6 +22,7 @@ _AT_TOP = re.compile(rb"\n" + _DECLARATION)
 _INSIDE = re.compile(rb"\n[ \t]+" + _DECLARATION)
 _GLOBAL_BLOCK = re.compile(rb"\n([ \t]*)(?:declare )?global \{(?s:.*?)\n\1\}")
 _MODULE = re.compile(rb"""\ndeclare module ["']([^"'\n]+)["']""")
+_AUGMENTS = re.compile(rb"""declare module ["']\.""")
 _IS_MODULE = re.compile(rb"\n(?:import|export)[ {]")
 _REFERENCE = re.compile(rb"""\n/// *<reference +(path|types) *= *["']([^"']+)["']""")
 _MAX_FILES = 600
@@ -29,6 +31,21 @@ _MAX_FILES = 600
 def files_declaring(name: str, layout: Layout) -> Sequence[str]:
     """At least the files that declare a global, or under `module NAME`, an ambient module."""
     return layout.memoize("web globals", lambda: _scan(layout)).get(name, ())
+
+
+def files_augmenting(path: str, layout: Layout) -> list[str]:
+    """The files of the same package as `path` that add to a module by its relative path."""
+    shelf, folder, inside = path.rpartition(f"/{installed.FOLDER}/")
+    home = shelf + folder + manifests.split_package(inside)[0]
+
+    def scan() -> list[str]:
+        walked = (join(top, name) for top, _, names in os.walk(home) for name in names)
+        paths = sorted(islice((other for other in walked if ".d." in basename(other)), _MAX_FILES))
+        return [other for other in paths if _AUGMENTS.search(read_bytes(other) or b"")]
+
+    suffix = splitext(path)[1]
+    found = layout.memoize(("web augmentations", home), scan) if folder else []
+    return [other for other in found if other.endswith(suffix)]
 
 
 def _scan(layout: Layout) -> dict[str, list[str]]:

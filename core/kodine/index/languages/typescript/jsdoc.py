@@ -20,7 +20,7 @@ from kodine.index.languages.typescript.types.operators import FunctionType
 from kodine.index.languages.typescript.uses import UseLowering
 from kodine.index.syntax import declarations as d
 from kodine.index.syntax import expressions as e
-from kodine.index.syntax.binder import Handler
+from kodine.index.syntax.binder import Handler, first_part
 from kodine.index.syntax.declarations import Declaration, Parameter, Scope
 from kodine.index.syntax.scoped_binder import blanked
 from kodine.index.syntax.unit import SourceUnit
@@ -65,6 +65,7 @@ class Comment:
     type: e.Expr = None
     result: e.Expr = None
     parameters: dict[str, e.Expr] = field(default_factory=dict)
+    parameter_names: dict[str, Node] = field(default_factory=dict)
     type_parameters: list[Declaration] = field(default_factory=list)
     definitions: list[Declaration] = field(default_factory=list)
 
@@ -81,6 +82,8 @@ class DocumentedBinder(UseLowering):
         self.handlers: dict[str, Handler] = {}
         self._comments: dict[int, Comment] = {}
         self._names: dict[int, Node] = {}
+        self._described: dict[int, Declaration] = {}
+        """By the offset of its name in a comment, the parameter that a tag describes."""
 
     def inside(self, node: Node | None, scope: Scope) -> None:
         self.walk(node.named_children if node else (), scope, self.handlers)
@@ -107,6 +110,16 @@ class DocumentedBinder(UseLowering):
     def names_in_comment(self, comment: Node) -> dict[int, Node]:
         return self._names
 
+    def use(self, node: Node) -> e.Use | None:
+        if (parameter := self._described.get(node.start_byte)) is not None:
+            return e.Use(self.name(parameter.token, e.VALUE))
+        return super().use(node)
+
+    def describe(self, parameter: Declaration, comment: Comment) -> None:
+        """Makes the name in a `@param` tag a use of the parameter."""
+        if (name := comment.parameter_names.get(parameter.name)) is not None:
+            self._names[name.start_byte], self._described[name.start_byte] = name, parameter
+
     def documented_type(self, node: Node) -> e.Expr:
         return self.comment_on(node).type if self.is_untyped else None
 
@@ -117,8 +130,7 @@ class DocumentedBinder(UseLowering):
             start = holder.start_byte
             before = data[max(0, start - 200) : start]
             if (text := before.rstrip()).endswith(b"*/"):
-                comment = self._comment_at(start - len(before) + len(text) - 1)
-                return Comment() if comment.definitions else comment
+                return self._comment_at(start - len(before) + len(text) - 1)
             holder = holder.parent if node.type != "parenthesized_expression" else None
             if holder is not None and holder.type not in _COMMENTED:
                 break
@@ -157,6 +169,8 @@ class DocumentedBinder(UseLowering):
                 comment.definitions.append(self._define(tag.name, written, comment, outer))
             elif tag.kind in _PARAMETERS and not tag.path:
                 comment.parameters[self.text(tag.name)] = written
+                if tag.name is not None:
+                    comment.parameter_names[self.text(tag.name)] = tag.name
             elif tag.kind in ("return", "returns"):
                 comment.result = written
             elif tag.kind == "type":
@@ -266,7 +280,7 @@ class DocumentedBinder(UseLowering):
         if annotation is None or annotation.type != "type_annotation" or annotation.has_error:
             written = None
         else:
-            written = annotation.named_child(0)
+            written = first_part(annotation)
         token = name and root.descendant_for_byte_range(*name.span("name"))
         if name is None or token is None or token.byte_range != name.span("name"):
             return _Tag(tag["tag"].decode(), written, None, "", False, tag.start())

@@ -152,6 +152,10 @@ class Lowering(TypeLowering):
             is_negative = operator == "-" and parts(node)[0].type == "number"
             return self._constant(node) if is_negative else None
         sides = parts(node)[1:] if operator == "&&" else parts(node)
+        # An empty fallback, as in `options || {}`, adds nothing to the type.
+        sides = [
+            s for s in sides if s.named_child_count or s.type not in ("object", "array")
+        ] or sides
         return e.Either([*map(self.later_value, sides)]) if operator in ("&&", "||", "??") else None
 
     def _array(self, node: Node) -> e.Expr:

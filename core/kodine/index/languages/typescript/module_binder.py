@@ -166,6 +166,9 @@ class ModuleBinder(ClassBinder):
                 self._export_whole(name, right, node, scope)
                 return
             if self.text(owner) in ("exports", "module.exports"):
+                # A compiler first sets each export to `void 0`, and gives it its value later.
+                if self.unit.source.data.endswith(b"void 0", 0, right.end_byte):
+                    return
                 self._export_value(self.text(name), name, right, node, scope)
                 return
             member = self._assigned_member(owner, name, node, scope) if self.is_untyped else None
@@ -257,8 +260,10 @@ class ModuleBinder(ClassBinder):
             receiver = next(
                 (self.receivers[s] for s in scope.outwards() if s in self.receivers), None
             )
-            if isinstance(receiver, e.This) and (members := receiver.owner.scope):
-                return self.declare(members, name, "field", whole, space=VALUE, traits=d.ASSIGNED)
+            own = receiver.instance if isinstance(receiver, e.ClassOf) else receiver
+            if isinstance(own, e.This) and (members := own.owner.scope):
+                traits = d.ASSIGNED if own is receiver else d.ASSIGNED | d.STATIC
+                return self.declare(members, name, "field", whole, space=VALUE, traits=traits)
         elif owner.type == "member_expression" and self.text(parts(owner)[-1]) == "prototype":
             receiver = self.later_value(owner)
         if receiver is None or isinstance(receiver, e.ClassOf):

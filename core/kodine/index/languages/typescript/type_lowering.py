@@ -152,7 +152,7 @@ class TypeLowering(Binder):
             self.later_type(name),
             self.later_type(annotation),
             "-" if mark == "-?" else "+" if "?" in mark else "",
-            keeps_names=name is None or self._gives_only(name, key.name) or self._is_test_of(name),
+            keeps_names=name is None or self._gives_only(name, key.name),
             is_filter=name is None and self._gives_only(first_part(annotation), key.name),
         )
 
@@ -163,10 +163,6 @@ class TypeLowering(Binder):
         if node is not None and node.type == "conditional_type":
             return all(self._gives_only(branch, name) for branch in parts(node)[2:])
         return self.text(node) in (name, "never")
-
-    def _is_test_of(self, name: Node) -> bool:
-        """Whether an `as` clause is of the form `Exclude<Key, ...>`, which keeps or drops a key."""
-        return name.type == "generic_type" and self.text(first_part(name)) in ("Exclude", "Extract")
 
 
 def mapped_clause(object_type: Node) -> Node | None:

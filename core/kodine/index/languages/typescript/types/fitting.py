@@ -93,7 +93,7 @@ class Fitting(Signatures):
             cases = self.cases(given)
             return every(some(self.fits(c, w, depth) for w in wanted.options) for c in cases)
         if parts := operands_of(wanted, ALL):
-            return every(self.fits(given, part, depth) for part in parts)
+            return every(self._part_fits(given, part, depth) for part in parts)
         if parts := operands_of(wanted, ONE_OF):
             return _agreed({self.fits(given, part, depth) for part in parts})
         if self.is_generic(given) or self.is_generic(wanted):
@@ -146,7 +146,18 @@ class Fitting(Signatures):
             verdicts = [self._nominal_fits(part, wanted, depth) for part in parts or (given,)]
             if YES in verdicts or None not in verdicts:
                 return some(verdict for verdict in verdicts if verdict is not None)
-        return every(self._shape_verdicts(given, wanted, depth))
+        return every(self._shape_verdicts(given, wanted, depth, is_whole=True))
+
+    def _part_fits(self, given: Value, part: Value, depth: int) -> Fit:
+        """Like `fits`, for a base or a part of an intersection, which need share no member."""
+        part = self.reduce(part)
+        if parts := operands_of(part, ALL):
+            return every(self._part_fits(given, inner, depth) for inner in parts)
+        verdict = self.fits(given, part, depth)
+        is_shape = mapping_of(part) or (isinstance(part, Instance) and not part.of.unit.is_stub)
+        if verdict != NO or not is_shape or given == NULL or self.primitive(given):
+            return verdict
+        return every(self._shape_verdicts(given, part, depth, is_whole=False))
 
     def _nominal_fits(self, given: Value, wanted: Instance, depth: int) -> Fit | None:
         """None if their classes do not decide it."""
@@ -225,7 +236,9 @@ class Fitting(Signatures):
             own = self.result_type(given.bound(dict.fromkeys(given.type_parameters, ANYTHING)))
         return self.fits(own, result, depth + 1)
 
-    def _shape_verdicts(self, given: Value, wanted: Value, depth: int) -> Iterator[Fit]:
+    def _shape_verdicts(
+        self, given: Value, wanted: Value, depth: int, is_whole: bool
+    ) -> Iterator[Fit]:
         """The verdicts on the parts of an object type, the cheapest first."""
         is_object = not self.primitive(given) and not isinstance(given, Literal)
         if isinstance(wanted, Instance):
@@ -244,7 +257,7 @@ class Fitting(Signatures):
         if is_indexed:
             yield self._items_fit(given, wanted, depth) if is_object else NO
         for base in self.opaque_bases(wanted) if isinstance(wanted, Instance) else ():
-            yield YES if base is None else self.fits(given, base, depth)
+            yield YES if base is None else self._part_fits(given, base, depth)
         if depth >= _MAX_DEPTH or not names:
             return
         own = self.names_of(given) if is_object and len(required) < len(names) else []
@@ -252,8 +265,8 @@ class Fitting(Signatures):
         if not common and not self.signatures(wanted) and not is_indexed:
             # A type whose members are all optional takes only what has one of them, or has none.
             has_others = own or not is_object or isinstance(given, Function)
-            is_whole = not isinstance(wanted, Instance) or not self.opaque_bases(wanted)
-            yield NO if has_others and is_whole else YES
+            has_more = isinstance(wanted, Instance) and self.opaque_bases(wanted)
+            yield NO if has_others and is_whole and not has_more else YES
         for name in common[:_MAX_COMPARED_MEMBERS]:
             yield self._member_fits(given, wanted, name, depth)
 

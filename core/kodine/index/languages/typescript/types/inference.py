@@ -145,6 +145,8 @@ class Inference:
             pairs = [] if rule.name == "NoInfer" else [(types.expanded(wanted), given)]
         elif rule in (ALL, AWAITED, ONE_OF):
             pairs = [(part, given) for part in wanted.operands]
+        elif (rule == ITEM or isinstance(rule, Conditional)) and types.reduce(wanted) != wanted:
+            pairs = [(types.reduce(wanted), given)]
         elif isinstance(rule, Conditional) and depth < _MAX_DEPTH:
             branches = (types.filled(each, wanted.bindings) for each in (rule.then, rule.otherwise))
             pairs, rank, depth = [(each, given) for each in branches], rank + _INDIRECT, depth + 1

@@ -134,7 +134,7 @@ class Members(Algebra):
         if verdict == NO:
             return _ABSENT
         value = self.filled(rule.template, bindings | {rule.key: key})
-        source = self.source_of(rule) if rule.keeps_names else None
+        source = self.source_of(rule) if key == self.string(name) else None
         original = self.member(substitute(source, bindings), name) if source else UNKNOWN
         if not original.found:
             return undeclared(value)._replace(
@@ -162,10 +162,10 @@ class Members(Algebra):
         def is_named_so(key: Value) -> Fit:
             return self.has_key(self.filled(rule.name, bindings | {rule.key: key}), name)
 
-        if rule.keeps_names:
-            verdict = self.has_key(keys, name)
-            if rule.name is not None and verdict != NO:
-                verdict = max(verdict, is_named_so(literal))
+        verdict = self.has_key(keys, name)
+        if rule.name is not None and verdict != NO:
+            verdict = max(verdict, is_named_so(literal))
+        if verdict != NO or rule.keeps_names:
             return literal, verdict
         verdicts = ((key, is_named_so(key)) for key in options(self.reduce(keys)))
         return min(verdicts, key=lambda pair: pair[1])
