@@ -148,6 +148,8 @@ function use(node, around) {
     if (ts.isObjectLiteralExpression(parent.parent)) record(node, filled(parent), keyRole, around);
     return;
   }
+  // An assignment such as `this.size = 1` may be the member's declaration, and those are optional.
+  if (symbols[0]?.declarations?.some((declaration) => nameOf(declaration) === node)) role = "optional";
   const callee = ts.isPropertyAccessExpression(parent) && parent.name === node ? parent : node;
   if (ts.isCallOrNewExpression(callee.parent) && callee.parent.expression === callee) {
     role = role === "use" ? "call" : role;
