@@ -233,9 +233,12 @@ async def test_uses_that_do_not_look_like_the_name(code):
                 }
             """,
             "a.sh": "clean() { :; }\nrun --on-exit=clean # ?clean\nrun clean.txt\n",
+            "b.sh": "DEBUG=0\nDEBUG=1 # ?debug\n",
+            "c.sh": "export DEBUG=2 # ?debug\n",
         }
     )
     await code.check("save", symbol="A.save")
+    await code.check("debug", file="b.sh", symbol="DEBUG")
     await code.check("on", symbol="Row.isOn")
     await code.check("clean", symbol="clean")
     assert "may still use it" in (await code.call("find_references", symbol="show")).text

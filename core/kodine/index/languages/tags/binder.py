@@ -168,8 +168,15 @@ class TagsBinder(Binder):
             while around and (around[-1].end < end or (start, end) == _span_of(around[-1])):
                 around.pop()
             scope = self._scope_of(around[-1]) if around else self.unit.scope
-            if tag.kind != "variable" or scope.kind != "function":
+            if tag.kind != "variable" or self._is_new_variable(tag, scope):
                 around.append(self._declare(tag, scope))
+
+    def _is_new_variable(self, tag: _Tag, scope: Scope) -> bool:
+        """False for a local, and for a further assignment, which counts as a use."""
+        container = _dotted(self.text(tag.container))
+        named = scope.names.get(self.text(tag.name), ())
+        is_again = any(d.kind == "variable" and d.receiver_name == container for d in named)
+        return scope.kind != "function" and not is_again
 
     def _scope_of(self, owner: Declaration) -> Scope:
         """A variable gets a scope only if something is defined in its value."""
@@ -194,10 +201,11 @@ class TagsBinder(Binder):
             self.open("function", scope, tag.body or tag.node, declared)
         elif kind in _TYPE_KINDS:
             self.open("class", scope, tag.node, declared)
-            # It may add to another type of its name, as an extension or a reopened class does.
-            declared.also = e.Member(None, name)
         elif tag.body is not None:
             self.open("function", scope, tag.body, declared)
+        # It may extend or reopen a type of its name, or assign to another file's global.
+        if kind in _TYPE_KINDS or (kind == "variable" and not is_private):
+            declared.also = e.Member(None, name)
         return declared
 
 

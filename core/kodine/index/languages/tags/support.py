@@ -52,9 +52,6 @@ class TagsSupport(Tags, LanguageSupport):
         file = files(__package__) / "queries" / f"{self.language.name.lower()}.scm"
         return tree_sitter.Query(tree_sitter.Language(self.grammar("")), file.read_text("utf-8"))
 
-    def continues(self, earlier: Declaration, later: Declaration) -> bool:
-        return earlier.kind == later.kind == "variable"
-
     def decisions(self, node: Node) -> int:
         if not node.is_named:
             return int(node.type in self.branch_tokens)
