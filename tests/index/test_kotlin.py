@@ -117,3 +117,19 @@ async def test_a_named_argument_goes_to_the_constructor_that_takes_the_call(code
     """
     code.write({"Pad.kt": source})
     await code.check("r", symbol="Pad.rows")
+
+
+async def test_templates_defaults_and_lambdas_of_unknown_receivers(code):
+    source = """
+    class Tag(val text: String)
+    fun check(command: String, code: Int = 0, out: String, err: Tag) {} // =t
+    fun check(command: String, code: Int = 0, out: String = "", err: String = "") {}
+    fun run(name: String) {
+        check("a $name", 0, "b") // =c
+        unknown().apply { Tag("a") } // =t
+    }
+    """
+    code.write({"A.kt": source})
+    await code.check("c", file="A.kt", line=3, symbol="check")
+    await code.check("t", symbol="Tag")
+    assert await code.names("find_definition", **code.at("A.kt", 'name", 0')) == ["run.name"]

@@ -8,5 +8,6 @@ KOTLIN = Language(
     support_class="kodine.index.languages.kotlin.support:KotlinSupport",
     testing_class="kodine.index.languages.java.testing:JvmTesting",
     module_path=lambda path: path.rpartition("/")[0].replace("/", "."),
+    sigil="$",
     family="jvm",
 )

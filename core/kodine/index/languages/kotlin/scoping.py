@@ -78,7 +78,7 @@ class KotlinScoping(SiteScoping):
             return chosen._replace(is_incomplete=True)
         if chosen.found or chosen.values:
             return chosen
-        if self.space == TYPE or (self.name[:1].isupper() and not self.name.isupper()):
+        if self.space == TYPE or _is_named_like_a_class(self.name):
             return Resolution(values=(External(self.name),))
         # A library's lambda, or a smart cast of `this`, may bring a receiver that is not seen.
         return Resolution(is_incomplete=True)
@@ -174,8 +174,10 @@ class KotlinScoping(SiteScoping):
                 yield Resolution(values=(union(calls.signature_part(s, 0) for s in signatures),))
 
     def _implicit_levels(self, receiver: Value, *, is_class: bool) -> Iterator[Resolution]:
+        # An unknown receiver may have any member, but hardly one that is named like a class.
+        is_settled = is_class or _is_named_like_a_class(self.name)
         for resolution in self._receiver_levels(receiver):
-            yield resolution._replace(is_incomplete=False) if is_class else resolution
+            yield resolution._replace(is_incomplete=False) if is_settled else resolution
 
     def _kinds_apart(self, declared: Sequence[Declaration]) -> Iterator[Resolution]:
         plain = [d for d in declared if d.this_type is None and d.space & self.space]
@@ -296,6 +298,10 @@ class KotlinScoping(SiteScoping):
             for inner in (base.scope.fill().children if base.scope else ())
             if inner.owner is not None and inner.owner.node_type == "companion_object"
         ]
+
+
+def _is_named_like_a_class(name: str) -> bool:
+    return name[:1].isupper() and not name.isupper()
 
 
 def _is_static(member: Declaration) -> bool:

@@ -15,6 +15,7 @@ from kodine.index.resolver.lenient_overloads import LenientOverloads
 from kodine.index.resolver.overloads import Fit
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.support import LanguageSupport
+from kodine.index.resolver.values import Instance, Value
 from kodine.index.syntax.binder import part_of_type
 from kodine.index.syntax.declarations import CLASS_KINDS, DECORATED, PRIVATE, Declaration
 from kodine.index.syntax.syntax_facts import syntax_fact
@@ -48,6 +49,12 @@ class _Classes(Classes):
         members = owner.scope.fill().names.values() if owner.scope else ()
         fields = [m for named in members for m in named if m.node_type == "class_parameter"]
         return fields if not owner.type_parameters else ()
+
+    def library_name(self, value: Value) -> str:
+        """The JDK's `String` is Kotlin's too."""
+        if isinstance(value, Instance) and value.of.unit.package.startswith("java."):
+            return value.of.name
+        return super().library_name(value)
 
     def erased_name(self, library_class: str) -> str:
         return _JAVA_NAMES.get(library_class, library_class.removeprefix("Mutable"))
