@@ -124,7 +124,9 @@ class RepoMap:
         outer: dict[str, Declaration] = {}
         for found in listed:
             members[found.container].append(found)
-            if found.container in namespaces and found.kind != "namespace":
+            # A namespace need not be a declaration of its own, as PHP's is not.
+            is_top = found.parent is unit.scope and found.receiver is None
+            if (is_top or found.container in namespaces) and found.kind != "namespace":
                 outer.setdefault(found.qualified_name, found)
         users = self._counts.symbols.get(path, Counter())
         is_neighbour = bool(self._focused) and path not in self._focused

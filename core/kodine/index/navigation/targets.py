@@ -18,7 +18,7 @@ from kodine.index.references.occurrences import Occurrence
 from kodine.index.references.resolved_names import ResolvedName
 from kodine.index.resolver.values import Instance, Static
 from kodine.index.syntax.declarations import CLASS_KINDS, Declaration
-from kodine.index.syntax.expressions import ANY
+from kodine.index.syntax.expressions import ANY, VALUE
 from kodine.index.syntax.unit import SourceUnit
 from kodine.workspace.paths import display_path
 from kodine.workspace.text import printable
@@ -171,8 +171,18 @@ def _best_fit(navigator: Navigator, name: Name, named: Sequence[Declaration]) ->
     symbols = [s for s in symbols if s.parent.nearest("function") is None] or symbols
     if any(symbol.kind in CLASS_KINDS for symbol in symbols):
         symbols = [symbol for symbol in symbols if symbol.kind != "field"]
+    symbols = [symbol for symbol in symbols if not _is_other_sort(name, symbol, symbols)]
     described = {symbol_of(symbol): symbol for symbol in symbols}
     return Target(name.last, [described[found] for found in name.pick_overloads(list(described))])
+
+
+def _is_other_sort(name: Name, symbol: Declaration, rivals: Sequence[Declaration]) -> bool:
+    """Of a property and a method of one name, `Cart::$total` means one, `Cart::total` the other."""
+    sigil, is_variable = symbol.unit.syntax.language.sigil, bool(symbol.space & VALUE)
+    if not sigil or is_variable == (sigil in name.written):
+        return False
+    twins = (rival for rival in rivals if rival.qualified_name == symbol.qualified_name)
+    return any(bool(twin.space & VALUE) != is_variable for twin in twins)
 
 
 def _distinct(navigator: Navigator, declarations: Sequence[Declaration]) -> list[Declaration]:

@@ -77,7 +77,7 @@ def after_name(definition: Definition) -> str:
     name, signature = definition.name, definition.signature
     if name == "(anonymous)":
         return f" {' '.join(definition.bases.split())}"
-    if (found := re.search(rf"(?<![\w$]){re.escape(name)}(?![\w$])", signature)) is None:
+    if (found := re.search(rf"(?<![\w$])\$?{re.escape(name)}(?![\w$])", signature)) is None:
         return ""
     rest = _FINAL.sub("", signature[found.end() :])
     written = _LEADING_TYPE.search(signature[: found.start()])
