@@ -487,7 +487,8 @@ LANGUAGES = {
 def test_the_table_has_every_language():
     from kodine.index.languages import LANGUAGES as indexed
 
-    assert set(LANGUAGES) == {each.name for each in indexed if not each.is_read_by_name}
+    # The lines of a notebook are JSON, so it has tests of its own.
+    assert {*LANGUAGES, "Jupyter"} == {each.name for each in indexed if not each.is_read_by_name}
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -7,7 +7,7 @@ from kodine.index.languages.go import GO
 from kodine.index.languages.java import JAVA
 from kodine.index.languages.kotlin import KOTLIN
 from kodine.index.languages.php import PHP
-from kodine.index.languages.python import PYTHON
+from kodine.index.languages.python import NOTEBOOK, PYTHON
 from kodine.index.languages.rust import RUST
 from kodine.index.languages.tags import TAGGED
 from kodine.index.languages.typescript import JAVASCRIPT, TYPESCRIPT
@@ -26,6 +26,7 @@ LANGUAGES = Languages(
     CPP,
     PHP,
     *COMPONENTS,
+    NOTEBOOK,
     *TAGGED,
 )
 SUFFIXES = tuple(suffix for language in LANGUAGES for suffix in language.suffixes)

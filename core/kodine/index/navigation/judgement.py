@@ -147,7 +147,8 @@ class Judge:
         if is_across and not usage.targets:
             return True
         if symbol.kind == "module":
-            return usage.role == "import" and not usage.targets and bool(may_be)
+            is_lost_import = usage.role == "import" and not usage.targets and bool(may_be)
+            return is_lost_import or may_be == MayBe.ANYTHING
         if word in self.derived_names and may_be & (MayBe.MEMBER | MayBe.ARGUMENT):
             return True
         return bool(may_be & self._sort) and not self._is_on_another_class(usage)
