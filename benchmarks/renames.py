@@ -157,7 +157,7 @@ def draw(project: Project, seed: int, count: int) -> list[Target]:
     """Evenly from all that outlines list. Constructors and `__special__` names are no choice."""
     targets: list[Target] = []
     for path in sorted(project.folder.glob(project.sources)):
-        if (language := language_of(path.name)) is None:
+        if (language := language_of(str(path))) is None:
             continue
         file = str(path.relative_to(project.folder))
         targets += [

@@ -19,7 +19,7 @@ Content = Literal["code", "data", "other language", "prose"]
 # Each of these wraps code in one language that is indexed, named here by a suffix of its own.
 _WRAPPED = {".astro": ".ts", ".mdx": ".ts", ".pyx": ".py"}
 _PROGRAMS = frozenset(
-    {*_WRAPPED, ".ipynb", ".groovy", ".pl", ".fish", ".tcl", ".bats"}
+    {*_WRAPPED, ".groovy", ".pl", ".fish", ".tcl", ".bats"}
     | {".ex", ".exs", ".erl", ".hs", ".ml", ".clj", ".r", ".jl", ".m", ".mm", ".zig", ".nim"}
     | {".fs", ".vb", ".elm", ".coffee", ".cu", ".sol", ".razor", ".cshtml", ".ps1"}
 )
