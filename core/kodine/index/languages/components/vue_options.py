@@ -120,7 +120,11 @@ class Options:
         elif literal := self._literal(node):
             self._props.bases = [*self._props.bases, e.This(literal)]
             for prop in self._show(literal):
-                prop.value, prop.type = None, self._prop_type(self._value_of(prop))
+                written = self._value_of(prop)
+                prop.value, prop.type = None, self._prop_type(written)
+                details = self._binder.declared_by(written) if written else None
+                for detail in _members(details) if details else ():
+                    detail.traits |= d.UNLISTED
 
     def _declare_prop(self, string: Node) -> Declaration | None:
         if string.type != "string" or (name := first_part(string)) is None:
