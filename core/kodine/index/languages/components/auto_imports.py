@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from kodine.index.languages.components.spelling import kebab_case, pascal_case
 from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.settings import upwards
-from kodine.index.resolver.values import UNKNOWN, Module, Resolution, merge
+from kodine.index.resolver.values import UNKNOWN, Resolution, among, merge
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.unit import SourceUnit
 
@@ -26,11 +26,8 @@ _LISTED = re.compile(r"""(\w+)['"]?: typeof import\(['"](\.[^'"]+)['"]\)\[['"]de
 def global_component(name: str, user: SourceUnit, resolver: Resolver) -> Resolution:
     """The component that a tag names. A file that only has the right name is a guess."""
     paths, is_sure = resolver.project.ask(_component_files, name, dirname(user.path))
-    modules = [Module(path, (path,), is_file=True) for path in paths]
-    if not modules:
-        return UNKNOWN
-    found = merge([resolver.modules.export(module, "default", e.VALUE) for module in modules])
-    return found._replace(is_guess=not is_sure)
+    modules = [unit.module for path in paths if (unit := resolver.project.unit(path))]
+    return among(modules, is_guess=not is_sure) if modules else UNKNOWN
 
 
 def auto_imported(name: str, user: SourceUnit, resolver: Resolver) -> Resolution:

@@ -101,7 +101,7 @@ class VueSupport(ComponentSupport):
         names = {symbol.name}
         if symbol.owner is None:
             names.update(name for name, _ in self.imported_names(symbol, project))
-        if symbol.unit.path.endswith(".vue") and (symbol.kind == "module" or symbol.bases):
+        if symbol.kind == "module" and symbol.unit.syntax is self:
             names.update(project.ask(global_names, symbol.unit.path))
         names = {name for name in names if name.isidentifier() and name != "default"}
         tags = {spell(name) for name in names for spell in (str, kebab_case, lower_first)}

@@ -63,7 +63,8 @@ class SvelteBinder(ComponentBinder):
     def component_of(self, tag: Piece) -> e.Expr:
         if tag.key == "svelte:self":
             return e.Declared(self.component)
-        return self.value(self.node_of(tag)) if tag.end > tag.start else None
+        value = self.value(self.node_of(tag)) if tag.end > tag.start else None
+        return self.meanings.get(value, value)
 
     def use(self, node: Node) -> e.Use | None:
         return None if self._is_rune(node) else super().use(node)

@@ -176,6 +176,8 @@ def _content(value: Value, resolver: Resolver) -> Value:
     if isinstance(value, External) and value.name.endswith("Ref"):
         return None
     lineage = resolver.classes.lineage(value.of) if isinstance(value, Instance) else ()
-    if any(owner.unit.is_library and owner.name.endswith("Ref") for owner in lineage):
+    is_named_so = any(owner.unit.is_library and owner.name.endswith("Ref") for owner in lineage)
+    # Vue marks its refs with this member, which the types that libraries derive from them keep.
+    if is_named_so or resolver.names.member(value, "[RefSymbol]", e.VALUE).found:
         return resolver.value_of(resolver.names.member(value, "value", e.VALUE))
     return value
