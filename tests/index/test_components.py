@@ -174,6 +174,13 @@ async def test_renames_keep_the_spelling_of_a_vue_template(code):
     assert "clash" in await code.refusal("rename_symbol", symbol="limit", new_name="at")
 
 
+async def test_a_dashed_shorthand_keeps_its_other_side(code):
+    page = "<script setup>const isBusy = 1</script>\n<template><Other :is-busy /></template>\n"
+    code.write({"A.vue": page})
+    lines = await changed_lines(code, symbol="isBusy", new_name="waits")
+    assert lines[1] == '<template><Other :is-busy="waits" /></template>'
+
+
 async def test_the_options_of_a_vue_component(code):
     code.write({"shop.ts": SHOP, "Old.vue": OPTIONS, "RowList.vue": ROW_LIST})
     assert await hits(code, symbol="Item.price") == exact("Old.vue", 2, 16, 18)
@@ -193,6 +200,8 @@ async def test_the_options_of_a_vue_component(code):
         "watch: { on() {} },",
         "methods: { save() { return this.on && this.best.price } },",
     ]
+    await code.call("edit_symbol", symbol="cash", action="insert_after", content="cut() {}")
+    assert "{ cash(value) {}, cut() {} }" in (code.root / "Old.vue").read_text()
 
 
 async def test_what_is_used_with_no_import(code):

@@ -92,8 +92,8 @@ class _Trial:
         before: list[Mention] = []
         after: dict[Anchor, Mention] = {}
         # A name that is made from the symbol's, such as a getter's, gets a new word of its own.
-        made = (splice.text for m, splice in self._changed if m.word != symbol.name)
-        words = {first[0] for text in made if (first := _NAME.match(text))}
+        firsts = ((old.word, _NAME.match(splice.text)) for old, splice in self._changed)
+        words = {first[0] for old, first in firsts if first and first[0] != old}
         for word in sorted({self._new, *words}):
             others = () if is_local(symbol) else self._navigator.finder.mentioning(word)
             paths = able_to_use(sorted({*self._tried, *others}), symbol.unit)

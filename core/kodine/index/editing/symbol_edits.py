@@ -87,7 +87,10 @@ class _Place:
         self._has_own_lines = self._starts_line and (is_remark or not rest.strip())
         self._top = min(line_start, extent.doc_start) if self._starts_line else extent.start
         before = extent.node.prev_sibling
-        self._is_in_list = comma is not None or (before is not None and before.type == ",")
+        self._follows_comma = before is not None and before.type == ","
+        # The only member of an object literal has no comma yet, but needs one beside another.
+        is_entry = extent.node.parent is not None and extent.node.parent.type == "object"
+        self._is_in_list = comma is not None or self._follows_comma or is_entry
 
     def replacement(self, content: str) -> Splice:
         text = self._fitted(content)
@@ -127,7 +130,7 @@ class _Place:
             start = self._top + len(self._indent) if self._starts_line else extent.start
             return Splice(start, extent.end, filler)
         comma = extent.node.prev_sibling
-        if self._is_in_list and self._after_comma == extent.end and comma is not None:
+        if self._follows_comma and self._after_comma == extent.end and comma is not None:
             return Splice(comma.start_byte, extent.node.end_byte, "")
         if not self._has_own_lines:
             end = self._after_comma

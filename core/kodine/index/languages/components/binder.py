@@ -249,11 +249,11 @@ def _holder_of_prop(
     """The props of a component, or else a value that says how much its attribute is in doubt."""
     resolution = resolver.names.resolution(component)
     if resolution.found and not resolution.is_guess:
+        if all(found.unit.is_installed for found in resolution.declarations):
+            return External(name, is_standard=True)
         value = resolver.evaluate(props)
         if resolver.names.member(value, name, e.VALUE).found:
             return value
-        if all(found.unit.is_installed for found in resolution.declarations):
-            return External(name, is_standard=True)
     if not has_members:
         return None
     # What a closed class lacks may be any class's member, but no variable or function.

@@ -65,6 +65,11 @@ class VueBinder(ComponentBinder):
         name = self._registered(written, self.options.components)
         return name or e.Computed(partial(global_component, pascal_case(written), self.unit))
 
+    def props_of(self, tag: Piece) -> e.Expr:
+        """What `defineComponent` gives in a TypeScript file is a class, which has `$props`."""
+        made = e.Call(self.component_of(tag), constructs=True, is_incomplete=True)
+        return e.First([super().props_of(tag), e.Member(made, "$props", e.VALUE)])
+
     def use_of_piece(self, piece: Piece) -> e.Use | None:
         written = self.unit.source.between(piece.start, piece.end)
         if piece.kind == "name":
@@ -100,6 +105,8 @@ class VueBinder(ComponentBinder):
         """What a name refers to that the template does not declare."""
         if self._is_set_up(name):
             return self.top_level(name)
+        if name == "$props":
+            return self.options.props
         if name in _GLOBALS and name not in self.unit.scope.names:
             return self.top_level(name)
         member = e.Member(self.options.instance, name, e.VALUE)
