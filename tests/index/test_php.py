@@ -124,11 +124,13 @@ async def test_types_flow_through_variables_and_closures(code):
                     $this->held = $held;
                     $this->all[] = $held;
                 }
+                function made(): array { return [new Item]; }
                 function f(Item|Other $either, $unknown, Item ...$rest) {
                     $this->item?->ship();  // =s
                     $this->held->ship();  // =s
                     $this->all[0]->ship();  // =s
                     $rest[0]->ship();  // =s
+                    $this->made()[0]->ship();  // =s
                     $unknown->ship();  // ?s
                     $this->none->ship();  // ?s
                     $x = new Item;

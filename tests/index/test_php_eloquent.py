@@ -42,6 +42,8 @@ async def test_queries_give_their_model(code):
     Page::where()->visible()->first()->render();  // =render =scope
     Book::query()->first()->render();
     foreach (Page::query()->get() as $page) $page->render();  // =render
+    function start(): \\Illuminate\\Database\\Eloquent\\Builder { return Page::query(); }
+    start()->visible();  // =scope
     $unknown->visible();  // ?scope
     """
     code.write({**LARAVEL, "models.php": MODELS, "use.php": use})

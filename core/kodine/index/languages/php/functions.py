@@ -19,6 +19,8 @@ _DEFINES = re.compile(
     rb"(?<![:$>\w])(?:class\s*[\w({]|(?:function|interface|trait|enum)\s+&?\w|define\s*\()",
     re.IGNORECASE,
 )
+_CONTAINER = re.compile(r"\??(?:array|iterable|[\w\\]*(?:Generator|Collection|Builder))")
+"""PHP's own syntax cannot say what these hold, so that is inferred from a function's body."""
 _OWN_RESULT = re.compile(r"\$this|new static\b.*|clone \$this", re.DOTALL)
 
 
@@ -101,7 +103,11 @@ class Functions(Variables):
         if body.type != "compound_statement":
             self._add_result(function, body)
         self.walk([body], function.scope, self.handlers)
-        if function.type is None and self._may_inherit(function):
+        written = self.text(function.node.child_by_field_name("return_type"))
+        if _CONTAINER.fullmatch(written) and not self.tag_of(function.node, "return"):
+            filled = computed(inference.filled, function.type, e.Either(function.returned or []))
+            function.type, function.returned = None, [filled]
+        elif function.type is None and self._may_inherit(function):
             own = e.Either(function.returned or [SCALAR])
             function.returned = [computed(inference.inherited_result, function, own)]
 

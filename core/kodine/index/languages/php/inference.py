@@ -80,6 +80,22 @@ def refined(documented: e.Expr, declared: e.Expr, resolver: Resolver) -> Value:
     return said if any(map(fits, options(said))) else checked
 
 
+def filled(declared: e.Expr, returned: e.Expr, resolver: Resolver) -> Value:
+    """A container that is declared with no type arguments has those of what is returned."""
+    container = resolver.evaluate(declared)
+    if not isinstance(container, Instance) or any(container.arguments[-1:]):
+        return container
+    fitting = [
+        value
+        for value in options(resolver.evaluate(returned))
+        if isinstance(value, Instance) and resolver.classes.seen_as(value, container.of)
+    ]
+    if len(fitting) == 1 and not container.of.unit.is_stub:
+        return fitting[0] if fitting[0].of is container.of else container
+    # Another path, or an override, may put other items into it.
+    return union([*fitting, container]) if container.of.unit.is_stub else container
+
+
 def inherited_result(method: Declaration, own: e.Expr, resolver: Resolver) -> Value:
     """A method with no `@return` has that of the method which it overrides."""
     classes, result = resolver.classes, resolver.evaluate(own)

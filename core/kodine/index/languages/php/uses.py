@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 
 from tree_sitter import Node
 
+from kodine.index.languages.php.blade import is_blade
 from kodine.index.languages.php.lowering import CLOSURES, METHOD_CALLS, NAMES, PROPERTIES, Lowering
 from kodine.index.languages.php.namespaces import (
     CONSTANT,
@@ -98,8 +99,8 @@ class Uses(Lowering):
         if string is not None and string.type in ("string", "encapsed_string"):
             return self._quoted(string, start, end)
         # These words are syntax, though they are no tokens: `<?php`, `yield from`, Blade's `@if`.
-        is_directive = data.endswith((b"@", b"<?"), 0, start) and node.type != "text"
-        if is_directive or node.type == "yield from":
+        is_directive = is_blade(self.unit.path) and data.endswith(b"@", 0, start)
+        if node.type in ("php_tag", "yield from") or (is_directive and "string" not in node.type):
             self._embedded[start] = None
             return self.token(start, end)
         return None
