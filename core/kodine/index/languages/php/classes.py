@@ -124,7 +124,8 @@ class PhpClasses(Classes):
         units = filter(None, map(project.unit, project.marked(trait.name, EXTENDS)))
         named = (user for unit in units for user in unit.classes_extending({trait.name}))
         users = [user for user in named if trait in self.lineage(user)]
-        members = [self.member_of(Instance(user), name, space) for user in users]
+        receivers = (Instance(user, (), instance.is_super) for user in users)
+        members = [self.member_of(receiver, name, space) for receiver in receivers]
         found = merge([member for member in members if member.found])
         return found._replace(is_incomplete=True) if found.found else None
 
