@@ -44,6 +44,7 @@ MEMBERS = {
         #define FIELD(type, name) type name
         #define LINK(type) struct { struct type *next; }
         #define NEXT(item, link) ((item)->link.next) // ?next
+        #define HOLDER(p, type, member) ((type *)((char *)(p) - offsetof(type, member)))
         #define MEMBER pump_t *pump;
         struct pump { int x; };
     """,
@@ -58,6 +59,8 @@ MEMBERS = {
             j->refs++; // =refs
             o->refs = o->code + o->link + o->id;
             j->link.next->code = 1; // =code =link =next
+            HOLDER(o, struct job, link)->refs--; // =link =refs
+            list_entry(o, struct job, link); // ?link
             return NEXT(j, link)->owner->id; // =link =id
         }
     """,
@@ -80,7 +83,12 @@ async def test_members_that_the_macros_of_another_header_declare(code):
         ("job.h", "FIELD(int, code)", "FIELD(int, status)"),
         ("a.c", "next->code", "next->status"),
     ):
-        expected = code.files[path].replace(old, new).replace("j->refs", "j->users")
+        expected = (
+            code.files[path]
+            .replace(old, new)
+            .replace("j->refs", "j->users")
+            .replace(")->refs", ")->users")
+        )
         assert (code.root / path).read_text() == expected
 
 

@@ -148,6 +148,7 @@ class Facts:
         self._texts = {path: Path(path).read_bytes() for path in paths}
         self._symbols: dict[str, dict[str, Any]] = {}
         self._declared: set[Place] = set()
+        self._spelled: set[str] = set()
         self._uses: dict[Place, set[str]] = defaultdict(set)
         self._constructed: dict[Place, set[str]] = defaultdict(set)
         self._bodies: dict[str, set[tuple[int, int, str]]] = defaultdict(set)
@@ -201,9 +202,15 @@ class Facts:
         symbol.setdefault("minor", False)
         if not is_pasted:
             self._declared.add(place)
+            symbol["name"] = name
         if (spot := self._spot(place)) not in symbol["spots"]:
-            symbol["spots"].insert(0 if cursor.is_definition() else len(symbol["spots"]), spot)
-            symbol["spots"] += self._entries(name, place) if is_pasted else []
+            # The first spot is the one that is asked about, so the name must be spelled there.
+            is_first = not is_pasted and (cursor.is_definition() or key not in self._spelled)
+            symbol["spots"].insert(0 if is_first else len(symbol["spots"]), spot)
+            if is_pasted:
+                symbol["spots"] += self._entries(name, place_of(cursor.location, "Instantiation"))
+            else:
+                self._spelled.add(key)
         above = list(overridden(cursor)) if kind_name(cursor) == "CXX_METHOD" else []
         if kind == "type":
             bases = (c for c in cursor.get_children() if kind_name(c) == "CXX_BASE_SPECIFIER")
@@ -216,7 +223,7 @@ class Facts:
 
     def _entries(self, name: str, expanded: Place) -> list[list[Any]]:
         """In the macros that an expansion goes through, the arguments that make most of a name."""
-        use = USE.match(self._texts[expanded[0]], expanded[1])
+        use = USE.match(self._texts.get(expanded[0], b""), expanded[1])
         waiting, pieces = WORD.findall(use[0] if use else b""), defaultdict(set)
         for word in waiting:
             for path, start, end in self._macros.get(word, ()):

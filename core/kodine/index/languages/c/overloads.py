@@ -9,7 +9,7 @@ from kodine.index.resolver.lenient_overloads import LenientOverloads
 from kodine.index.resolver.overloads import Fit, Overloads
 from kodine.index.resolver.values import NULL, Bindings, Instance, Value
 from kodine.index.syntax.binder import part_of_type
-from kodine.index.syntax.declarations import Declaration
+from kodine.index.syntax.declarations import CALLABLE_KINDS, Declaration
 from kodine.index.syntax.expressions import ANY, Call
 from kodine.index.syntax.syntax_facts import syntax_fact
 
@@ -43,6 +43,9 @@ class COverloads(LenientOverloads, _BuiltInConversions):
     def choose(
         self, overloads: Sequence[Declaration], bindings: Bindings, call: Call
     ) -> Sequence[Declaration]:
+        if any(overload.kind not in CALLABLE_KINDS for overload in overloads):
+            # The branches of a conditional declare it as different things.
+            return overloads
         tied = super().choose(overloads, bindings, call)
         if len(tied) < 2 or any(overload.unit.is_stub for overload in tied):
             return tied

@@ -92,6 +92,8 @@ class CSupport(LanguageSupport):
     conventions_class = CConventions
     has_overloads = True
     calls_construct = True
+    # No class has this name. With the empty one, every class of the project would pass for it.
+    root_class = "$Root"
     constructor_name = CONSTRUCTOR
     has_unwritten_members = True
     declaration_facts = (

@@ -1,20 +1,26 @@
 """Tells what a word means that a macro is given, by where the macro puts it."""
 
+import re
 from collections.abc import Iterator
 
-from kodine.index.languages.c import facts, is_header
+from kodine.index.languages.c import SUFFIXES, facts, is_header
 from kodine.index.languages.c.fragments import Fragments, Invocation, WrittenCall
 from kodine.index.languages.c.includes import is_included
 from kodine.index.languages.c.macros.expansion import Expanded, Expansion
 from kodine.index.languages.c.macros.uses import expansion_of, macros_at
 from kodine.index.languages.c.parsing.text import may_be_macro
+from kodine.index.resolver.namespaces import definitions_of
 from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.values import Resolution, among, merge
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import Declaration, Scope
 
-_TAG_WORDS = ("struct", "union", "enum", "class")
-_OFFSETOF = ("offsetof", "__builtin_offsetof")
+_BEFORE_MEMBER_OR_TAG = re.compile(
+    r"(?:(?<!\S)(?:\.|->|::|struct|union|enum|class)|offsetof \((?:[^()]|\(.*\))* ,)\Z"
+)
+_TAKES_MEMBER = re.compile(r"(?:[A-Z]*(?:LIST|Q)|RB|SPLAY)_|\w*(?:list_|container_of|offsetof)")
+"""The well-known macros whose last argument names a member."""
+_LOOK_BACK = 16
 _MAX_TRIED = 4
 _MAX_USES = 60
 _MAX_CALL_BYTES = 4000
@@ -59,7 +65,10 @@ class Argument:
             return merge([meant, plain]) if plain.found and special != places else meant
         if not places and any(t.offset == offset and t.is_pasted for t in expansion.tokens):
             return self._as_piece(plain)
-        return plain if plain.found or not self._is_redefined() else self._as_entry(plain)
+        if plain.found:
+            return plain
+        # A library's macro in the expansion may take it for a member.
+        return self._as_entry(plain) if self._is_redefined() else plain._replace(is_incomplete=True)
 
     def _resolved(self, expansion: Expansion, places: list[int]) -> Resolution:
         for place in places[:_MAX_TRIED]:
@@ -72,11 +81,17 @@ class Argument:
         is_hidden = self._call.start in self._binder.macro_uses
         if self._site.offset in self._binder.pasted_words:
             return self._as_piece(plain)
+        is_last = self._site.offset + len(self._name) + 1 == self._call.end
+        if is_last and _TAKES_MEMBER.match(self._call.name) and not self._is_function():
+            return plain._replace(is_incomplete=True)
         if plain.found or not (self._is_in_list or is_hidden or may_be_macro(self._call.name)):
             return plain
         is_outside_functions = self._site.unit.scope_at(self._site.offset).kind == "module"
         is_entry = self._is_in_list or (is_outside_functions and is_hidden) or self._is_in_body
         return self._as_entry(plain) if is_entry else plain._replace(is_incomplete=True)
+
+    def _is_function(self) -> bool:
+        return bool(definitions_of(self._resolver.project, self._call.name, SUFFIXES))
 
     def _is_redefined(self) -> bool:
         return self._is_in_body and any(map(facts.is_undone, self._macros))
@@ -136,8 +151,5 @@ def _uses_of(macro: str, binder: Fragments, depth: int) -> Iterator[Invocation |
 
 
 def _is_member_or_tag(expansion: Expansion, place: int) -> bool:
-    before = [token.text for token in expansion.tokens[max(0, place - 8) : place]]
-    if before[-1:] == [","] and ")" not in before and "(" in before[1:]:
-        opener = len(before) - 1 - before[::-1].index("(")
-        return before[opener - 1] in _OFFSETOF
-    return bool(before) and before[-1] in (".", "->", "::", *_TAG_WORDS)
+    before = " ".join(token.text for token in expansion.tokens[max(0, place - _LOOK_BACK) : place])
+    return _BEFORE_MEMBER_OR_TAG.search(before) is not None
