@@ -128,6 +128,9 @@ class FileScoping(SiteScoping):
 
     def _preferred(self, declared: Sequence[Declaration]) -> Resolution:
         """A function or a variable hides a struct of its name, and a template its special cases."""
+        if self.site.call is not None and not self._is_cpp():
+            # In C, `time()` is no use of `struct time`.
+            declared = [d for d in declared if d.kind not in CLASS_KINDS]
         types = [d for d in declared if d.space & TYPE and not is_macro(d)]
         others = [d for d in declared if d not in types]
         if others and not (types and is_type_name(self.site)):
