@@ -129,16 +129,23 @@ function use(node, around) {
   const parent = node.parent;
   let symbols = [checker.getSymbolAtLocation(node)];
   let role = "use";
+  // Neither a tag's own word nor `module.exports` is the name of what the compiler resolves it to.
+  if (parent.tagName === node && !ts.isJsxOpeningLikeElement(parent) && !ts.isJsxClosingElement(parent)) return;
+  if (ts.isInJSFile(node) && ["module", "exports"].includes(node.text)) return;
   const isImport = ts.findAncestor(
     node,
-    (n) => ts.isImportDeclaration(n) || ts.isExportDeclaration(n) || (n === parent && ts.isExportAssignment(n)),
+    (n) =>
+      ts.isImportDeclaration(n) ||
+      ts.isExportDeclaration(n) ||
+      ts.isVariableDeclarationInitializedToRequire(n) ||
+      (n === parent && ts.isExportAssignment(n)),
   );
   if (ts.isShorthandPropertyAssignment(parent) && parent.name === node) {
     if (!project || !filled(parent).length) record(node, filled(parent), "optional", around);
     symbols = [checker.getShorthandAssignmentValueSymbol(parent), ...(project ? filled(parent) : [])];
   } else if (ts.isBindingElement(parent) && ts.isObjectBindingPattern(parent.parent) && (parent.propertyName ?? parent.name) === node) {
     symbols = [checker.getTypeAtLocation(parent.parent).getNonNullableType().getProperty(node.text)];
-    role = keyRole;
+    role = isImport ? "optional" : keyRole;
   } else if (ts.isJsxAttribute(parent)) {
     return record(node, filled(parent), keyRole, around);
   } else if (isImport || node.kind === ts.SyntaxKind.SuperKeyword) {

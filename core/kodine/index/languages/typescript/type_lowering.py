@@ -37,6 +37,8 @@ class TypeLowering(Binder):
                 return e.Builtin("BigInt")
             case "type_identifier" | "nested_type_identifier" | "member_expression":
                 return e.Type(self.type_name(node))
+            case "identifier" | "call_expression" if module := self.import_type(node):
+                return e.Type(module)
             case "generic_type":
                 return e.Type(self.type_name(inner[0]), [*map(self.type, parts(inner[-1]))])
             case "predefined_type":
@@ -86,7 +88,7 @@ class TypeLowering(Binder):
 
     def import_type(self, node: Node) -> e.Import | None:
         """The module of `import("a")`, which the grammar may have been shown as an identifier."""
-        is_plain = node.type in ("identifier", "call_expression")
+        is_plain = node.type in ("identifier", "type_identifier", "call_expression")
         is_import = is_plain and self.unit.source.data.startswith(b"import", node.start_byte)
         found = _IMPORT_TYPE.match(self.text(node)) if is_import else None
         return e.Import(found[1], self.unit) if found else None
