@@ -23,6 +23,8 @@ async def test_mapped_types_keep_only_their_keys(code):
         (o: Getters<{ box: W }>) => o.getBox().size; // =s
         (o: Record<'a' | 'b', W>, k: 'a') => o[k].size; // =s
         <T extends W>(o: Omit<T, 'hue'>) => o.size; // =s
+        type Own<A> = Record<string, W> extends A ? {} : A;
+        (o: Own<{ box: W }>) => o.box.size; // =s
         const label = 'size';
     """
     code.write({"a.ts": source})
@@ -58,6 +60,7 @@ async def test_unions_are_narrowed(code):
           }
         };
         (p: Extract<Cat | Dog, { kind: 'dog' }>) => p.nick;
+        (kind: string): Cat | Dog => kind === 'dog' && { kind, nick: '' };
         const dog: Cat | Dog = { kind: 'dog', nick: '' };
         const cat: Cat | Dog = { kind: 'cat', nick: '' }; // =n
     """

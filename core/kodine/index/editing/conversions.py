@@ -12,11 +12,12 @@ from kodine.index.navigation.answers import Anchor
 from kodine.index.navigation.navigator import Navigator, anchor_of
 from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.support import support_of
-from kodine.index.resolver.values import Instance, Value, options
+from kodine.index.resolver.values import Instance, Special, Value, options
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.expressions import ANY
 
 _MAX_FILES = 100
+_MAX_DEPTH = 4
 
 
 def conversion_sites(
@@ -69,13 +70,14 @@ def _files_near(navigator: Navigator, members: Sequence[Anchor]) -> list[str]:
     return list(dict.fromkeys([*homes, *importers]))
 
 
-def _members(resolver: Resolver, value: Value, name: str) -> set[Anchor]:
+def _members(resolver: Resolver, value: Value, name: str, depth: int = 0) -> set[Anchor]:
     """The members of that name in a value, or in the items of a library's container."""
     anchors: set[Anchor] = set()
-    for option in options(value):
+    for option in options(resolver.types.settle(value)):
         if isinstance(option, Instance) and option.of.unit.is_stub:
-            anchors.update(*(_members(resolver, item, name) for item in option.arguments))
-        elif isinstance(option, Instance):
+            items = option.arguments if depth < _MAX_DEPTH else ()
+            anchors.update(*(_members(resolver, item, name, depth + 1) for item in items))
+        elif isinstance(option, Instance | Special):
             found = resolver.names.member(option, name, ANY).found
             anchors.update(anchor_of(d) for group in found for d in group.declarations)
     return anchors

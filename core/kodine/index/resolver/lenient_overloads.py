@@ -55,10 +55,10 @@ class LenientOverloads(Overloads):
         return Fit.UNSURE if fit == Fit.NO and self.may_convert(given, wanted) else fit
 
     def _is_of_another_language(self, value: Value) -> bool:
-        """Whether it is, or extends, a class of another language's library stub."""
+        """Whether it is, or extends, a class of another language's library."""
         lineage = self._resolver.classes.lineage(value.of) if isinstance(value, Instance) else ()
         own = type(self._support)
-        return any(c.unit.is_stub and type(c.unit.syntax) is not own for c in lineage)
+        return any(c.unit.is_library and type(c.unit.syntax) is not own for c in lineage)
 
     def _candidate(self, overload: Declaration, bindings: Bindings, call: Call) -> _Candidate:
         candidate = super()._candidate(overload, bindings, call)

@@ -237,7 +237,7 @@ class Overloads:
 
 def _takes(overload: Declaration, call: Call) -> bool:
     parameters = overload.opened().parameters[: -1 if TRAILING in call.keywords else None]
-    required = [p for p in parameters if not (p.is_optional or p.is_variadic)]
     count = len(call.arguments)
     has_room = count <= len(parameters) or any(p.is_variadic for p in parameters)
-    return has_room and len([p for p in required if p.name not in call.keywords]) <= count
+    left = parameters[count:]
+    return has_room and all(p.is_optional or p.is_variadic or p.name in call.keywords for p in left)

@@ -100,6 +100,7 @@ class ConditionBinder(DocumentedBinder):
         if operator in ("===", "==", "!==", "!=") and len(inner) == 2:
             holds = outcome == (operator[0] == "=")
             is_reversed = inner[0].type not in ("member_expression", "unary_expression")
+            is_reversed &= inner[1].type != "string"
             subject, other = inner[::-1] if is_reversed else inner
             return self._compared(subject, [other], holds)
         found: list[tuple[Node | None, e.Expr]] = []
@@ -122,6 +123,8 @@ class ConditionBinder(DocumentedBinder):
     def _compared(self, subject: Node, values: list[Node], holds: bool) -> _Shown:
         """What is shown if `subject` has one of these values, or has none of them."""
         inner = parts(subject)
+        if subject.type == "identifier" and all(value.type == "string" for value in values):
+            return [(subject, Test("equals", holds, "", [*map(self.later_value, values)]))]
         if (
             not inner
             or inner[0].type not in _TESTED

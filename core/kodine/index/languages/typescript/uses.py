@@ -19,7 +19,8 @@ _JSX_TAGS = ("jsx_opening_element", "jsx_self_closing_element", "jsx_closing_ele
 _KEEP_THEIR_ITEMS = ("concat", "filter", "reverse", "slice", "sort", "toSorted")
 _CONSTANTS = ("string", "number", "true", "false")
 _KINDS = ("type", "kind", "status")
-"""Only under these names is a value worked out to see if it is a member of an enum."""
+"""Only under these keys is a name worked out to see if it stands for a constant."""
+_NAMES = ("identifier", "shorthand_property_identifier", "member_expression")
 _MAX_CONSTANTS = 12
 _TYPED = (
     "variable_declarator",
@@ -164,8 +165,10 @@ class UseLowering(Lowering):
                 name, *rest = parts(entry) if entry.type in ("pair", "jsx_attribute") else [entry]
                 value = rest[0] if rest else None
                 value = first_part(value) if value and value.type == "jsx_expression" else value
-                is_enum = value and value.type == "member_expression" and self.text(name) in _KINDS
-                if value is not None and (is_enum or value.type in _CONSTANTS):
+                value = entry if entry.type == "shorthand_property_identifier" else value
+                if value is not None and (
+                    value.type in _CONSTANTS or (value.type in _NAMES and self.text(name) in _KINDS)
+                ):
                     found[self.text(name)] = self.later_value(value)
         return self._constants[holder.id]
 

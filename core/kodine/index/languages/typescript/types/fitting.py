@@ -250,7 +250,10 @@ class Fitting(Signatures):
             names = self.names_of(wanted)
             required = [name for name in names if not self.is_optional(wanted, name)]
             is_indexed = not names and self.has_member(wanted, " ") == YES
+        takes_any_key = bool(required) and self.has_member(given, " ") == YES
         for name in required:
+            # An index signature does not promise that any one member is there.
+            yield NO if takes_any_key and not self.member(given, name).found else YES
             yield self.has_member(given, name)
             yield NO if self.is_optional(given, name) else YES
         yield self._callable_fits(given, wanted, depth)

@@ -92,12 +92,22 @@ class Narrowing(Reduction):
     def _passing(self, value: Value, test: Test) -> Value:
         if value is None and test.kind == "typeof" and test.holds:
             return self.built_in(_CLASSES_BY_WORD.get(test.name, ""))
+        if test.kind == "equals" and not test.name:
+            return self._compared(value, test)
         if not isinstance(value, Union):
             return value
         kept = [
             choice for choice in value.options if choice is None or self._may_pass(choice, test)
         ]
         return union(kept) if kept else value
+
+    def _compared(self, value: Value, test: Test) -> Value:
+        """What is left of a value that is itself compared with constants."""
+        constants = [self.resolver.evaluate(operand) for operand in test.operands]
+        if not constants or not all(isinstance(each, Literal) for each in constants):
+            return value
+        others = [choice for choice in options(value) if choice not in constants]
+        return union(constants) if test.holds else union(others) if others else value
 
     def _may_pass(self, value: Value, test: Test) -> bool:
         if test.kind == "typeof":
@@ -123,6 +133,7 @@ class Narrowing(Reduction):
             )
             return not all(are_refused)
         values = [self.resolver.evaluate(operand) for operand in test.operands]
+        values = [choice for each in values for choice in options(each)] if test.holds else values
         if not all(isinstance(each, Literal) for each in values):
             return True
         if test.holds:

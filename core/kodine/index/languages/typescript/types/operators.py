@@ -139,7 +139,7 @@ class Test(Operator):
     kind: Literal["is", "typeof", "has", "equals", "truthy"]
     holds: bool
     name: str = ""
-    """The member that is tested, or the word that `typeof` gave."""
+    """The member that is tested, if any, or the word that `typeof` gave."""
     operands: Sequence[Expr] = ()
     """The type for `is`. For `equals`, the values of which the member has one."""
 
