@@ -142,6 +142,19 @@ async def test_types_flow_through_a_vue_template(code):
     assert "Page" in (await code.call("trace_call_chains", symbol="save")).text
 
 
+async def test_an_attribute_is_no_assignment(code):
+    page = """
+        <script setup lang="ts">
+        import { Item } from "./shop"
+        const all = [new Item()]
+        </script>
+        <template><p v-for="one in all" :all="all" :one="one">{{ one.price }}</p></template>
+        """
+    code.write({"shop.ts": SHOP, "A.vue": page})
+    assert await hits(code, symbol="Item.price") == exact("A.vue", 5)
+    assert await hits(code, symbol="Other.price") == []
+
+
 async def test_a_component_is_found_under_any_spelling(code):
     code.write(VUE)
     assert await code.names("find_symbols", name="user-card") == ["UserCard"]

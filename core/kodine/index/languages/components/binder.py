@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
-from kodine.index.facts import DeclarationKind
 from kodine.index.languages.components.markup import Markup, Piece, Scanner, Span
 from kodine.index.languages.components.program import NAME_KINDS, Program
 from kodine.index.languages.typescript.module_binder import ModuleBinder
 from kodine.index.languages.typescript.types.operators import Narrowed, awaited, element
+from kodine.index.resolver.mutation import unseen_write
 from kodine.index.resolver.values import External, Instance, Value
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.binder import first_part, parts
@@ -72,6 +72,7 @@ class ComponentBinder(ModuleBinder):
         unit, exports = self.unit, self._exports()
         super().read()
         self._read_branches()
+        self._settle_constants()
         props, self.component.type = self.read_component()
         self.component.parameters = [Parameter("props", props)]
         unit.module.value = e.Declared(self.component)
@@ -204,6 +205,13 @@ class ComponentBinder(ModuleBinder):
             return None
         return self.prop(piece.tag, piece.key) if piece.key else self.props_of(piece.tag)
 
+    def _settle_constants(self) -> None:
+        """Markup such as `:rows="rows"` or `@click="open = true"` only looks like a new value."""
+        for variable in (found for named in self.unit.scope.names.values() for found in named):
+            is_constant = self.unit.source.data.startswith(b"const", variable.start)
+            if is_constant and variable.type is None and unseen_write(variable) == "assigned":
+                variable.type = variable.value
+
     def _read_branches(self) -> None:
         for span, tests in self.markup.branches:
             around = (s for s in self.template_scopes if s.start <= span[1] and span[0] < s.end)
@@ -228,13 +236,13 @@ class ComponentBinder(ModuleBinder):
             self.type_parameters(self.component, node, scope)
             return None
         value: e.Expr = e.Lazy(partial(self._taken_by, piece)) if piece.source else None
-        kind: DeclarationKind = "parameter"
         for parameter in parts(node.child_by_field_name("parameters")):
             field = parameter.child_by_field_name
             self.inside(parameter, scope)
             pattern = field("pattern") or parameter
-            for declared in self.bind(pattern, value, parameter, scope, kind, field("type")):
+            for declared in self.bind(pattern, value, parameter, scope, "parameter", field("type")):
                 self._hidden_in[declared] = piece.hidden_in
+                declared.type = declared.type or declared.value
             value = None
         return None
 

@@ -204,10 +204,11 @@ class Options:
         return literal.scope
 
     def _add_mixin(self, mixin: e.Expr) -> None:
-        tables = [e.Member(mixin, name, e.VALUE) for name in ("methods", "computed")]
-        instance = e.SignaturePart(mixin)
-        for base in (*tables, e.invoke(mixin, "data"), instance):
-            self._add_base(base)
+        for table in ("methods", "computed"):
+            self._add_base(e.Member(mixin, table, e.VALUE))
+        self._add_base(e.invoke(mixin, "data"))
+        # The mixin may be a whole component, which gives its instance.
+        self._add_base(e.SignaturePart(mixin))
         self._props.bases = [*self._props.bases, e.Member(mixin, "props", e.VALUE)]
 
     def _add_base(self, base: e.Expr) -> None:
