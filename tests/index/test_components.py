@@ -254,6 +254,8 @@ async def test_types_flow_through_svelte_markup(code):
     ]
     assert await hits(code, symbol="loud") == exact("Old.svelte", 5)
     assert await code.names("find_dead_code", file=".") == []
+    code.write({"main.js": "import Old from './Old.svelte'\nshow(Old, { props: { title: '' } })\n"})
+    assert ("main.js", 2, "possible") in await hits(code, symbol="Old.title")
 
 
 async def test_conditions_of_a_template_narrow_a_union(code):

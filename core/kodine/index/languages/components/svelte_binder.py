@@ -30,6 +30,7 @@ class SvelteBinder(ComponentBinder):
         super().__init__(unit)
         self._prop_variables: set[int] = set()
         """The offsets of the variables that are props by their own names."""
+        self._props_class, self._own_props = self.make_class()
         self._plain_declaration = self.handlers["function_declaration"]
         self.handlers["function_declaration"] = self._function_or_snippet
 
@@ -44,8 +45,10 @@ class SvelteBinder(ComponentBinder):
                 call = unit.root.named_descendant_for_byte_range(*found.span())
                 if call and call.parent and call.parent.type == "variable_declarator":
                     return self._props(call, call.parent), exported
-        variables = (found for named in unit.exports.names.values() for found in named)
-        self._prop_variables.update(variable.offset for variable in variables)
+        for prop in (found for named in unit.exports.names.values() for found in named):
+            statement = prop.token.parent and prop.token.parent.parent
+            if prop.kind != "import" and self.text(statement).startswith(("let", "var")):
+                self._make_prop(prop)
         return exported, exported
 
     def variable(self, name: str, offset: int) -> e.Expr:
@@ -121,7 +124,7 @@ class SvelteBinder(ComponentBinder):
             for named in literal.scope.fill().names.values() if literal and literal.scope else ():
                 named[0].traits &= ~d.UNLISTED
             return self.later_type(written)
-        props, scope = self.make_class()
+        scope = self._own_props
         for entry in parts(first_part(declarator)):
             key = first_part(entry) or entry
             if entry.type == "pair_pattern":
@@ -131,9 +134,14 @@ class SvelteBinder(ComponentBinder):
             ):
                 variable.also = variable.value = None
                 variable.traits |= d.PUBLIC
-                self._prop_variables.add(variable.offset)
+                self._make_prop(variable)
                 self.forward(scope, variable.name, self.top_level(variable.name))
-        return e.This(props)
+        return e.This(self._props_class)
+
+    def _make_prop(self, variable: Declaration) -> None:
+        """As a member of the props, it may be what a key of any object fills."""
+        self._prop_variables.add(variable.offset)
+        variable.receiver = e.This(self._props_class)
 
     def _reactive_statement(self, statement: Node) -> None:
         """`$: total = a + b` declares `total`, unless the script does."""
