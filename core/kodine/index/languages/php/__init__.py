@@ -2,10 +2,20 @@
 
 from kodine.index.syntax.language import Language
 
+_BEFORE_A_DEFINITION = "|".join(
+    (
+        r"(?i:function|class|interface|trait|enum|case|as|public|protected|private)[\s&]+",
+        r"(?i:const)\s[^;]*",
+        r"""(?i:define)\s*\(\s*['"]""",
+        r"[@-]method\s.*",
+        r"\$(?:this->)?",
+        r"\*/\s*",
+    )
+)
+
 
 def _definition_pattern(name: str) -> str:
-    """Only a property of `$this` can be defined after an arrow."""
-    return rf"(?:^|[^>]|this->){name}"
+    return f"(?:{_BEFORE_A_DEFINITION}){name}"
 
 
 PHP = Language(
