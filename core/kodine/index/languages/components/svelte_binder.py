@@ -46,8 +46,8 @@ class SvelteBinder(ComponentBinder):
                 if call and call.parent and call.parent.type == "variable_declarator":
                     return self._props(call, call.parent), exported
         for prop in (found for named in unit.exports.names.values() for found in named):
-            statement = prop.token.parent and prop.token.parent.parent
-            if prop.kind != "import" and self.text(statement).startswith(("let", "var")):
+            declaration = prop.token.parent and prop.token.parent.parent
+            if prop.kind != "import" and self.text(declaration).startswith(("let", "var")):
                 self._make_prop(prop)
         return exported, exported
 
