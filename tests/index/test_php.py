@@ -71,7 +71,10 @@ async def test_traits_enums_and_late_binding(code):
         {
             "a.php": """
             <?php
-            trait Loud { function say() { parent::say(); } function me() { return $this; } }  // =base ?loud ?soft
+            trait Loud {
+                function say() { parent::say(); }  // =base ?loud ?soft
+                function me() { return $this; }
+            }
             trait Soft { function say() { $this->me(); } }  // =me
             interface Runs { function run(); }
             abstract class Base implements Runs {
