@@ -38,7 +38,7 @@ YES, UNSURE, NO = Fit.SUBTYPE, Fit.UNSURE, Fit.NO
 PRIMITIVES = ("String", "Number", "Boolean", "Symbol", "BigInt")
 MAX_COMBINATIONS = 256
 _MAX_DEPTH = 60
-_MAX_STEPS = 20_000
+_MAX_STEPS = 10_000
 
 KeyT = TypeVar("KeyT", bound=Hashable)
 AnswerT = TypeVar("AnswerT")
@@ -50,7 +50,8 @@ class Algebra(Types, ABC):
     def __init__(self, resolver: Resolver) -> None:
         super().__init__(resolver)
         self.memoize, self.classes = resolver.memo.memoize, resolver.classes
-        self._depth = self._steps = 0
+        self._steps = 0
+        self._unfinished: set[tuple[object, Hashable]] = set()
 
     @abstractmethod
     def work_out(self, operation: Operation) -> Value:
@@ -66,16 +67,16 @@ class Algebra(Types, ABC):
 
     def bounded(self, work: Callable[[KeyT], AnswerT], key: KeyT, given_up: AnswerT) -> AnswerT:
         """Memoizes a step. Types can compute without end, so each question has only so many."""
-        if not self._depth:
-            self._steps = 0
-        self._steps += 1
-        if self._depth > _MAX_DEPTH or self._steps > _MAX_STEPS:
+        unfinished, step = self._unfinished, (work, key)
+        self._steps = self._steps + 1 if unfinished else 0
+        # The memo would keep nothing that leads to a recursive type, so it must not see the cycle.
+        if len(unfinished) > _MAX_DEPTH or self._steps > _MAX_STEPS or step in unfinished:
             return given_up
-        self._depth += 1
+        unfinished.add(step)
         try:
             return self.memoize(work, key, given_up)
         finally:
-            self._depth -= 1
+            unfinished.remove(step)
 
     def reduce(self, value: Value) -> Value:
         """The value with its outermost operations worked out."""

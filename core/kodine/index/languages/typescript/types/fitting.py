@@ -42,6 +42,7 @@ from kodine.index.syntax.declarations import OPTIONAL
 _MAX_DEPTH = 3
 """Below this many members or type arguments, a type fits if it has the members by name."""
 _MAX_COMPARED_MEMBERS = 24
+_SAMPLED_MEMBERS = 2
 _FITTED_BY_SHAPE = {"Iterable": "[Symbol.iterator]", "PromiseLike": "then", "ArrayLike": "length"}
 _GUARDS = ("$Guard", "$ReceiverGuard")
 
@@ -289,7 +290,8 @@ class Fitting(Signatures):
             return NO
         if depth >= _MAX_DEPTH or needed is TOP:
             return YES
-        names = self.names_of(given)[:_MAX_COMPARED_MEMBERS]
+        # The members of a table are alike, and each may take a whole file to work out.
+        names = self.names_of(given)[:_SAMPLED_MEMBERS]
         return every(self.fits(self.member_type(given, n), needed, depth + 1) for n in names)
 
     def element_of(self, value: Value) -> Value:

@@ -171,6 +171,9 @@ class Reduction(Fitting):
         then = self.filled(rule.then, bindings | inferred)
         if verdict == YES:
             return self.reduce(then)
+        if checked is None and isinstance(subject, Variable):
+            # Following both branches for an unknown type would unfold all of a recursive one.
+            return None
         if operation.variables:
             return operation
         return self.one_of(map(self.reduce, (then, self.filled(rule.otherwise, bindings))))
