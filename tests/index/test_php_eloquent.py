@@ -29,7 +29,9 @@ class Page extends Model {
     function scopeVisible($query) {}
     function getShortTitleAttribute() {}
 }
+/** @property Page[] $drafts */
 class Book extends Model {
+    function drafts(): HasMany { return $this->pages()->where(); }  // =pages
     function pages() { return $this->hasMany(Page::class); }
     function render() {}
 }
@@ -58,6 +60,7 @@ async def test_relations_and_accessors_need_no_installed_laravel(code, root):
         foreach ($page->book->pages as $other) $other->render();  // =render =pages
         echo $page->short_title;  // =title
         Page::visible();
+        $page->book->drafts;
     }
     """
     code.write({"models.php": MODELS, "use.php": use})
@@ -66,3 +69,6 @@ async def test_relations_and_accessors_need_no_installed_laravel(code, root):
     await code.check("title", symbol="getShortTitleAttribute")
     await code.call("rename_symbol", symbol="scopeVisible", new_name="scopeShown")
     assert "Page::shown();" in (root / "use.php").read_text()
+    await code.call("rename_symbol", symbol="Book::drafts", new_name="unfinished")
+    assert "$page->book->unfinished;" in (root / "use.php").read_text()
+    assert "@property Page[] $unfinished" in (root / "models.php").read_text()

@@ -38,6 +38,7 @@ _RELATION = re.compile(
     rb"return\s+\$this\s*->((?:has|morph)(?:One|Many)\w*|belongsTo(?:Many)?|morph(?:To|edBy)Many"
     rb"|morphTo)\(\s*(?:([\w\\]+)::class)?"
 )
+_RELATION_CLASS = re.compile(r"(?:Has|Morph)(?:One|Many)(?:Through)?|(?:Belongs|Morph)To(?:Many)?")
 _GIVES_ONE = re.compile(
     r"(?:first|find)(?:Or[A-Z]\w+|Where)?|sole|(?:force|updateOr)?[cC]reate|make"
 )
@@ -51,7 +52,9 @@ def relation(method: Declaration) -> tuple[bool, e.Expr] | None:
     unit = method.unit
     found = _RELATION.search(unit.source.data, method.start, method.end)
     if found is None or not isinstance(unit.binder, Types):
-        return None
+        # It may narrow another relation down, and then only its declared type tells.
+        written = _result_name(method)
+        return ("Many" in written, None) if _RELATION_CLASS.fullmatch(written) else None
     related = unit.binder.instance_named(found[2].decode(), found.start()) if found[2] else None
     return b"Many" in found[1], related
 
@@ -59,8 +62,12 @@ def relation(method: Declaration) -> tuple[bool, e.Expr] | None:
 @syntax_fact(False, kinds=("method",))
 def is_cast(method: Declaration) -> bool:
     """Whether it is an accessor of the newer sort, which returns an `Attribute`."""
+    return _result_name(method) == "Attribute"
+
+
+def _result_name(method: Declaration) -> str:
     written = method.unit.source.text(method.node.child_by_field_name("return_type"))
-    return written.rpartition("\\")[2] == "Attribute"
+    return written.rpartition("\\")[2]
 
 
 class Eloquent(Framework):
@@ -206,6 +213,8 @@ def _attribute_value(value: Value, resolver: Resolver) -> Value:
 
 def _with_model(declared: Value, model: Value, resolver: Resolver) -> Value:
     """Each query among the values is given the model, which its declaration may leave out."""
+    if model is None:
+        return declared
     return union(
         Instance(value.of, (model, *value.arguments[1:]))
         if isinstance(value, Instance) and _is_below(value, _QUERIES, resolver)
