@@ -74,7 +74,8 @@ def compilations(commands: Path) -> Iterator[tuple[str, list[str]]]:
     is_database = commands.suffix == ".json"
     lines = [entry["command"] for entry in json.loads(text)] if is_database else text.splitlines()
     for line in (line for line in lines if " -c " in line):
-        words = shlex.split(line.rstrip("\\"))
+        # Automake puts a command in backquotes before a source file, to find its folder.
+        words = shlex.split(re.sub(r"`[^`]*`", "", line).rstrip("\\"))
         sources = [word for word in words if word.endswith((".c", ".cc", ".cpp", ".cxx"))]
         pairs = zip(["", *words], words, strict=False)
         flags = [word for before, word in pairs if FLAG.match(word) or before in TAKES_VALUE]
