@@ -63,3 +63,16 @@ async def test_headers_linkage_structs_and_macros(code):
     line = code.at("src/list.c", "static int unused")["line"]
     measured = await code.call("calculate_complexity", file="src/list.c", line=line)
     assert [f["complexity"] for f in measured.data["functions"]] == [3]
+
+
+async def test_a_type_is_not_hidden_by_what_it_declares(code):
+    code.write(
+        {
+            "all.h": 'typedef struct { int n; } item;\n#include "part.h"\n',
+            "part.h": """
+            int insert(item *item);  // =item
+            struct slot { item *item; };  // =item
+            """,
+        }
+    )
+    await code.check("item", file="all.h", symbol="item")

@@ -57,7 +57,7 @@ MEMBERS = {
         #include "job.h"
         int f(struct job *j, struct other *o) {
             j->refs++; // =refs
-            pump(0);
+            pump(0); // ?pump
             o->refs = o->code + o->link + o->id;
             j->link.next->code = 1; // =code =link =next
             HOLDER(o, struct job, link)->refs--; // =link =refs

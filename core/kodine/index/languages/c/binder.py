@@ -276,7 +276,7 @@ class DeclarationBinder(Lowering):
                 )
         elif name is not None and not name.is_missing:
             variable = self._declare(scope, name, kind, node, VALUE)
-            variable.visible_from = name.start_byte if kind == "local" else 0
+            variable.visible_from = name.start_byte if kind in ("local", "parameter") else 0
             if written is not None and written.type == "placeholder_type_specifier":
                 variable.value = value
             else:

@@ -51,7 +51,7 @@ class CScoping(FileScoping):
         if self.name == "this" and self._is_cpp():
             yield Resolution(values=(self._this(),))
         yield from self._scope_levels()
-        if self.space == TYPE:
+        if self.space == TYPE and self.scope.kind == "block":
             # What was parsed as a type may be a value, as in `a * b;`.
             wider = CScoping(replace(self.use, space=ANY), self.resolver)
             yield from wider._scope_levels()
