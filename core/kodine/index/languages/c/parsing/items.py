@@ -29,6 +29,7 @@ _NAME_GOES_ON = re.compile(
     rb"\s*(?:(<)|::\s*(?:template\s+)?(?:operator\b\s*(?:\(\s*\))?[^(;{}]*|~?\w+))"
 )
 _IN_ANGLES = re.compile(rb"->|[<>(;{}]")
+_MAX_ANGLES = 24
 _OPENER = re.compile(rb"\s*\(")
 _NESTED = re.compile(
     rb"\(\s*(?:[\w:]+\s*)?[*&^][^(),]*(?:\([^()]*\)\s*)?\)\s*[(\[]|\(\s*\w+\s*\)\s*\("
@@ -83,7 +84,7 @@ def _end_of_name(text: Text, at: int, end: int) -> int:
         after, depth = more.end(), int(bool(more[1]))
         while depth:
             sign = _IN_ANGLES.search(text.code, after, end)
-            if sign is None or sign[0] in (b";", b"{", b"}"):
+            if sign is None or sign[0] in (b";", b"{", b"}") or depth > _MAX_ANGLES:
                 return at
             depth += (sign[0] == b"<") - (sign[0] == b">")
             after = text.closers.get(sign.start(), sign.end())
