@@ -202,3 +202,11 @@ async def test_valid_code_is_no_syntax_error(code):
         )
     broken = await code.call("write_file", path="broken.tsx", content="<p>a & b</p>; f(a &);")
     assert "syntax error" in broken.text
+
+
+async def test_a_union_of_many_types_is_kept_whole(code):
+    shapes = [f"interface E{at} {{ kind: {at}; load: string }}\n" for at in range(40)]
+    union = " | ".join(f"E{at}" for at in range(40))
+    uses = "(e: E) => e.kind === 39 && e.load; // =l\n(e: E) => e.kind === 0 && e.load;"
+    code.write({"a.ts": f"{''.join(shapes)}type E = {union};\n{uses}"})
+    await code.check("l", symbol="E39.load")

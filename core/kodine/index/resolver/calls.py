@@ -74,7 +74,7 @@ class Calls:
         for framework in self._support.frameworks_with("keyword"):
             if (known := framework.keyword(argument, resolver)) is not None:
                 return known
-        resolutions = []
+        resolutions: list[Resolution] = []
         for callee in options(resolver.evaluate(call.callee)):
             function = self._function(callee)
             overloads: Sequence[Declaration] = function.overloads if function else ()

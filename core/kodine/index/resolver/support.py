@@ -52,6 +52,8 @@ class LanguageSupport(SyntaxSupport):
     """A call may name a parameter."""
     calls_construct = False
     """Calling a class makes an instance, with no keyword."""
+    has_wide_unions = False
+    """Its programs have unions of many classes, which are worth keeping whole."""
     has_unwritten_members = False
     """A class may have a member whose name its own file does not hold."""
 

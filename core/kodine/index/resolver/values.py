@@ -201,9 +201,16 @@ def union(values: Iterable[Value]) -> Value:
 
 
 def _are_too_many(choices: Collection[Value]) -> bool:
-    """A set of names is written as a union of literals, and is of no use unless it is whole."""
-    plain = [choice for choice in choices if not isinstance(choice, Special)]
+    plain = [choice for choice in choices if not _may_be_one_of_many(choice)]
     return len(plain) > _MAX_OPTIONS or len(choices) > _MAX_SPECIAL_OPTIONS
+
+
+def _may_be_one_of_many(value: Value) -> bool:
+    """A set of names, or of kinds of event, is a union that is of use only if it is whole."""
+    if isinstance(value, Instance):
+        # The layer of the syntax does not know this setting of `LanguageSupport`.
+        return bool(getattr(value.of.unit.syntax, "has_wide_unions", False))
+    return isinstance(value, Special)
 
 
 def variables_in(*values: Value) -> list[Declaration]:

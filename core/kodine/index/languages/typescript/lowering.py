@@ -27,7 +27,7 @@ WRAPPERS = frozenset(
 _CLASSES = {"template_string": "String", "regex": "RegExp"}
 _COMPARISONS = ("==", "===", "!=", "!==", "<", ">", "<=", ">=", "in", "instanceof")
 _SAMPLED_OBJECTS = 4
-_MAX_ITEMS = 64
+_MAX_ITEMS = 200
 _MAX_CONSTANT = 100
 
 
@@ -169,12 +169,7 @@ class Lowering(TypeLowering):
         left_out = {row.id for row in objects[_SAMPLED_OBJECTS:]}
         kept = [item for item in items if item.id not in left_out]
         values = [*map(self._item, kept[:_MAX_ITEMS])]
-        each = (
-            e.Either(values)
-            if len(kept) <= _MAX_ITEMS
-            else o.Applied(o.WIDENED, [e.Either(values)])
-        )
-        return e.Builtin("Array", [each])
+        return e.Builtin("Array", [e.Either([*values, None] if kept[_MAX_ITEMS:] else values)])
 
     def _item(self, node: Node) -> e.Expr:
         is_spread = node.type == "spread_element"

@@ -72,7 +72,8 @@ class TypeScriptClasses(Classes):
         own = super().parts(owner)
         if not owner.name or owner.unit.is_stub:
             return own
-        others = self._memoize(Ambient.of(self._resolver).other_parts, owner, [])
+        in_cycle: list[Declaration] = []
+        others = self._memoize(Ambient.of(self._resolver).other_parts, owner, in_cycle)
         return [*own, *(part for part in others if part not in own)] if others else own
 
     def declared_in(self, owner: Declaration, name: str, space: int = ANY) -> list[Declaration]:

@@ -45,6 +45,7 @@ class TypeScriptSupport(LanguageSupport):
     soft_keywords = ("abstract", "accessor", "using")
     program_guard = re.compile(rb"if\W+(?:require\.main\s*==|import\.meta\.main)")
     has_unwritten_members = True
+    has_wide_unions = True
     declaration_facts = (unseen_write,)
     branch_nodes = frozenset(
         {f"{word}_statement" for word in ("if", "while", "do", "for", "for_in")}
