@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeAlias
 from kodine.index.syntax.declarations import Declaration
 
 _MAX_OPTIONS = 16
-_MAX_SPECIAL_OPTIONS = 512
+_MAX_WIDE_OPTIONS = 512
 _MAX_NESTING = 5
 
 
@@ -202,7 +202,7 @@ def union(values: Iterable[Value]) -> Value:
 
 def _are_too_many(choices: Collection[Value]) -> bool:
     plain = [choice for choice in choices if not _may_be_one_of_many(choice)]
-    return len(plain) > _MAX_OPTIONS or len(choices) > _MAX_SPECIAL_OPTIONS
+    return len(plain) > _MAX_OPTIONS or len(choices) > _MAX_WIDE_OPTIONS
 
 
 def _may_be_one_of_many(value: Value) -> bool:
