@@ -321,3 +321,63 @@ async def test_symbols_are_edited_in_scripts_only(code):
 async def test_the_check_after_a_write(code, path, content, fault):
     answer = (await code.call("write_file", path=path, content=content)).text
     assert fault in answer and ("syntax error" in answer) == bool(fault), answer
+
+
+async def test_a_name_that_only_an_export_gives(code):
+    barrel = """
+        export { default as VModal } from "./Modal.vue"
+        function a() {}
+        export { a as b }
+    """
+    user = """
+        <script setup>import { VModal, b } from "./index"</script>
+        <template><v-modal @close="b()" /></template>
+    """
+    code.write({"Modal.vue": "<template><p /></template>", "index.ts": barrel, "U.vue": user})
+    assert await hits(code, symbol="VModal") == exact("U.vue", 1, 2) + exact("index.ts", 1)
+    assert await code.names("find_definition", symbol="b") == ["a"]
+    assert "another name for `a`" in await code.refusal("edit_symbol", symbol="b", action="delete")
+
+
+async def test_uses_in_styles_update_events_and_dashed_props(code):
+    child = """
+        <script setup>
+        defineProps({ "user-name": String })
+        defineModel("isOpen")
+        const gap = 1
+        </script>
+        <template>{{ userName }}</template>
+        <style>a { top: v-bind(max(gap, 1) + ")"); left: v-bind('gap') /* v-bind(gap) */ }</style>
+    """
+    parent = """
+        <script setup>import C from "./C.vue"</script>
+        <template><C @update:is-open="log" user-name="a" /></template>
+    """
+    code.write({"C.vue": child, "P.vue": parent})
+    assert await hits(code, symbol="gap") == exact("C.vue", 7, 7)
+    assert await changed_lines(code, symbol="isOpen", new_name="isShown") == [
+        'defineModel("isShown")',
+        '<template><C @update:is-shown="log" user-name="a" /></template>',
+    ]
+    assert await hits(code, symbol="user-name") == exact("C.vue", 6) + exact("P.vue", 2)
+
+
+async def test_a_store_in_a_shorthand_and_other_rare_svelte(code):
+    component = """
+        <script>
+        let cart, x
+        console.log({ $cart })
+        $: ({ x, z } = f())
+        </script>
+        <Row {$cart} />
+        {#each z as item(item.id)}<textarea><b>{x}</textarea>{/each}
+    """
+    code.write({"A.svelte": component})
+    assert "No problems" in (await code.call("diagnostics", path="A.svelte")).text
+    assert await hits(code, symbol="z") == exact("A.svelte", 7)
+    assert await hits(code, symbol="x") == exact("A.svelte", 4, 7)
+    assert await changed_lines(code, symbol="cart", new_name="bag") == [
+        "let bag, x",
+        "console.log({ $cart: $bag })",
+        "<Row $cart={$bag} />",
+    ]

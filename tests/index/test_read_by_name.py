@@ -345,3 +345,34 @@ async def test_such_a_file_may_use_another_language_s_symbol(code):
     for symbol, user in (("_go", "run.sh"), ("total", "Tax.scala"), ("rate", "Cart.java")):
         refusal = await code.refusal("edit_symbol", symbol=symbol, action="delete")
         assert f"{user}:1 [not read as code]" in refusal
+
+
+async def test_an_edit_leaves_no_heredoc_or_condition_behind(code):
+    ruby = "TEXT = <<~X\n  hi\nX\nLIMIT = 1 if small\ndef whole\n  <<~X\n  hi\n  X\nend # Note.\n"
+    code.write({"a.rb": ruby, "a.sh": "chained() { :; } && echo\n"})
+    for name in ("TEXT", "LIMIT", "chained"):
+        assert "not certain" in await code.refusal("edit_symbol", symbol=name, action="delete")
+    await code.call("edit_symbol", symbol="whole", action="replace", content="def whole; end")
+
+
+async def test_what_the_language_uses_unseen_is_not_dead(code):
+    files = {
+        "a.scala": """
+            class A {
+              private val serialVersionUID = 1L
+              private def size_=(n: Int) = 1
+              private def idle = 1
+            }
+        """,
+        "a.swift": "struct S: Codable {\n  private var id = 0\n  private func idle() {}\n}\n",
+        "a.dart": '@pragma("vm:entry-point")\nvoid _entry() {}\nenum E { _a }\nvoid _idle() {}\n',
+    }
+    code.write(files)
+    dead = [name for path in files for name in await code.names("find_dead_code", file=path)]
+    assert dead == ["A.idle", "S.idle", "_idle"]
+
+
+async def test_a_definition_that_was_missed_is_not_denied(code):
+    code.write({"a.rb": "Point = Struct.new(:width)\n", "a.sh": "FIRST=1 SECOND=2\n"})
+    assert "hold `width`: a.rb" in await code.refusal("find_references", symbol="width")
+    assert await code.names("find_definition", symbol="SECOND") == ["SECOND"]

@@ -94,6 +94,8 @@ class _Trial:
         # A name that is made from the symbol's, such as a getter's, gets a new word of its own.
         firsts = ((old.word, _NAME.match(splice.text)) for old, splice in self._changed)
         words = {first[0] for old, first in firsts if first and first[0] != old}
+        # Spelled out, the shorthand `{ $cart }` has the new name last, behind its sign.
+        words |= {f"${self._new}" for _, s in self._changed if f"${self._new}" in s.text}
         for word in sorted({self._new, *words}):
             others = () if is_local(symbol) else self._navigator.finder.mentioning(word)
             paths = able_to_use(sorted({*self._tried, *others}), symbol.unit)

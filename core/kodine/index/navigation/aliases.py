@@ -45,6 +45,22 @@ def spellings(
     return {name: files for name, files in found.items() if name not in unnamed}
 
 
+def exported_as(navigator: Navigator, name: str) -> list[Declaration]:
+    """The project's symbols that an export gives this name, as `export { a as b }` gives `b`."""
+    # Thousands of files may import a library's name, so their text rules them out first.
+    clause = re.compile(rf"\bexport\s*(?:type\s*)?[{{*][^}};]*\b{re.escape(name)}\b")
+    holders = navigator.finder.mentioning(name)
+    paths = (path for path in holders if clause.search(navigator.project.text(path)))
+    return [
+        symbol
+        for unit in filter(None, map(navigator.unit, paths))
+        for alias in unit.exports.names.get(name, ())
+        for found in navigator.resolver(unit).names.resolution(alias.value).found
+        for symbol in found.declarations
+        if not symbol.unit.is_library
+    ]
+
+
 def may_import(navigator: Navigator, candidates: Iterable[str], origin: str) -> list[str]:
     """Those of the files that may import the file `origin`. With no origin, all of them."""
     finder = navigator.finder

@@ -10,6 +10,7 @@ from kodine.errors import ToolError
 from kodine.index.facts import Symbol
 from kodine.index.languages import language_of
 from kodine.index.lookup import MAX_NAME_LENGTH, Name
+from kodine.index.navigation.aliases import exported_as
 from kodine.index.navigation.answers import InstalledSymbolError, NotDefinedError, Request
 from kodine.index.navigation.callees import WORD
 from kodine.index.navigation.library_names import installed_named
@@ -158,8 +159,10 @@ def _by_name(
 ) -> Target:
     found = [declaration_of(navigator, symbol) for symbol in matches]
     found += members_of(navigator, [declaration_of(navigator, h) for h in holders], name.last)
-    named = [d for d in found if d and not d.unit.is_stub] or installed_named(navigator, name)
-    if not named:
+    named = [d for d in found if d and not d.unit.is_stub]
+    if not named and not name.qualifiers:
+        named = exported_as(navigator, name.last)
+    if not (named := named or installed_named(navigator, name)):
         raise NotDefinedError(name)
     return _best_fit(navigator, name.spelled_in(named[0].unit.path), named)
 

@@ -10,7 +10,10 @@ _HEADER = re.compile(
     r"""|package [\w.]+;?|\#pragma.*)*"""
 )
 """The comments and docstrings before the first real code."""
-_LEAD = r"^\W*(?:(?:note|warning|caution|important|attention|do not \w+(?: this file)?)\W+)*"
+_LEAD = (
+    r"^[^\w\n]*+(?:(?:note|warning|caution|important|attention|do not \w+(?: this file)?)"
+    r"[^\w\n]++)*"
+)
 _SUBJECT = r"(?:this (?:\w+ ){0,2}?(?:is|was|has been) (?:an? )?|(?:code|file) )?"
 _AUTOMATIC = r"(?:auto(?:matically)?|machine)[- ]?generated|generated automatically"
 _ORIGIN = r"(?:by|from|for|with|using|via|file|code|source)"

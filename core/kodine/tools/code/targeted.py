@@ -212,7 +212,8 @@ async def navigate_to_target(
         advice += (
             f"No installed library has it either; try search_files. {ctx.workspace.unsearched_note}"
         )
-        raise NotDefinedError(name, advice.rstrip()) from None
+        gaps = filter(None, await view.notes(screen.admits, name.last))
+        raise NotDefinedError(name, " ".join([advice.rstrip(), *gaps])) from None
 
 
 async def target_of(

@@ -138,10 +138,14 @@ async def where_else(ctx: Context, view: "View", screen: Screen, name: str) -> s
     """For a name with no known definition: the programs that hold it but are not indexed."""
     unread = await search_unread(ctx, view, screen, [name])
     files = [f for f in unread.files if f.is_template]
+    holders = "Files that are not read as code"
+    if not files:
+        files = [f for f in unread.files if f.language and f.language.is_read_by_name]
+        holders = "Files that are read by name only, and so may define it unseen,"
     if not files:
         return unread.note
     named = some([file.path for file in files], _NAMED_FILES)
-    return f"Files that are not read as code hold `{name}`: {named}. Try search_files."
+    return f"{holders} hold `{name}`: {named}. Try search_files."
 
 
 def counted(files: Sequence[UnreadFile]) -> str:

@@ -62,13 +62,19 @@ class EditSymbol(RefactoringTool[Arguments]):
         name = await bench.load_mentions() if is_deletion else ""
         await bench.load([await bench.about_symbol("home", lambda _, found, __: found.unit.path)])
 
-        def work(navigator: "Navigator", symbol: "Declaration", _: str) -> "SymbolEdit":
+        def work(navigator: "Navigator", symbol: "Declaration", spelled: str) -> "SymbolEdit":
             from kodine.index.editing.by_name import check_extent
             from kodine.index.editing.symbol_edits import edit_symbol
 
+            request = bench.request
+            if not (request.path or request.matches or request.holders) and spelled != symbol.name:
+                raise ToolError(
+                    f"`{spelled}` is another name for `{symbol.qualified_name}`. Give that as "
+                    "`symbol` to edit it, or change the export with edit_file."
+                )
             if symbol.unit.syntax.language.is_read_by_name:
                 check_extent(navigator, symbol)
-            line = args.line if bench.request.path == symbol.unit.path else None
+            line = args.line if request.path == symbol.unit.path else None
             return edit_symbol(navigator, symbol, line, args.action, args.content)
 
         edit = await bench.about_symbol(("edit", args.action, args.content), work)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from kodine.index.languages.components.binder import ComponentBinder
 from kodine.index.languages.components.spelling import camel_case, kebab_case, lower_first
+from kodine.index.languages.components.svelte_binder import SvelteBinder
 from kodine.index.languages.components.vue_binder import VueBinder
 from kodine.index.languages.typescript.conventions import TypeScriptConventions
 from kodine.index.resolver.conventions import Fault
@@ -57,6 +58,8 @@ class VueConventions(ComponentConventions):
     def respelled(self, symbol: Declaration, word: str, new: str, project: Project) -> str | None:
         if word == kebab_case(symbol.name):
             return kebab_case(new)
+        if word == camel_case(symbol.name):
+            return new
         # Any other word is made from an alias, which stays.
         return lower_first(new) if word == lower_first(symbol.name) else word
 
@@ -89,7 +92,11 @@ class SvelteConventions(ComponentConventions):
     def long_form(
         self, unit: SourceUnit, span: tuple[int, int], key: str, value: str
     ) -> tuple[int, int, str]:
-        piece = _binder(unit).pieces.get(span[0])
+        binder = _binder(unit)
+        assert isinstance(binder, SvelteBinder)
+        if (word := unit.source.between(*span)) in binder.stores and value != word:
+            value = f"${value}"
+        piece = binder.pieces.get(span[0])
         if piece is None or piece.whole is None or key == value:
             return super().long_form(unit, span, key, value)
         has_braces = piece.whole[0] < piece.start

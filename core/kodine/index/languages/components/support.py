@@ -13,7 +13,7 @@ from kodine.index.facts import RENAMES
 from kodine.index.languages.components.auto_imports import global_names
 from kodine.index.languages.components.binder import ComponentBinder
 from kodine.index.languages.components.conventions import SvelteConventions, VueConventions
-from kodine.index.languages.components.spelling import kebab_case, lower_first
+from kodine.index.languages.components.spelling import camel_case, kebab_case, lower_first
 from kodine.index.languages.components.svelte_binder import SvelteBinder
 from kodine.index.languages.components.vue_binder import VueBinder
 from kodine.index.languages.typescript import TYPESCRIPT
@@ -98,6 +98,8 @@ class VueSupport(ComponentSupport):
         yield from self.names_of_component(symbol, project)
         if symbol.kind in ("parameter", "type_parameter", "local", "interface", "type"):
             return
+        if symbol.kind == "field" and (joined := camel_case(symbol.name)) != symbol.name:
+            yield from self.holding([joined], project)
         names = {symbol.name}
         if symbol.owner is None:
             names.update(name for name, _ in self.imported_names(symbol, project))

@@ -17,6 +17,7 @@ from kodine.index.syntax.declarations import Declaration, Scope
 from kodine.index.syntax.unit import SourceUnit
 
 _PROPS = re.compile(rb"\$props\s*[(<]")
+_STORE_SHORTHAND = re.compile(rb"[{,]\s*\$([\w\x80-\xff]+)\s*(?=[,}])")
 _GIVE_THEIR_ARGUMENT = ("$state", "$state.raw", "$state.snapshot", "$derived", "$bindable")
 _RUNES = (*_GIVE_THEIR_ARGUMENT, "$derived.by", "$props", "$props.id", "$effect", "$inspect")
 
@@ -30,6 +31,8 @@ class SvelteBinder(ComponentBinder):
         super().__init__(unit)
         self._prop_variables: set[int] = set()
         """The offsets of the variables that are props by their own names."""
+        self.stores: set[str] = set()
+        """Each `$name` that may be a shorthand, as in `{ $cart }`."""
         self._props_class, self._own_props = self.make_class()
         self._plain_declaration = self.handlers["function_declaration"]
         self.handlers["function_declaration"] = self._function_or_snippet
@@ -39,6 +42,7 @@ class SvelteBinder(ComponentBinder):
         for statement in unit.root.named_children:
             if statement.type == "labeled_statement":
                 self._reactive_statement(statement)
+        self._forward_stores()
         exported = e.Import(f"./{basename(unit.path)}", unit)
         for script in self.scripts:
             for found in _PROPS.finditer(unit.source.data, script.start, script.end):
@@ -53,7 +57,8 @@ class SvelteBinder(ComponentBinder):
 
     def variable(self, name: str, offset: int) -> e.Expr:
         scopes = self.unit.scope_at(offset).outwards()
-        if name.startswith("$") and not any(name in scope.names for scope in scopes):
+        is_declared = name not in self.stores and any(name in scope.names for scope in scopes)
+        if name.startswith("$") and not is_declared:
             return (
                 self.top_level(name[1:])
                 if name[1:] in self.unit.scope.names
@@ -92,6 +97,14 @@ class SvelteBinder(ComponentBinder):
             listener = e.SignaturePart(e.Member(name, "subscribe", e.VALUE), 0)
             value = e.SignaturePart(listener, 0)
         return self.standing_for(name, self.narrowed(node, value))
+
+    def _forward_stores(self) -> None:
+        """A rename finds the variable of a shorthand by looking up that very word."""
+        scope = self.unit.scope
+        for word in _STORE_SHORTHAND.findall(self.unit.source.data):
+            if (name := word.decode()) in scope.names and f"${name}" not in scope.names:
+                self.stores.add(f"${name}")
+                self.forward(scope, f"${name}", self.top_level(name))
 
     def _passes_own_prop(self, shorthand: Piece) -> bool:
         tag, variables = shorthand.tag, self.unit.scope.names.get(shorthand.key)
@@ -155,9 +168,11 @@ class SvelteBinder(ComponentBinder):
             return
         if self.text(first_part(statement)) != "$" or self.text(left).startswith("$"):
             return
-        if not any(self.text(name) in scope.names for name in (left, *parts(left))):
-            value = self.later_value(assignment.child_by_field_name("right"))
-            self.bind(left, value, statement, scope, "variable")
+        value = self.later_value(assignment.child_by_field_name("right"))
+        for variable in self.bind(left, value, statement, scope, "variable"):
+            if len(named := scope.names[variable.name]) > 1:
+                named.remove(variable)
+                del self.unit.declared[variable.offset]
 
     def _function_or_snippet(self, node: Node, scope: Scope) -> object:
         declared = self._plain_declaration(node, scope)

@@ -15,6 +15,7 @@ from kodine.index.languages.components.markup import (
 )
 
 _NEXT = re.compile(rb"<!--|</|<(?=[A-Za-z])|\{")
+_NEXT_IN_TEXTAREA = re.compile(rb"</textarea|\{")
 _ATTRIBUTE = re.compile(rb"""([^\s=/>"'{]+)(\s*=\s*)?""")
 _COMMENT = re.compile(rb"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _VALUE_ENDS = {b'"': re.compile(rb'["{]'), b"'": re.compile(rb"['{]")}
@@ -30,9 +31,7 @@ _CODE_TOKEN = re.compile(
     re.DOTALL,
 )
 _TEMPLATE_TOKEN = re.compile(rb"\\.|`|\$\{", re.DOTALL)
-_EACH = re.compile(
-    rb"(?:(.*)\sas(?=[\s{\[])|([^,]*),?)(.*?)(?:(?<=[\s}\]])\(( *)\)\s*)?", re.DOTALL
-)
+_EACH = re.compile(rb"(?:(.*)\sas(?=[\s{\[])|([^,]*),?)(.*?)(?:\(( *)\)\s*)?", re.DOTALL)
 _AWAIT = re.compile(rb"(.*?)(?:\s(then|catch)\b(.*))?", re.DOTALL)
 _BRANCHES = {":else": ("#if", "#each"), ":then": ("#await",), ":catch": ("#await",)}
 
@@ -99,7 +98,16 @@ class SvelteScanner(Scanner):
         for attribute in tag.attributes:
             self._attribute(attribute, tag, component)
         self.enter(tag, component, has_scope=has_scope)
+        if tag.name == "textarea" and not tag.is_self_closing:
+            return self._text_content(tag)
         return tag.end
+
+    def _text_content(self, tag: StartTag) -> int:
+        """Takes the content of an element that holds no tags, up to its end tag."""
+        at = tag.end
+        while (found := _NEXT_IN_TEXTAREA.search(self.source, at)) and found[0] == b"{":
+            at = self._braces(found.start())
+        return found.start() if found else at
 
     def _attribute(self, attribute: Attribute, tag: StartTag, component: Piece | None) -> None:
         name, start, end, value, expressions = attribute

@@ -22,9 +22,9 @@ _ATTRIBUTE = re.compile(
 _DIRECTIVE = re.compile(rb"(?:(v-[^:.]+):?|([:@#.]))(?:\[(.*)\]|([^.]*))")
 _SHORT_FORMS = {b":": "v-bind", b".": "v-bind", b"@": "v-on", b"#": "v-slot"}
 _LOOP = re.compile(rb"\s*(?:\((.*?)\)|(.*?))\s+(?:in|of)\s+(.*)", re.DOTALL)
-_STYLE_BINDING = re.compile(
-    rb"""/\*.*?\*/|v-bind\(\s*(?:"([^"]*)"|'([^']*)'|([\w$.]+))\s*\)""", re.DOTALL
-)
+_STYLE_BINDING = re.compile(rb"/\*.*?\*/|(v-bind\s*\()", re.DOTALL)
+_IN_BINDING = re.compile(rb""""[^"\n]*"|'[^'\n]*'|[()]""")
+_MODEL_EVENT = re.compile(rb"update:([\w$-]+)")
 _NAME = re.compile(r"[^\W\d][\w$-]*|\$[\w$-]*")
 _NO_PROPS = ("class", "style", "key", "ref", "is", "slot")
 _BUILT_IN_DIRECTIVES = frozenset(
@@ -84,10 +84,25 @@ class VueScanner(Scanner):
         content, end = self.raw_content(tag)
         if tag.name == "template":
             self.add("unread", content)
-        for binding in _STYLE_BINDING.finditer(self.source, *content):
-            if tag.name == "style" and binding.lastindex:
-                self.add("expression", binding.span(binding.lastindex))
+        elif tag.name == "style":
+            at, last = content
+            while found := _STYLE_BINDING.search(self.source, at, last):
+                at = self._style_binding(found.end(), last) if found[1] else found.end()
         return end
+
+    def _style_binding(self, start: int, last: int) -> int:
+        """Takes what follows `v-bind(`, and returns its end. Quotes around it are optional."""
+        depth = 1
+        for token in _IN_BINDING.finditer(self.source, start, last):
+            depth += (token[0] == b"(") - (token[0] == b")")
+            if not depth:
+                piece = self.add("expression", (start, token.start()))
+                if _IN_BINDING.fullmatch(self.source, piece.start, piece.end):
+                    self.markup.pieces.pop()
+                    self.add("expression", (piece.start + 1, piece.end - 1))
+                return token.end()
+        self.add("unread", (start, last))
+        return last
 
     def _interpolation(self, start: int) -> int:
         if (end := self.source.find(b"}}", start)) < 0:
@@ -169,6 +184,10 @@ class VueScanner(Scanner):
         is_prop = name in ("v-bind", "v-model") and _may_be_prop(argument)
         takes_prop = component if is_prop else None
         key = camel_case(argument)
+        event = _MODEL_EVENT.fullmatch(self.source, *found.span(4)) if argument else None
+        if name == "v-on" and event and component is not None:
+            # It is one half of `v-model:name`, and so goes with the prop of that name.
+            self.add("attribute", event.span(1), component, camel_case(event[1].decode()))
         if value is None:
             if name == "v-bind" and _NAME.fullmatch(argument):
                 shorthand = self.add("shorthand", found.span(4), takes_prop, key)

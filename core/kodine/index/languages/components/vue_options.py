@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from kodine.index.languages.components.binder import ComponentBinder
+from kodine.index.languages.components.spelling import camel_case
 from kodine.index.syntax import declarations as d
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.binder import first_part, parts
@@ -122,6 +123,7 @@ class Options:
             for prop in self._show(literal):
                 written = self._value_of(prop)
                 prop.value, prop.type = None, self._prop_type(written)
+                self._add_camel_case(prop, literal)
                 details = self._binder.declared_by(written) if written else None
                 for detail in _members(details) if details else ():
                     detail.traits |= d.UNLISTED
@@ -129,7 +131,14 @@ class Options:
     def _declare_prop(self, string: Node) -> Declaration | None:
         if string.type != "string" or (name := first_part(string)) is None:
             return None
-        return self._binder.declare(self._own_props, name, "field", string, space=e.VALUE)
+        prop = self._binder.declare(self._own_props, name, "field", string, space=e.VALUE)
+        self._add_camel_case(prop, self._props)
+        return prop
+
+    def _add_camel_case(self, prop: Declaration, owner: Declaration) -> None:
+        """Code reads a prop that is declared as `user-name` by the name `userName`."""
+        if (name := camel_case(prop.name)) != prop.name:
+            self._binder.forward(self._own_props, name, e.Member(e.This(owner), prop.name, e.VALUE))
 
     def _prop_type(self, node: Node | None) -> e.Expr:
         """The type that `User`, `Array as PropType<User[]>` or `{ type: ... }` gives a prop."""

@@ -30,8 +30,8 @@ _COMMAND = re.compile(
 )
 _TIMED = re.compile(rb"%?(?:time|timeit|prun)(?:[ \t]+-(?:[nrpls][ \t]*\w+|\w+))*[ \t]+(?=[^\s!%])")
 _TAKES_NO_NAMES = re.compile(
-    rb"(?:!|%?(?:autoreload|cat|cd|conda|config|cp|env|load|load_ext|ls|matplotlib|mkdir|mv|pip"
-    rb"|pwd|reload_ext|rm|run)\b)[^{$]*"
+    rb"(?:!(?!.*python)|%?(?:autoreload|cat|cd|conda|config|cp|env|load|load_ext|ls|matplotlib"
+    rb"|mkdir|mv|pip|pwd|reload_ext|rm|run)\b)[^{$]*"
 )
 _CELL_MAGIC = re.compile(rb"(?:\s*#[^\n]*\n)*\s*(?:%%(\w*|!)|>>>)")
 _PYTHON_CELLS = (b"capture", b"debug", b"memit", b"prun", b"time", b"timeit")

@@ -3,7 +3,9 @@
 import re
 
 from kodine.index.languages.tags.support import TagsSupport
+from kodine.index.syntax.declarations import Declaration
 
+_DERIVED = re.compile(rb"\b(?:Codable|Decodable|Encodable|Equatable|Hashable)\b")
 _HEREDOC = re.compile(rb"""<<[-~]? ?(?:\w+|'[^'\n]*'|"[^"\n]*"|`[^`\n]*`)""")
 
 
@@ -39,11 +41,20 @@ class Swift(TagsSupport):
     )
     default_nodes = frozenset({"default_keyword"})
 
+    def may_be_dead(self, declaration: Declaration) -> bool:
+        """For a protocol such as `Codable`, the compiler writes code that reads each property."""
+        data = declaration.unit.source.data
+        is_derived = declaration.kind == "field" and _DERIVED.search(data) is not None
+        return not is_derived and super().may_be_dead(declaration)
+
 
 class Scala(TagsSupport):
     wheel = "tree_sitter_scala"
     identifiers = frozenset({"identifier", "type_identifier"})
-    implicit = re.compile(r"apply|unapply(?:Seq)?|update|map|flatMap|foreach|withFilter|toString")
+    implicit = re.compile(
+        r"apply|unapply(?:Seq)?|update|map|flatMap|foreach|withFilter|toString|\w+_=|unary_.+"
+        r"|serialVersionUID|read(?:Object|ObjectNoData|Resolve)|write(?:Object|Replace)"
+    )
     private = re.compile(r"\Aprivate\b(?!.*\b(?:implicit|given|override)\b)")
     function_nodes = frozenset({"function_definition"})
     branch_nodes = frozenset(

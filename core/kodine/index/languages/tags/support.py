@@ -70,7 +70,11 @@ class TagsSupport(Tags, LanguageSupport):
     def may_be_dead(self, declaration: Declaration) -> bool:
         # An extension is used through its members.
         is_private = bool(declaration.traits & PRIVATE) and declaration.kind != "namespace"
-        return is_private and not self.has_unnamed_uses(declaration)
+        node = declaration.node
+        # An annotation may register it, and an enum's cases are also reached through their list.
+        is_annotated = node.prev_sibling is not None and node.prev_sibling.type == "annotation"
+        is_reached = is_annotated or node.type == "enum_constant"
+        return is_private and not is_reached and not self.has_unnamed_uses(declaration)
 
 
 class TagsTesting(Testing):

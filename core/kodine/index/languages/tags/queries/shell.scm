@@ -2,6 +2,7 @@
 
 (function_definition name: (_) @name) @definition.function
 (program (variable_assignment name: (variable_name) @name) @definition.variable)
+(program (variable_assignments (variable_assignment name: (variable_name) @name)) @definition.variable)
 (program (declaration_command (variable_assignment name: (variable_name) @name)) @definition.variable)
 
 (command_name (word) @call)
