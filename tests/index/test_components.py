@@ -381,3 +381,16 @@ async def test_a_store_in_a_shorthand_and_other_rare_svelte(code):
         "console.log({ $cart: $bag })",
         "<Row $cart={$bag} />",
     ]
+
+
+async def test_a_component_s_name_option_and_a_dashed_prop_in_a_script(code):
+    tree = """
+        <script>export default { name: "TreeItem", props: { isOpen: Boolean } }</script>
+        <template><tree-item is-open />
+        <tr is="vue:tree-item" /></template>
+    """
+    code.write({"Node.vue": tree, "a.ts": 'mount({ template: "<Node is-open />" })'})
+    assert await hits(code, symbol="Node") == exact("Node.vue", 2, 3)
+    renamed = await code.call("rename_symbol", symbol="isOpen", new_name="isShown")
+    assert "a.ts:1" in renamed.text
+    assert "<tree-item is-shown />" in (code.root / "Node.vue").read_text()

@@ -13,7 +13,12 @@ from kodine.index.facts import RENAMES
 from kodine.index.languages.components.auto_imports import global_names
 from kodine.index.languages.components.binder import ComponentBinder
 from kodine.index.languages.components.conventions import SvelteConventions, VueConventions
-from kodine.index.languages.components.spelling import camel_case, kebab_case, lower_first
+from kodine.index.languages.components.spelling import (
+    camel_case,
+    kebab_case,
+    lower_first,
+    pascal_case,
+)
 from kodine.index.languages.components.svelte_binder import SvelteBinder
 from kodine.index.languages.components.vue_binder import VueBinder
 from kodine.index.languages.typescript import TYPESCRIPT
@@ -27,6 +32,7 @@ if TYPE_CHECKING:
     from kodine.index.resolver.project import Project
 
 _Words = Iterable[tuple[str, Iterable[str]]]
+_NAME_OPTION = re.compile(r"""\bname:\s*["']([\w-]+)["']""")
 _DECLARES_FOR_VUE = re.compile(rb"\b(?:define(?:Props|Emits|Model|Slots)|withDefaults)\b")
 
 
@@ -105,11 +111,16 @@ class VueSupport(ComponentSupport):
             names.update(name for name, _ in self.imported_names(symbol, project))
         if symbol.kind == "module" and symbol.unit.syntax is self:
             names.update(project.ask(global_names, symbol.unit.path))
+            names.update(map(pascal_case, _NAME_OPTION.findall(project.text(symbol.unit.path))))
         names = {name for name in names if name.isidentifier() and name != "default"}
         tags = {spell(name) for name in names for spell in (str, kebab_case, lower_first)}
         yield from self.holding(tags - {symbol.name}, project, r"""(?:<|\bis=["'])""")
         dashed = {word for word in map(kebab_case, names) if "-" in word}
-        yield from self.holding(dashed, project, r"[\s:@#]")
+        if symbol.kind == "field" and symbol.unit.syntax is self:
+            # A script may pass a prop in this spelling too, in JSX or in a template's string.
+            yield from ((word, project.mentioning(word)) for word in sorted(dashed))
+        else:
+            yield from self.holding(dashed, project, r"[\s:@#]")
 
     def has_unnamed_uses(self, symbol: Declaration) -> bool:
         """`v-model` with no argument fills the prop of this name."""

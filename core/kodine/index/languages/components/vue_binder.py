@@ -14,7 +14,7 @@ from kodine.index.languages.components.markup import Piece
 from kodine.index.languages.components.spelling import camel_case, lower_first, pascal_case
 from kodine.index.languages.components.vue_markup import VueScanner
 from kodine.index.languages.components.vue_options import Options
-from kodine.index.resolver.values import External, Instance, Value, options, union
+from kodine.index.resolver.values import External, Instance, Value, among, options, union
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.binder import first_part, parts
 from kodine.index.syntax.declarations import Scope
@@ -63,6 +63,8 @@ class VueBinder(ComponentBinder):
         if not written or "." in written:
             return self.value(self.node_of(tag)) if written else None
         name = self._registered(written, self.options.components)
+        if name is None and pascal_case(written) == self.options.name:
+            return e.Computed(lambda _: among([self.unit.module]))
         return name or e.Computed(partial(global_component, pascal_case(written), self.unit))
 
     def props_of(self, tag: Piece) -> e.Expr:

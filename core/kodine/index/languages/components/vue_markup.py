@@ -167,8 +167,8 @@ class VueScanner(Scanner):
             self.add("pattern", value)
         elif name == "ref" and value and _NAME.fullmatch(self.text(value)):
             self.add("ref", value)
-        elif name == "is" and value and _NAME.fullmatch(self.text(value)):
-            self.add("tag", value)
+        elif name == "is" and value and _NAME.fullmatch(self.text(value).removeprefix("vue:")):
+            self.add("tag", (value[0] + self.text(value).find(":") + 1, value[1]))
         elif component is not None and _may_be_prop(name):
             self.add("attribute", (start, end), component, camel_case(name))
 

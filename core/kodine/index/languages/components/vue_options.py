@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from kodine.index.languages.components.binder import ComponentBinder
-from kodine.index.languages.components.spelling import camel_case
+from kodine.index.languages.components.spelling import camel_case, pascal_case
 from kodine.index.syntax import declarations as d
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.binder import first_part, parts
@@ -31,6 +31,8 @@ class Options:
         self._instance.bases = [self.props]
         self.exposed: e.Expr = self.instance
         """What a parent can use through a template ref."""
+        self.name = ""
+        """Its `name` option, by which its own template can use it."""
         self.components: Scope | None = None
         self.directives: Scope | None = None
         self.set_up: set[str] = set()
@@ -86,6 +88,8 @@ class Options:
         values = {member.name: member for member in _members(options)}
         if (props := self._value_of(values.get("props"))) is not None:
             self._read_props(props)
+        if (own := self._value_of(values.get("name"))) is not None and own.type == "string":
+            self.name = pascal_case(self._binder.text(first_part(own)))
         if setup := values.get("setup"):
             self._read_setup(setup)
         for name in ("data", "asyncData"):
