@@ -23,6 +23,7 @@ from typing import Any
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from kodine.index.languages import language_of
+from kodine.index.syntax.scripts import in_project
 from kodine.workspace.ripgrep import ALWAYS_SKIPPED, program
 from support.command import KODINE
 from support.mcp_client import Mcp
@@ -130,7 +131,7 @@ def main() -> int:
     subprocess.run([KODINE, "index"], cwd=root, check=True, stdout=subprocess.DEVNULL)
     tally: Counter[str] = Counter()
     times = []
-    with Mcp(root, "--structured") as server:
+    with in_project(root), Mcp(root, "--structured") as server:
         for symbol in draw(server, root, options.symbols, chance):
             answer, seconds = references(server, symbol)
             times.append(seconds)
