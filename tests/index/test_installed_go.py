@@ -14,6 +14,7 @@ import "net/serve"
 type (
 \tPair[A any] struct {
 \t\tFirst A
+\t\tname  string
 \t}
 \tServer = serve.Handler
 )
@@ -35,6 +36,9 @@ func Send(p pairs.Pair[Item], items []Item, server pairs.Server, plain pairs.Pai
     pairs.Map(items, func(i Item) Item { return i })[0].Ship() // =s
     server.Ship() // ?s
 }
+type meta struct{ name string }
+type both struct { pairs.Pair[Item]; meta }
+func (b both) label() string { return b.name } // =n
 """
 MODULE = "example.com/Big/go-pairs/v2"
 
@@ -52,6 +56,7 @@ async def test_types_flow_through_installed_packages(code, home, place):
     go_mod += f"replace {MODULE} => example.com/fork v0.1.0\n" * (place == "replaced")
     code.write({"go.mod": go_mod, "shop.go": APP, ".ignore": "vendor/\n"})
     await code.check("s", symbol="Item.Ship")
+    await code.check("n", symbol="meta.name")
     for name in (f"{MODULE}.Pair.Get", "Pair.Get", "pairs.Pair.Get"):
         assert "Get gives the first." in (await code.call("find_definition", symbol=name)).text
     assert await code.names("find_definition", symbol="net/serve.Handler") == ["Handler"]

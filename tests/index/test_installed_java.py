@@ -188,3 +188,23 @@ async def test_spring_routes(code):
         "PUT /orders/7": "Users.order",
     }.items():
         assert await code.names("find_symbols", name=name) == [handler]
+
+
+async def test_what_a_library_keeps_to_itself_hides_nothing(code):
+    base = "package kit;\npublic class Base { private int size; void log() {} protected int left; }"
+    pack(code.root / "lib/kit-sources.jar", {"kit/Base.java": base})
+    app = """
+    class Cache {
+        int size, left;
+        void log() {}
+        Object made = new kit.Base() {
+            int free() { log(); return size + left; } // =s =l
+        };
+        int rest() { return left; } // =r
+        ////////////////////////////////////////////////////////////////
+        int half(String @Nullable ... typed) {}
+    }
+    """
+    code.write({"Cache.java": app})
+    for label, name in (("s", "size"), ("l", "log"), ("r", "left")):
+        await code.check(label, symbol=f"Cache.{name}")

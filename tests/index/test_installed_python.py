@@ -180,3 +180,40 @@ async def test_types_flow_through_protocols_aliases_and_await(code):
     """
     code.write({"app.py": app})
     await code.check("c", symbol="Job.cancel")
+
+
+async def test_an_installed_library_takes_no_use_away(code):
+    library = """class Column:
+    def label(self): ...
+class Base:
+    def __init__(self, only, /, **data): ...
+"""
+    install(code.root / ".venv", {"orm.py": library, "helpers.py": "def tidy(): ...\n"})
+    app = """
+    import orm
+    from helpers import tidy  # ?t
+    class Role:
+        def label(self): ...
+    class User(orm.Base):
+        role = orm.Column()
+        data: int
+        only: int
+    User(0, data=1, only=2).role.label()  # ?l =d =o
+    """
+    code.write({"app.py": app, "tools/helpers.py": "def tidy(): ...\n"})
+    symbols = {"l": "Role.label", "t": "tools.helpers.tidy", "d": "User.data", "o": "User.only"}
+    for label, symbol in symbols.items():
+        await code.check(label, symbol=symbol)
+
+
+async def test_a_link_or_a_route_does_not_show_a_protected_file(root):
+    app = 'from secret.keys import KEY\n@app.get(KEY + "/x")\ndef hook(): ...\n'
+    rules = json.dumps({"permission": {"read": {"secret/*": "deny"}}})
+    write(root, {"app.py": app, "secret/keys.py": 'KEY = "/hunter2"\n', "kodine.json": rules})
+    install(root / ".venv")
+    (root / ".venv" / PACKAGES / "vault").symlink_to(root / "secret")
+    async with kodine.open_project(root, agent="build") as project:
+        linked = await project.call("find_definition", {"symbol": "vault.keys.KEY"})
+        routes = await project.call("find_symbols", {"name": "/"})
+    for text in (linked.text, routes.text):
+        assert "hunter2" not in text and "permission rules protect" in text

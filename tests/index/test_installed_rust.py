@@ -26,6 +26,7 @@ impl<T> Slot<T> {
     /// Empties it.
     pub fn take(self) -> T { self.held }
     pub fn ship(&self) {}
+    fn flush(&self) {}
 }
 """,
 }
@@ -41,8 +42,11 @@ APP = """
 use slots::{Explain, Outcome, Slot, Wrapper};
 struct Item;
 impl Item { fn ship(&self) {} }
+trait Flush { fn flush(&self) {} }
+impl Flush for Slot<Item> {}
 fn send(slot: Slot<Item>, one: Option<Item>, wrapped: Wrapper<Item>) -> Outcome<()> {
     slot.ship();
+    slot.flush(); // =f
     slot.take().ship(); // =s
     one.explain("absent")?.ship(); // =s
     wrapped.value.ship(); // =s
@@ -63,5 +67,6 @@ async def test_types_flow_through_installed_crates(code, home, is_vendored):
     write(folder / "inner-0.3.1", INNER)
     write(folder / "inner-0.2.0", INNER | {"src/lib.rs": ""})
     await code.check("s", symbol="Item.ship")
+    await code.check("f", symbol="Flush.flush")
     for name in ("slots::Slot::take", "Slot::take"):
         assert "Empties it." in (await code.call("find_definition", symbol=name)).text

@@ -286,3 +286,53 @@ async def test_django_routes(code):
     assert await routes(code, "/api/users/{id}") == [("Detail", "/api/users/<int:pk>", "exact")]
     assert await routes(code, "/api/archive/2024/") == [("year", "/api/archive/{year}", "exact")]
     assert await routes(code, "/api/v2/orders/1") == [("Orders", "/api/v2/orders/{pk}", "exact")]
+
+
+async def test_renames_keep_reverse_names_and_own_parameters_whole(code):
+    source = """
+    from django.db import models
+    class Author(models.Model): ...
+    class Profile(models.Model):
+        author = models.OneToOneField(Author)
+    class Written(models.Model):
+        author = models.ForeignKey(Author)
+    class Essay(Written): ...
+    class Poems(models.Manager):
+        def create(self, title, **more): ...
+    class Poem(models.Model):
+        title = models.CharField()
+        author = models.ForeignKey(Author, related_query_name="verse")
+        objects = Poems()
+    def show(author: Author):
+        Poem.objects.create(title="x")
+        return author.profile, author.poem_set, author.essay_set
+    """
+    code.write({"models.py": source})
+    for old, new in (("Profile", "Bio"), ("Poem.title", "heading"), ("Poem", "Song")):
+        await code.call("rename_symbol", symbol=old, new_name=new)
+    text = (code.root / "models.py").read_text()
+    assert 'create(title="x")' in text and "author.bio, author.song_set" in text
+    left = await code.call("rename_symbol", symbol="Essay", new_name="Paper")
+    assert "essay_set" in left.text
+
+
+async def test_routes_with_partial_parameters_or_an_unseen_mount(code):
+    app = """
+    app = FastAPI()
+    users = APIRouter()
+    for router in [users]:
+        app.include_router(router, prefix="/users")
+    @users.get("/{id}")
+    def user(id): ...
+    @app.get("/reports/{id}.json")
+    def report(id): ...
+    @app.get("/files/{rest:path}")
+    def file(rest): ...
+    """
+    code.write({"app.py": app})
+    for path, found in {
+        "/users/7": ("user", "possible"),
+        "/reports/7.json": ("report", "exact"),
+        "/files/a/b": ("file", "exact"),
+    }.items():
+        assert [hit[::2] for hit in await routes(code, path)] == [found]

@@ -97,7 +97,10 @@ class Screen:
         self._has_patterns |= not ctx.workspace.contains(searched)
 
     def admits(self, path: str) -> bool:
-        """`path` is real, and either absolute or relative to the root."""
+        """`path` is absolute or relative to the root. It is real, unless it is a library's."""
+        may_be_link = self._tool.key == "lsp" and os.path.isabs(path)
+        if may_be_link and (real := os.path.realpath(path)) != path and not self.admits(real):
+            return False
         if path == self._searched:
             return True
         # Without patterns, all files but secrets fare alike, and one verdict serves for them.

@@ -106,7 +106,8 @@ async def _search_routes(
     def find(navigator: "Navigator") -> list[Place]:
         from kodine.index.navigation.routes import handlers_of
 
-        return handlers_of(navigator, (route["method"] or "").upper(), route["path"])
+        method = (route["method"] or "").upper()
+        return handlers_of(navigator, method, route["path"], screen.admits)
 
     places = [place for place in await view.navigate(find) if screen.admits(place.symbol.path)]
     view.is_negative = all(place.certainty == "possible" for place in places)

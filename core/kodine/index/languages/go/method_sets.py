@@ -51,10 +51,12 @@ class MethodSets(Classes):
         value, name, space = key
         level: list[Value] = [value if isinstance(value, Instance) else Instance(value.of)]
         seen, is_incomplete = set(), False
+        # What a library does not export cannot hide a member of the project's own.
+        is_ours = name[:1].islower() and not value.of.unit.is_installed
         for holder in level:
             if not isinstance(holder, Instance):
                 is_incomplete |= holder is None
-            elif holder.of not in seen:
+            elif holder.of not in seen and not (is_ours and holder.of.unit.is_installed):
                 seen.add(holder.of)
                 if found := self.declared_in(holder.of, name, space):
                     candidates = Candidates(tuple(found), self._own_bindings(holder))

@@ -2,8 +2,8 @@
 
 from kodine.index.languages.java.packages import IMPLICIT_PACKAGE
 from kodine.index.resolver.classes import Classes
-from kodine.index.resolver.values import Instance, Value
-from kodine.index.syntax.declarations import Declaration
+from kodine.index.resolver.values import External, Instance, Resolution, Static, Value
+from kodine.index.syntax.declarations import PRIVATE, PUBLIC, Declaration
 from kodine.index.syntax.expressions import ANY
 
 
@@ -25,6 +25,17 @@ class JavaClasses(Classes):
         generated = [m for m in self._generated(owner).get(name, ()) if m.space & space]
         return [*super().declared_in(owner, name, space), *generated]
 
+    def member(self, key: tuple[Instance | Static, str, int]) -> Resolution:
+        """A member that the class does not inherit must not hide one of a class around it."""
+        found, (value, name, _) = super().member(key), key
+        if value.of.unit.is_library or not found.found:
+            return found
+        inherited = found.keeping(lambda m: m.unit.path == value.of.unit.path or _is_inherited(m))
+        return inherited if inherited.found else Resolution(values=(External(name),))
+
+    def can_override(self, member: Declaration, other: Declaration) -> bool:
+        return _is_inherited(other) and super().can_override(member, other)
+
     def generated_from(self, field: Declaration) -> list[Declaration]:
         named = self._generated(field.owner).values() if field.owner else ()
         return [member for same in named for member in same if member.first is field]
@@ -44,3 +55,8 @@ class JavaClasses(Classes):
             for name, made in framework.generated_members(owner, self._resolver.project).items():
                 members.setdefault(name, []).extend(made)
         return members
+
+
+def _is_inherited(member: Declaration) -> bool:
+    """A library's members with no modifier are for its own package alone."""
+    return bool(member.traits & PUBLIC) if member.unit.is_installed else not member.traits & PRIVATE

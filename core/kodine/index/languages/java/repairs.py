@@ -14,7 +14,7 @@ _BLANKED = re.compile(
     rb"|\bcase\s+((?:\w+\.)+)\w+\s*\(",
     re.MULTILINE,
 )
-_LATE_CONSTRUCTOR = re.compile(rb"[;}]\s*(?://.*\s*)*\b(?:(s)uper|(t)his)\s*\(")
+_LATE_CONSTRUCTOR = re.compile(rb"[;}]\s*+(?://.*+\s*+)*+\b(?:(s)uper|(t)his)\s*\(")
 _ESCAPED_CHARACTER = re.compile(rb"'((?:\\u+005[cC]|\\)(?:\\u+[0-9a-fA-F]{4}|.))'")
 
 

@@ -27,6 +27,7 @@ from kodine.index.syntax.declarations import (
     CALLABLE_KINDS,
     CLASS_KINDS,
     PRIVATE,
+    PUBLIC,
     STATIC,
     Declaration,
     Scope,
@@ -266,6 +267,8 @@ class KotlinScoping(SiteScoping):
 
     def can_be_named(self, member: Declaration) -> bool:
         if member.traits & PRIVATE and member.unit is not self.unit:
+            return False
+        if member.unit.is_installed and not member.traits & PUBLIC:
             return False
         return member.this_type is None or self.space == IMPORTED
 

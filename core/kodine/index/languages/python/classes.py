@@ -16,7 +16,7 @@ from kodine.index.resolver.values import (
     union,
     variables_in,
 )
-from kodine.index.syntax.declarations import ASSIGNED, Declaration
+from kodine.index.syntax.declarations import ASSIGNED, DECORATED, Declaration
 from kodine.index.syntax.expressions import ANY, Expr, Member
 
 _CLASS_OF = "_ClassOf"
@@ -70,7 +70,16 @@ class PythonClasses(Classes):
         if not any(d.kind == "field" and not d.traits & ASSIGNED for d in resolution.declarations):
             return value
         on_class = any(isinstance(v, Static) for v in options(resolver.evaluate(member.of)))
-        return union(self._managed_value(held, on_class) for held in options(value))
+        managed = union(self._managed_value(held, on_class) for held in options(value))
+        may_differ = managed == value and not on_class and self._may_be_replaced(resolution, value)
+        return union([value, None]) if may_differ else managed
+
+    def _may_be_replaced(self, field: Resolution, held: Value) -> bool:
+        """A library's base or decorator may put data in place of an object such as a `Column`."""
+        if not any(isinstance(v, Instance) and v.of.unit.is_installed for v in options(held)):
+            return False
+        owners = [found.owner for found in field.declarations if found.owner and not found.type]
+        return any(o.traits & DECORATED or self.has_foreign_ancestor(o) for o in owners)
 
     def _managed_value(self, held: Value, on_class: bool) -> Value:
         if not isinstance(held, Instance):

@@ -77,10 +77,10 @@ def _own_environment(folder: str, layout: Layout) -> str | None:
     for name in _USUAL_NAMES:
         if (prefix := layout.watch(join(folder, name))) and _package_folders(prefix):
             return prefix
-    return next(_managed_environments(os.path.normpath(home)), None)
+    return next(_managed_environments(os.path.normpath(home), layout), None)
 
 
-def _managed_environments(home: str) -> Iterator[str]:
+def _managed_environments(home: str, layout: Layout) -> Iterator[str]:
     """Poetry and Pipenv keep theirs elsewhere, under a digest of the project's path."""
     places = {
         home: ("~/.cache/pypoetry/virtualenvs", "~/Library/Caches/pypoetry/virtualenvs"),
@@ -88,7 +88,7 @@ def _managed_environments(home: str) -> Iterator[str]:
     }
     for path, folders in places.items():
         digest = base64.urlsafe_b64encode(sha256(os.fsencode(path)).digest())[:8].decode()
-        for folder in map(os.path.expanduser, folders):
+        for folder in filter(None, (layout.watch(os.path.expanduser(place)) for place in folders)):
             yield from (
                 join(folder, name) for name in sorted(glob(f"*-{digest}*", root_dir=folder))
             )

@@ -136,7 +136,19 @@ def find_absolute(name: str, folder: str, layout: Layout) -> Module | None:
         bare_folder = bare_folder or module
     # A folder with no __init__.py is a package only if no real one has its name.
     installed = find_installed(name, package_roots(folder, layout))
-    return installed if installed and (installed.paths or not bare_folder) else bare_folder
+    if installed is None or _may_be_own(name, layout):
+        return bare_folder
+    return installed if installed.paths or not bare_folder else bare_folder
+
+
+def _may_be_own(name: str, layout: Layout) -> bool:
+    """Whether the project has such a module too, in a folder that may be put on the path."""
+    inner = name.replace(".", "/")
+    files = (f"/{path}" for path in layout.named(f"{posixpath.basename(inner)}.py"))
+    homes = [path.removesuffix(f"/{inner}.py") for path in files if path.endswith(f"/{inner}.py")]
+    if "." in name:
+        homes += (f"/{p}".partition(f"/{inner}/")[0] for p in layout.paths if f"/{inner}/" in p)
+    return not all(_is_package(home.lstrip("/"), layout) for home in homes)
 
 
 def _standard_module(name: str, layout: Layout) -> Module | None:

@@ -31,8 +31,8 @@ from kodine.index.resolver.values import (
     substitute,
     union,
 )
-from kodine.index.syntax.declarations import Declaration
-from kodine.index.syntax.expressions import METHOD, TYPE, Call
+from kodine.index.syntax.declarations import PUBLIC, Declaration
+from kodine.index.syntax.expressions import ANY, METHOD, TYPE, Call
 from kodine.index.syntax.syntax_facts import syntax_fact
 
 FIELD, MACRO = 8, 16
@@ -122,6 +122,14 @@ class Impls(Classes):
                 return self._resolver.names.member(receiver, name, space)
         resolutions = [self.extension(step, name, space) for step in tried]
         return next((resolution for resolution in resolutions if resolution.found), resolutions[0])
+
+    def declared_in(self, owner: Declaration, name: str, space: int = ANY) -> list[Declaration]:
+        """A library's private field or method hides nothing, since no other crate can name it."""
+        members = super().declared_in(owner, name, space)
+        is_inherent = owner.node_type == "struct_item" or (is_impl(owner) and owner.value is None)
+        if is_inherent and owner.unit.is_installed:
+            return [member for member in members if member.traits & PUBLIC]
+        return members
 
     def dereferenced(self, pointer: Instance) -> tuple[Value] | None:
         """None if it is no smart pointer, as against one to an unknown type."""

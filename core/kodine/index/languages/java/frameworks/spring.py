@@ -23,7 +23,9 @@ class Spring(Framework):
     route_sign = re.compile(r"@[\w.]*Mapping\b|RouterFunction")
 
     def routes(self, unit: SourceUnit, resolver: Resolver) -> Iterator[Route]:
-        for method in (found for found in unit.definitions() if found.kind == "method"):
+        # A client's interface has the mappings of the routes that it calls.
+        declared = [] if b"@FeignClient" in unit.source.data else unit.definitions()
+        for method in (found for found in declared if found.kind == "method"):
             for path, verbs in _mappings(method, resolver):
                 shared = list(_mappings(method.owner, resolver)) if method.owner else []
                 for start, class_verbs in shared or [("", ())]:

@@ -14,8 +14,10 @@ from kodine.index.languages.python.frameworks import django_models as models
 from kodine.index.languages.python.frameworks.calls import call_around, call_at, holds
 from kodine.index.languages.python.frameworks.django_models import field_class, role_of, step_from
 from kodine.index.resolver.frameworks import Framework
+from kodine.index.resolver.memo import Memo
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.resolver import Resolver
+from kodine.index.resolver.support import support_of
 from kodine.index.resolver.values import (
     UNKNOWN,
     Instance,
@@ -145,6 +147,8 @@ class Django(Framework):
             query = site.unit.binder.call(node)
             return _lookup(query, name, resolver) if query and _takes_lookups(query) else None
         if _takes_lookups(call):
+            if _is_own_parameter(call, name, resolver):
+                return None
             return None if name.endswith("defaults") else _lookup(call, name, resolver)
         made = resolver.evaluate(call.callee)
         if isinstance(made, Static) and role_of(made, resolver) == "Model":
@@ -153,10 +157,20 @@ class Django(Framework):
         return None
 
     def other_names(self, symbol: Declaration, project: Project) -> Iterator[tuple[str, list[str]]]:
-        if not (own := _name_in_lookups(symbol)):
-            return
         if symbol.kind == "class":
+            if not (relations := _relations_of(symbol, project)):
+                return
+            own = symbol.name.lower()
             yield f"{own}_set", list(project.mentioning(f"{own}_set"))
+            # Alone, the name is an attribute only for a one-to-one relation, and else a lookup.
+            is_attribute = any(field_class(field).endswith("OneToOneField") for field in relations)
+            as_lookup = re.compile(rf"[(,\s]{own}=|[\"']{own}[\"']")
+            paths = project.mentioning(own) if own != symbol.name else ()
+            yield own, [p for p in paths if is_attribute or as_lookup.search(project.text(p))]
+        elif field_class(symbol):
+            own = symbol.name
+        else:
+            return
         words = re.compile(rf"\b\w*{re.escape(own)}\w*")
         files: dict[str, list[str]] = {}
         # A lookup may join the name to any other, so the index keeps the parts of such words too.
@@ -167,24 +181,30 @@ class Django(Framework):
         yield from sorted(files.items())
 
     def respelled(self, symbol: Declaration, word: str, new: str, project: Project) -> str | None:
+        is_model = symbol.kind == "class"
         # Two parts of one spelling may be fields of different models.
-        is_clear = (own := _name_in_lookups(symbol)) and word.split("__").count(own) < 2
-        return _with_name(symbol, word, new) if is_clear else None
+        is_clear = word.split("__").count(symbol.name.lower() if is_model else symbol.name) < 2
+        is_known = _relations_of(symbol, project) if is_model else field_class(symbol)
+        return _with_name(symbol, word, new) if is_clear and is_known else None
 
 
-def _name_in_lookups(symbol: Declaration) -> str:
-    """The name of a field, or that of a model with a relation. Otherwise nothing."""
-    if symbol.kind != "class" or symbol.scope is None:
-        return symbol.name if field_class(symbol) else ""
-    members = (member for named in symbol.scope.fill().names.values() for member in named)
-    return symbol.name.lower() if any(map(models.relation, members)) else ""
+def _relations_of(model: Declaration, project: Project) -> list[Declaration]:
+    """The relations, inherited ones too, whose way back is named after a class."""
+
+    def find() -> list[Declaration]:
+        lineage = Resolver(project, Memo(), support_of(model.unit)).classes.lineage(model)
+        scopes = (owner.scope for owner in lineage if owner.scope and not models.is_django(owner))
+        members = (m for scope in scopes for named in scope.fill().names.values() for m in named)
+        return [m for m in members if (written := models.relation(m)) and not written[2]]
+
+    return project.memoize(("django relations", model), find) if model.bases else []
 
 
 def _with_name(symbol: Declaration, word: str, new: str) -> str | None:
     """The word as it would be if the symbol were called `new`. None if it is not made from it."""
-    own = _name_in_lookups(symbol)
+    own = symbol.name
     if symbol.kind == "class":
-        forms, new = ["{}", "{}_set"], new.lower()
+        forms, own, new = ["{}", "{}_set"], own.lower(), new.lower()
     else:
         forms = ["{}", "get_{}_display", "get_next_by_{}", "get_previous_by_{}"]
         forms += ["{}_id"] if field_class(symbol).endswith(models.TO_ONE) else []
@@ -305,6 +325,13 @@ def _container(name: str, item: Value, resolver: Resolver) -> Value:
 def _takes_lookups(call: e.Call) -> bool:
     name = call.callee.name if isinstance(call.callee, (e.Name, e.Member)) else ""
     return name in _SHORTCUTS or name.removeprefix("a") in _TAKE_LOOKUPS
+
+
+def _is_own_parameter(call: e.Call, name: str, resolver: Resolver) -> bool:
+    """Whether the project's own method of a manager takes the argument for itself."""
+    methods = resolver.names.resolution(call.callee).declarations
+    own = (method.opened() for method in methods if not models.is_django(method))
+    return any(parameter.name == name for method in own for parameter in method.parameters)
 
 
 def _queried_models(call: e.Call, resolver: Resolver) -> list[Declaration | None]:

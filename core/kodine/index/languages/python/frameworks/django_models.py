@@ -177,9 +177,8 @@ def _reverse_steps(
     for unit in filter(None, units()):
         for field in _reverse_names(unit, resolver).get((name, in_query), ()):
             if related_model(field, resolver) in lineage and (other := field.owner):
-                is_default = name.removesuffix("_set") == other.name.lower() and not any(
-                    (relation(field) or ())[2:]
-                )
+                _, _, related_name, query_name = relation(field) or (None, "", "", "")
+                is_default = not (related_name or (in_query and query_name))
                 # A name that is written out stays as it is, whatever the field is called.
                 named = (other,) if is_default else () if name == field.name else (field,)
                 yield Step(named, True, other, not field_class(field).endswith("OneToOneField"))

@@ -131,6 +131,8 @@ def _request(key: tuple[Declaration, Resolver]) -> FixtureRequest:
         # A test in any other file runs only if a test file imports or inherits it.
         if supplier == "fixture" and not _is_test_file(function.unit, project):
             supplier = "unknown"
+    elif marks.is_step(function):
+        supplier = "unknown"
     else:
         return FixtureRequest()
     if supplier == "fixture" and (

@@ -29,6 +29,12 @@ def is_autouse(symbol: Declaration) -> bool:
     return mark is not None and mark.text_of("autouse") not in ("", "False")
 
 
+@syntax_fact(False, kinds=("function", "method"))
+def is_step(function: Declaration) -> bool:
+    """Whether it is a step of pytest-bdd, whose parameters are fixtures or parts of its text."""
+    return any(mark.name in ("given", "when", "then", "step") for mark in _decorators(function))
+
+
 def supplier(function: Declaration, name: str) -> Supplier:
     """Who gives a test the argument of this name."""
     names = [parameter.name for parameter in function.opened().parameters]

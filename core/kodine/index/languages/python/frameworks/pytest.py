@@ -34,7 +34,13 @@ def yielded(fixture: Declaration) -> e.Expr:
 
 
 class Pytest(Framework):
-    declaration_facts = (marks.fixture_name, marks.is_autouse, fixtures.declared_plugins, yielded)
+    declaration_facts = (
+        marks.fixture_name,
+        marks.is_autouse,
+        marks.is_step,
+        fixtures.declared_plugins,
+        yielded,
+    )
 
     def provided_words(self, source: str) -> Iterable[str]:
         return fixtures.possible_names(source)

@@ -28,7 +28,7 @@ from kodine.index.syntax.syntax_facts import syntax_fact
 from kodine.index.syntax.unit import SourceUnit
 
 _STARTS = ("query", "select", "update", "insert", "delete")
-_JOINS = ("join", "outerjoin", "join_from", "select_from")
+_JOINS = ("join", "outerjoin", "join_from", "outerjoin_from", "select_from")
 
 
 @syntax_fact(None, kinds=("field",))
@@ -125,7 +125,8 @@ def _entity(statement: e.Expr, resolver: Resolver) -> Declaration | None:
     callee = statement.callee
     if callee.name in (*_STARTS, *_JOINS):
         # After a join, the names are those of the class that was joined last.
-        first = resolver.evaluate(next(iter(statement.arguments), None))
+        given = statement.arguments[callee.name.endswith("join_from") :]
+        first = resolver.evaluate(next(iter(given), None))
         return first.of if isinstance(first, Static) and first.of.bases else None
     return _entity(callee.of, resolver) if isinstance(callee, e.Member) else None
 
