@@ -270,7 +270,7 @@ async def test_an_inherited_constructor_is_used_by_its_heirs(code):
     await code.check("init", symbol="Base.__init__")
 
 
-@pytest.mark.parametrize("text", ["size'>", "type Swapped", "= Omit", "string", "remark"])
+@pytest.mark.parametrize("text", ["type Swapped", "= Omit", "string", "remark"])
 async def test_a_column_on_no_name_is_refused(code, text):
     code.write(
         {
@@ -282,6 +282,7 @@ async def test_a_column_on_no_name_is_refused(code, text):
     )
     refusal = await code.refusal("rename_symbol", new_name="x", **code.at("a.ts", text))
     assert "Swapped (column 6)" in refusal
+    assert await code.names("find_definition", **code.at("a.ts", "size'>")) == ["Wide.size"]
 
 
 async def test_a_qualified_name_in_a_file_is_never_taken_for_a_namesake(code):

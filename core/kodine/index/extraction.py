@@ -112,9 +112,9 @@ def _read(language: Language, path: str, data: bytes) -> _Findings:
     unit = parse(language, path, data)
     try:
         declarations = unit.definitions()
+        definitions = tuple(unit.describe(found) for found in declarations if found.is_listed)
     except RecursionError as error:
         raise UnparsableError(TOO_COMPLEX) from error
-    definitions = tuple(unit.describe(found) for found in declarations if found.is_listed)
     findings = _Findings(
         Outline(definitions, SYNTAX_ERRORS if unit.has_error else ""),
         [name for found in declarations for name in found.base_names],

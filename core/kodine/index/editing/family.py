@@ -147,7 +147,9 @@ def library_ties(navigator: Navigator, members: Iterable[Declaration]) -> list[s
                 f"Check that no library reads its `{member.name}`."
             )
         is_own = member.traits & (PRIVATE | STATIC) or not owner.base_names
-        if not is_own and classes.has_foreign_ancestor(owner):
+        # A base that is installed has been read, but it may still call a method by its name.
+        is_open = classes.has_unseen_ancestor(owner) or member.kind == "method"
+        if not is_own and is_open and classes.has_foreign_ancestor(owner):
             warnings.append(
                 f"A base of {owner.name or 'its class'} is outside the project. "
                 f"Check that it has no `{member.name}` for this one to override, and calls none."

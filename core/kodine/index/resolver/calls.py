@@ -24,7 +24,7 @@ from kodine.index.resolver.values import (
     substitute,
     union,
 )
-from kodine.index.syntax.declarations import ABSTRACT, ASSIGNED, OVERLOAD, Declaration
+from kodine.index.syntax.declarations import ABSTRACT, ASSIGNED, OVERLOAD, UNNAMEABLE, Declaration
 from kodine.index.syntax.expressions import ANY, Call, Expr, Keyword
 
 if TYPE_CHECKING:
@@ -127,7 +127,7 @@ class Calls:
             for overload in overloads
             if (scope := overload.opened().scope) is not None
             for found in scope.names.get(name, ())
-            if found.kind == "parameter"
+            if found.kind == "parameter" and not found.traits & UNNAMEABLE
         ]
         if declared:
             return Resolution((Candidates(tuple(declared)),))

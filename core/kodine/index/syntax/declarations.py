@@ -38,6 +38,8 @@ STANDS_FOR_TYPES = 512
 """A variable that acts as a type parameter."""
 OPTIONAL = 1024
 """A member that a value of its type may lack."""
+UNNAMEABLE = 2048
+"""A parameter that no named argument can fill, such as a variadic one."""
 
 
 class Parameter(NamedTuple):

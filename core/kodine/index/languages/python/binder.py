@@ -100,13 +100,17 @@ class PythonBinder(InnerBinder):
     def read_parameters(self, function: Declaration, node: Node, scope: Scope) -> None:
         parameters = []
         owner = function.owner if function.name else None
-        for at, part in enumerate(parts(node.child_by_field_name("parameters"))):
+        listed = parts(node.child_by_field_name("parameters"))
+        slash = next((part for part in listed if part.type == "positional_separator"), None)
+        for at, part in enumerate(listed):
             name = part if part.type.endswith(("identifier", "pattern")) else first_part(part)
             if name is None:
                 continue
             stars = {"list_splat_pattern": 1, "dictionary_splat_pattern": 2}.get(name.type, 0)
             token = first_part(name) or name
             declaration = self.declare(scope, token, "parameter", part)
+            if stars or (slash and part.start_byte < slash.start_byte):
+                declaration.traits |= d.UNNAMEABLE
             declaration.type = written = self.later_type(part.child_by_field_name("type"))
             if stars:
                 arguments = [e.Builtin("str"), written][2 - stars :]
