@@ -526,6 +526,16 @@ TOP_LEVEL = {
         "b.ts",
         'import { Ship } from "@/gone";\nShip();\n',
     ),
+    "Vue": (
+        {"a.ts": "export function Ship() {}\n"},
+        "B.vue",
+        '<script setup>import { Ship } from "@/gone";</script>\n<template><Ship /></template>\n',
+    ),
+    "Svelte": (
+        {"a.ts": "export function Ship() {}\n"},
+        "B.svelte",
+        '<script>import { Ship } from "$lib/gone";</script>\n<Ship />\n',
+    ),
     "JavaScript": (
         {"a.js": "exports.Ship = function () {};\n"},
         "b.js",
