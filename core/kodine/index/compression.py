@@ -34,8 +34,12 @@ def pack_numbers(numbers: Iterable[int]) -> bytes:
     return b"".join(data[at::4] for at in range(4))
 
 
-def unpack_numbers(packed: bytes) -> "array[int]":
-    data, count = bytearray(len(packed)), len(packed) // 4
+def unpack_numbers(packed: bytes, start: int = 0, count: int | None = None) -> "array[int]":
+    """All the packed numbers, or `count` of them from the one at `start`."""
+    total = len(packed) // 4
+    count = total if count is None else count
+    data = bytearray(4 * count)
     for at in range(4):
-        data[at::4] = packed[at * count : (at + 1) * count]
+        first = at * total + start
+        data[at::4] = packed[first : first + count]
     return array("i", data)

@@ -31,7 +31,8 @@ _DROPPED_AT_ONCE = 500
 _DROPPED_A_TRANSACTION = 50
 _WORDS_A_MATCH = 200
 
-# Paths are blobs, because a file's name need not be UTF-8.
+# Paths are blobs, because a file's name need not be UTF-8. Summaries are kept in the order of their
+# arrival and not by content, which fills the file's pages better.
 _SCHEMA = """
 CREATE TABLE checkouts (id INTEGER PRIMARY KEY AUTOINCREMENT, root BLOB UNIQUE, revision INTEGER);
 CREATE TABLE files (
@@ -55,7 +56,7 @@ CREATE VIRTUAL TABLE mentions USING fts5 (
 CREATE VIRTUAL TABLE mentioned USING fts5vocab (mentions, row);
 CREATE VIRTUAL TABLE each_mention USING fts5vocab (mentions, instance);
 CREATE TABLE summaries (
-    content INTEGER PRIMARY KEY, digests BLOB, has_error INTEGER, spans BLOB, data BLOB
+    content INTEGER UNIQUE, digests BLOB, has_error INTEGER, spans BLOB, data BLOB
 );
 CREATE TABLE inputs (id INTEGER PRIMARY KEY, key BLOB UNIQUE);
 CREATE TABLE results (

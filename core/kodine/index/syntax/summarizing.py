@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import MISSING, fields
 from functools import cache, partial
 from hashlib import blake2b
-from itertools import accumulate, compress
+from itertools import compress, pairwise
 from operator import attrgetter, is_not
 from typing import Any
 
@@ -39,6 +39,8 @@ UNKNOWN_LATER = (-1,)
 DECLARATION, SCOPE, OTHER = range(3)
 """The sorts of entry. Each of the last sort starts with the name of its class."""
 DIGEST_BYTES = 6
+PACKAGE = "kodine.index."
+"""Holds every class and function that the store names."""
 
 OFFSETS = ("offset", "start", "end", "body_start", "visible_from", "certain_until")
 _NOT_STORED = ("unit", "facts", "number", "_token", "_node")
@@ -81,7 +83,7 @@ def qualified(target: Any) -> str:
     """The name under which `Summary` finds a class or a function again."""
     if target.__module__ == e.__name__:
         return str(target.__name__)
-    return f"{target.__module__}:{target.__name__}"
+    return f"{target.__module__.removeprefix(PACKAGE)}:{target.__name__}"
 
 
 class _Writer:
@@ -136,10 +138,10 @@ class _Writer:
         tables = (
             b"".join(self._entries),
             bytes(self._sorts),
-            pack_numbers(accumulate(map(len, self._entries), initial=0)),
+            pack_numbers(map(len, self._entries)),
             pack_numbers(self._offsets),
             pack_numbers(self._first_entries),
-            pack_numbers(self._offset_ends),
+            pack_numbers(end - start for start, end in pairwise(self._offset_ends)),
             pack_numbers(place for place, _ in declared),
             pack_numbers(self._position(number) for _, number in declared),
             {self._numbers[scope]: self._members(scope) for scope in self._grown},

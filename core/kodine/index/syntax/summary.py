@@ -7,6 +7,7 @@ from array import array
 from bisect import bisect_left, bisect_right
 from functools import cache, cached_property, partial
 from importlib import import_module
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, Protocol
 
 from kodine.index.compression import decompress, unpack_numbers
@@ -21,6 +22,7 @@ from kodine.index.syntax.summarizing import (
     DECLARATION_OFFSETS,
     IN_OWN_PART,
     IS_LAZY,
+    PACKAGE,
     PART_SHIFT,
     PLACE_MASK,
     SCOPE,
@@ -36,7 +38,7 @@ if TYPE_CHECKING:
     from kodine.index.syntax.binder import Binder
     from kodine.index.syntax.support import SyntaxSupport
 
-_MEMORY_A_STORED_BYTE = 15
+_MEMORY_A_STORED_BYTE = 16
 
 
 class Origin(Protocol):
@@ -62,7 +64,9 @@ class Summary(SourceUnit):
         tables = marshal.loads(decompress(stored.data))
         entries, self._sorts, *packed, self._grown = tables
         columns = [unpack_numbers(column) for column in packed]
-        self._starts, self._offsets, self._first_entries, self._offset_starts = columns[:4]
+        lengths, self._offsets, self._first_entries, offset_counts = columns[:4]
+        self._starts = array("i", accumulate(lengths, initial=0))
+        self._offset_starts = array("i", accumulate(offset_counts, initial=0))
         self._declared_places, self._declared_positions = columns[4:]
         self._entries: bytes = entries
         self.packed_spans = stored.spans
@@ -289,6 +293,6 @@ class _UnloadedScope(Scope):
 def named(qualified: str) -> Any:
     """The class or function that `summarizing.qualified` gave this name for."""
     module, _, name = qualified.rpartition(":")
-    if module and module != "functools" and not module.startswith("kodine.index."):
-        raise ValueError(f"The stored index names {qualified}, which is no part of Kodine.")
-    return getattr(import_module(module) if module else e, name)
+    if module == partial.__module__:
+        return partial
+    return getattr(import_module(PACKAGE + module) if module else e, name)
