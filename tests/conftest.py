@@ -30,8 +30,14 @@ def anyio_backend():
     return "asyncio"
 
 
+@pytest.fixture(scope="session")
+def library_summaries(tmp_path_factory):
+    """One cache for all tests, as for all of a user's projects. Its entries go by content."""
+    return tmp_path_factory.mktemp("libraries")
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch, request):
+def home(tmp_path, monkeypatch, request, library_summaries):
     """Keeps every test away from the user's own files, keys and model servers."""
     folder = tmp_path / "home"
     folder.mkdir()
@@ -46,6 +52,9 @@ def home(tmp_path, monkeypatch, request):
     runs_toolchains = request.path.parent.name not in ("index", "insight", "refactor")
     for name in ("CONDA_PREFIX",) if runs_toolchains else LIBRARY_HOMES:
         monkeypatch.setenv(name, str(folder))
+    if not runs_toolchains:
+        (folder / ".cache/kodine").mkdir(mode=0o700, parents=True)
+        (folder / ".cache/kodine/libraries").symlink_to(library_summaries)
     return folder
 
 

@@ -7,13 +7,18 @@ from support.command import configure, write
 pytestmark = [pytest.mark.anyio, pytest.mark.outside]
 
 PYTHON = {
-    "birds.py": "class Duck:\n    def quack(self) -> int:\n        return 1\n",
+    # Kodine's own resolver follows no type guard, so only a server can prove the call.
+    "birds.py": (
+        "from typing import TypeGuard\n"
+        "class Duck:\n    def quack(self) -> int:\n        return 1\n"
+        "def is_duck(bird: object) -> TypeGuard[Duck]:\n    return isinstance(bird, Duck)\n"
+    ),
     "main.py": (
         "from concurrent.futures import Future\n"
-        "from birds import Duck\n"
-        "def run(later: Future[Duck]) -> int:\n"
+        "from birds import Duck, is_duck\n"
+        "def run(later: Future[object]) -> int:\n"
         "    print('😀', missing)\n"
-        "    return later.result().quack()\n"
+        "    return bird.quack() if is_duck(bird := later.result()) else 0\n"
     ),
 }
 
@@ -40,7 +45,7 @@ async def test_python(root, project, name):
     assert f"{name} checked 1 of 1" in found.text
     library = await answer(project, "find_definition", file="main.py", line=5, symbol="result")
     assert "method Future.result" in library.text
-    write(root, {"birds.py": PYTHON["birds.py"].replace("int", "object")})
+    write(root, {"birds.py": PYTHON["birds.py"].replace("-> int", "-> object")})
     assert await errors() == [(4, 16, name), (5, 12, name)]
 
 
