@@ -395,7 +395,10 @@ async def test_valid_code_is_no_syntax_error(code):
     class Enum { function __construct(final public int $size) {} }
     enum Size {}
     Enum::make();
-    (void) f();
+    (void) f(list: 1, new: Match\Rule::class);
+    declare(ticks=1, encoding='UTF-8');
+    echo "${list} ${array['a']} $row[class]", match (1) { default, => $😀 };
+    class Both { use A, B, C { A::f insteadof B, \C; } function __construct(readonly int $a) {} }
     ?><?= f(1, 2), ',' ?><?php __halt_compiler(); ( {
     """
     assert "syntax" not in (await code.call("write_file", path="a.php", content=source)).text

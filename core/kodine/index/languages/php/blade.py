@@ -30,6 +30,11 @@ def is_blade(path: str) -> bool:
     return path.endswith(".blade.php")
 
 
+def as_php(source: bytes) -> bytes:
+    """The template as plain PHP, with no check that it can be parsed."""
+    return _shown(source, list(_code(source)))
+
+
 def parse_blade(source: bytes, parser: Callable[[bytes], Tree]) -> Tree:
     """What only looks like PHP, as CSS's `@media (...)` does, stays text and is no error."""
     pieces = list(_code(source))

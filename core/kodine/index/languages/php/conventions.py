@@ -6,7 +6,7 @@ from tree_sitter import Node
 
 from kodine.errors import ToolError
 from kodine.index.languages.php.binder import PhpBinder
-from kodine.index.languages.php.namespaces import CONSTANT, FUNCTION, Sort
+from kodine.index.languages.php.namespaces import CONSTANT, FUNCTION, VARIABLE, Sort
 from kodine.index.resolver.conventions import Conventions
 from kodine.index.resolver.project import Project
 from kodine.index.syntax import expressions as e
@@ -23,7 +23,9 @@ _KEYWORDS = frozenset(
     yield true false null""".split()  # noqa: SIM905 - A list would take a line for each word.
 )
 _TYPES = ("bool", "float", "int", "iterable", "mixed", "never", "object", "string", "void")
-_SUPERGLOBAL = re.compile(r"this|GLOBALS|_(?:SERVER|GET|POST|FILES|COOKIE|SESSION|REQUEST|ENV)")
+_SUPERGLOBAL = re.compile(
+    r"this|GLOBALS|http_response_header|_(?:SERVER|GET|POST|FILES|COOKIE|SESSION|REQUEST|ENV)"
+)
 MAGIC_METHOD = re.compile(
     r"__(?:construct|destruct|call|callStatic|get|set|isset|unset|sleep|wakeup|serialize"
     r"|unserialize|toString|invoke|set_state|clone|debugInfo)",
@@ -31,7 +33,24 @@ MAGIC_METHOD = re.compile(
 )
 _OVERRIDE = re.compile(r"[\[,]\s*\\?Override\b")
 _TAKE_A_METHOD = ("DataProvider", "Depends")
-_TAKE_A_FUNCTION = ("function_exists", "call_user_func", "call_user_func_array", "array_map")
+_TAKE_A_FUNCTION_FIRST = (
+    *("function_exists", "is_callable", "call_user_func", "call_user_func_array", "array_map"),
+    *("register_shutdown_function", "spl_autoload_register", "ob_start"),
+    *("set_error_handler", "set_exception_handler"),
+)
+_TAKE_A_FUNCTION_SECOND = (
+    *("array_filter", "array_reduce", "array_walk", "array_walk_recursive"),
+    *("usort", "uasort", "uksort", "preg_replace_callback"),
+)
+_NAMED_SORTS: dict[tuple[str, int], Sort] = {
+    **{(taker, 0): "function" for taker in _TAKE_A_FUNCTION_FIRST},
+    **{(taker, 1): "function" for taker in _TAKE_A_FUNCTION_SECOND},
+    **{(f"{kind}_exists", 0): "class" for kind in ("class", "interface", "trait", "enum")},
+    ("defined", 0): "const",
+    ("constant", 0): "const",
+}
+"""By one of PHP's functions and the place of an argument, what a string there names."""
+_NAMED_MEMBERS = {("method_exists", 1): FUNCTION, ("property_exists", 1): VARIABLE}
 
 
 class PhpConventions(Conventions):
@@ -53,8 +72,17 @@ class PhpConventions(Conventions):
         return is_type or name.lower() in _KEYWORDS
 
     def is_called_by_name(self, symbol: Declaration) -> bool:
-        fixed = MAGIC_METHOD if symbol.owner else _SUPERGLOBAL
-        return fixed.fullmatch(symbol.name) is not None
+        if symbol.owner is not None:
+            return MAGIC_METHOD.fullmatch(symbol.name) is not None
+        function = symbol.parent.owner
+        if (
+            function is not None
+            and function.node_type == "property_hook"
+            and symbol.name == "value"
+        ):
+            # A `set` that lists no parameter has this one.
+            return symbol.kind == "local"
+        return _SUPERGLOBAL.fullmatch(symbol.name) is not None
 
     def must_override(self, member: Declaration) -> bool:
         return _OVERRIDE.search(member.unit.source.between(member.start, member.offset)) is not None
@@ -76,14 +104,22 @@ class PhpConventions(Conventions):
             first, *others = parts(holder)
             if others == [item] and len(parts(first)) == 1:
                 return self._callable(binder, parts(first)[0], name)
-        elif item.type == "argument" and first_part(holder) == item:
-            taker = unit.source.text(first_part(holder.parent)).rpartition("\\")[2]
-            if taker in _TAKE_A_METHOD and (owner := binder.class_at(content.start_byte)):
-                return e.Member(e.This(owner), name, FUNCTION)
-            if taker in (*_TAKE_A_FUNCTION, "defined", "constant"):
-                sort: Sort = "function" if taker in _TAKE_A_FUNCTION else "const"
-                return binder.symbol(sort, f"\\{name}", content.start_byte)
+        elif item.type == "argument" and (meant := self._argument(binder, item, holder, name)):
+            return meant
         return super().named_by_string(unit, content)
+
+    def _argument(self, binder: PhpBinder, argument: Node, listed: Node, name: str) -> e.Expr:
+        call, given = listed.parent, parts(listed)
+        if call is None or call.type not in ("function_call_expression", "attribute"):
+            return None
+        taker = binder.text(first_part(call)).rpartition("\\")[2]
+        if taker in _TAKE_A_METHOD and (owner := binder.class_at(argument.start_byte)):
+            return e.Member(e.This(owner), name, FUNCTION)
+        place = taker, given.index(argument)
+        if space := _NAMED_MEMBERS.get(place):
+            return e.Member(binder.operand(first_part(given[0])), name, space)
+        sort = _NAMED_SORTS.get(place)
+        return binder.symbol(sort, f"\\{name}", argument.start_byte) if sort else None
 
     def _callable(self, binder: PhpBinder, receiver: Node, name: str) -> e.Expr:
         written = binder.text(receiver)

@@ -19,7 +19,9 @@ _DEFINES = re.compile(
     rb"(?<![:$>\w])(?:class\s*[\w({]|(?:function|interface|trait|enum)\s+&?\w|define\s*\()",
     re.IGNORECASE,
 )
-_CONTAINER = re.compile(r"\??(?:array|iterable|[\w\\]*(?:Generator|Collection|Builder))")
+_CONTAINER = re.compile(
+    r"\??(?:array|iterable|\\?(?:Iterator|Traversable)|[\w\\]*(?:Generator|Collection|Builder))"
+)
 """PHP's own syntax cannot say what these hold, so that is inferred from a function's body."""
 _OWN_RESULT = re.compile(r"\$this|new static\b.*|clone \$this", re.DOTALL)
 
@@ -51,6 +53,11 @@ class Functions(Variables):
         self._signature(function, self.open("function", outer, node, function))
         if body := node.child_by_field_name("body"):
             self._body(function, body)
+
+    def hooks(self, prop: Node, scope: Scope) -> None:
+        """Reads the `get` and `set` of a property, which may be a promoted one."""
+        for hook in parts(part_of_type(prop, "property_hook_list")):
+            self.closure(hook, scope)
 
     def templates(self, generic: Declaration, scope: Scope) -> None:
         """Declares the type parameters that its doc comment lists."""
@@ -95,6 +102,8 @@ class Functions(Variables):
         tag, written = self.tag_of(node, "return"), node.child_by_field_name("return_type")
         function.type = self.declared_type(written, tag, node.end_byte - 1)
         function.returned = []
+        for parameter in listed:
+            self.hooks(parameter, scope)
         if tag is None and written is not None and self._may_inherit(function):
             function.type = computed(inference.inherited_result, function, function.type)
 

@@ -136,6 +136,12 @@ def inherited_parameter(method: Declaration, place: int, own: e.Expr, resolver: 
     return declared
 
 
+def seen_from(owner: Declaration, receiver: e.Expr, resolver: Resolver) -> Value:
+    """Inside a class, its private member wins over the namesake of a subclass."""
+    values, seen_as = options(resolver.evaluate(receiver)), resolver.classes.seen_as
+    return union((isinstance(v, Instance) and seen_as(v, owner)) or v for v in values)
+
+
 def instantiated(named: e.Expr, resolver: Resolver) -> Value:
     """The class that `new $name` makes, where the value is a class's name or an object."""
     values = options(resolver.evaluate(named))

@@ -13,6 +13,7 @@ from kodine.index.languages.php.namespaces import CONSTANT, FUNCTION, VARIABLE
 from kodine.index.languages.php.types import Types
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.binder import first_part, part_of_type, parts
+from kodine.index.syntax.declarations import PRIVATE
 
 NAMES = ("name", "qualified_name", "relative_name")
 CLOSURES = ("anonymous_function", "arrow_function")
@@ -29,6 +30,8 @@ _SCALARS = frozenset(
 )
 _WRAPPERS = ("parenthesized_expression", "clone_expression", "error_suppression_expression")
 _LITERAL_KEY = re.compile(r"""(\d+)|'([^'\\]*)'|"([^"\\$]*)\"""")
+_BINDS_NEXT = re.compile(rb"(?:Closure::bind\(|\bmacro\([^,]*,)\s*$")
+_BINDS_PREVIOUS = re.compile(rb"\s*\)\s*->(?:call|bindTo)\(")
 _MAX_ITEMS = 40
 
 
@@ -97,8 +100,21 @@ class Lowering(Types):
         if name is None:
             return None
         if self.text(name) == "this" and (owner := self.class_at(name.start_byte)):
-            return e.This(owner)
+            return None if self._is_rebound(name.start_byte) else e.This(owner)
         return self.name(name, VARIABLE)
+
+    def _is_rebound(self, offset: int) -> bool:
+        """Whether it lies in a closure that is given another `$this` where it is written."""
+        for scope in self.unit.scope_at(offset).outwards():
+            if scope.kind == "class":
+                break
+            if scope.owner is not None and scope.owner.node_type in CLOSURES:
+                data, (start, end) = self.unit.source.data, scope.owner.node.byte_range
+                if _BINDS_NEXT.search(data, max(0, start - 100), start):
+                    return True
+                if _BINDS_PREVIOUS.match(data, end):
+                    return True
+        return False
 
     def receiver(self, node: Node | None) -> e.Expr:
         """What stands before `::`."""
@@ -120,7 +136,12 @@ class Lowering(Types):
         if name is None or name.type != "name":
             return None
         of = self.receiver(scope) if (scope := field("scope")) else self.operand(field("object"))
-        return e.Member(of, self.text(name), VARIABLE if node.type in PROPERTIES else FUNCTION)
+        word, space = self.text(name), VARIABLE if node.type in PROPERTIES else FUNCTION
+        owner = None if scope or isinstance(of, e.This) else self.class_at(node.start_byte)
+        own = owner.scope.names.get(word, ()) if owner and owner.scope else ()
+        if any(member.space & space and member.traits & PRIVATE for member in own):
+            of = computed(inference.seen_from, owner, of)
+        return e.Member(of, word, space)
 
     def constant(self, node: Node) -> e.Expr:
         """`A::B`, or the class itself for `A::class`."""

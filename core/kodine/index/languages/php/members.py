@@ -166,8 +166,7 @@ class Members(Functions):
             # Any other class may assign to a property that is not private.
             first_value = self.later_value(element.child_by_field_name("default_value")) or SCALAR
             field.value = first_value if traits & d.PRIVATE else None
-            for hook in parts(part_of_type(node, "property_hook_list")):
-                self.closure(hook, scope)
+            self.hooks(node, scope)
 
     def _trait_aliases(self, statement: Node, scope: Scope) -> None:
         for rule in parts(part_of_type(statement, "use_list")):

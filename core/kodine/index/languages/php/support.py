@@ -13,6 +13,7 @@ from kodine.index.languages.php.classes import PhpClasses
 from kodine.index.languages.php.conventions import MAGIC_METHOD, PhpConventions
 from kodine.index.languages.php.eloquent import Eloquent
 from kodine.index.languages.php.members import CONSTRUCTOR, preferred_methods
+from kodine.index.languages.php.namespaces import VARIABLE
 from kodine.index.languages.php.repairs import repaired
 from kodine.index.languages.php.repeats import PhpRepeats
 from kodine.index.languages.php.scoping import PhpScoping
@@ -28,6 +29,11 @@ from kodine.index.syntax.unit import SourceUnit
 _DYNAMIC_ACCESS = re.compile(
     r"(?:\$this|self|static)(?:->[${]|::\$\$|::\{|::\$\w+\()|\[\$this,\s*[^'\"\s]|\(\$this as "
     r"|\b(?:get_object_vars|get_class_vars|get_class_methods|constant|Reflection\w+)\("
+)
+# With any of these, code that is elsewhere, or a computed name, can reach a scope's variables.
+_SHARES_VARIABLES = re.compile(
+    r"(?<![\w$>:'\"-])(?:(?:include|require)(?:_once)?\s*[('\"$_A-Z]|(?:include|require) dirname\("
+    r"|(?:get_defined_vars|eval)\(|\$\$\w)"
 )
 
 
@@ -82,7 +88,7 @@ class PhpSupport(LanguageSupport):
 
     def has_unnamed_uses(self, symbol: Declaration) -> bool:
         is_magic = symbol.kind == "method" and MAGIC_METHOD.fullmatch(symbol.name) is not None
-        return is_magic or super().has_unnamed_uses(symbol)
+        return is_magic or _is_shared(symbol) or super().has_unnamed_uses(symbol)
 
     def may_hold_dead(self, source: str) -> bool:
         """Only a private member can be dead, since any file may use whatever else there is."""
@@ -90,3 +96,11 @@ class PhpSupport(LanguageSupport):
 
     def may_be_dead(self, declaration: Declaration) -> bool:
         return super().may_be_dead(declaration) and not self.has_unnamed_uses(declaration)
+
+
+def _is_shared(symbol: Declaration) -> bool:
+    """Whether it is a variable that later code of its scope may hand on, as `include` does."""
+    if symbol.kind not in ("variable", "local", "parameter") or not symbol.space & VARIABLE:
+        return False
+    later = symbol.unit.source.between(symbol.offset, symbol.parent.end)
+    return _SHARES_VARIABLES.search(later) is not None

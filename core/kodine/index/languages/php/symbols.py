@@ -27,15 +27,17 @@ class Symbols(Modules):
             sorts: tuple[Sort, ...] = ("class", "function")
             return among(d for sort in sorts for d in self._find(sort, written, importer))
         if first == "global":
-            return self._global(full_names[0])
+            return self._global(full_names[0], importer)
         for full in full_names:
             if found := self._find(cast(Sort, first), full, importer):
                 symbols = {declared.symbol for declared in found}
                 return among(found, is_guess=len(symbols) > 1)
         return Resolution(values=(External(full_names[-1].rpartition("\\")[2]),))
 
-    def _global(self, name: str) -> Resolution:
-        """Which file's variable is meant depends on what was included, so it is only a guess."""
+    def _global(self, name: str, importer: SourceUnit) -> Resolution:
+        """Another file's variable is only a guess, since that depends on what was included."""
+        if own := [d for d in importer.scope.names.get(name, ()) if d.space & VARIABLE]:
+            return among(own)._replace(is_incomplete=True)
         paths = (s.path for s in self._definitions(name) if not s.definition.container)
         found = [d for d in self._declared(paths, name) if d.space & VARIABLE]
         if not found:

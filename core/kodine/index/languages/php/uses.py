@@ -21,16 +21,15 @@ from kodine.index.syntax import expressions as e
 from kodine.index.syntax.binder import first_part, part_of_type, parts
 from kodine.index.syntax.unit import SourceUnit
 
-_CLASS_PLACES = (
-    *("named_type", "base_clause", "class_interface_clause", "use_declaration"),
-    "use_instead_of_clause",
-)
+_CLASS_PLACES = ("named_type", "base_clause", "class_interface_clause", "use_declaration")
 _TRAIT_RULES = ("use_instead_of_clause", "use_as_clause")
 _NAMES_NOTHING = ("goto_statement", "named_label_statement", "property_hook")
 _FUNCTIONS = ("function_definition", "method_declaration", *CLOSURES)
 # As in 'App\Models\User', 'App\Jobs\Mail::send' and 'App\Http\Home@show'.
 _QUOTED_CLASS = re.compile(rb"""['"]\\{0,2}((?:\w+\\{1,2})+(\w+))(?:(?:::|@)(\w+))?['"]""")
 _QUOTED_METHOD = re.compile(rb"""['"](([A-Z]\w*))::(\w+)['"]""")
+_QUOTED_MEMBER = re.compile(rb"""['"]::(\w+)['"]""")
+_NAME_AT_END = re.compile(rb"[\w\\\x80-\xff]+$")
 _ENDS_WORD = re.compile(rb"(?![\w\x80-\xff])")
 
 
@@ -53,6 +52,8 @@ class Uses(Lowering):
         match parent.type:
             case "variable_name" | "dynamic_variable_name":
                 return self._variable_use(node, parent)
+            case "subscript_expression" if self._is_braced_array(node, parent):
+                return self._variable_use(node, parent)
             case "namespace_name":
                 return self._namespace_use(node, parent)
             case "qualified_name" | "relative_name":
@@ -64,6 +65,8 @@ class Uses(Lowering):
                 if parent.parent is not None and parent.parent.type in _TRAIT_RULES:
                     return e.Use(self.trait_method(parent))
                 return None if self.text(node).lower() == "class" else e.Use(self.value(parent))
+            case "use_instead_of_clause":
+                return self._excluded_trait(parent, node.end_byte)
             case "use_as_clause":
                 return e.Use(self.trait_method(node))
             case kind if is_name and kind in PROPERTIES:
@@ -80,6 +83,14 @@ class Uses(Lowering):
             statement = written.parent and written.parent.parent and written.parent.parent.parent
             traits, name = [part for part in parts(statement) if part.type in NAMES], written
         return e.First([e.Member(self.receiver(t), self.text(name), FUNCTION) for t in traits])
+
+    def _excluded_trait(self, rule: Node, end: int) -> e.Use | None:
+        """A name after `insteadof`. It is read from the text, since `repairs.py` hides most."""
+        data = self.unit.source.data
+        written = _NAME_AT_END.search(data, rule.start_byte, end)
+        if written is None or data.startswith(b"\\", end):
+            return None
+        return e.Use(self.symbol("class", written[0].decode(), end))
 
     def imported(self, clause: Node) -> tuple[Sort, str]:
         """The sort and the full name of what one clause of a `use` statement imports."""
@@ -98,6 +109,9 @@ class Uses(Lowering):
         string = node.parent if node.type == "string_content" else node
         if string is not None and string.type in ("string", "encapsed_string"):
             return self._quoted(string, start, end)
+        if node.type == "use_instead_of_clause":
+            self._embedded[start] = self._excluded_trait(node, end)
+            return self.token(start, end)
         # These words are syntax, though they are no tokens: `<?php`, `yield from`, Blade's `@if`.
         is_directive = is_blade(self.unit.path) and data.endswith(b"@", 0, start)
         if node.type in ("php_tag", "yield from") or (is_directive and "string" not in node.type):
@@ -115,15 +129,21 @@ class Uses(Lowering):
         return self._comment_names[comment.start_byte]
 
     def _quoted(self, string: Node, start: int, end: int) -> Node | None:
-        """The class or the method in a string that holds a full name."""
+        """The class, the method or the constant in a string that holds a full name."""
         data, span = self.unit.source.data, string.byte_range
+        if (member := _QUOTED_MEMBER.fullmatch(data, *span)) and string.parent is not None:
+            # As in `Suit::class . '::Hearts'`.
+            before = string.parent.child_by_field_name("left")
+            owner = self.value(before) if self.text(before).endswith("::class") else None
+            self._embedded[start] = e.Use(e.Member(owner, member[1].decode(), FUNCTION | CONSTANT))
+            return self.token(start, end)
         found = _QUOTED_CLASS.fullmatch(data, *span) or _QUOTED_METHOD.fullmatch(data, *span)
         if found is None or (start, end) not in (found.span(2), found.span(3)):
             return None
         full_name = found[1].decode().replace("\\\\", "\\")
         meant: e.Expr = e.Import(symbol_path("class", full_name), self.unit)
         if start == found.start(3):
-            meant = e.Member(meant, found[3].decode(), FUNCTION)
+            meant = e.Member(meant, found[3].decode(), FUNCTION | CONSTANT)
         self._embedded[start] = e.Use(meant)
         return self.token(start, end)
 
@@ -174,6 +194,11 @@ class Uses(Lowering):
         """In `new class(1) extends A {}`, the name `A` stands for the call of its constructor."""
         holder = clause.parent if clause.type == "base_clause" else None
         return self.construction(holder) if holder and holder.type == "anonymous_class" else None
+
+    def _is_braced_array(self, name: Node, subscript: Node) -> bool:
+        """Whether it is the variable of `"${rows['a']}"`, which the grammar reads as a constant."""
+        data = self.unit.source.data
+        return name == first_part(subscript) and data.endswith(b"${", 0, name.start_byte)
 
     def _is_in_simple_string(self, node: Node) -> bool:
         is_quoted = node.parent and node.parent.type in ("encapsed_string", "heredoc_body")

@@ -48,8 +48,13 @@ def ends_in_exit(assignment: Declaration) -> bool:
     """Whether its block ends by leaving the function, so that no later code sees the value."""
     statement = assignment.node.parent
     block = statement and statement.type == "expression_statement" and statement.parent
-    holder = block and block.parent
-    return bool(block and holder and holder.type != "try_statement" and leaves(block))
+    if not (block and leaves(block)):
+        return False
+    # A `catch` or a `finally` around it still runs.
+    around = block.parent
+    while around is not None and around.type != "try_statement":
+        around = around.parent
+    return around is None
 
 
 def captures(scope: Scope, name: str) -> bool:
