@@ -217,3 +217,21 @@ async def test_a_link_or_a_route_does_not_show_a_protected_file(root):
         routes = await project.call("find_symbols", {"name": "/"})
     for text in (linked.text, routes.text):
         assert "hunter2" not in text and "permission rules protect" in text
+
+
+async def test_a_library_s_method_on_a_sibling_class_is_no_use_of_an_override(code):
+    install(code.root / ".venv")
+    source = """
+    from boxes import Box
+    class Crate(Box):
+        def ship(self):
+            super().ship()
+    class Drum(Box): ...
+    class Barrel(Crate): ...
+    def send(box: Box, drum: Drum, barrel: Barrel):
+        box.ship()  # ~s
+        drum.ship()
+        barrel.ship()  # =s
+    """
+    code.write({"app.py": source})
+    await code.check("s", symbol="Crate.ship")

@@ -11,6 +11,7 @@ from typing import Literal
 
 from kodine.index.languages import language_of
 from kodine.index.navigation.answers import Certainty
+from kodine.index.navigation.dispatch import may_run
 from kodine.index.navigation.implementations import joining
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.navigation.shapes import fitted_members
@@ -94,7 +95,8 @@ class Judge:
             return "possible"
         if self.is_constructor:
             return "possible" if self._may_construct(usage, word, is_across) else "other"
-        if any(map(self._is_related, usage.targets)):
+        related = [target.key for target in usage.targets if self._is_related(target)]
+        if related and not self._runs_only_a_library(usage, related):
             return "possible" if is_ambiguous else "override"
         if usage.role != "declaration" and any(map(self._may_serve, usage.targets)):
             return "possible"
@@ -108,6 +110,17 @@ class Judge:
             return other.key in self._overridden or self._key in (other.overridden or ())
         member = self._navigator.declaration_of(other.key)
         return member is not None and self.symbol in self._classes.overridden(member)
+
+    def _runs_only_a_library(self, usage: Usage, related: list[Key]) -> bool:
+        """Whether it calls a library's method on a receiver that cannot have this override of it.
+
+        Many unrelated classes share such a method, as all of Django's models share `save`. The
+        project's own methods are not left out, since they must be renamed together.
+        """
+        is_installed = self._navigator.files.is_installed
+        if not all(key in self._overridden and is_installed(key[0]) for key in related):
+            return False
+        return not may_run(self._navigator, usage, self.symbol)
 
     def _may_serve(self, other: Target) -> bool:
         """Whether a use of an unrelated type's member can reach this one."""
