@@ -81,3 +81,54 @@ async def test_the_other_tools(code):
     line = code.at("Item.More.cs", "string Hidden")["line"]
     measured = await code.call("calculate_complexity", file="Item.More.cs", line=line)
     assert [f["complexity"] for f in measured.data["functions"]] == [3]
+
+
+async def test_every_branch_of_a_conditional_is_read(code):
+    code.write(
+        {
+            "A.cs": """
+            class A {
+            #if OLD
+                int Size(int n) => 1;
+            #else
+                int Size(int count) => Other();  // =other
+                int Other() => 2;
+            #endif
+            #if OLD
+                int Run()
+            #else
+                int Run(int n = Other())  // ?other
+            #endif
+                { return Size(1); }  // =size
+            }
+            """
+        }
+    )
+    await code.check("other", symbol="Other")
+    await code.check("size", symbol="Size")
+    await code.call("rename_symbol", symbol="Size", new_name="Length")
+    assert "Size" not in (code.root / "A.cs").read_text()
+
+
+async def test_a_method_wins_over_an_extension_only_if_it_is_known_to_fit(code):
+    code.write(
+        {
+            "A.cs": """
+            class Browser { public void Open(Uri uri) {} }
+            static class Extras {
+                public static void Open(this Browser browser, string url) {}
+                public static void Send(this Client client, Verb verb) {}
+                static void Use(Browser browser, Uri uri, Client client, Verb verb, Request request) {
+                    browser.Open(uri);  // =own
+                    browser.Open(uri.Host);  // =added
+                    browser.Open(request.Target);  // ?own ?added
+                    client.Send(verb);  // =send
+                    client.Send(request);  // ?send
+                }
+            }
+            """
+        }
+    )
+    await code.check("own", symbol="Browser.Open")
+    await code.check("added", symbol="Extras.Open")
+    await code.check("send", symbol="Send")

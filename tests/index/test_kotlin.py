@@ -133,3 +133,21 @@ async def test_templates_defaults_and_lambdas_of_unknown_receivers(code):
     await code.check("c", file="A.kt", line=3, symbol="check")
     await code.check("t", symbol="Tag")
     assert await code.names("find_definition", **code.at("A.kt", 'name", 0')) == ["run.name"]
+
+
+async def test_a_value_keeps_its_type_through_the_functions_of_strings(code):
+    code.write(
+        {
+            "A.kt": """
+            class Tag(val label: String)
+            fun show(text: String) {}
+            fun show(tag: Tag) {}
+            fun use(line: String) {
+                show(line.removePrefix("#").substringBefore(" "))  // =text
+                line.lines().map { Tag(it) }.distinct().first().label  // =label
+            }
+            """
+        }
+    )
+    await code.check("text", symbol="show(String)")
+    await code.check("label", symbol="Tag.label")

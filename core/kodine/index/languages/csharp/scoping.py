@@ -10,6 +10,7 @@ from functools import partial
 from kodine.index.facts import PROVIDES
 from kodine.index.languages.csharp import CSHARP, facts
 from kodine.index.languages.csharp.binder import CONSTRUCTOR
+from kodine.index.languages.csharp.overloads import CSharpOverloads
 from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.namespaces import (
     definitions_of,
@@ -29,6 +30,7 @@ from kodine.index.resolver.values import (
     Static,
     Value,
     among,
+    merge,
     options,
 )
 from kodine.index.syntax.declarations import CLASS_KINDS, STATIC, Declaration, Scope
@@ -120,10 +122,27 @@ class CSharpScoping(SiteScoping):
 
     def conclude_member(self, chosen: Resolution, receiver: Value) -> Resolution:
         if chosen.found or chosen.values:
-            return chosen
+            return self._with_rivals(chosen, receiver)
         # Generated code or an unread base may declare it.
         is_own = any(isinstance(v, Instance) and not v.of.unit.is_stub for v in options(receiver))
         return Resolution(is_incomplete=chosen.is_incomplete or is_own)
+
+    def _with_rivals(self, chosen: Resolution, receiver: Value) -> Resolution:
+        """A method comes before an extension only if it fits, and that is not always known."""
+        call, overloads, found = self.site.call, self.overloads, chosen.declarations
+        assert isinstance(overloads, CSharpOverloads)
+        are_methods = found and all(d.kind == "method" for d in found)
+        if call is None or not are_methods or isinstance(receiver, Static):
+            return chosen
+        if found[0].this_type is not None:
+            # A library's class may have a method of this name, which cannot be seen.
+            is_seen = isinstance(receiver, Instance) and not receiver.of.unit.is_stub
+            may_lose = not is_seen and overloads.mixes_library_types(chosen, call)
+            return chosen._replace(is_guess=True) if may_lose else chosen
+        levels = (level for level in self._extension_levels(receiver) if self.suits(level))
+        if (rival := next(levels, None)) is None or overloads.surely_takes(chosen, call):
+            return chosen
+        return merge([chosen, rival])._replace(is_guess=True)
 
     def _attribute_class(self) -> Resolution:
         """`[Route]` means the class `RouteAttribute`, if there is one."""

@@ -1,11 +1,11 @@
 """C#'s conversions and overriding, its complexity, and what may be dead."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import tree_sitter_c_sharp
-from tree_sitter import Node
+from tree_sitter import Node, Tree
 
-from kodine.index.languages.csharp import facts
+from kodine.index.languages.csharp import branches, facts
 from kodine.index.languages.csharp.binder import (
     CONSTRUCTOR,
     CONVERSION,
@@ -16,32 +16,16 @@ from kodine.index.languages.csharp.binder import (
     modifiers,
 )
 from kodine.index.languages.csharp.conventions import CSharpConventions
+from kodine.index.languages.csharp.overloads import CSharpOverloads
 from kodine.index.languages.csharp.scoping import CSharpScoping, partial_parts, provided_words
 from kodine.index.resolver.classes import Classes
-from kodine.index.resolver.lenient_overloads import LenientOverloads
 from kodine.index.resolver.namespaces import in_namespace
-from kodine.index.resolver.overloads import Fit
 from kodine.index.resolver.project import Project
 from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.support import LanguageSupport
-from kodine.index.resolver.values import Instance, Value
+from kodine.index.syntax.binder import part_of_type, parts
 from kodine.index.syntax.declarations import CLASS_KINDS, DECORATED, PUBLIC, STATIC, Declaration
 
-_REALS = ("Single", "Double", "Decimal")
-_WIDER = {
-    "SByte": ("Int16", "Int32", "Int64", *_REALS),
-    "Byte": ("Int16", "UInt16", "Int32", "UInt32", "Int64", "UInt64", *_REALS),
-    "Char": ("UInt16", "Int32", "UInt32", "Int64", "UInt64", *_REALS),
-    "Int16": ("Int32", "Int64", *_REALS),
-    "UInt16": ("Int32", "UInt32", "Int64", "UInt64", *_REALS),
-    "Int32": ("Int64", *_REALS),
-    "UInt32": ("Int64", "UInt64", *_REALS),
-    "Int64": _REALS,
-    "UInt64": _REALS,
-    "Single": ("Double",),
-    "Double": (),
-    "Decimal": (),
-}
 _CALLED_UNSEEN = frozenset(
     {"Main", "Dispose", "DisposeAsync", "Deconstruct", "GetEnumerator", "GetAsyncEnumerator"}
     | {"GetAwaiter", "MoveNext", "Current", "Add", "PrintMembers"}
@@ -66,30 +50,11 @@ class _Classes(Classes):
         return facts.says_override(member)
 
 
-class _Overloads(LenientOverloads):
-    single_method_lambdas = True
-    closed_classes = frozenset({*_WIDER, "Boolean", "String", "StringBuilder", "Array"})
-
-    def conversion(self, given: str, wanted: str) -> Fit | None:
-        if given not in _WIDER or wanted not in _WIDER:
-            return None
-        if given == wanted or wanted in _WIDER[given]:
-            return Fit.SUBTYPE
-        # A constant may be narrowed.
-        return Fit.CONVERTED if given == "Int32" and wanted != "Char" else Fit.NO
-
-    def may_convert(self, given: Value, wanted: Value) -> bool:
-        classes = self._resolver.classes
-        sides = [side.of for side in (given, wanted) if isinstance(side, Instance)]
-        is_span = isinstance(wanted, Instance) and wanted.of.name.endswith(("Span", "Memo"))
-        return is_span or any(classes.declared_in(side, CONVERSION) for side in sides)
-
-
 class CSharpSupport(LanguageSupport):
     binder = CSharpBinder
     scoping = CSharpScoping
     classes = _Classes
-    overloads = _Overloads
+    overloads = CSharpOverloads
     conventions_class = CSharpConventions
     has_overloads = True
     named_arguments = True
@@ -108,6 +73,17 @@ class CSharpSupport(LanguageSupport):
 
     def grammar(self, path: str) -> object:
         return tree_sitter_c_sharp.language()
+
+    def parse(self, path: str, source: bytes, parser: Callable[[bytes], Tree]) -> Tree:
+        return branches.parse(source, parser)
+
+    def continues(self, earlier: Declaration, later: Declaration) -> bool:
+        """The branches of an `#if` may each declare a member or a variable."""
+        if earlier.kind != later.kind or later.kind in (*CLASS_KINDS, "namespace"):
+            return False
+        data = later.unit.source.data
+        is_apart = branches.LATER_BRANCH.search(data, earlier.offset, later.offset) is not None
+        return is_apart and _signature_of(earlier) == _signature_of(later)
 
     def provided_words(self, source: str) -> Iterator[str]:
         return provided_words(source)
@@ -163,6 +139,14 @@ class CSharpSupport(LanguageSupport):
         if facts.explicit_interface(declaration):
             return False
         return super().may_be_dead(declaration) and not words & {"override", "partial"}
+
+
+def _signature_of(member: Declaration) -> list[str]:
+    """What tells it from an overload, as it is written."""
+    node, text = member.node, member.unit.source.text
+    marks = (part_of_type(node, t) for t in ("explicit_interface_specifier", "type_parameter_list"))
+    parameters = parts(node.child_by_field_name("parameters"))
+    return [*map(text, marks), *(text(p.child_by_field_name("type") or p) for p in parameters)]
 
 
 def _is_found_unnamed(member: Declaration) -> bool:

@@ -71,6 +71,15 @@ class _Overloads(LenientOverloads):
         # A literal takes the type that is wanted.
         return Fit.CONVERTED if given == "Int" and wanted in ("Long", "Short", "Byte") else None
 
+    def fit(self, given: Value, wanted: Value, depth: int = 0) -> Fit:
+        """Even among Java's classes, `String` has no subclass and no base but the root."""
+        sides = [side for side in (given, wanted) if isinstance(side, Instance)]
+        if len(sides) == 2 and sides[1].of.kind == "class":
+            own, other = map(self._library_name, sides)
+            if own != other and "String" in (own, other) and other not in ("Any", "Object"):
+                return Fit.NO
+        return super().fit(given, wanted, depth)
+
 
 class KotlinSupport(LanguageSupport):
     binder = KotlinBinder
