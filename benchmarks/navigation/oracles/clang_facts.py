@@ -12,7 +12,8 @@ of `make --dry-run`.
   The entry of the list that it is built from, such as `X(RED)` for `COLOR_RED`, is accepted too.
 - A typedef that repeats the tag of its struct is one symbol with that struct.
 - The oracle has no answer for code that the build leaves out, nor for a name that depends on a
-  template's parameter. Namespaces and labels are no symbols.
+  template's parameter. The key lists the files that are left out as `unread`.
+- Namespaces and labels are no symbols.
 """
 
 from __future__ import annotations
@@ -65,6 +66,7 @@ USE = re.compile(rb"\w+(?:\s*\([^()]*\))?")
 ARGUMENT = re.compile(rb"[(,]\s*(\w+)\s*(?=[,)])")
 DEFINE = re.compile(rb"^[ \t]*#[ \t]*define[ \t]+(\w+)(?:\([^()]*\))?((?:.*\\\n)*.*)", re.MULTILINE)
 FLAG = re.compile(r"-(?:[DUI]|std=|isystem|iquote|include|pthread)")
+SOURCES = (".c", ".cc", ".cpp", ".cxx")
 TAKES_VALUE = ("-D", "-U", "-I", "-isystem", "-iquote", "-include")
 
 
@@ -76,7 +78,7 @@ def compilations(commands: Path) -> Iterator[tuple[str, list[str]]]:
     for line in (line for line in lines if " -c " in line):
         # Automake puts a command in backquotes before a source file, to find its folder.
         words = shlex.split(re.sub(r"`[^`]*`", "", line).rstrip("\\"))
-        sources = [word for word in words if word.endswith((".c", ".cc", ".cpp", ".cxx"))]
+        sources = [word for word in words if word.endswith(SOURCES)]
         pairs = zip(["", *words], words, strict=False)
         flags = [word for before, word in pairs if FLAG.match(word) or before in TAKES_VALUE]
         if sources:
@@ -129,12 +131,20 @@ def identity(declaration: Cursor) -> str:
         # A name of internal linkage is qualified only by its file's last name.
         is_internal = declaration.linkage.name == "INTERNAL"
         home = place_of(declaration.canonical.location)[0] if is_internal else ""
-        return home + str(declaration.get_usr())
+        return home + str(declaration.get_usr()) + private_home(declaration)
     place = place_of(declaration.location)
     return (
         f"{place[0] or place_of(declaration.location, 'File')}:{place[1] * bool(place[0])}:"
         + str(declaration.spelling)
     )
+
+
+def private_home(declaration: Cursor) -> str:
+    """The source file that alone knows a type. Another may have a different type of that name."""
+    first = declaration.canonical
+    path = place_of(first.location)[0]
+    is_type = KINDS.get(kind_name(first)) == "type"
+    return f" {path}" if is_type and first.is_definition() and path.endswith(SOURCES) else ""
 
 
 def is_local(declaration: Cursor) -> bool:
@@ -255,6 +265,10 @@ class Facts:
         before = text[text.rfind(b"\n", 0, offset) + 1 : offset].decode(errors="replace")
         return [path, text.count(b"\n", 0, offset) + 1, len(before) + 1]
 
+    def unread(self) -> list[str]:
+        """The files that the build leaves out."""
+        return sorted(self._texts.keys() - self._finished)
+
     def all(self) -> Iterator[dict[str, Any]]:
         yield from (self._symbols[key] for key in sorted(self._symbols))
         names = {symbol["name"] for symbol in self._symbols.values()}
@@ -287,7 +301,7 @@ def main(commands: str, *paths: str) -> None:
     for path, flags in dict(compilations(Path(commands))).items():
         if path in paths:
             facts.read(path, flags)
-    print(json.dumps({"oracle": "libclang", "oracle_version": "19"}))
+    print(json.dumps({"oracle": "libclang", "oracle_version": "19", "unread": facts.unread()}))
     for fact in facts.all():
         print(json.dumps(fact))
 
