@@ -43,7 +43,7 @@ MEMBERS = {
         #define HEAD COUNTED struct owner *owner;
         #define FIELD(type, name) type name
         #define LINK(type) struct { struct type *next; }
-        #define NEXT(item, link) ((item)->link.next) // ?next
+        #define NEXT(item, link) ((item)->link.next) // =next
         #define HOLDER(p, type, member) ((type *)((char *)(p) - offsetof(type, member)))
         #define MEMBER pump_t *pump;
         struct pump { int x; };
@@ -98,7 +98,7 @@ LISTS = {
         #define COLORS(X) X(RED) X(BLUE)
         #define OPTIONS(X) \\
             X(width, int) \\
-            X(theme, struct theme *)
+            X(theme, struct theme *) // ?theme
         #define COUNTER(name) static int name; static int next_##name(void) { return ++name; }
         #define HANDLER(name) void name(struct theme *given)
         struct theme { int dark; };

@@ -127,6 +127,8 @@ class DeclarationBinder(Lowering):
         )
         self.prefer_native(declared)
         declared.name = plain
+        if scope is self.unit.scope and _is_renamed_by(scope.names[stored], declared):
+            declared.also = e.Computed(partial(_unknown))
         if scopes:
             declared.first, declared.receiver = None, self.later_type(scopes[-1])
             written = [self.text(last_name(part)) for part in scopes]
@@ -138,17 +140,16 @@ class DeclarationBinder(Lowering):
         return declared
 
     def prefer_native(self, later: Declaration) -> None:
-        """Of a symbol's definitions for several platforms, that for Linux stands for them all."""
-        first, foreign = later.first, self.repaired.foreign
-        if first is None or not any(start <= first.offset < end for start, end in foreign):
+        """Of a symbol's definitions in several branches, the likeliest stands for them all."""
+        first = later.first = later.first and later.first.symbol
+        if first is None or self.foreign_depth(first.offset) <= self.foreign_depth(later.offset):
             return
-        if not any(start <= later.offset < end for start, end in foreign):
-            named = later.parent.names[later.name]
-            for other in named:
-                other.first = later if first in (other, other.first) else other.first
-            later.first = None
-            if later.kind != "local" and later.node_type not in MACROS:
-                named.insert(0, named.pop())
+        named = later.parent.names[later.name]
+        for other in named:
+            other.first = later if first in (other, other.first) else other.first
+        later.first = None
+        if later.kind != "local" and later.node_type not in MACROS:
+            named.insert(0, named.pop())
 
     def _template_scope(self, generic: Declaration, outer: Scope) -> Scope:
         """The scope of its template parameters, if it has any."""
@@ -277,7 +278,7 @@ class DeclarationBinder(Lowering):
         elif name is not None and not name.is_missing:
             variable = self._declare(scope, name, kind, node, VALUE)
             variable.visible_from = name.start_byte if kind in ("local", "parameter") else 0
-            if written is not None and written.type == "placeholder_type_specifier":
+            if written is not None and _is_inferred(written):
                 variable.value = value
             else:
                 variable.type = e.Lazy(partial(self.declared_type, written, declarator.layers))
@@ -373,6 +374,21 @@ def inner_node(declaration: Declaration) -> Node:
     while node.type == "template_declaration":
         node = parts(node)[-1]
     return node
+
+
+def _is_renamed_by(namesakes: list[Declaration], declared: Declaration) -> bool:
+    """After `#define open lib_open`, a declaration of `open` may be a use of that macro."""
+    return any(
+        other.node_type == "preproc_def" and other.offset < declared.offset for other in namesakes
+    )
+
+
+def _is_inferred(written: Node) -> bool:
+    return written.type == "placeholder_type_specifier" or written.text == b"__auto_type"
+
+
+def _unknown(_: object) -> None:
+    return None
 
 
 def _whole(node: Node) -> Node:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from kodine.index.languages.c.binder import inner_node
 from kodine.index.languages.c.linkage import is_const, spelling
-from kodine.index.languages.c.lowering import ARROW, INDEX, OFFSET, POINTER, STAR
+from kodine.index.languages.c.lowering import ARROW, INDEX, OFFSET, STAR
+from kodine.index.languages.c.pointers import POINTER
 from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.values import Function, Instance, Static
 from kodine.index.syntax import expressions as e

@@ -7,8 +7,10 @@ from tree_sitter import Node
 from kodine.errors import ToolError
 from kodine.index.languages.c import facts
 from kodine.index.languages.c.fragments import Fragments
+from kodine.index.languages.c.macros import spellings
 from kodine.index.languages.c.parsing.repair import errors_in
 from kodine.index.resolver.conventions import Conventions, Fault
+from kodine.index.resolver.project import Project
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.unit import SourceUnit
 
@@ -35,6 +37,10 @@ class CConventions(Conventions):
                 "Change the macro's argument and the uses with edit_file."
             )
         return super().is_called_by_name(symbol)
+
+    def respelled(self, symbol: Declaration, word: str, new: str, project: Project) -> str | None:
+        """An alias keeps its name. A piece for `##` is left to the caller."""
+        return word if word in spellings.aliases(symbol, project) else None
 
     def faults(self, unit: SourceUnit, changed: tuple[int, int]) -> list[Fault]:
         """Only those that no macro can account for."""

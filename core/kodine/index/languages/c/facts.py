@@ -17,6 +17,7 @@ _DECLARING = re.compile(
     rb"\s*(?!(?:do|if|else|for|while|switch|return|goto|case)\b)[\w:<>]+(?:[\s*&]+\w|.*;)",
     re.DOTALL,
 )
+_DEREFERENCED = re.compile(rb"\w+[ )]{0,4}->")
 _CALLED = re.compile(rb"\w+\s{0,40}\(")
 
 
@@ -40,6 +41,12 @@ def replacement(macro: Declaration) -> bytes | None:
 def is_undone(macro: Declaration) -> bool:
     """Whether an `#undef` ends it."""
     return macro in fragments_of(macro.unit).undone
+
+
+@syntax_fact(False, kinds=(*_MACRO_KINDS, "type"))
+def is_foreign(declaration: Declaration) -> bool:
+    """Whether a plain build on Linux is likely to leave it out."""
+    return fragments_of(declaration.unit).foreign_depth(declaration.offset) > 0
 
 
 @syntax_fact(False, kinds=_MACRO_KINDS)
@@ -97,6 +104,12 @@ def is_called(site: Site) -> bool:
     return _CALLED.match(site.unit.source.data, site.offset) is not None
 
 
+def is_dereferenced(site: Site) -> bool:
+    """Whether it stands before `->` in a macro's body, where no declaration tells what it is."""
+    is_in_body = site.facts is None and site.qualifier == "?"
+    return is_in_body and _DEREFERENCED.match(site.unit.source.data, site.offset) is not None
+
+
 @syntax_fact(False)
 def is_misparsed(site: Site) -> bool:
     node = node_at(site) if site.unit.has_error else None
@@ -107,6 +120,6 @@ def is_misparsed(site: Site) -> bool:
 
 DECLARATION_FACTS = (
     *(has_declarations, replacement, is_undone, invocations, expanded_signature, is_pasted),
-    *(is_plain_enum, used_members, is_specialization),
+    *(is_plain_enum, used_members, is_specialization, is_foreign),
 )
 SITE_FACTS = (is_type_name, is_called, is_misparsed)

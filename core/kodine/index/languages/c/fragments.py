@@ -12,7 +12,7 @@ from tree_sitter import Language, Node, Parser, Range, Tree
 
 from kodine.index.languages.c.parsing import repair
 from kodine.index.languages.c.parsing.text import WORD, Context, Span, on_one_line
-from kodine.index.syntax.binder import parts
+from kodine.index.syntax.binder import first_part, parts
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.scoped_binder import ScopedBinder, blanked
 from kodine.index.syntax.unit import SourceUnit
@@ -50,6 +50,22 @@ class WrittenCall(NamedTuple):
     name: str
     start: int
     end: int
+
+
+def written_calls(code: bytes) -> tuple[dict[int, tuple[str, int]], dict[int, int]]:
+    """By the start of each argument its call's name and start, and by that start its end."""
+    calls: dict[int, tuple[str, int]] = {}
+    ends: dict[int, int] = {}
+    waiting: list[tuple[str, int]] = []
+    for sign in _IN_CALLS.finditer(code):
+        if sign[0] in b")]}":
+            ends[waiting.pop()[1] if waiting else -1] = sign.end()
+            continue
+        if sign[0] != b",":
+            waiting.append(((sign[1] or b"").decode(), sign.start()))
+        if waiting and waiting[-1][0] and (space := _SPACE.match(code, sign.end())):
+            calls[space.end()] = waiting[-1]
+    return calls, ends
 
 
 class Fragments(ScopedBinder):
@@ -99,6 +115,16 @@ class Fragments(ScopedBinder):
             return True
         return self.code[start] != self.unit.source.data[start]
 
+    def foreign_depth(self, offset: int) -> int:
+        """In how many branches it stands that a plain build on Linux is likely to leave out."""
+        starts, ends = self._foreign_edges
+        return bisect_right(starts, offset) - bisect_right(ends, offset)
+
+    @cached_property
+    def _foreign_edges(self) -> tuple[list[int], list[int]]:
+        foreign = self.repaired.foreign
+        return sorted(start for start, _ in foreign), sorted(end for _, end in foreign)
+
     def word_at(self, offset: int) -> Node | None:
         """The identifier that starts there, parsed by itself."""
         word = _WORD.match(self.code, offset)
@@ -131,6 +157,10 @@ class Fragments(ScopedBinder):
         place = (hidden.context, hidden.sequel) if hidden else ("block", "")
         return Invocation(self.plain_code(offset, end), offset, *place)
 
+    def hidden_expression(self, start: int) -> Node | None:
+        """The hidden argument that starts at an offset, unless it is only a word."""
+        return first_part(first_part(self._hidden_tree(start)))
+
     def parse_in_place(self, start: int, text: bytes, *, with_repairs: bool = True) -> Node:
         """Parses a text as though it stood at an offset of the file."""
         row = self.unit.source.lines_at([start])[0] - 1
@@ -156,19 +186,7 @@ class Fragments(ScopedBinder):
 
     @cached_property
     def _written_calls(self) -> tuple[dict[int, tuple[str, int]], dict[int, int]]:
-        """By the start of each argument its call's name and start, and by that start its end."""
-        calls: dict[int, tuple[str, int]] = {}
-        ends: dict[int, int] = {}
-        waiting: list[tuple[str, int]] = []
-        for sign in _IN_CALLS.finditer(self.code):
-            if sign[0] in b")]}":
-                ends[waiting.pop()[1] if waiting else -1] = sign.end()
-                continue
-            if sign[0] != b",":
-                waiting.append(((sign[1] or b"").decode(), sign.start()))
-            if waiting and waiting[-1][0] and (space := _SPACE.match(self.code, sign.end())):
-                calls[space.end()] = waiting[-1]
-        return calls, ends
+        return written_calls(self.code)
 
     @cached_property
     def _hidden_spans(self) -> list[Span]:
@@ -183,6 +201,9 @@ class Fragments(ScopedBinder):
         if body := self.macro_body_at(offset):
             self.unit.scope_at(offset)
             return self.body_trees.get(body.start)
+        return self._hidden_tree(offset)
+
+    def _hidden_tree(self, offset: int) -> Node | None:
         at = bisect_right(self._hidden_spans, (offset, len(self.code) + 1)) - 1
         if at < 0 or offset >= self._hidden_spans[at][1]:
             return None

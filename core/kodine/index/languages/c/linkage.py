@@ -26,12 +26,14 @@ _INSIGNIFICANT = re.compile(r"\w+\s*::|\b(?:struct|class|enum|typename|register)
 
 @syntax_fact(False, kinds=(*CALLABLE_KINDS, "variable"))
 def is_forward(declaration: Declaration) -> bool:
-    """A prototype, or an `extern` variable."""
+    """A prototype, or an `extern` variable. In a header, a macro may stand for that word."""
     node = inner_node(declaration)
     if declaration.kind in CALLABLE_KINDS:
         return node.type in ("declaration", "field_declaration")
-    is_extern = declaration.kind == "variable" and node.children[0].text == b"extern"
-    return is_extern and part_of_type(node, "init_declarator") is None
+    if node.type != "declaration" or part_of_type(node, "init_declarator") is not None:
+        return False
+    is_shared = declaration.unit.path.endswith(".h") and not declaration.traits & PRIVATE
+    return node.children[0].text == b"extern" or (is_shared and declaration.receiver is None)
 
 
 def function_declarator(function: Declaration) -> Node | None:
@@ -83,9 +85,18 @@ def symbols_of(key: tuple[Declaration, Resolver]) -> Sequence[Declaration]:
         owner = resolver.classes.owner_of(declaration)
         if owner is not None and owner.kind == "class":
             return resolver.classes.declared_in(owner, name)[:1] or [declaration]
+    elif declaration.kind == "variable" and (function := _declared_by_typedef(declaration)):
+        return resolver.symbols(function)
     elif is_forward(declaration):
         return _definitions(declaration, resolver) or _first_declaration(declaration, resolver)
     return [declaration.symbol]
+
+
+def _declared_by_typedef(variable: Declaration) -> Declaration | None:
+    """`static handler_fn quit;` is a prototype if the file has a function of that name."""
+    named = () if is_macro(variable) else variable.parent.names.get(variable.name, ())
+    functions = (found for found in named if found.kind == "function" and not is_macro(found))
+    return next(functions, None)
 
 
 def _expanded_symbols(made: Expanded, resolver: Resolver) -> Sequence[Declaration]:

@@ -12,7 +12,8 @@ from kodine.index.languages.c import declarators as parse
 from kodine.index.languages.c.declarators import QUALIFIED, TEMPLATES, last_name, take_apart
 from kodine.index.languages.c.fragments import Fragments
 from kodine.index.languages.c.macros.uses import macro_type, macro_value
-from kodine.index.languages.c.parsing.text import NAME
+from kodine.index.languages.c.parsing.text import NAME, TYPEOF, MacroUse, may_be_macro
+from kodine.index.languages.c.pointers import pointer_to
 from kodine.index.languages.c.templates import dependent_result
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.binder import first_part, part_of_type, parts
@@ -22,7 +23,6 @@ from kodine.index.syntax.scoped_binder import is_field, parent_type
 
 TAG = 8
 """The name space of `struct name`."""
-POINTER = "$Pointer"
 SPECIFIERS = ("struct_specifier", "class_specifier", "union_specifier", "enum_specifier")
 ARROW, STAR, INDEX, OFFSET = "operator->", "operator*", "operator[]", "operator+"
 
@@ -40,10 +40,6 @@ _AFTER_TAG_WORD = re.compile(r"\b(?:struct|union|enum|class)\s+$")
 _MAX_EXPANDED = 300
 _MAX_FIELDS = 64
 _AFTER_WORD = re.compile(rb"\s*(\(|##)")
-
-
-def pointer_to(target: e.Expr) -> e.Expr:
-    return e.Builtin(POINTER, [target])
 
 
 class Lowering(Fragments):
@@ -127,6 +123,8 @@ class Lowering(Fragments):
     def lower_type(self, node: Node) -> e.Expr:
         field = node.child_by_field_name
         if (use := self.macro_uses.get(node.start_byte)) and use.sequel == NAME:
+            if TYPEOF.match(self.code, use.start):
+                return self._type_of_operand(use)
             return self._expanded(macro_type, node, use.end)
         match node.type:
             case "macro_type_specifier":
@@ -146,6 +144,14 @@ class Lowering(Fragments):
             case kind if kind in _NAMES or kind in QUALIFIED or kind in TEMPLATES:
                 return e.Type(self.value(node), self._template_arguments(node))
         return None
+
+    def _type_of_operand(self, typeof: MacroUse) -> e.Expr:
+        start = self.code.index(b"(", typeof.start) + 1
+        if operand := self.hidden_expression(start):
+            return self.later_value(operand)
+        word = self.word_at(typeof.end - 1 - len(self.code[start : typeof.end - 1].lstrip()))
+        is_whole = word and not self.code[word.end_byte : typeof.end - 1].strip()
+        return self.mention(self.text(word), self.site(word)) if word and is_whole else None
 
     def declared_type(self, written: Node | None, layers: list[Node]) -> e.Expr:
         declared, is_function = self.type(written), False
@@ -201,7 +207,7 @@ class Lowering(Fragments):
         if holder == "ERROR":
             return self._loose_use(node)
         if is_field(node, "declarator") and self._is_in_parameters(node):
-            return None
+            return self._loose_use(node) if may_be_macro(self.text(node)) else None
         is_import = parent_type(parse.qualifiers(node)[1]) == "using_declaration"
         return self.use_of(
             self._reference(node) if node.type not in _NAMES else self.value(node), is_import

@@ -31,6 +31,7 @@ _STARTS_WITH_TYPE = re.compile(
     rb"\s*(?:struct|union|class|enum|typedef|static|extern|virtual|const|unsigned|signed|void"
     rb"|char|short|int|long|float|double|bool|\w+_t)\b"
 )
+_ENUMERATORS = re.compile(rb"\s*[A-Z][A-Z0-9_]{2,}\s*=\s*\d\w*\s*,")
 _DECLARATIONS = (
     *("declaration", "field_declaration", "function_definition", "type_definition"),
     *("template_declaration", "alias_declaration", "friend_declaration", "using_declaration"),
@@ -90,6 +91,8 @@ class CBinder(DeclarationBinder):
         return name if name and name.parent and name.parent.type in facts.MACROS else None
 
     def _body(self, macro: Declaration, line: Directive, body: MacroBody) -> None:
+        if macro.kind == "variable" and self._enumerators(line, body):
+            return
         outer = self.unit.scope_at(line.start)
         declarations = self._declarations(line, body)
         scope = Scope("block" if declarations else "function", outer, macro.offset, line.end, macro)
@@ -102,6 +105,23 @@ class CBinder(DeclarationBinder):
         else:
             scope.pending = partial(self._statements_of, macro, line, body, scope)
             scope.may_define = False
+
+    def _enumerators(self, line: Directive, body: MacroBody) -> bool:
+        """Declares the constants of a body such as `RED = 1, BLUE = 2,`, and says if it is one."""
+        if not _ENUMERATORS.match(self.plain_code(body.start, body.end)):
+            return False
+        root = self.parse_in_place(line.start, self.wrapped(line.start, body, b"enum{", b"};"))
+        enum = first_part(root)
+        if enum is None or root.has_error:
+            return False
+        self.body_trees[body.start] = root
+        for constant in parts(enum.child_by_field_name("body")):
+            if name := constant.child_by_field_name("name"):
+                traits = d.PUBLIC | d.STATIC
+                self.declare(
+                    self.unit.scope, name, "variable", constant, space=e.VALUE, traits=traits
+                )
+        return True
 
     def _macro_parameters(self, macro: Declaration, scope: Scope) -> None:
         for word in parts(macro.node.child_by_field_name("parameters")):

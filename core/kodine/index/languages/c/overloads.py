@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from kodine.index.languages.c.binder import CONVERSION, inner_node
 from kodine.index.languages.c.constness import Constness
-from kodine.index.languages.c.lowering import POINTER
+from kodine.index.languages.c.pointers import POINTER
 from kodine.index.resolver.lenient_overloads import LenientOverloads
 from kodine.index.resolver.overloads import Fit, Overloads
 from kodine.index.resolver.values import NULL, Bindings, Instance, Value

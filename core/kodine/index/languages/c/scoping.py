@@ -5,18 +5,28 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from kodine.index.languages.c.alternatives import across_files, can_replace
 from kodine.index.languages.c.facts import (
     fragments_of,
+    is_foreign,
     is_macro,
     is_misparsed,
     is_type_name,
     used_members,
 )
-from kodine.index.languages.c.lowering import ARROW, INDEX, OFFSET, POINTER, STAR, TAG
-from kodine.index.languages.c.macros.arguments import Argument, meaning_in_body
+from kodine.index.languages.c.hidden_uses import with_hidden_use
+from kodine.index.languages.c.lowering import ARROW, INDEX, OFFSET, STAR, TAG
+from kodine.index.languages.c.macros.arguments import (
+    Argument,
+    locals_given_to_macros,
+    meaning_in_body,
+    only_field,
+)
+from kodine.index.languages.c.macros.spellings import is_alias
 from kodine.index.languages.c.macros.uses import expansion_of, may_declare
+from kodine.index.languages.c.pointers import POINTER, pointee
 from kodine.index.languages.c.templates import with_defaults
-from kodine.index.languages.c.visibility import FileScoping, pointee
+from kodine.index.languages.c.visibility import FileScoping
 from kodine.index.resolver.values import (
     NOTHING,
     NULL,
@@ -48,7 +58,7 @@ class CScoping(FileScoping):
     """Looks through blocks, classes and namespaces, as far as the file's includes reach."""
 
     def name_levels(self) -> Iterator[Resolution]:
-        if self.name == "this" and self._is_cpp():
+        if self.name == "this" and self._is_cpp() and not any(map(self.declared, self.scopes())):
             yield Resolution(values=(self._this(),))
         yield from self._scope_levels()
         if self.space == TYPE and self.scope.kind == "block":
@@ -63,25 +73,42 @@ class CScoping(FileScoping):
             d.parent.owner and is_macro(d.parent.owner) and d.kind == "parameter"
             for d in plain.declarations
         )
-        return argument.meaning(plain) if argument and not is_parameter else plain
+        meant = argument.meaning(plain) if argument and not is_parameter else plain
+        return with_hidden_use(meant) if any(map(is_alias, plain.declarations)) else meant
 
     def _as_expression(self, chosen: Resolution) -> Resolution:
         found = chosen.declarations
         if not any(d.kind in ("local", "parameter", "type_parameter") for d in found):
-            macros = among(self._macros())
-            if macros.found and self.name != "this":
-                # Where both are seen, a condition decides between them.
-                return merge([macros, chosen])._replace(is_guess=bool(found))
+            chosen = self._across_files(chosen)
+            if self.name != "this" and (macros := self._macros()):
+                return self._with_macros(macros, chosen)
         if found or chosen.values:
             return chosen
         for guess in self._last_resorts():
             if guess.found:
                 is_unproven = guess.is_guess or guess.declarations[0].unit.is_stub
-                return guess._replace(is_incomplete=is_unproven and self._is_in_doubt())
+                is_incomplete = is_unproven and self._is_in_doubt()
+                return self._across_files(guess)._replace(is_incomplete=is_incomplete)
         return Resolution(is_incomplete=True) if self._is_in_doubt() else self._outside()
+
+    def _across_files(self, resolution: Resolution) -> Resolution:
+        return across_files(resolution, self.unit.path, self.resolver)
+
+    def _with_macros(self, macros: list[Declaration], others: Resolution) -> Resolution:
+        """A macro hides the declarations of its name, unless a condition decides between them."""
+        meant, found = self._across_files(among(macros)), others.declarations
+        is_ahead = all(m.unit is self.unit and m.offset > self.offset for m in macros)
+        if found and is_ahead and self.site.qualifier != "?":
+            return with_hidden_use(others)
+        if not found or not all(can_replace(macro, other) for macro in macros for other in found):
+            return merge([meant, others])._replace(is_guess=bool(found))
+        if all(map(is_foreign, macros)):
+            return with_hidden_use(merge([others, meant]))
+        return merge([meant, others]) if all(map(is_foreign, found)) else with_hidden_use(meant)
 
     def _last_resorts(self) -> Iterator[Resolution]:
         spaces = self._namespaces()
+        yield among(locals_given_to_macros(self.project, self.name, self.site))
         yield self._made_by_macros(spaces)
         # A macro may be handed to another with no arguments of its own.
         yield among(self._macros(is_any_use=True))
@@ -110,7 +137,10 @@ class CScoping(FileScoping):
             yield from self.members(receiver)
 
     def conclude_member(self, chosen: Resolution, receiver: Value) -> Resolution:
-        return self._where_expanded(self._as_member(chosen, receiver))
+        meant = self._where_expanded(self._as_member(chosen, receiver))
+        if meant.found or receiver is not None or self.site.qualifier:
+            return meant
+        return only_field(self.project, self.name, self.site) or meant
 
     def _where_expanded(self, plain: Resolution) -> Resolution:
         """A word in a macro's body may take its meaning from the places that use the macro."""

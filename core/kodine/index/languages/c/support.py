@@ -1,24 +1,28 @@
 """Conversions and virtual methods in C and C++, their complexity, and what may be dead."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import tree_sitter_c
 import tree_sitter_cpp
 from tree_sitter import Node, Tree
 
 from kodine.index.languages.c import facts, includes, linkage
+from kodine.index.languages.c.alternatives import alternatives_of
 from kodine.index.languages.c.binder import CONSTRUCTOR, CONVERSION, inner_node
 from kodine.index.languages.c.constness import type_marks
 from kodine.index.languages.c.conventions import CConventions
-from kodine.index.languages.c.lowering import POINTER
+from kodine.index.languages.c.hidden_uses import CTypes
 from kodine.index.languages.c.macro_binder import CBinder
+from kodine.index.languages.c.macros import spellings
 from kodine.index.languages.c.macros.expansion import Expanded
 from kodine.index.languages.c.macros.uses import declared_by, given_words
 from kodine.index.languages.c.overloads import COverloads, is_explicit
 from kodine.index.languages.c.parsing import repair
+from kodine.index.languages.c.pointers import POINTER
 from kodine.index.languages.c.scoping import CScoping
 from kodine.index.resolver.classes import Classes
+from kodine.index.resolver.project import Project
 from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.support import LanguageSupport
 from kodine.index.syntax.binder import part_of_type
@@ -89,6 +93,7 @@ class CSupport(LanguageSupport):
     scoping = CScoping
     classes = _Classes
     overloads = COverloads
+    types = CTypes
     conventions_class = CConventions
     has_overloads = True
     calls_construct = True
@@ -114,7 +119,20 @@ class CSupport(LanguageSupport):
         return repair.parse(source, path.endswith(".c"), parser)
 
     def provided_words(self, source: str) -> list[str]:
-        return [*includes.included_names(source), *given_words(source)]
+        marked = spellings.marked_words(source)
+        return [*includes.included_names(source), *given_words(source), *marked]
+
+    def other_names(
+        self, symbol: Declaration, project: Project
+    ) -> Iterator[tuple[str, Iterable[str]]]:
+        if symbol.kind in ("local", "parameter", "type_parameter", "module", "namespace"):
+            return
+        for alias in spellings.aliases(symbol, project):
+            yield alias, project.mentioning(alias)
+        yield from spellings.pieces(symbol, project)
+
+    def namesakes(self, symbol: Declaration, resolver: Resolver) -> Iterable[Declaration]:
+        return alternatives_of(symbol, resolver)
 
     def stands_for(self, declaration: Declaration, resolver: Resolver) -> Sequence[Declaration]:
         if (
@@ -128,11 +146,11 @@ class CSupport(LanguageSupport):
         """As the branches of an `#if` repeat a definition, and as a template is specialised."""
         if earlier.kind == later.kind == "local":
             return True
+        if facts.is_macro(earlier) or facts.is_macro(later):
+            is_replaced = "function" in (earlier.kind, later.kind) and facts.is_undone(earlier)
+            return facts.is_macro(earlier) and facts.is_macro(later) and not is_replaced
         if earlier.kind != later.kind or not later.is_listed or later.kind == "namespace":
             return False
-        if facts.is_macro(earlier) or facts.is_macro(later):
-            is_replaced = later.kind == "function" and facts.is_undone(earlier)
-            return facts.is_macro(earlier) and facts.is_macro(later) and not is_replaced
         if earlier.receiver or linkage.is_forward(earlier) or linkage.is_forward(later):
             return False
         if later.kind not in CALLABLE_KINDS or later.unit.path.endswith(".c"):

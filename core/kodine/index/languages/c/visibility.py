@@ -6,10 +6,17 @@ from collections.abc import Collection, Sequence
 
 from kodine.index.facts import Symbol
 from kodine.index.languages.c import SUFFIXES, is_header
-from kodine.index.languages.c.facts import is_called, is_macro, is_specialization, is_type_name
+from kodine.index.languages.c.facts import (
+    is_called,
+    is_dereferenced,
+    is_macro,
+    is_specialization,
+    is_type_name,
+)
 from kodine.index.languages.c.includes import are_seen_together, is_included, seen_from
-from kodine.index.languages.c.lowering import POINTER, TAG
+from kodine.index.languages.c.lowering import TAG
 from kodine.index.languages.c.macros.uses import declared_in_sight, declared_out_of_sight, macros_at
+from kodine.index.languages.c.pointers import pointee
 from kodine.index.resolver.namespaces import (
     definitions_of,
     enclosing_namespaces,
@@ -18,7 +25,7 @@ from kodine.index.resolver.namespaces import (
     outside_classes,
 )
 from kodine.index.resolver.site_scoping import SiteScoping
-from kodine.index.resolver.values import Instance, Resolution, Value, among
+from kodine.index.resolver.values import Instance, Resolution, among
 from kodine.index.syntax.declarations import CALLABLE_KINDS, CLASS_KINDS, PRIVATE, Declaration
 from kodine.index.syntax.expressions import ANY, TYPE
 
@@ -128,7 +135,7 @@ class FileScoping(SiteScoping):
 
     def _preferred(self, declared: Sequence[Declaration]) -> Resolution:
         """A function or a variable hides a struct of its name, and a template its special cases."""
-        if self.site.call is not None and not self._is_cpp():
+        if (self.site.call is not None and not self._is_cpp()) or is_dereferenced(self.site):
             # In C, `time()` is no use of `struct time`.
             declared = [d for d in declared if d.kind not in CLASS_KINDS]
         types = [d for d in declared if d.space & TYPE and not is_macro(d)]
@@ -144,6 +151,10 @@ class FileScoping(SiteScoping):
         for space in spaces:
             named = [s for s in self._named() if s.definition.container == space]
             found = self._declarations(named, [space])
+            headers = {d.unit.path for d in found if is_header(d.unit.path)}
+            seen = {home for home in headers if are_seen_together(path, home, self.project)}
+            if len(seen) == 1:
+                return self._preferred([d for d in found if d.unit.path in seen])
             linked = [d for d in found if _is_linked(d) and not d.traits & PRIVATE]
             if linked and (
                 self.site.call or self.space in (TYPE, TAG) or len(linked) == len(found)
@@ -187,12 +198,6 @@ class FileScoping(SiteScoping):
             or is_type_name(self.site)
         )
         return among(named if self._is_cpp() and is_meant else ())
-
-
-def pointee(value: Value) -> tuple[Value, ...]:
-    """What it points to, if it is a pointer or an array."""
-    is_pointer = isinstance(value, Instance) and value.of.name == POINTER
-    return (value.arguments or (None,)) if isinstance(value, Instance) and is_pointer else ()
 
 
 def _is_linked(found: Declaration) -> bool:

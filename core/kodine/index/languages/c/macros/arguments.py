@@ -5,11 +5,14 @@ from collections.abc import Iterator
 
 from kodine.index.languages.c import SUFFIXES, facts, is_header
 from kodine.index.languages.c.fragments import Fragments, Invocation, WrittenCall
+from kodine.index.languages.c.hidden_uses import with_hidden_use
 from kodine.index.languages.c.includes import is_included
 from kodine.index.languages.c.macros.expansion import Expanded, Expansion
 from kodine.index.languages.c.macros.uses import expansion_of, macros_at
 from kodine.index.languages.c.parsing.text import may_be_macro
+from kodine.index.languages.c.pointers import pointee
 from kodine.index.resolver.namespaces import definitions_of
+from kodine.index.resolver.project import Project
 from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.values import Resolution, among, merge
 from kodine.index.syntax import expressions as e
@@ -20,6 +23,8 @@ _BEFORE_MEMBER_OR_TAG = re.compile(
 )
 _TAKES_MEMBER = re.compile(r"(?:[A-Z]*(?:LIST|Q)|RB|SPLAY)_|\w*(?:list_|container_of|offsetof)")
 """The well-known macros whose last argument names a member."""
+_OF_QUEUE_H = re.compile(r"(?:S?LIST|S?TAILQ|SIMPLEQ|CIRCLEQ)_")
+_WHOLE_ARGUMENT = re.compile(rb"[(,]\s*([A-Za-z_]\w*)\s*(?=,)")
 _LOOK_BACK = 16
 _MAX_TRIED = 4
 _MAX_USES = 60
@@ -51,8 +56,14 @@ class Argument:
 
     def meaning(self, plain: Resolution) -> Resolution:
         """`plain` is what the word would mean as an expression."""
-        if any(map(facts.is_macro, plain.declarations)):
-            return plain
+        tokens = self._expansion.tokens if self._expansion else ()
+        is_piece = any(t.is_pasted and t.offset == self._site.offset for t in tokens)
+        is_macro = any(map(facts.is_macro, plain.declarations))
+        meant = plain if is_macro else self._in_expansion(plain)
+        may_be_piece = is_piece or self._is_in_list or self._is_redefined()
+        return with_hidden_use(meant) if may_be_piece else meant
+
+    def _in_expansion(self, plain: Resolution) -> Resolution:
         if (expansion := self._expansion) is None:
             return self._with_no_expansion(plain)
         offset = self._site.offset
@@ -83,12 +94,23 @@ class Argument:
             return self._as_piece(plain)
         is_last = self._site.offset + len(self._name) + 1 == self._call.end
         if is_last and _TAKES_MEMBER.match(self._call.name) and not self._is_function():
-            return plain._replace(is_incomplete=True)
+            return self._link_of_item() or plain._replace(is_incomplete=True)
         if plain.found or not (self._is_in_list or is_hidden or may_be_macro(self._call.name)):
             return plain
         is_outside_functions = self._site.unit.scope_at(self._site.offset).kind == "module"
         is_entry = self._is_in_list or (is_outside_functions and is_hidden) or self._is_in_body
         return self._as_entry(plain) if is_entry else plain._replace(is_incomplete=True)
+
+    def _link_of_item(self) -> Resolution | None:
+        """In `TAILQ_REMOVE(&jobs, job, link)`, it is a member of what an argument points to."""
+        if not _OF_QUEUE_H.match(self._call.name):
+            return None
+        resolver, binder, found = self._resolver, self._binder, set[Declaration]()
+        for word in _WHOLE_ARGUMENT.finditer(binder.code, self._call.start, self._site.offset):
+            site = e.Site(self._site.unit, word.start(1), facts={})
+            for item in pointee(resolver.evaluate(binder.mention(word[1].decode(), site))):
+                found.update(resolver.names.member(item, self._name, e.VALUE).declarations)
+        return among(found) if len(found) == 1 else None
 
     def _is_function(self) -> bool:
         return bool(definitions_of(self._resolver.project, self._call.name, SUFFIXES))
@@ -111,6 +133,39 @@ class Argument:
         entry = Expanded(self._name, "variable", unit, holder, None, None, offset=offset)
         entry.facts = {facts.expanded_signature.name: unit.source.line_around(offset)}
         return among([entry])._replace(is_incomplete=True)
+
+
+def locals_given_to_macros(project: Project, name: str, site: e.Site) -> list[Declaration]:
+    """The local that an earlier macro declares, as `for_each(item, all)` does its `item`."""
+    unit = site.unit
+    if site.facts is not None or site.call is not None or unit.is_stub:
+        return []
+
+    def find() -> list[tuple[int, Declaration]]:
+        binder, found = facts.fragments_of(unit), []
+        for offset in unit.source.occurrences(name):
+            call = binder.call_with_argument(offset)
+            if call and macros_at(project, unit, call.name, call.start):
+                expansion = expansion_of(project, unit, binder.invocation_at(call.start))
+                if expansion.use.context == "block" and (local := expansion.local_at(offset)):
+                    found.append((offset, local))
+        return found
+
+    if unit.scope_at(site.offset).nearest("function") is None:
+        return []
+    declared = project.memoize(("locals given to macros", unit.path, name), find)
+    return [local for offset, local in declared if offset <= site.offset < local.parent.end][-1:]
+
+
+def only_field(project: Project, name: str, site: e.Site) -> Resolution | None:
+    """A member in a macro's body is the field of the macro's own file, if no other has its name."""
+    unit = site.unit
+    if site.facts is not None or facts.fragments_of(unit).macro_body_at(site.offset) is None:
+        return None
+    named = definitions_of(project, name, SUFFIXES)
+    if len(named) != 1 or named[0].path != unit.path or named[0].definition.kind != "field":
+        return None
+    return among(unit.definitions_named(name))
 
 
 def meaning_in_body(resolver: Resolver, name: str, site: e.Site) -> Resolution | None:

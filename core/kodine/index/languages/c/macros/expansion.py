@@ -105,6 +105,14 @@ class Expansion:
                 return self._moved_declaration(made)
         return None
 
+    def local_at(self, offset: int) -> Declaration | None:
+        """The variable that one of its arguments declares, be it in the head of a loop."""
+        for place in self.places_of(offset):
+            made = self.parsed and self.parsed.declaration_at(self._starts[place])
+            if made and made.kind == "local":
+                return self.copy(made, self.home)
+        return None
+
     def places_of(self, offset: int) -> Iterator[int]:
         """Where among its tokens the word at an offset of the using file turns up unchanged."""
         for place, token in enumerate(self.tokens):

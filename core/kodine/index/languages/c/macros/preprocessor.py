@@ -15,7 +15,9 @@ _TOKEN = re.compile(
     rb'\.?\d(?:[eEpP][-+]|[\w.])*|[\w$\x80-\xff]+|"+|\.\.\.|##|->|::|<<=?|>>=?|[-+*/%&|^<>=!]=|\+\+|--|&&|\|\||[^\s\\]'
 )
 _MAX_TOKENS = 50_000
+_FEW_TOKENS = 2000
 _MAX_DEPTH = 40
+_MAX_NAME = 1000
 _REST = "__VA_ARGS__"
 
 
@@ -77,21 +79,38 @@ class _Preprocessor:
     def __init__(self, find: Callable[[str], Macro | None]) -> None:
         self._find, self._budget = find, _MAX_TOKENS
         self._macros: dict[str, Macro | None] = {}
+        self._sizes: dict[str, int] = {}
+
+    def _macro(self, name: str) -> Macro | None:
+        if name not in self._macros:
+            self._macros[name] = self._find(name) if name.isidentifier() else None
+        return self._macros[name]
+
+    def _size(self, name: str, depth: int = 0) -> int:
+        """About how many tokens a macro gives, its arguments aside. It takes no expanding."""
+        if name not in self._sizes:
+            self._sizes[name] = 1
+            if depth < _MAX_DEPTH and (macro := self._macro(name)):
+                words = (t.text for t in macro.body if t.text not in (macro.parameters or ()))
+                self._sizes[name] += sum(self._size(word, depth + 1) for word in words)
+        return self._sizes[name]
 
     def expand(self, tokens: Sequence[Token], depth: int) -> list[Token]:
         done, waiting = [], list(reversed(tokens))
         while waiting:
             name = (token := waiting.pop()).text
-            if name not in self._macros:
-                self._macros[name] = self._find(name) if name.isidentifier() else None
-            macro = None if name in token.spent else self._macros[name]
+            macro = None if name in token.spent else self._macro(name)
             arguments = {} if macro is None else _take_arguments(macro, waiting)
             if macro is None or arguments is None:
                 done.append(token)
                 continue
             made, spent = self._substitute(macro, arguments, depth), token.spent | {name}
             self._budget -= len(made) + 1
-            if self._budget < 0 or depth > _MAX_DEPTH:
+            # A file may use a huge macro many times, and must not spend the budget on each.
+            is_huge = self._budget < _MAX_TOKENS - _FEW_TOKENS and any(
+                self._size(outer) > _MAX_TOKENS for outer in spent
+            )
+            if is_huge or self._budget < 0 or depth > _MAX_DEPTH:
                 raise _TooLargeError
             waiting += (Token(*t[:5], spent | t.spent if t.spent else spent) for t in made[::-1])
         return done
@@ -121,11 +140,15 @@ class _Preprocessor:
                 made[-1:] = [made[-1], *pieces] if pieces else []
             elif pieces:
                 made[-1:] = [_pasted(made[-1], pieces[0]), *pieces[1:]]
+            if len(made) > self._budget:
+                raise _TooLargeError
             is_left_empty = not pieces and (is_left_empty or before != "##")
         return made
 
 
 def _pasted(left: Token, right: Token) -> Token:
+    if len(left.text) + len(right.text) > _MAX_NAME:
+        raise _TooLargeError
     origin = right if right.is_argument or not left.is_argument else left
     return origin._replace(text=left.text + right.text, is_pasted=True, spent=frozenset())
 

@@ -1,17 +1,14 @@
 """Decides which branches of each `#if` the parser is shown."""
 
 import re
+from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from kodine.index.languages.c.parsing.conditions import holds
 from kodine.index.languages.c.parsing.text import Span
 
-_OTHER_BUILD = (
-    rb"(?:defined)?[\s(]*(?:_*WIN(?:32|64|DOWS)_*|_MSC_VER|__APPLE__|__CYGWIN__|__MINGW\d*__"
-    rb"|__\w+BSD__|__DragonFly__|__sun|_AIX|__ANDROID__|__EMSCRIPTEN__|NDEBUG)\b[\s)]*"
-)
-_FOR_OTHERS = re.compile(rb"\s*(?:%s\|\|\s*)*%s(?:&&[^|]*)?" % (_OTHER_BUILD, _OTHER_BUILD))
-_NOT_FOR_OTHERS = re.compile(rb"\s*(?:!\s*%s&&\s*)*!\s*%s" % (_OTHER_BUILD, _OTHER_BUILD))
+_MACRO = re.compile(rb"\s*(\w+)(.*)", re.DOTALL)
 _LOOK_BACK = 300
 
 
@@ -22,14 +19,8 @@ class _Conditional:
     is_off: bool = False
     is_foreign: bool = False
     is_decided: bool = False
-    """A debug build on Linux takes a branch that has been read."""
+    """A plain build on Linux takes a branch that has been read."""
     branches: list[Span] = field(default_factory=list)
-
-    def enter(self, word: bytes, condition: bytes, start: int) -> None:
-        self.start, self.is_off = start, condition.strip() == b"0"
-        condition = b"!" + condition if word.endswith(b"ndef") else condition
-        self.is_foreign = self.is_decided or _FOR_OTHERS.fullmatch(condition) is not None
-        self.is_decided |= _NOT_FOR_OTHERS.fullmatch(condition) is not None
 
 
 class Conditionals:
@@ -41,19 +32,25 @@ class Conditionals:
     def __init__(self, directives: Sequence[re.Match[bytes]], code: bytes) -> None:
         self._code = code
         self.foreign: list[Span] = []
-        """The branches that a debug build on Linux surely leaves out."""
+        """The branches that a plain build on Linux is likely to leave out."""
+        self._defined = ChainMap[bytes, bytes | None]()
+        """What a foreign branch defines is in a map of its own, which ends with the branch."""
         self.hidden = list(self._hidden(directives))
 
     def _hidden(self, directives: Sequence[re.Match[bytes]]) -> Iterator[Span]:
         open_ones: list[_Conditional] = []
         for directive in directives:
             word = directive[1]
+            if word in (b"define", b"undef") and (macro := _MACRO.match(directive[2])):
+                self._defined[macro[1]] = macro[2] if word == b"define" else None
             if word.startswith(b"if"):
                 open_ones.append(_Conditional())
             elif word.startswith((b"el", b"endif")) and open_ones:
                 conditional = open_ones[-1]
                 branch = conditional.start, directive.start()
-                self.foreign += [branch] if conditional.is_foreign else []
+                if conditional.is_foreign:
+                    self.foreign.append(branch)
+                    del self._defined.maps[0]
                 if conditional.is_off:
                     yield branch
                 else:
@@ -64,7 +61,15 @@ class Conditionals:
             if word == b"endif":
                 yield from self._left_out(open_ones.pop().branches)
             else:
-                open_ones[-1].enter(word, directive[2], directive.end())
+                self._enter(open_ones[-1], directive)
+
+    def _enter(self, conditional: _Conditional, directive: re.Match[bytes]) -> None:
+        word, condition = directive.groups()
+        conditional.start, conditional.is_off = directive.end(), condition.strip() == b"0"
+        conditional.is_foreign = conditional.is_decided or not holds(word, condition, self._defined)
+        conditional.is_decided |= not conditional.is_foreign
+        if conditional.is_foreign:
+            self._defined.maps.insert(0, {})
 
     def _left_out(self, branches: list[Span]) -> list[Span]:
         if len(branches) < 2 or all(self._stands_alone(*branch) for branch in branches):

@@ -2,7 +2,7 @@
 
 import re
 
-from kodine.index.languages.c.parsing.text import Span, Text
+from kodine.index.languages.c.parsing.text import MACRO_LIKE, Span, Text
 
 _EXTENSION = re.compile(rb"\b(?:__attribute__|__attribute|__asm__|__asm|_Pragma|_Alignas)\s*\(")
 _DECLTYPE = re.compile(rb"\bdecltype\s*\(")
@@ -11,12 +11,20 @@ _REWRITES = tuple(
     for pattern, replacement in (
         # void f(T t = {})
         (rb"[(,][^(){};,]+=\s*(\{[^{};]*\})\s*[,)]", b"0"),
+        # { {1}, MORE_ENTRIES {0} }, with the macro on a line of its own
+        (rb"[,{]\s*((?:%s(?:\([^()]*\))?[ \t\r]*\n\s*)++)[{.\[\w\"]" % MACRO_LIKE, b""),
         # "a" MACRO "b"
         (rb'"\s+([A-Z_][A-Z0-9_a-z]*)\b(?!\s*\()', b""),
         # (object->*method)()
         (rb"(->\*)", b"+"),
         # case 1 ... 5:
         (rb"(?:\bcase\s|\[)[\w\s\"+-]+?(\.\.\.)\s*[\w\"]", b"+"),
+        # offsetof(struct job, head.refs)
+        (rb"\boffsetof\s*\([^(),]*,\s*\w+\s*([.\[][^()]*)\)", b""),
+        # char *copy(text) char *text; {
+        (rb"(\*+)\s*\w+\s*\([\w\s,]+\)\s*\w+[\s*]+\w[^;{}()]*;", b""),
+        # char *RESTRICT const text
+        (rb"\*\s*(%s)\s+const\b" % MACRO_LIKE, b""),
         # goto *label;
         (rb"\b(goto\s*)\*", b""),
         # unsigned : 4;
@@ -27,6 +35,8 @@ _REWRITES = tuple(
 _CPP_REWRITES = tuple(
     (re.compile(pattern), replacement)
     for pattern, replacement in (
+        # void f(function<void()> done = {})
+        (rb">\s*\w+\s*=\s*(\{\s*\})\s*[,)]", b"0"),
         # int Class::*member
         (rb"[\s(,<]((?:\w+::)*\w+(?:<[^<>;{}]*>)?::)\s*\*", b""),
         # template <class T, enable_if_t<...> * = nullptr>

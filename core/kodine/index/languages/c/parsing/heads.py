@@ -33,6 +33,8 @@ _OTHER_STATEMENT = re.compile(rb"(?:using|static_assert|_Static_assert|concept|r
 _OPENS_NAMESPACE = re.compile(
     rb'namespace\b[\w\s:]*?(%s\s*(?:\([^{};]*\)\s*)?)??\{|extern\s*"\s*\{' % MACRO_LIKE
 )
+_AFTER_TYPEDEF = re.compile(rb"\btypedef\s+\Z")
+_QUALIFIER = re.compile(rb"\w+_(?:const|volatile|static|extern|atomic|thread_local|unused)")
 _END_OF_VALUE = re.compile(rb"[;(\[{]")
 _END_OF_BASES = re.compile(rb"[;{]")
 _MAY_HOLD_MACRO = re.compile(rb"\b%s|\w\s+\w+\s+\w" % MACRO_LIKE)
@@ -137,7 +139,10 @@ class Heads:
             return Item("type", b"{}", keyword.start, after)
         if len(words) == 2 and words[0].may_be_macro and item and item.text == b";":
             is_forward = keyword.text == b"class" or words[1].text[:1].isupper()
-            if is_forward and words[1].kind == "word" and not text.is_c:
+            is_typedef = _AFTER_TYPEDEF.search(
+                self._code, max(0, keyword.start - 40), keyword.start
+            )
+            if is_forward and words[1].kind == "word" and not (text.is_c or is_typedef):
                 self._hide([words.pop(0)])
         if words and words[0].kind == "call" and words[0].may_be_macro:
             text.hide(words[0].opener, words[0].end)
@@ -222,6 +227,8 @@ class Heads:
         for item in unlikely:
             is_between_types = kind is not None and first_type.start < item.start < kind.start
             is_leading = item.start < first_type.start and first_type.kind == "type"
+            # As in `lib_const Byte *next;`.
+            is_leading |= item == head[0] and _QUALIFIER.fullmatch(item.text) is not None
             if unlikely[1:] or is_between_types or not (is_leading or name.kind != "word"):
                 return
         self._hide_uses([item for item in extra if item.start < first_type.start], context)

@@ -75,7 +75,8 @@ def read_item(text: Text, at: int, end: int) -> Item | None:
     word = bytes(code[start:at])
     if not opened or _NESTED.match(code, opener):
         return Item("word", word, start, at, 0, text.may_be_macro(word))
-    return Item("call", word, start, text.closers.get(opener, end), opener, text.may_be_macro(word))
+    is_macro = text.may_be_macro(word) or (word.isupper() and code.startswith(b"((", opener))
+    return Item("call", word, start, text.closers.get(opener, end), opener, is_macro)
 
 
 def _end_of_name(text: Text, at: int, end: int) -> int:
@@ -120,7 +121,11 @@ def declared_name(text: Text, head: Sequence[Item]) -> Item | None:
     if not later:
         return None
     is_typed = floor >= 0 or not typed[0].may_be_macro
-    if plain and (is_typed or plain[1:] or not _TYPE_LIKE.fullmatch(plain[0].text)):
+    # In `INLINE word SWAP(word x)`, a function shares its name with a macro.
+    is_function = later[-1].kind == "call" and has_parameters(text, later[-1])
+    if plain and (
+        is_typed or plain[1:] or not (is_function or _TYPE_LIKE.fullmatch(plain[0].text))
+    ):
         return plain[-1]
     later = [item for item in later if not plain or item.start > plain[0].start] or plain
     functions = (i for i in later if i.kind == "call" and has_parameters(text, i))

@@ -15,15 +15,38 @@ from kodine.index.languages.c.parsing.conditionals import Conditionals
 from kodine.index.languages.c.parsing.gaps import bridge_gaps
 from kodine.index.languages.c.parsing.heads import Heads
 from kodine.index.languages.c.parsing.statements import KEYWORDS, hide_arguments
-from kodine.index.languages.c.parsing.text import WORD, Span, Text, code_only
+from kodine.index.languages.c.parsing.text import (
+    NAME,
+    TYPEOF,
+    WORD,
+    MacroUse,
+    Span,
+    Text,
+    code_only,
+)
 from kodine.index.syntax.scoped_binder import blanked
 
 _DIRECTIVE = re.compile(rb"^[ \t]*#[ \t]*(\w*)((?:.*\\\r?\n)*+.*)", re.MULTILINE)
-_DEFINED = re.compile(rb"[ \t]+(%s)(?!\s+\1\s*$)(?:\s*$|[^A-Za-z_]*(?<!\w)[A-Za-z_])" % WORD)
+_DEFINED = re.compile(rb"[ \t]+(%s)(?!\s.*?\b\1\b)(?:\s*$|[^A-Za-z_]*(?<!\w)[A-Za-z_])" % WORD)
 _BEFORE_LIST = re.compile(rb"(?:[=,{]|\benum\b[^;{}()]*)\s*\{\Z")
 _KEYWORD_AS_NAME = re.compile(
     rb"\b(?:new|class|template|private|namespace)(?=\s*(?:[;,)=.]|->))(?!\s*(?:\.\.\.|=\s*\w+\s*[,>]))"
 )
+_CPP_WORD = (
+    rb"(?:this|new|delete|class|template|typename|namespace|using|operator|public|protected"
+    rb"|private|virtual|friend|explicit|export|mutable|try|catch|throw|and|or|not|xor)\b"
+)
+_ANY_CPP_WORD = re.compile(rb"\b" + _CPP_WORD)
+_ONLY_IN_C = re.compile(
+    rb"\b(?!(?:return|co_\w+|else|do|%s)\b)\w++[ \t*]++%s[ \t]*[;,)]|#\s*define\s+\w+\(this\b"
+    % (_CPP_WORD, _CPP_WORD)
+)
+"""A keyword of C++ that is declared as a name."""
+_NAMED_REST = re.compile(rb"(\A[^()]*\w\([\w\s,\\]*\w\s*)\.\.\.")
+"""As in `#define LOG(args...)`, which the grammars lack."""
+_WRAPPED_PARAMETERS = re.compile(rb"\(\s*\*\s*\w+\s*\)\s*([A-Z_]+\s*\()\(")
+"""As in `int (*compare) PROTOTYPE((int a, int b))`."""
+_TYPEOF = re.compile(rb"%s\s*\(" % TYPEOF.pattern)
 _STATEMENT = re.compile(
     rb"(?<=[;{}])\s*+(?!(?=%s)(?!const|void|int|char|bool|long|unsigned))[^;{}]+" % KEYWORDS
 )
@@ -87,18 +110,37 @@ def repaired(source: bytes, is_c: bool) -> Repaired:
         if directive.word == b"define":
             # A comment would end its body, and so would a string that seems to hold one.
             end = start + len(code[start:end].rstrip())
-            text.shown[start:end] = code[start:end]
+            text.shown[start:end] = _NAMED_REST.sub(rb"\1   ", code[start:end], count=1)
     conditionals = Conditionals(found, bytes(text.code))
     hidden = conditionals.hidden
     left_out = [(start, end) for start, end in hidden if text.code[start:end].strip()]
     for start, end in hidden:
         text.hide(start, end)
     text.match_brackets()
+    _hide_operands_of_typeof(text)
+    for wrapper in list(_WRAPPED_PARAMETERS.finditer(text.code)):
+        if after := text.closers.get(wrapper.end(1) - 1):
+            text.hide(*wrapper.span(1))
+            text.hide(after - 1, after)
     Heads(text).read(0, len(source))
     _hide_inside_expressions(text, directives)
     for match in _KEYWORD_AS_NAME.finditer(text.code) if not is_c else ():
         text.shown[match.start()] = ord("_")
+    if not is_c and b"::" not in code and _ONLY_IN_C.search(code):
+        for match in _ANY_CPP_WORD.finditer(text.code):
+            text.shown[match.start()] = ord("_")
     return Repaired(text, code, directives, left_out, conditionals.foreign)
+
+
+def _hide_operands_of_typeof(text: Text) -> None:
+    """The grammars lack it, so it is shown as a plain name of a type."""
+    at = 0
+    while found := _TYPEOF.search(text.code, at):
+        start, opener = found.start(), found.end() - 1
+        at = text.closers.get(opener, found.end())
+        if opener in text.closers:
+            text.macro_uses.append(MacroUse(start, at, "block", NAME))
+            text.hide(opener, at)
 
 
 def _hide_inside_expressions(text: Text, directives: list[Directive]) -> None:

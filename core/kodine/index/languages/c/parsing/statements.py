@@ -10,10 +10,10 @@ KEYWORDS = (
     rb"|not|operator|asm|__asm|__asm__|__attribute__|__extension__|__declspec|_Atomic|_Alignas"
     rb"|_Generic|co_return|co_await|co_yield|void|int|char|bool|long|unsigned|double|float)\b"
 )
-_STATEMENT = re.compile(
-    rb"(?:[;{})]|(?<!:):(?!:))\s*+(?:else\s+|static\s+)?+(?!%s)(?=(%s)(?:[ \t]*(\()|\s+[\w{}]))"
-    % (KEYWORDS, WORD)
+_NEXT_STATEMENT = re.compile(
+    rb"\s*+(?:else\s+|static\s+)?+(?!%s)(?=(%s)(?:[ \t]*(\()|\s+[\w{}]))" % (KEYWORDS, WORD)
 )
+_STATEMENT = re.compile(rb"(?:[;{})]|(?<!:):(?!:))" + _NEXT_STATEMENT.pattern)
 _NEXT = re.compile(rb"(\s*+)(?!(?:and|or|const|noexcept|override|mutable)\b)([{}]|%s)" % WORD)
 _VARIABLE = re.compile(rb"[ \t]+(?!%s|break\b|continue\b)\w+\s*[;=\[]" % KEYWORDS)
 _LOOP_LIKE = re.compile(rb"(?i)each|(?:^|_)for(?:_|$)|loop|iter")
@@ -29,7 +29,11 @@ _STRING = re.compile(rb'\s*"')
 def hide_statement_macros(text: Text, start: int, end: int, *, is_value: bool = False) -> None:
     """Those that head a block, as `FOREACH(a, all) { }` does, or have no semicolon after them."""
     code = text.code
-    for found in list(_STATEMENT.finditer(code, start, end)):
+    waiting = list(_STATEMENT.finditer(code, start, end))[::-1]
+    # For a statement after bare macros, the offset of the sign before those.
+    signs: dict[int, int] = {}
+    while waiting:
+        found = waiting.pop()
         (first, after), word = found.span(1), bytes(code[slice(*found.span(1))])
         if found.start(2) >= 0:
             after = text.closers.get(found.start(2), end)
@@ -38,7 +42,8 @@ def hide_statement_macros(text: Text, start: int, end: int, *, is_value: bool = 
         is_call, is_own_line = found.start(2) >= 0, b"\n" in following[1]
         is_loop = is_call and _LOOP_LIKE.search(word) is not None
         is_type = is_call and not is_loop and _VARIABLE.match(code, after) is not None
-        if following[2] == b"}" and (is_value or _may_be_in_list(code, found.start())):
+        sign = signs.get(first, found.start())
+        if following[2] == b"}" and (is_value or _may_be_in_list(code, sign)):
             continue
         if is_type and not is_value:
             text.macro_uses.append(MacroUse(first, after, "block", NAME))
@@ -52,6 +57,10 @@ def hide_statement_macros(text: Text, start: int, end: int, *, is_value: bool = 
             is_whole = following[2] in (b"else", b"}")
             text.hide(first, after)
             text.shown[after - 1] = ord(";" if is_whole else " ")
+            # No sign marks the start of the statement that follows a bare macro.
+            if not is_call and (then := _NEXT_STATEMENT.match(code, after, end)):
+                waiting.append(then)
+                signs[then.start(1)] = sign
 
 
 def _may_be_in_list(code: bytearray, sign: int) -> bool:

@@ -13,6 +13,7 @@ BODY, NAME = "{}", "_"
 WORD = rb"[A-Za-z_$\x80-\xff][\w$\x80-\xff]*+"
 MACRO_LIKE = rb"(?:[A-Z][A-Z0-9_]{2,}+|__\w++|_[A-Z]\w++|\w+?_[A-Z][A-Z0-9_]{2,}+)\b"
 """How macros are commonly named."""
+TYPEOF = re.compile(rb"\b(?:typeof|typeof_unqual|__typeof|__typeof__)\b")
 
 _NOT_CODE = re.compile(
     rb"""//.*|/\*[\s\S]*?(?:\*/|\Z)|R"(\w{0,16})\([\s\S]*?(?:\)\1"|\Z)"""
@@ -66,7 +67,7 @@ class Text:
     def __init__(self, source: bytes, code: bytes, *, is_c: bool) -> None:
         self.is_c, self.shown, self.code = is_c, bytearray(source), bytearray(code)
         self.defined: frozenset[bytes] = frozenset()
-        """The macros of this very file, but for those that stand for a literal."""
+        """The macros of this very file, but for those that are a literal or wrap their name."""
         self.macro_uses: list[MacroUse] = []
         self.bodies: list[Span] = []
         """Those of functions, and the initial values of variables."""
