@@ -38,7 +38,6 @@ if TYPE_CHECKING:
 _RETRIES = 3
 _QUIET_SECONDS = 0.2
 _MAX_DELAY_SECONDS = 3
-_RESOLVING_DELAY_SECONDS = 1
 _READING_SHARE = 15
 """The percentage of a whole build that goes into reading the files, before any is resolved."""
 _BACKGROUND_NICENESS = 10
@@ -187,7 +186,7 @@ class Engine:
         while True:
             await self._catch_up(lambda done, total: None, _BACKGROUND_NICENESS)
             # Edits come in runs, and a query resolves what it needs by itself.
-            await anyio.sleep(_RESOLVING_DELAY_SECONDS)
+            await anyio.sleep(_QUIET_SECONDS)
             if not (self.tracker.changed.is_set() or self._file_state.unsaved_because):
                 await self.resolve_all(lambda done, total: None, _BACKGROUND_NICENESS)
             await self.tracker.changed.wait()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import marshal
 from array import array
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
 from functools import cache, cached_property, partial
 from importlib import import_module
 from itertools import accumulate
@@ -96,13 +97,10 @@ class Summary(SourceUnit):
             self._definitions = self._value(self._header[4], 0)
         return self._definitions
 
-    def definitions_named(self, name: str) -> list[Declaration]:
-        """It loads only those whose stored bytes hold the name."""
-        wanted = name.encode(errors="surrogatepass")
-        likely = (
-            d for d in self.definitions() if wanted in self._bytes_at(self._position(d.number))
-        )
-        return [found for found in likely if found.name == name]
+    def _definitions_holding(self, text: str) -> Iterable[Declaration]:
+        """Looks at their stored bytes, so that the others need not be loaded."""
+        wanted = text.encode(errors="surrogatepass")
+        return (d for d in self.definitions() if wanted in self._bytes_at(self._position(d.number)))
 
     def declaration_at(self, offset: int) -> Declaration | None:
         """None also for a local that the summary leaves out."""

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
 
 from kodine.index.facts import Definition
 from kodine.index.syntax.declarations import ASSIGNED, Declaration, Scope
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node, Tree
 
     from kodine.index.syntax.support import SyntaxSupport
+    from kodine.index.syntax.syntax_facts import SyntaxFact
 
 STUB = "<library>"
 """The path of the declarations of a library that ship with Kodine."""
@@ -103,7 +104,15 @@ class SourceUnit:
         return self._definitions
 
     def definitions_named(self, name: str) -> list[Declaration]:
-        return [found for found in self.definitions() if found.name == name]
+        return [found for found in self._definitions_holding(name) if found.name == name]
+
+    def definitions_with(self, fact: SyntaxFact[Declaration, Any]) -> list[Declaration]:
+        """Those for which a fact is true or not empty."""
+        return [found for found in self._definitions_holding(fact.name) if fact(found)]
+
+    def _definitions_holding(self, text: str) -> Iterable[Declaration]:
+        """At least those that have this text as their name, or as the name of a fact."""
+        return self.definitions()
 
     def classes_extending(self, names: set[str]) -> list[Declaration]:
         """Those with a base that is written with one of these names."""

@@ -122,7 +122,7 @@ class MethodSets(Classes):
             if not (abstract and found.signature.startswith("func "))
         }
         for unit in filter(None, map(project.unit, sorted(paths))):
-            yield from (d for d in unit.definitions() if d.name == name and d.kind == "method")
+            yield from (d for d in unit.definitions_named(name) if d.kind == "method")
 
     def _method(self, owner: Declaration, name: str) -> Candidates | None:
         found = self._resolver.names.member(self.own_instance(owner), name, ANY).found

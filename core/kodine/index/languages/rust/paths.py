@@ -103,7 +103,7 @@ class RustScoping(Scoping):
             return resolution
         project = self.resolver.project
         units = project.defining(self.name, self.resolver.support.language, None)
-        named = [d for unit in units for d in unit.definitions() if d.name == self.name]
+        named = [d for unit in units for d in unit.definitions_named(self.name)]
         macros = [d for d in named if d.space == MACRO and not d.parent.nearest("function")]
         built = in_default_build(macros, project)
         found = tuple(Candidates((macro,)) for macro in built)

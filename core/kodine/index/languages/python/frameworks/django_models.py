@@ -191,7 +191,7 @@ def _reverse_names(
 
     def read() -> dict[tuple[str, bool], list[Declaration]]:
         found: dict[tuple[str, bool], list[Declaration]] = {}
-        for field in unit.definitions() if unit.syntax is resolver.support else ():
+        for field in unit.definitions_with(relation) if unit.syntax is resolver.support else ():
             if (written := relation(field)) and field.owner:
                 own, (_, _, name, query_name) = field.owner.name.lower(), written
                 is_single = field_class(field).endswith("OneToOneField")

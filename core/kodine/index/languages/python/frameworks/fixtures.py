@@ -220,7 +220,9 @@ def _all_named(name: str, project: Project) -> list[Declaration]:
 
     def find() -> list[Declaration]:
         units = [project.unit(p) for p in project.marked(name, PROVIDES) if p.endswith(".py")]
-        declared = (found for unit in units if unit for found in unit.definitions())
+        declared = (
+            found for unit in units if unit for found in unit.definitions_with(fixture_name)
+        )
         return list(dict.fromkeys(d.symbol for d in declared if fixture_name(d) == name))
 
     return project.memoize(("fixtures", name), find)
