@@ -94,3 +94,18 @@ async def test_variables_that_other_code_knows_by_name(code):
     assert await is_complete("$text")
     refusal = await code.refusal("rename_symbol", **code.at("a.php", "$value"), new_name="other")
     assert "finds it by that name" in refusal
+
+
+async def test_a_path_to_a_moved_file_is_changed(code, root):
+    before = """<?php
+require __DIR__ . '/../lib/Item.php';
+require "$base/lib/Item.php";
+require VIEWS . '/views/Item.php';
+require $folder . '/Item.php';
+require $kind . 'Item.php';
+"""
+    code.write({"lib/Item.php": "<?php class Item {}", "web/main.php": before})
+    renamed = await code.call("rename_symbol", symbol="Item", new_name="Unit")
+    assert (root / "web/main.php").read_text() == before.replace("lib/Item", "lib/Unit")
+    left = [(site["line"], site["reason"]) for site in renamed.data["unchanged"]]
+    assert left == [(5, "possible"), (6, "string")]

@@ -57,7 +57,7 @@ class PhpConventions(Conventions):
     names_its_file = True
 
     def is_reserved(self, name: str, symbol: Declaration) -> bool:
-        """A member may be called anything but `class`, and a variable anything but PHP's own.
+        """Keywords are good names for members and variables, but PHP's own names are not.
 
         It raises ToolError if only capitals would tell the name from that of a neighbour.
         """
@@ -67,7 +67,9 @@ class PhpConventions(Conventions):
         if symbol.space & e.VALUE and (symbol.owner is None or "parameter" in symbol.node_type):
             return _SUPERGLOBAL.fullmatch(name) is not None
         if symbol.owner is not None:
-            return symbol.space == CONSTANT and name.lower() == "class"
+            if symbol.space == CONSTANT:
+                return name.lower() == "class"
+            return symbol.kind == "method" and MAGIC_METHOD.fullmatch(name) is not None
         is_type = symbol.kind in CLASS_KINDS and name.lower() in (*_TYPES, "self", "parent")
         return is_type or name.lower() in _KEYWORDS
 

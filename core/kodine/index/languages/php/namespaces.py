@@ -6,8 +6,9 @@ from typing import Literal
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.expressions import METHOD, TYPE, VALUE
 
-Sort = Literal["class", "function", "const", "global"]
-"""Names of different sorts never meet. A `global` is a variable outside any function."""
+Sort = Literal["class", "function", "const", "global", "file"]
+"""Names of different sorts never meet. A `global` is a variable outside any function, and a
+`file` is the class that is named like the file at the end of a path."""
 
 VARIABLE, FUNCTION, CLASS, CONSTANT = VALUE, METHOD, TYPE, TYPE
 """The name spaces. No class is declared inside another, so constants can share theirs."""

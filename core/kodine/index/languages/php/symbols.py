@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from posixpath import dirname
+from posixpath import basename, dirname, join, normpath, splitext
 from typing import cast, get_args
 
 from kodine.index.facts import PROVIDES, Symbol
@@ -28,6 +28,8 @@ class Symbols(Modules):
             return among(d for sort in sorts for d in self._find(sort, written, importer))
         if first == "global":
             return self._global(full_names[0], importer)
+        if first == "file":
+            return self._in_file(importer, *full_names)
         for full in full_names:
             if found := self._find(cast(Sort, first), full, importer):
                 symbols = {declared.symbol for declared in found}
@@ -43,6 +45,17 @@ class Symbols(Modules):
         if not found:
             return Resolution(values=(NULL,))
         return among(found, is_guess=True)._replace(is_incomplete=True)
+
+    def _in_file(self, importer: SourceUnit, written: str, relative: str = "") -> Resolution:
+        """`written` is the end of a path. `relative` is given if it starts beside the importer."""
+        name, tail = splitext(basename(written))[0], f"/{written.lstrip('./')}"
+        paths = [s.path for s in self._definitions(name) if f"/{s.path}".endswith(tail)]
+        beside = normpath(join(dirname(importer.path), relative))
+        named = self._declared([beside] if beside in paths else paths, name)
+        if not (classes := [found for found in named if found.kind in CLASS_KINDS]):
+            return Resolution(values=(NULL,))
+        is_sure = beside in paths or (len(classes) == 1 and "/" in tail[1:])
+        return among(classes, is_guess=not is_sure)
 
     def _find(self, sort: Sort, full: str, importer: SourceUnit) -> list[Declaration]:
         wanted, short = folded(sort, full), full.rpartition("\\")[2]

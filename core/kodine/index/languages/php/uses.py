@@ -29,6 +29,10 @@ _FUNCTIONS = ("function_definition", "method_declaration", *CLOSURES)
 _QUOTED_CLASS = re.compile(rb"""['"]\\{0,2}((?:\w+\\{1,2})+(\w+))(?:(?:::|@)(\w+))?['"]""")
 _QUOTED_METHOD = re.compile(rb"""['"](([A-Z]\w*))::(\w+)['"]""")
 _QUOTED_MEMBER = re.compile(rb"""['"]::(\w+)['"]""")
+_QUOTED_PATH = re.compile(rb"(?:[\w./-]*/)?(\w+)\.php")
+_BEFORE_OWN_FOLDER = re.compile(
+    rb"""(?:(?:__DIR__|dirname\(__FILE__\))\s*\.\s*|(?:include|require)(?:_once)?[\s(]*)['"]$"""
+)
 _NAME_AT_END = re.compile(rb"[\w\\\x80-\xff]+$")
 _ENDS_WORD = re.compile(rb"(?![\w\x80-\xff])")
 
@@ -108,7 +112,7 @@ class Uses(Lowering):
         data = self.unit.source.data
         string = node.parent if node.type == "string_content" else node
         if string is not None and string.type in ("string", "encapsed_string"):
-            return self._quoted(string, start, end)
+            return self._in_path(node, start, end) or self._quoted(string, start, end)
         if node.type == "use_instead_of_clause":
             self._embedded[start] = self._excluded_trait(node, end)
             return self.token(start, end)
@@ -127,6 +131,22 @@ class Uses(Lowering):
                 if meant is not None and _ENDS_WORD.match(self.unit.source.data, word.end):
                     self._embedded[start], names[start] = e.Use(meant), self.token(start, word.end)
         return self._comment_names[comment.start_byte]
+
+    def _in_path(self, content: Node, start: int, end: int) -> Node | None:
+        """The class in `require 'lib/Item.php'`, whose file a rename of it moves."""
+        data, opening = self.unit.source.data, content.start_byte
+        path = _QUOTED_PATH.fullmatch(data, *content.byte_range)
+        if path is None or path.span(1) != (start, end):
+            return None
+        tried = [written := path[0].decode()]
+        if _BEFORE_OWN_FOLDER.search(data, max(0, opening - 100), opening):
+            tried.append(written.lstrip("/"))
+        elif "/" not in written:
+            # It may be the end of a longer name, as in `$kind . 'Item.php'`.
+            return None
+        meant = e.Import(symbol_path("file", *tried), self.unit)
+        self._embedded[start] = e.Use(meant, is_import=True)
+        return self.token(start, end)
 
     def _quoted(self, string: Node, start: int, end: int) -> Node | None:
         """The class, the method or the constant in a string that holds a full name."""
