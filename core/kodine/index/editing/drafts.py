@@ -5,7 +5,7 @@ from functools import cache
 from typing import TypeVar
 
 from kodine.index.extraction import source_facts
-from kodine.index.facts import Content, Definition, Symbol, content_digest, indexed_word
+from kodine.index.facts import PROVIDES, Content, Definition, Symbol, content_digest, indexed_word
 from kodine.index.languages import language_of
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.references.stored import StoredReferences
@@ -47,7 +47,8 @@ class _DraftFinder(Finder):
     def mentioning(self, name: str, mark: str = "") -> Sequence[str]:
         kept = [path for path in self._base.mentioning(name, mark) if path not in self._contents]
         word = indexed_word(name)
-        own = self._holding(word, self._contents)
+        # A provided word may stand in the text with other capitals.
+        own = self._holding(word, self._contents, ignores_case=mark == PROVIDES)
         if mark and word:
             own = [path for path in own if f" {mark}{word} " in self._outline(path)[1]]
         return sorted([*kept, *own])
@@ -78,14 +79,16 @@ class _DraftFinder(Finder):
     def note_changed(self, path: str) -> None:
         self._base.note_changed(path)
 
-    def _holding(self, word: str, paths: Iterable[str]) -> list[str]:
+    def _holding(self, word: str, paths: Iterable[str], *, ignores_case: bool = False) -> list[str]:
         """At least those of the drafted source files that hold the word."""
         wanted = word.encode()
         return [
             path
             for path in paths
             if (data := self._contents[path]) is not None and language_of(path)
-            if wanted in data or (not data.isascii() and word in text.decode(data))
+            if wanted in data
+            or (ignores_case and wanted in data.lower())
+            or (not data.isascii() and word in text.decode(data))
         ]
 
     def _read_outline(self, path: str) -> tuple[Sequence[Definition], str]:

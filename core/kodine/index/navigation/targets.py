@@ -204,13 +204,13 @@ def _on_line(navigator: Navigator, unit: SourceUnit, request: Request) -> Target
         raise ToolError(f"{display_path(unit.path)} has only {unit.source.line_count} lines.")
     start, text = line
     where = f"{display_path(unit.path)}:{request.line}"
-    words = WORD.finditer(unit.source.data, start, start + len(text.encode()))
     sigil = unit.syntax.language.sigil.encode()
+    # A sigil also ends the word before it, as in the template "a$b".
+    shown = text.encode().replace(sigil, b" " * len(sigil))
     spans = [
-        _whole_name(unit, word.end() - len(bare), word.end())
-        for word in words
-        if (bare := word[0].lstrip(sigil) if sigil else word[0])
-        if not request.name or bare == request.name.last.encode()
+        _whole_name(unit, start + word.start(), start + word.end())
+        for word in WORD.finditer(shown)
+        if not request.name or word[0] == request.name.last.encode()
     ]
     if request.column is not None:
         offset = start + len(text[: request.column - 1].encode())
