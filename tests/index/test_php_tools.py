@@ -31,3 +31,11 @@ async def test_the_dollar_tells_a_property_from_a_method(code):
 async def test_the_map_shows_the_classes_of_a_namespace(code):
     code.write(FILES)
     assert "class Cart: total" in (await code.call("project_map")).text
+
+
+async def test_new_code_is_indented_outside_its_strings(code, root):
+    code.write(FILES)
+    content = "private function sql() {\n    return 'a\nb' . <<<X\n c\n X . <<<'Y'\nd\nY;\n}"
+    await code.call("edit_symbol", symbol="Cart::total", action="insert_after", content=content)
+    inserted = content.replace("    return", "        return").replace("\n}", "\n    }")
+    assert f"\n    {inserted}\n" in (root / "src/Cart.php").read_text()

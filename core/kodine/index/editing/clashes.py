@@ -187,9 +187,8 @@ class _Trial:
         return {place for mention, _ in self._changed for place in self._places(mention.anchor)}
 
     def _refuse(self, path: str, line: int, why: str) -> NoReturn:
-        where = (
-            f"at {display_path(path)}:{line}" if path in self._readable else "in a protected file"
-        )
+        # The rules were asked only about the files that hold the old name.
+        where = f"at {display_path(path)}:{line}" if path in self._readable else "in another file"
         raise ToolError(f"The name would clash: `{self._new}` {why} {where}. Choose another name.")
 
 

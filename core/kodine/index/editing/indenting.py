@@ -46,8 +46,10 @@ def _lacks_only_first_indent(code: list[str], indent: str) -> bool:
 
 def _lines_in_strings(text: str, unit: SourceUnit) -> set[int]:
     """Those that begin inside a string whose value matters, which a docstring's does not."""
+    rules = support_of(unit).rules
+    source = (rules.conventions().code_opener + text).encode()
     try:
-        tree = parse_tree(support_of(unit).rules.language, unit.path, text.encode())[1]
+        tree = parse_tree(rules.language, unit.path, source)[1]
     except UnparsableError:
         return set()
     found: set[int] = set()
@@ -59,6 +61,9 @@ def _lines_in_strings(text: str, unit: SourceUnit) -> set[int]:
             continue
         if node.type == "heredoc_body":
             found.update(range(first + (node.start_point[1] > 0), last + 1))
+        elif node.type in ("heredoc", "nowdoc"):
+            # The indentation of its last line is taken off all the others, so that line counts.
+            found.update(range(first + 1, last + 1))
         elif "string" not in node.type or "concatenated" in node.type:
             waiting += node.named_children
         elif node.parent is None or node.parent.type != "expression_statement":

@@ -130,7 +130,7 @@ def _callers(
         if use.role != "call" and not is_passed:
             continue
         certainty = "possible" if is_passed else use.certainty
-        if is_passed and use.certainty != "exact":
+        if is_passed and use.certainty != "exact" and use.name == function.name:
             continue
         if certainty == "possible" and guesses <= 0 and use.path not in goal_paths:
             continue

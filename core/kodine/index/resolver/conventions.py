@@ -47,6 +47,8 @@ class Conventions:
     """A top-level class that is called like its file must stay so."""
     empty_body = ""
     """What a body must hold when nothing else is left in it."""
+    code_opener = ""
+    """What must stand before a piece of code, on its first line, for it to be parsed as code."""
     matches_by_shape = False
     """A value may be passed as any type whose members it has. See `passed_values`."""
     shorthand = "{key}: {value}"

@@ -55,6 +55,7 @@ _NAMED_MEMBERS = {("method_exists", 1): FUNCTION, ("property_exists", 1): VARIAB
 
 class PhpConventions(Conventions):
     names_its_file = True
+    code_opener = "<?php "
 
     def is_reserved(self, name: str, symbol: Declaration) -> bool:
         """Keywords are good names for members and variables, but PHP's own names are not.
