@@ -229,7 +229,7 @@ async def test_a_library_s_method_on_a_sibling_class_is_no_use_of_an_override(co
     class Drum(Box): ...
     class Barrel(Crate): ...
     def send(box: Box, drum: Drum, barrel: Barrel):
-        box.ship()  # ~s
+        box.ship()  # ?s
         drum.ship()
         barrel.ship()  # =s
     """

@@ -96,8 +96,11 @@ class Judge:
         if self.is_constructor:
             return "possible" if self._may_construct(usage, word, is_across) else "other"
         related = [target.key for target in usage.targets if self._is_related(target)]
-        if related and not self._runs_only_a_library(usage, related):
+        if not all(map(self._is_library_base, related)):
             return "possible" if is_ambiguous else "override"
+        # Countless unrelated objects share a library's method, such as `Map.size` or `Model.save`.
+        if related and may_run(self._navigator, usage, self.symbol):
+            return "possible"
         if usage.role != "declaration" and any(map(self._may_serve, usage.targets)):
             return "possible"
         return "possible" if self._may_be(usage, word, is_home, is_across) else "other"
@@ -111,16 +114,8 @@ class Judge:
         member = self._navigator.declaration_of(other.key)
         return member is not None and self.symbol in self._classes.overridden(member)
 
-    def _runs_only_a_library(self, usage: Usage, related: list[Key]) -> bool:
-        """Whether it calls a library's method on a receiver that cannot have this override of it.
-
-        Many unrelated classes share such a method, as all of Django's models share `save`. The
-        project's own methods are not left out, since they must be renamed together.
-        """
-        is_installed = self._navigator.files.is_installed
-        if not all(key in self._overridden and is_installed(key[0]) for key in related):
-            return False
-        return not may_run(self._navigator, usage, self.symbol)
+    def _is_library_base(self, key: Key) -> bool:
+        return key in self._overridden and self._navigator.files.is_installed(key[0])
 
     def _may_serve(self, other: Target) -> bool:
         """Whether a use of an unrelated type's member can reach this one."""
