@@ -109,3 +109,52 @@ async def test_installing_a_package_changes_the_answers(code):
         hits = (await code.call("find_references", symbol="A.go")).data["locations"]
         assert [hit["certainty"] for hit in hits] == [certainty]
         write(code.root, {"node_modules/id/index.d.ts": "export function id<T>(x: T): T;"})
+
+
+async def test_a_package_that_its_own_files_add_to(code):
+    code.write(
+        {
+            "node_modules/dash/index.d.ts": """
+                export = _;
+                declare const _: _.Static;
+                declare namespace _ { interface Static {} }
+            """,
+            "node_modules/dash/a.d.ts": """
+                import _ = require("./index");
+                declare module "./index" { interface Static { first<T>(all: List<T>): T } }
+            """,
+            "node_modules/dash/b.d.ts": """
+                import _ = require("./index");
+                declare module "./index" { type List<T> = T[] }
+            """,
+            "a.ts": """
+                import _, { first } from "dash";
+                interface Box { size: number }
+                (all: Box[]) => _.first(all).size; // =s
+                (all: Box[]) => first(all).size; // =s
+            """,
+        }
+    )
+    await code.check("s", symbol="Box.size")
+
+
+@pytest.mark.parametrize(("padding", "sign"), [(0, "="), (2 << 20, "?")])
+async def test_a_generated_client_is_read_unless_it_is_too_large(code, padding, sign):
+    client = "export declare class Client { run<T>(a: T): T }\n" + "/" * padding
+    code.write(
+        {
+            ".gitignore": "node_modules\ngenerated",
+            "node_modules/@orm/client/index.d.ts": "export * from '.orm/client/default'",
+            "node_modules/.orm/client/default.d.ts": client,
+            "generated/client.ts": client[:100],
+            "a.ts": f"""
+                import {{ Client }} from "@orm/client";
+                import {{ Client as Ignored }} from "./generated/client";
+                interface Box {{ size: number }}
+                (box: Box) => new Client().run(box).size; // {sign}s
+                (box: Box) => new Ignored().run(box).size; // ?s
+                (client: Client) => client.find({{ size: 1 }}); // ?s
+            """,
+        }
+    )
+    await code.check("s", symbol="Box.size")

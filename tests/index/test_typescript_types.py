@@ -176,6 +176,7 @@ async def test_members_and_exports_that_assignments_make(code):
 
 VALID = {
     "text.tsx": '<a href="?a=1&b & c">Terms & conditions {a & b} &amp; &c</a>;',
+    "tags.tsx": "styled.a<{ b: 1 }>`\n  c`; styled(D)<E[]>``; `<b>` > `${f}`;",
     "escapes.ts": r"String.raw`a\u00 b \x`;",
     "imports.ts": """
         import type from "a"; import defer * as b from "b";
@@ -210,3 +211,79 @@ async def test_a_union_of_many_types_is_kept_whole(code):
     uses = "(e: E) => e.kind === 39 && e.load; // =l\n(e: E) => e.kind === 0 && e.load;"
     code.write({"a.ts": f"{''.join(shapes)}type E = {union};\n{uses}"})
     await code.check("l", symbol="E39.load")
+
+
+async def test_what_earlier_statements_show_narrows_a_union(code):
+    source = """
+        type Cat = { kind: 'cat'; nick: string };
+        type Dog = { kind: 'dog'; nick: string };
+        type Pet = Cat | Dog;
+        declare function assertDog(p: Pet): asserts p is Dog;
+        (p: Pet) => { assertDog(p); p.nick }; // =d
+        (p: Pet) => { invariant(p.kind === 'cat'); p.nick };
+        (p: Pet) => { const isCat = p.kind === 'cat'; return isCat && p.nick };
+        (p: Pet) => { const { kind } = p; if (kind === 'cat') p.nick };
+        (p: Pet) => { let { kind } = p; if (kind === 'cat') p.nick }; // =d
+        (p: Pet) => { switch (p.kind) { case 'dog': return } p.nick };
+        (p: Pet) => { switch (p.kind) { case 'dog': break } p.nick }; // =d
+        (p: Pet) => { if (p.kind === 'cat') {} else { return } p.nick };
+        (all: Pet[]) => { while (all[0].kind === 'cat') { const { nick } = all[0] } };
+        (all: Pet[]) => all.filter((p) => p.kind === 'cat').map((p) => p.nick);
+        (all: Pet[]) => all.filter((p) => p.kind !== 'cat').map((p) => p.nick); // =d
+    """
+    code.write({"a.ts": source})
+    await code.check("d", symbol="Dog.nick")
+
+
+async def test_values_are_followed_through_spreads_overloads_and_tags(code):
+    source = """
+        import * as tables from './tables';
+        export interface W { size: number }
+        interface R { size: string }
+        declare const w: W, r: R, some: Partial<R>;
+        ({ size: 1, ...w }).size; // =s
+        ({ ...w, ...some }).size; // =s
+        ({ ...w, ...r }).size;
+        declare function pick(a: string): R; declare function pick(a: number): W;
+        (n: number) => pick(n * 2).size; // =s
+        (unsure) => pick(unsure).size; // ?s
+        () => { const all = []; all.push(w); all[0].size }; // =s
+        declare function join<S>(parts: { [K in keyof S]: () => S[K] }): S;
+        join({ a: () => w, b: () => r }).a.size; // =s
+        class Model { static find<T>(this: new () => T): T }
+        class Row extends Model { w: W }
+        Row.find().w.size; // =s
+        declare function open<S>(...all: [] | [string, { schema: S }]): { [K in keyof S]: S[K] };
+        open('', { schema: tables }).first.size; // =s
+        declare function tag<P>(texts, ...holes: ((props: P) => void)[]): P;
+        tag<W>`a ${(p) => p.size}`; // =s
+        tag<{ w: W }>`
+          b`.w.size; // =s
+    """
+    code.write({"a.ts": source, "tables.ts": "export let first: import('./a').W;"})
+    await code.check("s", symbol="W.size")
+
+
+async def test_an_answer_does_not_depend_on_the_types_that_were_worked_out_before(code):
+    """Each level is cheap once the one below it is known, but the last ones are too deep."""
+    levels = [f"type T{n + 1} = T{n}; (a: T{n + 1}) => a.size{n % 2};" for n in range(70)]
+    code.write({"a.ts": "\n".join(["type T0 = { size0: 1; size1: 1 };", *levels])})
+    found = await code.call("find_references", **code.at("a.ts", "size1"), limit=100)
+    certainties = {hit["line"]: hit["certainty"] for hit in found.data["locations"]}
+    assert (len(certainties), certainties[3], certainties[71]) == (35, "exact", "possible")
+    alone = await code.call(
+        "find_definition", **code.at("a.ts", "size1;") | {"line": 71, "column": 31}
+    )
+    assert [hit["certainty"] for hit in alone.data["locations"]] == ["possible"]
+
+
+async def test_renaming_an_exported_function_keeps_every_spelling_of_its_export_working(code):
+    code.write(
+        {
+            "a.js": "function f() {}\nmodule.exports = { f: f, g: f, n: 1 };",
+            "b.js": "const a = require('./a');\na.f(); a.g();",
+        }
+    )
+    await code.call("rename_symbol", **code.at("a.js", "f()"), new_name="h")
+    assert (code.root / "a.js").read_text().endswith("{ h: h, g: h, n: 1 };")
+    assert (code.root / "b.js").read_text().endswith("a.h(); a.g();")

@@ -90,7 +90,20 @@ function above(node) {
 }
 
 function followed(symbol) {
-  return symbol && symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol;
+  const named = exportedName(symbol) ?? symbol;
+  return named && named.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(named) : named;
+}
+
+// The compiler takes `exports.a = a` and `module.exports = { a }` for aliases of `a`. One entry that
+// is no shorthand makes it take all the entries for new symbols, though they export the same thing.
+function exportedName(symbol) {
+  const entry = symbol?.valueDeclaration;
+  if (!entry || !ts.isObjectLiteralExpression(entry.parent ?? entry)) return undefined;
+  const holder = entry.parent.parent;
+  if (!ts.isBinaryExpression(holder) || holder.left.getText() !== "module.exports") return undefined;
+  if (ts.isShorthandPropertyAssignment(entry)) return checker.getShorthandAssignmentValueSymbol(entry);
+  const isName = ts.isPropertyAssignment(entry) && ts.isIdentifier(entry.initializer);
+  return isName ? checker.getSymbolAtLocation(entry.initializer) : undefined;
 }
 
 // A member of a union or a mapped type stands for the members that it was made from.

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from kodine.index.facts import PROVIDES
 from kodine.index.languages.typescript.class_binder import GLOBAL, ambient_key
 from kodine.index.languages.typescript.global_types import files_augmenting, files_declaring
+from kodine.index.languages.typescript.module_binder import WHOLE
 from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.values import Instance, Value
 from kodine.index.syntax.declarations import Declaration, Scope
@@ -94,8 +96,42 @@ class Ambient:
             added = added + _added_by(filter(None, plugins)).get(owner.name, [])
         for module, part in added:
             named = Member(Import(module, part.unit), owner.name, ANY)
-            if owner in self._resolver.names.resolution(named).declarations:
+            # Where the module is a value of this very interface, resolving it would be a cycle.
+            is_home = self._file_of(module, part.unit) == owner.unit.path
+            if is_home or owner in self._resolver.names.resolution(named).declarations:
                 yield part
+
+    def in_added_to(
+        self, scope: Scope, unit: SourceUnit, name: str, space: int
+    ) -> list[Declaration]:
+        """What a name means in a library's `declare module "./a"` block, beyond that block.
+
+        It sees the exports of that module, and what the other such blocks add to it.
+        """
+        around = {outer.owner for outer in scope.outwards()}
+        for module, block in self._project.memoize(("blocks", unit), lambda: [*_blocks(unit)]):
+            if block not in around or not module.startswith("."):
+                continue
+            if (home := self._project.unit(self._file_of(module, unit))) is None:
+                continue
+            scopes = self._project.memoize(("added to", home), partial(self._scopes_of, home))
+            for inner in scopes:
+                if found := [d for d in inner.names.get(name, ()) if d.space & space]:
+                    return found
+        return []
+
+    def _scopes_of(self, home: SourceUnit) -> list[Scope]:
+        whole = [found.original for found in home.exports.names.get(WHOLE, ())]
+        owners = [found for name in whole for found in home.scope.names.get(name, ())]
+        paths = self._project.ask(files_augmenting, home.path)
+        for unit in filter(None, map(self._project.unit, paths)):
+            owners += (b for name, b in _blocks(unit) if self._file_of(name, unit) == home.path)
+        return [home.exports, *(owner.scope for owner in owners if owner.scope)]
+
+    def _file_of(self, module: str, importer: SourceUnit) -> str:
+        """The path of the file that an import names, or else nothing."""
+        found = self._resolver.modules.find(module, importer)
+        return found.paths[0] if found and found.is_file else ""
 
     def _declaring_files(self) -> list[SourceUnit]:
         paths = (p for p in self._project.marked(DECLARE, PROVIDES) if p.endswith(("ts", ".tsx")))
@@ -113,14 +149,19 @@ class Ambient:
 def _added_by(units: Iterable[SourceUnit]) -> dict[str, list[tuple[str, Declaration]]]:
     """By name, the interfaces in `declare module` blocks, each with its module."""
     added: dict[str, list[tuple[str, Declaration]]] = {}
-    prefix = ambient_key("")
-    for unit in units:
-        for key in (key for key in unit.scope.names if key.startswith(prefix)):
-            scopes = [block.scope for block in unit.scope.names[key] if block.scope]
-            for part in (d for scope in scopes for named in scope.names.values() for d in named):
-                if part.kind == "interface":
-                    added.setdefault(part.name, []).append((key.removeprefix(prefix), part))
+    for module, block in (found for unit in units for found in _blocks(unit)):
+        for named in block.scope.names.values() if block.scope else ():
+            for part in (found for found in named if found.kind == "interface"):
+                added.setdefault(part.name, []).append((module, part))
     return added
+
+
+def _blocks(unit: SourceUnit) -> Iterator[tuple[str, Declaration]]:
+    """A file's `declare module` blocks, each with its module."""
+    prefix = ambient_key("")
+    for key, blocks in unit.scope.names.items():
+        if key.startswith(prefix):
+            yield from ((key.removeprefix(prefix), block) for block in blocks)
 
 
 def _global_scopes(unit: SourceUnit, with_script: bool) -> Iterator[Scope]:

@@ -81,7 +81,7 @@ class FunctionBinder(ConditionBinder):
                 declared += self.bind(name, imported, whole, holder, "import")
                 continue
             is_constant = self.unit.source.data.startswith(b"const", node.start_byte)
-            held = self.later_value(value) if is_constant else self.changing_value(value)
+            held = self.later_tested(value) if is_constant else self.changing_value(value)
             documented = (
                 None if value and value.type in FUNCTIONS else self.documented_type(declarator)
             )
@@ -273,7 +273,7 @@ class FunctionBinder(ConditionBinder):
         if node.type == "catch_clause" and (caught := field("parameter")):
             self.bind(caught, None, caught, scope, "local")
         elif node.type == "for_in_statement" and field("kind") and (left := field("left")):
-            item = element(self.later_value(field("right")))
+            item = element(self.later_tested(field("right")))
             value = awaited(item) if part_of_type(node, "of") else e.Builtin("String")
             self.bind(left, value, left, scope, "local")
         self.inside(node, scope)

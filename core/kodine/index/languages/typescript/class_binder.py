@@ -17,6 +17,7 @@ from kodine.index.languages.typescript.types.operators import (
     INDEX,
     STRING_INDEX,
     EnumMember,
+    Spreading,
 )
 from kodine.index.syntax import declarations as d
 from kodine.index.syntax import expressions as e
@@ -174,7 +175,8 @@ class ClassBinder(FunctionBinder):
             token = first_part(token)
         if token is None or not (kind in _METHODS or kind in _FIELDS or token == node):
             if kind == "spread_element":
-                owner.bases = [*owner.bases, self.later_value(first_part(node))]
+                spread = Spreading(self.later_tested(first_part(node)), list(scope.names))
+                owner.bases = [*owner.bases, spread]
             self.visit(node, scope)
             return None
         is_constructor = self.text(token) == "constructor" and kind in _METHODS

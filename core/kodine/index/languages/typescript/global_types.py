@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
 from posixpath import basename, dirname, join, splitext
 
 from kodine.index.languages.typescript import installed, manifests
@@ -26,6 +25,7 @@ _AUGMENTS = re.compile(rb"""declare module ["']\.""")
 _IS_MODULE = re.compile(rb"\n(?:import|export)[ {]")
 _REFERENCE = re.compile(rb"""\n/// *<reference +(path|types) *= *["']([^"']+)["']""")
 _MAX_FILES = 600
+_MAX_PACKAGE_FILES = 2000
 
 
 def files_declaring(name: str, layout: Layout) -> Sequence[str]:
@@ -40,7 +40,7 @@ def files_augmenting(path: str, layout: Layout) -> list[str]:
 
     def scan() -> list[str]:
         walked = (join(top, name) for top, _, names in os.walk(home) for name in names)
-        paths = sorted(islice((other for other in walked if ".d." in basename(other)), _MAX_FILES))
+        paths = sorted(other for other in walked if ".d." in basename(other))[:_MAX_PACKAGE_FILES]
         return [other for other in paths if _AUGMENTS.search(read_bytes(other) or b"")]
 
     suffix = splitext(path)[1]

@@ -17,16 +17,18 @@ from kodine.index.syntax.declarations import Scope
 from kodine.index.syntax.expressions import VALUE
 from kodine.index.syntax.unit import SourceUnit
 
-__all__ = ["FUNCTIONS", "WRAPPERS", "Lowering", "awaited", "element"]
+__all__ = ["FUNCTIONS", "PATHS", "WRAPPERS", "Lowering", "awaited", "element"]
 
 FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
 WRAPPERS = frozenset(
     {"parenthesized_expression", "non_null_expression", "satisfies_expression", "jsx_expression"}
     | {"instantiation_expression"}
 )
+PATHS = ("member_expression", "subscript_expression")
+_ARITHMETIC = ("-", "*", "/", "%", "**", "|", "&", "^", "<<", ">>", ">>>")
 _CLASSES = {"template_string": "String", "regex": "RegExp"}
 _COMPARISONS = ("==", "===", "!=", "!==", "<", ">", "<=", ">=", "in", "instanceof")
-_SAMPLED_OBJECTS = 4
+_MAX_OBJECTS_IN_TUPLE = 4
 _MAX_ITEMS = 200
 _MAX_CONSTANT = 100
 
@@ -85,7 +87,7 @@ class Lowering(TypeLowering):
             case "string" | "number" | "true" | "false":
                 return self._constant(node)
             case "subscript_expression":
-                return self._indexed(self.value(field("object")), field("index"))
+                return self._indexed(self.tested(field("object")), field("index"))
             case "array":
                 return self._array(node)
             case "null" | "undefined":
@@ -114,8 +116,13 @@ class Lowering(TypeLowering):
         """The type that a comment gives to what follows it."""
         return None
 
+    def later_tested(self, node: Node | None) -> e.Expr:
+        is_path = node is not None and node.type in PATHS
+        return e.Lazy(partial(self.tested, node)) if is_path else self.later_value(node)
+
     def tested(self, node: Node | None) -> e.Expr:
-        if node is None or node.type != "member_expression":
+        """Its value, after the tests around it. Those of a plain name are applied to the name."""
+        if node is None or node.type not in PATHS:
             return self.value(node)
         offset, path = node.start_byte, self.path_of(node)
         tests = [
@@ -151,6 +158,8 @@ class Lowering(TypeLowering):
         if node.type == "unary_expression":
             is_negative = operator == "-" and parts(node)[0].type == "number"
             return self._constant(node) if is_negative else None
+        if operator in _ARITHMETIC:
+            return e.Builtin("Number")
         sides = parts(node)[1:] if operator == "&&" else parts(node)
         # An empty fallback, as in `options || {}`, adds nothing to the type.
         sides = [
@@ -161,17 +170,14 @@ class Lowering(TypeLowering):
     def _array(self, node: Node) -> e.Expr:
         items, holder = parts(node), node.parent
         is_plain = 0 < len(items) <= _MAX_ITEMS and all(i.type != "spread_element" for i in items)
-        objects = [item for item in items if item.type == "object"]
-        is_table = len(objects) > _SAMPLED_OBJECTS
+        is_table = sum(item.type == "object" for item in items) > _MAX_OBJECTS_IN_TUPLE
         if is_plain and not is_table and holder and holder.type in ("arguments", "as_expression"):
             return e.Items([*map(self.later_value, items)])
-        # The rows of a table are alike, so a few stand for them all.
-        left_out = {row.id for row in objects[_SAMPLED_OBJECTS:]}
-        kept = [item for item in items if item.id not in left_out]
-        values = [*map(self._item, kept[:_MAX_ITEMS])]
-        return e.Builtin("Array", [e.Either([*values, None] if kept[_MAX_ITEMS:] else values)])
+        values = [*map(self.item, items[:_MAX_ITEMS])]
+        return e.Builtin("Array", [e.Either([*values, None] if items[_MAX_ITEMS:] else values)])
 
-    def _item(self, node: Node) -> e.Expr:
+    def item(self, node: Node) -> e.Expr:
+        """What one entry of an array literal or of a list of arguments adds."""
         is_spread = node.type == "spread_element"
         return element(self.value(first_part(node))) if is_spread else self.later_value(node)
 
@@ -197,10 +203,14 @@ class Lowering(TypeLowering):
         elif isinstance(callee, e.Member) and callee.name == "bind" and len(given) == 1:
             return callee.of
         arguments = [
-            self.value(part) if part.type in FUNCTIONS else self.later_value(part) for part in given
+            self.value(part) if part.type in FUNCTIONS else self.later_tested(part)
+            for part in given
         ]
-        explicit = [self.type(part) for part in parts(node.child_by_field_name("type_arguments"))]
-        is_tagged = listed is not None and listed.type == "template_string"
+        typed, is_tagged = node, listed is not None and listed.type == "template_string"
+        if is_tagged and function.type == "non_null_expression":
+            # See `repairs`, which shows the grammar a `!` after the type arguments of a tag.
+            typed = first_part(function) or node
+        explicit = [self.type(part) for part in parts(typed.child_by_field_name("type_arguments"))]
         is_incomplete = is_tagged or any(part.type == "spread_element" for part in given)
         return e.Call(callee, arguments, {}, explicit, constructs, is_incomplete)
 

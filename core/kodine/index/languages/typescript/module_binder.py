@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import partial
 
 from tree_sitter import Node
@@ -20,11 +21,14 @@ from kodine.index.syntax.unit import SourceUnit
 WHOLE = "exports"
 """The name under which `module.exports = x` and `export = x` are kept."""
 _DEFAULT = "default"
+_MAX_GIVEN = 8
 
 
 class ModuleBinder(ClassBinder):
     def __init__(self, unit: SourceUnit) -> None:
         super().__init__(unit)
+        self._given: dict[Declaration, list[e.Expr]] = {}
+        """What later statements put into each variable that starts out empty."""
         self.handlers |= {
             "import_statement": self._import,
             "import_alias": self._import_alias,
@@ -178,22 +182,46 @@ class ModuleBinder(ClassBinder):
                 self.initialise(member, right, scope)
                 return
         elif left is not None and left.type == "identifier" and right is not None:
-            self._assigned_later(self.text(left), right, scope)
+            self._assigned_later(left, right, scope)
         self.inside(node, scope)
 
-    def _assigned_later(self, name: str, value: Node, scope: Scope) -> None:
-        """A variable declared with no type and no value takes the type of what it is given."""
-        for outer in scope.outwards():
-            if outer.kind != "class" and (declared := outer.names.get(name)):
-                variable = declared[0]
-                is_empty = variable.type is None and variable.value is None
-                if (
-                    is_empty
-                    and variable.kind == "local"
-                    and outer.nearest("function") is scope.nearest("function")
-                ):
-                    variable.value = self.changing_value(value)
-                return
+    def statement(self, node: Node, scope: Scope) -> None:
+        """An array that starts out empty and has no type holds what is pushed onto it."""
+        call = first_part(node)
+        callee = first_part(call) if call and call.type == "call_expression" else None
+        if call and callee and callee.type == "member_expression":
+            is_push = self.text(parts(callee)[-1]) == "push"
+            variable = self._untyped_local(parts(callee)[0], scope) if is_push else None
+            if variable is not None and self._first_value(variable) == "[]":
+                items = self._given.setdefault(variable, [])
+                items += map(self.item, parts(call.child_by_field_name("arguments")))
+                variable.value = e.Builtin("Array", [e.Either(items[:_MAX_GIVEN])])
+        super().statement(node, scope)
+
+    def _assigned_later(self, name: Node, value: Node, scope: Scope) -> None:
+        """A variable declared with no type and no value takes the types of what it is given."""
+        variable = self._untyped_local(name, scope)
+        if variable is not None and self._first_value(variable) in ("", "null", "undefined"):
+            values = self._given.setdefault(variable, [])
+            # A value that is made from the variable itself would be a cycle.
+            if not re.search(rf"(?<![\w$.]){re.escape(variable.name)}\b", self.text(value)):
+                values.append(self.changing_value(value))
+            variable.value = e.Either(values[:_MAX_GIVEN]) if values else variable.value
+
+    def _untyped_local(self, name: Node, scope: Scope) -> Declaration | None:
+        """The variable that a name refers to, if it has no type and is of the same function."""
+        variable = self._holder_named(name, scope)
+        if variable is None or variable.kind != "local" or variable.type is not None:
+            return None
+        is_near = variable.parent.nearest("function") is scope.nearest("function")
+        return variable if is_near else None
+
+    def _first_value(self, variable: Declaration) -> str | None:
+        """The text that a variable is declared with. None in a pattern or the head of a loop."""
+        declarator = variable.token.parent
+        if declarator is None or declarator.type != "variable_declarator":
+            return None
+        return self.text(declarator.child_by_field_name("value"))
 
     def _export_whole(self, token: Node, value: Node, whole: Node, scope: Scope) -> None:
         if value.type != "object":

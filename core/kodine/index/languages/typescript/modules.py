@@ -85,7 +85,12 @@ class TypeScriptModules(Modules):
     def _export(self, question: tuple[Module, str, int]) -> Resolution:
         module, name, space = question
         is_ambient = not module.is_file and module.paths != (STUB,)
-        found = self._in_blocks(*question) if is_ambient else super().export(*question)
+        if name == WHOLE and module.is_file and len(module.paths) == 1:
+            # No `export *` passes it on, so the files behind one need not be read.
+            own = [d for unit in self.files(module, name) for d in self.exported(unit, name, space)]
+            found = self._resolver.names.follow(own, {})
+        else:
+            found = self._in_blocks(*question) if is_ambient else super().export(*question)
         declared = found.declarations
         if len(declared) == 1 and isinstance(declared[0].also, Computed):
             original = self._resolver.names.resolution(declared[0].also)

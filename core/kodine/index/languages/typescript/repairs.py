@@ -56,14 +56,20 @@ _DEFAULT_SIGNATURE = re.compile(
     re.MULTILINE,
 )
 _AMPERSAND = re.compile(rb"&")
+_TYPED_TAG = re.compile(rb"(?<!=)>(`)(\r?\n[ \t]|[^`$\\\r\n\x80-\xff])?")
+_ANGLE = re.compile(rb"<|(?<!=)>")
+_MAX_TYPE_ARGUMENTS = 2000
 
 
 def parse_leniently(source: bytes, has_markup: bool, parser: Callable[[bytes], Tree]) -> Tree:
     """The tree of the source, or that of its repaired text if that has fewer errors."""
     tree = parser(source)
+    shown = bytearray(source)
+    _mend_typed_tags(shown, tree.root_node)
+    if shown != source:
+        tree = parser(source := bytes(shown))
     if not tree.root_node.has_error:
         return tree
-    shown = bytearray(source)
     repairs = [*_REPAIRS, (_DEFAULT_SIGNATURE, _nameless_signature)]
     for pattern, filler in repairs if has_markup else [*repairs, (_SIGNATURE, _as(b";"))]:
         for found in pattern.finditer(source):
@@ -74,6 +80,30 @@ def parse_leniently(source: bytes, has_markup: bool, parser: Callable[[bytes], T
         return tree
     second = parser(bytes(shown))
     return second if _damage(second.root_node) < _damage(tree.root_node) else tree
+
+
+def _mend_typed_tags(shown: bytearray, root: Node) -> None:
+    """The grammar takes the type arguments in ``styled.a<Props>`...` `` only with a `!` after them.
+
+    The template gives up its first character for that. If it has none to spare, the type arguments
+    are hidden, and the names in them are `possible`.
+    """
+    for found in list(_TYPED_TAG.finditer(bytes(shown))):
+        start, end = found.start(1), found.end()
+        quote = root.descendant_for_byte_range(start, start + 1)
+        template = quote and quote.parent
+        if not template or template.type != "template_string" or template.start_byte != start:
+            continue
+        if found[2]:
+            shown[start], shown[end - 1] = b"!`"
+            continue
+        depth = 0
+        angles = _ANGLE.finditer(bytes(shown[:start]), max(0, start - _MAX_TYPE_ARGUMENTS))
+        for angle in reversed(list(angles)):
+            depth += 1 if angle[0] == b">" else -1
+            if not depth:
+                shown[angle.start() : start] = blanked(bytes(shown[angle.start() : start]))
+                break
 
 
 def _nameless_signature(text: bytes) -> bytes:

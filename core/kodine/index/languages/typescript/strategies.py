@@ -1,6 +1,6 @@
 """The strategies that put TypeScript's rules for types in the place of the shared ones."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import cast
 
 from kodine.index.languages.typescript.ambient import Ambient
@@ -46,16 +46,24 @@ class TypeScriptScoping(Scoping):
         # All libraries must mean the same `Array`, though several of them add to it.
         return [] if is_global and self.library_level().found else super().visible(scope)
 
+    def member_levels(self, receiver: Value) -> Iterable[Resolution]:
+        return types_of(self.resolver).apart(super().member_levels, receiver)
+
     def library_level(self) -> Resolution:
         resolver = self.resolver
         if self.name == "React":
             # Its types are global, so a file may write `React.FC` with no import.
             return resolver.names.imported(Import("react", self.unit))
+        ambient = Ambient.of(resolver)
+        if self.unit.is_installed and (
+            added := ambient.in_added_to(self.scope, self.unit, self.name, self.space)
+        ):
+            return resolver.names.follow(added, {})
         built_in = super().library_level()
         is_only_named = all(found.kind == "variable" for found in built_in.declarations)
         if self.unit.is_stub or not is_only_named:
             return built_in
-        declared = Ambient.of(resolver).globals_named(self.name, self.space)
+        declared = ambient.globals_named(self.name, self.space)
         return resolver.names.follow(declared, {}) if declared else built_in
 
 
@@ -95,14 +103,21 @@ class TypeScriptClasses(Classes):
         return any(each is None or isinstance(each, External) for each in self.ancestors(owner))
 
     def member_of(self, value: Value, name: str, space: int) -> Resolution:
-        if isinstance(value, Instance | Static | External):
-            return super().member_of(value, name, space)
         types = types_of(self._resolver)
+        if isinstance(value, Instance | Static):
+            return types.bounded(self.member, (value, name, space), UNKNOWN)
+        if isinstance(value, External):
+            return super().member_of(value, name, space)
         return types.bounded(types.special_member, (value, name, space), UNKNOWN)
 
     def member(self, key: tuple[Instance | Static, str, int]) -> Resolution:
         value, name, space = key
-        own, types = super().member(key), types_of(self._resolver)
+        types = types_of(self._resolver)
+        if isinstance(value, Instance) and value.of.node_type == "object" and value.of.bases:
+            spread = types.spread_member(value, name)
+            if spread is not None:
+                return spread
+        own = super().member(key)
         if is_present(own):
             return own
         if value.of.unit.is_stub or self._extends_stub(value):

@@ -18,6 +18,7 @@ _WRAPPERS = frozenset(
     {"type_annotation", "opting_type_annotation", "omitting_type_annotation", "default_type"}
     | {"adding_type_annotation", "parenthesized_type", "readonly_type", "optional_type"}
     | {"constraint", "type_predicate_annotation", "rest_type", "template_type"}
+    | {"asserts_annotation", "asserts"}
 )
 _WORD = re.compile(rb"[\w$\x80-\xff]+")
 _IMPORT_TYPE = re.compile(r"""import\s*\(\s*["']([^"']+)""")

@@ -112,9 +112,15 @@ class UseLowering(Lowering):
             case "arguments" if parent.parent and (call := self.call(parent.parent)):
                 place = parts(parent).index(node)
                 return o.Wanted(call, place, horizon, self.later_context(parent.parent))
+            case "template_substitution" if template := parent.parent:
+                if call := self.call(template.parent):
+                    holes = [part for part in parts(template) if part.type == parent.type]
+                    return o.Wanted(call, 1 + holes.index(parent), horizon, None)
+            case "type_assertion":
+                return self.type(first_part(first_part(parent)))
             case _ if parent.type in _TYPED:
                 return self.type(parent.child_by_field_name("type")) or self.documented_type(parent)
-            case "assignment_expression":
+            case "assignment_expression" | "augmented_assignment_expression":
                 return self.documented_type(parent) or self.value(
                     parent.child_by_field_name("left")
                 )
@@ -128,6 +134,9 @@ class UseLowering(Lowering):
                 return self.filled_member(entry.parent, name.strip("'\""), horizon)
             case "spread_element" if parent.parent and parent.parent.type in ("object", "array"):
                 return self.context(parent.parent)
+            case "spread_element" if parent.parent and (tag := parent.parent.parent):
+                if tag.type in _JSX_TAGS:
+                    return o.Wanted(self._rendering(tag), o.SPREAD, horizon, None)
             case "jsx_attribute":
                 name = self.text(first_part(parent))
                 return self._prop(parent.parent, name, name, horizon)
@@ -139,16 +148,24 @@ class UseLowering(Lowering):
             case "member_expression" if node.type == "array" and parent.parent:
                 keeps_items = self.text(parts(parent)[-1]) in _KEEP_THEIR_ITEMS
                 return self.context(parent.parent) if keeps_items else None
-            case "return_statement" | "arrow_function":
-                function = self.unit.scope_at(node.start_byte - 1).nearest("function")
-                if function is None:
-                    return None
-                return o.awaited(function.type or e.SignaturePart(function.value))
+            case "return_statement" | "arrow_function" | "yield_expression":
+                return self._result_context(node, is_yielded=parent.type == "yield_expression")
             case "parenthesized_expression" if cast := self.documented_type(parent):
                 return cast
             case "ternary_expression" | "binary_expression" | "as_expression" | "await_expression":
                 return self.context(parent)
         return self.context(parent) if parent.type in WRAPPERS else None
+
+    def _result_context(self, node: Node, is_yielded: bool) -> e.Expr:
+        function = self.unit.scope_at(node.start_byte - 1).nearest("function")
+        if function is None:
+            return None
+        result = function.type or e.SignaturePart(function.value)
+        if is_yielded:
+            return o.element(result)
+        if self.text(node.child_by_field_name("constructor")) == "Promise":
+            return e.Builtin("Promise", [o.awaited(result)])
+        return o.awaited(result)
 
     def filled_member(self, literal: Node | None, name: str, horizon: Declaration | None) -> e.Expr:
         """The member of the wanted type that a key of an object literal fills."""
@@ -166,7 +183,9 @@ class UseLowering(Lowering):
                 value = rest[0] if rest else None
                 value = first_part(value) if value and value.type == "jsx_expression" else value
                 value = entry if entry.type == "shorthand_property_identifier" else value
-                if value is not None and (
+                if entry.type == "jsx_attribute" and not rest:
+                    found[self.text(name)] = o.Constant("true", "Boolean")
+                elif value is not None and (
                     value.type in _CONSTANTS or (value.type in _NAMES and self.text(name) in _KINDS)
                 ):
                     found[self.text(name)] = self.later_value(value)
@@ -191,7 +210,9 @@ class UseLowering(Lowering):
             for attribute in tag.children_by_field_name("attribute"):
                 name, value = first_part(attribute), next(iter(parts(attribute)[1:]), None)
                 if attribute.type == "jsx_attribute":
-                    attributes[self.text(name)] = self.later_value(value)
+                    attributes[self.text(name)] = self.later_value(value) or o.Constant(
+                        "true", "Boolean"
+                    )
                 else:
                     attributes[f"{o.SPREAD}{len(attributes)}"] = self.later_value(first_part(name))
             component = self.value(tag.child_by_field_name("name"))

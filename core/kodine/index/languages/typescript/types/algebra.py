@@ -1,11 +1,11 @@
 """What all the rules for types share: the ways into each other, and the bound on their work."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Collection, Iterable
 from itertools import product
 from math import prod
-from typing import TypeVar
 
+from kodine.index.languages.typescript.types.budget import Budget
 from kodine.index.languages.typescript.types.operators import ALL, ONE_OF
 from kodine.index.languages.typescript.types.values import (
     ANYTHING,
@@ -37,11 +37,6 @@ from kodine.index.syntax.expressions import Expr
 YES, UNSURE, NO = Fit.SUBTYPE, Fit.UNSURE, Fit.NO
 PRIMITIVES = ("String", "Number", "Boolean", "Symbol", "BigInt")
 MAX_COMBINATIONS = 256
-_MAX_DEPTH = 60
-_MAX_STEPS = 10_000
-
-KeyT = TypeVar("KeyT", bound=Hashable)
-AnswerT = TypeVar("AnswerT")
 
 
 class Algebra(Types, ABC):
@@ -50,8 +45,8 @@ class Algebra(Types, ABC):
     def __init__(self, resolver: Resolver) -> None:
         super().__init__(resolver)
         self.memoize, self.classes = resolver.memo.memoize, resolver.classes
-        self._steps = 0
-        self._unfinished: set[tuple[object, Hashable]] = set()
+        budget = Budget(resolver.memo)
+        self.bounded, self.apart = budget.step, budget.apart
 
     @abstractmethod
     def work_out(self, operation: Operation) -> Value:
@@ -64,19 +59,6 @@ class Algebra(Types, ABC):
     @abstractmethod
     def fits(self, given: Value, wanted: Value, depth: int = 0) -> Fit:
         """Whether a value of one type can be assigned to the other."""
-
-    def bounded(self, work: Callable[[KeyT], AnswerT], key: KeyT, given_up: AnswerT) -> AnswerT:
-        """Memoizes a step. Types can compute without end, so each question has only so many."""
-        unfinished, step = self._unfinished, (work, key)
-        self._steps = self._steps + 1 if unfinished else 0
-        # The memo would keep nothing that leads to a recursive type, so it must not see the cycle.
-        if len(unfinished) > _MAX_DEPTH or self._steps > _MAX_STEPS or step in unfinished:
-            return given_up
-        unfinished.add(step)
-        try:
-            return self.memoize(work, key, given_up)
-        finally:
-            unfinished.remove(step)
 
     def reduce(self, value: Value) -> Value:
         """The value with its outermost operations worked out."""

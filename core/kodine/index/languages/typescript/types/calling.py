@@ -1,11 +1,12 @@
 """Calls and JSX elements: which overload is meant, what it expects, and what it gives."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from kodine.index.languages.typescript.types.algebra import NO
 from kodine.index.languages.typescript.types.inference import Inference, written_in_place
 from kodine.index.languages.typescript.types.narrowing import Narrowing
-from kodine.index.languages.typescript.types.operators import SPREAD, Rest, Wanted
+from kodine.index.languages.typescript.types.operators import ONE_OF, SPREAD, Rest, Wanted
 from kodine.index.languages.typescript.types.signatures import Signature
 from kodine.index.languages.typescript.types.values import (
     ANYTHING,
@@ -17,6 +18,7 @@ from kodine.index.languages.typescript.types.values import (
 )
 from kodine.index.resolver.values import (
     External,
+    Function,
     Static,
     Tuple,
     Value,
@@ -25,8 +27,9 @@ from kodine.index.resolver.values import (
     union,
 )
 from kodine.index.syntax.declarations import Declaration
-from kodine.index.syntax.expressions import Call, Expr
+from kodine.index.syntax.expressions import Call, Expr, Member
 
+_MAX_RIVALS = 4
 _LITERAL_DEPTH = 2
 """An object literal is compared with an overload by its own members alone."""
 
@@ -40,29 +43,30 @@ class Calling(Narrowing):
             if isinstance(callee, External):
                 made = External(callee.name, is_instance=True, is_standard=callee.is_standard)
                 results.append(made if call.constructs and not callee.is_instance else None)
-            elif (signature := self.memoize(self._chosen, (call, callee), None)) is None:
-                results.append(None)
             else:
-                result = self.result_type(signature)
-                is_generic = signature.type_parameters and (
-                    not free_variables(result).isdisjoint(signature.type_parameters)
-                    or (signature.function and signature.function.type is None)
-                )
-                if is_generic:
-                    result = self.result_type(self._instantiated(call, signature, None))
-                results.append(result)
+                overloads = self.memoize(self._chosen, (call, callee), [])
+                outcomes = [self._result(call, signature) for signature in overloads]
+                is_single = len(outcomes) < 2
+                results.append(union(outcomes) if is_single else Operation(ONE_OF, outcomes))
         return union(results)
+
+    def _result(self, call: Call, signature: Signature) -> Value:
+        result = self.result_type(signature)
+        is_generic = signature.type_parameters and (
+            not free_variables(result).isdisjoint(signature.type_parameters)
+            or (signature.function and signature.function.type is None)
+        )
+        return self.result_type(self._instantiated(call, signature, None)) if is_generic else result
 
     def wanted(self, question: Wanted) -> Value:
         call, place = question.call, question.place
         found: list[Value] = []
         for callee in self.choices(self.resolver.evaluate(call.callee)):
-            if (signature := self.memoize(self._chosen, (call, callee), None)) is None:
-                continue
-            needed = self._type_at(signature, place)
-            if not free_variables(needed).isdisjoint(signature.type_parameters):
-                needed = self._type_at(self._instantiated(call, signature, question), place)
-            found.append(needed)
+            for signature in self.memoize(self._chosen, (call, callee), [])[:1]:
+                needed = self._type_at(signature, place)
+                if not free_variables(needed).isdisjoint(signature.type_parameters):
+                    needed = self._type_at(self._instantiated(call, signature, question), place)
+                found.append(needed)
         return union(found)
 
     def _type_at(self, signature: Signature, place: int | str) -> Value:
@@ -71,22 +75,25 @@ class Calling(Narrowing):
         props = self.member_type(signature.made, "props") if signature.made else None
         return props or self.parameter_type(signature, 0)
 
-    def _chosen(self, question: tuple[Call, Value]) -> Signature | None:
-        """The first overload that the arguments may fit."""
+    def _chosen(self, question: tuple[Call, Value]) -> list[Signature]:
+        """The first overload that the arguments may fit. If one is unknown, all that they may."""
         call, callee = question
         offered = self.signatures(callee, call.constructs)
         if not offered and (not call.constructs or isinstance(callee, Static)):
             offered = self.signatures(callee, constructs=True)
         if len(offered) < 2:
-            return offered[0] if offered else None
+            return offered
         if call.keywords:
-            return next((s for s in offered if self._takes_attributes(s, call)), offered[0])
+            return [next((s for s in offered if self._takes_attributes(s, call)), offered[0])]
         if call.is_incomplete:
-            return offered[0]
+            return offered[:1]
         counted = [signature for signature in offered if _takes_as_many(signature, call)]
         if len(counted) < 2:
-            return (counted or offered)[-1]
-        return next((s for s in counted if self._may_take(s, call)), counted[0])
+            return (counted or offered)[-1:]
+        fitting = (signature for signature in counted if self._may_take(signature, call))
+        is_sure = all(self.resolver.evaluate(argument) is not None for argument in call.arguments)
+        # The last overload is usually the most general one.
+        return list(islice(fitting, 1 if is_sure else _MAX_RIVALS)) or counted[-1:]
 
     def _takes_attributes(self, signature: Signature, call: Call) -> bool:
         props = self._type_at(signature, "")
@@ -128,6 +135,11 @@ class Calling(Narrowing):
                 values = tuple(map(self.resolver.evaluate, arguments))
                 inference.learn(needed, Tuple(values) if isinstance(arguments, list) else values[0])
         found, bindings = inference.found, dict(signature.bindings)
+        for parameter, value in list(found.items()):
+            # Where a value or a function that gives one is wanted, a function is offered for both.
+            bound = self.filled(parameter.type, bindings) if isinstance(value, Function) else None
+            if bound is not None and self.fits(value, bound) == NO:
+                del found[parameter]
         for parameter in signature.type_parameters:
             bindings[parameter] = found.get(parameter)
         for parameter in signature.type_parameters:
@@ -155,6 +167,9 @@ class Calling(Narrowing):
                 question and question.horizon and written_in_place(argument)
             )
 
+        receiver = signature.function.opened().this_type if signature.function else None
+        if receiver is not None and isinstance(call.callee, Member):
+            yield self.filled(receiver, signature.bindings), (call.callee.of,)
         usable = [(at, each) for at, each in enumerate(call.arguments) if is_usable(at, each)]
         last = signature.parameters[-1].type if signature.parameters else None
         rest = self.filled(last.of, signature.bindings) if isinstance(last, Rest) else None

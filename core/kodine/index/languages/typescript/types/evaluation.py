@@ -33,6 +33,9 @@ _WRITTEN = (e.Type, e.Builtin, e.Items, e.Operator)
 
 class TypeScriptTypes(Calling):
     def evaluate(self, expression: e.Expr) -> Value:
+        return self.apart(self._evaluate, expression)
+
+    def _evaluate(self, expression: e.Expr) -> Value:
         if isinstance(expression, e.Name):
             return self.name_value(expression)
         if isinstance(expression, _WRITTEN):
@@ -40,7 +43,10 @@ class TypeScriptTypes(Calling):
         return self.settle(self.resolver.evaluate_by_shared_rules(expression))
 
     def written(self, expression: e.Expr) -> Value:
-        return None if expression is None else self.memoize(self._written, expression, None)
+        return None if expression is None else self.memoize(self._written_apart, expression, None)
+
+    def _written_apart(self, expression: e.Expr) -> Value:
+        return self.apart(self._written, expression)
 
     def merged(self, values: Sequence[Value]) -> Value:
         has_namespace = any(isinstance(value, Module | Static) for value in values)
@@ -89,6 +95,10 @@ class TypeScriptTypes(Calling):
                 return Operation(operator, map(Variable, operator.outer))
             case o.Narrowed(value, tests):
                 return self.narrowed(self.resolver.evaluate(value), tests)
+            case o.Selected(call, tests):
+                return self.selected(self.resolver.evaluate(call), tests)
+            case o.Spreading(value):
+                return self.resolver.evaluate(value)
             case o.Filled():
                 return self.filled_options(operator)
             case o.RestOf(function, start):

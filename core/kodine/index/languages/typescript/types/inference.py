@@ -21,6 +21,7 @@ from kodine.index.languages.typescript.types.values import (
     NEVER,
     Literal,
     Operation,
+    Pattern,
     Spread,
     Texts,
     either,
@@ -79,6 +80,7 @@ class Inference:
         self._candidates: dict[Declaration, tuple[tuple[int, int], list[Value]]] = {}
         self._seen: set[tuple[Value, Value]] = set()
         self._source = 0
+        self._item: Operation | None = None
 
     @property
     def found(self) -> dict[Declaration, Value]:
@@ -90,6 +92,11 @@ class Inference:
         self._source += 1
         self._unify(wanted, given, 0, 0)
         return self
+
+    def match(self, pattern: Pattern, given: Value) -> Value:
+        """What `Source[Key]` is, where the template of a mapped type gives this type."""
+        self._item = pattern.item
+        return self.learn(pattern.template, given).found.get(pattern.source)
 
     def is_open(self, wanted: Value) -> bool:
         return not self._targets.isdisjoint(free_variables(wanted))
@@ -105,6 +112,8 @@ class Inference:
             self._candidates[parameter] = order, [value]
 
     def _unify(self, wanted: Value, given: Value, rank: int, depth: int) -> None:
+        if self._item is not None and wanted == self._item:
+            wanted = self._item.operands[0]
         if isinstance(wanted, Variable):
             if wanted.of in self._targets and not self._is_horizon(given):
                 self._offer(wanted.of, given, rank)
@@ -125,7 +134,9 @@ class Inference:
                 self._unify_object(wanted, choice, rank, depth + 1)
 
     def _is_horizon(self, given: Value) -> bool:
-        """An object literal must not be its own context."""
+        """An object literal or a lambda must not be its own context."""
+        if isinstance(given, Function):
+            return given.overloads[0] is self._horizon
         if not isinstance(given, Instance) or given.of.node_type != "object":
             return False
         return self._holds_horizon(given.of)
@@ -172,7 +183,13 @@ class Inference:
         if isinstance(source, Variable) and source.of in self._targets:
             # Where the members keep their types, the source is much like what is given.
             is_copy = Operation(ITEM, (source, Variable(rule.key))) in self._outcomes(template)
-            self._unify(source, given if is_copy else None, rank + _INDIRECT, depth)
+            if not is_copy and not self._is_horizon(given):
+                pattern = Pattern(
+                    template, source.of, Operation(ITEM, (source, Variable(rule.key)))
+                )
+                alias = types.resolver.names.library_class("$Unmapped")
+                given = Operation(alias, (given, pattern))
+            self._unify(source, given, rank + _INDIRECT, depth)
         elif source is not None:
             for choice in types.choices(given):
                 self._unify_members(wanted, choice, rank, depth)
@@ -283,23 +300,41 @@ class Inference:
             if needed and not offered and wanted_by_stub(needed[-1]):
                 offered = types.signatures(given, not constructs)
             if offered:
-                own = offered[-1]
-                erased = {p: types.written(p.type) for p in own.type_parameters}
-                self._unify_signature(needed[-1], own.bound(erased), rank, depth)
+                self._unify_signature(needed[-1], offered[-1], rank, depth)
 
     def _unify_signature(self, wanted: Signature, given: Signature, rank: int, depth: int) -> None:
-        types = self._types
+        types, is_generic = self._types, bool(given.type_parameters)
+        if is_generic:
+            given = self._as_called(given, wanted)
         for place, parameter in enumerate(wanted.parameters):
             if isinstance(parameter.type, Rest):
-                rest = types.filled(parameter.type.of, wanted.bindings)
-                self._unify(rest, types.parameter_tuple(given, place), rank + _ACCEPTED, depth)
-            elif (declared := types.parameter_type(given, place)) is not None:
-                self._unify(types.parameter_type(wanted, place), declared, rank + _ACCEPTED, depth)
-        result = types.result_type(wanted)
-        if self.is_open(result) and not (
+                needed = types.filled(parameter.type.of, wanted.bindings)
+                declared = types.parameter_tuple(given, place)
+            else:
+                needed = types.parameter_type(wanted, place)
+                declared = types.parameter_type(given, place)
+            if declared is not None and not (is_generic and self.is_open(declared)):
+                self._unify(needed, declared, rank + _ACCEPTED, depth)
+        needed = types.result_type(wanted)
+        if self.is_open(needed) and not (
             given.function and self._depends_on_horizon(given.function)
         ):
-            self._unify(result, types.result_type(given), rank, depth)
+            result = types.result_type(given)
+            # A generic function that gives back what it was given tells nothing new.
+            if not (is_generic and self.is_open(result)):
+                self._unify(needed, result, rank, depth)
+
+    def _as_called(self, generic: Signature, wanted: Signature) -> Signature:
+        """A generic function, as it is when it gets the arguments of the wanted signature."""
+        types, inference = self._types, Inference(self._types, generic.type_parameters)
+        # If both are generic, as two methods often are, neither says what the other is given.
+        for place in range(len(wanted.parameters) if not wanted.type_parameters else 0):
+            passed = types.parameter_type(wanted, place)
+            inference.learn(types.parameter_type(generic, place), passed)
+        found = inference.found
+        return generic.bound(
+            {p: found.get(p) or types.written(p.type) for p in generic.type_parameters}
+        )
 
     def _depends_on_horizon(self, function: Declaration) -> bool:
         horizon = self._horizon

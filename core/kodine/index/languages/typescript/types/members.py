@@ -14,6 +14,7 @@ from kodine.index.languages.typescript.types.operators import (
     STRING_INDEX,
     Conditional,
     Mapped,
+    Spreading,
 )
 from kodine.index.languages.typescript.types.values import (
     ANYTHING,
@@ -32,6 +33,7 @@ from kodine.index.resolver.values import (
     External,
     Function,
     Instance,
+    Module,
     Resolution,
     Retyped,
     Tuple,
@@ -84,13 +86,38 @@ class Members(Algebra):
         if isinstance(value, Function):
             function = value.overloads[0]
             added = function.parent.names.get(f"{function.name}.{name}", ())
-            return self.resolver.names.follow(added, {}) if added else UNKNOWN
+            if added or name not in ("call", "apply", "bind"):
+                return self.resolver.names.follow(added, {}) if added else UNKNOWN
+            return self.member(self.built_in("$Callable", value), name)
         if not isinstance(value, Operation):
             return UNKNOWN
         if isinstance(value.rule, Mapped):
             return self._mapped_member(value, value.rule, name)
         members = [self.member(part, name, space) for part in value.operands]
         return self._joined_member(value.rule, members) if value.rule in (ALL, ONE_OF) else UNKNOWN
+
+    def spread_member(self, literal: Instance, name: str) -> Resolution | None:
+        """A member of an object literal that has spreads. None if none of them gives it.
+
+        The last one wins, unless its member may be absent, as in `{ ...all, ...changes }`.
+        """
+        found: list[Resolution] = []
+        own = self.classes.declared_in(literal.of, name)
+        bindings = dict(zip(literal.of.type_parameters, literal.arguments, strict=False))
+        for spread in reversed(literal.of.bases):
+            if own and not (isinstance(spread, Spreading) and name in spread.earlier_keys):
+                break
+            is_certain = True
+            for choice in self.choices(substitute(self.resolver.evaluate(spread), bindings)):
+                member = self.member(choice, name)
+                if is_present(member) or (choice is None and not own):
+                    found.append(member)
+                is_certain &= bool(member.found) and not self.is_optional(choice, name)
+            if is_certain and found:
+                return merge(found)
+        if not any(member.found for member in found):
+            return None
+        return merge([*found, self.resolver.names.follow(own, bindings)] if own else found)
 
     def _tuple_member(self, value: Tuple, name: str, space: int) -> Resolution:
         if name.isdecimal():
@@ -287,6 +314,8 @@ class Members(Algebra):
             return either([*map(self.string, own), self.built_in("Number")])
         if isinstance(value, Instance):
             return either(self._keys_of_instance(value))
+        if isinstance(value, Module):
+            return either(self._keys_of_module(value))
         return NEVER if value in (TOP, NULL) or isinstance(value, Function) else None
 
     def _common_key(self, key: Value, others: Value) -> Value:
@@ -303,6 +332,16 @@ class Members(Algebra):
             yield self.built_in("String")
         elif self.member(instance, INDEX).found:
             yield self.built_in("Number")
+
+    def _keys_of_module(self, module: Module) -> Iterator[Value]:
+        for unit in self.resolver.modules.files(module, "") if module.is_file else ():
+            for name, exported in unit.exports.names.items():
+                if any(found.space & VALUE for found in exported):
+                    yield self.string(name)
+            for source in self.resolver.modules.wildcard_sources(unit.exports):
+                yield self.reduce(Operation(KEYS, [source]))
+        if not module.is_file:
+            yield None
 
     def names_of(self, value: Value) -> list[str]:
         """The names of those of a type's members that are known."""

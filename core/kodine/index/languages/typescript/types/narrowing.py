@@ -1,6 +1,6 @@
 """Narrows a union by what a condition has shown, or by the literal that is given for it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from kodine.index.languages.typescript.types.algebra import NO, YES
 from kodine.index.languages.typescript.types.members import is_present
@@ -61,6 +61,13 @@ class Narrowing(Reduction):
             elif isinstance(test, Test) and not is_assigned:
                 value = self._passing(value, test)
         return value
+
+    def selected(self, result: Value, tests: Sequence[e.Expr]) -> Value:
+        """An item or an array of items, after tests of each."""
+        if isinstance(result, Instance) and self.classes.library_name(result) == "Array":
+            items = (self.narrowed(self.settle(item), tests) for item in result.arguments)
+            return Instance(result.of, tuple(items))
+        return self.narrowed(result, tests) if isinstance(result, Union) else result
 
     def _instances(self, declared: Value, tested: Value, holds: bool) -> Value:
         if tested is None:

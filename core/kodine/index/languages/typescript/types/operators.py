@@ -152,6 +152,22 @@ class Narrowed(Operator):
     tests: Sequence[Expr]
 
 
+@dataclass(slots=True, eq=False)
+class Selected(Operator):
+    """The result of an array's `filter` or `find`, whose items have passed these tests."""
+
+    call: Expr
+    tests: Sequence[Expr]
+
+
+@dataclass(slots=True, eq=False)
+class Spreading(Operator):
+    """What is spread into an object literal, where it overrides the keys before it."""
+
+    value: Expr
+    earlier_keys: Sequence[str]
+
+
 def element(iterable: Expr) -> Expr:
     return Applied(ELEMENT, [iterable])
 

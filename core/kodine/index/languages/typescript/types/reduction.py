@@ -29,6 +29,7 @@ from kodine.index.languages.typescript.types.values import (
     Keyword,
     Literal,
     Operation,
+    Pattern,
     Spread,
     Texts,
     either,
@@ -137,6 +138,9 @@ class Reduction(Fitting):
         return self.apparent(operand)
 
     def _alias(self, operation: Operation, alias: Declaration) -> Value:
+        if alias.name == "$Matched" and isinstance(pattern := operation.operands[1], Pattern):
+            matched = Inference(self, [pattern.source]).match(pattern, operation.operands[0])
+            return self.reduce(matched)
         if not (alias.unit.is_stub and alias.name in (*_CHANGES_OF_CASE, "Awaited")):
             return self.reduce(self.expanded(operation))
         if alias.name == "Awaited":
@@ -241,6 +245,11 @@ class Reduction(Fitting):
         if (rule := mapping_of(owner)) and key is not None and isinstance(owner, Operation):
             return self.filled(rule.template, owner.bindings | {rule.key: key})
         is_text = self.primitive(key) == "String" and not isinstance(key, Literal)
+        if isinstance(owner, Instance) and owner.of.node_type == "object":
+            # A table whose keys are computed, as in `{ [Kind.A]: a }`, may give any of its values.
+            computed = [name for name in self.declared_members(owner.of) if name.startswith("[")]
+            if computed:
+                return either(self.member_type(owner, name) for name in computed)
         return self.member_type(owner, STRING_INDEX if is_text else INDEX)
 
     def _spread(self, operation: Operation, rule: Spread) -> Value:

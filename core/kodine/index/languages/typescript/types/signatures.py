@@ -21,9 +21,11 @@ from kodine.index.resolver.values import (
     Instance,
     Static,
     Tuple,
+    Union,
     Value,
     Variable,
     substitute,
+    union,
 )
 from kodine.index.syntax.declarations import OVERLOAD, Declaration, Parameter
 
@@ -104,6 +106,9 @@ class Signatures(Members):
     def item_at(self, items: Value, place: int) -> Value:
         """The type at one place of a tuple or an array."""
         reduced = self.reduce(items)
+        if isinstance(reduced, Union):
+            long = (c for c in reduced.options if not isinstance(c, Tuple) or place < len(c.items))
+            return union(self.item_at(choice, place) for choice in long)
         if isinstance(reduced, Tuple):
             return reduced.items[place] if place < len(reduced.items) else None
         if isinstance(reduced, Operation) and isinstance(reduced.rule, Spread):

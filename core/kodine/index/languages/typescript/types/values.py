@@ -88,6 +88,15 @@ class Operation(Special):
         return Operation(self.rule, (self.bindings | {parameter: value}).values())
 
 
+@dataclass(frozen=True, slots=True)
+class Pattern(Special):
+    """The template of a mapped type over the keys of `source`, whose `item` is to be inferred."""
+
+    template: Value
+    source: Declaration
+    item: Operation
+
+
 class Texts(NamedTuple):
     """The rule of a template literal type."""
 
