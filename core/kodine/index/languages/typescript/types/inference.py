@@ -19,6 +19,7 @@ from kodine.index.languages.typescript.types.signatures import Signature
 from kodine.index.languages.typescript.types.values import (
     ANYTHING,
     NEVER,
+    TOP,
     Literal,
     Operation,
     Pattern,
@@ -129,7 +130,7 @@ class Inference:
             self._unify_operation(wanted, given, rank, depth)
         elif isinstance(wanted, Union):
             self._unify_union(wanted, self._types.reduce(given), rank, depth)
-        elif depth <= _MAX_DEPTH:
+        elif depth <= _MAX_DEPTH and self._types.reduce(given) is not TOP:
             for choice in self._types.choices(given):
                 self._unify_object(wanted, choice, rank, depth + 1)
 

@@ -19,6 +19,7 @@ from kodine.index.languages.typescript.types.operators import (
 from kodine.index.languages.typescript.types.values import (
     ANYTHING,
     NEVER,
+    NON_PRIMITIVE,
     TOP,
     Literal,
     Operation,
@@ -48,6 +49,7 @@ from kodine.index.syntax.declarations import OPTIONAL, PRIVATE, STATIC, Declarat
 from kodine.index.syntax.expressions import VALUE
 
 _ABSENT = Resolution(values=(External(""),), is_incomplete=True)
+_KEYLESS = (TOP, NON_PRIMITIVE, NULL)
 _SIGNATURES = (CALL, CONSTRUCT, INDEX, STRING_INDEX, "constructor", "")
 
 
@@ -256,7 +258,7 @@ class Members(Algebra):
             return some(self.has_member(part, name) for part in parts)
         if isinstance(value, Operation) and isinstance(value.rule, Mapped):
             return self._key_for(value, value.rule, name)[1]
-        if value is TOP or value == NULL or isinstance(value, Function):
+        if value in _KEYLESS or isinstance(value, Function):
             return NO
         member = self.member(value, name)
         if is_present(member):
@@ -316,7 +318,7 @@ class Members(Algebra):
             return either(self._keys_of_instance(value))
         if isinstance(value, Module):
             return either(self._keys_of_module(value))
-        return NEVER if value in (TOP, NULL) or isinstance(value, Function) else None
+        return NEVER if value in _KEYLESS or isinstance(value, Function) else None
 
     def _common_key(self, key: Value, others: Value) -> Value:
         verdict = self.fits(key, others)
