@@ -255,6 +255,8 @@ async def test_values_are_followed_through_spreads_overloads_and_tags(code):
         Row.find().w.size; // =s
         declare function open<S>(...all: [] | [string, { schema: S }]): { [K in keyof S]: S[K] };
         open('', { schema: tables }).first.size; // =s
+        interface Kind { item: unknown; made: this['item'][] }
+        (all: (Kind & { item: W })['made']) => all[0].size; // =s
         declare function tag<P>(texts, ...holes: ((props: P) => void)[]): P;
         tag<W>`a ${(p) => p.size}`; // =s
         tag<{ w: W }>`

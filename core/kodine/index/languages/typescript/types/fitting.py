@@ -288,9 +288,10 @@ class Fitting(Signatures):
             return YES
         if isinstance(given, Function | Tuple) or self.classes.library_name(given):
             return NO
-        if depth >= _MAX_DEPTH or needed is TOP:
+        # The members of a table are alike, and each may take a whole file to work out. So a few
+        # stand for all, and a table inside another type is taken on trust.
+        if needed is TOP or (depth and needed is not NEVER):
             return YES
-        # The members of a table are alike, and each may take a whole file to work out.
         names = self.names_of(given)[:_SAMPLED_MEMBERS]
         return every(self.fits(self.member_type(given, n), needed, depth + 1) for n in names)
 

@@ -96,6 +96,10 @@ class Members(Algebra):
         if isinstance(value.rule, Mapped):
             return self._mapped_member(value, value.rule, name)
         members = [self.member(part, name, space) for part in value.operands]
+        if value.rule == ALL:
+            members = [
+                _with_this(m, p, value) for m, p in zip(members, value.operands, strict=True)
+            ]
         return self._joined_member(value.rule, members) if value.rule in (ALL, ONE_OF) else UNKNOWN
 
     def spread_member(self, literal: Instance, name: str) -> Resolution | None:
@@ -371,3 +375,14 @@ class Members(Algebra):
 def _retyped(member: Resolution, value: Value) -> Resolution:
     declarations = tuple(dict.fromkeys(member.declarations))
     return member._replace(found=(Candidates(declarations, Retyped(value)),), values=())
+
+
+def _with_this(member: Resolution, part: Value, whole: Value) -> Resolution:
+    """In a member of one part of an intersection, the type `this` is all of it."""
+    if not isinstance(part, Instance) or len(member.found) != 1:
+        return member
+    declarations, bindings = member.found[0]
+    receivers = {owner: whole for owner, bound in bindings.items() if bound == part}
+    if not receivers:
+        return member
+    return member._replace(found=(Candidates(declarations, {**bindings, **receivers}),))
