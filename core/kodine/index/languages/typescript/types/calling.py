@@ -44,7 +44,7 @@ class Calling(Narrowing):
                 made = External(callee.name, is_instance=True, is_standard=callee.is_standard)
                 results.append(made if call.constructs and not callee.is_instance else None)
             else:
-                overloads = self.memoize(self._chosen, (call, callee), [])
+                overloads = self._overloads(call, callee)
                 outcomes = [self._result(call, signature) for signature in overloads]
                 is_single = len(outcomes) < 2
                 results.append(union(outcomes) if is_single else Operation(ONE_OF, outcomes))
@@ -62,7 +62,7 @@ class Calling(Narrowing):
         call, place = question.call, question.place
         found: list[Value] = []
         for callee in self.choices(self.resolver.evaluate(call.callee)):
-            for signature in self.memoize(self._chosen, (call, callee), [])[:1]:
+            for signature in self._overloads(call, callee)[:1]:
                 needed = self._type_at(signature, place)
                 if not free_variables(needed).isdisjoint(signature.type_parameters):
                     needed = self._type_at(self._instantiated(call, signature, question), place)
@@ -74,6 +74,10 @@ class Calling(Narrowing):
             return self.parameter_type(signature, place)
         props = self.member_type(signature.made, "props") if signature.made else None
         return props or self.parameter_type(signature, 0)
+
+    def _overloads(self, call: Call, callee: Value) -> list[Signature]:
+        in_cycle: list[Signature] = []
+        return self.memoize(self._chosen, (call, callee), in_cycle)
 
     def _chosen(self, question: tuple[Call, Value]) -> list[Signature]:
         """The first overload that the arguments may fit. If one is unknown, all that they may."""
