@@ -45,8 +45,8 @@ class ConditionBinder(DocumentedBinder):
     def lower_value(self, node: Node) -> e.Expr:
         """A lambda that tests its parameter is a type guard, though it does not say so."""
         value = super().lower_value(node)
-        is_member = isinstance(value, e.Call) and isinstance(value.callee, e.Member)
-        if is_member and self.text(parts(parts(node)[0])[-1]) in _SELECTING:
+        callee = value.callee if isinstance(value, e.Call) else None
+        if isinstance(callee, e.Member) and callee.name in _SELECTING:
             return self._selection(value, first_part(node.child_by_field_name("arguments")))
         return value
 
