@@ -52,6 +52,7 @@ async def test_each_build_takes_one_definition(code):
     assert await places_of(code, "main.c", "trace") == [("os.h", 6), ("trace.c", 3)]
     assert await places_of(code, "main.c", "DEPTH") == [("os.h", 7)]
     await code.check("start", **code.at("darwin/os.c", "os_start"))
+    await code.check("start", **code.at("os.h", "os_start"))
     await code.check("trace", **code.at("trace.c", "trace("))
     await code.check("usage", **code.at("main.c", "usage"))
     await code.call("rename_symbol", **code.at("linux/os.c", "os_start"), new_name="os_begin")

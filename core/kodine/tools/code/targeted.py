@@ -82,13 +82,12 @@ class Inquiry:
         with_installed: bool = False,
         needs_only_name: bool = False,
     ) -> AnswerT:
-        """With `needs_only_name`, overloads and reopened classes that are read by name are one."""
+        """With `needs_only_name`, several symbols that have the same uses count as one."""
 
         def run(navigator: "Navigator", target: "Target") -> AnswerT:
             admits = self.screen.admits
             shown = [symbol for symbol in target.symbols if admits(symbol.unit.path)]
-            names = {(symbol.unit.syntax.language, symbol.qualified_name) for symbol in shown}
-            if needs_only_name and len(names) == 1 and names.pop()[0].is_read_by_name:
+            if needs_only_name and _have_same_uses(target, shown):
                 return work(navigator, shown[0])
             symbol = the_symbol(
                 navigator, self.request, target, admits, with_installed=with_installed
@@ -165,6 +164,16 @@ class TargetedTool(Tool[ArgumentsT]):
             )
             return None
         return result
+
+
+def _have_same_uses(target: "Target", symbols: Sequence["Declaration"]) -> bool:
+    """True of namesakes that are read by name, and of one prototype's definitions in many files."""
+    names = {(symbol.unit.syntax.language, symbol.qualified_name) for symbol in symbols}
+    if len(names) != 1:
+        return False
+    is_prototype = target.resolved is not None and target.resolved.role == "declaration"
+    is_one_per_file = len({symbol.unit.path for symbol in symbols}) == len(symbols)
+    return names.pop()[0].is_read_by_name or (is_prototype and is_one_per_file)
 
 
 def the_symbol(
