@@ -51,6 +51,9 @@ async def test_each_build_takes_one_definition(code):
     assert await places_of(code, "main.c", "os_start") == [("linux/os.c", 2), ("darwin/os.c", 2)]
     assert await places_of(code, "main.c", "trace") == [("os.h", 6), ("trace.c", 3)]
     assert await places_of(code, "main.c", "DEPTH") == [("os.h", 7)]
+    depth = await code.call("find_definition", **code.at("main.c", "DEPTH"))
+    assert depth.data["notes"] == ["A build may take another definition, at os.h:4."]
+    assert not (await code.call("find_definition", **code.at("main.c", "usage"))).data["notes"]
     await code.check("start", **code.at("darwin/os.c", "os_start"))
     await code.check("start", **code.at("os.h", "os_start"))
     await code.check("trace", **code.at("trace.c", "trace("))

@@ -106,6 +106,10 @@ class LanguageSupport(SyntaxSupport):
         """Symbols that a framework ties to this one by their names alone."""
         return [other for f in self.frameworks for other in f.namesakes(symbol, resolver)]
 
+    def other_branches(self, symbol: Declaration) -> Iterable[Declaration]:
+        """Definitions in its file that a build may take in its place."""
+        return ()
+
     def other_names(
         self, symbol: Declaration, project: Project
     ) -> Iterable[tuple[str, Iterable[str]]]:

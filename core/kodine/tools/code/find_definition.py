@@ -8,6 +8,7 @@ from kodine.index.navigation.answers import Place
 from kodine.tools.code.by_name import by_name_note, is_read_by_name
 from kodine.tools.code.locations import describe, report
 from kodine.tools.code.targeted import Inquiry, TargetArguments, TargetedTool
+from kodine.workspace.text import some
 
 if TYPE_CHECKING:
     from kodine.index.navigation.navigator import Navigator
@@ -32,7 +33,7 @@ class FindDefinition(TargetedTool[TargetArguments]):
             return report(
                 inquiry.ctx.workspace, found, 0, _MAX_PLACES, describe, empty=empty, notes=remarks
             )
-        places, target = await inquiry.about_target(_definitions)
+        places, target, branches = await inquiry.about_target(_definitions)
         notes, failure = [], ""
         if not places:
             places, failure = await _second_opinion(inquiry, target)
@@ -43,6 +44,12 @@ class FindDefinition(TargetedTool[TargetArguments]):
         if any(place.certainty == "possible" for place in places):
             notes.append(by_name_note([inquiry.request.path or ""], "these only match by name."))
         places = [place for place in places if inquiry.screen.admits(place.symbol.path)]
+        if rivals := [
+            f"{inquiry.ctx.workspace.display(path)}:{line}"
+            for path, line in branches
+            if inquiry.screen.admits(path)
+        ]:
+            notes.append(f"A build may take another definition, at {some(rivals)}.")
         whose = "a local, or " if is_by_name else ""
         if len(places) > _MAX_PLACES:
             notes.append(f"{len(places) - _MAX_PLACES} more; find_symbols lists them.")
@@ -58,9 +65,15 @@ class FindDefinition(TargetedTool[TargetArguments]):
         )
 
 
-def _definitions(navigator: "Navigator", target: "Target") -> tuple[list[Place], "Target"]:
-    """The target comes back without its declarations, which cannot leave the thread."""
+def _definitions(
+    navigator: "Navigator", target: "Target"
+) -> tuple[list[Place], "Target", list[tuple[str, int]]]:
+    """The places, the target, and the path and line of each definition in another `#if` branch.
+
+    The target comes back without its declarations, which cannot leave the thread.
+    """
     from kodine.index.navigation.navigator import symbol_of
+    from kodine.index.resolver.support import support_of
 
     reading = target.resolved
     own = [c for c in reading.constructors if c.owner in target.symbols] if reading else []
@@ -69,8 +82,13 @@ def _definitions(navigator: "Navigator", target: "Target") -> tuple[list[Place],
         Place(symbol_of(found), "exact" if is_sure else "possible", _summary(found))
         for found in (*target.symbols, *(own if len(own) == 1 else ()))
     ]
+    branches = sorted(
+        (other.unit.path, symbol_of(other).definition.line)
+        for symbol in target.symbols
+        for other in support_of(symbol.unit).other_branches(symbol)
+    )
     bare = reading and reading._replace(symbols=(), constructors=())
-    return places, target._replace(symbols=(), resolved=bare)
+    return places, target._replace(symbols=(), resolved=bare), branches
 
 
 def _summary(symbol: "Declaration") -> str:

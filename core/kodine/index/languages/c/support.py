@@ -134,6 +134,12 @@ class CSupport(LanguageSupport):
     def namesakes(self, symbol: Declaration, resolver: Resolver) -> Iterable[Declaration]:
         return alternatives_of(symbol, resolver)
 
+    def other_branches(self, symbol: Declaration) -> Iterable[Declaration]:
+        named = symbol.parent.names.get(symbol.name, ())
+        repeats = (other for other in named if other is not symbol and other.symbol is symbol)
+        # A specialised template is chosen by its arguments, and not by the build.
+        return [other for other in repeats if other.node_type != "template_declaration"]
+
     def stands_for(self, declaration: Declaration, resolver: Resolver) -> Sequence[Declaration]:
         if (
             not declaration.is_listed and not isinstance(declaration, Expanded)
