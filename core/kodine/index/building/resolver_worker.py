@@ -27,7 +27,6 @@ from kodine.index.workers.child import HostPipe
 
 _BUSY_SECONDS = 60
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
-"""Resolving makes many objects, and few that need the garbage collector."""
 _KEPT_ANSWERS = 2000
 _RECENT_SUMMARY_BYTES = 32 << 20
 
@@ -80,7 +79,8 @@ class _Finder(Finder):
 
 
 def main() -> None:
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # Most objects last until their file is done, so collecting in the middle of one frees nothing.
+    gc.disable()
     host = HostPipe()
     niceness, root, store_path, contents = host.receive()
     os.nice(niceness)
@@ -92,6 +92,8 @@ def main() -> None:
         failed = []
         for path in host.receive():
             finder.has_seen_change = False
+            if gc.get_count()[0] > _OBJECTS_BETWEEN_COLLECTIONS:
+                gc.collect(0)
             try:
                 with in_project(root):
                     references.resolve_whole(path)

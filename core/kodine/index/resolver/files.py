@@ -26,6 +26,7 @@ from kodine.index.syntax.support import SyntaxSupport
 from kodine.index.syntax.unit import STUB, SourceUnit
 
 _RECENT_SUMMARY_BYTES = 12 << 20
+_MOST_RECENT_SUMMARY_BYTES = 96 << 20
 _RECENT_SOURCES = 8
 _BYTES_BETWEEN_COLLECTIONS = 48 << 20
 """Only the garbage collector frees a parsed file or a summary, and it cannot tell their size."""
@@ -122,6 +123,7 @@ class Files:
         try:
             yield self._consulted
         finally:
+            self._make_room_for_libraries(self._consulted)
             self._consulted = outer
 
     def consult(self, *key: str) -> None:
@@ -254,6 +256,13 @@ class Files:
             source = (stub or standard_stub(syntax)).read_bytes()
             self._stubs[key] = parse(syntax.language, STUB, source)
         return self._stubs[key]
+
+    def _make_room_for_libraries(self, consulted: set[Input]) -> None:
+        """Raises the limit if one result needed most of it, since the next needs the same again."""
+        paths = {key[1] for key in consulted if key[0] == "summary"}
+        summaries = filter(None, map(self._summaries.get, paths))
+        needed = sum(summary.size for summary in summaries if summary.is_installed)
+        self.recent_limit = max(self.recent_limit, min(3 * needed, _MOST_RECENT_SUMMARY_BYTES))
 
     def _keep_alive(self, summary: Summary) -> None:
         recent = self._recent
