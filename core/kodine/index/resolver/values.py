@@ -176,10 +176,22 @@ def merge(resolutions: Sequence[Resolution]) -> Resolution:
         values += resolution.values
         is_incomplete |= resolution.is_incomplete
         is_guess |= resolution.is_guess
+    if len(found) + len(values) > _MAX_OPTIONS:
+        # The options of a union often share a member, and repeats would multiply at each step.
+        found, values = _distinct(found), tuple(dict.fromkeys(values))
     if is_guess and found and not any(each.is_guess and each.found for each in resolutions):
         # One of them has no declaration to be sure of, which casts no doubt on the others'.
         return Resolution(found, values, is_incomplete=True)
     return Resolution(found, values, is_incomplete, is_guess)
+
+
+def _distinct(found: Iterable[Candidates]) -> tuple[Candidates, ...]:
+    """Bindings cannot be hashed, so those that have any count as one only if they share them."""
+    by_key: dict[object, Candidates] = {}
+    for each in found:
+        is_bound = each.bindings or type(each.bindings) is Retyped
+        by_key[each.declarations, id(each.bindings) if is_bound else None] = each
+    return tuple(by_key.values())
 
 
 def options(value: Value) -> tuple[Value, ...]:
