@@ -143,3 +143,35 @@ async def test_macros_that_explode_are_given_up(code):
     lines = ["#define JOIN(a, b) a##b", "#define TWICE(a) JOIN(a, a)", "int n;", "void f(void) {"]
     code.write({"a.c": "\n".join([*doubled, *lines, "M0(n); // =n", f"{nested}; // ?n", "}"])})
     await code.check("n", symbol="n")
+
+
+async def test_a_macro_of_a_header_names_the_locals_around_its_use(code):
+    code.write(
+        {
+            "util.h": """
+                #define FAIL() do { rc = -1; goto out; } while (0) // ?rc
+                #define CHECK(x) if (!(x)) FAIL()
+                #define SWAP(a, b) do { int tmp = a; a = b; b = tmp; } while (0)
+                #define MAX(a, b) ((a) > (b) ? (a) : (b))
+            """,
+            "a.c": """
+                #include "util.h"
+                int run(int first, int second) {
+                    int rc = 0;
+                    SWAP(first, second);
+                    CHECK(first);
+                out:
+                    return rc; // =rc
+                }
+                int idle(void) { int rc = 1; return rc; } // =idle
+            """,
+        }
+    )
+    await code.check("rc", **code.at("a.c", "rc = 0"))
+    await code.check("idle", **code.at("a.c", "rc = 1"))
+    first = code.at("a.c", "first")
+    assert "body of a macro" in await code.refusal("rename_symbol", **first, new_name="tmp")
+    assert "is a macro" in await code.refusal("rename_symbol", symbol="idle", new_name="MAX")
+    assert "INCOMPLETE" not in (await code.call("rename_symbol", **first, new_name="a")).text
+    renamed = await code.call("rename_symbol", **code.at("a.c", "rc = 0"), new_name="status")
+    assert "INCOMPLETE" in renamed.text and "util.h:1" in renamed.text

@@ -45,6 +45,8 @@ def renamed_symbol(
     if conventions.is_reserved(new, symbol):
         language = symbol.unit.syntax.language.name
         raise ToolError(f"`{new}` is a keyword in {language}. Choose another name.")
+    if obstacle := conventions.name_obstacle(symbol, new, navigator.project):
+        raise ToolError(f"The name would clash: `{new}` {obstacle}. Choose another name.")
     return symbol
 
 

@@ -54,6 +54,8 @@ class Judge:
         self.is_local = is_local(symbol) and not holders
         self.derived_names = _derived_names(navigator, symbol)
         """The words that a language or a framework makes of its name, with the files to search."""
+        self.files_expanded_in_scope = self.derived_names.get(symbol.name, set())
+        """For a local, the other files whose macros may name it."""
 
     @cached_property
     def is_private_to_file(self) -> bool:
@@ -75,6 +77,9 @@ class Judge:
             # Another file can reach a private member only by reflection or a query.
             is_idle = usage.form != "string" and not is_home and word == self.symbol.name
             return "other" if is_idle and self.is_private_to_file else "text"
+        if self.is_local and not is_home and path in self.files_expanded_in_scope:
+            is_field = any(target.owner for target in usage.targets)
+            return "other" if is_field or usage.role == "declaration" else "possible"
         language = language_of(path)
         own_rules = type(support_of(self.symbol.unit).rules)
         is_across = language is None or type(support_of(language).rules) is not own_rules

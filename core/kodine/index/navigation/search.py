@@ -39,7 +39,7 @@ class Search:
         self.judge = Judge(navigator, symbol, holders)
         self._navigator, self._symbol, self._home = navigator, symbol, symbol.unit
         self._name = symbol.unit.describe(symbol).name if symbol.kind == "module" else symbol.name
-        self._is_local = self.judge.is_local and not self.judge.derived_names
+        self._is_local = self.judge.is_local and self.judge.derived_names.keys() <= {self._name}
         self._default = DefaultExport.of(navigator, symbol)
         self._judged: set[str] = set()
         self._others = 0
@@ -129,7 +129,7 @@ class Search:
         home = set() if self._home.is_installed else {self._home.path}
         finder = self._navigator.finder
         if self._is_local:
-            return {self._name: home}
+            return {self._name: home | self.judge.files_expanded_in_scope}
         files = {self._name: home.union(finder.mentioning(self._name))}
         for word, paths in (*self.judge.derived_names.items(), *self._aliases.items()):
             files.setdefault(word, set()).update(

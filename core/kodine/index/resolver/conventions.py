@@ -63,6 +63,10 @@ class Conventions:
         is_unlisted = name in _LITERAL_WORDS or name in self.unlisted_keywords
         return is_unlisted or (is_token and name not in self.contextual_words)
 
+    def name_obstacle(self, symbol: Declaration, new: str, project: Project) -> str:
+        """Why a name would clash where no declaration shows it, as in "is a macro"."""
+        return ""
+
     def is_called_by_name(self, symbol: Declaration) -> bool:
         """Whether the language itself finds it by its name."""
         return symbol.name == self.support.constructor_name

@@ -7,11 +7,12 @@ from tree_sitter import Node
 from kodine.errors import ToolError
 from kodine.index.languages.c import facts
 from kodine.index.languages.c.fragments import Fragments
-from kodine.index.languages.c.macros import spellings
+from kodine.index.languages.c.macros import captures, spellings
+from kodine.index.languages.c.macros.uses import macros_at
 from kodine.index.languages.c.parsing.repair import errors_in
 from kodine.index.resolver.conventions import Conventions, Fault
 from kodine.index.resolver.project import Project
-from kodine.index.syntax.declarations import Declaration
+from kodine.index.syntax.declarations import CALLABLE_KINDS, Declaration
 from kodine.index.syntax.unit import SourceUnit
 
 _TOKEN = re.compile(rb"\w+|\S")
@@ -37,6 +38,16 @@ class CConventions(Conventions):
                 "Change the macro's argument and the uses with edit_file."
             )
         return super().is_called_by_name(symbol)
+
+    def name_obstacle(self, symbol: Declaration, new: str, project: Project) -> str:
+        if symbol.kind in ("local", "parameter") and captures.macros_naming(new, symbol, project):
+            return "is in the body of a macro that is expanded there"
+        # A macro with parameters replaces a name only before a bracket.
+        for macro in macros_at(project, symbol.unit, new, symbol.offset):
+            is_expanded = macro.kind != "function" or symbol.kind in CALLABLE_KINDS
+            if is_expanded and not facts.is_undone(macro):
+                return "is a macro"
+        return ""
 
     def respelled(self, symbol: Declaration, word: str, new: str, project: Project) -> str | None:
         """An alias keeps its name. A piece for `##` is left to the caller."""

@@ -14,7 +14,7 @@ from kodine.index.languages.c.constness import type_marks
 from kodine.index.languages.c.conventions import CConventions
 from kodine.index.languages.c.hidden_uses import CTypes
 from kodine.index.languages.c.macro_binder import CBinder
-from kodine.index.languages.c.macros import spellings
+from kodine.index.languages.c.macros import captures, spellings
 from kodine.index.languages.c.macros.expansion import Expanded
 from kodine.index.languages.c.macros.uses import declared_by, given_words
 from kodine.index.languages.c.overloads import COverloads, is_explicit
@@ -125,6 +125,10 @@ class CSupport(LanguageSupport):
     def other_names(
         self, symbol: Declaration, project: Project
     ) -> Iterator[tuple[str, Iterable[str]]]:
+        if symbol.kind in ("local", "parameter"):
+            macros = captures.macros_naming(symbol.name, symbol, project)
+            if headers := {macro.unit.path for macro in macros} - {symbol.unit.path}:
+                yield symbol.name, headers
         if symbol.kind in ("local", "parameter", "type_parameter", "module", "namespace"):
             return
         for alias in spellings.aliases(symbol, project):
