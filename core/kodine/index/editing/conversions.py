@@ -25,15 +25,16 @@ def conversion_sites(
 ) -> tuple[list[Site], list[str]]:
     """Where a type with a `renamed` member meets one that keeps the name; and a note of any gap.
 
-    `found` holds the mentions of that name.
+    `found` holds the mentions of that name. A library's member always keeps its name.
     """
     if member.owner is None or not support_of(member.unit).conventions().matches_by_shape:
         return [], []
     declared = (m.anchor for m in found if m.declares and m.anchor not in renamed)
     kept = {anchor for anchor in declared if _is_similar(navigator.declaration(anchor), member)}
-    if not kept:
-        return [], []
-    paths = _files_near(navigator, [anchor_of(member), *sorted(kept)])
+    if kept:
+        paths = _files_near(navigator, [anchor_of(member), *sorted(kept)])
+    else:
+        paths = _files_naming_owner(navigator, member)
     sites = []
     for unit in navigator.parsed_units(paths[:_MAX_FILES], member.unit):
         resolver = navigator.resolver(unit)
@@ -41,7 +42,10 @@ def conversion_sites(
             navigator.finder.deadline.check_in_thread()
             if one := _members(resolver, resolver.evaluate(given), member.name):
                 other = _members(resolver, resolver.evaluate(wanted), member.name)
-                if (one & renamed and other & kept) or (one & kept and other & renamed):
+                is_library_type = any(navigator.files.is_installed(each.path) for each in other)
+                if (one & renamed and (other & kept or is_library_type)) or (
+                    one & kept and other & renamed
+                ):
                     sites.append(site_at(unit.path, unit.source, node.start_byte))
     gap = (
         f"{len(paths) - _MAX_FILES} files were not searched for values that are passed as another "
@@ -68,6 +72,13 @@ def _files_near(navigator: Navigator, members: Sequence[Anchor]) -> list[str]:
     users = navigator.finder.mentioning("import")
     importers = (path for home in homes for path in may_import(navigator, users, home))
     return list(dict.fromkeys([*homes, *importers]))
+
+
+def _files_naming_owner(navigator: Navigator, member: Declaration) -> list[str]:
+    """The member's own file, then those that name its type."""
+    name = member.owner.name if member.owner else ""
+    naming = sorted(navigator.finder.mentioning(name)) if name else []
+    return list(dict.fromkeys([member.unit.path, *naming]))
 
 
 def _members(resolver: Resolver, value: Value, name: str, depth: int = 0) -> set[Anchor]:

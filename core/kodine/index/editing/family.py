@@ -146,7 +146,10 @@ def library_ties(navigator: Navigator, members: Iterable[Declaration]) -> list[s
                 f"The object at {place} goes where its type is unknown. "
                 f"Check that no library reads its `{member.name}`."
             )
-        is_own = member.traits & (PRIVATE | STATIC) or not owner.base_names
+        # Where a class is an object, a library can call its static methods by name as well.
+        is_looked_up = member.kind == "method" and support_of(member.unit).open_classes
+        own_traits = PRIVATE if is_looked_up else PRIVATE | STATIC
+        is_own = member.traits & own_traits or not owner.base_names
         # A base that is installed has been read, but it may still call a method by its name.
         is_open = classes.has_unseen_ancestor(owner) or member.kind == "method"
         if not is_own and is_open and classes.has_foreign_ancestor(owner):

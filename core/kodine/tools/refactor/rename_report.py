@@ -76,7 +76,9 @@ def _caveat(doubtful: int, is_blind: bool, is_name_needed: bool) -> str:
     if is_blind:
         caveats.append("files that could not be searched may still use it")
     if is_name_needed:
-        caveats.append("the language may reach it by its old name, at sites that are not listed")
+        caveats.append(
+            "the language or a framework may reach it by its old name, at unlisted sites"
+        )
     return f" (INCOMPLETE: {'; '.join(caveats)})" if caveats else ""
 
 

@@ -32,7 +32,10 @@ _BUILT_IN_TYPES = frozenset(
 )
 _INSIDE_A_VALUE = ("pair", "object", "array", "parenthesized_expression", "ternary_expression")
 _TYPED_PLACES = ("arguments", "jsx_expression", "satisfies_expression", "export_statement")
-_PASSING = ("arguments", "jsx_expression", "return_statement", "array", "satisfies_expression")
+_PASSING = (
+    *("arguments", "jsx_expression", "return_statement", "array", "satisfies_expression"),
+    "spread_element",
+)
 _GIVING = ("variable_declarator", "assignment_expression", "pair", "arrow_function")
 """The last part of each of these is a value."""
 _VALUES = ("identifier", "member_expression", "call_expression", "await_expression", "this")
@@ -56,6 +59,10 @@ class TypeScriptConventions(Conventions):
         is_ambient = holder is not None and holder.type in ("ambient_declaration", "module")
         augments = is_ambient and symbol.kind in ("interface", "namespace")
         return augments or _takes_jsx_content(symbol) or super().is_called_by_name(symbol)
+
+    def is_shape(self, owner: Declaration) -> bool:
+        # In `type User = {...}`, the literal takes the name of its alias.
+        return owner.node_type == "object_type" or super().is_shape(owner)
 
     def is_handed_over(self, owner: Declaration) -> bool:
         holder = owner.node.parent if owner.node_type == "object" else None

@@ -10,6 +10,7 @@ from kodine.index.languages.typescript.ambient import DECLARE
 from kodine.index.languages.typescript.conventions import TypeScriptConventions
 from kodine.index.languages.typescript.frameworks.express import Express
 from kodine.index.languages.typescript.frameworks.react import React
+from kodine.index.languages.typescript.frameworks.route_files import RouteFiles
 from kodine.index.languages.typescript.frameworks.test_blocks import TestBlocks
 from kodine.index.languages.typescript.module_binder import ModuleBinder
 from kodine.index.languages.typescript.modules import TypeScriptModules
@@ -35,7 +36,7 @@ class TypeScriptSupport(LanguageSupport):
     classes = TypeScriptClasses
     calls = TypeScriptCalls
     types = TypeScriptTypes
-    frameworks = (React(), Express(), TestBlocks())
+    frameworks = (React(), Express(), RouteFiles(), TestBlocks())
     conventions_class = TypeScriptConventions
     open_classes = True
     private_to_file = True

@@ -136,7 +136,8 @@ class UseLowering(Lowering):
                 return self.context(parent.parent)
             case "spread_element" if parent.parent and (tag := parent.parent.parent):
                 if tag.type in _JSX_TAGS:
-                    return o.Wanted(self._rendering(tag), o.SPREAD, horizon, None)
+                    wanted = o.Wanted(self._rendering(tag), o.SPREAD, horizon, None)
+                    return self._element_props(tag) or wanted
             case "jsx_attribute":
                 name = self.text(first_part(parent))
                 return self._prop(parent.parent, name, name, horizon)
@@ -193,15 +194,20 @@ class UseLowering(Lowering):
 
     def _prop(self, tag: Node | None, name: str, place: str, horizon: Declaration | None) -> e.Expr:
         """The prop that an attribute fills. Nothing is inferred from the attribute `place`."""
-        component = tag and tag.child_by_field_name("name")
-        if tag is None or component is None:
+        if tag is None or tag.child_by_field_name("name") is None:
             return None
-        if component.type != "member_expression" and self.text(component)[:1].islower():
-            props = e.Computed(partial(element_props, self.text(component), self.unit))
+        if props := self._element_props(tag):
             return e.Member(props, name, VALUE)
         if (key := (tag.id, (place, horizon))) not in self._contexts:
             self._contexts[key] = o.Wanted(self._rendering(tag), place, horizon, None)
         return e.Member(o.Filled(self._contexts[key], self._constants_in(tag), name), name, VALUE)
+
+    def _element_props(self, tag: Node) -> e.Expr:
+        """The props of a built-in element, such as `input`. None for a component."""
+        name = tag.child_by_field_name("name")
+        if name is None or name.type == "member_expression" or not self.text(name)[:1].islower():
+            return None
+        return e.Computed(partial(element_props, self.text(name), self.unit))
 
     def _rendering(self, tag: Node) -> e.Call:
         """A JSX element is a call of its component, with its attributes as keywords."""
