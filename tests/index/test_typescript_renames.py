@@ -2,6 +2,8 @@
 
 import pytest
 
+from kodine.index.languages.typescript.conventions import TypeScriptConventions
+from support.clock import LIMIT, Clock, open_clocked
 from support.command import write
 
 pytestmark = pytest.mark.anyio
@@ -71,3 +73,18 @@ async def test_a_rename_names_what_still_needs_the_old_name(code):
         assert warning in await renamed(target), target
     for target in WHOLE:
         assert "INCOMPLETE" not in await renamed(target), target
+
+
+async def test_a_slow_search_for_passed_values_gives_way_and_says_so(tmp_path, monkeypatch):
+    root, clock, passed_values = tmp_path / "app", Clock(), TypeScriptConventions.passed_values
+    write(root, FILES)
+
+    def slowly(conventions, unit):
+        clock.advance(LIMIT / 2)
+        return passed_values(conventions, unit)
+
+    monkeypatch.setattr(TypeScriptConventions, "passed_values", slowly)
+    async with open_clocked(root, clock) as (project, _):
+        arguments = {"symbol": "Options.title", "new_name": "heading", "dry_run": True}
+        result = await project.call("rename_symbol", arguments)
+    assert "Would rename" in result.text and "Not searched for values" in result.text

@@ -40,6 +40,10 @@ class Deadline:
         self.progress = 0, 0
         """How many files the long step that is under way has done, and how many it has."""
 
+    def share(self, fraction: float) -> "Deadline":
+        """An earlier deadline for one step, which leaves the rest of the time to the others."""
+        return Deadline(self._clock, fraction * (self._end - self._clock()))
+
     def should_skip(self) -> bool:
         """Whether time is up. Ask only before work that would then be left undone."""
         if self._clock() > self._end:

@@ -3,8 +3,9 @@
 Where types are matched by their shape, such a place breaks once only one of the two is renamed.
 """
 
-from collections.abc import Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 
+from kodine.index.deadline import Deadline
 from kodine.index.editing.edits import Site
 from kodine.index.editing.mentions import Mention, site_at
 from kodine.index.navigation.aliases import may_import
@@ -15,8 +16,11 @@ from kodine.index.resolver.support import support_of
 from kodine.index.resolver.values import Instance, Special, Value, options
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.expressions import ANY
+from kodine.index.syntax.unit import SourceUnit
 
 _MAX_FILES = 100
+_SHARE_OF_TIME = 0.25
+"""This work is not stored, so a rename that spent all its time here could never finish."""
 _MAX_DEPTH = 4
 
 
@@ -35,23 +39,36 @@ def conversion_sites(
         paths = _files_near(navigator, [anchor_of(member), *sorted(kept)])
     else:
         paths = _files_naming_owner(navigator, member)
-    sites = []
-    for unit in navigator.parsed_units(paths[:_MAX_FILES], member.unit):
-        resolver = navigator.resolver(unit)
-        for node, given, wanted in support_of(unit).conventions().passed_values(unit):
-            navigator.finder.deadline.check_in_thread()
-            if one := _members(resolver, resolver.evaluate(given), member.name):
-                other = _members(resolver, resolver.evaluate(wanted), member.name)
+    sites: list[Site] = []
+    left, deadline = len(paths), navigator.finder.deadline.share(_SHARE_OF_TIME)
+    for path in paths[:_MAX_FILES]:
+        for unit in navigator.parsed_units([path], member.unit):
+            for offset, one, other in _passed_members(navigator, unit, member.name, deadline):
                 is_library_type = any(navigator.files.is_installed(each.path) for each in other)
-                if (one & renamed and (other & kept or is_library_type)) or (
-                    one & kept and other & renamed
-                ):
-                    sites.append(site_at(unit.path, unit.source, node.start_byte))
+                is_left_behind = one & renamed and (other & kept or is_library_type)
+                if is_left_behind or (one & kept and other & renamed):
+                    sites.append(site_at(path, unit.source, offset))
+        if deadline.has_cut_work:
+            break
+        left -= 1
     gap = (
-        f"{len(paths) - _MAX_FILES} files were not searched for values that are passed as another "
-        f"type with a `{member.name}`. Run the type checker."
+        f"Not searched for values that are passed as another type with a `{member.name}`: "
+        f"{left} of {len(paths)} files. Run the type checker."
     )
-    return sites, [gap] if len(paths) > _MAX_FILES else []
+    return sites, [gap] if left else []
+
+
+def _passed_members(
+    navigator: Navigator, unit: SourceUnit, name: str, deadline: Deadline
+) -> Iterator[tuple[int, set[Anchor], set[Anchor]]]:
+    """Each passed value with a member of the name: its offset, those members, and the wanted."""
+    resolver = navigator.resolver(unit)
+    for node, given, wanted in support_of(unit).conventions().passed_values(unit):
+        navigator.finder.deadline.check_in_thread()
+        if deadline.should_skip():
+            return
+        if own := _members(resolver, resolver.evaluate(given), name):
+            yield node.start_byte, own, _members(resolver, resolver.evaluate(wanted), name)
 
 
 def _is_similar(namesake: Declaration | None, member: Declaration) -> bool:
