@@ -1,12 +1,13 @@
 """Django's models: their fields, and the relations between them in both directions."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from posixpath import dirname
 from typing import NamedTuple
 
 from kodine.index.facts import PROVIDES
 from kodine.index.languages.python.frameworks.calls import field_call, string_in
+from kodine.index.resolver.namespaces import shared_folders
 from kodine.index.resolver.resolver import Resolver
 from kodine.index.resolver.values import Instance, Resolution, Static, Value, among, options
 from kodine.index.syntax import expressions as e
@@ -133,19 +134,27 @@ def model_labelled(label: str, user: SourceUnit, resolver: Resolver) -> Declarat
     app, _, name = label.rpartition(".")
     if not app and (own := _classes_named(user, name)):
         return own[0]
-    units = project.defining(name, user.syntax.language) if name else []
-    models = [model for unit in units for model in _classes_named(unit, name)]
-    models = [model for model in models if role_of(Static(model), resolver) == "Model"]
+    defined = project.definitions(name) if name else ()
+    paths = list(dict.fromkeys(path for path, found in defined if not found.container))
+
+    def models_in(homes: Sequence[str]) -> list[Declaration]:
+        # Many apps may have a model of one name, so only the files in question are loaded.
+        chosen = (path for path in paths if any(home in f"/{path}" for home in homes))
+        units = filter(None, map(project.unit, chosen))
+        own = (unit for unit in units if user.syntax.language.can_use(unit.syntax.language))
+        classes = [found for unit in own for found in _classes_named(unit, name)]
+        return [found for found in classes if role_of(Static(found), resolver) == "Model"]
+
     if app:
         # An app's label is the name of its folder, unless its configuration gives another.
         configured = (
             s for s in project.definitions("label") if app in _QUOTES.split(s[1].signature)
         )
-        homes = [f"/{app}/", *(f"/{dirname(path)}/" for path, _ in configured)]
-        models = [m for m in models if any(home in f"/{m.unit.path}" for home in homes)]
+        models = models_in([f"/{app}/", *(f"/{dirname(path)}/" for path, _ in configured)])
     else:
         home = f"/{user.path}".rpartition("/models")[0] + "/"
-        models = [model for model in models if f"/{model.unit.path}".startswith(home)] or models
+        beside = [model for model in models_in([home]) if f"/{model.unit.path}".startswith(home)]
+        models = beside or models_in(["/"])
     return models[0] if len(models) == 1 else None
 
 
@@ -172,7 +181,9 @@ def _reverse_steps(
         # The name is unique for the model, so a relation in its own file spares the search.
         yield model.unit
         for word in words:
-            yield from map(project.unit, project.marked(word, PROVIDES))
+            paths = project.marked(word, PROVIDES)
+            near_first = sorted(paths, key=lambda path: -shared_folders(path, model.unit.path))
+            yield from map(project.unit, near_first)
 
     for unit in filter(None, units()):
         for field in _reverse_names(unit, resolver).get((name, in_query), ()):
