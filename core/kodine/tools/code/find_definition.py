@@ -83,7 +83,7 @@ def _definitions(
         for found in (*target.symbols, *(own if len(own) == 1 else ()))
     ]
     branches = sorted(
-        (other.unit.path, symbol_of(other).definition.line)
+        (other.unit.path, other.line)
         for symbol in target.symbols
         for other in support_of(symbol.unit).other_branches(symbol)
     )

@@ -6,6 +6,7 @@ After `#define FAIL() rc = -1`, each `FAIL()` uses the `rc` of the function that
 import re
 
 from kodine.index.languages.c import facts
+from kodine.index.languages.c.macros.preprocessor import definition_of
 from kodine.index.languages.c.macros.uses import macros_at
 from kodine.index.languages.c.parsing.text import code_only
 from kodine.index.resolver.project import Project
@@ -32,9 +33,10 @@ def macros_naming(name: str, local: Declaration, project: Project) -> list[Decla
 
 def _names_in_body(macro: Declaration) -> set[str]:
     """Its parameters are left out, since the arguments take their place."""
-    text = facts.replacement(macro) or b""
-    listed, _, body = text.partition(b")") if text.startswith(b"(") else (b"", b"", text)
-    return _names_in(body) - _names_in(listed)
+    definition = definition_of(macro)
+    parameters = definition.parameters or () if definition else ()
+    names = _names_in(facts.replacement(macro) or b"")
+    return names - {parameter.removesuffix("...") for parameter in parameters}
 
 
 def _names_in(code: bytes) -> set[str]:
