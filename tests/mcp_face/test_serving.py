@@ -51,7 +51,7 @@ def test_the_tool_list(root, era, stage):
 def test_the_default_list_is_small_and_needs_no_model(root):
     with Mcp(root) as client:
         tools = client.tools()
-    assert len(json.dumps(list(tools.values()), separators=(",", ":"))) <= 16_000
+    assert len(json.dumps(list(tools.values()), separators=(",", ":"))) <= 18_000
     assert {"task", "parallel_explore", "web_search"}.isdisjoint(tools)
 
 

@@ -7,11 +7,12 @@ TOOLS_BY_KEY: dict[str, tuple[str, ...]] = {
     "grep": ("search_files",),
     "edit": (
         *("write_file", "edit_file", "apply_patch", "undo_changes", "write", "patch"),
-        *("rename_symbol", "edit_symbol"),
+        *("replace_in_files", "rename_symbol", "edit_symbol", "move_file", "move_symbol"),
     ),
     "bash": ("run_command", "run_tests"),
     "lsp": (
-        *("find_symbols", "document_symbols", "find_definition", "find_references"),
+        *("search_code", "find_symbols", "document_symbols"),
+        *("find_definition", "find_references"),
         *("find_implementations", "find_callees", "trace_call_chains"),
         *("calculate_complexity", "find_dead_code"),
         *("project_map", "change_impact", "diagnostics"),

@@ -1,0 +1,7 @@
+"""The tools that change code by symbol, in the order that they are listed."""
+
+from kodine.tools.base import AnyTool
+from kodine.tools.refactor.edit_symbol import EditSymbol
+from kodine.tools.refactor.rename_symbol import RenameSymbol
+
+REFACTORING_TOOLS: tuple[AnyTool, ...] = (RenameSymbol(), EditSymbol())
