@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from kodine.workspace.folders import missing_folders, remove_if_empty
 from kodine.workspace.recovery import noting
 
 _RETRY_SECONDS = (0.05, 0.1, 0.2, 0.4)
@@ -42,14 +43,12 @@ def write_atomically(path: Path, content: bytes, mode: int | None = None) -> Non
 
 
 def _create(path: Path, content: bytes, mode: int | None) -> None:
-    new_folders = [folder for folder in path.parents if not folder.exists()]
+    new_folders = missing_folders(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         _replace(path, content, mode)
     except OSError:
-        for folder in new_folders:
-            with suppress(OSError):
-                folder.rmdir()
+        remove_if_empty(new_folders)
         raise
 
 

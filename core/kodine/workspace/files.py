@@ -12,6 +12,7 @@ import anyio
 from kodine.errors import ToolError
 from kodine.events import Change
 from kodine.workspace.atomic import write_atomically
+from kodine.workspace.folders import missing_folders, remove_if_empty
 
 MAX_WHOLE_FILE_BYTES = 20 << 20
 QUICK_BYTES = 256 << 10
@@ -75,6 +76,7 @@ async def write_all(
     """Every change is made, or none is. Returns them as they were saved."""
     saved: list[Change] = []
     done: list[Change] = []
+    new_folders = [folder for change in changes for folder in missing_folders(change.path)]
     with anyio.CancelScope(shield=True):
         try:
             for change in changes:
@@ -83,6 +85,8 @@ async def write_all(
                 done.append(Change(change.path, saved[-1].after, change.before, mode))
         except ToolError as error:
             stuck = [reverse.path for reverse in done[::-1] if not await _tries(files, reverse)]
+            if not isinstance(error, UnconfirmedWriteError):
+                remove_if_empty(new_folders)
             if stuck:
                 raise PartlyWrittenError(error, stuck) from error
             raise

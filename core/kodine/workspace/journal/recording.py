@@ -22,6 +22,7 @@ from kodine.workspace.files import (
     mode_of,
     write_all,
 )
+from kodine.workspace.folders import folders_to_undo, removable_folders, remove_if_empty
 from kodine.workspace.journal.records import Found, Note, Step, digest_of, some_of
 from kodine.workspace.journal.store import Journal
 from kodine.workspace.paths import Workspace
@@ -59,8 +60,11 @@ class Recorder:
     async def write(
         self, files: FileAccess, changes: Sequence[Change], run: Run, settings: ChangeSettings
     ) -> list[Note]:
-        """Changes are recorded before they are written, so that a kill cannot lose one."""
-        found = [(_step_of(change), change.before) for change in changes]
+        """Writes the changes, and removes the folders that they leave empty.
+
+        They are recorded before they are written, so that a kill cannot lose one.
+        """
+        found = [(_step_of(change, self._workspace), change.before) for change in changes]
         recorded = await self._journal.record(run, found, settings)
         steps = list(zip(recorded.steps, changes, strict=True))
         try:
@@ -75,6 +79,8 @@ class Recorder:
                 self._background.start_soon(self._amend_when_answered, number, late)
             await self._journal.forget([n for n, change in steps if change.path not in stuck])
             raise
+        deleted = (change.path for change in changes if change.after is None)
+        remove_if_empty(up for path in deleted for up in removable_folders(path, self._workspace))
         altered = {n: now for (n, asked), now in zip(steps, saved, strict=True) if now != asked}
         await self._journal.amend({n: digest_of(now.after) for n, now in altered.items()})
         if not altered:
@@ -201,9 +207,10 @@ def _failure(error: OSError | SubprocessError) -> str:
     return "git failed or took too long"
 
 
-def _step_of(change: Change) -> Step:
-    mode, missing = mode_of(change.path), sum(not up.exists() for up in change.path.parents)
+def _step_of(change: Change, workspace: Workspace) -> Step:
+    mode = mode_of(change.path)
+    folders = 0 if change.path.exists() else len(folders_to_undo(change.path, workspace))
     new_mode = mode if change.mode is None else change.mode
     return Step(
-        change.path, digest_of(change.before), digest_of(change.after), mode, new_mode, missing
+        change.path, digest_of(change.before), digest_of(change.after), mode, new_mode, folders
     )

@@ -17,6 +17,7 @@ from kodine.events import Change
 from kodine.storage import make_private_folder, unusable
 from kodine.workspace.atomic import write_atomically
 from kodine.workspace.files import FileAccess, mode_of, write_all
+from kodine.workspace.folders import remove_if_empty
 from kodine.workspace.journal.records import GITS_OWN, Note, Step, digest_of, some_of
 from kodine.workspace.journal.review import by_file, file_above, own_part, read_now, texts_of
 from kodine.workspace.journal.store import Journal
@@ -104,10 +105,7 @@ class Undo:
 
     async def finish(self) -> str:
         """After the changes are written. Returns what to tell."""
-        made = {up for step in self._undone for up in step.path.parents[: step.new_folders]}
-        for folder in sorted(made, reverse=True):
-            with suppress(OSError):
-                folder.rmdir()
+        remove_if_empty(_new_folders(self._undone))
         copies = await self._copy_forgotten()
         await self.journal.forget([step.number for step in (*self._undone, *self._forgotten)])
         await self.journal.mark_left([step.number for step in self._kept])
@@ -177,6 +175,16 @@ def _drop_old_copies(undone: Path, settings: ChangeSettings) -> None:
             room -= sum(file.lstat().st_size for file in old.rglob("*") if file.is_file())
             if age >= settings.keep_runs or (age and room < 0):
                 shutil.rmtree(old, ignore_errors=True)
+
+
+def _new_folders(steps: Sequence[Step]) -> list[Path]:
+    """The folders that go with the steps. The first step below a folder knows how it was before."""
+    is_new: dict[Path, bool] = {}
+    for step in sorted(steps, key=lambda step: step.number):
+        if step.before is None:
+            for distance, folder in enumerate(step.path.parents):
+                is_new.setdefault(folder, distance < step.new_folders)
+    return [folder for folder in is_new if is_new[folder]]
 
 
 def _is_to_remove(chain: Sequence[Step]) -> bool:
