@@ -48,6 +48,11 @@ async def test_an_edit_keeps_every_other_byte(project, root, before, old, new, a
     [
         (b"\tgo()\n", "    go()", "x", "1\t→go()"),
         (b"a = 1  \nb\n", "a = 1\nb", "x", "a = 1··"),
+        ("a\u200bb = 1\n".encode(), "ab = 1", "x", "1\ta<U+200B>b = 1"),
+        ("cafe\u0301 au lait".encode(), "café au", "x", "U+0301 COMBINING ACUTE ACCENT where"),
+        ("x = 1; p\u0430ss()".encode(), "x = 1; pass()", "x", "U+0430 CYRILLIC SMALL LETTER A"),
+        (b"say('hi there')", "say(\u2018hi there')", "x", "your text has U+2018"),
+        (("x" * 500 + "a\u2009b c").encode(), "a b c", "x", "Line 1 has U+2009 THIN SPACE"),
         (b"one\n", "1\tone", "x", "line numbers"),
         (b"end\nend\n", "end", "x", "lines 1, 2"),
         (b"aaa", "aa", "x", "occurs 2 times"),
@@ -91,6 +96,38 @@ async def test_bytes_that_were_shown_as_placeholders_are_not_written_over(projec
     shown = (await project.call("read_file", {"path": "f"})).data["content"]
     assert (await project.call("write_file", {"path": "f", "content": shown})).is_error
     assert (root / "f").read_bytes() == b"ol\xe9\n"
+
+
+@pytest.mark.parametrize(
+    "placeholder",
+    [
+        "# ... rest of the file unchanged ...",
+        "// ... existing code ...",
+        "<!-- rest of it here -->",
+    ],
+)
+async def test_a_placeholder_for_the_rest_of_a_file_is_refused(project, root, placeholder):
+    write(root, {"f": "line\n" * 20, "quoting": f"{placeholder}\n1\n2\n3\n"})
+    content = f"new\n{placeholder}\n"
+    assert (
+        "Use edit_file"
+        in (await project.call("write_file", {"path": "f", "content": content})).text
+    )
+    assert (root / "f").read_text() == "line\n" * 20
+    assert not (await project.call("write_file", {"path": "quoting", "content": content})).is_error
+
+
+async def test_losing_most_of_a_file_that_was_never_read_is_warned_of(project, root):
+    async def overwrite(name, *pages):
+        write(root, {name: "first\n" + "line\n" * 4499})
+        for offset, limit in pages:
+            await project.call("read_file", {"path": name, "offset": offset, "limit": limit})
+        await edit(project, "first", "1st", name)
+        return (await project.call("write_file", {"path": name, "content": "a\nb\n"})).text
+
+    assert "shown you 6 of its 4,500 lines" in await overwrite("a", (1, 6), (2, 5))
+    assert "shown you 0 of" in await overwrite("b")
+    assert await overwrite("c", (1, 2000), (2001, 2000)) == "Overwrote c (+2 -4500)."
 
 
 async def test_writing_over_someone_elses_change_needs_a_new_read(project, root):

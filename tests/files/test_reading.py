@@ -23,7 +23,10 @@ async def search(project, pattern, **more):
         (b"\xef\xbb\xbfa\r\nb", "1\ta\n2\tb"),
         ("a\né\n".encode("utf-16"), "1\ta\n2\té"),
         ("a\x0cb\u2028c\n", "1\ta\x0cb\u2028c"),
-        (b"ol\xe9\n", "1\tol\ufffd"),
+        (
+            b"ol\xe9\n",
+            "1\tol\ufffd\n[f is not UTF-8. Each � stands for a byte of another encoding.]",
+        ),
         (b"", "[f is empty]"),
     ],
 )

@@ -96,7 +96,7 @@ async def test_definitions_callees_and_chains(code):
         ({}, "Give `symbol`"),
         ({"symbol": "nothing"}, "not defined"),
         ({"file": "a.py", "line": 999}, "has only"),
-        ({"file": "a.py", "line": 0}, "start at 1"),
+        ({"file": "a.py", "line": -1}, "start at 1"),
         ({"file": "a.py", "line": 2}, "does not name a symbol"),
         ({"file": "a.py", "line": 15, "symbol": "len"}, "from a library"),
         ({"file": "gone.py", "line": 1}, "does not exist"),

@@ -163,6 +163,9 @@ async def _keep(prepared: Prepared, answer: Answer, ctx: Context) -> None:
 
 def _unanswered(prepared: Prepared, error: UnansweredError) -> str:
     questions = prepared.decision.questions[:5]
+    if prepared.tool.needs_tell_content and questions[0].need.key != "edit":
+        # Reading is not approved, so the files that were found must not be named.
+        questions = questions[:1]
     user_file = str(config_home() / "kodine.json")
     reasons = reasons_for(questions)
     settings = dict.fromkeys(setting_that_allows(ruling, user_file) for ruling in questions)

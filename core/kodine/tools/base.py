@@ -135,6 +135,8 @@ class Tool(ABC, Generic[ArgumentsT]):
     """Whether the user may be asked something while it runs."""
     may_repeat: bool = False
     """Whether making the same call again and again is its normal use."""
+    needs_tell_content: bool = False
+    """Whether the files that it needs to edit depend on what they hold."""
     description: str
     arguments: type[ArgumentsT]
     output: type[Shape]

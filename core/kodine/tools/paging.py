@@ -9,7 +9,7 @@ from pydantic import Field
 MAX_LIMIT = 5000
 MAX_PAGE_CHARACTERS = 600_000
 
-Limit = Annotated[int, Field(ge=1, le=MAX_LIMIT, description="Most results to return.")]
+Limit = Annotated[int, Field(ge=1, le=MAX_LIMIT, description="Most results.")]
 Offset = Annotated[int, Field(ge=0, description="Results to skip.")]
 
 HitT = TypeVar("HitT")

@@ -1,14 +1,19 @@
 """JSON Schemas plain enough for every provider, and arguments coerced to fit them."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import cache
 from typing import Any
 
 from pydantic import BaseModel
 
+from kodine.errors import UsageError
+
 _KEPT = ("type", "description", "enum", "required", "minimum", "maximum", "minItems", "maxItems")
+_SYNONYMS = {"file": "path", "path": "file", "name": "symbol", "symbol": "name"}
+_POSITIONS = ("line", "column")
+_MAY_BE_EMPTY = ("new_string", "replacement", "content")
 
 
 @cache
@@ -35,15 +40,48 @@ def _flatten(node: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any
 
 
 def coerce(arguments: Mapping[str, Any], schema: Mapping[str, Any]) -> dict[str, Any]:
-    """Undo what models and command lines do to values: null for absent, JSON inside a string."""
+    """Undoes what models and command lines do to arguments.
+
+    They use a sibling tool's name for one, fill in those that they do not need, and put JSON
+    inside a string.
+    """
+    properties, required = schema.get("properties", {}), schema.get("required", ())
     coerced = {}
-    for name, value in arguments.items():
-        wanted = schema.get("properties", {}).get(name, {}).get("type")
-        if isinstance(value, str) and wanted not in ("string", None):
-            with suppress(ValueError):
-                value = json.loads(value)
-        elif type(value) in (int, float) and wanted == "string":
-            value = str(value)
-        if value is not None:
+    for name, given in _with_listed_names(arguments, properties).items():
+        value = _as_type(given, properties.get(name, {}))
+        if value is not None and (name in required or not _is_blank(name, value)):
             coerced[name] = value
     return coerced
+
+
+def _with_listed_names(arguments: Mapping[str, Any], listed: Collection[str]) -> dict[str, Any]:
+    renamed = dict(arguments)
+    for name, synonym in _SYNONYMS.items():
+        if name not in arguments or name in listed or synonym not in listed:
+            continue
+        value = renamed.pop(name)
+        if renamed.get(synonym) in (None, ""):
+            renamed[synonym] = value
+        elif value not in (None, "", renamed[synonym]):
+            raise UsageError(f"`{name}` and `{synonym}` are one argument. Give only one of them.")
+    return renamed
+
+
+def _as_type(value: Any, schema: Mapping[str, Any]) -> Any:
+    wanted = schema.get("type")
+    if isinstance(value, str) and wanted not in ("string", None):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value)
+    elif type(value) in (int, float) and wanted == "string":
+        value = str(value)
+    item_schema = schema.get("items", {})
+    if isinstance(value, list) and "properties" in item_schema:
+        return [coerce(item, item_schema) if isinstance(item, dict) else item for item in value]
+    return value
+
+
+def _is_blank(name: str, value: Any) -> bool:
+    """Whether the value of an optional argument stands for "not given"."""
+    if name in _POSITIONS and value == 0:
+        return True
+    return value == "" and name not in _MAY_BE_EMPTY

@@ -77,7 +77,10 @@ class Caller:
         """The failures of other MCP servers that its user has heard of."""
         self.asking_about: defaultdict[Path, anyio.Lock] = defaultdict(anyio.Lock)
         self.seen: dict[str, str] = {}
-        """The digest of each file as this caller last saw it, by path."""
+        """By path, the digest of each file as this caller last saw it.
+
+        If it saw only a part, a colon and the ranges of lines follow, as in `:1-6,40-80`.
+        """
 
     def child(self) -> "Caller":
         """A sub-agent shares the conversation's grants, but has read nothing yet."""
@@ -88,19 +91,51 @@ class Caller:
     def grants(self) -> Collection[Grant]:
         return [*self.granted, *self.kept.all()]
 
-    def saw(self, path: Path, content: bytes) -> None:
-        self.seen[str(path)] = _digest(content)
+    def saw(self, path: Path, content: bytes, lines: range | None = None) -> None:
+        """Notes that the caller was shown the file, or only the `lines` with these numbers."""
+        ranges = [] if self.is_behind(path, content) else self._ranges_seen(path)
+        if lines is None or ranges is None:
+            self._note(path, content, None)
+        else:
+            self._note(path, content, _merged([*ranges, lines]))
 
     def wrote(self, change: Change) -> None:
         """An edit of one part does not bring a caller up to date on the rest."""
         if change.after is None:
             self.seen.pop(str(change.path), None)
-        elif not self.is_behind(change.path, change.before):
+        elif change.before is None:
             self.saw(change.path, change.after)
+        elif not self.is_behind(change.path, change.before):
+            self._note(change.path, change.after, self._ranges_seen(change.path))
 
     def is_behind(self, path: Path, content: bytes | None) -> bool:
         """Whether the file held something else when this caller last saw it."""
-        return content is not None and self.seen.get(str(path)) not in (None, _digest(content))
+        seen = self.seen.get(str(path))
+        return content is not None and seen is not None and not seen.startswith(_digest(content))
+
+    def lines_seen(self, path: Path) -> int | None:
+        """How many of the file's lines this caller was shown. None if it knows them all."""
+        ranges = self._ranges_seen(path)
+        return None if ranges is None else sum(map(len, ranges))
+
+    def _ranges_seen(self, path: Path) -> list[range] | None:
+        _, is_partial, listed = self.seen.get(str(path), ":").partition(":")
+        bounds = (part.split("-") for part in listed.split(",") if part)
+        return [range(int(first), int(last) + 1) for first, last in bounds] if is_partial else None
+
+    def _note(self, path: Path, content: bytes, ranges: list[range] | None) -> None:
+        listed = ",".join(f"{lines.start}-{lines.stop - 1}" for lines in ranges or ())
+        self.seen[str(path)] = _digest(content) + ("" if ranges is None else f":{listed}")
+
+
+def _merged(ranges: list[range]) -> list[range]:
+    merged: list[range] = []
+    for lines in sorted(ranges, key=lambda lines: lines.start):
+        if merged and lines.start <= merged[-1].stop:
+            merged[-1] = range(merged[-1].start, max(merged[-1].stop, lines.stop))
+        else:
+            merged.append(lines)
+    return merged
 
 
 def _digest(content: bytes) -> str:

@@ -1,6 +1,7 @@
 """Turns the paths that callers write into real ones, and back."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,12 +9,15 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from urllib.parse import unquote
 
 from kodine.errors import ToolError
 from kodine.spelling import as_on_disk, real_path
 from kodine.work_trees import other_worktree_of
 
 MAX_PATH_LENGTH = 4096
+_FILE_URL = re.compile(r"file:(?://(?:localhost)?)?(/(?!/).*)", re.IGNORECASE | re.DOTALL)
+_DRIVE_OR_SCHEME = re.compile(r"[A-Za-z][-+.\w]*:[/\\]")
 
 _displaying: ContextVar[Callable[[str], str]] = ContextVar("displaying", default=str)
 
@@ -57,8 +61,32 @@ class Workspace:
             raise ToolError(
                 f"A path cannot hold a NUL character or exceed {MAX_PATH_LENGTH} characters."
             )
-        path = self.folder / os.path.expanduser(text)
+        path = self.folder / os.path.expanduser(self._as_plain_path(text))
         return as_on_disk(path if os.path.lexists(path) else _equivalent(path))
+
+    def _as_plain_path(self, text: str) -> str:
+        """The path that a `file:` URL or a relative path with backslashes means.
+
+        An absolute path stays as it is, since a command line's paths are judged in that form.
+        """
+        if url := _FILE_URL.fullmatch(text):
+            return unquote(url[1].replace("%00", "%2500"), errors="surrogateescape")
+        if "\\" not in text or text.startswith(("/", "\\")) or _DRIVE_OR_SCHEME.match(text):
+            return text
+        end = text.find("/", text.rindex("\\"))
+        is_literal = os.path.lexists(self.folder / (text if end < 0 else text[:end]))
+        return text if is_literal else text.replace("\\", "/")
+
+    def check_new(self, text: str) -> None:
+        """Raises ToolError if a file at this path would get a name that nobody means."""
+        if text.endswith(("/", "\\")):
+            raise ToolError(f"{text} names a folder. Give the path of a file in it.")
+        path = self.resolve(text)
+        new_names = [part.name for part in (path, *path.parents) if not os.path.lexists(part)]
+        if any("\\" in name or _DRIVE_OR_SCHEME.fullmatch(f"{name}/") for name in new_names):
+            raise ToolError(
+                f"{text} is not a path on this system. Write one with `/`, relative to the project."
+            )
 
     def resolve(self, text: str) -> Path:
         """The real path, which need not exist."""

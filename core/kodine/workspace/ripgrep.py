@@ -19,6 +19,7 @@ from kodine.workspace import processes
 ALWAYS_SKIPPED = (".git", ".hg", ".svn", "node_modules", "__pycache__", ".venv")
 DEADLINE_SECONDS = 20
 MAX_OUTPUT_BYTES = 64 << 20
+SOME_UNREADABLE = "some files could not be read"
 _MAX_FORCED_FILES = 2000
 _RECENT_SECONDS = 10
 
@@ -93,7 +94,7 @@ class Ripgrep:
         # --no-messages silences unreadable files, so any text is about our arguments.
         if ended.code == 2 and complaints.size:
             raise ToolError(complaints.text().removeprefix("rg: ").strip())
-        return Output(data, "some files could not be read" if ended.code == 2 else "")
+        return Output(data, SOME_UNREADABLE if ended.code == 2 else "")
 
     def worktrees_below(self, path: Path) -> list[Path]:
         top = self._work_tree()

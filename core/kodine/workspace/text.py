@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from kodine.errors import ToolError
@@ -17,6 +18,13 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
+# A coding comment in the first two lines, an XML declaration, an HTML meta tag, or CSS's rule.
+_DECLARATION = re.compile(
+    rb"""(?: \A(?:.*\n)?[ \t]*(?:\#|//|/\*|--|;|%).*?coding[:=] | \A<\?xml[^>]*encoding=
+    | <meta[^>]*charset= | \A@charset ) [ \t"']* ([-\w.]+)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_DECLARATION_BYTES = 1024
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -24,7 +32,7 @@ _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]
 
 @dataclass(frozen=True)
 class Encoding:
-    """UTF-8 that round-trips any other bytes, or the encoding that a byte order mark names."""
+    """UTF-8 that round-trips any other bytes, or the encoding that a file itself names."""
 
     name: str = "utf-8"
     mark: bytes = b""
@@ -32,6 +40,21 @@ class Encoding:
     @classmethod
     def of(cls, data: bytes) -> "Encoding":
         return next((cls(name, mark) for mark, name in _MARKS if data.startswith(mark)), cls())
+
+    @classmethod
+    def declared_in(cls, data: bytes) -> "Encoding":
+        """As `of`, but a whole file that is not UTF-8 may also name its encoding in words.
+
+        That name is believed only if every byte survives the way to text and back.
+        """
+        marked = cls.of(data)
+        if marked.mark or is_utf8(data) or (name := declared_name(data)) is None:
+            return marked
+        with suppress(LookupError, ValueError):
+            is_like_ascii = "a\n".encode(name) == b"a\n"
+            if is_like_ascii and data.decode(name).encode(name) == data:
+                return cls(name)
+        return marked
 
     @property
     def errors(self) -> str:
@@ -47,11 +70,30 @@ class Encoding:
             ) from error
 
     def encode(self, text: str) -> bytes:
-        return self.mark + text.encode(self.name, self.errors)
+        try:
+            return self.mark + text.encode(self.name, self.errors)
+        except UnicodeEncodeError as error:
+            raise ToolError(
+                f"The file is saved as {self.name}, which has no {text[error.start]!r}. "
+                "Write it as an escape, or convert the file with run_command."
+            ) from error
 
 
 def decode(data: bytes) -> str:
-    return Encoding.of(data).decode(data)
+    return Encoding.declared_in(data).decode(data)
+
+
+def declared_name(data: bytes) -> str | None:
+    """Python's name for the encoding that the start of a file declares, if it knows one."""
+    declaration = _DECLARATION.search(data[:_DECLARATION_BYTES])
+    try:
+        return codecs.lookup(declaration[1].decode()).name if declaration else None
+    except LookupError:
+        return None
+
+
+def is_utf8(data: bytes) -> bool:
+    return data.isascii() or not has_raw_bytes(data.decode(errors="surrogateescape"))
 
 
 def is_binary(data: bytes) -> bool:

@@ -231,7 +231,7 @@ async def target_of(
     """The name, the file or else the root, and the file as the index names it."""
     name = Name.parse(args.symbol) if args.symbol else None
     if name is None and not (args.file and args.line is not None):
-        raise ToolError("Give `symbol`, such as `Paginator.page`, or `file` and `line`.")
+        raise ToolError("Give `symbol`, such as `Paginator.page`, or `file` and `line` (from 1).")
     if any(number is not None and number < 1 for number in (args.line, args.column)):
         raise ToolError("Lines and columns start at 1.")
     if args.line is not None and not args.file:

@@ -1,37 +1,71 @@
-"""edit_file: replaces exact text, and keeps every byte outside it."""
+"""edit_file: replaces exact text in one place or many, and keeps every byte outside it."""
 
-import re
-from bisect import bisect_left
+import os
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
+from typing import Self
 
 import anyio
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from kodine.errors import ToolError
-from kodine.events import Location, ToolResult
+from kodine.events import Change, Location, ToolResult
 from kodine.permissions.rules import Need
 from kodine.tools.access import path_needs
 from kodine.tools.base import Context, Plan, Shape, Tool, reporting
-from kodine.tools.files.endings import ENDINGS_KEPT, ending_at, with_endings_of
+from kodine.tools.files.endings import ENDINGS_KEPT, Replacement, with_line_feeds, with_replacements
 from kodine.tools.files.nearest import nearest_lines
-from kodine.tools.files.rewriting import TextFile, Written
-from kodine.workspace.diffs import diff_of
-from kodine.workspace.files import MAX_WHOLE_FILE_BYTES
+from kodine.tools.files.rewriting import Edited, TextFile, check_total
 
+MAX_EDITS = 500
 _LINES_NAMED = 20
 
 
+class Edit(Shape):
+    old_string: str
+    new_string: str
+    replace_all: bool = False
+    path: str = ""
+
+
 class Arguments(Shape):
-    path: str = Field(description="File to change.")
-    old_string: str = Field(description="Exact text to replace, whitespace included.")
-    new_string: str = Field(description="Its replacement.")
-    replace_all: bool = Field(False, description="Replace every occurrence.")
+    path: str = Field("", description="File to change.")
+    old_string: str = Field("", description="Exact text, whitespace included.")
+    new_string: str | None = Field(None, description="Its replacement.")
+    replace_all: bool = Field(False, description="Every occurrence.")
+    edits: list[Edit] = Field([], description="Or several, made in order: all or none.")
+
+    @model_validator(mode="after")
+    def _is_one_form(self) -> Self:
+        if len(self.edits) > MAX_EDITS:
+            raise ValueError(f"give at most {MAX_EDITS} edits in one call")
+        if self.edits and (self.old_string or self.new_string or self.replace_all):
+            raise ValueError("with `edits`, put old_string, new_string and replace_all in the list")
+        if not self.edits and self.new_string is None:
+            raise ValueError("give `old_string` and `new_string`, or `edits`")
+        for number, edit in enumerate(self.as_list(), 1):
+            if not edit.path:
+                raise ValueError("`path` is missing" + f" for edit {number}" * bool(self.edits))
+        return self
+
+    def as_list(self) -> list[Edit]:
+        """The edits of either form, each with its path."""
+        only = Edit(
+            old_string=self.old_string,
+            new_string=self.new_string or "",
+            replace_all=self.replace_all,
+        )
+        edits = self.edits or [only]
+        return [edit.model_copy(update={"path": edit.path or self.path}) for edit in edits]
 
 
-class Edited(Written):
-    replacements: int
-    line: int
+class EditedFiles(Edited):
+    """The path and line are those of the first edit, and the counts are of all files."""
+
+    files: list[Edited]
 
 
 class EditFile(Tool[Arguments]):
@@ -39,74 +73,118 @@ class EditFile(Tool[Arguments]):
     key = "edit"
     kind = "edit"
     read_only = False
-    description = (
-        "Replace text in a file. old_string must occur exactly once unless replace_all is set. "
-        "Line endings and encoding are kept."
-    )
+    description = "Replace text in files. old_string must occur once unless replace_all is set."
     arguments = Arguments
-    output = Edited
+    output = EditedFiles
 
     async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
-        # Whether old_string matches, and what lies near it, tells what the file holds.
-        reading = path_needs(ctx, "read", args.path, grant="*")
-        return [*path_needs(ctx, self.key, args.path, self.names, grant="*"), *reading]
+        needs = []
+        for path in dict.fromkeys(edit.path for edit in args.as_list()):
+            needs += path_needs(ctx, self.key, path, self.names, grant="*")
+            # Whether old_string matches, and what lies near it, tells what the file holds.
+            needs += path_needs(ctx, "read", path, grant="*")
+        return needs
 
     async def plan(self, args: Arguments, ctx: Context) -> Plan:
-        if not args.old_string:
-            raise ToolError("old_string is empty. Give the text to replace, or use write_file.")
-        file = await TextFile.read(ctx.workspace.resolve(args.path), ctx)
-        return await anyio.to_thread.run_sync(_plan, file, args)
+        drafts: dict[object, _Draft] = {}
+        for number, edit in enumerate(args.as_list(), 1):
+            with _naming_edit(number, len(args.edits)):
+                path = ctx.workspace.resolve(edit.path)
+                if (identity := _identity(path)) not in drafts:
+                    file = (await TextFile.read(path, ctx)).as_declared()
+                    drafts[identity] = _Draft(file, file.text, file.content)
+                    check_total(draft.content for draft in drafts.values())
+                await anyio.to_thread.run_sync(drafts[identity].apply, edit)
+        return await anyio.to_thread.run_sync(_plan, list(drafts.values()))
 
 
-def _plan(file: TextFile, args: Arguments) -> Plan:
-    spans = _find(file, args)
-    if len(spans) * len(args.new_string) > MAX_WHOLE_FILE_BYTES:
-        raise ToolError(f"The new text is over the {MAX_WHOLE_FILE_BYTES >> 20} MB limit.")
-    text, done = file.text, 0
-    pieces: list[str] = []
-    is_one_line = "\n" not in args.new_string
-    for start, end in spans:
-        new = args.new_string
-        if not is_one_line:
-            new = with_endings_of(text[start:end], new, ending_at(text, start))
-        pieces += (text[done:start], new)
-        done = end
-    change = file.edited("".join(pieces) + text[done:], args.new_string)
-    if change.after == change.before:
-        same = "new_string is the same as old_string, so there is nothing to change."
-        raise ToolError(same if args.old_string == args.new_string else ENDINGS_KEPT)
-    line, diff = text.count("\n", 0, spans[0][0]) + 1, diff_of(change, file.name)
-    where = f"line {line}" if len(spans) == 1 else f"{len(spans)} places from line {line}"
-    data = Edited(
-        path=file.name, added=diff.added, removed=diff.removed, replacements=len(spans), line=line
+@dataclass
+class _Draft:
+    """One file, as the edits so far have left it."""
+
+    file: TextFile
+    text: str
+    content: bytes
+    replacements: int = 0
+    first_line: int = 0
+
+    def apply(self, edit: Edit) -> None:
+        plain, old = with_line_feeds(self.text), with_line_feeds(edit.old_string)
+        name = self.file.name + " as the earlier edits leave it" * bool(self.replacements)
+        starts = _find(plain, old, edit.replace_all, name)
+        replacements = (Replacement(at, at + len(old), edit.new_string) for at in starts)
+        text = with_replacements(self.text, replacements)
+        content = self.file.edited(text, edit.new_string).after or b""
+        if content == self.content:
+            same = "new_string is the same as old_string, so there is nothing to change."
+            raise ToolError(same if edit.old_string == edit.new_string else ENDINGS_KEPT)
+        line = plain.count("\n", 0, starts[0]) + 1
+        self.first_line = min(self.first_line or line, line)
+        self.text, self.content = text, content
+        self.replacements += len(starts)
+
+
+@contextmanager
+def _naming_edit(number: int, total: int) -> Iterator[None]:
+    """Makes an error say which edit of a list it is about. `total` is 0 without a list."""
+    try:
+        yield
+    except ToolError as error:
+        if not total:
+            raise
+        raise ToolError(f"No file was changed. Edit {number} of {total} failed: {error}") from error
+
+
+def _identity(path: Path) -> object:
+    """The same for all hard links to one file, whose edits must build on each other."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return path
+    return (status.st_dev, status.st_ino) if status.st_nlink > 1 else path
+
+
+def _plan(drafts: list[_Draft]) -> Plan:
+    changes, files, locations = [], [], []
+    for draft in drafts:
+        if draft.content != draft.file.content:
+            changes.append(Change(draft.file.path, draft.file.content, draft.content))
+            files.append(
+                Edited.of(changes[-1], draft.file.name, draft.replacements, draft.first_line)
+            )
+            locations.append(Location(draft.file.path, draft.first_line))
+    if not changes:
+        raise ToolError("The edits take each other back, so there is nothing to change.")
+    data = EditedFiles(
+        path=files[0].path,
+        line=files[0].line,
+        added=sum(file.added for file in files),
+        removed=sum(file.removed for file in files),
+        replacements=sum(file.replacements for file in files),
+        files=files,
     )
-    result = ToolResult(
-        f"Edited {file.name} at {where} (+{diff.added} -{diff.removed}).", dict(data)
-    )
-    return Plan(f"Edit {file.name}", reporting(result), (change,), (Location(file.path, line),))
+    result = ToolResult("\n".join(f"Edited {file}." for file in files), data.model_dump())
+    subject = files[0].path if len(files) == 1 else f"{len(files)} files"
+    return Plan(f"Edit {subject}", reporting(result), tuple(changes), tuple(locations))
 
 
-def _find(file: TextFile, args: Arguments) -> list[tuple[int, int]]:
-    """Where old_string lies in the file's text. Any line ending matches any other."""
-    plain, old = file.text.replace("\r\n", "\n"), args.old_string.replace("\r\n", "\n")
-    if args.replace_all:
-        starts = list(_occurrences(plain, old, step=len(old)))
+def _find(text: str, old: str, replace_all: bool, name: str) -> list[int]:
+    """Where `old` starts in the text. Raises ToolError unless it is clear what is meant."""
+    if not old:
+        raise ToolError("old_string is empty. Give the text to replace, or use write_file.")
+    if replace_all:
+        starts = list(_occurrences(text, old, step=len(old)))
     else:
-        starts = list(islice(_occurrences(plain, old, step=1), _LINES_NAMED))
+        starts = list(islice(_occurrences(text, old, step=1), _LINES_NAMED))
     if not starts:
-        raise ToolError(f"old_string is not in {file.name}. {nearest_lines(plain, old)}")
-    if len(starts) > 1 and not args.replace_all:
-        lines = ", ".join(str(plain.count("\n", 0, start) + 1) for start in starts)
+        raise ToolError(f"old_string is not in {name}. {nearest_lines(text, old)}")
+    if len(starts) > 1 and not replace_all:
+        lines = ", ".join(str(text.count("\n", 0, start) + 1) for start in starts)
         raise ToolError(
-            f"old_string occurs {max(plain.count(old), len(starts))} times in {file.name}, at "
+            f"old_string occurs {max(text.count(old), len(starts))} times in {name}, at "
             f"lines {lines}. Add surrounding text to single one out, or set replace_all."
         )
-    dropped = [match.start() - n for n, match in enumerate(re.finditer("\r\n", file.text))]
-    ends = (start + len(old) for start in starts)
-    return [
-        (start + bisect_left(dropped, start), end + bisect_left(dropped, end))
-        for start, end in zip(starts, ends, strict=True)
-    ]
+    return starts
 
 
 def _occurrences(text: str, part: str, step: int) -> Iterator[int]:

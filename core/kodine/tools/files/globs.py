@@ -1,20 +1,22 @@
-"""File globs as people write them: `*.py`, `src/**/*.{ts,tsx}`, `!*.md`."""
+"""File globs as people write them: `*.py`, `src/**/*.{ts,tsx}`, `*.ts,*.tsx`, `!*.md`."""
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from kodine.errors import ToolError
 
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_SEPARATOR = re.compile(r"\s*[,;|]\s*(?![^\[]*\])|\s+(?=[*!])")
 _MAX_FORMS = 100
 _MAX_STARS = 12
 
 
 def glob_forms(pattern: str) -> list[str]:
-    """`pattern` with its braces expanded."""
-    forms = [pattern.strip().removeprefix("./")]
+    """The single globs of a list, with their braces expanded."""
+    forms = [pattern.strip()]
     while braces := _BRACES.search(forms[0]):
         if len(forms) > _MAX_FORMS:
             raise ToolError(f"The glob has over {_MAX_FORMS} alternatives. Use a simpler one.")
@@ -22,27 +24,58 @@ def glob_forms(pattern: str) -> list[str]:
         head, tail = form[: braces.start()], form[braces.end() :]
         forms += (head + choice + tail for choice in braces[1].split(","))
         forms.sort(key=lambda other: not _BRACES.search(other))
-    return forms
+    return list(dict.fromkeys(part for form in forms for part in _SEPARATOR.split(form) if part))
 
 
-def glob_filter(pattern: str | None, *bases: Path) -> Callable[[str], bool]:
-    """A test of absolute paths. A glob with a slash may be relative to any of `bases`."""
+def glob_filter(pattern: str | None, files: Sequence[str], *bases: Path) -> Callable[[str], bool]:
+    """A test of absolute paths. A glob with a slash may be relative to any of `bases`.
+
+    Brackets and commas are plain characters where one of `files` has them in its name.
+    """
     if not pattern:
         return lambda path: True
-    from pathspec import GitIgnoreSpec
-
-    if pattern.replace("**", "*").count("*") > _MAX_STARS:
-        raise ToolError(f"The glob has over {_MAX_STARS} stars. Use a simpler one.")
     prefixes = [os.path.join(base, "") for base in dict.fromkeys(bases)]
-    excludes = pattern.startswith("!")
-    forms = glob_forms(pattern.removeprefix("!").removeprefix(prefixes[-1]))
-    try:
-        spec = GitIgnoreSpec.from_lines(re.sub(r"^#", r"\#", form) for form in forms)
-    except ValueError as error:
-        raise ToolError(f"{pattern!r} is not a valid glob. Write one such as `*.py`.") from error
+    forms = glob_forms(pattern)
+    if len(forms) > 1 and any(file.endswith(f"/{pattern}") for file in files):
+        forms = [pattern]
+    bracketed = {name for file in files if "[" in file for name in file.split("/") if "[" in name}
+    wanted: list[str] = []
+    unwanted: list[str] = []
+    for form in forms:
+        glob = form.removeprefix("!").removeprefix("./").removeprefix(prefixes[-1])
+        (unwanted if form.startswith("!") else wanted).append(_escaped(glob, bracketed))
+    is_wanted, is_unwanted = _matcher(wanted, pattern), _matcher(unwanted, pattern)
 
     def matches(path: str) -> bool:
-        names = (path[len(prefix) :] for prefix in prefixes if path.startswith(prefix))
-        return any(map(spec.match_file, names)) != excludes
+        names = [path[len(prefix) :] for prefix in prefixes if path.startswith(prefix)]
+        if wanted and not any(map(is_wanted, names)):
+            return False
+        return not (unwanted and any(map(is_unwanted, names)))
 
     return matches
+
+
+def _escaped(glob: str, names: Collection[str]) -> str:
+    """The glob, with brackets escaped in each segment that then matches one of the names."""
+    segments = glob.split("/")
+    for number, segment in enumerate(segments):
+        literal = segment.replace("[", "[[]")
+        if "[" in segment and any(fnmatchcase(name, literal) for name in names):
+            segments[number] = re.sub(r"[\[\]]", r"\\\g<0>", segment)
+    return re.sub(r"^[#!]", r"\\\g<0>", "/".join(segments))
+
+
+def _matcher(globs: list[str], pattern: str) -> Callable[[str], bool]:
+    from pathspec import GitIgnoreSpec
+
+    if any(glob.replace("**", "*").count("*") > _MAX_STARS for glob in globs):
+        raise ToolError(f"The glob has over {_MAX_STARS} stars. Use a simpler one.")
+    try:
+        return GitIgnoreSpec.from_lines(globs).match_file
+    except re.error as error:
+        raise ToolError(
+            f"{pattern!r} is not a valid glob ({error.msg}), and no file has those brackets in "
+            "its path. Check the name with list_files."
+        ) from error
+    except ValueError as error:
+        raise ToolError(f"{pattern!r} is not a valid glob. Write one such as `*.py`.") from error

@@ -1,7 +1,7 @@
 """list_files: a folder's entries, or every file below it that a glob matches."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -13,8 +13,8 @@ from kodine.events import Location, ToolResult
 from kodine.permissions.rules import Need
 from kodine.tools.access import file_need, outside_needs, path_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
-from kodine.tools.files.globs import glob_filter
 from kodine.tools.files.missing import not_found
+from kodine.tools.files.scope import Scope, has_content, unmatched_note
 from kodine.tools.paging import Limit, Offset, paginate
 from kodine.workspace.ripgrep import ALWAYS_SKIPPED
 
@@ -41,7 +41,7 @@ class ListFiles(Tool[Arguments]):
     key = "list"
     kind = "search"
     read_only = True
-    description = "List a folder, or find files by glob. Skips ignored files. Folders end in `/`."
+    description = "List a folder, or find files by glob. Skips ignored files."
     arguments = Arguments
     output = Listing
 
@@ -63,37 +63,51 @@ class ListFiles(Tool[Arguments]):
             raise not_found(ctx.workspace, folder)
         if not folder.is_dir():
             raise ToolError(f"{ctx.workspace.display(folder)} is a file. Use read_file.")
-        wanted = glob_filter(args.pattern, folder, ctx.workspace.folder)
         if args.recursive or args.pattern:
-            paths, gap = await ctx.ripgrep.files(folder)
-            notes = [gap and f"The list is incomplete: {gap}."]
+            scope = await Scope.of(ctx, folder, args.pattern)
+            paths, notes = scope.files, [scope.note]
+            notes.append(scope.gap and f"The list is incomplete: {scope.gap}.")
+            if args.pattern and not paths:
+                ignored, _ = self._permitted(await scope.ignored_files(ctx), folder, args, ctx)
+                notes.append(unmatched_note([ctx.workspace.display(path) for path in ignored]))
         else:
-            kept, _ = await ctx.ripgrep.files(folder, f"--max-depth={_PROBE_DEPTH}")
-            paths, ignored = await anyio.to_thread.run_sync(_entries, folder, kept)
-            notes = [f"{ignored} ignored, not shown." if ignored else ""]
-        return await anyio.to_thread.run_sync(self._report, paths, wanted, notes, args, ctx)
+            paths, notes = await _own_entries(folder, ctx)
+        return await anyio.to_thread.run_sync(self._report, folder, paths, notes, args, ctx)
 
     def _report(
-        self,
-        paths: list[str],
-        wanted: Callable[[str], bool],
-        notes: list[str],
-        args: Arguments,
-        ctx: Context,
+        self, folder: Path, paths: list[str], notes: list[str], args: Arguments, ctx: Context
     ) -> ToolResult:
-        paths = sorted(filter(wanted, paths))
+        paths, note = self._permitted(sorted(paths), folder, args, ctx)
+        notes = list(filter(None, [*notes, note]))
+        names = [ctx.workspace.display(path) for path in paths]
+        empty = "No file matches." if args.pattern else "Nothing to list."
+        page = paginate(names, args.offset, args.limit, str, empty=empty, notes=notes)
+        return ToolResult(page.text, {"files": page.hits, "total": len(names), "notes": notes})
+
+    def _permitted(
+        self, paths: list[str], folder: Path, args: Arguments, ctx: Context
+    ) -> tuple[list[str], str]:
+        """The paths that the rules allow to be named, and a note if they hide any."""
+        note = ""
         if ctx.policy.has_patterns_for((_key(args), *self.names)):
             needs = [file_need(ctx, _key(args), path, self.names) for path in paths]
             denied = {r.need for r in ctx.policy.decide(needs).rulings if r.action == "deny"}
             paths = [path for path, need in zip(paths, needs, strict=True) if need not in denied]
-            notes.append("Files that the permission rules protect were left out." * bool(denied))
-        if not ctx.workspace.contains(folder := ctx.workspace.resolve(args.path)):
+            note = "Files that the permission rules protect were left out." * bool(denied)
+        if not ctx.workspace.contains(folder):
             paths = [path for path in paths if not outside_needs(ctx, folder, path)]
-        names = [ctx.workspace.display(path) for path in paths]
-        empty = "No file matches." if args.pattern else "Nothing to list."
-        page = paginate(names, args.offset, args.limit, str, empty=empty, notes=notes)
-        data = {"files": page.hits, "total": len(names), "notes": list(filter(None, notes))}
-        return ToolResult(page.text, data)
+        return paths, note
+
+
+async def _own_entries(folder: Path, ctx: Context) -> tuple[list[str], list[str]]:
+    """The paths of the folder's entries, and notes on those that are ignored."""
+    kept, _ = await ctx.ripgrep.files(folder, f"--max-depth={_PROBE_DEPTH}")
+    note = ""
+    if not has_content(kept):
+        scope = await Scope.of(ctx, folder, None)
+        kept, note = scope.files, scope.note
+    paths, ignored = await anyio.to_thread.run_sync(_entries, folder, kept)
+    return paths, [note, f"{ignored} ignored, not shown." if ignored else ""]
 
 
 def _key(args: Arguments) -> str:

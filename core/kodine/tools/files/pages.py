@@ -4,6 +4,7 @@ import io
 from dataclasses import dataclass
 from typing import BinaryIO
 
+from kodine.errors import ToolError
 from kodine.workspace.text import Encoding
 
 MAX_LINE_CHARACTERS = 2000
@@ -20,12 +21,18 @@ class LinePage:
     has_more: bool
 
 
-def read_page(stream: BinaryIO, encoding: Encoding, skip: int, limit: int) -> LinePage:
+def read_page(
+    stream: BinaryIO, encoding: Encoding, skip: int, limit: int, column: int = 1
+) -> LinePage:
+    """The first line starts at `column`. Bytes that are not UTF-8 come as lone surrogates."""
     stream.seek(len(encoding.mark))
-    with io.TextIOWrapper(stream, encoding.name, "replace", newline="\n") as text:
+    errors = "surrogateescape" if encoding.name == "utf-8" else "replace"
+    with io.TextIOWrapper(stream, encoding.name, errors, newline="\n") as text:
         skipped = 0
         while skipped < skip and _skip_line(text):
             skipped += 1
+        if column > 1 and skipped == skip:
+            _skip_to_column(text, skip + 1, column)
         if (rest := _short_rest(text)) is not None:
             return LinePage(rest[:limit], skipped, len(rest) > limit)
         lines: list[str] = []
@@ -37,7 +44,11 @@ def read_page(stream: BinaryIO, encoding: Encoding, skip: int, limit: int) -> Li
                 line = line[:-1].removesuffix("\r")
             elif len(line) > MAX_LINE_CHARACTERS:
                 left_out = len(line) - MAX_LINE_CHARACTERS + _skip_line(text)
-                line = f"{line[:MAX_LINE_CHARACTERS]}… [line cut: {left_out:,} more characters]"
+                next_column = MAX_LINE_CHARACTERS + (1 if lines else column)
+                line = (
+                    f"{line[:MAX_LINE_CHARACTERS]}… [line cut: {left_out:,} more characters from "
+                    f"offset={skipped + len(lines) + 1} column={next_column}]"
+                )
             lines.append(line)
             size += len(line)
         return LinePage(lines, skipped, bool(text.read(1)))
@@ -51,6 +62,15 @@ def _short_rest(text: io.TextIOWrapper) -> list[str] | None:
         return lines
     text.seek(start)
     return None
+
+
+def _skip_to_column(text: io.TextIOWrapper, line: int, column: int) -> None:
+    left = column - 1
+    while left:
+        piece = text.readline(min(left, _SKIP_CHARACTERS))
+        if not piece or piece.endswith("\n"):
+            raise ToolError(f"Line {line} ends before column {column}. Use a smaller column.")
+        left -= len(piece)
 
 
 def _skip_line(text: io.TextIOWrapper) -> int:

@@ -22,7 +22,7 @@ from kodine.tools.files.missing import not_found_in_project
 from kodine.tools.files.pages import read_page
 from kodine.tools.paging import MAX_LIMIT
 from kodine.workspace.files import QUICK_BYTES, is_too_large, open_regular
-from kodine.workspace.text import SNIFF_BYTES, Encoding, is_binary
+from kodine.workspace.text import SNIFF_BYTES, Encoding, has_raw_bytes, is_binary, scrub
 
 MAX_IMAGE_BYTES = 5 << 20
 _IMAGE_START = re.compile(
@@ -35,7 +35,8 @@ _IMAGE_START = re.compile(
 class Arguments(Shape):
     path: str = Field("", description="File to read.")
     offset: int = Field(1, ge=0, description="First line, from 1.")
-    limit: int = Field(2000, ge=1, le=MAX_LIMIT, description="Most lines to return.")
+    column: int = Field(1, ge=1, description="Where to start in it.")
+    limit: int = Field(2000, ge=1, le=MAX_LIMIT, description="Most lines.")
     symbol: str | None = Field(
         None, description="Read only this definition, a library's too: `Pager.page`. Needs no path."
     )
@@ -62,8 +63,7 @@ class ReadFile(Tool[Arguments]):
     kind = "read"
     read_only = True
     description = (
-        "Read a text file as numbered lines, or an image. The number and tab that start each line "
-        "are not in the file."
+        "Read a text file as numbered lines, or an image. The numbers are not in the file."
     )
     arguments = Arguments
     output = Content
@@ -92,44 +92,58 @@ async def _read(path: Path, args: Arguments, ctx: Context) -> ToolResult:
     if is_too_large(path) and (stream := open_regular(path)):
         with stream:
             return await anyio.to_thread.run_sync(
-                _show, stream, name, first, args.limit, last, abandon_on_cancel=True
+                _show, stream, name, args, first, last, abandon_on_cancel=True
             )
     if (content := await ctx.files.read(path)) is None:
         raise await not_found_in_project(ctx, path)
     if args.symbol:
         start, last = await symbol_span(ctx, path, args.symbol)
         first = max(first, start) if first <= last else start
-    show = partial(_show, io.BytesIO(content), name, first, args.limit, last)
+
+    def show() -> ToolResult:
+        return _show(io.BytesIO(content), name, args, first, last, Encoding.declared_in(content))
+
     result = show() if len(content) < QUICK_BYTES else await anyio.to_thread.run_sync(show)
-    ctx.caller.saw(path, content)
+    end = result.data.get("end_line")
+    ctx.caller.saw(path, content, range(first, end + 1) if end else None)
     return result
 
 
-def _show(stream: BinaryIO, name: str, first: int, limit: int, last: int | None) -> ToolResult:
+def _show(
+    stream: BinaryIO,
+    name: str,
+    args: Arguments,
+    first: int,
+    last: int | None,
+    encoding: Encoding | None = None,
+) -> ToolResult:
     start = stream.read(SNIFF_BYTES)
     size = stream.seek(0, io.SEEK_END)
     if image := _IMAGE_START.match(start):
         return _image(stream, name, f"image/{image.lastgroup}", size)
     if is_binary(start):
         raise ToolError(f"{name} is binary, {size} bytes. Use run_command to inspect it.")
-    limit = min(limit, last - first + 1) if last else limit
-    page = read_page(stream, Encoding.of(start), first - 1, limit)
+    limit = min(args.limit, last - first + 1) if last else args.limit
+    page = read_page(stream, encoding or Encoding.of(start), first - 1, limit, args.column)
     if not page.lines:
         if page.skipped:
             raise ToolError(f"{name} has only {page.skipped} lines. Use a smaller offset.")
         return ToolResult(f"[{name} is empty]", {"path": name, "content": ""})
     end = first + len(page.lines) - 1
     rows = [f"{number}\t{line}" for number, line in enumerate(page.lines, first)]
+    text = "\n".join(page.lines)
     data: dict[str, Any] = {
         "path": name,
-        "content": "\n".join(page.lines),
+        "content": scrub(text),
         "start_line": first,
         "end_line": end,
     }
     if page.has_more and end != last:
         rows.append(f"[Lines {first}-{end} of a {size:,}-byte file; more from offset={end + 1}]")
         data["next_offset"] = end + 1
-    return ToolResult("\n".join(rows), data)
+    if has_raw_bytes(text):
+        rows.append(f"[{name} is not UTF-8. Each � stands for a byte of another encoding.]")
+    return ToolResult(scrub("\n".join(rows)), data)
 
 
 def _image(stream: BinaryIO, name: str, media_type: str, size: int) -> ToolResult:

@@ -1,9 +1,6 @@
-"""search_files: lines that match a regular expression, found by ripgrep."""
+"""search_files: the lines that match a regex, a literal or a syntax pattern."""
 
-import os
-import re
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -15,28 +12,27 @@ from kodine.events import ToolResult
 from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
-from kodine.tools.files.globs import glob_filter, glob_forms
-from kodine.tools.files.missing import not_found
+from kodine.tools.files.hits import RIPGREP_FORMAT, FileHits, HitPrinter, parse_hits
+from kodine.tools.files.matching import Matches as ExactMatches
+from kodine.tools.files.queries import MAX_PATTERN_CHARACTERS, Mode, Query, bad_pattern
+from kodine.tools.files.scanning import Scan
+from kodine.tools.files.scope import IGNORED_SKIPPED, Scope, searchable, type_flags, unmatched_note
 from kodine.tools.paging import Limit, Offset, paginate
 from kodine.workspace.ripgrep import Output
 from kodine.workspace.text import shorten
 
-_MAX_COLUMNS = 250
-_FORMAT = (
-    *("--null", "--with-filename", "--no-heading", "--line-number", "--no-context-separator"),
-    *("--crlf", f"--max-columns={_MAX_COLUMNS}", "--max-columns-preview"),
-)
-
-_Lines = dict[int, tuple[bytes, bytes]]
-"""By line number: ripgrep's mark (`:` for a match, `-` for context) and the text."""
-
 
 class Arguments(Shape):
-    pattern: str = Field(max_length=10_000, description="Regular expression, matched per line.")
-    path: str = Field(".", description="Folder or file to search.")
+    pattern: str = Field(
+        max_length=MAX_PATTERN_CHARACTERS, description="Regex, unless mode is set."
+    )
+    mode: Mode = Field("regex", description="syntax is ast-grep: `f($A, $$$REST)`.")
+    path: str = Field(".", description="Folder or file.")
     file_pattern: str | None = Field(None, description="Glob such as `*.py`.")
     case_sensitive: bool = Field(False, description="Default false.")
-    context: int = Field(0, ge=0, le=50, description="Lines to show around each match.")
+    multiline: bool = Field(False, description="`.` matches newlines.")
+    files_only: bool = Field(False, description="Only paths.")
+    context: int = Field(0, ge=0, le=50, description="Lines around each match.")
     limit: Limit = 100
     offset: Offset = 0
 
@@ -45,11 +41,15 @@ class Match(Shape):
     path: str
     line: int
     text: str
+    end_line: int | None = None
     context: str | None = None
 
 
 class Matches(Shape):
+    """With `files_only`, each file counts once, and `matches` has its first."""
+
     matches: list[Match]
+    files: list[str] | None = None
     total: int
     notes: list[str]
 
@@ -60,8 +60,8 @@ class SearchFiles(Tool[Arguments]):
     kind = "search"
     read_only = True
     description = (
-        "Search file contents by regex. Skips ignored and binary files. "
-        "For where code is defined or used, the symbol tools are more exact."
+        "Search file contents. Skips ignored and binary files. "
+        "For definitions and uses, the symbol tools are more exact."
     )
     arguments = Arguments
     output = Matches
@@ -73,86 +73,98 @@ class SearchFiles(Tool[Arguments]):
         return Plan(f"Search for {shorten(args.pattern, 80)}", partial(self._search, args, ctx))
 
     async def _search(self, args: Arguments, ctx: Context) -> ToolResult:
-        path = ctx.workspace.resolve(args.path)
-        if not path.exists():
-            raise not_found(ctx.workspace, path)
-        if not (path.is_dir() or path.is_file()):
-            raise ToolError(f"{path} is a pipe, socket or device. Only files can be searched.")
-        folder = path if path.is_dir() else path.parent
-        wanted = glob_filter(args.file_pattern, folder, ctx.workspace.folder)
+        path = searchable(ctx, args.path)
+        query = Query(args.pattern, args.mode, args.case_sensitive, args.multiline)
         screen = Screen(ctx, self, path)
+        if query.spans_lines:
+            scan = Scan(ctx, query, await _surveyed(ctx, path, args, screen), screen)
+            found = await _as_hits(await scan.run(), scan, args)
+        else:
+            scope, output = await _search_lines(ctx, path, query, args, screen)
+            scan = Scan(ctx, query, scope, screen, gap=output.gap)
+            found = await anyio.to_thread.run_sync(_admitted_hits, output, scope, screen)
+            if not query.pattern.isascii():
+                found |= await _as_hits(await scan.run_on_other_encodings(), scan, args)
+        notes = [scan.gap and f"The search is incomplete: {scan.gap}.", scan.scope.note]
+        notes += [*scan.notes(), screen.note()]
+        if not found:
+            notes += await _why_nothing(ctx, scan.scope, screen)
+        notes = list(filter(None, notes))
+        return await anyio.to_thread.run_sync(_report, found, args, notes, ctx)
 
-        async def look_for_protected_files() -> None:
-            # A note that came only with a match would tell what a protected file holds.
-            files = await ctx.ripgrep.recent_files(path)
-            await anyio.to_thread.run_sync(screen.survey, files, wanted)
 
-        failure = None
+async def _surveyed(ctx: Context, path: Path, args: Arguments, screen: Screen) -> Scope:
+    scope = await Scope.of(ctx, path, args.file_pattern, may_be_old=True)
+    # A note that came only with a match would tell what a protected file holds.
+    await anyio.to_thread.run_sync(screen.survey, scope.files, scope.wanted)
+    return scope
+
+
+async def _search_lines(
+    ctx: Context, path: Path, query: Query, args: Arguments, screen: Screen
+) -> tuple[Scope, Output]:
+    """Has ripgrep search line by line, while the scope is worked out."""
+    arguments = [*RIPGREP_FORMAT, *query.flags(), *type_flags(args.file_pattern)]
+    arguments.append("--max-count=1" if args.files_only else f"--context={args.context}")
+    outputs: list[Output] = []
+
+    async def search(*flags: str) -> None:
+        try:
+            outputs.append(await ctx.ripgrep.run([*arguments, *flags], path))
+        except ToolError as error:
+            raise bad_pattern(error) from error
+
+    try:
         async with anyio.create_task_group() as meanwhile:
-            meanwhile.start_soon(look_for_protected_files)
-            try:
-                output = await ctx.ripgrep.run(_ripgrep_arguments(args), path)
-            except ToolError as error:
-                failure = error
-        if failure:
-            cause = str(failure).partition("\n\nConsider enabling")[0]
-            raise ToolError(
-                f"{cause}\nMend the pattern. A backslash makes a symbol literal. Look-around, "
-                "backreferences and matches across lines are not supported."
-            )
-        found = await anyio.to_thread.run_sync(_parse, output, path, wanted, screen)
-        notes = [output.gap and f"The search is incomplete: {output.gap}.", screen.note()]
-        if not found and ctx.ripgrep.worktrees_below(path):
-            notes.append("Nested git worktrees were not searched. Give one as `path` to search it.")
-        return _report(found, args, list(filter(None, notes)), ctx)
+            meanwhile.start_soon(search)
+            scope = await _surveyed(ctx, path, args, screen)
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
+    if scope.flags:
+        await search(*scope.flags)
+    return scope, outputs[-1]
 
 
-def _ripgrep_arguments(args: Arguments) -> list[str]:
-    case = "--case-sensitive" if args.case_sensitive else "--ignore-case"
-    arguments = [*_FORMAT, case, f"--context={args.context}", f"--regexp={args.pattern}"]
-    forms = glob_forms(args.file_pattern or "")
-    if all(re.fullmatch(r"\*\.\w+", form) for form in forms):
-        # Only saves work. A --glob would also bring ignored files back.
-        arguments += [*(f"--type-add=wanted:{form}" for form in forms), "--type=wanted"]
-    return arguments
+def _admitted_hits(output: Output, scope: Scope, screen: Screen) -> dict[str, FileHits]:
+    found = parse_hits(output.data, scope.path).items()
+    return {path: hits for path, hits in found if scope.wanted(path) and screen.admits(path)}
 
 
-def _parse(
-    output: Output, searched: Path, wanted: Callable[[str], bool], screen: Screen
-) -> dict[str, _Lines]:
-    start = re.escape(os.fsencode(searched))
-    # Remarks about binary files come between the rows, and a file name may hold a line feed.
-    row = rb"(?m)^(%b[^\0\n]*(?:\n(?!%b)[^\0\n]*)*)\0(\d+)([:-])(.*)\n" % (start, start)
-    by_file: defaultdict[bytes, _Lines] = defaultdict(dict)
-    for name, number, mark, text in re.findall(row, output.data):
-        by_file[name][int(number)] = mark, text
-    named = ((os.fsdecode(name), lines) for name, lines in sorted(by_file.items()))
-    return {name: lines for name, lines in named if wanted(name) and screen.admits(name)}
+async def _as_hits(matches: ExactMatches, scan: Scan, args: Arguments) -> dict[str, FileHits]:
+    def convert() -> dict[str, FileHits]:
+        found = matches.found.items()
+        return {path: FileHits.of(scan.texts[path], spans, args.context) for path, spans in found}
+
+    return await anyio.to_thread.run_sync(convert)
+
+
+async def _why_nothing(ctx: Context, scope: Scope, screen: Screen) -> list[str]:
+    notes = []
+    if scope.glob and not scope.files:
+        ignored = filter(screen.admits, await scope.ignored_files(ctx))
+        notes.append(unmatched_note([ctx.workspace.display(path) for path in ignored]))
+    elif scope.may_skip_files(ctx):
+        notes.append(IGNORED_SKIPPED)
+    if ctx.ripgrep.worktrees_below(scope.path):
+        notes.append("Nested git worktrees were not searched. Give one as `path` to search it.")
+    return notes
 
 
 def _report(
-    found: dict[str, _Lines], args: Arguments, notes: list[str], ctx: Context
+    found: dict[str, FileHits], args: Arguments, notes: list[str], ctx: Context
 ) -> ToolResult:
-    hits = [(p, n) for p, lines in found.items() for n, (mark, _) in lines.items() if mark == b":"]
-    shown: set[tuple[str, int]] = set()
-    matches = []
-
-    def text_at(path: str, number: int) -> str:
-        return found[path][number][1].decode(errors="replace").removesuffix("\r")
+    most = 1 if args.files_only else None
+    hits = [(path, line) for path in sorted(found) for line in sorted(found[path].columns)[:most]]
+    printer = HitPrinter(args.context)
 
     def render(hit: tuple[str, int]) -> str:
-        path, number = hit
-        name, lines = ctx.workspace.display(path), found[path]
-        near = [n for n in range(number - args.context, number + args.context + 1) if n in lines]
-        match = {"path": name, "line": number, "text": text_at(path, number)}
-        around = {"context": "\n".join(text_at(path, n) for n in near)} if args.context else {}
-        matches.append(match | around)
-        fresh = [n for n in near if n == number or (lines[n][0] == b"-" and (path, n) not in shown)]
-        # Context that follows the next match is left for that match, so that lines stay in order.
-        later = next((n for n in near if n > number and lines[n][0] == b":"), near[-1] + 1)
-        shown.update((path, n) for n in fresh if n < later)
-        marks = ((n, lines[n][0].decode()) for n in fresh if n < later)
-        return "\n".join(f"{name}{mark}{n}{mark}{text_at(path, n)}" for n, mark in marks)
+        path, line = hit
+        name = ctx.workspace.display(path)
+        text = printer.render(path, name, found[path], line)
+        return name if args.files_only else text
 
     page = paginate(hits, args.offset, args.limit, render, empty="No matches.", notes=notes)
-    return ToolResult(page.text, {"matches": matches, "total": len(hits), "notes": notes})
+    data = {"matches": printer.data, "total": len(hits), "notes": notes}
+    if args.files_only:
+        data["files"] = [match["path"] for match in printer.data]
+    return ToolResult(page.text, data)

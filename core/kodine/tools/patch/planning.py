@@ -12,10 +12,11 @@ from kodine.events import Change, Location, ToolResult
 from kodine.permissions.rules import Need
 from kodine.tools.access import path_needs
 from kodine.tools.base import AnyTool, Context, Plan, reporting
+from kodine.tools.files.rewriting import check_total
 from kodine.tools.patch.hunks import FilePatch
 from kodine.tools.patch.parsing import parse_patch
 from kodine.tools.patch.results import Applied, PatchedFile
-from kodine.tools.patch.staging import Stage, check_total
+from kodine.tools.patch.staging import Stage
 from kodine.workspace.diffs import diff_of
 from kodine.workspace.paths import Workspace
 

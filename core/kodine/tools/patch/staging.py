@@ -2,27 +2,21 @@
 
 import codecs
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from kodine.errors import ToolError
 from kodine.events import Change
 from kodine.tools.files.missing import not_found
-from kodine.tools.files.rewriting import TextFile, check_text, encoded
+from kodine.tools.files.rewriting import TextFile, check_text, check_total, encoded
 from kodine.tools.patch.hunks import FilePatch
 from kodine.tools.patch.splicing import apply_hunks, new_file_text
 from kodine.workspace.diffs import text_of
 from kodine.workspace.files import mode_of
 from kodine.workspace.paths import Workspace
-from kodine.workspace.text import Encoding
+from kodine.workspace.text import Encoding, has_raw_bytes
 
-MAX_TOTAL_BYTES = 100 << 20
 _NEW_EXECUTABLE = 0o755
-
-
-def check_total(contents: Iterable[bytes | None]) -> None:
-    if sum(map(len, filter(None, contents))) > MAX_TOTAL_BYTES:
-        raise ToolError(f"The files are over {MAX_TOTAL_BYTES >> 20} MB. Split the patch.")
 
 
 class Stage:
@@ -94,26 +88,26 @@ class Stage:
 
     def _vacant(self, name: str) -> Path:
         path = self._workspace.resolve(name)
-        if name.endswith("/"):
-            raise ToolError(f"{name} names a folder. Give the path of a file in it.")
+        self._workspace.check_new(name)
         if self._contents[path] is not None or os.path.islink(self._workspace.spelled(name)):
             raise ToolError(f"{name} already exists. Update it, or delete it earlier in the patch.")
         return path
 
     def _patched(self, path: Path, content: bytes, patch: FilePatch) -> bytes:
-        name, text = self._workspace.display(path), text_of(content)
-        if text is None:
-            raise ToolError(f"{name} is binary, {len(content)} bytes. It cannot be edited as text.")
+        file = TextFile.of(path, self._workspace.display(path), content)
+        # A diff that comes straight from git holds the file's own bytes.
+        if not any(has_raw_bytes(line.text) for hunk in patch.hunks for line in hunk.lines):
+            file = file.as_declared()
         # git shows a UTF-8 byte order mark as part of the first line, and may so remove it.
         shows_mark = content.startswith(codecs.BOM_UTF8) and any(
             line.text.startswith("\ufeff") for line in patch.hunks[0].old[:1]
         )
-        patched = apply_hunks(name, "\ufeff" * shows_mark + text, patch.hunks)
+        patched = apply_hunks(file.name, "\ufeff" * shows_mark + file.text, patch.hunks)
         self.notes += patched.notes
         self.first_lines.setdefault(path, patched.first_line)
         added = (line.text for hunk in patch.hunks for line in hunk.lines if line.sign == "+")
         inserted = "".join(added).replace("\ufeff", "")
-        after = TextFile(path, name, content, text).edited(patched.text, inserted).after or b""
+        after = file.edited(patched.text, inserted).after or b""
         drops_mark = shows_mark and not patched.text.startswith("\ufeff")
         return after.removeprefix(codecs.BOM_UTF8) if drops_mark else after
 
