@@ -95,14 +95,16 @@ def original(name: str) -> Path:
 
 
 def checks(project: Project, root: Path) -> list[Check]:
+    files = shlex.join(sorted(str(path.relative_to(root)) for path in root.glob(project.sources)))
     if project.own_check:
-        return [(project.own_check, r"^\S+[:(]\d+\b.*\b(error|warning)\b")]
+        # Go's tools put no word such as `error` after the place.
+        failure = r"^\S+[:(]\d+\b.*\b(error|warning)\b|^(vet: )?\S+\.go:\d+"
+        return [(project.own_check.replace("{files}", files), failure)]
     if project.name == "rich":
         return [
             ("ty check rich tests --output-format concise --exit-zero", r": error\["),
             ("python -B -m pytest -q -p no:cacheprovider --tb=no tests", r"^(FAILED|ERROR) "),
         ]
-    files = shlex.join(sorted(str(path.relative_to(root)) for path in root.glob(project.sources)))
     if project.name == "rxjs":
         options = "--noEmit --strict --skipLibCheck --target es2020 --moduleResolution node"
         return [(f"tsc {options} --lib esnext,dom --pretty false {files}", r"error TS")]
@@ -275,26 +277,34 @@ def measure_writes(project: Project) -> int:
     return 0
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+def add_project_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("project", help=f"a prepared folder, or one of {', '.join(SOURCES)}")
     parser.add_argument("--sources", help="for a folder: a glob for the files to draw from")
     parser.add_argument("--check", help="for a folder: the type checker's command")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=20)
     parser.add_argument("--tools", help="a folder to put first on PATH")
-    parser.add_argument("--writes", action="store_true")
-    options = parser.parse_args()
+
+
+def chosen_project(parser: argparse.ArgumentParser, options: argparse.Namespace) -> Project:
+    """It also puts `--tools` on PATH."""
     if options.tools:
         os.environ["PATH"] = os.path.abspath(options.tools) + os.pathsep + os.environ["PATH"]
     name = options.project
     if options.check and options.sources and Path(name).is_dir():
         folder = Path(name).resolve()
-        project = Project(folder.name, folder, options.sources, options.check)
-    elif name in SOURCES and not (options.check or options.sources):
-        project = Project(name, original(name), SOURCES[name])
-    else:
+        return Project(folder.name, folder, options.sources, options.check)
+    if name not in SOURCES or options.check or options.sources:
         parser.error(f"give one of {', '.join(SOURCES)}, or a folder with --sources and --check")
+    return Project(name, original(name), SOURCES[name])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    add_project_options(parser)
+    parser.add_argument("--writes", action="store_true")
+    options = parser.parse_args()
+    project = chosen_project(parser, options)
     if options.writes:
         return measure_writes(project)
     return measure_renames(project, options.seed, options.count)

@@ -8,6 +8,8 @@ from kodine.index.navigation.answers import Coverage
 Action = Literal["replace", "delete", "insert_before", "insert_after"]
 Doubt = Literal["possible", "shared", "derived", "string", "namesake", "prose"]
 """Why a site is left alone, the most pressing first."""
+Leftover = Literal["access", "cycle", "import", "loading", "location", "string", "prose"]
+"""Why a site may have to follow a move by hand, the most pressing first."""
 
 
 class Splice(NamedTuple):
@@ -38,6 +40,40 @@ class Renaming(NamedTuple):
     """A file that may not be read holds a use, or what may be one."""
     is_name_needed: bool
     """The language may look it up by its name where no word says so, as a loop does `begin`."""
+
+
+class Relocation(NamedTuple):
+    """A file or a folder that moves. Its paths are relative to the root."""
+
+    old: str
+    new: str
+    files: Sequence[str]
+    """The file itself, or all those below the folder."""
+
+    @property
+    def is_folder(self) -> bool:
+        return self.old not in self.files[:1]
+
+    def covers(self, path: str) -> bool:
+        return f"{path}/".startswith(f"{self.old}/")
+
+    def moved(self, path: str) -> str:
+        """Where a file or a folder is afterwards."""
+        return self.new + path.removeprefix(self.old) if self.covers(path) else path
+
+
+class Moving(NamedTuple):
+    """A move that is worked out. Its sites are at their places after the move."""
+
+    title: str
+    texts: Mapping[str, str | None]
+    """The new text of each file that changes, by its new path. None deletes the file."""
+    moves: Mapping[str, str]
+    sites: Sequence[Site]
+    left: Sequence[tuple[Leftover, Site]]
+    notes: Sequence[str]
+    gaps: Sequence[str]
+    """Why something may have to follow that `left` does not hold."""
 
 
 def spliced(text: str, source: bytes, splices: Iterable[Splice]) -> str:

@@ -28,8 +28,6 @@ def renamed_symbol(
     if symbol.kind == "constructor" and owner is not None and owner.name == symbol.name:
         symbol = owner
     conventions = support_of(symbol.unit).conventions()
-    if symbol.kind == "module":
-        raise ToolError(f"`{spelled}` is a module. Move its file with apply_patch.")
     if conventions.is_called_by_name(symbol):
         raise ToolError(f"`{symbol.name}` cannot be renamed: the language finds it by that name.")
     if spelled != symbol.name:

@@ -1,8 +1,8 @@
-"""What the two tools share: a target, read from the buffers, and needs that follow the edit."""
+"""What the refactoring tools share: files read from the buffers, and needs that follow the edit."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from anyio import to_thread
 
@@ -11,11 +11,13 @@ from kodine.events import Change
 from kodine.index.deadline import OutOfTimeError
 from kodine.permissions.rules import Need
 from kodine.tools.access import path_needs
-from kodine.tools.base import Context, Plan, Tool
-from kodine.tools.code.targeted import ArgumentsT
+from kodine.tools.base import Context, Plan, Shape, Tool
+from kodine.tools.code.targeted import TargetArguments
 
 if TYPE_CHECKING:
     from kodine.tools.refactor.workbench import Workbench
+
+ArgumentsT = TypeVar("ArgumentsT", bound=Shape)
 
 
 def code_tools_are_off(ctx: Context) -> bool:
@@ -37,7 +39,8 @@ class RefactoringTool(Tool[ArgumentsT]):
     async def needs(self, args: ArgumentsT, ctx: Context) -> Sequence[Need]:
         """Only the code can tell which files change, so those that may be read are searched."""
         needs = [Need("read", "*", reach="any file", grant="*")]
-        needs += path_needs(ctx, "read", args.file, grant="*") if args.file else ()
+        if named := self.named_path(args):
+            needs += path_needs(ctx, "read", named, grant="*")
         if not ctx.workspace.contains(ctx.workspace.root):
             # A worktree outside the project is searched whole.
             needs += path_needs(ctx, "read", str(ctx.workspace.root), grant="*")
@@ -61,7 +64,8 @@ class RefactoringTool(Tool[ArgumentsT]):
     async def plan(self, args: ArgumentsT, ctx: Context) -> Plan:
         from kodine.tools.refactor.workbench import at_workbench
 
-        return await at_workbench(args, ctx, lambda bench: self.work_out(args, bench))
+        target = args if isinstance(args, TargetArguments) else None
+        return await at_workbench(target, ctx, lambda bench: self.work_out(args, bench))
 
     def _needs_of(self, changes: Sequence[Change], ctx: Context) -> list[Need]:
         return [

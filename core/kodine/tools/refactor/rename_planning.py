@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from kodine.errors import ToolError
 from kodine.events import Change, Location
 from kodine.index.editing.edits import Renaming, Site
+from kodine.index.lookup import modules_named
 from kodine.index.lsp import fallback
 from kodine.tools.base import Plan, reporting
 from kodine.tools.code.by_name import by_name_note, is_read_by_name
 from kodine.tools.code.unread import unread_uses
+from kodine.tools.refactor.move_planning import plan_module_rename
 from kodine.tools.refactor.rename_report import report
 from kodine.tools.refactor.workbench import Workbench
 from kodine.workspace.files import mode_of
@@ -35,6 +37,8 @@ async def plan_rename(bench: Workbench, new: str, *, is_dry: bool) -> Plan:
     paths = [bench.request.path] if bench.request.path else [s.path for s in bench.request.matches]
     if all(map(is_read_by_name, paths)) and (problem := by_name_note(paths, _NO_RENAME)):
         raise ToolError(problem)
+    if module := await _module_file(bench):
+        return await plan_module_rename(bench, module, new, is_dry=is_dry)
     old = await bench.load_mentions()
     renaming = await _worked_out(bench, new, frozenset())
     confirmed, opinion = await _second_opinion(bench, renaming)
@@ -56,6 +60,21 @@ async def plan_rename(bench: Workbench, new: str, *, is_dry: bool) -> Plan:
     root = bench.ctx.workspace.root
     places = [Location(root / renaming.moves.get(p, p), n) for p, n in sorted(first_lines.items())]
     return Plan(title, reporting(result), tuple(changes), tuple(places))
+
+
+async def _module_file(bench: Workbench) -> str | None:
+    """The file of the module that the call names, if it names one."""
+    request = bench.request
+    name = None if request.path or request.matches or request.holders else request.name
+    # A bare word is taken for a module only here, where no definition has that name.
+    modules = modules_named(bench.view, name) if name and not name.qualifiers else []
+    if modules := [module for module in modules if bench.admits(module.path)]:
+        bench.request = request._replace(matches=modules)
+
+    def file_of(_: "Navigator", symbol: "Declaration", __: str) -> str | None:
+        return symbol.unit.path if symbol.kind == "module" else None
+
+    return await bench.about_symbol("module", file_of)
 
 
 async def _worked_out(bench: Workbench, new: str, confirmed: frozenset[Site]) -> Renaming:

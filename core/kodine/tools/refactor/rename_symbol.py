@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from kodine.tools.base import Plan, Shape
+from kodine.tools.base import Plan
 from kodine.tools.code.targeted import TargetArguments
-from kodine.tools.code.unread import UnreadText
 from kodine.tools.refactor.base import RefactoringTool
+from kodine.tools.refactor.site_lists import Refactored
 
 if TYPE_CHECKING:
     from kodine.tools.refactor.workbench import Workbench
@@ -18,29 +18,6 @@ class Arguments(TargetArguments):
     dry_run: bool = Field(False, description="Only list the sites.")
 
 
-class Position(Shape):
-    path: str
-    line: int
-    column: int
-
-
-class Unchanged(Position):
-    reason: str
-    code: str
-
-
-class Renamed(Shape):
-    locations: list[Position]
-    total: int
-    files: list[str]
-    moved: dict[str, str]
-    unchanged: list[Unchanged]
-    unread: list[UnreadText]
-    complete: bool
-    """False if a site that may use the symbol was left unchanged."""
-    notes: list[str]
-
-
 class RenameSymbol(RefactoringTool[Arguments]):
     name = "rename_symbol"
     description = (
@@ -48,7 +25,7 @@ class RenameSymbol(RefactoringTool[Arguments]):
         "Lists the unproven sites and strings that it left."
     )
     arguments = Arguments
-    output = Renamed
+    output = Refactored
 
     def only_looks(self, args: Arguments) -> bool:
         return args.dry_run

@@ -40,14 +40,17 @@ _NOT_AT_A_USE = "a use does not tell which symbol is meant. Give the place of th
 
 
 async def at_workbench(
-    args: TargetArguments, ctx: Context, work: Callable[["Workbench"], Awaitable[Plan]]
+    args: TargetArguments | None, ctx: Context, work: Callable[["Workbench"], Awaitable[Plan]]
 ) -> Plan:
-    name, searched, path = await target_of(args, ctx)
+    """`args` is None for a call that is about no symbol."""
+    name, searched, path = await target_of(args, ctx) if args else (None, ctx.workspace.root, None)
 
     async def ask(view: "View") -> Plan:
         # A file that may not be edited must stop the call, so only reading is screened.
         screen = Screen(ctx, ReadFile(), searched)
-        request = await request_for(ctx, view, screen, name, path, args.line, args.column)
+        request = Request()
+        if args:
+            request = await request_for(ctx, view, screen, name, path, args.line, args.column)
         bench = Workbench(ctx, view, screen, request)
         await bench.load([path] if path else [s.path for s in request.matches[:_MAX_RIVALS]])
         return await work(bench)
@@ -92,20 +95,33 @@ class Workbench:
     async def about_symbol(
         self, key: Hashable, work: Callable[["Navigator", "Declaration", str], AnswerT]
     ) -> AnswerT:
-        """`work` also gets the name as the target spells it. Its answer is kept under `key`,
-        because the gate plans a call several times."""
+        """Like `about_project`. `work` also gets the symbol, and its name as the target has it."""
 
-        def run(real: "Navigator") -> AnswerT:
-            from kodine.index.editing.drafts import drafted
+        def run(real: "Navigator", navigator: "Navigator") -> AnswerT:
             from kodine.index.navigation.targets import locate
 
-            navigator = drafted(real, self.unsaved)
             target = locate(navigator, self._request_in(navigator))
             symbol = the_symbol(real, self.request, target, self.admits)
             is_guess = target.resolved is not None and target.resolved.is_ambiguous
             if is_guess and (problem := by_name_note([symbol.unit.path], _NOT_AT_A_USE)):
                 raise ToolError(problem)
-            answer = work(navigator, symbol, target.name)
+            return work(navigator, symbol, target.name)
+
+        return await self._remembered(key, run)
+
+    async def about_project(self, key: Hashable, work: Callable[["Navigator"], AnswerT]) -> AnswerT:
+        """The answer is kept under `key`, because the gate plans a call several times."""
+        return await self._remembered(key, lambda _, navigator: work(navigator))
+
+    async def _remembered(
+        self, key: Hashable, work: Callable[["Navigator", "Navigator"], AnswerT]
+    ) -> AnswerT:
+        """`work` gets the project as it is on disk, and as it is with the unsaved buffers."""
+
+        def run(real: "Navigator") -> AnswerT:
+            from kodine.index.editing.drafts import drafted
+
+            answer = work(real, drafted(real, self.unsaved))
             self._check_current(real)
             return answer
 

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from tree_sitter import Node
 
 from kodine.index.editing.imports.statements import (
-    WILDCARD,
     Entry,
     Imported,
     ImportList,
@@ -103,21 +102,22 @@ class PythonImports(ImportList):
     def _line_feeds_after_imports(self) -> int:
         return 3 if re.match(rb"@|def |class |async ", self.source.data) else 2
 
-    def module_name(self, base: str, layout: Layout) -> str | None:
-        """How this file would name a module: relatively, if it names its own package's so."""
-        folder = posixpath.dirname(self.unit.path)
+    def module_name(self, base: str, layout: Layout, folder: str | None = None) -> str | None:
+        """How this file would name a module: relatively, if it names its own package's so.
+
+        With `folder`, the name is for a file there that follows this one's style.
+        """
+        own_folder = posixpath.dirname(self.unit.path)
+        folder = own_folder if folder is None else folder
         written = [entry.imported.module for entry in self.entries]
         absolute = [name for name in written if not name.startswith(".")]
-        roots = [root_of(name, folder, layout) for name in absolute]
+        roots = [root_of(name, own_folder, layout) for name in absolute]
         name = absolute_name(base, folder, layout, [root for root in roots if root is not None])
         top = (name or "").partition(".")[0]
         own_package = sum(other.partition(".")[0] == top for other in absolute)
         if len(written) - len(absolute) > own_package or name is None:
             return relative_name(base, folder, layout) or name
         return name
-
-    def has_wildcard(self) -> bool:
-        return any(entry.imported.name == WILDCARD for entry in self.entries)
 
 
 def base_of(path: str) -> str:

@@ -1,0 +1,98 @@
+"""Checks the two paths of a move, and lists the files that it takes along."""
+
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from anyio import to_thread
+
+from kodine.errors import ToolError
+from kodine.index.editing.edits import Relocation
+from kodine.tools.base import Context
+from kodine.tools.files.missing import not_found_in_project
+from kodine.workspace.files import MAX_WHOLE_FILE_BYTES
+from kodine.workspace.paths import Workspace
+
+MAX_FILES = 2000
+MAX_BYTES = 100 << 20
+
+
+async def relocation_of(ctx: Context, path: str, new_path: str) -> Relocation:
+    """A file goes into `new_path` if that is a folder, or ends in a slash."""
+    workspace = ctx.workspace
+    if not (path and new_path):
+        raise ToolError("Give both `path` and `new_path`.")
+    if os.path.islink(os.path.normpath(workspace.spelled(path))):
+        raise ToolError(f"{path} is a symbolic link. Move it with run_command.")
+    source = inside(workspace, path)
+    if not source.exists():
+        raise await not_found_in_project(ctx, source)
+    is_folder = source.is_dir()
+    if not is_folder and (new_path.endswith("/") or workspace.resolve(new_path).is_dir()):
+        new_path = os.path.join(new_path, source.name)
+    target = inside(workspace, new_path)
+    old, new = workspace.display(source), workspace.display(target)
+    if target == source:
+        raise ToolError(
+            f"{old} is there already. If only the letter case differs, and this disk ignores it, "
+            "move it to another name first."
+        )
+    if target.is_relative_to(source):
+        raise ToolError(f"{old} cannot be moved into itself. Move it to another place first.")
+    is_empty_folder = is_folder and target.is_dir() and not any(target.iterdir())
+    if os.path.lexists(workspace.spelled(new_path)) and not is_empty_folder:
+        advice = f"To move into it, give {new}/{source.name}." if is_folder else "Choose another."
+        raise ToolError(f"{new} exists already, and nothing is overwritten. {advice}")
+    files = await to_thread.run_sync(_files_of, workspace, source)
+    return Relocation(workspace.relative(source), workspace.relative(target), files)
+
+
+def inside(workspace: Workspace, path: str) -> Path:
+    """The real path. Raises ToolError unless a file of the project could be there."""
+    real = workspace.resolve(path)
+    is_own = real.is_relative_to(workspace.root) and real != workspace.root
+    if not is_own or workspace.other_worktree_of(real) != workspace.other_worktree:
+        raise ToolError(f"{path} is not inside the project, so no import could follow.")
+    if ".git" in real.relative_to(workspace.root).parts:
+        raise ToolError(f"{path} is part of a git repository's own data.")
+    if blocking := next((above for above in real.parents if above.is_file()), None):
+        raise ToolError(f"{workspace.display(blocking)} is a file, so nothing can be inside it.")
+    return real
+
+
+def _files_of(workspace: Workspace, source: Path) -> list[str]:
+    """Ignored files too. Raises ToolError for anything that an undo could not put back."""
+    files, size = [], 0
+    for path in _walk(source) if source.is_dir() else [source]:
+        status = path.lstat()
+        files.append(workspace.relative(path))
+        size += status.st_size
+        if path.name == ".git":
+            obstacle = f"{workspace.display(path.parent)} is a git repository"
+        elif stat.S_ISLNK(status.st_mode):
+            obstacle = f"{workspace.display(path)} is a symbolic link"
+        elif not stat.S_ISREG(status.st_mode):
+            obstacle = f"{workspace.display(path)} is a pipe, socket or device"
+        elif status.st_size > MAX_WHOLE_FILE_BYTES:
+            obstacle = f"{workspace.display(path)} is over {MAX_WHOLE_FILE_BYTES >> 20} MB"
+        elif len(files) > MAX_FILES or size > MAX_BYTES:
+            obstacle = f"the folder holds over {MAX_FILES} files or {MAX_BYTES >> 20} MB"
+        else:
+            continue
+        raise ToolError(
+            f"Nothing was moved: {obstacle}, which this tool cannot move and undo. "
+            "Move that part with run_command, and the rest with this tool."
+        )
+    if not files:
+        raise ToolError(f"{workspace.display(source)} holds no file. Move it with run_command.")
+    return files
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    """All that is below a folder, but for the folders that it enters."""
+    for path in sorted(folder.iterdir()):
+        if path.is_dir() and not path.is_symlink() and path.name != ".git":
+            yield from _walk(path)
+        else:
+            yield path
