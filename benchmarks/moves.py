@@ -28,11 +28,10 @@ from collections import Counter
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from renames import Answer, Project, add_project_options, chosen_project, copy, run_checks
-
 from kodine.index.extraction import outline
 from kodine.index.facts import Definition
 from kodine.index.languages import language_of
+from renames import Answer, Project, add_project_options, chosen_project, copy, run_checks
 from support.mcp_client import Mcp, accept, text_of
 
 KINDS = ("file", "symbol", "folder", "file", "symbol")
@@ -68,7 +67,9 @@ def draw(project: Project, seed: int, count: int) -> list[Move]:
             move = None if folder == top else _path_move(project, folder, new)
         else:
             is_renamed = file.suffix != ".java" and chance.random() < 0.5
-            move = _path_move(project, file, place / (f"zq{file.name}" if is_renamed else file.name))
+            move = _path_move(
+                project, file, place / (f"zq{file.name}" if is_renamed else file.name)
+            )
         moves += [move] if move else []
     return moves
 

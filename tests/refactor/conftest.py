@@ -45,6 +45,23 @@ class Sources:
         assert self.read() == spelled(new, 2)
         return result
 
+    async def check_move(self, files, tool, **arguments):
+        """`«a|b»` stands for what changes, in a path too. An empty path is an absent file."""
+
+        def side(number):
+            def fill(text):
+                return re.sub("«(.*?)\\|(.*?)»", rf"\{number}", text, flags=re.S)
+
+            return {fill(path): fill(plain(text)) for path, text in files.items() if fill(path)}
+
+        write(self.root, {path: text.encode() for path, text in side(1).items()})
+        result = await self.call(tool, **arguments)
+        found, expected = self.read(), side(2)
+        assert sorted(found) == sorted(expected)
+        for path, text in expected.items():
+            assert found[path].decode() == text, path
+        return result
+
 
 def plain(text):
     return dedent(text).lstrip("\n") if isinstance(text, str) else text

@@ -119,3 +119,25 @@ async def test_unsaved_buffers_are_edited_as_they_are(root, ctx):
         b"import a\nf = a.g()\n",
     ]
     assert is_untouched(root)
+
+
+MOVES = [
+    ("move_file", {"path": "a.py", "new_path": "c.py"}),
+    ("move_symbol", {"symbol": "f", "new_file": "c.py"}),
+]
+
+
+@pytest.mark.parametrize(("tool", "arguments"), MOVES)
+async def test_a_move_obeys_the_rules_on_each_file(root, tool, arguments):
+    for denied in ("vault/*", "c.py"):
+        assert (await call(root, {"edit": {denied: "deny"}}, tool, arguments)).is_error
+        assert is_untouched(root)
+    result = await call(root, {"read": {"vault/*": "deny"}}, tool, arguments)
+    assert "INCOMPLETE: files that could not be searched" in result.text
+    assert "vault" not in result.text + json.dumps(result.data)
+
+
+async def test_a_file_that_may_not_be_read_cannot_be_moved_into_view(root):
+    arguments = {"path": "vault", "new_path": "open"}
+    assert (await call(root, {"read": {"vault/b.py": "deny"}}, "move_file", arguments)).is_error
+    assert is_untouched(root)

@@ -49,6 +49,8 @@ class Relocation(NamedTuple):
     new: str
     files: Sequence[str]
     """The file itself, or all those below the folder."""
+    twins: tuple[tuple[str, str], ...] = ()
+    """The old and the new path of a file that imports cannot tell from it, such as its stub."""
 
     @property
     def is_folder(self) -> bool:
@@ -59,7 +61,9 @@ class Relocation(NamedTuple):
 
     def moved(self, path: str) -> str:
         """Where a file or a folder is afterwards."""
-        return self.new + path.removeprefix(self.old) if self.covers(path) else path
+        if self.covers(path):
+            return self.new + path.removeprefix(self.old)
+        return dict(self.twins).get(path, path)
 
 
 class Moving(NamedTuple):

@@ -16,6 +16,7 @@ from kodine.workspace.paths import Workspace
 
 MAX_FILES = 2000
 MAX_BYTES = 100 << 20
+_TWIN_SUFFIXES = ((".py", ".pyi"), (".js", ".d.ts"), (".mjs", ".d.mts"), (".cjs", ".d.cts"))
 
 
 async def relocation_of(ctx: Context, path: str, new_path: str) -> Relocation:
@@ -45,7 +46,22 @@ async def relocation_of(ctx: Context, path: str, new_path: str) -> Relocation:
         advice = f"To move into it, give {new}/{source.name}." if is_folder else "Choose another."
         raise ToolError(f"{new} exists already, and nothing is overwritten. {advice}")
     files = await to_thread.run_sync(_files_of, workspace, source)
-    return Relocation(workspace.relative(source), workspace.relative(target), files)
+    twins = []
+    for twin, new_twin in () if is_folder else _twins(source, target):
+        if os.path.lexists(new_twin):
+            raise ToolError(f"{workspace.display(new_twin)} exists already. Choose another place.")
+        files += _files_of(workspace, twin)
+        twins.append((workspace.relative(twin), workspace.relative(new_twin)))
+    return Relocation(workspace.relative(source), workspace.relative(target), files, tuple(twins))
+
+
+def _twins(source: Path, target: Path) -> Iterator[tuple[Path, Path]]:
+    """A module and its stub have one name, and so can only move together."""
+    for pair in _TWIN_SUFFIXES:
+        for own, other in (pair, pair[::-1]):
+            twin = source.with_name(source.name.removesuffix(own) + other)
+            if source.name.endswith(own) and target.name.endswith(own) and twin.is_file():
+                yield twin, target.with_name(target.name.removesuffix(own) + other)
 
 
 def inside(workspace: Workspace, path: str) -> Path:

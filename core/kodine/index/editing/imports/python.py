@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from tree_sitter import Node
 
+from kodine.index.editing.edits import Splice
 from kodine.index.editing.imports.statements import (
     Entry,
     Imported,
@@ -18,6 +19,7 @@ from kodine.index.languages.python.modules import find_absolute, module_at
 from kodine.index.languages.python.settings import mounts
 from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.settings import upwards
+from kodine.index.syntax.binder import parts
 
 FUTURE = "__future__"
 _STATEMENTS = ("import_statement", "import_from_statement", "future_import_statement")
@@ -82,8 +84,17 @@ class PythonImports(ImportList):
         lines = super()._lines(imported for imported in imports if not imported.is_type)
         if guarded := super()._lines(imported for imported in imports if imported.is_type):
             body = "\n".join(guarded).replace("\n", "\n    ")
-            lines.append("\n" * (beside is not None) + f"if TYPE_CHECKING:\n    {body}")
+            lines.append("\n" * bool(lines) + f"if TYPE_CHECKING:\n    {body}")
         return lines
+
+    def _removals(self, statements: Sequence[Node]) -> list[Splice]:
+        """An `if TYPE_CHECKING` that loses all its imports goes too."""
+        outermost: dict[Node, None] = {}
+        for statement in statements:
+            block = statement.parent if self._is_for_type_checker(statement) else None
+            guard = block.parent if block and set(parts(block)) <= set(statements) else None
+            outermost[guard if guard and len(parts(guard)) == 2 else statement] = None
+        return super()._removals(list(outermost))
 
     def rank(self, imported: Imported) -> int:
         if imported.module == FUTURE:
@@ -100,7 +111,7 @@ class PythonImports(ImportList):
         return first.end_byte if first and is_docstring else comments_end(self.unit)
 
     def _line_feeds_after_imports(self) -> int:
-        return 3 if re.match(rb"@|def |class |async ", self.source.data) else 2
+        return 3 if re.match(rb"(?:#.*\n)*(?:@|def |class |async )", self.source.data) else 2
 
     def module_name(self, base: str, layout: Layout, folder: str | None = None) -> str | None:
         """How this file would name a module: relatively, if it names its own package's so.

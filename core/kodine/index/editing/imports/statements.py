@@ -74,6 +74,7 @@ class ImportList(ABC):
         self.entries = list(self._read())
         self._dropped: set[Entry] = set()
         self._added: dict[Imported, None] = {}
+        self._starts_group: set[Imported] = set()
         self._before: dict[Node, list[Imported]] = {}
         self._after: dict[Node, list[Imported]] = {}
 
@@ -183,6 +184,8 @@ class ImportList(ABC):
         earlier = [entry for entry in nearest if entry.imported[:2] <= new[:2]]
         if not group:
             earlier = [entry for entry in leading if self.rank(entry.imported) < rank]
+        if not group:
+            self._starts_group.add(new)
         if earlier:
             self._after.setdefault(earlier[-1].statement, []).append(new)
         else:
@@ -229,10 +232,13 @@ class ImportList(ABC):
         dropped = [entry.node for entry in entries if entry in self._dropped]
         splices = without_items(self.source, [entry.node for entry in entries], dropped)
         if before:
-            splices.append(Splice(start, start, gap.join(self._lines(before, statement)) + gap))
+            blank = "\n" * (before[-1] in self._starts_group and indent is not None)
+            text = gap.join(self._lines(before, statement))
+            splices.append(Splice(start, start, text + blank + gap))
         if after:
+            blank = "\n" * (after[0] in self._starts_group and indent is not None)
             end = end if indent is None else line_end(self.source, end)
-            splices.append(Splice(end, end, gap + gap.join(self._lines(after, statement))))
+            splices.append(Splice(end, end, blank + gap + gap.join(self._lines(after, statement))))
         return splices
 
     def _removals(self, statements: Sequence[Node]) -> list[Splice]:

@@ -8,7 +8,7 @@ from kodine.errors import ToolError
 from kodine.index.editing.edits import Moving, Relocation
 from kodine.index.editing.imports.go import import_path
 from kodine.index.editing.imports.python import base_of
-from kodine.index.editing.moving import go_files, jvm_files, leftovers
+from kodine.index.editing.moving import conventions, go_files, jvm_files, leftovers
 from kodine.index.editing.moving.draft import Draft
 from kodine.index.editing.moving.jvm_access import mark_lost_access
 from kodine.index.editing.moving.python_files import PythonMove
@@ -109,6 +109,7 @@ def relocate(draft: Draft, relocation: Relocation) -> None:
     leftovers.mark_names(draft, names)
     leftovers.mark_paths(draft, relocation)
     _note_other_languages(draft, relocation, sources)
+    conventions.note_lost_places(draft, relocation)
 
 
 def _check_language(relocation: Relocation) -> None:

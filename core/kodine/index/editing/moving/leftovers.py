@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+import sys
 from collections.abc import Iterator, Mapping
 
 from kodine.index.editing.edits import Leftover, Relocation
@@ -29,8 +30,8 @@ _IMPORT_LINE = re.compile(
 )
 _NAMES_OWN_PLACE = re.compile(r"^[ \t]*(?:namespace|package|use (?:super|self)::|mod \w+;).*", re.M)
 _DEPENDS_ON_PLACE = re.compile(
-    r"__file__|__dirname|__DIR__|import\.meta\.(?:glob|dirname)|require\.context|//go:embed"
-    r"""|getResource(?:AsStream)?\("[^/]|\b(?:import|require)\(\s*`\.[^`]*\$\{"""
+    rb"__file__|__dirname|__DIR__|import\.meta\.(?:glob|dirname)|require\.context|//go:embed"
+    rb"""|getResource(?:AsStream)?\("[^/]|\b(?:import|require)\(\s*`\.[^`]*\$\{"""
 )
 
 
@@ -57,7 +58,8 @@ def mark_paths(draft: Draft, relocation: Relocation) -> None:
     stem = name if relocation.is_folder else name.partition(".")[0] or name
     is_unique = not draft.layout.named(name)
     for path, text in draft.texts.items():
-        folder = posixpath.dirname(path)
+        folder, suffix = posixpath.dirname(path), posixpath.splitext(path)[1]
+        is_setting = content_of(path, None) == ("data" if suffix else "code")
         for match in _PATH.finditer(text) if stem in text else ():
             if stem not in match[0] or _resolves(draft, path, match[0]):
                 continue
@@ -66,7 +68,7 @@ def mark_paths(draft: Draft, relocation: Relocation) -> None:
                 written, posixpath.dirname(draft.origin(path)), relocation.old, is_unique
             )
             is_word = "/" not in written and written == stem
-            if is_word and not (relocation.is_folder and content_of(path, None) == "data"):
+            if is_word and not (relocation.is_folder and is_setting):
                 continue
             if old_fit > _fit(written, folder, relocation.new, is_unique):
                 _mark(draft, path, match.start())
@@ -104,13 +106,13 @@ def _mark_own_paths(draft: Draft, relocation: Relocation, old: str) -> None:
     if not relocation.is_folder or posixpath.dirname(relocation.old) != posixpath.dirname(
         relocation.new
     ):
-        mark_own_place(draft, path, 0, len(text))
+        mark_own_place(draft, path)
 
 
-def mark_own_place(draft: Draft, path: str, start: int, end: int) -> None:
-    """Marks the code between two characters that finds other files from its own file's place."""
-    for match in _DEPENDS_ON_PLACE.finditer(draft.texts[path], start, end):
-        draft.mark("location", path, _offset(draft.texts[path], match.start()))
+def mark_own_place(draft: Draft, path: str, start: int = 0, end: int = sys.maxsize) -> None:
+    """Marks the code between two offsets that finds other files from its own file's place."""
+    for match in _DEPENDS_ON_PLACE.finditer(scrub(draft.texts[path]).encode(), start, end):
+        draft.mark("location", path, match.start())
 
 
 def _resolves(draft: Draft, path: str, written: str) -> bool:

@@ -105,7 +105,10 @@ class ModuleMove(ABC):
         self._drop_imports(self.target, own_imports)
         self._drop_unused({use.name for use in moved_uses})
         draft.commit()
-        self._mark_what_depends_on_place(text)
+        if any(need.imported.is_type for need in self.needed):
+            self._drop_unused({"TYPE_CHECKING"})
+            draft.commit()
+        self._mark_what_depends_on_place()
         self.connect()
         draft.commit()
 
@@ -236,18 +239,19 @@ class ModuleMove(ABC):
                     imports.drop(entry)
         self.draft.edit(self.source, imports.splices())
 
-    def _mark_what_depends_on_place(self, text: str) -> None:
+    def _mark_what_depends_on_place(self) -> None:
         draft = self.draft
-        start = draft.texts[self.target].replace("\r\n", " \n").find(text.partition("\n")[0])
-        leftovers.mark_own_place(draft, self.target, start, start + len(text) + text.count("\n"))
+        for found in draft.unit(self.target).scope.names.get(self.name, ()):
+            leftovers.mark_own_place(draft, self.target, found.start, found.end)
         if self.symbol.kind != "variable" or not self.importers:
             return
         # Code such as `@router.get(...)` fills the value in, and its importers no longer run that.
         imports = self.imports_of(draft.unit(self.source))
         for use in self.uses_in(imports, {self.name}):
-            statement = list(ancestors(use.node))[-2]
-            text = imports.source.between(statement.start_byte, use.end + 1).rpartition("\n")[2]
-            if text.lstrip("@") in (f"{self.name}.", f"{self.name}["):
+            around = list(ancestors(use.node))
+            is_receiver = use.start == around[-2].start_byte
+            is_in_decorator = any(node.type == "decorator" for node in around)
+            if is_receiver or is_in_decorator:
                 draft.mark("loading", self.source, use.start)
 
 

@@ -52,7 +52,9 @@ def is_taken(unit: SourceUnit, name: str, imports: ImportList) -> bool:
         return True
     for start in unit.source.occurrences(name):
         node = unit.identifier_at(start, start + len(name.encode()))
-        if node and not _is_member(node) and not _is_in_import(start, imports):
+        if node is None or node.parent is None or node.parent.type == "package_clause":
+            continue
+        if not _is_member(node) and not _is_in_import(start, imports):
             return True
     return False
 

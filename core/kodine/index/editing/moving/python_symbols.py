@@ -95,9 +95,15 @@ class PythonSymbolMove(ModuleMove):
         if self.source.endswith("__init__.py"):
             return True
         name, stem = entry.imported.local, re.escape(posixpath.basename(self._old))
-        pattern = re.compile(rf"\b{stem}(?:\.{name}\b| import (?:\*|(?:\([^)]*|.*)\b{name}\b))")
-        others = (text for path, text in self.draft.texts.items() if path != self.source)
-        return any(map(pattern.search, others))
+        # After a wildcard, any later use of the name may rely on it.
+        imported = rf" import (?:\*[\s\S]*|\([^)]*|.*)\b{name}\b"
+        pattern = re.compile(rf"\b{stem}(?:\.{name}\b|{imported})")
+        wildcard = f"{stem} import *"
+        return any(
+            pattern.search(text) or (path.endswith("__init__.py") and wildcard in text)
+            for path, text in self.draft.texts.items()
+            if path not in (self.source, self.target)
+        )
 
     def moved_text(self) -> str:
         entries = PythonImports(self.leaving.unit).entries

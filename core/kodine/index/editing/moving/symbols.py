@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from kodine.errors import ToolError
 from kodine.index.editing.edits import Moving
 from kodine.index.editing.imports.python import base_of
-from kodine.index.editing.moving import leftovers
+from kodine.index.editing.moving import conventions, leftovers
 from kodine.index.editing.moving.definitions import cut, pasted
 from kodine.index.editing.moving.draft import Draft
 from kodine.index.editing.moving.files import Reach, package_files
@@ -60,6 +60,7 @@ def move_symbol(
     else:
         _move_text_alone(draft, parsed, new_file)
     leftovers.mark_imports_of_other_languages(draft, symbol.name, path)
+    conventions.note_lost_definition(draft, symbol, new_file)
     return draft.result(title)
 
 
