@@ -8,15 +8,18 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from kodine.errors import ToolError
+from kodine.index.editing.file_header import after_file_header
 from kodine.index.syntax.declarations import ASSIGNED, Declaration
+from kodine.index.syntax.unit import SourceUnit
 from kodine.workspace.paths import display_path
 
-_DECORATOR = re.compile(r"decorator|^attribute_(?:item|list)$|annotation$")
+_DECORATOR = re.compile(r"decorator|^attribute_(?:item|list)$|(?<!file_)annotation$")
 _TERMINATOR = re.compile(rb"[ \t]*;")
 
 
 class Extent(NamedTuple):
     doc_start: int
+    """Of its comment, which a licence or another header of the file is no part of."""
     start: int
     """Of its first decorator, or else of itself."""
     end: int
@@ -24,6 +27,8 @@ class Extent(NamedTuple):
     decorators: Sequence[str]
     node: Node
     """The last statement of it."""
+    follows_header: bool = False
+    """Whether the file's header stands directly above it."""
 
 
 def parts_of(symbol: Declaration, line: int | None) -> tuple[list[Declaration], bool]:
@@ -67,8 +72,19 @@ def extent_of(declaration: Declaration) -> Extent:
     end = node.start_byte + len(source.data[node.start_byte : node.end_byte].rstrip())
     if semicolon := _TERMINATOR.match(source.data, end):
         end = semicolon.end()
-    doc_start = source.comment_start(first, unit.binder.line_comment)
-    return Extent(doc_start, first.start_byte, end, [source.text(d) for d in decorators], node)
+    comments_start = source.comment_start(first, unit.binder.line_comment)
+    doc_start = after_file_header(unit, comments_start, first.start_byte)
+    texts = [source.text(decorator) for decorator in decorators]
+    return Extent(doc_start, first.start_byte, end, texts, node, doc_start > comments_start)
+
+
+def extent_of_group(group: Node, unit: SourceUnit) -> Extent:
+    """The extent of a statement that holds several declarations."""
+    if group.parent is not None and group.parent.type == "export_statement":
+        group = group.parent
+    comments_start = unit.source.comment_start(group, unit.binder.line_comment)
+    doc_start = after_file_header(unit, comments_start, group.start_byte)
+    return Extent(doc_start, group.start_byte, group.end_byte, (), group)
 
 
 def shares_statement(declaration: Declaration, extent: Extent) -> Declaration | None:

@@ -2,17 +2,27 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import closing
 from typing import NamedTuple
 
 from kodine.errors import ToolError
+from kodine.index.editing import groups
 from kodine.index.editing.edits import Action, Splice
-from kodine.index.editing.extents import Extent, extent_of, parts_of, shares_statement
+from kodine.index.editing.extents import (
+    Extent,
+    extent_of,
+    extent_of_group,
+    parts_of,
+    shares_statement,
+)
 from kodine.index.editing.indenting import indented
+from kodine.index.editing.new_content import check_content
 from kodine.index.editing.users import Users, users_of
 from kodine.index.navigation.navigator import Navigator, anchor_of
 from kodine.index.resolver.support import support_of
 from kodine.index.syntax.binder import parts
 from kodine.index.syntax.declarations import Declaration
+from kodine.index.syntax.parsing import UnparsableError, parse
 
 _COMMA = re.compile(rb"[ \t]*,")
 _BLANK_LINES = re.compile(rb"(?:[ \t]*\r?\n)*")
@@ -47,26 +57,70 @@ def edit_symbol(
         raise ToolError(f"The {title} {obstacle}, which this tool cannot edit. Use edit_file.")
     chosen, is_whole = parts_of(symbol, line)
     first, last = extent_of(chosen[0]), extent_of(chosen[-1])
-    place = _Place(symbol, first._replace(end=last.end, node=last.node))
-    notes: list[str] = []
-    users = None
+    extent = first._replace(end=last.end, node=last.node)
     if action in ("replace", "delete") and (other := shares_statement(chosen[0], first)):
         raise ToolError(
             f"One statement declares `{symbol.name}` and `{other.name}`. Use edit_file."
         )
+    users = None
     if action == "delete":
         if is_whole:
-            users = users_of(navigator, summarized, place.extent)
-        splice = place.deletion()
-    elif action == "replace":
-        splice = place.replacement(content)
-        if dropped := [d for d in first.decorators if d.partition("(")[0] not in content]:
-            notes.append(f"The new text has no {', '.join(d.partition('(')[0] for d in dropped)}.")
+            users = users_of(navigator, summarized, extent)
+        splice, notes = _deletion(symbol, extent)
     else:
-        splice = place.insertion(content, is_before=action == "insert_before")
+        splice, notes = _addition(symbol, extent, action, content)
     if len(chosen) > 1 and action in ("replace", "delete"):
         notes.append(f"This covers all its {len(chosen)} declarations. `line` singles one out.")
-    return SymbolEdit(symbol.unit.path, title, splice, notes, users)
+    return SymbolEdit(symbol.unit.path, title, splice, list(filter(None, notes)), users)
+
+
+def _deletion(symbol: Declaration, extent: Extent) -> tuple[Splice, list[str]]:
+    """The splice that removes the symbol, and the notes on it."""
+    place = _Place(symbol, extent)
+    if groups.gives_later_values(extent.node, symbol.unit):
+        note = "`_` takes its place, so that the constants after it keep their values."
+        return place.blank_name(), [note]
+    return place.deletion(), [groups.renumbering_note(extent.node.next_named_sibling, symbol.unit)]
+
+
+def _addition(
+    symbol: Declaration, extent: Extent, action: Action, content: str
+) -> tuple[Splice, list[str]]:
+    """The splice that puts the content in the symbol's place or beside it, and the notes on it."""
+    unit, notes = symbol.unit, []
+    if group := groups.group_of(extent.node, unit):
+        if (members := groups.as_members(content, group, unit)) is not None:
+            content = members
+        elif action != "replace":
+            extent = extent_of_group(group, unit)
+            notes.append("The content cannot be part of the group, so it stands outside it.")
+        else:
+            raise ToolError(
+                f"`{symbol.name}` is part of a `{group.children[0].type}` group, which this "
+                "content cannot be. Delete the symbol and insert the content, or use edit_file."
+            )
+    place = _Place(symbol, extent)
+    if action == "replace":
+        splice = place.replacement(content)
+        names = [decorator.partition("(")[0] for decorator in extent.decorators]
+        if dropped := [name for name in names if name not in content]:
+            notes.append(f"The new text has no {', '.join(dropped)}.")
+    else:
+        is_before = action == "insert_before"
+        splice = place.insertion(content, is_before=is_before)
+        following = extent.node if is_before else extent.node.next_named_sibling
+        notes.append(groups.renumbering_note(following, unit))
+    data, text = unit.source.data, splice.text.encode()
+    try:
+        edited = parse(
+            unit.syntax.language, unit.path, data[: splice.start] + text + data[splice.end :]
+        )
+    except UnparsableError as error:
+        return splice, [*notes, f"The content was not checked: the new file is {error}."]
+    with closing(edited):
+        check_content(symbol, action, edited, (splice.start, splice.start + len(text)))
+        notes.append(groups.changed_values_note(extent.node, unit, edited))
+    return splice, notes
 
 
 class _Place:
@@ -93,13 +147,17 @@ class _Place:
         self._is_in_list = comma is not None or self._follows_comma or is_entry
 
     def replacement(self, content: str) -> Splice:
-        text = self._fitted(content)
+        text = self._without_header(self._fitted(content))
         has_doc = text.lstrip().encode().startswith((self._unit.binder.line_comment, b"/*"))
         if self._after_comma > self.extent.end:
             text = text.removesuffix(",")
+        end = self.extent.end
+        if self._follows_comma and end > self.extent.node.end_byte:
+            # The semicolon after the last member ends the whole list.
+            text, end = text.removesuffix(";"), self.extent.node.end_byte
         if has_doc and self._starts_line:
-            return Splice(self._top, self.extent.end, text)
-        return Splice(self.extent.start, self.extent.end, text.lstrip())
+            return Splice(self._top, end, text)
+        return Splice(self.extent.start, end, text.lstrip())
 
     def insertion(self, content: str, *, is_before: bool) -> Splice:
         text, end = self._fitted(content), self.extent.end
@@ -121,6 +179,13 @@ class _Place:
             return Splice(self._line_end, self._line_end, gap + text)
         return Splice(end, end, f"\n{text}\n{self._indent}")
 
+    def blank_name(self) -> Splice:
+        """Puts `_` in place of the name, and removes the comments that were about it."""
+        rest = self._data[self._symbol.token.end_byte : self.extent.end].decode()
+        if self._has_own_lines:
+            return Splice(self._top, self._line_end, f"{self._indent}_{rest}")
+        return Splice(self.extent.start, self.extent.end, f"_{rest}")
+
     def deletion(self) -> Splice:
         extent, data = self.extent, self._data
         filler = support_of(self._unit).conventions().empty_body
@@ -141,12 +206,23 @@ class _Place:
         is_first = holder is not None and parts(holder)[0].start_byte >= extent.start
         # One of the two gaps stays: the outer one at either end of a body, or else the wider.
         keeps_below = is_last or (below.count(b"\n") > above.count(b"\n") and not is_first)
-        if keeps_below:
+        if keeps_below or extent.follows_header:
             return Splice(self._top - len(above), self._next_line, "")
         return Splice(self._top, self._next_line + len(below), "")
 
     def _fitted(self, content: str) -> str:
         return indented(content, self._indent, self._unit)
+
+    def _without_header(self, text: str) -> str:
+        """Content that was copied from the top of the file repeats the header, which stays."""
+        if not self.extent.follows_header:
+            return text
+        above = self._data[: self._top].decode().replace("\r\n", "\n").splitlines(keepends=True)
+        for first in range(len(above)):
+            header = "".join(above[first:])
+            if text.startswith(header) and text != header:
+                return text.removeprefix(header)
+        return text
 
     def _blank_above(self) -> bytes:
         last_word = len(self._data[: self._top].rstrip())
