@@ -1,6 +1,7 @@
 """A language server for a toy language, in which `def NAME` defines and `BAD` is an error.
 
 Its argument picks a behaviour. It appends its id, then each message that it gets, to `$LOG`.
+With `both`, it answers requests, and also publishes each `LATE!` of a file that holds `LATE`.
 """
 
 import json
@@ -65,6 +66,10 @@ def answer(method, parameters):
                 for found in ([], problems(uri)):
                     report = {"uri": uri, "diagnostics": found}
                     send(method="textDocument/publishDiagnostics", params=report)
+            if MODE == "both" and "LATE" in texts[uri]:
+                found = [{"range": at, "message": "late"} for _, at in find("LATE!", uri)]
+                report = {"uri": uri, "diagnostics": found}
+                send(method="textDocument/publishDiagnostics", params=report)
         case "textDocument/didClose":
             del texts[uri]
         case "textDocument/diagnostic":
@@ -79,6 +84,7 @@ def answer(method, parameters):
     return None
 
 
+log({"arguments": sys.argv[2:]})
 log({"pids": [os.getpid(), subprocess.Popen(["sleep", "60"], stdout=subprocess.DEVNULL).pid]})
 while header := sys.stdin.buffer.readline():
     sys.stdin.buffer.readline()

@@ -1,4 +1,5 @@
 import json
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ import anyio
 import pytest
 
 from kodine import open_project
+from kodine.storage import cache_home
 from support.command import KODINE, configure, eventually, is_gone, write
 
 pytestmark = pytest.mark.anyio
@@ -70,6 +72,55 @@ async def test_diagnostics_follow_the_files(root, project, toy, mode):
     events = {(change["uri"].rpartition("/")[2], change["type"]) for change in batches[-1]}
     assert events == {("b%20%C3%A9.toy", 3), ("a.toy", 2), ("c.toy", 1)}
     assert len(toy.pids()) == 2
+
+
+async def test_a_published_error_stands_until_it_is_replaced(root, project, toy):
+    configure(toy.settings("both"))
+    for files, messages, is_old in [
+        ({"a.toy": "BAD LATE!\n"}, ["bad\n word", "late"], False),
+        ({"build.log": "done\n"}, ["bad\n word", "late"], True),
+        ({"a.toy": "\n"}, ["late"], True),
+        ({"a.toy": "LATE\n"}, [], False),
+    ]:
+        write(root, files)
+        result = await call(project, "diagnostics", path="a.toy")
+        assert [found["message"] for found in result.data["diagnostics"]] == messages
+        assert ("nothing new since the last change" in result.text) == is_old
+
+
+async def test_jdtls_is_kept_out_of_the_project_and_told_its_source_folders(tmp_path, toy):
+    entry = toy.settings()["lsp"]["toy"]
+    launcher = tmp_path / "jdtls"
+    launcher.write_text(f'#!/bin/sh\nexec {shlex.join(entry["command"])} "$@"\n')
+    launcher.chmod(0o755)
+    own = {"java": {"project": {"encoding": "ignore"}}}
+    configure(
+        {"lsp": {"jdtls": {"command": [str(launcher)], "env": entry["env"], "initialization": own}}}
+    )
+    java = {"src/a/A.java": "/*\npackage b;\n*/\npackage a;\n", "x/Lost.java": "package y;\n"}
+    for folder, build_files in (("plain", {}), ("maven", {"pom.xml": "<project/>"})):
+        root = tmp_path / folder / "app"
+        write(root, java | build_files)
+        async with open_project(root) as project:
+            await call(project, "diagnostics", path=".")
+            write(root, {"Top.java": "class Top {}\n"})
+            await call(project, "diagnostics", path=".")
+
+    first, second = (entry["arguments"] for entry in toy.heard() if "arguments" in entry)
+    assert first[:2] == [
+        "--jvm-arg=-Djava.import.generatesMetadataFilesAtProjectRoot=false",
+        "-data",
+    ]
+    assert first[2] != second[2] and Path(first[2]).is_relative_to(cache_home())
+    sent = [m["params"] for m in toy.heard() if "params" in m]
+    at_start = [p["initializationOptions"]["settings"] for p in sent if "capabilities" in p]
+    later = [p["settings"] for p in sent if "settings" in p]
+    assert [settings["java"]["project"] for settings in later] == [
+        {"encoding": "ignore", "sourcePaths": ["src"]},
+        {"encoding": "ignore", "sourcePaths": [".", "src"]},
+        {"encoding": "ignore"},
+    ]
+    assert at_start == later[::2] and later[2]["java"]["autobuild"] == {"enabled": False}
 
 
 async def test_a_language_with_no_grammar(project, toy):
@@ -174,6 +225,6 @@ async def test_a_projects_server_waits_for_trust_and_ends_with_the_host(root, pr
 def test_a_server_ends_when_kodine_is_killed(root, toy):
     configure(toy.settings("slow", timeout=60))
     with subprocess.Popen([KODINE, "call", "diagnostics", "path=a.toy"], cwd=root) as kodine:
-        eventually(lambda: len(toy.heard()) > 1)
+        eventually(lambda: len(toy.heard()) > 2)
         kodine.kill()
     eventually(lambda: all(map(is_gone, toy.pids())))

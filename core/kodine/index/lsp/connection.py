@@ -12,6 +12,7 @@ import anyio
 from anyio.abc import ByteReceiveStream, Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
+from kodine.index.lsp import jdtls
 from kodine.index.lsp.launches import Launch, ServerError
 from kodine.workspace.processes import OutputWindow, end_tree, watching_over
 
@@ -133,6 +134,7 @@ class Connection:
 async def connect(launch: Launch, root: Path, handle: Handler) -> AsyncIterator[Connection]:
     """The server and all that it started end with the block, or with Kodine if that is killed."""
     argv = [await anyio.to_thread.run_sync(launch.program, root), *launch.command[1:]]
+    argv += jdtls.arguments(launch.command, root)
     environment = await anyio.to_thread.run_sync(launch.environment, root)
     async with watching_over() as watch:
         try:

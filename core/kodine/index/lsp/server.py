@@ -11,6 +11,7 @@ import anyio
 from anyio import to_thread
 
 from kodine.index.facts import Definition
+from kodine.index.lsp import jdtls
 from kodine.index.lsp.connection import Connection, connect
 from kodine.index.lsp.launches import Launch, ServerError, language_id
 from kodine.index.lsp.translation import Document, Problem, Site, path_of, sites_of, uri_of
@@ -65,6 +66,7 @@ class Server:
         self._connection: Connection | None = None
         self._ready, self._life, self._lock = anyio.Event(), anyio.CancelScope(), anyio.Lock()
         self._capabilities: dict[str, Any] = {}
+        self._settings: dict[str, Any] = dict(launch.initialization)
         self._stamps: dict[str, str] = {}
         self._open: dict[str, _Open] = {}
         self._busy_with: set[object] = set()
@@ -76,6 +78,7 @@ class Server:
         try:
             with self._life:
                 self._stamps = await self._survey()
+                self._settings = await self._settings_for(self._stamps)
                 async with connect(self.launch, self._root, self._handle) as connection:
                     self._connection = connection
                     async with anyio.create_task_group() as tasks:
@@ -112,6 +115,8 @@ class Server:
             served = [p for p in events if events[p] != _DELETED and self.launch.serves(p)]
             wanted = [*self._open, *served[:_MAX_OPENED_FOR_A_CHANGE], *paths]
             documents = await to_thread.run_sync(self._read, wanted)
+            if before.keys() != now.keys():
+                await self._update_settings(now)
             if events:
                 changes = [{"uri": self._uri(path), "type": how} for path, how in events.items()]
                 self._peer.notify("workspace/didChangeWatchedFiles", {"changes": changes})
@@ -136,15 +141,18 @@ class Server:
                 self._resend(opened)
 
     def is_silent_on(self, path: str) -> bool:
-        """Its last word on the file came before a change."""
-        return not self._is_asked and path in self._open and not self._open[path].is_checked
+        """Whether an answer about the file rests on what was published before a change."""
+        opened = self._open.get(path)
+        if opened is None or opened.is_checked:
+            return False
+        return bool(opened.diagnostics) or not self._is_asked
 
     async def problems(self, path: str) -> list[Problem]:
         opened = await self._opened(path)
         if self._is_asked:
             report = await self._peer.request("textDocument/diagnostic", self._about(path))
             # rust-analyzer publishes the compiler's findings, and reports only its own.
-            found = [*report["items"], *((opened.is_checked and opened.diagnostics) or ())]
+            found = [*report["items"], *(opened.diagnostics or ())]
         else:
             found = await self._published(opened)
         return list(dict.fromkeys(opened.document.problem(d, self.launch.name) for d in found))
@@ -187,13 +195,16 @@ class Server:
         self.stop()
 
     async def _initialize(self, connection: Connection) -> None:
+        options = dict(self.launch.initialization)
+        if self.launch.name == jdtls.NAME:
+            options["settings"] = self._settings
         parameters = {
             "processId": os.getpid(),
             "clientInfo": {"name": "kodine"},
             "rootUri": self._root.as_uri(),
             "workspaceFolders": self._handle("workspace/workspaceFolders", None),
             "capabilities": _CAPABILITIES,
-            "initializationOptions": dict(self.launch.initialization),
+            "initializationOptions": options,
         }
         try:
             offered = (await connection.request("initialize", parameters))["capabilities"]
@@ -204,9 +215,19 @@ class Server:
             self._fail(str(error) if isinstance(error, ServerError) else "its handshake is wrong")
             return
         connection.notify("initialized", {})
-        settings = {"settings": dict(self.launch.initialization)}
-        connection.notify("workspace/didChangeConfiguration", settings)
+        connection.notify("workspace/didChangeConfiguration", {"settings": self._settings})
         self._ready.set()
+
+    async def _settings_for(self, paths: Iterable[str]) -> dict[str, Any]:
+        if self.launch.name != jdtls.NAME:
+            return self._settings
+        own = self.launch.initialization
+        return await to_thread.run_sync(jdtls.settings, own, self._root, paths)
+
+    async def _update_settings(self, paths: Iterable[str]) -> None:
+        if (settings := await self._settings_for(paths)) != self._settings:
+            self._settings = settings
+            self._peer.notify("workspace/didChangeConfiguration", {"settings": settings})
 
     def _handle(self, method: str, parameters: Any) -> Any:
         match method:
@@ -239,7 +260,7 @@ class Server:
         return None
 
     def _setting(self, section: str | None) -> Any:
-        value: Any = dict(self.launch.initialization)
+        value: Any = self._settings
         for key in section.split(".") if section else ():
             value = value.get(key) if isinstance(value, dict) else None
         return value
@@ -270,7 +291,10 @@ class Server:
         else:
             self._open[path] = opened
             if opened.document.text != document.text:
-                opened.document, opened.diagnostics = document, opened.diagnostics and None
+                opened.document = document
+                # A server that only publishes is waited for, until it replaces its findings.
+                if opened.diagnostics and not self._is_asked:
+                    opened.diagnostics = None
                 self._resend(opened)
                 self._peer.notify("textDocument/didSave", self._about(path))
 
