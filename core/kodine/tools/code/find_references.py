@@ -1,17 +1,23 @@
 """find_references: every use of a symbol, with how sure each one is."""
 
+import os
 from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
 from pydantic import Field
 
+from kodine.errors import ToolError
 from kodine.events import ToolResult
 from kodine.index.facts import Symbol
 from kodine.index.languages import language_of
+from kodine.index.lookup import is_test_path
 from kodine.index.navigation.answers import CERTAINTIES, Coverage, JudgedUses, Reference
 from kodine.index.unread import Content, UnreadFile
-from kodine.tools.base import Shape
+from kodine.permissions.rules import Need
+from kodine.tools.access import search_needs
+from kodine.tools.base import Context, Plan, Shape
 from kodine.tools.code.by_name import MAY_STILL_BE_USED, by_name_note
 from kodine.tools.code.locations import (
     GENERATED_LABEL,
@@ -32,6 +38,7 @@ from kodine.tools.code.unread import (
     search_unread,
     unread_uses,
 )
+from kodine.tools.files.missing import not_found_in_project
 from kodine.workspace.text import scrub, some
 
 if TYPE_CHECKING:
@@ -45,6 +52,8 @@ _NO_USES = ("declaration", *_TEXT)
 
 
 class Arguments(TargetArguments):
+    path: str = Field("", description="Only hits below it.")
+    tests: bool = Field(True, description="Include hits in test files.")
     deep: bool = Field(False, description="Slower; settles more `possible` hits.")
     limit: Count = 100
     offset: Start = 0
@@ -70,6 +79,8 @@ class Occurrences(Shape):
 class Uses(Shape):
     locations: list[Use]
     total: int
+    left_out: int = 0
+    """Hits that `path` and `tests` have left out, which `total` does not count."""
     occurrences: Occurrences | None = None
     unread: list[UnreadText] = Field(default_factory=list)
     notes: list[str]
@@ -85,6 +96,19 @@ class FindReferences(TargetedTool[Arguments]):
     arguments = Arguments
     output = Uses
     takes_servers = True
+
+    async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
+        below = search_needs(ctx, self, args.path) if args.path else []
+        return [*await super().needs(args, ctx), *below]
+
+    async def plan(self, args: Arguments, ctx: Context) -> Plan:
+        if args.path:
+            place = ctx.workspace.resolve(args.path)
+            if not ctx.workspace.contains(place):
+                raise ToolError("`path` is outside the project, whose files alone are searched.")
+            if not os.path.exists(place):
+                raise await not_found_in_project(ctx, place)
+        return await super().plan(args, ctx)
 
     async def answer(self, args: Arguments, inquiry: Inquiry) -> ToolResult:
         ctx, view, screen, notes = inquiry.ctx, inquiry.view, inquiry.screen, []
@@ -110,7 +134,10 @@ class FindReferences(TargetedTool[Arguments]):
         shown_paths = {path: ctx.workspace.display(path) for path in filter(screen.admits, paths)}
         if not (is_all_shown := len(shown_paths) == len(paths)):
             found = [use for use in found if use.path in shown_paths]
-        uses = [use for use in found if use.role not in _NO_USES]
+        all_uses = [use for use in found if use.role not in _NO_USES]
+        uses, note = _filtered(all_uses, args, ctx)
+        left_out = len(all_uses) - len(uses)
+        notes.append(note)
         if args.deep:
             uses, note = await _settle(inquiry, symbol, await _located(inquiry, uses))
             notes.append(note)
@@ -127,6 +154,8 @@ class FindReferences(TargetedTool[Arguments]):
         notes += [_not_read(unread, strings, prose), unread.note]
         is_doubtful = strings or unread.doubtful or unread.hides_uses or not is_all_shown
         where = " in the code that was read" if is_doubtful else ""
+        if left_out:
+            where = " in the files that were asked for"
         text, shown, notes = page_of(
             uses,
             args.offset,
@@ -137,6 +166,8 @@ class FindReferences(TargetedTool[Arguments]):
         )
         locations = [_location(use) | generated_field(use.path in generated) for use in shown]
         data = {"locations": locations, "total": len(uses), "notes": notes}
+        if left_out:
+            data["left_out"] = left_out
         if coverage is not None:
             data["unread"] = as_data([*unread.files, *strings, *prose])
             # The counts would tell how often a protected file holds the word.
@@ -155,6 +186,24 @@ def _references(
     work = partial(judge_uses, navigator, symbol)
     account = navigator.paged(navigator.key(symbol), work, is_first_page=is_first_page)
     return symbol_of(symbol), account, support_of(symbol.unit).has_unnamed_uses(symbol)
+
+
+def _filtered(uses: list[Reference], args: Arguments, ctx: Context) -> tuple[list[Reference], str]:
+    """The uses that `path` and `tests` ask for, and a note that counts the others."""
+    dropped = []
+    if args.path:
+        place = ctx.workspace.resolve(args.path)
+        paths = {use.path for use in uses}
+        below = {path for path in paths if (ctx.workspace.root / path).is_relative_to(place)}
+        kept = [use for use in uses if use.path in below]
+        dropped.append((len(uses) - len(kept), f"outside {ctx.workspace.display(place)}"))
+        uses = kept
+    if not args.tests:
+        kept = [use for use in uses if not is_test_path(use.path)]
+        dropped.append((len(uses) - len(kept), "in test files"))
+        uses = kept
+    counts = ", ".join(f"{count} {where}" for count, where in dropped if count)
+    return uses, counts and f"Hits left out: {counts}."
 
 
 async def _located(inquiry: Inquiry, uses: list[Reference]) -> list[Reference]:
