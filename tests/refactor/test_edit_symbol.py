@@ -358,3 +358,9 @@ async def test_a_header_is_neither_repeated_nor_joined_to_the_next_definition(so
     await sources.call("edit_symbol", symbol="g", action="replace", content="# New.\ndef g(): ...")
     await sources.call("edit_symbol", symbol="f", action="delete")
     assert sources.read()["a.py"].decode() == f"{header}\n\n# New.\ndef g(): ...\n"
+
+
+async def test_a_comment_that_is_deleted_is_no_remaining_mention(sources):
+    sources.write({"a.go": "package a\n\n// Sum adds.\nfunc Sum() {}\n\n// See Sum.\nvar x = 1\n"})
+    result = await sources.call("edit_symbol", symbol="Sum", action="delete")
+    assert "(1): a.go:6." in result.text

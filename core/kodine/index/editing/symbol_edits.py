@@ -65,7 +65,7 @@ def edit_symbol(
     users = None
     if action == "delete":
         if is_whole:
-            users = users_of(navigator, summarized, extent)
+            users = users_of(navigator, summarized, extent._replace(start=extent.doc_start))
         splice, notes = _deletion(symbol, extent)
     else:
         splice, notes = _addition(symbol, extent, action, content)
