@@ -61,6 +61,9 @@ async def test_replacements_in_each_mode(project, root):
         ("k=v\n", "regex", r"(\w)=(?P<v>\w)", r"$1_\2${v}$v$$$&${x}", "k_vvv$k=v${x}\n"),
         ("a  \r\n\r\nb\t\r\n", "regex", r"\s+$", "", "a\r\n\r\nb\r\n"),
         ("a;x\r\nb\r\nc", "regex", r";[^\n]*\nb", r"\n", "a\r\n\r\nc"),
+        ("a\nb", "regex", "$", ";", "a;\nb;"),
+        ("a\r\nb", "regex", r"\A|\z", "-", "-a\r\nb-"),
+        ("b\naa\nab\na", "regex", r"b*\b[\s\S]a+", "-", "---"),
         ("é😀\n", "regex", "x*", "-", "-é-😀-\n"),
         ("a" * 5000 + "!\nb\n", "regex", "^(a+)+$|b", "c", "a" * 5000 + "!\nc\n"),
     ]:
@@ -80,6 +83,13 @@ async def test_replacements_in_each_mode(project, root):
             "f($$$A)",
             "g($$$A, z)",
             "'é😀 f(0)'; g(g(1, z), [g(z)], z)",
+        ),
+        (
+            "a.py",
+            "if a:\n  b\nelse:\n  c\n",
+            "if $A:\n  $$$B",
+            "if $A:\n  with d:\n    $$$B",
+            "if a:\n  with d:\n    b\nelse:\n  c\n",
         ),
         ("a.js", "a + b + c", "$A + $B", "add($A, $B)", "add(add(a, b), c)"),
         ("a.js", "var a = 1;\nvar b = 2", "var $A = $B", "let $A = $B", "let a = 1;\nlet b = 2"),
@@ -122,7 +132,7 @@ async def test_syntax_replacements(project, root, name, before, pattern, replace
 
 async def test_a_syntax_replacement_never_drops_what_the_pattern_does_not_name(project, root):
     write(root, {"a.js": "f(1, 2)\nf(1, /* why */ 2)\n"})
-    assert "does not capture" in (await replace(project, "f($A)", "g($B)", mode="syntax")).text
+    assert "does not name" in (await replace(project, "f($A)", "g($B)", mode="syntax")).text
     result = await replace(project, "f($A, $_)", "g($A)", mode="syntax")
     assert (root / "a.js").read_text() == "g(1)\nf(1, /* why */ 2)\n"
     assert "would be lost: a.js:2" in result.text

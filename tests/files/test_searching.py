@@ -139,4 +139,4 @@ async def test_a_syntax_search(project, root):
     assert "no grammar for a syntax pattern: e.txt" in result.text and "protect" in result.text
     for broken in ("log(", "log(1)\nlog(2)"):
         result = await search(project, broken, mode="syntax", path="a.py")
-        assert result.is_error and "one whole piece of python code" in result.text
+        assert result.is_error and "not valid python" in result.text

@@ -5,10 +5,11 @@ exactly as it will be edited.
 """
 
 import base64
+import hashlib
 import json
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,10 +18,13 @@ import anyio
 
 from kodine.errors import ToolError
 from kodine.tools.files.grammars import grammar_for
-from kodine.tools.files.queries import Query, bad_pattern
+from kodine.tools.files.queries import SYNTAX_ADVICE, Query, bad_pattern
 from kodine.workspace import processes
 from kodine.workspace.ripgrep import DEADLINE_SECONDS, MAX_OUTPUT_BYTES, program
 
+# ripgrep's own --multiline can crash or hang where it prints a replacement. These make each text
+# one line instead, which ends at a NUL, and --passthru makes `\z` match before that NUL.
+_WHOLE_TEXT = ("--null-data", "--passthru")
 _NARROW_IT = "Narrow it with `path` or `file_pattern`."
 
 
@@ -44,6 +48,26 @@ class Matches:
     """Syntax matches that hold more than the pattern names, which a replacement would lose."""
 
 
+Matcher = Callable[[Query, Mapping[str, str]], Awaitable[Matches]]
+
+
+class RememberingMatcher:
+    """Answers the same question again from memory, since the gate plans one call several times."""
+
+    def __init__(self) -> None:
+        self._latest: tuple[object, Matches] = None, Matches()
+
+    async def __call__(self, query: Query, texts: Mapping[str, str]) -> Matches:
+        question = query, await anyio.to_thread.run_sync(_digests, texts)
+        if self._latest[0] != question:
+            self._latest = question, await find_matches(query, texts)
+        return self._latest[1]
+
+
+def _digests(texts: Mapping[str, str]) -> list[tuple[str, bytes]]:
+    return [(name, hashlib.blake2b(_encoded(text)).digest()) for name, text in texts.items()]
+
+
 async def find_matches(query: Query, texts: Mapping[str, str]) -> Matches:
     """The texts are named by their paths, and their lines end in line feeds alone."""
     names = list(texts)
@@ -51,10 +75,11 @@ async def find_matches(query: Query, texts: Mapping[str, str]) -> Matches:
         return Matches()
     with tempfile.TemporaryDirectory(prefix="kodine-") as temporary:
         folder = Path(temporary)
-        await anyio.to_thread.run_sync(_write_copies, folder, list(texts.values()))
+        await anyio.to_thread.run_sync(_write_copies, query, folder, list(texts.values()))
         if query.mode == "syntax":
             return await _find_syntax(query, folder, names)
         argv = [program(), "--no-config", "--json", "--no-ignore", "--text", "--encoding=none"]
+        argv += _WHOLE_TEXT if query.spans_lines else ["--crlf"]
         if query.mode == "regex" and query.replacement is not None:
             argv.append(f"--replace={query.template()}")
         code, output, complaint = await _run([*argv, *query.flags(), "."], folder)
@@ -63,8 +88,13 @@ async def find_matches(query: Query, texts: Mapping[str, str]) -> Matches:
     return await anyio.to_thread.run_sync(_from_ripgrep, output, query, texts)
 
 
-def _write_copies(folder: Path, texts: Sequence[str]) -> None:
+def _write_copies(query: Query, folder: Path, texts: Sequence[str]) -> None:
     for number, text in enumerate(texts):
+        # ripgrep drops an empty match, such as that of `$`, at the end of a line with no ending.
+        if query.mode == "regex" and query.spans_lines:
+            text += "\0"
+        elif query.mode == "regex" and text and not text.endswith("\n"):
+            text += "\n"
         (folder / str(number)).write_bytes(_encoded(text))
 
 
@@ -79,7 +109,7 @@ async def _find_syntax(query: Query, folder: Path, names: list[str]) -> Matches:
         raise ToolError(f"The syntax search failed ({complaint[-200:] or code}). {_NARROW_IT}")
     answer = json.loads(output)
     if answer["error"]:
-        raise ToolError(answer["error"])
+        raise ToolError(f"{answer['error']} {SYNTAX_ADVICE}")
     matches = Matches()
     for number, found, left in answer["files"]:
         for rows, by_name in ((found, matches.found), (left, matches.left)):

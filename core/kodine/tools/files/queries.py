@@ -11,9 +11,15 @@ Mode = Literal["literal", "regex", "syntax"]
 
 MAX_PATTERN_CHARACTERS = 10_000
 
+SYNTAX_ADVICE = (
+    "A syntax pattern must be one whole expression, statement or definition, with `$X` for a part "
+    "and `$$$X` for several."
+)
+
 _CLASS = r"\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]"
 _TOKEN = re.compile(rf"{_CLASS}|\\.|\(\?P?<\w+>|\(\?[a-zA-Z]*|.", re.DOTALL)
-_LINE_BREAKS = ("\n", r"\n", r"[\n]", r"[\r\n]", r"[\s\S]", r"[\S\s]")
+_SPANNING = ("\n", r"\n", r"\A", r"\z", r"[\n]", r"[\r\n]", r"[\s\S]", r"[\S\s]")
+_TEXT_WITH_CRLF = r"(?-u:\A[^\x00]*\r\n[^\x00]*\z)"
 _SPELLED_CRLF = re.compile(r"(?<!\\)((?:\\\\)*)\\r\\n(?![^\[]*\])")
 _REFERENCE = re.compile(r"\$(\d+|&|\$|[A-Za-z_]\w*)|\$\{(\w+)\}|\\g<(\w+)>|\\([1-9nt\\])|\$")
 _ESCAPES = {"n": "\n", "t": "\t", "\\": "\\"}
@@ -31,6 +37,10 @@ class Query:
     """Whether `.` matches a line break too."""
     replacement: str | None = None
 
+    def __post_init__(self) -> None:
+        if "\0" in self.pattern + (self.replacement or ""):
+            raise ToolError("A pattern or a replacement cannot hold a NUL character. Leave it out.")
+
     @property
     def spans_lines(self) -> bool:
         """Whether a match may hold a line break. A regex must ask for that."""
@@ -38,18 +48,17 @@ class Query:
             return self.mode == "syntax" or "\n" in self.pattern
         tokens = _TOKEN.findall(self.pattern)
         is_dot_all = any(token.startswith("(?") and _sets_dot_all(token) for token in tokens)
-        return self.multiline or is_dot_all or any(token in _LINE_BREAKS for token in tokens)
+        return self.multiline or is_dot_all or any(token in _SPANNING for token in tokens)
 
     def flags(self) -> list[str]:
-        """The ripgrep arguments that find a literal or a regex."""
-        flags = ["--crlf", "--case-sensitive" if self.case_sensitive else "--ignore-case"]
-        if self.spans_lines:
-            flags += ["--multiline", *["--multiline-dotall"] * self.multiline]
+        """The ripgrep arguments that say what a literal or a regex matches."""
+        case = "--case-sensitive" if self.case_sensitive else "--ignore-case"
         pattern = with_line_feeds(self.pattern)
         if self.mode == "literal":
-            return [*flags, "--fixed-strings", f"--regexp={pattern}"]
+            return [case, "--fixed-strings", f"--regexp={pattern}"]
         # Any line ending matches any other, so the texts that are searched hold no CRLF.
-        return [*flags, "--regexp=" + _SPELLED_CRLF.sub(r"\1\\n", pattern)]
+        pattern = _SPELLED_CRLF.sub(r"\1\\n", pattern)
+        return [case, f"--regexp={'(?s)' * self.multiline}{pattern}"]
 
     def candidate_flags(self) -> list[str]:
         """The ripgrep arguments that find every file which can hold a match, and maybe others."""
@@ -59,8 +68,10 @@ class Query:
         if self.mode == "literal":
             longest = max(with_line_feeds(self.pattern).split("\n"), key=len)
             return Query(longest, "literal", self.case_sensitive).flags()
+        if not self.spans_lines:
+            return ["--crlf", *self.flags()]
         # A line feed in the pattern stands for CRLF too, which only the decoded text can show.
-        return self.flags() + [r"--regexp=\r\n"] * self.spans_lines
+        return ["--multiline", *self.flags(), f"--regexp={_TEXT_WITH_CRLF}"]
 
     def template(self) -> str:
         """The replacement of a regex as ripgrep takes it. Text that names no group stays text."""

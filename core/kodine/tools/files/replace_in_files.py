@@ -13,8 +13,8 @@ from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, path_needs
 from kodine.tools.base import Context, Plan, Shape, Tool, reporting
 from kodine.tools.files.endings import ENDINGS_KEPT, Replacement, with_line_feeds, with_replacements
-from kodine.tools.files.matching import Matches
-from kodine.tools.files.queries import MAX_PATTERN_CHARACTERS, Mode, Query
+from kodine.tools.files.matching import Matcher, Matches, RememberingMatcher
+from kodine.tools.files.queries import MAX_PATTERN_CHARACTERS, SYNTAX_ADVICE, Mode, Query
 from kodine.tools.files.read_file import ReadFile
 from kodine.tools.files.rewriting import Edited, check_text, check_total
 from kodine.tools.files.scanning import Scan
@@ -60,6 +60,9 @@ class ReplaceInFiles(Tool[Arguments]):
     arguments = Arguments
     output = Replaced
 
+    def __init__(self) -> None:
+        self._matcher = RememberingMatcher()
+
     async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
         """Only a search can tell which files change, so those that may be read are searched."""
         needs = path_needs(ctx, "read", args.path, grant="*")
@@ -70,7 +73,9 @@ class ReplaceInFiles(Tool[Arguments]):
         if reading == "deny" or args.dry_run:
             return needs
         try:
-            editing = await self._edit_needs((await _work_out(args, ctx)).changes, ctx)
+            editing = await self._edit_needs(
+                (await _work_out(args, ctx, self._matcher)).changes, ctx
+            )
         except ToolError:
             # `plan` raises it again, once the gate has seen whether it may be shown.
             return needs
@@ -80,7 +85,7 @@ class ReplaceInFiles(Tool[Arguments]):
         return [*needs, *editing]
 
     async def plan(self, args: Arguments, ctx: Context) -> Plan:
-        outcome = await _work_out(args, ctx)
+        outcome = await _work_out(args, ctx, self._matcher)
         notes = await _notes(outcome, ctx)
         decision = ctx.policy.decide(await self._edit_needs(outcome.changes, ctx))
         if outcome.changes and decision.action == "deny":
@@ -109,15 +114,14 @@ class _Outcome:
     changes: list[Change]
 
 
-async def _work_out(args: Arguments, ctx: Context) -> _Outcome:
+async def _work_out(args: Arguments, ctx: Context, matcher: Matcher) -> _Outcome:
     check_text(args.pattern + args.replacement)
     path = searchable(ctx, args.path)
     query = Query(args.pattern, args.mode, replacement=with_line_feeds(args.replacement))
     # A file that may not be edited must stop the call, so only reading is screened.
-    scan = Scan(
-        ctx, query, await Scope.of(ctx, path, args.file_pattern), Screen(ctx, ReadFile(), path)
-    )
-    matches = await scan.run()
+    screen = Screen(ctx, ReadFile(), path)
+    scan = Scan(ctx, query, await Scope.of(ctx, path, args.file_pattern), screen, matcher=matcher)
+    matches = await scan.run(names_binary_files=True)
     if (gap := scan.gap or scan.scope.gap) not in ("", SOME_UNREADABLE):
         raise ToolError(
             f"Nothing was changed, because the search is incomplete: {gap}. Give a narrower `path`."
@@ -181,8 +185,8 @@ async def _ignored_note(scan: Scan, ctx: Context) -> str:
         return ""
     with anyio.move_on_after(_IGNORED_SECONDS):
         ignored = names(list(set(await scan.candidates("--no-ignore")).difference(scope.listed)))
-        if ignored:
-            return f"Skipped, as ignored: {some(ignored)}. To include one, give it as `path`."
+        note = f"Skipped, as ignored: {some(ignored)}. To include one, give it as `path`."
+        return note if ignored else ""
     return IGNORED_SKIPPED
 
 
@@ -217,16 +221,16 @@ def _plan(outcome: _Outcome, args: Arguments, notes: list[str]) -> Plan:
 
 
 def _why_nothing(outcome: _Outcome) -> str:
-    query = outcome.scan.query
     if outcome.matches.found:
         return f"The replacement is the same as each match. {ENDINGS_KEPT}"
     if outcome.matches.left:
         return "No match can be replaced."
-    if query.mode == "regex" and not query.spans_lines:
-        return "No matches. Letter case counts, and a regex spans lines only with `\\n` or `(?s)`."
-    return "No matches. Letter case counts." + " The pattern was taken literally." * (
-        query.mode == "literal"
-    )
+    advice = {
+        "literal": "The pattern was taken literally, and letter case counts.",
+        "regex": "Letter case counts, and a regex spans lines only with `\\n` or `(?s)`.",
+        "syntax": SYNTAX_ADVICE,
+    }
+    return f"No matches. {advice[outcome.scan.query.mode]}"
 
 
 def _diffs(changes: Sequence[Change], files: Sequence[Edited]) -> str:

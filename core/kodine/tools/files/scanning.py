@@ -13,7 +13,7 @@ from kodine.tools.access import Screen
 from kodine.tools.base import Context
 from kodine.tools.files.endings import with_line_feeds
 from kodine.tools.files.grammars import grammar_for
-from kodine.tools.files.matching import Matches, find_matches
+from kodine.tools.files.matching import Matcher, Matches, find_matches
 from kodine.tools.files.queries import Query, bad_pattern
 from kodine.tools.files.rewriting import MAX_TOTAL_BYTES, TextFile
 from kodine.tools.files.scope import Scope, type_flags
@@ -22,8 +22,13 @@ from kodine.workspace.text import has_raw_bytes, is_binary, some
 
 MAX_BUFFERS_READ = 100
 
-# `.` matches only a whole character, so this finds a line with a byte that belongs to none.
-_NOT_UTF8 = ("--invert-match", "--regexp=^.*$")
+# A byte that continues no character, one that UTF-8 never has, or a character that is cut short.
+_NOT_UTF8 = (
+    r"--regexp=(?-u)(^|[\x00-\x7f])[\x80-\xbf]",
+    r"--regexp=(?-u)[\xc0\xc1\xf5-\xff]",
+    r"--regexp=(?-u)([\xc2-\xf4]|[\xe0-\xf4][\x80-\xbf])([^\x80-\xbf]|$)",
+    r"--regexp=(?-u)[\xc2-\xdf][\x80-\xbf]{2}",
+)
 _BINARY = "Skipped, as binary"
 _TOO_LARGE = f"Skipped, as over {MAX_WHOLE_FILE_BYTES >> 20} MB"
 _UNREADABLE = "Skipped, as unreadable"
@@ -43,13 +48,14 @@ class Scan:
     """Those that were read, by absolute path."""
     texts: dict[str, str] = field(default_factory=dict)
     """Their text with plain line feeds, which the offsets of a match count."""
+    matcher: Matcher = find_matches
     gap: str = ""
     """Why some files that can match are unknown, if any are."""
     _skipped: dict[str, list[str]] = field(default_factory=dict)
     _editor_note: str = ""
 
-    async def run(self) -> Matches:
-        paths = await self.candidates("--binary")
+    async def run(self, *, names_binary_files: bool = False) -> Matches:
+        paths = await self.candidates(*["--binary"] * names_binary_files)
         if not self.query.pattern.isascii():
             paths += await self._files_with(_NOT_UTF8)
         return await self._match([*paths, *self._maybe_unsaved()])
@@ -98,7 +104,7 @@ class Scan:
                     f"The files that can match are over {MAX_TOTAL_BYTES >> 20} MB. "
                     "Narrow the search with `path` or `file_pattern`."
                 )
-        return await find_matches(self.query, self.texts)
+        return await self.matcher(self.query, self.texts)
 
     async def _load(self, path: str) -> str:
         """Reads one file. Returns what the caller must be told about it, if anything."""

@@ -14,7 +14,13 @@ from kodine.tools.access import Screen, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.files.hits import RIPGREP_FORMAT, FileHits, HitPrinter, parse_hits
 from kodine.tools.files.matching import Matches as ExactMatches
-from kodine.tools.files.queries import MAX_PATTERN_CHARACTERS, Mode, Query, bad_pattern
+from kodine.tools.files.queries import (
+    MAX_PATTERN_CHARACTERS,
+    SYNTAX_ADVICE,
+    Mode,
+    Query,
+    bad_pattern,
+)
 from kodine.tools.files.scanning import Scan
 from kodine.tools.files.scope import IGNORED_SKIPPED, Scope, searchable, type_flags, unmatched_note
 from kodine.tools.paging import Limit, Offset, paginate
@@ -89,6 +95,7 @@ class SearchFiles(Tool[Arguments]):
         notes += [*scan.notes(), screen.note()]
         if not found:
             notes += await _why_nothing(ctx, scan.scope, screen)
+            notes += [SYNTAX_ADVICE] * (args.mode == "syntax")
         notes = list(filter(None, notes))
         return await anyio.to_thread.run_sync(_report, found, args, notes, ctx)
 
@@ -104,7 +111,7 @@ async def _search_lines(
     ctx: Context, path: Path, query: Query, args: Arguments, screen: Screen
 ) -> tuple[Scope, Output]:
     """Has ripgrep search line by line, while the scope is worked out."""
-    arguments = [*RIPGREP_FORMAT, *query.flags(), *type_flags(args.file_pattern)]
+    arguments = [*RIPGREP_FORMAT, "--crlf", *query.flags(), *type_flags(args.file_pattern)]
     arguments.append("--max-count=1" if args.files_only else f"--context={args.context}")
     outputs: list[Output] = []
 

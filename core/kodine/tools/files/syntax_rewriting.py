@@ -162,6 +162,10 @@ class Rewriter:
 def _capture(node: SgNode, name: str) -> Span:
     single = node.get_match(name)
     parts = [single] if single else node.get_multiple_matches(name)
+    kinds = [part.kind() for part in parts]
+    # In Python, a `$$$BODY` that ends the pattern also takes the `else` after the body.
+    if "block" in kinds and kinds[-1].endswith("_clause"):
+        parts = parts[: kinds.index("block") + 1]
     return (span_of(parts[0])[0], span_of(parts[-1])[1]) if parts else (0, 0)
 
 

@@ -44,10 +44,7 @@ def answer(request: dict[str, Any], folder: Path) -> dict[str, Any]:
         elif nodes:
             files.append([number, *Rewriter(text, pattern, replacement).rewrite(nodes)])
     if not files and not any(rules[g] and _is_code(pattern, g) for g in rules):
-        raise ToolError(
-            f"The pattern is not one whole piece of {' or '.join(sorted(rules))} code. Write one "
-            "expression, statement or definition, with `$X` for a part and `$$$X` for several."
-        )
+        raise ToolError(f"The pattern is not valid {' or '.join(sorted(rules))}.")
     return {"files": files, "error": ""}
 
 
@@ -55,10 +52,7 @@ def _check_metavariables(pattern: str, replacement: str) -> None:
     known = {found["name"] for found in METAVARIABLE.finditer(pattern)} - {None, "_"}
     for found in METAVARIABLE.finditer(replacement):
         if found["name"] not in known:
-            raise ToolError(
-                f"The replacement has {found[0]}, which the pattern does not capture. "
-                "Give it the same name in both, as in `$$$ARGS`."
-            )
+            raise ToolError(f"The replacement has {found[0]}, which the pattern does not name.")
 
 
 def _with_every_metavariable_named(pattern: str) -> str:
