@@ -91,6 +91,10 @@ async def test_replacements_in_each_mode(project, root):
             "if $A:\n  with d:\n    $$$B",
             "if a:\n  with d:\n    b\nelse:\n  c\n",
         ),
+        ("a.py", "f(1, 2,)", "f($$$A)", "g($$$A, z)", "g(1, 2, z)"),
+        ("a.py", "f(\n  1,\n  2,  # why\n)", "f($$$A)", "g($$$A)", "g(\n  1,\n  2,  # why\n)"),
+        ("a.py", "f(1,  # why\n)\nf(2)", "f($$$A)", "g($$$A, z)", "f(1,  # why\n)\ng(2, z)"),
+        ("a.js", "if (a) {\n  b()\n}", "if ($A) { $$$B }", "if (c) { $$$B }", "if (c) {\n  b()\n}"),
         ("a.js", "a + b + c", "$A + $B", "add($A, $B)", "add(add(a, b), c)"),
         ("a.js", "var a = 1;\nvar b = 2", "var $A = $B", "let $A = $B", "let a = 1;\nlet b = 2"),
         (
@@ -135,7 +139,7 @@ async def test_a_syntax_replacement_never_drops_what_the_pattern_does_not_name(p
     assert "does not name" in (await replace(project, "f($A)", "g($B)", mode="syntax")).text
     result = await replace(project, "f($A, $_)", "g($A)", mode="syntax")
     assert (root / "a.js").read_text() == "g(1)\nf(1, /* why */ 2)\n"
-    assert "would be lost: a.js:2" in result.text
+    assert "in the way: a.js:2" in result.text
 
 
 async def test_the_answer_says_what_was_skipped_and_a_dry_run_writes_nothing(project, root):

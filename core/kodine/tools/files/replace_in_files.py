@@ -163,8 +163,8 @@ async def _notes(outcome: _Outcome, ctx: Context) -> list[str]:
         for match in found
     ]:
         notes.append(
-            f"Left unchanged, since a comment or other code that the pattern does not name would "
-            f"be lost: {some(left, _FILES_NAMED)}."
+            "Left unchanged, since a comment or code that the pattern does not name is in the "
+            f"way: {some(left, _FILES_NAMED)}."
         )
     if ctx.ripgrep.worktrees_below(scope.path):
         notes.append("Nested git worktrees were skipped.")

@@ -8,6 +8,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ast_grep_py import SgNode
 
@@ -17,6 +18,8 @@ METAVARIABLE = re.compile(r"(?P<dollars>\${1,3})(?P<name>[A-Z_][A-Z_0-9]*)(?![a-
 
 _SIGNIFICANT = re.compile(r"[^\s,;]")
 _INDENT = re.compile(r"[ \t]*")
+_OPENERS = ("(", "[", "{")
+_CLOSER = re.compile(r"[ \t]*([)\]}]|/>|</)|>")
 _STRING_KINDS = ("string", "heredoc", "text_block")
 # It stands for a line break inside a string, where a new indent would change the value.
 _KEPT_BREAK = "\ud800"
@@ -25,13 +28,21 @@ _MAX_CHARACTERS = 20 << 20
 Span = tuple[int, int]
 
 
+class _Capture(NamedTuple):
+    start: int
+    end: int
+    is_list: bool = False
+    ends_in_comment: bool = False
+    """In one that runs to the end of its line."""
+
+
 @dataclass
 class _Site:
     """The part of a match that the pattern accounts for."""
 
     start: int
     end: int
-    captures: dict[str, Span]
+    captures: dict[str, _Capture]
     text: str = ""
     inner: set[int] = field(default_factory=set)
     """The numbers of the sites that `text` has replaced too."""
@@ -58,7 +69,8 @@ class Rewriter:
         left = []
         sites: dict[Span, _Site] = {}
         for node in nodes:
-            if site := self._site_of(node):
+            site = self._site_of(node)
+            if site and not self._would_comment_out_code(site):
                 sites.setdefault((site.start, site.end), site)
             else:
                 left.append(span_of(node))
@@ -77,7 +89,7 @@ class Rewriter:
         start, end = span_of(node)
         captures = {name: _capture(node, name) for name in self._names}
         named = METAVARIABLE.sub(
-            lambda found: self._text[slice(*captures[found["name"]])], self._pattern
+            lambda found: self._text[slice(*captures[found["name"]][:2])], self._pattern
         )
         places = [found.start() for found in _SIGNIFICANT.finditer(self._text, start, end)]
         expected = "".join(_SIGNIFICANT.findall(named))
@@ -92,28 +104,53 @@ class Rewriter:
             last = ending.end() if ending else last
         return _Site(start, last, captures)
 
+    def _would_comment_out_code(self, site: _Site) -> bool:
+        """Whether the replacement goes on right after a capture that ends in a line comment."""
+        following = self._text[site.end : site.end + 1] or "\n"
+        template = self._replacement + following
+        return any(
+            site.captures[found["name"]].ends_in_comment
+            and not (_CLOSER.match(template, found.end()) or template.startswith("\n", found.end()))
+            for found in METAVARIABLE.finditer(self._replacement)
+        )
+
     def _fill_in(self, number: int) -> None:
         """Gives a site its new text. Those inside it come later in the list, and have theirs."""
         site = self._sites[number]
         template = self._replacement.replace("\n", "\n" + self._indent_at(site.start))
-        done = 0
-        for found in METAVARIABLE.finditer(template):
-            site.text += template[done : found.start()]
-            done = found.end()
-            start, end = site.captures[found["name"]]
-            if start == end:
-                # An empty list takes its comma with it, as in `f(a, $$$REST)`.
-                if comma := re.compile(r",\s*").match(template, done):
-                    done = comma.end()
-                else:
-                    site.text = re.sub(r",\s*\Z", "", site.text)
-                continue
-            line = (self._indent_at(site.start) + site.text).rpartition("\n")[2]
-            captured = self._captured(start, end, number)
-            site.text += _reindented(captured, self._indent_at(start), _indent_of(line))
+        variables = list(METAVARIABLE.finditer(template))
+        starts = [*(found.start() for found in variables), len(template)]
+        site.text = template[: starts[0]]
+        for found, next_start in zip(variables, starts[1:], strict=True):
+            capture, after = site.captures[found["name"]], template[found.end() : next_start]
+            site.text = self._joined(site.text, capture, after, number)
             if len(site.text) > _MAX_CHARACTERS:
                 raise ToolError(f"The new text is over the {_MAX_CHARACTERS >> 20} MB limit.")
-        site.text += template[done:]
+
+    def _joined(self, before: str, capture: _Capture, after: str, owner: int) -> str:
+        """A capture's text between the new text `before` and `after` it, with commas and layout."""
+        if capture.start == capture.end:
+            # An empty list takes its comma with it, as in `f(a, $$$REST)`.
+            if after.startswith(","):
+                return before + after[1:].lstrip()
+            return re.sub(r",\s*\Z", "", before) + after
+        text = self._captured(capture.start, capture.end, owner)
+        if text.endswith(","):
+            after = after.removeprefix(",")
+        old_indent = self._indent_at(capture.start)
+        site_indent = self._indent_at(self._sites[owner].start)
+        line = (site_indent + before).rpartition("\n")[2]
+        new_indent = _indent_of(line)
+        # A list that stood on lines of its own stays so where brackets enclose it.
+        starts_line = self._text.endswith(f"\n{old_indent}", 0, capture.start)
+        is_enclosed = line.rstrip().endswith(_OPENERS) or _CLOSER.match(after)
+        if capture.is_list and starts_line and is_enclosed and line.strip():
+            new_indent += old_indent.removeprefix(site_indent)
+            before = f"{before.rstrip()}\n{new_indent}"
+        ends_line = self._text.startswith("\n", capture.end)
+        if ((capture.is_list and ends_line) or capture.ends_in_comment) and _CLOSER.match(after):
+            after = f"\n{_indent_of(line)}{after.lstrip()}"
+        return before + _reindented(text, old_indent, new_indent) + after
 
     def _captured(self, start: int, end: int, owner: int) -> str:
         """The text of a capture, with the matches in it replaced."""
@@ -159,14 +196,20 @@ class Rewriter:
         return _indent_of(self._text, self._text.rfind("\n", 0, position) + 1)
 
 
-def _capture(node: SgNode, name: str) -> Span:
+def _capture(node: SgNode, name: str) -> _Capture:
     single = node.get_match(name)
     parts = [single] if single else node.get_multiple_matches(name)
     kinds = [part.kind() for part in parts]
     # In Python, a `$$$BODY` that ends the pattern also takes the `else` after the body.
     if "block" in kinds and kinds[-1].endswith("_clause"):
         parts = parts[: kinds.index("block") + 1]
-    return (span_of(parts[0])[0], span_of(parts[-1])[1]) if parts else (0, 0)
+    if not parts:
+        return _Capture(0, 0)
+    last = parts[-1]
+    while "comment" not in last.kind() and (children := last.children()):
+        last = children[-1]
+    is_line_comment = "comment" in last.kind() and not last.text().endswith(("*/", "-->"))
+    return _Capture(span_of(parts[0])[0], span_of(parts[-1])[1], single is None, is_line_comment)
 
 
 def _indent_of(text: str, line_start: int = 0) -> str:
