@@ -43,7 +43,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 import corpora
 
-from kodine.index.editing.breakage import damage_to
+from kodine.index.checks.damage import damage_to
 from kodine.index.extraction import outline
 from kodine.index.languages import language_of
 from support.mcp_client import Mcp, accept, text_of

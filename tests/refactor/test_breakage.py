@@ -54,7 +54,7 @@ async def test_uses_of_what_is_gone_are_reported_once(used):
         "`m` is gone but still used at app.py:3."
     ]
     assert await report(used, "lib.py", "import os\n", "") == [
-        "`os` is gone but still used at lib.py:2."
+        "`os` is gone but still used at lib.py:2. Add `import os`."
     ]
     assert not await report(used, "lib.py", "def g(): ...\n", "")
 
@@ -90,9 +90,9 @@ A.m(A(size=1), 1)
         ("b=1,", "c=1,", "`f` no longer takes the arguments given at app.py:3."),
         ("b=1,", "**more,", None),
         ("b=1,", "b=1, c=2,", None),
-        ("def f(", "@wrap\ndef f(z, ", None),
+        ("def f(", "from a import wrap\n@wrap\ndef f(z, ", None),
         ("x, y=1", "x", None),
-        ("x, y=1", "x, y", "`m` no longer takes the arguments given at app.py:5."),
+        ("x, y=1", "x, y", "`m` no longer takes the arguments given at app.py:5, app.py:6."),
         ("size", "count", "`A` no longer takes the arguments given at app.py:6."),
     ],
 )

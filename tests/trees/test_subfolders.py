@@ -105,7 +105,8 @@ async def test_paths_in_arguments_and_results_belong_to_the_working_folder(repo,
         assert [test["target"] for test in impact["tests"]] == ["../tests/test_cart.py::test_it"]
 
         await data("write_file", path="../app/bad.py", content="def (")
-        assert await paths("diagnostics", "diagnostics") == ["../app/bad.py"]
+        broken_files = {"../app/bad.py", "../app/main.py", "../tests/test_cart.py"}
+        assert set(await paths("diagnostics", "diagnostics")) == broken_files
         assert await paths("list_changes", "files") == ["../app/bad.py", "cart.py"]
         assert (await project.call("undo_changes")).text == "Removed ../app/bad.py"
 

@@ -51,8 +51,13 @@ def parse_jsonc(text: str, path: Path, warnings: list[str]) -> dict[str, Any]:
     return dict(plain_data(content, path))
 
 
+def without_extensions(text: str) -> str:
+    """Plain JSON, with spaces in place of the comments and the trailing commas."""
+    return _TRAILING_COMMA.sub(_blanked, _COMMENT.sub(_blanked, text))
+
+
 def _load(text: str, hook: Callable[[Any], Any]) -> Any:
-    strict = _TRAILING_COMMA.sub(_blanked, _COMMENT.sub(_blanked, text))
+    strict = without_extensions(text)
     try:
         return json.loads(strict if strict.strip() else "{}", object_pairs_hook=hook)
     except ValueError:

@@ -70,6 +70,8 @@ class Files:
     def __init__(self, finder: Finder, layout: Layout, languages: Languages) -> None:
         self.finder, self.layout, self.languages = finder, layout, languages
         self._drafts: Mapping[str, bytes | None] = {}
+        self._original: Files | None = None
+        """The state that this one is a draft of. It lends the summaries of libraries."""
         self._consulted: set[Input] = set()
         self._answers: dict[Input, Any] = {}
         self._contents: dict[str, Content | None] = {}
@@ -97,7 +99,7 @@ class Files:
         if paths != layout.paths or any(map(layout.has_read, drafts)):
             layout = Layout(layout.root, paths, all_drafts)
         draft = Files(finder, layout, self.languages)
-        draft._drafts, draft._stubs = all_drafts, self._stubs
+        draft._drafts, draft._stubs, draft._original = all_drafts, self._stubs, self
         return draft
 
     def forget(self, paths: Collection[str]) -> None:
@@ -171,6 +173,8 @@ class Files:
 
     def summary(self, path: str) -> Summary | None:
         """None for a file that is absent, or that cannot be parsed."""
+        if self._original is not None and self.is_installed(path):
+            return self._original.summary(path)
         if (summary := self._summaries.get(path)) is None:
             language, content = self.languages.of(path), self.content(path)
             if language is None or content is None or not content.is_code:

@@ -12,7 +12,6 @@ from anyio import to_thread
 from kodine.errors import KodineError
 from kodine.events import Change
 from kodine.index.deadline import Deadline, OutOfTimeError
-from kodine.index.languages import language_of
 from kodine.index.syntax.scripts import in_project
 from kodine.tools.access import path_needs
 from kodine.tools.base import Context
@@ -20,9 +19,8 @@ from kodine.tools.refactor.base import code_tools_are_off
 from kodine.workspace.text import one_line, some
 
 if TYPE_CHECKING:
-    from kodine.index.editing.breakage import Dangling
-    from kodine.index.navigation.navigator import Navigator
-    from kodine.index.view import View
+    from kodine.index.checks.findings import Finding
+    from kodine.index.checks.review import Review
 
 _MAX_LINES = 3
 """For each kind of problem."""
@@ -31,137 +29,87 @@ log = logging.getLogger(__name__)
 
 
 async def what_broke(changes: Sequence[Change], approved: Collection[str], ctx: Context) -> str:
-    """Empty if nothing did. `approved` holds the absolute paths that the call may read."""
-    # Where a language is read by name, neither an error nor a lost definition can be proven.
-    sources = [
-        change
-        for change in changes
-        if (language := language_of(str(change.path))) and not language.is_read_by_name
-    ]
-    if not sources:
-        return ""
-    check = _Check(sources, approved, ctx)
+    """The mistakes that these changes added, as lines of text. Empty if there are none.
+
+    The changes must be written already, by any program. `approved` holds the absolute paths that
+    the call may read.
+    """
+
+    @cache
+    def may_read(path: str) -> bool:
+        needs = path_needs(ctx, "read", str(ctx.workspace.root / path))
+        is_allowed = ctx.policy.decide(needs, ctx.caller.grants()).action == "allow"
+        return is_allowed or needs[0].absolute in approved
+
+    def start() -> "Review":
+        from kodine.index.checks.review import Review
+
+        before, after = {}, {}
+        for change in changes:
+            path = ctx.workspace.relative(change.path)
+            # Whoever overwrites a file that they may not read must learn nothing of what it held.
+            before[path] = change.before if may_read(path) else None
+            after[path] = change.after
+        return Review(before, after, may_read)
+
     # The files are written by now, so a cancellation must not hide that from the record.
-    with anyio.CancelScope(shield=True):
+    with anyio.CancelScope(shield=True), in_project(ctx.workspace.root):
+        review = await to_thread.run_sync(start)
         try:
-            with in_project(ctx.workspace.root):
-                await check.run()
+            await _run(review, ctx)
         except Exception as error:
             is_expected = isinstance(error, KodineError)
             log.warning("A write was not checked: %s", error, exc_info=not is_expected)
-    return "\n".join(map(one_line, _describe(check)))
+    return "\n".join(map(one_line, _describe(review, ctx)))
 
 
-class _Check:
-    """Its findings are filled in as the work goes on, so that a deadline loses nothing."""
-
-    def __init__(self, changes: Sequence[Change], approved: Collection[str], ctx: Context) -> None:
-        self._changes, self._approved, self._ctx = changes, approved, ctx
-        self.workspace = ctx.workspace
-        self._before: dict[str, bytes | None] = {}
-        self._after: dict[str, bytes | None] = {}
-        self.faults: list[str] = []
-        self.removed: dict[str, set[str]] = {}
-        self.narrowed: dict[str, set[str]] = {}
-        self.dangling: list[Dangling] = []
-        self.misfits: dict[str, dict[str, None]] = {}
-        self.has_hidden_uses = self.is_complete = False
-
-    async def run(self) -> None:
-        is_compared = await to_thread.run_sync(self._compare)
-        if not (self.removed or self.narrowed) or code_tools_are_off(self._ctx):
-            self.is_complete = is_compared
-            return
-        index = self._ctx.index
-        # The deadline stops the search, and the scope also ends a wait for ripgrep or a lock.
-        with anyio.move_on_after(index.limits.after_write), suppress(OutOfTimeError):
-            is_searched = await index.ask(self._ask, self._start_deadline())
-            self.is_complete = is_compared and is_searched
-
-    def _start_deadline(self) -> Deadline:
-        limits = self._ctx.index.limits
-        return Deadline(limits.clock, limits.after_write, grace=0)
-
-    async def _ask(self, view: "View") -> bool:
-        """Returns whether every file was searched."""
-        await view.navigate(self._search)
-        view.is_negative = not (self.dangling or self.misfits)
-        return view.is_complete
-
-    def _compare(self) -> bool:
-        from kodine.index.editing.breakage import damage_to
-
-        for change in self._changes:
-            path = self.workspace.relative(change.path)
-            # Whoever overwrites a file that they may not read must learn nothing of what it held.
-            self._before[path] = change.before if self._may_read(path) else None
-            self._after[path] = change.after
-        deadline = self._start_deadline()
-        for path, after in self._after.items():
-            if deadline.should_skip():
-                return False
-            faults, removed, narrowed = damage_to(path, self._before[path], after)
-            self.faults += [
-                f"{self.workspace.display(path)}:{line}: {message}" for line, message in faults
-            ]
-            if removed:
-                self.removed[path] = removed
-            if narrowed:
-                self.narrowed[path] = narrowed
-        return True
-
-    def _search(self, navigator: "Navigator") -> None:
-        from kodine.index.editing.breakage import dangling, misfits
-        from kodine.index.editing.drafts import drafted
-
-        self.dangling, self.misfits = [], {}
-        may_read = cache(self._may_read)
-        then, now = drafted(navigator, self._before), drafted(navigator, self._after)
-        for use in dangling(then, now, self.removed):
-            if may_read(use.site.path):
-                self.dangling.append(use)
-            else:
-                self.has_hidden_uses = True
-        for name, site in misfits(then, now, self.narrowed):
-            if may_read(site.path):
-                place = f"{self.workspace.display(site.path)}:{site.line}"
-                self.misfits.setdefault(name, {})[place] = None
-            else:
-                self.has_hidden_uses = True
-
-    def _may_read(self, path: str) -> bool:
-        needs, ctx = path_needs(self._ctx, "read", str(self.workspace.root / path)), self._ctx
-        is_allowed = ctx.policy.decide(needs, ctx.caller.grants()).action == "allow"
-        return is_allowed or needs[0].absolute in self._approved
+async def _run(review: "Review", ctx: Context) -> None:
+    limits = ctx.index.limits
+    await to_thread.run_sync(review.compare, Deadline(limits.clock, limits.after_write, grace=0))
+    if not review.needs_index or code_tools_are_off(ctx):
+        review.is_searched = True
+        return
+    # The deadline stops the search, and the scope also ends a wait for ripgrep or a lock.
+    with anyio.move_on_after(limits.after_write), suppress(OutOfTimeError):
+        await ctx.index.ask(review.search, Deadline(limits.clock, limits.after_write, grace=0))
 
 
-def _describe(found: _Check) -> list[str]:
-    lines = [f"New syntax error at {fault}" for fault in found.faults[:_MAX_LINES]]
-    if len(found.faults) > _MAX_LINES:
-        lines[-1] += f" (and {len(found.faults) - _MAX_LINES} more)"
-    uses: dict[tuple[str, bool], dict[str, None]] = {}
-    for name, site, is_sure in found.dangling:
-        place = f"{found.workspace.display(site.path)}:{site.line}"
-        uses.setdefault((name, is_sure), {})[place] = None
-    for (name, is_sure), places in list(uses.items())[:_MAX_LINES]:
-        proviso = "" if is_sure else " (unless a library's base class has it)"
-        lines.append(f"`{name}` is gone{proviso} but still used at {some(list(places))}.")
-    if others := [name for name, _ in list(uses)[_MAX_LINES:]]:
-        lines.append(f"Also gone but still used: {_some(others)}.")
-    for name, places in list(found.misfits.items())[:_MAX_LINES]:
-        lines.append(f"`{name}` no longer takes the arguments given at {some(list(places))}.")
-    if unshown := list(found.misfits)[_MAX_LINES:]:
-        lines.append(f"Also called with outdated arguments: {_some(unshown)}.")
-    if found.has_hidden_uses:
+def _describe(review: "Review", ctx: Context) -> list[str]:
+    display = ctx.workspace.display
+    lines = [
+        f"New syntax error at {display(path)}:{line}: {message}"
+        for path, (line, message) in review.faults[:_MAX_LINES]
+    ]
+    if len(review.faults) > _MAX_LINES:
+        lines[-1] += f" (and {len(review.faults) - _MAX_LINES} more)"
+    for kind in dict.fromkeys(finding.kind for finding in review.findings):
+        lines += _of_one_kind([f for f in review.findings if f.kind == kind], ctx)
+    for problem, paths in review.unchecked.items():
+        lines.append(f"[Not checked: {some([display(path) for path in paths])} ({problem}).]")
+    if review.has_hidden_findings:
         lines.append("[Files that the permission rules protect were left out of this check.]")
-    if (found.removed or found.narrowed) and found.workspace.unsearched_note:
-        lines.append(f"[{found.workspace.unsearched_note}]")
-    if not found.is_complete:
-        names = sorted(set[str]().union(*found.removed.values(), *found.narrowed.values()))
-        what = f"remaining uses of {_some(names)}" if names else "errors"
+    if review.changed_names and ctx.workspace.unsearched_note:
+        lines.append(f"[{ctx.workspace.unsearched_note}]")
+    if not (review.is_compared and review.is_searched):
+        names = some([f"`{name}`" for name in review.changed_names])
+        what = f"remaining uses of {names}" if names else "errors"
         lines.append(f"[The check for {what} did not finish.]")
     return lines
 
 
-def _some(names: Sequence[str]) -> str:
-    return some([f"`{name}`" for name in names])
+def _of_one_kind(findings: Sequence["Finding"], ctx: Context) -> list[str]:
+    """One line for each message, with all its places."""
+    places: dict[str, dict[str, None]] = {}
+    hints: dict[str, str] = {}
+    for finding in findings:
+        place = f"{ctx.workspace.display(finding.site.path)}:{finding.site.line}"
+        places.setdefault(finding.message, {})[place] = None
+        hints[finding.message] = hints.get(finding.message) or finding.hint
+    most = 2 * _MAX_LINES if findings[0].kind == "name" else _MAX_LINES
+    lines = [
+        f"{message} at {some(list(places[message]))}. {hints[message]}".rstrip()
+        for message in list(places)[:most]
+    ]
+    if others := len(places) - len(lines):
+        lines.append(f"And {others} more like that, which `diagnostics` lists.")
+    return lines

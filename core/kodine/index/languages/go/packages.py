@@ -59,7 +59,7 @@ class Packages(Modules):
 
 def _package_seen_from(path: str, here: str, layout: Layout) -> Module | None:
     folders = [posixpath.join(here, path)] if path.startswith(".") else []
-    modules = layout.memoize("go modules", lambda: _modules(layout))
+    modules = modules_in(layout)
     owners = [(name, folder) for name, folder in modules if f"{path}/".startswith(f"{name}/")]
     # Of two modules with one name, the importer means the nearer.
     owners.sort(key=lambda m: (-len(m[0]), -len(posixpath.commonprefix([m[1], here]))))
@@ -178,8 +178,12 @@ def _files_in(folder: str, layout: Layout) -> Sequence[str]:
     return installed_files(folder) if posixpath.isabs(folder) else layout.in_folder(folder)
 
 
+def modules_in(layout: Layout) -> list[tuple[str, str]]:
+    """Each of the project's modules, as its path with its folder."""
+    return layout.memoize("go modules", lambda: _modules(layout))
+
+
 def _modules(layout: Layout) -> list[tuple[str, str]]:
-    """Each module's path with its folder."""
     folders = {""}
     for path in layout.paths:
         while path.endswith(GO.suffixes) and (folder := posixpath.dirname(path)) not in folders:

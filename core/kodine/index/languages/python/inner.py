@@ -75,7 +75,7 @@ class InnerBinder(Lowering):
                 value = element(items, self.text(clause.child(0)) == "async")
                 for declaration in self.bind(target, value, target, before):
                     declaration.visible_from = 0
-        pieces = [part for part in node.named_children if part != clauses[0]]
+        pieces = [part for part in parts(node) if part != clauses[0]]
         self._read_among(pieces[:1], before)
         self._read_among([source], outer)
         self._read_among(pieces[1:], after)

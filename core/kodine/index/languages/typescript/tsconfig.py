@@ -45,6 +45,14 @@ def configured(name: str, folder: str, layout: Layout) -> Iterator[str]:
             yield join(config.base, name)
 
 
+def mapped(name: str, folder: str, layout: Layout) -> Iterator[str]:
+    """Like `configured`, by the patterns alone that a package's name would not match as well."""
+    for config in layout.memoize(("tsconfig", folder), lambda: _nearest(folder, layout)):
+        base = config.declared_in if config.base is None else config.base
+        own = {key: to for key, to in config.patterns.items() if key not in ("*", "@*")}
+        yield from (config.place(base, target) for target in manifests.best_targets(name, own))
+
+
 def _nearest(folder: str, layout: Layout) -> list[_Config]:
     for above in upwards(folder):
         for name in ("tsconfig.json", "jsconfig.json"):

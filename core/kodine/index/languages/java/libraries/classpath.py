@@ -21,6 +21,12 @@ _JAR_FOLDERS = ("lib", "libs", "target/dependency")
 _PASSED_ON = ("", "compile", "runtime")
 _MAX_WATCHED = 8
 _MAX_ARTIFACTS = 1500
+_BUILD_FILES = ("pom.xml", "build.gradle", "build.gradle.kts")
+_JAVA_VERSION = re.compile(
+    r"(?:release|source|target|j(?:ava|dk)\W?version|VERSION_|LanguageVersion\.of|Compatibility"
+    r"|jvmToolchain)[>( ='\"]*(\d\d)\b(?!\.)",
+    re.IGNORECASE,
+)
 _OWN_REPOSITORY = re.compile(r"-Dmaven\.repo\.local=(\S+)")
 _LOCAL_REPOSITORY = re.compile(r"<localRepository>\s*([^<]+?)\s*<")
 
@@ -38,6 +44,35 @@ def installed_class(package: str, name: str, layout: Layout) -> str | None:
 
 def has_jdk(layout: Layout) -> bool:
     return "java.lang" in _by_package(_jdk, layout)
+
+
+def has_package(package: str, layout: Layout) -> bool:
+    """Whether the JDK or a dependency has classes in a package."""
+    return any(package in _by_package(source, layout) for source in (_jdk, _dependencies))
+
+
+def standard_packages(name: str, layout: Layout) -> list[str]:
+    """The `java` packages of the JDK that have a class of this name."""
+    return [
+        package
+        for package, archives in _by_package(_jdk, layout).items()
+        if package.startswith("java.")
+        if any(f" {name} " in names for a in archives for names in a.contents[package].values())
+    ]
+
+
+def is_jdk_current(layout: Layout) -> bool:
+    """Whether the JDK is at least of the version that the build files ask for."""
+
+    def compare() -> bool:
+        archive = next(iter(_jdk(layout)), "")
+        release = read_bytes(join(dirname(dirname(archive)), "release")) if archive else None
+        own = re.search(rb'JAVA_VERSION="(\d+)', release or b"")
+        paths = (join(folder, name) for folder in _module_folders(layout) for name in _BUILD_FILES)
+        asked = [int(v) for path in paths for v in _JAVA_VERSION.findall(layout.text(path) or "")]
+        return own is not None and max(asked, default=0) <= int(own[1])
+
+    return layout.memoize("jdk is current", compare)
 
 
 def _by_package(

@@ -1,0 +1,270 @@
+"""Compares two versions of one source file: its new syntax errors, and what needs a closer look.
+
+It needs no index, and no other file.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from itertools import accumulate
+
+from kodine.index.checks.findings import Span
+from kodine.index.languages import LANGUAGES
+from kodine.index.navigation.callees import WORD
+from kodine.index.resolver.conventions import Fault
+from kodine.index.resolver.support import support_of
+from kodine.index.syntax.declarations import (
+    ABSTRACT,
+    CALLABLE_KINDS,
+    CLASS_KINDS,
+    DECORATED,
+    Declaration,
+)
+from kodine.index.syntax.language import Language
+from kodine.index.syntax.parsing import TOO_COMPLEX, UnparsableError, parse
+from kodine.index.syntax.unit import SourceUnit
+
+_MAX_DIFFED_LINES = 3000
+_SMALL_EDIT_BYTES = 4096
+_SPACE = re.compile(rb"\s+")
+
+
+@dataclass
+class Damage:
+    """What a change to one file has broken in it, and may have broken elsewhere."""
+
+    faults: list[Fault] = field(default_factory=list)
+    unit: SourceUnit | None = None
+    """The new version, unless it is absent or cannot be parsed."""
+    spans: list[Span] = field(default_factory=list)
+    """The lines of the new version that differ. Where lines were only deleted, it is empty."""
+    undeclared: set[str] = field(default_factory=set)
+    """The names that the lost lines declared, locals included."""
+    removed: set[str] = field(default_factory=set)
+    """The names that it no longer defines or exports."""
+    unimported: set[str] = field(default_factory=set)
+    """The names that it no longer imports."""
+    narrowed: set[str] = field(default_factory=set)
+    """The names whose calls may no longer fit."""
+    reshaped: set[str] = field(default_factory=set)
+    """The classes and interfaces that demand more, or offer less, than they did."""
+
+
+def damage_to(
+    path: str, before: bytes | None, after: bytes | None, origin: bytes | None = None
+) -> Damage:
+    """None stands for a file that does not exist. It raises UnparsableError for the new version.
+
+    `origin` is what a new file held under its old name. The syntax errors of that are not new.
+    """
+    language = LANGUAGES.of_content(path, before if after is None else after)
+    assert language is not None
+    new = parse(language, path, after or b"")
+    try:
+        with closing(_parsed_or_empty(language, path, before)) as old:
+            damage = _compare(old, new)
+        if origin is not None and damage.faults:
+            with closing(_parsed_or_empty(language, path, origin)) as old:
+                ends = shared_ends(old.source.data, new.source.data)
+                damage.faults = _new_faults(old, new, *ends)
+    except RecursionError as error:
+        raise UnparsableError(TOO_COMPLEX) from error
+    if after is None:
+        damage.unit, damage.faults = None, []
+    return damage
+
+
+def _parsed_or_empty(language: Language, path: str, data: bytes | None) -> SourceUnit:
+    try:
+        return parse(language, path, data or b"")
+    except UnparsableError:
+        return parse(language, path, b"")
+
+
+def shared_ends(before: bytes, after: bytes) -> tuple[int, int]:
+    """How many bytes two texts share at their start, and then at their end."""
+    head = _shared_length(before, after)
+    return head, _shared_length(before[head:][::-1], after[head:][::-1])
+
+
+def _compare(old: SourceUnit, new: SourceUnit) -> Damage:
+    head, tail = shared_ends(old.source.data, new.source.data)
+    damage = Damage(faults=_new_faults(old, new, head, tail))
+    # Half-parsed code seems to lose definitions that are still there.
+    if damage.faults and new.has_error:
+        return damage
+    damage.unit = new
+    old_spans, damage.spans = _changed_lines(old.source.data, new.source.data, head, tail)
+    lost, gained = list(_declared_in(old, old_spans)), list(_declared_in(new, damage.spans))
+    kept = {(found.container, found.name) for found in gained}
+    damage.undeclared = {found.name for found in lost if (found.container, found.name) not in kept}
+    if len(new.scope.wildcards) < len(old.scope.wildcards):
+        damage.spans = [(0, len(new.source.data))]
+    is_in_bodies = all(_is_in_body(old, span) for span in old_spans) and all(
+        _is_in_body(new, span) for span in damage.spans
+    )
+    if not is_in_bodies or any(found.is_listed for found in (*lost, *gained)):
+        _compare_definitions(old, new, damage)
+    return damage
+
+
+def _changed_lines(before: bytes, after: bytes, head: int, tail: int) -> tuple[list[Span], ...]:
+    """The runs of whole lines that differ, in the old text and in the new."""
+    start = before.rfind(b"\n", 0, head) + 1
+    rest_of_line = before.find(b"\n", len(before) - tail) + 1 or len(before)
+    tail = len(before) - rest_of_line
+    sides = [text[start : len(text) - tail].splitlines(keepends=True) for text in (before, after)]
+    if max(map(len, sides)) > _MAX_DIFFED_LINES:
+        return [(start, len(before) - tail)], [(start, len(after) - tail)]
+    old_at, new_at = (list(accumulate(map(len, lines), initial=start)) for lines in sides)
+    runs = [
+        run for run in SequenceMatcher(None, sides[0], sides[1]).get_opcodes() if run[0] != "equal"
+    ]
+    old_spans = [(old_at[first], old_at[last]) for _, first, last, _, _ in runs]
+    new_spans = [(new_at[first], new_at[last]) for _, _, _, first, last in runs]
+    return old_spans, new_spans
+
+
+def _declared_in(unit: SourceUnit, spans: Sequence[Span]) -> Iterator[Declaration]:
+    for start, end in spans:
+        for word in WORD.finditer(unit.source.data, start, end):
+            if (found := unit.declaration_at(word.start())) is not None:
+                yield found
+
+
+def _is_in_body(unit: SourceUnit, span: Span) -> bool:
+    """True for most edits inside a function, which spares reading all the others."""
+    start, end = span
+    function = unit.scope_at(start).nearest("function")
+    if function is None or function.node.end_byte + 2 < end or end - start > _SMALL_EDIT_BYTES:
+        return False
+    header = unit.binder.header(function)
+    return header is None or header[1] <= start
+
+
+def _compare_definitions(old: SourceUnit, new: SourceUnit, damage: Damage) -> None:
+    earlier, present = _definitions(old), _definitions(new)
+    damage.removed = {name for _, name in earlier.keys() - present.keys()}
+    # A definition that an import has replaced is still there for its users.
+    imported = {name for name, named in new.scope.names.items() if named[0].kind == "import"}
+    damage.removed -= imported - {name for container, name in earlier if container}
+    if old.exports is not old.scope:
+        exported = new.exports.names if new.exports is not new.scope else {}
+        damage.removed |= _plain_names(old.exports.names.keys() - exported.keys())
+    damage.unimported = _plain_names(old.scope.names.keys() - new.scope.names.keys())
+    damage.unimported -= damage.removed
+    for key in earlier.keys() | present.keys():
+        was, now = earlier.get(key, []), present.get(key, [])
+        if was and now and list(map(_header, was)) == list(map(_header, now)):
+            continue
+        changed = (now or was)[0]
+        owner = changed.receiver_name or (changed.owner.name if changed.owner else "")
+        if changed.kind in CLASS_KINDS:
+            if was and now:
+                damage.reshaped.add(changed.name)
+            continue
+        is_demanded = changed.owner is not None and _is_demanded(changed, changed.owner)
+        if owner and (was or is_demanded):
+            damage.reshaped.add(owner)
+        if _shapes_constructor(changed):
+            if not _takes_as_much(now, was) and (changed.owner and _has(earlier, changed.owner)):
+                damage.narrowed |= {owner, changed.name}
+        elif was and now and not _takes_as_much(now, was):
+            damage.narrowed.add(changed.name)
+
+
+_Definitions = dict[tuple[str, str], list[Declaration]]
+"""By container and name."""
+
+
+def _definitions(unit: SourceUnit) -> _Definitions:
+    found: _Definitions = {}
+    for definition in unit.definitions():
+        if definition.is_listed:
+            found.setdefault((definition.container, definition.name), []).append(definition)
+    return found
+
+
+def _has(definitions: _Definitions, wanted: Declaration) -> bool:
+    return (wanted.container, wanted.name) in definitions
+
+
+def _plain_names(names: set[str]) -> set[str]:
+    return {name for name in names if name and " " not in name}
+
+
+def _header(definition: Declaration) -> bytes:
+    """All that stands before its body, decorators included, without the spaces."""
+    unit = definition.unit
+    header = unit.binder.header(definition)
+    if header is not None:
+        end = header[1]
+    else:
+        # A field's value does not matter, though it matters whether there is one.
+        end = unit.source.data.find(b"=", definition.offset, definition.end) + 1 or definition.end
+    return _SPACE.sub(b"", unit.source.data[definition.start : end])
+
+
+def _is_demanded(member: Declaration, owner: Declaration) -> bool:
+    """Whether a class that extends the owner may have to supply this member."""
+    is_shape = support_of(owner.unit).conventions().is_shape(owner)
+    return is_shape or owner.kind == "interface" or bool(member.traits & ABSTRACT)
+
+
+def _shapes_constructor(member: Declaration) -> bool:
+    """A decorator such as `dataclass` makes a constructor of the fields."""
+    if member.owner is None:
+        return False
+    if member.kind == "field":
+        return bool(member.owner.traits & DECORATED) and support_of(member.unit).calls_construct
+    return member.kind == "constructor" or member.name == support_of(member.unit).constructor_name
+
+
+def _takes_as_much(present: Sequence[Declaration], earlier: Sequence[Declaration]) -> bool:
+    """Whether each call that suited one of the earlier overloads surely suits a present one."""
+    if not earlier or any(was.kind not in CALLABLE_KINDS for was in earlier):
+        return bool(earlier) and not _shapes_constructor(earlier[0])
+    return all(any(_accepts_calls_of(now, was) for now in present) for was in earlier)
+
+
+def _accepts_calls_of(now: Declaration, was: Declaration) -> bool:
+    headers = _header(now), _header(was)
+    if was.unit.syntax.has_overloads:
+        return now.unit.binder.signature(now) == was.unit.binder.signature(was)
+    # Python marks with these which parameters may be given by place, and which by name.
+    if support_of(was.unit).named_arguments and any(b"*" in h or b"/" in h for h in headers):
+        return headers[0] == headers[1]
+    own, earlier = now.opened().parameters, was.opened().parameters
+    if len(own) < len(earlier) or now.traits != was.traits:
+        return False
+    for parameter, old in zip(own, earlier, strict=False):
+        is_renamed = parameter.name != old.name and support_of(was.unit).named_arguments
+        if is_renamed or parameter.is_variadic != old.is_variadic:
+            return False
+        if old.is_optional and not parameter.is_optional:
+            return False
+    return all(added.is_optional or added.is_variadic for added in own[len(earlier) :])
+
+
+def _new_faults(old: SourceUnit, new: SourceUnit, head: int, tail: int) -> list[Fault]:
+    """`head` and `tail` count the bytes that the two share at either end."""
+    before, after = old.source.data, new.source.data
+    conventions = support_of(new).conventions()
+    if not (faults := conventions.faults(new, (head, len(after) - tail))):
+        return []
+    if not (earlier := conventions.faults(old, (head, len(before) - tail))):
+        return faults
+    old_lines, lines = before.split(b"\n"), after.split(b"\n")
+    known = {line.strip() for line in old_lines}
+    faulty = {b"".join(old_lines[fault.line - 1 : fault.line]).strip() for fault in earlier}
+    # In a file that was broken already, mending one error can bring another to light.
+    excused = faulty if len(faults) > len(earlier) else known
+    return [f for f in faults if b"".join(lines[f.line - 1 : f.line]).strip() not in excused]
+
+
+def _shared_length(first: bytes, second: bytes) -> int:
+    lengths = range(1, min(len(first), len(second)) + 1)
+    return bisect_left(lengths, True, key=lambda length: first[:length] != second[:length])

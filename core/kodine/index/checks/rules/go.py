@@ -1,0 +1,254 @@
+"""What can be proven of Go's names, packages, selectors, calls and interfaces."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from tree_sitter import Node
+
+from kodine.index.checks.findings import KIND_WORDS, Focus
+from kodine.index.checks.rules.base import (
+    Imported,
+    Rules,
+    Shortfall,
+    are_functions,
+    class_of,
+    members_of,
+    source_text,
+    takes_count,
+)
+from kodine.index.languages.go import GO
+from kodine.index.languages.go.packages import Key, modules_in
+from kodine.index.resolver.values import Function, Instance, Module, Static, Tuple, Value
+from kodine.index.syntax import expressions as e
+from kodine.index.syntax.binder import parts
+from kodine.index.syntax.declarations import Declaration
+from kodine.index.syntax.parsing import read_bytes
+from kodine.index.syntax.unit import STUB
+
+_PREDECLARED = frozenset(
+    {"_", "any", "bool", "byte", "comparable", "complex64", "complex128", "error", "float32"}
+    | {"float64", "rune", "string", "uintptr", "true", "false", "iota", "nil", "append", "cap"}
+    | {"clear", "close", "complex", "copy", "delete", "imag", "len", "make", "max", "min", "new"}
+    | {"panic", "print", "println", "real", "recover"}
+    | {f"{sign}int{bits}" for sign in ("", "u") for bits in ("", 8, 16, 32, 64)}
+)
+_NESTED_PACKAGES = (
+    *("encoding/json", "encoding/base64", "encoding/hex", "encoding/csv", "encoding/xml"),
+    *("net/http", "net/url", "net/http/httptest", "path/filepath", "os/exec", "os/signal"),
+    *("sync/atomic", "log/slog", "database/sql", "unicode/utf8", "crypto/sha256", "io/fs"),
+)
+_WRAPPERS = ("unary_expression", "parenthesized_expression")
+
+
+class GoRules(Rules):
+    """All of a package is in one folder, so a miss there is a proof unless files are unseen."""
+
+    kinds = frozenset(KIND_WORDS)
+    has_unseen_globals = True
+
+    def imports(self) -> Iterator[Imported]:
+        waiting = [node for node in self.unit.root.children if node.type == "import_declaration"]
+        for node in waiting:
+            if node.type != "import_spec":
+                waiting += parts(node)
+            elif path := node.child_by_field_name("path"):
+                yield Imported(path, self.text(path).strip('"`'))
+
+    def is_missing(self, imported: Imported) -> bool:
+        path = imported.module
+        if self.modules.find(path, self.unit) is not None:
+            return False
+        for name, folder in modules_in(self.layout):
+            if path.startswith(f"{name}/"):
+                inner = path.removeprefix(f"{name}/")
+                # A module of its own may be published below this one's name, as `name/v2` is.
+                required = self.layout.text(posixpath.join(folder, "go.mod")) or ""
+                if re.search(
+                    rf"{re.escape(name)}/{re.escape(inner.partition('/')[0])}\S* v", required
+                ):
+                    return False
+                return not self.may_appear(posixpath.join(folder, inner))
+        return False
+
+    def is_unbound(self, name: e.Name, node: Node) -> bool:
+        word = name.name
+        if word in _PREDECLARED or self.unit.scope.wildcards:
+            return False
+        resolution = self.names.resolution(name)
+        if any(not found.unit.is_stub for found in resolution.declarations):
+            return False
+        if word in self.unit.scope.names and any(
+            found.kind == "import" for found in self.unit.scope.names[word]
+        ):
+            return False
+        if any(isinstance(value, Module) for value in resolution.values):
+            return False
+        is_qualifier = self.unit.source.data.startswith(b".", node.end_byte)
+        if is_qualifier and self._has_import_of_unknown_name():
+            return False
+        return not self._is_in_unseen_file(word, posixpath.dirname(self.unit.path))
+
+    def lacks_export(self, module: Module, member: e.Member, node: Node) -> bool:
+        if module.paths == (STUB,) or module.name == "unsafe":
+            return False
+        return not self._is_in_unseen_file(member.name, module.paths[0])
+
+    def lacks_member(self, receiver: Value, member: e.Member, node: Node) -> bool:
+        owner = class_of(receiver)
+        if owner is None or self.names.resolution(member).is_incomplete:
+            return False
+        if isinstance(member, Key) and (owner.type is not None or owner.unit.is_stub):
+            return False
+        return self._cannot_have(owner, member.name)
+
+    def refusing(self, use: e.Use, call: e.Call, node: Node) -> Sequence[Declaration]:
+        callee = self.resolver.evaluate(use.expression)
+        # A method of a library's interface is incomplete, though its signature is certain.
+        callees = self.names.resolution(use.expression).declarations
+        if not are_functions(callees):
+            callees = callee.overloads if isinstance(callee, Function) else ()
+        if not are_functions(callees):
+            return ()
+        if isinstance(use.expression, e.Member):
+            receiver = self.resolver.evaluate(use.expression.of)
+            # In `T.Method(x)`, the receiver is among the arguments.
+            if isinstance(receiver, Static):
+                return ()
+        count = len(call.arguments)
+        if any(takes_count(function, count) for function in callees):
+            return ()
+        if count == 1 and isinstance(only := _made(call.arguments[0]), e.Call):
+            # All the results of one call may be passed on.
+            results = self.resolver.evaluate(only)
+            if any(f.parameters for f in callees) and (
+                results is None or isinstance(results, Tuple)
+            ):
+                return ()
+        return callees
+
+    def shortfalls(self, focus: Focus) -> Iterator[Shortfall]:
+        """A type says nothing of its interfaces, so the places where it is passed as one count."""
+        data = self.unit.source.data
+        for made in re.finditer(rb"(\w+)(?:\{|\)\(nil\))|\bnew\((?:\w+\.)?(\w+)\)", data):
+            start, end = made.span(made.lastindex or 0)
+            name = data[start:end].decode()
+            if name not in focus.classes and not focus.touches(start, end):
+                continue
+            node = self.unit.root.descendant_for_byte_range(start, end)
+            if node is None or node.type not in self.unit.binder.identifiers:
+                continue
+            use, wanted = self.unit.binder.use(node), self._wanted_at(node)
+            given = class_of(self.resolver.evaluate(use.expression)) if use and wanted else None
+            if given and isinstance(wanted, Instance) and wanted.of.kind == "interface":
+                for method in self._lacking(given, wanted.of):
+                    yield Shortfall(start, name, method)
+
+    def dependents(self, name: str) -> Iterable[tuple[str, str]]:
+        interfaces = [d for d in self.unit.definitions_named(name) if d.kind == "interface"]
+        types = [found for each in interfaces for found in self.classes.implementers(each) or ()]
+        for word in (
+            {found.name for found in types if found.kind == "class"} if interfaces else [name]
+        ):
+            made = re.compile(rf"\b{word}(?:\{{|\)\(nil\))|new\([\w.]*\b{word}\)")
+            for path in self.project.mentioning(word):
+                if made.search(self.project.text(path)):
+                    yield word, path
+
+    def standard_import(self, name: str, node: Node) -> str:
+        if not self.unit.source.data.startswith(b".", node.end_byte):
+            return ""
+        nested = [path for path in _NESTED_PACKAGES if path.endswith(f"/{name}")]
+        path = name if GO.is_standard_module(name) else "".join(nested)
+        return f'import "{path}"' if path else ""
+
+    def _lacking(self, given: Declaration, interface: Declaration) -> Iterator[Declaration]:
+        for part in self.classes.lineage(interface):
+            for method in (m for m in members_of(part) if m.kind == "method"):
+                own = self.names.member(Instance(given), method.name, e.ANY).declarations
+                if not own:
+                    if self._cannot_have(given, method.name):
+                        yield method
+                elif are_functions(own):
+                    wanted = len(method.opened().parameters)
+                    if all(len(each.opened().parameters) != wanted for each in own):
+                        yield method
+
+    def _wanted_at(self, name: Node) -> Value:
+        """The type that is wanted where a new value of the named type stands."""
+        value = name.parent
+        while value is not None and value.type not in (
+            "composite_literal",
+            "call_expression",
+            "type_conversion_expression",
+        ):
+            is_part = value.type in ("qualified_type", "selector_expression", "argument_list")
+            is_pointer = value.type.startswith(("pointer", "parenthesized", "unary"))
+            value = value.parent if is_part or is_pointer else None
+        while value is not None and value.parent and value.parent.type in _WRAPPERS:
+            value = value.parent
+        if value is None or (listed := value.parent) is None or listed.parent is None:
+            return None
+        place, holder, binder = parts(listed).index(value), listed.parent, self.unit.binder
+        if listed.type == "argument_list" and (call := binder.call(holder)):
+            return self.resolver.evaluate(e.Expected(call, place))
+        if holder.type == "var_spec":
+            return self.resolver.evaluate(binder.type(holder.child_by_field_name("type")))
+        if holder.type == "return_statement" and (function := binder.around(holder, "function")):
+            result = self.resolver.evaluate(function.type)
+            results = result.items if isinstance(result, Tuple) else (result,)
+            return results[place] if len(results) == len(parts(listed)) else None
+        return None
+
+    def _cannot_have(self, owner: Declaration, name: str) -> bool:
+        """Whether the type, what it is made from and all that it embeds can be seen to lack it."""
+        holders = [owner]
+        for holder in holders:
+            if holder.unit.is_stub:
+                if holder.name not in ("error", "_Slice", "_Map"):
+                    return False
+                continue
+            folder = posixpath.dirname(holder.unit.path)
+            if holder.kind == "type_parameter" or self._is_in_unseen_file(name, folder):
+                return False
+            made_from = [self.resolver.evaluate(holder.type)] if holder.type else []
+            for part in (*self.classes.bases(holder), *made_from):
+                if isinstance(part, Instance):
+                    holders += [part.of] if part.of not in holders else []
+                elif (
+                    not isinstance(part, Function) and getattr(part, "name", "") not in _PREDECLARED
+                ):
+                    return False
+        return True
+
+    def _is_in_unseen_file(self, word: str, folder: str) -> bool:
+        """Whether a file that was not wholly read holds the word, as a library's may."""
+        wanted = re.compile(rb"\b%b\b" % re.escape(word.encode()))
+        for name in self.listing(folder):
+            path = posixpath.join(folder, name)
+            if not name.endswith(".go") or path == self.unit.path:
+                continue
+            if wanted.search(read_bytes(os.path.join(self.layout.root, path)) or b""):
+                unit = self.project.unit(path) if path in self.layout.paths else None
+                if unit is None or unit.has_error:
+                    return True
+        return False
+
+    def _has_import_of_unknown_name(self) -> bool:
+        """A package that is not installed may be called otherwise than its path suggests."""
+        text = source_text(self.unit)
+        for name, declared in self.unit.scope.names.items():
+            module = declared[0].value
+            if declared[0].kind != "import" or not isinstance(module, e.Import) or name == "_":
+                continue
+            is_known = GO.is_standard_module(module.module) or self.modules.find(
+                module.module, self.unit
+            )
+            if not is_known and not re.search(rf"(?<![\w./-]){name}\.[A-Z]", text):
+                return True
+        return False
+
+
+def _made(expression: e.Expr) -> e.Expr:
+    return expression.make() if isinstance(expression, e.Lazy) else expression
