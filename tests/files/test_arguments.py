@@ -25,6 +25,7 @@ async def test_a_sibling_tools_form_and_unused_arguments_are_taken(project, root
             {"symbol": "day"},
         ),
         ("find_definition", {"path": "m.py", "line": 5, "column": 0}, {"file": "m.py", "line": 5}),
+        ("find_references", {"path": "m.py", "line": 1}, {"file": "m.py", "line": 1}),
         ("calculate_complexity", {"path": "m.py", "line": 0}, {"file": "m.py"}),
         ("search_files", {"pattern": "day", "mode": "", "limit": ""}, {"pattern": "day"}),
     ]:

@@ -116,6 +116,13 @@ class TargetedTool(Tool[ArgumentsT]):
     @abstractmethod
     async def answer(self, args: ArgumentsT, inquiry: Inquiry) -> ToolResult: ...
 
+    async def completed(self, args: ArgumentsT, ctx: Context) -> ArgumentsT:
+        """Where a tool lists `path` as a filter, a `path` beside a `line` still means the file."""
+        path = getattr(args, "path", "")
+        if path and args.line is not None and not args.file:
+            return args.model_copy(update={"file": path, "path": ""})
+        return args
+
     async def needs(self, args: ArgumentsT, ctx: Context) -> Sequence[Need]:
         own = search_needs(ctx, self, args.file) if args.file else []
         return [*project_needs(ctx, self), *own]

@@ -25,10 +25,10 @@ _LINES_NAMED = 20
 
 
 class Edit(Shape):
-    old_string: str
-    new_string: str
-    replace_all: bool = False
-    path: str = ""
+    old_string: str = Field(description="As above.")
+    new_string: str = Field(description="As above.")
+    replace_all: bool = Field(False, description="As above.")
+    path: str = Field("", description="If another file.")
 
 
 class Arguments(Shape):
@@ -57,6 +57,7 @@ class Arguments(Shape):
             old_string=self.old_string,
             new_string=self.new_string or "",
             replace_all=self.replace_all,
+            path=self.path,
         )
         edits = self.edits or [only]
         return [edit.model_copy(update={"path": edit.path or self.path}) for edit in edits]

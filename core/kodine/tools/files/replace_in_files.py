@@ -73,12 +73,11 @@ class ReplaceInFiles(Tool[Arguments]):
         if reading == "deny" or args.dry_run:
             return needs
         try:
-            editing = await self._edit_needs(
-                (await _work_out(args, ctx, self._matcher)).changes, ctx
-            )
+            outcome = await _work_out(args, ctx, self._matcher)
         except ToolError:
             # `plan` raises it again, once the gate has seen whether it may be shown.
             return needs
+        editing = await self._edit_needs(outcome.changes, ctx)
         if reading == "ask" and ctx.policy.decide([*needs, *editing]).action == "deny":
             # The refusal would name a file that matches, so it too is left to `plan`.
             return needs
@@ -199,10 +198,8 @@ def _plan(outcome: _Outcome, args: Arguments, notes: list[str]) -> Plan:
     for change in changes:
         path = str(change.path)
         found = outcome.matches.found[path]
-        places, line = (
-            sum(match.places for match in found),
-            _line_of(scan.texts[path], found[0].start),
-        )
+        places = sum(match.places for match in found)
+        line = _line_of(scan.texts[path], found[0].start)
         files.append(Edited.of(change, scrub(scan.files[path].name), places, line))
     total = sum(file.replacements for file in files)
     amount = f"{total:,} match{'es' * (total != 1)} in {len(files):,} file{'s' * (len(files) != 1)}"
