@@ -89,7 +89,10 @@ def _symbol_move(
 ) -> Move | None:
     content = (project.folder / file).read_bytes()
     definitions = outline(language_of(str(file)), str(file), content).definitions
-    named = [d for d in definitions if not d.container and d.name.isidentifier()]
+    # What is indented stands under a condition, as a script's own variables do.
+    lines = content.splitlines()
+    named = [d for d in definitions if not d.container and not lines[d.line - 1][:1].isspace()]
+    named = [d for d in named if d.name.isidentifier()]
     if not (named := [d for d in named if not d.name.endswith("__") and d.name != "default"]):
         return None
     found = chance.choice(named)

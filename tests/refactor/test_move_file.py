@@ -168,7 +168,8 @@ async def test_java_class(sources):
             public class Prices {
                 public static final int MAX = 1;
                 public static class Row {}
-                static int hidden() { return Tax.rate(); }
+                @Deprecated «|public »static int hidden() { return Tax.rate(); }
+                protected static int guarded;
                 List<Coin> coins;
             }
             """,
@@ -186,7 +187,7 @@ async def test_java_class(sources):
             »
             public class Tax {
                 public static int rate() { return Prices.MAX; }
-                int more() { return Prices.hidden(); }
+                int more() { return Prices.hidden() + Prices.guarded; }
             }
             """,
         "src/main/java/x/App.java": """
@@ -212,6 +213,28 @@ async def test_java_class(sources):
         ("src/main/java/x/shop/Tax.java", 7, "access"),
         ("src/main/java/x/App.java", 9, "string"),
     }
+
+
+async def test_java_overrides_and_constructors_become_public_together(sources):
+    files = {
+        "a/Base.java": """
+            package a;
+            «|public »abstract class Base {
+                «|public »Base() {}
+                Base(int a) {}
+                «|public »abstract void run();
+            }
+            """,
+        "a/Other.java": "package a;\nclass Other extends Base { «|public »void run() {} }\n",
+        "«a|b»/Child.java": """
+            package «a|b»;«|
+
+            import a.Base;»
+            class Child extends Base { «|public »void run() {} }
+            """,
+    }
+    result = await sources.check_move(files, "move_file", path="a/Child.java", new_path="b/")
+    assert result.data["complete"]
 
 
 async def test_kotlin_package(sources):

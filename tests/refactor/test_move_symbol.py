@@ -89,11 +89,41 @@ async def test_python_cycle_is_avoided_or_refused(sources):
         "«|b.py»": "def f():\n    from a import LIMIT\n    return LIMIT\n",
     }
     result = await sources.check_move(files, "move_symbol", symbol="f", new_file="b.py")
-    assert "inside functions" in result.text
+    assert "where it is used" in result.text
     sources.write({"c.py": "class A: ...\nclass B(A): ...\nclass C(B): ...\n"})
     text = await sources.refusal("move_symbol", symbol="B", new_file="d.py")
     assert "c.py -> d.py -> c.py" in text
     assert "Move `A` there first" in text
+
+
+async def test_python_annotations_do_not_close_a_cycle(sources):
+    files = {
+        "a.py": """
+            «|from b import show
+
+
+            »class Row: ...
+
+
+            «def show(row: list[Row]):
+                return Row()
+
+
+            |»DEFAULT = show(None)
+            """,
+        "«|b.py»": """
+            from typing import TYPE_CHECKING
+
+            if TYPE_CHECKING:
+                from a import Row
+
+
+            def show(row: "list[Row]"):
+                from a import Row
+                return Row()
+            """,
+    }
+    await sources.check_move(files, "move_symbol", symbol="show", new_file="b.py")
 
 
 async def test_a_value_that_its_old_file_fills_in_is_listed(sources):
@@ -223,13 +253,13 @@ async def test_java_class_that_shares_a_file(sources):
             import java.util.List;
 
             /** Helps. */
-            class Helper { List<Main> all; }
+            public class Helper { List<Main> all; }
             """,
     }
     result = await sources.check_move(
         files, "move_symbol", symbol="Helper", new_file="src/b/Helper.java"
     )
-    assert left(result) == {("src/a/Main.java", 3, "access"), ("src/a/Main.java", 5, "access")}
+    assert result.data["notes"] == ["Made public, since another package now uses them: `Helper`."]
 
 
 async def test_kotlin_function(sources):

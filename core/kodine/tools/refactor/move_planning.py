@@ -7,6 +7,7 @@ from kodine.errors import ToolError
 from kodine.events import Change, Location
 from kodine.index.editing.edits import Moving
 from kodine.index.editing.moving import files, symbols
+from kodine.index.editing.moving.draft import Draft
 from kodine.index.editing.moving.files import Reach
 from kodine.index.languages import language_of
 from kodine.index.unread import find_unread
@@ -29,8 +30,9 @@ async def plan_file_move(bench: Workbench, path: str, new_path: str, *, is_dry: 
     key = relocation.old, relocation.new, *relocation.files
     reach = await bench.about_project(("reach", key), lambda n: files.reach_of(n, relocation))
     gaps = await _load(bench, reach)
-    texts = _texts(bench)
-    moving = await bench.about_project(key, lambda n: files.move_files(n, texts, relocation))
+    moving = await bench.about_project(
+        key, lambda n: files.move_files(_draft(bench, n), relocation)
+    )
     return await _plan(bench, moving, reach, gaps, is_dry=is_dry)
 
 
@@ -60,10 +62,9 @@ async def plan_symbol_move(bench: Workbench, new_file: str, *, is_dry: bool) -> 
 
     reach = await bench.about_symbol(("reach", target), reach_of)
     gaps = await _load(bench, reach)
-    texts = _texts(bench)
 
     def move(navigator: "Navigator", symbol: "Declaration", _: str) -> Moving:
-        return symbols.move_symbol(navigator, texts, symbol, target)
+        return symbols.move_symbol(_draft(bench, navigator), symbol, target)
 
     moving = await bench.about_symbol(("move", target), move)
     return await _plan(bench, moving, reach, gaps, is_dry=is_dry)
@@ -86,8 +87,8 @@ async def _load(bench: Workbench, reach: Reach) -> list[str]:
     return gaps
 
 
-def _texts(bench: Workbench) -> dict[str, str]:
-    return {path: file.text for path, file in bench.files.items()}
+def _draft(bench: Workbench, navigator: "Navigator") -> Draft:
+    return Draft(navigator, {path: file.text for path, file in bench.files.items()}, bench.admits)
 
 
 async def _plan(

@@ -119,7 +119,9 @@ class WebImports(ImportList):
         return " ".join(filter(None, words)) + self.semicolon
 
     def rank(self, imported: Imported) -> int:
-        return int(imported.module.startswith("."))
+        if imported.module.startswith("."):
+            return 2
+        return int(imported.module.startswith(("@/", "~", "#", "$")))
 
     def header_end(self) -> int:
         end = comments_end(self.unit)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple, get_args
 
@@ -29,15 +29,18 @@ class _Mark(NamedTuple):
 
 
 class Draft:
-    """`texts` holds the files that may be changed or quoted.
+    """`texts` holds the files that may be changed or quoted, and `admits` tells which may be named.
 
     Edits wait until `commit`, so that all those of one step count offsets in the same text.
     """
 
-    def __init__(self, navigator: Navigator, texts: Mapping[str, str]) -> None:
+    def __init__(
+        self, navigator: Navigator, texts: Mapping[str, str], admits: Callable[[str], bool]
+    ) -> None:
         self.navigator, self.texts = navigator, dict(texts)
         self.notes: list[str] = []
         self.gaps: list[str] = []
+        self._admits = admits
         self._original = dict(texts)
         self._moves: dict[str, str] = {}
         self._origins: dict[str, str] = {}
@@ -87,7 +90,7 @@ class Draft:
 
     def shown(self, path: str) -> str:
         """A path for a message, unless the caller may not know what its file holds."""
-        return display_path(path) if path in self.texts else "another file"
+        return display_path(path) if self._admits(path) else "a protected file"
 
     def edit(self, path: str, splices: Iterable[Splice]) -> None:
         """Their line feeds become the file's own line endings."""

@@ -10,7 +10,7 @@ from kodine.index.editing.imports.go import import_path
 from kodine.index.editing.imports.python import base_of
 from kodine.index.editing.moving import conventions, go_files, jvm_files, leftovers
 from kodine.index.editing.moving.draft import Draft
-from kodine.index.editing.moving.jvm_access import mark_lost_access
+from kodine.index.editing.moving.jvm_access import restore_access
 from kodine.index.editing.moving.python_files import PythonMove
 from kodine.index.editing.moving.python_modules import PYTHON
 from kodine.index.editing.moving.web_files import WEB, rewrite_web_imports
@@ -70,9 +70,8 @@ def package_files(navigator: Navigator, unit: SourceUnit) -> list[str]:
     ]
 
 
-def move_files(navigator: Navigator, texts: Mapping[str, str], relocation: Relocation) -> Moving:
-    """`texts` holds the readable files within the move's reach."""
-    draft = Draft(navigator, texts)
+def move_files(draft: Draft, relocation: Relocation) -> Moving:
+    """The draft holds the readable files within the move's reach."""
     relocate(draft, relocation)
     title = f"{display_path(relocation.old)} to {display_path(relocation.new)}"
     return draft.result(title)
@@ -102,7 +101,7 @@ def relocate(draft: Draft, relocation: Relocation) -> None:
     if python:
         python.mark_cycles()
     if packages:
-        mark_lost_access(draft, {moves[path] for path in packages}, old_packages)
+        restore_access(draft, {moves[path] for path in packages}, old_packages)
     if has_go:
         home = relocation.new if relocation.is_folder else posixpath.dirname(relocation.new)
         go_files.check_go_imports(draft, home)

@@ -1,28 +1,94 @@
-"""Finds the uses that Java or Kotlin allow only inside one package, and that a move has parted."""
+"""Finds the uses that Java or Kotlin allow only inside one package, and that a move has parted.
 
+What was package-private becomes public where that is safe. The other uses are listed.
+"""
+
+import posixpath
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
+from kodine.index.editing.edits import Splice
 from kodine.index.editing.moving.draft import Draft
 from kodine.index.editing.moving.jvm_files import JVM
 from kodine.index.editing.moving.names import Use, all_uses, ancestors
 from kodine.index.syntax.binder import parts
 from kodine.index.syntax.declarations import CLASS_KINDS, PRIVATE, PUBLIC, STATIC, Declaration
 from kodine.index.syntax.unit import SourceUnit
+from kodine.workspace.text import some
 
 _OWN_RECEIVER = re.compile(rb"(?:\b(?:this|super)\s*(?:\.|::)\s*|[^.:\s]\s*|[^:]:\s*)\Z")
 _BASE_LISTS = ("superclass", "super_interfaces", "extends_interfaces", "delegation_specifier")
+_NAMED_SYMBOLS = 20
 
 
-def mark_lost_access(draft: Draft, moved: Collection[str], old_packages: Collection[str]) -> None:
+class _Lost(NamedTuple):
+    """A place that needs a declaration which is now out of its reach."""
+
+    path: str
+    offset: int
+    symbol: Declaration
+
+
+def restore_access(draft: Draft, moved: Collection[str], old_packages: Collection[str]) -> None:
     """`moved` holds the new paths of the files that have left their packages."""
+    units = [u for u in draft.units(JVM) if u.path in moved or u.package in old_packages]
     moved_names = {found.name for path in moved for found in draft.unit(path).definitions()}
-    for unit in draft.units(JVM):
-        if unit.path in moved or unit.package in old_packages:
-            check = _AccessCheck(draft, unit, moved)
-            for offset in check.run(None if unit.path in moved else moved_names):
-                draft.mark("access", unit.path, offset)
+    lost = [
+        each
+        for unit in units
+        for each in _AccessCheck(draft, unit, moved).run(
+            None if unit.path in moved else moved_names
+        )
+    ]
+    opened = {}
+    for symbol in dict.fromkeys(each.symbol for each in lost):
+        family = [symbol, *_overriders(draft, symbol, units)]
+        if all(_may_become_public(draft, member) for member in family):
+            opened[symbol] = f"`{symbol.qualified_name}`"
+            for member in family:
+                draft.edit(member.unit.path, [_made_public(member)])
+    for path, offset, symbol in lost:
+        if symbol not in opened:
+            draft.mark("access", path, offset)
+    if names := sorted(set(opened.values())):
+        listed = some(names, _NAMED_SYMBOLS)
+        draft.notes.append(f"Made public, since another package now uses them: {listed}.")
+    draft.commit()
+
+
+def _overriders(
+    draft: Draft, method: Declaration, units: Sequence[SourceUnit]
+) -> list[Declaration]:
+    """Those that are not public. An override cannot be less visible than its base."""
+    if method.kind != "method":
+        return []
+    summaries = filter(None, (draft.navigator.unit(unit.path) for unit in units))
+    namesakes = (found for unit in summaries for found in unit.definitions_named(method.name))
+    classes = draft.navigator.resolver(method.unit).classes
+    return [m for m in namesakes if method in classes.overridden(m) and not _says("public", m)]
+
+
+def _may_become_public(draft: Draft, symbol: Declaration) -> bool:
+    """What is protected may be overridden in any package, and a public class needs its own file."""
+    path = symbol.unit.path
+    if path not in draft.texts or not path.endswith(".java") or not _is_package_private(symbol):
+        return False
+    return symbol.owner is not None or posixpath.basename(path) == f"{symbol.name}.java"
+
+
+def _made_public(symbol: Declaration) -> Splice:
+    """The word goes after the annotations, and before all other modifiers."""
+    nodes = [symbol.node, *ancestors(symbol.node)]
+    statement = next(node for node in nodes if node.type.endswith("_declaration"))
+    words = (
+        word
+        for child in statement.children
+        for word in (child.children if child.type == "modifiers" else [child])
+    )
+    first = next(word for word in words if not (word.is_extra or word.type.endswith("annotation")))
+    return Splice(first.start_byte, first.start_byte, "public ")
 
 
 class _AccessCheck:
@@ -30,46 +96,46 @@ class _AccessCheck:
         self._navigator, self._unit, self._moved = draft.navigator, unit, moved
         self._classes = draft.navigator.resolver(unit).classes
 
-    def run(self, names: set[str] | None) -> Iterator[int]:
+    def run(self, names: set[str] | None) -> Iterator[_Lost]:
         for use in all_uses(self._navigator, self._unit, names):
-            node = self._unit.root.descendant_for_byte_range(use.start, use.end)
-            if node is not None and "comment" not in node.type and self._is_lost(use):
-                yield use.start
-        for found in self._unit.definitions():
+            if "comment" not in use.token.type and use.resolved.role != "declaration":
+                yield from (self._lost(use.start, symbol) for symbol in self._out_of_reach(use))
+        for found in self._unit.definitions() if self._unit.path.endswith(".java") else ():
             if found.kind in CLASS_KINDS:
                 yield from self._lost_by_subclass(found)
 
-    def _is_lost(self, use: Use) -> bool:
-        if use.resolved.role == "declaration":
-            return False
-        is_base = any(node.type in _BASE_LISTS for node in islice(ancestors(use.node), 3))
-        if is_base and any(self._is_parted(s) and _says("sealed", s) for s in use.symbols):
-            return True
-        # Of several overloads that may be meant, one that is out of reach is enough to ask.
-        wanted = (*use.symbols, *use.resolved.constructors)
-        return any(self._is_parted(symbol) and not self._may_use(symbol, use) for symbol in wanted)
+    def _lost(self, offset: int, symbol: Declaration) -> _Lost:
+        return _Lost(self._unit.path, offset, self._navigator.summarized(symbol))
 
-    def _may_use(self, symbol: Declaration, use: Use) -> bool:
-        if not symbol.unit.path.endswith(".java"):
+    def _out_of_reach(self, use: Use) -> Iterator[Declaration]:
+        """Of several overloads that may be meant, each one counts."""
+        is_base = any(node.type in _BASE_LISTS for node in islice(ancestors(use.node), 3))
+        for symbol in filter(self._is_parted, (*use.symbols, *use.resolved.constructors)):
+            if is_base and _says("sealed", symbol):
+                yield symbol
+            if not symbol.unit.path.endswith(".java"):
+                continue
+            if _is_package_private(symbol) or not self._may_use_protected(symbol, use):
+                yield symbol
+            owner = symbol.owner
+            if owner and _is_package_private(owner) and self._is_receiver(owner, use):
+                yield owner
+
+    def _may_use_protected(self, symbol: Declaration, use: Use) -> bool:
+        if symbol.owner is None or not _says("protected", symbol):
             return True
-        if _is_package_private(symbol):
-            return False
-        if (owner := symbol.owner) is None:
-            return True
-        is_inside = any(
-            owner in self._classes.lineage(around) for around in self._classes_around(use)
-        )
-        if not _says("protected", symbol):
-            return not (_is_package_private(owner) and self._is_receiver(owner, use))
         if symbol.kind == "constructor":
             # An anonymous class is a subclass.
             around = islice(ancestors(use.node), 3)
             creations = (node for node in around if node.type == "object_creation_expression")
             return any(parts(node)[-1].type == "class_body" for node in creations)
+        scopes = self._unit.scope_at(use.start).outwards()
+        classes = (scope.owner for scope in scopes if scope.kind == "class" and scope.owner)
+        is_in_subclass = any(symbol.owner in self._classes.lineage(each) for each in classes)
         if symbol.traits & STATIC or symbol.kind in CLASS_KINDS:
-            return is_inside
+            return is_in_subclass
         before = self._unit.source.data[max(0, use.start - 80) : use.start]
-        return is_inside and bool(_OWN_RECEIVER.search(before))
+        return is_in_subclass and bool(_OWN_RECEIVER.search(before))
 
     def _is_receiver(self, owner: Declaration, use: Use) -> bool:
         """A public member of a hidden class can still be reached through a public subclass."""
@@ -77,30 +143,20 @@ class _AccessCheck:
         value = self._navigator.resolver(self._unit).evaluate(receiver)
         return getattr(value, "of", None) is owner
 
-    def _lost_by_subclass(self, subclass: Declaration) -> Iterator[int]:
+    def _lost_by_subclass(self, subclass: Declaration) -> Iterator[_Lost]:
         """Overrides that no longer override, and constructors that can no longer call a base's."""
         parted = [base for base in self._classes.lineage(subclass) if self._is_parted(base)]
-        if not parted or not self._unit.path.endswith(".java"):
-            return
-        members = [m for m in self._unit.definitions() if m.owner is subclass]
+        members = [m for m in self._unit.definitions() if m.owner is subclass] if parted else []
         for member in members:
-            overridden = self._classes.overridden(member) if member.kind == "method" else ()
-            if any(self._is_parted(base) and _is_package_private(base) for base in overridden[:1]):
-                yield from {subclass.offset, member.offset, member.start}
-        for base in self._classes.written_bases(subclass):
-            constructors = self._classes.constructors(base) if base in parted else []
-            hidden = {len(c.opened().parameters) for c in constructors if _is_package_private(c)}
-            own = [member for member in members if member.kind == "constructor"]
-            for constructor in own or [subclass]:
-                yield from self._hidden_super_call(constructor, hidden)
-
-    def _hidden_super_call(self, constructor: Declaration, hidden: set[int]) -> Iterator[int]:
-        """`hidden` holds the numbers of parameters of the base's package-private constructors."""
-        first = parts(constructor.node.child_by_field_name("body"))[:1]
-        if not first or first[0].type != "explicit_constructor_invocation":
-            yield from [constructor.offset] * (0 in hidden)
-        elif len(parts(first[0].child_by_field_name("arguments"))) in hidden:
-            yield from [first[0].start_byte] * self._unit.source.text(first[0]).startswith("super")
+            for base in self._classes.overridden(member) if member.kind == "method" else ():
+                if self._is_parted(base) and _is_package_private(base):
+                    yield self._lost(member.offset, base)
+        bases = [base for base in self._classes.written_bases(subclass) if base in parted]
+        inherited = (found for base in bases for found in self._classes.constructors(base))
+        for hidden in filter(_is_package_private, inherited):
+            for own in [member for member in members if member.kind == "constructor"] or [subclass]:
+                if _may_call(own, hidden):
+                    yield self._lost(own.offset, hidden)
 
     def _is_parted(self, symbol: Declaration) -> bool:
         home = symbol.unit
@@ -108,9 +164,17 @@ class _AccessCheck:
             return False
         return home.path in self._moved or self._unit.path in self._moved
 
-    def _classes_around(self, use: Use) -> list[Declaration]:
-        scopes = self._unit.scope_at(use.start).outwards()
-        return [scope.owner for scope in scopes if scope.kind == "class" and scope.owner]
+
+def _may_call(constructor: Declaration, base: Declaration) -> bool:
+    """Whether its `super(...)`, be that written or not, fits a constructor of its base."""
+    arguments = 0
+    for first in parts(constructor.node.child_by_field_name("body"))[:1]:
+        if first.type == "explicit_constructor_invocation":
+            if constructor.unit.source.text(first).startswith("this"):
+                return False
+            arguments = len(parts(first.child_by_field_name("arguments")))
+    parameters = base.opened().parameters
+    return arguments == len(parameters) or any(each.is_variadic for each in parameters)
 
 
 def _is_package_private(symbol: Declaration) -> bool:
@@ -118,5 +182,7 @@ def _is_package_private(symbol: Declaration) -> bool:
 
 
 def _says(modifier: str, symbol: Declaration) -> bool:
-    lists = (node for node in symbol.node.children if node.type == "modifiers")
+    node = symbol.node
+    statement = node.parent if node.type == "variable_declarator" and node.parent else node
+    lists = (child for child in statement.children if child.type == "modifiers")
     return any(symbol.unit.source.text(word) == modifier for n in lists for word in n.children)

@@ -26,7 +26,7 @@ _RELATIVE_PATH = re.compile(r"(?<![\w./])\.\.?/[\w@./\[\]-]+")
 _COMMENT = re.compile(r"\s*(?:#(?!\s*include|\[)|//(?!go:)|/?\*|<!--)")
 _IMPORT_LINE = re.compile(
     r"""[\s"#]*(?:pub(?:\(\w+\))?\s+|global\s+|local\s+\w+\s*=\s*)?"""
-    r"(?:import|from|export|include|require|use|using|mod|source|load|part)(?:_\w+)?\b"
+    r"(?:import|from|export|include|require|use|using|mod|source|load|part)(?:_\w+)?\b(?!\.)"
 )
 _NAMES_OWN_PLACE = re.compile(r"^[ \t]*(?:namespace|package|use (?:super|self)::|mod \w+;).*", re.M)
 _DEPENDS_ON_PLACE = re.compile(
@@ -144,7 +144,8 @@ def _readings(written: str, folder: str) -> Iterator[list[str]]:
     """The steps of a path as it stands, and as seen from the folders that it may start at."""
     if not written.startswith(("./", "../")):
         yield written.split("/")
-    if "/" in written or "." in written:
+    # With a slash at its start and no suffix, it is the path of a URL as a rule.
+    if "." in written or written.find("/") > 0:
         for start in upwards(folder):
             yield posixpath.normpath(posixpath.join(start, written.lstrip("/"))).split("/")
 

@@ -124,9 +124,13 @@ class ModuleMove(ABC):
             "Rename one of the two first, or choose another file."
         )
 
+    def values_from_source(self) -> list[str]:
+        """The names of what stays behind and is needed at run time."""
+        return [new.local for new, stays in self.needed if stays and not new.is_type]
+
     def cycle(self, chain: Iterable[str]) -> ToolError:
         """The refusal of a cycle that would fail when the files are loaded."""
-        behind = [f"`{need.imported.local}`" for need in self.needed if need.is_from_source]
+        behind = [f"`{name}`" for name in self.values_from_source()]
         advice = f"Move {', '.join(behind)} there first, or choose" if behind else "Choose"
         return ToolError(
             "Nothing was moved: it would close a cycle of imports that are needed on loading: "
@@ -144,22 +148,16 @@ class ModuleMove(ABC):
         for use in uses:
             by_name.setdefault(use.name, []).append(use)
         for name, own in sorted(by_name.items()):
-            declared = imports.unit.scope.names.get(name, [])
-            entries = [
-                e for e in _bindings(imports, name) if not self.leaving.holds(e.node.start_byte)
-            ]
-            is_imported = all(found.kind == "import" for found in declared)
             if name == self.name:
                 continue
+            declared = imports.unit.scope.names.get(name, [])
+            # An import under a condition is not copied, but taken from the source.
+            plain = [e for e in _bindings(imports, name) if e.is_top_level or e.imported.is_type]
             if not declared:
                 if imported := self.unbound(own[0]):
                     yield Needed(imported, False)
-            elif (
-                is_imported
-                and entries
-                and all(e.is_top_level or e.imported.is_type for e in entries)
-            ):
-                carried = (self.carried(entry.imported) for entry in entries)
+            elif plain and all(found.kind == "import" for found in declared):
+                carried = (self.carried(entry.imported) for entry in plain)
                 yield from (Needed(imported, False) for imported in carried if imported)
             else:
                 yield Needed(self.from_source(declared, own), True)
@@ -206,9 +204,9 @@ class ModuleMove(ABC):
     def _place(self, target: SourceUnit, used: set[str]) -> int | None:
         """Where the target gets it: at its end, unless code there needs it on loading."""
         early = [
-            list(ancestors(use.node))[-2]
+            list(ancestors(use.token))[-2]
             for use in self.uses_in(self.imports_of(target), {self.name})
-            if self.runs_on_loading(use) and use.node.type in target.binder.identifiers
+            if self.runs_on_loading(use) and use.token.type in target.binder.identifiers
         ]
         mains = (n for n in target.root.children if target.source.text(n).startswith("if __name__"))
         if (first := min([*early, *mains], key=lambda node: node.start_byte, default=None)) is None:
@@ -248,7 +246,7 @@ class ModuleMove(ABC):
         # Code such as `@router.get(...)` fills the value in, and its importers no longer run that.
         imports = self.imports_of(draft.unit(self.source))
         for use in self.uses_in(imports, {self.name}):
-            around = list(ancestors(use.node))
+            around = list(ancestors(use.token))
             is_receiver = use.start == around[-2].start_byte
             is_in_decorator = any(node.type == "decorator" for node in around)
             if is_receiver or is_in_decorator:

@@ -35,6 +35,8 @@ class Use(NamedTuple):
     end: int
     node: Node
     resolved: ResolvedName
+    token: Node
+    """The same as `node`, unless the name stands in a string or a comment."""
 
     @property
     def symbols(self) -> Sequence[Declaration]:
@@ -76,7 +78,8 @@ def all_uses(
             continue
         found = navigator.occurrence(unit, start, end)
         if found.resolved is not None:
-            yield Use(name, start, end, found.node, found.resolved)
+            token = unit.root.descendant_for_byte_range(start, end) or found.node
+            yield Use(name, start, end, found.node, found.resolved, token)
 
 
 def outer_uses(

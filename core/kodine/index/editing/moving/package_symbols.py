@@ -17,7 +17,7 @@ from kodine.index.editing.moving.definitions import Cut, cut, licence_of, pasted
 from kodine.index.editing.moving.draft import Draft
 from kodine.index.editing.moving.files import relocate
 from kodine.index.editing.moving.go_names import GoFile
-from kodine.index.editing.moving.jvm_access import mark_lost_access
+from kodine.index.editing.moving.jvm_access import restore_access
 from kodine.index.editing.moving.names import all_uses, words_in
 from kodine.index.syntax.declarations import PRIVATE, Declaration
 from kodine.index.syntax.unit import SourceUnit
@@ -71,7 +71,7 @@ def move_in_packages(draft: Draft, symbol: Declaration, new_file: str) -> None:
     if is_go:
         go_files.check_go_imports(draft, new_folder)
     else:
-        mark_lost_access(draft, [new_file], [source.package])
+        restore_access(draft, [new_file], [source.package])
         leftovers.mark_names(draft, {f"{source.package}.{symbol.name}": ""})
 
 

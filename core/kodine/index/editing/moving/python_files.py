@@ -61,15 +61,17 @@ class PythonMove:
         for package in sorted(folder for folder in entered if is_package(folder, layout)):
             start = posixpath.join(package, "__init__.py")
             for path in self._importers:
-                if path.startswith(f"{package}/") or not graph.chain([start], [path]):
-                    continue
-                file = PythonFile(self.draft, self.draft.unit(path))
-                for entry in file.imports.entries:
-                    bases = file.source_of(entry), file.module_of(entry)
-                    if entry.is_top_level and any(
-                        f"{b}/".startswith(f"{self.new}/") for b in bases
-                    ):
-                        self.draft.mark("cycle", path, entry.statement.start_byte)
+                if not path.startswith(f"{package}/") and graph.chain([start], [path]):
+                    self._mark_first_to_load(start, path)
+
+    def _mark_first_to_load(self, package_file: str, path: str) -> None:
+        """Marks a file's import of what has moved, unless it loaded that package before too."""
+        file = PythonFile(self.draft, self.draft.unit(path))
+        loading = [
+            (e, base) for e, base in file.on_loading() if package_file in file.loaded_with(base)
+        ]
+        if loading and all(f"{base}/".startswith(f"{self.new}/") for _, base in loading):
+            self.draft.mark("cycle", path, loading[0][0].statement.start_byte)
 
     def moved(self, base: str) -> str:
         if self.relocation.is_folder:

@@ -1,6 +1,7 @@
 """Which modules a Python file names, in its imports and in dotted names such as `a.b.run`."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from kodine.index.syntax.expressions import ANY
 from kodine.index.syntax.unit import SourceUnit
 
 PYTHON = (".py", ".pyi", ".pyw")
+_IS_MAIN = re.compile(rb"""__name__\s*==\s*["']__main__["']""")
 
 
 class Chain(NamedTuple):
@@ -66,12 +68,16 @@ class PythonFile:
 
     def loads(self) -> Iterator[str]:
         """The project's files that run when this one is imported."""
+        return (path for _, base in self.on_loading() for path in self.loaded_with(base))
+
+    def on_loading(self) -> Iterator[tuple[Entry, str]]:
+        """The imports that run when this file is imported, each with the module that it loads."""
         for entry in self.imports.entries:
-            if entry.imported.is_type or function_around(entry.statement):
+            if entry.imported.is_type or late_block(entry.statement):
                 continue
             base = self.module_of(entry)
             if (base := self.source_of(entry) if base is None else base) is not None:
-                yield from self.loaded_with(base)
+                yield entry, base
 
     def loaded_with(self, base: str) -> Iterator[str]:
         """A module's file, and those of its packages that are not already running."""
@@ -110,14 +116,16 @@ def python_graph(draft: Draft) -> ImportGraph:
     )
 
 
-def function_around(node: Node) -> Node | None:
-    """The outermost function that holds a node in its body."""
-    bodies = (
-        above.parent
-        for above in ancestors(node)
-        if above.type == "block" and above.parent and above.parent.type == "function_definition"
-    )
-    return next(reversed(list(bodies)), None)
+def late_block(node: Node) -> Node | None:
+    """The outermost block around a node that does not run when its file is imported."""
+    for block in reversed([above for above in ancestors(node) if above.type == "block"]):
+        if (holder := block.parent) is None:
+            continue
+        condition = holder.child_by_field_name("condition")
+        is_main = condition is not None and _IS_MAIN.fullmatch(condition.text or b"")
+        if is_main or holder.type == "function_definition":
+            return block
+    return None
 
 
 def missing_packages(draft: Draft, old: str, new: str) -> list[str]:
@@ -132,5 +140,5 @@ def missing_packages(draft: Draft, old: str, new: str) -> list[str]:
 
 
 def _reaches(entry: Entry, offset: int) -> bool:
-    function = function_around(entry.statement)
-    return function is None or function.start_byte <= offset < function.end_byte
+    functions = (node for node in ancestors(entry.statement) if node.type == "function_definition")
+    return all(function.start_byte <= offset < function.end_byte for function in functions)

@@ -7,7 +7,6 @@ from collections.abc import Hashable, Sequence
 
 from kodine.errors import ToolError
 from kodine.index.editing.edits import Splice
-from kodine.index.editing.extents import parts_of
 from kodine.index.editing.imports.python import (
     FUTURE,
     PythonImports,
@@ -23,22 +22,21 @@ from kodine.index.editing.imports.statements import (
     Entry,
     Imported,
     comments_end,
-    indent_of,
 )
 from kodine.index.editing.moving import leftovers
 from kodine.index.editing.moving.definitions import licence_of
 from kodine.index.editing.moving.draft import Draft
 from kodine.index.editing.moving.module_symbols import ModuleMove
 from kodine.index.editing.moving.names import Use, is_taken
+from kodine.index.editing.moving.python_late_imports import import_late
 from kodine.index.editing.moving.python_modules import (
     PYTHON,
     Chain,
     PythonFile,
-    function_around,
+    late_block,
     missing_packages,
     python_graph,
 )
-from kodine.index.syntax.binder import parts
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.unit import SourceUnit
 from kodine.workspace.paths import display_path
@@ -48,9 +46,13 @@ class PythonSymbolMove(ModuleMove):
     """Where an import at the top would close a cycle, the functions that need it import it."""
 
     def __init__(self, draft: Draft, symbol: Declaration, target: str) -> None:
-        parts_of(symbol.symbol, None)
         _check_not_rebound(symbol.unit, symbol.name)
         super().__init__(draft, symbol, target)
+        if len(self.leaving.spans) > 1:
+            raise ToolError(
+                f"Nothing was moved: `{self.name}` is bound in several places of "
+                f"{display_path(self.source)}, with other code between. Make them one first."
+            )
         self._old, self._new = base_of(self.source), base_of(target)
         self._had_cycle = not self.is_new_file and bool(python_graph(draft).cycle_through(target))
 
@@ -115,7 +117,7 @@ class PythonSymbolMove(ModuleMove):
         return self.leaving.text(splices)
 
     def runs_on_loading(self, use: Use) -> bool:
-        return function_around(use.node) is None
+        return late_block(use.token) is None
 
     def redirect_importers(self) -> None:
         for unit in self.draft.units(PYTHON):
@@ -209,7 +211,7 @@ class PythonSymbolMove(ModuleMove):
             # The source took part in any such cycle before, and it worked.
             if self.is_new_file and not is_from_source:
                 target.imports.add(imported)
-            elif not (chain and self._import_in_functions(target, imported)):
+            elif not (chain and self._import_late(target, imported)):
                 if chain and chain[-1] == self.target:
                     raise self.cycle([self.target, *chain])
                 target.imports.add(imported)
@@ -218,7 +220,7 @@ class PythonSymbolMove(ModuleMove):
             chain = graph.chain([*source.loaded_with(self._new), *loaded], [self.source])
             if not chain:
                 source.imports.add(back)
-            elif not self._import_in_functions(source, back):
+            elif not self._import_late(source, back):
                 raise self.cycle(
                     [self.source, self.target, *(step for step in chain if step != self.target)]
                 )
@@ -239,27 +241,9 @@ class PythonSymbolMove(ModuleMove):
             module = absolute_name(self._old, posixpath.dirname(self.source), draft.layout, roots)
             leftovers.mark_names(draft, {f"{module}.{name}": "" for name in names})
 
-    def _import_in_functions(self, file: PythonFile, imported: Imported) -> bool:
-        """Imports a name in each function that uses it, if nothing else does."""
-        bodies = set()
-        for use in self.uses_in(file.imports, {imported.local}):
-            function = function_around(use.node)
-            bodies.add(function and function.child_by_field_name("body"))
-        source, splices = file.unit.source, []
-        for body in bodies:
-            statements = parts(body)
-            has_docstring = len(statements) > 1 and re.match(r"r?['\"]", source.text(statements[0]))
-            first = statements[bool(has_docstring)] if statements else None
-            if first is None or (indent := indent_of(source, first)) is None:
-                return False
-            at = source.comment_start(first, b"#")
-            splices.append(Splice(at, at, f"{indent}{file.imports.word([imported])}\n"))
-        self.draft.edit(file.unit.path, splices)
-        self.draft.notes.append(
-            f"{display_path(file.unit.path)} imports `{imported.local}` inside functions, since an "
-            "import at its top would close a cycle."
-        )
-        return True
+    def _import_late(self, file: PythonFile, imported: Imported) -> bool:
+        uses = self.uses_in(file.imports, {imported.local})
+        return import_late(self.draft, file.imports, imported, uses)
 
     def _respelled(self, module: str) -> str:
         """A module that the source names, as the target must name it."""

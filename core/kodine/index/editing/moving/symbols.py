@@ -1,7 +1,6 @@
 """Works out the move of one definition to another file, by the rules of its language."""
 
 import posixpath
-from collections.abc import Mapping
 
 from kodine.errors import ToolError
 from kodine.index.editing.edits import Moving
@@ -41,11 +40,9 @@ def reach_of(navigator: Navigator, symbol: Declaration, new_file: str) -> Reach:
     return Reach(sorted(filter(None, map(indexed_word, words))), sorted(paths))
 
 
-def move_symbol(
-    navigator: Navigator, texts: Mapping[str, str], symbol: Declaration, new_file: str
-) -> Moving:
-    """`texts` holds the readable files within the move's reach."""
-    draft, path = Draft(navigator, texts), symbol.unit.path
+def move_symbol(draft: Draft, symbol: Declaration, new_file: str) -> Moving:
+    """The draft holds the readable files within the move's reach."""
+    path = symbol.unit.path
     title = f"{symbol.kind} {symbol.qualified_name} to {display_path(new_file)}"
     parsed = draft.unit(path).read_whole().declaration_at(symbol.offset) or symbol
     for unit in map(draft.unit, [path, new_file] if draft.exists(new_file) else [path]):

@@ -150,8 +150,8 @@ class WebSymbolMove(ModuleMove):
         return self.leaving.text([*splices, *self._exports(self.declared)])
 
     def runs_on_loading(self, use: Use) -> bool:
-        is_later = any(word in node.type for node in ancestors(use.node) for word in _LATER)
-        return not is_later and use.node.type != "type_identifier"
+        is_later = any(word in node.type for node in ancestors(use.token) for word in _LATER)
+        return not is_later and use.token.type not in ("type_identifier", "comment")
 
     def redirect_importers(self) -> None:
         unit = self.leaving.unit
@@ -197,9 +197,7 @@ class WebSymbolMove(ModuleMove):
             alias = self._old_name * (self._old_name != self._new_name)
             source.add(back._replace(alias=alias, form="export"))
         early = [use for use in uses if self.runs_on_loading(use)]
-        values = {
-            n.imported.local for n in self.needed if n.is_from_source and not n.imported.is_type
-        }
+        values = set(self.values_from_source())
         early += [use for use in self.uses_in(target, values) if self.runs_on_loading(use)]
         for imports in (source, target):
             draft.edit(imports.unit.path, imports.splices())
