@@ -65,6 +65,11 @@ class PythonImports(ImportList):
             beside = next((entry for entry in self.entries if entry.imported.is_type), None)
             if beside is None:
                 super().add(Imported("typing", "TYPE_CHECKING"))
+        elif beside is None:
+            # An import that runs takes the place of one for the type checker alone.
+            for entry in self.entries:
+                if entry.imported == imported._replace(is_type=True):
+                    self.drop(entry)
         super().add(imported, beside)
 
     def word(self, imports: Sequence[Imported]) -> str:

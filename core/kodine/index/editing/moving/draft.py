@@ -159,7 +159,11 @@ class Draft:
 
     def _apply_edits(self) -> None:
         for path, waiting in self._waiting.items():
-            splices = sorted({s._replace(text=self._with_endings(path, s.text)) for s in waiting})
+            # Texts that go to one place keep the order in which they were given.
+            texts: dict[tuple[int, int], str] = {}
+            for start, end, text in dict.fromkeys(waiting):
+                texts[start, end] = texts.get((start, end), "") + self._with_endings(path, text)
+            splices = [Splice(*span, text) for span, text in sorted(texts.items())]
             marks = self._marks.get(path, []) + [_Mark(s.start, None) for s in splices]
             self._marks[path] = [m._replace(offset=_shifted(m.offset, splices)) for m in marks]
             self.texts[path] = spliced(self.texts[path], self._source(path), splices)
