@@ -213,6 +213,15 @@ async def test_a_default_export_that_is_loaded_lazily_is_passed_on(sources):
     await sources.check_move(files, "move_symbol", symbol="Page", new_file="b.ts")
 
 
+async def test_an_object_and_the_type_of_its_name_move_together(sources):
+    both = "export const Role = { a: 1 }; // Few.\nexport type Role = keyof typeof Role;\n"
+    files = {
+        "a.ts": f"// Copyright A.\n\n«{both}\n|»export const x = 1;\n",
+        "«|b.ts»": f"// Copyright A.\n\n{both}",
+    }
+    await sources.check_move(files, "move_symbol", file="a.ts", line=3, new_file="b.ts")
+
+
 async def test_common_js(sources):
     files = {
         "a.js": """

@@ -9,6 +9,8 @@ from kodine.index.editing.edits import Moving
 from kodine.index.editing.moving import files, symbols
 from kodine.index.editing.moving.draft import Draft
 from kodine.index.editing.moving.files import Reach
+from kodine.index.editing.moving.python_modules import PYTHON
+from kodine.index.editing.moving.web_files import WEB
 from kodine.index.languages import language_of
 from kodine.index.unread import find_unread
 from kodine.permissions.guards import is_secret
@@ -40,7 +42,10 @@ async def plan_module_rename(bench: Workbench, path: str, new: str, *, is_dry: b
     """A module is renamed by moving its file, and a package by moving its folder."""
     folder, name = posixpath.split(path)
     stem, dot, suffix = name.partition(".")
-    is_python = suffix.startswith("py")
+    is_python = path.endswith(PYTHON)
+    if not (is_python or path.endswith(WEB)):
+        shown = bench.ctx.workspace.display(path)
+        raise ToolError(f"That names the file {shown}. Move it, or its folder, with move_file.")
     if not (new.isidentifier() or (not is_python and new.replace("-", "_").isidentifier())):
         raise ToolError(f"{new[:80]!r} is not a valid name. Give one word, or use move_file.")
     if stem in ("__init__", "index") and folder:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from kodine.errors import ToolError
 from kodine.index.editing.edits import Splice, spliced
-from kodine.index.editing.extents import extent_of
+from kodine.index.editing.extents import Extent, extent_of
+from kodine.index.editing.imports.statements import line_end
 from kodine.index.editing.moving.draft import Draft
 from kodine.index.editing.moving.names import Span
-from kodine.index.editing.symbol_edits import edit_symbol
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.unit import SourceUnit
 from kodine.workspace.paths import display_path
@@ -52,24 +52,45 @@ def cut(draft: Draft, declarations: Sequence[Declaration], *, in_namespace: bool
     """Raises ToolError unless each of them is a statement of its own at the top level."""
     unit, spans = declarations[0].unit, list[Span]()
     for declaration in sorted(declarations, key=lambda found: found.offset):
-        if extent_of(declaration).node.parent != unit.root and not in_namespace:
-            raise ToolError(
-                f"`{declaration.name}` is declared inside a condition or a group, at "
-                f"{display_path(unit.path)}:{declaration.line}, and cannot be moved by itself. "
-                "Give it a statement of its own first."
-            )
-        symbol = draft.navigator.summarized(declaration.symbol)
-        start, end, _ = edit_symbol(draft.navigator, symbol, declaration.line, "delete", "").splice
-        if spans and start <= spans[-1][1]:
+        extent = extent_of(declaration)
+        _check_alone(declaration, extent, in_namespace=in_namespace)
+        start, end = extent.doc_start, line_end(unit.source, extent.end)
+        if spans and not unit.source.data[spans[-1][1] : start].strip():
             start = spans.pop()[0]
         spans.append((start, end))
-    leaving = Cut(unit, spans)
+    leaving = Cut(unit, [_with_a_gap(unit.source.data, *span) for span in spans])
     if "\ufffd" in leaving.text() and has_raw_bytes(draft.texts[unit.path]):
         raise ToolError(
             f"{display_path(unit.path)} is not UTF-8, and the definition holds bytes that another "
             "file might read differently. Convert the file first."
         )
     return leaving
+
+
+def _check_alone(declaration: Declaration, extent: Extent, *, in_namespace: bool) -> None:
+    unit, name = declaration.unit, declaration.name
+    others = (found for named in declaration.parent.names.values() for found in named)
+    sharing = (o.name for o in others if o.is_listed and extent.start <= o.offset < extent.end)
+    if extent.node.parent != unit.root and not in_namespace:
+        obstacle = "inside a condition or a group"
+    elif other := next((other for other in sharing if other != name), None):
+        obstacle = f"in one statement with `{other}`"
+    else:
+        return
+    raise ToolError(
+        f"`{name}` is declared {obstacle}, at {display_path(unit.path)}:{declaration.line}, and "
+        "cannot be moved by itself. Give it a statement of its own first."
+    )
+
+
+def _with_a_gap(data: bytes, start: int, end: int) -> Span:
+    """Takes in the line break, and the blank lines on one side. The wider gap stays."""
+    above = data[len(data[:start].rstrip()) : start]
+    below = data[end : len(data) - len(data[end:].lstrip())]
+    if end + len(below) == len(data) or (start and below.count(b"\n") > above.count(b"\n")):
+        is_all = start == len(above)
+        return start - len(above), len(data) if is_all else end
+    return start, end + below.rfind(b"\n") + 1
 
 
 def pasted(unit: SourceUnit, text: str, at: int | None = None) -> Splice:

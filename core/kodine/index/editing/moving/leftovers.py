@@ -131,7 +131,8 @@ def _fit(written: str, folder: str, place: str, is_unique: bool) -> int:
                 continue
             shared = len(posixpath.commonprefix([head[::-1], steps[-2::-1]]))
             before = head[: len(head) - shared]
-            is_open = not before or not before[-1][:1].isalnum()
+            is_url_path = before == [""] and "." not in last
+            is_open = not before or not (before[-1][:1].isalnum() or is_url_path)
             if shared == len(steps) - 1 and (shared or is_open):
                 return len(steps)
             is_file_name = is_unique and last == steps[-1] and "." in last

@@ -36,7 +36,7 @@ from kodine.index.syntax.unit import SourceUnit
 from kodine.workspace.paths import display_path
 
 _TYPED = (".ts", ".tsx", ".mts", ".cts")
-_DIRECTIVE = re.compile(r"""^(['"])use (?:client|server|strict)\1;?""", re.MULTILINE)
+_DIRECTIVE = re.compile(r"""^(['"])use (client|server|strict)\1;?""", re.MULTILINE)
 _LATER = ("function", "method_definition", "arrow_function", "field_definition", "type_annotation")
 _ASSIGNMENTS = ("assignment_expression", "augmented_assignment_expression", "update_expression")
 
@@ -80,6 +80,8 @@ class WebSymbolMove(ModuleMove):
             raise ToolError("Only types can move between a declaration file and another.")
         if not self.is_new_file:
             other = WebImports(self.draft.unit(self.target))
+            if {*_directives(other)} - {"strict"} != {*_directives(self._model)} - {"strict"}:
+                self.draft.gaps.append('the two files differ in "use client" or "use server"')
             if other.source.data.strip() and other.is_common_js != self._model.is_common_js:
                 raise ToolError(
                     f"Only one of the two files is CommonJS. Choose another than {shown}."
@@ -90,8 +92,7 @@ class WebSymbolMove(ModuleMove):
 
     def create_target(self) -> None:
         unit = self.leaving.unit
-        header = unit.source.between(0, self._model.header_end())
-        directives = "".join(f"{found[0]}\n\n" for found in _DIRECTIVE.finditer(header))
+        directives = "".join(f"{line}\n\n" for line in _directives(self._model).values())
         text = licence_of(unit, comments_end(unit)) + directives
         self.draft.create(self.target, text, like=self.source)
 
@@ -263,6 +264,12 @@ class WebSymbolMove(ModuleMove):
                 if relative := [example for example in found if is_relative(example.specifier)]:
                     return relative
         return []
+
+
+def _directives(imports: WebImports) -> dict[str, str]:
+    """The lines such as `"use client";` at the top of a file, by their second word."""
+    header = imports.source.between(0, imports.header_end())
+    return {found[2]: found[0] for found in _DIRECTIVE.finditer(header)}
 
 
 def _check_not_assigned(uses: Sequence[Use]) -> None:
