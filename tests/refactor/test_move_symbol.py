@@ -153,6 +153,17 @@ async def test_line_endings_and_marks_are_each_file_s_own(sources):
     }
 
 
+async def test_a_declared_encoding_is_kept_by_a_move_and_a_rename(sources):
+    head = "# coding: gbk\nX = '你好'\n"
+    sources.write({"a.py": f"{head}\ndef f():\n    return '世界'\n\nY = X\n".encode("gbk")})
+    await sources.call("move_symbol", symbol="f", new_file="b.py")
+    await sources.call("rename_symbol", symbol="Y", new_name="Z")
+    assert sources.read() == {
+        "a.py": f"{head}\nZ = X\n".encode("gbk"),
+        "b.py": "def f():\n    return '世界'\n".encode(),
+    }
+
+
 async def test_typescript_function(sources):
     files = {
         "tsconfig.json": '{"compilerOptions": {"paths": {"@/*": ["./src/*"]}}}',

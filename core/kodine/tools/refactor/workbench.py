@@ -73,7 +73,8 @@ class Workbench:
                 continue
             # What cannot be read as text is not indexed either, and the notes say so.
             with suppress(ToolError):
-                file = self.files[path] = await TextFile.read(absolute, self.ctx)
+                # Offsets count the text as the index decodes it.
+                file = self.files[path] = (await TextFile.read(absolute, self.ctx)).as_declared()
                 is_disk = isinstance(self.ctx.files, Disk)
                 if not is_disk and file.content != await Disk().read(absolute):
                     self.unsaved[path] = file.content

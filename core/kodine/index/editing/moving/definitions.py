@@ -109,9 +109,9 @@ def gap_in(unit: SourceUnit) -> str:
 
 def licence_of(unit: SourceUnit, end: int) -> str:
     """The notice among the comments before `end`, for a new file that gets some of this one."""
-    notices = [
-        block.strip()
-        for block in re.split(r"\n\n(?=\S)", unit.source.between(0, end).replace("\r\n", "\n"))
-        if re.search(r"(?i)copyright|licen[cs]e", block) and not block.startswith("#!")
-    ]
-    return f"{notices[0]}\n\n" if notices else ""
+    header = unit.source.between(0, end).replace("\r\n", "\n")
+    # The new file is no script, and is UTF-8.
+    header = re.sub(r"(?m)^#(?:!|.*coding[:=]).*\n?", "", header)
+    blocks = re.split(r"\n\n(?=\S)", header)
+    notices = [block for block in blocks if re.search(r"(?i)copyright|licen[cs]e", block)]
+    return f"{notices[0].strip()}\n\n" if notices else ""

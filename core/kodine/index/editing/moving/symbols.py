@@ -44,7 +44,9 @@ def move_symbol(draft: Draft, symbol: Declaration, new_file: str) -> Moving:
     """The draft holds the readable files within the move's reach."""
     path = symbol.unit.path
     title = f"{symbol.kind} {symbol.qualified_name} to {display_path(new_file)}"
-    parsed = draft.unit(path).read_whole().declaration_at(symbol.offset) or symbol
+    parsed = draft.unit(path).read_whole().declaration_at(symbol.offset)
+    if parsed is None:
+        raise ToolError(f"`{symbol.name}` has no statement of its own in {display_path(path)}.")
     for unit in map(draft.unit, [path, new_file] if draft.exists(new_file) else [path]):
         if unit.has_error and unit.path.endswith((*PYTHON, *GO)):
             raise ToolError(f"{display_path(unit.path)} has a syntax error. Mend that first.")
