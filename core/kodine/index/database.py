@@ -83,7 +83,8 @@ def _reopen(path: Path, version: int) -> sqlite3.Connection | None:
 def format_version() -> int:
     """Follows the code that decides what is stored, so that nobody has to remember to raise it."""
     here = Path(__file__).parent
-    sources = [here / name for name in ("facts.py", "extraction.py", "store.py", "compression.py")]
+    modules = ("facts", "extraction", "terms", "store", "compression")
+    sources = [here / f"{name}.py" for name in modules]
     for package in _DECIDE_WHAT_IS_STORED:
         sources += sorted(path for path in (here / package).rglob("*.*") if path.suffix != ".pyc")
     return zlib.crc32(b"".join(source.read_bytes() for source in sources)) >> 1

@@ -4,6 +4,7 @@ import codecs
 import os
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -34,6 +35,7 @@ from kodine.index.syntax.parsing import (
     parse,
     read_bytes,
 )
+from kodine.index.terms import is_searched_text, search_tokens
 
 _WORD = re.compile(r"\w+")
 _SPACE_BETWEEN_WORDS = bytes(
@@ -59,7 +61,7 @@ def read_facts(root: str, path: str, is_stored: Callable[[bytes], object]) -> Fi
     if is_stored(digest):
         return FileFacts(path, stamp, digest, None)
     if (language := LANGUAGES.of_content(path, data)) is None:
-        return FileFacts(path, stamp, digest, Outline(), _words_of_text(data))
+        return FileFacts(path, stamp, digest, Outline(), _words_of_text(path, data))
     return FileFacts(path, stamp, digest, *source_facts(language, path, data))
 
 
@@ -73,7 +75,8 @@ def source_facts(language: Language, path: str, data: bytes | None) -> tuple[Out
     except UnparsableError as error:
         return Outline(problem=str(error)), UNREAD_TEXT, 0
     syntax = support_of(language)
-    words = words_in(syntax.unescaped(source.encode()).decode())
+    text = syntax.unescaped(source.encode())
+    words = words_in(text.decode())
     marks = {EXTENDS: extended, RENAMES: renamed, PROVIDES: syntax.provided_words(source)}
     marked = {mark + word for mark in marks for word in _WORD.findall(" ".join(marks[mark]))}
     marked |= {GENERATED} if looks_generated(path, source) else set()
@@ -81,17 +84,29 @@ def source_facts(language: Language, path: str, data: bytes | None) -> tuple[Out
     digest = int.from_bytes(blake2b(ascii(shape).encode(), digest_size=7).digest())
     joined = {JOINS + word for word in syntax.joined_words(words) if word}
     routing = {ROUTES + word for word in syntax.route_words(source)}
-    return found, " ".join([*words, *marked, *joined, *routing]), digest
+    terms = search_tokens(path, text, (entry.name for entry in found.definitions))
+    return found, " ".join([*words, *marked, *joined, *routing, *terms]), digest
 
 
-def _words_of_text(data: bytes | None) -> str:
-    """Stands for the ASCII words that ripgrep would find."""
-    if data is None or len(data) > MAX_FILE_BYTES or data.startswith(_WIDE_ENCODINGS):
+def _words_of_text(path: str, data: bytes | None) -> str:
+    """The tokens of a file that is no code."""
+    if data is None or len(data) > MAX_FILE_BYTES:
         return UNREAD_TEXT
+    tokens = list(_ascii_word_tokens(data))
+    if is_searched_text(path, len(data)):
+        with suppress(UnparsableError):
+            tokens += search_tokens(path, decode_source(data).encode())
+    return " ".join(tokens)
+
+
+def _ascii_word_tokens(data: bytes) -> set[str]:
+    """Stands for the ASCII words that ripgrep would find."""
+    if data.startswith(_WIDE_ENCODINGS):
+        return {UNREAD_TEXT}
     # Ripgrep gives up on a file at the stretch that holds its first NUL.
     end = data.find(b"\0")
     pieces = set(data[: len(data) if end < 0 else end].translate(_SPACE_BETWEEN_ASCII).split())
-    return " ".join({text_token(piece) for piece in pieces if piece[0] > _LAST_DIGIT})
+    return {text_token(piece) for piece in pieces if piece[0] > _LAST_DIGIT}
 
 
 def outline(language: Language, path: str, data: bytes) -> Outline:

@@ -24,7 +24,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 DeclarationKind = Kind | Literal["local", "parameter", "type_parameter", "import", "module"]
 """Only a `Kind` is listed in an outline."""
 
-# Marks in front of a file's words. No identifier starts with a digit.
+# Marks in front of a file's words. No identifier starts with a digit. `terms.py` has one more.
 EXTENDS, RENAMES, PROVIDES = "0", "1", "2"
 JOINS = "3"
 """Marks a name that is only part of a word of the file, as `price` is of `price__gte`."""

@@ -174,6 +174,11 @@ class Store:
             for row in self._execute(query, [name]).fetchall()
         ]
 
+    def outline(self, content: int) -> list[Definition]:
+        """All the definitions of one content."""
+        rows = self._execute("SELECT * FROM definitions WHERE content = ?", [content])
+        return [Definition._make(row[1:]) for row in rows.fetchall()]
+
     def definition_at(self, content: int, line: int, column: int) -> Definition | None:
         query = 'SELECT * FROM definitions WHERE content = ? AND line = ? AND "column" = ?'
         row = self._execute(query, [content, line, column]).fetchone()
@@ -194,6 +199,15 @@ class Store:
                 query, [" OR ".join(quoted[at : at + _WORDS_A_MATCH])]
             ).fetchall()
         ]
+
+    def postings(self, prefix: str) -> dict[str, list[int]]:
+        """The contents that hold each word with this prefix, which has no capital letter."""
+        rows = self._execute(
+            "SELECT term, json_group_array(doc) FROM each_mention "
+            "WHERE term >= ? AND term < ? GROUP BY term",
+            [prefix, prefix + "~"],
+        )
+        return {word: json.loads(contents) for word, contents in rows.fetchall()}
 
     def marked_words(self, mark: str) -> frozenset[str]:
         """All the words that any content holds with this mark."""

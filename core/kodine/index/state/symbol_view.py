@@ -34,6 +34,7 @@ from kodine.index.state.backlog import (
     parse_here,
     parsing_cost,
 )
+from kodine.index.state.corpus import Corpus
 from kodine.index.state.file_state import FileState
 from kodine.index.state.generated_files import GeneratedFiles
 from kodine.index.state.tracker import only_sources
@@ -45,6 +46,8 @@ from kodine.workspace.ripgrep import Output, Ripgrep
 QUERY_BUDGET_BYTES = 32 << 20
 _SEARCHES_PER_BUILD = 30
 """Parsing a project costs about as much as searching it so many times."""
+_READING_SHARE = 0.8
+"""The part of its time that a search by words may spend on files that are not stored yet."""
 _NAMED_PROBLEMS = 3
 _MAX_NAMED_FILES = 1000
 """So many paths fit on a command line."""
@@ -128,6 +131,26 @@ class SymbolView:
         """Stores the files that are left, if that is quicker than searching them."""
         if is_small(self._backlog):
             await self._parse(self._backlog)
+
+    async def corpus(self, is_urgent: Callable[[str], bool]) -> Corpus:
+        """All the files, to rank them. Those that are not stored yet are read while time lasts.
+
+        The urgent ones go first. What is left over counts as `unsearched`.
+        """
+        backlog = self._backlog | self._text_backlog
+        batches = in_batches(sorted(backlog, key=lambda path: (not is_urgent(path), path)), backlog)
+        reading, done = self.deadline.share(_READING_SHARE), 0
+        for batch in batches:
+            if reading.should_skip():
+                self.unsearched.update(batch)
+                continue
+            await to_thread.run_sync(parse_here, self._root, self._file_state, batch)
+            self._parsed.update(batch)
+            for path in batch:
+                (self._backlog if path in self._backlog else self._text_backlog).pop(path)
+            done += len(batch)
+            self.deadline.progress = done, len(backlog)
+        return Corpus(self._root, self._file_state, self._current)
 
     async def definitions(self, name: str, *, qualifier: str = "") -> list[Symbol]:
         """Only those with `qualifier` somewhere in their path or their container."""

@@ -9,9 +9,11 @@ from kodine.tools.code.find_definition import FindDefinition
 from kodine.tools.code.find_implementations import FindImplementations
 from kodine.tools.code.find_references import FindReferences
 from kodine.tools.code.find_symbols import FindSymbols
+from kodine.tools.code.search_code import SearchCode
 from kodine.tools.code.trace_call_chains import TraceCallChains
 
 CODE_TOOLS: tuple[AnyTool, ...] = (
+    SearchCode(),
     FindSymbols(),
     DocumentSymbols(),
     FindDefinition(),

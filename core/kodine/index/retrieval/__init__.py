@@ -1,0 +1,1 @@
+"""Finds the code that a question or a bug report is about. `search.py` is the way in."""

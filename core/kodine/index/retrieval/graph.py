@@ -1,0 +1,104 @@
+"""What the stored references add to a search: what the best matches use, and who uses a result."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from typing import NamedTuple
+
+from kodine.index.facts import Symbol, indexed_word
+from kodine.index.languages import language_of
+from kodine.index.lookup import is_test_path
+from kodine.index.navigation.navigator import Navigator
+from kodine.index.navigation.search import Search
+from kodine.index.navigation.targets import declaration_of
+from kodine.index.retrieval.passages import Passage
+from kodine.index.terms import split_words
+
+_SEED_DECAY = 0.85
+"""Each match passes on so much of what the match before it does."""
+_CALLER_FILES = 6
+_USES = ("call", "use")
+
+
+class Caller(NamedTuple):
+    """A place that surely uses a definition."""
+
+    path: str
+    line: int
+    within: str
+    """The qualified name of the definition around it, if any."""
+
+
+class Callers(NamedTuple):
+    """The uses of a definition in the files that were likeliest to have any."""
+
+    found: list[Caller]
+    is_partial: bool
+    """More files hold its name than were looked at."""
+
+
+def used_by(
+    navigator: Navigator, seeds: Sequence[Passage], passages: Sequence[Passage]
+) -> dict[Passage, float]:
+    """How strongly the seeds, the best first, call or use each of the passages.
+
+    A name that many files hold counts for less, since nearly any seed would use it.
+    """
+    by_name: dict[bytes, list[Passage]] = defaultdict(list)
+    for passage in passages:
+        if passage.definition and indexed_word(passage.name) == passage.name:
+            by_name[passage.name.encode()].append(passage)
+    strengths: dict[Passage, float] = defaultdict(float)
+    for rank, seed in enumerate(seeds):
+        for word in sorted(by_name.keys() & split_words(seed.text())):
+            homes = set(_homes_of_targets(navigator, seed, word.decode()))
+            targets = [p for p in by_name[word] if p.path in homes and p is not seed]
+            if targets:
+                holders = len(navigator.finder.mentioning(word.decode()))
+                for target in targets:
+                    strengths[target] += _SEED_DECAY**rank / len(targets) / math.sqrt(holders or 1)
+    return strengths
+
+
+def _homes_of_targets(navigator: Navigator, seed: Passage, word: str) -> Iterator[str]:
+    """The files that declare what a word means in a passage."""
+    language = language_of(seed.path)
+    if language is None or language.is_read_by_name:
+        return
+    for _, groups in navigator.records([seed.path], word):
+        for usage, places in groups:
+            if usage.role in _USES and any(map(seed.holds, places[1::2])):
+                yield from (path for path, _ in usage.keys)
+
+
+def callers_of(
+    navigator: Navigator,
+    symbol: Symbol,
+    relevance: Mapping[str, float],
+    admits: Callable[[str], bool],
+) -> Callers:
+    """One use from each caller. Code comes before tests, and then what is nearer to the query."""
+    path, definition = symbol
+    if (declaration := declaration_of(navigator, symbol)) is None:
+        return Callers([], is_partial=True)
+
+    def order(path: str) -> tuple[bool, float, str]:
+        return is_test_path(path), -relevance.get(path, 0), path
+
+    search = Search(navigator, declaration)
+    others = sorted(set(search.paths()) - {path}, key=order)
+    among = set(filter(admits, others[:_CALLER_FILES]))
+    callers: dict[tuple[str, str], Caller] = {}
+    with closing(search.run(among)) as uses:
+        for use in uses:
+            is_sure = use.verdict in ("exact", "override") and use.usage.role in _USES
+            if not (is_sure and admits(use.path)):
+                continue
+            spans = navigator.files.spans(use.path)
+            for offset, line in use.offsets_and_lines():
+                if use.path != path or not definition.start_line <= line <= definition.end_line:
+                    within = spans.name_at(offset) if spans else ""
+                    callers.setdefault((use.path, within), Caller(use.path, line, within))
+    found = sorted(callers.values(), key=lambda caller: (order(caller.path), caller.line))
+    return Callers(found, is_partial=len(others) > len(among))

@@ -1,0 +1,142 @@
+"""Takes a query apart: its terms and their weights, the names in it, and the places it points at."""
+
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from kodine.index.retrieval.stop_words import STOP_WORDS
+from kodine.index.terms import split_words, terms_of
+
+_TITLE_WEIGHT = 3.0
+"""What a term gains from standing in the first line of a longer text."""
+_REPETITION_WEIGHT = 0.7
+_CODE_WEIGHT = 0.4
+"""For a term that stands only in pasted code or output, most of which is beside the point."""
+_MAX_TITLE_WORDS = 40
+_REPORT_WORDS = 30
+"""From this many words on, a query is taken for a report about the code."""
+_MAX_NAMES = 60
+_MAX_PLACES = 100
+
+_COMMENT = re.compile(r"<!--.{0,2000}?-->", re.DOTALL)
+_URL = re.compile(r"https?://[^\s)>\]]+")
+_CODE_LINE = re.compile(
+    r"""^\s|^>>>|^(?:class|def|from|import) |^File "|^[^=(){}\[\]]*+..*[=(){}\[\]:,;]\s*+$"""
+)
+_NAME = re.compile(r"(?<![\w$])[^\W\d][\w$]*+(?:(?:\.|::|->|#|\(\)\.)[^\W\d][\w$]*+)*+")
+_NAME_SEPARATOR = re.compile(r"\.|::|->|#|\(\)\.")
+_LOOKS_LIKE_CODE = re.compile(r"_|[a-z0-9][A-Z]|[A-Z]{2}[a-z]")
+_FILE = re.compile(
+    r"(?<![\w@$.+/\\-])(?P<path>[\w@$.+/\\-]++)"
+    r"""(?:(?:["']?,? (?:on )?line |:line |:|\(|\#L)(?P<line>\d{1,7}))?"""
+)
+_SUFFIX = re.compile(r"\w\.[A-Za-z]\w{0,8}$")
+_OUTERMOST_FIRST = re.compile(r"most recent call last|^\s*File \"", re.MULTILINE)
+
+
+class Mention(NamedTuple):
+    """A name as the query writes it, such as `Paginator.page`."""
+
+    qualifiers: tuple[str, ...]
+    name: str
+    weight: float
+
+
+class Place(NamedTuple):
+    """A file that the query names, as a frame of a stack trace or a link does."""
+
+    path: str
+    """As written, which may be its path on another machine."""
+    line: int | None
+    words: tuple[str, ...]
+    """The other words of that line of the query, among which a frame names its function."""
+
+
+@dataclass(frozen=True)
+class Query:
+    """What a search is for."""
+
+    terms: dict[str, float]
+    """Each term with its weight."""
+    words: list[bytes]
+    """All its words in their order and in lower case, to find phrases by."""
+    mentions: list[Mention]
+    places: list[Place]
+    """Of a stack trace, the innermost frame comes first."""
+    is_report: bool
+
+
+def parse_query(text: str) -> Query:
+    text = _COMMENT.sub(" ", text).strip()
+    places = _places(text)
+    text = _URL.sub(" ", text)
+    title = text.partition("\n")[0]
+    if len(title.split()) > _MAX_TITLE_WORDS:
+        title = ""
+    # A query of nothing but common words, such as `where`, can only mean them.
+    stop_words = STOP_WORDS if _count_terms(text, STOP_WORDS) else frozenset()
+    terms = _weigh_terms(text, title, stop_words)
+    words = split_words(text.lower().encode(errors="replace"))
+    mentions = _mentions(text, len(title))
+    return Query(terms, words, mentions, places, len(words) >= _REPORT_WORDS)
+
+
+def _weigh_terms(text: str, title: str, stop_words: frozenset[bytes]) -> dict[str, float]:
+    prose = "\n".join(line for line in text.splitlines() if not _CODE_LINE.search(line))
+    in_prose, in_title = _count_terms(prose, stop_words), _count_terms(title, stop_words)
+    weights = {}
+    for term, count in _count_terms(text, stop_words).items():
+        weight = 1 + _REPETITION_WEIGHT * math.log(count)
+        weights[term] = weight if term in in_prose else weight * _CODE_WEIGHT
+        weights[term] += _TITLE_WEIGHT if term in in_title else 0
+    return weights
+
+
+def _count_terms(text: str, stop_words: frozenset[bytes]) -> Counter[str]:
+    words = split_words(text.encode(errors="replace"))
+    return Counter(term for w in words if w.lower() not in stop_words for term in terms_of(w))
+
+
+def _mentions(text: str, title_length: int) -> list[Mention]:
+    """The names that are written as code, and the plain words of the title, the likeliest first."""
+    weights: dict[tuple[str, ...], float] = {}
+    for match in _NAME.finditer(text):
+        parts = tuple(_NAME_SEPARATOR.split(match[0]))
+        before, after = text[match.start() - 1 : match.start()], text[match.end() : match.end() + 1]
+        is_marked = after in ("(", "`") or before in ("`", ".", "@")
+        is_in_title = match.start() < title_length
+        for end, name in enumerate(parts, 1):
+            is_code = is_marked or len(parts) > 1 or _LOOKS_LIKE_CODE.search(name)
+            if is_code:
+                weight = 1.0 if is_in_title else 0.5
+            elif name.lower().encode() in STOP_WORDS:
+                continue
+            elif is_in_title:
+                weight = 0.5
+            elif name[0].isupper():
+                weight = 0.25
+            else:
+                continue
+            # Each further mention counts, but for less than the first.
+            earlier = weights.get(parts[:end], 0)
+            weights[parts[:end]] = max(earlier, weight) + 0.1 * (0 < earlier < 1.5)
+    likeliest = sorted(weights, key=lambda parts: -weights[parts])[:_MAX_NAMES]
+    return [Mention(parts[:-1], parts[-1], weights[parts]) for parts in likeliest]
+
+
+def _places(text: str) -> list[Place]:
+    places = []
+    for line in text.splitlines():
+        for match in _FILE.finditer(line):
+            path = match["path"].replace("\\", "/").rstrip(".")
+            if _SUFFIX.search(path):
+                rest = f"{line[: match.start()][-300:]} {line[match.end() :][:300]}"
+                number = int(match["line"]) if match["line"] else None
+                places.append(Place(path, number, tuple(re.findall(r"\w+", rest))))
+    if _OUTERMOST_FIRST.search(text):
+        places.reverse()
+    # A dotted name looks like a file's name too, so those with a line or a folder go first.
+    places.sort(key=lambda place: place.line is None and "/" not in place.path)
+    return places[:_MAX_PLACES]

@@ -1,0 +1,123 @@
+"""The first stage of a search: picks the files that are worth reading."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Container, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import islice
+
+from kodine.index.languages import language_of
+from kodine.index.lookup import is_test_path
+from kodine.index.retrieval.files import FileScores
+from kodine.index.retrieval.passages import Passage
+from kodine.index.retrieval.pointers import Pointers
+from kodine.index.retrieval.weights import SHORTLIST, Category, Preferences
+from kodine.index.terms import terms_in
+
+_MAX_EXAMINED = 1000
+"""A file that so many others outrank is not read, even if its category has room."""
+_TELLING_TESTS = 5
+_LEAST_SHARE_OF_BEST = 0.5
+_COPIED_FOLDERS = ("/vendor/", "/vendored/", "/_vendor/", "/third_party/", "/node_modules/")
+
+
+@dataclass(eq=False)
+class Candidate:
+    """A file on the shortlist, with the evidence that it answers the query."""
+
+    path: str
+    category: Category
+    evidence: dict[str, float]
+    passages: list[Passage] = field(default_factory=list)
+    score: float = 0
+
+
+def categorize(path: str, paths: Container[str], generated: Container[str]) -> Category:
+    if path in generated or any(folder in f"/{path}" for folder in _COPIED_FOLDERS):
+        return "foreign"
+    # A Python package may offer helpers for its users' tests, as `django/test/client.py` does.
+    package, _, inside = path.partition("/test/")
+    if is_test_path(inside if f"{package}/__init__.py" in paths else path):
+        return "test"
+    return "code" if language_of(path) else "text"
+
+
+def scale_of(best_code: float, best_of_all: float) -> float:
+    """What to divide BM25 scores by: the best in the code, unless no code matches well."""
+    return max(best_code, _LEAST_SHARE_OF_BEST * best_of_all) or 1
+
+
+def shortlist(
+    scores: FileScores,
+    pointers: Pointers,
+    preferences: Preferences,
+    category_of: Callable[[str], Category],
+    admits: Callable[[str], bool],
+) -> list[Candidate]:
+    """The likeliest files of each category among those that `admits` passes, the best first."""
+    category_of, admits = cache(category_of), cache(admits)
+
+    def scaled(by_path: Mapping[str, float]) -> dict[str, float]:
+        ranked = sorted(by_path, key=by_path.__getitem__, reverse=True)
+        best = next((by_path[path] for path in ranked if admits(path)), 0)
+        code = (p for p in ranked[:_MAX_EXAMINED] if category_of(p) == "code" and admits(p))
+        scale = scale_of(by_path.get(next(code, ""), 0), best)
+        return {path: score / scale for path, score in by_path.items()}
+
+    evidence: dict[str, Mapping[str, float]] = {
+        "text": scaled(scores.text),
+        "names": scaled(scores.names),
+        "path": scaled(scores.path),
+        "named": {path: max(named.values()) for path, named in pointers.definitions.items()},
+        "module": pointers.modules,
+        "frame": {path: max(f.strength for f in own) for path, own in pointers.frames.items()},
+    }
+    totals: dict[str, float] = defaultdict(float)
+    for kind, by_path in evidence.items():
+        for path, value in by_path.items():
+            totals[path] += SHORTLIST[kind] * value
+    ranked = sorted(sorted(totals), key=totals.__getitem__, reverse=True)
+    paths = _pick(ranked, preferences.files, category_of, admits)
+    tests = (p for p in ranked[:_MAX_EXAMINED] if category_of(p) == "test" and admits(p))
+    evidence["test_paths"] = _like_tests(paths, tests)
+    return [
+        Candidate(path, category_of(path), {kind: of.get(path, 0) for kind, of in evidence.items()})
+        for path in paths
+    ]
+
+
+def _pick(
+    ranked: list[str],
+    room: Mapping[Category, int],
+    category_of: Callable[[str], Category],
+    admits: Callable[[str], bool],
+) -> list[str]:
+    """The first few of each category. What one category leaves unused goes to the others."""
+    picked: list[str] = []
+    spare: list[str] = []
+    taken: Counter[Category] = Counter()
+    wanted = sum(room.values())
+    for examined, path in enumerate(filter(admits, ranked)):
+        category = category_of(path)
+        taken[category] += 1
+        (picked if taken[category] <= room[category] else spare).append(path)
+        if len(picked) == wanted or examined == _MAX_EXAMINED:
+            break
+    return picked + spare[: max(0, room["code"] - len(picked))]
+
+
+def _like_tests(paths: list[str], tests: Iterator[str]) -> dict[str, float]:
+    """How much each path resembles those of the best tests, which are named after their subject."""
+    of_tests: dict[str, float] = defaultdict(float)
+    for rank, test in enumerate(islice(tests, _TELLING_TESTS), 1):
+        for term in set(terms_in(test)):
+            of_tests[term] += 1 / rank
+    terms = {path: sorted(set(terms_in(path))) for path in paths}
+    holders = Counter(term for own in terms.values() for term in own)
+    likeness = {
+        path: sum(of_tests[term] * math.log(len(paths) / holders[term]) for term in terms[path])
+        for path in paths
+    }
+    best = max((likeness[path] for path in paths if not is_test_path(path)), default=0) or 1
+    return {path: min(1, likeness[path] / best) for path in paths}

@@ -1,0 +1,75 @@
+"""What each kind of evidence adds to a score. A score is a sum, on the scale of a logarithm.
+
+The two large tables were fitted to bug reports of Django alone, and rounded. `docs/search.md` has
+the figures for other projects. Evidence from BM25 is scaled so that the best code has 1.
+"""
+
+from typing import Literal, NamedTuple
+
+Category = Literal["code", "test", "text", "foreign"]
+"""`text` is documentation or configuration. `foreign` is generated or copied from a library."""
+
+SHORTLIST = {"text": 1.0, "names": 0.4, "path": 0.4, "named": 0.3, "module": 0.3, "frame": 0.5}
+"""Picks the files that are read, from what the store alone tells of them."""
+
+FILE = {
+    "text": 3.6,
+    "names": 1.0,
+    "path": 1.9,
+    "module": 1.0,
+    "frame": 1.4,
+    "test_paths": 0.0,
+    "passages": 0.5,
+    "phrases": 0.2,
+    "called": 0.0,
+    "tested": 1.8,
+}
+"""Orders the files. `passages` is the combined score of a file's passages."""
+
+PASSAGE = {
+    "text": 2.5,
+    "rare_text": 3.8,
+    "name": 1.5,
+    "container": 1.5,
+    "named": 1.4,
+    "in_named": 1.4,
+    "frame": 2.1,
+    "phrases": 0.8,
+    "called": 1.1,
+    "tested": 0.0,
+}
+"""Orders the passages of one file."""
+
+SAME_FILE = 1.0
+"""Holds back each further passage of a file, so that one file does not fill the answer."""
+IN_WORKING_FOLDER = 2.0
+"""For a file in the subfolder of the project that the caller works in."""
+
+
+class Preferences(NamedTuple):
+    """What a kind of query is taken to be after."""
+
+    categories: dict[Category, float]
+    """Added to a file's score."""
+    files: dict[Category, int]
+    """How many files of each category are read at least."""
+    function: float
+    """Added to the score of a function, as against a class, a variable or other text."""
+
+
+REPORT = Preferences(
+    {"code": 0, "text": -5, "test": -6, "foreign": -5},
+    {"code": 20, "text": 2, "test": 2, "foreign": 1},
+    function=3.5,
+)
+"""Documents and tests retell a report's words best, but the fault is in a function of the code."""
+QUESTION = Preferences(
+    {"code": 0, "text": -1.5, "test": -4, "foreign": -4},
+    {"code": 20, "text": 6, "test": 3, "foreign": 2},
+    function=1.0,
+)
+ASKS_FOR: dict[Category, frozenset[bytes]] = {
+    "test": frozenset(b"test tests tested spec specs fixture fixtures".split()),
+    "text": frozenset(b"doc docs documentation documented readme guide changelog".split()),
+}
+"""A question with one of these words has that category treated like code."""

@@ -1,0 +1,57 @@
+"""The stored files that a search by words can rank, with their terms and their text."""
+
+import os
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from pathlib import Path
+
+from kodine.index.facts import Definition
+from kodine.index.languages import language_of
+from kodine.index.state.file_state import FileState
+from kodine.index.syntax.parsing import UnparsableError, decode_source, read_bytes
+from kodine.index.terms import MARK, TERM_TOKEN_LENGTH, term_token
+
+
+class Corpus:
+    """One checkout's searchable files, for one query. Every method blocks."""
+
+    def __init__(
+        self, root: Path, file_state: FileState, current: Callable[[Iterable[str]], set[str]]
+    ) -> None:
+        """`current` picks the files whose stored version is still the one on disk."""
+        self._root, self._file_state, self._current = root, file_state, current
+
+    @cached_property
+    def paths(self) -> dict[int, str]:
+        """The path of each file, by the number of its content."""
+        state = self._file_state
+        stored = state.paths_of(state.use(lambda store: store.mentioning([MARK])))
+        return {number: path for number, path in stored.items() if not state.is_pending(path)}
+
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        """The size of each file in bytes, by its path."""
+        return self._file_state.sizes(self.paths.values())
+
+    def postings(self, term: str) -> dict[str, list[int]]:
+        """The contents that hold a term, by the ending of its token. Some may not be in `paths`."""
+        found = self._file_state.use(lambda store: store.postings(term_token(term)))
+        return {token[TERM_TOKEN_LENGTH:]: contents for token, contents in found.items()}
+
+    def definitions_named(self, name: str) -> list[tuple[str, Definition]]:
+        rows = self._file_state.use(lambda store: store.definitions([name]))
+        return [(self.paths[number], found) for number, found in rows if number in self.paths]
+
+    def read(self, path: str) -> tuple[bytes, list[Definition]] | None:
+        """A file's text as UTF-8, and its definitions. None if it has changed meanwhile."""
+        data = read_bytes(os.path.join(self._root, path))
+        content = self._file_state.content(path)
+        if data is None or content is None or not self._current([path]):
+            return None
+        try:
+            text = decode_source(data).encode()
+        except UnparsableError:
+            return None
+        if (language := language_of(path)) is None:
+            return text, []
+        return text, self._file_state.use(lambda store: store.outline(content.id))
