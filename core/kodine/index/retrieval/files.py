@@ -10,9 +10,9 @@ from kodine.index.terms import COUNT_OF_LEVEL, IN_NAME, IN_PATH
 
 SATURATION = 1.5
 """BM25's k1: how soon further occurrences of a term stop counting."""
-_LENGTH_EFFECT = 0.35
+_LENGTH_EFFECT = 0.3
 """BM25's b: how much a long file is held back."""
-_MAX_TERMS = 200
+_MAX_TERMS = 300
 _MAX_POSTINGS = 25_000
 """The terms that weigh least are left to the second stage, once so many files were counted."""
 

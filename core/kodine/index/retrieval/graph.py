@@ -87,6 +87,9 @@ def callers_of(
         return is_test_path(path), -relevance.get(path, 0), path
 
     search = Search(navigator, declaration)
+    # Listing a constructor's callers would take a search for the subclasses that inherit it.
+    if search.judge.is_constructor and search.judge.owner is not None:
+        search = Search(navigator, search.judge.owner)
     others = sorted(set(search.paths()) - {path}, key=order)
     among = set(filter(admits, others[:_CALLER_FILES]))
     callers: dict[tuple[str, str], Caller] = {}

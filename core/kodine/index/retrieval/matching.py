@@ -11,7 +11,7 @@ from kodine.index.terms import split_words, terms_in, terms_of
 
 _USUAL_WORDS = 90
 """The length of a passage that BM25 neither favours nor holds back."""
-_LENGTH_EFFECT = 0.6
+_LENGTH_EFFECT = 0.5
 _PHRASE_WORDS = 4
 
 

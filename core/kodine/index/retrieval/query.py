@@ -1,19 +1,12 @@
 """Takes a query apart: its terms and their weights, the names in it, and the places it points at."""
 
-import math
 import re
-from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from kodine.index.retrieval.stop_words import STOP_WORDS
-from kodine.index.terms import split_words, terms_of
+from kodine.index.retrieval.query_terms import STOP_WORDS, weigh_terms
+from kodine.index.terms import split_words
 
-_TITLE_WEIGHT = 3.0
-"""What a term gains from standing in the first line of a longer text."""
-_REPETITION_WEIGHT = 0.7
-_CODE_WEIGHT = 0.4
-"""For a term that stands only in pasted code or output, most of which is beside the point."""
 _MAX_TITLE_WORDS = 40
 _REPORT_WORDS = 30
 """From this many words on, a query is taken for a report about the code."""
@@ -22,9 +15,6 @@ _MAX_PLACES = 100
 
 _COMMENT = re.compile(r"<!--.{0,2000}?-->", re.DOTALL)
 _URL = re.compile(r"https?://[^\s)>\]]+")
-_CODE_LINE = re.compile(
-    r"""^\s|^>>>|^(?:class|def|from|import) |^File "|^[^=(){}\[\]]*+..*[=(){}\[\]:,;]\s*+$"""
-)
 _NAME = re.compile(r"(?<![\w$])[^\W\d][\w$]*+(?:(?:\.|::|->|#|\(\)\.)[^\W\d][\w$]*+)*+")
 _NAME_SEPARATOR = re.compile(r"\.|::|->|#|\(\)\.")
 _LOOKS_LIKE_CODE = re.compile(r"_|[a-z0-9][A-Z]|[A-Z]{2}[a-z]")
@@ -70,33 +60,13 @@ class Query:
 
 def parse_query(text: str) -> Query:
     text = _COMMENT.sub(" ", text).strip()
-    places = _places(text)
-    text = _URL.sub(" ", text)
     title = text.partition("\n")[0]
     if len(title.split()) > _MAX_TITLE_WORDS:
         title = ""
-    # A query of nothing but common words, such as `where`, can only mean them.
-    stop_words = STOP_WORDS if _count_terms(text, STOP_WORDS) else frozenset()
-    terms = _weigh_terms(text, title, stop_words)
-    words = split_words(text.lower().encode(errors="replace"))
-    mentions = _mentions(text, len(title))
-    return Query(terms, words, mentions, places, len(words) >= _REPORT_WORDS)
-
-
-def _weigh_terms(text: str, title: str, stop_words: frozenset[bytes]) -> dict[str, float]:
-    prose = "\n".join(line for line in text.splitlines() if not _CODE_LINE.search(line))
-    in_prose, in_title = _count_terms(prose, stop_words), _count_terms(title, stop_words)
-    weights = {}
-    for term, count in _count_terms(text, stop_words).items():
-        weight = 1 + _REPETITION_WEIGHT * math.log(count)
-        weights[term] = weight if term in in_prose else weight * _CODE_WEIGHT
-        weights[term] += _TITLE_WEIGHT if term in in_title else 0
-    return weights
-
-
-def _count_terms(text: str, stop_words: frozenset[bytes]) -> Counter[str]:
-    words = split_words(text.encode(errors="replace"))
-    return Counter(term for w in words if w.lower() not in stop_words for term in terms_of(w))
+    words = split_words(text.lower().encode())
+    mentions = _mentions(_URL.sub(lambda url: " " * len(url[0]), text), len(title))
+    is_report = len(words) >= _REPORT_WORDS
+    return Query(weigh_terms(text, title), words, mentions, _places(text), is_report)
 
 
 def _mentions(text: str, title_length: int) -> list[Mention]:

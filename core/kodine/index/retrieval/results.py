@@ -10,8 +10,8 @@ from kodine.index.retrieval.graph import Callers, callers_of
 from kodine.index.retrieval.matching import Matcher
 from kodine.index.retrieval.passages import Passage
 from kodine.index.retrieval.query import Query
+from kodine.index.retrieval.query_terms import STOP_WORDS
 from kodine.index.retrieval.search import Scope, Search
-from kodine.index.retrieval.stop_words import STOP_WORDS
 from kodine.index.state.corpus import Corpus
 from kodine.index.terms import split_words, terms_in, terms_of
 

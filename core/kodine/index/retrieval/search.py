@@ -112,8 +112,7 @@ class Search:
             scores = list(map(self._passage_score, file.passages))
             best = max(scores)
             file.evidence["passages"] = best + math.log(sum(math.exp(s - best) for s in scores))
-            for kind in ("phrases", "called", "tested"):
-                file.evidence[kind] = _best(file.passages, kind)
+            file.evidence["tested"] = _best(file.passages, "tested")
             file.score = _total(file.evidence, weights.FILE)
             file.score += self._preferences.categories[file.category]
             if self._scope.working_folder and file.path.startswith(self._scope.working_folder):

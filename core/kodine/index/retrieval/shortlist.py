@@ -1,11 +1,9 @@
 """The first stage of a search: picks the files that are worth reading."""
 
-import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import islice
 
 from kodine.index.languages import language_of
 from kodine.index.lookup import is_test_path
@@ -13,11 +11,9 @@ from kodine.index.retrieval.files import FileScores
 from kodine.index.retrieval.passages import Passage
 from kodine.index.retrieval.pointers import Pointers
 from kodine.index.retrieval.weights import SHORTLIST, Category, Preferences
-from kodine.index.terms import terms_in
 
 _MAX_EXAMINED = 1000
 """A file that so many others outrank is not read, even if its category has room."""
-_TELLING_TESTS = 5
 _LEAST_SHARE_OF_BEST = 0.5
 _COPIED_FOLDERS = ("/vendor/", "/vendored/", "/_vendor/", "/third_party/", "/node_modules/")
 
@@ -79,8 +75,6 @@ def shortlist(
             totals[path] += SHORTLIST[kind] * value
     ranked = sorted(sorted(totals), key=totals.__getitem__, reverse=True)
     paths = _pick(ranked, preferences.files, category_of, admits)
-    tests = (p for p in ranked[:_MAX_EXAMINED] if category_of(p) == "test" and admits(p))
-    evidence["test_paths"] = _like_tests(paths, tests)
     return [
         Candidate(path, category_of(path), {kind: of.get(path, 0) for kind, of in evidence.items()})
         for path in paths
@@ -105,19 +99,3 @@ def _pick(
         if len(picked) == wanted or examined == _MAX_EXAMINED:
             break
     return picked + spare[: max(0, room["code"] - len(picked))]
-
-
-def _like_tests(paths: list[str], tests: Iterator[str]) -> dict[str, float]:
-    """How much each path resembles those of the best tests, which are named after their subject."""
-    of_tests: dict[str, float] = defaultdict(float)
-    for rank, test in enumerate(islice(tests, _TELLING_TESTS), 1):
-        for term in set(terms_in(test)):
-            of_tests[term] += 1 / rank
-    terms = {path: sorted(set(terms_in(path))) for path in paths}
-    holders = Counter(term for own in terms.values() for term in own)
-    likeness = {
-        path: sum(of_tests[term] * math.log(len(paths) / holders[term]) for term in terms[path])
-        for path in paths
-    }
-    best = max((likeness[path] for path in paths if not is_test_path(path)), default=0) or 1
-    return {path: min(1, likeness[path] / best) for path in paths}

@@ -14,29 +14,25 @@ SHORTLIST = {"text": 1.0, "names": 0.4, "path": 0.4, "named": 0.3, "module": 0.3
 
 FILE = {
     "text": 3.6,
-    "names": 1.0,
-    "path": 1.9,
-    "module": 1.0,
-    "frame": 1.4,
-    "test_paths": 0.0,
-    "passages": 0.5,
-    "phrases": 0.2,
-    "called": 0.0,
-    "tested": 1.8,
+    "names": 1.2,
+    "path": 2.1,
+    "module": 1.1,
+    "frame": 1.5,
+    "passages": 0.6,
+    "tested": 1.6,
 }
 """Orders the files. `passages` is the combined score of a file's passages."""
 
 PASSAGE = {
     "text": 2.5,
     "rare_text": 3.8,
-    "name": 1.5,
-    "container": 1.5,
-    "named": 1.4,
-    "in_named": 1.4,
-    "frame": 2.1,
+    "name": 1.4,
+    "container": 1.2,
+    "named": 1.5,
+    "in_named": 1.6,
+    "frame": 2.0,
     "phrases": 0.8,
     "called": 1.1,
-    "tested": 0.0,
 }
 """Orders the passages of one file."""
 
@@ -58,14 +54,14 @@ class Preferences(NamedTuple):
 
 
 REPORT = Preferences(
-    {"code": 0, "text": -5, "test": -6, "foreign": -5},
-    {"code": 20, "text": 2, "test": 2, "foreign": 1},
+    {"code": 0, "text": -7, "test": -8, "foreign": -7},
+    {"code": 22, "text": 2, "test": 2, "foreign": 1},
     function=3.5,
 )
 """Documents and tests retell a report's words best, but the fault is in a function of the code."""
 QUESTION = Preferences(
     {"code": 0, "text": -1.5, "test": -4, "foreign": -4},
-    {"code": 20, "text": 6, "test": 3, "foreign": 2},
+    {"code": 22, "text": 6, "test": 3, "foreign": 2},
     function=1.0,
 )
 ASKS_FOR: dict[Category, frozenset[bytes]] = {
