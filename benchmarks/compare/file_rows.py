@@ -32,7 +32,7 @@ def start(bench):
     with served(root) as client:
         tools = list(client.tools().values())
     size = len(json.dumps(tools, separators=(",", ":"))) / 1000
-    yield Row(f"Default tool list, {len(tools)} tools", "KB", size, "the limit", 16, 1)
+    yield Row(f"Default tool list, {len(tools)} tools", "KB", size, "the limit", 18, 1)
 
 
 def in_turns(*actions, each=3):

@@ -163,3 +163,16 @@ async def test_a_timeout_keeps_what_was_found(root, stage):
     never.set()
     expected = "## slow\n\nSo far\n\n[It timed out after 3 s.]\n\n## quick\n\nWhole"
     assert last_of(stage.turns[-1]) == expected
+
+
+@pytest.mark.parametrize("rule", ["allow", "ask", "deny"])
+async def test_an_explorer_starts_from_a_search_that_its_rules_allow(root, stage, rule):
+    write(root, {"mail.py": "def send_receipt(order): pass\n"})
+    stage.configure(agent={"explore": {"permission": {"search_code": rule}}})
+    calls = [
+        [task("explore", "Who mails receipts?"), ("parallel_explore", {"queries": ["receipt"]})]
+    ]
+    lead_and_workers(stage, calls, lambda request: "Found.")
+    await go(root)
+    questions = [last_of(request) for request in stage.asked("explore")]
+    assert ["function send_receipt" in text for text in questions] == [rule == "allow"] * 2

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import anyio
 
+from kodine.agent.first_search import EXPLORER, with_first_search
 from kodine.agent.history import History
 from kodine.agent.loop import Limits, Outcome, Turn
 from kodine.agent.records import NO_CONVERSATION, Entry, State
@@ -62,9 +63,12 @@ async def delegate(runtime: Runtime, work: Assignment, ctx: Context) -> Report:
     outcome, problem = Outcome("cancelled"), None
     with runtime.store.taking_turn(child.conversation):
         history = await History.load(runtime.store, child.conversation)
-        await history.add(Entry(work.message, shown=work.message.text))
-        start = len(history.entries)
         child_ctx = await _context_of(child, model, work.number, ctx)
+        message = work.message
+        if work.agent == EXPLORER and work.resumes is None:
+            message = await with_first_search(message, child_ctx)
+        await history.add(Entry(message, shown=work.message.text))
+        start = len(history.entries)
         await ctx.emit(ChildStarted(child, work.message.text))
         try:
             with anyio.move_on_after(work.timeout) as deadline:

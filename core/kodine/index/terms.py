@@ -62,7 +62,9 @@ def terms_of(word: bytes) -> tuple[str, ...]:
     """The terms of a word's parts, and last that of the whole word if it has several parts."""
     if len(word) > _MAX_WORD_LENGTH and word.isascii():
         return ()
-    parts = [part.lower() for part in _PARTS.findall(word.decode(errors="replace"))]
+    # The pattern knows only the capitals of ASCII, and would split `GRÖSSE` at the other one.
+    text = word.decode(errors="replace")
+    parts = [part.casefold() for part in _PARTS.findall(text.lower() if word.isupper() else text)]
     if len(parts) > 1 and word.isascii():
         parts.append("".join(parts))
     terms = []

@@ -9,6 +9,7 @@ import anyio
 from pydantic import Field
 
 from kodine.agent.delegation import Assignment, delegate, why_no_delegation
+from kodine.agent.first_search import EXPLORER
 from kodine.agent.loop import Limits
 from kodine.agent.runtime import Runtime
 from kodine.errors import KodineError
@@ -18,7 +19,6 @@ from kodine.providers.messages import UserMessage
 from kodine.tools.base import AnyTool, Context, Plan, Shape, Tool
 from kodine.workspace.text import scrub, shorten
 
-_AGENT = "explore"
 _READ_TOOLS = ("read_file", "list_files", "search_files", "fetch_page")
 
 
@@ -52,16 +52,16 @@ class ParallelExplore(Tool[Arguments]):
     output = Findings
 
     def why_unavailable(self, ctx: Context) -> str | None:
-        if _AGENT not in ctx.config.agents:
-            return f"the {_AGENT} agent is off"
-        if ctx.policy.decide([Need(self.key, _AGENT, self.names)]).action == "deny":
-            return f"the task rules deny the {_AGENT} agent"
+        if EXPLORER not in ctx.config.agents:
+            return f"the {EXPLORER} agent is off"
+        if ctx.policy.decide([Need(self.key, EXPLORER, self.names)]).action == "deny":
+            return f"the task rules deny the {EXPLORER} agent"
         settings = ctx.config.settings.explore
-        models = [settings.model, ctx.config.agents[_AGENT].model, settings.slots[0].model]
+        models = [settings.model, ctx.config.agents[EXPLORER].model, settings.slots[0].model]
         return why_no_delegation(ctx, next(filter(None, models), None))
 
     async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
-        return [Need(self.key, _AGENT, self.names)]
+        return [Need(self.key, EXPLORER, self.names)]
 
     async def plan(self, args: Arguments, ctx: Context) -> Plan:
         queries = [scrub(query) for query in args.queries]
@@ -90,7 +90,7 @@ class ParallelExplore(Tool[Arguments]):
     async def _explore(self, number: int, query: str, model: str | None, ctx: Context) -> Finding:
         settings = ctx.config.settings.explore
         work = Assignment(
-            _AGENT,
+            EXPLORER,
             shorten(" ".join(query.split()), 60),
             UserMessage(query),
             model,

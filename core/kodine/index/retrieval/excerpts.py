@@ -9,6 +9,7 @@ from kodine.index.terms import split_words
 from kodine.workspace.text import one_line
 
 _MAX_LINE_CHARACTERS = 200
+_USUAL_LINE_CHARACTERS = 100
 _MAX_LINES_SCORED = 2000
 _REPEAT_DECAY = 0.5
 """A term counts for so much less on each further line that is picked for it."""
@@ -37,9 +38,10 @@ def excerpt(passage: Passage, matcher: Matcher, size: int) -> list[Line]:
     order = [*head, *_with_context(matching[:3], _CONTEXT[:2]), *matching]
     order += [*_with_context(matching, _CONTEXT), *filled]
     margin = min((len(line) - len(line.lstrip()) for line in raw.values()), default=0)
+    width = min(_MAX_LINE_CHARACTERS, max(_USUAL_LINE_CHARACTERS, size // 2))
     lines = []
     for number in dict.fromkeys(number for number in order if number in raw):
-        line = Line(number, _shown(raw[number][margin:], matcher))
+        line = Line(number, _shown(raw[number][margin:], matcher, width))
         size -= len(str(line)) + 1
         if size < 0:
             break
@@ -63,13 +65,13 @@ def _by_relevance(lines: dict[int, bytes], matcher: Matcher) -> list[int]:
     return sorted(gains, key=lambda number: -gains[number])
 
 
-def _shown(line: bytes, matcher: Matcher) -> str:
+def _shown(line: bytes, matcher: Matcher, width: int) -> str:
     """Of a long line, the part around its best word."""
     text = line.decode(errors="replace")
-    if len(text) > _MAX_LINE_CHARACTERS:
+    if len(text) > width:
         words = dict.fromkeys(split_words(line))
         best = max(words, key=lambda w: matcher.weight_of(matcher.term_counts([w])), default=b"")
-        start = max(0, text.find(best.decode(errors="replace")) - _MAX_LINE_CHARACTERS // 2)
-        end = start + _MAX_LINE_CHARACTERS
+        start = max(0, text.find(best.decode(errors="replace")) - width // 2)
+        end = start + width
         text = "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
     return one_line(text)

@@ -18,6 +18,7 @@ from kodine.index.syntax.declarations import CALLABLE_KINDS
 _MAX_NAMESAKES = 12
 """A name that more definitions have, or a file name that more files have, points at none."""
 _QUALIFIED_GAIN = 1.5
+_LONE_FILE_GAIN = 1.5
 _FRAME_DECAY = 0.7
 """Each frame counts for so much of the frame that it called."""
 
@@ -46,6 +47,11 @@ class Pointers:
 
     def add_module(self, path: str, strength: float) -> None:
         self.modules[path] = max(strength, self.modules.get(path, 0))
+
+    def framed_files(self) -> dict[str, float]:
+        """The strength of each file that has a frame. One of a few says more than one of many."""
+        gain = 1 + _LONE_FILE_GAIN / max(1, len(self.frames))
+        return {path: gain * max(f.strength for f in own) for path, own in self.frames.items()}
 
     def mark(self, path: str, passages: Sequence[Passage]) -> None:
         """Adds the evidence to the passages of one file."""

@@ -1,4 +1,4 @@
-"""Takes a query apart: its terms and their weights, the names in it, and the places it points at."""
+"""Takes a query apart: its weighted terms, the names in it, and the places that it points at."""
 
 import re
 from dataclasses import dataclass
@@ -60,13 +60,16 @@ class Query:
 
 def parse_query(text: str) -> Query:
     text = _COMMENT.sub(" ", text).strip()
+    places = _places(text)
+    # The path of a frame means that one file, and its words would favour any that is named alike.
+    text = _FILE.sub(lambda match: " " if _is_frame(match) else match[0], text)
     title = text.partition("\n")[0]
     if len(title.split()) > _MAX_TITLE_WORDS:
         title = ""
     words = split_words(text.lower().encode())
     mentions = _mentions(_URL.sub(lambda url: " " * len(url[0]), text), len(title))
     is_report = len(words) >= _REPORT_WORDS
-    return Query(weigh_terms(text, title), words, mentions, _places(text), is_report)
+    return Query(weigh_terms(text, title), words, mentions, places, is_report)
 
 
 def _mentions(text: str, title_length: int) -> list[Mention]:
@@ -94,6 +97,10 @@ def _mentions(text: str, title_length: int) -> list[Mention]:
             weights[parts[:end]] = max(earlier, weight) + 0.1 * (0 < earlier < 1.5)
     likeliest = sorted(weights, key=lambda parts: -weights[parts])[:_MAX_NAMES]
     return [Mention(parts[:-1], parts[-1], weights[parts]) for parts in likeliest]
+
+
+def _is_frame(file: re.Match[str]) -> bool:
+    return bool(file["line"] and "/" in file["path"] and _SUFFIX.search(file["path"]))
 
 
 def _places(text: str) -> list[Place]:

@@ -48,7 +48,9 @@ class Search:
 
     def rank(self, wanted: int) -> list[Passage]:
         """The passages that match, the best first. Files are read to find `wanted` or more."""
-        room = self._preferences.files | {"code": max(self._preferences.files["code"], wanted // 2)}
+        # With one file more than that, a match that is left over shows that there are more.
+        room = dict(self._preferences.files)
+        room["code"] = max(room["code"], wanted + 1)
         self.files = shortlist(
             self.file_scores,
             self._pointers,

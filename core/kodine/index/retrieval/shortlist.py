@@ -67,7 +67,7 @@ def shortlist(
         "path": scaled(scores.path),
         "named": {path: max(named.values()) for path, named in pointers.definitions.items()},
         "module": pointers.modules,
-        "frame": {path: max(f.strength for f in own) for path, own in pointers.frames.items()},
+        "frame": pointers.framed_files(),
     }
     totals: dict[str, float] = defaultdict(float)
     for kind, by_path in evidence.items():

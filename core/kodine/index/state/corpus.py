@@ -1,12 +1,11 @@
 """The stored files that a search by words can rank, with their terms and their text."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from functools import cached_property
 from pathlib import Path
 
 from kodine.index.facts import Definition
-from kodine.index.languages import language_of
 from kodine.index.state.file_state import FileState
 from kodine.index.syntax.parsing import UnparsableError, decode_source, read_bytes
 from kodine.index.terms import MARK, TERM_TOKEN_LENGTH, term_token
@@ -16,9 +15,17 @@ class Corpus:
     """One checkout's searchable files, for one query. Every method blocks."""
 
     def __init__(
-        self, root: Path, file_state: FileState, current: Callable[[Iterable[str]], set[str]]
+        self,
+        root: Path,
+        file_state: FileState,
+        outdated: Container[str],
+        current: Callable[[Iterable[str]], set[str]],
     ) -> None:
-        """`current` picks the files whose stored version is still the one on disk."""
+        """The stored versions of the `outdated` files are left out.
+
+        `current` looks at the disk, and picks the files that have not changed unnoticed.
+        """
+        self._outdated = outdated
         self._root, self._file_state, self._current = root, file_state, current
 
     @cached_property
@@ -26,7 +33,9 @@ class Corpus:
         """The path of each file, by the number of its content."""
         state = self._file_state
         stored = state.paths_of(state.use(lambda store: store.mentioning([MARK])))
-        return {number: path for number, path in stored.items() if not state.is_pending(path)}
+        return {
+            n: path for n, path in stored.items() if path in state and path not in self._outdated
+        }
 
     @cached_property
     def sizes(self) -> dict[str, int]:
@@ -52,6 +61,4 @@ class Corpus:
             text = decode_source(data).encode()
         except UnparsableError:
             return None
-        if (language := language_of(path)) is None:
-            return text, []
         return text, self._file_state.use(lambda store: store.outline(content.id))

@@ -150,7 +150,7 @@ class SymbolView:
                 (self._backlog if path in self._backlog else self._text_backlog).pop(path)
             done += len(batch)
             self.deadline.progress = done, len(backlog)
-        return Corpus(self._root, self._file_state, self._current)
+        return Corpus(self._root, self._file_state, self.unsearched, self._current)
 
     async def definitions(self, name: str, *, qualifier: str = "") -> list[Symbol]:
         """Only those with `qualifier` somewhere in their path or their container."""
