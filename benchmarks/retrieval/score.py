@@ -27,6 +27,7 @@ from support.mcp_client import Mcp  # noqa: E402
 
 TARGETS = {"file@1": 0.70, "file@5": 0.92, "function@10": 0.80}
 SPEED_TARGET = 2
+MOST_TRIES = 5
 SETS = {
     "django": ("reports", "django"),
     "sympy": ("reports", "sympy"),
@@ -53,7 +54,13 @@ def cases_of(name, git_dir):
 
 def search(server, query, **arguments):
     call = {"name": "search_code", "arguments": {"query": query, **arguments}}
-    return server.begin("tools/call", call).result(120)["structuredContent"]["locations"]
+    for _ in range(MOST_TRIES):
+        answer = server.begin("tools/call", call).result(120)["structuredContent"]
+        # On a busy machine the first answer can be partial, and tells its reader to ask again.
+        if not any("time ran out" in note for note in answer["notes"]):
+            break
+        print("An answer ran out of time.", file=sys.stderr)
+    return answer["locations"]
 
 
 def outcome(case, hits):
