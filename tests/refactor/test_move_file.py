@@ -348,9 +348,11 @@ async def test_every_byte_and_mode_moves_and_one_undo_restores_them(sources):
 
 async def test_refusals_change_nothing(sources):
     sources.write({"a.py": "", "b.py": "", "pkg/c.py": "", "p/A.java": "public class A {}"})
+    sources.write({"x.ts": "", "ui/index.ts": ""})
     os.symlink("c.py", sources.root / "pkg/link.py")
     for path, new_path, reason in [
         ("a.py", "b.py", "exists already"),
+        ("x.ts", "ui.ts", "could not tell ui.ts from ui/index.ts"),
         ("a.py", "a.py", "there already"),
         ("a.py", "../a.py", "not inside the project"),
         ("a.py", "b.py/a.py", "b.py is a file"),

@@ -356,12 +356,14 @@ async def test_refusals_change_nothing(sources):
                 class Box:
                     def open(self): ...
                 def load(): return json
+                def first(): return list
                 def bump():
                     global count
                 if json:
                     def maybe(): ...
                 """,
-            "b.py": "json = 1\nclass Box: ...\n",
+            "b.py": "json = list = 1\nclass Box: ...\n",
+            "pkg/__init__.py": "",
             "c.tsx": "let n = 0;\nexport function add() { n++; }\nexport const V = <a />;\n",
         }
     )
@@ -369,6 +371,8 @@ async def test_refusals_change_nothing(sources):
         ("Box.open", "a.py", "new.py", "not at the top level"),
         ("Box", "a.py", "b.py", "`Box` means something else"),
         ("load", "a.py", "b.py", "`json` means something else"),
+        ("first", "a.py", "b.py", "`list` means something else"),
+        ("load", "a.py", "pkg.py", "could not tell pkg.py from pkg/__init__.py"),
         ("load", "a.py", "a.py", "already"),
         ("load", "a.py", "new.ts", "must be a Python file"),
         ("load", "a.py", "../new.py", "not inside the project"),

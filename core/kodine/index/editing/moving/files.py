@@ -1,7 +1,7 @@
 """Works out the move of a file or a folder, in all the languages whose imports follow."""
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from kodine.errors import ToolError
@@ -16,6 +16,9 @@ from kodine.index.editing.moving.python_modules import PYTHON
 from kodine.index.editing.moving.web_files import WEB, rewrite_web_imports
 from kodine.index.facts import indexed_word
 from kodine.index.languages import language_of
+from kodine.index.languages.python.modules import module_at
+from kodine.index.languages.typescript.manifests import SUFFIXES
+from kodine.index.languages.typescript.modules import find_files
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.syntax.unit import SourceUnit
 from kodine.workspace.paths import display_path
@@ -83,6 +86,7 @@ def relocate(draft: Draft, relocation: Relocation) -> None:
     names: dict[str, str] = {}
     if not relocation.is_folder:
         _check_language(relocation)
+    check_module_name(draft, relocation.new, moves)
     python = None
     if any(path.endswith(PYTHON) for path in sources):
         python = PythonMove(draft, relocation, moves)
@@ -109,6 +113,22 @@ def relocate(draft: Draft, relocation: Relocation) -> None:
     leftovers.mark_paths(draft, relocation)
     _note_other_languages(draft, relocation, sources)
     conventions.note_lost_places(draft, relocation)
+
+
+def check_module_name(draft: Draft, path: str, leaving: Collection[str] = ()) -> None:
+    """Raises ToolError if imports could not tell a new file or folder from one that is there."""
+    rivals: Sequence[str] = ()
+    if path.endswith(PYTHON) or any(old.endswith("__init__.py") for old in leaving):
+        module = module_at(base_of(path), draft.layout)
+        rivals = module.paths if module and not path.endswith(".pyi") else ()
+    elif path.endswith(SUFFIXES) and not path.endswith(".d.ts"):
+        rivals = find_files(f"./{posixpath.splitext(path)[0]}", "", draft.layout)
+    for rival in rivals:
+        if rival != path and rival not in leaving and not rival.endswith((".pyi", ".d.ts")):
+            raise ToolError(
+                f"The name would clash: imports could not tell {display_path(path)} from "
+                f"{draft.shown(rival)}. Choose another name."
+            )
 
 
 def _check_language(relocation: Relocation) -> None:

@@ -95,6 +95,7 @@ class ModuleMove(ABC):
         source, target = self.leaving.unit, draft.unit(self.target)
         imports = self.imports_of(source)
         moved_uses = self.uses_in(imports, None, self.leaving.spans)
+        self._check_builtins(moved_uses, target)
         self.needed = self._without_present(list(self._needs(imports, moved_uses)), target)
         text, place = self.moved_text(), self._place(target, {use.name for use in moved_uses})
         own_imports = self._own_imports(target)
@@ -162,6 +163,13 @@ class ModuleMove(ABC):
             else:
                 yield Needed(self.from_source(declared, own), True)
 
+    def _check_builtins(self, uses: Sequence[Use], target: SourceUnit) -> None:
+        """Raises ToolError if the target hides a builtin or a global that the moved code uses."""
+        for use in uses:
+            is_hidden = use.name in target.scope.names.keys() - self.leaving.unit.scope.names.keys()
+            if is_hidden and use.symbols and all(found.unit.is_library for found in use.symbols):
+                raise self.clash(use.name)
+
     def _without_present(self, needed: list[Needed], target: SourceUnit) -> list[Needed]:
         """Leaves out what the target imports already. Raises ToolError where a name is taken."""
         imports, missing = self.imports_of(target), []
@@ -177,6 +185,9 @@ class ModuleMove(ABC):
             if local in target.scope.names and not (same or is_shared):
                 if self._is_same_symbol(local, target):
                     continue
+                raise self.clash(local)
+            if not (present or target.scope.wildcards) and self.uses_in(imports, {local}):
+                # The import would hide a builtin or a global that the target uses.
                 raise self.clash(local)
             missing.append(need)
         return missing

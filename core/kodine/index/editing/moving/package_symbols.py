@@ -1,6 +1,6 @@
 """Moves a definition in Java, Kotlin or Go, where the files of a package share their names.
 
-To go to another package, it is put into a file of its own, and that file is moved.
+To go to another package, it is put into an interim file of the draft, and that file is moved.
 """
 
 import posixpath
@@ -49,30 +49,31 @@ def move_in_packages(draft: Draft, symbol: Declaration, new_file: str) -> None:
     leaving = cut(draft, declared)
     if stays:
         _transfer(draft, leaving, new_file)
-        return
-    if is_go:
-        own_file = posixpath.join(folder, f"moved~{posixpath.basename(new_file)}")
-    else:
-        own_file = posixpath.join(folder, "moved~", symbol.name + posixpath.splitext(new_file)[1])
-    _transfer(draft, leaving, own_file)
-    if is_go:
-        go_files.PackageChange(draft, own_file, new_folder).rewrite()
-    else:
-        change = jvm_files.PackageChange(draft, {own_file: package})
-        change.rewrite()
-    arrived = (
-        new_file
-        if is_new
-        else posixpath.join(new_folder, f"arrived~{posixpath.basename(new_file)}")
-    )
-    draft.move({own_file: arrived})
-    if not is_new:
-        _merge(draft, arrived, new_file)
-    if is_go:
+    elif is_go:
+        # Go finds a package's files by their folder, and Java a class by its file's name.
+        interim = posixpath.join(folder, f"moved~{posixpath.basename(new_file)}")
+        _transfer(draft, leaving, interim)
+        go_files.PackageChange(draft, interim, new_folder).rewrite()
+        _arrive(draft, interim, new_file)
         go_files.check_go_imports(draft, new_folder)
     else:
+        interim = posixpath.join(folder, "moved~", symbol.name + posixpath.splitext(new_file)[1])
+        _transfer(draft, leaving, interim)
+        jvm_files.PackageChange(draft, {interim: package}).rewrite()
+        _arrive(draft, interim, new_file)
         restore_access(draft, [new_file], [source.package])
         leftovers.mark_names(draft, {f"{source.package}.{symbol.name}": ""})
+
+
+def _arrive(draft: Draft, interim: str, new_file: str) -> None:
+    """Makes the interim file the new one, or else merges it into the one that is there."""
+    if new_file not in draft.texts:
+        draft.move({interim: new_file})
+        return
+    folder, name = posixpath.split(new_file)
+    beside = posixpath.join(folder, f"arrived~{name}")
+    draft.move({interim: beside})
+    _merge(draft, beside, new_file)
 
 
 def _goes_with(found: Declaration, symbol: Declaration) -> bool:

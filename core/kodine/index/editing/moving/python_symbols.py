@@ -198,7 +198,6 @@ class PythonSymbolMove(ModuleMove):
         draft, graph = self.draft, python_graph(self.draft)
         source = PythonFile(draft, draft.unit(self.source))
         target = PythonFile(draft, draft.unit(self.target))
-        back = Imported(self._module_name(self._new, self.source), self.name)
         is_used = bool(self.uses_in(source.imports, {self.name}))
         loaded: list[str] = []
         for entry in source.imports.entries:
@@ -217,6 +216,7 @@ class PythonSymbolMove(ModuleMove):
                 target.imports.add(imported)
                 loaded += loads
         if is_used:
+            back = Imported(self._module_name(self._new, self.source), self.name)
             chain = graph.chain([*source.loaded_with(self._new), *loaded], [self.source])
             if not chain:
                 source.imports.add(back)

@@ -8,7 +8,7 @@ from kodine.index.editing.imports.python import base_of
 from kodine.index.editing.moving import conventions, leftovers
 from kodine.index.editing.moving.definitions import cut, pasted
 from kodine.index.editing.moving.draft import Draft
-from kodine.index.editing.moving.files import Reach, package_files
+from kodine.index.editing.moving.files import Reach, check_module_name, package_files
 from kodine.index.editing.moving.go_files import GO
 from kodine.index.editing.moving.jvm_files import JVM
 from kodine.index.editing.moving.names import all_uses
@@ -50,6 +50,8 @@ def move_symbol(draft: Draft, symbol: Declaration, new_file: str) -> Moving:
     for unit in map(draft.unit, [path, new_file] if draft.exists(new_file) else [path]):
         if unit.has_error and unit.path.endswith((*PYTHON, *GO)):
             raise ToolError(f"{display_path(unit.path)} has a syntax error. Mend that first.")
+    if not draft.exists(new_file):
+        check_module_name(draft, new_file)
     if path.endswith(PYTHON):
         PythonSymbolMove(draft, parsed, new_file).run()
     elif path.endswith(WEB):
