@@ -55,7 +55,9 @@ def cases_of(name, git_dir):
 def search(server, query, **arguments):
     call = {"name": "search_code", "arguments": {"query": query, **arguments}}
     for _ in range(MOST_TRIES):
-        answer = server.begin("tools/call", call).result(120)["structuredContent"]
+        result = server.begin("tools/call", call).result(120)
+        assert not result.get("isError"), result
+        answer = result["structuredContent"]
         # On a busy machine the first answer can be partial, and tells its reader to ask again.
         if not any("time ran out" in note for note in answer["notes"]):
             break

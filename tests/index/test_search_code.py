@@ -1,9 +1,13 @@
 import json
 import random
+from functools import partial
+from textwrap import dedent
 
 import pytest
 
 from kodine.index.languages import LANGUAGES
+from support.clock import LIMIT, Clock, open_clocked
+from support.command import write
 from support.mcp_client import Mcp, text_of
 
 pytestmark = pytest.mark.anyio
@@ -245,6 +249,22 @@ async def test_generated_and_copied_code_comes_after_the_projects_own(code):
     assert (
         result.text.startswith("z.py") and "a.py:" in result.text and "[generated]" in result.text
     )
+
+
+async def test_an_answer_says_so_wherever_its_time_runs_out(root):
+    clock, notes = Clock(), set()
+    async with open_clocked(root, clock) as (project, _):
+        for reading in (*range(2, 8), *range(8, 120, 5)):
+            # Each round has new versions of all files, so nothing of them is stored.
+            write(root, {path: f"{dedent(text)}# {reading}" for path, text in SHOP.items()})
+            clock.before_reading(reading, partial(clock.advance, LIMIT * 0.9))
+            result = await project.call("search_code", {"query": "add up prices"})
+            assert not result.is_error, result.text
+            notes.update(note for note in result.data["notes"] if "weaker" not in note)
+            is_whole = "used by charge" in result.text
+            assert is_whole or "time ran out" in result.text or "being built" in result.text
+    assert any("files unsearched" in note for note in notes)
+    assert any("callers may be missing" in note for note in notes)
 
 
 def test_a_client_in_a_subfolder_gets_its_own_code_first(root):

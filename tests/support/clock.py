@@ -38,7 +38,8 @@ async def open_clocked(
     root, clock, user=None, agent="build", after_write=LIMIT, emit=ignore_events
 ):
     """Gives the project and its host."""
-    async with open_host(ConfigOptions(root), TimeLimits(LIMIT, LIMIT, after_write, clock)) as host:
+    limits = TimeLimits(LIMIT, LIMIT, after_write, clock, optional=LIMIT / 10)
+    async with open_host(ConfigOptions(root), limits) as host:
         origin, caller = Origin("test", agent), host.new_caller()
         context = await host.context(origin, caller, user or Nobody(), emit)
         yield Project(host, context), host

@@ -28,6 +28,8 @@ class TimeLimits:
     after_write: float = 2
     """For each of the two halves of the check after a write."""
     clock: Callable[[], float] = time.monotonic
+    optional: float = 2.5
+    """For a step that an answer can do without, such as the callers of a search's results."""
 
 
 class Deadline:
@@ -43,6 +45,10 @@ class Deadline:
     def share(self, fraction: float) -> "Deadline":
         """An earlier deadline for one step, which leaves the rest of the time to the others."""
         return Deadline(self._clock, fraction * (self._end - self._clock()))
+
+    def at_most(self, seconds: float) -> "Deadline":
+        """A deadline with no grace for one step, which is no later than this one."""
+        return Deadline(self._clock, min(seconds, self._end - self._clock()), grace=0)
 
     def should_skip(self) -> bool:
         """Whether time is up. Ask only before work that would then be left undone."""

@@ -248,6 +248,10 @@ class Engine:
                 await to_thread.run_sync(self._file_state.save, await parser.receive())
                 done += sum(map(self._file_state.is_source, batch))
                 progress(done, total)
+        # After a first build, merging saves room and makes each search for a word quicker.
+        is_first_build = len(backlog) >= total / 2
+        while is_first_build and await to_thread.run_sync(self._file_state.use, Store.merge_words):
+            pass
         await to_thread.run_sync(self._file_state.use, Store.shrink_log)
 
 

@@ -30,6 +30,7 @@ _DROPPED_AT_ONCE = 500
 """Dropping any number of contents takes a scan of all the words."""
 _DROPPED_A_TRANSACTION = 50
 _WORDS_A_MATCH = 200
+_MERGED_PAGES = 500
 
 # Paths are blobs, because a file's name need not be UTF-8. Summaries are kept in the order of their
 # arrival and not by content, which fills the file's pages better.
@@ -95,6 +96,13 @@ class Store:
 
     def close(self) -> None:
         self._connection.close()
+
+    def merge_words(self) -> bool:
+        """Takes one short step in making the full-text index one piece. False once it is that."""
+        before = self._connection.total_changes
+        self._execute("INSERT INTO mentions (mentions, rank) VALUES ('merge', ?)", [-_MERGED_PAGES])
+        # The command itself counts as one change.
+        return self._connection.total_changes - before > 1
 
     def shrink_log(self) -> None:
         self._execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from typing import Any, TypeVar, cast
 
+from kodine.index.deadline import OutOfTimeError
 from kodine.index.facts import Symbol
 from kodine.index.languages import language_of
 from kodine.index.lookup import is_test_path
@@ -51,6 +52,18 @@ class Navigator:
         should_skip = deadline.should_skip()
         deadline.check_in_thread()
         return should_skip
+
+    def attempt(self, work: Callable[[], object], seconds: float) -> bool:
+        """Runs a step that the answer can do without, and returns whether it finished in time."""
+        whole, unsearched = self.finder.deadline, set(self.unsearched)
+        step = self.finder.deadline = whole.at_most(seconds)
+        try:
+            work()
+        except OutOfTimeError:
+            return False
+        finally:
+            self.finder.deadline, self.unsearched = whole, unsearched
+        return not step.has_cut_work
 
     def resolver(self, unit: SourceUnit) -> Resolver:
         """The resolver for a file's declarations and expressions."""

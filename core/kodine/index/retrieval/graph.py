@@ -2,17 +2,19 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
+from functools import cache
 from typing import NamedTuple
 
 from kodine.index.facts import Symbol, indexed_word
-from kodine.index.languages import language_of
+from kodine.index.languages import LANGUAGES
 from kodine.index.lookup import is_test_path
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.navigation.search import Search
 from kodine.index.navigation.targets import declaration_of
 from kodine.index.retrieval.passages import Passage
+from kodine.index.state.corpus import Corpus
 from kodine.index.terms import split_words
 
 _SEED_DECAY = 0.85
@@ -38,38 +40,44 @@ class Callers(NamedTuple):
     """More files hold its name than were looked at."""
 
 
-def used_by(
-    navigator: Navigator, seeds: Sequence[Passage], passages: Sequence[Passage]
-) -> dict[Passage, float]:
-    """How strongly the seeds, the best first, call or use each of the passages.
+class Links:
+    """Which passages a few seeds use. A name that is not resolved links to all that it may mean."""
 
-    A name that many files hold counts for less, since nearly any seed would use it.
-    """
-    by_name: dict[bytes, list[Passage]] = defaultdict(list)
-    for passage in passages:
-        if passage.definition and indexed_word(passage.name) == passage.name:
-            by_name[passage.name.encode()].append(passage)
-    strengths: dict[Passage, float] = defaultdict(float)
-    for rank, seed in enumerate(seeds):
-        for word in sorted(by_name.keys() & split_words(seed.text())):
-            homes = set(_homes_of_targets(navigator, seed, word.decode()))
-            targets = [p for p in by_name[word] if p.path in homes and p is not seed]
-            if targets:
-                holders = len(navigator.finder.mentioning(word.decode()))
-                for target in targets:
-                    strengths[target] += _SEED_DECAY**rank / len(targets) / math.sqrt(holders or 1)
-    return strengths
+    def __init__(self, seeds: Sequence[Passage], passages: Sequence[Passage]) -> None:
+        by_name: dict[bytes, list[Passage]] = defaultdict(list)
+        for passage in passages:
+            if passage.definition and indexed_word(passage.name) == passage.name:
+                by_name[passage.name.encode()].append(passage)
+        self._seeds = seeds
+        self._targets: dict[tuple[Passage, str], list[Passage]] = {}
+        for seed in seeds:
+            for word in sorted(by_name.keys() & split_words(seed.text())):
+                if others := [passage for passage in by_name[word] if passage is not seed]:
+                    self._targets[seed, word.decode()] = others
 
+    def resolve(self, navigator: Navigator) -> None:
+        """Keeps the links that the references confirm. What it has done stays if it is stopped."""
+        for (seed, word), targets in self._targets.items():
+            if LANGUAGES.is_read_by_name(seed.path):
+                continue
+            for _, groups in navigator.records([seed.path], word):
+                homes = {
+                    path
+                    for usage, places in groups
+                    if usage.role in _USES and any(map(seed.holds, places[1::2]))
+                    for path, _ in usage.keys
+                }
+                targets[:] = [passage for passage in targets if passage.path in homes]
 
-def _homes_of_targets(navigator: Navigator, seed: Passage, word: str) -> Iterator[str]:
-    """The files that declare what a word means in a passage."""
-    language = language_of(seed.path)
-    if language is None or language.is_read_by_name:
-        return
-    for _, groups in navigator.records([seed.path], word):
-        for usage, places in groups:
-            if usage.role in _USES and any(map(seed.holds, places[1::2])):
-                yield from (path for path, _ in usage.keys)
+    def strengths(self, corpus: Corpus) -> dict[Passage, float]:
+        """A name that many files hold counts for less, since nearly any seed would use it."""
+        count_holders = cache(corpus.count_holders)
+        strengths: dict[Passage, float] = defaultdict(float)
+        for (seed, word), targets in self._targets.items():
+            for target in targets:
+                share = _SEED_DECAY ** self._seeds.index(seed) / len(targets)
+                strengths[target] += share / math.sqrt(count_holders(word) or 1)
+        return strengths
 
 
 def callers_of(

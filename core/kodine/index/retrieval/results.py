@@ -24,7 +24,7 @@ class Result(NamedTuple):
     passage: Passage
     symbol: Symbol
     """Its definition. Text outside any definition has one that stands for its lines."""
-    callers: Callers | None
+    callers: Callers | None = None
     """None if they were not sought."""
 
     @property
@@ -44,6 +44,8 @@ class Results(NamedTuple):
     """How many passages match in the files that were read."""
     absent_words: list[str]
     """The words of a short query that none of the best results holds."""
+    is_resolved: bool
+    """Whether there was time for all the references that bear on the order and the callers."""
     matcher: Matcher
 
 
@@ -52,16 +54,17 @@ def find_results(
 ) -> Results:
     search = Search(query, corpus, navigator, scope)
     ranked = search.rank(limit)
-    best = []
-    for rank, passage in enumerate(ranked[:limit]):
-        symbol = Symbol(passage.path, passage.definition or _stand_in(passage))
-        callers = None
-        is_resolved = passage.definition and not LANGUAGES.is_read_by_name(passage.path)
-        if rank < _RESULTS_WITH_CALLERS and is_resolved:
-            callers = callers_of(navigator, symbol, search.file_scores.text, scope.may_read)
-        best.append(Result(passage, symbol, callers))
+    best = [Result(p, Symbol(p.path, p.definition or _stand_in(p))) for p in ranked[:limit]]
+
+    def add_callers() -> None:
+        for rank, (passage, symbol, _) in enumerate(best[:_RESULTS_WITH_CALLERS]):
+            if passage.definition and not LANGUAGES.is_read_by_name(passage.path):
+                callers = callers_of(navigator, symbol, search.file_scores.text, scope.may_read)
+                best[rank] = Result(passage, symbol, callers)
+
+    is_resolved = navigator.attempt(add_callers, scope.resolving_seconds) and search.is_resolved
     absent = [] if query.is_report else _absent_words(query, ranked[:limit])
-    return Results(best, len(ranked), absent, search.matcher)
+    return Results(best, len(ranked), absent, is_resolved, search.matcher)
 
 
 def _stand_in(passage: Passage) -> Definition:

@@ -5,10 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from anyio import from_thread
+
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.retrieval import weights
 from kodine.index.retrieval.files import score_files
-from kodine.index.retrieval.graph import used_by
+from kodine.index.retrieval.graph import Links
 from kodine.index.retrieval.matching import Matcher
 from kodine.index.retrieval.passages import Passage, split_file
 from kodine.index.retrieval.pointers import find_pointers
@@ -21,17 +23,21 @@ from kodine.index.syntax.declarations import CALLABLE_KINDS
 _CLOSELY_READ = 150
 """So many of the best passages get the evidence that costs more to find."""
 _CODE_SEEDS = 8
+_MAX_LINKED = 200
+"""Being called cannot lift a passage that so many others outrank."""
 _TEST_SEEDS = 3
 
 
 class Scope(NamedTuple):
-    """Which files a search is about."""
+    """Which files a search is about, and how far it goes."""
 
     includes: Callable[[str], bool]
     """Whether a file is among those that are searched."""
     may_read: Callable[[str], bool]
-    working_folder: str = ""
+    working_folder: str
     """The start of the paths that are preferred, if any are."""
+    resolving_seconds: float
+    """How long each use of the references may spend on files that the build has not reached."""
 
 
 class Search:
@@ -45,6 +51,8 @@ class Search:
         self.matcher = Matcher(query, self.file_scores.term_weights)
         self.files: list[Candidate] = []
         """The files that were read."""
+        self.is_resolved = False
+        """Whether there was time for all the references that the ranking asked for."""
 
     def rank(self, wanted: int) -> list[Passage]:
         """The passages that match, the best first. Files are read to find `wanted` or more."""
@@ -65,7 +73,7 @@ class Search:
 
     def _read_files(self) -> None:
         for file in self.files:
-            self._navigator.finder.deadline.check_in_thread()
+            from_thread.check_cancelled()
             if (read := self._corpus.read(file.path)) is not None:
                 file.passages = split_file(file.path, *read)
                 self._pointers.mark(file.path, file.passages)
@@ -94,8 +102,18 @@ class Search:
         definitions = [passage for passage in ranked if passage.definition]
         code = [passage for passage in definitions if passage.path not in tests]
         testing = [passage for passage in ranked if passage.path in tests]
-        for kind, seeds in (("called", code[:_CODE_SEEDS]), ("tested", testing[:_TEST_SEEDS])):
-            for passage, strength in used_by(self._navigator, seeds, code).items():
+        links = {
+            "called": Links(code[:_CODE_SEEDS], code[:_MAX_LINKED]),
+            "tested": Links(testing[:_TEST_SEEDS], code),
+        }
+
+        def resolve() -> None:
+            for each in links.values():
+                each.resolve(self._navigator)
+
+        self.is_resolved = self._navigator.attempt(resolve, self._scope.resolving_seconds)
+        for kind, each in links.items():
+            for passage, strength in each.strengths(self._corpus).items():
                 passage.evidence[kind] = math.log1p(strength)
 
     def _scale(self, *kinds: str) -> None:

@@ -47,6 +47,10 @@ class Corpus:
         found = self._file_state.use(lambda store: store.postings(term_token(term)))
         return {token[TERM_TOKEN_LENGTH:]: contents for token, contents in found.items()}
 
+    def count_holders(self, word: str) -> int:
+        """How many source files hold exactly this word."""
+        return len(self.paths.keys() & self._file_state.use(lambda store: store.mentioning([word])))
+
     def definitions_named(self, name: str) -> list[tuple[str, Definition]]:
         rows = self._file_state.use(lambda store: store.definitions([name]))
         return [(self.paths[number], found) for number, found in rows if number in self.paths]

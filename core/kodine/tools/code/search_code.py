@@ -29,6 +29,7 @@ _SCOPE = (
     "Ignored files, lock files, translations and large data files are not searched here; "
     "search_files reaches them."
 )
+_UNRESOLVED = "The index is still being built, so callers may be missing and the order may change."
 
 
 class Arguments(Shape):
@@ -103,7 +104,8 @@ async def _search(
 
         # The note on protected files must not depend on whether one of them matches.
         screen.survey(corpus.sizes, lambda path: True)
-        scope = Scope(is_below, screen.admits, _prefix(ctx, workspace.folder))
+        preferred = _prefix(ctx, workspace.folder)
+        scope = Scope(is_below, screen.admits, preferred, ctx.index.limits.optional)
         return find_results(parse_query(scrub(args.query)), corpus, navigator, scope, args.limit)
 
     results = await view.navigate(search)
@@ -117,6 +119,7 @@ async def _search(
 
     notes = [
         _SCOPE if results.absent_words or not results.best else "",
+        "" if results.is_resolved else _UNRESOLVED,
         *await view.notes(is_worth_naming),
         screen.note(),
         workspace.unsearched_note,
