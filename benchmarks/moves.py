@@ -57,7 +57,11 @@ def draw(project: Project, seed: int, count: int) -> list[Move]:
     top = PurePosixPath(os.path.commonpath(folders))
     moves: list[Move] = []
     while len(moves) < count:
-        kind, file, other = KINDS[len(moves) % len(KINDS)], chance.choice(files), chance.choice(files)
+        kind, file, other = (
+            KINDS[len(moves) % len(KINDS)],
+            chance.choice(files),
+            chance.choice(files),
+        )
         place = chance.choice([other.parent, other.parent / "zq", file.parent / "zq"])
         if kind == "symbol":
             move = _symbol_move(project, chance, file, other, place)
