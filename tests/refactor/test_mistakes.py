@@ -374,3 +374,49 @@ async def test_data_files(sources, path, text, old, new, line):
     assert said == ([f"New syntax error at {path}:{line}"] if line else [])
     found = (await sources.call("diagnostics", path=path)).data["diagnostics"]
     assert [each["line"] for each in found] == ([line] if line else [1] * (path == "old.json"))
+
+
+OTHERS = {
+    "a.kt": """
+        interface Store { fun load(): Int }
+        class Disk : Store { override fun load() = f(1) }
+        class Proxy(inner: Store) : Store by inner
+        fun f(a: Int) = a
+        """,
+    "a.cs": """
+        interface IStore { int Load(); }
+        class Disk : IStore { public int Load() => F(1); int F(int a) => a; }
+        partial class Generated : IStore {}
+        """,
+    "a.php": """
+        <?php interface Store { function load(); }
+        class Disk implements Store { function load() { return f(1); } }
+        function f($a) {}
+        """,
+    "a.rs": "fn f(a: i32) {}\nfn main() { f(1); }\n",
+    "a.c": "int f(int a) { return a; }\nint main(void) { return f(1); }\n",
+}
+
+
+async def test_the_other_languages_check_arguments_and_interfaces(sources):
+    outdated = "`{}` no longer takes the arguments given at {}:2.".format
+    lacking = "`Disk` does not implement `{}` at {}:2.".format
+    cases = [
+        ("a.kt", "a: Int)", "a: Int, b: Int)", outdated("f", "a.kt")),
+        ("a.kt", "a: Int)", "a: Int, b: Int = 0)"),
+        (
+            "a.kt",
+            "Int }",
+            "Int\nfun save()\n}",
+            "`Disk` does not implement `Store.save` at a.kt:4.",
+        ),
+        ("a.kt", "Int }", "Int\nfun save() {}\n}"),
+        ("a.cs", "int a)", "int a, int b)", outdated("F", "a.cs")),
+        ("a.cs", "Load(); }", "Load(); void Save(); }", lacking("IStore.Save", "a.cs")),
+        ("a.php", "f(1)", "f()", "Wrong arguments for `f` at a.php:2. It is `f($a)`."),
+        ("a.php", "f(1)", "f(1, 2)"),
+        ("a.php", "load(); }", "load(); function save(); }", lacking("Store.save", "a.php")),
+        ("a.rs", "a: i32", "", outdated("f", "a.rs")),
+        ("a.c", "f(1)", "f(1, 2)", "Wrong arguments for `f` at a.c:2. It is `f(int a)`."),
+    ]
+    await check(sources, OTHERS, cases)

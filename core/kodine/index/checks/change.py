@@ -8,24 +8,31 @@ if it was there too, in whichever of the changed files.
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 
 from kodine.index.checks.damage import Damage
 from kodine.index.checks.findings import Finding, Focus
 from kodine.index.checks.inspection import concluded, inspect
-from kodine.index.checks.removals import dangling_uses, imports_of_deleted, imports_of_unnamed
+from kodine.index.checks.removals import (
+    dangling_uses,
+    imports_of_deleted,
+    imports_of_unnamed,
+    may_dangle,
+)
 from kodine.index.checks.rules import rules_for
 from kodine.index.editing.drafts import Contents, drafted
 from kodine.index.facts import content_digest
 from kodine.index.languages import LANGUAGES, language_of
 from kodine.index.lookup import is_test_path
 from kodine.index.navigation.navigator import Navigator
+from kodine.index.references.records import Group
 from kodine.index.resolver.support import support_of
 from kodine.index.syntax.parsing import UnparsableError, parse
 from kodine.index.syntax.unit import SourceUnit
 
+_UNNAMED_EXPORTS = ("default", "exports")
 _STANDS_FOR_ITS_FOLDER = ("__init__", "index")
 
 
@@ -54,7 +61,8 @@ class ChangeCheck:
         self._navigator, self._before, self._after = navigator, before, after
         self._damages, self._may_read = damages, may_read
         self.now = drafted(navigator, _unknown_to(navigator, after))
-        self._earlier: dict[str, list[Finding]] = {}
+        self._found_earlier = cache(self._find_earlier)
+        self._earlier_unit = lru_cache(maxsize=4)(lambda path: _quick_parse(self._then, path))
         self._narrowed = {name for damage in damages.values() for name in damage.narrowed}
         self.found: list[Finding] = []
         self.has_searched = False
@@ -72,23 +80,22 @@ class ChangeCheck:
                 return
             self.found += self._in_file(path, suspects[path])
         for path, damage in self._damages.items():
-            if damage.removed:
+            if not damage.removed.isdisjoint(_UNNAMED_EXPORTS):
                 self.found += imports_of_unnamed(self._then, self.now, path, damage.removed)
 
     def _suspects(self) -> dict[str, _Suspect]:
         suspects: dict[str, _Suspect] = defaultdict(_Suspect)
         for path, damage in self._damages.items():
             if damage.unit is not None:
-                suspects[path].words |= damage.undeclared
                 suspects[path].removed |= damage.unimported
-            for name in damage.removed:
-                for user in self._users(path, name):
+            for name in damage.removed - set(_UNNAMED_EXPORTS):
+                for user in [path] if name in damage.private else self._users(path, name):
                     suspects[user].removed.add(name)
             for name in damage.unimported:
                 for user in self._importers_through(path, name):
                     suspects[user].removed.add(name)
             for name in damage.narrowed:
-                for user in self._users(path, name):
+                for user in [path] if name in damage.private else self._users(path, name):
                     suspects[user].words.add(name)
             for name, user in self._dependents(path, damage):
                 suspects[user].classes.add(name)
@@ -102,7 +109,9 @@ class ChangeCheck:
         self.has_searched = True
         home = LANGUAGES.of_content(origin, self._before[origin] or self._after[origin])
         for path in self.now.finder.mentioning(word):
-            if home and (language := language_of(path)) and language.can_use(home):
+            language = language_of(path)
+            # A vendored library uses nothing of the project.
+            if home and language and language.can_use(home) and not language.is_library_path(path):
                 yield path
 
     def _importers_through(self, origin: str, name: str) -> Iterator[str]:
@@ -129,63 +138,85 @@ class ChangeCheck:
         # A type of Go is known to implement an interface only for as long as it still does.
         navigator = self.now if support_of(unit).classes.is_nominal else self._then
         if (summary := navigator.unit(path)) is not None:
-            for name in sorted(damage.reshaped):
-                yield from rules(navigator, summary).dependents(name)
+            for name, members in damage.reshaped.items():
+                yield from rules(navigator, summary).dependents(name, members)
 
     def _in_file(self, path: str, suspect: _Suspect) -> list[Finding]:
         damage = self._damages.get(path)
-        if damage is not None and damage.unit is None:
+        if damage is None:
+            self._rule_out(path, suspect)
+            if suspect == _Suspect():
+                return []
+        if (unit := damage.unit if damage else _quick_parse(self.now, path)) is None:
             return []
         gone: list[Finding] = []
-        for name in sorted(suspect.removed):
-            has_lost_it = damage is not None and name in damage.removed | damage.unimported
-            gone += dangling_uses(self._then, self.now, path, name, has_lost_it)
         if suspect.modules:
-            gone += imports_of_deleted(self._then, self.now, path, suspect.modules)
-        words = suspect.words | suspect.removed
-        focus = Focus(damage.spans if damage else (), words, suspect.classes)
-        proven = self._new_mistakes(path, damage.unit if damage else None, focus)
+            gone += imports_of_deleted(self._then, self.now, unit, suspect.modules)
+        for name in sorted(suspect.removed):
+            if may_dangle(self.now, unit, name):
+                has_lost_it = damage is not None and name in damage.removed | damage.unimported
+                gone += dangling_uses(self._then, self.now, path, name, has_lost_it)
+        focus = Focus(
+            words=suspect.words | suspect.removed, classes=suspect.classes, narrowed=self._narrowed
+        )
+        if damage is not None:
+            earlier_text = self._before[path] or b""
+            focus = focus._replace(
+                spans=damage.spans, names=damage.undeclared, earlier_text=earlier_text
+            )
+        proven = self._new_mistakes(unit, focus)
         # A definition that has moved is best reported with the import that would bind it.
         imports = {f.site: f.hint for f in proven if f.kind == "name" and f.hint.startswith("Add ")}
         gone = [finding._replace(hint=imports.get(finding.site, "")) for finding in gone]
         taken = {finding.site for finding in gone}
         return gone + [finding for finding in proven if finding.site not in taken]
 
-    def _new_mistakes(self, path: str, unit: SourceUnit | None, focus: Focus) -> list[Finding]:
-        unit = unit or _quick_parse(self.now, path)
-        if unit is None or not (first_look := inspect(self.now, unit, focus)):
+    def _rule_out(self, path: str, suspect: _Suspect) -> None:
+        """Drops what an unchanged file cannot be concerned by, which may spare parsing it."""
+        for words in (suspect.words, suspect.removed):
+            for word in list(words):
+                # Stored references are dropped when a file that they depend on changes.
+                [(_, groups)] = self.now.references.stored([path], word)
+                if groups is not None and not any(map(self._may_concern, groups)):
+                    words.discard(word)
+        if suspect.modules:
+            text = self.now.project.text(path)
+            imported = r"(?:import|from|require)\b[^\n]*\b{0}\b|^\s*(?:\w+ )?\"[^\"\n]*\b{0}\b"
+            suspect.modules = {
+                w for w in suspect.modules if re.search(imported.format(w), text, re.MULTILINE)
+            }
+
+    def _may_concern(self, group: Group) -> bool:
+        """Whether a word refers to nothing at some places, or to what a changed file has."""
+        usage = group[0]
+        keys = (*usage.keys, *usage.constructors)
+        is_elsewhere = bool(keys) and all(path not in self._damages for path, _ in keys)
+        return usage.form == "name" and not is_elsewhere
+
+    def _new_mistakes(self, unit: SourceUnit, focus: Focus) -> list[Finding]:
+        if not (first_look := inspect(self.now, unit, focus)):
             return []
-        # The first look read only some scopes. The second counts each mistake in the whole file.
-        focus = _focus_on(first_look)
-        present = self._inspected(self.now, path, focus)
-        is_changed = path in self._before
-        earlier = (
-            self._earlier_in_changed(focus)
-            if is_changed
-            else self._inspected(self._then, path, focus)
-        )
+        # The second look counts each of these mistakes in the whole file.
+        words = {finding.word for finding in first_look}
+        present = inspect(self.now, unit, self._focus_on(words))
+        paths = self._damages if unit.path in self._damages else [unit.path]
+        earlier = [f for word in words for path in paths for f in self._found_earlier(path, word)]
         new = _without(present, earlier)
         if rules_for(unit.syntax.language).has_unseen_globals:
-            known = {f.word for f in earlier if f.kind == "name" and f.site.path == path}
+            known = {f.word for f in earlier if f.kind == "name" and f.site.path == unit.path}
             new = [f for f in new if f.kind != "name" or f.word not in known]
-        return concluded(self.now, [self._reworded(f) for f in new], self._may_read)
+        return concluded(self.now, unit, list(map(self._reworded, new)), self._may_read)
 
-    def _earlier_in_changed(self, focus: Focus) -> list[Finding]:
-        """What the changed files had of these mistakes."""
-        found = []
-        for word in sorted(focus.words):
-            if word not in self._earlier:
-                own = Focus(words={word}, classes={word})
-                holders = (p for p in self._damages if word.encode() in (self._before[p] or b""))
-                self._earlier[word] = [
-                    f for p in holders for f in self._inspected(self._then, p, own)
-                ]
-            found += [finding for finding in self._earlier[word] if finding.word == word]
-        return found
+    def _find_earlier(self, path: str, word: str) -> list[Finding]:
+        """The mistakes that a file had with this word."""
+        if path in self._damages and word.encode() not in (self._before[path] or b""):
+            return []
+        unit = self._earlier_unit(path)
+        found = inspect(self._then, unit, self._focus_on({word})) if unit else []
+        return [finding for finding in found if finding.word == word]
 
-    def _inspected(self, navigator: Navigator, path: str, focus: Focus) -> list[Finding]:
-        unit = navigator.files.parse(path)
-        return inspect(navigator, unit, focus) if unit else []
+    def _focus_on(self, words: set[str]) -> Focus:
+        return Focus(words=words, classes=words, narrowed=self._narrowed)
 
     def _reworded(self, finding: Finding) -> Finding:
         """Says so where it is the function that has changed, and not the call."""
@@ -209,7 +240,7 @@ def _unknown_to(navigator: Navigator, contents: Contents) -> Contents:
 def _quick_parse(navigator: Navigator, path: str) -> SourceUnit | None:
     """Unlike `Files.parse`, it leaves each scope unread until it is needed."""
     language, data = language_of(path), navigator.files.read(path)
-    if language is None or data is None or not rules_for(language).kinds:
+    if language is None or data is None:
         return None
     try:
         return parse(language, path, data)
@@ -224,11 +255,6 @@ def _module_word(path: str) -> str:
     if stem in _STANDS_FOR_ITS_FOLDER or name.endswith(".go"):
         stem = posixpath.basename(folder)
     return max(re.findall(r"\w+", stem), key=len, default="")
-
-
-def _focus_on(findings: Iterable[Finding]) -> Focus:
-    words = {finding.word for finding in findings}
-    return Focus(words=words, classes=words)
 
 
 def _without(present: Sequence[Finding], earlier: Sequence[Finding]) -> list[Finding]:

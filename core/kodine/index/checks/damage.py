@@ -6,7 +6,7 @@ It needs no index, and no other file.
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from itertools import accumulate
@@ -21,14 +21,22 @@ from kodine.index.syntax.declarations import (
     CALLABLE_KINDS,
     CLASS_KINDS,
     DECORATED,
+    PRIVATE,
+    PUBLIC,
     Declaration,
 )
 from kodine.index.syntax.language import Language
-from kodine.index.syntax.parsing import TOO_COMPLEX, UnparsableError, parse
+from kodine.index.syntax.parsing import TOO_COMPLEX, UnparsableError, parse, source_of
 from kodine.index.syntax.unit import SourceUnit
 
 _MAX_DIFFED_LINES = 3000
 _SMALL_EDIT_BYTES = 4096
+_QUICKLY_COMPARED = ("Python", "TypeScript", "JavaScript", "Java", "Go")
+_BODIES = ("module", "program", "source_file", "block", "class_body", "statement_block")
+_DEFINES = re.compile(
+    rb"\b(?:def|class|function|interface|enum|record|type|import|global|exports|prototype)\b"
+    rb"|\b(?:self|this|cls)\.\w+\s*(?:[,:]|=[^=])|@Override"
+)
 _SPACE = re.compile(rb"\s+")
 
 
@@ -42,15 +50,17 @@ class Damage:
     spans: list[Span] = field(default_factory=list)
     """The lines of the new version that differ. Where lines were only deleted, it is empty."""
     undeclared: set[str] = field(default_factory=set)
-    """The names that the lost lines declared, locals included."""
+    """At least the names that the lost lines declared, locals included."""
     removed: set[str] = field(default_factory=set)
     """The names that it no longer defines or exports."""
     unimported: set[str] = field(default_factory=set)
     """The names that it no longer imports."""
     narrowed: set[str] = field(default_factory=set)
     """The names whose calls may no longer fit."""
-    reshaped: set[str] = field(default_factory=set)
-    """The classes and interfaces that demand more, or offer less, than they did."""
+    private: set[str] = field(default_factory=set)
+    """The names that no other file could use."""
+    reshaped: dict[str, set[str]] = field(default_factory=dict)
+    """The classes that may demand more or offer less than they did, with the members concerned."""
 
 
 def damage_to(
@@ -63,6 +73,9 @@ def damage_to(
     language = LANGUAGES.of_content(path, before if after is None else after)
     assert language is not None
     new = parse(language, path, after or b"")
+    with suppress(UnparsableError, RecursionError):
+        if before and after and (damage := _without_old_version(source_of(before), new)):
+            return damage
     try:
         with closing(_parsed_or_empty(language, path, before)) as old:
             damage = _compare(old, new)
@@ -88,6 +101,61 @@ def shared_ends(before: bytes, after: bytes) -> tuple[int, int]:
     """How many bytes two texts share at their start, and then at their end."""
     head = _shared_length(before, after)
     return head, _shared_length(before[head:][::-1], after[head:][::-1])
+
+
+def _without_old_version(before: bytes, new: SourceUnit) -> Damage | None:
+    """Most edits only add, or stay inside functions. They need no parse of the old version."""
+    after = new.source.data
+    if new.has_error or new.syntax.language.name not in _QUICKLY_COMPARED:
+        return None
+    head, tail = shared_ends(before, after)
+    old_spans, spans = _changed_lines(before, after, head, tail)
+    lost_words: set[bytes] = set()
+    for (start, end), span in zip(old_spans, spans, strict=True):
+        if not before[start:end].strip() and _adds_whole_statements(new, span):
+            continue
+        function = new.scope_at(span[0]).nearest("function")
+        if function is None or not _is_in_body(new, span) or _DEFINES.search(before, start, end):
+            return None
+        line_start = after.rfind(b"\n", 0, function.start) + 1
+        depth = _indentation(after[line_start : function.start + 1])
+        lines = before[start:end].splitlines()
+        if any(line.strip() and _indentation(line) <= depth for line in lines):
+            return None
+        lost_words.update(WORD.findall(before, start, end))
+    if any(map(_may_concern_others, _declared_in(new, spans))):
+        return None
+    if support_of(new).conventions().faults(new, (head, len(after) - tail)):
+        return None
+    return Damage(unit=new, spans=spans, undeclared={word.decode() for word in lost_words})
+
+
+def _adds_whole_statements(unit: SourceUnit, span: Span) -> bool:
+    """Whether these lines hold some statements or members, and no part of any other."""
+    text = unit.source.data[span[0] : span[1]]
+    start, end = span[1] - len(text.lstrip()), span[0] + len(text.rstrip())
+    if start >= end:
+        return True
+    node = unit.root.descendant_for_byte_range(start, end)
+    while node is not None and node.byte_range == (start, end) and node.type not in _BODIES:
+        node = node.parent
+    if node is None or node.type not in _BODIES:
+        return False
+    inside = [part for part in node.children if part.start_byte < end and start < part.end_byte]
+    return bool(inside) and start <= inside[0].start_byte and inside[-1].end_byte <= end
+
+
+def _may_concern_others(added: Declaration) -> bool:
+    """Whether a new definition can break a class or a call that it does not hold itself."""
+    if not added.is_listed:
+        return False
+    is_second = added.kind in CALLABLE_KINDS and len(added.parent.names.get(added.name, ())) > 1
+    is_demanded = added.owner is not None and _is_demanded(added, added.owner)
+    return is_second or is_demanded or _shapes_constructor(added)
+
+
+def _indentation(line: bytes) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def _compare(old: SourceUnit, new: SourceUnit) -> Damage:
@@ -148,6 +216,11 @@ def _is_in_body(unit: SourceUnit, span: Span) -> bool:
 def _compare_definitions(old: SourceUnit, new: SourceUnit, damage: Damage) -> None:
     earlier, present = _definitions(old), _definitions(new)
     damage.removed = {name for _, name in earlier.keys() - present.keys()}
+    damage.private = {name for _, name in earlier}
+    damage.private -= {
+        name for (_, name), same in earlier.items() if not all(map(_is_private, same))
+    }
+    damage.private -= old.exports.names.keys()
     # A definition that an import has replaced is still there for its users.
     imported = {name for name, named in new.scope.names.items() if named[0].kind == "import"}
     damage.removed -= imported - {name for container, name in earlier if container}
@@ -164,11 +237,11 @@ def _compare_definitions(old: SourceUnit, new: SourceUnit, damage: Damage) -> No
         owner = changed.receiver_name or (changed.owner.name if changed.owner else "")
         if changed.kind in CLASS_KINDS:
             if was and now:
-                damage.reshaped.add(changed.name)
+                damage.reshaped.setdefault(changed.name, set())
             continue
         is_demanded = changed.owner is not None and _is_demanded(changed, changed.owner)
         if owner and (was or is_demanded):
-            damage.reshaped.add(owner)
+            damage.reshaped.setdefault(owner, set()).add(changed.name)
         if _shapes_constructor(changed):
             if not _takes_as_much(now, was) and (changed.owner and _has(earlier, changed.owner)):
                 damage.narrowed |= {owner, changed.name}
@@ -183,9 +256,23 @@ _Definitions = dict[tuple[str, str], list[Declaration]]
 def _definitions(unit: SourceUnit) -> _Definitions:
     found: _Definitions = {}
     for definition in unit.definitions():
-        if definition.is_listed:
+        # A test that is named by its title has no uses.
+        if definition.is_listed and "(" not in definition.name:
             found.setdefault((definition.container, definition.name), []).append(definition)
     return found
+
+
+def _is_private(definition: Declaration) -> bool:
+    unit = definition.unit
+    if not support_of(unit).private_to_file:
+        return False
+    is_in_module = unit.exports is not unit.scope and definition.parent is unit.scope
+    is_exported = definition.traits & PUBLIC or definition.name in _exported_names(unit)
+    return bool(definition.traits & PRIVATE) or (is_in_module and not is_exported)
+
+
+def _exported_names(unit: SourceUnit) -> Iterator[str]:
+    return (found.original for named in unit.exports.names.values() for found in named)
 
 
 def _has(definitions: _Definitions, wanted: Declaration) -> bool:

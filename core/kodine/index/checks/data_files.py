@@ -10,7 +10,7 @@ from collections.abc import Callable
 from kodine.config.jsonc import without_extensions
 from kodine.index.checks.damage import shared_ends
 from kodine.index.resolver.conventions import Fault
-from kodine.index.syntax.parsing import UnparsableError, decode_source
+from kodine.index.syntax.parsing import TOO_COMPLEX, UnparsableError, decode_source
 
 _WITH_COMMENTS = re.compile(
     r"(?:^|/)(?:\.(?:vscode|devcontainer|zed)/.*|[tj]sconfig[^/]*|\.[^/]*|appsettings[^/]*"
@@ -36,25 +36,28 @@ def is_data_file(path: str) -> bool:
 
 def data_fault(path: str, data: bytes) -> Fault | None:
     """The first syntax error. It raises UnparsableError for a file that cannot be checked."""
-    check, text = _checker(path), decode_source(data).removeprefix("\ufeff")
-    try:
-        fault = check(path, text) if check and text.strip() else None
-    except RecursionError as error:
-        raise UnparsableError("too complex") from error
-    is_template = fault is not None and not path.endswith(".ipynb") and _is_template(text, fault)
-    return None if is_template else fault
+    fault = _fault(path, data)
+    return None if fault is None or _is_template(path, data, fault, b"") else fault
 
 
 def new_data_fault(path: str, before: bytes | None, after: bytes) -> Fault | None:
     """The syntax error of a file that had none. It raises as `data_fault` does."""
     if before and _checker(path) is _yaml_fault:
         excerpt = _yaml_excerpt(before, after)
-        if _yaml_fault(path, decode_source(excerpt)) is None:
+        if _fault(path, excerpt) is None:
             return None
-    fault = data_fault(path, after)
-    if fault is None or (before is not None and data_fault(path, before) is not None):
+    fault = _fault(path, after)
+    if fault is None or _is_template(path, after, fault, before or b""):
         return None
-    return fault
+    return fault if before is None or _fault(path, before) is None else None
+
+
+def _fault(path: str, data: bytes) -> Fault | None:
+    check, text = _checker(path), decode_source(data).removeprefix("\ufeff")
+    try:
+        return check(path, text) if check and text.strip() else None
+    except RecursionError as error:
+        raise UnparsableError(TOO_COMPLEX) from error
 
 
 def _checker(path: str) -> Callable[[str, str], Fault | None] | None:
@@ -66,10 +69,18 @@ def _checker(path: str) -> Callable[[str, str], Fault | None] | None:
     return _toml_fault if suffix == ".toml" else None
 
 
-def _is_template(text: str, fault: Fault) -> bool:
-    """Whether a tool such as Helm, Jinja or envsubst fills the file in before it is parsed."""
+def _is_template(path: str, data: bytes, fault: Fault, sound: bytes) -> bool:
+    """Whether a tool such as Helm, Jinja or envsubst fills the file in before it is parsed.
+
+    A mark that the version `sound` had as well is no excuse, since that version could be parsed.
+    """
+    if path.endswith(".ipynb"):
+        return False
+    text, earlier = data.decode(errors="replace"), sound.decode(errors="replace")
+    if len(_TEMPLATE.findall(text)) > len(_TEMPLATE.findall(earlier)):
+        return True
     line = "".join(text.split("\n")[fault.line - 1 : fault.line])
-    return bool(_TEMPLATE.search(text) or _PLACEHOLDER.search(re.sub(r'"[^"]*"', "", line)))
+    return _PLACEHOLDER.search(re.sub(r'"(?:[^"\\]|\\.)*"', "", line)) is not None
 
 
 def _json_fault(path: str, text: str) -> Fault | None:

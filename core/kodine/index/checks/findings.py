@@ -27,6 +27,12 @@ class Focus(NamedTuple):
     """Each use of these is checked, wherever it stands."""
     classes: Set[str] = frozenset()
     """The classes with one of these names, or with such a base, must fulfil their interfaces."""
+    names: Set[str] = frozenset()
+    """Each bare use of these must still be bound."""
+    narrowed: Set[str] = frozenset()
+    """The functions whose parameters the change has altered."""
+    earlier_text: bytes = b""
+    """The file before a change. In the spans, a member or call that it has too is skipped."""
 
     def touches(self, start: int, end: int) -> bool:
         return any(first < end and start < last for first, last in self.spans)

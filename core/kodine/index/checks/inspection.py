@@ -1,7 +1,7 @@
 """Finds the proven mistakes in some parts of one version of one file."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from tree_sitter import Node
@@ -9,7 +9,7 @@ from tree_sitter import Node
 from kodine.index.checks import hints
 from kodine.index.checks.findings import Finding, Focus, Kind
 from kodine.index.checks.rules import rules_for
-from kodine.index.checks.rules.base import Rules, class_of, source_text
+from kodine.index.checks.rules.base import Rules, class_of, nodes_around, source_text
 from kodine.index.editing.mentions import site_at
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.resolver.values import Module, Value, options
@@ -20,6 +20,7 @@ from kodine.index.syntax.generated import looks_generated
 from kodine.index.syntax.unit import SourceUnit
 
 _WORD = re.compile(rb"[A-Za-z_$#\x80-\xff][\w$\x80-\xff]*")
+_IN_A_PATH = re.compile(rb"[\w.$]")
 _PATH_WORD = re.compile(r"\w+")
 _ARGUMENT_LISTS = ("argument_list", "arguments", "value_arguments")
 _MAX_SIGNATURES = 2
@@ -35,42 +36,41 @@ def inspect(navigator: Navigator, unit: SourceUnit, focus: Focus) -> list[Findin
     rules = rules_for(unit.syntax.language)
     if not rules.kinds or unit.has_error or looks_generated(unit.path, source_text(unit)):
         return []
-    found = _Inspection(rules(navigator, unit), focus).run()
+    found = _Inspection(rules(navigator, unit, focus.narrowed), focus).run()
     distinct = {(finding.site.line, finding.message): finding for finding in reversed(list(found))}
     return sorted(distinct.values(), key=lambda finding: finding.site)
 
 
 def concluded(
-    navigator: Navigator, findings: Sequence[Finding], may_read: Callable[[str], bool]
+    navigator: Navigator,
+    unit: SourceUnit,
+    findings: Sequence[Finding],
+    may_read: Callable[[str], bool],
 ) -> list[Finding]:
     """Adds to each unbound name the import that would bind it, and drops the likely globals."""
-    verdicts: dict[tuple[str, str], str | None] = {}
-    reported = {finding.site.path for finding in findings}
+    verdicts: dict[str, str | None] = {}
     kept = []
     for finding in findings:
-        key = finding.site.path, finding.word
-        if finding.kind == "name" and key not in verdicts:
-            verdicts[key] = _hint_for_unbound(navigator, finding, reported, may_read)
-        hint = verdicts[key] if finding.kind == "name" else finding.hint
+        if finding.kind == "name" and finding.word not in verdicts:
+            verdicts[finding.word] = _hint_for_unbound(navigator, unit, finding, may_read)
+        hint = verdicts[finding.word] if finding.kind == "name" else finding.hint
         if hint is not None:
             kept.append(finding._replace(hint=hint))
     return kept
 
 
 def _hint_for_unbound(
-    navigator: Navigator, finding: Finding, reported: Set[str], may_read: Callable[[str], bool]
+    navigator: Navigator, unit: SourceUnit, finding: Finding, may_read: Callable[[str], bool]
 ) -> str | None:
     """None if no import binds it and other files do without one too, as they do for a global."""
     word = finding.word
-    if (unit := navigator.files.parse(finding.site.path)) is None:
-        return ""
     rules = rules_for(unit.syntax.language)(navigator, unit)
     hint = hints.for_unbound(rules, word, finding.offset, may_read)
     if hint.startswith("Add ") or not rules.has_unseen_globals:
         return hint
-    others = [path for path in navigator.finder.mentioning(word) if path not in reported]
+    others = [path for path in navigator.finder.mentioning(word) if path != unit.path]
     for other in navigator.parsed_units(others[:_FILES_ASKED_ABOUT_A_GLOBAL], unit):
-        if any(found.kind == "name" for found in inspect(navigator, other, Focus(words={word}))):
+        if any(found.kind == "name" for found in inspect(navigator, other, Focus(names={word}))):
             return None
     return hint
 
@@ -81,11 +81,11 @@ class _Inspection:
 
     def run(self) -> Iterator[Finding]:
         yield from self._missing_modules()
-        for node in self._identifiers():
+        for node, is_name_only in self._identifiers():
             if self._rules.navigator.is_out_of_time:
                 return
             with suppress(RecursionError):
-                finding = self._mistake_at(node)
+                finding = self._mistake_at(node, is_name_only)
                 if finding is not None and not self._rules.is_excused(node, finding.kind):
                     yield finding
         with suppress(RecursionError):
@@ -103,27 +103,33 @@ class _Inspection:
                 yield finding._replace(word=module)
 
     def _shortfalls(self) -> Iterator[Finding]:
-        for offset, name, member in self._rules.shortfalls(self._focus):
+        for offset, word, name, member in self._rules.shortfalls(self._focus):
             site = site_at(self._unit.path, self._unit.source, offset)
             owner = member.owner.name if member.owner else ""
             message = f"`{name}` does not implement `{owner}.{member.name}`"
             node = self._unit.root.descendant_for_byte_range(offset, offset + 1)
             if node is None or not self._rules.is_excused(node, "interface"):
-                yield Finding("interface", site, name, message, sources=_paths(member))
+                yield Finding("interface", site, word, message, sources=_paths(member))
 
-    def _identifiers(self) -> Iterator[Node]:
+    def _identifiers(self) -> Iterator[tuple[Node, bool]]:
+        """Each identifier in focus, and whether all that matters is that it is bound."""
         unit, data = self._unit, self._unit.source.data
         places: set[tuple[int, int]] = set()
         for start, end in self._focus.spans:
             places.update(word.span() for word in _WORD.finditer(data, start, end))
             places.update(self._callees_around(start))
         for word in self._focus.words:
-            length = len(word.encode())
-            places.update((at, at + length) for at in unit.source.occurrences(word))
-        for place in sorted(places):
+            places.update((at, at + len(word.encode())) for at in unit.source.occurrences(word))
+        bare = {
+            (at, at + len(name.encode()))
+            for name in self._focus.names
+            for at in unit.source.occurrences(name)
+            if not data.endswith(b".", 0, at) or data.endswith(b"...", 0, at)
+        }
+        for place in sorted(places | bare):
             node = unit.root.descendant_for_byte_range(*place)
             if node and node.byte_range == place and node.type in unit.binder.identifiers:
-                yield node
+                yield node, place not in places
 
     def _callees_around(self, offset: int) -> Iterator[tuple[int, int]]:
         """The names of the calls whose arguments lie around an offset, on whichever line."""
@@ -135,12 +141,17 @@ class _Inspection:
                 yield from (word.span() for word in before)
             node = node.parent
 
-    def _mistake_at(self, node: Node) -> Finding | None:
+    def _mistake_at(self, node: Node, is_name_only: bool) -> Finding | None:
         if (use := self._use_at(node)) is None:
             return None
         rules, expression = self._rules, use.expression
         if isinstance(expression, e.Name) and rules.is_unbound(expression, node):
             return self._finding("name", node, f"Unbound name `{expression.name}`")
+        is_plain = use.call is None and not isinstance(expression, e.Member)
+        if is_plain or is_name_only or (not use.is_import and self._is_as_before(node, use)):
+            return None
+        if rules.is_left_to_library(expression):
+            return None
         if isinstance(expression, e.Member) and (finding := self._unknown(expression, node, use)):
             return finding
         if use.call is None or "arguments" not in rules.kinds:
@@ -149,6 +160,33 @@ class _Inspection:
             return None
         finding = self._finding("arguments", node, f"Wrong arguments for `{rules.text(node)}`")
         return finding._replace(hint=_signatures(callees), sources=_paths(*callees))
+
+    def _is_as_before(self, node: Node, use: e.Use) -> bool:
+        """Whether the file had this very access or call, letter for letter.
+
+        Most of what a changed line holds is like that, and resolving it is what takes the time.
+        """
+        focus, source = self._focus, self._unit.source
+        if not focus.earlier_text or node.parent is None or source.text(node) in focus.words:
+            return False
+        whole = node.parent if isinstance(use.expression, e.Member) else node
+        end = node.end_byte
+        if use.call is not None:
+            called = (outer for outer in nodes_around(node) if outer.end_byte > node.end_byte)
+            end = next(called, node).end_byte
+        written = source.data[whole.start_byte : end]
+        if whole.start_byte == node.start_byte and use.call is None:
+            return False
+        at = focus.earlier_text.find(written)
+        while at >= 0:
+            edges = (
+                focus.earlier_text[max(at - 1, 0) : at],
+                focus.earlier_text[at + len(written) :][:1],
+            )
+            if not any(_IN_A_PATH.match(edge) for edge in (edges[0], edges[1].strip(b"."))):
+                return True
+            at = focus.earlier_text.find(written, at + 1)
+        return False
 
     def _use_at(self, node: Node) -> e.Use | None:
         declared = self._unit.declaration_at(node.start_byte)

@@ -22,6 +22,29 @@ from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.unit import SourceUnit
 
 
+def may_dangle(now: Navigator, unit: SourceUnit, name: str) -> bool:
+    """False if each use of a name in a file still has a target. That is quick to tell."""
+    if not rules_for(unit.syntax.language).kinds:
+        return True
+    names, data = now.resolver(unit).names, unit.source.data
+    for start in unit.source.occurrences(name):
+        end = start + len(name.encode())
+        if (node := unit.identifier_at(start, end)) is None:
+            # A string such as an entry of `__all__` may name a definition.
+            if data[start - 1 : start] == data[end : end + 1] and data[end : end + 1] in b"'\"":
+                return True
+            continue
+        declared = unit.declaration_at(start)
+        if declared is None:
+            expression = use.expression if (use := unit.binder.use(node)) else None
+        else:
+            expression = declared.value if declared.kind == "import" else declared.also
+        targets = names.resolution(expression).declarations if expression else None
+        if targets is not None and all(target.unit.is_stub for target in targets):
+            return True
+    return False
+
+
 def imports_of_unnamed(
     then: Navigator, now: Navigator, origin: str, removed: Collection[str]
 ) -> Iterator[Finding]:
@@ -40,30 +63,28 @@ def imports_of_unnamed(
     candidates = {
         p for word in unnamed for p in (*finder.mentioning(word, RENAMES), *finder.mentioning(word))
     }
-    for unit in now.parsed_units(may_import(now, candidates, origin), home):
+    for unit in now.units(may_import(now, candidates, origin), home):
         broken = _imports(now, unit, unnamed, resolved=False)
-        if broken and (old := then.files.parse(unit.path)) is not None:
+        if broken and (old := then.unit(unit.path)) is not None:
             for name in broken.keys() & _imports(then, old, unnamed, resolved=True):
                 yield _gone(label, site_at(unit.path, unit.source, broken[name].offset))
 
 
 def imports_of_deleted(
-    then: Navigator, now: Navigator, path: str, words: Collection[str]
+    then: Navigator, now: Navigator, unit: SourceUnit, words: Collection[str]
 ) -> Iterator[Finding]:
     """The imports that led to the project's own files, and that hold one of these words."""
-    if (unit := now.files.parse(path)) is None:
-        return
     rules = rules_for(unit.syntax.language)(now, unit)
     for node, module in rules.imports():
         if not any(word in module for word in words) or rules.modules.find(module, unit):
             continue
-        old = then.unit(path)
+        old = then.unit(unit.path)
         earlier = old and then.resolver(old).modules.find(module, old)
         if earlier and earlier.paths and not rules.is_excused(node, "import"):
             # A compiled module or a file of another kind may have taken its place.
             stem = posixpath.splitext(earlier.paths[0])[0]
             if not rules.may_appear(stem) and not unit.syntax.language.is_standard_module(module):
-                site = site_at(path, unit.source, node.start_byte)
+                site = site_at(unit.path, unit.source, node.start_byte)
                 yield Finding("import", site, module, f"Missing module `{module}`")
 
 
@@ -74,7 +95,9 @@ def _imports(
     resolution = navigator.resolver(unit).names.resolution
     return {
         found.name: found
-        for found in list(unit.declared.values())
+        for scope in (unit.scope, unit.exports)
+        for named in scope.names.values()
+        for found in named
         if found.kind == "import" and (found.original or found.name) in exported_as
         if bool(resolution(found.value).found) == resolved
     }

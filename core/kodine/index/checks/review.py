@@ -32,8 +32,9 @@ def checks_left_out(paths: Iterable[str]) -> list[str]:
 
     notes = []
     for language in dict.fromkeys(filter(None, map(LANGUAGES.of, sorted(paths)))):
-        left_out = [w for kind, w in KIND_WORDS.items() if kind not in rules_for(language).kinds]
-        if left_out:
+        rules = rules_for(language)
+        left_out = [words for kind, words in KIND_WORDS.items() if kind not in rules.kinds]
+        if left_out := [*left_out, *filter(None, [rules.limit])]:
             notes.append(f"Not checked in {language.name}: {', '.join(left_out)}.")
     return notes
 
@@ -143,7 +144,7 @@ class Review:
             else:
                 taken = {finding.site for finding in self._found}
                 found = [f for f in inspect(check.now, unit, WHOLE_FILE) if f.site not in taken]
-                self._found += concluded(check.now, found, self._may_read)
+                self._found += concluded(check.now, unit, found, self._may_read)
         return check.has_searched
 
     def _may_show(self, finding: Finding) -> bool:

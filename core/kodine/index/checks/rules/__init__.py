@@ -11,6 +11,12 @@ _RULES = {
     "JavaScript": "typescript:JavaScriptRules",
     "Java": "java:JavaRules",
     "Go": "go:GoRules",
+    "Kotlin": "others:KotlinRules",
+    "C#": "others:CSharpRules",
+    "PHP": "others:PhpRules",
+    "Rust": "others:RustRules",
+    "C": "others:CRules",
+    "C++": "others:CppRules",
 }
 
 

@@ -7,7 +7,7 @@ conditions under which a miss is a mistake. In doubt, a rule finds nothing.
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
@@ -21,7 +21,7 @@ from kodine.index.resolver.values import Instance, Module, Static, Value
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import CALLABLE_KINDS, Declaration
 from kodine.index.syntax.parsing import read_bytes
-from kodine.index.syntax.unit import SourceUnit
+from kodine.index.syntax.unit import STUB, SourceUnit
 
 _MAX_SEARCHED_FILES = 300
 _MAX_SUBCLASSES = 100
@@ -41,6 +41,8 @@ class Shortfall(NamedTuple):
     """A member that a class must have and does not."""
 
     offset: int
+    word: str
+    """By which a `Focus` finds the place again."""
     class_name: str
     member: Declaration
 
@@ -50,10 +52,15 @@ class Rules:
 
     kinds: frozenset[Kind] = frozenset()
     """The kinds of mistake that it looks for."""
+    limit = ""
+    """What it leaves out of those kinds, as words that can follow `Not checked:`."""
     has_unseen_globals = False
     """A name that other files leave unbound too may come from a build step or the host."""
 
-    def __init__(self, navigator: Navigator, unit: SourceUnit) -> None:
+    def __init__(
+        self, navigator: Navigator, unit: SourceUnit, narrowed: Set[str] = frozenset()
+    ) -> None:
+        self.narrowed = narrowed
         self.navigator, self.unit = navigator, unit
         self.resolver = navigator.resolver(unit)
         self.names, self.classes = self.resolver.names, self.resolver.classes
@@ -88,6 +95,10 @@ class Rules:
         """The members of its ancestors that a class must supply and does not."""
         return ()
 
+    def is_left_to_library(self, expression: e.Expr) -> bool:
+        """Whether nothing could be proven of a member or a call, so that resolving it is wasted."""
+        return False
+
     def is_excused(self, node: Node, kind: Kind) -> bool:
         """Whether the code shows that its author expects this, by a guard or a comment."""
         return False
@@ -101,10 +112,10 @@ class Rules:
         for owner in self._classes_in(focus):
             name = owner.name or owner.base_names[0].rpartition(".")[2]
             for member in self.unimplemented(owner):
-                yield Shortfall(owner.offset, name, member)
+                yield Shortfall(owner.offset, name, name, member)
 
-    def dependents(self, name: str) -> Iterable[tuple[str, str]]:
-        """The classes that a change to the file's class may leave short, each with its file."""
+    def dependents(self, name: str, members: Collection[str]) -> Iterable[tuple[str, str]]:
+        """Where a change to these members of a class may leave one short: words with files."""
         names = [name]
         for base in names:
             for path in able_to_use(self.project.marked(base, EXTENDS), self.unit):
@@ -136,6 +147,25 @@ class Rules:
         """Whether a scope around the name declares or imports it, members aside."""
         scopes = self.unit.scope_at(name.offset).outwards()
         return any(name.name in scope.names for scope in scopes if scope.kind != "class")
+
+    def library_at_root(self, expression: e.Expr) -> str | None:
+        """The module of `a` in `a.b().c`, if that is imported from outside the project.
+
+        It is empty if nothing in the file declares `a`. No file of a library is read.
+        """
+        root = _root_of(expression)
+        if isinstance(root, e.Name):
+            scopes = self.unit.scope_at(root.offset).outwards()
+            named = [found for scope in scopes for found in scope.names.get(root.name, ())]
+            if not named:
+                return None if self.unit.scope.wildcards else ""
+            root = _root_of(named[0].value) if named[0].kind == "import" else None
+        if not isinstance(root, e.Import):
+            return None
+        module = self.modules.find(root.module, self.unit)
+        if module is None or module.paths == (STUB,):
+            return root.module
+        return root.module if posixpath.isabs((*module.paths, module.name)[0]) else None
 
     def is_written(self, word: str, pattern: str) -> bool:
         """Whether a source file that holds the word matches. True if too many hold it."""
@@ -267,3 +297,15 @@ def nodes_around(node: Node) -> Iterator[Node]:
 def _is_same(first: Declaration, second: Declaration) -> bool:
     """One may come from a parsed file, and the other from its summary."""
     return (first.unit.path, first.offset) == (second.unit.path, second.offset)
+
+
+def _root_of(expression: e.Expr) -> e.Expr:
+    """What a chain of members and calls starts from."""
+    match expression:
+        case e.Member(of) | e.Call(of):
+            return _root_of(of)
+        case e.Lazy(make):
+            return _root_of(make())
+        case e.First(choices):
+            return _root_of(choices[-1])
+    return expression

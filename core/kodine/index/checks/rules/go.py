@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from tree_sitter import Node
 
@@ -17,13 +17,15 @@ from kodine.index.checks.rules.base import (
     members_of,
     source_text,
     takes_count,
+    text_of,
 )
+from kodine.index.checks.rules.go_flows import passed_values, value_at
 from kodine.index.languages.go import GO
 from kodine.index.languages.go.packages import Key, modules_in
 from kodine.index.resolver.values import Function, Instance, Module, Static, Tuple, Value
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.binder import parts
-from kodine.index.syntax.declarations import Declaration
+from kodine.index.syntax.declarations import CLASS_KINDS, Declaration
 from kodine.index.syntax.parsing import read_bytes
 from kodine.index.syntax.unit import STUB
 
@@ -39,7 +41,6 @@ _NESTED_PACKAGES = (
     *("net/http", "net/url", "net/http/httptest", "path/filepath", "os/exec", "os/signal"),
     *("sync/atomic", "log/slog", "database/sql", "unicode/utf8", "crypto/sha256", "io/fs"),
 )
-_WRAPPERS = ("unary_expression", "parenthesized_expression")
 
 
 class GoRules(Rules):
@@ -130,31 +131,51 @@ class GoRules(Rules):
 
     def shortfalls(self, focus: Focus) -> Iterator[Shortfall]:
         """A type says nothing of its interfaces, so the places where it is passed as one count."""
-        data = self.unit.source.data
-        for made in re.finditer(rb"(\w+)(?:\{|\)\(nil\))|\bnew\((?:\w+\.)?(\w+)\)", data):
-            start, end = made.span(made.lastindex or 0)
-            name = data[start:end].decode()
-            if name not in focus.classes and not focus.touches(start, end):
+        for node, wanted in passed_values(self.unit, focus):
+            interface = self.resolver.evaluate(wanted)
+            if not isinstance(interface, Instance) or interface.of.kind != "interface":
                 continue
-            node = self.unit.root.descendant_for_byte_range(start, end)
-            if node is None or node.type not in self.unit.binder.identifiers:
-                continue
-            use, wanted = self.unit.binder.use(node), self._wanted_at(node)
-            given = class_of(self.resolver.evaluate(use.expression)) if use and wanted else None
-            if given and isinstance(wanted, Instance) and wanted.of.kind == "interface":
-                for method in self._lacking(given, wanted.of):
-                    yield Shortfall(start, name, method)
+            methods = [m for part in self.classes.lineage(interface.of) for m in members_of(part)]
+            given = self.resolver.evaluate(value_at(self.unit, node)) if methods else None
+            word = re.search(r"[^\W\d]\w*", self.text(node))
+            if isinstance(given, Instance) and given.of.name and word:
+                for method in methods:
+                    if method.kind == "method" and self._lacks_method(given.of, method):
+                        yield Shortfall(node.start_byte, word[0], given.of.name, method)
 
-    def dependents(self, name: str) -> Iterable[tuple[str, str]]:
+    def dependents(self, name: str, members: Collection[str]) -> Iterable[tuple[str, str]]:
+        """A value becomes an interface where that is named, or something declared with it is."""
         interfaces = [d for d in self.unit.definitions_named(name) if d.kind == "interface"]
-        types = [found for each in interfaces for found in self.classes.implementers(each) or ()]
-        for word in (
-            {found.name for found in types if found.kind == "class"} if interfaces else [name]
-        ):
-            made = re.compile(rf"\b{word}(?:\{{|\)\(nil\))|new\([\w.]*\b{word}\)")
-            for path in self.project.mentioning(word):
-                if made.search(self.project.text(path)):
-                    yield word, path
+        for member in members if not interfaces else ():
+            # Few methods share their name with an interface's, and the index tells that at once.
+            signatures = (found.signature for _, found in self.project.definitions(member))
+            if all(signature.startswith("func ") for signature in signatures):
+                continue
+            for method in self.unit.definitions_named(member):
+                served = self.classes.overridden(method) if method.receiver_name == name else ()
+                interfaces += [other.owner for other in served if other.owner]
+        for interface in {
+            d.name for d in interfaces if d.name and not GO.is_library_path(d.unit.path)
+        }:
+            holders = self._own_files_with(interface, rf"\b{interface}\b")
+            yield from ((interface, path) for path in holders)
+            for word in self._declared_with(interface, holders):
+                given = rf"\b{word}(?:\(|:[^=]|\s*=[^=])"
+                yield from ((word, path) for path in self._own_files_with(word, given))
+
+    def _declared_with(self, interface: str, paths: Sequence[str]) -> set[str]:
+        """The functions, fields and variables that have the interface in their first lines."""
+        named = re.compile(rf"\b{interface}\b")
+        return {
+            found.name
+            for unit in self.navigator.units(paths, self.unit)
+            for found in unit.definitions()
+            if found.kind not in CLASS_KINDS and named.search(text_of(found).partition("{\n")[0])
+        }
+
+    def _own_files_with(self, word: str, pattern: str) -> list[str]:
+        paths = (p for p in self.project.mentioning(word) if not GO.is_library_path(p))
+        return [p for p in paths if p.endswith(".go") and re.search(pattern, self.project.text(p))]
 
     def standard_import(self, name: str, node: Node) -> str:
         if not self.unit.source.data.startswith(b".", node.end_byte):
@@ -163,43 +184,12 @@ class GoRules(Rules):
         path = name if GO.is_standard_module(name) else "".join(nested)
         return f'import "{path}"' if path else ""
 
-    def _lacking(self, given: Declaration, interface: Declaration) -> Iterator[Declaration]:
-        for part in self.classes.lineage(interface):
-            for method in (m for m in members_of(part) if m.kind == "method"):
-                own = self.names.member(Instance(given), method.name, e.ANY).declarations
-                if not own:
-                    if self._cannot_have(given, method.name):
-                        yield method
-                elif are_functions(own):
-                    wanted = len(method.opened().parameters)
-                    if all(len(each.opened().parameters) != wanted for each in own):
-                        yield method
-
-    def _wanted_at(self, name: Node) -> Value:
-        """The type that is wanted where a new value of the named type stands."""
-        value = name.parent
-        while value is not None and value.type not in (
-            "composite_literal",
-            "call_expression",
-            "type_conversion_expression",
-        ):
-            is_part = value.type in ("qualified_type", "selector_expression", "argument_list")
-            is_pointer = value.type.startswith(("pointer", "parenthesized", "unary"))
-            value = value.parent if is_part or is_pointer else None
-        while value is not None and value.parent and value.parent.type in _WRAPPERS:
-            value = value.parent
-        if value is None or (listed := value.parent) is None or listed.parent is None:
-            return None
-        place, holder, binder = parts(listed).index(value), listed.parent, self.unit.binder
-        if listed.type == "argument_list" and (call := binder.call(holder)):
-            return self.resolver.evaluate(e.Expected(call, place))
-        if holder.type == "var_spec":
-            return self.resolver.evaluate(binder.type(holder.child_by_field_name("type")))
-        if holder.type == "return_statement" and (function := binder.around(holder, "function")):
-            result = self.resolver.evaluate(function.type)
-            results = result.items if isinstance(result, Tuple) else (result,)
-            return results[place] if len(results) == len(parts(listed)) else None
-        return None
+    def _lacks_method(self, owner: Declaration, method: Declaration) -> bool:
+        own = self.names.member(Instance(owner), method.name, e.ANY).declarations
+        if not own:
+            return not owner.unit.is_stub and self._cannot_have(owner, method.name)
+        wanted = len(method.opened().parameters)
+        return are_functions(own) and all(len(each.opened().parameters) != wanted for each in own)
 
     def _cannot_have(self, owner: Declaration, name: str) -> bool:
         """Whether the type, what it is made from and all that it embeds can be seen to lack it."""

@@ -38,6 +38,19 @@ _OF_EVERY_OBJECT = frozenset(
 _OF_EVERY_ENUM = frozenset(
     {"name", "ordinal", "compareTo", "values", "valueOf", "getDeclaringClass", "describeConstable"}
 )
+_STABLE = frozenset(
+    {
+        "Serializable",
+        "Cloneable",
+        "Comparable",
+        "Constable",
+        "AutoCloseable",
+        "Closeable",
+        "Runnable",
+    }
+    | {"Iterable", "EventListener", "Throwable", "Exception", "RuntimeException", "IOException"}
+)
+"""The classes of the JDK that gain no members, so that an older one shows them whole."""
 _ACCESSOR = re.compile(r"(?:get|set|is|with|clear)(?=[A-Z])")
 _MADE_BY_LOMBOK = re.compile(r"log|of|canEqual|Fields|\w*[bB]uild(?:er)?")
 _QUALIFIED_CLASS = re.compile(rb"(?:\s*\.\s*[a-z_]\w*)*\s*\.\s*[A-Z]\w*[a-z]")
@@ -127,6 +140,9 @@ class JavaRules(Rules):
         name = callees[0].name
         if name in _OF_EVERY_OBJECT | _OF_EVERY_ENUM:
             return ()
+        # If the call suited the project's method before, an unseen overload is not what it meant.
+        if name in self.narrowed and not any("@Override" in modifiers_of(c) for c in callees):
+            return callees
         if not all(self._is_wholly_seen(owner, name) for owner in self._searched(use, callees)):
             return ()
         return callees
@@ -250,7 +266,10 @@ class JavaRules(Rules):
             return False
         if not unit.is_installed:
             return True
-        return unit.package.startswith("java.") and classpath.is_jdk_current(self.layout)
+        if not unit.package.startswith("java."):
+            return classpath.is_as_asked(unit.path, self.layout)
+        is_stable = owner.name in _STABLE or unit.package == "java.util.function"
+        return is_stable or classpath.is_jdk_current(self.layout)
 
     def _needs_import(self, found: Declaration) -> bool:
         """The resolver finds the commonest classes of the JDK, such as `List`, with no import."""

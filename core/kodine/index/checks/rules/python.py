@@ -132,6 +132,14 @@ class PythonRules(PythonCallRules):
             return False
         return not self.is_retyped(node)
 
+    def is_left_to_library(self, expression: e.Expr) -> bool:
+        library = self.library_at_root(expression)
+        if library is None:
+            return False
+        # Of the standard library, the names that each module has are known.
+        is_attribute = isinstance(expression, e.Member) and not isinstance(expression.of, e.Call)
+        return not (is_attribute and self.unit.syntax.language.is_standard_module(library))
+
     def is_excused(self, node: Node, kind: Kind) -> bool:
         if _SILENCED.search(self.line_of(node)):
             return True

@@ -9,9 +9,10 @@ from collections.abc import Iterator, Sequence
 from tree_sitter import Node
 
 from kodine.index.checks.rules.base import Rules, members_of, nodes_around, source_text, text_of
-from kodine.index.resolver.values import Instance
+from kodine.index.resolver.values import Instance, Static
 from kodine.index.syntax.binder import first_part
 from kodine.index.syntax.declarations import ABSTRACT, ASSIGNED, Declaration
+from kodine.index.syntax.expressions import Name
 
 _PLAIN_DECORATORS = frozenset(
     {"dataclass", "final", "total_ordering", "runtime_checkable", "unique", "type_check_only"}
@@ -106,14 +107,21 @@ class PythonClassRules(Rules):
             return re.search(rf"isinstance\({written},", self.function_text(member)) is not None
         path = re.escape(written)
         tests = rf"(?:isinstance|issubclass|type|\bis_\w+|IsInstance)\({path}[,)]|match {path}:"
-        if re.search(tests, self.function_text(member)):
-            return True
+        if re.search(tests, text := self.function_text(member)):
+            tested = " ".join(re.findall(rf"isinstance\({path},([^)]*)", text))
+            classes = re.findall(r"\w+", tested)
+            if not classes or not all(self._lacks_for_sure(word, member) for word in classes):
+                return True
         # The resolver follows the order of the text, and so misses what a loop assigns later.
         scopes = self.unit.scope_at(member.start_byte).outwards()
         assigned = next((s.names[written] for s in scopes if written in s.names), [])
         is_in_loop = any(outer.type in _LOOPS for outer in nodes_around(member))
         is_shared = re.search(rf"(?:global|nonlocal) .*\b{path}\b", source_text(self.unit))
         return bool(is_shared) or (is_in_loop and len(assigned) > 1)
+
+    def _lacks_for_sure(self, class_name: str, member: Node) -> bool:
+        named = self.resolver.evaluate(Name(class_name, self.unit, member.start_byte))
+        return isinstance(named, Static) and self.cannot_have(named.of, self.text(member))
 
     def unimplemented(self, owner: Declaration) -> Iterator[Declaration]:
         lineage = self.classes.lineage(owner)

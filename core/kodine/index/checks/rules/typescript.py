@@ -15,14 +15,14 @@ from kodine.index.checks.rules.base import (
     takes_count,
     text_of,
 )
-from kodine.index.checks.rules.typescript_modules import WebModuleRules
+from kodine.index.checks.rules.typescript_modules import DECLARED_OR_IMPORTED, WebModuleRules
 from kodine.index.languages.typescript.global_types import files_declaring
 from kodine.index.languages.typescript.strategies import types_of
 from kodine.index.languages.typescript.types.algebra import NO
-from kodine.index.languages.typescript.types.members import is_present
-from kodine.index.languages.typescript.types.operators import ALL
-from kodine.index.languages.typescript.types.values import Literal, operands_of
-from kodine.index.resolver.values import Function, Instance, Static, Value, options
+from kodine.index.languages.typescript.types.members import is_present, mapping_of
+from kodine.index.languages.typescript.types.operators import ALL, CALL, CONSTRUCT
+from kodine.index.languages.typescript.types.values import Literal, Operation, operands_of
+from kodine.index.resolver.values import Function, Instance, Static, Value, options, substitute
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.binder import first_part
 from kodine.index.syntax.declarations import (
@@ -59,6 +59,10 @@ class TypeScriptRules(WebModuleRules):
         # A key of a literal and an attribute of an element are no reads.
         if node.parent is None or node.parent.type not in ("member_expression", "object_pattern"):
             return False
+        # A literal's methods are often copied to another object, which `this` then is.
+        is_literal = isinstance(receiver, Instance) and receiver.of.node_type == "object"
+        if is_literal and self.text(first_part(node.parent)) == "this":
+            return False
         return self._cannot_have(receiver, name) and not self._is_retyped(node)
 
     def refusing(self, use: e.Use, call: e.Call, node: Node) -> Sequence[Declaration]:
@@ -68,7 +72,7 @@ class TypeScriptRules(WebModuleRules):
         callees = self._callees(use, call)
         if not are_functions(callees) or not all(map(_is_typed, callees)):
             return ()
-        if any(found.unit.is_library or found.traits & PROPERTY for found in callees):
+        if any(found.traits & PROPERTY for found in callees):
             return ()
         count = len(call.arguments)
         if any(takes_count(found, count) or _may_omit(found, count) for found in callees):
@@ -86,7 +90,8 @@ class TypeScriptRules(WebModuleRules):
                 is_required = member.traits & ABSTRACT or not _is_class(ancestor)
                 if not is_required or member.traits & (OPTIONAL | STATIC | UNLISTED):
                     continue
-                if member.name not in _OF_EVERY_OBJECT and not self._supplies(chain, member):
+                is_named = member.name and member.name not in _OF_EVERY_OBJECT
+                if is_named and not self._supplies(chain, member):
                     yield member
 
     def _supplies(self, chain: Sequence[Declaration], required: Declaration) -> bool:
@@ -138,11 +143,15 @@ class TypeScriptRules(WebModuleRules):
             receiver = receiver.base
         if parts := operands_of(receiver, ALL) or (options(receiver)[1:] and options(receiver)):
             return all(self._cannot_have(part, name) for part in parts)
+        if isinstance(receiver, Operation) and (rule := mapping_of(receiver)):
+            # As in `Readonly<Props>` and `Pick<User, "id">`, it takes its keys from another type.
+            source = substitute(types.source_of(rule), receiver.bindings)
+            return rule.name is None and source is not None and self._cannot_have(source, name)
         if (owner := class_of(receiver)) is None:
             return False
         if isinstance(receiver, Static):
             is_plain = owner.kind == "enum" or (_is_class(owner) and name not in _OF_EVERY_FUNCTION)
-            return is_plain and self._is_wholly_seen(owner)
+            return is_plain and not owner.unit.is_library and self._is_wholly_seen(owner)
         if owner.unit.is_stub:
             has_library = bool(self.project.ask(files_declaring, owner.name))
             return has_library and owner.name in ("String", "Array") and self._is_not_added(name)
@@ -168,9 +177,9 @@ class TypeScriptRules(WebModuleRules):
                 return False
             members = list(members_of(ancestor))
             # Calling an object makes it a function, and an empty one is often a placeholder.
-            if any(member.name.startswith("$") for member in members):
+            if any(member.name in (CALL, CONSTRUCT) for member in members):
                 return False
-            if not members and not ancestor.bases:
+            if not members and not ancestor.bases and ancestor is owner:
                 return False
             if ancestor.kind == "interface" and self._is_augmented(ancestor):
                 return False
@@ -215,8 +224,7 @@ class JavaScriptRules(WebModuleRules):
         if not is_module or not super().is_unbound(name, node):
             return False
         # A library that a page loads by itself is usually known by a name with a capital.
-        known = r"(?:import|export|const|class)\b[^;()=]*\bWORD\b"
-        return not name.name[0].isupper() or self.is_written(name.name, known)
+        return not name.name[0].isupper() or self.is_written(name.name, DECLARED_OR_IMPORTED)
 
     def lacks_member(self, receiver: Value, member: e.Member, node: Node) -> bool:
         owner, name = class_of(receiver), member.name

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from tree_sitter import Node
 
@@ -12,12 +12,17 @@ from kodine.index.checks.rules.web_globals import is_usual_global
 from kodine.index.languages.typescript import installed, manifests
 from kodine.index.languages.typescript.bundlers import aliased
 from kodine.index.languages.typescript.global_types import files_declaring
+from kodine.index.languages.typescript.strategies import types_of
 from kodine.index.languages.typescript.tsconfig import mapped
+from kodine.index.navigation.navigator import Navigator
 from kodine.index.resolver.settings import upwards
 from kodine.index.resolver.values import Module
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.unit import SourceUnit
 
+_MAX_STEPS = 300
+"""A type that takes more comes from a library's type-level code, and would prove nothing."""
+DECLARED_OR_IMPORTED = r"\b(?:import|export|const|class|interface|type)\b[^;()=]*\bWORD\b"
 _MODULE_PATH = re.compile(rb"""\b(?:from\s*|import\s*\(?\s*|require\(\s*)(["'][^"'\n]+["'])""")
 _SILENCED = re.compile(
     rb"@ts-(?:ignore|expect-error)|eslint-disable[^\n]*(?:no-undef|no-unresolved)"
@@ -36,6 +41,12 @@ class WebModuleRules(Rules):
     """The part of the rules that TypeScript and JavaScript share."""
 
     has_unseen_globals = True
+
+    def __init__(
+        self, navigator: Navigator, unit: SourceUnit, narrowed: Set[str] = frozenset()
+    ) -> None:
+        super().__init__(navigator, unit, narrowed)
+        types_of(self.resolver).budget.max_steps = _MAX_STEPS
 
     def imports(self) -> Iterator[Imported]:
         for path in _MODULE_PATH.finditer(self.unit.source.data):
@@ -66,13 +77,23 @@ class WebModuleRules(Rules):
 
     def is_unbound(self, name: e.Name, node: Node) -> bool:
         word = name.name
-        if self.is_declared(name) or is_usual_global(word) or ".d." in self.unit.path:
+        if self.is_declared(name) or ".d." in self.unit.path:
+            return False
+        if word == "React" and name.space == e.VALUE and self.unit.exports is not self.unit.scope:
+            # Its types are global, but its values are not.
+            is_typeof = self.unit.source.data.endswith(b"typeof ", 0, node.start_byte)
+            return not is_typeof and not self.is_written(word, r"\.WORD\s*=|\bWORD:|jsxInject")
+        if is_usual_global(word):
             return False
         if node.parent is None or not self._is_use(node, node.parent):
             return False
         if self.names.resolution(name).found:
             return False
         if self.project.ask(files_declaring, word):
+            return False
+        # Without the compiler's library, a type that the project never declares may be a global.
+        is_type_unseen = name.space == e.TYPE and not self.project.ask(files_declaring, "Array")
+        if is_type_unseen and not self.is_written(word, DECLARED_OR_IMPORTED):
             return False
         if self._setting_holds(_IMPORTS_BY_ITSELF, "package.json"):
             return False
@@ -88,6 +109,11 @@ class WebModuleRules(Rules):
 
     def lacks_export(self, module: Module, member: e.Member, node: Node) -> bool:
         return not self._may_export(module, member.name, set())
+
+    def is_left_to_library(self, expression: e.Expr) -> bool:
+        library = self.library_at_root(expression)
+        # A script's names are global, and may be declared in any other script.
+        return library is not None and (library != "" or self.unit.exports is not self.unit.scope)
 
     def is_excused(self, node: Node, kind: Kind) -> bool:
         if b"@ts-nocheck" in self.unit.source.data or _SILENCED.search(self.line_of(node, above=1)):

@@ -17,7 +17,8 @@ parseFloat parseInt undefined unescape
 
 Attr Blob BlobPart Body BodyInit BroadcastChannel BufferSource Cache ChildNode Comment Console
 Credential Crypto CryptoKey DataTransfer DataTransferItem Document DocumentFragment Element Event
-EventSource EventTarget File FileList FileReader FontFace FormData FormDataEntryValue Headers
+EventSource EventTarget File FileList FileReader FontFace
+FrameRequestCallback FormData FormDataEntryValue Headers
 HeadersInit History Image Keyframe Location MessageChannel MessagePort Navigator Node NodeFilter
 NodeList NodeListOf Notification OffscreenCanvas Option ParentNode Path2D Range Request RequestInfo
 Response Screen Selection ShadowRoot SharedWorker Storage SubtleCrypto Text TextDecoder TextEncoder
@@ -48,6 +49,7 @@ _FAMILIES = re.compile(
     r"|\w+(?:Event|EventInit|EventMap|Observer|ObserverEntry|ObserverInit|Stream|Decorator"
     r"|Constructor|GlobalScope)|(?:Big)?(?:Int|Uint|Float)\d+\w*Array|Re(?:quest|sponse)Init"
     r"|(?:Add)?EventListener\w*|(?:Read|Writ)ableStream\w+|__\w+|\$\w+"
+    r"|\w*Decorator\w+|\w*Iterator\w*"
 )
 
 

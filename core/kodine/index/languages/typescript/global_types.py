@@ -5,11 +5,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from posixpath import basename, dirname, join, splitext
 
 from kodine.index.languages.typescript import installed, manifests
 from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.settings import table, texts
+from kodine.index.stamps import version_of
 from kodine.index.syntax.parsing import read_bytes
 
 _LIBRARY_FILE = re.compile(r"lib\.(?:es5|es(?:20\d\d|next)\.(?!full)[\w.]+|dom[\w.]*)\.d\.ts")
@@ -53,22 +55,29 @@ def _scan(layout: Layout) -> dict[str, list[str]]:
     found: dict[str, list[str]] = defaultdict(list)
     paths = list(dict.fromkeys([*_library_files(layout), *_type_packages(layout)]))
     for path in paths:
-        data = b"\n" + (read_bytes(path) or b"")
-        names: list[bytes] = []
-        if b"global {" in data:
-            names += [
-                n for block in _GLOBAL_BLOCK.finditer(data) for n in _INSIDE.findall(block[0])
-            ]
-        if not _IS_MODULE.search(data):
-            names += [*_AT_TOP.findall(data), *(b"module " + n for n in _MODULE.findall(data))]
-        for name in dict.fromkeys(names):
-            found[name.decode(errors="replace")].append(path)
-        for kind, target in _REFERENCE.findall(data) if len(paths) < _MAX_FILES else ():
+        version = version_of(path)
+        names, references = _contents(path, version and version.stamp)
+        for name in names:
+            found[name].append(path)
+        for kind, target in references if len(paths) < _MAX_FILES else ():
             written = ("./" if kind == b"path" else "") + os.fsdecode(target)
             other = installed.typed_file(written, dirname(path), layout)
             if other is not None and other not in paths:
                 paths.append(other)
     return dict(found)
+
+
+@lru_cache(maxsize=2 * _MAX_FILES)
+def _contents(path: str, stamp: str | None) -> tuple[list[str], list[tuple[bytes, bytes]]]:
+    """A file's globals and its references. They are kept, since each new file starts a new scan."""
+    data = b"\n" + (read_bytes(path) or b"")
+    names: list[bytes] = []
+    if b"global {" in data:
+        names += [n for block in _GLOBAL_BLOCK.finditer(data) for n in _INSIDE.findall(block[0])]
+    if not _IS_MODULE.search(data):
+        names += [*_AT_TOP.findall(data), *(b"module " + n for n in _MODULE.findall(data))]
+    distinct = [name.decode(errors="replace") for name in dict.fromkeys(names)]
+    return distinct, _REFERENCE.findall(data)
 
 
 def _library_files(layout: Layout) -> list[str]:

@@ -3,10 +3,12 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from glob import glob
 from posixpath import basename, dirname, join, normpath, splitext
 from typing import Any
 
+from kodine.config.jsonc import without_extensions
 from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.settings import table, texts
 
@@ -118,10 +120,13 @@ def _workspace_members(layout: Layout) -> Iterator[str]:
 
 
 def _parse_jsonc(text: str) -> object:
-    import json5
-
     if not _COMMENT.sub("", text).strip():
         return None
+    # json5 takes more forms, but is a thousand times slower.
+    with suppress(ValueError):
+        return json.loads(without_extensions(text))
+    import json5
+
     try:
         return json5.loads(text)
     except ValueError as error:

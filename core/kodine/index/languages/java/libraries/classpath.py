@@ -16,6 +16,7 @@ from kodine.index.languages.java.libraries.repositories import Dependency, Repos
 from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.settings import upwards
 from kodine.index.syntax.parsing import read_bytes
+from kodine.storage import archive_of
 
 _JAR_FOLDERS = ("lib", "libs", "target/dependency")
 _PASSED_ON = ("", "compile", "runtime")
@@ -75,6 +76,16 @@ def is_jdk_current(layout: Layout) -> bool:
     return layout.memoize("jdk is current", compare)
 
 
+def is_as_asked(path: str, layout: Layout) -> bool:
+    """Whether a class was unpacked from the very version of a jar that the build files name."""
+    return archive_of(path) in _exact_jars(layout)
+
+
+def _exact_jars(layout: Layout) -> set[str]:
+    """It is filled when the dependencies are listed, which comes before any is unpacked."""
+    return layout.memoize("exact jars", set)
+
+
 def _by_package(
     source: Callable[[Layout], Iterable[str]], layout: Layout
 ) -> dict[str, list[Archive]]:
@@ -110,8 +121,10 @@ def _dependencies(layout: Layout) -> Iterator[str]:
     for pom in map(repositories.effective, poms):
         direct += pom.dependencies
         managed += pom.managed
-    for dependency in _closure(direct, managed, repositories, layout):
-        yield from repositories.jars(dependency)
+    for dependency, is_exact in _closure(direct, managed, repositories, layout):
+        own = repositories.jars(dependency)
+        _exact_jars(layout).update(map(os.path.realpath, own if is_exact else ()))
+        yield from own
     for place in (join(folder, name) for folder in folders for name in _JAR_FOLDERS):
         if os.path.isdir(join(layout.root, place)) and (home := layout.watch(place)):
             jars = (jar for pattern in ("*.jar", "*/*.jar") for jar in glob(pattern, root_dir=home))
@@ -120,8 +133,11 @@ def _dependencies(layout: Layout) -> Iterator[str]:
 
 def _closure(
     direct: list[Dependency], managed: list[Dependency], repositories: Repositories, layout: Layout
-) -> Iterator[Dependency]:
-    """The installed dependencies and theirs. Of two versions, the nearer to the project wins."""
+) -> Iterator[tuple[Dependency, bool]]:
+    """The installed dependencies and theirs, each with whether its version is the one asked for.
+
+    Of two versions, the nearer to the project wins.
+    """
     versions = {item[:2]: item.version for item in reversed(managed)}
     waiting = [d._replace(version=d.version or versions.get(d[:2], "")) for d in direct]
     seen: set[tuple[str, str]] = set()
@@ -136,7 +152,7 @@ def _closure(
             for folder in repositories.folders(dependency):
                 layout.watch(folder)
         if installed is not None:
-            yield installed
+            yield installed, installed == dependency
             waiting += (
                 further._replace(version=versions.get(further[:2], further.version))
                 for further in repositories.pom(installed).dependencies

@@ -45,8 +45,8 @@ class Algebra(Types, ABC):
     def __init__(self, resolver: Resolver) -> None:
         super().__init__(resolver)
         self.memoize, self.classes = resolver.memo.memoize, resolver.classes
-        budget = Budget(resolver.memo)
-        self.bounded, self.apart = budget.step, budget.apart
+        self.budget = Budget(resolver.memo)
+        self.bounded, self.apart = self.budget.step, self.budget.apart
 
     @abstractmethod
     def work_out(self, operation: Operation) -> Value:

@@ -32,6 +32,7 @@ class _Step:
 
 @dataclass(slots=True)
 class _Question:
+    max_steps: int
     unfinished: list[_Step] = field(default_factory=list)
     counted: set[_Step] = field(default_factory=set)
     is_given_up: bool = False
@@ -47,7 +48,7 @@ class _Question:
             if (needed := waiting.pop()) not in counted:
                 counted.add(needed)
                 waiting += needed.needs
-        if len(counted) > MAX_STEPS or len(self.unfinished) + step.height > MAX_DEPTH:
+        if len(counted) > self.max_steps or len(self.unfinished) + step.height > MAX_DEPTH:
             self.is_given_up = True
 
 
@@ -59,6 +60,8 @@ class Budget:
 
     def __init__(self, memo: Memo) -> None:
         self._memoize = memo.memoize
+        self.max_steps = MAX_STEPS
+        """A caller that stores no result may lower it, and so give up sooner."""
         self._question: _Question | None = None
         # The memo hashes this with every key, so it is bound only once.
         self._work = self._work_out
@@ -91,7 +94,7 @@ class Budget:
     def _work_out(self, task: tuple[Callable[[Any], Any], Hashable, _Step | None]) -> _Step:
         work, key, _ = task
         outer, step = self._question, _Step()
-        question = self._question = outer or _Question()
+        question = self._question = outer or _Question(self.max_steps)
         question.unfinished.append(step)
         question.counted.add(step)
         try:
