@@ -52,3 +52,18 @@ async def test_a_change_that_fails_leaves_no_new_folder(project, root):
     result = await patch(project, "*** Add File: new/a", "+a", "*** Add File: new/a/b", "+b")
     assert result.is_error
     assert tree(root) == {}
+
+
+async def test_stale_bytecode_does_not_keep_a_package_importable(project, root):
+    gone = ["old/pkg/a.py", "kept/a.py"]
+    caches = ["old/pkg/__pycache__/a.cpython-311.pyc", "kept/__pycache__/notes.txt"]
+    write(root, dict.fromkeys([*gone, *caches], ""))
+    await patch(project, *(f"*** Delete File: {name}" for name in gone))
+    assert set(tree(root)) == {"kept", "kept/__pycache__", "kept/__pycache__/notes.txt"}
+
+
+async def test_the_folder_that_the_process_runs_in_stays(project, root, monkeypatch):
+    write(root, {"here/below/a": ""})
+    monkeypatch.chdir(root / "here")
+    await patch(project, "*** Delete File: here/below/a")
+    assert set(tree(root)) == {"here"}

@@ -63,6 +63,8 @@ async def test_replacements_in_each_mode(project, root):
         ("a;x\r\nb\r\nc", "regex", r";[^\n]*\nb", r"\n", "a\r\n\r\nc"),
         ("a\nb", "regex", "$", ";", "a;\nb;"),
         ("a\r\nb", "regex", r"\A|\z", "-", "-a\r\nb-"),
+        ("a\n b\nc", "regex", r"a[\s\n]+b", "-", "-\nc"),
+        ("a\n b\nc", "regex", r"a[\w\W]*b", "-", "-\nc"),
         ("b\naa\nab\na", "regex", r"b*\b[\s\S]a+", "-", "---"),
         ("é😀\n", "regex", "x*", "-", "-é-😀-\n"),
         ("a" * 5000 + "!\nb\n", "regex", "^(a+)+$|b", "c", "a" * 5000 + "!\nc\n"),

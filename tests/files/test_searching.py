@@ -118,7 +118,7 @@ async def test_literal_and_multiline_searches(project, root):
         {"pattern": r"\(.* f", "multiline": True},
     ):
         result = await search(project, context=1, **arguments)
-        assert result.text == "a:1:f(x)\na:2:  fx\na-3-end"
+        assert result.text.partition("\n[")[0] == "a:1:f(x)\na:2:  fx\na-3-end"
         assert (result.data["total"], result.data["matches"][0]["end_line"]) == (1, 2)
     assert (await search(project, r"\(.* f")).text == "No matches."
 
@@ -140,3 +140,63 @@ async def test_a_syntax_search(project, root):
     for broken in ("log(", "log(1)\nlog(2)"):
         result = await search(project, broken, mode="syntax", path="a.py")
         assert result.is_error and "not valid python" in result.text
+
+
+@pytest.mark.parametrize(
+    ("pattern", "alone", "spanning"),
+    [
+        (r"foo[\s\S]*bar", [(1, None)], [(1, 3)]),
+        (r"(?s)foo.*bar", [(1, None)], [(1, 3)]),
+        (r"\Afoo", [(1, None), (2, None)], [(1, 1)]),
+        (r"foo[\s\n]+bar", [], [(2, 3)]),
+    ],
+)
+async def test_a_regex_that_fits_one_line_spans_lines_only_with_multiline(
+    project, root, pattern, alone, spanning
+):
+    write(root, {"a": "foo x bar\nfoo\nbar\n"})
+    for multiline, expected in ((False, alone), (True, spanning)):
+        result = await search(project, pattern, multiline=multiline)
+        assert [(hit["line"], hit.get("end_line")) for hit in result.data["matches"]] == expected
+        assert ("set `multiline`" in result.text) != multiline
+
+
+async def test_a_search_says_what_it_cannot_tell(project, root):
+    write(root, {"a": "needle\n", "b": b"needle\0"})
+    assert "LF and CRLF alike" in (await search(project, r"needle\r\n")).text
+    assert "The file is binary" in (await search(project, "needle", path="b")).text
+    refused = await search(project, "(", multiline=True)
+    assert "unclosed group" in refused.text and "x00" not in refused.text
+
+
+async def test_a_comma_in_a_name_does_not_split_the_glob(project, root):
+    write(root, dict.fromkeys(["a, b/c.py", "b/d.py"], "needle"))
+    assert await found(project, "a, b/*.py") == ["a, b/c.py"]
+    assert await found(project, "!a, b/*.{py,ts}") == ["b/d.py"]
+    assert await found(project, "c.py, b/*.py") == ["a, b/c.py", "b/d.py"]
+    assert await found(project, ",") == []
+
+
+async def test_an_ascii_pattern_shows_its_line_in_the_declared_encoding(project, root):
+    write(root, {"a.py": GBK})
+    assert (await search(project, "name")).text == "a.py:2:name = '你好'"
+
+
+async def test_an_edit_leaves_a_file_in_the_encoding_that_it_declares(project, root):
+    plain = "# coding: gbk\nname = 'x'\n"
+    write(root, {"a.py": plain, "b.py": plain, "c.py": plain, "quoted.md": plain, "d.py": GBK})
+
+    async def edit(path, old, new):
+        return await project.call("edit_file", {"path": path, "old_string": old, "new_string": new})
+
+    new = plain.replace("x", "你好")
+    await edit("a.py", "x", "你好")
+    await project.call("write_file", {"path": "b.py", "content": new})
+    assert (root / "a.py").read_bytes() == (root / "b.py").read_bytes() == new.encode("gbk")
+    await edit("c.py", "gbk\nname = 'x'", "utf-8\nname = '你好'")
+    assert (root / "c.py").read_text() == new.replace("gbk", "utf-8")
+    await edit("quoted.md", "x", "你好")
+    assert (root / "quoted.md").read_text() == new
+
+    assert "would no longer declare" in (await edit("d.py", "gbk", "utf-8")).text
+    assert (root / "d.py").read_bytes() == GBK

@@ -320,6 +320,7 @@ HEADERS = [
     ("py", "# -*- coding: utf-8 -*-\n", "# Adds.\n"),
     ("py", "# This module holds the sums.\n", ""),
     ("py", "", "# Checks the licence key.\n"),
+    ("ts", "// (c) Acme Inc.\n", ""),
     ("ts", "// SPDX-License-Identifier: MIT\n", "// Adds.\n"),
     ("ts", "/**\n * @license MIT\n */\n", ""),
     ("ts", "/// <reference types='node' />\n// @ts-nocheck\n", "// eslint-disable-next-line\n"),

@@ -16,6 +16,15 @@ def remove_if_empty(folders: Iterable[Path]) -> None:
             folder.rmdir()
 
 
+def remove_emptied(deleted: Iterable[Path], workspace: Workspace) -> None:
+    """Removes the folders above the deleted files that hold nothing now, or only stale bytecode."""
+    folders = {up for file in deleted for up in removable_folders(file, workspace)}
+    for folder in sorted(folders, reverse=True):
+        with suppress(OSError):
+            _remove_lone_bytecode(folder)
+            folder.rmdir()
+
+
 def missing_folders(file: Path) -> list[Path]:
     """The folders that must be made for a file, nearest first."""
     return [folder for folder in file.parents if not folder.exists()]
@@ -24,10 +33,14 @@ def missing_folders(file: Path) -> list[Path]:
 def removable_folders(file: Path, workspace: Workspace) -> list[Path]:
     """The folders above a file that may go once they are empty, nearest first.
 
-    The working folder never goes, and neither does one that is in no worktree of the project.
+    The working folder never goes. Neither does the one that this process was started in, nor one
+    that is in no worktree of the project.
     """
     top = workspace.other_worktree_of(file) or workspace.project
-    return list(takewhile(lambda up: top in up.parents and up != workspace.folder, file.parents))
+    kept = [workspace.folder]
+    with suppress(OSError):
+        kept.append(Path.cwd())
+    return list(takewhile(lambda up: top in up.parents and up not in kept, file.parents))
 
 
 def folders_to_undo(file: Path, workspace: Workspace) -> list[Path]:
@@ -39,6 +52,18 @@ def folders_to_undo(file: Path, workspace: Workspace) -> list[Path]:
     if _is_empty(file.parents[len(missing)]):
         return missing
     return max(missing, removable_folders(file, workspace), key=len)
+
+
+def _remove_lone_bytecode(folder: Path) -> None:
+    """Python would still import a folder that holds only the cache of its deleted modules."""
+    cache = folder / "__pycache__"
+    if os.listdir(folder) != [cache.name] or cache.is_symlink():
+        return
+    files = list(cache.iterdir())
+    if all(file.suffix == ".pyc" for file in files):
+        for file in files:
+            file.unlink()
+        cache.rmdir()
 
 
 def _is_empty(folder: Path) -> bool:

@@ -50,9 +50,8 @@ class Encoding:
         marked = cls.of(data)
         if marked.mark or is_utf8(data) or (name := declared_name(data)) is None:
             return marked
-        with suppress(LookupError, ValueError):
-            is_like_ascii = "a\n".encode(name) == b"a\n"
-            if is_like_ascii and data.decode(name).encode(name) == data:
+        with suppress(ValueError):
+            if data.decode(name).encode(name) == data:
                 return cls(name)
         return marked
 
@@ -84,12 +83,12 @@ def decode(data: bytes) -> str:
 
 
 def declared_name(data: bytes) -> str | None:
-    """Python's name for the encoding that the start of a file declares, if it knows one."""
-    declaration = _DECLARATION.search(data[:_DECLARATION_BYTES])
-    try:
-        return codecs.lookup(declaration[1].decode()).name if declaration else None
-    except LookupError:
-        return None
+    """Python's name for the encoding that the start of a file declares, if that extends ASCII."""
+    if declaration := _DECLARATION.search(data[:_DECLARATION_BYTES]):
+        with suppress(LookupError, ValueError):
+            name = codecs.lookup(declaration[1].decode()).name
+            return name if "a\n".encode(name) == b"a\n" else None
+    return None
 
 
 def is_utf8(data: bytes) -> bool:

@@ -19,7 +19,7 @@ _DIRECTIVE = re.compile(
 """A comment for a tool, which ends with its own line."""
 _NOTICE = re.compile(
     rb"""
-    ^\W*(?:copyright\b|licen[cs]e:|this\ (?:file|module|script|program|source)\b)
+    ^\W*(?:copyright\b|\(c\)\s|licen[cs]e:|this\ (?:file|module|script|program|source)\b)
     | (?:copyright|\(c\))\W*\d{4} | copyright\ \(c\) | \xc2\xa9 | all\ rights\ reserved
     | \blicen[cs]ed\ (?:under|to)\b | \b(?:MIT|BSD|ISC|Apache|GPL|public)\ licen[cs]e\b
     | \bunder\ the\ [^\n]*licen[cs]e | (?-i:\bLICEN[CS]E\b)

@@ -10,12 +10,18 @@ from kodine.errors import ToolError
 
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _SEPARATOR = re.compile(r"\s*[,;|]\s*(?![^\[]*\])|\s+(?=[*!])")
+_MAY_HOLD_SEPARATOR = re.compile(r"[,;|\s]")
 _MAX_FORMS = 100
 _MAX_STARS = 12
 
 
 def glob_forms(pattern: str) -> list[str]:
     """The single globs of a list, with their braces expanded."""
+    parts = (part for form in _expanded(pattern) for part in _SEPARATOR.split(form))
+    return list(dict.fromkeys(filter(None, parts)))
+
+
+def _expanded(pattern: str) -> list[str]:
     forms = [pattern.strip()]
     while braces := _BRACES.search(forms[0]):
         if len(forms) > _MAX_FORMS:
@@ -24,7 +30,7 @@ def glob_forms(pattern: str) -> list[str]:
         head, tail = form[: braces.start()], form[braces.end() :]
         forms += (head + choice + tail for choice in braces[1].split(","))
         forms.sort(key=lambda other: not _BRACES.search(other))
-    return list(dict.fromkeys(part for form in forms for part in _SEPARATOR.split(form) if part))
+    return forms
 
 
 def glob_filter(pattern: str | None, files: Sequence[str], *bases: Path) -> Callable[[str], bool]:
@@ -35,9 +41,18 @@ def glob_filter(pattern: str | None, files: Sequence[str], *bases: Path) -> Call
     if not pattern:
         return lambda path: True
     prefixes = [os.path.join(base, "") for base in dict.fromkeys(bases)]
-    forms = glob_forms(pattern)
-    if len(forms) > 1 and any(file.endswith(f"/{pattern}") for file in files):
-        forms = [pattern]
+    whole, forms = _expanded(pattern), glob_forms(pattern)
+    if set(forms) != set(whole):
+        # A list is one glob after all if that glob, with its comma, fits a file.
+        fits = _filter([form.removeprefix("!") for form in whole], pattern, files, prefixes)
+        if not forms or any(map(fits, filter(_MAY_HOLD_SEPARATOR.search, files))):
+            forms = whole
+    return _filter(forms, pattern, files, prefixes)
+
+
+def _filter(
+    forms: list[str], pattern: str, files: Sequence[str], prefixes: list[str]
+) -> Callable[[str], bool]:
     bracketed = {name for file in files if "[" in file for name in file.split("/") if "[" in name}
     wanted: list[str] = []
     unwanted: list[str] = []

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from kodine.tools.files.matching import Match
-from kodine.workspace.text import SNIFF_BYTES, Encoding, scrub
+from kodine.workspace.files import is_too_large
+from kodine.workspace.text import SNIFF_BYTES, Encoding, is_utf8, scrub
 
 MAX_COLUMNS = 250
 RIPGREP_FORMAT = (
@@ -80,6 +81,8 @@ class HitPrinter:
         self.data: list[dict[str, Any]] = []
 
     def render(self, path: str, name: str, hits: FileHits, first: int) -> str:
+        if path != self._printed[0]:
+            _decode_as_declared(path, hits)
         _bring_match_into_view(path, hits, first)
         last = hits.last_lines.get(first, first)
         shown_last = min(last, first + _MOST_LINES_OF_MATCH - 1)
@@ -104,6 +107,16 @@ class HitPrinter:
         if shown_last < last:
             rows.append(f"[The match at line {first} goes on to line {last}]")
         return "\n".join(rows)
+
+
+def _decode_as_declared(path: str, hits: FileHits) -> None:
+    """ripgrep prints a file's own bytes, which may be in an encoding that the file declares."""
+    if all(map(is_utf8, hits.lines.values())) or is_too_large(Path(path)):
+        return
+    with suppress(OSError):
+        name = Encoding.declared_in(Path(path).read_bytes()).name
+        for number, line in hits.lines.items():
+            hits.lines[number] = line.decode(name, errors="replace").encode()
 
 
 def _bring_match_into_view(path: str, hits: FileHits, number: int) -> None:

@@ -18,7 +18,8 @@ SYNTAX_ADVICE = (
 
 _CLASS = r"\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]"
 _TOKEN = re.compile(rf"{_CLASS}|\\.|\(\?P?<\w+>|\(\?[a-zA-Z]*|.", re.DOTALL)
-_SPANNING = ("\n", r"\n", r"\A", r"\z", r"[\n]", r"[\r\n]", r"[\s\S]", r"[\S\s]")
+_SPANNING = ("\n", r"\n", r"\A", r"\z")
+_OPPOSITES = ({r"\s", r"\S"}, {r"\w", r"\W"}, {r"\d", r"\D"})
 _TEXT_WITH_CRLF = r"(?-u:\A[^\x00]*\r\n[^\x00]*\z)"
 _SPELLED_CRLF = re.compile(r"(?<!\\)((?:\\\\)*)\\r\\n(?![^\[]*\])")
 _REFERENCE = re.compile(r"\$(\d+|&|\$|[A-Za-z_]\w*)|\$\{(\w+)\}|\\g<(\w+)>|\\([1-9nt\\])|\$")
@@ -36,6 +37,8 @@ class Query:
     multiline: bool = False
     """Whether `.` matches a line break too."""
     replacement: str | None = None
+    by_line: bool = False
+    """Whether each line is matched alone, whatever the pattern asks for."""
 
     def __post_init__(self) -> None:
         if "\0" in self.pattern + (self.replacement or ""):
@@ -44,11 +47,16 @@ class Query:
     @property
     def spans_lines(self) -> bool:
         """Whether a match may hold a line break. A regex must ask for that."""
+        if self.by_line:
+            return False
         if self.mode != "regex":
             return self.mode == "syntax" or "\n" in self.pattern
-        tokens = _TOKEN.findall(self.pattern)
-        is_dot_all = any(token.startswith("(?") and _sets_dot_all(token) for token in tokens)
-        return self.multiline or is_dot_all or any(token in _SPANNING for token in tokens)
+        return self.multiline or any(map(_reaches_past_line, _TOKEN.findall(self.pattern)))
+
+    @property
+    def spells_crlf(self) -> bool:
+        """Whether a regex has `\\r\\n`, which finds plain line feeds too."""
+        return self.mode == "regex" and _SPELLED_CRLF.search(self.pattern) is not None
 
     def flags(self) -> list[str]:
         """The ripgrep arguments that say what a literal or a regex matches."""
@@ -100,11 +108,18 @@ class Query:
 def bad_pattern(error: ToolError) -> ToolError:
     """ripgrep's complaint about a pattern, with advice in terms of our own arguments."""
     cause = str(error).partition("\n\nConsider enabling")[0]
+    cause = cause.replace(f"|(?:{_TEXT_WITH_CRLF})", "")
     return ToolError(
         f"{cause}\nMend the pattern, or set mode=literal. A backslash makes a symbol literal. "
         "Look-around and backreferences are not supported."
     )
 
 
-def _sets_dot_all(group_start: str) -> bool:
-    return "<" not in group_start and "s" in group_start
+def _reaches_past_line(token: str) -> bool:
+    """Whether one part of a regex is written for a whole text, as `(?s)` and `[\\s\\S]` are."""
+    if token.startswith("(?"):
+        return "<" not in token and "s" in token
+    if token.startswith("[") and not token.startswith("[^"):
+        escapes = set(re.findall(r"\\.", token))
+        return r"\n" in escapes or any(pair <= escapes for pair in _OPPOSITES)
+    return token in _SPANNING

@@ -10,10 +10,20 @@ from kodine.tools.base import Context, Shape
 from kodine.tools.files.missing import not_found_in_project
 from kodine.workspace.diffs import diff_of
 from kodine.workspace.files import MAX_WHOLE_FILE_BYTES
-from kodine.workspace.text import Encoding, has_raw_bytes, is_binary
+from kodine.workspace.text import (
+    SNIFF_BYTES,
+    Encoding,
+    declared_name,
+    has_raw_bytes,
+    is_binary,
+    scrub,
+)
 
 MAX_TOTAL_BYTES = 100 << 20
 """For all the files of one change."""
+
+# In a file of plain ASCII, only its type tells a declaration of an encoding from a quoted one.
+_DECLARING_SUFFIXES = (".py", ".pyi", ".rb", ".xml", ".xsd", ".xsl", ".html", ".htm", ".css")
 
 
 class Written(Shape):
@@ -42,7 +52,7 @@ class Edited(Written):
 
 @dataclass(frozen=True)
 class TextFile:
-    """A file's bytes and its text, which is decoded as the index does unless `declared` is set."""
+    """A file's bytes and its text, which ignores a declared encoding unless `declared` is set."""
 
     path: Path
     name: str
@@ -78,8 +88,24 @@ class TextFile:
                     f"{self.name} is not UTF-8, so {foreign[0]!r} cannot be written in its "
                     "encoding. Keep to ASCII, and leave characters shown as � out of the edit."
                 )
-        encoding = self.declared or Encoding.of(self.content)
+        if self.declared is None:
+            return Change(self.path, self.content, encoded(text, Encoding.of(self.content)))
+        encoding = encoding_for(self.path, self.content, text)
+        if encoding != self.declared and not (self.content.isascii() or text.isascii()):
+            raise ToolError(
+                f"{self.name} is saved as {self.declared.name}, and would no longer declare that. "
+                "Keep the declaration at the top, or convert the file with write_file."
+            )
         return Change(self.path, self.content, encoded(text, encoding))
+
+
+def encoding_for(path: Path, before: bytes, text: str) -> Encoding:
+    """How to save a file's new text: as before, unless a declaration in the text says otherwise."""
+    own = Encoding.declared_in(before)
+    named = declared_name(scrub(text[:SNIFF_BYTES]).encode())
+    if before.isascii() and named and path.suffix.lower() in _DECLARING_SUFFIXES:
+        return Encoding(named)
+    return own if own.mark or named == own.name else Encoding()
 
 
 def check_total(contents: Iterable[bytes | None]) -> None:

@@ -1,6 +1,8 @@
 """search_files: the lines that match a regex, a literal or a syntax pattern."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -25,7 +27,7 @@ from kodine.tools.files.scanning import Scan
 from kodine.tools.files.scope import IGNORED_SKIPPED, Scope, searchable, type_flags, unmatched_note
 from kodine.tools.paging import Limit, Offset, paginate
 from kodine.workspace.ripgrep import Output
-from kodine.workspace.text import shorten
+from kodine.workspace.text import SNIFF_BYTES, is_binary, shorten
 
 
 class Arguments(Shape):
@@ -36,7 +38,7 @@ class Arguments(Shape):
     path: str = Field(".", description="Folder or file.")
     file_pattern: str | None = Field(None, description="Glob such as `*.py`.")
     case_sensitive: bool = Field(False, description="Default false.")
-    multiline: bool = Field(False, description="`.` matches newlines.")
+    multiline: bool = Field(False, description="Match across lines.")
     files_only: bool = Field(False, description="Only paths.")
     context: int = Field(0, ge=0, le=50, description="Lines around each match.")
     limit: Limit = 100
@@ -82,22 +84,44 @@ class SearchFiles(Tool[Arguments]):
         path = searchable(ctx, args.path)
         query = Query(args.pattern, args.mode, args.case_sensitive, args.multiline)
         screen = Screen(ctx, self, path)
-        if query.spans_lines:
-            scan = Scan(ctx, query, await _surveyed(ctx, path, args, screen), screen)
-            found = await _as_hits(await scan.run(), scan, args)
-        else:
-            scope, output = await _search_lines(ctx, path, query, args, screen)
-            scan = Scan(ctx, query, scope, screen, gap=output.gap)
-            found = await anyio.to_thread.run_sync(_admitted_hits, output, scope, screen)
-            if not query.pattern.isascii():
-                found |= await _as_hits(await scan.run_on_other_encodings(), scan, args)
+        scan, found = await _find(ctx, path, query, args, screen)
         notes = [scan.gap and f"The search is incomplete: {scan.gap}.", scan.scope.note]
         notes += [*scan.notes(), screen.note()]
+        if query.spans_lines and scan.query.by_line:
+            notes.append("Each line was matched alone. To match across lines, set `multiline`.")
+        if query.spells_crlf and found:
+            notes.append("A line break in a pattern matches LF and CRLF alike.")
         if not found:
             notes += await _why_nothing(ctx, scan.scope, screen)
             notes += [SYNTAX_ADVICE] * (args.mode == "syntax")
         notes = list(filter(None, notes))
         return await anyio.to_thread.run_sync(_report, found, args, notes, ctx)
+
+
+async def _find(
+    ctx: Context, path: Path, query: Query, args: Arguments, screen: Screen
+) -> tuple[Scan, dict[str, FileHits]]:
+    """The hits by path. Without `multiline`, a regex spans lines only if it needs a line break."""
+    if not query.spans_lines or (query.mode == "regex" and not query.multiline):
+        try:
+            return await _find_by_line(ctx, path, replace(query, by_line=True), args, screen)
+        except ToolError:
+            # ripgrep refuses a line break here. Any other fault is met again below.
+            if not query.spans_lines:
+                raise
+    scan = Scan(ctx, query, await _surveyed(ctx, path, args, screen), screen)
+    return scan, await _as_hits(await scan.run(), scan, args)
+
+
+async def _find_by_line(
+    ctx: Context, path: Path, query: Query, args: Arguments, screen: Screen
+) -> tuple[Scan, dict[str, FileHits]]:
+    scope, output = await _search_lines(ctx, path, query, args, screen)
+    scan = Scan(ctx, query, scope, screen, gap=output.gap)
+    found = await anyio.to_thread.run_sync(_admitted_hits, output, scope, screen)
+    if not query.pattern.isascii():
+        found |= await _as_hits(await scan.run_on_other_encodings(), scan, args)
+    return scan, found
 
 
 async def _surveyed(ctx: Context, path: Path, args: Arguments, screen: Screen) -> Scope:
@@ -152,9 +176,17 @@ async def _why_nothing(ctx: Context, scope: Scope, screen: Screen) -> list[str]:
         notes.append(unmatched_note([ctx.workspace.display(path) for path in ignored]))
     elif scope.may_skip_files(ctx):
         notes.append(IGNORED_SKIPPED)
+    elif _is_binary_file(scope.path):
+        notes.append("The file is binary, so it was not searched. Use run_command to inspect it.")
     if ctx.ripgrep.worktrees_below(scope.path):
         notes.append("Nested git worktrees were not searched. Give one as `path` to search it.")
     return notes
+
+
+def _is_binary_file(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as stream:
+        return is_binary(stream.read(SNIFF_BYTES))
+    return False
 
 
 def _report(

@@ -13,10 +13,10 @@ from kodine.tools.access import path_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.files.elision import check_not_elided, unread_loss
 from kodine.tools.files.endings import ENDINGS_KEPT, with_endings_of
-from kodine.tools.files.rewriting import Written, check_text, encoded
+from kodine.tools.files.rewriting import Written, check_text, encoded, encoding_for
 from kodine.workspace.caller import Caller
 from kodine.workspace.diffs import diff_of, text_of
-from kodine.workspace.text import Encoding, declared_name, has_raw_bytes
+from kodine.workspace.text import Encoding, has_raw_bytes
 
 
 class Arguments(Shape):
@@ -64,7 +64,7 @@ def _plan(path: Path, name: str, before: bytes | None, text: str, caller: Caller
             )
         check_not_elided(name, old, text)
         warning = unread_loss(old, text, caller.lines_seen(path))
-        encoding, text = _encoding_for(before, text), with_endings_of(old, text, "\n")
+        encoding, text = encoding_for(path, before, text), with_endings_of(old, text, "\n")
     change = Change(path, before, encoded(text, encoding))
     diff = diff_of(change, name)
     only_endings = change.after == before and text != given
@@ -77,11 +77,3 @@ def _plan(path: Path, name: str, before: bytes | None, text: str, caller: Caller
         return ToolResult(f"{summary}\n{warning}".rstrip(), data.model_dump(exclude_none=True))
 
     return Plan(f"{verb} {name}", report, (change,), (Location(path),))
-
-
-def _encoding_for(before: bytes, text: str) -> Encoding:
-    """The file's own encoding, unless that was a declared one and the text no longer names it."""
-    encoding = Encoding.declared_in(before)
-    if encoding.mark or declared_name(text.encode()) == encoding.name:
-        return encoding
-    return Encoding()
