@@ -175,6 +175,9 @@ async def test_a_comma_in_a_name_does_not_split_the_glob(project, root):
     assert await found(project, "!a, b/*.{py,ts}") == ["b/d.py"]
     assert await found(project, "c.py, b/*.py") == ["a, b/c.py", "b/d.py"]
     assert await found(project, ",") == []
+    assert await found(project, ",".join(f"*{letter}.py" for letter in "defghijklmnopq")) == [
+        "b/d.py"
+    ]
 
 
 async def test_an_ascii_pattern_shows_its_line_in_the_declared_encoding(project, root):
@@ -197,6 +200,9 @@ async def test_an_edit_leaves_a_file_in_the_encoding_that_it_declares(project, r
     assert (root / "c.py").read_text() == new.replace("gbk", "utf-8")
     await edit("quoted.md", "x", "你好")
     assert (root / "quoted.md").read_text() == new
+    write(root, {"page.py": "page = '<meta charset=gbk>x'\n"})
+    await edit("page.py", "x", "你好")
+    assert (root / "page.py").read_text() == "page = '<meta charset=gbk>你好'\n"
 
     assert "would no longer declare" in (await edit("d.py", "gbk", "utf-8")).text
     assert (root / "d.py").read_bytes() == GBK

@@ -18,12 +18,13 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
-# A coding comment in the first two lines, an XML declaration, an HTML meta tag, or CSS's rule.
-_DECLARATION = re.compile(
-    rb"""(?: \A(?:.*\n)?[ \t]*(?:\#|//|/\*|--|;|%).*?coding[:=] | \A<\?xml[^>]*encoding=
-    | <meta[^>]*charset= | \A@charset ) [ \t"']* ([-\w.]+)""",
-    re.VERBOSE | re.IGNORECASE,
-)
+# How a file declares its encoding, by the suffixes of the files in which that form is binding.
+_DECLARATIONS = {
+    (".py", ".pyi", ".rb"): rb"\A(?:.*\n)?[ \t]*(?:#|//|/\*|--|;|%).*?coding[:=]",
+    (".xml", ".xsd", ".xsl"): rb"\A<\?xml[^>]*encoding=",
+    (".html", ".htm"): rb"<meta[^>]*charset=",
+    (".css",): rb"\A@charset",
+}
 _DECLARATION_BYTES = 1024
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
@@ -82,9 +83,14 @@ def decode(data: bytes) -> str:
     return Encoding.declared_in(data).decode(data)
 
 
-def declared_name(data: bytes) -> str | None:
-    """Python's name for the encoding that the start of a file declares, if that extends ASCII."""
-    if declaration := _DECLARATION.search(data[:_DECLARATION_BYTES]):
+def declared_name(data: bytes, suffix: str | None = None) -> str | None:
+    """Python's name for the encoding that the start of a file declares, if that extends ASCII.
+
+    With a `suffix`, only the form that is binding in such a file counts.
+    """
+    forms = [form for own, form in _DECLARATIONS.items() if suffix is None or suffix in own]
+    pattern = rb"""(?i)(?:%b)[ \t"']*([-\w.]+)""" % b"|".join(forms)
+    if forms and (declaration := re.search(pattern, data[:_DECLARATION_BYTES])):
         with suppress(LookupError, ValueError):
             name = codecs.lookup(declaration[1].decode()).name
             return name if "a\n".encode(name) == b"a\n" else None

@@ -42,12 +42,18 @@ def glob_filter(pattern: str | None, files: Sequence[str], *bases: Path) -> Call
         return lambda path: True
     prefixes = [os.path.join(base, "") for base in dict.fromkeys(bases)]
     whole, forms = _expanded(pattern), glob_forms(pattern)
-    if set(forms) != set(whole):
-        # A list is one glob after all if that glob, with its comma, fits a file.
-        fits = _filter([form.removeprefix("!") for form in whole], pattern, files, prefixes)
-        if not forms or any(map(fits, filter(_MAY_HOLD_SEPARATOR.search, files))):
-            forms = whole
+    if not forms or (set(forms) != set(whole) and _fits_a_file(whole, files, prefixes)):
+        forms = whole
     return _filter(forms, pattern, files, prefixes)
+
+
+def _fits_a_file(forms: list[str], files: Sequence[str], prefixes: list[str]) -> bool:
+    """Whether what looks like a list is one glob, for a name with a comma or a space in it."""
+    try:
+        fits = _filter([form.removeprefix("!") for form in forms], "", files, prefixes)
+    except ToolError:
+        return False
+    return any(map(fits, filter(_MAY_HOLD_SEPARATOR.search, files)))
 
 
 def _filter(

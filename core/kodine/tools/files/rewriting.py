@@ -22,9 +22,6 @@ from kodine.workspace.text import (
 MAX_TOTAL_BYTES = 100 << 20
 """For all the files of one change."""
 
-# In a file of plain ASCII, only its type tells a declaration of an encoding from a quoted one.
-_DECLARING_SUFFIXES = (".py", ".pyi", ".rb", ".xml", ".xsd", ".xsl", ".html", ".htm", ".css")
-
 
 class Written(Shape):
     path: str
@@ -101,11 +98,12 @@ class TextFile:
 
 def encoding_for(path: Path, before: bytes, text: str) -> Encoding:
     """How to save a file's new text: as before, unless a declaration in the text says otherwise."""
+    start = scrub(text[:SNIFF_BYTES]).encode()
+    # Plain ASCII fits any encoding, so only the file's type tells a declaration from a quotation.
+    if before.isascii():
+        return Encoding(declared_name(start, path.suffix.lower()) or "utf-8")
     own = Encoding.declared_in(before)
-    named = declared_name(scrub(text[:SNIFF_BYTES]).encode())
-    if before.isascii() and named and path.suffix.lower() in _DECLARING_SUFFIXES:
-        return Encoding(named)
-    return own if own.mark or named == own.name else Encoding()
+    return own if own.mark or declared_name(start) == own.name else Encoding()
 
 
 def check_total(contents: Iterable[bytes | None]) -> None:
