@@ -10,16 +10,11 @@ from kodine.workspace.paths import Workspace
 
 
 def remove_if_empty(folders: Iterable[Path]) -> None:
-    """Removes the deepest first, so that a folder of empty folders goes too."""
+    """Removes the folders that hold nothing, or only stale bytecode.
+
+    The deepest go first, so that a folder of empty folders goes too.
+    """
     for folder in sorted(set(folders), reverse=True):
-        with suppress(OSError):
-            folder.rmdir()
-
-
-def remove_emptied(deleted: Iterable[Path], workspace: Workspace) -> None:
-    """Removes the folders above the deleted files that hold nothing now, or only stale bytecode."""
-    folders = {up for file in deleted for up in removable_folders(file, workspace)}
-    for folder in sorted(folders, reverse=True):
         with suppress(OSError):
             _remove_lone_bytecode(folder)
             folder.rmdir()

@@ -22,7 +22,7 @@ from kodine.workspace.files import (
     mode_of,
     write_all,
 )
-from kodine.workspace.folders import folders_to_undo, remove_emptied
+from kodine.workspace.folders import folders_to_undo, removable_folders, remove_if_empty
 from kodine.workspace.journal.records import Found, Note, Step, digest_of, some_of
 from kodine.workspace.journal.store import Journal
 from kodine.workspace.paths import Workspace
@@ -79,7 +79,8 @@ class Recorder:
                 self._background.start_soon(self._amend_when_answered, number, late)
             await self._journal.forget([n for n, change in steps if change.path not in stuck])
             raise
-        remove_emptied((change.path for change in changes if change.after is None), self._workspace)
+        deleted = (change.path for change in changes if change.after is None)
+        remove_if_empty(up for path in deleted for up in removable_folders(path, self._workspace))
         altered = {n: now for (n, asked), now in zip(steps, saved, strict=True) if now != asked}
         await self._journal.amend({n: digest_of(now.after) for n, now in altered.items()})
         if not altered:
