@@ -237,6 +237,22 @@ async def test_java_overrides_and_constructors_become_public_together(sources):
     assert result.data["complete"]
 
 
+async def test_only_forbidden_uses_of_protected_members_are_listed(sources):
+    base = "public class Base { protected Base(int a) {} protected void run() {} }"
+    child = """
+        package a;
+        public class Child extends Base {
+            Child() { super(1); run(); }
+            void own(Child other) { other.run(); }
+            void foreign(Base other) { other.run(); }
+            Object made = new Base(1);
+        }
+        """
+    sources.write({"a/Base.java": f"package a;\n{base}\n", "a/Child.java": child})
+    result = await sources.call("move_file", path="a/Base.java", new_path="b/")
+    assert left(result) == {("a/Child.java", 7, "access"), ("a/Child.java", 8, "access")}
+
+
 async def test_kotlin_package(sources):
     files = {
         "src/x/«text|words»/A.kt": "package x.«text|words»\n\nfun String.shout() = quiet()\n",

@@ -13,8 +13,10 @@ from kodine.index.editing.edits import Splice
 from kodine.index.editing.moving.draft import Draft
 from kodine.index.editing.moving.jvm_files import JVM
 from kodine.index.editing.moving.names import Use, all_uses, ancestors
+from kodine.index.resolver.values import Instance, Static
 from kodine.index.syntax.binder import parts
 from kodine.index.syntax.declarations import CLASS_KINDS, PRIVATE, PUBLIC, STATIC, Declaration
+from kodine.index.syntax.expressions import Member
 from kodine.index.syntax.unit import SourceUnit
 from kodine.workspace.text import some
 
@@ -117,8 +119,9 @@ class _AccessCheck:
                 continue
             if _is_package_private(symbol) or not self._may_use_protected(symbol, use):
                 yield symbol
+            # A public member of a hidden class can still be reached through a public subclass.
             owner = symbol.owner
-            if owner and _is_package_private(owner) and self._is_receiver(owner, use):
+            if owner and _is_package_private(owner) and self._receiver_class(use) is owner:
                 yield owner
 
     def _may_use_protected(self, symbol: Declaration, use: Use) -> bool:
@@ -128,20 +131,25 @@ class _AccessCheck:
             # An anonymous class is a subclass.
             around = islice(ancestors(use.node), 3)
             creations = (node for node in around if node.type == "object_creation_expression")
-            return any(parts(node)[-1].type == "class_body" for node in creations)
+            return use.name == "super" or any(parts(n)[-1].type == "class_body" for n in creations)
         scopes = self._unit.scope_at(use.start).outwards()
         classes = (scope.owner for scope in scopes if scope.kind == "class" and scope.owner)
-        is_in_subclass = any(symbol.owner in self._classes.lineage(each) for each in classes)
-        if symbol.traits & STATIC or symbol.kind in CLASS_KINDS:
-            return is_in_subclass
+        subclasses = [each for each in classes if symbol.owner in self._classes.lineage(each)]
         before = self._unit.source.data[max(0, use.start - 80) : use.start]
-        return is_in_subclass and bool(_OWN_RECEIVER.search(before))
+        if symbol.traits & STATIC or symbol.kind in CLASS_KINDS or _OWN_RECEIVER.search(before):
+            return bool(subclasses)
+        # A subclass may use it only on objects of its own class.
+        receiver = self._receiver_class(use)
+        return receiver is not None and any(
+            c in subclasses for c in self._classes.lineage(receiver)
+        )
 
-    def _is_receiver(self, owner: Declaration, use: Use) -> bool:
-        """A public member of a hidden class can still be reached through a public subclass."""
-        receiver = getattr(use.resolved.expression, "of", None)
-        value = self._navigator.resolver(self._unit).evaluate(receiver)
-        return getattr(value, "of", None) is owner
+    def _receiver_class(self, use: Use) -> Declaration | None:
+        member = use.resolved.expression
+        if not isinstance(member, Member):
+            return None
+        value = self._navigator.resolver(self._unit).evaluate(member.of)
+        return value.of if isinstance(value, Instance | Static) else None
 
     def _lost_by_subclass(self, subclass: Declaration) -> Iterator[_Lost]:
         """Overrides that no longer override, and constructors that can no longer call a base's."""
