@@ -237,6 +237,15 @@ async def test_java_overrides_and_constructors_become_public_together(sources):
     assert result.data["complete"]
 
 
+async def test_a_member_that_is_inherited_through_the_moved_class_becomes_public(sources):
+    files = {
+        "a/Top.java": "package a;\npublic class Top { «|public »int size; int other; }\n",
+        "«a|b»/Mid.java": "package «a;|b;\n\nimport a.Top;»\npublic class Mid extends Top {}\n",
+        "a/Low.java": "package a;«|\n\nimport b.Mid;»\nclass Low extends Mid { int n = size; }\n",
+    }
+    await sources.check_move(files, "move_file", path="a/Mid.java", new_path="b/")
+
+
 async def test_only_forbidden_uses_of_protected_members_are_listed(sources):
     base = "public class Base { protected Base(int a) {} protected void run() {} }"
     child = """

@@ -36,7 +36,7 @@ class _Lost(NamedTuple):
 def restore_access(draft: Draft, moved: Collection[str], old_packages: Collection[str]) -> None:
     """`moved` holds the new paths of the files that have left their packages."""
     units = [u for u in draft.units(JVM) if u.path in moved or u.package in old_packages]
-    moved_names = {found.name for path in moved for found in draft.unit(path).definitions()}
+    moved_names = {name for path in moved for name in _names_offered(draft, draft.unit(path))}
     lost = [
         each
         for unit in units
@@ -58,6 +58,16 @@ def restore_access(draft: Draft, moved: Collection[str], old_packages: Collectio
         listed = some(names, _NAMED_SYMBOLS)
         draft.notes.append(f"Made public, since another package now uses them: {listed}.")
     draft.commit()
+
+
+def _names_offered(draft: Draft, unit: SourceUnit) -> Iterator[str]:
+    """What a file defines, and what its classes pass on from the project's other files."""
+    classes = draft.navigator.resolver(unit).classes
+    for found in unit.definitions():
+        yield found.name
+        for base in classes.lineage(found) if found.kind in CLASS_KINDS else ():
+            members = [] if base.unit.is_library else base.unit.definitions()
+            yield from (member.name for member in members if _is_package_private(member))
 
 
 def _overriders(
@@ -112,6 +122,7 @@ class _AccessCheck:
     def _out_of_reach(self, use: Use) -> Iterator[Declaration]:
         """Of several overloads that may be meant, each one counts."""
         is_base = any(node.type in _BASE_LISTS for node in islice(ancestors(use.node), 3))
+        yield from (symbol for symbol in use.symbols if self._is_no_longer_inherited(symbol, use))
         for symbol in filter(self._is_parted, (*use.symbols, *use.resolved.constructors)):
             if is_base and _says("sealed", symbol):
                 yield symbol
@@ -124,6 +135,27 @@ class _AccessCheck:
             if owner and _is_package_private(owner) and self._receiver_class(use) is owner:
                 yield owner
 
+    def _is_no_longer_inherited(self, symbol: Declaration, use: Use) -> bool:
+        """A package-private member does not pass through a class of another package."""
+        owner = symbol.owner
+        if owner is None or not symbol.unit.path.endswith(".java"):
+            return False
+        if symbol.unit.is_library or not _is_package_private(symbol):
+            return False
+        receiver = self._receiver_class(use)
+        heirs = [receiver] if receiver else self._classes_around(use)
+        between = (base for heir in heirs for base in self._classes.lineage(heir))
+        return any(
+            base.unit.path in self._moved
+            and base.unit.package != owner.unit.package
+            and owner in self._classes.lineage(base)
+            for base in between
+        )
+
+    def _classes_around(self, use: Use) -> list[Declaration]:
+        scopes = self._unit.scope_at(use.start).outwards()
+        return [scope.owner for scope in scopes if scope.kind == "class" and scope.owner]
+
     def _may_use_protected(self, symbol: Declaration, use: Use) -> bool:
         if symbol.owner is None or not _says("protected", symbol):
             return True
@@ -132,8 +164,7 @@ class _AccessCheck:
             around = islice(ancestors(use.node), 3)
             creations = (node for node in around if node.type == "object_creation_expression")
             return use.name == "super" or any(parts(n)[-1].type == "class_body" for n in creations)
-        scopes = self._unit.scope_at(use.start).outwards()
-        classes = (scope.owner for scope in scopes if scope.kind == "class" and scope.owner)
+        classes = self._classes_around(use)
         subclasses = [each for each in classes if symbol.owner in self._classes.lineage(each)]
         before = self._unit.source.data[max(0, use.start - 80) : use.start]
         if symbol.traits & STATIC or symbol.kind in CLASS_KINDS or _OWN_RECEIVER.search(before):

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import NamedTuple
 
 from kodine.index.editing.edits import Relocation, Splice
@@ -17,6 +17,7 @@ from kodine.index.editing.moving.draft import Draft
 from kodine.index.languages.typescript import manifests
 from kodine.index.languages.typescript.installed import is_relative
 from kodine.index.syntax.unit import SourceUnit
+from kodine.workspace.text import scrub
 
 COMPONENTS = (".vue", ".svelte")
 WEB = (*manifests.SUFFIXES, *COMPONENTS)
@@ -71,7 +72,9 @@ def target_of(specifier: Specifier, folder: str, draft: Draft) -> str | None:
 
 def rewrite_web_imports(draft: Draft, relocation: Relocation, moves: Mapping[str, str]) -> None:
     after = draft.layout_after(moves)
-    for unit in draft.units(WEB):
+    paths = [path for path in sorted(draft.texts) if path.endswith(WEB)]
+    affected = [path for path in paths if path in moves or _may_import(draft, path, moves)]
+    for unit in filter(None, map(draft.parse, affected)):
         folder = posixpath.dirname(unit.path)
         new_folder = posixpath.dirname(relocation.moved(unit.path))
         found = [(s, path) for s in specifiers_in(unit) if (path := target_of(s, folder, draft))]
@@ -92,6 +95,16 @@ def rewrite_web_imports(draft: Draft, relocation: Relocation, moves: Mapping[str
                 text = specifier_for(new, new_folder, after, [Example(text, old), *examples])
             if text != specifier.text:
                 draft.edit(unit.path, [Splice(specifier.start, specifier.end, text)])
+
+
+def _may_import(draft: Draft, path: str, targets: Container[str]) -> bool:
+    """Judges by the text alone, which spares parsing a bundle that merely holds the word."""
+    for match in _SPECIFIER.finditer(scrub(draft.texts[path]).encode()):
+        lead = match["lead"].decode(errors="ignore")
+        specifier = Specifier(match["path"].decode(), *match.span("path"), lead)
+        if (target := target_of(specifier, posixpath.dirname(path), draft)) and target in targets:
+            return True
+    return False
 
 
 def _is_named_by_settings(specifier: str, target: str, relocation: Relocation) -> bool:
