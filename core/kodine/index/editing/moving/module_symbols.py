@@ -140,7 +140,7 @@ class ModuleMove(ABC):
 
     def mark_if_never_loaded(self) -> None:
         """A decorator may register what it wraps, but only once something imports its file."""
-        if self.is_new_file and self.symbol.traits & DECORATED:
+        if self.symbol.traits & DECORATED:
             declared = self.draft.unit(self.target).scope.names[self.name]
             self.draft.mark("loading", self.target, declared[0].start)
 
