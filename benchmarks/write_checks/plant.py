@@ -26,7 +26,7 @@ from typing import NamedTuple
 
 import anyio
 import tree_sitter
-from replay import TimedCheck, build_index, clone, git
+from replay import TimedCheck, clone, git, prepare
 from tree_sitter import Node
 
 import kodine
@@ -281,8 +281,10 @@ async def plant_all(options: argparse.Namespace, folder: Path) -> None:
     sources, check = Sources(folder, options.language), TimedCheck()
     forms = {kind: found for kind in KINDS if (found := sources.forms(kind))}
     draw, made, reported = random.Random(options.seed), Counter(), Counter()
-    async with kodine.open_project(folder, agent="build", yes=True, watch=True) as project:
-        await build_index(project)
+    async with kodine.open_project(
+        folder, agent="build", yes=True, watch=not options.cold
+    ) as project:
+        await prepare(project, options.cold)
         for turn in range(options.count):
             kind = list(forms)[turn % len(forms)]
             plant = draw.choice(draw.choice(forms[kind]))
@@ -315,6 +317,7 @@ def main() -> None:
     parser.add_argument("repository")
     parser.add_argument("--language", required=True, choices=SUFFIXES)
     parser.add_argument("--revision", default="HEAD")
+    parser.add_argument("--cold", action="store_true", help="build no index; the time is then void")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=25)
     parser.add_argument("--libraries", action="append", default=[])

@@ -64,10 +64,11 @@ def clone(repository: str, revision: str, folder: Path, libraries: list[str]) ->
             ignored.write(f"/{library.name}\n")
 
 
-async def build_index(project: kodine.Project) -> None:
-    """Waits for what a server does in the background when it starts."""
+async def prepare(project: kodine.Project, is_cold: bool) -> None:
+    """Waits for what a server does in the background when it starts, unless it is to be cold."""
     index = project._context.index
-    await index.build(lambda done, total: None)
+    if not is_cold:
+        await index.build(lambda done, total: None)
     # On a busy machine the usual limit would cut checks short, and so hide their false alarms.
     index.limits = replace(index.limits, after_write=60)
     # The command sets the garbage collector up like this.
@@ -100,8 +101,10 @@ async def replay(options: argparse.Namespace, folder: Path) -> None:
     commits, check = commits_of(options), TimedCheck()
     clone(options.repository, f"{commits[0]}^", folder, options.libraries)
     applied = alarms = unfinished = 0
-    async with kodine.open_project(folder, agent="build", yes=True, watch=True) as project:
-        await build_index(project)
+    async with kodine.open_project(
+        folder, agent="build", yes=True, watch=not options.cold
+    ) as project:
+        await prepare(project, options.cold)
         for commit in commits:
             git(folder, "reset", "-q", "--hard", f"{commit}^")
             # A query makes the index catch up with the checkout, which no write should pay for.
@@ -128,6 +131,7 @@ def main() -> None:
     parser.add_argument("--end", default="HEAD")
     parser.add_argument("--count", type=int, default=100)
     parser.add_argument("--libraries", action="append", default=[])
+    parser.add_argument("--cold", action="store_true", help="build no index; the time is then void")
     parser.add_argument("--by-hunk", action="store_true")
     parser.add_argument("--hunks", type=int, default=10, help="the most writes for one commit")
     options = parser.parse_args()

@@ -153,7 +153,9 @@ async def test_typescript_and_javascript(sources):
             'Unbound name `mergeDeep` at src/app.ts:6. Add `import { mergeDeep } from "./lib";`.',
             "Unbound name `typo` at src/app.ts:6.",
         ),
-        returning("[window, process.env, new URL(a), a as HTMLElement, { a }, describe]"),
+        returning(
+            "[window, process.env, new URL(a), a as HTMLElement | GeoJSON.Point, { a }, describe]"
+        ),
         returning(
             "cart.totl", "Unknown member `totl` of `Cart` at src/app.ts:6. Did you mean `total`?"
         ),

@@ -62,26 +62,38 @@ class ChangeCheck:
         self._damages, self._may_read = damages, may_read
         self.now = drafted(navigator, _unknown_to(navigator, after))
         self._found_earlier = cache(self._find_earlier)
+        self._hints: dict[tuple[str, str], str | None] = {}
         self._earlier_unit = lru_cache(maxsize=4)(lambda path: _quick_parse(self._then, path))
         self._narrowed = {name for damage in damages.values() for name in damage.narrowed}
-        self.found: list[Finding] = []
+        self._by_file: dict[str, list[Finding]] = {}
         self.has_searched = False
         """Whether it relied on knowing all the files that hold a word."""
+
+    @property
+    def found(self) -> list[Finding]:
+        """Another thread may ask while the work goes on."""
+        return [finding for own in list(self._by_file.values()) for finding in own]
 
     @cached_property
     def _then(self) -> Navigator:
         return drafted(self._navigator, self._before)
 
     def run(self) -> None:
+        # Names need little of other files, so they are known even if the index is cold.
+        for path, damage in self._damages.items():
+            if damage.unit is not None:
+                focus = Focus(damage.spans, names=damage.undeclared, wants_names_only=True)
+                self._by_file[path] = self._new_mistakes(damage.unit, focus)
         suspects = self._suspects()
         # Time may run out, so the likeliest places come first.
         for path in sorted(suspects, key=lambda p: (p not in self._after, is_test_path(p), p)):
             if self.now.is_out_of_time:
                 return
-            self.found += self._in_file(path, suspects[path])
+            self._by_file[path] = self._in_file(path, suspects[path])
         for path, damage in self._damages.items():
             if not damage.removed.isdisjoint(_UNNAMED_EXPORTS):
-                self.found += imports_of_unnamed(self._then, self.now, path, damage.removed)
+                for gone in imports_of_unnamed(self._then, self.now, path, damage.removed):
+                    self._by_file.setdefault(gone.site.path, []).append(gone)
 
     def _suspects(self) -> dict[str, _Suspect]:
         suspects: dict[str, _Suspect] = defaultdict(_Suspect)
@@ -205,7 +217,9 @@ class ChangeCheck:
         if rules_for(unit.syntax.language).has_unseen_globals:
             known = {f.word for f in earlier if f.kind == "name" and f.site.path == unit.path}
             new = [f for f in new if f.kind != "name" or f.word not in known]
-        return concluded(self.now, unit, list(map(self._reworded, new)), self._may_read)
+        return concluded(
+            self.now, unit, list(map(self._reworded, new)), self._may_read, self._hints
+        )
 
     def _find_earlier(self, path: str, word: str) -> list[Finding]:
         """The mistakes that a file had with this word."""

@@ -32,6 +32,7 @@ from kodine.index.syntax.unit import SourceUnit
 _MAX_DIFFED_LINES = 3000
 _SMALL_EDIT_BYTES = 4096
 _QUICKLY_COMPARED = ("Python", "TypeScript", "JavaScript", "Java", "Go")
+"""The languages in which `_DEFINES` finds each way to define something inside a function."""
 _BODIES = ("module", "program", "source_file", "block", "class_body", "statement_block")
 _DEFINES = re.compile(
     rb"\b(?:def|class|function|interface|enum|record|type|import|global|exports|prototype)\b"

@@ -31,6 +31,8 @@ class Focus(NamedTuple):
     """Each bare use of these must still be bound."""
     narrowed: Set[str] = frozenset()
     """The functions whose parameters the change has altered."""
+    wants_names_only: bool = False
+    """Nothing is checked but that the names are bound."""
     earlier_text: bytes = b""
     """The file before a change. In the spans, a member or call that it has too is skipped."""
 

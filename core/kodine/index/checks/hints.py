@@ -76,7 +76,8 @@ def _as_others_import(rules: Rules, name: str, may_read: Callable[[str], bool]) 
 def _reworded(rules: Rules, imported: Declaration) -> str | None:
     """Another file's import, as this file would have to write it."""
     unit, value = rules.unit, imported.value
-    targets = rules.names.resolution(value).declarations
+    is_own = rules.library_at_root(value) is None
+    targets = rules.names.resolution(value).declarations if is_own else ()
     if targets and not targets[0].unit.is_library and targets[0].name == imported.name:
         return import_statement(unit, targets[0], rules.layout)
     origin, name = (value.of, value.name) if isinstance(value, e.Member) else (value, "")

@@ -27,14 +27,15 @@ _MAX_SIGNATURES = 2
 _FILES_ASKED_ABOUT_A_GLOBAL = 3
 
 
-def inspect(navigator: Navigator, unit: SourceUnit, focus: Focus) -> list[Finding]:
-    """In the order of the text. If time runs out, the navigator's deadline says so.
+def can_be_judged(unit: SourceUnit) -> bool:
+    """Code around a syntax error may be misread, and generated code follows rules of its own."""
+    return not (unit.has_error or looks_generated(unit.path, source_text(unit)))
 
-    Code around a syntax error may be misread, so a file that has one is not judged. Nor is one
-    that a program wrote.
-    """
+
+def inspect(navigator: Navigator, unit: SourceUnit, focus: Focus) -> list[Finding]:
+    """In the order of the text. If time runs out, the navigator's deadline says so."""
     rules = rules_for(unit.syntax.language)
-    if not rules.kinds or unit.has_error or looks_generated(unit.path, source_text(unit)):
+    if not rules.kinds or not can_be_judged(unit):
         return []
     found = _Inspection(rules(navigator, unit, focus.narrowed), focus).run()
     distinct = {(finding.site.line, finding.message): finding for finding in reversed(list(found))}
@@ -46,14 +47,18 @@ def concluded(
     unit: SourceUnit,
     findings: Sequence[Finding],
     may_read: Callable[[str], bool],
+    verdicts: dict[tuple[str, str], str | None],
 ) -> list[Finding]:
-    """Adds to each unbound name the import that would bind it, and drops the likely globals."""
-    verdicts: dict[str, str | None] = {}
+    """Adds to each unbound name the import that would bind it, and drops the likely globals.
+
+    `verdicts` keeps what has been worked out, by path and name.
+    """
     kept = []
     for finding in findings:
-        if finding.kind == "name" and finding.word not in verdicts:
-            verdicts[finding.word] = _hint_for_unbound(navigator, unit, finding, may_read)
-        hint = verdicts[finding.word] if finding.kind == "name" else finding.hint
+        key = unit.path, finding.word
+        if finding.kind == "name" and key not in verdicts:
+            verdicts[key] = _hint_for_unbound(navigator, unit, finding, may_read)
+        hint = verdicts[key] if finding.kind == "name" else finding.hint
         if hint is not None:
             kept.append(finding._replace(hint=hint))
     return kept
@@ -80,7 +85,8 @@ class _Inspection:
         self._rules, self._focus, self._unit = rules, focus, rules.unit
 
     def run(self) -> Iterator[Finding]:
-        yield from self._missing_modules()
+        if not self._focus.wants_names_only:
+            yield from self._missing_modules()
         for node, is_name_only in self._identifiers():
             if self._rules.navigator.is_out_of_time:
                 return
@@ -89,7 +95,7 @@ class _Inspection:
                 if finding is not None and not self._rules.is_excused(node, finding.kind):
                     yield finding
         with suppress(RecursionError):
-            yield from self._shortfalls()
+            yield from () if self._focus.wants_names_only else self._shortfalls()
 
     def _missing_modules(self) -> Iterator[Finding]:
         focus, rules = self._focus, self._rules
@@ -129,7 +135,7 @@ class _Inspection:
         for place in sorted(places | bare):
             node = unit.root.descendant_for_byte_range(*place)
             if node and node.byte_range == place and node.type in unit.binder.identifiers:
-                yield node, place not in places
+                yield node, self._focus.wants_names_only or place not in places
 
     def _callees_around(self, offset: int) -> Iterator[tuple[int, int]]:
         """The names of the calls whose arguments lie around an offset, on whichever line."""

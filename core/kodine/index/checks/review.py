@@ -13,6 +13,7 @@ from kodine.index.resolver.conventions import Fault
 from kodine.index.syntax.parsing import UnparsableError
 
 if TYPE_CHECKING:
+    from kodine.index.checks.change import ChangeCheck
     from kodine.index.editing.drafts import Contents
     from kodine.index.navigation.navigator import Navigator
     from kodine.index.view import View
@@ -55,13 +56,15 @@ class Review:
     ) -> None:
         self._before, self._after, self._may_read, self._whole = before, after, may_read, whole
         self._damages: dict[str, Damage] = {}
-        self._found: list[Finding] = []
+        self._check: ChangeCheck | None = None
+        self._in_whole_files: list[Finding] = []
+        self._has_unread_files = False
         self.faults: list[tuple[str, Fault]] = []
         """The new syntax errors."""
         self.unchecked: dict[str, list[str]] = {}
         """By the reason, the files that could not be read."""
         self.misread: set[str] = set()
-        """Those of `whole` that were not judged, since the grammar failed on a part of them."""
+        """Those of `whole` that were not judged, since they are generated or partly unparsed."""
         self.is_compared = self.is_searched = False
 
     @property
@@ -82,6 +85,12 @@ class Review:
     def has_hidden_findings(self) -> bool:
         return not all(map(self._may_show, self._found))
 
+    @property
+    def _found(self) -> list[Finding]:
+        found = [*(self._check.found if self._check else ()), *self._in_whole_files]
+        # What is missing may be in a file that an unfinished index had no time to read.
+        return [f for f in found if f.kind == "removed" or not self._has_unread_files]
+
     def compare(self, deadline: Deadline) -> None:
         """Looks at each file by itself. It blocks."""
         for path, after in self._after.items():
@@ -100,8 +109,7 @@ class Review:
         # Each finding says that something is nowhere, as does a search that finds no user.
         view.is_negative = has_searched or bool(self._found)
         self.is_searched = view.is_complete
-        if view.unread:
-            self._found = [finding for finding in self._found if finding.kind == "removed"]
+        self._has_unread_files = bool(view.unread)
 
     def _compare_file(self, path: str, before: bytes | None, after: bytes | None) -> None:
         if before == after:
@@ -130,21 +138,21 @@ class Review:
 
     def _search(self, navigator: "Navigator") -> bool:
         from kodine.index.checks.change import ChangeCheck
-        from kodine.index.checks.inspection import concluded, inspect
+        from kodine.index.checks.inspection import can_be_judged, concluded, inspect
 
         check = ChangeCheck(navigator, self._before, self._after, self._damages, self._may_read)
-        self._found = check.found
+        self._check, self._in_whole_files = check, []
         check.run()
         for done, path in enumerate(self._whole):
             navigator.finder.deadline.progress = done, len(self._whole)
             if navigator.is_out_of_time:
                 break
-            if (unit := check.now.files.parse(path)) is None or unit.has_error:
+            if (unit := check.now.files.parse(path)) is None or not can_be_judged(unit):
                 self.misread.add(path)
             else:
                 taken = {finding.site for finding in self._found}
                 found = [f for f in inspect(check.now, unit, WHOLE_FILE) if f.site not in taken]
-                self._found += concluded(check.now, unit, found, self._may_read)
+                self._in_whole_files += concluded(check.now, unit, found, self._may_read, {})
         return check.has_searched
 
     def _may_show(self, finding: Finding) -> bool:

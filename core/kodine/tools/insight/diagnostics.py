@@ -198,7 +198,10 @@ class _Check:
             self._notes.append(f"Incomplete: names were not checked. {error}")
             return
         if not review.is_compared or ((whole or review.needs_index) and not review.is_searched):
-            self._notes.append("Incomplete: time ran out in the check of names. Ask again.")
+            self._notes.append(
+                "Incomplete: time ran out, or the index is unfinished, so not every name was "
+                "checked. Ask again, or give a smaller folder."
+            )
         if inspected := set(whole) - review.misread:
             parsed.difference_update(inspected)
             self._checked[_FOR_MISTAKES] = inspected

@@ -82,8 +82,9 @@ def _describe(review: "Review", ctx: Context) -> list[str]:
     ]
     if len(review.faults) > _MAX_LINES:
         lines[-1] += f" (and {len(review.faults) - _MAX_LINES} more)"
-    for kind in dict.fromkeys(finding.kind for finding in review.findings):
-        lines += _of_one_kind([f for f in review.findings if f.kind == kind], ctx)
+    findings = review.findings
+    for kind in dict.fromkeys(finding.kind for finding in findings):
+        lines += _of_one_kind([finding for finding in findings if finding.kind == kind], ctx)
     for problem, paths in review.unchecked.items():
         lines.append(f"[Not checked: {some([display(path) for path in paths])} ({problem}).]")
     if review.has_hidden_findings:

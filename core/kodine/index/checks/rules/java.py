@@ -114,8 +114,9 @@ class JavaRules(Rules):
         if self._is_own_package(package):
             return not self._is_imported_elsewhere(package, name)
         # The class is the project's, but lies in a package beside the one that is written.
-        root = package.split(".")[:3]
-        return any(home.split(".")[:3] == root for home in homes)
+        words = package.split(".")
+        depth = 2 if self._is_own_package(".".join(words[:2])) else 3
+        return any(home.split(".")[:depth] == words[:depth] for home in homes)
 
     def lacks_member(self, receiver: Value, member: e.Member, node: Node) -> bool:
         owner = class_of(receiver)
@@ -266,7 +267,7 @@ class JavaRules(Rules):
             return False
         if not unit.is_installed:
             return True
-        if not unit.package.startswith("java."):
+        if not classpath.is_of_jdk(unit.path):
             return classpath.is_as_asked(unit.path, self.layout)
         is_stable = owner.name in _STABLE or unit.package == "java.util.function"
         return is_stable or classpath.is_jdk_current(self.layout)

@@ -187,7 +187,11 @@ class PythonClassRules(Rules):
         text, header = text_of(ancestor), header_of(ancestor)
         if has_fallback or not isinstance(header, ast.ClassDef):
             return True
-        if _ADDS_MEMBERS.search(text) or _KEEPS_EXTRA_FIELDS.search(text):
+        # A model of Pydantic refuses an attribute that it does not declare.
+        is_model = any(
+            a.name == "BaseModel" and _is_of_framework(a) for a in self.classes.lineage(ancestor)
+        )
+        if (_ADDS_MEMBERS.search(text) and not is_model) or _KEEPS_EXTRA_FIELDS.search(text):
             return True
         is_plain = last_names(header.decorator_list) <= _PLAIN_DECORATORS
         return not is_plain or metaclass_of(header) not in ("", "ABCMeta")

@@ -91,6 +91,10 @@ class WebModuleRules(Rules):
             return False
         if self.project.ask(files_declaring, word):
             return False
+        # Any package of types may declare a global namespace, as in `GeoJSON.Feature`.
+        is_namespace = node.parent.type in ("nested_type_identifier", "nested_identifier")
+        if is_namespace and not self.project.definitions(word):
+            return False
         # Without the compiler's library, a type that the project never declares may be a global.
         is_type_unseen = name.space == e.TYPE and not self.project.ask(files_declaring, "Array")
         if is_type_unseen and not self.is_written(word, DECLARED_OR_IMPORTED):

@@ -76,6 +76,11 @@ def is_jdk_current(layout: Layout) -> bool:
     return layout.memoize("jdk is current", compare)
 
 
+def is_of_jdk(path: str) -> bool:
+    """Whether a class was unpacked from the JDK."""
+    return (archive_of(path) or "").endswith((".jmod", "/src.zip"))
+
+
 def is_as_asked(path: str, layout: Layout) -> bool:
     """Whether a class was unpacked from the very version of a jar that the build files name."""
     return archive_of(path) in _exact_jars(layout)
