@@ -113,6 +113,11 @@ async def first(code, query, **arguments):
         ("Cart.add", ("shop/cart.py", "Cart.add")),
         ('It says "We have run out of this article: Socks"', ("shop/cart.py", "Cart.add")),
         ("nightly database copy", ("docs/hosting.md", "Backups")),
+        ("submit", ("shop/mail.py", "sendReceiptByEmail")),
+        ("round_half_up", ("shop/money.py", "round_half_up")),
+        ("what is in deploy/compose.yml?", ("deploy/compose.yml", "compose.yml")),
+        ('The cart says "run out"', ("shop/cart.py", "Cart.add")),
+        ("<!-- rabbitmq -->", ("deploy/compose.yml", "compose.yml")),
         ("rabbitmq", ("deploy/compose.yml", "compose.yml")),
         (
             "test of the discount",
@@ -171,7 +176,7 @@ async def test_what_the_best_match_calls_outranks_its_twin(code):
 
 async def test_a_result_has_its_source_and_its_callers(code):
     code.write(SHOP)
-    result = await code.call("search_code", query="add up prices", limit=1)
+    result = await code.call("search_code", query="prices and discounts", limit=1)
     lines = result.text.split("\n")
     assert lines[:2] == ["shop/cart.py:7-9 method Cart.total", "7\tdef total(self):"]
     assert lines[4].startswith("  used by charge shop/checkout.py:5, test_total_takes")
@@ -242,6 +247,16 @@ async def test_protected_files_are_left_out_whether_they_match_or_not(code):
     assert "charge" not in (await code.call("search_code", query="pay the cart's total")).text
 
 
+async def test_a_protected_caller_does_not_show_in_any_way(code):
+    rules = {"permission": {"read": {"private/*": "deny"}}}
+    code.write({**SHOP, "kodine.json": json.dumps(rules)})
+    answers = []
+    for name in ("total", "other"):
+        code.write({"private/a.py": f"from shop.cart import Cart\nCart().{name}()\n"})
+        answers.append((await code.call("search_code", query="Cart.total", limit=1)).text)
+    assert answers[0] == answers[1]
+
+
 async def test_generated_and_copied_code_comes_after_the_projects_own(code):
     function = "def parse_header(): pass\n"
     code.write({"a.py": f"# @generated\n{function}", "vendor/b.py": function, "z.py": function})
@@ -258,7 +273,7 @@ async def test_an_answer_says_so_wherever_its_time_runs_out(root):
             # Each round has new versions of all files, so nothing of them is stored.
             write(root, {path: f"{dedent(text)}# {reading}" for path, text in SHOP.items()})
             clock.before_reading(reading, partial(clock.advance, LIMIT * 0.9))
-            result = await project.call("search_code", {"query": "add up prices"})
+            result = await project.call("search_code", {"query": "prices and discounts"})
             assert not result.is_error, result.text
             notes.update(note for note in result.data["notes"] if "weaker" not in note)
             is_whole = "used by charge" in result.text

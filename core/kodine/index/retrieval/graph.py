@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 from kodine.index.facts import Symbol, indexed_word
@@ -71,12 +72,12 @@ class Links:
 
     def strengths(self, corpus: Corpus) -> dict[Passage, float]:
         """A name that many files hold counts for less, since nearly any seed would use it."""
-        count_holders = cache(corpus.count_holders)
+        holders = cache(corpus.holders)
         strengths: dict[Passage, float] = defaultdict(float)
         for (seed, word), targets in self._targets.items():
             for target in targets:
                 share = _SEED_DECAY ** self._seeds.index(seed) / len(targets)
-                strengths[target] += share / math.sqrt(count_holders(word) or 1)
+                strengths[target] += share / math.sqrt(len(holders(word)) or 1)
         return strengths
 
 
@@ -98,8 +99,10 @@ def callers_of(
     # Listing a constructor's callers would take a search for the subclasses that inherit it.
     if search.judge.is_constructor and search.judge.owner is not None:
         search = Search(navigator, search.judge.owner)
-    others = sorted(set(search.paths()) - {path}, key=order)
-    among = set(filter(admits, others[:_CALLER_FILES]))
+    # Protected files must not count, or the answer would tell whether they hold the name.
+    readable = filter(admits, sorted(set(search.paths()) - {path}, key=order))
+    others = list(islice(readable, _CALLER_FILES + 1))
+    among = set(others[:_CALLER_FILES])
     callers: dict[tuple[str, str], Caller] = {}
     with closing(search.run(among)) as uses:
         for use in uses:

@@ -1,13 +1,14 @@
-"""Finds the definitions and files that a query points at: by name, by path or by a stack trace."""
+"""Finds the definitions and files that a query points at: by a name, a frame or a quote."""
 
 import math
 import posixpath
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from kodine.index.facts import Definition, Symbol
+from kodine.index.facts import Definition, Symbol, indexed_word
 from kodine.index.languages import language_of
 from kodine.index.lookup import Name, is_test_path
 from kodine.index.retrieval.passages import Passage
@@ -30,6 +31,13 @@ class Frame(NamedTuple):
     strength: float
 
 
+class Quote(NamedTuple):
+    """A message of the query that was found in one of the project's files."""
+
+    words: list[bytes]
+    strength: float
+
+
 @dataclass
 class Pointers:
     """How strongly a query points at each definition and each file. 1 is a clear sign."""
@@ -40,6 +48,7 @@ class Pointers:
     """By the path of their file."""
     modules: dict[str, float] = field(default_factory=dict)
     frames: dict[str, list[Frame]] = field(default_factory=lambda: defaultdict(list))
+    quotes: dict[str, list[Quote]] = field(default_factory=lambda: defaultdict(list))
 
     def add_definition(self, symbol: Symbol, strength: float) -> None:
         own = self.definitions[symbol.path]
@@ -65,12 +74,15 @@ class Pointers:
             for found in (found for found in named if found.kind == "field"):
                 for passage in (passage for passage in passages if passage.holds(found.line)):
                     passage.evidence["named"] = max(named[found], passage.evidence.get("named", 0))
+        for words, strength in self.quotes.get(path, ()):
+            for passage in (p for p in passages if _has_words(p.text(), words)):
+                passage.evidence["quoted"] = max(strength, passage.evidence.get("quoted", 0))
         for place, strength in self.frames.get(path, ()):
             for passage in _passages_at(place, passages):
                 passage.evidence["frame"] = max(strength, passage.evidence.get("frame", 0))
 
 
-def find_pointers(query: Query, corpus: Corpus) -> Pointers:
+def find_pointers(query: Query, corpus: Corpus, may_read: Callable[[str], bool]) -> Pointers:
     pointers = Pointers()
     by_stem: dict[str, list[str]] = defaultdict(list)
     for path in corpus.sizes:
@@ -79,6 +91,10 @@ def find_pointers(query: Query, corpus: Corpus) -> Pointers:
     for mention in query.mentions:
         _add_named(pointers, mention, namesakes[mention.name])
         _add_modules(pointers, mention, by_stem.get(mention.name, []))
+    for words in query.quotes:
+        paths = _files_quoted(words, corpus, may_read)
+        for path in paths:
+            pointers.quotes[path].append(Quote(words, 1 / len(paths)))
     strength = 1.0
     for place in query.places:
         paths = _files_at(place, by_stem.get(_stem(place.path), []))
@@ -122,9 +138,27 @@ def _add_modules(pointers: Pointers, mention: Mention, same_stem: list[str]) -> 
         if (language := language_of(path)) and not is_test_path(path)
         if f".{language.module_path(path)}".endswith(dotted)
     ]
+    # A file with no suffix, such as `Makefile`, is named by one word.
+    modules += [path for path in same_stem if posixpath.basename(path) == mention.name]
     if len(modules) <= _MAX_NAMESAKES:
         for path in modules:
             pointers.add_module(path, mention.weight / len(modules))
+
+
+def _files_quoted(words: list[bytes], corpus: Corpus, may_read: Callable[[str], bool]) -> list[str]:
+    """The source files that hold a message word for word. Tests only repeat it."""
+    stored = sorted({indexed_word(word.decode()) for word in words} - {""})
+    holders = set.intersection(*map(corpus.holders, stored)) if stored else set()
+    paths = (corpus.paths[number] for number in holders)
+    likely = sorted(path for path in paths if not is_test_path(path) and may_read(path))
+    if len(likely) > _MAX_NAMESAKES:
+        return []
+    return [path for path in likely if _has_words(corpus.text(path), words)]
+
+
+def _has_words(text: bytes, words: list[bytes]) -> bool:
+    """Whether they stand in a row, with only spaces and punctuation between them."""
+    return re.search(rb"\W+".join(map(re.escape, words)), text) is not None
 
 
 def _passages_at(place: Place, passages: Sequence[Passage]) -> list[Passage]:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from kodine.index.retrieval.query_terms import STOP_WORDS, weigh_terms
+from kodine.index.retrieval.query_terms import STOP_WORDS, weigh_terms, with_synonyms
 from kodine.index.terms import split_words
 
 _MAX_TITLE_WORDS = 40
@@ -12,6 +12,7 @@ _REPORT_WORDS = 30
 """From this many words on, a query is taken for a report about the code."""
 _MAX_NAMES = 60
 _MAX_PLACES = 100
+_MAX_QUOTES = 10
 
 _COMMENT = re.compile(r"<!--.{0,2000}?-->", re.DOTALL)
 _URL = re.compile(r"https?://[^\s)>\]]+")
@@ -22,7 +23,11 @@ _FILE = re.compile(
     r"(?<![\w@$.+/\\-])(?P<path>[\w@$.+/\\-]++)"
     r"""(?:(?:["']?,? (?:on )?line |:line |:|\(|\#L)(?P<line>\d{1,7}))?"""
 )
-_SUFFIX = re.compile(r"\w\.[A-Za-z]\w{0,8}$")
+_SUFFIX = re.compile(r"\w\.[A-Za-z]\w{0,11}$")
+_QUOTE = re.compile(
+    r"""(?<![\w(=\[])(?:"([^"\n]{6,200})"|'([^'\n]{6,200})'|“([^”\n]{6,200})”)(?!\w)"""
+    r"|(?:Error|Exception|Warning|panic|error): ([^\n]{6,200})"
+)
 _OUTERMOST_FIRST = re.compile(r"most recent call last|^\s*File \"", re.MULTILINE)
 
 
@@ -52,6 +57,8 @@ class Query:
     """Each term with its weight."""
     words: list[bytes]
     """All its words in their order and in lower case, to find phrases by."""
+    quotes: list[list[bytes]]
+    """The words of each message that it quotes."""
     mentions: list[Mention]
     places: list[Place]
     """Of a stack trace, the innermost frame comes first."""
@@ -59,7 +66,8 @@ class Query:
 
 
 def parse_query(text: str) -> Query:
-    text = _COMMENT.sub(" ", text).strip()
+    # The comments of a report's template say nothing of it, unless they are all that there is.
+    text = _COMMENT.sub(" ", text).strip() or text
     places = _places(text)
     # The path of a frame means that one file, and its words would favour any that is named alike.
     text = _FILE.sub(lambda match: " " if _is_frame(match) else match[0], text)
@@ -68,8 +76,10 @@ def parse_query(text: str) -> Query:
         title = ""
     words = split_words(text.lower().encode())
     mentions = _mentions(_URL.sub(lambda url: " " * len(url[0]), text), len(title))
-    is_report = len(words) >= _REPORT_WORDS
-    return Query(weigh_terms(text, title), words, mentions, places, is_report)
+    is_report = len(words) >= _REPORT_WORDS or any(place.line for place in places)
+    terms = weigh_terms(text, title)
+    terms = terms if is_report else with_synonyms(terms)
+    return Query(terms, words, _quotes(text), mentions, places, is_report)
 
 
 def _mentions(text: str, title_length: int) -> list[Mention]:
@@ -97,6 +107,13 @@ def _mentions(text: str, title_length: int) -> list[Mention]:
             weights[parts[:end]] = max(earlier, weight) + 0.1 * (0 < earlier < 1.5)
     likeliest = sorted(weights, key=lambda parts: -weights[parts])[:_MAX_NAMES]
     return [Mention(parts[:-1], parts[-1], weights[parts]) for parts in likeliest]
+
+
+def _quotes(text: str) -> list[list[bytes]]:
+    """What stands in quotation marks or after the name of an error, if it is several words."""
+    quoted = dict.fromkeys("".join(groups) for groups in _QUOTE.findall(text))
+    messages = (split_words(quote.encode()) for quote in quoted if " " in quote)
+    return [words for words in messages if len(words) > 1][:_MAX_QUOTES]
 
 
 def _is_frame(file: re.Match[str]) -> bool:

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 
+from kodine.index.retrieval.synonyms import synonyms_by_term
 from kodine.index.terms import split_words, terms_of
 
 _GRAMMAR = """
@@ -39,6 +40,7 @@ _IN_CODE_SHARE = 0.35
 """For a term that stands only in pasted code or output, most of which is beside the point."""
 _PART_SHARE = 0.75
 """For a term that is only a part of an identifier."""
+_SYNONYM_SHARE = 0.4
 _PAIR_SHARE = 0.5
 """For two words in a row, which code may join: "foreign key" finds `ForeignKey`."""
 
@@ -68,6 +70,15 @@ def weigh_terms(text: str, title: str) -> dict[str, float]:
         weight = _PAIR_SHARE * (_for_count(count) + _TITLE_GAIN * (term in title_pairs))
         weights[term] = max(weight, weights.get(term, 0))
     return weights
+
+
+def with_synonyms(weights: dict[str, float]) -> dict[str, float]:
+    """Adds the synonyms of each term. Only a short query needs them: a long one has its own."""
+    widened = dict(weights)
+    for term, weight in weights.items():
+        for synonym in synonyms_by_term().get(term, ()):
+            widened[synonym] = max(weight * _SYNONYM_SHARE, widened.get(synonym, 0))
+    return widened
 
 
 def _for_count(count: int) -> float:

@@ -47,7 +47,7 @@ class Search:
         self._corpus, self._navigator, self._scope = corpus, navigator, scope
         self._preferences = _preferences_for(query)
         self.file_scores = score_files(query, corpus)
-        self._pointers = find_pointers(query, corpus)
+        self._pointers = find_pointers(query, corpus, scope.may_read)
         self.matcher = Matcher(query, self.file_scores.term_weights)
         self.files: list[Candidate] = []
         """The files that were read."""
@@ -74,8 +74,9 @@ class Search:
     def _read_files(self) -> None:
         for file in self.files:
             from_thread.check_cancelled()
-            if (read := self._corpus.read(file.path)) is not None:
-                file.passages = split_file(file.path, *read)
+            if text := self._corpus.text(file.path):
+                file.passages = split_file(file.path, text, self._corpus.outline(file.path))
+                file.evidence["size"] = math.log(len(text))
                 self._pointers.mark(file.path, file.passages)
         self.matcher.score_texts([passage for file in self.files for passage in file.passages])
         for file in self.files:
@@ -134,7 +135,10 @@ class Search:
             file.evidence["passages"] = best + math.log(sum(math.exp(s - best) for s in scores))
             file.evidence["tested"] = _best(file.passages, "tested")
             file.score = _total(file.evidence, weights.FILE)
-            file.score += self._preferences.categories[file.category]
+            file.score += self._preferences.named * file.evidence["named"] ** 2
+            # Naming a document or a configuration file is asking for it.
+            if file.category != "text" or not (file.evidence["frame"] or file.evidence["module"]):
+                file.score += self._preferences.categories[file.category]
             if self._scope.working_folder and file.path.startswith(self._scope.working_folder):
                 file.score += weights.IN_WORKING_FOLDER
             own = sorted(zip(scores, file.passages, strict=True), key=lambda pair: -pair[0])
@@ -145,7 +149,9 @@ class Search:
 
     def _passage_score(self, passage: Passage) -> float:
         is_function = passage.definition is not None and passage.definition.kind in CALLABLE_KINDS
-        return _total(passage.evidence, weights.PASSAGE) + self._preferences.function * is_function
+        preferred = self._preferences.function * is_function
+        preferred += self._preferences.named * passage.evidence.get("named", 0) ** 2
+        return _total(passage.evidence, weights.PASSAGE) + preferred
 
 
 def _preferences_for(query: Query) -> Preferences:

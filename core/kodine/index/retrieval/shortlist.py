@@ -15,6 +15,7 @@ from kodine.index.retrieval.weights import SHORTLIST, Category, Preferences
 _MAX_EXAMINED = 1000
 """A file that so many others outrank is not read, even if its category has room."""
 _LEAST_SHARE_OF_BEST = 0.5
+_BROWSER_TEST_FOLDERS = ("/e2e/", "/cypress/")
 _COPIED_FOLDERS = ("/vendor/", "/vendored/", "/_vendor/", "/third_party/", "/node_modules/")
 
 
@@ -35,6 +36,8 @@ def categorize(path: str, paths: Container[str], generated: Container[str]) -> C
     # A Python package may offer helpers for its users' tests, as `django/test/client.py` does.
     package, _, inside = path.partition("/test/")
     if is_test_path(inside if f"{package}/__init__.py" in paths else path):
+        return "test"
+    if any(folder in f"/{path}" for folder in _BROWSER_TEST_FOLDERS):
         return "test"
     return "code" if language_of(path) else "text"
 
@@ -68,6 +71,7 @@ def shortlist(
         "named": {path: max(named.values()) for path, named in pointers.definitions.items()},
         "module": pointers.modules,
         "frame": pointers.framed_files(),
+        "quoted": {path: max(q.strength for q in own) for path, own in pointers.quotes.items()},
     }
     totals: dict[str, float] = defaultdict(float)
     for kind, by_path in evidence.items():

@@ -9,7 +9,15 @@ from typing import Literal, NamedTuple
 Category = Literal["code", "test", "text", "foreign"]
 """`text` is documentation or configuration. `foreign` is generated or copied from a library."""
 
-SHORTLIST = {"text": 1.0, "names": 0.4, "path": 0.4, "named": 0.3, "module": 0.3, "frame": 0.5}
+SHORTLIST = {
+    "text": 1.0,
+    "names": 0.4,
+    "path": 0.4,
+    "named": 0.3,
+    "module": 0.3,
+    "frame": 0.5,
+    "quoted": 1.0,
+}
 """Picks the files that are read, from what the store alone tells of them."""
 
 FILE = {
@@ -18,6 +26,8 @@ FILE = {
     "path": 2.1,
     "module": 1.1,
     "frame": 1.5,
+    "quoted": 1.5,
+    "size": 0.2,
     "passages": 0.6,
     "tested": 1.6,
 }
@@ -31,6 +41,7 @@ PASSAGE = {
     "named": 1.5,
     "in_named": 1.6,
     "frame": 2.0,
+    "quoted": 2.0,
     "phrases": 0.8,
     "called": 1.1,
 }
@@ -51,18 +62,22 @@ class Preferences(NamedTuple):
     """How many files of each category are read at least."""
     function: float
     """Added to the score of a function, as against a class, a variable or other text."""
+    named: float
+    """Added for a definition that the query clearly names, and for its file."""
 
 
 REPORT = Preferences(
     {"code": 0, "text": -7, "test": -8, "foreign": -7},
     {"code": 22, "text": 2, "test": 2, "foreign": 1},
     function=3.5,
+    named=0,
 )
 """Documents and tests retell a report's words best, but the fault is in a function of the code."""
 QUESTION = Preferences(
-    {"code": 0, "text": -1.5, "test": -4, "foreign": -4},
+    {"code": 0, "text": -1.5, "test": -6, "foreign": -5},
     {"code": 22, "text": 6, "test": 3, "foreign": 2},
-    function=1.0,
+    function=1.5,
+    named=2.5,
 )
 ASKS_FOR: dict[Category, frozenset[bytes]] = {
     "test": frozenset(b"test tests tested spec specs fixture fixtures".split()),

@@ -47,22 +47,24 @@ class Corpus:
         found = self._file_state.use(lambda store: store.postings(term_token(term)))
         return {token[TERM_TOKEN_LENGTH:]: contents for token, contents in found.items()}
 
-    def count_holders(self, word: str) -> int:
-        """How many source files hold exactly this word."""
-        return len(self.paths.keys() & self._file_state.use(lambda store: store.mentioning([word])))
+    def holders(self, word: str) -> set[int]:
+        """The contents in `paths` that are source files and hold exactly this word."""
+        return self.paths.keys() & self._file_state.use(lambda store: store.mentioning([word]))
 
     def definitions_named(self, name: str) -> list[tuple[str, Definition]]:
         rows = self._file_state.use(lambda store: store.definitions([name]))
         return [(self.paths[number], found) for number, found in rows if number in self.paths]
 
-    def read(self, path: str) -> tuple[bytes, list[Definition]] | None:
-        """A file's text as UTF-8, and its definitions. None if it has changed meanwhile."""
+    def text(self, path: str) -> bytes:
+        """A file's text as UTF-8. It is empty if the file has changed meanwhile."""
         data = read_bytes(os.path.join(self._root, path))
-        content = self._file_state.content(path)
-        if data is None or content is None or not self._current([path]):
-            return None
+        if data is None or not self._current([path]):
+            return b""
         try:
-            text = decode_source(data).encode()
+            return decode_source(data).encode()
         except UnparsableError:
-            return None
-        return text, self._file_state.use(lambda store: store.outline(content.id))
+            return b""
+
+    def outline(self, path: str) -> list[Definition]:
+        content = self._file_state.content(path)
+        return self._file_state.use(lambda store: store.outline(content.id)) if content else []

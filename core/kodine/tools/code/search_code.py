@@ -77,6 +77,8 @@ async def _searched_path(args: Arguments, ctx: Context) -> Path:
         return ctx.workspace.root
     searched = ctx.workspace.resolve(args.path)
     if not os.path.exists(searched):
+        if "*" in args.path:
+            raise ToolError("`path` takes a folder or a file, and no glob.")
         raise await not_found_in_project(ctx, searched)
     if not searched.is_relative_to(ctx.workspace.root):
         raise ToolError(
@@ -103,7 +105,7 @@ async def _search(
         from kodine.index.retrieval.search import Scope
 
         # The note on protected files must not depend on whether one of them matches.
-        screen.survey(corpus.sizes, lambda path: True)
+        screen.survey(corpus.sizes, is_below)
         preferred = _prefix(ctx, workspace.folder)
         scope = Scope(is_below, screen.admits, preferred, ctx.index.limits.optional)
         return find_results(parse_query(scrub(args.query)), corpus, navigator, scope, args.limit)
