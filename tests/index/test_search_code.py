@@ -163,6 +163,21 @@ async def test_a_frame_picks_its_file_and_function_among_twins(code, frame, expe
     assert (path, name.rpartition(".")[2]) == (expected, "second")
 
 
+async def test_a_reports_template_does_not_lead_the_search(code):
+    versions = "def show_versions():\n    print('Python', 'numpy', 'Linux', 'operating system')\n"
+    code.write({**SHOP, "shop/about.py": versions})
+    report = """Wrong rounding
+        ### Operating system
+        Linux
+        ### Versions
+        show_versions() gives Python and numpy
+        ### What happened?
+        Python: 3.12.1
+        - [x] I ran show_versions on Linux
+    """
+    assert "show_versions" not in await code.names("search_code", query=report)
+
+
 async def test_what_the_best_match_calls_outranks_its_twin(code):
     code.write(SHOP)
     for called, other in (

@@ -38,10 +38,10 @@ def score_files(query: Query, corpus: Corpus) -> FileScores:
         for number, path in corpus.paths.items()
         if path in sizes
     }
-    postings = {}
+    known, postings = set(damping), {}
     for term in sorted(query.terms, key=lambda term: -query.terms[term])[:_MAX_TERMS]:
         stored = corpus.postings(term)
-        postings[term] = {ending: damping.keys() & stored[ending] for ending in stored}
+        postings[term] = {ending: known.intersection(stored[ending]) for ending in stored}
         holders = set[int]().union(*postings[term].values())
         if holders:
             scores.term_weights[term] = query.terms[term] * rarity(len(holders), len(sizes))

@@ -44,13 +44,16 @@ class Matcher:
         One takes a term's rarity from the whole project. The other takes it from these passages,
         and so favours what tells them apart.
         """
-        texts = [split_words(passage.text()) for passage in passages]
-        counted = list(map(self.term_counts, texts))
+        lengths, counted = [], []
+        for passage in passages:
+            words = split_words(passage.text())
+            lengths.append(len(words))
+            counted.append(self.term_counts(words))
         holders = Counter(chain.from_iterable(counted))
         weights = self._weights
         local = {t: self._query.terms[t] * rarity(n, len(passages)) for t, n in holders.items()}
-        for passage, words, counts in zip(passages, texts, counted, strict=True):
-            damping = SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * len(words) / _USUAL_WORDS)
+        for passage, length, counts in zip(passages, lengths, counted, strict=True):
+            damping = SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * length / _USUAL_WORDS)
             text = rare_text = 0.0
             for term, count in counts.items():
                 share = count / (count + damping)

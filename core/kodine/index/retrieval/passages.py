@@ -44,7 +44,7 @@ class Passage:
 
     def text(self) -> bytes:
         lines = self.file_lines
-        return b"\n".join(b"\n".join(lines[first - 1 : last]) for first, last in self.spans)
+        return b"\n".join([b"\n".join(lines[first - 1 : last]) for first, last in self.spans])
 
     def holds(self, line: int) -> bool:
         return any(first <= line <= last for first, last in self.spans)

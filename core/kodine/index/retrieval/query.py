@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from kodine.index.retrieval.boilerplate import without_boilerplate
 from kodine.index.retrieval.query_terms import STOP_WORDS, weigh_terms, with_synonyms
 from kodine.index.terms import split_words
 
@@ -14,7 +15,6 @@ _MAX_NAMES = 60
 _MAX_PLACES = 100
 _MAX_QUOTES = 10
 
-_COMMENT = re.compile(r"<!--.{0,2000}?-->", re.DOTALL)
 _URL = re.compile(r"https?://[^\s)>\]]+")
 _NAME = re.compile(r"(?<![\w$])[^\W\d][\w$]*+(?:(?:\.|::|->|#|\(\)\.)[^\W\d][\w$]*+)*+")
 _NAME_SEPARATOR = re.compile(r"\.|::|->|#|\(\)\.")
@@ -66,9 +66,8 @@ class Query:
 
 
 def parse_query(text: str) -> Query:
-    # The comments of a report's template say nothing of it, unless they are all that there is.
-    text = _COMMENT.sub(" ", text).strip() or text
     places = _places(text)
+    text = without_boilerplate(text)
     # The path of a frame means that one file, and its words would favour any that is named alike.
     text = _FILE.sub(lambda match: " " if _is_frame(match) else match[0], text)
     title = text.partition("\n")[0]

@@ -135,7 +135,7 @@ class Search:
             file.evidence["passages"] = best + math.log(sum(math.exp(s - best) for s in scores))
             file.evidence["tested"] = _best(file.passages, "tested")
             file.score = _total(file.evidence, weights.FILE)
-            file.score += self._preferences.named * file.evidence["named"] ** 2
+            file.score += self._preferences.named * _clearly_named(file.evidence)
             # Naming a document or a configuration file is asking for it.
             if file.category != "text" or not (file.evidence["frame"] or file.evidence["module"]):
                 file.score += self._preferences.categories[file.category]
@@ -150,7 +150,8 @@ class Search:
     def _passage_score(self, passage: Passage) -> float:
         is_function = passage.definition is not None and passage.definition.kind in CALLABLE_KINDS
         preferred = self._preferences.function * is_function
-        preferred += self._preferences.named * passage.evidence.get("named", 0) ** 2
+        if self._preferences.named:
+            preferred += self._preferences.named * _clearly_named(passage.evidence)
         return _total(passage.evidence, weights.PASSAGE) + preferred
 
 
@@ -163,6 +164,11 @@ def _preferences_for(query: Query) -> Preferences:
         if not words.isdisjoint(query.words):
             categories[category], files[category] = categories["code"], files["code"]
     return weights.QUESTION._replace(categories=categories, files=files)
+
+
+def _clearly_named(evidence: Mapping[str, float]) -> float:
+    """Squaring leaves little of a plain word that merely happens to be a name."""
+    return max(evidence.get("named", 0), evidence.get("quoted", 0)) ** 2
 
 
 def _total(evidence: Mapping[str, float], table: Mapping[str, float]) -> float:

@@ -1,5 +1,6 @@
 """The first stage of a search: picks the files that are worth reading."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
@@ -15,8 +16,9 @@ from kodine.index.retrieval.weights import SHORTLIST, Category, Preferences
 _MAX_EXAMINED = 1000
 """A file that so many others outrank is not read, even if its category has room."""
 _LEAST_SHARE_OF_BEST = 0.5
-_BROWSER_TEST_FOLDERS = ("/e2e/", "/cypress/")
-_COPIED_FOLDERS = ("/vendor/", "/vendored/", "/_vendor/", "/third_party/", "/node_modules/")
+_OTHER_TESTS = re.compile(r"(?:^|/)(?:e2e|cypress)/|^testing/")
+_EXAMPLES = re.compile(r"^(?:docs?|examples?|samples|tutorials|galleries)/")
+_COPIED = re.compile(r"(?:^|/)(?:_?vendor(?:ed)?|third_party|node_modules)/|-\d+\.\d[\d.]*\.js$")
 
 
 @dataclass(eq=False)
@@ -31,15 +33,14 @@ class Candidate:
 
 
 def categorize(path: str, paths: Container[str], generated: Container[str]) -> Category:
-    if path in generated or any(folder in f"/{path}" for folder in _COPIED_FOLDERS):
+    if path in generated or _COPIED.search(path):
         return "foreign"
     # A Python package may offer helpers for its users' tests, as `django/test/client.py` does.
     package, _, inside = path.partition("/test/")
-    if is_test_path(inside if f"{package}/__init__.py" in paths else path):
+    is_in_package = f"{package}/__init__.py" in paths
+    if is_test_path(inside if is_in_package else path) or _OTHER_TESTS.search(path):
         return "test"
-    if any(folder in f"/{path}" for folder in _BROWSER_TEST_FOLDERS):
-        return "test"
-    return "code" if language_of(path) else "text"
+    return "code" if language_of(path) and not _EXAMPLES.search(path) else "text"
 
 
 def scale_of(best_code: float, best_of_all: float) -> float:

@@ -7,7 +7,7 @@ the figures for other projects. Evidence from BM25 is scaled so that the best co
 from typing import Literal, NamedTuple
 
 Category = Literal["code", "test", "text", "foreign"]
-"""`text` is documentation or configuration. `foreign` is generated or copied from a library."""
+"""`text` is documentation, examples or configuration. `foreign` is generated or copied from a library."""
 
 SHORTLIST = {
     "text": 1.0,
@@ -21,29 +21,29 @@ SHORTLIST = {
 """Picks the files that are read, from what the store alone tells of them."""
 
 FILE = {
-    "text": 3.6,
-    "names": 1.2,
+    "text": 4.0,
+    "names": 1.8,
     "path": 2.1,
     "module": 1.1,
-    "frame": 1.5,
-    "quoted": 1.5,
-    "size": 0.2,
-    "passages": 0.6,
-    "tested": 1.6,
+    "frame": 1.2,
+    "quoted": 0.5,
+    "size": 0.23,
+    "passages": 0.55,
+    "tested": 1.4,
 }
 """Orders the files. `passages` is the combined score of a file's passages."""
 
 PASSAGE = {
-    "text": 2.5,
-    "rare_text": 3.8,
-    "name": 1.4,
-    "container": 1.2,
-    "named": 1.5,
-    "in_named": 1.6,
-    "frame": 2.0,
-    "quoted": 2.0,
+    "text": 3.0,
+    "rare_text": 3.4,
+    "name": 1.6,
+    "container": 1.3,
+    "named": 1.2,
+    "in_named": 1.7,
+    "frame": 2.3,
+    "quoted": 0.5,
     "phrases": 0.8,
-    "called": 1.1,
+    "called": 1.3,
 }
 """Orders the passages of one file."""
 
@@ -63,7 +63,7 @@ class Preferences(NamedTuple):
     function: float
     """Added to the score of a function, as against a class, a variable or other text."""
     named: float
-    """Added for a definition that the query clearly names, and for its file."""
+    """Added for a definition that the query clearly names or quotes, and for its file."""
 
 
 REPORT = Preferences(
