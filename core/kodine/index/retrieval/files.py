@@ -13,7 +13,7 @@ SATURATION = 1.5
 _LENGTH_EFFECT = 0.3
 """BM25's b: how much a long file is held back."""
 _MAX_TERMS = 300
-_MAX_POSTINGS = 25_000
+_MAX_POSTINGS = 15_000
 """The terms that weigh least are left to the second stage, once so many files were counted."""
 
 
@@ -42,9 +42,9 @@ def score_files(query: Query, corpus: Corpus) -> FileScores:
     for term in sorted(query.terms, key=lambda term: -query.terms[term])[:_MAX_TERMS]:
         stored = corpus.postings(term)
         postings[term] = {ending: known.intersection(stored[ending]) for ending in stored}
-        holders = set[int]().union(*postings[term].values())
-        if holders:
-            scores.term_weights[term] = query.terms[term] * rarity(len(holders), len(sizes))
+        in_text = sum(len(postings[term].get(level, ())) for level in COUNT_OF_LEVEL)
+        if holders := max(in_text, len(postings[term].get(IN_PATH, ()))):
+            scores.term_weights[term] = query.terms[term] * rarity(holders, len(sizes))
 
     text: dict[int, float] = defaultdict(float)
     names: dict[int, float] = defaultdict(float)

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from kodine.index.facts import Definition, Symbol, indexed_word
@@ -105,6 +106,7 @@ def find_pointers(query: Query, corpus: Corpus, may_read: Callable[[str], bool])
     return pointers
 
 
+@lru_cache(maxsize=1 << 14)
 def _stem(path: str) -> str:
     """The last word of the name by which a file is imported."""
     folder, _, name = path.rpartition("/")

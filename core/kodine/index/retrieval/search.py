@@ -16,11 +16,13 @@ from kodine.index.retrieval.passages import Passage, split_file
 from kodine.index.retrieval.pointers import find_pointers
 from kodine.index.retrieval.query import Query
 from kodine.index.retrieval.shortlist import Candidate, categorize, scale_of, shortlist
-from kodine.index.retrieval.weights import Category, Preferences
+from kodine.index.retrieval.weights import Preferences
 from kodine.index.state.corpus import Corpus
 from kodine.index.syntax.declarations import CALLABLE_KINDS
 
-_CLOSELY_READ = 150
+_LEAST_FILES = 18
+_MOST_FILES = 500
+_CLOSELY_READ = 100
 """So many of the best passages get the evidence that costs more to find."""
 _CODE_SEEDS = 8
 _MAX_LINKED = 200
@@ -57,12 +59,12 @@ class Search:
     def rank(self, wanted: int) -> list[Passage]:
         """The passages that match, the best first. Files are read to find `wanted` or more."""
         # With one file more than that, a match that is left over shows that there are more.
-        room = dict(self._preferences.files)
-        room["code"] = max(room["code"], wanted + 1)
+        count = min(max(_LEAST_FILES, wanted + 1), _MOST_FILES)
         self.files = shortlist(
             self.file_scores,
             self._pointers,
-            self._preferences._replace(files=room),
+            count,
+            self._preferences,
             lambda path: categorize(path, self._corpus.sizes, self._navigator.generated),
             lambda path: self._scope.includes(path) and self._scope.may_read(path),
         )
@@ -158,12 +160,11 @@ class Search:
 def _preferences_for(query: Query) -> Preferences:
     if query.is_report:
         return weights.REPORT
-    categories, files = dict(weights.QUESTION.categories), dict(weights.QUESTION.files)
-    category: Category
+    categories = dict(weights.QUESTION.categories)
     for category, words in weights.ASKS_FOR.items():
         if not words.isdisjoint(query.words):
-            categories[category], files[category] = categories["code"], files["code"]
-    return weights.QUESTION._replace(categories=categories, files=files)
+            categories[category] = categories["code"]
+    return weights.QUESTION._replace(categories=categories)
 
 
 def _clearly_named(evidence: Mapping[str, float]) -> float:

@@ -1,20 +1,21 @@
 """The first stage of a search: picks the files that are worth reading."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import islice
 
 from kodine.index.languages import language_of
 from kodine.index.lookup import is_test_path
 from kodine.index.retrieval.files import FileScores
 from kodine.index.retrieval.passages import Passage
 from kodine.index.retrieval.pointers import Pointers
-from kodine.index.retrieval.weights import SHORTLIST, Category, Preferences
+from kodine.index.retrieval.weights import SHORTLIST, SHORTLIST_SCALE, Category, Preferences
 
-_MAX_EXAMINED = 1000
-"""A file that so many others outrank is not read, even if its category has room."""
+_EXAMINED_PER_PICK = 15
+_TELLING_TESTS = 2
 _LEAST_SHARE_OF_BEST = 0.5
 _OTHER_TESTS = re.compile(r"(?:^|/)(?:e2e|cypress)/|^testing/")
 _EXAMPLES = re.compile(r"^(?:docs?|examples?|samples|tutorials|galleries)/")
@@ -51,17 +52,18 @@ def scale_of(best_code: float, best_of_all: float) -> float:
 def shortlist(
     scores: FileScores,
     pointers: Pointers,
+    count: int,
     preferences: Preferences,
     category_of: Callable[[str], Category],
     admits: Callable[[str], bool],
 ) -> list[Candidate]:
-    """The likeliest files of each category among those that `admits` passes, the best first."""
+    """The `count` likeliest files among those that `admits` passes, and a few tests."""
     category_of, admits = cache(category_of), cache(admits)
 
     def scaled(by_path: Mapping[str, float]) -> dict[str, float]:
         ranked = sorted(by_path, key=by_path.__getitem__, reverse=True)
         best = next((by_path[path] for path in ranked if admits(path)), 0)
-        code = (p for p in ranked[:_MAX_EXAMINED] if category_of(p) == "code" and admits(p))
+        code = (p for p in ranked if category_of(p) == "code" and admits(p))
         scale = scale_of(by_path.get(next(code, ""), 0), best)
         return {path: score / scale for path, score in by_path.items()}
 
@@ -78,8 +80,7 @@ def shortlist(
     for kind, by_path in evidence.items():
         for path, value in by_path.items():
             totals[path] += SHORTLIST[kind] * value
-    ranked = sorted(sorted(totals), key=totals.__getitem__, reverse=True)
-    paths = _pick(ranked, preferences.files, category_of, admits)
+    paths = _pick(totals, count, preferences, category_of, admits)
     return [
         Candidate(path, category_of(path), {kind: of.get(path, 0) for kind, of in evidence.items()})
         for path in paths
@@ -87,20 +88,19 @@ def shortlist(
 
 
 def _pick(
-    ranked: list[str],
-    room: Mapping[Category, int],
+    totals: Mapping[str, float],
+    count: int,
+    preferences: Preferences,
     category_of: Callable[[str], Category],
     admits: Callable[[str], bool],
 ) -> list[str]:
-    """The first few of each category. What one category leaves unused goes to the others."""
-    picked: list[str] = []
-    spare: list[str] = []
-    taken: Counter[Category] = Counter()
-    wanted = sum(room.values())
-    for examined, path in enumerate(filter(admits, ranked)):
-        category = category_of(path)
-        taken[category] += 1
-        (picked if taken[category] <= room[category] else spare).append(path)
-        if len(picked) == wanted or examined == _MAX_EXAMINED:
-            break
-    return picked + spare[: max(0, room["code"] - len(picked))]
+    """The best files, and the best few tests, which show what code they are about."""
+    ranked = filter(admits, sorted(sorted(totals), key=totals.__getitem__, reverse=True))
+    examined = list(islice(ranked, _EXAMINED_PER_PICK * count))
+
+    def preferred_total(path: str) -> float:
+        return totals[path] + preferences.categories[category_of(path)] / SHORTLIST_SCALE
+
+    best = sorted(examined, key=preferred_total, reverse=True)[:count]
+    tests = [path for path in examined if category_of(path) == "test"][:_TELLING_TESTS]
+    return list(dict.fromkeys([*best, *tests]))

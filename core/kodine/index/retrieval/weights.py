@@ -19,6 +19,8 @@ SHORTLIST = {
     "quoted": 1.0,
 }
 """Picks the files that are read, from what the store alone tells of them."""
+SHORTLIST_SCALE = 7
+"""A file's final score is about so many times its score for the shortlist."""
 
 FILE = {
     "text": 4.0,
@@ -58,8 +60,6 @@ class Preferences(NamedTuple):
 
     categories: dict[Category, float]
     """Added to a file's score."""
-    files: dict[Category, int]
-    """How many files of each category are read at least."""
     function: float
     """Added to the score of a function, as against a class, a variable or other text."""
     named: float
@@ -68,14 +68,12 @@ class Preferences(NamedTuple):
 
 REPORT = Preferences(
     {"code": 0, "text": -7, "test": -8, "foreign": -7},
-    {"code": 22, "text": 2, "test": 2, "foreign": 1},
     function=3.5,
     named=0,
 )
 """Documents and tests retell a report's words best, but the fault is in a function of the code."""
 QUESTION = Preferences(
     {"code": 0, "text": -1.5, "test": -6, "foreign": -5},
-    {"code": 22, "text": 6, "test": 3, "foreign": 2},
     function=1.5,
     named=2.5,
 )
