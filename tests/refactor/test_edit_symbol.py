@@ -365,3 +365,14 @@ async def test_a_comment_that_is_deleted_is_no_remaining_mention(sources):
     sources.write({"a.go": "package a\n\n// Sum adds.\nfunc Sum() {}\n\n// See Sum.\nvar x = 1\n"})
     result = await sources.call("edit_symbol", symbol="Sum", action="delete")
     assert "(1): a.go:6." in result.text
+
+
+@pytest.mark.parametrize("file", ["a.ts", "a.js"])
+async def test_a_constant_that_holds_an_object_is_one_definition(sources, file):
+    sources.write({file: "export const X = { a: 1, f() {} };\nconst Y = { b: 1 }, Z = 2;\n"})
+    await sources.call("edit_symbol", symbol="X", action="replace", content="const X = { c: 2 };")
+    assert sources.read()[file].endswith(b"const X = { c: 2 };\nconst Y = { b: 1 }, Z = 2;\n")
+    await sources.call("edit_symbol", symbol="X", action="delete")
+    assert sources.read()[file] == b"const Y = { b: 1 }, Z = 2;\n"
+    await sources.call("edit_symbol", symbol="Y", action="delete")
+    assert sources.read()[file] == b"const Z = 2;\n"

@@ -141,3 +141,16 @@ async def test_a_file_that_may_not_be_read_cannot_be_moved_into_view(root):
     arguments = {"path": "vault", "new_path": "open"}
     assert (await call(root, {"read": {"vault/b.py": "deny"}}, "move_file", arguments)).is_error
     assert is_untouched(root)
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+async def test_a_move_tells_nothing_of_the_names_of_protected_files(root, dry_run):
+    async def refusal(path, new_path):
+        arguments = {"path": path, "new_path": new_path, "dry_run": dry_run}
+        result = await call(root, {"read": {"*/?.py": "deny"}}, "move_file", arguments)
+        assert result.is_error
+        return result.text
+
+    assert "b.py" not in await refusal("vault", "open")
+    absent = await refusal("a.py", "vault/c.py")
+    assert await refusal("a.py", "vault/b.py") == absent.replace("c.py", "b.py")

@@ -88,13 +88,16 @@ def extent_of_group(group: Node, unit: SourceUnit) -> Extent:
 
 
 def shares_statement(declaration: Declaration, extent: Extent) -> Declaration | None:
-    """Another name that the same text declares, as in `int a, b;`."""
+    """Another name that the same text declares, as in `int a, b;`.
+
+    A second declaration of the same name, such as the namespace of an object's members, is none.
+    """
     return next(
         (
             other
             for named in declaration.parent.names.values()
             for other in named
-            if other.name and other.symbol is not declaration.symbol and not other.traits & ASSIGNED
+            if other.name not in ("", declaration.name) and not other.traits & ASSIGNED
             if extent.start <= other.offset < extent.end
             if declaration.scope is None
         ),

@@ -45,10 +45,7 @@ class EditedSymbol(Written):
 
 class EditSymbol(RefactoringTool[Arguments]):
     name = "edit_symbol"
-    description = (
-        "Replace or delete a definition, or insert beside it. Indents content. "
-        "Will not delete what may be used."
-    )
+    description = "Replace or delete a definition, or insert beside it. Indents content."
     arguments = Arguments
     output = EditedSymbol
 

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from pydantic import Field
+
 from kodine.tools.base import Plan, Shape
 from kodine.tools.refactor.base import RefactoringTool
 from kodine.tools.refactor.site_lists import Refactored
@@ -11,14 +13,14 @@ if TYPE_CHECKING:
 
 
 class Arguments(Shape):
-    path: str
-    new_path: str
-    dry_run: bool = False
+    path: str = Field(description="Old.")
+    new_path: str = Field(description="New.")
+    dry_run: bool = Field(False, description="Preview.")
 
 
 class MoveFile(RefactoringTool[Arguments]):
     name = "move_file"
-    description = "Move or rename a file or folder; imports follow."
+    description = "Move a file or folder; imports follow."
     arguments = Arguments
     output = Refactored
 

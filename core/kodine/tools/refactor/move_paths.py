@@ -9,10 +9,10 @@ from anyio import to_thread
 
 from kodine.errors import ToolError
 from kodine.index.editing.edits import Relocation
+from kodine.tools.access import file_need
 from kodine.tools.base import Context
 from kodine.tools.files.missing import not_found_in_project
 from kodine.workspace.files import MAX_WHOLE_FILE_BYTES
-from kodine.workspace.paths import Workspace
 
 MAX_FILES = 2000
 MAX_BYTES = 100 << 20
@@ -26,13 +26,13 @@ async def relocation_of(ctx: Context, path: str, new_path: str) -> Relocation:
         raise ToolError("Give both `path` and `new_path`.")
     if os.path.islink(os.path.normpath(workspace.spelled(path))):
         raise ToolError(f"{path} is a symbolic link. Move it with run_command.")
-    source = inside(workspace, path)
+    source = inside(ctx, path)
     if not source.exists():
         raise await not_found_in_project(ctx, source)
     is_folder = source.is_dir()
     if not is_folder and (new_path.endswith("/") or workspace.resolve(new_path).is_dir()):
         new_path = os.path.join(new_path, source.name)
-    target = inside(workspace, new_path)
+    target = inside(ctx, new_path)
     old, new = workspace.display(source), workspace.display(target)
     if target == source:
         raise ToolError(
@@ -45,12 +45,12 @@ async def relocation_of(ctx: Context, path: str, new_path: str) -> Relocation:
     if os.path.lexists(workspace.spelled(new_path)) and not is_empty_folder:
         advice = f"To move into it, give {new}/{source.name}." if is_folder else "Choose another."
         raise ToolError(f"{new} exists already, and nothing is overwritten. {advice}")
-    files = await to_thread.run_sync(_files_of, workspace, source)
+    files = await to_thread.run_sync(_files_of, ctx, source)
     twins = []
     for twin, new_twin in () if is_folder else _twins(source, target):
         if os.path.lexists(new_twin):
             raise ToolError(f"{workspace.display(new_twin)} exists already. Choose another place.")
-        files += _files_of(workspace, twin)
+        files += _files_of(ctx, twin)
         twins.append((workspace.relative(twin), workspace.relative(new_twin)))
     return Relocation(workspace.relative(source), workspace.relative(target), files, tuple(twins))
 
@@ -64,23 +64,37 @@ def _twins(source: Path, target: Path) -> Iterator[tuple[Path, Path]]:
                 yield twin, target.with_name(target.name.removesuffix(own) + other)
 
 
-def inside(workspace: Workspace, path: str) -> Path:
+def inside(ctx: Context, path: str) -> Path:
     """The real path. Raises ToolError unless a file of the project could be there."""
+    workspace = ctx.workspace
     real = workspace.resolve(path)
     is_own = real.is_relative_to(workspace.root) and real != workspace.root
     if not is_own or workspace.other_worktree_of(real) != workspace.other_worktree:
         raise ToolError(f"{path} is not inside the project, so no import could follow.")
-    if ".git" in real.relative_to(workspace.root).parts:
+    if _is_protected(ctx, real):
+        # This comes before any look at the disk, so that no answer tells what is there.
+        raise ToolError(f"Denied: the permission rules forbid reading {path}. Choose another path.")
+    if ".git" in Path(workspace.relative(real).lower()).parts:
         raise ToolError(f"{path} is part of a git repository's own data.")
     if blocking := next((above for above in real.parents if above.is_file()), None):
         raise ToolError(f"{workspace.display(blocking)} is a file, so nothing can be inside it.")
     return real
 
 
-def _files_of(workspace: Workspace, source: Path) -> list[str]:
+def _is_protected(ctx: Context, path: Path) -> bool:
+    need = file_need(ctx, "read", str(path))
+    return ctx.policy.decide([need], ctx.caller.grants()).action == "deny"
+
+
+def _files_of(ctx: Context, source: Path) -> list[str]:
     """Ignored files too. Raises ToolError for anything that an undo could not put back."""
-    files, size = [], 0
+    workspace, files, size = ctx.workspace, [], 0
     for path in _walk(source) if source.is_dir() else [source]:
+        if _is_protected(ctx, path):
+            raise ToolError(
+                "Denied: the move would take along a file that the permission rules forbid "
+                "reading. Nothing was moved. If the task needs this, tell the user."
+            )
         status = path.lstat()
         files.append(workspace.relative(path))
         size += status.st_size
@@ -88,6 +102,8 @@ def _files_of(workspace: Workspace, source: Path) -> list[str]:
             obstacle = f"{workspace.display(path.parent)} is a git repository"
         elif stat.S_ISLNK(status.st_mode):
             obstacle = f"{workspace.display(path)} is a symbolic link"
+        elif private := _private_folder(path, source):
+            obstacle = f"{workspace.display(private)} is a folder that only its owner may enter"
         elif not stat.S_ISREG(status.st_mode):
             obstacle = f"{workspace.display(path)} is a pipe, socket or device"
         elif status.st_size > MAX_WHOLE_FILE_BYTES:
@@ -103,6 +119,16 @@ def _files_of(workspace: Workspace, source: Path) -> list[str]:
     if not files:
         raise ToolError(f"{workspace.display(source)} holds no file. Move it with run_command.")
     return files
+
+
+def _private_folder(file: Path, source: Path) -> Path | None:
+    """A moved folder that shuts others out, unlike its parent. A move would open it to them."""
+
+    def is_open(folder: Path) -> bool:
+        return bool(folder.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO))
+
+    folders = (folder for folder in file.parents if folder.is_relative_to(source))
+    return next((f for f in folders if not is_open(f) and is_open(f.parent)), None)
 
 
 def _walk(folder: Path) -> Iterator[Path]:

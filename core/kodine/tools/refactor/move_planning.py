@@ -1,5 +1,6 @@
 """Turns a move into the plan that the gate writes."""
 
+import keyword
 import posixpath
 from typing import TYPE_CHECKING
 
@@ -46,7 +47,8 @@ async def plan_module_rename(bench: Workbench, path: str, new: str, *, is_dry: b
     if not (is_python or path.endswith(WEB)):
         shown = bench.ctx.workspace.display(path)
         raise ToolError(f"That names the file {shown}. Move it, or its folder, with move_file.")
-    if not (new.isidentifier() or (not is_python and new.replace("-", "_").isidentifier())):
+    word = new if is_python else new.replace("-", "_")
+    if not word.isidentifier() or (is_python and keyword.iskeyword(word)):
         raise ToolError(f"{new[:80]!r} is not a valid name. Give one word, or use move_file.")
     if stem in ("__init__", "index") and folder:
         path, new_path = folder, posixpath.join(posixpath.dirname(folder), new)
@@ -60,7 +62,7 @@ async def plan_symbol_move(bench: Workbench, new_file: str, *, is_dry: bool) -> 
     workspace = bench.ctx.workspace
     if not new_file or new_file.endswith("/") or workspace.resolve(new_file).is_dir():
         raise ToolError("Give a file as `new_file`. It need not exist.")
-    target = workspace.relative(inside(workspace, new_file))
+    target = workspace.relative(inside(bench.ctx, new_file))
 
     def reach_of(navigator: "Navigator", symbol: "Declaration", _: str) -> Reach:
         return symbols.reach_of(navigator, symbol, target)

@@ -9,6 +9,7 @@ from kodine.tools.refactor.site_lists import by_file, count, left_unchanged, pos
 from kodine.workspace.paths import Workspace
 from kodine.workspace.text import one_line, scrub, some
 
+_MAX_GAPS = 8
 _REASONS: dict[Leftover, str] = {
     "access": "using what only its own package may use",
     "cycle": "closing an import cycle, which may fail on loading",
@@ -33,7 +34,7 @@ def report(
     display = workspace.display
     sites = [site._replace(path=display(site.path)) for site in moving.sites]
     unchanged = [(why, site._replace(path=display(site.path))) for why, site in moving.left]
-    caveats = [*gaps, *moving.gaps]
+    caveats = [*gaps, *list(dict.fromkeys(moving.gaps))[:_MAX_GAPS]]
     if doubtful := sum(why != "prose" for why, _ in unchanged):
         caveats.insert(0, f"{count(doubtful, 'site')} left unchanged, to check below")
     head = f"{'Would move' if is_dry else 'Moved'} {moving.title}"

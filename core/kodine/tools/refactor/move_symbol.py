@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from pydantic import Field
+
 from kodine.tools.base import Plan
 from kodine.tools.code.targeted import TargetArguments
 from kodine.tools.refactor.base import RefactoringTool
@@ -12,8 +14,8 @@ if TYPE_CHECKING:
 
 
 class Arguments(TargetArguments):
-    new_file: str
-    dry_run: bool = False
+    new_file: str = Field(description="May exist.")
+    dry_run: bool = Field(False, description="Preview.")
 
 
 class MoveSymbol(RefactoringTool[Arguments]):

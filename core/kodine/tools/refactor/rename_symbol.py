@@ -15,15 +15,12 @@ if TYPE_CHECKING:
 
 class Arguments(TargetArguments):
     new_name: str = Field(description="Unqualified.")
-    dry_run: bool = Field(False, description="Only list the sites.")
+    dry_run: bool = Field(False, description="Preview.")
 
 
 class RenameSymbol(RefactoringTool[Arguments]):
     name = "rename_symbol"
-    description = (
-        "Rename a symbol across the project, with imports and overrides, all or nothing. "
-        "Lists the unproven sites and strings that it left."
-    )
+    description = "Rename a symbol or module everywhere, all or nothing. Lists what it left."
     arguments = Arguments
     output = Refactored
 

@@ -16,7 +16,9 @@ from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.settings import upwards
 
 _COMPILED = {".ts": ".js", ".tsx": ".js", ".d.ts": ".js", ".mts": ".mjs", ".cts": ".cjs"}
-_OPTIONAL_SUFFIXES = ("", ".json", ".vue", "/index.vue", ".svelte")
+# The scripts among these are for ignored files, such as generated ones, which the index lacks.
+_OPTIONAL_SUFFIXES = ("", ".json", ".vue", "/index.vue", ".svelte", ".ts", ".js", "/index.ts")
+_REQUIRED_SUFFIXES = (".mts", ".cts", ".mjs", ".cjs")
 
 
 class Example(NamedTuple):
@@ -90,6 +92,9 @@ def specifier_for(target: str, folder: str, layout: Layout, examples: list[Examp
 def leads_to(specifier: str, folder: str, layout: Layout, target: str) -> bool:
     if find_target(specifier, folder, layout, target.__eq__) != target:
         return False
+    if is_relative(specifier) and target.endswith(_REQUIRED_SUFFIXES):
+        # The resolver tries these suffixes, which Node does not.
+        return specifier.endswith(_REQUIRED_SUFFIXES)
     package, inner = manifests.split_package(specifier)
     for home in manifests.homes(package, folder, layout)[:1]:
         # The resolver looks behind a package's `exports`, which a compiler does not.
@@ -119,7 +124,7 @@ def _spellings(target: str, examples: list[Example]) -> Iterator[str]:
     names_compiled_file = bool(alike) and written_name.startswith(f"{named_stem}.")
     if alike and written_name == named_stem + named_suffix:
         yield target
-    elif names_compiled_file or suffix in (".mts", ".cts", ".mjs", ".cjs"):
+    elif names_compiled_file or suffix in _REQUIRED_SUFFIXES:
         yield stem + _COMPILED.get(suffix, suffix)
     elif is_script or alike:
         if posixpath.basename(stem) == "index" and written_name != "index":

@@ -21,6 +21,10 @@ _FOUND_BY_PLACE = {
 }
 _SOURCE_SET = re.compile(r"(?:^|.*/)src/\w+/(?=(?:java|kotlin)/)")
 _JVM = (".java", ".kt")
+_GO_CONSTRAINT = re.compile(
+    r"(?:_(?:aix|android|darwin|\w{3,4}bsd|ios|js|linux|plan9|solaris|wasip1|windows))?"
+    r"(?:_(?:386|amd64|arm|arm64|ppc64le|riscv64|s390x|wasm))?(?:_test)?\.go$"
+)
 
 
 def note_lost_places(draft: Draft, relocation: Relocation) -> None:
@@ -35,6 +39,8 @@ def note_lost_places(draft: Draft, relocation: Relocation) -> None:
                 gaps.setdefault(finder, f"{finder} finds {display_path(old)} by its place")
         if gap := _other_build_or_app(draft, old, new, relocation):
             gaps.setdefault("build", gap)
+        if gap := _other_go_build(old, new):
+            gaps.setdefault("go", gap)
     draft.gaps += gaps.values()
     folder, name = posixpath.split(relocation.old)
     for companion in (f"__mocks__/{name}", f"__snapshots__/{name}.snap"):
@@ -53,6 +59,16 @@ def note_lost_definition(draft: Draft, symbol: Declaration, new_file: str) -> No
     is_class = symbol.kind == "class"
     if (is_class or old.endswith(_JVM)) and (gap := _other_build_or_app(draft, old, new_file)):
         draft.gaps.append(gap)
+    if gap := _other_go_build(old, new_file):
+        draft.gaps.append(gap)
+
+
+def _other_go_build(old: str, new: str) -> str:
+    """Empty unless an ending such as `_test.go` or `_linux.go` takes code out of a build."""
+    before, after = _GO_CONSTRAINT.search(old), _GO_CONSTRAINT.search(new)
+    if before and after and before[0] != after[0] and before[0] != "_test.go":
+        return f"the ending {after[0]} puts the code into other builds than {before[0]} did"
+    return ""
 
 
 def _other_build_or_app(

@@ -8,7 +8,7 @@ from kodine.errors import ToolError
 from kodine.index.editing.edits import Moving, Relocation
 from kodine.index.editing.imports.go import import_path
 from kodine.index.editing.imports.python import base_of
-from kodine.index.editing.moving import conventions, go_files, jvm_files, leftovers
+from kodine.index.editing.moving import conventions, go_files, jvm_files, kotlin, leftovers
 from kodine.index.editing.moving.draft import Draft
 from kodine.index.editing.moving.jvm_access import restore_access
 from kodine.index.editing.moving.python_files import PythonMove
@@ -49,6 +49,8 @@ def reach_of(navigator: Navigator, relocation: Relocation) -> Reach:
         if path.endswith(_PACKAGED) and (unit := navigator.unit(path)):
             words.update(found.name for found in jvm_files.top_level(unit) if not found.container)
             paths.update(package_files(navigator, unit))
+            if path.endswith(".kt"):
+                words.add(kotlin.facade_of(path, navigator.files.read(path) or b""))
             if all(other in paths for other in layout.in_folder(folder)):
                 words.add(posixpath.basename(folder))
     return Reach(sorted(filter(None, map(indexed_word, words))), sorted(paths))
@@ -95,6 +97,7 @@ def relocate(draft: Draft, relocation: Relocation) -> None:
     rewrite_web_imports(draft, relocation, moves)
     packages = _new_packages(draft, {p: moves[p] for p in sources if p in draft.texts})
     old_packages = {draft.unit(path).package for path in packages}
+    kotlin.note_moved_files(draft, moves, packages)
     if packages:
         change = jvm_files.PackageChange(draft, packages)
         change.rewrite()
@@ -112,6 +115,8 @@ def relocate(draft: Draft, relocation: Relocation) -> None:
     leftovers.mark_names(draft, names)
     leftovers.mark_paths(draft, relocation)
     _note_other_languages(draft, relocation, sources)
+    if not sources and any(path.endswith(leftovers.REWRITTEN) for path in moves):
+        draft.gaps.append("the code is not indexed, so imports of it may have to follow")
     conventions.note_lost_places(draft, relocation)
 
 

@@ -12,7 +12,7 @@ from kodine.index.editing.edits import Relocation, Splice
 from kodine.index.editing.imports.go import GoImports
 from kodine.index.editing.imports.jvm import JvmImports
 from kodine.index.editing.imports.statements import WILDCARD, Entry, ImportList, comments_end
-from kodine.index.editing.moving import go_files, jvm_files, leftovers
+from kodine.index.editing.moving import go_files, jvm_files, kotlin, leftovers
 from kodine.index.editing.moving.definitions import Cut, cut, licence_of, pasted
 from kodine.index.editing.moving.draft import Draft
 from kodine.index.editing.moving.files import relocate
@@ -47,6 +47,10 @@ def move_in_packages(draft: Draft, symbol: Declaration, new_file: str) -> None:
         package = draft.unit(new_file).package
     stays = new_folder == folder if is_go else package == source.package
     leaving = cut(draft, declared)
+    if source.path.endswith(".kt"):
+        kotlin.mark_java_uses(draft, source, symbol.name)
+    if source.path.endswith(".kt") and not stays:
+        kotlin.note_operators(draft, declared)
     if stays:
         _transfer(draft, leaving, new_file)
     elif is_go:
@@ -84,8 +88,6 @@ def _goes_with(found: Declaration, symbol: Declaration) -> bool:
 
 
 def _check_go_files(draft: Draft, source: SourceUnit, new_file: str, package: str) -> None:
-    if source.path.endswith("_test.go") != new_file.endswith("_test.go"):
-        draft.notes.append("Only tests see what a file that ends in _test.go defines.")
     if new_file not in draft.texts:
         return
     lines = [_BUILD_LINE.findall(draft.texts[path]) for path in (source.path, new_file)]

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import sys
 from collections.abc import Mapping
 
 from tree_sitter import Node
@@ -29,6 +30,7 @@ from kodine.index.editing.moving.python_modules import (
 from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.settings import upwards
 from kodine.index.syntax.unit import SourceUnit
+from kodine.workspace.paths import display_path
 
 
 class PythonMove:
@@ -50,6 +52,11 @@ class PythonMove:
                 self._importers.append(self.relocation.moved(unit.path))
         for path in self._packages:
             self.draft.create(path)
+        name = posixpath.basename(self.new)
+        if name != self.word and name in sys.stdlib_module_names:
+            folder = posixpath.dirname(self.new)
+            if absolute_name(self.new, folder, self.after, [""]) == name:
+                self.draft.gaps.append(f"the standard library has a module `{name}` too")
 
     def mark_cycles(self) -> None:
         """An importer now runs the `__init__.py` of the new package, which may import it in turn.
@@ -85,6 +92,12 @@ class PythonMove:
         shorter = absolute_name(self.old, posixpath.dirname(self.old), before)
         return {name: new or "" for name in (old, shorter) if name and name != new}
 
+    def is_imported(self, path: str) -> bool:
+        """Whether any import holds the name of this file. If none does, it is run as a script."""
+        stem = re.escape(posixpath.basename(base_of(path)))
+        pattern = re.compile(rf"(?m)^\s*(?:from|import) (?:.*\([^)]*|.*)\b{stem}\b")
+        return any(pattern.search(text) for text in self.draft.texts.values())
+
     def is_reached_through(self, path: str, name: str) -> bool:
         """Whether another file may take a name from this one, as `mock.patch("a.name")` does."""
         stem = re.escape(posixpath.basename(base_of(path)))
@@ -108,6 +121,9 @@ class _FileRewrite:
         for entry in self._imports.entries:
             if (source := self._file.source_of(entry)) is not None:
                 self._follow(entry, source)
+                self._check_search_path(entry, source)
+            else:
+                self._follow_unindexed(entry)
         chains = list(self._file.chains(self._move.word))
         if self._respelled:
             heads = {entry.imported.local for entry in plain}
@@ -136,6 +152,42 @@ class _FileRewrite:
             self._respelled |= {} if imported.alias else {source: name}
         else:
             self._draft.mark("import", self._unit.path, entry.statement.start_byte)
+
+    def _check_search_path(self, entry: Entry, source: str) -> None:
+        """A script finds modules in its own folder, and so can lose one that it is parted from."""
+        move, folder, written = self._move, self._file.folder, entry.imported.module
+        if written.startswith(".") or is_package(folder, self._draft.layout):
+            return
+        if root_of(written, folder, self._draft.layout) != folder:
+            return
+        name = self._name(move.moved(source), written)
+        root = root_of(name, self._new_folder, move.after) if name else None
+        if root in (None, self._new_folder):
+            return
+        if root != move.relocation.moved(folder) or not move.is_imported(self._unit.path):
+            shown = display_path(move.relocation.moved(self._unit.path))
+            self._draft.gaps.append(
+                f"{shown} imported from its own folder, so Python's search path may have to follow"
+            )
+
+    def _follow_unindexed(self, entry: Entry) -> None:
+        """For an ignored, generated or compiled module in one of the project's packages."""
+        imported = entry.imported
+        package, rest, base = imported.module, "", None
+        while base is None:
+            package, last = split_module(package)
+            if not (package and last):
+                return
+            rest = f".{last}{rest}"
+            base = find_base(package, self._file.folder, self._draft.layout)
+        name = self._name(self._move.relocation.moved(base), package)
+        if name == package:
+            return
+        if name is None or not imported.name:
+            self._draft.mark("import", self._unit.path, entry.statement.start_byte)
+        else:
+            module = name + (rest[1:] if name.endswith(".") else rest)
+            self._imports.replace(entry, imported._replace(module=module))
 
     def _follow_submodule(self, entry: Entry, new: str) -> None:
         """For `from package import module`."""
@@ -175,7 +227,9 @@ class _FileRewrite:
         for at, (node, base) in reversed(list(enumerate(chain.steps))):
             outer = chain.steps[at - 1][1] if at else None
             if outer is None:
-                is_broken = is_plain and moved(base) != base
+                # The module may have moved, or this file may have moved out of its reach.
+                found = find_base(imported.local, self._new_folder, self._move.after)
+                is_broken = is_plain and (moved(base) != base or found != base)
             else:
                 is_broken = moved(base) != posixpath.join(moved(outer), posixpath.basename(base))
             if is_broken:

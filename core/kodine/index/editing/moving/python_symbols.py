@@ -75,7 +75,19 @@ class PythonSymbolMove(ModuleMove):
             if imported.alias:
                 raise self.clash(imported.name)
             return None
-        return imported._replace(module=self._respelled(imported.module))
+        module = self._respelled(imported.module)
+        if module == imported.module or imported.name:
+            return imported._replace(module=module)
+        # The moved code goes on using the name that the import bound.
+        if "." in imported.module and not imported.alias:
+            raise ToolError(
+                f"Nothing was moved: `import {imported.module}` would not work in "
+                f"{display_path(self.target)}. Choose a file in the same folder."
+            )
+        package, last = split_module(module)
+        follower = Imported(package, last) if package else Imported(last)
+        alias = "" if imported.local == last else imported.local
+        return follower._replace(alias=alias, is_type=imported.is_type)
 
     def from_source(self, declared: Sequence[Declaration], uses: Sequence[Use]) -> Imported:
         _check_not_rebound(self.leaving.unit, declared[0].name)

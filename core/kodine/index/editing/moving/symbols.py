@@ -5,7 +5,7 @@ import posixpath
 from kodine.errors import ToolError
 from kodine.index.editing.edits import Moving
 from kodine.index.editing.imports.python import base_of
-from kodine.index.editing.moving import conventions, leftovers
+from kodine.index.editing.moving import conventions, kotlin, leftovers
 from kodine.index.editing.moving.definitions import cut, pasted
 from kodine.index.editing.moving.draft import Draft
 from kodine.index.editing.moving.files import Reach, check_module_name, package_files
@@ -31,6 +31,8 @@ def reach_of(navigator: Navigator, symbol: Declaration, new_file: str) -> Reach:
     words, paths = {symbol.name}, {unit.path, new_file}
     if unit.path.endswith((*JVM, *GO)):
         paths.update(package_files(navigator, unit))
+        if unit.path.endswith(".kt"):
+            words.add(kotlin.facade_of(unit.path, navigator.files.read(unit.path) or b""))
     elif (stem := posixpath.basename(base_of(unit.path))) != "index":
         # A wildcard or a default import does not hold the name.
         words.add(stem)

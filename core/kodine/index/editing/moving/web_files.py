@@ -30,6 +30,7 @@ _SPECIFIER = re.compile(
     )(?=(?P<quote>['"`])(?P<path>[^'"`\n?]+?)(?:\?[^'"`\n]*)?(?P=quote))""",
     re.VERBOSE,
 )
+_NEEDS_ESCAPE = re.compile(r"""['"`\\?\n]""")
 _FROM_OWN_URL = re.compile(rb"[^'\"`]*['\"`]\s*,\s*import\.meta\.url")
 
 
@@ -93,7 +94,9 @@ def rewrite_web_imports(draft: Draft, relocation: Relocation, moves: Mapping[str
                 continue
             else:
                 text = specifier_for(new, new_folder, after, [Example(text, old), *examples])
-            if text != specifier.text:
+            if _NEEDS_ESCAPE.search(text):
+                draft.mark("import", unit.path, specifier.start)
+            elif text != specifier.text:
                 draft.edit(unit.path, [Splice(specifier.start, specifier.end, text)])
 
 

@@ -37,6 +37,7 @@ from kodine.workspace.paths import display_path
 
 _TYPED = (".ts", ".tsx", ".mts", ".cts")
 _DIRECTIVE = re.compile(r"""^(['"])use (client|server|strict)\1;?""", re.MULTILINE)
+_OWN_EXPORTS = re.compile(r"(?<![\w$.])(?:module\.exports\b|exports(?:\.\w|\[))")
 _LATER = ("function", "method_definition", "arrow_function", "field_definition", "type_annotation")
 _ASSIGNMENTS = ("assignment_expression", "augmented_assignment_expression", "update_expression")
 
@@ -78,11 +79,19 @@ class WebSymbolMove(ModuleMove):
             self.declared
         ):
             raise ToolError("Only types can move between a declaration file and another.")
+        is_common_js = self._model.is_common_js
+        if is_common_js and _OWN_EXPORTS.search(self.leaving.text()):
+            raise ToolError(
+                f"Nothing was moved: `{self.name}` uses its file's `exports`, which would be "
+                f"those of {shown}. Let it use the names themselves first."
+            )
+        if self.is_new_file and self.target.endswith(".mjs" if is_common_js else ".cjs"):
+            raise ToolError(f"Only one of the two files is CommonJS. Choose another than {shown}.")
         if not self.is_new_file:
             other = WebImports(self.draft.unit(self.target))
             if {*_directives(other)} - {"strict"} != {*_directives(self._model)} - {"strict"}:
                 self.draft.gaps.append('the two files differ in "use client" or "use server"')
-            if other.source.data.strip() and other.is_common_js != self._model.is_common_js:
+            if other.source.data.strip() and other.is_common_js != is_common_js:
                 raise ToolError(
                     f"Only one of the two files is CommonJS. Choose another than {shown}."
                 )
