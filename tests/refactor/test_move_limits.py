@@ -46,6 +46,11 @@ async def test_a_suffix_that_node_does_not_try_is_written(sources):
 
 
 SCRIPTS = {"app/main.py": "import util\n", "app/util.py": ""}
+WILDCARD = {
+    "p/__init__.py": "from . import a\n",
+    "p/a.py": "def f(): ...\n",
+    "main.py": "from p import *\na.f()\n",
+}
 GO = {"go.mod": "module m\n", "a.go": "package m\n\nfunc F() {}\n"}
 KOTLIN = {
     "a/U.kt": "package a\n\nfun shout() = 1\noperator fun P.plus(o: P) = o\n",
@@ -62,6 +67,7 @@ KOTLIN = {
         ({"a.py": ""}, "a.py", "json.py", "standard library"),
         ({".gitignore": "a.py", "a.py": "", "b.py": "import a"}, "a.py", "c.py", "not indexed"),
         ({"a.js": "", "b.js": "import './a.js'"}, "a.js", "it's.js", "b.js:1: import './a.js'"),
+        (WILDCARD, "f", "p/b.py", "main.py:2: a.f()"),
         (GO, "a.go", "a_test.go", "other builds"),
         (GO, "F", "b_windows.go", "other builds"),
         (KOTLIN, "a/U.kt", "a/V.kt", "j/J.java:2: "),
@@ -84,6 +90,26 @@ async def test_scripts_that_stay_in_reach_raise_no_warning(sources):
     sources.write(SCRIPTS)
     for old, new in (("app", "tool"), ("tool/util.py", "tool/lib/util.py")):
         assert (await sources.call("move_file", path=old, new_path=new)).data["complete"]
+
+
+async def test_a_package_that_keeps_its_name_changes_no_import(sources):
+    files = {"«|src/»p/__init__.py": "", "«|src/»p/a.py": "", "t.py": "import p.a\np.a.x\n"}
+    await sources.check_move(files, "move_file", path="p", new_path="src/p")
+
+
+@pytest.mark.parametrize(
+    "code", ["[n] = [1]", "({ n } = o)", "({ a: n = 1 } = o)", "for (n of o);"]
+)
+async def test_a_variable_cannot_be_parted_from_any_form_of_assignment(sources, code):
+    sources.write({"a.js": f"let n;\nexport function f(o) {{ {code} }}\n"})
+    assert "assigned" in await sources.refusal("move_symbol", symbol="f", new_file="b.js")
+
+
+async def test_a_new_folder_must_not_hide_a_module(sources):
+    sources.write({"p/__init__.py": "", "p/util.py": "", "p/a.py": "def f(): ...\n"})
+    assert "p/util.py" in await sources.refusal("move_file", path="p/a.py", new_path="p/util/")
+    assert "p/util.py" in await sources.refusal("move_symbol", symbol="f", new_file="p/util/f.py")
+    await sources.call("move_file", path="p/util.py", new_path="p/util/core.py")
 
 
 async def test_refusals_change_nothing(sources):

@@ -21,6 +21,8 @@ class Splice(NamedTuple):
 
 
 class Site(NamedTuple):
+    """A place in a file, with the code of its line."""
+
     path: str
     line: int
     column: int
@@ -28,6 +30,8 @@ class Site(NamedTuple):
 
 
 class Renaming(NamedTuple):
+    """The edits of one rename, and the sites that it leaves."""
+
     title: str
     """The symbol's kind and qualified name."""
     sites: Sequence[Site]

@@ -18,6 +18,8 @@ _TERMINATOR = re.compile(rb"[ \t]*;")
 
 
 class Extent(NamedTuple):
+    """The byte offsets of one declaration in its file."""
+
     doc_start: int
     """Of its comment, which a licence or another header of the file is no part of."""
     start: int

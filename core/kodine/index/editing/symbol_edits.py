@@ -29,6 +29,8 @@ _BLANK_LINES = re.compile(rb"(?:[ \t]*\r?\n)*")
 
 
 class SymbolEdit(NamedTuple):
+    """One edit of a definition, before it is written."""
+
     path: str
     title: str
     splice: Splice

@@ -26,6 +26,8 @@ def code_tools_are_off(ctx: Context) -> bool:
 
 
 class RefactoringTool(Tool[ArgumentsT]):
+    """A tool that finds out from the code which files it must edit."""
+
     key = "edit"
     kind = "edit"
     read_only = False

@@ -60,6 +60,8 @@ async def at_workbench(
 
 
 class Workbench:
+    """The files that one refactoring has loaded, and its way to ask the index about them."""
+
     def __init__(self, ctx: Context, view: "View", screen: Screen, request: Request) -> None:
         self.ctx, self.view, self.screen, self.request = ctx, view, screen, request
         self.files: dict[str, TextFile] = {}

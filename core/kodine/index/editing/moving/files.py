@@ -20,6 +20,7 @@ from kodine.index.languages.python.modules import module_at
 from kodine.index.languages.typescript.manifests import SUFFIXES
 from kodine.index.languages.typescript.modules import find_files
 from kodine.index.navigation.navigator import Navigator
+from kodine.index.resolver.settings import upwards
 from kodine.index.syntax.unit import SourceUnit
 from kodine.workspace.paths import display_path
 
@@ -128,11 +129,25 @@ def check_module_name(draft: Draft, path: str, leaving: Collection[str] = ()) ->
         rivals = module.paths if module and not path.endswith(".pyi") else ()
     elif path.endswith(SUFFIXES) and not path.endswith(".d.ts"):
         rivals = find_files(f"./{posixpath.splitext(path)[0]}", "", draft.layout)
+    if any(name.endswith(PYTHON) for name in (path, *leaving)):
+        _check_hides_no_module(draft, path, leaving)
     for rival in rivals:
         if rival != path and rival not in leaving and not rival.endswith((".pyi", ".d.ts")):
             raise ToolError(
                 f"The name would clash: imports could not tell {display_path(path)} from "
                 f"{draft.shown(rival)}. Choose another name."
+            )
+
+
+def _check_hides_no_module(draft: Draft, path: str, leaving: Collection[str]) -> None:
+    """Python imports only one of a folder `a` and a file `a.py`."""
+    for folder in upwards(posixpath.dirname(path)):
+        module = f"{folder}.py"
+        if draft.exists(module) and module not in leaving and not draft.layout.is_folder(folder):
+            raise ToolError(
+                f"The name would clash: imports could not tell the folder {display_path(folder)} "
+                f"from {draft.shown(module)}. Move that file to {display_path(folder)}/__init__.py "
+                "first, or choose another folder."
             )
 
 

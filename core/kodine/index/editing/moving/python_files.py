@@ -252,6 +252,9 @@ class _FileRewrite:
             return
         if name != self._unit.source.text(node):
             self._splices.append(Splice(*node.byte_range, name))
+        elif not self._respelled and not (imported.name or imported.alias):
+            # Only the root of the package has changed, so the import still binds this name.
+            return
         if not any(f"{other}.".startswith(f"{name}.") for other in self._respelled.values()):
             self._imports.add(Imported(name, is_type=imported.is_type), chain.entry)
 

@@ -140,10 +140,20 @@ class PythonSymbolMove(ModuleMove):
                 is_named = entry.imported.name in (self.name, WILDCARD)
                 if is_named and file.source_of(entry) == self._old:
                     self._redirect(file, entry)
+            self._mark_uses_through_wildcard(file)
             splices = self._redirect_chains(file)
             if splices := [*splices, *file.imports.splices()]:
                 self.draft.edit(unit.path, splices)
                 self.importers.append(unit.path)
+
+    def _mark_uses_through_wildcard(self, file: PythonFile) -> None:
+        """Marks `old.run` where no import names `old`, so that a wildcard must have brought it."""
+        stem, imports = posixpath.basename(self._old), [e.imported for e in file.imports.entries]
+        has_wildcard = any(imported.name == WILDCARD for imported in imports)
+        if has_wildcard and all(imported.local != stem for imported in imports):
+            pattern = rf"(?<![\w.]){re.escape(stem)}\.{self.name}\b"
+            for match in re.finditer(pattern.encode(), file.unit.source.data):
+                self.draft.mark("import", file.unit.path, match.start())
 
     def _redirect(self, file: PythonFile, entry: Entry) -> None:
         path, imported = file.unit.path, entry.imported

@@ -4,6 +4,8 @@ import posixpath
 import re
 from collections.abc import Hashable, Iterator, Sequence
 
+from tree_sitter import Node
+
 from kodine.errors import ToolError
 from kodine.index.editing.edits import Splice
 from kodine.index.editing.extents import extent_of
@@ -39,7 +41,12 @@ _TYPED = (".ts", ".tsx", ".mts", ".cts")
 _DIRECTIVE = re.compile(r"""^(['"])use (client|server|strict)\1;?""", re.MULTILINE)
 _OWN_EXPORTS = re.compile(r"(?<![\w$.])(?:module\.exports\b|exports(?:\.\w|\[))")
 _LATER = ("function", "method_definition", "arrow_function", "field_definition", "type_annotation")
-_ASSIGNMENTS = ("assignment_expression", "augmented_assignment_expression", "update_expression")
+_ASSIGNMENTS = (
+    "assignment_expression",
+    "augmented_assignment_expression",
+    "update_expression",
+    "for_in_statement",
+)
 
 
 class WebSymbolMove(ModuleMove):
@@ -281,10 +288,19 @@ def _directives(imports: WebImports) -> dict[str, str]:
     return {found[2]: found[0] for found in _DIRECTIVE.finditer(header)}
 
 
+def _is_assigned(node: Node) -> bool:
+    """Whether a name is the target of an assignment or a loop, be it inside a pattern."""
+    while (holder := node.parent) is not None and holder.type.endswith("_pattern"):
+        if node == holder.child_by_field_name("right"):
+            # A default value is only read.
+            return False
+        node = holder
+    return holder is not None and holder.type in _ASSIGNMENTS and holder.named_children[0] == node
+
+
 def _check_not_assigned(uses: Sequence[Use]) -> None:
     for use in uses:
-        holder = use.node.parent
-        if holder and holder.type in _ASSIGNMENTS and holder.named_children[0] == use.node:
+        if _is_assigned(use.node):
             raise ToolError(
                 f"Nothing was moved: `{use.name}` would be assigned in a file that imports it, "
                 "which is not allowed. Keep it in one file with the code that assigns it."
