@@ -15,6 +15,7 @@ from kodine.index.navigation.navigator import Navigator
 from kodine.index.navigation.search import Search
 from kodine.index.navigation.targets import declaration_of
 from kodine.index.retrieval.passages import Passage
+from kodine.index.retrieval.shortlist import Candidate
 from kodine.index.state.corpus import Corpus
 from kodine.index.terms import split_words
 
@@ -79,6 +80,19 @@ class Links:
                 share = _SEED_DECAY ** self._seeds.index(seed) / len(targets)
                 strengths[target] += share / math.sqrt(len(holders(word)) or 1)
         return strengths
+
+
+def named_by(seeds: Sequence[Candidate], files: Sequence[Candidate]) -> dict[Candidate, float]:
+    """How strongly the seeds, the best first, name anything at the top level of each file."""
+    words = {seed: set(split_words(b" ".join(seed.passages[0].file_lines))) for seed in seeds}
+    strengths: dict[Candidate, float] = defaultdict(float)
+    for file in files:
+        definitions = (passage.definition for passage in file.passages)
+        names = {found.name.encode() for found in definitions if found and not found.container}
+        for rank, seed in enumerate(seeds):
+            if seed is not file and not names.isdisjoint(words[seed]):
+                strengths[file] += _SEED_DECAY**rank
+    return strengths
 
 
 def callers_of(

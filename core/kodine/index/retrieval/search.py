@@ -10,7 +10,7 @@ from anyio import from_thread
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.retrieval import weights
 from kodine.index.retrieval.files import score_files
-from kodine.index.retrieval.graph import Links
+from kodine.index.retrieval.graph import Links, named_by
 from kodine.index.retrieval.matching import Matcher
 from kodine.index.retrieval.passages import Passage, split_file
 from kodine.index.retrieval.pointers import find_pointers
@@ -28,6 +28,7 @@ _CODE_SEEDS = 8
 _MAX_LINKED = 200
 """Being called cannot lift a passage that so many others outrank."""
 _TEST_SEEDS = 3
+_FILE_SEEDS = 5
 
 
 class Scope(NamedTuple):
@@ -71,6 +72,7 @@ class Search:
         self._read_files()
         self._add_words_of(self._ranked()[: max(_CLOSELY_READ, wanted)])
         self._add_references(self._ranked())
+        self._add_dependencies()
         return self._ranked()
 
     def _read_files(self) -> None:
@@ -119,6 +121,13 @@ class Search:
             for passage, strength in each.strengths(self._corpus).items():
                 passage.evidence[kind] = math.log1p(strength)
 
+    def _add_dependencies(self) -> None:
+        """A file that several of the best files use is likely to bear on their subject."""
+        code = [file for file in self.files if file.category == "code"]
+        seeds = sorted(code, key=lambda file: -file.score)[:_FILE_SEEDS]
+        for file, strength in named_by(seeds, code).items():
+            file.evidence["used"] = math.log1p(strength)
+
     def _scale(self, *kinds: str) -> None:
         for kind in kinds:
             best = {file: _best(file.passages, kind) for file in self.files}
@@ -134,7 +143,7 @@ class Search:
         for file in self.files:
             scores = list(map(self._passage_score, file.passages))
             best = max(scores)
-            file.evidence["passages"] = best + math.log(sum(math.exp(s - best) for s in scores))
+            file.evidence["best_passage"] = best
             file.evidence["tested"] = _best(file.passages, "tested")
             file.score = _total(file.evidence, weights.FILE)
             file.score += self._preferences.named * _clearly_named(file.evidence)

@@ -74,12 +74,13 @@ def shortlist(
         "named": {path: max(named.values()) for path, named in pointers.definitions.items()},
         "module": pointers.modules,
         "frame": pointers.framed_files(),
+        "has_frame": dict.fromkeys(pointers.frames, 1),
         "quoted": {path: max(q.strength for q in own) for path, own in pointers.quotes.items()},
     }
     totals: dict[str, float] = defaultdict(float)
     for kind, by_path in evidence.items():
         for path, value in by_path.items():
-            totals[path] += SHORTLIST[kind] * value
+            totals[path] += SHORTLIST.get(kind, 0) * value
     paths = _pick(totals, count, preferences, category_of, admits)
     return [
         Candidate(path, category_of(path), {kind: of.get(path, 0) for kind, of in evidence.items()})

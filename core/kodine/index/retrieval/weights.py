@@ -7,7 +7,7 @@ the figures for other projects. Evidence from BM25 is scaled so that the best co
 from typing import Literal, NamedTuple
 
 Category = Literal["code", "test", "text", "foreign"]
-"""`text` is documentation, examples or configuration. `foreign` is generated or copied from a library."""
+"""`text` is documentation, examples or configuration. `foreign` is generated or copied in."""
 
 SHORTLIST = {
     "text": 1.0,
@@ -23,17 +23,19 @@ SHORTLIST_SCALE = 7
 """A file's final score is about so many times its score for the shortlist."""
 
 FILE = {
-    "text": 4.0,
-    "names": 1.8,
-    "path": 2.1,
-    "module": 1.1,
-    "frame": 1.2,
-    "quoted": 0.5,
-    "size": 0.23,
-    "passages": 0.55,
-    "tested": 1.4,
+    "text": 4.1,
+    "names": 1.75,
+    "path": 1.9,
+    "module": 1.4,
+    "frame": 0.6,
+    "has_frame": 0.9,
+    "quoted": 0.3,
+    "size": 0.28,
+    "best_passage": 0.45,
+    "tested": 1.3,
+    "used": 1.1,
 }
-"""Orders the files. `passages` is the combined score of a file's passages."""
+"""Orders the files. `tested` is what the best tests call, and `used` what the best files name."""
 
 PASSAGE = {
     "text": 3.0,
