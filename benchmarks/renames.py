@@ -3,7 +3,6 @@
     python benchmarks/renames.py rich --tools VENV/bin       # with ty, pytest and rich's needs
     python benchmarks/renames.py commons-io                  # with javac
     python benchmarks/renames.py rxjs --tools node_modules/.bin
-    python benchmarks/renames.py rich --writes               # what the check after a write costs
     python benchmarks/renames.py FOLDER --sources 'src/**/*.ts*' --check 'tsc --noEmit'
 
 A FOLDER is any project with its dependencies installed. Only members are drawn from it, and each is
@@ -29,11 +28,9 @@ import random
 import re
 import shlex
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
@@ -43,7 +40,6 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 import corpora
 
-from kodine.index.checks.damage import damage_to
 from kodine.index.extraction import outline
 from kodine.index.languages import language_of
 from support.mcp_client import Mcp, accept, text_of
@@ -260,23 +256,6 @@ def measure_renames(project: Project, seed: int, count: int) -> int:
     return int("broken" in verdicts)
 
 
-def measure_writes(project: Project) -> int:
-    """CPU time to check each file after a line in its middle has changed."""
-    root, costs, sizes = project.folder, [], []
-    for path in sorted(root.glob(project.sources)):
-        before = path.read_bytes()
-        middle = max(before.find(b"\n", len(before) // 2), 0)
-        after = before[:middle] + b" " + before[middle:]
-        started = time.process_time()
-        damage_to(str(path.relative_to(root)), before, after)
-        costs.append(1000 * (time.process_time() - started))
-        sizes.append(len(before))
-    p95, size = statistics.quantiles(costs, n=20)[-1], statistics.median(sizes) / 1000
-    median = statistics.median(costs)
-    print(f"{project.name}: median {median:.1f} ms ({size:.1f} KB), p95 {p95:.1f} ms")
-    return 0
-
-
 def add_project_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("project", help=f"a prepared folder, or one of {', '.join(SOURCES)}")
     parser.add_argument("--sources", help="for a folder: a glob for the files to draw from")
@@ -302,11 +281,8 @@ def chosen_project(parser: argparse.ArgumentParser, options: argparse.Namespace)
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     add_project_options(parser)
-    parser.add_argument("--writes", action="store_true")
     options = parser.parse_args()
     project = chosen_project(parser, options)
-    if options.writes:
-        return measure_writes(project)
     return measure_renames(project, options.seed, options.count)
 
 
