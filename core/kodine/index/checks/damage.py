@@ -4,13 +4,11 @@ It needs no index, and no other file.
 """
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
-from itertools import accumulate
 
+from kodine.index.checks.differences import changed_lines, shared_ends
 from kodine.index.checks.findings import Span
 from kodine.index.languages import LANGUAGES
 from kodine.index.navigation.callees import WORD
@@ -29,7 +27,6 @@ from kodine.index.syntax.language import Language
 from kodine.index.syntax.parsing import TOO_COMPLEX, UnparsableError, parse, source_of
 from kodine.index.syntax.unit import SourceUnit
 
-_MAX_DIFFED_LINES = 3000
 _SMALL_EDIT_BYTES = 4096
 _QUICKLY_COMPARED = ("Python", "TypeScript", "JavaScript", "Java", "Go")
 """The languages in which `_DEFINES` finds each way to define something inside a function."""
@@ -98,19 +95,13 @@ def _parsed_or_empty(language: Language, path: str, data: bytes | None) -> Sourc
         return parse(language, path, b"")
 
 
-def shared_ends(before: bytes, after: bytes) -> tuple[int, int]:
-    """How many bytes two texts share at their start, and then at their end."""
-    head = _shared_length(before, after)
-    return head, _shared_length(before[head:][::-1], after[head:][::-1])
-
-
 def _without_old_version(before: bytes, new: SourceUnit) -> Damage | None:
     """Most edits only add, or stay inside functions. They need no parse of the old version."""
     after = new.source.data
     if new.has_error or new.syntax.language.name not in _QUICKLY_COMPARED:
         return None
     head, tail = shared_ends(before, after)
-    old_spans, spans = _changed_lines(before, after, head, tail)
+    old_spans, spans = changed_lines(before, after, head, tail)
     lost_words: set[bytes] = set()
     for (start, end), span in zip(old_spans, spans, strict=True):
         if not before[start:end].strip() and _adds_whole_statements(new, span):
@@ -166,11 +157,11 @@ def _compare(old: SourceUnit, new: SourceUnit) -> Damage:
     if damage.faults and new.has_error:
         return damage
     damage.unit = new
-    old_spans, damage.spans = _changed_lines(old.source.data, new.source.data, head, tail)
+    old_spans, damage.spans = changed_lines(old.source.data, new.source.data, head, tail)
     lost, gained = list(_declared_in(old, old_spans)), list(_declared_in(new, damage.spans))
     kept = {(found.container, found.name) for found in gained}
     damage.undeclared = {found.name for found in lost if (found.container, found.name) not in kept}
-    if len(new.scope.wildcards) < len(old.scope.wildcards):
+    if _lost_unspelt_names(old, new):
         damage.spans = [(0, len(new.source.data))]
     is_in_bodies = all(_is_in_body(old, span) for span in old_spans) and all(
         _is_in_body(new, span) for span in damage.spans
@@ -180,21 +171,15 @@ def _compare(old: SourceUnit, new: SourceUnit) -> Damage:
     return damage
 
 
-def _changed_lines(before: bytes, after: bytes, head: int, tail: int) -> tuple[list[Span], ...]:
-    """The runs of whole lines that differ, in the old text and in the new."""
-    start = before.rfind(b"\n", 0, head) + 1
-    rest_of_line = before.find(b"\n", len(before) - tail) + 1 or len(before)
-    tail = len(before) - rest_of_line
-    sides = [text[start : len(text) - tail].splitlines(keepends=True) for text in (before, after)]
-    if max(map(len, sides)) > _MAX_DIFFED_LINES:
-        return [(start, len(before) - tail)], [(start, len(after) - tail)]
-    old_at, new_at = (list(accumulate(map(len, lines), initial=start)) for lines in sides)
-    runs = [
-        run for run in SequenceMatcher(None, sides[0], sides[1]).get_opcodes() if run[0] != "equal"
-    ]
-    old_spans = [(old_at[first], old_at[last]) for _, first, last, _, _ in runs]
-    new_spans = [(new_at[first], new_at[last]) for _, _, _, first, last in runs]
-    return old_spans, new_spans
+def _lost_unspelt_names(old: SourceUnit, new: SourceUnit) -> bool:
+    """Whether a wildcard import has gone, or a Go package that was not named after its path."""
+    if len(new.scope.wildcards) < len(old.scope.wildcards):
+        return True
+    if new.syntax.language.name != "Go":
+        return False
+    lost = old.scope.names.keys() - new.scope.names.keys()
+    imports = (name for name in lost if old.scope.names[name][0].kind == "import")
+    return any(f"{name}.".encode() not in old.source.data for name in imports)
 
 
 def _declared_in(unit: SourceUnit, spans: Sequence[Span]) -> Iterator[Declaration]:
@@ -351,8 +336,3 @@ def _new_faults(old: SourceUnit, new: SourceUnit, head: int, tail: int) -> list[
     # In a file that was broken already, mending one error can bring another to light.
     excused = faulty if len(faults) > len(earlier) else known
     return [f for f in faults if b"".join(lines[f.line - 1 : f.line]).strip() not in excused]
-
-
-def _shared_length(first: bytes, second: bytes) -> int:
-    lengths = range(1, min(len(first), len(second)) + 1)
-    return bisect_left(lengths, True, key=lambda length: first[:length] != second[:length])

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable
 
 from kodine.config.jsonc import without_extensions
-from kodine.index.checks.damage import shared_ends
+from kodine.index.checks.differences import shared_ends
 from kodine.index.resolver.conventions import Fault
 from kodine.index.syntax.parsing import TOO_COMPLEX, UnparsableError, decode_source
 
@@ -18,13 +18,14 @@ _WITH_COMMENTS = re.compile(
     r"|wrangler|renovate|nx|api-extractor|launchSettings|language-configuration)\.json|.*\.jsonc)$"
 )
 _NEVER_WITH_COMMENTS = ("package.json", "package-lock.json", "composer.json", ".ipynb")
-_COMMENT = re.compile(r"(?:^|\s)/[/*]", re.MULTILINE)
+_COMMENT = re.compile(r"(?:^|[\s,{}\[\]])/[/*]", re.MULTILINE)
 # `${{ a }}` is plain text to YAML, and so is a mark inside quotes.
 _TEMPLATE = re.compile(
     r"""^(?:[^"'#\n]|"[^"\n]*"|'[^'\n]*')*?(?:(?<!\$)\{\{|\{%|<%)|\{\{[^}\n]*"[^}\n]*\}\}""",
     re.MULTILINE,
 )
 _PLACEHOLDER = re.compile(r"[:\[,=]\s*(?:\$\{?\w|@[\w.]+@)")
+_AFTER_INDENTATION = re.compile(r"\S.*|^[ \t]++(?=#|\r?$)", re.MULTILINE)
 _TOML_PLACE = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)$")
 _MAX_YAML_CHARACTERS = 200_000
 """Its parser takes about a second for so many."""
@@ -91,12 +92,15 @@ def _json_fault(path: str, text: str) -> Fault | None:
         if _WITH_COMMENTS.search(path) or _COMMENT.search(re.sub(r'"(?:[^"\\\n]|\\.)*"', "", text)):
             plain = without_extensions(text)
             error = _json_error(plain) if plain.strip() else None
-        elif error.msg == "Extra data" and not any(map(_json_error, text.strip().split("\n"))):
-            # It holds one document a line.
+        elif error.msg == "Extra data" and _has_a_document_a_line(text):
             error = None
     if error is None:
         return None
     return Fault(error.lineno, error.msg.removesuffix(" at").removesuffix(" starting"))
+
+
+def _has_a_document_a_line(text: str) -> bool:
+    return not any(_json_error(line) for line in text.split("\n") if line.strip())
 
 
 def _json_error(text: str) -> json.JSONDecodeError | None:
@@ -125,6 +129,8 @@ def _yaml_fault(path: str, text: str) -> Fault | None:
 
     if len(text) > _MAX_YAML_CHARACTERS:
         raise UnparsableError(f"over {_MAX_YAML_CHARACTERS // 1000} KB of YAML")
+    # YAML forbids tabs only as indentation, but this parser refuses them nearly everywhere.
+    text = _AFTER_INDENTATION.sub(lambda rest: rest[0].replace("\t", " "), text)
     try:
         with warnings.catch_warnings(action="ignore"):
             for _ in YAML(typ="safe", pure=True).parse(text):

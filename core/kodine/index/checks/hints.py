@@ -68,18 +68,20 @@ def _as_others_import(rules: Rules, name: str, may_read: Callable[[str], bool]) 
     for path in islice(filter(may_read, paths), _IMPORTERS_CONSULTED):
         unit = rules.project.unit(path)
         for imported in unit.scope.names.get(name, ()) if unit else ():
-            if imported.kind == "import" and (statement := _reworded(rules, imported)):
+            if imported.kind == "import" and (statement := _reworded(rules, imported, may_read)):
                 votes[statement] += 1
     return [statement for statement, _ in votes.most_common()]
 
 
-def _reworded(rules: Rules, imported: Declaration) -> str | None:
+def _reworded(rules: Rules, imported: Declaration, may_read: Callable[[str], bool]) -> str | None:
     """Another file's import, as this file would have to write it."""
     unit, value = rules.unit, imported.value
     is_own = rules.library_at_root(value) is None
     targets = rules.names.resolution(value).declarations if is_own else ()
     if targets and not targets[0].unit.is_library and targets[0].name == imported.name:
-        return import_statement(unit, targets[0], rules.layout)
+        # Where a protected file defines the name, only the other file's own words are repeated.
+        if may_read(targets[0].unit.path):
+            return import_statement(unit, targets[0], rules.layout)
     origin, name = (value.of, value.name) if isinstance(value, e.Member) else (value, "")
     if not isinstance(origin, e.Import) or origin.module.startswith("."):
         return None

@@ -215,7 +215,7 @@ class _Inspection:
         modules = [receiver for receiver in receivers if isinstance(receiver, Module)]
         if modules:
             name = member.of.module if isinstance(member.of, e.Import) else _name_of(member.of)
-            sources = tuple(path for module in modules for path in module.paths)
+            sources = self._files_of(modules)
         else:
             name = classes[0].name if classes else ""
             lineages = (rules.classes.lineage(owner) for owner in classes)
@@ -226,6 +226,19 @@ class _Inspection:
         finding = self._finding(kind, node, f"Unknown {what} `{member.name}`{holder}")
         hint = hints.for_unknown_member(rules, receivers[0], member.name)
         return finding._replace(hint=hint, sources=sources)
+
+    def _files_of(self, modules: Sequence[Module]) -> tuple[str, ...]:
+        """Their paths, and those of all the modules whose exports they pass on by a wildcard."""
+        rules = self._rules
+        paths = [path for module in modules for path in module.paths]
+        for path in paths:
+            unit = rules.project.unit(path) if path in rules.layout.paths else None
+            if unit is None:
+                continue
+            for source in rules.resolver.for_unit(unit).modules.wildcard_sources(unit.exports):
+                if isinstance(source, Module):
+                    paths += [other for other in source.paths if other not in paths]
+        return tuple(paths)
 
     def _lacks(self, receiver: Value, member: e.Member, node: Node) -> bool:
         if isinstance(receiver, Module):

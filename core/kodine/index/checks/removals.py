@@ -126,12 +126,26 @@ def dangling_uses(
         # The name may have been imported anew, from a library.
         if not has_bad_import and _is_bound(unit, mention) and _is_imported(unit, name):
             continue
+        if _is_imported(old, name) and _needs_no_import(now, unit, mention, was):
+            continue
         if not (_may_be_inherited(then, was) or _has_unknown_receiver(now, unit, mention)):
             yield _gone(name, mention.site)
 
 
 def _gone(name: str, site: Site) -> Finding:
     return Finding("removed", site, name, f"`{name}` is gone but still used")
+
+
+def _needs_no_import(now: Navigator, unit: SourceUnit, mention: Mention, was: Mention) -> bool:
+    """Whether a name that came from a library or a Go package is bound without that import."""
+    was_own = any(not posixpath.isabs(target.path) for target in was.project_targets)
+    if was_own and unit.syntax.language.name != "Go":
+        return False
+    node = unit.identifier_at(mention.offset, mention.offset + len(mention.word.encode()))
+    use = node and unit.binder.use(node)
+    if not node or not use or not isinstance(use.expression, e.Name):
+        return False
+    return rules_for(unit.syntax.language)(now, unit).needs_no_import(use.expression, node)
 
 
 def _has_unknown_receiver(navigator: Navigator, unit: SourceUnit, mention: Mention) -> bool:

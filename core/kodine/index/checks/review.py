@@ -10,6 +10,7 @@ from kodine.index.checks.findings import KIND_WORDS, WHOLE_FILE, Finding
 from kodine.index.deadline import Deadline
 from kodine.index.languages import LANGUAGES
 from kodine.index.resolver.conventions import Fault
+from kodine.index.syntax.generated import looks_generated
 from kodine.index.syntax.parsing import UnparsableError
 
 if TYPE_CHECKING:
@@ -63,6 +64,8 @@ class Review:
         """The new syntax errors."""
         self.unchecked: dict[str, list[str]] = {}
         """By the reason, the files that could not be read."""
+        self.generated: list[str] = []
+        """The changed files whose names and calls are not judged, since a program wrote them."""
         self.misread: set[str] = set()
         """Those of `whole` that were not judged, since they are generated or partly unparsed."""
         self.is_compared = self.is_searched = False
@@ -124,6 +127,9 @@ class Review:
         if language is not None and not language.is_read_by_name:
             damage = self._damages[path] = damage_to(path, before, after, origin)
             self.faults += [(path, fault) for fault in damage.faults]
+            if damage.unit is not None:
+                text = damage.unit.source.data.decode(errors="replace")
+                self.generated += [path] if looks_generated(path, text) else []
 
     def _origin_of(self, path: str) -> bytes | None:
         """For a new file, the content of a deleted one that had most of its lines."""

@@ -143,6 +143,10 @@ class Conventions:
             elif node.is_error:
                 text = unit.source.text(node).partition("\n")[0].strip()
                 found.append(Fault(line, f"unexpected `{shorten(text, 40)}`"))
-            elif node.has_error:
+            elif node.has_error and not self.is_validly_unended(unit, node):
                 found.append(Fault(node.end_point[0] + 1, "a statement is not ended"))
         return found
+
+    def is_validly_unended(self, unit: SourceUnit, node: Node) -> bool:
+        """Whether the language does without a terminator that the grammar misses in this node."""
+        return False

@@ -87,6 +87,9 @@ def _describe(review: "Review", ctx: Context) -> list[str]:
         lines += _of_one_kind([finding for finding in findings if finding.kind == kind], ctx)
     for problem, paths in review.unchecked.items():
         lines.append(f"[Not checked: {some([display(path) for path in paths])} ({problem}).]")
+    if review.generated:
+        shown = some([display(path) for path in review.generated])
+        lines.append(f"[Names and calls were not checked in generated code: {shown}.]")
     if review.has_hidden_findings:
         lines.append("[Files that the permission rules protect were left out of this check.]")
     if review.changed_names and ctx.workspace.unsearched_note:

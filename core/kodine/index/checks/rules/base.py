@@ -79,6 +79,10 @@ class Rules:
         """Whether nothing can declare a bare name."""
         return False
 
+    def needs_no_import(self, name: e.Name, node: Node) -> bool:
+        """Whether a name may be bound although no import spells it out, as a built-in one is."""
+        return False
+
     def lacks_export(self, module: Module, member: e.Member, node: Node) -> bool:
         """Whether a module surely has nothing of this name."""
         return False

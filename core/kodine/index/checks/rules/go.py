@@ -84,12 +84,16 @@ class GoRules(Rules):
             found.kind == "import" for found in self.unit.scope.names[word]
         ):
             return False
-        if any(isinstance(value, Module) for value in resolution.values):
-            return False
-        is_qualifier = self.unit.source.data.startswith(b".", node.end_byte)
-        if is_qualifier and self._has_import_of_unknown_name():
+        if self.needs_no_import(name, node):
             return False
         return not self._is_in_unseen_file(word, posixpath.dirname(self.unit.path))
+
+    def needs_no_import(self, name: e.Name, node: Node) -> bool:
+        """A package need not be named after its folder."""
+        if any(isinstance(value, Module) for value in self.names.resolution(name).values):
+            return True
+        is_qualifier = self.unit.source.data.startswith(b".", node.end_byte)
+        return is_qualifier and self._has_import_of_unknown_name()
 
     def lacks_export(self, module: Module, member: e.Member, node: Node) -> bool:
         if module.paths == (STUB,) or module.name == "unsafe":

@@ -226,7 +226,10 @@ class JavaRules(Rules):
             components = [
                 m for m in members_of(owner) if m.kind == "field" and not m.traits & STATIC
             ]
-            return () if len(components) == len(call.arguments) else [owner]
+            count = len(call.arguments)
+            is_variadic = bool(components) and "..." in text_of(components[-1])
+            fits = count >= len(components) - 1 if is_variadic else count == len(components)
+            return () if fits else [owner]
         return declared or ([owner] if call.arguments and not owner.unit.is_installed else ())
 
     def _searched(self, use: e.Use, callees: Sequence[Declaration]) -> Iterator[Declaration | None]:

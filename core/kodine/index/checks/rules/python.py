@@ -82,6 +82,9 @@ class PythonRules(PythonCallRules):
                 return is_own and self._lacks_submodule(parent, words[count])
         return False
 
+    def needs_no_import(self, name: e.Name, node: Node) -> bool:
+        return name.name in _ALWAYS_BOUND
+
     def is_unbound(self, name: e.Name, node: Node) -> bool:
         word = name.name
         if word in _ALWAYS_BOUND or _is_special(word) or self.is_declared(name):

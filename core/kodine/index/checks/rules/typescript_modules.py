@@ -35,6 +35,11 @@ _DECLARES_IN_A_TYPE = (
     *("rest_pattern", "index_signature", "type_predicate", "asserts"),
     *("jsx_namespace_name", "infer_type"),
 )
+_BOUND_UNSEEN = (
+    r"(?:class|function\*?|infer) WORD\b|\busing (?:\w+\s*=[^;\n]*,\s*)?WORD\s*[=:]"
+    r"|typeof WORD\s*[!=]=|/\*\s*globals?\b[^*]*\bWORD\b"
+)
+"""The declarations that no scope holds, and the signs that a file expects a global."""
 
 
 class WebModuleRules(Rules):
@@ -75,6 +80,9 @@ class WebModuleRules(Rules):
         stems = [_COMPILED_SUFFIX.sub("", place) for place in places]
         return bool(stems) and not any(map(self.may_appear, stems))
 
+    def needs_no_import(self, name: e.Name, node: Node) -> bool:
+        return is_usual_global(name.name) and not self.is_unbound(name, node)
+
     def is_unbound(self, name: e.Name, node: Node) -> bool:
         word = name.name
         if self.is_declared(name) or ".d." in self.unit.path:
@@ -101,8 +109,7 @@ class WebModuleRules(Rules):
             return False
         if self._setting_holds(_IMPORTS_BY_ITSELF, "package.json"):
             return False
-        own = rf"(?:class|function\*?|infer) {re.escape(word)}\b|typeof {re.escape(word)}\s*[!=]="
-        if re.search(rf"{own}|/\*\s*globals?\b[^*]*\b{re.escape(word)}\b", source_text(self.unit)):
+        if re.search(_BOUND_UNSEEN.replace("WORD", re.escape(word)), source_text(self.unit)):
             return False
         return not self.is_written(
             word,
