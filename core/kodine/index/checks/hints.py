@@ -78,10 +78,10 @@ def _reworded(rules: Rules, imported: Declaration, may_read: Callable[[str], boo
     unit, value = rules.unit, imported.value
     is_own = rules.library_at_root(value) is None
     targets = rules.names.resolution(value).declarations if is_own else ()
-    if targets and not targets[0].unit.is_library and targets[0].name == imported.name:
-        # Where a protected file defines the name, only the other file's own words are repeated.
-        if may_read(targets[0].unit.path):
-            return import_statement(unit, targets[0], rules.layout)
+    is_defined = bool(targets) and targets[0].name == imported.name
+    # Where a protected file defines the name, only the other file's own words are repeated.
+    if is_defined and not targets[0].unit.is_library and may_read(targets[0].unit.path):
+        return import_statement(unit, targets[0], rules.layout)
     origin, name = (value.of, value.name) if isinstance(value, e.Member) else (value, "")
     if not isinstance(origin, e.Import) or origin.module.startswith("."):
         return None
