@@ -292,7 +292,7 @@ async def test_an_answer_says_so_wherever_its_time_runs_out(root):
             assert not result.is_error, result.text
             notes.update(note for note in result.data["notes"] if "weaker" not in note)
             is_whole = "used by charge" in result.text
-            assert is_whole or "time ran out" in result.text or "being built" in result.text
+            assert is_whole or "time ran out" in result.text or "is unfinished" in result.text
     assert any("files unsearched" in note for note in notes)
     assert any("callers may be missing" in note for note in notes)
 

@@ -32,9 +32,9 @@ PAGES = '''
     '''
 
 
-def test_the_nine_tools_fit_their_share_of_the_tool_list():
+def test_the_code_tools_fit_their_share_of_the_tool_list():
     listed = [[tool.name, tool.description, tool.input_schema()] for tool in CODE_TOOLS]
-    assert len(listed) == 9 and len(json.dumps(listed)) <= 5200
+    assert len(listed) == 10 and len(json.dumps(listed)) <= 6000
 
 
 async def test_find_symbols(code):

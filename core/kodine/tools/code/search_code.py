@@ -29,7 +29,10 @@ _SCOPE = (
     "Ignored files, lock files, translations and large data files are not searched here; "
     "search_files reaches them."
 )
-_UNRESOLVED = "The index is still being built, so callers may be missing and the order may change."
+_UNRESOLVED = (
+    "The index is unfinished, so callers may be missing and the order may change. "
+    "Ask again, or run `kodine index`."
+)
 
 
 class Arguments(Shape):
