@@ -13,7 +13,7 @@ from kodine.index.facts import Definition, Symbol, indexed_word
 from kodine.index.languages import language_of
 from kodine.index.lookup import Name, is_test_path
 from kodine.index.retrieval.passages import Passage
-from kodine.index.retrieval.query import Mention, Place, Query
+from kodine.index.retrieval.query import FileMention, Mention, Query
 from kodine.index.state.corpus import Corpus
 from kodine.index.syntax.declarations import CALLABLE_KINDS
 
@@ -28,7 +28,7 @@ _FRAME_DECAY = 0.7
 class Frame(NamedTuple):
     """A place of the query that was found in one of the project's files."""
 
-    place: Place
+    place: FileMention
     strength: float
 
 
@@ -163,7 +163,7 @@ def _has_words(text: bytes, words: list[bytes]) -> bool:
     return re.search(rb"\W+".join(map(re.escape, words)), text) is not None
 
 
-def _passages_at(place: Place, passages: Sequence[Passage]) -> list[Passage]:
+def _passages_at(place: FileMention, passages: Sequence[Passage]) -> list[Passage]:
     """A trace may come from another version, so a function's name counts for more than its line."""
     named = [passage for passage in passages if passage.definition and passage.name in place.words]
     if (line := place.line) is None:
@@ -173,7 +173,7 @@ def _passages_at(place: Place, passages: Sequence[Passage]) -> list[Passage]:
     return [passage for passage in passages if passage.holds(line)][:1]
 
 
-def _files_at(place: Place, same_stem: list[str]) -> list[str]:
+def _files_at(place: FileMention, same_stem: list[str]) -> list[str]:
     """The files that a path from elsewhere may mean: those whose own path ends most like it."""
     written = place.path.split("/")[::-1]
     fitting: dict[int, list[str]] = defaultdict(list)

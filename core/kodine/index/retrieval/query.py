@@ -39,7 +39,7 @@ class Mention(NamedTuple):
     weight: float
 
 
-class Place(NamedTuple):
+class FileMention(NamedTuple):
     """A file that the query names, as a frame of a stack trace or a link does."""
 
     path: str
@@ -60,7 +60,7 @@ class Query:
     quotes: list[list[bytes]]
     """The words of each message that it quotes."""
     mentions: list[Mention]
-    places: list[Place]
+    places: list[FileMention]
     """Of a stack trace, the innermost frame comes first."""
     is_report: bool
 
@@ -119,7 +119,7 @@ def _is_frame(file: re.Match[str]) -> bool:
     return bool(file["line"] and "/" in file["path"] and _SUFFIX.search(file["path"]))
 
 
-def _places(text: str) -> list[Place]:
+def _places(text: str) -> list[FileMention]:
     places = []
     for line in text.splitlines():
         for match in _FILE.finditer(line):
@@ -127,7 +127,7 @@ def _places(text: str) -> list[Place]:
             if _SUFFIX.search(path):
                 rest = f"{line[: match.start()][-300:]} {line[match.end() :][:300]}"
                 number = int(match["line"]) if match["line"] else None
-                places.append(Place(path, number, tuple(re.findall(r"\w+", rest))))
+                places.append(FileMention(path, number, tuple(re.findall(r"\w+", rest))))
     if _OUTERMOST_FIRST.search(text):
         places.reverse()
     # A dotted name looks like a file's name too, so those with a line or a folder go first.

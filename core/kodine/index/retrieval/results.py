@@ -11,7 +11,7 @@ from kodine.index.retrieval.matching import Matcher
 from kodine.index.retrieval.passages import Passage
 from kodine.index.retrieval.query import Query
 from kodine.index.retrieval.query_terms import STOP_WORDS
-from kodine.index.retrieval.search import Scope, Search
+from kodine.index.retrieval.search import Retrieval, SearchScope
 from kodine.index.state.corpus import Corpus
 from kodine.index.terms import split_words, terms_in, terms_of
 
@@ -50,9 +50,9 @@ class Results(NamedTuple):
 
 
 def find_results(
-    query: Query, corpus: Corpus, navigator: Navigator, scope: Scope, limit: int
+    query: Query, corpus: Corpus, navigator: Navigator, scope: SearchScope, limit: int
 ) -> Results:
-    search = Search(query, corpus, navigator, scope)
+    search = Retrieval(query, corpus, navigator, scope)
     ranked = search.rank(limit)
     best = [Result(p, Symbol(p.path, p.definition or _stand_in(p))) for p in ranked[:limit]]
 

@@ -31,7 +31,7 @@ _TEST_SEEDS = 3
 _FILE_SEEDS = 5
 
 
-class Scope(NamedTuple):
+class SearchScope(NamedTuple):
     """Which files a search is about, and how far it goes."""
 
     includes: Callable[[str], bool]
@@ -43,10 +43,12 @@ class Scope(NamedTuple):
     """How long each use of the references may spend on files that the build has not reached."""
 
 
-class Search:
+class Retrieval:
     """One query's way from its words to ranked passages."""
 
-    def __init__(self, query: Query, corpus: Corpus, navigator: Navigator, scope: Scope) -> None:
+    def __init__(
+        self, query: Query, corpus: Corpus, navigator: Navigator, scope: SearchScope
+    ) -> None:
         self._corpus, self._navigator, self._scope = corpus, navigator, scope
         self._preferences = _preferences_for(query)
         self.file_scores = score_files(query, corpus)

@@ -105,12 +105,12 @@ async def _search(
     def search(navigator: "Navigator") -> "Results":
         from kodine.index.retrieval.query import parse_query
         from kodine.index.retrieval.results import find_results
-        from kodine.index.retrieval.search import Scope
+        from kodine.index.retrieval.search import SearchScope
 
         # The note on protected files must not depend on whether one of them matches.
         screen.survey(corpus.sizes, is_below)
         preferred = _prefix(ctx, workspace.folder)
-        scope = Scope(is_below, screen.admits, preferred, ctx.index.limits.optional)
+        scope = SearchScope(is_below, screen.admits, preferred, ctx.index.limits.optional)
         return find_results(parse_query(scrub(args.query)), corpus, navigator, scope, args.limit)
 
     results = await view.navigate(search)
