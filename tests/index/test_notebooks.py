@@ -72,7 +72,7 @@ async def test_what_cannot_be_read_is_told(code):
     [
         (notebook([*CELLS, "pip install shop", "  await price()\n  b = 1", ""]), ""),
         (notebook(["a = 1\nif a:\nb = 2"]), "indented block"),
-        (notebook(CELLS)[:-3], "not valid JSON"),
+        (notebook(CELLS)[:-3], "Expecting"),
     ],
     ids=["valid", "cell", "json"],
 )

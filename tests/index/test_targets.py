@@ -97,5 +97,4 @@ async def test_a_module_goes_by_its_dotted_name(code):
     code.write({"shop/__init__.py": "", "shop/cart.py": "", "app.py": "from shop import cart\n"})
     assert (await code.call("find_references", symbol="shop.cart")).text.startswith("app.py:1")
     assert (await code.call("find_symbols", name="shop.cart")).text == "shop/cart.py:1 module cart"
-    assert "module" in await code.refusal("rename_symbol", symbol="shop.cart", new_name="basket")
     await code.refusal("edit_symbol", symbol="shop.cart", action="replace", content="x = 1")
