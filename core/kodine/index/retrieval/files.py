@@ -36,12 +36,15 @@ def score_files(query: Query, corpus: Corpus) -> FileScores:
     damping = {
         number: SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * sizes[path] / average)
         for number, path in corpus.paths.items()
-        if path in sizes
     }
     known, postings = set(damping), {}
     for term in sorted(query.terms, key=lambda term: -query.terms[term])[:_MAX_TERMS]:
         stored = corpus.postings(term)
-        postings[term] = {ending: known.intersection(stored[ending]) for ending in stored}
+        # Most lists hold only this checkout's files, and checking that is quicker than filtering.
+        postings[term] = {
+            ending: numbers if known.issuperset(numbers) else known.intersection(numbers)
+            for ending, numbers in stored.items()
+        }
         in_text = sum(len(postings[term].get(level, ())) for level in COUNT_OF_LEVEL)
         if holders := max(in_text, len(postings[term].get(IN_PATH, ()))):
             scores.term_weights[term] = query.terms[term] * rarity(holders, len(sizes))
@@ -60,8 +63,9 @@ def score_files(query: Query, corpus: Corpus) -> FileScores:
                 for number in numbers:
                     totals[number] += weight * count / (count + damping[number])
         counted += sum(map(len, postings[term].values()))
+    paths = corpus.paths
     for totals, by_path in ((text, scores.text), (names, scores.names), (path, scores.path)):
-        by_path.update((corpus.paths[number], total) for number, total in totals.items())
+        by_path.update(zip(map(paths.__getitem__, totals), totals.values(), strict=True))
     return scores
 
 

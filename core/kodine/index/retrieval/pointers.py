@@ -86,8 +86,10 @@ class Pointers:
 def find_pointers(query: Query, corpus: Corpus, may_read: Callable[[str], bool]) -> Pointers:
     pointers = Pointers()
     by_stem: dict[str, list[str]] = defaultdict(list)
+    stems = {mention.name for mention in query.mentions} | {_stem(p.path) for p in query.places}
     for path in corpus.sizes:
-        by_stem[_stem(path)].append(path)
+        if (stem := _stem(path)) in stems:
+            by_stem[stem].append(path)
     namesakes = {name: _definitions(corpus, name) for name in {m.name for m in query.mentions}}
     for mention in query.mentions:
         _add_named(pointers, mention, namesakes[mention.name])

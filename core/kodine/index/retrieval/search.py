@@ -20,7 +20,7 @@ from kodine.index.retrieval.weights import Preferences
 from kodine.index.state.corpus import Corpus
 from kodine.index.syntax.declarations import CALLABLE_KINDS
 
-_LEAST_FILES = 18
+_LEAST_FILES = 15
 _MOST_FILES = 500
 _CLOSELY_READ = 100
 """So many of the best passages get the evidence that costs more to find."""

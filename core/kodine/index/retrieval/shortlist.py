@@ -60,32 +60,34 @@ def shortlist(
     """The `count` likeliest files among those that `admits` passes, and a few tests."""
     category_of, admits = cache(category_of), cache(admits)
 
-    def scaled(by_path: Mapping[str, float]) -> dict[str, float]:
+    def scale(by_path: Mapping[str, float]) -> float:
         ranked = sorted(by_path, key=by_path.__getitem__, reverse=True)
         best = next((by_path[path] for path in ranked if admits(path)), 0)
         code = (p for p in ranked if category_of(p) == "code" and admits(p))
-        scale = scale_of(by_path.get(next(code, ""), 0), best)
-        return {path: score / scale for path, score in by_path.items()}
+        return scale_of(by_path.get(next(code, ""), 0), best)
 
     evidence: dict[str, Mapping[str, float]] = {
-        "text": scaled(scores.text),
-        "names": scaled(scores.names),
-        "path": scaled(scores.path),
+        "text": scores.text,
+        "names": scores.names,
+        "path": scores.path,
         "named": {path: max(named.values()) for path, named in pointers.definitions.items()},
         "module": pointers.modules,
         "frame": pointers.framed_files(),
         "has_frame": dict.fromkeys(pointers.frames, 1),
         "quoted": {path: max(q.strength for q in own) for path, own in pointers.quotes.items()},
     }
+    scales = dict.fromkeys(evidence, 1.0)
+    scales.update({kind: scale(evidence[kind]) for kind in ("text", "names", "path")})
     totals: dict[str, float] = defaultdict(float)
     for kind, by_path in evidence.items():
+        weight = SHORTLIST.get(kind, 0) / scales[kind]
         for path, value in by_path.items():
-            totals[path] += SHORTLIST.get(kind, 0) * value
-    paths = _pick(totals, count, preferences, category_of, admits)
-    return [
-        Candidate(path, category_of(path), {kind: of.get(path, 0) for kind, of in evidence.items()})
-        for path in paths
-    ]
+            totals[path] += weight * value
+    candidates = []
+    for path in _pick(totals, count, preferences, category_of, admits):
+        own = {kind: by_path.get(path, 0) / scales[kind] for kind, by_path in evidence.items()}
+        candidates.append(Candidate(path, category_of(path), own))
+    return candidates
 
 
 def _pick(

@@ -1,7 +1,7 @@
 """The stored files that a search by words can rank, with their terms and their text."""
 
 import os
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -18,7 +18,7 @@ class Corpus:
         self,
         root: Path,
         file_state: FileState,
-        outdated: Container[str],
+        outdated: Collection[str],
         current: Callable[[Iterable[str]], set[str]],
     ) -> None:
         """The stored versions of the `outdated` files are left out.
@@ -28,19 +28,23 @@ class Corpus:
         self._outdated = outdated
         self._root, self._file_state, self._current = root, file_state, current
 
-    @cached_property
+    @property
     def paths(self) -> dict[int, str]:
         """The path of each file, by the number of its content."""
-        state = self._file_state
-        stored = state.paths_of(state.use(lambda store: store.mentioning([MARK])))
-        return {
-            n: path for n, path in stored.items() if path in state and path not in self._outdated
-        }
+        return self._listing[0]
 
-    @cached_property
+    @property
     def sizes(self) -> dict[str, int]:
         """The size of each file in bytes, by its path."""
-        return self._file_state.sizes(self.paths.values())
+        return self._listing[1]
+
+    @cached_property
+    def _listing(self) -> tuple[dict[int, str], dict[str, int]]:
+        paths, sizes = self._file_state.files_holding(MARK)
+        if self._outdated:
+            paths = {number: path for number, path in paths.items() if path not in self._outdated}
+            sizes = {path: sizes[path] for path in paths.values()}
+        return paths, sizes
 
     def postings(self, term: str) -> dict[str, list[int]]:
         """The contents that hold a term, by the ending of its token. Some may not be in `paths`."""
@@ -53,7 +57,8 @@ class Corpus:
 
     def definitions_named(self, name: str) -> list[tuple[str, Definition]]:
         rows = self._file_state.use(lambda store: store.definitions([name]))
-        return [(self.paths[number], found) for number, found in rows if number in self.paths]
+        paths = self.paths
+        return [(paths[number], found) for number, found in rows if number in paths]
 
     def text(self, path: str) -> bytes:
         """A file's text as UTF-8. It is empty if the file has changed meanwhile."""

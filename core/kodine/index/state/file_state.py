@@ -124,6 +124,18 @@ class FileState:
         """At least the names that the source files define."""
         return self._until_outlines_change("names", lambda s: Vocabulary(s.defined_names()))
 
+    def files_holding(self, word: str) -> tuple[dict[int, str], dict[str, int]]:
+        """The stored files with a word: their paths by content, and their sizes by path."""
+
+        def read(store: Store) -> tuple[dict[int, str], dict[str, int]]:
+            stored = self.paths_of(store.mentioning([word]))
+            sizes = self.sizes(stored.values())
+            return {number: path for number, path in stored.items() if path in sizes}, sizes
+
+        with self._lock:
+            state = self._changes.store, self._revision, self.generation
+            return self._keep(f"holding {word}", state, read)
+
     def sizes(self, paths: Iterable[str]) -> dict[str, int]:
         with self._lock:
             return {path: self._on_disk[path].size for path in paths if path in self._on_disk}
@@ -251,10 +263,13 @@ class FileState:
 
     def _until_outlines_change(self, key: str, read: Callable[[Store], ResultT]) -> ResultT:
         with self._lock:
-            state = self._changes.store, self._changes.outlines
-            if key not in self._kept or self._kept[key][0] != state:
-                self._kept[key] = state, self.use(read)
-            return cast(ResultT, self._kept[key][1])
+            return self._keep(key, (self._changes.store, self._changes.outlines), read)
+
+    def _keep(self, key: str, state: object, read: Callable[[Store], ResultT]) -> ResultT:
+        """Reads again only if `state` is not what it was the last time."""
+        if key not in self._kept or self._kept[key][0] != state:
+            self._kept[key] = state, self.use(read)
+        return cast(ResultT, self._kept[key][1])
 
     def _set_content(self, store: Store, path: str, stamp: str, content: int | None) -> None:
         earlier = self._contents.pop(path, None)
