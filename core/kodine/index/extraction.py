@@ -35,13 +35,10 @@ from kodine.index.syntax.parsing import (
     parse,
     read_bytes,
 )
-from kodine.index.terms import is_searched_text, search_tokens
+from kodine.index.terms import SPACE_BETWEEN_WORDS, is_searched_text, search_tokens
 
 _WORD = re.compile(r"\w+")
-_SPACE_BETWEEN_WORDS = bytes(
-    code if code > 127 or _WORD.match(chr(code)) else 32 for code in range(256)
-)
-_SPACE_BETWEEN_ASCII = _SPACE_BETWEEN_WORDS[:128] + b" " * 128
+_SPACE_BETWEEN_ASCII = SPACE_BETWEEN_WORDS[:128] + b" " * 128
 _LAST_DIGIT = ord("9")
 _WIDE_ENCODINGS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
@@ -141,6 +138,6 @@ def _read(language: Language, path: str, data: bytes) -> _Findings:
 
 def words_in(source: str) -> set[str]:
     # Splitting is several times faster than the regex, which is left what is not ASCII.
-    pieces = set(source.encode().translate(_SPACE_BETWEEN_WORDS).decode().split())
+    pieces = set(source.encode().translate(SPACE_BETWEEN_WORDS).decode().split())
     words = pieces if source.isascii() else _WORD.findall(" ".join(pieces))
     return {word for word in words if word[0] > "9"}

@@ -24,7 +24,7 @@ TERM_TOKEN_LENGTH = 7
 _MAX_LEVEL = len(COUNT_OF_LEVEL)
 _MAX_WORD_LENGTH = 64
 _MAX_DATA_BYTES = 256 << 10
-_SPACE_BETWEEN_WORDS = bytes(
+SPACE_BETWEEN_WORDS = bytes(
     code if code > 127 or chr(code).isalnum() or code == ord("_") else 32 for code in range(256)
 )
 # Chinese, Japanese and Korean are matched by pairs of characters, since no space parts the words.
@@ -54,7 +54,7 @@ _STEMMING = _Stemming()
 
 def split_words(data: bytes) -> list[bytes]:
     """The words of UTF-8 text. Punctuation outside ASCII stays, and `terms_of` removes it."""
-    return data.translate(_SPACE_BETWEEN_WORDS).split()
+    return data.translate(SPACE_BETWEEN_WORDS).split()
 
 
 @lru_cache(maxsize=1 << 15)
