@@ -154,7 +154,8 @@ def _merge(
 
     above_root = _layers_above_root(options, sources)
     config_paths = _config_paths(options, sources, settings)
-    policies = Policies(layers, trusted, above_root, _blacklist(settings, layers), config_paths)
+    blacklist, read_only = _blacklist(settings, layers), settings.shell.allow_read_only
+    policies = Policies(layers, trusted, above_root, blacklist, config_paths, read_only)
     agents, agents_off = build_agents(settings, layers, policies, warnings)
     default_agent, complaints = choose_default(settings.default_agent, agents, agents_off, layers)
     warnings += complaints

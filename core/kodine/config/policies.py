@@ -32,6 +32,7 @@ class Policies:
     """The work tree's layers, where the root is a folder inside it."""
     blacklist: tuple[Rule, ...] = ()
     config_paths: tuple[str, ...] = ()
+    allows_read_only: bool = False
 
     def for_agent(self, agent: str | None) -> Policy:
         folders = list(dict.fromkeys(layer.folder for layer in self.layers if layer.folder))
@@ -44,7 +45,12 @@ class Policies:
         rule_sets += (_limits(self._of([folder]), agent) for folder in folders[1:])
         if self.above_root:
             rule_sets.append(_limits([*self._of([]), *self.above_root], agent))
-        return Policy(tuple(dict.fromkeys(rule_sets)), self.blacklist, self.config_paths)
+        return Policy(
+            tuple(dict.fromkeys(rule_sets)),
+            self.blacklist,
+            self.config_paths,
+            allows_read_only=self.allows_read_only,
+        )
 
     def _of(self, folders: Sequence[Path]) -> list[Layer]:
         """The user's own layers, and those of these folders."""

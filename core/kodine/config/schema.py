@@ -113,6 +113,15 @@ class CommandSettings(Section):
     """Runs it in a child conversation. That is the default when `agent` is a sub-agent."""
 
 
+class OAuthSettings(Section):
+    client_id: str | None = Field(default=None, alias="clientId")
+    """A client that is registered with the server. Without one, Kodine registers itself."""
+    client_secret: str | None = Field(default=None, alias="clientSecret", repr=False)
+    """That client's secret, usually written as `{env:NAME}`."""
+    scope: str | None = None
+    """The scopes to ask for, with spaces between them. The default is what the server names."""
+
+
 class McpSettings(Section):
     type: Literal["local", "remote", "sse"] | None = None
     """`remote` tries streamable HTTP, then SSE. The default follows from `command` or `url`."""
@@ -126,6 +135,8 @@ class McpSettings(Section):
     """Where a remote server is served."""
     headers: dict[str, str] = Field(default_factory=dict, repr=False)
     """Headers sent with every request."""
+    oauth: OAuthSettings | bool = True
+    """How `kodine mcp-login` signs in to a remote server. `false` turns signing in off."""
     enabled: bool = True
     """Whether the server is used."""
     timeout: float = Field(default=120, gt=0)
@@ -150,7 +161,8 @@ class McpSettings(Section):
         in_url = re.findall(r"(?<==)[^&#]+|(?<=:)[^:/@]+(?=@)", self.url or "")
         tokens = [word for value in self.headers.values() for word in value.split()]
         lines = [line for value in self.environment.values() for line in value.splitlines()]
-        return [*lines, *tokens, *in_url]
+        secret = self.oauth.client_secret if isinstance(self.oauth, OAuthSettings) else None
+        return [*lines, *tokens, *in_url, *filter(None, [secret])]
 
 
 class BlacklistSettings(Section):
@@ -167,6 +179,8 @@ class ShellSettings(Section):
     """A dotenv file or a shell script whose variables each command gets."""
     timeout: float = Field(default=30, gt=0, le=3600)
     """Seconds that a command may run, unless the call names a timeout."""
+    allow_read_only: bool = False
+    """Lets a command line that provably only reads pass a blanket `ask`."""
 
 
 class TestSettings(Section):

@@ -15,6 +15,8 @@ class Grant:
     """The rule that asked. A grant answers that rule alone, so a newer or stricter one asks."""
 
     def __str__(self) -> str:
+        if self == READ_ONLY_COMMANDS:
+            return self.target
         if self.is_pattern and self.target == "*":
             return f"any {self.key}"
         return f"`{self.target}`" if self.key == "bash" else f"{self.key} `{self.target}`"
@@ -24,6 +26,10 @@ class Grant:
         if not _can_be_kept(ruling) or (self.key, self.question) != (need.key, _question(ruling)):
             return False
         return matches(self.target, need.target) if self.is_pattern else self.target == need.target
+
+
+READ_ONLY_COMMANDS = Grant("read_only", "commands that only read", False, "any blanket ask")
+"""The approval that has the effect of `shell.allow_read_only`. The Policy looks for it."""
 
 
 def grant_for(ruling: Ruling) -> Grant | None:

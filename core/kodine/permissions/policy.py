@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from kodine.permissions import blacklist
-from kodine.permissions.grants import Grant
+from kodine.permissions.grants import READ_ONLY_COMMANDS, Grant
 from kodine.permissions.guards import guards_on
 from kodine.permissions.patterns import matches
 from kodine.permissions.rules import STRICTNESS, Decision, Need, Rule, Ruling
@@ -17,6 +17,8 @@ DEFAULT_RULES = (
     Rule("doom_loop", "*", "ask", DEFAULTS),
 )
 NO_AGENT_RULES = (Rule("edit", "*", "ask", DEFAULTS), Rule("bash", "*", "ask", DEFAULTS))
+_BY_THE_CLIENT = "the client's own approval"
+_ONLY_READS = "shell.allow_read_only, as the line only reads"
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,25 @@ class RuleSet:
             shared = [_stricter(limit, rule) for rule in shared]
         return shared + own
 
+    @cached_property
+    def after_client_approval(self) -> "RuleSet":
+        """These rules with each blanket `ask` answered. An agent's ceiling still asks."""
+        return replace(
+            self,
+            shared=_answered(self.shared, _BY_THE_CLIENT),
+            own=_answered(self.own, _BY_THE_CLIENT),
+        )
+
+    @cached_property
+    def for_read_only_line(self) -> "RuleSet":
+        """These rules with each blanket `ask` answered, that of an agent's ceiling too."""
+        return replace(
+            self,
+            shared=_answered(self.shared, _ONLY_READS),
+            ceiling=_answered(self.ceiling, _ONLY_READS),
+            own=_answered(self.own, _ONLY_READS),
+        )
+
     def _rule_for_unknown(self, need: Need) -> Rule:
         live = self.live_rules((need.key, *need.names))
         if all(rule.action == "allow" for rule in live):
@@ -118,9 +139,13 @@ class Policy:
     config_paths: tuple[str, ...] = ()
     inherited: tuple[RuleSet, ...] = ()
     """For a sub-agent, the rules of its callers, which judge every need as well."""
+    allows_read_only: bool = False
+    """Whether a command line that provably only reads passes a blanket `ask`."""
+    client_approves: bool = False
+    """Whether the client has asked its own user about the call. See `with_client_approval`."""
 
     def decide(self, needs: Iterable[Need], grants: Collection[Grant] = ()) -> Decision:
-        rulings = dict.fromkeys(ruling for need in needs for ruling in self._rulings(need))
+        rulings = dict.fromkeys(ruling for need in needs for ruling in self._rulings(need, grants))
         return Decision(tuple(_after_grants(ruling, grants) for ruling in rulings))
 
     def ban_on(self, key: str, name: str, aliases: Sequence[str] = ()) -> Rule | None:
@@ -151,6 +176,15 @@ class Policy:
         rule_sets = self.rule_sets + self.inherited
         return any(not r.is_blanket for rules in rule_sets for r in rules.live_rules(names))
 
+    def with_client_approval(self) -> "Policy":
+        """This policy, for a client that asks its own user before an edit or a command.
+
+        That question answers a blanket `ask`. It does not show what a narrower rule, a guard or
+        the blacklist asks about, so those still hold. Sub-agents do not inherit it, because the
+        client never sees their calls.
+        """
+        return replace(self, client_approves=True)
+
     def held_to(self, other: "Policy") -> "Policy":
         return replace(self, inherited=self.inherited + other.rule_sets + other.inherited)
 
@@ -163,11 +197,11 @@ class Policy:
         )
         return replace(sub_agent, inherited=self.inherited + (() if named else self.rule_sets))
 
-    def _rulings(self, need: Need) -> Iterator[Ruling]:
+    def _rulings(self, need: Need, grants: Collection[Grant]) -> Iterator[Ruling]:
         forms = [need, *need.as_lookalikes()] if need.absolute else [need]
         guards = [guard for form in forms for guard in guards_on(form, self.config_paths)]
         for rule_set in self.rule_sets + self.inherited:
-            yield Ruling(need, rule_set.rule_for(need))
+            yield Ruling(need, self._in_force(rule_set, need, grants).rule_for(need))
             for guard in () if rule_set.only_tightens else guards:
                 lift = rule_set.last_naming(need, guard.is_named_by)
                 if lift is None or lift.action != "allow":
@@ -175,6 +209,23 @@ class Policy:
         for rule in self.blacklist if need.words else ():
             if blacklist.find_match([rule.pattern], need.words):
                 yield Ruling(need, rule)
+
+    def _in_force(self, rule_set: RuleSet, need: Need, grants: Collection[Grant]) -> RuleSet:
+        """The rules without the blanket questions that are already answered for this need."""
+        if need.only_reads and (self.allows_read_only or READ_ONLY_COMMANDS in grants):
+            return rule_set.for_read_only_line
+        if self.client_approves and need.key in ("edit", "bash"):
+            return rule_set.after_client_approval
+        return rule_set
+
+
+def _answered(rules: tuple[Rule, ...], by: str) -> tuple[Rule, ...]:
+    return tuple(
+        replace(rule, action="allow", source=by)
+        if rule.action == "ask" and rule.is_blanket
+        else rule
+        for rule in rules
+    )
 
 
 def _after_grants(ruling: Ruling, grants: Collection[Grant]) -> Ruling:

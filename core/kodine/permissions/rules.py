@@ -35,6 +35,8 @@ class Need:
     """Set for a path on a disk where letter case makes no difference."""
     words: tuple[str, ...] = ()
     """Set for a command: its words, for the blacklist."""
+    only_reads: bool = False
+    """Set for each command of a line that provably writes nothing and runs no project code."""
 
     def as_lookalikes(self) -> list["Need"]:
         """This need once for each lookalike. Those of a path are absolute."""
