@@ -1,8 +1,8 @@
 """Where Kodine was started, and so which folder is the project."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,12 @@ class ConfigOptions:
     """The trust records that the user agreed to for this process alone, by folder."""
     is_root_fixed: bool = True
     """Whether the user named `folder` as the project, as `--root` does."""
+    additional_folders: tuple[Path, ...] = ()
+    """Other folders that an editor has open. They count as inside, and their rules can tighten."""
+    client_has_servers: bool = False
+    """Whether the client starts the servers in `.mcp.json` itself, so that Kodine must not."""
+    mcp_arguments: tuple[str, ...] | None = None
+    """The arguments after `kodine mcp`, which tell whether `.mcp.json` started this process."""
 
     @classmethod
     def checked(
@@ -36,6 +42,16 @@ class ConfigOptions:
             raise ConfigError(f"The root {folder} is not a folder. Name the project's folder.")
         layer = Path(os.path.expanduser(extra)).resolve() if extra else None
         return cls(folder, layer, trust, is_root_fixed=root is not None)
+
+    def for_mcp_server(self, arguments: Sequence[str], is_code_profile: bool) -> "ConfigOptions":
+        """These options for `kodine mcp`, which was given `arguments`."""
+        # Claude Code gives both variables to its servers, and only the first to its commands.
+        is_under_claude = "CLAUDECODE" in os.environ and "CLAUDE_PROJECT_DIR" in os.environ
+        return replace(
+            self,
+            client_has_servers=is_code_profile or is_under_claude,
+            mcp_arguments=tuple(arguments),
+        )
 
     @cached_property
     def work_tree(self) -> Path | None:

@@ -141,6 +141,8 @@ class McpSettings(Section):
     """Whether the server is used."""
     timeout: float = Field(default=120, gt=0)
     """Seconds that it may stay silent. From 1000 up it is milliseconds, as OpenCode writes it."""
+    always_load: bool = False
+    """Gives agents this server's tools on every request, with no search."""
 
     @property
     def is_local(self) -> bool:
@@ -280,6 +282,15 @@ class LogSettings(Section):
     """Logs whole tool arguments and results."""
 
 
+def _spell_out_tool_search(value: object) -> object:
+    if isinstance(value, bool):
+        return "always" if value else "never"
+    return value
+
+
+ToolSearch = Annotated[Literal["auto", "always", "never"], BeforeValidator(_spell_out_tool_search)]
+
+
 class Settings(Section):
     """Kodine's configuration."""
 
@@ -301,6 +312,8 @@ class Settings(Section):
     """Slash commands, by name."""
     mcp: dict[str, McpSettings] = Field(default_factory=dict)
     """Other MCP servers, by name. Their tools are offered as `<name>_<tool>`."""
+    tool_search: ToolSearch = "auto"
+    """Whether agents get MCP servers' tools by a search. `auto` does when those are large."""
     permission: Permission | None = None
     """Rules by permission key or tool name. The last match wins."""
     tools: dict[str, bool] = Field(default_factory=dict)

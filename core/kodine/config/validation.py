@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from kodine.config.schema import AgentSettings, McpSettings, Section, Settings
 from kodine.errors import ConfigError
 
-_WORD_KEYS = ("mode", "action", "api", "type", "provider")
+_WORD_KEYS = ("mode", "action", "api", "type", "provider", "tool_search")
 _SERVER_TYPES = {"stdio": "local", "http": "remote", "streamable-http": "remote"}
 
 

@@ -58,6 +58,10 @@ class Context:
     checkouts: Checkouts
     activity: ActivityLog
     emit: EventSink
+    client_prompt: str = ""
+    """System-level instructions from the client, such as an editor."""
+    client_prompt_overrides: bool = False
+    """Whether they replace the built-in prompt of the agent that the user talks to."""
     call_id: str = ""
     deadline: float | None = None
     """The event loop's time at which the client may give up on this call. None if it waits."""

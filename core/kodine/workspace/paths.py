@@ -31,12 +31,14 @@ class Workspace:
     """
 
     project: Path
-    """What lies below it is inside, and all else is outside."""
+    """What lies below it is inside."""
     folder: Path
     work_tree: Path | None = None
     """The top of the git work tree that holds the project."""
     other_worktree: Path | None = None
     """Set while a call is answered from another worktree of the same repository."""
+    additional_folders: tuple[Path, ...] = ()
+    """Other folders that an editor has open. They count as inside, but are not indexed."""
 
     @property
     def root(self) -> Path:
@@ -93,7 +95,11 @@ class Workspace:
         return real_path(self.spelled(text))
 
     def contains(self, path: Path | str) -> bool:
-        """Whether an absolute path is inside the project."""
+        """Whether an absolute path is inside the project, or in one of the additional folders."""
+        return f"{path}/".startswith(self._inside_prefixes)
+
+    def is_in_project_folder(self, path: Path | str) -> bool:
+        """Whether an absolute path is in the project's own folder, which the index covers."""
         return f"{path}/".startswith(self._project_prefix)
 
     def relative(self, path: Path | str) -> str:
@@ -110,7 +116,7 @@ class Workspace:
             return "."
         if absolute.startswith(self._folder_prefix):
             return absolute.removeprefix(self._folder_prefix) or "./"
-        if not self.contains(absolute):
+        if not self.is_in_project_folder(absolute):
             return absolute
         slash = "/" if str(path).endswith("/") else ""
         return os.path.relpath(absolute, self.folder) + slash
@@ -126,13 +132,19 @@ class Workspace:
 
     @property
     def unsearched_note(self) -> str:
-        """What every answer from the index must add. Empty if the project is a whole tree."""
-        if self.other_worktree or self.work_tree in (None, self.project):
-            return ""
-        return (
-            f"The rest of the git work tree at {self.work_tree} was not searched, "
-            "because the project is only a folder inside it."
+        """What every answer from the index must add. Empty if it covers all that is open."""
+        notes = []
+        if not self.other_worktree and self.work_tree not in (None, self.project):
+            notes.append(
+                f"The rest of the git work tree at {self.work_tree} was not searched, "
+                "because the project is only a folder inside it."
+            )
+        notes += (
+            f"The additional folder {folder} was not searched; use search_files there."
+            for folder in self.additional_folders
+            if not folder.is_relative_to(self.root)
         )
+        return " ".join(notes)
 
     # Every call compares paths, and pathlib takes twenty times as long as strings do.
     @cached_property
@@ -142,6 +154,10 @@ class Workspace:
     @cached_property
     def _project_prefix(self) -> str:
         return os.path.join(self.project, "")
+
+    @cached_property
+    def _inside_prefixes(self) -> tuple[str, ...]:
+        return tuple(os.path.join(top, "") for top in (self.project, *self.additional_folders))
 
     @cached_property
     def _folder_prefix(self) -> str:

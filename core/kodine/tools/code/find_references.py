@@ -104,7 +104,7 @@ class FindReferences(TargetedTool[Arguments]):
     async def plan(self, args: Arguments, ctx: Context) -> Plan:
         if args.path:
             place = ctx.workspace.resolve(args.path)
-            if not ctx.workspace.contains(place):
+            if not ctx.workspace.is_in_project_folder(place):
                 raise ToolError("`path` is outside the project, whose files alone are searched.")
             if not os.path.exists(place):
                 raise await not_found_in_project(ctx, place)

@@ -28,7 +28,8 @@ def not_found(workspace: Workspace, path: Path) -> ToolError:
 async def not_found_in_project(ctx: Context, path: Path) -> ToolError:
     """As `not_found`, but a file of that very name in another folder comes first."""
     workspace = ctx.workspace
-    files = await ctx.ripgrep.recent_files(workspace.root) if workspace.contains(path) else []
+    is_inside = workspace.is_in_project_folder(path)
+    files = await ctx.ripgrep.recent_files(workspace.root) if is_inside else []
     namesakes = [Path(file) for file in files if file.endswith(f"/{path.name}")]
     namesakes.sort(
         key=lambda file: (-len(set(file.parts) & set(path.parts)), len(file.parts), file)

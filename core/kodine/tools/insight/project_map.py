@@ -95,7 +95,7 @@ class ProjectMap(Tool[Arguments]):
         shown = ctx.workspace.display(place)
         if not os.path.exists(place):
             raise await not_found_in_project(ctx, place)
-        if not ctx.workspace.contains(place):
+        if not ctx.workspace.is_in_project_folder(place):
             raise ToolError(f"{shown} is outside the project, and only the project is mapped.")
         names = [Name.parse(word) for word in re.findall(r"[^,\s]+", args.names)]
         if len(names) > _MAX_NAMES:

@@ -49,6 +49,6 @@ async def uncommitted(ctx: Context, screen: Screen) -> Versions:
 async def _add_own_changes(ctx: Context, screen: Screen, versions: Versions) -> None:
     """Each is given as unchanged, since the write has reported what it broke elsewhere."""
     for file in sorted({step.path for step in (await own_review(ctx)).steps}):
-        is_there = ctx.workspace.contains(file) and file.is_file()
+        is_there = ctx.workspace.is_in_project_folder(file) and file.is_file()
         if is_there and screen.admits(path := ctx.workspace.relative(file)):
             versions.before[path] = versions.after[path] = await ctx.files.read(file)

@@ -153,6 +153,7 @@ def _limits(
 
 def _writable(ctx: Context) -> Iterator[Path]:
     yield ctx.workspace.project
+    yield from ctx.workspace.additional_folders
     for name in ctx.config.settings.sandbox.writable:
         # An HTTP client chooses its own working folder, so that is no base for this setting.
         path = str(ctx.workspace.project / os.path.expanduser(name))

@@ -39,6 +39,8 @@ class Unreadable:
         """Blocks."""
         root = self._ctx.workspace.project
         found = {*self._below(str(root))[0], *self._outside(root)}
+        for folder in self._ctx.workspace.additional_folders:
+            found.update(self._below(str(folder))[0])
         found = {path for path in found if found.isdisjoint(path.parents)}
         if len(found) > MAX_HIDDEN_PATHS:
             raise ToolError(
