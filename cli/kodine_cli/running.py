@@ -8,6 +8,7 @@ import anyio
 
 from kodine.config.options import ConfigOptions
 from kodine.host import Host, open_host
+from kodine.index.deadline import TimeLimits
 from kodine.workspace.stdio import until_signalled
 from kodine_cli.output import warn_of
 
@@ -27,9 +28,10 @@ def run_on_host(
     options: ConfigOptions,
     body: Callable[[Host], Awaitable[int | None]],
     wind_down: anyio.Event | None = None,
+    limits: TimeLimits | None = None,
 ) -> None:
     async def on_host() -> int | None:
-        async with open_host(options) as host:
+        async with open_host(options, limits) as host:
             warn_of((await host.config.current()).warnings)
             return await body(host)
 

@@ -9,13 +9,16 @@ from anyio.abc import TaskGroup, TaskStatus
 from kodine.config.options import ConfigOptions
 from kodine.errors import UsageError
 from kodine.host import Host, open_host
+from kodine.index.deadline import TimeLimits
 
 
 class Hosts:
     """Opens each Host at first use, and keeps it until `background` ends."""
 
-    def __init__(self, options: ConfigOptions, background: TaskGroup) -> None:
-        self.options, self._background = options, background
+    def __init__(
+        self, options: ConfigOptions, background: TaskGroup, limits: TimeLimits | None = None
+    ) -> None:
+        self.options, self._background, self._limits = options, background, limits
         self._hosts: dict[Path, Host] = {}
         self._lifetimes: dict[Path, anyio.CancelScope] = {}
         self._opening = anyio.Lock()
@@ -38,7 +41,7 @@ class Hosts:
 
     async def _hold(self, options: ConfigOptions, task_status: TaskStatus[Host]) -> None:
         with anyio.CancelScope() as lifetime:
-            async with open_host(options) as host:
+            async with open_host(options, self._limits) as host:
                 self._lifetimes[options.folder] = lifetime
                 task_status.started(host)
                 await anyio.sleep_forever()

@@ -22,7 +22,8 @@ from kodine.host import Host
 from kodine_mcp.clients import MAX_CLIENTS
 from kodine_mcp.connections import TimedConnection
 from kodine_mcp.doorkeeper import HEALTH_PATH, MAX_BODY_BYTES, Doorkeeper, is_loopback
-from kodine_mcp.server import Profile, Service
+from kodine_mcp.profile import Profile
+from kodine_mcp.server import Service
 
 MAX_CONNECTIONS = 900
 DRAIN_SECONDS = 30
@@ -72,6 +73,7 @@ class _SseStream:
 
 async def serve_http(host: Host, profile: Profile, address: Address, stop: anyio.Event) -> None:
     service = Service(host, profile)
+    await service.write_instructions()
     app = Doorkeeper(_routes(service), address.token, address.names, not is_loopback(address.host))
     settings = uvicorn.Config(
         app,

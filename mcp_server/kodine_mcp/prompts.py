@@ -1,15 +1,17 @@
 """Agents' prompts and slash commands, published as MCP prompts."""
 
+from collections.abc import Collection
+
 import mcp_types as types
 from mcp.shared.exceptions import MCPError
 
 from kodine.agent.commands import fill
-from kodine.agent.prompting import own_prompt
 from kodine.config.model import Config
 from kodine.host import Host
 from kodine.workspace.text import scrub
-
-_ARGUMENT = "arguments"
+from kodine_mcp.agent_prompts import prompt_for_client
+from kodine_mcp.prompt_arguments import declared_arguments, typed_text
+from kodine_mcp.user import Request
 
 
 def prompts_in(config: Config) -> dict[str, str]:
@@ -18,26 +20,27 @@ def prompts_in(config: Config) -> dict[str, str]:
     return agents | {name: command.description for name, command in config.commands.items()}
 
 
-async def list_prompts(host: Host, request: object, params: object) -> types.ListPromptsResult:
-    argument = types.PromptArgument(name=_ARGUMENT, description="What to apply it to.")
+async def list_prompts(host: Host, request: Request, params: object) -> types.ListPromptsResult:
+    arguments = declared_arguments(request)
     return types.ListPromptsResult(
         prompts=[
-            types.Prompt(name=scrub(name), description=scrub(description), arguments=[argument])
+            types.Prompt(name=scrub(name), description=scrub(description), arguments=arguments)
             for name, description in prompts_in(await host.config.current()).items()
         ]
     )
 
 
 async def get_prompt(
-    host: Host, request: object, params: types.GetPromptRequestParams
+    host: Host, params: types.GetPromptRequestParams, listed: Collection[str]
 ) -> types.GetPromptResult:
-    config, typed = await host.config.current(), (params.arguments or {}).get(_ARGUMENT, "")
+    """The text of a prompt. `listed` are the names of the tools that the client has."""
+    config, typed = await host.config.current(), typed_text(params.arguments or {})
     if params.name not in (known := prompts_in(config)):
         message = f"There is no prompt {params.name!r}. Choose one of: {', '.join(known)}."
         raise MCPError(types.INVALID_PARAMS, scrub(message))
     if command := config.commands.get(params.name):
         text = fill(command.template, typed)
     else:
-        text = f"{own_prompt(config.agents[params.name])}\n\n{typed}".strip()
+        text = f"{prompt_for_client(config.agents[params.name], listed)}\n\n{typed}".strip()
     content = types.TextContent(type="text", text=scrub(text))
     return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=content)])

@@ -44,7 +44,8 @@ class Roots:
     """Turns what a client says of its roots into the Place of its call."""
 
     def __init__(self, home: Host) -> None:
-        self._home, self._hosts = home, Hosts(home.options, home.background)
+        self._home = home
+        self._hosts = Hosts(home.options, home.background, home.index.limits)
 
     async def place_of(
         self, request: Request, params: types.CallToolRequestParams, client: Client

@@ -3,7 +3,7 @@
 import logging
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import anyio
@@ -24,13 +24,14 @@ from kodine.errors import ConfigError, KodineError, ToolError, UsageError
 from kodine.events import EventSink, Origin, ToolCall, ToolResult, ignore_events
 from kodine.gate import Refused, find_tool, refuse, why_off
 from kodine.host import Host
-from kodine.permissions.patterns import matches
 from kodine.tools.base import AnyTool, Context
 from kodine.tools.user import Nobody
 from kodine.workspace.text import one_line, scrub
 from kodine_mcp.calls import Call
 from kodine_mcp.clients import Client, Clients
+from kodine_mcp.instructions import instructions
 from kodine_mcp.parking import Parking
+from kodine_mcp.profile import Profile
 from kodine_mcp.progress import Progress
 from kodine_mcp.prompts import get_prompt, list_prompts, prompts_in
 from kodine_mcp.roots import Place, Roots
@@ -41,30 +42,9 @@ from kodine_mcp.user import Request
 NAME = "kodine"
 MAX_RUNNING_CALLS = 128
 _POLL_SECONDS = 0.5
-# Many clients give up on a call at 60 s, some despite progress.
-_PATIENCE_SECONDS = 40
 _NOBODY = Nobody("this client cannot show an approval form")
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Profile:
-    """What this process offers, the same to every client."""
-
-    agent: str | None = None
-    tools: tuple[str, ...] = ()
-    """Tool names or permission keys. Empty offers all."""
-    structured: bool = False
-
-    def offers(self, tool: AnyTool) -> bool:
-        if not self.tools:
-            return True
-        names = (tool.key, *tool.other_keys, *tool.names)
-        return any(matches(p, name) for p in self.tools for name in names)
-
-    def unmatched(self, tools: Sequence[AnyTool]) -> list[str]:
-        return [name for name in self.tools if not any(map(Profile(tools=(name,)).offers, tools))]
 
 
 class _AnnouncingServer(Server[Any]):
@@ -87,15 +67,18 @@ class Service:
             NAME,
             version=__version__,
             title="Kodine",
-            instructions=scrub(_instructions(host)),
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
             on_list_prompts=lambda request, params: list_prompts(self._host, request, params),
-            on_get_prompt=lambda request, params: get_prompt(self._host, request, params),
+            on_get_prompt=self._get_prompt,
             on_subscriptions_listen=ListenHandler(self._bus),
         )
         security = RequestStateSecurity(codec=self._tickets, ttl=LIFETIME_SECONDS)
         self.server.middleware.append(RequestStateBoundary(security, default_audience=NAME))
+
+    async def write_instructions(self) -> None:
+        """Comes before the first client, since the instructions name the tools that are listed."""
+        self.server.instructions = scrub(instructions(self._host, await self._listed_names()))
 
     async def drain(self) -> None:
         """Refuses new calls, and returns when the running ones have ended."""
@@ -116,6 +99,7 @@ class Service:
             for warning in [*set(config.warnings) - set(old_config.warnings), *failures]:
                 log.warning("warning: %s", one_line(warning))
             if tools != old_tools:
+                await self.write_instructions()
                 await self._bus.publish(ToolsListChanged())
                 for session in self._clients.sessions():
                     await session.send_tool_list_changed()
@@ -126,15 +110,30 @@ class Service:
 
     async def _listing(self) -> list[tuple[object, ...]]:
         self._host.upstreams.follow(await self._host.config.current())
-        try:
-            origin = Origin("", self._profile.agent)
-            ctx = await self._host.context(origin, self._host.new_caller(), _NOBODY)
-        except ConfigError:
+        if (ctx := await self._own_context()) is None:
             return []
         return [
             (t.name, t.describe(ctx), t.input_schema(), t.relayed, t.relayed and t.output_schema())
             for t in self._listed(self._host, ctx)
         ]
+
+    async def _own_context(self) -> Context | None:
+        """A context that belongs to no client. None while the profile's agent cannot be used."""
+        host = self._host
+        try:
+            ctx = await host.context(Origin("", self._profile.agent), host.new_caller(), _NOBODY)
+        except ConfigError:
+            return None
+        return self._profile.applied_to(ctx, host.tools(ctx))
+
+    async def _listed_names(self) -> list[str]:
+        ctx = await self._own_context()
+        return [tool.name for tool in self._listed(self._host, ctx)] if ctx else []
+
+    async def _get_prompt(
+        self, request: Request, params: types.GetPromptRequestParams
+    ) -> types.GetPromptResult:
+        return await get_prompt(self._host, params, await self._listed_names())
 
     async def _list_tools(self, request: Request, params: object) -> types.ListToolsResult:
         host = self._host
@@ -143,9 +142,8 @@ class Service:
         except ConfigError as error:
             raise MCPError(types.INTERNAL_ERROR, scrub(str(error))) from error
         await host.connect(ctx)
-        structured = self._profile.structured
         return types.ListToolsResult(
-            tools=[describe_tool(tool, ctx, structured) for tool in self._listed(host, ctx)]
+            tools=[describe_tool(tool, ctx, self._profile) for tool in self._listed(host, ctx)]
         )
 
     async def _call_tool(
@@ -204,16 +202,10 @@ class Service:
         ctx = await place.host.context(origin, client.caller_in(place.folder), _NOBODY, emit)
         if place.folder != place.host.folder:
             ctx = replace(ctx, workspace=replace(ctx.workspace, folder=place.folder))
-        return replace(ctx, deadline=anyio.current_time() + _PATIENCE_SECONDS)
+        return self._profile.applied_to(ctx, place.host.tools(ctx))
 
     def _offered(self, host: Host, ctx: Context) -> Sequence[AnyTool]:
         return list(filter(self._profile.offers, host.tools(ctx)))
 
     def _listed(self, host: Host, ctx: Context) -> list[AnyTool]:
         return [tool for tool in self._offered(host, ctx) if why_off(tool, ctx) is None]
-
-
-def _instructions(host: Host) -> str:
-    if host.options.is_root_fixed:
-        return f"Paths are relative to the project root, {host.root}."
-    return f"Paths are relative to your first root, or else to {host.folder}."

@@ -7,11 +7,13 @@ from mcp.server.stdio import stdio_server
 
 from kodine.host import Host
 from kodine.workspace.stdio import ProtocolPipe
-from kodine_mcp.server import Profile, Service
+from kodine_mcp.profile import Profile
+from kodine_mcp.server import Service
 
 
 async def serve_stdio(host: Host, profile: Profile, pipe: ProtocolPipe) -> None:
     service = Service(host, profile)
+    await service.write_instructions()
     # The SDK's own reader is a thread, which a signal cannot interrupt.
     stream = cast(Any, pipe)
     async with stdio_server(stream, stream) as (read, write), anyio.create_task_group() as tasks:

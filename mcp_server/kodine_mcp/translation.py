@@ -2,34 +2,22 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
 
 import mcp_types as types
 
 from kodine.events import ToolResult
 from kodine.tools.base import AnyTool, Context, RelayedResult
 from kodine.workspace.text import scrub
+from kodine_mcp.listing import describe_own_tool
+from kodine_mcp.profile import Profile
 
 
-def describe_tool(tool: AnyTool, ctx: Context, structured: bool) -> types.Tool:
+def describe_tool(tool: AnyTool, ctx: Context, profile: Profile) -> types.Tool:
     if tool.relayed:
         own = {"inputSchema": tool.input_schema(), "outputSchema": tool.output_schema()}
         named = {"name": tool.name, "description": scrub(tool.describe(ctx))}
         return types.Tool.model_validate({**tool.relayed, **own, **named})
-    # A hint is sent only where it differs from the protocol's default, to keep the list small.
-    hints: dict[str, Any] = {"read_only_hint": tool.read_only}
-    if not tool.read_only:
-        hints["destructive_hint"] = True
-    if tool.kind in ("read", "search", "edit"):
-        hints["open_world_hint"] = False
-    schema = tool.output_schema() if structured else None
-    return types.Tool(
-        name=tool.name,
-        description=scrub(tool.describe(ctx)),
-        input_schema=tool.input_schema(),
-        annotations=types.ToolAnnotations(**hints),
-        output_schema=schema,
-    )
+    return describe_own_tool(tool, ctx, profile)
 
 
 def to_result(result: ToolResult, notes: Sequence[str], structured: bool) -> types.CallToolResult:

@@ -13,6 +13,7 @@ from kodine.config.options import ConfigOptions
 from kodine.errors import UsageError
 from kodine.events import Origin
 from kodine.host import Host
+from kodine.index.deadline import TimeLimits
 from kodine.tools.user import Nobody
 from kodine.workspace.activity import audit
 from kodine.workspace.stdio import ProtocolPipe
@@ -21,34 +22,53 @@ from kodine_cli.output import complain
 from kodine_cli.running import run_on_host
 
 if TYPE_CHECKING:
-    from kodine_mcp.server import Profile
+    from kodine_mcp.profile import Profile
+
+# Many clients give up on a call at 60 s, some despite progress.
+_WAIT_SECONDS = 40
 
 
 @click.command()
 @agent_option
+@click.option(
+    "--profile",
+    "profile_name",
+    type=click.Choice(["code"]),
+    help="For a coding client: offer only the tools that it lacks, and let it ask the questions.",
+)
 @click.option("--tools", default="", metavar="LIST", help="Offer only these tools or keys.")
 @click.option("--structured", is_flag=True, help="Add structured results and output schemas.")
+@click.option(
+    "--wait",
+    type=click.FloatRange(1, 3600),
+    default=_WAIT_SECONDS,
+    show_default=True,
+    metavar="SECONDS",
+    help="Answer each call within this time. A longer command goes on as a job.",
+)
 @click.option("--http", metavar="[HOST:]PORT", help="Serve HTTP. KODINE_TOKEN sets the token.")
 @click.option("--allow-host", multiple=True, metavar="NAME", help="Also answer to this host name.")
 @project_options
 def mcp(
     options: ConfigOptions,
     agent: str | None,
+    profile_name: str | None,
     tools: str,
     structured: bool,
+    wait: float,
     http: str | None,
     allow_host: tuple[str, ...],
 ) -> None:
     """Serve the tools to MCP clients, on stdio or over HTTP.
 
-    Example: kodine mcp --tools read,grep,lsp
+    Example: kodine mcp --profile code
     """
     is_by_hand = sys.stdin.isatty()
     pipe = None if http else ProtocolPipe()
-    from kodine_mcp.server import Profile
+    from kodine_mcp.profile import Profile
 
     wanted = tuple(name.strip() for name in tools.split(",") if name.strip())
-    profile = Profile(agent, wanted, structured)
+    profile = Profile(wait, agent, wanted, structured, is_code=profile_name == "code")
     if pipe is None:
         _on_http(options, profile, http or "", allow_host)
         return
@@ -65,7 +85,7 @@ def mcp(
             )
         await serve_stdio(host, profile, pipe)
 
-    run_on_host(options, body)
+    run_on_host(options, body, limits=TimeLimits().within(wait))
 
 
 def _on_http(
@@ -82,12 +102,16 @@ def _on_http(
         await _check(profile, host)
         await serve_http(host, profile, address, stop)
 
-    run_on_host(options, body, stop)
+    run_on_host(options, body, stop, TimeLimits().within(profile.wait))
 
 
 async def _check(profile: "Profile", host: Host) -> None:
     ctx = await host.context(Origin("", profile.agent), host.new_caller(), Nobody())
     host.upstreams.follow(ctx.config)
     for name in profile.unmatched(host.tools(ctx)):
-        if not host.upstreams.may_have(name):
-            raise UsageError(f"--tools: {name!r} is no tool or key. `kodine tools` lists them.")
+        if host.upstreams.may_have(name):
+            continue
+        if profile.is_code:
+            offered = ", ".join(tool.name for tool in host.tools(ctx) if profile.offers(tool))
+            raise UsageError(f"--tools: {name!r} is not in --profile code, which has: {offered}.")
+        raise UsageError(f"--tools: {name!r} is no tool or key. `kodine tools` lists them.")

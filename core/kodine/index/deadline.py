@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from anyio import from_thread
 
@@ -30,6 +30,17 @@ class TimeLimits:
     clock: Callable[[], float] = time.monotonic
     optional: float = 2.5
     """For a step that an answer can do without, such as the callers of a search's results."""
+
+    def within(self, seconds: float) -> "TimeLimits":
+        """These limits, cut in proportion so that a query and its checks end within `seconds`."""
+        share = min(1, seconds / (self.query + self.grace + 2 * self.after_write))
+        return replace(
+            self,
+            query=self.query * share,
+            grace=self.grace * share,
+            after_write=self.after_write * share,
+            optional=min(self.optional, self.query * share / 2),
+        )
 
 
 class Deadline:
