@@ -92,6 +92,7 @@ class Host:
             checkouts=self._checkouts,
             activity=self.activity,
             emit=emit,
+            can_start_jobs=self._can_start_jobs,
         )
 
     def tools(self, ctx: Context) -> Sequence[AnyTool]:
@@ -116,6 +117,13 @@ class Host:
         for failure in () if ctx.origin.depth else self.upstreams.news(ctx.caller, slow=True):
             await ctx.emit(Notice(failure))
         return self.tools(ctx)
+
+    def _can_start_jobs(self, ctx: Context) -> bool:
+        starters = [tool for tool in self._tools if tool.starts_jobs]
+        if ctx.origin.conversation:
+            # Our own agents have no deadline, so they wait for a sub-agent however long it takes.
+            starters = [tool for tool in starters if tool.key != "task"]
+        return any(why_off(tool, ctx) is None for tool in starters)
 
     def listed_tools(self, ctx: Context) -> list[AnyTool]:
         return [tool for tool in self.tools(ctx) if why_off(tool, ctx) is None]

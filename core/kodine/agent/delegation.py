@@ -1,5 +1,7 @@
 """Runs a sub-agent in a conversation of its own, under its own rules and its caller's."""
 
+import math
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 import anyio
@@ -15,6 +17,9 @@ from kodine.events import Child, ChildEnded, ChildEvent, ChildStarted, Event, St
 from kodine.permissions.policy import Policy
 from kodine.providers.messages import AssistantMessage, UserMessage
 from kodine.tools.base import Context
+from kodine.tools.forwarded_user import AnswerT, forwarded
+from kodine.tools.user import User
+from kodine.workspace.stopwatch import Stopwatch
 
 MAX_DEPTH = 2
 
@@ -71,9 +76,11 @@ async def delegate(runtime: Runtime, work: Assignment, ctx: Context) -> Report:
         start = len(history.entries)
         await ctx.emit(ChildStarted(child, work.message.text))
         try:
-            with anyio.move_on_after(work.timeout) as deadline:
+            stopwatch = Stopwatch(work.timeout or math.inf)
+            child_ctx = replace(child_ctx, user=_pausing(stopwatch, ctx.user))
+            with stopwatch.scope:
                 outcome = await Turn(runtime, history, child_ctx.refreshed, work.limits).run()
-            if deadline.cancelled_caught:
+            if stopwatch.scope.cancelled_caught:
                 problem = f"It timed out after {work.timeout:g} s."
         except KodineError as error:
             outcome, problem = Outcome("error"), f"It failed: {error}"
@@ -84,6 +91,16 @@ async def delegate(runtime: Runtime, work: Assignment, ctx: Context) -> Report:
     note = problem or STOP_NOTES.get(outcome.stop)
     text = "\n\n".join(filter(None, [text, note and f"[{note}]"])) or "[It gave no answer.]"
     return Report(child.conversation, text, outcome.stop not in ("done", "steps"))
+
+
+def _pausing(stopwatch: Stopwatch, user: User) -> User:
+    """The same user, whose time to answer does not count towards a sub-agent's timeout."""
+
+    async def forward(title: str, ask: Callable[[User], Awaitable[AnswerT]]) -> AnswerT:
+        with stopwatch.paused():
+            return await ask(user)
+
+    return forwarded(user, forward)
 
 
 async def _conversation(runtime: Runtime, work: Assignment, ctx: Context) -> str:

@@ -58,6 +58,8 @@ class Context:
     checkouts: Checkouts
     activity: ActivityLog
     emit: EventSink
+    can_start_jobs: Callable[["Context"], bool]
+    """Whether a tool that is on for this caller may leave a job behind."""
     client_prompt: str = ""
     """System-level instructions from the client, such as an editor."""
     client_prompt_overrides: bool = False
@@ -137,6 +139,8 @@ class Tool(ABC, Generic[ArgumentsT]):
     read_only: bool
     asks_midway: bool = False
     """Whether the user may be asked something while it runs."""
+    starts_jobs: bool = False
+    """Whether a call may go on as a job. The job tool is listed wherever such a tool is."""
     may_repeat: bool = False
     """Whether making the same call again and again is its normal use."""
     needs_tell_content: bool = False

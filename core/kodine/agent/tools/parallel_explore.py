@@ -10,6 +10,7 @@ from pydantic import Field
 
 from kodine.agent.delegation import Assignment, delegate, why_no_delegation
 from kodine.agent.first_search import EXPLORER
+from kodine.agent.long_calls import run_long_call
 from kodine.agent.loop import Limits
 from kodine.agent.runtime import Runtime
 from kodine.errors import KodineError
@@ -36,6 +37,9 @@ class Finding(Shape):
 
 class Findings(Shape):
     findings: list[Finding]
+    running: bool = False
+    job: str | None = None
+    """For the job tool, while the explorers are still at work. It gives all the findings."""
 
 
 @dataclass
@@ -47,6 +51,7 @@ class ParallelExplore(Tool[Arguments]):
     kind = "search"
     read_only = True
     asks_midway = True
+    starts_jobs = True
     description = "Answer several separate questions about the project with read-only sub-agents."
     arguments = Arguments
     output = Findings
@@ -66,7 +71,14 @@ class ParallelExplore(Tool[Arguments]):
     async def plan(self, args: Arguments, ctx: Context) -> Plan:
         queries = [scrub(query) for query in args.queries]
         title = f"Explore: {shorten('; '.join(queries), 100)}"
-        return Plan(title, partial(self._run, queries, ctx), detail="\n".join(queries))
+        return Plan(title, partial(self._start, title, queries, ctx), detail="\n".join(queries))
+
+    async def _start(self, title: str, queries: list[str], ctx: Context) -> ToolResult:
+        outcome = await run_long_call(title, partial(self._run, queries), ctx)
+        if isinstance(outcome, ToolResult):
+            return outcome
+        findings = Findings(findings=[], running=True, job=outcome.job)
+        return ToolResult(outcome.text, findings.model_dump())
 
     async def _run(self, queries: list[str], ctx: Context) -> ToolResult:
         settings = ctx.config.settings.explore

@@ -7,6 +7,7 @@ from functools import partial
 from pydantic import Field
 
 from kodine.agent.delegation import Assignment, delegate, why_no_delegation
+from kodine.agent.long_calls import run_long_call
 from kodine.agent.runtime import Runtime
 from kodine.config.model import Agent
 from kodine.errors import ToolError
@@ -27,6 +28,9 @@ class Arguments(Shape):
 class Done(Shape):
     task_id: str
     text: str
+    running: bool = False
+    job: str | None = None
+    """For the job tool, while the sub-agent is still at work. `text` is then its progress."""
 
 
 @dataclass
@@ -37,6 +41,7 @@ class Task(Tool[Arguments]):
     kind = "think"
     read_only = False
     asks_midway = True
+    starts_jobs = True
     description = (
         "Hand work to a sub-agent and get its report. Several can run at once. Sub-agents:"
     )
@@ -67,7 +72,16 @@ class Task(Tool[Arguments]):
         title = shorten(" ".join((args.description or args.prompt).split()), 60)
         message = UserMessage(scrub(args.prompt))
         work = Assignment(agent.name, title, message, resumes=args.task_id or None)
-        return Plan(f"{agent.name}: {title}", partial(self._run, work, ctx), detail=args.prompt)
+        title = f"{agent.name}: {title}"
+        return Plan(title, partial(self._start, title, work, ctx), detail=args.prompt)
+
+    async def _start(self, title: str, work: Assignment, ctx: Context) -> ToolResult:
+        outcome = await run_long_call(title, partial(self._run, work), ctx)
+        if isinstance(outcome, ToolResult):
+            return outcome
+        task_id = outcome.children[0].conversation if outcome.children else work.resumes or ""
+        done = Done(task_id=task_id, text=outcome.progress, running=True, job=outcome.job)
+        return ToolResult(outcome.text, dict(done))
 
     async def _run(self, work: Assignment, ctx: Context) -> ToolResult:
         report = await delegate(self.runtime, work, ctx)

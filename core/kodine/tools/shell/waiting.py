@@ -7,22 +7,33 @@ import anyio
 from kodine.events import CallProgress, ToolResult
 from kodine.tools.base import Context
 from kodine.workspace.jobs import Job
+from kodine.workspace.stopwatch import Stopwatch
 from kodine.workspace.terminal_text import plain_text
 
 _FIRST_PROGRESS_SECONDS, _PROGRESS_SECONDS = 0.4, 1
 _SHORTEST_WAIT_SECONDS = 1
+_GLANCE_SECONDS = 0.01
+"""Even a wait of no time shows a question that is already there."""
 
 
 async def wait_for(job: Job, ctx: Context, seconds: float = math.inf) -> None:
+    """Waits for the job to end, and puts its questions to this call's user meanwhile.
+
+    The time that the user takes to answer does not count.
+    """
     if ctx.deadline is not None:
         # An approval may have used up the time, and a quick command should still not be a job.
         seconds = min(seconds, max(ctx.deadline - anyio.current_time(), _SHORTEST_WAIT_SECONDS))
     reported, pause = "", _FIRST_PROGRESS_SECONDS
-    with anyio.move_on_after(seconds):
-        while True:
+    stopwatch = Stopwatch(max(seconds, _GLANCE_SECONDS))
+    with stopwatch.scope:
+        while not job.ended.is_set():
+            if question := job.question:
+                with stopwatch.paused():
+                    await question.put_to(ctx.user)
             with anyio.move_on_after(pause):
-                await job.ended.wait()
-                return
+                await job.needs_attention()
+                continue
             if (line := job.output.last_line()) and line != reported:
                 await ctx.emit(CallProgress(ctx.call_id, line))
             reported, pause = line, _PROGRESS_SECONDS
@@ -56,6 +67,11 @@ def unseen_output(job: Job) -> str:
 
 
 def still_running(job: Job) -> str:
+    if question := job.question:
+        return (
+            f"Waiting for the user's answer about: {question.title}. "
+            f'Call job with id="{job.id}" to have the user asked, or to stop it'
+        )
     return (
         f"Still running after {job.seconds:.0f} s, with no result yet. "
         f'Call job with id="{job.id}" to wait for it, read its output or stop it'
