@@ -25,6 +25,8 @@ class State:
     grants: tuple[Grant, ...] = ()
     seen: dict[str, str] = field(default_factory=dict)
     """The digest of each file as the model last saw it."""
+    additional_folders: tuple[str, ...] = ()
+    """The other folders that an editor had open for it."""
 
 
 @dataclass(frozen=True)
