@@ -30,8 +30,8 @@ from kodine.events import Origin
 from kodine.gate.undoing import undo_whole_run
 from kodine.host import open_host
 from kodine.permissions.grants import Grant
-from kodine.workspace.caller import KeptGrants
 from kodine.workspace.journal.review import Review
+from kodine.workspace.kept_grants import KeptGrants
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.command import write

@@ -24,7 +24,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from kodine.index.languages import language_of
 from kodine.index.syntax.scripts import in_project
-from kodine.workspace.ripgrep import ALWAYS_SKIPPED, program
+from kodine.workspace.listing import ALWAYS_SKIPPED, program
 from support.command import KODINE
 from support.mcp_client import Mcp
 

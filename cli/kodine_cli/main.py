@@ -1,65 +1,25 @@
-"""The `kodine` command."""
+"""The entry point of the `kodine` command."""
 
 import gc
-import logging
 import sys
-from importlib import import_module
-from typing import Any
-
-import click
-
-from kodine import __version__
-from kodine.errors import ConfigError, KodineError, NoModelError, UsageError
-
-COMMANDS = (
-    *("mcp", "acp", "chat", "run", "loop", "call", "tools", "permissions", "trust"),
-    *("agent", "models", "sessions", "changes", "undo", "logs", "index", "install", "doctor"),
-)
-
-_version_option = click.version_option(__version__, prog_name="kodine")
-
-
-def _with_version(command: click.Command) -> click.Command:
-    for inner in command.commands.values() if isinstance(command, click.Group) else ():
-        _with_version(inner)
-    has_one = any("--version" in parameter.opts for parameter in command.params)
-    return command if has_one else _version_option(command)
-
-
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = getattr(import_module(f"kodine_cli.commands.{cmd_name}"), cmd_name)
-        return _with_version(command)
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except KodineError as error:
-            from kodine_cli.output import complain
-
-            complain(str(error))
-            sys.exit(2 if isinstance(error, ConfigError | UsageError | NoModelError) else 1)
-
-
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@_version_option
-def kodine() -> None:
-    """A tool host for coding agents: an MCP server and an ACP agent behind one permission engine.
-
-    Example: kodine call find_symbols name=Paginator
-    """
 
 
 def main() -> None:
     # Start-up is nearly all import. Collecting garbage and building every SDK model would add
     # a third to it. `run_async` turns collection back on.
     gc.disable()
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["hook"] and {"-h", "--help", "--version"}.isdisjoint(arguments):
+        # A client waits for the hook before each of its calls, so it starts without click.
+        from kodine_cli.hook.running import run_hook
+
+        run_hook(arguments[1:])
+
+    import logging
+
     from pydantic import BaseModel
+
+    from kodine_cli.command_group import kodine
 
     BaseModel.model_config["defer_build"] = True
     logging.basicConfig(format="kodine: %(message)s", level=logging.WARNING)

@@ -25,11 +25,12 @@ from kodine.tools.checkouts import Checkouts
 from kodine.tools.user import User
 from kodine.upstream.hub import Upstreams
 from kodine.workspace.activity import ActivityLog
-from kodine.workspace.caller import Caller, KeptGrants, Run
+from kodine.workspace.caller import Caller, Run
 from kodine.workspace.files import Disk
 from kodine.workspace.jobs import Jobs
 from kodine.workspace.journal.recording import Recorder
 from kodine.workspace.journal.store import Journal
+from kodine.workspace.kept_grants import KeptGrants
 from kodine.workspace.locks import PathLocks
 from kodine.workspace.paths import Workspace
 from kodine.workspace.shell import LocalShell

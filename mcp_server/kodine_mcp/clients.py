@@ -9,8 +9,9 @@ from pathlib import Path
 from mcp.server.session import ServerSession
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from kodine.workspace.caller import Caller, KeptGrants, Run
+from kodine.workspace.caller import Caller, Run
 from kodine.workspace.jobs import UNATTENDED_SECONDS, Jobs
+from kodine.workspace.kept_grants import KeptGrants
 from kodine.workspace.text import one_line, shorten
 from kodine_mcp.user import Request
 

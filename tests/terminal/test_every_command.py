@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from kodine import __version__
-from kodine_cli.main import kodine
+from kodine_cli.command_group import kodine
 from support.command import KODINE
 
 

@@ -19,7 +19,7 @@ from kodine.host import Host, open_host
 from kodine.index.lsp.launches import launches
 from kodine.providers.endpoints import find_endpoint, provider_settings, split_model
 from kodine.storage import cache_home, data_home, make_private_folder
-from kodine.workspace import ripgrep, sandbox
+from kodine.workspace import listing, sandbox
 from kodine.workspace.login_path import search_path
 from kodine_cli.chat.keybinds import Keybinds
 from kodine_cli.options import json_option, project_options
@@ -118,7 +118,7 @@ def _machine() -> Iterator[Finding]:
             advice = f"Make it writable, or set {variable}."
             yield Finding("storage", "problem", f"{folder}: {error.strerror}. {advice}")
     try:
-        yield Finding("search", "ok", ripgrep.program())
+        yield Finding("search", "ok", listing.program())
     except KodineError as error:
         yield Finding("search", "problem", str(error))
     if shutil.which("git") is None:

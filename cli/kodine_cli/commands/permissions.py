@@ -11,7 +11,7 @@ from kodine.gate.arguments import parse_arguments
 from kodine.host import Host
 from kodine.permissions.explain import rule_text, why_asked
 from kodine.tools.user import Nobody
-from kodine.workspace.caller import KeptGrants
+from kodine.workspace.kept_grants import KeptGrants
 from kodine_cli.options import agent_option, json_option, parse_pairs, project_options
 from kodine_cli.output import say, say_json
 from kodine_cli.running import run_on_host

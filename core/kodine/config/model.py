@@ -65,6 +65,11 @@ class Config:
     trust_request: TrustRequest | None
     """What the project's own configuration waits for. None if all of it is in effect."""
 
+    @property
+    def open_folders(self) -> list[Path]:
+        """The folders outside the project that were put there for agents to read."""
+        return [self.clones_folder, *(skill.path.parent for skill in self.skills.values())]
+
     def agent(self, name: str) -> Agent:
         if name in self.agents:
             return self.agents[name]

@@ -1,21 +1,55 @@
-"""The needs that touching a path gives rise to, and which files a result may show."""
+"""The needs that touching a path gives rise to, and which files a result may show.
+
+`kodine hook` imports this before each call of a client, so it must import nothing heavy.
+"""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Protocol
 
+from kodine.permissions.grants import Grant
 from kodine.permissions.guards import is_secret
+from kodine.permissions.policy import Policy
 from kodine.permissions.rules import Need
 from kodine.spelling import ignores_case, real_path
 from kodine.storage import archive_of
-from kodine.tools.base import AnyTool, Context
+from kodine.workspace.paths import Workspace
 
 _OUTSIDE = "external_directory"
+_MAX_FILES_BELOW = 100_000
+_PROTECTED_FILES_NAMED = 5
+
+
+class Access(Protocol):
+    """What it takes to state and judge needs. A tool's `Context` has it, and so has a hook."""
+
+    @property
+    def workspace(self) -> Workspace: ...
+
+    @property
+    def policy(self) -> Policy: ...
+
+    @property
+    def open_folders(self) -> Sequence[Path]:
+        """The folders outside the project that were put there for agents to read."""
+
+    def grants(self) -> Collection[Grant]: ...
+
+
+class ToolNames(Protocol):
+    """What a rule may call a tool."""
+
+    @property
+    def key(self) -> str: ...
+
+    @property
+    def names(self) -> tuple[str, ...]: ...
 
 
 def path_needs(
-    ctx: Context, key: str, path: str, names: tuple[str, ...] = (), grant: str | None = None
+    ctx: Access, key: str, path: str, names: tuple[str, ...] = (), grant: str | None = None
 ) -> list[Need]:
     """A link is judged under both its own name and its real one."""
     spelled = ctx.workspace.spelled(path)
@@ -27,7 +61,7 @@ def path_needs(
         folder = os.path.dirname(outside)
         # Approving the whole of `/` or of the home folder should take more than one file.
         whole = None if Path.home().is_relative_to(folder) else f"{folder}/*"
-        if key == "edit" or not any(map(real.is_relative_to, _open_folders(ctx))):
+        if key == "edit" or not any(map(real.is_relative_to, ctx.open_folders)):
             need = Need(
                 _OUTSIDE, outside, absolute=outside, grant=whole, ignores_case=ignores_case(folder)
             )
@@ -39,7 +73,7 @@ def path_needs(
     return needs
 
 
-def file_need(ctx: Context, key: str, absolute: str, names: tuple[str, ...] = ()) -> Need:
+def file_need(ctx: Access, key: str, absolute: str, names: tuple[str, ...] = ()) -> Need:
     """The need for one real path, which ends in a slash if it is a folder.
 
     A file in another worktree is also held to the rules on its counterpart in the project, and
@@ -61,7 +95,7 @@ def file_need(ctx: Context, key: str, absolute: str, names: tuple[str, ...] = ()
     )
 
 
-def search_needs(ctx: Context, tool: AnyTool, path: str) -> list[Need]:
+def search_needs(ctx: Access, tool: ToolNames, path: str) -> list[Need]:
     """For a tool that shows what is in the file at `path`, or in any file below it."""
     needs = path_needs(ctx, tool.key, path, tool.names, grant="*")
     if os.path.isdir(ctx.workspace.resolve(path)):
@@ -69,12 +103,12 @@ def search_needs(ctx: Context, tool: AnyTool, path: str) -> list[Need]:
     return [*needs, *path_needs(ctx, "read", path, grant="*")]
 
 
-def project_needs(ctx: Context, tool: AnyTool) -> list[Need]:
+def project_needs(ctx: Access, tool: ToolNames) -> list[Need]:
     """For a tool that searches the whole project, whatever the working folder is."""
     return search_needs(ctx, tool, str(ctx.workspace.root))
 
 
-def outside_needs(ctx: Context, folder: Path, path: str) -> list[Need]:
+def outside_needs(ctx: Access, folder: Path, path: str) -> list[Need]:
     """For a file below an outside folder, where a rule is stricter on it than on that folder."""
     if ctx.workspace.contains(Path(path)) or not ctx.policy.has_patterns_for([_OUTSIDE]):
         return []
@@ -83,13 +117,45 @@ def outside_needs(ctx: Context, folder: Path, path: str) -> list[Need]:
     return needs[1:] if part != whole and part.action != "allow" else []
 
 
+def protected_needs(
+    ctx: Access, folder: str, files: Iterable[str], key: str, names: tuple[str, ...] = ()
+) -> Iterator[Need]:
+    """For those of a folder's `files` that a rule or a guard singles out.
+
+    It serves a program that touches them all, and whose results cannot be screened. The folder's
+    own need stands for the other files.
+    """
+    has_patterns = ctx.policy.has_patterns_for((key, *names))
+    is_outside = not ctx.workspace.contains(Path(folder))
+    if is_outside and not (has_patterns or ctx.policy.has_patterns_for([_OUTSIDE])):
+        return
+    grants, named = ctx.grants(), 0
+    for count, path in enumerate(files):
+        if count == _MAX_FILES_BELOW:
+            yield Need(key, f"{folder} (too many files)", names, reach="unknown")
+            return
+        guarded = _is_guarded_from_edits(ctx, path) if key == "edit" else is_secret(path)
+        needs = outside_needs(ctx, Path(folder), path) if is_outside else []
+        if guarded or has_patterns:
+            needs.append(file_need(ctx, key, path, names))
+        for need in needs:
+            ruling = ctx.policy.decide([need], grants).deciding
+            if ruling.action == "deny":
+                yield need
+                return
+            if ruling.action == "ask" and not ruling.rule.is_blanket:
+                named += 1
+                if named <= _PROTECTED_FILES_NAMED:
+                    yield need
+
+
 class Screen:
     """Keeps files that may not be read without asking out of one search's results.
 
     The search itself has passed the gate, which answers any blanket question about reading.
     """
 
-    def __init__(self, ctx: Context, tool: AnyTool, searched: Path) -> None:
+    def __init__(self, ctx: Access, tool: ToolNames, searched: Path) -> None:
         self._ctx, self._tool, self._searched = ctx, tool, str(searched)
         self._root = os.path.join(ctx.workspace.root, "")
         self._verdicts: dict[str, bool] = {}
@@ -138,11 +204,15 @@ class Screen:
             needs += outside_needs(self._ctx, Path(self._searched), absolute)
         return all(
             ruling.action == "allow" or (ruling.action == "ask" and ruling.rule.is_blanket)
-            for ruling in self._ctx.policy.decide(needs, self._ctx.caller.grants()).rulings
+            for ruling in self._ctx.policy.decide(needs, self._ctx.grants()).rulings
         )
 
 
-def _archive_needs(ctx: Context, absolute: str) -> list[Need]:
+def _is_guarded_from_edits(ctx: Access, path: str) -> bool:
+    return "/.git/" in path or path.startswith(ctx.policy.config_paths)
+
+
+def _archive_needs(ctx: Access, absolute: str) -> list[Need]:
     """For a file that was unpacked from an archive outside the project."""
     archive = archive_of(absolute)
     if archive is None or ctx.workspace.contains(archive):
@@ -150,14 +220,8 @@ def _archive_needs(ctx: Context, absolute: str) -> list[Need]:
     return [Need(_OUTSIDE, archive, absolute=archive, grant=f"{os.path.dirname(archive)}/*")]
 
 
-def _open_folders(ctx: Context) -> list[Path]:
-    """Outside the project, but put there for agents to read."""
-    skills = (skill.path.parent for skill in ctx.config.skills.values())
-    return [ctx.config.clones_folder, *skills]
-
-
 def _need(
-    ctx: Context, key: str, path: Path, is_folder: bool, names: tuple[str, ...], grant: str | None
+    ctx: Access, key: str, path: Path, is_folder: bool, names: tuple[str, ...], grant: str | None
 ) -> Need:
     slash = "/" if is_folder and path.name else ""
     return replace(file_need(ctx, key, f"{path}{slash}", names), grant=grant)

@@ -1,7 +1,7 @@
 """What a tool is, what one call may use, and what a tool hands to the gate."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -12,6 +12,7 @@ from kodine.config.model import Config
 from kodine.events import CallProgress, Change, EventSink, Location, Origin, ToolKind, ToolResult
 from kodine.index.lsp.servers import LanguageServers
 from kodine.index.service import Index
+from kodine.permissions.grants import Grant
 from kodine.permissions.policy import Policy
 from kodine.permissions.rules import Need
 from kodine.tools.checkouts import Checkouts
@@ -67,6 +68,13 @@ class Context:
     call_id: str = ""
     deadline: float | None = None
     """The event loop's time at which the client may give up on this call. None if it waits."""
+
+    @property
+    def open_folders(self) -> Sequence[Path]:
+        return self.config.open_folders
+
+    def grants(self) -> Collection[Grant]:
+        return self.caller.grants()
 
     async def refreshed(self) -> "Context":
         """The same context, under the configuration as it is now."""

@@ -74,7 +74,7 @@ class ActivityLog:
         return " ".join(f"{name}={_quoted(text)}" for name, text in pairs)
 
     def without_keys(self, settings: Settings, text: str) -> str:
-        return self.without_secrets(text, _configured_secrets(settings))
+        return self.without_secrets(text, configured_secrets(settings))
 
     def hide(self, secrets: Iterable[str]) -> None:
         self._secrets = self._secrets.union(secrets)
@@ -102,7 +102,7 @@ class ActivityLog:
             self._has_failed = True
 
 
-def _configured_secrets(settings: Settings) -> Iterator[str]:
+def configured_secrets(settings: Settings) -> Iterator[str]:
     yield settings.web_search.api_key or ""
     for server in settings.mcp.values():
         yield from server.secrets()

@@ -3,10 +3,8 @@
 import os
 import re
 import shutil
-import sysconfig
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import anyio
@@ -15,8 +13,8 @@ from kodine.errors import ToolError
 from kodine.storage import file_stamp
 from kodine.work_trees import git_folder_of, worktrees_below
 from kodine.workspace import processes
+from kodine.workspace.listing import ALWAYS_SKIPPED, program
 
-ALWAYS_SKIPPED = (".git", ".hg", ".svn", "node_modules", "__pycache__", ".venv")
 DEADLINE_SECONDS = 20
 MAX_OUTPUT_BYTES = 64 << 20
 SOME_UNREADABLE = "some files could not be read"
@@ -30,14 +28,6 @@ class Output:
     """Paths in it are absolute."""
     gap: str = ""
     """Why the output is incomplete, if it is."""
-
-
-@cache
-def program() -> str:
-    folders = [sysconfig.get_path("scripts"), os.environ.get("PATH", "")]
-    if found := shutil.which("rg", path=os.pathsep.join(folders)):
-        return found
-    raise ToolError("ripgrep was not found. Reinstall Kodine, or put `rg` on PATH.")
 
 
 class Ripgrep:

@@ -13,7 +13,7 @@ from kodine.index.facts import MAX_FILE_BYTES
 from kodine.index.insight.differences import Status
 from kodine.index.syntax.parsing import read_bytes
 from kodine.workspace import processes
-from kodine.workspace.ripgrep import ALWAYS_SKIPPED
+from kodine.workspace.listing import ALWAYS_SKIPPED
 from kodine.workspace.text import one_line
 
 _SECONDS = 20

@@ -14,7 +14,8 @@ from kodine.index.languages import language_of
 from kodine.index.stamps import stamp_as_of
 from kodine.index.state.tracker import IGNORE_FILES
 from kodine.work_trees import git_folder_of, repository_of
-from kodine.workspace.ripgrep import ALWAYS_SKIPPED, Ripgrep
+from kodine.workspace.listing import ALWAYS_SKIPPED
+from kodine.workspace.ripgrep import Ripgrep
 from kodine.workspace.text import has_raw_bytes
 
 _MAX_FOLDERS_BELOW_BARE = 16

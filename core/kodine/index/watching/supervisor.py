@@ -16,7 +16,8 @@ from kodine.index.watching.folders import survey
 from kodine.index.watching.link import WatcherLink
 from kodine.index.watching.reports import HEARTBEAT_SECONDS, EventsLost, FileEvents, Refused, Report
 from kodine.index.workers.parent import Worker, WorkerError, start_worker
-from kodine.workspace.ripgrep import ALWAYS_SKIPPED, Ripgrep
+from kodine.workspace.listing import ALWAYS_SKIPPED
+from kodine.workspace.ripgrep import Ripgrep
 
 _START_SECONDS = 60
 _SETTLE_SECONDS = 0.2

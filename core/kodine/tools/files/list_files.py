@@ -16,7 +16,7 @@ from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.files.missing import not_found
 from kodine.tools.files.scope import Scope, has_content, unmatched_note
 from kodine.tools.paging import Limit, Offset, paginate
-from kodine.workspace.ripgrep import ALWAYS_SKIPPED
+from kodine.workspace.listing import ALWAYS_SKIPPED
 
 # Deep enough to tell an ignored folder from a kept one, without walking a whole disk.
 _PROBE_DEPTH = 3

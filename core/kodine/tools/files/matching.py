@@ -20,7 +20,8 @@ from kodine.errors import ToolError
 from kodine.tools.files.grammars import grammar_for
 from kodine.tools.files.queries import SYNTAX_ADVICE, Query, bad_pattern
 from kodine.workspace import processes
-from kodine.workspace.ripgrep import DEADLINE_SECONDS, MAX_OUTPUT_BYTES, program
+from kodine.workspace.listing import program
+from kodine.workspace.ripgrep import DEADLINE_SECONDS, MAX_OUTPUT_BYTES
 
 # ripgrep's own --multiline can crash or hang where it prints a replacement. These make each text
 # one line instead, which ends at a NUL, and --passthru makes `\z` match before that NUL.

@@ -12,7 +12,7 @@ from kodine.errors import ToolError
 from kodine.tools.base import Context
 from kodine.tools.files.globs import glob_filter, glob_forms
 from kodine.tools.files.missing import not_found
-from kodine.workspace.ripgrep import ALWAYS_SKIPPED
+from kodine.workspace.listing import ALWAYS_SKIPPED
 from kodine.workspace.text import some
 
 IGNORED_SKIPPED = "Ignored files were skipped. To include one, give it or its folder as `path`."

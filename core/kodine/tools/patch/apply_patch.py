@@ -28,9 +28,10 @@ class ApplyPatch(Tool[Arguments]):
     output = Applied
 
     async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
-        from kodine.tools.patch.planning import patch_needs
+        from kodine.tools.patch.needs import patch_needs, patches_in
 
-        return await anyio.to_thread.run_sync(patch_needs, args.patch, self, ctx)
+        patches = await anyio.to_thread.run_sync(patches_in, args.patch, ctx.workspace)
+        return await anyio.to_thread.run_sync(patch_needs, patches, self, ctx)
 
     async def plan(self, args: Arguments, ctx: Context) -> Plan:
         from kodine.tools.patch.planning import plan_patch

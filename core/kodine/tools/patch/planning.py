@@ -1,6 +1,5 @@
-"""Turns a patch into its needs, and into the plan that the gate writes."""
+"""Turns a patch into the plan that the gate writes."""
 
-import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal
@@ -9,31 +8,18 @@ import anyio
 
 from kodine.errors import ToolError
 from kodine.events import Change, Location, ToolResult
-from kodine.permissions.rules import Need
-from kodine.tools.access import path_needs
-from kodine.tools.base import AnyTool, Context, Plan, reporting
+from kodine.tools.base import Context, Plan, reporting
 from kodine.tools.files.rewriting import check_total
 from kodine.tools.patch.hunks import FilePatch
-from kodine.tools.patch.parsing import parse_patch
+from kodine.tools.patch.needs import patches_in
 from kodine.tools.patch.results import Applied, PatchedFile
 from kodine.tools.patch.staging import Stage
 from kodine.workspace.diffs import diff_of
 from kodine.workspace.paths import Workspace
 
 
-def patch_needs(text: str, tool: AnyTool, ctx: Context) -> list[Need]:
-    needs = []
-    for patch in _parse(text, ctx):
-        for name in filter(None, (patch.target, None if patch.is_copy else patch.source)):
-            needs += path_needs(ctx, tool.key, name, tool.names, grant="*")
-        # Matching tells what a file holds, and a move puts it where other rules apply.
-        if patch.source and (patch.hunks or patch.target not in (None, patch.source)):
-            needs += path_needs(ctx, "read", patch.source, grant="*")
-    return needs
-
-
 async def plan_patch(text: str, ctx: Context) -> Plan:
-    patches = await anyio.to_thread.run_sync(_parse, text, ctx)
+    patches = await anyio.to_thread.run_sync(patches_in, text, ctx.workspace)
     names = [name for patch in patches for name in (patch.source, patch.target) if name]
     before: dict[Path, bytes | None] = {}
     for path in dict.fromkeys(map(ctx.workspace.resolve, names)):
@@ -43,10 +29,6 @@ async def plan_patch(text: str, ctx: Context) -> Plan:
         if patch.source and not patch.target and not patch.hunks:
             _check_is_current(ctx.workspace.resolve(patch.source), before, ctx)
     return await anyio.to_thread.run_sync(_plan, patches, before, ctx.workspace)
-
-
-def _parse(text: str, ctx: Context) -> list[FilePatch]:
-    return parse_patch(text, lambda name: os.path.lexists(ctx.workspace.spelled(name)))
 
 
 def _check_is_current(path: Path, before: Mapping[Path, bytes | None], ctx: Context) -> None:

@@ -9,38 +9,41 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import anyio
-
 from kodine.config.trust import trust_record
 from kodine.errors import ToolError
-from kodine.permissions.guards import is_secret
 from kodine.permissions.rules import Need
 from kodine.spelling import real_path
-from kodine.tools.access import file_need, outside_needs, path_needs
-from kodine.tools.base import Context
+from kodine.tools.access import Access, path_needs, protected_needs
+from kodine.workspace.listing import ALWAYS_SKIPPED
 from kodine.workspace.paths import MAX_PATH_LENGTH
-from kodine.workspace.ripgrep import ALWAYS_SKIPPED
 
 if TYPE_CHECKING:
     from kodine.permissions.shell import PathUse
 
 MAX_COMMAND_LENGTH = 100_000
 _MAX_GLOB_MATCHES = 2000
-_MAX_FILES_BELOW = 100_000
-_PROTECTED_FILES_NAMED = 5
 _STREAMS = re.compile(r"/dev/(null|zero|u?random|tty|std(in|out|err)|fd/\d+)")
 
 
-async def command_needs(ctx: Context, line: str, cwd: Path, names: tuple[str, ...]) -> list[Need]:
+async def command_needs(ctx: Access, line: str, cwd: Path, names: tuple[str, ...]) -> list[Need]:
+    """`line_needs`, off the event loop."""
+    # `kodine hook` imports this module, and has no time for anyio.
+    from anyio import to_thread
+
+    return await to_thread.run_sync(line_needs, ctx, line, cwd, names)
+
+
+def line_needs(ctx: Access, line: str, cwd: Path, names: tuple[str, ...]) -> list[Need]:
+    """All that running `line` in `cwd` needs. Blocks."""
     if not line.strip() or "\0" in line or len(line) > MAX_COMMAND_LENGTH:
         raise ToolError(
             f"A command must have 1 to {MAX_COMMAND_LENGTH:,} characters and no NUL. "
             "Put a long script in a file."
         )
-    return await anyio.to_thread.run_sync(lambda: list(_needs(ctx, line, cwd, names)))
+    return list(_needs(ctx, line, cwd, names))
 
 
-def _needs(ctx: Context, line: str, cwd: Path, names: tuple[str, ...]) -> Iterator[Need]:
+def _needs(ctx: Access, line: str, cwd: Path, names: tuple[str, ...]) -> Iterator[Need]:
     from kodine.permissions.shell import analyse
 
     found = analyse(line, cwd=str(cwd), home=str(Path.home()), is_folder=os.path.isdir)
@@ -75,7 +78,7 @@ def _loosens_kodine(words: tuple[str, ...]) -> bool:
     return after[1:2] == ["trust"] or not {"--trust", "--yes"}.isdisjoint(after)
 
 
-def _path_needs(ctx: Context, use: "PathUse") -> Iterator[Need]:
+def _path_needs(ctx: Access, use: "PathUse") -> Iterator[Need]:
     key, names = ("edit", ("write",)) if use.write else ("read", ())
     paths = [use.path]
     if use.is_glob:
@@ -88,44 +91,14 @@ def _path_needs(ctx: Context, use: "PathUse") -> Iterator[Need]:
         if use.certain or os.path.lexists(path) or _points_outside(ctx, path):
             yield from path_needs(ctx, key, path, names)
             if use.below != "none" and os.path.isdir(path):
-                yield from _protected_below(ctx, str(real_path(path)), use, key, names)
+                folder = str(real_path(path))
+                yield from protected_needs(ctx, folder, _files_below(folder, use), key, names)
 
 
-def _points_outside(ctx: Context, path: str) -> bool:
+def _points_outside(ctx: Access, path: str) -> bool:
     """`/etc/new` does. `/api/users` is no path at all, since `/api` does not exist."""
     real = real_path(path)
     return not ctx.workspace.contains(real) and os.path.isdir(os.path.join(*real.parts[:2]))
-
-
-def _protected_below(
-    ctx: Context, folder: str, use: "PathUse", key: str, names: tuple[str, ...]
-) -> Iterator[Need]:
-    """The files in a folder that a rule or a guard singles out. The folder stands for the rest."""
-    has_patterns = ctx.policy.has_patterns_for((key,))
-    is_outside = not ctx.workspace.contains(Path(folder))
-    if is_outside and not (has_patterns or ctx.policy.has_patterns_for(["external_directory"])):
-        return
-    named = 0
-    for count, path in enumerate(_files_below(folder, use)):
-        if count == _MAX_FILES_BELOW:
-            yield Need(key, f"{folder} (too many files)", names, reach="unknown")
-            return
-        guarded = is_secret(path) if key == "read" else _is_guarded_from_edits(ctx, path)
-        needs = outside_needs(ctx, Path(folder), path) if is_outside else []
-        if guarded or has_patterns:
-            needs.append(file_need(ctx, key, path, names))
-        for need in needs:
-            ruling = ctx.policy.decide([need], ctx.caller.grants()).deciding
-            if ruling.action == "deny":
-                yield need
-                return
-            if ruling.action == "ask" and not ruling.rule.is_blanket:
-                named += 1
-                yield from [need] * (named <= _PROTECTED_FILES_NAMED)
-
-
-def _is_guarded_from_edits(ctx: Context, path: str) -> bool:
-    return "/.git/" in path or path.startswith(ctx.policy.config_paths)
 
 
 def _files_below(folder: str, use: "PathUse") -> Iterator[str]:

@@ -11,7 +11,7 @@ from kodine.permissions.rules import Need, Rule
 from kodine.spelling import real_path
 from kodine.tools.access import file_need, path_needs
 from kodine.tools.base import Context
-from kodine.workspace.ripgrep import ALWAYS_SKIPPED
+from kodine.workspace.listing import ALWAYS_SKIPPED
 
 MAX_HIDDEN_PATHS = 1000
 _MAX_FILES = 1_000_000

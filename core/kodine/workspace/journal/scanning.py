@@ -16,7 +16,7 @@ from kodine.workspace.files import MAX_WHOLE_FILE_BYTES
 from kodine.workspace.journal.copies import Copies, Copy
 from kodine.workspace.journal.git import Repository, is_blob
 from kodine.workspace.journal.snapshot import File, Folder, Snapshot, Status, read_file
-from kodine.workspace.ripgrep import ALWAYS_SKIPPED
+from kodine.workspace.listing import ALWAYS_SKIPPED
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec

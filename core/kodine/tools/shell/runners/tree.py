@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from kodine.workspace.ripgrep import ALWAYS_SKIPPED
+from kodine.workspace.listing import ALWAYS_SKIPPED
 
 MAX_FOLDERS = 20_000
 _MAX_CHARACTERS = 20_000_000

@@ -1,0 +1,122 @@
+"""Turns an event into its answer: a decision before a tool, or a note after an edit."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from kodine.config.options import ConfigOptions
+from kodine.errors import UsageError
+from kodine.permissions.explain import denial, reasons_for
+from kodine.permissions.rules import Decision
+from kodine.spelling import real_path
+from kodine_cli.hook.clients import Client
+from kodine_cli.hook.events import Call, Event
+from kodine_cli.hook.judging import Judge
+from kodine_cli.hook.needs import edited_files
+from kodine_cli.hook.snapshots import keep_snapshots
+
+_NARROW_THE_SEARCH = (
+    " This search cannot leave out protected files. Narrow its folder or its file pattern, or use"
+    " Kodine's search_files, which does leave them out."
+)
+
+
+class Flags(NamedTuple):
+    """The command line of `kodine hook`."""
+
+    client: str
+    root: str | None
+    config: str | None
+    agent: str | None
+    trust: bool
+
+
+def answer_before(fields: Mapping[str, Any], client: Client, flags: Flags) -> dict[str, Any] | None:
+    """None if the client's own settings are to decide."""
+    if _tool_name(fields) not in client.tools:
+        return None
+    event = _read_event(fields, flags)
+    calls = client.tools[event.tool](event)
+    judge = _judge(event, client, flags)
+    decision = judge.objections(calls)
+    is_asked = decision is not None and decision.action == "ask" and client.can_ask
+    if event.tool in client.editing_tools and (decision is None or is_asked):
+        keep_snapshots(event, _edited_files(calls), judge.rules)
+    if decision is None:
+        return None
+    return client.decision("ask" if is_asked else "deny", _reason(decision, calls, client))
+
+
+def answer_after(fields: Mapping[str, Any], client: Client, flags: Flags) -> dict[str, Any] | None:
+    """None if the tool edited nothing, or broke nothing."""
+    if _tool_name(fields) not in client.editing_tools:
+        return None
+    event = _read_event(fields, flags)
+    if isinstance(event.response, dict) and event.response.get("error"):
+        return None
+    if not (files := _edited_files(client.tools[event.tool](event))):
+        return None
+    from kodine_cli.hook.checking import check_edit
+
+    judge = _judge(event, client, flags)
+    report = check_edit(event, files, judge.rules, judge.options, flags.agent)
+    return client.note(f"Kodine's check of this edit:\n{report}") if report else None
+
+
+def _tool_name(fields: Mapping[str, Any]) -> str:
+    if not isinstance(name := fields.get("tool_name"), str) or not name:
+        raise UsageError('The event has no "tool_name".')
+    return name
+
+
+def _read_event(fields: Mapping[str, Any], flags: Flags) -> Event:
+    arguments, cwd = fields.get("tool_input"), fields.get("cwd") or flags.root or os.getcwd()
+    if not isinstance(arguments, dict):
+        raise UsageError('The event has no "tool_input" object.')
+    if not isinstance(cwd, str) or "\0" in cwd:
+        raise UsageError('The "cwd" of the event is not a path.')
+    return Event(
+        tool=_tool_name(fields),
+        arguments=arguments,
+        cwd=real_path(os.path.expanduser(cwd)),
+        session=str(fields.get("session_id")),
+        call_id=str(fields.get("tool_use_id", "")),
+        response=fields.get("tool_response"),
+    )
+
+
+def _judge(event: Event, client: Client, flags: Flags) -> Judge:
+    def options_at(folder: Path | str) -> ConfigOptions:
+        options = ConfigOptions.checked(folder, flags.config, flags.trust)
+        return replace(options, is_root_fixed=flags.root is not None)
+
+    if flags.root is not None:
+        return Judge(options_at(flags.root), None, flags.agent)
+    if not event.cwd.is_dir():
+        raise UsageError(f"The call's folder, {event.cwd}, does not exist. Use one that does.")
+    start = client.start_folder()
+    return Judge(options_at(event.cwd), options_at(start) if start else None, flags.agent)
+
+
+def _edited_files(calls: list[Call]) -> dict[Path, bool]:
+    return {path: is_new for call in calls for path, is_new in edited_files(call).items()}
+
+
+def _reason(decision: Decision, calls: list[Call], client: Client) -> str:
+    """The text of a refusal, which the model reads, or of a question, which the user reads."""
+    ruling = decision.deciding
+    is_file_below = ruling.need.absolute is not None and ruling.need.grant is None
+    is_search = any(call.kind == "grep" for call in calls)
+    advice = _NARROW_THE_SEARCH if is_search and is_file_below else ""
+    if ruling.action == "deny":
+        return f"Kodine: {denial(ruling)}{advice}"
+    reasons = "; ".join(reasons_for(decision.questions))
+    if client.can_ask:
+        return f"Kodine asks about {reasons}.{advice}"
+    return (
+        f"Kodine: Not run, because this needs the user's approval, and a hook cannot ask for it in "
+        f"{client.title}: {reasons}. Do not work around the rule; if the task needs this, tell "
+        f"the user.{advice}"
+    )

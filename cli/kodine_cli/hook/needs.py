@@ -1,0 +1,158 @@
+"""States the needs of a client's call, as Kodine's own tool for that job would."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, assert_never
+
+from kodine.permissions.rules import Need
+from kodine.spelling import real_path
+from kodine.tools.access import Access, path_needs, protected_needs, search_needs
+from kodine.workspace.paths import Workspace
+from kodine_cli.hook.events import Call, Kind
+
+if TYPE_CHECKING:
+    from kodine.tools.patch.hunks import FilePatch
+
+_PATCH_PROGRAMS = ("apply_patch", "applypatch")
+_ENVELOPE = re.compile(r"\*\*\* Begin Patch\s*\n.*?\n\s*\*\*\* End Patch", re.DOTALL)
+_LEADING_CD = re.compile(r"""\s*cd +(?:([\w./-]+)|'([^']+)'|"([^"$`\\]+)") *&&""")
+
+
+class Counterpart(NamedTuple):
+    """What rules call the tool of Kodine's that does the same job as a client's."""
+
+    key: str
+    names: tuple[str, ...]
+
+
+COUNTERPARTS: dict[Kind, Counterpart] = {
+    "shell": Counterpart("bash", ("run_command",)),
+    "read": Counterpart("read", ("read_file",)),
+    "write": Counterpart("edit", ("write_file", "write")),
+    "edit": Counterpart("edit", ("edit_file",)),
+    "patch": Counterpart("edit", ("apply_patch", "patch")),
+    "grep": Counterpart("grep", ("search_files",)),
+    "glob": Counterpart("glob", ("list_files",)),
+    "list": Counterpart("list", ("list_files",)),
+    "fetch": Counterpart("webfetch", ("fetch_page",)),
+    "search": Counterpart("websearch", ("web_search",)),
+}
+
+
+def needs_of(call: Call, ctx: Access) -> list[Need]:
+    """Raises ToolError for a call that Kodine's own tool would refuse to read."""
+    tool = COUNTERPARTS[call.kind]
+    match call.kind:
+        case "shell":
+            return _shell_needs(call, ctx)
+        case "read" | "write" | "glob" | "list":
+            return path_needs(ctx, tool.key, _absolute(call.target, call.cwd), tool.names, "*")
+        case "edit":
+            path = _absolute(call.target, call.cwd)
+            needs = path_needs(ctx, tool.key, path, tool.names, "*")
+            return needs + path_needs(ctx, "read", path, grant="*")
+        case "patch":
+            from kodine.tools.patch.needs import patch_needs
+
+            return patch_needs(_patches(call.target, call.cwd), tool, ctx)
+        case "grep":
+            return _grep_needs(call, ctx)
+        case "fetch":
+            from kodine.tools.web.addresses import parse_url, url_need
+
+            return [url_need(parse_url(call.target))]
+        case "search":
+            return [Need(tool.key, call.target, tool.names, grant="*")]
+        case _:
+            assert_never(call.kind)
+
+
+def edited_files(call: Call) -> dict[Path, bool]:
+    """The real paths that a call is known to write, and whether it says that each one is new."""
+    if call.kind in ("write", "edit"):
+        return {real_path(_absolute(call.target, call.cwd)): False}
+    if call.kind == "patch":
+        patches = _patches(call.target, call.cwd)
+    elif call.kind == "shell" and any(name in call.target for name in _PATCH_PROGRAMS):
+        from kodine.permissions.shell import analyse
+
+        home = str(Path.home())
+        found = analyse(call.target, cwd=str(call.cwd), home=home, is_folder=os.path.isdir)
+        patches = _shell_patches(call, [command.words for command in found.commands]) or []
+    else:
+        return {}
+    files = {}
+    for patch in patches:
+        for name in filter(None, (patch.source, patch.target)):
+            files[real_path(name)] = name != patch.source
+    return files
+
+
+def _absolute(path: str, cwd: Path) -> str:
+    return str(Workspace(cwd, cwd).spelled(path))
+
+
+def _patches(text: str, cwd: Path) -> "list[FilePatch]":
+    """The files of a patch, with absolute paths."""
+    from kodine.tools.patch.needs import patches_in
+
+    return [
+        replace(
+            patch,
+            source=patch.source and _absolute(patch.source, cwd),
+            target=patch.target and _absolute(patch.target, cwd),
+        )
+        for patch in patches_in(text, Workspace(cwd, cwd))
+    ]
+
+
+def _shell_needs(call: Call, ctx: Access) -> list[Need]:
+    from kodine.tools.shell.needs import line_needs
+
+    needs = line_needs(ctx, call.target, real_path(call.cwd), COUNTERPARTS["shell"].names)
+    patches = _shell_patches(call, [need.words for need in needs if need.words])
+    tool = COUNTERPARTS["patch"]
+    if patches is None:
+        target = "apply_patch (the files that it writes are not known until it runs)"
+        needs.append(Need(tool.key, target, tool.names, reach="unknown"))
+    elif patches:
+        from kodine.tools.patch.needs import patch_needs
+
+        needs += patch_needs(patches, tool, ctx)
+    return needs
+
+
+def _shell_patches(call: Call, commands: list[tuple[str, ...]]) -> "list[FilePatch] | None":
+    """What a line hands to Codex's `apply_patch` program. None if that cannot be told."""
+    programs = [os.path.basename(words[0]) for words in commands if words]
+    if not any(program in _PATCH_PROGRAMS for program in programs):
+        return []
+    folder, moves = call.cwd, programs.count("cd") + programs.count("pushd")
+    if leading := _LEADING_CD.match(call.target):
+        folder, moves = folder / "".join(filter(None, leading.groups())), moves - 1
+    envelopes = _ENVELOPE.findall(call.target)
+    if moves or not envelopes:
+        return None
+    patches = [patch for envelope in envelopes for patch in _patches(envelope, folder)]
+    names = "".join(f"{patch.source}{patch.target}" for patch in patches)
+    # The shell may fill in a variable or a command's output.
+    is_literal = not re.search("[$`]", names) or re.search(r"""<<-? *['"]""", call.target)
+    return patches if is_literal else None
+
+
+def _grep_needs(call: Call, ctx: Access) -> list[Need]:
+    """A client's search cannot be screened, so it needs each protected file that it would read."""
+    from kodine_cli.hook.searches import searched_files
+
+    tool, path = COUNTERPARTS["grep"], _absolute(call.target, call.cwd)
+    needs = search_needs(ctx, tool, path)
+    folder = real_path(path)
+    if folder.is_dir():
+        files = searched_files(folder, call.cwd, call.globs, sees_ignored=call.sees_ignored)
+        listed = sorted(files)
+        needs += protected_needs(ctx, str(folder), listed, "read")
+        if ctx.policy.has_patterns_for((tool.key, *tool.names)):
+            needs += protected_needs(ctx, str(folder), listed, tool.key, tool.names)
+    return needs

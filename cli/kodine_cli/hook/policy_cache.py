@@ -1,0 +1,145 @@
+"""Keeps a loaded Policy on disk, since loading takes several times as long as judging.
+
+An entry serves only the same options, agent, environment and code, and only while no file that
+the load looked at has changed. Entries lie in Kodine's data folder, which is guarded against
+edits as the configuration is.
+"""
+
+import hashlib
+import json
+import os
+import time
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import kodine
+from kodine.config.options import ConfigOptions
+from kodine.config.sources import Sources
+from kodine.permissions.policy import Policy, RuleSet, ToolList
+from kodine.permissions.rules import Rule
+from kodine.storage import cache_home, config_home, data_home, file_stamp
+from kodine_cli.hook.private_files import remove_old, write_private
+
+LIFETIME_SECONDS = 600
+"""The end of what no stamp shows, such as a new match for a glob of `instructions`."""
+
+_SECOND = 10**9
+
+
+class LoadedPolicy(NamedTuple):
+    """What a hook needs of the configuration."""
+
+    policy: Policy
+    open_folders: list[Path]
+    holds_secrets: bool
+
+
+class _StampedSources(Sources):
+    def stamps(self) -> dict[str, Any]:
+        return {str(path): stamp for path, stamp in self._stamps.items()}
+
+
+def load_policy(options: ConfigOptions, agent: str | None) -> LoadedPolicy:
+    """Raises ConfigError if the configuration is broken, or has no such agent."""
+    path = data_home() / "hook" / f"{_key(options, agent)}.json"
+    # A missing or damaged entry is made anew.
+    with suppress(OSError, ValueError, TypeError, LookupError, AttributeError):
+        entry = json.loads(path.read_bytes())
+        if _is_current(entry):
+            folders = list(map(Path, entry["open_folders"]))
+            return LoadedPolicy(_policy_from(entry["policy"]), folders, entry["holds_secrets"])
+    return _load_and_keep(options, agent, path)
+
+
+def _key(options: ConfigOptions, agent: str | None) -> str:
+    """Any variable can reach a rule through `{env:NAME}`, so the whole environment counts."""
+    package = Path(kodine.__file__).parent
+    # A checkout's code changes while its version stays the same.
+    code = [*package.glob("config/*.py"), *package.glob("permissions/*.py"), Path(__file__)]
+    facts = (
+        kodine.__version__,
+        sorted(map(str, map(file_stamp, code))),
+        (options, options.root, options.work_tree, agent),
+        (config_home(), cache_home()),
+        sorted(os.environ.items()),
+    )
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()
+
+
+def _is_current(entry: dict[str, Any]) -> bool:
+    if not 0 <= time.time() - entry["time"] < LIFETIME_SECONDS:
+        return False
+    for path, stamp in entry["stamps"].items():
+        if file_stamp(Path(path)) != (stamp and tuple(stamp)):
+            return False
+    return all(os.path.realpath(path) == real for path, real in entry["links"].items())
+
+
+def _load_and_keep(options: ConfigOptions, agent: str | None, path: Path) -> LoadedPolicy:
+    from pydantic import BaseModel
+
+    BaseModel.model_config["defer_build"] = True
+    from kodine.config.loading import load
+    from kodine.workspace.activity import configured_secrets
+
+    sources, started = _StampedSources(options.root), time.time_ns()
+    config = load(options, sources)
+    policy = config.agent(agent).policy if agent else config.policy
+    loaded = LoadedPolicy(policy, config.open_folders, any(configured_secrets(config.settings)))
+    stamps = sources.stamps()
+    if all(_has_settled(stamp[0], started) for stamp in stamps.values() if stamp):
+        entry = {
+            "time": started / _SECOND,
+            "stamps": stamps,
+            "links": {name: os.path.realpath(name) for name in _resolved_paths(policy)},
+            "policy": asdict(policy),
+            "open_folders": list(map(str, loaded.open_folders)),
+            "holds_secrets": loaded.holds_secrets,
+        }
+        # Where nothing can be kept, each call loads the configuration.
+        with suppress(OSError):
+            write_private(path, json.dumps(entry).encode())
+            remove_old(path.parent, LIFETIME_SECONDS)
+    return loaded
+
+
+def _has_settled(changed_at: int, read_at: int) -> bool:
+    """Whether a later change must give a file another stamp, however coarse the disk's clock."""
+    tick = 2 * _SECOND if changed_at % _SECOND == 0 else _SECOND // 50
+    return read_at - changed_at > tick
+
+
+def _resolved_paths(policy: Policy) -> set[str]:
+    """The paths whose links were followed in loading. A link may lead elsewhere by now."""
+    paths = set(policy.config_paths)
+    for rule_set in policy.rule_sets + policy.inherited:
+        for rule in rule_set.shared + rule_set.own:
+            if rule.path_pattern and rule.path_pattern.startswith("/"):
+                written = os.path.expanduser(os.path.expandvars(rule.pattern))
+                paths.add(os.path.join(rule.folders[0], written.replace("\0", "")))
+    return paths
+
+
+def _policy_from(fields: dict[str, Any]) -> Policy:
+    """The reverse of `asdict`, after a passage through JSON."""
+    converted: dict[str, Any] = {
+        "rule_sets": tuple(map(_rule_set_from, fields["rule_sets"])),
+        "inherited": tuple(map(_rule_set_from, fields["inherited"])),
+        "blacklist": _rules_from(fields["blacklist"]),
+        "config_paths": tuple(fields["config_paths"]),
+    }
+    return Policy(**fields | converted)
+
+
+def _rule_set_from(fields: dict[str, Any]) -> RuleSet:
+    converted: dict[str, Any] = {n: _rules_from(fields[n]) for n in ("shared", "ceiling", "own")}
+    if tools := fields["only_tools"]:
+        converted["only_tools"] = ToolList(tuple(tools["names"]), tools["source"])
+    return RuleSet(**fields | converted)
+
+
+def _rules_from(entries: list[dict[str, Any]]) -> tuple[Rule, ...]:
+    rules = (Rule(**fields) for fields in entries)
+    return tuple(replace(rule, folders=tuple(rule.folders)) for rule in rules)

@@ -1,0 +1,19 @@
+"""What every listing of files shares. It needs no event loop, so it is quick to import."""
+
+import os
+import shutil
+import sysconfig
+from functools import cache
+
+from kodine.errors import ToolError
+
+ALWAYS_SKIPPED = (".git", ".hg", ".svn", "node_modules", "__pycache__", ".venv")
+
+
+@cache
+def program() -> str:
+    """The path of ripgrep: the one that was installed with Kodine, or else the user's."""
+    folders = [sysconfig.get_path("scripts"), os.environ.get("PATH", "")]
+    if found := shutil.which("rg", path=os.pathsep.join(folders)):
+        return found
+    raise ToolError("ripgrep was not found. Reinstall Kodine, or put `rg` on PATH.")
