@@ -18,6 +18,7 @@ from bench import Bench, isolate
 import agent_rows
 import code_rows
 import file_rows
+import hook_rows
 import memory_rows
 import reference_rows
 import scale_rows
@@ -25,6 +26,7 @@ import scale_rows
 GROUPS = {
     "start": file_rows.start,
     "files": file_rows.files,
+    "hook": hook_rows.before_a_tool,
     "first": reference_rows.first,
     "references": reference_rows.references,
     "edits": reference_rows.edits,

@@ -23,6 +23,7 @@ _DECISION_COLORS = {
     "approved": "green",
     "refused": "yellow",
     "unanswered": "yellow",
+    "asked": "yellow",
     "deny": "red",
     "invalid": "red",
     **dict.fromkeys(("cancelled", "stale", "draining"), "yellow"),

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kodine.config.options import ConfigOptions
+from kodine.config.sources import Sources
 from kodine.errors import UsageError
-from kodine.permissions.explain import denial, reasons_for
-from kodine.permissions.rules import Decision
+from kodine.permissions.explain import denial, reasons_for, rule_text
+from kodine.permissions.rules import Decision, Ruling
 from kodine.spelling import real_path
 from kodine_cli.hook.clients import Client
 from kodine_cli.hook.events import Call, Event
@@ -46,6 +47,8 @@ def answer_before(fields: Mapping[str, Any], client: Client, flags: Flags) -> di
         keep_snapshots(event, _edited_files(calls), judge.rules)
     if decision is None:
         return None
+    outcome = "asked" if is_asked else "unanswered" if decision.action == "ask" else "deny"
+    _record(event, outcome, decision.deciding, judge, flags)
     return client.decision("ask" if is_asked else "deny", _reason(decision, calls, client))
 
 
@@ -90,7 +93,7 @@ def _read_event(fields: Mapping[str, Any], flags: Flags) -> Event:
 def _judge(event: Event, client: Client, flags: Flags) -> Judge:
     def options_at(folder: Path | str) -> ConfigOptions:
         options = ConfigOptions.checked(folder, flags.config, flags.trust)
-        return replace(options, is_root_fixed=flags.root is not None)
+        return replace(options, is_root_fixed=flags.root is not None, client_has_servers=True)
 
     if flags.root is not None:
         return Judge(options_at(flags.root), None, flags.agent)
@@ -102,6 +105,33 @@ def _judge(event: Event, client: Client, flags: Flags) -> Judge:
 
 def _edited_files(calls: list[Call]) -> dict[Path, bool]:
     return {path: is_new for call in calls for path, is_new in edited_files(call).items()}
+
+
+def _record(event: Event, outcome: str, ruling: Ruling, judge: Judge, flags: Flags) -> None:
+    """Adds a line to the activity log. Calls on which the hook has no opinion get none."""
+    from kodine.events import Origin, ToolCall, ToolResult
+    from kodine.workspace.activity import ActivityLog
+
+    settings = None
+    if judge.rules.shapes_log:
+        from kodine.config.loading import load
+
+        settings = load(judge.options, Sources(judge.options.root)).settings
+    facts = {
+        "decision": outcome,
+        "rule": rule_text(ruling),
+        "source": ruling.rule.source,
+        "seconds": 0,
+        "pid": os.getpid(),
+        "id": event.call_id,
+    }
+    ActivityLog(judge.options.folder).record(
+        settings,
+        Origin(f"{flags.client} hook", flags.agent),
+        ToolCall(event.call_id, event.tool, event.arguments),
+        ToolResult("", is_error=outcome != "asked"),
+        facts,
+    )
 
 
 def _reason(decision: Decision, calls: list[Call], client: Client) -> str:

@@ -10,15 +10,15 @@ import json
 import os
 import time
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import fields, is_dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import kodine
 from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
-from kodine.permissions.policy import Policy, RuleSet, ToolList
-from kodine.permissions.rules import Rule
+from kodine.permissions.policy import Policy
 from kodine.storage import cache_home, config_home, data_home, file_stamp
 from kodine_cli.hook.private_files import remove_old, write_private
 
@@ -26,6 +26,8 @@ LIFETIME_SECONDS = 600
 """The end of what no stamp shows, such as a new match for a glob of `instructions`."""
 
 _SECOND = 10**9
+_CLASS = "$class"
+_PERMISSIONS = "kodine.permissions."
 
 
 class LoadedPolicy(NamedTuple):
@@ -33,7 +35,8 @@ class LoadedPolicy(NamedTuple):
 
     policy: Policy
     open_folders: list[Path]
-    holds_secrets: bool
+    shapes_log: bool
+    """Whether the settings bear on the activity log: they hold keys, or turn on `log.debug`."""
 
 
 class _StampedSources(Sources):
@@ -45,11 +48,11 @@ def load_policy(options: ConfigOptions, agent: str | None) -> LoadedPolicy:
     """Raises ConfigError if the configuration is broken, or has no such agent."""
     path = data_home() / "hook" / f"{_key(options, agent)}.json"
     # A missing or damaged entry is made anew.
-    with suppress(OSError, ValueError, TypeError, LookupError, AttributeError):
-        entry = json.loads(path.read_bytes())
+    with suppress(OSError, ValueError, TypeError, LookupError, AttributeError, ImportError):
+        entry = json.loads(path.read_bytes(), object_hook=_from_json)
         if _is_current(entry):
             folders = list(map(Path, entry["open_folders"]))
-            return LoadedPolicy(_policy_from(entry["policy"]), folders, entry["holds_secrets"])
+            return LoadedPolicy(entry["policy"], folders, entry["shapes_log"])
     return _load_and_keep(options, agent, path)
 
 
@@ -87,20 +90,21 @@ def _load_and_keep(options: ConfigOptions, agent: str | None, path: Path) -> Loa
     sources, started = _StampedSources(options.root), time.time_ns()
     config = load(options, sources)
     policy = config.agent(agent).policy if agent else config.policy
-    loaded = LoadedPolicy(policy, config.open_folders, any(configured_secrets(config.settings)))
+    shapes_log = config.settings.log.debug or any(configured_secrets(config.settings))
+    loaded = LoadedPolicy(policy, config.open_folders, shapes_log)
     stamps = sources.stamps()
     if all(_has_settled(stamp[0], started) for stamp in stamps.values() if stamp):
         entry = {
             "time": started / _SECOND,
             "stamps": stamps,
             "links": {name: os.path.realpath(name) for name in _resolved_paths(policy)},
-            "policy": asdict(policy),
+            "policy": policy,
             "open_folders": list(map(str, loaded.open_folders)),
-            "holds_secrets": loaded.holds_secrets,
+            "shapes_log": loaded.shapes_log,
         }
         # Where nothing can be kept, each call loads the configuration.
-        with suppress(OSError):
-            write_private(path, json.dumps(entry).encode())
+        with suppress(OSError, TypeError):
+            write_private(path, json.dumps(entry, default=_to_json).encode())
             remove_old(path.parent, LIFETIME_SECONDS)
     return loaded
 
@@ -116,30 +120,28 @@ def _resolved_paths(policy: Policy) -> set[str]:
     paths = set(policy.config_paths)
     for rule_set in policy.rule_sets + policy.inherited:
         for rule in rule_set.shared + rule_set.own:
-            if rule.path_pattern and rule.path_pattern.startswith("/"):
+            if rule.folders and rule.path_pattern and rule.path_pattern.startswith("/"):
                 written = os.path.expanduser(os.path.expandvars(rule.pattern))
                 paths.add(os.path.join(rule.folders[0], written.replace("\0", "")))
     return paths
 
 
-def _policy_from(fields: dict[str, Any]) -> Policy:
-    """The reverse of `asdict`, after a passage through JSON."""
-    converted: dict[str, Any] = {
-        "rule_sets": tuple(map(_rule_set_from, fields["rule_sets"])),
-        "inherited": tuple(map(_rule_set_from, fields["inherited"])),
-        "blacklist": _rules_from(fields["blacklist"]),
-        "config_paths": tuple(fields["config_paths"]),
-    }
-    return Policy(**fields | converted)
+def _to_json(value: Any) -> dict[str, Any]:
+    """A part of a Policy, with the name of its class."""
+    named = {field.name: getattr(value, field.name) for field in fields(value)}
+    return {_CLASS: [type(value).__module__, type(value).__name__], **named}
 
 
-def _rule_set_from(fields: dict[str, Any]) -> RuleSet:
-    converted: dict[str, Any] = {n: _rules_from(fields[n]) for n in ("shared", "ceiling", "own")}
-    if tools := fields["only_tools"]:
-        converted["only_tools"] = ToolList(tuple(tools["names"]), tools["source"])
-    return RuleSet(**fields | converted)
+def _from_json(content: dict[str, Any]) -> Any:
+    """The reverse of `_to_json`. It builds the plain data of `permissions`, and nothing else."""
+    if _CLASS not in content:
+        return content
+    module, name = content.pop(_CLASS)
+    kind = getattr(import_module(module), name) if module.startswith(_PERMISSIONS) else None
+    if not (isinstance(kind, type) and is_dataclass(kind) and kind.__module__ == module):
+        raise ValueError(f"{name} is no part of a Policy.")
+    return kind(**{key: _with_tuples(value) for key, value in content.items()})
 
 
-def _rules_from(entries: list[dict[str, Any]]) -> tuple[Rule, ...]:
-    rules = (Rule(**fields) for fields in entries)
-    return tuple(replace(rule, folders=tuple(rule.folders)) for rule in rules)
+def _with_tuples(value: object) -> object:
+    return tuple(map(_with_tuples, value)) if isinstance(value, list) else value

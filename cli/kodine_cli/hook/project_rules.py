@@ -24,8 +24,8 @@ class ProjectRules:
     policy: Policy
     open_folders: Sequence[Path]
     kept: KeptGrants
-    holds_secrets: bool
-    """Whether the configuration holds keys, which the activity log must not show."""
+    shapes_log: bool
+    """As on a LoadedPolicy."""
 
     @classmethod
     def load(cls, options: ConfigOptions, agent: str | None) -> "ProjectRules":
@@ -38,7 +38,7 @@ class ProjectRules:
         )
         workspace = Workspace(options.root, options.folder, options.work_tree)
         kept = KeptGrants(options.folder)
-        return cls(workspace, policy, loaded.open_folders, kept, loaded.holds_secrets)
+        return cls(workspace, policy, loaded.open_folders, kept, loaded.shapes_log)
 
     def grants(self) -> Collection[Grant]:
         return self.kept.all()

@@ -8,12 +8,14 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from kodine.config.schema import Settings
 from kodine.events import Origin, ToolCall, ToolResult
 from kodine.storage import make_private_folder, project_data
 from kodine.workspace.text import shorten
+
+if TYPE_CHECKING:
+    from kodine.config.schema import Settings
 
 FORMAT_VERSION = 1
 MAX_LOG_BYTES = 10 << 20
@@ -29,6 +31,8 @@ audit = logging.getLogger("kodine.audit")
 
 
 class ActivityLog:
+    """One project's log. In its methods, None stands for settings with no keys and no `debug`."""
+
     def __init__(self, root: Path) -> None:
         self.path = project_data(root) / "activity.jsonl"
         self._secrets = {v for name, v in os.environ.items() if _SECRET_NAME.search(name)}
@@ -36,7 +40,7 @@ class ActivityLog:
 
     def record(
         self,
-        settings: Settings,
+        settings: "Settings | None",
         origin: Origin,
         call: ToolCall,
         result: ToolResult,
@@ -54,27 +58,27 @@ class ActivityLog:
             **facts,
             "error": result.is_error,
         }
-        if settings.log.debug:
+        if settings and settings.log.debug:
             entry["result"] = self.without_keys(settings, result.text)
         self._append((line := json.dumps(entry)) + "\n")
         if facts["decision"] not in UNDER_WAY:
             audit.info("%s", line)
 
-    def arguments_text(self, settings: Settings, call: ToolCall) -> str:
+    def arguments_text(self, settings: "Settings | None", call: ToolCall) -> str:
         """Free of keys, and short unless `log.debug` is on."""
 
         def shown(value: object) -> str:
             text = value if isinstance(value, str) else json.dumps(value, default=str)
             text = self.without_keys(settings, text)
-            return text if settings.log.debug else shorten(text, _SHORT_VALUE)
+            return text if settings and settings.log.debug else shorten(text, _SHORT_VALUE)
 
         if isinstance(call.arguments, str):
             return shown(call.arguments)
         pairs = ((name, shown(value)) for name, value in call.arguments.items())
         return " ".join(f"{name}={_quoted(text)}" for name, text in pairs)
 
-    def without_keys(self, settings: Settings, text: str) -> str:
-        return self.without_secrets(text, configured_secrets(settings))
+    def without_keys(self, settings: "Settings | None", text: str) -> str:
+        return self.without_secrets(text, configured_secrets(settings) if settings else ())
 
     def hide(self, secrets: Iterable[str]) -> None:
         self._secrets = self._secrets.union(secrets)
@@ -102,7 +106,7 @@ class ActivityLog:
             self._has_failed = True
 
 
-def configured_secrets(settings: Settings) -> Iterator[str]:
+def configured_secrets(settings: "Settings") -> Iterator[str]:
     yield settings.web_search.api_key or ""
     for server in settings.mcp.values():
         yield from server.secrets()
