@@ -54,6 +54,4 @@ def before_a_tool(bench):
     start, first, *others = map(statistics.median, zip(*rounds, strict=True))
     for title, seconds in zip(CALLS, others, strict=True):
         yield Row(f"`kodine hook` before {title}", "s", seconds, "a bare server", start, 1 / 3)
-    yield Row(
-        "`kodine hook`, first after a change of rules", "s", first, "a bare server", start, None
-    )
+    yield Row("`kodine hook` after a change of rules", "s", first, "a bare server", start, None)
