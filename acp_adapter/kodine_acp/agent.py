@@ -25,6 +25,7 @@ from kodine_acp.replay import replay
 from kodine_acp.reporter import STOP_REASONS
 from kodine_acp.servers import to_settings
 from kodine_acp.sessions import OpenSession
+from kodine_acp.setup import SessionSetup
 
 _INVALID_REQUEST, _INVALID_PARAMS, _INTERNAL, _AUTH_REQUIRED = -32600, -32602, -32603, -32000
 _PAGE = 100
@@ -34,7 +35,10 @@ _CAPABILITIES = {
     "loadSession": True,
     "mcpCapabilities": {"http": True, "sse": True},
     "promptCapabilities": {"image": True, "embeddedContext": True},
-    "sessionCapabilities": {name: {} for name in ("list", "resume", "close", "delete")},
+    "sessionCapabilities": {
+        **{name: {} for name in ("list", "resume", "close", "delete", "additionalDirectories")},
+        "systemPrompt": {"mode": {"override": {}}},
+    },
 }
 _CHECK_SETUP = {
     "id": "configuration",
@@ -128,8 +132,8 @@ class AcpAgent:
     async def _new(self, request: schema.NewSessionRequest) -> Json:
         host = await self._hosts.at(self._folder_for(request.cwd))
         state = State((await host.config.current()).default_agent)
-        servers = to_settings(request.mcp_servers)
-        opened = await self._open(await self._store.create(host.folder, state))
+        servers, setup = to_settings(request.mcp_servers), SessionSetup.of(request)
+        opened = await self._open(await self._store.create(host.folder, state), setup)
         await opened.use_servers(servers)
         reply = {"sessionId": opened.id, **await opened.choices()}
 
@@ -156,16 +160,23 @@ class AcpAgent:
             raise UsageError("That is a sub-agent's session. Open its parent.")
         if self._folder_for(request.cwd) != Path(conversation.root):
             raise UsageError(f"That session belongs to {conversation.root}. Open it there.")
-        servers = to_settings(request.mcp_servers)
-        opened = self._sessions.get(conversation.id) or await self._open(conversation)
+        servers, setup = to_settings(request.mcp_servers), SessionSetup.of(request)
+        opened = self._sessions.get(conversation.id)
+        if opened is None or opened.setup != setup:
+            opened = await self._open(conversation, setup)
         await opened.use_servers(servers)
         reply = await opened.choices()
         await opened.announce_changes()
         return reply
 
-    async def _open(self, conversation: Conversation) -> OpenSession:
+    async def _open(self, conversation: Conversation, setup: SessionSetup) -> OpenSession:
+        """Opens the conversation, in place of any session that has it open under another setup."""
         host = await self._hosts.at(Path(conversation.root))
-        opened = await OpenSession.of(host, self._editor, conversation)
+        opened = await OpenSession.of(host, self._editor, conversation, setup)
+        if earlier := self._sessions.get(opened.id):
+            await earlier.close()
+        if conversation.state.additional_folders != setup.directories:
+            await self._store.change(opened.id, additional_folders=setup.directories)
         self._sessions[opened.id] = opened
         self._background.start_soon(_warm_up, opened)
         return opened
@@ -237,6 +248,7 @@ def _describe(conversation: Conversation) -> Json:
     return {
         "sessionId": conversation.id,
         "cwd": conversation.root,
+        "additionalDirectories": list(conversation.state.additional_folders),
         "title": conversation.state.title or None,
         "updatedAt": conversation.updated,
         "_meta": {"summary": conversation.state.summary},

@@ -12,6 +12,7 @@ from kodine.errors import ToolError
 from kodine.events import Change
 from kodine.tools.files.endings import with_endings_of
 from kodine.workspace.files import Disk, UnconfirmedWriteError, mode_of
+from kodine.workspace.paths import Workspace
 from kodine.workspace.text import scrub
 from kodine_acp.editor import Editor, EditorError, Json
 
@@ -22,8 +23,8 @@ _BOM = "\ufeff"
 class EditorFiles:
     """The protocol carries only Unicode text. Any other file stays on disk, and so stays whole."""
 
-    def __init__(self, editor: Editor, session: str, root: Path) -> None:
-        self._editor, self._session, self._root = editor, session, root
+    def __init__(self, editor: Editor, session: str, workspace: Workspace) -> None:
+        self._editor, self._session, self._workspace = editor, session, workspace
         self._disk = Disk()
         self._unreadable: set[Path] = set()
         self._hides_bom: set[Path] = set()
@@ -106,9 +107,7 @@ class EditorFiles:
     def _serves(self, capability: str, path: Path) -> bool:
         is_sendable = scrub(str(path)) == str(path)
         return (
-            is_sendable
-            and path.is_relative_to(self._root)
-            and self._editor.offers("fs", capability)
+            is_sendable and self._workspace.contains(path) and self._editor.offers("fs", capability)
         )
 
 

@@ -16,6 +16,11 @@ from kodine_acp.terminal_start import TerminalStart, terminal_start
 
 _OUTPUT_BYTES = 1 << 20
 _CLEAN_UP_SECONDS = 5
+# The protocol has an editor keep the end, but Zed keeps the start.
+_CUT_NOTE = (
+    b"\n[The editor kept only a part of this output, so its start or its end is missing. "
+    b"To see all of it, send it to a file.]\n"
+)
 
 
 @dataclass(frozen=True)
@@ -64,14 +69,29 @@ class EditorShell:
         if status is None:
             await self._ask("kill", terminal)
         printed = await self._ask("output", terminal)
-        if printed.get("truncated"):
-            sink(b"[... the editor dropped earlier output ...]\n")
         sink(str(printed.get("output", "")).replace("\r\n", "\n").encode(errors="replace"))
-        if status is None:
-            return Exit(None)
-        if isinstance(code := status.get("exitCode"), int):
-            return Exit(code)
-        return Exit(-signal.Signals.__members__.get(str(status.get("signal")), signal.SIGTERM))
+        if printed.get("truncated"):
+            sink(_CUT_NOTE)
+        return Exit(None) if status is None else _exit_of(status, sink)
 
     async def _ask(self, verb: str, terminal: str) -> Json:
         return await self.editor.request(f"terminal/{verb}", self.session, terminalId=terminal)
+
+
+def _exit_of(status: Json, sink: OutputSink) -> Exit:
+    """A signal counts before the exit code, since Zed reports a crash with the code 1."""
+    named, code = status.get("signal"), status.get("exitCode")
+    if named and (number := _signal_number(str(named))):
+        return Exit(-number)
+    if named:
+        sink(f"\n[A signal ended the command: {named}]\n".encode(errors="replace"))
+    return Exit(code if isinstance(code, int) else -signal.SIGTERM)
+
+
+def _signal_number(text: str) -> int | None:
+    """Editors send a name such as `SIGSEGV`, or a description such as `Segmentation fault`."""
+    for each in signal.Signals:
+        spellings = (each.name, each.name.removeprefix("SIG"), signal.strsignal(each) or each.name)
+        if text.lower() in (str(each.value), *(spelling.lower() for spelling in spellings)):
+            return each.value
+    return None

@@ -9,28 +9,39 @@ from kodine.agent.commands import available_commands
 from kodine.agent.mentions import Prompt
 from kodine.agent.records import Conversation
 from kodine.agent.session import Session
-from kodine.config.model import Agent
+from kodine.config.live import LiveConfig
+from kodine.config.model import Agent, Config
 from kodine.config.schema import McpSettings
 from kodine.errors import KodineError, UnansweredError, UsageError
 from kodine.events import Origin, Stop
 from kodine.host import Host
+from kodine.permissions.policy import Policy
 from kodine.tools.base import Context
 from kodine.tools.user import Nobody
 from kodine_acp.editor import Editor, Json
 from kodine_acp.editor_files import EditorFiles
 from kodine_acp.editor_shell import EditorShell
 from kodine_acp.reporter import Reporter
+from kodine_acp.setup import SessionSetup
 from kodine_acp.user import EditorUser
 
 
 class OpenSession:
     def __init__(
-        self, host: Host, editor: Editor, conversation: Conversation, ctx: Context
+        self,
+        host: Host,
+        editor: Editor,
+        conversation: Conversation,
+        ctx: Context,
+        setup: SessionSetup,
+        config: LiveConfig,
     ) -> None:
+        """`config` is the host's own, unless the session has additional folders."""
         self.id, self.host, self._editor = conversation.id, host, editor
+        self.setup, self._config = setup, config
         reporter = Reporter(editor, self.id)
         self._user = EditorUser(editor, self.id, reporter, self.cancel)
-        files = EditorFiles(editor, self.id, host.root)
+        files = EditorFiles(editor, self.id, ctx.workspace)
         ctx = replace(ctx, user=self._user, emit=reporter.emit, files=files)
         if editor.offers("terminal"):
             ctx = replace(ctx, shell=EditorShell(editor, self.id, reporter.show_terminal))
@@ -42,9 +53,26 @@ class OpenSession:
         self._announced: dict[str, object] = {}
 
     @classmethod
-    async def of(cls, host: Host, editor: Editor, conversation: Conversation) -> "OpenSession":
-        ctx = await host.context(Origin(editor.name), host.new_caller(), Nobody())
-        return cls(host, editor, conversation, ctx)
+    async def of(
+        cls, host: Host, editor: Editor, conversation: Conversation, setup: SessionSetup
+    ) -> "OpenSession":
+        folders = setup.folders_beside(host.root)
+        live = host.config
+        if folders:
+            live = await anyio.to_thread.run_sync(live.with_folders, folders)
+
+        async def reload() -> tuple[Config, Policy]:
+            config = await live.current()
+            return config, config.policy
+
+        ctx = replace(
+            await host.context(Origin(editor.name), host.new_caller(), Nobody()),
+            reload=reload,
+            workspace=replace(host.workspace, additional_folders=folders),
+            client_prompt=setup.prompt,
+            client_prompt_overrides=setup.prompt_overrides,
+        )
+        return cls(host, editor, conversation, await ctx.refreshed(), setup, live)
 
     async def use_servers(self, servers: dict[str, McpSettings]) -> None:
         """They start now, with the configured ones, so that the first prompt need not wait."""
@@ -139,7 +167,8 @@ class OpenSession:
         self._was_asked_about_trust = True
         with suppress(UnansweredError):
             if (answer := await self._user.trust(request)) != "no":
-                await self.host.config.trust(request, keep=answer == "project")
+                for config in {self.host.config, self._config}:
+                    await config.trust(request, keep=answer == "project")
 
 
 def _select(option: str, name: str, current: str, choices: list[Json]) -> Json:
