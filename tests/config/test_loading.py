@@ -216,7 +216,7 @@ def test_a_server_loads_as_other_clients_write_it(root):
     first, second = config.settings.mcp.values()
     assert (first.command, first.environment) == (["npx", "-y", "a b"], {"A": "1"})
     assert (first.is_local, second.type) == (True, "remote")
-    assert ['Did you mean "mcp"?' in warning for warning in config.warnings] == [True]
+    assert config.warnings == ()
 
 
 def test_a_rule_that_is_repeated_with_the_same_answer_is_no_warning(root):

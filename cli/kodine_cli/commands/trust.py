@@ -4,7 +4,7 @@ import click
 
 from kodine.config.loading import current_trust_request
 from kodine.config.options import ConfigOptions
-from kodine.config.trust import trust_record
+from kodine.config.trust import FolderTrust, ProjectServer, TrustRequest, trust_record
 from kodine_cli.options import project_options
 from kodine_cli.output import say
 
@@ -30,9 +30,22 @@ def trust(options: ConfigOptions, revoke: bool, show: bool) -> None:
     if not parts:
         say(f"Nothing in the configuration of {options.root} needs trust.")
     elif show:
-        asking = (folder for folder in request.folders if folder.parts)
-        is_trusted = all(f.is_covered_by(trust_record(f.root).read()) for f in asking)
-        state = "trusted" if is_trusted else "waiting for trust"
-        say(f"These parts are {state}:{parts}")
+        _show(request)
     else:
         say(f"Trusted {options.root}. Now in effect:{parts}\nChanging these withdraws trust.")
+
+
+def _show(request: TrustRequest) -> None:
+    states: dict[str, list[str]] = {"trusted": [], "waiting for trust": []}
+
+    def add(subject: FolderTrust | ProjectServer, parts: list[str]) -> None:
+        is_trusted = subject.is_covered_by(trust_record(subject.root).read())
+        states["trusted" if is_trusted else "waiting for trust"] += parts
+
+    for folder in request.folders:
+        add(folder, folder.parts)
+    for server in request.servers:
+        add(server, [server.part])
+    for state, parts in states.items():
+        if parts:
+            say("\n  ".join([f"These parts are {state}:", *parts]))

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from kodine.config.variables import Filling
+
 
 def anchored(content: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """A copy of a layer's valid settings, with each relative path joined to `folder`."""
@@ -24,11 +26,16 @@ def anchored(content: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         start = glob.escape(str(folder))
         settings["instructions"] = [os.path.join(start, os.path.expanduser(p)) for p in patterns]
     for server in _with_commands(settings.get("mcp")):
-        server["cwd"] = absolute(server.get("cwd") or "")
+        server["cwd"] = server_folder(server.get("cwd"), folder)
     for server in _with_commands(settings.get("lsp")):
         if "/" in server["command"][0]:
             server["command"][0] = absolute(server["command"][0])
     return settings
+
+
+def server_folder(cwd: str | None, folder: Path) -> str:
+    """Where an MCP server runs. Variables are filled in first, as one may hold an absolute path."""
+    return os.path.join(folder, os.path.expanduser(Filling().text(cwd or "", os.environ)))
 
 
 def _with_commands(servers: object) -> list[dict[str, Any]]:

@@ -16,6 +16,7 @@ from kodine.config.validation import tidy, validate
 from kodine.errors import ConfigError
 from kodine.permissions.rules import Rule
 
+SERVERS_KEY = "mcpServers"
 FILE_NAMES = ("kodine.json", "kodine.jsonc")
 OTHER_AGENT_FOLDERS = (".claude/agents", ".opencode/agent", ".opencode/agents")
 # What a project may set before it is trusted. Its rules can only tighten until then.
@@ -40,6 +41,8 @@ class Layer:
     broken_agents: Mapping[str, str] = field(default_factory=dict)
     needs_trust: Mapping[str, Any] = field(default_factory=dict)
     """The parts other than rules that wait for trust, each under a label for the user."""
+    listed_servers: Any = None
+    """What stands under `mcpServers`, as written. Each of those servers is trusted on its own."""
 
     @property
     def from_project(self) -> bool:
@@ -113,6 +116,7 @@ class LayerReader:
     ) -> Layer:
         """`body` places a markdown body, which is literal text, at (section, name, key)."""
         warnings = self.sources.warnings
+        listed_servers = raw.pop(SERVERS_KEY, None)
         raw = tidy(raw, Settings, path, warnings)
         guarded = {key: value for key, value in raw.items() if key not in OPEN_KEYS}
         substitution = Substitution(self.sources, path, self.is_trusted)
@@ -134,7 +138,7 @@ class LayerReader:
             if isinstance(entry, dict)
         }
         permission = content.pop("permission", None)
-        settings = validate(content, path)
+        settings = validate(content, Settings, path)
         reader = RuleReader(self.rule_folders, path, warnings, tuple(settings.mcp))
         return Layer(
             path,
@@ -147,6 +151,7 @@ class LayerReader:
             },
             broken,
             needs_trust if self.folder else {},
+            listed_servers,
         )
 
     def _tidy_agents(self, content: dict[str, Any], path: Path) -> dict[str, str]:

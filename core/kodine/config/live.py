@@ -1,6 +1,7 @@
 """Keeps a Config current as its files change."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import anyio
 
@@ -21,6 +22,10 @@ class LiveConfig:
         self._good = self._current = load(options, self._sources)
         self._reloading = anyio.Lock(fast_acquire=True)
 
+    def with_folders(self, folders: tuple[Path, ...]) -> "LiveConfig":
+        """The configuration of a session that has these additional folders open."""
+        return LiveConfig(replace(self._options, additional_folders=folders))
+
     async def current(self) -> Config:
         async with self._reloading:
             if self._sources.have_changed():
@@ -33,14 +38,20 @@ class LiveConfig:
             if keep:
                 await anyio.to_thread.run_sync(request.keep)
             else:
-                records = {**self._options.trusted_for_now, **request.records()}
-                self._options = replace(self._options, trusted_for_now=records)
+                records = dict(self._options.trusted_for_now)
+                records.update({str(folder.root): folder.record() for folder in request.folders})
+                servers = self._options.servers_trusted_for_now.union(
+                    server.digest for server in request.servers
+                )
+                self._options = replace(
+                    self._options, trusted_for_now=records, servers_trusted_for_now=servers
+                )
             await anyio.to_thread.run_sync(self._reload)
 
     def _reload(self) -> None:
         self._sources = Sources(self._options.root)
         try:
-            self._good = self._current = load(self._options, self._sources)
+            self._good = self._current = load(self._options, self._sources, self._good)
         except ConfigError as error:
             warning = f"{error} The last good configuration stays in effect."
             self._current = replace(self._good, warnings=(*self._good.warnings, warning))

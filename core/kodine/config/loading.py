@@ -1,21 +1,25 @@
 """Reads every place, settles trust, and merges the layers into one Config."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from kodine.config.agents import BUILT_IN_AGENTS, build_agents, choose_default
 from kodine.config.anchoring import anchored
+from kodine.config.claude_rules import claude_rule_files
 from kodine.config.documents import INSTRUCTION_NAMES, OTHER_SKILL_FOLDERS, DocumentReader
+from kodine.config.imported_rules import ImportedRules, as_rule_set, read_rule_files
 from kodine.config.layers import FILE_NAMES, OTHER_AGENT_FOLDERS, Layer, LayerReader
+from kodine.config.mcp_servers import MCP_JSON, WAITS_FOR_TRUST, ListedServer, ServerReader
 from kodine.config.model import Config
 from kodine.config.options import ConfigOptions
 from kodine.config.policies import Policies, project_rules
 from kodine.config.schema import Settings
 from kodine.config.sources import Sources
-from kodine.config.trust import FolderTrust, TrustRequest, trust_record
+from kodine.config.trust import FolderTrust, ProjectServer, TrustRequest, trust_record
 from kodine.errors import StoreError
 from kodine.permissions.keys import TOOL_NAMES
 from kodine.permissions.policy import DEFAULTS
@@ -25,8 +29,11 @@ from kodine.storage import cache_home, config_home, data_home
 PROJECT_FOLDER = ".kodine"
 
 
-def load(options: ConfigOptions, sources: Sources) -> Config:
-    """Records in `sources` what was read, even if it then raises ConfigError."""
+def load(options: ConfigOptions, sources: Sources, last_good: Config | None = None) -> Config:
+    """Records in `sources` what was read, even if it then raises ConfigError.
+
+    Where another program's file is broken, its rules are taken from `last_good`.
+    """
     trusted = options.project_folders if options.trust else []
     layers = _read_layers(options, sources, trusted)
     waiting = []
@@ -40,12 +47,19 @@ def load(options: ConfigOptions, sources: Sources) -> Config:
     if needs_second_reading:
         sources.warnings.clear()
         layers = _read_layers(options, sources, trusted)
-    request = TrustRequest(tuple(waiting)) if waiting else None
-    return _merge(options, sources, layers, trusted, request)
+    earlier_rules = last_good.imported_rules if last_good else ()
+    return _merge(options, sources, layers, trusted, waiting, earlier_rules)
 
 
 def current_trust_request(options: ConfigOptions) -> TrustRequest:
-    return _trust_request(options, _read_layers(options, Sources(options.root), ()))
+    """All that needs trust, whether or not it has it."""
+    sources = Sources(options.root)
+    layers = _read_layers(options, sources, ())
+    users_own = [layer for layer in layers if not layer.from_project]
+    reads_mcp_json = Settings.model_validate(_merged(users_own)).imports.mcp_json
+    listed = ServerReader(options, sources, layers).listed(reads_mcp_json)
+    servers = (each.to_trust for each in listed if each.why_off is None)
+    return replace(_trust_request(options, layers), servers=tuple(filter(None, servers)))
 
 
 def _trust_request(options: ConfigOptions, layers: Sequence[Layer]) -> TrustRequest:
@@ -58,24 +72,36 @@ def _trust_request(options: ConfigOptions, layers: Sequence[Layer]) -> TrustRequ
 
 
 def _is_trusted(folder: FolderTrust, options: ConfigOptions, sources: Sources) -> bool:
-    record = trust_record(folder.root)
+    kept = _kept_trust(folder.root, sources)
+    for_now = options.trusted_for_now.get(str(folder.root), {})
+    return folder.is_covered_by(kept) or folder.is_covered_by(for_now)
+
+
+def _is_server_trusted(options: ConfigOptions, sources: Sources, server: ProjectServer) -> bool:
+    if options.trust or server.digest in options.servers_trusted_for_now:
+        return True
+    return server.is_covered_by(_kept_trust(server.root, sources))
+
+
+def _kept_trust(folder: Path, sources: Sources) -> dict[str, Any]:
+    record = trust_record(folder)
     sources.watch(record.path)
     try:
-        kept = record.read()
+        return record.read()
     except StoreError as error:
         sources.warnings.append(str(error))
-        kept = {}
-    for_now = options.trusted_for_now.get(str(folder.root))
-    return any(folder.is_covered_by(trust) for trust in (kept, for_now) if trust)
+        return {}
 
 
 def _read_layers(
     options: ConfigOptions, sources: Sources, trusted: Collection[Path]
 ) -> list[Layer]:
     extra = options.extra
-    user = LayerReader(sources, None, True, tuple(dict.fromkeys([options.folder, options.root])))
+    more = options.additional_folders
+    starts = tuple(dict.fromkeys([options.folder, options.root, *more]))
+    user = LayerReader(sources, None, True, starts)
     readers = [
-        LayerReader(sources.within(folder), folder, folder in trusted, (folder,))
+        LayerReader(sources.within(folder), folder, folder in trusted, (folder, *more))
         for folder in options.project_folders
     ]
     layers = list(user.place((config_home(),), config_home()))
@@ -105,10 +131,10 @@ def _own_layers(reader: LayerReader) -> list[Layer]:
     return list(reader.place((folder, folder / PROJECT_FOLDER), folder / PROJECT_FOLDER))
 
 
-def _layers_above_root(options: ConfigOptions, sources: Sources) -> list[Layer]:
+def _limiting_layers(folders: Sequence[Path], sources: Sources) -> list[Layer]:
     """Only their rules are used, so warnings about their other settings are dropped."""
     layers = []
-    for folder in options.folders_above_root:
+    for folder in folders:
         view = sources.within(folder)
         view.warnings = []
         layers += _own_layers(LayerReader(view, folder, False, (folder,)))
@@ -124,7 +150,8 @@ def _merge(
     sources: Sources,
     layers: Sequence[Layer],
     trusted: Collection[Path],
-    waiting: TrustRequest | None,
+    waiting: Sequence[FolderTrust],
+    earlier_rules: Sequence[ImportedRules],
 ) -> Config:
     folders = options.project_folders
     untrusted = [layer for layer in layers if layer.folder not in (None, *trusted)]
@@ -134,9 +161,7 @@ def _merge(
         start = layer.folder or options.folder
         own = anchored(layer.content, start) if len(folders) > 1 else layer.content
         content = _overlay(content, own)
-    users_own: dict[str, Any] = {}
-    for layer in (layer for layer in layers if layer.folder in (None, *trusted)):
-        users_own = _overlay(users_own, layer.content)
+    users_own = _merged(layer for layer in layers if layer.folder in (None, *trusted))
     disabled = (name for name, entry in users_own.get("agent", {}).items() if entry.get("disable"))
     for name in disabled:
         content = _overlay(
@@ -145,6 +170,11 @@ def _merge(
     settings = Settings.model_validate(content)
     warnings = sources.warnings
 
+    is_trusted = partial(_is_server_trusted, options, sources)
+    servers, listed = ServerReader(options, sources, layers).settled(settings, is_trusted)
+    settings = settings.model_copy(update={"mcp": servers})
+    request = _waiting_request(waiting, listed)
+
     documents = DocumentReader(sources, folders, trusted)
     skill_folders = [folder / name for folder in folders for name in OTHER_SKILL_FOLDERS]
     own_folders = (folder / PROJECT_FOLDER for folder in folders)
@@ -152,10 +182,19 @@ def _merge(
     skills = documents.skills(skill_folders + [place / "skills" for place in places])
     instructions = documents.instructions(config_home(), settings.instructions)
 
-    above_root = _layers_above_root(options, sources)
-    config_paths = _config_paths(options, sources, settings)
-    blacklist, read_only = _blacklist(settings, layers), settings.shell.allow_read_only
-    policies = Policies(layers, trusted, above_root, blacklist, config_paths, read_only)
+    neighbours = [_limiting_layers(options.folders_above_root, sources)]
+    neighbours += (_limiting_layers([folder], sources) for folder in options.additional_folders)
+    rule_files = list(claude_rule_files(options, settings.imports))
+    imported = read_rule_files(rule_files, sources, earlier_rules)
+    policies = Policies(
+        layers,
+        trusted,
+        neighbours,
+        _blacklist(settings, layers),
+        _config_paths(options, sources, settings, [file.path for file in rule_files]),
+        settings.shell.allow_read_only,
+        as_rule_set(imported),
+    )
     agents, agents_off = build_agents(settings, layers, policies, warnings)
     default_agent, complaints = choose_default(settings.default_agent, agents, agents_off, layers)
     warnings += complaints
@@ -184,9 +223,26 @@ def _merge(
         skills=skills,
         instructions=instructions,
         clones_folder=cache_home() / "repos",
-        warnings=tuple(dict.fromkeys(warnings + ([waiting.notice] if waiting else []))),
-        trust_request=waiting,
+        warnings=tuple(dict.fromkeys(warnings + ([request.notice] if request else []))),
+        trust_request=request,
+        listed_servers=listed,
+        imported_rules=imported,
     )
+
+
+def _waiting_request(
+    folders: Sequence[FolderTrust], listed: Sequence[ListedServer]
+) -> TrustRequest | None:
+    waiting = (each.to_trust for each in listed if each.why_off == WAITS_FOR_TRUST)
+    servers = tuple(filter(None, waiting))
+    return TrustRequest(tuple(folders), servers) if folders or servers else None
+
+
+def _merged(layers: Iterable[Layer]) -> dict[str, Any]:
+    content: dict[str, Any] = {}
+    for layer in layers:
+        content = _overlay(content, layer.content)
+    return content
 
 
 def _overlay(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
@@ -207,11 +263,14 @@ def _blacklist(settings: Settings, layers: Sequence[Layer]) -> tuple[Rule, ...]:
     )
 
 
-def _config_paths(options: ConfigOptions, sources: Sources, settings: Settings) -> tuple[str, ...]:
+def _config_paths(
+    options: ConfigOptions, sources: Sources, settings: Settings, rule_files: Sequence[Path]
+) -> tuple[str, ...]:
     """Every file or folder whose content steers Kodine, under its own name and its real one."""
     in_project = (
         *FILE_NAMES,
         PROJECT_FOLDER,
+        MCP_JSON,
         *OTHER_AGENT_FOLDERS,
         *OTHER_SKILL_FOLDERS,
         *INSTRUCTION_NAMES,
@@ -220,10 +279,11 @@ def _config_paths(options: ConfigOptions, sources: Sources, settings: Settings) 
     places = [
         *(
             folder / os.path.expanduser(name)
-            for folder in options.project_folders
+            for folder in (*options.project_folders, *options.additional_folders)
             for name in in_project
         ),
         *filter(None, [config_home(), data_home(), options.extra]),
+        *rule_files,
     ]
     paths = {form(place) for place in places for form in (os.path.normpath, os.path.realpath)}
     folders = tuple(f"{path}/" for path in paths)

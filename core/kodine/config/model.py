@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from kodine.config.imported_rules import ImportedRules
+from kodine.config.mcp_servers import ListedServer
 from kodine.config.schema import AgentMode, CommandSettings, Settings
 from kodine.config.trust import TrustRequest
 from kodine.errors import ConfigError
@@ -64,6 +66,10 @@ class Config:
     warnings: tuple[str, ...]
     trust_request: TrustRequest | None
     """What the project's own configuration waits for. None if all of it is in effect."""
+    listed_servers: tuple[ListedServer, ...] = ()
+    """The entries under `mcpServers`. Those that are in force are in `settings.mcp` too."""
+    imported_rules: tuple[ImportedRules, ...] = ()
+    """The other programs' files whose rules are part of every policy."""
 
     @property
     def open_folders(self) -> list[Path]:

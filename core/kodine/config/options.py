@@ -25,6 +25,8 @@ class ConfigOptions:
     """The trust records that the user agreed to for this process alone, by folder."""
     is_root_fixed: bool = True
     """Whether the user named `folder` as the project, as `--root` does."""
+    servers_trusted_for_now: frozenset[str] = frozenset()
+    """The digests of the servers that the user agreed to for this process alone."""
     additional_folders: tuple[Path, ...] = ()
     """Other folders that an editor has open. They count as inside, and their rules can tighten."""
     client_has_servers: bool = False

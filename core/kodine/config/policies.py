@@ -28,11 +28,13 @@ class Policies:
     layers: Sequence[Layer]
     trusted: Collection[Path]
     """The project folders whose configuration is trusted."""
-    above_root: Sequence[Layer] = ()
-    """The work tree's layers, where the root is a folder inside it."""
+    neighbours: Sequence[Sequence[Layer]] = ()
+    """The layers of the work tree above the root, and those of each additional folder."""
     blacklist: tuple[Rule, ...] = ()
     config_paths: tuple[str, ...] = ()
     allows_read_only: bool = False
+    imported: RuleSet | None = None
+    """The rules that were written for other programs."""
 
     def for_agent(self, agent: str | None) -> Policy:
         folders = list(dict.fromkeys(layer.folder for layer in self.layers if layer.folder))
@@ -43,8 +45,9 @@ class Policies:
         rule_sets = [_rule_set(self._of([*self.trusted, *chosen]), agent) for chosen in choices]
         # An agent's own entry at the top would otherwise beat the rules of a subfolder.
         rule_sets += (_limits(self._of([folder]), agent) for folder in folders[1:])
-        if self.above_root:
-            rule_sets.append(_limits([*self._of([]), *self.above_root], agent))
+        rule_sets += (_limits([*self._of([]), *own], agent) for own in self.neighbours if own)
+        if self.imported:
+            rule_sets.append(self.imported)
         return Policy(
             tuple(dict.fromkeys(rule_sets)),
             self.blacklist,

@@ -1,9 +1,11 @@
 """The shape of `kodine.json`. The published JSON Schema is generated from these models."""
 
+import os
 import re
-from typing import Annotated, Any, Literal
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
 
 from kodine.permissions.rules import Action
 
@@ -14,6 +16,9 @@ DEFAULT_BLACKLIST = (
     "git push -f",
     "rm -rf",
 )
+
+_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASS(WORD)?)$", re.IGNORECASE)
+_PATH = re.compile(r"[-\w./~ ]+")
 
 Permission = Action | dict[str, Action | dict[str, Action]]
 ModelId = Annotated[str, Field(pattern=r"^[^/\s]+/\S+$")]
@@ -143,6 +148,24 @@ class McpSettings(Section):
     """Seconds that it may stay silent. From 1000 up it is milliseconds, as OpenCode writes it."""
     always_load: bool = False
     """Gives agents this server's tools on every request, with no search."""
+    _is_imported: bool = PrivateAttr(default=False)
+    _filled_in: tuple[str, ...] = PrivateAttr(default=())
+
+    @property
+    def is_imported(self) -> bool:
+        """Whether it was listed under `mcpServers`, where Kodine's own entry may stand too."""
+        return self._is_imported
+
+    def as_imported(self) -> Self:
+        marked = self.model_copy()
+        marked._is_imported = True
+        return marked
+
+    def with_secrets(self, values: Iterable[str]) -> Self:
+        """A copy that also counts the values of its variables as secrets, unless they are paths."""
+        marked = self.model_copy()
+        marked._filled_in = tuple(value for value in values if not _is_plain_path(value))
+        return marked
 
     @property
     def is_local(self) -> bool:
@@ -162,9 +185,41 @@ class McpSettings(Section):
     def secrets(self) -> list[str]:
         in_url = re.findall(r"(?<==)[^&#]+|(?<=:)[^:/@]+(?=@)", self.url or "")
         tokens = [word for value in self.headers.values() for word in value.split()]
-        lines = [line for value in self.environment.values() for line in value.splitlines()]
+        lines = [
+            line
+            for name, value in self.environment.items()
+            if _SECRET_NAME.search(name) or not _is_plain_path(value)
+            for line in value.splitlines()
+        ]
         secret = self.oauth.client_secret if isinstance(self.oauth, OAuthSettings) else None
-        return [*lines, *tokens, *in_url, *filter(None, [secret])]
+        return [*lines, *tokens, *in_url, *self._filled_in, *filter(None, [secret])]
+
+
+def _is_plain_path(value: str) -> bool:
+    """A random key may begin with a slash too, but not with the name of a folder that exists."""
+    if not _PATH.fullmatch(value):
+        return False
+    if value.startswith("/"):
+        return os.path.isdir("/" + value.split("/")[1])
+    return value.startswith(("./", "../", "~/")) or bool(re.search(r"/.+\.[a-z]{1,6}$", value))
+
+
+def _spell_out_claude_rules(value: object) -> object:
+    if isinstance(value, bool):
+        return "all" if value else "none"
+    return value
+
+
+ClaudeRules = Annotated[
+    Literal["all", "patterns", "none"], BeforeValidator(_spell_out_claude_rules)
+]
+
+
+class ImportSettings(Section):
+    mcp_json: bool = True
+    """Uses the MCP servers in a project's `.mcp.json`, once they are trusted."""
+    claude_rules: ClaudeRules = "all"
+    """Which of Claude Code's deny and ask rules hold. `patterns` leaves out a bare `Bash`."""
 
 
 class BlacklistSettings(Section):
@@ -320,6 +375,8 @@ class Settings(Section):
     """Switches by tool name or permission key."""
     tool_descriptions: dict[str, str] = Field(default_factory=dict)
     """Replaces the description of a built-in tool. Empty text restores the default."""
+    imports: ImportSettings = Field(default_factory=ImportSettings)
+    """What is taken from other programs' files."""
     instructions: list[str] = Field(default_factory=list)
     """Files or globs whose text is added to every agent's prompt."""
     blacklist: BlacklistSettings = Field(default_factory=BlacklistSettings)

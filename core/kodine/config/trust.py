@@ -48,7 +48,9 @@ class FolderTrust:
 
     def is_covered_by(self, trusted: Mapping[str, Any]) -> bool:
         """Adding a rule that only tightens keeps trust. Any other change withdraws it."""
-        if self.settings and trusted.get("settings") != self.record()["settings"]:
+        if "settings" not in trusted:
+            return False
+        if self.settings and trusted["settings"] != self.record()["settings"]:
             return False
         if not any(rule.loosens for rule in self.rules):
             return True
@@ -61,7 +63,43 @@ class FolderTrust:
         return not remaining
 
     def keep(self) -> None:
-        trust_record(self.root).update(lambda old: self.record())
+        trust_record(self.root).update(lambda old: old | self.record())
+
+
+@dataclass(frozen=True)
+class ProjectServer:
+    """A server that a project lists under `mcpServers`.
+
+    Each is trusted on its own. Other programs write these lists, and a new entry must not withdraw
+    the trust in everything else.
+    """
+
+    root: Path
+    path: Path
+    name: str
+    entry: Any
+
+    @property
+    def label(self) -> str:
+        return f"the MCP server {json.dumps(self.name)} in {self.path}"
+
+    @property
+    def part(self) -> str:
+        return f"{self.label}{_shown([self.entry])}"
+
+    @property
+    def digest(self) -> str:
+        text = json.dumps([str(self.path), self.name, self.entry], sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    def is_covered_by(self, trusted: Mapping[str, Any]) -> bool:
+        return _servers_in(trusted).get(self.label) == self.digest
+
+    def keep(self) -> None:
+        def add(old: dict[str, Any]) -> dict[str, Any]:
+            return old | {"servers": _servers_in(old) | {self.label: self.digest}}
+
+        trust_record(self.root).update(add)
 
 
 @dataclass(frozen=True)
@@ -69,16 +107,20 @@ class TrustRequest:
     """What the user is asked to trust. Each folder's configuration has a record of its own."""
 
     folders: tuple[FolderTrust, ...]
-    """From the root downwards. Never empty."""
+    """From the root downwards. Empty only if there are `servers`."""
+    servers: tuple[ProjectServer, ...] = ()
 
     @property
     def parts(self) -> list[str]:
-        return [part for folder in self.folders for part in folder.parts]
+        own = [part for folder in self.folders for part in folder.parts]
+        return own + [server.part for server in self.servers]
 
     @property
     def question(self) -> str:
         parts = "".join(f"\n- {ascii(part)[1:-1]}" for part in self.parts)
-        places = " and ".join(ascii(str(folder.root))[1:-1] for folder in self.folders)
+        places = " and ".join(ascii(str(root))[1:-1] for root in self._roots)
+        if not self.folders:
+            return f"Let Kodine use these MCP servers of {places}? They can run programs.{parts}"
         return (
             f"Trust the Kodine configuration in {places}? It can run "
             f"programs, send data to other servers and loosen your rules. It asks for:{parts}"
@@ -87,19 +129,40 @@ class TrustRequest:
     @property
     def notice(self) -> str:
         labels = [label for f in self.folders for label in (*f.settings, *f.loosening_rules)]
+        labels += (server.label for server in self.servers)
         listed = "; ".join(labels[:5]) + (f"; {len(labels) - 5} more" if len(labels) > 5 else "")
+        review = f"The user can review and enable it with `kodine trust` in {self._roots[-1]}"
+        if not self.folders:
+            return (
+                f"This waits for trust, and all else is in effect: {listed}. {review}, or set "
+                '"imports": {"mcp_json": false} to pass over .mcp.json.'
+            )
         return (
             f"This project is not trusted, so part of its configuration is not in effect: {listed}."
-            f" The user can review and enable it with `kodine trust` in {self.folders[-1].root}."
+            f" {review}."
         )
 
-    def records(self) -> dict[str, dict[str, Any]]:
-        return {str(folder.root): folder.record() for folder in self.folders}
+    @property
+    def _roots(self) -> list[Path]:
+        roots = {folder.root for folder in self.folders} | {each.root for each in self.servers}
+        return sorted(roots)
+
+    def records(self) -> dict[str, Any]:
+        """All that an answer would trust, so that two requests can be compared."""
+        folders = {str(folder.root): folder.record() for folder in self.folders}
+        return folders | {server.label: server.digest for server in self.servers}
 
     def keep(self) -> None:
         """Stores the trust, so that it lasts until these parts change."""
         for folder in self.folders:
             folder.keep()
+        for server in self.servers:
+            server.keep()
+
+
+def _servers_in(trusted: Mapping[str, Any]) -> dict[str, Any]:
+    servers = trusted.get("servers")
+    return servers if isinstance(servers, dict) else {}
 
 
 def trust_record(root: Path) -> Record:

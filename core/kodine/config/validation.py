@@ -11,17 +11,19 @@ from pydantic import ValidationError
 from kodine.config.schema import AgentSettings, McpSettings, Section, Settings
 from kodine.errors import ConfigError
 
-_WORD_KEYS = ("mode", "action", "api", "type", "provider", "tool_search")
+_WORD_KEYS = ("mode", "action", "api", "type", "provider", "tool_search", "claude_rules")
 _SERVER_TYPES = {"stdio": "local", "http": "remote", "streamable-http": "remote"}
+_SectionT = typing.TypeVar("_SectionT", bound=Section)
 
 
-def validate(content: dict[str, Any], path: Path) -> Settings:
+def validate(content: object, model: type[_SectionT], path: Path, key: str = "") -> _SectionT:
+    """`key` is where the content stands in its file, if it is not the whole of it."""
     try:
-        return Settings.model_validate(content)
+        return model.model_validate(content)
     except ValidationError as error:
         first = error.errors()[0]
         # Pydantic also lists each branch of a union, as `dict[str,bool]`.
-        where = ".".join(str(part) for part in first["loc"] if "[" not in str(part))
+        where = ".".join([key, *(str(p) for p in first["loc"] if "[" not in str(p))]).lstrip(".")
         advice = first["msg"].replace("Input should", "it should")
         if first["type"] == "string_pattern_mismatch":
             advice = 'write a model as "provider/model"'

@@ -20,6 +20,11 @@ def dead_rule_warnings(rules: Sequence[Rule], servers: Sequence[str] = ()) -> It
             yield f"{rule.source}: the rule {rule} can never match: {cause}"
 
 
+def spans_commands(pattern: str) -> bool:
+    """Whether a command pattern holds a shell operator, so that no simple command matches it."""
+    return bool(_SHELL_OPERATOR.search(pattern)) and not {"'", '"'} & set(pattern)
+
+
 def _why_dead(rule: Rule, later: Sequence[Rule], servers: Sequence[str]) -> str | None:
     is_upstream = rule.key.startswith(tuple(f"{server}_" for server in servers))
     if not (is_upstream or rule.governs(KNOWN_NAMES)):
@@ -37,7 +42,7 @@ def _why_dead(rule: Rule, later: Sequence[Rule], servers: Sequence[str]) -> str 
     if (is_upstream or rule.key in KEYS_WITHOUT_TARGETS) and not rule.is_blanket:
         return "this key takes no patterns. Give it a plain action."
     if rule.key in ("bash", *TOOLS_BY_KEY["bash"]):
-        if _SHELL_OPERATOR.search(rule.pattern) and not {"'", '"'} & set(rule.pattern):
+        if spans_commands(rule.pattern):
             return "each command in a line is judged alone. Write one rule for each."
         if rule.pattern.endswith(":*") and rule.pattern.count(" ") < 2:
             return f'a space comes before the star. Write "{rule.pattern[:-2]} *".'
