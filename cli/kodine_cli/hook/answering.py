@@ -12,7 +12,7 @@ from kodine.errors import UsageError
 from kodine.permissions.explain import denial, reasons_for, rule_text
 from kodine.permissions.rules import Decision, Ruling
 from kodine.spelling import real_path
-from kodine_cli.hook.clients import Client
+from kodine_cli.hook.clients import CLIENTS, Client
 from kodine_cli.hook.events import Call, Event
 from kodine_cli.hook.judging import Judge
 from kodine_cli.hook.needs import edited_files
@@ -36,15 +36,19 @@ class Flags(NamedTuple):
 
 def answer_before(fields: Mapping[str, Any], client: Client, flags: Flags) -> dict[str, Any] | None:
     """None if the client's own settings are to decide."""
-    if _tool_name(fields) not in client.tools:
+    if (tool := _tool_name(fields)) not in client.tools:
+        for name, other in CLIENTS.items():
+            if other.before_event == client.before_event and tool in other.tools:
+                raise UsageError(f"{tool} is a tool of {other.title}. Use `kodine hook {name}`.")
         return None
     event = _read_event(fields, flags)
     calls = client.tools[event.tool](event)
     judge = _judge(event, client, flags)
     decision = judge.objections(calls)
     is_asked = decision is not None and decision.action == "ask" and client.can_ask
-    if event.tool in client.editing_tools and (decision is None or is_asked):
-        keep_snapshots(event, _edited_files(calls), judge.rules)
+    may_edit = event.tool in client.editing_tools and (decision is None or is_asked)
+    if may_edit and (files := _edited_files(calls)):
+        keep_snapshots(event, files, judge.rules)
     if decision is None:
         return None
     outcome = "asked" if is_asked else "unanswered" if decision.action == "ask" else "deny"
@@ -97,9 +101,10 @@ def _judge(event: Event, client: Client, flags: Flags) -> Judge:
 
     if flags.root is not None:
         return Judge(options_at(flags.root), None, flags.agent)
-    if not event.cwd.is_dir():
-        raise UsageError(f"The call's folder, {event.cwd}, does not exist. Use one that does.")
     start = client.start_folder()
+    if start and not event.cwd.is_dir():
+        # A command can delete the folder that it ran in, and the next one must be able to leave.
+        return Judge(options_at(start), None, flags.agent)
     return Judge(options_at(event.cwd), options_at(start) if start else None, flags.agent)
 
 

@@ -65,7 +65,7 @@ def _claude_grep(event: Event) -> list[Call]:
     globs: list[str] = []
     for word in event.text("glob", default="").split():
         globs += [word] if "{" in word else filter(None, word.split(","))
-    return [Call("grep", event.text("path", default="."), event.cwd, tuple(globs))]
+    return [Call("grep", event.text("path", default=".").strip(), event.cwd, tuple(globs))]
 
 
 def _claude_glob(event: Event) -> list[Call]:
@@ -153,7 +153,7 @@ CLIENTS = {
         "PostToolUse",
         {
             "Bash": _plain("shell", "command"),
-            "PowerShell": _plain("shell", "command"),
+            "PowerShell": _plain("powershell", "command"),
             "Monitor": _claude_monitor,
             "Read": _plain("read", "file_path"),
             "Write": _plain("write", "file_path"),

@@ -6,7 +6,19 @@ from typing import Any, Literal, NamedTuple
 
 from kodine.errors import UsageError
 
-Kind = Literal["shell", "read", "write", "edit", "patch", "grep", "glob", "list", "fetch", "search"]
+Kind = Literal[
+    "shell",
+    "powershell",
+    "read",
+    "write",
+    "edit",
+    "patch",
+    "grep",
+    "glob",
+    "list",
+    "fetch",
+    "search",
+]
 
 
 class Event(NamedTuple):

@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, assert_never
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 _PATCH_PROGRAMS = ("apply_patch", "applypatch")
 _ENVELOPE = re.compile(r"\*\*\* Begin Patch\s*\n.*?\n\s*\*\*\* End Patch", re.DOTALL)
+_INDENTED_HEADER = re.compile(r"(?m)^[^\S\n]+\*\*\* (?:\w+ File|Move to): +(.*\S)")
 _LEADING_CD = re.compile(r"""\s*cd +(?:([\w./-]+)|'([^']+)'|"([^"$`\\]+)") *&&""")
 
 
@@ -29,6 +31,7 @@ class Counterpart(NamedTuple):
 
 COUNTERPARTS: dict[Kind, Counterpart] = {
     "shell": Counterpart("bash", ("run_command",)),
+    "powershell": Counterpart("bash", ("run_command",)),
     "read": Counterpart("read", ("read_file",)),
     "write": Counterpart("edit", ("write_file", "write")),
     "edit": Counterpart("edit", ("edit_file",)),
@@ -47,6 +50,10 @@ def needs_of(call: Call, ctx: Access) -> list[Need]:
     match call.kind:
         case "shell":
             return _shell_needs(call, ctx)
+        case "powershell":
+            # Read as bash, it still shows most of its programs, but that proves nothing.
+            target = f"{call.target} (it is PowerShell)"
+            return [*_shell_needs(call, ctx), Need(tool.key, target, tool.names, reach="unknown")]
         case "read" | "write" | "glob" | "list":
             return path_needs(ctx, tool.key, _absolute(call.target, call.cwd), tool.names, "*")
         case "edit":
@@ -62,7 +69,10 @@ def needs_of(call: Call, ctx: Access) -> list[Need]:
         case "fetch":
             from kodine.tools.web.addresses import parse_url, url_need
 
-            return [url_need(parse_url(call.target))]
+            need = url_need(parse_url(call.target))
+            # Claude Code fetches an http address over https.
+            secure = need.target.replace("http:", "https:", need.target.startswith("http:"))
+            return [replace(need, lookalikes=(*need.lookalikes, secure))]
         case "search":
             return [Need(tool.key, call.target, tool.names, grant="*")]
         case _:
@@ -96,15 +106,19 @@ def _absolute(path: str, cwd: Path) -> str:
 
 def _patches(text: str, cwd: Path) -> "list[FilePatch]":
     """The files of a patch, with absolute paths."""
+    from kodine.tools.patch.hunks import FilePatch
     from kodine.tools.patch.needs import patches_in
 
+    patches = patches_in(text, Workspace(cwd, cwd))
+    # Codex can take an indented line for a header, where Kodine's own tool sees only context.
+    patches += (FilePatch(name, name, ()) for name in _INDENTED_HEADER.findall(text))
     return [
         replace(
             patch,
             source=patch.source and _absolute(patch.source, cwd),
             target=patch.target and _absolute(patch.target, cwd),
         )
-        for patch in patches_in(text, Workspace(cwd, cwd))
+        for patch in patches
     ]
 
 
@@ -150,9 +164,8 @@ def _grep_needs(call: Call, ctx: Access) -> list[Need]:
     needs = search_needs(ctx, tool, path)
     folder = real_path(path)
     if folder.is_dir():
-        files = searched_files(folder, call.cwd, call.globs, sees_ignored=call.sees_ignored)
-        listed = sorted(files)
-        needs += protected_needs(ctx, str(folder), listed, "read")
+        files = partial(searched_files, folder, call.cwd, call.globs, call.sees_ignored)
+        needs += protected_needs(ctx, str(folder), files(), "read")
         if ctx.policy.has_patterns_for((tool.key, *tool.names)):
-            needs += protected_needs(ctx, str(folder), listed, tool.key, tool.names)
+            needs += protected_needs(ctx, str(folder), files(), tool.key, tool.names)
     return needs

@@ -8,6 +8,7 @@ edits as the configuration is.
 import hashlib
 import json
 import os
+import sys
 import time
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
@@ -86,9 +87,12 @@ def _load_and_keep(options: ConfigOptions, agent: str | None, path: Path) -> Loa
     BaseModel.model_config["defer_build"] = True
     from kodine.config.loading import load
     from kodine.workspace.activity import configured_secrets
+    from kodine.workspace.text import printable
 
     sources, started = _StampedSources(options.root), time.time_ns()
     config = load(options, sources)
+    for warning in config.warnings:
+        print(f"kodine: warning: {printable(warning)}", file=sys.stderr, flush=True)
     policy = config.agent(agent).policy if agent else config.policy
     shapes_log = config.settings.log.debug or any(configured_secrets(config.settings))
     loaded = LoadedPolicy(policy, config.open_folders, shapes_log)

@@ -20,6 +20,7 @@ TIME_LIMIT_SECONDS = 20
 """Well under the 60 s after which a client gives up on the hook, and goes on."""
 
 _REFUSED = 2
+_TOOL_EVENTS = {name for client in CLIENTS.values() for name in client.matchers()}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -48,6 +49,9 @@ class HookRun:
             return answer_before(fields, client, flags)
         if self._event_name == client.after_event:
             return answer_after(fields, client, flags)
+        if isinstance(self._event_name, str) and self._event_name not in _TOOL_EVENTS:
+            # There is no call to hold back, and a refusal of `Stop` would never let a turn end.
+            return None
         raise UsageError(
             f"The event is {str(self._event_name)[:80]!r}, but `kodine hook {flags.client}` is for "
             f"{client.before_event} and {client.after_event}. Mend the client's hook settings."

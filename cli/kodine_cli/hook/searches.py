@@ -10,7 +10,7 @@ from kodine.workspace.listing import program
 
 
 def searched_files(
-    folder: Path, cwd: Path, globs: Sequence[str] = (), *, sees_ignored: bool = False
+    folder: Path, cwd: Path, globs: Sequence[str] = (), sees_ignored: bool = False
 ) -> Iterator[str]:
     """The absolute paths below `folder` that ripgrep reads, when it is started in `cwd`.
 
@@ -26,4 +26,4 @@ def searched_files(
     if listing.returncode < 0 or (listing.returncode > 1 and listing.stderr and not listing.stdout):
         problem = listing.stderr.decode(errors="replace").strip()
         raise ToolError(f"The files in {folder} could not be listed. {problem}")
-    yield from filter(None, os.fsdecode(listing.stdout).split("\0"))
+    yield from sorted(filter(None, os.fsdecode(listing.stdout).split("\0")))

@@ -27,7 +27,8 @@ def keep_snapshots(event: Event, paths: Iterable[Path], rules: ProjectRules) -> 
                 content = content_of(path)
                 data = _MISSING if content is None else _PRESENT + content
                 write_private(_place(event, path), data)
-                remove_old(_folder(), _LIFETIME_SECONDS)
+    with suppress(OSError):
+        remove_old(_folder(), _LIFETIME_SECONDS)
 
 
 def take_snapshots(event: Event, paths: Iterable[Path]) -> dict[Path, bytes | None]:

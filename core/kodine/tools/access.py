@@ -130,6 +130,12 @@ def protected_needs(
     if is_outside and not (has_patterns or ctx.policy.has_patterns_for([_OUTSIDE])):
         return
     grants, named = ctx.grants(), 0
+    limits = [
+        rule
+        for rule_set in ctx.policy.rule_sets + ctx.policy.inherited
+        for rule in rule_set.live_rules((key, *names))
+        if rule.action == "deny" or (rule.action == "ask" and not rule.is_blanket)
+    ]
     for count, path in enumerate(files):
         if count == _MAX_FILES_BELOW:
             yield Need(key, f"{folder} (too many files)", names, reach="unknown")
@@ -137,7 +143,10 @@ def protected_needs(
         guarded = _is_guarded_from_edits(ctx, path) if key == "edit" else is_secret(path)
         needs = outside_needs(ctx, Path(folder), path) if is_outside else []
         if guarded or has_patterns:
-            needs.append(file_need(ctx, key, path, names))
+            own = file_need(ctx, key, path, names)
+            # Most files match no limit, and finding that out is quicker than judging them.
+            if guarded or own.lookalikes or any(rule.covers(own) for rule in limits):
+                needs.append(own)
         for need in needs:
             ruling = ctx.policy.decide([need], grants).deciding
             if ruling.action == "deny":
