@@ -12,6 +12,7 @@ from kodine.errors import ConfigError, KodineError, NoModelError, UsageError
 COMMANDS = (
     *("mcp", "acp", "hook", "chat", "run", "loop", "call", "tools", "permissions", "trust"),
     *("agent", "models", "sessions", "changes", "undo", "logs", "index", "install", "doctor"),
+    "mcp-login",
 )
 
 _version_option = click.version_option(__version__, prog_name="kodine")

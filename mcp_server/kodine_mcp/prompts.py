@@ -3,11 +3,9 @@
 from collections.abc import Collection
 
 import mcp_types as types
-from mcp.shared.exceptions import MCPError
 
 from kodine.agent.commands import fill
 from kodine.config.model import Config
-from kodine.host import Host
 from kodine.workspace.text import scrub
 from kodine_mcp.agent_prompts import prompt_for_client
 from kodine_mcp.prompt_arguments import declared_arguments, typed_text
@@ -20,24 +18,19 @@ def prompts_in(config: Config) -> dict[str, str]:
     return agents | {name: command.description for name, command in config.commands.items()}
 
 
-async def list_prompts(host: Host, request: Request, params: object) -> types.ListPromptsResult:
+def list_prompts(config: Config, request: Request) -> list[types.Prompt]:
     arguments = declared_arguments(request)
-    return types.ListPromptsResult(
-        prompts=[
-            types.Prompt(name=scrub(name), description=scrub(description), arguments=arguments)
-            for name, description in prompts_in(await host.config.current()).items()
-        ]
-    )
+    return [
+        types.Prompt(name=scrub(name), description=scrub(description), arguments=arguments)
+        for name, description in prompts_in(config).items()
+    ]
 
 
-async def get_prompt(
-    host: Host, params: types.GetPromptRequestParams, listed: Collection[str]
+def get_prompt(
+    config: Config, params: types.GetPromptRequestParams, listed: Collection[str]
 ) -> types.GetPromptResult:
-    """The text of a prompt. `listed` are the names of the tools that the client has."""
-    config, typed = await host.config.current(), typed_text(params.arguments or {})
-    if params.name not in (known := prompts_in(config)):
-        message = f"There is no prompt {params.name!r}. Choose one of: {', '.join(known)}."
-        raise MCPError(types.INVALID_PARAMS, scrub(message))
+    """The text of one of `prompts_in`. `listed` are the names of the tools that the client has."""
+    typed = typed_text(params.arguments or {})
     if command := config.commands.get(params.name):
         text = fill(command.template, typed)
     else:

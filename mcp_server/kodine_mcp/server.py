@@ -8,13 +8,14 @@ from typing import Any
 
 import anyio
 import mcp_types as types
+from mcp.server.context import CallNext, HandlerResult
 from mcp.server.lowlevel.server import NotificationOptions, Server
 from mcp.server.models import InitializationOptions
 from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
 from mcp.server.subscriptions import (
     InMemorySubscriptionBus,
-    ListenHandler,
     PromptsListChanged,
+    ResourcesListChanged,
     ToolsListChanged,
 )
 from mcp.shared.exceptions import MCPError
@@ -26,15 +27,20 @@ from kodine.gate import Refused, find_tool, refuse, why_off
 from kodine.host import Host
 from kodine.tools.base import AnyTool, Context
 from kodine.tools.user import Nobody
+from kodine.upstream.resources import RESOURCE_LISTS, ResourceReader
 from kodine.workspace.text import one_line, scrub
-from kodine_mcp.calls import Call
+from kodine_mcp.calls import Call, Round
+from kodine_mcp.catalog import CatalogHandlers
 from kodine_mcp.clients import Client, Clients
 from kodine_mcp.instructions import instructions
 from kodine_mcp.parking import Parking
 from kodine_mcp.profile import Profile
 from kodine_mcp.progress import Progress
-from kodine_mcp.prompts import get_prompt, list_prompts, prompts_in
+from kodine_mcp.prompts import prompts_in
+from kodine_mcp.relay import Relay
+from kodine_mcp.relayed_instructions import late_instructions, with_relayed_instructions
 from kodine_mcp.roots import Place, Roots
+from kodine_mcp.subscriptions import Subscriptions
 from kodine_mcp.tickets import LIFETIME_SECONDS, Tickets
 from kodine_mcp.translation import describe_tool, to_result
 from kodine_mcp.user import Request
@@ -50,7 +56,9 @@ log = logging.getLogger(__name__)
 class _AnnouncingServer(Server[Any]):
     def create_initialization_options(self, *args: Any, **kwargs: Any) -> InitializationOptions:
         # The SDK's HTTP transports call this with no arguments.
-        changing = NotificationOptions(tools_changed=True, prompts_changed=True)
+        changing = NotificationOptions(
+            tools_changed=True, prompts_changed=True, resources_changed=True
+        )
         return super().create_initialization_options(changing)
 
 
@@ -63,18 +71,27 @@ class Service:
         self._bus = InMemorySubscriptionBus()
         self._slots = anyio.Semaphore(MAX_RUNNING_CALLS, fast_acquire=True)
         self.is_draining = False
+        catalog = CatalogHandlers(self._relay_for, self._run_for, self._listed_names)
+        subscriptions = Subscriptions(self._bus, host.background, self._relay_for)
         self.server = _AnnouncingServer(
             NAME,
             version=__version__,
             title="Kodine",
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
-            on_list_prompts=lambda request, params: list_prompts(self._host, request, params),
-            on_get_prompt=self._get_prompt,
-            on_subscriptions_listen=ListenHandler(self._bus),
+            on_list_prompts=catalog.list_prompts,
+            on_get_prompt=catalog.get_prompt,
+            on_list_resources=catalog.list_resources,
+            on_list_resource_templates=catalog.list_templates,
+            on_read_resource=catalog.read_resource,
+            on_completion=catalog.complete,
+            on_subscribe_resource=subscriptions.subscribe,
+            on_unsubscribe_resource=subscriptions.unsubscribe,
+            on_subscriptions_listen=subscriptions.listen,
         )
         security = RequestStateSecurity(codec=self._tickets, ttl=LIFETIME_SECONDS)
         self.server.middleware.append(RequestStateBoundary(security, default_audience=NAME))
+        self.server.middleware.append(self._relay_instructions)
 
     async def write_instructions(self) -> None:
         """Comes before the first client, since the instructions name the tools that are listed."""
@@ -89,12 +106,14 @@ class Service:
     async def announce_changes(self) -> None:
         """Runs for as long as the server does. It also starts the index, once clients are in."""
         config, tools = await self._host.config.current(), await self._listing()
+        prompts, resources = await self._catalog()
         operator = self._host.new_caller()
         while True:
             await anyio.sleep(_POLL_SECONDS)
             self._host.keep_index_fresh()
-            old_config, old_tools = config, tools
+            old_config, old_tools, old_prompts, old_resources = config, tools, prompts, resources
             config, tools = await self._host.config.current(), await self._listing()
+            prompts, resources = await self._catalog()
             failures = self._host.upstreams.news(operator)
             for warning in [*set(config.warnings) - set(old_config.warnings), *failures]:
                 log.warning("warning: %s", one_line(warning))
@@ -103,10 +122,23 @@ class Service:
                 await self._bus.publish(ToolsListChanged())
                 for session in self._clients.sessions():
                     await session.send_tool_list_changed()
-            if config is not old_config and prompts_in(config) != prompts_in(old_config):
+            if prompts != old_prompts:
                 await self._bus.publish(PromptsListChanged())
                 for session in self._clients.sessions():
                     await session.send_prompt_list_changed()
+            if resources != old_resources or (resources and config is not old_config):
+                await self._bus.publish(ResourcesListChanged())
+                for session in self._clients.sessions():
+                    await session.send_resource_list_changed()
+
+    async def _catalog(self) -> tuple[list[object], list[object]]:
+        """Values that change when the prompts do, and when the resources do."""
+        if (ctx := await self._own_context()) is None:
+            return [], []
+        relay = Relay(self._host, ctx, self._profile)
+        prompts: list[object] = [prompts_in(ctx.config), *(p.entry for p in relay.prompts())]
+        catalogs = (reader.server.catalog for reader in relay.readers())
+        return prompts, [c.lists.get(kind) for c in catalogs for kind in RESOURCE_LISTS]
 
     async def _listing(self) -> list[tuple[object, ...]]:
         self._host.upstreams.follow(await self._host.config.current())
@@ -130,17 +162,34 @@ class Service:
         ctx = await self._own_context()
         return [tool.name for tool in self._listed(self._host, ctx)] if ctx else []
 
-    async def _get_prompt(
-        self, request: Request, params: types.GetPromptRequestParams
-    ) -> types.GetPromptResult:
-        return await get_prompt(self._host, params, await self._listed_names())
+    async def _relay_instructions(self, ctx: Request, call_next: CallNext) -> HandlerResult:
+        """The middleware that puts other servers' instructions after ours."""
+        result, host = await call_next(ctx), self._host
+        if ctx.method not in ("initialize", "server/discover") or not isinstance(result, dict):
+            return result
+        config = await host.config.current()
+        if not config.settings.mcp or (own := await self._own_context()) is None:
+            return result
+        host.upstreams.follow(config)
+        # A handshake client is not known until `initialize` has been answered.
+        is_known = ctx.method == "server/discover"
+        relay = await self._relay_for(ctx) if is_known else Relay(host, own, self._profile)
+        text = await with_relayed_instructions(result.get("instructions", ""), relay, ctx)
+        return result | {"instructions": scrub(text)}
 
-    async def _list_tools(self, request: Request, params: object) -> types.ListToolsResult:
+    async def _relay_for(self, request: Request) -> Relay:
+        """For a request that is no tool call, and so does not ask where the client works."""
         host = self._host
         try:
             ctx = await self._context(Place(host, host.folder), self._clients.of(request))
         except ConfigError as error:
             raise MCPError(types.INTERNAL_ERROR, scrub(str(error))) from error
+        host.upstreams.follow(ctx.config)
+        return Relay(host, ctx, self._profile)
+
+    async def _list_tools(self, request: Request, params: object) -> types.ListToolsResult:
+        relay = await self._relay_for(request)
+        host, ctx = relay.host, relay.ctx
         await host.connect(ctx)
         return types.ListToolsResult(
             tools=[describe_tool(tool, ctx, self._profile) for tool in self._listed(host, ctx)]
@@ -175,15 +224,8 @@ class Service:
             return to_result(refuse(Refused(asked, str(error)), ctx, "down"), (), structured=False)
         except ConfigError as error:
             return to_result(ToolResult(str(error), is_error=True), (), structured=False)
-        if self.is_draining:
-            stopping = Refused(asked, "Kodine is shutting down, so nothing ran. Try again shortly.")
-            return to_result(refuse(stopping, ctx, "draining"), (), structured=False)
         call = Call(host, client, self._tickets, self._parking, tool, asked)
-        async with progress.reported_to(request, bool(tool.relayed)), self._slots:
-            try:
-                result = await call.run(request, params, ctx)
-            finally:
-                client.hold_jobs(request, ctx.jobs, ctx.caller)
+        result = await self._run(call, request, params, ctx, progress)
         if isinstance(result, types.InputRequiredResult):
             return result
         news = [place.note] if place.note else []
@@ -193,7 +235,35 @@ class Service:
             config = ctx.config if is_same else await host.config.current()
             news = client.news([*news, *config.warnings])
             news += host.upstreams.news(ctx.caller)
+            news += late_instructions(Relay(host, ctx, self._profile), request)
         return to_result(result, news, self._profile.structured)
+
+    async def _run_for(
+        self, request: Request, params: types.CallToolRequestParams, tool: AnyTool, relay: Relay
+    ) -> Round:
+        """Runs the call that stands for a request about a prompt or a resource."""
+        asked = ToolCall(uuid.uuid4().hex, params.name, params.arguments or {})
+        call = Call(
+            relay.host, self._clients.of(request), self._tickets, self._parking, tool, asked
+        )
+        return await self._run(call, request, params, relay.ctx, Progress())
+
+    async def _run(
+        self,
+        call: Call,
+        request: Request,
+        params: types.CallToolRequestParams,
+        ctx: Context,
+        progress: Progress,
+    ) -> Round:
+        if self.is_draining:
+            text = "Kodine is shutting down, so nothing ran. Try again shortly."
+            return refuse(Refused(call.call, text), ctx, "draining")
+        async with progress.reported_to(request, bool(call.tool.relayed)), self._slots:
+            try:
+                return await call.run(request, params, ctx)
+            finally:
+                call.client.hold_jobs(request, ctx.jobs, ctx.caller)
 
     async def _context(
         self, place: Place, client: Client, emit: EventSink = ignore_events
@@ -205,7 +275,9 @@ class Service:
         return self._profile.applied_to(ctx, place.host.tools(ctx))
 
     def _offered(self, host: Host, ctx: Context) -> Sequence[AnyTool]:
-        return list(filter(self._profile.offers, host.tools(ctx)))
+        # An MCP client reads resources by `resources/read`, and needs no tool for that.
+        tools = (tool for tool in host.tools(ctx) if not isinstance(tool, ResourceReader))
+        return list(filter(self._profile.offers, tools))
 
     def _listed(self, host: Host, ctx: Context) -> list[AnyTool]:
         return [tool for tool in self._offered(host, ctx) if why_off(tool, ctx) is None]

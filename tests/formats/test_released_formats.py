@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from kodine.config.schema import McpSettings
 from kodine.storage import data_home, project_data
+from kodine.upstream.oauth import Credentials
 from support.command import git, kodine, write
 from support.stage import last_of, results_of, talking
 
@@ -78,3 +80,11 @@ def test_a_runs_notes_can_be_read(place):
 def test_the_log_can_be_read(place):
     lines = map(json.loads, kodine(place, "logs", "--json").stdout.splitlines())
     assert [line["tool"] for line in lines] == ["write_file", "todowrite", "run_command"]
+
+
+async def test_a_sign_in_still_gives_its_token(place):
+    url, hidden = "https://docs.invalid/mcp", []
+    name = "a5327840b504ad4edf3a842809f781a26cd8c89c512e496cf05067b030cfe257.json"
+    write(data_home() / "oauth", {name: (project_data(place) / "oauth.json").read_text()})
+    auth = Credentials("docs", McpSettings(url=url), hidden.extend).auth()
+    assert await auth.get_access_token() == "sample-access" and "sample-refresh" in hidden

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
 from importlib import metadata
@@ -13,62 +13,95 @@ import anyio
 import httpx2
 import mcp_types as types
 from mcp import Client
+from mcp.client.oauth import OAuthError
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+from mcp.shared.subscriptions import event_to_notification
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import BaseModel, ValidationError
 
 from kodine.config.schema import McpSettings
 from kodine.errors import ToolError
+from kodine.upstream.catalog import Catalog
 from kodine.upstream.child import child_transport
-from kodine.upstream.exchange import DISMISSED, Exchange, Json, LostError, NotSentError
+from kodine.upstream.exchange import (
+    DISMISSED,
+    Exchange,
+    Json,
+    LostError,
+    Method,
+    NotSentError,
+    RefusedError,
+)
+from kodine.upstream.failures import UNAUTHORISED, describe, describe_reply, first_cause
+from kodine.upstream.following import (
+    RELIST_SECONDS,
+    RELISTEN_SECONDS,
+    CatalogFollower,
+    as_json,
+    every_page,
+)
+from kodine.upstream.oauth import Credentials
 from kodine.upstream.remote import http_transport, sse_transport
 from kodine.workspace.processes import OutputWindow
 from kodine.workspace.text import shorten
 
 MAX_TOOLS = 1000
-_MOST_PAGES = 200
-_RELIST_SECONDS, _RELISTEN_SECONDS = 0.1, 2
-_UNAUTHORISED = (401, 403)
 
-OnListing = Callable[["Connection", Sequence[Json]], None]
+OnListing = Callable[["Connection", list[Json]], None]
 _calling: ContextVar[Exchange | None] = ContextVar("calling", default=None)
 
 
 async def stay_connected(
-    settings: McpSettings, root: Path, output: OutputWindow, on_listing: OnListing
+    settings: McpSettings,
+    root: Path,
+    output: OutputWindow,
+    credentials: Credentials,
+    catalog: Catalog,
+    on_listing: OnListing,
 ) -> str:
     """Returns why the connection ended, or could not be made."""
     # The SDK logs tracebacks that hold URLs. We report each failure once, without secrets.
     logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
-    statuses: list[int] = []
+    replies: list[httpx2.Response] = []
     if settings.is_local:
         # Older programs crash on, or ignore, anything that comes before the handshake.
         ways = [(child_transport(settings, root, output), mode) for mode in ("legacy", "auto")]
     else:
-        ways = [(http_transport(settings, statuses), "auto")] * (settings.type != "sse")
-        ways.append((sse_transport(settings), "legacy"))
+        auth = credentials.for_requests()
+        ways = [(http_transport(settings, auth, replies), "auto")] * (settings.type != "sse")
+        ways.append((sse_transport(settings, auth), "legacy"))
     causes = []
     for transport, mode in ways:
-        connection = Connection(settings.seconds, on_listing)
+        connection = Connection(settings.seconds, credentials, catalog, on_listing)
         try:
             await connection.hold(transport, mode)
         except Exception as error:
-            cause = _first_cause(error)
+            cause = first_cause(error)
             is_refusal = isinstance(cause, MCPError) and not connection.was_opened
-            status = statuses.pop() if is_refusal and statuses else 0
-            causes.append(_status(status) if status >= 400 else _describe(cause))
-            if connection.was_opened:
+            reply = replies.pop() if is_refusal and replies else None
+            if reply and reply.is_error:
+                causes.append(describe_reply(reply, credentials))
+            else:
+                causes.append(describe(cause, credentials))
+            # Only the last way may have been the right one, and then this is what the user needs.
+            if connection.was_opened or isinstance(cause, OAuthError):
                 return causes[-1]
-            if not is_refusal or status in _UNAUTHORISED:
+            if not is_refusal or (reply and reply.status_code in UNAUTHORISED):
                 break
     return causes[0]
 
 
 class Connection:
-    _client: Client
+    """Makes requests of a server, and keeps its tools and its catalog up to date."""
 
-    def __init__(self, seconds: float, on_listing: OnListing) -> None:
+    _client: Client
+    follower: CatalogFollower
+
+    def __init__(
+        self, seconds: float, credentials: Credentials, catalog: Catalog, on_listing: OnListing
+    ) -> None:
         self._seconds, self._on_listing = seconds, on_listing
+        self._credentials, self._catalog = credentials, catalog
         self.was_opened = self._is_lost = False
         self._is_stale = anyio.Event()
         self._running: list[Exchange] = []
@@ -87,16 +120,20 @@ class Connection:
             validate_tool_results=False,
             cache=None,
         )
+        self.follower = CatalogFollower(
+            self._client, self._catalog, self._seconds, self._credentials
+        )
         with anyio.fail_after(self._seconds) as clock:
             async with self._client, anyio.create_task_group() as listening:
                 self.was_opened = True
+                self.follower.start(listening)
                 listening.start_soon(self._listen)
                 try:
                     while True:
                         self._on_listing(self, await self._definitions())
                         clock.deadline = math.inf
                         await self._is_stale.wait()
-                        await anyio.sleep(_RELIST_SECONDS)
+                        await anyio.sleep(RELIST_SECONDS)
                         self._is_stale = anyio.Event()
                         # A server that is busy with a call may not list until that ends.
                         if not self._running:
@@ -106,26 +143,33 @@ class Connection:
                     for exchange in self._running:
                         exchange.scope.cancel()
 
-    async def call(self, tool: str, arguments: Json, exchange: Exchange) -> Json:
+    async def request(self, method: Method, params: Json, exchange: Exchange) -> Json:
+        """Raises LostError or NotSentError if the connection is gone, or else ToolError."""
         if self._is_lost:
             raise NotSentError
         self._running.append(exchange)
         token, server = _calling.set(exchange), f'The MCP server "{exchange.server}"'
         try:
             with exchange.timed():
-                call = self._client.call_tool(tool, arguments, progress_callback=exchange.progress)
-                return _plain(await call)
+                return as_json(await self._send(method, params, exchange))
         except (SessionNotFoundError, ConnectionClosedError) as error:
             # Listing again shows whether the whole connection is gone, or only this request.
             self._is_stale.set()
             raise (
                 NotSentError if isinstance(error, SessionNotFoundError) else LostError
             ) from error
+        except OAuthError as error:
+            # Listing again shows whether the whole server needs the sign-in, or only this request.
+            self._is_stale.set()
+            why = self._credentials.explain(error)
+            raise ToolError(f"Nothing ran. {server} did not take this call: {why}.") from error
         except MCPError as error:
-            raise ToolError(f"{server} failed this call: {shorten(str(error), 4000)}") from error
+            text = f"{server} failed this call: {shorten(str(error), 4000)}"
+            raise RefusedError(text, error.code) from error
         except (ValidationError, RuntimeError) as error:
+            why = describe(error, self._credentials)
             raise ToolError(
-                f"{server} gave no usable result: {_describe(error)}. The call may have run."
+                f"{server} gave no usable result: {why}. The call may have run."
             ) from error
         finally:
             _calling.reset(token)
@@ -138,34 +182,58 @@ class Connection:
             'have run, and was not repeated. The server\'s "timeout" setting allows longer.'
         )
 
+    async def _send(self, method: Method, params: Json, exchange: Exchange) -> BaseModel:
+        client = self._client
+        match method:
+            case "tools/call":
+                return await client.call_tool(**params, progress_callback=exchange.progress)
+            case "prompts/get":
+                return await client.get_prompt(**params)
+            case "resources/read":
+                return await client.read_resource(**params)
+            case "completion/complete":
+                asked = types.CompleteRequestParams.model_validate(params)
+                known = asked.context.arguments if asked.context else None
+                return await client.complete(asked.ref, params["argument"], known)
+
     async def _definitions(self) -> list[Json]:
-        tools: list[types.Tool] = []
-        cursor = None
-        for _ in range(_MOST_PAGES):
-            page = await self._client.list_tools(cursor=cursor)
-            tools += page.tools
-            if len(tools) > MAX_TOOLS:
-                break
-            if not (cursor := page.next_cursor):
-                return [_plain(tool) for tool in tools]
-        raise ToolError(f"it lists over {MAX_TOOLS:,} tools, or its list has no end")
+        try:
+            tools, is_whole = await every_page(self._client.list_tools, "tools", MAX_TOOLS)
+        except MCPError as error:
+            # A server may have prompts or resources alone. Some have tools and do not say so.
+            if error.code == types.METHOD_NOT_FOUND and not self._catalog.offers("tools"):
+                return []
+            raise
+        if not is_whole:
+            raise ToolError(f"it lists over {MAX_TOOLS:,} tools, or its list has no end")
+        return tools
 
     async def _listen(self) -> None:
         """A stateless server tells of changes only on a stream that we keep open."""
-        tools = self._client.server_capabilities.tools
+        tools, prompts, resources = (
+            self._catalog.offers(capability, "listChanged")
+            for capability in ("tools", "prompts", "resources")
+        )
         is_stateless = self._client.protocol_version in MODERN_PROTOCOL_VERSIONS
-        while is_stateless and tools and tools.list_changed:
-            with suppress(MCPError, RuntimeError):
-                async with self._client.listen(tools_list_changed=True) as changes:
+        while is_stateless and (tools or prompts or resources):
+            with suppress(MCPError, OAuthError, RuntimeError):
+                async with self._client.listen(
+                    tools_list_changed=tools,
+                    prompts_list_changed=prompts,
+                    resources_list_changed=resources,
+                ) as changes:
                     self._is_stale.set()
-                    async for _ in changes:
-                        self._is_stale.set()
+                    self.follower.list_again()
+                    async for change in changes:
+                        await self._hear(event_to_notification(change, {}))
             self._is_stale.set()
-            await anyio.sleep(_RELISTEN_SECONDS)
+            await anyio.sleep(RELISTEN_SECONDS)
 
     async def _hear(self, message: object) -> None:
         if isinstance(message, types.ToolListChangedNotification):
             self._is_stale.set()
+        else:
+            self.follower.hear(message)
 
     async def _ask(self, context: object, params: types.ElicitRequestParams) -> types.ElicitResult:
         # On stdio and SSE a question does not say which call it belongs to. It must never reach
@@ -181,33 +249,3 @@ class Connection:
                     if exchange in self._running:
                         break
         return types.ElicitResult.model_validate(reply)
-
-
-def _plain(model: BaseModel) -> Json:
-    return model.model_dump(mode="json", by_alias=True, exclude_none=True)
-
-
-def _first_cause(error: BaseException) -> BaseException:
-    """A transport's own account says more than the closed streams that follow from it."""
-    if not isinstance(error, BaseExceptionGroup):
-        return error
-    return min(map(_first_cause, error.exceptions), key=lambda e: not isinstance(e, ToolError))
-
-
-def _status(code: int) -> str:
-    return f"it answered HTTP {code}" + ', so its "headers" may be wrong' * (code in _UNAUTHORISED)
-
-
-def _describe(error: BaseException) -> str:
-    if isinstance(error, httpx2.HTTPStatusError):
-        return _status(error.response.status_code)
-    if isinstance(error, httpx2.LocalProtocolError | UnicodeError):
-        return 'its "headers" or "url" hold characters that HTTP does not allow'
-    if isinstance(error, httpx2.TransportError):
-        return f"it could not be reached ({str(error) or type(error).__name__})"
-    if isinstance(error, TimeoutError):
-        return 'it did not answer within its "timeout"'
-    if isinstance(error, ValidationError):
-        first = error.errors()[0]
-        return f"its reply is not valid MCP ({'.'.join(map(str, first['loc']))}: {first['msg']})"
-    return str(error) or type(error).__name__

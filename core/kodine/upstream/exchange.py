@@ -4,16 +4,17 @@ import json
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, Literal
 
 import anyio
 
-from kodine.errors import UnansweredError
+from kodine.errors import ToolError, UnansweredError
 from kodine.tools.base import Context, MeasuredProgress
 from kodine.tools.user import FormFiller, Question
 from kodine.workspace.text import one_line, printable, shorten
 
 Json = dict[str, Any]
+Method = Literal["tools/call", "prompts/get", "resources/read", "completion/complete"]
 DISMISSED: Json = {"action": "cancel"}
 _LONGEST_QUESTION = 20_000
 
@@ -24,6 +25,14 @@ class LostError(Exception):
 
 class NotSentError(Exception):
     """The connection had ended before the call, which certainly did not run."""
+
+
+class RefusedError(ToolError):
+    """The server answered a request with a JSON-RPC error, whose `code` this keeps."""
+
+    def __init__(self, message: str, code: int) -> None:
+        super().__init__(message)
+        self.code = code
 
 
 class Exchange:

@@ -18,15 +18,15 @@ _CONNECT_SECONDS = 30
 
 @asynccontextmanager
 async def http_transport(
-    settings: McpSettings, statuses: list[int]
+    settings: McpSettings, auth: httpx2.Auth | None, replies: list[httpx2.Response]
 ) -> AsyncIterator[tuple[Any, Any]]:
-    """`statuses` is left holding the latest reply's, which the SDK's errors leave out."""
+    """`replies` is left holding the latest reply, whose status the SDK's errors leave out."""
 
     async def note(response: httpx2.Response) -> None:
-        statuses[:] = [response.status_code]
+        replies[:] = [response]
 
     async with (
-        await _client(settings, event_hooks={"response": [note]}) as http,
+        await _client(settings, auth=auth, event_hooks={"response": [note]}) as http,
         streamable_http_client(
             settings.url or "", http_client=http, max_sse_event_size=MAX_MESSAGE_BYTES
         ) as streams,
@@ -35,8 +35,10 @@ async def http_transport(
 
 
 @asynccontextmanager
-async def sse_transport(settings: McpSettings) -> AsyncIterator[tuple[Any, Any]]:
-    http = await _client(settings)
+async def sse_transport(
+    settings: McpSettings, auth: httpx2.Auth | None
+) -> AsyncIterator[tuple[Any, Any]]:
+    http = await _client(settings, auth=auth)
 
     def ready_made(*args: object, **kwargs: object) -> httpx2.AsyncClient:
         return http

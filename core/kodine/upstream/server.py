@@ -1,8 +1,10 @@
 """One server over time: connecting, noticing that it is gone, and connecting again."""
 
 import importlib
+import os
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,11 +13,17 @@ import anyio
 
 from kodine.config.schema import McpSettings
 from kodine.errors import ToolError
-from kodine.tools.base import Context
-from kodine.upstream.exchange import Exchange, Json, LostError, NotSentError
+from kodine.permissions.policy import Policy
+from kodine.tools.base import AnyTool, Context
+from kodine.upstream.catalog import Catalog, ListKind, OnUpdate
+from kodine.upstream.exchange import Exchange, Json, LostError, Method, NotSentError, RefusedError
 from kodine.upstream.lineage import is_ancestor
 from kodine.upstream.names import plain, tool_names
-from kodine.upstream.tool import VIA, UpstreamTool
+from kodine.upstream.prompts import UpstreamPrompt
+from kodine.upstream.resources import ResourceReader
+from kodine.upstream.tool import UpstreamTool
+from kodine.workspace.activity import ActivityLog
+from kodine.workspace.caller import Caller
 from kodine.workspace.processes import OutputWindow
 from kodine.workspace.text import one_line, shorten
 
@@ -26,6 +34,10 @@ _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 60
 _STABLE_SECONDS = 30
 _POST_MORTEM_SECONDS = 3
 _LAST_LINES, _LAST_BYTES = 5, 8000
+_LONGEST_INSTRUCTIONS = 20_000
+_SIGN_IN = "kodine mcp-login"
+
+ToolFilter = Callable[[AnyTool], bool]
 
 
 @dataclass(frozen=True)
@@ -40,11 +52,23 @@ class Server:
     """Its tools stay listed while it is down, so that a call can bring it back."""
 
     def __init__(
-        self, name: str, settings: McpSettings, root: Path, host: str, redact: Callable[[str], str]
+        self,
+        name: str,
+        settings: McpSettings,
+        root: Path,
+        host: str,
+        activity: ActivityLog,
+        servers_of: Callable[[Caller], list["Server"]],
     ) -> None:
-        self.name, self.settings, self.redact = name, settings, redact
-        self._root, self._host = root, host
+        self.name, self.settings, self.redact = name, settings, activity.without_secrets
+        self._root, self._host, self._hide = root, host, activity.hide
+        self.folder = root / os.path.expanduser(settings.cwd or "")
+        self.servers_of = servers_of
+        """All the servers that a caller has, among which a resource's URI must be clear."""
+        self.catalog = Catalog(host)
         self.tools: list[UpstreamTool] = []
+        self.reader = ResourceReader(self)
+        self._prompts: tuple[int, list[UpstreamPrompt]] = (0, [])
         self.problem: str | None = None
         self.outage: Outage | None = None
         self._connection: Connection | None = None
@@ -55,6 +79,34 @@ class Server:
     @property
     def is_starting(self) -> bool:
         return self._connection is None and self.problem is None
+
+    @property
+    def prompts(self) -> list[UpstreamPrompt]:
+        if self._prompts[0] != self.catalog.version:
+            named = self._named(self.catalog.lists.get("prompts", []))
+            prompts = [UpstreamPrompt(self, name, entry) for name, entry in named.items()]
+            self._prompts = (self.catalog.version, prompts)
+        return self._prompts[1]
+
+    @property
+    def instructions(self) -> str:
+        """Its instructions, under a heading that says whose they are. Empty if it has none."""
+        if not (text := self.catalog.instructions.strip()):
+            return ""
+        if len(text) > _LONGEST_INSTRUCTIONS:
+            text = f"{text[:_LONGEST_INSTRUCTIONS]}\n[The rest is left out, as it is too long.]"
+        return (
+            f'# Instructions from the MCP server "{self.name}"\n'
+            f"The names of its tools and prompts start with `{plain(self.name)}_` here.\n\n{text}"
+        )
+
+    def is_open_to(self, policy: Policy, is_offered: ToolFilter | None = None) -> bool:
+        """Whether any of its tools is left to a caller. If none is, it shows nothing else either.
+
+        For a server with no tools, the rules on the tool that reads its resources decide.
+        """
+        tools = filter(is_offered, self.tools or [self.reader])
+        return any(not tool.is_banned(policy) for tool in tools)
 
     def may_have(self, tool: str) -> bool:
         return tool.startswith(f"{plain(self.name)}_")
@@ -78,13 +130,40 @@ class Server:
             raise ToolError(f"Nothing ran. {self._complaint()}")
         return self._connection
 
-    async def call(self, tool: str, arguments: Json, ctx: Context) -> Json:
+    async def await_lists(self, kinds: Sequence[ListKind], seconds: float, fresh: bool) -> None:
+        """Waits for its first lists, until the connection is this old.
+
+        With `fresh`, a server that does not announce changes is asked again and given as long.
+        """
+        if connection := self._connection:
+            since = anyio.current_time() if fresh else self._connected_at
+            with anyio.CancelScope(deadline=since + seconds):
+                await connection.follower.await_lists(kinds, fresh)
+
+    @asynccontextmanager
+    async def subscription(self, uri: str, on_update: OnUpdate) -> AsyncIterator[None]:
+        """Calls `on_update` whenever the resource changes, also after a lost connection."""
+        connection = await self.connected()
+        if not self.catalog.offers("resources", "subscribe"):
+            raise ToolError(f'The MCP server "{self.name}" does not take subscriptions.')
+        try:
+            with self.catalog.watching(uri, on_update):
+                if problem := await connection.follower.subscribe(uri):
+                    text = f'The MCP server "{self.name}" refused the subscription: {problem}.'
+                    raise ToolError(self.redact(text))
+                yield
+        finally:
+            if self._connection:
+                self._connection.follower.subscribe_again()
+
+    async def request(self, method: Method, params: Json, ctx: Context) -> Json:
+        """The server's reply. Raises ToolError, which says whether the request may have run."""
         for _ in range(2):
             connection = await self.connected()
             changed = self._changed
             try:
                 exchange = Exchange(self.name, ctx, self.settings.seconds)
-                return await connection.call(tool, arguments, exchange)
+                return await connection.request(method, params, exchange)
             except (LostError, NotSentError) as error:
                 with anyio.move_on_after(_POST_MORTEM_SECONDS):
                     await changed.wait()
@@ -94,6 +173,8 @@ class Server:
                         f"{self.problem or 'the connection closed'}. The call may have run, so it "
                         "was not repeated. Check what it did before calling again."
                     ) from error
+            except RefusedError as error:
+                raise RefusedError(self.redact(str(error)), error.code) from error
             except ToolError as error:
                 raise ToolError(self.redact(str(error))) from error
         raise ToolError(f"Nothing ran. {self._complaint()}")
@@ -102,6 +183,7 @@ class Server:
         try:
             with self._life:
                 if replaced:
+                    self.catalog.adopt_watchers(replaced.catalog)
                     # It may hold a port or a lock that this one needs.
                     await replaced._ended.wait()
                 await self._connect_again_and_again()
@@ -122,31 +204,46 @@ class Server:
             importlib.import_module, "kodine.upstream.connection", abandon_on_cancel=True
         )
         from kodine.upstream.connection import stay_connected
+        from kodine.upstream.oauth import Credentials
 
+        credentials = Credentials(self.name, self.settings, self._hide)
         self._born, pause = anyio.current_time(), _FIRST_PAUSE_SECONDS
         self._launched.set()
         while True:
             stderr, self._connected_at = OutputWindow(0, _LAST_BYTES), float("inf")
-            cause = await stay_connected(self.settings, self._root, stderr, self._listed)
+            cause = await stay_connected(
+                self.settings, self._root, stderr, credentials, self.catalog, self._listed
+            )
             if anyio.current_time() - self._connected_at > _STABLE_SECONDS:
                 pause, self.outage = _FIRST_PAUSE_SECONDS, None
             self._fail(_shown(self.redact(cause)) + self._last_words(stderr))
             with anyio.move_on_after(pause) as self._pause:
-                await anyio.sleep_forever()
+                await credentials.await_sign_in()
             pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
 
-    def _listed(self, connection: "Connection", definitions: Sequence[Json]) -> None:
-        # A tool that has come through this host before has gone round in a circle.
-        by_name = {d["name"]: d for d in definitions if self._host not in _route(d)}
-        self.tools = [
-            UpstreamTool(self, name, by_name[own], [*_route(by_name[own]), self._host])
-            for own, name in tool_names(self.name, list(by_name)).items()
-        ]
+    def _named(self, definitions: list[Json]) -> dict[str, Json]:
+        """The definitions of tools or prompts, by the names that they have here."""
+        by_name = {definition["name"]: definition for definition in definitions}
+        return {name: by_name[own] for own, name in tool_names(self.name, list(by_name)).items()}
+
+    def _listed(self, connection: "Connection", definitions: list[Json]) -> None:
+        if self.settings.is_imported and self.catalog.is_kodine:
+            # A client's own list of servers names Kodine too, perhaps behind a script or a URL.
+            self.catalog = Catalog(self._host)
+            self.catalog.capabilities, self.problem = {}, "it is Kodine itself"
+            self.close()
+            return
+        named = self._named(self.catalog.routed(definitions))
+        self.tools = [UpstreamTool(self, name, definition) for name, definition in named.items()]
+        self.reader = ResourceReader(self)
         if connection is not self._connection:
             self._connected_at = anyio.current_time()
             self._become(connection, None)
 
     def _fail(self, problem: str) -> None:
+        # A sign-in is up to the user, so they hear of it even in the midst of other failures.
+        if _SIGN_IN in problem and self.outage and _SIGN_IN not in self.outage.text:
+            self.outage = None
         self._become(None, problem)
         self.outage = self.outage or Outage(self._complaint())
 
@@ -156,10 +253,9 @@ class Server:
         self._changed = anyio.Event()
 
     def _complaint(self) -> str:
-        return (
-            f'The MCP server "{self.name}" is not available: '
-            f"{self.problem or 'it keeps dropping the connection'}. Check its settings."
-        )
+        problem = self.problem or "it keeps dropping the connection"
+        advice = "" if _SIGN_IN in problem else " Check its settings."
+        return f'The MCP server "{self.name}" is not available: {problem}.{advice}'
 
     def _last_words(self, stderr: OutputWindow) -> str:
         lines = [line.strip() for line in self.redact(stderr.text()).splitlines() if line.strip()]
@@ -171,8 +267,3 @@ class Server:
 
 def _shown(text: str) -> str:
     return shorten(one_line(text), 300)
-
-
-def _route(definition: Json) -> list[object]:
-    route = definition.get("_meta", {}).get(VIA)
-    return route if isinstance(route, list) else []

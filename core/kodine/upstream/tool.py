@@ -1,7 +1,7 @@
 """One tool of another server, as the gate sees it."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -10,8 +10,11 @@ import anyio
 
 from kodine.errors import UsageError
 from kodine.events import ToolResult
+from kodine.permissions.policy import Policy
 from kodine.permissions.rules import Need
 from kodine.tools.base import Context, Plan, Shape, Tool
+from kodine.upstream.addresses import with_public_uris
+from kodine.upstream.catalog import VIA
 from kodine.upstream.exchange import Json
 from kodine.upstream.names import plain
 from kodine.upstream.results import to_result
@@ -20,8 +23,6 @@ from kodine.workspace.text import scrub
 if TYPE_CHECKING:
     from kodine.upstream.server import Server
 
-VIA = "kodine/via"
-"""The `_meta` key that lists the hosts which a tool has been passed through."""
 _DEEPEST_UNION = 4
 
 
@@ -33,18 +34,23 @@ class UpstreamTool(Tool[Arguments]):
     arguments = Arguments
     asks_midway = True
 
-    def __init__(self, server: "Server", name: str, definition: Json, route: list[object]) -> None:
-        self._server, self._definition, self._own_name = server, definition, definition["name"]
+    def __init__(self, server: "Server", name: str, definition: Json) -> None:
+        self.server, self._definition, self.own_name = server, definition, definition["name"]
         self.name = self.key = name
         # A rule may use the name as it was before it was respelt or cut.
-        whole = f"{server.name}_{self._own_name}"
+        whole = f"{server.name}_{self.own_name}"
         self.aliases = tuple(dict.fromkeys(n for n in (whole, plain(whole)) if n != name))
         self.description = definition.get("description") or definition.get("title") or whole
         self.read_only = definition.get("annotations", {}).get("readOnlyHint") is True
         self.kind = "read" if self.read_only else "other"
         self.counts_as = () if self.read_only else ("edit",)
         shown = {key: definition[key] for key in ("title", "annotations") if key in definition}
-        self.relayed = shown | {"_meta": {VIA: route}}
+        self.relayed = shown | {"_meta": {VIA: definition.get("_meta", {}).get(VIA, [])}}
+
+    def is_banned(self, policy: Policy) -> bool:
+        """Whether the rules deny it whatever its arguments, or switch it off."""
+        names = (self.aliases, self.aliases + self.counts_as)
+        return any(policy.ban_on(self.key, self.name, aliases) for aliases in names)
 
     def describe(self, ctx: Context) -> str:
         return self.description
@@ -84,13 +90,18 @@ class UpstreamTool(Tool[Arguments]):
 
     async def plan(self, args: Arguments, ctx: Context) -> Plan:
         async def run() -> ToolResult:
-            reply = await self._server.call(self._own_name, args.values, ctx)
-            folder, redact = ctx.jobs.output_folder, self._server.redact
+            params = {"name": self.own_name, "arguments": args.values}
+            reply = await self.server.request("tools/call", params, ctx)
+            reply["content"] = with_public_uris(reply.get("content", []), self.server, ctx.caller)
+            folder, redact = ctx.jobs.output_folder, self.server.redact
             has_schema = self.output_schema() is not None
             return await anyio.to_thread.run_sync(to_result, reply, has_schema, folder, redact)
 
+        return self._plan_of(args, run)
+
+    def _plan_of(self, args: Arguments, run: Callable[[], Awaitable[ToolResult]]) -> Plan:
         detail = json.dumps(args.values, indent=2, ensure_ascii=False)
-        return Plan(f"{self._server.name}: {self._own_name}", run, detail=detail)
+        return Plan(f"{self.server.name}: {self.own_name}", run, detail=detail)
 
 
 def _types(node: object, root: Json, depth: int = 0) -> set[str]:

@@ -1,0 +1,63 @@
+"""Gets other servers' instructions to a client: in its first answer, or else with a tool result."""
+
+import math
+
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+
+from kodine.upstream.addresses import qualified
+from kodine_mcp.relay import Relay
+from kodine_mcp.user import Request
+
+WAIT_SECONDS = 2
+"""How old a server may get before `initialize` stops waiting for it."""
+_MOST_CHARACTERS = {"claude-code": 2048}
+"""The clients that cut longer instructions off, by the name that they give."""
+_ROOM_FOR_A_POINTER = 160
+
+
+async def with_relayed_instructions(own: str, relay: Relay, request: Request) -> str:
+    """Kodine's `own` instructions, then each server's or a line on where to find them."""
+    await relay.host.upstreams.settle(relay.ctx.caller, WAIT_SECONDS)
+    servers, parts = relay.servers(), [own]
+    room = _MOST_CHARACTERS.get(_client_name(request), math.inf) - len(own)
+    room -= _ROOM_FOR_A_POINTER * len(servers)
+    for server in servers:
+        where = f"with a tool result, and are the resource {qualified(server.name, '')}"
+        if server.catalog.capabilities is None:
+            parts.append(
+                f'The MCP server "{server.name}" has not answered yet. '
+                f"Any instructions of its own will come {where}"
+            )
+        elif server.instructions and len(server.instructions) > room:
+            parts.append(f'The instructions of the MCP server "{server.name}" come {where}')
+        elif server.instructions:
+            parts.append(server.instructions)
+            room -= len(server.instructions)
+            _given_to(relay, request).add(server.instructions)
+    return "\n\n".join(parts)
+
+
+def late_instructions(relay: Relay, request: Request) -> list[str]:
+    """Those that the client has not had. From now on they count as given."""
+    given = _given_to(relay, request)
+    servers = relay.host.upstreams.servers_of(relay.ctx.caller)
+    # This runs on every call, and nearly always there is nothing to judge.
+    if all(server.instructions in given for server in servers if server.instructions):
+        return []
+    late = [s.instructions for s in relay.servers() if s.instructions not in ("", *given)]
+    given.update(late)
+    return late
+
+
+def _given_to(relay: Relay, request: Request) -> set[str]:
+    if request.protocol_version in MODERN_PROTOCOL_VERSIONS:
+        return relay.ctx.caller.told
+    # During `initialize` only the connection tells clients apart. The SDK has no public way to it.
+    given: set[str] = request.session._connection.state.setdefault("kodine/instructions", set())
+    return given
+
+
+def _client_name(request: Request) -> str:
+    if params := request.session.client_params:
+        return params.client_info.name
+    return str((request.params or {}).get("clientInfo", {}).get("name"))
