@@ -4,6 +4,7 @@ import textwrap
 
 import click
 
+from kodine.agent.tool_search.offering import Offer, offer_tools
 from kodine.config.options import ConfigOptions
 from kodine.events import Origin
 from kodine.gate import why_off
@@ -32,9 +33,15 @@ def tools(options: ConfigOptions, agent: str | None, as_json: bool) -> None:
         warn_of(host.upstreams.news(ctx.caller, slow=True))
         custom = ctx.config.settings.tool_descriptions
         rows = []
-        for tool in host.tools(ctx):
+        tools = list(host.tools(ctx))
+        offer = offer_tools(tools, (), ctx) if agent else Offer(tools)
+        if offer.search:
+            tools.append(offer.search)
+        listed = {tool.name for tool in offer.listed}
+        for tool in tools:
             off, description = why_off(tool, ctx), tool.describe(ctx)
             is_custom = not tool.relayed and bool(custom.get(tool.name, "").strip())
+            needs_search = off is None and tool.name not in listed
             rows.append(
                 {
                     "name": tool.name,
@@ -42,10 +49,13 @@ def tools(options: ConfigOptions, agent: str | None, as_json: bool) -> None:
                     "why_off": off,
                     "description": description,
                     "custom": is_custom,
+                    "needs_search": needs_search,
                 }
             )
             if not as_json:
                 state = f"off: {off}" if off else "on"
+                if needs_search:
+                    state += ", once search_tools has loaded it"
                 say(f"{tool.name}  {state}{'  (custom description)' * is_custom}")
                 say(textwrap.indent(description, "    "))
         if as_json:

@@ -13,10 +13,10 @@ from kodine.agent.prompting import system_prompt
 from kodine.agent.records import Entry
 from kodine.agent.repetition import REPEATS, Repetition
 from kodine.agent.runtime import Runtime
+from kodine.agent.tool_search.offering import offer_tools
 from kodine.config.model import Agent
 from kodine.errors import ContextOverflowError, ModelError
 from kodine.events import Event, Notice, Stop, TextDelta, UsageChanged
-from kodine.gate import why_off
 from kodine.providers.messages import AssistantMessage, ModelRequest, ToolSchema
 from kodine.tools.base import AnyTool, Context
 from kodine.workspace.text import scrub
@@ -67,7 +67,10 @@ class Turn:
         agent = ctx.config.agent(ctx.origin.agent or "")
         tools = await self._tools(ctx, None)
         is_spent = 0 < (agent.steps or 0) <= self._steps or self._calls == self._limits.calls
-        request = _request(agent, tools, is_spent, ctx)
+        offer = offer_tools(tools, self._history.entries, ctx)
+        if offer.search:
+            tools.append(offer.search)
+        request = _request(agent, offer.listed, is_spent, ctx)
         window = await self._runtime.models.context_window(ctx.config.settings, request.model)
         reply = await self._reply(request, window, ctx)
         is_refusal = reply.finish == "refusal"
@@ -162,12 +165,11 @@ class Turn:
 
 
 def _request(agent: Agent, tools: Sequence[AnyTool], is_spent: bool, ctx: Context) -> ModelRequest:
-    listed = (tool for tool in tools if why_off(tool, ctx) is None)
     return ModelRequest(
         model=ctx.origin.model or "",
         system=scrub(system_prompt(agent, ctx, is_spent)),
         messages=(),
-        tools=[ToolSchema(tool.name, tool.describe(ctx), tool.input_schema()) for tool in listed],
+        tools=[ToolSchema(tool.name, tool.describe(ctx), tool.input_schema()) for tool in tools],
         text_only=is_spent,
         temperature=agent.temperature,
         top_p=agent.top_p,

@@ -29,10 +29,15 @@ TOOLS_BY_KEY: dict[str, tuple[str, ...]] = {
     "external_directory": (),
     "doom_loop": (),
 }
-KNOWN_NAMES = tuple(dict.fromkeys(n for key, tools in TOOLS_BY_KEY.items() for n in (key, *tools)))
+TOOL_SEARCH = "search_tools"
+"""Rules may name it. It permits nothing of its own, so it is not among the permissions above."""
+KNOWN_NAMES = (
+    *dict.fromkeys(name for key, tools in TOOLS_BY_KEY.items() for name in (key, *tools)),
+    TOOL_SEARCH,
+)
 _ONLY_KEYS = (
     *("read", "list", "glob", "grep", "edit", "write", "patch", "bash", "lsp"),
     *("webfetch", "websearch", "doom_loop", "external_directory"),
 )
 TOOL_NAMES = frozenset(KNOWN_NAMES).difference(_ONLY_KEYS)
-KEYS_WITHOUT_TARGETS = ("todowrite", "todoread", "question")
+KEYS_WITHOUT_TARGETS = ("todowrite", "todoread", "question", TOOL_SEARCH)
