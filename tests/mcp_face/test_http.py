@@ -166,7 +166,7 @@ async def test_the_jobs_of_a_client_that_has_left_give_way(root, way):
                 async with anyio.create_task_group() as calls:
                     for _ in range(30):
                         calls.start_soon(start, first)
-                assert "Stop one with the job tool" in await start(first)
+                assert "Stop one with stop_job" in await start(first)
                 assert "None of them is a job of yours" in await start(second)
                 assert "No jobs are listed" in await text(second, "job")
             with anyio.fail_after(30):

@@ -163,7 +163,7 @@ class Jobs:
                 own = any(job.owner == owner and job.is_handed_back for job in running)
                 raise ToolError(
                     f"{MAX_BACKGROUND_JOBS} commands are already running, so no more can start in "
-                    f"the background. {'Stop one with the job tool.' if own else _NONE_IS_YOURS}"
+                    f"the background. {'Stop one with stop_job.' if own else _NONE_IS_YOURS}"
                 )
             await oldest.stop()
 

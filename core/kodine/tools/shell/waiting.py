@@ -70,11 +70,11 @@ def still_running(job: Job) -> str:
     if question := job.question:
         return (
             f"Waiting for the user's answer about: {question.title}. "
-            f'Call job with id="{job.id}" to have the user asked, or to stop it'
+            f'Call job with id="{job.id}" to have the user asked'
         )
     return (
         f"Still running after {job.seconds:.0f} s, with no result yet. "
-        f'Call job with id="{job.id}" to wait for it, read its output or stop it'
+        f'Call job with id="{job.id}" to wait for it or read its output'
     )
 
 
