@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
 
 import anyio
 from anyio.abc import TaskGroup
@@ -35,6 +36,9 @@ from kodine.workspace.locks import PathLocks
 from kodine.workspace.paths import Workspace
 from kodine.workspace.shell import LocalShell
 
+if TYPE_CHECKING:
+    from kodine.upstream.prompts import UpstreamPrompt
+
 
 class Host:
     def __init__(
@@ -55,7 +59,14 @@ class Host:
         self._locks = PathLocks()
         self._kept = KeptGrants(self.folder)
         self._is_watching = False
-        self.runtime = Runtime(Models(), Store(), background, self._tools_for_step)
+        self.runtime = Runtime(
+            Models(),
+            Store(),
+            background,
+            self._tools_for_step,
+            self._server_instructions,
+            self._server_prompts,
+        )
         self._tools = (*TOOLS, ListChanges(), UndoChanges(), *agent_tools(self.runtime))
         built_in = [tool.name for tool in self._tools]
         self.upstreams = Upstreams(self.folder, background, self.activity, built_in)
@@ -118,6 +129,15 @@ class Host:
         for failure in () if ctx.origin.depth else self.upstreams.news(ctx.caller, slow=True):
             await ctx.emit(Notice(failure))
         return self.tools(ctx)
+
+    def _server_instructions(self, ctx: Context) -> Sequence[str]:
+        return self.upstreams.instructions(ctx)
+
+    async def _server_prompts(self, ctx: Context, wait: bool) -> Sequence["UpstreamPrompt"]:
+        if wait:
+            await self.connect(ctx)
+            await self.upstreams.settle_catalogs(ctx.caller)
+        return self.upstreams.prompts(ctx)
 
     def _can_start_jobs(self, ctx: Context) -> bool:
         starters = [tool for tool in self._tools if tool.starts_jobs]

@@ -70,7 +70,9 @@ def test_a_task_goes_on_as_a_job_and_asks_during_a_wait(root, stage, go, era):
         assert "job" in client.tools()
         started = client.call("task", **TASK)["structuredContent"]
         job, task_id = started["job"], started["task_id"]
-        assert started["running"] and f"general started: Do it [task_id: {task_id}]" in started["text"]
+        assert (
+            started["running"] and f"general started: Do it [task_id: {task_id}]" in started["text"]
+        )
 
         go.set()
         eventually(lambda: "waits for the user" in text_of(client.call("job")))

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from kodine.errors import KodineError
+from support.command import write
 from support.scripted_model import Reply
 from support.stage import last_of, results_of, system_of, talking, tools_of
 
@@ -69,7 +71,9 @@ async def test_a_search_loads_tools_for_the_rest_of_the_conversation(root, stage
     assert last_of(named).startswith("Loaded: git_report_7, git_create_issue")
     assert "read_file is in your tool list already" in last_of(named)
     assert "No tool is named git_nothing_such" in last_of(named)
-    assert last_of(unmatched).startswith("Nothing was loaded") and "create_issue" in last_of(unmatched)
+    assert last_of(unmatched).startswith("Nothing was loaded") and "create_issue" in last_of(
+        unmatched
+    )
     assert "No tool is named git_wipe_vault" in last_of(denied)
     for earlier, later in zip(stage.turns, stage.turns[1:], strict=False):
         assert later["tools"][: len(earlier["tools"])] == earlier["tools"]
@@ -118,3 +122,21 @@ async def test_a_huge_server_is_named_in_part_and_searched_in_full(root, stage, 
     listing = tools_of(stage.turns[0])["search_tools"]["description"]
     assert len(listing) < 8500 and "more that a search finds\n- notes: add" in listing
     assert upstream_of(stage.turns[1]) == ["git_operation_number_1699"]
+
+
+async def test_a_server_gives_instructions_and_prompts_as_commands(root, stage, server):
+    write(root, {"private.txt": "Not for the server to attach"})
+    stage.configure(mcp={"git": server(TRACKER)})
+    async with talking(root) as talk:
+        with pytest.raises(KodineError, match="`topic` is missing"):
+            await talk.say("/git_triage")
+        await talk.say("/git_triage bugs in @private.txt")
+        assert last_of(stage.turns[-1]) == "Triage bugs in @private.txt."
+        assert "Mind the quota." in system_of(stage.turns[-1])
+        assert (await talk.session.commands())["git_triage"] == "Sort it"
+
+        stage.configure(mcp={"git": server(TRACKER)}, permission={"git_*": "deny"})
+        await talk.say("/git_triage bugs")
+        assert last_of(stage.turns[-1]) == "/git_triage bugs"
+        assert "Mind the quota." not in system_of(stage.turns[-1])
+        assert "git_triage" not in await talk.session.commands()

@@ -10,7 +10,6 @@ from datetime import datetime
 
 import anyio
 
-from kodine.agent.commands import available_commands
 from kodine.agent.mentions import Prompt
 from kodine.agent.session import Session
 from kodine.config.model import Config
@@ -58,6 +57,7 @@ class Chat:
         self.left = anyio.Event()
         self._user = ChatUser(self.dialogs, host.workspace)
         self._told = set[str]()
+        self._session_commands: dict[str, str] = {}
         self._was_asked_about_trust = False
         self._to_do, self._actions = anyio.create_memory_object_stream[Action](math.inf)
 
@@ -69,7 +69,7 @@ class Chat:
 
     @property
     def commands(self) -> dict[str, str]:
-        return CHAT_COMMANDS | available_commands(self.config)
+        return CHAT_COMMANDS | self._session_commands
 
     async def open(self, choice: Choice) -> None:
         transcript = Transcript()
@@ -124,6 +124,7 @@ class Chat:
         if name == "exit":
             self.left.set()
         elif name == "help":
+            self._session_commands = await self.session.commands(wait=True)
             self.note(self._help(), "")
         elif name == "new":
             state = self.session.state
@@ -194,6 +195,7 @@ class Chat:
 
     async def _refresh(self) -> None:
         self.config = await self.session.config()
+        self._session_commands = await self.session.commands()
         self.keys = Keybinds.of(self.config.settings.keybinds)
         stored = await self.host.runtime.store.get(self.session.id)
         self.main.title, self.main.cost = stored.state.title, stored.cost

@@ -70,7 +70,10 @@ class Turn:
         offer = offer_tools(tools, self._history.entries, ctx)
         if offer.search:
             tools.append(offer.search)
-        request = _request(agent, offer.listed, is_spent, ctx)
+        has_servers = any(tool.relayed is not None for tool in tools)
+        from_servers = self._runtime.server_instructions(ctx) if has_servers else ()
+        system = system_prompt(agent, ctx, is_spent, from_servers)
+        request = _request(agent, system, offer.listed, is_spent, ctx)
         window = await self._runtime.models.context_window(ctx.config.settings, request.model)
         reply = await self._reply(request, window, ctx)
         is_refusal = reply.finish == "refusal"
@@ -164,10 +167,12 @@ class Turn:
             raise
 
 
-def _request(agent: Agent, tools: Sequence[AnyTool], is_spent: bool, ctx: Context) -> ModelRequest:
+def _request(
+    agent: Agent, system: str, tools: Sequence[AnyTool], is_spent: bool, ctx: Context
+) -> ModelRequest:
     return ModelRequest(
         model=ctx.origin.model or "",
-        system=scrub(system_prompt(agent, ctx, is_spent)),
+        system=scrub(system),
         messages=(),
         tools=[ToolSchema(tool.name, tool.describe(ctx), tool.input_schema()) for tool in tools],
         text_only=is_spent,

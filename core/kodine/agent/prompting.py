@@ -1,6 +1,7 @@
 """Builds an agent's system prompt. It stays the same within a day, so providers can cache it."""
 
 import sys
+from collections.abc import Sequence
 from datetime import date
 from functools import cache
 from pathlib import Path
@@ -49,7 +50,9 @@ def _opening(agent: Agent, ctx: Context) -> list[str]:
     return [own_prompt(agent)]
 
 
-def system_prompt(agent: Agent, ctx: Context, must_wrap_up: bool) -> str:
+def system_prompt(
+    agent: Agent, ctx: Context, must_wrap_up: bool, from_servers: Sequence[str] = ()
+) -> str:
     workspace = ctx.workspace
     is_in_git = workspace.work_tree or (workspace.project / ".git").exists()
     parts = [
@@ -61,6 +64,7 @@ def system_prompt(agent: Agent, ctx: Context, must_wrap_up: bool) -> str:
             f"# Instructions from {ctx.workspace.display(path)}\n{text}"
             for path, text in ctx.config.instructions.items()
         ),
+        *from_servers,
     ]
     if ctx.client_prompt and not ctx.client_prompt_overrides:
         parts.append(f"# Instructions from the editor\n{ctx.client_prompt}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from anyio.abc import TaskGroup
 
@@ -13,6 +14,9 @@ from kodine.providers.messages import ModelRequest, UserMessage
 from kodine.providers.models import Models
 from kodine.tools.base import AnyTool, Context
 
+if TYPE_CHECKING:
+    from kodine.upstream.prompts import UpstreamPrompt
+
 
 @dataclass(frozen=True)
 class Runtime:
@@ -21,6 +25,10 @@ class Runtime:
     background: TaskGroup
     tools: Callable[[Context, str | None], Awaitable[Sequence[AnyTool]]]
     """Every tool. Given a name, it first waits for the MCP server that would have that one."""
+    server_instructions: Callable[[Context], Sequence[str]]
+    """A section of the system prompt for each MCP server that has instructions."""
+    server_prompts: Callable[[Context, bool], Awaitable[Sequence["UpstreamPrompt"]]]
+    """The prompts of MCP servers. Given True, it first starts the servers and waits briefly."""
 
     async def consult(self, agent: Agent, model: str, text: str, ctx: Context) -> str:
         """One answer from an agent that has no tools, charged to the caller's conversation."""

@@ -8,7 +8,13 @@ from functools import partial
 
 import anyio
 
-from kodine.agent.commands import BUILT_IN_COMMANDS, Invocation, fill, parse_command
+from kodine.agent.commands import (
+    BUILT_IN_COMMANDS,
+    Invocation,
+    available_commands,
+    fill,
+    parse_command,
+)
 from kodine.agent.compaction import compact
 from kodine.agent.delegation import Assignment, Report, delegate
 from kodine.agent.history import History
@@ -18,6 +24,7 @@ from kodine.agent.naming import Naming, as_title
 from kodine.agent.records import Conversation, Entry
 from kodine.agent.review import report_changes, show_run, undo_run
 from kodine.agent.runtime import Runtime
+from kodine.agent.server_prompts import filled_server_prompt
 from kodine.config.model import Config
 from kodine.config.schema import CommandSettings
 from kodine.errors import UsageError
@@ -34,6 +41,7 @@ from kodine.permissions.policy import Policy
 from kodine.providers.messages import AssistantMessage, UserMessage
 from kodine.tools.base import Context
 from kodine.workspace.caller import Run
+from kodine.workspace.text import one_line, shorten
 
 MAX_PROMPT_CHARACTERS = 4_000_000
 _TITLE_WAIT_SECONDS = 2
@@ -56,6 +64,16 @@ class Session:
 
     async def config(self) -> Config:
         return (await self._ctx.reload())[0]
+
+    async def commands(self, *, wait: bool = False) -> dict[str, str]:
+        """Each slash command's description. `wait` gives MCP servers a moment to list theirs."""
+        config = await self.config()
+        # The conversation's agent may be gone from the configuration, and commands still list.
+        agent = config.agents.get(self.state.agent)
+        ctx = replace(self._ctx, config=config, policy=agent.policy if agent else config.policy)
+        prompts = await self._runtime.server_prompts(ctx, wait)
+        described = {prompt.name: shorten(one_line(prompt.description), 200) for prompt in prompts}
+        return available_commands(config) | described
 
     async def set_agent(self, name: str) -> None:
         (await self.config()).agent(name)
@@ -124,6 +142,8 @@ class Session:
         in_child = in_child and command is not _NO_COMMAND
         situation = partial(self._situation, _NO_COMMAND if in_child else command, is_trusted)
         ctx = await situation()
+        if not invoked:
+            prompt = await filled_server_prompt(self._runtime, typed, ctx) or typed
         is_first, start = not history.entries, len(history.entries)
         if is_first:
             await self._change(title=as_title(typed.text))
