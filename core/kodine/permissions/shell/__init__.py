@@ -4,6 +4,6 @@ Whatever bash would run or redirect is among the commands and paths, or there is
 """
 
 from kodine.permissions.shell.analysis import analyse
-from kodine.permissions.shell.findings import Analysis, Command, PathUse, Unknown
+from kodine.permissions.shell.findings import Analysis, Command, GitUse, PathUse, Unknown
 
-__all__ = ["Analysis", "Command", "PathUse", "Unknown", "analyse"]
+__all__ = ["Analysis", "Command", "GitUse", "PathUse", "Unknown", "analyse"]

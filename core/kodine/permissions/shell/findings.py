@@ -34,6 +34,8 @@ class PathUse:
     """For a folder, the files below it that are touched too."""
     name_filter: tuple[str, ...]
     """Globs on file names that narrow `below`."""
+    follows_links: bool = False
+    """Whether a link among the files below is opened, as it is when `find` hands them on."""
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,20 @@ class Unknown:
 
 
 @dataclass(frozen=True)
+class GitUse:
+    """A git command that only reads, unless its repository's settings start a program."""
+
+    folder: str
+    shows_content: bool
+    """Whether it may print files that the line does not name."""
+
+
+@dataclass(frozen=True)
 class Analysis:
     commands: tuple[Command, ...]
     """Every simple command: a wrapper and the command inside it are both here."""
     paths: tuple[PathUse, ...]
     unknowns: tuple[Unknown, ...]
+    only_reads: bool
+    """Whether the line provably writes no file and starts only well-known reading programs."""
+    git_uses: tuple[GitUse, ...]

@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 from kodine.permissions.shell import variables
 from kodine.permissions.shell.effects import Touch
-from kodine.permissions.shell.findings import Access, Analysis, Command, PathUse, Unknown
+from kodine.permissions.shell.findings import Access, Analysis, Command, GitUse, PathUse, Unknown
+from kodine.permissions.shell.read_only import is_harmless_variable
 
 _NOT_A_FILE = re.compile(r"/dev/(null|zero|u?random|tty|std(in|out|err)|fd/\d+)")
 _MAX_QUOTED_LENGTH = 200
@@ -25,6 +26,8 @@ class Report:
         self.set_plainly: set[str] = set()
         """By `name=value` alone or by `for`, which the walk follows."""
         self.set_otherwise: set[str] = set()
+        self.may_do_more_than_read = False
+        self.git_uses: dict[GitUse, None] = {}
 
     def command(self, command: Command) -> None:
         self._commands[command] = None
@@ -51,7 +54,8 @@ class Report:
             self._written.add(posixpath.normpath(path))
         if argument.pattern:
             path = posixpath.join(glob.escape(folder), argument.pattern)
-        use = PathUse(path, touch.write, touch.certain, bool(argument.pattern), below, names)
+        is_glob, is_found = bool(argument.pattern), argument.found_by is not None
+        use = PathUse(path, touch.write, touch.certain, is_glob, below, names, is_found)
         self._paths[use] = None
 
     def assignment(self, name: str, value: str | None, text: str, *, plain: bool = False) -> None:
@@ -81,4 +85,12 @@ class Report:
             is_text = name in self._holding_text or variables.is_set_by_the_shell(name)
             if is_text or variables.steers_programs(name, None):
                 self.unknown(text, "the shell evaluates a value here that could hold a command")
-        return Analysis(tuple(self._commands), tuple(self._paths), tuple(self._unknowns.values()))
+        doubts = (self.may_do_more_than_read, self._written, self._unknowns, self._evaluated)
+        assigned = self.set_plainly | self.set_otherwise
+        return Analysis(
+            tuple(self._commands),
+            tuple(self._paths),
+            tuple(self._unknowns.values()),
+            only_reads=not any(doubts) and all(map(is_harmless_variable, assigned)),
+            git_uses=tuple(self.git_uses),
+        )

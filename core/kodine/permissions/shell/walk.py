@@ -12,6 +12,7 @@ from kodine.permissions.shell.builtins import builtin_effects
 from kodine.permissions.shell.effects import Effect, Touch
 from kodine.permissions.shell.expansion import Argument, Expander, literal
 from kodine.permissions.shell.files import file_effects
+from kodine.permissions.shell.findings import GitUse
 from kodine.permissions.shell.git import git_effects
 from kodine.permissions.shell.grammar import parse
 from kodine.permissions.shell.limits import MAX_DEPTH, TOO_DEEP, Budget, TooMuch
@@ -27,6 +28,8 @@ from kodine.permissions.shell.places import (
     unmoved,
     without_variables,
 )
+from kodine.permissions.shell.read_only import only_reads
+from kodine.permissions.shell.read_only_git import git_folders, git_shows_content
 from kodine.permissions.shell.report import Report
 from kodine.permissions.shell.syntax import Node, Part, Redirect, Word
 from kodine.permissions.shell.wrappers import joined, listed_by, unwrap
@@ -113,6 +116,7 @@ class Walker:
                     self._walk(stage, places, stdin)
                     stdin = self._printed_by(stage, places)
             case syntax.Function(name, body):
+                self._report.may_do_more_than_read = True
                 if _RELIED_ON.fullmatch(name):
                     self._report.unknown(f"{name}()", "it redefines a standard command")
                 self._walk(body, places)
@@ -211,6 +215,10 @@ class Walker:
                         file = replace(file, known=False)
                     if not file.known and ">" not in operator:
                         self._report.unknown(text, "the file that it reads is not known")
+                    # Writing to /dev/stdin opens the input file again, and /dev/tcp is a socket.
+                    is_plain_input = ">" not in operator and not file.value.startswith("/dev/")
+                    if not is_plain_input and file.value != "/dev/null":
+                        self._report.may_do_more_than_read = True
                     file = replace(file, value="./-") if file.value == "-" else file
                     self._report.touch(Touch(file, write=">" in operator), place.folder, text)
 
@@ -273,10 +281,19 @@ class Walker:
             self._report.unknown(command.text, "its program is not known until it runs")
         elif re.match(r"[^/]*\s", program.value):
             self._report.unknown(command.text, "its program's name holds a space")
+        self._note_reading(call)
         outcome = self._deeper(lambda: self._dispatch(call, command.text))
         for body in tuple(self._functions.get(program.value, ())):
             outcome |= self._deeper(partial(self._leaving, body, here))
         return outcome
+
+    def _note_reading(self, call: _Call) -> None:
+        name, rest = system_name(call.arguments[0].value), call.arguments[1:]
+        if not only_reads(name, rest):
+            self._report.may_do_more_than_read = True
+        elif name == "git":
+            folder = posixpath.join(call.place.folder, *git_folders(rest))
+            self._report.git_uses[GitUse(folder, git_shows_content(rest))] = None
 
     def _dispatch(self, call: _Call, text: str) -> Outcome:
         word, rest = call.arguments[0].value, call.arguments[1:]
