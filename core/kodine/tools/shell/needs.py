@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
@@ -18,7 +19,7 @@ from kodine.workspace.listing import ALWAYS_SKIPPED
 from kodine.workspace.paths import MAX_PATH_LENGTH
 
 if TYPE_CHECKING:
-    from kodine.permissions.shell import PathUse
+    from kodine.permissions.shell import Analysis, PathUse
 
 MAX_COMMAND_LENGTH = 100_000
 _MAX_GLOB_MATCHES = 2000
@@ -40,13 +41,36 @@ def line_needs(ctx: Access, line: str, cwd: Path, names: tuple[str, ...]) -> lis
             f"A command must have 1 to {MAX_COMMAND_LENGTH:,} characters and no NUL. "
             "Put a long script in a file."
         )
-    return list(_needs(ctx, line, cwd, names))
-
-
-def _needs(ctx: Access, line: str, cwd: Path, names: tuple[str, ...]) -> Iterator[Need]:
     from kodine.permissions.shell import analyse
 
     found = analyse(line, cwd=str(cwd), home=str(Path.home()), is_folder=os.path.isdir)
+    needs = list(_needs(ctx, found, line, cwd, names))
+    # Looking at the disk takes time, and matters only to a line that would otherwise ask.
+    if found.only_reads and _would_ask(ctx, needs) and _only_reads_here(ctx, found):
+        return [replace(need, only_reads=need.key == "bash") for need in needs]
+    return needs
+
+
+def _would_ask(ctx: Access, needs: list[Need]) -> bool:
+    return ctx.policy.decide(need for need in needs if need.key == "bash").action == "ask"
+
+
+def _only_reads_here(ctx: Access, found: "Analysis") -> bool:
+    """Whether nothing on the disk lets a reading line run a program or pass the path rules."""
+    from kodine.tools.shell.reading_git import git_is_harmless
+
+    for use in found.paths:
+        if use.follows_links:
+            links = filter(os.path.islink, _files_below(use.path, use))
+            needs = (need for link in links for need in path_needs(ctx, "read", link))
+            if any(r.action != "allow" for r in ctx.policy.decide(needs, ctx.grants()).rulings):
+                return False
+    return all(git_is_harmless(use, ctx) for use in found.git_uses)
+
+
+def _needs(
+    ctx: Access, found: "Analysis", line: str, cwd: Path, names: tuple[str, ...]
+) -> Iterator[Need]:
     for command in found.commands:
         yield Need(
             "bash",

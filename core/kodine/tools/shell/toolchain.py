@@ -13,6 +13,7 @@ from kodine.tools.base import Context
 from kodine.workspace.environments import managed_environment, virtual_environment, why_distrusted
 from kodine.workspace.login_path import login_path
 from kodine.workspace.processes import Exit, command_environment
+from kodine.workspace.shell import shell_program
 
 # A rule for one of these is meant for the project's Python, which run_tests uses under it too.
 _PYTHON_ITSELF = re.compile(r"(python|pip)[\d.]*|pytest")
@@ -57,7 +58,17 @@ class Toolchain:
         return {**self.user_variables, "PATH": path, "VIRTUAL_ENV": str(self.environment)}
 
     def judged(self, needs: list[Need], ctx: Context) -> tuple["Toolchain", list[Need]]:
-        """The toolchain for a line with these needs, and the needs that it adds. Blocks.
+        """The toolchain for a line with these needs, and the needs that it adds. Blocks."""
+        toolchain, added = self._with_allowed_environment(needs, ctx)
+        reading = [need for need in needs if need.only_reads]
+        if reading and not toolchain._keeps_to_reading(reading, ctx):
+            added += (replace(need, only_reads=False) for need in reading)
+        return toolchain, added
+
+    def _with_allowed_environment(
+        self, needs: list[Need], ctx: Context
+    ) -> tuple["Toolchain", list[Need]]:
+        """Leaves the environment off PATH where the rules say so, or else adds its needs.
 
         A rule for `ruff` allows the user's own. Where the environment replaces that program, the
         line also needs `.venv/bin/ruff`. If the rules are stricter on that, the user's own runs.
@@ -79,6 +90,20 @@ class Toolchain:
             return self, added
         program = after.deciding.need.target.partition(" ")[0]
         return replace(self, left_off=f"no rule allows `{program} *`"), []
+
+    def _keeps_to_reading(self, needs: Iterable[Need], ctx: Context) -> bool:
+        """Whether a line that only reads under bash and the system's programs gets those.
+
+        Other shells read some words differently, and a project can bring a `cat` of its own.
+        """
+        path = self.variables()["PATH"]
+        shell = shell_program(ctx.config.settings.shell.program, self.user_path)
+        if os.path.basename(shell) != "bash":
+            return False
+        if not all(map(os.path.isabs, path.split(os.pathsep))):
+            return False
+        programs = (shutil.which(need.words[0], path=path) for need in needs if need.words)
+        return not any(ctx.workspace.contains(program) for program in filter(None, programs))
 
     def notes(self, output: str, ended: Exit, needs: Iterable[Need], ctx: Context) -> list[str]:
         """What the caller must know about programs that were passed over or not found. Blocks."""

@@ -1,0 +1,65 @@
+"""Checks that a reading git command is harmless in the repository where it would run."""
+
+import os
+import re
+import subprocess
+from typing import TYPE_CHECKING
+
+from kodine.permissions.guards import is_secret
+from kodine.tools.access import Access, file_need
+
+if TYPE_CHECKING:
+    from kodine.permissions.shell import GitUse
+
+_SECONDS = 5
+# Through these, even `git status` or `git log` starts a program. A partial clone starts a fetch.
+_STARTS_A_PROGRAM = re.compile(
+    r"(pager|hook|filter)\..*|.*\.(pager|fsmonitor|external|textconv|driver|showsignature"
+    r"|promisor|partialclone|\w*(command|program))"
+)
+
+
+def git_is_harmless(use: "GitUse", ctx: Access) -> bool:
+    """Whether it starts no program of the repository's and shows no protected file. Blocks."""
+    try:
+        if _has_own_programs(use.folder):
+            return False
+        return not (use.shows_content and _tracks_protected_file(use.folder, ctx))
+    except (OSError, subprocess.SubprocessError):
+        return False
+
+
+def _has_own_programs(folder: str) -> bool:
+    """The user's global settings name the user's programs, so only the repository's count."""
+    fields = _ask(folder, "config", "--list", "--show-scope", "-z").split("\0")
+    for scope, setting in zip(fields[::2], fields[1::2], strict=False):
+        key, _, value = setting.partition("\n")
+        is_own = scope in ("local", "worktree")
+        if is_own and _STARTS_A_PROGRAM.fullmatch(key) and value not in ("", "false"):
+            return True
+    # `git status` and `git diff` may renew the index, and this hook runs when they do.
+    hook = _ask(folder, "rev-parse", "--git-path", "hooks/post-index-change").removesuffix("\n")
+    return os.path.lexists(os.path.join(folder, hook))
+
+
+def _tracks_protected_file(folder: str, ctx: Access) -> bool:
+    top = _ask(folder, "rev-parse", "--show-toplevel").removesuffix("\n")
+    if not ctx.workspace.contains(top):
+        return True
+    names = _ask(top, "ls-files", "-z").split("\0")[:-1]
+    if not ctx.policy.has_patterns_for(["read"]):
+        names = list(filter(is_secret, names))
+    needs = (file_need(ctx, "read", os.path.join(top, name)) for name in names)
+    rulings = ctx.policy.decide(needs, ctx.grants()).rulings
+    return any(ruling.action != "allow" for ruling in rulings)
+
+
+def _ask(folder: str, *arguments: str) -> str:
+    done = subprocess.run(
+        ["git", "-C", folder, *arguments],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        timeout=_SECONDS,
+        check=True,
+    )
+    return os.fsdecode(done.stdout)

@@ -1,0 +1,140 @@
+"""`shell.allow_read_only`: which lines only read, and what still asks."""
+
+import os
+
+import pytest
+
+from kodine.config.options import ConfigOptions
+from kodine.events import Origin
+from kodine.gate import check
+from kodine.gate.arguments import parse_arguments
+from kodine.host import open_host
+from kodine.permissions.shell import analyse
+from kodine.tools.user import Nobody
+from support.command import configure, git, write
+
+pytestmark = pytest.mark.anyio
+
+READING = (
+    *("ls -la src", "cat a b | wc -l", 'grep -rn "def f" . --include=*.py | head -5', "cat *"),
+    *("nl -ba a | sed -n '10,20p;$p'", "sed -n '/^class A/,/^class B/{s|a|b|g;p}' a", "pwd"),
+    *("awk -F: 'NR>1 && /a/ {print $2}' a", "find . -name '*.py' -not -path './b/*' 2>/dev/null"),
+    *("find src -type f -exec grep -l x {} +", "find . -name '*.md' | xargs wc -l", "rg -n x"),
+    *("git status --short", "git -C src --no-pager log --oneline -5", "git diff HEAD~1 -- a"),
+    *("git branch -a", "cd src && ls; echo $?", "for f in a b; do head -1 $f; done", "tree -L 2"),
+    *("LC_ALL=C sort -u -k2 a | uniq -c", "diff a <(cat b)", "/bin/cat a", "[ -f a ] && cat a"),
+    *("# why\ncat a", "timeout 5 tail -f a", "jq .name a", "command -v rg"),
+)
+OTHERS = (
+    *("cat a > b", "cat a; python b", "./cat a", "CAT a", "echo $(make)", "cat $F", "ls 'a"),
+    *("cat <a >/dev/stdin", "cat </dev/tcp/host/1", "cat() { :; }", "X=1 cat a", "path=. ; ls"),
+    *("sed -i p a", "sed p a -i", "sed 'w b' a", "sed s/a/b/e a", "sed -f b a", "sed -n p *"),
+    *("awk '{print > \"b\"}' a", "awk '/\"/; {system(x)} #\"' a", "awk -f b a", "uniq a b"),
+    *("sort -o b a", "sort --out=b a", "sort *", "sort --compress-program=x a", "tree -o b"),
+    *("find . -delete", "find . -exec rm {} +", "find . -fprint b", "find *", "find -L ."),
+    *("rg --pre x y", "rg x *", "grep -R x .", "file -C", "cat a | xargs cat", "tee b"),
+    *("git log --output=b", "git -c a.b=c log", "git branch b", "git stash", "git grep -nOx y"),
+    *("git diff --ext-diff", "git log --help", "git log --format=%GS", "git add a", "git st"),
+    *("printf %n PATH", "printf -v a b", "test -v a", "echo $((a = 1))", "env", "bash -c ls"),
+    *("jq 'import \"a\" as $a; $a'", "xargs -P 1 -a b cat"),
+)
+
+
+def test_only_lines_of_harmless_programs_and_options_only_read():
+    def only_reads(line):
+        return analyse(line, cwd="/p", home="/h", is_folder=lambda path: True).only_reads
+
+    assert [line for line in READING if not only_reads(line)] == []
+    assert list(filter(only_reads, OTHERS)) == []
+
+
+async def actions(root, *lines, agent=None):
+    async with open_host(ConfigOptions(root)) as host:
+        ctx = await host.context(Origin("test", agent), host.new_caller(), Nobody())
+        tool = host.tool("run_command", ctx)
+        calls = (parse_arguments(tool, {"command": line}) for line in lines)
+        return [(await check(tool, call, ctx)).action for call in calls]
+
+
+@pytest.fixture
+def allowing():
+    def allow(**settings):
+        settings["shell"] = {"allow_read_only": True, **settings.get("shell", {})}
+        configure(settings)
+
+    allow()
+    return allow
+
+
+async def test_it_is_off_by_default_and_an_untrusted_project_cannot_turn_it_on(root):
+    assert await actions(root, "ls") == ["ask"]
+    write(root, {"kodine.json": {"shell": {"allow_read_only": True}}})
+    assert await actions(root, "ls") == ["ask"]
+
+
+async def test_it_answers_a_blanket_ask_and_nothing_else(root, allowing):
+    write(root, {".env": "KEY=1", "private/a": "", "src/a": ""})
+    bash = {"*": "ask", "head *": "ask", "tail *": "deny"}
+    allowing(permission={"bash": bash, "read": {"private/*": "deny"}})
+    expected = {
+        "cat src/a | wc": "allow",
+        "cat src/a | python3": "ask",
+        "head src/a": "ask",
+        "/usr/bin/head src/a": "ask",
+        "tail src/a": "deny",
+        "cat .env": "ask",
+        "cat ../other": "ask",
+        "grep -r x .": "deny",
+    }
+    for agent in (None, "plan"):
+        found = await actions(root, *expected, agent=agent)
+        assert dict(zip(expected, found, strict=True)) == expected
+    allowing(permission={"bash": {"*": "deny", "pwd": "ask"}})
+    assert await actions(root, "ls") == ["deny"]
+    allowing(blacklist={"patterns": ["ls"]})
+    assert await actions(root, "ls") == ["ask"]
+
+
+async def test_a_link_that_find_hands_on_is_judged_by_where_it_leads(root, home, allowing):
+    write(root, {"src/a.py": ""})
+    (root / "src/notes.md").symlink_to(home / "diary")
+    lines = ("find src -name '*.py' | xargs cat", "find src -name '*.md' -exec cat {} +")
+    assert await actions(root, *lines) == ["allow", "ask"]
+
+
+async def test_a_program_of_the_project_or_another_shell_asks(root, allowing, monkeypatch):
+    write(root, {"bin/cat": "#!/bin/sh\n"})
+    (root / "bin/cat").chmod(0o755)
+    path = os.environ["PATH"]
+    monkeypatch.setenv("PATH", f"{root}/bin:{path}")
+    assert await actions(root, "cat a", "ls") == ["ask", "allow"]
+    monkeypatch.setenv("PATH", path)
+    allowing(shell={"program": "zsh"})
+    assert await actions(root, "ls") == ["ask"]
+
+
+async def test_git_asks_in_a_repository_that_would_start_a_program(root, allowing):
+    git(root, "init", "-q")
+    git(root, "init", "-q", "inner")
+    lines = ("git status", "git -C inner status", "cd inner && git log")
+    assert await actions(root, *lines) == ["allow"] * 3
+    for key in ("core.fsmonitor", "diff.x.textconv", "filter.x.clean", "diff.external"):
+        git(root / "inner", "config", key, "./tool")
+        assert await actions(root, *lines) == ["allow", "ask", "ask"], key
+        git(root / "inner", "config", "--unset", key)
+    git(root, "config", "core.hooksPath", "hooks")
+    assert await actions(root, "git status") == ["allow"]
+    write(root, {"hooks/post-index-change": ""})
+    assert await actions(root, "git status") == ["ask"]
+
+
+@pytest.mark.parametrize("name", [".env", "private/key"])
+async def test_git_asks_before_it_could_show_a_protected_file(root, allowing, name):
+    allowing(permission={"read": {"private/*": "deny"}})
+    write(root, {name: "secret", "a": ""})
+    git(root, "init", "-q")
+    git(root, "add", "a")
+    lines = ("git log --stat", "git diff --stat", "git diff", "git log -p", "git diff --stat -p")
+    assert await actions(root, *lines) == ["allow"] * 5
+    git(root, "add", name)
+    assert await actions(root, *lines) == ["allow", "allow", "ask", "ask", "ask"]
