@@ -1,5 +1,6 @@
 """Content in ACP's terms: a prompt's blocks coming in, and a call's display going out."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -51,6 +52,17 @@ def image_block(image: Image) -> Json:
 def shown_text(text: str) -> Json:
     """Fenced, because editors read content as markdown."""
     return {"type": "content", "content": text_block(fenced(text))}
+
+
+def shown_list(heading: str, items: Iterable[str]) -> Json:
+    """A list for the user to read whole. Editors wrap a code span, but cut off a fenced line."""
+    lines = [heading, "", *(f"- {_code_span(one_line(item))}" for item in items)]
+    return {"type": "content", "content": text_block("\n".join(lines))}
+
+
+def _code_span(text: str) -> str:
+    ticks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{ticks} {text} {ticks}"
 
 
 def call_fields(announced: CallAnnounced) -> Json:

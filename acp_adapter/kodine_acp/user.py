@@ -10,7 +10,7 @@ from kodine.config.trust import TrustRequest
 from kodine.errors import UnansweredError
 from kodine.tools.user import Answer, ApprovalRequest, Question
 from kodine.workspace.text import one_line
-from kodine_acp.content import call_fields, shown_text
+from kodine_acp.content import call_fields, shown_list, shown_text
 from kodine_acp.editor import Editor, EditorError, Json
 from kodine_acp.reporter import Reporter
 
@@ -20,6 +20,9 @@ _KINDS: dict[Answer, str] = {
     "project": "allow_always",
     "no": "reject_once",
 }
+_TRUST_WARNING = (
+    "It can run programs, send data to other servers and loosen your rules. It asks for:"
+)
 
 
 @dataclass
@@ -33,14 +36,14 @@ class EditorUser:
     async def approve(self, request: ApprovalRequest) -> Answer:
         fields = call_fields(request.announced)
         await self.reporter.show_on_parent(fields)
-        reasons = "\n".join(map(one_line, request.reasons))
-        explanation = shown_text(f"{request.detail}\n\nNeeds approval:\n{reasons}".strip())
+        explanation = [shown_text(request.detail)] if request.detail else []
+        explanation.append(shown_list("Needs approval:", request.reasons))
         names: dict[Answer, str] = {"once": "Allow once"}
         if request.grants:
             scope = one_line(request.scope)
             names["conversation"] = f"Allow {scope} in this conversation"
             names["project"] = f"Always allow {scope} in this project"
-        call = fields | {"content": [*fields["content"], explanation]}
+        call = fields | {"content": [*fields["content"], *explanation]}
         return await self._decide(call, names | {"no": "Reject"})
 
     async def trust(self, request: TrustRequest) -> Answer:
@@ -49,7 +52,7 @@ class EditorUser:
             "toolCallId": call_id,
             "title": "Trust this project's Kodine configuration",
             "kind": "other",
-            "content": [shown_text(request.question)],
+            "content": [shown_list(_TRUST_WARNING, request.plain_parts)],
         }
         names: dict[Answer, str] = {"once": "Trust for now", "project": "Always trust", "no": "No"}
         answer: Answer = "no"

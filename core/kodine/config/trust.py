@@ -116,8 +116,13 @@ class TrustRequest:
         return own + [server.part for server in self.servers]
 
     @property
+    def plain_parts(self) -> list[str]:
+        """The parts in ASCII, so that no character can hide or pass for another."""
+        return [ascii(part)[1:-1] for part in self.parts]
+
+    @property
     def question(self) -> str:
-        parts = "".join(f"\n- {ascii(part)[1:-1]}" for part in self.parts)
+        parts = "".join(f"\n- {part}" for part in self.plain_parts)
         places = " and ".join(ascii(str(root))[1:-1] for root in self._roots)
         if not self.folders:
             return f"Let Kodine use these MCP servers of {places}? They can run programs.{parts}"
