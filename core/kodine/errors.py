@@ -21,6 +21,10 @@ class UnansweredError(KodineError):
     """A question that reached no person, which is not the same as a refusal."""
 
 
+class DismissedError(UnansweredError):
+    """A question that was closed with no answer, by the user or by a client that has none."""
+
+
 class StoreError(KodineError):
     """Saved data that cannot be read or written."""
 

@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 
+import anyio
 import mcp_types as types
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
@@ -16,14 +17,20 @@ from kodine.gate import STALE, Prepared, Refused, execute, prepare, refuse, run_
 from kodine.host import Host
 from kodine.tools.base import AnyTool, Context
 from kodine.tools.user import Answer
+from kodine.workspace.stopwatch import Stopwatch
 from kodine_mcp.clients import Client
 from kodine_mcp.forms import Form, approval_form, read_answer, trust_form
 from kodine_mcp.parking import ParkedCall, Parking
+from kodine_mcp.result_size import PAGE, cut_to_fit, is_too_large, must_fit
 from kodine_mcp.tickets import Ticket, Tickets
 from kodine_mcp.user import FormUser, Request, can_show_forms, elicit
 
 Round = ToolResult | types.InputRequiredResult
 _KEY = "kodine"
+_OUT_OF_TIME = (
+    "Time ran out before there was an answer, so this call tells nothing. Try again, as indexing "
+    "goes on meanwhile, or ask for less. The user can give calls longer with `kodine mcp --wait`."
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,35 @@ class Call:
     async def run(
         self, request: Request, params: types.CallToolRequestParams, ctx: Context
     ) -> Round:
+        """The call's result, in time and in a size that the client takes, or its next question."""
+        fits = must_fit(self.client.name, self.call.arguments)
+        if fits:
+            ctx = replace(ctx, recipient=replace(ctx.recipient, page=PAGE))
+        stopwatch = Stopwatch(self._seconds_allowed(ctx))
+        result: Round = ToolResult(_OUT_OF_TIME, is_error=True)
+        with stopwatch.scope:
+            result = await self._through_gate(request, params, ctx, stopwatch)
+        if fits and isinstance(result, ToolResult) and is_too_large(result):
+            return await anyio.to_thread.run_sync(cut_to_fit, result, ctx)
+        return result
+
+    def _seconds_allowed(self, ctx: Context) -> float:
+        """Only a call that just reads can be dropped midway. Others have limits of their own."""
+        if ctx.deadline is None or not self.tool.read_only or self.tool.asks_midway:
+            return math.inf
+        return ctx.deadline - anyio.current_time()
+
+    async def _through_gate(
+        self,
+        request: Request,
+        params: types.CallToolRequestParams,
+        ctx: Context,
+        stopwatch: Stopwatch,
+    ) -> Round:
+        async def show(form: Form) -> object:
+            with stopwatch.paused():
+                return await elicit(request, form)
+
         try:
             if not can_show_forms(request):
                 return await run_call(self.tool, self.call, ctx)
@@ -45,8 +81,8 @@ class Call:
                 return await self._round(params, replace(ctx, call_id=self.call.id))
             if trust := self._trust_to_ask_about(ctx):
                 with suppress(UnansweredError):
-                    ctx = await self._settle(trust, await elicit(request, trust_form(trust)), ctx)
-            user = FormUser(partial(elicit, request), ctx.workspace, self.client.has_memory)
+                    ctx = await self._settle(trust, await show(trust_form(trust)), ctx)
+            user = FormUser(show, ctx.workspace, self.client.has_memory)
             return await run_call(self.tool, self.call, replace(ctx, user=user))
         except KodineError as error:
             return ToolResult(str(error), is_error=True)

@@ -7,7 +7,7 @@ import anyio
 import mcp_types as types
 
 from kodine.config.trust import TrustRequest
-from kodine.errors import UnansweredError
+from kodine.errors import DismissedError
 from kodine.tools.user import Answer, ApprovalRequest
 from kodine.workspace.paths import Workspace
 from kodine.workspace.text import one_line
@@ -45,7 +45,7 @@ def trust_form(request: TrustRequest) -> Form:
 def read_answer(reply: object, default: Answer) -> Answer:
     """Some clients decline a form without showing it, so that is not taken as the user's no."""
     if not isinstance(reply, types.ElicitResult) or reply.action != "accept":
-        raise UnansweredError("the client declined or dismissed the approval form")
+        raise DismissedError("the client declined or dismissed the approval form")
     answers: tuple[Answer, ...] = ("once", "conversation", "project")
     chosen = (reply.content or {}).get(_FIELD, default)
     return next((answer for answer in answers if answer == chosen), "no")

@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 import anyio
 
 from kodine.config.model import Config
+from kodine.gate import why_off
 from kodine.permissions.patterns import matches
 from kodine.permissions.policy import Policy
 from kodine.tools.base import AnyTool, Context
+from kodine.workspace.recipient import Recipient
 
 # A coding client has its own tools to read, search, edit, run commands, browse and delegate.
 # Its checkpoints do not cover what a server writes, so it lacks `undo_changes` as well.
@@ -40,7 +42,8 @@ class Profile:
         """Whether the flags admit the tool. The rules can still turn it off."""
         if self.is_code and tool.relayed is None and not _is_named(tool, _CODE_TOOLS):
             return False
-        return not self.tools or _is_named(tool, self.tools)
+        # The job tools go with any tool that starts a job, and are off where none is offered.
+        return not self.tools or _is_named(tool, self.tools) or tool.key == "job"
 
     def unmatched(self, tools: Sequence[AnyTool]) -> list[str]:
         """The entries of `--tools` that name nothing which could be offered."""
@@ -49,8 +52,27 @@ class Profile:
 
     def applied_to(self, ctx: Context, tools: Sequence[AnyTool]) -> Context:
         """The context of a call that starts now. `tools` are all that the host has."""
-        ctx = replace(ctx, deadline=anyio.current_time() + self.wait)
-        return _with_client_approval(ctx) if self.is_code else ctx
+
+        def is_listed(tool: AnyTool) -> bool:
+            return self.offers(tool) and why_off(tool, served) is None
+
+        def has_tool(name: str) -> bool:
+            return any(is_listed(tool) for tool in tools if tool.name == name)
+
+        def can_start_jobs(caller: Context) -> bool:
+            if caller.origin.depth or not self.tools or "job" in self.tools:
+                return ctx.can_start_jobs(caller)
+            return any(is_listed(tool) for tool in tools if tool.starts_jobs)
+
+        # The last part of the time is kept for winding up and sending the answer.
+        working_seconds = self.wait - min(1, self.wait / 10)
+        served = replace(
+            ctx,
+            deadline=anyio.current_time() + working_seconds,
+            recipient=Recipient(has_tool, is_mcp_client=True),
+            can_start_jobs=can_start_jobs,
+        )
+        return _with_client_approval(served) if self.is_code else served
 
 
 def _is_named(tool: AnyTool, patterns: Sequence[str]) -> bool:

@@ -33,8 +33,8 @@ _WAIT_SECONDS = 40
 @click.option(
     "--profile",
     "profile_name",
-    type=click.Choice(["code"]),
-    help="For a coding client: offer only the tools that it lacks, and let it ask the questions.",
+    type=click.Choice(["code", "all"]),
+    help="code offers a coding client only the tools that it lacks, and lets it ask the questions.",
 )
 @click.option("--tools", default="", metavar="LIST", help="Offer only these tools or keys.")
 @click.option("--structured", is_flag=True, help="Add structured results and output schemas.")
@@ -69,6 +69,7 @@ def mcp(
 
     wanted = tuple(name.strip() for name in tools.split(",") if name.strip())
     profile = Profile(wait, agent, wanted, structured, is_code=profile_name == "code")
+    options = options.for_mcp_server(sys.argv[2:], is_code_profile=profile.is_code)
     if pipe is None:
         _on_http(options, profile, http or "", allow_host)
         return

@@ -10,8 +10,8 @@ from kodine.errors import KodineError, UnansweredError
 from kodine.events import CallStarted, Change, ToolResult
 from kodine.gate.preparing import Prepared, Refused, check, describe_fault, prepare
 from kodine.gate.recording import record
-from kodine.permissions.explain import denial, reasons_for, setting_that_allows
-from kodine.storage import config_home
+from kodine.gate.unapproved import why_unapproved
+from kodine.permissions.explain import denial
 from kodine.tools.base import Context
 from kodine.tools.refactor.base import RefactoringTool
 from kodine.tools.refactor.breakage import what_broke
@@ -43,7 +43,9 @@ async def execute(
     if answer is None and prepared.needs_approval:
         answer = UnansweredError("nobody was asked")
     if isinstance(answer, UnansweredError):
-        return refuse(Refused(call, _unanswered(prepared, answer), ruling), ctx, "unanswered")
+        return refuse(
+            Refused(call, why_unapproved(prepared, answer, ctx), ruling), ctx, "unanswered"
+        )
     if answer == "no":
         return refuse(Refused(call, _SAID_NO, ruling), ctx, "refused")
     if prepared.tool.kind in ("execute", "fetch") or prepared.tool.asks_midway:
@@ -52,7 +54,7 @@ async def execute(
     result = ToolResult("Cancelled.", is_error=True)
     ctx = ctx.at(prepared.workspace.root)
     try:
-        with ctx.workspace.displaying():
+        with ctx.wording():
             result = await _run(prepared, answer, ctx)
     except KodineError as error:
         result = ToolResult(str(error), is_error=True)
@@ -159,17 +161,3 @@ async def _keep(prepared: Prepared, answer: Answer, ctx: Context) -> None:
         ctx.caller.granted.update(grants)
     elif answer == "project" and grants:
         await anyio.to_thread.run_sync(ctx.caller.kept.add, grants)
-
-
-def _unanswered(prepared: Prepared, error: UnansweredError) -> str:
-    questions = prepared.decision.questions[:5]
-    if prepared.tool.needs_tell_content and questions[0].need.key != "edit":
-        # Reading is not approved, so the files that were found must not be named.
-        questions = questions[:1]
-    user_file = str(config_home() / "kodine.json")
-    reasons = reasons_for(questions)
-    settings = dict.fromkeys(setting_that_allows(ruling, user_file) for ruling in questions)
-    return (
-        f"Nothing was done: this call needs approval, and {error}. "
-        f"What asks: {'; '.join(reasons)}. To allow it, the user can {', and '.join(settings)}."
-    )

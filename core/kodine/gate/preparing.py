@@ -100,7 +100,7 @@ async def prepare(tool: AnyTool, call: ToolCall, ctx: Context) -> Prepared | Ref
             return Refused(call, f"{tool.name} cannot be used: {why}.")
         args = parse_arguments(tool, call.arguments)
         ctx = _in_named_worktree(tool, args, ctx)
-        with ctx.workspace.displaying():
+        with ctx.wording():
             return await _judge_and_plan(tool, call, await tool.completed(args, ctx), ctx)
     except KodineError as error:
         return Refused(call, str(error))

@@ -29,6 +29,7 @@ from kodine.index.syntax.scripts import in_project
 from kodine.index.view import View
 from kodine.index.watching.supervisor import WatcherSupervisor
 from kodine.index.workers.parent import start_worker
+from kodine.workspace.recipient import mention
 from kodine.workspace.ripgrep import Ripgrep
 from kodine.workspace.text import some
 
@@ -77,7 +78,7 @@ class Engine:
         except MemoryError as error:
             raise ToolError(
                 "There is not enough memory to parse a file that this needs. "
-                "Raise the process's memory limit, or use search_files."
+                f"Raise the process's memory limit, or use {mention('search_files')}."
             ) from error
         finally:
             self._queries -= 1
@@ -116,7 +117,7 @@ class Engine:
                     if await self._is_still_valid(view, store_epoch, retries_left):
                         return answer
             self.tracker.note_anything()
-        raise StoreError("The symbol index keeps failing. Use search_files instead.")
+        raise StoreError(f"The symbol index keeps failing. Use {mention('search_files')} instead.")
 
     async def _is_still_valid(self, view: View, store_epoch: int, retries_left: int) -> bool:
         """Whether to give the answer from this view, and not to ask again."""
@@ -260,7 +261,11 @@ def _no_deadline() -> Deadline:
 
 
 def _out_of_time(view: View) -> OutOfTimeError:
-    advice = BUILD_ADVICE if view.is_unbuilt else "Ask again to go on, or use search_files."
+    advice = (
+        BUILD_ADVICE
+        if view.is_unbuilt
+        else f"Ask again to go on, or use {mention('search_files')}."
+    )
     return OutOfTimeError(f"The search has no answer: time ran out. {advice}")
 
 

@@ -14,6 +14,7 @@ from anyio import to_thread
 from kodine.errors import ToolError
 from kodine.index.deadline import BUILD_ADVICE, Deadline, OutOfTimeError, TimeLimits
 from kodine.workspace.paths import Workspace
+from kodine.workspace.recipient import with_mentions
 from kodine.workspace.ripgrep import Ripgrep
 
 if TYPE_CHECKING:
@@ -70,7 +71,9 @@ class Index:
             advice = (
                 BUILD_ADVICE
                 if is_unbuilt
-                else "Try again to go on from there, or use search_files and edit_file."
+                else with_mentions(
+                    "Try again to go on from there, or use search_files and edit_file."
+                )
             )
             raise OutOfTimeError(f"Nothing was changed: time ran out. {advice}") from error
 

@@ -1,7 +1,7 @@
 """Puts rulings into words: which rule decided, and which setting would change that."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from kodine.permissions.rules import Ruling
 
@@ -30,6 +30,33 @@ def reasons_for(rulings: Iterable[Ruling]) -> list[str]:
         rule = f"{rule_text(ruling)} ({ruling.rule.source})"
         subjects.setdefault(rule, {})[_subject(ruling)] = None
     return [f"{', '.join(parts)}: {rule}" for rule, parts in subjects.items()]
+
+
+def main_reason(questions: Sequence[Ruling]) -> str:
+    """Why a call asks, in one short line that starts with the gravest of its reasons."""
+    ruling = min(questions, key=_gravity)
+    rule, subject = ruling.rule, _subject(ruling)
+    if rule.kind == "blacklist":
+        reason = f"{rule_text(ruling)} matches {subject}"
+    elif rule.kind == "guard":
+        reason = f"the {rule.source} covers {subject}"
+    else:
+        reason = f"{rule_text(ruling)} ({rule.source})"
+        if not rule.is_blanket or rule.key == "external_directory":
+            reason = f"{subject}: {reason}"
+    others = len(reasons_for(questions)) - 1
+    return f"Why it asks: {reason}" + (f", and {others} more" if others else "")
+
+
+def _gravity(ruling: Ruling) -> tuple[bool, ...]:
+    """Sorts first what the user least expects to be asked about."""
+    rule = ruling.rule
+    return (
+        rule.kind != "blacklist",
+        rule.kind != "guard",
+        rule.key != "external_directory",
+        rule.is_blanket,
+    )
 
 
 def denial(ruling: Ruling) -> str:

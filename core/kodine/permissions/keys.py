@@ -20,7 +20,7 @@ TOOLS_BY_KEY: dict[str, tuple[str, ...]] = {
     "task": ("parallel_explore",),
     "todowrite": ("todoread",),
     "clone_repo": (),
-    "job": (),
+    "job": ("stop_job",),
     "backlog": (),
     "skill": (),
     "question": (),

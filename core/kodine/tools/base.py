@@ -1,8 +1,9 @@
 """What a tool is, what one call may use, and what a tool hands to the gate."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -26,6 +27,7 @@ from kodine.workspace.journal.recording import Recorder
 from kodine.workspace.journal.store import Journal
 from kodine.workspace.locks import PathLocks
 from kodine.workspace.paths import Workspace
+from kodine.workspace.recipient import Recipient, addressing
 from kodine.workspace.ripgrep import Ripgrep
 from kodine.workspace.shell import Shell
 
@@ -68,6 +70,16 @@ class Context:
     call_id: str = ""
     deadline: float | None = None
     """The event loop's time at which the client may give up on this call. None if it waits."""
+    recipient: Recipient = field(default_factory=Recipient)
+    """The model that made the outermost call."""
+
+    @contextmanager
+    def wording(self) -> Iterator[None]:
+        """Fits the paths, advice and pages that are worded inside it to this caller."""
+        # A sub-agent has its own tools, and its results do not pass through the client.
+        recipient = Recipient() if self.origin.depth else self.recipient
+        with self.workspace.displaying(), addressing(recipient):
+            yield
 
     @property
     def open_folders(self) -> Sequence[Path]:

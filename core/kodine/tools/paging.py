@@ -6,11 +6,13 @@ from typing import Annotated, Generic, TypeVar
 
 from pydantic import Field
 
+from kodine.workspace.recipient import Size, page_limit
+
 MAX_LIMIT = 5000
 MAX_PAGE_CHARACTERS = 600_000
 
-Limit = Annotated[int, Field(ge=1, le=MAX_LIMIT, description="Most results.")]
-Offset = Annotated[int, Field(ge=0, description="Results to skip.")]
+Limit = Annotated[int, Field(ge=1, le=MAX_LIMIT, description="Most hits.")]
+Offset = Annotated[int, Field(ge=0, description="Hits to skip.")]
 
 HitT = TypeVar("HitT")
 
@@ -32,11 +34,14 @@ def paginate(
 ) -> Page[HitT]:
     """`empty` is shown when there is no hit at all. Blank notes are dropped."""
     lines: list[str] = []
-    size = 0
+    size, most = Size(0, 0), page_limit()
     for hit in hits[offset : offset + limit]:
-        lines.append(render(hit))
-        size += len(lines[-1])
-        if size > MAX_PAGE_CHARACTERS:
+        line = render(hit)
+        size += Size.of(line) if most else Size(len(line), 1)
+        if lines and size.exceeds(most):
+            break
+        lines.append(line)
+        if size.bytes > MAX_PAGE_CHARACTERS:
             break
     end = offset + len(lines)
     if not hits:

@@ -46,10 +46,14 @@ def coerce(arguments: Mapping[str, Any], schema: Mapping[str, Any]) -> dict[str,
     inside a string.
     """
     properties, required = schema.get("properties", {}), schema.get("required", ())
-    coerced = {}
-    for name, given in _with_listed_names(arguments, properties).items():
-        value = _as_type(given, properties.get(name, {}))
-        if value is not None and (name in required or not _is_blank(name, value)):
+    named, coerced = _with_listed_names(arguments, properties), {}
+    if named.get("file") == "" and (named.get("symbol") or not named.get("path")):
+        # A strict schema makes a model fill in a position even where it names no file.
+        named = {name: value for name, value in named.items() if name not in _POSITIONS}
+    for name, given in named.items():
+        wanted = properties.get(name, {})
+        value = _as_type(given, wanted)
+        if value is not None and (name in required or not _is_blank(name, value, wanted)):
             coerced[name] = value
     return coerced
 
@@ -80,8 +84,8 @@ def _as_type(value: Any, schema: Mapping[str, Any]) -> Any:
     return value
 
 
-def _is_blank(name: str, value: Any) -> bool:
+def _is_blank(name: str, value: Any, schema: Mapping[str, Any]) -> bool:
     """Whether the value of an optional argument stands for "not given"."""
-    if name in _POSITIONS and value == 0:
+    if value == 0 and (name in _POSITIONS or schema.get("minimum", 0) > 0):
         return True
     return value == "" and name not in _MAY_BE_EMPTY

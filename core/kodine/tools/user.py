@@ -6,10 +6,10 @@ from typing import Any, Literal, Protocol, runtime_checkable
 
 from kodine.errors import UnansweredError
 from kodine.events import CallAnnounced
-from kodine.permissions.explain import reasons_for
+from kodine.permissions.explain import main_reason, reasons_for
 from kodine.permissions.grants import Grant, grant_for
 from kodine.permissions.rules import Decision
-from kodine.workspace.diffs import diff_of
+from kodine.workspace.diffs import changed_line, diff_of
 from kodine.workspace.paths import Workspace
 from kodine.workspace.text import one_line, printable
 
@@ -41,17 +41,22 @@ class ApprovalRequest:
         return ", ".join(dict.fromkeys(map(str, self.grants)))
 
     def describe(self, workspace: Workspace) -> str:
-        """The whole question as text that cannot hide or disguise anything."""
+        """The whole question as text that cannot hide or disguise anything.
+
+        Some clients show only the first two lines, so those say what changes and why it asks.
+        """
         announced = self.announced
-        diffs = (diff_of(c, workspace.display(c.path)).text for c in announced.changes)
-        body = "".join(diffs).replace("\r\n", "\n").rstrip("\n") or self.detail
+        diffs = [diff_of(change, workspace.display(change.path)) for change in announced.changes]
+        body = "".join(diff.text for diff in diffs).replace("\r\n", "\n").rstrip("\n")
+        body = body or self.detail
         if len(body) > MAX_SHOWN_CHARACTERS:
             left_out = len(body) - MAX_SHOWN_CHARACTERS
             body = f"{body[:MAX_SHOWN_CHARACTERS]}\n[{left_out:,} more characters are not shown]"
         asker = f"Sub-agent {announced.origin.agent}: " if announced.origin.depth else ""
         reasons = "".join(f"\n- {one_line(reason)}" for reason in self.reasons)
-        parts = (one_line(asker + announced.title), printable(body), f"Needs approval:{reasons}")
-        return "\n\n".join(filter(None, parts))
+        what = ": ".join(filter(None, (asker + announced.title, changed_line(diffs))))
+        summary = f"{one_line(what)}\n{one_line(main_reason(self.decision.questions))}"
+        return "\n\n".join(filter(None, (summary, printable(body), f"Needs approval:{reasons}")))
 
 
 @dataclass(frozen=True)

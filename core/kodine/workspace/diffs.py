@@ -4,12 +4,14 @@ import difflib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import dropwhile, takewhile
 
 from kodine.errors import ToolError
 from kodine.events import Change
-from kodine.workspace.text import decode, is_binary, split_lines
+from kodine.workspace.text import decode, is_binary, shorten, split_lines
 
 _CONTEXT = 3
+_SHARED_CHARACTERS_SHOWN, _CHANGED_CHARACTERS_SHOWN = 10, 28
 _SPLIT_LINES = 2000
 # Past this, a part that cannot be split is shown as replaced whole.
 _MAX_COMPARED_LINES = 20_000
@@ -46,6 +48,36 @@ def diff_of(change: Change, name: str) -> Diff:
     )
     added, removed = (sum(line[0] == sign for line in body) for sign in "+-")
     return Diff(header + "".join(body), added, removed)
+
+
+def changed_line(diffs: Sequence[Diff]) -> str:
+    """The first line that the diffs change, short enough to follow a title. Empty if none does."""
+    for diff in diffs:
+        rows = diff.text.split("\n")[2:]
+        # Only the first run of changed lines is used, so that the two sides belong together.
+        run = takewhile(_is_changed, dropwhile(lambda row: not _has_changed_text(row), rows))
+        changed = list(filter(_has_changed_text, run))
+        old, new = (next((r[1:].strip() for r in changed if r[0] == sign), "") for sign in "-+")
+        if not changed:
+            continue
+        shared = takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False))
+        start = max(0, len(list(shared)) - _SHARED_CHARACTERS_SHOWN)
+        sides = (
+            f"{sign} {'…' * bool(start)}{shorten(text[start:], _CHANGED_CHARACTERS_SHOWN)}"
+            for sign, text in (("-", old), ("+", new))
+            if text
+        )
+        added, removed = sum(d.added for d in diffs), sum(d.removed for d in diffs)
+        return f"{'  '.join(sides)}  (+{added} -{removed} in all)"
+    return ""
+
+
+def _is_changed(row: str) -> bool:
+    return row.startswith(("-", "+", "\\"))
+
+
+def _has_changed_text(row: str) -> bool:
+    return row.startswith(("-", "+")) and bool(row[1:].strip())
 
 
 class _Matcher(difflib.SequenceMatcher[str]):

@@ -13,6 +13,7 @@ from kodine.errors import ToolError
 from kodine.events import Change
 from kodine.workspace.atomic import write_atomically
 from kodine.workspace.folders import missing_folders, remove_if_empty
+from kodine.workspace.recipient import mention
 
 MAX_WHOLE_FILE_BYTES = 20 << 20
 QUICK_BYTES = 256 << 10
@@ -124,7 +125,9 @@ def open_regular(path: Path) -> BinaryIO | None:
     try:
         mode = path.stat().st_mode
         if stat.S_ISDIR(mode):
-            raise ToolError(f"{path} is a folder. Use list_files to see what is in it.")
+            raise ToolError(
+                f"{path} is a folder. Use {mention('list_files')} to see what is in it."
+            )
         if not stat.S_ISREG(mode):
             raise ToolError(f"{path} is a pipe, socket or device. Only regular files can be used.")
         return path.open("rb")
@@ -149,7 +152,7 @@ def _read_whole(path: Path) -> bytes | None:
     if is_too_large(path):
         raise ToolError(
             f"{path} is over the {MAX_WHOLE_FILE_BYTES >> 20} MB limit for this tool. "
-            "Use run_command to work on it."
+            f"Use {mention('run_command')} to work on it."
         )
     if (stream := open_regular(path)) is None:
         return None

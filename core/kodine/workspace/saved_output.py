@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 from kodine.storage import make_private_folder
 from kodine.workspace.processes import OutputWindow
+from kodine.workspace.recipient import fitting_length, has_tool, page_limit
 from kodine.workspace.terminal_text import (
     RedrawFilter,
     has_overwritten_text,
@@ -64,6 +65,8 @@ class SavedOutput(OutputWindow):
     def how_to_page(self) -> str:
         if self.failure:
             return f"The output could not be saved in {self._path.parent}: {self.failure}"
+        if not has_tool("job"):
+            return "The rest cannot be paged here, so ask for less"
         cap = f"first {MAX_SAVED_BYTES // 10**6} MB of the"
         part = cap if self.size > MAX_SAVED_BYTES else "whole"
         return f'To page the {part} output, call job with id="{self.id}" action="read"'
@@ -126,6 +129,8 @@ def read_page(folder: Path, handle: str, offset: int) -> tuple[str, int, int] | 
             page = file.read(min(HEAD_BYTES + TAIL_BYTES, size - start))
     except FileNotFoundError:
         return None
+    # Each byte is taken for a character, which counts no less than the text that it decodes to.
+    page = page[: fitting_length(page.decode("latin-1"), page_limit())]
     if start + len(page) < size:
         # End on a whole line, or failing that on a whole character.
         page = page[: page.rfind(b"\n") + 1] or re.sub(rb"[\xc0-\xff][\x80-\xbf]{0,3}\Z", b"", page)

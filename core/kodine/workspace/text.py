@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from kodine.errors import ToolError
+from kodine.workspace.recipient import mention
 
 SNIFF_BYTES = 8192
 
@@ -66,7 +67,7 @@ class Encoding:
         except UnicodeDecodeError as error:
             raise ToolError(
                 f"The file starts like {self.name} but is damaged at byte {error.start}. "
-                "Use run_command to work on it."
+                f"Use {mention('run_command')} to work on it."
             ) from error
 
     def encode(self, text: str) -> bytes:
@@ -75,7 +76,7 @@ class Encoding:
         except UnicodeEncodeError as error:
             raise ToolError(
                 f"The file is saved as {self.name}, which has no {text[error.start]!r}. "
-                "Write it as an escape, or convert the file with run_command."
+                f"Write it as an escape, or convert the file with {mention('run_command')}."
             ) from error
 
 

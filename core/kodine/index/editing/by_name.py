@@ -6,6 +6,7 @@ from kodine.errors import ToolError
 from kodine.index.editing.extents import extent_of
 from kodine.index.navigation.navigator import Navigator, anchor_of
 from kodine.index.syntax.declarations import Declaration
+from kodine.workspace.recipient import mention
 
 _AFTER_STATEMENT = re.compile(rb"[ \t]*(?:[\r\n;,)}#]|//|/\*|--|end\b|\Z)")
 _HEREDOC_STARTS = ("heredoc_beginning", "heredoc_start")
@@ -20,7 +21,7 @@ def check_extent(navigator: Navigator, symbol: Declaration) -> None:
     if _is_misread(parsed) or not _is_whole_statement(parsed) or _has_open_heredoc(parsed):
         raise ToolError(
             f"It is not certain where `{symbol.name}` begins and ends, so nothing was changed. "
-            "Use edit_file."
+            f"Use {mention('edit_file')}."
         )
 
 

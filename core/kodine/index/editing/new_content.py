@@ -6,6 +6,7 @@ from kodine.errors import ToolError
 from kodine.index.editing.edits import Action
 from kodine.index.syntax.declarations import CALLABLE_KINDS, CLASS_KINDS, Declaration
 from kodine.index.syntax.unit import SourceUnit
+from kodine.workspace.recipient import mention
 
 _KINDS_WITH_BODY = CALLABLE_KINDS | CLASS_KINDS
 _KINDS_IN_A_BODY = frozenset({"variable", "field", "local", "import"})
@@ -33,7 +34,7 @@ def check_content(
         return
     raise ToolError(
         f"`content` {problem}, so nothing was changed. Give a whole definition, with its first "
-        "line and in valid syntax, or use edit_file to change a part of one."
+        f"line and in valid syntax, or use {mention('edit_file')} to change a part of one."
     )
 
 

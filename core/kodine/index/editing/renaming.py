@@ -18,6 +18,7 @@ from kodine.index.navigation.navigator import Navigator, anchor_of
 from kodine.index.navigation.search import Search
 from kodine.index.resolver.support import support_of
 from kodine.index.syntax.declarations import CLASS_KINDS, DECORATED, Declaration
+from kodine.workspace import recipient
 
 
 def renamed_symbol(
@@ -33,7 +34,7 @@ def renamed_symbol(
     if spelled != symbol.name:
         raise ToolError(
             f"`{spelled}` is another name for `{symbol.qualified_name}`. Give that as `symbol` to "
-            "rename it, or change the alias with edit_file."
+            f"rename it, or change the alias with {recipient.mention('edit_file')}."
         )
     plain = new.removeprefix("#").replace("$", "_")
     if len(new) > MAX_NAME_LENGTH or not plain.isidentifier():
@@ -168,7 +169,7 @@ class Rename:
                 field = f"the field `{member.qualified_name}`" if is_readable else "a field"
                 raise ToolError(
                     f"A method that must keep the same name is generated from {field}. "
-                    "Write that method out with edit_symbol, then rename again."
+                    f"Write that method out with {recipient.mention('edit_symbol')}, then rename again."
                 )
 
     def _may_be_derived(self, mention: Mention) -> bool:

@@ -23,6 +23,7 @@ from kodine.index.resolver.support import support_of
 from kodine.index.syntax.binder import parts
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.parsing import UnparsableError, parse
+from kodine.workspace.recipient import mention
 
 _COMMA = re.compile(rb"[ \t]*,")
 _BLANK_LINES = re.compile(rb"(?:[ \t]*\r?\n)*")
@@ -54,15 +55,18 @@ def edit_symbol(
         symbol = summarized
     is_bare = symbol.node == symbol.token and symbol.kind != "field"
     if is_bare or symbol.kind in ("module", "parameter", "type_parameter"):
-        raise ToolError(f"The {title} is no statement of its own. Use edit_file.")
+        raise ToolError(f"The {title} is no statement of its own. Use {mention('edit_file')}.")
     if obstacle := support_of(symbol.unit).conventions().edit_obstacle(symbol):
-        raise ToolError(f"The {title} {obstacle}, which this tool cannot edit. Use edit_file.")
+        raise ToolError(
+            f"The {title} {obstacle}, which this tool cannot edit. Use {mention('edit_file')}."
+        )
     chosen, is_whole = parts_of(symbol, line)
     first, last = extent_of(chosen[0]), extent_of(chosen[-1])
     extent = first._replace(end=last.end, node=last.node)
     if action in ("replace", "delete") and (other := shares_statement(chosen[0], first)):
         raise ToolError(
-            f"One statement declares `{symbol.name}` and `{other.name}`. Use edit_file."
+            f"One statement declares `{symbol.name}` and `{other.name}`. "
+            f"Use {mention('edit_file')}."
         )
     users = None
     if action == "delete":
@@ -99,7 +103,8 @@ def _addition(
         else:
             raise ToolError(
                 f"`{symbol.name}` is part of a `{group.children[0].type}` group, which this "
-                "content cannot be. Delete the symbol and insert the content, or use edit_file."
+                f"content cannot be. Delete the symbol and insert the content, "
+                f"or use {mention('edit_file')}."
             )
     place = _Place(symbol, extent)
     if action == "replace":

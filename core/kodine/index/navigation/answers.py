@@ -7,6 +7,7 @@ from kodine.errors import ToolError
 from kodine.index.facts import Symbol
 from kodine.index.lookup import Name
 from kodine.index.references.records import Role, Usage
+from kodine.workspace.recipient import has_tool
 
 Certainty = Literal["exact", "override", "possible"]
 CERTAINTIES: tuple[Certainty, ...] = ("exact", "override", "possible")
@@ -22,10 +23,9 @@ class InstalledSymbolError(ToolError):
     """The target is a library's, and the tool works only on the project's own symbols."""
 
     def __init__(self, name: str) -> None:
-        super().__init__(
-            f"`{name}` is no symbol of this project: it is from a library. "
-            "find_definition, find_references and read_file take it."
-        )
+        takers = ", ".join(filter(has_tool, ("find_definition", "find_references", "read_file")))
+        advice = f" These tools take it: {takers}." if takers else ""
+        super().__init__(f"`{name}` is no symbol of this project: it is from a library.{advice}")
         self.name = name
 
 

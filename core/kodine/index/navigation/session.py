@@ -17,6 +17,7 @@ from kodine.index.state.file_state import Changes, FileState
 from kodine.index.state.symbol_view import SymbolView
 from kodine.index.store import Store
 from kodine.index.threads import call_loop, run_in_thread
+from kodine.workspace.recipient import mention
 
 AnswerT = TypeVar("AnswerT")
 
@@ -148,7 +149,7 @@ def _navigate(session: _Session, view: SymbolView, work: Callable[[Navigator], A
     try:
         return work(navigator)
     except RecursionError as error:
-        raise ToolError("The code is nested too deeply. Use search_files.") from error
+        raise ToolError(f"The code is nested too deeply. Use {mention('search_files')}.") from error
     finally:
         view.broken_settings |= session.files.layout.broken_settings
         view.unsearched |= navigator.unsearched

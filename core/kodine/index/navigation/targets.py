@@ -22,6 +22,7 @@ from kodine.index.syntax.declarations import CLASS_KINDS, Declaration
 from kodine.index.syntax.expressions import ANY, VALUE
 from kodine.index.syntax.unit import SourceUnit
 from kodine.workspace.paths import display_path
+from kodine.workspace.recipient import mention
 from kodine.workspace.text import printable
 
 _MAX_CANDIDATES = 20
@@ -45,7 +46,8 @@ def locate(navigator: Navigator, request: Request) -> Target:
     unit = navigator.unit(path) if request.line is None else navigator.files.parse(path)
     if unit is None:
         raise ToolError(
-            f"{display_path(request.path)} cannot be parsed. Use search_files or read_file."
+            f"{display_path(request.path)} cannot be parsed. "
+            f"Use {mention('search_files')} or {mention('read_file')}."
         )
     request = request._replace(name=request.name and request.name.spelled_in(path))
     if request.line is not None:
@@ -107,7 +109,7 @@ def only_symbol(
         why = "the permission rules protect its file"
     raise ToolError(
         f"`{target.name}` here is no known symbol of this project: {why}. "
-        "Try find_definition, or search_files for its text."
+        f"Try {mention('find_definition')}, or {mention('search_files')} for its text."
     )
 
 
@@ -119,7 +121,9 @@ def ambiguous(name: str, candidates: Sequence[Symbol]) -> ToolError:
         for path, found in candidates[:_MAX_CANDIDATES]
     ]
     if len(candidates) > _MAX_CANDIDATES:
-        lines.append(f"[{len(candidates) - _MAX_CANDIDATES} more; find_symbols lists them]")
+        lines.append(
+            f"[{len(candidates) - _MAX_CANDIDATES} more; {mention('find_symbols')} lists them]"
+        )
     are_overloads = len(names) == len({path for path, _ in candidates}) == 1
     fuller = f"its parameter types, as in `{name}(A, B)`" if are_overloads else "a qualified name"
     head = f"`{name}` is ambiguous. Give `file` and `line` of one, or {fuller}:"

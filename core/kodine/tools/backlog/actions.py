@@ -23,6 +23,7 @@ from kodine.tools.backlog.sections import without_marks
 from kodine.tools.base import AnyTool, Context, Plan, reporting
 from kodine.tools.files.rewriting import TextFile, check_text
 from kodine.tools.paging import paginate
+from kodine.workspace.recipient import mention
 from kodine.workspace.text import scrub
 
 _SHOWN_CHARACTERS = 50_000
@@ -103,7 +104,7 @@ def _row(board: Board, tasks: Mapping[Number, Task], task: Task) -> str:
 def _show(task_id: str, file: TextFile) -> Plan:
     text = scrub(without_marks(file.text.replace("\r\n", "\n")))
     if len(text) > _SHOWN_CHARACTERS:
-        text = f"{text[:_SHOWN_CHARACTERS]}\n[Cut here. Use read_file for the rest.]"
+        text = f"{text[:_SHOWN_CHARACTERS]}\n[Cut here. Use {mention('read_file')} for the rest.]"
     result = ToolResult(f"{file.name}\n{text}", {"id": task_id, "path": file.name, "text": text})
     return Plan(f"Show {task_id}", reporting(result), locations=(Location(file.path),))
 

@@ -11,6 +11,7 @@ from kodine.tools.backlog.arguments import Arguments
 from kodine.tools.backlog.board import MAX_TASK_BYTES, Board, Number
 from kodine.tools.backlog.fields import Value, list_field, read_fields, split_task, with_field
 from kodine.tools.files.endings import usual_ending, with_endings_of
+from kodine.workspace.recipient import mention
 
 NEW_CONFIG = """\
 project_name: "Backlog"
@@ -67,7 +68,9 @@ def _assemble(opening: str, source: str, fields: dict[str, Value], rest: str) ->
     except ToolError:
         is_whole = False
     if not is_whole:
-        raise ToolError("The task's front matter has an unusual layout. Change it with edit_file.")
+        raise ToolError(
+            f"The task's front matter has an unusual layout. Change it with {mention('edit_file')}."
+        )
     if len((text := opening + source + rest).encode(errors="replace")) > MAX_TASK_BYTES:
         raise ToolError(f"The task would be over {MAX_TASK_BYTES >> 20} MB. Shorten the text.")
     return text

@@ -14,6 +14,7 @@ from kodine.tools.changes.own_run import own_review, why_no_own_run
 from kodine.workspace.journal.records import Step
 from kodine.workspace.journal.review import Review, by_file, own_part, texts_of
 from kodine.workspace.journal.undo import Undo
+from kodine.workspace.recipient import mention
 
 
 class Arguments(Shape):
@@ -34,7 +35,7 @@ class UndoChanges(Tool[Arguments]):
     kind = "edit"
     read_only = False
     may_repeat = True
-    description = "Take back your last change to files."
+    description = "Revert your last change through these tools."
     arguments = Arguments
     output = Undone
 
@@ -56,7 +57,9 @@ class UndoChanges(Tool[Arguments]):
             names = ", ".join(others)
             lead = f"No change of yours to {names} is recorded." if told else ""
             raise ToolError(
-                "\n".join([lead or f"You have not changed {names}. See list_changes.", *told])
+                "\n".join(
+                    [lead or f"You have not changed {names}. See {mention('list_changes')}.", *told]
+                )
             )
         if not (steps or review.run):
             raise ToolError("\n".join(["You have no changes to undo.", *told]))

@@ -13,9 +13,10 @@ from kodine.index.navigation.answers import Measure
 from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
-from kodine.tools.code.locations import Count, Start, page_of
+from kodine.tools.code.locations import page_of
 from kodine.tools.code.outlines import source_files
 from kodine.tools.code.progress import with_progress
+from kodine.tools.paging import Limit, Offset
 from kodine.workspace.text import scrub, some
 
 _NAMED_PROBLEMS = 3
@@ -24,9 +25,9 @@ _NAMED_PROBLEMS = 3
 class Arguments(Shape):
     file: str = Field(description="A file or folder.")
     line: int | None = Field(None, description="Only the function around it.")
-    threshold: int = Field(10, description="Flag scores above it.")
-    limit: Count = 50
-    offset: Start = 0
+    threshold: int = Field(10, description="Flag above it; default 10.")
+    limit: Limit = 50
+    offset: Offset = 0
 
 
 class Function(Shape):
@@ -49,9 +50,7 @@ class CalculateComplexity(Tool[Arguments]):
     key = "lsp"
     kind = "search"
     read_only = True
-    description = (
-        "Cyclomatic complexity per function, highest first; flags any over threshold (10)."
-    )
+    description = "Cyclomatic complexity per function, highest first."
     arguments = Arguments
     output = Functions
 

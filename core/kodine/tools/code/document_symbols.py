@@ -19,17 +19,18 @@ from kodine.permissions.rules import Need
 from kodine.tools.access import search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.code.declaring_file import declaring_file
-from kodine.tools.code.locations import Count, Locations, Start, after_name, report
+from kodine.tools.code.locations import Locations, after_name, report
 from kodine.tools.code.outlines import outline_of, source_language
 from kodine.tools.code.spans import symbol_span
 from kodine.tools.insight import served
+from kodine.tools.paging import Limit, Offset
 
 
 class Arguments(Shape):
     file: str = Field("", description="A source file.")
     symbol: str | None = Field(None, description="A class or module by name, a library's too.")
-    limit: Count = 500
-    offset: Start = 0
+    limit: Limit = 500
+    offset: Offset = 0
 
     @model_validator(mode="after")
     def _has_target(self) -> Self:
@@ -43,7 +44,7 @@ class DocumentSymbols(Tool[Arguments]):
     key = "lsp"
     kind = "search"
     read_only = True
-    description = "Outline a file: its classes, functions and fields, nested, with line ranges."
+    description = "Outline a file's structure: classes, methods and fields, with line ranges."
     arguments = Arguments
     output = Locations
 

@@ -12,10 +12,11 @@ from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, project_needs, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.code.by_name import by_name_words
-from kodine.tools.code.locations import Count, Locations, Start, describe, report
+from kodine.tools.code.locations import Locations, describe, report
 from kodine.tools.code.outlines import source_files
 from kodine.tools.code.progress import ask_index
 from kodine.tools.code.unread import unread_users
+from kodine.tools.paging import Limit, Offset
 
 if TYPE_CHECKING:
     from kodine.index.navigation.navigator import Navigator
@@ -30,8 +31,8 @@ _SCOPE = "Public, decorated and overriding symbols, constructors and entry point
 
 class Arguments(Shape):
     file: str = Field(description="A file or folder.")
-    limit: Count = 100
-    offset: Start = 0
+    limit: Limit = 100
+    offset: Offset = 0
 
 
 class FindDeadCode(Tool[Arguments]):
@@ -39,9 +40,7 @@ class FindDeadCode(Tool[Arguments]):
     key = "lsp"
     kind = "search"
     read_only = True
-    description = (
-        "List non-public symbols that nothing seems to use. Candidates only; confirm each."
-    )
+    description = "List non-public symbols that seem unused. Confirm each."
     arguments = Arguments
     output = Locations
 

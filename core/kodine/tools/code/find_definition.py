@@ -8,6 +8,7 @@ from kodine.index.navigation.answers import Place
 from kodine.tools.code.by_name import by_name_note, is_read_by_name
 from kodine.tools.code.locations import describe, report
 from kodine.tools.code.targeted import Inquiry, TargetArguments, TargetedTool
+from kodine.workspace.recipient import mention
 from kodine.workspace.text import some
 
 if TYPE_CHECKING:
@@ -22,7 +23,10 @@ _SECOND_OPINION_SECONDS = 10
 class FindDefinition(TargetedTool[TargetArguments]):
     name = "find_definition"
     title = "Find the definition of"
-    description = "Go from a use or a name to its definition, with signature and doc summary."
+    description = (
+        "Go to definition or declaration (LSP code navigation), with signature and docs, as on "
+        "hover."
+    )
     arguments = TargetArguments
     takes_servers = True
 
@@ -52,7 +56,7 @@ class FindDefinition(TargetedTool[TargetArguments]):
             notes.append(f"A build may take another definition, at {some(rivals)}.")
         whose = "a local, or " if is_by_name else ""
         if len(places) > _MAX_PLACES:
-            notes.append(f"{len(places) - _MAX_PLACES} more; find_symbols lists them.")
+            notes.append(f"{len(places) - _MAX_PLACES} more; {mention('find_symbols')} lists them.")
         return report(
             inquiry.ctx.workspace,
             places[:_MAX_PLACES],

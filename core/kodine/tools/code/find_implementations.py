@@ -9,6 +9,7 @@ from kodine.index.navigation.answers import InstalledSymbolError, NotDefinedErro
 from kodine.tools.code.by_name import by_name_note, is_read_by_name
 from kodine.tools.code.locations import describe, report
 from kodine.tools.code.targeted import Inquiry, PagedArguments, TargetedTool
+from kodine.workspace.recipient import mention
 
 if TYPE_CHECKING:
     from kodine.index.navigation.navigator import Navigator
@@ -20,7 +21,9 @@ _BY_NAME = "only the bases that a type's declaration spells out are followed."
 class FindImplementations(TargetedTool[PagedArguments]):
     name = "find_implementations"
     title = "Find implementations of"
-    description = "List all subclasses of a type, or all overrides of a method, at any depth."
+    description = (
+        "List all subclasses of a class or interface (type hierarchy), or overrides of a method."
+    )
     arguments = PagedArguments
 
     async def answer(self, args: PagedArguments, inquiry: Inquiry) -> ToolResult:
@@ -68,6 +71,6 @@ def _implementations(navigator: "Navigator", symbol: "Declaration") -> tuple[str
     if symbol.kind not in ("class", "interface", "enum", "type", "method", "field"):
         raise ToolError(
             f"`{symbol.name}` is a {symbol.kind}, and only types and their members have "
-            "implementations. Use find_references."
+            f"implementations. Use {mention('find_references')}."
         )
     return symbol.name, symbol.unit.path, implementations(navigator, symbol)

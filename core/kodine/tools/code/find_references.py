@@ -21,9 +21,7 @@ from kodine.tools.base import Context, Plan, Shape
 from kodine.tools.code.by_name import MAY_STILL_BE_USED, by_name_note
 from kodine.tools.code.locations import (
     GENERATED_LABEL,
-    Count,
     Location,
-    Start,
     generated_field,
     label,
     one_line,
@@ -39,6 +37,7 @@ from kodine.tools.code.unread import (
     unread_uses,
 )
 from kodine.tools.files.missing import not_found_in_project
+from kodine.tools.paging import Limit, Offset
 from kodine.workspace.text import scrub, some
 
 if TYPE_CHECKING:
@@ -55,8 +54,8 @@ class Arguments(TargetArguments):
     path: str = Field("", description="Only hits below it.")
     tests: bool = Field(True, description="Include hits in test files.")
     deep: bool = Field(False, description="Slower; settles more `possible` hits.")
-    limit: Count = 100
-    offset: Start = 0
+    limit: Limit = 100
+    offset: Offset = 0
 
 
 class Use(Location):
@@ -90,8 +89,8 @@ class FindReferences(TargetedTool[Arguments]):
     name = "find_references"
     title = "Find references to"
     description = (
-        "List the uses of a symbol, resolved by type. Hits are exact unless marked `override` "
-        "or `possible` (receiver unknown)."
+        "Find all usages of a symbol: who calls it, its callers, call sites and imports (LSP code"
+        " navigation). Hits are exact unless marked `override` or `possible`."
     )
     arguments = Arguments
     output = Uses

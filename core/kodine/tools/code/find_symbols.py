@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, get_args
 
 from pydantic import BeforeValidator, Field
 
@@ -14,10 +14,11 @@ from kodine.index.navigation.answers import Certainty, Place
 from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, project_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
-from kodine.tools.code.locations import Count, Locations, Start, any_case, describe, report
+from kodine.tools.code.locations import Locations, any_case, describe, report
 from kodine.tools.code.targeted import request_for
 from kodine.tools.code.unread import where_else
 from kodine.tools.insight.served import Served
+from kodine.tools.paging import Limit, Offset
 
 if TYPE_CHECKING:
     from kodine.index.navigation.navigator import Navigator
@@ -28,11 +29,21 @@ _ROUTE = re.compile(r"(?:(?P<method>[A-Za-z]+) +)?(?:https?://[^/\s]+)?(?P<path>
 _ROUTE_SCOPE = "Only the routes of FastAPI, Flask, Django, Spring and Express are known."
 
 
+def _kind_or_any(choice: object) -> object:
+    kind = any_case(choice)
+    return None if kind == "any" else kind
+
+
 class Arguments(Shape):
     name: str = Field(description="Such as `Paginator.page`, or a route: `GET /users/{id}`.")
-    kind: Annotated[Kind | None, BeforeValidator(any_case)] = Field(None, description="Only these.")
-    limit: Count = 50
-    offset: Start = 0
+    kind: Annotated[Kind | None, BeforeValidator(_kind_or_any)] = Field(
+        None,
+        description="Only these.",
+        # Under a strict schema a model must choose a value, so one of them stands for no choice.
+        json_schema_extra={"enum": ["any", *get_args(Kind)]},
+    )
+    limit: Limit = 50
+    offset: Offset = 0
 
 
 class FindSymbols(Tool[Arguments]):
@@ -40,7 +51,10 @@ class FindSymbols(Tool[Arguments]):
     key = "lsp"
     kind = "search"
     read_only = True
-    description = "Find where a name is defined in the project. With no exact match, lists similar."
+    description = (
+        "Look up where a class, function or endpoint is defined (LSP workspace symbols). Fuzzy if"
+        " none is exact."
+    )
     arguments = Arguments
     output = Locations
 

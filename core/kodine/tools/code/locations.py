@@ -2,21 +2,15 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
-from typing import Annotated, Any, TypeVar
-
-from pydantic import Field
+from typing import Any, TypeVar
 
 from kodine.events import ToolResult
 from kodine.index.facts import Definition
 from kodine.index.navigation.answers import Certainty, Place
 from kodine.tools.base import Shape
-from kodine.tools.paging import MAX_LIMIT, paginate
+from kodine.tools.paging import paginate
 from kodine.workspace.paths import Workspace
 from kodine.workspace.text import printable, scrub
-
-# As in paging, but terse: repeated over all these tools, more words would crowd the tool list.
-Count = Annotated[int, Field(ge=1, le=MAX_LIMIT, description="Most hits.")]
-Start = Annotated[int, Field(ge=0, description="Hits to skip.")]
 
 _LEADING_TYPE = re.compile(r"([\w.]+(?:<.*>)?(?:\[\])*) $")
 _FINAL = re.compile(r"(?:(?<=\()|(?<=, ))final (?=\w)")

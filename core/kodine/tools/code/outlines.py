@@ -12,17 +12,19 @@ from kodine.index.syntax.language import Language
 from kodine.tools.access import Screen
 from kodine.tools.base import Context
 from kodine.tools.files.missing import not_found_in_project
+from kodine.workspace.recipient import mention
 
 
 def source_language(ctx: Context, path: Path) -> Language:
     """Raises ToolError unless `path` is a source file that can be parsed."""
     shown = ctx.workspace.display(path)
     if os.path.isdir(path):
-        raise ToolError(f"{shown} is a folder. Give one file; list_files shows them.")
+        raise ToolError(f"{shown} is a folder. Give one file; {mention('list_files')} shows them.")
     if (language := language_of(str(path))) is None:
         raise ToolError(
             f"{shown} is not supported: symbols are known for {LANGUAGE_NAMES} files only. "
-            "Use read_file or search_files, or set up a language server under `lsp`."
+            f"Use {mention('read_file')} or {mention('search_files')}, "
+            f"or set up a language server under `lsp`."
         )
     if os.path.isfile(path) and os.path.getsize(path) > MAX_FILE_BYTES:
         raise _refusal(shown, TOO_LARGE)
@@ -66,4 +68,7 @@ def _outline(language: Language, path: str, data: bytes) -> Outline:
 
 
 def _refusal(shown: str, problem: str) -> ToolError:
-    return ToolError(f"{shown} cannot be parsed ({problem}). Use search_files or read_file.")
+    return ToolError(
+        f"{shown} cannot be parsed ({problem}). "
+        f"Use {mention('search_files')} or {mention('read_file')}."
+    )

@@ -13,10 +13,11 @@ from kodine.index.lookup import is_test_path
 from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, project_needs, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
-from kodine.tools.code.locations import Count
 from kodine.tools.code.progress import ask_index
 from kodine.tools.code.search_report import Matches, report_results
 from kodine.tools.files.missing import not_found_in_project
+from kodine.tools.paging import Limit
+from kodine.workspace.recipient import mention, with_mentions
 from kodine.workspace.text import scrub, shorten
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ _UNRESOLVED = (
 class Arguments(Shape):
     query: str = Field(description="Words, a question or a whole bug report.")
     path: str | None = Field(None, description="Only below this.")
-    limit: Count = 10
+    limit: Limit = 10
     size: int = Field(6000, ge=500, le=100_000, description="Most characters.")
 
 
@@ -48,8 +49,8 @@ class SearchCode(Tool[Arguments]):
     kind = "search"
     read_only = True
     description = (
-        "Search code, docs and config by meaning. Start here if you lack a name. "
-        "Gives the best definitions, with source and callers."
+        "Semantic search of the codebase and docs. Start here if you lack a name. Gives the best "
+        "definitions, with source."
     )
     arguments = Arguments
     output = Matches
@@ -65,7 +66,9 @@ class SearchCode(Tool[Arguments]):
                 "Send the description and the end of the log."
             )
         if not any(map(str.isalnum, args.query)):
-            raise ToolError("The query has no words. Use search_files for punctuation.")
+            raise ToolError(
+                f"The query has no words. Use {mention('search_files')} for punctuation."
+            )
         searched = await _searched_path(args, ctx)
 
         async def answer(view: "View") -> ToolResult:
@@ -86,7 +89,7 @@ async def _searched_path(args: Arguments, ctx: Context) -> Path:
     if not searched.is_relative_to(ctx.workspace.root):
         raise ToolError(
             f"{ctx.workspace.display(searched)} is outside the project, and so is not indexed. "
-            "Use search_files there."
+            f"Use {mention('search_files')} there."
         )
     return searched
 
@@ -123,7 +126,7 @@ async def _search(
         return is_relevant and is_below(path) and screen.admits(path)
 
     notes = [
-        _SCOPE if results.absent_words or not results.best else "",
+        with_mentions(_SCOPE) if results.absent_words or not results.best else "",
         "" if results.is_resolved else _UNRESOLVED,
         *await view.notes(is_worth_naming),
         screen.note(),

@@ -9,6 +9,7 @@ from kodine.index.lookup import Name
 from kodine.index.syntax.scripts import in_project
 from kodine.tools.base import Context
 from kodine.tools.code.outlines import outline_of
+from kodine.workspace.recipient import mention
 
 _MAX_CANDIDATES = 20
 _MAX_SIMILAR = 5
@@ -29,7 +30,9 @@ async def symbol_span(ctx: Context, path: Path, symbol: str) -> tuple[int, int]:
         near = [s for s in symbols if likeness.distance(s.definition.name) is not None]
         near.sort(key=lambda s: (likeness.distance(s.definition.name), len(s.definition.name)))
         hint = (
-            f"Similar: {_list(near[:_MAX_SIMILAR])}." if near else "document_symbols lists what is."
+            f"Similar: {_list(near[:_MAX_SIMILAR])}."
+            if near
+            else f"{mention('document_symbols')} lists what is."
         )
         raise ToolError(f"`{name.dotted}` is not defined in {shown}. {hint}")
     first, last = matches[0].definition, matches[-1].definition

@@ -20,12 +20,14 @@ from kodine.permissions.rules import Need
 from kodine.tools.access import Screen, project_needs, search_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.code.by_name import by_name_note
-from kodine.tools.code.locations import Count, Locations, Start, finds_nothing_certain
+from kodine.tools.code.locations import Locations, finds_nothing_certain
 from kodine.tools.code.outlines import source_language
 from kodine.tools.code.progress import ask_index
 from kodine.tools.code.unread import where_else
 from kodine.tools.files.missing import not_found_in_project
 from kodine.tools.insight.served import Served, server_for
+from kodine.tools.paging import Limit, Offset
+from kodine.workspace.recipient import mention
 from kodine.workspace.text import printable
 
 if TYPE_CHECKING:
@@ -40,15 +42,15 @@ AnswerT = TypeVar("AnswerT")
 
 
 class TargetArguments(Shape):
-    symbol: str | None = Field(None, description="Like `Class.method`; or give file and line.")
+    symbol: str | None = Field(None, description="`Class.method`; or give file and line.")
     file: str | None = Field(None, description="Declares or uses it.")
     line: int | None = Field(None, description="From 1.")
     column: int | None = Field(None, description="From 1.")
 
 
 class PagedArguments(TargetArguments):
-    limit: Count = 100
-    offset: Start = 0
+    limit: Limit = 100
+    offset: Offset = 0
 
 
 ArgumentsT = TypeVar("ArgumentsT", bound=TargetArguments)
@@ -196,7 +198,7 @@ def the_symbol(
 
     consequence = f"locals and libraries are unknown, and no definition is called `{target.name}`."
     if not target.symbols and (problem := by_name_note([request.path or ""], consequence)):
-        raise ToolError(f"{problem} Use search_files for its text.")
+        raise ToolError(f"{problem} Use {mention('search_files')} for its text.")
     paths = [symbol.unit.path for symbol in target.symbols if admits(symbol.unit.path)]
     generated = [path for path in paths if path in navigator.generated]
     # The first symbol of a name that is resolved is the one that it refers to.
@@ -225,9 +227,8 @@ async def navigate_to_target(
         if elsewhere := await where_else(ctx, view, screen, name.last):
             raise NotDefinedError(name, elsewhere, where="any file that is indexed") from None
         advice = f"Similar: {printable(', '.join(names))}. " * bool(names)
-        advice += (
-            f"No installed library has it either; try search_files. {ctx.workspace.unsearched_note}"
-        )
+        advice += f"No installed library has it either; try {mention('search_files')}. "
+        advice += ctx.workspace.unsearched_note
         gaps = filter(None, await view.notes(screen.admits, name.last))
         raise NotDefinedError(name, " ".join([advice.rstrip(), *gaps])) from None
 

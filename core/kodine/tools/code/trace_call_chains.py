@@ -12,9 +12,7 @@ from kodine.index.lookup import Name
 from kodine.index.navigation.answers import Place
 from kodine.tools.code.by_name import by_name_note
 from kodine.tools.code.locations import (
-    Count,
     Locations,
-    Start,
     SymbolLocation,
     any_case,
     displayed,
@@ -25,6 +23,8 @@ from kodine.tools.code.locations import (
 )
 from kodine.tools.code.targeted import Inquiry, TargetArguments, TargetedTool, request_for
 from kodine.tools.code.unread import not_followed
+from kodine.tools.paging import Limit, Offset
+from kodine.workspace.recipient import mention, with_mentions
 from kodine.workspace.text import some
 
 if TYPE_CHECKING:
@@ -45,8 +45,8 @@ class Arguments(TargetArguments):
     )
     target: str | None = Field(None, description="Only chains that reach this symbol.")
     depth: int = Field(5, ge=1, le=10, description="Most steps.")
-    limit: Count = 30
-    offset: Start = 0
+    limit: Limit = 30
+    offset: Offset = 0
 
 
 class Traced(Locations):
@@ -56,7 +56,10 @@ class Traced(Locations):
 class TraceCallChains(TargetedTool[Arguments]):
     name = "trace_call_chains"
     title = "Trace the calls of"
-    description = "Trace chains of callers (the default) or callees from a function."
+    description = (
+        "Call graph or hierarchy: trace who calls a function, over several steps (callers), or "
+        "its callees."
+    )
     arguments = Arguments
     output = Traced
 
@@ -71,7 +74,9 @@ class TraceCallChains(TargetedTool[Arguments]):
             from kodine.index.navigation.navigator import symbol_of
             from kodine.index.navigation.targets import locate
 
-            problem = by_name_note([start.unit.path], "calls cannot be followed. Use find_callees.")
+            problem = by_name_note(
+                [start.unit.path], f"calls cannot be followed. Use {mention('find_callees')}."
+            )
             if problem and args.direction == "callees":
                 raise ToolError(problem)
             return symbol_of(start), trace(
@@ -102,7 +107,7 @@ class TraceCallChains(TargetedTool[Arguments]):
             notes=[
                 too_deep if at_limit else "",
                 _unexplored(unexplored),
-                by_name_note([first.path], _BY_NAME)
+                by_name_note([first.path], with_mentions(_BY_NAME))
                 or (_GUESSES if has_guess or not chains else ""),
                 *unread,
                 *await inquiry.notes(name),

@@ -13,6 +13,7 @@ from kodine.permissions.guards import is_secret
 from kodine.tools.access import Screen
 from kodine.tools.base import Context, Shape
 from kodine.tools.paging import MAX_LIMIT
+from kodine.workspace.recipient import mention
 from kodine.workspace.text import scrub, some
 
 if TYPE_CHECKING:
@@ -145,7 +146,7 @@ async def where_else(ctx: Context, view: "View", screen: Screen, name: str) -> s
     if not files:
         return unread.note
     named = some([file.path for file in files], _NAMED_FILES)
-    return f"{holders} hold `{name}`: {named}. Try search_files."
+    return f"{holders} hold `{name}`: {named}. Try {mention('search_files')}."
 
 
 def counted(files: Sequence[UnreadFile]) -> str:

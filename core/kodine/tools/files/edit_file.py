@@ -19,6 +19,7 @@ from kodine.tools.base import Context, Plan, Shape, Tool, reporting
 from kodine.tools.files.endings import ENDINGS_KEPT, Replacement, with_line_feeds, with_replacements
 from kodine.tools.files.nearest import nearest_lines
 from kodine.tools.files.rewriting import Edited, TextFile, check_total
+from kodine.workspace.recipient import mention, with_mentions
 
 MAX_EDITS = 500
 _LINES_NAMED = 20
@@ -118,7 +119,9 @@ class _Draft:
         content = self.file.edited(text, edit.new_string).after or b""
         if content == self.content:
             same = "new_string is the same as old_string, so there is nothing to change."
-            raise ToolError(same if edit.old_string == edit.new_string else ENDINGS_KEPT)
+            raise ToolError(
+                same if edit.old_string == edit.new_string else with_mentions(ENDINGS_KEPT)
+            )
         line = plain.count("\n", 0, starts[0]) + 1
         self.first_line = min(self.first_line or line, line)
         self.text, self.content = text, content
@@ -172,7 +175,9 @@ def _plan(drafts: list[_Draft]) -> Plan:
 def _find(text: str, old: str, replace_all: bool, name: str) -> list[int]:
     """Where `old` starts in the text. Raises ToolError unless it is clear what is meant."""
     if not old:
-        raise ToolError("old_string is empty. Give the text to replace, or use write_file.")
+        raise ToolError(
+            f"old_string is empty. Give the text to replace, or use {mention('write_file')}."
+        )
     if replace_all:
         starts = list(_occurrences(text, old, step=len(old)))
     else:

@@ -3,6 +3,7 @@
 import re
 
 from kodine.errors import ToolError
+from kodine.workspace.recipient import mention
 from kodine.workspace.text import shorten, split_lines
 
 _FEWEST_LINES_FOR_WARNING = 40
@@ -24,8 +25,8 @@ def check_not_elided(name: str, old: str, new: str) -> None:
     if placeholders and len(placeholders) > len(_placeholders(old)):
         raise ToolError(
             f"Nothing was written: `{shorten(placeholders[-1], 80)}` seems to stand for text that "
-            f"is to stay, but write_file replaces all of {name}. Use edit_file, or give the whole "
-            "text without that line."
+            f"is to stay, but this tool replaces all of {name}. "
+            f"Use {mention('edit_file')}, or give the whole text without that line."
         )
 
 
@@ -37,8 +38,9 @@ def unread_loss(old: str, new: str, lines_seen: int | None) -> str:
     if max(lines_seen, new.count("\n")) * 2 >= total:
         return ""
     return (
-        f"Warning: most of the file is gone, and read_file had shown you {lines_seen:,} of its "
-        f"{total:,} lines. If the rest was to stay, call undo_changes and use edit_file."
+        f"Warning: most of the file is gone, and you had read {lines_seen:,} of its "
+        f"{total:,} lines. If the rest was to stay, restore it with {mention('undo_changes')} "
+        f"and use {mention('edit_file')}."
     )
 
 

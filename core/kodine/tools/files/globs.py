@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from kodine.errors import ToolError
+from kodine.workspace.recipient import mention
 
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _SEPARATOR = re.compile(r"\s*[,;|]\s*(?![^\[]*\])|\s+(?=[*!])")
@@ -96,7 +97,7 @@ def _matcher(globs: list[str], pattern: str) -> Callable[[str], bool]:
     except re.error as error:
         raise ToolError(
             f"{pattern!r} is not a valid glob ({error.msg}), and no file has those brackets in "
-            "its path. Check the name with list_files."
+            f"its path. Check the name with {mention('list_files')}."
         ) from error
     except ValueError as error:
         raise ToolError(f"{pattern!r} is not a valid glob. Write one such as `*.py`.") from error

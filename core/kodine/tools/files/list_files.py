@@ -17,6 +17,7 @@ from kodine.tools.files.missing import not_found
 from kodine.tools.files.scope import Scope, has_content, unmatched_note
 from kodine.tools.paging import Limit, Offset, paginate
 from kodine.workspace.listing import ALWAYS_SKIPPED
+from kodine.workspace.recipient import mention
 
 # Deep enough to tell an ignored folder from a kept one, without walking a whole disk.
 _PROBE_DEPTH = 3
@@ -62,7 +63,9 @@ class ListFiles(Tool[Arguments]):
         if not folder.exists():
             raise not_found(ctx.workspace, folder)
         if not folder.is_dir():
-            raise ToolError(f"{ctx.workspace.display(folder)} is a file. Use read_file.")
+            raise ToolError(
+                f"{ctx.workspace.display(folder)} is a file. Use {mention('read_file')}."
+            )
         if args.recursive or args.pattern:
             scope = await Scope.of(ctx, folder, args.pattern)
             paths, notes = scope.files, [scope.note]

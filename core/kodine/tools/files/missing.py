@@ -10,6 +10,7 @@ from kodine.errors import ToolError
 from kodine.tools.access import path_needs
 from kodine.tools.base import Context
 from kodine.workspace.paths import Workspace
+from kodine.workspace.recipient import mention
 
 _MOST_NAMES_COMPARED = 5000
 _MOST_SUGGESTED = 3
@@ -21,7 +22,11 @@ def not_found(workspace: Workspace, path: Path) -> ToolError:
         names = {name.lower(): name for name in os.listdir(path.parent)[:_MOST_NAMES_COMPARED]}
     close = difflib.get_close_matches(path.name.lower(), names, _MOST_SUGGESTED, 0.7)
     similar = ", ".join(workspace.display(path.with_name(names[name])) for name in close)
-    advice = f"Did you mean {similar}?" if close else "Use list_files with a pattern to find it."
+    advice = (
+        f"Did you mean {similar}?"
+        if close
+        else f"Use {mention('list_files')} with a pattern to find it."
+    )
     return ToolError(f"{workspace.display(path)} does not exist. {advice}")
 
 

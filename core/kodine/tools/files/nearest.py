@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import islice
 
+from kodine.workspace.recipient import mention
 from kodine.workspace.text import scrub, shorten
 
 _SHOWN_LINES = 12
@@ -18,7 +19,7 @@ def nearest_lines(text: str, wanted: str) -> str:
     """Both have plain line feeds."""
     lines, wanted_lines = text.split("\n"), wanted.strip("\n").split("\n")
     if all(re.match(r"\s*\d+\t", line) for line in wanted_lines):
-        return "Leave out the line numbers that read_file adds."
+        return f"Leave out the line numbers that {mention('read_file')} adds."
     start = _best_start([line.strip() for line in lines], [line.strip() for line in wanted_lines])
     if start is None:
         return "Nothing in the file is close to it. Read the file again."

@@ -22,6 +22,7 @@ from kodine.tools.files.missing import not_found_in_project
 from kodine.tools.files.pages import read_page
 from kodine.tools.paging import MAX_LIMIT
 from kodine.workspace.files import QUICK_BYTES, is_too_large, open_regular
+from kodine.workspace.recipient import fitting_count, mention, page_limit
 from kodine.workspace.text import SNIFF_BYTES, Encoding, has_raw_bytes, is_binary, scrub
 
 MAX_IMAGE_BYTES = 5 << 20
@@ -122,23 +123,26 @@ def _show(
     if image := _IMAGE_START.match(start):
         return _image(stream, name, f"image/{image.lastgroup}", size)
     if is_binary(start):
-        raise ToolError(f"{name} is binary, {size} bytes. Use run_command to inspect it.")
+        raise ToolError(
+            f"{name} is binary, {size} bytes. Use {mention('run_command')} to inspect it."
+        )
     limit = min(args.limit, last - first + 1) if last else args.limit
     page = read_page(stream, encoding or Encoding.of(start), first - 1, limit, args.column)
     if not page.lines:
         if page.skipped:
             raise ToolError(f"{name} has only {page.skipped} lines. Use a smaller offset.")
         return ToolResult(f"[{name} is empty]", {"path": name, "content": ""})
-    end = first + len(page.lines) - 1
     rows = [f"{number}\t{line}" for number, line in enumerate(page.lines, first)]
-    text = "\n".join(page.lines)
+    rows = rows[: fitting_count(rows, page_limit())]
+    end = first + len(rows) - 1
+    text = "\n".join(page.lines[: len(rows)])
     data: dict[str, Any] = {
         "path": name,
         "content": scrub(text),
         "start_line": first,
         "end_line": end,
     }
-    if page.has_more and end != last:
+    if (page.has_more or len(rows) < len(page.lines)) and end != last:
         rows.append(f"[Lines {first}-{end} of a {size:,}-byte file; more from offset={end + 1}]")
         data["next_offset"] = end + 1
     if has_raw_bytes(text):

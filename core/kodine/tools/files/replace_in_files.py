@@ -20,6 +20,7 @@ from kodine.tools.files.rewriting import Edited, check_text, check_total
 from kodine.tools.files.scanning import Scan
 from kodine.tools.files.scope import IGNORED_SKIPPED, Scope, searchable, unmatched_note
 from kodine.workspace.diffs import diff_of
+from kodine.workspace.recipient import with_mentions
 from kodine.workspace.ripgrep import SOME_UNREADABLE
 from kodine.workspace.text import one_line, scrub, shorten, some
 
@@ -37,7 +38,7 @@ class Arguments(Shape):
     replacement: str = Field(
         max_length=MAX_REPLACEMENT_CHARACTERS, description="May use regex `$1`, or syntax `$A`."
     )
-    mode: Mode = Field("literal", description="As in search_files.")
+    mode: Mode = Field("literal", description="syntax is ast-grep.")
     path: str = Field(".", description="Folder or file.")
     file_pattern: str | None = Field(None, description="Glob.")
     dry_run: bool = Field(False, description="Only show the diff.")
@@ -219,7 +220,7 @@ def _plan(outcome: _Outcome, args: Arguments, notes: list[str]) -> Plan:
 
 def _why_nothing(outcome: _Outcome) -> str:
     if outcome.matches.found:
-        return f"The replacement is the same as each match. {ENDINGS_KEPT}"
+        return f"The replacement is the same as each match. {with_mentions(ENDINGS_KEPT)}"
     if outcome.matches.left:
         return "No match can be replaced."
     advice = {

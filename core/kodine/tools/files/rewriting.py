@@ -10,6 +10,7 @@ from kodine.tools.base import Context, Shape
 from kodine.tools.files.missing import not_found_in_project
 from kodine.workspace.diffs import diff_of
 from kodine.workspace.files import MAX_WHOLE_FILE_BYTES
+from kodine.workspace.recipient import mention
 from kodine.workspace.text import (
     SNIFF_BYTES,
     Encoding,
@@ -91,7 +92,8 @@ class TextFile:
         if encoding != self.declared and not (self.content.isascii() or text.isascii()):
             raise ToolError(
                 f"{self.name} is saved as {self.declared.name}, and would no longer declare that. "
-                "Keep the declaration at the top, or convert the file with write_file."
+                f"Keep the declaration at the top, "
+                f"or convert the file with {mention('write_file')}."
             )
         return Change(self.path, self.content, encoded(text, encoding))
 
@@ -121,6 +123,6 @@ def encoded(text: str, encoding: Encoding) -> bytes:
     if len(content) > MAX_WHOLE_FILE_BYTES:
         raise ToolError(
             f"The file would be over the {MAX_WHOLE_FILE_BYTES >> 20} MB limit for this tool. "
-            "Use run_command to make it."
+            f"Use {mention('run_command')} to make it."
         )
     return content

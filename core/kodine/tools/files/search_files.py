@@ -26,6 +26,7 @@ from kodine.tools.files.queries import (
 from kodine.tools.files.scanning import Scan
 from kodine.tools.files.scope import IGNORED_SKIPPED, Scope, searchable, type_flags, unmatched_note
 from kodine.tools.paging import Limit, Offset, paginate
+from kodine.workspace.recipient import mention
 from kodine.workspace.ripgrep import Output
 from kodine.workspace.text import SNIFF_BYTES, is_binary, shorten
 
@@ -67,10 +68,7 @@ class SearchFiles(Tool[Arguments]):
     key = "grep"
     kind = "search"
     read_only = True
-    description = (
-        "Search file contents. Skips ignored and binary files. "
-        "For definitions and uses, the symbol tools are more exact."
-    )
+    description = "Search file contents, as grep does. Skips ignored and binary files."
     arguments = Arguments
     output = Matches
 
@@ -177,7 +175,10 @@ async def _why_nothing(ctx: Context, scope: Scope, screen: Screen) -> list[str]:
     elif scope.may_skip_files(ctx):
         notes.append(IGNORED_SKIPPED)
     elif _is_binary_file(scope.path):
-        notes.append("The file is binary, so it was not searched. Use run_command to inspect it.")
+        notes.append(
+            f"The file is binary, so it was not searched. "
+            f"Use {mention('run_command')} to inspect it."
+        )
     if ctx.ripgrep.worktrees_below(scope.path):
         notes.append("Nested git worktrees were not searched. Give one as `path` to search it.")
     return notes
@@ -203,6 +204,8 @@ def _report(
         return name if args.files_only else text
 
     page = paginate(hits, args.offset, args.limit, render, empty="No matches.", notes=notes)
+    # The hit that no longer fitted the page was rendered too.
+    del printer.data[len(page.hits) :]
     data = {"matches": printer.data, "total": len(hits), "notes": notes}
     if args.files_only:
         data["files"] = [match["path"] for match in printer.data]

@@ -16,6 +16,7 @@ from kodine.tools.files.endings import ENDINGS_KEPT, with_endings_of
 from kodine.tools.files.rewriting import Written, check_text, encoded, encoding_for
 from kodine.workspace.caller import Caller
 from kodine.workspace.diffs import diff_of, text_of
+from kodine.workspace.recipient import mention, with_mentions
 from kodine.workspace.text import Encoding, has_raw_bytes
 
 
@@ -60,7 +61,7 @@ def _plan(path: Path, name: str, before: bytes | None, text: str, caller: Caller
         if "\ufffd" in text and has_raw_bytes(old):
             raise ToolError(
                 f"{name} is not UTF-8, and each � in your text stands for a byte that would be "
-                "lost. Use edit_file on the parts that you want to change."
+                f"lost. Use {mention('edit_file')} on the parts that you want to change."
             )
         check_not_elided(name, old, text)
         warning = unread_loss(old, text, caller.lines_seen(path))
@@ -69,7 +70,10 @@ def _plan(path: Path, name: str, before: bytes | None, text: str, caller: Caller
     diff = diff_of(change, name)
     only_endings = change.after == before and text != given
     verb, done = ("Create", "Created") if before is None else ("Overwrite", "Overwrote")
-    summary = f"{done} {name} (+{diff.added} -{diff.removed})." + f" {ENDINGS_KEPT}" * only_endings
+    summary = (
+        f"{done} {name} (+{diff.added} -{diff.removed})."
+        + f" {with_mentions(ENDINGS_KEPT)}" * only_endings
+    )
     data = Overwritten(path=name, added=diff.added, removed=diff.removed, warning=warning or None)
 
     async def report() -> ToolResult:

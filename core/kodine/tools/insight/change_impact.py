@@ -97,7 +97,7 @@ class ChangeImpact(Tool[Arguments]):
     kind = "search"
     read_only = True
     description = (
-        "List changed symbols, their callers, and the run_tests targets that reach them. "
+        "What a change affects or may break: its callers, and the test targets that reach it. "
         "Default: uncommitted changes."
     )
     arguments = Arguments

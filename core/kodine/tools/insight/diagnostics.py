@@ -69,8 +69,8 @@ class Diagnostics(Tool[Arguments]):
     kind = "search"
     read_only = True
     description = (
-        "List a language server's errors; with none set up, syntax errors and proven mistakes "
-        "in names, imports and calls. Names the project's linters."
+        "Check for errors: an LSP server's if set up, else syntax and proven mistakes in names, "
+        "imports and calls. Names the lint commands."
     )
     arguments = Arguments
     output = Report

@@ -26,6 +26,7 @@ from kodine.tools.code.locations import GENERATED_LABEL, after_name, generated_f
 from kodine.tools.code.progress import with_progress
 from kodine.tools.files.missing import not_found_in_project
 from kodine.workspace.paths import Workspace
+from kodine.workspace.recipient import mention
 from kodine.workspace.text import one_line, scrub, shorten, some
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ class ProjectMap(Tool[Arguments]):
     key = "lsp"
     kind = "search"
     read_only = True
-    description = "Outline the project's most used files and symbols. Start here in new code."
+    description = "Overview of the repo's architecture: its most used files and symbols."
     arguments = Arguments
     output = Map
 
@@ -151,7 +152,9 @@ async def _look_up(
     if not unknown:
         return symbols, []
     view.is_negative = True
-    return symbols, [f"Not defined: {shorten(', '.join(unknown), 200)}. Try find_symbols."]
+    return symbols, [
+        f"Not defined: {shorten(', '.join(unknown), 200)}. Try {mention('find_symbols')}."
+    ]
 
 
 def _draw(
@@ -167,7 +170,9 @@ def _draw(
     if not inside:
         shown = workspace.display(place)
         problem = f"{shown} holds no file that can be mapped: only {LANGUAGE_NAMES} are."
-        raise ToolError(" ".join(filter(None, (problem, screen.note(), "Use list_files."))))
+        raise ToolError(
+            " ".join(filter(None, (problem, screen.note(), f"Use {mention('list_files')}.")))
+        )
     # Before the index has read the files, looking for their references would parse them all.
     counts = UsageCounts(navigator, paths, are_stored=not view.is_unbuilt)
     focus = Focus.of(inside if prefix else (), symbols)

@@ -17,6 +17,7 @@ from kodine.index.navigation.answers import Place, Reference, Request
 from kodine.index.references.records import Role
 from kodine.tools.access import Screen
 from kodine.tools.base import Context
+from kodine.workspace.recipient import mention
 from kodine.workspace.text import printable, shorten
 
 if TYPE_CHECKING:
@@ -193,7 +194,9 @@ def _is_named(symbol: Symbol, name: Name) -> bool:
 def _checked(ctx: Context, path: Path) -> str:
     shown = ctx.workspace.display(path)
     if not os.path.isfile(path):
-        raise ToolError(f"{shown} is not a file. Find one with list_files.")
+        raise ToolError(f"{shown} is not a file. Find one with {mention('list_files')}.")
     if os.path.getsize(path) > MAX_FILE_BYTES:
-        raise ToolError(f"{shown} is {TOO_LARGE}. Use search_files or read_file.")
+        raise ToolError(
+            f"{shown} is {TOO_LARGE}. Use {mention('search_files')} or {mention('read_file')}."
+        )
     return ctx.workspace.relative(path)

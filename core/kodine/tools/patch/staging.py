@@ -14,6 +14,7 @@ from kodine.tools.patch.splicing import apply_hunks, new_file_text
 from kodine.workspace.diffs import text_of
 from kodine.workspace.files import mode_of
 from kodine.workspace.paths import Workspace
+from kodine.workspace.recipient import mention
 from kodine.workspace.text import Encoding, has_raw_bytes
 
 _NEW_EXECUTABLE = 0o755
@@ -48,7 +49,7 @@ class Stage:
         if patch.removes_source and os.path.islink(self._workspace.spelled(patch.source)):
             raise ToolError(
                 f"{patch.source} is a symbolic link, and a patch cannot move or delete one. "
-                "Use run_command for it."
+                f"Use {mention('run_command')} for it."
             )
         # git writes a copy against the source as it was, even if the same diff changes it.
         content = (self._before if patch.is_copy else self._contents)[source]
@@ -70,7 +71,7 @@ class Stage:
         if target == source and names[0] != names[1] and names[0].lower() == names[1].lower():
             raise ToolError(
                 f"{patch.target} differs from {patch.source} only in letter case, which this disk "
-                "ignores. Rename it with run_command, as in `git mv`."
+                f"ignores. Rename it with {mention('run_command')}, as in `git mv`."
             )
         mode = mode_of(source) if patch.is_copy else self._modes.get(source, mode_of(source))
         self._contents[target], self._modes[target] = content, _mode(mode, patch.is_executable)

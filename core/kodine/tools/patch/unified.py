@@ -16,6 +16,7 @@ from kodine.tools.patch.hunks import (
     without_blank_tail,
 )
 from kodine.tools.patch.names import Exists, git_name, header_name, is_dated_absent, meant, unquoted
+from kodine.workspace.recipient import mention
 
 _GIT = "diff --git "
 _FACT = re.compile(
@@ -45,7 +46,9 @@ class UnifiedReader:
             elif line.startswith("@@"):
                 raise self._bad("has no `--- PATH` and `+++ PATH` lines before it. Add them.")
             elif _NOT_TEXT.match(line):
-                raise self._bad("is a change whose lines are not given. Use run_command for it.")
+                raise self._bad(
+                    f"is a change whose lines are not given. Use {mention('run_command')} for it."
+                )
             else:
                 self._at += 1
 
@@ -89,7 +92,9 @@ class UnifiedReader:
 
     def _check_is_regular(self, mode: str) -> None:
         if mode in _LINK_OR_SUBMODULE:
-            raise self._bad("is for a symbolic link or a submodule. Use run_command for it.")
+            raise self._bad(
+                f"is for a symbolic link or a submodule. Use {mention('run_command')} for it."
+            )
 
     def _hunks(self, is_git: bool) -> Iterator[Hunk]:
         while True:

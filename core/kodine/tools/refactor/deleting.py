@@ -7,6 +7,7 @@ from kodine.errors import ToolError
 from kodine.index.editing.edits import Site
 from kodine.tools.code.by_name import MAY_STILL_BE_USED, by_name_note
 from kodine.tools.code.unread import unread_uses
+from kodine.workspace.recipient import mention
 from kodine.workspace.text import one_line, some
 
 if TYPE_CHECKING:
@@ -40,7 +41,9 @@ async def check_deletion(bench: "Workbench", edit: "SymbolEdit", *, force: bool)
         lines += [f"{place} [not read as code]" for place in in_files]
         lines += [f"{site.path}:{site.line} [possible]: {site.code}" for site in possible]
         if len(lines) > _MAX_SITES:
-            lines[_MAX_SITES:] = [f"[{len(lines) - _MAX_SITES} more; find_references lists them]"]
+            lines[_MAX_SITES:] = [
+                f"[{len(lines) - _MAX_SITES} more; {mention('find_references')} lists them]"
+            ]
         lines += [f"[{note}]" for note in (unnamed, unread.note, bench.screen.note()) if note]
         raise ToolError("\n".join(map(one_line, [head, *lines, _WAY_OUT])))
     mentions = [*_places(prose), *(file.path for file in unread.harmless)]

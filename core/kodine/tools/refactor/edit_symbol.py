@@ -16,6 +16,7 @@ from kodine.tools.files.rewriting import Written, check_text
 from kodine.tools.refactor.base import RefactoringTool
 from kodine.tools.refactor.deleting import check_deletion
 from kodine.workspace.diffs import diff_of
+from kodine.workspace.recipient import mention
 from kodine.workspace.text import one_line, scrub
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ class EditSymbol(RefactoringTool[Arguments]):
             if not (request.path or request.matches or request.holders) and spelled != symbol.name:
                 raise ToolError(
                     f"`{spelled}` is another name for `{symbol.qualified_name}`. Give that as "
-                    "`symbol` to edit it, or change the export with edit_file."
+                    f"`symbol` to edit it, or change the export with {mention('edit_file')}."
                 )
             if symbol.unit.syntax.language.is_read_by_name:
                 check_extent(navigator, symbol)

@@ -20,7 +20,7 @@ class Arguments(Shape):
 
 class MoveFile(RefactoringTool[Arguments]):
     name = "move_file"
-    description = "Move a file or folder; imports follow."
+    description = "Refactor: move a file or folder; imports follow."
     arguments = Arguments
     output = Refactored
 

@@ -13,6 +13,7 @@ from kodine.tools.access import file_need
 from kodine.tools.base import Context
 from kodine.tools.files.missing import not_found_in_project
 from kodine.workspace.files import MAX_WHOLE_FILE_BYTES
+from kodine.workspace.recipient import mention
 
 MAX_FILES = 2000
 MAX_BYTES = 100 << 20
@@ -25,7 +26,7 @@ async def relocation_of(ctx: Context, path: str, new_path: str) -> Relocation:
     if not (path and new_path):
         raise ToolError("Give both `path` and `new_path`.")
     if os.path.islink(os.path.normpath(workspace.spelled(path))):
-        raise ToolError(f"{path} is a symbolic link. Move it with run_command.")
+        raise ToolError(f"{path} is a symbolic link. Move it with {mention('run_command')}.")
     source = inside(ctx, path)
     if not source.exists():
         raise await not_found_in_project(ctx, source)
@@ -114,10 +115,12 @@ def _files_of(ctx: Context, source: Path) -> list[str]:
             continue
         raise ToolError(
             f"Nothing was moved: {obstacle}, which this tool cannot move and undo. "
-            "Move that part with run_command, and the rest with this tool."
+            f"Move that part with {mention('run_command')}, and the rest with this tool."
         )
     if not files:
-        raise ToolError(f"{workspace.display(source)} holds no file. Move it with run_command.")
+        raise ToolError(
+            f"{workspace.display(source)} holds no file. Move it with {mention('run_command')}."
+        )
     return files
 
 

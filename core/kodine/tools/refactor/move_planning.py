@@ -21,6 +21,7 @@ from kodine.tools.refactor.move_paths import inside, relocation_of
 from kodine.tools.refactor.move_report import report
 from kodine.tools.refactor.workbench import Workbench
 from kodine.workspace.files import mode_of
+from kodine.workspace.recipient import mention
 from kodine.workspace.text import Encoding
 
 if TYPE_CHECKING:
@@ -46,10 +47,14 @@ async def plan_module_rename(bench: Workbench, path: str, new: str, *, is_dry: b
     is_python = path.endswith(PYTHON)
     if not (is_python or path.endswith(WEB)):
         shown = bench.ctx.workspace.display(path)
-        raise ToolError(f"That names the file {shown}. Move it, or its folder, with move_file.")
+        raise ToolError(
+            f"That names the file {shown}. Move it, or its folder, with {mention('move_file')}."
+        )
     word = new if is_python else new.replace("-", "_")
     if not word.isidentifier() or (is_python and keyword.iskeyword(word)):
-        raise ToolError(f"{new[:80]!r} is not a valid name. Give one word, or use move_file.")
+        raise ToolError(
+            f"{new[:80]!r} is not a valid name. Give one word, or use {mention('move_file')}."
+        )
     if stem in ("__init__", "index") and folder:
         path, new_path = folder, posixpath.join(posixpath.dirname(folder), new)
     else:

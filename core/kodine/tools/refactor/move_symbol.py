@@ -20,7 +20,7 @@ class Arguments(TargetArguments):
 
 class MoveSymbol(RefactoringTool[Arguments]):
     name = "move_symbol"
-    description = "Move a top-level definition; imports follow."
+    description = "Refactor: move a top-level definition; imports follow."
     arguments = Arguments
     output = Refactored
 

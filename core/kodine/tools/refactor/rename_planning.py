@@ -15,6 +15,7 @@ from kodine.tools.refactor.move_planning import plan_module_rename
 from kodine.tools.refactor.rename_report import report
 from kodine.tools.refactor.workbench import Workbench
 from kodine.workspace.files import mode_of
+from kodine.workspace.recipient import with_mentions
 
 if TYPE_CHECKING:
     from kodine.index.navigation.navigator import Navigator
@@ -35,7 +36,9 @@ class _Verdict(NamedTuple):
 async def plan_rename(bench: Workbench, new: str, *, is_dry: bool) -> Plan:
     # This comes first, so that nobody picks among namesakes only to be refused.
     paths = [bench.request.path] if bench.request.path else [s.path for s in bench.request.matches]
-    if all(map(is_read_by_name, paths)) and (problem := by_name_note(paths, _NO_RENAME)):
+    if all(map(is_read_by_name, paths)) and (
+        problem := by_name_note(paths, with_mentions(_NO_RENAME))
+    ):
         raise ToolError(problem)
     if module := await _module_file(bench):
         return await plan_module_rename(bench, module, new, is_dry=is_dry)
@@ -81,7 +84,7 @@ async def _worked_out(bench: Workbench, new: str, confirmed: frozenset[Site]) ->
     def work(navigator: "Navigator", symbol: "Declaration", spelled: str) -> Renaming:
         from kodine.index.editing.renaming import Rename, renamed_symbol
 
-        if problem := by_name_note([symbol.unit.path], _NO_RENAME):
+        if problem := by_name_note([symbol.unit.path], with_mentions(_NO_RENAME)):
             raise ToolError(problem)
         bare = new.removeprefix(symbol.unit.syntax.language.sigil)
         symbol = renamed_symbol(navigator, symbol, spelled, bare)

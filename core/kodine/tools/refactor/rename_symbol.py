@@ -20,7 +20,7 @@ class Arguments(TargetArguments):
 
 class RenameSymbol(RefactoringTool[Arguments]):
     name = "rename_symbol"
-    description = "Rename a symbol or module everywhere, all or nothing. Lists what it left."
+    description = "Refactor: rename a symbol or module everywhere, all or nothing."
     arguments = Arguments
     output = Refactored
 

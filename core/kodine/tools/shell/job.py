@@ -1,4 +1,7 @@
-"""job: waits for, reads or stops work that an earlier call left running."""
+"""job and stop_job: wait for, read or stop work that an earlier call left running.
+
+They are two tools because a client decides for a whole tool whether to ask its user first.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,22 +14,28 @@ from pydantic import Field
 from kodine.errors import ToolError
 from kodine.events import ToolResult
 from kodine.permissions.rules import Need
-from kodine.tools.base import Context, Plan, Shape, Tool
+from kodine.tools.base import ArgumentsT, Context, Plan, Shape, Tool
 from kodine.tools.shell.waiting import still_running, unseen_output, wait_for, with_footer
 from kodine.workspace.jobs import Job
 from kodine.workspace.saved_output import MAX_SAVED_BYTES, read_page
 from kodine.workspace.text import shorten
 
-_STARTERS = ("run_command", "run_tests")
-
 
 class Arguments(Shape):
     id: str = Field("", description="Leave out to list your jobs.")
     action: Literal["wait", "read", "stop"] = Field(
-        "wait", description="wait (default) gives the result or new output; read pages all output."
+        "wait",
+        description="read pages all output.",
+        # Programs written before stop_job still send `stop`. Models are not offered it, so every
+        # call that the schema admits only reads.
+        json_schema_extra={"enum": ["wait", "read"]},
     )
-    timeout: float = Field(30, ge=0, le=600, description="Seconds to wait; default 30.")
+    timeout: float = Field(30, ge=0, le=600, description="Seconds; default 30.")
     offset: int = Field(0, ge=0, description="Byte to read from.")
+
+
+class StopArguments(Shape):
+    id: str = Field(description="The job.")
 
 
 class Listed(Shape):
@@ -45,44 +54,67 @@ class JobNews(Shape):
     jobs: list[Listed] | None = None
 
 
-class ControlJob(Tool[Arguments]):
-    name = "job"
+class _JobTool(Tool[ArgumentsT]):
     key = "job"
     kind = "execute"
-    read_only = False
-    may_repeat = True
-    description = "Wait for, read or stop a job of run_command or run_tests, or page cut output."
-    arguments = Arguments
     output = JobNews
 
     def why_unavailable(self, ctx: Context) -> str | None:
-        if all(ctx.policy.ban_on("bash", name) for name in _STARTERS):
-            return "the tools that start jobs are off"
-        return None
+        return None if ctx.can_start_jobs(ctx) else "the tools that start jobs are off"
+
+
+class WaitForJob(_JobTool[Arguments]):
+    """Lists jobs, waits for one, or pages saved output."""
+
+    name = "job"
+    read_only = True
+    may_repeat = True
+    asks_midway = True
+    description = "Wait for a long call that is still running, or page its cut output."
+    arguments = Arguments
 
     async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
-        return [Need(self.key, args.action if args.id else "list", self.names)]
+        # A rule on stop_job holds for the older way to stop as well.
+        names = (*self.names, StopJob.name) if args.action == "stop" else self.names
+        return [Need(self.key, args.action if args.id else "list", names)]
 
     async def plan(self, args: Arguments, ctx: Context) -> Plan:
         if not args.id and args.action != "wait":
             raise ToolError(f"{args.action} needs an id. Call job with no arguments to list them.")
         if not args.id:
             return Plan("List jobs", partial(_list, ctx))
-        job = ctx.jobs.find(args.id)
-        title = f"Job {args.action}: {job.title if job else shorten(args.id, 40)}"
-        if args.action == "read":
-            return Plan(title, partial(_read, job, args, ctx))
-        if job is None:
-            raise _unknown(args.id)
-        return Plan(title, partial(_collect, job, args, ctx))
+        return _plan_for_one(args, ctx)
+
+
+class StopJob(_JobTool[StopArguments]):
+    """Ends a job, and gives its last output."""
+
+    name = "stop_job"
+    read_only = False
+    description = "Stop a job."
+    arguments = StopArguments
+
+    async def needs(self, args: StopArguments, ctx: Context) -> Sequence[Need]:
+        return [Need(self.key, "stop", self.names)]
+
+    async def plan(self, args: StopArguments, ctx: Context) -> Plan:
+        return _plan_for_one(Arguments(id=args.id, action="stop"), ctx)
+
+
+def _plan_for_one(args: Arguments, ctx: Context) -> Plan:
+    job = ctx.jobs.find(args.id, ctx.origin.depth)
+    title = f"Job {args.action}: {job.title if job else shorten(args.id, 40)}"
+    if args.action == "read":
+        return Plan(title, partial(_read, job, args, ctx))
+    if job is None:
+        raise _unknown(args.id)
+    return Plan(title, partial(_collect, job, args, ctx))
 
 
 async def _list(ctx: Context) -> ToolResult:
-    own = ctx.jobs.owned_by(ctx.caller.id)
-    left = [job for job in ctx.jobs.abandoned() if job not in own]
-    lines = [f"{job.id} {job.state}: {job.title}" for job in own]
-    lines += (f"{job.id} {job.state}, but its client has left: {job.title}" for job in left)
-    jobs = [Listed(id=job.id, state=job.state, title=job.title) for job in own + left]
+    visible = ctx.jobs.visible_to(ctx.caller.id, ctx.origin.depth)
+    lines = [f"{job.id} {job.status}: {job.title}" for job in visible]
+    jobs = [Listed(id=job.id, state=job.state, title=job.title) for job in visible]
     return ToolResult(
         "\n".join(lines) or "No jobs are listed for you. An id that you were given still works.",
         JobNews(jobs=jobs).model_dump(),

@@ -54,9 +54,9 @@ class RunCommand(Tool[Arguments]):
     key = "bash"
     kind = "execute"
     read_only = False
+    starts_jobs = True
     description = (
-        "Run a shell command in a fresh shell with no input. "
-        "To read, search or edit files, prefer the tools for that."
+        "Run a command in a fresh shell with no input. Prefer other tools to read, search or edit."
     )
     arguments = Arguments
     output = Ran

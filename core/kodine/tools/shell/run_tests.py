@@ -40,9 +40,10 @@ class RunTests(Tool[Arguments]):
     key = "bash"
     kind = "execute"
     read_only = False
+    starts_jobs = True
     description = (
-        "Run the project's tests (Python, JavaScript, Cargo, Go, Maven, Gradle, Make). "
-        "Returns the status, counts, and each failure's message and location."
+        "Run tests (pytest, Jest, Vitest, Cargo, Go, Maven, Gradle, Make). Gives counts and each "
+        "failure."
     )
     arguments = Arguments
     output = Tested

@@ -66,6 +66,5 @@ def check_peer(url: "URL", address: str, policy: Policy) -> None:
         return
     raise ToolError(
         f"Nothing was sent: {host} leads to the private address {address}. If that is meant, the "
-        f'user can add "permission": {{"{KEY}": {{"{url_need(url).grant}": "allow"}}}} '
-        "to their configuration."
+        f'user can allow it with a "{KEY}" rule that names the host. Do not change any setting.'
     )

@@ -19,6 +19,7 @@ from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.web.addresses import KEY, TOOL_NAME, check_peer, parse_url, url_need
 from kodine.tools.web.download import MAX_BODY_BYTES, Download, download
 from kodine.workspace.caller import Caller
+from kodine.workspace.recipient import fitting_length, page_limit
 from kodine.workspace.text import is_binary, scrub, shorten
 
 if TYPE_CHECKING:
@@ -140,6 +141,7 @@ def _part(document: _Document, offset: int, was_redirected: bool) -> ToolResult:
     end = min(offset + PAGE_CHARACTERS, total)
     if end < total:
         end = text.rfind("\n", end - PAGE_CHARACTERS // 4, end) + 1 or end
+    end = offset + fitting_length(text[offset:end], page_limit())
     lines = (
         f"[Redirected to {document.url}]" * was_redirected,
         text[offset:end].rstrip("\n") or "The page has no text. It may need JavaScript.",

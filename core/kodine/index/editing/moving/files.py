@@ -23,6 +23,7 @@ from kodine.index.navigation.navigator import Navigator
 from kodine.index.resolver.settings import upwards
 from kodine.index.syntax.unit import SourceUnit
 from kodine.workspace.paths import display_path
+from kodine.workspace.recipient import mention
 
 _PACKAGED = (*jvm_files.JVM, *go_files.GO)
 
@@ -158,7 +159,7 @@ def _check_language(relocation: Relocation) -> None:
         raise ToolError(
             f"{display_path(relocation.new)} would be no {old.name} file, so no import could "
             f"follow. End `new_path` in {suffix}, or in a slash for a folder. To move the file "
-            "alone, use apply_patch."
+            f"alone, use {mention('apply_patch')}."
         )
 
 

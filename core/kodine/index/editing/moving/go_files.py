@@ -15,6 +15,7 @@ from kodine.index.editing.moving.jvm_files import top_level
 from kodine.index.editing.moving.names import all_uses, is_taken
 from kodine.index.syntax.declarations import Declaration
 from kodine.workspace.paths import display_path
+from kodine.workspace.recipient import mention
 from kodine.workspace.text import some
 
 GO = (".go",)
@@ -85,7 +86,8 @@ class PackageChange:
         if self._hidden:
             raise ToolError(
                 f"Nothing was moved: {some(list(self._hidden))} would be used across packages, "
-                "but not exported. Export them with rename_symbol, or move within the package."
+                f"but not exported. Export them with {mention('rename_symbol')}, "
+                f"or move within the package."
             )
         if (clause := self._file.imports.package_name) and self._new != self._old:
             self._draft.edit(self._file.unit.path, [Splice(*clause.byte_range, self._new)])

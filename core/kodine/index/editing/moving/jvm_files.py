@@ -16,6 +16,7 @@ from kodine.index.syntax.binder import parts
 from kodine.index.syntax.declarations import PRIVATE, PUBLIC, Declaration
 from kodine.index.syntax.unit import SourceUnit
 from kodine.workspace.paths import display_path
+from kodine.workspace.recipient import mention
 
 JVM = (".java", ".kt", ".kts")
 _SOURCE_ROOT = re.compile(r"(?:^|.*/)src/\w+/(?:java|kotlin)(?=/|$)")
@@ -74,7 +75,7 @@ def check_file_name(unit: SourceUnit, declared: list[Declaration], path: str) ->
         if found.traits & PUBLIC and found.name != stem:
             raise ToolError(
                 f"The public class {found.name} must be in a file called {found.name}.java. "
-                "To give both another name, use rename_symbol."
+                f"To give both another name, use {mention('rename_symbol')}."
             )
 
 

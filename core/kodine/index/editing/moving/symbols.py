@@ -22,6 +22,7 @@ from kodine.index.languages import language_of
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.syntax.declarations import Declaration
 from kodine.workspace.paths import display_path
+from kodine.workspace.recipient import mention
 
 
 def reach_of(navigator: Navigator, symbol: Declaration, new_file: str) -> Reach:
@@ -70,12 +71,12 @@ def move_symbol(draft: Draft, symbol: Declaration, new_file: str) -> Moving:
 def _check(symbol: Declaration, new_file: str) -> None:
     path, name = symbol.unit.path, symbol.qualified_name
     if symbol.kind == "module":
-        raise ToolError(f"{display_path(path)} is a whole module. Use move_file.")
+        raise ToolError(f"{display_path(path)} is a whole module. Use {mention('move_file')}.")
     is_nested = symbol.parent.kind != "module" and symbol.parent not in symbol.unit.namespaces
     if is_nested or (symbol.container and path.endswith(WEB)):
         raise ToolError(
             f"`{name}` is not at the top level of its file, and only such definitions can be "
-            "moved. Move what holds it, or use edit_symbol."
+            f"moved. Move what holds it, or use {mention('edit_symbol')}."
         )
     if new_file == path:
         raise ToolError(f"`{name}` is in {display_path(path)} already.")

@@ -36,6 +36,7 @@ from kodine.index.languages.typescript.installed import is_relative
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.unit import SourceUnit
 from kodine.workspace.paths import display_path
+from kodine.workspace.recipient import mention
 
 _TYPED = (".ts", ".tsx", ".mts", ".cts")
 _DIRECTIVE = re.compile(r"""^(['"])use (client|server|strict)\1;?""", re.MULTILINE)
@@ -71,11 +72,13 @@ class WebSymbolMove(ModuleMove):
     def _check_files(self) -> None:
         unit, shown = self.leaving.unit, display_path(self.target)
         if self.source.endswith(COMPONENTS) or self.target.endswith(COMPONENTS):
-            raise ToolError("A definition cannot move into or out of a component. Use edit_file.")
+            raise ToolError(
+                f"A definition cannot move into or out of a component. Use {mention('edit_file')}."
+            )
         if unit.exports is unit.scope and not self._model.is_common_js:
             raise ToolError(
                 f"{display_path(self.source)} is a script whose names are global, so no import "
-                "can follow. Use edit_symbol."
+                f"can follow. Use {mention('edit_symbol')}."
             )
         has_markup = re.search("</|/>", self.leaving.text())
         if has_markup and self.source.endswith("x") and self.target.endswith((".ts", ".mts")):

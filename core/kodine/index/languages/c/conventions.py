@@ -14,6 +14,7 @@ from kodine.index.resolver.conventions import Conventions, Fault
 from kodine.index.resolver.project import Project
 from kodine.index.syntax.declarations import CALLABLE_KINDS, Declaration
 from kodine.index.syntax.unit import SourceUnit
+from kodine.workspace.recipient import mention
 
 _TOKEN = re.compile(rb"\w+|\S")
 _VALUES = frozenset({b"NULL", b"EOF", b"TRUE", b"FALSE", b"FILE"})
@@ -35,7 +36,7 @@ class CConventions(Conventions):
         if facts.is_pasted(symbol):
             raise ToolError(
                 f"`{symbol.name}` cannot be renamed: a macro builds that name with `##`. "
-                "Change the macro's argument and the uses with edit_file."
+                f"Change the macro's argument and the uses with {mention('edit_file')}."
             )
         return super().is_called_by_name(symbol)
 

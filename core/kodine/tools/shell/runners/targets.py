@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kodine.errors import ToolError
+from kodine.workspace.recipient import mention
 
 MAX_TARGET_LENGTH = 2000
 _PLACE = re.compile(r"(.+?):(\d{1,9})(?::\d+)?")
@@ -57,7 +58,7 @@ def check_target(text: str) -> None:
     if not is_acceptable(text):
         raise ToolError(
             f"test_target must be one file or test name of at most {MAX_TARGET_LENGTH} "
-            "characters, not an option. To pass options, use run_command."
+            f"characters, not an option. To pass options, use {mention('run_command')}."
         )
 
 

@@ -1,0 +1,66 @@
+"""What a caller is told when its call needed an approval and got no answer."""
+
+from collections.abc import Sequence
+
+from kodine.errors import DismissedError, UnansweredError
+from kodine.gate.preparing import Prepared
+from kodine.permissions.explain import reasons_for, setting_that_allows
+from kodine.permissions.policy import DEFAULTS
+from kodine.permissions.rules import Ruling
+from kodine.storage import config_home
+from kodine.tools.base import Context
+
+_MOST_QUESTIONS = 5
+_UNATTENDED = (
+    "start `kodine mcp` with `--agent build`, which leaves edits and commands to the client's own "
+    "permissions (`--profile code` does so too, and offers only the code tools)"
+)
+_PROTECTING_SETTINGS = {"blacklist": "blacklist.patterns", "guard": "permission"}
+
+
+def why_unapproved(prepared: Prepared, error: UnansweredError, ctx: Context) -> str:
+    """The refusal, with what asks and what the user could do about it."""
+    questions: Sequence[Ruling] = prepared.decision.questions
+    if prepared.tool.needs_tell_content and questions[0].need.key != "edit":
+        # Reading is not approved, so the files that were found must not be named.
+        questions = questions[:1]
+    questions = sorted(questions, key=lambda ruling: ruling.rule.kind not in _PROTECTING_SETTINGS)
+    questions = questions[:_MOST_QUESTIONS]
+    refusal = (
+        f"Nothing was done: this call needs approval, and {error}. "
+        f"What asks: {'; '.join(reasons_for(questions))}."
+    )
+    if isinstance(error, DismissedError):
+        return f"{refusal} {_advice_after_dismissal(questions)}"
+    return f"{refusal} {_advice(questions, ctx)}"
+
+
+def _advice_after_dismissal(questions: Sequence[Ruling]) -> str:
+    advice = "Do not repeat the call or reach the same end another way; ask what the user wants."
+    if all(map(_asks_for_want_of_an_agent, questions)):
+        # A client that runs unattended dismisses every form, and we cannot tell it from a person.
+        advice += f" If this client runs unattended, the user can {_UNATTENDED}."
+    return advice
+
+
+def _advice(questions: Sequence[Ruling], ctx: Context) -> str:
+    is_mcp = ctx.recipient.is_mcp_client
+    protecting = _PROTECTING_SETTINGS.get(questions[0].rule.kind)
+    if protecting and (is_mcp or ctx.origin.conversation):
+        # A model may have an editing tool that we do not guard, so it gets no file and no entry.
+        return (
+            f'Only the user may allow it, with the "{protecting}" setting. '
+            "Do not change any setting or work around this; tell the user what you needed."
+        )
+    user_file = str(config_home() / "kodine.json")
+    steps = dict.fromkeys(
+        _UNATTENDED
+        if is_mcp and _asks_for_want_of_an_agent(ruling)
+        else setting_that_allows(ruling, user_file)
+        for ruling in questions
+    )
+    return f"To allow it, the user can {', and '.join(steps)}."
+
+
+def _asks_for_want_of_an_agent(ruling: Ruling) -> bool:
+    return ruling.rule.source == DEFAULTS and ruling.rule.key in ("edit", "bash")
