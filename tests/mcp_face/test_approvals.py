@@ -48,8 +48,8 @@ async def test_the_sdk_client_approves_an_edit_and_sees_it_in_the_index(root, mo
 @pytest.mark.parametrize(
     ("on_form", "says"),
     [
-        (None, '"permission": {"edit": "allow"}'),
-        (lambda form: {"action": "decline"}, '"permission": {"edit": "allow"}'),
+        (None, "--agent build"),
+        (lambda form: {"action": "decline"}, "Do not repeat the call"),
         (accept("no"), "The user refused"),
         (accept("nonsense"), "The user refused"),
     ],

@@ -54,7 +54,7 @@ def _advice(questions: Sequence[Ruling], ctx: Context) -> str:
         )
     user_file = str(config_home() / "kodine.json")
     steps = dict.fromkeys(
-        _UNATTENDED
+        f'{_UNATTENDED}, or add a "permission" rule for just such calls'
         if is_mcp and _asks_for_want_of_an_agent(ruling)
         else setting_that_allows(ruling, user_file)
         for ruling in questions

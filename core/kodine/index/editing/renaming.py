@@ -169,7 +169,8 @@ class Rename:
                 field = f"the field `{member.qualified_name}`" if is_readable else "a field"
                 raise ToolError(
                     f"A method that must keep the same name is generated from {field}. "
-                    f"Write that method out with {recipient.mention('edit_symbol')}, then rename again."
+                    f"Write that method out with {recipient.mention('edit_symbol')}, "
+ "then rename again."
                 )
 
     def _may_be_derived(self, mention: Mention) -> bool:

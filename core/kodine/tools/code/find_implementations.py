@@ -22,7 +22,8 @@ class FindImplementations(TargetedTool[PagedArguments]):
     name = "find_implementations"
     title = "Find implementations of"
     description = (
-        "List all subclasses of a class or interface (type hierarchy), or overrides of a method."
+        "List all subclasses of a class or interface (type hierarchy, inheritance), or overrides "
+        "of a method."
     )
     arguments = PagedArguments
 

@@ -52,8 +52,8 @@ class FindSymbols(Tool[Arguments]):
     kind = "search"
     read_only = True
     description = (
-        "Look up where a class, function or endpoint is defined (LSP workspace symbols). Fuzzy if"
-        " none is exact."
+        "Code navigation (LSP): go to the definition of a class, function or endpoint by name. "
+        "Fuzzy if none is exact."
     )
     arguments = Arguments
     output = Locations

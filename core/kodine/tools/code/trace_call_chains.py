@@ -57,8 +57,8 @@ class TraceCallChains(TargetedTool[Arguments]):
     name = "trace_call_chains"
     title = "Trace the calls of"
     description = (
-        "Call graph or hierarchy: trace who calls a function, over several steps (callers), or "
-        "its callees."
+        "Call graph or hierarchy: trace who calls a function (callers), or its callees. For "
+        "usages and call sites, use find_references."
     )
     arguments = Arguments
     output = Traced

@@ -97,8 +97,8 @@ class ChangeImpact(Tool[Arguments]):
     kind = "search"
     read_only = True
     description = (
-        "What a change affects or may break: its callers, and the test targets that reach it. "
-        "Default: uncommitted changes."
+        "What a change may break (blast radius): its callers, and the test targets that reach it."
+        " Default: uncommitted changes."
     )
     arguments = Arguments
     output = Answer

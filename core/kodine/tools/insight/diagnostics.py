@@ -69,8 +69,8 @@ class Diagnostics(Tool[Arguments]):
     kind = "search"
     read_only = True
     description = (
-        "Check for errors: an LSP server's if set up, else syntax and proven mistakes in names, "
-        "imports and calls. Names the lint commands."
+        "Static analysis: a language server's type errors if one is set up, else bad syntax, "
+        "names, imports and calls. Names the lint commands."
     )
     arguments = Arguments
     output = Report

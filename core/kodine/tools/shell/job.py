@@ -98,7 +98,7 @@ class StopJob(_JobTool[StopArguments]):
         return [Need(self.key, "stop", self.names)]
 
     async def plan(self, args: StopArguments, ctx: Context) -> Plan:
-        return _plan_for_one(Arguments(id=args.id, action="stop"), ctx)
+        return _plan_for_one(Arguments(id=args.id, action="stop", timeout=0, offset=0), ctx)
 
 
 def _plan_for_one(args: Arguments, ctx: Context) -> Plan:
