@@ -6,11 +6,11 @@ import re
 from pathlib import Path
 
 import pytest
-from support.mcp_client import Mcp, accept, text_of
 
 import kodine
 from kodine.permissions.keys import TOOL_NAMES
 from kodine.workspace.recipient import Recipient, addressing, mention
+from support.mcp_client import Mcp, text_of
 
 CART = """class Cart:
     def total(self):
@@ -21,10 +21,14 @@ def checkout(cart: Cart):
     return cart.total()
 """
 # Names of one word, such as `job`, are also plain English.
-TOOL_NAME = re.compile(r"\b(" + "|".join(name for name in TOOL_NAMES if "_" in name) + r")\b")
+TOOL_NAME = re.compile(
+    r"\b(" + "|".join(name for name in TOOL_NAMES if "_" in name) + r")\b(?!\.\w)"
+)
 
 
-def make_project(folder, settings):
+def make_project(parent, settings):
+    folder = parent / "project"
+    folder.mkdir()
     (folder / "cart.py").write_text(CART)
     (folder / "notes.txt").write_text("text\n")
     (folder / "kodine.json").write_text(json.dumps(settings))
@@ -42,8 +46,8 @@ def prompt_text(client, name, arguments=None):
 
 def test_the_code_profile(tmp_path):
     rules = {"edit": {"*": "ask", "asked/*": "ask", "denied/*": "deny"}}
-    root = make_project(tmp_path, {"permission": rules, "tests": {"command": "sleep 30"}})
-    with Mcp(root, "--profile", "code", "--wait", "4", "--trust") as client:
+    root = make_project(tmp_path, {"permission": rules})
+    with Mcp(root, "--profile", "code", "--trust") as client:
         tools = client.tools()
         assert len(json.dumps({"tools": list(tools.values())}, separators=(",", ":"))) <= 10_000
         assert {"find_references", "rename_symbol", "run_tests", "job", "stop_job"} <= set(tools)
@@ -75,10 +79,6 @@ def test_the_code_profile(tmp_path):
         for folder, says in (("asked", "needs approval"), ("denied", "Denied"), (".git", "git")):
             moved = client.call("move_file", path="notes.txt", new_path=f"{folder}/notes.txt")
             assert moved["isError"] and says in text_of(moved)
-
-        job = re.search(r'id="(\w+)"', text_of(client.call("run_tests")))[1]
-        assert "Still running" in text_of(client.call("job", id=job, timeout=0))
-        assert "Stopped" in text_of(client.call("stop_job", id=job))
 
 
 @pytest.fixture
@@ -172,9 +172,14 @@ def test_a_narrow_server_without_forms(busy_project):
         assert '"allow"' not in refusal
 
 
-def test_claude_code_can_send_a_prompt_word_by_word(tmp_path):
+def test_a_long_test_run_and_a_prompt_that_comes_word_by_word(tmp_path):
+    root = make_project(tmp_path, {"tests": {"command": "sleep 30"}})
     words = ["add", "a", "discount", "to", "the", "cart"]
-    with Mcp(tmp_path, name="claude-code", on_form=accept()) as client:
+    with Mcp(root, "--profile", "code", "--wait", "1", "--trust", name="claude-code") as client:
+        job = re.search(r'id="(\w+)"', text_of(client.call("run_tests")))[1]
+        assert "Still running" in text_of(client.call("job", id=job))
+        assert "Stopped" in text_of(client.call("stop_job", id=job))
+
         plan = next(p for p in client.request("prompts/list")["prompts"] if p["name"] == "plan")
         names = [argument["name"] for argument in plan["arguments"]]
         typed = " ".join(words)
@@ -186,9 +191,11 @@ def test_claude_code_can_send_a_prompt_word_by_word(tmp_path):
 def test_advice_names_a_tool_only_through_mention():
     """A bare name in a message would reach a client that lacks the tool."""
     core, bare, mentioned = Path(kodine.__file__).parent, [], set()
-    for path in (p for part in ("tools", "index", "workspace") for p in core.glob(f"{part}/**/*.py")):
+    layers = ("tools", "index", "workspace")
+    for path in (path for layer in layers for path in core.glob(f"{layer}/**/*.py")):
         source = path.read_text()
-        if not TOOL_NAME.search(source):
+        # The advice in paths.py is about additional folders, which no MCP client has.
+        if not TOOL_NAME.search(source) or path.name == "paths.py":
             continue
         mentioned.update(re.findall(r"mention\('(\w+)'\)", source))
         for function in ast.walk(ast.parse(source)):

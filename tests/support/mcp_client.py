@@ -4,7 +4,6 @@ from support.command import KODINE
 from support.peer import Peer
 
 ERAS = ("handshake", "stateless")
-_INFO = {"name": "test-client", "version": "1"}
 
 
 def accept(answer=None):
@@ -19,7 +18,17 @@ def text_of(result):
 class Mcp(Peer):
     """Without `on_form`, it declares that it cannot show forms. `roots` may change later."""
 
-    def __init__(self, root, *arguments, era="handshake", on_form=None, argv=None, roots=None):
+    def __init__(
+        self,
+        root,
+        *arguments,
+        era="handshake",
+        on_form=None,
+        argv=None,
+        roots=None,
+        name="test-client",
+    ):
+        self._about = {"name": name, "version": "1"}
         self.era, self.on_form, self.forms = era, on_form, []
         self.capabilities = {"elicitation": {"form": {}}} if on_form else {}
         self.roots = roots
@@ -29,7 +38,7 @@ class Mcp(Peer):
         self._answers = {"elicitation/create": self._show, "roots/list": self._list_roots}
         super().__init__(argv, root, self._answers)
         if era == "handshake":
-            hello = {"protocolVersion": "2025-11-25", "clientInfo": _INFO}
+            hello = {"protocolVersion": "2025-11-25", "clientInfo": self._about}
             self.info = self.request("initialize", hello | {"capabilities": self.capabilities})
             self.notify("notifications/initialized")
 
@@ -38,7 +47,7 @@ class Mcp(Peer):
             envelope = {
                 "io.modelcontextprotocol/protocolVersion": "2026-07-28",
                 "io.modelcontextprotocol/clientCapabilities": self.capabilities,
-                "io.modelcontextprotocol/clientInfo": _INFO,
+                "io.modelcontextprotocol/clientInfo": self._about,
             }
             params = {**(params or {}), "_meta": envelope | (params or {}).get("_meta", {})}
         return super().begin(method, params)

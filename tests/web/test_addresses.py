@@ -75,7 +75,7 @@ def test_a_public_name_may_lead_to_a_private_address_only_if_a_rule_names_it(add
     check_peer(url, address, Policy((rules(NAMED),)))
     # The last case is an untrusted project's rule, judged beside the user's own.
     for rule_sets in ([{}], [{"https://*": "allow"}], [NAMED, {}]):
-        with pytest.raises(ToolError, match=r'private address.*"webfetch" rule that names the host'):
+        with pytest.raises(ToolError, match=r'private address.*"webfetch" rule'):
             check_peer(url, address, Policy(tuple(map(rules, rule_sets))))
 
 

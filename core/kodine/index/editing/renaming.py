@@ -170,7 +170,7 @@ class Rename:
                 raise ToolError(
                     f"A method that must keep the same name is generated from {field}. "
                     f"Write that method out with {recipient.mention('edit_symbol')}, "
- "then rename again."
+                    "then rename again."
                 )
 
     def _may_be_derived(self, mention: Mention) -> bool:

@@ -20,9 +20,7 @@ _BY_NAME = "calls are matched by name, and one that looks like a variable may be
 class FindCallees(TargetedTool[PagedArguments]):
     name = "find_callees"
     title = "Find the callees of"
-    description = (
-        "List what a function calls: its dependencies."
-    )
+    description = "List what a function calls: its dependencies."
     arguments = PagedArguments
 
     async def answer(self, args: PagedArguments, inquiry: Inquiry) -> ToolResult:
