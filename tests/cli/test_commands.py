@@ -19,7 +19,7 @@ from support.command import KODINE, configure, kodine, write
         (("read_file", "path=a=b"), 0, "1\t\\x1b[2Jtext"),
         (("read_file", "path=gone"), 1, "does not exist"),
         (("read_file", "gone"), 2, "name=value"),
-        (("read_file", "path=a=b", "limit=0"), 2, "`limit`"),
+        (("read_file", "path=a=b", "limit=-1"), 2, "`limit`"),
         (("reed_file",), 2, "Did you mean read_file"),
         (("write_file", "path=f", "content=x"), 1, "--yes"),
         (("write_file", "path=f", "content=x", "--yes"), 0, "Created f"),

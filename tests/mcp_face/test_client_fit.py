@@ -21,9 +21,8 @@ def checkout(cart: Cart):
     return cart.total()
 """
 # Names of one word, such as `job`, are also plain English.
-TOOL_NAME = re.compile(
-    r"\b(" + "|".join(name for name in TOOL_NAMES if "_" in name) + r")\b(?!\.\w)"
-)
+LONG_NAMES = "|".join(name for name in TOOL_NAMES if "_" in name)
+TOOL_NAME = re.compile(rf"\b({LONG_NAMES})\b(?!\.\w)")
 
 
 def make_project(parent, settings):
