@@ -140,6 +140,7 @@ class AcpAgent:
         async def after_reply() -> None:
             await anyio.sleep(_SETTLE_SECONDS)
             await opened.announce_changes()
+            await _announce_prompts(opened)
 
         self._background.start_soon(after_reply)
         return reply
@@ -167,6 +168,7 @@ class AcpAgent:
         await opened.use_servers(servers)
         reply = await opened.choices()
         await opened.announce_changes()
+        self._background.start_soon(_announce_prompts, opened)
         return reply
 
     async def _open(self, conversation: Conversation, setup: SessionSetup) -> OpenSession:
@@ -242,6 +244,12 @@ async def _warm_up(opened: OpenSession) -> None:
     await anyio.sleep(_SETTLE_SECONDS)
     opened.host.keep_index_fresh()
     await opened.session.warm_up()
+
+
+async def _announce_prompts(opened: OpenSession) -> None:
+    """Announces the commands again, once other MCP servers have listed their prompts."""
+    await opened.session.commands(wait=True)
+    await opened.announce_changes()
 
 
 def _describe(conversation: Conversation) -> Json:

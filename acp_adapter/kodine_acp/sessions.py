@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import anyio
 
-from kodine.agent.commands import available_commands
 from kodine.agent.mentions import Prompt
 from kodine.agent.records import Conversation
 from kodine.agent.session import Session
@@ -134,7 +133,7 @@ class OpenSession:
         }
 
     async def announce_changes(self) -> None:
-        described = available_commands(await self.session.config())
+        described = await self.session.commands()
         commands = [
             {"name": name, "description": text, "input": {"hint": "arguments"}}
             for name, text in described.items()

@@ -66,6 +66,13 @@ def test_additional_folders_and_the_system_prompt(root, stage, tmp_path):
         editor.prompt("/undo")
         assert (lib / "b.py").read_text() == "total()"
 
+        write(lib, {"c.py": "def helper(): ..."})
+        refused, missed = results(
+            ("rename_symbol", {"file": f"{lib}/c.py", "line": 1, "new_name": "h"}),
+            ("search_files", {"pattern": "helper"}),
+        )
+        assert "is not indexed" in refused and f"{lib} was not searched" in missed
+
         stage.plays([("task", {"subagent_type": "general", "prompt": "Look"})], [read], "a", "b")
         editor.prompt("Go")
         assert results_of(stage.asked("general")[-1]) == [shown] and editor.permissions == []

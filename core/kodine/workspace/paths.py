@@ -139,12 +139,19 @@ class Workspace:
                 f"The rest of the git work tree at {self.work_tree} was not searched, "
                 "because the project is only a folder inside it."
             )
-        notes += (
-            f"The additional folder {folder} was not searched; use search_files there."
-            for folder in self.additional_folders
-            if not folder.is_relative_to(self.root)
+        return " ".join([*notes, self.additional_folders_note]).strip()
+
+    @property
+    def additional_folders_note(self) -> str:
+        """What a search of the project must add. Empty if it has left no such folder out."""
+        left = [str(each) for each in self.additional_folders if not each.is_relative_to(self.root)]
+        if not left:
+            return ""
+        subject = "folder {} was" if len(left) == 1 else "folders {} were"
+        return (
+            f"The additional {subject.format(', '.join(left))} not searched. "
+            "search_files takes such a folder as `path`."
         )
-        return " ".join(notes)
 
     # Every call compares paths, and pathlib takes twenty times as long as strings do.
     @cached_property

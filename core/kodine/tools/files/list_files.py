@@ -10,6 +10,7 @@ from pydantic import Field
 
 from kodine.errors import ToolError
 from kodine.events import Location, ToolResult
+from kodine.permissions.prefilter import Prefilter
 from kodine.permissions.rules import Need
 from kodine.tools.access import file_need, outside_needs, path_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
@@ -92,10 +93,21 @@ class ListFiles(Tool[Arguments]):
     ) -> tuple[list[str], str]:
         """The paths that the rules allow to be named, and a note if they hide any."""
         note = ""
-        if ctx.policy.has_patterns_for((_key(args), *self.names)):
-            needs = [file_need(ctx, _key(args), path, self.names) for path in paths]
-            denied = {r.need for r in ctx.policy.decide(needs).rulings if r.action == "deny"}
-            paths = [path for path, need in zip(paths, needs, strict=True) if need not in denied]
+        names = (_key(args), *self.names)
+        if ctx.policy.has_patterns_for(names):
+            prefilter = Prefilter(ctx.policy, names, ctx.workspace.work_tree)
+            verdicts: dict[str, bool] = {}
+
+            def is_denied(path: str) -> bool:
+                # One verdict serves for all the paths that no pattern can match.
+                group = path if prefilter.may_match(path) else ""
+                if group not in verdicts:
+                    need = file_need(ctx, _key(args), path, self.names)
+                    verdicts[group] = ctx.policy.decide([need]).action == "deny"
+                return verdicts[group]
+
+            paths = [path for path in paths if not is_denied(path)]
+            denied = any(verdicts.values())
             note = "Files that the permission rules protect were left out." * bool(denied)
         if not ctx.workspace.contains(folder):
             paths = [path for path in paths if not outside_needs(ctx, folder, path)]

@@ -44,6 +44,7 @@ async def plan_rename(bench: Workbench, new: str, *, is_dry: bool) -> Plan:
         return await plan_module_rename(bench, module, new, is_dry=is_dry)
     old = await bench.load_mentions()
     renaming = await _worked_out(bench, new, frozenset())
+    _refuse_if_unindexed(bench, renaming)
     confirmed, opinion = await _second_opinion(bench, renaming)
     if confirmed:
         renaming = await _worked_out(bench, new, confirmed)
@@ -63,6 +64,18 @@ async def plan_rename(bench: Workbench, new: str, *, is_dry: bool) -> Plan:
     root = bench.ctx.workspace.root
     places = [Location(root / renaming.moves.get(p, p), n) for p, n in sorted(first_lines.items())]
     return Plan(title, reporting(result), tuple(changes), tuple(places))
+
+
+def _refuse_if_unindexed(bench: Workbench, renaming: Renaming) -> None:
+    """In an additional folder only the named file is read, so other uses would be missed."""
+    workspace = bench.ctx.workspace
+    for path in (workspace.root / name for name in renaming.splices):
+        is_additional = workspace.contains(path) and not workspace.is_in_project_folder(path)
+        if is_additional and not path.is_relative_to(workspace.root):
+            raise ToolError(
+                f"Nothing was renamed: {path} is in an additional folder, which is not indexed. "
+                "Find the uses with search_files, and change them with replace_in_files."
+            )
 
 
 async def _module_file(bench: Workbench) -> str | None:
