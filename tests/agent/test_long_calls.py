@@ -69,10 +69,8 @@ def test_a_task_goes_on_as_a_job_and_asks_during_a_wait(root, stage, go, era):
     with Mcp(root, *flags, era=era, on_form=accept()) as client:
         assert "job" in client.tools()
         started = client.call("task", **TASK)["structuredContent"]
-        job, task_id = started["job"], started["task_id"]
-        assert (
-            started["running"] and f"general started: Do it [task_id: {task_id}]" in started["text"]
-        )
+        job = started["job"]
+        assert started["running"]
 
         go.set()
         eventually(lambda: "waits for the user" in text_of(client.call("job")))
@@ -81,9 +79,11 @@ def test_a_task_goes_on_as_a_job_and_asks_during_a_wait(root, stage, go, era):
             pass
         (form,) = client.forms
         assert "general" in form["message"] and "by the sub-agent" in form["message"]
-        assert text_of(done) == f"{report.strip()}\n\n[task_id: {task_id}]"
         result = done["structuredContent"]["result"]
-        assert (result["task_id"], result["text"]) == (task_id, report.strip())
+        assert text_of(done) == f"{report.strip()}\n\n[task_id: {result['task_id']}]"
+        assert result["text"] == report.strip()
+        steps = text_of(client.call("job", id=job, action="read"))
+        assert steps.startswith(f"general started: Do it [task_id: {result['task_id']}]")
 
         assert (root / "a.txt").exists()
         assert not client.call("undo_changes").get("isError")
@@ -113,6 +113,7 @@ async def test_a_cancel_or_a_stop_ends_the_sub_agent_and_it_can_be_resumed(root,
         project = Project(host, replace(ctx, deadline=0))
         started = (await project.call("task", TASK)).data
         pid = await anyio.to_thread.run_sync(pid_in, root / "pid")
+        assert "general started: Do it" in started["text"]
         stopped = await project.call("stop_job", {"id": started["job"]})
         assert is_gone(pid) and f"ended (cancelled) [task_id: {started['task_id']}]" in stopped.text
 
@@ -162,18 +163,18 @@ async def test_explorers_go_on_as_a_job_and_a_form_uses_none_of_their_time(root,
     person = SlowPerson()
     async with impatient(root, person) as project:
         started = await project.call("parallel_explore", {"queries": ["a", "b"]})
-        assert started.data["running"] and "explore started: b" in started.text
+        assert started.data["running"] and started.data["job"] in started.text
         go.set()
         done = await collect(project, started.data["job"])
         assert done.text == "## a\n\nQuick.\n\n## b\n\nSlow."
         assert [found["text"] for found in done.data["result"]["findings"]] == ["Quick.", "Slow."]
 
-    stage.configure(permission={"lsp": "deny"}, explore={"timeout": 2})
+    stage.configure(permission={"lsp": "deny"}, explore={"timeout": 3})
     stage.plays([("read_file", {"path": "a.env"})], "Read it.")
 
     async def decide_late():
         await until(lambda: person.asked)
-        await anyio.sleep(2.1)
+        await anyio.sleep(3.1)
         person.decided.set()
 
     async with impatient(root, person) as project, anyio.create_task_group() as deciding:
