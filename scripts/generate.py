@@ -12,6 +12,9 @@ from kodine.config.schema import Settings
 from kodine.events import Origin
 from kodine.host import open_host
 from kodine.tools.user import Nobody
+from kodine_cli.install.clients import find_client
+from kodine_cli.install.entries import Request, build_entry
+from kodine_cli.install.packages import package_files
 
 REPO = Path(__file__).parent.parent
 SITE = "https://kodine.net"
@@ -87,6 +90,21 @@ def agent_entry():
     }
 
 
+def client_packages():
+    """Each client's own package, in the form that finds `kodine` on PATH."""
+    files = {}
+    for name in ("claude-code", "codex", "gemini", "opencode"):
+        client = find_client(name)
+        server = build_entry(Request(client, "project", REPO, "kodine", {}), {})
+        if name == "codex":
+            server["required"] = True
+        package = package_files(name, server, ["kodine", "hook", name])
+        if name == "opencode":
+            package["opencode.json"] = json.dumps({"mcp": {"kodine": server}}, indent=2) + "\n"
+        files |= {f"manifests/plugins/{name}/{path}": text for path, text in package.items()}
+    return files
+
+
 def cell(text):
     return " ".join(str(text).split()).replace("|", "\\|")
 
@@ -142,9 +160,11 @@ def generated_files():
         "docs/configuration.md": setting_reference(),
     }
     files = {name: json.dumps(value, indent=2) + "\n" for name, value in manifests.items()}
+    files |= client_packages()
     return files | {page: with_generated_end(page, text) for page, text in pages.items()}
 
 
 if __name__ == "__main__":
     for name, text in generated_files().items():
+        (REPO / name).parent.mkdir(parents=True, exist_ok=True)
         (REPO / name).write_text(text)

@@ -23,7 +23,8 @@ def test_each_client_gets_its_own_format(root, client, file, keys, face):
     parse, path = tomllib.loads if client == "codex" else json.loads, root.parent / file
     printed = parse(kodine(root, "install", client, "--write").stdout)
     outer, inner = keys.split(".")
-    assert (printed[outer][inner]["command"], printed[outer][inner]["args"][0]) == (KODINE, face)
+    program = "kodine" if file.startswith("project") else KODINE
+    assert (printed[outer][inner]["command"], printed[outer][inner]["args"][0]) == (program, face)
     assert parse(path.read_text()) == printed
 
 

@@ -7,7 +7,7 @@ import mcp
 import mcp_types
 import pytest
 
-from support.command import eventually, git, is_gone, kodine, pid_in, write
+from support.command import KODINE, eventually, git, is_gone, kodine, pid_in, write
 from support.http_server import Hosted
 from support.mcp_client import ERAS, Mcp, accept, text_of
 
@@ -139,7 +139,8 @@ def test_a_committed_entry_serves_the_worktree_that_it_is_started_in(repo, add_w
     git(repo, "commit", "-qm", "Add Kodine")
     worktree = add_worktree("../beside")
     entry = json.loads((worktree / ".mcp.json").read_text())["mcpServers"]["kodine"]
-    with Mcp(worktree, argv=[entry["command"], *entry["args"]]) as client:
+    assert entry["command"] == "kodine"
+    with Mcp(worktree, argv=[KODINE, *entry["args"]]) as client:
         client.call("edit_file", **EDIT)
     assert (is_edited(worktree), is_edited(repo)) == (True, False)
 

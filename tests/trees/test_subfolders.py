@@ -241,7 +241,7 @@ async def test_an_ignored_folder_is_a_project_under_the_rules_of_the_top(
 
 def test_an_entry_for_codex_serves_the_whole_project_from_a_subfolder(repo, shop, home):
     write(repo, {"kodine.json": NO_SECRETS})
-    assert kodine(repo, "install", "codex", "--write").returncode == 0
+    assert kodine(repo, "install", "codex", "--write", "--profile", "all").returncode == 0
     entry = tomllib.loads((home / ".codex/config.toml").read_text())["mcp_servers"]["kodine"]
     with Mcp(shop, argv=[entry["command"], *entry["args"]]) as client:
         assert "../app/main.py:5" in text_of(client.call("find_references", symbol="Cart.total"))

@@ -1,9 +1,7 @@
 """kodine install"""
 
 import os
-import re
 import sys
-from typing import Any
 
 import click
 
@@ -11,103 +9,109 @@ from kodine.config.loading import load
 from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
 from kodine.errors import UsageError
-from kodine_cli.clients import ClientFormat, client_formats
+from kodine_cli.install.clients import Client, Scope, find_client
+from kodine_cli.install.documents import with_changes
+from kodine_cli.install.entries import Flags, Request
+from kodine_cli.install.notes import notes_on
+from kodine_cli.install.packages import check_has_package
+from kodine_cli.install.planning import Plan, plan_entry, plan_install
 from kodine_cli.options import agent_option, json_option, project_options
 from kodine_cli.output import complain, say, say_json
-from kodine_cli.settings_files import rewrite
-
-_FOLDER_VARIABLES = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME")
-_WITHOUT_FORMS = (
-    "This client cannot show Kodine's approval form, so the entry uses --agent build: edits and "
-    "commands in the project run on the client's own confirmation alone. Blacklisted commands, "
-    "secrets, Kodine's configuration and paths outside the project are refused. "
-    "Pass --agent explore for read-only use."
-)
 
 
 @click.command()
 @click.argument("client")
-@click.option("--write", is_flag=True, help="Merge the entry into the client's settings file.")
+@click.option(
+    "--scope",
+    type=click.Choice(["project", "user"]),
+    help="An entry to commit with this project, or one for all your projects.",
+)
+@click.option("--plugin", is_flag=True, help="Set up the server with a skill, commands and hooks.")
+@click.option("--write", is_flag=True, help="Change the client's files, and keep the rest of them.")
+@click.option(
+    "--profile",
+    type=click.Choice(["code", "all"]),
+    help="Offer the tools that a coding client lacks (its default), or all tools.",
+)
+@click.option(
+    "--wait",
+    type=click.IntRange(1, 3600),
+    metavar="SECONDS",
+    help="Have the server answer each call within this time.",
+)
 @agent_option
 @json_option
 @project_options
 def install(
-    options: ConfigOptions, client: str, write: bool, agent: str | None, as_json: bool
+    options: ConfigOptions,
+    client: str,
+    scope: Scope | None,
+    plugin: bool,
+    write: bool,
+    profile: str | None,
+    wait: int | None,
+    agent: str | None,
+    as_json: bool,
 ) -> None:
-    """Print the entry that adds Kodine to a client.
+    """Print or write the entry that adds Kodine to a client.
 
-    CLIENT is claude-code, claude-desktop, cursor, vscode, codex, zed or jetbrains.
+    CLIENT is claude-code, codex, gemini, opencode, cursor, vscode, claude-desktop, zed or
+    jetbrains. Without --scope, claude-code, opencode, cursor and vscode get an entry in the current
+    folder. The others, and every plugin, serve all your projects.
 
-    Example: kodine install cursor --write
+    Example: kodine install claude-code --plugin --write
     """
-    formats = client_formats(options.folder)
-    chosen = next((f for name, f in formats.items() if _letters(name) == _letters(client)), None)
-    if chosen is None:
-        raise UsageError(f"There is no client {client!r}. Choose one of: {', '.join(formats)}.")
-    if agent and chosen.face == "acp":
-        raise UsageError('An editor offers every agent. Set "default_agent" to choose the first.')
-    if agent:
-        load(options, Sources(options.root)).agent(agent)
-    entry = _entry(chosen, options, agent, {})
-
-    def with_entry(text: str) -> str:
-        nonlocal entry
-        entry = _entry(chosen, options, agent, chosen.entry_in(text))
-        return chosen.merged(text, entry)
-
-    if write:
-        rewrite(chosen.path, with_entry)
-    if not chosen.shows_forms and "build" in entry["args"]:
-        complain(_WITHOUT_FORMS)
-    if write:
-        complain(f"written to {chosen.path}. Restart the client.")
-    else:
-        complain(f"add this to {chosen.path}, or pass --write:")
-    if as_json:
-        say_json({chosen.keys[0]: {chosen.keys[1]: entry}})
-    else:
-        say(chosen.alone(entry))
-
-
-def _entry(
-    client: ClientFormat, options: ConfigOptions, agent: str | None, earlier: dict[str, Any]
-) -> dict[str, Any]:
-    flags = _flags_in(earlier.get("args"), client.face)
-    if not client.starts_in_project:
-        if flags.get("--root") not in (None, [str(options.folder)]):
-            flags.pop("--trust", None)  # it was given to another project
-        flags["--root"] = [str(options.folder)]
-    if client.is_in_project:
-        # A copy of the entry in a worktree would send every edit back to this checkout.
-        del flags["--root"]
-    given = {"--config": options.extra, "--agent": agent}
-    flags |= {flag: [str(value)] for flag, value in given.items() if value}
+    chosen = find_client(client)
+    given = {"--profile": profile, "--agent": agent, "--wait": wait, "--config": options.extra}
+    flags = {flag: [str(value)] for flag, value in given.items() if value}
     if options.trust:
         flags["--trust"] = []
-    if not client.shows_forms:
-        flags.setdefault("--agent", ["build"])
-    words = [client.face, *(word for flag, values in flags.items() for word in (flag, *values))]
-    entry: dict[str, Any] = {**client.extra, "command": os.path.abspath(sys.argv[0]), "args": words}
-    # Clients pass on few variables, and without these Kodine would not find the user's rules.
-    folders = {name: os.environ[name] for name in _FOLDER_VARIABLES if os.environ.get(name)}
-    if isinstance(known := earlier.get("env", {}), dict) and folders.keys() - known.keys():
-        entry["env"] = folders | known
-    return entry
+    _check_flags(chosen, scope, flags)
+    if agent:
+        load(options, Sources(options.root)).agent(agent)
+
+    folder = options.root if scope == "project" or plugin else options.folder
+    scope = scope or ("user" if plugin else chosen.default_scope)
+    if plugin:
+        check_has_package(chosen, scope)
+    request = Request(chosen, scope, folder, os.path.abspath(sys.argv[0]), flags)
+    plan = plan_install(request, plugin) if write or plugin else plan_entry(request)
+    if write:
+        plan.write()
+
+    for note in notes_on(request, plan.entry, has_package=bool(plan.package)):
+        complain(note)
+    if scope == "project" and folder != options.root:
+        complain(f"this entry is for this folder. --scope project puts it in {options.root}.")
+    _print(chosen, plan, write, as_json)
 
 
-def _flags_in(arguments: object, face: str) -> dict[str, list[str]]:
-    """The values by flag, of the words that an earlier entry gives to Kodine itself."""
-    words = list(map(str, arguments)) if isinstance(arguments, list) else []
-    flags: dict[str, list[str]] = {}
-    values: list[str] = []
-    for word in words[words.index(face) + 1 :] if face in words else ():
-        if word.startswith("--"):
-            flag, *values = word.split("=", 1)
-            flags[flag] = values
-        else:
-            values.append(word)
-    return flags
+def _check_flags(client: Client, scope: Scope | None, flags: Flags) -> None:
+    if client.face == "acp" and "--agent" in flags:
+        raise UsageError('An editor offers every agent. Set "default_agent" to choose the first.')
+    if client.face == "acp" and ("--profile" in flags or "--wait" in flags):
+        raise UsageError(f"--profile and --wait are for MCP clients, and {client.name} speaks ACP.")
+    if scope == "project" and ("--config" in flags or "--trust" in flags):
+        raise UsageError(
+            "--config and --trust are yours alone, and a project's entry is shared. Put the "
+            "settings in kodine.json and run `kodine trust`, or use --scope user."
+        )
 
 
-def _letters(name: str) -> str:
-    return re.sub(r"[\s_-]", "", name.lower())
+def _print(client: Client, plan: Plan, is_written: bool, as_json: bool) -> None:
+    if is_written:
+        where = "the files below" if plan.package else plan.settings_file
+        complain(f"written to {where}. Restart the client.")
+    elif plan.package:
+        complain("pass --write to write these files:")
+    else:
+        complain(f"add this to {plan.settings_file}, or pass --write:")
+
+    files = [str(path) for path in plan.files]
+    if as_json:
+        outer, inner = client.keys
+        say_json({outer: {inner: plan.entry}} | ({"files": files} if plan.package else {}))
+    elif plan.package:
+        say("\n".join(files))
+    else:
+        say(with_changes("", plan.changes, plan.settings_file).strip())

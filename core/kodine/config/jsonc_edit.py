@@ -58,8 +58,12 @@ def set_value(text: str, keys: Sequence[str], value: Any, path: Path) -> str:
             )
         opening = member.first
     assert member is not None
-    before, after = text[: tokens[member.first].start()], text[tokens[member.last].end() :]
-    return before + written(value, len(keys)) + after
+    begin, end = tokens[member.first].start(), tokens[member.last].end()
+    # The comments inside the old value move to the lines above the new one.
+    inside = (token["skip"] or "" for token in _TOKEN.finditer(text, begin, end))
+    line_break = newline + step * len(keys)
+    comments = "".join(part + line_break for part in inside if part.startswith("/"))
+    return text[:begin] + comments + written(value, len(keys)) + text[end:]
 
 
 def _members(tokens: list[re.Match[str]], opening: int, path: Path) -> tuple[list[_Member], int]:

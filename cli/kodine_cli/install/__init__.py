@@ -1,0 +1,1 @@
+"""What `kodine install` writes into a client's settings, and the clients' own packages."""
