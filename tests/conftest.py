@@ -43,7 +43,7 @@ def home(tmp_path, monkeypatch, request, library_summaries):
     folder.mkdir()
     for name in list(os.environ):
         provider = name.startswith(("OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "OPENROUTER_"))
-        if provider or name.startswith("XDG_") or name == "VIRTUAL_ENV":
+        if provider or name.startswith(("XDG_", "CLAUDE")) or name == "VIRTUAL_ENV":
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("KODINE_NO_LOGIN_PATH", "1")

@@ -14,11 +14,6 @@ from support.command import configure, git, kodine, write
 SETTINGS = ".claude/settings.json"
 
 
-@pytest.fixture(autouse=True)
-def default_claude_folder(monkeypatch):
-    monkeypatch.delenv("CLAUDE_CONFIG_DIR", raising=False)
-
-
 def denying(*entries, **lists):
     return {"permissions": {"deny": list(entries), **lists}}
 

@@ -117,7 +117,6 @@ def test_a_client_that_has_the_servers_keeps_them(root, monkeypatch):
         config = loaded(ConfigOptions(root).for_mcp_server(arguments, is_code_profile))
         return bool(config.settings.mcp or config.warnings or config.trust_request)
 
-    monkeypatch.delenv("CLAUDE_PROJECT_DIR", raising=False)
     monkeypatch.setenv("CLAUDECODE", "1")
     own = {"command": "uvx", "args": ["kodine", "mcp", "--agent", "build"]}
     write(root, listing(k=own, other={"command": "a"}, broken={"command": 1}))
@@ -126,6 +125,9 @@ def test_a_client_that_has_the_servers_keeps_them(root, monkeypatch):
     assert not served("--agent", "build")
     assert not served("--profile", "code", is_code_profile=True)
     monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(root))
+    assert not served()
+    monkeypatch.delenv("CLAUDECODE")
+    monkeypatch.setenv("KODINE_STARTED_BY", "mark")
     assert not served()
 
 

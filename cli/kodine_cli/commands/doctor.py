@@ -73,6 +73,9 @@ async def _examine(host: Host) -> AsyncIterator[Finding]:
         yield finding
     states = await host.upstreams.states(config)
     for name, problem in states.items():
+        if problem == "it is Kodine itself":
+            yield Finding("upstream", "note", f"{name}: {problem}, so it is left out.")
+            continue
         text = f"{problem}.{_advice_on_server(name, problem, config)}" if problem else "answers"
         yield Finding("upstream", "problem" if problem else "ok", f"{name}: {text}")
     if not states:
@@ -143,7 +146,7 @@ def _imported_rules(config: Config) -> Iterator[Finding]:
                 'If it is only to steer Claude Code, set "imports": {"claude_rules": "patterns"}.',
             )
         for entry in file.left_out:
-            yield Finding("rules", "note", f"{file.path}: not in force here is {entry}.")
+            yield Finding("rules", "note", f"{file.path}: Kodine passes over {entry}.")
 
 
 def _advice_on_server(name: str, problem: str, config: Config) -> str:

@@ -22,6 +22,7 @@ from kodine.spelling import real_path
 from kodine.work_trees import repository_of
 
 _SHARED, _PERSONAL = ".claude/settings.json", ".claude/settings.local.json"
+_MAX_ENTRIES = 2000
 _ENTRY = re.compile(r"([^()\s]+)(?:\((.*)\))?", re.DOTALL)
 _BASH_PARAMETER = re.compile(
     r"(command|timeout|description|run_in_background|dangerouslyDisableSandbox)\s*:(?!\*$)"
@@ -103,12 +104,14 @@ class _Translator:
             if not isinstance(entries, list):
                 raise ConfigError(f'{self.path}: "permissions.{action}" must be a list of rules.')
             listed: list[ImportedRule] = []
-            for entry in entries:
+            for entry in entries[:_MAX_ENTRIES]:
                 try:
                     listed = self._with_entry(listed, entry, action)
                 except _LeftOutError as why:
                     left_out.append(f"{action} {json.dumps(entry)[:200]}: {why}")
             rules += listed
+            if len(entries) > _MAX_ENTRIES:
+                left_out.append(f"each {action} entry after the first {_MAX_ENTRIES:,}")
         return ImportedRules(self.path, tuple(rules), tuple(left_out))
 
     def _with_entry(

@@ -49,9 +49,10 @@ class ConfigOptions:
         """These options for `kodine mcp`, which was given `arguments`."""
         # Claude Code gives both variables to its servers, and only the first to its commands.
         is_under_claude = "CLAUDECODE" in os.environ and "CLAUDE_PROJECT_DIR" in os.environ
+        is_under_kodine = "KODINE_STARTED_BY" in os.environ
         return replace(
             self,
-            client_has_servers=is_code_profile or is_under_claude,
+            client_has_servers=is_code_profile or is_under_claude or is_under_kodine,
             mcp_arguments=tuple(arguments),
         )
 
