@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
+import anyio
 import mcp_types as types
 from mcp.shared.exceptions import MCPError
 
@@ -26,6 +27,8 @@ from kodine_mcp.user import Request
 
 Paging = types.PaginatedRequestParams | None
 _MOST_NAMES_SHOWN = 50
+_RESOURCE_NOT_FOUND = -32002
+_KEPT_CODES = (_RESOURCE_NOT_FOUND, types.INVALID_PARAMS)
 
 
 @dataclass(frozen=True)
@@ -41,19 +44,27 @@ class CatalogHandlers:
         relay = await self._settled(request, params, "prompts")
         own = list_prompts(relay.ctx.config, request)
         relayed = [types.Prompt.model_validate(prompt.entry) for prompt in relay.prompts()]
-        return types.ListPromptsResult.model_validate(page_of("prompts", own + relayed, params))
+        page, cursor = page_of(own + relayed, params)
+        return types.ListPromptsResult(prompts=page, next_cursor=cursor)
 
     async def list_resources(self, request: Request, params: Paging) -> types.ListResourcesResult:
         relay = await self._settled(request, params, "resources")
-        page = page_of("resources", await relay.resources(), params)
-        return types.ListResourcesResult.model_validate(page)
+        listed = [(reader, resource) for reader in relay.readers() for resource in reader.listed]
+        # Only one page is judged, so a page is shorter where it held denied files.
+        page, cursor = page_of(listed, params)
+        shown = await anyio.to_thread.run_sync(
+            lambda: [reader.as_shown(resource, relay.ctx) for reader, resource in page]
+        )
+        resources = [types.Resource.model_validate(resource) for resource in shown if resource]
+        return types.ListResourcesResult(resources=resources, next_cursor=cursor)
 
     async def list_templates(
         self, request: Request, params: Paging
     ) -> types.ListResourceTemplatesResult:
         relay = await self._settled(request, params, "resource templates")
-        page = page_of("resourceTemplates", relay.templates(), params)
-        return types.ListResourceTemplatesResult.model_validate(page)
+        page, cursor = page_of(relay.templates(), params)
+        templates = [types.ResourceTemplate.model_validate(template) for template in page]
+        return types.ListResourceTemplatesResult(resource_templates=templates, next_cursor=cursor)
 
     async def get_prompt(
         self, request: Request, params: types.GetPromptRequestParams
@@ -117,10 +128,13 @@ class CatalogHandlers:
         result = await self.run(request, call, tool, relay)
         if isinstance(result, types.InputRequiredResult):
             return result
-        if isinstance(result, ReadResult) and not result.is_error:
+        if not isinstance(result, ReadResult):
+            raise MCPError(types.INVALID_PARAMS, scrub(result.text))
+        if not result.is_error:
             return result.reply
-        code = result.error_code if isinstance(result, ReadResult) else None
-        raise MCPError(code or types.INVALID_PARAMS, scrub(result.text))
+        # Any other code would be about the server's connection, and mislead about ours.
+        code = result.error_code if result.error_code in _KEPT_CODES else None
+        raise MCPError(code or types.INTERNAL_ERROR, scrub(result.text))
 
 
 async def _instructions_at(address: str, relay: Relay) -> types.ReadResourceResult:

@@ -45,9 +45,6 @@ class Relay:
         servers = self.servers()
         return [p for p in self.host.upstreams.prompts(self.ctx) if p.server in servers]
 
-    async def resources(self) -> list[Json]:
-        return [entry for reader in self.readers() for entry in await reader.resources(self.ctx)]
-
     def templates(self) -> list[Json]:
         return [entry for reader in self.readers() for entry in reader.templates(self.ctx)]
 

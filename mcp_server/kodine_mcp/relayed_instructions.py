@@ -4,6 +4,7 @@ import math
 
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
+from kodine.events import ToolResult
 from kodine.upstream.addresses import qualified
 from kodine_mcp.relay import Relay
 from kodine_mcp.user import Request
@@ -13,6 +14,8 @@ WAIT_SECONDS = 2
 _MOST_CHARACTERS = {"claude-code": 2048}
 """The clients that cut longer instructions off, by the name that they give."""
 _ROOM_FOR_A_POINTER = 160
+_LONGEST_CARRIER = 15_000
+"""A longer result might be cut by the client if instructions were added to it."""
 
 
 async def with_relayed_instructions(own: str, relay: Relay, request: Request) -> str:
@@ -37,16 +40,25 @@ async def with_relayed_instructions(own: str, relay: Relay, request: Request) ->
     return "\n\n".join(parts)
 
 
-def late_instructions(relay: Relay, request: Request) -> list[str]:
-    """Those that the client has not had. From now on they count as given."""
+def late_instructions(
+    relay: Relay, request: Request, result: ToolResult, is_structured: bool
+) -> list[str]:
+    """Those that the client has not had, to go with `result`. They then count as given."""
     given = _given_to(relay, request)
     servers = relay.host.upstreams.servers_of(relay.ctx.caller)
-    # This runs on every call, and nearly always there is nothing to judge.
-    if all(server.instructions in given for server in servers if server.instructions):
+    # Some clients show a structured result in place of all text, so a plain one repeats them.
+    mark = "with a structured result: " * is_structured
+    late = [
+        server
+        for server in servers
+        if server.instructions
+        and given.isdisjoint([server.instructions, mark + server.instructions])
+    ]
+    if not late or len(result.text) > _LONGEST_CARRIER:
         return []
-    late = [s.instructions for s in relay.servers() if s.instructions not in ("", *given)]
-    given.update(late)
-    return late
+    texts = [server.instructions for server in relay.servers() if server in late]
+    given.update(mark + text for text in texts)
+    return texts
 
 
 def _given_to(relay: Relay, request: Request) -> set[str]:

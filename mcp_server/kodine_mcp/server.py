@@ -42,7 +42,7 @@ from kodine_mcp.relayed_instructions import late_instructions, with_relayed_inst
 from kodine_mcp.roots import Place, Roots
 from kodine_mcp.subscriptions import Subscriptions
 from kodine_mcp.tickets import LIFETIME_SECONDS, Tickets
-from kodine_mcp.translation import describe_tool, to_result
+from kodine_mcp.translation import describe_tool, is_structured, to_result
 from kodine_mcp.user import Request
 
 NAME = "kodine"
@@ -235,7 +235,8 @@ class Service:
             config = ctx.config if is_same else await host.config.current()
             news = client.news([*news, *config.warnings])
             news += host.upstreams.news(ctx.caller)
-            news += late_instructions(Relay(host, ctx, self._profile), request)
+            relay = Relay(host, ctx, self._profile)
+            news += late_instructions(relay, request, result, is_structured(result, self._profile))
         return to_result(result, news, self._profile.structured)
 
     async def _run_for(

@@ -20,6 +20,13 @@ def describe_tool(tool: AnyTool, ctx: Context, profile: Profile) -> types.Tool:
     return describe_own_tool(tool, ctx, profile)
 
 
+def is_structured(result: ToolResult, profile: Profile) -> bool:
+    """Whether `to_result` gives the result structured content."""
+    if isinstance(result, RelayedResult):
+        return result.structured is not None
+    return profile.structured and bool(result.data)
+
+
 def to_result(result: ToolResult, notes: Sequence[str], structured: bool) -> types.CallToolResult:
     content: list[types.ContentBlock] = [types.TextContent(type="text", text=scrub(result.text))]
     content += (

@@ -35,6 +35,8 @@ def contents(uri):
         raise RefusalError(-32002, "Resource not found")
     if uri.endswith("picture"):
         return {"uri": uri, "mimeType": "image/png", "blob": "aW1hZ2U="}
+    if uri.endswith("encoded"):
+        return {"uri": uri, "mimeType": "text/plain", "blob": "c29tZSB3b3Jkcw=="}
     if uri.lower().startswith("file:"):
         return {"uri": uri, "text": Path(unquote(uri[len("file://") :])).read_text()}
     return {"uri": uri, "text": f"{uri} of {NAME}"}

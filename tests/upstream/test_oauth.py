@@ -3,6 +3,7 @@
 import socket
 import stat
 import subprocess
+import threading
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
@@ -39,11 +40,11 @@ def credentials(far, **entry):
     return Credentials("far", McpSettings.model_validate({"url": far.url, **entry}), list)
 
 
-async def sign_in_to(far, scopes=(), redirect_uri=None, answer=str, **entry):
+async def sign_in_to(far, redirect_uri=None, answer=str, **entry):
     async def paste(page):
         return answer(far.approve(page.url))
 
-    await sign_in(credentials(far, **entry), paste, scopes, redirect_uri)
+    await sign_in(credentials(far, **entry), paste, (), redirect_uri)
 
 
 async def said(project, tool):
@@ -55,6 +56,10 @@ async def said(project, tool):
 
 def test_a_running_server_asks_for_a_sign_in_and_picks_it_up(root, home, far):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+
+    async def follow_redirect(page):
+        threading.Thread(target=lambda: visit(far.approve(page.url)).close()).start()
+
     with Mcp(root) as client:
         assert f"wants a sign-in: run {LOGIN}" in text_of(client.call("far_whoami"))
         assert LOGIN in str(client.call("list_files")) and not (home / "opened").exists()
@@ -64,18 +69,14 @@ def test_a_running_server_asks_for_a_sign_in_and_picks_it_up(root, home, far):
             redirect = far.approve(page.strip())
             with pytest.raises(HTTPError, match="404"):
                 visit(redirect.replace("state=", "state=x"))
-            assert b"Kodine has the answer" in visit(redirect).read()
-            assert login.wait(60) == 0 and page in login.stdout.read()
+            printed, complaints = login.communicate(f"not an address\n{redirect}\n", 60)
+        assert login.returncode == 0 and page in printed and "not from this sign-in" in complaints
         eventually(lambda: "far_whoami" in client.tools())
         assert text_of(client.call("far_whoami")) == "scope read"
         assert text_of(client.call("far_blurt")) == "Bad token [redacted]"
 
         assert "`kodine mcp-login far --scope admin`" in text_of(client.call("far_admin"))
-        wider = [KODINE, "mcp-login", "far", "--scope", "admin", "--no-browser"]
-        with subprocess.Popen(wider, cwd=root, text=True, **pipes) as login:
-            redirect = far.approve(next(line for line in login.stdout if "state=" in line).strip())
-            complaints = login.communicate(f"not an address\n{redirect}\n", 60)[1]
-        assert login.returncode == 0 and "not from this sign-in" in complaints
+        anyio.run(sign_in, credentials(far), follow_redirect, ["admin"], None)
         assert text_of(client.call("far_admin")) == "scope read admin"
         assert (home / "opened").read_text() == page
 

@@ -3,11 +3,14 @@
 import json
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import kodine
+from kodine.errors import UsageError
 from kodine.storage import project_data
+from kodine.upstream.prompts import UpstreamPrompt
 from support.command import configure, eventually, write
 from support.mcp_client import ERAS, Mcp, accept, text_of
 from support.peer import RpcError
@@ -198,3 +201,25 @@ async def test_an_agent_reads_the_resources_of_a_server_with_no_tools(root):
         assert "page://1 of a" in (await project.call("a_read_resource", {"uri": "page://1"})).text
         assert (await project.call("a_read_resource", {"uri": "page://picture"})).images
         assert (await project.call("a_read_resource", {"uri": "kodine://b/page://1"})).is_error
+        encoded = await project.call("a_read_resource", {"uri": "page://encoded"})
+        assert encoded.text.endswith("some words")
+
+
+@pytest.mark.parametrize(
+    ("names", "typed", "expected"),
+    [
+        ("a", "it's all  one x=1", {"a": "it's all  one x=1"}),
+        ("a b", '"New York" the rest x=1', {"a": "New York", "b": "the rest x=1"}),
+        ("a b", "b='two words' first", {"a": "first", "b": "two words"}),
+        ("a b", "", {}),
+        ("a b", "a=1 b=2 extra", None),
+    ],
+)
+def test_a_slash_commands_text_fills_a_prompts_arguments(names, typed, expected):
+    entry = {"name": "p", "arguments": [{"name": name} for name in names.split()]}
+    prompt = UpstreamPrompt(SimpleNamespace(name="my"), "my_p", entry)
+    if expected is None:
+        with pytest.raises(UsageError, match="no place for 'extra'"):
+            prompt.arguments_from(typed)
+    else:
+        assert prompt.arguments_from(typed) == expected

@@ -50,6 +50,13 @@ def test_over_mcp(root, commands, era):
         eventually(lambda: "all_trigger-elicitation-request" in client.tools())
         assert "blue" in text_of(client.call("all_trigger-elicitation-request"))
 
+        prompts = [prompt["name"] for prompt in client.request("prompts/list")["prompts"]]
+        assert {"all_simple-prompt", "all_args-prompt"} <= set(prompts)
+        assert client.request("resources/list")["resources"]
+        link = client.call("all_get-resource-links", count=2)["content"][-1]["uri"]
+        (linked,) = client.request("resources/read", {"uri": link})["contents"]
+        assert linked["text"].startswith("Resource 2")
+
         call = {"name": LONG[0], "arguments": LONG[1], "_meta": {"progressToken": 1}}
         running = client.begin("tools/call", call)
         eventually(

@@ -44,11 +44,13 @@ def mcp_login(
 
     Example: kodine mcp-login docs
     """
-    from kodine.upstream.login import sign_in, sign_out
-    from kodine.upstream.oauth import Credentials
 
     async def body(host: Host) -> None:
         settings = _server_named(name, await host.config.current())
+        # The MCP SDK takes about a second to import.
+        from kodine.upstream.login import sign_in, sign_out
+        from kodine.upstream.oauth import Credentials
+
         host.activity.hide(settings.secrets())
         credentials = Credentials(name, settings, host.activity.hide)
         if redirect_uri and not credentials.options.client_id:

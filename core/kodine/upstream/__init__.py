@@ -1,1 +1,1 @@
-"""Other MCP servers as tools. The SDK is imported only once there is a server."""
+"""Other MCP servers' tools, prompts and resources. The SDK loads only once there is a server."""

@@ -83,7 +83,7 @@ async def stay_connected(
                 causes.append(describe_reply(reply, credentials))
             else:
                 causes.append(describe(cause, credentials))
-            # Only the last way may have been the right one, and then this is what the user needs.
+            # Whichever way got this far was the right one, so its failure is the one to report.
             if connection.was_opened or isinstance(cause, OAuthError):
                 return causes[-1]
             if not is_refusal or (reply and reply.status_code in UNAUTHORISED):

@@ -80,13 +80,14 @@ async def sign_in(
 async def sign_out(credentials: Credentials) -> str:
     """Forgets the tokens, asks their issuer to revoke them, and says what happened."""
     name = credentials.name
-    if credentials.store.stamp() is None:
-        return f'You were not signed in to "{name}".'
     try:
-        was_revoked = await credentials.auth().delete_tokens()
+        was_signed_in = await credentials.stored_issuer() is not None
+        was_revoked = was_signed_in and await credentials.auth().delete_tokens()
     except OAuthError as error:
         raise KodineError(f'Signing out of "{name}" failed: {reason_of(error)}.') from error
     await credentials.store.clear()
+    if not was_signed_in:
+        return f'You were not signed in to "{name}".'
     if was_revoked:
         return f'Signed out of "{name}". Its tokens are revoked and deleted.'
     return f'Signed out of "{name}". Its tokens are deleted here, but were not revoked there.'

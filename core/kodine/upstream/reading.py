@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import anyio
 
+from kodine.errors import ToolError
 from kodine.events import ToolResult
 from kodine.tools.base import Context, Plan
 from kodine.upstream.exchange import Json, RefusedError
@@ -45,8 +46,9 @@ class ReadingTool(UpstreamTool):
         async def run() -> ToolResult:
             try:
                 reply, blocks = await self.fetch(args.values, ctx)
-            except RefusedError as error:
-                return ReadResult(str(error), is_error=True, error_code=error.code)
+            except ToolError as error:
+                code = error.code if isinstance(error, RefusedError) else None
+                return ReadResult(str(error), is_error=True, error_code=code)
             folder, redact = ctx.jobs.output_folder, self.server.redact
             shown = await anyio.to_thread.run_sync(
                 to_result, {"content": blocks}, False, folder, redact

@@ -1,6 +1,8 @@
 """Lists and reads another server's resources, under the rules."""
 
+import base64
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import anyio
@@ -14,6 +16,7 @@ from kodine.upstream.exchange import Json
 from kodine.upstream.file_uris import file_needs, ruling_on_file
 from kodine.upstream.names import tool_names
 from kodine.upstream.reading import ReadingTool
+from kodine.upstream.results import IMAGES_FOR_MODELS
 from kodine.upstream.tool import Arguments
 from kodine.workspace.text import one_line, shorten
 
@@ -45,18 +48,19 @@ class ResourceReader(ReadingTool):
         files = file_needs(self._own_uri(args.values), self.server.folder, ctx)
         return [*await super().needs(args, ctx), *files]
 
-    async def resources(self, ctx: Context) -> list[Json]:
-        """The listed resources at their public addresses, without files that may not be read."""
-        server = self.server
-        listed = server.catalog.lists.get("resources", [])
+    @property
+    def listed(self) -> list[Json]:
+        """The resources as the server lists them."""
+        return self.server.catalog.lists.get("resources", [])
 
-        def readable() -> list[Json]:
-            return [r for r in listed if ruling_on_file(r["uri"], server.folder, ctx) != "deny"]
+    def as_shown(self, resource: Json, ctx: Context) -> Json | None:
+        """A listed resource at its public address. None for a file that may not be read.
 
-        return [
-            resource | {"uri": public_uri(resource["uri"], server, ctx.caller)}
-            for resource in await anyio.to_thread.run_sync(readable)
-        ]
+        It blocks, since judging a path looks at the disk.
+        """
+        if ruling_on_file(resource["uri"], self.server.folder, ctx) == "deny":
+            return None
+        return resource | {"uri": public_uri(resource["uri"], self.server, ctx.caller)}
 
     def templates(self, ctx: Context) -> list[Json]:
         """The resource templates, at their public addresses."""
@@ -92,8 +96,9 @@ class ResourceReader(ReadingTool):
         server = self.server
         await server.connected()
         await server.await_lists(RESOURCE_LISTS, server.settings.seconds, fresh=True)
+        shown = await anyio.to_thread.run_sync(lambda: [self.as_shown(r, ctx) for r in self.listed])
         lines = []
-        for entry in [*await self.resources(ctx), *self.templates(ctx)]:
+        for entry in [*filter(None, shown), *self.templates(ctx)]:
             about = shorten(one_line(entry.get("description") or entry["name"]), 200)
             lines.append(f"{entry.get('uri') or entry['uriTemplate']}  {about}")
         for kind in RESOURCE_LISTS:
@@ -103,6 +108,14 @@ class ResourceReader(ReadingTool):
 
 
 def _as_block(contents: Json) -> Json:
-    if "blob" in contents and contents.get("mimeType", "").startswith("image/"):
+    """One part of a resource, in a form that a model can take."""
+    if "blob" not in contents:
+        return {"type": "resource", "resource": contents}
+    if contents.get("mimeType") in IMAGES_FOR_MODELS:
         return {"type": "image", "mimeType": contents["mimeType"], "data": contents["blob"]}
-    return {"type": "resource", "resource": contents}
+    text = f"[It is binary ({contents.get('mimeType', 'of no known type')}), and is not shown.]"
+    # Servers send text files as blobs too.
+    with suppress(ValueError):
+        if "\0" not in (decoded := base64.b64decode(contents["blob"]).decode()):
+            text = decoded
+    return {"type": "resource", "resource": {"uri": contents["uri"], "text": text}}

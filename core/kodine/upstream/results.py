@@ -13,7 +13,7 @@ from kodine.workspace.text import scrub
 
 MAX_STRUCTURED_CHARACTERS = 1_000_000
 MAX_MEDIA_CHARACTERS = 5_000_000
-_MODELS_TAKE = ("image/png", "image/jpeg", "image/gif", "image/webp")
+IMAGES_FOR_MODELS = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
 def to_result(
@@ -30,7 +30,7 @@ def to_result(
             texts.append(f"[resource: {label}]\n{inner['text']}")
         elif (size := len(json.dumps(block))) > room:
             texts.append(f"[{block['type']} left out, at {size:,} characters: {label}]")
-        elif block["type"] == "image" and block["mimeType"] in _MODELS_TAKE:
+        elif block["type"] == "image" and block["mimeType"] in IMAGES_FOR_MODELS:
             room -= size
             images.append(Image(block["mimeType"], block["data"]))
         else:
