@@ -18,6 +18,7 @@ _KINDS: dict[Answer, str] = {
     "once": "allow_once",
     "conversation": "allow_always",
     "project": "allow_always",
+    "read_only": "allow_always",
     "no": "reject_once",
 }
 _TRUST_WARNING = (
@@ -38,13 +39,8 @@ class EditorUser:
         await self.reporter.show_on_parent(fields)
         explanation = [shown_text(request.detail)] if request.detail else []
         explanation.append(shown_list("Needs approval:", request.reasons))
-        names: dict[Answer, str] = {"once": "Allow once"}
-        if request.grants:
-            scope = one_line(request.scope)
-            names["conversation"] = f"Allow {scope} in this conversation"
-            names["project"] = f"Always allow {scope} in this project"
         call = fields | {"content": [*fields["content"], *explanation]}
-        return await self._decide(call, names | {"no": "Reject"})
+        return await self._decide(call, request.choices() | {"no": "Reject"})
 
     async def trust(self, request: TrustRequest) -> Answer:
         call_id = f"trust_{uuid.uuid4().hex[:12]}"

@@ -12,6 +12,7 @@ from kodine.workspace.paths import Workspace
 from kodine.workspace.text import printable
 
 _KEYS: dict[str, Answer] = {"y": "once", "c": "conversation", "a": "project"}
+_READ_ONLY_KEY: dict[str, Answer] = {"r": "read_only"}
 
 
 def terminal_user(workspace: Workspace, yes: bool) -> User:
@@ -28,11 +29,14 @@ class _TerminalUser:
         self._asking = anyio.Lock()
 
     async def approve(self, request: ApprovalRequest) -> Answer:
-        choices = "[y]es, [n]o"
+        choices, keys = "[y]es, [n]o", _KEYS
         if request.grants:
             choices += f"; or allow {request.scope}: this [c]onversation, [a]lways"
+        if request.only_reads:
+            choices += "; or always allow commands that only [r]ead"
+            keys = _KEYS | _READ_ONLY_KEY
         text = await anyio.to_thread.run_sync(request.describe, self._workspace)
-        return _KEYS.get((await self._ask(f"{text}\n{choices}? ")).lower()[:1], "no")
+        return keys.get((await self._ask(f"{text}\n{choices}? ")).lower()[:1], "no")
 
     async def answer(self, call_id: str, questions: Sequence[Question]) -> list[list[str]]:
         return [question.chosen(await self._ask(f"{question.menu}\n> ")) for question in questions]

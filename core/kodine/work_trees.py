@@ -14,7 +14,8 @@ def work_tree_of(folder: Path) -> Path | None:
     if top is None or is_home_or_above(top):
         return None
     # As git does, this passes over a repository that a stranger made in a shared folder.
-    return top if top.stat().st_uid in (os.getuid(), folder.stat().st_uid) else None
+    owner = top.stat().st_uid
+    return top if owner == os.getuid() or owner == folder.stat().st_uid else None
 
 
 def is_ignored(folder: Path, top: Path) -> bool:

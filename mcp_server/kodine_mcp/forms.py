@@ -10,7 +10,6 @@ from kodine.config.trust import TrustRequest
 from kodine.errors import DismissedError
 from kodine.tools.user import Answer, ApprovalRequest
 from kodine.workspace.paths import Workspace
-from kodine.workspace.text import one_line
 
 _FIELD = "answer"
 
@@ -27,18 +26,17 @@ class Form:
 
 async def approval_form(request: ApprovalRequest, workspace: Workspace, has_memory: bool) -> Form:
     """`has_memory` is false for a client whose calls cannot be told from another's."""
-    choices = {"once": "Allow once"}
-    if request.grants:
-        scope = one_line(request.scope)
-        if has_memory:
-            choices["conversation"] = f"Allow {scope} for this conversation"
-        choices["project"] = f"Always allow {scope} in this project"
+    choices = request.choices(has_conversation=has_memory)
     message = await anyio.to_thread.run_sync(request.describe, workspace)
     return Form(message, _choice("Allow this?", choices | {"no": "No"}, "once"))
 
 
 def trust_form(request: TrustRequest) -> Form:
-    choices = {"no": "No", "once": "Trust it until Kodine stops", "project": "Always trust it"}
+    choices: dict[Answer, str] = {
+        "no": "No",
+        "once": "Trust it until Kodine stops",
+        "project": "Always trust it",
+    }
     return Form(request.question, _choice("Trust this project?", choices, "no"))
 
 
@@ -46,11 +44,11 @@ def read_answer(reply: object, default: Answer) -> Answer:
     """Some clients decline a form without showing it, so that is not taken as the user's no."""
     if not isinstance(reply, types.ElicitResult) or reply.action != "accept":
         raise DismissedError("the client declined or dismissed the approval form")
-    answers: tuple[Answer, ...] = ("once", "conversation", "project")
+    answers: tuple[Answer, ...] = ("once", "conversation", "project", "read_only")
     chosen = (reply.content or {}).get(_FIELD, default)
     return next((answer for answer in answers if answer == chosen), "no")
 
 
-def _choice(title: str, choices: dict[str, str], default: str) -> dict[str, Any]:
+def _choice(title: str, choices: dict[Answer, str], default: Answer) -> dict[str, Any]:
     field = {"enum": list(choices), "enumNames": list(choices.values()), "default": default}
     return {"type": "object", "properties": {_FIELD: {"type": "string", "title": title, **field}}}

@@ -11,7 +11,8 @@ from kodine.gate.arguments import parse_arguments
 from kodine.host import open_host
 from kodine.permissions.shell import analyse
 from kodine.tools.user import Nobody
-from support.command import configure, git, write
+from support.command import configure, git, kodine, write
+from support.mcp_client import Mcp, accept
 
 pytestmark = pytest.mark.anyio
 
@@ -93,6 +94,24 @@ async def test_it_answers_a_blanket_ask_and_nothing_else(root, allowing):
     assert await actions(root, "ls") == ["deny"]
     allowing(blacklist={"patterns": ["ls"]})
     assert await actions(root, "ls") == ["ask"]
+
+
+def test_the_approval_of_a_reading_line_offers_it_and_the_answer_is_kept(root):
+    offers = []
+
+    def on_form(form):
+        offers.append("read_only" in form["requestedSchema"]["properties"]["answer"]["enum"])
+        return accept("read_only")(form)
+
+    with Mcp(root, on_form=on_form) as client:
+        # Where it was not offered, the answer is a yes for that call alone.
+        for line in ("touch a", "cat ../other", "ls", "wc a | cat", "touch b"):
+            client.call("run_command", command=line)
+    assert offers == [False, False, True, False]
+    assert kodine(root, "call", "run_command", "command=ls a").returncode == 0
+    assert "only read" in kodine(root, "permissions", "grants").stdout
+    kodine(root, "permissions", "grants", "--clear")
+    assert "allow_read_only" in kodine(root, "call", "run_command", "command=ls a").stderr
 
 
 async def test_a_link_that_find_hands_on_is_judged_by_where_it_leads(root, home, allowing):

@@ -16,7 +16,12 @@ from kodine_cli.chat import lines
 from kodine_cli.chat.dialogs import Dialog, Dialogs
 from kodine_cli.chat.lines import DIM, WARNING, Line
 
-_ANSWERS: dict[str | None, Answer] = {"y": "once", "c": "conversation", "a": "project"}
+_ANSWERS: dict[str | None, Answer] = {
+    "y": "once",
+    "c": "conversation",
+    "a": "project",
+    "r": "read_only",
+}
 _FILE_NAMES = re.compile(r"\A--- .*\n\+\+\+ .*\n")
 _CHOOSE = "type a letter or ↑↓, then enter"
 
@@ -30,7 +35,8 @@ class ChatUser:
     async def approve(self, request: ApprovalRequest) -> Answer:
         described = await anyio.to_thread.run_sync(request.describe, self.workspace)
         # The title and each reason are one line, so nothing between them can move these cuts.
-        title, _, detail = described.rpartition("\n\nNeeds approval:\n")[0].partition("\n\n")
+        summary, _, detail = described.rpartition("\n\nNeeds approval:\n")[0].partition("\n\n")
+        title = summary.partition("\n")[0]
         changes = request.announced.changes
         if len(changes) == 1 and changes[0].after is not None:
             detail = _FILE_NAMES.sub("", detail)  # the title and the rule name the file
@@ -38,6 +44,8 @@ class ChatUser:
         if request.grants:
             options["c"] = f"Yes, in this conversation: {request.scope}"
             options["a"] = f"Always, in this project: {request.scope}"
+        if request.only_reads:
+            options["r"] = "Always, in this project: commands that only read"
 
         def body(width: int) -> list[Line]:
             shown = lines.prose(lines.clipped(title, 2 * width - 20), width, "bold")

@@ -12,6 +12,7 @@ from kodine.gate.preparing import Prepared, Refused, check, describe_fault, prep
 from kodine.gate.recording import record
 from kodine.gate.unapproved import why_unapproved
 from kodine.permissions.explain import denial
+from kodine.permissions.grants import READ_ONLY_COMMANDS
 from kodine.tools.base import Context
 from kodine.tools.refactor.base import RefactoringTool
 from kodine.tools.refactor.breakage import what_broke
@@ -156,8 +157,11 @@ async def _check_again(prepared: Prepared, ctx: Context) -> None:
 
 
 async def _keep(prepared: Prepared, answer: Answer, ctx: Context) -> None:
-    grants = prepared.request(ctx).grants
+    request = prepared.request(ctx)
+    grants = request.grants
     if answer == "conversation":
         ctx.caller.granted.update(grants)
     elif answer == "project" and grants:
         await anyio.to_thread.run_sync(ctx.caller.kept.add, grants)
+    elif answer == "read_only" and request.only_reads:
+        await anyio.to_thread.run_sync(ctx.caller.kept.add, [READ_ONLY_COMMANDS])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from kodine.errors import DismissedError, UnansweredError
 from kodine.gate.preparing import Prepared
 from kodine.permissions.explain import reasons_for, setting_that_allows
+from kodine.permissions.grants import is_about_reading_line
 from kodine.permissions.policy import DEFAULTS
 from kodine.permissions.rules import Ruling
 from kodine.storage import config_home
@@ -59,7 +60,10 @@ def _advice(questions: Sequence[Ruling], ctx: Context) -> str:
         else setting_that_allows(ruling, user_file)
         for ruling in questions
     )
-    return f"To allow it, the user can {', and '.join(steps)}."
+    advice = f"To allow it, the user can {', and '.join(steps)}."
+    if is_about_reading_line(questions):
+        advice += ' Or "shell": {"allow_read_only": true} allows every command that only reads.'
+    return advice
 
 
 def _asks_for_want_of_an_agent(ruling: Ruling) -> bool:

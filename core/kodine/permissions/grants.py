@@ -1,5 +1,6 @@
 """Approvals that outlast the call that they were given for."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from kodine.permissions.patterns import matches
@@ -30,6 +31,11 @@ class Grant:
 
 READ_ONLY_COMMANDS = Grant("read_only", "commands that only read", False, "any blanket ask")
 """The approval that has the effect of `shell.allow_read_only`. The Policy looks for it."""
+
+
+def is_about_reading_line(questions: Iterable[Ruling]) -> bool:
+    """Whether READ_ONLY_COMMANDS would answer all of a call's questions."""
+    return all(q.need.only_reads and q.rule.is_blanket and _can_be_kept(q) for q in questions)
 
 
 def grant_for(ruling: Ruling) -> Grant | None:

@@ -214,7 +214,8 @@ class Policy:
         """The rules without the blanket questions that are already answered for this need."""
         if need.only_reads and (self.allows_read_only or READ_ONLY_COMMANDS in grants):
             return rule_set.for_read_only_line
-        if self.client_approves and need.key in ("edit", "bash"):
+        # Another server's tool has a key of its own, and "edit" among its names if it writes.
+        if self.client_approves and (need.key in ("edit", "bash") or "edit" in need.names):
             return rule_set.after_client_approval
         return rule_set
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol, runtime_checkable
 from kodine.errors import UnansweredError
 from kodine.events import CallAnnounced
 from kodine.permissions.explain import main_reason, reasons_for
-from kodine.permissions.grants import Grant, grant_for
+from kodine.permissions.grants import READ_ONLY_COMMANDS, Grant, grant_for, is_about_reading_line
 from kodine.permissions.rules import Decision
 from kodine.workspace.diffs import changed_line, diff_of
 from kodine.workspace.paths import Workspace
@@ -15,7 +15,8 @@ from kodine.workspace.text import one_line, printable
 
 MAX_SHOWN_CHARACTERS = 200_000
 
-Answer = Literal["once", "conversation", "project", "no"]
+Answer = Literal["once", "conversation", "project", "read_only", "no"]
+"""`read_only` allows, from now on in this project, every command line that only reads."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,23 @@ class ApprovalRequest:
     @property
     def scope(self) -> str:
         return ", ".join(dict.fromkeys(map(str, self.grants)))
+
+    @property
+    def only_reads(self) -> bool:
+        """Whether `shell.allow_read_only` would have let this call pass unasked."""
+        return is_about_reading_line(self.decision.questions)
+
+    def choices(self, has_conversation: bool = True) -> dict[Answer, str]:
+        """The ways to say yes, each with its label."""
+        choices: dict[Answer, str] = {"once": "Allow once"}
+        if self.grants:
+            scope = one_line(self.scope)
+            if has_conversation:
+                choices["conversation"] = f"Allow {scope} in this conversation"
+            choices["project"] = f"Always allow {scope} in this project"
+        if self.only_reads:
+            choices["read_only"] = f"Always allow {READ_ONLY_COMMANDS} in this project"
+        return choices
 
     def describe(self, workspace: Workspace) -> str:
         """The whole question as text that cannot hide or disguise anything.

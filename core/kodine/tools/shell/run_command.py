@@ -74,7 +74,10 @@ class RunCommand(Tool[Arguments]):
             )
         timeout = args.timeout or (math.inf if args.background else settings.shell.timeout)
         toolchain, approved = await self._judged(args.command, cwd, ctx)
-        launch = Launch(args.command, cwd, timeout, approved, toolchain=toolchain)
+        # `git status` would otherwise take the chance to write the index anew.
+        only_reads = any(need.only_reads for need in approved)
+        variables = {"GIT_OPTIONAL_LOCKS": "0"} if only_reads else {}
+        launch = Launch(args.command, cwd, timeout, approved, variables, toolchain=toolchain)
         title = shorten(" ".join(args.command.split()), 120)
         return Plan(
             title,
