@@ -7,7 +7,6 @@ from kodine.index.retrieval.files import SATURATION, rarity
 from kodine.index.retrieval.query_terms import weigh_terms, with_synonyms
 from kodine.index.terms import terms_in
 from kodine.tools.base import AnyTool
-from kodine.workspace.text import scrub
 
 _NAME_COUNT, _ARGUMENT_COUNT = 3, 0.5
 """What a term counts for in a tool's name, and in its arguments. In its description it is 1."""
@@ -21,7 +20,6 @@ def rank(query: str, tools: Sequence[AnyTool]) -> list[AnyTool]:
     """The tools that match the query, the best first."""
     if not tools:
         return []
-    query = scrub(query)
     counts = [_term_counts(tool) for tool in tools]
     lengths = [sum(count.values()) for count in counts]
     average = sum(lengths) / len(lengths) or 1
