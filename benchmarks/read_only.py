@@ -17,7 +17,6 @@ import tempfile
 from pathlib import Path
 
 import anyio
-from retrieval.sources import RUNS
 
 from kodine.config.options import ConfigOptions
 from kodine.errors import ToolError
@@ -26,6 +25,7 @@ from kodine.gate import check
 from kodine.gate.arguments import parse_arguments
 from kodine.host import open_host
 from kodine.tools.user import Nobody
+from retrieval.sources import RUNS
 
 
 def recorded_commands(git_dir):
