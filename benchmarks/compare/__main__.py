@@ -27,6 +27,7 @@ GROUPS = {
     "start": file_rows.start,
     "files": file_rows.files,
     "hook": hook_rows.before_a_tool,
+    "hook-check": hook_rows.after_an_edit,
     "first": reference_rows.first,
     "references": reference_rows.references,
     "edits": reference_rows.edits,

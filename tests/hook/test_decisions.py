@@ -138,6 +138,14 @@ def test_a_reason_names_the_rule_and_the_next_step(root):
     assert "search_files" in before(CLAUDE, root, "Grep", {"pattern": "x"})[1]
 
 
+def test_claude_codes_search_already_leaves_out_what_its_own_settings_deny(root):
+    denies = {"permissions": {"deny": ["Read(./private/**)", "Bash(touch *)"]}}
+    write(root, {".claude/settings.json": denies, "private/n.txt": "x"})
+    assert before(CLAUDE, root, "Grep", {"pattern": "x"})[0] == ""
+    assert before(GEMINI, root, "grep_search", {"pattern": "x"})[0] == "deny"
+    assert command(root, "bash -c 'touch x'") == "deny"
+
+
 def test_with_no_rules_only_guards_and_the_blacklist_speak(root):
     for client in SHELLS:
         assert command(root, "$PROGRAM > /usr/$NAME; touch x", client=client) == ""

@@ -85,6 +85,7 @@ def _run_checks(changes: list[Change], options: ConfigOptions, agent: str | None
     from kodine.host import open_host
     from kodine.tools.refactor.breakage import what_broke
     from kodine.tools.user import Nobody
+    from kodine.workspace.recipient import Recipient, addressing
 
     async def check() -> str:
         async with open_host(options) as host:
@@ -92,7 +93,8 @@ def _run_checks(changes: list[Change], options: ConfigOptions, agent: str | None
             paths = [change.path for change in changes]
             ctx = ctx.at(paths[0])
             ctx.checkouts.note_written(paths)
-            with ctx.workspace.displaying():
+            # The client may have the hook without Kodine's server.
+            with ctx.workspace.displaying(), addressing(Recipient(has_tool=lambda name: False)):
                 return await what_broke(changes, set(map(str, paths)), ctx)
 
     gc.freeze()

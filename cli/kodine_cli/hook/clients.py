@@ -65,7 +65,8 @@ def _claude_grep(event: Event) -> list[Call]:
     globs: list[str] = []
     for word in event.text("glob", default="").split():
         globs += [word] if "{" in word else filter(None, word.split(","))
-    return [Call("grep", event.text("path", default=".").strip(), event.cwd, tuple(globs))]
+    path = event.text("path", default=".").strip()
+    return [Call("grep", path, event.cwd, tuple(globs), obeys_claude_denies=True)]
 
 
 def _claude_glob(event: Event) -> list[Call]:

@@ -58,3 +58,5 @@ class Call(NamedTuple):
     """For `grep`, the patterns that narrow it, as ripgrep takes them."""
     sees_ignored: bool = False
     """For `grep`, whether it reads the files that git ignores."""
+    obeys_claude_denies: bool = False
+    """For `grep`, whether it leaves out the files that Claude Code's own settings deny."""

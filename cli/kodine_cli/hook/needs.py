@@ -3,13 +3,12 @@
 import os
 import re
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, assert_never
 
 from kodine.permissions.rules import Need
 from kodine.spelling import real_path
-from kodine.tools.access import Access, path_needs, protected_needs, search_needs
+from kodine.tools.access import Access, path_needs
 from kodine.workspace.paths import Workspace
 from kodine_cli.hook.events import Call, Kind
 
@@ -65,7 +64,9 @@ def needs_of(call: Call, ctx: Access) -> list[Need]:
 
             return patch_needs(_patches(call.target, call.cwd), tool, ctx)
         case "grep":
-            return _grep_needs(call, ctx)
+            from kodine_cli.hook.searches import grep_needs
+
+            return grep_needs(call, _absolute(call.target, call.cwd), tool, ctx)
         case "fetch":
             from kodine.tools.web.addresses import parse_url, url_need
 
@@ -154,18 +155,3 @@ def _shell_patches(call: Call, commands: list[tuple[str, ...]]) -> "list[FilePat
     # The shell may fill in a variable or a command's output.
     is_literal = not re.search("[$`]", names) or re.search(r"""<<-? *['"]""", call.target)
     return patches if is_literal else None
-
-
-def _grep_needs(call: Call, ctx: Access) -> list[Need]:
-    """A client's search cannot be screened, so it needs each protected file that it would read."""
-    from kodine_cli.hook.searches import searched_files
-
-    tool, path = COUNTERPARTS["grep"], _absolute(call.target, call.cwd)
-    needs = search_needs(ctx, tool, path)
-    folder = real_path(path)
-    if folder.is_dir():
-        files = partial(searched_files, folder, call.cwd, call.globs, call.sees_ignored)
-        needs += protected_needs(ctx, str(folder), files(), "read")
-        if ctx.policy.has_patterns_for((tool.key, *tool.names)):
-            needs += protected_needs(ctx, str(folder), files(), tool.key, tool.names)
-    return needs

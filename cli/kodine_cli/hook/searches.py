@@ -1,4 +1,4 @@
-"""Lists the files that a client's own search will read."""
+"""Finds the files that a client's own search will read, and what reading them needs."""
 
 import os
 import subprocess
@@ -6,7 +6,24 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from kodine.errors import ToolError
+from kodine.permissions.imported import PathRule
+from kodine.permissions.rules import Need
+from kodine.spelling import real_path
+from kodine.tools.access import Access, ToolNames, protected_needs, search_needs
 from kodine.workspace.listing import program
+from kodine_cli.hook.events import Call
+
+
+def grep_needs(call: Call, path: str, tool: ToolNames, ctx: Access) -> list[Need]:
+    """A client's search cannot be screened, so it needs each protected file that it would read."""
+    needs = search_needs(ctx, tool, path)
+    folder = real_path(path)
+    if folder.is_dir():
+        needs += protected_needs(ctx, str(folder), _files_read(call, folder, ctx), "read")
+        if ctx.policy.has_patterns_for((tool.key, *tool.names)):
+            files = _files_read(call, folder, ctx)
+            needs += protected_needs(ctx, str(folder), files, tool.key, tool.names)
+    return needs
 
 
 def searched_files(
@@ -27,3 +44,15 @@ def searched_files(
         problem = listing.stderr.decode(errors="replace").strip()
         raise ToolError(f"The files in {folder} could not be listed. {problem}")
     yield from sorted(filter(None, os.fsdecode(listing.stdout).split("\0")))
+
+
+def _files_read(call: Call, folder: Path, ctx: Access) -> Iterator[str]:
+    own_denies = [
+        rule
+        for rule_set in (ctx.policy.rule_sets if call.obeys_claude_denies else ())
+        for rule in rule_set.live_rules(["read"])
+        if isinstance(rule, PathRule) and rule.action == "deny"
+    ]
+    for path in searched_files(folder, call.cwd, call.globs, call.sees_ignored):
+        if not any(rule.covers(Need("read", path, absolute=path)) for rule in own_denies):
+            yield path

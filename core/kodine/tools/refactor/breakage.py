@@ -16,6 +16,7 @@ from kodine.index.syntax.scripts import in_project
 from kodine.tools.access import path_needs
 from kodine.tools.base import Context
 from kodine.tools.refactor.base import code_tools_are_off
+from kodine.workspace.recipient import has_tool
 from kodine.workspace.text import one_line, some
 
 if TYPE_CHECKING:
@@ -115,5 +116,6 @@ def _of_one_kind(findings: Sequence["Finding"], ctx: Context) -> list[str]:
         for message in list(places)[:most]
     ]
     if others := len(places) - len(lines):
-        lines.append(f"And {others} more like that, which `diagnostics` lists.")
+        listed = ", which `diagnostics` lists" if has_tool("diagnostics") else ""
+        lines.append(f"And {others} more like that{listed}.")
     return lines
