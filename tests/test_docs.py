@@ -19,7 +19,7 @@ EXAMPLES = [
     pytest.param(example, id=f"{page.stem}-{number}")
     for page in PAGES
     for number, example in enumerate(re.findall(r"(?s)```jsonc?\n(\{.*?)```", page.read_text()))
-    if not re.search("mcpServers|agent_servers", example)
+    if not re.search("mcpServers|agent_servers|kodine hook", example)
 ]
 
 

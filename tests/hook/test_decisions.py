@@ -119,13 +119,16 @@ def test_each_counterpart_has_the_names_of_the_real_tool():
     [
         ("*** Update File: a.py", "*** Move to: locked/a.py"),
         ("*** Delete File: locked/a.py",),
+        ("*** Update File: a.py", " *** End Patch", "+x", "*** Delete File: locked/a.py"),
         ("*** Add File: b.py", "+x", "  *** Delete File: locked/a.py"),
     ],
 )
 def test_every_file_of_a_patch_is_judged(root, lines):
     write(root, {"kodine.json": {"permission": RULES}})
-    action, reason = before(CODEX, root, "apply_patch", {"command": envelope(*lines)})
-    assert (action, "locked/*" in reason) == ("deny", True)
+    patch = envelope(*lines)
+    for tool, arguments in [("apply_patch", {"command": patch}), ("Bash", through_shell(patch))]:
+        action, reason = before(CODEX, root, tool, arguments)
+        assert (action, '"locked/*": "deny"' in reason) == ("deny", True)
 
 
 def test_a_reason_names_the_rule_and_the_next_step(root):
@@ -158,6 +161,18 @@ def test_with_no_rules_only_guards_and_the_blacklist_speak(root):
 def test_a_users_ask_is_not_hidden_behind_the_default_one(root):
     configure({"permission": {"bash": {"git push *": "ask"}}})
     assert command(root, "git -C sub push") == "ask"
+
+
+def test_a_line_that_only_reads_can_pass_a_blanket_ask(root):
+    configure({"permission": {"bash": "ask"}, "shell": {"allow_read_only": True}})
+    assert (command(root, "ls | wc -l"), command(root, "touch x")) == ("", "ask")
+
+
+def test_a_search_under_a_blanket_deny(root):
+    configure({"permission": {"read": {"*": "deny", "*.md": "allow"}}})
+    write(root, {"a.md": "x", "b.txt": "x"})
+    assert before(CLAUDE, root, "Grep", {"pattern": "x"})[0] == "deny"
+    assert before(CLAUDE, root, "Grep", {"pattern": "x", "glob": "*.md"})[0] == ""
 
 
 def test_a_switch_turns_off_only_kodines_tool(root):

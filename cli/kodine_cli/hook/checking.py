@@ -77,9 +77,6 @@ def _undone(event: Event, after: bytes) -> bytes | None:
 
 
 def _run_checks(changes: list[Change], options: ConfigOptions, agent: str | None) -> str:
-    from pydantic import BaseModel
-
-    BaseModel.model_config["defer_build"] = True
     import anyio
 
     from kodine.host import open_host

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from kodine.tools.patch.hunks import FilePatch
 
 _PATCH_PROGRAMS = ("apply_patch", "applypatch")
-_ENVELOPE = re.compile(r"\*\*\* Begin Patch\s*\n.*?\n\s*\*\*\* End Patch", re.DOTALL)
+_ENVELOPE = re.compile(r"\*\*\* Begin Patch.*\*\*\* End Patch", re.DOTALL)
 _INDENTED_HEADER = re.compile(r"(?m)^[^\S\n]+\*\*\* (?:\w+ File|Move to): +(.*\S)")
 _LEADING_CD = re.compile(r"""\s*cd +(?:([\w./-]+)|'([^']+)'|"([^"$`\\]+)") *&&""")
 
@@ -147,10 +147,10 @@ def _shell_patches(call: Call, commands: list[tuple[str, ...]]) -> "list[FilePat
     folder, moves = call.cwd, programs.count("cd") + programs.count("pushd")
     if leading := _LEADING_CD.match(call.target):
         folder, moves = folder / "".join(filter(None, leading.groups())), moves - 1
-    envelopes = _ENVELOPE.findall(call.target)
-    if moves or not envelopes:
+    envelope = _ENVELOPE.search(call.target)
+    if moves or envelope is None:
         return None
-    patches = [patch for envelope in envelopes for patch in _patches(envelope, folder)]
+    patches = _patches(envelope[0], folder)
     names = "".join(f"{patch.source}{patch.target}" for patch in patches)
     # The shell may fill in a variable or a command's output.
     is_literal = not re.search("[$`]", names) or re.search(r"""<<-? *['"]""", call.target)

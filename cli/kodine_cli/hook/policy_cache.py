@@ -82,9 +82,6 @@ def _is_current(entry: dict[str, Any]) -> bool:
 
 
 def _load_and_keep(options: ConfigOptions, agent: str | None, path: Path) -> LoadedPolicy:
-    from pydantic import BaseModel
-
-    BaseModel.model_config["defer_build"] = True
     from kodine.config.loading import load
     from kodine.workspace.activity import configured_secrets
     from kodine.workspace.text import printable

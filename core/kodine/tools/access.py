@@ -12,6 +12,7 @@ from typing import Protocol
 from kodine.permissions.grants import Grant
 from kodine.permissions.guards import is_secret
 from kodine.permissions.policy import Policy
+from kodine.permissions.prefilter import Prefilter
 from kodine.permissions.rules import Need
 from kodine.spelling import ignores_case, real_path
 from kodine.storage import archive_of
@@ -130,23 +131,21 @@ def protected_needs(
     if is_outside and not (has_patterns or ctx.policy.has_patterns_for([_OUTSIDE])):
         return
     grants, named = ctx.grants(), 0
-    limits = [
-        rule
+    prefilter = Prefilter(ctx.policy, (key, *names), ctx.workspace.work_tree)
+    # Under a blanket deny, a file that matches no pattern is denied, though its folder is not.
+    denies_the_rest = has_patterns and any(
+        rule.is_blanket and rule.action == "deny"
         for rule_set in ctx.policy.rule_sets + ctx.policy.inherited
         for rule in rule_set.live_rules((key, *names))
-        if rule.action == "deny" or (rule.action == "ask" and not rule.is_blanket)
-    ]
+    )
     for count, path in enumerate(files):
         if count == _MAX_FILES_BELOW:
             yield Need(key, f"{folder} (too many files)", names, reach="unknown")
             return
         guarded = _is_guarded_from_edits(ctx, path) if key == "edit" else is_secret(path)
         needs = outside_needs(ctx, Path(folder), path) if is_outside else []
-        if guarded or has_patterns:
-            own = file_need(ctx, key, path, names)
-            # Most files match no limit, and finding that out is quicker than judging them.
-            if guarded or own.lookalikes or any(rule.covers(own) for rule in limits):
-                needs.append(own)
+        if guarded or prefilter.may_match(path) or denies_the_rest:
+            needs.append(file_need(ctx, key, path, names))
         for need in needs:
             ruling = ctx.policy.decide([need], grants).deciding
             if ruling.action == "deny":
@@ -168,8 +167,9 @@ class Screen:
         self._ctx, self._tool, self._searched = ctx, tool, str(searched)
         self._root = os.path.join(ctx.workspace.root, "")
         self._verdicts: dict[str, bool] = {}
-        self._has_patterns = ctx.policy.has_patterns_for(("read", tool.key, *tool.names))
-        self._has_patterns |= not ctx.workspace.contains(searched)
+        names = ("read", tool.key, *tool.names)
+        self._prefilter = Prefilter(ctx.policy, names, ctx.workspace.work_tree)
+        self._is_outside = not ctx.workspace.contains(searched)
 
     def admits(self, path: str) -> bool:
         """`path` is absolute or relative to the root. It is real, unless it is a library's."""
@@ -178,15 +178,16 @@ class Screen:
             return False
         if path == self._searched:
             return True
-        # Without patterns, all files but secrets fare alike, and one verdict serves for them.
-        group = path if self._has_patterns or is_secret(path) or self._is_library(path) else ""
+        # All other files fare alike, and one verdict serves for them.
+        group = path if self._may_differ(path) or self._is_library(path) else ""
         if group not in self._verdicts:
             self._verdicts[group] = self._judge(os.path.join(self._root, path))
         return self._verdicts[group]
 
     def survey(self, paths: Iterable[str], wanted: Callable[[str], bool]) -> None:
         """Look for a protected file among all that the search covers, matched or not."""
-        suspects = paths if self._has_patterns else (p for p in paths if ".env" in p.lower())
+        # The first file stands for all those that no pattern can match.
+        suspects = (path for path in paths if "" not in self._verdicts or self._may_differ(path))
         all(self.admits(path) for path in suspects if wanted(path))
 
     def note(self) -> str:
@@ -195,6 +196,13 @@ class Screen:
             return ""
         # No count: it would let a search tell one protected file's content from another's.
         return "Files that the permission rules protect were left out."
+
+    def _may_differ(self, path: str) -> bool:
+        """Whether a pattern or a guard could single the file out."""
+        if self._is_outside or (".env" in path.lower() and is_secret(path)):
+            return True
+        absolute = path if path.startswith("/") else self._root + path
+        return self._prefilter.may_match(absolute)
 
     def _is_library(self, path: str) -> bool:
         """Whether it lies outside the project and what was searched, as only a library does."""
