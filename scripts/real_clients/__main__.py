@@ -23,7 +23,7 @@ from pathlib import Path
 
 from checkout import Checkout
 from mock_model import MockModel
-from scenarios import SCENARIOS, TYPED_TEXT, applies, connect
+from scenarios import SCENARIOS, TYPED_TEXT, applies, check_one_server, connect
 from terminal_clients import CLIENTS
 from turn import CheckFailed, Turn
 
@@ -108,6 +108,7 @@ def run_turn(client, setup, place, names, wait, scratch):
                 SCENARIOS[name](turn, checkout)
             except CheckFailed as failure:
                 raise CheckFailed(f"{name}: {failure}") from failure
+        check_one_server(turn)
         turn.finish()
     finally:
         turn.close()

@@ -11,16 +11,23 @@ _MOST_WAITS = 30
 
 
 def connect(turn):
-    """Checks that the model learns of Kodine, from one server alone."""
+    """Checks that the model learns of Kodine, and notes what the client calls its tools."""
     if turn.client.name == "claude-code":
         _search_for_tools(turn)
-    shown = text_of(turn.requests[-1])
     # Codex shows the server's name and instructions, and keeps its tools for a search.
-    expect_in("mcp__kodine: " if turn.client.name == "codex" else "find_references", shown)
-    prefixes = set(re.findall(r"(\w*kodine_+)find_references", shown))
-    if len(prefixes) > 1:
-        raise CheckFailed(f"the server is listed twice: {prefixes}")
-    turn.tool_prefix = prefixes.pop() if prefixes else turn.tool_prefix
+    wanted = "mcp__kodine: " if turn.client.name == "codex" else "find_references"
+    expect_in(wanted, text_of(turn.requests[-1]))
+    turn.tool_prefix = min(_tool_prefixes(turn), default=turn.tool_prefix)
+
+
+def check_one_server(turn):
+    """It comes last in a turn, by when a second server would have started."""
+    if len(prefixes := _tool_prefixes(turn)) > 1:
+        raise CheckFailed(f"the server is listed twice: {sorted(prefixes)}")
+
+
+def _tool_prefixes(turn):
+    return set(re.findall(r"(\w*kodine_+)find_references", text_of(turn.requests[-1])))
 
 
 def _search_for_tools(turn):
