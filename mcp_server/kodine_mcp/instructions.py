@@ -4,13 +4,18 @@ from collections.abc import Collection
 
 from kodine.host import Host
 
-# Claude Code cuts instructions at 2,048 characters. Codex shows its model nothing else at first.
+# Codex shows its model only the first 250 characters at first, and Claude Code cuts at 2,048.
 _OPENING = (
-    "Kodine answers questions about this project's code from a symbol index, in milliseconds. "
-    "Prefer it to grep and to reading whole files when the question is about a function, class "
-    "or variable: it resolves imports and types, so it skips comments and namesakes, and finds "
-    "aliased and inherited uses. Grep is better for exact text."
+    "Code tools on a symbol index{abilities}. Prefer them to grep for any function, class or "
+    "variable: they resolve types and imports, so they skip namesakes and find aliased uses. "
+    "Grep is better for exact text."
 )
+_ABILITIES = {
+    "find_references": "find usages and callers",
+    "find_definition": "go to definition",
+    "search_code": "search by meaning",
+    "rename_symbol": "rename",
+}
 _USES = {
     "search_code": "where is X handled? Give it words or a whole bug report",
     "find_references": "who calls or uses X? Ask before you change a signature",
@@ -33,7 +38,10 @@ _TAKE_A_SYMBOL = ("find_references", "find_definition", "find_implementations", 
 def instructions(host: Host, listed: Collection[str]) -> str:
     """The instructions of a server that lists these tools. They name no other tool."""
     uses = {name: use for name, use in _USES.items() if name in listed}
-    lines = [_OPENING] if uses.keys() - {"run_tests"} else []
+    lines = []
+    if uses.keys() - {"run_tests"}:
+        abilities = ", ".join(words for name, words in _ABILITIES.items() if name in listed)
+        lines.append(_OPENING.format(abilities=abilities and f": {abilities}"))
     lines += (f"- {name}: {use}" for name, use in uses.items())
     if any(name in listed for name in _TAKE_A_SYMBOL):
         lines.append('A name is enough to ask: symbol="Cart.total" needs no file or line.')

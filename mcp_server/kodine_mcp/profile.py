@@ -7,6 +7,7 @@ import anyio
 
 from kodine.config.model import Config
 from kodine.gate import why_off
+from kodine.index.deadline import TimeLimits
 from kodine.permissions.patterns import matches
 from kodine.permissions.policy import Policy
 from kodine.tools.base import AnyTool, Context
@@ -37,6 +38,11 @@ class Profile:
     structured: bool = False
     is_code: bool = False
     """Set by `--profile code`: the client has file and shell tools, and asks its own questions."""
+
+    @property
+    def time_limits(self) -> TimeLimits:
+        """The index's limits, which end early enough for a partial answer to be sent."""
+        return TimeLimits().within(self.wait - min(1, self.wait / 3))
 
     def offers(self, tool: AnyTool) -> bool:
         """Whether the flags admit the tool. The rules can still turn it off."""

@@ -61,7 +61,8 @@ def test_the_code_profile(tmp_path):
         }
 
         instructions = client.info["instructions"]
-        assert "grep" in instructions[:512] and len(instructions) < 2048
+        assert "grep" in instructions[:250] and "callers" in instructions[:250]
+        assert len(instructions) < 2048
         prompts = [prompt_text(client, name) for name in ("plan", "build", "explore", "scout")]
         advice = [
             text_of(client.call("document_symbols", file="notes.txt")),

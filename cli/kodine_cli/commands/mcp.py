@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import os
 import sys
 from typing import TYPE_CHECKING
@@ -13,7 +14,6 @@ from kodine.config.options import ConfigOptions
 from kodine.errors import UsageError
 from kodine.events import Origin
 from kodine.host import Host
-from kodine.index.deadline import TimeLimits
 from kodine.tools.user import Nobody
 from kodine.workspace.activity import audit
 from kodine.workspace.stdio import ProtocolPipe
@@ -63,6 +63,8 @@ def mcp(
 
     Example: kodine mcp --profile code
     """
+    if math.isnan(wait):
+        raise UsageError("--wait takes a number of seconds, such as 4.")
     is_by_hand = sys.stdin.isatty()
     pipe = None if http else ProtocolPipe()
     from kodine_mcp.profile import Profile
@@ -86,7 +88,7 @@ def mcp(
             )
         await serve_stdio(host, profile, pipe)
 
-    run_on_host(options, body, limits=TimeLimits().within(wait))
+    run_on_host(options, body, limits=profile.time_limits)
 
 
 def _on_http(
@@ -103,7 +105,7 @@ def _on_http(
         await _check(profile, host)
         await serve_http(host, profile, address, stop)
 
-    run_on_host(options, body, stop, TimeLimits().within(profile.wait))
+    run_on_host(options, body, stop, profile.time_limits)
 
 
 async def _check(profile: "Profile", host: Host) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+import anyio
 from pydantic import BaseModel, ConfigDict
 
 from kodine.config.model import Config
@@ -72,6 +73,12 @@ class Context:
     """The event loop's time at which the client may give up on this call. None if it waits."""
     recipient: Recipient = field(default_factory=Recipient)
     """The model that made the outermost call."""
+
+    def seconds_for(self, wanted: float) -> float:
+        """The time for a step that an answer can do without. It leaves some to finish the call."""
+        if self.deadline is None:
+            return wanted
+        return min(wanted, max(0, 0.8 * (self.deadline - anyio.current_time())))
 
     @contextmanager
     def wording(self) -> Iterator[None]:

@@ -57,11 +57,13 @@ def changed_line(diffs: Sequence[Diff]) -> str:
         # Only the first run of changed lines is used, so that the two sides belong together.
         run = takewhile(_is_changed, dropwhile(lambda row: not _has_changed_text(row), rows))
         changed = list(filter(_has_changed_text, run))
-        old, new = (next((r[1:].strip() for r in changed if r[0] == sign), "") for sign in "-+")
         if not changed:
             continue
+        old, new = (next((r[1:].strip() for r in changed if r[0] == sign), "") for sign in "-+")
         shared = takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False))
         start = max(0, len(list(shared)) - _SHARED_CHARACTERS_SHOWN)
+        if max(len(old), len(new)) <= _CHANGED_CHARACTERS_SHOWN:
+            start = 0
         sides = (
             f"{sign} {'…' * bool(start)}{shorten(text[start:], _CHANGED_CHARACTERS_SHOWN)}"
             for sign, text in (("-", old), ("+", new))

@@ -112,7 +112,8 @@ async def _second_opinion(inquiry: Inquiry, target: "Target") -> tuple[list[Plac
         return [], ""
     site = fallback.Site(path, *target.position)
     servers = ctx.servers.under(ctx.config.settings.lsp)
-    answers, _, failure = await fallback.consult(servers, [site], _SECOND_OPINION_SECONDS)
+    seconds = inquiry.ctx.seconds_for(_SECOND_OPINION_SECONDS)
+    answers, _, failure = await fallback.consult(servers, [site], seconds)
     # Of an import that leads nowhere, jedi gives the import itself.
     return [place for found in answers for place in found if not _is_import(place)], failure
 

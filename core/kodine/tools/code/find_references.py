@@ -269,7 +269,8 @@ async def _settle(
     if not doubtful:
         return uses, ""
     sites = [fallback.Site(use.path, use.line, use.column) for use in doubtful]
-    answers, source, failure = await fallback.consult(servers, sites, _DEEP_SECONDS)
+    seconds = inquiry.ctx.seconds_for(_DEEP_SECONDS)
+    answers, source, failure = await fallback.consult(servers, sites, seconds)
     if not source:
         return uses, failure
     wanted = symbol.path, symbol.definition.qualified_name

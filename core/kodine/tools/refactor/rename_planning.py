@@ -120,8 +120,9 @@ async def _second_opinion(bench: Workbench, renaming: Renaming) -> _Verdict:
     kept: list[_Verdict] = await bench.about_symbol(("verdict", asked_of), lambda *_: [])
     if not kept:
         asked = [fallback.Site(*site[:3]) for site in sites]
+        seconds = min(_OPINION_SECONDS, bench.ctx.index.limits.query / 2)
         with bench.view.deadline.paused():
-            opinion = await fallback.consult(servers, asked, _OPINION_SECONDS)
+            opinion = await fallback.consult(servers, asked, seconds)
         answers, source, failure = opinion
         renamed = {site[:3] for site in renaming.sites}
         confirmed = frozenset(

@@ -73,6 +73,11 @@ class WaitForJob(_JobTool[Arguments]):
     description = "Wait for a long call that is still running, or page its cut output."
     arguments = Arguments
 
+    @property
+    def runs_beside_others(self) -> bool:
+        # A call that follows a wait may read what the job has written.
+        return False
+
     async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
         # A rule on stop_job holds for the older way to stop as well.
         names = (*self.names, StopJob.name) if args.action == "stop" else self.names
