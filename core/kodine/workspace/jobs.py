@@ -13,6 +13,7 @@ from kodine.errors import ToolError
 from kodine.events import ToolResult
 from kodine.storage import project_data
 from kodine.workspace.job_questions import AnswerT, JobQuestion
+from kodine.workspace.recipient import mention
 from kodine.workspace.saved_output import CommandOutput
 from kodine.workspace.stopwatch import Stopwatch
 
@@ -161,9 +162,10 @@ class Jobs:
             oldest = min(running, key=lambda job: job.abandoned_at)
             if not oldest.is_abandoned:
                 own = any(job.owner == owner and job.is_handed_back for job in running)
+                advice = f"Stop one with {mention('stop_job')}." if own else _NONE_IS_YOURS
                 raise ToolError(
                     f"{MAX_BACKGROUND_JOBS} commands are already running, so no more can start in "
-                    f"the background. {'Stop one with stop_job.' if own else _NONE_IS_YOURS}"
+                    f"the background. {advice}"
                 )
             await oldest.stop()
 

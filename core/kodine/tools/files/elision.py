@@ -38,9 +38,9 @@ def unread_loss(old: str, new: str, lines_seen: int | None) -> str:
     if max(lines_seen, new.count("\n")) * 2 >= total:
         return ""
     return (
-        f"Warning: most of the file is gone, and you had read {lines_seen:,} of its "
-        f"{total:,} lines. If the rest was to stay, restore it with {mention('undo_changes')} "
-        f"and use {mention('edit_file')}."
+        f"Warning: most of the file is gone, and {mention('read_file')} had shown you "
+        f"{lines_seen:,} of its {total:,} lines. If the rest was to stay, restore it with "
+        f"{mention('undo_changes')} and use {mention('edit_file')}."
     )
 
 

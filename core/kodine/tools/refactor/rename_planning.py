@@ -15,7 +15,7 @@ from kodine.tools.refactor.move_planning import plan_module_rename
 from kodine.tools.refactor.rename_report import report
 from kodine.tools.refactor.workbench import Workbench
 from kodine.workspace.files import mode_of
-from kodine.workspace.recipient import with_mentions
+from kodine.workspace.recipient import mention, with_mentions
 
 if TYPE_CHECKING:
     from kodine.index.navigation.navigator import Navigator
@@ -74,7 +74,8 @@ def _refuse_if_unindexed(bench: Workbench, renaming: Renaming) -> None:
         if is_additional and not path.is_relative_to(workspace.root):
             raise ToolError(
                 f"Nothing was renamed: {path} is in an additional folder, which is not indexed. "
-                "Find the uses with search_files, and change them with replace_in_files."
+                f"Find the uses with {mention('search_files')}, "
+                f"and change them with {mention('replace_in_files')}."
             )
 
 
