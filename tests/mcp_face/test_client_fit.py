@@ -194,8 +194,7 @@ def test_advice_names_a_tool_only_through_mention():
     layers = ("tools", "index", "workspace")
     for path in (path for layer in layers for path in core.glob(f"{layer}/**/*.py")):
         source = path.read_text()
-        # The advice in paths.py is about additional folders, which no MCP client has.
-        if not TOOL_NAME.search(source) or path.name == "paths.py":
+        if not TOOL_NAME.search(source):
             continue
         mentioned.update(re.findall(r"mention\('(\w+)'\)", source))
         for function in ast.walk(ast.parse(source)):

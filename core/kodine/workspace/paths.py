@@ -14,6 +14,7 @@ from urllib.parse import unquote
 from kodine.errors import ToolError
 from kodine.spelling import as_on_disk, real_path
 from kodine.work_trees import other_worktree_of
+from kodine.workspace.recipient import mention
 
 MAX_PATH_LENGTH = 4096
 _FILE_URL = re.compile(r"file:(?://(?:localhost)?)?(/(?!/).*)", re.IGNORECASE | re.DOTALL)
@@ -150,7 +151,7 @@ class Workspace:
         subject = "folder {} was" if len(left) == 1 else "folders {} were"
         return (
             f"The additional {subject.format(', '.join(left))} not searched. "
-            "search_files takes such a folder as `path`."
+            f"{mention('search_files')} takes such a folder as `path`."
         )
 
     # Every call compares paths, and pathlib takes twenty times as long as strings do.

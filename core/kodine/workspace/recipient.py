@@ -19,11 +19,13 @@ _STAND_INS = {
         *("search_files", "search_code"),
         *("find_symbols", "find_definition", "find_references", "find_callees"),
     ),
-    "an editing tool": ("edit_file", "write_file", "apply_patch", "edit_symbol", "rename_symbol"),
-    "a shell command": ("run_command", "move_file"),
+    "an editing tool": (
+        *("edit_file", "write_file", "apply_patch"),
+        *("replace_in_files", "edit_symbol", "rename_symbol"),
+    ),
+    "a shell command": ("run_command", "move_file", "stop_job"),
     "a web fetch": ("fetch_page",),
     "version control": ("list_changes", "undo_changes"),
-    "a type checker": ("diagnostics",),
 }
 _STAND_IN_FOR = {name: words for words, names in _STAND_INS.items() for name in names}
 _TOOL_NAME = re.compile(r"`?\b([a-z]+(?:_[a-z]+)+)\b`?")
