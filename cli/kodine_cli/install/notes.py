@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kodine.errors import ConfigError
+from kodine_cli.install.clients import Scope
 from kodine_cli.install.documents import parse, read_text, value_at
 from kodine_cli.install.entries import CODE_PROFILE, Entry, Request, command_line, flags_in
 from kodine_cli.install.opencode_rules import missing_rules
@@ -83,6 +84,8 @@ def notes_on(request: Request, entry: Entry, has_package: bool) -> Iterator[str]
 
     if client.name in _ABOUT_CLIENT:
         yield _ABOUT_CLIENT[client.name]
+    if client.name == "opencode":
+        yield from _on_other_opencode_rules(request)
     if entry.get("required"):
         yield (
             "with required = true, Codex waits for Kodine, and does not start if Kodine cannot, "
@@ -107,8 +110,6 @@ def notes_on(request: Request, entry: Entry, has_package: bool) -> Iterator[str]
 def _on_project_entry(request: Request, entry: Entry) -> Iterator[str]:
     if request.client.name in _ABOUT_PROJECT_FILE:
         yield _ABOUT_PROJECT_FILE[request.client.name]
-    if request.client.name == "opencode":
-        yield from _on_users_opencode_rules(request)
     program, *arguments = command_line(entry)
     if "/" not in program and "$" not in program and shutil.which(program) is None:
         folder = os.path.dirname(request.program)
@@ -145,13 +146,14 @@ def _on_second_server(request: Request, entry: Entry) -> Iterator[str]:
             )
 
 
-def _on_users_opencode_rules(request: Request) -> Iterator[str]:
-    """The user's own limits are not copied into a file that a team shares."""
-    path = request.client.settings_file("user", request.folder)
+def _on_other_opencode_rules(request: Request) -> Iterator[str]:
+    """Limits are not copied between the user's file and the one that a team shares."""
+    other: Scope = "user" if request.scope == "project" else "project"
+    path = request.client.settings_file(other, request.folder)
     if missing_rules(_settings_in(path), is_code_profile=True):
         yield (
             f'warning: the limits on "edit" or "bash" in {path} do not cover Kodine\'s tools. '
-            "Run `kodine install opencode --scope user --write` too, which extends them."
+            f"Run `kodine install opencode --scope {other} --write` too, which extends them."
         )
 
 

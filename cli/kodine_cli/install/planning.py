@@ -50,7 +50,7 @@ class Plan:
         for path, text in self.package.items():
             _replace(path, text)
         if self.changes:
-            # Claude Code later adds the user's account to this file, and keeps its mode.
+            # Claude Code later adds the user's account to this file.
             is_private = self.settings_file.name == ".claude.json"
             rewrite(self.settings_file, changed, 0o600 if is_private else None)
 
