@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from kodine.config.schema import McpSettings
+from kodine.config.mcp_settings import McpSettings
 from kodine.errors import UsageError
 
 

@@ -9,8 +9,8 @@ from kodine.agent.mentions import Prompt
 from kodine.agent.records import Conversation
 from kodine.agent.session import Session
 from kodine.config.live import LiveConfig
+from kodine.config.mcp_settings import McpSettings
 from kodine.config.model import Agent, Config
-from kodine.config.schema import McpSettings
 from kodine.errors import KodineError, UnansweredError, UsageError
 from kodine.events import Origin, Stop
 from kodine.host import Host

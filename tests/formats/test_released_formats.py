@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from kodine.config.schema import McpSettings
+from kodine.config.mcp_settings import McpSettings
 from kodine.storage import data_home, project_data
 from kodine.upstream.oauth import Credentials
 from support.command import git, kodine, write

@@ -11,7 +11,7 @@ import anyio
 import pytest
 
 import kodine
-from kodine.config.schema import McpSettings
+from kodine.config.mcp_settings import McpSettings
 from kodine.errors import KodineError, ToolError
 from kodine.storage import data_home, project_data
 from kodine.upstream.login import sign_in, sign_out

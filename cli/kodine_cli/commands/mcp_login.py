@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 import anyio
 import click
 
+from kodine.config.mcp_settings import McpSettings
 from kodine.config.model import Config
 from kodine.config.options import ConfigOptions
-from kodine.config.schema import McpSettings
 from kodine.errors import KodineError, UsageError
 from kodine.host import Host
 from kodine_cli.options import project_options

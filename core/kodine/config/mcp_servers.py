@@ -12,9 +12,10 @@ from typing import Any
 from kodine.config.anchoring import server_folder
 from kodine.config.jsonc import parse_jsonc
 from kodine.config.layers import SERVERS_KEY, Layer
+from kodine.config.mcp_settings import McpSettings
 from kodine.config.options import ConfigOptions
 from kodine.config.own_entry import is_kodine, is_this_process
-from kodine.config.schema import McpSettings, Settings
+from kodine.config.schema import Settings
 from kodine.config.sources import Sources
 from kodine.config.substitution import Substitution
 from kodine.config.trust import ProjectServer

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from kodine.config.schema import McpSettings
+from kodine.config.mcp_settings import McpSettings
 from kodine.config.sources import Sources
 
 # The word before `mcp` may be a path, a module, an image, a variable or a pinned package.

@@ -8,7 +8,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from kodine.config.schema import AgentSettings, McpSettings, Section, Settings
+from kodine.config.mcp_settings import McpSettings
+from kodine.config.schema import AgentSettings, Settings
+from kodine.config.section import Section
 from kodine.errors import ConfigError
 
 _WORD_KEYS = ("mode", "action", "api", "type", "provider", "tool_search", "claude_rules")

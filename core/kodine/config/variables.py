@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from kodine.config.schema import McpSettings, OAuthSettings
+from kodine.config.mcp_settings import McpSettings, OAuthSettings
 
 _REFERENCE = re.compile(r"\$\{(?:env:)?(?P<name>[A-Za-z_]\w*)(?::-(?P<default>[^{}]*))?\}")
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")

@@ -14,7 +14,7 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
 from mcp.shared.message import SessionMessage
 
-from kodine.config.schema import McpSettings
+from kodine.config.mcp_settings import McpSettings
 from kodine.errors import ToolError
 from kodine.upstream.lineage import handed_down
 from kodine.workspace.login_path import search_path

@@ -19,7 +19,7 @@ from mcp.shared.subscriptions import event_to_notification
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import BaseModel, ValidationError
 
-from kodine.config.schema import McpSettings
+from kodine.config.mcp_settings import McpSettings
 from kodine.errors import ToolError
 from kodine.upstream.catalog import Catalog
 from kodine.upstream.child import child_transport

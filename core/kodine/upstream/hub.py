@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, TypeVar
 import anyio
 from anyio.abc import TaskGroup
 
+from kodine.config.mcp_settings import McpSettings
 from kodine.config.model import Config
-from kodine.config.schema import McpSettings
 from kodine.errors import ToolError
 from kodine.permissions.keys import KNOWN_NAMES
 from kodine.tools.base import AnyTool, Context

@@ -3,7 +3,7 @@
 import hashlib
 import os
 
-from kodine.config.schema import McpSettings
+from kodine.config.mcp_settings import McpSettings
 
 _VARIABLE = "KODINE_STARTED_BY"
 _DEEPEST = 3

@@ -20,7 +20,7 @@ from mcp.client.oauth import (
     UserAuth,
 )
 
-from kodine.config.schema import McpSettings, OAuthSettings
+from kodine.config.mcp_settings import McpSettings, OAuthSettings
 from kodine.errors import StoreError
 from kodine.upstream.token_store import HideSecrets, TokenStore
 from kodine.workspace.text import one_line, shorten

@@ -9,7 +9,7 @@ import httpx2
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
-from kodine.config.schema import McpSettings
+from kodine.config.mcp_settings import McpSettings
 from kodine.errors import ToolError
 from kodine.upstream.child import MAX_MESSAGE_BYTES
 

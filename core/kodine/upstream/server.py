@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import anyio
 
-from kodine.config.schema import McpSettings
+from kodine.config.mcp_settings import McpSettings
 from kodine.errors import ToolError
 from kodine.permissions.policy import Policy
 from kodine.tools.base import AnyTool, Context
