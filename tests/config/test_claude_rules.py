@@ -138,6 +138,22 @@ async def test_the_tools_obey_them_live_whatever_kodine_allows(root):
     assert "Its rules are not in effect" in loaded(root).warnings[0]
 
 
+@pytest.mark.parametrize(
+    "permissions",
+    [
+        '{"allow": ["Read(a)"] "deny": ["Bash(rm *)" "Read(f[0-9])"]}, "x": ["Read(b)"]',
+        '{"deny": [\n// "Read(a)",\n"Bash(ls\n"Read(f[0-9])",\n"allow": ["Read(b)"',
+        '{"deny": "Read(f[0-9])", "allow": ["Read(a)"]}',
+        '{"deny": ["Read(f[0-9])"], "ask": true}',
+    ],
+)
+def test_a_file_that_is_broken_at_the_start_still_denies(root, permissions):
+    write(root, {SETTINGS: f'{{"permissions": {permissions}}}'})
+    config = loaded(root)
+    assert [on_path(config, root / name) for name in ("f1", "a", "b")] == ["deny", "allow", "allow"]
+    assert "others may be missing" in config.warnings[0]
+
+
 def test_whole_tools_and_turning_the_import_off(root):
     def bans():
         policy = loaded(root).policy

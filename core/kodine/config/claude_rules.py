@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from kodine.config.imported_rules import ImportedRules, RuleFile
+from kodine.config.jsonc import without_extensions
 from kodine.config.options import ConfigOptions
+from kodine.config.plain_data import plain_data
 from kodine.config.schema import ImportSettings
 from kodine.errors import ConfigError
 from kodine.permissions.dead_rules import spans_commands
@@ -24,6 +26,8 @@ from kodine.work_trees import repository_of
 _SHARED, _PERSONAL = ".claude/settings.json", ".claude/settings.local.json"
 _MAX_ENTRIES = 2000
 _ENTRY = re.compile(r"([^()\s]+)(?:\((.*)\))?", re.DOTALL)
+# A string that never ends is matched too, or each later quote on its line would be tried.
+_TOKEN = re.compile(r'"(?P<text>(?:[^"\\\n]|\\.)*+)"?(?P<colon>\s*+:)?|\]')
 _BASH_PARAMETER = re.compile(
     r"(command|timeout|description|run_in_background|dangerouslyDisableSandbox)\s*:(?!\*$)"
 )
@@ -63,7 +67,7 @@ def claude_rule_files(options: ConfigOptions, settings: ImportSettings) -> Itera
 
     def file(path: Path, base: Path, *starts: Path) -> RuleFile:
         translator = _Translator(path, base, tuple(dict.fromkeys(starts)), settings.claude_rules)
-        return RuleFile(path, translator.translate)
+        return RuleFile(path, translator.translate, translator.salvage)
 
     open_folders = (options.folder, *options.additional_folders)
     home = real_path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
@@ -113,6 +117,20 @@ class _Translator:
             if len(entries) > _MAX_ENTRIES:
                 left_out.append(f"each {action} entry after the first {_MAX_ENTRIES:,}")
         return ImportedRules(self.path, tuple(rules), tuple(left_out))
+
+    def salvage(self, text: str) -> ImportedRules:
+        """Takes each string after a `deny` or an `ask` key, up to a `]` or the next key."""
+        lists: dict[str, list[str]] = {}
+        entries: list[str] = []
+        for token in _TOKEN.finditer(without_extensions(text)):
+            if token["colon"]:
+                entries = lists.setdefault(token["text"], [])
+            elif token["text"] is None:
+                entries = []
+            else:
+                with suppress(ValueError):
+                    entries.append(plain_data(json.loads(token[0]), self.path))
+        return self.translate({"permissions": lists})
 
     def _with_entry(
         self, earlier: Sequence[ImportedRule], entry: object, action: Action

@@ -5,7 +5,7 @@ This module knows no program's format. Each has a reader that yields `RuleFile`s
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,8 @@ class ImportedRules:
     rules: tuple[Rule, ...] = ()
     left_out: tuple[str, ...] = ()
     """Each entry that is not in force, with the reason. `kodine doctor` shows them."""
+    is_whole: bool = True
+    """False for what was made out in a broken file."""
 
 
 @dataclass(frozen=True)
@@ -33,24 +35,37 @@ class RuleFile:
     path: Path
     translate: Callable[[Mapping[str, Any]], ImportedRules]
     """Takes the file's JSON. Raises ConfigError if that has the wrong shape."""
+    salvage: Callable[[str], ImportedRules]
+    """Takes the text of a broken file, and gives the rules that can still be made out."""
 
 
 def read_rule_files(
     files: Iterable[RuleFile], sources: Sources, last_good: Sequence[ImportedRules] = ()
 ) -> tuple[ImportedRules, ...]:
-    """Reads those that exist. A broken one is a warning, and keeps the rules that it last had."""
+    """Reads those that exist.
+
+    A broken one is a warning, since Kodine must start whatever another program's file holds. A
+    typing error must not lift a deny, so it keeps the rules that it last had, or else those that
+    can be made out.
+    """
     found = []
     for file in files:
         if not sources.watch(file.path):
             continue
+        text = ""
         try:
-            content = parse_jsonc(sources.read(file.path), file.path, sources.warnings)
-            found.append(file.translate(content))
+            text = sources.read(file.path)
+            found.append(file.translate(parse_jsonc(text, file.path, sources.warnings)))
         except ConfigError as error:
-            earlier = [each for each in last_good if each.path == file.path]
-            outcome = "last good rules stay in effect" if earlier else "rules are not in effect"
-            sources.warnings.append(f"{error} Its {outcome}.")
-            found += earlier
+            if earlier := [each for each in last_good if each.path == file.path and each.is_whole]:
+                found += earlier
+                outcome = "Its last good rules stay in effect."
+            elif (salvaged := file.salvage(text)).rules:
+                found.append(replace(salvaged, is_whole=False))
+                outcome = "The rules that can be made out are in effect, and others may be missing."
+            else:
+                outcome = "Its rules are not in effect."
+            sources.warnings.append(f"{error} {outcome}")
     return tuple(found)
 
 
