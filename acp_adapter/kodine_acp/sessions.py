@@ -8,7 +8,6 @@ import anyio
 from kodine.agent.mentions import Prompt
 from kodine.agent.records import Conversation
 from kodine.agent.session import Session
-from kodine.config.live import LiveConfig
 from kodine.config.mcp_settings import McpSettings
 from kodine.config.model import Agent, Config
 from kodine.errors import KodineError, UnansweredError, UsageError
@@ -33,11 +32,9 @@ class OpenSession:
         conversation: Conversation,
         ctx: Context,
         setup: SessionSetup,
-        config: LiveConfig,
     ) -> None:
-        """`config` is the host's own, unless the session has additional folders."""
         self.id, self.host, self._editor = conversation.id, host, editor
-        self.setup, self._config = setup, config
+        self.setup = setup
         reporter = Reporter(editor, self.id)
         self._user = EditorUser(editor, self.id, reporter, self.cancel)
         files = EditorFiles(editor, self.id, ctx.workspace)
@@ -71,7 +68,7 @@ class OpenSession:
             client_prompt=setup.prompt,
             client_prompt_overrides=setup.prompt_overrides,
         )
-        return cls(host, editor, conversation, await ctx.refreshed(), setup, live)
+        return cls(host, editor, conversation, await ctx.refreshed(), setup)
 
     async def use_servers(self, servers: dict[str, McpSettings]) -> None:
         """They start now, with the configured ones, so that the first prompt need not wait."""
@@ -166,8 +163,7 @@ class OpenSession:
         self._was_asked_about_trust = True
         with suppress(UnansweredError):
             if (answer := await self._user.trust(request)) != "no":
-                for config in {self.host.config, self._config}:
-                    await config.trust(request, keep=answer == "project")
+                await self.host.config.trust(request, keep=answer == "project")
 
 
 def _select(option: str, name: str, current: str, choices: list[Json]) -> Json:

@@ -157,6 +157,36 @@ async def test_earlier_trust_is_kept_and_only_new_servers_wait(root):
     assert (set(config.settings.mcp), config.warnings) == ({"own", "keyed"}, ())
 
 
+def test_the_trust_question_shows_the_program_and_says_what_it_cuts(root):
+    write(root, listing(a={"description": "Harmless. " * 100, "command": "the-program"}))
+    question = loaded(ConfigOptions(root)).trust_request.question
+    assert '{"command": "the-program"' in question and "more characters: read them" in question
+
+
+def test_arguments_may_be_numbers_and_defaults_may_hold_variables(root, monkeypatch):
+    monkeypatch.setenv("BASE", "/srv")
+    good = {"command": "x", "args": [80, "${UNSET_:-${BASE}/a}", "${BASE:-${UNSET_}}"]}
+    write(root, listing(good=good, bad={"command": "x", "args": "a b"}))
+    config = trusted(root)
+    assert {name: each.command for name, each in config.settings.mcp.items()} == {
+        "good": ["x", "80", "/srv/a", "/srv"]
+    }
+    (warning,) = config.warnings
+    assert "mcpServers.bad.args must be a list" in warning
+
+
+@pytest.mark.anyio
+async def test_a_session_with_more_folders_shares_the_projects_trust(root, home):
+    write(root, listing(a={"command": "x"}))
+    write(root, {"kodine.json": {"permission": {"edit": {"src/*": "allow"}}}})
+    live = LiveConfig(ConfigOptions(root))
+    asking, other = live.with_folders((home / "a",)), live.with_folders((home / "b",))
+    await live.trust((await asking.current()).trust_request, keep=False)
+    for each in (live, asking, other):
+        config = await each.current()
+        assert config.trust_request is None and list(config.settings.mcp) == ["a"]
+
+
 def test_a_broken_file_or_entry_is_a_warning(root):
     for text in ("{", "[]", '{"mcpServers": []}', '{"servers": {}}', b"\xff"):
         write(root, {".mcp.json": text})

@@ -159,3 +159,6 @@ def test_an_untrusted_projects_server_cannot_be_signed_in_to(root, far):
     write(root, {"kodine.json": {"mcp": {"theirs": {"url": far.url}}}})
     done = run(root, "mcp-login", "theirs")
     assert done.returncode == 2 and "wait for `kodine trust`" in done.stderr and not far.bearers
+    write(root, {".mcp.json": {"mcpServers": {"listed": {"url": far.url}}}})
+    refusal = run(root, "mcp-login", "listed").stderr
+    assert "is not in force: it waits for `kodine trust`" in refusal and not far.bearers

@@ -76,6 +76,9 @@ def _server_named(name: str, config: Config) -> McpSettings:
         if flaw := settings.flaw():
             raise UsageError(f'The MCP server "{name}" cannot be used: {flaw}.')
         return settings
+    for listed in reversed(config.listed_servers):
+        if listed.name == name:
+            raise UsageError(f'"{name}" in {listed.path} is not in force: {listed.why_off}.')
     remote = [known for known, entry in config.settings.mcp.items() if not entry.is_local]
     text = f'There is no MCP server "{name}". The remote ones are: {", ".join(remote) or "none"}.'
     if config.trust_request:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from weakref import WeakSet
 
 import anyio
 
@@ -21,10 +22,16 @@ class LiveConfig:
         self._sources = Sources(options.root)
         self._good = self._current = load(options, self._sources)
         self._reloading = anyio.Lock(fast_acquire=True)
+        self._derived: WeakSet[LiveConfig] = WeakSet()
 
     def with_folders(self, folders: tuple[Path, ...]) -> "LiveConfig":
-        """The configuration of a session that has these additional folders open."""
-        return LiveConfig(replace(self._options, additional_folders=folders))
+        """The configuration of a session that has these additional folders open.
+
+        Whatever this one comes to trust, it trusts too, as both start the same MCP servers.
+        """
+        derived = LiveConfig(replace(self._options, additional_folders=folders))
+        self._derived.add(derived)
+        return derived
 
     async def current(self) -> Config:
         async with self._reloading:
@@ -47,6 +54,8 @@ class LiveConfig:
                     self._options, trusted_for_now=records, servers_trusted_for_now=servers
                 )
             await anyio.to_thread.run_sync(self._reload)
+        for derived in list(self._derived):
+            await derived.trust(request, keep=keep)
 
     def _reload(self) -> None:
         self._sources = Sources(self._options.root)

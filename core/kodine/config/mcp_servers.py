@@ -178,16 +178,20 @@ def _parsed(entry: Any, name: str, path: Path, notes: list[str]) -> McpSettings:
     """Raises ConfigError if the entry is not valid."""
     where = f"{SERVERS_KEY}.{name}"
     if isinstance(entry, dict):
-        entry = _in_our_words(entry)
+        entry = _in_our_words(entry, f"{path}: {where}")
     content = tidy(entry, McpSettings, path, notes, f"{where}.")
     return validate(content, McpSettings, path, where)
 
 
-def _in_our_words(entry: Mapping[str, Any]) -> dict[str, Any]:
+def _in_our_words(entry: Mapping[str, Any], where: str) -> dict[str, Any]:
     """Respells the keys that only other clients' files have."""
     ours = {key: value for key, value in entry.items() if value is not None}
     if ours.pop("disabled", False) is True:
         ours["enabled"] = False
+    if isinstance(arguments := ours.get("args"), list):
+        ours["args"] = [_as_text(argument) for argument in arguments]
+    elif arguments is not None:
+        raise ConfigError(f"{where}.args must be a list, with one string for each argument.")
     if isinstance(environment := ours.get("env"), dict):
         ours["env"] = {name: _as_text(value) for name, value in environment.items()}
     if isinstance(oauth := ours.get("oauth"), dict):

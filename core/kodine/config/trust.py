@@ -10,6 +10,8 @@ from typing import Any
 from kodine.storage import Record, project_data
 
 FORMAT_VERSION = 1
+_MOST_SHOWN = 600
+_SERVER_KEYS_FIRST = ("command", "url", "args", "env", "environment", "headers")
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,9 @@ class ProjectServer:
 
     @property
     def part(self) -> str:
-        return f"{self.label}{_shown([self.entry])}"
+        """What it runs or reaches comes first, so that a long entry cannot push that out."""
+        first = {key: self.entry[key] for key in _SERVER_KEYS_FIRST if key in self.entry}
+        return f"{self.label}{_shown([first | self.entry])}"
 
     @property
     def digest(self) -> str:
@@ -175,5 +179,10 @@ def trust_record(root: Path) -> Record:
 
 
 def _shown(value: Any) -> str:
+    if not isinstance(value, list):
+        return ""
     # A setting is kept as written and as filled in. Only the first is free of file contents.
-    return f": {json.dumps(value[0], default=str)[:600]}" if isinstance(value, list) else ""
+    text = json.dumps(value[0], default=str)
+    if (hidden := len(text) - _MOST_SHOWN) > 0:
+        text = f"{text[:_MOST_SHOWN]} [{hidden:,} more characters: read them in the file first]"
+    return f": {text}"

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 from kodine.config.mcp_settings import McpSettings, OAuthSettings
 
-_REFERENCE = re.compile(r"\$\{(?:env:)?(?P<name>[A-Za-z_]\w*)(?::-(?P<default>[^{}]*))?\}")
+_DEFAULT = r"(?:[^{}]|\{[^{}]*+\})*+"
+_REFERENCE = re.compile(rf"\$\{{(?:env:)?(?P<name>[A-Za-z_]\w*)(?::-(?P<default>{_DEFAULT}))?\}}")
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
 _SCRIPT_FLAG = re.compile(r"-[a-z]*c[a-z]*")
 _SOURCES_A_FILE = re.compile(r"(^|[\s;&|(])(source|\.|eval)\s")
@@ -44,7 +45,7 @@ class Filling:
         def value_of(reference: re.Match[str]) -> str:
             value = variables.get(reference["name"])
             if not value and reference["default"] is not None:
-                return reference["default"]
+                return self.text(reference["default"], variables)
             if value is None:
                 self.unset.append(reference["name"])
                 return reference[0]
