@@ -7,10 +7,13 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from kodine.events import ToolResult
 from kodine.upstream.addresses import qualified
 from kodine_mcp.relay import Relay
+from kodine_mcp.result_size import CODING_CLIENTS
 from kodine_mcp.user import Request
 
-WAIT_SECONDS = 2
-"""How old a server may get before `initialize` stops waiting for it."""
+_WAIT_SECONDS = 3
+"""How old a server may get before `initialize` stops waiting. Some clients give up after 5 s."""
+_CODING_CLIENTS_WAIT_SECONDS = 8
+"""They allow at least 30 s for connecting, and `npx` takes seconds on a busy machine."""
 _MOST_CHARACTERS = {"claude-code": 2048}
 """The clients that cut longer instructions off, by the name that they give."""
 _ROOM_FOR_A_POINTER = 160
@@ -20,15 +23,18 @@ _LONGEST_CARRIER = 15_000
 
 async def with_relayed_instructions(own: str, relay: Relay, request: Request) -> str:
     """Kodine's `own` instructions, then each server's or a line on where to find them."""
-    await relay.host.upstreams.settle(relay.ctx.caller, WAIT_SECONDS)
+    client = _client_name(request)
+    seconds = _CODING_CLIENTS_WAIT_SECONDS if client.startswith(CODING_CLIENTS) else _WAIT_SECONDS
+    await relay.host.upstreams.settle(relay.ctx.caller, seconds)
     servers, parts = relay.servers(), [own]
-    room = _MOST_CHARACTERS.get(_client_name(request), math.inf) - len(own)
+    room = _MOST_CHARACTERS.get(client, math.inf) - len(own)
     room -= _ROOM_FOR_A_POINTER * len(servers)
     for server in servers:
         where = f"with a tool result, and are the resource {qualified(server.name, '')}"
         if server.catalog.capabilities is None:
+            state = "has not answered yet" if server.is_starting else "is not available"
             parts.append(
-                f'The MCP server "{server.name}" has not answered yet. '
+                f'The MCP server "{server.name}" {state}. '
                 f"Any instructions of its own will come {where}"
             )
         elif server.instructions and len(server.instructions) > room:

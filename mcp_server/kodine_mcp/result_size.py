@@ -18,7 +18,8 @@ PAGE = Size(bytes=35_000, lines=1900)
 RESULT = Size(bytes=38_000, lines=1960)
 """The most in a whole result, which leaves room for the server's notes and a client's wrapping."""
 _HEAD, _TAIL = Size(bytes=12_000, lines=600), Size(bytes=24_000, lines=1300)
-_CLIENTS_THAT_CUT = ("claude-code", "codex", "gemini-cli", "opencode")
+CODING_CLIENTS = ("claude-code", "codex", "gemini-cli", "opencode")
+"""How the names of the clients begin whose limits are known."""
 
 
 def must_fit(client_name: str, arguments: Mapping[str, Any] | str) -> bool:
@@ -26,7 +27,7 @@ def must_fit(client_name: str, arguments: Mapping[str, Any] | str) -> bool:
     names_size = isinstance(arguments, Mapping) and (
         arguments.get("limit") or arguments.get("size")
     )
-    return not names_size or client_name.startswith(_CLIENTS_THAT_CUT)
+    return not names_size or client_name.startswith(CODING_CLIENTS)
 
 
 def is_too_large(result: ToolResult) -> bool:

@@ -62,7 +62,7 @@ def private(root):
 def test_they_pass_through_and_obey_the_rules(root, era):
     settings = {"mcp": {"a": library("a")}, "permission": {"read": {"private/*": "deny"}}}
     configure(settings)
-    with Mcp(root, era=era, on_form=accept()) as client:
+    with Mcp(root, era=era, on_form=accept(), name="opencode") as client:
         one_server_passes_through_unchanged(client)
         files_keep_their_rules(client, root)
         changes_are_announced(client)
@@ -96,7 +96,8 @@ def one_server_passes_through_unchanged(client):
     info = client.info if client.era == "handshake" else client.request("server/discover")
     assert info["instructions"].startswith("Kodine answers")
     assert info["capabilities"]["resources"] == {"listChanged": True, "subscribe": True}
-    assert (info["instructions"] + str(client.call("a_link"))).count("Ask a nicely.") == 1
+    assert info["instructions"].count("Ask a nicely.") == 1
+    assert "nicely" not in str(client.call("a_link"))
     assert "a_read_resource" not in client.tools()
 
     greet = next(p for p in client.request("prompts/list")["prompts"] if p["name"] == "a_greet")
@@ -172,7 +173,7 @@ def two_servers_are_not_confused(client):
 
 
 def test_instructions_that_are_late_or_would_be_cut_come_with_a_result(root):
-    held = ["sh", "-c", 'until [ -e go ]; do sleep 0.05; done; exec "$@"', "sh"]
+    held = ["sh", "-c", '[ -e go ] && exec "$@"', "sh"]
     slow = {"command": held + library("slow")["command"]}
     configure({"mcp": {"slow": slow, "long": library("long", "many"), "off": library("off")}})
     with Mcp(root, "--tools", "read,slow_*,long_link", era="raw") as client:
@@ -182,6 +183,7 @@ def test_instructions_that_are_late_or_would_be_cut_come_with_a_result(root):
         client.notify("notifications/initialized")
         assert "nicely" not in instructions and '"off"' not in instructions
         assert "kodine://slow/" in instructions and "kodine://long/" in instructions
+        assert '"slow" is not available' in instructions
         (root / "go").touch()
         assert "Ask slow nicely." in read(client, "kodine://slow/")
         first = client.request("resources/list")
