@@ -67,11 +67,14 @@ def test_additional_folders_and_the_system_prompt(root, stage, tmp_path):
         assert (lib / "b.py").read_text() == "total()"
 
         write(lib, {"c.py": "def helper(): ..."})
-        refused, missed = results(
+        refused, *missed = results(
             ("rename_symbol", {"file": f"{lib}/c.py", "line": 1, "new_name": "h"}),
             ("search_files", {"pattern": "helper"}),
+            ("replace_in_files", {"pattern": "helper", "replacement": "h"}),
+            ("list_files", {"pattern": "c.py"}),
         )
-        assert "is not indexed" in refused and f"{lib} was not searched" in missed
+        assert "is not indexed" in refused
+        assert [f"{lib} was not searched" in text for text in missed] == [True] * 3
 
         stage.plays([("task", {"subagent_type": "general", "prompt": "Look"})], [read], "a", "b")
         editor.prompt("Go")

@@ -121,6 +121,8 @@ async def test_protected_files_are_left_out(code):
         assert "secret" not in text and "Hidden" not in text and "left out" in text
     assert "Hidden" not in (await code.call("calculate_complexity", file=".")).text
     await code.refusal("find_callees", file="secret/b.py", line=3)
+    unknown = await code.refusal("find_definition", symbol="Hidden")
+    assert "left out" in unknown and "secret" not in unknown
 
 
 @pytest.mark.parametrize(

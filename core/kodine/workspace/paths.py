@@ -140,18 +140,20 @@ class Workspace:
                 f"The rest of the git work tree at {self.work_tree} was not searched, "
                 "because the project is only a folder inside it."
             )
-        return " ".join([*notes, self.additional_folders_note]).strip()
+        return " ".join([*notes, self.additional_folders_note(self.root, "search_files")]).strip()
 
-    @property
-    def additional_folders_note(self) -> str:
-        """What a search of the project must add. Empty if it has left no such folder out."""
+    def additional_folders_note(self, searched: Path, tool: str) -> str:
+        """What a search of the whole project must add, with the `tool` that reaches those folders.
+
+        It is empty for a search of one part, and if no such folder was left out.
+        """
         left = [str(each) for each in self.additional_folders if not each.is_relative_to(self.root)]
-        if not left:
+        if not left or searched not in (self.root, self.folder):
             return ""
         subject = "folder {} was" if len(left) == 1 else "folders {} were"
         return (
             f"The additional {subject.format(', '.join(left))} not searched. "
-            f"{mention('search_files')} takes such a folder as `path`."
+            f"{mention(tool)} takes such a folder as `path`."
         )
 
     # Every call compares paths, and pathlib takes twenty times as long as strings do.

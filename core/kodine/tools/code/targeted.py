@@ -229,7 +229,7 @@ async def navigate_to_target(
         advice = f"Similar: {printable(', '.join(names))}. " * bool(names)
         advice += f"No installed library has it either; try {mention('search_files')}. "
         advice += ctx.workspace.unsearched_note
-        gaps = filter(None, await view.notes(screen.admits, name.last))
+        gaps = filter(None, [*await view.notes(screen.admits, name.last), screen.note()])
         raise NotDefinedError(name, " ".join([advice.rstrip(), *gaps])) from None
 
 

@@ -71,6 +71,7 @@ class ListFiles(Tool[Arguments]):
             scope = await Scope.of(ctx, folder, args.pattern)
             paths, notes = scope.files, [scope.note]
             notes.append(scope.gap and f"The list is incomplete: {scope.gap}.")
+            notes.append(ctx.workspace.additional_folders_note(folder, self.name))
             if args.pattern and not paths:
                 ignored, _ = self._permitted(await scope.ignored_files(ctx), folder, args, ctx)
                 notes.append(unmatched_note([ctx.workspace.display(path) for path in ignored]))

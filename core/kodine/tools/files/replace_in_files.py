@@ -155,6 +155,7 @@ async def _notes(outcome: _Outcome, ctx: Context) -> list[str]:
     # A note that came only with a match would tell what a protected file holds.
     await anyio.to_thread.run_sync(scan.screen.survey, scope.files, scope.wanted)
     notes = [scope.note, *scan.notes(), scan.screen.note(), await _ignored_note(scan, ctx)]
+    notes.append(ctx.workspace.additional_folders_note(scope.path, ReplaceInFiles.name))
     if SOME_UNREADABLE in (scan.gap, scope.gap):
         notes.append("Files and folders that could not be read were skipped.")
     if left := [

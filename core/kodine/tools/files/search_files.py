@@ -85,8 +85,7 @@ class SearchFiles(Tool[Arguments]):
         scan, found = await _find(ctx, path, query, args, screen)
         notes = [scan.gap and f"The search is incomplete: {scan.gap}.", scan.scope.note]
         notes += [*scan.notes(), screen.note()]
-        if path == ctx.workspace.folder:
-            notes.append(ctx.workspace.additional_folders_note)
+        notes.append(ctx.workspace.additional_folders_note(path, self.name))
         if query.spans_lines and scan.query.by_line:
             notes.append("Each line was matched alone. To match across lines, set `multiline`.")
         if query.spells_crlf and found:
