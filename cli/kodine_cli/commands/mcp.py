@@ -5,6 +5,7 @@ import logging
 import math
 import os
 import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import anyio
@@ -115,6 +116,7 @@ async def _check(profile: "Profile", host: Host) -> None:
         if host.upstreams.may_have(name):
             continue
         if profile.is_code:
-            offered = ", ".join(tool.name for tool in host.tools(ctx) if profile.offers(tool))
+            whole = replace(profile, tools=())
+            offered = ", ".join(tool.name for tool in host.tools(ctx) if whole.offers(tool))
             raise UsageError(f"--tools: {name!r} is not in --profile code, which has: {offered}.")
         raise UsageError(f"--tools: {name!r} is no tool or key. `kodine tools` lists them.")
