@@ -25,6 +25,11 @@ READING = (
     *("git branch -a", "cd src && ls; echo $?", "for f in a b; do head -1 $f; done", "tree -L 2"),
     *("LC_ALL=C sort -u -k2 a | uniq -c", "diff a <(cat b)", "/bin/cat a", "[ -f a ] && cat a"),
     *("# why\ncat a", "timeout 5 tail -f a", "jq .name a", "command -v rg"),
+    *("date", "date -u +%F", "diff -ru a b", "grep -Rn x src", "rg --files | head", "du -sh *"),
+    *("git branch -r --contains abc", "git tag -l 'v1.*' --sort=-v:refname", "git stash show -p"),
+    *("git config --get user.name", "git log -5 --format='%h %s'", "git reflog -5", "wc -l *.go"),
+    *("git cat-file -p HEAD", "git remote get-url origin", "jq -r .env a", "grep -A 3 -e -x a"),
+    *("rg -n -g '*.ts' -t java -e -L", "sort -t- -k2,2nr a", "git stash list --oneline"),
 )
 OTHERS = (
     *("cat a > b", "cat a; python b", "./cat a", "CAT a", "echo $(make)", "cat $F", "ls 'a"),
@@ -33,11 +38,18 @@ OTHERS = (
     *("awk '{print > \"b\"}' a", "awk '/\"/; {system(x)} #\"' a", "awk -f b a", "uniq a b"),
     *("sort -o b a", "sort --out=b a", "sort *", "sort --compress-program=x a", "tree -o b"),
     *("find . -delete", "find . -exec rm {} +", "find . -fprint b", "find *", "find -L ."),
-    *("rg --pre x y", "rg x *", "grep -R x .", "file -C", "cat a | xargs cat", "tee b"),
+    *("rg --pre x y", "rg x *", "rg -nL x", "file -C", "cat a | xargs cat", "tee b"),
     *("git log --output=b", "git -c a.b=c log", "git branch b", "git stash", "git grep -nOx y"),
     *("git diff --ext-diff", "git log --help", "git log --format=%GS", "git add a", "git st"),
     *("printf %n PATH", "printf -v a b", "test -v a", "echo $((a = 1))", "env", "bash -c ls"),
     *("jq 'import \"a\" as $a; $a'", "xargs -P 1 -a b cat"),
+    *("find . -printf -name -exec rm {} +", "find . ! -path -name -exec ./a {} +", "date 0101"),
+    *("wc --files0-from=a", "du --files0=a", "md5sum -c a", "diff -N --from-file=. a", "jq -f a"),
+    *("jq -n env", "awk 'BEGIN {print ENVIRON[1]}'", "grep -r -X grep x", "grep --context x a"),
+    *("rg --path-separator / x", "cat /proc/self/cwd/a", ": {PATH}<a; cat a", "tree -Lo 2 b"),
+    *("git branch --contains a b -d", "git branch -v b", "git tag --sort=refname b", "date -s 1"),
+    *("git config user.name a", "git config --get http.extraheader", "git reflog expire"),
+    *("git stash show -u", "git stash drop", "git cat-file --filters a", "git 'stash show'"),
 )
 
 
@@ -121,6 +133,47 @@ async def test_a_link_that_find_hands_on_is_judged_by_where_it_leads(root, home,
     assert await actions(root, *lines) == ["allow", "ask"]
 
 
+async def test_a_protected_file_is_seen_however_the_options_lead_to_it(root, allowing):
+    write(root, {".env": "KEY=1", ".editorconfig": "", "src/a.py": ""})
+    git(root, "init", "-q")
+    reaching = (
+        *("grep -r --exclude=x --include=*.py KEY .", "grep -r --binary-files text KEY"),
+        *("grep -v .e*", "grep -v -e .e*", "rg -g '?en?' KEY", "rg -t sh KEY"),
+        *("rg -g '*.py' --iglob '*V' KEY", "grep -d rec KEY .", "jq -n --rawfile a .env '$a'"),
+        "git diff --no-index . src",
+    )
+    harmless = ("grep -r --include=*.py --exclude=x KEY .", "rg -g 'src/**/*.py' KEY", "rg KEY")
+    allowing(permission={"bash": "allow"})
+    found = await actions(root, *reaching, *harmless)
+    assert found == ["ask"] * len(reaching) + ["allow"] * len(harmless)
+
+
+async def test_a_link_that_a_search_follows_is_judged_by_where_it_leads(root, home, allowing):
+    write(root, {"plain/a": "", "file/a": "", "folder/a": ""})
+    (root / "file/b").symlink_to(home / "diary")
+    (root / "folder/b").symlink_to(home)
+    forms = ("grep -R x {}", "diff -N {} plain", "diff -r {} plain", "find {} | xargs grep -r x")
+    for folder, action in (("plain", "allow"), ("file", "ask"), ("folder", "ask")):
+        assert await actions(root, *(form.format(folder) for form in forms)) == [action] * 4
+
+
+async def test_a_file_name_that_would_become_other_arguments_asks(root, allowing):
+    write(root, {"-r": "", "src/a key b.py": ""})
+    lines = ("grep x *", "find src | xargs cat", "find src -print0 | xargs -0 cat", "cat src/*")
+    assert await actions(root, *lines) == ["ask", "ask", "allow", "allow"]
+
+
+async def test_git_asks_if_a_submodule_would_start_a_program(root, allowing):
+    git(root, "init", "-q")
+    git(root, "init", "-q", "inner")
+    identity = ("-c", "user.name=A", "-c", "user.email=a@b")
+    git(root / "inner", *identity, "commit", "-qm", "x", "--allow-empty")
+    git(root, "add", "inner")
+    assert await actions(root, "git status") == ["allow"]
+    git(root / "inner", "config", "core.fsmonitor", "./tool")
+    assert await actions(root, "git status") == ["ask"]
+
+
 async def test_a_program_of_the_project_or_another_shell_asks(root, allowing, monkeypatch):
     write(root, {"bin/cat": "#!/bin/sh\n"})
     (root / "bin/cat").chmod(0o755)
@@ -157,3 +210,7 @@ async def test_git_asks_before_it_could_show_a_protected_file(root, allowing, na
     assert await actions(root, *lines) == ["allow"] * 5
     git(root, "add", name)
     assert await actions(root, *lines) == ["allow", "allow", "ask", "ask", "ask"]
+    assert await actions(root, "git log -Ssecret", "git stash show -p") == ["ask"] * 2
+    git(root, "-c", "user.name=A", "-c", "user.email=a@b", "commit", "-qm", "x")
+    git(root, "rm", "-q", "--cached", name)
+    assert await actions(root, "git diff --cached") == ["ask"]

@@ -79,13 +79,17 @@ RULES = {
         *("", "-name a", "-type f", "*lete", "-delete", "-fprint new", "-name -exec", "-o"),
         *("-exec cat {} +", "-exec tool {} +", "-exec sort {} +", "-exec cat {} \\;", "-print"),
         *("-exec uniq {} new \\;", "-printf -exec", "-exec cat \\+ -delete", "-fls new"),
+        *("-printf -name", "-printf -name -exec tool {} +", "! -path -name"),
     ],
     "git": [
         *("status", "log", "log -p", "diff", "show", "diff --stat", "log --output=new", "branch"),
         *("diff --outp=new", "branch x", "tag", "tag x", "stash", "stash list", "grep x", "add ."),
         *("grep -Otool x", "grep -nOtool x", "-c core.fsmonitor=tool status", "-C sub log"),
         *("-c alias.x=!tool x", "blame a", "branch -m x", "ls-files", "checkout", "diff -- <file>"),
+        *("branch <listing> <listing>", "tag <listing> <listing>", "config user.name <listing>"),
+        *("stash show", "stash list --output=new", "reflog", "cat-file -p HEAD"),
     ],
+    "listing": ["", "x", "-v", "-l", "--list", "--contains", "--merged HEAD", "--sort=refname"],
     "redirect": [
         *("", "2>/dev/null", "2>&1", "< a", "<<< x", "> new", ">> a", "<> new"),
         *(">& new", "< a >/dev/stdin", "3< a >/dev/fd/3", "&>/dev/null", '<<< "$(tool)"'),

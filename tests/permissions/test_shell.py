@@ -64,11 +64,21 @@ def test_exactly_these_commands(line, commands):
     assert texts(line) == commands
 
 
+def test_a_variable_that_printf_sets_is_seen():
+    for line in ("printf %n PATH", "printf '%s%5n' a PATH", 'printf "a$x" PATH'):
+        assert "setting PATH" in analysed(line).unknowns[0].reason, line
+    assert analysed("printf '%%n %s\\n' PATH").unknowns == ()
+    assert "rm a" not in texts("x=a; printf %n x; rm $x")
+
+
 @pytest.mark.parametrize(
     ("line", "written", "read"),
     [
         ("git log > n.txt 2>&1", ["n.txt"], []),
         ("echo >/dev/null 2>/dev/stderr >&2", [], []),
+        ("cat <a >/dev/stdin; cat 3<b 4<&3 | tee /dev/fd/5 5<&4", ["a", "b"], ["a", "b"]),
+        ("exec 2<a 10<b; echo >/dev/stderr >/dev/fd/10", ["a", "b"], ["a", "b"]),
+        ("cat <a 2>&1 >/dev/stderr 3<b", [], ["a", "b"]),
         ("echo >> ../a &> b >| c <> d >& e < ~/f", ["/a", "b", "c", "d", "e"], ["/h/f"]),
         ("cd sub && echo > a", ["sub/a"], ["sub"]),
         ("cd gone; echo > a", ["a", "gone/a"], ["gone"]),

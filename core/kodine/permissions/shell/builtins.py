@@ -18,6 +18,7 @@ _CHANGES_MEANINGS = ("alias", "enable", "bind", "fc", "complete", "compgen", "le
 _HARMLESS_SHELL_OPTIONS = ("nullglob", "failglob", "extglob", "inherit_errexit")
 _FILE_TEST = re.compile(r"-[abcdefghkprsuwxGLNOS]")
 _VARIABLE = re.compile(r"([A-Za-z_]\w*)(?:(\+?=)(.*))?", re.DOTALL)
+_STORES_A_COUNT = re.compile(r"%[-+ #\d.*'hjlLtz]*n")
 _INDIRECT = Doubt("it names a variable indirectly")
 _CHANGES_THE_SHELL = Doubt("it changes how the shell reads commands")
 
@@ -36,7 +37,8 @@ def builtin_effects(name: str, arguments: Sequence[Argument]) -> list[Effect] | 
             options = split_options(arguments, "-v", stop_at_operand=True)
             # A format that is not known may turn out to be -v.
             shown = arguments[1:] if re.match(r"[$`]", "".join(words[:1])) else arguments
-            return [*_assigned(options.values("-v")), *map(Inert, shown)]
+            names = [*options.values("-v"), *_counters(options.operands)]
+            return [*_assigned(names), *map(Inert, shown)]
         case "test" | "[" | "[[":
             return [*_test(arguments)]
         case "eval":
@@ -83,6 +85,16 @@ def _declare(name: str, arguments: Sequence[Argument]) -> Iterator[Effect]:
         elif found[2]:
             yield Assign(found[1], found[3] if operand.known else None)
             yield Inert(operand)
+
+
+def _counters(operands: Sequence[Argument]) -> Sequence[Argument]:
+    """The operands of printf that may name a variable for `%n` to set."""
+    if not operands:
+        return ()
+    template, *values = operands
+    if template.is_exact and not _STORES_A_COUNT.search(template.value.replace("%%", "")):
+        return ()
+    return [value for value in values if not value.is_exact or value.value.isidentifier()]
 
 
 def _assigned(names: Sequence[Argument], value: str | None = None) -> Iterator[Effect]:

@@ -13,6 +13,7 @@ class Touch:
     certain: bool = True
     below: Below = "none"
     name_filter: tuple[str, ...] = ()
+    follows_links: bool = False
 
 
 @dataclass(frozen=True)

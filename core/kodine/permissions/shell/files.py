@@ -71,6 +71,10 @@ def program_effects(
     if _script_reaches_out(name, "\n".join(script.value for script in scripts)):
         yield Doubt("its script may run commands or open other files")
     below = _below(name, program, options)
+    # If the shell expands a pattern here, every match but the first becomes an operand.
+    for text in (*scripts, *options.values(f"{program.text} {program.filters}")):
+        if text.pattern:
+            yield Touch(text, certain=False, below=below)
     if not operands and program.searches_here and (below != "none" or name in ("ls", "du", "tree")):
         operands = [literal(".")]
     role = "write" if options.has(program.in_place) else program.operands
@@ -81,10 +85,11 @@ def program_effects(
     elif role == "archive":
         yield from _archive(options)
     else:
-        names = _name_filter(options.values(program.filters))
+        names = _name_filter(name, program, options)
+        follows_links = name == "diff" or options.has(program.follows_links)
         for place, operand in enumerate(operands):
             write = role == "write" or role == f"write {place + 1}"
-            yield Touch(operand, write, True, below, names)
+            yield Touch(operand, write, True, below, names, follows_links)
 
 
 def _option_effects(program: Program, options: Options) -> Iterator[Effect]:
@@ -112,16 +117,25 @@ def _below(name: str, program: Program, options: Options) -> Below:
     if name == "rg":
         if options.has("--files"):
             return "none"
-        # A glob overrides the ignore rules, and may name a hidden file.
-        globs = [glob.value for glob in options.values("-g --glob --iglob")]
-        if any(re.search(r"^\.|[/{,]\.|env|\*$", glob) for glob in globs if glob[:1] != "!"):
+        # A glob or a type overrides the rule that skips hidden files. Type `sh` has `.env`.
+        globs = [glob for glob in options.values("-g --glob") if not glob.value.startswith("!")]
+        if globs or any(kind.value in ("sh", "all") for kind in options.values("-t --type")):
             return "all"
-    by_value = any(value.value == "recurse" for value in options.values("-d --directories"))
+    # GNU grep takes any unambiguous start of `recurse`.
+    by_value = any(value.value.startswith("rec") for value in options.values("-d --directories"))
     return "all" if by_value or options.has(program.recursive) else program.below
 
 
-def _name_filter(globs: list[Argument]) -> tuple[str, ...]:
-    names = [glob.value.removeprefix("**/") for glob in globs if not glob.value.startswith("!")]
+def _name_filter(program_name: str, program: Program, options: Options) -> tuple[str, ...]:
+    """The globs that every searched file's name matches one of. Empty if there are none."""
+    selecting = [o for o, _ in options.given if o in ("--include", "--exclude", "--exclude-from")]
+    # Unless `--include` comes first, GNU grep also searches the files that match no glob.
+    if selecting[:1] not in ([], ["--include"]) or options.has("--iglob --glob-case-insensitive"):
+        return ()
+    globs = [glob.value for glob in options.values(program.filters)]
+    names = [glob for glob in globs if not glob.startswith("!")]
+    if program_name == "rg":
+        names = [re.sub(r"^[^{\[]*/", "", name) for name in names]
     expanded: list[str] = []
     for name in names:
         choice = re.fullmatch(r"([^{}]*)\{([^{}]*)\}([^{}]*)", name)

@@ -35,7 +35,11 @@ class PathUse:
     name_filter: tuple[str, ...]
     """Globs on file names that narrow `below`."""
     follows_links: bool = False
-    """Whether a link among the files below is opened, as it is when `find` hands them on."""
+    """Whether a link among the files below is opened, as `grep -R` does."""
+    is_handed_on: bool = False
+    """Whether another program gets the files below as arguments, as from `find -exec`."""
+    splits_names: bool = False
+    """Whether those names are split at spaces on the way, as by `xargs` without `-0`."""
 
 
 @dataclass(frozen=True)

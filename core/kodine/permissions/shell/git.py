@@ -68,8 +68,11 @@ def git_effects(
     only_index = options.has("--cached --staged -S") and not options.has("--worktree -W")
     if program.operands == "write" and (only_index or options.has("-n --dry-run")):
         program = _OTHER
-    yield from program_effects("git", program, rest, is_folder)
     words = [argument.value for argument in rest]
+    # Given a path outside the work tree, `git diff` compares untracked files too.
+    if name == "diff" and any(re.match(r"--no-index|/|(.*/)?\.\.(/|$)", word) for word in words):
+        program = replace(program, below="all")
+    yield from program_effects("git", program, rest, is_folder)
     if name == "checkout" and ("--" in words or "." in words):
         paths = rest[words.index("--") + 1 :] if "--" in words else rest[words.index(".") :]
         yield from (Touch(path, write=True, below="visible") for path in paths)

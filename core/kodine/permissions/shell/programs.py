@@ -32,6 +32,8 @@ class Program:
     below: Below = "none"
     recursive: str = ""
     """Flags that widen `below` to every file."""
+    follows_links: str = ""
+    """Flags that make it open the links that it finds in a folder."""
     searches_here: bool = False
     first_is_text: bool = False
     unless: str = ""
@@ -49,11 +51,14 @@ class Program:
 
 _SEARCH_TEXT = "-e --regexp -A -B -C --after-context --before-context --context -m --max-count"
 GREP = Program(
-    text=f"{_SEARCH_TEXT} --exclude --exclude-dir -d --directories -D --devices --label",
+    text=f"{_SEARCH_TEXT} --exclude --exclude-dir -d --directories -D --devices --label "
+    "--binary-files --group-separator",
     reads="-f --file --exclude-from",
     filters="--include",
+    flags="--binary",
     attached="--color --colour",
     recursive="-r -R --recursive --dereference-recursive",
+    follows_links="-R -S --dereference-recursive",
     searches_here=True,
     first_is_text=True,
     unless="-e --regexp -f --file",
@@ -67,7 +72,8 @@ _RIPGREP = Program(
     runs="--pre --hostname-bin",
     flags="--files --ignore",
     below="visible",
-    recursive="--hidden -. -u --unrestricted --no-ignore --no-ignore-vcs",
+    recursive="--hidden -. -u --unrestricted --no-ignore --no-ignore-vcs --iglob --type-add "
+    "--ignore-file",
     searches_here=True,
     first_is_text=True,
     unless="-e --regexp -f --file --files --type-list",
@@ -92,7 +98,8 @@ _JQ = Program(
     text="--indent --arg --argjson --slurpfile --rawfile",
     reads="-f --from-file",
     first_is_text=True,
-    unless="-f --from-file",
+    # The file that these two name comes after the variable's name, so it looks like an operand.
+    unless="-f --from-file --slurpfile --rawfile",
 )
 _COPY = Program(
     "copy",
@@ -187,7 +194,7 @@ PROGRAMS: dict[str, Program] = {
         flags="--create --append --update --extract --checkpoint --remove-files",
     ),
     "touch": Program("write", text="-d --date -t", reads="-r --reference"),
-    "tree": Program(text="-L -I -P", writes="-o", searches_here=True),
+    "tree": Program(text="-L -I -P --filelimit", writes="-o", searches_here=True),
     "truncate": Program("write", text="-s --size", reads="-r --reference"),
     "uniq": Program("write 2", text="-f -s -w"),
     "unzip": Program("maybe", text="-x -P", writes="-d"),

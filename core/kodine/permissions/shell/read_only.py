@@ -8,34 +8,52 @@ import re
 from collections.abc import Callable, Sequence
 
 from kodine.permissions.shell.expansion import Argument
+from kodine.permissions.shell.options import split_options
+from kodine.permissions.shell.programs import PROGRAMS
 from kodine.permissions.shell.read_only_git import git_only_reads
 from kodine.permissions.shell.read_only_scripts import awk_only_reads, sed_only_reads
+from kodine.permissions.shell.wrappers import FIND_TEST_WITH_VALUE
 
-# No option of these writes a file or starts a program, in their GNU or BSD forms.
+# No option of these writes a file, starts a program or reads a list of files, on GNU or BSD.
 _ALWAYS_READ = re.compile(
-    r"cat|tac|nl|rev|head|tail|wc|cut|paste|tr|comm|cmp|column|fold|expand|od"
-    r"|md5sum|sha(1|256|512)sum|cksum|ls|stat|du|df|readlink|realpath|basename|dirname"
+    r"cat|tac|nl|rev|head|tail|cut|paste|tr|comm|cmp|column|fold|expand|od|hexdump"
+    r"|ls|stat|df|readlink|realpath|basename|dirname"
     r"|cd|pwd|echo|seq|sleep|true|false|:|exit|break|continue|which|type|uname|whoami|id|nproc"
 )
-# Every word that starts with a dash must match, even where it would be another option's value.
-_HARMLESS_OPTIONS = {
-    "file": r"-[biL]+|--(brief|mime|mime-type|mime-encoding)",
-    "sort": r"-[bdfghiMnRrVsuz]*(k.*|t.?)?|--(reverse|unique|(numeric|version)-sort|key=.*)",
-    "tree": r"-[adfFhisCnLIP]+|--(dirsfirst|noreport|prune|gitignore|filelimit)",
-    "rg": r"-[^-Lz]*|--(?!pre|hostname-bin|follow|search-zip).*",
-}
-# These follow links to files that the path rules have not seen.
-_FOLLOWS_LINKS = {
-    **dict.fromkeys(("grep", "egrep", "fgrep"), r"-\w*[RS]\w*|--der.*"),
-    "diff": r"-\w*r\w*|--rec.*",
-}
-_FIND_TEST_WITH_VALUE = re.compile(
-    r"-(i?(name|path|wholename|regex|lname)|regextype|x?type|(max|min)depth|size|perm|user|group"
-    r"|[acm](time|min)|newer|newermt|links|printf)"
+# What each option's name must match, once clusters and abbreviations are spelled out. An option
+# that takes a value must also be in PROGRAMS, or the path rules would miss a file.
+_SEARCH_OPTIONS = (
+    r"--(regexp|file|(after-|before-)?context|max-count|colou?r|count|text|quiet|null|binary"
+    r"|ignore-case|invert-match|(word|line)-regexp|line-(number|buffered)|only-matching"
+    r"|fixed-strings|(with|no)-filename|files-with-matches|files-without-match|no-messages)"
 )
+_GREP_OPTIONS = (
+    rf"-[\dABCEFGHILPRTZabcefhilmnoqrsvwxz]|{_SEARCH_OPTIONS}|--(include|exclude(-dir)?"
+    r"|(dereference-)?recursive|(basic|extended|perl)-regexp|binary-files|(no-)?group-separator)"
+)
+_HARMLESS_OPTIONS = {
+    **dict.fromkeys(("grep", "egrep", "fgrep"), _GREP_OPTIONS),
+    **dict.fromkeys(("md5sum", "sha1sum", "sha256sum", "sha512sum", "cksum"), r"-[bt]|--tag"),
+    "diff": r"-[\dBCINUWabcipqrstuwxy]|--(brief|recursive|unified|new-file|exclude|color|label"
+    r"|side-by-side|suppress-common-lines|strip-trailing-cr|ignore-(all-space|blank-lines|case))",
+    "du": r"-[abcdhkmstx]|--(max-depth|exclude|summarize|human-readable|apparent-size|total)",
+    "file": r"-[biL]|--(brief|mime|mime-type|mime-encoding)",
+    "jq": r"-[CMRSacejnrs]|--(arg|argjson|indent|tab|slurp|sort-keys|(raw|compact)-output)",
+    "rg": rf"-[.0ABCEFHIMNPSTUabcdefgijlmnopqrstuvwx]|{_SEARCH_OPTIONS}|--(files|hidden|i?glob"
+    r"|type(-not|-list)?|no-ignore(-vcs)?|(no-)?heading|no-line-number|smart-case|case-sensitive"
+    r"|multiline(-dotall)?|pcre2|json|vimgrep|column|stats|trim|pretty|sortr?|replace"
+    r"|count-matches|max-(columns|depth|filesize)|max-columns-preview|unrestricted)",
+    "sort": r"-[MRVbdfghiknrstuz]|--(reverse|unique|(numeric|version)-sort|key|field-separator)",
+    "tree": r"-[adfFhisCnLIP]|--(dirsfirst|noreport|prune|gitignore|filelimit)",
+    "wc": r"-[Lclmw]|--(lines|words|bytes|chars|max-line-length)",
+}
+# Some option of these writes a file or starts a program, so no file's name may become one.
+_HAS_HARMFUL_OPTIONS = ("file", "jq", "rg", "sort", "tree")
 _FIND_WORD = re.compile(
     r"[()!]|-(print0?|ls|prune|quit|depth|empty|readable|writable|executable|not|o|or|a|and)"
 )
+# A filter can import a file that the path rules have not seen, or print the environment.
+_JQ_REACHES_OUT = re.compile(r"(?<![.\w/])(import|include|modulemeta|env|ENV)\b")
 # In zsh, `path` and its kin are tied to PATH. Programs read names in capitals.
 _HARMLESS_VARIABLE = re.compile(r"(?!.*path$)[a-z_][a-z0-9_]*|LC_\w+|LANG|TZ|NO_COLOR")
 
@@ -44,19 +62,14 @@ def only_reads(name: str, arguments: Sequence[Argument]) -> bool:
     """Whether the program itself only reads. A command that it starts is judged on its own."""
     if _ALWAYS_READ.fullmatch(name):
         return all(argument.known or argument.is_numeric for argument in arguments)
-    words = [argument.value for argument in arguments]
-    if name in _FOLLOWS_LINKS:
-        follows = any(re.fullmatch(_FOLLOWS_LINKS[name], word) for word in words)
-        return not follows and all(argument.known for argument in arguments)
+    if name in _HARMLESS_OPTIONS:
+        return _has_harmless_options(name, arguments)
     if name == "find":
         return _find_only_reads(arguments)
     if name in ("timeout", "xargs"):
         return _starts_its_command_plainly(name, arguments)
     if any(map(_may_become_an_option, arguments)):
         return False
-    if name in _HARMLESS_OPTIONS:
-        options = (word for word in words if word.startswith("-"))
-        return all(re.fullmatch(_HARMLESS_OPTIONS[name], word, re.DOTALL) for word in options)
     check = _CHECKS.get(name)
     return check is not None and check(arguments)
 
@@ -73,12 +86,32 @@ def _may_become_an_option(argument: Argument) -> bool:
     return argument.pattern is not None and not re.match(r"[\w./]", argument.pattern)
 
 
+def _has_harmless_options(name: str, arguments: Sequence[Argument]) -> bool:
+    if not all(argument.known for argument in arguments):
+        return False
+    if name in _HAS_HARMFUL_OPTIONS and any(map(_may_become_an_option, arguments)):
+        return False
+    if name == "jq" and any(_JQ_REACHES_OUT.search(argument.value) for argument in arguments):
+        return False
+    program = PROGRAMS[name]
+    options = split_options(
+        arguments, program.valued, program.listed_flags, attached=program.attached
+    )
+    # BSD grep takes the word after `--context` for the pattern, and the next for a file.
+    if not all(value.value.isdigit() for value in options.values("--context")):
+        return False
+    # Of `tree -LI 2 x`, tree gives a word to each letter, unlike getopt.
+    if name == "tree" and any(re.match(r"-\w*[LIP]\d*\D", a.value) for a in arguments):
+        return False
+    return all(re.fullmatch(_HARMLESS_OPTIONS[name], option) for option, _ in options.given)
+
+
 def _find_only_reads(arguments: Sequence[Argument]) -> bool:
     if any(map(_may_become_an_option, arguments)):
         return False
     rest = iter(argument.value for argument in arguments)
     for word in rest:
-        if _FIND_TEST_WITH_VALUE.fullmatch(word):
+        if FIND_TEST_WITH_VALUE.fullmatch(word):
             next(rest, None)
         elif word == "-exec":
             previous = word
@@ -105,24 +138,22 @@ def _uniq_only_reads(arguments: Sequence[Argument]) -> bool:
 
 
 def _has_fixed_words(arguments: Sequence[Argument]) -> bool:
-    """`-v` evaluates a subscript, which may hold a command, and printf's `%n` sets a variable."""
-    return all(
-        argument.is_exact and not re.search(r"^-[vR]|%[-+ #\d.*'hjlLtz]*n", argument.value)
-        for argument in arguments
-    )
+    """`-v` evaluates a subscript, which may hold a command."""
+    return all(a.is_exact and not a.value.startswith(("-v", "-R")) for a in arguments)
 
 
-def _jq_only_reads(arguments: Sequence[Argument]) -> bool:
-    """A filter can import a JSON file that the path rules have not seen."""
-    return not any(re.search(r"\b(import|include)\b", argument.value) for argument in arguments)
+def _date_only_reads(arguments: Sequence[Argument]) -> bool:
+    """An operand without a `+` sets the clock."""
+    form = r"\+.*|-[uR]|-I[a-z]*|--utc|--iso-8601(=\w+)?"
+    return all(re.fullmatch(form, argument.value) for argument in arguments)
 
 
 _CHECKS: dict[str, Callable[[Sequence[Argument]], bool]] = {
     **dict.fromkeys(("awk", "gawk", "mawk"), awk_only_reads),
     **dict.fromkeys(("printf", "test", "["), _has_fixed_words),
     "command": lambda arguments: bool(arguments) and arguments[0].value == "-v",
+    "date": _date_only_reads,
     "git": git_only_reads,
-    "jq": _jq_only_reads,
     "sed": sed_only_reads,
     "uniq": _uniq_only_reads,
 }

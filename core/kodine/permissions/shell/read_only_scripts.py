@@ -10,7 +10,9 @@ _MAX_SCRIPT_LENGTH = 2000
 _SED_DELIMITERS = "/|#,@"
 # Strings and patterns are searched too, since telling them from code would take a whole parser.
 _AWK_MAY_REACH_OUT = re.compile(
-    r"system|getline|extension|ARG[CV]|SYMTAB|@|\\\r?\n|(?<!\|)\|(?!\|)|\|\|\||print.*>", re.DOTALL
+    r"system|getline|extension|ARG[CV]|ENVIRON|SYMTAB"
+    r"|@|\\\r?\n|(?<!\|)\|(?!\|)|\|\|\||print.*>",
+    re.DOTALL,
 )
 
 

@@ -6,11 +6,14 @@ import re
 from collections.abc import Callable
 
 from kodine.permissions.shell import variables
+from kodine.permissions.shell.descriptors import Descriptors
 from kodine.permissions.shell.effects import Touch
 from kodine.permissions.shell.findings import Access, Analysis, Command, GitUse, PathUse, Unknown
 from kodine.permissions.shell.read_only import is_harmless_variable
 
 _NOT_A_FILE = re.compile(r"/dev/(null|zero|u?random|tty|std(in|out|err)|fd/\d+)")
+# The path rules would see where these lead for Kodine, and not for the command.
+_DEPENDS_ON_THE_PROCESS = re.compile(r"/+(proc/(thread-)?self|dev/(fd|stdin))/")
 _MAX_QUOTED_LENGTH = 200
 
 
@@ -26,6 +29,7 @@ class Report:
         self.set_plainly: set[str] = set()
         """By `name=value` alone or by `for`, which the walk follows."""
         self.set_otherwise: set[str] = set()
+        self.descriptors = Descriptors()
         self.may_do_more_than_read = False
         self.git_uses: dict[GitUse, None] = {}
 
@@ -44,8 +48,12 @@ class Report:
         if not argument.known:
             return
         path = posixpath.join(folder, argument.value)
+        if touch.write:
+            self.descriptors.note_write(path)
         if argument.value in ("", "-") or _NOT_A_FILE.fullmatch(path):
             return
+        if _DEPENDS_ON_THE_PROCESS.match(posixpath.normpath(path)):
+            self.may_do_more_than_read = True
         below, names = touch.below, touch.name_filter
         if argument.found_by is not None:
             names = argument.found_by if below == "none" else ()
@@ -54,8 +62,18 @@ class Report:
             self._written.add(posixpath.normpath(path))
         if argument.pattern:
             path = posixpath.join(glob.escape(folder), argument.pattern)
-        is_glob, is_found = bool(argument.pattern), argument.found_by is not None
-        use = PathUse(path, touch.write, touch.certain, is_glob, below, names, is_found)
+        is_found = argument.found_by is not None
+        use = PathUse(
+            path,
+            touch.write,
+            touch.certain,
+            bool(argument.pattern),
+            below,
+            names,
+            follows_links=touch.follows_links,
+            is_handed_on=is_found,
+            splits_names=is_found and not argument.is_one_word,
+        )
         self._paths[use] = None
 
     def assignment(self, name: str, value: str | None, text: str, *, plain: bool = False) -> None:
@@ -81,6 +99,8 @@ class Report:
         return not changed and self._is_folder(path)
 
     def finish(self) -> Analysis:
+        for opened in list(self.descriptors.written_inputs()):
+            self.touch(Touch(opened.file, write=True), opened.folder, f"< {opened.file.text}")
         for name, text in self._evaluated.items():
             is_text = name in self._holding_text or variables.is_set_by_the_shell(name)
             if is_text or variables.steers_programs(name, None):

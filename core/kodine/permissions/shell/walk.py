@@ -9,6 +9,7 @@ from typing import assert_never
 
 from kodine.permissions.shell import effects, syntax, variables
 from kodine.permissions.shell.builtins import builtin_effects
+from kodine.permissions.shell.descriptors import Input
 from kodine.permissions.shell.effects import Effect, Touch
 from kodine.permissions.shell.expansion import Argument, Expander, literal
 from kodine.permissions.shell.files import file_effects
@@ -204,23 +205,30 @@ class Walker:
         self._substitutions((redirect.target for redirect in redirects), places)
         for redirect in redirects:
             operator, word = redirect.operator, redirect.target
-            copies = operator.endswith("&") and re.fullmatch(r"\d+-?|-", word.sketch)
-            if copies or operator.startswith("<<"):
-                continue
-            text = f"{operator} {word.source}"
-            for place in places:
-                for file in self._arguments([word], place):
-                    # Bash expands the word after >& a second time.
-                    if operator == ">&" and re.search(r"""[$`~*?\[{\\'"(]""", file.value):
-                        file = replace(file, known=False)
-                    if not file.known and ">" not in operator:
-                        self._report.unknown(text, "the file that it reads is not known")
-                    # Writing to /dev/stdin opens the input file again, and /dev/tcp is a socket.
-                    is_plain_input = ">" not in operator and not file.value.startswith("/dev/")
-                    if not is_plain_input and file.value != "/dev/null":
-                        self._report.may_do_more_than_read = True
-                    file = replace(file, value="./-") if file.value == "-" else file
-                    self._report.touch(Touch(file, write=">" in operator), place.folder, text)
+            descriptor = redirect.descriptor or ("0" if operator.startswith("<") else "1")
+            if operator.endswith("&") and re.fullmatch(r"\d+-?|-", word.sketch):
+                if source := word.sketch.removesuffix("-"):
+                    self._report.descriptors.note_copy(descriptor, source)
+            elif not operator.startswith("<<"):
+                for place in places:
+                    for file in self._arguments([word], place):
+                        self._open(file, redirect, descriptor, place.folder)
+
+    def _open(self, file: Argument, redirect: Redirect, descriptor: str, folder: str) -> None:
+        """Reports the file that a redirection names."""
+        text, writes = f"{redirect.operator} {redirect.target.source}", ">" in redirect.operator
+        # Bash expands the word after >& a second time.
+        if redirect.operator == ">&" and re.search(r"""[$`~*?\[{\\'"(]""", file.value):
+            file = replace(file, known=False)
+        if not file.known and not writes:
+            self._report.unknown(text, "the file that it reads is not known")
+        # Bash takes /dev/tcp for a socket.
+        if (writes or file.value.startswith("/dev/")) and file.value != "/dev/null":
+            self._report.may_do_more_than_read = True
+        file = replace(file, value="./-") if file.value == "-" else file
+        self._report.touch(Touch(file, write=writes), folder, text)
+        if not writes:
+            self._report.descriptors.note_input(descriptor, Input(file, folder))
 
     def _simple(self, node: syntax.Simple, places: Places, stdin: Argument | None) -> Outcome:
         self._substitutions((*node.assignments, *node.words), places)

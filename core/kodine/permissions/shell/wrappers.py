@@ -99,6 +99,10 @@ _WRAPPERS = {
     "yarn exec": _Wrapper(joins_a_script=True),
 }
 _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
+FIND_TEST_WITH_VALUE = re.compile(
+    r"-(i?(name|path|wholename|regex|lname)|regextype|x?type|(max|min)depth|size|perm|user|group"
+    r"|[acm](time|min)|newer|newermt|links|printf)"
+)
 
 
 def unwrap(
@@ -258,6 +262,8 @@ def _find(arguments: Sequence[Argument]) -> Iterator[Effect]:
             narrows = False
         elif word == "-name" and (name := next(rest, None)):
             names = (name.value,) if narrows and not re.search(r"[\[\\]", name.value) else names
+        elif FIND_TEST_WITH_VALUE.fullmatch(word):
+            next(rest, None)
         elif word == "-delete":
             yield from (Touch(start, True, True, "all", names) for start in starts)
         elif word in ("-fprint", "-fprint0", "-fprintf", "-fls") and (file := next(rest, None)):

@@ -57,14 +57,11 @@ def _would_ask(ctx: Access, needs: list[Need]) -> bool:
 
 def _only_reads_here(ctx: Access, found: "Analysis") -> bool:
     """Whether nothing on the disk lets a reading line run a program or pass the path rules."""
+    from kodine.tools.shell.reading_files import opens_only_judged_files
     from kodine.tools.shell.reading_git import git_is_harmless
 
-    for use in found.paths:
-        if use.follows_links:
-            links = filter(os.path.islink, _files_below(use.path, use))
-            needs = (need for link in links for need in path_needs(ctx, "read", link))
-            if any(r.action != "allow" for r in ctx.policy.decide(needs, ctx.grants()).rulings):
-                return False
+    if not all(opens_only_judged_files(use, ctx) for use in found.paths):
+        return False
     return all(git_is_harmless(use, ctx) for use in found.git_uses)
 
 

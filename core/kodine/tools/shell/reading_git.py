@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from kodine.permissions.shell import GitUse
 
 _SECONDS = 5
+_MAX_SUBMODULE_DEPTH = 4
+_SUBMODULE_MODE = "160000"
 # Through these, even `git status` or `git log` starts a program. A partial clone starts a fetch.
 _STARTS_A_PROGRAM = re.compile(
     r"(pager|hook|filter)\..*|.*\.(pager|fsmonitor|external|textconv|driver|showsignature"
@@ -22,11 +24,25 @@ _STARTS_A_PROGRAM = re.compile(
 def git_is_harmless(use: "GitUse", ctx: Access) -> bool:
     """Whether it starts no program of the repository's and shows no protected file. Blocks."""
     try:
-        if _has_own_programs(use.folder):
-            return False
-        return not (use.shows_content and _tracks_protected_file(use.folder, ctx))
+        return _is_harmless(use.folder, use.shows_content, ctx, _MAX_SUBMODULE_DEPTH)
     except (OSError, subprocess.SubprocessError):
         return False
+
+
+def _is_harmless(folder: str, shows_content: bool, ctx: Access, depth_left: int) -> bool:
+    # This comes first, since listing the index would start such a program.
+    if depth_left < 0 or _has_own_programs(folder):
+        return False
+    top = _ask(folder, "rev-parse", "--show-toplevel").removesuffix("\n")
+    entries = _ask(top, "ls-files", "--stage", "-z").split("\0")[:-1]
+    names = [entry.partition("\t")[2] for entry in entries]
+    # `git status` and `git diff` run git in each submodule, under that one's settings.
+    for entry, name in zip(entries, names, strict=True):
+        if entry.startswith(_SUBMODULE_MODE) and os.path.lexists(os.path.join(top, name, ".git")):
+            inner = os.path.join(top, name)
+            if not _is_harmless(inner, shows_content, ctx, depth_left - 1):
+                return False
+    return not (shows_content and _tracks_protected_file(top, names, ctx))
 
 
 def _has_own_programs(folder: str) -> bool:
@@ -42,11 +58,12 @@ def _has_own_programs(folder: str) -> bool:
     return os.path.lexists(os.path.join(folder, hook))
 
 
-def _tracks_protected_file(folder: str, ctx: Access) -> bool:
-    top = _ask(folder, "rev-parse", "--show-toplevel").removesuffix("\n")
+def _tracks_protected_file(top: str, in_index: list[str], ctx: Access) -> bool:
     if not ctx.workspace.contains(top):
         return True
-    names = _ask(top, "ls-files", "-z").split("\0")[:-1]
+    # After `git rm --cached .env`, the staged changes hold the whole file.
+    staged = _ask(top, "diff", "--cached", "--name-only", "--no-renames", "-z")
+    names = in_index + staged.split("\0")[:-1]
     if not ctx.policy.has_patterns_for(["read"]):
         names = list(filter(is_secret, names))
     needs = (file_need(ctx, "read", os.path.join(top, name)) for name in names)

@@ -103,7 +103,10 @@ class Toolchain:
         if not all(map(os.path.isabs, path.split(os.pathsep))):
             return False
         programs = (shutil.which(need.words[0], path=path) for need in needs if need.words)
-        return not any(ctx.workspace.contains(program) for program in filter(None, programs))
+        return not any(
+            ctx.workspace.contains(program) or ctx.workspace.contains(os.path.realpath(program))
+            for program in filter(None, programs)
+        )
 
     def notes(self, output: str, ended: Exit, needs: Iterable[Need], ctx: Context) -> list[str]:
         """What the caller must know about programs that were passed over or not found. Blocks."""
