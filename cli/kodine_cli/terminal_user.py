@@ -33,7 +33,7 @@ class _TerminalUser:
         if request.grants:
             choices += f"; or allow {request.scope}: this [c]onversation, [a]lways"
         if request.only_reads:
-            choices += "; or always allow commands that only [r]ead"
+            choices += ";\nor always allow commands that only [r]ead"
             keys = _KEYS | _READ_ONLY_KEY
         text = await anyio.to_thread.run_sync(request.describe, self._workspace)
         return keys.get((await self._ask(f"{text}\n{choices}? ")).lower()[:1], "no")

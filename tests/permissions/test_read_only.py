@@ -30,6 +30,7 @@ READING = (
     *("git config --get user.name", "git log -5 --format='%h %s'", "git reflog -5", "wc -l *.go"),
     *("git cat-file -p HEAD", "git remote get-url origin", "jq -r .env a", "grep -A 3 -e -x a"),
     *("rg -n -g '*.ts' -t java -e -L", "sort -t- -k2,2nr a", "git stash list --oneline"),
+    "awk -v n=3 -F , 'NR==n' a",
 )
 OTHERS = (
     *("cat a > b", "cat a; python b", "./cat a", "CAT a", "echo $(make)", "cat $F", "ls 'a"),
@@ -50,6 +51,7 @@ OTHERS = (
     *("git branch --contains a b -d", "git branch -v b", "git tag --sort=refname b", "date -s 1"),
     *("git config user.name a", "git config --get http.extraheader", "git reflog expire"),
     *("git stash show -u", "git stash drop", "git cat-file --filters a", "git 'stash show'"),
+    *("awk -v ARGC=3 1", "awk -v n=1 -f b a"),
 )
 
 
@@ -140,7 +142,8 @@ async def test_a_protected_file_is_seen_however_the_options_lead_to_it(root, all
         *("grep -r --exclude=x --include=*.py KEY .", "grep -r --binary-files text KEY"),
         *("grep -v .e*", "grep -v -e .e*", "rg -g '?en?' KEY", "rg -t sh KEY"),
         *("rg -g '*.py' --iglob '*V' KEY", "grep -d rec KEY .", "jq -n --rawfile a .env '$a'"),
-        "git diff --no-index . src",
+        *("git diff --no-index . src", "find src -name none | xargs grep -r KEY"),
+        "find . -type f | xargs grep -v",
     )
     harmless = ("grep -r --include=*.py --exclude=x KEY .", "rg -g 'src/**/*.py' KEY", "rg KEY")
     allowing(permission={"bash": "allow"})

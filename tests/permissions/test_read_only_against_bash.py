@@ -97,7 +97,7 @@ RULES = {
     "program": [
         *("cat <file>", "grep x <file>", "ls <file>", "sort <sort> <file> <file>", "cd sub"),
         *("sed <sed> '<script>' <file>", "sed -n '<script>' a", "sed '<script>' <file> <sed>"),
-        *("awk '<awk>' <file>", "awk -F, '<awk>' a", "find . <find> <find>", "git <git>"),
+        *("awk '<awk>' <file>", "awk -v n=1 -F, '<awk>' a", "find . <find> <find>", "git <git>"),
         *("find . <find> | xargs <program>", "uniq <file>", "uniq -c <file> <file>", "tool"),
         *("echo x", "echo $(<program>)", "printf %n PATH", "printf '%s\\n' x", "[ -f <file> ]"),
         *("test -v 'a[$(tool)]'", "timeout 5 <program>", "cat <(<program>)", "./cat a", "tee new"),

@@ -71,12 +71,15 @@ def program_effects(
     if _script_reaches_out(name, "\n".join(script.value for script in scripts)):
         yield Doubt("its script may run commands or open other files")
     below = _below(name, program, options)
-    # If the shell expands a pattern here, every match but the first becomes an operand.
+    # If a word here stands for several files, all but the first become operands.
     for text in (*scripts, *options.values(f"{program.text} {program.filters}")):
-        if text.pattern:
+        if text.pattern or text.found_by is not None:
             yield Touch(text, certain=False, below=below)
-    if not operands and program.searches_here and (below != "none" or name in ("ls", "du", "tree")):
-        operands = [literal(".")]
+    # If xargs is given no names, it runs its command without any.
+    may_have_none = all(operand.found_by is not None and not operand.text for operand in operands)
+    searches_here = program.searches_here and (below != "none" or name in ("ls", "du", "tree"))
+    if may_have_none and searches_here:
+        operands.append(literal("."))
     role = "write" if options.has(program.in_place) else program.operands
     if role == "maybe":
         yield from (replace(touch, below=below) for touch in possible_paths(operands))

@@ -22,10 +22,12 @@ def sed_only_reads(arguments: Sequence[Argument]) -> bool:
 
 
 def awk_only_reads(arguments: Sequence[Argument]) -> bool:
-    if arguments and arguments[0].value == "-F":
-        if not all(argument.is_exact for argument in arguments[:2]):
+    while len(arguments) > 1 and arguments[0].value in ("-F", "-v"):
+        option, value, *arguments = arguments
+        # The variables that steer awk have names in capitals.
+        is_harmless = option.value == "-F" or re.match(r"[a-z]\w*=", value.value)
+        if not (is_harmless and value.is_exact):
             return False
-        arguments = arguments[2:]
     scripts = _scripts(arguments, flags=r"-F.+", script_option=None)
     return bool(scripts) and not any(_AWK_MAY_REACH_OUT.search(script) for script in scripts)
 
