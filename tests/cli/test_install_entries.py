@@ -224,3 +224,11 @@ def test_settings_that_cannot_take_a_package_leave_no_part_of_it(install, home):
     for words in (("cursor", "--plugin"), ("gemini", "--plugin", "--scope", "project")):
         with pytest.raises(UsageError, match="--plugin"):
             install(*words)
+
+
+def test_an_entry_for_a_hosted_server_is_left_alone(install, root):
+    text = '{"mcpServers": {"kodine": {"type": "http", "url": "http://localhost:8000/mcp"}}}'
+    (root / ".mcp.json").write_text(text)
+    with pytest.raises(ConfigError, match="over HTTP"):
+        install("claude-code", "--write")
+    assert (root / ".mcp.json").read_text() == text

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from kodine.storage import cache_home
-from support.command import configure, write
+from support.command import configure, git, write
 from support.hook_events import after, before, envelope
 
 OLD, NEW = "def total(a):\n    return a\n", "def amount(a):\n    return a\n"
@@ -43,12 +43,40 @@ def test_the_old_text_is_kept_from_the_event_before(root, client, tool, argument
     [
         ("claude-code", "Write", {"file_path": "lib.py"}, {"type": "update", "originalFile": OLD}),
         ("claude-code", "Edit", REPLACEMENT, {"originalFile": None}),
+        ("codex", "apply_patch", {"command": PATCH}, "Success."),
+        ("codex", "Bash", {"command": f"apply_patch <<'EOF'\n{PATCH}\nEOF"}, "Success."),
+        ("gemini", "replace", {"file_path": "lib.py", "old_string": OLD, "new_string": NEW}, {}),
         ("gemini", "replace", {"file_path": "lib.py"}, {"returnDisplay": {"originalContent": OLD}}),
     ],
 )
 def test_the_old_text_is_taken_from_the_event(root, client, tool, arguments, response):
     write(root, {"lib.py": NEW.replace("\n", "\r\n")})
     assert after(client, root, tool, arguments, response) == BROKE
+
+
+def test_the_last_commit_stands_in_for_an_unknown_old_text(root):
+    git(root, "init")
+    git(root, "add", ".")
+    git(root, "commit", "-m", "Start")
+    unknown = "[The text of lib.py before the edit is not known, so"
+    compared = f"{BROKE}\n{unknown} it was compared with the last commit.]"
+    write(root, {"lib.py": NEW})
+    assert after("claude-code", root, "Write", {"file_path": "lib.py"}, {}) == compared
+
+    (root / "lib.py").write_text("")
+    removal = {"file_path": "lib.py", "old_string": OLD, "new_string": ""}
+    assert after("claude-code", root, "Edit", removal, {}) == BROKE
+
+    (root / "lib.py").unlink()
+    deletion = {"command": envelope("*** Delete File: lib.py")}
+    assert "use.py:1" in after("codex", root, "apply_patch", deletion, "Success.")
+
+
+def test_a_file_with_no_known_old_text_is_checked_as_a_new_one(root):
+    write(root, {"lib.py": "def amount(:\n"})
+    told = after("gemini", root, "write_file", {"file_path": "lib.py"}, {})
+    assert "syntax error at lib.py:1" in told
+    assert "uses of the names that it lost were not looked for" in told
 
 
 def test_only_new_mistakes_are_told(root):
@@ -70,7 +98,7 @@ def test_it_says_what_it_did_not_check(root):
     for name in ("private/a.py", "large.py"):
         assert before("claude-code", root, "Write", {"file_path": name})[0] == ""
     assert snapshots() == []
-    causes = {"private/a.py": "rules protect it", "large.py": "over 2 MB", "lib.py": "not known"}
+    causes = {"private/a.py": "rules protect it", "large.py": "over 2 MB"}
     for name, cause in causes.items():
         told = after("claude-code", root, "Write", {"file_path": name}, {})
         assert f"[Not checked: {name} (" in told

@@ -87,6 +87,20 @@ def test_what_it_cannot_judge_it_refuses(root, client):
     assert "kodine.json" in refusal({"command": "ls"})
 
 
+@pytest.mark.parametrize("client", SHELLS)
+def test_an_event_needs_only_the_tool_and_its_input(root, client):
+    write(root, {"kodine.json": '{"permission": {"bash": {"touch *": "deny"}}}'})
+
+    def action(tool, line, **others):
+        text = json.dumps({"tool_name": tool, "tool_input": {"command": line}, **others})
+        return decision_in(client, answer(client, text, "--root", str(root)))[0]
+
+    assert action(SHELLS[client], "touch x") == "deny"
+    assert action(SHELLS[client], "ls") == ""
+    assert action(SHELLS[client], "touch x", tool_response="") == ""
+    assert action("Bash" if client == "gemini" else "run_shell_command", "ls") == "deny"
+
+
 def test_other_events_and_other_clients_tools(root):
     assert answer("claude-code", '{"hook_event_name": "Stop"}') is None
     with pytest.raises(UsageError):

@@ -38,7 +38,7 @@ def answer_before(fields: Mapping[str, Any], client: Client, flags: Flags) -> di
     """None if the client's own settings are to decide."""
     if (tool := _tool_name(fields)) not in client.tools:
         for name, other in CLIENTS.items():
-            if other.before_event == client.before_event and tool in other.tools:
+            if tool in other.tools and fields.get("hook_event_name") in (None, other.before_event):
                 raise UsageError(f"{tool} is a tool of {other.title}. Use `kodine hook {name}`.")
         return None
     event = _read_event(fields, flags)
@@ -47,7 +47,7 @@ def answer_before(fields: Mapping[str, Any], client: Client, flags: Flags) -> di
     decision = judge.objections(calls)
     is_asked = decision is not None and decision.action == "ask" and client.can_ask
     may_edit = event.tool in client.editing_tools and (decision is None or is_asked)
-    if may_edit and (files := _edited_files(calls)):
+    if may_edit and (files := edited_files(calls)):
         keep_snapshots(event, files, judge.rules)
     if decision is None:
         return None
@@ -63,12 +63,13 @@ def answer_after(fields: Mapping[str, Any], client: Client, flags: Flags) -> dic
     event = _read_event(fields, flags)
     if isinstance(event.response, dict) and event.response.get("error"):
         return None
-    if not (files := _edited_files(client.tools[event.tool](event))):
+    calls = client.tools[event.tool](event)
+    if not edited_files(calls):
         return None
     from kodine_cli.hook.checking import check_edit
 
     judge = _judge(event, client, flags)
-    report = check_edit(event, files, judge.rules, judge.options, flags.agent)
+    report = check_edit(event, calls, judge.rules, judge.options, flags.agent)
     return client.note(f"Kodine's check of this edit:\n{report}") if report else None
 
 
@@ -106,10 +107,6 @@ def _judge(event: Event, client: Client, flags: Flags) -> Judge:
         # A command can delete the folder that it ran in, and the next one must be able to leave.
         return Judge(options_at(start), None, flags.agent)
     return Judge(options_at(event.cwd), options_at(start) if start else None, flags.agent)
-
-
-def _edited_files(calls: list[Call]) -> dict[Path, bool]:
-    return {path: is_new for call in calls for path, is_new in edited_files(call).items()}
 
 
 def _record(event: Event, outcome: str, ruling: Ruling, judge: Judge, flags: Flags) -> None:

@@ -1,79 +1,68 @@
 """Tells what a client's own edit broke, with the checks that follow Kodine's own writes."""
 
 import gc
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import Path
 
 from kodine.config.options import ConfigOptions
 from kodine.events import Change, Origin
+from kodine.spelling import real_path
 from kodine.workspace.text import one_line
-from kodine_cli.hook.events import Event
+from kodine_cli.hook.earlier_content import committed, leads_to, reported, undone
+from kodine_cli.hook.events import Call, Event
+from kodine_cli.hook.needs import edited_files, patches_of
 from kodine_cli.hook.project_rules import ProjectRules
 from kodine_cli.hook.snapshots import content_of, may_read, take_snapshots
 
 
 def check_edit(
     event: Event,
-    files: Mapping[Path, bool],
+    calls: Sequence[Call],
     rules: ProjectRules,
     options: ConfigOptions,
     agent: str | None,
 ) -> str:
-    """Lines for the model. Empty if all was checked, and nothing broke.
-
-    `files` says for each edited file whether the call itself called it new.
-    """
+    """Lines for the model. Empty if all was checked, and nothing broke."""
+    files = edited_files(calls)
     before = {path: None for path, is_new in files.items() if is_new} | take_snapshots(event, files)
     changes, notes = [], []
     for path in files:
+        name = rules.workspace.display(path)
         try:
             if not may_read(path, rules):
                 raise OSError(0, "the permission rules protect it")
             after = content_of(path)
-            if len(files) == 1:
-                before |= _told_by(event, path, after, has_snapshot=path in before)
-            if path not in before:
-                raise OSError(0, "its text before the edit is not known")
-            if before[path] != after:
-                changes.append(Change(path, before[path], after))
         except OSError as error:
-            name = rules.workspace.display(path)
-            notes.append(one_line(f"[Not checked: {name} ({error.strerror}).]"))
+            notes.append(f"[Not checked: {name} ({error.strerror}).]")
+            continue
+        if len(files) == 1:
+            # The client's account beats a snapshot, as the file can change while the user is asked.
+            before |= reported(event, path)
+        if path not in before:
+            before[path], stand_in = _rebuilt(event, calls, path, after)
+            if stand_in:
+                notes.append(f"[The text of {name} before the edit is not known, so {stand_in}.]")
+        if before[path] != after:
+            changes.append(Change(path, before[path], after))
     broken = _run_checks(changes, options, agent) if changes else ""
-    return "\n".join(filter(None, [broken, *notes]))
+    return "\n".join(filter(None, [broken, *map(one_line, notes)]))
 
 
-def _told_by(
-    event: Event, path: Path, after: bytes | None, *, has_snapshot: bool
-) -> dict[Path, bytes | None]:
-    """What the event says that the file held, if it does.
-
-    The client's own account beats a snapshot, since the file can change while the user is asked.
-    """
-    response = event.response if isinstance(event.response, dict) else {}
-    display = response.get("returnDisplay")
-    told = display if isinstance(display, dict) else response
-    if told.get("type") == "create" or told.get("isNewFile") is True:
-        return {path: None}
-    for name in ("originalFile", "original_file", "originalContent"):
-        if isinstance(text := told.get(name), str) and text:
-            return {path: text.encode(errors="replace")}
-    if not has_snapshot and after and (undone := _undone(event, after)) is not None:
-        return {path: undone}
-    return {}
-
-
-def _undone(event: Event, after: bytes) -> bytes | None:
-    """The content without the call's replacements, if each new text is in one place only."""
-    edits = event.arguments.get("edits")
-    for edit in reversed(edits if isinstance(edits, list) else [event.arguments]):
-        old, new = edit.get("old_string"), edit.get("new_string")
-        if not (isinstance(old, str) and isinstance(new, str) and new):
-            return None
-        if after.count(new.encode(errors="replace")) != 1:
-            return None
-        after = after.replace(new.encode(errors="replace"), old.encode(errors="replace"))
-    return after
+def _rebuilt(
+    event: Event, calls: Sequence[Call], path: Path, after: bytes | None
+) -> tuple[bytes | None, str]:
+    """The content before the edit. If it is only a stand-in, also the words that say so."""
+    patches = [
+        patch
+        for call in calls
+        for patch in patches_of(call)
+        if patch.hunks and patch.source and real_path(patch.source) == path
+    ]
+    if after is not None and (before := undone(event, patches, after)) is not None:
+        return before, ""
+    if (before := committed(path)) is None:
+        return None, "uses of the names that it lost were not looked for"
+    return before, "" if leads_to(event, before, after) else "it was compared with the last commit"
 
 
 def _run_checks(changes: list[Change], options: ConfigOptions, agent: str | None) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, assert_never
@@ -80,25 +81,28 @@ def needs_of(call: Call, ctx: Access) -> list[Need]:
             assert_never(call.kind)
 
 
-def edited_files(call: Call) -> dict[Path, bool]:
-    """The real paths that a call is known to write, and whether it says that each one is new."""
-    if call.kind in ("write", "edit"):
-        return {real_path(_absolute(call.target, call.cwd)): False}
-    if call.kind == "patch":
-        patches = _patches(call.target, call.cwd)
-    elif call.kind == "shell" and any(name in call.target for name in _PATCH_PROGRAMS):
-        from kodine.permissions.shell import analyse
-
-        home = str(Path.home())
-        found = analyse(call.target, cwd=str(call.cwd), home=home, is_folder=os.path.isdir)
-        patches = _shell_patches(call, [command.words for command in found.commands]) or []
-    else:
-        return {}
-    files = {}
-    for patch in patches:
-        for name in filter(None, (patch.source, patch.target)):
-            files[real_path(name)] = name != patch.source
+def edited_files(calls: Sequence[Call]) -> dict[Path, bool]:
+    """The real paths that the calls are known to write, and whether they call each one new."""
+    files: dict[Path, bool] = {}
+    for call in calls:
+        if call.kind in ("write", "edit"):
+            files[real_path(_absolute(call.target, call.cwd))] = False
+        for patch in patches_of(call):
+            for name in filter(None, (patch.source, patch.target)):
+                files[real_path(name)] = name != patch.source
     return files
+
+
+def patches_of(call: Call) -> "list[FilePatch]":
+    """The patches that a call is known to apply, with absolute paths."""
+    if call.kind == "patch":
+        return _patches(call.target, call.cwd)
+    if call.kind != "shell" or not any(name in call.target for name in _PATCH_PROGRAMS):
+        return []
+    from kodine.permissions.shell import analyse
+
+    found = analyse(call.target, cwd=str(call.cwd), home=str(Path.home()), is_folder=os.path.isdir)
+    return _shell_patches(call, [command.words for command in found.commands]) or []
 
 
 def _absolute(path: str, cwd: Path) -> str:

@@ -45,6 +45,10 @@ class HookRun:
         self._client = next((CLIENTS[word] for word in self._arguments if word in CLIENTS), None)
         flags = Flags(**vars(_parser().parse_args(self._arguments)))
         client = CLIENTS[flags.client]
+        if self._event_name is None and "tool_name" in fields:
+            # An event written by hand, to try a rule, often has no name.
+            has_run = "tool_response" in fields
+            self._event_name = client.after_event if has_run else client.before_event
         if self._event_name == client.before_event:
             return answer_before(fields, client, flags)
         if self._event_name == client.after_event:

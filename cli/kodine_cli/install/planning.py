@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from kodine.errors import ConfigError
 from kodine_cli.install.clients import Client
 from kodine_cli.install.documents import Changes, parse, read_text, value_at, with_changes
 from kodine_cli.install.entries import (
@@ -20,6 +21,7 @@ from kodine_cli.install.packages import SERVER_FILES, package_files, package_fol
 from kodine_cli.settings_files import rewrite
 
 _PACKAGE_KEYS = ("mcpServers", "kodine")
+_ADDRESS_KEYS = ("url", "httpUrl")
 _CODEX_STARTUP_KEY = "mcp_optional_startup_grace_ms"
 _CODEX_STARTUP_MS = 10_000
 
@@ -74,6 +76,12 @@ def plan_install(request: Request, wants_package: bool) -> Plan:
     settings = parse(read_text(path), path)
     folders = package_folders(client, request.scope, request.folder)
     in_settings = _table_at(settings, client.keys)
+    if not in_settings.keys().isdisjoint(_ADDRESS_KEYS):
+        # A client takes an entry with both an address and a command for broken, or ignores one.
+        raise ConfigError(
+            f"The entry for Kodine in {path} connects to a server over HTTP, and was left as it "
+            "is. To have the client start Kodine instead, remove that entry and try again."
+        )
     in_package = _packaged_entry(client, folders)
     earlier = in_settings or in_package
     entry = build_entry(request, earlier)

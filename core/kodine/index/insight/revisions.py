@@ -72,6 +72,11 @@ class Repository:
             return before, await to_thread.run_sync(self._on_disk, file.path)
         return before, await self._blob(file.after)
 
+    async def last_committed(self, path: str) -> bytes | None:
+        """A file's content at HEAD. None if it is not there, or there is no repository."""
+        name = await self._try("rev-parse", "--verify", "--quiet", f"HEAD:./{path}")
+        return await self._blob(name.decode().strip() if name else None)
+
     async def _since(self, tree: str) -> list[ChangedFile]:
         tracked = _entries(await self._ask("diff-index", *_RAW, *_NO_PROGRAMS, tree, "--"))
         skipped = [f"--exclude={name}" for name in ALWAYS_SKIPPED]
