@@ -1,6 +1,5 @@
 """One turn: ask the model, run its calls, and repeat until it answers in text."""
 
-import json
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
@@ -8,15 +7,15 @@ from functools import partial
 
 from kodine.agent import compaction
 from kodine.agent.batch import Batch
-from kodine.agent.history import CHARACTERS_PER_TOKEN, History
+from kodine.agent.history import History
 from kodine.agent.prompting import system_prompt
 from kodine.agent.records import Entry
 from kodine.agent.repetition import REPEATS, Repetition
+from kodine.agent.replying import Replier
 from kodine.agent.runtime import Runtime
 from kodine.agent.tool_search.offering import offer_tools
 from kodine.config.model import Agent
-from kodine.errors import ContextOverflowError, ModelError
-from kodine.events import Event, Notice, Stop, TextDelta, UsageChanged
+from kodine.events import Notice, Stop, UsageChanged
 from kodine.providers.messages import AssistantMessage, ModelRequest, ToolSchema
 from kodine.tools.base import AnyTool, Context
 from kodine.workspace.text import scrub
@@ -53,7 +52,7 @@ class Turn:
         self._limits = limits or Limits()
         self._repetition = Repetition()
         self._steps = self._calls = self._cut_replies = 0
-        self._may_compact = True
+        self._replier = Replier(runtime, history)
 
     async def run(self) -> Outcome:
         try:
@@ -75,7 +74,7 @@ class Turn:
         system = system_prompt(agent, ctx, is_spent, from_servers)
         request = _request(agent, system, offer.listed, is_spent, ctx)
         window = await self._runtime.models.context_window(ctx.config.settings, request.model)
-        reply = await self._reply(request, window, ctx)
+        reply = await self._replier.reply(request, window, ctx)
         is_refusal = reply.finish == "refusal"
         if is_spent or is_refusal:
             reply = replace(reply, calls=(), native=None)
@@ -119,52 +118,6 @@ class Turn:
         await batch.run(counted)
         await batch.skip(reply.calls[len(counted) :], _SPENT, ctx)
         return None
-
-    async def _reply(self, request: ModelRequest, window: int, ctx: Context) -> AssistantMessage:
-        settings = ctx.config.settings.compaction
-        schemas = sum(len(t.description) + len(json.dumps(t.parameters)) for t in request.tools)
-        overhead = (len(request.system) + schemas) // CHARACTERS_PER_TOKEN
-        if self._may_compact and compaction.is_due(self._history, overhead, window, settings):
-            await compaction.compact(self._runtime, self._history, ctx, window)
-            # If that made no room, doing it at every step would only spend tokens.
-            self._may_compact = not compaction.is_due(self._history, overhead, window, settings)
-        try:
-            try:
-                return await self._stream(request, ctx)
-            except ContextOverflowError:
-                if not (
-                    settings.auto
-                    and await compaction.compact(self._runtime, self._history, ctx, window)
-                ):
-                    raise
-            return await self._stream(request, ctx)
-        except ContextOverflowError as error:
-            advice = (
-                "It cannot be compacted enough: start" if settings.auto else "Use /compact, start"
-            )
-            raise ModelError(
-                f"The conversation does not fit the context window of {request.model}. "
-                f"{advice} a new one, or choose a larger model. ({error})"
-            ) from error
-
-    async def _stream(self, request: ModelRequest, ctx: Context) -> AssistantMessage:
-        said: list[str] = []
-
-        async def noting(event: Event) -> None:
-            if isinstance(event, TextDelta):
-                said.append(event.text)
-            elif isinstance(event, Notice):
-                said.clear()  # a retry starts the reply again
-            await ctx.emit(event)
-
-        request = replace(request, messages=self._history.messages())
-        try:
-            return await self._runtime.models.reply(ctx.config.settings, request, noting)
-        except BaseException:
-            # The user has seen this much, so the conversation must hold it too.
-            if (text := "".join(said)).strip():
-                await self._history.add(Entry(AssistantMessage(text, model=request.model)))
-            raise
 
 
 def _request(

@@ -8,21 +8,20 @@ from functools import partial
 
 import anyio
 
+from kodine.agent.built_in import run_built_in
 from kodine.agent.commands import (
     BUILT_IN_COMMANDS,
-    Invocation,
     available_commands,
     fill,
     parse_command,
 )
-from kodine.agent.compaction import compact
 from kodine.agent.delegation import Assignment, Report, delegate
 from kodine.agent.history import History
 from kodine.agent.loop import Outcome, Turn
 from kodine.agent.mentions import Prompt, mentioned_agents, with_attachments
 from kodine.agent.naming import Naming, as_title
 from kodine.agent.records import Conversation, Entry
-from kodine.agent.review import report_changes, show_run, undo_run
+from kodine.agent.review import report_changes
 from kodine.agent.runtime import Runtime
 from kodine.agent.server_prompts import filled_server_prompt
 from kodine.config.model import Config
@@ -59,25 +58,25 @@ class Session:
         self.naming = Naming(runtime, self.id)
         self.told = set[str]()
         """The configuration warnings that the user has seen."""
-        self._runtime, self._ctx = runtime, ctx
+        self.runtime, self.ctx = runtime, ctx
         ctx.caller.granted.update(self.state.grants)
 
     async def config(self) -> Config:
-        return (await self._ctx.reload())[0]
+        return (await self.ctx.reload())[0]
 
     async def commands(self, *, wait: bool = False) -> dict[str, str]:
         """Each slash command's description. `wait` gives MCP servers a moment to list theirs."""
         config = await self.config()
         # The conversation's agent may be gone from the configuration, and commands still list.
         agent = config.agents.get(self.state.agent)
-        ctx = replace(self._ctx, config=config, policy=agent.policy if agent else config.policy)
-        prompts = await self._runtime.server_prompts(ctx, wait)
+        ctx = replace(self.ctx, config=config, policy=agent.policy if agent else config.policy)
+        prompts = await self.runtime.server_prompts(ctx, wait)
         described = {prompt.name: shorten(one_line(prompt.description), 200) for prompt in prompts}
         return available_commands(config) | described
 
     async def set_agent(self, name: str) -> None:
         (await self.config()).agent(name)
-        await self._change(agent=name)
+        await self.change(agent=name)
 
     async def set_model(self, model: str) -> None:
         if not re.fullmatch(r"[^/\s]+/\S+", model):
@@ -85,19 +84,19 @@ class Session:
                 f"{model!r} is not a model. Write provider/model; see `kodine models`."
             )
         agent = (await self.config()).agent(self.state.agent)
-        await self._change(models=self.state.models | {agent.name if agent.model else "": model})
+        await self.change(models=self.state.models | {agent.name if agent.model else "": model})
 
     async def model(self, agent_name: str | None = None) -> str:
         """An agent's own model wins over a pick that was made under another agent."""
         config = await self.config()
         agent = config.agent(agent_name or self.state.agent)
         chosen = self.state.models.get(agent.name if agent.model else "") or agent.model
-        return chosen or await self._runtime.models.default_model(config.settings)
+        return chosen or await self.runtime.models.default_model(config.settings)
 
     async def warm_up(self) -> None:
         """For a face on which a person will now type. The first prompt reports any failure."""
         try:
-            await self._runtime.models.warm_up((await self.config()).settings, await self.model())
+            await self.runtime.models.warm_up((await self.config()).settings, await self.model())
         except Exception:
             log.info("The model's client was not loaded ahead", exc_info=True)
 
@@ -110,43 +109,43 @@ class Session:
             raise UsageError(
                 f"The prompt is over {MAX_PROMPT_CHARACTERS:,} characters. Name a file instead."
             )
-        with self._runtime.store.taking_turn(self.id):
-            caller = self._ctx.caller
+        with self.runtime.store.taking_turn(self.id):
+            caller = self.ctx.caller
             caller.run = Run(as_title(prompt.text), owner=self.id)
-            caller.seen = dict((await self._runtime.store.get(self.id)).state.seen)
+            caller.seen = dict((await self.runtime.store.get(self.id)).state.seen)
             try:
                 return await self._take(prompt)
             finally:
                 with anyio.move_on_after(_REPORT_SECONDS, shield=True):
-                    await self._change(grants=tuple(caller.granted), seen=caller.seen)
-                    await report_changes(await self._ctx.refreshed())
+                    await self.change(grants=tuple(caller.granted), seen=caller.seen)
+                    await report_changes(await self.ctx.refreshed())
 
     async def _take(self, typed: Prompt) -> Outcome:
         config = await self.config()
         for warning in config.warnings:
             if warning not in self.told:
                 self.told.add(warning)
-                await self._ctx.emit(Notice(warning))
-        history = await History.load(self._runtime.store, self.id)
+                await self.ctx.emit(Notice(warning))
+        history = await History.load(self.runtime.store, self.id)
         command, prompt, is_trusted = _NO_COMMAND, typed, True
         if invoked := parse_command(typed.text, config):
             is_trusted = invoked.name not in config.untrusted_commands
             is_replaced = is_trusted and invoked.name in config.commands
             if invoked.name in BUILT_IN_COMMANDS and not is_replaced:
-                return await self._built_in(invoked, history)
+                return await run_built_in(invoked, self, history)
             command = config.commands[invoked.name]
             prompt = replace(typed, text=fill(command.template, invoked.arguments))
 
         agent = config.agent(command.agent or self.state.agent)
         in_child = agent.mode == "subagent" if command.subtask is None else command.subtask
         in_child = in_child and command is not _NO_COMMAND
-        situation = partial(self._situation, _NO_COMMAND if in_child else command, is_trusted)
+        situation = partial(self.situation, _NO_COMMAND if in_child else command, is_trusted)
         ctx = await situation()
         if not invoked:
-            prompt = await filled_server_prompt(self._runtime, typed, ctx) or typed
+            prompt = await filled_server_prompt(self.runtime, typed, ctx) or typed
         is_first, start = not history.entries, len(history.entries)
         if is_first:
-            await self._change(title=as_title(typed.text))
+            await self.change(title=as_title(typed.text))
         message = await with_attachments(prompt, ctx)
         await history.add(Entry(message, shown=typed.text))
 
@@ -160,7 +159,7 @@ class Session:
         else:
             for name, report in zip(called, reports, strict=True):
                 await history.add(Entry(UserMessage(f"Report from @{name}:\n{report.text}")))
-            outcome = await Turn(self._runtime, history, situation).run()
+            outcome = await Turn(self.runtime, history, situation).run()
 
         if is_first:
             self.naming.write_title(prompt.text, ctx)
@@ -169,9 +168,11 @@ class Session:
             self.naming.write_summary(self.state.summary, prompt.text, outcome.text, ctx)
         return outcome
 
-    async def _situation(
+    async def situation(
         self, command: CommandSettings = _NO_COMMAND, is_trusted: bool = True
     ) -> Context:
+        """The context of the next step: its agent, its model and the rules as they are now."""
+
         async def reload() -> tuple[Config, Policy]:
             config = await self.config()
             policy = config.agent(command.agent or self.state.agent).policy
@@ -182,8 +183,8 @@ class Session:
         config, policy = await reload()
         agent = command.agent or self.state.agent
         model = command.model or await self.model(agent)
-        origin = replace(self._ctx.origin, agent=agent, conversation=self.id, model=model)
-        return replace(self._ctx, config=config, policy=policy, reload=reload, origin=origin)
+        origin = replace(self.ctx.origin, agent=agent, conversation=self.id, model=model)
+        return replace(self.ctx, config=config, policy=policy, reload=reload, origin=origin)
 
     async def _call(
         self, agent: str, message: UserMessage, model: str | None, ctx: Context
@@ -194,32 +195,17 @@ class Session:
         result = ToolResult("Cancelled.", is_error=True)
         await ctx.emit(CallAnnounced(call, ctx.origin, f"{agent}: {work.title}", "think"))
         try:
-            report = await delegate(self._runtime, work, replace(ctx, call_id=call.id))
+            report = await delegate(self.runtime, work, replace(ctx, call_id=call.id))
             result = ToolResult(f"[task_id: {report.conversation}]", is_error=report.has_failed)
         finally:
             with anyio.CancelScope(shield=True):
                 await ctx.emit(CallFinished(call.id, result))
         return report
 
-    async def _built_in(self, invoked: Invocation, history: History) -> Outcome:
-        if invoked.name == "compact":
-            ctx = await self._situation()
-            models, settings = self._runtime.models, ctx.config.settings
-            window = await models.context_window(settings, await self.model())
-            has_shrunk = await compact(self._runtime, history, ctx, window)
-            text = (
-                "The conversation is compacted." if has_shrunk else "There is nothing to compact."
-            )
-        elif invoked.name == "undo":
-            text = await undo_run(invoked.arguments, history, await self._ctx.refreshed())
-        else:
-            text = await show_run(invoked.arguments, self._ctx)
-        await self._ctx.emit(TextDelta(text))
-        return Outcome("done", text)
-
-    async def _change(self, **fields: object) -> None:
+    async def change(self, **fields: object) -> None:
+        """Stores new values for some fields of the conversation's state."""
         title = self.state.title
-        self.state = await self._runtime.store.change(self.id, **fields)
+        self.state = await self.runtime.store.change(self.id, **fields)
         if self.state.title != title:
             with anyio.CancelScope(shield=True):
-                await self._ctx.emit(TitleChanged(self.state.title))
+                await self.ctx.emit(TitleChanged(self.state.title))
