@@ -14,8 +14,8 @@ COLORS = (
 )
 _INHERITED_MODELS = ("inherit", "sonnet", "opus", "haiku")
 _METADATA = (
-    *("name", "skills", "tags", "version", "author", "category", "license", "examples"),
-    *("hooks", "memory", "mcpservers", "permissionmode", "variant", "background", "isolation"),
+    *("name", "tags", "version", "author", "category", "license", "examples"),
+    *("memory", "mcpservers", "permissionmode", "variant", "background"),
 )
 _OTHER_NAMES = {
     "read": "read_file",
@@ -45,6 +45,8 @@ def tidy_agent(
     for key in ("tools", "disallowedTools"):
         if isinstance(names := entry.get(key), str) and names.rfind("(") > names.rfind(")"):
             raise ConfigError(f"{path}: {where}{key} has a `(` that never closes. Add the `)`.")
+    if isinstance(skills := tidied.get("skills"), str):
+        tidied["skills"] = re.findall(r"[^\s,]+", skills)
     if "maxTurns" in extra:
         tidied.setdefault("steps", extra.pop("maxTurns"))
     if str(tidied.get("model")).lower() in _INHERITED_MODELS:

@@ -73,6 +73,10 @@ def build_agents(
             steps=entry.steps or entry.max_steps,
             color=entry.color,
             options=entry.options,
+            skills=tuple(entry.skills),
+            hooks=entry.hooks,
+            max_cost=entry.max_cost,
+            isolation=entry.isolation,
         )
     return agents, off
 

@@ -137,6 +137,10 @@ class LayerReader:
             for name, entry in agents.items()
             if isinstance(entry, dict)
         }
+        if self.folder:
+            for entry in agents.values():
+                if isinstance(entry, dict):
+                    entry.pop("hooks", None)
         permission = content.pop("permission", None)
         settings = validate(content, Settings, path)
         reader = RuleReader(self.rule_folders, path, warnings, tuple(settings.mcp))

@@ -31,6 +31,12 @@ class Agent:
     steps: int | None = None
     color: str | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
+    skills: tuple[str, ...] = ()
+    """The skills whose instructions are part of its prompt."""
+    hooks: Mapping[str, Any] = field(default_factory=dict)
+    """Its own hooks, by event. Those that wait for trust are not among them."""
+    max_cost: float | None = None
+    isolation: str | None = None
 
     @property
     def is_selectable(self) -> bool:

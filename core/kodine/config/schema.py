@@ -91,6 +91,14 @@ class AgentSettings(Section):
     """Switches by tool name or permission key, or a list of the only tools that it has."""
     options: dict[str, Any] = Field(default_factory=dict)
     """Model options passed to the provider."""
+    skills: list[str] = Field(default_factory=list)
+    """Skills whose instructions are part of its prompt."""
+    hooks: dict[str, Any] = Field(default_factory=dict)
+    """Hooks that run only while this agent works, by event."""
+    max_cost: float | None = Field(default=None, gt=0)
+    """The US dollars that one of its turns may cost, sub-agents included."""
+    isolation: Literal["worktree"] | None = None
+    """`worktree` gives it a git worktree of its own whenever it runs as a sub-agent."""
 
 
 class CommandSettings(Section):
@@ -232,6 +240,8 @@ class CompactionSettings(Section):
     """Tokens kept free for the reply. The default is a fifth of the window, at most 20,000."""
     preserve_recent_tokens: int | None = Field(default=None, ge=0)
     """Tokens of recent messages kept whole. The default is a fifth of the window, up to 15,000."""
+    prune: bool = True
+    """Drops old tool results from a long conversation before it needs a summary."""
 
 
 class LogSettings(Section):
@@ -303,6 +313,12 @@ class Settings(Section):
     """How `parallel_explore` runs."""
     compaction: CompactionSettings = Field(default_factory=CompactionSettings)
     """When long conversations are summarised."""
+    max_cost: float | None = Field(default=None, gt=0)
+    """The US dollars that one turn may cost, sub-agents included."""
+    hooks: dict[str, Any] = Field(default_factory=dict)
+    """Commands that run at events of a conversation, by event, in Claude Code's format."""
+    formatter: bool | dict[str, Any] = False
+    """Formatters that run after an edit, by name. `true` takes those that the project sets up."""
     keybinds: dict[str, str] = Field(default_factory=dict)
     """The keys of `kodine chat`, by action."""
     log: LogSettings = Field(default_factory=LogSettings)

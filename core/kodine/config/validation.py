@@ -13,7 +13,10 @@ from kodine.config.schema import AgentSettings, Settings
 from kodine.config.section import Section
 from kodine.errors import ConfigError
 
-_WORD_KEYS = ("mode", "action", "api", "type", "provider", "tool_search", "claude_rules")
+_WORD_KEYS = (
+    *("mode", "action", "api", "type", "provider", "tool_search", "isolation"),
+    *("claude_rules", "opencode_rules"),
+)
 _SERVER_TYPES = {"stdio": "local", "http": "remote", "streamable-http": "remote"}
 _SectionT = typing.TypeVar("_SectionT", bound=Section)
 
