@@ -15,6 +15,30 @@ class Image:
 
 
 @dataclass(frozen=True)
+class Attachment:
+    """A file or another resource that comes with a prompt."""
+
+    name: str
+    """A path, or the address of something else."""
+    is_file: bool
+    text: str | None = None
+    """Set where the client sent the content itself."""
+    part: str = ""
+    """Set for a selection, such as `L10:20`."""
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """A message as the user sent it, before its mentions are followed."""
+
+    text: str
+    images: tuple[Image, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
+    is_typed: bool = True
+    """False for piped text, in which an @ is nobody's mention."""
+
+
+@dataclass(frozen=True)
 class ToolCall:
     id: str
     name: str
@@ -100,6 +124,20 @@ class Notice:
     """Something that the user should know and the model did not say, such as a retry."""
 
     text: str
+
+
+@dataclass(frozen=True)
+class MessageJoined(Notice):
+    """A message that was waiting is now in the conversation, and the model reads it next."""
+
+    prompt: Prompt
+
+
+@dataclass(frozen=True)
+class AgentChanged(Notice):
+    """The user has agreed, in the middle of a turn, that another agent takes over."""
+
+    agent: str
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,10 @@ import os
 import re
 import uuid
 from contextlib import suppress
-from dataclasses import dataclass
 
 from kodine.config.model import Config
 from kodine.errors import ToolError
-from kodine.events import Image, ToolCall
+from kodine.events import Attachment, Prompt, ToolCall
 from kodine.gate import run_call
 from kodine.providers.messages import UserMessage
 from kodine.tools.access import path_needs
@@ -17,28 +16,10 @@ from kodine.tools.files.list_files import ListFiles
 from kodine.tools.files.read_file import ReadFile
 from kodine.workspace.text import scrub
 
+__all__ = ["Attachment", "Prompt", "mentioned_agents", "with_attachments"]
+
 _MENTION = re.compile(r"(?<!\S)@(?:\"([^\"\n]+)\"|(\S*[^\s.,;:!?)]))")
 _MOST_FILES = 20
-
-
-@dataclass(frozen=True)
-class Attachment:
-    name: str
-    """A path, or the address of something else."""
-    is_file: bool
-    text: str | None = None
-    """Set where the client sent the content itself."""
-    part: str = ""
-    """Set for a selection, such as `L10:20`."""
-
-
-@dataclass(frozen=True)
-class Prompt:
-    text: str
-    images: tuple[Image, ...] = ()
-    attachments: tuple[Attachment, ...] = ()
-    is_typed: bool = True
-    """False for piped text, in which an @ is nobody's mention."""
 
 
 def mentioned_agents(prompt: Prompt, config: Config) -> list[str]:

@@ -15,7 +15,15 @@ from kodine.workspace.text import one_line, printable
 
 MAX_SHOWN_CHARACTERS = 200_000
 
-Answer = Literal["once", "conversation", "project", "read_only", "no"]
+
+@dataclass(frozen=True)
+class Refusal:
+    """A no with the user's own words, which the model gets in the call's result."""
+
+    reason: str
+
+
+Answer = Literal["once", "conversation", "project", "read_only", "no"] | Refusal
 """`read_only` allows, from now on in this project, every command line that only reads."""
 
 
