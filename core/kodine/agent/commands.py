@@ -11,7 +11,14 @@ BUILT_IN_COMMANDS = {
     "undo": "Take back the files that the latest run changed",
 }
 
-_PLACEHOLDER = re.compile(r"\$(ARGUMENTS|[1-9])(?!\d)")
+_PLACEHOLDER = re.compile(
+    r"""
+      \\(?P<escaped>\$(?:ARGUMENTS|\d))
+    | (?P<awk_program>\b[gmn]?awk\b(?:[ ]+(?:-[Fv][ ]*(?:'[^']*'|"[^"]*"|\S+)|-\S+))*[ ]+'[^']*')
+    | \$(?P<name>ARGUMENTS|[1-9](?!\d|\.\d|,\d{3}|[kKMB]\b))
+    """,
+    re.VERBOSE,
+)
 _WORD = re.compile(r"\"([^\"]*)\"|'([^']*)'|(\S+)")
 
 
@@ -36,17 +43,24 @@ def parse_command(text: str, config: Config) -> Invocation | None:
 
 
 def fill(template: str, arguments: str) -> str:
-    """The highest numbered placeholder takes the rest. With none, the arguments are appended."""
-    used = _PLACEHOLDER.findall(template)
-    if not used:
-        return f"{template}\n\n{arguments}".strip()
-    words = ["".join(parts) for parts in _WORD.findall(arguments)]
-    highest = max((int(name) for name in used if name.isdigit()), default=0)
+    """Puts the arguments in a template's placeholders, or after it if it has none.
 
-    def value(placeholder: re.Match[str]) -> str:
-        if not placeholder[1].isdigit():
+    The highest numbered placeholder takes the rest of the words. An amount such as `$1.50`, a field
+    in a quoted awk program and a placeholder after a backslash are plain text.
+    """
+    names = [found["name"] for found in _PLACEHOLDER.finditer(template) if found["name"]]
+    words = ["".join(parts) for parts in _WORD.findall(arguments)]
+    highest = max((int(name) for name in names if name.isdigit()), default=0)
+
+    def value(found: re.Match[str]) -> str:
+        if program := found["awk_program"]:
+            return re.sub(r"\\(?=\$\d)", "", program)
+        if found["escaped"]:
+            return found["escaped"]
+        if found["name"] == "ARGUMENTS":
             return arguments
-        number = int(placeholder[1])
+        number = int(found["name"])
         return " ".join(words[number - 1 : None if number == highest else number])
 
-    return _PLACEHOLDER.sub(value, template)
+    filled = _PLACEHOLDER.sub(value, template)
+    return filled if names else f"{filled}\n\n{arguments}".strip()

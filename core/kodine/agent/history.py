@@ -1,12 +1,15 @@
 """A conversation's messages during a turn: saved as they come, and always fit to send."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from kodine.agent.records import Entry
-from kodine.agent.store import Store
-from kodine.providers.messages import AssistantMessage, Message, ToolMessage
+from kodine.agent.records import Checkpoint, Entry
+from kodine.agent.store import Store, now
+from kodine.errors import ModelError
+from kodine.providers.messages import AssistantMessage, Message, ToolMessage, UserMessage
+from kodine.workspace.caller import Run
 
 CHARACTERS_PER_TOKEN = 4
 _IMAGE_TOKENS = 1500
@@ -28,6 +31,20 @@ class History:
     async def add(self, entry: Entry) -> None:
         await self.store.append(self.conversation, entry)
         self.entries.append(entry)
+
+    async def add_prompt(self, message: UserMessage, typed: str, run: Run) -> None:
+        """Adds the message that begins a turn, with what a rewind needs to return to before it."""
+        state = (await self.store.get(self.conversation)).state
+        await self.add(Entry(message, shown=typed, checkpoint=Checkpoint(run.key, now(), state)))
+
+    @asynccontextmanager
+    async def noting_failure(self) -> AsyncIterator[None]:
+        """Stores the error of a model request that ends the turn, so that a replay can show it."""
+        try:
+            yield
+        except ModelError as error:
+            await self.add(Entry(AssistantMessage(), failure=str(error)))
+            raise
 
     async def close_open_calls(self) -> None:
         """After a cancel or a kill, gives every call of the last reply its one result."""
@@ -55,7 +72,7 @@ class History:
             if isinstance(message, AssistantMessage) and message.finish == "refusal":
                 # A model that saw the turn again would refuse every later one too.
                 del kept[turn_start:]
-            elif entry.replaces is None:
+            elif entry.replaces is None and entry.failure is None:
                 kept.append((position, entry))
         return summaries + kept
 

@@ -27,6 +27,8 @@ class State:
     """The digest of each file as the model last saw it."""
     additional_folders: tuple[str, ...] = ()
     """The other folders that an editor had open for it."""
+    effort: str | None = None
+    """The user's pick of `reasoningEffort`, in place of the agent's own."""
 
 
 @dataclass(frozen=True)
@@ -41,13 +43,31 @@ class Conversation:
 
 
 @dataclass(frozen=True)
+class Checkpoint:
+    """How things stood when a turn began, so that a rewind can return there."""
+
+    run: str
+    """The key of the turn's run in the journal."""
+    time: str
+    state: State
+
+
+@dataclass(frozen=True)
 class Entry:
+    """One message. Entries are only added, and a rewind sets the latest ones aside."""
+
     message: Annotated[Message, Field(discriminator="role")]
     shown: str | None = None
     """What the user typed, or the title of a call."""
     kind: ToolKind = "other"
     replaces: int | None = None
     """Set on a summary: the model sees it in place of this many entries from the start."""
+    checkpoint: Checkpoint | None = None
+    """Set on the message that begins a turn. Format 1 had none."""
+    failure: str | None = None
+    """The error that ended a turn. A replay shows it, and the model is not sent this entry."""
+    undone_run: str | None = None
+    """Set on the note that tells the model of an `/undo`: the key of that run."""
 
 
 @cache

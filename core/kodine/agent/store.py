@@ -43,7 +43,7 @@ class Store:
         self._transact = self._database.transact
 
     async def create(self, root: Path, state: State, parent: str | None = None) -> Conversation:
-        made = Conversation(uuid.uuid4().hex[:20], str(root), parent, state, _now())
+        made = Conversation(uuid.uuid4().hex[:20], str(root), parent, state, now())
         row = made.id, os.fsencode(root), parent, _to_json(state), made.updated
         await self._rows("INSERT INTO conversations VALUES (?, ?, ?, ?, ?, NULL, 0)", row)
         return made
@@ -95,7 +95,7 @@ class Store:
             db.execute("INSERT INTO entries VALUES (?, ?, ?)", row)
             db.execute(
                 "UPDATE conversations SET length = length + 1, updated = ? WHERE id = ?",
-                (_now(), conversation),
+                (now(), conversation),
             )
 
         await self._transact(insert)
@@ -155,5 +155,5 @@ def _to_json(value: State | Entry) -> str:
     return json.dumps(asdict(value))
 
 
-def _now() -> str:
+def now() -> str:
     return datetime.now(UTC).isoformat(timespec="microseconds")
