@@ -142,8 +142,8 @@ class Host:
     def _can_start_jobs(self, ctx: Context) -> bool:
         starters = [tool for tool in self._tools if tool.starts_jobs]
         if ctx.origin.conversation:
-            # Our own agents have no deadline, so they wait for a sub-agent however long it takes.
-            starters = [tool for tool in starters if tool.key != "task"]
+            # Our own agents have no deadline, so they wait for explorers however long they take.
+            starters = [tool for tool in starters if tool.name != "parallel_explore"]
         return any(why_off(tool, ctx) is None for tool in starters)
 
     def listed_tools(self, ctx: Context) -> list[AnyTool]:

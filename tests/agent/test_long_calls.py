@@ -191,3 +191,22 @@ async def test_without_the_job_tool_a_task_takes_its_time(root, stage):
     stage.plays([("run_command", {"command": "sleep 1.2"})], "Done.")
     async with impatient(root, Nobody(), "build") as project:
         assert (await project.call("task", TASK)).data["text"] == "Done."
+
+
+@pytest.mark.anyio
+async def test_a_background_task_asks_at_once_and_edits_in_the_callers_run(root, stage, go):
+    stage.plays(Reply("Looking", calls=[WRITE], stall=go), "Wrote it.")
+    person = Person()
+    async with open_host(ConfigOptions(root)) as host:
+        project = Project(host, await host.context(Origin("test"), host.new_caller(), person))
+        started = (await project.call("task", TASK | {"background": True})).data
+        assert started["running"] and started["task_id"] and not person.asked
+        go.set()
+        await until((root / "a.txt").exists)
+        assert len(person.asked) == 1
+        assert (await collect(project, started["job"])).text.startswith("Wrote it.")
+        await project.call("undo_changes", {})
+        assert not (root / "a.txt").exists()
+
+        unknown = await project.call("task", TASK | {"background": True, "task_id": "none"})
+        assert unknown.is_error and "not one of your tasks" in unknown.text

@@ -1,4 +1,4 @@
-"""Runs a call that starts sub-agents as a job, so that it can outlast its client's patience."""
+"""Runs a call that starts sub-agents as a job, so that its caller need not wait for it."""
 
 import copy
 from collections import defaultdict
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import anyio
 
-from kodine.errors import UnansweredError
+from kodine.errors import ToolError, UnansweredError
 from kodine.events import (
     CallAnnounced,
     Child,
@@ -28,6 +28,7 @@ from kodine.workspace.text import one_line, scrub, shorten
 
 _LINE_CHARACTERS = 200
 _MOST_NAMED_QUESTIONS = 5
+_ONE_SHOT_CLIENT = "kodine call"
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,41 @@ async def run_long_call(
     return Unfinished(job.id, progress, with_footer(progress, still_running(job)), call.children)
 
 
+async def run_in_background(
+    title: str, work: Callable[[Context], Awaitable[ToolResult]], ctx: Context
+) -> ToolResult | Unfinished:
+    """Leaves the work running as a job, unless it fails before its first sub-agent starts."""
+    if ctx.origin.client == _ONE_SHOT_CLIENT and not ctx.origin.conversation:
+        raise ToolError(
+            "Nothing was started: `kodine call` exits after this call, and the sub-agent would "
+            "end with it. Leave out `background`."
+        )
+    if not ctx.origin.conversation and ctx.policy.ban_on("job", "job"):
+        raise ToolError(
+            "Nothing was started: the job tool is off, so the report could not be collected. "
+            "Leave out `background`."
+        )
+    await ctx.jobs.make_room(ctx.caller.id)
+    call = _LongCall(work, ctx)
+    job = call.start(title)
+    try:
+        await call.has_begun.wait()
+        job.is_handed_back = bool(call.children)
+    finally:
+        if not job.is_handed_back:
+            ctx.jobs.forget(job)
+            await job.stop()
+    if not job.is_handed_back:
+        return job.result() or ToolResult("Stopped, because Kodine is closing.", is_error=True)
+    job.output.keep()
+    if ctx.origin.conversation:
+        footer = f"Running as job {job.id}. Go on: you will get its report when it ends"
+    else:
+        footer = f'Running in the background. Call job with id="{job.id}" to get its report'
+    progress = unseen_output(job)
+    return Unfinished(job.id, progress, with_footer(progress, footer), call.children)
+
+
 @dataclass
 class _LongCall:
     """Gives the work a context whose events and questions go to its job."""
@@ -64,6 +100,8 @@ class _LongCall:
     work: Callable[[Context], Awaitable[ToolResult]]
     ctx: Context
     children: list[Child] = field(default_factory=list)
+    has_begun: anyio.Event = field(default_factory=anyio.Event)
+    """Set once a sub-agent has started, or the work has ended without one."""
     _unanswered: list[str] = field(default_factory=list)
     _job: Job = field(init=False)
 
@@ -72,7 +110,20 @@ class _LongCall:
         self._job = ctx.jobs.start(ctx.caller.id, title, self._run, depth=ctx.origin.depth)
         return self._job
 
+    @property
+    def _reaches_user(self) -> bool:
+        """Whether questions and events get through while no call waits for the job."""
+        return self.ctx.deadline is None
+
     async def _run(self, output: CommandOutput) -> ToolResult:
+        try:
+            if self._reaches_user:
+                return await self.work(replace(self.ctx, emit=self._note))
+            return await self._run_holding_questions()
+        finally:
+            self.has_begun.set()
+
+    async def _run_holding_questions(self) -> ToolResult:
         # A question about a file may be held for minutes. If it kept the client's own edit of
         # that file waiting, the client would never make the call that shows the question.
         caller = copy.copy(self.ctx.caller)
@@ -111,8 +162,10 @@ class _LongCall:
                 self._log(f"{name}: {title}")
             case Notice(text=text):
                 self._log(text)
-        if not self._job.is_handed_back:
+        if self._reaches_user or not self._job.is_handed_back:
             await self.ctx.emit(event)
+        if self.children:
+            self.has_begun.set()
 
     def _log(self, text: str) -> None:
         self._job.output.add(f"{_as_line(text)}\n".encode())

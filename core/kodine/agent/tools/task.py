@@ -7,7 +7,7 @@ from functools import partial
 from pydantic import Field
 
 from kodine.agent.delegation import Assignment, delegate, why_no_delegation
-from kodine.agent.long_calls import run_long_call
+from kodine.agent.long_calls import run_in_background, run_long_call
 from kodine.agent.runtime import Runtime
 from kodine.config.model import Agent
 from kodine.errors import ToolError
@@ -23,6 +23,7 @@ class Arguments(Shape):
     prompt: str = Field(min_length=1, description="The whole task; it sees nothing else.")
     description: str = Field("", description="A few words for the user.")
     task_id: str = Field("", description="Continue this earlier task.")
+    background: bool = Field(False, description="Go on at once; it runs as a job.")
 
 
 class Done(Shape):
@@ -73,10 +74,14 @@ class Task(Tool[Arguments]):
         message = UserMessage(scrub(args.prompt))
         work = Assignment(agent.name, title, message, resumes=args.task_id or None)
         title = f"{agent.name}: {title}"
-        return Plan(title, partial(self._start, title, work, ctx), detail=args.prompt)
+        start = partial(self._start, title, work, args.background, ctx)
+        return Plan(title, start, detail=args.prompt)
 
-    async def _start(self, title: str, work: Assignment, ctx: Context) -> ToolResult:
-        outcome = await run_long_call(title, partial(self._run, work), ctx)
+    async def _start(
+        self, title: str, work: Assignment, background: bool, ctx: Context
+    ) -> ToolResult:
+        run = run_in_background if background else run_long_call
+        outcome = await run(title, partial(self._run, work), ctx)
         if isinstance(outcome, ToolResult):
             return outcome
         task_id = outcome.children[0].conversation if outcome.children else work.resumes or ""
