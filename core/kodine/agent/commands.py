@@ -3,13 +3,20 @@
 import re
 from dataclasses import dataclass
 
+from kodine.agent.prompting import shipped
 from kodine.config.model import Config
+from kodine.config.schema import CommandSettings
 
 BUILT_IN_COMMANDS = {
     "compact": "Summarise the conversation to free up context",
     "changes": "Show what the latest run changed",
     "undo": "Take back the files that the latest run changed",
+    "init": "Have the agent write or improve AGENTS.md",
+    "review": "Review the uncommitted changes, or a named commit or branch",
 }
+_WITH_TEMPLATE = ("init", "review")
+_NEED_TRUST_TO_REPLACE = ("compact", "changes", "undo", "rewind")
+"""An untrusted project must not take over the commands with which a user checks on it."""
 
 _PLACEHOLDER = re.compile(
     r"""
@@ -30,8 +37,20 @@ class Invocation:
 
 def available_commands(config: Config) -> dict[str, str]:
     """Descriptions by name. A user's command replaces a built-in one."""
-    custom = {name: c.description or f"Run {name}" for name, c in config.commands.items()}
+    custom = {name: c.description or f"Run {name}" for name, c in _own_commands(config).items()}
     return BUILT_IN_COMMANDS | custom
+
+
+def prompt_command(name: str, config: Config) -> CommandSettings | None:
+    """The command of this name if it is a prompt for the model, or None if Kodine answers it."""
+    if own := _own_commands(config).get(name):
+        return own
+    return CommandSettings(template=shipped(name)) if name in _WITH_TEMPLATE else None
+
+
+def _own_commands(config: Config) -> dict[str, CommandSettings]:
+    held_back = config.untrusted_commands.intersection(_NEED_TRUST_TO_REPLACE)
+    return {name: command for name, command in config.commands.items() if name not in held_back}
 
 
 def parse_command(text: str, config: Config) -> Invocation | None:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter
 
-from kodine.events import Todo, ToolKind
+from kodine.events import Prompt, Todo, ToolKind
 from kodine.permissions.grants import Grant
 from kodine.providers.messages import Message
 
@@ -29,6 +29,8 @@ class State:
     """The other folders that an editor had open for it."""
     effort: str | None = None
     """The user's pick of `reasoningEffort`, in place of the agent's own."""
+    waiting: tuple[Prompt, ...] = ()
+    """Messages that were sent during a turn, and that the model has not read yet."""
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,9 @@ from functools import partial
 import anyio
 
 from kodine.agent.built_in import run_built_in
-from kodine.agent.commands import (
-    BUILT_IN_COMMANDS,
-    available_commands,
-    fill,
-    parse_command,
-)
+from kodine.agent.commands import available_commands, fill, parse_command, prompt_command
 from kodine.agent.delegation import Assignment, Report, delegate
+from kodine.agent.effort import with_effort
 from kodine.agent.history import History
 from kodine.agent.loop import Outcome, Turn
 from kodine.agent.mentions import Prompt, mentioned_agents, with_attachments
@@ -130,10 +126,9 @@ class Session:
         command, prompt, is_trusted = _NO_COMMAND, typed, True
         if invoked := parse_command(typed.text, config):
             is_trusted = invoked.name not in config.untrusted_commands
-            is_replaced = is_trusted and invoked.name in config.commands
-            if invoked.name in BUILT_IN_COMMANDS and not is_replaced:
+            if (found := prompt_command(invoked.name, config)) is None:
                 return await run_built_in(invoked, self, history)
-            command = config.commands[invoked.name]
+            command = found
             prompt = replace(typed, text=fill(command.template, invoked.arguments))
 
         agent = config.agent(command.agent or self.state.agent)
@@ -147,7 +142,7 @@ class Session:
         if is_first:
             await self.change(title=as_title(typed.text))
         message = await with_attachments(prompt, ctx)
-        await history.add(Entry(message, shown=typed.text))
+        await history.add_prompt(message, typed.text, ctx.caller.run)
 
         called = [agent.name] if in_child else mentioned_agents(prompt, config)
         reports = [await self._call(name, message, command.model, ctx) for name in called]
@@ -159,7 +154,8 @@ class Session:
         else:
             for name, report in zip(called, reports, strict=True):
                 await history.add(Entry(UserMessage(f"Report from @{name}:\n{report.text}")))
-            outcome = await Turn(self.runtime, history, situation).run()
+            async with history.noting_failure():
+                outcome = await Turn(self.runtime, history, situation).run()
 
         if is_first:
             self.naming.write_title(prompt.text, ctx)
@@ -174,7 +170,7 @@ class Session:
         """The context of the next step: its agent, its model and the rules as they are now."""
 
         async def reload() -> tuple[Config, Policy]:
-            config = await self.config()
+            config = with_effort(await self.config(), command.agent, self.state)
             policy = config.agent(command.agent or self.state.agent).policy
             # An untrusted project's command cannot take the user out of the agent that they chose.
             chosen = config.agent(self.state.agent).policy
