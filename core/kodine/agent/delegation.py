@@ -146,6 +146,7 @@ async def _context_of(child: Child, model: str, number: int | None, ctx: Context
         caller=ctx.caller.child(),
         emit=emit,
         deadline=None,
+        agents_above=(*ctx.agents_above, *filter(None, [ctx.origin.agent])),
     )
 
 

@@ -73,6 +73,8 @@ class Context:
     """The event loop's time at which the client may give up on this call. None if it waits."""
     recipient: Recipient = field(default_factory=Recipient)
     """The model that made the outermost call."""
+    agents_above: tuple[str, ...] = ()
+    """The agents that delegated to this one. Their own tool hooks hold for it too."""
 
     def seconds_for(self, wanted: float) -> float:
         """The time for a step that an answer can do without. It leaves some to finish the call."""
