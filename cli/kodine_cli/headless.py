@@ -1,7 +1,9 @@
 """Opens a conversation for a command, and runs a turn in it with nobody watching."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from kodine.agent.mentions import Prompt
 from kodine.agent.records import Conversation, State
@@ -11,7 +13,7 @@ from kodine.events import Origin
 from kodine.host import Host
 from kodine.tools.base import Context
 from kodine.tools.user import Answer, ApprovalRequest, Question, User
-from kodine_cli.output import say_json
+from kodine_cli.output import complain, say, say_json
 from kodine_cli.terminal_user import terminal_user
 from kodine_cli.turn_printers import TextPrinter, print_json_line
 
@@ -28,6 +30,17 @@ class Choice:
     latest: bool = False
 
 
+@dataclass(frozen=True)
+class Printing:
+    """What a headless run puts on stdout."""
+
+    as_json: bool = False
+    quiet: bool = False
+    """Only the last message, or in JSON only the `result` line."""
+    schema: Path | None = None
+    """A file with the JSON Schema that the last message must fit."""
+
+
 async def open_session(host: Host, choice: Choice, ctx: Context) -> Session:
     session = Session(host.runtime, await _conversation(host, choice, ctx), ctx)
     if choice.agent:
@@ -38,26 +51,37 @@ async def open_session(host: Host, choice: Choice, ctx: Context) -> Session:
 
 
 async def run_turn(
-    host: Host, choice: Choice, prompt: Prompt, *, yes: bool, as_json: bool
+    host: Host, choice: Choice, prompt: Prompt, printing: Printing, *, yes: bool
 ) -> str | None:
-    """Why the work may be undone, if it may. With `as_json`, the last line is always a `result`."""
-    printer, user = TextPrinter(host), _Counting(terminal_user(host.workspace, yes))
+    """Why the work may be undone, if it may. In JSON, the last line is always a `result`."""
+    printer = TextPrinter(host, streams_words=not (printing.quiet or printing.schema))
+    emit = print_json_line if printing.as_json and not printing.quiet else printer.emit
+    user = _Counting(terminal_user(host.workspace, yes))
     result: dict[str, object] = {"type": "result", "session": None, "stop": "cancelled", "text": ""}
     try:
-        emit = print_json_line if as_json else printer.emit
+        schema = None
+        if printing.schema:
+            from kodine.agent.structured_output import OutputSchema
+
+            schema = OutputSchema(printing.schema)
         ctx = await host.context(Origin("kodine run"), host.new_caller(), user, emit)
         session = await open_session(host, choice, ctx)
         session.told.update(ctx.config.warnings)
         result["session"] = session.id
-        outcome = await session.prompt(prompt)
+        outcome = await (schema.prompt(session, prompt, emit) if schema else session.prompt(prompt))
         result |= {"stop": outcome.stop, "text": outcome.text}
+        if schema and outcome.stop == "done":
+            result["output"] = json.loads(outcome.text)
     except KodineError as error:
         result |= {"stop": "error", "error": str(error)}
         raise
     finally:
         printer.end_line()
-        if as_json:
+        if printing.as_json:
             say_json(result | {"unanswered": user.unanswered}, indent=None)
+    if not (printing.as_json or printer.streams_words) and outcome.text.strip():
+        is_unchecked = schema is not None and outcome.stop != "done"
+        (complain if is_unchecked else say)(outcome.text.rstrip("\r\n"))
     await session.naming.wait(SUMMARY_WAIT_SECONDS)
     if outcome.stop != "done":
         return f"the turn did not finish ({outcome.stop})."

@@ -14,17 +14,18 @@ from kodine_cli.output import complain, say_json
 
 
 class TextPrinter:
-    """The agent's words go to stdout, and all else to stderr."""
+    """The agent's words go to stdout if `streams_words`, and all else goes to stderr."""
 
-    def __init__(self, host: Host) -> None:
-        self._host = host
+    def __init__(self, host: Host, streams_words: bool = True) -> None:
+        self._host, self.streams_words = host, streams_words
         self._is_mid_line = False
 
     async def emit(self, event: Event) -> None:
         if isinstance(event, events.TextDelta):
-            sys.stdout.write(printable(event.text.replace("\r", "")))
-            sys.stdout.flush()
-            self._is_mid_line = not event.text.endswith("\n")
+            if self.streams_words:
+                sys.stdout.write(printable(event.text.replace("\r", "")))
+                sys.stdout.flush()
+                self._is_mid_line = not event.text.endswith("\n")
             return
         settings = (await self._host.config.current()).settings
         match event := events.innermost(event):

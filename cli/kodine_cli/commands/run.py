@@ -1,6 +1,10 @@
 """kodine run"""
 
+import fcntl
+import struct
 import sys
+import termios
+from pathlib import Path
 
 import click
 
@@ -8,7 +12,7 @@ from kodine.agent.mentions import Attachment, Prompt
 from kodine.agent.session import MAX_PROMPT_CHARACTERS
 from kodine.config.options import ConfigOptions
 from kodine.host import Host
-from kodine_cli.headless import Choice, run_turn
+from kodine_cli.headless import Choice, Printing, run_turn
 from kodine_cli.options import conversation_options, json_option, project_options, yes_option
 from kodine_cli.output import complain
 from kodine_cli.running import run_on_host
@@ -17,6 +21,8 @@ from kodine_cli.running import run_on_host
 @click.command()
 @click.argument("prompt", nargs=-1, required=True)
 @conversation_options
+@click.option("--quiet", "-q", is_flag=True, help="Print only the last message on stdout.")
+@click.option("--schema", metavar="FILE", help="Answer with JSON that fits this JSON Schema.")
 @json_option
 @yes_option
 @project_options
@@ -27,6 +33,8 @@ def run(
     model: str | None,
     latest: bool,
     session: str | None,
+    quiet: bool,
+    schema: str | None,
     as_json: bool,
     yes: bool,
 ) -> None:
@@ -37,14 +45,34 @@ def run(
     Example: git diff | kodine run --agent plan "Review this" -
     """
     message = _message(prompt)
+    printing = Printing(as_json, quiet, None if schema is None else Path(schema))
 
     async def body(host: Host) -> int:
         choice = Choice(agent, model, session, latest)
-        if shortfall := await run_turn(host, choice, message, yes=yes, as_json=as_json):
+        if shortfall := await run_turn(host, choice, message, printing, yes=yes):
             complain(shortfall)
         return int(bool(shortfall))
 
-    run_on_host(options, body)
+    is_settled = prompt[-1] == "-" or _warn_of_unread_input()
+    try:
+        run_on_host(options, body)
+    finally:
+        # A slow command before the pipe may have written nothing when the turn began.
+        if not is_settled:
+            _warn_of_unread_input()
+
+
+def _warn_of_unread_input() -> bool:
+    """Says so if bytes wait in a pipe or a file on stdin. It neither reads them nor waits."""
+    if sys.stdin is None or sys.stdin.isatty():
+        return False
+    try:
+        (waiting,) = struct.unpack("i", fcntl.ioctl(sys.stdin, termios.FIONREAD, bytes(4)))
+    except OSError:
+        return False
+    if waiting > 0:
+        complain("warning: the input on stdin was ignored. End the prompt with - to attach it.")
+    return bool(waiting > 0)
 
 
 def _message(words: tuple[str, ...]) -> Prompt:
