@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from kodine.agent.records import Entry, State
-from kodine.events import ToolCall, ToolResult
+from kodine.events import Image, ToolCall, ToolResult
 from kodine.providers.messages import AssistantMessage, ToolMessage, UserMessage
 from kodine.workspace.text import one_line
 from kodine_acp.content import image_block, plan_entries, result_content, text_block
@@ -15,9 +15,10 @@ async def replay(editor: Editor, session: str, entries: Sequence[Entry], state: 
     for entry in entries:
         message = entry.message
         if isinstance(message, UserMessage) and entry.shown is not None:
-            texts = [text_block(entry.shown)] if entry.shown else []
-            for block in [*texts, *map(image_block, message.images)]:
-                await editor.update(session, "user_message_chunk", content=block)
+            await _replay_message(editor, session, entry.shown, message.images)
+        elif entry.failure:
+            failure = text_block(f"The turn failed: {entry.failure}")
+            await editor.update(session, "agent_message_chunk", content=failure)
         elif isinstance(message, AssistantMessage):
             said = {"agent_thought_chunk": message.reasoning, "agent_message_chunk": message.text}
             for update, text in said.items():
@@ -25,10 +26,18 @@ async def replay(editor: Editor, session: str, entries: Sequence[Entry], state: 
                     await editor.update(session, update, content=text_block(text))
             for call in message.calls:
                 await _replay_call(editor, session, call, results.get(call.id))
+    for prompt in state.waiting:
+        await _replay_message(editor, session, prompt.text, prompt.images)
     if state.todos:
         await editor.update(session, "plan", entries=plan_entries(state.todos))
     if state.title:
         await editor.update(session, "session_info_update", title=state.title)
+
+
+async def _replay_message(editor: Editor, session: str, text: str, images: Sequence[Image]) -> None:
+    texts = [text_block(text)] if text else []
+    for block in [*texts, *map(image_block, images)]:
+        await editor.update(session, "user_message_chunk", content=block)
 
 
 async def _replay_call(editor: Editor, session: str, call: ToolCall, entry: Entry | None) -> None:

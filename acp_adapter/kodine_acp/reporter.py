@@ -54,6 +54,9 @@ class Reporter:
                 await update(session, "agent_message_chunk", content=text_block(text))
             case events.ReasoningDelta(text):
                 await update(session, "agent_thought_chunk", content=text_block(text))
+            case events.MessageJoined():
+                # The editor has shown the message itself since it was sent.
+                pass
             case events.Notice(text) if self._editor.offers("session", "notices"):
                 await update(session, "notice", severity="warning", title=printable(text))
             case events.Notice(text):

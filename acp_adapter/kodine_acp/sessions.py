@@ -1,17 +1,16 @@
 """One open ACP session: a conversation wired to the editor, and the choices shown for it."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import anyio
 
-from kodine.agent.mentions import Prompt
 from kodine.agent.records import Conversation
 from kodine.agent.session import Session
 from kodine.config.mcp_settings import McpSettings
 from kodine.config.model import Agent, Config
 from kodine.errors import KodineError, UnansweredError, UsageError
-from kodine.events import Origin, Stop
+from kodine.events import AgentChanged, Event, Origin, Prompt, Stop
 from kodine.host import Host
 from kodine.permissions.policy import Policy
 from kodine.tools.base import Context
@@ -22,6 +21,22 @@ from kodine_acp.editor_shell import EditorShell
 from kodine_acp.reporter import Reporter
 from kodine_acp.setup import SessionSetup
 from kodine_acp.user import EditorUser
+
+
+@dataclass
+class _Turn:
+    """A turn that runs or waits to run. Each prompt that joins it gets the same answer."""
+
+    scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
+    begun: anyio.Event = field(default_factory=anyio.Event)
+    ended: anyio.Event = field(default_factory=anyio.Event)
+    outcome: Stop | Exception = "cancelled"
+
+    async def stop_reason(self) -> Stop:
+        await self.ended.wait()
+        if isinstance(self.outcome, Exception):
+            raise self.outcome
+        return "cancelled" if self.scope.cancel_called else self.outcome
 
 
 class OpenSession:
@@ -35,15 +50,15 @@ class OpenSession:
     ) -> None:
         self.id, self.host, self._editor = conversation.id, host, editor
         self.setup = setup
-        reporter = Reporter(editor, self.id)
+        self._reporter = reporter = Reporter(editor, self.id)
         self._user = EditorUser(editor, self.id, reporter, self.cancel)
         files = EditorFiles(editor, self.id, ctx.workspace)
-        ctx = replace(ctx, user=self._user, emit=reporter.emit, files=files)
+        ctx = replace(ctx, user=self._user, emit=self._emit, files=files)
         if editor.offers("terminal"):
             ctx = replace(ctx, shell=EditorShell(editor, self.id, reporter.show_terminal))
         self.session = Session(host.runtime, conversation, ctx)
         self._caller = ctx.caller
-        self._turn: anyio.CancelScope | None = None
+        self._turns: list[_Turn] = []
         self._prompting = anyio.Lock(fast_acquire=True)
         self._was_asked_about_trust = False
         self._announced: dict[str, object] = {}
@@ -76,8 +91,8 @@ class OpenSession:
         self.host.upstreams.attach(self._caller, servers)
 
     def cancel(self) -> None:
-        if self._turn:
-            self._turn.cancel()
+        for turn in self._turns:
+            turn.scope.cancel()
 
     async def close(self) -> None:
         self.cancel()
@@ -86,18 +101,33 @@ class OpenSession:
             self.host.jobs.abandon(self._caller.id)
 
     async def prompt(self, prompt: Prompt) -> Stop:
-        if self._turn and not self._turn.cancel_called:
-            raise UsageError("This session is in the middle of a turn. Wait, or cancel it.")
-        self._turn = turn = anyio.CancelScope()
+        """A prompt joins a running turn where it can, and otherwise waits for that turn's end."""
+        if running := next((turn for turn in self._turns if not turn.scope.cancel_called), None):
+            await running.begun.wait()
+            if running.scope.cancel_called or await self.session.steer(prompt):
+                return await running.stop_reason()
+        turn = _Turn()
+        self._turns.append(turn)
         try:
-            with turn:
+            with turn.scope:
                 async with self._prompting:
                     await self._ask_about_trust()
                     await self.announce_changes()
-                    stop = (await self.session.prompt(prompt)).stop
+                    turn.begun.set()
+                    turn.outcome = (await self.session.prompt(prompt)).stop
+        except Exception as error:
+            turn.outcome = error
         finally:
-            self._turn = None if self._turn is turn else self._turn
-        return "cancelled" if turn.cancel_called else stop
+            self._turns.remove(turn)
+            turn.begun.set()
+            turn.ended.set()
+        return await turn.stop_reason()
+
+    async def _emit(self, event: Event) -> None:
+        await self._reporter.emit(event)
+        if isinstance(event, AgentChanged):
+            await self._editor.update(self.id, "current_mode_update", currentModeId=event.agent)
+            await self.announce_changes()
 
     async def set_option(self, option: str, value: object) -> None:
         if option == "mode":

@@ -2,24 +2,27 @@
 
 import uuid
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import anyio
 
 from kodine.config.trust import TrustRequest
 from kodine.errors import UnansweredError
-from kodine.tools.user import Answer, ApprovalRequest, Question
+from kodine.tools.user import Answer, ApprovalRequest, Question, Refusal
 from kodine.workspace.text import one_line
 from kodine_acp.content import call_fields, shown_list, shown_text
 from kodine_acp.editor import Editor, EditorError, Json
 from kodine_acp.reporter import Reporter
 
+_WITH_REASON = Refusal("")
 _KINDS: dict[Answer, str] = {
     "once": "allow_once",
     "conversation": "allow_always",
     "project": "allow_always",
     "read_only": "allow_always",
     "no": "reject_once",
+    _WITH_REASON: "reject_once",
 }
 _TRUST_WARNING = (
     "It can run programs, send data to other servers and loosen your rules. It asks for:"
@@ -40,7 +43,20 @@ class EditorUser:
         explanation = [shown_text(request.detail)] if request.detail else []
         explanation.append(shown_list("Needs approval:", request.reasons))
         call = fields | {"content": [*fields["content"], *explanation]}
-        return await self._decide(call, request.choices() | {"no": "Reject"})
+        names = request.choices() | {"no": "Reject"}
+        if self.takes_forms:
+            names[_WITH_REASON] = "Reject and say why"
+        answer = await self._decide(call, names)
+        return await self._ask_for_reason() if answer == _WITH_REASON else answer
+
+    async def _ask_for_reason(self) -> Answer:
+        """A permission request has only buttons, so the user's words need a form."""
+        question = Question("What should the agent do instead?")
+        with suppress(UnansweredError):
+            [words] = await self._by_form([question])
+            if reason := " ".join(words).strip():
+                return Refusal(reason)
+        return "no"
 
     async def trust(self, request: TrustRequest) -> Answer:
         call_id = f"trust_{uuid.uuid4().hex[:12]}"
@@ -83,9 +99,10 @@ class EditorUser:
         return {"action": "decline" if reply.get("action") == "decline" else "cancel"}
 
     async def _decide(self, call: Json, names: dict[Answer, str]) -> Answer:
-        options = [{"optionId": a, "name": name, "kind": _KINDS[a]} for a, name in names.items()]
+        by_id = {"reason" if isinstance(a, Refusal) else a: a for a in names}
+        options = [{"optionId": i, "name": names[a], "kind": _KINDS[a]} for i, a in by_id.items()]
         chosen = await self._choose(call, options)
-        return next((answer for answer in names if answer == chosen), "no")
+        return next((answer for option, answer in by_id.items() if option == chosen), "no")
 
     async def _by_buttons(self, call_id: str, question: Question) -> list[str]:
         call = {"toolCallId": call_id, "title": one_line(question.text)}

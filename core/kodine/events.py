@@ -25,6 +25,8 @@ class Attachment:
     """Set where the client sent the content itself."""
     part: str = ""
     """Set for a selection, such as `L10:20`."""
+    is_chosen: bool = False
+    """The user handed this file over, which answers a blanket question about reading it."""
 
 
 @dataclass(frozen=True)

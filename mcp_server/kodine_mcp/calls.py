@@ -16,10 +16,10 @@ from kodine.events import ToolCall, ToolResult
 from kodine.gate import STALE, Prepared, Refused, execute, prepare, refuse, run_call
 from kodine.host import Host
 from kodine.tools.base import AnyTool, Context
-from kodine.tools.user import Answer
+from kodine.tools.user import Answer, Refusal
 from kodine.workspace.stopwatch import Stopwatch
 from kodine_mcp.clients import Client
-from kodine_mcp.forms import Form, approval_form, read_answer, trust_form
+from kodine_mcp.forms import Form, approval_form, read_answer, read_approval, trust_form
 from kodine_mcp.parking import ParkedCall, Parking
 from kodine_mcp.result_size import PAGE, cut_to_fit, is_too_large, must_fit
 from kodine_mcp.tickets import Ticket, Tickets
@@ -120,10 +120,11 @@ class Call:
             form = await approval_form(prepared.request(ctx), ctx.workspace, self.client.has_memory)
             return _asking(form, Ticket("approval", prepared.fingerprint), ctx)
         try:
-            answer = read_answer(reply, "once")
+            answer = read_approval(reply)
         except UnansweredError as error:
             return await execute(prepared, error, ctx)
-        if answer != "no" and ticket.subject != prepared.fingerprint:
+        is_yes = not (answer == "no" or isinstance(answer, Refusal))
+        if is_yes and ticket.subject != prepared.fingerprint:
             return refuse(Refused(self.call, STALE), ctx, "stale")
         return await self._execute(prepared, answer, ctx)
 

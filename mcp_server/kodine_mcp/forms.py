@@ -8,10 +8,10 @@ import mcp_types as types
 
 from kodine.config.trust import TrustRequest
 from kodine.errors import DismissedError
-from kodine.tools.user import Answer, ApprovalRequest
+from kodine.tools.user import Answer, ApprovalRequest, Refusal
 from kodine.workspace.paths import Workspace
 
-_FIELD = "answer"
+_FIELD, _REASON = "answer", "reason"
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,9 @@ async def approval_form(request: ApprovalRequest, workspace: Workspace, has_memo
     """`has_memory` is false for a client whose calls cannot be told from another's."""
     choices = request.choices(has_conversation=has_memory)
     message = await anyio.to_thread.run_sync(request.describe, workspace)
-    return Form(message, _choice("Allow this?", choices | {"no": "No"}, "once"))
+    schema = _choice("Allow this?", choices | {"no": "No"}, "once")
+    schema["properties"][_REASON] = {"type": "string", "title": "If not, what instead? (optional)"}
+    return Form(message, schema)
 
 
 def trust_form(request: TrustRequest) -> Form:
@@ -47,6 +49,16 @@ def read_answer(reply: object, default: Answer) -> Answer:
     answers: tuple[Answer, ...] = ("once", "conversation", "project", "read_only")
     chosen = (reply.content or {}).get(_FIELD, default)
     return next((answer for answer in answers if answer == chosen), "no")
+
+
+def read_approval(reply: object) -> Answer:
+    """The answer to an approval form. The user's words count only with a no."""
+    answer = read_answer(reply, "once")
+    filled = reply.content if isinstance(reply, types.ElicitResult) else None
+    reason = (filled or {}).get(_REASON)
+    if answer == "no" and isinstance(reason, str) and reason.strip():
+        return Refusal(reason.strip())
+    return answer
 
 
 def _choice(title: str, choices: dict[Answer, str], default: Answer) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from kodine.errors import UnansweredError
 from kodine.tools.user import Answer, ApprovalRequest, Question
 from kodine.workspace.paths import Workspace
-from kodine_mcp.forms import Form, approval_form, read_answer
+from kodine_mcp.forms import Form, approval_form, read_approval
 
 Request = ServerRequestContext[Any, Any]
 ShowForm = Callable[[Form], Awaitable[object]]
@@ -48,7 +48,7 @@ class FormUser:
 
     async def approve(self, request: ApprovalRequest) -> Answer:
         form = await approval_form(request, self.workspace, self.has_memory)
-        return read_answer(await self.show(form), "once")
+        return read_approval(await self.show(form))
 
     async def answer(self, call_id: str, questions: Sequence[Question]) -> list[list[str]]:
         raise UnansweredError("an MCP client asks its own questions")

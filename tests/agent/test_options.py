@@ -173,7 +173,11 @@ async def test_a_switch_brings_the_agents_model_and_keeps_the_users_pick(root, s
 async def test_instructions_and_descriptions_reach_sub_agents_too(root, stage):
     write(root, {"AGENTS.md": "Rule A", "CLAUDE.md": "Rule X", "docs/b.md": "Rule B"})
     configure("Rule C", "AGENTS.md")
-    stage.configure(instructions=["docs/*.md"], tool_descriptions={"read_file": "Mine"})
+    stage.configure(
+        instructions=["docs/*.md"],
+        tool_descriptions={"read_file": "Mine"},
+        permission={"task": {"explore": "deny"}},
+    )
     async with talking(root) as talk:
         await talk.say("See what @explore says")
     assert [is_from(request, "explore") for request in stage.turns] == [True, False]

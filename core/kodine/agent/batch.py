@@ -7,10 +7,12 @@ from itertools import groupby
 import anyio
 
 from kodine.agent.history import INTERRUPTED, History
+from kodine.agent.holding import run_unless_user_writes
+from kodine.agent.job_news import follow_job
 from kodine.agent.records import Entry
 from kodine.errors import KodineError
 from kodine.events import CallAnnounced, Event, ToolCall, ToolResult
-from kodine.gate import Refused, decline, find_tool, run_call
+from kodine.gate import Refused, decline, find_tool
 from kodine.providers.messages import ToolMessage
 from kodine.tools.base import AnyTool, Context
 from kodine.workspace.text import scrub
@@ -74,7 +76,9 @@ class Batch:
             tool = find_tool(tools, call.name, ctx)
         except KodineError as error:
             return await decline(Refused(call, str(error)), ctx)
-        return await run_call(tool, call, replace(ctx, emit=noting))
+        result = await run_unless_user_writes(tool, call, replace(ctx, emit=noting))
+        follow_job(result, ctx)
+        return result
 
     async def _record(self, call: ToolCall, result: ToolResult) -> None:
         text = self._within_room(scrub(result.text)) or "(no output)"

@@ -8,11 +8,13 @@ from functools import partial
 from kodine.agent import compaction
 from kodine.agent.batch import Batch
 from kodine.agent.history import History
+from kodine.agent.job_news import leave_jobs, tell_ended_jobs, wait_for_sub_agent
 from kodine.agent.prompting import system_prompt
 from kodine.agent.records import Entry
 from kodine.agent.repetition import REPEATS, Repetition
 from kodine.agent.replying import Replier
 from kodine.agent.runtime import Runtime
+from kodine.agent.steering import tell_sub_agent
 from kodine.agent.tool_search.offering import offer_tools
 from kodine.config.model import Agent
 from kodine.events import Notice, Stop, UsageChanged
@@ -39,7 +41,10 @@ class Outcome:
 
 
 class Turn:
-    """`situation` gives the agent, model and rules before each step, since any may change."""
+    """`situation` gives the agent, model and rules before each step, since any may change.
+
+    `read_messages` adds to the history what the user has written since the last step.
+    """
 
     def __init__(
         self,
@@ -47,20 +52,35 @@ class Turn:
         history: History,
         situation: Callable[[], Awaitable[Context]],
         limits: Limits | None = None,
+        read_messages: Callable[[History, Context], Awaitable[None]] = tell_sub_agent,
     ) -> None:
         self._runtime, self._history, self._situation = runtime, history, situation
         self._limits = limits or Limits()
+        self._read_messages = read_messages
         self._repetition = Repetition()
         self._steps = self._calls = self._cut_replies = 0
         self._replier = Replier(runtime, history)
 
     async def run(self) -> Outcome:
+        ctx = await self._situation()
         try:
-            while (outcome := await self._step(await self._situation())) is None:
+            while True:
+                await tell_ended_jobs(self._history, ctx)
+                await self._read_messages(self._history, ctx)
+                outcome = await self._step(ctx)
+                if outcome and not await self._goes_on(outcome, ctx):
+                    return outcome
                 self._steps += 1
-            return outcome
+                ctx = await self._situation()
         finally:
             await self._history.close_open_calls()
+            await leave_jobs(self._history, ctx)
+
+    async def _goes_on(self, outcome: Outcome, ctx: Context) -> bool:
+        """Whether a model that has finished has more to hear, from the user or a sub-agent."""
+        if outcome.stop != "done":
+            return False
+        return bool(ctx.caller.inbox.messages) or await wait_for_sub_agent(ctx)
 
     async def _step(self, ctx: Context) -> Outcome | None:
         agent = ctx.config.agent(ctx.origin.agent or "")

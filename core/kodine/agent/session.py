@@ -3,6 +3,8 @@
 import logging
 import re
 import uuid
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
 
@@ -13,20 +15,26 @@ from kodine.agent.commands import available_commands, fill, parse_command, promp
 from kodine.agent.delegation import Assignment, Report, delegate
 from kodine.agent.effort import with_effort
 from kodine.agent.history import History
+from kodine.agent.job_news import note_running_jobs
 from kodine.agent.loop import Outcome, Turn
-from kodine.agent.mentions import Prompt, mentioned_agents, with_attachments
+from kodine.agent.mentions import called_agents, opens_with_agent, with_attachments
 from kodine.agent.naming import Naming, as_title
 from kodine.agent.records import Conversation, Entry
 from kodine.agent.review import report_changes
 from kodine.agent.runtime import Runtime
 from kodine.agent.server_prompts import filled_server_prompt
+from kodine.agent.steering import Steering
+from kodine.agent.user_command import run_user_command
 from kodine.config.model import Config
 from kodine.config.schema import CommandSettings
 from kodine.errors import UsageError
 from kodine.events import (
+    AgentChanged,
     CallAnnounced,
     CallFinished,
+    Event,
     Notice,
+    Prompt,
     TextDelta,
     TitleChanged,
     ToolCall,
@@ -41,6 +49,7 @@ from kodine.workspace.text import one_line, shorten
 MAX_PROMPT_CHARACTERS = 4_000_000
 _TITLE_WAIT_SECONDS = 2
 _REPORT_SECONDS = 8
+_STILL_WAITING = "The agent has not read your last message. It gets it with your next one."
 _NO_COMMAND = CommandSettings(template="")
 
 log = logging.getLogger(__name__)
@@ -56,6 +65,16 @@ class Session:
         """The configuration warnings that the user has seen."""
         self.runtime, self.ctx = runtime, ctx
         ctx.caller.granted.update(self.state.grants)
+        ctx.caller.is_conversation = True
+        ctx.caller.inbox.messages[:] = self.state.waiting
+        self._steering = Steering(runtime.store, self.id, ctx.caller.inbox, with_attachments)
+        self._was_handed_over = False
+        """Whether the user has let another agent take over the running turn."""
+
+    @property
+    def waiting(self) -> tuple[Prompt, ...]:
+        """The messages that the model has not read yet. They outlast a turn that breaks off."""
+        return self._steering.waiting
 
     async def config(self) -> Config:
         return (await self.ctx.reload())[0]
@@ -98,25 +117,60 @@ class Session:
 
     async def prompt(self, prompt: Prompt) -> Outcome:
         """One turn. Cancelling it at any point leaves a conversation that can go on."""
-        if not (prompt.text.strip() or prompt.images or prompt.attachments):
-            raise UsageError("The prompt is empty. Say what you want done.")
-        attached = sum(len(attachment.text or "") for attachment in prompt.attachments)
-        if len(prompt.text) + attached > MAX_PROMPT_CHARACTERS:
-            raise UsageError(
-                f"The prompt is over {MAX_PROMPT_CHARACTERS:,} characters. Name a file instead."
-            )
+        _check_size(prompt)
+        # A built-in command has no model to read a message, so `_take` decides about commands.
+        is_text = not prompt.text.lstrip().startswith("/")
+        async with self._taking_turn(prompt.text, is_open=is_text) as left:
+            return await self._take(prompt, left)
+
+    async def steer(self, prompt: Prompt) -> bool:
+        """Hands a message to the running turn, whose model reads it before its next step.
+
+        False if no turn takes messages now, or for a slash command. Send it by `prompt` later.
+        """
+        _check_size(prompt)
+        command = re.match(r"\s*/(\S+)", prompt.text)
+        if command and command[1] in await self.commands():
+            return False
+        return await self._steering.send(prompt)
+
+    async def withdraw(self) -> tuple[Prompt, ...]:
+        """Takes back the waiting messages, and returns them."""
+        return await self._steering.withdraw()
+
+    async def run_command(self, line: str) -> Outcome:
+        """Runs the user's own command line, unasked, and adds its output to the conversation."""
+        if not (line := line.strip()):
+            raise UsageError("There is no command. Write it after the !, as in !git status.")
+        async with self._taking_turn(f"!{line}", is_open=False):
+            history = await History.load(self.runtime.store, self.id)
+            if not history.entries:
+                await self.change(title=as_title(f"!{line}"))
+            # The limits of the conversation's agent are for its model, and not for the user.
+            result = await run_user_command(line, history, await self.ctx.refreshed())
+            return Outcome("error" if result.is_error else "done", result.text)
+
+    @asynccontextmanager
+    async def _taking_turn(self, title: str, is_open: bool) -> AsyncIterator[tuple[Prompt, ...]]:
+        """Holds the conversation for one run. Gives the messages that were left waiting."""
         with self.runtime.store.taking_turn(self.id):
             caller = self.ctx.caller
-            caller.run = Run(as_title(prompt.text), owner=self.id)
-            caller.seen = dict((await self.runtime.store.get(self.id)).state.seen)
+            caller.run = Run(as_title(title), owner=self.id)
+            earlier_jobs = list(caller.inbox.jobs)
+            state = await self._steering.begin(is_open)
+            caller.seen, self._was_handed_over = dict(state.seen), False
             try:
-                return await self._take(prompt)
+                yield state.waiting
             finally:
+                self._steering.is_open = False
                 with anyio.move_on_after(_REPORT_SECONDS, shield=True):
                     await self.change(grants=tuple(caller.granted), seen=caller.seen)
                     await report_changes(await self.ctx.refreshed())
+                    await note_running_jobs(earlier_jobs, self.ctx)
+                    if self.waiting:
+                        await self.ctx.emit(Notice(_STILL_WAITING))
 
-    async def _take(self, typed: Prompt) -> Outcome:
+    async def _take(self, typed: Prompt, left: tuple[Prompt, ...]) -> Outcome:
         config = await self.config()
         for warning in config.warnings:
             if warning not in self.told:
@@ -131,6 +185,7 @@ class Session:
             command = found
             prompt = replace(typed, text=fill(command.template, invoked.arguments))
 
+        self._steering.is_open = True
         agent = config.agent(command.agent or self.state.agent)
         in_child = agent.mode == "subagent" if command.subtask is None else command.subtask
         in_child = in_child and command is not _NO_COMMAND
@@ -141,12 +196,13 @@ class Session:
         is_first, start = not history.entries, len(history.entries)
         if is_first:
             await self.change(title=as_title(typed.text))
-        message = await with_attachments(prompt, ctx)
+        await self._steering.join(left, history, ctx)
+        called = [agent.name] if in_child else called_agents(prompt, ctx)
+        message = await with_attachments(prompt, ctx, called)
         await history.add_prompt(message, typed.text, ctx.caller.run)
 
-        called = [agent.name] if in_child else mentioned_agents(prompt, config)
         reports = [await self._call(name, message, command.model, ctx) for name in called]
-        if in_child or (called and prompt.text.lstrip().startswith(f"@{called[0]}")):
+        if in_child or opens_with_agent(prompt, ctx):
             text = "\n\n".join(report.text for report in reports)
             await history.add(Entry(AssistantMessage(text)))
             await ctx.emit(TextDelta(text))
@@ -154,8 +210,11 @@ class Session:
         else:
             for name, report in zip(called, reports, strict=True):
                 await history.add(Entry(UserMessage(f"Report from @{name}:\n{report.text}")))
-            async with history.noting_failure():
-                outcome = await Turn(self.runtime, history, situation).run()
+            outcome = await self._answer(history, situation)
+        # A message that came as the work stopped, at a limit too, is a new request.
+        while self.waiting:
+            outcome = await self._answer(history, situation)
+        self._steering.is_open = False
 
         if is_first:
             self.naming.write_title(prompt.text, ctx)
@@ -164,10 +223,19 @@ class Session:
             self.naming.write_summary(self.state.summary, prompt.text, outcome.text, ctx)
         return outcome
 
+    async def _answer(
+        self, history: History, situation: Callable[[], Awaitable[Context]]
+    ) -> Outcome:
+        turn = Turn(self.runtime, history, situation, read_messages=self._steering.join_all)
+        async with history.noting_failure():
+            return await turn.run()
+
     async def situation(
         self, command: CommandSettings = _NO_COMMAND, is_trusted: bool = True
     ) -> Context:
         """The context of the next step: its agent, its model and the rules as they are now."""
+        if self._was_handed_over:
+            command, is_trusted = _NO_COMMAND, True
 
         async def reload() -> tuple[Config, Policy]:
             config = with_effort(await self.config(), command.agent, self.state)
@@ -180,7 +248,15 @@ class Session:
         agent = command.agent or self.state.agent
         model = command.model or await self.model(agent)
         origin = replace(self.ctx.origin, agent=agent, conversation=self.id, model=model)
-        return replace(self.ctx, config=config, policy=policy, reload=reload, origin=origin)
+        return replace(
+            self.ctx, config=config, policy=policy, reload=reload, origin=origin, emit=self._emit
+        )
+
+    async def _emit(self, event: Event) -> None:
+        if isinstance(event, AgentChanged):
+            self._was_handed_over = True
+            await self.change(agent=event.agent)
+        await self.ctx.emit(event)
 
     async def _call(
         self, agent: str, message: UserMessage, model: str | None, ctx: Context
@@ -205,3 +281,13 @@ class Session:
         if self.state.title != title:
             with anyio.CancelScope(shield=True):
                 await self.ctx.emit(TitleChanged(self.state.title))
+
+
+def _check_size(prompt: Prompt) -> None:
+    if not (prompt.text.strip() or prompt.images or prompt.attachments):
+        raise UsageError("The prompt is empty. Say what you want done.")
+    attached = sum(len(attachment.text or "") for attachment in prompt.attachments)
+    if len(prompt.text) + attached > MAX_PROMPT_CHARACTERS:
+        raise UsageError(
+            f"The prompt is over {MAX_PROMPT_CHARACTERS:,} characters. Name a file instead."
+        )

@@ -16,7 +16,7 @@ from kodine.permissions.grants import READ_ONLY_COMMANDS
 from kodine.tools.base import Context
 from kodine.tools.refactor.base import RefactoringTool
 from kodine.tools.refactor.breakage import what_broke
-from kodine.tools.user import Answer
+from kodine.tools.user import Answer, Refusal
 from kodine.workspace.journal.records import Note
 from kodine.workspace.journal.review import read_now
 from kodine.workspace.journal.undo import write_undo
@@ -47,6 +47,9 @@ async def execute(
         return refuse(
             Refused(call, why_unapproved(prepared, answer, ctx), ruling), ctx, "unanswered"
         )
+    if isinstance(answer, Refusal):
+        text = f"The user refused this call, so nothing was done. They said: {answer.reason}"
+        return refuse(Refused(call, text, ruling), ctx, "refused")
     if answer == "no":
         return refuse(Refused(call, _SAID_NO, ruling), ctx, "refused")
     if prepared.tool.kind in ("execute", "fetch") or prepared.tool.asks_midway:

@@ -12,6 +12,7 @@ import anyio
 
 from kodine.events import Change
 from kodine.permissions.grants import Grant
+from kodine.workspace.inbox import Inbox
 from kodine.workspace.kept_grants import KeptGrants
 
 
@@ -30,6 +31,9 @@ class Caller:
         self.run = run
         self.id = uuid.uuid4().hex
         """Its sub-agents have the same one."""
+        self.is_conversation = False
+        """Whether a user holds a conversation with Kodine's own agent through it."""
+        self.inbox = Inbox()
         self.kept = kept
         self.granted: set[Grant] = set()
         self.told: set[str] = set()
@@ -45,6 +49,7 @@ class Caller:
         """A sub-agent shares the conversation's grants, but has read nothing yet."""
         child = copy.copy(self)
         child.seen = {}
+        child.inbox = Inbox(self.inbox)
         return child
 
     def grants(self) -> Collection[Grant]:

@@ -56,6 +56,10 @@ class Job:
         return self._stopwatch.seconds
 
     @property
+    def runs_agents(self) -> bool:
+        return self.depth < math.inf
+
+    @property
     def question(self) -> JobQuestion[Any] | None:
         """The oldest question that the user has yet to answer."""
         return next((question for question in self._questions if question.is_open), None)
@@ -155,6 +159,11 @@ class Jobs:
         self._background.start_soon(job.run, work)
         self._jobs[job.id] = job
         return job
+
+    @property
+    def has_room(self) -> bool:
+        """Whether one more job may be left running."""
+        return len(self._running()) < MAX_BACKGROUND_JOBS
 
     async def make_room(self, owner: str) -> None:
         """Stops an abandoned job if that is needed for one more. Raises ToolError if none is."""

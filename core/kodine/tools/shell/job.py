@@ -130,7 +130,11 @@ async def _collect(job: Job, args: Arguments, ctx: Context) -> ToolResult:
     if args.action == "stop":
         await job.stop()
     else:
-        await wait_for(job, ctx, args.timeout)
+        with anyio.CancelScope() as waiting, ctx.caller.inbox.interrupting(waiting):
+            await wait_for(job, ctx, args.timeout)
+    if job.ended.is_set() and job in ctx.caller.inbox.jobs:
+        # This result tells the agent of the end, so no notice need follow.
+        ctx.caller.inbox.jobs.remove(job)
     if result := job.result():
         return replace(result, data=dict(JobNews(state=job.state, result=dict(result.data))))
     text = unseen_output(job)

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -81,7 +82,7 @@ class RunCommand(Tool[Arguments]):
         title = shorten(" ".join(args.command.split()), 120)
         return Plan(
             title,
-            partial(_start, launch, title, args.background, ctx),
+            partial(_start, launch, title, args, ctx),
             detail=describe(ctx, args.command, cwd) + "\n(in the background)" * args.background,
         )
 
@@ -92,17 +93,26 @@ class RunCommand(Tool[Arguments]):
         return toolchain, needs + added
 
 
-async def _start(launch: Launch, title: str, background: bool, ctx: Context) -> ToolResult:
+async def _start(launch: Launch, title: str, args: Arguments, ctx: Context) -> ToolResult:
     # The sandbox may have been turned on while the user was being asked.
     ctx = await ctx.refreshed()
-    if background:
+    seconds = math.inf
+    if args.background:
         await ctx.jobs.make_room(ctx.caller.id)
-    job = ctx.jobs.start(ctx.caller.id, title, partial(_run, launch, background, ctx))
-    if result := await attend(job, ctx, _BACKGROUND_START_SECONDS if background else math.inf):
+        seconds = _BACKGROUND_START_SECONDS
+    elif args.timeout is None and _may_become_job(ctx):
+        seconds, launch = launch.timeout, replace(launch, timeout=math.inf)
+    job = ctx.jobs.start(ctx.caller.id, title, partial(_run, launch, args.background, ctx))
+    if result := await attend(job, ctx, seconds):
         return result
     text = unseen_output(job)
     ran = Ran(exit_code=None, timed_out=False, output=text, running=True, job=job.id)
     return ToolResult(with_footer(text, still_running(job)), dict(ran))
+
+
+def _may_become_job(ctx: Context) -> bool:
+    """Whether a slow command goes on after `shell.timeout`, since its caller can collect it."""
+    return ctx.caller.is_conversation and ctx.jobs.has_room and not ctx.policy.ban_on("job", "job")
 
 
 async def _run(launch: Launch, background: bool, ctx: Context, output: CommandOutput) -> ToolResult:
