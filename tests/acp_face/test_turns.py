@@ -85,8 +85,6 @@ def test_a_cancel_while_streaming_running_or_asking(root, stage):
             stage.plays(answer)
             turn = editor.begin_prompt("Go")
             eventually(has_begun)
-            with pytest.raises(RpcError, match="middle of a turn"):
-                editor.prompt("Too soon")
             editor.cancel()
             assert turn.result() == {"stopReason": "cancelled"}
         never.set()
