@@ -4,6 +4,7 @@ from datetime import datetime
 
 import click
 
+from kodine.agent.exporting import as_markdown
 from kodine.config.options import ConfigOptions
 from kodine.host import Host
 from kodine_cli.options import json_option, project_options
@@ -14,16 +15,24 @@ from kodine_cli.running import run_on_host
 @click.command()
 @click.option("--limit", default=20, type=click.IntRange(1, 10_000), help="How many to list.")
 @click.option("--delete", metavar="ID", help="Delete this conversation and its sub-agents'.")
+@click.option("--export", metavar="ID", help="Print this conversation as Markdown.")
 @json_option
 @project_options
-def sessions(options: ConfigOptions, limit: int, delete: str | None, as_json: bool) -> None:
+def sessions(
+    options: ConfigOptions, limit: int, delete: str | None, export: str | None, as_json: bool
+) -> None:
     """List this project's conversations, the newest first.
 
     Example: kodine sessions --limit 5
     """
+    if export is not None and (delete or as_json):
+        raise click.UsageError("--export prints Markdown alone. Leave out --delete and --json.")
 
     async def body(host: Host) -> None:
         store = host.runtime.store
+        if export is not None:
+            say(as_markdown(await store.get(export), await store.entries(export)).rstrip("\n"))
+            return
         if delete:
             await store.delete((await store.get(delete)).id)
         found = await store.recent(host.folder, limit)

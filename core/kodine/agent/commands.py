@@ -11,6 +11,11 @@ BUILT_IN_COMMANDS = {
     "compact": "Summarise the conversation to free up context",
     "changes": "Show what the latest run changed",
     "undo": "Take back the files that the latest run changed",
+    "rewind": "Go back to before a message: [N] [conversation], list, or undo",
+    "fork": "Branch into a new conversation, from here or from before message N",
+    "context": "Show what fills the model's context window",
+    "effort": "Show or set this conversation's reasoning effort",
+    "export": "Write the conversation to a new Markdown file",
     "init": "Have the agent write or improve AGENTS.md",
     "review": "Review the uncommitted changes, or a named commit or branch",
 }

@@ -43,7 +43,7 @@ async def undo_run(number: str, history: History, ctx: Context) -> str:
     _, report = await undo_whole_run(review, ctx)
     # The model would otherwise go on as if its edits were still there.
     note = f'I undid your changes for "{run.title}":\n{report}'
-    await history.add(Entry(UserMessage(scrub(note))))
+    await history.add(Entry(UserMessage(scrub(note)), undone_run=run.key))
     return fenced(report)
 
 

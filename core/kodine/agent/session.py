@@ -21,6 +21,7 @@ from kodine.agent.mentions import called_agents, opens_with_agent, with_attachme
 from kodine.agent.naming import Naming, as_title
 from kodine.agent.records import Conversation, Entry
 from kodine.agent.review import report_changes
+from kodine.agent.rewind.commands import recover_rewind
 from kodine.agent.runtime import Runtime
 from kodine.agent.server_prompts import filled_server_prompt
 from kodine.agent.steering import Steering
@@ -176,6 +177,7 @@ class Session:
             if warning not in self.told:
                 self.told.add(warning)
                 await self.ctx.emit(Notice(warning))
+        await recover_rewind(self)
         history = await History.load(self.runtime.store, self.id)
         command, prompt, is_trusted = _NO_COMMAND, typed, True
         if invoked := parse_command(typed.text, config):

@@ -62,6 +62,7 @@ class RunRecord:
     number: int
     title: str
     updated: str
+    key: str
 
 
 def digest_of(content: bytes | None) -> str | None:

@@ -1,11 +1,12 @@
 """The record of runs and of each change in them, with the contents that were replaced."""
 
+import json
 import os
 import sqlite3
 import time
 import uuid
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -112,6 +113,26 @@ class Journal:
     async def forget(self, steps: Sequence[int]) -> None:
         await self._change("DELETE FROM steps WHERE number = ?", [[n] for n in steps])
 
+    async def put_back(
+        self, by_run: Mapping[str, Sequence[Step]], contents: Mapping[str, bytes]
+    ) -> None:
+        """Returns forgotten steps to the runs with these keys, with what the steps replaced."""
+
+        def insert(db: sqlite3.Connection) -> None:
+            statement = (
+                "INSERT OR IGNORE INTO steps "
+                "SELECT ?, number, ?, ?, ?, ?, ?, ?, ?, ?, 0 FROM runs WHERE key = ?"
+            )
+            for key, steps in by_run.items():
+                for step in steps:
+                    db.execute(statement, (step.number, step.call, *_columns_of(step), key))
+                    if step.before and step.before in contents:
+                        packed = step.before, zlib.compress(contents[step.before], 1)
+                        db.execute("INSERT OR IGNORE INTO contents VALUES (?, ?)", packed)
+
+        if any(by_run.values()):
+            await self._database.transact(insert)
+
     async def mark_told(self, notes: Sequence[Note]) -> None:
         """An undo has told of these, so they no longer keep the next one from an earlier run."""
         rows = [[note.number] for note in notes]
@@ -122,6 +143,15 @@ class Journal:
         """Those with something left to undo or to tell, the latest first."""
         has_use = "SELECT run FROM steps UNION SELECT run FROM notes WHERE kind != 'dropped'"
         return await self._runs(has_use, owner, key)
+
+    async def all_runs(self, owner: str, keys: Iterable[str]) -> list[RunRecord]:
+        """The owner's runs and those with these keys, oldest first, even if undone or dropped."""
+        query = (
+            "SELECT number, title, updated, key FROM runs "
+            "WHERE owner = ? OR key IN (SELECT value FROM json_each(?)) ORDER BY number"
+        )
+        rows = await self._select(query, [owner, json.dumps([*keys])], self._note_lost_commands)
+        return [RunRecord(*row) for row in rows]
 
     async def find(
         self, number: str | None, owner: str | None = None, untried: bool = False
@@ -192,7 +222,7 @@ class Journal:
 
     async def _runs(self, among: str, owner: str | None, key: str | None) -> list[RunRecord]:
         query = (
-            f"SELECT number, title, updated FROM runs WHERE number IN ({among}) "
+            f"SELECT number, title, updated, key FROM runs WHERE number IN ({among}) "
             "AND (:owner IS NULL OR owner = :owner) AND (:key IS NULL OR key = :key) "
             "ORDER BY updated DESC"
         )
@@ -250,8 +280,7 @@ class Journal:
                 packed = step.before, zlib.compress(before, 1)
                 if db.execute("INSERT OR IGNORE INTO contents VALUES (?, ?)", packed).rowcount:
                     added.add(step.before)
-            facts = step.before, step.after, step.old_mode, step.new_mode, step.new_folders
-            row = number, call, os.fsencode(step.path), *facts, step.committed
+            row = number, call, *_columns_of(step)
             inserted = db.execute("INSERT INTO steps VALUES (NULL,?,?,?,?,?,?,?,?,?,0)", row)
             numbers.append(inserted.lastrowid or 0)
         told = list(notes)
@@ -268,6 +297,12 @@ class Journal:
         if is_new:
             self._pruner.drop_old_runs(db, settings)
         return Recorded(numbers, told)
+
+
+def _columns_of(step: Step) -> tuple[object, ...]:
+    """A step's values for the columns from `path` to `committed`."""
+    facts = step.before, step.after, step.old_mode, step.new_mode, step.new_folders
+    return os.fsencode(step.path), *facts, step.committed
 
 
 def _number_of(db: sqlite3.Connection, run: Run) -> int:

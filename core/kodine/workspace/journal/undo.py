@@ -103,11 +103,16 @@ class Undo:
     def has_failed(self) -> bool:
         return bool(self.refused) or not (self.restored or self.left)
 
+    @property
+    def spent_steps(self) -> list[Step]:
+        """The steps that `finish` takes out of the journal."""
+        return [*self._undone, *self._forgotten]
+
     async def finish(self) -> str:
         """After the changes are written. Returns what to tell."""
         remove_if_empty(_new_folders(self._undone))
         copies = await self._copy_forgotten()
-        await self.journal.forget([step.number for step in (*self._undone, *self._forgotten)])
+        await self.journal.forget([step.number for step in self.spent_steps])
         await self.journal.mark_left([step.number for step in self._kept])
         await self.journal.mark_told(self.notes)
         show = self.workspace.display

@@ -1,0 +1,1 @@
+"""Returns a conversation and its files to before an earlier message."""
