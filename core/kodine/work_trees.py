@@ -54,12 +54,19 @@ def repository_of(top: Path) -> Path | None:
     return folder and Path(os.path.realpath(folder / _first_line(folder / "commondir")))
 
 
+def worktree_records(repository: Path) -> dict[Path, Path]:
+    """The top of each linked worktree, by the folder in which git keeps its record."""
+    return {
+        file.parent: Path(os.path.realpath(file.parent / _first_line(file))).parent
+        for file in repository.glob("worktrees/*/gitdir")
+    }
+
+
 def worktrees_below(folder: Path, top: Path) -> list[Path]:
     """The worktrees of the repository at `top` that lie somewhere below `folder`."""
     repository = repository_of(top)
     found = []
-    for record in repository.glob("worktrees/*/gitdir") if repository else ():
-        worktree = Path(os.path.realpath(record.parent / _first_line(record))).parent
+    for worktree in worktree_records(repository).values() if repository else ():
         # The record of a deleted worktree stays until git prunes it.
         if folder in worktree.parents and repository_of(worktree) == repository:
             found.append(worktree)

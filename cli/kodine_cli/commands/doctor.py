@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import anyio
 import click
 
+from kodine.agent.isolation.leftovers import leftover_work
 from kodine.config.mcp_servers import MCP_JSON
 from kodine.config.model import Config
 from kodine.config.options import ConfigOptions
@@ -80,6 +81,8 @@ async def _examine(host: Host) -> AsyncIterator[Finding]:
         yield Finding("upstream", "problem" if problem else "ok", f"{name}: {text}")
     if not states:
         yield Finding("upstream", "ok", "No other MCP server is configured.")
+    for text in await leftover_work(host.workspace, host.runtime.store):
+        yield Finding("sub-agents", "note", text)
     yield await _index(host)
     yield await _sandbox(config)
 

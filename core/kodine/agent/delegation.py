@@ -2,24 +2,26 @@
 
 import math
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import anyio
 
 from kodine.agent.first_search import EXPLORER, with_first_search
 from kodine.agent.history import History
+from kodine.agent.isolation.rules import for_workspace
 from kodine.agent.loop import Limits, Outcome, Turn
 from kodine.agent.records import NO_CONVERSATION, Entry, State
 from kodine.agent.runtime import Runtime
 from kodine.config.model import Config
 from kodine.errors import KodineError, ToolError, UsageError
-from kodine.events import Child, ChildEnded, ChildEvent, ChildStarted, Event, Stop
+from kodine.events import Child, ChildEnded, ChildEvent, ChildStarted, Event, Notice, Stop
 from kodine.permissions.policy import Policy
 from kodine.providers.messages import AssistantMessage, UserMessage
 from kodine.tools.base import Context
 from kodine.tools.forwarded_user import AnswerT, forwarded
 from kodine.tools.user import User
 from kodine.workspace.stopwatch import Stopwatch
+from kodine.workspace.text import scrub
 
 MAX_DEPTH = 2
 
@@ -65,32 +67,110 @@ async def delegate(runtime: Runtime, work: Assignment, ctx: Context) -> Report:
     model = work.model or ctx.config.agent(work.agent).model or ctx.origin.model
     model = model or await runtime.models.default_model(ctx.config.settings)
     child = Child(await _conversation(runtime, work, ctx), ctx.call_id, work.agent, work.title)
-    outcome, problem = Outcome("cancelled"), None
     with runtime.store.taking_turn(child.conversation):
-        history = await History.load(runtime.store, child.conversation)
         child_ctx = await _context_of(child, model, work.number, ctx)
-        message = work.message
+        run = _Run(runtime, work, child, await History.load(runtime.store, child.conversation), ctx)
+        try:
+            if ctx.config.agent(work.agent).isolation or await _has_kept_work(work, ctx):
+                await run.in_worktree(child_ctx)
+            else:
+                await run.take_turn(work.message, child_ctx)
+        finally:
+            await run.announce_end()
+    # Explorers come many at a time, and a nested agent cannot take up another's work.
+    if work.number is None and not ctx.origin.depth:
+        run.notes += await _news_of_leftovers(runtime, child, ctx)
+    return run.report()
+
+
+@dataclass
+class _Run:
+    """One turn of a sub-agent, and what its report must say. `ctx` is its caller's."""
+
+    runtime: Runtime
+    work: Assignment
+    child: Child
+    history: History
+    ctx: Context
+    notes: list[str] = field(default_factory=list)
+    _outcome: Outcome = field(default_factory=lambda: Outcome("cancelled"))
+    _start: int | None = None
+    """Where the turn begins in the history, once it has begun."""
+    _is_unapplied: bool = False
+
+    async def take_turn(self, message: UserMessage, child_ctx: Context) -> None:
+        work = self.work
         if work.agent == EXPLORER and work.resumes is None:
             message = await with_first_search(message, child_ctx)
-        await history.add(Entry(message, shown=work.message.text))
-        start = len(history.entries)
-        await ctx.emit(ChildStarted(child, work.message.text))
+        await self.history.add(Entry(message, shown=work.message.text))
+        self._start = len(self.history.entries)
+        await self.ctx.emit(ChildStarted(self.child, work.message.text))
+        stopwatch = Stopwatch(work.timeout or math.inf)
+        child_ctx = replace(child_ctx, user=_pausing(stopwatch, child_ctx.user))
         try:
-            stopwatch = Stopwatch(work.timeout or math.inf)
-            child_ctx = replace(child_ctx, user=_pausing(stopwatch, ctx.user))
             with stopwatch.scope:
-                outcome = await Turn(runtime, history, child_ctx.refreshed, work.limits).run()
-            if stopwatch.scope.cancelled_caught:
-                problem = f"It timed out after {work.timeout:g} s."
+                turn = Turn(self.runtime, self.history, child_ctx.refreshed, work.limits)
+                self._outcome = await turn.run()
         except KodineError as error:
-            outcome, problem = Outcome("error"), f"It failed: {error}"
+            self._outcome = Outcome("error")
+            self.notes.append(f"It failed: {error}")
+        if stopwatch.scope.cancelled_caught:
+            self.notes.append(f"It timed out after {work.timeout:g} s.")
+        elif note := STOP_NOTES.get(self._outcome.stop):
+            self.notes.append(note)
+
+    async def in_worktree(self, child_ctx: Context) -> None:
+        """Takes the turn in the task's worktree. Only a finished turn's change is applied."""
+        from kodine.agent.isolation.working import Isolation
+
+        isolation = await Isolation.open(self.child, child_ctx)
+        message = self.work.message
+        message = replace(message, text=f"{message.text}\n\n[{scrub(isolation.briefing)}]")
+        ending = None
+        try:
+            async with isolation.context(child_ctx) as isolated:
+                await self.take_turn(message, isolated)
+            if self._outcome.stop == "done":
+                ending = await isolation.apply()
         finally:
             with anyio.CancelScope(shield=True):
-                await ctx.emit(ChildEnded(child, outcome.stop))
-    text = outcome.text.strip() or _partial_findings(history.entries[start:])
-    note = problem or STOP_NOTES.get(outcome.stop)
-    text = "\n\n".join(filter(None, [text, note and f"[{note}]"])) or "[It gave no answer.]"
-    return Report(child.conversation, text, outcome.stop not in ("done", "steps"))
+                ending = ending or await isolation.keep()
+                self.notes.append(ending.text)
+                self._is_unapplied = ending.is_kept
+                if ending.is_kept:
+                    # A cancelled call has no report, and a model may leave this out of its answer.
+                    await self.ctx.emit(Notice(f"{self.work.agent}: {ending.text}"))
+
+    async def announce_end(self) -> None:
+        if self._start is not None:
+            with anyio.CancelScope(shield=True):
+                await self.ctx.emit(ChildEnded(self.child, self._outcome.stop))
+
+    def report(self) -> Report:
+        text = self._outcome.text.strip() or _partial_findings(self.history.entries[self._start :])
+        parts = filter(None, [text, *(f"[{note}]" for note in self.notes)])
+        has_failed = self._is_unapplied or self._outcome.stop not in ("done", "steps")
+        text = "\n\n".join(parts) or "[It gave no answer.]"
+        return Report(self.child.conversation, text, has_failed)
+
+
+async def _has_kept_work(work: Assignment, ctx: Context) -> bool:
+    """Whether the task that is resumed has left a worktree."""
+    if work.resumes is None or not work.resumes.isalnum():
+        return False
+    from kodine.agent.isolation.working import kept_worktree
+
+    return await anyio.to_thread.run_sync(kept_worktree, work.resumes, ctx) is not None
+
+
+async def _news_of_leftovers(runtime: Runtime, child: Child, ctx: Context) -> list[str]:
+    """Names the unapplied work of other tasks, once for each caller."""
+    from kodine.agent.isolation.leftovers import leftover_work
+
+    found = await leftover_work(ctx.workspace, runtime.store, but=child.conversation)
+    news = [text for text in found if text not in ctx.caller.told]
+    ctx.caller.told.update(news)
+    return news
 
 
 def _pausing(stopwatch: Stopwatch, user: User) -> User:
@@ -115,7 +195,9 @@ async def _conversation(runtime: Runtime, work: Assignment, ctx: Context) -> str
         earlier = await runtime.store.get(work.resumes)
     except UsageError as error:
         raise unknown from error
-    if (earlier.root, earlier.parent, earlier.state.agent) != (str(root), parent, work.agent):
+    # Work that was left in a worktree outlives its caller, so any caller may take it up.
+    is_callers = earlier.parent == parent or await _has_kept_work(work, ctx)
+    if (earlier.root, earlier.state.agent) != (str(root), work.agent) or not is_callers:
         raise unknown
     return earlier.id
 
@@ -123,7 +205,8 @@ async def _conversation(runtime: Runtime, work: Assignment, ctx: Context) -> str
 async def _context_of(child: Child, model: str, number: int | None, ctx: Context) -> Context:
     async def reload() -> tuple[Config, Policy]:
         config, callers = await ctx.reload()
-        return config, callers.delegating_to(config.agent(child.agent).policy, child.agent)
+        policy = callers.delegating_to(config.agent(child.agent).policy, child.agent)
+        return config, for_workspace(policy, ctx.workspace)
 
     async def emit(event: Event) -> None:
         await ctx.emit(ChildEvent(child, event))

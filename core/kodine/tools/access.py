@@ -84,6 +84,8 @@ def file_need(ctx: Access, key: str, absolute: str, names: tuple[str, ...] = ())
     counterparts = []
     if worktree := workspace.other_worktree_of(absolute):
         counterparts.append(f"{workspace.work_tree}{absolute.removeprefix(str(worktree))}")
+    if original := workspace.in_original(absolute):
+        counterparts.append(original)
     if archive := archive_of(absolute):
         counterparts.append(archive)
     return Need(
@@ -226,6 +228,7 @@ class Screen:
 
 
 def _is_guarded_from_edits(ctx: Access, path: str) -> bool:
+    path = ctx.workspace.in_original(path) or path
     return "/.git/" in path or path.startswith(ctx.policy.config_paths)
 
 

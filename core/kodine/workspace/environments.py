@@ -14,7 +14,7 @@ from pathlib import Path
 from kodine.storage import file_stamp
 from kodine.work_trees import work_tree_of
 
-_USUAL_NAMES = (".venv", "venv", "env")
+USUAL_NAMES = (".venv", "venv", "env")
 # No Python package has reason to replace these, and other programs start them by name.
 _STANDARD_PROGRAM = re.compile(
     r"(ba|z|da|k|fi|s)?sh|env|git(-(upload|receive|remote|credential)-.*)?|gpg|sudo|less|more|perl"
@@ -27,7 +27,7 @@ _GIT_SECONDS = 10
 
 def virtual_environment(folder: Path, root: Path) -> Path | None:
     """The nearest `.venv`, `venv` or `env` with a Python in it, from `folder` up to `root`."""
-    places = (above / name for above in _folders_up(folder, root) for name in _USUAL_NAMES)
+    places = (above / name for above in _folders_up(folder, root) for name in USUAL_NAMES)
     return next(filter(_has_python, places), None)
 
 

@@ -40,6 +40,10 @@ class Workspace:
     """Set while a call is answered from another worktree of the same repository."""
     additional_folders: tuple[Path, ...] = ()
     """Other folders that an editor has open. They count as inside, but are not indexed."""
+    original: "Workspace | None" = None
+    """Set for the worktree of an isolated sub-agent: the workspace that it is a copy of."""
+    borrowed_folders: tuple[Path, ...] = ()
+    """The original's installed dependencies, which such a copy may read."""
 
     @property
     def root(self) -> Path:
@@ -49,6 +53,13 @@ class Workspace:
     def other_worktree_of(self, path: Path | str) -> Path | None:
         """The worktree that holds an absolute path, unless that is the project's own."""
         return self.work_tree and other_worktree_of(str(path), self.work_tree)
+
+    def in_original(self, path: str) -> str | None:
+        """The user's own counterpart of an absolute path in an isolated sub-agent's worktree."""
+        if self.original is None or not f"{path}/".startswith(f"{self.work_tree}/"):
+            return None
+        counterpart = f"{self.original.work_tree}{path.removeprefix(str(self.work_tree))}"
+        return self.original.in_original(counterpart) or counterpart
 
     def check_present(self) -> None:
         """Raises ToolError if the project's folder is gone, since a write would make it anew."""

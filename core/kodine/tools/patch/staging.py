@@ -74,7 +74,10 @@ class Stage:
                 f"ignores. Rename it with {mention('run_command')}, as in `git mv`."
             )
         mode = mode_of(source) if patch.is_copy else self._modes.get(source, mode_of(source))
-        self._contents[target], self._modes[target] = content, _mode(mode, patch.is_executable)
+        self._contents[target], self._modes[target] = (
+            content,
+            with_execute_bits(mode, patch.is_executable),
+        )
         if patch.is_copy:
             check_total(self._contents.values())
         if target != source and patch.removes_source:
@@ -85,7 +88,7 @@ class Stage:
         path, text = self._vacant(name), new_file_text(name, patch.hunks)
         check_text(text)
         self._contents[path] = encoded(text, Encoding())
-        self._modes[path] = _mode(None, patch.is_executable)
+        self._modes[path] = with_execute_bits(None, patch.is_executable)
 
     def _vacant(self, name: str) -> Path:
         path = self._workspace.resolve(name)
@@ -113,7 +116,7 @@ class Stage:
         return after.removeprefix(codecs.BOM_UTF8) if drops_mark else after
 
 
-def _mode(mode: int | None, is_executable: bool | None) -> int | None:
+def with_execute_bits(mode: int | None, is_executable: bool | None) -> int | None:
     """A diff knows only whether a file can be run, so its other bits are kept."""
     if mode is None or is_executable is None:
         return _NEW_EXECUTABLE if is_executable else mode

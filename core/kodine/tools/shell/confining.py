@@ -117,6 +117,7 @@ def _limits(
         launch.cwd,
         home,
         *work_trees,
+        *ctx.workspace.borrowed_folders,
         ctx.config.clones_folder,
         Path(os.path.realpath("/etc/resolv.conf")),
         *toolchains_in([*SHARED_FOLDERS, *closed], environment),
@@ -125,12 +126,14 @@ def _limits(
     hidden = [*forbidden, *ours, *_files_with_keys(ctx), *(p for p in closed if not is_writable(p))]
 
     def is_shut_away(path: Path) -> bool:
-        return any(map(path.is_relative_to, forbidden)) or path.is_relative_to(data_home())
+        # An isolated sub-agent's worktree lies among Kodine's own files.
+        is_ours = path.is_relative_to(data_home()) and not ctx.workspace.in_original(str(path))
+        return is_ours or any(map(path.is_relative_to, forbidden))
 
     reopened = [
         path
         for path in wanted
-        if any(folder in path.parents for folder in (*SHARED_FOLDERS, *closed, cache_home()))
+        if any(folder in path.parents for folder in (*SHARED_FOLDERS, *closed, *ours))
         and not (is_writable(path) or is_shut_away(path) or path in hidden)
     ]
     locked = [Path(os.path.realpath(path)) for path in guarded if path.exists()]

@@ -41,6 +41,9 @@ class Unreadable:
         found = {*self._below(str(root))[0], *self._outside(root)}
         for folder in self._ctx.workspace.additional_folders:
             found.update(self._below(str(folder))[0])
+        if original := self._ctx.workspace.original:
+            # An isolated sub-agent's commands can still see the user's own checkout.
+            found.update(self._below(str(original.project))[0])
         found = {path for path in found if found.isdisjoint(path.parents)}
         if len(found) > MAX_HIDDEN_PATHS:
             raise ToolError(
