@@ -16,6 +16,8 @@ from kodine_acp.terminal_start import TerminalStart, terminal_start
 
 _OUTPUT_BYTES = 1 << 20
 _CLEAN_UP_SECONDS = 5
+_LOOK_SECONDS = 3
+_REDRAWN_NOTE = b"\n[The terminal has changed its earlier lines. At the end it showed:]\n"
 # The protocol has an editor keep the end, but Zed keeps the start.
 _CUT_NOTE = (
     b"\n[The editor kept only a part of this output, so its start or its end is missing. "
@@ -63,19 +65,69 @@ class EditorShell:
         raise EditorError("The editor did not open a terminal")
 
     async def _finish(self, terminal: str, timeout: float, sink: OutputSink) -> Exit:
-        status = None
+        status, output = None, _Output(sink)
         with anyio.move_on_after(timeout):
-            status = await self._ask("wait_for_exit", terminal)
+            status = await self._wait_for_exit(terminal, output)
         if status is None:
             await self._ask("kill", terminal)
-        printed = await self._ask("output", terminal)
-        sink(str(printed.get("output", "")).replace("\r\n", "\n").encode(errors="replace"))
-        if printed.get("truncated"):
-            sink(_CUT_NOTE)
+        output.finish(await self._ask("output", terminal))
         return Exit(None) if status is None else _exit_of(status, sink)
+
+    async def _wait_for_exit(self, terminal: str, output: "_Output") -> Json:
+        """Looks at the output meanwhile, since the command may go on as a job that is read."""
+
+        async def follow() -> None:
+            with suppress(EditorError):
+                while True:
+                    await anyio.sleep(_LOOK_SECONDS)
+                    output.add_lines(await self._ask("output", terminal))
+
+        outcome: Json | EditorError
+        async with anyio.create_task_group() as following:
+            following.start_soon(follow)
+            try:
+                outcome = await self._ask("wait_for_exit", terminal)
+            except EditorError as error:
+                # A task group would wrap it, and the caller's `except` would no longer match.
+                outcome = error
+            following.cancel_scope.cancel()
+        if isinstance(outcome, EditorError):
+            raise outcome
+        return outcome
 
     async def _ask(self, verb: str, terminal: str) -> Json:
         return await self.editor.request(f"terminal/{verb}", self.session, terminalId=terminal)
+
+
+@dataclass
+class _Output:
+    """Passes on what is new in a terminal, whose editor sends the whole output each time."""
+
+    sink: OutputSink
+    sent: str = ""
+
+    def add_lines(self, printed: Json) -> None:
+        """Leaves out an unfinished last line, and a screen that was redrawn."""
+        lines, newline, _ = _text_of(printed).rpartition("\n")
+        if (lines + newline).startswith(self.sent):
+            self._send(lines + newline)
+
+    def finish(self, printed: Json) -> None:
+        text = _text_of(printed)
+        if not text.startswith(self.sent):
+            self.sink(_REDRAWN_NOTE)
+            self.sent = ""
+        self._send(text)
+        if printed.get("truncated"):
+            self.sink(_CUT_NOTE)
+
+    def _send(self, text: str) -> None:
+        self.sink(text.removeprefix(self.sent).encode(errors="replace"))
+        self.sent = text
+
+
+def _text_of(printed: Json) -> str:
+    return str(printed.get("output", "")).replace("\r\n", "\n")
 
 
 def _exit_of(status: Json, sink: OutputSink) -> Exit:

@@ -104,7 +104,7 @@ class OpenSession:
         """A prompt joins a running turn where it can, and otherwise waits for that turn's end."""
         if running := next((turn for turn in self._turns if not turn.scope.cancel_called), None):
             await running.begun.wait()
-            if running.scope.cancel_called or await self.session.steer(prompt):
+            if await self.session.steer(prompt) or running.scope.cancel_called:
                 return await running.stop_reason()
         turn = _Turn()
         self._turns.append(turn)

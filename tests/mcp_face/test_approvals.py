@@ -5,6 +5,8 @@ import mcp
 import mcp_types
 import pytest
 
+from kodine.tools.user import Refusal
+from kodine_mcp.forms import read_approval
 from support.command import KODINE, configure, write
 from support.mcp_client import ERAS, Mcp, accept, text_of
 from support.peer import RpcError
@@ -163,3 +165,15 @@ def test_a_sub_agents_questions_reach_the_client(root, era, stage):
         ]
         stage.plays("Found.")
         assert text_of(client.call("parallel_explore", queries='["a"]')) == "## a\n\nFound."
+
+
+@pytest.mark.parametrize(
+    ("filled", "answer"),
+    [
+        ({"answer": "no", "reason": " use pnpm "}, Refusal("use pnpm")),
+        ({"answer": "no", "reason": " "}, "no"),
+        ({"answer": "once", "reason": "fine"}, "once"),
+    ],
+)
+def test_a_no_can_carry_a_reason(filled, answer):
+    assert read_approval(mcp_types.ElicitResult(action="accept", content=filled)) == answer
