@@ -15,6 +15,7 @@ STOP_REASONS: dict[Stop, str] = {
     "length": "max_tokens",
     "refusal": "refusal",
     "stuck": "end_turn",
+    "cost": "max_turn_requests",
     "cancelled": "cancelled",
     "error": "end_turn",
 }

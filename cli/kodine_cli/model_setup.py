@@ -1,6 +1,7 @@
 """Asks for a provider and a model, and saves them in the user's own configuration."""
 
 import os
+import re
 from contextlib import aclosing
 from typing import Any
 
@@ -11,7 +12,7 @@ from kodine.config.jsonc_edit import set_value
 from kodine.config.layers import FILE_NAMES
 from kodine.config.schema import Settings
 from kodine.providers.endpoints import HOSTED
-from kodine.providers.models import Models
+from kodine.providers.models import CAUTIOUS_WINDOW, Models
 from kodine.storage import config_home, make_private_folder
 from kodine.workspace.atomic import write_atomically
 from kodine_cli.output import say
@@ -19,6 +20,7 @@ from kodine_cli.settings_files import rewrite
 
 _OTHER = "other"
 _MOST_NAMED = 12
+_SMALLEST_WINDOW = 1000
 
 
 def set_up_model() -> None:
@@ -47,6 +49,11 @@ def set_up_model() -> None:
 
     values: dict[tuple[str, ...], Any] = {("model",): f"{provider}/{model}"}
     values |= {("provider", provider, "options", name): value for name, value in options.items()}
+    if not hosted and anyio.run(_is_window_guessed, provider, options | {"apiKey": key}, model):
+        say("Its server does not tell the model's context window. Its documentation does.")
+        label = f"Context window in tokens (Enter to guess {CAUTIOUS_WINDOW:,})"
+        if window := click.prompt(label, "", value_proc=_window, show_default=False):
+            values["provider", provider, "models", model, "limit", "context"] = window
     files = [config_home() / name for name in FILE_NAMES]
     path = next((file for file in files[::-1] if file.exists()), files[0])
 
@@ -61,8 +68,16 @@ def set_up_model() -> None:
 
 async def _served(provider: str, options: dict[str, str]) -> list[str]:
     async with aclosing(Models()) as models:
-        settings = Settings.model_validate({"provider": {provider: {"options": options}}})
-        return await models.served(settings, provider)
+        return await models.served(_settings(provider, options), provider)
+
+
+async def _is_window_guessed(provider: str, options: dict[str, str], name: str) -> bool:
+    async with aclosing(Models()) as models:
+        return await models.is_window_guessed(_settings(provider, options), f"{provider}/{name}")
+
+
+def _settings(provider: str, options: dict[str, str]) -> Settings:
+    return Settings.model_validate({"provider": {provider: {"options": options}}})
 
 
 def _keep_key(provider: str, key: str) -> str:
@@ -76,6 +91,15 @@ def _url(text: str) -> str:
     if not text.strip().startswith(("http://", "https://")):
         raise click.BadParameter("start it with http:// or https://.")
     return text.strip()
+
+
+def _window(text: str) -> int | None:
+    if not text.strip():
+        return None
+    digits = re.sub(r"[,_ ]", "", text.lower()).replace("k", "000")
+    if not digits.isdecimal() or int(digits) < _SMALLEST_WINDOW:
+        raise click.BadParameter("write a number of tokens, such as 128000 or 128k.")
+    return int(digits)
 
 
 def _model_name(text: str) -> str:

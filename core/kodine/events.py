@@ -189,6 +189,8 @@ class UsageChanged:
     window: int
     cost: float | None
     """Of the whole conversation, its sub-agents included."""
+    is_estimate: bool = False
+    """Set after a compaction: `reply` gives the conversation's new size, and was not billed."""
 
 
 @dataclass(frozen=True)
@@ -246,7 +248,7 @@ class FilesChanged:
     files: tuple[ChangedFile, ...]
 
 
-Stop = Literal["done", "steps", "length", "refusal", "stuck", "cancelled", "error"]
+Stop = Literal["done", "steps", "length", "refusal", "stuck", "cost", "cancelled", "error"]
 Event = (
     TextDelta
     | ReasoningDelta

@@ -115,7 +115,8 @@ async def test_usable_models(serve, models, ollama):
     choices = await models.usable(served.settings)
     assert choices[0] == ModelChoice("local/big", "Desk/Big one")
     expected = ["local/big", "local/small", "local/careful", "ollama/no-tools", "ollama/qwen3:8b"]
-    assert ([choice.id for choice in choices], served.server.lookups) == (expected, [])
+    assert [choice.id for choice in choices] == [*expected, "local/scripted"]
+    assert (await models.usable(served.settings), len(served.server.lookups)) == (choices, 1)
     asked = await models.usable(served.settings, ask_servers=True)
     assert [choice.id for choice in asked] == [*expected, "local/scripted"]
 

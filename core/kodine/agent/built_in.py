@@ -52,6 +52,5 @@ async def _compact(invoked: Invocation, session: "Session", history: History) ->
     ctx = await session.situation()
     models, settings = session.runtime.models, ctx.config.settings
     window = await models.context_window(settings, await session.model())
-    has_shrunk = await compact(session.runtime, history, ctx, window)
-    text = "The conversation is compacted." if has_shrunk else "There is nothing to compact."
-    return Outcome("done", text)
+    compacted = await compact(session.runtime, history, ctx, window, focus=invoked.arguments)
+    return Outcome("error" if compacted.status == "failed" else "done", compacted.text)

@@ -1,19 +1,40 @@
 """Replaces the older part of a conversation with a summary, so that work can go on."""
 
 import json
+import re
+from dataclasses import dataclass
+from typing import Literal
 
 from kodine.agent.history import CHARACTERS_PER_TOKEN, History, estimate
 from kodine.agent.records import Entry
 from kodine.agent.runtime import Runtime
+from kodine.agent.working_state import working_state
+from kodine.config.model import Agent
 from kodine.config.schema import CompactionSettings
-from kodine.errors import ContextOverflowError
-from kodine.events import Notice
+from kodine.errors import ContextOverflowError, ModelError
+from kodine.events import Notice, Usage, UsageChanged
 from kodine.providers.messages import AssistantMessage, Message, ToolMessage, UserMessage
+from kodine.providers.models import window_guess_note
 from kodine.tools.base import Context
 
 _RESULT_CHARACTERS = 2000
 _REQUEST_CHARACTERS = 4000
 _SMALLEST_PIECE = 1000
+_BE_BRIEF = "Your last summary was cut at the output limit. Write one of at most 300 words."
+# Many servers report a refusal as an ordinary answer.
+_APOLOGY = re.compile(r"(?i)(sorry|I.m sorry|I am sorry|I can.?t|I cannot|I won.t)\b.{0,300}")
+
+
+@dataclass(frozen=True)
+class Compaction:
+    """How an attempt to compact a conversation ended."""
+
+    status: Literal["done", "nothing", "failed"]
+    text: str
+    """What to tell the user."""
+
+
+_NOTHING = Compaction("nothing", "There is nothing to compact.")
 
 
 def is_due(history: History, overhead: int, window: int, settings: CompactionSettings) -> bool:
@@ -21,36 +42,91 @@ def is_due(history: History, overhead: int, window: int, settings: CompactionSet
     return settings.auto and history.tokens(overhead) > window - reserved
 
 
-async def compact(runtime: Runtime, history: History, ctx: Context, window: int) -> bool:
-    """Whether the conversation became smaller."""
+async def compact(
+    runtime: Runtime, history: History, ctx: Context, window: int, focus: str = ""
+) -> Compaction:
+    """Summarises the older messages. `focus` is what the user wants the summary to keep."""
     agent, live = ctx.config.agents.get("compaction"), history.live()
     kept = ctx.config.settings.compaction.preserve_recent_tokens
     kept = min(window // 5, 15_000) if kept is None else kept
     cut = _cut([entry.message for _, entry in live], kept)
-    older = [entry for _, entry in live[:cut]]
-    if agent is None or not any(isinstance(e.message, AssistantMessage) for e in older):
-        return False
+    older = [entry.message for _, entry in live[:cut]]
+    if not any(isinstance(message, AssistantMessage) for message in older):
+        return _NOTHING
+    if agent is None:
+        return _failure("The agent `compaction` is turned off.")
 
-    await ctx.emit(Notice("Compacting the conversation."))
+    await _announce(runtime, ctx)
+    try:
+        summary = await _summarise(runtime, agent, _transcript(history, live[:cut]), focus, ctx)
+    except ModelError as error:
+        return _failure(str(error))
+    replaces = live[cut][0] if cut < len(live) else len(history.entries)
+    state = await working_state(history, replaces, window, ctx)
+    message = UserMessage(_introduce("\n\n".join([summary, *state]), history, live[cut:]))
+    if estimate([message]) >= estimate(older):
+        is_short = estimate(older) < _SMALLEST_PIECE
+        return _NOTHING if is_short else _failure("The summary was longer than what it covers.")
+
+    overhead = max(0, history.tokens(0) - estimate(history.messages()))
+    await history.add(Entry(message, replaces=replaces))
+    cost = (await runtime.store.get(history.conversation)).cost
+    await ctx.emit(UsageChanged(Usage(history.tokens(overhead)), window, cost, is_estimate=True))
+    return Compaction("done", "The conversation is compacted.")
+
+
+def _failure(why: str) -> Compaction:
+    return Compaction("failed", f"Compaction failed, and the conversation is kept. {why}")
+
+
+async def _announce(runtime: Runtime, ctx: Context) -> None:
+    text, model = "Compacting the conversation.", ctx.origin.model or ""
+    if await runtime.models.is_window_guessed(ctx.config.settings, model):
+        text += f" {window_guess_note(model)}"
+    await ctx.emit(Notice(text))
+
+
+async def _summarise(
+    runtime: Runtime, agent: Agent, transcript: str, focus: str, ctx: Context
+) -> str:
+    """Works through the transcript in pieces that fit. Raises ModelError if any piece fails."""
     model = agent.model or ctx.origin.model or ""
     piece = await runtime.models.context_window(ctx.config.settings, model) * 2
-    rest, summary = "\n\n".join(_render(entry.message) for entry in older), ""
+    wish = f"\nThe user asks this of the summary: {focus.strip()}" if focus.strip() else ""
+    rest, summary = transcript, ""
     while rest:
         earlier = f"<earlier_summary>\n{summary}\n</earlier_summary>\n" * bool(summary)
+        text = f"{earlier}<transcript>\n{rest[:piece]}\n</transcript>{wish}"
         try:
-            text = f"{earlier}<transcript>\n{rest[:piece]}\n</transcript>"
-            summary, rest = await runtime.consult(agent, model, text, ctx), rest[piece:]
+            reply = await runtime.consult(agent, model, text, ctx)
+            if _flaw(reply):
+                text += f"\n{_BE_BRIEF}" if reply.finish == "length" else ""
+                reply = await runtime.consult(agent, model, text, ctx)
         except ContextOverflowError:
             # The window is smaller than we were told.
             if (piece := min(piece, len(rest)) // 2) < _SMALLEST_PIECE:
-                return False
+                raise
+            continue
+        if flaw := _flaw(reply):
+            raise ModelError(flaw)
+        summary, rest = reply.text.strip(), rest[piece:]
+    return summary
 
-    message = UserMessage(_introduce(summary, history, live[cut:]))
-    if not summary or estimate([message]) >= estimate(entry.message for entry in older):
-        return False
-    replaces = live[cut][0] if cut < len(live) else len(history.entries)
-    await history.add(Entry(message, replaces=replaces))
-    return True
+
+def _flaw(reply: AssistantMessage) -> str | None:
+    """Why a reply cannot stand for the conversation."""
+    if reply.finish == "refusal" or _APOLOGY.fullmatch(reply.text.strip()):
+        return "The model declined to write the summary."
+    if reply.finish == "length":
+        return "The summary was cut at the model's output limit."
+    return None if reply.text.strip() else "The model gave an empty summary."
+
+
+def _transcript(history: History, older: list[tuple[int, Entry]]) -> str:
+    """A dropped result is put back unless the agent can simply look it up again."""
+    restored = {position for position, stub in history.stubs().items() if stub.is_retrievable}
+    entries = (history.entries[n] if n in restored else entry for n, entry in older)
+    return "\n\n".join(_render(entry.message) for entry in entries)
 
 
 def _cut(messages: list[Message], kept_tokens: int) -> int:

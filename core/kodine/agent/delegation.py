@@ -29,7 +29,8 @@ STOP_NOTES: dict[Stop, str] = {
     "steps": "It reached its limit of steps, so the work may be unfinished.",
     "length": "Its reply was cut at the model's output limit.",
     "refusal": "Its model declined the task.",
-    "stuck": "It was stopped because it kept repeating one call.",
+    "stuck": "It was stopped because it kept repeating the same calls.",
+    "cost": "It was stopped at the limit of `max_cost`, so the work may be unfinished.",
 }
 
 

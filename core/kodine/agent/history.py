@@ -3,11 +3,13 @@
 import json
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from kodine.agent.records import Checkpoint, Entry
+from kodine.agent.records import Checkpoint, Entry, Stub
 from kodine.agent.store import Store, now
 from kodine.errors import ModelError
+from kodine.events import ToolCall
+from kodine.providers.calls import sendable_arguments
 from kodine.providers.messages import AssistantMessage, Message, ToolMessage, UserMessage
 from kodine.workspace.caller import Run
 
@@ -72,9 +74,22 @@ class History:
             if isinstance(message, AssistantMessage) and message.finish == "refusal":
                 # A model that saw the turn again would refuse every later one too.
                 del kept[turn_start:]
-            elif entry.replaces is None and entry.failure is None:
+            elif entry.replaces is None and entry.failure is None and not entry.stubs:
                 kept.append((position, entry))
-        return summaries + kept
+        return summaries + _with_stubs(kept, self.stubs())
+
+    def stubs(self) -> dict[int, Stub]:
+        """What stands for each dropped message, by its position."""
+        return {stub.position: stub for entry in self.entries for stub in entry.stubs}
+
+    def call_of(self, position: int) -> ToolCall | None:
+        """The call that the result at this position answers."""
+        result = self.entries[position].message
+        for earlier in reversed(range(position)):
+            reply = self.entries[earlier].message
+            if isinstance(reply, AssistantMessage) and isinstance(result, ToolMessage):
+                return next((call for call in reply.calls if call.id == result.call_id), None)
+        return None
 
     def messages(self) -> list[Message]:
         return [entry.message for _, entry in self.live()]
@@ -83,12 +98,36 @@ class History:
         """The size of the next request, from the provider's last count where that still holds."""
         for position in reversed(range(len(self.entries))):
             entry = self.entries[position]
-            if entry.replaces is not None:
+            if entry.replaces is not None or entry.stubs:
                 break
             if isinstance(entry.message, AssistantMessage) and entry.message.usage.input_tokens:
                 since = estimate(later.message for later in self.entries[position:])
                 return entry.message.usage.input_tokens + since
         return overhead + estimate(self.messages())
+
+
+def _with_stubs(kept: list[tuple[int, Entry]], stubs: dict[int, Stub]) -> list[tuple[int, Entry]]:
+    sent: list[tuple[int, Entry]] = []
+    # Results follow their reply, so going backwards finds the arguments to leave out in time.
+    left_out: dict[str, tuple[str, ...]] = {}
+    for position, entry in reversed(kept):
+        message = entry.message
+        if isinstance(message, AssistantMessage):
+            if left_out:
+                calls = tuple(_without(left_out.pop(c.id, ()), c) for c in message.calls)
+                entry = replace(entry, message=replace(message, calls=calls))
+        elif stub := stubs.get(position):
+            entry = replace(entry, message=replace(message, text=stub.text, images=()))
+            if stub.arguments and isinstance(message, ToolMessage):
+                left_out[message.call_id] = stub.arguments
+        sent.append((position, entry))
+    return sent[::-1]
+
+
+def _without(names: tuple[str, ...], call: ToolCall) -> ToolCall:
+    """No placeholder takes an argument's place, since a model might write one into a file."""
+    arguments = sendable_arguments(call)
+    return replace(call, arguments={key: arguments[key] for key in arguments if key not in names})
 
 
 def estimate(messages: Iterable[Message]) -> int:

@@ -24,7 +24,7 @@ from kodine.workspace.text import scrub
 
 _MOST_CUT_REPLIES = 3
 _CUT = "Your reply hit the output limit, so none of its calls ran. Make smaller or fewer calls."
-_STUCK = f"Not run: the same call was made {REPEATS} times in a row, and the turn was stopped."
+_STUCK = f"Not run: the same calls were made {REPEATS} times in a row, and the turn was stopped."
 _SPENT = "Not run: the budget of tool calls is spent."
 
 
@@ -94,7 +94,10 @@ class Turn:
         system = system_prompt(agent, ctx, is_spent, from_servers)
         request = _request(agent, system, offer.listed, is_spent, ctx)
         window = await self._runtime.models.context_window(ctx.config.settings, request.model)
-        reply = await self._replier.reply(request, window, ctx)
+        reply = await self._replier.reply(request, tools, window, ctx)
+        if reply is None:
+            return Outcome("cost")
+        tools += self._replier.own_tools(ctx)
         is_refusal = reply.finish == "refusal"
         if is_spent or is_refusal:
             reply = replace(reply, calls=(), native=None)
@@ -127,7 +130,7 @@ class Turn:
             return Outcome("length", reply.text) if self._cut_replies == _MOST_CUT_REPLIES else None
         if await self._repetition.is_stuck(reply.calls, ctx):
             await batch.skip(reply.calls, _STUCK, ctx)
-            await ctx.emit(Notice(f"Agent {agent.name} was stopped: it kept repeating one call."))
+            await ctx.emit(Notice(f"Agent {agent.name} was stopped: it kept repeating itself."))
             return Outcome("stuck", reply.text)
         budget, counted = self._limits.calls, []
         for call in reply.calls[: budget and budget - self._calls]:

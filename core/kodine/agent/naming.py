@@ -44,7 +44,7 @@ class Naming:
                 await self._pending[0].wait()
 
     def _start(self, name: str, text: str, ctx: Context) -> None:
-        if name in ctx.config.agents:
+        if name in ctx.config.agents and ctx.caller.budget.allows_more:
             self._pending.append(done := anyio.Event())
             quiet = replace(ctx, emit=ignore_events)
             self._runtime.background.start_soon(self._write, name, text, quiet, done)
@@ -53,7 +53,8 @@ class Naming:
         model = ctx.config.settings.small_model or ctx.origin.model or ""
         try:
             with anyio.move_on_after(_TIMEOUT_SECONDS):
-                answer = await self._runtime.consult(ctx.config.agents[name], model, text, ctx)
+                reply = await self._runtime.consult(ctx.config.agents[name], model, text, ctx)
+                answer = reply.text.strip() if reply.finish != "refusal" else ""
                 if value := as_title(answer) if name == "title" else shorten(answer, 1000):
                     await self._runtime.store.change(self._conversation, **{name: value})
         except Exception as error:

@@ -55,6 +55,18 @@ class Checkpoint:
 
 
 @dataclass(frozen=True)
+class Stub:
+    """What the model is sent in place of an earlier message that was dropped."""
+
+    position: int
+    text: str
+    is_retrievable: bool = False
+    """Whether `read_result` shows the message. If not, the model can repeat the call."""
+    arguments: tuple[str, ...] = ()
+    """The arguments that are left out of the call which the message answers."""
+
+
+@dataclass(frozen=True)
 class Entry:
     """One message. Entries are only added, and a rewind sets the latest ones aside."""
 
@@ -64,6 +76,10 @@ class Entry:
     kind: ToolKind = "other"
     replaces: int | None = None
     """Set on a summary: the model sees it in place of this many entries from the start."""
+    stubs: tuple[Stub, ...] = ()
+    """Set on the record of a pruning, which is itself neither sent nor shown."""
+    lasting: str = ""
+    """The part of the message's text that outlives pruning and compaction."""
     checkpoint: Checkpoint | None = None
     """Set on the message that begins a turn. Format 1 had none."""
     failure: str | None = None

@@ -24,6 +24,7 @@ from kodine.agent.review import report_changes
 from kodine.agent.rewind.commands import recover_rewind
 from kodine.agent.runtime import Runtime
 from kodine.agent.server_prompts import filled_server_prompt
+from kodine.agent.spending import start_budget
 from kodine.agent.steering import Steering
 from kodine.agent.user_command import run_user_command
 from kodine.config.model import Config
@@ -193,6 +194,7 @@ class Session:
         in_child = in_child and command is not _NO_COMMAND
         situation = partial(self.situation, _NO_COMMAND if in_child else command, is_trusted)
         ctx = await situation()
+        start_budget(ctx)
         if not invoked:
             prompt = await filled_server_prompt(self.runtime, typed, ctx) or typed
         is_first, start = not history.entries, len(history.entries)

@@ -42,11 +42,24 @@ class ModelLimit(Section):
     """The longest reply, in tokens."""
 
 
+class ModelCost(Section):
+    input: float | None = Field(default=None, ge=0)
+    """US dollars for a million input tokens."""
+    output: float | None = Field(default=None, ge=0)
+    """US dollars for a million output tokens."""
+    cache_read: float | None = Field(default=None, ge=0)
+    """US dollars for a million tokens read from the cache. The default is the input price."""
+    cache_write: float | None = Field(default=None, ge=0)
+    """US dollars for a million tokens written to the cache. The default is the input price."""
+
+
 class ModelSettings(Section):
     name: str | None = None
     """The name shown in model pickers."""
     limit: ModelLimit = Field(default_factory=ModelLimit)
     """Token limits, where the provider does not report them."""
+    cost: ModelCost = Field(default_factory=ModelCost)
+    """Prices, where Kodine does not know them. Both `input` and `output` are needed."""
 
 
 class ProviderSettings(Section):

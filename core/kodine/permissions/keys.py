@@ -31,13 +31,16 @@ TOOLS_BY_KEY: dict[str, tuple[str, ...]] = {
 }
 TOOL_SEARCH = "search_tools"
 """Rules may name it. It permits nothing of its own, so it is not among the permissions above."""
+READ_RESULT = "read_result"
+"""The same holds for the tool that shows an agent a result that was dropped."""
 KNOWN_NAMES = (
     *dict.fromkeys(name for key, tools in TOOLS_BY_KEY.items() for name in (key, *tools)),
     TOOL_SEARCH,
+    READ_RESULT,
 )
 _ONLY_KEYS = (
     *("read", "list", "glob", "grep", "edit", "write", "patch", "bash", "lsp"),
     *("webfetch", "websearch", "doom_loop", "external_directory"),
 )
 TOOL_NAMES = frozenset(KNOWN_NAMES).difference(_ONLY_KEYS)
-KEYS_WITHOUT_TARGETS = ("todowrite", "todoread", "question", TOOL_SEARCH)
+KEYS_WITHOUT_TARGETS = ("todowrite", "todoread", "question", TOOL_SEARCH, READ_RESULT)

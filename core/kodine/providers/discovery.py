@@ -14,6 +14,8 @@ from kodine.providers.pool import HttpPool
 DETECTION_TIMEOUT = 0.5
 LOOKUP_TIMEOUT = 3.0
 DETECTION_LIFETIME = 5.0
+PICKER_TIMEOUT = 1.0
+PICKER_LIFETIME = 60.0
 
 # A model's full window can need far more memory than its weights, so more is the user's choice.
 OLLAMA_WINDOW = 32_768
@@ -45,6 +47,7 @@ class Discovery:
     def __init__(self, pool: HttpPool) -> None:
         self._pool = pool
         self._detected: dict[Endpoint, tuple[float, list[str]]] = {}
+        self._served: dict[Endpoint, tuple[float, list[str]]] = {}
         self._described: dict[tuple[Endpoint, str], OllamaModel] = {}
 
     async def ollama_models(self, endpoint: Endpoint) -> list[str]:
@@ -67,13 +70,23 @@ class Discovery:
             self._described[endpoint, name] = _describe(shown)
         return self._described[endpoint, name]
 
-    async def served_models(self, endpoint: Endpoint) -> dict[str, int | None]:
+    async def quickly_served_models(self, endpoint: Endpoint) -> list[str]:
+        """The names for a model picker, which must not wait for a slow server again and again."""
+        expiry, names = self._served.get(endpoint, (0.0, []))
+        if time.monotonic() >= expiry:
+            names = list(await self.served_models(endpoint, PICKER_TIMEOUT)) or names
+            self._served[endpoint] = time.monotonic() + PICKER_LIFETIME, names
+        return names
+
+    async def served_models(
+        self, endpoint: Endpoint, timeout: float = LOOKUP_TIMEOUT
+    ) -> dict[str, int | None]:
         """Each model's context window, where the server tells it."""
         url = {
             "anthropic": f"{endpoint.root}/v1/models?limit=1000",
             "google": f"{endpoint.root}/v1beta/models?pageSize=1000",
         }.get(endpoint.api, f"{endpoint.openai_url}/models")
-        listing = await self._ask(endpoint, url, LOOKUP_TIMEOUT)
+        listing = await self._ask(endpoint, url, timeout)
         served: dict[str, int | None] = {}
         for entry in _entries(listing, "data") or _entries(listing, "models"):
             name = entry.get("id") or str(entry.get("name", "")).removeprefix("models/")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import anyio
 
-from kodine.config.schema import ModelLimit, Settings
+from kodine.config.schema import ModelSettings, Settings
 from kodine.errors import ContextOverflowError, ModelError, NoModelError
 from kodine.events import EventSink, Notice
 from kodine.providers.client import Client
@@ -22,7 +22,12 @@ from kodine.providers.endpoints import (
 )
 from kodine.providers.messages import AssistantMessage, ModelRequest
 from kodine.providers.pool import HttpPool
-from kodine.providers.prices import listed_context_window, may_have_price, with_cost
+from kodine.providers.prices import (
+    listed_context_window,
+    may_have_price,
+    with_configured_cost,
+    with_cost,
+)
 
 if TYPE_CHECKING:
     import httpx2
@@ -44,7 +49,7 @@ class Models:
     def __init__(self) -> None:
         self._pool = HttpPool()
         self._discovery = Discovery(self._pool)
-        self._windows: dict[tuple[Endpoint, str], int] = {}
+        self._windows: dict[tuple[Endpoint, str], int | None] = {}
         self._connections: dict[tuple[Endpoint, str, int | None], Connection] = {}
         # Threads that import the same libraries at once can deadlock.
         self._loading = anyio.Lock()
@@ -64,14 +69,17 @@ class Models:
         )
 
     async def usable(self, settings: Settings, *, ask_servers: bool = False) -> list[ModelChoice]:
+        """The models to choose from, with those that the user's own servers list at once.
+
+        `ask_servers` waits longer, and also asks the hosted providers that are configured.
+        """
         named = [settings.model, settings.small_model, *settings.fallback_models]
         named += [agent.model for agent in settings.agent.values() if not agent.disable]
         ids = [*filter(None, named), *_declared_models(settings)]
         if ollama := _endpoint_if_usable(settings, "ollama"):
             ids += [f"ollama/{name}" for name in await self._discovery.ollama_models(ollama)]
         ids += _hosted_models()
-        if ask_servers:
-            ids += await self._served_models(settings)
+        ids += await self._served_models(settings, is_thorough=ask_servers)
         return [
             ModelChoice(model, _display_name(settings, model))
             for model in dict.fromkeys(ids)
@@ -79,12 +87,20 @@ class Models:
         ]
 
     async def context_window(self, settings: Settings, model: str) -> int:
-        if configured := _limit(settings, model).context:
+        return await self._known_window(settings, model) or CAUTIOUS_WINDOW
+
+    async def is_window_guessed(self, settings: Settings, model: str) -> bool:
+        """Whether the model can be used, but nothing tells the size of its context window."""
+        is_usable = _endpoint_if_usable(settings, split_model(model)[0]) is not None
+        return is_usable and await self._known_window(settings, model) is None
+
+    async def _known_window(self, settings: Settings, model: str) -> int | None:
+        if configured := _declared(settings, model).limit.context:
             return configured
         provider, name = split_model(model)
         endpoint = _endpoint_if_usable(settings, provider)
         if endpoint is None:
-            return CAUTIOUS_WINDOW  # the request will say what is wrong, or fall back
+            return None  # the request will say what is wrong, or fall back
         if endpoint.api == "ollama" and (
             described := await self._discovery.ollama_model(endpoint, name)
         ):
@@ -137,10 +153,15 @@ class Models:
     ) -> AssistantMessage:
         provider, name = split_model(request.model)
         endpoint = find_endpoint(settings, provider)
-        connection = await self._connect(endpoint, name, _limit(settings, request.model).context)
-        if longest := _limit(settings, request.model).output:
+        connection = await self._connect(
+            endpoint, name, _declared(settings, request.model).limit.context
+        )
+        if longest := _declared(settings, request.model).limit.output:
             request = replace(request, options={"maxOutputTokens": longest, **request.options})
         reply = await connection.reply(request, emit)
+        if reply.usage.cost is None:
+            prices = _declared(settings, request.model).cost
+            reply = replace(reply, usage=with_configured_cost(reply.usage, prices))
         if reply.usage.cost is None and reply.usage.input_tokens and may_have_price(endpoint):
             usage = await anyio.to_thread.run_sync(with_cost, reply.usage, endpoint, name)
             return replace(reply, usage=usage)
@@ -174,27 +195,38 @@ class Models:
                 return f"ollama/{name}"
         return None
 
-    async def _served_models(self, settings: Settings) -> list[str]:
-        served: dict[str, list[str]] = {provider: [] for provider in settings.provider}
+    async def _served_models(self, settings: Settings, is_thorough: bool) -> list[str]:
+        served: dict[str, list[str]] = {}
 
         async def ask(provider: str) -> None:
-            served[provider] += await self.served(settings, provider)
+            if is_thorough:
+                served[provider] = await self.served(settings, provider)
+            elif provider not in HOSTED and (endpoint := _endpoint_if_usable(settings, provider)):
+                served[provider] = await self._discovery.quickly_served_models(endpoint)
 
         async with anyio.create_task_group() as group:
-            for provider in served:
+            for provider in settings.provider:
                 group.start_soon(ask, provider)
-        return [f"{provider}/{name}" for provider, names in served.items() for name in names]
+        return [f"{id_}/{name}" for id_ in settings.provider for name in served.get(id_, ())]
 
-    async def _look_up_window(self, endpoint: Endpoint, name: str) -> int:
+    async def _look_up_window(self, endpoint: Endpoint, name: str) -> int | None:
         served = await self._discovery.served_models(endpoint)
         # llama.cpp serves its one model under any name.
         if window := served.get(name, next(iter(served.values())) if len(served) == 1 else None):
             return window
         async with self._loading:
-            listed = await anyio.to_thread.run_sync(
+            return await anyio.to_thread.run_sync(
                 listed_context_window, endpoint, name, abandon_on_cancel=True
             )
-        return listed or CAUTIOUS_WINDOW
+
+
+def window_guess_note(model: str) -> str:
+    """What to tell a user whose model's context window is a guess."""
+    provider, name = split_model(model)
+    return (
+        f"The context window of {model} is unknown, so {CAUTIOUS_WINDOW:,} tokens is a guess. "
+        f"Set `limit.context` in provider.{provider}.models.{name}."
+    )
 
 
 def _endpoint_if_usable(settings: Settings, provider: str) -> Endpoint | None:
@@ -212,10 +244,9 @@ def _hosted_models() -> list[str]:
     return [f"{provider}/{name}" for provider, hosted in HOSTED.items() for name in hosted.models]
 
 
-def _limit(settings: Settings, model: str) -> ModelLimit:
+def _declared(settings: Settings, model: str) -> ModelSettings:
     provider, name = split_model(model)
-    configured = provider_settings(settings, provider).models.get(name)
-    return configured.limit if configured else ModelLimit(context=None, output=None)
+    return provider_settings(settings, provider).models.get(name) or ModelSettings()
 
 
 def _display_name(settings: Settings, model: str) -> str:

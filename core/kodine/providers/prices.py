@@ -6,6 +6,7 @@ Loading it blocks and takes memory, so it is loaded only for a model that it may
 import re
 from dataclasses import replace
 
+from kodine.config.schema import ModelCost
 from kodine.events import Usage
 from kodine.providers.endpoints import HOSTED, Endpoint
 
@@ -51,6 +52,21 @@ def with_cost(usage: Usage, endpoint: Endpoint, name: str) -> Usage:
     except (LookupError, ValueError):  # an unknown model, or counts that do not add up
         return usage
     return replace(usage, cost=float(price.total_price))
+
+
+def with_configured_cost(usage: Usage, prices: ModelCost) -> Usage:
+    """Applies the user's own prices, if there are any and the server counted the tokens."""
+    if prices.input is None or prices.output is None or not usage.input_tokens:
+        return usage
+    fresh = usage.input_tokens - usage.cache_read_tokens - usage.cache_write_tokens
+    parts = (
+        (max(fresh, 0), prices.input),
+        (usage.output_tokens, prices.output),
+        (usage.cache_read_tokens, prices.cache_read),
+        (usage.cache_write_tokens, prices.cache_write),
+    )
+    total = sum(tokens * (prices.input if price is None else price) for tokens, price in parts)
+    return replace(usage, cost=total / 1_000_000)
 
 
 def _identity(endpoint: Endpoint) -> tuple[str | None, str | None]:

@@ -12,6 +12,7 @@ import anyio
 
 from kodine.events import Change
 from kodine.permissions.grants import Grant
+from kodine.workspace.budget import Budget
 from kodine.workspace.inbox import Inbox
 from kodine.workspace.kept_grants import KeptGrants
 
@@ -35,6 +36,7 @@ class Caller:
         """Whether a user holds a conversation with Kodine's own agent through it."""
         self.inbox = Inbox()
         self.kept = kept
+        self.budget = Budget()
         self.granted: set[Grant] = set()
         self.told: set[str] = set()
         """The failures of other MCP servers that its user has heard of."""
@@ -50,6 +52,7 @@ class Caller:
         child = copy.copy(self)
         child.seen = {}
         child.inbox = Inbox(self.inbox)
+        child.budget = Budget(above=self.budget)
         return child
 
     def grants(self) -> Collection[Grant]:
