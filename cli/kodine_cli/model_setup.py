@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from contextlib import aclosing
 from typing import Any
 
@@ -50,20 +51,30 @@ def set_up_model() -> None:
     values: dict[tuple[str, ...], Any] = {("model",): f"{provider}/{model}"}
     values |= {("provider", provider, "options", name): value for name, value in options.items()}
     if not hosted and anyio.run(_is_window_guessed, provider, options | {"apiKey": key}, model):
-        say("Its server does not tell the model's context window. Its documentation does.")
-        label = f"Context window in tokens (Enter to guess {CAUTIOUS_WINDOW:,})"
-        if window := click.prompt(label, "", value_proc=_window, show_default=False):
-            values["provider", provider, "models", model, "limit", "context"] = window
+        values["provider", provider, "models", model, "limit", "context"] = _ask_for_window()
     files = [config_home() / name for name in FILE_NAMES]
     path = next((file for file in files[::-1] if file.exists()), files[0])
 
     def with_values(text: str) -> str:
         for keys, value in values.items():
-            text = set_value(text, keys, value, path)
+            if value is not None:
+                text = set_value(text, keys, value, path)
         return text
 
     rewrite(path, with_values)
     say(f"Saved {provider}/{model} as the default model in {path}.")
+
+
+def _ask_for_window() -> int | None:
+    say("Its server does not tell the model's context window. Its documentation does.")
+    label = f"Context window in tokens (Enter to guess {CAUTIOUS_WINDOW:,})"
+    try:
+        window: int | None = click.prompt(label, "", value_proc=_window, show_default=False)
+    except click.Abort:
+        if sys.stdin.isatty():
+            raise
+        return None  # Piped answers may end before this optional one.
+    return window
 
 
 async def _served(provider: str, options: dict[str, str]) -> list[str]:

@@ -237,7 +237,8 @@ def test_without_a_model_it_helps_to_set_one(root, stage):
     stage.configure().unlink()
     with Terminal(root, "chat") as terminal:
         steps = {"Set one up": "y", "Provider": "other", "URL": stage.base_url, "API key (": ""}
-        for question, answer in (steps | {"Model [scripted]:": "tiny"}).items():
+        steps |= {"Model [scripted]:": "tiny", "Context window": "128k"}
+        for question, answer in steps.items():
             terminal.shows(question)
             terminal.press(answer, ENTER)
         terminal.shows("custom/tiny", "ready")
