@@ -22,6 +22,7 @@ import hook_rows
 import memory_rows
 import reference_rows
 import scale_rows
+import turn_rows
 
 GROUPS = {
     "start": file_rows.start,
@@ -36,11 +37,12 @@ GROUPS = {
     "serena": code_rows.serena,
     "completeness": code_rows.completeness,
     "agents": agent_rows.agents,
+    "turns": turn_rows.turns,
     "copies": scale_rows.copies,
     "worktree": scale_rows.worktree,
     "rounds": scale_rows.rounds,
 }
-NO_PEER = ("the limit", "one copy", "a whole build", "after 200")
+NO_PEER = ("the limit", "one copy", "a whole build", "after 200", "no pruning")
 CHART = Path(__file__).parents[2] / "docs/images/performance.svg"
 
 
