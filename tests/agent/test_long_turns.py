@@ -13,7 +13,9 @@ from support.stage import last_of, results_of, talking, tools_of
 
 pytestmark = pytest.mark.anyio
 TEXT = "0123456789 0123456789 0123456789\n" * 100
-SKILL = {".agents/skills/style/SKILL.md": f"---\ndescription: Style\n---\n{'a' * 2000}MID{'z' * 2000}"}
+SKILL = {
+    ".agents/skills/style/SKILL.md": f"---\ndescription: Style\n---\n{'a' * 2000}MID{'z' * 2000}"
+}
 TODOS = "todowrite", {"todos": [{"content": "Mend the parser"}]}
 FULL = Reply(calls=[("list_files", {})], prompt_tokens=190_000)
 
