@@ -1,0 +1,1 @@
+"""Formats the files that an edit has written."""

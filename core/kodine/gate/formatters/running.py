@@ -1,0 +1,143 @@
+"""Runs formatters on edited files. One that goes wrong leaves the edit as it was written."""
+
+import codecs
+import shlex
+import tempfile
+from collections import defaultdict
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import anyio
+
+from kodine.errors import KodineError, ToolError
+from kodine.events import Change, ToolResult
+from kodine.gate.formatters.choosing import FILE_VARIABLE, Formatter, formatters_for
+from kodine.gate.rewrites import may_read, with_rewrites
+from kodine.tools.base import Context
+from kodine.tools.shell.launching import Launch
+from kodine.workspace.caller import Run
+from kodine.workspace.files import Disk, mode_of
+from kodine.workspace.processes import OutputWindow
+from kodine.workspace.text import one_line, shorten, some
+
+_MOST_AT_ONCE = 4
+_SECONDS_FOR_ALL = 30
+_NOT_FOUND = 127
+
+
+async def with_formatting(result: ToolResult, run: Run, ctx: Context) -> ToolResult:
+    """Formats the files that `result` has changed, and says what came of it."""
+    # A file that was only moved keeps its text, so that git still sees a move.
+    moved = {change.before for change in result.changes if change.after is None}
+    paths = [c.path for c in result.changes if c.after and c.after not in {c.before, *moved}]
+    chosen = await anyio.to_thread.run_sync(lambda: {p: formatters_for(p, ctx) for p in paths})
+    chosen = {path: formatters for path, formatters in chosen.items() if formatters}
+    if not chosen:
+        return result
+    work = _Formatting(run, ctx, anyio.current_time() + ctx.seconds_for(_SECONDS_FOR_ALL))
+    async with AsyncExitStack() as stack:
+        await stack.enter_async_context(ctx.locks.holding(set(chosen)))
+        notes = []
+        if any(each.is_in_place for formatters in chosen.values() for each in formatters):
+            # The user's own command may change other files too.
+            recording = ctx.recorder.command("a formatter", (), run, ctx.config.settings.changes)
+            notes = await stack.enter_async_context(recording)
+        async with anyio.create_task_group() as running:
+            for path, formatters in chosen.items():
+                running.start_soon(work.format, path, formatters)
+    result = with_rewrites(result, sorted(work.rewrites, key=lambda pair: pair[1].path), ctx)
+    lines = [f"[Not formatted: {some(sorted(names))}. {why}]" for why, names in work.failed.items()]
+    lines = lines[:5] + [f"[{len(lines) - 5} more were not formatted.]"] * (len(lines) > 5)
+    lines += (f"[{note.text}]" for note in notes if note.kind != "git")
+    return replace(result, text="\n".join([result.text, *lines]))
+
+
+@dataclass
+class _Formatting:
+    """The formatting of one call's files."""
+
+    run: Run
+    ctx: Context
+    deadline: float
+    """The time after which no further file is started."""
+    rewrites: list[tuple[str, Change]] = field(default_factory=list)
+    failed: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    """The names of the files that stay as written, by the reason."""
+    _slots: anyio.Semaphore = field(default_factory=lambda: anyio.Semaphore(_MOST_AT_ONCE))
+
+    async def format(self, path: Path, formatters: list[Formatter]) -> None:
+        async with self._slots:
+            for formatter in formatters:
+                try:
+                    await self._apply(formatter, path)
+                except (KodineError, OSError) as error:
+                    why = f"The edit stays as written. {formatter.name}: {error}"
+                    self.failed[why].append(self.ctx.workspace.display(path))
+
+    async def _apply(self, formatter: Formatter, path: Path) -> None:
+        ctx = self.ctx
+        if formatter.obstacle:
+            raise ToolError(f"{formatter.obstacle}.")
+        if anyio.current_time() > self.deadline:
+            raise ToolError("the time for formatting ran out.")
+        if not (written := await ctx.files.read(path)):
+            return
+        run = self._in_place if formatter.is_in_place else self._as_filter
+        output = await run(formatter, path, written)
+        if written.strip() and not output.strip():
+            raise ToolError("it emptied the file.")
+        change = Change(path, written, _saved_like(written, output))
+        if change.after == written:
+            return
+        if await ctx.files.read(path) not in (written, output):
+            raise ToolError("the file was changed while it ran.")
+        await ctx.recorder.write(ctx.files, [change], self.run, ctx.config.settings.changes)
+        self.rewrites.append((f"The formatter {formatter.name}", change))
+
+    async def _as_filter(self, formatter: Formatter, path: Path, written: bytes) -> bytes:
+        with tempfile.TemporaryDirectory(prefix="kodine-format-") as name:
+            source, target = Path(name, "in"), Path(name, "out")
+            source.write_bytes(written)
+            line = f"{formatter.line} < {shlex.quote(str(source))} > {shlex.quote(str(target))}"
+            await self._launch(replace(formatter, line=line), path, Path(name))
+            return await Disk().read(target) or b""
+
+    async def _in_place(self, formatter: Formatter, path: Path, written: bytes) -> bytes:
+        """Returns what the command made of the file, and puts the written text back."""
+        disk, mode = Disk(), mode_of(path)
+        if await disk.read(path) != written:
+            raise ToolError("the editor has not saved the file.")
+        output = None
+        try:
+            await self._launch(formatter, path, None)
+            output = await disk.read(path)
+            return output or b""
+        finally:
+            # The new text then takes the way of every edit: through the journal and the editor.
+            if output != written:
+                with anyio.CancelScope(shield=True):
+                    await disk.write(Change(path, output, written, mode))
+
+    async def _launch(self, formatter: Formatter, path: Path, scratch: Path | None) -> None:
+        timeout, output = formatter.settings.timeout, OutputWindow(2000, 1)
+        variables = {**formatter.settings.environment, FILE_VARIABLE: str(path), "FILE": str(path)}
+        launch = Launch(formatter.line, formatter.cwd, timeout, (), variables, scratch)
+        code = (await launch.run(self.ctx, output.add)).code
+        if code is None:
+            raise ToolError(f"it was stopped after {timeout:g} s.")
+        if code == _NOT_FOUND:
+            raise ToolError("its program is not installed, or not on PATH.")
+        if code:
+            # A formatter's complaint quotes the file.
+            said = output.text().strip() if may_read(path, self.ctx) else ""
+            raise ToolError(f"it exited with code {code}. {shorten(one_line(said), 400)}".rstrip())
+
+
+def _saved_like(written: bytes, formatted: bytes) -> bytes:
+    """Puts back the byte order mark and the CRLF endings, which many formatters drop."""
+    if written.startswith(codecs.BOM_UTF8) and not formatted.startswith(codecs.BOM_UTF8):
+        formatted = codecs.BOM_UTF8 + formatted
+    if written.count(b"\r\n") == written.count(b"\n") > 0:
+        formatted = formatted.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
+    return formatted

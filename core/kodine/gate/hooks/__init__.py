@@ -1,0 +1,1 @@
+"""Runs the user's hooks, in Claude Code's protocol."""
