@@ -68,6 +68,7 @@ async def _examine(host: Host) -> AsyncIterator[Finding]:
     config = await host.config.current()
     yield _project(host.options)
     imports = (*_listed_servers(config, host.options), *_imported_rules(config))
+    imports += tuple(Finding("hooks", "ok", line) for line in config.hooks.report)
     for finding in (*_configuration(config), *imports, *_machine(), *_programs(config, host.root)):
         yield finding
     async for finding in _models(host, config):

@@ -91,7 +91,9 @@ class TurnHooks:
         if ctx.origin.depth:
             # A sub-agent's end is not the turn's, so only its own Stop hooks apply.
             hooks = [hook for hook in hooks if hook.agent]
-            hooks += (h for h in hooks_for("SubagentStop", ctx) if h.matches(ctx.origin.agent or ""))
+            hooks += (
+                h for h in hooks_for("SubagentStop", ctx) if h.matches(ctx.origin.agent or "")
+            )
             fields["hook_event_name"] = "SubagentStop"
         if not hooks:
             return Verdict()

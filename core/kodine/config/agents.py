@@ -74,7 +74,6 @@ def build_agents(
             color=entry.color,
             options=entry.options,
             skills=tuple(entry.skills),
-            hooks=entry.hooks,
             max_cost=entry.max_cost,
             isolation=entry.isolation,
         )

@@ -1,5 +1,7 @@
 """Collects the hooks of every layer and of Claude Code's settings. It runs none of them."""
 
+import hashlib
+import json
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -56,11 +58,24 @@ class Hook:
 
 @dataclass(frozen=True)
 class ProjectHooks(ProjectServer):
-    """The hooks in a project's Claude Code settings, which are trusted apart from the rest."""
+    """The hooks of one agent, or of Claude Code's settings. They are trusted on their own."""
 
     @property
     def label(self) -> str:
-        return f"the hooks in {self.path}"
+        of_agent = f" of the agent {json.dumps(self.name)}" if self.name else ""
+        return f"the hooks{of_agent} in {self.path}"
+
+    @property
+    def digest(self) -> str:
+        # YAML can hold values that JSON lacks, such as dates.
+        return hashlib.sha256(ascii((self.label, self.entry)).encode()).hexdigest()
+
+    @property
+    def part(self) -> str:
+        """Every command in full, since those are what the user agrees to."""
+        hooks = _Reader(self.path, self.root, []).hooks(self.entry)
+        lines = (" ".join([hook.handler.command, *(hook.handler.args or ())]) for hook in hooks)
+        return f"{self.label}: {json.dumps(list(dict.fromkeys(lines)))}"
 
 
 @dataclass(frozen=True)
@@ -75,10 +90,11 @@ class Hooks:
     """A line for each file that has hooks, and for each of Claude Code's that is left out."""
 
     @property
-    def script_folders(self) -> list[Path]:
-        """Where hooks' scripts are usually kept. Editing one is a change of configuration."""
+    def guarded(self) -> list[Path]:
+        """The hooks' files and the usual folders of their scripts, which count as configuration."""
         folders = {hook.folder for hook in self.in_force if hook.folder}
-        return [folder / ".claude/hooks" for folder in sorted(folders)]
+        scripts = [folder / ".claude/hooks" for folder in folders]
+        return [*scripts, *(hook.source for hook in self.in_force)]
 
 
 def read_hooks(
@@ -104,7 +120,7 @@ def read_hooks(
             continue
         report += left_out
         if hooks and folder:
-            to_trust.append(ProjectHooks(folder, path, "hooks", table))
+            to_trust.append(ProjectHooks(folder, path, "", table))
             if not is_trusted(to_trust[-1]):
                 waiting += [] if is_under_claude else to_trust[-1:]
                 report.append(f"{path}: its hooks wait for `kodine trust`.")
@@ -116,8 +132,14 @@ def read_hooks(
     for layer in layers:
         reader = _Reader(layer.path, layer.folder, sources.warnings)
         found += reader.hooks(layer.content.get("hooks", {}))
-        for name, entry in layer.content.get("agent", {}).items():
-            found += (replace(hook, agent=name) for hook in reader.hooks(entry.get("hooks", {})))
+        for name, table in layer.agent_hooks.items():
+            hooks = reader.hooks(table)
+            if hooks and layer.folder:
+                to_trust.append(ProjectHooks(layer.folder, layer.path, name, table))
+                if not is_trusted(to_trust[-1]):
+                    waiting.append(to_trust[-1])
+                    continue
+            found += (replace(hook, agent=name) for hook in hooks)
     for source in dict.fromkeys(hook.source for hook in found):
         events = dict.fromkeys(hook.event for hook in found if hook.source == source)
         report.append(f"{source}: its hooks are in force for {', '.join(events)}.")
@@ -139,7 +161,7 @@ def _claude_tables(
             continue
         text, content = "", {}
         with suppress(ConfigError):
-            # This file is only guarded as configuration where its rules are read.
+            # Reading it through `sources` would guard it even where nothing in it is used.
             text = Sources(options.root).read(path)
             content = parse_jsonc(text, path, [])
         if '"hooks"' in text and not content:

@@ -43,6 +43,8 @@ class Layer:
     """The parts other than rules that wait for trust, each under a label for the user."""
     listed_servers: Any = None
     """What stands under `mcpServers`, as written. Each of those servers is trusted on its own."""
+    agent_hooks: Mapping[str, Any] = field(default_factory=dict)
+    """Each agent's `hooks`, as written. These too are trusted on their own."""
 
     @property
     def from_project(self) -> bool:
@@ -137,10 +139,12 @@ class LayerReader:
             for name, entry in agents.items()
             if isinstance(entry, dict)
         }
-        if self.folder:
-            for entry in agents.values():
-                if isinstance(entry, dict):
-                    entry.pop("hooks", None)
+        # An agent's hooks are taken as written, so that they read the same before and after trust.
+        hooks = {
+            name: raw["agent"].get(name, entry).get("hooks")
+            for name, entry in agents.items()
+            if isinstance(entry, dict) and entry.pop("hooks", None)
+        }
         permission = content.pop("permission", None)
         settings = validate(content, Settings, path)
         reader = RuleReader(self.rule_folders, path, warnings, tuple(settings.mcp))
@@ -156,6 +160,7 @@ class LayerReader:
             broken,
             needs_trust if self.folder else {},
             listed_servers,
+            agent_hooks=hooks,
         )
 
     def _tidy_agents(self, content: dict[str, Any], path: Path) -> dict[str, str]:

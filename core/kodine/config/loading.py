@@ -11,6 +11,7 @@ from kodine.config.agents import BUILT_IN_AGENTS, build_agents, choose_default
 from kodine.config.anchoring import anchored
 from kodine.config.claude_rules import claude_rule_files
 from kodine.config.documents import INSTRUCTION_NAMES, OTHER_SKILL_FOLDERS, DocumentReader
+from kodine.config.hooks import read_hooks
 from kodine.config.imported_rules import ImportedRules, as_rule_set, read_rule_files
 from kodine.config.layers import FILE_NAMES, OTHER_AGENT_FOLDERS, Layer, LayerReader
 from kodine.config.mcp_servers import MCP_JSON, WAITS_FOR_TRUST, ListedServer, ServerReader
@@ -59,7 +60,9 @@ def current_trust_request(options: ConfigOptions) -> TrustRequest:
     reads_mcp_json = Settings.model_validate(_merged(users_own)).imports.mcp_json
     listed = ServerReader(options, sources, layers).listed(reads_mcp_json)
     servers = (each.to_trust for each in listed if each.why_off is None)
-    return replace(_trust_request(options, layers), servers=tuple(filter(None, servers)))
+    hooks = read_hooks(options, sources, layers, "project", lambda entry: False)
+    entries = (*filter(None, servers), *hooks.to_trust)
+    return replace(_trust_request(options, layers), servers=entries)
 
 
 def _trust_request(options: ConfigOptions, layers: Sequence[Layer]) -> TrustRequest:
@@ -173,7 +176,8 @@ def _merge(
     is_trusted = partial(_is_server_trusted, options, sources)
     servers, listed = ServerReader(options, sources, layers).settled(settings, is_trusted)
     settings = settings.model_copy(update={"mcp": servers})
-    request = _waiting_request(waiting, listed)
+    hooks = read_hooks(options, sources, layers, settings.imports.claude_hooks, is_trusted)
+    request = _waiting_request(waiting, listed, hooks.waiting)
 
     documents = DocumentReader(sources, folders, trusted)
     skill_folders = [folder / name for folder in folders for name in OTHER_SKILL_FOLDERS]
@@ -191,7 +195,7 @@ def _merge(
         trusted,
         neighbours,
         _blacklist(settings, layers),
-        _config_paths(options, sources, settings, [file.path for file in rule_files]),
+        _config_paths(options, sources, settings, [*(f.path for f in rule_files), *hooks.guarded]),
         settings.shell.allow_read_only,
         as_rule_set(imported),
     )
@@ -227,14 +231,16 @@ def _merge(
         trust_request=request,
         listed_servers=listed,
         imported_rules=imported,
+        hooks=hooks,
+        is_trusted=bool(trusted),
     )
 
 
 def _waiting_request(
-    folders: Sequence[FolderTrust], listed: Sequence[ListedServer]
+    folders: Sequence[FolderTrust], listed: Sequence[ListedServer], others: Sequence[ProjectServer]
 ) -> TrustRequest | None:
     waiting = (each.to_trust for each in listed if each.why_off == WAITS_FOR_TRUST)
-    servers = tuple(filter(None, waiting))
+    servers = (*filter(None, waiting), *others)
     return TrustRequest(tuple(folders), servers) if folders or servers else None
 
 

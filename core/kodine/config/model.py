@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from kodine.config.hooks import Hooks
 from kodine.config.imported_rules import ImportedRules
 from kodine.config.mcp_servers import ListedServer
 from kodine.config.schema import AgentMode, CommandSettings, Settings
@@ -33,8 +34,6 @@ class Agent:
     options: Mapping[str, Any] = field(default_factory=dict)
     skills: tuple[str, ...] = ()
     """The skills whose instructions are part of its prompt."""
-    hooks: Mapping[str, Any] = field(default_factory=dict)
-    """Its own hooks, by event. Those that wait for trust are not among them."""
     max_cost: float | None = None
     isolation: str | None = None
 
@@ -76,6 +75,9 @@ class Config:
     """The entries under `mcpServers`. Those that are in force are in `settings.mcp` too."""
     imported_rules: tuple[ImportedRules, ...] = ()
     """The other programs' files whose rules are part of every policy."""
+    hooks: Hooks = field(default_factory=Hooks)
+    is_trusted: bool = False
+    """Whether the user has trusted the project, even if nothing in it asked for that."""
 
     @property
     def open_folders(self) -> list[Path]:

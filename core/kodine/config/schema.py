@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from kodine.config.hook_settings import Formatters
 from kodine.config.mcp_settings import McpSettings
 from kodine.config.section import Section
 from kodine.permissions.rules import Action
@@ -143,6 +144,8 @@ class ImportSettings(Section):
     """Uses the MCP servers in a project's `.mcp.json`, once they are trusted."""
     claude_rules: ClaudeRules = "all"
     """Which of Claude Code's deny and ask rules hold. `patterns` leaves out a bare `Bash`."""
+    claude_hooks: Literal["project", "all", "none"] = "project"
+    """Which of Claude Code's hooks run. `all` adds those in the user's own settings."""
 
 
 class BlacklistSettings(Section):
@@ -330,7 +333,7 @@ class Settings(Section):
     """The US dollars that one turn may cost, sub-agents included."""
     hooks: dict[str, Any] = Field(default_factory=dict)
     """Commands that run at events of a conversation, by event, in Claude Code's format."""
-    formatter: bool | dict[str, Any] = False
+    formatter: Formatters = False
     """Formatters that run after an edit, by name. `true` takes those that the project sets up."""
     keybinds: dict[str, str] = Field(default_factory=dict)
     """The keys of `kodine chat`, by action."""

@@ -129,7 +129,8 @@ class TrustRequest:
         parts = "".join(f"\n- {part}" for part in self.plain_parts)
         places = " and ".join(ascii(str(root))[1:-1] for root in self._roots)
         if not self.folders:
-            return f"Let Kodine use these MCP servers of {places}? They can run programs.{parts}"
+            kind = "MCP servers" if self._has_only_servers else "settings"
+            return f"Let Kodine use these {kind} of {places}? They can run programs.{parts}"
         return (
             f"Trust the Kodine configuration in {places}? It can run "
             f"programs, send data to other servers and loosen your rules. It asks for:{parts}"
@@ -142,14 +143,18 @@ class TrustRequest:
         listed = "; ".join(labels[:5]) + (f"; {len(labels) - 5} more" if len(labels) > 5 else "")
         review = f"The user can review and enable it with `kodine trust` in {self._roots[-1]}"
         if not self.folders:
-            return (
-                f"This waits for trust, and all else is in effect: {listed}. {review}, or set "
-                '"imports": {"mcp_json": false} to pass over .mcp.json.'
-            )
+            if self._has_only_servers:
+                review += ', or set "imports": {"mcp_json": false} to pass over .mcp.json'
+            return f"This waits for trust, and all else is in effect: {listed}. {review}."
         return (
             f"This project is not trusted, so part of its configuration is not in effect: {listed}."
             f" {review}."
         )
+
+    @property
+    def _has_only_servers(self) -> bool:
+        """Subclasses stand for the other entries that are trusted on their own, such as hooks."""
+        return all(type(entry) is ProjectServer for entry in self.servers)
 
     @property
     def _roots(self) -> list[Path]:

@@ -15,7 +15,7 @@ from kodine.errors import ConfigError
 
 _WORD_KEYS = (
     *("mode", "action", "api", "type", "provider", "tool_search", "isolation"),
-    *("claude_rules", "opencode_rules"),
+    *("claude_rules", "claude_hooks", "opencode_rules"),
 )
 _SERVER_TYPES = {"stdio": "local", "http": "remote", "streamable-http": "remote"}
 _SectionT = typing.TypeVar("_SectionT", bound=Section)

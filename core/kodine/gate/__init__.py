@@ -2,6 +2,7 @@
 
 from kodine.gate.calling import decline, run_call
 from kodine.gate.executing import STALE, execute, refuse
+from kodine.gate.hooks.around_calls import screen
 from kodine.gate.preparing import Prepared, Refused, check, find_tool, prepare, why_off
 
 __all__ = [
@@ -15,5 +16,6 @@ __all__ = [
     "prepare",
     "refuse",
     "run_call",
+    "screen",
     "why_off",
 ]

@@ -8,6 +8,7 @@ import anyio
 from kodine.errors import UnansweredError
 from kodine.events import CallAnnounced, CallFinished, ToolCall, ToolKind, ToolResult
 from kodine.gate.executing import execute, refuse
+from kodine.gate.hooks.around_calls import screen
 from kodine.gate.preparing import Prepared, Refused, prepare
 from kodine.gate.recording import record
 from kodine.tools.base import AnyTool, Context
@@ -29,6 +30,7 @@ async def run_call(tool: AnyTool, call: ToolCall, ctx: Context) -> ToolResult:
             for path in sorted({change.path for change in prepared.plan.changes}):
                 await turn.enter_async_context(ctx.caller.asking_about[path])
             prepared = await prepare(tool, call, ctx)
+        prepared = await screen(prepared, ctx)
         if isinstance(prepared, Refused):
             return await decline(prepared, ctx, tool.kind)
         await ctx.emit(prepared.announcement(ctx))

@@ -1,6 +1,7 @@
 """The second half of the gate: lock, check again, write, run and record."""
 
 import time
+import uuid
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ import anyio
 
 from kodine.errors import KodineError, UnansweredError
 from kodine.events import CallStarted, Change, ToolResult
+from kodine.gate.hooks.around_calls import after_call, screen
 from kodine.gate.preparing import Prepared, Refused, check, describe_fault, prepare
 from kodine.gate.recording import record
 from kodine.gate.unapproved import why_unapproved
@@ -40,6 +42,11 @@ async def execute(
     prepared: Prepared, answer: Answer | UnansweredError | None, ctx: Context
 ) -> ToolResult:
     """`answer` is None where no approval was needed."""
+    # A caller that can put a hook's question to the user has screened the call already.
+    screened = await screen(prepared, ctx)
+    if isinstance(screened, Refused):
+        return refuse(screened, ctx)
+    prepared = screened
     call, ruling = prepared.call, prepared.decision.deciding
     if answer is None and prepared.needs_approval:
         answer = UnansweredError("nobody was asked")
@@ -76,8 +83,9 @@ async def _run(prepared: Prepared, answer: Answer | None, ctx: Context) -> ToolR
         await _check_again(prepared, ctx)
         await _keep(prepared, answer, ctx)
     await ctx.emit(CallStarted(prepared.call.id))
+    run = replace(ctx.caller.run, call=uuid.uuid4().hex)
     if prepared.tool.key == "bash":
-        return await _run_command(prepared, ctx)
+        return await after_call(prepared, await _run_command(prepared, ctx), run, ctx)
     plan, settings = prepared.plan, ctx.config.settings.changes
     notes: list[Note] = []
     if paths := {change.path for change in plan.changes}:
@@ -96,7 +104,6 @@ async def _run(prepared: Prepared, answer: Answer | None, ctx: Context) -> ToolR
                 if plan.is_undo:
                     await write_undo(ctx.journal, plan.changes, ctx.files, ctx.workspace, settings)
                 elif plan.changes:
-                    run = ctx.caller.run
                     notes = await ctx.recorder.write(ctx.files, plan.changes, run, settings)
             finally:
                 ctx.checkouts.note_written(paths)
@@ -104,12 +111,18 @@ async def _run(prepared: Prepared, answer: Answer | None, ctx: Context) -> ToolR
                 ctx.caller.wrote(change)
     result = await plan.run()
     if not plan.changes:
-        return result
+        return await after_call(prepared, result, run, ctx)
+    result = replace(result, changes=plan.changes)
+    if ctx.config.settings.formatter and prepared.tool.key == "edit" and not plan.is_undo:
+        from kodine.gate.formatters.running import with_formatting
+
+        result = await with_formatting(result, run, ctx)
+    result = await after_call(prepared, result, run, ctx)
     needs = (ruling.need for ruling in prepared.decision.rulings)
     readable = {need.absolute for need in needs if need.key == "read" and need.absolute}
-    broken = await what_broke(plan.changes, readable, ctx.at(plan.changes[0].path))
+    broken = await what_broke(result.changes, readable, ctx.at(plan.changes[0].path))
     text = "\n".join(filter(None, (result.text, broken)))
-    return _with_notes(replace(result, text=text, changes=plan.changes), notes)
+    return _with_notes(replace(result, text=text), notes)
 
 
 async def _is_as_planned(change: Change, is_undo: bool, ctx: Context) -> bool:

@@ -10,8 +10,10 @@ from typing import Any
 from kodine.errors import KodineError, UsageError
 from kodine.events import CallAnnounced, ToolCall, ToolResult
 from kodine.gate.arguments import parse_arguments
+from kodine.gate.hooks.answers import Verdict
 from kodine.permissions.explain import denial, rule_text
-from kodine.permissions.rules import Decision, Need, Ruling
+from kodine.permissions.grants import Grant
+from kodine.permissions.rules import Decision, Need, Rule, Ruling
 from kodine.tools.base import AnyTool, Context, Plan, reporting
 from kodine.tools.user import ApprovalRequest
 from kodine.workspace.paths import Workspace
@@ -30,6 +32,21 @@ class Refused:
     """Set where a rule refused it."""
 
 
+class HookRule(Rule):
+    """Stands for a hook's answer among a call's rulings. `pattern` holds what the hook said."""
+
+    def __str__(self) -> str:
+        return self.pattern
+
+
+class _HookRequest(ApprovalRequest):
+    """A hook decides anew each time, so no answer to its question can last."""
+
+    @property
+    def grants(self) -> list[Grant]:
+        return []
+
+
 @dataclass(frozen=True)
 class Prepared:
     call: ToolCall
@@ -39,6 +56,8 @@ class Prepared:
     plan: Plan
     workspace: Workspace
     """That of the worktree which the call is answered from."""
+    screening: Verdict | None = None
+    """What the PreToolUse hooks said. None until `screen` has run them."""
 
     @property
     def needs_approval(self) -> bool:
@@ -64,7 +83,8 @@ class Prepared:
         )
 
     def request(self, ctx: Context) -> ApprovalRequest:
-        return ApprovalRequest(self.announcement(ctx), self.plan.detail, self.decision)
+        kind = _HookRequest if self.screening and self.screening.asks else ApprovalRequest
+        return kind(self.announcement(ctx), self.plan.detail, self.decision)
 
 
 def why_off(tool: AnyTool, ctx: Context) -> str | None:

@@ -55,7 +55,9 @@ def with_rewrites(
         lines.append(f"{author} then changed {names}. Use {mention('read_file')} for the new text.")
     ctx.checkouts.note_written([change.path for _, change in rewrites])
     final = {change.path: change.after for _, change in rewrites}
-    changes = tuple(replace(each, after=final.get(each.path, each.after)) for each in result.changes)
+    changes = tuple(
+        replace(each, after=final.get(each.path, each.after)) for each in result.changes
+    )
     return replace(result, text="\n".join(lines), changes=changes)
 
 

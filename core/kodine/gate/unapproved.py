@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from kodine.errors import DismissedError, UnansweredError
-from kodine.gate.preparing import Prepared
+from kodine.gate.preparing import HookRule, Prepared
 from kodine.permissions.explain import reasons_for, setting_that_allows
 from kodine.permissions.grants import is_about_reading_line
 from kodine.permissions.policy import DEFAULTS
@@ -22,6 +22,13 @@ _PROTECTING_SETTINGS = {"blacklist": "blacklist.patterns", "guard": "permission"
 def why_unapproved(prepared: Prepared, error: UnansweredError, ctx: Context) -> str:
     """The refusal, with what asks and what the user could do about it."""
     questions: Sequence[Ruling] = prepared.decision.questions
+    if asked := [str(ruling.rule) for ruling in questions if isinstance(ruling.rule, HookRule)]:
+        return (
+            f"Nothing was done: this call needs approval, and {error}. What asks: the "
+            f"{'; the '.join(asked)}\nDo not work around the hook; tell the user what you needed."
+        )
+    if not questions:
+        return f"Nothing was done: this call needed approval, and {error}."
     if prepared.tool.needs_tell_content and questions[0].need.key != "edit":
         # Reading is not approved, so the files that were found must not be named.
         questions = questions[:1]

@@ -25,6 +25,8 @@ class Run:
     owner: str | None = field(default_factory=lambda: uuid.uuid4().hex)
     """Who may undo it by a tool call. None leaves that to the user alone."""
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
+    call: str = field(default="", compare=False)
+    """Set while one call records changes in several stages, which are then undone as one."""
 
 
 class Caller:
@@ -40,6 +42,8 @@ class Caller:
         self.granted: set[Grant] = set()
         self.told: set[str] = set()
         """The failures of other MCP servers that its user has heard of."""
+        self.halted = ""
+        """Why a hook has stopped its agent's turn, until that turn has ended."""
         self.asking_about: defaultdict[Path, anyio.Lock] = defaultdict(anyio.Lock)
         self.seen: dict[str, str] = {}
         """By path, the digest of each file as this caller last saw it.

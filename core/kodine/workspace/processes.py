@@ -4,8 +4,9 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+import tempfile
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -108,6 +109,7 @@ async def run(
     cwd: Path,
     timeout: float,
     stdout: OutputSink,
+    stdin: bytes | None = None,
     stderr: OutputSink | None = None,
     environment: Mapping[str, str] | None = None,
     watchdog: bool = False,
@@ -119,11 +121,14 @@ async def run(
     """
     async with AsyncExitStack() as stack:
         watch = await stack.enter_async_context(watching_over()) if watchdog else None
+        source = subprocess.DEVNULL
+        if stdin is not None:
+            source = stack.enter_context(_file_holding(stdin))
         pipes = [(*os.pipe(), sink) for sink in (stdout, stderr) if sink is not None]
         for reader, _, _ in pipes:
             stack.callback(os.close, reader)
             os.set_blocking(reader, False)
-        process = await _start(argv, cwd, environment, [writer for _, writer, _ in pipes])
+        process = await _start(argv, cwd, environment, source, [writer for _, writer, _ in pipes])
         try:
             if watch:
                 watch(process.pid)
@@ -142,6 +147,15 @@ async def run(
             with suppress(BlockingIOError):
                 sink(os.read(reader, _LARGEST_PIPE_BYTES))
     return Exit(code, left_children and code is not None)
+
+
+@contextmanager
+def _file_holding(content: bytes) -> Iterator[int]:
+    """An open file to serve as stdin. With a pipe, a program that never reads would block us."""
+    with tempfile.TemporaryFile() as file:
+        file.write(content)
+        file.seek(0)
+        yield file.fileno()
 
 
 @asynccontextmanager
@@ -172,7 +186,11 @@ async def watching_over() -> AsyncIterator[Callable[[int], object]]:
 
 
 async def _start(
-    argv: Sequence[str], cwd: Path, environment: Mapping[str, str] | None, writers: list[int]
+    argv: Sequence[str],
+    cwd: Path,
+    environment: Mapping[str, str] | None,
+    source: int,
+    writers: list[int],
 ) -> Process:
     try:
         with anyio.CancelScope(shield=True):
@@ -180,7 +198,7 @@ async def _start(
                 argv,
                 cwd=cwd,
                 env=environment,
-                stdin=subprocess.DEVNULL,
+                stdin=source,
                 stdout=writers[0],
                 stderr=writers[-1],
                 start_new_session=True,

@@ -28,7 +28,9 @@ class Preset:
             for name, pattern in self.signs.items():
                 with suppress(OSError):
                     file = folder / name
-                    if file.is_file() and re.search(pattern, file.read_text("utf-8-sig", "replace")):
+                    if file.is_file() and re.search(
+                        pattern, file.read_text("utf-8-sig", "replace")
+                    ):
                         return folder
         return None
 
@@ -67,7 +69,8 @@ PRESETS = {
         ("biome", "format", "--stdin-file-path", "$FILE"),
         _SCRIPTS,
         dict.fromkeys(
-            ("biome.json", "biome.jsonc"), r'(?s)\A(?!.*"formatter"\s*:\s*\{\s*"enabled"\s*:\s*false)'
+            ("biome.json", "biome.jsonc"),
+            r'(?s)\A(?!.*"formatter"\s*:\s*\{\s*"enabled"\s*:\s*false)',
         ),
         runs_project_code=True,
     ),

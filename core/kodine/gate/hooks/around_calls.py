@@ -28,6 +28,8 @@ async def screen(
     """
     if isinstance(prepared, Refused) or prepared.screening is not None:
         return prepared
+    if not (earlier or ctx.caller.halted or ctx.config.hooks.in_force):
+        return replace(prepared, screening=Verdict())
     if earlier:
         verdict = Verdict.parse(earlier)
     elif ctx.caller.halted:
@@ -59,7 +61,9 @@ async def after_call(prepared: Prepared, result: ToolResult, run: Run, ctx: Cont
             said = await run_hooks(firings, ctx)
         _note_halt(said, ctx)
         verdict.add(said)
-    objections = [f"The call has run. Feedback from the {t}" for t in verdict.blocks + verdict.halts]
+    objections = [
+        f"The call has run. Feedback from the {t}" for t in verdict.blocks + verdict.halts
+    ]
     lines = [*objections, *_remarks(verdict, ctx)]
     return replace(result, text="\n".join([result.text, *lines])) if lines else result
 

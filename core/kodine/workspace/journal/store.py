@@ -272,7 +272,7 @@ class Journal:
         notes: Sequence[Note],
         settings: ChangeSettings,
     ) -> Recorded:
-        is_new, call = not _number_of(db, run), uuid.uuid4().hex
+        is_new, call = not _number_of(db, run), run.call or uuid.uuid4().hex
         number, numbers, added = _touch(db, run), [], set()
         self._pruner.hold(db, run)
         for step, before in found:

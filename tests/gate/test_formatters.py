@@ -1,0 +1,92 @@
+import pytest
+
+import kodine
+from support.command import configure, write
+
+pytestmark = pytest.mark.anyio
+UPPER = 'text=$(tr -d "\\r" < $FILE | tr a-z A-Z); echo "$text" > $FILE'
+
+
+def formatting(script, **more):
+    return {"formatter": {"up": {"command": ["sh", "-c", script], "extensions": [".txt"], **more}}}
+
+
+def put(path, content="a\n"):
+    return "write_file", {"path": path, "content": content}
+
+
+async def test_formatting_is_part_of_the_edit(root, project):
+    write(root, {"a.txt": b"\xef\xbb\xbfone\r\ntwo\r\n"})
+    configure(formatting(UPPER))
+    await project.call("read_file", {"path": "a.txt"})
+    edit = {"path": "a.txt", "old_string": "two", "new_string": "three"}
+    result = await project.call("edit_file", edit)
+    assert "The formatter up then changed a.txt" in result.text and "+THREE" in result.text
+    formatted = b"\xef\xbb\xbfONE\r\nTHREE\r\n"
+    assert (root / "a.txt").read_bytes() == result.changes[0].after == formatted
+    assert not (await project.call(*put("a.txt"))).is_error
+    await project.call("undo_changes")
+    assert (root / "a.txt").read_bytes() == formatted
+    await project.call("undo_changes")
+    assert (root / "a.txt").read_bytes() == b"\xef\xbb\xbfone\r\ntwo\r\n"
+
+
+@pytest.mark.parametrize(
+    ("script", "told"),
+    [
+        ("echo half > $FILE; echo bad syntax; exit 3", "exited with code 3. bad syntax"),
+        (": > $FILE", "emptied the file"),
+        ("rm $FILE", "emptied the file"),
+        ("echo half > $FILE; sleep 60", "stopped after 0.5 s"),
+        ("no-such-formatter $FILE", "not installed"),
+    ],
+)
+async def test_a_formatter_that_goes_wrong_leaves_the_edit(root, project, script, told):
+    configure(formatting(script, timeout=0.5 if "sleep" in script else 60))
+    result = await project.call(*put("a.txt"))
+    assert (result.is_error, (root / "a.txt").read_text()) == (False, "a\n")
+    assert told in result.text
+
+
+@pytest.mark.parametrize("command", [["sh", "-c", UPPER], ["sed", "-i", "s/a/A/", "$FILE"]])
+async def test_file_names_stay_text(root, project, command):
+    configure({"formatter": {"up": {"command": command, "extensions": ["txt"]}}})
+    name = "-n $(touch x) 'b\".TXT"
+    await project.call(*put(name))
+    await project.call(*put("other.md"))
+    texts = {path.name: path.read_text() for path in root.iterdir()}
+    assert texts == {name: "A\n", "other.md": "a\n"}
+
+
+async def test_a_move_is_not_formatted_and_an_unreadable_file_is_not_shown(root, project):
+    write(root, {"a.txt": "a\n"})
+    configure(formatting(UPPER) | {"permission": {"read": {"private.txt": "deny"}}})
+    await project.call("move_file", {"path": "a.txt", "new_path": "b.txt"})
+    assert (root / "b.txt").read_text() == "a\n"
+    told = (await project.call(*put("private.txt", "word\n"))).text
+    assert "then changed private.txt" in told and "WORD" not in told
+
+
+async def test_the_checks_see_the_formatted_text(project):
+    configure(formatting("echo '{}' > $FILE", extensions=[".json"]))
+    assert "syntax" not in (await project.call(*put("a.json", "{,}"))).text
+
+
+async def test_true_takes_what_the_project_sets_up_once_it_is_trusted(root, project):
+    program = "web/node_modules/.bin/prettier"
+    write(root, {program: "#!/bin/sh\ntr a-z A-Z", "web/.prettierrc": "{}"})
+    write(root, {"pyproject.toml": "[tool.ruff]\n"})
+    (root / program).chmod(0o755)
+    configure({"formatter": True})
+    assert "kodine trust" in (await project.call(*put("web/a.md"))).text
+    assert (root / "web/a.md").read_text() == "a\n"
+    async with kodine.open_project(root, agent="build", trust=True) as trusted:
+        told = [(await trusted.call(*put(name))).text for name in ("web/b.md", "b.md", "b.py")]
+    assert ["formatte" in text for text in told] == [True, False, False]
+    assert (root / "web/b.md").read_text() == "A\n"
+
+
+async def test_a_projects_formatter_waits_for_trust(root, project):
+    write(root, {"kodine.json": formatting(UPPER)})
+    await project.call(*put("a.txt"))
+    assert (root / "a.txt").read_text() == "a\n"
