@@ -1,6 +1,7 @@
 """Reads a hook's exit code and output."""
 
 import json
+import re
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -10,6 +11,8 @@ from kodine.workspace.text import one_line, scrub, shorten
 _BLOCKING_EXIT = 2
 _MOST_CHARACTERS = 10_000
 _EVENTS_WITH_PLAIN_CONTEXT = ("SessionStart", "UserPromptSubmit")
+_SCRIPT = re.compile(r"(?<![\w.-])[\w.-]+\.(sh|py|[cm]?[jt]s|rb|pl)\b")
+_PROGRAM = re.compile(r"(?<![^\s/])[\w.-]+(?!\S)")
 _NO_REASON = "It gave no reason."
 
 
@@ -41,7 +44,10 @@ class Verdict:
 
 
 def name_of(hook: Hook) -> str:
-    return f"{hook.event} hook `{shorten(one_line(hook.handler.command), 80)}`"
+    """Names a hook by its script, or else its program. The rest of its line may hold a key."""
+    line = " ".join([hook.handler.command, *(hook.handler.args or ())])
+    found = _SCRIPT.search(line) or _PROGRAM.search(line)
+    return f"{hook.event} hook" + (f" `{shorten(found[0], 60)}`" if found else "")
 
 
 def failure_of(hook: Hook, what: str) -> Verdict:
