@@ -155,7 +155,7 @@ def _claude_tables(
     for folder in options.project_folders:
         for name in _CLAUDE_FILES:
             files.setdefault(folder / name, folder)
-    tables = []
+    tables: list[tuple[Path, Path | None, dict[str, Any]]] = []
     for path, owner in files.items():
         if not sources.watch(path):
             continue
