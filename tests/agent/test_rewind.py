@@ -10,46 +10,9 @@ from kodine.errors import UsageError
 from kodine.storage import project_data
 from support.command import write
 from support.stage import last_of, talking
+from support.turns import edit, put, stored, todo, tree, turn, typed
 
 pytestmark = pytest.mark.anyio
-
-
-def put(path, content):
-    return "write_file", {"path": path, "content": content}
-
-
-def edit(path, old, new):
-    return "edit_file", {"path": path, "old_string": old, "new_string": new}
-
-
-def todo(content):
-    return "todowrite", {"todos": [{"content": content}]}
-
-
-def tree(root):
-    """Every file's bytes and mode, and every folder."""
-    return {
-        str(path.relative_to(root)): path.is_dir() or (path.read_bytes(), path.stat().st_mode)
-        for path in root.rglob("*")
-    }
-
-
-async def turn(talk, stage, text, *calls):
-    stage.plays(*([list(calls)] if calls else []), "Done.")
-    await talk.say(text)
-    await talk.session.naming.wait(5)
-
-
-async def stored(talk):
-    """The conversation's live entries, todos and seen files."""
-    store, conversation = talk.session.runtime.store, talk.session.id
-    state = (await store.get(conversation)).state
-    return await store.entries(conversation), state.todos, state.seen
-
-
-async def typed(talk):
-    entries, _, _ = await stored(talk)
-    return [entry.shown for entry in entries if entry.checkpoint]
 
 
 async def test_several_turns_go_back_and_return_after_a_restart(root, stage):

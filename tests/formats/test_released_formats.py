@@ -57,6 +57,26 @@ async def test_a_conversation_goes_on_with_its_todos_grants_and_trust(place, sta
     assert (talk.person.asked, last_of(stage.turns[-1])) == ([], "[pending] Review it")
 
 
+@pytest.mark.parametrize("stored", ["1-five-turns"], indirect=True)
+async def test_a_conversation_without_checkpoints_is_rewound_or_says_why_not(place, stage):
+    """Its turns are Start, Go on, Go on, Check and Check. Only the fourth changed no file."""
+    notes = place / "notes.txt"
+    async with talking(place, latest=True) as talk:
+        unsure = await talk.say("/rewind")
+        assert unsure.stop == "error" and "not which of them made run 4" in unsure.text
+        assert "An older Kodine ran commands" in (await talk.say("/rewind 3")).text
+        assert notes.read_bytes() == b"three\r\n"
+        await talk.say("/rewind")
+        assert notes.read_bytes() == b"two\r\n"
+        assert [todo.content for todo in talk.session.state.todos] == ["Early"]
+        await talk.say("/rewind undo")
+        await talk.say("/rewind undo")
+        assert notes.read_bytes() == b"new\r\n"
+        assert "5  Check" in (await talk.say("/rewind list")).text
+    with closing(sqlite3.connect(data_home() / "conversations.db")) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (2,)
+
+
 @pytest.mark.parametrize("stored", ["1", "2"], indirect=True)
 def test_a_run_can_be_undone(place):
     assert kodine(place, "undo").returncode == 0

@@ -56,6 +56,11 @@ class FilePlan:
             f"The journal has no record of message {turn.number}, so any edits that it made stay."
             for turn in later.unrecorded
         )
+        if later.has_old_commands:
+            remarks.append(
+                "An older Kodine ran commands in these turns. Whatever they changed in ignored "
+                "files or outside a git repository was not recorded."
+            )
         return cls(undo, {change.path: change for change in undo.changes}, obstacles, remarks)
 
     async def reverse(

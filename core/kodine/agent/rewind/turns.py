@@ -118,6 +118,8 @@ class LaterRuns:
     """Those that may have come before that point or after it."""
     unrecorded: list[PastTurn]
     """The turns that edited files, and of which the journal knows nothing."""
+    has_old_commands: bool = False
+    """Whether a turn of format 1 ran commands, which were recorded only in a git repository."""
 
 
 async def runs_from(
@@ -151,7 +153,8 @@ async def runs_from(
         if turn.has_edited
         and not (turn.checkpoint.run in keys if turn.checkpoint else as_title(turn.text) in titles)
     ]
-    return LaterRuns(runs, unplaced, unrecorded)
+    has_old_commands = any(t.checkpoint is None and "execute" in t.call_kinds for t in later)
+    return LaterRuns(runs, unplaced, unrecorded, has_old_commands)
 
 
 def _possible_turns(
