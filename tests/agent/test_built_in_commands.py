@@ -69,7 +69,8 @@ async def test_a_failure_is_stored_unsent_and_an_export_never_replaces_a_file(ro
         entries, _, _ = await stored(talk)
         assert "No credit" in entries[-1].failure
         await turn(talk, stage, "Go on")
-        assert [m["role"] for m in stage.turns[-1]["messages"][-2:]] == ["user", "user"]
+        replies = [m["content"] for m in stage.turns[-1]["messages"] if m["role"] == "assistant"]
+        assert replies[1:] == ["Done."] and "No credit" not in str(stage.turns[-1])
 
         await talk.say('/export "my notes.md"')
         with pytest.raises(UsageError, match="exists already"):

@@ -85,9 +85,9 @@ class Rewinder:
             with anyio.CancelScope(shield=True):
                 stored = await self.log.begin(rewind, contents)
                 await self._write(stored, plan)
+                remove_if_empty([*plan.undo.spare_folders, *plan.spare_folders])
                 await self.log.move(stored, target.state, notes, sets_turns_aside)
                 ctx.caller.seen = dict(target.state.seen)
-                remove_if_empty(plan.spare_folders)
                 await plan.undo.finish()
                 await self._update_journal(stored)
         return plan

@@ -108,9 +108,14 @@ class Undo:
         """The steps that `finish` takes out of the journal."""
         return [*self._undone, *self._forgotten]
 
+    @property
+    def spare_folders(self) -> list[Path]:
+        """The folders that were made for the undone steps, and that go if they are left empty."""
+        return _new_folders(self._undone)
+
     async def finish(self) -> str:
         """After the changes are written. Returns what to tell."""
-        remove_if_empty(_new_folders(self._undone))
+        remove_if_empty(self.spare_folders)
         copies = await self._copy_forgotten()
         await self.journal.forget([step.number for step in self.spent_steps])
         await self.journal.mark_left([step.number for step in self._kept])
