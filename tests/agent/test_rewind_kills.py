@@ -1,5 +1,6 @@
 """A rewind that stops at any step loses no file and no message."""
 
+import shutil
 import signal
 import sqlite3
 import sys
@@ -163,6 +164,8 @@ async def test_a_real_kill_at_each_step_loses_nothing(root, stage, command):
             if await everything(talk, root) == after:
                 await talk.say(opposite)
             assert await everything(talk, root) == before
+        # Dropping old copies would add steps, and so shift those that follow.
+        shutil.rmtree(project_data(root) / "undone", ignore_errors=True)
         program = [sys.executable, "-c", KILLED_RUN, str(step), "run", "--continue", command]
         done = await anyio.run_process(program, cwd=root, check=False)
         async with talking(root, latest=True) as talk:

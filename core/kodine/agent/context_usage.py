@@ -7,6 +7,7 @@ from kodine.agent.history import CHARACTERS_PER_TOKEN, History, estimate
 from kodine.agent.prompting import system_prompt
 from kodine.agent.runtime import Runtime
 from kodine.agent.tool_search.offering import offer_tools
+from kodine.providers.models import window_guess_note
 from kodine.tools.base import Context
 from kodine.workspace.text import fenced, some
 
@@ -36,6 +37,8 @@ async def describe_context(runtime: Runtime, history: History, ctx: Context) -> 
     if names := [ctx.workspace.display(path) for path in ctx.config.instructions]:
         notes.append(f"The instructions come from {some(names)}.")
     heading = f"The context window of {model} holds {window:,} tokens."
+    if await runtime.models.is_window_guessed(settings, model):
+        heading = window_guess_note(model)
     return "\n\n".join([heading, fenced("\n".join(rows)), " ".join(notes)])
 
 

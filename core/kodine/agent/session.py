@@ -162,6 +162,7 @@ class Session:
             state = await self._steering.begin(is_open)
             caller.seen, self._was_handed_over = dict(state.seen), False
             try:
+                await recover_rewind(self)
                 yield state.waiting
             finally:
                 self._steering.is_open = False
@@ -178,7 +179,6 @@ class Session:
             if warning not in self.told:
                 self.told.add(warning)
                 await self.ctx.emit(Notice(warning))
-        await recover_rewind(self)
         history = await History.load(self.runtime.store, self.id)
         command, prompt, is_trusted = _NO_COMMAND, typed, True
         if invoked := parse_command(typed.text, config):
