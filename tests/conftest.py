@@ -1,5 +1,7 @@
 import gc
 import os
+from collections import defaultdict
+from pathlib import Path
 
 import pytest
 
@@ -17,6 +19,22 @@ LIBRARY_HOMES = (
     "GOMODCACHE",
     "CARGO_HOME",
 )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Marks as `thorough` all but an evenly spaced sample of each test in sampled.txt."""
+    variants = defaultdict(list)
+    for item in items:
+        variants[item.nodeid.removeprefix("tests/").partition("[")[0]].append(item)
+    for line in Path(__file__).with_name("sampled.txt").read_text().splitlines():
+        if not line.startswith("#"):
+            count, name = line.split()
+            last, gaps = len(variants[name]) - 1, max(int(count) - 1, 1)
+            sample = {number * last // gaps for number in range(int(count))}
+            for place, item in enumerate(variants[name]):
+                if place not in sample:
+                    item.add_marker(pytest.mark.thorough)
 
 
 def pytest_collection_finish():

@@ -144,7 +144,7 @@ def test_what_cannot_be_shared_is_said(install, root, monkeypatch):
 
 def test_a_call_ends_before_the_client_gives_up(install, home):
     write(home, {".gemini/settings.json": {"mcpServers": {"kodine": {"timeout": 20_000}}}})
-    install("gemini", "--write")
+    install("gemini", "--scope", "user", "--write")
     assert server_in(home / ".gemini/settings.json")["args"] == [*CODE, "--wait", "15"]
     install("codex", "--write", "--wait", "120")
     assert server_in(home / ".codex/config.toml")["tool_timeout_sec"] == 125

@@ -94,7 +94,7 @@ def test_they_pass_through_and_obey_the_rules(root, era):
 
 def one_server_passes_through_unchanged(client):
     info = client.info if client.era == "handshake" else client.request("server/discover")
-    assert info["instructions"].startswith("Kodine answers")
+    assert info["instructions"].startswith("Code tools")
     assert info["capabilities"]["resources"] == {"listChanged": True, "subscribe": True}
     assert info["instructions"].count("Ask a nicely.") == 1
     assert "nicely" not in str(client.call("a_link"))

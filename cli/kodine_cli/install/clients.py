@@ -91,11 +91,11 @@ def _all_clients() -> list[Client]:
             keys=("mcp_servers", "kodine"),
             timeout=CallTimeout("tool_timeout_sec", 1, default_seconds=60),
         ),
-        # Its default scope is the user's, since it misses a project's file from a subfolder.
         Client(
             "gemini",
             folder_from("GEMINI_CLI_HOME") / ".gemini/settings.json",
             ".gemini/settings.json",
+            default_scope="project",
             shows_forms=False,
             timeout=CallTimeout("timeout", 1000, default_seconds=600),
         ),
