@@ -6,6 +6,7 @@ Run it with `.venv/bin/python scripts/chat_picture.py`.
 import os
 import sys
 import tempfile
+import threading
 from html import escape
 from itertools import groupby
 from pathlib import Path
@@ -16,7 +17,7 @@ sys.path.insert(0, str(REPOSITORY / "tests"))
 from support.command import write  # noqa: E402
 from support.scripted_model import Reply  # noqa: E402
 from support.stage import Stage  # noqa: E402
-from terminal.pseudo_terminal import ENTER, TAB, Terminal  # noqa: E402
+from terminal.pseudo_terminal import ENTER, QUEUE, TAB, Terminal  # noqa: E402
 
 CELL_WIDTH, CELL_HEIGHT, MARGIN = 8.4, 18, 12
 BACKGROUND = "#16181d"
@@ -65,15 +66,23 @@ def picture(root):
     write(root, {"pages.py": SOURCE})
     old, new = "len(items) // per_page", "(len(items) + per_page - 1) // per_page"
     edit = ("edit_file", {"path": "pages.py", "old_string": old, "new_string": new})
+    looks = [("search_files", {"pattern": "page_count"}), ("read_file", {"path": "pages.py"})]
+    steered = threading.Event()
     with Stage() as model:
         model.configure()
         model.plays(
-            [("search_files", {"pattern": "page_count"}), ("read_file", {"path": "pages.py"})],
+            Reply(calls=looks, stall=steered),
             Reply("`page_count` rounds **down**, so a partly filled page is lost.", calls=[edit]),
         )
-        with Terminal(root, "chat", rows=28) as terminal:
+        with Terminal(root, "chat", rows=32) as terminal:
             terminal.shows("ready")
             terminal.press(TAB, "The last page of results is missing. Why?", ENTER)
+            terminal.until(lambda: model.turns)
+            terminal.press("Keep to integers, with no math.ceil.", ENTER)
+            terminal.shows("Next step")
+            terminal.press("Then add a test.", QUEUE)
+            terminal.shows("After this turn")
+            steered.set()
             terminal.shows("then enter")
             terminal.press("y")
             terminal.shows("> y")

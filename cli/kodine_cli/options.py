@@ -40,7 +40,7 @@ def parse_pairs(pairs: tuple[str, ...]) -> dict[str, str]:
 def conversation_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
         click.option("--session", metavar="ID", help="Go on with this conversation."),
-        click.option("--continue", "latest", is_flag=True, help="Go on with the latest one."),
+        click.option("--continue", "-c", "latest", is_flag=True, help="Go on with the latest one."),
         model_option,
         agent_option,
     ):

@@ -7,9 +7,10 @@ import anyio
 import click
 
 from kodine.errors import UnansweredError
-from kodine.tools.user import Answer, ApprovalRequest, Nobody, Question, User
+from kodine.tools.user import Answer, ApprovalRequest, Nobody, Question, Refusal, User
 from kodine.workspace.paths import Workspace
 from kodine.workspace.text import printable
+from kodine_cli.typed_answers import is_reason, letter_of
 
 _KEYS: dict[str, Answer] = {"y": "once", "c": "conversation", "a": "project"}
 _READ_ONLY_KEY: dict[str, Answer] = {"r": "read_only"}
@@ -29,22 +30,26 @@ class _TerminalUser:
         self._asking = anyio.Lock()
 
     async def approve(self, request: ApprovalRequest) -> Answer:
-        choices, keys = "[y]es, [n]o", _KEYS
+        choices, keys = "[y]es, [n]o or what to do instead", _KEYS
         if request.grants:
             choices += f"; or allow {request.scope}: this [c]onversation, [a]lways"
         if request.only_reads:
             choices += ";\nor always allow commands that only [r]ead"
             keys = _KEYS | _READ_ONLY_KEY
         text = await anyio.to_thread.run_sync(request.describe, self._workspace)
-        return keys.get((await self._ask(f"{text}\n{choices}? ")).lower()[:1], "no")
+        async with self._asking:
+            typed = await self._read(f"{text}\n{choices}? ")
+            while len(letter_of(typed)) > 1 and not is_reason(typed):
+                typed = await self._read("Type y alone to approve, or say why not: ")
+        return Refusal(typed) if is_reason(typed) else keys.get(letter_of(typed), "no")
 
     async def answer(self, call_id: str, questions: Sequence[Question]) -> list[list[str]]:
-        return [question.chosen(await self._ask(f"{question.menu}\n> ")) for question in questions]
-
-    async def _ask(self, prompt: str) -> str:
         async with self._asking:
-            click.echo(f"\n{printable(prompt)}", nl=False, err=True)
-            await anyio.wait_readable(sys.stdin.fileno())
-            if not (line := sys.stdin.readline()):
-                raise UnansweredError("the terminal's input was closed")
-            return line.strip()
+            return [asked.chosen(await self._read(f"{asked.menu}\n> ")) for asked in questions]
+
+    async def _read(self, prompt: str) -> str:
+        click.echo(f"\n{printable(prompt)}", nl=False, err=True)
+        await anyio.wait_readable(sys.stdin.fileno())
+        if not (line := sys.stdin.readline()):
+            raise UnansweredError("the terminal's input was closed")
+        return line.strip()

@@ -17,6 +17,7 @@ import pyte
 from support.command import KODINE
 
 ENTER, TAB, ESCAPE, LEADER = "\r", "\t", "\x1b", "\x18"
+QUEUE, SEARCH, CLEAR = "\x11", "\x12", "\x03"
 UP, DOWN, RIGHT, LEFT, PAGE_UP, PAGE_DOWN = (f"\x1b[{c}" for c in (*"ABCD", "5~", "6~"))
 # A suite started in the background ignores Ctrl-C, and its children would inherit that.
 _TAKE_TERMINAL = """

@@ -100,15 +100,15 @@ def test_approvals_show_everything_and_ignore_keys_typed_ahead(root, stage, held
         terminal.shows("then enter", r"+\x1b[2J[red]new", "lines 1-", '"edit": "ask"')
         assert (terminal.cell("-old").fg, terminal.cell("+line 0").fg) == ("red", "green")
         terminal.press(ENTER, "yes please", ENTER, PAGE_DOWN)
-        terminal.shows("+line 14")
+        terminal.shows("+line 14", "> yes please", "one letter alone")
         assert (root / "a.txt").read_text() == "old\n"
-        terminal.press("y", ENTER)
+        terminal.press("\x15y", ENTER)
 
         terminal.answer("n", r"$ touch made # \x1b[1K\rls", '"bash": "ask"')
         terminal.answer(DOWN + DOWN, "Which?", "Blue")
         terminal.answer("Because", "Why?", "type your own")
         terminal.shows(r"Over \x1b]0;title\x07 \u202e <b>[bold]x", "> y")
-        assert terminal.screen.title == ""
+        assert terminal.screen.title.startswith("kodine: ")
     assert (root / "a.txt").read_text() == content
     assert not (root / "made").exists()
     assert results_of(stage.turns[-1])[-1] == "Which?\nAnswer: Blue\n\nWhy?\nAnswer: Because"

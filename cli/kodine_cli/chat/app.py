@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import anyio
 from prompt_toolkit.application import Application
@@ -13,7 +14,9 @@ from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.styles import Style
 
 from kodine.host import Host
+from kodine_cli.chat.attention import Attention
 from kodine_cli.chat.bindings import key_bindings
+from kodine_cli.chat.commands import check_selectable, submit
 from kodine_cli.chat.conversation import Chat
 from kodine_cli.chat.lines import WARNING
 from kodine_cli.chat.screen import Screen
@@ -29,28 +32,36 @@ _MENU_STYLES = {
 }
 
 
-async def run_chat(host: Host, choice: Choice) -> None:
+async def run_chat(host: Host, choice: Choice, prompt: str = "") -> None:
     """Raises NoModelError before it takes the screen."""
+    if choice.agent:
+        check_selectable(await host.config.current(), choice.agent)
     chat = Chat(host)
     await chat.open(choice)
     if chat.config.trust_request is None:
         await chat.session.model()
-    app = _application(Screen(chat))
+    screen = Screen(chat)
+    app = _application(screen)
+    attention = Attention(chat, app.output)
+    app.before_render += lambda _: attention.update()
     chat.dialogs.on_change = app.invalidate
     has_started = anyio.Event()
 
     async def tick() -> None:
         await has_started.wait()
+        if prompt.strip():
+            screen.history.save(prompt)
+            chat.do(partial(submit, chat, prompt))
         host.background.start_soon(chat.session.warm_up)
         while not chat.left.is_set():
             with anyio.move_on_after(_TICK_SECONDS):
                 await chat.left.wait()
             dialog = chat.dialogs.shown
-            if not dialog.is_listening if dialog else chat.turn:
+            if not dialog.is_listening if dialog else chat.turns.is_running:
                 app.invalidate()
         app.exit()
 
-    with _logging_to(chat):
+    with _logging_to(chat), attention.owning_title():
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(chat.serve)
             tasks.start_soon(tick)

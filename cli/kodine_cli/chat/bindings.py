@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
+from prompt_toolkit import search
 from prompt_toolkit.application import get_app
-from prompt_toolkit.filters import Condition, FilterOrBool
+from prompt_toolkit.filters import Condition, FilterOrBool, is_searching
 from prompt_toolkit.key_binding import KeyBindings
 
+from kodine_cli.chat.commands import cycle_agent, run_command, submit
+from kodine_cli.chat.editor import edit_draft
 from kodine_cli.chat.screen import Screen
 
 
@@ -14,11 +17,13 @@ def key_bindings(screen: Screen) -> KeyBindings:
     chat, draft, bindings = screen.chat, screen.draft, KeyBindings()
     is_free = Condition(lambda: chat.dialogs.shown is None)
     is_in_child = is_free & Condition(lambda: chat.viewed.parent is not None)
-    is_writing = is_free & ~is_in_child
+    is_writing = is_free & ~is_in_child & ~is_searching
     is_answering = Condition(lambda: screen.listener is not None)
     is_completing = is_writing & Condition(
         lambda: bool(draft.complete_state and draft.complete_state.completions)
     )
+    is_empty = Condition(lambda: not (draft.text or screen.answer.text))
+    has_waiting = Condition(lambda: bool(chat.session.waiting or chat.turns.queued))
     # Alt sends Escape and a key together. An Escape with nothing behind it is the key itself.
     is_last_key = Condition(lambda: not get_app().key_processor.input_queue)
 
@@ -30,11 +35,11 @@ def key_bindings(screen: Screen) -> KeyBindings:
             handle()
 
     def later(name: str) -> Callable[[], None]:
-        return partial(chat.do, partial(chat.command, name))
+        return partial(chat.do, partial(run_command, chat, name))
 
     actions: dict[str, tuple[Callable[[], object], FilterOrBool]] = {
-        "switch_agent": (partial(chat.do, partial(chat.cycle_agent, 1)), is_writing),
-        "switch_agent_reverse": (partial(chat.do, partial(chat.cycle_agent, -1)), is_writing),
+        "switch_agent": (partial(chat.do, partial(cycle_agent, chat, 1)), is_writing),
+        "switch_agent_reverse": (partial(chat.do, partial(cycle_agent, chat, -1)), is_writing),
         "session_child_first": (chat.view_first_child, True),
         "session_child_cycle": (partial(chat.view_sibling, 1), is_in_child),
         "session_child_cycle_reverse": (partial(chat.view_sibling, -1), is_in_child),
@@ -47,11 +52,20 @@ def key_bindings(screen: Screen) -> KeyBindings:
         "messages_page_up": (partial(_page, screen, -1), True),
         "messages_page_down": (partial(_page, screen, 1), True),
         "input_submit": (partial(_send, screen), is_writing),
+        "input_queue": (partial(_send, screen, queues=True), is_writing),
+        "input_take_back": (partial(chat.do, chat.take_back), is_writing & is_empty & has_waiting),
         "input_newline": (partial(draft.insert_text, "\n"), is_writing),
         "input_clear": (partial(_clear, screen), True),
-        "app_exit": (chat.left.set, Condition(lambda: not (draft.text or screen.answer.text))),
+        "history_search": (_search_history, is_writing | is_searching),
+        "editor_open": (lambda: get_app().create_background_task(edit_draft(draft)), is_writing),
+        "messages_copy": (later("copy"), is_free),
+        "terminal_suspend": (lambda: get_app().suspend_to_background(), True),
+        "app_exit": (chat.left.set, is_empty & ~is_searching),
     }
-    bind(("enter",), lambda: None, ~is_writing)
+    bind(("enter",), lambda: None, ~is_writing & ~is_searching)
+    # prompt_toolkit gives these keys a meaning of its own, which `keybinds` must be able to remove.
+    for key in ("c-q", "c-r", "c-s", "c-z"):
+        bindings.add(key, filter=~is_searching)(lambda event: None)
     for action, sequences in chat.keys.sequences.items():
         for keys in sequences if action in actions else ():
             bind(keys, *actions[action])
@@ -63,15 +77,23 @@ def key_bindings(screen: Screen) -> KeyBindings:
     return bindings
 
 
-def _send(screen: Screen) -> None:
+def _send(screen: Screen, queues: bool = False) -> None:
     draft = screen.draft
     if draft.document.text_before_cursor.endswith("\\"):
         draft.delete_before_cursor()
         draft.insert_text("\n")
     elif draft.text.strip():
-        screen.chat.do(partial(screen.chat.send, draft.text))
+        screen.chat.do(partial(submit, screen.chat, draft.text, queues=queues))
+        screen.history.save(draft.text)
         draft.reset(append_to_history=True)
         screen.messages.rewind()
+
+
+def _search_history() -> None:
+    if is_searching():
+        search.do_incremental_search(search.SearchDirection.BACKWARD)
+    else:
+        search.start_search(direction=search.SearchDirection.BACKWARD)
 
 
 def _complete(screen: Screen) -> None:
@@ -87,29 +109,30 @@ def _move(screen: Screen, step: int) -> None:
 def _answer(screen: Screen) -> None:
     if screen.listener:
         screen.listener.submit(screen.answer.text)
-        screen.answer.text = ""
 
 
 def _interrupt(screen: Screen) -> None:
     chat, dialog = screen.chat, screen.chat.dialogs.shown
-    if dialog and (dialog.is_picker or not chat.turn):
+    if is_searching():
+        search.stop_search()
+    elif dialog and (dialog.is_picker or not chat.turns.is_running):
         dialog.close(None)
     elif screen.draft.complete_state and not dialog:
         screen.draft.cancel_completion()
-    elif chat.turn:
-        chat.interrupt()
+    elif chat.turns.is_running:
+        chat.do(chat.interrupt)
     else:
         chat.view_parent()
 
 
 def _clear(screen: Screen) -> None:
     """Each press gives up one thing: the text, then the turn, then the chat."""
-    if screen.chat.dialogs.shown:
+    if screen.chat.dialogs.shown or is_searching():
         _interrupt(screen)
     elif screen.draft.text:
         screen.draft.reset(append_to_history=True)
-    elif screen.chat.turn:
-        screen.chat.interrupt()
+    elif screen.chat.turns.is_running:
+        screen.chat.do(screen.chat.interrupt)
     else:
         screen.chat.left.set()
 

@@ -11,13 +11,14 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
 from kodine.errors import KodineError
-from kodine.workspace.text import printable
+from kodine_cli.chat.commands import all_commands
 from kodine_cli.chat.conversation import Chat
 from kodine_cli.chat.lines import clipped
 
 _MENTION = re.compile(r"(?<!\S)@(\S*)\Z")
-_MOST_FILES = 50
+_MOST_OFFERED = 50
 _LONGEST_MENTION = 300
+_WIDEST_NAME = 69
 
 
 class Completions(Completer):
@@ -35,37 +36,59 @@ class Completions(Completer):
         before = document.text_before_cursor
         if re.fullmatch(r"/\S*", before):
             sign, typed = "/", before[1:]
-            found = {n: text for n, text in self._chat.commands.items() if n.startswith(typed)}
+            found = _matching(all_commands(self._chat), typed)
         elif mention := _MENTION.search(before[-_LONGEST_MENTION:]):
             sign, typed = "@", mention[1]
-            found = self._agents(typed) | dict.fromkeys(await self._files(typed), "")
+            files = dict.fromkeys(await self._files(typed), "")
+            agents = self._agents()
+            begun = {name: text for name, text in agents.items() if name.startswith(typed)}
+            found = begun | _matching(files | agents, typed)
         else:
             return
         for name, meaning in () if typed in found else found.items():
             word = f'"{name}"' if re.search(r"\s|[.,;:!?)]$", name) else name
-            shown = clipped(sign + name, 70)
+            # The end of a long path tells files apart, so it is the start that is left out.
+            is_long = len(name) > _WIDEST_NAME
+            shown = clipped(sign + (f"…{name[1 - _WIDEST_NAME :]}" if is_long else name), 70)
             yield Completion(f"{sign}{word} ", -len(typed) - 1, shown, clipped(meaning, 56))
 
-    def _agents(self, typed: str) -> dict[str, str]:
-        return {
-            name: agent.description
-            for name, agent in self._chat.config.agents.items()
-            if agent.is_callable and not agent.hidden and name.startswith(typed)
-        }
+    def _agents(self) -> dict[str, str]:
+        agents = self._chat.config.agents.values()
+        return {a.name: a.description for a in agents if a.is_callable and not a.hidden}
 
     async def _files(self, typed: str) -> list[str]:
         with suppress(KodineError):
             root = self._chat.host.folder
             paths = await self._chat.ripgrep.recent_files(root)
-            return await anyio.to_thread.run_sync(_best, paths, os.path.join(root, ""), typed)
+            return await anyio.to_thread.run_sync(_best_files, paths, os.path.join(root, ""), typed)
         return []
 
 
-def _best(paths: list[str], root: str, typed: str) -> list[str]:
-    wanted = typed.lower()
+def _matching(meanings: dict[str, str], typed: str) -> dict[str, str]:
+    return {name: meanings[name] for name in best_matches(meanings, typed)} if typed else meanings
+
+
+def _best_files(paths: list[str], root: str, typed: str) -> list[str]:
     names = (path.removeprefix(root) for path in paths)
-    return heapq.nsmallest(
-        _MOST_FILES,
-        (name for name in names if wanted in name.lower() and printable(name) == name),
-        key=lambda name: (not os.path.basename(name).lower().startswith(wanted), len(name), name),
-    )
+    return best_matches((name for name in names if name.isprintable()), typed)
+
+
+def best_matches(names: Iterable[str], typed: str) -> list[str]:
+    """The names that hold the typed letters in order, the closest first."""
+    wanted = typed.lower()
+    # Each step takes the next letter at its first place, so no name can make the search slow.
+    steps = (f"[^{letter}]*+{letter}" for letter in map(re.escape, wanted))
+    has_letters = re.compile("".join(steps)).match
+
+    def closeness(name: str) -> tuple[bool, bool, bool, int, str]:
+        last_part = os.path.basename(name).lower()
+        return (
+            not last_part.startswith(wanted),
+            wanted not in name.lower(),
+            not has_letters(last_part),
+            len(name),
+            name,
+        )
+
+    matching = (name for name in names if has_letters(name.lower()))
+    return heapq.nsmallest(_MOST_OFFERED, matching, key=closeness)

@@ -1,41 +1,35 @@
-"""What the chat does: it holds a session, runs its turns, and follows the user's commands."""
+"""What the chat does: it holds a session, and sends the user's messages to it."""
 
 import logging
 import math
-import os
-from collections import deque
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from datetime import datetime
+from functools import partial
 
 import anyio
 
-from kodine.agent.mentions import Prompt
+from kodine.agent.rewind.commands import Switched
 from kodine.agent.session import Session
 from kodine.config.model import Config
-from kodine.errors import KodineError, NoModelError, UsageError
-from kodine.events import Event, Origin
+from kodine.errors import KodineError, NoModelError
+from kodine.events import Attachment, Event, Origin, Prompt
 from kodine.host import Host
+from kodine.providers.models import window_guess_note
 from kodine.workspace.ripgrep import Ripgrep
 from kodine_cli.chat.blocks import Note, Said, agent_color
-from kodine_cli.chat.dialogs import Dialog, Dialogs
-from kodine_cli.chat.keybinds import DEFAULTS, Keybinds
+from kodine_cli.chat.dialogs import Dialogs
+from kodine_cli.chat.dropped_images import dropped_images
+from kodine_cli.chat.keybinds import Keybinds
 from kodine_cli.chat.lines import BAD, DIM
 from kodine_cli.chat.replay import replay
 from kodine_cli.chat.transcript import Transcript
+from kodine_cli.chat.turns import Turns
 from kodine_cli.chat.user import ChatUser
 from kodine_cli.headless import Choice, open_session
 
-CHAT_COMMANDS = {
-    "new": "Start a new conversation",
-    "resume": "Go on with an earlier conversation",
-    "model": "Switch model",
-    "agent": "Switch agent",
-    "help": "List the commands and keys",
-    "exit": "Leave",
-}
-_OTHER_NAMES = {"sessions": "resume", "models": "model", "agents": "agent", "quit": "exit"}
-_MOST_RESUMABLE = 200
+# A user who waits longer than this for a command may be looking elsewhere when it ends.
+_UNWATCHED_SECONDS = 5
 
 Action = Callable[[], Awaitable[None]]
 
@@ -43,6 +37,8 @@ log = logging.getLogger(__name__)
 
 
 class Chat:
+    """The state behind the screen. Keys change it through `do`."""
+
     session: Session
     config: Config
     keys: Keybinds
@@ -51,14 +47,20 @@ class Chat:
         self.host, self.dialogs = host, Dialogs()
         self.main = self.viewed = Transcript()
         self.model = ""
+        self.is_window_guessed = False
         self.ripgrep = Ripgrep(host.root)
-        self.turn: anyio.CancelScope | None = None
-        self.queued = deque[str]()
+        self.turns = Turns(self._take_turn, partial(self.note, "Cancelled."))
+        self.turns_ended = 0
+        """How many turns have ended in a way that the user should be told of."""
+        self.returned: list[str] = []
+        """Texts that the screen will put back into the draft."""
+        self.session_commands: dict[str, str] = {}
         self.left = anyio.Event()
         self._user = ChatUser(self.dialogs, host.workspace)
         self._told = set[str]()
-        self._session_commands: dict[str, str] = {}
         self._was_asked_about_trust = False
+        self._measured: tuple[Transcript, str] | None = None
+        """The transcript and the model whose context window was last looked up."""
         self._to_do, self._actions = anyio.create_memory_object_stream[Action](math.inf)
 
     @property
@@ -66,10 +68,6 @@ class Chat:
         agents = self.config.agents
         agent = agents.get(self.viewed.agent or self.session.state.agent)
         return agent_color(agent, list(agents.values())) if agent else DIM
-
-    @property
-    def commands(self) -> dict[str, str]:
-        return CHAT_COMMANDS | self._session_commands
 
     async def open(self, choice: Choice) -> None:
         transcript = Transcript()
@@ -92,57 +90,29 @@ class Chat:
 
     async def serve(self) -> None:
         with self._to_do, self._actions:
-            async with anyio.create_task_group() as self._turns:
-                await self._reporting(self._settle_configuration)
+            async with anyio.create_task_group() as self._tasks:
+                await self._reporting(self.settle_configuration)
                 async for action in self._actions:
                     await self._reporting(action)
 
-    async def send(self, text: str) -> None:
-        await self._settle_configuration()
-        first, *rest = text.split(maxsplit=1)
-        name = first[1:] if first.startswith("/") and first[1:] not in self.config.commands else ""
-        if (name := _OTHER_NAMES.get(name, name)) in CHAT_COMMANDS:
-            await self.command(name, "".join(rest).strip())
-            return
-        if name.isalpha() and name not in self.commands and not os.path.exists(first):
-            raise UsageError(f"There is no command {first}. /help lists them.")
-        self.queued.append(text)
-        if self.turn is None:
-            self.turn = anyio.CancelScope()
-            self._turns.start_soon(self._take_turns, self.turn)
+    async def send(self, text: str, *, queues: bool) -> None:
+        """Hands the text to the running turn if that takes it, or else to a turn of its own."""
+        is_steering = self.turns.is_running and not queues
+        if not (is_steering and await self.session.steer(_prompt(text))):
+            self.turns.add(text, self._tasks)
 
-    def interrupt(self) -> None:
-        if self.turn:
-            self.turn.cancel()
-            if self.queued:
-                self.note(f"{len(self.queued)} queued, not sent. Up brings a message back.")
-            self.queued.clear()
+    async def interrupt(self) -> None:
+        """Cancels the turn. What waited for it returns to the draft."""
+        try:
+            await self.take_back()
+        finally:
+            self.turns.cancel()
 
-    async def command(self, name: str, argument: str = "") -> None:
-        if name in ("new", "resume") and self.turn:
-            raise UsageError("A turn is running. Wait for it, or cancel it.")
-        if name == "exit":
-            self.left.set()
-        elif name == "help":
-            self._session_commands = await self.session.commands(wait=True)
-            self.note(self._help(), "")
-        elif name == "new":
-            state = self.session.state
-            await self.open(Choice(state.agent, self.model if state.models else None))
-        elif chosen := argument or await self._pick(name):
-            if name == "resume":
-                await self.open(Choice(session=chosen))
-            else:
-                await (self.session.set_model if name == "model" else self.session.set_agent)(
-                    chosen
-                )
-
-    async def cycle_agent(self, step: int) -> None:
-        agents = (await self.session.config()).agents.values()
-        if names := [agent.name for agent in agents if agent.is_selectable]:
-            current = self.session.state.agent
-            place = names.index(current) + step if current in names else 0
-            await self.session.set_agent(names[place % len(names)])
+    async def take_back(self) -> None:
+        """Returns every message that the model has not read to the draft."""
+        queued = self.turns.withdraw()
+        steering = await self.session.withdraw() if self.session.waiting else ()
+        self.returned += [*(prompt.text for prompt in steering), *queued]
 
     def view_first_child(self) -> None:
         """The first that still runs, if any does."""
@@ -162,21 +132,26 @@ class Chat:
         self.main.blocks.append(Note(text, style))
         self.dialogs.on_change()
 
-    async def _take_turns(self, scope: anyio.CancelScope) -> None:
-        while self.queued:
-            with scope:
-                await self._reporting(self._take_turn)
-            if scope.cancel_called:
-                self.note("Cancelled.")
-            self.turn = scope = anyio.CancelScope()
-        self.turn = None
-        self.dialogs.on_change()
+    async def _take_turn(self, text: str) -> None:
+        started = time.monotonic()
+        await self._reporting(partial(self._answer, text))
+        is_command = text.lstrip().startswith(("/", "!"))
+        if not is_command or time.monotonic() - started > _UNWATCHED_SECONDS:
+            self.turns_ended += 1
 
-    async def _take_turn(self) -> None:
-        text = self.queued.popleft()
+    async def _answer(self, text: str) -> None:
         self.main.blocks.append(Said(text, self.color))
         self.host.keep_index_fresh()
-        await self.session.prompt(Prompt(text))
+        if text.lstrip().startswith("!"):
+            await self.session.run_command(text.lstrip().removeprefix("!"))
+            return
+        outcome = await self.session.prompt(_prompt(text))
+        if isinstance(outcome, Switched):
+            # The store has changed, so the screen must follow even if the user cancels now.
+            with anyio.CancelScope(shield=True):
+                await self.open(Choice(session=outcome.conversation))
+            self.note(outcome.summary, "")
+            self.returned.append(outcome.draft)
 
     async def _reporting(self, action: Action) -> None:
         """No failure ends the chat."""
@@ -191,18 +166,39 @@ class Chat:
             self.note(str(error), BAD)
         except Exception:
             log.exception("Kodine failed. The conversation is saved.")
+        if self.model and self._measured != (self.main, self.model):
+            self._measured = self.main, self.model
+            # A server may be slow to answer, and the user's keys must not wait for it.
+            self._tasks.start_soon(self._look_up_window, self.model)
         self.dialogs.on_change()
+
+    async def _look_up_window(self, model: str) -> None:
+        models, settings = self.host.runtime.models, self.config.settings
+        with suppress(KodineError):
+            window = await models.context_window(settings, model)
+            is_guessed = await models.is_window_guessed(settings, model)
+            if model == self.model:
+                self.main.window, self.is_window_guessed = window, is_guessed
+            if is_guessed:
+                self._warn_once(window_guess_note(model))
+        self.dialogs.on_change()
+
+    def _warn_once(self, warning: str) -> None:
+        if warning not in self._told:
+            self._told.add(warning)
+            self.main.blocks.append(Note(warning))
 
     async def _refresh(self) -> None:
         self.config = await self.session.config()
-        self._session_commands = await self.session.commands()
+        self.session_commands = await self.session.commands()
         self.keys = Keybinds.of(self.config.settings.keybinds)
         stored = await self.host.runtime.store.get(self.session.id)
         self.main.title, self.main.cost = stored.state.title, stored.cost
         with suppress(KodineError):
             self.model = await self.session.model()
 
-    async def _settle_configuration(self) -> None:
+    async def settle_configuration(self) -> None:
+        """Asks about trust if that is due, and shows the warnings that are new."""
         request = (await self.session.config()).trust_request
         if request and not self._was_asked_about_trust:
             self._was_asked_about_trust = True
@@ -210,46 +206,9 @@ class Chat:
                 await self.host.config.trust(request, keep=answer == "project")
         await self._refresh()
         for warning in (*self.config.warnings, *self.keys.warnings):
-            if warning not in self._told:
-                self._told.add(warning)
-                self.main.blocks.append(Note(warning))
-
-    async def _pick(self, what: str) -> str | None:
-        runtime = self.host.runtime
-        if what == "model":
-            usable = await runtime.models.usable(self.config.settings)
-            options = {
-                model: model for model in filter(None, [self.model, *(m.id for m in usable)])
-            }
-        elif what == "agent":
-            agents = (agent for agent in self.config.agents.values() if agent.is_selectable)
-            options = {agent.name: f"{agent.name}  {agent.description}" for agent in agents}
-        else:
-            options = {
-                c.id: f"{_local_time(c.updated)}  {c.state.title}"
-                for c in await runtime.store.recent(self.host.folder, _MOST_RESUMABLE)
-            }
-            if not options:
-                raise UsageError("This project has no earlier conversation.")
-        hint = "type to narrow, ↑↓, then enter"
-        return await self.dialogs.ask(
-            Dialog(
-                CHAT_COMMANDS[what],
-                options,
-                hint,
-                is_picker=True,
-                takes_any_text=what == "model",
-                selected=0,
-            )
-        )
-
-    def _help(self) -> str:
-        commands = (f"  /{name:28}{text}" for name, text in self.commands.items())
-        keys = (f"  {action:29}{self.keys.labels(action)}" for action in DEFAULTS)
-        return "\n".join(
-            ["Keys, which `keybinds` in kodine.json changes", *keys, "Commands", *commands]
-        )
+            self._warn_once(warning)
 
 
-def _local_time(stamp: str) -> str:
-    return f"{datetime.fromisoformat(stamp).astimezone():%b %d %H:%M}"
+def _prompt(text: str) -> Prompt:
+    images = [Attachment(path, is_file=True, is_chosen=True) for path in dropped_images(text)]
+    return Prompt(text, attachments=tuple(images))

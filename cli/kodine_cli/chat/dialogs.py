@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 import anyio
 
 from kodine_cli.chat.lines import Line
+from kodine_cli.typed_answers import is_reason, letter_of
 
 QUIET_SECONDS = 0.5
 
@@ -22,6 +23,9 @@ class Dialog:
     is_picker: bool = False
     """The user opened it. Typing narrows its options, and Escape closes it."""
     takes_any_text: bool = False
+    takes_reason: bool = False
+    """Typed words choose the option `n`, and are kept as `reason`."""
+    reason: str = ""
     selected: int | None = None
     answer: str | None = None
     closed: anyio.Event = field(default_factory=anyio.Event)
@@ -49,10 +53,16 @@ class Dialog:
             start = -(step > 0) if self.selected is None else self.selected
             self.selected = (start + step) % len(offered)
 
+    def hint_for(self, typed: str) -> str:
+        if self.takes_reason and typed.strip() and self.selected is None:
+            return "type one letter alone or why not, then enter"
+        return self.hint
+
     def note_typed(self, typed: str) -> None:
-        keys, key = list(self.options), typed.strip().lower()
-        if key in ("yes", "no", "always"):
-            key = key[0]
+        keys, key = list(self.options), letter_of(typed)
+        self.reason = typed.strip() if self.takes_reason and is_reason(typed) else ""
+        if self.reason:
+            key = "n"
         self.selected = 0 if self.is_picker else keys.index(key) if key in keys else None
 
     def submit(self, typed: str) -> None:

@@ -22,8 +22,14 @@ DEFAULTS = {
     "messages_page_up": "pageup",
     "messages_page_down": "pagedown",
     "input_submit": "enter",
+    "input_queue": "ctrl+q,<leader>enter",
+    "input_take_back": "up",
     "input_newline": "ctrl+j,alt+enter",
     "input_clear": "ctrl+c",
+    "history_search": "ctrl+r",
+    "editor_open": "<leader>e,<leader>ctrl+e",
+    "messages_copy": "<leader>y",
+    "terminal_suspend": "ctrl+z",
     "app_exit": "ctrl+d,<leader>q",
 }
 _OTHER_NAMES = {"agent_cycle": "switch_agent", "agent_cycle_reverse": "switch_agent_reverse"}

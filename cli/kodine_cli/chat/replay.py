@@ -7,7 +7,8 @@ from kodine.agent.store import Store
 from kodine.errors import UsageError
 from kodine.events import ToolResult
 from kodine.providers.messages import AssistantMessage, ToolMessage, UserMessage
-from kodine_cli.chat.blocks import Call, Reply, Said
+from kodine_cli.chat.blocks import Call, Note, Reply, Said
+from kodine_cli.chat.lines import BAD
 from kodine_cli.chat.transcript import Transcript
 
 _TASK_ID = re.compile(r"\[task_id: (\w+)")
@@ -32,6 +33,10 @@ async def replay(store: Store, conversation: str, transcript: Transcript) -> Non
                 )
                 blocks.append(call)
                 children += _TASK_ID.findall(text) if entry.kind == "think" else ()
+        if entry.replaces is not None:
+            transcript.tokens = 0  # The last count is of what this summary replaced.
+        if entry.failure:
+            blocks.append(Note(entry.failure, BAD))
     for name in dict.fromkeys(children):
         with suppress(UsageError):
             if (child := await store.get(name)).parent == conversation:

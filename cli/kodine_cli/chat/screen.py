@@ -2,10 +2,13 @@
 
 from functools import partial
 
+from prompt_toolkit import search
 from prompt_toolkit.application import get_app
 from prompt_toolkit.buffer import Buffer
+from prompt_toolkit.document import Document
 from prompt_toolkit.filters import Condition
 from prompt_toolkit.layout import (
+    AnyContainer,
     BufferControl,
     CompletionsMenu,
     ConditionalContainer,
@@ -17,6 +20,7 @@ from prompt_toolkit.layout import (
     VSplit,
     Window,
 )
+from prompt_toolkit.widgets import SearchToolbar
 
 from kodine_cli.chat import bars
 from kodine_cli.chat.completion import Completions
@@ -24,19 +28,29 @@ from kodine_cli.chat.conversation import Chat
 from kodine_cli.chat.dialogs import Dialog
 from kodine_cli.chat.lines import WARNING, Line
 from kodine_cli.chat.panes import Pane, ScrollingPane
+from kodine_cli.chat.prompt_history import PromptHistory
 
 
 class Screen:
     def __init__(self, chat: Chat) -> None:
         self.chat, self.in_detail = chat, False
-        self.draft = Buffer(completer=Completions(chat), complete_while_typing=True)
+        self.history = PromptHistory(chat.host.root)
+        self.draft = Buffer(Completions(chat), history=self.history, complete_while_typing=True)
         self.answer = Buffer(multiline=False, on_text_changed=self._note_typed)
         self.messages = ScrollingPane(self._messages, follows_end=True)
         self.question = ScrollingPane(self._question, follows_end=False)
         self._dialog: Dialog | None = None
         self._viewed = chat.viewed
-        self._draft_window = self._input(self.draft, 8)
-        self._answer_window = self._input(self.answer, 3)
+        self._search = SearchToolbar(
+            forward_search_prompt="Search newer: ",
+            backward_search_prompt="Search history: ",
+            ignore_case=True,
+        )
+        draft = BufferControl(
+            self.draft, search_buffer_control=self._search.control, preview_search=True
+        )
+        self._draft_window = self._input(draft, 8)
+        self._answer_window = self._input(BufferControl(self.answer), 3)
         self._messages_window = Window(self.messages, height=self._messages_height)
         self.layout = Layout(self._arrange(), self._draft_window)
 
@@ -55,9 +69,16 @@ class Screen:
         if chat.viewed is not self._viewed:
             self._viewed = chat.viewed
             self.messages.rewind()
+        if chat.returned:
+            self.draft.document = Document(
+                "\n".join(filter(None, [*chat.returned, self.draft.text]))
+            )
+            chat.returned.clear()
+        if self.layout.is_searching and (self.listener or chat.viewed.parent):
+            search.stop_search()
         if self.listener:
             self.layout.focus(self._answer_window)
-        else:
+        elif not self.layout.is_searching:
             self.layout.focus(self._messages_window if chat.viewed.parent else self._draft_window)
 
     def _arrange(self) -> FloatContainer:
@@ -71,25 +92,27 @@ class Screen:
             _fixed(Pane(self._options)),
         ]
         todos = Pane(lambda width: bars.todos(chat.viewed, max(_rows() // 7, 2), width))
-        column = [
+        column: list[AnyContainer] = [
             _fixed(Pane(partial(bars.header, chat))),
             self._messages_window,
             ConditionalContainer(_fixed(todos), ~is_asking),
+            ConditionalContainer(_fixed(Pane(partial(bars.waiting, chat))), ~is_in_child),
             ConditionalContainer(HSplit(dialog), is_asking),
             ConditionalContainer(_fixed(Pane(self._top_rule)), ~is_asking),
             ConditionalContainer(self._answer_window, is_listening),
             ConditionalContainer(self._draft_window, ~is_listening & ~is_in_child),
-            _fixed(Pane(partial(bars.status, chat))),
+            self._search,
+            _fixed(Pane(lambda width: bars.status(chat, self.answer.text, width))),
         ]
         menu = Float(CompletionsMenu(max_height=8), xcursor=True, ycursor=True)
         return FloatContainer(VSplit([Window(width=1), HSplit(column), Window(width=1)]), [menu])
 
-    def _input(self, buffer: Buffer, most_lines: int) -> Window:
+    def _input(self, control: BufferControl, most_lines: int) -> Window:
         def prefix(line: int, wraps: int) -> Line:
             return [(f"bold {self.chat.color}", "  " if line or wraps else "> ")]
 
         return Window(
-            BufferControl(buffer),
+            control,
             height=Dimension(min=1, max=most_lines),
             dont_extend_height=True,
             wrap_lines=True,

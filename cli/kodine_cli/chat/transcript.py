@@ -32,6 +32,8 @@ class Transcript:
                 self._extend(Reply, text)
             case events.ReasoningDelta(text):
                 self._extend(Thought, text)
+            case events.MessageJoined(prompt=prompt):
+                self.blocks.append(Said(prompt.text))
             case events.Notice(text):
                 self.blocks.append(Note(text))
             case events.CallAnnounced(call, _, title, kind):

@@ -9,7 +9,7 @@ import anyio
 
 from kodine.config.trust import TrustRequest
 from kodine.errors import UnansweredError
-from kodine.tools.user import Answer, ApprovalRequest, Question
+from kodine.tools.user import Answer, ApprovalRequest, Question, Refusal
 from kodine.workspace.paths import Workspace
 from kodine.workspace.text import one_line
 from kodine_cli.chat import lines
@@ -57,8 +57,12 @@ class ChatUser:
                 shown += lines.prose(f"A lasting yes covers: {scope}", width, WARNING)
             return shown
 
-        dialog = Dialog("Approve?", options | {"n": "No"}, _CHOOSE, body)
-        return _ANSWERS.get(await self.dialogs.ask(dialog), "no")
+        options["n"] = "No, or type what to do instead"
+        dialog = Dialog("Approve?", options, _CHOOSE, body, takes_reason=True)
+        letter = await self.dialogs.ask(dialog)
+        if letter == "n" and dialog.reason:
+            return Refusal(dialog.reason)
+        return _ANSWERS.get(letter, "no")
 
     async def trust(self, request: TrustRequest) -> Answer:
         options = {"y": "Trust for now", "a": "Always trust", "n": "No"}

@@ -16,11 +16,13 @@ from kodine_cli.running import run_on_host
 
 
 @click.command()
+@click.argument("prompt", nargs=-1)
 @conversation_options
 @click.option("--setup", is_flag=True, help="Set up a model provider first.")
 @project_options
 def chat(
     options: ConfigOptions,
+    prompt: tuple[str, ...],
     agent: str | None,
     model: str | None,
     latest: bool,
@@ -29,7 +31,9 @@ def chat(
 ) -> None:
     """Talk with an agent in the terminal. Inside, /help lists the keys.
 
-    Example: kodine chat --agent plan --continue
+    A PROMPT is sent as the first message.
+
+    Example: kodine chat --agent plan "Why does the build fail?"
     """
     if not (sys.stdin.isatty() and sys.stdout.isatty()) or os.environ.get("TERM") == "dumb":
         raise UsageError(
@@ -38,7 +42,7 @@ def chat(
         )
     from kodine_cli.chat.app import run_chat
 
-    body = partial(run_chat, choice=Choice(agent, model, session, latest))
+    body = partial(run_chat, choice=Choice(agent, model, session, latest), prompt=" ".join(prompt))
     if not setup:
         try:
             run_on_host(options, body)
