@@ -38,7 +38,7 @@ class EditorShell:
                 terminal = await self._create(start, command.cwd)
                 try:
                     await self.show(call_id, terminal)
-                    return await self._finish(terminal, command.timeout, sink)
+                    return await self._finish(terminal, command, sink)
                 finally:
                     await self._release(terminal)
         except EditorError as error:
@@ -64,23 +64,24 @@ class EditorShell:
             return str(reply.get("terminalId"))
         raise EditorError("The editor did not open a terminal")
 
-    async def _finish(self, terminal: str, timeout: float, sink: OutputSink) -> Exit:
+    async def _finish(self, terminal: str, command: ShellCommand, sink: OutputSink) -> Exit:
         status, output = None, _Output(sink)
-        with anyio.move_on_after(timeout):
-            status = await self._wait_for_exit(terminal, output)
+        with anyio.move_on_after(command.timeout):
+            status = await self._wait_for_exit(terminal, output, command.job_after)
         if status is None:
             await self._ask("kill", terminal)
         output.finish(await self._ask("output", terminal))
         return Exit(None) if status is None else _exit_of(status, sink)
 
-    async def _wait_for_exit(self, terminal: str, output: "_Output") -> Json:
-        """Looks at the output meanwhile, since the command may go on as a job that is read."""
+    async def _wait_for_exit(self, terminal: str, output: "_Output", job_after: float) -> Json:
+        """Fetches the output meanwhile, from just before the command becomes a job."""
 
         async def follow() -> None:
+            await anyio.sleep(max(job_after - 1, job_after / 2))
             with suppress(EditorError):
                 while True:
-                    await anyio.sleep(_LOOK_SECONDS)
                     output.add_lines(await self._ask("output", terminal))
+                    await anyio.sleep(_LOOK_SECONDS)
 
         outcome: Json | EditorError
         async with anyio.create_task_group() as following:

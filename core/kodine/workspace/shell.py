@@ -1,5 +1,6 @@
 """Runs a command line. An editor's terminal can stand in for our own process."""
 
+import math
 import os
 import re
 import shlex
@@ -27,6 +28,8 @@ class ShellCommand:
     cwd: Path
     environment: Mapping[str, str]
     timeout: float
+    job_after: float = math.inf
+    """Seconds after which it goes on as a job, whose output is read while it runs."""
 
 
 class Shell(Protocol):

@@ -1,5 +1,6 @@
 """Starts a command line that has passed the gate, in the sandbox if that is on."""
 
+import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -35,6 +36,8 @@ class Launch:
     """A folder of ours that the command writes to."""
     toolchain: Toolchain | None = None
     """None stands for that of `cwd`."""
+    job_after: float = math.inf
+    """Seconds after which its call returns, and it goes on as a job."""
 
     async def run(self, ctx: Context, sink: OutputSink, shell: Shell | None = None) -> Exit:
         """`shell` takes the place of our own process, unless the sandbox is on."""
@@ -56,7 +59,7 @@ class Launch:
             line = with_first_on_path(line, program, programs)
         argv, carried = shell_argv(line, program, env_file_of(ctx), toolchain.user_path)
         environment = {**toolchain.variables(), **self.variables, **carried}
-        return ShellCommand(self.line, argv, self.cwd, environment, self.timeout)
+        return ShellCommand(self.line, argv, self.cwd, environment, self.timeout, self.job_after)
 
 
 def env_file_of(ctx: Context) -> EnvFile | None:

@@ -96,14 +96,13 @@ class RunCommand(Tool[Arguments]):
 async def _start(launch: Launch, title: str, args: Arguments, ctx: Context) -> ToolResult:
     # The sandbox may have been turned on while the user was being asked.
     ctx = await ctx.refreshed()
-    seconds = math.inf
     if args.background:
         await ctx.jobs.make_room(ctx.caller.id)
-        seconds = _BACKGROUND_START_SECONDS
+        launch = replace(launch, job_after=_BACKGROUND_START_SECONDS)
     elif args.timeout is None and _may_become_job(ctx):
-        seconds, launch = launch.timeout, replace(launch, timeout=math.inf)
+        launch = replace(launch, timeout=math.inf, job_after=launch.timeout)
     job = ctx.jobs.start(ctx.caller.id, title, partial(_run, launch, args.background, ctx))
-    if result := await attend(job, ctx, seconds):
+    if result := await attend(job, ctx, launch.job_after):
         return result
     text = unseen_output(job)
     ran = Ran(exit_code=None, timed_out=False, output=text, running=True, job=job.id)
