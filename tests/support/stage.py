@@ -21,7 +21,7 @@ def system_of(request):
 
 def is_from(request, agent):
     """Whether a built-in agent made the request."""
-    return system_of(request).startswith(shipped(agent))
+    return system_of(request).startswith(shipped(agent).partition("\n")[0])
 
 
 def tools_of(request):

@@ -4,16 +4,14 @@ import os
 import shutil
 import tempfile
 from collections.abc import AsyncIterator, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
-from typing import Literal
 from urllib.parse import urlsplit
 
 import anyio
 import click
 
 from kodine.agent.isolation.leftovers import leftover_work
-from kodine.config.mcp_servers import MCP_JSON
 from kodine.config.model import Config
 from kodine.config.options import ConfigOptions
 from kodine.errors import ConfigError, KodineError, NoModelError
@@ -24,19 +22,12 @@ from kodine.storage import cache_home, data_home, make_private_folder
 from kodine.workspace import listing, sandbox
 from kodine.workspace.login_path import search_path
 from kodine_cli.chat.keybinds import Keybinds
+from kodine_cli.findings import Finding, State, other_programs_files
 from kodine_cli.options import json_option, project_options
 from kodine_cli.output import say, say_json
 from kodine_cli.running import run_async
 
 _CONNECT_SECONDS = 3
-State = Literal["ok", "note", "problem"]
-
-
-@dataclass(frozen=True)
-class Finding:
-    check: str
-    state: State
-    text: str
 
 
 @click.command()
@@ -67,8 +58,7 @@ def doctor(options: ConfigOptions, as_json: bool) -> None:
 async def _examine(host: Host) -> AsyncIterator[Finding]:
     config = await host.config.current()
     yield _project(host.options)
-    imports = (*_listed_servers(config, host.options), *_imported_rules(config))
-    imports += tuple(Finding("hooks", "ok", line) for line in config.hooks.report)
+    imports = other_programs_files(config, host.options)
     for finding in (*_configuration(config), *imports, *_machine(), *_programs(config, host.root)):
         yield finding
     async for finding in _models(host, config):
@@ -116,41 +106,6 @@ def _configuration(config: Config) -> Iterator[Finding]:
     if not warnings:
         yield Finding("configuration", "ok", f"Loaded, with {len(config.agents)} agents.")
     yield Finding("trust", "note" if notice else "ok", notice or "Nothing waits for trust.")
-
-
-def _listed_servers(config: Config, options: ConfigOptions) -> Iterator[Finding]:
-    """Each `.mcp.json`, and each server under `mcpServers`, with whether it is in force."""
-    for server in config.listed_servers:
-        subject = f"{server.name} in {server.path}"
-        if server.why_off is None:
-            yield Finding("servers", "ok", f"{subject} is in force.")
-            yield from (Finding("servers", "note", note) for note in server.notes)
-        else:
-            yield Finding("servers", "note", f"{subject} is not in force: {server.why_off}.")
-    listing = {server.path.resolve() for server in config.listed_servers}
-    for path in (folder / MCP_JSON for folder in options.project_folders):
-        if path.exists() and path.resolve() not in listing:
-            is_read = config.settings.imports.mcp_json
-            why = "no server was found in it" if is_read else "imports.mcp_json is false"
-            yield Finding("servers", "note", f"{path} is not in force: {why}.")
-
-
-def _imported_rules(config: Config) -> Iterator[Finding]:
-    if config.settings.imports.claude_rules == "none":
-        yield Finding("rules", "ok", "Claude Code's rules are not read (imports.claude_rules).")
-    for file in config.imported_rules:
-        if entries := dict.fromkeys(map(str, file.rules)):
-            count = "1 rule holds" if len(entries) == 1 else f"{len(entries)} rules hold"
-            yield Finding("rules", "ok", f"{file.path}: {count} in Kodine's tools.")
-        if whole_tools := dict.fromkeys(str(rule) for rule in file.rules if rule.is_blanket):
-            yield Finding(
-                "rules",
-                "note",
-                f"{file.path}: {', '.join(whole_tools)} holds for the whole tool in Kodine too. "
-                'If it is only to steer Claude Code, set "imports": {"claude_rules": "patterns"}.',
-            )
-        for entry in file.left_out:
-            yield Finding("rules", "note", f"{file.path}: Kodine passes over {entry}.")
 
 
 def _advice_on_server(name: str, problem: str, config: Config) -> str:

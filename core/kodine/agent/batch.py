@@ -6,6 +6,7 @@ from itertools import groupby
 
 import anyio
 
+from kodine.agent.folder_instructions import new_instructions
 from kodine.agent.history import INTERRUPTED, History
 from kodine.agent.holding import run_unless_user_writes
 from kodine.agent.job_news import follow_job
@@ -44,7 +45,7 @@ class Batch:
 
     async def skip(self, calls: Sequence[ToolCall], why: str, ctx: Context) -> None:
         for call in calls:
-            await self._record(call, await decline(Refused(call, why), ctx))
+            await self._record(call, await decline(Refused(call, why), ctx), ctx)
 
     async def _run_together(self, group: list[tuple[ToolCall, Context]]) -> None:
         slots = anyio.Semaphore(_MOST_AT_ONCE)
@@ -59,8 +60,8 @@ class Batch:
                     running.start_soon(run_one, call, ctx)
         finally:
             # In the calls' order even after a cancel, since some servers pair them by position.
-            for call, _ in group:
-                await self._record(call, self._results.get(call.id, _CUT_OFF))
+            for call, ctx in group:
+                await self._record(call, self._results.get(call.id, _CUT_OFF), ctx)
 
     async def _call(self, call: ToolCall, ctx: Context) -> ToolResult:
         async def noting(event: Event) -> None:
@@ -80,10 +81,17 @@ class Batch:
         follow_job(result, ctx)
         return result
 
-    async def _record(self, call: ToolCall, result: ToolResult) -> None:
+    async def _record(self, call: ToolCall, result: ToolResult, ctx: Context) -> None:
         text = self._within_room(scrub(result.text)) or "(no output)"
-        entry = Entry(ToolMessage(call.id, call.name, text, result.is_error, result.images))
-        if announced := self._announced.get(call.id):
+        announced = self._announced.get(call.id)
+        instructions = ""
+        if announced and not result.is_error:
+            instructions = new_instructions(announced, self.history, ctx)
+        message = ToolMessage(
+            call.id, call.name, text + instructions, result.is_error, result.images
+        )
+        entry = Entry(message, lasting=instructions)
+        if announced:
             entry = replace(entry, shown=announced.title, kind=announced.kind)
         await self.history.add(entry)
         self.on_result(call, result)

@@ -46,11 +46,11 @@ async def _fixed_parts(runtime: Runtime, history: History, ctx: Context) -> dict
     """The tokens of what every request carries besides its messages."""
     agent, tools = ctx.config.agent(ctx.origin.agent or ""), await runtime.tools(ctx, None)
     has_servers = any(tool.relayed is not None for tool in tools)
-    system = system_prompt(
-        agent, ctx, False, runtime.server_instructions(ctx) if has_servers else ()
-    )
-    bare = system_prompt(agent, replace(ctx, config=replace(ctx.config, instructions={})), False)
+    from_servers = runtime.server_instructions(ctx) if has_servers else ()
     listed = offer_tools(tools, history.entries, ctx).listed
+    system = system_prompt(agent, ctx, False, from_servers, listed)
+    uninstructed = replace(ctx, config=replace(ctx.config, instructions={}))
+    bare = system_prompt(agent, uninstructed, False, (), listed)
     schemas = sum(len(tool.describe(ctx) + json.dumps(tool.input_schema())) for tool in listed)
     characters = {
         "System prompt": len(bare),

@@ -91,7 +91,7 @@ class Turn:
             tools.append(offer.search)
         has_servers = any(tool.relayed is not None for tool in tools)
         from_servers = self._runtime.server_instructions(ctx) if has_servers else ()
-        system = system_prompt(agent, ctx, is_spent, from_servers)
+        system = system_prompt(agent, ctx, is_spent, from_servers, offer.listed)
         request = _request(agent, system, offer.listed, is_spent, ctx)
         window = await self._runtime.models.context_window(ctx.config.settings, request.model)
         reply = await self._replier.reply(request, tools, window, ctx)

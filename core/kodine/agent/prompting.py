@@ -1,15 +1,21 @@
 """Builds an agent's system prompt. It stays the same within a day, so providers can cache it."""
 
+import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import date
 from functools import cache
 from pathlib import Path
 
 from kodine.config.agents import BUILT_IN_AGENTS
+from kodine.config.instructions import is_open_to
 from kodine.config.model import Agent
-from kodine.tools.base import Context
+from kodine.permissions.keys import TOOL_NAMES
+from kodine.permissions.rules import Need
+from kodine.tools.base import AnyTool, Context
 from kodine.workspace.paths import Workspace
+
+_SENTENCE_BREAK = re.compile(r"(?<=\.) (?=[A-Z`])")
 
 
 @cache
@@ -23,6 +29,22 @@ def own_prompt(agent: Agent) -> str:
     if agent.name in BUILT_IN_AGENTS:
         return shipped(agent.name)
     return shipped("general" if agent.mode == "subagent" else "build")
+
+
+def naming_only(tools: Collection[str], prompt: str) -> str:
+    """A shipped prompt without the sentences that name a tool which is not among `tools`."""
+
+    def is_usable(sentence: str) -> bool:
+        named = TOOL_NAMES.intersection(re.findall(r"`(\w+)`", sentence))
+        return named.issubset(tools)
+
+    lines = []
+    for line in prompt.split("\n"):
+        bullet = "- " if line.startswith("- ") else ""
+        sentences = _SENTENCE_BREAK.split(line.removeprefix(bullet))
+        if kept := list(filter(is_usable, sentences)):
+            lines.append(bullet + " ".join(kept))
+    return "\n".join(lines)
 
 
 def _folders(workspace: Workspace) -> str:
@@ -43,27 +65,49 @@ def _folders(workspace: Workspace) -> str:
     return text
 
 
-def _opening(agent: Agent, ctx: Context) -> list[str]:
+def _opening(agent: Agent, tools: Collection[str], ctx: Context) -> list[str]:
     """The agent's prompt. An editor may replace a shipped one, but never the user's own."""
     if ctx.client_prompt and ctx.client_prompt_overrides and not ctx.origin.depth:
         return [ctx.client_prompt, agent.prompt] if agent.prompt else [ctx.client_prompt]
-    return [own_prompt(agent)]
+    return [agent.prompt or naming_only(tools, own_prompt(agent))]
+
+
+def _instructions(ctx: Context) -> Iterator[str]:
+    """An import is left out if this agent's rules protect it, or a file that leads to it."""
+    withheld = set()
+    for path, text in ctx.config.instructions.items():
+        importer = ctx.config.importers.get(path)
+        if importer and (importer in withheld or not is_open_to(ctx.policy, path)):
+            withheld.add(path)
+        else:
+            yield f"# Instructions from {ctx.workspace.display(path)}\n{text}"
+
+
+def _skills(agent: Agent, ctx: Context) -> Iterator[str]:
+    """The skills that the agent's entry lists, but for those that a rule denies by name."""
+    for skill in filter(None, map(ctx.config.skills.get, agent.skills)):
+        rulings = ctx.policy.decide([Need("skill", skill.name)]).rulings
+        if all(ruling.action != "deny" or ruling.rule.is_blanket for ruling in rulings):
+            folder = ctx.workspace.display(skill.path.parent)
+            yield f"# Skill {skill.name}, whose files are in {folder}/\n{skill.text}"
 
 
 def system_prompt(
-    agent: Agent, ctx: Context, must_wrap_up: bool, from_servers: Sequence[str] = ()
+    agent: Agent,
+    ctx: Context,
+    must_wrap_up: bool,
+    from_servers: Sequence[str],
+    tools: Sequence[AnyTool],
 ) -> str:
     workspace = ctx.workspace
     is_in_git = workspace.work_tree or (workspace.project / ".git").exists()
     parts = [
-        *_opening(agent, ctx),
+        *_opening(agent, [tool.name for tool in tools], ctx),
         f"# Environment\n{_folders(workspace)}\n"
         f"Git repository: {'yes' if is_in_git else 'no'}\n"
         f"Platform: {sys.platform}\nDate: {date.today()}",
-        *(
-            f"# Instructions from {ctx.workspace.display(path)}\n{text}"
-            for path, text in ctx.config.instructions.items()
-        ),
+        *_instructions(ctx),
+        *_skills(agent, ctx),
         *from_servers,
     ]
     if ctx.client_prompt and not ctx.client_prompt_overrides:

@@ -186,6 +186,8 @@ class Session:
             if (found := prompt_command(invoked.name, config)) is None:
                 return await run_built_in(invoked, self, history)
             command = found
+            for note in config.command_notes.get(invoked.name, ()):
+                await self.ctx.emit(Notice(f"/{invoked.name}: {note}"))
             prompt = replace(typed, text=fill(command.template, invoked.arguments))
 
         self._steering.is_open = True

@@ -1,10 +1,11 @@
 """The built-in agents, and their merging with the agents that the layers define."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from kodine.config.layers import Layer
 from kodine.config.model import BUILT_IN, Agent
+from kodine.config.model_names import model_for
 from kodine.config.policies import Policies
 from kodine.config.schema import Settings
 
@@ -42,12 +43,19 @@ BUILT_IN_AGENTS: dict[str, dict[str, Any]] = {
 
 
 def build_agents(
-    settings: Settings, layers: Sequence[Layer], policies: Policies, warnings: list[str]
+    settings: Settings,
+    layers: Sequence[Layer],
+    policies: Policies,
+    skills: Collection[str],
+    warnings: list[str],
 ) -> tuple[dict[str, Agent], dict[str, str]]:
     """The agents that can be used, and why each of the others cannot."""
     off = {name: why for layer in layers for name, why in layer.broken_agents.items()}
     warnings += (f'The agent "{name}" is off. {why}' for name, why in off.items())
     sources = {name: str(layer.path) for layer in layers for name in layer.agent_rules}
+    wanted_models = {
+        name: each.wanted_model for each in layers if each.program for name in each.agent_rules
+    }
     agents = {}
     for name, entry in settings.agent.items():
         if entry.disable:
@@ -59,6 +67,11 @@ def build_agents(
                 f'{sources[name]}: the agent "{name}" has no description. '
                 "Add one, so that people and models know when to use it."
             )
+        warnings += (
+            f'{sources[name]}: the agent "{name}" lists the skill "{skill}", which does not exist.'
+            for skill in entry.skills
+            if skill not in skills
+        )
         agents[name] = Agent(
             name=name,
             description=entry.description or "",
@@ -67,7 +80,7 @@ def build_agents(
             policy=policies.for_agent(name),
             hidden=bool(entry.hidden),
             prompt=entry.prompt,
-            model=entry.model,
+            model=entry.model or model_for(wanted_models.get(name, ""), settings)[0],
             temperature=entry.temperature,
             top_p=entry.top_p,
             steps=entry.steps or entry.max_steps,

@@ -13,6 +13,7 @@ from typing import Any
 from kodine.config.imported_rules import ImportedRules, RuleFile
 from kodine.config.jsonc import without_extensions
 from kodine.config.options import ConfigOptions
+from kodine.config.other_programs import claude_home
 from kodine.config.plain_data import plain_data
 from kodine.config.schema import ImportSettings
 from kodine.errors import ConfigError
@@ -53,7 +54,7 @@ _KEYS_OF_PATH_TOOL = {
 }
 # People deny these to steer the model to other tools, such as Kodine's. They guard nothing.
 _STEERING_TOOLS = ("Grep", "Glob", "LS", "LSP", "TodoWrite", "AskUserQuestion")
-_OUR_AGENTS = {"Explore": "explore", "general-purpose": "general"}
+OUR_AGENTS = {"Explore": "explore", "general-purpose": "general"}
 
 
 class _LeftOutError(Exception):
@@ -70,7 +71,7 @@ def claude_rule_files(options: ConfigOptions, settings: ImportSettings) -> Itera
         return RuleFile(path, translator.translate, translator.salvage)
 
     open_folders = (options.folder, *options.additional_folders)
-    home = real_path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
+    home = claude_home()
     users_file = home / "settings.json"
     yield file(users_file, home, options.root, *open_folders)
     for folder in (*options.folders_above_root, *options.project_folders):
@@ -84,6 +85,14 @@ def claude_rule_files(options: ConfigOptions, settings: ImportSettings) -> Itera
     repository = repository_of(top) if top else None
     if top and repository and repository.name == ".git" and repository.parent != top:
         yield file(repository.parent / _PERSONAL, top, top, *open_folders)
+
+
+def allowing_rules(entry: str, path: Path, starts: tuple[Path, ...]) -> list[ImportedRule]:
+    """Rules that allow what one entry matches. Raises ConfigError if Kodine cannot match it."""
+    try:
+        return _Translator(path, starts[0], starts, "all").with_entry([], entry, "allow")
+    except _LeftOutError as why:
+        raise ConfigError(str(why)) from why
 
 
 @dataclass(frozen=True)
@@ -110,7 +119,7 @@ class _Translator:
             listed: list[ImportedRule] = []
             for entry in entries[:_MAX_ENTRIES]:
                 try:
-                    listed = self._with_entry(listed, entry, action)
+                    listed = self.with_entry(listed, entry, action)
                 except _LeftOutError as why:
                     left_out.append(f"{action} {json.dumps(entry)[:200]}: {why}")
             rules += listed
@@ -132,7 +141,7 @@ class _Translator:
                     entries.append(plain_data(json.loads(token[0]), self.path))
         return self.translate({"permissions": lists})
 
-    def _with_entry(
+    def with_entry(
         self, earlier: Sequence[ImportedRule], entry: object, action: Action
     ) -> list[ImportedRule]:
         """The rules of one list, after one more entry."""
@@ -234,7 +243,7 @@ def _pattern_rule(rule: ImportedRule) -> ImportedRule:
     if pattern.endswith(":*"):
         pattern = f"{pattern[:-2].rstrip()} *"
     if key == "task":
-        pattern = _OUR_AGENTS.get(pattern, pattern)
+        pattern = OUR_AGENTS.get(pattern, pattern)
     return replace(rule, key=key, pattern=pattern)
 
 

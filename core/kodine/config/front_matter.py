@@ -15,6 +15,8 @@ _CLOSING = re.compile(r"^---[ \t]*$", re.MULTILINE)
 # YAML reads `#ff6b6b` as a comment, and `*` as the start of an alias.
 _BARE_COLOR = re.compile(r"^(color:[ \t]*)(#[0-9a-f]{3,8})[ \t]*$", re.MULTILINE | re.IGNORECASE)
 _BARE_STAR_KEY = re.compile(r"^([ \t]*)(\*[^\n]*?):(?=\s)", re.MULTILINE)
+_BARE_STAR_VALUE = re.compile(r"^([ \t]*(?:-|[\w-]+:)[ \t]+)(\*[^\n:]*?)[ \t]*$", re.MULTILINE)
+_BARE_GLOBS = re.compile(r"^(paths:[ \t]+)(\{[^\n]*?)[ \t]*$", re.MULTILINE)
 _PROSE = re.compile(
     r"^(description|name|argument-hint):[ \t]*([^\s|>].*(?:\n[ \t]+\S.*)*)",
     re.MULTILINE | re.IGNORECASE,
@@ -46,6 +48,8 @@ def _load(source: str, path: Path, first_line: int) -> Any:
         )
     source = _BARE_COLOR.sub(r'\1"\2"', source)
     source = _BARE_STAR_KEY.sub(lambda match: f"{match[1]}{json.dumps(match[2])}:", source)
+    for bare_value in (_BARE_STAR_VALUE, _BARE_GLOBS):
+        source = bare_value.sub(lambda match: match[1] + json.dumps(match[2]), source)
     source = _PROSE.sub(_quote_prose, source)
     try:
         _check_structure(source, path)

@@ -5,7 +5,7 @@ This module knows no program's format. Each has a reader that yields `RuleFile`s
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,10 @@ class ImportedRules:
     """Each entry that is not in force, with the reason. `kodine doctor` shows them."""
     is_whole: bool = True
     """False for what was made out in a broken file."""
+    is_ordered: bool = False
+    """Whether the last match wins, so that an allow in it can take back one of its denies."""
+    by_agent: Mapping[str, tuple[Rule, ...]] = field(default_factory=dict)
+    """The rules that come after `rules` for one agent."""
 
 
 @dataclass(frozen=True)
@@ -69,9 +73,23 @@ def read_rule_files(
     return tuple(found)
 
 
-def as_rule_set(files: Iterable[ImportedRules]) -> RuleSet | None:
-    """One list in which any deny beats any ask, whatever their order. None if it is empty."""
-    rules = sorted(
-        (rule for file in files for rule in file.rules), key=lambda rule: STRICTNESS[rule.action]
-    )
-    return RuleSet((DEFAULT_RULES[0], *rules), only_tightens=True) if rules else None
+def as_rule_sets(
+    files: Sequence[ImportedRules], agent: str | None, agent_files: Mapping[Path, tuple[Rule, ...]]
+) -> list[RuleSet]:
+    """The lists that judge an agent's calls beside Kodine's own.
+
+    Each ordered file is a list of its own, so that a project cannot lift the user's denies. In it,
+    the rules of the `agent_files` that lie beside the file come last. All other files make one
+    list, in which any deny beats any ask.
+    """
+    unordered = [rule for file in files if not file.is_ordered for rule in file.rules]
+    unordered.sort(key=lambda rule: STRICTNESS[rule.action])
+    rule_sets = [RuleSet((DEFAULT_RULES[0], *unordered), only_tightens=True)] if unordered else []
+    for file in files:
+        own = file.by_agent.get(agent or "", ())
+        if file.is_ordered and any(rule.action != "allow" for rule in file.rules + own):
+            for path, rules in agent_files.items():
+                if path.is_relative_to(file.path.parent):
+                    own += rules
+            rule_sets.append(RuleSet((DEFAULT_RULES[0], *file.rules), (), own, only_tightens=True))
+    return rule_sets

@@ -1,24 +1,25 @@
 """Finds the configuration files of each place, and reads each into a Layer."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from kodine.config.agent_entries import tidy_agent
 from kodine.config.front_matter import split_front_matter
 from kodine.config.jsonc import parse_jsonc
+from kodine.config.other_programs import Program
 from kodine.config.rule_lists import RuleReader
 from kodine.config.schema import Settings
+from kodine.config.scoped_tools import scope_rules
 from kodine.config.sources import Sources
 from kodine.config.substitution import Substitution
-from kodine.config.validation import tidy, validate
+from kodine.config.validation import loosely, tidy, validate
 from kodine.errors import ConfigError
 from kodine.permissions.rules import Rule
 
 SERVERS_KEY = "mcpServers"
 FILE_NAMES = ("kodine.json", "kodine.jsonc")
-OTHER_AGENT_FOLDERS = (".claude/agents", ".opencode/agent", ".opencode/agents")
 # What a project may set before it is trusted. Its rules can only tighten until then.
 OPEN_KEYS = (
     *("$schema", "agent", "command", "permission", "tools"),
@@ -45,6 +46,25 @@ class Layer:
     """What stands under `mcpServers`, as written. Each of those servers is trusted on its own."""
     agent_hooks: Mapping[str, Any] = field(default_factory=dict)
     """Each agent's `hooks`, as written. These too are trusted on their own."""
+    tool_scopes: Mapping[str, tuple[Rule, ...]] = field(default_factory=dict)
+    """For each agent, the limits that the patterns in its tool list set."""
+    program: Program | None = None
+    """The other program whose agent file it is."""
+    wanted_model: str = ""
+    """The model as that program's file names it, which may be one that the user does not have."""
+    unused_keys: tuple[str, ...] = ()
+    """The keys of its agents, or of its command's front matter, that have no effect."""
+    why_off: str | None = None
+    """Why another program's agent file is passed over. The layer is then empty."""
+
+    @property
+    def agent_names(self) -> list[str]:
+        return [*self.agent_rules, *self.broken_agents]
+
+    def tools_of(self, agent: str | None) -> list[str] | None:
+        """The list of the only tools that it gives an agent, if it has one."""
+        tools = self.content.get("agent", {}).get(agent, {}).get("tools")
+        return tools if isinstance(tools, list) else None
 
     @property
     def from_project(self) -> bool:
@@ -72,20 +92,24 @@ class LayerReader:
     def json_file(self, path: Path) -> Layer:
         return self._layer(path, parse_jsonc(self.sources.read(path), path, self.sources.warnings))
 
-    def agent_files(self, folder: Path, *, self_named: bool = False) -> Iterator[Layer]:
+    def agent_files(self, folder: Path, program: Program | None = None) -> Iterator[Layer]:
         for path, name in self._named_files(folder):
             if self._is_withheld(path):
-                yield Layer(path, self.folder, needs_trust=self._link_label(path))
+                yield Layer(path, self.folder, needs_trust=self._link_label(path), program=program)
                 continue
             try:
                 fields, body = split_front_matter(self.sources.read(path), path)
-                name = str(fields.get("name", name)) if self_named else name
-                # Other tools' agent folders hold sub-agents unless they say otherwise.
-                defaults = {"mode": "subagent"} if ".claude" in folder.parts[-2:] else {}
+                model = ""
+                if program:
+                    name = str(fields.get("name", name))
+                    model = _take_model(fields)
+                # Claude Code's agents are sub-agents unless they say otherwise.
+                defaults = {"mode": "subagent"} if program == "claude" else {}
                 content = {"agent": {name: {**defaults, **fields}}}
-                yield self._layer(path, content, ("agent", name, "prompt", body))
+                layer = self._layer(path, content, ("agent", name, "prompt", body), program)
+                yield replace(layer, wanted_model=model)
             except ConfigError as error:
-                yield Layer(path, self.folder, broken_agents={name: str(error)})
+                yield Layer(path, self.folder, broken_agents={name: str(error)}, program=program)
 
     def _command_files(self, folder: Path) -> Iterator[Layer]:
         for path, name in self._named_files(folder):
@@ -96,7 +120,8 @@ class LayerReader:
                 fields, body = split_front_matter(self.sources.read(path), path)
                 entry = {key: value for key, value in fields.items() if key in _COMMAND_KEYS}
                 content = {"command": {name: entry}}
-                yield self._layer(path, content, ("command", name, "template", body))
+                layer = self._layer(path, content, ("command", name, "template", body))
+                yield replace(layer, unused_keys=tuple(key for key in fields if key not in entry))
             except ConfigError as error:
                 self.sources.warnings.append(f'The command "{name}" is off. {error}')
 
@@ -114,7 +139,11 @@ class LayerReader:
         return {f"{path} (a link out of the project)": str(path.resolve())}
 
     def _layer(
-        self, path: Path, raw: dict[str, Any], body: tuple[str, str, str, str] | None = None
+        self,
+        path: Path,
+        raw: dict[str, Any],
+        body: tuple[str, str, str, str] | None = None,
+        program: Program | None = None,
     ) -> Layer:
         """`body` places a markdown body, which is literal text, at (section, name, key)."""
         warnings = self.sources.warnings
@@ -132,7 +161,7 @@ class LayerReader:
             **self._link_label(path),
         }
 
-        broken = self._tidy_agents(content, path)
+        broken, unused_keys = self._tidy_agents(content, path, program)
         agents = content["agent"] if isinstance(content.get("agent"), dict) else {}
         permissions = {
             name: entry.pop("permission", None)
@@ -161,18 +190,38 @@ class LayerReader:
             needs_trust if self.folder else {},
             listed_servers,
             agent_hooks=hooks,
+            tool_scopes={
+                name: scope_rules(entry.tools, path, self.rule_folders, warnings)
+                for name, entry in settings.agent.items()
+                if isinstance(entry.tools, list)
+            },
+            program=program,
+            unused_keys=tuple(unused_keys),
         )
 
-    def _tidy_agents(self, content: dict[str, Any], path: Path) -> dict[str, str]:
-        """Returns why each agent that it removed cannot be used."""
-        broken = {}
+    def _tidy_agents(
+        self, content: dict[str, Any], path: Path, program: Program | None
+    ) -> tuple[dict[str, str], list[str]]:
+        """Returns why each agent that it removed cannot be used, and the keys with no effect."""
+        broken, unused_keys = {}, []
         agents = content.get("agent")
+        is_claudes, warnings = program == "claude", self.sources.warnings
         for name, entry in list(agents.items()) if isinstance(agents, dict) else ():
             if isinstance(entry, dict):
                 try:
-                    entry = tidy_agent(entry, f"agent.{name}.", path, self.sources.warnings)
-                    content["agent"][name] = entry
+                    content["agent"][name], unused = tidy_agent(
+                        entry, f"agent.{name}.", path, warnings, is_claudes=is_claudes
+                    )
+                    unused_keys += unused
                 except ConfigError as error:
                     broken[name] = str(error)
                     del content["agent"][name]
-        return broken
+        return broken, unused_keys
+
+
+def _take_model(fields: dict[str, Any]) -> str:
+    """Removes the model from another program's agent, unless it has yet to be filled in."""
+    for key, value in fields.items():
+        if loosely(key) == "model" and "{" not in str(value):
+            return str(fields.pop(key))
+    return ""

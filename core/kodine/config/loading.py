@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,18 +11,29 @@ from typing import Any
 from kodine.config.agents import BUILT_IN_AGENTS, build_agents, choose_default
 from kodine.config.anchoring import anchored
 from kodine.config.claude_rules import claude_rule_files
-from kodine.config.documents import INSTRUCTION_NAMES, OTHER_SKILL_FOLDERS, DocumentReader
+from kodine.config.commands import CommandReader
+from kodine.config.documents import DocumentReader
 from kodine.config.hooks import read_hooks
-from kodine.config.imported_rules import ImportedRules, as_rule_set, read_rule_files
-from kodine.config.layers import FILE_NAMES, OTHER_AGENT_FOLDERS, Layer, LayerReader
+from kodine.config.imported_rules import ImportedRules, read_rule_files
+from kodine.config.instructions import (
+    AGENTS_MD,
+    CLAUDE_MD,
+    InstructionReader,
+    is_open_to,
+    read_instructions,
+)
+from kodine.config.layers import FILE_NAMES, Layer, LayerReader
 from kodine.config.mcp_servers import MCP_JSON, WAITS_FOR_TRUST, ListedServer, ServerReader
 from kodine.config.model import Config
+from kodine.config.opencode_rules import opencode_rule_files
 from kodine.config.options import ConfigOptions
+from kodine.config.other_agents import found_agents, usable_agents
+from kodine.config.other_programs import PROJECT_NAMES, Place, home_paths, other_places
 from kodine.config.policies import Policies, project_rules
-from kodine.config.schema import Settings
+from kodine.config.schema import ImportSettings, Settings
 from kodine.config.sources import Sources
 from kodine.config.trust import FolderTrust, ProjectServer, TrustRequest, trust_record
-from kodine.errors import StoreError
+from kodine.errors import ConfigError, StoreError
 from kodine.permissions.keys import TOOL_NAMES
 from kodine.permissions.policy import DEFAULTS
 from kodine.permissions.rules import Action, Rule
@@ -60,8 +72,12 @@ def current_trust_request(options: ConfigOptions) -> TrustRequest:
     reads_mcp_json = Settings.model_validate(_merged(users_own)).imports.mcp_json
     listed = ServerReader(options, sources, layers).listed(reads_mcp_json)
     servers = (each.to_trust for each in listed if each.why_off is None)
+    imports: Sequence[ProjectServer] = ()
+    # Only a load under trust finds the imports in files that themselves wait for it.
+    with suppress(ConfigError):
+        imports = load(replace(options, trust=True), Sources(options.root)).outside_imports
     hooks = read_hooks(options, sources, layers, "project", lambda entry: False)
-    entries = (*filter(None, servers), *hooks.to_trust)
+    entries = (*filter(None, servers), *hooks.to_trust, *imports)
     return replace(_trust_request(options, layers), servers=entries)
 
 
@@ -113,17 +129,15 @@ def _read_layers(
         # A file that the user names is theirs, even where it is also the project's.
         layers = [layer for layer in layers if layer.path.resolve() != extra]
         layers += user.place((extra,), extra) if extra.is_dir() else [user.json_file(extra)]
-    own = {name for layer in layers if layer.path.suffix == ".md" for name in _agent_names(layer)}
+    # An untrusted project's layers hold no `imports`.
+    imports = ImportSettings.model_validate(_merged(layers).get("imports", {}))
+    reader_of = {reader.folder: reader for reader in (user, *readers)}
     others = [
         layer
-        for reader in readers
-        for folder in OTHER_AGENT_FOLDERS
-        for layer in reader.agent_files(reader.sources.root / folder, self_named=True)
-        if own.isdisjoint(_agent_names(layer))
-        # Claude's agents are sub-agents, and one named `plan` is no change to our Plan.
-        and not (".claude" in folder and BUILT_IN_AGENTS.keys() & _agent_names(layer))
+        for place in other_places("agents", options, imports)
+        for layer in reader_of[place.folder].agent_files(place.path, place.program)
     ]
-    return others + layers
+    return usable_agents(others, layers) + layers
 
 
 def _own_layers(reader: LayerReader) -> list[Layer]:
@@ -144,10 +158,6 @@ def _limiting_layers(folders: Sequence[Path], sources: Sources) -> list[Layer]:
     return layers
 
 
-def _agent_names(layer: Layer) -> list[str]:
-    return [*layer.agent_rules, *layer.broken_agents]
-
-
 def _merge(
     options: ConfigOptions,
     sources: Sources,
@@ -157,7 +167,6 @@ def _merge(
     earlier_rules: Sequence[ImportedRules],
 ) -> Config:
     folders = options.project_folders
-    untrusted = [layer for layer in layers if layer.folder not in (None, *trusted)]
     content: dict[str, Any] = {"agent": BUILT_IN_AGENTS}
     for layer in layers:
         # Started in a subfolder, Kodine has more than one folder that a path could start from.
@@ -177,29 +186,35 @@ def _merge(
     servers, listed = ServerReader(options, sources, layers).settled(settings, is_trusted)
     settings = settings.model_copy(update={"mcp": servers})
     hooks = read_hooks(options, sources, layers, settings.imports.claude_hooks, is_trusted)
-    request = _waiting_request(waiting, listed, hooks.waiting)
-
-    documents = DocumentReader(sources, folders, trusted)
-    skill_folders = [folder / name for folder in folders for name in OTHER_SKILL_FOLDERS]
-    own_folders = (folder / PROJECT_FOLDER for folder in folders)
-    places = [config_home(), *own_folders, *filter(None, [options.extra])]
-    skills = documents.skills(skill_folders + [place / "skills" for place in places])
-    instructions = documents.instructions(config_home(), settings.instructions)
 
     neighbours = [_limiting_layers(options.folders_above_root, sources)]
     neighbours += (_limiting_layers([folder], sources) for folder in options.additional_folders)
-    rule_files = list(claude_rule_files(options, settings.imports))
+    rule_files = [
+        *claude_rule_files(options, settings.imports),
+        *opencode_rule_files(options, settings.imports),
+    ]
     imported = read_rule_files(rule_files, sources, earlier_rules)
     policies = Policies(
         layers,
         trusted,
         neighbours,
         _blacklist(settings, layers),
-        _config_paths(options, sources, settings, [*(f.path for f in rule_files), *hooks.guarded]),
-        settings.shell.allow_read_only,
-        as_rule_set(imported),
+        allows_read_only=settings.shell.allow_read_only,
+        imported=imported,
     )
-    agents, agents_off = build_agents(settings, layers, policies, warnings)
+    documents = DocumentReader(sources, folders, trusted)
+    commands = _read_commands(options, documents, settings, layers)
+    may_read = partial(is_open_to, policies.for_agent(None))
+    reads_claude = settings.imports.claude_files != "none"
+    instructions = InstructionReader(documents, may_read, is_trusted, reads_claude)
+    read_instructions(instructions, options, settings)
+    waiting_imports = [each for each in instructions.outside if not is_trusted(each)]
+    request = _waiting_request(waiting, listed, [*hooks.waiting, *waiting_imports])
+
+    # Every file has been read by now, so all that must be guarded is known.
+    guarded = [*(file.path for file in rule_files), *hooks.guarded]
+    policies = replace(policies, config_paths=_config_paths(options, sources, settings, guarded))
+    agents, agents_off = build_agents(settings, layers, policies, commands.skills, warnings)
     default_agent, complaints = choose_default(settings.default_agent, agents, agents_off, layers)
     warnings += complaints
     wanted = users_own.get("default_agent", "build")
@@ -215,25 +230,50 @@ def _merge(
         if name not in TOOL_NAMES
     )
     return Config(
+        root=options.root,
         settings=settings,
         policy=policies.for_agent(None),
         agents=agents,
         agents_off=agents_off,
         default_agent=default_agent,
-        commands=settings.command,
-        untrusted_commands=frozenset(
-            n for layer in untrusted for n in layer.content.get("command", ())
-        ),
-        skills=skills,
-        instructions=instructions,
+        commands=commands.commands,
+        untrusted_commands=commands.untrusted,
+        skills=commands.skills,
+        instructions=instructions.texts,
         clones_folder=cache_home() / "repos",
         warnings=tuple(dict.fromkeys(warnings + ([request.notice] if request else []))),
         trust_request=request,
         listed_servers=listed,
         imported_rules=imported,
         hooks=hooks,
-        is_trusted=bool(trusted),
+        trusted_folders=tuple(trusted),
+        importers=instructions.importers,
+        outside_imports=tuple(instructions.outside),
+        scoped_instructions=tuple(instructions.scoped),
+        command_notes=commands.notes,
+        found_files=(*instructions.found, *found_agents(layers, agents, settings), *commands.found),
     )
+
+
+def _read_commands(
+    options: ConfigOptions, documents: DocumentReader, settings: Settings, layers: Sequence[Layer]
+) -> CommandReader:
+    """Kodine's own win over other programs', a project's over the user's, and a command last."""
+    reader = CommandReader(documents, settings)
+    for folder in (None, *options.project_folders):
+        for place in other_places("skills", options, settings.imports):
+            if place.folder == folder:
+                reader.add_skills(place)
+        for place in other_places("commands", options, settings.imports):
+            if place.folder == folder:
+                reader.add_commands(place)
+    reader.add_skills(Place(config_home() / "skills", None))
+    for folder in options.project_folders:
+        reader.add_skills(Place(folder / PROJECT_FOLDER / "skills", folder))
+    if options.extra:
+        reader.add_skills(Place(options.extra / "skills", None))
+    reader.add_own(layers)
+    return reader
 
 
 def _waiting_request(
@@ -277,9 +317,9 @@ def _config_paths(
         *FILE_NAMES,
         PROJECT_FOLDER,
         MCP_JSON,
-        *OTHER_AGENT_FOLDERS,
-        *OTHER_SKILL_FOLDERS,
-        *INSTRUCTION_NAMES,
+        *PROJECT_NAMES,
+        AGENTS_MD,
+        CLAUDE_MD,
         *filter(None, [settings.shell.env_file]),
     )
     places = [
@@ -289,6 +329,7 @@ def _config_paths(
             for name in in_project
         ),
         *filter(None, [config_home(), data_home(), options.extra]),
+        *home_paths(),
         *rule_files,
     ]
     paths = {form(place) for place in places for form in (os.path.normpath, os.path.realpath)}

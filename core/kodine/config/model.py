@@ -7,7 +7,9 @@ from typing import Any
 
 from kodine.config.hooks import Hooks
 from kodine.config.imported_rules import ImportedRules
+from kodine.config.instructions import OutsideImport, ScopedInstructions
 from kodine.config.mcp_servers import ListedServer
+from kodine.config.other_programs import FoundFile
 from kodine.config.schema import AgentMode, CommandSettings, Settings
 from kodine.config.trust import TrustRequest
 from kodine.errors import ConfigError
@@ -52,10 +54,14 @@ class Skill:
     description: str
     path: Path
     text: str
+    is_for_model: bool = True
+    """False if only the user may run it, as a command."""
 
 
 @dataclass(frozen=True)
 class Config:
+    root: Path
+    """The project's folder."""
     settings: Settings
     policy: Policy
     """For a caller that is no agent, such as an MCP client."""
@@ -76,8 +82,22 @@ class Config:
     imported_rules: tuple[ImportedRules, ...] = ()
     """The other programs' files whose rules are part of every policy."""
     hooks: Hooks = field(default_factory=Hooks)
-    is_trusted: bool = False
-    """Whether the user has trusted the project, even if nothing in it asked for that."""
+    trusted_folders: tuple[Path, ...] = ()
+    """The project folders whose configuration is trusted."""
+    importers: Mapping[Path, Path] = field(default_factory=dict)
+    """For each of the `instructions` that was imported with `@`, the file that imports it."""
+    outside_imports: tuple[OutsideImport, ...] = ()
+    """The imports that need trust, whether or not they have it."""
+    scoped_instructions: tuple[ScopedInstructions, ...] = ()
+    command_notes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each command, sentences on what it asks for and does not get."""
+    found_files: tuple[FoundFile, ...] = ()
+    """The instruction files and skills, and other programs' agents and commands."""
+
+    @property
+    def is_trusted(self) -> bool:
+        """Whether the user has trusted the project, even if nothing in it asked for that."""
+        return bool(self.trusted_folders)
 
     @property
     def open_folders(self) -> list[Path]:

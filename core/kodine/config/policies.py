@@ -4,7 +4,9 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from kodine.config.imported_rules import ImportedRules, as_rule_sets
 from kodine.config.layers import Layer
+from kodine.config.scoped_tools import listed_names
 from kodine.config.trust import ProjectRule
 from kodine.permissions.keys import TOOLS_BY_KEY
 from kodine.permissions.policy import DEFAULT_RULES, NO_AGENT_RULES, Policy, RuleSet, ToolList
@@ -33,7 +35,7 @@ class Policies:
     blacklist: tuple[Rule, ...] = ()
     config_paths: tuple[str, ...] = ()
     allows_read_only: bool = False
-    imported: RuleSet | None = None
+    imported: Sequence[ImportedRules] = ()
     """The rules that were written for other programs."""
 
     def for_agent(self, agent: str | None) -> Policy:
@@ -46,8 +48,16 @@ class Policies:
         # An agent's own entry at the top would otherwise beat the rules of a subfolder.
         rule_sets += (_limits(self._of([folder]), agent) for folder in folders[1:])
         rule_sets += (_limits([*self._of([]), *own], agent) for own in self.neighbours if own)
-        if self.imported:
-            rule_sets.append(self.imported)
+        for own in (*(self._of([folder]) for folder in folders[1:]), *self.neighbours):
+            rule_sets += _scopes([layer for layer in own if layer.from_project], agent)
+        for chosen in choices:
+            rule_sets += _scopes(self._of([*self.trusted, *chosen]), agent)
+        opencode_agents = {
+            layer.path: layer.agent_rules[agent]
+            for layer in self.layers
+            if agent and layer.program == "opencode" and agent in layer.agent_rules
+        }
+        rule_sets += as_rule_sets(self.imported, agent, opencode_agents)
         return Policy(
             tuple(dict.fromkeys(rule_sets)),
             self.blacklist,
@@ -71,9 +81,12 @@ def project_rules(layers: Sequence[Layer], folder: Path) -> Iterator[ProjectRule
             owner = f" for {agent}" if agent else ""
             for rule in rules:
                 yield ProjectRule(f"{rule}{owner} in {layer.path}", _loosens(rule, base))
-            if agent and base.only_tools and (listed := _tool_list([layer], agent)):
-                wider = not set(listed.names) <= set(base.only_tools.names)
-                yield ProjectRule(f"tools {list(listed.names)}{owner} in {layer.path}", wider)
+            earlier_list = _listing(earlier, agent)
+            if earlier_list and (listed := layer.tools_of(agent)) is not None:
+                wider = not set(listed) <= set(earlier_list.tools_of(agent) or ())
+                # Trust records have always held an entry with a pattern in lower case.
+                shown = [name.lower() if "(" in name else name for name in listed]
+                yield ProjectRule(f"tools {shown}{owner} in {layer.path}", wider)
 
 
 def _limits(layers: Sequence[Layer], agent: str | None) -> RuleSet:
@@ -102,12 +115,22 @@ def _rule_set(layers: Sequence[Layer], agent: str | None) -> RuleSet:
     )
 
 
+def _listing(layers: Sequence[Layer], agent: str | None) -> Layer | None:
+    """The layer whose list of the agent's tools is in force."""
+    return next((layer for layer in reversed(layers) if layer.tools_of(agent) is not None), None)
+
+
 def _tool_list(layers: Sequence[Layer], agent: str) -> ToolList | None:
-    for layer in reversed(layers):
-        tools = layer.content.get("agent", {}).get(agent, {}).get("tools")
-        if isinstance(tools, list):
-            return ToolList(tuple(tools), str(layer.path))
-    return None
+    if (layer := _listing(layers, agent)) is None:
+        return None
+    return ToolList(listed_names(layer.tools_of(agent) or ()), str(layer.path))
+
+
+def _scopes(layers: Sequence[Layer], agent: str | None) -> list[RuleSet]:
+    """The limits that entries such as `Bash(git diff:*)` set. Like the list, they grant nothing."""
+    layer = _listing(layers, agent)
+    rules = layer.tool_scopes.get(agent or "") if layer else None
+    return [RuleSet((DEFAULT_RULES[0], *rules), only_tightens=True)] if rules else []
 
 
 def _loosens(rule: Rule, base: RuleSet) -> bool:

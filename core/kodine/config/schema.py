@@ -128,24 +128,29 @@ class CommandSettings(Section):
     """Runs it in a child conversation. That is the default when `agent` is a sub-agent."""
 
 
-def _spell_out_claude_rules(value: object) -> object:
+def _spell_out_extent(value: object) -> object:
     if isinstance(value, bool):
         return "all" if value else "none"
     return value
 
 
-ClaudeRules = Annotated[
-    Literal["all", "patterns", "none"], BeforeValidator(_spell_out_claude_rules)
-]
+RuleExtent = Annotated[Literal["all", "patterns", "none"], BeforeValidator(_spell_out_extent)]
+FileExtent = Annotated[Literal["all", "project", "none"], BeforeValidator(_spell_out_extent)]
 
 
 class ImportSettings(Section):
     mcp_json: bool = True
     """Uses the MCP servers in a project's `.mcp.json`, once they are trusted."""
-    claude_rules: ClaudeRules = "all"
+    claude_rules: RuleExtent = "all"
     """Which of Claude Code's deny and ask rules hold. `patterns` leaves out a bare `Bash`."""
     claude_hooks: Literal["project", "all", "none"] = "project"
     """Which of Claude Code's hooks run. `all` adds those in the user's own settings."""
+    opencode_rules: RuleExtent = "all"
+    """Which of OpenCode's deny and ask rules hold. `patterns` leaves out those on a whole tool."""
+    claude_files: FileExtent = "all"
+    """Claude Code's instructions, agents, commands and skills. `project` leaves out your own."""
+    opencode_files: FileExtent = "all"
+    """OpenCode's instructions, agents, commands and skills. `project` leaves out your own."""
 
 
 class BlacklistSettings(Section):

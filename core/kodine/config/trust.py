@@ -129,8 +129,10 @@ class TrustRequest:
         parts = "".join(f"\n- {part}" for part in self.plain_parts)
         places = " and ".join(ascii(str(root))[1:-1] for root in self._roots)
         if not self.folders:
-            kind = "MCP servers" if self._has_only_servers else "settings"
-            return f"Let Kodine use these {kind} of {places}? They can run programs.{parts}"
+            kind, risk = "settings", "run programs, or show files to a model"
+            if self._has_only_servers:
+                kind, risk = "MCP servers", "run programs"
+            return f"Let Kodine use these {kind} of {places}? They can {risk}.{parts}"
         return (
             f"Trust the Kodine configuration in {places}? It can run "
             f"programs, send data to other servers and loosen your rules. It asks for:{parts}"

@@ -15,7 +15,7 @@ from kodine.errors import ConfigError
 
 _WORD_KEYS = (
     *("mode", "action", "api", "type", "provider", "tool_search", "isolation"),
-    *("claude_rules", "claude_hooks", "opencode_rules"),
+    *("claude_rules", "claude_hooks", "opencode_rules", "claude_files", "opencode_files"),
 )
 _SERVER_TYPES = {"stdio": "local", "http": "remote", "streamable-http": "remote"}
 _SectionT = typing.TypeVar("_SectionT", bound=Section)
@@ -50,10 +50,10 @@ def tidy(
     if model is McpSettings:
         content = _as_our_server(content)
     fields = {field.alias or name: field for name, field in model.model_fields.items()}
-    spellings = {_loosely(name): name for name in fields}
+    spellings = {loosely(name): name for name in fields}
     tidied = {}
     for key, value in content.items():
-        name = spellings.get(_loosely(key))
+        name = spellings.get(loosely(key))
         if name in _WORD_KEYS and isinstance(value, str):
             tidied[name] = value.strip().lower()
         elif name is not None:
@@ -101,5 +101,6 @@ def _tidy_value(value: Any, annotation: Any, path: Path, warnings: list[str], wh
     return value
 
 
-def _loosely(key: str) -> str:
+def loosely(key: str) -> str:
+    """The key in a form that ignores letter case, underscores and hyphens."""
     return key.lower().replace("_", "").replace("-", "")

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from kodine.permissions.rules import Need, Rule
 
 _URL_KEYS = ("webfetch", "clone_repo")
+_INSTRUCTION_NAMES = ("agents.md", "claude.md", "claude.local.md")
 _LOCAL_SUFFIXES = (".localhost", ".local", ".internal", ".home.arpa")
 # Resolvers also accept 2130706433, 0x7f.1 and 0177.0.0.1, which `ipaddress` refuses.
 _NUMERIC_HOST = re.compile(r"(0x[0-9a-f]*|\d+)(\.(0x[0-9a-f]*|\d+)){0,3}")
@@ -45,10 +46,18 @@ def guards_on(need: Need, config_paths: tuple[str, ...]) -> Iterator[Guard]:
         path = need.absolute.lower().removesuffix("/") + "/"
         if "/.git/" in path:
             yield _guard(need, "**/.git/*", ".git", "git's own files")
+        if holds_instructions(need.absolute):
+            name = need.absolute.rpartition("/")[2].lower()
+            yield _guard(need, need.target, name, "configuration")
         for config_path in config_paths:
             if path.startswith(config_path.lower() + "/"):
                 name = config_path.rpartition("/")[2].lower()
                 yield _guard(need, need.target, name, "configuration")
+
+
+def holds_instructions(path: str) -> bool:
+    """Whether a model is given the file as instructions once it works in that folder."""
+    return path.rpartition("/")[2].lower() in _INSTRUCTION_NAMES
 
 
 def is_secret(path: str) -> bool:

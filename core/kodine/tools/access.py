@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Protocol
 
 from kodine.permissions.grants import Grant
-from kodine.permissions.guards import is_secret
+from kodine.permissions.guards import holds_instructions, is_secret
 from kodine.permissions.policy import Policy
 from kodine.permissions.prefilter import Prefilter
 from kodine.permissions.rules import Need
@@ -229,7 +229,7 @@ class Screen:
 
 def _is_guarded_from_edits(ctx: Access, path: str) -> bool:
     path = ctx.workspace.in_original(path) or path
-    return "/.git/" in path or path.startswith(ctx.policy.config_paths)
+    return "/.git/" in path or holds_instructions(path) or path.startswith(ctx.policy.config_paths)
 
 
 def _archive_needs(ctx: Access, absolute: str) -> list[Need]:

@@ -44,6 +44,8 @@ class LoadSkill(Tool[Arguments]):
         if (skill := ctx.config.skills.get(args.name)) is None:
             names = ", ".join(skill.name for skill in self._offered(ctx))
             raise ToolError(f'There is no skill "{args.name}". Choose one of: {names}.')
+        if not skill.is_for_model:
+            raise ToolError(f'Only the user can run the skill "{skill.name}", with /{skill.name}.')
         folder = ctx.workspace.display(skill.path.parent)
         result = ToolResult(
             f"{skill.text}\n\n[Files that this skill names are in {folder}/]",
@@ -52,5 +54,5 @@ class LoadSkill(Tool[Arguments]):
         return Plan(f"Load skill {skill.name}", reporting(result))
 
     def _offered(self, ctx: Context) -> list[Skill]:
-        skills = ctx.config.skills.values()
+        skills = [skill for skill in ctx.config.skills.values() if skill.is_for_model]
         return [s for s in skills if ctx.policy.decide([Need(self.key, s.name)]).action != "deny"]

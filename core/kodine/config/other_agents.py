@@ -1,0 +1,53 @@
+"""Chooses which of other programs' agents load. Kodine's own win, then the project's."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from kodine.config.agents import BUILT_IN_AGENTS
+from kodine.config.layers import Layer
+from kodine.config.model import Agent
+from kodine.config.model_names import model_for
+from kodine.config.other_programs import FoundFile
+from kodine.config.schema import Settings
+
+
+def usable_agents(others: Sequence[Layer], own: Sequence[Layer]) -> list[Layer]:
+    """The layers of other programs' agents. One that does not load is emptied, and says why."""
+    own_files = _files_by_name([layer for layer in own if layer.path.suffix == ".md"])
+    project_files = _files_by_name([layer for layer in others if layer.from_project])
+    usable = []
+    for layer in others:
+        winners = own_files if layer.from_project else project_files | own_files
+        why_off = None
+        for name in layer.agent_names:
+            if name in winners:
+                why_off = f"{winners[name]} takes its place"
+            # Claude's agents are sub-agents, and one named `plan` is no change to our Plan. Nor
+            # should a user's settings for OpenCode's Build lift their rules for ours.
+            elif name in BUILT_IN_AGENTS and (layer.program == "claude" or not layer.from_project):
+                why_off = f'"{name}" is a built-in agent. Rename it, or copy it to .kodine/agents/'
+        if why_off:
+            usable.append(Layer(layer.path, layer.folder, program=layer.program, why_off=why_off))
+        else:
+            usable.append(layer)
+    return usable
+
+
+def found_agents(
+    layers: Sequence[Layer], agents: dict[str, Agent], settings: Settings
+) -> Iterator[FoundFile]:
+    """What became of each agent file of another program."""
+    for layer in layers:
+        if layer.program is None:
+            continue
+        why_off = layer.why_off
+        if not why_off and not any(name in agents for name in layer.agent_rules):
+            why_off = "it is disabled, or was not read (see above)"
+        notes = model_for(layer.wanted_model, settings)[1]
+        if layer.unused_keys:
+            notes += (f"These keys have no effect: {', '.join(layer.unused_keys)}.",)
+        yield FoundFile("agents", layer.path, why_off, notes)
+
+
+def _files_by_name(layers: Sequence[Layer]) -> dict[str, Path]:
+    return {name: layer.path for layer in layers for name in layer.agent_names}

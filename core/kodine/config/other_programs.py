@@ -1,0 +1,110 @@
+"""Where Claude Code and OpenCode keep their files, and what became of each file that was found."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from kodine.config.options import ConfigOptions
+from kodine.config.schema import ImportSettings
+from kodine.spelling import real_path
+from kodine.storage import config_home
+
+Kind = Literal["agents", "commands", "skills", "instructions", "rules"]
+Program = Literal["claude", "opencode"]
+
+# A later place wins over an earlier one. Both programs read `.agents/skills` beside Claude Code's.
+_IN_A_PROJECT: dict[Kind, tuple[tuple[Program, str], ...]] = {
+    "agents": (
+        ("claude", ".claude/agents"),
+        ("opencode", ".opencode/agent"),
+        ("opencode", ".opencode/agents"),
+    ),
+    "commands": (
+        ("claude", ".claude/commands"),
+        ("opencode", ".opencode/command"),
+        ("opencode", ".opencode/commands"),
+    ),
+    "skills": (
+        ("opencode", ".opencode/skill"),
+        ("opencode", ".opencode/skills"),
+        ("claude", ".agents/skills"),
+        ("claude", ".claude/skills"),
+    ),
+    "instructions": (("claude", ".claude/CLAUDE.md"), ("claude", "CLAUDE.local.md")),
+    "rules": (("claude", ".claude/rules"),),
+}
+KINDS = tuple(_IN_A_PROJECT)
+PROJECT_NAMES = tuple(name for places in _IN_A_PROJECT.values() for _, name in places)
+"""Every file or folder of a project that is read, whatever `imports` says."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """A file or folder that is read. It need not exist."""
+
+    path: Path
+    folder: Path | None
+    """The project folder that holds it. None for the user's own."""
+    program: Program | None = None
+    """None for Kodine's own."""
+
+
+@dataclass(frozen=True)
+class FoundFile:
+    """A file of instructions, or an agent, command or skill, as `kodine doctor` reports it."""
+
+    kind: Kind
+    path: Path
+    why_off: str | None = None
+    """None if it is in force."""
+    notes: tuple[str, ...] = ()
+    """Sentences on the parts of it that have no effect, or a different one."""
+
+
+def claude_home() -> Path:
+    return real_path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
+
+
+def opencode_home() -> Path:
+    return config_home().with_name("opencode")
+
+
+def other_places(kind: Kind, options: ConfigOptions, imports: ImportSettings) -> list[Place]:
+    """The places that `imports` leaves on: the home folder's, then each project folder's."""
+    extents = {"claude": imports.claude_files, "opencode": imports.opencode_files}
+    in_project = [
+        Place(folder / name, folder, program)
+        for folder in options.project_folders
+        for program, name in _IN_A_PROJECT[kind]
+        if extents[program] != "none"
+    ]
+    at_home = [
+        Place(path, None, program)
+        for program, path in _at_home(kind)
+        if extents[program] == "all" and all(path != place.path for place in in_project)
+    ]
+    return at_home + in_project
+
+
+def home_paths() -> list[Path]:
+    """Every file or folder of the user's own that is read, whatever `imports` says."""
+    return [path for kind in _IN_A_PROJECT for _, path in _at_home(kind)]
+
+
+def _at_home(kind: Kind) -> list[tuple[Program, Path]]:
+    if kind == "instructions":
+        return [
+            ("claude", claude_home() / "CLAUDE.md"),
+            ("opencode", opencode_home() / "AGENTS.md"),
+        ]
+    homes = {
+        ".claude": claude_home(),
+        ".opencode": opencode_home(),
+        ".agents": Path.home() / ".agents",
+    }
+    places = []
+    for program, name in _IN_A_PROJECT[kind]:
+        parent, _, child = name.partition("/")
+        places.append((program, homes[parent] / child))
+    return places
