@@ -1,6 +1,10 @@
 import pytest
 
 import kodine
+from kodine.config.loading import load
+from kodine.config.options import ConfigOptions
+from kodine.config.sources import Sources
+from kodine.errors import ConfigError
 from support.command import configure, write
 
 pytestmark = pytest.mark.anyio
@@ -90,3 +94,12 @@ async def test_a_projects_formatter_waits_for_trust(root, project):
     write(root, {"kodine.json": formatting(UPPER)})
     await project.call(*put("a.txt"))
     assert (root / "a.txt").read_text() == "a\n"
+
+
+def test_mistakes_in_an_entry_are_named(root):
+    configure(formatting(UPPER, extension=[".md"]))
+    (warning,) = load(ConfigOptions(root), Sources(root)).warnings
+    assert '"formatter.up.extension" is not supported' in warning
+    configure(formatting(UPPER, command="fmt"))
+    with pytest.raises(ConfigError, match=r"formatter\.up\.command"):
+        load(ConfigOptions(root), Sources(root))

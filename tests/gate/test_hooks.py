@@ -7,6 +7,10 @@ import kodine
 from kodine.config.live import LiveConfig
 from kodine.config.loading import current_trust_request
 from kodine.config.options import ConfigOptions
+from kodine.events import Origin, ToolCall
+from kodine.gate import run_call
+from kodine.host import open_host
+from kodine.tools.user import Nobody
 from support.command import configure, write
 from support.mcp_client import Mcp, accept, text_of
 from support.stage import last_of, results_of, talking
@@ -229,3 +233,15 @@ def test_hooks_run_once_in_a_stateless_approval(root, home):
         assert "a hint" in text_of(client.call("write_file", **NEW))
     assert (len(logged(home)), (root / "a.txt").exists()) == (1, True)
     assert "my reason" in json.dumps(client.forms) and "Always" not in json.dumps(client.forms)
+
+
+async def test_no_hook_runs_twice_where_claude_code_is_the_client(root):
+    groups = [
+        *on("PreToolUse", says(additionalContext="for any tool"), "*")["PreToolUse"],
+        *on("PreToolUse", says(additionalContext="for Glob"), "Glob")["PreToolUse"],
+    ]
+    write(root, {".claude/settings.json": {"hooks": {"PreToolUse": groups}}})
+    async with open_host(ConfigOptions(root, trust=True)) as host:
+        ctx = await host.context(Origin("claude-code"), host.new_caller(), Nobody())
+        result = await run_call(host.tool("list_files", ctx), ToolCall("1", "list_files", {}), ctx)
+    assert "for Glob" in result.text and "for any tool" not in result.text

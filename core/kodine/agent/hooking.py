@@ -33,9 +33,13 @@ class SessionHooks:
     def __init__(self) -> None:
         self._has_started = False
         self._unsent: list[str] = []
+        self._run_key = ""
 
     async def on_prompt(self, text: str, is_first: bool, ctx: Context) -> PromptVerdict:
         """Runs the SessionStart hooks if they have not run, then the prompt's own."""
+        if ctx.caller.run.key != self._run_key:
+            # A turn that was cancelled may have left a hook's order to stop behind.
+            self._run_key, ctx.caller.halted = ctx.caller.run.key, ""
         if not self._has_started and hooks_for("SessionStart", ctx):
             started = await _session_start("startup" if is_first else "resume", ctx)
             if started.halts:

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Discriminator, Field, Tag
 
 from kodine.config.section import Section
 
@@ -34,4 +34,13 @@ def _spell_out_switch(entry: object) -> object:
     return {"disabled": not entry} if isinstance(entry, bool) else entry
 
 
-Formatters = bool | dict[str, Annotated[FormatterSettings, BeforeValidator(_spell_out_switch)]]
+def _form_of(value: object) -> str:
+    """Picks one side of the union, so that an error is about the form that the user wrote."""
+    return "[entries]" if isinstance(value, dict) else "[switch]"
+
+
+_Entries = dict[str, Annotated[FormatterSettings, BeforeValidator(_spell_out_switch)]]
+Formatters = Annotated[
+    Annotated[bool, Tag("[switch]")] | Annotated[_Entries, Tag("[entries]")],
+    Discriminator(_form_of),
+]

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from kodine.config.hook_settings import FormatterSettings
 from kodine.config.mcp_settings import McpSettings
 from kodine.config.schema import AgentSettings, Settings
 from kodine.config.section import Section
@@ -88,6 +89,8 @@ def _as_our_server(entry: dict[str, Any]) -> dict[str, Any]:
 
 
 def _tidy_value(value: Any, annotation: Any, path: Path, warnings: list[str], where: str) -> Any:
+    if where == "formatter.":
+        annotation = dict[str, FormatterSettings]  # The other side of its union holds no keys.
     if isinstance(annotation, type) and issubclass(annotation, Section):
         return tidy(value, annotation, path, warnings, where)
     container, inner = typing.get_origin(annotation), typing.get_args(annotation)

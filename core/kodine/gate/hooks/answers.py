@@ -72,7 +72,7 @@ def read_answer(hook: Hook, code: int | None, stdout: str, stderr: str, given: o
             return failure_of(hook, "printed what is not one JSON object, so it had no say.")
     if hook.handler.is_async:
         # Claude Code does not wait for such a hook, so its author expects it to decide nothing.
-        context = verdict.context + verdict.blocks
+        context = [] if hook.event.endswith("Stop") else verdict.context + verdict.blocks
         return Verdict(context=context, messages=verdict.messages, failures=verdict.failures)
     return verdict
 

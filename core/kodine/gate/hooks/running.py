@@ -95,7 +95,7 @@ async def _run(firing: Firing, toolchain: Toolchain, ctx: Context) -> Verdict:
     try:
         ended = await processes.run(
             argv,
-            cwd=Path(folder) if hook.folder else ctx.workspace.folder,
+            cwd=_start_folder(hook, ctx),
             timeout=hook.timeout,
             stdin=f"{line}\n".encode(errors="backslashreplace"),
             stdout=stdout.add,
@@ -110,6 +110,13 @@ async def _run(firing: Firing, toolchain: Toolchain, ctx: Context) -> Verdict:
     if ended.left_children:
         verdict.add(failure_of(hook, "left programs running, and they were ended."))
     return verdict
+
+
+def _start_folder(hook: Hook, ctx: Context) -> Path:
+    """A project's hook starts in its own folder, unless the agent works in another worktree."""
+    if hook.folder and hook.folder.is_relative_to(ctx.workspace.project):
+        return hook.folder
+    return ctx.workspace.folder
 
 
 def _folder(hook: Hook, ctx: Context) -> Path:

@@ -108,7 +108,10 @@ def _events(prepared: Prepared, result: ToolResult | None, ctx: Context) -> Iter
             arguments["file_path" if tool.name == "read_file" else "path"] = str(path)
             targets = _spellings(str(path), ctx)
         names = (*_CLAUDE_NAMES.get(tool.name, ()), tool.name)
-        yield ToolEvent(names, arguments, targets=targets)
+        response = {}
+        if result and tool.name == "read_file":
+            response["file"] = {"filePath": arguments.get("file_path"), "content": result.text}
+        yield ToolEvent(names, arguments, response, targets)
 
 
 def _command_events(
@@ -133,16 +136,19 @@ def _edit_event(
     if tool == "write_file" or change.before is None:
         names: tuple[str, ...] = ("Write", tool)
         fields: dict[str, Any] = {"content": after}
+        response: dict[str, Any] = {"type": "update" if before else "create", "content": after}
     else:
         names = ("Edit", "MultiEdit", tool)
         old, new = _changed_lines(before, after)
         if arguments.get("old_string"):
             old, new = arguments["old_string"], arguments["new_string"]
         fields = {"old_string": old, "new_string": new}
+        response = {"oldString": old, "newString": new}
         fields["edits"] = [dict(fields)]
         fields["replace_all"] = arguments.get("replace_all", False)
     tool_input = {**arguments, "file_path": path, **fields}
-    return ToolEvent(names, tool_input, {"filePath": path, "success": True}, _spellings(path, ctx))
+    response |= {"filePath": path, "originalFile": None if change.before is None else before}
+    return ToolEvent(names, tool_input, response, _spellings(path, ctx))
 
 
 def _changed_lines(before: str, after: str) -> tuple[str, str]:
