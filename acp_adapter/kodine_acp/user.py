@@ -43,7 +43,8 @@ class EditorUser:
         explanation = [shown_text(request.detail)] if request.detail else []
         explanation.append(shown_list("Needs approval:", request.reasons))
         call = fields | {"content": [*fields["content"], *explanation]}
-        names = request.choices() | {"no": "Reject"}
+        names = request.choices()
+        names["no"] = "Reject"
         if self.takes_forms:
             names[_WITH_REASON] = "Reject and say why"
         answer = await self._decide(call, names)

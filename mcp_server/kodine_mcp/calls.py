@@ -13,7 +13,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from kodine.config.trust import TrustRequest
 from kodine.errors import KodineError, UnansweredError
 from kodine.events import ToolCall, ToolResult
-from kodine.gate import STALE, Prepared, Refused, execute, prepare, refuse, run_call
+from kodine.gate import STALE, Prepared, Refused, execute, prepare, refuse, run_call, screen
 from kodine.host import Host
 from kodine.tools.base import AnyTool, Context
 from kodine.tools.user import Answer, Refusal
@@ -111,14 +111,16 @@ class Call:
         return await _news_of(parked, ctx)
 
     async def _prepare(self, ticket: Ticket | None, reply: object, ctx: Context) -> Round:
-        prepared = await prepare(self.tool, self.call, ctx)
+        screening = ticket.screening if ticket else ""
+        prepared = await screen(await prepare(self.tool, self.call, ctx), ctx, screening)
         if isinstance(prepared, Refused):
             return refuse(prepared, ctx)
         if ticket is None:
             if not prepared.needs_approval:
                 return await self._execute(prepared, None, ctx)
             form = await approval_form(prepared.request(ctx), ctx.workspace, self.client.has_memory)
-            return _asking(form, Ticket("approval", prepared.fingerprint), ctx)
+            ticket = Ticket("approval", prepared.fingerprint, screening=str(prepared.screening))
+            return _asking(form, ticket, ctx)
         try:
             answer = read_approval(reply)
         except UnansweredError as error:
@@ -138,7 +140,7 @@ class Call:
             again = await prepare(self.tool, self.call, asking)
             if isinstance(again, Refused):
                 return refuse(again, asking)
-            return await execute(again, answer, asking)
+            return await execute(replace(again, screening=prepared.screening), answer, asking)
 
         return await _news_of(self.parking.start(work), ctx)
 

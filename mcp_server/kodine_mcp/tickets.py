@@ -28,6 +28,8 @@ class Ticket:
     folder: str = ""
     """The working folder of the call that asked."""
     nonce: str = field(default_factory=lambda: secrets.token_hex(16))
+    screening: str = ""
+    """What the hooks said in the first round, so that they run once a call."""
 
     @classmethod
     def parse(cls, state: str) -> "Ticket":

@@ -187,6 +187,33 @@ async def test_a_slow_command_becomes_a_job_whose_end_is_told_once(root, stage):
     assert str(stage.turns[-1]["messages"]).count("ended with exit code 3") == 1
 
 
+async def test_a_turn_waits_for_a_background_sub_agent_and_stops_it_on_a_cancel(root, stage):
+    start = [("task", {"subagent_type": "general", "prompt": "Work", "background": True})]
+    lead = in_turn(start, "Started.", "Still going.", "It is done.", start, "Started.")
+    release = threading.Event()
+
+    def respond(request):
+        return Reply("Found it.", stall=release) if is_from(request, "general") else lead(request)
+
+    stage.script = respond
+    async with talking(root) as talk:
+        async with turn(talk):
+            await until(lambda: talk.notices.count("Waiting for") == 1)
+            await talk.session.steer(Prompt("how is it going?"))
+            await until(lambda: talk.notices.count("Waiting for") == 2)
+            release.set()
+        *_, asked, told = [last_of(r) for r in stage.turns if not is_from(r, "general")]
+        assert asked == "how is it going?" and "Found it.\n\n[task_id: " in told
+
+        release = threading.Event()
+        async with turn(talk) as scope:
+            await until(lambda: talk.notices.count("Waiting for") == 3)
+            scope.cancel()
+        assert "Stopped unfinished, since the turn ended: general: Work" in talk.notices
+        await talk.say("What happened?")
+    assert "was stopped unfinished" in last_of(stage.turns[-1])
+
+
 async def test_the_users_own_command_is_not_asked_about_and_can_be_undone(root, stage):
     stage.configure(permission={"bash": {"*": "ask", "touch denied": "deny"}})
     async with talking(root, says="no", agent="plan") as talk:

@@ -8,6 +8,7 @@ from functools import partial
 from kodine.agent import compaction
 from kodine.agent.batch import Batch
 from kodine.agent.history import History
+from kodine.agent.hooking import TurnHooks
 from kodine.agent.job_news import leave_jobs, tell_ended_jobs, wait_for_sub_agent
 from kodine.agent.prompting import system_prompt
 from kodine.agent.records import Entry
@@ -58,29 +59,38 @@ class Turn:
         self._limits = limits or Limits()
         self._read_messages = read_messages
         self._repetition = Repetition()
+        self._hooks = TurnHooks(history)
         self._steps = self._calls = self._cut_replies = 0
         self._replier = Replier(runtime, history)
 
     async def run(self) -> Outcome:
         ctx = await self._situation()
+        outcome = None
         try:
             while True:
                 await tell_ended_jobs(self._history, ctx)
                 await self._read_messages(self._history, ctx)
-                outcome = await self._step(ctx)
+                # A message may have been taken back, which leaves nothing to answer.
+                if outcome is None or self._history.entries[-1].message.role == "user":
+                    outcome = await self._step(ctx)
+                    self._steps += 1
+                if await self._hooks.must_stop(ctx):
+                    return outcome or Outcome("done")
                 if outcome and not await self._goes_on(outcome, ctx):
                     return outcome
-                self._steps += 1
                 ctx = await self._situation()
         finally:
             await self._history.close_open_calls()
             await leave_jobs(self._history, ctx)
 
     async def _goes_on(self, outcome: Outcome, ctx: Context) -> bool:
-        """Whether a model that has finished has more to hear, from the user or a sub-agent."""
+        """Whether a model that has finished must hear from the user, a sub-agent or a hook."""
         if outcome.stop != "done":
             return False
-        return bool(ctx.caller.inbox.messages) or await wait_for_sub_agent(ctx)
+        # A sub-agent's report stands, since the main agent is about to read the message itself.
+        if ctx.caller.inbox.messages and not ctx.origin.depth:
+            return True
+        return await wait_for_sub_agent(ctx) or await self._hooks.sends_back(outcome.text, ctx)
 
     async def _step(self, ctx: Context) -> Outcome | None:
         agent = ctx.config.agent(ctx.origin.agent or "")

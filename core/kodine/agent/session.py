@@ -2,7 +2,6 @@
 
 import logging
 import re
-import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -12,9 +11,10 @@ import anyio
 
 from kodine.agent.built_in import run_built_in
 from kodine.agent.commands import available_commands, fill, parse_command, prompt_command
-from kodine.agent.delegation import Assignment, Report, delegate
+from kodine.agent.direct_call import call_sub_agent
 from kodine.agent.effort import with_effort
 from kodine.agent.history import History
+from kodine.agent.hooking import SessionHooks
 from kodine.agent.job_news import note_running_jobs
 from kodine.agent.loop import Outcome, Turn
 from kodine.agent.mentions import called_agents, opens_with_agent, with_attachments
@@ -32,15 +32,11 @@ from kodine.config.schema import CommandSettings
 from kodine.errors import UsageError
 from kodine.events import (
     AgentChanged,
-    CallAnnounced,
-    CallFinished,
     Event,
     Notice,
     Prompt,
     TextDelta,
     TitleChanged,
-    ToolCall,
-    ToolResult,
 )
 from kodine.permissions.policy import Policy
 from kodine.providers.messages import AssistantMessage, UserMessage
@@ -69,7 +65,8 @@ class Session:
         ctx.caller.granted.update(self.state.grants)
         ctx.caller.is_conversation = True
         ctx.caller.inbox.messages[:] = self.state.waiting
-        self._steering = Steering(runtime.store, self.id, ctx.caller.inbox, with_attachments)
+        self._hooks = SessionHooks()
+        self._steering = Steering(runtime.store, self.id, ctx.caller.inbox, self._to_message)
         self._was_handed_over = False
         """Whether the user has let another agent take over the running turn."""
 
@@ -199,15 +196,22 @@ class Session:
         start_budget(ctx)
         if not invoked:
             prompt = await filled_server_prompt(self.runtime, typed, ctx) or typed
-        is_first, start = not history.entries, len(history.entries)
+        # The user's own `!` commands say little about a conversation, so they do not name it.
+        is_first = all((entry.shown or "").startswith("!") for entry in history.entries)
+        start = len(history.entries)
+        heard = await self._hooks.on_prompt(typed.text, start == 0, ctx)
+        if heard.refusal:
+            return Outcome("error", heard.refusal)
         if is_first:
             await self.change(title=as_title(typed.text))
         await self._steering.join(left, history, ctx)
         called = [agent.name] if in_child else called_agents(prompt, ctx)
-        message = await with_attachments(prompt, ctx, called)
+        message = heard.added_to(await with_attachments(prompt, ctx, called))
         await history.add_prompt(message, typed.text, ctx.caller.run)
 
-        reports = [await self._call(name, message, command.model, ctx) for name in called]
+        reports = [
+            await call_sub_agent(self.runtime, name, message, command.model, ctx) for name in called
+        ]
         if in_child or opens_with_agent(prompt, ctx):
             text = "\n\n".join(report.text for report in reports)
             await history.add(Entry(AssistantMessage(text)))
@@ -219,7 +223,10 @@ class Session:
             outcome = await self._answer(history, situation)
         # A message that came as the work stopped, at a limit too, is a new request.
         while self.waiting:
-            outcome = await self._answer(history, situation)
+            known = len(history.entries)
+            await self._steering.join_all(history, await situation())
+            if len(history.entries) > known:
+                outcome = await self._answer(history, situation)
         self._steering.is_open = False
 
         if is_first:
@@ -228,6 +235,11 @@ class Session:
         if any(entry.message.role == "tool" for entry in history.entries[start:]):
             self.naming.write_summary(self.state.summary, prompt.text, outcome.text, ctx)
         return outcome
+
+    async def _to_message(self, prompt: Prompt, ctx: Context) -> UserMessage | None:
+        """A message that was sent during a turn, as the model reads it. None if a hook objects."""
+        heard = await self._hooks.on_prompt(prompt.text, False, ctx)
+        return None if heard.refusal else heard.added_to(await with_attachments(prompt, ctx))
 
     async def _answer(
         self, history: History, situation: Callable[[], Awaitable[Context]]
@@ -263,22 +275,6 @@ class Session:
             self._was_handed_over = True
             await self.change(agent=event.agent)
         await self.ctx.emit(event)
-
-    async def _call(
-        self, agent: str, message: UserMessage, model: str | None, ctx: Context
-    ) -> Report:
-        """The user's own call of a sub-agent, which no task rule stands in the way of."""
-        call = ToolCall(f"mention_{uuid.uuid4().hex[:12]}", "task", {"subagent_type": agent})
-        work = Assignment(agent, as_title(message.text), message, model)
-        result = ToolResult("Cancelled.", is_error=True)
-        await ctx.emit(CallAnnounced(call, ctx.origin, f"{agent}: {work.title}", "think"))
-        try:
-            report = await delegate(self.runtime, work, replace(ctx, call_id=call.id))
-            result = ToolResult(f"[task_id: {report.conversation}]", is_error=report.has_failed)
-        finally:
-            with anyio.CancelScope(shield=True):
-                await ctx.emit(CallFinished(call.id, result))
-        return report
 
     async def change(self, **fields: object) -> None:
         """Stores new values for some fields of the conversation's state."""
