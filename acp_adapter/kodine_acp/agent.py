@@ -16,6 +16,7 @@ from pydantic import BaseModel, ValidationError
 from kodine import __version__
 from kodine.agent.records import Conversation, State
 from kodine.agent.store import Store
+from kodine.config.mcp_settings import McpSettings
 from kodine.errors import KodineError, NoModelError, UsageError
 from kodine.hosts import Hosts
 from kodine.spelling import real_path
@@ -36,7 +37,8 @@ _CAPABILITIES = {
     "mcpCapabilities": {"http": True, "sse": True},
     "promptCapabilities": {"image": True, "embeddedContext": True},
     "sessionCapabilities": {
-        **{name: {} for name in ("list", "resume", "close", "delete", "additionalDirectories")},
+        **{name: {} for name in ("list", "resume", "fork", "close", "delete")},
+        "additionalDirectories": {},
         "systemPrompt": {"mode": {"override": {}}},
     },
 }
@@ -68,6 +70,7 @@ class AcpAgent:
             "session/new": (schema.NewSessionRequest, self._new),
             "session/load": (schema.LoadSessionRequest, self._load),
             "session/resume": (schema.ResumeSessionRequest, self._resume),
+            "session/fork": (schema.ForkSessionRequest, self._fork),
             "session/list": (schema.ListSessionsRequest, self._list),
             "session/close": (schema.CloseSessionRequest, self._close),
             "session/delete": (schema.DeleteSessionRequest, self._delete),
@@ -133,7 +136,20 @@ class AcpAgent:
         host = await self._hosts.at(self._folder_for(request.cwd))
         state = State((await host.config.current()).default_agent)
         servers, setup = to_settings(request.mcp_servers), SessionSetup.of(request)
-        opened = await self._open(await self._store.create(host.folder, state), setup)
+        return await self._open_new(await self._store.create(host.folder, state), servers, setup)
+
+    async def _fork(self, request: schema.ForkSessionRequest) -> Json:
+        original = await self._stored(request.session_id, request.cwd)
+        if request.cursor_id is not None:
+            raise UsageError("Kodine announces no cursors. `/fork N` forks before a message.")
+        servers, setup = to_settings(request.mcp_servers), SessionSetup.of(request)
+        return await self._open_new(await self._store.fork(original.id), servers, setup)
+
+    async def _open_new(
+        self, conversation: Conversation, servers: dict[str, McpSettings], setup: SessionSetup
+    ) -> Json:
+        """Opens a conversation whose id the editor will learn from the reply."""
+        opened = await self._open(conversation, setup)
         await opened.use_servers(servers)
         reply = {"sessionId": opened.id, **await opened.choices()}
 
@@ -156,11 +172,7 @@ class AcpAgent:
     async def _resume(
         self, request: schema.LoadSessionRequest | schema.ResumeSessionRequest
     ) -> Json:
-        conversation = await self._store.get(request.session_id)
-        if conversation.parent is not None:
-            raise UsageError("That is a sub-agent's session. Open its parent.")
-        if self._folder_for(request.cwd) != Path(conversation.root):
-            raise UsageError(f"That session belongs to {conversation.root}. Open it there.")
+        conversation = await self._stored(request.session_id, request.cwd)
         servers, setup = to_settings(request.mcp_servers), SessionSetup.of(request)
         opened = self._sessions.get(conversation.id)
         if opened is None or opened.setup != setup:
@@ -170,6 +182,15 @@ class AcpAgent:
         await opened.announce_changes()
         self._background.start_soon(_announce_prompts, opened)
         return reply
+
+    async def _stored(self, session: str, cwd: str) -> Conversation:
+        """The conversation with this id, if an editor in this folder may open it."""
+        conversation = await self._store.get(session)
+        if conversation.parent is not None:
+            raise UsageError("That is a sub-agent's session. Open its parent.")
+        if self._folder_for(cwd) != Path(conversation.root):
+            raise UsageError(f"That session belongs to {conversation.root}. Open it there.")
+        return conversation
 
     async def _open(self, conversation: Conversation, setup: SessionSetup) -> OpenSession:
         """Opens the conversation, in place of any session that has it open under another setup."""

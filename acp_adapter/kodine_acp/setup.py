@@ -10,7 +10,12 @@ from kodine.errors import UsageError
 from kodine.spelling import real_path
 
 _MAX_FOLDERS = 64
-OpeningRequest = schema.NewSessionRequest | schema.LoadSessionRequest | schema.ResumeSessionRequest
+OpeningRequest = (
+    schema.NewSessionRequest
+    | schema.LoadSessionRequest
+    | schema.ResumeSessionRequest
+    | schema.ForkSessionRequest
+)
 
 
 @dataclass(frozen=True)

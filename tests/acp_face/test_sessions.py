@@ -43,6 +43,15 @@ def test_agents_and_models_are_offered_and_kept_in_step(root, stage):
         )
         assert values(reply) == in_plan | {"mode": "build"}
         editor.prompt("Go")
+
+        assert code_of(editor.ask, "session/fork", cwd=str(root), cursorId="1") == -32602
+        original, forked = editor.session, editor.ask("session/fork", cwd=str(root))
+        assert values(forked) == values(reply)
+        editor.session = forked["sessionId"]
+        editor.prompt("/rewind")
+        for session, replayed in ((forked["sessionId"], "/hi"), (original, "/hiGo")):
+            editor.load(session)
+            assert editor.text("user_message_chunk") == replayed
     assert [(is_from(r, "plan"), r["model"]) for r in stage.turns] == [
         (True, "kodine-swift"),
         (False, "kodine-swift"),
@@ -59,7 +68,7 @@ def test_misuse_gets_errors(root, stage):
         assert code_of(editor.load, "unknown") == code_of(editor.prompt, "Go") == -32602
         editor.cancel()
         editor.new()
-        assert code_of(editor.ask, "session/fork") == -32601
+        assert code_of(editor.ask, "session/unknown") == -32601
         assert code_of(editor.prompt, " ") == -32602
         for mode in ("explore", "title", "nobody"):
             assert code_of(editor.ask, "session/set_mode", modeId=mode) == -32602

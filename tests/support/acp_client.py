@@ -31,6 +31,7 @@ _REPLIES = {
     "session/new": "NewSessionResponse",
     "session/load": "LoadSessionResponse",
     "session/resume": "ResumeSessionResponse",
+    "session/fork": "ForkSessionResponse",
     "session/list": "ListSessionsResponse",
     "session/close": "CloseSessionResponse",
     "session/delete": "DeleteSessionResponse",
