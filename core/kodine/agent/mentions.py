@@ -28,7 +28,7 @@ _FENCED_CODE = re.compile(
     r"^[ \t>]*(?:(`{3,})[^`\n]*|(~{3,})[^\n]*)$.*?(?:^[ \t>]*(?:\1`*|\2~*)[ \t\r]*$|\Z)",
     re.MULTILINE | re.DOTALL,
 )
-_INLINE_CODE = re.compile(r"(?<!`)(`+)(?!`)(?:(?!\n\r?\n).)+?(?<!`)\1(?!`)", re.DOTALL)
+_INLINE_CODE = re.compile(r"(?<!`)(`+)(?!`)(?:(?!\n\r?\n).){1,2000}?(?<!`)\1(?!`)", re.DOTALL)
 _WITH_PART = re.compile(r"(.+?)(?:#([^#/]*)|:(\d[\d:-]{0,30}))")
 _LINES = re.compile(r"L?(\d{1,9})(?:[-:]L?(\d{1,9}))?", re.IGNORECASE)
 _MOST_FILES = 20
