@@ -1,3 +1,7 @@
+import re
+import shutil
+import subprocess
+
 import pytest
 
 import kodine
@@ -5,7 +9,7 @@ from kodine.config.loading import load
 from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
 from kodine.errors import ConfigError
-from support.command import configure, write
+from support.command import KODINE, configure, eventually, is_gone, pid_in, write
 
 pytestmark = pytest.mark.anyio
 UPPER = 'text=$(tr -d "\\r" < $FILE | tr a-z A-Z); echo "$text" > $FILE'
@@ -103,3 +107,20 @@ def test_mistakes_in_an_entry_are_named(root):
     configure(formatting(UPPER, command="fmt"))
     with pytest.raises(ConfigError, match=r"formatter\.up\.command"):
         load(ConfigOptions(root), Sources(root))
+
+
+@pytest.mark.thorough
+def test_a_kill_while_formatting_loses_no_text(root, home):
+    write(root, {"a.txt": "first\n"})
+    configure(formatting('echo half > $FILE; echo $$ > "$HOME/pid"; sleep 60', timeout=60))
+    edit = [KODINE, "call", "write_file", "path=a.txt", "content=second", "--yes"]
+    with subprocess.Popen(edit, cwd=root) as process:
+        formatter = pid_in(home / "pid")
+        process.kill()
+    eventually(lambda: is_gone(formatter))
+    undo = [KODINE, "undo"]
+    told = subprocess.run(undo, cwd=root, capture_output=True, text=True).stdout
+    shutil.copy(re.search(r"copy (\S+) over", told)[1], root / "a.txt")
+    assert (root / "a.txt").read_text() == "second"
+    subprocess.run(undo, cwd=root, check=True)
+    assert (root / "a.txt").read_text() == "first\n"

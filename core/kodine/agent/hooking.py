@@ -102,7 +102,7 @@ class TurnHooks:
         if not hooks:
             return Verdict()
         # Such hooks often format the project, and an undo of the turn must cover that.
-        async with ctx.recorder.command("a hook", (), ctx.caller.run, ctx.config.settings.changes):
+        async with ctx.recorder.command("A hook", (), ctx.caller.run, ctx.config.settings.changes):
             return await run_hooks([Firing(hook, fields) for hook in hooks], ctx)
 
 

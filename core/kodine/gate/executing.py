@@ -15,6 +15,7 @@ from kodine.gate.recording import record
 from kodine.gate.unapproved import why_unapproved
 from kodine.permissions.explain import denial
 from kodine.permissions.grants import READ_ONLY_COMMANDS
+from kodine.permissions.keys import TOOLS_BY_KEY
 from kodine.tools.base import Context
 from kodine.tools.refactor.base import RefactoringTool
 from kodine.tools.refactor.breakage import what_broke
@@ -113,7 +114,9 @@ async def _run(prepared: Prepared, answer: Answer | None, ctx: Context) -> ToolR
     if not plan.changes:
         return await after_call(prepared, result, run, ctx)
     result = replace(result, changes=plan.changes)
-    if ctx.config.settings.formatter and prepared.tool.key == "edit" and not plan.is_undo:
+    # An isolated sub-agent's patch passes here too, but its edits were formatted as it made them.
+    is_edit = prepared.tool.name in TOOLS_BY_KEY["edit"] and not plan.is_undo
+    if is_edit and ctx.config.settings.formatter:
         from kodine.gate.formatters.running import with_formatting
 
         result = await with_formatting(result, run, ctx)

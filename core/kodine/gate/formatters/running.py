@@ -3,8 +3,10 @@
 import codecs
 import shlex
 import tempfile
+import uuid
 from collections import defaultdict
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,8 +16,10 @@ from kodine.errors import KodineError, ToolError
 from kodine.events import Change, ToolResult
 from kodine.gate.formatters.choosing import FILE_VARIABLE, Formatter, formatters_for
 from kodine.gate.rewrites import may_read, with_rewrites
+from kodine.storage import make_private_folder
 from kodine.tools.base import Context
 from kodine.tools.shell.launching import Launch
+from kodine.workspace.atomic import write_atomically
 from kodine.workspace.caller import Run
 from kodine.workspace.files import Disk, mode_of
 from kodine.workspace.processes import OutputWindow
@@ -41,7 +45,7 @@ async def with_formatting(result: ToolResult, run: Run, ctx: Context) -> ToolRes
         notes = []
         if any(each.is_in_place for formatters in chosen.values() for each in formatters):
             # The user's own command may change other files too.
-            recording = ctx.recorder.command("a formatter", (), run, ctx.config.settings.changes)
+            recording = ctx.recorder.command("A formatter", (), run, ctx.config.settings.changes)
             notes = await stack.enter_async_context(recording)
         async with anyio.create_task_group() as running:
             for path, formatters in chosen.items():
@@ -109,15 +113,34 @@ class _Formatting:
         if await disk.read(path) != written:
             raise ToolError("the editor has not saved the file.")
         output = None
+        async with self._keeping_copy(path, written):
+            try:
+                await self._launch(formatter, path, None)
+                output = await disk.read(path)
+                return output or b""
+            finally:
+                # The new text then takes the way of every edit: through the journal and the editor.
+                if output != written:
+                    with anyio.CancelScope(shield=True):
+                        await disk.write(Change(path, output, written, mode))
+
+    @asynccontextmanager
+    async def _keeping_copy(self, path: Path, written: bytes) -> AsyncIterator[None]:
+        """Keeps a copy while the body runs. After a kill, the journal's note names that copy."""
+        journal = self.ctx.journal
+        copy = make_private_folder(journal.folder / "unformatted") / uuid.uuid4().hex
+        write_atomically(copy, written, 0o600)
+        name = self.ctx.workspace.display(path)
+        subject = f"The formatter of {name} (copy {copy} over that file to get the edit back)"
+        number = await journal.begin_command(self.run, subject)
         try:
-            await self._launch(formatter, path, None)
-            output = await disk.read(path)
-            return output or b""
+            yield
         finally:
-            # The new text then takes the way of every edit: through the journal and the editor.
-            if output != written:
-                with anyio.CancelScope(shield=True):
-                    await disk.write(Change(path, output, written, mode))
+            with anyio.CancelScope(shield=True):
+                await journal.end_command(
+                    number, self.run, [], [], self.ctx.config.settings.changes
+                )
+            copy.unlink()
 
     async def _launch(self, formatter: Formatter, path: Path, scratch: Path | None) -> None:
         timeout, output = formatter.settings.timeout, OutputWindow(2000, 1)

@@ -73,7 +73,7 @@ async def _run_recorded(
 ) -> tuple[ToolResult, Verdict]:
     """Runs hooks after an edit. What they change becomes part of that edit."""
     paths = [change.path for change in result.changes]
-    async with ctx.recorder.command("a hook", (), run, ctx.config.settings.changes) as notes:
+    async with ctx.recorder.command("A hook", (), run, ctx.config.settings.changes) as notes:
         before = await _on_disk(paths)
         verdict = await run_hooks(firings, ctx)
         after = await _on_disk(paths)
