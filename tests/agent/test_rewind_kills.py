@@ -137,8 +137,9 @@ async def test_after_a_stop_at_any_step_the_next_prompt_finds_it_before_or_after
 async def test_a_failed_write_changes_nothing_and_recovery_spares_the_users_edit(root, stage):
     async with talking(root) as talk:
         _, late = await two_turns(talk, stage, root)
-        with failing_files(talk, 2, ToolError("The disk is full.")):
-            assert "The disk is full." in (await talk.say("/rewind")).text
+        full = failing_files(talk, 2, ToolError("Disk full"))
+        with full, pytest.raises(ToolError, match=r"Nothing was changed\. Disk full"):
+            await talk.say("/rewind")
         assert await everything(talk, root) == late
 
         with failing_files(talk, 2, Killed()), pytest.raises(Killed):

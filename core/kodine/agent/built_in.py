@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+import anyio
+
 from kodine.agent.commands import Invocation
 from kodine.agent.compaction import compact
 from kodine.agent.context_usage import describe_context
@@ -21,15 +23,17 @@ __all__ = ["Switched", "run_built_in"]
 
 async def run_built_in(invoked: Invocation, session: "Session", history: History) -> Outcome:
     """Carries out a built-in command, and shows its answer as the agent's reply."""
-    if invoked.name == "rewind":
-        outcome = await rewind(invoked.arguments, session, history)
-    elif invoked.name == "fork":
-        outcome = await fork(invoked.arguments, session, history)
-    elif invoked.name == "compact":
-        outcome = await _compact(invoked, session, history)
-    else:
-        outcome = Outcome("done", await _answer(invoked, session, history))
-    await session.ctx.emit(TextDelta(outcome.text))
+    # A cancel must not hide from the user that the conversation has moved.
+    with anyio.CancelScope(shield=invoked.name in ("rewind", "fork")):
+        if invoked.name == "rewind":
+            outcome = await rewind(invoked.arguments, session, history)
+        elif invoked.name == "fork":
+            outcome = await fork(invoked.arguments, session, history)
+        elif invoked.name == "compact":
+            outcome = await _compact(invoked, session, history)
+        else:
+            outcome = Outcome("done", await _answer(invoked, session, history))
+        await session.ctx.emit(TextDelta(outcome.text))
     return outcome
 
 

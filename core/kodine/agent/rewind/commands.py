@@ -83,7 +83,7 @@ async def fork(number: str, session: "Session", history: History) -> Switched:
         "No file was changed, and both conversations work on the same files."
     )
     opening = (
-        "This is still the original. Open the fork from your editor's list of sessions, with "
+        "An editor stays with the original. Open the fork from its list of sessions, with "
         f"`kodine chat --session {made.id}`, or with `kodine run --session {made.id} PROMPT`."
     )
     draft = turn.text if number else ""

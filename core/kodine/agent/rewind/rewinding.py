@@ -126,7 +126,10 @@ class Rewinder:
             ) from error
         except ToolError as error:
             await self.log.mark(stored.number, "abandoned")
-            raise BlockedError([str(error)]) from error
+            raise ToolError(
+                f"Nothing was changed. {error} Mend that and try again, or leave the files "
+                "with `/rewind [N] conversation`."
+            ) from error
 
     async def _update_journal(self, stored: StoredRewind) -> None:
         """Leaves the journal with the steps of the live turns. Doing it twice does no harm."""

@@ -69,7 +69,10 @@ def past_turns(entries: Sequence[Entry]) -> list[PastTurn]:
 def chosen_turn(turns: Sequence[PastTurn], number: str | None) -> PastTurn:
     """The turn with this number, or the last one."""
     if not turns:
-        raise UsageError("This conversation has no message to go back to.")
+        raise UsageError(
+            "This conversation has no message to go back to. "
+            "To reach an earlier conversation, open it first, as with `--continue`."
+        )
     if number is None:
         return turns[-1]
     for turn in turns:
