@@ -14,6 +14,8 @@ import pytest
 
 from kodine.storage import data_home
 from kodine.workspace.paths import Workspace
+from support.acp_client import Acp
+from support.command import eventually
 from support.isolated import AGENT, commit, git, kept_tasks, put, run, tree_of
 from support.scripted_model import Failure, Reply, in_turn
 from support.stage import last_of, results_of, talking
@@ -293,3 +295,27 @@ async def test_the_sandbox_confines_commands_to_the_worktree(root, stage):
     assert "SECRET" not in output and "?? try.sh" in output
     assert (root / "made").exists() and not (root / "escaped").exists()
     assert not any(os.scandir(next((data_home() / "worktrees").iterdir())))
+
+
+@THOROUGH
+@pytest.mark.parametrize("offers", [{}, {"subagents": {}}])
+def test_an_editor_is_asked_about_a_background_patch_and_can_cancel_a_task(root, stage, offers):
+    stage.configure(agent=AGENT, permission={"edit": "ask"})
+    with Acp(root, permit="once", offers=offers) as editor:
+        editor.new()
+        script(stage, [task(background=True)], Work=[[edit("line 3", "agent")]])
+        assert editor.prompt("Go") == "end_turn"
+        (asked,) = editor.permissions
+        (diff,) = (part for part in asked["toolCall"]["content"] if part["type"] == "diff")
+        assert diff["path"] == str(root / "a.txt") and "agent" in (root / "a.txt").read_text()
+        assert "was applied" in last_of(stage.turns[-1])
+
+        editor.new()
+        steps = [edit("line 4", "stopped"), run("echo $$ > pid; exec sleep 99")]
+        script(stage, [task(background=True)], Work=[steps])
+        turn = editor.begin_prompt("Go")
+        eventually(lambda: list(data_home().glob("worktrees/*/*/tree/*/pid")))
+        editor.cancel()
+        assert turn.result()["stopReason"] == "cancelled"
+        assert f'task_id="{kept_tasks()[0]}"' in editor.text()
+    assert "stopped" not in (root / "a.txt").read_text()

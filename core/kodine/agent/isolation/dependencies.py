@@ -10,10 +10,11 @@ import shutil
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from kodine.workspace.environments import USUAL_NAMES
+from kodine.workspace.environments import USUAL_NAMES, managed_environment, virtual_environment
 
 _PROJECT_FILES = (
-    *("package.json", "pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "manage.py"),
+    *("package.json", "pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"),
+    *("manage.py", "Pipfile"),
 )
 _LARGEST_SCRIPT = 64 << 10
 _LIBRARY_POINTER = "00-kodine.pth"
@@ -38,6 +39,14 @@ def share_dependencies(
             else:
                 continue
             shared[name] = os.path.realpath(source)
+        # Poetry and Pipenv keep an environment elsewhere, and find it by the project's path.
+        managed = managed_environment(original / folder, original / folder, os.environ)
+        is_usable = managed and (managed / "pyvenv.cfg").is_file()
+        if managed and is_usable and not virtual_environment(copy / folder, copy / folder):
+            name = os.path.join(folder, ".venv")
+            if not os.path.lexists(copy / name) and may_read(f"{managed}/"):
+                _overlay_environment(managed, copy / name, original, copy)
+                shared[name] = os.path.realpath(managed)
     return shared
 
 
@@ -55,10 +64,12 @@ def _link_packages(source: Path, target: Path) -> None:
 
 def _overlay_environment(source: Path, target: Path, original: Path, copy: Path) -> None:
     """Makes an environment that imports the libraries of `source`, and installs into itself."""
-    old_top = re.compile(re.escape(os.fsencode(original)) + rb"(?![\w.-])")
+    places = {source: target, source.resolve(): target, original: copy}
+    moves = {os.fsencode(old): os.fsencode(new) for old, new in places.items()}
+    old_places = re.compile(rb"(?:%b)(?![\w.-])" % b"|".join(map(re.escape, moves)))
 
     def relocate(file: Path) -> None:
-        text = old_top.sub(lambda match: os.fsencode(copy), file.read_bytes())
+        text = old_places.sub(lambda match: moves[match[0]], file.read_bytes())
         relocated = target / file.relative_to(source)
         relocated.write_bytes(text)
         shutil.copymode(file, relocated)

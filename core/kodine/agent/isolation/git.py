@@ -5,6 +5,7 @@ checks files out nor converts them, and each version is the bytes that were on d
 """
 
 import os
+import re
 import stat
 import subprocess
 import tempfile
@@ -25,6 +26,7 @@ _SECONDS = 300
 _SETTINGS = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false")
 # A partial clone would fetch a missing object, through a program that it names.
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_OPTIONAL_LOCKS": "0"}
+_SPECIAL_BYTE = re.compile(rb'[^ -~]|["\\]')
 _MOST_CONFLICTS = 127
 """`git merge-file` exits with the number of conflicts. A higher code is a failure."""
 
@@ -204,8 +206,5 @@ def _run(
 
 def _quoted(path: str) -> bytes:
     """The path in C quotes, which let it hold any character."""
-    escaped = (
-        b"%c" % byte if 32 <= byte < 127 and byte not in b'"\\' else b"\\%03o" % byte
-        for byte in os.fsencode(path)
-    )
-    return b'"' + b"".join(escaped) + b'"'
+    escaped = _SPECIAL_BYTE.sub(lambda match: b"\\%03o" % match[0][0], os.fsencode(path))
+    return b'"' + escaped + b'"'

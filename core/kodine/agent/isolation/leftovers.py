@@ -32,7 +32,9 @@ def where_kept(worktree: TaskWorktree) -> str:
         f'subagent_type="{facts.agent}" and task_id="{worktree.task_id}".'
     )
     if worktree.patch_file.exists():
-        command = ["git", "-C", facts.original, "apply", "--reject", str(worktree.patch_file)]
+        # The original of a nested task is its caller's worktree, which may be gone by now.
+        place = ["-C", facts.original] if worktree.original.is_dir() else []
+        command = ["git", *place, "apply", "--reject", str(worktree.patch_file)]
         text += f" The user can also apply it with `{shlex.join(command)}`."
     return f"{text} Deleting {worktree.place} discards it."
 
@@ -49,6 +51,8 @@ async def leftover_work(workspace: Workspace, store: Store, but: str = "") -> li
         try:
             if worktree := await _unapplied(repository, place, store):
                 name = f'{worktree.facts.agent} ("{worktree.facts.title}")'
+                if worktree.facts.folder != str(workspace.folder):
+                    name += f", which was started in {worktree.facts.folder},"
                 found.append(f"A change by {name} was never applied. {where_kept(worktree)}")
         except (KodineError, OSError) as error:
             found.append(f"{place} may hold a sub-agent's work, and cannot be checked: {error}")

@@ -29,9 +29,9 @@ class WorktreePolicy(Policy):
         assert workspace is not None
         if path and (counterpart := workspace.in_original(path)):
             as_in_project = replace(need, absolute=counterpart)
-            can_wait = need.key == "edit" and "/.git/" not in f"{counterpart}/"
             for ruling in super().decide([as_in_project], grants).rulings:
-                if can_wait and ruling.action == "ask":
+                # A guarded file can steer git or a hook before any patch is shown.
+                if need.key == "edit" and ruling.action == "ask" and ruling.rule.kind != "guard":
                     yield Ruling(need, Rule("edit", "*", "allow", _LATER))
                 else:
                     yield Ruling(need, ruling.rule)

@@ -181,7 +181,10 @@ def _briefing(worktree: TaskWorktree) -> str:
     if facts.shared:
         lines.append(f"These are on loan, so install nothing: {some(list(facts.shared))}.")
     else:
-        lines.append("It has no virtual environment and no node_modules.")
+        lines.append(
+            "It has no virtual environment and no node_modules. If the project is installed "
+            "elsewhere in editable mode, set PYTHONPATH, or tests will import the original."
+        )
     if facts.left_out:
         lines.append(f"Protected or very large files were left out ({len(facts.left_out)}).")
     return " ".join(lines)

@@ -154,11 +154,17 @@ class TaskWorktree:
         """What the sub-agent's commands made that git ignores, other than caches."""
         options = "--others", "--ignored", "--exclude-standard", "--directory"
         names = [name.rstrip("/") for name in names_in(self._git("ls-files", "-z", *options))]
-        known = [*self.facts.base, *self.facts.written, *self.facts.shared]
+        known = {*self.facts.base, *self.facts.written, *self.facts.shared}
         # Git also lists a folder that holds nothing but ignored files.
-        folders = {str(folder) for name in (*names, *known) for folder in Path(name).parents}
-        expected = folders.union(known)
-        return [name for name in names if name not in expected and not _is_cache(name)]
+        holders = {os.path.dirname(name) for name in names}
+        borrowed = tuple(f"{name}/" for name in self.facts.shared)
+        return [
+            name
+            for name in names
+            if not (
+                name in known or name in holders or name.startswith(borrowed) or _is_cache(name)
+            )
+        ]
 
     def write_patch(self, differences: list[Difference]) -> None:
         write_atomically(self.patch_file, self.objects.patch(differences))
