@@ -9,6 +9,7 @@ from kodine.agent.rewind.commands import Switched
 from kodine.errors import UsageError
 from kodine.storage import project_data
 from support.command import write
+from support.isolated import AGENT, commit, tree_of
 from support.stage import last_of, talking
 from support.turns import edit, put, stored, todo, tree, turn, typed
 
@@ -112,6 +113,29 @@ async def test_it_says_what_it_cannot_take_back(root, stage):
     async with talking(root, latest=True) as talk:
         assert "no record of message 1" in (await talk.say("/rewind 1")).text
     assert (root / "one").exists()
+
+
+async def test_it_covers_isolated_tasks_formatters_and_what_a_start_hook_said(root, stage):
+    stage.configure(
+        agent=AGENT,
+        formatter={
+            "up": {"command": ["sh", "-c", 'echo TWO > "$0"', "$FILE"], "extensions": [".txt"]}
+        },
+        hooks={"SessionStart": [{"hooks": [{"type": "command", "command": "echo Be brief"}]}]},
+    )
+    write(root, {"a.txt": "one"})
+    commit(root)
+    before = tree_of(root)
+    task = "task", {"subagent_type": "worker", "prompt": "Write it"}
+    job = "run_command", {"command": "sleep 60", "background": True}
+    stage.plays([edit("a.txt", "one", "two")], [task], [put("b", "b")], "Written.", [job], "Done.")
+    async with talking(root) as talk:
+        await talk.say("Go")
+        assert [(root / name).read_text().strip() for name in ("a.txt", "b")] == ["TWO", "b"]
+        assert "still running, and may change files" in (await talk.say("/rewind")).text
+        assert tree_of(root) == before
+        await turn(talk, stage, "Again")
+    assert "Be brief" in str(stage.turns[-1]["messages"])
 
 
 async def test_a_fork_goes_its_own_way_and_leaves_the_original_whole(root, stage):

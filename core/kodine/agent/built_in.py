@@ -12,13 +12,11 @@ from kodine.agent.exporting import export
 from kodine.agent.history import History
 from kodine.agent.loop import Outcome
 from kodine.agent.review import show_run, undo_run
-from kodine.agent.rewind.commands import Switched, fork, rewind
+from kodine.agent.rewind.commands import fork, rewind
 from kodine.events import TextDelta
 
 if TYPE_CHECKING:
     from kodine.agent.session import Session
-
-__all__ = ["Switched", "run_built_in"]
 
 
 async def run_built_in(invoked: Invocation, session: "Session", history: History) -> Outcome:

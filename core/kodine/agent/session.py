@@ -65,7 +65,7 @@ class Session:
         ctx.caller.granted.update(self.state.grants)
         ctx.caller.is_conversation = True
         ctx.caller.inbox.messages[:] = self.state.waiting
-        self._hooks = SessionHooks()
+        self.hooks = SessionHooks()
         self._steering = Steering(runtime.store, self.id, ctx.caller.inbox, self._to_message)
         self._was_handed_over = False
         """Whether the user has let another agent take over the running turn."""
@@ -199,7 +199,7 @@ class Session:
         # The user's own `!` commands say little about a conversation, so they do not name it.
         is_first = all((entry.shown or "").startswith("!") for entry in history.entries)
         start = len(history.entries)
-        heard = await self._hooks.on_prompt(typed.text, start == 0, ctx)
+        heard = await self.hooks.on_prompt(typed.text, start == 0, ctx)
         if heard.refusal:
             return Outcome("error", heard.refusal)
         if is_first:
@@ -238,7 +238,7 @@ class Session:
 
     async def _to_message(self, prompt: Prompt, ctx: Context) -> UserMessage | None:
         """A message that was sent during a turn, as the model reads it. None if a hook objects."""
-        heard = await self._hooks.on_prompt(prompt.text, False, ctx)
+        heard = await self.hooks.on_prompt(prompt.text, False, ctx)
         return None if heard.refusal else heard.added_to(await with_attachments(prompt, ctx))
 
     async def _answer(

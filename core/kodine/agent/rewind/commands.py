@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from kodine.agent.history import History
+from kodine.agent.hooking import SessionHooks
 from kodine.agent.loop import Outcome
 from kodine.agent.rewind.files import FilePlan
 from kodine.agent.rewind.rewinding import BlockedError, Rewinder, Scope, Target
@@ -56,6 +57,8 @@ async def rewind(arguments: str, session: "Session", history: History) -> Outcom
             outcome = await _go_back(rewinder, session, history, which, scope)
     except BlockedError as error:
         return Outcome("error", _refusal(error.obstacles, which))
+    # What the SessionStart hooks told the model may be among the messages that were set aside.
+    session.hooks = SessionHooks()
     await session.change()
     await session.ctx.emit(TodosChanged(session.state.todos))
     return outcome
