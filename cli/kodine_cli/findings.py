@@ -9,7 +9,13 @@ from typing import Literal
 
 from kodine.config.claude_rules import claude_rule_files
 from kodine.config.imported_rules import ImportedRules
-from kodine.config.instructions import AGENTS_MD, CLAUDE_LOCAL_MD, CLAUDE_MD, is_open_to
+from kodine.config.instructions import (
+    AGENTS_MD,
+    CLAUDE_LOCAL_MD,
+    CLAUDE_MD,
+    is_open_to,
+    only_points_to_agents_md,
+)
 from kodine.config.mcp_servers import MCP_JSON
 from kodine.config.model import Config
 from kodine.config.opencode_rules import opencode_rule_files
@@ -124,7 +130,7 @@ def _folder_instructions(config: Config, options: ConfigOptions) -> Iterator[Fin
         if path != own and config.settings.imports.claude_files == "none":
             why_off = 'imports.claude_files is "none"'
         elif path.name == CLAUDE_MD and own.exists():
-            if path.resolve() == own.resolve():
+            if only_points_to_agents_md(path):
                 continue
             why_off = f"{AGENTS_MD} takes its place"
         elif not is_open_to(config.policy, path):

@@ -170,6 +170,8 @@ def test_scoped_tools_grant_nothing(root):
     assert [on_command(policy, line) for line in lines] == ["allow", "allow", "deny", "deny"]
     assert on_file(policy, "edit", root / "docs/a", "edit_file") == "allow"
     assert on_file(policy, "edit", root / "src/a", "edit_file") == "deny"
+    reviewer = claude_agent(root, "tools: Read, Bash(git diff:*)").policy
+    assert on_file(reviewer, "edit", root / "redirected", "write") == "ask"
     configure({"permission": {"bash": "ask"}})
     assert on_command(loaded(root).agent("a").policy, "git diff") == "ask"
 

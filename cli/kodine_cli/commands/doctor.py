@@ -18,6 +18,7 @@ from kodine.errors import ConfigError, KodineError, NoModelError
 from kodine.host import Host, open_host
 from kodine.index.lsp.launches import launches
 from kodine.providers.endpoints import find_endpoint, provider_settings, split_model
+from kodine.providers.models import window_guess_note
 from kodine.storage import cache_home, data_home, make_private_folder
 from kodine.workspace import listing, sandbox
 from kodine.workspace.login_path import search_path
@@ -28,6 +29,7 @@ from kodine_cli.output import say, say_json
 from kodine_cli.running import run_async
 
 _CONNECT_SECONDS = 3
+_NOT_TRIED = "has credentials, which were not tried"
 
 
 @click.command()
@@ -159,6 +161,9 @@ async def _models(host: Host, config: Config) -> AsyncIterator[Finding]:
     for model in dict.fromkeys(filter(None, named)):
         state, text = await _state_of(model, host, config)
         yield Finding("models", state, f"{model}: {text}")
+        is_reached = state != "problem" and text != _NOT_TRIED
+        if is_reached and await host.runtime.models.is_window_guessed(settings, model):
+            yield Finding("models", "note", window_guess_note(model))
 
 
 async def _state_of(model: str, host: Host, config: Config) -> tuple[State, str]:
@@ -169,7 +174,7 @@ async def _state_of(model: str, host: Host, config: Config) -> tuple[State, str]
     except NoModelError as error:
         return "problem", str(error)
     if not (endpoint.is_local or provider_settings(config.settings, provider).options.base_url):
-        return "ok", "has credentials, which were not tried"
+        return "ok", _NOT_TRIED
     if served := await host.runtime.models.served(config.settings, provider):
         # llama.cpp serves its one model under any name.
         if {name, f"{name}:latest"} & set(served) or (len(served) == 1 and provider != "ollama"):

@@ -1,5 +1,6 @@
 """Reads skills and other programs' commands, and merges them with Kodine's own commands."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -157,7 +158,9 @@ class CommandReader:
         self._commands[name] = command
 
     def _mark_replaced(self, path: Path, winner: Path) -> None:
-        self._found[path] = replace(self._found[path], why_off=f"{winner} takes its place")
+        # Teams often link one program's folder to another's, and the file is then in force.
+        if os.path.realpath(path) != os.path.realpath(winner):
+            self._found[path] = replace(self._found[path], why_off=f"{winner} takes its place")
 
 
 def _is(value: object, switch: bool) -> bool:
@@ -168,14 +171,19 @@ def _is(value: object, switch: bool) -> bool:
 
 def _notes_on(fields: Mapping[str, Any], template: str) -> tuple[str, ...]:
     notes = [note for key, note in _UNSUPPORTED_KEYS.items() if key in fields]
-    if _INLINE_COMMAND.search(template):
+    if _has_inline_command(template):
         notes.append("Its !`command` parts are not run ahead: the model is told to run them.")
     return tuple(notes)
 
 
+def _has_inline_command(template: str) -> bool:
+    may_have_one = "!`" in template or "```!" in template
+    return may_have_one and _INLINE_COMMAND.search(template) is not None
+
+
 def _with_reminder(template: str) -> str:
     """The template, with a word to the model if it expects the output of commands."""
-    return f"{template}\n\n{_NOT_RUN}" if _INLINE_COMMAND.search(template) else template
+    return f"{template}\n\n{_NOT_RUN}" if _has_inline_command(template) else template
 
 
 def _numbered_from_one(template: str) -> str:

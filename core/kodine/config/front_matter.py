@@ -17,6 +17,10 @@ _BARE_COLOR = re.compile(r"^(color:[ \t]*)(#[0-9a-f]{3,8})[ \t]*$", re.MULTILINE
 _BARE_STAR_KEY = re.compile(r"^([ \t]*)(\*[^\n]*?):(?=\s)", re.MULTILINE)
 _BARE_STAR_VALUE = re.compile(r"^([ \t]*(?:-|[\w-]+:)[ \t]+)(\*[^\n:]*?)[ \t]*$", re.MULTILINE)
 _BARE_GLOBS = re.compile(r"^(paths:[ \t]+)(\{[^\n]*?)[ \t]*$", re.MULTILINE)
+_PLAIN_STRING = re.compile(
+    r"(?P<key>[A-Za-z][\w-]{0,99}): +"
+    r'(?:(?P<bare>[A-Za-z][-\w ,./()]*)|(?P<quoted>"(?:[^"\\]|\\["\\n])*"))'
+)
 _PROSE = re.compile(
     r"^(description|name|argument-hint):[ \t]*([^\s|>].*(?:\n[ \t]+\S.*)*)",
     re.MULTILINE | re.IGNORECASE,
@@ -39,8 +43,6 @@ def split_front_matter(text: str, path: Path) -> tuple[dict[str, Any], str]:
 
 
 def _load(source: str, path: Path, first_line: int) -> Any:
-    from ruamel.yaml import YAML
-
     if len(source) > MAX_CHARACTERS:
         raise ConfigError(
             f"{path}: the front matter is over {MAX_CHARACTERS:,} characters. "
@@ -51,6 +53,10 @@ def _load(source: str, path: Path, first_line: int) -> Any:
     for bare_value in (_BARE_STAR_VALUE, _BARE_GLOBS):
         source = bare_value.sub(lambda match: match[1] + json.dumps(match[2]), source)
     source = _PROSE.sub(_quote_prose, source)
+    if (fields := _plain_strings(source)) is not None:
+        return fields
+    from ruamel.yaml import YAML
+
     try:
         _check_structure(source, path)
         return YAML(typ="safe", pure=True).load(source) or {}
@@ -65,6 +71,23 @@ def _load(source: str, path: Path, first_line: int) -> Any:
             f"{path}:{line}: the front matter is not valid YAML ({problem}). "
             "Indent with spaces, and quote values that hold `:`, `#` or brackets."
         ) from error
+
+
+def _plain_strings(source: str) -> dict[str, str] | None:
+    """The fields if each line is `key: text`, or else None.
+
+    Most front matter is that plain. A team may have hundreds of such files, which are all read at
+    start-up, and the YAML parser takes about 2 ms for each.
+    """
+    fields = {}
+    for line in filter(None, source.split("\n")):
+        found = _PLAIN_STRING.fullmatch(line.rstrip(" "))
+        if found is None or found["key"] in fields or not line.isprintable():
+            return None
+        if {found["key"].lower(), str(found["bare"]).lower()} & {"true", "false", "null"}:
+            return None
+        fields[found["key"]] = found["bare"] or json.loads(found["quoted"])
+    return fields
 
 
 def _check_structure(source: str, path: Path) -> None:

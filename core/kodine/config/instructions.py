@@ -13,6 +13,7 @@ from kodine.config.markdown import without_code
 from kodine.config.options import ConfigOptions
 from kodine.config.other_programs import FoundFile, Place, other_places
 from kodine.config.schema import Settings
+from kodine.config.sources import Sources
 from kodine.config.trust import ProjectServer
 from kodine.errors import ConfigError
 from kodine.permissions.policy import Policy
@@ -79,7 +80,7 @@ class InstructionReader:
         for path in present[:1]:
             self.add(path, holder)
         for path in present[1:]:
-            if os.path.realpath(path) not in self._seen:
+            if os.path.realpath(path) not in self._seen and not only_points_to_agents_md(path):
                 why = f"{AGENTS_MD} takes its place. To use both, add the line @{CLAUDE_MD} there"
                 self.found.append(FoundFile("instructions", path, why))
 
@@ -209,6 +210,16 @@ class InstructionReader:
     def _leave_out(self, path: Path, why: str) -> None:
         self.found.append(FoundFile("instructions", path, why))
         self.documents.sources.warnings.append(f"{path} is left out of the instructions: {why}.")
+
+
+def only_points_to_agents_md(path: Path) -> bool:
+    """Whether a CLAUDE.md is a link to the AGENTS.md beside it, or holds only an import of that."""
+    if os.path.realpath(path) == os.path.realpath(path.with_name(AGENTS_MD)):
+        return True
+    try:
+        return Sources(path.parent).read(path).strip() in (f"@{AGENTS_MD}", f"@./{AGENTS_MD}")
+    except ConfigError:
+        return False
 
 
 def is_open_to(policy: Policy, path: Path) -> bool:

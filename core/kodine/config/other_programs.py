@@ -84,6 +84,9 @@ def other_places(kind: Kind, options: ConfigOptions, imports: ImportSettings) ->
         for program, path in _at_home(kind)
         if extents[program] == "all" and all(path != place.path for place in in_project)
     ]
+    # Claude Code lists the user's skills to its model itself, and a second list would cost tokens.
+    if kind == "skills" and options.mcp_arguments is not None and "CLAUDECODE" in os.environ:
+        at_home = [place for place in at_home if place.path.parent != claude_home()]
     return at_home + in_project
 
 

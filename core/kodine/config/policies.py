@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from kodine.config.imported_rules import ImportedRules, as_rule_sets
@@ -39,22 +40,28 @@ class Policies:
     """The rules that were written for other programs."""
 
     def for_agent(self, agent: str | None) -> Policy:
-        folders = list(dict.fromkeys(layer.folder for layer in self.layers if layer.folder))
-        folders.sort(key=lambda folder: len(folder.parts))
+        # A team may have hundreds of agent files, and only one of them bears on this agent.
+        layers = [layer for layer in self.layers if layer.rules or agent in layer.agent_rules]
+
+        def of(folders: Sequence[Path]) -> list[Layer]:
+            """The user's own layers, and those of these folders."""
+            return [layer for layer in layers if layer.folder in (None, *folders)]
+
+        folders = self._folders
         untrusted = [folder for folder in folders if folder not in self.trusted]
         # One untrusted folder must not undo what another one tightens, so each is also left alone.
         choices = [untrusted, [], *([folder] for folder in untrusted)]
-        rule_sets = [_rule_set(self._of([*self.trusted, *chosen]), agent) for chosen in choices]
+        rule_sets = [_rule_set(of([*self.trusted, *chosen]), agent) for chosen in choices]
         # An agent's own entry at the top would otherwise beat the rules of a subfolder.
-        rule_sets += (_limits(self._of([folder]), agent) for folder in folders[1:])
-        rule_sets += (_limits([*self._of([]), *own], agent) for own in self.neighbours if own)
-        for own in (*(self._of([folder]) for folder in folders[1:]), *self.neighbours):
+        rule_sets += (_limits(of([folder]), agent) for folder in folders[1:])
+        rule_sets += (_limits([*of([]), *own], agent) for own in self.neighbours if own)
+        for own in (*(of([folder]) for folder in folders[1:]), *self.neighbours):
             rule_sets += _scopes([layer for layer in own if layer.from_project], agent)
         for chosen in choices:
-            rule_sets += _scopes(self._of([*self.trusted, *chosen]), agent)
+            rule_sets += _scopes(of([*self.trusted, *chosen]), agent)
         opencode_agents = {
             layer.path: layer.agent_rules[agent]
-            for layer in self.layers
+            for layer in layers
             if agent and layer.program == "opencode" and agent in layer.agent_rules
         }
         rule_sets += as_rule_sets(self.imported, agent, opencode_agents)
@@ -65,9 +72,11 @@ class Policies:
             allows_read_only=self.allows_read_only,
         )
 
-    def _of(self, folders: Sequence[Path]) -> list[Layer]:
-        """The user's own layers, and those of these folders."""
-        return [layer for layer in self.layers if layer.folder in (None, *folders)]
+    @cached_property
+    def _folders(self) -> list[Path]:
+        """The project folders that have configuration, the outermost first."""
+        folders = dict.fromkeys(layer.folder for layer in self.layers if layer.folder)
+        return sorted(folders, key=lambda folder: len(folder.parts))
 
 
 def project_rules(layers: Sequence[Layer], folder: Path) -> Iterator[ProjectRule]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from kodine.config.agent_entries import our_tool_name
 from kodine.config.claude_rules import allowing_rules
 from kodine.errors import ConfigError
+from kodine.permissions.keys import TOOLS_BY_KEY
 from kodine.permissions.rules import Rule
 
 # Claude Code's name for each tool that takes a pattern, and the key that the pattern limits.
@@ -48,4 +49,8 @@ def scope_rules(
                 warnings.append(f'{path}: "{entry}" under tools is left out: {error}.')
             else:
                 exceptions += (replace(rule, key=key) for rule in rules[:1])
+    can_edit = not {"edit", *TOOLS_BY_KEY["edit"]}.isdisjoint(listed_names(listed))
+    if "bash" in denials and not can_edit:
+        # Otherwise a reviewer could overwrite any file with `git diff > FILE`.
+        exceptions.append(Rule("write", "*", "ask", f"the tool list in {path}"))
     return (*denials.values(), *exceptions)
