@@ -50,6 +50,15 @@ async def test_folder_instructions_outlast_compaction_and_obey_the_rules(root, s
     assert "CLOSED" not in str(stage.requests)
 
 
+async def test_an_attached_file_brings_its_folders_instructions(root, stage):
+    write(root, {"a/AGENTS.md": "Use tabs.", "a/x.py": "x"})
+    stage.plays(read("a/x.py"), "Done.")
+    async with talking(root) as talk:
+        await talk.say("Fix @a/x.py")
+    assert "Use tabs." in last_of(stage.turns[0])
+    assert "Use tabs." not in last_of(stage.turns[1])
+
+
 async def test_a_skill_for_the_user_alone_and_one_for_an_agent(root, stage):
     fields = "disable-model-invocation: true\nallowed-tools: Bash"
     write(root, {".claude/skills/ship/SKILL.md": f"---\n{fields}\n---\nShip $ARGUMENTS: !`pwd`"})

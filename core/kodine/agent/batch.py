@@ -86,7 +86,9 @@ class Batch:
         announced = self._announced.get(call.id)
         instructions = ""
         if announced and not result.is_error:
-            instructions = new_instructions(announced, self.history, ctx)
+            touched = [place.path for place in announced.locations]
+            touched += (change.path for change in announced.changes)
+            instructions = new_instructions(touched, self.history, ctx)
         message = ToolMessage(
             call.id, call.name, text + instructions, result.is_error, result.images
         )

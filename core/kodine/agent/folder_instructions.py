@@ -6,7 +6,7 @@ which also covers compaction, a rewind and each sub-agent.
 """
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -20,7 +20,6 @@ from kodine.config.instructions import (
 )
 from kodine.config.sources import Sources
 from kodine.errors import ConfigError, ToolError
-from kodine.events import CallAnnounced
 from kodine.tools.base import Context
 from kodine.tools.files.globs import glob_filter
 from kodine.workspace.paths import Workspace
@@ -31,10 +30,9 @@ _MOST_CHARACTERS = 40_000
 _NOT_THE_PROJECTS = frozenset({"node_modules", "site-packages", ".git"})
 
 
-def new_instructions(announced: CallAnnounced, history: History, ctx: Context) -> str:
-    """The text to add to a call's result: the instructions for its files that the model lacks."""
-    paths = dict.fromkeys(place.path for place in (*announced.locations, *announced.changes))
-    files = [path for path in paths if not os.path.isdir(path)]
+def new_instructions(paths: Iterable[Path], history: History, ctx: Context) -> str:
+    """The text to add to a message that touches these files: the instructions the model lacks."""
+    files = [path for path in dict.fromkeys(paths) if not os.path.isdir(path)]
     sections: dict[str, None] = {}
     for top in (ctx.workspace.project, *ctx.workspace.additional_folders):
         if below := [path for path in files if path.is_relative_to(top)]:

@@ -7,6 +7,8 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 
+from kodine.agent.folder_instructions import new_instructions
+from kodine.agent.history import History
 from kodine.errors import ToolError
 from kodine.events import Attachment, Notice, Prompt, ToolCall, ToolResult
 from kodine.gate import run_call
@@ -52,12 +54,16 @@ def called_agents(prompt: Prompt, ctx: Context) -> list[str]:
 
 
 async def with_attachments(
-    prompt: Prompt, ctx: Context, called: Collection[str] = ()
+    prompt: Prompt, ctx: Context, called: Collection[str] = (), history: History | None = None
 ) -> UserMessage:
-    """The message as the model reads it. `called` are the sub-agents that get it themselves."""
+    """The message as the model reads it. `called` are the sub-agents that get it themselves.
+
+    Given the `history`, the message brings the instructions for its files that the model lacks.
+    """
     agents = _mentioned_agents(prompt, ctx)
     files = await _mentioned_files([name for name in _mentions(prompt) if name not in agents], ctx)
     parts, images = [prompt.text], list(prompt.images)
+    attached = []
     for attachment in [*prompt.attachments, *files]:
         text = attachment.text
         if attachment.is_file and (text is None or _is_protected(attachment.name, ctx)):
@@ -71,6 +77,10 @@ async def with_attachments(
         body = f">\n{text}\n</attached>" if text is not None else "/>"
         selection = f' selection="{attachment.part}"' * bool(attachment.part)
         parts.append(f'<attached name="{attachment.name}"{selection}{body}')
+        if attachment.is_file and not _is_protected(attachment.name, ctx):
+            attached.append(ctx.workspace.resolve(attachment.name))
+    if history is not None:
+        parts.append(new_instructions(attached, history, ctx).strip())
     for name in agents:
         if name in called:
             continue

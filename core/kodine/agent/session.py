@@ -206,7 +206,7 @@ class Session:
             await self.change(title=as_title(typed.text))
         await self._steering.join(left, history, ctx)
         called = [agent.name] if in_child else called_agents(prompt, ctx)
-        message = heard.added_to(await with_attachments(prompt, ctx, called))
+        message = heard.added_to(await with_attachments(prompt, ctx, called, history))
         await history.add_prompt(message, typed.text, ctx.caller.run)
 
         reports = [
