@@ -178,7 +178,8 @@ class InstructionReader:
             return
         if holder and not self.documents.sources.is_projects_own(target):
             request = OutsideImport(holder, importer, real, real)
-            self.outside.append(request)
+            if request not in self.outside:
+                self.outside.append(request)
             if not self.is_trusted(request):
                 why = f"it is outside the project, so its import in {importer} waits for trust"
                 self.found.append(FoundFile("instructions", target, why))
