@@ -40,7 +40,8 @@ def total(requests):
         prompt, cached = prompt_of(request), 0
         # A request for a title or a summary shares no prefix, and leaves the turn's cache alone.
         if request.get("tools"):
-            cached, previous = len(os.path.commonprefix([previous, prompt])), prompt
+            cached = len(os.path.commonprefix([previous, prompt]))  # noqa: RUF071
+            previous = prompt
         tokens += len(prompt) / 4
         cost += (len(prompt) - cached * (1 - CACHED_PRICE)) / 4
     return Sent(tokens / 1000, cost / 1000)
