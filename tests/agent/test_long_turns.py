@@ -6,7 +6,9 @@ from itertools import pairwise
 
 import pytest
 
-from kodine.events import UsageChanged
+from kodine.agent.mentions import Prompt
+from kodine.events import Image, UsageChanged
+from kodine.tools.user import Refusal
 from support.command import write
 from support.scripted_model import Failure, Reply
 from support.stage import last_of, results_of, talking, tools_of
@@ -43,7 +45,7 @@ def files(root):
 async def test_old_results_go_in_few_steps_and_stay_gone_after_a_resume(root, stage):
     write(root, SKILL)
     stage.configure(window=40_000)
-    stage.plays([("skill", {"name": "style"}), TODOS], *reads(20), "Done.")
+    stage.plays([("skill", {"name": "style"}), TODOS], *reads(18), "Done.")
     async with talking(root) as talk:
         await talk.say("Go")
     async with talking(root, latest=True) as talk:
@@ -55,7 +57,7 @@ async def test_old_results_go_in_few_steps_and_stay_gone_after_a_resume(root, st
     skill, _, oldest, *later = results_of(stage.turns[-1])
     assert "MID" in skill and "Repeat the call" in oldest
     assert all("0123456789" in result for result in later[-5:])
-    assert sum("0123456789" in entry.message.text for entry in stored) == 20
+    assert sum("0123456789" in entry.message.text for entry in stored) == 18
     assert "read_result" not in tools_of(stage.turns[-1])
 
 
@@ -92,6 +94,30 @@ async def test_what_cannot_be_got_back_or_is_signed_or_was_fetched_again_stays(r
     async with talking(root) as talk:
         await talk.say("Go")
     assert ["Dropped" in r for r in results_of(stage.turns[-1])[:2]] == [False, True]
+
+
+async def test_the_users_words_and_folder_instructions_stay(root, stage):
+    write(root, {"pkg/AGENTS.md": "Use tabs here.", "pkg/a": TEXT})
+    stage.configure(window=40_000, permission={"bash": "ask"})
+    first = [("run_command", {"command": "npm ci"}), ("read_file", {"path": "pkg/a"})]
+    stage.plays(first, *reads(12), "Done.")
+    async with talking(root, says=Refusal("Use pnpm. " * 100)) as talk:
+        await talk.say("Go")
+        refusal, dropped = results_of(stage.turns[-1])[:2]
+        await talk.say("/compact")
+        await talk.say("More")
+    assert "Use pnpm." in refusal and "Dropped" in dropped and "Use tabs here." in dropped
+    assert "Use tabs here." in stage.turns[-1]["messages"][1]["content"]
+
+
+async def test_an_image_of_an_earlier_turn_is_dropped_and_can_be_shown_again(root, stage):
+    stage.configure(window=40_000)
+    stage.plays(*reads(12), "Done.", *reads(8, first=20), [("read_result", {"id": 0})], "Done.")
+    async with talking(root) as talk:
+        await talk.session.prompt(Prompt("Like this", images=(Image("image/png", "AAAA"),)))
+        assert "AAAA" in str(stage.turns[-1])
+        await talk.say("More")
+    assert ["AAAA" in str(turn) for turn in stage.turns[-2:]] == [False, True]
 
 
 async def test_pruning_can_be_turned_off(root, stage):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from kodine.agent.history import CHARACTERS_PER_TOKEN, History, estimate
+from kodine.agent.hooking import after_compaction
 from kodine.agent.records import Entry
 from kodine.agent.runtime import Runtime
 from kodine.agent.working_state import working_state
@@ -70,6 +71,7 @@ async def compact(
 
     overhead = max(0, history.tokens(0) - estimate(history.messages()))
     await history.add(Entry(message, replaces=replaces))
+    await after_compaction(history, ctx)
     cost = (await runtime.store.get(history.conversation)).cost
     await ctx.emit(UsageChanged(Usage(history.tokens(overhead)), window, cost, is_estimate=True))
     return Compaction("done", "The conversation is compacted.")

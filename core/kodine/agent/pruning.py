@@ -17,7 +17,9 @@ from kodine.providers.calls import sendable_arguments
 from kodine.providers.messages import AssistantMessage, ToolMessage, UserMessage
 from kodine.tools.base import AnyTool
 
-_NEVER_DROPPED = ("skill", "todowrite", "todoread", "question", TOOL_SEARCH)
+_NEVER_DROPPED = ("skill", "todowrite", "todoread", "question", "plan_exit", TOOL_SEARCH)
+_REFUSAL = "The user refused this call"
+"""How a result begins that may hold the user's own words."""
 _LOOKUP_KEYS = ("read", "list", "grep", "lsp")
 """The permission keys of tools that only look at the project, and so are harmless to repeat."""
 _RECENT_REPLIES = 5
@@ -85,7 +87,8 @@ class Pruner:
         self, position: int, result: ToolMessage, lasting: str, arguments: tuple[str, ...]
     ) -> Stub | None:
         is_large = bool(result.images) or len(result.text) - len(lasting) >= _SMALLEST_RESULT
-        if result.name in _NEVER_DROPPED or not (is_large or arguments):
+        is_refusal = result.is_error and result.text.startswith(_REFUSAL)
+        if result.name in _NEVER_DROPPED or is_refusal or not (is_large or arguments):
             return None
         if self._is_lookup(result.name) and not arguments:
             note = "[Dropped to save space. Repeat the call if you need it.]"

@@ -1,11 +1,12 @@
 """Anthropic's Messages API, on any server."""
 
+import warnings
 from typing import Any
 
 import httpx2
 from anthropic import AsyncAnthropic
 from pydantic_ai.models import Model
-from pydantic_ai.models.anthropic import AnthropicModel
+from pydantic_ai.models.anthropic import AnthropicModel, AnthropicStaleThinkingBlockWarning
 from pydantic_ai.profiles import ModelProfile
 from pydantic_ai.providers.anthropic import AnthropicProvider
 from pydantic_ai.settings import ModelSettings
@@ -22,6 +23,9 @@ class AnthropicClient(LibraryClient):
     flags_errors = True
 
     def build_model(self, http: httpx2.AsyncClient) -> Model[Any]:
+        # Pruning and compaction change what came before a thinking block. Where a model refuses
+        # that, the library asks again without the block, and its warning would garble the chat.
+        warnings.filterwarnings("ignore", category=AnthropicStaleThinkingBlockWarning)
         endpoint = self.endpoint
         client = AsyncAnthropic(
             base_url=endpoint.root, api_key=endpoint.key or NO_KEY, http_client=http, max_retries=0
