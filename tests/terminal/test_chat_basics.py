@@ -71,7 +71,9 @@ def test_steering_queueing_refusing_rewinding_and_coming_back(root, stage):
         terminal.shows("> and now?")
         terminal.press(CLEAR)
         terminal.shows(without="> and now?")
-        terminal.press(SEARCH, "NOT CRE")
+        terminal.press(SEARCH, "NOT CREx")
+        terminal.shows("no match")
+        terminal.press("\x7f")
         terminal.shows("Search history: NOT CRE", "> do not create new.py")
         terminal.press(ENTER)
         terminal.shows("> do not create new.py", without="Search history")
@@ -97,7 +99,7 @@ def test_shell_editor_images_copying_completion_and_agents(root, home, stage):
         for name, why in {"title": "is hidden", "explore": "is a sub-agent"}.items():
             terminal.press(f"/agent {name}", ENTER)
             terminal.shows(f'"{name}" {why}', " build ")
-        terminal.press("!echo $((6 * 7))", ENTER)
+        terminal.press("!seq 38 46", ENTER)
         terminal.shows("│ 42", "ready")
         assert stage.turns == []
 
@@ -125,6 +127,8 @@ def test_shell_editor_images_copying_completion_and_agents(root, home, stage):
         terminal.press(ESCAPE)
         terminal.shows("Cancelled.", "> first\n   second", "ready")
         held.set()
+        terminal.press(CLEAR, "/help", ENTER)
+        terminal.shows("ctrl+r ", "(history_search)", "/copy ", "!COMMAND")
     assert len(stage.turns) == 2
 
 

@@ -2,6 +2,7 @@
 
 import time
 
+from prompt_toolkit.application import get_app
 from prompt_toolkit.filters import is_searching
 from prompt_toolkit.formatted_text import fragment_list_width
 
@@ -119,7 +120,7 @@ def _hints(chat: Chat, typed: str) -> str:
     meanings = {"session_interrupt": "cancels"} if is_running else {}
     if is_searching():
         keys = chat.keys.hints(history_search="older", session_interrupt="closes")
-        return f"enter takes the match · {keys}"
+        return f"{'enter takes the match' if _has_match() else 'no match'} · {keys}"
     if dialog := chat.dialogs.shown:
         how = (
             dialog.hint_for(typed) if dialog.is_listening else "stop typing for a moment to answer"
@@ -138,7 +139,18 @@ def _hints(chat: Chat, typed: str) -> str:
         elif not chat.viewed.children:
             meanings["tool_details"] = "details"
         return chat.keys.hints(**sending, **meanings)
-    return chat.keys.hints(**meanings, switch_agent="agent", tool_details="details") + " · /help"
+    meanings |= {"switch_agent": "agent", "tool_details": "details"}
+    if chat.main.blocks:
+        meanings["messages_copy"] = "copies"
+    return chat.keys.hints(**meanings) + " · /help"
+
+
+def _has_match() -> bool:
+    """Whether the history search that is open finds anything."""
+    app = get_app()
+    control, wanted = app.layout.search_target_buffer_control, app.current_buffer.text.lower()
+    texts = [control.buffer.text, *control.buffer.history.get_strings()] if control else []
+    return any(wanted in text.lower() for text in texts)
 
 
 def _spread(left: Line, right: Line, width: int, rule_style: str = "") -> Line:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from kodine.config.model import Agent
 from kodine.events import ChangedFile, ToolResult
+from kodine.workspace.text import one_line
 from kodine_cli.chat import lines
 from kodine_cli.chat.lines import ACCENT, BAD, DIM, GOOD, WARNING, Line
 
@@ -87,10 +88,28 @@ class Note:
 
 
 @dataclass(frozen=True)
+class Table:
+    """Names with their meanings, under a heading."""
+
+    heading: str
+    rows: tuple[tuple[str, str], ...]
+
+    def draw(self, width: int, in_detail: bool) -> list[Line]:
+        shown = lines.prose(self.heading, width, "bold")
+        column = min(max(len(name) for name, _ in self.rows), width // 3)
+        for name, meaning in self.rows:
+            label = f"  {one_line(name):{column}}  "
+            shown += lines.indented(lines.prose(meaning, width - len(label)), (ACCENT, label))
+        return shown
+
+
+@dataclass(frozen=True)
 class Call:
     title: str
     status: Status = "waiting"
     shows_output: bool = False
+    is_users_own: bool = False
+    """The user typed the command to see its output, so that is not cut to a few lines."""
     progress: str = ""
     result: ToolResult | None = None
     diff: str = ""
@@ -106,11 +125,11 @@ class Call:
         return lines.indented(shown, MARKS[self.status])
 
     def _output(self, width: int, in_detail: bool) -> list[Line]:
-        most = _DETAILED_LINES if in_detail else _BRIEF_LINES
+        most = _DETAILED_LINES if in_detail or self.is_users_own else _BRIEF_LINES
         if self.result is None:
             progress = self.progress.strip()
             return lines.exact(progress, width, DIM)[-most:] if progress else []
-        text = self.result.text.strip()
+        text = self.result.text.rstrip().lstrip("\r\n")
         cut = _ends if self.shows_output else _head
         if self.result.is_error:
             return cut(lines.prose(text, width, BAD), most)
@@ -136,7 +155,7 @@ class Changes:
         return [heading, *_head(rows, None if in_detail else 20)]
 
 
-Block = Said | Reply | Thought | Note | Call | Changes
+Block = Said | Reply | Thought | Note | Table | Call | Changes
 
 
 def _head(shown: list[Line], most: int | None) -> list[Line]:

@@ -7,10 +7,11 @@ from prompt_toolkit.application import get_app_session
 
 from kodine.config.model import Agent, Config
 from kodine.errors import UsageError
+from kodine_cli.chat.blocks import Table
 from kodine_cli.chat.clipboard import copy_reply
 from kodine_cli.chat.conversation import Chat
 from kodine_cli.chat.dialogs import Dialog
-from kodine_cli.chat.keybinds import DEFAULTS
+from kodine_cli.chat.keybinds import ACTIONS
 from kodine_cli.headless import Choice
 
 CHAT_COMMANDS = {
@@ -55,7 +56,7 @@ async def run_command(chat: Chat, name: str, argument: str = "") -> None:
             chat.left.set()
         case "help":
             chat.session_commands = await chat.session.commands(wait=True)
-            chat.note(_help(chat), "")
+            chat.main.blocks += _help(chat)
         case "copy":
             chat.note(await copy_reply(await _last_reply(chat), argument, get_app_session().output))
         case "new":
@@ -134,10 +135,11 @@ async def _pick(chat: Chat, command: str, options: dict[str, str]) -> str | None
     return await chat.dialogs.ask(picker)
 
 
-def _help(chat: Chat) -> str:
-    keys = [f"  {action:29}{chat.keys.labels(action)}" for action in DEFAULTS]
-    commands = [f"  /{name:16} {text}" for name, text in all_commands(chat).items()]
-    shell = f"  {'!COMMAND':17} Run it in the shell, and show the model its output"
-    return "\n".join(
-        ["Keys, which `keybinds` in kodine.json changes", *keys, "Commands", *commands, shell]
-    )
+def _help(chat: Chat) -> list[Table]:
+    keys = [(chat.keys.labels(name), f"{does} ({name})") for name, (_, does) in ACTIONS.items()]
+    commands = [(f"/{name}", text) for name, text in all_commands(chat).items()]
+    shell = ("!COMMAND", "Run it in the shell, and show the model its output")
+    return [
+        Table("Keys, with the names by which `keybinds` in kodine.json changes them", tuple(keys)),
+        Table("Commands", (*commands, shell)),
+    ]

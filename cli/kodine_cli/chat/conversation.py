@@ -140,9 +140,10 @@ class Chat:
             self.turns_ended += 1
 
     async def _answer(self, text: str) -> None:
+        self.main.color, self.main.runs_users_command = self.color, text.lstrip().startswith("!")
         self.main.blocks.append(Said(text, self.color))
         self.host.keep_index_fresh()
-        if text.lstrip().startswith("!"):
+        if self.main.runs_users_command:
             await self.session.run_command(text.lstrip().removeprefix("!"))
             return
         outcome = await self.session.prompt(_prompt(text))

@@ -6,32 +6,34 @@ from difflib import get_close_matches
 
 from prompt_toolkit.keys import ALL_KEYS
 
-DEFAULTS = {
-    "leader": "ctrl+x",
-    "switch_agent": "tab",
-    "switch_agent_reverse": "shift+tab",
-    "session_child_first": "<leader>down",
-    "session_child_cycle": "right",
-    "session_child_cycle_reverse": "left",
-    "session_parent": "up",
-    "session_interrupt": "escape",
-    "session_new": "<leader>n",
-    "session_list": "<leader>l",
-    "model_list": "<leader>m",
-    "tool_details": "ctrl+o",
-    "messages_page_up": "pageup",
-    "messages_page_down": "pagedown",
-    "input_submit": "enter",
-    "input_queue": "ctrl+q,<leader>enter",
-    "input_take_back": "up",
-    "input_newline": "ctrl+j,alt+enter",
-    "input_clear": "ctrl+c",
-    "history_search": "ctrl+r",
-    "editor_open": "<leader>e,<leader>ctrl+e",
-    "messages_copy": "<leader>y",
-    "terminal_suspend": "ctrl+z",
-    "app_exit": "ctrl+d,<leader>q",
+ACTIONS = {
+    "leader": ("ctrl+x", "The first key of a pair"),
+    "switch_agent": ("tab", "Next agent"),
+    "switch_agent_reverse": ("shift+tab", "Previous agent"),
+    "session_child_first": ("<leader>down", "Look at a sub-agent"),
+    "session_child_cycle": ("right", "Next sub-agent"),
+    "session_child_cycle_reverse": ("left", "Previous sub-agent"),
+    "session_parent": ("up", "Leave a sub-agent"),
+    "session_interrupt": ("escape", "Cancel the turn"),
+    "session_new": ("<leader>n", "New conversation"),
+    "session_list": ("<leader>l", "Earlier conversations"),
+    "model_list": ("<leader>m", "Switch model"),
+    "tool_details": ("ctrl+o", "Show reasoning and results"),
+    "messages_page_up": ("pageup", "Scroll up"),
+    "messages_page_down": ("pagedown", "Scroll down"),
+    "messages_copy": ("<leader>y", "Copy the last reply"),
+    "input_submit": ("enter", "Send, or steer a running turn"),
+    "input_queue": ("ctrl+q,<leader>enter", "Send after the running turn"),
+    "input_take_back": ("up", "Take waiting messages back"),
+    "input_newline": ("ctrl+j,alt+enter", "Add a line"),
+    "input_clear": ("ctrl+c", "Clear the draft, cancel or leave"),
+    "history_search": ("ctrl+r", "Search earlier messages"),
+    "editor_open": ("<leader>e,<leader>ctrl+e", "Write in your editor"),
+    "terminal_suspend": ("ctrl+z", "Suspend"),
+    "app_exit": ("ctrl+d,<leader>q", "Leave"),
 }
+"""Each action's default keys, and what /help says that it does."""
+DEFAULTS = {action: keys for action, (keys, _) in ACTIONS.items()}
 _OTHER_NAMES = {"agent_cycle": "switch_agent", "agent_cycle_reverse": "switch_agent_reverse"}
 _LEADER = "<leader>"
 _NAMED_KEYS = {

@@ -19,8 +19,11 @@ async def replay(store: Store, conversation: str, transcript: Transcript) -> Non
     transcript.todos, transcript.cost = stored.state.todos, stored.cost
     for entry in await store.entries(conversation):
         match entry.message:
-            case UserMessage() if entry.shown:
+            case UserMessage(text=text) if entry.shown:
                 blocks.append(Said(entry.shown))
+                if entry.shown.startswith("!") and not text.startswith("!"):
+                    # The message of a shell line is one sentence, then its output in a code block.
+                    blocks.append(Reply(text.partition("\n")[2]))
             case AssistantMessage(text=text, usage=usage):
                 blocks += [Reply(text)] if text.strip() else []
                 transcript.tokens = usage.input_tokens + usage.output_tokens or transcript.tokens
@@ -33,8 +36,8 @@ async def replay(store: Store, conversation: str, transcript: Transcript) -> Non
                 )
                 blocks.append(call)
                 children += _TASK_ID.findall(text) if entry.kind == "think" else ()
-        if entry.replaces is not None:
-            transcript.tokens = 0  # The last count is of what this summary replaced.
+        if entry.replaces is not None or entry.stubs:
+            transcript.tokens = 0  # The last count is from before the conversation shrank.
         if entry.failure:
             blocks.append(Note(entry.failure, BAD))
     for name in dict.fromkeys(children):

@@ -8,7 +8,7 @@ from kodine.events import Child, Event, Stop, Todo, ToolResult
 from kodine.workspace.diffs import diff_of
 from kodine.workspace.text import shorten
 from kodine_cli.chat.blocks import Block, Call, Changes, Note, Reply, Said, Status, Thought
-from kodine_cli.chat.lines import Line
+from kodine_cli.chat.lines import DIM, Line
 
 _MOST_DIFFED_BYTES = 100_000
 
@@ -23,6 +23,10 @@ class Transcript:
         self.cost: float | None = None
         self.stop: Stop | None = None
         """A sub-agent's, once it has ended."""
+        self.color = DIM
+        """Of the bar beside the user's messages in this turn."""
+        self.runs_users_command = False
+        """Whether this turn is a `!` line."""
         self._places: dict[str, int] = {}
         self._drawn: dict[int, tuple[tuple[Block, int, bool], list[Line]]] = {}
 
@@ -33,14 +37,13 @@ class Transcript:
             case events.ReasoningDelta(text):
                 self._extend(Thought, text)
             case events.MessageJoined(prompt=prompt):
-                self.blocks.append(Said(prompt.text))
+                self.blocks.append(Said(prompt.text, self.color))
             case events.Notice(text):
                 self.blocks.append(Note(text))
             case events.CallAnnounced(call, _, title, kind):
                 self._places[call.id] = len(self.blocks)
-                self.blocks.append(
-                    Call(title, shows_output=kind == "execute" or call.name == "question")
-                )
+                shows_output = kind == "execute" or call.name == "question"
+                self.blocks.append(Call(title, "waiting", shows_output, self.runs_users_command))
             case events.CallStarted(call_id):
                 self._update(call_id, status="running")
             case events.CallProgress(call_id, message):
