@@ -50,7 +50,8 @@ def svg(screen):
         y = MARGIN + row * CELL_HEIGHT
         for (fg, bold, reverse), run in groupby(cells, lambda c: (c.fg, c.bold, c.reverse)):
             text = "".join(cell.data for cell in run)
-            color, length = PALETTE.get(fg, f"#{fg}"), len(text) * CELL_WIDTH
+            color = PALETTE.get(fg) or PALETTE.get(fg.removeprefix("bright"), f"#{fg}")
+            length = len(text) * CELL_WIDTH
             if reverse:
                 size = f'width="{length:.1f}" height="{CELL_HEIGHT}"'
                 parts.append(f'<rect x="{x:.1f}" y="{y}" {size} fill="{color}"/>')
@@ -74,7 +75,7 @@ def picture(root):
             Reply(calls=looks, stall=steered),
             Reply("`page_count` rounds **down**, so a partly filled page is lost.", calls=[edit]),
         )
-        with Terminal(root, "chat", rows=32) as terminal:
+        with Terminal(root, "chat", rows=31) as terminal:
             terminal.shows("ready")
             terminal.press(TAB, "The last page of results is missing. Why?", ENTER)
             terminal.until(lambda: model.turns)

@@ -6,11 +6,14 @@ import os
 import re
 import threading
 
-from support.command import kodine, write
+import pytest
+
+from support.command import write
 from support.scripted_model import Failure, Reply
 from support.stage import last_of, results_of
 from terminal.pseudo_terminal import CLEAR, ENTER, ESCAPE, LEADER, QUEUE, SEARCH, TAB, UP, Terminal
 
+LEAVE_FULL_SCREEN = b"\x1b[?1049l"
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(20)
 LONG_COMMAND = "curl\t" + " ".join(f"--flag-{n}" for n in range(15))
 
@@ -63,7 +66,9 @@ def test_steering_queueing_refusing_rewinding_and_coming_back(root, stage):
         assert not (root / "made.py").exists()
         terminal.press(CLEAR, "/fork", ENTER, "and now?", ENTER)
         terminal.shows("no luck", "ready")
-    assert len(json.loads(kodine(root, "sessions", "--json").stdout)) == 2
+        fork = re.search(r"Forked conversation \w+ as\s+(\w+)", terminal.text)[1]
+        terminal.press("\x04")
+        terminal.shows(f"kodine chat --session {fork}")
 
     with Terminal(root, "chat", "-c") as terminal:
         terminal.shows("┃ and now?", "no luck")
@@ -127,11 +132,17 @@ def test_shell_editor_images_copying_completion_and_agents(root, home, stage):
         terminal.press(ESCAPE)
         terminal.shows("Cancelled.", "> first\n   second", "ready")
         held.set()
+        # With no shell above it, the system does not stop the chat, which comes straight back.
+        departures = terminal.raw.count(LEAVE_FULL_SCREEN)
+        terminal.press("\x1a")
+        terminal.until(lambda: terminal.raw.count(LEAVE_FULL_SCREEN) > departures)
+        terminal.shows("> first", "ready", without="^Z")
         terminal.press(CLEAR, "/help", ENTER)
         terminal.shows("ctrl+r ", "(history_search)", "/copy ", "!COMMAND")
     assert len(stage.turns) == 2
 
 
+@pytest.mark.thorough
 def test_a_guessed_window_is_named_and_compacting_corrects_the_count(root, stage):
     stage.configure(provider={"kodine": {"options": {"baseURL": stage.base_url}}})
     stage.plays(Reply("Much " * 400, prompt_tokens=15_900))
@@ -140,14 +151,34 @@ def test_a_guessed_window_is_named_and_compacting_corrects_the_count(root, stage
         assert terminal.raw.count(b"32,768") >= 1
         terminal.press("/compact", ENTER)
         terminal.shows("compacted", "tokens (~", "ready", without="16.4k")
+        terminal.press("/model", ENTER)
+        terminal.shows("Switch model", "kodine/scripted")
 
 
-def test_a_reason_at_a_plain_terminal_is_never_taken_for_a_letter(root):
-    with Terminal(root, "call", "run_command", "command=touch made") as terminal:
+@pytest.mark.thorough
+def test_a_denied_image_stays_unread_and_the_users_command_wins(root, stage):
+    write(root, {"secret.png": PNG})
+    stage.configure(
+        permission={"read": {"secret.png": "deny"}}, command={"copy": {"template": "My copy"}}
+    )
+    with Terminal(root, "chat", f"![a](b) '{root}/secret.png'", VISUAL="false") as terminal:
+        terminal.shows("Denied", "Done.", "ready")
+        terminal.press("/copy", ENTER)
+        terminal.until(lambda: len(stage.turns) == 2)
+        terminal.press("kept", LEADER, "e")
+        terminal.shows("The draft is unchanged", "> kept")
+    assert base64.b64encode(PNG).decode() not in json.dumps(stage.requests)
+    assert last_of(stage.turns[1]) == "My copy"
+
+
+@pytest.mark.thorough
+def test_a_reason_at_a_plain_terminal_is_never_taken_for_a_letter(root, stage):
+    stage.plays([("run_command", {"command": "touch made"})], "Over.")
+    with Terminal(root, "run", "--agent", "plan", "Go") as terminal:
         terminal.shows("[y]es")
         terminal.press("yes, but not there", ENTER)
         terminal.shows("Type y alone")
         terminal.press("actually, use mkdir", ENTER)
-        assert terminal.ends() == 1
-        assert terminal.text.replace("\n", "").count("actually, use mkdir") == 2
+        assert terminal.ends() == 0
+    assert "actually, use mkdir" in results_of(stage.turns[1])[0]
     assert not (root / "made").exists()

@@ -120,7 +120,7 @@ def _interrupt(screen: Screen) -> None:
     elif screen.draft.complete_state and not dialog:
         screen.draft.cancel_completion()
     elif chat.turns.is_running:
-        chat.do(chat.interrupt)
+        chat.interrupt()
     else:
         chat.view_parent()
 
@@ -132,7 +132,7 @@ def _clear(screen: Screen) -> None:
     elif screen.draft.text:
         screen.draft.reset(append_to_history=True)
     elif screen.chat.turns.is_running:
-        screen.chat.do(screen.chat.interrupt)
+        screen.chat.interrupt()
     else:
         screen.chat.left.set()
 

@@ -45,7 +45,7 @@ async def submit(chat: Chat, text: str, *, queues: bool = False) -> None:
     elif name.isalpha() and not os.path.exists(first):
         raise UsageError(f"There is no command {first}. /help lists them.")
     else:
-        await chat.send(text, queues=queues or first.startswith("!"))
+        await chat.send(text, queues=queues)
 
 
 async def run_command(chat: Chat, name: str, argument: str = "") -> None:

@@ -97,16 +97,20 @@ class Chat:
 
     async def send(self, text: str, *, queues: bool) -> None:
         """Hands the text to the running turn if that takes it, or else to a turn of its own."""
-        is_steering = self.turns.is_running and not queues
+        is_steering = self.turns.is_running and not queues and not _is_shell_line(text)
         if not (is_steering and await self.session.steer(_prompt(text))):
             self.turns.add(text, self._tasks)
 
-    async def interrupt(self) -> None:
-        """Cancels the turn. What waited for it returns to the draft."""
-        try:
-            await self.take_back()
-        finally:
-            self.turns.cancel()
+    def interrupt(self) -> None:
+        """Cancels the turn, ahead of any slow action. What waited for it returns to the draft."""
+
+        async def cancel() -> None:
+            try:
+                await self.take_back()
+            finally:
+                self.turns.cancel()
+
+        self._tasks.start_soon(self._reporting, cancel)
 
     async def take_back(self) -> None:
         """Returns every message that the model has not read to the draft."""
@@ -135,24 +139,33 @@ class Chat:
     async def _take_turn(self, text: str) -> None:
         started = time.monotonic()
         await self._reporting(partial(self._answer, text))
-        is_command = text.lstrip().startswith(("/", "!"))
+        is_command = text.lstrip().startswith("/") or _is_shell_line(text)
         if not is_command or time.monotonic() - started > _UNWATCHED_SECONDS:
             self.turns_ended += 1
 
     async def _answer(self, text: str) -> None:
-        self.main.color, self.main.runs_users_command = self.color, text.lstrip().startswith("!")
+        self.main.color, self.main.runs_users_command = self.color, _is_shell_line(text)
         self.main.blocks.append(Said(text, self.color))
         self.host.keep_index_fresh()
         if self.main.runs_users_command:
-            await self.session.run_command(text.lstrip().removeprefix("!"))
+            await self.session.run_command(text.removeprefix("!"))
             return
         outcome = await self.session.prompt(_prompt(text))
         if isinstance(outcome, Switched):
             # The store has changed, so the screen must follow even if the user cancels now.
             with anyio.CancelScope(shield=True):
-                await self.open(Choice(session=outcome.conversation))
-            self.note(outcome.summary, "")
-            self.returned.append(outcome.draft)
+                await self._follow(outcome)
+
+    async def _follow(self, switched: Switched) -> None:
+        if switched.conversation == self.session.id:
+            # The session is kept, and with it the jobs and sub-agents that run in the background.
+            self.main.clear()
+            self.viewed = self.main
+            await replay(self.host.runtime.store, self.session.id, self.main)
+        else:
+            await self.open(Choice(session=switched.conversation))
+        self.note(switched.summary, "")
+        self.returned.append(switched.draft)
 
     async def _reporting(self, action: Action) -> None:
         """No failure ends the chat."""
@@ -208,6 +221,11 @@ class Chat:
         await self._refresh()
         for warning in (*self.config.warnings, *self.keys.warnings):
             self._warn_once(warning)
+
+
+def _is_shell_line(text: str) -> bool:
+    """Markdown's `![image](address)` is text, and so is a `!` after a space."""
+    return text.startswith("!") and not text.startswith("![")
 
 
 def _prompt(text: str) -> Prompt:

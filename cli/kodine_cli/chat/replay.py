@@ -42,7 +42,8 @@ async def replay(store: Store, conversation: str, transcript: Transcript) -> Non
             blocks.append(Note(entry.failure, BAD))
     for name in dict.fromkeys(children):
         with suppress(UsageError):
-            if (child := await store.get(name)).parent == conversation:
+            child = await store.get(name)
+            if child.parent == conversation and name not in transcript.children:
                 inner = Transcript(child.state.title, child.state.agent, transcript)
                 transcript.children[name], inner.stop = inner, "done"
                 await replay(store, name, inner)

@@ -30,6 +30,11 @@ class Transcript:
         self._places: dict[str, int] = {}
         self._drawn: dict[int, tuple[tuple[Block, int, bool], list[Line]]] = {}
 
+    def clear(self) -> None:
+        """Forgets the messages, so that they can be replayed. Sub-agents that still run stay."""
+        self.blocks, self._places, self._drawn, self.tokens = [], {}, {}, 0
+        self.children = {name: c for name, c in self.children.items() if c.stop is None}
+
     def apply(self, event: Event) -> None:
         match event:
             case events.TextDelta(text):

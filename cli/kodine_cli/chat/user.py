@@ -35,8 +35,10 @@ class ChatUser:
     async def approve(self, request: ApprovalRequest) -> Answer:
         described = await anyio.to_thread.run_sync(request.describe, self.workspace)
         # The title and each reason are one line, so nothing between them can move these cuts.
-        summary, _, detail = described.rpartition("\n\nNeeds approval:\n")[0].partition("\n\n")
-        title = summary.partition("\n")[0]
+        detail = described.rpartition("\n\nNeeds approval:\n")[0].partition("\n\n")[2]
+        origin = request.announced.origin
+        asker = f"Sub-agent {origin.agent}: " if origin.depth else ""
+        title = one_line(asker + request.announced.title)
         changes = request.announced.changes
         if len(changes) == 1 and changes[0].after is not None:
             detail = _FILE_NAMES.sub("", detail)  # the title and the rule name the file
