@@ -17,7 +17,7 @@ _READ_ONLY_KEY: dict[str, Answer] = {"r": "read_only"}
 
 
 def terminal_user(workspace: Workspace, yes: bool) -> User:
-    if yes or not (sys.stdin.isatty() and sys.stderr.isatty()):
+    if yes or sys.stdin is None or not (sys.stdin.isatty() and sys.stderr.isatty()):
         return Nobody("there is no terminal to ask at (--yes approves)", says_yes=yes)
     return _TerminalUser(workspace)
 

@@ -78,7 +78,7 @@ def _warn_of_unread_input() -> bool:
 def _message(words: tuple[str, ...]) -> Prompt:
     if words[-1] != "-":
         return Prompt(" ".join(words))
-    piped = sys.stdin.read(MAX_PROMPT_CHARACTERS + 1)
+    piped = sys.stdin.read(MAX_PROMPT_CHARACTERS + 1) if sys.stdin else ""
     if len(words) == 1:
         return Prompt(piped, is_typed=False)
     return Prompt(" ".join(words[:-1]), attachments=(Attachment("stdin", False, piped),))
