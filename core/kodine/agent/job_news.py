@@ -66,7 +66,8 @@ async def leave_jobs(history: History, ctx: Context) -> None:
         if agents:
             # The process may end before the next turn, so their reports are stored now.
             await tell_ended_jobs(history, ctx)
-    if inbox.parent:
+    # An MCP client takes no steps that a notice could come before.
+    if inbox.parent and ctx.caller.is_conversation:
         inbox.parent.jobs += inbox.jobs
         inbox.jobs.clear()
 
