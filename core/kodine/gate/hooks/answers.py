@@ -11,8 +11,9 @@ from kodine.workspace.text import one_line, scrub, shorten
 _BLOCKING_EXIT = 2
 _MOST_CHARACTERS = 10_000
 _EVENTS_WITH_PLAIN_CONTEXT = ("SessionStart", "UserPromptSubmit")
-_SCRIPT = re.compile(r"(?<![\w.-])[\w.-]+\.(sh|py|[cm]?[jt]s|rb|pl)\b")
-_PROGRAM = re.compile(r"(?<![^\s/])[\w.-]+(?!\S)")
+_SCRIPT = re.compile(r"(?<![\w.-])([\w.-]+\.(?:sh|py|[cm]?[jt]s|rb|pl))\b")
+_PROGRAM = re.compile(r"(?:\S*/)?([\w.-]+)[\"']?(?!\S)")
+_SHELL_WORDS = ("if", "case", "for", "while", "cd", "set", "read", "cat", "echo", "test", "exit")
 _NO_REASON = "It gave no reason."
 
 
@@ -46,8 +47,10 @@ class Verdict:
 def name_of(hook: Hook) -> str:
     """Names a hook by its script, or else its program. The rest of its line may hold a key."""
     line = " ".join([hook.handler.command, *(hook.handler.args or ())])
-    found = _SCRIPT.search(line) or _PROGRAM.search(line)
-    return f"{hook.event} hook" + (f" `{shorten(found[0], 60)}`" if found else "")
+    found = _SCRIPT.search(line) or _PROGRAM.match(line)
+    if found is None or found[1] in _SHELL_WORDS:
+        return f"{hook.event} hook"
+    return f"{hook.event} hook `{shorten(found[1], 60)}`"
 
 
 def failure_of(hook: Hook, what: str) -> Verdict:
