@@ -2,8 +2,8 @@
 
 from kodine.gate.calling import decline, run_call
 from kodine.gate.executing import STALE, execute, refuse
-from kodine.gate.hooks.around_calls import screen
 from kodine.gate.preparing import Prepared, Refused, check, find_tool, prepare, why_off
+from kodine.gate.screening import screen
 
 __all__ = [
     "STALE",

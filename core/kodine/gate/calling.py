@@ -8,9 +8,9 @@ import anyio
 from kodine.errors import UnansweredError
 from kodine.events import CallAnnounced, CallFinished, ToolCall, ToolKind, ToolResult
 from kodine.gate.executing import execute, refuse
-from kodine.gate.hooks.around_calls import screen
 from kodine.gate.preparing import Prepared, Refused, prepare
 from kodine.gate.recording import record
+from kodine.gate.screening import screen
 from kodine.tools.base import AnyTool, Context
 from kodine.tools.user import Answer, FormFiller
 

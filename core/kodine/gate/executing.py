@@ -9,9 +9,9 @@ import anyio
 
 from kodine.errors import KodineError, UnansweredError
 from kodine.events import CallStarted, Change, ToolResult
-from kodine.gate.hooks.around_calls import after_call, screen
 from kodine.gate.preparing import Prepared, Refused, check, describe_fault, prepare
 from kodine.gate.recording import record
+from kodine.gate.screening import screen, with_hooks
 from kodine.gate.unapproved import why_unapproved
 from kodine.permissions.explain import denial
 from kodine.permissions.grants import READ_ONLY_COMMANDS
@@ -86,7 +86,7 @@ async def _run(prepared: Prepared, answer: Answer | None, ctx: Context) -> ToolR
     await ctx.emit(CallStarted(prepared.call.id))
     run = replace(ctx.caller.run, call=uuid.uuid4().hex)
     if prepared.tool.key == "bash":
-        return await after_call(prepared, await _run_command(prepared, ctx), run, ctx)
+        return await with_hooks(prepared, await _run_command(prepared, ctx), run, ctx)
     plan, settings = prepared.plan, ctx.config.settings.changes
     notes: list[Note] = []
     if paths := {change.path for change in plan.changes}:
@@ -112,7 +112,7 @@ async def _run(prepared: Prepared, answer: Answer | None, ctx: Context) -> ToolR
                 ctx.caller.wrote(change)
     result = await plan.run()
     if not plan.changes:
-        return await after_call(prepared, result, run, ctx)
+        return await with_hooks(prepared, result, run, ctx)
     result = replace(result, changes=plan.changes)
     # An isolated sub-agent's patch passes here too, but its edits were formatted as it made them.
     is_edit = prepared.tool.name in TOOLS_BY_KEY["edit"] and not plan.is_undo
@@ -120,7 +120,7 @@ async def _run(prepared: Prepared, answer: Answer | None, ctx: Context) -> ToolR
         from kodine.gate.formatters.running import with_formatting
 
         result = await with_formatting(result, run, ctx)
-    result = await after_call(prepared, result, run, ctx)
+    result = await with_hooks(prepared, result, run, ctx)
     needs = (ruling.need for ruling in prepared.decision.rulings)
     readable = {need.absolute for need in needs if need.key == "read" and need.absolute}
     broken = await what_broke(result.changes, readable, ctx.at(plan.changes[0].path))

@@ -18,18 +18,8 @@ from kodine.workspace.files import Disk
 from kodine.workspace.text import one_line, shorten
 
 
-async def screen(
-    prepared: Prepared | Refused, ctx: Context, earlier: str = ""
-) -> Prepared | Refused:
-    """Lets the PreToolUse hooks refuse a call that the rules let pass, or make it ask.
-
-    `earlier` is `str(prepared.screening)` from an earlier round of the same call. It stands in for
-    the hooks, so that they run once.
-    """
-    if isinstance(prepared, Refused) or prepared.screening is not None:
-        return prepared
-    if not (earlier or ctx.caller.halted or ctx.config.hooks.in_force):
-        return replace(prepared, screening=Verdict())
+async def before_call(prepared: Prepared, ctx: Context, earlier: str) -> Prepared | Refused:
+    """The call with its PreToolUse hooks' questions among its rulings, or else their refusal."""
     if earlier:
         verdict = Verdict.parse(earlier)
     elif ctx.caller.halted:
