@@ -3,7 +3,7 @@
 import click
 
 from kodine.config.options import ConfigOptions
-from kodine.events import Origin, ToolCall
+from kodine.events import Event, Notice, Origin, ToolCall
 from kodine.gate import run_call, why_off
 from kodine.gate.arguments import parse_arguments
 from kodine.host import Host
@@ -34,10 +34,15 @@ def call(
     Example: kodine call search_files pattern=TODO 'file_pattern=*.py'
     """
 
+    async def tell(event: Event) -> None:
+        # The structured result leaves out what the text says about hooks and formatters.
+        if as_json and isinstance(event, Notice):
+            complain(event.text)
+
     async def body(host: Host) -> int:
         user = terminal_user(host.workspace, yes)
         caller = host.new_caller(Run(f"kodine call {tool}", owner="kodine call"))
-        ctx = await host.context(Origin("kodine call", agent), caller, user)
+        ctx = await host.context(Origin("kodine call", agent), caller, user, tell)
         await host.connect(ctx, tool)
         chosen, arguments = host.tool(tool, ctx), parse_pairs(pairs)
         if why_off(chosen, ctx) is None:

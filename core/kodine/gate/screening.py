@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from kodine.errors import KodineError
 from kodine.events import ToolResult
 from kodine.gate.hooks.answers import Verdict
-from kodine.gate.preparing import Prepared, Refused
+from kodine.gate.preparing import Prepared, Refused, describe_fault
 from kodine.tools.base import Context
 from kodine.workspace.caller import Run
 
@@ -23,7 +24,12 @@ async def screen(
         return replace(prepared, screening=Verdict())
     from kodine.gate.hooks.around_calls import before_call
 
-    return await before_call(prepared, ctx, earlier)
+    try:
+        return await before_call(prepared, ctx, earlier)
+    except KodineError as error:
+        return Refused(prepared.call, f"Nothing was done, because the hooks could not run. {error}")
+    except Exception as error:
+        return Refused(prepared.call, describe_fault(prepared.call, error))
 
 
 async def with_hooks(prepared: Prepared, result: ToolResult, run: Run, ctx: Context) -> ToolResult:

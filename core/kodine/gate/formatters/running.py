@@ -13,7 +13,7 @@ from pathlib import Path
 import anyio
 
 from kodine.errors import KodineError, ToolError
-from kodine.events import Change, ToolResult
+from kodine.events import Change, Notice, ToolResult
 from kodine.gate.formatters.choosing import FILE_VARIABLE, Formatter, formatters_for
 from kodine.gate.rewrites import may_read, with_rewrites
 from kodine.storage import make_private_folder
@@ -53,6 +53,9 @@ async def with_formatting(result: ToolResult, run: Run, ctx: Context) -> ToolRes
     result = with_rewrites(result, sorted(work.rewrites, key=lambda pair: pair[1].path), ctx)
     lines = [f"[Not formatted: {some(sorted(names))}. {why}]" for why, names in work.failed.items()]
     lines = lines[:5] + [f"[{len(lines) - 5} more were not formatted.]"] * (len(lines) > 5)
+    for line in lines:
+        # Faces show an edit as its diff, so the user would not see the result's text.
+        await ctx.emit(Notice(line.strip("[]")))
     lines += (f"[{note.text}]" for note in notes if note.kind != "git")
     return replace(result, text="\n".join([result.text, *lines]))
 

@@ -65,9 +65,8 @@ async def run_hooks(firings: Sequence[Firing], ctx: Context) -> Verdict:
         ctx.checkouts.note_command_ran()
     for number in sorted(answers):
         verdict.add(answers[number])
-    if ctx.origin.conversation:
-        for text in (*verdict.failures, *verdict.messages):
-            await ctx.emit(Notice(text))
+    for text in (*verdict.failures, *verdict.messages):
+        await ctx.emit(Notice(text))
     return verdict
 
 
