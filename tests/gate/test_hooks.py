@@ -245,3 +245,13 @@ async def test_no_hook_runs_twice_where_claude_code_is_the_client(root):
         ctx = await host.context(Origin("claude-code"), host.new_caller(), Nobody())
         result = await run_call(host.tool("list_files", ctx), ToolCall("1", "list_files", {}), ctx)
     assert "for Glob" in result.text and "for any tool" not in result.text
+
+
+async def test_context_comes_back_after_a_compaction(root, stage):
+    hooks = on("SessionStart", "echo use pnpm", "compact")
+    stage.configure(hooks=hooks, compaction={"preserve_recent_tokens": 0})
+    stage.plays("A long answer. " * 500, "Done.")
+    async with talking(root) as talk:
+        for text in ("One", "/compact", "Two"):
+            await talk.say(text)
+    assert ["use pnpm" in json.dumps(turn) for turn in stage.turns] == [False, True]
