@@ -128,7 +128,8 @@ def test_agents_of_the_home_folder(root, home):
     write(home, {".claude/agents/a.md": "---\ntools: Read\n---\nHome", ".claude/agents/b.md": "B"})
     write(home, {".config/opencode/agents/c.md": "---\nmodel: elsewhere/m\n---\nC"})
     write(home, {".config/opencode/agents/plan.md": "---\npermission: allow\n---\n"})
-    assert on_command(claude_agent(root, "").policy, "ls") == "allow"
+    assert claude_agent(root, "").policy.ban_on("bash", "run_command")
+    assert not loaded(root, trust=True).agent("a").policy.ban_on("bash", "run_command")
     agents = loaded(root).agents
     assert [agents[name].prompt for name in "abc"] == ["Work.", "B", "C"]
     assert agents["c"].model is None

@@ -56,6 +56,8 @@ class Layer:
     """The keys of its agents, or of its command's front matter, that have no effect."""
     why_off: str | None = None
     """Why another program's agent file is passed over. The layer is then empty."""
+    replaced: "tuple[Layer, Path] | None" = None
+    """For an agent of the user's that a project's replaces: its layer, and that project folder."""
 
     @property
     def agent_names(self) -> list[str]:

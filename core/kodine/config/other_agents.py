@@ -1,7 +1,7 @@
 """Chooses which of other programs' agents load. Kodine's own win, then the project's."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from kodine.config.agents import BUILT_IN_AGENTS
 from kodine.config.layers import Layer
@@ -13,24 +13,26 @@ from kodine.config.schema import Settings
 
 def usable_agents(others: Sequence[Layer], own: Sequence[Layer]) -> list[Layer]:
     """The layers of other programs' agents. One that does not load is emptied, and says why."""
-    own_files = _files_by_name([layer for layer in own if layer.path.suffix == ".md"])
-    project_files = _files_by_name([layer for layer in others if layer.from_project])
-    usable = []
-    for layer in others:
-        winners = own_files if layer.from_project else project_files | own_files
-        why_off = None
-        for name in layer.agent_names:
-            if name in winners:
-                why_off = f"{winners[name]} takes its place"
-            # Claude's agents are sub-agents, and one named `plan` is no change to our Plan. Nor
-            # should a user's settings for OpenCode's Build lift their rules for ours.
-            elif name in BUILT_IN_AGENTS and (layer.program == "claude" or not layer.from_project):
-                why_off = f'"{name}" is a built-in agent. Rename it, or copy it to .kodine/agents/'
-        if why_off:
-            usable.append(Layer(layer.path, layer.folder, program=layer.program, why_off=why_off))
-        else:
-            usable.append(layer)
-    return usable
+    own_files = _by_name([layer for layer in own if layer.path.suffix == ".md"])
+    over_the_users = _by_name([layer for layer in others if layer.from_project]) | own_files
+    return [_settled(layer, own_files if layer.folder else over_the_users) for layer in others]
+
+
+def _settled(layer: Layer, winners: Mapping[str, Layer]) -> Layer:
+    empty = Layer(layer.path, layer.folder, program=layer.program)
+    for name in layer.agent_names:
+        # Claude's agents are sub-agents, and one named `plan` is no change to our Plan. Nor should
+        # a user's settings for OpenCode's Build lift their rules for ours.
+        if name in BUILT_IN_AGENTS and (layer.program == "claude" or not layer.from_project):
+            why_off = f'"{name}" is a built-in agent. Rename it, or copy it to .kodine/agents/'
+            return replace(empty, why_off=why_off)
+        if winner := winners.get(name):
+            why_off = f"{winner.path} takes its place"
+            if winner.folder and not layer.from_project:
+                why_off += ", though its limits hold until the project is trusted"
+                return replace(empty, why_off=why_off, replaced=(layer, winner.folder))
+            return replace(empty, why_off=why_off)
+    return layer
 
 
 def found_agents(
@@ -49,5 +51,5 @@ def found_agents(
         yield FoundFile("agents", layer.path, why_off, notes)
 
 
-def _files_by_name(layers: Sequence[Layer]) -> dict[str, Path]:
-    return {name: layer.path for layer in layers for name in layer.agent_names}
+def _by_name(layers: Sequence[Layer]) -> dict[str, Layer]:
+    return {name: layer for layer in layers for name in layer.agent_names}

@@ -59,6 +59,7 @@ class Policies:
             rule_sets += _scopes([layer for layer in own if layer.from_project], agent)
         for chosen in choices:
             rule_sets += _scopes(of([*self.trusted, *chosen]), agent)
+        rule_sets += self._limits_of_replaced(agent)
         opencode_agents = {
             layer.path: layer.agent_rules[agent]
             for layer in layers
@@ -71,6 +72,14 @@ class Policies:
             self.config_paths,
             allows_read_only=self.allows_read_only,
         )
+
+    def _limits_of_replaced(self, agent: str | None) -> Iterator[RuleSet]:
+        """An untrusted project cannot shed the limits of a user's agent by taking its name."""
+        for users_own, folder in filter(None, (layer.replaced for layer in self.layers)):
+            if agent and agent in users_own.agent_rules and folder not in self.trusted:
+                rules, tools = users_own.agent_rules[agent], _tool_list([users_own], agent)
+                yield RuleSet(DEFAULT_RULES[:1], (), rules, tools, only_tightens=True)
+                yield from _scopes([users_own], agent)
 
     @cached_property
     def _folders(self) -> list[Path]:
