@@ -153,6 +153,7 @@ async def test_rules_hold_by_relative_path_and_the_project_is_out_of_reach(root,
     assert_nothing_is_left(root)
 
 
+@THOROUGH
 async def test_a_denied_file_that_a_program_changed_keeps_the_whole_patch_back(root, stage):
     stage.configure(agent=AGENT, permission={"edit": {"pkg/*": "deny"}})
     put(root, {"change.sh": "echo > pkg/b.py; echo > a.txt"})
@@ -195,7 +196,9 @@ async def test_a_conflict_changes_nothing_and_is_resolved_by_resuming(root, stag
     assert_nothing_is_left(root)
 
 
-@pytest.mark.parametrize("cause", ["failure", "refusal", pytest.param("link", marks=THOROUGH)])
+@pytest.mark.parametrize(
+    "cause", ["refusal", *(pytest.param(each, marks=THOROUGH) for each in ("failure", "link"))]
+)
 async def test_unapplied_work_is_kept_with_a_patch_and_named_later(root, stage, cause):
     stage.configure(agent=AGENT, permission={"edit": "ask"})
     steps = [[edit("line 3", "agent")]]
