@@ -1,6 +1,5 @@
 """Sub-agents that work in a git worktree of their own."""
 
-import os
 import re
 import shlex
 import shutil
@@ -297,7 +296,7 @@ async def test_the_sandbox_confines_commands_to_the_worktree(root, stage):
     (output,) = seen_by_worker(stage)
     assert "SECRET" not in output and "?? try.sh" in output
     assert (root / "made").exists() and not (root / "escaped").exists()
-    assert not any(os.scandir(next((data_home() / "worktrees").iterdir())))
+    assert_nothing_is_left(root)
 
 
 @THOROUGH

@@ -8,7 +8,7 @@ import os
 import shutil
 import stat
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -103,7 +103,8 @@ class TaskWorktree:
         remove_task(self.repository, self.task_id)
         make_private_folder(self.objects.folder)
         add = "worktree", "add", "--quiet", "--detach", "--no-checkout"
-        run_git(self.original, *add, str(self.top), "HEAD")
+        with _changing_records(self.repository):
+            run_git(self.original, *add, str(self.top), "HEAD")
         self.facts.git_folder = str(git_folder_of(self.top))
         names = list_files(self.original)
         copied = self._copy(sorted(names), may_copy)
@@ -241,7 +242,17 @@ def prune_records(repository: Path) -> None:
     home = home_of(repository)
     for record, worktree in worktree_records(repository).items():
         if worktree.is_relative_to(home) and not worktree.parent.exists():
-            _delete_tree(record)
+            with _changing_records(repository):
+                # Another task may have freed this name and taken it again meanwhile.
+                if worktree_records(repository).get(record) == worktree:
+                    _delete_tree(record)
+
+
+def _changing_records(repository: Path) -> AbstractContextManager[object]:
+    """A lock, since `git worktree add` fails if it meets another record that is half written."""
+    from filelock import FileLock
+
+    return FileLock(f"{home_of(repository)}.lock", mode=0o600)
 
 
 def _record_in(place: Path) -> Record:
