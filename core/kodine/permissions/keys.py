@@ -23,7 +23,7 @@ TOOLS_BY_KEY: dict[str, tuple[str, ...]] = {
     "job": ("stop_job",),
     "backlog": (),
     "skill": (),
-    "question": (),
+    "question": ("plan_exit",),
     "webfetch": ("fetch_page",),
     "websearch": ("web_search",),
     "external_directory": (),
