@@ -85,13 +85,20 @@ def play(root, argv, replies, **settings):
     return total(model.requests)
 
 
+def fresh_copy(bench):
+    """Django's package without its translations, since each turn edits the files."""
+    root, translations = bench.scratch / "turn", shutil.ignore_patterns("*.po", "*.mo")
+    shutil.copytree(bench.django / "django", root / "django", ignore=translations)
+    return root
+
+
 def kodine_turn(bench, steps, **settings):
     replies = [(step.remark, [step.kodine]) for step in steps]
-    return play(bench.tree("turn"), [KODINE, "acp"], replies, **settings)
+    return play(fresh_copy(bench), [KODINE, "acp"], replies, **settings)
 
 
 def opencode_turn(bench, steps):
-    root, replies = bench.tree("turn"), []
+    root, replies = fresh_copy(bench), []
     for step in steps:
         tool, arguments = step.opencode
         if "filePath" in arguments:

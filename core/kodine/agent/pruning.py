@@ -41,11 +41,11 @@ class Pruner:
     async def prune(self, window: int) -> None:
         """Drops all but the recent results, once that saves enough to pay for the lost cache."""
         live, window = self.history.live(), min(window, _LARGEST_WINDOW)
-        start = _start_of_recent(live, _RECENT_REPLIES, window // 16)
+        start = _start_of_recent(live, _RECENT_REPLIES, window // 32)
         savings = self._savings(live[:start], spared=self._fetched_again(live))
         # The recent part loses its cache. Dropping as much pays that back within nine requests.
         recent = estimate(entry.message for _, entry in live[start:])
-        if sum(savings.values()) >= max(window // 10, recent):
+        if sum(savings.values()) >= max(window // 12, recent):
             await self._drop(savings)
 
     async def make_room(self) -> bool:
