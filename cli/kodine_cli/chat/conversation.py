@@ -17,7 +17,7 @@ from kodine.events import Attachment, Event, Origin, Prompt
 from kodine.host import Host
 from kodine.providers.models import window_guess_note
 from kodine.workspace.ripgrep import Ripgrep
-from kodine_cli.chat.blocks import Note, Said, agent_color
+from kodine_cli.chat.blocks import Note, Reply, Said, agent_color
 from kodine_cli.chat.dialogs import Dialogs
 from kodine_cli.chat.dropped_images import dropped_images
 from kodine_cli.chat.keybinds import Keybinds
@@ -164,7 +164,7 @@ class Chat:
             await replay(self.host.runtime.store, self.session.id, self.main)
         else:
             await self.open(Choice(session=switched.conversation))
-        self.note(switched.summary, "")
+        self.main.blocks.append(Reply(switched.summary))
         self.returned.append(switched.draft)
 
     async def _reporting(self, action: Action) -> None:
