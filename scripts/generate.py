@@ -32,7 +32,8 @@ def config_schema():
     schema = Settings.model_json_schema()
     for name, section in schema["$defs"].items():
         # A section with a switch may be written as that switch alone.
-        if "enabled" in section.get("properties", {}) and "required" not in section:
+        has_switch = {"enabled", "disabled"} & section.get("properties", {}).keys()
+        if has_switch and "required" not in section:
             schema["$defs"][name] = section | {"type": ["object", "boolean"]}
     draft = "https://json-schema.org/draft/2020-12/schema"
     return {"$schema": draft, "$id": f"{SITE}/config.json", **schema}
