@@ -1,18 +1,44 @@
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import pytest
+from click.testing import CliRunner
 
 import kodine
 from kodine.config.loading import load
 from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
 from kodine.errors import ConfigError
+from kodine.events import Origin, ToolCall, ignore_events
+from kodine.gate import run_call
+from kodine.host import open_host
+from kodine.tools.files.edit_file import EditFile
+from kodine.workspace.files import Disk
+from kodine_cli.commands.trust import trust
 from support.command import KODINE, configure, eventually, is_gone, pid_in, write
+from support.stage import Person
+from support.turns import edit
 
 pytestmark = pytest.mark.anyio
 UPPER = 'text=$(tr -d "\\r" < $FILE | tr a-z A-Z); echo "$text" > $FILE'
+PRETTIER = "node_modules/.bin/prettier"
+NAMES = ("python", "ruff", "own-format", "own-check")
+
+
+class Editor:
+    """Holds one file's text and never saves it."""
+
+    def __init__(self, shows_buffer):
+        self.shows_buffer, self.buffer = shows_buffer, None
+
+    async def read(self, path):
+        return self.buffer if self.buffer and self.shows_buffer else await Disk().read(path)
+
+    async def write(self, change, exactly=False):
+        self.buffer = change.after
+        return change.after
 
 
 def formatting(script, **more):
@@ -46,6 +72,7 @@ async def test_formatting_is_part_of_the_edit(root, project):
         (": > $FILE", "emptied the file"),
         ("rm $FILE", "emptied the file"),
         ("echo half > $FILE; sleep 60", "stopped after 0.5 s"),
+        ("printf '\\357\\277\\275' > $FILE", "would lose characters"),
         ("no-such-formatter $FILE", "not installed"),
     ],
 )
@@ -92,6 +119,39 @@ async def test_true_takes_what_the_project_sets_up_once_it_is_trusted(root, proj
         told = [(await trusted.call(*put(name))).text for name in ("web/b.md", "b.md", "b.py")]
     assert ["formatte" in text for text in told] == [True, False, False]
     assert (root / "web/b.md").read_text() == "A\n"
+
+
+async def test_an_untrusted_projects_programs_run_as_no_formatter_and_no_hook(root, home, project):
+    programs = {f".venv/bin/{name}": '#!/bin/sh\necho $0 >> "$HOME/ran"; cat' for name in NAMES}
+    write(root, programs | {"ruff.toml": "[format]", ".env": 'echo env >> "$HOME/ran"'})
+    for name in programs:
+        (root / name).chmod(0o755)
+    settings = {
+        "formatter": {"ruff": True, "own": {"command": ["own-format"], "extensions": [".py"]}},
+        "hooks": {"PreToolUse": [{"hooks": [{"command": "own-check"}]}]},
+    }
+    for more in ({}, {"shell": {"env_file": ".env"}}):
+        configure(settings | more)
+        told = (await project.call(*put("a.py", f"a = {len(more)}\n"))).text
+        assert told.count("waits for `kodine trust`") == 2 and not (home / "ran").exists()
+    assert "hooks and formatters run" in CliRunner().invoke(trust, ["--root", str(root)]).output
+    await project.call(*put("b.py"))
+    ran = {line.rpartition("/")[2] for line in (home / "ran").read_text().split()}
+    assert ran == {"env", "ruff", "own-format", "own-check"}
+
+
+@pytest.mark.parametrize("shows_buffer", [True, False])
+async def test_an_edit_that_only_the_editor_holds_is_kept(root, shows_buffer):
+    write(root, {"a.md": "saved\n", ".prettierrc": "", PRETTIER: "#!/bin/sh\ntr a-z A-Z"})
+    (root / PRETTIER).chmod(0o755)
+    configure({"formatter": True})
+    editor = Editor(shows_buffer)
+    async with open_host(ConfigOptions(root, trust=True)) as host:
+        ctx = await host.context(Origin("test"), host.new_caller(), Person(), ignore_events)
+        call = ToolCall("1", *edit("a.md", "saved", "edited"))
+        result = await run_call(EditFile(), call, replace(ctx, files=editor))
+    assert editor.buffer == (b"EDITED\n" if shows_buffer else b"edited\n")
+    assert ("has not saved" in result.text) != shows_buffer
 
 
 async def test_a_projects_formatter_waits_for_trust(root, project):

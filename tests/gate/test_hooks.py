@@ -68,6 +68,13 @@ async def test_answers_before_a_call(root, project, command, runs, told):
     assert told in result.text
 
 
+async def test_a_hook_with_args_passes_them_to_no_shell(root, project):
+    words = ["-c", 'echo "$0" >&2; exit 2', "${CLAUDE_PROJECT_DIR}/$(touch x) *"]
+    configure({"hooks": on("PreToolUse", "sh", args=words)})
+    assert f"{root}/$(touch x) *" in (await project.call("write_file", NEW)).text
+    assert list(root.iterdir()) == []
+
+
 async def test_a_slow_hook_is_stopped_and_named(project):
     configure({"hooks": on("PreToolUse", "sleep 60", timeout=0.05)})
     assert "was stopped after 0.05 s" in (await project.call("list_files")).text

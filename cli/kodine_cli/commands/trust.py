@@ -8,6 +8,8 @@ from kodine.config.trust import FolderTrust, ProjectServer, TrustRequest, trust_
 from kodine_cli.options import project_options
 from kodine_cli.output import say
 
+_PROGRAMS = "your hooks and formatters run the project's own programs, such as its prettier"
+
 
 @click.command()
 @click.option("--revoke", is_flag=True, help="Withdraw trust.")
@@ -33,6 +35,10 @@ def trust(options: ConfigOptions, revoke: bool, show: bool) -> None:
         _show(request)
     else:
         say(f"Trusted {options.root}. Now in effect:{parts}\nChanging these withdraws trust.")
+    if show:
+        say(f"Trust also lets {_PROGRAMS}.")
+    else:
+        say(f"It is trusted now, which lets {_PROGRAMS}. `kodine trust --revoke` withdraws that.")
 
 
 def _show(request: TrustRequest) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from kodine.config.hook_settings import FormatterSettings
 from kodine.gate.formatters.presets import PRESETS, rust_edition
 from kodine.tools.base import Context
+from kodine.tools.shell.toolchain import Toolchain
 
 FILE_VARIABLE = "KODINE_FILE"
 """Carries the file's path, so that no shell ever reads a name as code."""
@@ -69,14 +70,16 @@ def _has_extension(path: Path, extensions: Sequence[str]) -> bool:
 def _preset(name: str, entry: FormatterSettings, folders: list[Path], ctx: Context) -> Formatter:
     preset = PRESETS[name]
     program, *arguments = preset.command
+    cwd = preset.folder_for(folders) or folders[-1]
+    # The user's own program is no stand-in for the project's, since versions format differently.
+    is_projects = preset.runs_project_code or Toolchain.find(ctx, cwd).has(program)
     obstacle = ""
+    if is_projects and not ctx.config.is_trusted:
+        obstacle = "it can run the project's own code, and that waits for `kodine trust`"
     if preset.runs_project_code:
         installed = (folder / "node_modules/.bin" / program for folder in folders)
         program = str(next(filter(os.path.isfile, installed), program))
-        if not ctx.config.is_trusted:
-            obstacle = "it can run the project's own code, and that waits for `kodine trust`"
     words = [rust_edition(folders) if word == "$EDITION" else word for word in arguments]
-    cwd = preset.folder_for(folders) or folders[-1]
     return Formatter(name, entry, _line([program, *words]), cwd, False, obstacle)
 
 

@@ -1,6 +1,7 @@
 """Runs formatters on edited files. One that goes wrong leaves the edit as it was written."""
 
 import codecs
+import os
 import shlex
 import tempfile
 import uuid
@@ -19,6 +20,7 @@ from kodine.gate.rewrites import may_read, with_rewrites
 from kodine.storage import make_private_folder
 from kodine.tools.base import Context
 from kodine.tools.shell.launching import Launch
+from kodine.tools.shell.toolchain import Toolchain
 from kodine.workspace.atomic import write_atomically
 from kodine.workspace.caller import Run
 from kodine.workspace.files import Disk, mode_of
@@ -28,14 +30,16 @@ from kodine.workspace.text import one_line, shorten, some
 _MOST_AT_ONCE = 4
 _SECONDS_FOR_ALL = 30
 _NOT_FOUND = 127
+_UNSAVED = "the editor has not saved the file."
+_REPLACEMENT_CHARACTER = "\ufffd".encode()
 
 
 async def with_formatting(result: ToolResult, run: Run, ctx: Context) -> ToolResult:
     """Formats the files that `result` has changed, and says what came of it."""
     # A file that was only moved keeps its text, so that git still sees a move.
     moved = {change.before for change in result.changes if change.after is None}
-    paths = [c.path for c in result.changes if c.after and c.after not in {c.before, *moved}]
-    chosen = await anyio.to_thread.run_sync(lambda: {p: formatters_for(p, ctx) for p in paths})
+    edits = {c.path: c for c in result.changes if c.after and c.after not in {c.before, *moved}}
+    chosen = await anyio.to_thread.run_sync(lambda: {p: formatters_for(p, ctx) for p in edits})
     chosen = {path: formatters for path, formatters in chosen.items() if formatters}
     if not chosen:
         return result
@@ -49,7 +53,7 @@ async def with_formatting(result: ToolResult, run: Run, ctx: Context) -> ToolRes
             notes = await stack.enter_async_context(recording)
         async with anyio.create_task_group() as running:
             for path, formatters in chosen.items():
-                running.start_soon(work.format, path, formatters)
+                running.start_soon(work.format, edits[path], formatters)
     result = with_rewrites(result, sorted(work.rewrites, key=lambda pair: pair[1].path), ctx)
     lines = [f"[Not formatted: {some(sorted(names))}. {why}]" for why, names in work.failed.items()]
     lines = lines[:5] + [f"[{len(lines) - 5} more were not formatted.]"] * (len(lines) > 5)
@@ -73,27 +77,35 @@ class _Formatting:
     """The names of the files that stay as written, by the reason."""
     _slots: anyio.Semaphore = field(default_factory=lambda: anyio.Semaphore(_MOST_AT_ONCE))
 
-    async def format(self, path: Path, formatters: list[Formatter]) -> None:
+    async def format(self, edit: Change, formatters: list[Formatter]) -> None:
         async with self._slots:
             for formatter in formatters:
                 try:
-                    await self._apply(formatter, path)
+                    await self._apply(formatter, edit)
                 except (KodineError, OSError) as error:
                     why = f"The edit stays as written. {formatter.name}: {error}"
-                    self.failed[why].append(self.ctx.workspace.display(path))
+                    self.failed[why].append(self.ctx.workspace.display(edit.path))
 
-    async def _apply(self, formatter: Formatter, path: Path) -> None:
-        ctx = self.ctx
+    async def _apply(self, formatter: Formatter, edit: Change) -> None:
+        ctx, path = self.ctx, edit.path
         if formatter.obstacle:
             raise ToolError(f"{formatter.obstacle}.")
+        if not ctx.config.is_trusted and _loads_projects_env_file(ctx):
+            raise ToolError("it would run the project's env file, which waits for `kodine trust`.")
         if anyio.current_time() > self.deadline:
             raise ToolError("the time for formatting ran out.")
-        if not (written := await ctx.files.read(path)):
+        written = await ctx.files.read(path)
+        if written == edit.before and all(done.path != path for _, done in self.rewrites):
+            # Formatting the old text would overwrite an edit that only the editor holds.
+            raise ToolError(_UNSAVED)
+        if not written:
             return
         run = self._in_place if formatter.is_in_place else self._as_filter
         output = await run(formatter, path, written)
         if written.strip() and not output.strip():
             raise ToolError("it emptied the file.")
+        if output.count(_REPLACEMENT_CHARACTER) > written.count(_REPLACEMENT_CHARACTER):
+            raise ToolError("it would lose characters, since the file is not UTF-8.")
         change = Change(path, written, _saved_like(written, output))
         if change.after == written:
             return
@@ -114,7 +126,7 @@ class _Formatting:
         """Returns what the command made of the file, and puts the written text back."""
         disk, mode = Disk(), mode_of(path)
         if await disk.read(path) != written:
-            raise ToolError("the editor has not saved the file.")
+            raise ToolError(_UNSAVED)
         output = None
         async with self._keeping_copy(path, written):
             try:
@@ -148,16 +160,28 @@ class _Formatting:
     async def _launch(self, formatter: Formatter, path: Path, scratch: Path | None) -> None:
         timeout, output = formatter.settings.timeout, OutputWindow(2000, 1)
         variables = {**formatter.settings.environment, FILE_VARIABLE: str(path), "FILE": str(path)}
-        launch = Launch(formatter.line, formatter.cwd, timeout, (), variables, scratch)
+        toolchain = await anyio.to_thread.run_sync(Toolchain.for_unasked, self.ctx, formatter.cwd)
+        launch = Launch(formatter.line, formatter.cwd, timeout, (), variables, scratch, toolchain)
         code = (await launch.run(self.ctx, output.add)).code
         if code is None:
             raise ToolError(f"it was stopped after {timeout:g} s.")
+        if code == _NOT_FOUND and toolchain.left_off:
+            raise ToolError(
+                "its program is not on PATH. The project's environment was left off, "
+                f"because {toolchain.left_off}."
+            )
         if code == _NOT_FOUND:
             raise ToolError("its program is not installed, or not on PATH.")
         if code:
             # A formatter's complaint quotes the file.
             said = output.text().strip() if may_read(path, self.ctx) else ""
             raise ToolError(f"it exited with code {code}. {shorten(one_line(said), 400)}".rstrip())
+
+
+def _loads_projects_env_file(ctx: Context) -> bool:
+    """Whether `shell.env_file` is a relative name, so that each project fills in its own code."""
+    name = ctx.config.settings.shell.env_file
+    return not os.path.isabs(os.path.expanduser(name)) if name else False
 
 
 def _saved_like(written: bytes, formatted: bytes) -> bytes:

@@ -49,7 +49,7 @@ async def run_hooks(firings: Sequence[Firing], ctx: Context) -> Verdict:
     verdict = Verdict()
     if not distinct:
         return verdict
-    toolchain = await anyio.to_thread.run_sync(Toolchain.find, ctx, ctx.workspace.folder)
+    toolchain = await anyio.to_thread.run_sync(Toolchain.for_unasked, ctx, ctx.workspace.folder)
     answers: dict[int, Verdict] = {}
     slots = anyio.Semaphore(_MOST_AT_ONCE)
 

@@ -42,6 +42,17 @@ class Toolchain:
         found = virtual_environment(cwd, root) or managed_environment(cwd, root, variables)
         return cls(variables, found, why_distrusted(found, variables) if found else None)
 
+    @classmethod
+    def for_unasked(cls, ctx: Context, cwd: Path) -> "Toolchain":
+        """The toolchain of a hook or a formatter, which no rule judges. Blocks.
+
+        An archive can bring an environment along, with any program under any name.
+        """
+        found = cls.find(ctx, cwd)
+        if found.project_programs is None or ctx.config.is_trusted:
+            return found
+        return replace(found, left_off="it waits for `kodine trust`")
+
     @property
     def user_path(self) -> str:
         return self.user_variables["PATH"]
@@ -78,7 +89,7 @@ class Toolchain:
             return self, []
         added = []
         for need in needs:
-            if need.words and self._has(need.words[0]):
+            if need.words and self.has(need.words[0]):
                 by_path = _in_folder(need, ctx.workspace.display(programs))
                 if self._replaces(need.words[0]) or _is_singled_out(by_path, ctx):
                     added.append(by_path)
@@ -115,20 +126,21 @@ class Toolchain:
         reported = (match[1] or match[2] for match in _NOT_FOUND.finditer(output))
         # A command that succeeds may only be showing a log.
         missing = [name for name in reported if "/" not in name and (ended.code or name in names)]
-        if self.environment and self.left_off and any(map(self._has, names + missing)):
+        if self.environment and self.left_off and any(map(self.has, names + missing)):
             shown = ctx.workspace.display(self.environment)
             notes.append(f"{shown} was left off PATH, because {self.left_off}")
-        if missing and not self._has(missing[0]):
+        if missing and not self.has(missing[0]):
             notes.append(_remedy(missing[0], ctx))
         return notes
 
-    def _has(self, name: str) -> bool:
+    def has(self, name: str) -> bool:
+        """Whether the environment has this program, on PATH or not."""
         if self.environment is None or "/" in name:
             return False
         return os.path.isfile(self.environment / "bin" / name)
 
     def _replaces(self, name: str) -> bool:
-        if _PYTHON_ITSELF.fullmatch(name) or not self._has(name):
+        if _PYTHON_ITSELF.fullmatch(name) or not self.has(name):
             return False
         own = shutil.which(name, path=self.user_path)
         return own is not None and Path(own).parent.parent != self.environment
