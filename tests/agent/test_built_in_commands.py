@@ -20,6 +20,7 @@ pytestmark = pytest.mark.anyio
         ("$1.50, awk '{print $2}' and \\$1", "$1.50, awk '{print $2}' and $1\n\nsrc lib"),
         ("$1 costs $2,000, $5k or $20. See $2.", "src costs $2,000, $5k or $20. See lib."),
         ("awk -F: -v n=1 '{print \\$1, $2}' $1", "awk -F: -v n=1 '{print $1, $2}' src lib"),
+        ("awk '/$ARGUMENTS/' log", "awk '/src lib/' log"),
         ("Open '$1' and $2.py, it's ${HOME}", "Open 'src' and lib.py, it's ${HOME}"),
         ("\\$ARGUMENTS is $ARGUMENTS, not \\$x", "$ARGUMENTS is src lib, not \\$x"),
     ],
@@ -74,6 +75,8 @@ async def test_a_failure_is_stored_unsent_and_an_export_never_replaces_a_file(ro
         replies = [m["content"] for m in stage.turns[-1]["messages"] if m["role"] == "assistant"]
         assert replies[1:] == ["Done."] and "No credit" not in str(stage.turns[-1])
 
+        await talk.session.run_command("echo $((6 * 7))nd | tee b.txt")
+        await talk.say("/undo")
         await talk.say('/export "my notes.md"')
         with pytest.raises(UsageError, match="exists already"):
             await talk.say("/export a.txt")
@@ -83,3 +86,4 @@ async def test_a_failure_is_stored_unsent_and_an_export_never_replaces_a_file(ro
     assert "## User\n\nWrite it\n\n## Agent\n\n### write_file" in text and "No credit" in text
     assert [path.read_text() for path in root.glob("conversation-*.md")] == [text, text]
     assert (root / "a.txt").read_text() == "```\n"
+    assert "42nd" in text and "I undid your changes" in text

@@ -132,10 +132,29 @@ async def test_it_covers_isolated_tasks_formatters_and_what_a_start_hook_said(ro
     async with talking(root) as talk:
         await talk.say("Go")
         assert [(root / name).read_text().strip() for name in ("a.txt", "b")] == ["TWO", "b"]
-        assert "still running, and may change files" in (await talk.say("/rewind")).text
+        assert "were stopped" in (await talk.say("/rewind")).text
         assert tree_of(root) == before
         await turn(talk, stage, "Again")
     assert "Be brief" in str(stage.turns[-1]["messages"])
+
+
+async def test_the_jobs_of_rewound_turns_stop_and_the_model_hears_only_of_earlier_ones(root, stage):
+    def job(line):
+        return "run_command", {"command": line, "background": True}
+
+    async with talking(root) as talk:
+        ctx = talk.session.ctx
+        await turn(talk, stage, "One", job("sleep 61"), job("sleep 62"))
+        ended, kept = ctx.jobs.owned_by(ctx.caller.id)
+        await ended.stop()
+        await turn(talk, stage, "Two", job("sleep 63"))
+        told = (await talk.say("/rewind")).text
+        assert "stopped:\n\n```\nsleep 63\n" in told and f"files:\n\n```\n{kept.title}\n" in told
+        states = [each.state for each in ctx.jobs.owned_by(ctx.caller.id)]
+        assert states == ["stopped", "running", "stopped"]
+        await turn(talk, stage, "Three")
+    sent = str(stage.turns[-1]["messages"])
+    assert f"({ended.title}) was stopped" in sent and "sleep 63" not in sent
 
 
 async def test_a_fork_goes_its_own_way_and_leaves_the_original_whole(root, stage):

@@ -26,7 +26,8 @@ _NEED_TRUST_TO_REPLACE = ("compact", "changes", "undo", "rewind")
 _PLACEHOLDER = re.compile(
     r"""
       \\(?P<escaped>\$(?:ARGUMENTS|\d))
-    | (?P<awk_program>\b[gmn]?awk\b(?:[ ]+(?:-[Fv][ ]*(?:'[^']*'|"[^"]*"|\S+)|-\S+))*[ ]+'[^']*')
+    | (?P<awk_program>\b[gmn]?awk\b(?:[ ]+(?:-[Fv][ ]*(?:'[^']*'|"[^"]*"|\S+)|-\S+))*[ ]+
+        '(?:(?!\$ARGUMENTS)[^'])*')
     | \$(?P<name>ARGUMENTS|[1-9](?!\d|\.\d|,\d{3}|[kKMB]\b))
     """,
     re.VERBOSE,

@@ -54,7 +54,12 @@ def _sections(entries: Sequence[Entry]) -> Iterator[str]:
         elif isinstance(message, UserMessage) and entry.shown is not None:
             images = [f"*[{image.media_type}]*" for image in message.images]
             yield from filter(None, ["## User", _plain(entry.shown), *images])
+            if entry.shown.startswith("!") and not message.text.startswith("!"):
+                # The user ran a command, and the message holds its output.
+                yield _plain(message.text)
             needs_heading = True
+        elif isinstance(message, UserMessage):
+            yield from ["### Told to the agent", fenced(message.text)]
         elif isinstance(message, AssistantMessage) and (message.text.strip() or message.calls):
             calls |= {call.id: call for call in message.calls}
             yield from filter(None, ["## Agent" * needs_heading, _plain(message.text)])

@@ -34,10 +34,13 @@ class History:
         await self.store.append(self.conversation, entry)
         self.entries.append(entry)
 
-    async def add_prompt(self, message: UserMessage, typed: str, run: Run) -> None:
+    async def add_prompt(
+        self, message: UserMessage, typed: str, run: Run, began: str | None = None
+    ) -> None:
         """Adds the message that begins a turn, with what a rewind needs to return to before it."""
         state = (await self.store.get(self.conversation)).state
-        await self.add(Entry(message, shown=typed, checkpoint=Checkpoint(run.key, now(), state)))
+        checkpoint = Checkpoint(run.key, began or now(), state)
+        await self.add(Entry(message, shown=typed, checkpoint=checkpoint))
 
     @asynccontextmanager
     async def noting_failure(self) -> AsyncIterator[None]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from kodine.agent.history import INTERRUPTED, History
 from kodine.agent.job_news import follow_job
+from kodine.agent.store import now
 from kodine.errors import UnansweredError
 from kodine.events import ToolCall, ToolResult
 from kodine.gate import run_call
@@ -32,11 +33,12 @@ async def run_user_command(line: str, history: History, ctx: Context) -> ToolRes
     """It passes the gate, so that a deny holds and its changes can be undone."""
     call = ToolCall(f"shell_{uuid.uuid4().hex[:12]}", RunCommand.name, {"command": line})
     result = ToolResult(INTERRUPTED, is_error=True)
+    began = now()
     try:
         result = await run_call(RunCommand(), call, replace(ctx, user=_Author()))
         follow_job(result, ctx)
     finally:
         shown = fenced(f"$ {line}\n{result.text}")
         message = UserMessage(scrub(f"I ran this command myself:\n{shown}"))
-        await history.add_prompt(message, f"!{line}", ctx.caller.run)
+        await history.add_prompt(message, f"!{line}", ctx.caller.run, began)
     return result

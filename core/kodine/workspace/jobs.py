@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,7 @@ class Job:
         self.id, self.owner, self.title, self.output = output.id, owner, title, output
         self.depth = depth
         """Agents nested deeper than this cannot see it."""
+        self.started = datetime.now(UTC)
         self.is_handed_back = False
         self.shown_bytes = 0
         """How much of the output its caller has had."""

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 from kodine.agent.history import History
 from kodine.agent.hooking import SessionHooks
 from kodine.agent.loop import Outcome
-from kodine.agent.rewind.files import FilePlan
+from kodine.agent.rewind.jobs import settle_jobs
 from kodine.agent.rewind.rewinding import BlockedError, Rewinder, Scope, Target
 from kodine.agent.rewind.turns import PastTurn, chosen_turn, past_turns, state_before
 from kodine.errors import UsageError
 from kodine.events import Notice, TodosChanged
-from kodine.workspace.text import fenced, some
+from kodine.tools.base import Context
+from kodine.workspace.text import fenced
 
 if TYPE_CHECKING:
     from kodine.agent.session import Session
@@ -100,10 +101,10 @@ async def _go_back(
     turns = past_turns(history.entries)
     turn = chosen_turn(turns, number)
     target = Target(turn.position, state_before(turn, history.entries, session.state))
-    plan = await rewinder.go_to(target, history.entries, scope)
+    report = await _go_to(target, scope, rewinder, history, session.ctx)
     which = f"message {turn.number}" + f" of {len(turns)}" * (turn is not turns[-1])
     heading = f"Rewound to before {which}. `/rewind undo` takes this back."
-    summary = _report(heading, plan, scope, session)
+    summary = f"{heading}\n\n{report}"
     text = _with_draft(summary, turn.text)
     return Switched("done", text, conversation=session.id, summary=summary, draft=turn.text)
 
@@ -115,11 +116,11 @@ async def _take_back(
         raise UsageError("This conversation has no rewind to take back.")
     scope = scope if earlier.rewind.has_files else "conversation"
     target = Target(earlier.rewind.position, earlier.rewind.state, earlier)
-    plan = await rewinder.go_to(target, history.entries, scope)
+    report = await _go_to(target, scope, rewinder, history, session.ctx)
     heading = "The rewind is taken back."
     if any(turn.position >= target.position for turn in past_turns(history.entries)):
         heading += " The turns since then are set aside, and `/rewind undo` returns to them."
-    summary = _report(heading, plan, scope, session)
+    summary = f"{heading}\n\n{report}"
     return Switched("done", summary, conversation=session.id, summary=summary)
 
 
@@ -130,8 +131,12 @@ def _listing(turns: Sequence[PastTurn]) -> str:
     return f"`/rewind N` and `/fork N` go to before one of these messages:\n\n{fenced(rows)}"
 
 
-def _report(heading: str, plan: FilePlan, scope: Scope, session: "Session") -> str:
-    ctx, parts = session.ctx, [heading]
+async def _go_to(
+    target: Target, scope: Scope, rewinder: Rewinder, history: History, ctx: Context
+) -> str:
+    """Rewinds, and says what became of the files and the jobs."""
+    plan = await rewinder.go_to(target, history.entries, scope)
+    parts = []
     if scope == "conversation":
         parts.append("The files stay as they are.")
     elif plan.changes:
@@ -144,9 +149,7 @@ def _report(heading: str, plan: FilePlan, scope: Scope, session: "Session") -> s
         parts.append("No file was changed.")
     if left := [*plan.obstacles, *plan.remarks]:
         parts += ["Not taken back:", _block(left)]
-    running = [job.title for job in ctx.jobs.owned_by(ctx.caller.id) if job.state == "running"]
-    if running:
-        parts += ["These jobs are still running, and may change files:", fenced(some(running))]
+    parts += await settle_jobs(history.entries, target.position, scope != "conversation", ctx)
     return "\n\n".join(parts)
 
 
