@@ -82,8 +82,9 @@ async def test_a_failure_is_stored_unsent_and_an_export_never_replaces_a_file(ro
             await talk.say("/export a.txt")
         await talk.say("/export")
         await talk.say("/export")
+        await talk.say("/export notes/")
     text = (root / "my notes.md").read_text()
     assert "## User\n\nWrite it\n\n## Agent\n\n### write_file" in text and "No credit" in text
-    assert [path.read_text() for path in root.glob("conversation-*.md")] == [text, text]
+    assert [path.read_text() for path in root.rglob("conversation-*.md")] == [text] * 3
     assert (root / "a.txt").read_text() == "```\n"
     assert "42nd" in text and "I undid your changes" in text

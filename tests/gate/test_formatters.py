@@ -102,6 +102,17 @@ async def test_a_move_is_not_formatted_and_an_unreadable_file_is_not_shown(root,
     assert "then changed private.txt" in told and "WORD" not in told
 
 
+async def test_a_command_that_names_no_file_runs_once_at_a_time(root, project):
+    write(root, {"a.txt": "x\n", "b.txt": "x\n"})
+    alone = 'mkdir "$HOME/busy" && sleep 0.1 && sed -i s/y/Y/ *.txt && rmdir "$HOME/busy"'
+    configure(formatting(alone))
+    patch = "".join(f"--- a/{n}.txt\n+++ b/{n}.txt\n@@ -1 +1 @@\n-x\n+y\n" for n in "ab")
+    assert "Not formatted" not in (await project.call("apply_patch", {"patch": patch})).text
+    assert [(root / name).read_text() for name in ("a.txt", "b.txt")] == ["Y\n", "Y\n"]
+    await project.call("undo_changes")
+    assert [(root / name).read_text() for name in ("a.txt", "b.txt")] == ["x\n", "x\n"]
+
+
 async def test_the_checks_see_the_formatted_text(project):
     configure(formatting("echo '{}' > $FILE", extensions=[".json"]))
     assert "syntax" not in (await project.call(*put("a.json", "{,}"))).text

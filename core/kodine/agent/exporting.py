@@ -1,6 +1,7 @@
 """Writes a conversation as Markdown, for `/export` and `kodine sessions --export`."""
 
 import json
+import os
 from collections.abc import Iterator, Sequence
 from itertools import count
 
@@ -27,12 +28,11 @@ async def export(
         raise UsageError("This conversation has no messages to export.")
     if len(name) > 1 and name[0] == name[-1] and name[0] in "\"'":
         name = name[1:-1]
-    if name:
-        path = ctx.workspace.resolve(name)
-    else:
+    path = ctx.workspace.resolve(name or ".")
+    if name.endswith("/") or path.is_dir():
         stem = f"conversation-{conversation.id[:8]}"
         names = (f"{stem}-{number}.md" if number > 1 else f"{stem}.md" for number in count(1))
-        path = next(path for path in map(ctx.workspace.resolve, names) if not path.exists())
+        path = next(free for free in map(path.joinpath, names) if not os.path.lexists(free))
     shown = ctx.workspace.display(path)
     async with ctx.locks.holding([path]):
         if path.exists():

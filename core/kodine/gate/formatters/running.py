@@ -43,11 +43,15 @@ async def with_formatting(result: ToolResult, run: Run, ctx: Context) -> ToolRes
     chosen = {path: formatters for path, formatters in chosen.items() if formatters}
     if not chosen:
         return result
-    work = _Formatting(run, ctx, anyio.current_time() + ctx.seconds_for(_SECONDS_FOR_ALL))
+    in_place = [each for formatters in chosen.values() for each in formatters if each.is_in_place]
+    # A command that names no file formats them all, so two runs would read each other's half work.
+    at_once = _MOST_AT_ONCE if all(FILE_VARIABLE in each.line for each in in_place) else 1
+    deadline = anyio.current_time() + ctx.seconds_for(_SECONDS_FOR_ALL)
+    work = _Formatting(run, ctx, deadline, anyio.Semaphore(at_once))
     async with AsyncExitStack() as stack:
         await stack.enter_async_context(ctx.locks.holding(set(chosen)))
         notes = []
-        if any(each.is_in_place for formatters in chosen.values() for each in formatters):
+        if in_place:
             # The user's own command may change other files too.
             recording = ctx.recorder.command("A formatter", (), run, ctx.config.settings.changes)
             notes = await stack.enter_async_context(recording)
@@ -72,13 +76,13 @@ class _Formatting:
     ctx: Context
     deadline: float
     """The time after which no further file is started."""
+    slots: anyio.Semaphore
     rewrites: list[tuple[str, Change]] = field(default_factory=list)
     failed: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     """The names of the files that stay as written, by the reason."""
-    _slots: anyio.Semaphore = field(default_factory=lambda: anyio.Semaphore(_MOST_AT_ONCE))
 
     async def format(self, edit: Change, formatters: list[Formatter]) -> None:
-        async with self._slots:
+        async with self.slots:
             for formatter in formatters:
                 try:
                     await self._apply(formatter, edit)
