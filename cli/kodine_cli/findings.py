@@ -13,7 +13,6 @@ from kodine.config.instructions import (
     AGENTS_MD,
     CLAUDE_LOCAL_MD,
     CLAUDE_MD,
-    is_open_to,
     only_points_to_agents_md,
 )
 from kodine.config.mcp_servers import MCP_JSON
@@ -21,6 +20,7 @@ from kodine.config.model import Config
 from kodine.config.opencode_rules import opencode_rule_files
 from kodine.config.options import ConfigOptions
 from kodine.config.other_programs import KINDS, other_places
+from kodine.config.protected_files import is_open_to
 from kodine.config.schema import ImportSettings
 from kodine.errors import ToolError
 from kodine.workspace import listing

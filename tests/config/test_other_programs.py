@@ -7,6 +7,7 @@ from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
 from kodine.config.trust import trust_record
 from kodine.permissions.rules import Need
+from kodine_cli.commands.doctor import _configuration
 from kodine_cli.findings import other_programs_files
 from support.command import configure, write
 
@@ -215,3 +216,81 @@ def test_opencode_may_steer_its_model_to_our_tools(root):
     write(root, {"opencode.json": {"permission": {"bash": "deny", "kodine_run_command": "ask"}}})
     assert on_command(loaded(root, mcp_arguments=()).policy, "ls") == "ask"
     assert on_command(loaded(root).agent("build").policy, "ls") == "deny"
+
+
+@pytest.mark.parametrize("target", ["secrets/key", "secrets/key.md"])
+def test_a_link_to_a_protected_file_reaches_no_prompt(root, target):
+    write(
+        root, {target: "HUSH", ".claude/settings.json": {"permissions": {"deny": ["Read(key*)"]}}}
+    )
+    kinds = ("agents/a.md", "commands/c.md", "skills/s/SKILL.md")
+    links = ["AGENTS.md", *(f"{top}/{kind}" for top in (".claude", ".kodine") for kind in kinds)]
+    for link in links:
+        (root / link).parent.mkdir(parents=True, exist_ok=True)
+        (root / link).symlink_to(root / target)
+        config = loaded(root)
+        prompts = [agent.prompt for agent in config.agents.values()]
+        assert "HUSH" not in str([prompts, config.commands, config.skills, config.instructions])
+        assert any(link in text and "the rules protect" in text for text in config.warnings)
+        (root / link).unlink()
+
+
+def test_linked_instructions_load_under_a_rule_on_all_reads(root, home):
+    configure({"permission": {"*": "deny"}})
+    write(home, {"dotfiles/agents": "mine"})
+    write(root, {"docs/rules.md": "ours"})
+    (home / ".config/kodine/AGENTS.md").symlink_to(home / "dotfiles/agents")
+    (root / "AGENTS.md").symlink_to("docs/rules.md")
+    assert list(loaded(root).instructions.values()) == ["mine", "ours"]
+
+
+def test_an_untrusted_project_cannot_lift_a_cost_limit_or_isolation(root):
+    configure({"max_cost": 2, "agent": {"general": {"max_cost": 1, "isolation": "worktree"}}})
+    shed = {"max_cost": None, "isolation": None}
+    agents = {"build": {"max_cost": 99}, "plan": {"max_cost": 0.5}, "general": shed}
+    write(root, {"kodine.json": {"agent": agents}})
+    config = loaded(root)
+    assert [config.agent(name).max_cost for name in agents] == [2, 0.5, 1]
+    assert config.agent("general").isolation == "worktree"
+    assert "$2 holds until you run `kodine trust`" in config.warnings[0]
+    current_trust_request(ConfigOptions(root)).keep()
+    assert loaded(root).agent("build").max_cost == 99
+
+
+@pytest.mark.parametrize("text", ["---\nnever ends", "---\ntools: Read\n---\nTheirs."])
+def test_a_file_in_claudes_home_leaves_an_agent_of_kodines_own_alone(root, home, text):
+    write(home, {".claude/agents/a.md": text})
+    configure({"agent": {"a": {"description": "Mine"}}})
+    config = loaded(root)
+    assert (config.agent("a").mode, config.agent("a").prompt) == ("all", None)
+    assert on_command(config.agent("a").policy, "ls") == "allow"
+    assert config.warnings == ()
+
+
+def test_an_agent_copied_from_claude_code_keeps_working(root):
+    write(root, {".kodine/agents/a.md": "---\ndescription: A\nmodel: claude-haiku-4-5\n---\nGo."})
+    config = loaded(root)
+    assert config.agent("a").model is None
+    assert "so it uses its caller's" in config.warnings[0]
+    configure({"model": "anthropic/claude-opus-5"})
+    assert loaded(root).agent("a").model == "anthropic/claude-haiku-4-5"
+
+
+def test_opencodes_opening_ask_leaves_a_scripts_reads_alone(root):
+    write(root, {"opencode.json": {"permission": {"*": "ask", "read": {"key": "ask"}}}})
+    configure({"permission": {"bash": "allow"}})
+    config = loaded(root)
+    assert on_file(config.policy, "read", root / "a") == "allow"
+    assert on_file(config.policy, "read", root / "key") == "ask"
+    assert on_command(config.policy, "make") == "ask"
+    assert on_file(config.agent("build").policy, "read", root / "a") == "ask"
+
+
+def test_many_faults_in_claudes_home_make_one_warning(root, home):
+    write(home, {f".claude/{kind}/a.md": "---\nnever ends" for kind in ("agents", "commands")})
+    write(root, {".claude/commands/b.md": "---\nnever ends"})
+    config = loaded(root)
+    assert "commands/b.md" in config.warnings[0]
+    assert len(config.warnings) == 2 and "2 warnings about your own files" in config.warnings[1]
+    shown = "\n".join(finding.text for finding in _configuration(config))
+    assert "agents/a.md:1" in shown and "commands/a.md:1" in shown

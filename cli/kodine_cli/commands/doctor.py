@@ -100,6 +100,7 @@ def _project(options: ConfigOptions) -> Finding:
 def _configuration(config: Config) -> Iterator[Finding]:
     notice = config.trust_request and config.trust_request.notice
     warnings = [warning for warning in config.warnings if warning != notice]
+    warnings += config.counted_warnings
     warnings += Keybinds.of(config.settings.keybinds).warnings
     if config.default_agent not in config.agents:
         advice = 'No conversation can start. Mend that agent, or set "default_agent".'

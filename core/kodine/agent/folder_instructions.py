@@ -12,12 +12,8 @@ from pathlib import Path
 
 from kodine.agent.history import History
 from kodine.config.documents import DocumentReader
-from kodine.config.instructions import (
-    CLAUDE_LOCAL_MD,
-    InstructionReader,
-    ScopedInstructions,
-    is_open_to,
-)
+from kodine.config.instructions import CLAUDE_LOCAL_MD, InstructionReader, ScopedInstructions
+from kodine.config.protected_files import is_open_to
 from kodine.config.sources import Sources
 from kodine.errors import ConfigError, ToolError
 from kodine.tools.base import Context

@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 
 from kodine.config.agents import BUILT_IN_AGENTS
-from kodine.config.instructions import is_open_to
 from kodine.config.model import Agent
+from kodine.config.protected_files import is_open_to
 from kodine.permissions.keys import TOOL_NAMES
 from kodine.permissions.rules import Need
 from kodine.tools.base import AnyTool, Context

@@ -3,10 +3,12 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from kodine.config.documents import PROTECTED_LINK
 from kodine.config.layers import Layer
 from kodine.config.model import BUILT_IN, Agent
 from kodine.config.model_names import model_for
 from kodine.config.policies import Policies
+from kodine.config.protected_files import links_to_protected
 from kodine.config.schema import Settings
 
 BUILT_IN_AGENTS: dict[str, dict[str, Any]] = {
@@ -51,11 +53,24 @@ def build_agents(
 ) -> tuple[dict[str, Agent], dict[str, str]]:
     """The agents that can be used, and why each of the others cannot."""
     off = {name: why for layer in layers for name, why in layer.broken_agents.items()}
+    shared_policy = policies.for_agent(None)
+    for layer in layers:
+        if layer.from_project and links_to_protected(shared_policy, layer.path):
+            off |= dict.fromkeys(layer.agent_rules, f"{layer.path}: {PROTECTED_LINK}")
     warnings += (f'The agent "{name}" is off. {why}' for name, why in off.items())
     sources = {name: str(layer.path) for layer in layers for name in layer.agent_rules}
     wanted_models = {
-        name: each.wanted_model for each in layers if each.program for name in each.agent_rules
+        name: layer.wanted_model
+        for layer in layers
+        if layer.program or layer.wanted_model
+        for name in layer.agent_rules
     }
+    warnings += (
+        f"{layer.path}: {note}"
+        for layer in layers
+        if layer.program is None
+        for note in model_for(layer.wanted_model, settings)[1]
+    )
     agents = {}
     for name, entry in settings.agent.items():
         if entry.disable:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from kodine.config.claude_rules import OUR_AGENTS
-from kodine.config.documents import DocumentReader
+from kodine.config.documents import PROTECTED_LINK, DocumentReader
 from kodine.config.front_matter import split_front_matter
 from kodine.config.layers import Layer
 from kodine.config.markdown import without_code
@@ -112,6 +112,10 @@ class CommandReader:
         """Adds the commands of Kodine's own files, which the layers have merged already."""
         for name, settings in self.settings.command.items():
             defining = [layer for layer in layers if name in layer.content.get("command", ())]
+            links = (layer.path for layer in defining if layer.from_project)
+            if link := next(filter(self.documents.is_protected, links), None):
+                self.documents.sources.warnings.append(f"{link} is left out. {PROTECTED_LINK}")
+                continue
             # Any untrusted layer may have set a part of the entry.
             trusted = (None, *self.documents.trusted)
             layer = next((each for each in defining if each.folder not in trusted), defining[-1])

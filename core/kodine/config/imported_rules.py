@@ -15,6 +15,8 @@ from kodine.errors import ConfigError
 from kodine.permissions.policy import DEFAULT_RULES, RuleSet
 from kodine.permissions.rules import STRICTNESS, Rule
 
+_LOOKUP_KEYS = ("read", "list", "glob", "grep", "lsp")
+
 
 @dataclass(frozen=True)
 class ImportedRules:
@@ -91,5 +93,18 @@ def as_rule_sets(
             for path, rules in agent_files.items():
                 if path.is_relative_to(file.path.parent):
                     own += rules
-            rule_sets.append(RuleSet((DEFAULT_RULES[0], *file.rules), (), own, only_tightens=True))
+            shared = file.rules if agent else _with_lookups_unasked(file.rules)
+            rule_sets.append(RuleSet((DEFAULT_RULES[0], *shared), (), own, only_tightens=True))
     return rule_sets
+
+
+def _with_lookups_unasked(rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
+    """Spares reads and searches an opening `"*": "ask"`, for a caller that is no agent.
+
+    That rule says how closely the user watches the other program's agent. It protects no file, and
+    it would stop every script and make an MCP client ask twice.
+    """
+    if rules and rules[0].key == "*" and rules[0].is_blanket and rules[0].action == "ask":
+        lookups = (replace(rules[0], key=key, action="allow") for key in _LOOKUP_KEYS)
+        return (rules[0], *lookups, *rules[1:])
+    return rules

@@ -16,9 +16,6 @@ from kodine.config.schema import Settings
 from kodine.config.sources import Sources
 from kodine.config.trust import ProjectServer
 from kodine.errors import ConfigError
-from kodine.permissions.policy import Policy
-from kodine.permissions.rules import Need
-from kodine.spelling import ignores_case
 from kodine.storage import config_home
 
 AGENTS_MD, CLAUDE_MD, CLAUDE_LOCAL_MD = "AGENTS.md", "CLAUDE.md", "CLAUDE.local.md"
@@ -59,7 +56,7 @@ class InstructionReader:
 
     documents: DocumentReader
     may_read: Callable[[Path], bool]
-    """Whether the rules let a model see a file. It is asked about imports and links."""
+    """Whether the rules let a model see a file. It is asked about imports."""
     is_trusted: Callable[[ProjectServer], bool]
     reads_claude: bool = True
     judges_every_file: bool = False
@@ -127,8 +124,7 @@ class InstructionReader:
             self._keep(path, body, holder, 0)
 
     def _read(self, path: Path) -> str | None:
-        is_link = os.path.realpath(path) != str(path)
-        if (is_link or self.judges_every_file) and not self.may_read(path):
+        if self.judges_every_file and not self.may_read(path):
             self._leave_out(path, "the rules protect it")
             return None
         text = self.documents.read(path)
@@ -221,18 +217,6 @@ def only_points_to_agents_md(path: Path) -> bool:
         return Sources(path.parent).read(path).strip() in (f"@{AGENTS_MD}", f"@./{AGENTS_MD}")
     except ConfigError:
         return False
-
-
-def is_open_to(policy: Policy, path: Path) -> bool:
-    """Whether no deny, guard or rule that names the file stands against reading it."""
-    needs = []
-    for form in dict.fromkeys([str(path), os.path.realpath(path)]):
-        is_any_case = ignores_case(os.path.dirname(form))
-        needs.append(Need("read", form, ("read_file",), form, ignores_case=is_any_case))
-    return all(
-        ruling.action == "allow" or (ruling.action == "ask" and ruling.rule.is_blanket)
-        for ruling in policy.decide(needs).rulings
-    )
 
 
 def read_instructions(

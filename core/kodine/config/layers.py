@@ -1,5 +1,6 @@
 """Finds the configuration files of each place, and reads each into a Layer."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -26,6 +27,7 @@ OPEN_KEYS = (
     *("model", "small_model", "fallback_models"),
 )
 _COMMAND_KEYS = ("description", "agent", "model", "subtask")
+_CLAUDE_MODEL = re.compile(r"claude-[^/]+|\w+\[\w+\]")
 
 
 @dataclass(frozen=True)
@@ -101,10 +103,9 @@ class LayerReader:
                 continue
             try:
                 fields, body = split_front_matter(self.sources.read(path), path)
-                model = ""
+                model = _take_model(fields, program)
                 if program:
                     name = str(fields.get("name", name))
-                    model = _take_model(fields)
                 # Claude Code's agents are sub-agents unless they say otherwise.
                 defaults = {"mode": "subagent"} if program == "claude" else {}
                 content = {"agent": {name: {**defaults, **fields}}}
@@ -221,9 +222,13 @@ class LayerReader:
         return broken, unused_keys
 
 
-def _take_model(fields: dict[str, Any]) -> str:
-    """Removes the model from another program's agent, unless it has yet to be filled in."""
+def _take_model(fields: dict[str, Any], program: Program | None) -> str:
+    """Removes the model from another program's agent, or from one that was copied from there.
+
+    A model that has yet to be filled in stays.
+    """
     for key, value in fields.items():
-        if loosely(key) == "model" and "{" not in str(value):
+        is_foreign = program or _CLAUDE_MODEL.fullmatch(str(value))
+        if loosely(key) == "model" and "{" not in str(value) and is_foreign:
             return str(fields.pop(key))
     return ""

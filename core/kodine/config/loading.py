@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from kodine.config.agent_limits import held_to_users_limits
 from kodine.config.agents import BUILT_IN_AGENTS, build_agents, choose_default
 from kodine.config.anchoring import anchored
 from kodine.config.claude_rules import claude_rule_files
@@ -19,7 +20,6 @@ from kodine.config.instructions import (
     AGENTS_MD,
     CLAUDE_MD,
     InstructionReader,
-    is_open_to,
     read_instructions,
 )
 from kodine.config.layers import FILE_NAMES, Layer, LayerReader
@@ -28,8 +28,15 @@ from kodine.config.model import Config
 from kodine.config.opencode_rules import opencode_rule_files
 from kodine.config.options import ConfigOptions
 from kodine.config.other_agents import found_agents, usable_agents
-from kodine.config.other_programs import PROJECT_NAMES, Place, home_paths, other_places
+from kodine.config.other_programs import (
+    PROJECT_NAMES,
+    Place,
+    counting_home_warnings,
+    home_paths,
+    other_places,
+)
 from kodine.config.policies import Policies, project_rules
+from kodine.config.protected_files import is_open_to, links_to_protected
 from kodine.config.schema import ImportSettings, Settings
 from kodine.config.sources import Sources
 from kodine.config.trust import FolderTrust, ProjectServer, TrustRequest, trust_record
@@ -202,9 +209,10 @@ def _merge(
         allows_read_only=settings.shell.allow_read_only,
         imported=imported,
     )
-    documents = DocumentReader(sources, folders, trusted)
+    policy = policies.for_agent(None)
+    documents = DocumentReader(sources, folders, trusted, partial(links_to_protected, policy))
     commands = _read_commands(options, documents, settings, layers)
-    may_read = partial(is_open_to, policies.for_agent(None))
+    may_read = partial(is_open_to, policy)
     reads_claude = settings.imports.claude_files != "none"
     instructions = InstructionReader(documents, may_read, is_trusted, reads_claude)
     read_instructions(instructions, options, settings)
@@ -215,6 +223,8 @@ def _merge(
     guarded = [*(file.path for file in rule_files), *hooks.guarded]
     policies = replace(policies, config_paths=_config_paths(options, sources, settings, guarded))
     agents, agents_off = build_agents(settings, layers, policies, commands.skills, warnings)
+    if any(layer.folder not in (None, *trusted) and layer.agent_rules for layer in layers):
+        agents = held_to_users_limits(agents, Settings.model_validate(users_own), warnings)
     default_agent, complaints = choose_default(settings.default_agent, agents, agents_off, layers)
     warnings += complaints
     wanted = users_own.get("default_agent", "build")
@@ -229,6 +239,7 @@ def _merge(
         for name in settings.tool_descriptions
         if name not in TOOL_NAMES
     )
+    warnings, counted_warnings = counting_home_warnings(list(dict.fromkeys(warnings)))
     return Config(
         root=options.root,
         settings=settings,
@@ -241,7 +252,8 @@ def _merge(
         skills=commands.skills,
         instructions=instructions.texts,
         clones_folder=cache_home() / "repos",
-        warnings=tuple(dict.fromkeys(warnings + ([request.notice] if request else []))),
+        warnings=tuple(warnings + ([request.notice] if request else [])),
+        counted_warnings=tuple(counted_warnings),
         trust_request=request,
         listed_servers=listed,
         imported_rules=imported,

@@ -93,6 +93,8 @@ class Config:
     """For each command, sentences on what it asks for and does not get."""
     found_files: tuple[FoundFile, ...] = ()
     """The instruction files and skills, and other programs' agents and commands."""
+    counted_warnings: tuple[str, ...] = ()
+    """Those that `warnings` only counts. `kodine doctor` shows them."""
 
     @property
     def is_trusted(self) -> bool:

@@ -14,7 +14,15 @@ from kodine.config.schema import Settings
 def usable_agents(others: Sequence[Layer], own: Sequence[Layer]) -> list[Layer]:
     """The layers of other programs' agents. One that does not load is emptied, and says why."""
     own_files = _by_name([layer for layer in own if layer.path.suffix == ".md"])
-    over_the_users = _by_name([layer for layer in others if layer.from_project]) | own_files
+    # An entry with no description or prompt only adjusts an agent, wherever that is defined.
+    own_entries = {
+        name: layer
+        for layer in own
+        for name, entry in layer.content.get("agent", {}).items()
+        if "description" in entry or "prompt" in entry
+    }
+    projects = _by_name([layer for layer in others if layer.from_project])
+    over_the_users = projects | own_entries | own_files
     return [_settled(layer, own_files if layer.folder else over_the_users) for layer in others]
 
 

@@ -1,6 +1,7 @@
 """Where Claude Code and OpenCode keep their files, and what became of each file that was found."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -93,6 +94,22 @@ def other_places(kind: Kind, options: ConfigOptions, imports: ImportSettings) ->
 def home_paths() -> list[Path]:
     """Every file or folder of the user's own that is read, whatever `imports` says."""
     return [path for kind in _IN_A_PROJECT for _, path in _at_home(kind)]
+
+
+def counting_home_warnings(warnings: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The warnings to show, and those on other programs' home folders that one of them counts.
+
+    A user may have hundreds of such files, and would be told of them in every project.
+    """
+    folders = [f"{path}/" for path in home_paths()] if len(warnings) > 1 else []
+    counted = [text for text in warnings if any(folder in text for folder in folders)]
+    if len(counted) < 2:
+        return list(warnings), []
+    summary = (
+        f"There are {len(counted)} warnings about your own files for Claude Code or OpenCode, "
+        "which `kodine doctor` lists."
+    )
+    return [*(text for text in warnings if text not in counted), summary], counted
 
 
 def _at_home(kind: Kind) -> list[tuple[Program, Path]]:
