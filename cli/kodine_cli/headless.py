@@ -87,6 +87,8 @@ async def run_turn(
         return f"the turn did not finish ({outcome.stop})."
     if count := user.unanswered:
         return f"{count} call{'s' * (count > 1)} needed an approval that nobody could give."
+    if printing.quiet and not outcome.text.strip():
+        return "the last message is empty, so there is no answer to print."
     return None
 
 

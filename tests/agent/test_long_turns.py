@@ -10,7 +10,7 @@ from kodine.agent.mentions import Prompt
 from kodine.events import Image, UsageChanged
 from kodine.tools.user import Refusal
 from support.command import write
-from support.scripted_model import Failure, Reply
+from support.scripted_model import Failure, Reply, in_turn
 from support.stage import last_of, results_of, talking, tools_of
 
 pytestmark = pytest.mark.anyio
@@ -169,6 +169,17 @@ async def test_a_failed_summary_never_replaces_the_history(root, stage):
         await talk.say("Fill it")
         assert "Old tool results are left out instead" in talk.notices
         assert "0123456789" not in str(stage.turns[-1])
+
+
+async def test_a_failed_summary_is_tried_again_once_the_conversation_has_grown(root, stage):
+    stage.configure(compaction={"prune": False})
+    stage.hidden["compaction"] = in_turn("", "", "Brief")
+    larger = Reply(calls=[("todoread", {})], prompt_tokens=250_000)
+    stage.plays(*reads(3), FULL, FULL, larger, "Done.")
+    async with talking(root) as talk:
+        await talk.say("Go")
+    has_summary = ["Brief" in turn["messages"][1]["content"] for turn in stage.turns]
+    assert has_summary == [False] * 6 + [True]
 
 
 async def test_a_cut_summary_is_asked_for_again_in_fewer_words(root, stage):

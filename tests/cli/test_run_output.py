@@ -48,6 +48,9 @@ async def test_what_each_flag_leaves_on_stdout(root, stage, capsys):
     stage.plays(LOOKING, "Fix the count\n")
     await run(root, quiet=True)
     assert capsys.readouterr().out == "Fix the count\n"
+    stage.plays(LOOKING, "")
+    assert "no answer to print" in await run(root, quiet=True)
+    assert capsys.readouterr().out == ""
 
     stage.plays(LOOKING, '{"n": 1}')
     await run(root, quiet=True, as_json=True, schema=schema)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from kodine.agent import compaction
 from kodine.agent.history import CHARACTERS_PER_TOKEN, History
@@ -25,7 +26,8 @@ class Replier:
     def __init__(self, runtime: Runtime, history: History) -> None:
         self._runtime, self._history = runtime, history
         self._read_result = ReadResult(history)
-        self._may_compact = True
+        self._next_attempt = 0
+        """The size in tokens that the conversation must pass before it is compacted again."""
 
     async def reply(
         self, request: ModelRequest, tools: Sequence[AnyTool], window: int, ctx: Context
@@ -39,10 +41,11 @@ class Replier:
             await pruner.prune(window)
         schemas = sum(len(t.description) + len(json.dumps(t.parameters)) for t in request.tools)
         overhead = (len(request.system) + schemas) // CHARACTERS_PER_TOKEN
-        if self._may_compact and compaction.is_due(self._history, overhead, window, settings):
+        is_due = partial(compaction.is_due, self._history, overhead, window, settings)
+        if is_due() and self._history.tokens(overhead) > self._next_attempt:
             await self._shrink(pruner, window, ctx)
             # If that made no room, doing it at every step would only spend tokens.
-            self._may_compact = not compaction.is_due(self._history, overhead, window, settings)
+            self._next_attempt = self._history.tokens(overhead) + window // 4 if is_due() else 0
         try:
             try:
                 return await self._ask(request, ctx)
