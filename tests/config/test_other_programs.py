@@ -252,7 +252,7 @@ def test_an_untrusted_project_cannot_lift_a_cost_limit_or_isolation(root):
     config = loaded(root)
     assert [config.agent(name).max_cost for name in agents] == [2, 0.5, 1]
     assert config.agent("general").isolation == "worktree"
-    assert "$2 holds until you run `kodine trust`" in config.warnings[0]
+    assert config.trust_request.parts == [f'"agent.build.max_cost" in {root}/kodine.json: 99.0']
     current_trust_request(ConfigOptions(root)).keep()
     assert loaded(root).agent("build").max_cost == 99
 

@@ -1,26 +1,33 @@
 """Keeps an untrusted project from lifting the limits that the user has set on an agent."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 
+from kodine.config.layers import Layer
 from kodine.config.model import Agent
 from kodine.config.schema import AgentSettings, Settings
 
 
-def held_to_users_limits(
-    agents: Mapping[str, Agent], users_own: Settings, warnings: list[str]
-) -> dict[str, Agent]:
-    """The agents, each with at most the user's `max_cost`, and with the user's `isolation`."""
-    held = {}
-    for name, agent in agents.items():
-        own = users_own.agent.get(name) or AgentSettings()
-        ceiling = own.max_cost or users_own.max_cost
-        max_cost = agent.max_cost or own.max_cost
-        if ceiling and max_cost and max_cost > ceiling:
-            warnings.append(
-                f'{agent.source}: the max_cost of the agent "{name}" is above yours, so '
-                f"${ceiling:g} holds until you run `kodine trust`."
-            )
-            max_cost = ceiling
-        held[name] = replace(agent, max_cost=max_cost, isolation=agent.isolation or own.isolation)
-    return held
+def held_to_users_limits(agent: Agent, users_own: Settings) -> Agent:
+    """The agent, with at most the user's `max_cost`, and with the user's `isolation`."""
+    own = users_own.agent.get(agent.name) or AgentSettings()
+    max_cost = agent.max_cost or own.max_cost
+    if max_cost and (ceiling := _ceiling(agent.name, users_own)):
+        max_cost = min(max_cost, ceiling)
+    return replace(agent, max_cost=max_cost, isolation=agent.isolation or own.isolation)
+
+
+def raised_cost_limits(layers: Iterable[Layer], users_own: Settings) -> dict[str, float]:
+    """Each agent's `max_cost` in these layers that is above the user's, under a label for them."""
+    raised = {}
+    for layer in layers:
+        for name, entry in layer.content.get("agent", {}).items():
+            ceiling = _ceiling(name, users_own)
+            if ceiling and (wanted := float(entry.get("max_cost") or 0)) > ceiling:
+                raised[f'"agent.{name}.max_cost" in {layer.path}'] = wanted
+    return raised
+
+
+def _ceiling(agent: str, users_own: Settings) -> float | None:
+    own = users_own.agent.get(agent)
+    return (own and own.max_cost) or users_own.max_cost

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from kodine.config.agent_limits import held_to_users_limits
+from kodine.config.agent_limits import held_to_users_limits, raised_cost_limits
 from kodine.config.agents import BUILT_IN_AGENTS, build_agents, choose_default
 from kodine.config.anchoring import anchored
 from kodine.config.claude_rules import claude_rule_files
@@ -90,8 +90,12 @@ def current_trust_request(options: ConfigOptions) -> TrustRequest:
 
 def _trust_request(options: ConfigOptions, layers: Sequence[Layer]) -> TrustRequest:
     def of(folder: Path) -> FolderTrust:
-        own = (layer for layer in layers if layer.folder == folder)
+        own = [layer for layer in layers if layer.folder == folder]
         settings = {label: value for layer in own for label, value in layer.needs_trust.items()}
+        if any(layer.agent_rules for layer in own):
+            users_own = _merged(layer for layer in layers if not layer.from_project)
+            raised = raised_cost_limits(own, Settings.model_validate(users_own))
+            settings |= {label: [limit] for label, limit in raised.items()}
         return FolderTrust(folder, settings, tuple(project_rules(layers, folder)))
 
     return TrustRequest(tuple(map(of, options.project_folders)))
@@ -224,7 +228,8 @@ def _merge(
     policies = replace(policies, config_paths=_config_paths(options, sources, settings, guarded))
     agents, agents_off = build_agents(settings, layers, policies, commands.skills, warnings)
     if any(layer.folder not in (None, *trusted) and layer.agent_rules for layer in layers):
-        agents = held_to_users_limits(agents, Settings.model_validate(users_own), warnings)
+        limits = Settings.model_validate(users_own)
+        agents = {name: held_to_users_limits(agent, limits) for name, agent in agents.items()}
     default_agent, complaints = choose_default(settings.default_agent, agents, agents_off, layers)
     warnings += complaints
     wanted = users_own.get("default_agent", "build")
