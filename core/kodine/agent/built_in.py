@@ -10,9 +10,9 @@ from kodine.agent.context_usage import describe_context
 from kodine.agent.effort import show_or_set_effort
 from kodine.agent.exporting import export
 from kodine.agent.history import History
-from kodine.agent.loop import Outcome
 from kodine.agent.review import show_run, undo_run
 from kodine.agent.rewind.commands import fork, rewind
+from kodine.agent.turn_values import Outcome
 from kodine.events import TextDelta
 
 if TYPE_CHECKING:

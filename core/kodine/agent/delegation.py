@@ -9,9 +9,9 @@ import anyio
 from kodine.agent.first_search import EXPLORER, with_first_search
 from kodine.agent.history import History
 from kodine.agent.isolation.rules import for_workspace
-from kodine.agent.loop import Limits, Outcome, Turn
 from kodine.agent.records import NO_CONVERSATION, Entry, State
 from kodine.agent.runtime import Runtime
+from kodine.agent.turn_values import Limits, Outcome
 from kodine.config.model import Config
 from kodine.errors import KodineError, ToolError, UsageError
 from kodine.events import Child, ChildEnded, ChildEvent, ChildStarted, Event, Notice, Stop
@@ -100,6 +100,8 @@ class _Run:
     _is_unapplied: bool = False
 
     async def take_turn(self, message: UserMessage, child_ctx: Context) -> None:
+        from kodine.agent.loop import Turn
+
         work = self.work
         if work.agent == EXPLORER and work.resumes is None:
             message = await with_first_search(message, child_ctx)

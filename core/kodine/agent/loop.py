@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from kodine.agent import compaction
@@ -17,8 +17,9 @@ from kodine.agent.replying import Replier
 from kodine.agent.runtime import Runtime
 from kodine.agent.steering import tell_sub_agent
 from kodine.agent.tool_search.offering import offer_tools
+from kodine.agent.turn_values import Limits, Outcome
 from kodine.config.model import Agent
-from kodine.events import Notice, Stop, UsageChanged
+from kodine.events import Notice, UsageChanged
 from kodine.providers.messages import AssistantMessage, ModelRequest, ToolSchema
 from kodine.tools.base import AnyTool, Context
 from kodine.workspace.text import scrub
@@ -27,18 +28,6 @@ _MOST_CUT_REPLIES = 3
 _CUT = "Your reply hit the output limit, so none of its calls ran. Make smaller or fewer calls."
 _STUCK = f"Not run: the same calls were made {REPEATS} times in a row, and the turn was stopped."
 _SPENT = "Not run: the budget of tool calls is spent."
-
-
-@dataclass(frozen=True)
-class Limits:
-    admits: Callable[[AnyTool], bool] = lambda tool: True
-    calls: int | None = None
-
-
-@dataclass(frozen=True)
-class Outcome:
-    stop: Stop
-    text: str = ""
 
 
 class Turn:

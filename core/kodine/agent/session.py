@@ -16,7 +16,7 @@ from kodine.agent.effort import with_effort
 from kodine.agent.history import History
 from kodine.agent.hooking import SessionHooks
 from kodine.agent.job_news import note_running_jobs
-from kodine.agent.loop import Outcome, Turn
+from kodine.agent.loop import Turn
 from kodine.agent.mentions import called_agents, opens_with_agent, with_attachments
 from kodine.agent.naming import Naming, as_title
 from kodine.agent.records import Conversation, Entry
@@ -26,6 +26,7 @@ from kodine.agent.runtime import Runtime
 from kodine.agent.server_prompts import filled_server_prompt
 from kodine.agent.spending import start_budget
 from kodine.agent.steering import Steering
+from kodine.agent.turn_values import Outcome
 from kodine.agent.user_command import run_user_command
 from kodine.config.model import Config
 from kodine.config.schema import CommandSettings

@@ -14,9 +14,9 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import specification_with
 
-from kodine.agent.loop import Outcome
 from kodine.agent.mentions import Attachment, Prompt
 from kodine.agent.session import Session
+from kodine.agent.turn_values import Outcome
 from kodine.errors import ModelError, UsageError
 from kodine.events import EventSink, Notice
 from kodine.workspace.text import shorten

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from kodine.agent.history import History
 from kodine.agent.hooking import SessionHooks
-from kodine.agent.loop import Outcome
 from kodine.agent.rewind.jobs import settle_jobs
 from kodine.agent.rewind.rewinding import BlockedError, Rewinder, Scope, Target
 from kodine.agent.rewind.turns import PastTurn, chosen_turn, past_turns, state_before
+from kodine.agent.turn_values import Outcome
 from kodine.errors import UsageError
 from kodine.events import Notice, TodosChanged
 from kodine.tools.base import Context

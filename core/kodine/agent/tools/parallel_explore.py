@@ -11,8 +11,8 @@ from pydantic import Field
 from kodine.agent.delegation import Assignment, delegate, why_no_delegation
 from kodine.agent.first_search import EXPLORER
 from kodine.agent.long_calls import run_long_call
-from kodine.agent.loop import Limits
 from kodine.agent.runtime import Runtime
+from kodine.agent.turn_values import Limits
 from kodine.errors import KodineError
 from kodine.events import ToolResult
 from kodine.permissions.rules import Need
