@@ -85,6 +85,9 @@ async def run_turn(
     await session.naming.wait(SUMMARY_WAIT_SECONDS)
     if outcome.stop != "done":
         return f"the turn did not finish ({outcome.stop})."
+    for job in ctx.caller.inbox.jobs:
+        if job.is_slow_command and not job.ended.is_set():
+            return f"the agent did not wait for `{job.title}`, which was stopped unfinished."
     if count := user.unanswered:
         return f"{count} call{'s' * (count > 1)} needed an approval that nobody could give."
     if printing.quiet and not outcome.text.strip():

@@ -11,6 +11,7 @@ import venv
 import anyio
 import pytest
 
+from kodine.events import Prompt
 from kodine.storage import data_home
 from kodine.workspace.paths import Workspace
 from support.acp_client import Acp
@@ -215,6 +216,31 @@ async def test_unapplied_work_is_kept_with_a_patch_and_named_later(root, stage, 
     assert_nothing_is_left(root)
 
 
+async def test_a_message_withdraws_the_approval_of_a_patch(root, stage):
+    stage.configure(agent=AGENT, permission={"edit": "ask"})
+    script(stage, [task()], Work=[[edit("line 3", "agent")]])
+    async with talking(root) as talk:
+
+        async def writes_instead(request):
+            await talk.session.steer(Prompt("leave a.txt alone"))
+            await anyio.sleep(1)
+            return "once"
+
+        talk.person.approve = writes_instead
+        await talk.say("Go")
+    assert (root / "a.txt").read_text() == LINES and len(kept_tasks()) == 1
+    assert "NOT applied. Not run: the user has sent a message" in results_of(stage.turns[-1])[0]
+
+
+async def test_a_conflict_is_not_handed_over_through_a_link(root, stage):
+    put(root, {"link.sh": f"rm -r pkg; ln -s {root}/pkg pkg"})
+    changes = meanwhile(lambda: put(root, {"pkg/b.py": "user"}))
+    await delegated(root, stage, [run("sh link.sh")], changes)
+    before = tree_of(root)
+    await delegated(root, stage, call=task(task_id=kept_tasks()[0]))
+    assert tree_of(root) == before and "Remove the link" in last_of(stage.turns[-2])
+
+
 async def test_a_cancel_keeps_the_work(root, stage):
     waiting, never = threading.Event(), threading.Event()
 
@@ -240,10 +266,11 @@ async def test_dependencies_lead_to_the_worktrees_own_sources(root, stage):
     put(root, {".venv/bin/show": f"#!{root}/.venv/bin/python\nimport b, library\nprint(b.b())"})
     (root / ".venv/bin/show").chmod(0o755)
     put(root, {"node_modules/left/index.js": "pad", ".gitignore": ".venv/\nnode_modules/\n"})
+    put(root, {"node_modules/.package-lock.json": "{}", "install": "echo > node_modules/.pa*"})
     (root / "node_modules/own").symlink_to("../pkg")
     calls = [
         edit("return 1", "return 42", "pkg/b.py"),
-        run("show; cat node_modules/own/b.py node_modules/left/index.js"),
+        run("bash install; show; cat node_modules/own/b.py node_modules/left/index.js"),
         edit("pad", "", "node_modules/left/index.js"),
     ]
     report, talk = await delegated(root, stage, calls)
@@ -251,6 +278,7 @@ async def test_dependencies_lead_to_the_worktrees_own_sources(root, stage):
     assert shown.startswith("42\ndef b():\n    return 42\npad") and edited.startswith("Denied")
     assert "uncommitted: pkg/b.py." in report and not talk.person.asked
     assert (root / "node_modules/left/index.js").read_text() == "pad"
+    assert (root / "node_modules/.package-lock.json").read_text() == "{}"
 
 
 @THOROUGH

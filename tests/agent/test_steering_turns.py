@@ -7,6 +7,7 @@ import anyio
 import pytest
 
 from kodine.agent.holding import HELD
+from kodine.config.options import ConfigOptions
 from kodine.errors import ModelError, UsageError
 from kodine.events import (
     AgentChanged,
@@ -17,10 +18,13 @@ from kodine.events import (
     Prompt,
     TextDelta,
 )
+from kodine.host import open_host
 from kodine.tools.user import Refusal
-from support.command import write
+from kodine_cli.headless import Choice, Printing, run_turn
+from support.command import eventually, write
 from support.scripted_model import Failure, Reply, in_turn
 from support.stage import is_from, last_of, results_of, talking, tools_of
+from support.turns import edit, put
 
 pytestmark = pytest.mark.anyio
 
@@ -164,12 +168,14 @@ async def test_a_refusal_carries_its_reason(root, stage):
 
 async def test_a_slow_command_becomes_a_job_whose_end_is_told_once(root, stage):
     stage.configure(shell={"timeout": 1})
-    stage.plays([run("sleep 9", timeout=0.05), run(f"{UNTIL_GO}; exit 3")], "Started.")
+    stage.plays([run("sleep 9", timeout=0.05), run(f"{UNTIL_GO}; exit 3")], "Started.", "Left.")
     async with talking(root) as talk:
         await talk.say("Go")
         limited, slow = results_of(stage.turns[1])
         assert "Timed out after 0.05 s" in limited
-        assert "Still running" in slow and "after its call is not recorded" in slow
+        assert "Still running" in slow and len(stage.turns) == 3
+        assert "may be killed once you finish" in last_of(stage.turns[2])
+        assert "its last changes are not recorded" in talk.notices
         assert "Still running, until done" in talk.notices
         [job] = talk.session.ctx.caller.inbox.jobs
 
@@ -185,6 +191,40 @@ async def test_a_slow_command_becomes_a_job_whose_end_is_told_once(root, stage):
         assert "ended with exit code 3" in last_of(stage.turns[-1])
         await talk.say("Thanks")
     assert str(stage.turns[-1]["messages"]).count("ended with exit code 3") == 1
+
+
+async def test_a_slow_commands_changes_are_undone_as_far_as_its_turn_saw_them(root, stage):
+    stage.configure(shell={"timeout": 0.05})
+    write(root, {"a": "old\n"})
+    slow = run(f"echo job > a; {UNTIL_GO}; echo > late; rm go; {UNTIL_GO}; echo 2 >> a")
+    async with talking(root) as talk:
+        jobs = talk.session.ctx.caller.inbox.jobs
+
+        def lets_it_go_on(request):
+            (root / "go").touch()
+            eventually(lambda: not (root / "go").exists())
+            others = [edit("late", "\n", "edited"), run("echo 1 >> a", timeout=60), put("go", "")]
+            return [*others, ("job", {"id": jobs[0].id})]
+
+        steps = in_turn([slow], lets_it_go_on, [run("sleep 60")], "Done.", "Left it.")
+        stage.script = lambda request: step(request) if callable(step := steps(request)) else step
+        await talk.say("Go")
+        assert [(root / name).read_text() for name in ("a", "late")] == ["job\n1\n2\n", "edited"]
+        write(root, {"users": "own"})
+        await jobs[0].stop()
+        await talk.say("/undo")
+    assert {path.name: path.read_text() for path in root.iterdir()} == {
+        "a": "old\n",
+        "users": "own",
+    }
+
+
+async def test_a_headless_run_fails_if_it_must_stop_a_slow_command(root, stage):
+    stage.configure(shell={"timeout": 0.05})
+    stage.plays([run("sleep 60", background=True), run("sleep 61")], "Built.", "Built.")
+    async with open_host(ConfigOptions(root)) as host:
+        why = await run_turn(host, Choice(), Prompt("Go"), Printing(), yes=True)
+    assert why == "the agent did not wait for `sleep 61`, which was stopped unfinished."
 
 
 async def test_a_turn_waits_for_a_background_sub_agent_and_stops_it_on_a_cancel(root, stage):

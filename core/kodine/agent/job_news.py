@@ -13,6 +13,12 @@ from kodine.tools.shell.waiting import unseen_output, wait_for
 from kodine.workspace.jobs import Job
 from kodine.workspace.text import one_line, scrub
 
+_UNFINISHED = (
+    "[Job {id} ({title}) is still running, and may be killed once you finish. If its work matters, "
+    'call job with id="{id}" until it ends. Otherwise call stop_job, or say that it is unfinished. '
+    "Then give your whole answer again.]"
+)
+
 
 def follow_job(result: ToolResult, ctx: Context) -> None:
     """If the call with this result left a job behind, its agent will hear when that ends."""
@@ -51,6 +57,20 @@ async def wait_for_sub_agent(ctx: Context) -> bool:
         with ctx.caller.inbox.interrupting(waits.cancel_scope):
             await anyio.sleep_forever()
     return True
+
+
+async def remind_of_slow_commands(history: History, told: set[Job], ctx: Context) -> bool:
+    """Tells a model that has finished of the commands whose outcome it has not seen, once each.
+
+    The turn cannot simply wait, since such a command may be a server that never ends.
+    """
+    jobs = [job for job in ctx.caller.inbox.jobs if job.is_slow_command and job not in told]
+    told.update(jobs)
+    for job in jobs:
+        if not job.ended.is_set():
+            text = _UNFINISHED.format(id=job.id, title=one_line(job.title))
+            await history.add(Entry(UserMessage(scrub(text))))
+    return bool(jobs)
 
 
 async def leave_jobs(history: History, ctx: Context) -> None:

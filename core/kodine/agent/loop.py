@@ -9,7 +9,12 @@ from kodine.agent import compaction
 from kodine.agent.batch import Batch
 from kodine.agent.history import History
 from kodine.agent.hooking import TurnHooks
-from kodine.agent.job_news import leave_jobs, tell_ended_jobs, wait_for_sub_agent
+from kodine.agent.job_news import (
+    leave_jobs,
+    remind_of_slow_commands,
+    tell_ended_jobs,
+    wait_for_sub_agent,
+)
 from kodine.agent.prompting import system_prompt
 from kodine.agent.records import Entry
 from kodine.agent.repetition import REPEATS, Repetition
@@ -22,6 +27,7 @@ from kodine.config.model import Agent
 from kodine.events import Notice, UsageChanged
 from kodine.providers.messages import AssistantMessage, ModelRequest, ToolSchema
 from kodine.tools.base import AnyTool, Context
+from kodine.workspace.jobs import Job
 from kodine.workspace.text import scrub
 
 _MOST_CUT_REPLIES = 3
@@ -55,6 +61,8 @@ class Turn:
     async def run(self) -> Outcome:
         ctx = await self._situation()
         outcome = None
+        # The jobs of earlier turns have had their reminder.
+        reminded = set(ctx.caller.inbox.jobs)
         try:
             while True:
                 await tell_ended_jobs(self._history, ctx)
@@ -65,21 +73,25 @@ class Turn:
                     self._steps += 1
                 if await self._hooks.must_stop(ctx):
                     return outcome or Outcome("done")
-                if outcome and not await self._goes_on(outcome, ctx):
+                if outcome and not await self._goes_on(outcome, reminded, ctx):
                     return outcome
                 ctx = await self._situation()
         finally:
             await self._history.close_open_calls()
             await leave_jobs(self._history, ctx)
 
-    async def _goes_on(self, outcome: Outcome, ctx: Context) -> bool:
-        """Whether a model that has finished must hear from the user, a sub-agent or a hook."""
+    async def _goes_on(self, outcome: Outcome, reminded: set[Job], ctx: Context) -> bool:
+        """Whether a model that has finished must hear from the user, a job or a hook."""
         if outcome.stop != "done":
             return False
         # A sub-agent's report stands, since the main agent is about to read the message itself.
         if ctx.caller.inbox.messages and not ctx.origin.depth:
             return True
-        return await wait_for_sub_agent(ctx) or await self._hooks.sends_back(outcome.text, ctx)
+        return (
+            await wait_for_sub_agent(ctx)
+            or await remind_of_slow_commands(self._history, reminded, ctx)
+            or await self._hooks.sends_back(outcome.text, ctx)
+        )
 
     async def _step(self, ctx: Context) -> Outcome | None:
         agent = ctx.config.agent(ctx.origin.agent or "")

@@ -166,6 +166,7 @@ class Session:
                 self._steering.is_open = False
                 with anyio.move_on_after(_REPORT_SECONDS, shield=True):
                     await self.change(grants=tuple(caller.granted), seen=caller.seen)
+                    await self.ctx.recorder.stop_following(caller.run)
                     await report_changes(await self.ctx.refreshed())
                     await note_running_jobs(earlier_jobs, self.ctx)
                     if self.waiting:

@@ -20,6 +20,7 @@ from kodine.tools.base import Context
 from kodine.tools.refactor.base import RefactoringTool
 from kodine.tools.refactor.breakage import what_broke
 from kodine.tools.user import Answer, Refusal
+from kodine.workspace.jobs import Job
 from kodine.workspace.journal.records import Note
 from kodine.workspace.journal.review import read_now
 from kodine.workspace.journal.undo import write_undo
@@ -103,6 +104,8 @@ async def _run(prepared: Prepared, answer: Answer | None, ctx: Context) -> ToolR
                     raise KodineError(STALE)
             try:
                 if plan.is_undo:
+                    # What an undo writes must not be taken for the work of a slow command.
+                    await ctx.recorder.stop_following(run)
                     await write_undo(ctx.journal, plan.changes, ctx.files, ctx.workspace, settings)
                 elif plan.changes:
                     notes = await ctx.recorder.write(ctx.files, plan.changes, run, settings)
@@ -137,9 +140,14 @@ async def _run_command(prepared: Prepared, ctx: Context) -> ToolResult:
     subject = f"`{shorten(one_line(prepared.plan.title), 60)}`"
     targets = _places_of_work(prepared, ctx)
     run, settings = ctx.caller.run, ctx.config.settings.changes
-    async with ctx.recorder.command(subject, targets, run, settings) as notes:
+    slow_job: Job | None = None
+    async with ctx.recorder.command(subject, targets, run, settings, lambda: slow_job) as notes:
         result = await prepared.plan.run()
-        if any(job.id == result.data.get("job") for job in ctx.jobs.owned_by(ctx.caller.id)):
+        jobs = ctx.jobs.owned_by(ctx.caller.id)
+        job = next((job for job in jobs if job.id == result.data.get("job")), None)
+        if job and job.is_slow_command:
+            slow_job = job
+        elif job:
             text = f"{subject} went on as a job. What it changes after its call is not recorded."
             notes.append(Note("gap", text))
     return _with_notes(result, notes)

@@ -41,6 +41,8 @@ class Job:
         """Agents nested deeper than this cannot see it."""
         self.started = datetime.now(UTC)
         self.is_handed_back = False
+        self.is_slow_command = False
+        """Whether an agent meant to wait for this command, and did not ask for a job."""
         self.shown_bytes = 0
         """How much of the output its caller has had."""
         self.abandoned_at = math.inf

@@ -4,13 +4,13 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from kodine.agent.holding import run_unless_user_writes
 from kodine.agent.isolation.git import Difference
 from kodine.agent.isolation.merging import combine
 from kodine.agent.isolation.worktree import TaskWorktree
 from kodine.config.model import Config
 from kodine.errors import ToolError
 from kodine.events import Change, Location, ToolCall, ToolResult
-from kodine.gate import run_call
 from kodine.permissions.policy import Policy
 from kodine.permissions.rules import Need
 from kodine.tools.access import path_needs
@@ -83,7 +83,7 @@ async def apply_task(
 
     call = ToolCall(f"apply_{uuid.uuid4().hex[:12]}", ApplyTask.name, {"task_id": worktree.task_id})
     applying = await replace(ctx, reload=reload).refreshed()
-    return await run_call(ApplyTask(worktree, differences), call, applying)
+    return await run_unless_user_writes(ApplyTask(worktree, differences), call, applying)
 
 
 def _without_tool_lists(policy: Policy) -> Policy:

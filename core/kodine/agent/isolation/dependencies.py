@@ -58,6 +58,9 @@ def _link_packages(source: Path, target: Path) -> None:
             (target / entry.name).symlink_to(entry.readlink())
         elif entry.is_dir() and (entry.name == ".bin" or entry.name.startswith("@")):
             _link_packages(entry, target / entry.name)
+        elif entry.name.startswith(".") and entry.is_file():
+            # A package manager rewrites its records in place, which would go through a link.
+            shutil.copy(entry, target / entry.name)
         elif not entry.name.startswith((".cache", ".vite", ".tmp")):
             (target / entry.name).symlink_to(entry)
 

@@ -107,6 +107,10 @@ def hand_over_conflicts(
         if not may_copy(str(original)):
             advice.append(f"{name}: the project has its own, which you may not read. Remove yours.")
             continue
+        if os.path.realpath(path) != str(path):
+            # The link may lead to the user's own files.
+            advice.append(f"{name}: yours is behind a symbolic link. Remove the link.")
+            continue
         if conflict.marked is not None:
             write_atomically(path, conflict.marked)
             advice.append(f"{name}: it now has conflict markers. Resolve them.")

@@ -81,6 +81,7 @@ class Isolation:
         async with anyio.create_task_group() as background:
             checkouts, journal = Checkouts(background, ctx.index.limits), Journal(workspace)
             ripgrep, index, servers = checkouts.of(workspace)
+            recorder = Recorder(journal, workspace, index.unchanged_folders, background)
             try:
                 yield replace(
                     ctx,
@@ -92,7 +93,7 @@ class Isolation:
                     shell=LocalShell(),
                     jobs=Jobs(ctx.workspace.folder, background),
                     journal=journal,
-                    recorder=Recorder(journal, workspace, index.unchanged_folders, background),
+                    recorder=recorder,
                     ripgrep=ripgrep,
                     index=index,
                     servers=servers,
@@ -102,6 +103,7 @@ class Isolation:
                 # A task group would wrap it, and the caller's `except` would no longer match.
                 failure = error
             finally:
+                await recorder.stop_following(ctx.caller.run)
                 background.cancel_scope.cancel()
                 with anyio.CancelScope(shield=True):
                     await checkouts.aclose()

@@ -104,6 +104,7 @@ async def _start(launch: Launch, title: str, args: Arguments, ctx: Context) -> T
     job = ctx.jobs.start(ctx.caller.id, title, partial(_run, launch, args.background, ctx))
     if result := await attend(job, ctx, launch.job_after):
         return result
+    job.is_slow_command = ctx.caller.is_conversation and not args.background
     text = unseen_output(job)
     ran = Ran(exit_code=None, timed_out=False, output=text, running=True, job=job.id)
     return ToolResult(with_footer(text, still_running(job)), dict(ran))

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
 from subprocess import SubprocessError
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,7 @@ from kodine.workspace.files import (
     write_all,
 )
 from kodine.workspace.folders import folders_to_undo, removable_folders, remove_if_empty
+from kodine.workspace.jobs import Job
 from kodine.workspace.journal.records import Found, Note, Step, digest_of, some_of
 from kodine.workspace.journal.store import Journal
 from kodine.workspace.paths import Workspace
@@ -37,10 +39,35 @@ It names a folder only if it is certain, so it names none if it is late or has l
 """
 
 _RETRY_SECONDS = 600
+_OUTLASTED = "went on as a job, and its last changes are not recorded."
 
 
 class _UnrecordedError(Exception):
     """Why a command's changes cannot be found."""
+
+
+@dataclass
+class _Recording:
+    """One stretch of time in which a command runs, between two snapshots."""
+
+    subject: str
+    targets: Collection[str]
+    run: Run
+    settings: ChangeSettings
+    before: "Snapshot | None" = None
+    after: "Snapshot | None" = None
+    number: int | None = None
+    """The command's number in the journal, if that could be written."""
+    notes: list[Note] = field(default_factory=list)
+    jobs: dict[Job, str] = field(default_factory=dict)
+    """The slow commands whose changes it records too, each with its subject."""
+
+    def running_jobs(self) -> dict[Job, str]:
+        return {job: subject for job, subject in self.jobs.items() if not job.ended.is_set()}
+
+    def unrecorded(self, why: object) -> Note:
+        text = f"What {self.subject} changed is not recorded, and cannot be undone: {why}"
+        return Note("gap", text.removesuffix(".") + ".")
 
 
 class Recorder:
@@ -56,6 +83,9 @@ class Recorder:
         self._looking = anyio.Lock()
         self._latest: Snapshot | None = None
         self._too_large_until = 0.0
+        self._followed: dict[Run, _Recording] = {}
+        """The open recording of each run that has slow commands going on as jobs."""
+        self._switching = anyio.Lock(fast_acquire=True)
 
     async def write(
         self, files: FileAccess, changes: Sequence[Change], run: Run, settings: ChangeSettings
@@ -64,6 +94,7 @@ class Recorder:
 
         They are recorded before they are written, so that a kill cannot lose one.
         """
+        await self._catch_up(run)
         found = [(_step_of(change, self._workspace), change.before) for change in changes]
         recorded = await self._journal.record(run, found, settings)
         steps = list(zip(recorded.steps, changes, strict=True))
@@ -94,44 +125,100 @@ class Recorder:
 
     @asynccontextmanager
     async def command(
-        self, subject: str, targets: Collection[str], run: Run, settings: ChangeSettings
+        self,
+        subject: str,
+        targets: Collection[str],
+        run: Run,
+        settings: ChangeSettings,
+        slow_job: Callable[[], Job | None] = lambda: None,
     ) -> AsyncIterator[list[Note]]:
         """Records what changes while the body runs. It never keeps the command from running.
 
         `subject` names the command in notes, and `targets` are the absolute paths that it is
         known to work in. The body may add notes to the list, which holds all of them at the end.
+        If `slow_job` then gives a job, the recording goes on until that ends or `stop_following`.
         """
-        notes: list[Note] = []
-        number, before = None, None
-
-        def unrecorded(why: object) -> Note:
-            text = f"What {subject} changed is not recorded, and cannot be undone: {why}"
-            return Note("gap", text.removesuffix(".") + ".")
-
+        recording = _Recording(subject, targets, run, settings)
         try:
-            try:
-                number = await self._journal.begin_command(run, subject)
-                before = await self._look(settings)
-            except (StoreError, _UnrecordedError) as error:
-                notes.append(unrecorded(error))
-            yield notes
-        finally:
+            # Two recordings at once could not tell in which order a file's changes came.
             with anyio.CancelScope(shield=True):
-                found: list[Found] = []
-                try:
-                    if before:
-                        notes += self._unseen(subject, targets, before)
-                        found = await self._compare(before, subject, notes, settings)
-                except _UnrecordedError as error:
-                    notes.append(unrecorded(error))
-                try:
-                    if number is not None:
-                        ending = self._journal.end_command(number, run, found, notes, settings)
-                        notes[:] = await ending
-                except StoreError as error:
-                    number, notes[:] = None, [unrecorded(error)]
-                for note in notes if number is None else ():
-                    self._journal.keep_unsaved(run, note)
+                async with self._switching:
+                    if followed := self._followed.pop(run, None):
+                        await self._end(followed)
+                        recording.before, recording.jobs = followed.after, followed.jobs
+            await self._begin(recording)
+            yield recording.notes
+        finally:
+            await self._end(recording)
+            if job := slow_job():
+                recording.jobs[job] = subject
+                self._background.start_soon(self._catch_up_after, job, run)
+            if recording.jobs:
+                with anyio.CancelScope(shield=True):
+                    async with self._switching:
+                        await self._follow(recording)
+                if not recording.running_jobs():
+                    await self._catch_up(run)
+
+    async def stop_following(self, run: Run) -> None:
+        """Ends the recording of this run's slow commands, and notes those that still run."""
+        with anyio.CancelScope(shield=True):
+            async with self._switching:
+                if followed := self._followed.pop(run, None):
+                    for subject in followed.running_jobs().values():
+                        followed.notes.append(Note("gap", f"{subject} {_OUTLASTED}"))
+                    await self._end(followed)
+
+    async def _catch_up_after(self, job: Job, run: Run) -> None:
+        await job.ended.wait()
+        await self._catch_up(run)
+
+    async def _catch_up(self, run: Run) -> None:
+        """Records what the run's slow commands have changed so far, which keeps steps in order."""
+        with anyio.CancelScope(shield=True):
+            async with self._switching:
+                if (followed := self._followed.pop(run, None)) is None:
+                    return
+                followed.jobs = followed.running_jobs()
+                await self._end(followed)
+                if followed.jobs:
+                    await self._follow(followed)
+
+    async def _follow(self, ended: _Recording) -> None:
+        """Records the changes of its jobs from where it has left off."""
+        if followed := self._followed.get(ended.run):
+            followed.jobs |= ended.jobs
+            return
+        subject = next(iter(ended.jobs.values()))
+        followed = _Recording(subject, (), ended.run, ended.settings, ended.after, jobs=ended.jobs)
+        self._followed[ended.run] = followed
+        await self._begin(followed)
+
+    async def _begin(self, recording: _Recording) -> None:
+        try:
+            recording.number = await self._journal.begin_command(recording.run, recording.subject)
+            recording.before = recording.before or await self._look(recording.settings)
+        except (StoreError, _UnrecordedError) as error:
+            recording.notes.append(recording.unrecorded(error))
+
+    async def _end(self, recording: _Recording) -> None:
+        number, notes, run = recording.number, recording.notes, recording.run
+        with anyio.CancelScope(shield=True):
+            found: list[Found] = []
+            try:
+                if before := recording.before:
+                    notes += self._unseen(recording.subject, recording.targets, before)
+                    found = await self._compare(before, recording)
+            except _UnrecordedError as error:
+                notes.append(recording.unrecorded(error))
+            try:
+                if number is not None:
+                    settings = recording.settings
+                    notes[:] = await self._journal.end_command(number, run, found, notes, settings)
+            except StoreError as error:
+                number, notes[:] = None, [recording.unrecorded(error)]
+            for note in notes if number is None else ():
+                self._journal.keep_unsaved(run, note)
 
     def _unseen(self, subject: str, targets: Collection[str], before: "Snapshot") -> list[Note]:
         """Notes on the places that the command works in, and that no snapshot covers."""
@@ -144,17 +231,16 @@ class Recorder:
             for where, names in places.items()
         ]
 
-    async def _compare(
-        self, before: "Snapshot", subject: str, notes: list[Note], settings: ChangeSettings
-    ) -> list[Found]:
+    async def _compare(self, before: "Snapshot", recording: _Recording) -> list[Found]:
         from kodine.workspace.journal.comparing import Comparison
 
-        comparison = Comparison(before, await self._look(settings), _max_read_bytes(settings))
+        recording.after = await self._look(recording.settings)
+        comparison = Comparison(before, recording.after, _max_read_bytes(recording.settings))
         try:
             found = await anyio.to_thread.run_sync(comparison.steps)
         except (OSError, SubprocessError) as error:
             raise _UnrecordedError(_failure(error)) from error
-        notes += comparison.notes(subject, self._workspace.display)
+        recording.notes += comparison.notes(recording.subject, self._workspace.display)
         return found
 
     async def _look(self, settings: ChangeSettings) -> "Snapshot":
