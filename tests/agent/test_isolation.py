@@ -153,6 +153,20 @@ async def test_rules_hold_by_relative_path_and_the_project_is_out_of_reach(root,
     assert_nothing_is_left(root)
 
 
+async def test_a_command_that_reaches_what_the_user_shares_asks(root, stage):
+    shared = [
+        "git stash",
+        "git -C . branch new",
+        "git checkout -b new",
+        "find -L . -name x -delete",
+    ]
+    own = "git stash list; git branch -a; git checkout -- a.txt; find -L . -name x"
+    _, talk = await delegated(root, stage, [*map(run, shared), run(own)], says="no")
+    *refused, ran = seen_by_worker(stage)
+    assert all("refused" in result for result in refused) and "Exit code 0" in ran
+    assert len(talk.person.asked) == len(shared)
+
+
 @THOROUGH
 async def test_a_denied_file_that_a_program_changed_keeps_the_whole_patch_back(root, stage):
     stage.configure(agent=AGENT, permission={"edit": {"pkg/*": "deny"}})

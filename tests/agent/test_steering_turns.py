@@ -175,6 +175,7 @@ async def test_a_slow_command_becomes_a_job_whose_end_is_told_once(root, stage):
         assert "Timed out after 0.05 s" in limited
         assert "Still running" in slow and len(stage.turns) == 3
         assert "may be killed once you finish" in last_of(stage.turns[2])
+        assert "has not seen the outcome of: until" in talk.notices
         assert "its last changes are not recorded" in talk.notices
         assert "Still running, until done" in talk.notices
         [job] = talk.session.ctx.caller.inbox.jobs

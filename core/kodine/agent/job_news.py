@@ -41,7 +41,8 @@ async def wait_for_sub_agent(ctx: Context) -> bool:
     jobs = [job for job in ctx.caller.inbox.jobs if job.runs_agents]
     if not jobs:
         return False
-    if any(job.ended.is_set() for job in jobs):
+    if ended := [job for job in jobs if job.ended.is_set()]:
+        await ctx.emit(Notice(f"Ended in the background: {_titles(ended)}"))
         return True
     await ctx.emit(Notice(f"Waiting for work in the background: {_titles(jobs)}"))
     # No call is waiting, so there is none to show the progress on.
@@ -65,12 +66,15 @@ async def remind_of_slow_commands(history: History, told: set[Job], ctx: Context
     The turn cannot simply wait, since such a command may be a server that never ends.
     """
     jobs = [job for job in ctx.caller.inbox.jobs if job.is_slow_command and job not in told]
+    if not jobs:
+        return False
     told.update(jobs)
+    await ctx.emit(Notice(f"The agent has not seen the outcome of: {_titles(jobs)}"))
     for job in jobs:
         if not job.ended.is_set():
             text = _UNFINISHED.format(id=job.id, title=one_line(job.title))
             await history.add(Entry(UserMessage(scrub(text))))
-    return bool(jobs)
+    return True
 
 
 async def leave_jobs(history: History, ctx: Context) -> None:

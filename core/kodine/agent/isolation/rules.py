@@ -11,7 +11,6 @@ from kodine.workspace.paths import Workspace
 _OUTSIDE = "external_directory"
 _LATER = "worktree isolation, which asks about the whole patch instead"
 _OWN_COPY = "worktree isolation: name the file by a relative path, which leads to your own copy"
-_SHARED_SERVER = "worktree isolation, since another MCP server works on the user's own files"
 
 
 @dataclass(frozen=True)
@@ -41,9 +40,9 @@ class WorktreePolicy(Policy):
             yield Ruling(need, Rule(need.key, "*", "deny", _OWN_COPY))
         else:
             yield from super().decide([need], grants).rulings
-            # Another server's tool has a key of its own, and "edit" among its names if it writes.
-            if not path and need.key != "backlog" and "edit" in need.names:
-                question = Ruling(need, Rule(need.key, "*", "ask", _SHARED_SERVER, kind="guard"))
+            if why := _way_out(need):
+                source = f"worktree isolation, since {why}"
+                question = Ruling(need, Rule(need.key, "*", "ask", source, kind="guard"))
                 if not any(grant.answers(question) for grant in grants):
                     yield question
 
@@ -54,6 +53,18 @@ def for_workspace(policy: Policy, workspace: Workspace) -> Policy:
         return policy
     values = {field.name: getattr(policy, field.name) for field in fields(Policy)}
     return WorktreePolicy(**values, workspace=workspace)
+
+
+def _way_out(need: Need) -> str | None:
+    """How a call that names none of the user's files may still change something of theirs."""
+    if need.key == "bash" and need.words:
+        from kodine.agent.isolation.shared_state import what_is_shared
+
+        return what_is_shared(need.words)
+    # Another server's tool has a key of its own, and "edit" among its names if it writes.
+    if not need.absolute and need.key != "backlog" and "edit" in need.names:
+        return "another MCP server works on the user's own files"
+    return None
 
 
 def _is_borrowed(path: str, workspace: Workspace) -> bool:
