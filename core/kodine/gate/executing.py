@@ -1,7 +1,6 @@
 """The second half of the gate: lock, check again, write, run and record."""
 
 import time
-import uuid
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -85,7 +84,7 @@ async def _run(prepared: Prepared, answer: Answer | None, ctx: Context) -> ToolR
         await _check_again(prepared, ctx)
         await _keep(prepared, answer, ctx)
     await ctx.emit(CallStarted(prepared.call.id))
-    run = replace(ctx.caller.run, call=uuid.uuid4().hex)
+    run = ctx.caller.run.for_one_call()
     if prepared.tool.key == "bash":
         return await with_hooks(prepared, await _run_command(prepared, ctx), run, ctx)
     plan, settings = prepared.plan, ctx.config.settings.changes

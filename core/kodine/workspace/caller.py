@@ -5,7 +5,7 @@ import hashlib
 import uuid
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import anyio
@@ -27,6 +27,11 @@ class Run:
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
     call: str = field(default="", compare=False)
     """Set while one call records changes in several stages, which are then undone as one."""
+    whole: "Run | None" = field(default=None, compare=False)
+    """The run that this stands for during one call. The journal keeps it while it is in use."""
+
+    def for_one_call(self) -> "Run":
+        return replace(self, call=uuid.uuid4().hex, whole=self)
 
 
 class Caller:

@@ -35,6 +35,7 @@ class Pruner:
 
     def hold(self, db: sqlite3.Connection, run: Run) -> None:
         """Tells other processes which runs are live in this one, with `run` among them."""
+        run = run.whole or run
         self._live[id(run)] = run
         self._announce(db, {live.key for live in self._live.values()})
         row = run.key, self._id, os.getpid()
