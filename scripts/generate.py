@@ -1,10 +1,14 @@
 """Writes the manifests and the reference pages from the code. A test checks them for drift."""
 
+import ast
+import inspect
 import json
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 
 import anyio
+from pydantic.json_schema import GenerateJsonSchema
 
 from kodine import __version__
 from kodine.config.options import ConfigOptions
@@ -28,8 +32,21 @@ async def built_in_tools():
             return [tool for tool in host.tools(ctx) if type(tool).__dict__.get("name")]
 
 
+class DescribingSchema(GenerateJsonSchema):
+    """Describes each key of the configuration with the docstring under its field."""
+
+    def model_schema(self, schema):
+        described, section = super().model_schema(schema), schema["cls"]
+        statements = ast.parse(inspect.getsource(section)).body[0].body
+        for field, below in pairwise(statements):
+            if isinstance(field, ast.AnnAssign) and isinstance(below, ast.Expr):
+                key = section.model_fields[field.target.id].alias or field.target.id
+                described["properties"][key]["description"] = inspect.cleandoc(below.value.value)
+        return described
+
+
 def config_schema():
-    schema = Settings.model_json_schema()
+    schema = Settings.model_json_schema(schema_generator=DescribingSchema)
     for name, section in schema["$defs"].items():
         # A section with a switch may be written as that switch alone.
         has_switch = {"enabled", "disabled"} & section.get("properties", {}).keys()
@@ -139,7 +156,7 @@ def setting_rows(node, definitions, key):
 
 
 def setting_reference():
-    schema = Settings.model_json_schema()
+    schema = Settings.model_json_schema(schema_generator=DescribingSchema)
     rows = dict.fromkeys(setting_rows(schema, schema["$defs"], ""))
     return "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *rows, ""])
 

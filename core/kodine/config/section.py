@@ -4,8 +4,10 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Section(BaseModel):
-    """Unknown keys are kept, so that loading can warn about them."""
+    """Unknown keys are kept, so that loading can warn about them.
 
-    model_config = ConfigDict(
-        extra="allow", frozen=True, defer_build=True, use_attribute_docstrings=True
-    )
+    The docstring under a field describes it in the reference pages. `scripts/generate.py` reads
+    those, since parsing this source at every start would slow the server down.
+    """
+
+    model_config = ConfigDict(extra="allow", frozen=True, defer_build=True)
