@@ -87,6 +87,7 @@ def test_steering_queueing_refusing_rewinding_and_coming_back(root, stage):
 
 def test_shell_editor_images_copying_completion_and_agents(root, home, stage):
     write(root, {"src/signer.py": "", "docs/design_and_errors.md": ""})
+    write(root, {".claude/commands/agent.md": "An untrusted project's command"})
     write(home, {"my shot.png": PNG})
     tools = home / "bin"
     program(tools, "xclip", f"test ! -e {home}/broken && cat > {home}/clipboard")

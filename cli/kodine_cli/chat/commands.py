@@ -29,7 +29,13 @@ _MOST_RESUMABLE = 200
 
 def all_commands(chat: Chat) -> dict[str, str]:
     """Descriptions by name."""
-    return CHAT_COMMANDS | chat.session_commands
+    return CHAT_COMMANDS | _session_commands(chat)
+
+
+def _session_commands(chat: Chat) -> dict[str, str]:
+    """An untrusted project must not take over `/agent` or `/exit`, so its own are left out."""
+    held_back = chat.config.untrusted_commands & {*CHAT_COMMANDS, *_OTHER_NAMES}
+    return {name: text for name, text in chat.session_commands.items() if name not in held_back}
 
 
 async def submit(chat: Chat, text: str, *, queues: bool = False) -> None:
@@ -38,7 +44,7 @@ async def submit(chat: Chat, text: str, *, queues: bool = False) -> None:
     first, *rest = text.split(maxsplit=1)
     name = first[1:] if first.startswith("/") else ""
     # The session lists the user's own commands, which win over the chat's.
-    if name in chat.session_commands:
+    if name in _session_commands(chat):
         await chat.send(text, queues=True)
     elif (name := _OTHER_NAMES.get(name, name)) in CHAT_COMMANDS:
         await run_command(chat, name, "".join(rest).strip())
