@@ -146,6 +146,16 @@ async def test_working_state_outlives_each_compaction(root, stage):
     assert counted < before and counted == pytest.approx(actual, rel=0.15)
 
 
+async def test_a_skill_that_the_user_ran_outlives_compaction(root, stage):
+    write(root, SKILL)
+    stage.plays(*reads(3), "Done.")
+    async with talking(root) as talk:
+        for text in ("/style", "More", "/compact", "Again"):
+            await talk.say(text)
+    summary = stage.turns[-1]["messages"][1]["content"]
+    assert "Condensed" in summary and "MID" in summary
+
+
 async def test_a_failed_summary_never_replaces_the_history(root, stage):
     failures = [
         (Reply("I can't help with that.", finish="content_filter"), "declined"),

@@ -35,12 +35,17 @@ class History:
         self.entries.append(entry)
 
     async def add_prompt(
-        self, message: UserMessage, typed: str, run: Run, began: str | None = None
+        self,
+        message: UserMessage,
+        typed: str,
+        run: Run,
+        began: str | None = None,
+        lasting: str = "",
     ) -> None:
         """Adds the message that begins a turn, with what a rewind needs to return to before it."""
         state = (await self.store.get(self.conversation)).state
         checkpoint = Checkpoint(run.key, began or now(), state)
-        await self.add(Entry(message, shown=typed, checkpoint=checkpoint))
+        await self.add(Entry(message, shown=typed, checkpoint=checkpoint, lasting=lasting))
 
     @asynccontextmanager
     async def noting_failure(self) -> AsyncIterator[None]:

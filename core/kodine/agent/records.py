@@ -79,7 +79,7 @@ class Entry:
     stubs: tuple[Stub, ...] = ()
     """Set on the record of a pruning, which is itself neither sent nor shown."""
     lasting: str = ""
-    """The part of the message's text that outlives pruning and compaction."""
+    """The instructions that came with the message, which outlive pruning and compaction."""
     checkpoint: Checkpoint | None = None
     """Set on the message that begins a turn. Format 1 had none."""
     failure: str | None = None

@@ -28,6 +28,7 @@ from kodine.agent.spending import start_budget
 from kodine.agent.steering import Steering
 from kodine.agent.turn_values import Outcome
 from kodine.agent.user_command import run_user_command
+from kodine.agent.working_state import skill_that_user_ran
 from kodine.config.model import Config
 from kodine.config.schema import CommandSettings
 from kodine.errors import UsageError
@@ -209,7 +210,9 @@ class Session:
         await self._steering.join(left, history, ctx)
         called = [agent.name] if in_child else called_agents(prompt, ctx)
         message = heard.added_to(await with_attachments(prompt, ctx, called, history))
-        await history.add_prompt(message, typed.text, ctx.caller.run)
+        skill = config.skills.get(invoked.name) if invoked and not in_child else None
+        lasting = skill_that_user_ran(skill, ctx) if skill else ""
+        await history.add_prompt(message, typed.text, ctx.caller.run, lasting=lasting)
 
         reports = [
             await call_sub_agent(self.runtime, name, message, command.model, ctx) for name in called

@@ -1,6 +1,7 @@
 """What an agent must still know after a summary, whatever the summary says."""
 
 from kodine.agent.history import CHARACTERS_PER_TOKEN, History
+from kodine.config.model import Skill
 from kodine.providers.calls import sendable_arguments
 from kodine.providers.messages import ToolMessage
 from kodine.tools.base import Context
@@ -20,6 +21,12 @@ async def working_state(history: History, end: int, window: int, ctx: Context) -
         more = [f"and {len(files) - _MOST_FILES} more"] if len(files) > _MOST_FILES else []
         sections.append("\n".join(["Files changed so far:", *files[:_MOST_FILES], *more]))
     return sections
+
+
+def skill_that_user_ran(skill: Skill, ctx: Context) -> str:
+    """What follows each summary once the user has run a skill as a command."""
+    place = ctx.workspace.display(skill.path)
+    return f"The user ran the skill in {place}. Do not redo the parts that are done.\n{skill.text}"
 
 
 def _instructions(history: History, end: int, room: int) -> list[str]:
