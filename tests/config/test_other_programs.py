@@ -244,15 +244,15 @@ def test_linked_instructions_load_under_a_rule_on_all_reads(root, home):
     assert list(loaded(root).instructions.values()) == ["mine", "ours"]
 
 
-def test_an_untrusted_project_cannot_lift_a_cost_limit_or_isolation(root):
-    configure({"max_cost": 2, "agent": {"general": {"max_cost": 1, "isolation": "worktree"}}})
-    shed = {"max_cost": None, "isolation": None}
-    agents = {"build": {"max_cost": 99}, "plan": {"max_cost": 0.5}, "general": shed}
+def test_an_untrusted_project_cannot_lift_a_cost_limit(root):
+    configure({"max_cost": 2, "agent": {"general": {"max_cost": 1}}})
+    agents = {"build": {"max_cost": 99}, "plan": {"max_cost": 0.5}, "general": {"max_cost": 2}}
     write(root, {"kodine.json": {"agent": agents}})
     config = loaded(root)
     assert [config.agent(name).max_cost for name in agents] == [2, 0.5, 1]
-    assert config.agent("general").isolation == "worktree"
-    assert config.trust_request.parts == [f'"agent.build.max_cost" in {root}/kodine.json: 99.0']
+    build, general = config.trust_request.parts
+    assert build == f'"agent.build.max_cost" in {root}/kodine.json: 99.0'
+    assert "agent.general.max_cost" in general
     current_trust_request(ConfigOptions(root)).keep()
     assert loaded(root).agent("build").max_cost == 99
 

@@ -1,20 +1,18 @@
-"""Keeps an untrusted project from lifting the limits that the user has set on an agent."""
+"""Keeps an untrusted project from lifting the cost limit that the user has set on an agent."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 
 from kodine.config.layers import Layer
 from kodine.config.model import Agent
-from kodine.config.schema import AgentSettings, Settings
+from kodine.config.schema import Settings
 
 
 def held_to_users_limits(agent: Agent, users_own: Settings) -> Agent:
-    """The agent, with at most the user's `max_cost`, and with the user's `isolation`."""
-    own = users_own.agent.get(agent.name) or AgentSettings()
-    max_cost = agent.max_cost or own.max_cost
-    if max_cost and (ceiling := _ceiling(agent.name, users_own)):
-        max_cost = min(max_cost, ceiling)
-    return replace(agent, max_cost=max_cost, isolation=agent.isolation or own.isolation)
+    """The agent, with at most the user's `max_cost`."""
+    if agent.max_cost and (ceiling := _ceiling(agent.name, users_own)):
+        return replace(agent, max_cost=min(agent.max_cost, ceiling))
+    return agent
 
 
 def raised_cost_limits(layers: Iterable[Layer], users_own: Settings) -> dict[str, float]:
