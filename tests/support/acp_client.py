@@ -113,5 +113,8 @@ def _check(name, value):
 def _validator(name):
     from jsonschema import Draft202012Validator
 
-    definitions = json.loads(Path(os.environ["KODINE_ACP_SCHEMA"]).read_text())["$defs"]
+    path = Path(os.environ["KODINE_ACP_SCHEMA"])
+    if name == "ForkSessionResponse":  # Forking is not yet in the stable protocol.
+        path = path.with_name("schema.unstable.json")
+    definitions = json.loads(path.read_text())["$defs"]
     return Draft202012Validator({"$ref": f"#/$defs/{name}", "$defs": definitions})
