@@ -16,7 +16,7 @@ def as_on_disk(path: Path) -> Path:
     folder = ""
     for name in path.parts[1:]:
         folder += "/" + (_listed_name(folder or "/", name) if ignores_case(folder or "/") else name)
-    return Path(folder or "/")
+    return path if folder == str(path) else Path(folder or "/")
 
 
 @lru_cache(maxsize=4096)

@@ -71,7 +71,7 @@ def unusable(path: Path, cause: object) -> StoreError:
 def file_stamp(path: Path) -> tuple[int, int, int] | None:
     """Changes whenever the file does. None if it is missing."""
     try:
-        status = path.stat()
+        status = os.stat(path)
     except OSError:
         return None
     return status.st_ctime_ns, status.st_size, status.st_ino

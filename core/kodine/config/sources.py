@@ -30,7 +30,11 @@ class Sources:
 
     def watch(self, path: Path) -> bool:
         """Whether `path` exists."""
-        return self._stamps.setdefault(path, file_stamp(path)) is not None
+        stamp = file_stamp(path)
+        # Changes are looked for before every call, so one missing folder stands for all below it.
+        while stamp is None and path.parent != path and not os.path.exists(path.parent):
+            path = path.parent
+        return self._stamps.setdefault(path, stamp) is not None
 
     def have_changed(self) -> bool:
         return any(file_stamp(path) != stamp for path, stamp in self._stamps.items())

@@ -107,8 +107,11 @@ async def check(tool: AnyTool, args: Any, ctx: Context) -> Decision:
     ctx.workspace.check_present()
     if ban := _ban_on(tool, ctx):
         return Decision((ban,))
-    needs = await tool.needs(args, _in_named_worktree(tool, args, ctx))
-    return ctx.policy.decide(needs, ctx.caller.grants())
+    return await _decide(tool, args, _in_named_worktree(tool, args, ctx))
+
+
+async def _decide(tool: AnyTool, args: Any, ctx: Context) -> Decision:
+    return ctx.policy.decide(await tool.needs(args, ctx), ctx.caller.grants())
 
 
 async def prepare(tool: AnyTool, call: ToolCall, ctx: Context) -> Prepared | Refused:
@@ -121,7 +124,9 @@ async def prepare(tool: AnyTool, call: ToolCall, ctx: Context) -> Prepared | Ref
         args = parse_arguments(tool, call.arguments)
         ctx = _in_named_worktree(tool, args, ctx)
         with ctx.wording():
-            return await _judge_and_plan(tool, call, await tool.completed(args, ctx), ctx)
+            completed = await tool.completed(args, ctx)
+            located = ctx if completed is args else _in_named_worktree(tool, completed, ctx)
+            return await _judge_and_plan(tool, call, completed, located)
     except KodineError as error:
         return Refused(call, str(error))
     except Exception as error:
@@ -132,7 +137,7 @@ async def _judge_and_plan(
     tool: AnyTool, call: ToolCall, args: Any, ctx: Context
 ) -> Prepared | Refused:
     for _ in range(_ATTEMPTS):
-        decision = await check(tool, args, ctx)
+        decision = await _decide(tool, args, ctx)
         if decision.action == "deny":
             return Refused(call, denial(decision.deciding), decision.deciding)
         plan = await _plan(tool, args, decision, ctx)
