@@ -9,6 +9,8 @@ from functools import partial
 
 from bench import Row, answer, median_ms, served, settle
 
+from support.command import KODINE
+
 BARE_SERVER = """
 from mcp.server import MCPServer
 server = MCPServer("bare")
@@ -29,10 +31,15 @@ def start(bench):
     pairs = [(to_tool_list(root, None), to_tool_list(root, bare)) for _ in range(21)]
     ours, theirs = map(statistics.median, zip(*pairs, strict=True))
     yield Row("Spawn to `tools/list`", "s", ours, "a bare server", theirs, 1.15)
-    with served(root) as client:
+    yield tool_list(root, "Default tool list", None, 18)
+    yield tool_list(root, "Tool list of `--profile code`", [KODINE, "mcp", "--profile", "code"], 10)
+
+
+def tool_list(root, title, argv, limit):
+    with served(root, argv=argv) as client:
         tools = list(client.tools().values())
     size = len(json.dumps(tools, separators=(",", ":"))) / 1000
-    yield Row(f"Default tool list, {len(tools)} tools", "KB", size, "the limit", 18, 1)
+    return Row(f"{title}, {len(tools)} tools", "KB", size, "the limit", limit, 1)
 
 
 def in_turns(*actions, each=3):
