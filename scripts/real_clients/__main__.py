@@ -86,6 +86,9 @@ def set_up(checkout, setup, place):
     if place == "worktree":
         # The entry is committed. Beside a plugin, it must not make a second server.
         checkout.install("--scope", "project")
+    elif setup == "entry" and checkout.client.name == "gemini":
+        # Gemini CLI reads no project's file from a subfolder, so `install` advises this scope.
+        checkout.install("--scope", "user")
     elif setup == "entry":
         checkout.install()
     if setup == "plugin":
