@@ -4,6 +4,7 @@ import copy
 import os
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from kodine.errors import ConfigError
@@ -11,6 +12,11 @@ from kodine.permissions.guards import is_secret
 from kodine.storage import file_stamp
 
 MAX_FILE_BYTES = 1 << 20
+
+
+def _outermost_missing_folder(path: Path) -> Path | None:
+    missing = list(takewhile(lambda folder: not os.path.exists(folder), path.parents))
+    return missing[-1] if missing else None
 
 
 class Sources:
@@ -21,6 +27,7 @@ class Sources:
         self.warnings: list[str] = []
         self.files_read: list[Path] = []
         self._stamps: dict[Path, object] = {}
+        self._by_missing_folder: dict[Path | None, list[Path]] = {}
 
     def within(self, folder: Path) -> "Sources":
         """The same record of files, for reading the configuration that `folder` holds."""
@@ -30,14 +37,20 @@ class Sources:
 
     def watch(self, path: Path) -> bool:
         """Whether `path` exists."""
-        stamp = file_stamp(path)
-        # Changes are looked for before every call, so one missing folder stands for all below it.
-        while stamp is None and path.parent != path and not os.path.exists(path.parent):
-            path = path.parent
-        return self._stamps.setdefault(path, stamp) is not None
+        if path not in self._stamps:
+            self._stamps[path] = stamp = file_stamp(path)
+            folder = _outermost_missing_folder(path) if stamp is None else None
+            self._by_missing_folder.setdefault(folder, []).append(path)
+        return self._stamps[path] is not None
 
     def have_changed(self) -> bool:
-        return any(file_stamp(path) != stamp for path, stamp in self._stamps.items())
+        """This runs before every call, so it looks at nothing below a folder that is missing."""
+        return any(
+            file_stamp(path) != self._stamps[path]
+            for folder, paths in self._by_missing_folder.items()
+            if folder is None or os.path.exists(folder)
+            for path in paths
+        )
 
     def read(self, path: Path) -> str:
         self.watch(path)
