@@ -28,7 +28,7 @@ PATCH = """*** Begin Patch
 *** Move to: new
 *** End Patch"""
 # The worktree is half made, the change is half applied, and the worktree is half removed.
-MAIN_STEPS = ("read-tree", r"os.rename \S+ {root}/new$", r"rmtree \S+/worktrees/.*")
+MAIN_STEPS = ("read-tree", r"os.rename \S+ {root}/new$", "rmtree {root}/.git/worktrees/")
 
 
 def respond(request):
@@ -80,17 +80,17 @@ async def test_a_kill_loses_nothing(root, stage, steps):
     ) as driver:
         taken = json.loads(driver.stdout.readline())
         assert texts_in(root) == AFTER
-        numbers = range(len(taken))
         if steps == "main":
             patterns = [pattern.format(root=re.escape(str(root))) for pattern in MAIN_STEPS]
-            numbers = [max(n for n in numbers if re.search(each, taken[n])) for each in patterns]
+        else:
+            patterns = [f"^{number} " for number in range(len(taken))]
         kills = 0
-        for number in numbers:
+        for pattern in patterns:
             (root / "new").unlink(missing_ok=True)
             put(root, BEFORE)
             stage.turns.clear()
-            print(number, file=driver.stdin, flush=True)
+            print(pattern, file=driver.stdin, flush=True)
             kills += int(driver.stdout.readline()) == -signal.SIGKILL
             await check_recovery(root, list(stage.turns))
-    # The first run also takes the steps that are needed only once.
-    assert kills >= 0.75 * len(numbers)
+    # The first run also takes the steps that are needed only once, so later runs are shorter.
+    assert kills >= len(patterns) * (1 if steps == "main" else 0.75)

@@ -27,6 +27,8 @@ from kodine_cli.main import main
 
 left, connect = int(sys.argv.pop(1)), sqlite3.connect
 has_begun = False
+# Python renames each file of bytecode that it writes, which would count as a step.
+sys.dont_write_bytecode = True
 
 def step():
     global left
