@@ -13,7 +13,8 @@ from kodine.config.jsonc_edit import set_value
 from kodine.config.layers import FILE_NAMES
 from kodine.config.schema import Settings
 from kodine.providers.endpoints import HOSTED
-from kodine.providers.models import CAUTIOUS_WINDOW, Models
+from kodine.providers.models import Models
+from kodine.providers.windows import CAUTIOUS_WINDOW
 from kodine.storage import config_home, make_private_folder
 from kodine.workspace.atomic import write_atomically
 from kodine_cli.output import say

@@ -11,8 +11,9 @@ from kodine.config.schema import Settings
 from kodine.errors import NoModelError
 from kodine.events import Usage
 from kodine.providers.endpoints import HOSTED, find_endpoint
-from kodine.providers.models import CAUTIOUS_WINDOW, ModelChoice
+from kodine.providers.models import ModelChoice
 from kodine.providers.prices import with_cost
+from kodine.providers.windows import CAUTIOUS_WINDOW
 
 pytestmark = pytest.mark.anyio
 

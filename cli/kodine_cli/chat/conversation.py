@@ -15,7 +15,7 @@ from kodine.config.model import Config
 from kodine.errors import KodineError, NoModelError
 from kodine.events import Attachment, Event, Origin, Prompt
 from kodine.host import Host
-from kodine.providers.models import window_guess_note
+from kodine.providers.windows import window_guess_note
 from kodine.workspace.ripgrep import Ripgrep
 from kodine_cli.chat.blocks import Note, Reply, Said, agent_color
 from kodine_cli.chat.dialogs import Dialogs

@@ -18,7 +18,7 @@ from kodine.errors import ConfigError, KodineError, NoModelError
 from kodine.host import Host, open_host
 from kodine.index.lsp.launches import launches
 from kodine.providers.endpoints import find_endpoint, provider_settings, split_model
-from kodine.providers.models import window_guess_note
+from kodine.providers.windows import window_guess_note
 from kodine.storage import cache_home, data_home, make_private_folder
 from kodine.workspace import listing, sandbox
 from kodine.workspace.login_path import search_path

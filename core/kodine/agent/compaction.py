@@ -15,7 +15,7 @@ from kodine.config.schema import CompactionSettings
 from kodine.errors import ContextOverflowError, ModelError
 from kodine.events import Notice, Usage, UsageChanged
 from kodine.providers.messages import AssistantMessage, Message, ToolMessage, UserMessage
-from kodine.providers.models import window_guess_note
+from kodine.providers.windows import window_guess_note
 from kodine.tools.base import Context
 
 _RESULT_CHARACTERS = 2000

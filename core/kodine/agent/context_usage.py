@@ -7,7 +7,7 @@ from kodine.agent.history import CHARACTERS_PER_TOKEN, History, estimate
 from kodine.agent.prompting import system_prompt
 from kodine.agent.runtime import Runtime
 from kodine.agent.tool_search.offering import offer_tools
-from kodine.providers.models import window_guess_note
+from kodine.providers.windows import window_guess_note
 from kodine.tools.base import Context
 from kodine.workspace.text import fenced, some
 

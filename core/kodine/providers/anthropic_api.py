@@ -9,17 +9,14 @@ from pydantic_ai.models import Model
 from pydantic_ai.models.anthropic import AnthropicModel, AnthropicStaleThinkingBlockWarning
 from pydantic_ai.profiles import ModelProfile
 from pydantic_ai.providers.anthropic import AnthropicProvider
-from pydantic_ai.settings import ModelSettings
 
-from kodine.providers.library_client import LibraryClient, thinking_level
-from kodine.providers.messages import ModelRequest
+from kodine.providers.library_client import LibraryClient
+from kodine.providers.library_options import COMPATIBLE_VERSION, AnthropicOptions
 from kodine.providers.transport import NO_KEY
-
-# The API version that other servers imitate. Unlike the current one, it takes a temperature.
-COMPATIBLE_VERSION = "2023-06-01"
 
 
 class AnthropicClient(LibraryClient):
+    options_type = AnthropicOptions
     flags_errors = True
 
     def build_model(self, http: httpx2.AsyncClient) -> Model[Any]:
@@ -37,27 +34,3 @@ class AnthropicClient(LibraryClient):
             profile["supports_auto_cache"] = False
         provider = AnthropicProvider(anthropic_client=client)
         return AnthropicModel(self.name, provider=provider, profile=profile)
-
-    def unsupported(self, request: ModelRequest) -> frozenset[str]:
-        return super().unsupported(request) | {"textVerbosity"}
-
-    def settings(self, request: ModelRequest) -> ModelSettings:
-        settings = super().settings(request)
-        samples = settings.keys() & {"temperature", "top_p"} or "top_k" in request.options
-        version = {"anthropic-version": COMPATIBLE_VERSION} if samples else {}
-        settings["extra_headers"] = version | dict(self.endpoint.headers)
-        return settings
-
-    def option_settings(self, options: dict[str, Any]) -> dict[str, Any]:
-        thinking = options.pop("thinking", None)
-        if isinstance(thinking, dict):  # OpenCode's files spell the budget in camel case
-            thinking = {key.replace("Tokens", "_tokens"): value for key, value in thinking.items()}
-        options.pop("textVerbosity", None)
-        level = thinking_level(options.pop("reasoningEffort", None))
-        is_known = self.name.startswith("claude")  # the library drops the level for other models
-        return {
-            "thinking": level if is_known else None,
-            "anthropic_effort": None if is_known else level or None,
-            "anthropic_thinking": thinking,
-            "extra_body": options,
-        }

@@ -9,12 +9,9 @@ from pydantic_ai.models import Model
 from pydantic_ai.models.google import GoogleModel
 from pydantic_ai.providers.google import GoogleProvider
 
-from kodine.providers.library_client import LibraryClient, thinking_level
-from kodine.providers.messages import ModelRequest
+from kodine.providers.library_client import LibraryClient
+from kodine.providers.library_options import GoogleOptions
 from kodine.providers.transport import NO_KEY
-
-# Any other option belongs in `generationConfig`.
-_TOP_LEVEL_OPTIONS = ("safetySettings", "cachedContent", "toolConfig", "serviceTier", "store")
 
 
 class _ModelWithExtraBody(GoogleModel):
@@ -31,6 +28,7 @@ class _ModelWithExtraBody(GoogleModel):
 
 
 class GoogleClient(LibraryClient):
+    options_type = GoogleOptions
     flags_errors = True
 
     def build_model(self, http: httpx2.AsyncClient) -> Model[Any]:
@@ -39,16 +37,3 @@ class GoogleClient(LibraryClient):
         )
         client = Client(vertexai=False, api_key=self.endpoint.key or NO_KEY, http_options=options)
         return _ModelWithExtraBody(self.name, provider=GoogleProvider(client=client))
-
-    def unsupported(self, request: ModelRequest) -> frozenset[str]:
-        return super().unsupported(request) | {"textVerbosity"}
-
-    def option_settings(self, options: dict[str, Any]) -> dict[str, Any]:
-        thinking = thinking_level(options.pop("reasoningEffort", None))
-        options.pop("textVerbosity", None)
-        body = {name: options.pop(name) for name in _TOP_LEVEL_OPTIONS if name in options}
-        if isinstance(options.get("generationConfig"), dict):
-            options = {**options.pop("generationConfig"), **options}
-        if options:
-            body["generationConfig"] = options
-        return {"thinking": thinking, "gemini_body": body}

@@ -5,31 +5,30 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 import httpx2
 from pydantic_ai import exceptions
 from pydantic_ai import messages as library
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.models import Model, ModelRequestParameters
-from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from kodine.events import EventSink, ReasoningDelta, TextDelta, ToolCall, Usage
 from kodine.providers.calls import CallIds, parse_arguments, sendable_arguments
 from kodine.providers.endpoints import Endpoint
-from kodine.providers.failures import RequestFailure, retry_delay, server_failure
+from kodine.providers.failures import RequestFailure, server_failure
 from kodine.providers.history import History, reply_text
+from kodine.providers.library_failures import library_failure
+from kodine.providers.library_options import LibraryOptions
 from kodine.providers.messages import AssistantMessage, ModelRequest
 from kodine.providers.schemas import clean_schema
-from kodine.providers.transport import transport_failure
-
-_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
 class LibraryClient(ABC):
     """Building one takes seconds, so it is done off the event loop."""
 
+    options_type: type[LibraryOptions]
     flags_errors = False
     """Whether the API can mark a tool result as an error."""
 
@@ -37,6 +36,7 @@ class LibraryClient(ABC):
         self.endpoint = endpoint
         self.name = name
         self.model = self.build_model(http)
+        self.options = self.options_type(endpoint, name, self.model)
         self._history = History(endpoint.signature_mark(name), flags_errors=self.flags_errors)
         self.warning: str | None = None
         if ending := self.model.profile.get("deprecation"):
@@ -47,20 +47,8 @@ class LibraryClient(ABC):
     @abstractmethod
     def build_model(self, http: httpx2.AsyncClient) -> Model[Any]: ...
 
-    @abstractmethod
-    def option_settings(self, options: dict[str, Any]) -> dict[str, Any]:
-        """Library settings for an agent's options. The library ignores keys it does not know."""
-
     def unsupported(self, request: ModelRequest) -> frozenset[str]:
-        settings = self.settings(request)
-        with warnings.catch_warnings(action="ignore"):  # the caller tells the user
-            try:
-                kept, _ = self.model.prepare_request(settings, ModelRequestParameters())
-            except exceptions.UserError:
-                return frozenset()  # the request itself will report it
-        dropped = frozenset({"temperature", "top_p"} & settings.keys() - (kept or {}).keys())
-        sees = self.model.profile.get("supports_image_input", True)
-        return dropped if sees else dropped | {"images"}
+        return self.options.unsupported(request)
 
     async def stream(self, request: ModelRequest, emit: EventSink) -> AssistantMessage:
         messages = self._history.convert(request.messages)
@@ -68,7 +56,7 @@ class LibraryClient(ABC):
             async with model_request_stream(
                 self.model,
                 messages,
-                model_settings=self.settings(request),
+                model_settings=self.options.settings(request),
                 model_request_parameters=self._parameters(request),
                 instrument=False,
             ) as stream:
@@ -82,21 +70,8 @@ class LibraryClient(ABC):
             httpx2.HTTPError,
             json.JSONDecodeError,
         ) as error:
-            raise _failure(error) from None
+            raise library_failure(error) from None
         return await self._reply(request, response, emit)
-
-    def settings(self, request: ModelRequest) -> ModelSettings:
-        options = dict(request.options)
-        settings = {
-            "cache": True,
-            "temperature": request.temperature,
-            "top_p": request.top_p,
-            "max_tokens": options.pop("maxOutputTokens", None),
-            "tool_choice": "none" if request.text_only and request.tools else None,
-            **self.option_settings(options),
-        }
-        present = {key: value for key, value in settings.items() if value is not None}
-        return cast(ModelSettings, present)
 
     def _parameters(self, request: ModelRequest) -> ModelRequestParameters:
         gemini = self.endpoint.api == "google" or "gemini" in self.name.lower()
@@ -161,13 +136,6 @@ class LibraryClient(ABC):
         return "stop"
 
 
-def thinking_level(effort: object) -> object:
-    """The library's own setting, for an API that has no `reasoningEffort`."""
-    if effort is None or effort in _EFFORTS:
-        return False if effort == "none" else effort
-    raise RequestFailure("rejected", f"reasoningEffort must be one of: {', '.join(_EFFORTS)}")
-
-
 def _thought(part: object) -> str:
     if not isinstance(part, library.ThinkingPart):
         return ""
@@ -188,26 +156,3 @@ def _delta(event: library.ModelResponseStreamEvent) -> TextDelta | ReasoningDelt
         case library.PartEndEvent(part=library.ThinkingPart(content="") as part) if _thought(part):
             return ReasoningDelta(_thought(part))
     return None
-
-
-def _failure(error: Exception) -> RequestFailure:
-    cause: BaseException | None = error
-    while cause is not None:
-        if isinstance(cause, httpx2.HTTPError) and not isinstance(cause, httpx2.HTTPStatusError):
-            return transport_failure(cause)
-        cause = cause.__cause__
-    if isinstance(error, exceptions.ModelEmptyResponseError):
-        return RequestFailure("cut", "the server streamed nothing")
-    if isinstance(error, exceptions.ModelHTTPError):
-        asked = retry_delay(error.headers or {})
-        wait = error.retry_after if asked is None else asked
-        failure = server_failure(error.status_code, error.body, wait)
-    elif isinstance(error, exceptions.UserError | exceptions.ModelRequestRejectedError):
-        failure = server_failure(400, str(error), None)
-    else:
-        failure = server_failure(None, getattr(error, "body", None) or str(error), None)
-    if isinstance(error, exceptions.ModelQuotaExceededError):
-        failure.kind = "quota"
-    elif isinstance(error, exceptions.ModelContextWindowExceededError):
-        failure.kind = "overflow" if failure.kind != "rate_limit" else failure.kind
-    return failure

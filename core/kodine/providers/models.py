@@ -23,16 +23,15 @@ from kodine.providers.endpoints import (
 from kodine.providers.messages import AssistantMessage, ModelRequest
 from kodine.providers.pool import HttpPool
 from kodine.providers.prices import (
-    listed_context_window,
     may_have_price,
     with_configured_cost,
     with_cost,
 )
+from kodine.providers.windows import CAUTIOUS_WINDOW, ContextWindows
 
 if TYPE_CHECKING:
     import httpx2
 
-CAUTIOUS_WINDOW = 32_768
 _APIS_WITH_AN_SDK = ("anthropic", "google", "responses")
 
 
@@ -49,10 +48,10 @@ class Models:
     def __init__(self) -> None:
         self._pool = HttpPool()
         self._discovery = Discovery(self._pool)
-        self._windows: dict[tuple[Endpoint, str], int | None] = {}
         self._connections: dict[tuple[Endpoint, str, int | None], Connection] = {}
         # Threads that import the same libraries at once can deadlock.
         self._loading = anyio.Lock()
+        self._windows = ContextWindows(self._discovery, self._loading)
 
     async def default_model(self, settings: Settings) -> str:
         if settings.model:
@@ -101,13 +100,7 @@ class Models:
         endpoint = _endpoint_if_usable(settings, provider)
         if endpoint is None:
             return None  # the request will say what is wrong, or fall back
-        if endpoint.api == "ollama" and (
-            described := await self._discovery.ollama_model(endpoint, name)
-        ):
-            return described.window
-        if (endpoint, name) not in self._windows:
-            self._windows[endpoint, name] = await self._look_up_window(endpoint, name)
-        return self._windows[endpoint, name]
+        return await self._windows.find(endpoint, name)
 
     async def warm_up(self, settings: Settings, model: str) -> None:
         """Loads a slow SDK while the user is still typing. Sends nothing."""
@@ -208,25 +201,6 @@ class Models:
             for provider in settings.provider:
                 group.start_soon(ask, provider)
         return [f"{id_}/{name}" for id_ in settings.provider for name in served.get(id_, ())]
-
-    async def _look_up_window(self, endpoint: Endpoint, name: str) -> int | None:
-        served = await self._discovery.served_models(endpoint)
-        # llama.cpp serves its one model under any name.
-        if window := served.get(name, next(iter(served.values())) if len(served) == 1 else None):
-            return window
-        async with self._loading:
-            return await anyio.to_thread.run_sync(
-                listed_context_window, endpoint, name, abandon_on_cancel=True
-            )
-
-
-def window_guess_note(model: str) -> str:
-    """What to tell a user whose model's context window is a guess."""
-    provider, name = split_model(model)
-    return (
-        f"The context window of {model} is unknown, so {CAUTIOUS_WINDOW:,} tokens is a guess. "
-        f"Set `limit.context` in provider.{provider}.models.{name}."
-    )
 
 
 def _endpoint_if_usable(settings: Settings, provider: str) -> Endpoint | None:

@@ -12,11 +12,9 @@ from kodine.providers.discovery import OllamaModel
 from kodine.providers.endpoints import Endpoint
 from kodine.providers.failures import RequestFailure
 from kodine.providers.messages import AssistantMessage, Message, ModelRequest, ToolMessage
+from kodine.providers.ollama_options import OllamaOptions
 from kodine.providers.schemas import function_tools
 from kodine.providers.transport import parse_event, post_for_lines
-
-# Any other option belongs in `options`.
-_TOP_LEVEL_OPTIONS = ("think", "keep_alive", "format")
 
 
 class OllamaClient:
@@ -30,26 +28,22 @@ class OllamaClient:
     ) -> None:
         self._endpoint = endpoint
         self._name = name
-        self._model = model
-        self._window = window
+        self._options = OllamaOptions(model, window)
         self._http = http
-        self._takes_levels = True
         self.warning: str | None = None
 
     def unsupported(self, request: ModelRequest) -> frozenset[str]:
-        needs = {"reasoningEffort": "thinking", "images": "vision"}
-        lacking = (name for name, capability in needs.items() if not self._model.can(capability))
-        return frozenset({"textVerbosity", *lacking})
+        return self._options.unsupported(request)
 
     async def stream(self, request: ModelRequest, emit: EventSink) -> AssistantMessage:
-        took_levels = self._takes_levels
+        took_levels = self._options.takes_levels
         try:
             return await self._stream(request, emit)
         except RequestFailure as failure:
             # Most models that think can only be told whether to, not how hard.
             if not (took_levels and "think value" in failure.detail):
                 raise
-        self._takes_levels = False
+        self._options.takes_levels = False
         return await self._stream(request, emit)
 
     async def _stream(self, request: ModelRequest, emit: EventSink) -> AssistantMessage:
@@ -89,25 +83,13 @@ class OllamaClient:
         )
 
     def _body(self, request: ModelRequest) -> dict[str, Any]:
-        extra = dict(request.options)
-        body = {name: extra.pop(name) for name in _TOP_LEVEL_OPTIONS if name in extra}
-        if effort := extra.pop("reasoningEffort", None):
-            body.setdefault("think", effort != "none" and (effort if self._takes_levels else True))
-        options = {
-            "num_ctx": self._window,
-            "num_predict": extra.pop("maxOutputTokens", None),
-            "temperature": request.temperature,
-            "top_p": request.top_p,
-            **extra,
-        }
         system = [{"role": "system", "content": request.system}] if request.system.strip() else []
         # Ollama has no tool_choice, so a text-only request offers no tools.
         tools = function_tools(() if request.text_only else request.tools, unions=False)
-        return body | {
+        return self._options.fields(request) | {
             "model": self._name,
             "messages": [*system, *self._messages(request.messages)],
             **({"tools": tools} if tools else {}),
-            "options": {key: value for key, value in options.items() if value is not None},
             "stream": True,
             # With these, a prompt that is too long is an error and is not silently cut.
             "truncate": False,

@@ -13,7 +13,7 @@ from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
 from kodine.providers.library_client import LibraryClient
-from kodine.providers.messages import ModelRequest
+from kodine.providers.library_options import ResponsesOptions
 from kodine.providers.transport import NO_KEY
 
 
@@ -39,29 +39,11 @@ class _RepairedModel(OpenAIResponsesModel):
 
 
 class ResponsesClient(LibraryClient):
+    options_type = ResponsesOptions
+
     def build_model(self, http: httpx2.AsyncClient) -> Model[Any]:
         profile = OpenAIModelProfile(json_schema_transformer=None)
         return _RepairedModel(self.name, provider=self._provider(http), profile=profile)
-
-    def unsupported(self, request: ModelRequest) -> frozenset[str]:
-        profile = self.model.profile
-        can_stop_reasoning = profile.get("openai_supports_reasoning_effort_none")
-        default_effort = "medium" if profile.get("thinking_enabled_by_default") else "none"
-        effort = request.options.get("reasoningEffort", default_effort)
-        reasons = profile.get("openai_supports_reasoning") and (
-            effort != "none" or not can_stop_reasoning
-        )
-        return super().unsupported(request).union(("temperature", "top_p") if reasons else ())
-
-    def option_settings(self, options: dict[str, Any]) -> dict[str, Any]:
-        return {
-            # The whole history is sent each time, so the server need not keep it.
-            "openai_store": options.pop("store", False),
-            "openai_reasoning_summary": options.pop("reasoningSummary", None),
-            "openai_reasoning_effort": options.pop("reasoningEffort", None),
-            "openai_text_verbosity": options.pop("textVerbosity", None),
-            "extra_body": options,
-        }
 
     def _provider(self, http: httpx2.AsyncClient) -> Provider[AsyncOpenAI]:
         endpoint = self.endpoint

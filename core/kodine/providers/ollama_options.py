@@ -1,0 +1,37 @@
+"""An agent's options as the fields of a request to Ollama's own route."""
+
+from typing import Any
+
+from kodine.providers.discovery import OllamaModel
+from kodine.providers.messages import ModelRequest
+
+# Any other option belongs in `options`.
+_TOP_LEVEL_OPTIONS = ("think", "keep_alive", "format")
+
+
+class OllamaOptions:
+    def __init__(self, model: OllamaModel, window: int) -> None:
+        self._model = model
+        self._window = window
+        self.takes_levels = True
+
+    def unsupported(self, request: ModelRequest) -> frozenset[str]:
+        needs = {"reasoningEffort": "thinking", "images": "vision"}
+        lacking = (name for name, capability in needs.items() if not self._model.can(capability))
+        return frozenset({"textVerbosity", *lacking})
+
+    def fields(self, request: ModelRequest) -> dict[str, Any]:
+        extra = dict(request.options)
+        body = {name: extra.pop(name) for name in _TOP_LEVEL_OPTIONS if name in extra}
+        if effort := extra.pop("reasoningEffort", None):
+            body.setdefault("think", effort != "none" and (effort if self.takes_levels else True))
+        options = {
+            "num_ctx": self._window,
+            "num_predict": extra.pop("maxOutputTokens", None),
+            "temperature": request.temperature,
+            "top_p": request.top_p,
+            **extra,
+        }
+        return body | {
+            "options": {key: value for key, value in options.items() if value is not None},
+        }
