@@ -155,7 +155,7 @@ def main(rounds=200, seed=1):
         del os.environ[name]
     os.environ["OLLAMA_HOST"] = ""
     processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload(["kodine.api", "kodine.index.engine", "httpx", "filelock"])
+    processes.set_forkserver_preload(["kodine.api", "kodine.index.engine", "httpx2", "filelock"])
     kinds = [writes] * 5 + [turns] * 2 + [indexing] * 2 + [approvals]
     with tempfile.TemporaryDirectory() as folder, Stage() as stage:
         stage.script = reply

@@ -3,7 +3,7 @@ import re
 import socket
 
 import anyio
-import httpx
+import httpx2
 import mcp
 import mcp_types
 import pytest
@@ -72,7 +72,9 @@ def test_every_route_is_guarded(root):
     with Hosted(root, "--allow-host", "Tools.example", token="t0ken-t0ken") as server:
 
         def status(method, path, headers, content=None):
-            with httpx.stream(method, server.url + path, headers=headers, content=content) as reply:
+            with httpx2.stream(
+                method, server.url + path, headers=headers, content=content
+            ) as reply:
                 return reply.status_code
 
         for route in ROUTES:
@@ -83,7 +85,7 @@ def test_every_route_is_guarded(root):
                 assert status(*route, right | {"Host": host}) == 421
             for origin in ("http://other.example", "null"):
                 assert status(*route, right | {"Origin": origin}) == 403
-        assert httpx.get(f"{server.url}/health").json() == {"status": "ok"}
+        assert httpx2.get(f"{server.url}/health").json() == {"status": "ok"}
         named = {"Host": "tools.example:443", "Origin": "https://tools.example"}
         assert status("GET", "/health", named) == 200
         for route in (ROUTES[0], ROUTES[2]):
@@ -114,7 +116,7 @@ async def test_a_stop_lets_running_calls_finish_and_leaves_no_child(root, way):
             calls.start_soon(slow, client)
             await anyio.to_thread.run_sync(pid_in, root / "pid")
             server.process.terminate()
-            eventually(lambda: httpx.get(f"{server.url}/health").status_code == 503)
+            eventually(lambda: httpx2.get(f"{server.url}/health").status_code == 503)
             assert "shutting down" in await text(client, "list_files")
             write(root, {"go": ""})
         assert server.process.wait(30) == 0
@@ -182,7 +184,7 @@ async def test_the_jobs_of_a_client_that_has_left_give_way(root, way):
 def test_connections_that_send_no_request_are_closed(root):
     request = b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n"
     with Hosted(root) as server:
-        address = ("127.0.0.1", httpx.URL(server.url).port)
+        address = ("127.0.0.1", httpx2.URL(server.url).port)
         kept, stalled, silent, partial = (socket.create_connection(address, 30) for _ in range(4))
         with kept, stalled, silent, partial:
             for connection in (kept, stalled):

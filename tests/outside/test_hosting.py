@@ -5,7 +5,7 @@ import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
+import httpx2
 import pytest
 
 from support.command import KODINE, eventually, write
@@ -74,7 +74,7 @@ def test_two_processes_behind_nginx(root, tmp_path):
             pass  # another edit landed after this one's diff was shown
 
     write(root, {"f": "".join(f"<{n}>\n" for n in range(24))})
-    with Hosted(root) as first, Hosted(root) as second, httpx.Client(timeout=60) as http:
+    with Hosted(root) as first, Hosted(root) as second, httpx2.Client(timeout=60) as http:
         nginx, url = start_nginx(tmp_path / "nginx", first, second)
         try:
             retry = approved("run_command", command="echo once >> log")

@@ -8,7 +8,7 @@ from kodine.errors import ToolError
 from kodine.permissions.policy import DEFAULT_RULES, Policy, RuleSet
 from kodine.permissions.rules import Rule
 from kodine.tools.web.addresses import check_peer, parse_url, url_need
-from kodine.tools.web.download import download, proxy_for
+from kodine.tools.web.download import download, public_proxy_for
 
 
 def rules(patterns):
@@ -90,7 +90,8 @@ def test_the_proxy_is_for_public_hosts_only(new_site, monkeypatch):
     monkeypatch.setenv("HTTPS_PROXY", proxy)
     monkeypatch.setenv("NO_PROXY", "corp.example")
     urls = ("https://docs.example/", "http://docs.example/", WIKI, "https://10.0.0.1/")
-    assert [proxy_for(parse_url(url)) for url in urls] == [proxy, None, None, None]
+    chosen = [public_proxy_for(parse_url(url)) for url in urls]
+    assert [found and found.url for found in chosen] == [proxy, None, None, None]
 
 
 @pytest.mark.anyio

@@ -3,11 +3,11 @@
 import json
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
-from functools import cache
 from typing import Any
 
 import httpx2
 
+from kodine.network.clients import async_client
 from kodine.providers.calls import parse_arguments
 from kodine.providers.endpoints import Endpoint
 from kodine.providers.failures import RequestFailure, retry_delay, server_failure
@@ -16,9 +16,6 @@ CONNECT_TIMEOUT = 10
 
 NO_KEY = "no-key"
 """Given to an SDK so that it does not take a key from the environment. It is never sent."""
-
-# Reading the trusted certificates takes some 50 ms.
-_tls_context = cache(httpx2.create_ssl_context)
 
 
 def build_http_client(endpoint: Endpoint) -> httpx2.AsyncClient:
@@ -31,14 +28,7 @@ def build_http_client(endpoint: Endpoint) -> httpx2.AsyncClient:
         request.headers.update(endpoint.headers)
 
     timeout = httpx2.Timeout(endpoint.idle_timeout, connect=CONNECT_TIMEOUT)
-    return httpx2.AsyncClient(
-        timeout=timeout,
-        verify=_tls_context(),
-        # The default of 5 s would cost a TLS handshake after every slow tool.
-        limits=httpx2.Limits(max_connections=100, keepalive_expiry=60),
-        event_hooks={"request": [finish_request]},
-        trust_env=not endpoint.is_local,  # a proxy cannot reach this machine's own servers
-    )
+    return async_client(timeout=timeout, event_hooks={"request": [finish_request]})
 
 
 async def post_for_lines(

@@ -5,6 +5,7 @@ from mcp.client.oauth import OAuthError
 from pydantic import ValidationError
 
 from kodine.errors import ToolError
+from kodine.network.clients import network_error
 from kodine.upstream.oauth import Credentials
 
 UNAUTHORISED = (401, 403)
@@ -31,6 +32,8 @@ def describe(error: BaseException, credentials: Credentials) -> str:
         return describe_reply(error.response, credentials)
     if isinstance(error, httpx2.LocalProtocolError | UnicodeError):
         return 'its "headers" or "url" hold characters that HTTP does not allow'
+    if explained := network_error(error):
+        return f"it could not be reached ({explained.problem}). {explained.advice}".rstrip(".")
     if isinstance(error, httpx2.TransportError):
         return f"it could not be reached ({str(error) or type(error).__name__})"
     if isinstance(error, TimeoutError):

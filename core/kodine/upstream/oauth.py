@@ -22,6 +22,7 @@ from mcp.client.oauth import (
 
 from kodine.config.mcp_settings import McpSettings, OAuthSettings
 from kodine.errors import StoreError
+from kodine.network.clients import async_client, network_error
 from kodine.upstream.token_store import HideSecrets, TokenStore
 from kodine.workspace.text import one_line, shorten
 
@@ -78,7 +79,12 @@ class Credentials:
                 allow_fixed_redirect_uri=client is not None,
             )
 
-        app = OAuthApp(_CLIENT_NAME, store=self.store, server_settings=settings)
+        app = OAuthApp(
+            _CLIENT_NAME,
+            store=self.store,
+            server_settings=settings,
+            http_client_factory=async_client,
+        )
         return app.auth(self._url, user_id=_USER)
 
     async def stored_issuer(self) -> str | None:
@@ -128,6 +134,8 @@ def reason_of(error: OAuthError) -> str:
     """The SDK's account of a failure, without its advice on arguments that a user cannot pass."""
     if isinstance(error.__cause__, StoreError):
         return str(error.__cause__).removesuffix(".")
+    if explained := network_error(error):
+        return str(explained).removesuffix(".")
     text = _ADVICE_FOR_PROGRAMMERS.sub("", str(error))
     if error.reason == "insecure_server_url":
         text += ", because it is not HTTPS"

@@ -11,6 +11,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from kodine.config.mcp_settings import McpSettings
 from kodine.errors import ToolError
+from kodine.network.clients import async_client
 from kodine.upstream.child import MAX_MESSAGE_BYTES
 
 _CONNECT_SECONDS = 30
@@ -26,7 +27,7 @@ async def http_transport(
         replies[:] = [response]
 
     async with (
-        await _client(settings, auth=auth, event_hooks={"response": [note]}) as http,
+        _client(settings, auth=auth, event_hooks={"response": [note]}) as http,
         streamable_http_client(
             settings.url or "", http_client=http, max_sse_event_size=MAX_MESSAGE_BYTES
         ) as streams,
@@ -38,7 +39,7 @@ async def http_transport(
 async def sse_transport(
     settings: McpSettings, auth: httpx2.Auth | None
 ) -> AsyncIterator[tuple[Any, Any]]:
-    http = await _client(settings, auth=auth)
+    http = _client(settings, auth=auth)
 
     def ready_made(*args: object, **kwargs: object) -> httpx2.AsyncClient:
         return http
@@ -65,11 +66,8 @@ async def sse_transport(
             relaying.cancel_scope.cancel()
 
 
-async def _client(settings: McpSettings, **options: Any) -> httpx2.AsyncClient:
+def _client(settings: McpSettings, **options: Any) -> httpx2.AsyncClient:
     headers = {name: value.strip() for name, value in settings.headers.items()}
     # Each call has a clock of its own, and an idle stream is no fault.
     timeout = httpx2.Timeout(_CONNECT_SECONDS, read=None)
-    # Making a client reads the system's certificates.
-    return await anyio.to_thread.run_sync(
-        lambda: httpx2.AsyncClient(headers=headers, timeout=timeout, **options)
-    )
+    return async_client(headers=headers, timeout=timeout, **options)

@@ -12,7 +12,7 @@ from kodine.permissions.rules import Need
 from kodine.workspace.text import shorten
 
 if TYPE_CHECKING:
-    from httpx import URL
+    from httpx2 import URL
 
 KEY = "webfetch"
 TOOL_NAME = "fetch_page"
@@ -23,14 +23,14 @@ _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(/|$))", re.IGNORECASE)
 
 def parse_url(text: str, base: "URL | None" = None) -> "URL":
     """One spelling for each address, so that a rule cannot be dodged by another."""
-    import httpx
+    import httpx2
 
     text = text.strip()
     shown = shorten(text, 200)
     if len(text) > MAX_URL_LENGTH:
         raise ToolError(f"The URL is over {MAX_URL_LENGTH} characters. Give a shorter one.")
     try:
-        url = base.join(text) if base else httpx.URL("https://" * (not _SCHEME.match(text)) + text)
+        url = base.join(text) if base else httpx2.URL("https://" * (not _SCHEME.match(text)) + text)
         host = url.raw_host.lower().removesuffix(b".")
         if url.scheme not in ("http", "https") or not _HOST.fullmatch(host):
             raise ToolError(f"{shown!r} is not a web address. Give an http or https URL.")
@@ -38,9 +38,10 @@ def parse_url(text: str, base: "URL | None" = None) -> "URL":
             raise ToolError("The URL holds a user name or password. Give it without them.")
         if not 0 < (80 if url.port is None else url.port) < 65536:
             raise ValueError("no such port")
-        # Reading `host` checks an international name, which httpx would refuse only later.
-        return url.copy_with(host=url.host and host.decode(), raw_path=url.raw_path, fragment=None)
-    except (httpx.InvalidURL, ValueError) as error:
+        if any(label.startswith("xn--") for label in url.host.split(".")):
+            raise ValueError("its international name cannot be decoded")
+        return url.copy_with(host=host.decode(), raw_path=url.raw_path, fragment=None)
+    except (httpx2.InvalidURL, ValueError) as error:
         raise ToolError(f"{shown!r} is not a valid URL ({error}). Mend it.") from error
 
 

@@ -1,20 +1,20 @@
 """One GET request, bounded in size and time. It follows no redirect and keeps no cookie."""
 
-import ssl
 import zlib
 from collections.abc import Callable, Mapping
 from contextlib import aclosing
 from dataclasses import dataclass
-from functools import cache
 from typing import TYPE_CHECKING, Any, Literal
 
 import anyio
 
-from kodine.errors import ToolError
+from kodine.errors import NetworkError, ToolError
 from kodine.permissions.guards import is_private_host
 
 if TYPE_CHECKING:
-    import httpx
+    import httpx2
+
+    from kodine.network.proxies import Proxy
 
 MAX_BODY_BYTES = 5 << 20
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
@@ -34,13 +34,15 @@ class Download:
 
 
 async def download(
-    url: "httpx.URL",
+    url: "httpx2.URL",
     headers: Mapping[str, str],
     deadline: float,
     check_peer: Callable[[str], None] | None = None,
 ) -> Download:
     """`check_peer` gets the address that was really reached, before anything is sent to it."""
-    import httpx
+    import httpx2
+
+    from kodine.network.clients import AsyncTransport, network_error
 
     async def trace(event: str, facts: Mapping[str, Any]) -> None:
         if check_peer and not proxy and event == "connection.connect_tcp.complete":
@@ -51,17 +53,20 @@ async def download(
                 await stream.aclose()
                 raise
 
-    proxy, tls = await anyio.to_thread.run_sync(lambda: (proxy_for(url), _tls_context()))
     headers = {"User-Agent": "Kodine", "Accept-Encoding": "gzip", **headers}
-    request = httpx.Request("GET", url, headers=headers, extensions={"trace": trace})
+    request = httpx2.Request("GET", url, headers=headers, extensions={"trace": trace})
     host, body, response = url.netloc.decode(), bytearray(), None
     try:
-        async with httpx.AsyncHTTPTransport(verify=tls, proxy=proxy) as transport:
+        # The route is chosen once, so that the check above and the request cannot disagree.
+        proxy = await anyio.to_thread.run_sync(public_proxy_for, url)
+        async with AsyncTransport(lambda _: proxy) as transport:
             with anyio.CancelScope(deadline=deadline) as clock:
                 response = await transport.handle_async_request(request)
                 async with aclosing(response):
                     is_whole = response.has_redirect_location or await _read(response, body)
-    except (httpx.HTTPError, OSError, zlib.error) as error:
+    except (httpx2.HTTPError, NetworkError, OSError, zlib.error) as error:
+        if explained := network_error(error):
+            raise ToolError(f"The request to {host} failed: {explained}") from error
         raise ToolError(
             f"The request to {host} failed: {str(error) or type(error).__name__}. "
             "Check the address, or try again later."
@@ -77,8 +82,8 @@ async def download(
     )
 
 
-async def _read(response: "httpx.Response", body: bytearray) -> bool:
-    """False if the cap was reached. httpx's own decoders would inflate a chunk without bound."""
+async def _read(response: "httpx2.Response", body: bytearray) -> bool:
+    """False if the cap was reached. httpx2's own decoders would inflate a chunk without bound."""
     encoding = response.headers.get("content-encoding", "").strip().lower()
     if encoding not in ("", "identity", "gzip", "x-gzip", "deflate"):
         raise ToolError(f"The server sent {encoding[:40]!r} data unasked. Try another address.")
@@ -90,20 +95,8 @@ async def _read(response: "httpx.Response", body: bytearray) -> bool:
     return True
 
 
-def proxy_for(url: "httpx.URL") -> str | None:
-    from urllib.request import getproxies, proxy_bypass
+def public_proxy_for(url: "httpx2.URL") -> "Proxy | None":
+    """The proxy for a public host. A private one is always reached directly."""
+    from kodine.network.proxies import proxy_for
 
-    proxies, host = getproxies(), url.raw_host.decode()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or is_private_host(host) or proxy_bypass(host):
-        return None
-    if "://" in proxy and not proxy.startswith(("http://", "https://")):
-        raise ToolError("Only HTTP proxies are supported. Set HTTPS_PROXY and HTTP_PROXY to one.")
-    return proxy if "://" in proxy else f"http://{proxy}"
-
-
-@cache
-def _tls_context() -> ssl.SSLContext:
-    import httpx
-
-    return httpx.create_ssl_context()
+    return None if is_private_host(url.raw_host.decode()) else proxy_for(str(url))

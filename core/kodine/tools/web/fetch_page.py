@@ -23,7 +23,7 @@ from kodine.workspace.recipient import fitting_length, page_limit
 from kodine.workspace.text import is_binary, scrub, shorten
 
 if TYPE_CHECKING:
-    from httpx import URL
+    from httpx2 import URL
 
 PAGE_CHARACTERS = 30_000
 MAX_REDIRECTS = 10
@@ -70,7 +70,7 @@ class FetchPage(Tool[Arguments]):
         self._latest = WeakKeyDictionary[Caller, tuple[str, Policy, _Document]]()
 
     async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
-        # The first use imports httpx, which takes a while.
+        # The first use imports httpx2, which takes a while.
         return [url_need(await anyio.to_thread.run_sync(parse_url, args.url))]
 
     async def plan(self, args: Arguments, ctx: Context) -> Plan:
@@ -115,6 +115,8 @@ def _follow(url: "URL", location: str, ctx: Context) -> "URL":
 def _read(url: str, reply: Download) -> _Document:
     from w3lib.encoding import html_to_unicode
 
+    from kodine.network.proxies import hide_proxy_passwords
+
     content_type = reply.headers.get("content-type", "")
     media_type = content_type.partition(";")[0].strip().lower()
     is_text = media_type != "application/pdf" and not is_binary(reply.body)
@@ -124,7 +126,7 @@ def _read(url: str, reply: Download) -> _Document:
 
         text = to_markdown(text, url)
     if reply.status >= 300:
-        said = f"\n{shorten(text.strip(), 500)}".rstrip()
+        said = f"\n{shorten(hide_proxy_passwords(text.strip()), 500)}".rstrip()
         raise ToolError(f"{url} answered {reply.status} {reply.reason}. Check the address.{said}")
     if not is_text:
         size = "over " * bool(reply.cut_by) + f"{len(reply.body)} bytes"

@@ -18,7 +18,7 @@ from kodine.tools.web.download import Download, download
 from kodine.workspace.text import has_raw_bytes, scrub, shorten
 
 if TYPE_CHECKING:
-    from httpx import URL
+    from httpx2 import URL
 
 MAX_QUERY_CHARACTERS = 400
 _TIMEOUT_SECONDS = 20

@@ -1,0 +1,158 @@
+"""Builds every HTTP client, so that all of them use the same proxies and certificates.
+
+The route is chosen for each request, a redirected one included. A setting is read only when a
+request needs it, so a bad one that does not apply does no harm.
+"""
+
+import ssl
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Generic, TypeVar
+
+import anyio
+import httpx2
+import socksio
+
+from kodine.errors import NetworkError, causes
+from kodine.network.certificates import explain_certificate, tls_context
+from kodine.network.proxies import Proxy, hide_proxy_passwords, proxy_for
+
+ChooseProxy = Callable[[str], Proxy | None]
+_Pool = TypeVar("_Pool", httpx2.AsyncHTTPTransport, httpx2.HTTPTransport)
+
+# The default of 5 s would cost a model's next request a TLS handshake after every slow tool.
+_LIMITS = httpx2.Limits(max_connections=100, keepalive_expiry=60)
+_PROXY_LOGIN_REQUIRED = 407
+
+
+def async_client(**options: Any) -> httpx2.AsyncClient:
+    """A client with these httpx2 options. Building it reads no file, so it cannot fail or block.
+
+    When a proxy or a certificate is at fault, a request raises `httpx2.ConnectError`, which the
+    SDKs expect. `network_error` finds the explanation in it.
+    """
+    return httpx2.AsyncClient(transport=AsyncTransport(), **options)
+
+
+def blocking_client(**options: Any) -> httpx2.Client:
+    """Like `async_client`, for an SDK that runs in a thread."""
+    return httpx2.Client(transport=_BlockingTransport(), **options)
+
+
+def network_error(error: BaseException) -> NetworkError | None:
+    """The fault of a proxy or a certificate that led to this error, if there was one."""
+    return next((cause for cause in causes(error) if isinstance(cause, NetworkError)), None)
+
+
+class AsyncTransport(httpx2.AsyncBaseTransport):
+    """Sends each request directly or through the proxy that `choose_proxy` gives for its URL."""
+
+    def __init__(self, choose_proxy: ChooseProxy = proxy_for) -> None:
+        self._routes = _Routes(httpx2.AsyncHTTPTransport, choose_proxy)
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        # The first request on a route imports modules and reads the certificates.
+        proxy, pool = await anyio.to_thread.run_sync(self._routes.find, request.url)
+        with _explaining_failures(proxy):
+            response = await pool.handle_async_request(request)
+            if proxy and response.status_code == _PROXY_LOGIN_REQUIRED:
+                await response.aclose()
+                raise httpx2.ProxyError(str(response.status_code))
+        return response
+
+    async def aclose(self) -> None:
+        for pool in self._routes.pools():
+            await pool.aclose()
+
+
+class _BlockingTransport(httpx2.BaseTransport):
+    def __init__(self) -> None:
+        self._routes = _Routes(httpx2.HTTPTransport, proxy_for)
+
+    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        proxy, pool = self._routes.find(request.url)
+        with _explaining_failures(proxy):
+            response = pool.handle_request(request)
+            if proxy and response.status_code == _PROXY_LOGIN_REQUIRED:
+                response.close()
+                raise httpx2.ProxyError(str(response.status_code))
+        return response
+
+    def close(self) -> None:
+        for pool in self._routes.pools():
+            pool.close()
+
+
+class _Routes(Generic[_Pool]):
+    """One client's connection pools. Each is opened when a request first takes its route."""
+
+    def __init__(self, pool_class: type[_Pool], choose_proxy: ChooseProxy) -> None:
+        self._pool_class: type[_Pool] = pool_class
+        self._choose_proxy = choose_proxy
+        self._pools: dict[tuple[Proxy | None, str], _Pool] = {}
+        self._lock = threading.Lock()
+
+    def find(self, url: httpx2.URL) -> tuple[Proxy | None, _Pool]:
+        try:
+            proxy = self._choose_proxy(str(url))
+            with self._lock:
+                if (proxy, url.scheme) not in self._pools:
+                    self._pools[proxy, url.scheme] = self._open(proxy, url.scheme)
+                return proxy, self._pools[proxy, url.scheme]
+        except NetworkError as error:
+            raise httpx2.ConnectError(error.problem) from error
+        except ValueError:
+            raise httpx2.ConnectError("the address has no valid host and port") from None
+
+    def pools(self) -> list[_Pool]:
+        return list(self._pools.values())
+
+    def _open(self, proxy: Proxy | None, scheme: str) -> _Pool:
+        # Plain HTTP never uses its context, so it gets an empty one, which trusts nobody.
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if scheme == "http" else tls_context()
+        if proxy is None:
+            return self._pool_class(verify=context, limits=_LIMITS)
+        proxy_context = tls_context() if proxy.url.startswith("https:") else None
+        try:
+            through = httpx2.Proxy(proxy.url, ssl_context=proxy_context)
+        except httpx2.InvalidURL:
+            raise NetworkError(f"{proxy.variable} has no valid host name", "Correct it.") from None
+        return self._pool_class(verify=context, limits=_LIMITS, proxy=through)
+
+
+@contextmanager
+def _explaining_failures(proxy: Proxy | None) -> Iterator[None]:
+    try:
+        yield
+    except (httpx2.TransportError, socksio.SOCKSError) as error:
+        explained = _explain(error, proxy)
+        if explained is None:
+            raise
+        raise httpx2.ConnectError(explained.problem) from explained
+
+
+def _explain(error: Exception, proxy: Proxy | None) -> NetworkError | None:
+    """What the user can do about a failed connection. None if it is the server's own failure."""
+    for cause in causes(error):
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return explain_certificate(cause)
+    if proxy is None:
+        return None
+    reason = hide_proxy_passwords(str(error)).rstrip(".") or "no answer in time"
+    advice = f"Check {proxy.variable}, or list the host in NO_PROXY."
+    if isinstance(error, socksio.SOCKSError):
+        return NetworkError(f"{proxy} does not speak SOCKS5", advice)
+    if isinstance(error, httpx2.ProxyError):
+        # The last two are how httpcore2 words a SOCKS proxy's refusals.
+        if reason.startswith(("407", "Invalid username", "Requested ")):
+            return NetworkError(
+                f"{proxy} refused the login",
+                f"Check the user name and password in {proxy.variable}.",
+            )
+        is_temporary = not reason.startswith("4")
+        return NetworkError(f"{proxy} answered: {reason}", advice, is_temporary=is_temporary)
+    if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
+        problem = f"no connection through {proxy}: {reason}"
+        return NetworkError(problem, advice, is_temporary=True)
+    return None
