@@ -5,11 +5,12 @@ import pytest
 from support.acp_client import Acp, choose
 from support.command import eventually, is_gone, pid_in, write
 from support.peer import RpcError
+from support.pictures import attached, picture
 from support.scripted_model import Failure, Reply, in_turn
 from support.stage import is_from, last_of, results_of
 
 EDIT = ("edit_file", {"path": "m.py", "old_string": "Old", "new_string": "New"})
-PIXEL = "iVBORw0KGgo="
+PIXEL = attached(picture()).base64
 
 
 def test_a_turn_streams_its_words_calls_plan_and_usage(root, stage):

@@ -7,9 +7,10 @@ from itertools import pairwise
 import pytest
 
 from kodine.agent.mentions import Prompt
-from kodine.events import Image, UsageChanged
+from kodine.events import UsageChanged
 from kodine.tools.user import Refusal
 from support.command import write
+from support.pictures import attached, picture
 from support.scripted_model import Failure, Reply, in_turn
 from support.stage import last_of, results_of, talking, tools_of
 
@@ -114,10 +115,10 @@ async def test_an_image_of_an_earlier_turn_is_dropped_and_can_be_shown_again(roo
     stage.configure(window=40_000)
     stage.plays(*reads(12), "Done.", *reads(8, first=20), [("read_result", {"id": 0})], "Done.")
     async with talking(root) as talk:
-        await talk.session.prompt(Prompt("Like this", images=(Image("image/png", "AAAA"),)))
-        assert "AAAA" in str(stage.turns[-1])
+        await talk.session.prompt(Prompt("Like this", images=(attached(picture()),)))
+        assert attached(picture()).base64 in str(stage.turns[-1])
         await talk.say("More")
-    assert ["AAAA" in str(turn) for turn in stage.turns[-2:]] == [False, True]
+    assert [attached(picture()).base64 in str(turn) for turn in stage.turns[-2:]] == [False, True]
 
 
 async def test_pruning_can_be_turned_off(root, stage):

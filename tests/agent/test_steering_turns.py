@@ -13,7 +13,6 @@ from kodine.events import (
     AgentChanged,
     CallFinished,
     CallStarted,
-    Image,
     MessageJoined,
     Prompt,
     TextDelta,
@@ -22,6 +21,7 @@ from kodine.host import open_host
 from kodine.tools.user import Refusal
 from kodine_cli.headless import Choice, Printing, run_turn
 from support.command import eventually, write
+from support.pictures import attached, picture
 from support.scripted_model import Failure, Reply, in_turn
 from support.stage import is_from, last_of, results_of, talking, tools_of
 from support.turns import edit, put
@@ -67,7 +67,7 @@ async def test_a_message_holds_back_the_calls_of_the_reply_that_is_streaming(roo
         assert not await talk.session.steer(Prompt(NO))
         async with turn(talk):
             await until(lambda: talk.of_kind(TextDelta))
-            message = Prompt(f"{NO}, see @a.py", (Image("image/png", "AAAA"),))
+            message = Prompt(f"{NO}, see @a.py", (attached(picture()),))
             assert not await talk.session.steer(Prompt("/undo"))
             assert await talk.session.steer(message)
             assert talk.session.waiting == (message,)

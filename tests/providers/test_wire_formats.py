@@ -16,6 +16,7 @@ from kodine.providers.messages import (
     ToolSchema,
     UserMessage,
 )
+from support.pictures import attached, picture
 from support.scripted_model import Failure, Raw, Reply
 
 pytestmark = pytest.mark.anyio
@@ -192,19 +193,20 @@ async def test_no_empty_message_is_sent(serve, wire):
 
 async def test_images_reach_the_model(serve, wire):
     served = serve(wire, "Done.")
-    shown, read = (base64.b64encode(b"\x89PNG" + word).decode() for word in (b"shown", b"read!"))
+    shown, read = attached(picture(colour="red")).base64, attached(picture(colour="blue")).base64
     called = AssistantMessage(calls=(ToolCall("c1", "read_file", {}),))
     await served.ask(
         UserMessage("", (Image("image/png", shown),)),
         called,
         ToolMessage("c1", "read_file", "A picture.", images=(Image("image/png", read),)),
     )
-    assert [served.sent_text.count(text) for text in (shown, read, "A picture.")] == [1, 1, 1]
+    received = json.dumps(served.server.accepted)
+    assert [received.count(text) for text in (shown, read, "A picture.")] == [1, 1, 1]
 
 
 async def test_a_model_that_cannot_see_is_told_of_the_image(serve):
     served = serve("ollama", "Done.", model="ollama/no-tools")
-    await served.ask(UserMessage("Look.", (Image("image/png", "aGVsbG8h"),)))
+    await served.ask(UserMessage("Look.", (attached(picture()),)))
     assert served.sent["messages"][-1] == {"role": "user", "content": f"Look.\n\n{UNSEEN_IMAGE}"}
 
 
@@ -219,7 +221,7 @@ async def test_a_model_that_cannot_see_is_told_of_the_image(serve):
 async def test_a_refused_image_does_not_end_the_conversation(serve, refusal):
     served = serve("chat", refusal, "Done.")
     for _ in range(2):
-        await served.ask(UserMessage("Look.", (Image("image/png", "aGVsbG8h"),)))
+        await served.ask(UserMessage("Look.", (attached(picture()),)))
     assert [UNSEEN_IMAGE in str(body) for body in served.server.requests] == [False, True, True]
     assert served.notices == ["local/scripted does not take images here, so that was left out."]
 

@@ -13,8 +13,12 @@ a `Failure` or a `Raw` stream. Arguments given as a str are sent as they are, so
 invalid JSON. It runs on one thread per connection and may block. If it raises, the client gets
 HTTP 400 (which is not retried) and the error is raised again on exit.
 Usage figures are characters / 4; `model.usage` lists those of each reply.
+
+The server refuses what the real service refuses (see `support.strict`), without calling `respond`.
+A refusal is raised on exit, even if the client recovered, unless `model.expect` named its rule.
 """
 
+import base64
 import itertools
 import json
 import threading
@@ -22,6 +26,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from support.strict import openai, shapes
+from support.strict.rules import Sent
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,7 @@ class Reply:
     prompt_tokens: int | None = None
     cached_tokens: int = 0
     signature: str | None = None
-    """What the provider wants back with this reply."""
+    """What the provider wants back with this reply. A model that signs makes one by itself."""
     stall: threading.Event | None = None
     """Waited on after the text is streamed."""
     cut: bool = False
@@ -78,13 +85,21 @@ class ScriptedModel:
     """Subclasses speak other wire formats."""
 
     base_path = "/v1"
-    route = "/v1/chat/completions"
+    routes = ("/chat/completions",)
+    """How the path of a request for a reply ends."""
     content_type = "text/event-stream"
+    rules = openai.CHAT
+    error_body = staticmethod(openai.error_body)
 
     def __init__(self, respond, models=("scripted",), context_window=None):
         self.respond, self.models, self.context_window = respond, models, context_window
         self.requests, self.headers, self.usage, self.errors = [], [], [], []
-        self.lookups = []
+        self.lookups, self.paths = [], []
+        self.accepted = []
+        """The requests that no rule refused, in the shape of chat completions."""
+        self.refusals, self.signed = [], {}
+        self._expected = set()
+        self._signatures = itertools.count(1)
         self._ids = itertools.count(1)
 
     def __enter__(self):
@@ -99,6 +114,42 @@ class ScriptedModel:
         self._server.server_close()
         if self.errors:
             raise self.errors[0]
+        unexpected = [refusal for refusal in self.refusals if refusal.rule not in self._expected]
+        assert not unexpected, f"the service would refuse a request: {unexpected[0]}"
+
+    def expect(self, *rules):
+        """Names the rules that may refuse a request without failing the test."""
+        self._expected.update(rules)
+
+    @property
+    def refused(self):
+        """The name of the rule behind each refusal so far."""
+        return [refusal.rule for refusal in self.refusals]
+
+    def model_name(self, path, body):
+        return body["model"]
+
+    def read(self, body):
+        """The request in the shape of chat completions."""
+        return shapes.from_chat(body)
+
+    def shown(self, sent):
+        """The request as `respond` and `requests` get it."""
+        return sent.body
+
+    def refusal(self, sent):
+        return self.rules.first_refusal(sent)
+
+    def failure(self, sent, refusal):
+        return Failure(refusal.status, self.error_body(refusal))
+
+    def signs(self, sent, reply):
+        """Whether the service would sign this reply."""
+        return False
+
+    def conversation(self, sent):
+        """What a signature is bound to, if anything."""
+        return
 
     def look_up(self, path, body):
         """Answers any request that is not for a reply. None is a 404."""
@@ -107,26 +158,49 @@ class ScriptedModel:
         meta = {"meta": {"n_ctx": self.context_window}} if self.context_window else {}
         return {"object": "list", "data": [{"id": name, **meta} for name in self.models]}
 
-    def answer(self, request):
-        answer = self.respond(request)
+    def receive(self, path, headers, body):
+        """Answers a request for a reply with a `Failure` or a `Raw` stream."""
+        sent = Sent(body, self.model_name(path.split("?")[0], body), headers, self.signed)
+        shown = self.shown(sent)
+        self.requests.append(shown)
+        self.headers.append(headers)
+        self.paths.append(path)
+        if refusal := self.refusal(sent):
+            self.refusals.append(refusal)
+            return self.failure(sent, refusal)
+        self.accepted.append(self.read(body) | {"model": sent.model})
+        return self.answer(sent, self.respond(shown))
+
+    def answer(self, sent, answer):
         if isinstance(answer, Failure | Raw):
             return answer
         if not isinstance(answer, Reply):
             answer = Reply(text=answer) if isinstance(answer, str) else Reply(calls=answer)
         calls = [self._call(*call) for call in answer.calls]
-        sent = answer.prompt_tokens or len(json.dumps(request)) // 4
+        read = answer.prompt_tokens or len(json.dumps(sent.body)) // 4
         made = max(1, len(answer.reasoning + answer.text + "".join(c[1] for c in calls)) // 4)
-        usage = {"prompt_tokens": sent, "completion_tokens": made, "total_tokens": sent + made}
+        usage = {"prompt_tokens": read, "completion_tokens": made, "total_tokens": read + made}
         self.usage.append(usage)
         finish = answer.finish or ("tool_calls" if calls else "stop")
-        reply = replace(answer, calls=calls, finish=finish, prompt_tokens=sent)
-        return Raw(self.events(request, reply, made))
+        reply = replace(answer, calls=calls, finish=finish, prompt_tokens=read)
+        return Raw(self.events(sent, self._with_signature(sent, reply), made))
+
+    def _with_signature(self, sent, reply):
+        if not reply.signature and self.signs(sent, reply):
+            text = f"signature {self._server.server_port:05}-{next(self._signatures):05}"
+            reply = replace(reply, signature=base64.b64encode(text.encode()).decode())
+        if reply.signature:
+            self.signed.setdefault(reply.signature, set()).add(self.conversation(sent))
+        return reply
+
+    def new_call_id(self, name):
+        return f"call_{next(self._ids)}"
 
     def _call(self, name, arguments, call_id=None):
         text = arguments if isinstance(arguments, str) else json.dumps(arguments)
-        return name, text, f"call_{next(self._ids)}" if call_id is None else call_id
+        return name, text, self.new_call_id(name) if call_id is None else call_id
 
-    def events(self, request, reply, made):
+    def events(self, sent, reply, made):
         yield chunk({"role": "assistant", "content": ""})
         yield from (chunk({"reasoning_content": piece}) for piece in pieces(reply.reasoning))
         yield from (chunk({"content": piece}) for piece in pieces(reply.text))
@@ -179,13 +253,11 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         model = self.server.model
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if not self.path.split("?")[0].endswith(model.route):
+        if not self.path.split("?")[0].endswith(model.routes):
             self._look_up(request)
             return
-        model.requests.append(request)
-        model.headers.append(self._header_values())
         try:
-            answer = model.answer(request)
+            answer = model.receive(self.path, self._header_values(), request)
         except BaseException as error:  # pytest.fail is not an Exception
             model.errors.append(error)
             answer = Failure(400, f"script failed: {error!r}")
@@ -230,6 +302,7 @@ class _Handler(BaseHTTPRequestHandler):
             if event is HANG_UP:
                 self.close_connection = True
                 return
-            data = model.frame(request, event).encode()
+            data = model.frame(request, event)
+            data = data.encode() if isinstance(data, str) else data
             self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
         self.wfile.write(b"0\r\n\r\n")

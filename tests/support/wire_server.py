@@ -1,43 +1,117 @@
 """The scripted model in the other wire formats. Each takes the same `respond` function."""
 
 import json
+import re
+from dataclasses import replace
 
-from support.scripted_model import ScriptedModel, chunk, pieces
+from support.scripted_model import Failure, ScriptedModel, chunk, pieces
+from support.strict import claude, dialects, gateways, gemini, ollama, openai, shapes
 
 
 def _named_event(event):
     return f"event: {event['type']}\ndata: {json.dumps(event)}\n\n"
 
 
+def _model_in(path):
+    return re.search(r"([^/]+):\w+$", path)[1]
+
+
+class MistralServer(ScriptedModel):
+    rules = dialects.MISTRAL
+    error_body = staticmethod(dialects.mistral_error_body)
+
+    def new_call_id(self, name):
+        return f"call{next(self._ids):05}"
+
+
+class DeepSeekServer(ScriptedModel):
+    """A reply with calls always has reasoning, as in thinking mode."""
+
+    rules = dialects.DEEPSEEK
+
+    def events(self, sent, reply, made):
+        if reply.calls and not reply.reasoning:
+            reply = replace(reply, reasoning="A tool will help.")
+        return super().events(sent, reply, made)
+
+
+class KimiServer(DeepSeekServer):
+    rules = dialects.KIMI
+
+    def new_call_id(self, name):
+        return f"functions.{name}:{next(self._ids)}"
+
+
 class OpenRouterServer(ScriptedModel):
-    def events(self, request, reply, made):
-        for event in super().events(request, reply, made):
+    """Passes on what Claude or Gemini refuses. Any other model has OpenAI's rules."""
+
+    def refusal(self, sent):
+        if "claude" in sent.model:
+            body = gateways.chat_to_messages(sent.body)
+            return claude.RULES.first_refusal(replace(sent, body=body))
+        if "gemini" in sent.model:
+            body = gateways.chat_to_gemini(sent.body)
+            return gemini.RULES.first_refusal(replace(sent, body=body))
+        return super().refusal(sent)
+
+    def failure(self, sent, refusal):
+        """The body is as in can1357/oh-my-pi#3399 and OpenRouterTeam/ai-sdk-provider#418."""
+        name, maker = "OpenAI", openai
+        if "claude" in sent.model:
+            name, maker = "Anthropic", claude
+        elif "gemini" in sent.model:
+            name, maker = "Google AI Studio", gemini
+        metadata = {"raw": json.dumps(maker.error_body(refusal)), "provider_name": name}
+        error = {"message": "Provider returned error", "code": refusal.status, "metadata": metadata}
+        return Failure(refusal.status, {"error": error})
+
+    def signs(self, sent, reply):
+        if "claude" in sent.model:
+            return bool(reply.reasoning) or claude.thinks(replace(sent, body={}))
+        return bool(reply.calls) and gemini.signs(sent)
+
+    def conversation(self, sent):
+        return claude.conversation(gateways.chat_to_messages(sent.body))
+
+    def events(self, sent, reply, made):
+        maker = "google-gemini-v1" if "gemini" in sent.model else "anthropic-claude-v1"
+        detail = {"type": "reasoning.text", "format": maker, "index": 0}
+        signed = detail | {"signature": reply.signature}
+        if "gemini" in sent.model:
+            signed = detail | {"type": "reasoning.encrypted", "data": reply.signature}
+            signed["id"] = reply.calls[0][2] if reply.calls else None
+        for event in super().events(sent, reply, made):
             if event == "[DONE]":
                 yield event
                 continue
             delta = event["choices"][0]["delta"] if event["choices"] else {}
             if thought := delta.pop("reasoning_content", None):
-                delta |= {"reasoning": thought, "reasoning_details": [self._detail(text=thought)]}
+                delta |= {"reasoning": thought, "reasoning_details": [detail | {"text": thought}]}
             for call in delta.get("tool_calls", ()):
                 call.pop("extra_content", None)
             if "usage" in event:
                 event["usage"]["cost"] = 0.25
             elif event["choices"][0]["finish_reason"] and reply.signature:
-                yield chunk({"reasoning_details": [self._detail(signature=reply.signature)]})
+                yield chunk({"reasoning_details": [signed]})
             yield {"provider": "Anthropic", **event}
-
-    def _detail(self, **fields):
-        return {"type": "reasoning.text", "format": "anthropic-claude-v1", "index": 0, **fields}
 
 
 class ResponsesServer(ScriptedModel):
-    route = "/v1/responses"
+    routes = ("/responses",)
+    rules = openai.RESPONSES
 
-    def events(self, request, reply, made):
+    def read(self, body):
+        return shapes.from_responses(body)
+
+    def signs(self, sent, reply):
+        is_asked = "reasoning.encrypted_content" in sent.body.get("include", ())
+        return is_asked and (bool(reply.reasoning) or openai.reasons(sent))
+
+    def events(self, sent, reply, made):
         response = {"id": "resp_1", "object": "response", "created_at": 1, "output": []}
-        response |= {"model": request["model"], "status": "in_progress"}
+        response |= {"model": sent.model, "status": "in_progress"}
         yield {"type": "response.created", "response": response}
-        if reply.reasoning:
+        if reply.reasoning or reply.signature:
             item = {"type": "reasoning", "id": f"rs_{next(self._ids)}", "summary": []}
             part = {"type": "summary_text", "text": ""}
             place = {"item_id": item["id"], "summary_index": 0}
@@ -76,17 +150,36 @@ class ResponsesServer(ScriptedModel):
 
 
 class AnthropicServer(ScriptedModel):
-    route = "/v1/messages"
+    """Also serves Claude on Vertex AI, where the model's name is in the path."""
 
-    def events(self, request, reply, made):
+    routes = ("/v1/messages", ":streamRawPredict")
+    rules = claude.RULES
+    error_body = staticmethod(claude.error_body)
+
+    def model_name(self, path, body):
+        return body.get("model") or _model_in(path)
+
+    def read(self, body):
+        return shapes.from_messages(body)
+
+    def signs(self, sent, reply):
+        return bool(reply.reasoning) or claude.thinks(sent)
+
+    def conversation(self, sent):
+        return claude.conversation(sent.body)
+
+    def events(self, sent, reply, made):
         usage = {"input_tokens": reply.prompt_tokens - reply.cached_tokens, "output_tokens": 0}
         usage["cache_read_input_tokens"] = reply.cached_tokens
         message = {"id": "msg_1", "type": "message", "role": "assistant", "content": []}
-        message |= {"model": request["model"], "usage": usage}
+        message |= {"model": sent.model, "usage": usage}
+        if stale := list(claude.stale_blocks(sent)):
+            dropped = {"type": "thinking_dropped", "reason": "prefix_binding_mismatch"}
+            message["input_transformations"] = [dropped | {"path": path} for path in stale]
         yield {"type": "message_start", "message": message}
-        if reply.reasoning:
+        if reply.signature:
             deltas = [{"type": "thinking_delta", "thinking": p} for p in pieces(reply.reasoning)]
-            deltas.append({"type": "signature_delta", "signature": reply.signature or "unsigned"})
+            deltas.append({"type": "signature_delta", "signature": reply.signature})
             yield from self._block(0, {"type": "thinking", "thinking": "", "signature": ""}, deltas)
         if reply.text:
             deltas = [{"type": "text_delta", "text": piece} for piece in pieces(reply.text)]
@@ -115,14 +208,25 @@ class AnthropicServer(ScriptedModel):
 
 class GeminiServer(ScriptedModel):
     base_path = ""
-    route = ":streamGenerateContent"
+    routes = (":streamGenerateContent",)
+    rules = gemini.RULES
+    error_body = staticmethod(gemini.error_body)
+
+    def model_name(self, path, body):
+        return _model_in(path)
+
+    def read(self, body):
+        return shapes.from_gemini(body)
+
+    def signs(self, sent, reply):
+        return bool(reply.calls) and gemini.signs(sent)
 
     def look_up(self, path, body):
         limit = {"inputTokenLimit": self.context_window}
         models = [{"name": f"models/{name}", **limit} for name in self.models]
         return {"models": models} if path == "/v1beta/models" else None
 
-    def events(self, request, reply, made):
+    def events(self, sent, reply, made):
         yield from (self._parts({"text": p, "thought": True}) for p in pieces(reply.reasoning))
         yield from (self._parts({"text": piece}) for piece in pieces(reply.text))
         if reply.stall:
@@ -149,9 +253,14 @@ class OllamaServer(ScriptedModel):
     """A model can call tools unless its name says `no-tools`."""
 
     base_path = ""
-    route = "/api/chat"
+    routes = ("/api/chat",)
     content_type = "application/x-ndjson"
+    rules = ollama.RULES
+    error_body = staticmethod(ollama.error_body)
     parameters = ""
+
+    def read(self, body):
+        return shapes.from_ollama(body)
 
     def look_up(self, path, body):
         if path == "/api/tags":
@@ -163,7 +272,7 @@ class OllamaServer(ScriptedModel):
         facts["llama.context_length"] = self.context_window or 131_072
         return {"capabilities": able, "model_info": facts, "parameters": self.parameters}
 
-    def events(self, request, reply, made):
+    def events(self, sent, reply, made):
         yield from ({"message": {"thinking": piece}} for piece in pieces(reply.reasoning))
         yield from ({"message": {"content": piece}} for piece in pieces(reply.text))
         if reply.stall:

@@ -9,12 +9,13 @@ import threading
 import pytest
 
 from support.command import write
+from support.pictures import picture
 from support.scripted_model import Failure, Reply
 from support.stage import last_of, results_of
 from terminal.pseudo_terminal import CLEAR, ENTER, ESCAPE, LEADER, QUEUE, SEARCH, TAB, UP, Terminal
 
 LEAVE_FULL_SCREEN = b"\x1b[?1049l"
-PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(20)
+PNG = picture()
 LONG_COMMAND = "curl\t" + " ".join(f"--flag-{n}" for n in range(15))
 
 

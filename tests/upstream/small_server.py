@@ -10,6 +10,9 @@ import subprocess
 import sys
 import threading
 
+PIXEL = (
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC"
+)
 READS = {"annotations": {"readOnlyHint": True}}
 ECHO_INPUT = {
     "type": "object",
@@ -49,7 +52,7 @@ def call(request_id, params):
         send(method="notifications/progress", params=step | params["_meta"])
         return
     if name == "media":
-        image = {"type": "image", "mimeType": "image/png", "data": "aW1hZ2U="}
+        image = {"type": "image", "mimeType": "image/png", "data": PIXEL}
         result = {"content": [image, {"type": "audio", "mimeType": "audio/wav", "data": "c291"}]}
     elif name == "long":
         result = text("start \udcff\n" + "line\n" * 100_000 + "end")

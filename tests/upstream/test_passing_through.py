@@ -62,7 +62,7 @@ def test_an_editors_server_belongs_to_its_session(root, small, stage):
         first = editor.new(mcpServers=[server])
         assert editor.prompt("Go") == "end_turn"
         assert json.loads(results_of(stage.turns[-1])[0]) == BLUE
-        assert "aW1hZ2U=" in json.dumps(editor.updates("tool_call_update"))
+        assert "iVBORw0KGgo" in json.dumps(editor.updates("tool_call_update"))
         editor.new()
         editor.prompt("Go")
         assert "my_ask" not in tools_of(stage.turns[-1])
