@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import kodine
+from kodine.config.services import SERVICES
 from support.stage import Stage
 
 # Tests start many processes, and each would otherwise compile every module again.
@@ -19,6 +20,18 @@ LIBRARY_HOMES = (
     "GOMODCACHE",
     "CARGO_HOME",
 )
+PROVIDER_VARIABLES = (
+    *("OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "AWS_", "AZURE_", "CLOUD_ML_", "CLOUDSDK_"),
+    *("GCP_", "GCLOUD_", "VERTEX_"),
+    *(name for service in SERVICES for name in (*service.key_variables, service.url_variable)),
+)
+# With these, no cloud SDK tries a metadata address or runs a cloud's command.
+NO_CLOUD_DISCOVERY = {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "NO_GCE_CHECK": "true",
+    "AZURE_TOKEN_CREDENTIALS": "EnvironmentCredential",
+}
+os.environ.update(NO_CLOUD_DISCOVERY)  # google-auth reads its switch on import.
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -60,12 +73,13 @@ def home(tmp_path, monkeypatch, request, library_summaries):
     folder = tmp_path / "home"
     folder.mkdir()
     for name in list(os.environ):
-        provider = name.startswith(("OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "OPENROUTER_"))
+        provider = name.startswith(PROVIDER_VARIABLES) and name not in NO_CLOUD_DISCOVERY
         if provider or name.startswith(("XDG_", "CLAUDE")) or name == "VIRTUAL_ENV":
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("KODINE_NO_LOGIN_PATH", "1")
-    monkeypatch.setenv("OLLAMA_HOST", "")
+    for name in ("OLLAMA_HOST", *(s.url_variable for s in SERVICES if s.kind == "local")):
+        monkeypatch.setenv(name, "")
     # The index would otherwise read the libraries of whatever toolchains this machine has.
     runs_toolchains = request.path.parent.name not in ("index", "insight", "refactor")
     for name in ("CONDA_PREFIX",) if runs_toolchains else LIBRARY_HOMES:

@@ -1,6 +1,5 @@
 """Asks for a provider and a model, and saves them in the user's own configuration."""
 
-import os
 import re
 import sys
 from contextlib import aclosing
@@ -12,7 +11,11 @@ import click
 from kodine.config.jsonc_edit import set_value
 from kodine.config.layers import FILE_NAMES
 from kodine.config.schema import Settings
-from kodine.providers.endpoints import HOSTED
+from kodine.config.services import SERVICE_BY_ID, SERVICES
+from kodine.errors import NoModelError
+from kodine.providers.clouds import first_variable
+from kodine.providers.endpoints import locate
+from kodine.providers.extras import check_installed
 from kodine.providers.models import Models
 from kodine.providers.windows import CAUTIOUS_WINDOW
 from kodine.storage import config_home, make_private_folder
@@ -23,31 +26,26 @@ from kodine_cli.settings_files import rewrite
 _OTHER = "other"
 _MOST_NAMED = 12
 _SMALLEST_WINDOW = 1000
+# For each cloud: an option, and the question for it. Without an answer the usual variables apply.
+_CLOUD_QUESTIONS = {
+    "azure": {"endpoint": "Its endpoint, such as https://NAME.openai.azure.com"},
+    "bedrock": {"region": "AWS region", "profile": "AWS profile"},
+    "vertex": {"project": "Google Cloud project", "location": "Location"},
+}
 
 
 def set_up_model() -> None:
     say("Choose a provider. `other` is any server that speaks OpenAI's chat API.")
-    choices = click.Choice([*HOSTED, "ollama", _OTHER], case_sensitive=False)
+    ids = [service.id for service in SERVICES]
+    choices = click.Choice([*ids, "ollama", _OTHER], case_sensitive=False)
     provider: str = click.prompt("Provider", type=choices)
-    hosted, options, key = HOSTED.get(provider), {}, ""
-    if provider == _OTHER:
-        provider = "custom"
-        options["baseURL"] = click.prompt(
-            "Its URL, such as http://localhost:8080/v1", value_proc=_url
-        )
-    variables = hosted.key_variables if hosted else ()
-    if provider != "ollama":
-        is_needed = hosted is not None and not any(map(os.environ.get, variables))
-        label = "API key" if is_needed else "API key (Enter for none, or to use the environment's)"
-        key = click.prompt(label, None if is_needed else "", hide_input=True, show_default=False)
-        if key.strip():
-            options["apiKey"] = _keep_key(provider, key.strip())
-    names = hosted.models if hosted else anyio.run(_served, provider, options | {"apiKey": key})
-    if names:
-        say(f"Its models include: {', '.join(names[:_MOST_NAMED])}")
-    else:
-        say("It lists no model. Is it running, with one loaded or pulled?")
-    model = click.prompt("Model", names[0] if names else None, value_proc=_model_name)
+    options = _ask_for_address(provider)
+    provider = "custom" if provider == _OTHER else provider
+    if key := _ask_for_key(provider):
+        options["apiKey"] = _keep_key(provider, key)
+    service = SERVICE_BY_ID.get(provider)
+    hosted = service is not None and bool(service.models)
+    model = _ask_for_model(provider, options | {"apiKey": key})
 
     values: dict[tuple[str, ...], Any] = {("model",): f"{provider}/{model}"}
     values |= {("provider", provider, "options", name): value for name, value in options.items()}
@@ -64,6 +62,48 @@ def set_up_model() -> None:
 
     rewrite(path, with_values)
     say(f"Saved {provider}/{model} as the default model in {path}.")
+    try:
+        settings = _settings(provider, options | {"apiKey": key})
+        check_installed(locate(settings, f"{provider}/{model}")[0])
+    except NoModelError as error:
+        say(str(error))
+
+
+def _ask_for_address(provider: str) -> dict[str, str]:
+    """The options that say where the provider is."""
+    if provider == _OTHER:
+        label = "Its URL, such as http://localhost:8080/v1"
+        return {"baseURL": click.prompt(label, value_proc=_url)}
+    options = {}
+    for option, question in _CLOUD_QUESTIONS.get(provider, {}).items():
+        label = f"{question} (Enter to use the environment's)"
+        if answer := click.prompt(label, "", show_default=False).strip():
+            options[option] = answer
+    return options
+
+
+def _ask_for_key(provider: str) -> str:
+    service = SERVICE_BY_ID.get(provider)
+    if provider in ("ollama", "vertex"):
+        return ""
+    label = "API key (Enter for none, or to use the environment's)"
+    if service and service.kind == "cloud":
+        label = "API key (Enter to use the environment's, or your usual sign-in)"
+    if service and service.kind == "hosted" and not first_variable(*service.key_variables):
+        return str(click.prompt("API key", hide_input=True)).strip()
+    return str(click.prompt(label, "", hide_input=True, show_default=False)).strip()
+
+
+def _ask_for_model(provider: str, options: dict[str, str]) -> str:
+    if provider == "azure":
+        return str(click.prompt("The name of your deployment", value_proc=_model_name))
+    service = SERVICE_BY_ID.get(provider)
+    names = (service and service.models) or anyio.run(_served, provider, options)
+    if names:
+        say(f"Its models include: {', '.join(names[:_MOST_NAMED])}")
+    else:
+        say("It lists no model. Is it running, with one loaded or pulled?")
+    return str(click.prompt("Model", names[0] if names else None, value_proc=_model_name))
 
 
 def _ask_for_window() -> int | None:

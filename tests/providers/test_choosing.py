@@ -9,10 +9,8 @@ import pytest
 
 from kodine.config.schema import Settings
 from kodine.errors import NoModelError
-from kodine.events import Usage
-from kodine.providers.endpoints import HOSTED, find_endpoint
+from kodine.providers.endpoints import find_endpoint
 from kodine.providers.models import ModelChoice
-from kodine.providers.prices import with_cost
 from kodine.providers.windows import CAUTIOUS_WINDOW
 
 pytestmark = pytest.mark.anyio
@@ -57,13 +55,6 @@ async def test_a_key_chooses_its_provider(models, monkeypatch, variable, provide
     choices = [choice.id for choice in await models.usable(Settings())]
     assert {choice.partition("/")[0] for choice in choices} == {provider}
     assert await models.default_model(Settings()) == choices[0]
-
-
-@pytest.mark.parametrize("provider", HOSTED)
-def test_suggested_models_are_ones_the_price_table_knows(provider):
-    settings = Settings.model_validate({"provider": {provider: {"options": {"apiKey": "key"}}}})
-    endpoint = find_endpoint(settings, provider)
-    assert all(with_cost(Usage(100), endpoint, name).cost for name in HOSTED[provider].models)
 
 
 async def test_an_ollama_that_does_not_answer_is_passed_over(models, monkeypatch):

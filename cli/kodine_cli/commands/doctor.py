@@ -17,7 +17,8 @@ from kodine.config.options import ConfigOptions
 from kodine.errors import ConfigError, KodineError, NoModelError
 from kodine.host import Host, open_host
 from kodine.index.lsp.launches import launches
-from kodine.providers.endpoints import find_endpoint, provider_settings, split_model
+from kodine.providers.endpoints import locate, provider_settings, split_model
+from kodine.providers.extras import check_installed
 from kodine.providers.windows import window_guess_note
 from kodine.storage import cache_home, data_home, make_private_folder
 from kodine.workspace import listing, sandbox
@@ -30,6 +31,7 @@ from kodine_cli.running import run_async
 
 _CONNECT_SECONDS = 3
 _NOT_TRIED = "has credentials, which were not tried"
+_NOT_SIGNED_IN = "signs in at its first request, which was not tried"
 
 
 @click.command()
@@ -169,11 +171,14 @@ async def _models(host: Host, config: Config) -> AsyncIterator[Finding]:
 
 async def _state_of(model: str, host: Host, config: Config) -> tuple[State, str]:
     """Spends no tokens, and tries only a server that the user runs or has named."""
-    provider, name = split_model(model)
+    provider = split_model(model)[0]
     try:
-        endpoint = find_endpoint(config.settings, provider)
+        endpoint, name = locate(config.settings, model)
+        check_installed(endpoint)
     except NoModelError as error:
         return "problem", str(error)
+    if endpoint.cloud:
+        return "ok", _NOT_SIGNED_IN if endpoint.cloud.needs_sign_in else _NOT_TRIED
     if not (endpoint.is_local or provider_settings(config.settings, provider).options.base_url):
         return "ok", _NOT_TRIED
     if served := await host.runtime.models.served(config.settings, provider):

@@ -25,6 +25,7 @@ from kodine.config.instructions import (
 from kodine.config.layers import FILE_NAMES, Layer, LayerReader
 from kodine.config.mcp_servers import MCP_JSON, WAITS_FOR_TRUST, ListedServer, ServerReader
 from kodine.config.model import Config
+from kodine.config.model_trust import waiting_providers, without_new_services
 from kodine.config.opencode_rules import opencode_rule_files
 from kodine.config.options import ConfigOptions
 from kodine.config.other_agents import found_agents, usable_agents
@@ -148,7 +149,19 @@ def _read_layers(
         for place in other_places("agents", options, imports)
         for layer in reader_of[place.folder].agent_files(place.path, place.program)
     ]
-    return usable_agents(others, layers) + layers
+    return _held_to_users_services(usable_agents(others, layers) + layers, trusted)
+
+
+def _held_to_users_services(layers: Sequence[Layer], trusted: Collection[Path]) -> list[Layer]:
+    own = (None, *trusted)
+    if all(layer.folder in own for layer in layers):
+        return list(layers)
+    users_own = Settings.model_validate(_merged(each for each in layers if each.folder in own))
+    defined = waiting_providers(layers)
+    return [
+        layer if layer.folder in own else without_new_services(layer, users_own, defined)
+        for layer in layers
+    ]
 
 
 def _own_layers(reader: LayerReader) -> list[Layer]:

@@ -1,12 +1,37 @@
-"""Finds which of the user's models another program's agent or command means."""
+"""Finds which models are the user's, and which of them another program's file means."""
 
 import re
 
+from kodine.config.provider_settings import ProviderSettings
 from kodine.config.schema import Settings
+from kodine.config.services import MAIN_PROVIDERS, SERVICE_BY_ID, ids_of, named_service
 
 ALIASES = ("sonnet", "opus", "haiku")
 _INHERITING = ("", "inherit", "default")
-_BUILT_IN_PROVIDERS = ("anthropic", "openai", "google", "openrouter", "ollama")
+
+
+def named_models(settings: Settings) -> list[str]:
+    """The models that the settings choose for conversations and agents."""
+    named = [settings.model, settings.small_model, *settings.fallback_models]
+    named += [agent.model for agent in settings.agent.values() if not agent.disable]
+    return [model for model in named if model]
+
+
+def is_new_service(model: str, settings: Settings) -> bool:
+    """Whether the model would use a built-in service that these settings have not chosen.
+
+    Such a service works from whatever key, cloud account or local port happens to be there.
+    """
+    provider, _, name = model.partition("/")
+    ids, named = ids_of(provider), named_models(settings)
+    entries = [settings.provider[each] for each in ids if each in settings.provider]
+    entry = entries[0] if entries else ProviderSettings()
+    service = named_service(provider, entry)
+    if provider in MAIN_PROVIDERS or service is None or model in named or name in entry.models:
+        return False
+    if service.kind == "cloud" and "/" in name and not entry.options.base_url:
+        return True  # A resource's full name can lead to another's account in the same cloud.
+    return not entries and not any(each.partition("/")[0] in ids for each in named)
 
 
 def model_for(written: str, settings: Settings) -> tuple[str | None, tuple[str, ...]]:
@@ -28,7 +53,8 @@ def _configured(name: str, settings: Settings) -> str | None:
     if not re.fullmatch(r"\S*[^\s/]", name):
         return None
     provider, slash, _ = name.partition("/")
-    if slash and provider in (*settings.provider, *_BUILT_IN_PROVIDERS):
+    is_known = provider in (*settings.provider, *MAIN_PROVIDERS, *SERVICE_BY_ID)
+    if slash and is_known and not is_new_service(name, settings):
         return name
     models = [*filter(None, [settings.model, settings.small_model]), *settings.fallback_models]
     for provider, entry in settings.provider.items():

@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from kodine.config.hook_settings import Formatters
 from kodine.config.mcp_settings import McpSettings
+from kodine.config.provider_settings import ProviderSettings
 from kodine.config.section import Section
 from kodine.permissions.rules import Action
 
@@ -20,58 +21,6 @@ DEFAULT_BLACKLIST = (
 Permission = Action | dict[str, Action | dict[str, Action]]
 ModelId = Annotated[str, Field(pattern=r"^[^/\s]+/\S+$")]
 AgentMode = Literal["primary", "subagent", "all"]
-ProviderApi = Literal["chat", "responses", "anthropic", "google", "ollama", "openrouter"]
-
-
-class ProviderOptions(Section):
-    base_url: str | None = Field(default=None, alias="baseURL")
-    """Where the API is served."""
-    api_key: str | None = Field(default=None, alias="apiKey", repr=False)
-    """The key, usually written as `{env:NAME}`."""
-    headers: dict[str, str] = Field(default_factory=dict, repr=False)
-    """Headers sent with every request."""
-    idle_timeout: float = Field(default=300, gt=0, alias="idleTimeout")
-    """Seconds that the server may stay silent during a request."""
-    require_finish_reason: bool = Field(default=True, alias="requireFinishReason")
-    """Treats a stream that ends with no finish reason as cut. Turn off if a server sends none."""
-
-
-class ModelLimit(Section):
-    context: int | None = Field(default=None, gt=0)
-    """The context window, in tokens."""
-    output: int | None = Field(default=None, gt=0)
-    """The longest reply, in tokens."""
-
-
-class ModelCost(Section):
-    input: float | None = Field(default=None, ge=0)
-    """US dollars for a million input tokens."""
-    output: float | None = Field(default=None, ge=0)
-    """US dollars for a million output tokens."""
-    cache_read: float | None = Field(default=None, ge=0)
-    """US dollars for a million tokens read from the cache. The default is the input price."""
-    cache_write: float | None = Field(default=None, ge=0)
-    """US dollars for a million tokens written to the cache. The default is the input price."""
-
-
-class ModelSettings(Section):
-    name: str | None = None
-    """The name shown in model pickers."""
-    limit: ModelLimit = Field(default_factory=ModelLimit)
-    """Token limits, where the provider does not report them."""
-    cost: ModelCost = Field(default_factory=ModelCost)
-    """Prices, where Kodine does not know them. Both `input` and `output` are needed."""
-
-
-class ProviderSettings(Section):
-    name: str | None = None
-    """The name shown in model pickers."""
-    api: ProviderApi | None = None
-    """The wire format. An unknown provider id speaks `chat` (OpenAI chat completions)."""
-    options: ProviderOptions = Field(default_factory=ProviderOptions)
-    """Connection settings."""
-    models: dict[str, ModelSettings] = Field(default_factory=dict)
-    """The provider's models, by id."""
 
 
 class AgentSettings(Section):

@@ -4,12 +4,13 @@ import warnings
 from typing import Any
 
 import httpx2
-from anthropic import AsyncAnthropic
+from anthropic import AsyncAnthropic, AsyncAnthropicVertex
 from pydantic_ai.models import Model
 from pydantic_ai.models.anthropic import AnthropicModel, AnthropicStaleThinkingBlockWarning
 from pydantic_ai.profiles import ModelProfile
 from pydantic_ai.providers.anthropic import AnthropicProvider
 
+from kodine.providers.clouds import UNKNOWN_PROJECT, Cloud
 from kodine.providers.library_client import LibraryClient
 from kodine.providers.library_options import COMPATIBLE_VERSION, AnthropicOptions
 from kodine.providers.transport import NO_KEY
@@ -24,6 +25,8 @@ class AnthropicClient(LibraryClient):
         # that, the library asks again without the block, and its warning would garble the chat.
         warnings.filterwarnings("ignore", category=AnthropicStaleThinkingBlockWarning)
         endpoint = self.endpoint
+        if endpoint.cloud and endpoint.cloud.name == "vertex":
+            return self._vertex_model(endpoint.cloud, http)
         client = AsyncAnthropic(
             base_url=endpoint.root, api_key=endpoint.key or NO_KEY, http_client=http, max_retries=0
         )
@@ -32,5 +35,22 @@ class AnthropicClient(LibraryClient):
             # The SDK fills these from a variable that is meant for Anthropic alone.
             client._custom_headers = {"anthropic-version": COMPATIBLE_VERSION}
             profile["supports_auto_cache"] = False
+        if endpoint.key and endpoint.address != "api.anthropic.com":
+            # The SDK sends only a bearer token, which some other servers do not read.
+            client._custom_headers = {**client._custom_headers, "x-api-key": endpoint.key}
+        provider = AnthropicProvider(anthropic_client=client)
+        return AnthropicModel(self.name, provider=provider, profile=profile)
+
+    def _vertex_model(self, cloud: Cloud, http: httpx2.AsyncClient) -> Model[Any]:
+        client = AsyncAnthropicVertex(
+            base_url=f"{self.endpoint.root}/v1",
+            region=cloud.region or "global",
+            project_id=cloud.project or UNKNOWN_PROJECT,
+            access_token=NO_KEY,
+            http_client=http,
+            max_retries=0,
+        )
+        client._custom_headers = {}  # The SDK fills these from Anthropic's own variable.
+        profile = ModelProfile(json_schema_transformer=None)
         provider = AnthropicProvider(anthropic_client=client)
         return AnthropicModel(self.name, provider=provider, profile=profile)

@@ -82,6 +82,8 @@ class Discovery:
         self, endpoint: Endpoint, timeout: float = LOOKUP_TIMEOUT
     ) -> dict[str, int | None]:
         """Each model's context window, where the server tells it."""
+        if endpoint.cloud:
+            return {}  # A cloud lists its catalogue, not what the account can use.
         url = {
             "anthropic": f"{endpoint.root}/v1/models?limit=1000",
             "google": f"{endpoint.root}/v1beta/models?pageSize=1000",

@@ -5,52 +5,29 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
-from kodine.config.schema import ProviderApi, ProviderSettings, Settings
+from kodine.config.provider_settings import ModelSettings, ProviderApi, ProviderSettings
+from kodine.config.schema import Settings
+from kodine.config.services import (
+    MAIN_PROVIDERS,
+    SERVICE_BY_ID,
+    SERVICES,
+    Service,
+    ids_of,
+    named_service,
+    packaged_service,
+)
 from kodine.errors import NoModelError
+from kodine.providers.clouds import (
+    CLOUD_ROUTES,
+    Cloud,
+    Route,
+    asks_for_cloud,
+    first_variable,
+    sign_in_advice,
+)
 
 OLLAMA_PORT = 11434
-
-
-@dataclass(frozen=True)
-class HostedProvider:
-    api: ProviderApi
-    url: str
-    key_variables: tuple[str, ...]
-    url_variable: str
-    models: tuple[str, ...]
-    """Offered when there is a key. The first is the default."""
-
-
-HOSTED = {
-    "anthropic": HostedProvider(
-        "anthropic",
-        "https://api.anthropic.com",
-        ("ANTHROPIC_API_KEY",),
-        "ANTHROPIC_BASE_URL",
-        ("claude-sonnet-5-5", "claude-opus-5-5", "claude-haiku-5-5"),
-    ),
-    "openai": HostedProvider(
-        "responses",
-        "https://api.openai.com/v1",
-        ("OPENAI_API_KEY",),
-        "OPENAI_BASE_URL",
-        ("gpt-6.2-sol", "gpt-6.1-terra", "gpt-6-luna"),
-    ),
-    "google": HostedProvider(
-        "google",
-        "https://generativelanguage.googleapis.com",
-        ("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"),
-        "GOOGLE_GEMINI_BASE_URL",
-        ("gemini-3.8-flash", "gemini-3.1-pro-preview", "gemini-3.5-flash-lite"),
-    ),
-    "openrouter": HostedProvider(
-        "openrouter",
-        "https://openrouter.ai/api/v1",
-        ("OPENROUTER_API_KEY",),
-        "OPENROUTER_BASE_URL",
-        ("anthropic/claude-sonnet-5.5", "openai/gpt-6.1-sol", "google/gemini-3.8-flash"),
-    ),
-}
+_SECRET_PARAMETER = r"(?i)(?:^|&)[^=&]*(?:key|token|secret|sig|code)[^=&]*=([^&]*)"
 
 
 @dataclass(frozen=True)
@@ -60,10 +37,15 @@ class Endpoint:
     provider: str
     api: ProviderApi
     url: str = field(repr=False)
+    """Without its query, so that a route can be appended."""
     key: str | None = field(repr=False)
     headers: tuple[tuple[str, str], ...] = field(repr=False)
     idle_timeout: float
     require_finish_reason: bool
+    query: str = field(default="", repr=False)
+    service: str | None = None
+    """The first id of the built-in service, if it is one."""
+    cloud: Cloud | None = None
 
     @property
     def address(self) -> str:
@@ -85,6 +67,25 @@ class Endpoint:
         """Where OpenAI's routes are. Ollama's address is usually written without them."""
         return f"{self.root}/v1" if "ollama" in (self.provider, self.api) else self.url
 
+    @property
+    def credentials_advice(self) -> str:
+        """What to do when the server refuses the credentials."""
+        option = f"provider.{self.provider}.options.apiKey"
+        if self.cloud and self.cloud.needs_sign_in:
+            return sign_in_advice(self.cloud)
+        named = SERVICE_BY_ID.get(self.provider)
+        if named and named.key_variables and not (self.service or self.key):
+            reference = f"{{env:{named.key_variables[0]}}}"
+            return f'Your own baseURL gets no key unasked. Set {option}, as to "{reference}".'
+        return f"Check the API key, in the environment or in {option}."
+
+    def with_query(self, url: str) -> str:
+        """The URL of a request, with the query of the provider's address."""
+        base, _, own = url.partition("?")
+        present = [pair for pair in own.split("&") if pair]
+        added = [pair for pair in self.query.split("&") if pair and pair not in present]
+        return f"{base}?{'&'.join(present + added)}" if added else url
+
     def signature_mark(self, name: str) -> str:
         """Starts the native form of the replies whose signatures this model can read."""
         # One gateway serves several makers, who cannot read each other's signatures.
@@ -95,9 +96,10 @@ class Endpoint:
         headers = {"anthropic-version": "2023-06-01"} if self.api == "anthropic" else {}
         if self.key and self.api == "anthropic":
             headers["x-api-key"] = self.key
-        elif self.key and self.api == "google":
+        if self.key and self.api == "google":
             headers["x-goog-api-key"] = self.key
-        elif self.key:
+        elif self.key and self.address != "api.anthropic.com":
+            # Of the servers that imitate Anthropic's, some read one header and some the other.
             headers["authorization"] = f"Bearer {self.key}"
         return headers | dict(self.headers)
 
@@ -107,6 +109,8 @@ class Endpoint:
         values = [value for _, value in self.headers]
         tokens = [value.partition(" ")[2] for value in values]  # as in "Bearer TOKEN"
         secrets = {self.key or "", password, unquote(password), *values, *tokens}
+        for value in re.findall(_SECRET_PARAMETER, self.query):
+            secrets |= {value, unquote(value)}
         for secret in sorted(secrets, key=len, reverse=True):
             if len(secret) > 3:  # hiding a value such as "1" would garble the message
                 text = text.replace(secret, "[hidden]")
@@ -123,46 +127,124 @@ def split_model(model: str) -> tuple[str, str]:
 
 
 def provider_settings(settings: Settings, provider: str) -> ProviderSettings:
-    other_name = {"google": "gemini", "gemini": "google"}.get(provider, provider)
-    found = settings.provider.get(provider) or settings.provider.get(other_name)
-    return found or ProviderSettings()
+    """The provider's entry, which may stand under another id of the same service."""
+    entries = (settings.provider[name] for name in ids_of(provider) if name in settings.provider)
+    return next(entries, None) or ProviderSettings()
 
 
-def find_endpoint(settings: Settings, provider: str) -> Endpoint:
-    configured = provider_settings(settings, provider)
-    options = configured.options
+def model_settings(settings: Settings, model: str) -> ModelSettings:
+    provider, name = split_model(model)
+    return provider_settings(settings, provider).models.get(name) or ModelSettings()
+
+
+def locate(settings: Settings, model: str) -> tuple[Endpoint, str]:
+    """A model's endpoint, and the name by which the server knows the model."""
+    provider, name = split_model(model)
+    name = model_settings(settings, model).id or name
+    return find_endpoint(settings, provider, name), name
+
+
+def find_endpoint(settings: Settings, provider: str, name: str = "") -> Endpoint:
+    """The provider's endpoint. On Azure and Vertex it also depends on the model's `name`."""
+    entry = provider_settings(settings, provider)
+    options = entry.options
     provider = "google" if provider == "gemini" else provider
-    url, key = options.base_url, options.api_key
-    api: ProviderApi = "chat"
-    if hosted := HOSTED.get(provider):
-        api = hosted.api
-        url = url or os.environ.get(hosted.url_variable) or hosted.url
-        key = key or next(filter(None, map(os.environ.get, hosted.key_variables)), None)
-        if not key and not options.headers and url.rstrip("/") == hosted.url:
-            raise NoModelError(
-                f"The provider {provider} has no API key. Set {hosted.key_variables[0]}, "
-                f"or provider.{provider}.options.apiKey in kodine.json."
-            )
+    service = _service_meant(provider, entry)
+    if service:
+        route = _service_route(provider, service, entry, name)
     elif provider == "ollama":
-        api = "ollama"
-        url = url or _ollama_url()
-    elif not url:
-        known = ", ".join(sorted({*HOSTED, "ollama", *settings.provider} - {provider}))
+        route = Route("ollama", options.base_url or _ollama_url(), options.api_key)
+    elif options.base_url:
+        route = _plain_route(options.base_url, entry)
+    else:
+        known = {*(service.id for service in SERVICES), "ollama", *settings.provider} - {provider}
         raise NoModelError(
             f"The provider {provider} is unknown. Set provider.{provider}.options.baseURL "
-            f"in kodine.json, or use one of: {known}."
+            f"in kodine.json, or use one of: {', '.join(sorted(known))}."
         )
+    url, _, query = route.url.strip().partition("#")[0].partition("?")
+    headers = {name.lower(): value.strip() for name, value in options.headers.items()}
     endpoint = Endpoint(
         provider=provider,
-        api=configured.api or api,
-        url=url.strip().rstrip("/"),
-        key=(key or "").strip() or None,
-        headers=tuple((name.lower(), value.strip()) for name, value in options.headers.items()),
+        api=entry.api or route.api,
+        url=url.rstrip("/"),
+        key=(route.key or "").strip() or None,
+        headers=tuple((route.headers | headers).items()),
         idle_timeout=options.idle_timeout,
         require_finish_reason=options.require_finish_reason,
+        query=query,
+        service=service.id if service else None,
+        cloud=route.cloud,
     )
     _check(endpoint)
     return endpoint
+
+
+def _service_meant(provider: str, entry: ProviderSettings) -> Service | None:
+    """None for a server of the user's own, which gets nothing from the environment.
+
+    Users gave ids such as `groq` to their own servers before those were built in.
+    """
+    if provider in MAIN_PROVIDERS:
+        return SERVICE_BY_ID.get(provider)
+    service, url = named_service(provider, entry), entry.options.base_url
+    if service is None or not url:
+        return service
+    try:
+        if service.kind == "cloud":
+            is_packaged = service is packaged_service(entry.npm)
+            return service if is_packaged or asks_for_cloud(service.id, entry) else None
+        is_its_address = urlsplit(url)[:2] == urlsplit(service.url)[:2]
+    except ValueError:
+        return None  # `_check` reports the address.
+    has_key = entry.options.api_key or entry.options.headers
+    is_keyless = service.kind == "hosted" and provider in service.ids and not has_key
+    return service if is_its_address and is_keyless else None
+
+
+def _plain_route(url: str, entry: ProviderSettings) -> Route:
+    packaged, key = packaged_service(entry.npm), entry.options.api_key
+    # Azure reads a key from a header of its own, under whatever id it is configured.
+    headers = {"api-key": key.strip()} if key and "api-version=" in url else {}
+    return Route(packaged.api if packaged else "chat", url, key, headers)
+
+
+def _service_route(provider: str, service: Service, entry: ProviderSettings, name: str) -> Route:
+    options = entry.options
+    url, key = options.base_url, (options.api_key or "").strip() or None
+    # Another id that only borrows the service's package does not get its variables.
+    is_its_id = provider in service.ids
+    if is_its_id:
+        url = url or _address_in_environment(service)
+        key = key or first_variable(*service.key_variables)
+    if service.kind == "cloud":
+        try:
+            return CLOUD_ROUTES[service.id](provider, options, options.endpoint or url, key, name)
+        except ValueError:
+            raise _bad_address(provider) from None
+    url = url or service.url
+    needs_key = service.kind == "hosted" and url.rstrip("/") == service.url
+    if needs_key and not key and not options.headers:
+        variable = f"{service.key_variables[0]}, or " if is_its_id else ""
+        raise NoModelError(
+            f"The provider {provider} has no API key. Set {variable}"
+            f"provider.{provider}.options.apiKey in kodine.json."
+        )
+    is_compatible = entry.npm == "@ai-sdk/openai-compatible"
+    packaged = packaged_service(entry.npm) or service
+    return Route("chat" if is_compatible else packaged.api, url, key)
+
+
+def _address_in_environment(service: Service) -> str | None:
+    url = first_variable(service.url_variable)
+    if url and service.kind == "local":
+        url = f"127.0.0.1:{url.removeprefix(':')}" if re.fullmatch(r":?\d+", url) else url
+        url = url if "://" in url else f"http://{url}"
+    # Groq's own SDK reads this variable too, and adds the path itself.
+    may_lack_path = service.kind == "local" or service.id == "groq"
+    if url and may_lack_path and re.fullmatch(r"\w+://[^/?]+/?", url):
+        return url.rstrip("/") + urlsplit(service.url).path
+    return url
 
 
 def _ollama_url() -> str:
@@ -188,14 +270,18 @@ def _check(endpoint: Endpoint) -> None:
         valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
         valid = False
-    if not valid or not endpoint.url.isprintable():
-        raise NoModelError(
-            f"The address of {endpoint.provider} is not an http:// or https:// URL. "
-            f"Set {options}.baseURL to one, such as http://127.0.0.1:8080/v1."
-        )
+    if not valid or not (endpoint.url + endpoint.query).isprintable():
+        raise _bad_address(endpoint.provider)
     for name, value in endpoint.request_headers().items():
         if not ((name + value).isascii() and (name + value).isprintable()):
             raise NoModelError(
                 f"The {name!r} header for {endpoint.provider} holds a line break or a character "
                 f"outside ASCII. Check the API key and {options}.headers."
             )
+
+
+def _bad_address(provider: str) -> NoModelError:
+    return NoModelError(
+        f"The address of {provider} is not an http:// or https:// URL. "
+        f"Set provider.{provider}.options.baseURL to one, such as http://127.0.0.1:8080/v1."
+    )

@@ -1,14 +1,17 @@
-"""Google's Gemini API."""
+"""Google's Gemini API, also on Vertex."""
 
 from typing import Any, cast
 
 import httpx2
 from google.genai import Client
 from google.genai.types import HttpOptions
+from google.oauth2.credentials import Credentials
 from pydantic_ai.models import Model
 from pydantic_ai.models.google import GoogleModel
 from pydantic_ai.providers.google import GoogleProvider
+from pydantic_ai.providers.google_cloud import GoogleCloudProvider
 
+from kodine.providers.clouds import UNKNOWN_PROJECT, Cloud
 from kodine.providers.library_client import LibraryClient
 from kodine.providers.library_options import GoogleOptions
 from kodine.providers.transport import NO_KEY
@@ -32,8 +35,22 @@ class GoogleClient(LibraryClient):
     flags_errors = True
 
     def build_model(self, http: httpx2.AsyncClient) -> Model[Any]:
+        if self.endpoint.cloud and self.endpoint.cloud.name == "vertex":
+            return self._vertex_model(self.endpoint.cloud, http)
         options = HttpOptions(
             base_url=self.endpoint.root, api_version="v1beta", httpx_async_client=http
         )
         client = Client(vertexai=False, api_key=self.endpoint.key or NO_KEY, http_options=options)
         return _ModelWithExtraBody(self.name, provider=GoogleProvider(client=client))
+
+    def _vertex_model(self, cloud: Cloud, http: httpx2.AsyncClient) -> Model[Any]:
+        root = self.endpoint.root.removesuffix("/v1beta1")
+        client = Client(
+            vertexai=True,
+            project=cloud.project or UNKNOWN_PROJECT,
+            location=cloud.region,
+            # Given none, the SDK would look for credentials. `SignIn` supplies the real ones.
+            credentials=Credentials(NO_KEY),  # type: ignore[no-untyped-call]
+            http_options=HttpOptions(base_url=root, api_version="v1beta1", httpx_async_client=http),
+        )
+        return _ModelWithExtraBody(self.name, provider=GoogleCloudProvider(client=client))

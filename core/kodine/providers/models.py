@@ -1,25 +1,21 @@
 """The entry to the model layer. Model libraries load only for a model that is about to be used."""
 
-from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import anyio
 
-from kodine.config.schema import ModelSettings, Settings
+from kodine.config.schema import Settings
 from kodine.errors import ContextOverflowError, ModelError, NoModelError
 from kodine.events import EventSink, Notice
+from kodine.providers.catalog import Catalog, usable_endpoint
+from kodine.providers.catalog import ModelChoice as ModelChoice
 from kodine.providers.client import Client
 from kodine.providers.connection import Connection
 from kodine.providers.discovery import Discovery, OllamaModel
-from kodine.providers.endpoints import (
-    HOSTED,
-    Endpoint,
-    find_endpoint,
-    provider_settings,
-    split_model,
-)
+from kodine.providers.endpoints import Endpoint, locate, model_settings, split_model
+from kodine.providers.extras import check_installed
 from kodine.providers.messages import AssistantMessage, ModelRequest
 from kodine.providers.pool import HttpPool
 from kodine.providers.prices import (
@@ -32,14 +28,9 @@ from kodine.providers.windows import CAUTIOUS_WINDOW, ContextWindows
 if TYPE_CHECKING:
     import httpx2
 
-_APIS_WITH_AN_SDK = ("anthropic", "google", "responses")
+    from kodine.providers.sign_in import SignIn
 
-
-@dataclass(frozen=True)
-class ModelChoice:
-    id: str
-    """As `provider/model`."""
-    name: str
+_APIS_WITH_AN_SDK = ("anthropic", "bedrock", "google", "responses")
 
 
 class Models:
@@ -48,74 +39,50 @@ class Models:
     def __init__(self) -> None:
         self._pool = HttpPool()
         self._discovery = Discovery(self._pool)
+        self._catalog = Catalog(self._discovery)
+        self._sign_ins: dict[Endpoint, SignIn] = {}
         self._connections: dict[tuple[Endpoint, str, int | None], Connection] = {}
         # Threads that import the same libraries at once can deadlock.
         self._loading = anyio.Lock()
         self._windows = ContextWindows(self._discovery, self._loading)
 
     async def default_model(self, settings: Settings) -> str:
-        if settings.model:
-            return settings.model
-        if local := await self._ollama_default(settings):
-            return local
-        for model in (*_declared_models(settings), *_hosted_models()):
-            if _endpoint_if_usable(settings, split_model(model)[0]):
-                return model
-        variables = ", ".join(hosted.key_variables[0] for hosted in HOSTED.values())
-        raise NoModelError(
-            'No model is set. Add "model": "provider/model" to kodine.json, start Ollama with a '
-            f"model pulled, or set one of {variables}."
-        )
+        return await self._catalog.default_model(settings)
 
     async def usable(self, settings: Settings, *, ask_servers: bool = False) -> list[ModelChoice]:
         """The models to choose from, with those that the user's own servers list at once.
 
         `ask_servers` waits longer, and also asks the hosted providers that are configured.
         """
-        named = [settings.model, settings.small_model, *settings.fallback_models]
-        named += [agent.model for agent in settings.agent.values() if not agent.disable]
-        ids = [*filter(None, named), *_declared_models(settings)]
-        if ollama := _endpoint_if_usable(settings, "ollama"):
-            ids += [f"ollama/{name}" for name in await self._discovery.ollama_models(ollama)]
-        ids += _hosted_models()
-        ids += await self._served_models(settings, is_thorough=ask_servers)
-        return [
-            ModelChoice(model, _display_name(settings, model))
-            for model in dict.fromkeys(ids)
-            if _endpoint_if_usable(settings, split_model(model)[0])
-        ]
+        return await self._catalog.usable(settings, ask_servers)
 
     async def context_window(self, settings: Settings, model: str) -> int:
         return await self._known_window(settings, model) or CAUTIOUS_WINDOW
 
     async def is_window_guessed(self, settings: Settings, model: str) -> bool:
         """Whether the model can be used, but nothing tells the size of its context window."""
-        is_usable = _endpoint_if_usable(settings, split_model(model)[0]) is not None
+        is_usable = usable_endpoint(settings, split_model(model)[0]) is not None
         return is_usable and await self._known_window(settings, model) is None
 
     async def _known_window(self, settings: Settings, model: str) -> int | None:
-        if configured := _declared(settings, model).limit.context:
+        if configured := model_settings(settings, model).limit.context:
             return configured
-        provider, name = split_model(model)
-        endpoint = _endpoint_if_usable(settings, provider)
-        if endpoint is None:
+        try:
+            endpoint, name = locate(settings, model)
+        except NoModelError:
             return None  # the request will say what is wrong, or fall back
         return await self._windows.find(endpoint, name)
 
     async def warm_up(self, settings: Settings, model: str) -> None:
         """Loads a slow SDK while the user is still typing. Sends nothing."""
         with suppress(ModelError):
-            provider, name = split_model(model)
-            if (endpoint := find_endpoint(settings, provider)).api in _APIS_WITH_AN_SDK:
+            endpoint, name = locate(settings, model)
+            if endpoint.api in _APIS_WITH_AN_SDK:
                 await self._connect(endpoint, name, None)
 
     async def served(self, settings: Settings, provider: str) -> list[str]:
         """The names that a provider lists. Empty if it cannot be asked."""
-        if (endpoint := _endpoint_if_usable(settings, provider)) is None:
-            return []
-        if endpoint.api == "ollama" and (names := await self._discovery.ollama_models(endpoint)):
-            return names
-        return list(await self._discovery.served_models(endpoint))
+        return await self._catalog.served(settings, provider)
 
     async def reply(
         self, settings: Settings, request: ModelRequest, emit: EventSink
@@ -139,22 +106,21 @@ class Models:
 
     async def aclose(self) -> None:
         self._connections.clear()
+        self._sign_ins.clear()
         await self._pool.aclose()
 
     async def _reply(
         self, settings: Settings, request: ModelRequest, emit: EventSink
     ) -> AssistantMessage:
-        provider, name = split_model(request.model)
-        endpoint = find_endpoint(settings, provider)
-        connection = await self._connect(
-            endpoint, name, _declared(settings, request.model).limit.context
-        )
-        if longest := _declared(settings, request.model).limit.output:
-            request = replace(request, options={"maxOutputTokens": longest, **request.options})
+        endpoint, name = locate(settings, request.model)
+        declared = model_settings(settings, request.model)
+        connection = await self._connect(endpoint, name, declared.limit.context)
+        await self._sign_in(endpoint)
+        longest = {"maxOutputTokens": declared.limit.output} if declared.limit.output else {}
+        request = replace(request, options={**longest, **declared.options, **request.options})
         reply = await connection.reply(request, emit)
         if reply.usage.cost is None:
-            prices = _declared(settings, request.model).cost
-            reply = replace(reply, usage=with_configured_cost(reply.usage, prices))
+            reply = replace(reply, usage=with_configured_cost(reply.usage, declared.cost))
         if reply.usage.cost is None and reply.usage.input_tokens and may_have_price(endpoint):
             usage = await anyio.to_thread.run_sync(with_cost, reply.usage, endpoint, name)
             return replace(reply, usage=usage)
@@ -167,6 +133,7 @@ class Models:
             window = (context or ollama.window) if ollama else None
         key = endpoint, name, window
         if key not in self._connections:
+            check_installed(endpoint)
             http = await self._pool.client(endpoint)
             async with self._loading:
                 if key not in self._connections:
@@ -177,57 +144,17 @@ class Models:
                     self._connections[key] = Connection(endpoint, name, client, may_cut=may_cut)
         return self._connections[key]
 
-    async def _ollama_default(self, settings: Settings) -> str | None:
-        endpoint = _endpoint_if_usable(settings, "ollama")
-        if endpoint is None:
-            return None
-        names = await self._discovery.ollama_models(endpoint)
-        for name in names:  # the newest first
-            described = await self._discovery.ollama_model(endpoint, name)
-            if described is None or described.can("tools"):
-                return f"ollama/{name}"
-        return None
+    async def _sign_in(self, endpoint: Endpoint) -> None:
+        """Gets a cloud's credentials ahead of the request, so that a failure is told plainly."""
+        if not (endpoint.cloud and endpoint.cloud.needs_sign_in):
+            return
+        http = await self._pool.client(endpoint)
+        if endpoint not in self._sign_ins:
+            from kodine.providers.sign_in import SignIn
 
-    async def _served_models(self, settings: Settings, is_thorough: bool) -> list[str]:
-        served: dict[str, list[str]] = {}
-
-        async def ask(provider: str) -> None:
-            if is_thorough:
-                served[provider] = await self.served(settings, provider)
-            elif provider not in HOSTED and (endpoint := _endpoint_if_usable(settings, provider)):
-                served[provider] = await self._discovery.quickly_served_models(endpoint)
-
-        async with anyio.create_task_group() as group:
-            for provider in settings.provider:
-                group.start_soon(ask, provider)
-        return [f"{id_}/{name}" for id_ in settings.provider for name in served.get(id_, ())]
-
-
-def _endpoint_if_usable(settings: Settings, provider: str) -> Endpoint | None:
-    with suppress(NoModelError):
-        return find_endpoint(settings, provider)
-    return None
-
-
-def _declared_models(settings: Settings) -> Iterator[str]:
-    for provider, configured in settings.provider.items():
-        yield from (f"{provider}/{name}" for name in configured.models if provider and name)
-
-
-def _hosted_models() -> list[str]:
-    return [f"{provider}/{name}" for provider, hosted in HOSTED.items() for name in hosted.models]
-
-
-def _declared(settings: Settings, model: str) -> ModelSettings:
-    provider, name = split_model(model)
-    return provider_settings(settings, provider).models.get(name) or ModelSettings()
-
-
-def _display_name(settings: Settings, model: str) -> str:
-    provider, name = split_model(model)
-    configured = provider_settings(settings, provider)
-    declared = configured.models.get(name)
-    return f"{configured.name or provider}/{(declared and declared.name) or name}"
+            sign_in = SignIn(endpoint, endpoint.cloud, self._pool, self._loading)
+            http.auth = self._sign_ins[endpoint] = sign_in
+        await self._sign_ins[endpoint].refresh()
 
 
 def _build_client(
@@ -246,6 +173,10 @@ def _build_client(
         from kodine.providers.anthropic_api import AnthropicClient
 
         return AnthropicClient(endpoint, name, http)
+    if endpoint.api == "bedrock":
+        from kodine.providers.bedrock_api import BedrockClient
+
+        return BedrockClient(endpoint, name, http)
     if endpoint.api == "google":
         from kodine.providers.google_api import GoogleClient
 

@@ -6,13 +6,16 @@ Loading it blocks and takes memory, so it is loaded only for a model that it may
 import re
 from dataclasses import replace
 
-from kodine.config.schema import ModelCost
+from kodine.config.provider_settings import ModelCost
+from kodine.config.services import SERVICE_BY_ID
 from kodine.events import Usage
-from kodine.providers.endpoints import HOSTED, Endpoint
+from kodine.providers.endpoints import Endpoint
 
 
 def may_have_price(endpoint: Endpoint) -> bool:
-    return endpoint.provider in HOSTED or not (endpoint.is_local or endpoint.api == "ollama")
+    if endpoint.service:
+        return SERVICE_BY_ID[endpoint.service].kind != "local"
+    return not (endpoint.is_local or endpoint.api == "ollama")
 
 
 def listed_context_window(endpoint: Endpoint, name: str) -> int | None:
@@ -71,4 +74,6 @@ def with_configured_cost(usage: Usage, prices: ModelCost) -> Usage:
 
 def _identity(endpoint: Endpoint) -> tuple[str | None, str | None]:
     """An id that the user chose says nothing about who charges, but the address does."""
-    return (endpoint.provider, None) if endpoint.provider in HOSTED else (None, endpoint.url)
+    if endpoint.service:
+        return SERVICE_BY_ID[endpoint.service].price_id or endpoint.service, None
+    return None, endpoint.url

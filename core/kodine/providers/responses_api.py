@@ -1,7 +1,7 @@
 """OpenAI's Responses API, on any server."""
 
 from collections.abc import AsyncIterator
-from typing import Any
+from typing import Any, cast
 
 import httpx2
 from openai import AsyncOpenAI
@@ -9,6 +9,7 @@ from pydantic_ai.models import Model
 from pydantic_ai.models.openai import OpenAIResponsesModel
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers import Provider
+from pydantic_ai.providers.azure import AzureProvider
 from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
@@ -58,4 +59,7 @@ class ResponsesClient(LibraryClient):
         # The SDK fills these from OPENAI_* variables, which are meant for OpenAI alone.
         client.organization = client.project = client.admin_api_key = None
         client._custom_headers = {}
+        if endpoint.service == "azure":
+            # The library itself uses this plain client for Azure's v1 API.
+            return AzureProvider(openai_client=cast(Any, client))
         return OpenAICompatibleProvider(endpoint.provider, openai_client=client)

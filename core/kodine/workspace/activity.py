@@ -111,8 +111,7 @@ def configured_secrets(settings: "Settings") -> Iterator[str]:
     for server in settings.mcp.values():
         yield from server.secrets()
     for provider in settings.provider.values():
-        yield provider.options.api_key or ""
-        yield from (value.removeprefix("Bearer ") for value in provider.options.headers.values())
+        yield from provider.options.secrets()
 
 
 def _quoted(text: str) -> str:

@@ -190,8 +190,7 @@ def _git_places(ctx: Context, unreadable: Unreadable) -> tuple[list[Path], list[
 def _keys_in(settings: Settings) -> set[str]:
     keys = [settings.web_search.api_key]
     for provider in settings.provider.values():
-        headers = provider.options.headers.values()
-        keys += [provider.options.api_key, *(value.removeprefix("Bearer ") for value in headers)]
+        keys += provider.options.secrets()
     return {key for key in keys if key and len(key) >= _SHORTEST_KEY}
 
 

@@ -1,0 +1,164 @@
+"""Which models the user has, and which of them is the default."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+import anyio
+
+from kodine.config.model_names import named_models
+from kodine.config.schema import Settings
+from kodine.config.services import MAIN_PROVIDERS, SERVICES, Service
+from kodine.errors import NoModelError
+from kodine.providers.clouds import first_variable, is_meant_by_variables
+from kodine.providers.discovery import Discovery
+from kodine.providers.endpoints import (
+    Endpoint,
+    find_endpoint,
+    model_settings,
+    provider_settings,
+    split_model,
+)
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    id: str
+    """As `provider/model`."""
+    name: str
+
+
+class Catalog:
+    """Lists models from the configuration, the keys that are set and the servers that answer."""
+
+    def __init__(self, discovery: Discovery) -> None:
+        self._discovery = discovery
+
+    async def default_model(self, settings: Settings) -> str:
+        if settings.model:
+            return settings.model
+        if local := await self._ollama_default(settings):
+            return local
+        for model in (*_declared_models(settings), *_suggested_models(settings)):
+            if usable_endpoint(settings, split_model(model)[0]):
+                return model
+        if served := await self._served_models(settings, _local_servers(settings), False):
+            return served[0]
+        raise NoModelError(_how_to_set_a_model(settings))
+
+    async def usable(self, settings: Settings, ask_servers: bool) -> list[ModelChoice]:
+        named = named_models(settings)
+        ids = [*named, *_declared_models(settings)]
+        if ollama := usable_endpoint(settings, "ollama"):
+            ids += [f"ollama/{name}" for name in await self._discovery.ollama_models(ollama)]
+        ids += _suggested_models(settings)
+        # Other programs use the same ports, so a picker tries those only when it would be empty.
+        local = _local_servers(settings, is_detecting=ask_servers or not ids)
+        ids += await self._served_models(settings, [*settings.provider, *local], ask_servers)
+        return [
+            ModelChoice(model, _display_name(settings, model))
+            for model in dict.fromkeys(ids)
+            if usable_endpoint(settings, split_model(model)[0])
+        ]
+
+    async def served(self, settings: Settings, provider: str) -> list[str]:
+        if (endpoint := usable_endpoint(settings, provider)) is None:
+            return []
+        if endpoint.api == "ollama" and (names := await self._discovery.ollama_models(endpoint)):
+            return names
+        return list(await self._discovery.served_models(endpoint))
+
+    async def _ollama_default(self, settings: Settings) -> str | None:
+        endpoint = usable_endpoint(settings, "ollama")
+        if endpoint is None:
+            return None
+        names = await self._discovery.ollama_models(endpoint)
+        for name in names:  # the newest first
+            described = await self._discovery.ollama_model(endpoint, name)
+            if described is None or described.can("tools"):
+                return f"ollama/{name}"
+        return None
+
+    async def _served_models(
+        self, settings: Settings, providers: list[str], is_thorough: bool
+    ) -> list[str]:
+        served: dict[str, list[str]] = {provider: [] for provider in providers}
+        hosted = [service.id for service in SERVICES if service.kind == "hosted"]
+
+        async def ask(provider: str) -> None:
+            endpoint = usable_endpoint(settings, provider)
+            if is_thorough:
+                served[provider] = await self.served(settings, provider)
+            elif endpoint and endpoint.service not in hosted:
+                served[provider] = await self._discovery.quickly_served_models(endpoint)
+
+        async with anyio.create_task_group() as group:
+            for provider in served:
+                group.start_soon(ask, provider)
+        return [f"{provider}/{name}" for provider, names in served.items() for name in names]
+
+
+def usable_endpoint(settings: Settings, provider: str) -> Endpoint | None:
+    with suppress(NoModelError):
+        return find_endpoint(settings, provider)
+    return None
+
+
+def _declared_models(settings: Settings) -> Iterator[str]:
+    for provider, configured in settings.provider.items():
+        yield from (f"{provider}/{name}" for name in configured.models if provider and name)
+
+
+def _users_id(settings: Settings, service: Service) -> str | None:
+    """The id by which the configuration names the service, if it does."""
+    named = (model.partition("/")[0] for model in named_models(settings))
+    return next((name for name in (*settings.provider, *named) if name in service.ids), None)
+
+
+def _suggested_models(settings: Settings) -> Iterator[str]:
+    """Those of each service that has a key. A cloud's general credentials choose nothing."""
+    for service in SERVICES:
+        users_id = _users_id(settings, service)
+        if service.kind == "cloud" and not (users_id or is_meant_by_variables(service.id)):
+            continue
+        provider = service.id if service.id in MAIN_PROVIDERS else users_id or service.id
+        endpoint = usable_endpoint(settings, provider)
+        if endpoint and endpoint.service:
+            yield from (f"{provider}/{name}" for name in service.models)
+
+
+def _local_servers(settings: Settings, is_detecting: bool = True) -> list[str]:
+    """The local services that are named, and when detecting also those at their usual ports."""
+    # An empty OLLAMA_HOST has always meant that no usual port is tried.
+    is_detecting &= os.environ.get("OLLAMA_HOST") != ""
+    providers = []
+    for service in SERVICES:
+        users_id, address = _users_id(settings, service), os.environ.get(service.url_variable)
+        is_wanted = users_id or address or (is_detecting and address is None)
+        has_own_url = provider_settings(settings, service.id).options.base_url
+        if service.kind == "local" and is_wanted and not has_own_url:
+            providers.append(users_id or service.id)
+    return providers
+
+
+def _how_to_set_a_model(settings: Settings) -> str:
+    if (
+        first_variable("AZURE_OPENAI_ENDPOINT", "AZURE_RESOURCE_NAME")
+        or "azure" in settings.provider
+    ):
+        return (
+            "No model is set, and Azure does not list its deployments. "
+            'Add "model": "azure/DEPLOYMENT" to kodine.json.'
+        )
+    variables = ", ".join(s.key_variables[0] for s in SERVICES if s.id in MAIN_PROVIDERS)
+    return (
+        'No model is set. Add "model": "provider/model" to kodine.json, start Ollama with a '
+        f"model pulled, or set one of {variables}, or another service's key."
+    )
+
+
+def _display_name(settings: Settings, model: str) -> str:
+    provider, name = split_model(model)
+    shown_provider = provider_settings(settings, provider).name or provider
+    return f"{shown_provider}/{model_settings(settings, model).name or name}"

@@ -1,0 +1,132 @@
+"""Signs in to a cloud with the user's usual credentials, and keeps the result fresh."""
+
+import ipaddress
+import logging
+from collections.abc import AsyncGenerator, Callable
+from contextlib import suppress
+from importlib import import_module
+
+import anyio
+import httpx2
+
+from kodine.errors import ModelError
+from kodine.providers.clouds import Cloud, sign_in_advice
+from kodine.providers.endpoints import Endpoint
+from kodine.providers.pool import HttpPool
+from kodine.providers.relay import relaying
+
+SIGN_IN_TIMEOUT = 30
+_METADATA_TIMEOUT = httpx2.Timeout(10, connect=1)
+_LONGEST_REASON = 300
+_LIBRARIES = {"azure": "azure.identity", "bedrock": "botocore.session", "vertex": "google.auth"}
+
+Authorize = Callable[[httpx2.Request], None]
+"""Adds credentials to a request, without blocking."""
+Source = Callable[[], Authorize]
+"""Gives fresh credentials. It blocks, and asks a server only when the last ones near their end."""
+
+
+class SignIn(httpx2.Auth):
+    """Authorizes the requests to one endpoint. Credentials are sought only for a real request."""
+
+    def __init__(
+        self, endpoint: Endpoint, cloud: Cloud, pool: HttpPool, loading: anyio.Lock
+    ) -> None:
+        """`loading` is held by whoever imports a library on a thread."""
+        self._loading = loading
+        self._endpoint = endpoint
+        self._cloud = cloud
+        self._pool = pool
+        self._source: Source | None = None
+        self._authorize: Authorize | None = None
+        self._refreshing = anyio.Lock()
+
+    async def refresh(self) -> None:
+        """Raises ModelError, with the next step, if there are no usable credentials."""
+        async with self._refreshing:
+            if self._authorize is None:
+                async with self._loading:
+                    await anyio.to_thread.run_sync(
+                        import_module, _LIBRARIES[self._cloud.name], abandon_on_cancel=True
+                    )
+            try:
+                async with relaying(self._send):
+                    with anyio.fail_after(SIGN_IN_TIMEOUT):
+                        self._authorize = await anyio.to_thread.run_sync(
+                            self._obtain, abandon_on_cancel=True
+                        )
+            except ModelError:
+                self._source = None
+                raise
+            # The SDKs run helper programs and read users' files, and pass on whatever those raise.
+            except Exception as error:
+                self._source = None
+                raise ModelError(
+                    f"Could not sign in to {self._endpoint.provider} ({self._reason(error)}). "
+                    f"{sign_in_advice(self._cloud)}"
+                ) from None
+
+    async def async_auth_flow(
+        self, request: httpx2.Request
+    ) -> AsyncGenerator[httpx2.Request, httpx2.Response]:
+        # A retry can come minutes after the first try. An SDK would garble an error from here, so
+        # the earlier credentials are sent, and the server's refusal is reported.
+        with suppress(ModelError):
+            await self.refresh()
+        # A signature covers the query.
+        request.url = httpx2.URL(self._endpoint.with_query(str(request.url)))
+        if self._authorize:
+            self._authorize(request)
+        response = yield request
+        if response.status_code in (401, 403):
+            self._source = None  # The user may sign in again, so the files are read anew.
+
+    def _obtain(self) -> Authorize:
+        source = self._source = self._source or _find_source(self._endpoint.provider, self._cloud)
+        return source()
+
+    async def _send(self, request: httpx2.Request) -> httpx2.Response:
+        """Sends a request of the SDK to a token server, which gets none of the model's headers."""
+        if is_metadata_host(request.url.host):
+            # No proxy can reach it, and off the cloud nothing answers there.
+            async with httpx2.AsyncClient(trust_env=False) as direct:
+                request.extensions["timeout"] = _METADATA_TIMEOUT.as_dict()
+                return await direct.send(request)
+        origin = str(request.url.copy_with(path="", query=None))
+        server = Endpoint(self._endpoint.provider, "chat", origin, None, (), SIGN_IN_TIMEOUT, True)
+        return await (await self._pool.client(server)).send(request)
+
+    def _reason(self, error: Exception) -> str:
+        if isinstance(error, TimeoutError):
+            return f"it took over {SIGN_IN_TIMEOUT} s"
+        text = " ".join(self._endpoint.redact(str(error)).split())
+        printable = "".join(filter(str.isprintable, text[:_LONGEST_REASON]))
+        return printable.rstrip(".") or type(error).__name__
+
+
+def is_metadata_host(host: str) -> bool:
+    """Whether this is where a cloud's own machines get their credentials."""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "metadata.google.internal"
+    return address.is_link_local or address in ipaddress.ip_network("fd00:ec2::/32")
+
+
+def _find_source(provider: str, cloud: Cloud) -> Source:
+    # Each SDK logs a failure at length, which would garble the chat. It is reported in one line.
+    for name in (
+        "azure.identity",
+        "msal",
+        "botocore.credentials",
+        "botocore.tokens",
+        "google.auth",
+    ):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    if cloud.name == "bedrock":
+        from kodine.providers.aws import aws_source
+
+        return aws_source(cloud)
+    from kodine.providers.tokens import entra_source, google_source
+
+    return entra_source() if cloud.name == "azure" else google_source(provider, cloud)
