@@ -76,7 +76,7 @@ def _explain(kind: FailureKind, endpoint: Endpoint, model: str) -> tuple[str, st
         case "credentials":
             return (
                 f"{endpoint.address} refused the credentials for {model}",
-                f"Check the API key, in the environment or in {options}.apiKey.",
+                endpoint.credentials_advice,
             )
         case "not_found":
             return (

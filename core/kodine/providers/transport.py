@@ -26,6 +26,7 @@ def build_http_client(endpoint: Endpoint) -> httpx2.AsyncClient:
             if request.headers.get(name) in (NO_KEY, f"Bearer {NO_KEY}"):
                 del request.headers[name]
         request.headers.update(endpoint.headers)
+        request.url = httpx2.URL(endpoint.with_query(str(request.url)))
 
     timeout = httpx2.Timeout(endpoint.idle_timeout, connect=CONNECT_TIMEOUT)
     return async_client(timeout=timeout, event_hooks={"request": [finish_request]})
