@@ -17,6 +17,7 @@ from kodine.config.services import (
     packaged_service,
 )
 from kodine.errors import NoModelError
+from kodine.network.proxies import is_loopback
 from kodine.providers.clouds import (
     CLOUD_ROUTES,
     Cloud,
@@ -54,8 +55,7 @@ class Endpoint:
 
     @property
     def is_local(self) -> bool:
-        host = urlsplit(self.url).hostname or ""
-        return bool(re.fullmatch(r"localhost|127(\.\d+){3}|0\.0\.0\.0|::1", host))
+        return is_loopback(urlsplit(self.url).hostname or "")
 
     @property
     def root(self) -> str:

@@ -152,7 +152,7 @@ class Models:
         if endpoint not in self._sign_ins:
             from kodine.providers.sign_in import SignIn
 
-            sign_in = SignIn(endpoint, endpoint.cloud, self._pool, self._loading)
+            sign_in = SignIn(endpoint, endpoint.cloud, self._loading)
             http.auth = self._sign_ins[endpoint] = sign_in
         await self._sign_ins[endpoint].refresh()
 

@@ -10,13 +10,13 @@ import anyio
 import httpx2
 
 from kodine.errors import ModelError
+from kodine.network.clients import AsyncTransport, network_error
+from kodine.network.proxies import Proxy, proxy_for
 from kodine.providers.clouds import Cloud, sign_in_advice
 from kodine.providers.endpoints import Endpoint
-from kodine.providers.pool import HttpPool
 from kodine.providers.relay import relaying
 
 SIGN_IN_TIMEOUT = 30
-_METADATA_TIMEOUT = httpx2.Timeout(10, connect=1)
 _LONGEST_REASON = 300
 _LIBRARIES = {"azure": "azure.identity", "bedrock": "botocore.session", "vertex": "google.auth"}
 
@@ -29,14 +29,11 @@ Source = Callable[[], Authorize]
 class SignIn(httpx2.Auth):
     """Authorizes the requests to one endpoint. Credentials are sought only for a real request."""
 
-    def __init__(
-        self, endpoint: Endpoint, cloud: Cloud, pool: HttpPool, loading: anyio.Lock
-    ) -> None:
+    def __init__(self, endpoint: Endpoint, cloud: Cloud, loading: anyio.Lock) -> None:
         """`loading` is held by whoever imports a library on a thread."""
         self._loading = loading
         self._endpoint = endpoint
         self._cloud = cloud
-        self._pool = pool
         self._source: Source | None = None
         self._authorize: Authorize | None = None
         self._refreshing = anyio.Lock()
@@ -50,7 +47,7 @@ class SignIn(httpx2.Auth):
                         import_module, _LIBRARIES[self._cloud.name], abandon_on_cancel=True
                     )
             try:
-                async with relaying(self._send):
+                async with relaying(_send):
                     with anyio.fail_after(SIGN_IN_TIMEOUT):
                         self._authorize = await anyio.to_thread.run_sync(
                             self._obtain, abandon_on_cancel=True
@@ -61,9 +58,11 @@ class SignIn(httpx2.Auth):
             # The SDKs run helper programs and read users' files, and pass on whatever those raise.
             except Exception as error:
                 self._source = None
+                fault = network_error(error)
+                reason = fault.problem if fault else self._reason(error)
+                advice = fault.advice if fault else sign_in_advice(self._cloud)
                 raise ModelError(
-                    f"Could not sign in to {self._endpoint.provider} ({self._reason(error)}). "
-                    f"{sign_in_advice(self._cloud)}"
+                    f"Could not sign in to {self._endpoint.provider} ({reason}). {advice}"
                 ) from None
 
     async def async_auth_flow(
@@ -85,23 +84,25 @@ class SignIn(httpx2.Auth):
         source = self._source = self._source or _find_source(self._endpoint.provider, self._cloud)
         return source()
 
-    async def _send(self, request: httpx2.Request) -> httpx2.Response:
-        """Sends a request of the SDK to a token server, which gets none of the model's headers."""
-        if is_metadata_host(request.url.host):
-            # No proxy can reach it, and off the cloud nothing answers there.
-            async with httpx2.AsyncClient(trust_env=False) as direct:
-                request.extensions["timeout"] = _METADATA_TIMEOUT.as_dict()
-                return await direct.send(request)
-        origin = str(request.url.copy_with(path="", query=None))
-        server = Endpoint(self._endpoint.provider, "chat", origin, None, (), SIGN_IN_TIMEOUT, True)
-        return await (await self._pool.client(server)).send(request)
-
     def _reason(self, error: Exception) -> str:
         if isinstance(error, TimeoutError):
             return f"it took over {SIGN_IN_TIMEOUT} s"
         text = " ".join(self._endpoint.redact(str(error)).split())
         printable = "".join(filter(str.isprintable, text[:_LONGEST_REASON]))
         return printable.rstrip(".") or type(error).__name__
+
+
+async def _send(request: httpx2.Request) -> httpx2.Response:
+    """Sends a request of the SDK to a token server, which gets none of the model's headers."""
+    # Off the cloud nothing answers at a metadata address, so that must not be waited for.
+    timeout = httpx2.Timeout(10, connect=1 if is_metadata_host(request.url.host) else 10)
+    request.extensions["timeout"] = timeout.as_dict()
+    async with httpx2.AsyncClient(transport=AsyncTransport(_proxy_for_token_server)) as http:
+        return await http.send(request)
+
+
+def _proxy_for_token_server(url: str) -> Proxy | None:
+    return None if is_metadata_host(httpx2.URL(url).host) else proxy_for(url)
 
 
 def is_metadata_host(host: str) -> bool:

@@ -53,7 +53,7 @@ def entra_source() -> Callable[[], Callable[[httpx2.Request], None]]:
         try:
             token = current_token()
         except ClientAuthenticationError as error:
-            raise LookupError(_entra_reason(str(error))) from None
+            raise LookupError(_entra_reason(str(error))) from error
         return lambda request: request.headers.update({"authorization": f"Bearer {token}"})
 
     return fresh
