@@ -55,6 +55,10 @@ class Reporter:
                 await update(session, "agent_message_chunk", content=text_block(text))
             case events.ReasoningDelta(text):
                 await update(session, "agent_thought_chunk", content=text_block(text))
+            case events.ReplyRestarted():
+                # ACP cannot take a chunk back, and a notice would not part the two replies.
+                mark = text_block(f"\n\n> {event.text}\n\n")
+                await update(session, "agent_message_chunk", content=mark)
             case events.MessageJoined():
                 # The editor has shown the message itself since it was sent.
                 pass

@@ -19,6 +19,8 @@ class TextPrinter:
     def __init__(self, host: Host, streams_words: bool = True) -> None:
         self._host, self.streams_words = host, streams_words
         self._is_mid_line = False
+        self._has_words = False
+        """Whether the agent's words are the last thing printed."""
 
     async def emit(self, event: Event) -> None:
         if isinstance(event, events.TextDelta):
@@ -26,7 +28,10 @@ class TextPrinter:
                 sys.stdout.write(printable(event.text.replace("\r", "")))
                 sys.stdout.flush()
                 self._is_mid_line = not event.text.endswith("\n")
+                self._has_words = True
             return
+        if isinstance(event, events.ReplyRestarted) and self._has_words:
+            self._note(event.text)
         settings = (await self._host.config.current()).settings
         match event := events.innermost(event):
             case events.CallAnnounced(call, origin):
@@ -46,7 +51,7 @@ class TextPrinter:
     def end_line(self) -> None:
         if self._is_mid_line:
             click.echo()
-        self._is_mid_line = False
+        self._is_mid_line = self._has_words = False
 
     def _note(self, text: str) -> None:
         self.end_line()
@@ -63,6 +68,8 @@ def _as_json(event: Event) -> dict[str, Any]:
             return {"type": "text", "text": text}
         case events.ReasoningDelta(text):
             return {"type": "reasoning", "text": text}
+        case events.ReplyRestarted():
+            return {"type": "restart"}
         case events.Notice(text):
             return {"type": "notice", "text": text}
         case events.CallAnnounced(call, origin, title):

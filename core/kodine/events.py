@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 ToolKind = Literal["read", "search", "edit", "execute", "fetch", "think", "other"]
 
@@ -119,6 +119,14 @@ class TextDelta:
 @dataclass(frozen=True)
 class ReasoningDelta:
     text: str
+
+
+@dataclass(frozen=True)
+class ReplyRestarted:
+    """The reply failed partway and starts again, so its text and reasoning so far are void."""
+
+    text: ClassVar[str] = "The unfinished reply above is discarded."
+    """What a face that cannot take them back says instead."""
 
 
 @dataclass(frozen=True)
@@ -252,6 +260,7 @@ Stop = Literal["done", "steps", "length", "refusal", "stuck", "cost", "cancelled
 Event = (
     TextDelta
     | ReasoningDelta
+    | ReplyRestarted
     | Notice
     | CallAnnounced
     | CallStarted

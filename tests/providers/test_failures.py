@@ -45,8 +45,8 @@ async def test_a_rate_limit_is_retried_visibly(serve, wire):
 
 
 async def test_five_failures_are_final(serve, wire):
-    served = serve(wire, Failure(503, "Overloaded", AT_ONCE))
-    with pytest.raises(ModelError, match=r"failed \(Overloaded\). It was tried 5 times"):
+    served = serve(wire, Failure(500, "Broken", AT_ONCE))
+    with pytest.raises(ModelError, match=r"failed \(Broken\). It was tried 5 times"):
         await served.ask()
     assert (len(served.server.requests), len(served.notices)) == (5, 4)
 

@@ -41,6 +41,9 @@ class Transcript:
                 self._extend(Reply, text)
             case events.ReasoningDelta(text):
                 self._extend(Thought, text)
+            case events.ReplyRestarted():
+                while self.blocks and isinstance(self.blocks[-1], Reply | Thought):
+                    self.blocks.pop()
             case events.MessageJoined(prompt=prompt):
                 self.blocks.append(Said(prompt.text, self.color))
             case events.Notice(text):

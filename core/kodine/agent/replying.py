@@ -13,7 +13,7 @@ from kodine.agent.records import Entry
 from kodine.agent.runtime import Runtime
 from kodine.agent.spending import charge, is_over_budget
 from kodine.errors import ContextOverflowError, ModelError
-from kodine.events import Event, Notice, TextDelta
+from kodine.events import Event, Notice, ReplyRestarted, TextDelta
 from kodine.gate import why_off
 from kodine.permissions.rules import Need
 from kodine.providers.messages import AssistantMessage, ModelRequest, ToolSchema
@@ -96,8 +96,8 @@ class Replier:
         async def noting(event: Event) -> None:
             if isinstance(event, TextDelta):
                 said.append(event.text)
-            elif isinstance(event, Notice):
-                said.clear()  # a retry starts the reply again
+            elif isinstance(event, ReplyRestarted):
+                said.clear()
             await ctx.emit(event)
 
         request = replace(request, messages=self._history.messages())

@@ -4,13 +4,13 @@ import os
 import ssl
 from functools import cache
 
-import httpx2
-
 from kodine.errors import NetworkError
 
 # These are OpenSSL's X509_V_ERR_* codes.
 _OUT_OF_DATE = (9, 10)
 _WRONG_NAME = (62, 64)
+
+_MEND_FILE = "Set it to a PEM file of certificates, or unset it."
 
 
 def tls_context() -> ssl.SSLContext:
@@ -18,7 +18,27 @@ def tls_context() -> ssl.SSLContext:
 
     The first call reads files for some 50 ms. Raises NetworkError if a variable cannot be used.
     """
+    if error := missing_certificates():
+        raise error
     return _load(os.environ.get("SSL_CERT_FILE", ""), os.environ.get("SSL_CERT_DIR", ""))
+
+
+def unused_tls_context() -> ssl.SSLContext:
+    """A context that trusts nobody and reads no file, for a client that makes no TLS connection."""
+    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+def missing_certificates() -> NetworkError | None:
+    """What is wrong if the variables name nothing that exists. It reads no file."""
+    file, folders = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
+    if file and not os.path.exists(file):
+        return NetworkError(f"SSL_CERT_FILE names {file}, which does not exist", _MEND_FILE)
+    if folders and not file and not any(map(os.path.isdir, folders.split(os.pathsep))):
+        return NetworkError(
+            f"SSL_CERT_DIR names {folders}, which is not a folder",
+            "Set it to a folder of certificates, or unset it.",
+        )
+    return None
 
 
 def explain_certificate(error: ssl.SSLCertVerificationError) -> NetworkError:
@@ -47,19 +67,13 @@ def explain_certificate(error: ssl.SSLCertVerificationError) -> NetworkError:
 @cache
 def _load(file: str, folders: str) -> ssl.SSLContext:
     if not file and not folders:
+        import httpx2
+
         return httpx2.create_ssl_context()
-    if not file and not any(map(os.path.isdir, folders.split(os.pathsep))):
-        raise NetworkError(
-            f"SSL_CERT_DIR names {folders}, which is not a folder",
-            "Set it to a folder of certificates, or unset it.",
-        )
     try:
         # httpx2 would ignore the folders whenever there is a file.
         return ssl.create_default_context(cafile=file or None, capath=folders or None)
     except OSError as error:
         is_malformed = isinstance(error, ssl.SSLError)
         problem = "holds no PEM certificate" if is_malformed else "cannot be read"
-        raise NetworkError(
-            f"SSL_CERT_FILE names {file}, which {problem}",
-            "Set it to a PEM file of certificates, or unset it.",
-        ) from None
+        raise NetworkError(f"SSL_CERT_FILE names {file}, which {problem}", _MEND_FILE) from None

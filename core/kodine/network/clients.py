@@ -5,21 +5,17 @@ request needs it, so a bad one that does not apply does no harm.
 """
 
 import ssl
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import anyio
 import httpx2
 import socksio
 
 from kodine.errors import NetworkError, causes
-from kodine.network.certificates import explain_certificate, tls_context
+from kodine.network.certificates import explain_certificate, tls_context, unused_tls_context
 from kodine.network.proxies import Proxy, hide_proxy_passwords, proxy_for
-
-ChooseProxy = Callable[[str], Proxy | None]
-_Pool = TypeVar("_Pool", httpx2.AsyncHTTPTransport, httpx2.HTTPTransport)
 
 # The default of 5 s would cost a model's next request a TLS handshake after every slow tool.
 _LIMITS = httpx2.Limits(max_connections=100, keepalive_expiry=60)
@@ -35,25 +31,24 @@ def async_client(**options: Any) -> httpx2.AsyncClient:
     return httpx2.AsyncClient(transport=AsyncTransport(), **options)
 
 
-def blocking_client(**options: Any) -> httpx2.Client:
-    """Like `async_client`, for an SDK that runs in a thread."""
-    return httpx2.Client(transport=_BlockingTransport(), **options)
-
-
 def network_error(error: BaseException) -> NetworkError | None:
     """The fault of a proxy or a certificate that led to this error, if there was one."""
     return next((cause for cause in causes(error) if isinstance(cause, NetworkError)), None)
 
 
 class AsyncTransport(httpx2.AsyncBaseTransport):
-    """Sends each request directly or through the proxy that `choose_proxy` gives for its URL."""
+    """Sends each request directly, or through the proxy that `choose_proxy` gives for its URL."""
 
-    def __init__(self, choose_proxy: ChooseProxy = proxy_for) -> None:
-        self._routes = _Routes(httpx2.AsyncHTTPTransport, choose_proxy)
+    def __init__(self, choose_proxy: Callable[[str], Proxy | None] = proxy_for) -> None:
+        self._choose_proxy = choose_proxy
+        self._pools: dict[tuple[Proxy | None, str], httpx2.AsyncHTTPTransport] = {}
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        # The first request on a route imports modules and reads the certificates.
-        proxy, pool = await anyio.to_thread.run_sync(self._routes.find, request.url)
+        try:
+            proxy = self._choose_proxy(str(request.url))
+            pool = await self._pool(proxy, request.url.scheme)
+        except NetworkError as error:
+            raise httpx2.ConnectError(error.problem) from error
         with _explaining_failures(proxy):
             response = await pool.handle_async_request(request)
             if proxy and response.status_code == _PROXY_LOGIN_REQUIRED:
@@ -62,63 +57,27 @@ class AsyncTransport(httpx2.AsyncBaseTransport):
         return response
 
     async def aclose(self) -> None:
-        for pool in self._routes.pools():
+        for pool in list(self._pools.values()):
             await pool.aclose()
 
-
-class _BlockingTransport(httpx2.BaseTransport):
-    def __init__(self) -> None:
-        self._routes = _Routes(httpx2.HTTPTransport, proxy_for)
-
-    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
-        proxy, pool = self._routes.find(request.url)
-        with _explaining_failures(proxy):
-            response = pool.handle_request(request)
-            if proxy and response.status_code == _PROXY_LOGIN_REQUIRED:
-                response.close()
-                raise httpx2.ProxyError(str(response.status_code))
-        return response
-
-    def close(self) -> None:
-        for pool in self._routes.pools():
-            pool.close()
+    async def _pool(self, proxy: Proxy | None, scheme: str) -> httpx2.AsyncHTTPTransport:
+        if (proxy, scheme) not in self._pools:
+            # The first one imports modules and reads the certificates.
+            pool = await anyio.to_thread.run_sync(_new_pool, proxy, scheme)
+            self._pools.setdefault((proxy, scheme), pool)
+        return self._pools[proxy, scheme]
 
 
-class _Routes(Generic[_Pool]):
-    """One client's connection pools. Each is opened when a request first takes its route."""
-
-    def __init__(self, pool_class: type[_Pool], choose_proxy: ChooseProxy) -> None:
-        self._pool_class: type[_Pool] = pool_class
-        self._choose_proxy = choose_proxy
-        self._pools: dict[tuple[Proxy | None, str], _Pool] = {}
-        self._lock = threading.Lock()
-
-    def find(self, url: httpx2.URL) -> tuple[Proxy | None, _Pool]:
-        try:
-            proxy = self._choose_proxy(str(url))
-            with self._lock:
-                if (proxy, url.scheme) not in self._pools:
-                    self._pools[proxy, url.scheme] = self._open(proxy, url.scheme)
-                return proxy, self._pools[proxy, url.scheme]
-        except NetworkError as error:
-            raise httpx2.ConnectError(error.problem) from error
-        except ValueError:
-            raise httpx2.ConnectError("the address has no valid host and port") from None
-
-    def pools(self) -> list[_Pool]:
-        return list(self._pools.values())
-
-    def _open(self, proxy: Proxy | None, scheme: str) -> _Pool:
-        # Plain HTTP never uses its context, so it gets an empty one, which trusts nobody.
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if scheme == "http" else tls_context()
-        if proxy is None:
-            return self._pool_class(verify=context, limits=_LIMITS)
-        proxy_context = tls_context() if proxy.url.startswith("https:") else None
-        try:
-            through = httpx2.Proxy(proxy.url, ssl_context=proxy_context)
-        except httpx2.InvalidURL:
-            raise NetworkError(f"{proxy.variable} has no valid host name", "Correct it.") from None
-        return self._pool_class(verify=context, limits=_LIMITS, proxy=through)
+def _new_pool(proxy: Proxy | None, scheme: str) -> httpx2.AsyncHTTPTransport:
+    context = unused_tls_context() if scheme == "http" else tls_context()
+    if proxy is None:
+        return httpx2.AsyncHTTPTransport(verify=context, limits=_LIMITS)
+    proxy_context = tls_context() if proxy.url.startswith("https:") else None
+    try:
+        through = httpx2.Proxy(proxy.url, ssl_context=proxy_context)
+    except httpx2.InvalidURL:
+        raise NetworkError(f"{proxy.variable} has no valid host name", "Correct it.") from None
+    return httpx2.AsyncHTTPTransport(verify=context, limits=_LIMITS, proxy=through)
 
 
 @contextmanager

@@ -36,13 +36,17 @@ def proxy_for(url: str) -> Proxy | None:
 
     Raises NetworkError if the variable that applies is not a proxy's address.
     """
-    target, settings = urlsplit(url), getproxies()
+    try:
+        target = urlsplit(url)
+        port = target.port or (443 if target.scheme == "https" else 80)
+    except ValueError:
+        raise NetworkError("the address has no valid host and port", "Correct it.") from None
+    settings = getproxies()
     host = (target.hostname or "").removesuffix(".")
     key = target.scheme if settings.get(target.scheme) else "all"
     value = settings.get(key, "").strip()
     if not value or is_loopback(host):
         return None
-    port = target.port or (443 if target.scheme == "https" else 80)
     exemptions = settings.get("no", "").lower().replace(",", " ").split()
     if any(_exempts(entry, host, port) for entry in exemptions):
         return None

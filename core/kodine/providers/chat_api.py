@@ -20,9 +20,9 @@ from kodine.providers.calls import (
 )
 from kodine.providers.chat_history import ChatHistory
 from kodine.providers.chat_options import chat_settings
-from kodine.providers.chat_stream import ChatStream
+from kodine.providers.chat_stream import ChatStream, as_chunk
 from kodine.providers.endpoints import Endpoint
-from kodine.providers.failures import RequestFailure
+from kodine.providers.failures import RequestFailure, finish_of
 from kodine.providers.messages import AssistantMessage, ModelRequest
 from kodine.providers.schemas import function_tools
 from kodine.providers.transport import parse_event, post_for_lines
@@ -66,12 +66,10 @@ class ChatClient:
         return self._reply(request, stream)
 
     def _reply(self, request: ModelRequest, stream: ChatStream) -> AssistantMessage:
-        label = stream.finish_reason
-        if label == "error":
-            raise RequestFailure("server", "the reply ended with an error")
-        said = stream.text or stream.calls
-        if not label and (self._endpoint.require_finish_reason or not said):
-            raise RequestFailure("cut")
+        is_required = self._endpoint.require_finish_reason or not (stream.text or stream.calls)
+        finish = finish_of(str(stream.finish_reason), is_required=is_required)
+        if stream.refused and finish == "stop":
+            finish = "refusal"
         ids = CallIds(request.messages)
         calls = [
             ToolCall(ids.claim(c.id), c.name, parse_arguments(c.arguments)) for c in stream.calls
@@ -85,14 +83,12 @@ class ChatClient:
                 if streamed.extra_content
             },
         }
-        too_long = label in ("length", "max_tokens", "model_length")
-        refused = stream.refused or label == "content_filter"
         return AssistantMessage(
             text=stream.text,
             reasoning=stream.reasoning,
             calls=tuple(calls),
             model=request.model,
-            finish="length" if too_long else "refusal" if refused else "stop",
+            finish=finish,
             usage=stream.usage,
             native=self._mark + json.dumps(native) if any(native.values()) else None,
         )
@@ -119,21 +115,36 @@ class ChatClient:
 
 
 async def _read(lines: AsyncGenerator[str], stream: ChatStream, emit: EventSink) -> None:
-    async for line in lines:
-        if not line.startswith(("data:", '{"error"')):
-            continue
-        data = line.removeprefix("data:").lstrip()
-        if data == "[DONE]":
-            # The connection can be reused only once its end has been read.
-            with anyio.move_on_after(0.1), suppress(RequestFailure):
-                await anext(lines, None)
-            break
+    """Reads server-sent events, or one whole completion from a server that does not stream."""
+
+    async def add(data: str, *, is_whole: bool = False) -> None:
         try:
-            deltas = stream.add(parse_event(data))
+            event = await parse_event(data)
+            deltas = stream.add(as_chunk(event) if is_whole else event)
         except (AttributeError, LookupError, TypeError, ValueError):
             raise RequestFailure("cut", "a chunk of it is malformed") from None
         for delta in deltas:
             await emit(delta)
+
+    # The body decides, since servers put the wrong content type on both forms.
+    whole: list[str] = []
+    is_streamed = False
+    async for line in lines:
+        line = line.removeprefix("\ufeff")
+        is_json = bool(whole) or line.startswith("{")
+        if is_json and not is_streamed and not line.startswith("data:"):
+            whole.append(line)
+        elif line.startswith(("data:", '{"error"')):
+            is_streamed = True
+            data = line.removeprefix("data:").lstrip()
+            if data == "[DONE]":
+                # The connection can be reused only once its end has been read.
+                with anyio.move_on_after(0.1), suppress(RequestFailure):
+                    await anext(lines, None)
+                break
+            await add(data)
+    if whole:
+        await add("\n".join(whole), is_whole=True)
     for delta in stream.end():
         await emit(delta)
 

@@ -132,6 +132,17 @@ class ChatStream:
         return call
 
 
+def as_chunk(completion: Mapping[str, Any]) -> dict[str, Any]:
+    """A whole completion as the one chunk that would stream it."""
+    choice = completion["choices"][0]
+    message = choice["message"]
+    calls = [call | {"index": index} for index, call in enumerate(message.get("tool_calls") or ())]
+    # JSON that parses was not cut off, so it needs no finish reason.
+    finish = choice.get("finish_reason") or "stop"
+    streamed = {"delta": message | {"tool_calls": calls}, "finish_reason": finish}
+    return {"choices": [streamed], "usage": completion.get("usage")}
+
+
 class _ThinkTags:
     """Takes a leading <think> block out of the text. A tag can be split across chunks."""
 

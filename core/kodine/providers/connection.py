@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from kodine.events import EventSink, Notice
+from kodine.network.certificates import missing_certificates
 from kodine.providers.client import Client
 from kodine.providers.endpoints import Endpoint
 from kodine.providers.failures import RequestFailure
@@ -34,6 +35,9 @@ class Connection:
     async def reply(self, request: ModelRequest, emit: EventSink) -> AssistantMessage:
         if warning := self._client.warning:
             await self._warn("model", warning, emit)
+        # Over HTTPS the request itself reports this.
+        if self._endpoint.url.startswith("http:") and (missing := missing_certificates()):
+            await self._warn("certificates", str(missing), emit)
         reply = await self._retried(request, emit)
         if request.text_only and reply.calls and request.tools and not reply.text.strip():
             # The server ignores tool_choice, so it is not shown the tools at all.
@@ -44,7 +48,11 @@ class Connection:
 
     async def _retried(self, request: ModelRequest, emit: EventSink) -> AssistantMessage:
         return await with_retries(
-            lambda: self._attempt(request, emit), self._endpoint, request.model, emit
+            lambda: self._attempt(request, emit),
+            self._endpoint,
+            request.model,
+            emit,
+            request.patience,
         )
 
     async def _attempt(self, request: ModelRequest, emit: EventSink) -> AssistantMessage:

@@ -1,53 +1,86 @@
 """One failed attempt at a request, in terms that are the same for every provider."""
 
 import math
-import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Literal
 
+from kodine.providers.loading import load
+
 FailureKind = Literal[
     "overflow",
     "quota",
     "rate_limit",
+    "overloaded",
     "credentials",
     "not_found",
     "rejected",
     "server",
     "unreachable",
+    "blocked",
     "silent",
     "cut",
 ]
+"""`blocked` is a connection that a proxy or a certificate rules out, so a retry cannot help."""
 
-_OVERFLOW = (
-    r"context[_ ]length[_ ]exceeded|exceed_context_size|request_too_large"
-    r"|maximum (context|prompt) length|(prompt|input) (is )?too long"
-    r"|exceed(s|ed)? (the )?(\S+ ){0,3}context (size|window|length|limit)"
-    r"|context (size|window|length) (has been |is )?exceed|greater than the context length"
-    r"|input token count.{0,40}exceeds|exceeded model token limit|longer than the maximum model"
-    r"|reduce the length of the messages|context length of only"
-)
-_QUOTA = (
-    r"insufficient[_ ](quota|credits|balance|funds)|credit balance|billing_hard_limit"
-    r"|spend_limit|usage_limit|PerDay"
-)
+# These are the providers' own finish reasons, from pydantic-ai's OpenAI, Mistral and Z.ai models.
+_TOO_LONG = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
+_REFUSED = ("content_filter", "sensitive")
+_FAILED = ("error", "network_error")
+_UNFINISHED = ("", "in_progress", "queued")
 
 
 class RequestFailure(Exception):
-    """`detail` is the server's own text, which may quote credentials."""
+    """`detail` is the server's own text, which may quote credentials.
 
-    def __init__(self, kind: FailureKind, detail: str = "", retry_after: float | None = None):
+    `advice` is a next step that fits better than the usual one for this kind.
+    """
+
+    def __init__(
+        self,
+        kind: FailureKind,
+        detail: str = "",
+        retry_after: float | None = None,
+        *,
+        advice: str | None = None,
+    ):
         super().__init__(kind)
         self.kind: FailureKind = kind
         self.detail = detail
         self.retry_after = retry_after
+        self.advice = advice
 
 
-def server_failure(status: int | None, body: object, retry_after: float | None) -> RequestFailure:
-    """Classifies an error response. An error inside a stream may have no status."""
-    detail = _message(body) or (f"HTTP {status}" if status else "")
-    return RequestFailure(_kind(status, str(body)), detail, retry_after)
+async def server_failure(
+    status: int | None, body: object, retry_after: float | None = None
+) -> RequestFailure:
+    """Classifies an error that no SDK has read. One inside a stream has no status."""
+
+    def classify() -> RequestFailure:
+        # This imports pydantic-ai, which chat completions and Ollama need for nothing else.
+        from kodine.providers.library_failures import classify_error
+
+        return classify_error(status, body, retry_after)
+
+    return await load(classify)
+
+
+def finish_of(*labels: str, is_required: bool) -> Literal["stop", "length", "refusal"]:
+    """How a reply ended. Raises `RequestFailure` if it failed or never ended.
+
+    The first label is the server's finish reason. Any other is a library's reading of it.
+    """
+    known = {label.lower() for label in labels}
+    if known.intersection(_TOO_LONG):
+        return "length"
+    if known.intersection(_REFUSED):
+        return "refusal"
+    if known.intersection(_FAILED):
+        raise RequestFailure("server", f"the reply ended with {labels[0] or 'an error'}")
+    if is_required and labels[0] in _UNFINISHED:
+        raise RequestFailure("cut")
+    return "stop"
 
 
 def retry_delay(headers: Mapping[str, str]) -> float | None:
@@ -62,32 +95,3 @@ def retry_delay(headers: Mapping[str, str]) -> float | None:
             return None
         seconds = (date.replace(tzinfo=date.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
     return max(0.0, seconds) if math.isfinite(seconds) else None
-
-
-def _kind(status: int | None, text: str) -> FailureKind:
-    if status == 402 or re.search(_QUOTA, text, re.IGNORECASE):
-        return "quota"
-    if status == 429:  # before overflow, since token rate limits use the same words
-        return "rate_limit"
-    if status == 413 or re.search(_OVERFLOW, text, re.IGNORECASE):
-        return "overflow"
-    if status in (401, 403) or "API_KEY_INVALID" in text:
-        return "credentials"
-    if status == 404:
-        return "not_found"
-    if status is None or status in (408, 409) or status >= 500:
-        return "server"
-    return "rejected"
-
-
-def _message(body: object) -> str:
-    if isinstance(body, list) and body:
-        return _message(body[0])
-    if isinstance(body, Mapping):
-        # OpenRouter keeps the words of the model's own provider under `metadata.raw`.
-        if isinstance(metadata := body.get("metadata"), Mapping) and metadata.get("raw"):
-            return str(metadata["raw"])
-        for key in ("error", "message", "detail"):
-            if body.get(key):
-                return _message(body[key])
-    return str(body) if body else ""

@@ -11,6 +11,7 @@ from pydantic_ai.models.google import GoogleModel
 from pydantic_ai.providers.google import GoogleProvider
 from pydantic_ai.providers.google_cloud import GoogleCloudProvider
 
+from kodine.network.certificates import unused_tls_context
 from kodine.providers.clouds import UNKNOWN_PROJECT, Cloud
 from kodine.providers.library_client import LibraryClient
 from kodine.providers.library_options import GoogleOptions
@@ -37,9 +38,7 @@ class GoogleClient(LibraryClient):
     def build_model(self, http: httpx2.AsyncClient) -> Model[Any]:
         if self.endpoint.cloud and self.endpoint.cloud.name == "vertex":
             return self._vertex_model(self.endpoint.cloud, http)
-        options = HttpOptions(
-            base_url=self.endpoint.root, api_version="v1beta", httpx_async_client=http
-        )
+        options = _http_options(self.endpoint.root, "v1beta", http)
         client = Client(vertexai=False, api_key=self.endpoint.key or NO_KEY, http_options=options)
         return _ModelWithExtraBody(self.name, provider=GoogleProvider(client=client))
 
@@ -51,6 +50,22 @@ class GoogleClient(LibraryClient):
             location=cloud.region,
             # Given none, the SDK would look for credentials. `SignIn` supplies the real ones.
             credentials=Credentials(NO_KEY),  # type: ignore[no-untyped-call]
-            http_options=HttpOptions(base_url=root, api_version="v1beta1", httpx_async_client=http),
+            http_options=_http_options(root, "v1beta1", http),
         )
         return _ModelWithExtraBody(self.name, provider=GoogleCloudProvider(client=client))
+
+
+def _http_options(url: str, version: str, http: httpx2.AsyncClient) -> HttpOptions:
+    """Sends every request through `http`.
+
+    The SDK also sets up clients that we never use. Left to itself, it would read the proxy and
+    certificate variables for them, and fail on a bad one.
+    """
+    context = unused_tls_context()
+    return HttpOptions(
+        base_url=url,
+        api_version=version,
+        httpx_async_client=http,
+        client_args={"verify": context, "trust_env": False},
+        async_client_args={"ssl": context},
+    )

@@ -3,26 +3,29 @@
 import json
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import httpx2
 from pydantic_ai import exceptions
 from pydantic_ai import messages as library
-from pydantic_ai.direct import model_request_stream
+from pydantic_ai.direct import model_request, model_request_stream
 from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from kodine.events import EventSink, ReasoningDelta, TextDelta, ToolCall, Usage
 from kodine.providers.calls import CallIds, parse_arguments, sendable_arguments
 from kodine.providers.endpoints import Endpoint
-from kodine.providers.failures import RequestFailure, server_failure
+from kodine.providers.failures import finish_of
 from kodine.providers.history import History, reply_text
-from kodine.providers.library_failures import library_failure
+from kodine.providers.library_failures import classify_error, library_failure
 from kodine.providers.library_options import LibraryOptions
 from kodine.providers.messages import AssistantMessage, ModelRequest
 from kodine.providers.schemas import clean_schema
+from kodine.providers.transport import reply_was_json
+
+_WHOLE_REPLY_TOKENS = 32_000
 
 
 class LibraryClient(ABC):
@@ -38,6 +41,7 @@ class LibraryClient(ABC):
         self.model = self.build_model(http)
         self.options = self.options_type(endpoint, name, self.model)
         self._history = History(endpoint.signature_mark(name), flags_errors=self.flags_errors)
+        self._server_streams = True
         self.warning: str | None = None
         if ending := self.model.profile.get("deprecation"):
             self.warning = f"{name} is deprecated by its provider: see {ending.source_url}"
@@ -51,19 +55,8 @@ class LibraryClient(ABC):
         return self.options.unsupported(request)
 
     async def stream(self, request: ModelRequest, emit: EventSink) -> AssistantMessage:
-        messages = self._history.convert(request.messages)
         try:
-            async with model_request_stream(
-                self.model,
-                messages,
-                model_settings=self.options.settings(request),
-                model_request_parameters=self._parameters(request),
-                instrument=False,
-            ) as stream:
-                async for event in stream:
-                    if delta := _delta(event):
-                        await emit(delta)
-                response = stream.get()
+            response = await self._respond(request, emit)
         except (
             exceptions.AgentRunError,
             exceptions.UserError,
@@ -72,6 +65,46 @@ class LibraryClient(ABC):
         ) as error:
             raise library_failure(error) from None
         return await self._reply(request, response, emit)
+
+    async def _respond(self, request: ModelRequest, emit: EventSink) -> library.ModelResponse:
+        messages = self._history.convert(request.messages)
+        settings, parameters = self.options.settings(request), self._parameters(request)
+        if self._server_streams:
+            try:
+                async with model_request_stream(
+                    self.model,
+                    messages,
+                    model_settings=settings,
+                    model_request_parameters=parameters,
+                    instrument=False,
+                ) as stream:
+                    async for event in stream:
+                        if delta := _delta(event):
+                            await emit(delta)
+                    return stream.get()
+            except exceptions.ModelEmptyResponseError:
+                if not reply_was_json.get():
+                    raise
+        # The server answers a request for a stream with one whole reply. The library reads such
+        # a reply only if it has asked for one, so it asks again.
+        if self.endpoint.api == "anthropic":
+            # Without both of these, the library would stream a request that may take long.
+            limits = ModelSettings(
+                max_tokens=_WHOLE_REPLY_TOKENS, timeout=self.endpoint.idle_timeout
+            )
+            settings = limits | settings
+        response = await model_request(
+            self.model,
+            messages,
+            model_settings=settings,
+            model_request_parameters=parameters,
+            instrument=False,
+        )
+        self._server_streams = False
+        for index, part in enumerate(response.parts):
+            if delta := _delta(library.PartStartEvent(index=index, part=part)):
+                await emit(delta)
+        return response
 
     def _parameters(self, request: ModelRequest) -> ModelRequestParameters:
         gemini = self.endpoint.api == "google" or "gemini" in self.name.lower()
@@ -91,7 +124,13 @@ class LibraryClient(ABC):
         self, request: ModelRequest, response: library.ModelResponse, emit: EventSink
     ) -> AssistantMessage:
         details = response.provider_details or {}
-        finish = self._finish(response, details)
+        if response.finish_reason == "error" and details.get("error"):
+            raise classify_error(None, details["error"], None)
+        finish = finish_of(
+            str(details.get("finish_reason") or ""),
+            response.finish_reason or "",
+            is_required=self.endpoint.require_finish_reason,
+        )
         ids = CallIds(request.messages)
         calls: list[ToolCall] = []
         parts: list[library.ModelResponsePart] = []
@@ -120,20 +159,6 @@ class LibraryClient(ABC):
             usage=usage,
             native=self._history.native(replace(response, parts=parts)),
         )
-
-    def _finish(
-        self, response: library.ModelResponse, details: Mapping[str, Any]
-    ) -> Literal["stop", "length", "refusal"]:
-        label = str(details.get("finish_reason") or "")
-        if response.finish_reason == "length" or label.lower() in ("max_tokens", "model_length"):
-            return "length"
-        if response.finish_reason == "content_filter":
-            return "refusal"
-        if response.finish_reason == "error" or label == "error":
-            raise server_failure(None, details.get("error") or f"it ended with {label}", None)
-        if self.endpoint.require_finish_reason and label in ("", "in_progress", "queued"):
-            raise RequestFailure("cut")
-        return "stop"
 
 
 def _thought(part: object) -> str:

@@ -64,3 +64,5 @@ class ModelRequest:
     top_p: float | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
     """An agent's extra options, such as `reasoningEffort`."""
+    patience: float | None = None
+    """The most seconds that retries may wait in all. None allows every retry."""

@@ -2,13 +2,14 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import anyio
 
 from kodine.config.schema import Settings
-from kodine.errors import ContextOverflowError, ModelError, NoModelError
-from kodine.events import EventSink, Notice
+from kodine.errors import ModelError, NoModelError
+from kodine.events import EventSink
 from kodine.providers.catalog import Catalog, usable_endpoint
 from kodine.providers.catalog import ModelChoice as ModelChoice
 from kodine.providers.client import Client
@@ -16,6 +17,8 @@ from kodine.providers.connection import Connection
 from kodine.providers.discovery import Discovery, OllamaModel
 from kodine.providers.endpoints import Endpoint, locate, model_settings, split_model
 from kodine.providers.extras import check_installed
+from kodine.providers.fallbacks import Fallbacks
+from kodine.providers.loading import load
 from kodine.providers.messages import AssistantMessage, ModelRequest
 from kodine.providers.pool import HttpPool
 from kodine.providers.prices import (
@@ -38,6 +41,7 @@ class Models:
 
     def __init__(self) -> None:
         self._pool = HttpPool()
+        self._fallbacks = Fallbacks()
         self._discovery = Discovery(self._pool)
         self._catalog = Catalog(self._discovery)
         self._sign_ins: dict[Endpoint, SignIn] = {}
@@ -87,22 +91,8 @@ class Models:
     async def reply(
         self, settings: Settings, request: ModelRequest, emit: EventSink
     ) -> AssistantMessage:
-        candidates = list(dict.fromkeys([request.model, *settings.fallback_models]))
-        errors: list[ModelError] = []
-        for model in candidates:
-            if errors:
-                await emit(Notice(f"{errors[-1]} Falling back to {model}."))
-            try:
-                return await self._reply(settings, replace(request, model=model), emit)
-            except ContextOverflowError:
-                raise
-            except ModelError as error:
-                errors.append(error)
-        if len(errors) == 1:
-            raise errors[0]
-        unusable = all(isinstance(error, NoModelError) for error in errors)
-        report = "\n".join(["Every model failed.", *map(str, errors)])
-        raise NoModelError(report) if unusable else ModelError(report)
+        ask = partial(self._reply, settings)
+        return await self._fallbacks.reply(ask, request, settings.fallback_models, emit)
 
     async def aclose(self) -> None:
         self._connections.clear()
@@ -137,9 +127,7 @@ class Models:
             http = await self._pool.client(endpoint)
             async with self._loading:
                 if key not in self._connections:
-                    client = await anyio.to_thread.run_sync(
-                        _build_client, endpoint, name, http, ollama, window, abandon_on_cancel=True
-                    )
+                    client = await load(_build_client, endpoint, name, http, ollama, window)
                     may_cut = "ollama" in (endpoint.provider, endpoint.api) and ollama is None
                     self._connections[key] = Connection(endpoint, name, client, may_cut=may_cut)
         return self._connections[key]

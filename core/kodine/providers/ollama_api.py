@@ -10,7 +10,7 @@ from kodine.events import EventSink, ReasoningDelta, TextDelta, ToolCall, Usage
 from kodine.providers.calls import CallIds, parse_arguments, result_text, sendable_arguments
 from kodine.providers.discovery import OllamaModel
 from kodine.providers.endpoints import Endpoint
-from kodine.providers.failures import RequestFailure
+from kodine.providers.failures import RequestFailure, finish_of
 from kodine.providers.messages import AssistantMessage, Message, ModelRequest, ToolMessage
 from kodine.providers.ollama_options import OllamaOptions
 from kodine.providers.schemas import function_tools
@@ -54,7 +54,7 @@ class OllamaClient:
         url, body = f"{self._endpoint.root}/api/chat", self._body(request)
         async with aclosing(post_for_lines(self._http, self._endpoint, url, body)) as lines:
             async for data in lines:
-                line = parse_event(data)
+                line = await parse_event(data)
                 message = line.get("message") or {}
                 if piece := message.get("thinking"):
                     reasoning += piece
@@ -74,7 +74,7 @@ class OllamaClient:
             reasoning=reasoning,
             calls=tuple(calls),
             model=request.model,
-            finish="length" if line.get("done_reason") == "length" else "stop",
+            finish=finish_of(str(line.get("done_reason")), is_required=False),
             usage=Usage(
                 input_tokens=line.get("prompt_eval_count", 0),
                 output_tokens=line.get("eval_count", 0),

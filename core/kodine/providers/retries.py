@@ -8,7 +8,7 @@ from typing import assert_never
 import anyio
 
 from kodine.errors import ContextOverflowError, ModelError
-from kodine.events import EventSink, Notice
+from kodine.events import EventSink, Notice, ReplyRestarted
 from kodine.providers.endpoints import Endpoint
 from kodine.providers.failures import FailureKind, RequestFailure
 from kodine.providers.messages import AssistantMessage
@@ -16,14 +16,22 @@ from kodine.providers.messages import AssistantMessage
 LONGEST_WAIT = 300
 LONGEST_DETAIL = 500
 
-# Seconds before each further try, unless the server names a wait. Other failures are final.
+# Seconds before each further try. Other failures are final.
 _WAITS: dict[FailureKind, tuple[float, ...]] = {
-    "rate_limit": (2, 4, 8, 16),
+    "rate_limit": (2, 4, 8, 16, 30, 30),
+    "overloaded": (0.5, 1, 2, 4, 8, 16, 30, 30),
     "server": (0.5, 1, 2, 4),
     "cut": (0.1, 1, 2, 4),
     "unreachable": (0.25, 1),
     "silent": (0.1,),
 }
+# A server that keeps naming short waits would use up the tries in seconds. So after this many,
+# its wait counts only where it is longer than ours.
+_TRIES_ON_THE_SERVERS_WORD = 3
+
+
+class OutOfPatienceError(ModelError):
+    """A failure that more waiting might have cured."""
 
 
 async def with_retries(
@@ -31,29 +39,52 @@ async def with_retries(
     endpoint: Endpoint,
     model: str,
     emit: EventSink,
+    patience: float | None = None,
 ) -> AssistantMessage:
+    """The first attempt that succeeds. The user is told of each retry.
+
+    Raises `OutOfPatienceError` sooner than wait for over `patience` seconds in all.
+    """
+    waited = 0.0
     for tries in itertools.count(1):
         try:
             return await attempt()
         except RequestFailure as error:
             failure = error
-        cause, advice = _explain(failure.kind, endpoint, model)
+        cause, usual_advice = _explain(failure.kind, endpoint, model)
+        advice = failure.advice or usual_advice
         report = f"{cause}{_detail(failure, endpoint)}."
         if failure.kind == "overflow":
             raise ContextOverflowError(f"{report} {advice}")
-        waits = _WAITS.get(failure.kind, ())
-        if tries > len(waits):
+        wait = _next_wait(failure, tries)
+        if wait is None or waited >= LONGEST_WAIT:
             count = f" It was tried {tries} times." if tries > 1 else ""
             raise ModelError(f"{report}{count} {advice}")
-        wait = waits[tries - 1] if failure.retry_after is None else failure.retry_after
         if wait > LONGEST_WAIT:
             raise ModelError(
                 f"{report} The server asks for a wait of {_duration(wait)}. "
                 "Try again then, or choose another model."
             )
+        waited += wait
+        if patience is not None and waited > patience:
+            raise OutOfPatienceError(report)
+        await emit(ReplyRestarted())
         await emit(Notice(f"{report} Retrying in {_duration(wait)}."))
         await anyio.sleep(wait)
     raise AssertionError("the count has no end")
+
+
+def _next_wait(failure: RequestFailure, tries: int) -> float | None:
+    """The seconds before the next try, or None if there is to be none."""
+    waits = _WAITS.get(failure.kind, ())
+    if tries > len(waits):
+        return None
+    if failure.retry_after is None:
+        return waits[tries - 1]
+    is_busy = failure.kind in ("rate_limit", "overloaded")
+    if is_busy and tries > _TRIES_ON_THE_SERVERS_WORD:
+        return max(failure.retry_after, waits[tries - 1])
+    return failure.retry_after
 
 
 def _explain(kind: FailureKind, endpoint: Endpoint, model: str) -> tuple[str, str]:
@@ -73,6 +104,8 @@ def _explain(kind: FailureKind, endpoint: Endpoint, model: str) -> tuple[str, st
             )
         case "rate_limit":
             return f"{model} is rate limited", later
+        case "overloaded":
+            return f"{model} is overloaded or unavailable", later
         case "credentials":
             return (
                 f"{endpoint.address} refused the credentials for {model}",
@@ -87,7 +120,7 @@ def _explain(kind: FailureKind, endpoint: Endpoint, model: str) -> tuple[str, st
             return f"{model} rejected the request", "Check the agent's model and its options."
         case "server":
             return f"The server of {model} failed", later
-        case "unreachable":
+        case "unreachable" | "blocked":
             return (
                 f"Could not reach {model} at {endpoint.address}",
                 f"Check that the server is running, and check {options}.baseURL.",
@@ -108,7 +141,9 @@ def _explain(kind: FailureKind, endpoint: Endpoint, model: str) -> tuple[str, st
 
 
 def _detail(failure: RequestFailure, endpoint: Endpoint) -> str:
-    words = endpoint.redact(failure.detail).split()
+    from kodine.network.proxies import hide_proxy_passwords
+
+    words = hide_proxy_passwords(endpoint.redact(failure.detail)).split()
     text = "".join(filter(str.isprintable, " ".join(words)[:LONGEST_DETAIL]))
     return f" ({text.rstrip('.')})" if text else ""
 

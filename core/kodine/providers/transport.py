@@ -3,19 +3,23 @@
 import json
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
+from contextvars import ContextVar
 from typing import Any
 
 import httpx2
 
-from kodine.network.clients import async_client
+from kodine.network.clients import async_client, network_error
 from kodine.providers.calls import parse_arguments
 from kodine.providers.endpoints import Endpoint
-from kodine.providers.failures import RequestFailure, retry_delay, server_failure
+from kodine.providers.failures import FailureKind, RequestFailure, retry_delay, server_failure
 
 CONNECT_TIMEOUT = 10
 
 NO_KEY = "no-key"
 """Given to an SDK so that it does not take a key from the environment. It is never sent."""
+
+reply_was_json = ContextVar("reply_was_json", default=False)
+"""Whether this task's latest reply was labelled as JSON, which the SDKs do not tell."""
 
 
 def build_http_client(endpoint: Endpoint) -> httpx2.AsyncClient:
@@ -28,8 +32,13 @@ def build_http_client(endpoint: Endpoint) -> httpx2.AsyncClient:
         request.headers.update(endpoint.headers)
         request.url = httpx2.URL(endpoint.with_query(str(request.url)))
 
+    async def note_reply(response: httpx2.Response) -> None:
+        reply_was_json.set(response.headers.get("content-type", "").startswith("application/json"))
+
     timeout = httpx2.Timeout(endpoint.idle_timeout, connect=CONNECT_TIMEOUT)
-    return async_client(timeout=timeout, event_hooks={"request": [finish_request]})
+    return async_client(
+        timeout=timeout, event_hooks={"request": [finish_request], "response": [note_reply]}
+    )
 
 
 async def post_for_lines(
@@ -44,7 +53,8 @@ async def post_for_lines(
             if not response.is_success:
                 await response.aread()
                 error = parse_arguments(response.text)
-                raise server_failure(response.status_code, error, retry_delay(response.headers))
+                wait = retry_delay(response.headers)
+                raise await server_failure(response.status_code, error, wait)
             if response.headers.get("content-type", "").startswith("text/html"):
                 raise RequestFailure("not_found", "the address serves a web page")
             # Not `aiter_lines`, which also splits at separators that JSON text may hold.
@@ -59,18 +69,20 @@ async def post_for_lines(
         raise transport_failure(error) from None
 
 
-def parse_event(text: str) -> Mapping[str, Any]:
+async def parse_event(text: str) -> Mapping[str, Any]:
+    """One JSON object of a reply. Raises `RequestFailure` if it is malformed or is an error."""
     event = parse_arguments(text)
     if isinstance(event, str):
         raise RequestFailure("cut", "a line of it is not JSON")
-    if error := event.get("error"):
-        code = error.get("code") if isinstance(error, dict) else None
-        is_status = isinstance(code, int) and 400 <= code < 600
-        raise server_failure(code if is_status else None, event, None)
+    if event.get("error"):
+        raise await server_failure(None, event)
     return event
 
 
 def transport_failure(error: httpx2.HTTPError) -> RequestFailure:
+    if explained := network_error(error):
+        kind: FailureKind = "unreachable" if explained.is_temporary else "blocked"
+        return RequestFailure(kind, explained.problem, advice=explained.advice)
     if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
         return RequestFailure("unreachable", str(error))
     if isinstance(error, httpx2.TimeoutException):
