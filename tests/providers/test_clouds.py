@@ -226,7 +226,7 @@ async def test_bedrock_with_a_profile_that_assumes_a_role(start, ask, tokens, ho
 async def test_aws_credentials_are_read_again_after_a_failure(start, ask, home):
     expired = {"message": "The security token included in the request is expired"}
     refusal = Failure(403, expired, {"x-amzn-errortype": "ExpiredTokenException"})
-    server = start(BedrockServer, refusal, "Hi")
+    server = start(BedrockServer, refusal, "Hi", refusal, "Hi")
     settings, model = configured("bedrock", endpoint=server.root), f"bedrock/{CLAUDE}"
     with pytest.raises(ModelError, match=r"^Could not sign in.*Unable to locate.*aws sso login"):
         await ask(model, settings)
@@ -236,6 +236,17 @@ async def test_aws_credentials_are_read_again_after_a_failure(start, ask, home):
     write_aws_file(home, "credentials", "[default]\naws_access_key_id=B\naws_secret_access_key=b")
     assert await ask(model, settings) == "Hi"
     assert signer_of(server, "b") == ("B", "us-east-1")
+    write_aws_file(home, "credentials", "[default]\naws_access_key_id=C\naws_secret_access_key=c")
+    assert await ask(model, settings) == "Hi"
+    assert signer_of(server, "c") == ("C", "us-east-1")
+
+
+@pytest.mark.parametrize(
+    "token", ["x-amz-security-token:IQoJ/b3+J=", "ya29.a0-b_c", "eyJhb.eyJz.c2"]
+)
+def test_a_token_that_a_server_quotes_is_hidden(token):
+    endpoint, _ = locate(configured("bedrock"), "bedrock/m")
+    assert re.fullmatch(r"bad ([a-z-]+:)?\[hidden\] here", endpoint.redact(f"bad {token} here"))
 
 
 async def test_a_bare_bedrock_id_gets_its_areas_inference_profile(start, ask):
@@ -274,6 +285,9 @@ async def test_vertex_with_default_credentials(
     assert server.paths == [path.format("projects/own-project/locations/us-east5/publishers")]
     assert server.headers[0]["authorization"] == "Bearer token-1"
     assert "another-key" not in str(server.headers)
+    assert server.requests[0].get("anthropic_version") == (
+        "vertex-2023-10-16" if "claude" in model else None
+    )
     [(_, form)] = tokens.requests
     checks = {"verify_aud": False}
     claims = jwt.decode(form["assertion"], private_key().public_key(), ["RS256"], options=checks)

@@ -2,11 +2,9 @@
 
 import json
 import os
-from importlib import import_module
 from pathlib import Path
 
 import click
-import pydantic_ai
 import pytest
 from click.testing import CliRunner
 
@@ -38,19 +36,20 @@ def loaded(root, **options):
 
 @pytest.mark.parametrize("provider", CHAT_SERVICES)
 def test_addresses_and_variables_are_the_librarys(provider):
+    # Every test process collects this file, and few of them need these slow modules.
+    from genai_prices.data_snapshot import get_snapshot
+    from pydantic_ai import providers
+
     service = SERVICE_BY_ID[provider]
     if provider in ("groq", "mistral", "xai"):
         # These import their makers' SDKs, which Kodine does not install, so their text is read.
-        text = (Path(pydantic_ai.__file__).parent / f"providers/{provider}.py").read_text()
+        text = Path(providers.__file__).with_name(f"{provider}.py").read_text()
         assert f"credential_env_vars = ('{service.key_variables[0]}',)" in text
-        from genai_prices.data_snapshot import get_snapshot
-
         assert get_snapshot().find_provider(None, None, service.url).id == (
             service.price_id or provider
         )
         return
-    import_module(f"pydantic_ai.providers.{provider}")
-    known = pydantic_ai.providers.infer_provider_class(provider)(api_key="key")
+    known = providers.infer_provider_class(provider)(api_key="key")
     assert known.base_url == service.url
     assert set(known.credential_env_vars) <= set(service.key_variables)
 
@@ -65,7 +64,7 @@ def test_suggested_models_have_a_price(service):
         assert listed_context_window(*locate(settings, f"{service.id}/{service.models[0]}"))
 
 
-@pytest.mark.parametrize("provider", CHAT_SERVICES)
+@pytest.mark.parametrize("provider", [p for p in CHAT_SERVICES if SERVICE_BY_ID[p].models])
 async def test_a_key_alone_is_enough(serve, models, monkeypatch, provider):
     service, served = SERVICE_BY_ID[provider], serve("chat", "Hi")
     monkeypatch.setenv(service.key_variables[0], "its-key")
@@ -78,6 +77,15 @@ async def test_a_key_alone_is_enough(serve, models, monkeypatch, provider):
     assert (await served.ask()).text == "Hi"
     assert served.sent["model"] == service.models[0]
     assert served.server.headers[0]["authorization"] == "Bearer its-key"
+
+
+async def test_a_service_with_no_suggested_model_is_asked(serve, models, monkeypatch):
+    monkeypatch.setenv("NEBIUS_API_KEY", "its-key")
+    monkeypatch.setenv("NEBIUS_BASE_URL", serve("chat", "Hi").server.base_url)
+    [listed] = await models.usable(Settings(), ask_servers=True)
+    assert listed.id == "nebius/scripted"
+    with pytest.raises(NoModelError, match="nebius/NAME"):
+        await models.default_model(Settings())
 
 
 @pytest.mark.parametrize("provider", ["lmstudio", "llamacpp", "vllm"])
@@ -98,6 +106,7 @@ async def test_general_cloud_credentials_choose_no_model(models, monkeypatch):
     monkeypatch.setenv("AZURE_RESOURCE_NAME", "made-up")
     with pytest.raises(NoModelError, match="azure/DEPLOYMENT"):
         await models.default_model(Settings())
+    monkeypatch.setenv("GROQ_API_KEY", "an-unrelated-key")
     chosen = await models.default_model(configured("amazon-bedrock"))
     assert chosen.startswith("amazon-bedrock/global.anthropic.")
 
@@ -194,6 +203,12 @@ async def test_opencodes_keys_for_a_provider(serve, root, monkeypatch):
 def test_a_package_picks_the_api(package, api):
     settings = configured("work", npm=package, options={"baseURL": "https://work.example/v1"})
     assert locate(settings, "work/claude")[0].api == api
+
+
+def test_keys_without_effect_get_a_warning(root):
+    configure({"provider": {"work": {"npm": "@ai-sdk/cohere", "options": {"apiVersion": "1"}}}})
+    package, option = loaded(root).warnings
+    assert "provider.work.npm" in package and "provider.work.options.apiVersion" in option
 
 
 def choosing(model):

@@ -39,6 +39,7 @@ from kodine.config.other_programs import (
 from kodine.config.policies import Policies, project_rules
 from kodine.config.protected_files import is_open_to, links_to_protected
 from kodine.config.schema import ImportSettings, Settings
+from kodine.config.services import provider_notes
 from kodine.config.sources import Sources
 from kodine.config.trust import FolderTrust, ProjectServer, TrustRequest, trust_record
 from kodine.errors import ConfigError, StoreError
@@ -245,6 +246,7 @@ def _merge(
         agents = {name: held_to_users_limits(agent, limits) for name, agent in agents.items()}
     default_agent, complaints = choose_default(settings.default_agent, agents, agents_off, layers)
     warnings += complaints
+    warnings += (note for each in settings.provider.items() for note in provider_notes(*each))
     wanted = users_own.get("default_agent", "build")
     is_all_trusted = all(folder in trusted for folder in folders)
     if not is_all_trusted and default_agent != wanted and default_agent in agents:

@@ -5,10 +5,11 @@ and `tests/providers/test_services.py` holds them equal. The further ids and var
 OpenCode (`provider/provider.ts`), whose files should load as they are.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from kodine.config.provider_settings import ProviderApi, ProviderSettings
+from kodine.config.provider_settings import ProviderApi, ProviderOptions, ProviderSettings
 
 
 @dataclass(frozen=True)
@@ -131,6 +132,24 @@ SERVICES = (
         ("accounts/fireworks/models/kimi-k3", "accounts/fireworks/models/gpt-oss-120b"),
     ),
     Service(
+        ("alibaba",),
+        "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
+        ("ALIBABA_API_KEY", "DASHSCOPE_API_KEY"),
+        "ALIBABA_BASE_URL",
+    ),
+    Service(
+        ("nebius",), "https://api.studio.nebius.com/v1", ("NEBIUS_API_KEY",), "NEBIUS_BASE_URL"
+    ),
+    Service(
+        ("ovhcloud",),
+        "https://oai.endpoints.kepler.ai.cloud.ovh.net/v1",
+        ("OVHCLOUD_API_KEY",),
+        "OVHCLOUD_BASE_URL",
+    ),
+    Service(
+        ("sambanova",), "https://api.sambanova.ai/v1", ("SAMBANOVA_API_KEY",), "SAMBANOVA_BASE_URL"
+    ),
+    Service(
         ("azure", "azure-openai"),
         "",
         ("AZURE_OPENAI_API_KEY", "AZURE_API_KEY"),
@@ -181,6 +200,17 @@ SERVICE_BY_ID = {name: service for service in SERVICES for name in service.ids}
 MAIN_PROVIDERS = ("anthropic", "openai", "google", "gemini", "openrouter", "ollama")
 """The ids that count as the user's without being named, and keep their key under any `baseURL`."""
 
+CLOUD_OPTIONS = {
+    "endpoint": ("azure", "bedrock", "vertex"),
+    "region": ("bedrock", "vertex"),
+    **dict.fromkeys(("resource_name", "api_version"), ("azure",)),
+    **dict.fromkeys(("use_deployment_urls", "use_completion_urls"), ("azure",)),
+    **dict.fromkeys(("profile", "access_key_id", "secret_access_key"), ("bedrock",)),
+    **dict.fromkeys(("project", "location", "key_file"), ("vertex",)),
+}
+"""The options that only a cloud has, and the clouds that have each."""
+
+COMPATIBLE_PACKAGE = "@ai-sdk/openai-compatible"
 # OpenCode's packages that are not named `@ai-sdk/` and an id.
 _PACKAGES = {
     "@ai-sdk/google-vertex/anthropic": "vertex",
@@ -198,6 +228,23 @@ def named_service(provider: str, entry: ProviderSettings) -> Service | None:
     """The service that a provider's id names, or else its package or its API."""
     by_api = SERVICE_BY_ID["bedrock"] if entry.api == "bedrock" else None
     return by_api or SERVICE_BY_ID.get(provider) or packaged_service(entry.npm)
+
+
+def provider_notes(provider: str, entry: ProviderSettings) -> Iterator[str]:
+    """Warnings about the keys of an entry that do not do what they seem to."""
+    if entry.npm not in (None, COMPATIBLE_PACKAGE) and not packaged_service(entry.npm):
+        yield (
+            f'"provider.{provider}.npm" names a package that Kodine does not know, so it has no '
+            'effect. Choose the wire format with "api".'
+        )
+    service = named_service(provider, entry)
+    for name in sorted(entry.options.model_fields_set & CLOUD_OPTIONS.keys()):
+        if service is None or service.id not in CLOUD_OPTIONS[name]:
+            key = ProviderOptions.model_fields[name].alias or name
+            yield (
+                f'"provider.{provider}.options.{key}" has no effect, because it is only for '
+                f"{', '.join(CLOUD_OPTIONS[name])}. You can remove it."
+            )
 
 
 def ids_of(provider: str) -> tuple[str, ...]:

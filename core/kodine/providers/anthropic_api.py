@@ -16,8 +16,15 @@ from kodine.providers.library_options import COMPATIBLE_VERSION, AnthropicOption
 from kodine.providers.transport import NO_KEY
 
 
+class _VertexOptions(AnthropicOptions):
+    """Sends the version that Anthropic documents for Vertex. The SDK's own takes no temperature."""
+
+    def option_settings(self, options: dict[str, Any]) -> dict[str, Any]:
+        return super().option_settings({"anthropic_version": "vertex-2023-10-16", **options})
+
+
 class AnthropicClient(LibraryClient):
-    options_type = AnthropicOptions
+    options_type: type[AnthropicOptions] = AnthropicOptions
     flags_errors = True
 
     def build_model(self, http: httpx2.AsyncClient) -> Model[Any]:
@@ -42,6 +49,7 @@ class AnthropicClient(LibraryClient):
         return AnthropicModel(self.name, provider=provider, profile=profile)
 
     def _vertex_model(self, cloud: Cloud, http: httpx2.AsyncClient) -> Model[Any]:
+        self.options_type = _VertexOptions
         client = AsyncAnthropicVertex(
             base_url=f"{self.endpoint.root}/v1",
             region=cloud.region or "global",

@@ -60,6 +60,7 @@ def aws_source(cloud: Cloud) -> Callable[[], Callable[[httpx2.Request], None]]:
         def sign(request: httpx2.Request) -> None:
             signed = AWSRequest(request.method, str(request.url), data=request.content)
             signer.add_auth(signed)
+            request.headers.pop("x-amz-security-token", None)  # An earlier try may have left one.
             request.headers.update(signed.headers.items())
 
         return sign

@@ -55,7 +55,10 @@ class Catalog:
         ids += _suggested_models(settings)
         # Other programs use the same ports, so a picker tries those only when it would be empty.
         local = _local_servers(settings, is_detecting=ask_servers or not ids)
-        ids += await self._served_models(settings, [*settings.provider, *local], ask_servers)
+        hosted = _services_without_suggestions(settings)
+        ids += await self._served_models(
+            settings, [*settings.provider, *local, *hosted], ask_servers
+        )
         return [
             ModelChoice(model, _display_name(settings, model))
             for model in dict.fromkeys(ids)
@@ -118,7 +121,12 @@ def _users_id(settings: Settings, service: Service) -> str | None:
 
 def _suggested_models(settings: Settings) -> Iterator[str]:
     """Those of each service that has a key. A cloud's general credentials choose nothing."""
-    for service in SERVICES:
+
+    def rank(service: Service) -> bool:
+        """A service that the configuration names comes before one that merely has a key."""
+        return service.id not in MAIN_PROVIDERS and _users_id(settings, service) is None
+
+    for service in sorted(SERVICES, key=rank):
         users_id = _users_id(settings, service)
         if service.kind == "cloud" and not (users_id or is_meant_by_variables(service.id)):
             continue
@@ -126,6 +134,12 @@ def _suggested_models(settings: Settings) -> Iterator[str]:
         endpoint = usable_endpoint(settings, provider)
         if endpoint and endpoint.service:
             yield from (f"{provider}/{name}" for name in service.models)
+
+
+def _services_without_suggestions(settings: Settings) -> list[str]:
+    """The hosted services that have a key, and whose models only their own listing tells."""
+    hosted = (service.id for service in SERVICES if service.kind == "hosted" and not service.models)
+    return [provider for provider in hosted if usable_endpoint(settings, provider)]
 
 
 def _local_servers(settings: Settings, is_detecting: bool = True) -> list[str]:
@@ -150,6 +164,11 @@ def _how_to_set_a_model(settings: Settings) -> str:
         return (
             "No model is set, and Azure does not list its deployments. "
             'Add "model": "azure/DEPLOYMENT" to kodine.json.'
+        )
+    if providers := _services_without_suggestions(settings):
+        return (
+            f'No model is set. Add "model": "{providers[0]}/NAME" to kodine.json, with a name '
+            "that `kodine models` lists."
         )
     variables = ", ".join(s.key_variables[0] for s in SERVICES if s.id in MAIN_PROVIDERS)
     return (

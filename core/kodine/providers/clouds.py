@@ -10,6 +10,7 @@ from typing import Literal
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 from kodine.config.provider_settings import ProviderApi, ProviderOptions, ProviderSettings
+from kodine.config.services import CLOUD_OPTIONS
 from kodine.errors import NoModelError
 
 UNKNOWN_PROJECT = "project-of-the-credentials"
@@ -21,10 +22,6 @@ _AZURE_HOST = r".*\.(openai|cognitiveservices|services\.ai)\.azure\.(com|us|cn)"
 _VERTEX_PROJECTS = ("GOOGLE_VERTEX_PROJECT", "ANTHROPIC_VERTEX_PROJECT_ID")
 _GOOGLE_PROJECTS = ("GOOGLE_CLOUD_PROJECT", "GCP_PROJECT", "GCLOUD_PROJECT")
 _VERTEX_LOCATIONS = ("GOOGLE_VERTEX_LOCATION", "GOOGLE_CLOUD_LOCATION", "VERTEX_LOCATION")
-_CLOUD_OPTIONS = {
-    *("endpoint", "resource_name", "api_version", "use_deployment_urls", "use_completion_urls"),
-    *("region", "profile", "access_key_id", "project", "location", "key_file"),
-}
 
 
 @dataclass(frozen=True)
@@ -62,7 +59,8 @@ def first_variable(*names: str) -> str | None:
 def asks_for_cloud(cloud: str, entry: ProviderSettings) -> bool:
     """Whether an entry with a `baseURL` means the cloud itself, and not a plain server."""
     options = entry.options
-    if entry.api == "bedrock" or options.model_fields_set & _CLOUD_OPTIONS:
+    has_option = any(cloud in CLOUD_OPTIONS.get(name, ()) for name in options.model_fields_set)
+    if entry.api == "bedrock" or has_option:
         return True
     if cloud != "azure":
         return False
@@ -87,7 +85,8 @@ def azure_route(
     parts = urlsplit(url.strip())
     query = dict(parse_qsl(parts.query))
     # The portal shows a deployment's address with the route at its end.
-    path, _, route = re.split(r"(/)(chat/completions|responses)$|$", parts.path.rstrip("/"))[:3]
+    path = re.sub(r"(/chat/completions|/responses)?/*$", "", parts.path)
+    route = parts.path.removeprefix(path).strip("/")
     if not re.search(r"/openai\b|/v1$|/deployments/", path):
         path += "/openai"
     is_v1 = path.endswith("/v1")

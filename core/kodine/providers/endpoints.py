@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 from kodine.config.provider_settings import ModelSettings, ProviderApi, ProviderSettings
 from kodine.config.schema import Settings
 from kodine.config.services import (
+    COMPATIBLE_PACKAGE,
     MAIN_PROVIDERS,
     SERVICE_BY_ID,
     SERVICES,
@@ -29,6 +30,9 @@ from kodine.providers.clouds import (
 
 OLLAMA_PORT = 11434
 _SECRET_PARAMETER = r"(?i)(?:^|&)[^=&]*(?:key|token|secret|sig|code)[^=&]*=([^&]*)"
+
+# The tokens of a sign-in: AWS's, which a refused signature quotes, Google's and Entra ID's.
+_CLOUD_TOKEN = r"(?<=x-amz-security-token:)\S+|\bya29\.[\w.-]+|\beyJ[\w-]+\.[\w.-]+"
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,20 @@ class Endpoint:
             return f'Your own baseURL gets no key unasked. Set {option}, as to "{reference}".'
         return f"Check the API key, in the environment or in {option}."
 
+    @property
+    def not_found_advice(self) -> str:
+        """What to do when the server does not know the model."""
+        if self.cloud is None:
+            option = f"provider.{self.provider}.options.baseURL"
+            return f"Check the name with `kodine models`, and check {option}."
+        if self.cloud.name == "azure":
+            return "Use the name of a deployment of that resource, and check the API version."
+        place = "region" if self.cloud.name == "bedrock" else "location"
+        return (
+            f"Check the model's id, and that your account has it in that {place} "
+            f"(provider.{self.provider}.options.{place})."
+        )
+
     def with_query(self, url: str) -> str:
         """The URL of a request, with the query of the provider's address."""
         base, _, own = url.partition("?")
@@ -114,7 +132,7 @@ class Endpoint:
         for secret in sorted(secrets, key=len, reverse=True):
             if len(secret) > 3:  # hiding a value such as "1" would garble the message
                 text = text.replace(secret, "[hidden]")
-        return text
+        return re.sub(_CLOUD_TOKEN, "[hidden]", text)
 
 
 def split_model(model: str) -> tuple[str, str]:
@@ -230,7 +248,7 @@ def _service_route(provider: str, service: Service, entry: ProviderSettings, nam
             f"The provider {provider} has no API key. Set {variable}"
             f"provider.{provider}.options.apiKey in kodine.json."
         )
-    is_compatible = entry.npm == "@ai-sdk/openai-compatible"
+    is_compatible = entry.npm == COMPATIBLE_PACKAGE
     packaged = packaged_service(entry.npm) or service
     return Route("chat" if is_compatible else packaged.api, url, key)
 

@@ -114,7 +114,7 @@ def _explain(kind: FailureKind, endpoint: Endpoint, model: str) -> tuple[str, st
         case "not_found":
             return (
                 f"{model} was not found at {endpoint.address}",
-                f"Check the name with `kodine models`, and check {options}.baseURL.",
+                endpoint.not_found_advice,
             )
         case "rejected":
             return f"{model} rejected the request", "Check the agent's model and its options."

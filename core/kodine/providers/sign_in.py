@@ -18,6 +18,7 @@ from kodine.providers.relay import relaying
 
 SIGN_IN_TIMEOUT = 30
 _LONGEST_REASON = 300
+_REFUSALS = (401, 403)
 _LIBRARIES = {"azure": "azure.identity", "bedrock": "botocore.session", "vertex": "google.auth"}
 
 Authorize = Callable[[httpx2.Request], None]
@@ -36,6 +37,7 @@ class SignIn(httpx2.Auth):
         self._cloud = cloud
         self._source: Source | None = None
         self._authorize: Authorize | None = None
+        self._was_accepted = False
         self._refreshing = anyio.Lock()
 
     async def refresh(self) -> None:
@@ -68,17 +70,25 @@ class SignIn(httpx2.Auth):
     async def async_auth_flow(
         self, request: httpx2.Request
     ) -> AsyncGenerator[httpx2.Request, httpx2.Response]:
+        # A signature covers the query.
+        request.url = httpx2.URL(self._endpoint.with_query(str(request.url)))
+        response = yield await self._authorized(request)
+        if response.status_code in _REFUSALS and self._was_accepted:
+            # Tools that hand out short-lived keys rewrite the user's files, so those are read anew.
+            self._source = None
+            response = yield await self._authorized(request)
+        self._was_accepted = response.status_code not in _REFUSALS
+        if not self._was_accepted:
+            self._source = None
+
+    async def _authorized(self, request: httpx2.Request) -> httpx2.Request:
         # A retry can come minutes after the first try. An SDK would garble an error from here, so
         # the earlier credentials are sent, and the server's refusal is reported.
         with suppress(ModelError):
             await self.refresh()
-        # A signature covers the query.
-        request.url = httpx2.URL(self._endpoint.with_query(str(request.url)))
         if self._authorize:
             self._authorize(request)
-        response = yield request
-        if response.status_code in (401, 403):
-            self._source = None  # The user may sign in again, so the files are read anew.
+        return request
 
     def _obtain(self) -> Authorize:
         source = self._source = self._source or _find_source(self._endpoint.provider, self._cloud)
