@@ -23,4 +23,7 @@ def main() -> None:
 
     BaseModel.model_config["defer_build"] = True
     logging.basicConfig(format="kodine: %(message)s", level=logging.WARNING)
+    # A library's warnings are for programmers, who can ask for them with PYTHONWARNINGS.
+    logging.captureWarnings(not sys.warnoptions)
+    logging.getLogger("py.warnings").propagate = False
     kodine(prog_name="kodine")

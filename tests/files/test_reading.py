@@ -4,9 +4,10 @@ import os
 import pytest
 
 from support.command import configure, git, write
+from support.pictures import picture
 
 pytestmark = pytest.mark.anyio
-PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(17)
+PNG = picture()
 
 
 async def read(project, path="f", **more):

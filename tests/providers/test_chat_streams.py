@@ -175,7 +175,7 @@ async def test_another_models_call_gets_the_stand_in_that_a_server_demands(serve
     assert (await served.ask(*history)).text == "Done."
     with pytest.raises(ModelError):
         await served.ask(*history)
-    assert [added in str(request) for request in served.server.requests] == [False, True, True]
+    assert [added in str(request) for request in served.server.requests[:3]] == [False, True, True]
 
 
 async def test_an_ollama_model_without_levels_is_just_told_to_think(serve):

@@ -8,7 +8,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from kodine.events import Image, ReasoningDelta, TextDelta, ToolCall
-from kodine.providers.connection import UNSEEN_IMAGE
+from kodine.providers.fitting_images import UNSEEN_IMAGE
 from kodine.providers.messages import (
     AssistantMessage,
     Message,

@@ -83,7 +83,8 @@ def test_steering_queueing_refusing_rewinding_and_coming_back(root, stage):
         terminal.shows("Search history: NOT CRE", "> do not create new.py")
         terminal.press(ENTER)
         terminal.shows("> do not create new.py", without="Search history")
-    assert len(stage.turns) == 6
+    # The refused request is sent three more times, in search of an item at fault.
+    assert len(stage.turns) == 6 + 3
 
 
 def test_shell_editor_images_copying_completion_and_agents(root, home, stage):

@@ -100,6 +100,9 @@ class Turn:
         offer = offer_tools(tools, self._history.entries, ctx)
         if offer.search:
             tools.append(offer.search)
+        is_new = not any(entry.message.role == "assistant" for entry in self._history.entries)
+        if offer.notice and is_new:
+            await ctx.emit(Notice(offer.notice))
         has_servers = any(tool.relayed is not None for tool in tools)
         from_servers = self._runtime.server_instructions(ctx) if has_servers else ()
         system = system_prompt(agent, ctx, is_spent, from_servers, offer.listed)
@@ -161,7 +164,10 @@ def _request(
         model=ctx.origin.model or "",
         system=scrub(system),
         messages=(),
-        tools=[ToolSchema(tool.name, tool.describe(ctx), tool.input_schema()) for tool in tools],
+        tools=[
+            ToolSchema(tool.name, tool.describe(ctx), tool.input_schema(), tool.relayed is not None)
+            for tool in tools
+        ],
         text_only=is_spent,
         temperature=agent.temperature,
         top_p=agent.top_p,

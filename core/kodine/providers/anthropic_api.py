@@ -1,13 +1,12 @@
 """Anthropic's Messages API, on any server."""
 
-import warnings
 from typing import Any
 
 import httpx2
 from anthropic import AsyncAnthropic, AsyncAnthropicVertex
 from pydantic_ai.models import Model
-from pydantic_ai.models.anthropic import AnthropicModel, AnthropicStaleThinkingBlockWarning
-from pydantic_ai.profiles import ModelProfile
+from pydantic_ai.models.anthropic import AnthropicModel
+from pydantic_ai.profiles.anthropic import AnthropicModelProfile
 from pydantic_ai.providers.anthropic import AnthropicProvider
 
 from kodine.providers.clouds import UNKNOWN_PROJECT, Cloud
@@ -28,16 +27,17 @@ class AnthropicClient(LibraryClient):
     flags_errors = True
 
     def build_model(self, http: httpx2.AsyncClient) -> Model[Any]:
-        # Pruning and compaction change what came before a thinking block. Where a model refuses
-        # that, the library asks again without the block, and its warning would garble the chat.
-        warnings.filterwarnings("ignore", category=AnthropicStaleThinkingBlockWarning)
         endpoint = self.endpoint
         if endpoint.cloud and endpoint.cloud.name == "vertex":
             return self._vertex_model(endpoint.cloud, http)
         client = AsyncAnthropic(
             base_url=endpoint.root, api_key=endpoint.key or NO_KEY, http_client=http, max_retries=0
         )
-        profile = ModelProfile(json_schema_transformer=None)
+        # The library would retry a stale thinking block by itself. `Recovery` does that for every
+        # API, and tells the user.
+        profile = AnthropicModelProfile(
+            json_schema_transformer=None, anthropic_binds_thinking_blocks=False
+        )
         if endpoint.provider != "anthropic":
             # The SDK fills these from a variable that is meant for Anthropic alone.
             client._custom_headers = {"anthropic-version": COMPATIBLE_VERSION}

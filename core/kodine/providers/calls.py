@@ -25,7 +25,7 @@ class CallIds:
         return offered
 
 
-def portable_id(call_id: str, length: int | None) -> str:
+def portable_id(call_id: str, length: int | None = None) -> str:
     """A stable form of the id that any API accepts. Some want exactly `length` characters."""
     if re.fullmatch(rf"[A-Za-z0-9]{{{length}}}" if length else r"[A-Za-z0-9_-]{1,40}", call_id):
         return call_id

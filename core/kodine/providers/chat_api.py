@@ -5,7 +5,6 @@ the fields that servers add and want back.
 """
 
 import json
-import re
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
 from typing import Any
@@ -30,12 +29,6 @@ from kodine.providers.transport import parse_event, post_for_lines
 Json = dict[str, Any]
 
 _CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
-# What some servers demand, by the words of their refusal. Others would refuse the remedy.
-_DEMANDS = {
-    "no usage": r"stream_options",
-    "reasoning": r"(?i)missing\W+reasoning_content|reasoning_content.{0,40}(missing|passed back)",
-    "signatures": r"missing a .?thought_signature",
-}
 
 
 class ChatClient:
@@ -44,25 +37,17 @@ class ChatClient:
         self._name = name
         self._http = http
         self._mark = endpoint.signature_mark(name)
-        self._demands: set[str] = set()
-        self._history = ChatHistory(name, self._mark, self._demands)
+        self._history = ChatHistory(name, self._mark)
         self.warning: str | None = None
 
     def unsupported(self, request: ModelRequest) -> frozenset[str]:
         return frozenset()  # no table covers every server, so `Connection` learns from refusals
 
     async def stream(self, request: ModelRequest, emit: EventSink) -> AssistantMessage:
-        body, stream, met = self._body(request), ChatStream(), set(self._demands)
+        body, stream = self._body(request), ChatStream()
         url = f"{self._endpoint.openai_url}/chat/completions"
-        try:
-            async with aclosing(post_for_lines(self._http, self._endpoint, url, body)) as lines:
-                await _read(lines, stream, emit)
-        except RequestFailure as failure:
-            demands = {name for name, words in _DEMANDS.items() if re.search(words, failure.detail)}
-            if demands <= met:
-                raise
-            self._demands |= demands
-            return await self.stream(request, emit)
+        async with aclosing(post_for_lines(self._http, self._endpoint, url, body)) as lines:
+            await _read(lines, stream, emit)
         return self._reply(request, stream)
 
     def _reply(self, request: ModelRequest, stream: ChatStream) -> AssistantMessage:
@@ -97,12 +82,12 @@ class ChatClient:
         name = self._name.lower()
         openrouter = self._endpoint.api == "openrouter"
         system = [{"role": "system", "content": request.system}] if request.system.strip() else []
-        messages = [*system, *self._history.convert(request.messages)]
+        messages = [*system, *self._history.convert(request)]
         tools = function_tools(request.tools, unions="gemini" not in name)
         if openrouter and "claude" in name:  # other models are cached unasked
             _mark_for_cache(tools, [*system, *messages[-1:]])
         settings = {
-            "stream_options": None if "no usage" in self._demands else {"include_usage": True},
+            "stream_options": None if "no usage" in request.demands else {"include_usage": True},
             **chat_settings(self._endpoint, self._name, request),
             "model": self._name,
             "messages": messages,

@@ -1,35 +1,60 @@
 """One model on one server: the settings that it takes, and what it has been seen to refuse."""
 
-import re
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
-from kodine.events import EventSink, Notice
+from kodine.events import Event, EventSink, Notice, ReasoningDelta, TextDelta
 from kodine.network.certificates import missing_certificates
+from kodine.providers.changes import (
+    MODEL_KINDS,
+    Change,
+    ChangeKind,
+    Changes,
+    stored_changes,
+    subjects,
+    to_stored,
+)
 from kodine.providers.client import Client
 from kodine.providers.endpoints import Endpoint
-from kodine.providers.failures import RequestFailure
-from kodine.providers.messages import AssistantMessage, Message, ModelRequest
+from kodine.providers.fitting_images import images_of
+from kodine.providers.messages import MOST_TOOLS, AssistantMessage, ModelRequest
+from kodine.providers.preparing import PreparedRequest, listed, prepare
+from kodine.providers.recovery import Cure, Recovery
+from kodine.providers.refusals import SAMPLING_SETTINGS
 from kodine.providers.retries import with_retries
 from kodine.providers.sampling import default_temperature
+from kodine.workspace.text import shorten
 
-UNSEEN_IMAGE = "[An image was left out, because this model cannot see images.]"
+_LONGEST_QUOTE = 160
+# How the notice of a cure goes on after "so it was sent again". The braces take the items' names.
+_CURES: dict[ChangeKind, str] = {
+    "reasoning": "without the reasoning of earlier replies",
+    "smaller image": "with a smaller copy of the image in {}",
+    "image": "without the image in {}",
+    "plain schema": "with a plainer schema for {}",
+    "tool": "without {}",
+    "calls": "with earlier calls of {} as plain text",
+    "text": "without the text of {}",
+}
 
-_SAMPLING = ("temperature", "top_p")
-_REFUSAL = r"support|deprecated|not allowed|only|cannot|may not|unknown|unrecognized"
-_BLIND = (
-    r"image input is not supported|support (image input|images|vision)|not a multimodal"
-    r"|unknown variant .image_url|image_url is only supported"
-)
+
+class _Accepted(Exception):
+    """Ends a trial at the first word of its reply."""
 
 
 class Connection:
+    """Sends requests to one model, with the changes that its service has been seen to need."""
+
     def __init__(self, endpoint: Endpoint, name: str, client: Client, *, may_cut: bool) -> None:
         """`may_cut` is for a server that silently shortens long prompts."""
         self._endpoint = endpoint
         self._name = name
         self._client = client
         self._may_cut = may_cut
-        self._refused: set[str] = set()
+        self._learnt: Changes = frozenset()
+        if endpoint.api == "chat" and endpoint.provider in ("openai", "azure"):
+            self._learnt = frozenset({Change("tool limit", str(MOST_TOOLS))})
         self._warned: set[str] = set()
 
     async def reply(self, request: ModelRequest, emit: EventSink) -> AssistantMessage:
@@ -46,46 +71,81 @@ class Connection:
             await self._warn_if_cut(request, reply, emit)
         return replace(reply, calls=()) if request.text_only else reply
 
-    async def _retried(self, request: ModelRequest, emit: EventSink) -> AssistantMessage:
-        return await with_retries(
-            lambda: self._attempt(request, emit),
-            self._endpoint,
-            request.model,
-            emit,
-            request.patience,
-        )
-
-    async def _attempt(self, request: ModelRequest, emit: EventSink) -> AssistantMessage:
-        while True:
-            sent = await self._acceptable(request, emit)
-            try:
-                return await self._client.stream(sent, emit)
-            except RequestFailure as failure:
-                blamed = _blamed_settings(failure, sent)
-                if not blamed:
-                    raise
-                self._refused |= blamed
-
-    async def _acceptable(self, request: ModelRequest, emit: EventSink) -> ModelRequest:
-        """The request with its default temperature, less the settings that the model refuses."""
-        chosen = {*_sampling_settings(request), *request.options}
-        if _has_images(request):
+    async def prepare(self, request: ModelRequest, changes: Changes) -> PreparedRequest:
+        """The request with its default temperature, less all that the model refuses."""
+        chosen = {name for name in SAMPLING_SETTINGS if getattr(request, name) is not None}
+        chosen |= request.options.keys()
+        if images_of(request.messages):
             chosen.add("images")
         # A default temperature of 0 would leave a chosen top_p with no effect.
         if request.temperature is None and request.top_p is None:
             request = replace(request, temperature=default_temperature(self._name))
-        refused = self._refused | self._client.unsupported(request)
-        for setting in sorted(refused & chosen):
-            text = f"{request.model} does not take {setting} here, so that was left out."
-            await self._warn(setting, text, emit)
-        if "images" in refused & chosen:
-            request = replace(request, messages=list(map(_without_images, request.messages)))
-        return replace(
-            request,
-            temperature=None if "temperature" in refused else request.temperature,
-            top_p=None if "top_p" in refused else request.top_p,
-            options={key: value for key, value in request.options.items() if key not in refused},
-        )
+        unsupported = {Change("setting", name) for name in self._client.unsupported(request)}
+        is_gemini = self._endpoint.api == "google" or "gemini" in self._name.lower()
+        prepared = await prepare(request, changes | unsupported, is_gemini=is_gemini)
+        for name in sorted(subjects(prepared.changes, "setting") & chosen):
+            text = f"{request.model} does not take {name} here, so that was left out."
+            prepared.notices[name] = text
+        return replace(prepared, changes=changes)
+
+    async def send(
+        self, prepared: PreparedRequest, cure: Cure | None, emit: EventSink
+    ) -> AssistantMessage:
+        """Makes one attempt. Nothing is kept or said of its changes until it is accepted."""
+        is_accepted = False
+
+        async def accept() -> None:
+            nonlocal is_accepted
+            if not is_accepted:
+                is_accepted = True
+                await self._keep(prepared, cure, emit)
+
+        async def accept_and_emit(event: Event) -> None:
+            await accept()
+            await emit(event)
+
+        reply = await self._client.stream(prepared.request, accept_and_emit)
+        await accept()
+        reply = prepared.spelling.from_model(reply)
+        return replace(reply, changes=to_stored(cure.changes)) if cure else reply
+
+    async def try_out(self, prepared: PreparedRequest) -> None:
+        """Raises `RequestFailure` unless the service begins to answer."""
+
+        async def stop(event: Event) -> None:
+            if isinstance(event, TextDelta | ReasoningDelta):
+                raise _Accepted
+
+        with suppress(_Accepted):
+            await self._client.stream(prepared.request, stop)
+
+    async def _retried(self, request: ModelRequest, emit: EventSink) -> AssistantMessage:
+        known = self._learnt | stored_changes(request.messages, request.model)
+        attempt = partial(Recovery(self, request, known).reply, emit)
+        return await with_retries(attempt, self._endpoint, request.model, emit, request.patience)
+
+    async def _keep(self, prepared: PreparedRequest, cure: Cure | None, emit: EventSink) -> None:
+        """Remembers what an accepted request has shown of the model, and tells the user."""
+        if cure:
+            self._learnt |= {change for change in cure.changes if change.kind in MODEL_KINDS}
+            if text := self._cure_notice(cure, prepared.request.model):
+                await emit(Notice(text))
+            # That notice has named these.
+            self._warned |= {f"tool {name}" for name in cure.suspects.labels("tool", cure.changes)}
+        for subject, text in prepared.notices.items():
+            await self._warn(subject, text, emit)
+
+    def _cure_notice(self, cure: Cure, model: str) -> str | None:
+        ways = [
+            words.format(listed(cure.suspects.labels(kind, cure.changes)))
+            for kind, words in _CURES.items()
+            if subjects(cure.changes, kind)
+        ]
+        if not ways:
+            return None
+        quote = " ".join(self._endpoint.redact(cure.refusal.detail).split())
+        quote = shorten("".join(filter(str.isprintable, quote)), _LONGEST_QUOTE).rstrip(".")
+        return f"{model} refused the request ({quote}), so it was sent again {' and '.join(ways)}."
 
     async def _warn_if_cut(
         self, request: ModelRequest, reply: AssistantMessage, emit: EventSink
@@ -106,27 +166,3 @@ class Connection:
         if subject not in self._warned:
             self._warned.add(subject)
             await emit(Notice(text))
-
-
-def _sampling_settings(request: ModelRequest) -> set[str]:
-    return {name for name in _SAMPLING if getattr(request, name) is not None}
-
-
-def _has_images(request: ModelRequest) -> bool:
-    return any(not isinstance(m, AssistantMessage) and m.images for m in request.messages)
-
-
-def _without_images(message: Message) -> Message:
-    if isinstance(message, AssistantMessage) or not message.images:
-        return message
-    return replace(message, text=f"{message.text}\n\n{UNSEEN_IMAGE}".lstrip(), images=())
-
-
-def _blamed_settings(failure: RequestFailure, sent: ModelRequest) -> set[str]:
-    """Models refuse sampling settings and images before any table knows of them."""
-    detail = failure.detail.lower()
-    if re.search(_BLIND, detail) and _has_images(sent):
-        return {"images"}
-    if failure.kind != "rejected" or not re.search(_REFUSAL, detail):
-        return set()
-    return {name for name in _sampling_settings(sent) if name in detail}

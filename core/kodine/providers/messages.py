@@ -9,6 +9,9 @@ from typing import Any, Literal
 
 from kodine.events import Image, ToolCall, Usage
 
+MOST_TOOLS = 128
+"""What OpenAI's chat completions and many servers like it take (the openai SDK's type notes)."""
+
 
 @dataclass(frozen=True)
 class UserMessage:
@@ -29,6 +32,8 @@ class AssistantMessage:
     native: str | None = None
     """The provider's own form of the reply, with its signatures. Only it gets this back."""
     role: Literal["assistant"] = "assistant"
+    changes: tuple[str, ...] = ()
+    """What had to change in the request, after a refusal. Later requests to `model` keep to it."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,8 @@ class ToolSchema:
     name: str
     description: str
     parameters: Mapping[str, Any]
+    is_upstream: bool = False
+    """Whether it is an MCP server's tool. Only those are left out to get a request through."""
 
 
 @dataclass(frozen=True)
@@ -66,3 +73,5 @@ class ModelRequest:
     """An agent's extra options, such as `reasoningEffort`."""
     patience: float | None = None
     """The most seconds that retries may wait in all. None allows every retry."""
+    demands: frozenset[str] = frozenset()
+    """What this server has demanded of the wire, by the names in `refusals.py`."""

@@ -7,12 +7,13 @@ from typing import Any
 import httpx2
 
 from kodine.events import EventSink, ReasoningDelta, TextDelta, ToolCall, Usage
-from kodine.providers.calls import CallIds, parse_arguments, result_text, sendable_arguments
+from kodine.providers.calls import CallIds, parse_arguments
 from kodine.providers.discovery import OllamaModel
 from kodine.providers.endpoints import Endpoint
 from kodine.providers.failures import RequestFailure, finish_of
 from kodine.providers.messages import AssistantMessage, Message, ModelRequest, ToolMessage
 from kodine.providers.ollama_options import OllamaOptions
+from kodine.providers.repair import HistoryRules, repair_history
 from kodine.providers.schemas import function_tools
 from kodine.providers.transport import parse_event, post_for_lines
 
@@ -36,17 +37,6 @@ class OllamaClient:
         return self._options.unsupported(request)
 
     async def stream(self, request: ModelRequest, emit: EventSink) -> AssistantMessage:
-        took_levels = self._options.takes_levels
-        try:
-            return await self._stream(request, emit)
-        except RequestFailure as failure:
-            # Most models that think can only be told whether to, not how hard.
-            if not (took_levels and "think value" in failure.detail):
-                raise
-        self._options.takes_levels = False
-        return await self._stream(request, emit)
-
-    async def _stream(self, request: ModelRequest, emit: EventSink) -> AssistantMessage:
         text, reasoning = "", ""
         calls: list[ToolCall] = []
         ids = CallIds(request.messages)
@@ -97,19 +87,16 @@ class OllamaClient:
         }
 
     def _messages(self, messages: Sequence[Message]) -> Iterator[dict[str, Any]]:
-        for message in messages:
+        for message in repair_history(messages, HistoryRules(spell_id=str)):
             if isinstance(message, AssistantMessage):
-                if message.text.strip() or message.calls:
-                    yield self._reply(message)
+                yield self._reply(message)
                 continue
             entry: dict[str, Any] = {"role": message.role, "content": message.text}
             if isinstance(message, ToolMessage):
-                entry["content"] = result_text(message, label_errors=True)
                 entry |= {"tool_name": message.name, "tool_call_id": message.call_id}
             if message.images:
                 entry["images"] = [image.base64 for image in message.images]
-            if entry["content"].strip() or message.images:
-                yield entry
+            yield entry
 
     def _reply(self, message: AssistantMessage) -> dict[str, Any]:
         entry: dict[str, Any] = {"role": "assistant", "content": message.text}
@@ -117,10 +104,7 @@ class OllamaClient:
             entry["thinking"] = message.reasoning
         if message.calls:
             entry["tool_calls"] = [
-                {
-                    "id": call.id,
-                    "function": {"name": call.name, "arguments": sendable_arguments(call)},
-                }
+                {"id": call.id, "function": {"name": call.name, "arguments": call.arguments}}
                 for call in message.calls
             ]
         return entry

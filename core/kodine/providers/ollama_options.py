@@ -13,7 +13,6 @@ class OllamaOptions:
     def __init__(self, model: OllamaModel, window: int) -> None:
         self._model = model
         self._window = window
-        self.takes_levels = True
 
     def unsupported(self, request: ModelRequest) -> frozenset[str]:
         needs = {"reasoningEffort": "thinking", "images": "vision"}
@@ -24,7 +23,9 @@ class OllamaOptions:
         extra = dict(request.options)
         body = {name: extra.pop(name) for name in _TOP_LEVEL_OPTIONS if name in extra}
         if effort := extra.pop("reasoningEffort", None):
-            body.setdefault("think", effort != "none" and (effort if self.takes_levels else True))
+            # Most models that think can only be told whether to, not how hard.
+            level = True if "no levels" in request.demands else effort
+            body.setdefault("think", effort != "none" and level)
         options = {
             "num_ctx": self._window,
             "num_predict": extra.pop("maxOutputTokens", None),

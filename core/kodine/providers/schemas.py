@@ -1,6 +1,7 @@
 """Rewrites other people's tool schemas into the subset that a provider accepts."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -12,10 +13,9 @@ Schema = dict[str, Any]
 # References can multiply a small schema into a huge one.
 MOST_EXPANSIONS = 200
 
-_COMMON_KEYWORDS = frozenset(
-    {"type", "description", "enum", "default", "required", "pattern"}
-    | {"minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems"}
-)
+_TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
+_COUNT_KEYWORDS = ("minLength", "maxLength", "minItems", "maxItems")
+_DEEPEST = 24
 
 
 def function_tools(tools: Sequence[ToolSchema], *, unions: bool) -> list[Schema]:
@@ -42,6 +42,36 @@ def clean_schema(schema: Mapping[str, Any], *, unions: bool) -> Schema:
     return _clean_json(json.dumps(dict(schema)), unions)
 
 
+def plain_schema(schema: Mapping[str, Any]) -> Schema:
+    """The least that describes the arguments, for a service that has refused the whole schema."""
+    return _plain(clean_schema(schema, unions=False))
+
+
+def _plain(schema: Schema) -> Schema:
+    kept = ("type", "description", "required")
+    plain = {key: value for key, value in schema.items() if key in kept}
+    if "enum" in schema:
+        choices = f"One of: {', '.join(schema['enum'])}."
+        plain["description"] = f"{plain.get('description', '')} {choices}".lstrip()
+    if "properties" in schema:
+        plain["properties"] = {key: _plain(value) for key, value in schema["properties"].items()}
+    if "items" in schema:
+        plain["items"] = _plain(schema["items"])
+    return plain
+
+
+def resolve_reference(root: Mapping[str, Any], reference: str) -> Mapping[str, Any] | None:
+    """The part of a schema that a `$ref` names. Other documents are never fetched."""
+    target: Any = root
+    for step in reference.split("/")[1:]:
+        key = step.replace("~1", "/").replace("~0", "~")
+        if isinstance(target, list):
+            target = {str(index): item for index, item in enumerate(target)}
+        target = target.get(key) if isinstance(target, Mapping) else None
+    is_local = reference == "#" or reference.startswith("#/")
+    return target if is_local and isinstance(target, Mapping) else None
+
+
 @lru_cache(maxsize=1024)
 def _clean_json(text: str, unions: bool) -> Schema:
     schema = json.loads(text)
@@ -49,8 +79,9 @@ def _clean_json(text: str, unions: bool) -> Schema:
     # No API takes a union at the top, so the alternatives' properties are offered together.
     if alternatives := [part for part in cleaned.pop("anyOf", ()) if "properties" in part]:
         cleaned = _merge([_any_object(alternatives), cleaned])
-    cleaned.pop("enum", None)
-    return cleaned | {"type": "object", "properties": cleaned.get("properties", {})}
+    object_keywords = ("description", "required", "additionalProperties")
+    kept = {key: value for key, value in cleaned.items() if key in object_keywords}
+    return {"type": "object", "properties": cleaned.get("properties", {}), **kept}
 
 
 class _Cleaner:
@@ -58,19 +89,23 @@ class _Cleaner:
         self._root = root
         self._unions = unions
         self._expansions = 0
+        self._depth = 0
 
     def clean(self, node: object, path: tuple[str, ...]) -> Schema:
         """`path` holds the references being expanded, to stop at a cycle."""
-        if not isinstance(node, Mapping):
+        if not isinstance(node, Mapping) or self._depth == _DEEPEST:
             return self._finish({})
-        return self._finish(self._gather(node, path))
+        self._depth += 1
+        gathered = self._gather(node, path)
+        self._depth -= 1
+        return self._finish(gathered)
 
     def _gather(self, node: Mapping[str, Any], path: tuple[str, ...]) -> Schema:
-        own = {key: value for key, value in node.items() if key in _COMMON_KEYWORDS}
+        own = {key: value for key, value in node.items() if _is_kept(key, value)}
         if "const" in node:
             own["enum"] = [node["const"]]
-        if not isinstance(own.get("required", []), list):
-            del own["required"]
+        if "required" in own:
+            own["required"] = [name for name in own["required"] if isinstance(name, str)]
         if isinstance(properties := node.get("properties"), Mapping):
             own["properties"] = {key: self.clean(value, path) for key, value in properties.items()}
         if "items" in node:
@@ -94,15 +129,8 @@ class _Cleaner:
         self._expansions += 1
         if reference in path or self._expansions > MOST_EXPANSIONS:
             return {"type": "object"}
-        target: Any = self._root
-        for step in reference.split("/")[1:]:
-            key = step.replace("~1", "/").replace("~0", "~")
-            if isinstance(target, list):
-                target = {str(index): item for index, item in enumerate(target)}
-            target = target.get(key) if isinstance(target, Mapping) else None
-        if not reference.startswith("#/") or not isinstance(target, Mapping):
-            return {}
-        return self._gather(target, (*path, reference))
+        target = resolve_reference(self._root, reference)
+        return self._gather(target, (*path, reference)) if target else {}
 
     def _choose(self, alternatives: list[Schema], shared: Schema) -> Schema:
         options = [option for option in alternatives if option.get("type") != "null"]
@@ -124,15 +152,12 @@ class _Cleaner:
         return _any_object(objects) if "properties" in options[0] else options[0]
 
     def _finish(self, schema: Schema) -> Schema:
-        values = schema.pop("enum", None)
-        values = (
-            [value for value in values if value is not None] if isinstance(values, list) else []
-        )
+        values = _distinct([value for value in schema.pop("enum", ()) if value is not None])
         if "type" not in schema and "anyOf" not in schema:
             implied = _implied_type(schema, values)
             if implied or not self._unions:
                 schema["type"] = implied or "string"
-        if values and (self._unions or all(isinstance(value, str) for value in values)):
+        if values and (self._unions or all(value and isinstance(value, str) for value in values)):
             schema["enum"] = values
         elif values:
             choices = f"One of: {', '.join(map(str, values))}."
@@ -145,6 +170,27 @@ class _Cleaner:
             known = schema.get("properties", {})
             schema["required"] = [name for name in schema["required"] if name in known]
         return schema
+
+
+def _is_kept(keyword: str, value: object) -> bool:
+    """Whether every service knows the keyword, and its value is one that JSON Schema allows."""
+    match keyword:
+        case "type":
+            names = value if isinstance(value, list) else [value]
+            return all(name in _TYPES for name in names)
+        case "description" | "pattern":
+            return isinstance(value, str)
+        case "enum" | "required":
+            return isinstance(value, list)
+        case "minimum" | "maximum":
+            return type(value) is int or (type(value) is float and math.isfinite(value))
+        case "default":
+            return True
+    return keyword in _COUNT_KEYWORDS and type(value) is int and value >= 0
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    return list({json.dumps(value): value for value in values}.values())
 
 
 def _subschemas(value: object) -> list[Mapping[str, Any]]:
@@ -172,7 +218,7 @@ def _any_object(options: list[Schema]) -> Schema:
             option["properties"][name] for option in options if name in option["properties"]
         ]
         if all("enum" in variant for variant in variants):
-            schema["enum"] = list(dict.fromkeys(v for variant in variants for v in variant["enum"]))
+            schema["enum"] = _distinct([value for variant in variants for value in variant["enum"]])
         else:
             schema.pop("enum", None)
     merged["required"] = [

@@ -1,13 +1,14 @@
 """Another server's result, bounded and in Kodine's terms."""
 
 import json
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, suppress
 from pathlib import Path
 
 from kodine.events import Image
 from kodine.tools.base import RelayedResult
 from kodine.upstream.exchange import Json
+from kodine.workspace.images import ImageError, ImageLimits, decode_base64, fit_image
 from kodine.workspace.saved_output import HEAD_BYTES, TAIL_BYTES, SavedOutput
 from kodine.workspace.text import scrub
 
@@ -21,7 +22,7 @@ def to_result(
 ) -> RelayedResult:
     """Blocks, since long text is saved in `folder`."""
     texts, images, others, room = [], [], [], MAX_MEDIA_CHARACTERS
-    for block in reply.get("content", ()):
+    for block in _with_fitted_images(reply.get("content", ())):
         inner = block.get("resource", block)
         label = " ".join(inner[key] for key in ("name", "uri", "mimeType") if key in inner)
         if block["type"] == "text":
@@ -57,6 +58,23 @@ def to_result(
         other_blocks=tuple(others),
         breaks_schema=has_schema and data is None,
     )
+
+
+def _with_fitted_images(blocks: Iterable[Json]) -> Iterator[Json]:
+    """An image that cannot be read passes as it is, since the client may know its format."""
+    for block in blocks:
+        fitted = None
+        if block["type"] == "image":
+            with suppress(ImageError):
+                content = decode_base64(Image(block["mimeType"], block["data"]))
+                fitted = fit_image(content, ImageLimits())
+        if fitted is None:
+            yield block
+            continue
+        if fitted.note:
+            yield {"type": "text", "text": fitted.note}
+        for piece in fitted.pieces:
+            yield block | {"mimeType": piece.media_type, "data": piece.base64}
 
 
 def _bounded(text: str, folder: Path) -> str:

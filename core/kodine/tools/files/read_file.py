@@ -1,6 +1,5 @@
 """read_file: a page of numbered lines, one symbol's source, or an image."""
 
-import base64
 import io
 import re
 from collections.abc import Sequence
@@ -12,7 +11,7 @@ import anyio
 from pydantic import Field, model_validator
 
 from kodine.errors import ToolError
-from kodine.events import Image, Location, ToolResult
+from kodine.events import Location, ToolResult
 from kodine.permissions.rules import Need
 from kodine.tools.access import path_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
@@ -22,10 +21,11 @@ from kodine.tools.files.missing import not_found_in_project
 from kodine.tools.files.pages import read_page
 from kodine.tools.paging import MAX_LIMIT
 from kodine.workspace.files import QUICK_BYTES, is_too_large, open_regular
+from kodine.workspace.images import ImageError, ImageLimits, fit_image
 from kodine.workspace.recipient import fitting_count, mention, page_limit
 from kodine.workspace.text import SNIFF_BYTES, Encoding, has_raw_bytes, is_binary, scrub
 
-MAX_IMAGE_BYTES = 5 << 20
+MAX_IMAGE_BYTES = 50 << 20
 _IMAGE_START = re.compile(
     rb"(?P<png>\x89PNG\r\n\x1a\n....IHDR)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a.*?\0)"
     rb"|(?P<webp>RIFF....WEBPVP8)",
@@ -104,7 +104,9 @@ async def _read(path: Path, args: Arguments, ctx: Context) -> ToolResult:
     def show() -> ToolResult:
         return _show(io.BytesIO(content), name, args, first, last, Encoding.declared_in(content))
 
-    result = show() if len(content) < QUICK_BYTES else await anyio.to_thread.run_sync(show)
+    # A small file can hold an image that takes seconds to decode.
+    is_quick = len(content) < QUICK_BYTES and not _IMAGE_START.match(content[:SNIFF_BYTES])
+    result = show() if is_quick else await anyio.to_thread.run_sync(show)
     end = result.data.get("end_line")
     ctx.caller.saw(path, content, range(first, end + 1) if end else None)
     return result
@@ -157,8 +159,12 @@ def _image(stream: BinaryIO, name: str, media_type: str, size: int) -> ToolResul
             "Read a smaller copy."
         )
     stream.seek(0)
+    try:
+        fitted = fit_image(stream.read(), ImageLimits())
+    except ImageError as error:
+        raise ToolError(f"The image {name} {error}. Read another copy of it.") from None
     return ToolResult(
-        f"{name}: {media_type}, {size:,} bytes",
+        f"{name}: {media_type}, {size:,} bytes\n{fitted.note}".rstrip(),
         {"path": name, "media_type": media_type},
-        images=(Image(media_type, base64.b64encode(stream.read()).decode()),),
+        images=fitted.pieces,
     )

@@ -1,0 +1,77 @@
+"""Turns the request that an agent made into the one that a model is sent."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import anyio
+
+from kodine.providers.changes import (
+    Changes,
+    changed_messages,
+    changed_tools,
+    limit_of,
+    subjects,
+    tools_over_limit,
+)
+from kodine.providers.fitting_images import fit_images, images_of
+from kodine.providers.messages import ModelRequest, ToolSchema
+from kodine.providers.tool_names import Spelling
+
+_MOST_NAMES_SHOWN = 15
+
+
+@dataclass(frozen=True)
+class PreparedRequest:
+    request: ModelRequest
+    changes: Changes
+    tools: Sequence[ToolSchema]
+    """The tools that are sent, as the agent gave them."""
+    spelling: Spelling
+    notices: dict[str, str]
+    """What the user should be told once, by a key that stays the same."""
+
+
+async def prepare(request: ModelRequest, changes: Changes, *, is_gemini: bool) -> PreparedRequest:
+    """Applies the changes, fits the images and respells the names."""
+    notices: dict[str, str] = {}
+    messages = changed_messages(request.messages, changes)
+    if images_of(messages):
+        fitted = await anyio.to_thread.run_sync(
+            fit_images, messages, changes, abandon_on_cancel=True
+        )
+        messages, notices = fitted.messages, fitted.problems
+
+    originals = {tool.name: tool for tool in request.tools}
+    tools = changed_tools(list(originals.values()), changes)
+    kept = {tool.name for tool in tools}
+    for name in originals:
+        if name not in kept:
+            notices[f"tool {name}"] = f"The tool {name} is left out: {request.model} refuses it."
+    limit = limit_of(changes, "tool limit", len(tools))
+    if excess := [tool.name for tool in tools_over_limit(tools, messages, limit)]:
+        tools = [tool for tool in tools if tool.name not in excess]
+        notices[f"tools {sorted(excess)}"] = (
+            f"{request.model} takes at most {limit} tools, so {len(excess)} are left out: "
+            f'{listed(excess)}. Set "tool_search" to "always", or turn some tools off.'
+        )
+
+    refused = subjects(changes, "setting")
+    changed = replace(
+        request,
+        messages=messages,
+        tools=tools,
+        temperature=None if "temperature" in refused else request.temperature,
+        top_p=None if "top_p" in refused else request.top_p,
+        options={key: value for key, value in request.options.items() if key not in refused},
+        demands=subjects(changes, "demand"),
+    )
+    spelling = Spelling(request.tools, is_gemini=is_gemini)
+    sent_tools = [originals[tool.name] for tool in tools]
+    return PreparedRequest(spelling.for_model(changed), changes, sent_tools, spelling, notices)
+
+
+def listed(names: Sequence[str]) -> str:
+    """The names for a notice, which must stay short."""
+    shown = ", ".join(names[:_MOST_NAMES_SHOWN])
+    more = len(names) - _MOST_NAMES_SHOWN
+    return f"{shown} and {more} more" if more > 0 else shown

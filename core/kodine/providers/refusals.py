@@ -1,0 +1,93 @@
+"""Reads the words of a refusal for the changes that would meet it."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from kodine.providers.changes import Change, ChangeKind, Changes, digest
+from kodine.providers.failures import RequestFailure
+from kodine.providers.fitting_images import images_of
+from kodine.providers.messages import ModelRequest, ToolSchema
+from kodine.providers.suspects import Suspects
+
+SAMPLING_SETTINGS = ("temperature", "top_p")
+
+# What some servers demand of a wire. Others would refuse the remedy, so it waits for these words.
+_DEMANDS = {
+    "no usage": r"stream_options",
+    "no levels": r"think value",
+    "reasoning": r"missing\W+reasoning_content|reasoning_content.{0,40}(missing|passed back)",
+    "signatures": r"missing a .?thought_signature",
+}
+_UNSUPPORTED = r"support|deprecated|not allowed|only|cannot|may not|unknown|unrecognized"
+_BLIND = (
+    r"image input is not supported|support (image input|images|vision)|not a multimodal"
+    r"|unknown variant .image_url|image_url is only supported"
+)
+# The first is from `models/anthropic/_thinking_binding.py` in pydantic-ai.
+_STALE_REASONING = (
+    r"bound to a different conversation|signature|encrypted.content|thinking.{0,3} block"
+    r"|of type .reasoning|\brs_\w+"
+)
+_LARGE_IMAGE = r"image.{0,60}(exceed|too (large|big))"
+_TOO_MANY = r"too (many|long)|at most|up to|more than|maximum|exceed|limit"
+_LIMIT = r"(?:maximum|max|at most|up to|more than|limit)\D{0,40}?(\d{1,4})\b(?! ?(?:char|pi?x|mb))"
+_TOOL_INDEXES = (r"function_?declarations\[(\d+)", r"\btools[.\[](\d+)")
+
+
+def is_refusal(failure: RequestFailure) -> bool:
+    """Whether something in the request may be at fault, so that sending it again cannot help."""
+    if failure.kind == "rejected":
+        return True
+    # llama.cpp and Ollama answer with 500 for an image that they cannot read.
+    return failure.kind == "server" and bool(re.search(r"(?i)\bimages?\b", failure.detail))
+
+
+def named_remedies(
+    failure: RequestFailure, sent: ModelRequest, tools: Sequence[ToolSchema], suspects: Suspects
+) -> Iterator[Changes]:
+    """The changes that the refusal's words point to, the most likely first.
+
+    `tools` are those of `sent` as they were before any change or respelling.
+    """
+    words = failure.detail.lower()
+    for demand, pattern in _DEMANDS.items():
+        if re.search(pattern, words):
+            yield frozenset({Change("demand", demand)})
+    image_count = len(images_of(sent.messages))
+    if image_count and re.search(_BLIND, words):
+        yield frozenset({Change("setting", "images")})
+    if not is_refusal(failure):
+        return
+    if re.search(_UNSUPPORTED, words):
+        named = (name for name in SAMPLING_SETTINGS if name in words)
+        yield frozenset(Change("setting", n) for n in named if getattr(sent, n) is not None)
+    if re.search(_STALE_REASONING, words):
+        yield frozenset(suspects.of_kind("reasoning"))
+    if re.search(_LARGE_IMAGE, words):
+        yield frozenset(suspects.of_kind("smaller image"))
+    if re.search(r"images|image\(s\)", words):
+        yield _stated_limit("image limit", words, image_count)
+    if blamed := _named_tools(words, sent, tools):
+        keys = set(map(digest, blamed))
+        for kind in ("plain schema", "tool"):
+            yield frozenset(change for change in suspects.of_kind(kind) if change.subject in keys)
+    elif re.search(r"tools|function.?declarations|functions", words):
+        yield _stated_limit("tool limit", words, len(sent.tools))
+
+
+def _stated_limit(kind: ChangeKind, words: str, count: int) -> Changes:
+    if re.search(_TOO_MANY, words):
+        for number in map(int, re.findall(_LIMIT, words)):
+            if 0 < number < count:
+                return frozenset({Change(kind, str(number))})
+    return frozenset()
+
+
+def _named_tools(words: str, sent: ModelRequest, tools: Sequence[ToolSchema]) -> list[ToolSchema]:
+    """The tools that a refusal gives by their place in the list, or else by their quoted name."""
+    for pattern in _TOOL_INDEXES:
+        if indexes := set(map(int, re.findall(pattern, words))):
+            return [tool for index, tool in enumerate(tools) if index in indexes]
+    quoted = set(re.findall(r"(?<=['\"`])[\w-]+(?=\\?['\"`])", words))
+    pairs = zip(tools, sent.tools, strict=True)
+    return [tool for tool, spelled in pairs if spelled.name.lower() in quoted]
