@@ -59,6 +59,8 @@ class AnthropicClient(LibraryClient):
             max_retries=0,
         )
         client._custom_headers = {}  # The SDK fills these from Anthropic's own variable.
-        profile = ModelProfile(json_schema_transformer=None)
+        profile = AnthropicModelProfile(
+            json_schema_transformer=None, anthropic_binds_thinking_blocks=False
+        )
         provider = AnthropicProvider(anthropic_client=client)
         return AnthropicModel(self.name, provider=provider, profile=profile)
