@@ -72,6 +72,7 @@ async def test_the_wait_is_the_servers_and_can_be_cancelled(serve, as_date):
             error(429, {}, details=[{"violations": [{"quotaId": "RequestsPerDayPerProject"}]}]),
             "used up",
         ),
+        ("ollama", Failure(400, {"error": "m does not support tools"}), "that can call tools"),
         ("chat", Failure(401, "Bad key"), "provider.local.options.apiKey"),
         ("chat", Failure(404, "No such model"), "kodine models"),
         ("chat", Failure(400, "Bad\x1b[2J\nfield"), r"rejected the request \(Bad\[2J field\)"),

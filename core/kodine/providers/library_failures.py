@@ -86,7 +86,10 @@ def classify_error(
     if tables.bedrock_code_category("ValidationException", message):
         kinds.append("overflow")
     kind = _decide(kinds, status, error, str(body))
-    return RequestFailure(kind, message or (f"HTTP {status}" if status else ""), retry_after)
+    detail = message or (f"HTTP {status}" if status else "")
+    # This is how Ollama refuses a model whose template has no place for tools.
+    advice = "Choose a model that can call tools." if "does not support tools" in detail else None
+    return RequestFailure(kind, detail, retry_after, advice=advice)
 
 
 def _decide(

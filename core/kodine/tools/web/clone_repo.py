@@ -5,7 +5,7 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,7 @@ from pathlib import Path
 import anyio
 from pydantic import Field
 
-from kodine.errors import ToolError
+from kodine.errors import NetworkError, ToolError
 from kodine.events import ToolResult
 from kodine.permissions.rules import Need
 from kodine.storage import make_private_folder
@@ -87,18 +87,44 @@ async def _clone(args: Arguments, ctx: Context) -> ToolResult:
         with tempfile.TemporaryDirectory(dir=cache, prefix=".cloning-") as scratch:
             draft = Path(scratch, "clone")
             draft.mkdir()
-            await _git(draft, ctx, "init", "--quiet")
-            await _git(
-                draft, ctx, "fetch", "--quiet", "--depth=1", "--", source, args.ref or "HEAD"
-            )
-            await _git(draft, ctx, "checkout", "--quiet", "FETCH_HEAD")
+            git = partial(_git, draft, await _environment(source, draft, ctx))
+            await git("init", "--quiet")
+            await git("fetch", "--quiet", "--depth=1", "--", source, args.ref or "HEAD")
+            await git("checkout", "--quiet", "FETCH_HEAD")
             await anyio.to_thread.run_sync(_put_in_place, draft, folder)
     return ToolResult(f"Cloned to {folder}. It is for reading only.", {"path": str(folder)})
 
 
-async def _git(folder: Path, ctx: Context, *arguments: str) -> None:
-    output = processes.OutputWindow(1000, 1000)
+async def _environment(source: str, folder: Path, ctx: Context) -> dict[str, str]:
+    from kodine.network.git import with_certificates, with_proxy
+
     environment = processes.inherited_environment(ctx.workspace.root) | {"GIT_LFS_SKIP_SMUDGE": "1"}
+    try:
+        if source.startswith(("http://", "https://")):
+            environment = with_proxy(environment, source)
+        if source.startswith("https://") and not await _has_own_certificates(folder, environment):
+            environment = with_certificates(environment)
+    except NetworkError as error:
+        raise ToolError(f"The clone failed: {error}") from error
+    return environment
+
+
+async def _has_own_certificates(folder: Path, environment: Mapping[str, str]) -> bool:
+    """Whether git's configuration names certificates, which a variable would override."""
+    ended = await processes.run(
+        ["git", "config", "--get-regexp", r"^http\.(.*\.)?sslca(info|path)$"],
+        cwd=folder,
+        timeout=_TIMEOUT_SECONDS,
+        stdout=lambda output: None,
+        environment=environment,
+    )
+    return ended.code == 0
+
+
+async def _git(folder: Path, environment: Mapping[str, str], *arguments: str) -> None:
+    from kodine.network.proxies import hide_proxy_passwords
+
+    output = processes.OutputWindow(1000, 1000)
     ended = await processes.run(
         [*_GIT, *arguments],
         cwd=folder,
@@ -107,8 +133,11 @@ async def _git(folder: Path, ctx: Context, *arguments: str) -> None:
         environment=environment,
     )
     if ended.code != 0:
-        cause = output.text().strip() or f"it took over {_TIMEOUT_SECONDS} s"
-        raise ToolError(f"The clone failed: {cause}\nCheck the URL and the ref.")
+        cause = hide_proxy_passwords(output.text().strip()) or f"it took over {_TIMEOUT_SECONDS} s"
+        advice = "Check the URL and the ref."
+        if re.search("(?i)certificate (verif|problem)", cause):
+            advice = "If the user trusts the certificate's issuer, git must be set to trust it too."
+        raise ToolError(f"The clone failed: {cause}\n{advice}")
 
 
 def _put_in_place(draft: Path, folder: Path) -> None:
