@@ -166,12 +166,14 @@ def test_a_question(root, stage, offers):
 
 @pytest.mark.parametrize("offers", [{}, {"session": {"notices": {}}}], ids=["in text", "as notice"])
 def test_a_retry_is_visible_and_a_failure_is_an_error(root, stage, offers):
-    stage.plays(Failure(429, headers={"Retry-After": "0"}), "Done.", Failure(400, "bad request"))
+    limited = Failure(429, headers={"Retry-After": "0"})
+    stage.plays(Reply("Half", cut=True), limited, "Done.", Failure(400, "bad request"))
     with Acp(root, offers=offers) as editor:
         editor.new()
         assert editor.prompt("Go") == "end_turn"
         with pytest.raises(RpcError, match="bad request"):
             editor.prompt("Again")
+    assert "Half\n\n> The unfinished reply above is discarded.\n\n" in editor.text()
     assert ("etrying" in editor.text(), "etrying" in str(editor.updates("notice"))) == (
         not offers,
         bool(offers),
