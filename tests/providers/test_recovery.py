@@ -12,7 +12,7 @@ from kodine.events import TextDelta, ToolCall
 from kodine.providers.messages import AssistantMessage, ToolMessage, ToolSchema, UserMessage
 from kodine.providers.models import Models
 from support.pictures import attached, picture, pictures_in
-from support.scripted_model import Failure, Reply
+from support.scripted_model import Failure, Raw, Reply, chunk
 
 pytestmark = pytest.mark.anyio
 
@@ -235,3 +235,45 @@ async def test_calls_and_results_that_do_not_pair_up_are_repaired(serve):
         ("assistant", None, "Cut off"),
         ("user", None, "Continue."),
     ]
+
+
+async def test_a_wrong_place_in_the_refusal_costs_no_good_tool(serve):
+    failure = Failure(400, "Value at 'toolConfig.tools.3.member' failed to satisfy constraint")
+    served = refusing(serve("chat", ""), lambda request: "crm_tool2" in tools_in(request), failure)
+    await served.ask(tools=upstream(6))
+    assert tools_in(served.sent) == [f"crm_tool{number}" for number in (0, 1, 3, 4, 5)]
+
+
+async def test_reasoning_that_only_a_trial_made_stale_still_goes_back(serve):
+    served = serve("anthropic", [("read_file", {})], model="anthropic/claude-sonnet-5-5")
+    served.server.expect("thinking_stale")
+    called = await served.ask(showing(8))
+    refusing(served, lambda request: BAD_WIDTH in widths_in(request))
+    result = ToolMessage(called.calls[0].id, "read_file", "Read.", images=showing(BAD_WIDTH).images)
+    reply = await served.ask(showing(8), called, result)
+    assert "thinking_stale" in served.server.refused
+    assert [change.partition(":")[0] for change in reply.changes] == ["image"]
+
+
+async def test_only_the_refused_level_of_effort_is_left_out(serve):
+    failure = Failure(400, "Invalid value for reasoning_effort")
+    served = refusing(serve("chat", ""), lambda r: r.get("reasoning_effort") == "low", failure)
+    for level in ("low", "low", "high"):
+        await served.ask(options={"reasoningEffort": level})
+    sent = [request.get("reasoning_effort") for request in served.server.requests]
+    assert sent == ["low", None, None, "high"]
+    assert "does not take reasoningEffort=low" in served.notices[0]
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        (Failure(400, "smol does not support tools"), "Choose a model that can call tools"),
+        (Raw([chunk({"content": "So"}), {"error": {"code": 400, "message": "Halt"}}]), "Halt"),
+    ],
+)
+async def test_no_item_is_sought_when_none_can_be_at_fault(serve, answer, words):
+    served = serve("chat", answer)
+    with pytest.raises(ModelError, match=words):
+        await served.ask(showing(8), *step(1))
+    assert len(served.server.requests) == 1

@@ -17,11 +17,12 @@ from kodine.providers.changes import (
 )
 from kodine.providers.client import Client
 from kodine.providers.endpoints import Endpoint
+from kodine.providers.failures import RequestFailure
 from kodine.providers.fitting_images import images_of
 from kodine.providers.messages import MOST_TOOLS, AssistantMessage, ModelRequest
 from kodine.providers.preparing import PreparedRequest, listed, prepare
 from kodine.providers.recovery import Cure, Recovery
-from kodine.providers.refusals import SAMPLING_SETTINGS
+from kodine.providers.refusals import SAMPLING_SETTINGS, lacks_tools
 from kodine.providers.retries import with_retries
 from kodine.providers.sampling import default_temperature
 from kodine.workspace.text import shorten
@@ -36,6 +37,10 @@ _CURES: dict[ChangeKind, str] = {
     "tool": "without {}",
     "calls": "with earlier calls of {} as plain text",
     "text": "without the text of {}",
+}
+_DEMAND_NOTICES = {
+    "no levels": "takes no level of effort, so it thinks as much as it sees fit",
+    "no summary": "refuses to show its reasoning, so none is asked for",
 }
 
 
@@ -53,7 +58,7 @@ class Connection:
         self._client = client
         self._may_cut = may_cut
         self._learnt: Changes = frozenset()
-        if endpoint.api == "chat" and endpoint.provider in ("openai", "azure"):
+        if endpoint.api == "chat" and endpoint.service in ("openai", "azure"):
             self._learnt = frozenset({Change("tool limit", str(MOST_TOOLS))})
         self._warned: set[str] = set()
 
@@ -74,7 +79,8 @@ class Connection:
     async def prepare(self, request: ModelRequest, changes: Changes) -> PreparedRequest:
         """The request with its default temperature, less all that the model refuses."""
         chosen = {name for name in SAMPLING_SETTINGS if getattr(request, name) is not None}
-        chosen |= request.options.keys()
+        for key, value in request.options.items():
+            chosen |= {key, f"{key}={value}"}
         if images_of(request.messages):
             chosen.add("images")
         # A default temperature of 0 would leave a chosen top_p with no effect.
@@ -86,6 +92,8 @@ class Connection:
         for name in sorted(subjects(prepared.changes, "setting") & chosen):
             text = f"{request.model} does not take {name} here, so that was left out."
             prepared.notices[name] = text
+        for demand in sorted(prepared.request.demands & _DEMAND_NOTICES.keys()):
+            prepared.notices[demand] = f"{request.model} {_DEMAND_NOTICES[demand]}."
         return replace(prepared, changes=changes)
 
     async def send(
@@ -104,7 +112,12 @@ class Connection:
             await accept()
             await emit(event)
 
-        reply = await self._client.stream(prepared.request, accept_and_emit)
+        try:
+            reply = await self._client.stream(prepared.request, accept_and_emit)
+        except RequestFailure as failure:
+            if lacks_tools(failure):
+                failure.advice = "Choose a model that can call tools."
+            raise
         await accept()
         reply = prepared.spelling.from_model(reply)
         return replace(reply, changes=to_stored(cure.changes)) if cure else reply
@@ -143,7 +156,7 @@ class Connection:
         ]
         if not ways:
             return None
-        quote = " ".join(self._endpoint.redact(cure.refusal.detail).split())
+        quote = " ".join(self._endpoint.redact(cure.words).split())
         quote = shorten("".join(filter(str.isprintable, quote)), _LONGEST_QUOTE).rstrip(".")
         return f"{model} refused the request ({quote}), so it was sent again {' and '.join(ways)}."
 

@@ -56,13 +56,18 @@ async def prepare(request: ModelRequest, changes: Changes, *, is_gemini: bool) -
         )
 
     refused = subjects(changes, "setting")
+    options = {
+        key: value
+        for key, value in request.options.items()
+        if refused.isdisjoint((key, f"{key}={value}"))
+    }
     changed = replace(
         request,
         messages=messages,
         tools=tools,
         temperature=None if "temperature" in refused else request.temperature,
         top_p=None if "top_p" in refused else request.top_p,
-        options={key: value for key, value in request.options.items() if key not in refused},
+        options=options,
         demands=subjects(changes, "demand"),
     )
     spelling = Spelling(request.tools, is_gemini=is_gemini)

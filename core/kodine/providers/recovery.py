@@ -4,18 +4,19 @@ A refusal whose words are known gets the change that they name. For any other, e
 is left out in turn, and the kind that cures it is narrowed down to the items at fault.
 """
 
+import itertools
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 import anyio
 
-from kodine.events import EventSink
-from kodine.providers.changes import Change, ChangeKind, Changes
+from kodine.events import Event, EventSink
+from kodine.providers.changes import Change, ChangeKind, Changes, subjects
 from kodine.providers.failures import RequestFailure
 from kodine.providers.messages import AssistantMessage, ModelRequest
 from kodine.providers.preparing import PreparedRequest
-from kodine.providers.refusals import is_refusal, named_remedies
+from kodine.providers.refusals import is_refusal, is_same_refusal, named_remedies
 from kodine.providers.suspects import IMAGE_KINDS, ITEM_KINDS, Suspects
 
 Result = TypeVar("Result")
@@ -30,7 +31,8 @@ class Cure:
     """The changes that a request needed, beyond those that it began with."""
 
     changes: Changes
-    refusal: RequestFailure
+    words: str
+    """What the service said when it refused an item."""
     suspects: Suspects
 
 
@@ -61,20 +63,24 @@ class Recovery:
         self._known = known
         self._named: Changes = frozenset()
         """The changes that refusals have asked for in words, and that did get past them."""
-        self._tried_remedies: set[Changes] = set()
+        self._wrong_remedies: set[Changes] = set()
         self._trials: dict[Changes, bool] = {}
         self._narrowing_trials: set[Changes] = set()
-        self._first_refusal: RequestFailure | None = None
+        self._words = ""
+        self._has_begun = False
+        """Whether the reply has begun to arrive, so that the request itself was accepted."""
         self._suspects: Suspects | None = None
 
     async def reply(self, emit: EventSink) -> AssistantMessage:
         """Raises the refusal that began the search if nothing cures it."""
+        self._has_begun = False
         try:
             return await self._send(frozenset(), emit)
         except RequestFailure as failure:
-            if not is_refusal(failure):
+            if self._has_begun or not is_refusal(failure):
                 raise
             refusal = failure
+        self._words = refusal.detail
         kinds = ITEM_KINDS if refusal.kind == "rejected" else IMAGE_KINDS
         for group, may_narrow in _groups(await self._find_suspects(), kinds):
             changes = frozenset(group)
@@ -85,7 +91,7 @@ class Recovery:
             try:
                 return await self._send(changes, emit)
             except RequestFailure as failure:
-                if not is_refusal(failure):
+                if self._has_begun or not is_refusal(failure):
                     raise
                 self._trials[changes] = False
         raise refusal
@@ -116,11 +122,15 @@ class Recovery:
         return self._trials.setdefault(changes, True)
 
     async def _send(self, changes: Changes, emit: EventSink) -> AssistantMessage:
+        async def show(event: Event) -> None:
+            self._has_begun = True
+            await emit(event)
+
         async def send(prepared: PreparedRequest) -> AssistantMessage:
             cure = None
-            if self._first_refusal and (made := prepared.changes - self._known):
-                cure = Cure(made, self._first_refusal, await self._find_suspects())
-            return await self._sender.send(prepared, cure, emit)
+            if made := prepared.changes - self._known:
+                cure = Cure(made, self._words, await self._find_suspects())
+            return await self._sender.send(prepared, cure, show)
 
         return await self._with_remedies(changes, send)
 
@@ -129,32 +139,40 @@ class Recovery:
     ) -> Result:
         """Makes the attempt with these changes, and again with each remedy that a refusal names."""
         remedy: Changes = frozenset()
-        earlier_words = None
-        while True:
-            all_changes = self._known | self._named | changes | remedy
-            prepared = await self._sender.prepare(self._request, all_changes)
+        earlier_words = ""
+        for tries in itertools.count():
+            made = self._known | self._named | changes | remedy
+            prepared = await self._sender.prepare(self._request, made)
             try:
                 result = await attempt(prepared)
             except RequestFailure as failure:
                 named = await self._remedies_for(failure, prepared)
-                untried = [r for r in named if r - all_changes and r not in self._tried_remedies]
-                # A remedy that meets the same refusal again was not the right one.
-                if remedy not in named and (untried or failure.detail != earlier_words):
-                    self._named |= remedy
-                if untried or is_refusal(failure):
-                    self._first_refusal = self._first_refusal or failure
-                if not untried or len(self._tried_remedies) == _MOST_NAMED_REMEDIES:
+                if remedy and (remedy in named or is_same_refusal(failure.detail, earlier_words)):
+                    self._wrong_remedies.add(remedy)
+                else:
+                    changes = self._keep(remedy, changes)
+                untried = [new for new in named if new - made and new not in self._wrong_remedies]
+                if not untried or tries == _MOST_NAMED_REMEDIES:
                     raise
                 remedy, earlier_words = untried[0], failure.detail
-                self._tried_remedies.add(remedy)
+                if any(change.kind in ITEM_KINDS for change in remedy):
+                    self._words = self._words or failure.detail
             else:
-                self._named |= remedy
+                self._keep(remedy, changes)
                 return result
+        raise AssertionError("the count has no end")
+
+    def _keep(self, remedy: Changes, changes: Changes) -> Changes:
+        """Keeps a remedy that got past its refusal. Returns `changes` with it."""
+        # Changing an item can make later reasoning stale, which says nothing about other attempts.
+        if not (changes and subjects(remedy, "reasoning")):
+            self._named |= remedy
+        return changes | remedy
 
     async def _remedies_for(
         self, failure: RequestFailure, prepared: PreparedRequest
     ) -> list[Changes]:
-        if failure.kind not in ("rejected", "server", "not_found"):
+        if self._has_begun or failure.kind not in ("rejected", "server", "not_found"):
             return []
         suspects = await self._find_suspects()
         return list(named_remedies(failure, prepared.request, prepared.tools, suspects))

@@ -28,18 +28,31 @@ _STALE_REASONING = (
     r"bound to a different conversation|signature|encrypted.content|thinking.{0,3} block"
     r"|of type .reasoning|\brs_\w+"
 )
-_LARGE_IMAGE = r"image.{0,60}(exceed|too (large|big))"
+_LARGE_IMAGE = r"image\b(?!\().{0,60}(exceed|too (large|big))"
+_EFFORT = r"effort|thinking_?level|thinking level|does not support thinking"
+_NO_TOOLS = r"does not support tools|no endpoints found that support tool use"
 _TOO_MANY = r"too (many|long)|at most|up to|more than|maximum|exceed|limit"
 _LIMIT = r"(?:maximum|max|at most|up to|more than|limit)\D{0,40}?(\d{1,4})\b(?! ?(?:char|pi?x|mb))"
+_REQUEST_ID = r"(?i)req(uest)?[ _-]?id\W+[\w-]+|\breq_\w+"
 _TOOL_INDEXES = (r"function_?declarations\[(\d+)", r"\btools[.\[](\d+)")
 
 
 def is_refusal(failure: RequestFailure) -> bool:
     """Whether something in the request may be at fault, so that sending it again cannot help."""
     if failure.kind == "rejected":
-        return True
+        return not lacks_tools(failure)
     # llama.cpp and Ollama answer with 500 for an image that they cannot read.
     return failure.kind == "server" and bool(re.search(r"(?i)\bimages?\b", failure.detail))
+
+
+def lacks_tools(failure: RequestFailure) -> bool:
+    """Whether the model takes no tools at all, in the words of Ollama or OpenRouter."""
+    return bool(re.search(_NO_TOOLS, failure.detail.lower()))
+
+
+def is_same_refusal(words: str, other_words: str) -> bool:
+    """Whether two refusals differ in no more than the id that a service gives each request."""
+    return re.sub(_REQUEST_ID, "", words) == re.sub(_REQUEST_ID, "", other_words)
 
 
 def named_remedies(
@@ -61,6 +74,9 @@ def named_remedies(
     if re.search(_UNSUPPORTED, words):
         named = (name for name in SAMPLING_SETTINGS if name in words)
         yield frozenset(Change("setting", n) for n in named if getattr(sent, n) is not None)
+    if "reasoningEffort" in sent.options and re.search(_EFFORT, words):
+        # Another level may be fine, so only this one is left out.
+        yield frozenset({Change("setting", f"reasoningEffort={sent.options['reasoningEffort']}")})
     if re.search(_STALE_REASONING, words):
         yield frozenset(suspects.of_kind("reasoning"))
     if re.search(_LARGE_IMAGE, words):
