@@ -322,6 +322,14 @@ async def test_unusable_credentials_get_one_line(start, ask, model, options, wor
     assert server.requests == server.lookups == ask.notices == []
 
 
+async def test_a_refusal_by_google_is_one_line(start, ask, tokens):
+    tokens.refusal = "Invalid JWT Signature."
+    options = {"endpoint": start(GeminiServer).root, "keyFile": tokens.service_account()}
+    with pytest.raises(ModelError, match=r"\(invalid_grant: Invalid JWT Signature\)\. Run `gcloud"):
+        await ask("vertex/gemini-2.5-flash", configured("vertex", **options))
+    assert len(tokens.requests) == 1
+
+
 async def test_an_untrusted_token_server_is_blamed_on_its_certificate(
     start, ask, tokens, monkeypatch
 ):
@@ -407,3 +415,18 @@ def test_metadata_hosts_are_told_by_their_names():
         "a.example",
     )
     assert list(map(is_metadata_host, hosts)) == [True, True, True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("server_class", "model", "mark"),
+    [
+        (BedrockServer, f"bedrock/{CLAUDE}", "cachePoint"),
+        (AnthropicServer, "vertex/claude-haiku-4-5", "cache_control"),
+    ],
+)
+async def test_claude_gets_cache_marks_in_a_cloud(start, ask, server_class, model, mark):
+    server = start(server_class)
+    options = {"endpoint": server.root, "project": "p", "headers": {"Authorization": "Bearer own"}}
+    await ask(model, configured(model.partition("/")[0], **options))
+    assert mark in json.dumps(server.requests[0])
+    assert server.headers[0]["authorization"] == "Bearer own"

@@ -15,6 +15,7 @@ from kodine.config.services import SERVICE_BY_ID, SERVICES
 from kodine.config.sources import Sources
 from kodine.errors import ModelError, NoModelError
 from kodine.events import Usage
+from kodine.providers.catalog import Catalog
 from kodine.providers.endpoints import find_endpoint, locate
 from kodine.providers.prices import listed_context_window, with_cost
 from kodine_cli.model_setup import set_up_model
@@ -97,6 +98,32 @@ async def test_a_port_alone_is_enough(serve, models, monkeypatch, provider):
     assert [choice.id for choice in await models.usable(Settings())] == [f"{provider}/scripted"]
     assert (await served.ask()).text == "Hi"
     assert "authorization" not in served.server.headers[0]
+
+
+class NotedPorts:
+    """Stands in for `Discovery`, since no test may try a real default port."""
+
+    def __init__(self):
+        self.asked = []
+
+    async def ollama_models(self, endpoint):
+        return []
+
+    async def quickly_served_models(self, endpoint):
+        self.asked.append(endpoint.address)
+        return ["m"] if endpoint.service == "llamacpp" else []
+
+
+async def test_usual_ports_are_tried_only_when_there_is_no_other_model(monkeypatch):
+    ports = NotedPorts()
+    for name in ("LMSTUDIO_BASE_URL", "LLAMACPP_BASE_URL"):
+        monkeypatch.delenv(name)
+    assert await Catalog(ports).usable(Settings(), False) == []  # OLLAMA_HOST is empty.
+    monkeypatch.delenv("OLLAMA_HOST")
+    await Catalog(ports).usable(Settings(model="openai/m"), False)
+    assert ports.asked == []
+    assert await Catalog(ports).default_model(Settings()) == "llamacpp/m"
+    assert sorted(ports.asked) == ["127.0.0.1:1234", "127.0.0.1:8080"]
 
 
 async def test_general_cloud_credentials_choose_no_model(models, monkeypatch):

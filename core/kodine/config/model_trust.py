@@ -29,6 +29,8 @@ def without_new_services(layer: Layer, users_own: Settings, defined: Collection[
     if new := [model for model in fallbacks if is_new_service(model, users_own)]:
         withheld += new
         del content["fallback_models"]
+        if others := [model for model in fallbacks if model not in new]:
+            content["fallback_models"] = others
     labels = {
         f"the model {model} in {layer.path}": None
         for model in withheld

@@ -140,8 +140,7 @@ class Models:
         if endpoint not in self._sign_ins:
             from kodine.providers.sign_in import SignIn
 
-            sign_in = SignIn(endpoint, endpoint.cloud, self._loading)
-            http.auth = self._sign_ins[endpoint] = sign_in
+            http.auth = self._sign_ins[endpoint] = SignIn(endpoint, endpoint.cloud)
         await self._sign_ins[endpoint].refresh()
 
 

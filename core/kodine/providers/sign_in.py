@@ -14,12 +14,18 @@ from kodine.network.clients import AsyncTransport, network_error
 from kodine.network.proxies import Proxy, proxy_for
 from kodine.providers.clouds import Cloud, sign_in_advice
 from kodine.providers.endpoints import Endpoint
+from kodine.providers.loading import load
 from kodine.providers.relay import relaying
 
 SIGN_IN_TIMEOUT = 30
 _LONGEST_REASON = 300
 _REFUSALS = (401, 403)
-_LIBRARIES = {"azure": "azure.identity", "bedrock": "botocore.session", "vertex": "google.auth"}
+_MODULES = {
+    "azure": ("azure.identity", "kodine.providers.tokens"),
+    "bedrock": ("kodine.providers.aws",),
+    "vertex": ("google.auth.transport.requests", "kodine.providers.tokens"),
+}
+_LOGGERS = ("azure.identity", "msal", "botocore.credentials", "botocore.tokens", "google.auth")
 
 Authorize = Callable[[httpx2.Request], None]
 """Adds credentials to a request, without blocking."""
@@ -30,9 +36,7 @@ Source = Callable[[], Authorize]
 class SignIn(httpx2.Auth):
     """Authorizes the requests to one endpoint. Credentials are sought only for a real request."""
 
-    def __init__(self, endpoint: Endpoint, cloud: Cloud, loading: anyio.Lock) -> None:
-        """`loading` is held by whoever imports a library on a thread."""
-        self._loading = loading
+    def __init__(self, endpoint: Endpoint, cloud: Cloud) -> None:
         self._endpoint = endpoint
         self._cloud = cloud
         self._source: Source | None = None
@@ -44,10 +48,7 @@ class SignIn(httpx2.Auth):
         """Raises ModelError, with the next step, if there are no usable credentials."""
         async with self._refreshing:
             if self._authorize is None:
-                async with self._loading:
-                    await anyio.to_thread.run_sync(
-                        import_module, _LIBRARIES[self._cloud.name], abandon_on_cancel=True
-                    )
+                await load(_import_libraries, self._cloud)
             try:
                 async with relaying(_send):
                     with anyio.fail_after(SIGN_IN_TIMEOUT):
@@ -97,7 +98,10 @@ class SignIn(httpx2.Auth):
     def _reason(self, error: Exception) -> str:
         if isinstance(error, TimeoutError):
             return f"it took over {SIGN_IN_TIMEOUT} s"
-        text = " ".join(self._endpoint.redact(str(error)).split())
+        # Google's errors hold the server's whole answer after their message.
+        has_answer = len(error.args) == 2 and isinstance(error.args[1], dict)
+        message = str(error.args[0] if has_answer else error)
+        text = " ".join(self._endpoint.redact(message).split())
         printable = "".join(filter(str.isprintable, text[:_LONGEST_REASON]))
         return printable.rstrip(".") or type(error).__name__
 
@@ -124,16 +128,15 @@ def is_metadata_host(host: str) -> bool:
     return address.is_link_local or address in ipaddress.ip_network("fd00:ec2::/32")
 
 
-def _find_source(provider: str, cloud: Cloud) -> Source:
+def _import_libraries(cloud: Cloud) -> None:
+    for module in _MODULES[cloud.name]:
+        import_module(module)
     # Each SDK logs a failure at length, which would garble the chat. It is reported in one line.
-    for name in (
-        "azure.identity",
-        "msal",
-        "botocore.credentials",
-        "botocore.tokens",
-        "google.auth",
-    ):
+    for name in _LOGGERS:
         logging.getLogger(name).setLevel(logging.CRITICAL)
+
+
+def _find_source(provider: str, cloud: Cloud) -> Source:
     if cloud.name == "bedrock":
         from kodine.providers.aws import aws_source
 
