@@ -7,7 +7,8 @@ import pytest
 
 import kodine
 from kodine.config.services import SERVICES
-from support.stage import Stage
+from support.services import APIS
+from support.stage import stage_on
 
 # Tests start many processes, and each would otherwise compile every module again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -35,8 +36,10 @@ os.environ.update(NO_CLOUD_DISCOVERY)  # google-auth reads its switch on import.
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """Marks as `thorough` all but an evenly spaced sample of each test in sampled.txt."""
+    if config.getoption("api"):
+        items[:] = [item for item in items if "stage" in item.fixturenames]
     variants = defaultdict(list)
     for item in items:
         variants[item.nodeid.removeprefix("tests/").partition("[")[0]].append(item)
@@ -48,6 +51,11 @@ def pytest_collection_modifyitems(items):
             for place, item in enumerate(variants[name]):
                 if place not in sample:
                     item.add_marker(pytest.mark.thorough)
+
+
+def pytest_addoption(parser):
+    about = "runs only the tests that use `stage`, and on this API; see docs/testing-models.md"
+    parser.addoption("--api", choices=APIS, help=about)
 
 
 def pytest_collection_finish():
@@ -106,8 +114,8 @@ async def project(root):
 
 
 @pytest.fixture
-def stage(home):
+def stage(home, request):
     """A scripted model, set as the user's default."""
-    with Stage() as model:
+    with stage_on(request.config.getoption("api") or "chat") as model:
         model.configure()
         yield model

@@ -1,4 +1,4 @@
-"""An MCP server on stdio with the tools in a JSON file. Each call answers with the tool's name."""
+"""An MCP server on stdio with the tools in a JSON file. A call answers with what it was given."""
 
 import json
 import sys
@@ -16,7 +16,8 @@ def answer(method, params):
     if method == "tools/list":
         return {"tools": json.loads(Path(sys.argv[1]).read_text())}
     if method == "tools/call":
-        return {"content": [{"type": "text", "text": f"Ran {params['name']}"}]}
+        given = f" with {json.dumps(params['arguments'])}" if params.get("arguments") else ""
+        return {"content": [{"type": "text", "text": f"Ran {params['name']}{given}"}]}
     if method == "prompts/list":
         topic = {"name": "topic", "required": True}
         return {"prompts": [{"name": "triage", "description": "Sort it", "arguments": [topic]}]}

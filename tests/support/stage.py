@@ -3,6 +3,8 @@
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
+import pytest
+
 from kodine.agent.mentions import Prompt
 from kodine.agent.prompting import shipped
 from kodine.config.options import ConfigOptions
@@ -11,7 +13,10 @@ from kodine.host import open_host
 from kodine_cli.headless import Choice, open_session
 from support.command import configure
 from support.scripted_model import ScriptedModel, in_turn
+from support.services import APIS, KEY
+from support.strict.rules import parts_of
 
+MODELS = ("kodine-large", "kodine-swift")
 HIDDEN_ANSWERS = {"title": "A title", "summary": "A summary", "compaction": "Condensed"}
 
 
@@ -30,7 +35,12 @@ def tools_of(request):
 
 def results_of(request):
     results = (message for message in request["messages"] if message["role"] == "tool")
-    return [message["content"].removeprefix("Error: ") for message in results]
+    return [text_of(message).removeprefix("Error: ") for message in results]
+
+
+def text_of(message):
+    """Some APIs put images in a result, and this leaves them out."""
+    return "\n\n".join(part["text"] for part in parts_of(message["content"]) if "text" in part)
 
 
 def last_of(request):
@@ -53,6 +63,8 @@ def assert_well_formed(request):
 class Stage(ScriptedModel):
     """The hidden agents get stock answers, unless `hidden` says otherwise."""
 
+    api = "chat"
+
     def __init__(self):
         super().__init__(self._route)
         self.script, self.hidden, self.turns = in_turn("Done."), {}, []
@@ -60,14 +72,23 @@ class Stage(ScriptedModel):
     def plays(self, *answers):
         self.script = in_turn(*answers)
 
+    def provider(self, **model_settings):
+        """The configuration entry that leads here, with these settings for each model."""
+        models = {name: dict(model_settings) for name in MODELS}
+        return {"options": {"baseURL": self.base_url, "apiKey": KEY}, "models": models}
+
     def configure(self, window=200_000, **settings):
-        models = {name: {"limit": {"context": window}} for name in ("kodine-large", "kodine-swift")}
-        provider = {
-            "options": {"baseURL": self.base_url, "apiKey": "key-1234567"},
-            "models": models,
-        }
+        provider = self.provider(limit={"context": window})
         base = {"model": "kodine/kodine-large", "provider": {"kodine": provider}}
         return configure(base | settings)
+
+    def skip_on(self, *apis, reason):
+        if self.api in apis:
+            pytest.skip(f"{self.api}: {reason}")
+
+    def skip_unless_on(self, *apis, reason):
+        if self.api not in apis:
+            pytest.skip(f"{self.api}: {reason}")
 
     def asked(self, agent):
         return [request for request in self.requests if is_from(request, agent)]
@@ -79,6 +100,30 @@ class Stage(ScriptedModel):
                 return self.hidden.get(agent, lambda request, answer=answer: answer)(request)
         self.turns.append(request)
         return self.script(request)
+
+
+class _StageOnAnotherApi(Stage):
+    """The models are aliases of real ones, whose rules apply. Scripts see chat completions."""
+
+    def __init__(self):
+        super().__init__()
+        self.models = APIS[self.api].models
+
+    def provider(self, **model_settings):
+        real_names = zip(MODELS, APIS[self.api].models, strict=True)
+        models = {alias: {"id": name, **model_settings} for alias, name in real_names}
+        return APIS[self.api].entry(self) | {"models": models}
+
+    def shown(self, sent):
+        aliases = dict(zip(APIS[self.api].models, MODELS, strict=True))
+        return self.read(sent.body) | {"model": aliases.get(sent.model, sent.model)}
+
+
+def stage_on(api):
+    """A stage that speaks one of `APIS`."""
+    if api == "chat":
+        return Stage()
+    return type("Stage", (_StageOnAnotherApi, APIS[api].server), {"api": api})()
 
 
 @dataclass
