@@ -78,7 +78,10 @@ def empty_error(sent):
 
 @RULES.add
 def image_count(sent):
-    """Source: `Message.content` in botocore's service model. Wording unverified."""
-    for message in sent.body["messages"]:
-        if (count := len(list(_images(message)))) > 20:
-            yield f"too many images and documents: {count} + 0 > 20"
+    """Source: `Message.content` in botocore's service model. cline/cline#1844 has the words.
+
+    That report counts the whole request. Some newer models take 100.
+    """
+    count = sum(len(list(_images(message))) for message in sent.body["messages"])
+    if count > 20:
+        yield f"too many images and documents: {count} + 0 > 20"

@@ -121,9 +121,9 @@ def image_format(sent):
 
 @RULES.add
 def image_bytes(sent):
-    """Source: pi-mono's `image-limits.test.ts`. Wording unverified.
+    """Source: pi-mono's `image-limits.test.ts`. The words are those that Bedrock passes on.
 
-    can1357/oh-my-pi#10633 reports 10 MB since then. This keeps the lower figure.
+    can1357/oh-my-pi#10633 reports 10 MB on Anthropic's own API. This keeps the lower figure.
     """
     for path, source in _images(sent):
         if (size := len(source["data"])) > 5 * 2**20:
@@ -177,7 +177,7 @@ def image_size_among_many(sent):
 
 @RULES.add
 def tool_name(sent):
-    """Unverified for this API. The pattern is that of Bedrock's `ToolName`, at twice the length."""
+    """Source: home-assistant/core#147760."""
     for number, tool in enumerate(sent.body.get("tools", ())):
         if not re.fullmatch(r"[a-zA-Z0-9_-]{1,128}", tool["name"]):
             pattern = "^[a-zA-Z0-9_-]{1,128}$"

@@ -102,7 +102,7 @@ def reasoning_missing(sent):
 
 @KIMI.add
 def reasoning_empty(sent):
-    """Source: charmbracelet/crush#2696. Wording unverified."""
+    """Source: charmbracelet/crush#2696."""
     for number in _calls_without_reasoning(sent):
         yield (
             "thinking is enabled but reasoning_content is missing in assistant tool call message "

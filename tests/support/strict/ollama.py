@@ -64,7 +64,7 @@ def effort(sent):
 
 @RULES.add
 def image_corrupt(sent):
-    """Unverified. These are the words of Go's image decoder, which Ollama uses."""
+    """Source: ollama/ollama#11320. The status is unverified."""
     for message in sent.body["messages"]:
         if not all(map(picture, message.get("images", ()))):
             yield Refusal("failed to process inputs: image: unknown format", 500)

@@ -225,7 +225,7 @@ def effort(sent):
 
 @_both
 def sampling(sent):
-    """Source: pydantic-ai's `profiles/openai.py`. Wording unverified."""
+    """Source: pydantic-ai's `profiles/openai.py`; ai-christianson/RA.Aid#70 has the words."""
     for name in ("temperature", "top_p"):
         if reasons(sent) and sent.body.get(name, 1) != 1:
             message = f"Unsupported parameter: '{name}' is not supported with this model."
