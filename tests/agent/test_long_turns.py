@@ -29,8 +29,7 @@ def reads(count, first=1):
 
 def priced(stage, **settings):
     """Each reply made by `dollar` then costs one dollar, and the others next to nothing."""
-    model = {"limit": {"context": 200_000}, "cost": {"input": 10, "output": 0}}
-    provider = {"options": {"baseURL": stage.base_url}, "models": {"kodine-large": model}}
+    provider = stage.provider(limit={"context": 200_000}, cost={"input": 10, "output": 0})
     stage.configure(provider={"kodine": provider}, **settings)
 
 
@@ -44,6 +43,7 @@ def files(root):
 
 
 async def test_old_results_go_in_few_steps_and_stay_gone_after_a_resume(root, stage):
+    stage.expect("thinking_stale")
     write(root, SKILL)
     stage.configure(window=40_000)
     stage.plays([("skill", {"name": "style"}), TODOS], *reads(18), "Done.")
@@ -63,6 +63,7 @@ async def test_old_results_go_in_few_steps_and_stay_gone_after_a_resume(root, st
 
 
 async def test_a_dropped_command_and_argument_come_back_without_a_second_run(root, stage):
+    stage.skip_unless_on("chat", "ollama", "mistral", reason="a signed reply keeps its arguments")
     stage.configure(window=40_000)
     command = "run_command", {"command": "echo ran >> log; cat f"}
     stage.plays([command, ("write_file", {"path": "new", "content": TEXT})], *reads(12), "Done.")
@@ -82,6 +83,7 @@ async def test_a_dropped_command_and_argument_come_back_without_a_second_run(roo
 
 
 async def test_what_cannot_be_got_back_or_is_signed_or_was_fetched_again_stays(root, stage):
+    stage.expect("thinking_stale")
     stage.configure(window=40_000)
     signed = Reply(calls=[("write_file", {"path": "new", "content": TEXT})], signature="sig")
     stage.plays(signed, *reads(12), *reads(1), *reads(12, first=20), "Done.")
@@ -98,6 +100,7 @@ async def test_what_cannot_be_got_back_or_is_signed_or_was_fetched_again_stays(r
 
 
 async def test_the_users_words_and_folder_instructions_stay(root, stage):
+    stage.expect("thinking_stale")
     write(root, {"pkg/AGENTS.md": "Use tabs here.", "pkg/a": TEXT})
     stage.configure(window=40_000, permission={"bash": "ask"})
     first = [("run_command", {"command": "npm ci"}), ("read_file", {"path": "pkg/a"})]
@@ -112,6 +115,7 @@ async def test_the_users_words_and_folder_instructions_stay(root, stage):
 
 
 async def test_an_image_of_an_earlier_turn_is_dropped_and_can_be_shown_again(root, stage):
+    stage.expect("thinking_stale")
     stage.configure(window=40_000)
     stage.plays(*reads(12), "Done.", *reads(8, first=20), [("read_result", {"id": 0})], "Done.")
     async with talking(root) as talk:
@@ -130,6 +134,7 @@ async def test_pruning_can_be_turned_off(root, stage):
 
 
 async def test_working_state_outlives_each_compaction(root, stage):
+    stage.expect("thinking_stale")
     write(root, SKILL)
     first = [("skill", {"name": "style"}), TODOS, ("write_file", {"path": "new.py", "content": ""})]
     stage.plays(first, *reads(3), FULL, *reads(3), "Done.")
@@ -148,6 +153,7 @@ async def test_working_state_outlives_each_compaction(root, stage):
 
 
 async def test_a_skill_that_the_user_ran_outlives_compaction(root, stage):
+    stage.expect("thinking_stale")
     write(root, SKILL)
     stage.plays(*reads(3), "Done.")
     async with talking(root) as talk:
@@ -158,6 +164,7 @@ async def test_a_skill_that_the_user_ran_outlives_compaction(root, stage):
 
 
 async def test_a_failed_summary_never_replaces_the_history(root, stage):
+    stage.expect("thinking_stale")
     failures = [
         (Reply("I can't help with that.", finish="content_filter"), "declined"),
         (Reply("I can't help with that."), "declined"),
@@ -183,6 +190,7 @@ async def test_a_failed_summary_never_replaces_the_history(root, stage):
 
 
 async def test_a_failed_summary_is_tried_again_once_the_conversation_has_grown(root, stage):
+    stage.expect("thinking_stale")
     stage.configure(compaction={"prune": False})
     stage.hidden["compaction"] = in_turn("", "", "Brief")
     larger = Reply(calls=[("todoread", {})], prompt_tokens=250_000)
@@ -194,6 +202,7 @@ async def test_a_failed_summary_is_tried_again_once_the_conversation_has_grown(r
 
 
 async def test_a_cut_summary_is_asked_for_again_in_fewer_words(root, stage):
+    stage.expect("thinking_stale")
     cut = Reply("The user wa", finish="length")
     stage.hidden["compaction"] = lambda request: "Brief" if "words" in last_of(request) else cut
     stage.plays(*reads(3), FULL, "Done.")

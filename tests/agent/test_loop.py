@@ -124,6 +124,7 @@ async def test_a_cancel_at_any_point_leaves_a_conversation_that_goes_on(root, st
 
 @pytest.mark.parametrize("kept", [0, 100, 300, 600, 1200, 100_000])
 async def test_compaction_ahead_of_the_limit_at_any_boundary(root, stage, kept):
+    stage.expect("thinking_stale")
     write(root, {"f": "0123456789\n" * 80})
     stage.configure(compaction={"preserve_recent_tokens": kept})
     rounds = [
@@ -142,6 +143,7 @@ async def test_compaction_ahead_of_the_limit_at_any_boundary(root, stage, kept):
 
 
 async def test_an_overflow_compacts_in_pieces_that_fit_and_retries_once(root, stage):
+    stage.expect("thinking_stale")
     write(root, {"f": "0123456789\n" * 300})
     stage.hidden["compaction"] = lambda r: OVERFLOW if len(last_of(r)) > 5000 else "Condensed"
     stage.plays(*([read("f", offset=n)] for n in range(1, 7)), OVERFLOW, "Done.")
@@ -216,6 +218,7 @@ async def test_what_the_model_has_read_is_remembered_across_processes(root, stag
 
 
 async def test_a_switch_of_agent_binds_the_reply_in_flight(root, stage):
+    stage.expect("thinking_stale")
     hold, started = threading.Event(), anyio.Event()
     stage.plays(Reply("Slow", calls=[put("f")], stall=hold), "Done.")
     async with (

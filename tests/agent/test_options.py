@@ -32,7 +32,7 @@ async def test_built_in_and_custom_agents_in_json(root, stage):
     )
     build = await first_request(root, stage)
     assert system_of(build).startswith("Build it my way.\n")
-    assert (build["model"], build["temperature"]) == ("kodine-large", 0)
+    assert build["model"] == "kodine-large"
     assert "- code-reviewer: Reviews" in tools_of(build)["task"]["description"]
     plan = await first_request(root, stage, "plan")
     assert is_from(plan, "plan") and plan["model"] == "kodine-swift"
@@ -67,6 +67,7 @@ async def test_markdown_agents(root, stage, is_global, permission, gone, kept):
 @pytest.mark.parametrize(
     ("entry", "on_the_wire"),
     [
+        ({}, {"temperature": 0}),
         ({"temperature": 0.8}, {"temperature": 0.8}),
         ({"top_p": 0.9}, {"top_p": 0.9}),
         ({"model": "kodine/qwen3-coder"}, {"temperature": 0.55}),
@@ -75,6 +76,7 @@ async def test_markdown_agents(root, stage, is_global, permission, gone, kept):
     ],
 )
 async def test_model_options(root, stage, entry, on_the_wire):
+    stage.skip_unless_on("chat", reason="tests/providers/test_options.py has each API's options")
     stage.configure(agent={"a": {"description": "d", "color": "accent", "tags": ["t"], **entry}})
     request = await first_request(root, stage, "a")
     assert on_the_wire.items() <= request.items()
@@ -83,6 +85,7 @@ async def test_model_options(root, stage, entry, on_the_wire):
 
 @pytest.mark.parametrize("key", ["steps", "maxSteps"])
 async def test_steps_end_in_a_wrap_up_even_if_the_model_goes_on(root, stage, key):
+    stage.expect("thinking_stale")
     stage.configure(agent={"build": {key: 2}})
     stage.script = lambda r: [("write_file", {"path": f"f{len(results_of(r))}", "content": ""})]
     async with talking(root) as talk:

@@ -17,6 +17,7 @@ pytestmark = pytest.mark.anyio
 
 
 async def test_several_turns_go_back_and_return_after_a_restart(root, stage):
+    stage.expect("thinking_stale")
     write(root, {"a.txt": "\ufeffone\r\n", "old/tool.sh": "run\n"})
     (root / "old/tool.sh").chmod(0o755)
     shell = "run_command", {"command": "rm -r old && echo file > old && mkdir new && touch new/x"}

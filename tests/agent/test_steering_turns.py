@@ -270,6 +270,7 @@ async def test_the_users_own_command_is_not_asked_about_and_can_be_undone(root, 
 
 
 async def test_plan_hands_over_to_build_only_on_a_yes(root, stage):
+    stage.expect("thinking_stale")
     propose = ("plan_exit", {"plan": "1. Create new.py"})
     async with talking(root, says="no", agent="plan") as talk:
         stage.plays([propose], [CREATE], "Staying.")

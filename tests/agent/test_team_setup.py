@@ -77,6 +77,7 @@ async def test_a_skill_for_the_user_alone_and_one_for_an_agent(root, stage):
 
 
 async def test_the_prompt_names_only_tools_that_are_on(root, stage):
+    stage.expect("thinking_stale")
     async with talking(root) as talk:
         await talk.say("Go")
         stage.configure(tools={"lsp": False, "todowrite": False, "task": False})

@@ -48,6 +48,7 @@ def upstream_of(request):
 
 
 async def test_a_search_loads_tools_for_the_rest_of_the_conversation(root, stage, server):
+    stage.expect("thinking_stale")
     mcp = {"git": server(TRACKER | PADDING), "notes": server({"add": "Add."}, always_load=True)}
     stage.configure(mcp=mcp, permission={"git_wipe_vault": "deny"})
     stage.plays(
@@ -91,6 +92,7 @@ async def test_a_search_loads_tools_for_the_rest_of_the_conversation(root, stage
 
 
 async def test_settings_and_rules_decide_whether_there_is_a_search(root, stage, server):
+    stage.expect("thinking_stale")
     many, few = {"git": server(TRACKER | PADDING)}, {"git": server(TRACKER)}
     cases = [
         ({"mcp": few}, False),
@@ -114,6 +116,7 @@ async def test_settings_and_rules_decide_whether_there_is_a_search(root, stage, 
 
 
 async def test_a_huge_server_is_named_in_part_and_searched_in_full(root, stage, server):
+    stage.expect("thinking_stale")
     huge = {f"operation_number_{number}": "Does a thing." for number in range(1000, 1700)}
     stage.configure(mcp={"git": server(huge), "notes": server({"add": "Add."})})
     stage.plays(search("operation 1699", limit=1), "Done.")
@@ -125,6 +128,7 @@ async def test_a_huge_server_is_named_in_part_and_searched_in_full(root, stage, 
 
 
 async def test_a_server_gives_instructions_and_prompts_as_commands(root, stage, server):
+    stage.expect("thinking_stale")
     write(root, {"private.txt": "Not for the server to attach"})
     stage.configure(mcp={"git": server(TRACKER)})
     async with talking(root) as talk:

@@ -231,6 +231,8 @@ FAULTS = {
         ("arguments_type", {"messages.1.tool_calls.0.function.arguments": "{}"}),
         ("schema_invalid", {f"{PARAMETERS}.properties.path.required": True}),
         ("effort", {"think": "xhigh"}),
+        ("capability", {"model": "no-tools"}),
+        ("capability", {"model": "no-tools", "tools": GONE, "think": True}),
         ("image_corrupt", {"messages.0.images": [CUT]}),
     ],
     "bedrock": [

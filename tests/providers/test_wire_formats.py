@@ -206,7 +206,7 @@ async def test_images_reach_the_model(serve, wire):
 
 async def test_a_model_that_cannot_see_is_told_of_the_image(serve):
     served = serve("ollama", "Done.", model="ollama/no-tools")
-    await served.ask(UserMessage("Look.", (attached(picture()),)))
+    await served.ask(UserMessage("Look.", (attached(picture()),)), tools=())
     assert served.sent["messages"][-1] == {"role": "user", "content": f"Look.\n\n{UNSEEN_IMAGE}"}
 
 

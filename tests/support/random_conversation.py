@@ -31,18 +31,25 @@ from support.scripted_model import Reply
 from support.services import SERVICES
 from support.stage import assert_well_formed, is_from, tools_of
 
-WINDOW = 200_000
+WINDOW = 60_000
 _LISTING_SERVER = Path(__file__).parents[1] / "agent/listing_server.py"
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 # Kodine cannot know these beforehand, so it learns them from a refusal. Any other fails the test.
-_LEARNT_RULES = (
-    "thinking_stale",
-    "image_count",
-    "image_any",
-    "reasoning_missing",
-    "reasoning_empty",
-)
+_LEARNT_RULES = {
+    "anthropic": ("thinking_stale",),
+    "vertex-claude": ("thinking_stale",),
+    "openrouter-claude": ("thinking_stale",),
+    "bedrock": ("thinking_stale", "image_count"),
+    "google": ("tool_count",),
+    "vertex-gemini": ("tool_count",),
+    "openrouter-gemini": ("tool_count", "signature_missing"),
+    "mistral": ("image_count",),
+    "deepseek": ("image_any", "reasoning_missing"),
+    "kimi": ("reasoning_empty",),
+}
+# Kodine sends on data that it cannot identify, since a service may know more formats.
+_UNKNOWN_IMAGE_RULES = ("image_corrupt", "image_unsupported")
 
 
 @dataclass
@@ -66,7 +73,8 @@ class RandomConversation:
     ACTIONS = (
         *("show_image", "show_many_images", "read_image", "read_text", "call_odd_tool"),
         *("switch_model", "switch_model", "switch_model_in_turn", "switch_agent", "set_effort"),
-        *("compact", "fill_window", "cancel_in_stream", "cancel_in_tool", "steer", "rewind"),
+        *("compact", "fill_window", "read_until_pruned", "rewind"),
+        *("cancel_in_stream", "cancel_in_tool", "steer"),
     )
 
     def __init__(self, seed, root, servers, tool_counts):
@@ -77,7 +85,7 @@ class RandomConversation:
         self._numbers = itertools.count(1)
         self._said, self._taken_back = [], []
         """The words of each turn that is still in the conversation, and of those that are not."""
-        self._can_rewind = False
+        self._can_rewind = self._has_unknown_image = False
         self._steps, self._announced, self._happened = [], 0, {}
         self._odd_tools = odd_tools(self.random, 4)
         self._tool_count = self.random.choice(tool_counts)
@@ -143,8 +151,17 @@ class RandomConversation:
         await self._turn([*steps, Step([second_word], **last_step)])
 
     async def fill_window(self):
-        """The next prompt then drops old results, and compacts if that is not enough."""
-        await self.read_text(prompt_tokens=WINDOW - self.random.choice((1000, 19_900)))
+        """The next prompt then compacts the conversation."""
+        await self.read_text(prompt_tokens=WINDOW - 1000)
+
+    async def read_until_pruned(self):
+        """One long result, and then enough steps for it to be dropped."""
+        steps = [Step()]
+        for lines in (1200, *[60] * 5):
+            call, word = self._reading(lines)
+            steps[-1].calls.append(call)
+            steps.append(Step([word]))
+        await self._turn(steps)
 
     async def call_odd_tool(self):
         number, word = self.random.randrange(len(self._odd_tools)), self._word()
@@ -217,6 +234,8 @@ class RandomConversation:
         assert outcome is None if is_cancelled else outcome.stop == "done", outcome
         await self.talk.session.naming.wait(60)
         self._can_rewind = True
+        for server in self._servers.values() if self._has_unknown_image else ():
+            server.expect(*_UNKNOWN_IMAGE_RULES)
         for step in steps:
             self._check(step)
         assert steps[-1].service == self._service
@@ -257,7 +276,8 @@ class RandomConversation:
         if isinstance(name, str):
             return name, arguments
         offered = [t for t in tools_of(request).values() if f"Odd tool {name}." in str(t)]
-        assert offered, f"odd tool {name} was not offered"
+        if not offered:
+            return "read_file", {"path": f"odd tool {name} was not offered"}
         properties = offered[0]["parameters"]["properties"]
         [argument] = [key for key, schema in properties.items() if "The value." in str(schema)]
         return offered[0]["name"], {argument: arguments}
@@ -266,7 +286,7 @@ class RandomConversation:
         service = SERVICES[name]
         if name not in self._servers:
             server = service.server(lambda body: self._respond(name), models=service.models)
-            server.expect(*_LEARNT_RULES)
+            server.expect(*_LEARNT_RULES.get(name, ()))
             self._servers[name] = self._stack.enter_context(server)
         model = self.random.choices(service.models, weights=(2, 1))[0]
         self._service, self._model = name, f"{service.provider}/{model}"
@@ -279,10 +299,10 @@ class RandomConversation:
     def _word(self):
         return f"word-{next(self._numbers)}-"
 
-    def _reading(self):
-        """A call that reads a new file, and the word in it. The file is long enough to prune."""
+    def _reading(self, lines=20):
+        """A call that reads a new file, and the word in it."""
         word, path = self._word(), f"{next(self._numbers)}.txt"
-        write(self.root, {path: f"{word}\n" + "A line that fills the file.\n" * 100})
+        write(self.root, {path: f"{word}\n" + "A line that fills the file.\n" * lines})
         return ("read_file", {"path": path}), word
 
     def _image(self, kinds):
@@ -290,6 +310,7 @@ class RandomConversation:
         number, kind = next(self._numbers), self.random.choice(list(kinds))
         colour = (number % 8 * 30, number // 8 % 8 * 30, number // 64 % 8 * 30)
         self.log.append(f"({kind})")
+        self._has_unknown_image |= kind == "no image"
         return kinds[kind](colour), [colour] if kind in WHOLE_IMAGES else []
 
 

@@ -152,7 +152,7 @@ class ScriptedModel:
         return
 
     def look_up(self, path, body):
-        """Answers any request that is not for a reply. None is a 404."""
+        """Answers any request that is not for a reply. None is a 404, and a `Failure` is sent."""
         if path != "/v1/models":
             return None
         meta = {"meta": {"n_ctx": self.context_window}} if self.context_window else {}
@@ -252,7 +252,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         model = self.server.model
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        length = int(self.headers["Content-Length"])
+        if len(data := self.rfile.read(length)) < length:
+            raise ConnectionError("the client cancelled while it was sending")
+        request = json.loads(data)
         if not self.path.split("?")[0].endswith(model.routes):
             self._look_up(request)
             return
@@ -275,6 +278,8 @@ class _Handler(BaseHTTPRequestHandler):
         found = self.server.model.look_up(path, body)
         if found is None:
             self._fail(Failure(404, f"no such path: {path}"))
+        elif isinstance(found, Failure):
+            self._fail(found)
         else:
             self._send_json(200, found, {})
 

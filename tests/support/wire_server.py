@@ -23,6 +23,13 @@ class MistralServer(ScriptedModel):
     def new_call_id(self, name):
         return f"call{next(self._ids):05}"
 
+    def events(self, sent, reply, made):
+        """Reasoning comes as a part of the content (`MistralThinkChunk` in pydantic-ai)."""
+        for piece in pieces(reply.reasoning):
+            thought = {"type": "thinking", "thinking": [{"type": "text", "text": piece}]}
+            yield chunk({"content": [thought]})
+        yield from super().events(sent, replace(reply, reasoning=""), made)
+
 
 class DeepSeekServer(ScriptedModel):
     """A reply with calls always has reasoning, as in thinking mode."""

@@ -53,13 +53,22 @@ def schema_invalid(sent):
 
 @RULES.add
 def effort(sent):
-    """Source: `ThinkValue` in Ollama's `api/types.go`, as of release 0.35."""
+    """Source: `ThinkValue` in Ollama's `api/types.go`; Ollama 0.24.0 answers so."""
     level = sent.body.get("think", True)
     if level not in (True, False, "low", "medium", "high", "max"):
         yield (
             f'invalid think value: "{level}" (must be "high", "medium", "low", "max", true, or '
             "false)"
         )
+
+
+@RULES.add
+def capability(sent):
+    """Source: Ollama 0.24.0 answers so. A model named `no-tools` stands for one that has none."""
+    if "no-tools" in sent.model and sent.body.get("think"):
+        yield f'"{sent.model}" does not support thinking'
+    if "no-tools" in sent.model and sent.body.get("tools"):
+        yield f"registry.ollama.ai/library/{sent.model}:latest does not support tools"
 
 
 @RULES.add
