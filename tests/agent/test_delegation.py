@@ -135,6 +135,7 @@ async def test_explorers_use_their_slots_and_extra_queries_wait(root, stage):
 
 async def test_an_explorer_has_a_budget(root, stage):
     stage.expect("thinking_stale")
+
     def explorer(request):
         reads = [
             ("read_file", {"path": "f", "limit": len(results_of(request)) + n}) for n in (1, 2)

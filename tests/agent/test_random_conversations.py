@@ -26,7 +26,9 @@ async def test_the_next_prompt_succeeds_on_every_service(root, seed):
         conversation = RandomConversation(seed, root, servers, tool_counts)
         try:
             for sitting in range(2):
-                async with talking(root, on_event=conversation.on_event, latest=sitting > 0) as talk:
+                async with talking(
+                    root, on_event=conversation.on_event, latest=sitting > 0
+                ) as talk:
                     conversation.talk = talk
                     await conversation.read_text()
                     for _ in range(8):

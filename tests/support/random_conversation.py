@@ -78,7 +78,7 @@ class RandomConversation:
     )
 
     def __init__(self, seed, root, servers, tool_counts):
-        """`servers` is an `ExitStack`. `tool_counts` are the numbers of plain tools to draw from."""
+        """`servers` is an `ExitStack`. The number of plain tools is one of `tool_counts`."""
         self.random, self.root, self.talk = Random(seed), root, None
         self.log, self.seen = [], Counter()
         self._stack, self._servers, self._providers = servers, {}, {}
