@@ -329,3 +329,20 @@ def test_a_malformed_proxy_is_named_and_not_quoted(env, value):
     with pytest.raises(NetworkError, match=r"^https_proxy is not the address") as caught:
         proxy_for(f"https://{HOST}")
     assert "secret" not in str(caught.value)
+
+
+async def test_a_listing_says_what_kept_it_from_a_server(env):
+    env(HTTPS_PROXY="ftp://127.0.0.1:1")
+    provider = {"p": {"options": {"baseURL": f"https://{HOST}"}}}
+    models = Models()
+    await models.usable(Settings.model_validate({"provider": provider}), ask_servers=True)
+    await models.aclose()
+    (line,) = models.listing_problems()
+    assert line.startswith("Could not list the models of p: HTTPS_PROXY is not the address")
+
+
+def test_one_module_builds_every_client():
+    core = Path(kodine.__file__).parent
+    builds = re.compile(rb"httpx2\.(Async)?(Client|HTTPTransport)\(")
+    builders = [path for path in core.rglob("*.py") if builds.search(path.read_bytes())]
+    assert builders == [core / "network/clients.py"]

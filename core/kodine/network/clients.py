@@ -17,18 +17,20 @@ from kodine.errors import NetworkError, causes
 from kodine.network.certificates import explain_certificate, tls_context, unused_tls_context
 from kodine.network.proxies import Proxy, hide_proxy_passwords, proxy_for
 
+ChooseProxy = Callable[[str], Proxy | None]
+
 # The default of 5 s would cost a model's next request a TLS handshake after every slow tool.
 _LIMITS = httpx2.Limits(max_connections=100, keepalive_expiry=60)
 _PROXY_LOGIN_REQUIRED = 407
 
 
-def async_client(**options: Any) -> httpx2.AsyncClient:
+def async_client(choose_proxy: ChooseProxy = proxy_for, **options: Any) -> httpx2.AsyncClient:
     """A client with these httpx2 options. Building it reads no file, so it cannot fail or block.
 
     When a proxy or a certificate is at fault, a request raises `httpx2.ConnectError`, which the
     SDKs expect. `network_error` finds the explanation in it.
     """
-    return httpx2.AsyncClient(transport=AsyncTransport(), **options)
+    return httpx2.AsyncClient(transport=AsyncTransport(choose_proxy), **options)
 
 
 def network_error(error: BaseException) -> NetworkError | None:
@@ -39,7 +41,7 @@ def network_error(error: BaseException) -> NetworkError | None:
 class AsyncTransport(httpx2.AsyncBaseTransport):
     """Sends each request directly, or through the proxy that `choose_proxy` gives for its URL."""
 
-    def __init__(self, choose_proxy: Callable[[str], Proxy | None] = proxy_for) -> None:
+    def __init__(self, choose_proxy: ChooseProxy = proxy_for) -> None:
         self._choose_proxy = choose_proxy
         self._pools: dict[tuple[Proxy | None, str], httpx2.AsyncHTTPTransport] = {}
 

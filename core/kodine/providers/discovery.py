@@ -8,6 +8,7 @@ from typing import Any
 
 import anyio
 
+from kodine.errors import NetworkError
 from kodine.providers.endpoints import Endpoint
 from kodine.providers.pool import HttpPool
 
@@ -49,6 +50,8 @@ class Discovery:
         self._detected: dict[Endpoint, tuple[float, list[str]]] = {}
         self._served: dict[Endpoint, tuple[float, list[str]]] = {}
         self._described: dict[tuple[Endpoint, str], OllamaModel] = {}
+        self.network_errors: dict[str, NetworkError] = {}
+        """By provider, the proxy or certificate fault that stopped its latest look-up."""
 
     async def ollama_models(self, endpoint: Endpoint) -> list[str]:
         """Quick, and remembered for a few seconds, since every new conversation asks."""
@@ -102,6 +105,9 @@ class Discovery:
         http = await self._pool.client(endpoint)
         import httpx2
 
+        from kodine.network.clients import network_error
+
+        self.network_errors.pop(endpoint.provider, None)
         method = "GET" if body is None else "POST"
         with anyio.move_on_after(timeout):
             try:
@@ -109,7 +115,9 @@ class Discovery:
                     method, url, json=body, headers=endpoint.request_headers()
                 )
                 answer = response.raise_for_status().json()
-            except (httpx2.HTTPError, httpx2.InvalidURL, ValueError):
+            except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
+                if explained := network_error(error):
+                    self.network_errors[endpoint.provider] = explained
                 return {}
             return answer if isinstance(answer, dict) else {"data": answer}
         return {}

@@ -87,9 +87,7 @@ def classify_error(
         kinds.append("overflow")
     kind = _decide(kinds, status, error, str(body))
     detail = message or (f"HTTP {status}" if status else "")
-    # This is how Ollama refuses a model whose template has no place for tools.
-    advice = "Choose a model that can call tools." if "does not support tools" in detail else None
-    return RequestFailure(kind, detail, retry_after, advice=advice)
+    return RequestFailure(kind, detail, retry_after)
 
 
 def _decide(

@@ -88,6 +88,11 @@ class Models:
         """The names that a provider lists. Empty if it cannot be asked."""
         return await self._catalog.served(settings, provider)
 
+    def listing_problems(self) -> list[str]:
+        """A line for each provider whose models a proxy or a certificate kept from being listed."""
+        errors = self._discovery.network_errors.items()
+        return [f"Could not list the models of {provider}: {error}" for provider, error in errors]
+
     async def reply(
         self, settings: Settings, request: ModelRequest, emit: EventSink
     ) -> AssistantMessage:

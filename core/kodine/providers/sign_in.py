@@ -10,7 +10,7 @@ import anyio
 import httpx2
 
 from kodine.errors import ModelError
-from kodine.network.clients import AsyncTransport, network_error
+from kodine.network.clients import async_client, network_error
 from kodine.network.proxies import Proxy, proxy_for
 from kodine.providers.clouds import Cloud, sign_in_advice
 from kodine.providers.endpoints import Endpoint
@@ -111,7 +111,7 @@ async def _send(request: httpx2.Request) -> httpx2.Response:
     # Off the cloud nothing answers at a metadata address, so that must not be waited for.
     timeout = httpx2.Timeout(10, connect=1 if is_metadata_host(request.url.host) else 10)
     request.extensions["timeout"] = timeout.as_dict()
-    async with httpx2.AsyncClient(transport=AsyncTransport(_proxy_for_token_server)) as http:
+    async with async_client(_proxy_for_token_server) as http:
         return await http.send(request)
 
 
