@@ -158,6 +158,12 @@ def test_forms_of_an_azure_address(options, api, url):
     assert endpoint.request_headers() == {"api-key": "key"}
 
 
+@pytest.mark.parametrize("path", ["/openai/v1", "/models", "/anthropic"])
+def test_an_azure_address_that_worked_as_a_plain_server_still_is_one(path):
+    endpoint, _ = locate(configured("azure", baseURL=HOST + path, apiKey="key"), "azure/d")
+    assert (endpoint.api, endpoint.url, endpoint.key) == ("chat", HOST + path, "key")
+
+
 @pytest.mark.parametrize(
     ("server_class", "version", "path"),
     [

@@ -29,7 +29,7 @@ def is_new_service(model: str, settings: Settings) -> bool:
     service = named_service(provider, entry)
     if provider in MAIN_PROVIDERS or service is None or model in named or name in entry.models:
         return False
-    if service.kind == "cloud" and "/" in name and not entry.options.base_url:
+    if service.kind == "cloud" and re.search("[/%]", name) and not entry.options.base_url:
         return True  # A resource's full name can lead to another's account in the same cloud.
     return not entries and not any(each.partition("/")[0] in ids for each in named)
 

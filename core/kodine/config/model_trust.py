@@ -19,10 +19,8 @@ def without_new_services(layer: Layer, users_own: Settings, defined: Collection[
     content: dict[str, Any] = deepcopy(dict(layer.content))
     withheld = []
     entries = [*content.get("agent", {}).values(), *content.get("command", {}).values()]
-    for table, key in [
-        (content, "small_model"),
-        *((each, "model") for each in (content, *entries)),
-    ]:
+    places = [(content, "small_model"), *((table, "model") for table in (content, *entries))]
+    for table, key in places:
         if table.get(key) and is_new_service(table[key], users_own):
             withheld.append(table.pop(key))
     fallbacks = content.get("fallback_models", ())

@@ -11,7 +11,7 @@ from kodine.config.model_names import named_models
 from kodine.config.schema import Settings
 from kodine.config.services import MAIN_PROVIDERS, SERVICES, Service
 from kodine.errors import NoModelError
-from kodine.providers.clouds import first_variable, is_meant_by_variables
+from kodine.providers.clouds import is_meant_by_variables
 from kodine.providers.discovery import Discovery
 from kodine.providers.endpoints import (
     Endpoint,
@@ -55,10 +55,8 @@ class Catalog:
         ids += _suggested_models(settings)
         # Other programs use the same ports, so a picker tries those only when it would be empty.
         local = _local_servers(settings, is_detecting=ask_servers or not ids)
-        hosted = _services_without_suggestions(settings)
-        ids += await self._served_models(
-            settings, [*settings.provider, *local, *hosted], ask_servers
-        )
+        asked = [*settings.provider, *local, *_services_without_suggestions(settings)]
+        ids += await self._served_models(settings, asked, ask_servers)
         return [
             ModelChoice(model, _display_name(settings, model))
             for model in dict.fromkeys(ids)
@@ -157,10 +155,7 @@ def _local_servers(settings: Settings, is_detecting: bool = True) -> list[str]:
 
 
 def _how_to_set_a_model(settings: Settings) -> str:
-    if (
-        first_variable("AZURE_OPENAI_ENDPOINT", "AZURE_RESOURCE_NAME")
-        or "azure" in settings.provider
-    ):
+    if usable_endpoint(settings, "azure"):
         return (
             "No model is set, and Azure does not list its deployments. "
             'Add "model": "azure/DEPLOYMENT" to kodine.json.'

@@ -62,18 +62,21 @@ def asks_for_cloud(cloud: str, entry: ProviderSettings) -> bool:
     has_option = any(cloud in CLOUD_OPTIONS.get(name, ()) for name in options.model_fields_set)
     if entry.api == "bedrock" or has_option:
         return True
-    if cloud != "azure":
+    if cloud != "azure" or entry.api not in (None, "chat", "responses"):
         return False
     url = urlsplit(options.base_url or "")
-    is_complete = url.path.rstrip("/").endswith("/v1") and (options.api_key or options.headers)
-    is_azures = re.fullmatch(_AZURE_HOST, url.hostname or "")
-    return "api-version=" in url.query or bool(is_azures and not is_complete)
+    if "api-version=" in url.query:
+        return True
+    # An address that works as it stands, with the entry's own key, is left as it is.
+    is_unfinished = re.fullmatch(r"(/openai(/deployments/.*)?)?/*", url.path)
+    has_key = options.api_key or options.headers
+    return bool(re.fullmatch(_AZURE_HOST, url.hostname or "") and (is_unfinished or not has_key))
 
 
 def is_meant_by_variables(cloud: str) -> bool:
     """Whether a variable is set that serves only this cloud's models, as AWS_PROFILE does not."""
-    names = {"bedrock": ("AWS_BEARER_TOKEN_BEDROCK",), "vertex": _VERTEX_PROJECTS}
-    return first_variable(*names.get(cloud, ())) is not None
+    names = {"bedrock": "AWS_BEARER_TOKEN_BEDROCK", "vertex": "GOOGLE_VERTEX_PROJECT"}
+    return cloud in names and first_variable(names[cloud]) is not None
 
 
 def azure_route(
@@ -151,6 +154,8 @@ def vertex_route(
     is_claude = "claude" in name.lower()
     projects = _VERTEX_PROJECTS[::-1] if is_claude else _VERTEX_PROJECTS
     locations = ("CLOUD_ML_REGION", *_VERTEX_LOCATIONS) if is_claude else _VERTEX_LOCATIONS
+    if is_claude and not url:
+        url = first_variable("ANTHROPIC_VERTEX_BASE_URL")
     location = options.location or options.region or first_variable(*locations) or "global"
     _check_host_part(location, provider, "location", "us-central1")
     # These are the hosts that both makers' SDKs use.
