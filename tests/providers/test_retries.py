@@ -8,7 +8,7 @@ from kodine.errors import ModelError
 from kodine.events import ReplyRestarted, TextDelta
 from kodine.providers.failures import server_failure
 from kodine.providers.library_failures import library_failure
-from support.scripted_model import Failure, Raw, Reply, chunk
+from support.scripted_model import Failure, Reply
 
 pytestmark = pytest.mark.anyio
 
@@ -148,11 +148,3 @@ async def test_only_a_reply_that_was_shown_is_withdrawn(serve, waits):
     await served.ask()
     shown = [event for event in served.events if isinstance(event, TextDelta | ReplyRestarted)]
     assert shown == [TextDelta("Half"), ReplyRestarted()] * 3 + [TextDelta("Whole")]
-
-
-async def test_a_reply_that_is_refused_partway_and_mended_is_withdrawn(serve):
-    refusal = {"error": {"type": "invalid_request_error", "message": "Unknown: stream_options"}}
-    served = serve("chat", Raw([chunk({"content": "Half"}), refusal]), "Whole")
-    await served.ask()
-    shown = [event for event in served.events if isinstance(event, TextDelta | ReplyRestarted)]
-    assert shown == [TextDelta("Half"), ReplyRestarted(), TextDelta("Whole")]

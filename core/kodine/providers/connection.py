@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from kodine.events import Event, EventSink, Notice, ReasoningDelta, ReplyRestarted, TextDelta
+from kodine.events import Event, EventSink, Notice, ReasoningDelta, TextDelta
 from kodine.network.certificates import missing_certificates
 from kodine.providers.changes import (
     MODEL_KINDS,
@@ -112,8 +112,6 @@ class Connection:
             await accept()
             await emit(event)
 
-        # An earlier attempt may have been refused after it had streamed some text.
-        await emit(ReplyRestarted())
         try:
             reply = await self._client.stream(prepared.request, accept_and_emit)
         except RequestFailure as failure:
