@@ -1,4 +1,4 @@
-"""Downloads SmolLM2-360M-Instruct and writes it as one GGUF file. See docs/models.md."""
+"""Downloads a SmolLM2 model and writes it as one GGUF file: make_gguf.py REPOSITORY FILE."""
 
 import json
 import sys
@@ -10,18 +10,15 @@ import numpy as np
 from huggingface_hub import snapshot_download
 from safetensors.numpy import load_file
 
-src = Path(
-    snapshot_download(
-        "HuggingFaceTB/SmolLM2-360M-Instruct",
-        allow_patterns=["*.json", "merges.txt", "model.safetensors"],
-    )
-)
+repository, destination = sys.argv[1:]
+wanted = ["*config.json", "tokenizer.json", "merges.txt", "model.safetensors"]
+src = Path(snapshot_download(repository, allow_patterns=wanted))
 cfg = json.loads((src / "config.json").read_text())
 tok = json.loads((src / "tokenizer.json").read_text())
 heads, kv_heads = cfg["num_attention_heads"], cfg["num_key_value_heads"]
 
-out = gguf.GGUFWriter(sys.argv[1], "llama")
-out.add_name("SmolLM2-360M-Instruct")
+out = gguf.GGUFWriter(destination, "llama")
+out.add_name(repository.rpartition("/")[2])
 out.add_block_count(cfg["num_hidden_layers"])
 out.add_context_length(cfg["max_position_embeddings"])
 out.add_embedding_length(cfg["hidden_size"])
