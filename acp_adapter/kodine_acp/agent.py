@@ -264,7 +264,7 @@ class _SetOption(BaseModel):
 async def _warm_up(opened: OpenSession) -> None:
     await anyio.sleep(_SETTLE_SECONDS)
     opened.host.keep_index_fresh()
-    await opened.session.warm_up()
+    await opened.warm_up()
 
 
 async def _announce_prompts(opened: OpenSession) -> None:

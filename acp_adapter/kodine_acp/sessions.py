@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import anyio
 
+from kodine.agent.effort import model_levels, set_effort
 from kodine.agent.records import Conversation
 from kodine.agent.session import Session
 from kodine.config.mcp_settings import McpSettings
@@ -18,6 +19,7 @@ from kodine.tools.user import Nobody
 from kodine_acp.editor import Editor, Json
 from kodine_acp.editor_files import EditorFiles
 from kodine_acp.editor_shell import EditorShell
+from kodine_acp.options import effort_option, select
 from kodine_acp.reporter import Reporter
 from kodine_acp.setup import SessionSetup
 from kodine_acp.user import EditorUser
@@ -115,6 +117,7 @@ class OpenSession:
                     await self.announce_changes()
                     turn.begun.set()
                     turn.outcome = (await self.session.prompt(prompt)).stop
+                    await self._announce_options()  # The prompt may have been `/effort`.
         except Exception as error:
             turn.outcome = error
         finally:
@@ -131,27 +134,35 @@ class OpenSession:
 
     async def set_option(self, option: str, value: object) -> None:
         if option == "mode":
-            choices = [agent.name for agent in await self._modes()]
-        elif option == "model":
-            choices = list(await self._models())
-        else:
-            raise UsageError(f'There is no option {option!r}. Choose "mode" or "model".')
-        if value not in choices:
-            raise UsageError(f"There is no {option} {value!r}. Choose from: {', '.join(choices)}.")
-        await (self.session.set_agent if option == "mode" else self.session.set_model)(str(value))
-        if option == "mode":
+            _check_choice(option, value, [agent.name for agent in await self._modes()])
+            await self.session.set_agent(str(value))
             await self._editor.update(self.id, "current_mode_update", currentModeId=value)
+        elif option == "model":
+            _check_choice(option, value, list(await self._models()))
+            await self.session.set_model(str(value))
+        elif option == "effort":
+            await set_effort(value, self.session)
+        else:
+            raise UsageError(f'There is no option {option!r}. Choose "mode", "model" or "effort".')
+        await model_levels(self.session)
         await self.announce_changes()
+
+    async def warm_up(self) -> None:
+        """Loads the model's SDK while the user types, and offers the levels that it tells."""
+        await self.session.warm_up()
+        await self._announce_options()
 
     async def choices(self) -> Json:
         """Primary agents go out twice, since some editors read only modes."""
         agents, current = await self._modes(), self.session.state.agent
         modes = [{"name": a.name.capitalize(), "description": a.description} for a in agents]
         pairs = list(zip(agents, modes, strict=True))
-        options = [_select("mode", "Agent", current, [m | {"value": a.name} for a, m in pairs])]
+        options = [select("mode", "Agent", current, [m | {"value": a.name} for a, m in pairs])]
         if models := await self._models():
             named = [{"value": model, "name": name} for model, name in models.items()]
-            options.append(_select("model", "Model", next(iter(models)), named))
+            options.append(select("model", "Model", next(iter(models)), named))
+        if effort := await effort_option(self.session):
+            options.append(effort)
         self._announced.setdefault("config_option_update", options)
         available = [mode | {"id": agent.name} for agent, mode in pairs]
         return {
@@ -166,6 +177,9 @@ class OpenSession:
             for name, text in described.items()
         ]
         await self._announce("available_commands_update", "availableCommands", commands)
+        await self._announce_options()
+
+    async def _announce_options(self) -> None:
         options = (await self.choices())["configOptions"]
         await self._announce("config_option_update", "configOptions", options)
 
@@ -196,12 +210,6 @@ class OpenSession:
                 await self.host.config.trust(request, keep=answer == "project")
 
 
-def _select(option: str, name: str, current: str, choices: list[Json]) -> Json:
-    return {
-        "id": option,
-        "name": name,
-        "category": option,
-        "type": "select",
-        "currentValue": current,
-        "options": choices,
-    }
+def _check_choice(option: str, value: object, choices: list[str]) -> None:
+    if value not in choices:
+        raise UsageError(f"There is no {option} {value!r}. Choose from: {', '.join(choices)}.")

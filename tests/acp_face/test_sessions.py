@@ -27,13 +27,17 @@ def test_agents_and_models_are_offered_and_kept_in_step(root, stage):
             "plan",
             "both",
         ]
-        assert values(editor.opened) == {"mode": "build", "model": "kodine/kodine-large"}
+        assert values(editor.opened) == {
+            "mode": "build",
+            "model": "kodine/kodine-large",
+            "effort": "default",
+        }
         (announced,) = eventually(lambda: editor.updates("available_commands_update"))
         assert {"compact", "hi"} <= {command["name"] for command in announced["availableCommands"]}
         assert "result" in editor.messages[1]
 
         editor.ask("session/set_mode", modeId="plan")
-        in_plan = {"mode": "plan", "model": "kodine/kodine-swift"}
+        in_plan = {"mode": "plan", "model": "kodine/kodine-swift", "effort": "default"}
         assert values(editor.updates("config_option_update")[-1]) == in_plan
         editor.prompt("/hi")
         editor.ask("session/set_config_option", configId="mode", value="build")

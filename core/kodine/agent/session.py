@@ -39,9 +39,11 @@ from kodine.events import (
     Prompt,
     TextDelta,
     TitleChanged,
+    UsageChanged,
 )
 from kodine.permissions.policy import Policy
 from kodine.providers.messages import AssistantMessage, UserMessage
+from kodine.providers.windows import CAUTIOUS_WINDOW, window_guess_note
 from kodine.tools.base import Context
 from kodine.workspace.caller import Run
 from kodine.workspace.text import one_line, shorten
@@ -62,7 +64,7 @@ class Session:
         self.id, self.state = conversation.id, conversation.state
         self.naming = Naming(runtime, self.id)
         self.told = set[str]()
-        """The configuration warnings that the user has seen."""
+        """The warnings that the user has seen."""
         self.runtime, self.ctx = runtime, ctx
         ctx.caller.granted.update(self.state.grants)
         ctx.caller.is_conversation = True
@@ -271,15 +273,28 @@ class Session:
         agent = command.agent or self.state.agent
         model = command.model or await self.model(agent)
         origin = replace(self.ctx.origin, agent=agent, conversation=self.id, model=model)
+        emit = partial(self._emit, model)
         return replace(
-            self.ctx, config=config, policy=policy, reload=reload, origin=origin, emit=self._emit
+            self.ctx, config=config, policy=policy, reload=reload, origin=origin, emit=emit
         )
 
-    async def _emit(self, event: Event) -> None:
+    async def _emit(self, model: str, event: Event) -> None:
+        if isinstance(event, UsageChanged) and event.window == CAUTIOUS_WINDOW:
+            event = replace(event, window=await self._checked_window(model))
         if isinstance(event, AgentChanged):
             self._was_handed_over = True
             await self.change(agent=event.agent)
         await self.ctx.emit(event)
+
+    async def _checked_window(self, model: str) -> int:
+        """Asks again, now that the server has answered, and says once if the window is a guess."""
+        models, settings = self.runtime.models, (await self.config()).settings
+        if not await models.is_window_guessed(settings, model):
+            return await models.context_window(settings, model)
+        if (note := window_guess_note(model)) not in self.told:
+            self.told.add(note)
+            await self.ctx.emit(Notice(note))
+        return CAUTIOUS_WINDOW
 
     async def change(self, **fields: object) -> None:
         """Stores new values for some fields of the conversation's state."""

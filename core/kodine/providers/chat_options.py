@@ -5,6 +5,7 @@ from typing import Any
 
 from kodine.providers.endpoints import Endpoint
 from kodine.providers.messages import ModelRequest
+from kodine.providers.reasoning_summary import SUMMARY_OPTION, declines_summary
 
 
 def chat_settings(endpoint: Endpoint, name: str, request: ModelRequest) -> dict[str, Any]:
@@ -12,13 +13,18 @@ def chat_settings(endpoint: Endpoint, name: str, request: ModelRequest) -> dict[
     options, name = dict(request.options), name.lower()
     openrouter = endpoint.api == "openrouter"
     effort = options.pop("reasoningEffort", None)
+    options.pop(SUMMARY_OPTION, None)
+    # These servers send the reasoning that they have unasked. Only OpenRouter can hold it back.
+    reasoning = {"effort": effort} if effort else {}
+    if declines_summary(request):
+        reasoning["exclude"] = True
     is_openai = endpoint.provider == "openai" or re.match(r"gpt-\d|o\d", name)
     limit = "max_completion_tokens" if is_openai else "max_tokens"
     return {
         "temperature": request.temperature,
         "top_p": request.top_p,
         limit: options.pop("maxOutputTokens", None),
-        "reasoning": {"effort": effort} if effort and openrouter else None,
+        "reasoning": reasoning if reasoning and openrouter else None,
         "reasoning_effort": None if openrouter else effort,
         "verbosity": options.pop("textVerbosity", None),
         **options,

@@ -15,11 +15,13 @@ from kodine.providers.catalog import ModelChoice as ModelChoice
 from kodine.providers.client import Client
 from kodine.providers.connection import Connection
 from kodine.providers.discovery import Discovery, OllamaModel
+from kodine.providers.efforts import Efforts
 from kodine.providers.endpoints import Endpoint, locate, model_settings, split_model
 from kodine.providers.extras import check_installed
 from kodine.providers.fallbacks import Fallbacks
 from kodine.providers.loading import load
 from kodine.providers.messages import AssistantMessage, ModelRequest
+from kodine.providers.model_levels import Levels
 from kodine.providers.pool import HttpPool
 from kodine.providers.prices import (
     may_have_price,
@@ -48,7 +50,8 @@ class Models:
         self._connections: dict[tuple[Endpoint, str, int | None], Connection] = {}
         # Threads that import the same libraries at once can deadlock.
         self._loading = anyio.Lock()
-        self._windows = ContextWindows(self._discovery, self._loading)
+        self._windows = ContextWindows(self._discovery)
+        self._efforts = Efforts(self._discovery)
 
     async def default_model(self, settings: Settings) -> str:
         return await self._catalog.default_model(settings)
@@ -77,12 +80,21 @@ class Models:
             return None  # the request will say what is wrong, or fall back
         return await self._windows.find(endpoint, name)
 
+    async def effort_levels(self, settings: Settings, model: str, *, may_load: bool) -> Levels:
+        """The model's levels of reasoning effort. Without `may_load`, only if they are at hand."""
+        endpoint, name = locate(settings, model)
+        if may_load:
+            return await self._efforts.levels(endpoint, name)
+        return self._efforts.known_levels(endpoint, name)
+
     async def warm_up(self, settings: Settings, model: str) -> None:
-        """Loads a slow SDK while the user is still typing. Sends nothing."""
+        """Loads a slow SDK while the user is still typing. Sends no prompt."""
         with suppress(ModelError):
             endpoint, name = locate(settings, model)
             if endpoint.api in _APIS_WITH_AN_SDK:
                 await self._connect(endpoint, name, None)
+            if endpoint.api in (*_APIS_WITH_AN_SDK, "ollama"):
+                await self._efforts.levels(endpoint, name)
 
     async def served(self, settings: Settings, provider: str) -> list[str]:
         """The names that a provider lists. Empty if it cannot be asked."""
@@ -113,6 +125,7 @@ class Models:
         await self._sign_in(endpoint)
         longest = {"maxOutputTokens": declared.limit.output} if declared.limit.output else {}
         request = replace(request, options={**longest, **declared.options, **request.options})
+        request = await self._efforts.fit(endpoint, name, request, emit)
         reply = await connection.reply(request, emit)
         if reply.usage.cost is None:
             reply = replace(reply, usage=with_configured_cost(reply.usage, declared.cost))

@@ -4,6 +4,7 @@ from typing import Any
 
 from kodine.providers.discovery import OllamaModel
 from kodine.providers.messages import ModelRequest
+from kodine.providers.reasoning_summary import SUMMARY_OPTION, summary_wish
 
 # Any other option belongs in `options`.
 _TOP_LEVEL_OPTIONS = ("think", "keep_alive", "format")
@@ -23,9 +24,12 @@ class OllamaOptions:
         extra = dict(request.options)
         body = {name: extra.pop(name) for name in _TOP_LEVEL_OPTIONS if name in extra}
         if effort := extra.pop("reasoningEffort", None):
-            # Most models that think can only be told whether to, not how hard.
+            # Older releases take a level for only a few models.
             level = True if "no levels" in request.demands else effort
             body.setdefault("think", effort != "none" and level)
+        extra.pop(SUMMARY_OPTION, None)
+        if summary_wish(request) and "thinking" in (self._model.capabilities or ()):
+            body.setdefault("think", True)
         options = {
             "num_ctx": self._window,
             "num_predict": extra.pop("maxOutputTokens", None),

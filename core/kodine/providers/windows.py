@@ -1,43 +1,58 @@
 """The size of a model's context window."""
 
-import anyio
+import math
+import time
+from dataclasses import dataclass
 
-from kodine.providers.discovery import Discovery
-from kodine.providers.endpoints import (
-    Endpoint,
-    split_model,
-)
-from kodine.providers.prices import (
-    listed_context_window,
-)
+from kodine.providers.discovery import LOOKUP_TIMEOUT, Discovery
+from kodine.providers.endpoints import Endpoint, split_model
+from kodine.providers.loading import load
+from kodine.providers.prices import listed_context_window
 
 CAUTIOUS_WINDOW = 32_768
+_SECONDS_BETWEEN_LOOKUPS = 60
+
+
+@dataclass(frozen=True)
+class _Finding:
+    window: int | None
+    expiry: float
+    """When the server is to be asked again, on the monotonic clock."""
 
 
 class ContextWindows:
-    def __init__(self, discovery: Discovery, loading: anyio.Lock) -> None:
+    """Finds windows from what the server says, or else from the table of prices."""
+
+    def __init__(self, discovery: Discovery) -> None:
         self._discovery = discovery
-        self._loading = loading
-        self._windows: dict[tuple[Endpoint, str], int | None] = {}
+        self._findings: dict[tuple[Endpoint, str], _Finding] = {}
 
     async def find(self, endpoint: Endpoint, name: str) -> int | None:
+        """None if nothing tells it. A later call asks again, since the server may be loading."""
         if endpoint.api == "ollama" and (
             described := await self._discovery.ollama_model(endpoint, name)
         ):
             return described.window
-        if (endpoint, name) not in self._windows:
-            self._windows[endpoint, name] = await self._look_up_window(endpoint, name)
-        return self._windows[endpoint, name]
+        finding = self._findings.get((endpoint, name))
+        if finding is None or time.monotonic() >= finding.expiry:
+            finding = await self._look_up(endpoint, name, finding.window if finding else None)
+            self._findings[endpoint, name] = finding
+        return finding.window
 
-    async def _look_up_window(self, endpoint: Endpoint, name: str) -> int | None:
+    async def _look_up(self, endpoint: Endpoint, name: str, earlier: int | None) -> _Finding:
+        start = time.monotonic()
         served = await self._discovery.served_models(endpoint)
+        is_cheap_to_ask = endpoint.is_local and time.monotonic() - start < LOOKUP_TIMEOUT
         # llama.cpp serves its one model under any name.
-        if window := served.get(name, next(iter(served.values())) if len(served) == 1 else None):
-            return window
-        async with self._loading:
-            return await anyio.to_thread.run_sync(
-                listed_context_window, endpoint, name, abandon_on_cancel=True
-            )
+        only = next(iter(served.values())) if len(served) == 1 else None
+        window = served.get(name, only) or earlier
+        window = window or await load(listed_context_window, endpoint, name)
+        if window and served and not endpoint.is_local:
+            return _Finding(window, math.inf)
+        if is_cheap_to_ask and not (window and served):
+            return _Finding(window, start)
+        # This also follows a local server that is started again with another window.
+        return _Finding(window, time.monotonic() + _SECONDS_BETWEEN_LOOKUPS)
 
 
 def window_guess_note(model: str) -> str:

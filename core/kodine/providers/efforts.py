@@ -1,0 +1,80 @@
+"""Fits the reasoning effort of a request to the levels that its model has, for every API."""
+
+from dataclasses import replace
+
+from kodine.events import EventSink, Notice
+from kodine.providers.discovery import Discovery
+from kodine.providers.endpoints import Endpoint
+from kodine.providers.loading import load
+from kodine.providers.messages import ModelRequest
+from kodine.providers.model_levels import LEVELS, Levels, level_reader
+
+EFFORT_OPTION = "reasoningEffort"
+
+# Ollama 0.24 refuses `minimal` and `xhigh` whatever the model.
+_OLLAMA_LEVELS = ("none", "low", "medium", "high", "max")
+
+
+class Efforts:
+    """Remembers each model's levels, and which changes of level the user has been told of."""
+
+    def __init__(self, discovery: Discovery) -> None:
+        self._discovery = discovery
+        self._levels: dict[tuple[Endpoint, str], Levels] = {}
+        self._told: set[tuple[str, str]] = set()
+
+    def known_levels(self, endpoint: Endpoint, name: str) -> Levels:
+        """What `levels` has found so far. It neither loads nor asks anything."""
+        return self._levels.get((endpoint, name))
+
+    async def levels(self, endpoint: Endpoint, name: str) -> Levels:
+        if self.known_levels(endpoint, name) is None:
+            self._levels[endpoint, name] = await self._look_up(endpoint, name)
+        return self.known_levels(endpoint, name)
+
+    async def fit(
+        self, endpoint: Endpoint, name: str, request: ModelRequest, emit: EventSink
+    ) -> ModelRequest:
+        """The request with the model's nearest level. A server's own word for a level is kept."""
+        wanted = request.options.get(EFFORT_OPTION)
+        if wanted not in LEVELS:
+            return request
+        levels = await self.levels(endpoint, name)
+        note = change_note(request.model, wanted, levels)
+        if note and (request.model, wanted) not in self._told:
+            self._told.add((request.model, wanted))
+            await emit(Notice(note))
+        options = {**request.options, EFFORT_OPTION: nearest_level(wanted, levels)}
+        if options[EFFORT_OPTION] is None:
+            del options[EFFORT_OPTION]
+        return replace(request, options=options)
+
+    async def _look_up(self, endpoint: Endpoint, name: str) -> Levels:
+        if endpoint.api == "ollama" and "gpt-oss" not in name:
+            described = await self._discovery.ollama_model(endpoint, name)
+            if described is None:
+                return None
+            return _OLLAMA_LEVELS if described.can("thinking") else ()
+        reader = level_reader(endpoint.api, name)
+        return await load(reader) if reader else None
+
+
+def nearest_level(wanted: str, levels: Levels) -> str | None:
+    """The higher of two that are as near. Reasoning is never turned off for a low level."""
+    if levels is None or wanted in levels or wanted not in LEVELS:
+        return wanted
+    place = LEVELS.index(wanted)
+    highest_first = [level for level in reversed(levels) if level != "none"]
+    return min(highest_first, key=lambda level: abs(LEVELS.index(level) - place), default=None)
+
+
+def change_note(model: str, wanted: str, levels: Levels) -> str | None:
+    """What to tell a user whose model lacks the level that they chose."""
+    used = nearest_level(wanted, levels)
+    if used == wanted or (used is None and wanted == "none"):
+        return None
+    if used is None:
+        return f"{model} does not reason, so the effort {wanted} does not apply."
+    return f"{model} has no reasoning effort {wanted}, so it gets {used}, the nearest that it has."
+
+

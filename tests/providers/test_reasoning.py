@@ -1,0 +1,140 @@
+"""Readable reasoning and effort, as they reach the strict servers."""
+
+import re
+
+import pytest
+
+from kodine.providers.model_levels import LEVELS
+from support.scripted_model import Failure, Reply
+
+pytestmark = pytest.mark.anyio
+
+UNVERIFIED = "Your organization must be verified to generate reasoning summaries."
+ASKS_FOR_REASONING = r'"(display": "summarized"|include_?[tT]houghts": true|summary": "|think": true)'
+REASONING_MODELS = [
+    ("anthropic", "anthropic/claude-sonnet-5-5"),
+    ("google", "google/gemini-3.8-flash"),
+    ("responses", "openai/gpt-6.2-sol"),
+    ("ollama", "ollama/qwen3:8b"),
+]
+
+
+def asks_for_reasoning(served):
+    return bool(re.search(ASKS_FOR_REASONING, served.sent_text))
+
+
+def sent_level(served):
+    found = re.search(r'(?i)(?:effort|thinking_?level|"think)": "(\w+)', served.sent_text)
+    return found and found[1].lower()
+
+
+@pytest.mark.parametrize(("wire", "model"), REASONING_MODELS)
+async def test_readable_reasoning_is_asked_for_unless_the_user_declines(serve, wire, model):
+    served = serve(wire, Reply("Hi", reasoning="Let me see."), model=model)
+    assert (await served.ask()).reasoning == "Let me see."
+    assert asks_for_reasoning(served)
+    await served.ask(options={"reasoningSummary": False})
+    assert not asks_for_reasoning(served)
+    assert "reasoningSummary" not in served.sent_text
+    assert served.notices == []
+
+
+@pytest.mark.parametrize(
+    ("wire", "model"),
+    [
+        ("anthropic", "anthropic/claude-haiku-4-5"),
+        ("google", "google/gemini-2.0-flash"),
+        ("responses", "openai/gpt-4.1"),
+    ],
+)
+async def test_asking_does_not_make_a_model_reason(serve, wire, model):
+    served = serve(wire, "Hi", model=model)
+    await served.ask()
+    assert not re.search("thinking|reasoning", served.sent_text)
+
+
+async def test_the_users_own_fields_win(serve):
+    claude = serve("anthropic", "Hi", model="anthropic/claude-sonnet-5-5")
+    await claude.ask(options={"thinking": {"type": "adaptive", "display": "omitted"}})
+    assert claude.sent["thinking"]["display"] == "omitted"
+    gemini = serve("google", "Hi")
+    await gemini.ask(options={"thinkingConfig": {"includeThoughts": False}})
+    assert gemini.sent["generationConfig"]["thinkingConfig"] == {"includeThoughts": False}
+    gpt = serve("responses", "Hi")
+    await gpt.ask(options={"reasoningSummary": "detailed"})
+    assert gpt.sent["reasoning"]["summary"] == "detailed"
+    gateway = serve("openrouter", "Hi")
+    await gateway.ask(options={"reasoningSummary": False})
+    assert gateway.sent["reasoning"] == {"exclude": True}
+
+
+@pytest.mark.parametrize("options", [{}, {"reasoningEffort": "high"}])
+@pytest.mark.parametrize(
+    ("wire", "refusal"),
+    [
+        ("responses", UNVERIFIED),
+        ("anthropic", "thinking.adaptive.display: Extra inputs are not permitted"),
+        ("google", "Thinking_config.include_thoughts is only enabled when thinking is enabled."),
+    ],
+)
+async def test_a_refusal_to_show_reasoning_costs_no_turn(serve, wire, refusal, options):
+    served = serve(wire, Failure(400, refusal), "Hi", model=dict(REASONING_MODELS)[wire])
+    for _ in range(2):
+        assert (await served.ask(options=options)).text == "Hi"
+        assert not asks_for_reasoning(served)
+        assert sent_level(served) == options.get("reasoningEffort")
+    assert (len(served.server.requests), len(served.notices)) == (3, 1)
+
+
+@pytest.mark.parametrize(
+    ("wire", "model", "wanted", "sent"),
+    [
+        ("responses", "openai/gpt-6.2-sol", "minimal", "low"),
+        ("responses", "openai/gpt-6.2-sol", "none", "low"),
+        ("responses", "openai/gpt-6-luna", "minimal", "low"),
+        ("responses", "openai/gpt-4.1", "high", None),
+        ("chat", "local/o3", "max", "high"),
+        ("chat", "local/grok-3-mini", "medium", "high"),
+        ("openrouter", "openrouter/anthropic/claude-opus-5.5", "none", "low"),
+        ("anthropic", "anthropic/claude-sonnet-4-6", "xhigh", "max"),
+        ("google", "google/gemini-3.8-flash", "minimal", "low"),
+        ("ollama", "ollama/gpt-oss:20b", "max", "high"),
+        ("ollama", "ollama/no-tools", "high", None),
+    ],
+)
+async def test_a_missing_level_becomes_the_nearest_and_is_told_once(
+    serve, wire, model, wanted, sent
+):
+    served = serve(wire, "Hi", model=model)
+    for _ in range(2):
+        await served.ask(tools=(), options={"reasoningEffort": wanted})
+    assert sent_level(served) == sent
+    [notice] = served.notices
+    assert (f"gets {sent}," if sent else "does not apply") in notice
+
+
+@pytest.mark.parametrize("model", ["local/gpt-9", "local/qwen3-coder"])
+async def test_a_model_that_no_profile_knows_gets_the_level_until_it_refuses(serve, model):
+    refusal = Failure(400, "Unrecognized request argument supplied: reasoning_effort")
+    served = serve("chat", refusal, "Hi", model=model)
+    await served.ask(options={"reasoningEffort": "minimal"})
+    assert [body.get("reasoning_effort") for body in served.server.requests] == ["minimal", None]
+    assert served.notices == [f"{model} does not take reasoningEffort here, so that was left out."]
+
+
+@pytest.mark.parametrize(
+    ("wire", "model"),
+    [
+        *REASONING_MODELS,
+        ("anthropic", "anthropic/claude-opus-5-5"),
+        ("anthropic", "anthropic/claude-haiku-4-5"),
+        ("anthropic", "own/kimi-k2"),
+        ("google", "google/gemini-2.5-pro"),
+        ("responses", "openai/gpt-5"),
+    ],
+)
+async def test_no_level_is_refused(serve, wire, model):
+    served = serve(wire, "Hi", model=model, api=wire)
+    for level in LEVELS:
+        await served.ask(options={"reasoningEffort": level})
+    assert len(served.server.requests) == len(LEVELS)
