@@ -41,6 +41,11 @@ prepare_environment() {
     (cd "$repo" && install_into_environment -c constraints.txt -e ".${extra:+[$extra]}") >&2 </dev/null
     # uv writes no bytecode, and where Python may not either, every start would compile again.
     PYTHONDONTWRITEBYTECODE= "$venv/bin/python" -P -c 'import kodine_mcp.stdio, kodine_acp.stdio' >&2
+    if [ -n "${PYTHONDONTWRITEBYTECODE:-}" ]; then
+        # The model SDKs take seconds to compile. Elsewhere their first use does it, once.
+        PYTHONDONTWRITEBYTECODE= "$venv/bin/python" -P -c \
+            'from kodine.providers import anthropic_api, google_api, responses_api' >&2
+    fi
     "$venv/bin/python" -P -m compileall -q "$repo"/{core,cli,mcp_server,acp_adapter} >&2
     echo "$wanted" | tee "$venv/installed" >"$stamp"
 }

@@ -68,6 +68,10 @@ async def run_turn(
         session = await open_session(host, choice, ctx)
         session.told.update(ctx.config.warnings)
         result["session"] = session.id
+        if not prompt.text.lstrip().startswith("/"):  # A built-in command needs no model.
+            # The SDK loads while MCP servers start, hooks run and the window is looked up.
+            host.upstreams.follow(ctx.config)
+            host.background.start_soon(session.warm_up)
         outcome = await (schema.prompt(session, prompt, emit) if schema else session.prompt(prompt))
         result |= {"stop": outcome.stop, "text": outcome.text}
         if schema and outcome.stop == "done":

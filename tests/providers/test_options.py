@@ -84,7 +84,11 @@ async def test_a_server_that_refuses_temperature_is_not_sent_it_again(serve):
         (
             "responses",
             "kodine/kodine-max",
-            {"reasoning": {"effort": "high", "summary": "auto"}, "text": {"verbosity": "low"}, "seed": 7},
+            {
+                "reasoning": {"effort": "high", "summary": "auto"},
+                "text": {"verbosity": "low"},
+                "seed": 7,
+            },
         ),
         ("openrouter", None, {"reasoning": {"effort": "high"}, "verbosity": "low", "seed": 7}),
         (
@@ -122,7 +126,11 @@ async def test_extra_options_reach_gemini(serve, model):
 async def test_an_anthropic_thinking_budget(serve):
     served = serve("anthropic", "Hi")
     await served.ask(options={"thinking": {"type": "enabled", "budgetTokens": 2000}})
-    assert served.sent["thinking"] == {"type": "enabled", "budget_tokens": 2000, "display": "summarized"}
+    assert served.sent["thinking"] == {
+        "type": "enabled",
+        "budget_tokens": 2000,
+        "display": "summarized",
+    }
     assert (sampling(served.sent), served.notices) == ((None, None), [])
 
 

@@ -10,7 +10,9 @@ from support.scripted_model import Failure, Reply
 pytestmark = pytest.mark.anyio
 
 UNVERIFIED = "Your organization must be verified to generate reasoning summaries."
-ASKS_FOR_REASONING = r'"(display": "summarized"|include_?[tT]houghts": true|summary": "|think": true)'
+ASKS_FOR_REASONING = (
+    r'"(display": "summarized"|include_?[tT]houghts": true|summary": "|think": true)'
+)
 REASONING_MODELS = [
     ("anthropic", "anthropic/claude-sonnet-5-5"),
     ("google", "google/gemini-3.8-flash"),

@@ -67,4 +67,6 @@ def _describe_choices(levels: Levels) -> str:
     if levels == ():
         return "This model has no levels to choose from."
     opening = "The levels" if levels is None else "This model's levels"
-    return f"{opening} are {', '.join(levels or LEVELS)}, and `default` goes back to the agent's own."
+    return (
+        f"{opening} are {', '.join(levels or LEVELS)}, and `default` goes back to the agent's own."
+    )

@@ -112,7 +112,7 @@ class Session:
         return chosen or await self.runtime.models.default_model(config.settings)
 
     async def warm_up(self) -> None:
-        """For a face on which a person will now type. The first prompt reports any failure."""
+        """Loads the model's SDK ahead of a prompt. The first prompt reports any failure."""
         try:
             await self.runtime.models.warm_up((await self.config()).settings, await self.model())
         except Exception:

@@ -5,9 +5,9 @@ from dataclasses import replace
 from kodine.events import EventSink, Notice
 from kodine.providers.discovery import Discovery
 from kodine.providers.endpoints import Endpoint
-from kodine.providers.loading import load
 from kodine.providers.messages import ModelRequest
 from kodine.providers.model_levels import LEVELS, Levels, level_reader
+from kodine.workspace.loading import load
 
 EFFORT_OPTION = "reasoningEffort"
 
@@ -76,5 +76,3 @@ def change_note(model: str, wanted: str, levels: Levels) -> str | None:
     if used is None:
         return f"{model} does not reason, so the effort {wanted} does not apply."
     return f"{model} has no reasoning effort {wanted}, so it gets {used}, the nearest that it has."
-
-

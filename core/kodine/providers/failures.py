@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Literal
 
-from kodine.providers.loading import load
+from kodine.workspace.loading import load
 
 FailureKind = Literal[
     "overflow",

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 import anyio
@@ -19,7 +20,6 @@ from kodine.providers.efforts import Efforts
 from kodine.providers.endpoints import Endpoint, locate, model_settings, split_model
 from kodine.providers.extras import check_installed
 from kodine.providers.fallbacks import Fallbacks
-from kodine.providers.loading import load
 from kodine.providers.messages import AssistantMessage, ModelRequest
 from kodine.providers.model_levels import Levels
 from kodine.providers.pool import HttpPool
@@ -29,6 +29,7 @@ from kodine.providers.prices import (
     with_cost,
 )
 from kodine.providers.windows import CAUTIOUS_WINDOW, ContextWindows
+from kodine.workspace.loading import load
 
 if TYPE_CHECKING:
     import httpx2
@@ -48,8 +49,7 @@ class Models:
         self._catalog = Catalog(self._discovery)
         self._sign_ins: dict[Endpoint, SignIn] = {}
         self._connections: dict[tuple[Endpoint, str, int | None], Connection] = {}
-        # Threads that import the same libraries at once can deadlock.
-        self._loading = anyio.Lock()
+        self._connecting = anyio.Lock()
         self._windows = ContextWindows(self._discovery)
         self._efforts = Efforts(self._discovery)
 
@@ -143,7 +143,7 @@ class Models:
         if key not in self._connections:
             check_installed(endpoint)
             http = await self._pool.client(endpoint)
-            async with self._loading:
+            async with self._connecting:
                 if key not in self._connections:
                     client = await load(_build_client, endpoint, name, http, ollama, window)
                     may_cut = "ollama" in (endpoint.provider, endpoint.api) and ollama is None
@@ -174,6 +174,10 @@ def _build_client(
         from kodine.providers.ollama_api import OllamaClient
 
         return OllamaClient(endpoint, name, http, ollama, window)
+    if endpoint.api in _APIS_WITH_AN_SDK:
+        # While pydantic-ai is imported, pydantic looks at the file of every module that is loaded.
+        # That takes 0.3 s more if an SDK's thousands of modules have come first.
+        import_module("pydantic_ai")
     if endpoint.api == "anthropic":
         from kodine.providers.anthropic_api import AnthropicClient
 

@@ -14,8 +14,8 @@ from kodine.network.clients import async_client, network_error
 from kodine.network.proxies import Proxy, proxy_for
 from kodine.providers.clouds import Cloud, sign_in_advice
 from kodine.providers.endpoints import Endpoint
-from kodine.providers.loading import load
 from kodine.providers.relay import relaying
+from kodine.workspace.loading import load
 
 SIGN_IN_TIMEOUT = 30
 _LONGEST_REASON = 300

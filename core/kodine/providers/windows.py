@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from kodine.providers.discovery import LOOKUP_TIMEOUT, Discovery
 from kodine.providers.endpoints import Endpoint, split_model
-from kodine.providers.loading import load
 from kodine.providers.prices import listed_context_window
+from kodine.workspace.loading import load
 
 CAUTIOUS_WINDOW = 32_768
 _SECONDS_BETWEEN_LOOKUPS = 60

@@ -24,6 +24,7 @@ from kodine.upstream.resources import ResourceReader
 from kodine.upstream.tool import UpstreamTool
 from kodine.workspace.activity import ActivityLog
 from kodine.workspace.caller import Caller
+from kodine.workspace.loading import load
 from kodine.workspace.processes import OutputWindow
 from kodine.workspace.text import one_line, shorten
 
@@ -200,9 +201,7 @@ class Server:
             self._fail(flaw)
             return
         # The SDK takes about a second to import.
-        await anyio.to_thread.run_sync(
-            importlib.import_module, "kodine.upstream.connection", abandon_on_cancel=True
-        )
+        await load(importlib.import_module, "kodine.upstream.connection")
         from kodine.upstream.connection import stay_connected
         from kodine.upstream.oauth import Credentials
 
