@@ -14,6 +14,10 @@ SAMPLING_SETTINGS = ("temperature", "top_p")
 # What some servers demand of a wire. Others would refuse the remedy, so it waits for these words.
 _DEMANDS = {
     "no usage": r"stream_options",
+    # OpenAI's words are in issue 12031 of continuedev/continue.
+    "no summary": (
+        r"reasoning.summar|thinking\S*\.display|include_?thoughts|does not support thinking"
+    ),
     "no levels": r"think value",
     "reasoning": r"missing\W+reasoning_content|reasoning_content.{0,40}(missing|passed back)",
     "signatures": r"missing a .?thought_signature",
