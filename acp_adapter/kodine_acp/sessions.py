@@ -62,6 +62,7 @@ class OpenSession:
         self._caller = ctx.caller
         self._turns: list[_Turn] = []
         self._prompting = anyio.Lock(fast_acquire=True)
+        self._announcing = anyio.Lock()
         self._was_asked_about_trust = False
         self._announced: dict[str, object] = {}
 
@@ -117,7 +118,8 @@ class OpenSession:
                     await self.announce_changes()
                     turn.begun.set()
                     turn.outcome = (await self.session.prompt(prompt)).stop
-                    await self._announce_options()  # The prompt may have been `/effort`.
+                    if prompt.text.lstrip().startswith("/effort"):
+                        await self._announce_options()
         except Exception as error:
             turn.outcome = error
         finally:
@@ -180,8 +182,10 @@ class OpenSession:
         await self._announce_options()
 
     async def _announce_options(self) -> None:
-        options = (await self.choices())["configOptions"]
-        await self._announce("config_option_update", "configOptions", options)
+        # Finding the choices takes a while, and an older answer must not arrive after a newer one.
+        async with self._announcing:
+            options = (await self.choices())["configOptions"]
+            await self._announce("config_option_update", "configOptions", options)
 
     async def _announce(self, update: str, field: str, value: object) -> None:
         if self._announced.get(update) != value:
