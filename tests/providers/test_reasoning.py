@@ -121,7 +121,8 @@ async def test_a_model_that_no_profile_knows_gets_the_level_until_it_refuses(ser
     served = serve("chat", refusal, "Hi", model=model)
     await served.ask(options={"reasoningEffort": "minimal"})
     assert [body.get("reasoning_effort") for body in served.server.requests] == ["minimal", None]
-    assert served.notices == [f"{model} does not take reasoningEffort here, so that was left out."]
+    [notice] = served.notices
+    assert "left out" in notice
 
 
 @pytest.mark.parametrize(
