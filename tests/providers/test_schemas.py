@@ -1,7 +1,9 @@
 import json
+import random
 
 import pytest
 
+from kodine.providers.messages import ToolSchema
 from kodine.providers.schemas import clean_schema
 
 TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
@@ -78,3 +80,51 @@ def test_references_cannot_blow_a_schema_up():
     assert (
         len(json.dumps(clean_schema({"$defs": levels, "$ref": "#/$defs/0"}, unions=True))) < 20_000
     )
+
+
+def odd_schema(draw, depth):
+    """A schema with keywords that are well formed, misplaced or of the wrong type."""
+    junk = [
+        None,
+        True,
+        0,
+        -1,
+        1.5,
+        "",
+        "any",
+        "string",
+        "array",
+        "object",
+        [],
+        {},
+        [1, {}],
+        ["a"] * 2,
+    ]
+    if depth == 0 or draw.random() < 0.15:
+        return draw.choice([*junk, TEXT, NUMBER])
+
+    def inner():
+        return odd_schema(draw, depth - 1)
+
+    makers = {
+        "properties": lambda: {name: inner() for name in draw.sample(["a", "$b", "c d"], 2)},
+        "$ref": lambda: draw.choice(["#", "#/properties/a", "#/gone", "other.json"]),
+        **dict.fromkeys(["items", "additionalProperties"], inner),
+        **dict.fromkeys(["anyOf", "oneOf", "allOf"], lambda: [inner(), inner()]),
+    }
+    plain = ["type", "enum", "const", "required", "description", "default", "minimum", "minItems"]
+    keywords = draw.sample([*makers, *plain, "properties", "type"], 4)
+    return {
+        key: makers[key]() if key in makers and draw.random() < 0.9 else draw.choice(junk)
+        for key in keywords
+    }
+
+
+@pytest.mark.anyio
+async def test_every_strict_server_takes_any_schema_once_it_is_cleaned(serve, wire):
+    draw = random.Random(19)
+    drawn = (odd_schema(draw, 3) for _ in range(40))
+    schemas = [schema for schema in drawn if isinstance(schema, dict)]
+    served = serve(wire, "Done.")
+    await served.ask(tools=[ToolSchema(f"t{n}", "Odd.", s) for n, s in enumerate(schemas)])
+    assert len(served.server.requests) == 1

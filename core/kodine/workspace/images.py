@@ -72,8 +72,11 @@ def fit_image(content: bytes, limits: ImageLimits) -> FittedImage:
     picture = _scaled(picture, _scale_for(picture.size, limits))
     is_photo = kind in ("JPEG", "MPO", "AVIF")
     while True:
-        encoded = [_encode(piece, is_photo, limits) for piece in _cut(picture, limits.side)]
-        if all(len(data) <= limits.size for _, data in encoded):
+        parts = _cut(picture, limits.side)
+        # Together the pieces may take twice the room of one image.
+        room = min(limits.size, 2 * limits.size // len(parts))
+        encoded = [_encode(part, is_photo, room) for part in parts]
+        if all(len(data) <= room for _, data in encoded):
             break
         picture = _scaled(picture, 0.75)
     pieces = tuple(_as_image(*piece) for piece in encoded)
@@ -158,14 +161,14 @@ def _cut(picture: "Picture", side: int) -> list["Picture"]:
     return pieces
 
 
-def _encode(picture: "Picture", is_photo: bool, limits: ImageLimits) -> tuple[str, bytes]:
+def _encode(picture: "Picture", is_photo: bool, room: int) -> tuple[str, bytes]:
     """PNG keeps text sharp, so JPEG is only for photos and for what is too large as PNG."""
     import PIL.Image
 
     if not is_photo:
         stream = io.BytesIO()
         picture.save(stream, "PNG", compress_level=3, icc_profile=None)
-        if stream.tell() <= limits.size:
+        if stream.tell() <= room:
             return "PNG", stream.getvalue()
     if picture.mode == "RGBA":
         white = PIL.Image.new("RGBA", picture.size, "white")
