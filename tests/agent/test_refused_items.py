@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from kodine.errors import ModelError
 from support import wire_server
 from support.command import configure, kodine, write
 from support.pictures import picture, pictures_in
-from support.scripted_model import Failure, ScriptedModel
+from support.scripted_model import Failure, ScriptedModel, in_turn
 from support.stage import talking, tools_of
 
 pytestmark = pytest.mark.anyio
@@ -94,6 +95,28 @@ async def test_too_many_tools_are_left_out_with_a_notice(root, tmp_path, setting
     assert len(listed) <= 128 and "read_file" in listed
     assert ("search_tools" in listed) == (setting == "auto")
     assert "are left out" in talk.notices
+
+
+async def test_a_prompt_that_was_too_long_does_not_stop_the_next(root, stage):
+    overflow = Failure(400, {"error": {"code": "context_length_exceeded", "message": "too long"}})
+    stage.script = lambda request: overflow if "word " * 40_000 in str(request) else "Done."
+    stage.configure(window=32_000)
+    async with talking(root) as talk:
+        with pytest.raises(ModelError, match="does not fit"):
+            await talk.say("word " * 40_000)
+        assert (await talk.say("Never mind")).text == "Done."
+
+
+async def test_a_refused_text_is_kept_out_of_a_compaction_too(root, stage):
+    write(root, {"a.txt": "forbidden"})
+    answers = in_turn([("read_file", {"path": "a.txt"})], "Long. " * 2000)
+    stage.script = lambda request: Failure(400) if "forbidden" in str(request) else answers(request)
+    stage.configure()
+    async with talking(root) as talk:
+        for prompt in ("Read it", "More", "/compact"):
+            await talk.say(prompt)
+    [request] = stage.asked("compaction")
+    assert "Call read_file" in str(request) and "forbidden" not in str(request)
 
 
 def run(root, *arguments):

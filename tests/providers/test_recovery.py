@@ -70,7 +70,14 @@ async def test_only_the_refused_image_is_left_out_and_it_stays_out(serve, wire, 
     assert [widths_in(request) for request in served.server.requests[before:]] == [[*good, 20]]
 
 
-@pytest.mark.parametrize("failure", [UNKNOWN, Failure(400, "image dimensions exceed 1200 pixels")])
+@pytest.mark.parametrize(
+    "failure",
+    [
+        UNKNOWN,
+        Failure(400, "image dimensions exceed 1200 pixels"),
+        Failure(413, "Entity Too Large"),
+    ],
+)
 async def test_an_image_is_made_smaller_before_it_is_left_out(serve, failure):
     served = refusing(serve("chat", ""), lambda request: max(widths_in(request)) > 1200, failure)
     await served.ask(UserMessage("Look.", (attached(picture((1600, 800))),)))

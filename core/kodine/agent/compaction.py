@@ -14,6 +14,7 @@ from kodine.config.model import Agent
 from kodine.config.schema import CompactionSettings
 from kodine.errors import ContextOverflowError, ModelError
 from kodine.events import Notice, Usage, UsageChanged
+from kodine.providers.changes import digest, stored_changes, subjects
 from kodine.providers.messages import AssistantMessage, Message, ToolMessage, UserMessage
 from kodine.providers.windows import window_guess_note
 from kodine.tools.base import Context
@@ -52,14 +53,17 @@ async def compact(
     kept = min(window // 5, 15_000) if kept is None else kept
     cut = _cut([entry.message for _, entry in live], kept)
     older = [entry.message for _, entry in live[:cut]]
-    if not any(isinstance(message, AssistantMessage) for message in older):
+    # A prompt that was too long to be answered would otherwise stop every later one.
+    is_in_the_way = cut < len(live) and estimate(older) > window // 2
+    if not is_in_the_way and not any(isinstance(message, AssistantMessage) for message in older):
         return _NOTHING
     if agent is None:
         return _failure("The agent `compaction` is turned off.")
 
     await _announce(runtime, ctx)
+    transcript = _transcript(history, live[:cut], ctx.origin.model or "")
     try:
-        summary = await _summarise(runtime, agent, _transcript(history, live[:cut]), focus, ctx)
+        summary = await _summarise(runtime, agent, transcript, focus, ctx)
     except ModelError as error:
         return _failure(str(error))
     replaces = live[cut][0] if cut < len(live) else len(history.entries)
@@ -124,11 +128,14 @@ def _flaw(reply: AssistantMessage) -> str | None:
     return None if reply.text.strip() else "The model gave an empty summary."
 
 
-def _transcript(history: History, older: list[tuple[int, Entry]]) -> str:
+def _transcript(history: History, older: list[tuple[int, Entry]], model: str) -> str:
     """A dropped result is put back unless the agent can simply look it up again."""
     restored = {position for position, stub in history.stubs().items() if stub.is_retrievable}
     entries = (history.entries[n] if n in restored else entry for n, entry in older)
-    return "\n\n".join(_render(entry.message) for entry in entries)
+    # A text that the service has refused would make it refuse the whole transcript.
+    refused = subjects(stored_changes(history.messages(), model), "text")
+    messages = (entry.message for entry in entries)
+    return "\n\n".join(_render(message) for message in messages if digest(message) not in refused)
 
 
 def _cut(messages: list[Message], kept_tokens: int) -> int:

@@ -33,6 +33,7 @@ _STALE_REASONING = (
     r"|of type .reasoning|\brs_\w+"
 )
 _LARGE_IMAGE = r"image\b(?!\().{0,60}(exceed|too (large|big))"
+_LARGE_BODY = r"http 413|(entity|payload|content|body).{0,9}too large|exceeds the maximum size"
 _EFFORT = r"effort|thinking_?level|thinking level|does not support thinking"
 _NO_TOOLS = r"does not support tools|no endpoints found that support tool use"
 _TOO_MANY = r"too (many|long)|at most|up to|more than|maximum|exceed|limit"
@@ -45,6 +46,9 @@ def is_refusal(failure: RequestFailure) -> bool:
     """Whether something in the request may be at fault, so that sending it again cannot help."""
     if failure.kind == "rejected":
         return not lacks_tools(failure)
+    # Compaction cannot make room for one image in a body that a gateway finds too large.
+    if failure.kind == "overflow":
+        return bool(re.search(_LARGE_BODY, failure.detail.lower()))
     # llama.cpp and Ollama answer with 500 for an image that they cannot read.
     return failure.kind == "server" and bool(re.search(r"(?i)\bimages?\b", failure.detail))
 
