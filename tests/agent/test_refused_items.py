@@ -79,7 +79,7 @@ async def test_rules_and_the_server_know_a_respelled_tool_by_its_own_names(root,
             await talk.say("Go")
     [asked] = talk.person.asked
     assert json.loads(asked.detail) == {"$top": 3}
-    assert server.accepted[-1]["messages"][-1]["content"] == "Ran ls"
+    assert server.accepted[-1]["messages"][-1]["content"] == 'Ran ls with {"$top": 3}'
 
 
 @pytest.mark.parametrize("setting", ["auto", "never"])

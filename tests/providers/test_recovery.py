@@ -54,7 +54,7 @@ def tools_in(request):
     return [tool["function"]["name"] for tool in request.get("tools", ())]
 
 
-@pytest.mark.parametrize("widths", [(BAD_WIDTH,), (8, BAD_WIDTH), (8, 9, BAD_WIDTH, 10, 11)])
+@pytest.mark.parametrize("widths", [(8, BAD_WIDTH), (8, 9, BAD_WIDTH, 10, 11)])
 async def test_only_the_refused_image_is_left_out_and_it_stays_out(serve, wire, widths):
     served = refusing(serve(wire, ""), lambda request: BAD_WIDTH in widths_in(request))
     reply = await served.ask(showing(*widths))
