@@ -1,8 +1,8 @@
 """The session's config options, in the protocol's form."""
 
-from kodine.agent.effort import DEFAULT_EFFORT, model_levels
+from kodine.agent.effort import DEFAULT_EFFORT, configured_effort, model_levels
 from kodine.agent.session import Session
-from kodine.providers.efforts import EFFORT_OPTION, nearest_level
+from kodine.providers.efforts import nearest_level
 from kodine.providers.model_levels import LEVELS
 from kodine_acp.editor import Json
 
@@ -24,9 +24,9 @@ async def effort_option(session: Session) -> Json | None:
     levels = await model_levels(session, may_load=picked is not None)
     if levels == ():
         return None
-    agent = (await session.config()).agents.get(session.state.agent)
-    own = agent.options.get(EFFORT_OPTION) if agent else None
-    description = f"The agent's own: {own}" if own else "The model's own"
+    description = "The model's own"
+    if configured := await configured_effort(session):
+        description = f"{configured[0]}, as {configured[1]} sets it"
     choices = [{"value": DEFAULT_EFFORT, "name": "Default", "description": description}]
     for level in levels or LEVELS:
         name = "Extra high" if level == "xhigh" else level.capitalize()

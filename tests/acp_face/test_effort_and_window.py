@@ -36,6 +36,7 @@ def test_the_effort_follows_the_model_and_a_guessed_window_is_said_and_mended(ro
 
     with LoadingServer(lambda request: "Done.") as server:
         models = {name: {} for name in ("told", "untold", "gpt-oss-20b")}
+        models["told"] = {"options": {"reasoningEffort": "medium"}}
         provider = {"options": {"baseURL": server.base_url}, "models": models}
         agents = {"plan": {"model": "desk/gpt-oss-20b"}}
         configure({"model": "desk/told", "provider": {"desk": provider}, "agent": agents})
@@ -43,6 +44,8 @@ def test_the_effort_follows_the_model_and_a_guessed_window_is_said_and_mended(ro
             editor.new()
             every_level = "default none minimal low medium high xhigh max"
             assert effort_of(editor.opened) == ("default", every_level)
+            editor.prompt("/effort")
+            assert "is medium, as the entry of desk/told sets it" in editor.text()
             editor.prompt("One")
             editor.prompt("Two")
             server.is_loading = False

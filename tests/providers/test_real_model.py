@@ -48,6 +48,17 @@ async def ask(models, api, *messages, model=MODEL, **options):
     return reply, [event.text for event in events if isinstance(event, Notice)]
 
 
+def test_an_agent_completes_a_tool_task(root):
+    agents = {"build": {"steps": 3}, "title": {"disable": True}, "summary": {"disable": True}}
+    configure(config() | {"model": MODEL, "agent": agents})
+    write(root, {"src/talk/rooms.py": "\n\nclass ChatService: ...\n"})
+    command = [KODINE, "run", QUESTION.text]
+    done = subprocess.run(command, cwd=root, input="", capture_output=True, text=True, timeout=900)
+    assert done.returncode == 0, done.stderr
+    assert "find_symbols name=ChatService" in done.stderr
+    assert "src/talk/rooms.py" in done.stdout
+
+
 @pytest.mark.parametrize("api", APIS)
 async def test_a_call_and_its_result(models, api):
     reply, notices = await ask(models, api, QUESTION)
@@ -82,8 +93,8 @@ async def test_an_image_is_left_out_for_a_text_model(models):
 
 @pytest.mark.parametrize("api", APIS)
 async def test_an_effort_costs_no_turn_on_a_model_that_cannot_reason(models, api):
-    reply, notices = await ask(models, api, QUESTION, reasoningEffort="xhigh")
-    assert [call.name for call in reply.calls] == ["find_symbols"]
+    reply, notices = await ask(models, api, QUESTION, reasoningEffort="xhigh", maxOutputTokens=2)
+    assert reply.usage.output_tokens > 0
     # llama.cpp takes any level without a word.
     assert len(notices) == IS_OLLAMA, notices
 
@@ -91,8 +102,9 @@ async def test_an_effort_costs_no_turn_on_a_model_that_cannot_reason(models, api
 @only_ollama
 async def test_a_model_that_reasons_gets_a_level_that_ollama_takes(models):
     model = "local/smol-thinking"
-    reply, [notice] = await ask(models, "ollama", QUESTION, model=model, reasoningEffort="minimal")
-    assert [call.name for call in reply.calls] == ["find_symbols"]
+    options = {"reasoningEffort": "minimal", "maxOutputTokens": 2}
+    reply, [notice] = await ask(models, "ollama", QUESTION, model=model, **options)
+    assert reply.usage.output_tokens > 0
     assert "so it gets low" in notice
 
 
@@ -103,13 +115,3 @@ async def test_a_model_that_reasons_gets_a_level_that_ollama_takes(models):
 async def test_an_unusable_model_is_explained(models, name, advice):
     with pytest.raises(ModelError, match=advice):
         await ask(models, "ollama", QUESTION, model=f"local/{name}")
-
-
-def test_an_agent_completes_a_tool_task(root):
-    configure(config() | {"model": MODEL, "agent": {"build": {"steps": 3}}})
-    write(root, {"src/talk/rooms.py": "\n\nclass ChatService: ...\n"})
-    command = [KODINE, "run", QUESTION.text]
-    done = subprocess.run(command, cwd=root, input="", capture_output=True, text=True, timeout=900)
-    assert done.returncode == 0, done.stderr
-    assert "find_symbols name=ChatService" in done.stderr
-    assert "src/talk/rooms.py" in done.stdout

@@ -97,6 +97,8 @@ async def test_a_refusal_to_show_reasoning_costs_no_turn(serve, wire, refusal, o
         ("responses", "openai/gpt-4.1", "high", None),
         ("chat", "local/o3", "max", "high"),
         ("chat", "local/grok-3-mini", "medium", "high"),
+        ("chat", "moonshotai/kimi-k3", "none", "low"),
+        ("chat", "mistral/mistral-medium-latest", "low", "high"),
         ("openrouter", "openrouter/anthropic/claude-opus-5.5", "none", "low"),
         ("anthropic", "anthropic/claude-sonnet-4-6", "xhigh", "max"),
         ("google", "google/gemini-3.8-flash", "minimal", "low"),
@@ -113,6 +115,12 @@ async def test_a_missing_level_becomes_the_nearest_and_is_told_once(
     assert sent_level(served) == sent
     [notice] = served.notices
     assert (f"gets {sent}," if sent else "does not apply") in notice
+
+
+async def test_kimi_is_told_in_its_own_way_not_to_reason(serve):
+    served = serve("chat", "Hi", model="moonshotai/kimi-k2.6")
+    await served.ask(options={"reasoningEffort": "none"})
+    assert (served.sent["thinking"], sent_level(served)) == ({"type": "disabled"}, None)
 
 
 @pytest.mark.parametrize("model", ["local/gpt-9", "local/qwen3-coder"])

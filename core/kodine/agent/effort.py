@@ -8,6 +8,7 @@ from kodine.agent.records import State
 from kodine.config.model import Config
 from kodine.errors import KodineError, UsageError
 from kodine.providers.efforts import EFFORT_OPTION, change_note
+from kodine.providers.endpoints import model_settings
 from kodine.providers.model_levels import LEVELS, Levels
 
 if TYPE_CHECKING:
@@ -34,6 +35,19 @@ async def model_levels(session: "Session", *, may_load: bool = True) -> Levels:
     return None
 
 
+async def configured_effort(session: "Session") -> tuple[str, str] | None:
+    """The effort that holds without the user's pick, and the entry that sets it."""
+    config = await session.config()
+    with suppress(KodineError):
+        agent = config.agent(session.state.agent)
+        if effort := agent.options.get(EFFORT_OPTION):
+            return str(effort), f"agent {agent.name}"
+        model = await session.model()
+        if effort := model_settings(config.settings, model).options.get(EFFORT_OPTION):
+            return str(effort), f"the entry of {model}"
+    return None
+
+
 async def set_effort(level: object, session: "Session") -> None:
     """Stores any level, since a later model of the conversation may have it."""
     if level not in (*LEVELS, DEFAULT_EFFORT):
@@ -46,11 +60,11 @@ async def show_or_set_effort(level: str, session: "Session") -> str:
     """Stores the level if one is given, and says which is in force."""
     if level:
         await set_effort(level.lower(), session)
-    agent = (await session.config()).agent(session.state.agent)
     if effort := session.state.effort:
         sentences = [f"The reasoning effort of this conversation is {effort}."]
-    elif effort := agent.options.get(EFFORT_OPTION):
-        sentences = [f"The reasoning effort is {effort}, as agent {agent.name} sets it."]
+    elif configured := await configured_effort(session):
+        effort, source = configured
+        sentences = [f"The reasoning effort is {effort}, as {source} sets it."]
     else:
         sentences = ["The reasoning effort is the model's default."]
     levels = await model_levels(session)

@@ -5,6 +5,7 @@ from typing import Any
 
 from kodine.providers.endpoints import Endpoint
 from kodine.providers.messages import ModelRequest
+from kodine.providers.model_levels import MOONSHOT_IDS
 from kodine.providers.reasoning_summary import SUMMARY_OPTION, declines_summary
 
 
@@ -13,6 +14,9 @@ def chat_settings(endpoint: Endpoint, name: str, request: ModelRequest) -> dict[
     options, name = dict(request.options), name.lower()
     openrouter = endpoint.api == "openrouter"
     effort = options.pop("reasoningEffort", None)
+    if effort == "none" and endpoint.provider in MOONSHOT_IDS:
+        # Source: `providers/moonshotai.py` in pydantic-ai.
+        effort, options = None, {"thinking": {"type": "disabled"}, **options}
     options.pop(SUMMARY_OPTION, None)
     # These servers send the reasoning that they have unasked. Only OpenRouter can hold it back.
     reasoning = {"effort": effort} if effort else {}

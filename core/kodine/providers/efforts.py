@@ -55,7 +55,7 @@ class Efforts:
             if described is None:
                 return None
             return _OLLAMA_LEVELS if described.can("thinking") else ()
-        reader = level_reader(endpoint.api, name)
+        reader = level_reader(endpoint, name)
         return await load(reader) if reader else None
 
 

@@ -8,18 +8,22 @@ from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import Any
 
+from kodine.providers.endpoints import Endpoint
+
 LEVELS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 Levels = tuple[str, ...] | None
 """In rising order. Empty for a model that cannot reason, and None where nothing is known."""
 
+MOONSHOT_IDS = ("moonshotai", "moonshot")
+
 _USUAL = frozenset({"low", "medium", "high"})
 
 
-def level_reader(api: str, name: str) -> Callable[[], Levels] | None:
+def level_reader(endpoint: Endpoint, name: str) -> Callable[[], Levels] | None:
     """The blocking function that finds a model's levels. None for a model that no profile knows."""
     # Gateways write a model as `maker/name:variant`.
-    bare = name.lower().rpartition("/")[2]
+    api, bare = endpoint.api, name.lower().rpartition("/")[2]
     if claude := re.search(r"claude-[^:]+", bare):
         return partial(_claude_levels, claude[0].replace(".", "-"))
     bare = bare.partition(":")[0]
@@ -34,6 +38,10 @@ def level_reader(api: str, name: str) -> Callable[[], Levels] | None:
         return partial(_openai_levels, api, bare)
     if bare.startswith("grok-"):
         return partial(_grok_levels, bare)
+    if bare.startswith("kimi-") and endpoint.provider in MOONSHOT_IDS:
+        return partial(_kimi_levels, bare)
+    if endpoint.provider == "mistral":
+        return partial(_mistral_levels, bare)
     return None
 
 
@@ -95,6 +103,28 @@ def _grok_levels(name: str) -> Levels:
     profile: Mapping[str, Any] = grok_model_profile(name) or {}
     # A model that is newer than the library has an empty list too.
     return _in_order(profile["grok_reasoning_efforts"]) or None
+
+
+def _kimi_levels(name: str) -> Levels:
+    from pydantic_ai.providers.moonshotai import MoonshotAIProvider
+
+    profile: Mapping[str, Any] = MoonshotAIProvider.model_profile(name) or {}
+    if not profile["supports_thinking"]:
+        return None
+    if name.startswith("kimi-k3"):
+        # Source: the notes in `providers/moonshotai.py` of pydantic-ai. No profile holds these.
+        return ("low", "high", "max")
+    return _usual_levels_and(
+        none=not profile["thinking_always_enabled"],
+        max=profile["openai_chat_supports_max_reasoning_effort"],
+    )
+
+
+def _mistral_levels(name: str) -> Levels:
+    # Source: `providers/mistral.py` in pydantic-ai, which cannot be imported without Mistral's SDK.
+    if re.match(r"m(ag)?istral-(small|medium)", name):
+        return ("none", "high")
+    return _in_order(_USUAL) if re.match(r"mistral-large-(4|latest)", name) else None
 
 
 def _usual_levels_and(**others: bool) -> tuple[str, ...]:
