@@ -155,6 +155,11 @@ async def test_an_own_server_that_wants_the_services_key_says_how(serve):
         await serve("chat", Failure(401), model="groq/m").ask()
 
 
+async def test_a_model_that_ollama_lacks_can_be_pulled(serve):
+    with pytest.raises(ModelError, match="`ollama pull`"):
+        await serve("ollama", Failure(404, "model not found")).ask()
+
+
 def test_the_services_own_host_gets_its_key(monkeypatch):
     monkeypatch.setenv("ZAI_API_KEY", "its-key")
     for host, key in (("api.z.ai", "its-key"), ("api.z.ai.example", None)):

@@ -86,8 +86,13 @@ class Endpoint:
     @property
     def not_found_advice(self) -> str:
         """What to do when the server does not know the model."""
+        option = f"provider.{self.provider}.options.baseURL"
+        if self.api == "ollama":
+            return (
+                "Check the name with `kodine models`, download the model with `ollama pull`, "
+                f"or check {option}."
+            )
         if self.cloud is None:
-            option = f"provider.{self.provider}.options.baseURL"
             return f"Check the name with `kodine models`, and check {option}."
         if self.cloud.name == "azure":
             return "Use the name of a deployment of that resource, and check the API version."
