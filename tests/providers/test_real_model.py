@@ -95,8 +95,8 @@ async def test_an_image_is_left_out_for_a_text_model(models):
 async def test_an_effort_costs_no_turn_on_a_model_that_cannot_reason(models, api):
     reply, notices = await ask(models, api, QUESTION, reasoningEffort="xhigh", maxOutputTokens=2)
     assert reply.usage.output_tokens > 0
-    # llama.cpp takes any level without a word.
-    assert len(notices) == IS_OLLAMA, notices
+    # llama.cpp takes any level without a word, and so does Ollama's route for Anthropic's API.
+    assert len(notices) == (IS_OLLAMA and api != "anthropic"), notices
 
 
 @only_ollama

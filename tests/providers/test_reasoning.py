@@ -88,6 +88,13 @@ async def test_a_refusal_to_show_reasoning_costs_no_turn(serve, wire, refusal, o
     assert (len(served.server.requests), len(served.notices)) == (3, 1)
 
 
+async def test_a_gateway_that_knows_no_adaptive_thinking_still_answers(serve):
+    refusal = Failure(400, "thinking: Input tag 'adaptive' does not match any of the expected tags")
+    served = serve("anthropic", refusal, "Hi", model="own/claude-sonnet-5-5", api="anthropic")
+    await served.ask()
+    assert ["thinking" in body for body in served.server.requests] == [True, False]
+
+
 @pytest.mark.parametrize(
     ("wire", "model", "wanted", "sent"),
     [
@@ -123,10 +130,16 @@ async def test_kimi_is_told_in_its_own_way_not_to_reason(serve):
     assert (served.sent["thinking"], sent_level(served)) == ({"type": "disabled"}, None)
 
 
-@pytest.mark.parametrize("model", ["local/gpt-9", "local/qwen3-coder"])
-async def test_a_model_that_no_profile_knows_gets_the_level_until_it_refuses(serve, model):
-    refusal = Failure(400, "Unrecognized request argument supplied: reasoning_effort")
-    served = serve("chat", refusal, "Hi", model=model)
+@pytest.mark.parametrize(
+    ("model", "refusal"),
+    [
+        ("local/gpt-9", "Unrecognized request argument supplied: reasoning_effort"),
+        ("local/qwen3", "invalid reasoning value: 'minimal'"),
+        ("local/llama3", '"llama3" does not support thinking'),
+    ],
+)
+async def test_an_unknown_model_gets_the_level_until_it_refuses(serve, model, refusal):
+    served = serve("chat", Failure(400, refusal), "Hi", model=model)
     await served.ask(options={"reasoningEffort": "minimal"})
     assert [body.get("reasoning_effort") for body in served.server.requests] == ["minimal", None]
     [notice] = served.notices

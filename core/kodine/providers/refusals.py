@@ -16,7 +16,9 @@ _DEMANDS = {
     "no usage": r"stream_options",
     # OpenAI's words are in issue 12031 of continuedev/continue.
     "no summary": (
-        r"reasoning.summar|thinking\S*\.display|include_?thoughts|does not support thinking"
+        r"reasoning.summar|thinking\S*\.display|include_?thoughts"
+        # Asking adds the whole `thinking` field, which an older gateway may not know.
+        r"|thinking.{0,30}adaptive|thinking is not supported|thinking_?config"
     ),
     "no levels": r"think value",
     "reasoning": r"missing\W+reasoning_content|reasoning_content.{0,40}(missing|passed back)",
@@ -34,7 +36,8 @@ _STALE_REASONING = (
 )
 _LARGE_IMAGE = r"image\b(?!\().{0,60}(exceed|too (large|big))"
 _LARGE_BODY = r"http 413|(entity|payload|content|body).{0,9}too large|exceeds the maximum size"
-_EFFORT = r"effort|thinking_?level|thinking level|does not support thinking"
+# The last two are Ollama's, on its routes for OpenAI's APIs.
+_EFFORT = r"effort|thinking[_ ]?level|does not support thinking|invalid reasoning value"
 _NO_TOOLS = r"does not support tools|no endpoints found that support tool use"
 _TOO_MANY = r"too (many|long)|at most|up to|more than|maximum|exceed|limit"
 _LIMIT = r"(?:maximum|max|at most|up to|more than|limit)\D{0,40}?(\d{1,4})\b(?! ?(?:char|pi?x|mb))"
