@@ -232,7 +232,8 @@ async def test_half_typed_code_never_breaks_a_tool(code, suffix):
     chance, whole = random.Random(1), SAMPLES[suffix]
     # In C#, every copy adds an extension method that each call in every other copy may mean.
     for number in range(26 if suffix == "cs" else 60):
-        text = whole
+        # The copies would otherwise be the parts of one C# class, with dozens of bases.
+        text = whole.replace("namespace N;", f"namespace N{number};")
         for _ in range(chance.randint(1, 3)):
             cut = chance.randrange(len(text))
             text = text[:cut] + text[cut + chance.randint(1, 6) :]
