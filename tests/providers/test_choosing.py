@@ -128,7 +128,10 @@ async def test_context_window_sources(serve, models, model, configured, reported
     served = serve("chat", "Hi", model=model, models={"gpt-4o": {"limit": {"context": configured}}})
     served.server.context_window = reported
     assert [await models.context_window(served.settings, model) for _ in "12"] == [window] * 2
-    # A guess is looked up again, since the server may tell once its model is loaded.
+    assert len(served.server.lookups) == (0 if configured else 1)
+    # Only a guess is looked up again, since the server may tell once its model is loaded.
+    models.forget_window_guesses()
+    await models.context_window(served.settings, model)
     assert len(served.server.lookups) == (0 if configured else 1 + (window == CAUTIOUS_WINDOW))
 
 

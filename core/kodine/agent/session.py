@@ -176,6 +176,7 @@ class Session:
                         await self.ctx.emit(Notice(_STILL_WAITING))
 
     async def _take(self, typed: Prompt, left: tuple[Prompt, ...]) -> Outcome:
+        self.runtime.models.forget_window_guesses()
         config = await self.config()
         for warning in config.warnings:
             if warning not in self.told:
@@ -280,21 +281,18 @@ class Session:
 
     async def _emit(self, model: str, event: Event) -> None:
         if isinstance(event, UsageChanged) and event.window == CAUTIOUS_WINDOW:
-            event = replace(event, window=await self._checked_window(model))
+            await self._tell_of_guessed_window(model)
         if isinstance(event, AgentChanged):
             self._was_handed_over = True
             await self.change(agent=event.agent)
         await self.ctx.emit(event)
 
-    async def _checked_window(self, model: str) -> int:
-        """Asks again, now that the server has answered, and says once if the window is a guess."""
-        models, settings = self.runtime.models, (await self.config()).settings
-        if not await models.is_window_guessed(settings, model):
-            return await models.context_window(settings, model)
-        if (note := window_guess_note(model)) not in self.told:
+    async def _tell_of_guessed_window(self, model: str) -> None:
+        if (note := window_guess_note(model)) in self.told:
+            return
+        if await self.runtime.models.is_window_guessed((await self.config()).settings, model):
             self.told.add(note)
             await self.ctx.emit(Notice(note))
-        return CAUTIOUS_WINDOW
 
     async def change(self, **fields: object) -> None:
         """Stores new values for some fields of the conversation's state."""

@@ -71,6 +71,10 @@ class Models:
         is_usable = usable_endpoint(settings, split_model(model)[0]) is not None
         return is_usable and await self._known_window(settings, model) is None
 
+    def forget_window_guesses(self) -> None:
+        """Comes before a prompt, so that a server that did not tell its window is asked again."""
+        self._windows.forget_guesses()
+
     async def _known_window(self, settings: Settings, model: str) -> int | None:
         if configured := model_settings(settings, model).limit.context:
             return configured

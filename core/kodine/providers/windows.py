@@ -18,6 +18,8 @@ class _Finding:
     window: int | None
     expiry: float
     """When the server is to be asked again, on the monotonic clock."""
+    is_provisional: bool = False
+    """Whether the server left it open, and answered soon enough to be asked at each prompt."""
 
 
 class ContextWindows:
@@ -27,8 +29,14 @@ class ContextWindows:
         self._discovery = discovery
         self._findings: dict[tuple[Endpoint, str], _Finding] = {}
 
+    def forget_guesses(self) -> None:
+        """Has the next `find` ask again where a server did not tell, as while it was loading."""
+        for key, finding in self._findings.items():
+            if finding.is_provisional:
+                self._findings[key] = _Finding(finding.window, -math.inf)
+
     async def find(self, endpoint: Endpoint, name: str) -> int | None:
-        """None if nothing tells it. A later call asks again, since the server may be loading."""
+        """None if nothing tells it."""
         if endpoint.api == "ollama" and (
             described := await self._discovery.ollama_model(endpoint, name)
         ):
@@ -42,17 +50,17 @@ class ContextWindows:
     async def _look_up(self, endpoint: Endpoint, name: str, earlier: int | None) -> _Finding:
         start = time.monotonic()
         served = await self._discovery.served_models(endpoint)
-        is_cheap_to_ask = endpoint.is_local and time.monotonic() - start < LOOKUP_TIMEOUT
+        was_in_time = time.monotonic() - start < LOOKUP_TIMEOUT
         # llama.cpp serves its one model under any name.
         only = next(iter(served.values())) if len(served) == 1 else None
         window = served.get(name, only) or earlier
         window = window or await load(listed_context_window, endpoint, name)
-        if window and served and not endpoint.is_local:
+        is_settled = bool(window and served)
+        if is_settled and not endpoint.is_local:
             return _Finding(window, math.inf)
-        if is_cheap_to_ask and not (window and served):
-            return _Finding(window, start)
-        # This also follows a local server that is started again with another window.
-        return _Finding(window, time.monotonic() + _SECONDS_BETWEEN_LOOKUPS)
+        # A local server may be started again with another window.
+        expiry = time.monotonic() + _SECONDS_BETWEEN_LOOKUPS
+        return _Finding(window, expiry, is_provisional=was_in_time and not is_settled)
 
 
 def window_guess_note(model: str) -> str:
