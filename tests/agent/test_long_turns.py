@@ -15,6 +15,7 @@ from support.scripted_model import Failure, Reply, in_turn
 from support.stage import last_of, results_of, talking, tools_of
 
 pytestmark = pytest.mark.anyio
+OPENROUTER = ("openrouter-claude", "openrouter-gemini")
 TEXT = "0123456789 0123456789 0123456789\n" * 100
 SKILL = {
     ".agents/skills/style/SKILL.md": f"---\ndescription: Style\n---\n{'a' * 2000}MID{'z' * 2000}"
@@ -29,6 +30,7 @@ def reads(count, first=1):
 
 def priced(stage, **settings):
     """Each reply made by `dollar` then costs one dollar, and the others next to nothing."""
+    stage.skip_on(*OPENROUTER, reason="the service reports each cost itself")
     provider = stage.provider(limit={"context": 200_000}, cost={"input": 10, "output": 0})
     stage.configure(provider={"kodine": provider}, **settings)
 
@@ -89,7 +91,9 @@ async def test_what_cannot_be_got_back_or_is_signed_or_was_fetched_again_stays(r
     stage.plays(signed, *reads(12), *reads(1), *reads(12, first=20), "Done.")
     async with talking(root) as talk:
         await talk.say("Go")
-    assert stage.turns[-1]["messages"][2] == stage.turns[1]["messages"][2]
+    # A stale signature may be left out, but what it signed stays.
+    signed_calls = [request["messages"][2]["tool_calls"] for request in stage.turns[1:]]
+    assert signed_calls[-1] == signed_calls[0]
     assert ["Dropped" in r for r in results_of(stage.turns[-1])[12:15]] == [True, False, True]
 
     stage.configure(window=40_000, tools={"read_result": False})
@@ -240,6 +244,7 @@ async def test_a_sub_agents_own_limit_stops_it_alone(root, stage):
 
 
 async def test_a_summary_counts_towards_max_cost(root, stage):
+    stage.expect("thinking_stale")
     priced(stage, max_cost=2.5)
     stage.hidden["compaction"] = lambda request: Reply("Condensed", prompt_tokens=100_000)
     stage.plays(*reads(2), FULL, "Done.")
@@ -248,6 +253,7 @@ async def test_a_summary_counts_towards_max_cost(root, stage):
 
 
 async def test_max_cost_says_once_that_a_price_is_unknown(root, stage):
+    stage.skip_on(*OPENROUTER, reason="the service reports each cost itself")
     stage.configure(max_cost=0.001)
     stage.plays(*reads(2), "Done.")
     async with talking(root) as talk:

@@ -31,6 +31,7 @@ async def go(root, **choice):
 
 
 async def test_bad_calls_get_errors_that_the_model_can_act_on(root, stage):
+    stage.skip_on("google", "ollama", reason="arguments come as an object, so they cannot be cut")
     write(root, {"f": ""})
     stage.plays([("list_files", ""), ("read_file", '{"path":"a'), ("raed_file", {})], "Done.")
     await go(root)

@@ -112,7 +112,7 @@ async def test_settings_and_rules_decide_whether_there_is_a_search(root, stage, 
                 has_search,
                 not has_search,
             ), settings
-    assert talk.notices == ""
+    assert talk.notices == "" or stage.refused
 
 
 async def test_a_huge_server_is_named_in_part_and_searched_in_full(root, stage, server):

@@ -16,7 +16,8 @@ def from_chat(body):
         for message in body["messages"]
     ]
     tools = [{"type": "function", "function": tool["function"]} for tool in body.get("tools", ())]
-    return body | {"messages": messages} | ({"tools": tools} if tools else {})
+    effort = body.get("reasoning_effort") or body.get("reasoning", {}).get("effort")
+    return _request(messages, tools, body | {"reasoning_effort": effort})
 
 
 def from_messages(body):
@@ -83,7 +84,9 @@ def from_gemini(body):
     ]
     config = field(body, "generationConfig", {})
     mode = field(field(body, "toolConfig", {}), "functionCallingConfig", {}).get("mode")
+    level = field(field(config, "thinkingConfig", {}), "thinkingLevel")
     settings = {
+        "reasoning_effort": level and level.lower(),
         "temperature": config.get("temperature"),
         "top_p": field(config, "topP"),
         "max_tokens": field(config, "maxOutputTokens"),
@@ -108,6 +111,8 @@ def from_ollama(body):
     options = body.get("options", {})
     settings = {name: options.get(name) for name in ("temperature", "top_p")}
     settings["max_tokens"] = options.get("num_predict")
+    if isinstance(body.get("think"), str):
+        settings["reasoning_effort"] = body["think"]
     return _request(messages, body.get("tools"), settings)
 
 
@@ -131,7 +136,7 @@ def _responses_parts(content):
 
 
 def _request(messages, tools, settings):
-    request = {"messages": messages, "tools": tools or None, **settings}
+    request = settings | {"messages": messages, "tools": tools or None}
     if request.get("tool_choice") == "auto":
         del request["tool_choice"]
     return {name: value for name, value in request.items() if value is not None}
