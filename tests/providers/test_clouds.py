@@ -18,10 +18,10 @@ import pytest
 
 from kodine.config.schema import Settings
 from kodine.errors import ModelError, NoModelError
-from kodine.events import Notice
+from kodine.events import Notice, ToolCall
 from kodine.providers.endpoints import locate
 from kodine.providers.extras import EXTRAS
-from kodine.providers.messages import ModelRequest, UserMessage
+from kodine.providers.messages import AssistantMessage, ModelRequest, ToolMessage, UserMessage
 from kodine.providers.sign_in import is_metadata_host
 from support.bedrock_server import BedrockServer
 from support.scripted_model import Failure, Reply, ScriptedModel, in_turn
@@ -253,6 +253,23 @@ async def test_aws_credentials_are_read_again_after_a_failure(start, ask, home):
 def test_a_token_that_a_server_quotes_is_hidden(token):
     endpoint, _ = locate(configured("bedrock"), "bedrock/m")
     assert re.fullmatch(r"bad ([a-z-]+:)?\[hidden\] here", endpoint.redact(f"bad {token} here"))
+
+
+async def test_bedrock_takes_earlier_calls_in_a_request_without_tools(start, models):
+    server = start(BedrockServer)
+    settings = configured("bedrock", endpoint=server.root, apiKey="key")
+    called = AssistantMessage(calls=(ToolCall("c1", "read_file", {}),))
+    history = [UserMessage("Read."), called, ToolMessage("c1", "read_file", "The text.")]
+    request = ModelRequest("bedrock/us.amazon.nova-pro-v1:0", "Be brief.", history)
+    assert (await models.reply(settings, request, lambda event: anyio.sleep(0))).text == "Hi"
+    assert server.accepted[0]["messages"][-1]["content"] == "The text."
+
+
+async def test_a_gateway_in_front_of_bedrock_keeps_its_words(start, ask):
+    server = start(BedrockServer, Failure(400, {"error": {"message": "The team has no access"}}))
+    settings = configured("bedrock", endpoint=server.root, apiKey="key")
+    with pytest.raises(ModelError, match=r"\(The team has no access\)"):
+        await ask(f"bedrock/{CLAUDE}", settings)
 
 
 async def test_a_bare_bedrock_id_gets_its_areas_inference_profile(start, ask):

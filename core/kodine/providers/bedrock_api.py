@@ -1,6 +1,6 @@
 """Amazon Bedrock's Converse API, for the models of every maker."""
 
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import httpx2
@@ -19,11 +19,13 @@ from kodine.providers.clouds import Cloud
 from kodine.providers.failures import RequestFailure
 from kodine.providers.library_client import LibraryClient
 from kodine.providers.library_options import LibraryOptions, thinking_level
-from kodine.providers.messages import AssistantMessage, ModelRequest
+from kodine.providers.messages import AssistantMessage, ModelRequest, ToolSchema
 from kodine.providers.relay import relaying
+from kodine.providers.transport import response_failure
 
 # The start of a region's name, and the prefix of the inference profiles that stay in its area.
 _AREAS = {"us-gov-": "us-gov", "us-": "us", "eu-": "eu", "ap-": "apac"}
+_NO_TOOL = ToolSchema("no_tool", "Do not call this. No tool is available.", {"type": "object"})
 
 
 class BedrockOptions(LibraryOptions):
@@ -71,8 +73,11 @@ class BedrockClient(LibraryClient):
         return BedrockConverseModel(self.name, provider=provider, profile=profile)
 
     async def stream(self, request: ModelRequest, emit: EventSink) -> AssistantMessage:
+        # Converse refuses a history with calls unless the request offers a tool (dify issue 17545).
+        if not request.tools and any(message.role == "tool" for message in request.messages):
+            request = replace(request, tools=[_NO_TOOL], text_only=True)
         try:
-            async with relaying(partial(self._http.send, stream=True)):
+            async with relaying(self._send):
                 return await super().stream(request, emit)
         except RequestFailure as failure:
             profile = self._area_profile()
@@ -83,6 +88,13 @@ class BedrockClient(LibraryClient):
         self.options.inference_profile = profile
         await emit(Notice(f"{self.name} needs an inference profile, so {profile} is used."))
         return await self.stream(request, emit)
+
+    async def _send(self, request: httpx2.Request) -> httpx2.Response:
+        response = await self._http.send(request, stream=True)
+        # botocore would drop the words of an error that is not in AWS's form, such as a gateway's.
+        if response.is_error and "x-amzn-errortype" not in response.headers:
+            raise await response_failure(response)
+        return response
 
     def _area_profile(self) -> str | None:
         """The model's inference profile for the region's area, unless its name is one already."""

@@ -41,6 +41,13 @@ def build_http_client(endpoint: Endpoint) -> httpx2.AsyncClient:
     )
 
 
+async def response_failure(response: httpx2.Response) -> RequestFailure:
+    """Reads an error response to its end, and classifies it."""
+    await response.aread()
+    error = parse_arguments(response.text)
+    return await server_failure(response.status_code, error, retry_delay(response.headers))
+
+
 async def post_for_lines(
     http: httpx2.AsyncClient, endpoint: Endpoint, url: str, body: Mapping[str, Any]
 ) -> AsyncGenerator[str]:
@@ -51,10 +58,7 @@ async def post_for_lines(
     try:
         async with aclosing(await _send(http, request)) as response:
             if not response.is_success:
-                await response.aread()
-                error = parse_arguments(response.text)
-                wait = retry_delay(response.headers)
-                raise await server_failure(response.status_code, error, wait)
+                raise await response_failure(response)
             if response.headers.get("content-type", "").startswith("text/html"):
                 raise RequestFailure("not_found", "the address serves a web page")
             # Not `aiter_lines`, which also splits at separators that JSON text may hold.
