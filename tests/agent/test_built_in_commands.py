@@ -64,7 +64,7 @@ async def test_the_effort_is_stored_and_sent_and_the_context_is_broken_down(root
 
 
 async def test_a_failure_is_stored_unsent_and_an_export_never_replaces_a_file(root, stage):
-    stage.expect("thinking_stale")
+    stage.expect_trials()
     async with talking(root) as talk:
         await turn(talk, stage, "Write it", put("a.txt", "```\n"))
         stage.plays(Failure(400, "No credit"))

@@ -85,6 +85,7 @@ async def test_a_dropped_command_and_argument_come_back_without_a_second_run(roo
 
 
 async def test_what_cannot_be_got_back_or_is_signed_or_was_fetched_again_stays(root, stage):
+    stage.skip_on("ollama", reason="no reply is signed")
     stage.expect("thinking_stale")
     stage.configure(window=40_000)
     signed = Reply(calls=[("write_file", {"path": "new", "content": TEXT})], signature="sig")
@@ -119,6 +120,7 @@ async def test_the_users_words_and_folder_instructions_stay(root, stage):
 
 
 async def test_an_image_of_an_earlier_turn_is_dropped_and_can_be_shown_again(root, stage):
+    stage.skip_on("deepseek", reason="the service takes no images")
     stage.expect("thinking_stale")
     stage.configure(window=40_000)
     stage.plays(*reads(12), "Done.", *reads(8, first=20), [("read_result", {"id": 0})], "Done.")
@@ -216,6 +218,7 @@ async def test_a_cut_summary_is_asked_for_again_in_fewer_words(root, stage):
 
 
 async def test_compacting_says_when_the_window_is_a_guess(root, stage):
+    stage.skip_on("ollama", reason="the server tells every window")
     stage.configure(model="kodine/unlisted")
     stage.plays(*reads(2), FULL, "Done.")
     async with talking(root) as talk:
@@ -253,7 +256,7 @@ async def test_a_summary_counts_towards_max_cost(root, stage):
 
 
 async def test_max_cost_says_once_that_a_price_is_unknown(root, stage):
-    stage.skip_on(*OPENROUTER, reason="the service reports each cost itself")
+    stage.skip_on(*OPENROUTER, "bedrock", reason="the price is known")
     stage.configure(max_cost=0.001)
     stage.plays(*reads(2), "Done.")
     async with talking(root) as talk:

@@ -262,6 +262,7 @@ async def test_piped_text_mentions_nobody(root, stage):
 
 @pytest.mark.parametrize("words", ["", "I cannot."])
 async def test_a_refused_turn_runs_no_further_call_and_is_not_sent_again(root, stage, words):
+    stage.skip_on("ollama", reason="no finish reason means a refusal")
     writing = [("write_file", {"path": "a", "content": ""})]
     refusal = Reply(words, calls=writing, finish="content_filter")
     stage.plays("Hello.", [("list_files", {})], refusal, "Done.")

@@ -60,7 +60,9 @@ async def test_markdown_agents(root, stage, is_global, permission, gone, kept):
         await talk.say("@review this")
     (request,) = stage.turns
     assert system_of(request).startswith("Only look.\n")
-    assert (request["model"], request["temperature"]) == ("kodine-swift", 0.1)
+    assert request["model"] == "kodine-swift"
+    # OpenAI's reasoning models take no temperature.
+    assert request.get("temperature") == (None if stage.api == "responses" else 0.1)
     assert gone.isdisjoint(tools_of(request)) and kept in tools_of(request)
 
 

@@ -59,6 +59,7 @@ def never_answers(talk):
 
 
 async def test_a_message_holds_back_the_calls_of_the_reply_that_is_streaming(root, stage):
+    stage.skip_on("deepseek", reason="the service takes no images")
     write(root, {"a.py": "first\n"})
     stall = threading.Event()
     calls = [("read_file", {"path": "a.py"}), CREATE]
@@ -126,6 +127,7 @@ async def test_a_message_during_the_last_reply_is_answered(root, stage, finish):
 
 
 async def test_a_message_outlasts_a_cancel_an_error_and_the_process(root, stage):
+    stage.expect_trials()
     asked, fail = threading.Event(), threading.Event()
 
     def failing(request):

@@ -216,6 +216,7 @@ FAULTS = {
         ("call_id", {"messages.1.tool_calls.0.id": "a", "messages.2.tool_call_id": "a"}),
         ("message_order", {"messages": [*CHAT["messages"], CHAT["messages"][0]]}),
         ("empty_content", {"messages.2": CHAT["messages"][0], "messages.1.tool_calls": GONE}),
+        ("effort_level", {"model": "mistral-medium-latest", "reasoning_effort": "low"}),
         ("image_count", {FIRST: [chat_image()] * 9}),
     ],
     "deepseek": [

@@ -82,6 +82,10 @@ class Stage(ScriptedModel):
         base = {"model": "kodine/kodine-large", "provider": {"kodine": provider}}
         return configure(base | settings)
 
+    def expect_trials(self):
+        """After a scripted refusal Kodine tries requests with parts left out, reasoning too."""
+        self.expect("thinking_stale", "reasoning_missing", "reasoning_empty")
+
     def skip_on(self, *apis, reason):
         if self.api in apis:
             pytest.skip(f"{self.api}: {reason}")
@@ -113,6 +117,12 @@ class _StageOnAnotherApi(Stage):
         real_names = zip(MODELS, APIS[self.api].models, strict=True)
         models = {alias: {"id": name, **model_settings} for alias, name in real_names}
         return APIS[self.api].entry(self) | {"models": models}
+
+    def look_up(self, path, body):
+        """Ollama is asked about each model, and tests make up more than the usual two."""
+        if body and "model" in body:
+            self.models = (*self.models, body["model"])
+        return super().look_up(path, body)
 
     def shown(self, sent):
         aliases = dict(zip(APIS[self.api].models, MODELS, strict=True))

@@ -76,6 +76,14 @@ def empty_content(sent):
 
 
 @MISTRAL.add
+def effort_level(sent):
+    """Source: pydantic-ai's `providers/mistral.py`. Wording unverified."""
+    level = sent.body.get("reasoning_effort", "none")
+    if re.fullmatch(r"mistral-(small|medium)-latest", sent.model) and level not in ("none", "high"):
+        yield f"reasoning_effort '{level}' is not supported for this model"
+
+
+@MISTRAL.add
 def image_count(sent):
     """Source: earendil-works/pi#120. Some newer models take 20."""
     if len(list(openai.image_urls(sent))) > 8:
