@@ -180,7 +180,7 @@ class Chat:
             self.note(str(error), BAD)
         except Exception:
             log.exception("Kodine failed. The conversation is saved.")
-        if self.model and self._measured != (self.main, self.model):
+        if self.model and (self.is_window_guessed or self._measured != (self.main, self.model)):
             self._measured = self.main, self.model
             # A server may be slow to answer, and the user's keys must not wait for it.
             self._tasks.start_soon(self._look_up_window, self.model)

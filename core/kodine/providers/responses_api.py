@@ -18,8 +18,8 @@ from kodine.providers.library_options import ResponsesOptions
 from kodine.providers.transport import NO_KEY
 
 
-class _CallsWithIds:
-    """llama.cpp gives a call only a `call_id`, and the library would then drop its arguments."""
+class _RepairedEvents:
+    """Fills in the fields that local servers leave out and the library needs."""
 
     def __init__(self, events: Any) -> None:
         self._events = events
@@ -27,6 +27,10 @@ class _CallsWithIds:
 
     async def __aiter__(self) -> AsyncIterator[Any]:
         async for event in self._events:
+            # Ollama ends a reply that has no output with null in place of the list.
+            if response := getattr(event, "response", None):
+                response.output = response.output or []
+            # llama.cpp gives a call only a `call_id`, and its arguments would then be dropped.
             item: Any = getattr(event, "item", None)
             if getattr(item, "type", None) == "function_call":
                 item.id = item.id or item.call_id
@@ -35,7 +39,7 @@ class _CallsWithIds:
 
 class _RepairedModel(OpenAIResponsesModel):
     async def _process_streamed_response(self, response: Any, *args: Any, **options: Any) -> Any:
-        repaired: Any = _CallsWithIds(response)
+        repaired: Any = _RepairedEvents(response)
         return await super()._process_streamed_response(repaired, *args, **options)
 
 
