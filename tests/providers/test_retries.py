@@ -1,5 +1,7 @@
 """Which class a failure gets, how long it is retried, and when a fallback takes over."""
 
+import json
+
 import anyio
 import pytest
 from pydantic_ai import exceptions
@@ -23,6 +25,8 @@ ERRORS = [
     (400, {"message": "Provider error", "metadata": {"raw": "prompt is too long"}}, "overflow"),
     (400, {"message": "image exceeds 5 MB maximum"}, "rejected"),
     (413, {"message": "The image is too large"}, "rejected"),
+    (400, {"message": "Invalid schema for 'coupon': 'usage_limit', 'perDay'"}, "rejected"),
+    (400, {"code": "usage_limit_reached"}, "quota"),
     (429, {"code": "credit_balance_exhausted"}, "quota"),
     (429, {"code": "1308", "message": "Usage limit reached for 5 hour"}, "quota"),
     (429, {"code": "1302", "message": "High concurrency"}, "rate_limit"),
@@ -80,6 +84,20 @@ async def test_both_stacks_give_an_error_the_same_class(status, error, kind):
     else:
         raised = exceptions.ModelAPIError("model", "It failed", body=body)
     assert ((await server_failure(status, body)).kind, library_failure(raised).kind) == (kind, kind)
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        "Its words",
+        {"error": {"message": "Its words"}},
+        json.dumps({"type": "error", "error": {"type": "invalid", "message": "Its words"}}),
+        json.dumps([{"error": {"code": 400, "message": "Its words"}}]),
+    ],
+)
+async def test_the_makers_words_are_taken_out_of_openrouters_error(raw):
+    body = {"error": {"message": "Provider returned error", "metadata": {"raw": raw}}}
+    assert (await server_failure(400, body)).detail == "Its words"
 
 
 @pytest.mark.parametrize(

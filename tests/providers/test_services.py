@@ -25,6 +25,13 @@ from support.scripted_model import Failure
 pytestmark = pytest.mark.anyio
 
 CHAT_SERVICES = [s.id for s in SERVICES if s.kind == "hosted" and s.api == "chat"]
+# From the SDKs groq 1.7.0 and mistralai 3.14.0. xAI's own speaks gRPC, so that is pydantic-ai's.
+SDK_ADDRESSES = {
+    "groq": "https://api.groq.com/openai/v1/chat/completions",
+    "mistral": "https://api.mistral.ai/v1/chat/completions",
+    "xai": "https://api.x.ai/v1/chat/completions",
+}
+OWN_ADDRESS = {"baseURL": "http://work.example/v1"}
 
 
 def configured(provider, **entry):
@@ -38,17 +45,14 @@ def loaded(root, **options):
 @pytest.mark.parametrize("provider", CHAT_SERVICES)
 def test_addresses_and_variables_are_the_librarys(provider):
     # Every test process collects this file, and few of them need these slow modules.
-    from genai_prices.data_snapshot import get_snapshot
     from pydantic_ai import providers
 
     service = SERVICE_BY_ID[provider]
-    if provider in ("groq", "mistral", "xai"):
+    if provider in SDK_ADDRESSES:
         # These import their makers' SDKs, which Kodine does not install, so their text is read.
         text = Path(providers.__file__).with_name(f"{provider}.py").read_text()
         assert f"credential_env_vars = ('{service.key_variables[0]}',)" in text
-        assert get_snapshot().find_provider(None, None, service.url).id == (
-            service.price_id or provider
-        )
+        assert f"{service.url}/chat/completions" == SDK_ADDRESSES[provider]
         return
     known = providers.infer_provider_class(provider)(api_key="key")
     assert known.base_url == service.url
@@ -158,6 +162,27 @@ async def test_an_own_server_that_wants_the_services_key_says_how(serve):
 async def test_a_model_that_ollama_lacks_can_be_pulled(serve):
     with pytest.raises(ModelError, match="`ollama pull`"):
         await serve("ollama", Failure(404, "model not found")).ask()
+
+
+@pytest.mark.parametrize("provider", ["groq", "amazon-bedrock", "lmstudio"])
+async def test_a_newly_usable_entry_does_not_replace_the_default(models, monkeypatch, provider):
+    async def default(**others):
+        entries = {provider: {"models": {"m": {}}}, **others}
+        return await models.default_model(Settings.model_validate({"provider": entries}))
+
+    monkeypatch.setenv("DEEPSEEK_API_KEY", "key")
+    monkeypatch.setenv("GROQ_API_KEY", "key")
+    assert await default() == f"{provider}/m"
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "key")
+    assert await default() == "anthropic/claude-sonnet-5-5"
+    assert await default(desk={"options": OWN_ADDRESS, "models": {"m": {}}}) == "desk/m"
+
+
+def test_the_compatible_package_keeps_a_clouds_id_a_plain_server():
+    options = OWN_ADDRESS | {"region": "eu-west-1"}
+    settings = configured("bedrock", npm="@ai-sdk/openai-compatible", options=options)
+    endpoint = find_endpoint(settings, "bedrock")
+    assert (endpoint.api, endpoint.cloud) == ("chat", None)
 
 
 def test_the_services_own_host_gets_its_key(monkeypatch):
@@ -270,6 +295,12 @@ def chosen(config):
         ({"provider": {"bedrock": {}}}, "amazon-bedrock/m", True),
         ({"agent": {"build": {"model": "groq/a"}}}, "groq/b", True),
         ({"provider": {"vertex": {}}}, "vertex/projects/theirs/locations/l/endpoints/1", False),
+        ({"provider": {"bedrock": {"options": OWN_ADDRESS}}}, "bedrock/maker/m", True),
+        (
+            {"provider": {"bedrock": {"options": OWN_ADDRESS | {"region": "eu-west-1"}}}},
+            "bedrock/arn:aws:bedrock:eu-west-1:1:provisioned-model/theirs",
+            False,
+        ),
     ],
 )
 def test_an_untrusted_project_chooses_only_among_the_users_services(root, users, model, is_allowed):

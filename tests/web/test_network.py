@@ -12,15 +12,19 @@ import pytest
 
 import kodine
 from kodine.config.mcp_settings import McpSettings
+from kodine.config.options import ConfigOptions
 from kodine.config.schema import Settings
 from kodine.errors import KodineError, ModelError, NetworkError, ToolError
+from kodine.host import open_host
 from kodine.network.certificates import explain_certificate, tls_context
 from kodine.network.clients import async_client
+from kodine.network.git import with_proxy
 from kodine.network.proxies import proxy_for
 from kodine.providers.messages import ModelRequest, UserMessage
 from kodine.providers.models import Models
 from kodine.upstream.login import sign_in
 from kodine.upstream.oauth import Credentials
+from kodine_cli.commands.doctor import _state_of
 from support import wire_server
 from support.command import configure, git, write
 from support.oauth_server import Protected
@@ -337,8 +341,29 @@ async def test_a_listing_says_what_kept_it_from_a_server(env):
     models = Models()
     await models.usable(Settings.model_validate({"provider": provider}), ask_servers=True)
     await models.aclose()
-    (line,) = models.listing_problems()
-    assert line.startswith("Could not list the models of p: HTTPS_PROXY is not the address")
+    assert str(models.listing_errors()["p"]).startswith("HTTPS_PROXY is not the address")
+
+
+async def test_doctor_judges_a_server_by_the_way_that_requests_take(
+    root, tmp_path, site, remote, proxy, env
+):
+    configure({"provider": {"p": {"options": {"baseURL": remote(site.url)}}}})
+
+    async def state():
+        async with open_host(ConfigOptions(root)) as host:
+            return await _state_of("p/m", host, await host.config.current())
+
+    kind, text = await state()
+    assert kind == "note" and "listed no models through the proxy" in text
+    env(SSL_CERT_FILE=Authority(tmp_path, "Another CA").file)
+    kind, text = await state()
+    assert kind == "problem" and text.startswith("the certificate is not trusted")
+
+
+@pytest.mark.parametrize("scheme", ["socks4", "socks4a"])
+def test_git_gets_a_socks4_proxy(env, scheme):
+    env(ALL_PROXY=f"{scheme}://127.0.0.1:1")
+    assert with_proxy({}, f"https://{HOST}/a.git") == {"all_proxy": f"{scheme}://127.0.0.1:1"}
 
 
 def test_one_module_builds_every_client():

@@ -17,6 +17,7 @@ from kodine.config.options import ConfigOptions
 from kodine.errors import ConfigError, KodineError, NoModelError
 from kodine.host import Host, open_host
 from kodine.index.lsp.launches import launches
+from kodine.network.proxies import proxy_for
 from kodine.providers.endpoints import locate, provider_settings, split_model
 from kodine.providers.extras import check_installed
 from kodine.providers.windows import window_guess_note
@@ -187,6 +188,11 @@ async def _state_of(model: str, host: Host, config: Config) -> tuple[State, str]
             return "ok", "is served"
         advice = f"Run `ollama pull {name}`" if provider == "ollama" else "Check its name"
         return "note", f"{endpoint.address} does not list it. {advice}, or see `kodine models`."
+    if fault := host.runtime.models.listing_errors().get(endpoint.provider):
+        return "problem", str(fault)
+    if proxy := proxy_for(endpoint.url):
+        # A direct connection would say nothing about the way that requests take.
+        return "note", f"{endpoint.address} listed no models through {proxy}."
     url = urlsplit(endpoint.url)
     port = url.port or (443 if url.scheme == "https" else 80)
     try:

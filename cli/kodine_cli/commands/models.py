@@ -27,8 +27,8 @@ def models(options: ConfigOptions, setup: bool, as_json: bool) -> None:
     async def body(host: Host) -> None:
         settings, default = (await host.config.current()).settings, None
         usable = await host.runtime.models.usable(settings, ask_servers=True)
-        for problem in host.runtime.models.listing_problems():
-            complain(problem)
+        for provider, fault in host.runtime.models.listing_errors().items():
+            complain(f"Could not list the models of {provider}: {fault}")
         try:
             default = await host.runtime.models.default_model(settings)
         except NoModelError as error:

@@ -4,7 +4,7 @@ import re
 
 from kodine.config.provider_settings import ProviderSettings
 from kodine.config.schema import Settings
-from kodine.config.services import MAIN_PROVIDERS, SERVICE_BY_ID, ids_of, named_service
+from kodine.config.services import MAIN_PROVIDERS, SERVICE_BY_ID, ids_of, service_meant
 
 ALIASES = ("sonnet", "opus", "haiku")
 _INHERITING = ("", "inherit", "default")
@@ -26,10 +26,10 @@ def is_new_service(model: str, settings: Settings) -> bool:
     ids, named = ids_of(provider), named_models(settings)
     entries = [settings.provider[each] for each in ids if each in settings.provider]
     entry = entries[0] if entries else ProviderSettings()
-    service = named_service(provider, entry)
+    service = service_meant(provider, entry)
     if provider in MAIN_PROVIDERS or service is None or model in named or name in entry.models:
         return False
-    if service.kind == "cloud" and re.search("[/%]", name) and not entry.options.base_url:
+    if service.kind == "cloud" and re.search("[/%]", name):
         return True  # A resource's full name can lead to another's account in the same cloud.
     return not entries and not any(each.partition("/")[0] in ids for each in named)
 

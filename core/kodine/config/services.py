@@ -5,9 +5,11 @@ and `tests/providers/test_services.py` holds them equal. The further ids and var
 OpenCode (`provider/provider.ts`), whose files should load as they are.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
+from urllib.parse import urlsplit
 
 from kodine.config.provider_settings import ProviderApi, ProviderOptions, ProviderSettings
 
@@ -210,6 +212,8 @@ CLOUD_OPTIONS = {
 }
 """The options that only a cloud has, and the clouds that have each."""
 
+_AZURE_HOST = r".*\.(openai|cognitiveservices|services\.ai)\.azure\.(com|us|cn)"
+
 COMPATIBLE_PACKAGE = "@ai-sdk/openai-compatible"
 # OpenCode's packages that are not named `@ai-sdk/` and an id.
 _PACKAGES = {
@@ -224,10 +228,52 @@ def packaged_service(package: str | None) -> Service | None:
     return SERVICE_BY_ID.get(_PACKAGES.get(name, name.removeprefix("@ai-sdk/")))
 
 
-def named_service(provider: str, entry: ProviderSettings) -> Service | None:
+def _named_service(provider: str, entry: ProviderSettings) -> Service | None:
     """The service that a provider's id names, or else its package or its API."""
     by_api = SERVICE_BY_ID["bedrock"] if entry.api == "bedrock" else None
     return by_api or SERVICE_BY_ID.get(provider) or packaged_service(entry.npm)
+
+
+def service_meant(provider: str, entry: ProviderSettings) -> Service | None:
+    """The service that an entry leads to, or None for a server of the user's own.
+
+    Such a server gets nothing from the environment. Users gave ids such as `groq` to their own
+    servers before those were built in.
+    """
+    if provider in MAIN_PROVIDERS:
+        return SERVICE_BY_ID.get(provider)
+    service, url = _named_service(provider, entry), entry.options.base_url
+    if service is None or not url:
+        return service
+    try:
+        if service.kind == "cloud":
+            return service if _asks_for_cloud(service, entry) else None
+        is_its_address = urlsplit(url)[:2] == urlsplit(service.url)[:2]
+    except ValueError:
+        return None  # The address is reported when it is used.
+    has_key = entry.options.api_key or entry.options.headers
+    is_keyless = service.kind == "hosted" and provider in service.ids and not has_key
+    return service if is_its_address and is_keyless else None
+
+
+def _asks_for_cloud(cloud: Service, entry: ProviderSettings) -> bool:
+    """Whether an entry with a `baseURL` means the cloud itself, and not a plain server."""
+    if entry.api == "bedrock" or cloud is packaged_service(entry.npm):
+        return True
+    if entry.npm == COMPATIBLE_PACKAGE:
+        return False
+    options = entry.options
+    if any(cloud.id in CLOUD_OPTIONS.get(name, ()) for name in options.model_fields_set):
+        return True
+    if cloud.id != "azure" or entry.api not in (None, "chat", "responses"):
+        return False
+    url = urlsplit(options.base_url or "")
+    if "api-version=" in url.query:
+        return True
+    # An address that works as it stands, with the entry's own key, is left as it is.
+    is_unfinished = re.fullmatch(r"(/openai(/deployments/.*)?)?/*", url.path)
+    has_key = options.api_key or options.headers
+    return bool(re.fullmatch(_AZURE_HOST, url.hostname or "") and (is_unfinished or not has_key))
 
 
 def provider_notes(provider: str, entry: ProviderSettings) -> Iterator[str]:
@@ -237,7 +283,7 @@ def provider_notes(provider: str, entry: ProviderSettings) -> Iterator[str]:
             f'"provider.{provider}.npm" names a package that Kodine does not know, so it has no '
             'effect. Choose the wire format with "api".'
         )
-    service = named_service(provider, entry)
+    service = _named_service(provider, entry)
     for name in sorted(entry.options.model_fields_set & CLOUD_OPTIONS.keys()):
         if service is None or service.id not in CLOUD_OPTIONS[name]:
             key = ProviderOptions.model_fields[name].alias or name

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from kodine.network.certificates import missing_certificates
-from kodine.network.proxies import is_loopback, proxy_for
+from kodine.network.proxies import PROXY_SCHEMES, is_loopback, proxy_for
 
+_GIT_PROXY_SCHEMES = PROXY_SCHEMES | {"socks4": "socks4", "socks4a": "socks4a"}
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
 _CERTIFICATE_VARIABLES = {"SSL_CERT_FILE": "GIT_SSL_CAINFO", "SSL_CERT_DIR": "GIT_SSL_CAPATH"}
 
@@ -16,7 +17,7 @@ def with_proxy(environment: Mapping[str, str], url: str) -> dict[str, str]:
     Left to itself, git ignores HTTP_PROXY in upper case, and sends loopback to the proxy.
     """
     kept = {k: value for k, value in environment.items() if k.lower() not in _PROXY_VARIABLES}
-    if proxy := proxy_for(url):
+    if proxy := proxy_for(url, _GIT_PROXY_SCHEMES):
         return kept | {"all_proxy": proxy.url}
     if is_loopback(urlsplit(url).hostname or ""):
         # This also rules out a proxy in git's own configuration.

@@ -4,6 +4,7 @@ import base64
 import ipaddress
 import os
 import socket
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -12,9 +13,13 @@ from urllib.request import getproxies, proxy_bypass
 from kodine.errors import NetworkError
 
 # Every SOCKS proxy is left to resolve names. GNOME writes SOCKS5 as `socks`.
-_SCHEMES = {"http": "http", "https": "https"} | dict.fromkeys(
-    ("socks", "socks5", "socks5h"), "socks5h"
-)
+PROXY_SCHEMES = {
+    "http": "http",
+    "https": "https",
+    "socks": "socks5h",
+    "socks5": "socks5h",
+    "socks5h": "socks5h",
+}
 _SYSTEM_SETTINGS = "the system's proxy setting"
 
 
@@ -31,10 +36,11 @@ class Proxy:
         return f"the proxy {address} from {self.variable}"
 
 
-def proxy_for(url: str) -> Proxy | None:
+def proxy_for(url: str, schemes: Mapping[str, str] = PROXY_SCHEMES) -> Proxy | None:
     """The proxy that a request to `url` goes through, or None for a direct connection.
 
-    Raises NetworkError if the variable that applies is not a proxy's address.
+    `schemes` maps each kind of proxy that the caller can use to the scheme that it is given.
+    Raises NetworkError if the variable that applies is not the address of such a proxy.
     """
     try:
         target = urlsplit(url)
@@ -53,7 +59,7 @@ def proxy_for(url: str) -> Proxy | None:
     variable = _variable_name(key)
     if variable == _SYSTEM_SETTINGS and proxy_bypass(host):
         return None
-    return _checked_proxy(value, variable)
+    return _checked_proxy(value, variable, schemes)
 
 
 def is_loopback(host: str) -> bool:
@@ -91,14 +97,14 @@ def _split(value: str) -> SplitResult:
     return urlsplit(value if "://" in value else f"http://{value}")
 
 
-def _checked_proxy(value: str, variable: str) -> Proxy:
+def _checked_proxy(value: str, variable: str, schemes: Mapping[str, str]) -> Proxy:
     with suppress(ValueError):
         parts = _split(value)
         # A bare "/" or "#" in a password would make its start look like the host.
         is_cut_short = "@" in parts.path + parts.query + parts.fragment
         is_readable = value.isprintable() and " " not in (parts.hostname or " ")
-        if parts.scheme in _SCHEMES and parts.port != 0 and is_readable and not is_cut_short:
-            return Proxy(f"{_SCHEMES[parts.scheme]}://{parts.netloc}", variable)
+        if parts.scheme in schemes and parts.port != 0 and is_readable and not is_cut_short:
+            return Proxy(f"{schemes[parts.scheme]}://{parts.netloc}", variable)
     raise NetworkError(
         f"{variable} is not the address of an HTTP or SOCKS5 proxy",
         "Write it as http://HOST:PORT or socks5://HOST:PORT, with any password percent-encoded.",

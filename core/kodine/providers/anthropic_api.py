@@ -33,11 +33,7 @@ class AnthropicClient(LibraryClient):
         client = AsyncAnthropic(
             base_url=endpoint.root, api_key=endpoint.key or NO_KEY, http_client=http, max_retries=0
         )
-        # The library would retry a stale thinking block by itself. `Recovery` does that for every
-        # API, and tells the user.
-        profile = AnthropicModelProfile(
-            json_schema_transformer=None, anthropic_binds_thinking_blocks=False
-        )
+        profile = _base_profile()
         if endpoint.provider != "anthropic":
             # The SDK fills these from a variable that is meant for Anthropic alone.
             client._custom_headers = {"anthropic-version": COMPATIBLE_VERSION}
@@ -59,8 +55,13 @@ class AnthropicClient(LibraryClient):
             max_retries=0,
         )
         client._custom_headers = {}  # The SDK fills these from Anthropic's own variable.
-        profile = AnthropicModelProfile(
-            json_schema_transformer=None, anthropic_binds_thinking_blocks=False
-        )
         provider = AnthropicProvider(anthropic_client=client)
-        return AnthropicModel(self.name, provider=provider, profile=profile)
+        return AnthropicModel(self.name, provider=provider, profile=_base_profile())
+
+
+def _base_profile() -> AnthropicModelProfile:
+    # The library would retry a stale thinking block by itself. `Recovery` does that for every
+    # API, and tells the user.
+    return AnthropicModelProfile(
+        json_schema_transformer=None, anthropic_binds_thinking_blocks=False
+    )

@@ -40,10 +40,15 @@ class Catalog:
             return settings.model
         if local := await self._ollama_default(settings):
             return local
-        for model in (*_declared_models(settings), *_suggested_models(settings)):
+        models = [*_declared_models(settings), *_suggested_models(settings)]
+        # An entry that needs no address only since its service was built in must not take a
+        # user's conversations away from the model that they had.
+        models.sort(key=lambda model: not _is_main_or_has_address(settings, model))
+        for model in models:
             if usable_endpoint(settings, split_model(model)[0]):
                 return model
-        if served := await self._served_models(settings, _local_servers(settings), False):
+        local_servers = _local_servers(settings)
+        if served := await self._served_models(settings, local_servers, is_thorough=False):
             return served[0]
         raise NoModelError(_how_to_set_a_model(settings))
 
@@ -56,7 +61,7 @@ class Catalog:
         # Other programs use the same ports, so a picker tries those only when it would be empty.
         local = _local_servers(settings, is_detecting=ask_servers or not ids)
         asked = [*settings.provider, *local, *_services_without_suggestions(settings)]
-        ids += await self._served_models(settings, asked, ask_servers)
+        ids += await self._served_models(settings, asked, is_thorough=ask_servers)
         return [
             ModelChoice(model, _display_name(settings, model))
             for model in dict.fromkeys(ids)
@@ -82,7 +87,7 @@ class Catalog:
         return None
 
     async def _served_models(
-        self, settings: Settings, providers: list[str], is_thorough: bool
+        self, settings: Settings, providers: list[str], *, is_thorough: bool
     ) -> list[str]:
         served: dict[str, list[str]] = {provider: [] for provider in providers}
         hosted = [service.id for service in SERVICES if service.kind == "hosted"]
@@ -109,6 +114,12 @@ def usable_endpoint(settings: Settings, provider: str) -> Endpoint | None:
 def _declared_models(settings: Settings) -> Iterator[str]:
     for provider, configured in settings.provider.items():
         yield from (f"{provider}/{name}" for name in configured.models if provider and name)
+
+
+def _is_main_or_has_address(settings: Settings, model: str) -> bool:
+    provider = split_model(model)[0]
+    has_address = bool(provider_settings(settings, provider).options.base_url)
+    return provider in MAIN_PROVIDERS or has_address
 
 
 def _users_id(settings: Settings, service: Service) -> str | None:

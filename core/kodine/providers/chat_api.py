@@ -13,10 +13,7 @@ import anyio
 import httpx2
 
 from kodine.events import EventSink, ToolCall
-from kodine.providers.calls import (
-    CallIds,
-    parse_arguments,
-)
+from kodine.providers.calls import CallIds, parse_arguments
 from kodine.providers.chat_history import ChatHistory
 from kodine.providers.chat_options import chat_settings
 from kodine.providers.chat_stream import ChatStream, as_chunk

@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
-from kodine.config.provider_settings import ProviderApi, ProviderOptions, ProviderSettings
-from kodine.config.services import CLOUD_OPTIONS
+from kodine.config.provider_settings import ProviderApi, ProviderOptions
 from kodine.errors import NoModelError
 
 UNKNOWN_PROJECT = "project-of-the-credentials"
@@ -18,7 +17,6 @@ UNKNOWN_PROJECT = "project-of-the-credentials"
 
 # The last dated version that is not a preview.
 _AZURE_DEPLOYMENT_VERSION = "2024-10-21"
-_AZURE_HOST = r".*\.(openai|cognitiveservices|services\.ai)\.azure\.(com|us|cn)"
 _VERTEX_PROJECTS = ("GOOGLE_VERTEX_PROJECT", "ANTHROPIC_VERTEX_PROJECT_ID")
 _GOOGLE_PROJECTS = ("GOOGLE_CLOUD_PROJECT", "GCP_PROJECT", "GCLOUD_PROJECT")
 _VERTEX_LOCATIONS = ("GOOGLE_VERTEX_LOCATION", "GOOGLE_CLOUD_LOCATION", "VERTEX_LOCATION")
@@ -54,23 +52,6 @@ class Route:
 def first_variable(*names: str) -> str | None:
     """The value of the first of these environment variables that has one."""
     return next(filter(None, (os.environ.get(name, "").strip() for name in names)), None)
-
-
-def asks_for_cloud(cloud: str, entry: ProviderSettings) -> bool:
-    """Whether an entry with a `baseURL` means the cloud itself, and not a plain server."""
-    options = entry.options
-    has_option = any(cloud in CLOUD_OPTIONS.get(name, ()) for name in options.model_fields_set)
-    if entry.api == "bedrock" or has_option:
-        return True
-    if cloud != "azure" or entry.api not in (None, "chat", "responses"):
-        return False
-    url = urlsplit(options.base_url or "")
-    if "api-version=" in url.query:
-        return True
-    # An address that works as it stands, with the entry's own key, is left as it is.
-    is_unfinished = re.fullmatch(r"(/openai(/deployments/.*)?)?/*", url.path)
-    has_key = options.api_key or options.headers
-    return bool(re.fullmatch(_AZURE_HOST, url.hostname or "") and (is_unfinished or not has_key))
 
 
 def is_meant_by_variables(cloud: str) -> bool:

@@ -9,24 +9,16 @@ from kodine.config.provider_settings import ModelSettings, ProviderApi, Provider
 from kodine.config.schema import Settings
 from kodine.config.services import (
     COMPATIBLE_PACKAGE,
-    MAIN_PROVIDERS,
     SERVICE_BY_ID,
     SERVICES,
     Service,
     ids_of,
-    named_service,
     packaged_service,
+    service_meant,
 )
 from kodine.errors import NoModelError
 from kodine.network.proxies import is_loopback
-from kodine.providers.clouds import (
-    CLOUD_ROUTES,
-    Cloud,
-    Route,
-    asks_for_cloud,
-    first_variable,
-    sign_in_advice,
-)
+from kodine.providers.clouds import CLOUD_ROUTES, Cloud, Route, first_variable, sign_in_advice
 
 OLLAMA_PORT = 11434
 _SECRET_PARAMETER = r"(?i)(?:^|&)[^=&]*(?:key|token|secret|sig|code)[^=&]*=([^&]*)"
@@ -172,13 +164,13 @@ def find_endpoint(settings: Settings, provider: str, name: str = "") -> Endpoint
     entry = provider_settings(settings, provider)
     options = entry.options
     provider = "google" if provider == "gemini" else provider
-    service = _service_meant(provider, entry)
+    service = service_meant(provider, entry)
     if service:
         route = _service_route(provider, service, entry, name)
     elif provider == "ollama":
         route = Route("ollama", options.base_url or _ollama_url(), options.api_key)
     elif options.base_url:
-        route = _plain_route(options.base_url, entry)
+        route = _own_server_route(options.base_url, entry)
     else:
         known = {*(service.id for service in SERVICES), "ollama", *settings.provider} - {provider}
         raise NoModelError(
@@ -203,29 +195,7 @@ def find_endpoint(settings: Settings, provider: str, name: str = "") -> Endpoint
     return endpoint
 
 
-def _service_meant(provider: str, entry: ProviderSettings) -> Service | None:
-    """None for a server of the user's own, which gets nothing from the environment.
-
-    Users gave ids such as `groq` to their own servers before those were built in.
-    """
-    if provider in MAIN_PROVIDERS:
-        return SERVICE_BY_ID.get(provider)
-    service, url = named_service(provider, entry), entry.options.base_url
-    if service is None or not url:
-        return service
-    try:
-        if service.kind == "cloud":
-            is_packaged = service is packaged_service(entry.npm)
-            return service if is_packaged or asks_for_cloud(service.id, entry) else None
-        is_its_address = urlsplit(url)[:2] == urlsplit(service.url)[:2]
-    except ValueError:
-        return None  # `_check` reports the address.
-    has_key = entry.options.api_key or entry.options.headers
-    is_keyless = service.kind == "hosted" and provider in service.ids and not has_key
-    return service if is_its_address and is_keyless else None
-
-
-def _plain_route(url: str, entry: ProviderSettings) -> Route:
+def _own_server_route(url: str, entry: ProviderSettings) -> Route:
     packaged, key = packaged_service(entry.npm), entry.options.api_key
     # Azure reads a key from a header of its own, under whatever id it is configured.
     headers = {"api-key": key.strip()} if key and "api-version=" in url else {}

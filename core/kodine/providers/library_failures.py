@@ -3,8 +3,10 @@
 The classes and the providers' codes are pydantic-ai's. The wordings here are those that it lacks.
 """
 
+import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import httpx2
@@ -42,10 +44,8 @@ _OVERFLOW = re.compile(
     re.IGNORECASE,
 )
 # The library knows some of these only in an SDK's module, which takes seconds more to import.
-_QUOTA = re.compile(
-    r"insufficient[_ ](quota|credits|balance|funds)|credit balance|spend_limit|usage_limit|PerDay",
-    re.IGNORECASE,
-)
+_QUOTA = re.compile(r"insufficient[_ ](quota|credits|balance|funds)|credit balance", re.IGNORECASE)
+_QUOTA_NAMES = re.compile(r"spend_limit|usage_limit|PerDay", re.IGNORECASE)
 _LARGE_IMAGE = re.compile(r"image.{0,30}(exceed|too (large|big))", re.IGNORECASE)
 
 
@@ -94,7 +94,9 @@ def _decide(
     kinds: list[FailureKind], status: int | None, error: Mapping[str, Any], text: str
 ) -> FailureKind:
     """Settles on one kind, from those that the library's tables give and from our own wordings."""
-    if "quota" in kinds or _QUOTA.search(text):
+    # The message of a refused request can quote a tool's argument, such as `usage_limit`.
+    names = str(tables.openai_error_fields(error)) if status in (400, 422) else text
+    if "quota" in kinds or _QUOTA.search(text) or _QUOTA_NAMES.search(names):
         return "quota"
     # This comes before an overflow, because limits on tokens a minute use the same words.
     if status == 429 or "rate_limit" in kinds:
@@ -138,7 +140,10 @@ def _message(body: object) -> str:
     if isinstance(body, Mapping):
         # OpenRouter keeps the words of the model's own provider under `metadata.raw`.
         if isinstance(metadata := body.get("metadata"), Mapping) and metadata.get("raw"):
-            return str(metadata["raw"])
+            raw = metadata["raw"]
+            with suppress(TypeError, ValueError):
+                raw = json.loads(raw)  # It is usually that provider's whole error, as JSON text.
+            return _message(raw)
         for key in ("error", "message", "detail", "Error", "Message"):
             if body.get(key):
                 return _message(body[key])

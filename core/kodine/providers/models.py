@@ -1,5 +1,6 @@
 """The entry to the model layer. Model libraries load only for a model that is about to be used."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 import anyio
 
 from kodine.config.schema import Settings
-from kodine.errors import ModelError, NoModelError
+from kodine.errors import ModelError, NetworkError, NoModelError
 from kodine.events import EventSink
 from kodine.providers.catalog import Catalog, usable_endpoint
 from kodine.providers.catalog import ModelChoice as ModelChoice
@@ -23,11 +24,7 @@ from kodine.providers.fallbacks import Fallbacks
 from kodine.providers.messages import AssistantMessage, ModelRequest
 from kodine.providers.model_levels import Levels
 from kodine.providers.pool import HttpPool
-from kodine.providers.prices import (
-    may_have_price,
-    with_configured_cost,
-    with_cost,
-)
+from kodine.providers.prices import may_have_price, with_configured_cost, with_cost
 from kodine.providers.windows import CAUTIOUS_WINDOW, ContextWindows
 from kodine.workspace.loading import load
 
@@ -104,10 +101,9 @@ class Models:
         """The names that a provider lists. Empty if it cannot be asked."""
         return await self._catalog.served(settings, provider)
 
-    def listing_problems(self) -> list[str]:
-        """A line for each provider whose models a proxy or a certificate kept from being listed."""
-        errors = self._discovery.network_errors.items()
-        return [f"Could not list the models of {provider}: {error}" for provider, error in errors]
+    def listing_errors(self) -> Mapping[str, NetworkError]:
+        """By provider, the proxy or certificate fault that kept its models from being listed."""
+        return self._discovery.network_errors
 
     async def reply(
         self, settings: Settings, request: ModelRequest, emit: EventSink

@@ -36,7 +36,7 @@ class _RelayAdapter(requests.adapters.BaseAdapter):
         return response
 
     def close(self) -> None:
-        """The connections are the pool's."""
+        """It holds no connection."""
 
 
 def entra_source() -> Callable[[], Callable[[httpx2.Request], None]]:
