@@ -12,3 +12,4 @@ def test_the_agents_loop_waits_for_a_first_turn():
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert "kodine.host" in loaded
     assert "kodine.agent.loop" not in loaded
+    assert "kodine.providers.connection" not in loaded

@@ -15,7 +15,6 @@ from kodine.events import EventSink
 from kodine.providers.catalog import Catalog, usable_endpoint
 from kodine.providers.catalog import ModelChoice as ModelChoice
 from kodine.providers.client import Client
-from kodine.providers.connection import Connection
 from kodine.providers.discovery import Discovery, OllamaModel
 from kodine.providers.efforts import Efforts
 from kodine.providers.endpoints import Endpoint, locate, model_settings, split_model
@@ -31,6 +30,7 @@ from kodine.workspace.loading import load
 if TYPE_CHECKING:
     import httpx2
 
+    from kodine.providers.connection import Connection
     from kodine.providers.sign_in import SignIn
 
 _APIS_WITH_AN_SDK = ("anthropic", "bedrock", "google", "responses")
@@ -134,7 +134,7 @@ class Models:
             return replace(reply, usage=usage)
         return reply
 
-    async def _connect(self, endpoint: Endpoint, name: str, context: int | None) -> Connection:
+    async def _connect(self, endpoint: Endpoint, name: str, context: int | None) -> "Connection":
         ollama, window = None, None
         if endpoint.api == "ollama":
             ollama = await self._discovery.ollama_model(endpoint, name)
@@ -145,9 +145,9 @@ class Models:
             http = await self._pool.client(endpoint)
             async with self._connecting:
                 if key not in self._connections:
-                    client = await load(_build_client, endpoint, name, http, ollama, window)
-                    may_cut = "ollama" in (endpoint.provider, endpoint.api) and ollama is None
-                    self._connections[key] = Connection(endpoint, name, client, may_cut=may_cut)
+                    self._connections[key] = await load(
+                        _build_connection, endpoint, name, http, ollama, window
+                    )
         return self._connections[key]
 
     async def _sign_in(self, endpoint: Endpoint) -> None:
@@ -160,6 +160,21 @@ class Models:
 
             http.auth = self._sign_ins[endpoint] = SignIn(endpoint, endpoint.cloud)
         await self._sign_ins[endpoint].refresh()
+
+
+def _build_connection(
+    endpoint: Endpoint,
+    name: str,
+    http: "httpx2.AsyncClient",
+    ollama: OllamaModel | None,
+    window: int | None,
+) -> "Connection":
+    # A server that only serves tools never needs the modules that prepare and mend requests.
+    from kodine.providers.connection import Connection
+
+    client = _build_client(endpoint, name, http, ollama, window)
+    may_cut = "ollama" in (endpoint.provider, endpoint.api) and ollama is None
+    return Connection(endpoint, name, client, may_cut=may_cut)
 
 
 def _build_client(
