@@ -16,6 +16,7 @@ ENDED = {"stopReason": "end_turn"}
 
 
 def test_prompts_join_a_turn_a_no_has_a_reason_and_plan_hands_over(root, stage):
+    stage.expect("thinking_stale")
     filled, never = {}, threading.Event()
     handlers = {"elicitation/create": lambda form: {"action": "accept", "content": filled}}
     offers = {"elicitation": {"form": {}}}

@@ -85,6 +85,7 @@ def test_misuse_gets_errors(root, stage):
 
 
 def test_a_session_outlives_its_process(root, stage):
+    stage.expect("thinking_stale")
     write(root, {"f": "text\n" * 500})
     calls = [("read_file", {"path": "f"}), ("todowrite", {"todos": [{"content": "Read"}]})]
     stage.plays(Reply("Reading. ", "Hm", calls), "Done.")

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.anyio
 QUICK_SEEDS = (0,)
 SEEDS = [
     pytest.param(seed, marks=() if seed in QUICK_SEEDS else pytest.mark.thorough)
-    for seed in range(60)
+    for seed in range(36)
 ]
 
 

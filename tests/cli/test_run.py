@@ -94,6 +94,7 @@ def test_nobody_approves_in_a_pipe(root, stage):
     [({"steps": 1}, 1, "steps"), ({"permission": {"edit": {"a": "deny"}}}, 0, "done")],
 )
 def test_spent_steps_fail_a_run_and_the_users_own_deny_does_not(root, stage, entry, code, stop):
+    stage.expect("thinking_stale")
     stage.configure(agent={"build": entry})
     stage.plays(WRITE, "Over.")
     done = kodine(root, "run", "--json", "Apply this", "-", input="piped @general")
@@ -144,6 +145,7 @@ def test_a_store_that_cannot_be_opened_is_left_as_it_is(root, home, stage):
 
 
 def test_setting_up_a_model_keeps_the_users_file_and_hides_the_key(root, stage):
+    stage.skip_unless_on("chat", reason="it sets up a chat-completions provider of its own")
     path = configure('{\n  // mine\n  "log": {"debug": false}\n}\n')
     answers = f"other\nnonsense\n{stage.base_url}\nsk-private-key\n\n"
     done = subprocess.run(

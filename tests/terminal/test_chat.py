@@ -39,6 +39,7 @@ def task(agent, prompt):
 
 
 def test_a_turn_streams_and_shows_calls_todos_usage_and_changes(root, stage, held):
+    stage.skip_unless_on("chat", reason="it sets up a chat-completions provider of its own")
     todos = [{"content": "Look", "status": "completed"}, {"content": "Mend"}]
     calls = [
         ("todowrite", {"todos": todos}),
@@ -201,6 +202,7 @@ def test_children_are_visited_while_they_run_and_ask_in_turn(root, stage, held):
 
 
 def test_escape_cancels_and_the_conversation_resumes_with_other_keys(root, stage, held):
+    stage.expect("thinking_stale")
     stage.configure(
         keybinds={
             "leader": "ctrl+g",
@@ -234,6 +236,7 @@ def test_escape_cancels_and_the_conversation_resumes_with_other_keys(root, stage
 
 
 def test_without_a_model_it_helps_to_set_one(root, stage):
+    stage.skip_unless_on("chat", reason="it sets up a chat-completions provider of its own")
     stage.configure().unlink()
     with Terminal(root, "chat") as terminal:
         steps = {"Set one up": "y", "Provider": "other", "URL": stage.base_url, "API key (": ""}

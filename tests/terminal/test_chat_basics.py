@@ -34,6 +34,7 @@ def program(folder, name, script):
 
 
 def test_steering_queueing_refusing_rewinding_and_coming_back(root, stage):
+    stage.skip_unless_on("chat", reason="it counts trial requests, which differ by API")
     stage.configure(permission={"bash": {"npm *": "ask"}})
     stage.hidden["title"] = lambda request: "Odd \x9c\x07 title"
     os.mkfifo(root / "go")
@@ -147,6 +148,7 @@ def test_shell_editor_images_copying_completion_and_agents(root, home, stage):
 
 @pytest.mark.thorough
 def test_a_guessed_window_is_named_and_compacting_corrects_the_count(root, stage):
+    stage.skip_unless_on("chat", reason="it sets up a chat-completions provider of its own")
     stage.configure(provider={"kodine": {"options": {"baseURL": stage.base_url}}})
     stage.plays(Reply("Much " * 400, prompt_tokens=15_900))
     with Terminal(root, "chat", "Talk " * 400) as terminal:

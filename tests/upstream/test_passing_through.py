@@ -89,6 +89,7 @@ def test_a_headless_turn_has_the_tools_and_hears_of_a_failure_once(root, small, 
 
 
 def test_an_agents_call_waits_for_a_server_that_missed_the_listing(root, small, stage):
+    stage.expect("thinking_stale")
     held = ["sh", "-c", 'until [ -e go ]; do sleep 0.05; done; exec "$@"', "sh", *small.command]
     stage.configure(mcp={"my": {"command": held}})
     answers = iter([[("my_store", {"a": 1})], "Done."])
