@@ -64,6 +64,7 @@ class OpenSession:
         self._prompting = anyio.Lock(fast_acquire=True)
         self._announcing = anyio.Lock()
         self._was_asked_about_trust = False
+        self._is_closed = False
         self._announced: dict[str, object] = {}
 
     @classmethod
@@ -98,6 +99,7 @@ class OpenSession:
             turn.scope.cancel()
 
     async def close(self) -> None:
+        self._is_closed = True
         self.cancel()
         async with self._prompting:
             self.host.upstreams.attach(self._caller, {})
@@ -142,17 +144,19 @@ class OpenSession:
         elif option == "model":
             _check_choice(option, value, list(await self._models()))
             await self.session.set_model(str(value))
+            await model_levels(self.session)  # The answer offers the new model's levels.
         elif option == "effort":
             await set_effort(value, self.session)
         else:
             raise UsageError(f'There is no option {option!r}. Choose "mode", "model" or "effort".')
-        await model_levels(self.session)
         await self.announce_changes()
 
     async def warm_up(self) -> None:
         """Loads the model's SDK while the user types, and offers the levels that it tells."""
         await self.session.warm_up()
-        await self._announce_options()
+        if not self._is_closed:
+            with suppress(KodineError):  # The next prompt reports it.
+                await self._announce_options()
 
     async def choices(self) -> Json:
         """Primary agents go out twice, since some editors read only modes."""

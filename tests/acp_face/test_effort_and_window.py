@@ -53,6 +53,9 @@ def test_the_effort_follows_the_model_and_a_guessed_window_is_said_and_mended(ro
             assert sizes() == [32_768, 32_768, 131_072]
             assert editor.text().count("desk/told is unknown, so 32,768 tokens is a guess") == 1
 
+            # A change of agent alone must not wait for an SDK that is loading.
+            assert pick("mode", "plan") == ("default", every_level)
+            pick("mode", "build")
             assert pick("effort", "max") == ("max", every_level)
             assert pick("mode", "plan") == ("high", "default low medium high")
             editor.prompt("Four")

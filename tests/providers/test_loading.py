@@ -1,6 +1,7 @@
 """Loading a library on a thread."""
 
 import gc
+import threading
 
 import pytest
 
@@ -14,3 +15,7 @@ async def test_the_collector_rests_only_while_a_library_loads():
     with pytest.raises(ModuleNotFoundError):
         await load(__import__, "a_library_that_is_absent")
     assert gc.isenabled()
+
+
+async def test_an_exit_does_not_wait_for_a_library():
+    assert (await load(threading.current_thread)).daemon

@@ -108,6 +108,8 @@ async def test_a_gateway_that_knows_no_adaptive_thinking_still_answers(serve):
         ("chat", "mistral/mistral-medium-latest", "low", "high"),
         ("openrouter", "openrouter/anthropic/claude-opus-5.5", "none", "low"),
         ("anthropic", "anthropic/claude-sonnet-4-6", "xhigh", "max"),
+        ("anthropic", "anthropic/claude-3-5-haiku-20241022", "high", None),
+        ("openrouter", "openrouter/anthropic/claude-opus-4.1", "xhigh", "high"),
         ("google", "google/gemini-3.8-flash", "minimal", "low"),
         ("ollama", "ollama/gpt-oss:20b", "max", "high"),
         ("ollama", "ollama/no-tools", "high", None),
@@ -122,6 +124,26 @@ async def test_a_missing_level_becomes_the_nearest_and_is_told_once(
     assert sent_level(served) == sent
     [notice] = served.notices
     assert (f"gets {sent}," if sent else "does not apply") in notice
+
+
+@pytest.mark.parametrize(
+    ("wire", "model", "option", "value"),
+    [
+        ("chat", None, "reasoning_effort", "medium"),
+        ("openrouter", None, "reasoning", {"max_tokens": 2000}),
+        ("responses", None, "reasoning", {"effort": "medium"}),
+        ("anthropic", None, "thinking", {"type": "enabled", "budgetTokens": 2000}),
+        ("google", "google/gemini-3.8-flash", "thinkingConfig", {"thinkingBudget": 2000}),
+        ("ollama", None, "think", False),
+    ],
+)
+async def test_an_option_that_wins_over_the_effort_is_named(serve, wire, model, option, value):
+    served = serve(wire, "Hi", model=model)
+    for _ in range(2):
+        await served.ask(options={"reasoningEffort": "high", option: value})
+    assert sent_level(served) != "high"
+    [notice] = served.notices
+    assert notice.startswith(f"The option {option} sets how")
 
 
 async def test_kimi_is_told_in_its_own_way_not_to_reason(serve):

@@ -1,6 +1,8 @@
 """Fits the reasoning effort of a request to the levels that its model has, for every API."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from kodine.events import EventSink, Notice
 from kodine.providers.discovery import Discovery
@@ -13,15 +15,23 @@ EFFORT_OPTION = "reasoningEffort"
 
 # Ollama 0.24 refuses `minimal` and `xhigh` whatever the model.
 _OLLAMA_LEVELS = ("none", "low", "medium", "high", "max")
+# By API, the field that carries the effort. An option of that name replaces it.
+_EFFORT_FIELDS = {
+    "chat": "reasoning_effort",
+    "openrouter": "reasoning",
+    "responses": "reasoning",
+    "ollama": "think",
+}
+_GEMINI_AMOUNTS = {"thinkingBudget", "thinkingLevel", "thinking_budget", "thinking_level"}
 
 
 class Efforts:
-    """Remembers each model's levels, and which changes of level the user has been told of."""
+    """Remembers each model's levels, and what the user has been told of them."""
 
     def __init__(self, discovery: Discovery) -> None:
         self._discovery = discovery
         self._levels: dict[tuple[Endpoint, str], Levels] = {}
-        self._told: set[tuple[str, str]] = set()
+        self._told: set[str] = set()
 
     def known_levels(self, endpoint: Endpoint, name: str) -> Levels:
         """What `levels` has found so far. It neither loads nor asks anything."""
@@ -41,11 +51,17 @@ class Efforts:
             return request
         levels = await self.levels(endpoint, name)
         note = change_note(request.model, wanted, levels)
-        if note and (request.model, wanted) not in self._told:
-            self._told.add((request.model, wanted))
+        level = nearest_level(wanted, levels)
+        if level and (rival := _rival_option(endpoint.api, request.options)):
+            note = f"The option {rival} sets how {request.model} reasons. "
+            note += f"Remove it for the effort {wanted} to apply in full."
+            if endpoint.api == "google":
+                level = None  # Gemini takes either a level or a budget.
+        if note and note not in self._told:
+            self._told.add(note)
             await emit(Notice(note))
-        options = {**request.options, EFFORT_OPTION: nearest_level(wanted, levels)}
-        if options[EFFORT_OPTION] is None:
+        options = {**request.options, EFFORT_OPTION: level}
+        if level is None:
             del options[EFFORT_OPTION]
         return replace(request, options=options)
 
@@ -57,6 +73,25 @@ class Efforts:
             return _OLLAMA_LEVELS if described.can("thinking") else ()
         reader = level_reader(endpoint, name)
         return await load(reader) if reader else None
+
+
+def _rival_option(api: str, options: Mapping[str, Any]) -> str | None:
+    """The option in the API's own words that also sets how much the model reasons, if any."""
+    if api == "google":
+        config = options.get("thinkingConfig")
+        config = config or _as_dict(options.get("generationConfig")).get("thinkingConfig")
+        return "thinkingConfig" if _GEMINI_AMOUNTS & _as_dict(config).keys() else None
+    if api in ("anthropic", "bedrock"):
+        # Adaptive thinking follows the effort. A budget does not.
+        thinking = _as_dict(options.get("thinking"))
+        has_budget = "budgetTokens" in thinking or "budget_tokens" in thinking
+        return "thinking" if has_budget or thinking.get("type") == "disabled" else None
+    field = _EFFORT_FIELDS.get(api)
+    return field if field in options else None
+
+
+def _as_dict(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
 
 
 def nearest_level(wanted: str, levels: Levels) -> str | None:

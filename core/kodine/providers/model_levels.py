@@ -48,10 +48,14 @@ def level_reader(endpoint: Endpoint, name: str) -> Callable[[], Levels] | None:
 def _claude_levels(name: str) -> Levels:
     from pydantic_ai.profiles.anthropic import anthropic_model_profile
 
+    if re.match(r"claude-3-(5-)?[a-z]", name):
+        # Claude 3.7 was the first that could think, though the profile says that all can.
+        return ()
     profile: Mapping[str, Any] = anthropic_model_profile(name) or {}
     if not profile["anthropic_supports_effort"]:
-        # The library gives an older model a budget of tokens for each of these.
-        return _in_order({"none", "minimal", *_USUAL, "xhigh"})
+        # The library gives an older model a budget of tokens for each level. That of `xhigh` is
+        # more than the 32,000 that Opus 4 and 4.1 can write (BerriAI/litellm issue 14785).
+        return _usual_levels_and(none=True, minimal=True, xhigh="opus-4" not in name)
     return _usual_levels_and(
         none=not profile["thinking_always_enabled"],
         xhigh=profile["anthropic_supports_xhigh_effort"],
@@ -79,6 +83,7 @@ def _gemini_levels(api: str, name: str) -> Levels:
 
 
 def _openai_levels(api: str, name: str) -> Levels:
+    # This imports the SDK, but the plain profile is wrong about `minimal` and `max`.
     from pydantic_ai.providers.openai import OpenAIProvider
 
     profile: Mapping[str, Any] = OpenAIProvider.model_profile(name) or {}
