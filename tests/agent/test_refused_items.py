@@ -12,7 +12,7 @@ from support import wire_server
 from support.command import configure, kodine, write
 from support.pictures import picture, pictures_in
 from support.scripted_model import Failure, ScriptedModel, in_turn
-from support.stage import talking, tools_of
+from support.stage import is_from, talking, tools_of
 
 pytestmark = pytest.mark.anyio
 
@@ -57,7 +57,9 @@ async def test_a_refused_image_stays_out_after_a_restart(root):
     server, use = serving(CHAT, [("read_file", {"path": "bad.png"})])
     answer = server.respond
     server.respond = lambda request: (
-        Failure(400, "No") if 13 in [p.width for p in pictures_in(request)] else answer(request)
+        Failure(400, "Bad image")
+        if 13 in [p.width for p in pictures_in(request)]
+        else answer(request)
     )
     with server:
         use()
@@ -107,6 +109,19 @@ async def test_a_prompt_that_was_too_long_does_not_stop_the_next(root, stage):
         assert (await talk.say("Never mind")).text == "Done."
 
 
+async def test_the_prompt_is_never_left_out_though_a_note_follows_it(root, stage):
+    def respond(request):
+        # A named sub-agent reports in a user message of its own, after the prompt.
+        is_refused = not is_from(request, "explore") and "forbidden" in str(request)
+        return Failure(400) if is_refused else "Done."
+
+    stage.script = respond
+    stage.configure()
+    async with talking(root) as talk:
+        with pytest.raises(ModelError, match="rejected the request"):
+            await talk.say("Ask @explore about a forbidden word")
+
+
 async def test_a_refused_text_is_kept_out_of_a_compaction_too(root, stage):
     write(root, {"a.txt": "forbidden"})
     answers = in_turn([("read_file", {"path": "a.txt"})], "Long. " * 2000)
@@ -116,7 +131,8 @@ async def test_a_refused_text_is_kept_out_of_a_compaction_too(root, stage):
         for prompt in ("Read it", "More", "/compact"):
             await talk.say(prompt)
     [request] = stage.asked("compaction")
-    assert "Call read_file" in str(request) and "forbidden" not in str(request)
+    assert "Result of read_file: [This text was left out" in str(request)
+    assert "forbidden" not in str(request)
 
 
 def run(root, *arguments):

@@ -3,12 +3,14 @@
 import io
 import random
 import struct
+import weakref
 import zlib
 
 import PIL.Image
 import pytest
 
 from kodine.events import Image
+from kodine.providers.fitting_images import fit_images
 from kodine.providers.messages import UserMessage
 from kodine.upstream.results import to_result
 from kodine.workspace.images import ImageError, ImageLimits, fit_image
@@ -85,6 +87,25 @@ def test_any_kind_of_pixel_keeps_its_colour(mode, colour, kind, expected):
 def test_a_decompression_bomb_is_not_decoded(side):
     with pytest.raises(ImageError, match="more than 100,000,000 pixels"):
         fit_image(claiming(side, side), ImageLimits())
+
+
+def test_millions_of_short_rows_are_not_decoded():
+    with pytest.raises(ImageError, match="a side of more than"):
+        fit_image(claiming(1, 90_000_000), ImageLimits())
+
+
+def test_the_pieces_of_an_image_share_one_limit():
+    noise = PIL.Image.frombytes("L", (60, 900), random.Random(1).randbytes(54_000))
+    fitted = fit_image(saved(noise), ImageLimits(side=200, total_size=15_000))
+    assert len(fitted.pieces) > 1 and sum(len(p.base64) for p in fitted.pieces) <= 20_020
+
+
+def test_an_image_is_not_kept_in_memory_after_its_conversation():
+    image = attached(picture((7, 7)))
+    fit_images([UserMessage("Look.", (image,))], frozenset())
+    reference = weakref.ref(image)
+    del image
+    assert reference() is None
 
 
 async def test_stored_and_attached_images_are_fitted_in_every_api(serve, wire):

@@ -2,7 +2,7 @@
 
 import base64
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
 from pydantic import TypeAdapter
@@ -18,6 +18,7 @@ pytestmark = pytest.mark.anyio
 
 UNKNOWN = Failure(400, "Computer says no")
 STALE = Failure(400, "messages.1.content.0: The block is bound to a different conversation.")
+FLAGGED = Failure(400, "The prompt triggered the content management policy.")
 BAD_WIDTH = 13
 
 
@@ -120,7 +121,8 @@ async def test_stale_reasoning_stays_out_and_fresh_reasoning_goes_back(serve, wi
     refusing(served, lambda request: old in str(request), failure, answer)
     history += [stored(await served.ask(*history)), UserMessage("More.")]
     await served.ask(*history)
-    assert len(served.server.requests) == 4
+    # Unknown words cost a trial, and a check that the refusal was no passing one.
+    assert len(served.server.requests) == (4 if failure is STALE else 6)
     assert fresh in served.sent_text and "Planned." in served.sent_text
     assert sum("without the reasoning" in notice for notice in served.notices) == 1
 
@@ -217,9 +219,70 @@ async def test_a_remedy_that_did_not_help_is_not_kept(serve):
 
 async def test_a_rate_limit_does_not_begin_the_search_again(serve):
     limited = Failure(429, headers={"Retry-After": "0"})
-    served = serve("chat", UNKNOWN, UNKNOWN, limited, UNKNOWN, "Done.")
-    await served.ask(showing(8, 9))
-    assert list(map(widths_in, served.server.requests)) == [[8, 9], [9], [8], [8, 9], [8]]
+    served = serve("chat", UNKNOWN, "Tried.", limited, UNKNOWN, UNKNOWN, "Done.")
+    await served.ask(showing(8))
+    assert list(map(widths_in, served.server.requests)) == [[8], [], [8], [8], [8], []]
+
+
+async def test_a_rate_limit_does_not_confirm_a_remedy(serve):
+    limited = Failure(429, headers={"Retry-After": "0"})
+    served = serve("chat", Failure(400, "Could not process image"), limited, "Done.")
+    reply = await served.ask(showing(8, 9))
+    assert (widths_in(served.sent), reply.changes) == ([8, 9], ())
+
+
+@pytest.mark.parametrize("refusals", [1, 2])
+async def test_a_passing_refusal_costs_no_item(serve, refusals):
+    served = serve("chat", *[UNKNOWN] * refusals, "Done.")
+    reply = await served.ask(showing(8), *step(1))
+    assert (served.sent, served.notices, reply.changes) == (served.server.requests[0], [], ())
+
+
+async def test_accepted_trials_are_counted_in_the_cost(serve):
+    prices = {"scripted": {"cost": {"input": 1_000_000, "output": 0}}}
+    served = refusing(serve("chat", "", models=prices), widths_in)
+    reply = await served.ask(showing(8))
+    assert reply.trials == 1 and reply.usage.cost == 2 * reply.usage.input_tokens > 0
+
+
+async def test_a_content_policy_is_reported_and_not_searched_around(serve):
+    served = serve("chat", "Done.")
+    history = [showing(8), *step(1), await served.ask(), replace(showing(9), text="forbidden")]
+    # Any change to the tools, the images or the history would get this past the filter.
+    refusing(served, lambda request: request == served.server.requests[1], FLAGGED)
+    with pytest.raises(ModelError, match="Reword your message"):
+        await served.ask(*history, tools=upstream(3))
+    assert len(served.server.requests) == 2
+
+    refusing(served, lambda request: "forbidden" in str(request), FLAGGED)
+    reply = await served.ask(*history, UserMessage("Something else"))
+    assert (widths_in(served.sent), len(reply.changes)) == ([8, 9], 1)
+    assert "content management policy" in served.notices[0]
+
+
+async def test_the_user_is_told_each_time_that_a_refused_item_comes_again(serve):
+    served = refusing(serve("chat", ""), lambda r: widths_in(r) or "forbidden" in str(r))
+    history = [showing(8), *step(1, "forbidden")]
+    history += [await served.ask(*history), showing(8)]
+    history += [await served.ask(*history), UserMessage("Again."), *step(2, "forbidden")]
+    await served.ask(*history)
+    _, image, result = served.notices
+    assert "refused that image before" in image and "refused that result before" in result
+
+
+async def test_each_conversation_is_told_what_another_has_found_out(serve):
+    blind = Failure(400, "This model does not support images.")
+    served = refusing(serve("chat", ""), widths_in, blind)
+    for conversation, widths in (("a", [8]), ("a", [8]), ("b", [8]), ("b", [8, 9])):
+        await served.ask(showing(*widths), conversation=conversation)
+    assert ["does not take images" in notice for notice in served.notices] == [True] * 3
+
+
+async def test_a_limit_on_images_is_not_taken_for_blindness(serve):
+    failure = Failure(400, "This model does not support images smaller than 14 pixels.")
+    served = refusing(serve("chat", ""), lambda request: BAD_WIDTH in widths_in(request), failure)
+    await served.ask(showing(BAD_WIDTH, 20))
+    assert widths_in(served.sent) == [20]
 
 
 async def test_calls_and_results_that_do_not_pair_up_are_repaired(serve):

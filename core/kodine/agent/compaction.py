@@ -14,7 +14,7 @@ from kodine.config.model import Agent
 from kodine.config.schema import CompactionSettings
 from kodine.errors import ContextOverflowError, ModelError
 from kodine.events import Notice, Usage, UsageChanged
-from kodine.providers.changes import digest, stored_changes, subjects
+from kodine.providers.changes import digest, stored_changes, subjects, without_text
 from kodine.providers.messages import AssistantMessage, Message, ToolMessage, UserMessage
 from kodine.providers.windows import window_guess_note
 from kodine.tools.base import Context
@@ -135,7 +135,8 @@ def _transcript(history: History, older: list[tuple[int, Entry]], model: str) ->
     # A text that the service has refused would make it refuse the whole transcript.
     refused = subjects(stored_changes(history.messages(), model), "text")
     messages = (entry.message for entry in entries)
-    return "\n\n".join(_render(message) for message in messages if digest(message) not in refused)
+    sendable = (without_text(m) if digest(m) in refused else m for m in messages)
+    return "\n\n".join(map(_render, sendable))
 
 
 def _cut(messages: list[Message], kept_tokens: int) -> int:

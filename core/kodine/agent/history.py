@@ -10,7 +10,13 @@ from kodine.agent.store import Store, now
 from kodine.errors import ModelError
 from kodine.events import ToolCall
 from kodine.providers.calls import sendable_arguments
-from kodine.providers.messages import AssistantMessage, Message, ToolMessage, UserMessage
+from kodine.providers.messages import (
+    AssistantMessage,
+    Message,
+    ModelRequest,
+    ToolMessage,
+    UserMessage,
+)
 from kodine.workspace.caller import Run
 
 CHARACTERS_PER_TOKEN = 4
@@ -101,6 +107,26 @@ class History:
 
     def messages(self) -> list[Message]:
         return [entry.message for _, entry in self.live()]
+
+    def as_request(self, request: ModelRequest) -> ModelRequest:
+        """The request with this conversation in it, and the user's words of this turn marked.
+
+        Hooks and jobs add user messages too, so the last such message may not be the user's.
+        """
+        live = [entry for _, entry in self.live()]
+        # A summary comes first, and stands for the prompt if it has replaced it.
+        typed = [
+            position
+            for position, entry in enumerate(live)
+            if entry.message.role == "user" and (entry.shown is not None or position == 0)
+        ]
+        starts = [position for position in typed if live[position].checkpoint] or typed[-1:]
+        return replace(
+            request,
+            conversation=self.conversation,
+            messages=[entry.message for entry in live],
+            prompts=frozenset(position for position in typed if position >= starts[-1]),
+        )
 
     def tokens(self, overhead: int) -> int:
         """The size of the next request, from the provider's last count where that still holds."""

@@ -100,7 +100,7 @@ class Replier:
                 said.clear()
             await ctx.emit(event)
 
-        request = replace(request, messages=self._history.messages())
+        request = self._history.as_request(request)
         try:
             return await self._runtime.models.reply(ctx.config.settings, request, noting)
         except BaseException:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple, cast
 
@@ -11,9 +11,9 @@ from kodine.providers.calls import sendable_arguments
 from kodine.providers.messages import (
     AssistantMessage,
     Message,
+    ModelRequest,
     ToolMessage,
     ToolSchema,
-    UserMessage,
 )
 from kodine.providers.schemas import plain_schema
 
@@ -114,17 +114,18 @@ def tools_over_limit(
     return sorted(upstream, key=lambda tool: tool.name not in called)[-excess:]
 
 
-def changed_messages(messages: Sequence[Message], changes: Changes) -> list[Message]:
+def changed_messages(request: ModelRequest, changes: Changes) -> Sequence[Message]:
     """The messages with their reasoning, text and calls changed. Images are left as they are."""
     unsigned, as_text, refused = (subjects(changes, k) for k in ("reasoning", "calls", "text"))
     if not (unsigned or as_text or refused):
-        return list(messages)
-    prompt = latest_prompt(messages)
+        return request.messages
+    prompts = prompt_positions(request)
     changed: list[Message] = []
-    for message in messages:
-        key = digest(message)
-        if key in refused and message is not prompt:
-            message = _without_text(message)
+    for position, message in enumerate(request.messages):
+        # Results are most of a conversation, so they are hashed only where that can matter.
+        key = digest(message) if refused or isinstance(message, AssistantMessage) else ""
+        if key in refused and position not in prompts:
+            message = without_text(message)
         if isinstance(message, AssistantMessage):
             if key in unsigned:
                 message = replace(message, reasoning="", native=None)
@@ -134,12 +135,15 @@ def changed_messages(messages: Sequence[Message], changes: Changes) -> list[Mess
     return changed
 
 
-def latest_prompt(messages: Sequence[Message]) -> UserMessage | None:
-    """What the model is to answer, whose text is therefore never left out."""
-    return next((m for m in reversed(messages) if isinstance(m, UserMessage)), None)
+def prompt_positions(request: ModelRequest) -> Collection[int]:
+    """Where the words are that the model is to answer, which are therefore never left out."""
+    if request.prompts:
+        return request.prompts
+    return [n for n, message in enumerate(request.messages) if message.role == "user"][-1:]
 
 
-def _without_text(message: Message) -> Message:
+def without_text(message: Message) -> Message:
+    """The message with a note in place of its text and of its calls' arguments."""
     if not isinstance(message, AssistantMessage):
         return replace(message, text=REFUSED_TEXT)
     calls = tuple(replace(call, arguments={}) for call in message.calls)

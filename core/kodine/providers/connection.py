@@ -18,7 +18,6 @@ from kodine.providers.changes import (
 from kodine.providers.client import Client
 from kodine.providers.endpoints import Endpoint
 from kodine.providers.failures import RequestFailure
-from kodine.providers.fitting_images import images_of
 from kodine.providers.messages import MOST_TOOLS, AssistantMessage, ModelRequest
 from kodine.providers.preparing import PreparedRequest, listed, prepare
 from kodine.providers.recovery import Cure, Recovery
@@ -81,8 +80,6 @@ class Connection:
         chosen = {name for name in SAMPLING_SETTINGS if getattr(request, name) is not None}
         for key, value in request.options.items():
             chosen |= {key, f"{key}={value}"}
-        if images_of(request.messages):
-            chosen.add("images")
         # A default temperature of 0 would leave a chosen top_p with no effect.
         if request.temperature is None and request.top_p is None:
             request = replace(request, temperature=default_temperature(self._name))
@@ -139,14 +136,16 @@ class Connection:
 
     async def _keep(self, prepared: PreparedRequest, cure: Cure | None, emit: EventSink) -> None:
         """Remembers what an accepted request has shown of the model, and tells the user."""
+        conversation = prepared.request.conversation
         if cure:
             self._learnt |= {change for change in cure.changes if change.kind in MODEL_KINDS}
             if text := self._cure_notice(cure, prepared.request.model):
                 await emit(Notice(text))
             # That notice has named these.
-            self._warned |= {f"tool {name}" for name in cure.suspects.labels("tool", cure.changes)}
+            named = cure.suspects.labels("tool", cure.changes)
+            self._warned |= {f"{conversation} tool {name}" for name in named}
         for subject, text in prepared.notices.items():
-            await self._warn(subject, text, emit)
+            await self._warn(f"{conversation} {subject}", text, emit)
 
     def _cure_notice(self, cure: Cure, model: str) -> str | None:
         ways = [

@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 from kodine.events import Image
 from kodine.providers.changes import Changes, digest, limit_of, subjects
@@ -29,6 +29,12 @@ _MOST_CHARACTERS = 16_000_000
 _USUAL = ImageLimits(formats=("PNG", "JPEG"))
 _SMALLER = replace(_USUAL, side=1024, size=750_000, pieces=1)
 _TYPES_OF_SOME_SERVICES = tuple(f"image/{name}" for name in ("png", "jpeg", "gif", "webp", "heic"))
+
+# Every step sends the same images again, so the work is cached. Neither cache keeps an original
+# in memory once its conversation is done with it: None stands for one that needs no change.
+_digests: WeakKeyDictionary[Image, str] = WeakKeyDictionary()
+_copies: dict[tuple[str, str, ImageLimits], FittedImage | None] = {}
+_MOST_CACHED = 3 * MOST_IMAGES
 
 
 @dataclass
@@ -95,22 +101,30 @@ class _Fitter:
         return FittedImage((), OLD_IMAGE)
 
 
-# Every step of a turn sends the same images again, so both results are kept.
-@lru_cache(maxsize=2 * MOST_IMAGES)
 def image_digest(image: Image) -> str:
-    return digest(image)
+    return _digests.get(image) or _digests.setdefault(image, digest(image))
 
 
-@lru_cache(maxsize=2 * MOST_IMAGES)
 def _fit(image: Image, limits: ImageLimits) -> FittedImage:
+    """The image within the limits, from the cache if it has been sent before."""
+    key = image_digest(image), image.media_type, limits
+    try:
+        copy = _copies[key]
+    except KeyError:
+        fitted = _fit_afresh(image, limits)
+        if len(_copies) >= _MOST_CACHED:
+            _copies.clear()
+        copy = _copies[key] = None if fitted == FittedImage((image,)) else fitted
+    return copy or FittedImage((image,))
+
+
+def _fit_afresh(image: Image, limits: ImageLimits) -> FittedImage:
     try:
         content = decode_base64(image)
-        fitted = fit_image(content, limits)
+        return fit_image(content, limits)
     except ImageError as error:
         # A service may read what Pillow cannot, as Gemini reads HEIC. If not, it will refuse.
         is_unknown = isinstance(error, UnknownImageFormat)
         if is_unknown and image.media_type in _TYPES_OF_SOME_SERVICES:
             return FittedImage((Image(image.media_type, base64.b64encode(content).decode()),))
         return FittedImage((), f"[An image was left out, because it {error}.]")
-    # The original saves the memory of a copy.
-    return FittedImage((image,)) if fitted.pieces == (image,) else fitted

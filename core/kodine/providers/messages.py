@@ -34,6 +34,8 @@ class AssistantMessage:
     role: Literal["assistant"] = "assistant"
     changes: tuple[str, ...] = ()
     """What had to change in the request, after a refusal. Later requests to `model` keep to it."""
+    trials: int = 0
+    """How many trial requests the service accepted, and so may charge for, before this reply."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,10 @@ class ModelRequest:
     top_p: float | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
     """An agent's extra options, such as `reasoningEffort`."""
+    conversation: str = ""
+    """Its id, so that each conversation is told what is left out of it."""
+    prompts: frozenset[int] = frozenset()
+    """Where in `messages` the user's words of this turn are. If empty, in the last user message."""
     patience: float | None = None
     """The most seconds that retries may wait in all. None allows every retry."""
     demands: frozenset[str] = frozenset()

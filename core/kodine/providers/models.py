@@ -23,7 +23,7 @@ from kodine.providers.fallbacks import Fallbacks
 from kodine.providers.messages import AssistantMessage, ModelRequest
 from kodine.providers.model_levels import Levels
 from kodine.providers.pool import HttpPool
-from kodine.providers.prices import may_have_price, with_configured_cost, with_cost
+from kodine.providers.prices import priced
 from kodine.providers.windows import CAUTIOUS_WINDOW, ContextWindows
 from kodine.workspace.loading import load
 
@@ -127,12 +127,7 @@ class Models:
         request = replace(request, options={**longest, **declared.options, **request.options})
         request = await self._efforts.fit(endpoint, name, request, emit)
         reply = await connection.reply(request, emit)
-        if reply.usage.cost is None:
-            reply = replace(reply, usage=with_configured_cost(reply.usage, declared.cost))
-        if reply.usage.cost is None and reply.usage.input_tokens and may_have_price(endpoint):
-            usage = await anyio.to_thread.run_sync(with_cost, reply.usage, endpoint, name)
-            return replace(reply, usage=usage)
-        return reply
+        return await priced(reply, endpoint, name, declared.cost)
 
     async def _connect(self, endpoint: Endpoint, name: str, context: int | None) -> "Connection":
         ollama, window = None, None

@@ -1,20 +1,23 @@
 """Turns the request that an agent made into the one that a model is sent."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import anyio
 
 from kodine.providers.changes import (
+    Change,
     Changes,
     changed_messages,
     changed_tools,
+    digest,
     limit_of,
+    stored_changes,
     subjects,
     tools_over_limit,
 )
-from kodine.providers.fitting_images import fit_images, images_of
-from kodine.providers.messages import ModelRequest, ToolSchema
+from kodine.providers.fitting_images import fit_images, image_digest, images_of
+from kodine.providers.messages import AssistantMessage, ModelRequest, ToolMessage, ToolSchema
 from kodine.providers.tool_names import Spelling
 
 _MOST_NAMES_SHOWN = 15
@@ -34,12 +37,13 @@ class PreparedRequest:
 async def prepare(request: ModelRequest, changes: Changes, *, is_gemini: bool) -> PreparedRequest:
     """Applies the changes, fits the images and respells the names."""
     notices: dict[str, str] = {}
-    messages = changed_messages(request.messages, changes)
+    messages = changed_messages(request, changes)
     if images_of(messages):
         fitted = await anyio.to_thread.run_sync(
             fit_images, messages, changes, abandon_on_cancel=True
         )
         messages, notices = fitted.messages, fitted.problems
+    notices.update(_withheld_input(request, changes))
 
     originals = {tool.name: tool for tool in request.tools}
     tools = changed_tools(list(originals.values()), changes)
@@ -73,6 +77,31 @@ async def prepare(request: ModelRequest, changes: Changes, *, is_gemini: bool) -
     spelling = Spelling(request.tools, is_gemini=is_gemini)
     sent_tools = [originals[tool.name] for tool in tools]
     return PreparedRequest(spelling.for_model(changed), changes, sent_tools, spelling, notices)
+
+
+def _withheld_input(request: ModelRequest, changes: Changes) -> Iterator[tuple[str, str]]:
+    """Notices of what is left out because of what was found out earlier, by their keys.
+
+    An image or a result that comes again gets a new notice, since the user expects it to be seen.
+    """
+    if not changes:
+        return
+    model, messages = request.model, request.messages
+    if Change("setting", "images") in changes and (images := images_of(messages)):
+        key = f"{len(images)} images up to {image_digest(images[-1])}"
+        yield key, f"{model} does not take images here, so that was left out."
+    refused = stored_changes(messages, model)
+    for position in reversed(range(len(messages))):
+        message, key = messages[position], f"message {position}"
+        if isinstance(message, AssistantMessage) or not refused:
+            break
+        if any(Change("image", image_digest(image)) in refused for image in message.images):
+            yield key, f"{model} has refused that image before, so it is left out again."
+        elif isinstance(message, ToolMessage) and Change("text", digest(message)) in refused:
+            yield (
+                key,
+                f"{model} has refused that result before, so it is left out again.",
+            )
 
 
 def listed(names: Sequence[str]) -> str:

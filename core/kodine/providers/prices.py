@@ -6,10 +6,13 @@ Loading it blocks and takes memory, so it is loaded only for a model that it may
 import re
 from dataclasses import replace
 
+import anyio
+
 from kodine.config.provider_settings import ModelCost
 from kodine.config.services import SERVICE_BY_ID
 from kodine.events import Usage
 from kodine.providers.endpoints import Endpoint
+from kodine.providers.messages import AssistantMessage
 
 
 def may_have_price(endpoint: Endpoint) -> bool:
@@ -34,6 +37,28 @@ def listed_context_window(endpoint: Endpoint, name: str) -> int | None:
         if model.context_window:
             return model.context_window
     return None
+
+
+async def priced(
+    reply: AssistantMessage, endpoint: Endpoint, name: str, prices: ModelCost
+) -> AssistantMessage:
+    """The reply with its cost, and with an estimate for the trial requests that led to it."""
+    usage = await _with_price(reply.usage, endpoint, name, prices)
+    if reply.trials and usage.cost is not None:
+        # A trial is stopped before the service counts its tokens, and may miss the cache.
+        trial = await _with_price(Usage(usage.input_tokens), endpoint, name, prices)
+        each = usage.cost if trial.cost is None else trial.cost
+        usage = replace(usage, cost=usage.cost + reply.trials * each)
+    return replace(reply, usage=usage)
+
+
+async def _with_price(usage: Usage, endpoint: Endpoint, name: str, prices: ModelCost) -> Usage:
+    """The server's own figure comes first, then the user's prices, then the table."""
+    if usage.cost is None:
+        usage = with_configured_cost(usage, prices)
+    if usage.cost is None and usage.input_tokens and may_have_price(endpoint):
+        usage = await anyio.to_thread.run_sync(with_cost, usage, endpoint, name)
+    return usage
 
 
 def with_cost(usage: Usage, endpoint: Endpoint, name: str) -> Usage:

@@ -2,28 +2,30 @@
 
 A refusal whose words are known gets the change that they name. For any other, each kind of item
 is left out in turn, and the kind that cures it is narrowed down to the items at fault.
+A refusal by a content policy only ever gets the flagged content withheld.
 """
 
-import itertools
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Protocol, TypeVar
 
 import anyio
 
 from kodine.events import Event, EventSink
-from kodine.providers.changes import Change, ChangeKind, Changes, subjects
+from kodine.providers.changes import Change, Changes, subjects
 from kodine.providers.failures import RequestFailure
 from kodine.providers.messages import AssistantMessage, ModelRequest
 from kodine.providers.preparing import PreparedRequest
-from kodine.providers.refusals import is_refusal, is_same_refusal, named_remedies
+from kodine.providers.refusals import is_against_policy, is_refusal, is_same_refusal, named_remedies
 from kodine.providers.suspects import IMAGE_KINDS, ITEM_KINDS, Suspects
 
 Result = TypeVar("Result")
 
 _MOST_NAMED_REMEDIES = 12
 _MOST_NARROWING_TRIALS = 32
-_MOST_IMAGES_TRIED_ALONE = 3
+_POLICY_ADVICE = (
+    "That is the service's content policy. Reword your message, or choose another model."
+)
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,7 @@ class Recovery:
         """The changes that refusals have asked for in words, and that did get past them."""
         self._wrong_remedies: set[Changes] = set()
         self._trials: dict[Changes, bool] = {}
+        """Whether the service accepted each trial."""
         self._narrowing_trials: set[Changes] = set()
         self._words = ""
         self._has_begun = False
@@ -74,27 +77,42 @@ class Recovery:
     async def reply(self, emit: EventSink) -> AssistantMessage:
         """Raises the refusal that began the search if nothing cures it."""
         self._has_begun = False
+        outcome = await self._reply_or_refusal(frozenset(), emit)
+        if isinstance(outcome, RequestFailure):
+            outcome = await self._search(outcome, emit)
+        return replace(outcome, trials=sum(self._trials.values()))
+
+    async def _search(self, refusal: RequestFailure, emit: EventSink) -> AssistantMessage:
+        self._words = refusal.detail
+        for group in _groups(await self._find_suspects(), refusal):
+            changes = frozenset(group)
+            if not await self._is_accepted(changes):
+                continue
+            # The service may have refused only for a moment, and then no item is at fault.
+            if not is_against_policy(refusal):
+                outcome = await self._reply_or_refusal(frozenset(), emit)
+                if isinstance(outcome, AssistantMessage):
+                    return outcome
+            # A signature covers the reasoning before it, so all old reasoning goes together.
+            if len(group) > 1 and any(change.kind != "reasoning" for change in group):
+                changes = await self._put_back(group, changes)
+            outcome = await self._reply_or_refusal(changes, emit)
+            if isinstance(outcome, AssistantMessage):
+                return outcome
+        if is_against_policy(refusal):
+            refusal.advice = _POLICY_ADVICE
+        raise refusal
+
+    async def _reply_or_refusal(
+        self, changes: Changes, emit: EventSink
+    ) -> AssistantMessage | RequestFailure:
+        """Raises any failure that no item can have caused."""
         try:
-            return await self._send(frozenset(), emit)
+            return await self._send(changes, emit)
         except RequestFailure as failure:
             if self._has_begun or not is_refusal(failure):
                 raise
-            refusal = failure
-        self._words = refusal.detail
-        kinds = ITEM_KINDS if refusal.kind == "rejected" else IMAGE_KINDS
-        for group, may_narrow in _groups(await self._find_suspects(), kinds):
-            changes = frozenset(group)
-            if may_narrow and len(group) > 1 and await self._is_accepted(changes):
-                changes = await self._put_back(group, changes)
-            if self._trials.get(changes) is False:
-                continue
-            try:
-                return await self._send(changes, emit)
-            except RequestFailure as failure:
-                if self._has_begun or not is_refusal(failure):
-                    raise
-                self._trials[changes] = False
-        raise refusal
+            return failure
 
     async def _put_back(self, items: Sequence[Change], changes: Changes) -> Changes:
         """Undoes as many of `items` as the service takes, by halves. The first are undone first."""
@@ -140,29 +158,32 @@ class Recovery:
         """Makes the attempt with these changes, and again with each remedy that a refusal names."""
         remedy: Changes = frozenset()
         earlier_words = ""
-        for tries in itertools.count():
+        tries = 0
+        while True:
             made = self._known | self._named | changes | remedy
             prepared = await self._sender.prepare(self._request, made)
             try:
                 result = await attempt(prepared)
             except RequestFailure as failure:
                 named = await self._remedies_for(failure, prepared)
+                if not (named or is_refusal(failure)):
+                    raise  # A rate limit, for one, does not show whether the remedy was right.
                 if remedy and (remedy in named or is_same_refusal(failure.detail, earlier_words)):
                     self._wrong_remedies.add(remedy)
                 else:
-                    changes = self._keep(remedy, changes)
+                    changes = self._keep_remedy(remedy, changes)
                 untried = [new for new in named if new - made and new not in self._wrong_remedies]
                 if not untried or tries == _MOST_NAMED_REMEDIES:
                     raise
                 remedy, earlier_words = untried[0], failure.detail
+                tries += 1
                 if any(change.kind in ITEM_KINDS for change in remedy):
                     self._words = self._words or failure.detail
             else:
-                self._keep(remedy, changes)
+                self._keep_remedy(remedy, changes)
                 return result
-        raise AssertionError("the count has no end")
 
-    def _keep(self, remedy: Changes, changes: Changes) -> Changes:
+    def _keep_remedy(self, remedy: Changes, changes: Changes) -> Changes:
         """Keeps a remedy that got past its refusal. Returns `changes` with it."""
         # Changing an item can make later reasoning stale, which says nothing about other attempts.
         if not (changes and subjects(remedy, "reasoning")):
@@ -185,15 +206,13 @@ class Recovery:
         return self._suspects
 
 
-def _groups(suspects: Suspects, kinds: Sequence[ChangeKind]) -> Iterator[tuple[list[Change], bool]]:
-    """The changes to try together, and whether fewer of them might do."""
-    present = [kind for kind in kinds if suspects.of_kind(kind)]
-    for kind in present:
-        group = suspects.of_kind(kind)
-        if kind == "image" and 1 < len(group) <= _MOST_IMAGES_TRIED_ALONE:
-            # A refused request costs nothing, unlike a trial that is accepted.
-            yield from (([change], False) for change in reversed(group))
-        # A signature covers the reasoning before it, so all old reasoning goes together.
-        yield group, kind != "reasoning"
-    if len(present) > 1:
-        yield [change for kind in reversed(present) for change in suspects.of_kind(kind)], True
+def _groups(suspects: Suspects, refusal: RequestFailure) -> list[list[Change]]:
+    """The changes to try together, in the order of trying."""
+    if is_against_policy(refusal):
+        # Flagged content is withheld. Nothing else is varied to get it past the filter.
+        return suspects.content_groups()
+    kinds = ITEM_KINDS if refusal.kind == "rejected" else IMAGE_KINDS
+    groups = [group for kind in kinds if (group := suspects.of_kind(kind))]
+    if len(groups) > 1:
+        groups.append([change for group in reversed(groups) for change in group])
+    return groups

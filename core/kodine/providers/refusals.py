@@ -7,9 +7,10 @@ from kodine.providers.changes import Change, ChangeKind, Changes, digest
 from kodine.providers.failures import RequestFailure
 from kodine.providers.fitting_images import images_of
 from kodine.providers.messages import ModelRequest, ToolSchema
-from kodine.providers.suspects import Suspects
+from kodine.providers.suspects import IMAGE_KINDS, Suspects
 
 SAMPLING_SETTINGS = ("temperature", "top_p")
+_MOST_IMAGES_TRIED_ALONE = 3
 
 # What some servers demand of a wire. Others would refuse the remedy, so it waits for these words.
 _DEMANDS = {
@@ -26,8 +27,10 @@ _DEMANDS = {
 }
 _UNSUPPORTED = r"support|deprecated|not allowed|only|cannot|may not|unknown|unrecognized"
 _BLIND = (
-    r"image input is not supported|support (image input|images|vision)|not a multimodal"
-    r"|unknown variant .image_url|image_url is only supported"
+    r"image input is not supported|not a multimodal|unknown variant .image_url"
+    r"|image_url is only supported"
+    # A model that does not support "images larger than" a size can see the others.
+    r"|support (image input|images|vision)(?!s? (\w+er|over|above|of|with|that)\b)"
 )
 # The first is from `models/anthropic/_thinking_binding.py` in pydantic-ai.
 _STALE_REASONING = (
@@ -39,6 +42,10 @@ _LARGE_BODY = r"http 413|(entity|payload|content|body).{0,9}too large|exceeds th
 # The last two are Ollama's, on its routes for OpenAI's APIs.
 _EFFORT = r"effort|thinking[_ ]?level|does not support thinking|invalid reasoning value"
 _NO_TOOLS = r"does not support tools|no endpoints found that support tool use"
+_POLICY = (
+    r"content management policy|usage polic|safety system|was flagged|content[ _](filter|policy)"
+    r"|inappropriate content|content exists risk"
+)
 _TOO_MANY = r"too (many|long)|at most|up to|more than|maximum|exceed|limit"
 _LIMIT = r"(?:maximum|max|at most|up to|more than|limit)\D{0,40}?(\d{1,4})\b(?! ?(?:char|pi?x|mb))"
 _REQUEST_ID = r"(?i)req(uest)?[ _-]?id\W+[\w-]+|\breq_\w+"
@@ -61,6 +68,11 @@ def lacks_tools(failure: RequestFailure) -> bool:
     return bool(re.search(_NO_TOOLS, failure.detail.lower()))
 
 
+def is_against_policy(failure: RequestFailure) -> bool:
+    """Whether the service's content policy refused the request, rather than its form."""
+    return failure.kind == "rejected" and bool(re.search(_POLICY, failure.detail.lower()))
+
+
 def is_same_refusal(words: str, other_words: str) -> bool:
     """Whether two refusals differ in no more than the id that a service gives each request."""
     return re.sub(_REQUEST_ID, "", words) == re.sub(_REQUEST_ID, "", other_words)
@@ -73,6 +85,8 @@ def named_remedies(
 
     `tools` are those of `sent` as they were before any change or respelling.
     """
+    if is_against_policy(failure):
+        return
     words = failure.detail.lower()
     for demand, pattern in _DEMANDS.items():
         if re.search(pattern, words):
@@ -94,6 +108,10 @@ def named_remedies(
         yield frozenset(suspects.of_kind("smaller image"))
     if re.search(r"images|image\(s\)", words):
         yield _stated_limit("image limit", words, image_count)
+    if re.search(r"\bimage", words) and image_count <= _MOST_IMAGES_TRIED_ALONE:
+        # A refused request costs nothing, unlike a trial that is accepted. The oldest goes first.
+        for kind in IMAGE_KINDS:
+            yield from (frozenset({change}) for change in reversed(suspects.of_kind(kind)))
     if blamed := _named_tools(words, sent, tools):
         keys = set(map(digest, blamed))
         for kind in ("plain schema", "tool"):

@@ -39,11 +39,16 @@ def repair_history(messages: Sequence[Message], rules: HistoryRules) -> list[Mes
                 calls.append(ToolCall(sent_id, call.name, sendable_arguments(call)))
                 result = _take_result(call, inputs)
                 text = result_text(result, label_errors=not rules.flags_errors)
-                results.append(replace(result, call_id=sent_id, text=text))
+                results.append(
+                    ToolMessage(sent_id, result.name, text, result.is_error, result.images)
+                )
             text = reply.text if reply.text.strip() else ""
-            repaired.append(replace(reply, text=text, calls=tuple(calls)))
-        if not rules.results_hold_images:
-            shown = [result for result in results if result.images]
+            # Nearly every reply is sound, and copying each at every step would add up.
+            if (text, tuple(calls)) != (reply.text, reply.calls):
+                reply = replace(reply, text=text, calls=tuple(calls))
+            repaired.append(reply)
+        shown = [result for result in results if result.images]
+        if shown and not rules.results_hold_images:
             inputs[:0] = [UserMessage(f"The image from {r.name}:", r.images) for r in shown]
             results = [replace(result, images=()) for result in results]
         repaired += results

@@ -40,10 +40,12 @@ class Spelling:
         self._tools = {tool.name: tool for tool in tools}
         self._sent_names = _spellings(self._tools, _TOOL_NAME, "mcp_")
         self._real_names = {sent: real for real, sent in self._sent_names.items()}
-        self._respelled = {
-            name: _respelled_schema(json.dumps(dict(tool.parameters)), is_gemini)
-            for name, tool in self._tools.items()
-        }
+        self._respelled: dict[str, tuple[dict[str, str], Schema]] = {}
+        """The new names and the schema of each tool that has a respelled argument."""
+        for tool in tools:
+            names, schema = _respelled_schema(json.dumps(dict(tool.parameters)), is_gemini)
+            if names:
+                self._respelled[tool.name] = names, schema
 
     def tool_name(self, name: str) -> str:
         """The name that the model sees, also of a tool that it only called in the past."""
@@ -64,25 +66,30 @@ class Spelling:
         return replace(reply, calls=tuple(calls))
 
     def _sent_tool(self, tool: ToolSchema) -> ToolSchema:
-        names, schema = self._respelled[tool.name]
-        parameters = schema if names else tool.parameters
+        if not self._is_respelled(tool.name):
+            return tool
+        _, parameters = self._respelled.get(tool.name, (None, tool.parameters))
         return replace(tool, name=self.tool_name(tool.name), parameters=parameters)
 
     def _sent_message(self, message: Message) -> Message:
-        if isinstance(message, ToolMessage):
+        if isinstance(message, ToolMessage) and self._is_respelled(message.name):
             return replace(message, name=self.tool_name(message.name))
-        if isinstance(message, AssistantMessage) and message.calls:
+        if isinstance(message, AssistantMessage) and any(
+            self._is_respelled(call.name) for call in message.calls
+        ):
             calls = (self._with_arguments_renamed(call, to_model=True) for call in message.calls)
             named = tuple(replace(call, name=self.tool_name(call.name)) for call in calls)
             return replace(message, calls=named)
         return message
 
+    def _is_respelled(self, name: str) -> bool:
+        """Whether the tool's name or one of its arguments differs for the model."""
+        return name in self._respelled or not _TOOL_NAME.fullmatch(name)
+
     def _with_arguments_renamed(self, call: ToolCall, *, to_model: bool) -> ToolCall:
-        if (tool := self._tools.get(call.name)) is None:
+        if call.name not in self._respelled:
             return call
-        names, _ = self._respelled[tool.name]
-        if not names:
-            return call
+        tool, (names, _) = self._tools[call.name], self._respelled[call.name]
         renamer = _Renamer(tool.parameters, names, to_model)
         arguments = renamer.rename(parse_arguments(call.arguments), [tool.parameters])
         return replace(call, arguments=arguments)

@@ -15,6 +15,8 @@ from kodine.workspace.text import scrub
 MAX_STRUCTURED_CHARACTERS = 1_000_000
 MAX_MEDIA_CHARACTERS = 5_000_000
 IMAGES_FOR_MODELS = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_MOST_FITTED_IMAGES = 10
+"""Each can take seconds. The others are fitted when a model is sent them."""
 
 
 def to_result(
@@ -62,9 +64,10 @@ def to_result(
 
 def _with_fitted_images(blocks: Iterable[Json]) -> Iterator[Json]:
     """An image that cannot be read passes as it is, since the client may know its format."""
+    count = 0
     for block in blocks:
         fitted = None
-        if block["type"] == "image":
+        if block["type"] == "image" and (count := count + 1) <= _MOST_FITTED_IMAGES:
             with suppress(ImageError):
                 content = decode_base64(Image(block["mimeType"], block["data"]))
                 fitted = fit_image(content, ImageLimits())

@@ -3,6 +3,7 @@
 import base64
 import io
 import math
+import threading
 import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -14,6 +15,10 @@ if TYPE_CHECKING:
 
 MOST_PIXELS = 100_000_000
 """A file of a few kilobytes can claim any size, and decoding takes up to 4 bytes a pixel."""
+_LONGEST_SIDE = 1_000_000
+"""Each row of pixels takes memory of its own, however short it is."""
+_ONE_AT_A_TIME = threading.Lock()
+"""The largest image takes 900 MB to scale, and a model may read many images at once."""
 
 # Pillow reads many more, some by running another program.
 _READABLE_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF", "AVIF", "ICO")
@@ -34,6 +39,8 @@ class ImageLimits:
     # As base64 this is 4 MB, below the 5 MB that Claude takes.
     size: int = 3_000_000
     pieces: int = 8
+    # As base64, all the pieces together stay below the 5 MB that one result may hold.
+    total_size: int = 3_700_000
     formats: tuple[str, ...] = ("PNG", "JPEG", "GIF", "WEBP")
 
 
@@ -59,6 +66,16 @@ def fit_image(content: bytes, limits: ImageLimits) -> FittedImage:
 
     This blocks, for up to a few seconds on the largest images.
     """
+    with _ONE_AT_A_TIME:
+        try:
+            return _fitted(content, limits)
+        except ImageError:
+            raise
+        except Exception as error:  # Pillow raises many kinds on bad pixels, frames and EXIF data.
+            raise ImageError(f"is cut short or corrupt ({error})") from None
+
+
+def _fitted(content: bytes, limits: ImageLimits) -> FittedImage:
     picture = _decode(content)
     kind = picture.format or ""
     is_turned = picture.getexif().get(_ORIENTATION_TAG, 1) != 1
@@ -73,8 +90,7 @@ def fit_image(content: bytes, limits: ImageLimits) -> FittedImage:
     is_photo = kind in ("JPEG", "MPO", "AVIF")
     while True:
         parts = _cut(picture, limits.side)
-        # Together the pieces may take twice the room of one image.
-        room = min(limits.size, 2 * limits.size // len(parts))
+        room = min(limits.size, limits.total_size // len(parts))
         encoded = [_encode(part, is_photo, room) for part in parts]
         if all(len(data) <= room for _, data in encoded):
             break
@@ -103,18 +119,15 @@ def _decode(content: bytes) -> "Picture":
     warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
     try:
         picture = PIL.Image.open(io.BytesIO(content), formats=_READABLE_FORMATS)
-        is_too_large = picture.width * picture.height > MOST_PIXELS
-        if not is_too_large:
-            picture.load()
-            picture.getexif()
     except PIL.UnidentifiedImageError:
         raise UnknownImageFormat("is cut short, corrupt or in an unknown format") from None
     except PIL.Image.DecompressionBombError:
         raise too_large from None
-    except Exception as error:  # Pillow's decoders raise many kinds on bad data.
-        raise ImageError(f"is cut short or corrupt ({error})") from None
-    if is_too_large:
+    if picture.width * picture.height > MOST_PIXELS:
         raise too_large
+    if max(picture.size) > _LONGEST_SIDE:
+        raise ImageError(f"has a side of more than {_LONGEST_SIDE:,} pixels")
+    picture.load()
     return picture
 
 
