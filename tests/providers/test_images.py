@@ -155,3 +155,9 @@ def test_an_upstream_image_is_fitted_too(tmp_path):
     [image] = result.images
     assert (image.media_type, opened(image.base64).size) == ("image/png", (2000, 1000))
     assert "scaled to 2000x1000" in result.text
+
+
+def test_only_the_first_images_of_an_upstream_result_are_decoded(tmp_path):
+    block = {"type": "image", "mimeType": "image/png", "data": attached(picture((2001, 1))).base64}
+    result = to_result({"content": [block] * 12}, False, tmp_path, str)
+    assert result.text.count("was cut into") == 10 and result.images[-1].base64 == block["data"]
