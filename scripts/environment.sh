@@ -45,6 +45,9 @@ prepare_environment() {
         # The model SDKs take seconds to compile. Elsewhere their first use does it, once.
         PYTHONDONTWRITEBYTECODE= "$venv/bin/python" -P -c \
             'from kodine.providers import anthropic_api, google_api, responses_api' >&2
+        # These load much of their code only when it is used.
+        "$venv/bin/python" -P -m compileall -q \
+            "$venv"/lib/python*/site-packages/{anyio,filelock,genai_prices} >&2
     fi
     "$venv/bin/python" -P -m compileall -q "$repo"/{core,cli,mcp_server,acp_adapter} >&2
     echo "$wanted" | tee "$venv/installed" >"$stamp"

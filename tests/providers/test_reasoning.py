@@ -5,7 +5,9 @@ import re
 import pytest
 
 from kodine.providers.model_levels import LEVELS
-from support.scripted_model import Failure, Reply
+from providers.conftest import Served
+from support.bedrock_server import BedrockServer
+from support.scripted_model import Failure, Reply, in_turn
 
 pytestmark = pytest.mark.anyio
 
@@ -144,6 +146,16 @@ async def test_an_option_that_wins_over_the_effort_is_named(serve, wire, model, 
     assert sent_level(served) != "high"
     [notice] = served.notices
     assert notice.startswith(f"The option {option} sets how")
+
+
+async def test_an_effort_that_the_library_would_drop_is_named(models):
+    with BedrockServer(in_turn("Hi")) as server:
+        options = {"baseURL": server.base_url, "apiKey": "made-up", "region": "us-east-1"}
+        model = "amazon-bedrock/us.amazon.nova-pro-v1:0"
+        served = Served(models, server, model, {"options": options})
+        await served.ask(options={"reasoningEffort": "high"})
+    [notice] = served.notices
+    assert "does not take reasoningEffort" in notice
 
 
 async def test_kimi_is_told_in_its_own_way_not_to_reason(serve):

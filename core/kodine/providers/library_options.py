@@ -38,10 +38,12 @@ class LibraryOptions(ABC):
         settings = self.settings(request)
         with warnings.catch_warnings(action="ignore"):  # the caller tells the user
             try:
-                kept, _ = self.model.prepare_request(settings, ModelRequestParameters())
+                kept, parameters = self.model.prepare_request(settings, ModelRequestParameters())
             except exceptions.UserError:
                 return frozenset()  # the request itself will report it
         dropped = frozenset({"temperature", "top_p"} & settings.keys() - (kept or {}).keys())
+        if settings.get("thinking") and parameters.thinking is None:
+            dropped |= {"reasoningEffort"}
         sees = self.model.profile.get("supports_image_input", True)
         return dropped if sees else dropped | {"images"}
 
