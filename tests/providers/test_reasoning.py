@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from kodine.errors import ModelError
 from kodine.providers.model_levels import LEVELS
 from providers.conftest import Served
 from support.bedrock_server import BedrockServer
@@ -196,3 +197,23 @@ async def test_no_level_is_refused(serve, wire, model):
     for level in LEVELS:
         await served.ask(options={"reasoningEffort": level})
     assert len(served.server.requests) == len(LEVELS)
+
+
+@pytest.mark.parametrize("options", [{}, {"reasoningEffort": "high"}])
+async def test_reasoning_gives_way_to_tools_where_chat_completions_refuses_both(serve, options):
+    served = serve("chat", "Fine.", model="gateway/gpt-6-luna")
+    served.server.expect("tools_with_reasoning")
+    for _ in range(2):
+        assert (await served.ask(options=options)).text == "Fine."
+        assert served.sent["reasoning_effort"] == "none" and served.sent["tools"]
+    assert served.server.refused == ["tools_with_reasoning"]
+    [notice] = served.notices
+    assert "its reasoning is off. The Responses API allows both" in notice
+
+
+async def test_a_model_that_always_reasons_is_sent_to_the_responses_api(serve):
+    served = serve("chat", "Fine.", model="gateway/gpt-6.2-sol")
+    served.server.expect("tools_with_reasoning", "effort")
+    with pytest.raises(ModelError, match=r'Set provider\.gateway\.api to "responses"'):
+        await served.ask()
+    assert served.server.refused == ["tools_with_reasoning", "effort"]

@@ -54,7 +54,7 @@ def claude_image(data=PNG, media_type="image/png"):
 
 CALL = {"id": ID, "function": {"name": "read", "arguments": "{}"}}
 CHAT = {
-    "model": "gpt-6.2-sol",
+    "model": "gpt-5.5",
     "tools": [{"type": "function", "function": FUNCTION}],
     "messages": [
         {"role": "user", "content": "Look."},
@@ -148,6 +148,7 @@ FAULTS = {
         ("empty_content", {FIRST: None}),
         ("effort", {"reasoning_effort": "minimal"}),
         ("sampling", {"temperature": 0}),
+        ("tools_with_reasoning", {"model": "gpt-6-luna"}),
         ("max_tokens", {"max_tokens": 9}),
     ],
     "responses": [

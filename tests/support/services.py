@@ -29,12 +29,14 @@ class Service:
 
 
 _GPT = ("gpt-6.2-sol", "gpt-5")
+# Later models cannot both reason and call tools over chat completions.
+_GPT_ON_CHAT = ("gpt-5.5", "gpt-5")
 _CLAUDE = ("claude-sonnet-5-5", "claude-haiku-4-5")
 _GEMINI = ("gemini-3.8-flash", "gemini-2.5-flash")
 _ON_VERTEX = {"project": "made-up", "location": "us-east5"}
 
 APIS = {
-    "chat": Service(ScriptedModel, "openai", "chat", _GPT),
+    "chat": Service(ScriptedModel, "openai", "chat", _GPT_ON_CHAT),
     "responses": Service(wire_server.ResponsesServer, "openai", "responses", _GPT),
     "anthropic": Service(wire_server.AnthropicServer, "anthropic", "anthropic", _CLAUDE),
     "google": Service(wire_server.GeminiServer, "google", "google", _GEMINI),
@@ -69,7 +71,7 @@ APIS = {
 """The choices of `--api`."""
 
 SERVICES = APIS | {
-    "azure-chat": Service(ScriptedModel, "azure", None, _GPT, {"apiVersion": "2024-10-21"}),
+    "azure-chat": Service(ScriptedModel, "azure", None, _GPT_ON_CHAT, {"apiVersion": "2024-10-21"}),
     "azure-responses": Service(wire_server.ResponsesServer, "azure", None, _GPT),
     "vertex-claude": Service(wire_server.AnthropicServer, "vertex", None, _CLAUDE, _ON_VERTEX),
     "vertex-gemini": Service(wire_server.GeminiServer, "vertex", None, _GEMINI, _ON_VERTEX),

@@ -14,6 +14,8 @@ def chat_settings(endpoint: Endpoint, name: str, request: ModelRequest) -> dict[
     options, name = dict(request.options), name.lower()
     openrouter = endpoint.api == "openrouter"
     effort = options.pop("reasoningEffort", None)
+    if "no reasoning" in request.demands:
+        effort = "none"
     if effort == "none" and endpoint.provider in MOONSHOT_IDS:
         # Source: `providers/moonshotai.py` in pydantic-ai.
         effort, options = None, {"thinking": {"type": "disabled"}, **options}

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from kodine.errors import ModelError
 from kodine.events import Event, EventSink, Notice, ReasoningDelta, TextDelta
 from kodine.network.certificates import missing_certificates
 from kodine.providers.changes import (
@@ -21,7 +22,7 @@ from kodine.providers.failures import RequestFailure
 from kodine.providers.messages import MOST_TOOLS, AssistantMessage, ModelRequest
 from kodine.providers.preparing import PreparedRequest, listed, prepare
 from kodine.providers.recovery import Cure, Recovery
-from kodine.providers.refusals import SAMPLING_SETTINGS, lacks_tools
+from kodine.providers.refusals import SAMPLING_SETTINGS, lacks_tools, needs_responses_api
 from kodine.providers.retries import with_retries
 from kodine.providers.sampling import default_temperature
 from kodine.workspace.text import shorten
@@ -39,6 +40,10 @@ _CURES: dict[ChangeKind, str] = {
 }
 _DEMAND_NOTICES = {
     "no levels": "takes no level of effort, so it thinks as much as it sees fit",
+    "no reasoning": (
+        "cannot both reason and call tools over chat completions, so its reasoning is off. "
+        "The Responses API allows both"
+    ),
     "no summary": "refuses to show its reasoning, so none is asked for",
 }
 
@@ -112,6 +117,8 @@ class Connection:
         try:
             reply = await self._client.stream(prepared.request, accept_and_emit)
         except RequestFailure as failure:
+            if needs_responses_api(failure, prepared.request):
+                raise _responses_api_error(self._endpoint, prepared.request.model) from None
             if lacks_tools(failure):
                 failure.advice = "Choose a model that can call tools."
             raise
@@ -178,3 +185,12 @@ class Connection:
         if subject not in self._warned:
             self._warned.add(subject)
             await emit(Notice(text))
+
+
+def _responses_api_error(endpoint: Endpoint, model: str) -> ModelError:
+    step = f'Set provider.{endpoint.provider}.api to "responses"'
+    if endpoint.service == "azure":
+        step = "Give only the resource's address, with no API version, so that Responses is used"
+    return ModelError(
+        f"{model} cannot call tools over chat completions. {step}, or choose another model."
+    )

@@ -22,6 +22,8 @@ _DEMANDS = {
         r"|thinking.{0,30}adaptive|thinking is not supported|thinking_?config"
     ),
     "no levels": r"think value",
+    # See `openai_chat_function_tools_require_reasoning_off` in pydantic-ai's `profiles/openai.py`.
+    "no reasoning": r"function tools with reasoning_effort are not supported",
     "reasoning": r"missing\W+reasoning_content|reasoning_content.{0,40}(missing|passed back)",
     "signatures": r"missing a .?thought_signature",
 }
@@ -42,6 +44,8 @@ _LARGE_BODY = r"http 413|(entity|payload|content|body).{0,9}too large|exceeds th
 # The last two are Ollama's, on its routes for OpenAI's APIs.
 _EFFORT = r"effort|thinking[_ ]?level|does not support thinking|invalid reasoning value"
 _NO_TOOLS = r"does not support tools|no endpoints found that support tool use"
+# Three of these are in openai/openai-python issue 331, QwenLM/qwen-code issue 2905 and
+# deepseek-ai/DeepSeek-V2 issue 30. The others are unverified.
 _POLICY = (
     r"content management policy|usage polic|safety system|was flagged|content[ _](filter|policy)"
     r"|inappropriate content|content exists risk"
@@ -66,6 +70,11 @@ def is_refusal(failure: RequestFailure) -> bool:
 def lacks_tools(failure: RequestFailure) -> bool:
     """Whether the model takes no tools at all, in the words of Ollama or OpenRouter."""
     return bool(re.search(_NO_TOOLS, failure.detail.lower()))
+
+
+def needs_responses_api(failure: RequestFailure, sent: ModelRequest) -> bool:
+    """Whether the model takes tools only with its reasoning off, and refuses to turn that off."""
+    return "no reasoning" in sent.demands and "'none'" in failure.detail
 
 
 def is_against_policy(failure: RequestFailure) -> bool:

@@ -233,6 +233,18 @@ def sampling(sent):
 
 
 @CHAT.add
+def tools_with_reasoning(sent):
+    """Source: `openai_chat_function_tools_require_reasoning_off` in pydantic-ai's profiles."""
+    if sent.body.get("tools") and reasons(sent) and re.match(r"gpt-(5\.[46]|6)", sent.model):
+        message = (
+            f"Function tools with reasoning_effort are not supported for {sent.model} in "
+            "/v1/chat/completions. To use function tools, use /v1/responses or set "
+            "reasoning_effort to 'none'."
+        )
+        yield Refusal(message, param="reasoning_effort")
+
+
+@CHAT.add
 def max_tokens(sent):
     """Source: the SDK's note on `max_tokens`, which names the o-series. Wording unverified."""
     if "max_tokens" in sent.body and _levels(sent):
