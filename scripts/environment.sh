@@ -44,7 +44,7 @@ prepare_environment() {
     if [ -n "${PYTHONDONTWRITEBYTECODE:-}" ]; then
         # The model SDKs take seconds to compile. Elsewhere their first use does it, once.
         PYTHONDONTWRITEBYTECODE= "$venv/bin/python" -P -c \
-            'from kodine.providers import anthropic_api, google_api, responses_api' >&2
+            'from kodine.providers.apis import anthropic_api, google_api, responses_api' >&2
         # These load much of their code only when it is used.
         "$venv/bin/python" -P -m compileall -q \
             "$venv"/lib/python*/site-packages/{anyio,filelock,genai_prices} >&2

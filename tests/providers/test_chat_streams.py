@@ -189,6 +189,6 @@ async def test_warming_up_builds_the_client_and_sends_nothing(serve, models):
     served = serve("anthropic", "Done.")
     await models.warm_up(served.settings, served.model)
     await models.warm_up(served.settings, "unknown/model")
-    assert "kodine.providers.anthropic_api" in sys.modules
+    assert "kodine.providers.apis.anthropic_api" in sys.modules
     assert served.server.requests + served.server.lookups == []
     assert (await served.ask()).text == "Done."

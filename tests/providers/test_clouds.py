@@ -19,10 +19,10 @@ import pytest
 from kodine.config.schema import Settings
 from kodine.errors import ModelError, NoModelError
 from kodine.events import Notice, ToolCall
+from kodine.providers.credentials.sign_in import is_metadata_host
 from kodine.providers.endpoints import locate
 from kodine.providers.extras import EXTRAS
 from kodine.providers.messages import AssistantMessage, ModelRequest, ToolMessage, UserMessage
-from kodine.providers.sign_in import is_metadata_host
 from support.bedrock_server import BedrockServer
 from support.scripted_model import Failure, Reply, ScriptedModel, in_turn
 from support.token_server import TokenServer, private_key

@@ -10,8 +10,8 @@ import PIL.Image
 import pytest
 
 from kodine.events import Image
-from kodine.providers.fitting_images import fit_images
 from kodine.providers.messages import UserMessage
+from kodine.providers.recovery.fitting_images import fit_images
 from kodine.upstream.results import to_result
 from kodine.workspace.images import ImageError, ImageLimits, fit_image
 from support.command import write

@@ -13,7 +13,7 @@ from kodine.providers.messages import (
     ToolSchema,
     UserMessage,
 )
-from kodine.providers.tool_names import Spelling
+from kodine.providers.recovery.tool_names import Spelling
 
 TEXT = {"type": "string"}
 QUERY = {

@@ -8,7 +8,6 @@ import pytest
 from pydantic import TypeAdapter
 
 from kodine.events import Image, ReasoningDelta, TextDelta, ToolCall
-from kodine.providers.fitting_images import UNSEEN_IMAGE
 from kodine.providers.messages import (
     AssistantMessage,
     Message,
@@ -16,6 +15,7 @@ from kodine.providers.messages import (
     ToolSchema,
     UserMessage,
 )
+from kodine.providers.recovery.fitting_images import UNSEEN_IMAGE
 from support.pictures import attached, picture
 from support.scripted_model import Failure, Raw, Reply
 

@@ -14,8 +14,8 @@ from kodine.config.model import Agent
 from kodine.config.schema import CompactionSettings
 from kodine.errors import ContextOverflowError, ModelError
 from kodine.events import Notice, Usage, UsageChanged
-from kodine.providers.changes import digest, stored_changes, subjects, without_text
 from kodine.providers.messages import AssistantMessage, Message, ToolMessage, UserMessage
+from kodine.providers.recovery.changes import digest, stored_changes, subjects, without_text
 from kodine.providers.windows import window_guess_note
 from kodine.tools.base import Context
 

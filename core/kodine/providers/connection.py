@@ -7,7 +7,11 @@ from functools import partial
 from kodine.errors import ModelError
 from kodine.events import Event, EventSink, Notice, ReasoningDelta, TextDelta
 from kodine.network.certificates import missing_certificates
-from kodine.providers.changes import (
+from kodine.providers.client import Client
+from kodine.providers.endpoints import Endpoint
+from kodine.providers.failures import RequestFailure
+from kodine.providers.messages import MOST_TOOLS, AssistantMessage, ModelRequest
+from kodine.providers.recovery.changes import (
     MODEL_KINDS,
     Change,
     ChangeKind,
@@ -16,13 +20,9 @@ from kodine.providers.changes import (
     subjects,
     to_stored,
 )
-from kodine.providers.client import Client
-from kodine.providers.endpoints import Endpoint
-from kodine.providers.failures import RequestFailure
-from kodine.providers.messages import MOST_TOOLS, AssistantMessage, ModelRequest
-from kodine.providers.preparing import PreparedRequest, listed, prepare
-from kodine.providers.recovery import Cure, Recovery
-from kodine.providers.refusals import SAMPLING_SETTINGS, lacks_tools, needs_responses_api
+from kodine.providers.recovery.preparing import PreparedRequest, listed, prepare
+from kodine.providers.recovery.refusals import SAMPLING_SETTINGS, lacks_tools, needs_responses_api
+from kodine.providers.recovery.search import Cure, Recovery
 from kodine.providers.retries import with_retries
 from kodine.providers.sampling import default_temperature
 from kodine.workspace.text import shorten

@@ -80,4 +80,4 @@ class ModelRequest:
     patience: float | None = None
     """The most seconds that retries may wait in all. None allows every retry."""
     demands: frozenset[str] = frozenset()
-    """What this server has demanded of the wire, by the names in `refusals.py`."""
+    """What this server has demanded of the wire, by the names in `recovery/refusals.py`."""

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     import httpx2
 
     from kodine.providers.connection import Connection
-    from kodine.providers.sign_in import SignIn
+    from kodine.providers.credentials.sign_in import SignIn
 
 _APIS_WITH_AN_SDK = ("anthropic", "bedrock", "google", "responses")
 
@@ -151,7 +151,7 @@ class Models:
             return
         http = await self._pool.client(endpoint)
         if endpoint not in self._sign_ins:
-            from kodine.providers.sign_in import SignIn
+            from kodine.providers.credentials.sign_in import SignIn
 
             http.auth = self._sign_ins[endpoint] = SignIn(endpoint, endpoint.cloud)
         await self._sign_ins[endpoint].refresh()
@@ -181,7 +181,7 @@ def _build_client(
 ) -> Client:
     """Imports only the SDK that this endpoint needs: each costs seconds and tens of megabytes."""
     if ollama and window:
-        from kodine.providers.ollama_api import OllamaClient
+        from kodine.providers.apis.ollama_api import OllamaClient
 
         return OllamaClient(endpoint, name, http, ollama, window)
     if endpoint.api in _APIS_WITH_AN_SDK:
@@ -189,21 +189,21 @@ def _build_client(
         # That takes 0.3 s more if an SDK's thousands of modules have come first.
         import_module("pydantic_ai")
     if endpoint.api == "anthropic":
-        from kodine.providers.anthropic_api import AnthropicClient
+        from kodine.providers.apis.anthropic_api import AnthropicClient
 
         return AnthropicClient(endpoint, name, http)
     if endpoint.api == "bedrock":
-        from kodine.providers.bedrock_api import BedrockClient
+        from kodine.providers.apis.bedrock_api import BedrockClient
 
         return BedrockClient(endpoint, name, http)
     if endpoint.api == "google":
-        from kodine.providers.google_api import GoogleClient
+        from kodine.providers.apis.google_api import GoogleClient
 
         return GoogleClient(endpoint, name, http)
     if endpoint.api == "responses":
-        from kodine.providers.responses_api import ResponsesClient
+        from kodine.providers.apis.responses_api import ResponsesClient
 
         return ResponsesClient(endpoint, name, http)
-    from kodine.providers.chat_api import ChatClient
+    from kodine.providers.apis.chat_api import ChatClient
 
     return ChatClient(endpoint, name, http)

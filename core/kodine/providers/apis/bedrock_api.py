@@ -14,13 +14,13 @@ from pydantic_ai.providers.bedrock import BEDROCK_GEO_PREFIXES, BedrockProvider
 
 from kodine.errors import NoModelError
 from kodine.events import EventSink, Notice
-from kodine.providers.aws import open_session
+from kodine.providers.apis.library_client import LibraryClient
+from kodine.providers.apis.library_options import LibraryOptions, thinking_level
 from kodine.providers.clouds import Cloud
+from kodine.providers.credentials.aws import open_session
+from kodine.providers.credentials.relay import relaying
 from kodine.providers.failures import RequestFailure
-from kodine.providers.library_client import LibraryClient
-from kodine.providers.library_options import LibraryOptions, thinking_level
 from kodine.providers.messages import AssistantMessage, ModelRequest, ToolSchema
-from kodine.providers.relay import relaying
 from kodine.providers.transport import response_failure
 
 # The start of a region's name, and the prefix of the inference profiles that stay in its area.

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
 from kodine.events import Image
-from kodine.providers.changes import Changes, digest, limit_of, subjects
 from kodine.providers.messages import AssistantMessage, Message
+from kodine.providers.recovery.changes import Changes, digest, limit_of, subjects
 from kodine.workspace.images import (
     FittedImage,
     ImageError,

@@ -13,17 +13,17 @@ from kodine.errors import ModelError
 from kodine.network.clients import async_client, network_error
 from kodine.network.proxies import Proxy, proxy_for
 from kodine.providers.clouds import Cloud, sign_in_advice
+from kodine.providers.credentials.relay import relaying
 from kodine.providers.endpoints import Endpoint
-from kodine.providers.relay import relaying
 from kodine.workspace.loading import load
 
 SIGN_IN_TIMEOUT = 30
 _LONGEST_REASON = 300
 _REFUSALS = (401, 403)
 _MODULES = {
-    "azure": ("azure.identity", "kodine.providers.tokens"),
-    "bedrock": ("kodine.providers.aws",),
-    "vertex": ("google.auth.transport.requests", "kodine.providers.tokens"),
+    "azure": ("azure.identity", "kodine.providers.credentials.tokens"),
+    "bedrock": ("kodine.providers.credentials.aws",),
+    "vertex": ("google.auth.transport.requests", "kodine.providers.credentials.tokens"),
 }
 _LOGGERS = ("azure.identity", "msal", "botocore.credentials", "botocore.tokens", "google.auth")
 
@@ -138,9 +138,9 @@ def _import_libraries(cloud: Cloud) -> None:
 
 def _find_source(provider: str, cloud: Cloud) -> Source:
     if cloud.name == "bedrock":
-        from kodine.providers.aws import aws_source
+        from kodine.providers.credentials.aws import aws_source
 
         return aws_source(cloud)
-    from kodine.providers.tokens import entra_source, google_source
+    from kodine.providers.credentials.tokens import entra_source, google_source
 
     return entra_source() if cloud.name == "azure" else google_source(provider, cloud)

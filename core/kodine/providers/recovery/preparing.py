@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import anyio
 
-from kodine.providers.changes import (
+from kodine.providers.messages import AssistantMessage, ModelRequest, ToolMessage, ToolSchema
+from kodine.providers.recovery.changes import (
     Change,
     Changes,
     changed_messages,
@@ -16,9 +17,8 @@ from kodine.providers.changes import (
     subjects,
     tools_over_limit,
 )
-from kodine.providers.fitting_images import fit_images, image_digest, images_of
-from kodine.providers.messages import AssistantMessage, ModelRequest, ToolMessage, ToolSchema
-from kodine.providers.tool_names import Spelling
+from kodine.providers.recovery.fitting_images import fit_images, image_digest, images_of
+from kodine.providers.recovery.tool_names import Spelling
 
 _MOST_NAMES_SHOWN = 15
 

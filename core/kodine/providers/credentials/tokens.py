@@ -11,7 +11,7 @@ import httpx2
 import requests
 
 from kodine.providers.clouds import UNKNOWN_PROJECT, Cloud, missing_project
-from kodine.providers.relay import current_relay
+from kodine.providers.credentials.relay import current_relay
 
 _AZURE_SCOPE = "https://cognitiveservices.azure.com/.default"
 _GOOGLE_SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]

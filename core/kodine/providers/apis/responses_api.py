@@ -13,8 +13,8 @@ from pydantic_ai.providers.azure import AzureProvider
 from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
-from kodine.providers.library_client import LibraryClient
-from kodine.providers.library_options import ResponsesOptions
+from kodine.providers.apis.library_client import LibraryClient
+from kodine.providers.apis.library_options import ResponsesOptions
 from kodine.providers.transport import NO_KEY
 
 

@@ -11,7 +11,7 @@ from botocore.exceptions import HTTPClientError, NoCredentialsError
 from botocore.session import Session
 
 from kodine.providers.clouds import Cloud
-from kodine.providers.relay import current_relay
+from kodine.providers.credentials.relay import current_relay
 
 DEFAULT_REGION = "us-east-1"
 

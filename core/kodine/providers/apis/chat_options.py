@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
+from kodine.providers.apis.reasoning_summary import SUMMARY_OPTION, declines_summary
 from kodine.providers.endpoints import Endpoint
 from kodine.providers.messages import ModelRequest
 from kodine.providers.model_levels import MOONSHOT_IDS
-from kodine.providers.reasoning_summary import SUMMARY_OPTION, declines_summary
 
 
 def chat_settings(endpoint: Endpoint, name: str, request: ModelRequest) -> dict[str, Any]:

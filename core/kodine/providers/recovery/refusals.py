@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from kodine.providers.changes import Change, ChangeKind, Changes, digest
 from kodine.providers.failures import RequestFailure
-from kodine.providers.fitting_images import images_of
 from kodine.providers.messages import ModelRequest, ToolSchema
-from kodine.providers.suspects import IMAGE_KINDS, Suspects
+from kodine.providers.recovery.changes import Change, ChangeKind, Changes, digest
+from kodine.providers.recovery.fitting_images import images_of
+from kodine.providers.recovery.suspects import IMAGE_KINDS, Suspects
 
 SAMPLING_SETTINGS = ("temperature", "top_p")
 _MOST_IMAGES_TRIED_ALONE = 3

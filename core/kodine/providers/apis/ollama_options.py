@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from kodine.providers.apis.reasoning_summary import SUMMARY_OPTION, summary_wish
 from kodine.providers.discovery import OllamaModel
 from kodine.providers.messages import ModelRequest
-from kodine.providers.reasoning_summary import SUMMARY_OPTION, summary_wish
 
 # Any other option belongs in `options`.
 _TOP_LEVEL_OPTIONS = ("think", "keep_alive", "format")

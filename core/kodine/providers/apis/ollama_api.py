@@ -7,12 +7,12 @@ from typing import Any
 import httpx2
 
 from kodine.events import EventSink, ReasoningDelta, TextDelta, ToolCall, Usage
+from kodine.providers.apis.ollama_options import OllamaOptions
 from kodine.providers.calls import CallIds, parse_arguments
 from kodine.providers.discovery import OllamaModel
 from kodine.providers.endpoints import Endpoint
 from kodine.providers.failures import RequestFailure, finish_of
 from kodine.providers.messages import AssistantMessage, Message, ModelRequest, ToolMessage
-from kodine.providers.ollama_options import OllamaOptions
 from kodine.providers.repair import HistoryRules, repair_history
 from kodine.providers.schemas import function_tools
 from kodine.providers.transport import parse_event, post_for_lines

@@ -12,9 +12,9 @@ from pydantic_ai.providers.google import GoogleProvider
 from pydantic_ai.providers.google_cloud import GoogleCloudProvider
 
 from kodine.network.certificates import unused_tls_context
+from kodine.providers.apis.library_client import LibraryClient
+from kodine.providers.apis.library_options import GoogleOptions
 from kodine.providers.clouds import UNKNOWN_PROJECT, Cloud
-from kodine.providers.library_client import LibraryClient
-from kodine.providers.library_options import GoogleOptions
 from kodine.providers.transport import NO_KEY
 
 

@@ -9,9 +9,9 @@ from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.profiles.anthropic import AnthropicModelProfile
 from pydantic_ai.providers.anthropic import AnthropicProvider
 
+from kodine.providers.apis.library_client import LibraryClient
+from kodine.providers.apis.library_options import COMPATIBLE_VERSION, AnthropicOptions
 from kodine.providers.clouds import UNKNOWN_PROJECT, Cloud
-from kodine.providers.library_client import LibraryClient
-from kodine.providers.library_options import COMPATIBLE_VERSION, AnthropicOptions
 from kodine.providers.transport import NO_KEY
 
 

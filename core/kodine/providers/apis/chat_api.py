@@ -13,10 +13,10 @@ import anyio
 import httpx2
 
 from kodine.events import EventSink, ToolCall
+from kodine.providers.apis.chat_history import ChatHistory
+from kodine.providers.apis.chat_options import chat_settings
+from kodine.providers.apis.chat_stream import ChatStream, as_chunk
 from kodine.providers.calls import CallIds, parse_arguments
-from kodine.providers.chat_history import ChatHistory
-from kodine.providers.chat_options import chat_settings
-from kodine.providers.chat_stream import ChatStream, as_chunk
 from kodine.providers.endpoints import Endpoint
 from kodine.providers.failures import RequestFailure, finish_of
 from kodine.providers.messages import AssistantMessage, ModelRequest

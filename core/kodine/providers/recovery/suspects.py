@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from kodine.providers.changes import (
+from kodine.providers.messages import AssistantMessage, Message, ModelRequest, ToolMessage
+from kodine.providers.recovery.changes import (
     Change,
     ChangeKind,
     Changes,
@@ -11,8 +12,7 @@ from kodine.providers.changes import (
     prompt_positions,
     with_plain_schema,
 )
-from kodine.providers.fitting_images import can_be_smaller, image_digest, images_of
-from kodine.providers.messages import AssistantMessage, Message, ModelRequest, ToolMessage
+from kodine.providers.recovery.fitting_images import can_be_smaller, image_digest, images_of
 from kodine.providers.schemas import clean_schema
 
 IMAGE_KINDS: tuple[ChangeKind, ...] = ("smaller image", "image")

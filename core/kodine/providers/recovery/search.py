@@ -12,12 +12,17 @@ from typing import Protocol, TypeVar
 import anyio
 
 from kodine.events import Event, EventSink
-from kodine.providers.changes import Change, Changes, subjects
 from kodine.providers.failures import RequestFailure
 from kodine.providers.messages import AssistantMessage, ModelRequest
-from kodine.providers.preparing import PreparedRequest
-from kodine.providers.refusals import is_against_policy, is_refusal, is_same_refusal, named_remedies
-from kodine.providers.suspects import IMAGE_KINDS, ITEM_KINDS, Suspects
+from kodine.providers.recovery.changes import Change, Changes, subjects
+from kodine.providers.recovery.preparing import PreparedRequest
+from kodine.providers.recovery.refusals import (
+    is_against_policy,
+    is_refusal,
+    is_same_refusal,
+    named_remedies,
+)
+from kodine.providers.recovery.suspects import IMAGE_KINDS, ITEM_KINDS, Suspects
 
 Result = TypeVar("Result")
 

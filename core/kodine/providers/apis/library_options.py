@@ -10,11 +10,11 @@ from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.profiles.anthropic import ANTHROPIC_THINKING_BUDGET_MAP
 from pydantic_ai.settings import ModelSettings
 
+from kodine.providers.apis.reasoning_summary import SUMMARY_OPTION, summary_wish
 from kodine.providers.endpoints import Endpoint
 from kodine.providers.failures import RequestFailure
 from kodine.providers.messages import ModelRequest
 from kodine.providers.model_levels import LEVELS
-from kodine.providers.reasoning_summary import SUMMARY_OPTION, summary_wish
 
 # The API version that other servers imitate. Unlike the current one, it takes a temperature.
 COMPATIBLE_VERSION = "2023-06-01"

@@ -15,12 +15,12 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from kodine.events import EventSink, ReasoningDelta, TextDelta, ToolCall, Usage
+from kodine.providers.apis.library_history import History, reply_text
+from kodine.providers.apis.library_options import LibraryOptions
 from kodine.providers.calls import CallIds, parse_arguments, sendable_arguments
 from kodine.providers.endpoints import Endpoint
 from kodine.providers.failures import finish_of
-from kodine.providers.history import History, reply_text
 from kodine.providers.library_failures import classify_error, library_failure
-from kodine.providers.library_options import LibraryOptions
 from kodine.providers.messages import AssistantMessage, ModelRequest
 from kodine.providers.schemas import clean_schema
 from kodine.providers.transport import reply_was_json

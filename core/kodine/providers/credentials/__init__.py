@@ -1,0 +1,1 @@
+"""Sign-ins to Azure, Bedrock and Vertex."""

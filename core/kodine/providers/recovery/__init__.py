@@ -1,0 +1,1 @@
+"""Fits a request to what its service accepts, before it is sent and after a refusal."""
