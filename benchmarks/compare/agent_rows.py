@@ -15,6 +15,13 @@ from support.scripted_model import ScriptedModel
 READS = 15
 
 
+class UncheckedModel(ScriptedModel):
+    """A server that checks no request, since that time would count as the agent's."""
+
+    def refusal(self, sent):
+        return None
+
+
 def measure(root, argv, read):
     """Seconds to a new session, ms from one model request to the next, and MB after the turn."""
     arrivals = []
@@ -25,7 +32,7 @@ def measure(root, argv, read):
         arrivals.append(time.perf_counter())
         return [read(len(arrivals))] if len(arrivals) <= READS else "Done."
 
-    with ScriptedModel(respond) as model:
+    with UncheckedModel(respond) as model:
         provider = {"options": {"baseURL": model.base_url}, "models": {"scripted": {}}}
         for name, more in (("kodine", {}), ("opencode", {"npm": "@ai-sdk/openai-compatible"})):
             settings = {"model": "local/scripted", "provider": {"local": provider | more}}

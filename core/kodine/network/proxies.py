@@ -47,11 +47,13 @@ def proxy_for(url: str, schemes: Mapping[str, str] = PROXY_SCHEMES) -> Proxy | N
         port = target.port or (443 if target.scheme == "https" else 80)
     except ValueError:
         raise NetworkError("the address has no valid host and port", "Correct it.") from None
-    settings = getproxies()
     host = (target.hostname or "").removesuffix(".")
+    if is_loopback(host):
+        return None
+    settings = getproxies()
     key = target.scheme if settings.get(target.scheme) else "all"
     value = settings.get(key, "").strip()
-    if not value or is_loopback(host):
+    if not value:
         return None
     exemptions = settings.get("no", "").lower().replace(",", " ").split()
     if any(_exempts(entry, host, port) for entry in exemptions):
