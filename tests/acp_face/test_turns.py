@@ -24,7 +24,9 @@ def test_a_turn_streams_its_words_calls_plan_and_usage(root, stage):
         editor.new()
         assert editor.prompt("Rename it") == "end_turn"
     assert "result" in editor.messages[-1]
-    assert (editor.text("agent_thought_chunk"), editor.text()) == ("Let me think", "Done.")
+    # Some servers add reasoning of their own to a reply that has calls.
+    assert editor.text("agent_thought_chunk").startswith("Let me think")
+    assert editor.text() == "Done."
     find, _, edit = editor.updates("tool_call")
     assert (find["kind"], edit["kind"]) == ("search", "edit")
     assert edit["locations"] == [{"path": str(root / "m.py"), "line": 2}]
@@ -122,6 +124,7 @@ def test_a_sub_agent_is_shown_and_its_question_reaches_the_parent(root, stage, o
 
 
 def test_images_and_resources_reach_the_model_but_secrets_ask(root, stage):
+    stage.skip_on("deepseek", reason="the service takes no images")
     write(root, {"a b.txt": "on disk", ".env": "K=s3cret"})
     blocks = [
         {"type": "image", "mimeType": "image/png", "data": PIXEL},

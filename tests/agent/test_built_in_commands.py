@@ -56,7 +56,8 @@ async def test_the_effort_is_stored_and_sent_and_the_context_is_broken_down(root
         await talk.say("/effort default")
         await turn(talk, stage, "Once more")
         await talk.session.set_model("kodine/unlisted")
-        assert "is a guess" in (await talk.say("/context")).text
+        # Ollama tells every model's window.
+        assert ("is a guess" in (await talk.say("/context")).text) == (stage.api != "ollama")
     assert [request.get("reasoning_effort") for request in stage.turns] == ["high", "high", None]
     assert "200,000 tokens" in context and "AGENTS.md" in context and "guess" not in context
     assert re.search(r"Instructions +1,0\d\d", context)

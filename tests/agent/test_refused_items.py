@@ -123,6 +123,7 @@ async def test_the_prompt_is_never_left_out_though_a_note_follows_it(root, stage
 
 
 async def test_a_refused_text_is_kept_out_of_a_compaction_too(root, stage):
+    stage.expect_trials()
     write(root, {"a.txt": "forbidden"})
     answers = in_turn([("read_file", {"path": "a.txt"})], "Long. " * 2000)
     stage.script = lambda request: Failure(400) if "forbidden" in str(request) else answers(request)

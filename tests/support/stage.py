@@ -84,7 +84,7 @@ class Stage(ScriptedModel):
 
     def expect_trials(self):
         """After a scripted refusal Kodine tries requests with parts left out, reasoning too."""
-        self.expect("thinking_stale", "reasoning_missing", "reasoning_empty")
+        self.expect("thinking_stale", "reasoning_missing", "reasoning_empty", "signature_missing")
 
     def skip_on(self, *apis, reason):
         if self.api in apis:
