@@ -20,12 +20,12 @@ from kodine.providers.recovery.changes import (
     subjects,
     to_stored,
 )
-from kodine.providers.recovery.preparing import PreparedRequest, listed, prepare
+from kodine.providers.recovery.preparing import MOST_NAMES_SHOWN, PreparedRequest, prepare
 from kodine.providers.recovery.refusals import SAMPLING_SETTINGS, lacks_tools, needs_responses_api
 from kodine.providers.recovery.search import Cure, Recovery
 from kodine.providers.retries import with_retries
 from kodine.providers.sampling import default_temperature
-from kodine.workspace.text import shorten
+from kodine.workspace.text import shorten, some
 
 _LONGEST_QUOTE = 160
 # How the notice of a cure goes on after "so it was sent again". The braces take the items' names.
@@ -156,14 +156,13 @@ class Connection:
 
     def _cure_notice(self, cure: Cure, model: str) -> str | None:
         ways = [
-            words.format(listed(cure.suspects.labels(kind, cure.changes)))
+            words.format(some(cure.suspects.labels(kind, cure.changes), MOST_NAMES_SHOWN))
             for kind, words in _CURES.items()
             if subjects(cure.changes, kind)
         ]
         if not ways:
             return None
-        quote = " ".join(self._endpoint.redact(cure.words).split())
-        quote = shorten("".join(filter(str.isprintable, quote)), _LONGEST_QUOTE).rstrip(".")
+        quote = shorten(self._endpoint.quotable(cure.words), _LONGEST_QUOTE).rstrip(".")
         return f"{model} refused the request ({quote}), so it was sent again {' and '.join(ways)}."
 
     async def _warn_if_cut(

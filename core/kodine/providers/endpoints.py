@@ -17,7 +17,7 @@ from kodine.config.services import (
     service_meant,
 )
 from kodine.errors import NoModelError
-from kodine.network.proxies import is_loopback
+from kodine.network.proxies import hide_proxy_passwords, is_loopback
 from kodine.providers.clouds import CLOUD_ROUTES, Cloud, Route, first_variable, sign_in_advice
 
 OLLAMA_PORT = 11434
@@ -117,6 +117,11 @@ class Endpoint:
             # Of the servers that imitate Anthropic's, some read one header and some the other.
             headers["authorization"] = f"Bearer {self.key}"
         return headers | dict(self.headers)
+
+    def quotable(self, text: str) -> str:
+        """A server's words as one printable line, with no key or proxy password in it."""
+        words = hide_proxy_passwords(self.redact(text)).split()
+        return "".join(filter(str.isprintable, " ".join(words)))
 
     def redact(self, text: str) -> str:
         """Servers quote credentials back in their errors."""

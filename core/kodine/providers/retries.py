@@ -141,10 +141,7 @@ def _explain(kind: FailureKind, endpoint: Endpoint, model: str) -> tuple[str, st
 
 
 def _detail(failure: RequestFailure, endpoint: Endpoint) -> str:
-    from kodine.network.proxies import hide_proxy_passwords
-
-    words = hide_proxy_passwords(endpoint.redact(failure.detail)).split()
-    text = "".join(filter(str.isprintable, " ".join(words)[:LONGEST_DETAIL]))
+    text = endpoint.quotable(failure.detail)[:LONGEST_DETAIL]
     return f" ({text.rstrip('.')})" if text else ""
 
 

@@ -101,9 +101,8 @@ class SignIn(httpx2.Auth):
         # Google's errors hold the server's whole answer after their message.
         has_answer = len(error.args) == 2 and isinstance(error.args[1], dict)
         message = str(error.args[0] if has_answer else error)
-        text = " ".join(self._endpoint.redact(message).split())
-        printable = "".join(filter(str.isprintable, text[:_LONGEST_REASON]))
-        return printable.rstrip(".") or type(error).__name__
+        text = self._endpoint.quotable(message)[:_LONGEST_REASON]
+        return text.rstrip(".") or type(error).__name__
 
 
 async def _send(request: httpx2.Request) -> httpx2.Response:

@@ -19,8 +19,9 @@ from kodine.providers.recovery.changes import (
 )
 from kodine.providers.recovery.fitting_images import fit_images, image_digest, images_of
 from kodine.providers.recovery.tool_names import Spelling
+from kodine.workspace.text import some
 
-_MOST_NAMES_SHOWN = 15
+MOST_NAMES_SHOWN = 15
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,8 @@ async def prepare(request: ModelRequest, changes: Changes, *, is_gemini: bool) -
         tools = [tool for tool in tools if tool.name not in excess]
         notices[f"tools {sorted(excess)}"] = (
             f"{request.model} takes at most {limit} tools, so {len(excess)} are left out: "
-            f'{listed(excess)}. Set "tool_search" to "always", or turn some tools off.'
+            f"{some(excess, MOST_NAMES_SHOWN)}. "
+            'Set "tool_search" to "always", or turn some tools off.'
         )
 
     refused = subjects(changes, "setting")
@@ -102,10 +104,3 @@ def _withheld_input(request: ModelRequest, changes: Changes) -> Iterator[tuple[s
                 key,
                 f"{model} has refused that result before, so it is left out again.",
             )
-
-
-def listed(names: Sequence[str]) -> str:
-    """The names for a notice, which must stay short."""
-    shown = ", ".join(names[:_MOST_NAMES_SHOWN])
-    more = len(names) - _MOST_NAMES_SHOWN
-    return f"{shown} and {more} more" if more > 0 else shown
