@@ -19,7 +19,7 @@ from kodine.agent.store import Store
 from kodine.config.mcp_settings import McpSettings
 from kodine.errors import KodineError, NoModelError, UsageError
 from kodine.hosts import Hosts
-from kodine.spelling import real_path
+from kodine.workspace.spelling import real_path
 from kodine_acp.content import to_prompt
 from kodine_acp.editor import Editor, Json
 from kodine_acp.replay import replay

@@ -7,7 +7,7 @@ from pathlib import Path
 from acp import schema
 
 from kodine.errors import UsageError
-from kodine.spelling import real_path
+from kodine.workspace.spelling import real_path
 
 _MAX_FOLDERS = 64
 OpeningRequest = (

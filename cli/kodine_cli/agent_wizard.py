@@ -14,7 +14,7 @@ from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
 from kodine.errors import KodineError, ModelError, UsageError
 from kodine.permissions.keys import TOOLS_BY_KEY
-from kodine.storage import config_home
+from kodine.workspace.storage import config_home
 from kodine.workspace.text import scrub, shorten
 from kodine_cli import agent_file
 from kodine_cli.agent_file import Draft

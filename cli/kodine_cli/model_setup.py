@@ -18,8 +18,8 @@ from kodine.providers.endpoints import locate
 from kodine.providers.extras import check_installed
 from kodine.providers.models import Models
 from kodine.providers.windows import CAUTIOUS_WINDOW
-from kodine.storage import config_home, make_private_folder
 from kodine.workspace.atomic import write_atomically
+from kodine.workspace.storage import config_home, make_private_folder
 from kodine_cli.output import say
 from kodine_cli.settings_files import rewrite
 

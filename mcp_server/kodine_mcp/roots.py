@@ -18,9 +18,9 @@ from pydantic import ValidationError
 from kodine.errors import KodineError
 from kodine.host import Host
 from kodine.hosts import Hosts
-from kodine.spelling import real_path
-from kodine.work_trees import is_home_or_above
+from kodine.workspace.spelling import real_path
 from kodine.workspace.text import one_line, shorten
+from kodine.workspace.work_trees import is_home_or_above
 from kodine_mcp.clients import Client
 from kodine_mcp.tickets import Ticket
 from kodine_mcp.user import Request

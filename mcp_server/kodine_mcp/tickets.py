@@ -14,7 +14,7 @@ from typing import Literal
 
 from mcp.server.request_state import AESGCMRequestStateCodec
 
-from kodine.storage import Record, make_private_folder, project_data
+from kodine.workspace.storage import Record, make_private_folder, project_data
 
 LIFETIME_SECONDS = 3600
 FORMAT_VERSION = 1

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from kodine.agent.holding import HELD
-from kodine.storage import data_home
+from kodine.workspace.storage import data_home
 from support.acp_client import Acp, choose
 from support.command import eventually
 from support.scripted_model import Reply

@@ -12,8 +12,8 @@ import anyio
 import pytest
 
 from kodine.events import Prompt
-from kodine.storage import data_home
 from kodine.workspace.paths import Workspace
+from kodine.workspace.storage import data_home
 from support.acp_client import Acp
 from support.command import eventually
 from support.isolated import AGENT, commit, git, kept_tasks, put, run, tree_of

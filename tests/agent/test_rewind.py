@@ -7,7 +7,7 @@ import pytest
 
 from kodine.agent.rewind.commands import Switched
 from kodine.errors import UsageError
-from kodine.storage import project_data
+from kodine.workspace.storage import project_data
 from support.command import write
 from support.isolated import AGENT, commit, tree_of
 from support.stage import last_of, talking

@@ -12,8 +12,8 @@ import anyio
 import pytest
 
 from kodine.errors import StoreError, ToolError
-from kodine.storage import data_home, project_data
 from kodine.workspace.files import Disk
+from kodine.workspace.storage import data_home, project_data
 from support.command import write
 from support.stage import talking
 from support.turns import edit, put, stored, todo, tree, turn

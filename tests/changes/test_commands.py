@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from kodine.storage import project_data
+from kodine.workspace.storage import project_data
 from support.changes import client, commit_all, listed, put, run, tree
 from support.command import call, configure, eventually, git, kodine, write
 

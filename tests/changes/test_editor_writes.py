@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from kodine.storage import project_data
 from kodine.workspace.journal.records import digest_of
+from kodine.workspace.storage import project_data
 from support.acp_client import Acp
 from support.command import eventually, kodine, write
 from support.stage import results_of

@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from kodine.storage import project_data
+from kodine.workspace.storage import project_data
 from support.command import KODINE, configure, kodine, write
 
 LIMIT = 300_000

@@ -7,7 +7,7 @@ from functools import partial
 import mcp
 import pytest
 
-from kodine.storage import project_data
+from kodine.workspace.storage import project_data
 from support.changes import client, listed, put, run
 from support.command import call, configure, kodine, write
 from support.http_server import Hosted

@@ -9,7 +9,7 @@ import anyio
 import pytest
 
 import kodine as api
-from kodine.storage import project_data
+from kodine.workspace.storage import project_data
 from support.acp_client import Acp
 from support.changes import commit_all, put, run, tree
 from support.command import KODINE, call, configure, kodine, pid_in, write

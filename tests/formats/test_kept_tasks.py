@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from kodine.agent.isolation.leftovers import leftover_work
-from kodine.storage import data_home, project_key
+from kodine.workspace.storage import data_home, project_key
 from support.isolated import commit, git, put
 from support.stage import talking
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from kodine.config.mcp_settings import McpSettings
-from kodine.storage import data_home, project_data
 from kodine.upstream.oauth import Credentials
+from kodine.workspace.storage import data_home, project_data
 from support.command import git, kodine, write
 from support.stage import last_of, results_of, talking
 

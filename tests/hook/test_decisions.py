@@ -5,9 +5,9 @@ import json
 import pytest
 
 from kodine.permissions.grants import Grant
-from kodine.storage import data_home, project_data
 from kodine.tools.catalog import TOOLS
 from kodine.workspace.kept_grants import KeptGrants
+from kodine.workspace.storage import data_home, project_data
 from kodine_cli.hook.needs import COUNTERPARTS
 from support.command import configure, git, write
 from support.hook_events import SHELLS, before, command, envelope

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from kodine.storage import cache_home
+from kodine.workspace.storage import cache_home
 from support.command import configure, git, write
 from support.hook_events import after, before, envelope
 

@@ -8,7 +8,7 @@ from kodine.config.loading import current_trust_request, load
 from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
 from kodine.config.trust import trust_record
-from kodine.storage import data_home
+from kodine.workspace.storage import data_home
 from kodine_cli.hook.policy_cache import load_policy
 from support.command import configure, git, write
 from support.hook_events import command

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from kodine.index.deadline import Deadline, OutOfTimeError
-from kodine.storage import cache_home
+from kodine.workspace.storage import cache_home
 from support.clock import LIMIT, Clock, open_clocked
 from support.command import eventually, git, write
 from support.mcp_client import Mcp

@@ -8,7 +8,7 @@ import anyio
 import pytest
 
 from kodine import open_project
-from kodine.storage import cache_home
+from kodine.workspace.storage import cache_home
 from support.command import KODINE, configure, eventually, is_gone, write
 
 pytestmark = pytest.mark.anyio

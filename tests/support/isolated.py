@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from kodine.storage import data_home
+from kodine.workspace.storage import data_home
 
 AGENT = {"worker": {"mode": "subagent", "description": "Works apart", "isolation": "worktree"}}
 

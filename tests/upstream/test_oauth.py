@@ -13,9 +13,9 @@ import pytest
 import kodine
 from kodine.config.mcp_settings import McpSettings
 from kodine.errors import KodineError, ToolError
-from kodine.storage import data_home, project_data
 from kodine.upstream.login import sign_in, sign_out
 from kodine.upstream.oauth import Credentials
+from kodine.workspace.storage import data_home, project_data
 from support.command import KODINE, configure, eventually, write
 from support.command import kodine as run
 from support.mcp_client import Mcp, text_of

@@ -9,8 +9,8 @@ import pytest
 
 import kodine
 from kodine.errors import UsageError
-from kodine.storage import project_data
 from kodine.upstream.prompts import UpstreamPrompt
+from kodine.workspace.storage import project_data
 from support.command import configure, eventually, write
 from support.mcp_client import ERAS, Mcp, accept, text_of
 from support.peer import RpcError

@@ -7,7 +7,7 @@ from typing import Any
 from prompt_toolkit.history import History
 
 from kodine.errors import StoreError
-from kodine.storage import Record, project_data
+from kodine.workspace.storage import Record, project_data
 
 MAX_PROMPTS = 500
 MAX_PROMPT_CHARACTERS = 10_000

@@ -21,9 +21,9 @@ from kodine.network.proxies import proxy_for
 from kodine.providers.endpoints import locate, provider_settings, split_model
 from kodine.providers.extras import check_installed
 from kodine.providers.windows import window_guess_note
-from kodine.storage import cache_home, data_home, make_private_folder
 from kodine.workspace import listing, sandbox
 from kodine.workspace.login_path import search_path
+from kodine.workspace.storage import cache_home, data_home, make_private_folder
 from kodine_cli.chat.keybinds import Keybinds
 from kodine_cli.findings import Finding, State, other_programs_files
 from kodine_cli.options import json_option, project_options

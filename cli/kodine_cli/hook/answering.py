@@ -11,7 +11,7 @@ from kodine.config.sources import Sources
 from kodine.errors import UsageError
 from kodine.permissions.explain import denial, reasons_for, rule_text
 from kodine.permissions.rules import Decision, Ruling
-from kodine.spelling import real_path
+from kodine.workspace.spelling import real_path
 from kodine_cli.hook.clients import CLIENTS, Client
 from kodine_cli.hook.events import Call, Event
 from kodine_cli.hook.judging import Judge

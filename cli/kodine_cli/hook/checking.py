@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kodine.config.options import ConfigOptions
 from kodine.events import Change, Origin
-from kodine.spelling import real_path
+from kodine.workspace.spelling import real_path
 from kodine.workspace.text import one_line
 from kodine_cli.hook.earlier_content import committed, leads_to, reported, undone
 from kodine_cli.hook.events import Call, Event

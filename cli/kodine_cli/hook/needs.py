@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, assert_never
 
 from kodine.permissions.rules import Need
-from kodine.spelling import real_path
 from kodine.tools.access import Access, path_needs
 from kodine.workspace.paths import Workspace
+from kodine.workspace.spelling import real_path
 from kodine_cli.hook.events import Call, Kind
 
 if TYPE_CHECKING:

@@ -20,7 +20,7 @@ import kodine
 from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
 from kodine.permissions.policy import Policy
-from kodine.storage import cache_home, config_home, data_home, file_stamp
+from kodine.workspace.storage import cache_home, config_home, data_home, file_stamp
 from kodine_cli.hook.private_files import remove_old, write_private
 
 LIFETIME_SECONDS = 600
@@ -83,7 +83,6 @@ def _is_current(entry: dict[str, Any]) -> bool:
 
 def _load_and_keep(options: ConfigOptions, agent: str | None, path: Path) -> LoadedPolicy:
     from kodine.config.loading import load
-    from kodine.workspace.activity import configured_secrets
     from kodine.workspace.text import printable
 
     sources, started = _StampedSources(options.root), time.time_ns()
@@ -91,7 +90,7 @@ def _load_and_keep(options: ConfigOptions, agent: str | None, path: Path) -> Loa
     for warning in config.warnings:
         print(f"kodine: warning: {printable(warning)}", file=sys.stderr, flush=True)
     policy = config.agent(agent).policy if agent else config.policy
-    shapes_log = config.settings.log.debug or any(configured_secrets(config.settings))
+    shapes_log = config.settings.logs_in_full or any(config.settings.secrets())
     loaded = LoadedPolicy(policy, config.open_folders, shapes_log)
     stamps = sources.stamps()
     if all(_has_settled(stamp[0], started) for stamp in stamps.values() if stamp):

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from kodine.storage import make_private_folder
+from kodine.workspace.storage import make_private_folder
 
 MAX_FILES = 200
 """In one folder."""

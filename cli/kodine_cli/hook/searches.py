@@ -8,9 +8,9 @@ from pathlib import Path
 from kodine.errors import ToolError
 from kodine.permissions.imported import PathRule
 from kodine.permissions.rules import Need
-from kodine.spelling import real_path
 from kodine.tools.access import Access, ToolNames, protected_needs, search_needs
 from kodine.workspace.listing import program
+from kodine.workspace.spelling import real_path
 from kodine_cli.hook.events import Call
 
 

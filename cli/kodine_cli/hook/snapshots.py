@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from kodine.storage import cache_home
 from kodine.tools.access import path_needs
+from kodine.workspace.storage import cache_home
 from kodine_cli.hook.events import Event
 from kodine_cli.hook.private_files import remove_old, write_private
 from kodine_cli.hook.project_rules import ProjectRules

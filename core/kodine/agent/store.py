@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from kodine.agent.records import Conversation, Entry, State, adapter
-from kodine.database import Database
 from kodine.errors import StoreError, UsageError
-from kodine.storage import data_home, make_private_folder, unusable
+from kodine.workspace.database import Database
+from kodine.workspace.storage import data_home, make_private_folder, unusable
 
 FORMAT_VERSION = 2
 

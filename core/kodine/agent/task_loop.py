@@ -16,11 +16,11 @@ from kodine.errors import ToolError, UsageError
 from kodine.events import ToolCall
 from kodine.gate import run_call
 from kodine.permissions.policy import Policy
-from kodine.storage import Record, make_private_folder, project_data
 from kodine.tools.backlog.board import Board, Number, Task, board_home, is_same
 from kodine.tools.backlog.ordering import in_dependency_order, unfinished_dependencies
 from kodine.tools.backlog.tool import Backlog
 from kodine.tools.base import Context
+from kodine.workspace.storage import Record, make_private_folder, project_data
 
 FORMAT_VERSION = 1
 _PROMPT = Path(__file__).parent / "prompts/backlog_task.md"

@@ -21,8 +21,8 @@ from kodine.permissions.dead_rules import spans_commands
 from kodine.permissions.imported import DomainRule, ImportedRule, PathRule, ServerRule
 from kodine.permissions.patterns import matches
 from kodine.permissions.rules import Action, Rule
-from kodine.spelling import real_path
-from kodine.work_trees import repository_of
+from kodine.workspace.spelling import real_path
+from kodine.workspace.work_trees import repository_of
 
 _SHARED, _PERSONAL = ".claude/settings.json", ".claude/settings.local.json"
 _MAX_ENTRIES = 2000

@@ -16,7 +16,7 @@ from kodine.config.schema import Settings
 from kodine.config.sources import Sources
 from kodine.config.trust import ProjectServer
 from kodine.errors import ConfigError
-from kodine.storage import config_home
+from kodine.workspace.storage import config_home
 
 AGENTS_MD, CLAUDE_MD, CLAUDE_LOCAL_MD = "AGENTS.md", "CLAUDE.md", "CLAUDE.local.md"
 MAX_IMPORT_DEPTH = 5

@@ -46,7 +46,7 @@ from kodine.errors import ConfigError, StoreError
 from kodine.permissions.keys import TOOL_NAMES
 from kodine.permissions.policy import DEFAULTS
 from kodine.permissions.rules import Action, Rule
-from kodine.storage import cache_home, config_home, data_home
+from kodine.workspace.storage import cache_home, config_home, data_home
 
 PROJECT_FOLDER = ".kodine"
 

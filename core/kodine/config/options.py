@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from kodine.errors import ConfigError
-from kodine.spelling import real_path
-from kodine.work_trees import is_ignored, work_tree_of
+from kodine.workspace.spelling import real_path
+from kodine.workspace.work_trees import is_ignored, work_tree_of
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from typing import Literal
 
 from kodine.config.options import ConfigOptions
 from kodine.config.schema import ImportSettings
-from kodine.spelling import real_path
-from kodine.storage import config_home
+from kodine.workspace.spelling import real_path
+from kodine.workspace.storage import config_home
 
 Kind = Literal["agents", "commands", "skills", "instructions", "rules"]
 Program = Literal["claude", "opencode"]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from kodine.permissions.policy import Policy
 from kodine.permissions.rules import Need, Ruling
-from kodine.spelling import ignores_case
+from kodine.workspace.spelling import ignores_case
 
 
 def is_open_to(policy: Policy, path: Path) -> bool:

@@ -12,7 +12,7 @@ from kodine.errors import ConfigError
 from kodine.permissions.dead_rules import dead_rule_warnings
 from kodine.permissions.keys import KNOWN_NAMES
 from kodine.permissions.rules import STRICTNESS, Action, Rule
-from kodine.spelling import real_path
+from kodine.workspace.spelling import real_path
 
 _HOME = re.compile(r"^(~|\$HOME|\$\{HOME\})(?=/|$)")
 

@@ -1,5 +1,6 @@
 """The shape of `kodine.json`. The published JSON Schema is generated from these models."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
@@ -293,3 +294,16 @@ class Settings(Section):
     """The keys of `kodine chat`, by action."""
     log: LogSettings = Field(default_factory=LogSettings)
     """The activity log."""
+
+    @property
+    def logs_in_full(self) -> bool:
+        """Whether the activity log keeps whole arguments and results."""
+        return self.log.debug
+
+    def secrets(self) -> Iterator[str]:
+        """The keys and tokens in these settings, which no log may show."""
+        yield self.web_search.api_key or ""
+        for server in self.mcp.values():
+            yield from server.secrets()
+        for provider in self.provider.values():
+            yield from provider.options.secrets()

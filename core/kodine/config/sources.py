@@ -9,7 +9,7 @@ from pathlib import Path
 
 from kodine.errors import ConfigError
 from kodine.permissions.guards import is_secret
-from kodine.storage import file_stamp
+from kodine.workspace.storage import file_stamp
 
 MAX_FILE_BYTES = 1 << 20
 

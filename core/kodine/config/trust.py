@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from kodine.storage import Record, project_data
+from kodine.workspace.storage import Record, project_data
 
 FORMAT_VERSION = 1
 _MOST_SHOWN = 600

@@ -8,8 +8,8 @@ from kodine.permissions.explain import reasons_for, setting_that_allows
 from kodine.permissions.grants import is_about_reading_line
 from kodine.permissions.policy import DEFAULTS
 from kodine.permissions.rules import Ruling
-from kodine.storage import config_home
 from kodine.tools.base import Context
+from kodine.workspace.storage import config_home
 
 _MOST_QUESTIONS = 5
 _UNATTENDED = (

@@ -8,8 +8,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from kodine.storage import cache_home, make_private_folder, project_key
-from kodine.work_trees import repository_of, work_tree_of
+from kodine.workspace.storage import cache_home, make_private_folder, project_key
+from kodine.workspace.work_trees import repository_of, work_tree_of
 
 BUSY_SECONDS = 2
 UNUSED_SECONDS = 30 * 24 * 3600

@@ -14,9 +14,9 @@ from kodine.permissions.guards import holds_instructions, is_secret
 from kodine.permissions.policy import Policy
 from kodine.permissions.prefilter import Prefilter
 from kodine.permissions.rules import Need
-from kodine.spelling import ignores_case, real_path
-from kodine.storage import archive_of
 from kodine.workspace.paths import Workspace
+from kodine.workspace.spelling import ignores_case, real_path
+from kodine.workspace.storage import archive_of
 
 _OUTSIDE = "external_directory"
 _MAX_FILES_BELOW = 100_000

@@ -10,7 +10,7 @@ from typing import Any
 import anyio
 
 from kodine.errors import StoreError
-from kodine.storage import Record, data_home, file_stamp
+from kodine.workspace.storage import Record, data_home, file_stamp
 
 FORMAT_VERSION = 1
 _SECRET_FIELDS = ("access_token", "refresh_token", "id_token", "client_secret")

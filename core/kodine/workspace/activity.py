@@ -8,14 +8,11 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from kodine.events import Origin, ToolCall, ToolResult
-from kodine.storage import make_private_folder, project_data
+from kodine.workspace.storage import make_private_folder, project_data
 from kodine.workspace.text import shorten
-
-if TYPE_CHECKING:
-    from kodine.config.schema import Settings
 
 FORMAT_VERSION = 1
 MAX_LOG_BYTES = 10 << 20
@@ -30,6 +27,15 @@ log = logging.getLogger(__name__)
 audit = logging.getLogger("kodine.audit")
 
 
+class LoggedSettings(Protocol):
+    """What the log needs to know of the configuration."""
+
+    @property
+    def logs_in_full(self) -> bool: ...
+
+    def secrets(self) -> Iterator[str]: ...
+
+
 class ActivityLog:
     """One project's log. In its methods, None stands for settings with no keys and no `debug`."""
 
@@ -40,7 +46,7 @@ class ActivityLog:
 
     def record(
         self,
-        settings: "Settings | None",
+        settings: LoggedSettings | None,
         origin: Origin,
         call: ToolCall,
         result: ToolResult,
@@ -58,27 +64,27 @@ class ActivityLog:
             **facts,
             "error": result.is_error,
         }
-        if settings and settings.log.debug:
+        if settings and settings.logs_in_full:
             entry["result"] = self.without_keys(settings, result.text)
         self._append((line := json.dumps(entry)) + "\n")
         if facts["decision"] not in UNDER_WAY:
             audit.info("%s", line)
 
-    def arguments_text(self, settings: "Settings | None", call: ToolCall) -> str:
+    def arguments_text(self, settings: LoggedSettings | None, call: ToolCall) -> str:
         """Free of keys, and short unless `log.debug` is on."""
 
         def shown(value: object) -> str:
             text = value if isinstance(value, str) else json.dumps(value, default=str)
             text = self.without_keys(settings, text)
-            return text if settings and settings.log.debug else shorten(text, _SHORT_VALUE)
+            return text if settings and settings.logs_in_full else shorten(text, _SHORT_VALUE)
 
         if isinstance(call.arguments, str):
             return shown(call.arguments)
         pairs = ((name, shown(value)) for name, value in call.arguments.items())
         return " ".join(f"{name}={_quoted(text)}" for name, text in pairs)
 
-    def without_keys(self, settings: "Settings | None", text: str) -> str:
-        return self.without_secrets(text, configured_secrets(settings) if settings else ())
+    def without_keys(self, settings: LoggedSettings | None, text: str) -> str:
+        return self.without_secrets(text, settings.secrets() if settings else ())
 
     def hide(self, secrets: Iterable[str]) -> None:
         self._secrets = self._secrets.union(secrets)
@@ -104,14 +110,6 @@ class ActivityLog:
             if not self._has_failed:
                 log.warning("Activity is not logged: %s: %s.", self.path, error.strerror)
             self._has_failed = True
-
-
-def configured_secrets(settings: "Settings") -> Iterator[str]:
-    yield settings.web_search.api_key or ""
-    for server in settings.mcp.values():
-        yield from server.secrets()
-    for provider in settings.provider.values():
-        yield from provider.options.secrets()
 
 
 def _quoted(text: str) -> str:

@@ -11,8 +11,8 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from kodine.storage import file_stamp
-from kodine.work_trees import work_tree_of
+from kodine.workspace.storage import file_stamp
+from kodine.workspace.work_trees import work_tree_of
 
 USUAL_NAMES = (".venv", "venv", "env")
 # No Python package has reason to replace these, and other programs start them by name.

@@ -12,11 +12,11 @@ from anyio.abc import TaskGroup
 
 from kodine.errors import ToolError
 from kodine.events import ToolResult
-from kodine.storage import project_data
 from kodine.workspace.job_questions import AnswerT, JobQuestion
 from kodine.workspace.recipient import mention
 from kodine.workspace.saved_output import CommandOutput
 from kodine.workspace.stopwatch import Stopwatch
+from kodine.workspace.storage import project_data
 
 MAX_BACKGROUND_JOBS = 32
 UNATTENDED_SECONDS = 30 * 60

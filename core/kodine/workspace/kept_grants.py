@@ -8,7 +8,7 @@ from typing import Any
 
 from kodine.errors import StoreError
 from kodine.permissions.grants import Grant
-from kodine.storage import Record, file_stamp, project_data
+from kodine.workspace.storage import Record, file_stamp, project_data
 
 GRANTS_FORMAT_VERSION = 1
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import anyio
 
 from kodine.errors import ToolError
-from kodine.storage import data_home, make_private_folder
 from kodine.workspace.recovery import clear_up_after_kills
+from kodine.workspace.storage import data_home, make_private_folder
 
 # Files share a fixed set of locks, so that lock files do not pile up.
 _LOCK_COUNT = 1024

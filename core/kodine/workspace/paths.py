@@ -12,9 +12,9 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from kodine.errors import ToolError
-from kodine.spelling import as_on_disk, real_path
-from kodine.work_trees import other_worktree_of
 from kodine.workspace.recipient import mention
+from kodine.workspace.spelling import as_on_disk, real_path
+from kodine.workspace.work_trees import other_worktree_of
 
 MAX_PATH_LENGTH = 4096
 _FILE_URL = re.compile(r"file:(?://(?:localhost)?)?(/(?!/).*)", re.IGNORECASE | re.DOTALL)

@@ -12,7 +12,7 @@ from itertools import takewhile
 from operator import eq
 from pathlib import Path
 
-from kodine.storage import data_home, make_private_folder
+from kodine.workspace.storage import data_home, make_private_folder
 
 
 @contextmanager

@@ -10,10 +10,10 @@ from pathlib import Path
 import anyio
 
 from kodine.errors import ToolError
-from kodine.storage import file_stamp
-from kodine.work_trees import git_folder_of, worktrees_below
 from kodine.workspace import processes
 from kodine.workspace.listing import ALWAYS_SKIPPED, program
+from kodine.workspace.storage import file_stamp
+from kodine.workspace.work_trees import git_folder_of, worktrees_below
 
 DEADLINE_SECONDS = 20
 MAX_OUTPUT_BYTES = 64 << 20

@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from kodine.storage import make_private_folder
 from kodine.workspace.processes import OutputWindow
 from kodine.workspace.recipient import fitting_length, has_tool, page_limit
+from kodine.workspace.storage import make_private_folder
 from kodine.workspace.terminal_text import (
     RedrawFilter,
     has_overwritten_text,

@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kodine.errors import ToolError
-from kodine.work_trees import git_folder_of, repository_of
 from kodine.workspace.listing import ALWAYS_SKIPPED
 from kodine.workspace.text import one_line, shorten
+from kodine.workspace.work_trees import git_folder_of, repository_of
 
 FILE, EXECUTABLE, LINK = "100644", "100755", "120000"
 CONFLICT_MARK = b"<<<<<<< the project now"

@@ -9,9 +9,9 @@ from kodine.agent.isolation.merging import combine
 from kodine.agent.isolation.worktree import TaskWorktree, home_of, prune_records, remove_task
 from kodine.agent.store import Store
 from kodine.errors import KodineError, StoreError
-from kodine.work_trees import repository_of
 from kodine.workspace.files import Disk
 from kodine.workspace.paths import Workspace
+from kodine.workspace.work_trees import repository_of
 
 
 async def keep_or_remove(worktree: TaskWorktree) -> bool:

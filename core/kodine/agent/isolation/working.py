@@ -22,7 +22,6 @@ from kodine.tools.access import Screen
 from kodine.tools.base import Context
 from kodine.tools.checkouts import Checkouts
 from kodine.tools.files.read_file import ReadFile
-from kodine.work_trees import repository_of
 from kodine.workspace.files import Disk
 from kodine.workspace.jobs import Jobs
 from kodine.workspace.journal.recording import Recorder
@@ -30,6 +29,7 @@ from kodine.workspace.journal.store import Journal
 from kodine.workspace.paths import Workspace
 from kodine.workspace.shell import LocalShell
 from kodine.workspace.text import some
+from kodine.workspace.work_trees import repository_of
 
 
 class Ending(NamedTuple):

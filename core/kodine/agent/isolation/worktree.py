@@ -24,11 +24,17 @@ from kodine.agent.isolation.git import (
     run_git,
 )
 from kodine.errors import StoreError, ToolError
-from kodine.storage import Record, data_home, make_private_folder, project_data, project_key
-from kodine.work_trees import git_folder_of, is_ignored, repository_of, worktree_records
 from kodine.workspace.atomic import write_atomically
 from kodine.workspace.listing import ALWAYS_SKIPPED
 from kodine.workspace.paths import Workspace
+from kodine.workspace.storage import (
+    Record,
+    data_home,
+    make_private_folder,
+    project_data,
+    project_key,
+)
+from kodine.workspace.work_trees import git_folder_of, is_ignored, repository_of, worktree_records
 
 FORMAT_VERSION = 1
 MAX_COPIED_BYTES = 100 << 20

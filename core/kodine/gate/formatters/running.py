@@ -17,7 +17,6 @@ from kodine.errors import KodineError, ToolError
 from kodine.events import Change, Notice, ToolResult
 from kodine.gate.formatters.choosing import FILE_VARIABLE, Formatter, formatters_for
 from kodine.gate.rewrites import may_read, with_rewrites
-from kodine.storage import make_private_folder
 from kodine.tools.base import Context
 from kodine.tools.shell.launching import Launch
 from kodine.tools.shell.toolchain import Toolchain
@@ -25,6 +24,7 @@ from kodine.workspace.atomic import write_atomically
 from kodine.workspace.caller import Run
 from kodine.workspace.files import Disk, mode_of
 from kodine.workspace.processes import OutputWindow
+from kodine.workspace.storage import make_private_folder
 from kodine.workspace.text import one_line, shorten, some
 
 _MOST_AT_ONCE = 4

@@ -18,7 +18,7 @@ from kodine.index.lsp.symbols import SymbolDescriber
 from kodine.index.lsp.translation import Site
 from kodine.index.navigation.answers import Place
 from kodine.index.workers.parent import WorkerError, start_worker
-from kodine.storage import cache_home
+from kodine.workspace.storage import cache_home
 
 __all__ = ["Opinion", "Site", "consult", "definitions", "is_available"]
 

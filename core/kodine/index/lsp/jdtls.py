@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from kodine.index.syntax.parsing import read_bytes
-from kodine.storage import cache_home, project_key
+from kodine.workspace.storage import cache_home, project_key
 
 NAME = "jdtls"
 _METADATA_PROPERTY = "java.import.generatesMetadataFilesAtProjectRoot"

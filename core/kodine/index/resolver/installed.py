@@ -14,7 +14,7 @@ from pathlib import Path
 from kodine.index.database import UNUSED_SECONDS, format_version
 from kodine.index.facts import MAX_FILE_BYTES, Content, StoredSummary, content_digest
 from kodine.index.stamps import version_of
-from kodine.storage import cache_home, make_private_folder
+from kodine.workspace.storage import cache_home, make_private_folder
 
 
 def installed_content(path: str) -> Content | None:

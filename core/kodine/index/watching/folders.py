@@ -13,10 +13,10 @@ from anyio import to_thread
 from kodine.index.languages import language_of
 from kodine.index.stamps import stamp_as_of
 from kodine.index.state.tracker import IGNORE_FILES
-from kodine.work_trees import git_folder_of, repository_of
 from kodine.workspace.listing import ALWAYS_SKIPPED
 from kodine.workspace.ripgrep import Ripgrep
 from kodine.workspace.text import has_raw_bytes
+from kodine.workspace.work_trees import git_folder_of, repository_of
 
 _MAX_FOLDERS_BELOW_BARE = 16
 _MAX_BARE_FOLDERS = 500

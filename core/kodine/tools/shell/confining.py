@@ -13,7 +13,6 @@ import anyio
 from kodine.config.schema import Settings
 from kodine.errors import ToolError
 from kodine.permissions.guards import is_secret
-from kodine.storage import cache_home, data_home
 from kodine.tools.base import Context
 from kodine.tools.shell.sandboxed_git.checks import GitChecks
 from kodine.tools.shell.sandboxed_git.folders import controls_in, own_repository
@@ -21,12 +20,13 @@ from kodine.tools.shell.sandboxed_git.forecast import git_commands, without_alia
 from kodine.tools.shell.sandboxed_git.queries import Git
 from kodine.tools.shell.sandboxed_git.stand_ins import with_stand_ins
 from kodine.tools.shell.unreadable import Unreadable
-from kodine.work_trees import is_ignored, repository_of, worktrees_below
 from kodine.workspace import processes
 from kodine.workspace.processes import Exit, OutputSink
 from kodine.workspace.sandbox import SHARED_FOLDERS, Confinement, Sandbox, toolchains_in
 from kodine.workspace.shell import ShellCommand
+from kodine.workspace.storage import cache_home, data_home
 from kodine.workspace.tripwires import Tripwires
+from kodine.workspace.work_trees import is_ignored, repository_of, worktrees_below
 
 if TYPE_CHECKING:
     from kodine.tools.shell.launching import Launch

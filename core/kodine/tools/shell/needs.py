@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING
 from kodine.config.trust import trust_record
 from kodine.errors import ToolError
 from kodine.permissions.rules import Need
-from kodine.spelling import real_path
 from kodine.tools.access import Access, path_needs, protected_needs
 from kodine.workspace.listing import ALWAYS_SKIPPED
 from kodine.workspace.paths import MAX_PATH_LENGTH
+from kodine.workspace.spelling import real_path
 
 if TYPE_CHECKING:
     from kodine.permissions.shell import Analysis, PathUse

@@ -8,10 +8,10 @@ from pathlib import Path
 from kodine.errors import ToolError
 from kodine.permissions.guards import is_secret
 from kodine.permissions.rules import Need, Rule
-from kodine.spelling import real_path
 from kodine.tools.access import file_need, path_needs
 from kodine.tools.base import Context
 from kodine.workspace.listing import ALWAYS_SKIPPED
+from kodine.workspace.spelling import real_path
 
 MAX_HIDDEN_PATHS = 1000
 _MAX_FILES = 1_000_000

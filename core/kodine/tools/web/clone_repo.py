@@ -16,10 +16,10 @@ from pydantic import Field
 from kodine.errors import NetworkError, ToolError
 from kodine.events import ToolResult
 from kodine.permissions.rules import Need
-from kodine.storage import make_private_folder
 from kodine.tools.access import path_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.workspace import processes
+from kodine.workspace.storage import make_private_folder
 
 KEPT_CLONES = 30
 _TIMEOUT_SECONDS = 300

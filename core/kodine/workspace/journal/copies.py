@@ -6,7 +6,7 @@ import weakref
 from pathlib import Path
 from typing import NamedTuple
 
-from kodine.storage import make_private_folder
+from kodine.workspace.storage import make_private_folder
 
 
 class Copies:

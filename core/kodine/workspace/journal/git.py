@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from kodine.storage import file_stamp
-from kodine.work_trees import git_folder_of, repository_of
+from kodine.workspace.storage import file_stamp
+from kodine.workspace.work_trees import git_folder_of, repository_of
 
 FAILURES = (OSError, subprocess.SubprocessError)
 

@@ -6,8 +6,8 @@ import uuid
 from collections.abc import Collection
 from weakref import WeakValueDictionary
 
-from kodine.config.schema import ChangeSettings
 from kodine.workspace.caller import Run
+from kodine.workspace.journal.records import JournalLimits
 from kodine.workspace.process_tree import is_running
 
 _EMPTY_RUNS_KEPT = 1000
@@ -49,7 +49,7 @@ class Pruner:
         db.executemany("DELETE FROM live_runs WHERE journal = ? AND key = ?", ended)
         self._announced = keys
 
-    def drop_old_runs(self, db: sqlite3.Connection, settings: ChangeSettings) -> None:
+    def drop_old_runs(self, db: sqlite3.Connection, settings: JournalLimits) -> None:
         kept: set[int] = set()
         # Runs that only have notes must not push out those that can still be undone.
         for which in (_HAS_USE, "number IN (SELECT run FROM steps)"):
@@ -62,7 +62,7 @@ class Pruner:
         db.execute(f"DELETE FROM runs WHERE number IN ({oldest})")
 
     def make_room(
-        self, db: sqlite3.Connection, settings: ChangeSettings, call: str, added: Collection[str]
+        self, db: sqlite3.Connection, settings: JournalLimits, call: str, added: Collection[str]
     ) -> set[str]:
         """Returns those of the digests that `call` has just added for which there is no room."""
         limit, size = settings.max_megabytes << 20, _file_size(db)

@@ -11,10 +11,8 @@ from typing import TYPE_CHECKING
 import anyio
 from anyio.abc import TaskGroup
 
-from kodine.config.schema import ChangeSettings
 from kodine.errors import KodineError, StoreError, ToolError
 from kodine.events import Change
-from kodine.work_trees import is_home_or_above
 from kodine.workspace.caller import Run
 from kodine.workspace.files import (
     FileAccess,
@@ -25,9 +23,10 @@ from kodine.workspace.files import (
 )
 from kodine.workspace.folders import folders_to_undo, removable_folders, remove_if_empty
 from kodine.workspace.jobs import Job
-from kodine.workspace.journal.records import Found, Note, Step, digest_of, some_of
+from kodine.workspace.journal.records import Found, JournalLimits, Note, Step, digest_of, some_of
 from kodine.workspace.journal.store import Journal
 from kodine.workspace.paths import Workspace
+from kodine.workspace.work_trees import is_home_or_above
 
 if TYPE_CHECKING:
     from kodine.workspace.journal.snapshot import Snapshot
@@ -53,7 +52,7 @@ class _Recording:
     subject: str
     targets: Collection[str]
     run: Run
-    settings: ChangeSettings
+    settings: JournalLimits
     before: "Snapshot | None" = None
     after: "Snapshot | None" = None
     number: int | None = None
@@ -88,7 +87,7 @@ class Recorder:
         self._switching = anyio.Lock(fast_acquire=True)
 
     async def write(
-        self, files: FileAccess, changes: Sequence[Change], run: Run, settings: ChangeSettings
+        self, files: FileAccess, changes: Sequence[Change], run: Run, settings: JournalLimits
     ) -> list[Note]:
         """Writes the changes, and removes the folders that they leave empty.
 
@@ -129,7 +128,7 @@ class Recorder:
         subject: str,
         targets: Collection[str],
         run: Run,
-        settings: ChangeSettings,
+        settings: JournalLimits,
         slow_job: Callable[[], Job | None] = lambda: None,
     ) -> AsyncIterator[list[Note]]:
         """Records what changes while the body runs. It never keeps the command from running.
@@ -243,7 +242,7 @@ class Recorder:
         recording.notes += comparison.notes(recording.subject, self._workspace.display)
         return found
 
-    async def _look(self, settings: ChangeSettings) -> "Snapshot":
+    async def _look(self, settings: JournalLimits) -> "Snapshot":
         from kodine.workspace.journal.scanning import MAX_SECONDS, Scan, TooLargeError
 
         root, limit = self._workspace.root, _max_read_bytes(settings)
@@ -283,7 +282,7 @@ def _why_unseen(path: str, workspace: Workspace, snapshot: "Snapshot") -> str:
     return "" if is_seen_file else "in an ignored folder"
 
 
-def _max_read_bytes(settings: ChangeSettings) -> int:
+def _max_read_bytes(settings: JournalLimits) -> int:
     return settings.max_megabytes << 20
 
 

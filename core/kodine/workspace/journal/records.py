@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Protocol
 
 from kodine.workspace.text import one_line
 
@@ -16,6 +16,13 @@ GITS_OWN = "git's own"
 """As `Step.committed`, where git only swapped one commit's version for another's."""
 
 _NAMES_SHOWN = 10
+
+
+class JournalLimits(Protocol):
+    """How much the journal keeps, as the `changes` section of the configuration sets it."""
+
+    keep_runs: int
+    max_megabytes: int
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from kodine.storage import cache_home, data_home, file_stamp
-from kodine.work_trees import is_ignored, work_tree_of
 from kodine.workspace.files import MAX_WHOLE_FILE_BYTES
 from kodine.workspace.journal.copies import Copies, Copy
 from kodine.workspace.journal.git import Repository, is_blob
 from kodine.workspace.journal.snapshot import File, Folder, Snapshot, Status, read_file
 from kodine.workspace.listing import ALWAYS_SKIPPED
+from kodine.workspace.storage import cache_home, data_home, file_stamp
+from kodine.workspace.work_trees import is_ignored, work_tree_of
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec

@@ -12,17 +12,24 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from kodine.config.schema import ChangeSettings
-from kodine.database import Database
 from kodine.errors import StoreError, ToolError, UsageError
-from kodine.storage import project_data
 from kodine.workspace.caller import Run
+from kodine.workspace.database import Database
 from kodine.workspace.journal.overlap import SHARED_TITLE, has_company, less_others
 from kodine.workspace.journal.pruning import Pruner
-from kodine.workspace.journal.records import NOT_KEPT, Found, Note, RunRecord, Step, some_of
+from kodine.workspace.journal.records import (
+    NOT_KEPT,
+    Found,
+    JournalLimits,
+    Note,
+    RunRecord,
+    Step,
+    some_of,
+)
 from kodine.workspace.journal.schema import FORMAT_VERSION, MIGRATIONS, TABLES
 from kodine.workspace.paths import Workspace
 from kodine.workspace.process_tree import is_running
+from kodine.workspace.storage import project_data
 
 _COMMAND_SECONDS = 2 * 3600
 _NOTES_PER_RUN = 1000
@@ -46,7 +53,7 @@ class Journal:
         self._pruner = Pruner()
         self._unsaved: list[tuple[Run, Note]] = []
 
-    async def record(self, run: Run, found: Sequence[Found], settings: ChangeSettings) -> Recorded:
+    async def record(self, run: Run, found: Sequence[Found], settings: JournalLimits) -> Recorded:
         return await self._database.transact(lambda db: self._insert(db, run, found, [], settings))
 
     async def begin_command(self, run: Run, subject: str) -> int:
@@ -70,7 +77,7 @@ class Journal:
         run: Run,
         found: Sequence[Found],
         notes: Sequence[Note],
-        settings: ChangeSettings,
+        settings: JournalLimits,
     ) -> list[Note]:
         """Records the changes seen after it, less those that other calls recorded meanwhile."""
 
@@ -270,7 +277,7 @@ class Journal:
         run: Run,
         found: Sequence[Found],
         notes: Sequence[Note],
-        settings: ChangeSettings,
+        settings: JournalLimits,
     ) -> Recorded:
         is_new, call = not _number_of(db, run), run.call or uuid.uuid4().hex
         number, numbers, added = _touch(db, run), [], set()

@@ -11,17 +11,16 @@ from pathlib import Path
 
 import anyio
 
-from kodine.config.schema import ChangeSettings
 from kodine.errors import ToolError
 from kodine.events import Change
-from kodine.storage import make_private_folder, unusable
 from kodine.workspace.atomic import write_atomically
 from kodine.workspace.files import FileAccess, mode_of, write_all
 from kodine.workspace.folders import remove_if_empty
-from kodine.workspace.journal.records import GITS_OWN, Note, Step, digest_of, some_of
+from kodine.workspace.journal.records import GITS_OWN, JournalLimits, Note, Step, digest_of, some_of
 from kodine.workspace.journal.review import by_file, file_above, own_part, read_now, texts_of
 from kodine.workspace.journal.store import Journal
 from kodine.workspace.paths import Workspace
+from kodine.workspace.storage import make_private_folder, unusable
 
 
 @dataclass
@@ -152,7 +151,7 @@ async def write_undo(
     changes: Sequence[Change],
     files: FileAccess,
     workspace: Workspace,
-    settings: ChangeSettings,
+    settings: JournalLimits,
 ) -> None:
     """What it replaces is copied first, in case it was wanted after all."""
     await _copy(journal, {c.path: c.before for c in changes if c.before}, workspace)
@@ -177,7 +176,7 @@ async def _copy(journal: Journal, contents: Mapping[Path, bytes], workspace: Wor
     return batch
 
 
-def _drop_old_copies(undone: Path, settings: ChangeSettings) -> None:
+def _drop_old_copies(undone: Path, settings: JournalLimits) -> None:
     room = settings.max_megabytes << 20
     # Another process may be dropping them too.
     with suppress(OSError):

@@ -4,10 +4,10 @@ import os
 import re
 from pathlib import Path
 
-from kodine.storage import file_stamp
 from kodine.tools.shell.runners.junit import Case, cases
 from kodine.tools.shell.runners.tally import Failure, Tally
 from kodine.workspace.listing import ALWAYS_SKIPPED
+from kodine.workspace.storage import file_stamp
 
 _REPORT_FOLDERS = {"surefire-reports", "failsafe-reports", "test-results"}
 # TestNG reports every test a second time, under junitreports.

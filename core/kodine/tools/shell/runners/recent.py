@@ -10,9 +10,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from kodine.storage import cache_home, make_private_folder, project_key
 from kodine.tools.shell.runners.targets import is_acceptable
 from kodine.tools.shell.runners.tree import Tree, start_of
+from kodine.workspace.storage import cache_home, make_private_folder, project_key
 
 _KEPT_PLACES = 200
 

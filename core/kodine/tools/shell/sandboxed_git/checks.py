@@ -11,8 +11,8 @@ from kodine.errors import ToolError
 from kodine.tools.shell.sandboxed_git import forecast
 from kodine.tools.shell.sandboxed_git.forecast import GitCommand
 from kodine.tools.shell.sandboxed_git.queries import Git
-from kodine.work_trees import repository_of, work_tree_of
 from kodine.workspace.paths import Workspace
+from kodine.workspace.work_trees import repository_of, work_tree_of
 
 _WRITING_COMMANDS = (
     *("add", "am", "checkout", "cherry-pick", "commit", "fetch", "merge", "mv", "pull"),

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from kodine.spelling import real_path
-from kodine.work_trees import git_folder_of, repository_of
+from kodine.workspace.spelling import real_path
+from kodine.workspace.work_trees import git_folder_of, repository_of
 
 # Through each of these, git can be made to run a program later, outside the sandbox.
 _CONTROLS = ("hooks", "config", "config.worktree", "commondir")

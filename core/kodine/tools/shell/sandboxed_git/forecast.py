@@ -13,8 +13,8 @@ from pathlib import Path
 from kodine.permissions.shell.expansion import literal
 from kodine.permissions.shell.git import GIT_OPTIONS
 from kodine.permissions.shell.options import Options, split_options
-from kodine.spelling import real_path
 from kodine.tools.shell.sandboxed_git.queries import Git
+from kodine.workspace.spelling import real_path
 
 _NEW_BRANCH = "-b -B -c -C --create --force-create"
 _MERGING = "-m --message -F --file -s --strategy -X --strategy-option --mainline"

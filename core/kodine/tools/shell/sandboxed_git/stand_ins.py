@@ -17,7 +17,7 @@ from pathlib import Path
 import anyio
 
 from kodine.tools.shell.sandboxed_git.queries import Git
-from kodine.work_trees import work_tree_of
+from kodine.workspace.work_trees import work_tree_of
 
 _SETTINGS = {"core.checkStat": "minimal", "core.trustctime": "false"}
 _MAX_REFRESHED_FILES = 1000

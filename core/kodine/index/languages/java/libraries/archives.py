@@ -17,7 +17,7 @@ from kodine.index.database import UNUSED_SECONDS
 from kodine.index.facts import MAX_FILE_BYTES
 from kodine.index.languages.java.libraries.class_files import source_of_class
 from kodine.index.stamps import version_of
-from kodine.storage import UNPACKED_MARK, make_private_folder, unpacked_home
+from kodine.workspace.storage import UNPACKED_MARK, make_private_folder, unpacked_home
 
 _CONTENTS = "classes.json"
 # In a jar the folders are the package. The JDK puts a module's name or `classes` before them.

@@ -16,7 +16,7 @@ from kodine.index.languages.java.libraries.repositories import Dependency, Repos
 from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.settings import upwards
 from kodine.index.syntax.parsing import read_bytes
-from kodine.storage import archive_of
+from kodine.workspace.storage import archive_of
 
 _JAR_FOLDERS = ("lib", "libs", "target/dependency")
 _PASSED_ON = ("", "compile", "runtime")

@@ -9,7 +9,7 @@ from typing import TypeVar
 import anyio
 
 from kodine.errors import StoreError
-from kodine.storage import make_private_folder, unusable
+from kodine.workspace.storage import make_private_folder, unusable
 
 ResultT = TypeVar("ResultT")
 
