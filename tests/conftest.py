@@ -13,6 +13,12 @@ from support.stage import stage_on
 # Tests start many processes, and each would otherwise compile every module again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
+HOME_VARIABLES = {
+    "HOME": "",
+    "USERPROFILE": "",
+    "APPDATA": "AppData/Roaming",
+    "LOCALAPPDATA": "AppData/Local",
+}
 LIBRARY_HOMES = (
     "CONDA_PREFIX",
     "JAVA_HOME",
@@ -84,7 +90,8 @@ def home(tmp_path, monkeypatch, request, library_summaries):
         provider = name.startswith(PROVIDER_VARIABLES) and name not in NO_CLOUD_DISCOVERY
         if provider or name.startswith(("XDG_", "CLAUDE")) or name == "VIRTUAL_ENV":
             monkeypatch.delenv(name)
-    monkeypatch.setenv("HOME", str(folder))
+    for name, place in HOME_VARIABLES.items():
+        monkeypatch.setenv(name, str(folder / place))
     monkeypatch.setenv("KODINE_NO_LOGIN_PATH", "1")
     for name in ("OLLAMA_HOST", *(s.url_variable for s in SERVICES if s.kind == "local")):
         monkeypatch.setenv(name, "")
