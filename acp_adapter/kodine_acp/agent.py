@@ -1,7 +1,6 @@
 """Answers an editor's ACP requests."""
 
 import logging
-import os
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
@@ -20,6 +19,7 @@ from kodine.config.mcp_settings import McpSettings
 from kodine.errors import KodineError, NoModelError, UsageError
 from kodine.hosts import Hosts
 from kodine.workspace.spelling import real_path
+from kodine.workspace.system import pathnames
 from kodine_acp.content import to_prompt
 from kodine_acp.editor import Editor, Json
 from kodine_acp.replay import replay
@@ -244,7 +244,7 @@ class AcpAgent:
 
     def _folder_for(self, cwd: str) -> Path:
         """The working folder of a session that the editor opens in `cwd`."""
-        if not os.path.isabs(cwd) or "\0" in cwd:
+        if not pathnames.isabs(cwd) or "\0" in cwd:
             raise UsageError(f"cwd must be an absolute path, not {cwd!r}.")
         options = self._hosts.options
         return options.folder if options.is_root_fixed else real_path(cwd)

@@ -8,6 +8,7 @@ from acp import schema
 
 from kodine.errors import UsageError
 from kodine.workspace.spelling import real_path
+from kodine.workspace.system import pathnames
 
 _MAX_FOLDERS = 64
 OpeningRequest = (
@@ -34,7 +35,7 @@ class SessionSetup:
         if len(directories) > _MAX_FOLDERS:
             raise UsageError(f"Give at most {_MAX_FOLDERS} additionalDirectories.")
         for directory in directories:
-            if not (os.path.isabs(directory) and os.path.isdir(directory)):
+            if not (pathnames.isabs(directory) and os.path.isdir(directory)):
                 raise UsageError(
                     f"additionalDirectories: {directory!r} is not the absolute path of a folder."
                 )

@@ -11,6 +11,7 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
 from kodine.errors import KodineError
+from kodine.workspace.system import pathnames
 from kodine_cli.chat.commands import all_commands
 from kodine_cli.chat.conversation import Chat
 from kodine_cli.chat.lines import clipped
@@ -60,7 +61,9 @@ class Completions(Completer):
         with suppress(KodineError):
             root = self._chat.host.folder
             paths = await self._chat.ripgrep.recent_files(root)
-            return await anyio.to_thread.run_sync(_best_files, paths, os.path.join(root, ""), typed)
+            return await anyio.to_thread.run_sync(
+                _best_files, paths, pathnames.join(root, ""), typed
+            )
         return []
 
 

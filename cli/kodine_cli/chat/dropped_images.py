@@ -4,6 +4,8 @@ import os
 import re
 from urllib.parse import unquote
 
+from kodine.workspace.system import pathnames
+
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 _START = r"(?:/|~/|file://)"
 # An apostrophe within single quotes is written '\'' by the terminals that quote.
@@ -32,4 +34,4 @@ def _unquoted(match: re.Match[str]) -> str:
         path = re.sub(r"\\(.)", r"\1", match["bare"]).rstrip(".,;:!?")
     if path.startswith(("file:///", "file://localhost/")):
         return unquote(path[path.index("/", len("file://")) :])
-    return os.path.expanduser(path) if path.startswith(("/", "~/")) else ""
+    return pathnames.expanduser(path) if path.startswith(("/", "~/")) else ""

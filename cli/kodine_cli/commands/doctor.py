@@ -1,6 +1,5 @@
 """kodine doctor"""
 
-import os
 import shutil
 import tempfile
 from collections.abc import AsyncIterator, Iterator
@@ -24,6 +23,7 @@ from kodine.providers.windows import window_guess_note
 from kodine.workspace import listing, sandbox
 from kodine.workspace.login_path import search_path
 from kodine.workspace.storage import cache_home, data_home, make_private_folder
+from kodine.workspace.system import pathnames
 from kodine_cli.chat.keybinds import Keybinds
 from kodine_cli.findings import Finding, State, other_programs_files
 from kodine_cli.options import json_option, project_options
@@ -142,9 +142,9 @@ def _machine() -> Iterator[Finding]:
 def _programs(config: Config, root: Path) -> Iterator[Finding]:
     """Those that the configuration names. None is started."""
     shell = config.settings.shell
-    if shell.program and not shutil.which(os.path.expanduser(shell.program), path=search_path()):
+    if shell.program and not shutil.which(pathnames.expanduser(shell.program), path=search_path()):
         yield Finding("shell", "problem", f"{shell.program} was not found. Correct shell.program.")
-    if shell.env_file and not (root / os.path.expanduser(shell.env_file)).is_file():
+    if shell.env_file and not (root / pathnames.expanduser(shell.env_file)).is_file():
         yield Finding("shell", "problem", f"{shell.env_file} is missing. Correct shell.env_file.")
     for launch in launches(config.settings.lsp):
         try:

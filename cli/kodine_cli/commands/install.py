@@ -1,6 +1,5 @@
 """kodine install"""
 
-import os
 import sys
 
 import click
@@ -9,6 +8,7 @@ from kodine.config.loading import load
 from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
 from kodine.errors import UsageError
+from kodine.workspace.system import pathnames
 from kodine_cli.install.clients import Client, Scope, find_client
 from kodine_cli.install.documents import with_changes
 from kodine_cli.install.entries import Flags, Request
@@ -74,7 +74,7 @@ def install(
     scope = scope or ("user" if plugin else chosen.default_scope)
     if plugin:
         check_has_package(chosen, scope)
-    request = Request(chosen, scope, folder, os.path.abspath(sys.argv[0]), flags)
+    request = Request(chosen, scope, folder, pathnames.abspath(sys.argv[0]), flags)
     plan = plan_install(request, plugin) if write or plugin else plan_entry(request)
     if write:
         plan.write()

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from urllib.parse import unquote
 
 from kodine.errors import UsageError
+from kodine.workspace.system import pathnames
 from kodine_cli.hook.events import Call, Event, Kind
 
 Reader = Callable[[Event], list[Call]]
@@ -76,7 +77,7 @@ def _claude_glob(event: Event) -> list[Call]:
 def _start_of_glob(event: Event, folder: str) -> str:
     """The deepest folder that a search for the `pattern` argument cannot leave."""
     literal = re.split(r"[*?\[{]", event.text("pattern", default=""))[0]
-    return os.path.join(folder, os.path.dirname(literal))
+    return pathnames.join(folder, os.path.dirname(literal))
 
 
 def _gemini_paths(event: Event, path: str) -> list[str]:
@@ -97,7 +98,7 @@ def _gemini_file(kind: Kind, *names: str, default: str | None = None) -> Reader:
 def _gemini_replace(event: Event) -> list[Call]:
     """If a relative path names no file, Gemini CLI edits one whose path ends that way."""
     paths = _gemini_paths(event, event.text("file_path"))
-    is_found = os.path.isabs(paths[-1]) or os.path.exists(event.cwd / paths[-1])
+    is_found = pathnames.isabs(paths[-1]) or os.path.exists(event.cwd / paths[-1])
     if event.arguments.get("old_string") and not is_found:
         from kodine_cli.hook.searches import searched_files
 

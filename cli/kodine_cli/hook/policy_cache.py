@@ -21,6 +21,7 @@ from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
 from kodine.permissions.policy import Policy
 from kodine.workspace.storage import cache_home, config_home, data_home, file_stamp
+from kodine.workspace.system import pathnames
 from kodine_cli.hook.private_files import remove_old, write_private
 
 LIFETIME_SECONDS = 600
@@ -78,7 +79,7 @@ def _is_current(entry: dict[str, Any]) -> bool:
     for path, stamp in entry["stamps"].items():
         if file_stamp(Path(path)) != (stamp and tuple(stamp)):
             return False
-    return all(os.path.realpath(path) == real for path, real in entry["links"].items())
+    return all(pathnames.realpath(path) == real for path, real in entry["links"].items())
 
 
 def _load_and_keep(options: ConfigOptions, agent: str | None, path: Path) -> LoadedPolicy:
@@ -97,7 +98,7 @@ def _load_and_keep(options: ConfigOptions, agent: str | None, path: Path) -> Loa
         entry = {
             "time": started / _SECOND,
             "stamps": stamps,
-            "links": {name: os.path.realpath(name) for name in _resolved_paths(policy)},
+            "links": {name: pathnames.realpath(name) for name in _resolved_paths(policy)},
             "policy": policy,
             "open_folders": list(map(str, loaded.open_folders)),
             "shapes_log": loaded.shapes_log,
@@ -121,8 +122,8 @@ def _resolved_paths(policy: Policy) -> set[str]:
     for rule_set in policy.rule_sets + policy.inherited:
         for rule in rule_set.shared + rule_set.own:
             if rule.folders and rule.path_pattern and rule.path_pattern.startswith("/"):
-                written = os.path.expanduser(os.path.expandvars(rule.pattern))
-                paths.add(os.path.join(rule.folders[0], written.replace("\0", "")))
+                written = pathnames.expanduser(os.path.expandvars(rule.pattern))
+                paths.add(pathnames.join(rule.folders[0], written.replace("\0", "")))
     return paths
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from kodine.workspace.system import pathnames
 from kodine_cli.install.clients import Client, Scope
 
 Entry = dict[str, Any]
@@ -86,7 +87,7 @@ def _launcher(request: Request, earlier: Entry) -> list[str]:
         return [request.program]
     words = command_line(earlier)
     launcher = words[: words.index("mcp")] if "mcp" in words else []
-    if launcher and not any(map(os.path.isabs, launcher)):
+    if launcher and not any(map(pathnames.isabs, launcher)):
         return launcher
     return ["kodine"]
 
@@ -95,7 +96,7 @@ def _flags(request: Request, earlier: Entry) -> Flags:
     client = request.client
     flags = flags_in(earlier, client.face)
     root = flags.get("--root", [])
-    is_pinned_in_project = request.scope == "project" and any(map(os.path.isabs, root))
+    is_pinned_in_project = request.scope == "project" and any(map(pathnames.isabs, root))
     if is_pinned_in_project or not client.knows_project:
         if root and root != [str(request.folder)]:
             flags.pop("--trust", None)  # It was given to another project.
@@ -167,6 +168,6 @@ def _variables(request: Request, earlier: Entry) -> Entry:
         wanted = {
             name: value
             for name, value in own.items()
-            if not (name in _FOLDER_VARIABLES and os.path.isabs(str(value)))
+            if not (name in _FOLDER_VARIABLES and pathnames.isabs(str(value)))
         }
     return {} if wanted == own else {key: wanted}

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kodine.errors import ConfigError
+from kodine.workspace.system import pathnames
 from kodine_cli.install.clients import Scope
 from kodine_cli.install.documents import parse, read_text, value_at
 from kodine_cli.install.entries import CODE_PROFILE, Entry, Request, command_line, flags_in
@@ -118,7 +119,7 @@ def _on_project_entry(request: Request, entry: Entry) -> Iterator[str]:
             f"warning: the entry runs `{program}`, which is not on PATH, so the client cannot "
             f"start it. {advice}, or pass --scope user for an entry with the full path."
         )
-    for path in filter(os.path.isabs, arguments):
+    for path in filter(pathnames.isabs, arguments):
         yield f"warning: do not commit this entry: it holds {path}, a path of this machine."
     if "--trust" in arguments:
         yield (

@@ -19,6 +19,7 @@ from kodine.errors import ConfigError, ToolError
 from kodine.tools.base import Context
 from kodine.tools.files.globs import glob_filter
 from kodine.workspace.paths import Workspace
+from kodine.workspace.system import pathnames
 from kodine.workspace.text import scrub
 
 _MOST_CHARACTERS = 40_000
@@ -90,7 +91,7 @@ def _folders_down_to(files: Sequence[Path], top: Path, workspace: Workspace) -> 
 
 
 def _may_read(ctx: Context, path: Path) -> bool:
-    forms = {path, _original(path, ctx), _original(Path(os.path.realpath(path)), ctx)}
+    forms = {path, _original(path, ctx), _original(Path(pathnames.realpath(path)), ctx)}
     return all(is_open_to(ctx.policy, form) for form in forms)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from kodine.config.variables import Filling
+from kodine.workspace.system import pathnames
 
 
 def anchored(content: Mapping[str, Any], folder: Path) -> dict[str, Any]:
@@ -15,7 +16,7 @@ def anchored(content: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     settings = copy.deepcopy(dict(content))
 
     def absolute(path: str) -> str:
-        return os.path.join(folder, os.path.expanduser(path))
+        return pathnames.join(folder, pathnames.expanduser(path))
 
     for section, key in (("shell", "env_file"), ("backlog", "folder")):
         if isinstance(table := settings.get(section), dict) and table.get(key):
@@ -24,7 +25,9 @@ def anchored(content: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         sandbox["writable"] = list(map(absolute, sandbox["writable"]))
     if patterns := settings.get("instructions"):
         start = glob.escape(str(folder))
-        settings["instructions"] = [os.path.join(start, os.path.expanduser(p)) for p in patterns]
+        settings["instructions"] = [
+            pathnames.join(start, pathnames.expanduser(p)) for p in patterns
+        ]
     for server in _with_commands(settings.get("mcp")):
         server["cwd"] = server_folder(server.get("cwd"), folder)
     for server in _with_commands(settings.get("lsp")):
@@ -35,7 +38,7 @@ def anchored(content: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 
 def server_folder(cwd: str | None, folder: Path) -> str:
     """Where an MCP server runs. Variables are filled in first, as one may hold an absolute path."""
-    return os.path.join(folder, os.path.expanduser(Filling().text(cwd or "", os.environ)))
+    return pathnames.join(folder, pathnames.expanduser(Filling().text(cwd or "", os.environ)))
 
 
 def _with_commands(servers: object) -> list[dict[str, Any]]:

@@ -2,7 +2,6 @@
 
 import glob
 import json
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -22,6 +21,7 @@ from kodine.permissions.imported import DomainRule, ImportedRule, PathRule, Serv
 from kodine.permissions.patterns import matches
 from kodine.permissions.rules import Action, Rule
 from kodine.workspace.spelling import real_path
+from kodine.workspace.system import pathnames
 from kodine.workspace.work_trees import repository_of
 
 _SHARED, _PERSONAL = ".claude/settings.json", ".claude/settings.local.json"
@@ -199,7 +199,7 @@ class _Translator:
 
 def _at_any_depth(text: str) -> str:
     """A lone name matches in every folder. As in Claude Code, so do `./name` and `name/**`."""
-    name = os.path.normpath(text)
+    name = pathnames.normpath(text)
     is_lone = "/" not in name and name not in (".", "..")
     return f"**/{name}" + "/" * text.endswith("/") if is_lone else text
 
@@ -209,9 +209,9 @@ def _forms(start: Path, text: str) -> Iterator[str]:
     slash = "/" * text.endswith("/")
     names = [name for name in text.split("/") if name]
     plain = next((i for i, name in enumerate(names) if re.search(r"[*?[]", name)), len(names))
-    folder = os.path.join(start, *names[:plain])
-    for form in (os.path.normpath(folder), str(real_path(folder))):
-        yield os.path.normpath(os.path.join(glob.escape(form), *names[plain:])) + slash
+    folder = pathnames.join(start, *names[:plain])
+    for form in (pathnames.normpath(folder), str(real_path(folder))):
+        yield pathnames.normpath(pathnames.join(glob.escape(form), *names[plain:])) + slash
 
 
 def _rough_pattern(globs: Sequence[str]) -> str:

@@ -1,6 +1,5 @@
 """Reads skills and other programs' commands, and merges them with Kodine's own commands."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,6 +16,7 @@ from kodine.config.model_names import model_for
 from kodine.config.other_programs import FoundFile, Kind, Place
 from kodine.config.schema import CommandSettings, Settings
 from kodine.errors import ConfigError
+from kodine.workspace.system import pathnames
 
 _INLINE_COMMAND = re.compile(r"(?<!\S)!`[^`\n]+`|^```!", re.MULTILINE)
 _NOT_RUN = (
@@ -163,7 +163,7 @@ class CommandReader:
 
     def _mark_replaced(self, path: Path, winner: Path) -> None:
         # Teams often link one program's folder to another's, and the file is then in force.
-        if os.path.realpath(path) != os.path.realpath(winner):
+        if pathnames.realpath(path) != pathnames.realpath(winner):
             self._found[path] = replace(self._found[path], why_off=f"{winner} takes its place")
 
 

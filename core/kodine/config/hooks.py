@@ -18,6 +18,7 @@ from kodine.config.sources import Sources
 from kodine.config.trust import ProjectServer
 from kodine.config.validation import validate
 from kodine.errors import ConfigError
+from kodine.workspace.system import pathnames
 
 TOOL_EVENTS = ("PreToolUse", "PostToolUse")
 EVENTS = ("SessionStart", "UserPromptSubmit", *TOOL_EVENTS, "Stop", "SubagentStop")
@@ -150,7 +151,7 @@ def _claude_tables(
     options: ConfigOptions, sources: Sources
 ) -> Iterator[tuple[Path, Path | None, dict[str, Any]]]:
     """Each of Claude Code's files that has hooks, with its project folder and those hooks."""
-    home = Path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
+    home = Path(pathnames.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
     files: dict[Path, Path | None] = {home / "settings.json": None}
     for folder in options.project_folders:
         for name in _CLAUDE_FILES:

@@ -17,6 +17,7 @@ from kodine.config.sources import Sources
 from kodine.config.trust import ProjectServer
 from kodine.errors import ConfigError
 from kodine.workspace.storage import config_home
+from kodine.workspace.system import pathnames
 
 AGENTS_MD, CLAUDE_MD, CLAUDE_LOCAL_MD = "AGENTS.md", "CLAUDE.md", "CLAUDE.local.md"
 MAX_IMPORT_DEPTH = 5
@@ -77,14 +78,14 @@ class InstructionReader:
         for path in present[:1]:
             self.add(path, holder)
         for path in present[1:]:
-            if os.path.realpath(path) not in self._seen and not only_points_to_agents_md(path):
+            if pathnames.realpath(path) not in self._seen and not only_points_to_agents_md(path):
                 why = f"{AGENTS_MD} takes its place. To use both, add the line @{CLAUDE_MD} there"
                 self.found.append(FoundFile("instructions", path, why))
 
     def add_matches(self, pattern: str) -> None:
         """Adds the files that one entry of the `instructions` setting names."""
         sources = self.documents.sources
-        root, pattern = sources.root, os.path.expanduser(pattern)
+        root, pattern = sources.root, pathnames.expanduser(pattern)
         folder = os.path.dirname(pattern.partition("*")[0])
         sources.watch(root / (folder if "*" in pattern and folder else pattern))
         names = sorted(glob.glob(pattern, root_dir=root, recursive=True))
@@ -133,7 +134,7 @@ class InstructionReader:
         return text
 
     def _keep(self, path: Path, text: str, holder: Path | None, depth: int) -> None:
-        real = os.path.realpath(path)
+        real = pathnames.realpath(path)
         if real in self._seen:
             return
         self._seen.add(real)
@@ -150,9 +151,9 @@ class InstructionReader:
             written = word.replace("\\ ", " ").partition("#")[0]
             names = list(dict.fromkeys([written, written.rstrip(_TRAILING_MARKS)]))
             # A linked file's relative imports may have been written for either of its folders.
-            starts = dict.fromkeys([path.parent, Path(os.path.realpath(path)).parent])
+            starts = dict.fromkeys([path.parent, Path(pathnames.realpath(path)).parent])
             candidates = [
-                Path(os.path.normpath(start / os.path.expanduser(name)))
+                Path(pathnames.normpath(start / pathnames.expanduser(name)))
                 for start in starts
                 for name in filter(None, names)
             ]
@@ -166,7 +167,7 @@ class InstructionReader:
         return not os.path.isdir(path) and self.documents.sources.watch(path)
 
     def _import(self, target: Path, importer: Path, holder: Path | None, depth: int) -> None:
-        real = os.path.realpath(target)
+        real = pathnames.realpath(target)
         if real in self._seen:
             return
         if why := self._why_not_imported(target, depth):
@@ -211,7 +212,7 @@ class InstructionReader:
 
 def only_points_to_agents_md(path: Path) -> bool:
     """Whether a CLAUDE.md is a link to the AGENTS.md beside it, or holds only an import of that."""
-    if os.path.realpath(path) == os.path.realpath(path.with_name(AGENTS_MD)):
+    if pathnames.realpath(path) == pathnames.realpath(path.with_name(AGENTS_MD)):
         return True
     try:
         return Sources(path.parent).read(path).strip() in (f"@{AGENTS_MD}", f"@./{AGENTS_MD}")

@@ -1,6 +1,5 @@
 """Reads every place, settles trust, and merges the layers into one Config."""
 
-import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -47,6 +46,7 @@ from kodine.permissions.keys import TOOL_NAMES
 from kodine.permissions.policy import DEFAULTS
 from kodine.permissions.rules import Action, Rule
 from kodine.workspace.storage import cache_home, config_home, data_home
+from kodine.workspace.system import pathnames
 
 PROJECT_FOLDER = ".kodine"
 
@@ -356,7 +356,7 @@ def _config_paths(
     )
     places = [
         *(
-            folder / os.path.expanduser(name)
+            folder / pathnames.expanduser(name)
             for folder in (*options.project_folders, *options.additional_folders)
             for name in in_project
         ),
@@ -364,7 +364,7 @@ def _config_paths(
         *home_paths(),
         *rule_files,
     ]
-    paths = {form(place) for place in places for form in (os.path.normpath, os.path.realpath)}
+    paths = {form(place) for place in places for form in (pathnames.normpath, pathnames.realpath)}
     folders = tuple(f"{path}/" for path in paths)
-    read = map(os.path.realpath, sources.files_read)
+    read = map(pathnames.realpath, sources.files_read)
     return tuple(sorted(paths | {path for path in read if not path.startswith(folders)}))

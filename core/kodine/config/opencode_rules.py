@@ -16,6 +16,7 @@ from kodine.config.schema import ImportSettings, Settings
 from kodine.permissions.keys import TOOLS_BY_KEY
 from kodine.permissions.patterns import matches
 from kodine.permissions.rules import Rule
+from kodine.workspace.system import pathnames
 
 _NAMES = ("opencode.json", "opencode.jsonc")
 _OUR_PREFIX = "kodine_"
@@ -28,7 +29,7 @@ def opencode_files(options: ConfigOptions) -> Iterator[tuple[Path, tuple[Path, .
     open_folders = (options.folder, *options.additional_folders)
     users_own = [opencode_home() / name for name in ("config.json", *_NAMES)]
     if named := os.environ.get("OPENCODE_CONFIG"):
-        users_own.append(Path(os.path.expanduser(named)).absolute())
+        users_own.append(Path(pathnames.expanduser(named)).absolute())
     for path in users_own:
         yield path, (*open_folders, options.root)
     folders = (*options.folders_above_root, *options.project_folders, *options.additional_folders)

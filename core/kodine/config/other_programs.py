@@ -10,6 +10,7 @@ from kodine.config.options import ConfigOptions
 from kodine.config.schema import ImportSettings
 from kodine.workspace.spelling import real_path
 from kodine.workspace.storage import config_home
+from kodine.workspace.system import pathnames
 
 Kind = Literal["agents", "commands", "skills", "instructions", "rules"]
 Program = Literal["claude", "opencode"]
@@ -64,7 +65,7 @@ class FoundFile:
 
 
 def claude_home() -> Path:
-    return real_path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
+    return real_path(pathnames.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
 
 
 def opencode_home() -> Path:

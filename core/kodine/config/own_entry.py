@@ -7,6 +7,7 @@ from pathlib import Path
 
 from kodine.config.mcp_settings import McpSettings
 from kodine.config.sources import Sources
+from kodine.workspace.system import pathnames
 
 # The word before `mcp` may be a path, a module, an image, a variable or a pinned package.
 _STARTS_KODINE = re.compile(
@@ -21,7 +22,7 @@ def is_kodine(name: str, server: McpSettings, folder: Path, sources: Sources) ->
         return True
     # A script is the program, or follows an interpreter and perhaps a flag.
     words = (word for word in server.command[:3] if "\0" not in word)
-    scripts = (_shell_script(folder / os.path.expanduser(word), sources) for word in words)
+    scripts = (_shell_script(folder / pathnames.expanduser(word), sources) for word in words)
     return any(map(_STARTS_KODINE.search, scripts))
 
 

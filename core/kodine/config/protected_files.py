@@ -6,6 +6,7 @@ from pathlib import Path
 from kodine.permissions.policy import Policy
 from kodine.permissions.rules import Need, Ruling
 from kodine.workspace.spelling import ignores_case
+from kodine.workspace.system import pathnames
 
 
 def is_open_to(policy: Policy, path: Path) -> bool:
@@ -20,7 +21,7 @@ def links_to_protected(policy: Policy, path: Path) -> bool:
 
     Teams link their markdown files to each other, and a rule on all reads is not about those.
     """
-    real = Path(os.path.realpath(path))
+    real = Path(pathnames.realpath(path))
     if real == path:
         return False
     if real.suffix.lower() == ".md":
@@ -30,7 +31,7 @@ def links_to_protected(policy: Policy, path: Path) -> bool:
 
 def _objections(policy: Policy, path: Path) -> list[Ruling]:
     needs = []
-    for form in dict.fromkeys([str(path), os.path.realpath(path)]):
+    for form in dict.fromkeys([str(path), pathnames.realpath(path)]):
         is_any_case = ignores_case(os.path.dirname(form))
         needs.append(Need("read", form, ("read_file",), form, ignores_case=is_any_case))
     return [ruling for ruling in policy.decide(needs).rulings if ruling.action != "allow"]

@@ -1,7 +1,6 @@
 """Turns the `tools` and `permission` keys into one ordered list of rules."""
 
 import json
-import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from kodine.permissions.dead_rules import dead_rule_warnings
 from kodine.permissions.keys import KNOWN_NAMES
 from kodine.permissions.rules import STRICTNESS, Action, Rule
 from kodine.workspace.spelling import real_path
+from kodine.workspace.system import pathnames
 
 _HOME = re.compile(r"^(~|\$HOME|\$\{HOME\})(?=/|$)")
 
@@ -59,7 +59,7 @@ class RuleReader:
                     self._action(action, place),
                     str(self.path),
                     self._path_pattern(pattern),
-                    folders=tuple(os.path.join(folder, "") for folder in self.folders),
+                    folders=tuple(pathnames.join(folder, "") for folder in self.folders),
                 )
 
     def _action(self, value: object, where: str) -> Action:
@@ -80,7 +80,7 @@ class RuleReader:
             return text
         literal = re.split(r"[*?]", text)[0]
         folder = literal[: literal.rfind("/") + 1]
-        return os.path.join(real_path(self.folders[0] / folder), text[len(folder) :])
+        return pathnames.join(real_path(self.folders[0] / folder), text[len(folder) :])
 
 
 def _key(key: str) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 from kodine.errors import ConfigError
 from kodine.permissions.guards import is_secret
 from kodine.workspace.storage import file_stamp
+from kodine.workspace.system import pathnames
 
 MAX_FILE_BYTES = 1 << 20
 
@@ -82,6 +83,6 @@ class Sources:
 
     def is_projects_own(self, path: Path) -> bool:
         """Whether an untrusted project may put this file in front of a model."""
-        real = Path(os.path.realpath(path))
+        real = Path(pathnames.realpath(path))
         inside = real.is_relative_to(self.root) and ".git" not in real.relative_to(self.root).parts
         return inside and not is_secret(str(real))

@@ -8,6 +8,7 @@ from typing import Any
 
 from kodine.config.sources import Sources
 from kodine.errors import ConfigError
+from kodine.workspace.system import pathnames
 
 _REFERENCE = re.compile(r"\{(env|file):([^{}\n\0]+)\}")
 
@@ -49,7 +50,7 @@ class Substitution:
         return match[1] == "env" or not self.sources.is_projects_own(self._file_of(match))
 
     def _file_of(self, match: re.Match[str]) -> Path:
-        return self.path.parent / os.path.expanduser(match[2].strip())
+        return self.path.parent / pathnames.expanduser(match[2].strip())
 
     def _value_of(self, match: re.Match[str], where: str) -> str:
         if match[1] == "file":

@@ -1,7 +1,6 @@
 """Extracts a file's outline and words. It never runs the file, and no content makes it raise."""
 
 import codecs
-import os
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -36,6 +35,7 @@ from kodine.index.syntax.parsing import (
     read_bytes,
 )
 from kodine.index.terms import SPACE_BETWEEN_WORDS, is_searched_text, search_tokens
+from kodine.workspace.system import pathnames
 
 _WORD = re.compile(r"\w+")
 _SPACE_BETWEEN_ASCII = SPACE_BETWEEN_WORDS[:128] + b" " * 128
@@ -51,7 +51,7 @@ class _Findings(NamedTuple):
 
 def read_facts(root: str, path: str, is_stored: Callable[[bytes], object]) -> FileFacts:
     """`path` is relative to `root`. `is_stored` tells by its digest if the content is known."""
-    absolute = os.path.join(root, path)
+    absolute = pathnames.join(root, path)
     stamp = stamp_as_of(absolute)
     data = read_bytes(absolute)
     digest = content_digest(path, data)

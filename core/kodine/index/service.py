@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import os
 from collections.abc import Awaitable, Callable, Iterable
 from importlib import import_module
 from pathlib import Path
@@ -16,6 +15,7 @@ from kodine.index.deadline import BUILD_ADVICE, Deadline, OutOfTimeError, TimeLi
 from kodine.workspace.paths import Workspace
 from kodine.workspace.recipient import with_mentions
 from kodine.workspace.ripgrep import Ripgrep
+from kodine.workspace.system import pathnames
 
 if TYPE_CHECKING:
     from kodine.index.building.reference_pass import Progress
@@ -112,7 +112,10 @@ class Index:
 
     async def _started(self) -> Engine:
         if self._engine is None:
-            if str(self._root) in (self._root.anchor, os.path.realpath(os.path.expanduser("~"))):
+            if str(self._root) in (
+                self._root.anchor,
+                pathnames.realpath(pathnames.expanduser("~")),
+            ):
                 raise ToolError(
                     f"Symbols are not indexed, because Kodine was started in {self._root}, which "
                     "is not a project. Restart it in a project's folder, or with --root."

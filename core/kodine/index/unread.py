@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from kodine.index.languages import language_of
 from kodine.index.syntax.language import Language
+from kodine.workspace.system import pathnames
 
 if TYPE_CHECKING:
     from kodine.index.view import View
@@ -89,7 +90,7 @@ async def find_unread(
     arguments = ["--heading", "--null", "--line-number", "--only-matching", "--word-regexp"]
     arguments += ["--fixed-strings", *(f"--regexp={word}" for word in words)]
     output = await view.search_words(words, arguments, judged)
-    prefix = os.path.join(root, "")
+    prefix = pathnames.join(root, "")
     files: dict[str, UnreadFile] = {}
     for block in output.data.split(b"\n\n"):
         name, has_hits, rows = block.partition(b"\0")

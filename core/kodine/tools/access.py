@@ -17,6 +17,7 @@ from kodine.permissions.rules import Need
 from kodine.workspace.paths import Workspace
 from kodine.workspace.spelling import ignores_case, real_path
 from kodine.workspace.storage import archive_of
+from kodine.workspace.system import pathnames
 
 _OUTSIDE = "external_directory"
 _MAX_FILES_BELOW = 100_000
@@ -58,7 +59,7 @@ def path_needs(
     is_folder = os.path.isdir(real)
     needs = [_need(ctx, key, real, is_folder, names, grant)]
     if not ctx.workspace.contains(real):
-        outside = os.path.join(real, "") if is_folder else str(real)
+        outside = pathnames.join(real, "") if is_folder else str(real)
         folder = os.path.dirname(outside)
         # Approving the whole of `/` or of the home folder should take more than one file.
         whole = None if Path.home().is_relative_to(folder) else f"{folder}/*"
@@ -68,7 +69,7 @@ def path_needs(
             )
             needs.append(replace(need, writes_outside=key == "edit"))
         needs += _archive_needs(ctx, outside)
-    named = Path(os.path.normpath(spelled))
+    named = Path(pathnames.normpath(spelled))
     if named != real and ctx.workspace.contains(named):
         needs.append(_need(ctx, key, named, is_folder, names, grant))
     return needs
@@ -115,7 +116,7 @@ def outside_needs(ctx: Access, folder: Path, path: str) -> list[Need]:
     """For a file below an outside folder, where a rule is stricter on it than on that folder."""
     if ctx.workspace.contains(Path(path)) or not ctx.policy.has_patterns_for([_OUTSIDE]):
         return []
-    needs = [Need(_OUTSIDE, name, absolute=name) for name in (os.path.join(folder, ""), path)]
+    needs = [Need(_OUTSIDE, name, absolute=name) for name in (pathnames.join(folder, ""), path)]
     whole, part = (ctx.policy.decide([need]).deciding.rule for need in needs)
     return needs[1:] if part != whole and part.action != "allow" else []
 
@@ -167,7 +168,7 @@ class Screen:
 
     def __init__(self, ctx: Access, tool: ToolNames, searched: Path) -> None:
         self._ctx, self._tool, self._searched = ctx, tool, str(searched)
-        self._root = os.path.join(ctx.workspace.root, "")
+        self._root = pathnames.join(ctx.workspace.root, "")
         self._verdicts: dict[str, bool] = {}
         names = ("read", tool.key, *tool.names)
         self._prefilter = Prefilter(ctx.policy, names, ctx.workspace.work_tree)
@@ -175,15 +176,15 @@ class Screen:
 
     def admits(self, path: str) -> bool:
         """`path` is absolute or relative to the root. It is real, unless it is a library's."""
-        may_be_link = self._tool.key == "lsp" and os.path.isabs(path)
-        if may_be_link and (real := os.path.realpath(path)) != path and not self.admits(real):
+        may_be_link = self._tool.key == "lsp" and pathnames.isabs(path)
+        if may_be_link and (real := pathnames.realpath(path)) != path and not self.admits(real):
             return False
         if path == self._searched:
             return True
         # All other files fare alike, and one verdict serves for them.
         group = path if self._may_differ(path) or self._is_library(path) else ""
         if group not in self._verdicts:
-            self._verdicts[group] = self._judge(os.path.join(self._root, path))
+            self._verdicts[group] = self._judge(pathnames.join(self._root, path))
         return self._verdicts[group]
 
     def survey(self, paths: Iterable[str], wanted: Callable[[str], bool]) -> None:
@@ -208,7 +209,7 @@ class Screen:
 
     def _is_library(self, path: str) -> bool:
         """Whether it lies outside the project and what was searched, as only a library does."""
-        is_outside = os.path.isabs(path) and not path.startswith((self._root, self._searched))
+        is_outside = pathnames.isabs(path) and not path.startswith((self._root, self._searched))
         return is_outside and not self._ctx.workspace.contains(path)
 
     def _judge(self, absolute: str) -> bool:

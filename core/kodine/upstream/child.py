@@ -19,6 +19,7 @@ from kodine.errors import ToolError
 from kodine.upstream.lineage import handed_down
 from kodine.workspace.login_path import search_path
 from kodine.workspace.processes import OutputWindow, end_tree, watching_over
+from kodine.workspace.system import pathnames
 from kodine.workspace.text import scrub
 
 MAX_MESSAGE_BYTES = 32 << 20
@@ -47,13 +48,13 @@ async def child_transport(
 async def _running(settings: McpSettings, root: Path) -> AsyncIterator[Process]:
     path = await anyio.to_thread.run_sync(search_path)
     environment = {**os.environ, "PATH": path, **settings.environment, **handed_down(settings)}
-    argv = [os.path.expanduser(settings.command[0]), *settings.command[1:]]
+    argv = [pathnames.expanduser(settings.command[0]), *settings.command[1:]]
     async with watching_over() as watch:
         try:
             with anyio.CancelScope(shield=True):
                 process = await anyio.open_process(
                     argv,
-                    cwd=root / os.path.expanduser(settings.cwd or ""),
+                    cwd=root / pathnames.expanduser(settings.cwd or ""),
                     env=environment,
                     start_new_session=True,
                 )

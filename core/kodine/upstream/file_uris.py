@@ -10,6 +10,7 @@ from kodine.permissions.rules import Action, Need
 from kodine.tools.access import path_needs
 from kodine.tools.base import Context
 from kodine.upstream.addresses import split
+from kodine.workspace.system import pathnames
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*):(.*)", re.DOTALL)
 _TRIMMED_BY_PARSERS = "".join(map(chr, range(33)))
@@ -55,11 +56,11 @@ def _paths_meant(uri: str, *folders: Path) -> list[str]:
     spellings = [without_host, as_url.removeprefix("//"), rest.removeprefix("//")]
     spellings = [*(unquote(text, errors="surrogateescape") for text in spellings), *spellings]
     paths = [
-        os.path.join(folder, path)
+        pathnames.join(folder, path)
         for text in dict.fromkeys(spellings)
         for folder in folders
-        for path in (os.path.expanduser(text), text.lstrip("/"))
+        for path in (pathnames.expanduser(text), text.lstrip("/"))
     ]
     # A URL parser takes out `..` before the system follows any link.
-    candidates = dict.fromkeys([*paths, *map(os.path.normpath, paths)])
+    candidates = dict.fromkeys([*paths, *map(pathnames.normpath, paths)])
     return list(filter(os.path.lexists, candidates)) or paths[:1]

@@ -1,7 +1,6 @@
 """One server over time: connecting, noticing that it is gone, and connecting again."""
 
 import importlib
-import os
 import uuid
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
@@ -26,6 +25,7 @@ from kodine.workspace.activity import ActivityLog
 from kodine.workspace.caller import Caller
 from kodine.workspace.loading import load
 from kodine.workspace.processes import OutputWindow
+from kodine.workspace.system import pathnames
 from kodine.workspace.text import one_line, shorten
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ class Server:
     ) -> None:
         self.name, self.settings, self.redact = name, settings, activity.without_secrets
         self._root, self._host, self._hide = root, host, activity.hide
-        self.folder = root / os.path.expanduser(settings.cwd or "")
+        self.folder = root / pathnames.expanduser(settings.cwd or "")
         self.servers_of = servers_of
         """All the servers that a caller has, among which a resource's URI must be clear."""
         self.catalog = Catalog(host)

@@ -12,6 +12,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from kodine.workspace.storage import file_stamp
+from kodine.workspace.system import pathnames
 from kodine.workspace.work_trees import work_tree_of
 
 USUAL_NAMES = (".venv", "venv", "env")
@@ -46,7 +47,7 @@ def managed_environment(folder: Path, root: Path, variables: Mapping[str, str]) 
 
 def why_distrusted(environment: Path, variables: Mapping[str, str]) -> str | None:
     """Why an environment must stay off PATH. None if it looks like one that the user made."""
-    programs = Path(os.path.realpath(environment / "bin"))
+    programs = Path(pathnames.realpath(environment / "bin"))
     try:
         if standard := sorted(filter(_STANDARD_PROGRAM.fullmatch, os.listdir(programs))):
             return f"it would replace `{standard[0]}`"
@@ -66,7 +67,7 @@ def _is_tracked(folder: Path, path: str, stamp: object) -> bool:
     listed = subprocess.run(
         [*git, "ls-files", "--", str(folder.relative_to(top))],
         cwd=top,
-        env={"PATH": os.pathsep.join(filter(os.path.isabs, path.split(os.pathsep)))},
+        env={"PATH": os.pathsep.join(filter(pathnames.isabs, path.split(os.pathsep)))},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         timeout=_GIT_SECONDS,
@@ -103,7 +104,7 @@ def _of_pipenv(project: Path, variables: Mapping[str, str]) -> list[Path]:
     if "VIRTUAL_ENV" in variables:
         return []
     data = Path(variables.get("XDG_DATA_HOME") or Path.home() / ".local/share")
-    store = Path(os.path.expanduser(variables.get("WORKON_HOME") or data / "virtualenvs"))
+    store = Path(pathnames.expanduser(variables.get("WORKON_HOME") or data / "virtualenvs"))
     found = []
     for record in sorted(store.glob("*/.project")):
         with suppress(OSError):

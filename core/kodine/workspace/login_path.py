@@ -1,7 +1,6 @@
 """Asks the user's shell for the PATH that a terminal would have. Editors start us without it."""
 
 import os
-import pwd
 import shlex
 import signal
 import subprocess
@@ -13,6 +12,7 @@ from functools import cache
 from pathlib import Path
 
 from kodine.workspace.process_tree import ProcessTree
+from kodine.workspace.system import pathnames
 
 OFF_SWITCH = "KODINE_NO_LOGIN_PATH"
 _PATIENCE_SECONDS = 5
@@ -67,7 +67,7 @@ def _ask(shell: str, home: Path) -> LoginPath:
     except OSError as error:
         return LoginPath(failure=f"{shell} could not be asked ({error.strerror})")
     # A relative folder would stand for one in the project.
-    folders = tuple(filter(os.path.isabs, paths[-1].split(os.pathsep))) if paths else ()
+    folders = tuple(filter(pathnames.isabs, paths[-1].split(os.pathsep))) if paths else ()
     if len(paths) >= 2:
         return LoginPath(folders)
     what = "ended the shell" if in_time else f"took over {_PATIENCE_SECONDS} s"
@@ -98,6 +98,8 @@ def _run(argv: Sequence[str], home: Path, typed: str) -> bool:
 
 
 def _account_shell() -> str:
+    import pwd
+
     try:
         return pwd.getpwuid(os.getuid()).pw_shell or "/bin/sh"
     except KeyError:

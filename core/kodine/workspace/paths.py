@@ -14,6 +14,7 @@ from urllib.parse import unquote
 from kodine.errors import ToolError
 from kodine.workspace.recipient import mention
 from kodine.workspace.spelling import as_on_disk, real_path
+from kodine.workspace.system import pathnames
 from kodine.workspace.work_trees import other_worktree_of
 
 MAX_PATH_LENGTH = 4096
@@ -75,7 +76,7 @@ class Workspace:
             raise ToolError(
                 f"A path cannot hold a NUL character or exceed {MAX_PATH_LENGTH} characters."
             )
-        path = self.folder / os.path.expanduser(self._as_plain_path(text))
+        path = self.folder / pathnames.expanduser(self._as_plain_path(text))
         return as_on_disk(path if os.path.lexists(path) else _equivalent(path))
 
     def _as_plain_path(self, text: str) -> str:
@@ -123,7 +124,7 @@ class Workspace:
 
         The result is relative to the working folder, or absolute if it is outside the project.
         """
-        absolute = os.path.join(self._root_prefix, path) if path != "." else str(self.root)
+        absolute = pathnames.join(self._root_prefix, path) if path != "." else str(self.root)
         if absolute == str(self.folder):
             return "."
         if absolute.startswith(self._folder_prefix):
@@ -131,7 +132,7 @@ class Workspace:
         if not self.is_in_project_folder(absolute):
             return absolute
         slash = "/" if str(path).endswith("/") else ""
-        return os.path.relpath(absolute, self.folder) + slash
+        return pathnames.relpath(absolute, self.folder) + slash
 
     @contextmanager
     def displaying(self) -> Iterator[None]:
@@ -170,19 +171,19 @@ class Workspace:
     # Every call compares paths, and pathlib takes twenty times as long as strings do.
     @cached_property
     def _root_prefix(self) -> str:
-        return os.path.join(self.root, "")
+        return pathnames.join(self.root, "")
 
     @cached_property
     def _project_prefix(self) -> str:
-        return os.path.join(self.project, "")
+        return pathnames.join(self.project, "")
 
     @cached_property
     def _inside_prefixes(self) -> tuple[str, ...]:
-        return tuple(os.path.join(top, "") for top in (self.project, *self.additional_folders))
+        return tuple(pathnames.join(top, "") for top in (self.project, *self.additional_folders))
 
     @cached_property
     def _folder_prefix(self) -> str:
-        return os.path.join(self.folder, "")
+        return pathnames.join(self.folder, "")
 
 
 def display_path(path: str) -> str:

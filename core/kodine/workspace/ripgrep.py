@@ -13,6 +13,7 @@ from kodine.errors import ToolError
 from kodine.workspace import processes
 from kodine.workspace.listing import ALWAYS_SKIPPED, program
 from kodine.workspace.storage import file_stamp
+from kodine.workspace.system import pathnames
 from kodine.workspace.work_trees import git_folder_of, worktrees_below
 
 DEADLINE_SECONDS = 20
@@ -92,7 +93,7 @@ class Ripgrep:
 
     def _exclusion(self, folder: Path) -> str:
         # ripgrep matches a glob against the path from its own folder, or else the whole path.
-        name = str(folder).removeprefix(os.path.join(self._root, ""))
+        name = str(folder).removeprefix(pathnames.join(self._root, ""))
         literal = re.sub(r"[\\*?\[\]{} ]", r"\\\g<0>", name)
         # A glob must be UTF-8, so a wildcard stands for each byte that is not.
         return "--glob=!/" + re.sub("[\udc80-\udcff]", "?", literal)
@@ -117,11 +118,11 @@ class Ripgrep:
         stamp = file_stamp(git_folder / "index"), file_stamp(self._root / ".gitignore")
         if stamp != self._forced[0]:
             self._forced = stamp, await self._list_forced()
-        prefix = os.path.join(path, "")
+        prefix = pathnames.join(path, "")
         return [
             name
             for name in self._forced[1]
-            if name.startswith(prefix) and os.path.isfile(name) and os.path.realpath(name) == name
+            if name.startswith(prefix) and os.path.isfile(name) and pathnames.realpath(name) == name
         ]
 
     async def _list_forced(self) -> list[str]:

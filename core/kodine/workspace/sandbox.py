@@ -10,6 +10,7 @@ from typing import Any
 
 from kodine.errors import ToolError
 from kodine.workspace import processes
+from kodine.workspace.system import pathnames
 
 # A read-only mount does not stop a connection to a socket, and these hold the user's sockets.
 SHARED_FOLDERS = (Path("/tmp"), Path("/var/tmp"), Path("/run"))
@@ -94,8 +95,8 @@ class Sandbox:
 
 def toolchains_in(folders: Sequence[Path], environment: Mapping[str, str]) -> Iterator[Path]:
     """The installations on PATH that would vanish if `folders` were hidden."""
-    for entry in filter(os.path.isabs, environment.get("PATH", "").split(os.pathsep)):
-        for path in (Path(entry), Path(os.path.realpath(entry))):
+    for entry in filter(pathnames.isabs, environment.get("PATH", "").split(os.pathsep)):
+        for path in (Path(entry), Path(pathnames.realpath(entry))):
             if path.name in ("bin", ".bin", "shims") and path.parent not in folders:
                 path = path.parent
             if any(folder in path.parents for folder in folders) and path.is_dir():
@@ -104,9 +105,9 @@ def toolchains_in(folders: Sequence[Path], environment: Mapping[str, str]) -> It
 
 def _find_program(untrusted: Sequence[Path]) -> str | None:
     """A confined program could leave a `bwrap` of its own in a folder that it may write to."""
-    for folder in filter(os.path.isabs, os.get_exec_path()):
+    for folder in filter(pathnames.isabs, os.get_exec_path()):
         if found := shutil.which("bwrap", path=folder):
-            places = Path(os.path.realpath(folder)), Path(os.path.realpath(found))
+            places = Path(pathnames.realpath(folder)), Path(pathnames.realpath(found))
             if not any(place.is_relative_to(top) for top in untrusted for place in places):
                 return str(places[1])
     return None

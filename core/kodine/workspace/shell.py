@@ -13,6 +13,7 @@ from typing import Protocol
 from kodine.workspace import processes
 from kodine.workspace.env_file import EnvFile
 from kodine.workspace.processes import Exit, OutputSink
+from kodine.workspace.system import pathnames
 
 _POSIX_SHELL = re.compile(r"(ba|z|da|a|ya|[mo]?k)?sh[\d.-]*")
 # Arguments can be seen by every user of the machine, so the file's values travel in a variable.
@@ -51,7 +52,7 @@ class LocalShell:
 def shell_program(configured: str | None, path: str) -> str:
     """`shell.program`, else bash, else sh, as found on the PATH `path`."""
     if configured:
-        return shutil.which(name := os.path.expanduser(configured), path=path) or name
+        return shutil.which(name := pathnames.expanduser(configured), path=path) or name
     return shutil.which("bash", path=path) or "/bin/sh"
 
 

@@ -5,10 +5,12 @@ import unicodedata
 from functools import lru_cache
 from pathlib import Path
 
+from kodine.workspace.system import pathnames
+
 
 def real_path(path: Path | str) -> Path:
     """The absolute path without links, spelled as the disk has it. It need not exist."""
-    return as_on_disk(Path(os.path.realpath(path)))
+    return as_on_disk(Path(pathnames.realpath(path)))
 
 
 def as_on_disk(path: Path) -> Path:
@@ -31,10 +33,10 @@ def ignores_case(folder: str) -> bool:
             if name.isascii() and (other := name.swapcase()) != name:
                 if other in names:
                     return False
-                if os.path.lexists(os.path.join(folder, other)):
+                if os.path.lexists(pathnames.join(folder, other)):
                     return True
                 # The entry may have been deleted since the listing, and then it proves nothing.
-                if os.path.lexists(os.path.join(folder, name)):
+                if os.path.lexists(pathnames.join(folder, name)):
                     return False
         if folder == (above := os.path.dirname(folder)):
             return False
@@ -43,7 +45,7 @@ def ignores_case(folder: str) -> bool:
 
 def _listed_name(folder: str, name: str) -> str:
     names = _names_in(folder)
-    if name in names or not os.path.lexists(os.path.join(folder, name)):
+    if name in names or not os.path.lexists(pathnames.join(folder, name)):
         return name
     return next((listed for listed in names if _folded(listed) == _folded(name)), name)
 

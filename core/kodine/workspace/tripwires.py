@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from kodine.workspace.system import pathnames
+
 
 class Tripwires:
     def __init__(self, paths: Iterable[Path]) -> None:
@@ -28,7 +30,7 @@ class Tripwires:
 
 
 def _identity(path: Path) -> str | None:
-    return os.path.realpath(path) if os.path.lexists(path) else None
+    return pathnames.realpath(path) if os.path.lexists(path) else None
 
 
 def _link(path: Path) -> str | None:

@@ -5,6 +5,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from kodine.workspace.system import pathnames
+
 _GITDIR = "gitdir:"
 
 
@@ -51,13 +53,13 @@ def git_folder_of(top: Path) -> Path | None:
 def repository_of(top: Path) -> Path | None:
     """The git folder that all the worktrees of one repository share."""
     folder = git_folder_of(top)
-    return folder and Path(os.path.realpath(folder / _first_line(folder / "commondir")))
+    return folder and Path(pathnames.realpath(folder / _first_line(folder / "commondir")))
 
 
 def worktree_records(repository: Path) -> dict[Path, Path]:
     """The top of each linked worktree, by the folder in which git keeps its record."""
     return {
-        file.parent: Path(os.path.realpath(file.parent / _first_line(file))).parent
+        file.parent: Path(pathnames.realpath(file.parent / _first_line(file))).parent
         for file in repository.glob("worktrees/*/gitdir")
     }
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from kodine.workspace.environments import USUAL_NAMES, managed_environment, virtual_environment
+from kodine.workspace.system import pathnames
 
 _PROJECT_FILES = (
     *("package.json", "pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"),
@@ -28,7 +29,7 @@ def share_dependencies(
     folders = {os.path.dirname(name) for name in names if os.path.basename(name) in _PROJECT_FILES}
     shared = {}
     for folder in sorted({"", *folders}):
-        for name in (os.path.join(folder, each) for each in ("node_modules", *USUAL_NAMES)):
+        for name in (pathnames.join(folder, each) for each in ("node_modules", *USUAL_NAMES)):
             source, target = original / name, copy / name
             if not source.is_dir() or os.path.lexists(target) or not may_read(f"{source}/"):
                 continue
@@ -38,15 +39,15 @@ def share_dependencies(
                 _overlay_environment(source, target, original, copy)
             else:
                 continue
-            shared[name] = os.path.realpath(source)
+            shared[name] = pathnames.realpath(source)
         # Poetry and Pipenv keep an environment elsewhere, and find it by the project's path.
         managed = managed_environment(original / folder, original / folder, os.environ)
         is_usable = managed and (managed / "pyvenv.cfg").is_file()
         if managed and is_usable and not virtual_environment(copy / folder, copy / folder):
-            name = os.path.join(folder, ".venv")
+            name = pathnames.join(folder, ".venv")
             if not os.path.lexists(copy / name) and may_read(f"{managed}/"):
                 _overlay_environment(managed, copy / name, original, copy)
-                shared[name] = os.path.realpath(managed)
+                shared[name] = pathnames.realpath(managed)
     return shared
 
 

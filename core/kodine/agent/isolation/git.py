@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from kodine.errors import ToolError
 from kodine.workspace.listing import ALWAYS_SKIPPED
+from kodine.workspace.system import pathnames
 from kodine.workspace.text import one_line, shorten
 from kodine.workspace.work_trees import git_folder_of, repository_of
 
@@ -83,11 +84,11 @@ def list_files(top: Path, *options: str, variables: Mapping[str, str] | None = N
     command = [*options, "ls-files", "-z", "--cached", "--others", "--exclude-standard", *skipped]
     found = set()
     for name in names_in(run_git(top, *command, variables=variables)):
-        path = os.path.join(top, name)
+        path = pathnames.join(top, name)
         if not os.path.isdir(path) or os.path.islink(path) or not git_folder_of(Path(path)):
             found.add(name)
         elif repository_of(Path(path)) != repository_of(top):
-            found.update(os.path.join(name, inner) for inner in list_files(Path(path)))
+            found.update(pathnames.join(name, inner) for inner in list_files(Path(path)))
     return found
 
 
@@ -116,10 +117,10 @@ class Objects:
         versions, modes = {}, {}
         real_folders: dict[str, bool] = {}
         for name in names:
-            path = os.path.join(top, name)
+            path = pathnames.join(top, name)
             folder = os.path.dirname(path)
             if folder not in real_folders:
-                real_folders[folder] = os.path.realpath(folder) == folder
+                real_folders[folder] = pathnames.realpath(folder) == folder
             # What lies behind a link is no part of the tree.
             if not (real_folders[folder] and os.path.lexists(path)):
                 continue
@@ -128,7 +129,7 @@ class Objects:
                 versions[name] = Version(LINK, os.readlink(path))
             elif stat.S_ISREG(mode):
                 modes[name] = EXECUTABLE if mode & stat.S_IXUSR else FILE
-        paths = b"".join(_quoted(os.path.join(top, name)) + b"\n" for name in modes)
+        paths = b"".join(_quoted(pathnames.join(top, name)) + b"\n" for name in modes)
         blobs = self._git("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=paths)
         for (name, kind), blob in zip(modes.items(), blobs.decode().split(), strict=True):
             versions[name] = Version(kind, blob)
@@ -164,7 +165,7 @@ class Objects:
                 blob = self.add(os.fsencode(version.blob)) if is_link else version.blob
                 rows.append(f"{version.mode} {blob}\t{name}")
         with tempfile.TemporaryDirectory(prefix="kodine-index-") as scratch:
-            index = os.path.join(scratch, "index")
+            index = pathnames.join(scratch, "index")
             self._git("update-index", "-z", "--index-info", stdin=as_input(rows), index=index)
             return self._git("write-tree", index=index).decode().strip()
 

@@ -22,6 +22,7 @@ from kodine.events import Change
 from kodine.tools.patch.staging import with_execute_bits
 from kodine.workspace.atomic import write_atomically
 from kodine.workspace.files import MAX_WHOLE_FILE_BYTES, FileAccess, is_too_large, mode_of
+from kodine.workspace.system import pathnames
 
 OWN_VERSION_SUFFIX = ".sub-agent"
 
@@ -107,7 +108,7 @@ def hand_over_conflicts(
         if not may_copy(str(original)):
             advice.append(f"{name}: the project has its own, which you may not read. Remove yours.")
             continue
-        if os.path.realpath(path) != str(path):
+        if pathnames.realpath(path) != str(path):
             # The link may lead to the user's own files.
             advice.append(f"{name}: yours is behind a symbolic link. Remove the link.")
             continue
@@ -146,7 +147,7 @@ def _obstacle(worktree: TaskWorktree, difference: Difference) -> str | None:
     path = worktree.original / difference.name
     if any(side and side.mode == LINK for side in (difference.before, difference.after)):
         return "is a symbolic link, which an edit cannot make, change or delete"
-    if os.path.realpath(path) != str(path):
+    if pathnames.realpath(path) != str(path):
         return "is behind a symbolic link in the project"
     if path.is_dir() or any(folder.is_file() for folder in path.parents):
         return "needs a file where the project has a folder, or a folder where it has a file"

@@ -34,6 +34,7 @@ from kodine.workspace.storage import (
     project_data,
     project_key,
 )
+from kodine.workspace.system import pathnames
 from kodine.workspace.work_trees import git_folder_of, is_ignored, repository_of, worktree_records
 
 FORMAT_VERSION = 1
@@ -186,10 +187,12 @@ class TaskWorktree:
         copied = []
         real_folders: dict[str, bool] = {}
         for name in names:
-            source, target = os.path.join(self.original, name), os.path.join(self.top, name)
+            source, target = pathnames.join(self.original, name), pathnames.join(self.top, name)
             folder = os.path.dirname(source)
             if folder not in real_folders:
-                real_folders[folder] = os.path.realpath(folder) == folder and os.path.isdir(folder)
+                real_folders[folder] = pathnames.realpath(folder) == folder and os.path.isdir(
+                    folder
+                )
                 if real_folders[folder]:
                     os.makedirs(os.path.dirname(target), exist_ok=True)
             try:
@@ -217,10 +220,10 @@ class TaskWorktree:
     def _link_target(self, link: str) -> str:
         """Where the copy of a link leads: within the worktree, or to the same place outside."""
         target = os.readlink(link)
-        absolute = Path(os.path.normpath(os.path.join(os.path.dirname(link), target)))
+        absolute = Path(pathnames.normpath(pathnames.join(os.path.dirname(link), target)))
         if not absolute.is_relative_to(self.original):
             return str(absolute)
-        return str(self.in_copy(absolute)) if os.path.isabs(target) else target
+        return str(self.in_copy(absolute)) if pathnames.isabs(target) else target
 
     def _outside_sparse_checkout(self) -> list[str]:
         rows = names_in(run_git(self.original, "ls-files", "-z", "-t"))

@@ -1,7 +1,6 @@
 """Runs formatters on edited files. One that goes wrong leaves the edit as it was written."""
 
 import codecs
-import os
 import shlex
 import tempfile
 import uuid
@@ -25,6 +24,7 @@ from kodine.workspace.caller import Run
 from kodine.workspace.files import Disk, mode_of
 from kodine.workspace.processes import OutputWindow
 from kodine.workspace.storage import make_private_folder
+from kodine.workspace.system import pathnames
 from kodine.workspace.text import one_line, shorten, some
 
 _MOST_AT_ONCE = 4
@@ -185,7 +185,7 @@ class _Formatting:
 def _loads_projects_env_file(ctx: Context) -> bool:
     """Whether `shell.env_file` is a relative name, so that each project fills in its own code."""
     name = ctx.config.settings.shell.env_file
-    return not os.path.isabs(os.path.expanduser(name)) if name else False
+    return not pathnames.isabs(pathnames.expanduser(name)) if name else False
 
 
 def _saved_like(written: bytes, formatted: bytes) -> bytes:

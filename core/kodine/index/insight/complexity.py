@@ -1,6 +1,5 @@
 """Cyclomatic complexity: one, plus the decisions that a language's rules count."""
 
-import os
 from contextlib import closing
 
 from tree_sitter import Node
@@ -9,11 +8,12 @@ from kodine.index.languages import LANGUAGES
 from kodine.index.navigation.answers import Measure
 from kodine.index.syntax.parsing import UnparsableError, parse, read_bytes
 from kodine.index.syntax.unit import SourceUnit
+from kodine.workspace.system import pathnames
 
 
 def measure_file(root: str, path: str) -> tuple[list[Measure], str]:
     """With what kept the file from being measured in full, if anything did."""
-    data = read_bytes(os.path.join(root, path))
+    data = read_bytes(pathnames.join(root, path))
     language = LANGUAGES.of_content(path, data)
     if language is None or data is None:
         return [], "unreadable"

@@ -12,6 +12,7 @@ from kodine.index.insight.suites import is_test_code
 from kodine.index.insight.usage_counts import UsageCounts, stored_uses, with_containers
 from kodine.index.navigation.navigator import Navigator
 from kodine.index.syntax.declarations import CALLABLE_KINDS, PRIVATE, Declaration
+from kodine.workspace.system import pathnames
 
 _WEIGHT_OF_TESTS = 0.2
 _SYMBOLS_A_FILE = 4
@@ -93,7 +94,7 @@ class RepoMap:
         """Among files with no known user, shallow and large ones are the best guess."""
         weight, size = self._weights[path], 0
         with suppress(OSError):
-            size = os.path.getsize(os.path.join(self._navigator.files.layout.root, path))
+            size = os.path.getsize(pathnames.join(self._navigator.files.layout.root, path))
         is_generated = path in self._navigator.generated
         return is_generated, -self._popularity(path) * weight, -weight, path.count("/"), -size
 

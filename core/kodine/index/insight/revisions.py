@@ -14,6 +14,7 @@ from kodine.index.insight.differences import Status
 from kodine.index.syntax.parsing import read_bytes
 from kodine.workspace import processes
 from kodine.workspace.listing import ALWAYS_SKIPPED
+from kodine.workspace.system import pathnames
 from kodine.workspace.text import one_line
 
 _SECONDS = 20
@@ -100,7 +101,7 @@ class Repository:
 
     def _on_disk(self, path: str) -> bytes | None:
         absolute = str(self._root / path)
-        return read_bytes(absolute) if os.path.realpath(absolute) == absolute else None
+        return read_bytes(absolute) if pathnames.realpath(absolute) == absolute else None
 
     async def _blob(self, name: str | None) -> bytes | None:
         return None if name is None else await self._ask("cat-file", "blob", name, is_file=True)

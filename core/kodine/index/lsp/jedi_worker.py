@@ -12,6 +12,7 @@ from kodine.index.facts import DeclarationKind, Definition, Symbol
 from kodine.index.navigation.answers import Place
 from kodine.index.workers.child import HostPipe
 from kodine.workspace import text
+from kodine.workspace.system import pathnames
 
 _KINDS: dict[str, DeclarationKind] = {
     "class": "class",
@@ -75,7 +76,7 @@ def _import_path(root: Path) -> list[str]:
 
 
 def _place(root: str, name: Any) -> Place:
-    path = os.path.realpath(name.module_path).removeprefix(os.path.join(root, ""))
+    path = pathnames.realpath(name.module_path).removeprefix(pathnames.join(root, ""))
     signatures = name.get_signatures()
     signature = signatures[0].to_string() if signatures else name.get_line_code().strip()
     container = (name.full_name or "").removeprefix(name.module_name).rpartition(".")[0].strip(".")

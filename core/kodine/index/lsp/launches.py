@@ -11,6 +11,7 @@ from typing import Any
 from kodine.config.schema import LanguageServerSettings
 from kodine.errors import ToolError
 from kodine.workspace.processes import command_environment
+from kodine.workspace.system import pathnames
 
 _PRESETS = {
     "ty": ("ty server", ".py .pyi"),
@@ -79,9 +80,9 @@ class Launch:
             raise ServerError(
                 f"lsp.{self.name} needs a `command`: the presets are {', '.join(_PRESETS)}"
             )
-        word = os.path.expanduser(self.command[0])
+        word = pathnames.expanduser(self.command[0])
         folders = [*os.get_exec_path(self.environment(root)), sysconfig.get_path("scripts")]
-        path = os.pathsep.join(filter(os.path.isabs, folders))
+        path = os.pathsep.join(filter(pathnames.isabs, folders))
         if found := shutil.which(str(root / word) if "/" in word else word, path=path):
             return found
         raise ServerError(f"`{word}` was not found. Install it, or set lsp.{self.name}.command")

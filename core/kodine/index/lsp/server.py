@@ -17,6 +17,7 @@ from kodine.index.lsp.launches import Launch, ServerError, language_id
 from kodine.index.lsp.translation import Document, Problem, Site, path_of, sites_of, uri_of
 from kodine.index.stamps import stamp_as_of
 from kodine.workspace.ripgrep import Ripgrep
+from kodine.workspace.system import pathnames
 
 MAX_OPEN = 100
 _MAX_OPENED_FOR_A_CHANGE = 20
@@ -267,7 +268,7 @@ class Server:
 
     async def _survey(self) -> dict[str, str]:
         files, _ = await self._ripgrep.files(self._root)
-        prefix = os.path.join(self._root, "")
+        prefix = pathnames.join(self._root, "")
         return await to_thread.run_sync(
             lambda: {f.removeprefix(prefix): stamp_as_of(f) for f in files}
         )

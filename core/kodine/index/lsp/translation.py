@@ -12,6 +12,7 @@ from kodine.errors import ToolError
 from kodine.index.facts import MAX_FILE_BYTES, DeclarationKind, Definition
 from kodine.index.syntax.parsing import read_bytes
 from kodine.workspace import text
+from kodine.workspace.system import pathnames
 
 Severity = Literal["error", "warning", "information", "hint"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "information", "hint")
@@ -63,7 +64,7 @@ class Document:
     @classmethod
     def read(cls, root: Path, path: str) -> "Document":
         """Blocks. A file that is missing, binary or too large is empty."""
-        data = read_bytes(os.path.join(root, path)) or b""
+        data = read_bytes(pathnames.join(root, path)) or b""
         try:
             is_text = len(data) <= MAX_FILE_BYTES and not text.is_binary(data)
             return cls(path, text.decode(data) if is_text else "")
@@ -128,8 +129,8 @@ def path_of(root: Path, uri: str) -> str | None:
     parts = urlsplit(uri)
     if parts.scheme != "file":
         return None
-    real = os.path.realpath(os.fsdecode(unquote_to_bytes(parts.path)))
-    return real.removeprefix(os.path.join(root, ""))
+    real = pathnames.realpath(os.fsdecode(unquote_to_bytes(parts.path)))
+    return real.removeprefix(pathnames.join(root, ""))
 
 
 def sites_of(root: Path, reply: Any) -> list[Site]:

@@ -1,6 +1,5 @@
 """From a position or a name to the declarations that are meant."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -23,6 +22,7 @@ from kodine.index.syntax.expressions import ANY, VALUE
 from kodine.index.syntax.unit import SourceUnit
 from kodine.workspace.paths import display_path
 from kodine.workspace.recipient import mention
+from kodine.workspace.system import pathnames
 from kodine.workspace.text import printable
 
 _MAX_CANDIDATES = 20
@@ -67,7 +67,7 @@ def _admitted(navigator: Navigator, path: str) -> str:
     """The path under which the resolver knows a file that a caller has named."""
     files, language = navigator.files, language_of(path)
     if path not in files.layout.paths and language and language.is_library_path(path):
-        return os.path.join(files.layout.root, path)
+        return pathnames.join(files.layout.root, path)
     files.admit(path)
     return path
 

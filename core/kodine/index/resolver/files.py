@@ -1,7 +1,6 @@
 """The project's source files as the resolver gets them: as summaries, or parsed one at a time."""
 
 import gc
-import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
@@ -24,6 +23,7 @@ from kodine.index.syntax.summarizing import DIGEST_BYTES, summarize
 from kodine.index.syntax.summary import Summary, named
 from kodine.index.syntax.support import SyntaxSupport
 from kodine.index.syntax.unit import STUB, SourceUnit
+from kodine.workspace.system import pathnames
 
 _RECENT_SUMMARY_BYTES = 12 << 20
 _MOST_RECENT_SUMMARY_BYTES = 96 << 20
@@ -112,7 +112,7 @@ class Files:
 
     def is_installed(self, path: str) -> bool:
         """Whether a path is that of an installed library's file."""
-        return os.path.isabs(path) and path not in self._admitted
+        return pathnames.isabs(path) and path not in self._admitted
 
     def installed_paths(self) -> set[str]:
         """The files of installed libraries that have been looked at."""
@@ -226,7 +226,7 @@ class Files:
         """None if it cannot be read, or is no longer the version that the index holds."""
         if path in self._drafts:
             return self._drafts[path]
-        content, data = self.content(path), read_bytes(os.path.join(self.layout.root, path))
+        content, data = self.content(path), read_bytes(pathnames.join(self.layout.root, path))
         if self.is_installed(path):
             has_changed = content != installed_content(path)
         else:

@@ -9,6 +9,7 @@ from kodine.index.facts import MAX_FILE_BYTES
 from kodine.index.resolver.settings import table
 from kodine.index.stamps import stamp_as_of, version_of
 from kodine.index.syntax.parsing import read_bytes
+from kodine.workspace.system import pathnames
 from kodine.workspace.text import shorten
 
 _MAX_ERROR = 120
@@ -84,10 +85,10 @@ class Layout:
         Installing or removing one changes the stamp of such a place, and so outdates the layout.
         Each query looks at all of these, so watch a folder of packages, and not each package.
         """
-        absolute = os.path.join(self.root, path)
+        absolute = pathnames.join(self.root, path)
         is_there = os.path.exists(absolute)
         self._stamps.setdefault(path, stamp_as_of(absolute) if is_there else None)
-        return os.path.realpath(absolute) if is_there else None
+        return pathnames.realpath(absolute) if is_there else None
 
     def has_read(self, path: str) -> bool:
         return path in self._stamps or path in self._absent
@@ -96,13 +97,13 @@ class Layout:
         """Whether a build file has changed. `touched` is what the watcher reported, if it ran."""
         absent = self._absent if touched is None else self._absent.intersection(touched)
         for path, stamp in (*self._stamps.items(), *dict.fromkeys(absent).items()):
-            version = version_of(os.path.join(self.root, path))
+            version = version_of(pathnames.join(self.root, path))
             if (version and version.stamp) != stamp:
                 return True
         return False
 
     def _read(self, path: str) -> bytes | None:
-        absolute = os.path.join(self.root, path)
+        absolute = pathnames.join(self.root, path)
         if os.path.exists(absolute):
             self._stamps.setdefault(path, stamp_as_of(absolute))
             return read_bytes(absolute)

@@ -1,6 +1,5 @@
 """The stored files that a search by words can rank, with their terms and their text."""
 
-import os
 from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +8,7 @@ from kodine.index.facts import Definition
 from kodine.index.state.file_state import FileState
 from kodine.index.syntax.parsing import UnparsableError, decode_source, read_bytes
 from kodine.index.terms import MARK, TERM_TOKEN_LENGTH, term_token
+from kodine.workspace.system import pathnames
 
 
 class Corpus:
@@ -62,7 +62,7 @@ class Corpus:
 
     def text(self, path: str) -> bytes:
         """A file's text as UTF-8. It is empty if the file has changed meanwhile."""
-        data = read_bytes(os.path.join(self._root, path))
+        data = read_bytes(pathnames.join(self._root, path))
         if data is None or not self._current([path]):
             return b""
         try:

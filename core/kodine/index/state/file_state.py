@@ -4,7 +4,6 @@ Every method but `read` blocks, and may be called from any thread.
 """
 
 import logging
-import os
 import sqlite3
 import threading
 from collections import deque
@@ -24,6 +23,7 @@ from kodine.index.languages import SUFFIXES
 from kodine.index.stamps import Version, version_of
 from kodine.index.store import Store
 from kodine.index.syntax.scripts import has_no_suffix, read_script_suffix
+from kodine.workspace.system import pathnames
 
 _REMOVALS_AT_ONCE = 100
 _MAX_LOGGED = 10_000
@@ -54,7 +54,7 @@ class FileState:
     """One checkout's files: their versions on disk, and their contents in the store."""
 
     def __init__(self, root: Path, store_path: Path) -> None:
-        self._root, self._prefix = root, os.path.join(root, "")
+        self._root, self._prefix = root, pathnames.join(root, "")
         self.store_path = store_path
         self._lock = threading.RLock()
         self._store: Store | None = None

@@ -1,11 +1,11 @@
 """Which of a checkout's files are generated."""
 
-import os
 import re
 from functools import cached_property, lru_cache
 
 from kodine.index.facts import GENERATED, MAX_FILE_BYTES
 from kodine.index.state.file_state import FileState
+from kodine.workspace.system import pathnames
 
 _Rules = list[tuple[re.Pattern[str], bool | None]]
 
@@ -35,7 +35,7 @@ def _read(root: str, path: str, stamp: str) -> _Rules:
     from kodine.index.syntax.generated import attribute_rules
 
     try:
-        with open(os.path.join(root, path), encoding="utf-8-sig", errors="replace") as stream:
+        with open(pathnames.join(root, path), encoding="utf-8-sig", errors="replace") as stream:
             text = stream.read(MAX_FILE_BYTES)
     except OSError:
         return []

@@ -42,6 +42,7 @@ from kodine.index.syntax.language import Language
 from kodine.index.syntax.scripts import has_no_suffix
 from kodine.workspace.paths import display_path
 from kodine.workspace.ripgrep import Output, Ripgrep
+from kodine.workspace.system import pathnames
 
 QUERY_BUDGET_BYTES = 32 << 20
 _SEARCHES_PER_BUILD = 30
@@ -300,7 +301,7 @@ class SymbolView:
         arguments = ["--files-with-matches", "--null", "--multiline", "--text"]
         # NUL marks what ripgrep cannot decode: UTF-32, or a binary file.
         arguments += [f"--max-filesize={MAX_FILE_BYTES}", rf"--regexp={pattern}|\x00"]
-        prefix = os.path.join(self._root, "")
+        prefix = pathnames.join(self._root, "")
         arguments += self._only(among)
         arguments += only_sources(suffixes, list(filter(has_no_suffix, among or self._backlog)))
         output = await self._ripgrep.run(arguments, self._root)
@@ -326,7 +327,7 @@ class SymbolView:
         """The arguments that keep ripgrep to these files, unless they are too many."""
         if not 0 < len(paths) <= _MAX_NAMED_FILES:
             return []
-        prefix = os.path.join(self._root, "")
+        prefix = pathnames.join(self._root, "")
         threads = ["--threads=1"] if len(paths) <= _FILES_FOR_ONE_THREAD else []
         return ["--max-depth=0", *threads, *(prefix + path for path in paths)]
 

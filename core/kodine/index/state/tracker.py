@@ -14,6 +14,7 @@ from kodine.index.stamps import version_of
 from kodine.index.state.file_state import FileState
 from kodine.index.syntax.scripts import has_no_suffix, read_script_suffix
 from kodine.workspace.ripgrep import Ripgrep
+from kodine.workspace.system import pathnames
 
 IGNORE_FILES = (".gitignore", ".ignore", ".rgignore")
 _FEW_SPOTS = 32
@@ -57,7 +58,7 @@ class Tracker:
 
     def __init__(self, root: Path, ripgrep: Ripgrep, file_state: FileState) -> None:
         self._root, self._ripgrep, self._file_state = root, ripgrep, file_state
-        self._prefix = os.path.join(root, "")
+        self._prefix = pathnames.join(root, "")
         self._lock = anyio.Lock(fast_acquire=True)
         self._touched: set[str] = set()
         self._needs_sweep = True
@@ -91,7 +92,7 @@ class Tracker:
                     self.note_anything()
 
     def note_written(self, paths: Iterable[Path]) -> None:
-        self.note_files(map(os.path.realpath, paths))
+        self.note_files(map(pathnames.realpath, paths))
 
     def note_command_ran(self) -> None:
         """The next refresh sweeps, unless the watcher can vouch for its reports."""

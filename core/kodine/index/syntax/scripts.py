@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from kodine.workspace.system import pathnames
+
 _SUFFIXES = {
     **dict.fromkeys(("python", "pypy", "uv"), ".py"),
     **dict.fromkeys(("node", "nodejs", "zx"), ".js"),
@@ -48,10 +50,10 @@ def has_no_suffix(path: str) -> bool:
 def script_suffix(path: str) -> str:
     """The suffix that a file's first line stands for, or else nothing."""
     if (project := _project.get()) is None:
-        return read_script_suffix(path) if os.path.isabs(path) else ""
+        return read_script_suffix(path) if pathnames.isabs(path) else ""
     root, known = project
     if path not in known:
-        known[path] = read_script_suffix(os.path.join(root, path))
+        known[path] = read_script_suffix(pathnames.join(root, path))
     return known[path]
 
 

@@ -15,6 +15,7 @@ from inotify_simple import INotify, flags
 
 from kodine.index.watching.reports import HEARTBEAT_SECONDS, EventsLost, FileEvents
 from kodine.index.workers.child import HostPipe
+from kodine.workspace.system import pathnames
 
 _ARRIVED = flags.CREATE | flags.MOVED_TO
 _LEFT = flags.DELETE | flags.MOVED_FROM
@@ -47,7 +48,7 @@ def watch(host: HostPipe, folders: set[str]) -> None:
                 is_lost = is_lost or bool(event.mask & _LOST)
                 if is_lost:
                     break
-                paths.add(path := os.path.join(watched[event.wd], event.name))
+                paths.add(path := pathnames.join(watched[event.wd], event.name))
                 if event.mask & flags.ISDIR and event.mask & _ARRIVED:
                     new_folders.add(path)
             changes = FileEvents(tuple(paths), tuple(new_folders), can_sync, request)

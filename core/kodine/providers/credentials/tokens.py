@@ -1,7 +1,6 @@
 """Bearer tokens from Entra ID and from Google's credentials. Everything here blocks."""
 
 import io
-import os
 import re
 import warnings
 from collections.abc import Callable
@@ -12,6 +11,7 @@ import requests
 
 from kodine.providers.clouds import UNKNOWN_PROJECT, Cloud, missing_project
 from kodine.providers.credentials.relay import current_relay
+from kodine.workspace.system import pathnames
 
 _AZURE_SCOPE = "https://cognitiveservices.azure.com/.default"
 _GOOGLE_SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
@@ -70,7 +70,7 @@ def google_source(provider: str, cloud: Cloud) -> Callable[[], Callable[[httpx2.
     credentials: Any
     if cloud.key_file:
         load: Any = ServiceAccount.from_service_account_file
-        credentials = load(os.path.expanduser(cloud.key_file), scopes=_GOOGLE_SCOPES)
+        credentials = load(pathnames.expanduser(cloud.key_file), scopes=_GOOGLE_SCOPES)
         own_project = credentials.project_id
     else:
         credentials, own_project = google.auth.default(_GOOGLE_SCOPES, request=transport)

@@ -13,6 +13,7 @@ from kodine.config.schema import BacklogSettings
 from kodine.errors import ToolError
 from kodine.tools.backlog.fields import list_field, read_fields, split_task, text_field
 from kodine.workspace.paths import Workspace
+from kodine.workspace.system import pathnames
 from kodine.workspace.text import decode
 
 MAX_TASK_BYTES = 1 << 20
@@ -53,7 +54,7 @@ class Board:
         config = _read_config(home / "backlog.config.yml")
         name = settings.folder or text_field(config or {}, "backlog_directory")
         usual = (n for n in ("backlog", ".backlog") if (home / n / "tasks").is_dir())
-        folder = workspace.resolve(str(home / os.path.expanduser(name or next(usual, "backlog"))))
+        folder = workspace.resolve(str(home / pathnames.expanduser(name or next(usual, "backlog"))))
         for file in ("config.yml", "config.yaml"):
             config = _read_config(folder / file) if config is None else config
         return cls(folder, config)

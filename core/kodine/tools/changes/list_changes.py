@@ -1,6 +1,5 @@
 """list_changes: the files that the caller's run has changed."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
@@ -15,6 +14,7 @@ from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.changes.own_run import own_review, why_no_own_run
 from kodine.tools.paging import Limit, Offset, paginate
 from kodine.workspace.journal.review import first_steps, row_of, texts_of
+from kodine.workspace.system import pathnames
 
 _MAX_DIFF_CHARACTERS = 20_000
 
@@ -54,7 +54,7 @@ class ListChanges(Tool[Arguments]):
 
         def shown(file: ChangedFile) -> ChangedFile:
             if not (
-                args.diff and screen.admits(os.path.normpath(ctx.workspace.folder / file.path))
+                args.diff and screen.admits(pathnames.normpath(ctx.workspace.folder / file.path))
             ):
                 return replace(file, diff="")
             cut = "\n[diff cut]" * (len(file.diff) > _MAX_DIFF_CHARACTERS)

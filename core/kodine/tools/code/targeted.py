@@ -28,6 +28,7 @@ from kodine.tools.files.missing import not_found_in_project
 from kodine.tools.insight.served import Served, server_for
 from kodine.tools.paging import Limit, Offset
 from kodine.workspace.recipient import mention
+from kodine.workspace.system import pathnames
 from kodine.workspace.text import printable
 
 if TYPE_CHECKING:
@@ -271,7 +272,7 @@ async def request_for(
     async def named(wanted: Name) -> list[Symbol]:
         return await exact_matches(view, wanted, lambda symbol: screen.admits(symbol.path))
 
-    folder = os.path.join(ctx.workspace.relative(ctx.workspace.folder), "")
+    folder = pathnames.join(ctx.workspace.relative(ctx.workspace.folder), "")
 
     def near(symbols: list[Symbol]) -> list[Symbol]:
         return [symbol for symbol in symbols if symbol.path.startswith(folder)]

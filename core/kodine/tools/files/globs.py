@@ -1,6 +1,5 @@
 """File globs as people write them: `*.py`, `src/**/*.{ts,tsx}`, `*.ts,*.tsx`, `!*.md`."""
 
-import os
 import re
 from collections.abc import Callable, Collection, Sequence
 from fnmatch import fnmatchcase
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from kodine.errors import ToolError
 from kodine.workspace.recipient import mention
+from kodine.workspace.system import pathnames
 
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _SEPARATOR = re.compile(r"\s*[,;|]\s*(?![^\[]*\])|\s+(?=[*!])")
@@ -41,7 +41,7 @@ def glob_filter(pattern: str | None, files: Sequence[str], *bases: Path) -> Call
     """
     if not pattern:
         return lambda path: True
-    prefixes = [os.path.join(base, "") for base in dict.fromkeys(bases)]
+    prefixes = [pathnames.join(base, "") for base in dict.fromkeys(bases)]
     whole, forms = _expanded(pattern), glob_forms(pattern)
     if not forms or (set(forms) != set(whole) and _fits_a_file(whole, files, prefixes)):
         forms = whole

@@ -19,6 +19,7 @@ from kodine.tools.files.scope import Scope, has_content, unmatched_note
 from kodine.tools.paging import Limit, Offset, paginate
 from kodine.workspace.listing import ALWAYS_SKIPPED
 from kodine.workspace.recipient import mention
+from kodine.workspace.system import pathnames
 
 # Deep enough to tell an ignored folder from a kept one, without walking a whole disk.
 _PROBE_DEPTH = 3
@@ -132,7 +133,7 @@ def _key(args: Arguments) -> str:
 
 def _entries(folder: Path, kept_below: list[str]) -> tuple[list[str], int]:
     """The folder's own entries that are not ignored, and how many are."""
-    start = len(os.path.join(folder, ""))
+    start = len(pathnames.join(folder, ""))
     kept = {path[start:].partition("/")[0] for path in kept_below}
     entries = list(os.scandir(folder))
     shown = [

@@ -15,6 +15,7 @@ from kodine.index.resolver.settings import upwards
 from kodine.index.syntax.parsing import read_bytes
 from kodine.tools.access import Screen
 from kodine.tools.base import Context
+from kodine.workspace.system import pathnames
 
 _MAX_NAMED = 8
 
@@ -85,7 +86,7 @@ def linters_note(ctx: Context, paths: Sequence[str], screen: Screen) -> str:
     root, commands = ctx.workspace.root, list[str]()
     for suffixes, linters in _LINTERS.items():
         starts = {
-            os.path.dirname(p) for p in paths if p.endswith(suffixes) and not os.path.isabs(p)
+            os.path.dirname(p) for p in paths if p.endswith(suffixes) and not pathnames.isabs(p)
         }
         folders = {above for start in starts for above in upwards(start)}
         configured = {folder: set(_used_in(root, folder, linters, screen)) for folder in folders}
@@ -123,7 +124,7 @@ def _used_in(
         if any(re.fullmatch(linter.files, name) for name in names):
             yield linter
         for name, section in linter.sections:
-            path = os.path.realpath(root / folder / name)
+            path = pathnames.realpath(root / folder / name)
             data = read_bytes(path) if name in names and screen.admits(path) else None
             if data and re.search(section, data.decode(errors="replace")):
                 yield linter

@@ -14,6 +14,7 @@ from kodine.tools.base import Context
 from kodine.tools.files.missing import not_found_in_project
 from kodine.workspace.files import MAX_WHOLE_FILE_BYTES
 from kodine.workspace.recipient import mention
+from kodine.workspace.system import pathnames
 
 MAX_FILES = 2000
 MAX_BYTES = 100 << 20
@@ -25,14 +26,14 @@ async def relocation_of(ctx: Context, path: str, new_path: str) -> Relocation:
     workspace = ctx.workspace
     if not (path and new_path):
         raise ToolError("Give both `path` and `new_path`.")
-    if os.path.islink(os.path.normpath(workspace.spelled(path))):
+    if os.path.islink(pathnames.normpath(workspace.spelled(path))):
         raise ToolError(f"{path} is a symbolic link. Move it with {mention('run_command')}.")
     source = inside(ctx, path)
     if not source.exists():
         raise await not_found_in_project(ctx, source)
     is_folder = source.is_dir()
     if not is_folder and (new_path.endswith("/") or workspace.resolve(new_path).is_dir()):
-        new_path = os.path.join(new_path, source.name)
+        new_path = pathnames.join(new_path, source.name)
     target = inside(ctx, new_path)
     old, new = workspace.display(source), workspace.display(target)
     if target == source:

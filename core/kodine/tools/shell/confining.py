@@ -25,6 +25,7 @@ from kodine.workspace.processes import Exit, OutputSink
 from kodine.workspace.sandbox import SHARED_FOLDERS, Confinement, Sandbox, toolchains_in
 from kodine.workspace.shell import ShellCommand
 from kodine.workspace.storage import cache_home, data_home
+from kodine.workspace.system import pathnames
 from kodine.workspace.tripwires import Tripwires
 from kodine.workspace.work_trees import is_ignored, repository_of, worktrees_below
 
@@ -119,7 +120,7 @@ def _limits(
         *work_trees,
         *ctx.workspace.borrowed_folders,
         ctx.config.clones_folder,
-        Path(os.path.realpath("/etc/resolv.conf")),
+        Path(pathnames.realpath("/etc/resolv.conf")),
         *toolchains_in([*SHARED_FOLDERS, *closed], environment),
         *filter(os.path.isfile, (Path(n.absolute) for n in launch.approved if n.absolute)),
     ]
@@ -136,7 +137,7 @@ def _limits(
         if any(folder in path.parents for folder in (*SHARED_FOLDERS, *closed, *ours))
         and not (is_writable(path) or is_shut_away(path) or path in hidden)
     ]
-    locked = [Path(os.path.realpath(path)) for path in guarded if path.exists()]
+    locked = [Path(pathnames.realpath(path)) for path in guarded if path.exists()]
     locked = [path for path in locked if is_writable(path) and not is_shut_away(path)]
     locked += (
         path
@@ -159,9 +160,9 @@ def _writable(ctx: Context) -> Iterator[Path]:
     yield from ctx.workspace.additional_folders
     for name in ctx.config.settings.sandbox.writable:
         # An HTTP client chooses its own working folder, so that is no base for this setting.
-        path = str(ctx.workspace.project / os.path.expanduser(name))
+        path = str(ctx.workspace.project / pathnames.expanduser(name))
         # A command could swap a folder in the project for a link to anywhere.
-        if ctx.workspace.contains(Path(os.path.normpath(ctx.workspace.spelled(path)))):
+        if ctx.workspace.contains(Path(pathnames.normpath(ctx.workspace.spelled(path)))):
             continue
         if not (folder := ctx.workspace.resolve(path)).is_dir():
             raise ToolError(

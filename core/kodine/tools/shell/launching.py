@@ -1,7 +1,6 @@
 """Starts a command line that has passed the gate, in the sandbox if that is on."""
 
 import math
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,6 +21,7 @@ from kodine.workspace.shell import (
     shell_program,
     with_first_on_path,
 )
+from kodine.workspace.system import pathnames
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Launch:
 def env_file_of(ctx: Context) -> EnvFile | None:
     """Blocks."""
     name = ctx.config.settings.shell.env_file
-    return EnvFile.read(ctx.workspace.project / os.path.expanduser(name)) if name else None
+    return EnvFile.read(ctx.workspace.project / pathnames.expanduser(name)) if name else None
 
 
 def working_folder(ctx: Context, name: str) -> Path:

@@ -17,6 +17,7 @@ from kodine.tools.access import Access, path_needs, protected_needs
 from kodine.workspace.listing import ALWAYS_SKIPPED
 from kodine.workspace.paths import MAX_PATH_LENGTH
 from kodine.workspace.spelling import real_path
+from kodine.workspace.system import pathnames
 
 if TYPE_CHECKING:
     from kodine.permissions.shell import Analysis, PathUse
@@ -119,7 +120,7 @@ def _path_needs(ctx: Access, use: "PathUse") -> Iterator[Need]:
 def _points_outside(ctx: Access, path: str) -> bool:
     """`/etc/new` does. `/api/users` is no path at all, since `/api` does not exist."""
     real = real_path(path)
-    return not ctx.workspace.contains(real) and os.path.isdir(os.path.join(*real.parts[:2]))
+    return not ctx.workspace.contains(real) and os.path.isdir(pathnames.join(*real.parts[:2]))
 
 
 def _files_below(folder: str, use: "PathUse") -> Iterator[str]:
@@ -131,8 +132,8 @@ def _files_below(folder: str, use: "PathUse") -> Iterator[str]:
     for parent, folders, files in os.walk(folder):
         # A skipped folder is judged whole, without a walk through it.
         skipped = [name for name in folders if name in whole and counts(name)]
-        yield from (os.path.join(parent, name, "") for name in skipped)
+        yield from (pathnames.join(parent, name, "") for name in skipped)
         folders[:] = [name for name in folders if name not in whole and counts(name)]
         for name in filter(counts, files):
             if not use.name_filter or any(fnmatchcase(name, form) for form in use.name_filter):
-                yield os.path.join(parent, name)
+                yield pathnames.join(parent, name)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from kodine.tools.access import Access, path_needs
 from kodine.workspace.listing import ALWAYS_SKIPPED
+from kodine.workspace.system import pathnames
 
 if TYPE_CHECKING:
     from kodine.permissions.shell import PathUse
@@ -50,7 +51,7 @@ def _entries_below(start: str, use: "PathUse") -> Iterator[str]:
         if not use.follows_links:
             # Every virtual environment has links that lead out of the project.
             folders[:] = [name for name in folders if name not in ALWAYS_SKIPPED]
-        yield from (os.path.join(parent, name) for name in folders + files)
+        yield from (pathnames.join(parent, name) for name in folders + files)
 
 
 def _may_read(path: str, ctx: Access) -> bool:

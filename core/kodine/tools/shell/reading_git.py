@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from kodine.permissions.guards import is_secret
 from kodine.tools.access import Access, file_need
+from kodine.workspace.system import pathnames
 
 if TYPE_CHECKING:
     from kodine.permissions.shell import GitUse
@@ -38,8 +39,8 @@ def _is_harmless(folder: str, shows_content: bool, ctx: Access, depth_left: int)
     names = [entry.partition("\t")[2] for entry in entries]
     # `git status` and `git diff` run git in each submodule, under that one's settings.
     for entry, name in zip(entries, names, strict=True):
-        if entry.startswith(_SUBMODULE_MODE) and os.path.lexists(os.path.join(top, name, ".git")):
-            inner = os.path.join(top, name)
+        if entry.startswith(_SUBMODULE_MODE) and os.path.lexists(pathnames.join(top, name, ".git")):
+            inner = pathnames.join(top, name)
             if not _is_harmless(inner, shows_content, ctx, depth_left - 1):
                 return False
     return not (shows_content and _tracks_protected_file(top, names, ctx))
@@ -55,7 +56,7 @@ def _has_own_programs(folder: str) -> bool:
             return True
     # `git status` and `git diff` may renew the index, and this hook runs when they do.
     hook = _ask(folder, "rev-parse", "--git-path", "hooks/post-index-change").removesuffix("\n")
-    return os.path.lexists(os.path.join(folder, hook))
+    return os.path.lexists(pathnames.join(folder, hook))
 
 
 def _tracks_protected_file(top: str, in_index: list[str], ctx: Access) -> bool:
@@ -66,7 +67,7 @@ def _tracks_protected_file(top: str, in_index: list[str], ctx: Access) -> bool:
     names = in_index + staged.split("\0")[:-1]
     if not ctx.policy.has_patterns_for(["read"]):
         names = list(filter(is_secret, names))
-    needs = (file_need(ctx, "read", os.path.join(top, name)) for name in names)
+    needs = (file_need(ctx, "read", pathnames.join(top, name)) for name in names)
     rulings = ctx.policy.decide(needs, ctx.grants()).rulings
     return any(ruling.action != "allow" for ruling in rulings)
 

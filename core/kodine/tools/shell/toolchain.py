@@ -14,6 +14,7 @@ from kodine.workspace.environments import managed_environment, virtual_environme
 from kodine.workspace.login_path import login_path
 from kodine.workspace.processes import Exit, command_environment
 from kodine.workspace.shell import shell_program
+from kodine.workspace.system import pathnames
 
 # A rule for one of these is meant for the project's Python, which run_tests uses under it too.
 _PYTHON_ITSELF = re.compile(r"(python|pip)[\d.]*|pytest")
@@ -111,11 +112,11 @@ class Toolchain:
         shell = shell_program(ctx.config.settings.shell.program, self.user_path)
         if os.path.basename(shell) != "bash":
             return False
-        if not all(map(os.path.isabs, path.split(os.pathsep))):
+        if not all(map(pathnames.isabs, path.split(os.pathsep))):
             return False
         programs = (shutil.which(need.words[0], path=path) for need in needs if need.words)
         return not any(
-            ctx.workspace.contains(program) or ctx.workspace.contains(os.path.realpath(program))
+            ctx.workspace.contains(program) or ctx.workspace.contains(pathnames.realpath(program))
             for program in filter(None, programs)
         )
 

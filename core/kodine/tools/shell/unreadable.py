@@ -12,6 +12,7 @@ from kodine.tools.access import file_need, path_needs
 from kodine.tools.base import Context
 from kodine.workspace.listing import ALWAYS_SKIPPED
 from kodine.workspace.spelling import real_path
+from kodine.workspace.system import pathnames
 
 MAX_HIDDEN_PATHS = 1000
 _MAX_FILES = 1_000_000
@@ -24,7 +25,9 @@ class Unreadable:
         self._approved = {need.absolute for need in approved if need.key == "read"}
         if env_file := ctx.config.settings.shell.env_file:
             # The shell must source it, and its values reach the command in any case.
-            self._approved.add(str(real_path(ctx.workspace.project / os.path.expanduser(env_file))))
+            self._approved.add(
+                str(real_path(ctx.workspace.project / pathnames.expanduser(env_file)))
+            )
         self._rules = [
             rule
             for rule_set in ctx.policy.rule_sets + ctx.policy.inherited
@@ -76,7 +79,7 @@ class Unreadable:
             yield from (Path(e.path) for e in files if is_secret(e.path) and self.forbids(e.path))
         for pattern in {form for rule in self._rules for form in _absolute_patterns(rule)}:
             fixed = re.split(r"[*?]", pattern)[0]
-            start = Path(os.path.realpath(fixed if fixed == pattern else os.path.dirname(fixed)))
+            start = Path(pathnames.realpath(fixed if fixed == pattern else os.path.dirname(fixed)))
             if start.is_relative_to(root):
                 continue
             if start.is_dir():
@@ -88,13 +91,13 @@ class Unreadable:
     def _below(self, folder: str, prefix: str = "") -> tuple[list[Path], bool]:
         """What to hide in a folder, and whether hiding the whole folder would be right."""
         hidden: list[Path] = []
-        is_whole = self.forbids(os.path.join(folder, ""))
+        is_whole = self.forbids(pathnames.join(folder, ""))
         for entry in _entries(folder):
             self._count_file()
             if entry.is_symlink():
                 # What it leads to is judged under its own name, unless the link's name is secret.
                 if is_secret(entry.path) and os.path.isfile(entry) and self.forbids(entry.path):
-                    hidden.append(Path(os.path.realpath(entry.path)))
+                    hidden.append(Path(pathnames.realpath(entry.path)))
                 continue
             if entry.name == ".git":
                 self.git_folders.append(Path(entry.path))

@@ -20,6 +20,7 @@ from kodine.workspace.journal.records import (
     some_of,
 )
 from kodine.workspace.journal.snapshot import Difference, File, Snapshot, Status, read_file
+from kodine.workspace.system import pathnames
 
 _CLOCK_SLACK_NS = 50_000_000
 
@@ -198,7 +199,7 @@ def _status_of(path: str) -> Status | None:
     """None if nothing is there, or if the path now leads through a link."""
     with suppress(OSError):
         status, parent = os.lstat(path), os.path.dirname(path)
-        return Status.of(status) if os.path.realpath(parent) == parent else None
+        return Status.of(status) if pathnames.realpath(parent) == parent else None
     return None
 
 

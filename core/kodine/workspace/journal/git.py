@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kodine.workspace.storage import file_stamp
+from kodine.workspace.system import pathnames
 from kodine.workspace.work_trees import git_folder_of, repository_of
 
 FAILURES = (OSError, subprocess.SubprocessError)
@@ -111,7 +112,7 @@ class Repository:
     def staged_unlike_head(self) -> set[str]:
         options = "--cached", "--name-only", "-z", "--no-renames", "--relative"
         names = os.fsdecode(_git(self.folder, "diff-index", *options, "HEAD", "--"))
-        return {os.path.join(self.folder, name) for name in names.split("\0")[:-1]}
+        return {pathnames.join(self.folder, name) for name in names.split("\0")[:-1]}
 
     def ignored(self, paths: Collection[str]) -> set[str]:
         """Those of the absolute paths that an ignore rule matches."""
@@ -158,7 +159,7 @@ class Repository:
             old_mode, new_mode, old_blob, new_blob, _ = facts.lstrip(":").split()
             was = Version(old_mode, old_blob) if int(old_mode) else None
             now = Version(new_mode, new_blob) if int(new_mode) else None
-            yield os.path.join(self.folder, name), was, now
+            yield pathnames.join(self.folder, name), was, now
 
     def reflog_since(self, size: int) -> list[tuple[str | None, str, str]]:
         """Each later move of HEAD: the old commit, the new one and git's message."""

@@ -1,6 +1,5 @@
 """Works out what a command did to one repository: where HEAD went, and what was staged."""
 
-import os
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -8,6 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from kodine.workspace.journal.git import FAILURES, Repository, Version
+from kodine.workspace.system import pathnames
 
 _MAX_MOVES = 50
 
@@ -100,5 +100,5 @@ def _index_changes(before: Repository, after: Repository) -> list[tuple[str, str
         for name in was.keys() | now.keys() if was != now else ():
             old, new = was.get(name), now.get(name)
             if (old and old.blob) != (new and new.blob):
-                changes.append((os.path.join(folder, name), new.blob if new else None))
+                changes.append((pathnames.join(folder, name), new.blob if new else None))
     return changes

@@ -24,6 +24,7 @@ from kodine.workspace.journal.records import (
 )
 from kodine.workspace.journal.store import Journal
 from kodine.workspace.paths import Workspace
+from kodine.workspace.system import pathnames
 
 MAX_DIFFED_BYTES = 1 << 20
 _NOTES_SHOWN = 20
@@ -135,7 +136,7 @@ def _status(first: Step, exists: bool) -> Literal["added", "modified", "deleted"
 
 async def read_now(path: Path, files: FileAccess) -> bytes | None:
     """None if there is no such file, also where a folder has its name or a file its folder's."""
-    if os.path.realpath(path) != str(path):
+    if pathnames.realpath(path) != str(path):
         raise ToolError("it is now reached through a link")
     if path.is_dir() or file_above(path):
         return None

@@ -21,6 +21,7 @@ from kodine.workspace.journal.review import by_file, file_above, own_part, read_
 from kodine.workspace.journal.store import Journal
 from kodine.workspace.paths import Workspace
 from kodine.workspace.storage import make_private_folder, unusable
+from kodine.workspace.system import pathnames
 
 
 @dataclass
@@ -226,7 +227,7 @@ def _is_free(path: Path, removed: set[Path]) -> bool:
     if blocker := file_above(path):
         return blocker in removed
     for folder, folders, names in os.walk(path):
-        links = [name for name in folders if os.path.islink(os.path.join(folder, name))]
+        links = [name for name in folders if os.path.islink(pathnames.join(folder, name))]
         if any(Path(folder, name) not in removed for name in (*names, *links)):
             return False
     return True

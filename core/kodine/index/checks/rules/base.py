@@ -22,6 +22,7 @@ from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import CALLABLE_KINDS, Declaration
 from kodine.index.syntax.parsing import read_bytes
 from kodine.index.syntax.unit import STUB, SourceUnit
+from kodine.workspace.system import pathnames
 
 _MAX_SEARCHED_FILES = 300
 _MAX_SUBCLASSES = 100
@@ -189,7 +190,7 @@ class Rules:
         if path.startswith(("..", "/")) or _GENERATED_PATH.search(path):
             return True
         for name in self.listing(folder):
-            is_folder = os.path.isdir(os.path.join(self.layout.root, folder, name))
+            is_folder = os.path.isdir(pathnames.join(self.layout.root, folder, name))
             if is_folder and name == stem:
                 # A folder that holds nothing but caches is what a move leaves behind.
                 if set(self.listing(path)) - {"__pycache__"}:
@@ -202,7 +203,7 @@ class Rules:
     def listing(self, folder: str) -> list[str]:
         """The names in a folder on disk."""
         try:
-            return os.listdir(os.path.join(self.layout.root, folder))
+            return os.listdir(pathnames.join(self.layout.root, folder))
         except (OSError, ValueError):
             return []
 
@@ -223,7 +224,7 @@ class Rules:
 
     def _is_ignored(self, path: str) -> bool:
         for folder in upwards(posixpath.dirname(path.rstrip("/"))):
-            data = read_bytes(os.path.join(self.layout.root, folder, ".gitignore"))
+            data = read_bytes(pathnames.join(self.layout.root, folder, ".gitignore"))
             lines = (data or b"").decode(errors="replace").splitlines()
             try:
                 if GitIgnoreSpec.from_lines(lines).match_file(path[len(folder) :].lstrip("/")):

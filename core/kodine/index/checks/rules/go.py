@@ -1,6 +1,5 @@
 """What can be proven of Go's names, packages, selectors, calls and interfaces."""
 
-import os
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -28,6 +27,7 @@ from kodine.index.syntax.binder import parts
 from kodine.index.syntax.declarations import CLASS_KINDS, Declaration
 from kodine.index.syntax.parsing import read_bytes
 from kodine.index.syntax.unit import STUB
+from kodine.workspace.system import pathnames
 
 _PREDECLARED = frozenset(
     {"_", "any", "bool", "byte", "comparable", "complex64", "complex128", "error", "float32"}
@@ -223,7 +223,7 @@ class GoRules(Rules):
             path = posixpath.join(folder, name)
             if not name.endswith(".go") or path == self.unit.path:
                 continue
-            if wanted.search(read_bytes(os.path.join(self.layout.root, path)) or b""):
+            if wanted.search(read_bytes(pathnames.join(self.layout.root, path)) or b""):
                 unit = self.project.unit(path) if path in self.layout.paths else None
                 if unit is None or unit.has_error:
                     return True

@@ -9,6 +9,7 @@ from kodine.index.editing.moving.draft import Draft
 from kodine.index.resolver.settings import upwards
 from kodine.index.syntax.declarations import Declaration
 from kodine.workspace.paths import display_path
+from kodine.workspace.system import pathnames
 
 _FOUND_BY_PLACE = {
     "pytest": re.compile(r"(?:^|/)conftest\.py$"),
@@ -46,7 +47,7 @@ def note_lost_places(draft: Draft, relocation: Relocation) -> None:
     for companion in (f"__mocks__/{name}", f"__snapshots__/{name}.snap"):
         if draft.exists(path := posixpath.join(folder, companion)):
             draft.gaps.append(f"{display_path(path)} belongs beside it, and was not moved")
-    root = os.path.join(draft.layout.root, relocation.old)
+    root = pathnames.join(draft.layout.root, relocation.old)
     if any(not (folders or files) for _, folders, files in os.walk(root)):
         draft.notes.append(f"Empty folders in {display_path(relocation.old)} stay where they are.")
 

@@ -17,6 +17,7 @@ from kodine.index.syntax.parsing import UnparsableError, parse
 from kodine.index.syntax.source import Source
 from kodine.index.syntax.unit import SourceUnit
 from kodine.workspace.paths import display_path
+from kodine.workspace.system import pathnames
 from kodine.workspace.text import scrub
 
 _BARE_FEED = re.compile(r"(?<!\r)\n")
@@ -64,7 +65,7 @@ class Draft:
         """Whether a file of any kind is there, after the moves so far."""
         if path in self._origins or path in self._moves:
             return path in self._origins
-        return os.path.isfile(os.path.join(self.layout.root, path))
+        return os.path.isfile(pathnames.join(self.layout.root, path))
 
     def unit(self, path: str) -> SourceUnit:
         """A file that the move cannot do without."""

@@ -16,6 +16,7 @@ from kodine.index.editing.moving.web_files import WEB
 from kodine.index.languages import language_of
 from kodine.index.resolver.settings import upwards
 from kodine.index.unread import content_of
+from kodine.workspace.system import pathnames
 from kodine.workspace.text import scrub
 
 REWRITTEN = (*PYTHON, *WEB, *JVM, *GO)
@@ -97,7 +98,7 @@ def _mark_own_paths(draft: Draft, relocation: Relocation, old: str) -> None:
     for match in _RELATIVE_PATH.finditer(text):
         meant = posixpath.normpath(posixpath.join(old_folder, match[0]))
         is_same = relocation.moved(meant) == posixpath.normpath(posixpath.join(folder, match[0]))
-        is_real = bool(match[0].strip("./")) and os.path.exists(os.path.join(root, meant))
+        is_real = bool(match[0].strip("./")) and os.path.exists(pathnames.join(root, meant))
         if is_real and not is_same and not _resolves(draft, path, match[0]):
             _mark(draft, path, match.start(), "location")
     if language_of(path) and not path.endswith(REWRITTEN):

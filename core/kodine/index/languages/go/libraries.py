@@ -11,6 +11,7 @@ from glob import glob
 from kodine.index.resolver.layout import Layout
 from kodine.index.stamps import version_of
 from kodine.index.syntax.parsing import read_bytes
+from kodine.workspace.system import pathnames
 
 PLATFORM = re.compile(
     r"_(?:aix|android|darwin|dragonfly|freebsd|illumos|ios|js|linux|netbsd|openbsd|plan9|solaris"
@@ -35,7 +36,7 @@ def installed_package(path: str, homes: Sequence[str], layout: Layout) -> str | 
     """The folder of an imported package, by the go.mod files in these folders."""
     for folder in _places(path, homes, layout):
         if glob("*.go", root_dir=folder):
-            return os.path.realpath(folder)
+            return pathnames.realpath(folder)
     return None
 
 
@@ -82,7 +83,7 @@ def _required(home: str, layout: Layout) -> list[tuple[str, str]]:
 
 def _cached(module: str, version: str) -> str:
     """The module cache writes a capital as `!` and the small letter."""
-    go_path = os.environ.get("GOPATH", "").split(os.pathsep)[0] or os.path.expanduser("~/go")
+    go_path = os.environ.get("GOPATH", "").split(os.pathsep)[0] or pathnames.expanduser("~/go")
     cache = os.environ.get("GOMODCACHE") or posixpath.join(go_path, "pkg/mod")
     name = re.sub("[A-Z]", lambda capital: f"!{capital[0].lower()}", f"{module}@{version}")
     return posixpath.join(cache, name)
@@ -90,7 +91,7 @@ def _cached(module: str, version: str) -> str:
 
 def _go_root() -> str | None:
     program = shutil.which("go")
-    beside = program and posixpath.dirname(posixpath.dirname(os.path.realpath(program)))
+    beside = program and posixpath.dirname(posixpath.dirname(pathnames.realpath(program)))
     return os.environ.get("GOROOT") or beside
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.settings import table, tables, texts, upwards
 from kodine.index.syntax.parsing import read_bytes
+from kodine.workspace.system import pathnames
 
 _MAPPED_CLASS = re.compile(r"'([^'\n]+)' => \$(vendorDir|baseDir) \. '/([^'\n]+)'")
 _DEFINED = re.compile(rb"""\b(?:function\s+&?|const\s+|define\s*\(\s*['"])(\w+)""")
@@ -52,8 +53,8 @@ class _Autoloader:
 
 def roots(folder: str, layout: Layout) -> list[str]:
     """The folders with a composer.json whose rules hold for a file in `folder`, nearest first."""
-    if os.path.isabs(folder):
-        folder = os.path.relpath(folder, os.path.realpath(layout.root))
+    if pathnames.isabs(folder):
+        folder = pathnames.relpath(folder, pathnames.realpath(layout.root))
     # A package's own manifest says nothing that the project's list of packages does not.
     own = "" if folder.startswith("..") else f"/{folder}/".partition("/vendor/")[0].strip("/")
     manifests = ((above, posixpath.join(above, "composer.json")) for above in upwards(own))
@@ -77,13 +78,13 @@ def _helpers(root: str, layout: Layout) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     paths = [_located(path, layout) for path in _autoloader(root, layout).files]
     # The project's own files are found through the index, which notices their edits.
-    installed = [path for path in paths if path and os.path.isabs(path)]
+    installed = [path for path in paths if path and pathnames.isabs(path)]
     for path in installed:
         source = read_bytes(path) or b""
         for name in dict.fromkeys(_DEFINED.findall(source)):
             found.setdefault(name.decode().lower(), []).append(path)
         for required in _REQUIRED.findall(source):
-            other = os.path.realpath(os.path.join(os.path.dirname(path), os.fsdecode(required)))
+            other = pathnames.realpath(pathnames.join(os.path.dirname(path), os.fsdecode(required)))
             if other not in installed and os.path.isfile(other):
                 installed.append(other)
     return found
@@ -131,8 +132,8 @@ def _located(path: str, layout: Layout) -> str | None:
         return None
     if (path := posixpath.normpath(path)) in layout.paths:
         return path
-    real = os.path.realpath(os.path.join(layout.root, path))
+    real = pathnames.realpath(pathnames.join(layout.root, path))
     # A package may be a link to a folder of the project itself.
-    if (own := os.path.relpath(real, os.path.realpath(layout.root))) in layout.paths:
+    if (own := pathnames.relpath(real, pathnames.realpath(layout.root))) in layout.paths:
         return own
     return real if os.path.isfile(real) else None

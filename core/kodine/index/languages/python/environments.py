@@ -18,6 +18,7 @@ from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.settings import upwards
 from kodine.index.resolver.values import Module
 from kodine.index.syntax.parsing import read_bytes
+from kodine.workspace.system import pathnames
 
 _PACKAGE_FOLDERS = ("site-packages", "dist-packages")
 _USUAL_NAMES = (".venv", "venv", "env", ".env", ".pixi/envs/default")
@@ -50,12 +51,12 @@ def standard_stubs() -> tuple[str, ...]:
     """The folder of typeshed's stubs of the standard library, which jedi ships."""
     spec = find_spec("jedi")
     homes = (spec and spec.submodule_search_locations) or ()
-    return tuple(os.path.realpath(join(home, "third_party/typeshed/stdlib")) for home in homes)
+    return tuple(pathnames.realpath(join(home, "third_party/typeshed/stdlib")) for home in homes)
 
 
 def package_roots(folder: str, layout: Layout) -> list[str]:
     """The folders of installed packages that a file in `folder` can import from."""
-    if os.path.isabs(folder):
+    if pathnames.isabs(folder):
         own = [above for above in upwards(folder) if above.endswith(_PACKAGE_FOLDERS)]
         return list(dict.fromkeys([*own[:1], *package_roots("", layout)]))
 
@@ -71,13 +72,13 @@ def package_roots(folder: str, layout: Layout) -> list[str]:
 
 def _own_environment(folder: str, layout: Layout) -> str | None:
     """The virtual environment that belongs to the project in this very folder."""
-    home = os.path.join(layout.root, folder)
+    home = pathnames.join(layout.root, folder)
     if folder and not any(os.path.exists(join(home, name)) for name in _BUILD_FILES):
         return None
     for name in _USUAL_NAMES:
         if (prefix := layout.watch(join(folder, name))) and _package_folders(prefix):
             return prefix
-    return next(_managed_environments(os.path.normpath(home), layout), None)
+    return next(_managed_environments(pathnames.normpath(home), layout), None)
 
 
 def _managed_environments(home: str, layout: Layout) -> Iterator[str]:
@@ -88,7 +89,9 @@ def _managed_environments(home: str, layout: Layout) -> Iterator[str]:
     }
     for path, folders in places.items():
         digest = base64.urlsafe_b64encode(sha256(os.fsencode(path)).digest())[:8].decode()
-        for folder in filter(None, (layout.watch(os.path.expanduser(place)) for place in folders)):
+        for folder in filter(
+            None, (layout.watch(pathnames.expanduser(place)) for place in folders)
+        ):
             yield from (
                 join(folder, name) for name in sorted(glob(f"*-{digest}*", root_dir=folder))
             )
@@ -116,6 +119,6 @@ def _roots_below(prefix: str, layout: Layout) -> Iterator[str]:
         for name in sorted(glob("*.pth", root_dir=root)):
             for line in os.fsdecode(read_bytes(join(root, name)) or b"").splitlines():
                 if line.strip() and not line.startswith(("#", "import")) and "\0" not in line:
-                    added = os.path.realpath(join(root, line.strip()))
+                    added = pathnames.realpath(join(root, line.strip()))
                     if os.path.isdir(added) and not f"{added}/".startswith(f"{layout.root}/"):
                         yield added

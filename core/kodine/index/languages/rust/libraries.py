@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.settings import table, tables, texts, upwards
 from kodine.index.syntax.parsing import read_bytes
+from kodine.workspace.system import pathnames
 
 _IMPL = re.compile(rb"^\s*(?:unsafe )?impl\b[^{;]*", re.MULTILINE)
 _TRAIT = re.compile(rb"^( *)pub (?:unsafe )?trait \w(?:.*\n)+?\1\}", re.MULTILINE)
@@ -38,7 +39,7 @@ def installed_crate(package: str, wanted: str, home: str, layout: Layout) -> str
     for registry in _registries(home, layout):
         for name in (*(f"{package}-{version}" for version in versions), package):
             if os.path.isfile(posixpath.join(registry, name, "Cargo.toml")):
-                return os.path.realpath(posixpath.join(registry, name))
+                return pathnames.realpath(posixpath.join(registry, name))
     return None
 
 
@@ -75,7 +76,7 @@ def _registries(home: str, layout: Layout) -> list[str]:
                 yield from (
                     posixpath.join(folder, d) for d in texts(table(source).get("directory"))
                 )
-        cargo = os.environ.get("CARGO_HOME") or os.path.expanduser("~/.cargo")
+        cargo = os.environ.get("CARGO_HOME") or pathnames.expanduser("~/.cargo")
         if downloads := layout.watch(posixpath.join(cargo, "registry/src")):
             yield from sorted(glob(posixpath.join(escape(downloads), "*")))
 

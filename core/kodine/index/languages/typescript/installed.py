@@ -11,6 +11,7 @@ from kodine.index.languages.typescript import manifests
 from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.settings import table, texts, upwards
 from kodine.index.syntax.parsing import read_bytes
+from kodine.workspace.system import pathnames
 
 FOLDER = "node_modules"
 _TYPED = (".d.ts", ".ts", ".tsx", ".d.mts", ".d.cts")
@@ -53,7 +54,7 @@ def untyped_file(name: str, folder: str, layout: Layout) -> str | None:
 def linked_home(package: str, folder: str, layout: Layout) -> str | None:
     """The project's own folder that a package in node_modules is a link to. It is relative."""
     for home in _real_homes((package,), folder, layout):
-        return os.path.relpath(home, layout.root) if _is_own(home, layout) else None
+        return pathnames.relpath(home, layout.root) if _is_own(home, layout) else None
     return None
 
 
@@ -100,7 +101,7 @@ def _by_condition(target: object) -> list[str]:
 
 
 def _subpath_entries(name: str, folder: str, layout: Layout) -> Iterator[str]:
-    for home in upwards(folder) if name.startswith("#") and os.path.isabs(folder) else ():
+    for home in upwards(folder) if name.startswith("#") and pathnames.isabs(folder) else ():
         imports = table(manifest_of(home, layout), "imports")
         chosen = {path: _by_condition(target) for path, target in imports.items()}
         yield from (join(home, target) for target in manifests.best_targets(name, chosen))
@@ -126,8 +127,8 @@ def _real_homes(packages: tuple[str, ...], folder: str, layout: Layout) -> Itera
     for shelf in package_folders(folder, layout):
         for package in packages:
             if package and ".." not in package and os.path.isdir(home := join(shelf, package)):
-                yield os.path.realpath(home)
-            elif package.startswith("@") and not os.path.isabs(folder):
+                yield pathnames.realpath(home)
+            elif package.startswith("@") and not pathnames.isabs(folder):
                 # A package that joins its scope's folder leaves node_modules itself as it is.
                 layout.watch(dirname(join(shelf, package)))
 
@@ -139,7 +140,7 @@ def package_folders(folder: str, layout: Layout) -> list[str]:
         absolute = normpath(join(layout.root, folder))
         own = join(absolute, FOLDER)
         is_package = not folder or os.path.isfile(join(absolute, "package.json"))
-        if not os.path.isabs(folder) and is_package:
+        if not pathnames.isabs(folder) and is_package:
             layout.watch(join(folder, FOLDER))
         found = [own] if basename(absolute) != FOLDER and os.path.isdir(own) else []
         if absolute == dirname(absolute):
@@ -151,4 +152,4 @@ def package_folders(folder: str, layout: Layout) -> list[str]:
 
 def _is_own(home: str, layout: Layout) -> bool:
     inside = f"{home}/".removeprefix(f"{layout.root}/")
-    return not os.path.isabs(inside) and f"/{FOLDER}/" not in f"/{inside}"
+    return not pathnames.isabs(inside) and f"/{FOLDER}/" not in f"/{inside}"

@@ -1,6 +1,5 @@
 """What every build system offers: a suite of tests, and the runs that it starts."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ from kodine.tools.shell.runners.console import read_console
 from kodine.tools.shell.runners.tally import Tally
 from kodine.tools.shell.runners.targets import Target
 from kodine.tools.shell.runners.tree import Tree
+from kodine.workspace.system import pathnames
 
 _MAX_REPORT_BYTES = 200_000_000
 
@@ -122,7 +122,7 @@ class Suite(ABC):
 
 
 def argument_for(path: Path, cwd: Path) -> str:
-    relative = os.path.relpath(path, cwd)
+    relative = pathnames.relpath(path, cwd)
     return f"./{relative}" if relative.startswith(("-", "@")) else relative
 
 

@@ -1,6 +1,5 @@
 """Cargo packages and workspaces. Stable releases of Cargo report only on the console."""
 
-import os
 import re
 import shlex
 import tomllib
@@ -16,6 +15,7 @@ from kodine.tools.shell.runners.enclosing import name_of, nodes_around, text_of
 from kodine.tools.shell.runners.tally import Failure, Tally
 from kodine.tools.shell.runners.targets import Target
 from kodine.tools.shell.runners.tree import Tree, has, matches_glob
+from kodine.workspace.system import pathnames
 
 _KINDS = {"tests": "test", "src/bin": "bin", "examples": "example", "benches": "bench"}
 _DOCTEST = re.compile(r"(\S+\.rs) - (?:(\S.*) )?\(line (\d+)\)(?: - [a-z ]+)?")
@@ -49,7 +49,7 @@ class Cargo(Suite):
     def _members(self) -> set[Path]:
         """The crates that the workspace lists, and those that they depend on by path."""
         patterns = [
-            os.path.normpath(str(p)) for p in _listed(self.manifest.get("workspace"), "members")
+            pathnames.normpath(str(p)) for p in _listed(self.manifest.get("workspace"), "members")
         ]
         folders = (file.parent for file in self.tree.files(self.folder, "Cargo.toml"))
         waiting = [
@@ -61,7 +61,7 @@ class Cargo(Suite):
             if (folder := waiting.pop()) not in members and folder.is_relative_to(self.folder):
                 members.add(folder)
                 paths = _PATH_DEPENDENCY.findall(self.tree.text(folder / "Cargo.toml"))
-                waiting += (Path(os.path.normpath(folder / path)) for path in paths)
+                waiting += (Path(pathnames.normpath(folder / path)) for path in paths)
         return members
 
     def run_all(self) -> list[Runner]:
@@ -242,5 +242,5 @@ def _listed(table: object, key: str) -> list[Any]:
 
 
 def _modules(path: Path, top: Path) -> list[str]:
-    parts = os.path.relpath(path, top).removesuffix(".rs").split("/")
+    parts = pathnames.relpath(path, top).removesuffix(".rs").split("/")
     return parts[:-1] if parts[-1] == "mod" else parts

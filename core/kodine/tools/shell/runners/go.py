@@ -15,6 +15,7 @@ from kodine.tools.shell.runners.enclosing import name_of, nodes_around, text_of
 from kodine.tools.shell.runners.tally import Failure, Tally
 from kodine.tools.shell.runners.targets import Target, escaped, is_meant_as_pattern
 from kodine.tools.shell.runners.tree import Tree, has
+from kodine.workspace.system import pathnames
 
 _MAX_EVENT_BYTES = 1 << 20
 _KEPT_CHARACTERS = 4000
@@ -42,7 +43,7 @@ class GoModule(Suite):
         text = re.sub(r"//.*", "", self.tree.text(self.folder / "go.work"))
         uses = " ".join(re.findall(r"\buse\s*(\([^)]*\)|.*)", text))
         words = (word.strip('"`') for word in re.findall(r'"[^"]*"|[^\s()]+', uses))
-        used = {os.path.normpath(self.folder / word) for word in words}
+        used = {pathnames.normpath(self.folder / word) for word in words}
         return isinstance(other, GoModule) and str(other.folder) in used
 
     def run_all(self) -> list[Runner]:
@@ -96,7 +97,7 @@ class GoModule(Suite):
         return with_fallbacks(GoTest(self, packages, [target], exact), loose)
 
     def _package(self, folder: Path) -> str:
-        return os.path.join(".", os.path.relpath(folder, self.folder)).removesuffix("/.")
+        return pathnames.join(".", pathnames.relpath(folder, self.folder)).removesuffix("/.")
 
     def _packages_with(self, name: str) -> list[str]:
         """Those that declare a test, so that the others need not be compiled."""

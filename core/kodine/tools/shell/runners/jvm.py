@@ -15,6 +15,7 @@ from kodine.tools.shell.runners.jvm_reports import SUFFIXES, BuildReports
 from kodine.tools.shell.runners.tally import Tally
 from kodine.tools.shell.runners.targets import Target
 from kodine.tools.shell.runners.tree import Tree, has
+from kodine.workspace.system import pathnames
 
 _GRADLE_SETTINGS = ("settings.gradle", "settings.gradle.kts")
 _GRADLE_FILES = ("build.gradle", "build.gradle.kts", *_GRADLE_SETTINGS)
@@ -62,7 +63,7 @@ class JvmSuite(Suite):
     def program(self, cwd: Path, wrapper: str, installed: str) -> list[str]:
         for path in (up / wrapper for up in self.tree.folders_up(cwd)):
             if path.is_file():
-                relative = os.path.relpath(path, cwd)
+                relative = pathnames.relpath(path, cwd)
                 relative = relative if "/" in relative else f"./{relative}"
                 shell = "bash" if "bash" in self.tree.text(path).partition("\n")[0] else "sh"
                 return [relative] if os.access(path, os.X_OK) else [shell, relative]
@@ -85,7 +86,7 @@ class Maven(JvmSuite):
             pom = self.tree.text(up / "pom.xml")
             pom = re.sub(r"(?s)<!--.*?-->|<profiles>.*?</profiles>", "", pom)
             modules = re.findall(r"<(?:module|subproject)>\s*(.+?)(?:/pom\.xml)?\s*</", pom)
-            if str(root) in (os.path.normpath(up / module) for module in modules):
+            if str(root) in (pathnames.normpath(up / module) for module in modules):
                 root = up
         return root
 
@@ -112,7 +113,7 @@ class Maven(JvmSuite):
         selection = [f"-Dtest={','.join('#'.join(filter(None, test)) for test in tests)}"]
         if self.reactor_root != self.folder:
             # Only a build from the root finds the modules that this one depends on.
-            selection += ["-pl", os.path.relpath(self.folder, self.reactor_root), "-am"]
+            selection += ["-pl", pathnames.relpath(self.folder, self.reactor_root), "-am"]
         elif targets[0].path and self._has_modules:
             selection.append("--non-recursive")
         # A module with no match must not stop the others. If none has one, no test is counted.

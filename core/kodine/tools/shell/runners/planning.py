@@ -1,6 +1,5 @@
 """Turns the targets of a call into the commands that run exactly those tests."""
 
-import os
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,6 +13,7 @@ from kodine.tools.shell.runners.recent import RecentFailures
 from kodine.tools.shell.runners.targets import Target, check_target, missing_file, parse_target
 from kodine.tools.shell.runners.tree import Tree
 from kodine.workspace.paths import Workspace
+from kodine.workspace.system import pathnames
 
 
 @dataclass
@@ -42,7 +42,7 @@ class Schedule:
         """A run's command, as one would type it in the call's folder."""
         if runner.cwd == self.layout.tree.cwd:
             return runner.command
-        folder = shlex.quote(os.path.relpath(runner.cwd, self.layout.tree.cwd))
+        folder = shlex.quote(pathnames.relpath(runner.cwd, self.layout.tree.cwd))
         return f"(cd {folder} && {runner.command})"
 
     def parse(self, text: str) -> Target:

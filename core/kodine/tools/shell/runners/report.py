@@ -1,6 +1,5 @@
 """Words the result of a call, with failed tests named so that each name is a target."""
 
-import os
 import re
 import textwrap
 from collections import Counter
@@ -24,6 +23,7 @@ from kodine.tools.shell.runners.tree import MAX_FOLDERS
 from kodine.tools.shell.runners.verdict import Finished, Verdict, verdict_on
 from kodine.tools.shell.tested import FailedTest, Tested
 from kodine.workspace.saved_output import SavedOutput
+from kodine.workspace.system import pathnames
 from kodine.workspace.terminal_text import without_escapes
 from kodine.workspace.text import scrub, shorten, some
 
@@ -86,7 +86,7 @@ def _described(planned: Schedule, failed: list[tuple[Finished, Failure]]) -> lis
         is_checked = number < _NAMED_FAILURES and homes[failure.name] < 2
         if failure.file and not (is_checked and _is_unique(planned, run.runner, failure)):
             name = f"{argument_for(Path(failure.file), planned.layout.tree.cwd)}::{name}"
-        path = Path(os.path.normpath(run.runner.cwd / failure.path)) if failure.path else None
+        path = Path(pathnames.normpath(run.runner.cwd / failure.path)) if failure.path else None
         if path and failure.line and number < _NAMED_FAILURES:
             places.setdefault((path, failure.line), []).append(exact)
         message = shorten(scrub(without_escapes(failure.message)).strip(), _MESSAGE_CHARACTERS)

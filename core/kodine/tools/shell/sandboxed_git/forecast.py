@@ -15,6 +15,7 @@ from kodine.permissions.shell.git import GIT_OPTIONS
 from kodine.permissions.shell.options import Options, split_options
 from kodine.tools.shell.sandboxed_git.queries import Git
 from kodine.workspace.spelling import real_path
+from kodine.workspace.system import pathnames
 
 _NEW_BRANCH = "-b -B -c -C --create --force-create"
 _MERGING = "-m --message -F --file -s --strategy -X --strategy-option --mainline"
@@ -62,13 +63,13 @@ def git_commands(commands: Iterable[Sequence[str]], cwd: Path) -> Iterator[GitCo
     """The git commands among the simple commands of a line, each given as its words."""
     for program, *words in commands:
         if program == "cd" and len(words) == 1:
-            cwd = real_path(cwd / os.path.expanduser(words[0]))
+            cwd = real_path(cwd / pathnames.expanduser(words[0]))
         if os.path.basename(program) != "git":
             continue
         own = split_options(list(map(literal, words)), GIT_OPTIONS, stop_at_operand=True)
         if not own.operands or own.has("--git-dir --work-tree"):
             continue
-        folder = real_path(cwd.joinpath(*(os.path.expanduser(v.value) for v in own.values("-C"))))
+        folder = real_path(cwd.joinpath(*(pathnames.expanduser(v.value) for v in own.values("-C"))))
         yield GitCommand.parse(folder, *(operand.value for operand in own.operands))
 
 

@@ -18,6 +18,7 @@ from kodine.index.facts import MAX_FILE_BYTES
 from kodine.index.languages.java.libraries.class_files import source_of_class
 from kodine.index.stamps import version_of
 from kodine.workspace.storage import UNPACKED_MARK, make_private_folder, unpacked_home
+from kodine.workspace.system import pathnames
 
 _CONTENTS = "classes.json"
 # In a jar the folders are the package. The JDK puts a module's name or `classes` before them.
@@ -47,7 +48,7 @@ class Archive:
     @classmethod
     def at(cls, path: str) -> "Archive | None":
         version = version_of(path)
-        return cls(os.path.realpath(path), version.stamp) if version else None
+        return cls(pathnames.realpath(path), version.stamp) if version else None
 
     @property
     def contents(self) -> Contents:
@@ -120,5 +121,5 @@ def _prune(home: Path) -> None:
     for folder, inner, files in os.walk(home):
         if _CONTENTS in files:
             inner.clear()
-            if time.time() - os.path.getmtime(os.path.join(folder, _CONTENTS)) > UNUSED_SECONDS:
+            if time.time() - os.path.getmtime(pathnames.join(folder, _CONTENTS)) > UNUSED_SECONDS:
                 shutil.rmtree(folder, ignore_errors=True)

@@ -17,6 +17,7 @@ from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.settings import upwards
 from kodine.index.syntax.parsing import read_bytes
 from kodine.workspace.storage import archive_of
+from kodine.workspace.system import pathnames
 
 _JAR_FOLDERS = ("lib", "libs", "target/dependency")
 _PASSED_ON = ("", "compile", "runtime")
@@ -107,7 +108,9 @@ def _by_package(
 def _jdk(layout: Layout) -> list[str]:
     """Its sources if they are installed, and otherwise its compiled modules."""
     program = shutil.which("javac") or shutil.which("java")
-    home = os.environ.get("JAVA_HOME") or (program and dirname(dirname(os.path.realpath(program))))
+    home = os.environ.get("JAVA_HOME") or (
+        program and dirname(dirname(pathnames.realpath(program)))
+    )
     if not home:
         return []
     for sources in (join(home, "lib/src.zip"), join(home, "src.zip")):
@@ -128,7 +131,7 @@ def _dependencies(layout: Layout) -> Iterator[str]:
         managed += pom.managed
     for dependency, is_exact in _closure(direct, managed, repositories, layout):
         own = repositories.jars(dependency)
-        _exact_jars(layout).update(map(os.path.realpath, own if is_exact else ()))
+        _exact_jars(layout).update(map(pathnames.realpath, own if is_exact else ()))
         yield from own
     for place in (join(folder, name) for folder in folders for name in _JAR_FOLDERS):
         if os.path.isdir(join(layout.root, place)) and (home := layout.watch(place)):
@@ -174,7 +177,7 @@ def _module_folders(layout: Layout) -> list[str]:
 
 
 def _maven_repository(layout: Layout) -> str:
-    home = os.path.expanduser("~")
+    home = pathnames.expanduser("~")
     settings = (read_bytes(join(home, ".m2/settings.xml")) or b"").decode(errors="replace")
     named = _OWN_REPOSITORY.findall(layout.text(".mvn/maven.config") or "")
     named += _LOCAL_REPOSITORY.findall(re.sub(r"(?s)<!--.*?-->", "", settings))
@@ -183,5 +186,5 @@ def _maven_repository(layout: Layout) -> str:
 
 
 def _gradle_cache() -> str:
-    home = os.environ.get("GRADLE_USER_HOME") or os.path.expanduser("~/.gradle")
+    home = os.environ.get("GRADLE_USER_HOME") or pathnames.expanduser("~/.gradle")
     return join(home, "caches/modules-2/files-2.1")

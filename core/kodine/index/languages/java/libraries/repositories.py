@@ -1,6 +1,5 @@
 """The local repositories of Maven and Gradle, and the POM files that tie their jars together."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from kodine.index.syntax.parsing import read_bytes
+from kodine.workspace.system import pathnames
 
 _PROPERTY = re.compile(r"\$\{([^}]+)\}")
 _MAX_DEPTH = 12
@@ -84,13 +84,13 @@ class Repositories:
     def folders(self, dependency: Dependency) -> tuple[str, str]:
         """Where Maven and Gradle keep an artifact's versions."""
         group, artifact = dependency[:2]
-        in_maven = os.path.join(self._maven, *group.split("."), artifact)
-        return in_maven, os.path.join(self._gradle, group, artifact)
+        in_maven = pathnames.join(self._maven, *group.split("."), artifact)
+        return in_maven, pathnames.join(self._gradle, group, artifact)
 
     def files(self, dependency: Dependency, ending: str) -> list[str]:
         """The artifact's files whose names end as this pattern does, after the version."""
         _, artifact, version, _, _ = dependency
-        in_maven, in_gradle = (escape(os.path.join(f, version)) for f in self.folders(dependency))
+        in_maven, in_gradle = (escape(pathnames.join(f, version)) for f in self.folders(dependency))
         name = escape(f"{artifact}-{version}") + ending
         return sorted(glob(f"{in_maven}/{name}") or glob(f"{in_gradle}/*/{name}"))
 

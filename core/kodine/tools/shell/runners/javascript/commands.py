@@ -25,6 +25,7 @@ from kodine.tools.shell.runners.javascript.reports import FrameworkRun, NodeTest
 from kodine.tools.shell.runners.javascript.scripts import Step, line_of
 from kodine.tools.shell.runners.targets import Target, escaped
 from kodine.tools.shell.runners.tree import has, matches_glob
+from kodine.workspace.system import pathnames
 
 if TYPE_CHECKING:
     from kodine.tools.shell.runners.javascript.package import Package
@@ -54,8 +55,8 @@ class TestStep:
         """2 if the step names this path, 1 if it names no files, and 0 if it names others."""
         if not self._own_files:
             return 1
-        relative = os.path.relpath(path, self._package.folder)
-        patterns = map(os.path.normpath, self._own_files)
+        relative = pathnames.relpath(path, self._package.folder)
+        patterns = map(pathnames.normpath, self._own_files)
         return 2 * any(
             matches_glob(pattern, relative)
             or f"{relative}/".startswith(f"{pattern}/")
@@ -176,7 +177,7 @@ class TestStep:
             filters = [spell(path) + "/" * path.is_dir() for path in paths]
             return [*filters, *(f"--exclude={other}" for other in self._lookalikes(paths, filters))]
         if self._framework is BUN:
-            return [os.path.join(".", spell(path)) for path in paths]
+            return [pathnames.join(".", spell(path)) for path in paths]
         if self._framework is NODE:
             return [glob.escape(spell(file)) for file in files]
         return list(map(spell, files))

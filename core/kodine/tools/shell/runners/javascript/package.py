@@ -1,7 +1,6 @@
 """A package with a test script, or the root of a workspace of such packages."""
 
 import json
-import os
 import re
 import shlex
 from collections.abc import Sequence
@@ -23,6 +22,7 @@ from kodine.tools.shell.runners.javascript.scripts import Step, line_of, steps_o
 from kodine.tools.shell.runners.tally import Failure, Tally
 from kodine.tools.shell.runners.targets import Target
 from kodine.tools.shell.runners.tree import Tree, has, matches_glob
+from kodine.workspace.system import pathnames
 
 SUFFIXES = (".js", ".jsx", ".cjs", ".mjs", ".ts", ".tsx", ".cts", ".mts", ".coffee")
 _LOCKS = {
@@ -66,9 +66,9 @@ class Package(Suite):
     def includes(self, other: Suite) -> bool:
         if not (self._delegates and isinstance(other, Package)):
             return False
-        relative, is_member = os.path.relpath(other.folder, self.folder), False
+        relative, is_member = pathnames.relpath(other.folder, self.folder), False
         for pattern in self._members:
-            if matches_glob(os.path.normpath(pattern.removeprefix("!")), relative):
+            if matches_glob(pathnames.normpath(pattern.removeprefix("!")), relative):
                 is_member = not pattern.startswith("!")
         return is_member and other.folder.is_relative_to(self.folder)
 

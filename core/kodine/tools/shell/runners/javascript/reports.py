@@ -13,6 +13,7 @@ from kodine.tools.shell.runners.base import ReportingRunner, read_report
 from kodine.tools.shell.runners.console import read_console
 from kodine.tools.shell.runners.junit import cases
 from kodine.tools.shell.runners.tally import Failure, Tally
+from kodine.workspace.system import pathnames
 from kodine.workspace.terminal_text import without_escapes
 
 _REPORT = "results.json"
@@ -53,7 +54,7 @@ class FrameworkRun(ReportingRunner):
     def notes(self, tally: Tally) -> list[str]:
         paths = tuple(f"{target.path}/" for target in self.targets if target.path)
         others = {file for file, _ in tally.ran if paths and not f"{file}/".startswith(paths)}
-        named = ", ".join(os.path.relpath(file, self.tree.cwd) for file in sorted(others)[:5])
+        named = ", ".join(pathnames.relpath(file, self.tree.cwd) for file in sorted(others)[:5])
         return [f"The test script also ran files that are no target: {named}."] * bool(others)
 
     def count(
@@ -72,10 +73,10 @@ class FrameworkRun(ReportingRunner):
             tally.fail(Failure(name, message, home, self._line_in(fault, file), home, title))
 
     def cannot_run(self, file: str, cause: str) -> str:
-        return f"{os.path.relpath(self.cwd / file, self.tree.cwd)} could not be run: {cause}"
+        return f"{pathnames.relpath(self.cwd / file, self.tree.cwd)} could not be run: {cause}"
 
     def _line_in(self, trace: str, file: str) -> int | None:
-        relative = re.escape(os.path.relpath(file or ".", self.cwd))
+        relative = re.escape(pathnames.relpath(file or ".", self.cwd))
         place = re.search(
             rf"(?:{re.escape(file)}|[ (]{relative}):(\d+):\d", unquote(without_escapes(trace))
         )
@@ -140,7 +141,7 @@ class Bun(FrameworkRun):
                 continue
             # Bun lists a test's suites from the inside out.
             suites = reversed(re.split(" > | &gt; ", case.group))
-            name, file = " ".join([*suites, case.name]), os.path.normpath(self.cwd / case.file)
+            name, file = " ".join([*suites, case.name]), pathnames.normpath(self.cwd / case.file)
             self.count(tally, case.outcome, file, name, case.name, case.trace or case.message)
         # Its report lists these as skipped, though its summary does not.
         filtered = re.findall(r"^ *(\d+) filtered out$", console, re.MULTILINE)
@@ -171,7 +172,7 @@ class NodeTest(FrameworkRun):
                 tally.errors.append(f"The process exited during the test {test['name']}.")
                 continue
             file, name, title = test["file"], test["name"], test["title"]
-            is_file = os.path.normpath(self.cwd / name) == file
+            is_file = pathnames.normpath(self.cwd / name) == file
             if test["skipped"]:
                 tally.count(skipped=not test["suite"])
             elif test["failed"] and is_file and test["message"] == "test failed":

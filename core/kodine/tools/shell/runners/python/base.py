@@ -1,6 +1,5 @@
 """What the Python runners share: the interpreter, test files, and the test at a line."""
 
-import os
 import re
 import shutil
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from kodine.tools.shell.runners.enclosing import name_of, nodes_around
 from kodine.tools.shell.runners.targets import Target
 from kodine.tools.shell.runners.tree import Tree, has
 from kodine.workspace.environments import virtual_environment
+from kodine.workspace.system import pathnames
 from kodine.workspace.text import some
 
 TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py|tests?\.py")
@@ -65,7 +65,7 @@ class PythonSuite(Suite):
 def project_python(tree: Tree, cwd: Path) -> list[str] | None:
     """The command for the project's own interpreter, if it has one."""
     if environment := virtual_environment(cwd, tree.root):
-        return [os.path.relpath(environment / "bin/python", cwd)]
+        return [pathnames.relpath(environment / "bin/python", cwd)]
     for lock, tool in LOCKS.items():
         is_locked = any(has(up, lock) for up in tree.folders_up(cwd))
         if is_locked and shutil.which(tool, path=tree.search_path):

@@ -17,6 +17,7 @@ from kodine.tools.shell.runners.python.base import PythonSuite, left_out, projec
 from kodine.tools.shell.runners.tally import Failure, Tally
 from kodine.tools.shell.runners.targets import Target
 from kodine.tools.shell.runners.tree import Tree
+from kodine.workspace.system import pathnames
 
 _REPORT = "pytest.xml"
 _PLUGIN = "kodine_selection"
@@ -189,4 +190,4 @@ def _place(runner: Runner, case: Case) -> tuple[Path, Path, list[str]]:
         if os.path.isfile(base / module):
             file, classes = module, classes[end:]
             break
-    return base, Path(os.path.normpath(base / file)), classes
+    return base, Path(pathnames.normpath(base / file)), classes
