@@ -7,11 +7,16 @@ import pytest
 
 import kodine
 from kodine.config.services import SERVICES
+from kodine.workspace.storage import cache_home
 from support.services import APIS
 from support.stage import stage_on
+from support.systems import HAS_SYMLINKS, IS_WINDOWS
+from support.text_files import use_utf8_and_plain_newlines
 
 # Tests start many processes, and each would otherwise compile every module again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+if IS_WINDOWS:
+    use_utf8_and_plain_newlines()
 
 HOME_VARIABLES = {
     "HOME": "",
@@ -99,9 +104,9 @@ def home(tmp_path, monkeypatch, request, library_summaries):
     runs_toolchains = request.path.parent.name not in ("index", "insight", "refactor")
     for name in ("CONDA_PREFIX",) if runs_toolchains else LIBRARY_HOMES:
         monkeypatch.setenv(name, str(folder))
-    if not runs_toolchains:
-        (folder / ".cache/kodine").mkdir(mode=0o700, parents=True)
-        (folder / ".cache/kodine/libraries").symlink_to(library_summaries)
+    if not runs_toolchains and HAS_SYMLINKS:
+        cache_home().mkdir(mode=0o700, parents=True)
+        (cache_home() / "libraries").symlink_to(library_summaries, target_is_directory=True)
     return folder
 
 

@@ -19,11 +19,14 @@ def main() -> None:
 
     from pydantic import BaseModel
 
+    from kodine.workspace.system.console import use_utf8
     from kodine_cli.command_group import kodine
 
+    use_utf8()
     BaseModel.model_config["defer_build"] = True
     logging.basicConfig(format="kodine: %(message)s", level=logging.WARNING)
     # A library's warnings are for programmers, who can ask for them with PYTHONWARNINGS.
     logging.captureWarnings(not sys.warnoptions)
     logging.getLogger("py.warnings").propagate = False
-    kodine(prog_name="kodine")
+    # On Windows, click would expand `*`, `~` and variables in arguments, even in quoted ones.
+    kodine(prog_name="kodine", windows_expand_args=False)

@@ -8,12 +8,20 @@ from pathlib import Path
 
 import psutil
 
-KODINE = str(Path(sys.executable).parent / "kodine")
+from kodine.workspace.storage import config_home
+from support.systems import PROGRAM_SUFFIX, needs_git, skip_by
+
+KODINE = (Path(sys.executable).parent / f"kodine{PROGRAM_SUFFIX}").as_posix()
 
 
 def kodine(root, *arguments, input=""):
     return subprocess.run(
-        [KODINE, *arguments], cwd=root, input=input, capture_output=True, text=True, timeout=120
+        [KODINE, *arguments],
+        cwd=root,
+        input=input,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=120,
     )
 
 
@@ -29,11 +37,13 @@ def write(folder, files):
 
 def configure(settings, name="kodine.json"):
     """Writes a file of the user's own configuration."""
-    write(Path.home() / ".config/kodine", {name: settings})
-    return Path.home() / ".config/kodine" / name
+    write(config_home(), {name: settings})
+    return config_home() / name
 
 
 def git(root, *arguments):
+    """Runs git, or skips the test if there is none."""
+    skip_by(needs_git)
     identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
     done = subprocess.run(["git", *identity, *arguments], cwd=root, check=True, capture_output=True)
     return done.stdout.decode()

@@ -1,9 +1,6 @@
 """kodine run"""
 
-import fcntl
-import struct
 import sys
-import termios
 from pathlib import Path
 
 import click
@@ -12,6 +9,7 @@ from kodine.agent.mentions import Attachment, Prompt
 from kodine.agent.session import MAX_PROMPT_CHARACTERS
 from kodine.config.options import ConfigOptions
 from kodine.host import Host
+from kodine.workspace.system.console import unread_bytes
 from kodine_cli.headless import Choice, Printing, run_turn
 from kodine_cli.options import conversation_options, json_option, project_options, yes_option
 from kodine_cli.output import complain
@@ -67,12 +65,12 @@ def _warn_of_unread_input() -> bool:
     if sys.stdin is None or sys.stdin.isatty():
         return False
     try:
-        (waiting,) = struct.unpack("i", fcntl.ioctl(sys.stdin, termios.FIONREAD, bytes(4)))
+        waiting = unread_bytes(sys.stdin.fileno())
     except OSError:
         return False
     if waiting > 0:
         complain("warning: the input on stdin was ignored. End the prompt with - to attach it.")
-    return bool(waiting > 0)
+    return waiting > 0
 
 
 def _message(words: tuple[str, ...]) -> Prompt:
