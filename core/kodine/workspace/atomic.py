@@ -3,7 +3,6 @@
 import errno
 import os
 import secrets
-import shutil
 import stat
 import time
 from contextlib import suppress
@@ -12,12 +11,10 @@ from typing import BinaryIO
 
 from kodine.workspace.folders import missing_folders, remove_if_empty
 from kodine.workspace.recovery import noting
+from kodine.workspace.system.file_metadata import OwnerNotKeptError, copy_metadata, may_change_mode
+from kodine.workspace.system.opening import open_descriptor
 
 _RETRY_SECONDS = (0.05, 0.1, 0.2, 0.4)
-
-
-class _OwnerNotKeptError(PermissionError):
-    """The replacement could not be given the original's owner."""
 
 
 def write_atomically(path: Path, content: bytes, mode: int | None = None) -> None:
@@ -29,14 +26,14 @@ def write_atomically(path: Path, content: bytes, mode: int | None = None) -> Non
         raise PermissionError(errno.EACCES, "it is read-only")
     status = path.stat()
     changes_mode = mode not in (None, stat.S_IMODE(status.st_mode))
-    if changes_mode and os.geteuid() not in (0, status.st_uid):
+    if changes_mode and not may_change_mode(status):
         raise PermissionError(errno.EPERM, "only its owner can change its mode")
     if status.st_nlink > 1 or not os.access(path.parent, os.W_OK):
         _overwrite(path, content)
     else:
         try:
             _replace(path, content)
-        except _OwnerNotKeptError:
+        except OwnerNotKeptError:
             _overwrite(path, content)
     if changes_mode:
         path.chmod(mode or 0)
@@ -58,29 +55,18 @@ def _replace(path: Path, content: bytes, new_mode: int | None = None) -> None:
     # A new file follows the umask. A replacement is private until it has the original's mode.
     at_first = 0o600 if exists or new_mode is not None else 0o666
     with noting(draft):
-        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, at_first)
+        descriptor = open_descriptor(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, at_first)
         try:
             with open(descriptor, "wb", buffering=0) as stream:
                 _fill(stream, content)
             if exists:
-                _copy_identity(path, draft)
+                copy_metadata(path, draft)
             elif new_mode is not None:
                 draft.chmod(new_mode)
             _rename(draft, path)
         except BaseException:
             draft.unlink(missing_ok=True)
             raise
-
-
-def _copy_identity(original: Path, draft: Path) -> None:
-    wanted, actual = original.stat(), draft.stat()
-    if (wanted.st_uid, wanted.st_gid) != (actual.st_uid, actual.st_gid):
-        try:
-            os.chown(draft, wanted.st_uid, wanted.st_gid)
-        except OSError as error:
-            raise _OwnerNotKeptError from error
-    shutil.copystat(original, draft)
-    os.utime(draft)
 
 
 def _rename(draft: Path, path: Path) -> None:

@@ -13,6 +13,7 @@ import anyio
 from kodine.errors import ToolError
 from kodine.workspace.recovery import clear_up_after_kills
 from kodine.workspace.storage import data_home, make_private_folder
+from kodine.workspace.system import file_locks
 
 # Files share a fixed set of locks, so that lock files do not pile up.
 _LOCK_COUNT = 1024
@@ -61,17 +62,11 @@ async def _process_locks(numbers: list[int]) -> AsyncIterator[None]:
 
 @asynccontextmanager
 async def _process_lock(name: str, *, shared: bool = False) -> AsyncIterator[None]:
-    import fcntl
-
+    take = file_locks.lock_shared if shared else file_locks.lock
     descriptor = _open_lock(name)
     try:
         deadline = anyio.current_time() + _PATIENCE_SECONDS
-        while True:
-            with suppress(BlockingIOError):
-                fcntl.flock(
-                    descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB
-                )
-                break
+        while not take(descriptor):
             if anyio.current_time() > deadline:
                 raise ToolError("Another Kodine process is still writing this file. Try again.")
             await anyio.sleep(_POLL_SECONDS)

@@ -60,7 +60,7 @@ class Ripgrep:
         size = 0
         complaints = processes.OutputWindow(2000, 1)
         argv = [*self._command(), *arguments, *map(self._exclusion, self.worktrees_below(path))]
-        argv += ["--", str(path), *await self._forced_under(path)]
+        argv += ["--", path.as_posix(), *await self._forced_under(path)]
 
         def collect(chunk: bytes) -> None:
             nonlocal size
@@ -93,13 +93,14 @@ class Ripgrep:
 
     def _exclusion(self, folder: Path) -> str:
         # ripgrep matches a glob against the path from its own folder, or else the whole path.
-        name = str(folder).removeprefix(pathnames.join(self._root, ""))
+        name = folder.as_posix().removeprefix(pathnames.join(self._root, ""))
         literal = re.sub(r"[\\*?\[\]{} ]", r"\\\g<0>", name)
         # A glob must be UTF-8, so a wildcard stands for each byte that is not.
         return "--glob=!/" + re.sub("[\udc80-\udcff]", "?", literal)
 
     def _command(self) -> list[str]:
         argv = [program(), "--no-config", "--hidden", "--no-messages", "--no-ignore-messages"]
+        argv.append("--path-separator=/")
         if self._work_tree() is None:
             # Inside a repository this flag would also apply ignore files from above it.
             argv.append("--no-require-git")
@@ -138,4 +139,4 @@ class Ripgrep:
         )
         names = os.fsdecode(b"".join(chunks)).split("\0")[:-1]
         kept = [name for name in names if set(name.split("/")).isdisjoint(ALWAYS_SKIPPED)]
-        return [str(self._root / name) for name in kept[:_MAX_FORCED_FILES]]
+        return [(self._root / name).as_posix() for name in kept[:_MAX_FORCED_FILES]]

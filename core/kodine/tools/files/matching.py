@@ -7,6 +7,7 @@ exactly as it will be edited.
 import base64
 import hashlib
 import json
+import os
 import sys
 import tempfile
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -149,7 +150,7 @@ def _from_ripgrep(output: bytes, query: Query, texts: Mapping[str, str]) -> Matc
         if (event := json.loads(line))["type"] != "match":
             continue
         row = event["data"]
-        matches = in_bytes.setdefault(int(row["path"]["text"].removeprefix("./")), [])
+        matches = in_bytes.setdefault(int(os.path.basename(row["path"]["text"])), [])
         for match in row["submatches"]:
             start, end = (row["absolute_offset"] + match[edge] for edge in ("start", "end"))
             new = _text_of(match["replacement"]) if "replacement" in match else query.replacement

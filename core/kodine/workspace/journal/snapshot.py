@@ -16,6 +16,7 @@ from typing import NamedTuple
 from kodine.workspace.files import MAX_WHOLE_FILE_BYTES
 from kodine.workspace.journal.copies import Copies, Copy
 from kodine.workspace.journal.git import Repository, seen_as
+from kodine.workspace.system.opening import open_without_blocking
 
 
 class Status(NamedTuple):
@@ -110,7 +111,6 @@ def read_file(path: str, status: Status) -> bytes | None:
     """None if it is too large or cannot be read."""
     if status.is_file and status.size <= MAX_WHOLE_FILE_BYTES:
         # It may have become a pipe or a link since it was looked at.
-        flags = os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW
-        with suppress(OSError), open(os.open(path, flags), "rb") as stream:
+        with suppress(OSError), open_without_blocking(path, follow_link=False) as stream:
             return stream.read()
     return None
