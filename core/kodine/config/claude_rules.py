@@ -210,7 +210,7 @@ def _forms(start: Path, text: str) -> Iterator[str]:
     names = [name for name in text.split("/") if name]
     plain = next((i for i, name in enumerate(names) if re.search(r"[*?[]", name)), len(names))
     folder = pathnames.join(start, *names[:plain])
-    for form in (pathnames.normpath(folder), str(real_path(folder))):
+    for form in (pathnames.normpath(folder), real_path(folder).as_posix()):
         yield pathnames.normpath(pathnames.join(glob.escape(form), *names[plain:])) + slash
 
 

@@ -31,7 +31,7 @@ def links_to_protected(policy: Policy, path: Path) -> bool:
 
 def _objections(policy: Policy, path: Path) -> list[Ruling]:
     needs = []
-    for form in dict.fromkeys([str(path), pathnames.realpath(path)]):
+    for form in dict.fromkeys([path.as_posix(), pathnames.realpath(path)]):
         is_any_case = ignores_case(os.path.dirname(form))
         needs.append(Need("read", form, ("read_file",), form, ignores_case=is_any_case))
     return [ruling for ruling in policy.decide(needs).rulings if ruling.action != "allow"]

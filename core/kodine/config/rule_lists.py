@@ -10,6 +10,7 @@ from typing import Any
 from kodine.errors import ConfigError
 from kodine.permissions.dead_rules import dead_rule_warnings
 from kodine.permissions.keys import KNOWN_NAMES
+from kodine.permissions.patterns import is_absolute
 from kodine.permissions.rules import STRICTNESS, Action, Rule
 from kodine.workspace.spelling import real_path
 from kodine.workspace.system import pathnames
@@ -73,10 +74,10 @@ class RuleReader:
 
     def _path_pattern(self, pattern: str) -> str:
         """Relative or absolute, with the links in an absolute prefix resolved."""
-        text = _HOME.sub(lambda match: str(Path.home()), pattern).removeprefix("./")
+        text = _HOME.sub(lambda match: Path.home().as_posix(), pattern).removeprefix("./")
         if text.endswith("/"):
             text += "*"
-        if not text.startswith(("/", "../")) or "\0" in text:
+        if not (is_absolute(text) or text.startswith("../")) or "\0" in text:
             return text
         literal = re.split(r"[*?]", text)[0]
         folder = literal[: literal.rfind("/") + 1]

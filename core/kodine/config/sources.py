@@ -85,4 +85,4 @@ class Sources:
         """Whether an untrusted project may put this file in front of a model."""
         real = Path(pathnames.realpath(path))
         inside = real.is_relative_to(self.root) and ".git" not in real.relative_to(self.root).parts
-        return inside and not is_secret(str(real))
+        return inside and not is_secret(real.as_posix())

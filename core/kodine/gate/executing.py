@@ -156,7 +156,7 @@ def _places_of_work(prepared: Prepared, ctx: Context) -> list[str]:
     """The folder that a command starts in, those that it may enter, and the paths it writes."""
     needs = [ruling.need for ruling in prepared.decision.rulings]
     moves = any({"cd", "pushd", "-C"} & set(need.words[:2]) for need in needs)
-    places = [str(ctx.workspace.resolve(getattr(prepared.args, "working_dir", ".")))]
+    places = [ctx.workspace.resolve(getattr(prepared.args, "working_dir", ".")).as_posix()]
     for need in needs:
         if need.absolute and (need.key == "edit" or (moves and need.absolute.endswith("/"))):
             places.append(need.absolute)

@@ -142,7 +142,7 @@ async def _judge_and_plan(
             return Refused(call, denial(decision.deciding), decision.deciding)
         plan = await _plan(tool, args, decision, ctx)
         judged = {r.need.absolute for r in decision.rulings if r.need.key == "edit"}
-        if tool.key != "edit" or all(str(change.path) in judged for change in plan.changes):
+        if tool.key != "edit" or all(change.path.as_posix() in judged for change in plan.changes):
             return Prepared(call, tool, args, decision, plan, ctx.workspace)
     return Refused(call, "Nothing was done: the files to change keep changing. Try again.")
 

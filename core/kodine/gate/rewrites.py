@@ -63,5 +63,5 @@ def with_rewrites(
 
 def may_read(path: Path, ctx: Context) -> bool:
     """Whether the caller may be shown the file's content without a question."""
-    needs = path_needs(ctx, "read", str(path))
+    needs = path_needs(ctx, "read", path.as_posix())
     return ctx.policy.decide(needs, ctx.caller.grants()).action == "allow"

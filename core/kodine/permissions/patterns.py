@@ -16,6 +16,11 @@ def matches_path(pattern: str, path: str) -> bool:
     return any(_compile(form).fullmatch(path) for form in _path_forms(pattern))
 
 
+def is_absolute(pattern: str) -> bool:
+    """Whether a path pattern starts from the top of the file system, or from that of a drive."""
+    return pattern.startswith("/") or pattern.startswith(":/", 1)
+
+
 def matches_everything(pattern: str) -> bool:
     return pattern in ("*", "**", "**/*")
 

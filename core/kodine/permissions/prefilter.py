@@ -23,7 +23,8 @@ class Prefilter:
         texts = {text.casefold() for rule in rules for text in _last_plain_texts(rule)}
         self._texts = re.compile("|".join(map(re.escape, texts))) if texts else None
         # A rule also sees a file by its path in the project's own worktree, and a folder as `./`.
-        self._suspects_all = any(text in f"./{work_tree or ''}".casefold() for text in texts)
+        top = work_tree.as_posix() if work_tree else ""
+        self._suspects_all = any(text in f"./{top}".casefold() for text in texts)
 
     def may_match(self, absolute: str) -> bool:
         if self._texts is None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from kodine.permissions.patterns import matches, matches_everything, matches_path
+from kodine.permissions.patterns import is_absolute, matches, matches_everything, matches_path
 
 Action = Literal["allow", "ask", "deny"]
 STRICTNESS: dict[Action, int] = {"allow": 0, "ask": 1, "deny": 2}
@@ -69,7 +69,7 @@ class Rule:
         if need.absolute is None:
             return any(matches(self.pattern, text) for text in (need.target, *need.spellings))
         pattern = self.path_pattern or self.pattern
-        paths = [need.absolute] if pattern.startswith("/") else self.names_for(need.absolute)
+        paths = [need.absolute] if is_absolute(pattern) else self.names_for(need.absolute)
         if self.action == "allow":
             return _covers_path(pattern, paths[0])
         if need.ignores_case:

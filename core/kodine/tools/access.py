@@ -59,7 +59,7 @@ def path_needs(
     is_folder = os.path.isdir(real)
     needs = [_need(ctx, key, real, is_folder, names, grant)]
     if not ctx.workspace.contains(real):
-        outside = pathnames.join(real, "") if is_folder else str(real)
+        outside = pathnames.join(real, "") if is_folder else real.as_posix()
         folder = os.path.dirname(outside)
         # Approving the whole of `/` or of the home folder should take more than one file.
         whole = None if Path.home().is_relative_to(folder) else f"{folder}/*"
@@ -83,8 +83,9 @@ def file_need(ctx: Access, key: str, absolute: str, names: tuple[str, ...] = ())
     """
     workspace = ctx.workspace
     counterparts = []
-    if worktree := workspace.other_worktree_of(absolute):
-        counterparts.append(f"{workspace.work_tree}{absolute.removeprefix(str(worktree))}")
+    if workspace.work_tree and (worktree := workspace.other_worktree_of(absolute)):
+        below = absolute.removeprefix(worktree.as_posix())
+        counterparts.append(workspace.work_tree.as_posix() + below)
     if original := workspace.in_original(absolute):
         counterparts.append(original)
     if archive := archive_of(absolute):
@@ -109,7 +110,7 @@ def search_needs(ctx: Access, tool: ToolNames, path: str) -> list[Need]:
 
 def project_needs(ctx: Access, tool: ToolNames) -> list[Need]:
     """For a tool that searches the whole project, whatever the working folder is."""
-    return search_needs(ctx, tool, str(ctx.workspace.root))
+    return search_needs(ctx, tool, ctx.workspace.root.as_posix())
 
 
 def outside_needs(ctx: Access, folder: Path, path: str) -> list[Need]:
@@ -167,7 +168,7 @@ class Screen:
     """
 
     def __init__(self, ctx: Access, tool: ToolNames, searched: Path) -> None:
-        self._ctx, self._tool, self._searched = ctx, tool, str(searched)
+        self._ctx, self._tool, self._searched = ctx, tool, searched.as_posix()
         self._root = pathnames.join(ctx.workspace.root, "")
         self._verdicts: dict[str, bool] = {}
         names = ("read", tool.key, *tool.names)
@@ -204,7 +205,7 @@ class Screen:
         """Whether a pattern or a guard could single the file out."""
         if self._is_outside or (".env" in path.lower() and is_secret(path)):
             return True
-        absolute = path if path.startswith("/") else self._root + path
+        absolute = path if pathnames.isabs(path) else self._root + path
         return self._prefilter.may_match(absolute)
 
     def _is_library(self, path: str) -> bool:
@@ -245,4 +246,4 @@ def _need(
     ctx: Access, key: str, path: Path, is_folder: bool, names: tuple[str, ...], grant: str | None
 ) -> Need:
     slash = "/" if is_folder and path.name else ""
-    return replace(file_need(ctx, key, f"{path}{slash}", names), grant=grant)
+    return replace(file_need(ctx, key, path.as_posix() + slash, names), grant=grant)

@@ -15,6 +15,7 @@ from kodine.errors import ToolError
 from kodine.workspace.recipient import mention
 from kodine.workspace.spelling import as_on_disk, real_path
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.pathnames import with_slashes
 from kodine.workspace.work_trees import other_worktree_of
 
 MAX_PATH_LENGTH = 4096
@@ -53,21 +54,25 @@ class Workspace:
 
     def other_worktree_of(self, path: Path | str) -> Path | None:
         """The worktree that holds an absolute path, unless that is the project's own."""
-        return self.work_tree and other_worktree_of(str(path), self.work_tree)
+        return self.work_tree and other_worktree_of(with_slashes(path), self.work_tree)
 
     def in_original(self, path: str) -> str | None:
         """The user's own counterpart of an absolute path in an isolated sub-agent's worktree."""
-        if self.original is None or not f"{path}/".startswith(f"{self.work_tree}/"):
+        if self.original is None or self.original.work_tree is None or self.work_tree is None:
             return None
-        counterpart = f"{self.original.work_tree}{path.removeprefix(str(self.work_tree))}"
+        top = self.work_tree.as_posix()
+        if not f"{path}/".startswith(f"{top}/"):
+            return None
+        counterpart = self.original.work_tree.as_posix() + path.removeprefix(top)
         return self.original.in_original(counterpart) or counterpart
 
     def check_present(self) -> None:
         """Raises ToolError if the project's folder is gone, since a write would make it anew."""
         if not os.path.isdir(self._project_prefix):
             raise ToolError(
-                f"Nothing was done: the project's folder, {self.project}, is gone. It was moved, "
-                "renamed or deleted. The user can put it back, or start Kodine in its new place."
+                f"Nothing was done: the project's folder, {self.project.as_posix()}, is gone. It "
+                "was moved, renamed or deleted. The user can put it back, or start Kodine in its "
+                "new place."
             )
 
     def spelled(self, text: str) -> Path:
@@ -109,29 +114,30 @@ class Workspace:
 
     def contains(self, path: Path | str) -> bool:
         """Whether an absolute path is inside the project, or in one of the additional folders."""
-        return f"{path}/".startswith(self._inside_prefixes)
+        return f"{with_slashes(path)}/".startswith(self._inside_prefixes)
 
     def is_in_project_folder(self, path: Path | str) -> bool:
         """Whether an absolute path is in the project's own folder, which the index covers."""
-        return f"{path}/".startswith(self._project_prefix)
+        return f"{with_slashes(path)}/".startswith(self._project_prefix)
 
     def relative(self, path: Path | str) -> str:
         """An absolute path as the index keeps it: relative to the root, unless it lies outside."""
-        return "." if str(path) == str(self.root) else str(path).removeprefix(self._root_prefix)
+        text = with_slashes(path)
+        return "." if text == self.root.as_posix() else text.removeprefix(self._root_prefix)
 
     def display(self, path: Path | str) -> str:
         """A path as callers see it. `path` is absolute, or relative to the root.
 
         The result is relative to the working folder, or absolute if it is outside the project.
         """
-        absolute = pathnames.join(self._root_prefix, path) if path != "." else str(self.root)
-        if absolute == str(self.folder):
+        absolute = pathnames.join(self._root_prefix, path) if path != "." else self.root.as_posix()
+        if absolute == self.folder.as_posix():
             return "."
         if absolute.startswith(self._folder_prefix):
             return absolute.removeprefix(self._folder_prefix) or "./"
         if not self.is_in_project_folder(absolute):
             return absolute
-        slash = "/" if str(path).endswith("/") else ""
+        slash = "/" if absolute.endswith("/") else ""
         return pathnames.relpath(absolute, self.folder) + slash
 
     @contextmanager
@@ -147,9 +153,9 @@ class Workspace:
     def unsearched_note(self) -> str:
         """What every answer from the index must add. Empty if it covers all that is open."""
         notes = []
-        if not self.other_worktree and self.work_tree not in (None, self.project):
+        if not self.other_worktree and self.work_tree and self.work_tree != self.project:
             notes.append(
-                f"The rest of the git work tree at {self.work_tree} was not searched, "
+                f"The rest of the git work tree at {self.work_tree.as_posix()} was not searched, "
                 "because the project is only a folder inside it."
             )
         return " ".join([*notes, self.additional_folders_note(self.root, "search_files")]).strip()
@@ -159,7 +165,8 @@ class Workspace:
 
         It is empty for a search of one part, and if no such folder was left out.
         """
-        left = [str(each) for each in self.additional_folders if not each.is_relative_to(self.root)]
+        folders = self.additional_folders
+        left = [each.as_posix() for each in folders if not each.is_relative_to(self.root)]
         if not left or searched not in (self.root, self.folder):
             return ""
         subject = "folder {} was" if len(left) == 1 else "folders {} were"

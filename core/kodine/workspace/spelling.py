@@ -15,10 +15,12 @@ def real_path(path: Path | str) -> Path:
 
 def as_on_disk(path: Path) -> Path:
     """The absolute `path`, with each name that exists spelled as its folder lists it."""
-    folder = ""
+    top = pathnames.with_slashes(path.drive.upper()) + "/"
+    folder = top.removesuffix("/")
     for name in path.parts[1:]:
-        folder += "/" + (_listed_name(folder or "/", name) if ignores_case(folder or "/") else name)
-    return path if folder == str(path) else Path(folder or "/")
+        above = folder if len(folder) > len(top) else top
+        folder += "/" + (_listed_name(above, name) if ignores_case(above) else name)
+    return path if folder == path.as_posix() else Path(max(folder, top, key=len))
 
 
 @lru_cache(maxsize=4096)

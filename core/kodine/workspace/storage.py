@@ -10,20 +10,21 @@ from pathlib import Path
 from typing import Any
 
 from kodine.errors import StoreError
+from kodine.workspace.system import IS_WINDOWS, pathnames, user_folders
 
 UNPACKED_MARK = "!"
 
 
 def config_home() -> Path:
-    return _xdg_folder("XDG_CONFIG_HOME", ".config")
+    return user_folders.config_folder() / "kodine"
 
 
 def data_home() -> Path:
-    return _xdg_folder("XDG_DATA_HOME", ".local/share")
+    return user_folders.data_folder("kodine")
 
 
 def cache_home() -> Path:
-    return _xdg_folder("XDG_CACHE_HOME", ".cache")
+    return user_folders.cache_folder("kodine")
 
 
 def unpacked_home() -> Path:
@@ -31,21 +32,29 @@ def unpacked_home() -> Path:
     return cache_home() / "unpacked"
 
 
+def unpacked_folder(archive: str, version: str) -> Path:
+    """Where the files of one archive go. `version` starts with `UNPACKED_MARK`."""
+    if IS_WINDOWS:
+        # A name cannot hold a colon, so `C:/a` goes under `C/a`, and `//host/a` under `UNC/host/a`.
+        archive = f"UNC{archive[1:]}" if archive.startswith("//") else archive.replace(":", "", 1)
+    return unpacked_home() / (archive.lstrip("/") + version)
+
+
 def archive_of(path: str) -> str | None:
     """The archive that a file was unpacked from, whose permission rules hold for it too."""
-    if UNPACKED_MARK not in path or not path.startswith(home := f"{unpacked_home()}/"):
+    if UNPACKED_MARK not in path or not path.startswith(home := pathnames.join(unpacked_home(), "")):
         return None
-    return "/" + path.removeprefix(home).rpartition(UNPACKED_MARK)[0]
-
-
-def _xdg_folder(variable: str, default: str) -> Path:
-    return Path(os.environ.get(variable) or Path.home() / default).resolve() / "kodine"
+    archive = path.removeprefix(home).rpartition(UNPACKED_MARK)[0]
+    if IS_WINDOWS:
+        drive, _, rest = archive.partition("/")
+        return f"//{rest}" if drive == "UNC" else f"{drive}:/{rest}"
+    return f"/{archive}"
 
 
 def project_key(root: Path) -> str:
     """A folder name that is unique to a project and that a person can recognise."""
     label = re.sub(r"[^A-Za-z0-9._-]", "_", root.name)[:40]
-    return f"{label}-{hashlib.sha256(os.fsencode(root)).hexdigest()[:16]}"
+    return f"{label}-{hashlib.sha256(os.fsencode(root.as_posix())).hexdigest()[:16]}"
 
 
 def project_data(root: Path) -> Path:
@@ -74,7 +83,7 @@ def file_stamp(path: Path) -> tuple[int, int, int] | None:
         status = os.stat(path)
     except OSError:
         return None
-    return status.st_ctime_ns, status.st_size, status.st_ino
+    return status.st_mtime_ns if IS_WINDOWS else status.st_ctime_ns, status.st_size, status.st_ino
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.ownership import has_same_owner_or_is_own
 
 _GITDIR = "gitdir:"
 
@@ -16,8 +17,7 @@ def work_tree_of(folder: Path) -> Path | None:
     if top is None or is_home_or_above(top):
         return None
     # As git does, this passes over a repository that a stranger made in a shared folder.
-    owner = top.stat().st_uid
-    return top if owner == os.getuid() or owner == folder.stat().st_uid else None
+    return top if has_same_owner_or_is_own(top, folder) else None
 
 
 def is_ignored(folder: Path, top: Path) -> bool:
@@ -77,7 +77,7 @@ def worktrees_below(folder: Path, top: Path) -> list[Path]:
 
 def other_worktree_of(path: str, top: Path) -> Path | None:
     """The worktree that holds the absolute `path`, if it is another one of the same repository."""
-    own, folder = str(top), path.removesuffix("/")
+    own, folder = top.as_posix(), path.removesuffix("/")
     # Searches ask this about each file, so the loop keeps to strings.
     while folder and folder != own:
         if os.path.lexists(f"{folder}/.git"):
@@ -101,7 +101,7 @@ def _ignores(file: Path, folder: Path) -> bool | None:
     for line in reversed(lines):
         # Git passes over a pattern that is not valid.
         with suppress(ValueError, re.error):
-            say = GitIgnoreSpec.from_lines([line]).check_file(f"{folder}/").include
+            say = GitIgnoreSpec.from_lines([line]).check_file(f"{folder.as_posix()}/").include
             if say is not None:
                 return say
     return None
