@@ -200,7 +200,7 @@ async def _conversation(runtime: Runtime, work: Assignment, ctx: Context) -> str
         raise unknown from error
     # Work that was left in a worktree outlives its caller, so any caller may take it up.
     is_callers = earlier.parent == parent or await _has_kept_work(work, ctx)
-    if (earlier.root, earlier.state.agent) != (str(root), work.agent) or not is_callers:
+    if (earlier.root, earlier.state.agent) != (root.as_posix(), work.agent) or not is_callers:
         raise unknown
     return earlier.id
 

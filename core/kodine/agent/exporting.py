@@ -10,6 +10,7 @@ from kodine.errors import UsageError
 from kodine.events import Change, ToolCall
 from kodine.providers.messages import AssistantMessage, ToolMessage, UserMessage
 from kodine.tools.base import Context
+from kodine.workspace.system import pathnames
 from kodine.workspace.text import fenced, one_line, printable
 
 
@@ -29,7 +30,7 @@ async def export(
     if len(name) > 1 and name[0] == name[-1] and name[0] in "\"'":
         name = name[1:-1]
     path = ctx.workspace.resolve(name or ".")
-    if name.endswith("/") or path.is_dir():
+    if pathnames.with_slashes(name).endswith("/") or path.is_dir():
         stem = f"conversation-{conversation.id[:8]}"
         names = (f"{stem}-{number}.md" if number > 1 else f"{stem}.md" for number in count(1))
         path = next(free for free in map(path.joinpath, names) if not os.path.lexists(free))

@@ -97,7 +97,7 @@ def _may_read(ctx: Context, path: Path) -> bool:
 
 def _original(path: Path, ctx: Context) -> Path:
     """The user's own counterpart of a path in the worktree of an isolated sub-agent."""
-    return Path(ctx.workspace.in_original(str(path)) or path)
+    return Path(ctx.workspace.in_original(path.as_posix()) or path)
 
 
 def _in_workspace(path: Path, ctx: Context) -> Path:
@@ -110,7 +110,7 @@ def _applies(rule: ScopedInstructions, files: Sequence[Path], top: Path, ctx: Co
     if rule.folder and top != ctx.workspace.project:
         return False
     base = top / rule.folder.relative_to(ctx.config.root) if rule.folder else top
-    names = list(map(str, files))
+    names = [file.as_posix() for file in files]
     try:
         return any(map(glob_filter(",".join(rule.globs), names, base), names))
     except ToolError:

@@ -48,17 +48,18 @@ def naming_only(tools: Collection[str], prompt: str) -> str:
 
 
 def _folders(workspace: Workspace) -> str:
-    if workspace.folder == workspace.project:
-        text = f"Project root: {workspace.project} (tool paths are relative to it)"
+    project, folder = workspace.project.as_posix(), workspace.folder.as_posix()
+    if folder == project:
+        text = f"Project root: {project} (tool paths are relative to it)"
     else:
         text = (
-            f"Project root: {workspace.project}\nWorking folder: {workspace.folder} "
+            f"Project root: {project}\nWorking folder: {folder} "
             "(tool paths are relative to it; commands run in it)"
         )
-    if workspace.additional_folders:
+    if others := [other.as_posix() for other in workspace.additional_folders]:
         text += (
             "\nAdditional folders, which are part of the project: "
-            f"{', '.join(map(str, workspace.additional_folders))} (name their files by absolute "
+            f"{', '.join(others)} (name their files by absolute "
             "path; the code tools do not search them, and search_files does only when given the "
             "folder as `path`)"
         )

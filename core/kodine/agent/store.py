@@ -65,8 +65,8 @@ class Store:
         self.transact = self._database.transact
 
     async def create(self, root: Path, state: State, parent: str | None = None) -> Conversation:
-        made = Conversation(_new_id(), str(root), parent, state, now())
-        row = made.id, os.fsencode(root), parent, _to_json(state), made.updated
+        made = Conversation(_new_id(), root.as_posix(), parent, state, now())
+        row = made.id, os.fsencode(made.root), parent, _to_json(state), made.updated
         await self._rows("INSERT INTO conversations VALUES (?, ?, ?, ?, ?, NULL, 0)", row)
         return made
 
@@ -104,7 +104,7 @@ class Store:
             "OR id IN (SELECT value FROM json_each(:also))) "
             "ORDER BY updated DESC LIMIT :limit OFFSET :offset",
             {
-                "root": root and os.fsencode(root),
+                "root": root and os.fsencode(root.as_posix()),
                 "also": json.dumps(also),
                 "limit": limit,
                 "offset": offset,

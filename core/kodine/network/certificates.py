@@ -6,9 +6,9 @@ from functools import cache
 
 from kodine.errors import NetworkError
 
-# These are OpenSSL's X509_V_ERR_* codes.
-_OUT_OF_DATE = (9, 10)
-_WRONG_NAME = (62, 64)
+# OpenSSL's codes come first. Then come those of Windows and macOS, which check for themselves.
+_OUT_OF_DATE = (9, 10, 0x800B0101, -67818, -67819)
+_WRONG_NAME = (62, 64, 0x800B010F, -67602)
 
 _MEND_FILE = "Set it to a PEM file of certificates, or unset it."
 

@@ -21,7 +21,8 @@ def with_proxy(environment: Mapping[str, str], url: str) -> dict[str, str]:
         return kept | {"all_proxy": proxy.url}
     if is_loopback(urlsplit(url).hostname or ""):
         # This also rules out a proxy in git's own configuration.
-        return kept | {"no_proxy": "*"}
+        # Windows would take NO_PROXY for the same variable, and might keep that one.
+        return {k: value for k, value in kept.items() if k != "NO_PROXY"} | {"no_proxy": "*"}
     return kept
 
 

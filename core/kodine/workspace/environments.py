@@ -13,6 +13,12 @@ from pathlib import Path
 
 from kodine.workspace.storage import file_stamp
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.python_layout import (
+    pipenv_store,
+    poetry_cache,
+    python_of,
+    scripts_folder,
+)
 from kodine.workspace.work_trees import work_tree_of
 
 USUAL_NAMES = (".venv", "venv", "env")
@@ -47,7 +53,7 @@ def managed_environment(folder: Path, root: Path, variables: Mapping[str, str]) 
 
 def why_distrusted(environment: Path, variables: Mapping[str, str]) -> str | None:
     """Why an environment must stay off PATH. None if it looks like one that the user made."""
-    programs = Path(pathnames.realpath(environment / "bin"))
+    programs = Path(pathnames.realpath(scripts_folder(environment)))
     try:
         if standard := sorted(filter(_STANDARD_PROGRAM.fullmatch, os.listdir(programs))):
             return f"it would replace `{standard[0]}`"
@@ -65,7 +71,7 @@ def _is_tracked(folder: Path, path: str, stamp: object) -> bool:
         return False
     git = ["git", "--git-dir=.git", "--literal-pathspecs", "-c", "core.fsmonitor=false"]
     listed = subprocess.run(
-        [*git, "ls-files", "--", str(folder.relative_to(top))],
+        [*git, "ls-files", "--", folder.relative_to(top).as_posix()],
         cwd=top,
         env={"PATH": os.pathsep.join(filter(pathnames.isabs, path.split(os.pathsep)))},
         stdin=subprocess.DEVNULL,
@@ -84,15 +90,14 @@ def _of_poetry(project: Path, variables: Mapping[str, str]) -> list[Path]:
     """Poetry names each `PROJECT-HASH-py3.X`, and notes the chosen version in `envs.toml`."""
     if "VIRTUAL_ENV" in variables:
         return []
-    caches = Path(variables.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    if not (caches / "pypoetry").is_dir():
-        caches = Path.home() / "Library/Caches"
-    cache = Path(variables.get("POETRY_CACHE_DIR") or caches / "pypoetry")
+    cache = Path(variables.get("POETRY_CACHE_DIR") or poetry_cache(variables))
     store = Path(variables.get("POETRY_VIRTUALENVS_PATH") or cache / "virtualenvs")
-    digest = base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(project)).digest()).decode()[:8]
+    # On Windows, Poetry hashes the native path in lower case.
+    hashed = hashlib.sha256(os.fsencode(os.path.normcase(project)))
+    digest = base64.urlsafe_b64encode(hashed.digest()).decode()[:8]
     version = "*"
     with suppress(OSError, ValueError, LookupError, TypeError):
-        for name, chosen in tomllib.loads((store / "envs.toml").read_text()).items():
+        for name, chosen in tomllib.loads((store / "envs.toml").read_text("utf-8")).items():
             if name.endswith(digest):
                 version = chosen["minor"]
     found = list(store.glob(f"*-{digest}-py{version}"))
@@ -103,18 +108,17 @@ def _of_pipenv(project: Path, variables: Mapping[str, str]) -> list[Path]:
     """Pipenv writes the project's path into the `.project` file of its environment."""
     if "VIRTUAL_ENV" in variables:
         return []
-    data = Path(variables.get("XDG_DATA_HOME") or Path.home() / ".local/share")
-    store = Path(pathnames.expanduser(variables.get("WORKON_HOME") or data / "virtualenvs"))
+    store = Path(pathnames.expanduser(variables.get("WORKON_HOME") or pipenv_store(variables)))
     found = []
     for record in sorted(store.glob("*/.project")):
-        with suppress(OSError):
-            if record.read_bytes().strip() == os.fsencode(project):
+        with suppress(OSError, ValueError):
+            if Path(os.fsdecode(record.read_bytes().strip())) == project:
                 found.append(record.parent)
     return found
 
 
 def _has_python(environment: Path) -> bool:
-    return os.path.exists(environment / "bin/python")
+    return os.path.exists(python_of(environment))
 
 
 def _folders_up(folder: Path, root: Path) -> list[Path]:

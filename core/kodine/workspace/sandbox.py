@@ -1,24 +1,18 @@
 """Confines a program with bubblewrap. It knows paths, and nothing of permission rules."""
 
 import os
-import shutil
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import anyio
+
 from kodine.errors import ToolError
-from kodine.workspace import processes
-from kodine.workspace.system import pathnames
+from kodine.workspace.system import bubblewrap, pathnames
 
 # A read-only mount does not stop a connection to a socket, and these hold the user's sockets.
 SHARED_FOLDERS = (Path("/tmp"), Path("/var/tmp"), Path("/run"))
-_ISOLATION = (
-    *("--unshare-all", "--die-with-parent", "--cap-drop", "ALL"),
-    *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
-)
-_PROBE_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -61,12 +55,22 @@ class Confinement:
         # Outer folders come first, so that the innermost mount decides.
         words = [word for path in sorted(mounts) for word in (*mounts[path], str(path))]
         words += (word for path in emptied for word in ("--remount-ro", str(path)))
-        return [*_ISOLATION, *["--share-net"] * self.network, *words]
+        return [*bubblewrap.ISOLATION, *["--share-net"] * self.network, *words]
 
 
 async def why_unusable() -> str | None:
     """Why the sandbox cannot start on this machine, and what to do about it. None if it can."""
-    return await _why_unusable(_find_program(()))
+    return await anyio.to_thread.run_sync(bubblewrap.why_unusable, bubblewrap.find_program(()))
+
+
+def require_supported_system() -> None:
+    """Raises ToolError unless this is Linux. It comes before any limit is worked out."""
+    if why := bubblewrap.why_unsupported():
+        raise _refusal(why)
+
+
+def _refusal(why: str | None) -> ToolError:
+    return ToolError(f"Nothing was run: `sandbox` is on, but {why}")
 
 
 @dataclass(frozen=True)
@@ -79,9 +83,10 @@ class Sandbox:
     @classmethod
     async def checked(cls, confinement: Confinement) -> "Sandbox":
         """Raises ToolError if there can be none."""
-        program = _find_program(confinement.writable)
-        if (why := await _why_unusable(program)) or program is None:
-            raise ToolError(f"Nothing was run: `sandbox` is on, but {why}")
+        program = bubblewrap.find_program(confinement.writable)
+        why = await anyio.to_thread.run_sync(bubblewrap.why_unusable, program)
+        if why or program is None:
+            raise _refusal(why)
         return cls(program, confinement)
 
     def command(self, argv: Sequence[str], cwd: Path) -> list[str]:
@@ -101,36 +106,6 @@ def toolchains_in(folders: Sequence[Path], environment: Mapping[str, str]) -> It
                 path = path.parent
             if any(folder in path.parents for folder in folders) and path.is_dir():
                 yield path
-
-
-def _find_program(untrusted: Sequence[Path]) -> str | None:
-    """A confined program could leave a `bwrap` of its own in a folder that it may write to."""
-    for folder in filter(pathnames.isabs, os.get_exec_path()):
-        if found := shutil.which("bwrap", path=folder):
-            places = Path(pathnames.realpath(folder)), Path(pathnames.realpath(found))
-            if not any(place.is_relative_to(top) for top in untrusted for place in places):
-                return str(places[1])
-    return None
-
-
-async def _why_unusable(program: str | None) -> str | None:
-    if sys.platform != "linux":
-        return "bubblewrap works only on Linux. Turn `sandbox` off, or use a Linux container."
-    if program is None:
-        return "bubblewrap (`bwrap`) is not on PATH. Install the `bubblewrap` package."
-    said = processes.OutputWindow(500, 1)
-    ended = await processes.run(
-        [program, *_ISOLATION, "/bin/sh", "-c", ":"],
-        cwd=Path("/"),
-        timeout=_PROBE_SECONDS,
-        stdout=said.add,
-    )
-    if ended.code == 0:
-        return None
-    return (
-        f"bubblewrap cannot start here ({said.text().strip() or 'no message'}). It needs "
-        "unprivileged user namespaces, which an administrator or the container must allow."
-    )
 
 
 def _is_real_folder(path: Path) -> bool:

@@ -43,7 +43,8 @@ class ApplyTask(Tool[Arguments]):
         needs = []
         for name, before, _ in self.differences:
             names = () if before else ("write",)
-            needs += path_needs(ctx, "edit", str(self.worktree.original / name), names, grant="*")
+            path = (self.worktree.original / name).as_posix()
+            needs += path_needs(ctx, "edit", path, names, grant="*")
         return needs
 
     async def plan(self, args: Arguments, ctx: Context) -> Plan:

@@ -17,6 +17,7 @@ from typing import NamedTuple
 from kodine.errors import ToolError
 from kodine.workspace.listing import ALWAYS_SKIPPED
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.git_settings import LONG_PATHS, NO_HOOKS
 from kodine.workspace.text import one_line, shorten
 from kodine.workspace.work_trees import git_folder_of, repository_of
 
@@ -24,7 +25,7 @@ FILE, EXECUTABLE, LINK = "100644", "100755", "120000"
 CONFLICT_MARK = b"<<<<<<< the project now"
 
 _SECONDS = 300
-_SETTINGS = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false")
+_SETTINGS = (NO_HOOKS, LONG_PATHS, "core.fsmonitor=false", "core.splitIndex=false")
 # A partial clone would fetch a missing object, through a program that it names.
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_OPTIONAL_LOCKS": "0"}
 _SPECIAL_BYTE = re.compile(rb'[^ -~]|["\\]')
@@ -60,6 +61,11 @@ def run_git(
         command = next(word for word in arguments if not word.startswith("-"))
         raise ToolError(f"`git {command}` failed: {said or 'it gave no reason'}")
     return done.stdout
+
+
+def git_mode(mode: int) -> str:
+    """Git's mode for a regular file with these permission bits."""
+    return EXECUTABLE if mode & stat.S_IXUSR else FILE
 
 
 def has_commit(top: Path) -> bool:
@@ -128,7 +134,7 @@ class Objects:
             if stat.S_ISLNK(mode):
                 versions[name] = Version(LINK, os.readlink(path))
             elif stat.S_ISREG(mode):
-                modes[name] = EXECUTABLE if mode & stat.S_IXUSR else FILE
+                modes[name] = git_mode(mode)
         paths = b"".join(_quoted(pathnames.join(top, name)) + b"\n" for name in modes)
         blobs = self._git("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=paths)
         for (name, kind), blob in zip(modes.items(), blobs.decode().split(), strict=True):
@@ -170,12 +176,13 @@ class Objects:
             return self._git("write-tree", index=index).decode().strip()
 
     def _git(self, *arguments: str, stdin: bytes = b"", index: str | None = None) -> bytes:
+        others = pathnames.join(self.repository, "objects")
         variables = {
-            "GIT_DIR": str(self.repository),
-            "GIT_WORK_TREE": str(self.folder),
-            "GIT_INDEX_FILE": index or str(self.folder / "no-index"),
-            "GIT_OBJECT_DIRECTORY": str(self.folder),
-            "GIT_ALTERNATE_OBJECT_DIRECTORIES": _quoted(f"{self.repository}/objects").decode(),
+            "GIT_DIR": self.repository.as_posix(),
+            "GIT_WORK_TREE": self.folder.as_posix(),
+            "GIT_INDEX_FILE": index or pathnames.join(self.folder, "no-index"),
+            "GIT_OBJECT_DIRECTORY": self.folder.as_posix(),
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": _quoted(others).decode(),
         }
         return run_git(self.folder, *arguments, stdin=stdin, variables=variables)
 
@@ -200,7 +207,7 @@ def _run(
             timeout=_SECONDS,
         )
     except subprocess.TimeoutExpired as error:
-        raise ToolError(f"git took over {_SECONDS} s in {folder}") from error
+        raise ToolError(f"git took over {_SECONDS} s in {folder.as_posix()}") from error
     except OSError as error:
         raise ToolError(f"git could not be run ({error.strerror}: {error.filename})") from error
 

@@ -28,15 +28,15 @@ def where_kept(worktree: TaskWorktree) -> str:
     """Where a task's work is, and the ways to go on with it."""
     facts = worktree.facts
     text = (
-        f"The work is kept in {worktree.top}. To finish and apply it, call task with "
+        f"The work is kept in {worktree.top.as_posix()}. To finish and apply it, call task with "
         f'subagent_type="{facts.agent}" and task_id="{worktree.task_id}".'
     )
     if worktree.patch_file.exists():
         # The original of a nested task is its caller's worktree, which may be gone by now.
         place = ["-C", facts.original] if worktree.original.is_dir() else []
-        command = ["git", *place, "apply", "--reject", str(worktree.patch_file)]
+        command = ["git", *place, "apply", "--reject", worktree.patch_file.as_posix()]
         text += f" The user can also apply it with `{shlex.join(command)}`."
-    return f"{text} Deleting {worktree.place} discards it."
+    return f"{text} Deleting {worktree.place.as_posix()} discards it."
 
 
 async def leftover_work(workspace: Workspace, store: Store, but: str = "") -> list[str]:
@@ -51,11 +51,12 @@ async def leftover_work(workspace: Workspace, store: Store, but: str = "") -> li
         try:
             if worktree := await _unapplied(repository, place, store):
                 name = f'{worktree.facts.agent} ("{worktree.facts.title}")'
-                if worktree.facts.folder != str(workspace.folder):
+                if worktree.facts.folder != workspace.folder.as_posix():
                     name += f", which was started in {worktree.facts.folder},"
                 found.append(f"A change by {name} was never applied. {where_kept(worktree)}")
         except (KodineError, OSError) as error:
-            found.append(f"{place} may hold a sub-agent's work, and cannot be checked: {error}")
+            shown = place.as_posix()
+            found.append(f"{shown} may hold a sub-agent's work, and cannot be checked: {error}")
     await anyio.to_thread.run_sync(prune_records, repository)
     return found
 

@@ -10,10 +10,10 @@ import anyio
 from kodine.agent.isolation.git import (
     CONFLICT_MARK,
     EXECUTABLE,
-    FILE,
     LINK,
     Difference,
     Version,
+    git_mode,
     merge,
 )
 from kodine.agent.isolation.worktree import TaskWorktree
@@ -105,10 +105,10 @@ def hand_over_conflicts(
     for conflict in conflicts:
         name, current = conflict.name, conflict.current
         path, original = worktree.top / name, worktree.original / name
-        if not may_copy(str(original)):
+        if not may_copy(original.as_posix()):
             advice.append(f"{name}: the project has its own, which you may not read. Remove yours.")
             continue
-        if pathnames.realpath(path) != str(path):
+        if pathnames.realpath(path) != path.as_posix():
             # The link may lead to the user's own files.
             advice.append(f"{name}: yours is behind a symbolic link. Remove the link.")
             continue
@@ -130,7 +130,7 @@ def hand_over_conflicts(
             worktree.facts.base.pop(name, None)
         else:
             old = worktree.facts.base.get(name)
-            mode = old.mode if old else EXECUTABLE if os.access(original, os.X_OK) else FILE
+            mode = old.mode if old else git_mode(mode_of(original) or 0)
             worktree.facts.base[name] = Version(mode, worktree.objects.add(current))
         worktree.save()
     return advice
@@ -147,7 +147,7 @@ def _obstacle(worktree: TaskWorktree, difference: Difference) -> str | None:
     path = worktree.original / difference.name
     if any(side and side.mode == LINK for side in (difference.before, difference.after)):
         return "is a symbolic link, which an edit cannot make, change or delete"
-    if pathnames.realpath(path) != str(path):
+    if pathnames.realpath(path) != path.as_posix():
         return "is behind a symbolic link in the project"
     if path.is_dir() or any(folder.is_file() for folder in path.parents):
         return "needs a file where the project has a folder, or a folder where it has a file"

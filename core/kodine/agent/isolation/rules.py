@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 
 from kodine.permissions.grants import Grant
 from kodine.permissions.policy import Policy
@@ -68,7 +69,7 @@ def _way_out(need: Need) -> str | None:
 
 
 def _is_borrowed(path: str, workspace: Workspace) -> bool:
-    return f"{path}/".startswith(tuple(f"{folder}/" for folder in workspace.borrowed_folders))
+    return any(map(Path(path).is_relative_to, workspace.borrowed_folders))
 
 
 def _is_the_users(path: str, workspace: Workspace) -> bool:
@@ -76,5 +77,5 @@ def _is_the_users(path: str, workspace: Workspace) -> bool:
     original = workspace.original
     if original is None:
         return False
-    is_inside = f"{path}/".startswith(f"{original.work_tree}/")
+    is_inside = original.work_tree is not None and Path(path).is_relative_to(original.work_tree)
     return is_inside or _is_borrowed(path, workspace) or _is_the_users(path, original)

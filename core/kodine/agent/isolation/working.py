@@ -162,7 +162,8 @@ def kept_worktree(task_id: str, ctx: Context) -> TaskWorktree | None:
 
 def _new_worktree(child: Child, ctx: Context) -> TaskWorktree:
     top, repository = repository_for(ctx.workspace)
-    facts = Facts(child.agent, child.title, str(top), str(ctx.workspace.folder), git_folder="")
+    folder = ctx.workspace.folder.as_posix()
+    facts = Facts(child.agent, child.title, top.as_posix(), folder, git_folder="")
     worktree = TaskWorktree(repository, child.conversation, facts)
     try:
         worktree.create(_may_copy(ctx))
@@ -179,16 +180,24 @@ def _may_copy(ctx: Context) -> Callable[[str], bool]:
 
 def _briefing(worktree: TaskWorktree) -> str:
     facts = worktree.facts
-    lines = [shipped("isolation").format(original=facts.original, copy=worktree.top)]
+    lines = [shipped("isolation").format(original=facts.original, copy=worktree.top.as_posix())]
     if facts.shared:
         lines.append(f"These are on loan, so install nothing: {some(list(facts.shared))}.")
-    else:
+    elif not worktree.not_lent:
         lines.append(
             "It has no virtual environment and no node_modules. If the project is installed "
             "elsewhere in editable mode, set PYTHONPATH, or tests will import the original."
         )
+    if worktree.not_lent:
+        lines.append(
+            f"No link could be made to {some(worktree.not_lent)}, so install those dependencies "
+            "if you need them."
+        )
     if facts.left_out:
-        lines.append(f"Protected or very large files were left out ({len(facts.left_out)}).")
+        lines.append(
+            "Protected or very large files, or links that could not be made, were left out "
+            f"({len(facts.left_out)})."
+        )
     return " ".join(lines)
 
 

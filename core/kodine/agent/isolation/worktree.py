@@ -35,6 +35,7 @@ from kodine.workspace.storage import (
     project_key,
 )
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.lending import delete_tree, link_target
 from kodine.workspace.work_trees import git_folder_of, is_ignored, repository_of, worktree_records
 
 FORMAT_VERSION = 1
@@ -75,7 +76,8 @@ def repository_for(workspace: Workspace) -> tuple[Path, Path]:
     if top is None or repository is None:
         raise ToolError("the project is not in a git repository. Run `git init` and commit")
     if is_ignored(workspace.folder, top):
-        raise ToolError(f"git ignores {workspace.folder}. Make it a repository of its own")
+        folder = workspace.folder.as_posix()
+        raise ToolError(f"git ignores {folder}. Make it a repository of its own")
     if not has_commit(top):
         raise ToolError("the git repository has no commit yet. Make one")
     return top, repository
@@ -91,6 +93,8 @@ class TaskWorktree:
         self.top = self.place / "tree" / self.original.name
         self.patch_file = self.place / "change.patch"
         self.objects = Objects(self.place / "objects", repository)
+        self.not_lent: list[str] = []
+        """The folders of dependencies that `create` could not link to."""
 
     @classmethod
     def load(cls, repository: Path, task_id: str) -> "TaskWorktree | None":
@@ -102,7 +106,7 @@ class TaskWorktree:
             facts = Facts(**content)
             facts.base = {name: Version(*version) for name, version in facts.base.items()}
         except (TypeError, AttributeError) as error:
-            raise StoreError(f"{record.path} is damaged.") from error
+            raise StoreError(f"{record.path.as_posix()} is damaged.") from error
         return cls(repository, task_id, facts)
 
     def create(self, may_copy: Callable[[str], bool]) -> None:
@@ -111,8 +115,8 @@ class TaskWorktree:
         make_private_folder(self.objects.folder)
         add = "worktree", "add", "--quiet", "--detach", "--no-checkout"
         with _changing_records(self.repository):
-            run_git(self.original, *add, str(self.top), "HEAD")
-        self.facts.git_folder = str(git_folder_of(self.top))
+            run_git(self.original, *add, self.top.as_posix(), "HEAD")
+        self.facts.git_folder = pathnames.with_slashes(str(git_folder_of(self.top)))
         names = list_files(self.original)
         copied = self._copy(sorted(names), may_copy)
         self._git("read-tree", "HEAD")
@@ -122,7 +126,9 @@ class TaskWorktree:
         absent.difference_update(copied)
         self._git("update-index", "--skip-worktree", "-z", "--stdin", stdin=as_input(absent))
         self.in_copy(Path(self.facts.folder)).mkdir(parents=True, exist_ok=True)
-        self.facts.shared = share_dependencies(self.original, self.top, names, may_copy)
+        self.facts.shared, self.not_lent = share_dependencies(
+            self.original, self.top, names, may_copy
+        )
         self.facts.base = self.objects.store(self.top, copied)
         self.save()
 
@@ -136,7 +142,7 @@ class TaskWorktree:
     def note_written(self, paths: Iterable[Path]) -> None:
         """Comes before the write, so that a kill cannot hide a file that git ignores."""
         inside = (path.relative_to(self.top) for path in paths if path.is_relative_to(self.top))
-        names = {str(path) for path in inside if ".git" not in path.parts}
+        names = {path.as_posix() for path in inside if ".git" not in path.parts}
         if new := names.difference(self.facts.base, self.facts.written):
             self.facts.written += sorted(new)
             self.save()
@@ -148,7 +154,7 @@ class TaskWorktree:
             # Somebody discarded the work, which is no request to delete the project's files.
             return []
         # Without an index git also looks into the folders of submodules.
-        no_index = {"GIT_INDEX_FILE": str(self.place / "no-index")}
+        no_index = {"GIT_INDEX_FILE": pathnames.join(self.place, "no-index")}
         listed = list_files(self.top, *self._location())
         listed |= list_files(self.top, *self._location(), variables=no_index)
         borrowed = tuple(f"{name}/" for name in facts.shared)
@@ -180,7 +186,7 @@ class TaskWorktree:
     def remove(self) -> None:
         _record_in(self.place).path.unlink(missing_ok=True)
         # The sub-agent's own journal of changes is about files that are now gone.
-        _delete_tree(project_data(self.in_copy(Path(self.facts.folder))))
+        delete_tree(project_data(self.in_copy(Path(self.facts.folder))))
         remove_task(self.repository, self.task_id)
 
     def _copy(self, names: Iterable[str], may_copy: Callable[[str], bool]) -> list[str]:
@@ -205,8 +211,8 @@ class TaskWorktree:
                 elif status.st_size > MAX_COPIED_BYTES or not may_copy(source):
                     self.facts.left_out.append(name)
                 elif stat.S_ISLNK(status.st_mode):
-                    os.symlink(self._link_target(source), target)
-                    copied.append(name)
+                    is_made = self._copy_link(source, target)
+                    (copied if is_made else self.facts.left_out).append(name)
                 elif stat.S_ISREG(status.st_mode):
                     shutil.copyfile(source, target)
                     os.chmod(target, stat.S_IMODE(status.st_mode))
@@ -217,10 +223,17 @@ class TaskWorktree:
                 self.facts.left_out.append(name)
         return copied
 
+    def _copy_link(self, link: str, copy: str) -> bool:
+        """Whether it could be made. Windows lets few users make a symbolic link."""
+        with suppress(OSError):
+            os.symlink(self._link_target(link), copy, os.path.isdir(link))
+        return os.path.islink(copy)
+
     def _link_target(self, link: str) -> str:
         """Where the copy of a link leads: within the worktree, or to the same place outside."""
         target = os.readlink(link)
-        absolute = Path(pathnames.normpath(pathnames.join(os.path.dirname(link), target)))
+        named = link_target(link) or target
+        absolute = Path(pathnames.normpath(pathnames.join(os.path.dirname(link), named)))
         if not absolute.is_relative_to(self.original):
             return str(absolute)
         return str(self.in_copy(absolute)) if pathnames.isabs(target) else target
@@ -231,7 +244,7 @@ class TaskWorktree:
 
     def _location(self) -> tuple[str, str]:
         # The worktree's own `.git` file is not trusted, since a command may have replaced it.
-        return f"--git-dir={self.facts.git_folder}", f"--work-tree={self.top}"
+        return f"--git-dir={self.facts.git_folder}", f"--work-tree={self.top.as_posix()}"
 
     def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         return run_git(self.top, *self._location(), *arguments, stdin=stdin)
@@ -239,7 +252,7 @@ class TaskWorktree:
 
 def remove_task(repository: Path, task_id: str) -> None:
     """Deletes a task's folder, and git's record of its worktree."""
-    _delete_tree(home_of(repository) / task_id)
+    delete_tree(home_of(repository) / task_id)
     prune_records(repository)
 
 
@@ -254,7 +267,7 @@ def prune_records(repository: Path) -> None:
             with _changing_records(repository):
                 # Another task may have freed this name and taken it again meanwhile.
                 if worktree_records(repository).get(record) == worktree:
-                    _delete_tree(record)
+                    delete_tree(record)
 
 
 def _changing_records(repository: Path) -> AbstractContextManager[object]:
@@ -271,15 +284,3 @@ def _record_in(place: Path) -> Record:
 def _is_cache(name: str) -> bool:
     last = os.path.basename(name)
     return last in ALWAYS_SKIPPED or last.endswith(("cache", ".pyc"))
-
-
-def _delete_tree(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():
-        # Some build tools leave read-only folders behind.
-        for parent, folders, _ in os.walk(folder):
-            for inner in (Path(parent, name) for name in folders):
-                with suppress(OSError):
-                    if not inner.is_symlink():
-                        inner.chmod(0o700)
-        shutil.rmtree(folder, ignore_errors=True)

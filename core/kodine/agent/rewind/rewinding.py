@@ -113,7 +113,8 @@ class Rewinder:
         text = "A rewind was interrupted, so the conversation and its files are as before it"
         if not plan.obstacles:
             return f"{text}."
-        copies = f"Whatever the rewind had replaced is kept under {undone_folder(ctx.journal)}."
+        folder = undone_folder(ctx.journal).as_posix()
+        copies = f"Whatever the rewind had replaced is kept under {folder}."
         return "\n".join([f"{text}, except for these:", *plan.obstacles, copies])
 
     async def _write(self, stored: StoredRewind, plan: FilePlan) -> None:

@@ -1,4 +1,7 @@
-"""Describes a call as the calls of Claude Code's tools that would do the same."""
+"""Describes a call as the calls of Claude Code's tools that would do the same.
+
+A hook gets each path in the system's own spelling, as it does from Claude Code.
+"""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -106,7 +109,7 @@ def _events(prepared: Prepared, result: ToolResult | None, ctx: Context) -> Iter
         if tool.name in _CLAUDE_NAMES and (named := arguments.get("path")):
             path = ctx.workspace.resolve(named)
             arguments["file_path" if tool.name == "read_file" else "path"] = str(path)
-            targets = _spellings(str(path), ctx)
+            targets = _spellings(path.as_posix(), ctx)
         names = (*_CLAUDE_NAMES.get(tool.name, ()), tool.name)
         response = {}
         if result and tool.name == "read_file":
@@ -148,7 +151,7 @@ def _edit_event(
         fields["replace_all"] = arguments.get("replace_all", False)
     tool_input = {**arguments, "file_path": path, **fields}
     response |= {"filePath": path, "originalFile": None if change.before is None else before}
-    return ToolEvent(names, tool_input, response, _spellings(path, ctx))
+    return ToolEvent(names, tool_input, response, _spellings(change.path.as_posix(), ctx))
 
 
 def _changed_lines(before: str, after: str) -> tuple[str, str]:

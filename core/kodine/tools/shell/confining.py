@@ -22,7 +22,13 @@ from kodine.tools.shell.sandboxed_git.stand_ins import with_stand_ins
 from kodine.tools.shell.unreadable import Unreadable
 from kodine.workspace import processes
 from kodine.workspace.processes import Exit, OutputSink
-from kodine.workspace.sandbox import SHARED_FOLDERS, Confinement, Sandbox, toolchains_in
+from kodine.workspace.sandbox import (
+    SHARED_FOLDERS,
+    Confinement,
+    Sandbox,
+    require_supported_system,
+    toolchains_in,
+)
 from kodine.workspace.shell import ShellCommand
 from kodine.workspace.storage import cache_home, data_home
 from kodine.workspace.system import pathnames
@@ -39,6 +45,7 @@ _SHORTEST_KEY = 8
 async def run_confined(
     launch: "Launch", command: ShellCommand, ctx: Context, sink: OutputSink
 ) -> Exit:
+    require_supported_system()
     keys = _keys_in(ctx.config.settings)
     environment = {
         name: value

@@ -88,7 +88,7 @@ async def _schedule(args: Arguments, ctx: Context) -> "Schedule":
     texts = list(dict.fromkeys(filter(None, given)))
 
     def may_read(file: Path) -> bool:
-        needs = path_needs(ctx, "read", str(file))
+        needs = path_needs(ctx, "read", file.as_posix())
         return ctx.policy.decide(needs, ctx.caller.grants()).deciding.action != "deny"
 
     def plan_runs() -> "Schedule":

@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import shutil
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
@@ -20,6 +19,8 @@ from kodine.tools.access import path_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.workspace import processes
 from kodine.workspace.storage import make_private_folder
+from kodine.workspace.system.git_settings import LONG_PATHS, NO_HOOKS
+from kodine.workspace.system.lending import delete_tree
 
 KEPT_CLONES = 30
 _TIMEOUT_SECONDS = 300
@@ -27,9 +28,11 @@ _FRESH_SECONDS = 24 * 3600
 _REMOTE = re.compile(r"(https?|ssh|git)://\w[^\s\\]*|\w[\w.-]*@\w[\w.-]*:[^\s\\]+")
 # A link in a stranger's repository could point anywhere, and a hook could run anything.
 _GIT = (
-    *("git", "-c", "core.symlinks=false", "-c", "core.hooksPath=/dev/null"),
+    *("git", "-c", "core.symlinks=false", "-c", NO_HOOKS, "-c", LONG_PATHS),
     *("-c", "http.followRedirects=false", "-c", "advice.detachedHead=false"),
 )
+# Git for Windows comes with a credential manager, which would open a window and wait.
+_VARIABLES = {"GIT_LFS_SKIP_SMUDGE": "1", "GCM_INTERACTIVE": "never"}
 
 
 class Arguments(Shape):
@@ -66,14 +69,15 @@ class CloneRepo(Tool[Arguments]):
 
 
 def _local_path(url: str, ctx: Context) -> str:
-    path = ctx.workspace.resolve(url.removeprefix("file://"))
+    # In `file:///C:/app`, the third slash is no part of the path.
+    path = ctx.workspace.resolve(re.sub(r"^file://(/(?=[A-Za-z]:/))?", "", url))
     if not path.is_dir():
         raise ToolError(f"{url} is not a git URL. Give one such as https://host/owner/name.git.")
     work_tree = path.parent if path.name == ".git" else path
     if ctx.workspace.contains(path) or ctx.workspace.root.is_relative_to(work_tree):
         # The copy would be out of reach of the rules on the project's paths.
         raise ToolError(f"{url} overlaps the project. Read it where it is.")
-    return str(path)
+    return path.as_posix()
 
 
 async def _clone(args: Arguments, ctx: Context) -> ToolResult:
@@ -92,13 +96,14 @@ async def _clone(args: Arguments, ctx: Context) -> ToolResult:
             await git("fetch", "--quiet", "--depth=1", "--", source, args.ref or "HEAD")
             await git("checkout", "--quiet", "FETCH_HEAD")
             await anyio.to_thread.run_sync(_put_in_place, draft, folder)
-    return ToolResult(f"Cloned to {folder}. It is for reading only.", {"path": str(folder)})
+    path = folder.as_posix()
+    return ToolResult(f"Cloned to {path}. It is for reading only.", {"path": path})
 
 
 async def _environment(source: str, folder: Path, ctx: Context) -> dict[str, str]:
     from kodine.network.git import with_certificates, with_proxy
 
-    environment = processes.inherited_environment(ctx.workspace.root) | {"GIT_LFS_SKIP_SMUDGE": "1"}
+    environment = processes.inherited_environment(ctx.workspace.root) | _VARIABLES
     try:
         if source.startswith(("http://", "https://")):
             environment = with_proxy(environment, source)
@@ -141,9 +146,9 @@ async def _git(folder: Path, environment: Mapping[str, str], *arguments: str) ->
 
 
 def _put_in_place(draft: Path, folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
+    delete_tree(folder)
     with suppress(OSError):  # another call has just cloned the same thing
         draft.rename(folder)
     clones = sorted(folder.parent.glob("[!.]*"), key=lambda clone: clone.stat().st_mtime)
     for old in clones[:-KEPT_CLONES]:
-        shutil.rmtree(old, ignore_errors=True)
+        delete_tree(old)

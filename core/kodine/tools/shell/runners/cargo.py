@@ -203,9 +203,9 @@ class CargoRun(ReportingRunner):
         """Cargo prints paths from the root of the workspace."""
         root = self.suite.workspace_root
         if doctest := _DOCTEST.fullmatch(failure.name):
-            return replace(failure, path=str(root / doctest[1]), line=int(doctest[3]))
+            return replace(failure, path=pathnames.join(root, doctest[1]), line=int(doctest[3]))
         declaration = f"fn {failure.name.rpartition('::')[2]}("
-        path = str(root / failure.path) if failure.path else None
+        path = pathnames.join(root, failure.path) if failure.path else None
         return replace(failure, path=path, file=self._crate_root(rerun), declaration=declaration)
 
     def _crate_root(self, rerun: str) -> str | None:
@@ -216,7 +216,8 @@ class CargoRun(ReportingRunner):
             members = (Cargo(self.tree, file.parent) for file in manifests)
             crate = next((m for m in members if [_package_name(m.manifest)] == words[1:2]), crate)
             words = words[2:]
-        return next((str(file) for file, own in crate.crate_roots().items() if own == words), None)
+        roots = crate.crate_roots().items()
+        return next((file.as_posix() for file, own in roots if own == words), None)
 
 
 def detect(tree: Tree, folder: Path) -> Suite | None:

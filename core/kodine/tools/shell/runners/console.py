@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from kodine.tools.shell.runners.tally import Failure, Tally
 
 NODE_SCRIPT = r"\S+\.[cm]?[jt]sx?"
+# In `file:///C:/app/a.js`, the third slash is no part of the path.
+_FILE_URL = r"(?:file://(?:/(?=[A-Za-z]:))?)"
 _LONG_LINE = re.compile(r"(\n.{2000}).+")
 _BUILD_FAILURES = (
     r"error: could not compile .*",
@@ -130,7 +132,7 @@ def _jest(text: str, tally: Tally) -> None:
 def _script_failure(name: str, printed: str) -> Failure:
     """Reads what Jest, Vitest and Mocha print under a failed test's name."""
     message = re.split(r"\n +(?:at |❯ |(?:> )?\d+ \|)", printed)[0]
-    frames = re.findall(rf"\n +(?:at|❯) (?:.*[ (])?(?:file://)?({NODE_SCRIPT}):(\d+):\d", printed)
+    frames = re.findall(rf"\n +(?:at|❯) (?:.*[ (])?{_FILE_URL}?({NODE_SCRIPT}):(\d+):\d", printed)
     own = [(file, int(line)) for file, line in frames if "node_modules" not in file]
     return Failure(name, textwrap.dedent(message).strip(), *(own[-1] if own else (None, None)))
 

@@ -10,9 +10,9 @@ from kodine.tools.shell.runners.tree import Tree
 
 def nodes_around(tree: Tree, file: Path, line: int) -> list[Node]:
     """The syntax nodes that span a line, outermost first. Of siblings, the last one counts."""
-    if (language := language_of(str(file))) is None:
+    if (language := language_of(file.as_posix())) is None:
         return []
-    parser = Parser(Language(language.syntax.grammar(str(file))))
+    parser = Parser(Language(language.syntax.grammar(file.as_posix())))
     node: Node | None = parser.parse(tree.text(file).encode()).root_node
     found = []
     while node is not None:

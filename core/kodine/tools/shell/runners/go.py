@@ -20,7 +20,7 @@ from kodine.workspace.system import pathnames
 _MAX_EVENT_BYTES = 1 << 20
 _KEPT_CHARACTERS = 4000
 _TEST_NAME = re.compile(r"(Test|Example|Fuzz)\w*(/|$)")
-_PLACE = re.compile(r"^\s+(?:\S*/)?(\w[\w.-]*_test\.go):(\d+)", re.MULTILINE)
+_PLACE = re.compile(r"^\s+(?:\S*[/\\])?(\w[\w.-]*_test\.go):(\d+)", re.MULTILINE)
 
 
 class GoModule(Suite):
@@ -44,7 +44,7 @@ class GoModule(Suite):
         uses = " ".join(re.findall(r"\buse\s*(\([^)]*\)|.*)", text))
         words = (word.strip('"`') for word in re.findall(r'"[^"]*"|[^\s()]+', uses))
         used = {pathnames.normpath(self.folder / word) for word in words}
-        return isinstance(other, GoModule) and str(other.folder) in used
+        return isinstance(other, GoModule) and other.folder.as_posix() in used
 
     def run_all(self) -> list[Runner]:
         return [GoTest(self, ["./..."])] * self.has_own_command
@@ -152,7 +152,7 @@ class GoTest(ReportingRunner):
             self._tally.errors += (cause[0].strip() for cause in causes)
         for package, tests in self._ran.items():
             files = self._folder(package).glob("*_test.go")
-            homes = {name: str(file) for file in files for name in _declared(self.tree, file)}
+            homes = {name: file.as_posix() for file in files for name in _declared(self.tree, file)}
             self._tally.ran += [(homes[top], t) for t in tests if (top := t.split("/")[0]) in homes]
         return self._tally
 
@@ -207,10 +207,10 @@ class GoTest(ReportingRunner):
         folder = self._folder(package)
         declaration = _declaration(name)
         files = sorted(folder.glob("*_test.go"))
-        home = next((str(file) for file in files if declaration in self.tree.text(file)), None)
+        home = next((f.as_posix() for f in files if declaration in self.tree.text(f)), None)
         message = printed.partition("\ngoroutine ")[0].strip()
         place = _PLACE.search(printed)
-        path, line = (str(folder / place[1]), int(place[2])) if place else (None, None)
+        path, line = (pathnames.join(folder, place[1]), int(place[2])) if place else (None, None)
         return Failure(name, message, path, line, home, declaration)
 
 

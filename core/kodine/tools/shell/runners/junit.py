@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 from kodine.tools.shell.runners.base import is_report
 from kodine.tools.shell.runners.tally import Tally
+from kodine.workspace.system import pathnames
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,8 @@ class Case:
 def cases(report: Path, tally: Tally) -> Iterator[Case]:
     """The cases of a report. The tally learns only whether the report was there and whole."""
     for case in _cases(report, tally) if is_report(report) else ():
-        group, name, file = (case.get(key, "") for key in ("classname", "name", "file"))
+        group, name = case.get("classname", ""), case.get("name", "")
+        file = pathnames.with_slashes(case.get("file", ""))
         fault = next((child for child in case if child.tag in ("failure", "error")), None)
         if fault is not None:
             message = fault.get("message") or fault.get("type") or ""

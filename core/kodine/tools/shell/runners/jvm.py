@@ -30,7 +30,7 @@ class JvmSuite(Suite):
     suffixes = SUFFIXES
 
     def is_test_file(self, file: Path) -> bool:
-        return "/src/main/" not in str(file)[len(str(self.folder)) :]
+        return "/src/main/" not in file.as_posix()[len(self.folder.as_posix()) :]
 
     def test_at(self, target: Target) -> Target | None:
         assert target.path is not None and target.line is not None
@@ -86,7 +86,7 @@ class Maven(JvmSuite):
             pom = self.tree.text(up / "pom.xml")
             pom = re.sub(r"(?s)<!--.*?-->|<profiles>.*?</profiles>", "", pom)
             modules = re.findall(r"<(?:module|subproject)>\s*(.+?)(?:/pom\.xml)?\s*</", pom)
-            if str(root) in (pathnames.normpath(up / module) for module in modules):
+            if root.as_posix() in (pathnames.normpath(up / module) for module in modules):
                 root = up
         return root
 
@@ -226,7 +226,7 @@ class GradleRun(JvmRun):
             return line
         # Otherwise each subproject that lacks the target fails the build.
         (script := reports / "lenient.gradle").write_text(_LENIENT)
-        return f"{line} --init-script {shlex.quote(str(script))}"
+        return f"{line} --init-script {shlex.quote(script.as_posix())}"
 
 
 def detect_gradle(tree: Tree, folder: Path) -> Suite | None:

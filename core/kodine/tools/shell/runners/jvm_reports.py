@@ -74,7 +74,7 @@ class BuildReports:
         modules = (up for up in report.parents if up.is_relative_to(self._folder))
         tops = (top for module in modules for top in _source_folders(module))
         files = (top / relative for top in tops for relative in relatives)
-        return next((str(file) for file in files if os.path.isfile(file)), None)
+        return next((file.as_posix() for file in files if os.path.isfile(file)), None)
 
 
 def _source_folders(module: Path) -> list[Path]:

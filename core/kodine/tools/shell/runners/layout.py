@@ -159,7 +159,7 @@ class Layout:
         holders = {
             suite
             for file, suite in self.test_files(self.tree.cwd).items()
-            if all(word in str(file) or word in self.tree.text(file) for word in words)
+            if all(word in file.as_posix() or word in self.tree.text(file) for word in words)
         }
         likely = [s for s in everything if s in holders or any(map(s.covers, holders))]
         return likely or usual

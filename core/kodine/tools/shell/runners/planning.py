@@ -135,7 +135,7 @@ def _failed_at(planned: Schedule, target: Target) -> list[str]:
         return []
     tree = planned.layout.tree
     recalled = RecentFailures(tree).at(target.path, target.line)
-    relative = (text.removeprefix(f"{tree.cwd}/") for text in recalled)
+    relative = (text.removeprefix(f"{tree.cwd.as_posix()}/") for text in recalled)
     return [f"./{text}" if text.startswith(("-", "@")) else text for text in relative]
 
 

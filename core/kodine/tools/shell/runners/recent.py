@@ -41,7 +41,8 @@ class RecentFailures:
 
     def _key(self, file: Path, line: int) -> str:
         text = "".join(self._tree.text(file).split("\n")[line - 1 : line])
-        return hashlib.sha256(f"{file}:{line}:{text}".encode(errors="replace")).hexdigest()[:32]
+        place = f"{file.as_posix()}:{line}:{text}"
+        return hashlib.sha256(place.encode(errors="replace")).hexdigest()[:32]
 
     def _load(self) -> dict[str, object]:
         try:

@@ -79,11 +79,16 @@ async def _run(runner: Runner, launch: Launch, ctx: Context, output: SavedOutput
             ended = await launch.run(ctx, take)
             seconds = time.time() - started
             take(b"")
-            text = await anyio.to_thread.run_sync(lambda: plain_text(console.text()))
+            text = await anyio.to_thread.run_sync(_as_text, console)
             tally = await anyio.to_thread.run_sync(_tally, runner, reports, text, ended.code)
         finally:
             shutil.rmtree(reports, ignore_errors=True)
     return Finished(runner, tally, ended.code, started, seconds, text, bool(console.omitted))
+
+
+def _as_text(console: OutputWindow) -> str:
+    """The output with plain line feeds, which the patterns for summaries expect."""
+    return plain_text(console.text()).replace("\r\n", "\n")
 
 
 def _equipped(launch: Launch, runner: Runner) -> Launch:

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from kodine.errors import ToolError
 from kodine.workspace.recipient import mention
+from kodine.workspace.system import pathnames
 
 MAX_TARGET_LENGTH = 2000
 _PLACE = re.compile(r"(.+?):(\d{1,9})(?::\d+)?")
-_LOOKS_LIKE_A_FILE = re.compile(r"[\w./@+-]+\.(?:py|[cm]?[jt]sx?|rs|go|java|kt)")
+_LOOKS_LIKE_A_FILE = re.compile(r"(?:[A-Za-z]:/)?[\w./@+-]+\.(?:py|[cm]?[jt]sx?|rs|go|java|kt)")
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,11 @@ class Target:
 
     def is_among(self, tests: Iterable[tuple[str, str]]) -> bool:
         """Whether one of these tests, each a file and a name, belongs to this target."""
+        if self.path is None:
+            return False
+        own = f"{self.path.as_posix()}/"
         return any(
-            f"{file}/".startswith(f"{self.path}/") and (not self.name or is_within(name, self.name))
+            f"{file}/".startswith(own) and (not self.name or is_within(name, self.name))
             for file, name in tests
         )
 
@@ -82,7 +86,7 @@ def parse_target(text: str, folders: Iterable[Path]) -> Target:
 
 def missing_file(target: Target) -> str | None:
     """The file that a bare name seems meant to be, if it has the form of a source file's path."""
-    file = re.sub(r"(?::\d+)+$", "", target.text.partition("::")[0])
+    file = re.sub(r"(?::\d+)+$", "", pathnames.with_slashes(target.text.partition("::")[0]))
     return file if target.path is None and _LOOKS_LIKE_A_FILE.fullmatch(file) else None
 
 

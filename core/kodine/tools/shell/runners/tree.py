@@ -79,7 +79,8 @@ class Tree:
         return found
 
     def _is_ignored(self, folder: Path) -> bool:
-        return folder != self.root and self._ignored.match_file(f"{folder.relative_to(self.root)}/")
+        relative = folder.relative_to(self.root).as_posix()
+        return folder != self.root and self._ignored.match_file(f"{relative}/")
 
     @cached_property
     def _ignored(self) -> GitIgnoreSpec:

@@ -165,13 +165,15 @@ class TestStep:
         if not paths:
             return []
         changes_folder = any(step.raw[0] == "cd" for step in package.steps[: self._position])
-        spell = str if changes_folder else package.relative
+        spell = Path.as_posix if changes_folder else package.relative
         if self._framework is JEST:
             # Jest reads a path as a regular expression, unless it is told otherwise. That option
             # also ends any list of the script's that the paths would otherwise join.
             if paths == files and not any(map(Path.is_dir, paths)):
                 return ["--runTestsByPath", *map(spell, paths)]
-            patterns = [escaped(str(path)) + ("/" if path.is_dir() else "$") for path in paths]
+            patterns = [
+                escaped(path.as_posix()) + ("/" if path.is_dir() else "$") for path in paths
+            ]
             return ["--colors=false", *patterns]
         if self._framework is VITEST:
             filters = [spell(path) + "/" * path.is_dir() for path in paths]

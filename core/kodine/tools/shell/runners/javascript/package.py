@@ -53,7 +53,7 @@ class Package(Suite):
         self.has_own_command = "test" in scripts
 
     def is_test_file(self, file: Path) -> bool:
-        return _TEST_FILE.search(str(file)[len(str(self.folder)) :]) is not None
+        return _TEST_FILE.search(file.as_posix()[len(self.folder.as_posix()) :]) is not None
 
     def test_files(self, top: Path) -> list[Path]:
         return list(filter(self.is_test_file, self.tree.files(top, *SUFFIXES)))
@@ -167,7 +167,7 @@ class _WholeScript(Runner):
         is_named_with_file = failure.name.startswith(f"{failure.path} > ")
         if is_named_with_file or not (file.is_file() and self.suite.is_test_file(file)):
             return failure
-        return replace(failure, file=str(file), declaration=failure.name.rpartition(" ")[2])
+        return replace(failure, file=file.as_posix(), declaration=failure.name.rpartition(" ")[2])
 
 
 class _UnknownScript(Runner):

@@ -31,7 +31,7 @@ class FrameworkRun(ReportingRunner):
 
     def prepare(self, reports: Path) -> str:
         separator = " --" * (self.command == "npm test")
-        options = shlex.join(option.replace("{}", str(reports)) for option in self.options)
+        options = shlex.join(option.replace("{}", reports.as_posix()) for option in self.options)
         return f"{self.command}{separator} {options}"
 
     def tally(self, reports: Path, console: str) -> Tally:
@@ -52,7 +52,7 @@ class FrameworkRun(ReportingRunner):
         return Tally() if printed.passed and not printed.failed else printed
 
     def notes(self, tally: Tally) -> list[str]:
-        paths = tuple(f"{target.path}/" for target in self.targets if target.path)
+        paths = tuple(f"{target.path.as_posix()}/" for target in self.targets if target.path)
         others = {file for file, _ in tally.ran if paths and not f"{file}/".startswith(paths)}
         named = ", ".join(pathnames.relpath(file, self.tree.cwd) for file in sorted(others)[:5])
         return [f"The test script also ran files that are no target: {named}."] * bool(others)
@@ -61,7 +61,7 @@ class FrameworkRun(ReportingRunner):
         self, tally: Tally, status: str, file: str, name: str, title: str, fault: str
     ) -> None:
         """Counts one test. `fault` is the message and the stack of one that failed."""
-        name = " ".join(name.split())
+        name, file = " ".join(name.split()), pathnames.with_slashes(file)
         if status not in ("passed", "failed"):
             tally.count(skipped=1)
             return
@@ -77,9 +77,8 @@ class FrameworkRun(ReportingRunner):
 
     def _line_in(self, trace: str, file: str) -> int | None:
         relative = re.escape(pathnames.relpath(file or ".", self.cwd))
-        place = re.search(
-            rf"(?:{re.escape(file)}|[ (]{relative}):(\d+):\d", unquote(without_escapes(trace))
-        )
+        frames = pathnames.with_slashes(unquote(without_escapes(trace)))
+        place = re.search(rf"(?:{re.escape(file)}|[ (]{relative}):(\d+):\d", frames)
         return int(place[1]) if file and place else None
 
 
@@ -111,6 +110,7 @@ class Mocha(FrameworkRun):
 
     def prepare(self, reports: Path) -> str:
         _copy("mocha_reporter.cjs", reports)
+        # The reporter compares these with Node's own paths, which are native.
         settings = {"report": str(reports / _REPORT), "only": list(map(str, self.files))}
         (reports / "mocha.json").write_text(json.dumps(settings))
         return super().prepare(reports)
@@ -156,7 +156,7 @@ class NodeTest(FrameworkRun):
         options = [
             *("--test-reporter=spec", "--test-reporter-destination=stdout"),
             f"--test-reporter={_copy('node_reporter.mjs', reports).as_uri()}",
-            f"--test-reporter-destination={reports / _REPORT}",
+            f"--test-reporter-destination={(reports / _REPORT).as_posix()}",
         ]
         # Node ignores options that follow a file name, and the script may name files.
         quoted = (json.dumps(option, ensure_ascii=False) for option in options)
@@ -171,7 +171,7 @@ class NodeTest(FrameworkRun):
             if test.get("unfinished"):
                 tally.errors.append(f"The process exited during the test {test['name']}.")
                 continue
-            file, name, title = test["file"], test["name"], test["title"]
+            file, name, title = pathnames.with_slashes(test["file"]), test["name"], test["title"]
             is_file = pathnames.normpath(self.cwd / name) == file
             if test["skipped"]:
                 tally.count(skipped=not test["suite"])

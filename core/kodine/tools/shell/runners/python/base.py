@@ -12,6 +12,7 @@ from kodine.tools.shell.runners.targets import Target
 from kodine.tools.shell.runners.tree import Tree, has
 from kodine.workspace.environments import virtual_environment
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.python_layout import python_of
 from kodine.workspace.text import some
 
 TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py|tests?\.py")
@@ -65,7 +66,7 @@ class PythonSuite(Suite):
 def project_python(tree: Tree, cwd: Path) -> list[str] | None:
     """The command for the project's own interpreter, if it has one."""
     if environment := virtual_environment(cwd, tree.root):
-        return [pathnames.relpath(environment / "bin/python", cwd)]
+        return [pathnames.relpath(python_of(environment), cwd)]
     for lock, tool in LOCKS.items():
         is_locked = any(has(up, lock) for up in tree.folders_up(cwd))
         if is_locked and shutil.which(tool, path=tree.search_path):

@@ -11,6 +11,7 @@ from kodine.tools.shell.runners.python.pytest_runs import Pytest, settings_in
 from kodine.tools.shell.runners.python.unittest_runs import Django, Unittest
 from kodine.tools.shell.runners.tree import Tree, has
 from kodine.workspace.environments import virtual_environment
+from kodine.workspace.system.python_layout import LIBRARIES_PATTERN
 
 _PROJECT_FILES = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.py", "setup.cfg", "tox.ini")
 MANIFESTS = (*_PROJECT_FILES, "manage.py", "runtests.py")
@@ -88,7 +89,7 @@ def _pytest_knows_django(tree: Tree, folder: Path) -> bool:
 
 def _lacks_pytest(tree: Tree, folder: Path) -> bool:
     if environment := virtual_environment(folder, tree.root):
-        sites = list(environment.glob("lib/*/site-packages"))
+        sites = list(environment.glob(LIBRARIES_PATTERN))
         is_closed = "include-system-site-packages = true" not in tree.text(
             environment / "pyvenv.cfg"
         )

@@ -92,7 +92,7 @@ class PytestRun(ReportingRunner):
         ran = {file for file, _ in tally.ran}
         files = (file for up in self.searched_folders() for file in self.tree.files(up, "tests.py"))
         named = (file for file in files if file.name == "tests.py")
-        missed = [f for f in named if str(f) not in ran and "def test" in self.tree.text(f)]
+        missed = [f for f in named if f.as_posix() not in ran and "def test" in self.tree.text(f)]
         return left_out(missed, self.tree, "pytest does not collect files of that name")
 
     def _settings(self) -> str:
@@ -138,7 +138,7 @@ def _launcher(tree: Tree, cwd: Path) -> list[str]:
 
 def report_options(reports: Path) -> str:
     # Only the older family of reports names each test's file.
-    return shlex.join([f"--junitxml={reports / _REPORT}", "-o", "junit_family=xunit1"])
+    return shlex.join([f"--junitxml={reports.as_posix()}/{_REPORT}", "-o", "junit_family=xunit1"])
 
 
 def read_pytest_report(runner: Runner, reports: Path, console: str) -> Tally:
@@ -158,14 +158,14 @@ def read_pytest_report(runner: Runner, reports: Path, console: str) -> Tally:
         base, file, classes = places[case.file, case.group]
         name = "::".join([*classes, case.name])
         if case.outcome != "skipped":
-            tally.ran.append((str(file), name))
+            tally.ran.append((file.as_posix(), name))
         if case.outcome != "failed":
             tally.count(passed=case.outcome == "passed", skipped=case.outcome == "skipped")
             continue
         here = re.escape(os.path.basename(case.file))
-        line = re.search(rf"^(?:.*/)?{here}:(\d+):", case.trace, re.MULTILINE)
-        source = str(base / case.file)
-        tally.fail(Failure(name, case.message, source, int(line[1]) if line else None, str(file)))
+        line = re.search(rf"^(?:.*[/\\])?{here}:(\d+):", case.trace, re.MULTILINE)
+        source, number = pathnames.join(base, case.file), int(line[1]) if line else None
+        tally.fail(Failure(name, case.message, source, number, file.as_posix()))
     # After pytest.exit(), the report looks complete.
     tally.errors += (error for error in read_console(console[-2000:]).errors if "_pytest" in error)
     tally.errors += re.findall(r"^ERROR: ((?:file or directory )?not found: .*)", console, re.M)

@@ -204,7 +204,7 @@ class LabelRun(ReportingRunner):
         self._labels = labels | {failure.name for failure in tally.failures}
         for label in self._labels:
             test = self.suite.located(Target(label, name=label))
-            tally.ran += [(str(test.path), test.name)] * bool(test.path)
+            tally.ran += [(test.path.as_posix(), test.name)] if test.path else []
         if not tally.is_counted:
             tally.errors += re.findall(r"^[\w.]*(?:Error|Configured)\b.*", console, re.M)[-1:]
         return tally
@@ -242,8 +242,8 @@ class LabelRun(ReportingRunner):
             if f[0].is_relative_to(self.tree.root) and "site-packages" not in f[0].parts
         ]
         if not (own := [frame for frame in frames if frame[0] == home] or ours):
-            return replace(failure, path=str(home) if home else None, line=None)
-        return replace(failure, path=str(own[0][0]), line=own[0][1])
+            return replace(failure, path=home.as_posix() if home else None, line=None)
+        return replace(failure, path=own[0][0].as_posix(), line=own[0][1])
 
 
 def _patterns(target: Target) -> tuple[str, str]:
