@@ -9,7 +9,7 @@ from typing import Any
 
 from kodine.errors import StoreError
 from kodine.workspace.activity import FORMAT_VERSION, UNDER_WAY
-from kodine.workspace.process_tree import is_running
+from kodine.workspace.system.process_tree import is_running
 
 Entry = dict[str, Any]
 

@@ -3,13 +3,13 @@
 import json
 import os
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import anyio
 import mcp_types as types
-from anyio.abc import ByteReceiveStream, ByteSendStream, Process
+from anyio.abc import ByteReceiveStream, ByteSendStream
 from anyio.streams.buffered import BufferedByteReceiveStream
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
 from mcp.shared.message import SessionMessage
@@ -18,8 +18,10 @@ from kodine.config.mcp_settings import McpSettings
 from kodine.errors import ToolError
 from kodine.upstream.lineage import handed_down
 from kodine.workspace.login_path import search_path
-from kodine.workspace.processes import OutputWindow, end_tree, watching_over
+from kodine.workspace.processes import OutputWindow
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.children import Child, start_child
+from kodine.workspace.system.programs import NOT_FROM_CURRENT_FOLDER
 from kodine.workspace.text import scrub
 
 MAX_MESSAGE_BYTES = 32 << 20
@@ -36,7 +38,6 @@ async def child_transport(
     outgoing, to_send = anyio.create_memory_object_stream[SessionMessage]()
     with deliver, incoming, outgoing, to_send:
         async with _running(settings, root) as process, anyio.create_task_group() as pumps:
-            assert process.stdin and process.stdout and process.stderr
             pumps.start_soon(_write, to_send, process.stdin)
             pumps.start_soon(_collect, process.stderr, output)
             pumps.start_soon(_read_until_exit, process, deliver, output)
@@ -45,33 +46,25 @@ async def child_transport(
 
 
 @asynccontextmanager
-async def _running(settings: McpSettings, root: Path) -> AsyncIterator[Process]:
+async def _running(settings: McpSettings, root: Path) -> AsyncIterator[Child]:
     path = await anyio.to_thread.run_sync(search_path)
-    environment = {**os.environ, "PATH": path, **settings.environment, **handed_down(settings)}
+    environment = {**os.environ, "PATH": path, **NOT_FROM_CURRENT_FOLDER}
+    environment |= {**settings.environment, **handed_down(settings)}
     argv = [pathnames.expanduser(settings.command[0]), *settings.command[1:]]
-    async with watching_over() as watch:
+    cwd = root / pathnames.expanduser(settings.cwd or "")
+    async with AsyncExitStack() as stack:
         try:
-            with anyio.CancelScope(shield=True):
-                process = await anyio.open_process(
-                    argv,
-                    cwd=root / pathnames.expanduser(settings.cwd or ""),
-                    env=environment,
-                    start_new_session=True,
-                )
+            starting = start_child(argv, cwd=cwd, environment=environment, watchdog=True)
+            process = await stack.enter_async_context(starting)
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", None) or error
             raise ToolError(f"{argv[0]} could not be started ({reason})") from error
         try:
-            watch(process.pid)
             yield process
         finally:
-            with anyio.move_on_after(_GRACE_SECONDS, shield=True), suppress(*_CLOSED):
-                assert process.stdin
+            with anyio.move_on_after(_GRACE_SECONDS, shield=True):
                 await process.stdin.aclose()
                 await process.wait()
-            with anyio.CancelScope(shield=True):
-                await end_tree(process)
-                await process.aclose()
 
 
 async def _write(
@@ -89,15 +82,13 @@ async def _collect(stderr: ByteReceiveStream, output: OutputWindow) -> None:
 
 
 async def _read_until_exit(
-    process: Process, deliver: MemoryObjectSendStream[SessionMessage], output: OutputWindow
+    process: Child, deliver: MemoryObjectSendStream[SessionMessage], output: OutputWindow
 ) -> None:
     async def notice_exit(reading: anyio.CancelScope) -> None:
+        await process.wait()
         # A program that it started may hold the pipe open.
-        while process.returncode is None:
-            await anyio.sleep(_GRACE_SECONDS)
         reading.deadline = anyio.current_time() + _GRACE_SECONDS
 
-    assert process.stdout
     lines = BufferedByteReceiveStream(process.stdout)
     async with anyio.create_task_group() as reading:
         reading.start_soon(notice_exit, reading.cancel_scope)

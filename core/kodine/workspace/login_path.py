@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import signal
 import subprocess
 import tempfile
 import threading
@@ -11,8 +10,9 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from kodine.workspace.process_tree import ProcessTree
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.launch import run_blocking
+from kodine.workspace.system.login_shell import login_shell
 
 OFF_SWITCH = "KODINE_NO_LOGIN_PATH"
 _PATIENCE_SECONDS = 5
@@ -50,8 +50,10 @@ def login_path() -> LoginPath:
     """Starts the shell at the first call only, and blocks for up to five seconds then."""
     if os.environ.get(OFF_SWITCH):
         return LoginPath(failure=f"{OFF_SWITCH} is set")
+    if (shell := login_shell()) is None:
+        return LoginPath()
     with _asking:
-        return _ask(os.environ.get("SHELL") or _account_shell(), Path.home())
+        return _ask(shell, Path.home())
 
 
 @cache
@@ -79,31 +81,19 @@ def _run(argv: Sequence[str], home: Path, typed: str) -> bool:
 
     `typed` is its input, for start-up files that hand over to another shell with `exec fish`.
     """
-    with subprocess.Popen(
-        argv,
-        # Hooks such as direnv's must not see the project.
-        cwd=home if home.is_dir() else "/",
-        env={**os.environ, OFF_SWITCH: "1", "TERM": "dumb"},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    ) as process:
-        try:
-            process.communicate(os.fsencode(f"{typed}\n"), _PATIENCE_SECONDS)
-        except subprocess.TimeoutExpired:
-            ProcessTree(process.pid).send(signal.SIGKILL)
-            return False
-    return True
-
-
-def _account_shell() -> str:
-    import pwd
-
     try:
-        return pwd.getpwuid(os.getuid()).pw_shell or "/bin/sh"
-    except KeyError:
-        return "/bin/sh"
+        run_blocking(
+            argv,
+            # Hooks such as direnv's must not see the project.
+            cwd=home if home.is_dir() else "/",
+            env={**os.environ, OFF_SWITCH: "1", "TERM": "dumb"},
+            input=os.fsencode(f"{typed}\n"),
+            timeout=_PATIENCE_SECONDS,
+            capture_output=False,
+        )
+    except subprocess.TimeoutExpired:
+        return False
+    return True
 
 
 def _first_of(wanted: Sequence[str], folders: Sequence[str]) -> int:

@@ -1,26 +1,22 @@
 """Runs programs so that none outlives its call, reads our input, or floods our memory."""
 
 import os
-import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import anyio
-from anyio.abc import Process
 
 from kodine.errors import ToolError
-from kodine.workspace import process_tree
 from kodine.workspace.login_path import search_path
+from kodine.workspace.system.children import start_child
+from kodine.workspace.system.pipes import PipeReader
+from kodine.workspace.system.python_layout import scripts_folder
 from kodine.workspace.terminal_text import last_line_of, without_escapes
-
-_CHUNK_BYTES = 1 << 16
-_LARGEST_PIPE_BYTES = 1 << 20
-_GRACE_SECONDS = 0.5
 
 UNATTENDED = {
     "PAGER": "cat",
@@ -42,6 +38,9 @@ class Exit:
     code: int | None
     """None if the time ran out. Negative for a signal."""
     left_children: bool = False
+    """Whether programs that it started were still running at its exit, and were ended."""
+    may_have_left_children: bool = False
+    """Whether the time ran out on a system that cannot list all that the program started."""
 
 
 class OutputWindow:
@@ -96,7 +95,7 @@ def _without_own_virtualenv(
     if sys.prefix != sys.base_prefix and own.parent not in project_folders:
         folders = environment.get("PATH", os.defpath).split(os.pathsep)
         environment["PATH"] = os.pathsep.join(
-            folder for folder in folders if Path(folder).resolve() != own / "bin"
+            folder for folder in folders if Path(folder).resolve() != scripts_folder(own)
         )
         if Path(environment.get("VIRTUAL_ENV", "/")).resolve() == own:
             del environment["VIRTUAL_ENV"]
@@ -120,33 +119,37 @@ async def run(
     With `watchdog`, the program ends even if Kodine is killed outright.
     """
     async with AsyncExitStack() as stack:
-        watch = await stack.enter_async_context(watching_over()) if watchdog else None
         source = subprocess.DEVNULL
         if stdin is not None:
             source = stack.enter_context(_file_holding(stdin))
-        pipes = [(*os.pipe(), sink) for sink in (stdout, stderr) if sink is not None]
-        for reader, _, _ in pipes:
-            stack.callback(os.close, reader)
-            os.set_blocking(reader, False)
-        process = await _start(argv, cwd, environment, source, [writer for _, writer, _ in pipes])
+        starting = start_child(
+            argv,
+            cwd=cwd,
+            environment=environment,
+            stdin=source,
+            stderr="stdout" if stderr is None else "pipe",
+            watchdog=watchdog,
+        )
         try:
-            if watch:
-                watch(process.pid)
-            async with anyio.create_task_group() as readers:
-                for reader, _, sink in pipes:
-                    readers.start_soon(_pump, reader, sink)
-                with anyio.move_on_after(timeout):
-                    await process.wait()
-                readers.cancel_scope.cancel()
-            code = process.returncode
-        finally:
-            with anyio.CancelScope(shield=True):
-                left_children = await end_tree(process)
-        for reader, _, sink in pipes:
-            # One read empties the pipe. A detached child may keep it open, so do not wait.
-            with suppress(BlockingIOError):
-                sink(os.read(reader, _LARGEST_PIPE_BYTES))
-    return Exit(code, left_children and code is not None)
+            child = await stack.enter_async_context(starting)
+        except (OSError, ValueError) as error:
+            raise ToolError(f"Could not start {argv[0]}: {error}") from error
+        pipes = [(child.stdout, stdout)]
+        if stderr is not None:
+            pipes.append((child.stderr, stderr))
+        async with anyio.create_task_group() as readers:
+            for pipe, sink in pipes:
+                readers.start_soon(_pump, pipe, sink)
+            with anyio.move_on_after(timeout):
+                await child.wait()
+            readers.cancel_scope.cancel()
+        code = child.returncode
+        was_running = await child.end_tree()
+        for pipe, sink in pipes:
+            sink(await pipe.rest())
+    if code is None:
+        return Exit(None, may_have_left_children=child.may_have_left_children)
+    return Exit(code, left_children=was_running)
 
 
 @contextmanager
@@ -158,79 +161,6 @@ def _file_holding(content: bytes) -> Iterator[int]:
         yield file.fileno()
 
 
-@asynccontextmanager
-async def watching_over() -> AsyncIterator[Callable[[int], object]]:
-    """A sleeping shell that is told a process id, and ends that tree if our pipe to it closes."""
-    script = 'read leader || exit; read never; exec "$@" "$leader"'
-    reader, writer = os.pipe()
-    try:
-        with anyio.CancelScope(shield=True):
-            shell = await anyio.open_process(
-                ["/bin/sh", "-c", script, "sh", sys.executable, "-I", "-S", process_tree.__file__],
-                cwd="/",
-                stdin=reader,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-            )
-        try:
-            yield lambda leader: os.write(writer, b"%d\n" % leader)
-        finally:
-            with suppress(ProcessLookupError):
-                shell.kill()
-            with anyio.CancelScope(shield=True):
-                await shell.wait()
-    finally:
-        os.close(reader)
-        os.close(writer)
-
-
-async def _start(
-    argv: Sequence[str],
-    cwd: Path,
-    environment: Mapping[str, str] | None,
-    source: int,
-    writers: list[int],
-) -> Process:
-    try:
-        with anyio.CancelScope(shield=True):
-            process = await anyio.open_process(
-                argv,
-                cwd=cwd,
-                env=environment,
-                stdin=source,
-                stdout=writers[0],
-                stderr=writers[-1],
-                start_new_session=True,
-            )
-    except (OSError, ValueError) as error:
-        raise ToolError(f"Could not start {argv[0]}: {error}") from error
-    finally:
-        for writer in writers:
-            os.close(writer)
-    return process
-
-
-async def _pump(reader: int, sink: OutputSink) -> None:
-    while True:
-        await anyio.wait_readable(reader)
-        if not (chunk := os.read(reader, _CHUNK_BYTES)):
-            return
+async def _pump(pipe: PipeReader, sink: OutputSink) -> None:
+    async for chunk in pipe:
         sink(chunk)
-
-
-async def end_tree(process: Process) -> bool:
-    """Whether anything was still running."""
-    tree = process_tree.ProcessTree(process.pid)
-    was_running = tree.send(signal.SIGTERM)
-    if was_running:
-        await _until_gone(tree, 0)
-        await _until_gone(tree, signal.SIGKILL)
-    await process.wait()
-    return was_running
-
-
-async def _until_gone(tree: process_tree.ProcessTree, number: int) -> None:
-    with anyio.move_on_after(_GRACE_SECONDS):
-        while tree.send(number):
-            await anyio.sleep(0.02)

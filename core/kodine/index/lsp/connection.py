@@ -3,18 +3,20 @@
 import json
 import re
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import anyio
-from anyio.abc import ByteReceiveStream, Process
+from anyio.abc import ByteReceiveStream
 from anyio.streams.buffered import BufferedByteReceiveStream
 
 from kodine.index.lsp import jdtls
 from kodine.index.lsp.launches import Launch, ServerError
-from kodine.workspace.processes import OutputWindow, end_tree, watching_over
+from kodine.workspace.processes import OutputWindow
+from kodine.workspace.system.children import Child, start_child
+from kodine.workspace.system.programs import NOT_FROM_CURRENT_FOLDER
 
 METHOD_NOT_FOUND = -32601
 _WORTH_RETRYING = (-32800, -32801, -32802)
@@ -29,7 +31,7 @@ Handler = Callable[[str, Any], Any]
 
 
 class Connection:
-    def __init__(self, process: Process, handle: Handler) -> None:
+    def __init__(self, process: Child, handle: Handler) -> None:
         self._process, self._handle = process, handle
         self._ids = count(1)
         self._waiting: dict[int, anyio.Event] = {}
@@ -53,7 +55,6 @@ class Connection:
 
     async def serve(self) -> None:
         """Runs until the server ends or breaks the protocol, and then raises ServerError."""
-        assert self._process.stdout is not None and self._process.stderr is not None
         try:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(self._write)
@@ -89,7 +90,6 @@ class Connection:
             self._outbox.send_nowait(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
 
     async def _write(self) -> None:
-        assert self._process.stdin is not None
         # If the server is gone, the reader says so.
         with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError, OSError):
             async for data in self._queued:
@@ -136,18 +136,11 @@ async def connect(launch: Launch, root: Path, handle: Handler) -> AsyncIterator[
     argv = [await anyio.to_thread.run_sync(launch.program, root), *launch.command[1:]]
     argv += jdtls.arguments(launch.command, root)
     environment = await anyio.to_thread.run_sync(launch.environment, root)
-    async with watching_over() as watch:
+    environment = {**environment, **NOT_FROM_CURRENT_FOLDER}
+    async with AsyncExitStack() as stack:
         try:
-            with anyio.CancelScope(shield=True):
-                process = await anyio.open_process(
-                    argv, cwd=root, env=environment, start_new_session=True
-                )
+            starting = start_child(argv, cwd=root, environment=environment, watchdog=True)
+            child = await stack.enter_async_context(starting)
         except (OSError, ValueError) as error:
             raise ServerError(f"it could not start: {error}") from error
-        try:
-            watch(process.pid)
-            yield Connection(process, handle)
-        finally:
-            with anyio.CancelScope(shield=True):
-                await end_tree(process)
-                await process.aclose()
+        yield Connection(child, handle)

@@ -3,9 +3,10 @@
 import os
 import pickle
 import queue
-import sys
 import threading
 from typing import Any
+
+from kodine.workspace.system.standard_streams import take_standard_streams
 
 LENGTH_BYTES = 4
 
@@ -19,8 +20,8 @@ class HostPipe:
     """The process exits as soon as the pipe closes, however the host ended."""
 
     def __init__(self) -> None:
-        self._output = os.fdopen(os.dup(1), "wb")
-        os.dup2(2, 1)
+        self._input, output = take_standard_streams()
+        self._output = os.fdopen(output, "wb")
         self._requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
 
@@ -31,12 +32,11 @@ class HostPipe:
         try:
             self._output.write(frame(message))
             self._output.flush()
-        except BrokenPipeError:
+        except OSError:
             os._exit(0)
 
     def _listen(self) -> None:
-        # Not sys.stdin: a thread that holds its lock would abort the interpreter's shutdown.
-        with open(sys.stdin.fileno(), "rb", closefd=False) as pipe:
+        with open(self._input, "rb") as pipe:
             while size := int.from_bytes(pipe.read(LENGTH_BYTES)):
                 if len(body := pipe.read(size)) == size:
                     self._requests.put(body)

@@ -3,15 +3,15 @@
 import pickle
 import sys
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any
 
 import anyio
-from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
 from kodine.errors import KodineError
 from kodine.index.workers.child import LENGTH_BYTES, frame
+from kodine.workspace.system.children import Child, start_child
 
 
 class WorkerError(KodineError):
@@ -19,9 +19,8 @@ class WorkerError(KodineError):
 
 
 class Worker:
-    def __init__(self, process: Process) -> None:
-        assert process.stdin is not None and process.stdout is not None
-        self._input, self._output = process.stdin, BufferedByteReceiveStream(process.stdout)
+    def __init__(self, child: Child) -> None:
+        self._input, self._output = child.stdin, BufferedByteReceiveStream(child.stdout)
 
     async def send(self, message: object) -> None:
         # If the worker is gone, the next `receive` says so.
@@ -41,15 +40,10 @@ async def start_worker(module: str) -> AsyncIterator[Worker]:
     """Runs a module of `kodine.index` as a child process, which is killed on the way out."""
     # -P and -E keep a project's own `signal.py` or PYTHONPATH from being imported.
     argv = [sys.executable, "-P", "-E", "-m", f"kodine.index.{module}"]
-    try:
-        with anyio.CancelScope(shield=True):
-            process = await anyio.open_process(argv, cwd="/", stderr=None, start_new_session=True)
-    except OSError as error:
-        raise WorkerError(f"Could not start {sys.executable} for indexing: {error}") from error
-    try:
-        yield Worker(process)
-    finally:
-        with anyio.CancelScope(shield=True):
-            with suppress(ProcessLookupError):
-                process.kill()
-            await process.aclose()
+    async with AsyncExitStack() as stack:
+        try:
+            child = await stack.enter_async_context(start_child(argv, cwd="/", stderr="inherit"))
+        except OSError as error:
+            raise WorkerError(f"Could not start {sys.executable} for indexing: {error}") from error
+        stack.push_async_callback(child.kill)
+        yield Worker(child)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kodine.workspace.caller import Run
 from kodine.workspace.journal.records import NOT_KEPT, Found
-from kodine.workspace.process_tree import is_running
+from kodine.workspace.system.process_tree import is_running
 
 SHARED_TITLE = "Commands of several clients at once"
 

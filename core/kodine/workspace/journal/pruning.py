@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 
 from kodine.workspace.caller import Run
 from kodine.workspace.journal.records import JournalLimits
-from kodine.workspace.process_tree import is_running
+from kodine.workspace.system.process_tree import is_running
 
 _EMPTY_RUNS_KEPT = 1000
 """A dropped run keeps its row, so that whoever asks for it can be told."""

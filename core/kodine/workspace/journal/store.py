@@ -28,8 +28,8 @@ from kodine.workspace.journal.records import (
 )
 from kodine.workspace.journal.schema import FORMAT_VERSION, MIGRATIONS, TABLES
 from kodine.workspace.paths import Workspace
-from kodine.workspace.process_tree import is_running
 from kodine.workspace.storage import project_data
+from kodine.workspace.system.process_tree import is_running
 
 _COMMAND_SECONDS = 2 * 3600
 _NOTES_PER_RUN = 1000
