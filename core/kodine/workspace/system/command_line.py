@@ -42,14 +42,15 @@ def batch_argv(cmd: str, argv: Sequence[str]) -> list[str]:
 
     Raises ValueError for arguments that cmd.exe cannot pass on.
     """
-    line = " ".join(map(_quoted_for_cmd, argv))
+    line = " ".join(map(quoted_for_cmd, argv))
     # The switches turn off AutoRun commands and `!name!`, and turn on slices of variables.
     whole = [cmd, "/d", "/e:on", "/v:off", "/s", "/c", Verbatim(f'"{line}"')]
     _within(_LONGEST_CMD_LINE, command_line(whole))
     return whole
 
 
-def _quoted_for_cmd(word: str) -> str:
+def quoted_for_cmd(word: str) -> str:
+    """One word as cmd.exe passes it on unchanged. Raises ValueError for a line break."""
     if re.search(r"[\r\n\0]", word):
         raise ValueError("an argument of a batch file cannot hold a line break")
     if _PLAIN_FOR_CMD.fullmatch(word):
