@@ -2,7 +2,6 @@
 
 import ctypes
 import sys
-from contextlib import suppress
 from ctypes import wintypes
 
 assert sys.platform == "win32"
@@ -11,6 +10,8 @@ CREATE_SUSPENDED = 0x4
 _KILL_ON_JOB_CLOSE, _DIE_ON_UNHANDLED_EXCEPTION = 0x2000, 0x400
 _PROCESS_ID_LIST, _EXTENDED_LIMITS = 3, 9
 _TERMINATE, _SET_QUOTA, _SUSPEND_RESUME = 0x1, 0x100, 0x800
+_QUERY, _SYNCHRONIZE = 0x1000, 0x100000
+_ACCESS_DENIED, _STILL_WAITING = 5, 0x102
 _KILLED_CODE = 1
 
 _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
@@ -102,11 +103,19 @@ class JobObject:
 
 def _is_live_program(pid: int) -> bool:
     """The host of the hidden console does not count. It ends a moment after its last program."""
-    import psutil
-
-    with suppress(psutil.Error, OSError):
-        return psutil.Process(pid).name().lower() != "conhost.exe"
-    return False
+    process = wintypes.HANDLE(_kernel.OpenProcess(_QUERY | _SYNCHRONIZE, False, pid))
+    if not process:
+        return ctypes.get_last_error() == _ACCESS_DENIED
+    try:
+        # A job still lists a process for a while after it has ended.
+        if _kernel.WaitForSingleObject(process, 0) != _STILL_WAITING:
+            return False
+        path = ctypes.create_unicode_buffer(1024)
+        size = wintypes.DWORD(len(path))
+        _kernel.QueryFullProcessImageNameW(process, 0, path, ctypes.byref(size))
+        return not path.value.lower().endswith("\\conhost.exe")
+    finally:
+        _kernel.CloseHandle(process)
 
 
 def _checked(result: int | None) -> int:
