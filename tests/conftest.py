@@ -8,6 +8,7 @@ import pytest
 import kodine
 from kodine.config.services import SERVICES
 from kodine.workspace.storage import cache_home
+from support import small_programs
 from support.services import APIS
 from support.stage import stage_on
 from support.systems import HAS_SYMLINKS, IS_WINDOWS
@@ -116,6 +117,12 @@ def root(tmp_path):
     folder = tmp_path / "project"
     folder.mkdir()
     return folder
+
+
+@pytest.fixture
+def programs(tmp_path, monkeypatch):
+    """Puts the programs of `support.small_programs` on the PATH."""
+    small_programs.install(tmp_path / "programs", monkeypatch)
 
 
 @pytest.fixture
