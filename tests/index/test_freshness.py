@@ -1,20 +1,15 @@
 import json
 import os
-import queue
 import shutil
 import sqlite3
 import subprocess
-import threading
 from contextlib import closing, suppress
 from pathlib import Path
-from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from kodine import open_project
-from kodine.index.watching.reports import FileEvents
-from kodine.index.watching.worker import _watch_portably
 from support.command import KODINE, eventually, git, kodine, write
 from support.mcp_client import Mcp, text_of
 
@@ -98,22 +93,6 @@ def test_ignored_folders_are_not_watched_and_lost_events_are_survived(root):
             write(root, {path: USE})
             eventually(lambda: path in users(server))  # noqa: B023
             eventually(lambda: watcher_of(server) not in (None, watcher))  # noqa: B023
-
-
-def test_the_watcher_for_other_systems_reports_changes_and_never_vouches(root):
-    write(root, {"sub/a.py": ""})
-    reports = queue.SimpleQueue()
-    folders = {str(root), str(root / "sub")}
-    watching = threading.Thread(
-        target=_watch_portably, args=(SimpleNamespace(send=reports.put), folders), daemon=True
-    )
-    watching.start()
-    assert reports.get(timeout=30) == FileEvents((), ())
-    (root / "new").mkdir()
-    report = eventually(lambda: (latest := reports.get(timeout=30)).paths and latest)
-    assert report == FileEvents((str(root / "new"),), (str(root / "new"),))
-    shutil.rmtree(root / "sub")
-    eventually(lambda: not watching.is_alive())
 
 
 def test_the_watch_limit_leads_to_one_warning_and_to_polling(root):

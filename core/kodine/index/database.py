@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 import zlib
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 
@@ -15,6 +15,10 @@ BUSY_SECONDS = 2
 UNUSED_SECONDS = 30 * 24 * 3600
 _PAGE_BYTES = 16384
 _DECIDE_WHAT_IS_STORED = ("languages", "syntax", "resolver", "references")
+
+
+class StoreInUseError(OSError):
+    """A file must be replaced, and Windows forbids that while another process has it open."""
 
 
 def database_path(root: Path) -> Path:
@@ -38,7 +42,12 @@ def open_database(path: Path, schema: str, *, afresh: bool = False) -> sqlite3.C
     with FileLock(path.with_name("creation.lock"), timeout=BUSY_SECONDS, mode=0o600):
         if not afresh and (connection := _reopen(path, version)):
             return connection
-        _delete(path)
+        try:
+            _delete(path)
+        except PermissionError as error:
+            if os.access(path.parent, os.W_OK):
+                raise StoreInUseError(f"another process has {path.name} open") from error
+            raise
         _delete_unused(path.parent)
         draft = path.with_suffix(".draft")
         _delete(draft)
@@ -56,7 +65,11 @@ def connect(path: Path | str, busy_seconds: float = BUSY_SECONDS) -> sqlite3.Con
     connection = sqlite3.connect(
         path, timeout=busy_seconds, isolation_level=None, check_same_thread=False
     )
-    connection.execute("PRAGMA synchronous = NORMAL")
+    try:
+        connection.execute("PRAGMA synchronous = NORMAL")
+    except sqlite3.Error:
+        connection.close()
+        raise
     return connection
 
 
@@ -68,11 +81,13 @@ def _reopen(path: Path, version: int) -> sqlite3.Connection | None:
     if not path.exists():
         return None
     try:
-        connection = connect(path)
-        if connection.execute("PRAGMA user_version").fetchone() == (version,):
-            os.utime(path)
-            return connection
-        connection.close()
+        with ExitStack() as unless_kept:
+            connection = connect(path)
+            unless_kept.callback(connection.close)
+            if connection.execute("PRAGMA user_version").fetchone() == (version,):
+                os.utime(path)
+                unless_kept.pop_all()
+                return connection
     except sqlite3.DatabaseError as error:
         if is_busy(error):
             raise
@@ -91,7 +106,7 @@ def format_version() -> int:
 
 
 def _delete(path: Path) -> None:
-    """A process that still has it open goes on with its own copy."""
+    """A process that still has it open goes on with its own copy, or on Windows prevents this."""
     for ending in ("", "-wal", "-shm"):
         Path(f"{path}{ending}").unlink(missing_ok=True)
 

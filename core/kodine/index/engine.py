@@ -177,7 +177,9 @@ class Engine:
     async def _load_sessions(self) -> "Sessions":
         if self._sessions is None:
             module = await to_thread.run_sync(import_module, "kodine.index.navigation.session")
-            self._sessions = self._sessions or module.Sessions(str(self._root), self._file_state)
+            self._sessions = self._sessions or module.Sessions(
+                self._root.as_posix(), self._file_state
+            )
         return self._sessions
 
     async def _backlog(self) -> tuple[dict[str, int], int]:
@@ -234,7 +236,7 @@ class Engine:
 
             async def request(batch: list[str]) -> None:
                 paths = await to_thread.run_sync(self._file_state.still_pending, batch)
-                await parser.send((str(self._root), paths))
+                await parser.send((self._root.as_posix(), paths))
 
             await parser.send(
                 (

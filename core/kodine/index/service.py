@@ -112,12 +112,11 @@ class Index:
 
     async def _started(self) -> Engine:
         if self._engine is None:
-            if str(self._root) in (
-                self._root.anchor,
-                pathnames.realpath(pathnames.expanduser("~")),
-            ):
+            root = self._root.as_posix()
+            home = pathnames.realpath(pathnames.expanduser("~"))
+            if self._root == self._root.parent or root == home:
                 raise ToolError(
-                    f"Symbols are not indexed, because Kodine was started in {self._root}, which "
+                    f"Symbols are not indexed, because Kodine was started in {root}, which "
                     "is not a project. Restart it in a project's folder, or with --root."
                 )
             module = await to_thread.run_sync(import_module, "kodine.index.engine")

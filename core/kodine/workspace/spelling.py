@@ -45,6 +45,12 @@ def ignores_case(folder: str) -> bool:
         folder = above
 
 
+def is_spelled_as_on_disk(path: str) -> bool:
+    """Whether the last name of a path that exists has the letter case of its folder's entry."""
+    folder, name = os.path.split(path)
+    return not ignores_case(folder) or name in _names_in(folder)
+
+
 def _listed_name(folder: str, name: str) -> str:
     names = _names_in(folder)
     if name in names or not os.path.lexists(pathnames.join(folder, name)):

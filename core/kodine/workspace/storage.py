@@ -13,6 +13,8 @@ from kodine.errors import StoreError
 from kodine.workspace.system import IS_WINDOWS, pathnames, user_folders
 
 UNPACKED_MARK = "!"
+ARCHIVE_NOTE = "archive.txt"
+"""The first file to be written into an archive's folder. It holds the archive's path."""
 
 
 def config_home() -> Path:
@@ -28,27 +30,32 @@ def cache_home() -> Path:
 
 
 def unpacked_home() -> Path:
-    """Holds files from archives, each under its archive's path, `UNPACKED_MARK` and a version."""
+    """Holds files from archives, with one folder for each version of an archive."""
     return cache_home() / "unpacked"
 
 
 def unpacked_folder(archive: str, version: str) -> Path:
     """Where the files of one archive go. `version` starts with `UNPACKED_MARK`."""
     if IS_WINDOWS:
-        # A name cannot hold a colon, so `C:/a` goes under `C/a`, and `//host/a` under `UNC/host/a`.
-        archive = f"UNC{archive[1:]}" if archive.startswith("//") else archive.replace(":", "", 1)
+        # With the archive's whole path in it, a file's path would often pass 260 characters.
+        digest = hashlib.sha256(os.fsencode(archive)).hexdigest()[:16]
+        archive = f"{os.path.basename(archive)[:40]}-{digest}"
     return unpacked_home() / (archive.lstrip("/") + version)
 
 
 def archive_of(path: str) -> str | None:
     """The archive that a file was unpacked from, whose permission rules hold for it too."""
-    if UNPACKED_MARK not in path or not path.startswith(home := pathnames.join(unpacked_home(), "")):
+    if UNPACKED_MARK not in path or not path.startswith(
+        home := pathnames.join(unpacked_home(), "")
+    ):
         return None
-    archive = path.removeprefix(home).rpartition(UNPACKED_MARK)[0]
-    if IS_WINDOWS:
-        drive, _, rest = archive.partition("/")
-        return f"//{rest}" if drive == "UNC" else f"{drive}:/{rest}"
-    return f"/{archive}"
+    inside = path.removeprefix(home)
+    if not IS_WINDOWS:
+        return "/" + inside.rpartition(UNPACKED_MARK)[0]
+    try:
+        return os.fsdecode(Path(home, inside.partition("/")[0], ARCHIVE_NOTE).read_bytes())
+    except (OSError, ValueError):
+        return None
 
 
 def project_key(root: Path) -> str:

@@ -5,13 +5,13 @@ It lives only as long as a build.
 """
 
 import gc
-import os
 from contextlib import suppress
 
 from kodine.index.database import connect
 from kodine.index.extraction import read_facts
 from kodine.index.store import Store
 from kodine.index.workers.child import HostPipe
+from kodine.workspace.system.priority import lower_priority
 
 
 def main() -> None:
@@ -19,7 +19,7 @@ def main() -> None:
     gc.disable()
     host = HostPipe()
     niceness, store_path = host.receive()
-    os.nice(niceness)
+    lower_priority(niceness)
     store = Store(connect(store_path)) if store_path else Store.in_memory()
     while True:
         root, paths = host.receive()

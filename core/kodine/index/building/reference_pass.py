@@ -1,6 +1,5 @@
 """Resolves every file that has no valid references, in worker processes on all cores."""
 
-import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -15,6 +14,7 @@ from kodine.index.state.file_state import FileState
 from kodine.index.store import Store
 from kodine.index.view import View
 from kodine.index.workers.parent import WorkerError, start_worker
+from kodine.workspace.system.cpu import usable_cores
 
 if TYPE_CHECKING:
     from kodine.index.navigation.navigator import Navigator
@@ -124,7 +124,7 @@ class ReferencePass:
         sizes = self._file_state.sizes(self._paths)
         small = {path: size for path, size in sizes.items() if size <= _LARGE_FILE_BYTES}
         batches = in_batches(small, sizes)
-        count = min(_cores(), _MAX_WORKERS, 1 + sum(small.values()) // _BYTES_A_WORKER)
+        count = min(usable_cores(), _MAX_WORKERS, 1 + sum(small.values()) // _BYTES_A_WORKER)
         # Neighbours use the same summaries, so each worker starts at a stretch of its own.
         shares = [batches[n * len(batches) // count :] for n in range(count)]
         shares[0] = [*([path] for path in sizes if path not in small), *batches]
@@ -164,7 +164,3 @@ def _unresolved(paths: list[str], navigator: "Navigator") -> list[str]:
 
 def _resolve(path: str, navigator: "Navigator") -> None:
     navigator.references.resolve_whole(path)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -7,7 +7,6 @@ It answers a batch with the files that it failed on, and lives only as long as a
 import gc
 import logging
 import math
-import os
 import sqlite3
 import time
 from collections.abc import Callable, Sequence
@@ -24,6 +23,7 @@ from kodine.index.resolver.layout import Layout
 from kodine.index.store import Store
 from kodine.index.syntax.scripts import in_project
 from kodine.index.workers.child import HostPipe
+from kodine.workspace.system.priority import lower_priority
 
 _BUSY_SECONDS = 60
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
@@ -83,9 +83,9 @@ def main() -> None:
     gc.disable()
     host = HostPipe()
     niceness, root, store_path, contents = host.receive()
-    os.nice(niceness)
+    lower_priority(niceness)
     finder = _Finder(Store(connect(store_path, _BUSY_SECONDS)), contents)
-    files = Files(finder, Layout(str(root), contents), LANGUAGES)
+    files = Files(finder, Layout(root.as_posix(), contents), LANGUAGES)
     files.recent_limit = _RECENT_SUMMARY_BYTES
     references = StoredReferences(files)
     while True:

@@ -20,6 +20,7 @@ from kodine.index.resolver.values import External, options
 from kodine.index.syntax import expressions as e
 from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.unit import SourceUnit
+from kodine.workspace.system import pathnames
 
 
 def may_dangle(now: Navigator, unit: SourceUnit, name: str) -> bool:
@@ -138,7 +139,7 @@ def _gone(name: str, site: Site) -> Finding:
 
 def _needs_no_import(now: Navigator, unit: SourceUnit, mention: Mention, was: Mention) -> bool:
     """Whether a name that came from a library or a Go package is bound without that import."""
-    was_own = any(not posixpath.isabs(target.path) for target in was.project_targets)
+    was_own = any(not pathnames.isabs(target.path) for target in was.project_targets)
     if was_own and unit.syntax.language.name != "Go":
         return False
     node = unit.identifier_at(mention.offset, mention.offset + len(mention.word.encode()))

@@ -12,6 +12,7 @@ from kodine.index.languages import LANGUAGES
 from kodine.index.resolver.conventions import Fault
 from kodine.index.syntax.generated import looks_generated
 from kodine.index.syntax.parsing import UnparsableError
+from kodine.workspace.system import pathnames
 
 if TYPE_CHECKING:
     from kodine.index.checks.change import ChangeCheck
@@ -162,5 +163,5 @@ class Review:
         return check.has_searched
 
     def _may_show(self, finding: Finding) -> bool:
-        own = (path for path in finding.sources if not path.startswith("/"))
+        own = (path for path in finding.sources if not pathnames.isabs(path))
         return all(map(self._may_read, (finding.site.path, *own)))

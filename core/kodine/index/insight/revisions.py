@@ -100,7 +100,7 @@ class Repository:
         )
 
     def _on_disk(self, path: str) -> bytes | None:
-        absolute = str(self._root / path)
+        absolute = pathnames.join(self._root, path)
         return read_bytes(absolute) if pathnames.realpath(absolute) == absolute else None
 
     async def _blob(self, name: str | None) -> bytes | None:

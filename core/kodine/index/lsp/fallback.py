@@ -61,7 +61,9 @@ async def definitions(root: Path, sites: Sequence[Site], seconds: float) -> list
     with anyio.move_on_after(seconds):
         try:
             async with start_worker("lsp.jedi_worker") as worker:
-                await worker.send((str(root), str(cache_home() / "jedi"), list(map(tuple, sites))))
+                await worker.send(
+                    (root.as_posix(), str(cache_home() / "jedi"), list(map(tuple, sites)))
+                )
                 for _ in sites:
                     with anyio.fail_after(_SITE_SECONDS):
                         answers.append(await worker.receive())

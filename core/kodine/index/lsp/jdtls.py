@@ -10,6 +10,7 @@ from kodine.index.syntax.parsing import read_bytes
 from kodine.workspace.storage import cache_home, project_key
 
 NAME = "jdtls"
+_LAUNCHERS = (NAME, f"{NAME}.bat", f"{NAME}.cmd")
 _METADATA_PROPERTY = "java.import.generatesMetadataFilesAtProjectRoot"
 _BUILD_FILES = ("pom.xml", "build.gradle", "build.gradle.kts", ".classpath")
 _COMMENT = re.compile(rb"/\*.*?\*/|//[^\n]*", re.DOTALL)
@@ -18,7 +19,7 @@ _PACKAGE = re.compile(r"^\W*package\s+([\w$.]+)\s*;", re.MULTILINE)
 
 def arguments(command: Sequence[str], root: Path) -> list[str]:
     """The arguments to add to a command that runs jdtls's own launcher."""
-    if not command or os.path.basename(command[0]) != NAME:
+    if not command or os.path.basename(command[0]) not in _LAUNCHERS:
         return []
     added = []
     if not any(_METADATA_PROPERTY in word for word in command):

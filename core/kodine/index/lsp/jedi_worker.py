@@ -1,7 +1,6 @@
 """Answers each position with where jedi finds its name defined. It runs no project code."""
 
 import os
-import signal
 import sys
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,8 @@ from kodine.index.navigation.answers import Place
 from kodine.index.workers.child import HostPipe
 from kodine.workspace import text
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.cpu import OutOfCpuTime, cpu_time_limit
+from kodine.workspace.system.python_layout import LIBRARIES_PATTERN
 
 _KINDS: dict[str, DeclarationKind] = {
     "class": "class",
@@ -21,17 +22,7 @@ _KINDS: dict[str, DeclarationKind] = {
     "module": "module",
     "param": "parameter",
 }
-
-
 _SITE_SECONDS = 4
-
-
-class _TooSlow(BaseException):
-    """Not an Exception, which jedi might swallow."""
-
-
-def _interrupt(number: int, frame: object) -> None:
-    raise _TooSlow
 
 
 def main() -> None:
@@ -40,26 +31,27 @@ def main() -> None:
     # Without an explicit environment, jedi would run the interpreter that it finds in the project.
     environment = jedi.InterpreterEnvironment()
     project = jedi.Project(root, sys_path=_import_path(Path(root)), load_unsafe_extensions=False)
-    signal.signal(signal.SIGPROF, _interrupt)
     script = None
     for path, line, column in sites:
         try:
-            signal.setitimer(signal.ITIMER_PROF, _SITE_SECONDS)
-            file = Path(root, path)
-            if script is None or script.path != file:
-                code = text.scrub(text.decode(file.read_bytes()))
-                script = jedi.Script(code, path=file, project=project, environment=environment)
-            names = script.goto(line, column - 1, follow_imports=True, follow_builtin_imports=True)
-            if not all(name.module_path for name in names):
-                names = script.goto(line, column - 1, follow_imports=True, prefer_stubs=True)
-            places = [_place(root, name) for name in names if name.module_path and name.line]
-            signal.setitimer(signal.ITIMER_PROF, 0)
-        except (Exception, _TooSlow):
-            signal.setitimer(signal.ITIMER_PROF, 0)
+            with cpu_time_limit(_SITE_SECONDS):
+                file = Path(root, path)
+                if script is None or script.path != file:
+                    code = text.scrub(text.decode(file.read_bytes()))
+                    script = jedi.Script(code, path=file, project=project, environment=environment)
+                places = _places(root, script, line, column)
+        except (Exception, OutOfCpuTime):
             # jedi fails in many ways on unusual code, and then it simply has no opinion.
             places, script = [], None
         host.send(places)
     host.receive()
+
+
+def _places(root: str, script: Any, line: int, column: int) -> list[Place]:
+    names = script.goto(line, column - 1, follow_imports=True, follow_builtin_imports=True)
+    if not all(name.module_path for name in names):
+        names = script.goto(line, column - 1, follow_imports=True, prefer_stubs=True)
+    return [_place(root, name) for name in names if name.module_path and name.line]
 
 
 def _import_path(root: Path) -> list[str]:
@@ -70,7 +62,7 @@ def _import_path(root: Path) -> list[str]:
     ]
     standard = [entry for entry in sys.path if "-packages" not in entry]
     for place in places:
-        if installed := sorted(place.glob("lib/python*/site-packages")):
+        if installed := sorted(place.glob(LIBRARIES_PATTERN)):
             return [str(root / "src"), *standard, *map(str, installed)]
     return [str(root / "src"), *sys.path]
 

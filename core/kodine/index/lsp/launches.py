@@ -1,7 +1,6 @@
 """From the `lsp` settings to the programs to start. Nothing is ever downloaded."""
 
 import os
-import shutil
 import sysconfig
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from kodine.config.schema import LanguageServerSettings
 from kodine.errors import ToolError
 from kodine.workspace.processes import command_environment
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.programs import find_program
 
 _PRESETS = {
     "ty": ("ty server", ".py .pyi"),
@@ -83,7 +83,7 @@ class Launch:
         word = pathnames.expanduser(self.command[0])
         folders = [*os.get_exec_path(self.environment(root)), sysconfig.get_path("scripts")]
         path = os.pathsep.join(filter(pathnames.isabs, folders))
-        if found := shutil.which(str(root / word) if "/" in word else word, path=path):
+        if found := find_program(pathnames.join(root, word) if "/" in word else word, path):
             return found
         raise ServerError(f"`{word}` was not found. Install it, or set lsp.{self.name}.command")
 

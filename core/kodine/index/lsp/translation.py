@@ -1,18 +1,18 @@
 """Between the protocol's values and ours. It counts from 0 in UTF-16, we from 1 in characters."""
 
-import os
 import re
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
-from urllib.parse import unquote_to_bytes, urlsplit
 
 from kodine.errors import ToolError
 from kodine.index.facts import MAX_FILE_BYTES, DeclarationKind, Definition
 from kodine.index.syntax.parsing import read_bytes
 from kodine.workspace import text
+from kodine.workspace.spelling import real_path
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.file_uris import path_of_uri
 
 Severity = Literal["error", "warning", "information", "hint"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "information", "hint")
@@ -126,11 +126,9 @@ def uri_of(root: Path, path: str) -> str:
 
 def path_of(root: Path, uri: str) -> str | None:
     """With links resolved, so that rules judge the real file. None if it names no file."""
-    parts = urlsplit(uri)
-    if parts.scheme != "file":
+    if (path := path_of_uri(uri)) is None:
         return None
-    real = pathnames.realpath(os.fsdecode(unquote_to_bytes(parts.path)))
-    return real.removeprefix(pathnames.join(root, ""))
+    return real_path(path).as_posix().removeprefix(pathnames.join(root, ""))
 
 
 def sites_of(root: Path, reply: Any) -> list[Site]:

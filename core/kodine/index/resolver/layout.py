@@ -3,12 +3,14 @@
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
+from glob import glob
 from typing import Any, TypeVar, cast
 
 from kodine.index.facts import MAX_FILE_BYTES
 from kodine.index.resolver.settings import table
 from kodine.index.stamps import stamp_as_of, version_of
 from kodine.index.syntax.parsing import read_bytes
+from kodine.workspace.spelling import ignores_case
 from kodine.workspace.system import pathnames
 from kodine.workspace.text import shorten
 
@@ -40,6 +42,12 @@ class Layout:
     def named(self, file_name: str) -> Sequence[str]:
         """The source files with this last part."""
         return self._by_name.get(file_name, ())
+
+    def listed_as(self, path: str) -> str | None:
+        """The source file that opening `path` leads to. Some disks ignore letter case."""
+        if path in self.paths:
+            return path
+        return self._by_lower_case.get(path.lower())
 
     def in_folder(self, folder: str) -> Sequence[str]:
         return self._by_folder.get(folder, ())
@@ -114,6 +122,13 @@ class Layout:
         return None
 
     @cached_property
+    def _by_lower_case(self) -> dict[str, str]:
+        """It is empty if the disk minds letter case."""
+        if not ignores_case(self.root):
+            return {}
+        return {path.lower(): path for path in sorted(self.paths)}
+
+    @cached_property
     def _by_name(self) -> dict[str, list[str]]:
         named: dict[str, list[str]] = {}
         for path in sorted(self.paths):
@@ -130,6 +145,16 @@ class Layout:
                 above = above.rpartition("/")[0]
             folders[folder].append(path)
         return folders
+
+
+def names_matching(pattern: str, folder: str) -> list[str]:
+    """The paths on disk that match a glob, from `folder` on and in order."""
+    return sorted(map(pathnames.with_slashes, glob(pattern, root_dir=folder, recursive=True)))
+
+
+def paths_matching(pattern: str, folder: str) -> list[str]:
+    """Like `names_matching`, with the folder before each."""
+    return [pathnames.join(folder, name) for name in names_matching(pattern, folder)]
 
 
 def files_named(file_name: str, layout: Layout) -> Sequence[str]:

@@ -1,7 +1,7 @@
 """Picks values out of a parsed build file, in which any value may have the wrong type."""
 
+import os
 from collections.abc import Iterator
-from posixpath import dirname
 from typing import Any
 
 
@@ -28,6 +28,6 @@ def texts(value: object) -> list[str]:
 def upwards(folder: str) -> Iterator[str]:
     """The folders whose build files apply to a folder: itself, then each one up to the root."""
     yield folder
-    while folder.strip("/"):
-        folder = dirname(folder)
+    while (parent := os.path.dirname(folder)) != folder:
+        folder = parent
         yield folder

@@ -39,6 +39,6 @@ def parse_here(root: Path, file_state: FileState, paths: Iterable[str]) -> None:
         return file_state.use(lambda store: store.content_id(digest))
 
     if files := [
-        read_facts(str(root), path, is_stored) for path in file_state.still_pending(paths)
+        read_facts(root.as_posix(), path, is_stored) for path in file_state.still_pending(paths)
     ]:
         file_state.save(files)

@@ -16,7 +16,7 @@ from typing import NamedTuple, TypeVar, cast
 from anyio import to_thread
 
 from kodine.errors import StoreError
-from kodine.index.database import is_busy
+from kodine.index.database import StoreInUseError, is_busy
 from kodine.index.facts import Content, FileFacts
 from kodine.index.fuzzy_match import Vocabulary
 from kodine.index.languages import SUFFIXES
@@ -352,10 +352,11 @@ class FileState:
             return self._fall_back(error)
 
     def _fall_back(self, error: Exception) -> Store:
-        self.unsaved_because = (
-            f"The symbol index cannot be saved in {self.store_path.parent} ({error}). "
-            "Make that folder writable, or set XDG_CACHE_HOME."
-        )
+        advice = "Make that folder writable, or set XDG_CACHE_HOME."
+        if isinstance(error, StoreInUseError):
+            advice = "Restart every Kodine that runs in this project."
+        folder = self.store_path.parent.as_posix()
+        self.unsaved_because = f"The symbol index cannot be saved in {folder} ({error}). {advice}"
         logger.warning("%s Until then it is kept in memory.", self.unsaved_because)
         return Store.in_memory()
 

@@ -86,7 +86,7 @@ class SymbolView:
         self._budget = QUERY_BUDGET_BYTES
         self._searches: dict[str, set[str]] = {}
         self.deadline = deadline
-        self.generated = GeneratedFiles(str(root), file_state)
+        self.generated = GeneratedFiles(root.as_posix(), file_state)
         self.unsearched: set[str] = set()
         """The files that there was no time to search."""
         self.is_negative = False

@@ -16,6 +16,7 @@ from kodine.index.syntax.language import Language
 from kodine.index.syntax.soft_keywords import as_plain_names
 from kodine.index.syntax.unit import SourceUnit
 from kodine.workspace import text
+from kodine.workspace.system.opening import open_without_blocking
 
 TOO_COMPLEX = "too complex"
 _PARSE_CPU_SECONDS = 5
@@ -31,8 +32,7 @@ class UnparsableError(Exception):
 def read_bytes(absolute: str) -> bytes | None:
     """None if it cannot be read. Of a file past the limit, just enough to show that."""
     try:
-        # Not blocking, in case a pipe has taken the file's place.
-        with open(os.open(absolute, os.O_RDONLY | os.O_NONBLOCK), "rb") as stream:
+        with open_without_blocking(absolute) as stream:
             return stream.read(min(os.fstat(stream.fileno()).st_size, MAX_FILE_BYTES) + 1) or b""
     except OSError:
         return None

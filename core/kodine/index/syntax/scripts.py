@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.opening import open_without_blocking
 
 _SUFFIXES = {
     **dict.fromkeys(("python", "pypy", "uv"), ".py"),
@@ -63,7 +64,7 @@ def read_script_suffix(absolute: str) -> str:
         # Reading from a pipe or a device could block, or take input that is meant for another.
         if not (stat.S_ISREG((status := os.stat(absolute)).st_mode) and status.st_size):
             return ""
-        with open(os.open(absolute, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as stream:
+        with open_without_blocking(absolute, buffering=0) as stream:
             return suffix_in(stream.read(_HEAD_BYTES) or b"")
     except (OSError, ValueError):
         return ""

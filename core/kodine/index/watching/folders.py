@@ -15,6 +15,7 @@ from kodine.index.stamps import stamp_as_of
 from kodine.index.state.tracker import IGNORE_FILES
 from kodine.workspace.listing import ALWAYS_SKIPPED
 from kodine.workspace.ripgrep import Ripgrep
+from kodine.workspace.system import pathnames
 from kodine.workspace.text import has_raw_bytes
 from kodine.workspace.work_trees import git_folder_of, repository_of
 
@@ -39,7 +40,7 @@ async def survey(root: Path, ripgrep: Ripgrep) -> WatchedFolders:
 
 
 def _lay_out(root: Path, files: list[str], started_ns: int) -> WatchedFolders:
-    folders = {str(root)}
+    folders = {root.as_posix()}
     for file in files:
         folder = os.path.dirname(file)
         while folder not in folders:
@@ -86,7 +87,7 @@ def _subfolders(folder: str) -> list[str]:
     try:
         with os.scandir(folder) as entries:
             return [
-                entry.path
+                pathnames.with_slashes(entry.path)
                 for entry in entries
                 if entry.is_dir(follow_symlinks=False) and entry.name not in ALWAYS_SKIPPED
             ]
@@ -100,4 +101,4 @@ def _outside_rules(root: Path) -> Iterable[str]:
     for folder in (root, *root.parents):
         if (own := git_folder_of(folder)) and (shared := repository_of(folder)):
             places += [own / "index", shared / "info/exclude"]
-    return [str(place) for place in places if os.path.isfile(place)]
+    return [place.as_posix() for place in places if os.path.isfile(place)]

@@ -22,10 +22,10 @@ class WatcherLink:
         self._request = 0
         self._answered = anyio.Event()
 
-    def take(self, changes: FileEvents) -> None:
-        self._can_sync = changes.can_sync
-        self._changed.update(map(os.path.dirname, changes.paths))
-        if changes.answers and changes.answers == self._request:
+    def take(self, report: FileEvents) -> None:
+        self._can_sync = report.can_sync
+        self._changed.update(map(os.path.dirname, report.changes.paths))
+        if report.answers and report.answers == self._request:
             self._answered.set()
 
     def close(self) -> None:

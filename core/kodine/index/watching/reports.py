@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from kodine.workspace.system.folder_watch import FolderChanges
+
 HEARTBEAT_SECONDS = 1
 
 
@@ -9,8 +11,7 @@ HEARTBEAT_SECONDS = 1
 class FileEvents:
     """Empty ones show that the watcher is ready, and then that it is still alive."""
 
-    paths: tuple[str, ...]
-    new_folders: tuple[str, ...]
+    changes: FolderChanges
     can_sync: bool = False
     """Whether this watcher answers a numbered request, after reporting every earlier change."""
     answers: int = 0

@@ -51,7 +51,7 @@ class WatcherSupervisor:
         logger.warning(
             "Cannot watch %s (%s), so the symbol index polls instead, which slows its queries. "
             "On Linux, raise fs.inotify.max_user_watches and restart Kodine.",
-            self._root,
+            self._root.as_posix(),
             self._refusal,
         )
         while True:
@@ -112,9 +112,10 @@ class WatcherSupervisor:
     def _take(self, report: Report, link: WatcherLink) -> bool:
         """Whether the watcher is still of use."""
         match report:
-            case FileEvents(paths, new_folders):
-                self._tracker.note_files(paths)
-                if any(os.path.basename(path) not in ALWAYS_SKIPPED for path in new_folders):
+            case FileEvents(changes):
+                self._tracker.note_files(changes.paths)
+                moved = map(os.path.basename, changes.moved_folders)
+                if changes.may_lack_some or any(name not in ALWAYS_SKIPPED for name in moved):
                     self._tracker.note_reshaped()
                 link.take(report)
                 return True

@@ -76,7 +76,7 @@ class CalculateComplexity(Tool[Arguments]):
                     break
                 deadline.progress = done, len(paths)
                 measures, problem = await to_thread.run_sync(
-                    _measure, str(ctx.workspace.root), path
+                    _measure, ctx.workspace.root.as_posix(), path
                 )
                 shown = ctx.workspace.display(path)
                 found += [(shown, measure) for measure in measures]

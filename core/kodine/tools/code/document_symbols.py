@@ -77,7 +77,7 @@ class DocumentSymbols(Tool[Arguments]):
                 definitions = tuple(found for found in definitions if first <= found.line <= last)
             return report(
                 ctx.workspace,
-                [Place(Symbol(str(path), definition)) for definition in definitions],
+                [Place(Symbol(path.as_posix(), definition)) for definition in definitions],
                 args.offset,
                 args.limit,
                 partial(_render, _depths(definitions)),
@@ -92,7 +92,7 @@ async def _outline(ctx: Context, server: Launch | None, path: Path) -> tuple[Out
     """With a note, if the grammar had to stand in for the server."""
     note = ""
     if server is not None:
-        is_indexed = language_of(str(path)) is not None
+        is_indexed = language_of(path.as_posix()) is not None
         try:
             outline = await served.outline(ctx, server, path)
         except ServerError as error:
@@ -106,7 +106,7 @@ async def _outline(ctx: Context, server: Launch | None, path: Path) -> tuple[Out
 
 
 def _unparsed(path: Path) -> str:
-    return f"The file has {problem_words(str(path), SYNTAX_ERRORS)}, so some may be missing."
+    return f"The file has {problem_words(path.as_posix(), SYNTAX_ERRORS)}, so some may be missing."
 
 
 def _may_be_name(ctx: Context, file: str) -> bool:

@@ -20,7 +20,7 @@ def source_language(ctx: Context, path: Path) -> Language:
     shown = ctx.workspace.display(path)
     if os.path.isdir(path):
         raise ToolError(f"{shown} is a folder. Give one file; {mention('list_files')} shows them.")
-    if (language := language_of(str(path))) is None:
+    if (language := language_of(path.as_posix())) is None:
         raise ToolError(
             f"{shown} is not supported: symbols are known for {LANGUAGE_NAMES} files only. "
             f"Use {mention('read_file')} or {mention('search_files')}, "

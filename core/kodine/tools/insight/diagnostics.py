@@ -116,10 +116,10 @@ class _Check:
 
         workspace, screen = self._ctx.workspace, self._screen
         shown = "your changes" if changed else workspace.display(place)
-        listed = [str(place)]
+        listed = [place.as_posix()]
         if changed:
             present = (path for path, data in changed.after.items() if data is not None)
-            listed = [str(workspace.root / path) for path in present]
+            listed = [(workspace.root / path).as_posix() for path in present]
         if place.is_dir() and not changed:
             listed, gap = await self._ctx.ripgrep.files(place)
             self._notes.append(gap and f"Incomplete: {gap}.")
@@ -252,10 +252,10 @@ class _Check:
 
     async def _parse(self, path: str) -> None:
         file = self._ctx.workspace.root / path
-        if note := by_name_note([str(file)], "such files were not checked."):
+        if note := by_name_note([file.as_posix()], "such files were not checked."):
             self._notes += [note] if note not in self._notes else []
             return
-        language, data = language_of(str(file)), await self._ctx.files.read(file)
+        language, data = language_of(file.as_posix()), await self._ctx.files.read(file)
 
         def check() -> None:
             from kodine.index.checks.data_files import data_fault, is_data_file

@@ -45,7 +45,7 @@ class RefactoringTool(Tool[ArgumentsT]):
             needs += path_needs(ctx, "read", named, grant="*")
         if not ctx.workspace.contains(ctx.workspace.root):
             # A worktree outside the project is searched whole.
-            needs += path_needs(ctx, "read", str(ctx.workspace.root), grant="*")
+            needs += path_needs(ctx, "read", ctx.workspace.root.as_posix(), grant="*")
         is_denied = ctx.policy.decide(needs, ctx.caller.grants()).action == "deny"
         if is_denied or self.only_looks(args):
             return needs
@@ -74,5 +74,5 @@ class RefactoringTool(Tool[ArgumentsT]):
             need
             for change in changes
             for key, names in ((self.key, self.names), ("read", ()))
-            for need in path_needs(ctx, key, str(change.path), names, grant="*")
+            for need in path_needs(ctx, key, change.path.as_posix(), names, grant="*")
         ]

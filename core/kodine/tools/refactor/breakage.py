@@ -38,7 +38,7 @@ async def what_broke(changes: Sequence[Change], approved: Collection[str], ctx: 
 
     @cache
     def may_read(path: str) -> bool:
-        needs = path_needs(ctx, "read", str(ctx.workspace.root / path))
+        needs = path_needs(ctx, "read", (ctx.workspace.root / path).as_posix())
         is_allowed = ctx.policy.decide(needs, ctx.caller.grants()).action == "allow"
         return is_allowed or needs[0].absolute in approved
 

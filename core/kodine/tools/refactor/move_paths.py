@@ -32,7 +32,9 @@ async def relocation_of(ctx: Context, path: str, new_path: str) -> Relocation:
     if not source.exists():
         raise await not_found_in_project(ctx, source)
     is_folder = source.is_dir()
-    if not is_folder and (new_path.endswith("/") or workspace.resolve(new_path).is_dir()):
+    if not is_folder and (
+        pathnames.with_slashes(new_path).endswith("/") or workspace.resolve(new_path).is_dir()
+    ):
         new_path = pathnames.join(new_path, source.name)
     target = inside(ctx, new_path)
     old, new = workspace.display(source), workspace.display(target)
@@ -84,7 +86,7 @@ def inside(ctx: Context, path: str) -> Path:
 
 
 def _is_protected(ctx: Context, path: Path) -> bool:
-    need = file_need(ctx, "read", str(path))
+    need = file_need(ctx, "read", path.as_posix())
     return ctx.policy.decide([need], ctx.caller.grants()).action == "deny"
 
 

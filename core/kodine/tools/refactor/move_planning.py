@@ -22,6 +22,7 @@ from kodine.tools.refactor.move_report import report
 from kodine.tools.refactor.workbench import Workbench
 from kodine.workspace.files import mode_of
 from kodine.workspace.recipient import mention
+from kodine.workspace.system import pathnames
 from kodine.workspace.text import Encoding
 
 if TYPE_CHECKING:
@@ -59,8 +60,8 @@ async def plan_module_rename(bench: Workbench, path: str, new: str, *, is_dry: b
         path, new_path = folder, posixpath.join(posixpath.dirname(folder), new)
     else:
         new_path = posixpath.join(folder, new + dot + suffix)
-    root = bench.ctx.workspace.root
-    return await plan_file_move(bench, str(root / path), str(root / new_path), is_dry=is_dry)
+    source, target = (pathnames.join(bench.ctx.workspace.root, name) for name in (path, new_path))
+    return await plan_file_move(bench, source, target, is_dry=is_dry)
 
 
 async def plan_symbol_move(bench: Workbench, new_file: str, *, is_dry: bool) -> Plan:

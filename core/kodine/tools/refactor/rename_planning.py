@@ -73,8 +73,8 @@ def _refuse_if_unindexed(bench: Workbench, renaming: Renaming) -> None:
         is_additional = workspace.contains(path) and not workspace.is_in_project_folder(path)
         if is_additional and not path.is_relative_to(workspace.root):
             raise ToolError(
-                f"Nothing was renamed: {path} is in an additional folder, which is not indexed. "
-                f"Find the uses with {mention('search_files')}, "
+                f"Nothing was renamed: {path.as_posix()} is in an additional folder, "
+                f"which is not indexed. Find the uses with {mention('search_files')}, "
                 f"and change them with {mention('replace_in_files')}."
             )
 

@@ -170,7 +170,7 @@ class Rules:
         module = self.modules.find(root.module, self.unit)
         if module is None or module.paths == (STUB,):
             return root.module
-        return root.module if posixpath.isabs((*module.paths, module.name)[0]) else None
+        return root.module if pathnames.isabs((*module.paths, module.name)[0]) else None
 
     def is_written(self, word: str, pattern: str) -> bool:
         """Whether a source file that holds the word matches. True if too many hold it."""
@@ -187,7 +187,7 @@ class Rules:
         `path` is relative to the root, and may lack its suffix.
         """
         folder, stem = posixpath.split(path := posixpath.normpath(path))
-        if path.startswith(("..", "/")) or _GENERATED_PATH.search(path):
+        if path.startswith("..") or pathnames.isabs(path) or _GENERATED_PATH.search(path):
             return True
         for name in self.listing(folder):
             is_folder = os.path.isdir(pathnames.join(self.layout.root, folder, name))

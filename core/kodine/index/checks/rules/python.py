@@ -18,6 +18,7 @@ from kodine.index.syntax import expressions as e
 from kodine.index.syntax.binder import first_part, parts
 from kodine.index.syntax.declarations import ASSIGNED
 from kodine.index.syntax.unit import STUB, SourceUnit
+from kodine.workspace.system import pathnames
 
 _ALWAYS_BOUND = frozenset(
     {*dir(builtins), "WindowsError", "PythonFinalizationError", "frozendict", "reveal_type"}
@@ -111,7 +112,7 @@ class PythonRules(PythonCallRules):
         name = member.name
         if _is_special(name) or _is_assigned(node) or self.modules.submodule(module, name):
             return False
-        if module.paths == (STUB,) or posixpath.isabs(module.name):
+        if module.paths == (STUB,) or pathnames.isabs(module.name):
             return self._is_not_standard(module, name)
         units = self.modules.files(module, name)
         if len(units) < len(module.paths) or any(self._may_offer(u, name, set()) for u in units):
@@ -240,7 +241,7 @@ class PythonRules(PythonCallRules):
         return False
 
     def _lacks_submodule(self, parent: Module, name: str) -> bool:
-        if parent.paths == (STUB,) or posixpath.isabs(parent.name):
+        if parent.paths == (STUB,) or pathnames.isabs(parent.name):
             return False
         units = self.modules.files(parent, name)
         if any(_EXTENDS_PACKAGE.search(unit.source.data) for unit in units):

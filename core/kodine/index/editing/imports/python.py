@@ -20,6 +20,7 @@ from kodine.index.languages.python.settings import mounts
 from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.settings import upwards
 from kodine.index.syntax.binder import parts
+from kodine.workspace.system import pathnames
 
 FUTURE = "__future__"
 _STATEMENTS = ("import_statement", "import_from_statement", "future_import_statement")
@@ -153,7 +154,7 @@ def find_base(name: str, folder: str, layout: Layout) -> str | None:
         key = "python base", name, folder
         module = layout.memoize(key, lambda: find_absolute(name, folder, layout))
     is_own = module is not None and all(path in layout.paths for path in module.paths)
-    return module.name if module and is_own and not posixpath.isabs(module.name) else None
+    return module.name if module and is_own and not pathnames.isabs(module.name) else None
 
 
 def root_of(name: str, folder: str, layout: Layout) -> str | None:

@@ -89,8 +89,8 @@ def _locate_all(written: str, includer: str, layout: Layout) -> list[str]:
 def _locate(written: str, includer: str, layout: Layout) -> list[str]:
     written = posixpath.normpath(written.replace("\\", "/"))
     beside = posixpath.normpath(posixpath.join(posixpath.dirname(includer), written))
-    if beside in layout.paths and beside != includer:
-        return [beside]
+    if (listed := layout.listed_as(beside)) and listed != includer:
+        return [listed]
     ending = "/" + written.rpartition("../")[2]
     named = [p for p in layout.named(posixpath.basename(written)) if f"/{p}".endswith(ending)]
     named = [path for path in named if path != includer]

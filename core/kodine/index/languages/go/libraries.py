@@ -3,7 +3,6 @@
 import os
 import posixpath
 import re
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from glob import glob
@@ -12,6 +11,7 @@ from kodine.index.resolver.layout import Layout
 from kodine.index.stamps import version_of
 from kodine.index.syntax.parsing import read_bytes
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.programs import find_program
 
 PLATFORM = re.compile(
     r"_(?:aix|android|darwin|dragonfly|freebsd|illumos|ios|js|linux|netbsd|openbsd|plan9|solaris"
@@ -28,7 +28,7 @@ _DECLARED = re.compile(
     re.MULTILINE,
 )
 _IN_GROUP = re.compile(rb"^\t(\w+(?:, \w+)*)", re.MULTILINE)
-_NEVER_BUILT = re.compile(rb"^(?://go:build ignore|package main$)", re.MULTILINE)
+_NEVER_BUILT = re.compile(rb"^(?://go:build ignore|package main\r?$)", re.MULTILINE)
 _MAX_WATCHED = 8
 
 
@@ -55,7 +55,7 @@ def installed_files(folder: str) -> list[str]:
 
 def _places(path: str, homes: Sequence[str], layout: Layout) -> Iterator[str]:
     if "." not in path.partition("/")[0] and (root := layout.memoize("go root", _go_root)):
-        yield posixpath.join(root, "src", path)
+        yield pathnames.join(root, "src", path)
     for home in homes:
         yield posixpath.join(layout.root, home, "vendor", path)
         for module, folder in _required(home, layout):
@@ -70,7 +70,7 @@ def _required(home: str, layout: Layout) -> list[tuple[str, str]]:
         text = layout.text(posixpath.join(home, "go.mod")) or ""
         folders = {module: _cached(module, version) for module, version in _REQUIRED.findall(text)}
         for module, other, version in _REPLACED.findall(text):
-            place = posixpath.join(layout.root, home, other)
+            place = pathnames.join(layout.root, home, other)
             folders[module] = _cached(other, version) if version else place
         missing = [folder for folder in folders.values() if not os.path.isdir(folder)]
         # The next build may download them.
@@ -86,11 +86,11 @@ def _cached(module: str, version: str) -> str:
     go_path = os.environ.get("GOPATH", "").split(os.pathsep)[0] or pathnames.expanduser("~/go")
     cache = os.environ.get("GOMODCACHE") or posixpath.join(go_path, "pkg/mod")
     name = re.sub("[A-Z]", lambda capital: f"!{capital[0].lower()}", f"{module}@{version}")
-    return posixpath.join(cache, name)
+    return pathnames.join(cache, name)
 
 
 def _go_root() -> str | None:
-    program = shutil.which("go")
+    program = find_program("go")
     beside = program and posixpath.dirname(posixpath.dirname(pathnames.realpath(program)))
     return os.environ.get("GOROOT") or beside
 

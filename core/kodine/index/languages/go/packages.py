@@ -23,6 +23,7 @@ from kodine.index.syntax.declarations import Declaration
 from kodine.index.syntax.expressions import METHOD, Expr, Import, Member, Name
 from kodine.index.syntax.syntax_facts import syntax_fact
 from kodine.index.syntax.unit import STUB, SourceUnit
+from kodine.workspace.system import pathnames
 
 _STUBBED = frozenset({"fmt", "io", "iter", "maps", "slices", "sort", "sync/atomic"})
 _MAX_INSTALLED_FILES = 2
@@ -84,7 +85,7 @@ def _shared(folder: str, here: str) -> int:
 
 def declaring(name: str, folder: str, project: Project) -> Sequence[SourceUnit]:
     """The files of a folder with `name` at their top level, tests last."""
-    if posixpath.isabs(folder):
+    if pathnames.isabs(folder):
         # Of a library, one platform's declaration is enough.
         found = project.ask(installed_declaring, name, folder)
         return [unit for path in found[:_MAX_INSTALLED_FILES] if (unit := project.unit(path))]
@@ -175,7 +176,7 @@ class GoScoping(Scoping):
 
 
 def _files_in(folder: str, layout: Layout) -> Sequence[str]:
-    return installed_files(folder) if posixpath.isabs(folder) else layout.in_folder(folder)
+    return installed_files(folder) if pathnames.isabs(folder) else layout.in_folder(folder)
 
 
 def modules_in(layout: Layout) -> list[tuple[str, str]]:

@@ -56,7 +56,8 @@ def roots(folder: str, layout: Layout) -> list[str]:
     if pathnames.isabs(folder):
         folder = pathnames.relpath(folder, pathnames.realpath(layout.root))
     # A package's own manifest says nothing that the project's list of packages does not.
-    own = "" if folder.startswith("..") else f"/{folder}/".partition("/vendor/")[0].strip("/")
+    is_outside = folder.startswith("..") or pathnames.isabs(folder)
+    own = "" if is_outside else f"/{folder}/".partition("/vendor/")[0].strip("/")
     manifests = ((above, posixpath.join(above, "composer.json")) for above in upwards(own))
     return [above for above, path in manifests if not above or layout.text(path) is not None]
 
@@ -84,7 +85,9 @@ def _helpers(root: str, layout: Layout) -> dict[str, list[str]]:
         for name in dict.fromkeys(_DEFINED.findall(source)):
             found.setdefault(name.decode().lower(), []).append(path)
         for required in _REQUIRED.findall(source):
-            other = pathnames.realpath(pathnames.join(os.path.dirname(path), os.fsdecode(required)))
+            other = pathnames.realpath(
+                pathnames.join(os.path.dirname(path), required.decode(errors="surrogateescape"))
+            )
             if other not in installed and os.path.isfile(other):
                 installed.append(other)
     return found

@@ -21,6 +21,7 @@ from kodine.index.resolver.values import Module, Resolution, Value
 from kodine.index.syntax.declarations import Declaration, Scope
 from kodine.index.syntax.expressions import Member
 from kodine.index.syntax.unit import STUB, SourceUnit
+from kodine.workspace.system import pathnames
 
 _STUB_ALONE = frozenset({"abc", "builtins", "collections.abc", "typing", "typing_extensions"})
 """Typeshed's versions of these would bring a second `list` and a second `Iterable`."""
@@ -99,7 +100,7 @@ def stub_of(name: str) -> Module | None:
 
 def module_at(base: str, layout: Layout) -> Module | None:
     """The module or package with this path, which is given without a suffix."""
-    if posixpath.isabs(base):
+    if pathnames.isabs(base):
         # A package of stubs may leave some modules to the package itself.
         return installed_at(base) or installed_at(base.replace("-stubs/", "/"))
     for ending in _FILES:

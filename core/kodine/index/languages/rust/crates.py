@@ -21,6 +21,7 @@ from kodine.index.resolver.settings import table, upwards
 from kodine.index.syntax.declarations import Scope
 from kodine.index.syntax.expressions import Import
 from kodine.index.syntax.unit import SourceUnit
+from kodine.workspace.system import pathnames
 
 _OWN_THEIR_FOLDER = ("mod.rs", "lib.rs", "main.rs")
 _DEPENDENCIES = ("dependencies", "dev-dependencies", "build-dependencies")
@@ -63,11 +64,11 @@ def crate_root(name: str, user: str, layout: Layout) -> str | None:
     """The root file of the library that the file `user` knows by this name."""
     for folder in _folders_above(user):
         if (library := _dependencies(folder, layout).get(name)) and "path" in library:
-            return _library(posixpath.normpath(posixpath.join(folder, library["path"])), layout)[1]
+            return _library(pathnames.normpath(pathnames.join(folder, library["path"])), layout)[1]
         if _manifest(folder, layout) and (own := _library(folder, layout))[0] == name:
             return own[1]
     own_root = layout.memoize("rust crates", lambda: _libraries(layout)).get(name)
-    if own_root and not posixpath.isabs(user):
+    if own_root and not pathnames.isabs(user):
         return own_root
     crates = (_installed(name, folder, layout) for folder in _folders_above(user))
     return next((_library(crate, layout)[1] for crate in crates if crate), None)
@@ -122,7 +123,7 @@ def _installed(name: str, folder: str, layout: Layout) -> str | None:
     if (library := _dependencies(folder, layout).get(name)) is None or "path" in library:
         return None
     # The project's lock file settles the versions for its dependencies too.
-    homes = _packages(layout) if posixpath.isabs(folder) else [folder]
+    homes = _packages(layout) if pathnames.isabs(folder) else [folder]
     package, wanted = library["package"], library.get("version", "")
     return next(filter(None, (installed_crate(package, wanted, h, layout) for h in homes)), None)
 
@@ -133,7 +134,7 @@ def _packages(layout: Layout) -> list[str]:
 
 
 def _exists(path: str, layout: Layout) -> bool:
-    return os.path.isfile(path) if posixpath.isabs(path) else path in layout.paths
+    return os.path.isfile(path) if pathnames.isabs(path) else path in layout.paths
 
 
 def _libraries(layout: Layout) -> dict[str, str | None]:
@@ -145,14 +146,14 @@ def _library(folder: str, layout: Layout) -> tuple[str, str | None]:
     manifest = _manifest(folder, layout)
     library = table(manifest, "lib")
     name = str(library.get("name") or table(manifest, "package").get("name") or "")
-    root = posixpath.normpath(posixpath.join(folder, str(library.get("path", "src/lib.rs"))))
+    root = pathnames.normpath(pathnames.join(folder, str(library.get("path", "src/lib.rs"))))
     return name.replace("-", "_"), root if _exists(root, layout) else None
 
 
 def _manifest(folder: str, layout: Layout) -> dict[str, Any]:
     if folder.startswith(".."):
         return {}
-    if posixpath.isabs(folder):
+    if pathnames.isabs(folder):
         return installed_manifest(folder)
     return layout.settings(posixpath.join(folder, "Cargo.toml"), tomllib.loads)
 

@@ -6,10 +6,9 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from glob import escape, glob
 from typing import Any, NamedTuple
 
-from kodine.index.resolver.layout import Layout
+from kodine.index.resolver.layout import Layout, paths_matching
 from kodine.index.resolver.settings import table, tables, texts, upwards
 from kodine.index.syntax.parsing import read_bytes
 from kodine.workspace.system import pathnames
@@ -74,11 +73,11 @@ def _registries(home: str, layout: Layout) -> list[str]:
             settings = layout.settings(posixpath.join(folder, ".cargo/config.toml"), tomllib.loads)
             for source in table(settings, "source").values():
                 yield from (
-                    posixpath.join(folder, d) for d in texts(table(source).get("directory"))
+                    pathnames.join(folder, d) for d in texts(table(source).get("directory"))
                 )
         cargo = os.environ.get("CARGO_HOME") or pathnames.expanduser("~/.cargo")
-        if downloads := layout.watch(posixpath.join(cargo, "registry/src")):
-            yield from sorted(glob(posixpath.join(escape(downloads), "*")))
+        if downloads := layout.watch(pathnames.join(cargo, "registry/src")):
+            yield from paths_matching("*", downloads)
 
     return layout.memoize(("cargo", home), lambda: list(filter(None, map(layout.watch, find()))))
 
@@ -87,8 +86,8 @@ def _registries(home: str, layout: Layout) -> list[str]:
 def _index(crate: str) -> _Index:
     impls: dict[str, list[str]] = {}
     trait_methods: dict[str, list[str]] = {}
-    names = glob("src/**/*.rs", root_dir=crate, recursive=True) + glob("*.rs", root_dir=crate)
-    for path in sorted(posixpath.join(crate, name) for name in names if crate):
+    patterns = ("src/**/*.rs", "*.rs") if crate else ()
+    for path in sorted(path for pattern in patterns for path in paths_matching(pattern, crate)):
         data = read_bytes(path) or b""
         for word in sorted(set(re.findall(rb"\b[A-Z]\w*", b" ".join(_IMPL.findall(data))))):
             impls.setdefault(word.decode(), []).append(path)

@@ -13,6 +13,7 @@ from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.settings import table, texts
 from kodine.index.stamps import version_of
 from kodine.index.syntax.parsing import read_bytes
+from kodine.workspace.system import pathnames
 
 _LIBRARY_FILE = re.compile(r"lib\.(?:es5|es(?:20\d\d|next)\.(?!full)[\w.]+|dom[\w.]*)\.d\.ts")
 _DECLARATION = (
@@ -41,7 +42,7 @@ def files_augmenting(path: str, layout: Layout) -> list[str]:
     home = shelf + folder + manifests.split_package(inside)[0]
 
     def scan() -> list[str]:
-        walked = (join(top, name) for top, _, names in os.walk(home) for name in names)
+        walked = (pathnames.join(top, name) for top, _, names in os.walk(home) for name in names)
         paths = sorted(other for other in walked if ".d." in basename(other))[:_MAX_PACKAGE_FILES]
         return [other for other in paths if _AUGMENTS.search(read_bytes(other) or b"")]
 
@@ -60,7 +61,7 @@ def _scan(layout: Layout) -> dict[str, list[str]]:
         for name in names:
             found[name].append(path)
         for kind, target in references if len(paths) < _MAX_FILES else ():
-            written = ("./" if kind == b"path" else "") + os.fsdecode(target)
+            written = ("./" if kind == b"path" else "") + target.decode(errors="surrogateescape")
             other = installed.typed_file(written, dirname(path), layout)
             if other is not None and other not in paths:
                 paths.append(other)

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from posixpath import basename, dirname, join, normpath, splitext
+from os.path import basename, dirname, splitext
 from typing import Any
 
 from kodine.index.languages.typescript import manifests
@@ -12,6 +12,7 @@ from kodine.index.resolver.layout import Layout
 from kodine.index.resolver.settings import table, texts, upwards
 from kodine.index.syntax.parsing import read_bytes
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.pathnames import join, normpath
 
 FOLDER = "node_modules"
 _TYPED = (".d.ts", ".ts", ".tsx", ".d.mts", ".d.cts")

@@ -4,13 +4,13 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from glob import glob
 from posixpath import basename, dirname, join, normpath, splitext
 from typing import Any
 
 from kodine.config.jsonc import without_extensions
-from kodine.index.resolver.layout import Layout
+from kodine.index.resolver.layout import Layout, names_matching
 from kodine.index.resolver.settings import table, texts
+from kodine.workspace.system import pathnames
 
 SUFFIXES = (".ts", ".tsx", ".d.ts", ".js", ".jsx", ".mts", ".cts", ".mjs", ".cjs")
 _BUILD_FOLDERS = ("dist", "lib", "build", "out")
@@ -111,11 +111,11 @@ def _workspace_members(layout: Layout) -> Iterator[str]:
     listed = texts(document("package.json", layout).get("workspaces"))
     listed += _LIST_ITEM.findall(layout.text("pnpm-workspace.yaml") or "")
     for pattern in listed or _USUAL_MEMBERS:
-        if pattern.startswith(("/", "!")) or ".." in pattern:
+        if pattern.startswith("!") or pathnames.isabs(pattern) or ".." in pattern:
             continue
         # A search at any depth would walk through every node_modules.
         for shallow in {pattern.replace("**", "*"), pattern.replace("**", "*/*")}:
-            found = glob(join(shallow, "package.json"), root_dir=layout.root)
+            found = names_matching(join(shallow, "package.json"), layout.root)
             yield from (dirname(normpath(path)) for path in found if "node_modules" not in path)
 
 

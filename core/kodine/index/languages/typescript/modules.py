@@ -21,6 +21,7 @@ from kodine.index.resolver.values import NOTHING, Module, Resolution, Value, amo
 from kodine.index.syntax.declarations import PUBLIC, STATIC, Declaration, Scope
 from kodine.index.syntax.expressions import ANY, VALUE, Computed
 from kodine.index.syntax.unit import STUB, SourceUnit
+from kodine.workspace.system import pathnames
 
 _SOURCES = {".js": (".ts", ".tsx"), ".jsx": (".tsx",), ".mjs": (".mts",), ".cjs": (".cts",)}
 
@@ -35,7 +36,7 @@ class TypeScriptModules(Modules):
         if importer.is_stub:
             return None
         folder, ask = importer.path.rpartition("/")[0], self._project.ask
-        is_inside = importer.is_installed or folder.startswith("/")
+        is_inside = importer.is_installed or pathnames.isabs(folder)
         if not is_inside and (paths := ask(find_files, name, folder)):
             return Module(paths[0], paths, is_file=True)
         if installed.is_relative(name) and not is_inside:
@@ -170,7 +171,8 @@ def _first_file(places: Iterable[str], layout: Layout) -> tuple[str, ...]:
         guesses = [*(stem + source for source in _SOURCES.get(suffix, ())), place]
         bases = place, normpath(f"{place}/index")
         guesses += [base + end for base in bases for end in manifests.SUFFIXES]
-        for guess in guesses:
-            if guess in layout.paths:
-                return (guess,)
+        # With both `Button.tsx` and `button/index.ts` there, the spelling tells which is meant.
+        exact = (guess for guess in guesses if guess in layout.paths)
+        if found := next(chain(exact, filter(None, map(layout.listed_as, guesses))), None):
+            return (found,)
     return ()

@@ -1,5 +1,6 @@
 """Unpacks single classes from a jar or from the JDK, so that they can be read like any file."""
 
+import io
 import json
 import os
 import re
@@ -17,8 +18,15 @@ from kodine.index.database import UNUSED_SECONDS
 from kodine.index.facts import MAX_FILE_BYTES
 from kodine.index.languages.java.libraries.class_files import source_of_class
 from kodine.index.stamps import version_of
-from kodine.workspace.storage import UNPACKED_MARK, make_private_folder, unpacked_home
+from kodine.workspace.storage import (
+    ARCHIVE_NOTE,
+    UNPACKED_MARK,
+    make_private_folder,
+    unpacked_folder,
+    unpacked_home,
+)
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.opening import open_without_blocking
 
 _CONTENTS = "classes.json"
 # In a jar the folders are the package. The JDK puts a module's name or `classes` before them.
@@ -43,7 +51,7 @@ class Archive:
     def __init__(self, path: str, stamp: str) -> None:
         self._path = path
         version = f"{UNPACKED_MARK}{zlib.crc32(stamp.encode()):x}"
-        self._folder = unpacked_home() / (path.lstrip("/") + version)
+        self._folder = unpacked_folder(path, version)
 
     @classmethod
     def at(cls, path: str) -> "Archive | None":
@@ -62,11 +70,11 @@ class Archive:
             return None
         file = self._folder.joinpath(*package.split("."), f"{name}.java")
         if not file.exists():
-            try:
+            with suppress(*_DAMAGED):
+                _note_archive(self._path, self._folder)
                 _write(file, self._source(form, package, name))
-            except _DAMAGED:
-                return None
-        return str(file)
+        # On Windows the write fails if another process was first, and is reading the file.
+        return file.as_posix() if file.exists() else None
 
     def _source(self, form: str, package: str, name: str) -> bytes:
         archive = _opened(self._path, self._folder)
@@ -85,7 +93,34 @@ class Archive:
 @lru_cache(maxsize=2)
 def _opened(path: str, version: Path) -> zipfile.ZipFile:
     """Opening one reads its whole directory, and classes are mostly needed from one at a time."""
-    return zipfile.ZipFile(path)
+    return zipfile.ZipFile(_ReopenedFile(path))
+
+
+class _ReopenedFile(io.RawIOBase):
+    """A file that is open only during each read. Windows lets no build delete an open jar."""
+
+    def __init__(self, path: str) -> None:
+        self._path, self._position = path, 0
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        if whence == os.SEEK_CUR:
+            offset += self._position
+        elif whence == os.SEEK_END:
+            offset += os.path.getsize(self._path)
+        if offset < 0:
+            raise OSError("The file is too short.")
+        self._position = offset
+        return offset
+
+    def read(self, size: int = -1) -> bytes:
+        with open_without_blocking(self._path) as stream:
+            stream.seek(self._position)
+            data = stream.read(size)
+        self._position += len(data)
+        return data
 
 
 @lru_cache(maxsize=1024)
@@ -104,8 +139,14 @@ def _contents(path: str, folder: Path) -> Contents:
                 form = f"{top}{module}{folders}{{}}.{suffix}"
                 forms[form] = f"{forms.get(form, ' ')}{name} "
         _prune(unpacked_home())
+        _note_archive(path, folder)
         _write(folder / _CONTENTS, json.dumps(packages).encode())
     return packages
+
+
+def _note_archive(path: str, folder: Path) -> None:
+    if not (folder / ARCHIVE_NOTE).exists():
+        _write(folder / ARCHIVE_NOTE, os.fsencode(path))
 
 
 def _write(file: Path, data: bytes) -> None:

@@ -5,19 +5,18 @@ One class path serves all the project's modules.
 
 import os
 import re
-import shutil
 from collections.abc import Callable, Iterable, Iterator
-from glob import glob
 from posixpath import dirname, join
 
 from kodine.index.languages.java.libraries import gradle
 from kodine.index.languages.java.libraries.archives import Archive
 from kodine.index.languages.java.libraries.repositories import Dependency, Repositories, parse_pom
-from kodine.index.resolver.layout import Layout
+from kodine.index.resolver.layout import Layout, paths_matching
 from kodine.index.resolver.settings import upwards
 from kodine.index.syntax.parsing import read_bytes
 from kodine.workspace.storage import archive_of
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.jdk_layout import jdk_homes
 
 _JAR_FOLDERS = ("lib", "libs", "target/dependency")
 _PASSED_ON = ("", "compile", "runtime")
@@ -107,16 +106,14 @@ def _by_package(
 
 def _jdk(layout: Layout) -> list[str]:
     """Its sources if they are installed, and otherwise its compiled modules."""
-    program = shutil.which("javac") or shutil.which("java")
-    home = os.environ.get("JAVA_HOME") or (
-        program and dirname(dirname(pathnames.realpath(program)))
-    )
-    if not home:
-        return []
+    return next(filter(None, map(_archives_of_jdk, jdk_homes())), [])
+
+
+def _archives_of_jdk(home: str) -> list[str]:
     for sources in (join(home, "lib/src.zip"), join(home, "src.zip")):
         if os.path.isfile(sources):
             return [sources]
-    return [join(home, name) for name in sorted(glob("jmods/*.jmod", root_dir=home))]
+    return paths_matching("jmods/*.jmod", home)
 
 
 def _dependencies(layout: Layout) -> Iterator[str]:
@@ -135,8 +132,7 @@ def _dependencies(layout: Layout) -> Iterator[str]:
         yield from own
     for place in (join(folder, name) for folder in folders for name in _JAR_FOLDERS):
         if os.path.isdir(join(layout.root, place)) and (home := layout.watch(place)):
-            jars = (jar for pattern in ("*.jar", "*/*.jar") for jar in glob(pattern, root_dir=home))
-            yield from sorted(join(home, jar) for jar in jars)
+            yield from sorted(paths_matching("*.jar", home) + paths_matching("*/*.jar", home))
 
 
 def _closure(
@@ -182,9 +178,9 @@ def _maven_repository(layout: Layout) -> str:
     named = _OWN_REPOSITORY.findall(layout.text(".mvn/maven.config") or "")
     named += _LOCAL_REPOSITORY.findall(re.sub(r"(?s)<!--.*?-->", "", settings))
     path = next(iter(named), "${user.home}/.m2/repository").replace("${user.home}", home)
-    return join(layout.root, path)
+    return pathnames.join(layout.root, path)
 
 
 def _gradle_cache() -> str:
     home = os.environ.get("GRADLE_USER_HOME") or pathnames.expanduser("~/.gradle")
-    return join(home, "caches/modules-2/files-2.1")
+    return pathnames.join(home, "caches/modules-2/files-2.1")

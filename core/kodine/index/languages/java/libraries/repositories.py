@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from glob import escape, glob
+from glob import escape
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
+from kodine.index.resolver.layout import names_matching, paths_matching
 from kodine.index.syntax.parsing import read_bytes
 from kodine.workspace.system import pathnames
 
@@ -90,9 +91,9 @@ class Repositories:
     def files(self, dependency: Dependency, ending: str) -> list[str]:
         """The artifact's files whose names end as this pattern does, after the version."""
         _, artifact, version, _, _ = dependency
-        in_maven, in_gradle = (escape(pathnames.join(f, version)) for f in self.folders(dependency))
+        in_maven, in_gradle = (pathnames.join(f, version) for f in self.folders(dependency))
         name = escape(f"{artifact}-{version}") + ending
-        return sorted(glob(f"{in_maven}/{name}") or glob(f"{in_gradle}/*/{name}"))
+        return paths_matching(name, in_maven) or paths_matching(f"*/{name}", in_gradle)
 
     def jars(self, dependency: Dependency) -> list[str]:
         """Those of every classifier, such as a platform's, and the sources before all others."""
@@ -105,7 +106,7 @@ class Repositories:
             return None
         if self.jars(dependency):
             return dependency
-        versions = [v for f in self.folders(dependency) for v in glob("*", root_dir=f)]
+        versions = [v for f in self.folders(dependency) for v in names_matching("*", f)]
         versions.sort(key=lambda v: ([int(n) for n in re.findall(r"\d+", v)], v), reverse=True)
         others = [dependency._replace(version=version) for version in versions]
         with_jar = (other for other in others if self.jars(other))

@@ -7,15 +7,12 @@ overflowed. So once the queue has been read, nothing is outstanding. watchfiles 
 import os
 import re
 import select
-import threading
 import time
 from pathlib import Path
 
 from inotify_simple import INotify, flags
 
-from kodine.index.watching.reports import HEARTBEAT_SECONDS, EventsLost, FileEvents
-from kodine.index.workers.child import HostPipe
-from kodine.workspace.system import pathnames
+from kodine.workspace.system.folder_watch import FolderChanges
 
 _ARRIVED = flags.CREATE | flags.MOVED_TO
 _LEFT = flags.DELETE | flags.MOVED_FROM
@@ -31,42 +28,32 @@ _LOCAL_FILE_SYSTEMS = {
 }
 
 
-def watch(host: HostPipe, folders: set[str]) -> None:
-    """Returns when the watches can no longer be trusted."""
-    queue = INotify()
-    watched = {queue.add_watch(folder, _WANTED): folder for folder in folders}
-    # A folder that is mounted twice has one watch, and its events name only one of the places.
-    can_sync = len(watched) == len(folders) and _are_local(folders)
-    reading = threading.Lock()
-    is_lost = False
+class InotifyWatch:
+    """A `FolderWatch` with one watch of the kernel's for each folder."""
 
-    def report(request: int = 0) -> None:
-        nonlocal is_lost
-        with reading:
-            paths, new_folders = set(), set()
-            for event in queue.read(timeout=0):
-                is_lost = is_lost or bool(event.mask & _LOST)
-                if is_lost:
-                    break
-                paths.add(path := pathnames.join(watched[event.wd], event.name))
-                if event.mask & flags.ISDIR and event.mask & _ARRIVED:
-                    new_folders.add(path)
-            changes = FileEvents(tuple(paths), tuple(new_folders), can_sync, request)
-            host.send(EventsLost() if is_lost else changes)
+    def __init__(self, folders: set[str]) -> None:
+        self._queue = INotify()
+        self._watched = {self._queue.add_watch(folder, _WANTED): folder for folder in folders}
+        # A folder that is mounted twice has one watch, and its events name only one of the places.
+        self.is_exact = len(self._watched) == len(folders) and _are_local(folders)
 
-    def answer_requests() -> None:
-        while True:
-            report(host.receive())
-
-    report()
-    threading.Thread(target=answer_requests, daemon=True).start()
-    while not is_lost:
-        select.select([queue], [], [], HEARTBEAT_SECONDS)
+    def wait(self, seconds: float) -> None:
+        select.select([self._queue], [], [], seconds)
         time.sleep(_BATCH_SECONDS)
-        report()
+
+    def read(self) -> FolderChanges | None:
+        paths, new_folders = set(), set()
+        for event in self._queue.read(timeout=0):
+            if event.mask & _LOST:
+                return None
+            paths.add(path := os.path.join(self._watched[event.wd], event.name))
+            if event.mask & flags.ISDIR and event.mask & _ARRIVED:
+                new_folders.add(path)
+        return FolderChanges(tuple(paths), tuple(new_folders))
 
 
 def _are_local(folders: set[str]) -> bool:
+    """Whether that is certain. Without /proc it is not."""
     try:
         table = os.fsdecode(Path("/proc/self/mounts").read_bytes())
     except OSError:

@@ -1,0 +1,50 @@
+"""How many cores a process may use, and a limit on the time that a computation takes."""
+
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class OutOfCpuTime(BaseException):
+    """Not an Exception, which the interrupted code might swallow."""
+
+
+def usable_cores() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _interrupt(number: int, frame: object) -> None:
+    raise OutOfCpuTime
+
+
+if sys.platform == "win32":
+    import _thread
+    import threading
+
+    @contextmanager
+    def cpu_time_limit(seconds: float) -> Iterator[None]:
+        """Raises OutOfCpuTime in the main thread. Windows has no CPU timer, so the clock counts."""
+        signal.signal(signal.SIGTERM, _interrupt)
+        timer = threading.Timer(seconds, _thread.interrupt_main, [signal.SIGTERM])
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            timer.join()
+
+else:
+
+    @contextmanager
+    def cpu_time_limit(seconds: float) -> Iterator[None]:
+        """Raises OutOfCpuTime in the main thread, once the process has computed for so long."""
+        signal.signal(signal.SIGPROF, _interrupt)
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_PROF, 0)
