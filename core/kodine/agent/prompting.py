@@ -1,7 +1,6 @@
 """Builds an agent's system prompt. It stays the same within a day, so providers can cache it."""
 
 import re
-import sys
 from collections.abc import Collection, Iterator, Sequence
 from datetime import date
 from functools import cache
@@ -14,6 +13,8 @@ from kodine.permissions.keys import TOOL_NAMES
 from kodine.permissions.rules import Need
 from kodine.tools.base import AnyTool, Context
 from kodine.workspace.paths import Workspace
+from kodine.workspace.system import IS_WINDOWS, PLATFORM
+from kodine.workspace.system.shells import find_shell
 
 _SENTENCE_BREAK = re.compile(r"(?<=\.) (?=[A-Z`])")
 
@@ -66,6 +67,17 @@ def _folders(workspace: Workspace) -> str:
     return text
 
 
+def _platform(ctx: Context) -> str:
+    """Names the system, and the shell too wherever a model could not take bash for granted."""
+    configured = ctx.config.settings.shell.program
+    text = f"Platform: {PLATFORM}"
+    if IS_WINDOWS or configured:
+        text += f"\nShell: {find_shell(configured).title} (write commands in its syntax)"
+    if IS_WINDOWS:
+        text += "\nTools take and show paths with forward slashes, as in C:/app/main.py"
+    return text
+
+
 def _opening(agent: Agent, tools: Collection[str], ctx: Context) -> list[str]:
     """The agent's prompt. An editor may replace a shipped one, but never the user's own."""
     if ctx.client_prompt and ctx.client_prompt_overrides and not ctx.origin.depth:
@@ -106,7 +118,7 @@ def system_prompt(
         *_opening(agent, [tool.name for tool in tools], ctx),
         f"# Environment\n{_folders(workspace)}\n"
         f"Git repository: {'yes' if is_in_git else 'no'}\n"
-        f"Platform: {sys.platform}\nDate: {date.today()}",
+        f"{_platform(ctx)}\nDate: {date.today()}",
         *_instructions(ctx),
         *_skills(agent, ctx),
         *from_servers,

@@ -1,12 +1,14 @@
 """The optional packages of the clouds, and the command that adds them to this installation."""
 
+import re
 import shlex
-import shutil
 import sys
 from importlib.util import find_spec
 
 from kodine.errors import NoModelError
 from kodine.providers.endpoints import Endpoint
+from kodine.workspace.system import IS_WINDOWS
+from kodine.workspace.system.programs import find_program
 
 # A module of each extra, and its requirement as pyproject.toml has it.
 EXTRAS = {
@@ -37,11 +39,17 @@ def install_command(requirement: str) -> str:
 
     It names the package and not `kodine[extra]`, because no registry has Kodine.
     """
+    join = _for_windows if IS_WINDOWS else shlex.join
     if find_spec("pip"):
-        return shlex.join([sys.executable, "-m", "pip", "install", requirement])
+        return join([sys.executable, "-m", "pip", "install", requirement])
     # uv makes environments without pip.
-    uv = shutil.which("uv") or "uv"
-    return shlex.join([uv, "pip", "install", "--python", sys.executable, requirement])
+    uv = find_program("uv") or "uv"
+    return join([uv, "pip", "install", "--python", sys.executable, requirement])
+
+
+def _for_windows(words: list[str]) -> str:
+    """Both cmd.exe and PowerShell would take a bare `>=` for a redirection."""
+    return " ".join(f'"{word}"' if re.search(r"[ <>&]", word) else word for word in words)
 
 
 def _is_installed(module: str) -> bool:

@@ -13,20 +13,22 @@ from pathlib import Path
 
 from kodine.workspace.storage import file_stamp
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.launch import run_blocking
 from kodine.workspace.system.python_layout import (
     pipenv_store,
     poetry_cache,
+    program_folders,
     python_of,
-    scripts_folder,
 )
 from kodine.workspace.work_trees import work_tree_of
 
 USUAL_NAMES = (".venv", "venv", "env")
 # No Python package has reason to replace these, and other programs start them by name.
 _STANDARD_PROGRAM = re.compile(
-    r"(ba|z|da|k|fi|s)?sh|env|git(-(upload|receive|remote|credential)-.*)?|gpg|sudo|less|more|perl"
+    r"((ba|z|da|k|fi|s)?sh|env|git(-(upload|receive|remote|credential)-.*)?|gpg|sudo|less|more|perl"
     r"|ls|cat|cp|mv|rm|ln|mkdir|touch|chmod|head|tail|wc|sort|uniq|cut|tr|tee|diff|find|xargs"
-    r"|[ef]?grep|sed|awk|basename|dirname|readlink|uname|which|date|tar|gzip|curl|wget|make",
+    r"|[ef]?grep|sed|awk|basename|dirname|readlink|uname|which|date|tar|gzip|curl|wget|make"
+    r"|cmd|powershell|pwsh|where|findstr)(\.(exe|com|bat|cmd))?",
     re.IGNORECASE,
 )
 _GIT_SECONDS = 10
@@ -53,12 +55,13 @@ def managed_environment(folder: Path, root: Path, variables: Mapping[str, str]) 
 
 def why_distrusted(environment: Path, variables: Mapping[str, str]) -> str | None:
     """Why an environment must stay off PATH. None if it looks like one that the user made."""
-    programs = Path(pathnames.realpath(scripts_folder(environment)))
+    folders = (Path(pathnames.realpath(folder)) for folder in program_folders(environment))
     try:
-        if standard := sorted(filter(_STANDARD_PROGRAM.fullmatch, os.listdir(programs))):
-            return f"it would replace `{standard[0]}`"
-        if _is_tracked(programs, variables.get("PATH", os.defpath), file_stamp(programs)):
-            return "git tracks it, so it came with the repository"
+        for programs in filter(os.path.exists, folders):
+            if standard := sorted(filter(_STANDARD_PROGRAM.fullmatch, os.listdir(programs))):
+                return f"it would replace `{standard[0]}`"
+            if _is_tracked(programs, variables.get("PATH", os.defpath), file_stamp(programs)):
+                return "git tracks it, so it came with the repository"
     except (OSError, subprocess.SubprocessError):
         return "it could not be checked whether it came with the repository"
     return None
@@ -70,12 +73,10 @@ def _is_tracked(folder: Path, path: str, stamp: object) -> bool:
     if (top := work_tree_of(folder)) is None:
         return False
     git = ["git", "--git-dir=.git", "--literal-pathspecs", "-c", "core.fsmonitor=false"]
-    listed = subprocess.run(
+    listed = run_blocking(
         [*git, "ls-files", "--", folder.relative_to(top).as_posix()],
         cwd=top,
         env={"PATH": os.pathsep.join(filter(pathnames.isabs, path.split(os.pathsep)))},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
         timeout=_GIT_SECONDS,
         check=True,
     )

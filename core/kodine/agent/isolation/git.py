@@ -18,6 +18,7 @@ from kodine.errors import ToolError
 from kodine.workspace.listing import ALWAYS_SKIPPED
 from kodine.workspace.system import pathnames
 from kodine.workspace.system.git_settings import LONG_PATHS, NO_HOOKS
+from kodine.workspace.system.launch import run_blocking
 from kodine.workspace.text import one_line, shorten
 from kodine.workspace.work_trees import git_folder_of, repository_of
 
@@ -198,12 +199,11 @@ def _run(
     }
     settings = [word for setting in _SETTINGS for word in ("-c", setting)]
     try:
-        return subprocess.run(
+        return run_blocking(
             ["git", *settings, *arguments],
             cwd=folder,
             env={**environment, **_OFFLINE, **variables},
             input=stdin,
-            capture_output=True,
             timeout=_SECONDS,
         )
     except subprocess.TimeoutExpired as error:

@@ -8,13 +8,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kodine.config.hook_settings import FormatterSettings
+from kodine.errors import ToolError
 from kodine.gate.formatters.presets import PRESETS, rust_edition
 from kodine.tools.base import Context
 from kodine.tools.shell.toolchain import Toolchain
+from kodine.workspace.system.programs import find_program
+from kodine.workspace.system.shells import ShellProgram
 
 FILE_VARIABLE = "KODINE_FILE"
 """Carries the file's path, so that no shell ever reads a name as code."""
 _SHELLS = ("sh", "bash", "zsh", "dash")
+_CODE = re.compile(r"[^\w ./\\:~+-]")
 
 
 @dataclass(frozen=True)
@@ -23,12 +27,39 @@ class Formatter:
 
     name: str
     settings: FormatterSettings
-    line: str
+    command: Sequence[str]
+    """Its words, in which `$FILE` stands for the file."""
     cwd: Path
     is_in_place: bool
     """Whether it rewrites the file itself. If not, it goes from stdin to stdout."""
     obstacle: str = ""
     """Why it cannot run."""
+
+    @property
+    def line(self) -> str:
+        """The command as a POSIX line, in which `$FILE` is read from a variable."""
+        reference = f'"${FILE_VARIABLE}"'
+        words = []
+        for before, word in zip(["", *self.command], self.command, strict=False):
+            if self.starts_posix_shell and re.fullmatch(r"-[a-z]*c", before):
+                # This word is code for a second shell, which must look the variable up itself.
+                words.append(shlex.quote(re.sub(r"""(['"]?)\$FILE\b\1""", reference, word)))
+            else:
+                pieces = (shlex.quote(piece) if piece else "" for piece in word.split("$FILE"))
+                words.append(reference.join(pieces) or "''")
+        return " ".join(words)
+
+    @property
+    def starts_posix_shell(self) -> bool:
+        return ShellProgram(self.command[0]).name in _SHELLS
+
+    def arguments_for(self, path: Path) -> list[str]:
+        """The command's words, to be started with no shell. Raises ToolError if that is unsafe."""
+        if self.starts_posix_shell:
+            raise ToolError(f"it needs {self.command[0]}, so install Git Bash and use it as shell.")
+        if ShellProgram(self.command[0]).dialect != "bash" and _CODE.search(str(path)):
+            raise ToolError("its shell could read the file's name as code.")
+        return [word.replace("$FILE", str(path)) for word in self.command]
 
 
 def formatters_for(path: Path, ctx: Context) -> list[Formatter]:
@@ -53,12 +84,12 @@ def formatters_for(path: Path, ctx: Context) -> list[Formatter]:
         if entry.disabled or (extensions and not _has_extension(path, extensions)):
             continue
         if entry.command and extensions:
-            chosen.append(Formatter(name, entry, _line(entry.command), root, is_in_place=True))
+            chosen.append(Formatter(name, entry, entry.command, root, is_in_place=True))
         elif name in PRESETS:
             chosen.append(_preset(name, entry, folders, ctx))
         else:
             obstacle = 'its entry needs both "command" and "extensions"'
-            chosen.append(Formatter(name, entry, "", root, False, obstacle))
+            chosen.append(Formatter(name, entry, (), root, False, obstacle))
     return chosen
 
 
@@ -77,21 +108,8 @@ def _preset(name: str, entry: FormatterSettings, folders: list[Path], ctx: Conte
     if is_projects and not ctx.config.is_trusted:
         obstacle = "it can run the project's own code, and that waits for `kodine trust`"
     if preset.runs_project_code:
-        installed = (folder / "node_modules/.bin" / program for folder in folders)
-        program = str(next(filter(os.path.isfile, installed), program))
+        # On Windows, the name without its `.cmd` suits both Git Bash and a direct start.
+        places = ((folder / "node_modules/.bin" / program).as_posix() for folder in folders)
+        program = next((p for p in places if os.path.isfile(p) or find_program(p)), program)
     words = [rust_edition(folders) if word == "$EDITION" else word for word in arguments]
-    return Formatter(name, entry, _line([program, *words]), cwd, False, obstacle)
-
-
-def _line(command: Sequence[str]) -> str:
-    """The command as a shell line, in which `$FILE` is read from a variable."""
-    reference = f'"${FILE_VARIABLE}"'
-    words = []
-    for before, word in zip(["", *command], command, strict=False):
-        if os.path.basename(command[0]) in _SHELLS and re.fullmatch(r"-[a-z]*c", before):
-            # This word is code for a second shell, which must look the variable up itself.
-            words.append(shlex.quote(re.sub(r"""(['"]?)\$FILE\b\1""", reference, word)))
-        else:
-            pieces = (shlex.quote(piece) if piece else "" for piece in word.split("$FILE"))
-            words.append(reference.join(pieces) or "''")
-    return " ".join(words)
+    return Formatter(name, entry, [program, *words], cwd, False, obstacle)

@@ -94,7 +94,7 @@ def rust_edition(folders: Sequence[Path]) -> str:
     """The edition in the nearest Cargo.toml that names one. Only cargo tells rustfmt of it."""
     for folder in folders:
         with suppress(OSError):
-            manifest = (folder / "Cargo.toml").read_text(errors="replace")
+            manifest = (folder / "Cargo.toml").read_text("utf-8", "replace")
             if found := re.search(r"""(?m)^edition\s*=\s*["'](\d+)""", manifest):
                 return found[1]
     return "2015"

@@ -19,6 +19,7 @@ from kodine.gate.rewrites import may_read, with_rewrites
 from kodine.tools.base import Context
 from kodine.tools.shell.launching import Launch
 from kodine.tools.shell.toolchain import Toolchain
+from kodine.tools.shell.without_shell import NOT_FOUND, WithoutShell, starts_directly
 from kodine.workspace.atomic import write_atomically
 from kodine.workspace.caller import Run
 from kodine.workspace.files import Disk, mode_of
@@ -29,7 +30,6 @@ from kodine.workspace.text import one_line, shorten, some
 
 _MOST_AT_ONCE = 4
 _SECONDS_FOR_ALL = 30
-_NOT_FOUND = 127
 _UNSAVED = "the editor has not saved the file."
 _REPLACEMENT_CHARACTER = "\ufffd".encode()
 
@@ -119,11 +119,16 @@ class _Formatting:
         self.rewrites.append((f"The formatter {formatter.name}", change))
 
     async def _as_filter(self, formatter: Formatter, path: Path, written: bytes) -> bytes:
+        if await self._starts_directly(formatter):
+            chunks: list[bytes] = []
+            shell = WithoutShell(formatter.arguments_for(path), written, chunks.append)
+            await self._launch(formatter, path, formatter.line, shell)
+            return b"".join(chunks)
         with tempfile.TemporaryDirectory(prefix="kodine-format-") as name:
             source, target = Path(name, "in"), Path(name, "out")
             source.write_bytes(written)
-            line = f"{formatter.line} < {shlex.quote(str(source))} > {shlex.quote(str(target))}"
-            await self._launch(replace(formatter, line=line), path, Path(name))
+            streams = f"< {shlex.quote(source.as_posix())} > {shlex.quote(target.as_posix())}"
+            await self._launch(formatter, path, f"{formatter.line} {streams}", scratch=Path(name))
             return await Disk().read(target) or b""
 
     async def _in_place(self, formatter: Formatter, path: Path, written: bytes) -> bytes:
@@ -131,10 +136,12 @@ class _Formatting:
         disk, mode = Disk(), mode_of(path)
         if await disk.read(path) != written:
             raise ToolError(_UNSAVED)
+        is_direct = await self._starts_directly(formatter)
+        shell = WithoutShell(formatter.arguments_for(path)) if is_direct else None
         output = None
         async with self._keeping_copy(path, written):
             try:
-                await self._launch(formatter, path, None)
+                await self._launch(formatter, path, formatter.line, shell)
                 output = await disk.read(path)
                 return output or b""
             finally:
@@ -150,7 +157,8 @@ class _Formatting:
         copy = make_private_folder(journal.folder / "unformatted") / uuid.uuid4().hex
         write_atomically(copy, written, 0o600)
         name = self.ctx.workspace.display(path)
-        subject = f"The formatter of {name} (copy {copy} over that file to get the edit back)"
+        advice = f"copy {copy.as_posix()} over that file to get the edit back"
+        subject = f"The formatter of {name} ({advice})"
         number = await journal.begin_command(self.run, subject)
         try:
             yield
@@ -161,20 +169,34 @@ class _Formatting:
                 )
             copy.unlink()
 
-    async def _launch(self, formatter: Formatter, path: Path, scratch: Path | None) -> None:
+    async def _starts_directly(self, formatter: Formatter) -> bool:
+        if self.ctx.config.settings.sandbox.enabled:
+            return False
+        needs_shell = formatter.starts_posix_shell
+        return await anyio.to_thread.run_sync(starts_directly, self.ctx, needs_shell)
+
+    async def _launch(
+        self,
+        formatter: Formatter,
+        path: Path,
+        line: str,
+        shell: WithoutShell | None = None,
+        scratch: Path | None = None,
+    ) -> None:
         timeout, output = formatter.settings.timeout, OutputWindow(2000, 1)
-        variables = {**formatter.settings.environment, FILE_VARIABLE: str(path), "FILE": str(path)}
+        file = path.as_posix()
+        variables = {**formatter.settings.environment, FILE_VARIABLE: file, "FILE": file}
         toolchain = await anyio.to_thread.run_sync(Toolchain.for_unasked, self.ctx, formatter.cwd)
-        launch = Launch(formatter.line, formatter.cwd, timeout, (), variables, scratch, toolchain)
-        code = (await launch.run(self.ctx, output.add)).code
+        launch = Launch(line, formatter.cwd, timeout, (), variables, scratch, toolchain)
+        code = (await launch.run(self.ctx, output.add, shell)).code
         if code is None:
             raise ToolError(f"it was stopped after {timeout:g} s.")
-        if code == _NOT_FOUND and toolchain.left_off:
+        if code == NOT_FOUND and toolchain.left_off:
             raise ToolError(
                 "its program is not on PATH. The project's environment was left off, "
                 f"because {toolchain.left_off}."
             )
-        if code == _NOT_FOUND:
+        if code == NOT_FOUND:
             raise ToolError("its program is not installed, or not on PATH.")
         if code:
             # A formatter's complaint quotes the file.

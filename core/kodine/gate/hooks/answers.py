@@ -11,8 +11,8 @@ from kodine.workspace.text import one_line, scrub, shorten
 _BLOCKING_EXIT = 2
 _MOST_CHARACTERS = 10_000
 _EVENTS_WITH_PLAIN_CONTEXT = ("SessionStart", "UserPromptSubmit")
-_SCRIPT = re.compile(r"(?<![\w.-])([\w.-]+\.(?:sh|py|[cm]?[jt]s|rb|pl))\b")
-_PROGRAM = re.compile(r"(?:\S*/)?([\w.-]+)[\"']?(?!\S)")
+_SCRIPT = re.compile(r"(?<![\w.-])([\w.-]+\.(?:sh|py|[cm]?[jt]s|rb|pl|ps1|bat|cmd))\b")
+_PROGRAM = re.compile(r"(?:\S*[/\\])?([\w.-]+)[\"']?(?!\S)")
 _SHELL_WORDS = ("if", "case", "for", "while", "cd", "set", "read", "cat", "echo", "test", "exit")
 _NO_REASON = "It gave no reason."
 

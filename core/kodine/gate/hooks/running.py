@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +16,16 @@ from kodine.gate.hooks.answers import Verdict, failure_of, read_answer
 from kodine.tools.base import Context
 from kodine.tools.shell.toolchain import Toolchain
 from kodine.workspace import processes
-from kodine.workspace.shell import shell_program
+from kodine.workspace.system import IS_WINDOWS
+from kodine.workspace.system.shells import ShellProgram, find_bash
 
 _MOST_AT_ONCE = 8
 _OUTPUT_BYTES = 1 << 20
 _INSIDE_HOOK = "KODINE_HOOK_EVENT"
+_NEEDS_BASH = (
+    "had no say, because its line needs Git Bash. Install Git for Windows, or give the hook "
+    'a program as "command" and its arguments as "args".'
+)
 
 
 @dataclass(frozen=True)
@@ -71,7 +76,7 @@ async def run_hooks(firings: Sequence[Firing], ctx: Context) -> Verdict:
 
 
 async def _run(firing: Firing, toolchain: Toolchain, ctx: Context) -> Verdict:
-    hook, folder = firing.hook, str(_folder(firing.hook, ctx))
+    hook, folder = firing.hook, _folder(firing.hook, ctx).as_posix()
     event = {
         "session_id": ctx.origin.conversation or ctx.caller.id,
         "transcript_path": os.devnull,
@@ -84,7 +89,12 @@ async def _run(firing: Firing, toolchain: Toolchain, ctx: Context) -> Verdict:
     }
     variables = {"CLAUDE_PROJECT_DIR": folder, _INSIDE_HOOK: hook.event}
     if hook.handler.args is None:
-        argv = [shell_program(None, toolchain.user_path), "-c", hook.handler.command]
+        if (shell := await anyio.to_thread.run_sync(_shell, toolchain)) is None:
+            return failure_of(hook, _NEEDS_BASH)
+        start, carried = shell.start(hook.handler.command)
+        argv, variables = list(start), variables | carried
+        if shell.own_programs:
+            variables["PATH"] = _with_shells_programs(shell.own_programs, toolchain)
     else:
         words = (hook.handler.command, *hook.handler.args)
         argv = [word.replace("${CLAUDE_PROJECT_DIR}", folder) for word in words]
@@ -109,6 +119,16 @@ async def _run(firing: Firing, toolchain: Toolchain, ctx: Context) -> Verdict:
     if ended.left_children:
         verdict.add(failure_of(hook, "left programs running, and they were ended."))
     return verdict
+
+
+def _shell(toolchain: Toolchain) -> ShellProgram | None:
+    """A hook's line is written for bash on every system, as it is for Claude Code. Blocks."""
+    return find_bash(toolchain.user_path) or (None if IS_WINDOWS else ShellProgram("/bin/sh"))
+
+
+def _with_shells_programs(folder: str, toolchain: Toolchain) -> str:
+    user_path = os.pathsep.join([folder, toolchain.user_path])
+    return replace(toolchain, user_variables={"PATH": user_path}).variables()["PATH"]
 
 
 def _start_folder(hook: Hook, ctx: Context) -> Path:

@@ -20,6 +20,7 @@ from kodine.tools.shell.tested import Tested
 from kodine.tools.shell.toolchain import Toolchain
 from kodine.tools.shell.waiting import attend, still_running
 from kodine.workspace.processes import command_environment
+from kodine.workspace.system.shells import find_shell
 from kodine.workspace.text import shorten
 
 if TYPE_CHECKING:
@@ -96,9 +97,9 @@ async def _schedule(args: Arguments, ctx: Context) -> "Schedule":
         from kodine.tools.shell.runners.tree import Tree
 
         search_path = command_environment(workspace.root, workspace.folder).get("PATH", os.defpath)
-        return schedule(
-            workspace, Tree(workspace.root, cwd, search_path, may_read), texts, template
-        )
+        tree = Tree(workspace.root, cwd, search_path, may_read)
+        shell = find_shell(ctx.config.settings.shell.program, search_path)
+        return schedule(workspace, tree, texts, template, shell.dialect)
 
     return await anyio.to_thread.run_sync(plan_runs)
 

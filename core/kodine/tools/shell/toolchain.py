@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,13 +14,16 @@ from kodine.workspace.login_path import login_path
 from kodine.workspace.processes import Exit, command_environment
 from kodine.workspace.shell import shell_program
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.programs import find_program
+from kodine.workspace.system.python_layout import program_folders
 
 # A rule for one of these is meant for the project's Python, which run_tests uses under it too.
-_PYTHON_ITSELF = re.compile(r"(python|pip)[\d.]*|pytest")
-# As zsh and fish put it, then bash and dash.
+_PYTHON_ITSELF = re.compile(r"((python|pip)[\d.]*|pytest)(\.exe)?")
+# As zsh and fish put it, then bash and dash, then cmd.exe and PowerShell.
 _NOT_FOUND = re.compile(
     r"(?:command not found|Unknown command): (\S{1,100})$"
-    r"|: ([^\s:]{1,100}): (?:command )?not found$",
+    r"|: ([^\s:]{1,100}): (?:command )?not found$"
+    r"|'([^\s']{1,100})' is not recognized as ",
     re.MULTILINE,
 )
 
@@ -61,12 +63,14 @@ class Toolchain:
     @property
     def project_programs(self) -> Path | None:
         """The folder that goes first on PATH, if any does."""
-        return self.environment / "bin" if self.environment and not self.left_off else None
+        if self.environment is None or self.left_off:
+            return None
+        return program_folders(self.environment)[0]
 
     def variables(self) -> dict[str, str]:
-        if self.project_programs is None:
+        if self.environment is None or self.left_off:
             return dict(self.user_variables)
-        path = f"{self.project_programs}{os.pathsep}{self.user_path}"
+        path = os.pathsep.join([*map(str, program_folders(self.environment)), self.user_path])
         return {**self.user_variables, "PATH": path, "VIRTUAL_ENV": str(self.environment)}
 
     def judged(self, needs: list[Need], ctx: Context) -> tuple["Toolchain", list[Need]]:
@@ -86,11 +90,11 @@ class Toolchain:
         line also needs `.venv/bin/ruff`. If the rules are stricter on that, the user's own runs.
         A rule that names a program of the environment by its path also holds for its bare name.
         """
-        if (programs := self.project_programs) is None:
+        if self.project_programs is None:
             return self, []
         added = []
         for need in needs:
-            if need.words and self.has(need.words[0]):
+            if need.words and (programs := self._folder_with(need.words[0])):
                 by_path = _in_folder(need, ctx.workspace.display(programs))
                 if self._replaces(need.words[0]) or _is_singled_out(by_path, ctx):
                     added.append(by_path)
@@ -114,7 +118,7 @@ class Toolchain:
             return False
         if not all(map(pathnames.isabs, path.split(os.pathsep))):
             return False
-        programs = (shutil.which(need.words[0], path=path) for need in needs if need.words)
+        programs = (find_program(need.words[0], path) for need in needs if need.words)
         return not any(
             ctx.workspace.contains(program) or ctx.workspace.contains(pathnames.realpath(program))
             for program in filter(None, programs)
@@ -124,7 +128,7 @@ class Toolchain:
         """What the caller must know about programs that were passed over or not found. Blocks."""
         notes = []
         names = [need.words[0] for need in needs if need.words]
-        reported = (match[1] or match[2] for match in _NOT_FOUND.finditer(output))
+        reported = (match[1] or match[2] or match[3] for match in _NOT_FOUND.finditer(output))
         # A command that succeeds may only be showing a log.
         missing = [name for name in reported if "/" not in name and (ended.code or name in names)]
         if self.environment and self.left_off and any(map(self.has, names + missing)):
@@ -136,15 +140,21 @@ class Toolchain:
 
     def has(self, name: str) -> bool:
         """Whether the environment has this program, on PATH or not."""
-        if self.environment is None or "/" in name:
-            return False
-        return os.path.isfile(self.environment / "bin" / name)
+        return self._folder_with(name) is not None
+
+    def _folder_with(self, name: str) -> Path | None:
+        if self.environment is None or os.path.dirname(name):
+            return None
+        for folder in program_folders(self.environment):
+            if os.path.isfile(folder / name) or find_program(name, str(folder)):
+                return folder
+        return None
 
     def _replaces(self, name: str) -> bool:
         if _PYTHON_ITSELF.fullmatch(name) or not self.has(name):
             return False
-        own = shutil.which(name, path=self.user_path)
-        return own is not None and Path(own).parent.parent != self.environment
+        own = find_program(name, self.user_path)
+        return own is not None and Path(own).parent != self._folder_with(name)
 
 
 def _in_folder(need: Need, folder: str) -> Need:

@@ -6,6 +6,8 @@ it is. Code elsewhere calls a function here, and may read these flags to choose 
 
 import sys
 
+PLATFORM = sys.platform
+"""Python's name for the system, which models know too: `linux`, `darwin` or `win32`."""
 IS_WINDOWS = sys.platform == "win32"
 IS_MACOS = sys.platform == "darwin"
 IS_LINUX = sys.platform == "linux"

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from kodine.workspace.system.programs import find_program
+
 if sys.platform == "win32":
     PYTHON_NAMES = ("python", "py", "python3")
     """The names under which a Python may be on PATH, the most usual first."""
@@ -31,6 +33,13 @@ def program_folders(environment: Path) -> list[Path]:
 def python_of(environment: Path) -> Path:
     """The interpreter of a virtual or conda environment. It need not exist."""
     return program_folders(environment)[0] / ("python.exe" if sys.platform == "win32" else "python")
+
+
+def python_on_path(path: str) -> str | None:
+    """The name by which the PATH `path` finds a Python, if it does."""
+    places = {name: place for name in PYTHON_NAMES if (place := find_program(name, path))}
+    # Windows comes with a `python.exe` in this folder that may only offer to install one.
+    return min(places, key=lambda name: "/WindowsApps/" in places[name], default=None)
 
 
 def poetry_cache(variables: Mapping[str, str]) -> Path:

@@ -22,6 +22,10 @@ class Runner:
     may_run_python = True
     trusts_selection = False
     """Whether exit code 0 shows that the target ran, where the output has no counts."""
+    prefers_shell = False
+    """Whether it may need the programs that Git Bash adds to PATH."""
+    is_users_line = False
+    """Whether the user wrote the command, for their own shell. Any other is a POSIX line."""
 
     def __init__(self, suite: "Suite", command: str, targets: Sequence[Target] = ()) -> None:
         self.suite, self.tree, self.cwd = suite, suite.tree, suite.folder
@@ -36,6 +40,8 @@ class Runner:
         self.variables: dict[str, str] = {}
         self.programs: list[Path] = []
         """Folders that go first on PATH."""
+        self.python_path: Path | None = None
+        """A folder that goes first on PYTHONPATH."""
 
     def prepare(self, reports: Path) -> str:
         """The line to run. `reports` is a new, empty folder. Blocks."""

@@ -1,6 +1,5 @@
 """Maven and Gradle builds, with their modules."""
 
-import os
 import re
 import shlex
 from collections.abc import Sequence
@@ -16,6 +15,7 @@ from kodine.tools.shell.runners.tally import Tally
 from kodine.tools.shell.runners.targets import Target
 from kodine.tools.shell.runners.tree import Tree, has
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.programs import find_program
 
 _GRADLE_SETTINGS = ("settings.gradle", "settings.gradle.kts")
 _GRADLE_FILES = ("build.gradle", "build.gradle.kts", *_GRADLE_SETTINGS)
@@ -61,12 +61,15 @@ class JvmSuite(Suite):
         return [(member[1], member[2])] if member and not is_class else [(name, "")]
 
     def program(self, cwd: Path, wrapper: str, installed: str) -> list[str]:
+        """The words that start the nearest wrapper script, or else the installed program."""
         for path in (up / wrapper for up in self.tree.folders_up(cwd)):
-            if path.is_file():
+            # On Windows this finds `gradlew.bat` or `mvnw.cmd`, which the bare name then starts.
+            is_program = find_program(path.as_posix()) is not None
+            if is_program or (path.is_file() and find_program("sh", self.tree.search_path)):
                 relative = pathnames.relpath(path, cwd)
                 relative = relative if "/" in relative else f"./{relative}"
                 shell = "bash" if "bash" in self.tree.text(path).partition("\n")[0] else "sh"
-                return [relative] if os.access(path, os.X_OK) else [shell, relative]
+                return [relative] if is_program else [shell, relative]
         return [installed]
 
     def _class_in(self, file: Path) -> str:
@@ -180,7 +183,7 @@ class Gradle(JvmSuite):
         program = self.program(cwd, "gradlew", "gradle")
         runner = GradleRun(self, shlex.join([*program, *tasks, *selection, *options]), targets)
         runner.cwd = cwd
-        usual = ("./gradlew", "gradle")
+        usual = ("./gradlew", "./gradlew.bat", "gradlew.bat", "gradle")
         runner.spellings = tuple(" ".join([name, "test", *selection[:2]]) for name in usual)
         return runner
 

@@ -24,13 +24,19 @@ class Make(Suite):
         self._goal, self._makefile = goal, makefile
 
     def run_all(self) -> list[Runner]:
-        return [Runner(self, f"make {self._goal}")]
+        return [_MakeRun(self, f"make {self._goal}")]
 
     def run(self, targets: Sequence[Target]) -> list[Runner]:
         return [
-            Runner(self, shlex.join(["make", self._goal, _selection(t.text, self._makefile)]), [t])
+            _MakeRun(
+                self, shlex.join(["make", self._goal, _selection(t.text, self._makefile)]), [t]
+            )
             for t in targets
         ]
+
+
+class _MakeRun(Runner):
+    prefers_shell = True
 
 
 def detect(tree: Tree, folder: Path) -> Suite | None:

@@ -14,6 +14,7 @@ from kodine.tools.shell.runners.targets import Target, check_target, missing_fil
 from kodine.tools.shell.runners.tree import Tree
 from kodine.workspace.paths import Workspace
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.shells import Dialect
 
 
 @dataclass
@@ -57,14 +58,14 @@ class Schedule:
 
 
 def schedule(
-    workspace: Workspace, tree: Tree, texts: Sequence[str], template: str | None
+    workspace: Workspace, tree: Tree, texts: Sequence[str], template: str | None, dialect: Dialect
 ) -> Schedule:
-    """Plans a call. `template` is the user's own test command. Blocks."""
+    """Plans a call. `template` is the user's own test command, in `dialect`. Blocks."""
     for text in texts:
         check_target(text)
     planned = Schedule(Layout(tree), workspace)
     if template and template.strip():
-        custom = Custom(tree, template)
+        custom = Custom(tree, template, dialect)
         names = [
             name for text in texts for name in _failed_at(planned, planned.parse(text)) or [text]
         ]

@@ -1,6 +1,7 @@
 """Carries out the runs of one call, one after the other, within one time limit."""
 
 import os
+import shlex
 import shutil
 import tempfile
 import time
@@ -20,9 +21,14 @@ from kodine.tools.shell.runners.planning import Schedule
 from kodine.tools.shell.runners.report import report
 from kodine.tools.shell.runners.tally import Tally
 from kodine.tools.shell.runners.verdict import Finished
+from kodine.tools.shell.without_shell import WithoutShell, starts_directly
 from kodine.workspace.processes import OutputWindow
 from kodine.workspace.saved_output import MAX_SAVED_BYTES, TAIL_BYTES, SavedOutput
+from kodine.workspace.system import IS_WINDOWS
 from kodine.workspace.terminal_text import plain_text
+
+# Git Bash would turn a name such as `/api/users` after one of these into a path of its own.
+_FILTERS = ("--testNamePattern=", "--test-name-pattern=", "--grep=", "--match=", "-run=")
 
 
 async def run_tests(
@@ -69,14 +75,16 @@ async def _run(runner: Runner, launch: Launch, ctx: Context, output: SavedOutput
             console.add(b"".join(pieces))
             pieces.clear()
 
+    can_be_direct = await anyio.to_thread.run_sync(starts_directly, ctx, runner.prefers_shell)
+    is_direct = can_be_direct and not runner.is_users_line
     # Two runs in one folder would read each other's reports and fight over build files.
     async with ctx.jobs.test_turns[runner.cwd]:
         reports = Path(tempfile.mkdtemp(prefix="kodine-tests-")).resolve()
         try:
             line = await anyio.to_thread.run_sync(runner.prepare, reports)
-            launch = _equipped(replace(launch, line=line, reports=reports), runner)
+            launch = _equipped(replace(launch, line=line, reports=reports), runner, is_direct)
             started = time.time()
-            ended = await launch.run(ctx, take)
+            ended = await launch.run(ctx, take, WithoutShell() if is_direct else None)
             seconds = time.time() - started
             take(b"")
             text = await anyio.to_thread.run_sync(_as_text, console)
@@ -91,7 +99,7 @@ def _as_text(console: OutputWindow) -> str:
     return plain_text(console.text()).replace("\r\n", "\n")
 
 
-def _equipped(launch: Launch, runner: Runner) -> Launch:
+def _equipped(launch: Launch, runner: Runner, is_direct: bool) -> Launch:
     """Adds the runner's variables and programs, and gives back the user's own colour settings."""
     assert launch.toolchain is not None
     # Other commands have colour turned off, under which tests of terminal output fail.
@@ -103,7 +111,14 @@ def _equipped(launch: Launch, runner: Runner) -> Launch:
     if runner.programs:
         folders = [*map(str, runner.programs), toolchain.variables()["PATH"]]
         variables["PATH"] = os.pathsep.join(folders)
-    return replace(launch, variables=variables, toolchain=toolchain)
+    if IS_WINDOWS and not (is_direct or runner.is_users_line):
+        variables["MSYS2_ARG_CONV_EXCL"] = ";".join(_FILTERS)
+    line = launch.line
+    if runner.python_path:
+        # It goes on the line itself, since `shell.env_file` may set this variable too.
+        first = shlex.quote(runner.python_path.as_posix() + os.pathsep)
+        line = f'PYTHONPATH={first}"$PYTHONPATH" {line}'
+    return replace(launch, line=line, variables=variables, toolchain=toolchain)
 
 
 async def _outlast_the_second(last: Finished) -> None:

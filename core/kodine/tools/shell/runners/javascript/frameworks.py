@@ -66,7 +66,7 @@ AVA = Framework("ava", Runner, "--match", "verbose v serial s tap t fail-fast wa
 
 def find_framework(words: Sequence[str]) -> tuple[Framework, int] | None:
     """The framework that a command starts, and the position of its first argument."""
-    names = [re.sub(r"\.[cm]?js$", "", os.path.basename(word)) for word in words]
+    names = [re.sub(r"\.([cm]?js|cmd|exe)$", "", os.path.basename(word)) for word in words]
     if names[0] in _ONLY_MENTION:
         return None
     for at, name in enumerate(names):

@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from kodine.tools.shell.runners.javascript.frameworks import Framework, find_framework
+from kodine.tools.shell.without_shell import OPERATOR, TOKEN
+from kodine.workspace.system import IS_WINDOWS
 
-_OPERATOR = r"&&|\|\||[;|&\n]"
-_WORD = r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|\$\([^()]*\)|[<>]&|[^\s'"\\;&|()])+"""
-_TOKEN = re.compile(rf"{_OPERATOR}|{_WORD}|\S")
+# npm gives a script to cmd.exe on Windows, where backslashes and `%NAME%` mean something else.
+_ONLY_FOR_CMD = re.compile(r'\\(?!")|%\w+%')
 _COMPOUND = {"(", ")", "{", "if", "for", "while", "case", "'", '"', "\\"}
 _MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _IN_SEQUENCE = ("run-s", "run-p", "npm-run-all", "npm-run-all2")
@@ -70,12 +71,14 @@ def line_of(steps: list[Step]) -> str:
 
 
 def _split(script: str) -> list[Step]:
-    tokens = _TOKEN.findall(script)
+    tokens = TOKEN.findall(script)
     if _COMPOUND.intersection(tokens) or not _is_quoted_well(script):
+        return []
+    if IS_WINDOWS and _ONLY_FOR_CMD.search(script):
         return []
     steps = [Step(())]
     for token in tokens:
-        if re.fullmatch(_OPERATOR, token):
+        if OPERATOR.fullmatch(token):
             steps.append(Step((), token.replace("\n", ";")))
         else:
             steps[-1] = replace(steps[-1], raw=(*steps[-1].raw, token))
@@ -84,7 +87,7 @@ def _split(script: str) -> list[Step]:
 
 def _is_quoted_well(script: str) -> bool:
     try:
-        for token in _TOKEN.findall(script):
+        for token in TOKEN.findall(script):
             shlex.split(token)
     except ValueError:
         return False

@@ -1,7 +1,6 @@
 """What the Python runners share: the interpreter, test files, and the test at a line."""
 
 import re
-import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from kodine.tools.shell.runners.targets import Target
 from kodine.tools.shell.runners.tree import Tree, has
 from kodine.workspace.environments import virtual_environment
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.programs import find_program
 from kodine.workspace.system.python_layout import python_of
 from kodine.workspace.text import some
 
@@ -69,7 +69,7 @@ def project_python(tree: Tree, cwd: Path) -> list[str] | None:
         return [pathnames.relpath(python_of(environment), cwd)]
     for lock, tool in LOCKS.items():
         is_locked = any(has(up, lock) for up in tree.folders_up(cwd))
-        if is_locked and shutil.which(tool, path=tree.search_path):
+        if is_locked and find_program(tool, tree.search_path):
             return [tool, "run", "python"]
     return None
 

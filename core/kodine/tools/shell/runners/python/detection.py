@@ -2,7 +2,6 @@
 
 import importlib.util
 import re
-import shutil
 from pathlib import Path
 
 from kodine.tools.shell.runners.base import Suite
@@ -11,6 +10,7 @@ from kodine.tools.shell.runners.python.pytest_runs import Pytest, settings_in
 from kodine.tools.shell.runners.python.unittest_runs import Django, Unittest
 from kodine.tools.shell.runners.tree import Tree, has
 from kodine.workspace.environments import virtual_environment
+from kodine.workspace.system.programs import find_program
 from kodine.workspace.system.python_layout import LIBRARIES_PATTERN
 
 _PROJECT_FILES = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.py", "setup.cfg", "tox.ini")
@@ -97,4 +97,4 @@ def _lacks_pytest(tree: Tree, folder: Path) -> bool:
     locks = (up / name for up in tree.folders_up(folder) for name in LOCKS)
     if locked := "".join(map(tree.text, locks)):
         return '"pytest"' not in locked
-    return not (shutil.which("pytest", path=tree.search_path) or importlib.util.find_spec("pytest"))
+    return not (find_program("pytest", tree.search_path) or importlib.util.find_spec("pytest"))

@@ -18,6 +18,8 @@ from kodine.tools.shell.runners.tally import Failure, Tally
 from kodine.tools.shell.runners.targets import Target
 from kodine.tools.shell.runners.tree import Tree
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.programs import find_program
+from kodine.workspace.system.python_layout import python_on_path
 
 _REPORT = "pytest.xml"
 _PLUGIN = "kodine_selection"
@@ -80,8 +82,8 @@ class PytestRun(ReportingRunner):
         shutil.copy(Path(__file__).with_name("selection_plugin.py"), reports / f"{_PLUGIN}.py")
         asked = {"paths": self._paths, "name": self._name, "is_strict": _is_one_case(self._name)}
         (reports / "selection.json").write_text(json.dumps(asked))
-        # On the line itself, since `shell.env_file` may set this variable too.
-        return f'PYTHONPATH={shlex.quote(str(reports))}:"$PYTHONPATH" {line} -p {_PLUGIN}'
+        self.python_path = reports
+        return f"{line} -p {_PLUGIN}"
 
     def tally(self, reports: Path, console: str) -> Tally:
         return read_pytest_report(self, reports, console)
@@ -127,13 +129,16 @@ def _keywords(name: str) -> str:
 def _launcher(tree: Tree, cwd: Path) -> list[str]:
     if own := project_python(tree, cwd):
         return [*own, "-m", "pytest"]
-    pytest, python = (shutil.which(name, path=tree.search_path) for name in ("pytest", "python3"))
-    if pytest and not (python and Path(pytest).parent == Path(python).parent):
+    pytest, name = find_program("pytest", tree.search_path), python_on_path(tree.search_path)
+    python = name and find_program(name, tree.search_path)
+    # On Windows, a system's Python has its packages' programs in a folder below its own.
+    beside = (Path(python).parent, Path(python).parent / "Scripts") if python else ()
+    if pytest and Path(pytest).parent not in beside:
         return ["pytest"]
     # Kodine's environment is left off PATH, but it may have been installed into the project's.
-    if not pytest and importlib.util.find_spec("pytest"):
-        return [sys.executable, "-m", "pytest"]
-    return ["python3", "-m", "pytest"]
+    if name is None or (not pytest and importlib.util.find_spec("pytest")):
+        return [pathnames.with_slashes(sys.executable), "-m", "pytest"]
+    return [name, "-m", "pytest"]
 
 
 def report_options(reports: Path) -> str:

@@ -18,6 +18,8 @@ from kodine.tools.shell.runners.python.pytest_runs import PytestRun
 from kodine.tools.shell.runners.tally import Failure, Tally
 from kodine.tools.shell.runners.targets import Target
 from kodine.tools.shell.runners.tree import Tree, has
+from kodine.workspace.system import pathnames
+from kodine.workspace.system.python_layout import python_on_path
 
 _FRAME = re.compile(r'^ *File "(.+)", line (\d+)', re.MULTILINE)
 
@@ -189,10 +191,9 @@ class LabelRun(ReportingRunner):
 
     def prepare(self, reports: Path) -> str:
         options = self.suite.lists_tests if len(self.targets) > 1 or self._filter else ()
-        line = " ".join([self.command, *options])
-        if self._top == self.cwd or isinstance(self.suite, Django):
-            return line
-        return f'PYTHONPATH={shlex.quote(str(self._top))}:"$PYTHONPATH" {line}'
+        if self._top != self.cwd and not isinstance(self.suite, Django):
+            self.python_path = self._top
+        return " ".join([self.command, *options])
 
     def tally(self, reports: Path, console: str) -> Tally:
         tally, text = Tally(), for_matching(console)
@@ -257,4 +258,5 @@ def _interpreter(suite: Unittest) -> list[str]:
         return own
     # Kodine's environment is left off PATH, but it may have been installed into the project's.
     is_shared = isinstance(suite, Django) and importlib.util.find_spec("django")
-    return [sys.executable if is_shared else "python3"]
+    name = None if is_shared else python_on_path(suite.tree.search_path)
+    return [name or pathnames.with_slashes(sys.executable)]
