@@ -6,7 +6,7 @@ Clients move without notice, as Claude Code does when it enters a worktree, so e
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote_to_bytes, urlsplit
+from urllib.parse import urlsplit
 
 import anyio
 import mcp_types as types
@@ -18,7 +18,8 @@ from pydantic import ValidationError
 from kodine.errors import KodineError
 from kodine.host import Host
 from kodine.hosts import Hosts
-from kodine.workspace.spelling import real_path
+from kodine.workspace.spelling import chosen_path, real_path
+from kodine.workspace.system import pathnames, shares
 from kodine.workspace.text import one_line, shorten
 from kodine.workspace.work_trees import is_home_or_above
 from kodine_mcp.clients import Client
@@ -71,16 +72,16 @@ class Roots:
 
     async def _following(self, answer: object, request: Request, client: Client) -> Place:
         if not isinstance(answer, types.ListRootsResult):
-            if client.folder not in (None, self._home.folder):
+            if client.folder and client.folder != self._home.folder:
                 raise KodineError(
                     "Nothing was done: the client did not list its roots, so it may have left "
-                    f"{client.folder}. Try again, or start Kodine with --root."
+                    f"{client.folder.as_posix()}. Try again, or start Kodine with --root."
                 )
             return self._at_home("The client did not list its roots.")
         if not answer.roots:
             return self._at_home()
         uri = str(answer.roots[0].uri)
-        folder = _folder_of(uri)
+        folder = _folder_of(uri, is_on_stdio=request.request is None)
         if folder == self._home.folder:
             return self._at_home()
         if folder is None:
@@ -102,7 +103,7 @@ class Roots:
         return Place(await self._hosts.at(folder, trust=self._is_served(folder)), folder)
 
     def _at_home(self, problem: str = "") -> Place:
-        note = problem and f"{problem} Paths are relative to {self._home.folder}."
+        note = problem and f"{problem} Paths are relative to {self._home.folder.as_posix()}."
         return Place(self._home, self._home.folder, note)
 
     def _is_served(self, folder: Path) -> bool:
@@ -131,11 +132,13 @@ async def _ask(request: Request, client: Client) -> object:
     return None
 
 
-def _folder_of(uri: str) -> Path | None:
-    parts = urlsplit(uri)
-    path = os.fsdecode(unquote_to_bytes(parts.path))
-    is_local = parts.scheme == "file" and parts.netloc in ("", "localhost")
-    return real_path(path) if is_local and os.path.isdir(path) else None
+def _folder_of(uri: str, is_on_stdio: bool) -> Path | None:
+    path = pathnames.from_file_url(urlsplit(uri)._replace(query="", fragment="").geturl())
+    if path is None:
+        return None
+    # A client on stdio started this server, so its root is the user's own choice.
+    folder = chosen_path(path) if is_on_stdio else real_path(path)
+    return folder if not shares.is_closed(folder) and os.path.isdir(folder) else None
 
 
 def _shown(uri: str) -> str:

@@ -24,14 +24,14 @@ def anchored(content: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     if isinstance(sandbox := settings.get("sandbox"), dict) and sandbox.get("writable"):
         sandbox["writable"] = list(map(absolute, sandbox["writable"]))
     if patterns := settings.get("instructions"):
-        start = glob.escape(str(folder))
+        start = glob.escape(folder.as_posix())
         settings["instructions"] = [
             pathnames.join(start, pathnames.expanduser(p)) for p in patterns
         ]
     for server in _with_commands(settings.get("mcp")):
         server["cwd"] = server_folder(server.get("cwd"), folder)
     for server in _with_commands(settings.get("lsp")):
-        if "/" in server["command"][0]:
+        if "/" in pathnames.with_slashes(server["command"][0]):
             server["command"][0] = absolute(server["command"][0])
     return settings
 

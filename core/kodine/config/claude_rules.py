@@ -2,6 +2,7 @@
 
 import glob
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -18,10 +19,10 @@ from kodine.config.schema import ImportSettings
 from kodine.errors import ConfigError
 from kodine.permissions.dead_rules import spans_commands
 from kodine.permissions.imported import DomainRule, ImportedRule, PathRule, ServerRule
-from kodine.permissions.patterns import matches
+from kodine.permissions.patterns import is_absolute, matches
 from kodine.permissions.rules import Action, Rule
 from kodine.workspace.spelling import real_path
-from kodine.workspace.system import pathnames
+from kodine.workspace.system import IS_WINDOWS, pathnames, windows_paths
 from kodine.workspace.work_trees import repository_of
 
 _SHARED, _PERSONAL = ".claude/settings.json", ".claude/settings.local.json"
@@ -182,11 +183,20 @@ class _Translator:
         """The absolute globs that a path pattern stands for."""
         if re.search(r"\{[^{}]*,[^{}]*\}", pattern):
             raise _LeftOutError("braces are no list in these patterns. Write one entry for each")
-        text = re.sub(r"\\(.)", lambda match: glob.escape(match[1]), pattern.replace("[^", "[!"))
+        pattern = pattern.replace("[^", "[!")
+        readings = [re.sub(r"\\(.)", lambda match: glob.escape(match[1]), pattern)]
+        if IS_WINDOWS:
+            # A backslash is an escape in these patterns, but people write it as a separator too.
+            readings.append(_as_on_windows(pattern))
+        return tuple(dict.fromkeys(form for text in readings for form in self._anchored(text)))
+
+    def _anchored(self, text: str) -> list[str]:
         # A folder is covered along with all that is in it.
         text = text.removesuffix("**") + "." if text.endswith("/**") else text
         starts = self.starts
-        if text.startswith("//"):
+        if IS_WINDOWS and is_absolute(text) and not text.startswith("/"):
+            starts, text = (Path(text[:3]),), text[3:]
+        elif text.startswith("//"):
             starts, text = (Path("/"),), text[2:]
         elif text == "~" or text.startswith("~/"):
             starts, text = (Path.home(),), text[2:]
@@ -194,7 +204,14 @@ class _Translator:
             starts, text = (self.base,), text[1:]
         else:
             text = _at_any_depth(text)
-        return tuple(dict.fromkeys(form for start in starts for form in _forms(start, text)))
+        return [form for start in starts for form in _forms(start, text)]
+
+
+def _as_on_windows(pattern: str) -> str:
+    """One leading slash starts from the settings' folder, so `/c/a` names no drive here."""
+    text = pattern.replace("\\", "/")
+    is_from_base = text.startswith("/") and not text.startswith("//")
+    return text if is_from_base else windows_paths.plain_pattern(text, os.environ)
 
 
 def _at_any_depth(text: str) -> str:

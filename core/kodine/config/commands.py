@@ -78,7 +78,7 @@ class CommandReader:
                 continue
             fields, body = parts
             name = str(fields.get("name", path.parent.name))
-            body = body.replace("${CLAUDE_SKILL_DIR}", str(path.parent))
+            body = body.replace("${CLAUDE_SKILL_DIR}", path.parent.as_posix())
             if earlier := self.skills.get(name):
                 self._mark_replaced(earlier.path, path)
             self.skills[name] = Skill(
@@ -88,7 +88,7 @@ class CommandReader:
                 _with_reminder(body),
                 is_for_model=not _is(fields.get("disable-model-invocation"), True),
             )
-            template = f"{body}\n\n[Files that this skill names are in {path.parent}/]"
+            template = f"{body}\n\n[Files that this skill names are in {path.parent.as_posix()}/]"
             command = self._command(fields, template, path, place)
             self._found[path] = FoundFile("skills", path, notes=command.notes)
             if not _is(fields.get("user-invocable"), False):

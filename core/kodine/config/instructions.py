@@ -17,7 +17,7 @@ from kodine.config.sources import Sources
 from kodine.config.trust import ProjectServer
 from kodine.errors import ConfigError
 from kodine.workspace.storage import config_home
-from kodine.workspace.system import pathnames
+from kodine.workspace.system import pathnames, shares
 
 AGENTS_MD, CLAUDE_MD, CLAUDE_LOCAL_MD = "AGENTS.md", "CLAUDE.md", "CLAUDE.local.md"
 MAX_IMPORT_DEPTH = 5
@@ -164,7 +164,7 @@ class InstructionReader:
                 self.found.append(FoundFile("instructions", candidates[len(names) - 1], why))
 
     def _is_file(self, path: Path) -> bool:
-        return not os.path.isdir(path) and self.documents.sources.watch(path)
+        return not (shares.is_closed(path) or os.path.isdir(path)) and self.documents.sources.watch(path)
 
     def _import(self, target: Path, importer: Path, holder: Path | None, depth: int) -> None:
         real = pathnames.realpath(target)

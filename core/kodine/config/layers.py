@@ -139,7 +139,7 @@ class LayerReader:
     def _link_label(self, path: Path) -> dict[str, str]:
         if self.sources.is_projects_own(path):
             return {}
-        return {f"{path} (a link out of the project)": str(path.resolve())}
+        return {f"{path} (a link out of the project)": pathnames.realpath(path)}
 
     def _layer(
         self,

@@ -45,6 +45,8 @@ from kodine.errors import ConfigError, StoreError
 from kodine.permissions.keys import TOOL_NAMES
 from kodine.permissions.policy import DEFAULTS
 from kodine.permissions.rules import Action, Rule
+from kodine.workspace.allowed_shares import open_allowed_shares
+from kodine.workspace.spelling import real_path
 from kodine.workspace.storage import cache_home, config_home, data_home
 from kodine.workspace.system import pathnames
 
@@ -140,7 +142,7 @@ def _read_layers(
     layers += (layer for reader in readers for layer in _own_layers(reader))
     if extra is not None:
         # A file that the user names is theirs, even where it is also the project's.
-        layers = [layer for layer in layers if layer.path.resolve() != extra]
+        layers = [layer for layer in layers if real_path(layer.path) != extra]
         layers += user.place((extra,), extra) if extra.is_dir() else [user.json_file(extra)]
     # An untrusted project's layers hold no `imports`.
     imports = ImportSettings.model_validate(_merged(layers).get("imports", {}))
@@ -260,10 +262,12 @@ def _merge(
         if name not in TOOL_NAMES
     )
     warnings, counted_warnings = counting_home_warnings(list(dict.fromkeys(warnings)))
+    policy = policies.for_agent(None)
+    open_allowed_shares([policy, *(agent.policy for agent in agents.values())])
     return Config(
         root=options.root,
         settings=settings,
-        policy=policies.for_agent(None),
+        policy=policy,
         agents=agents,
         agents_off=agents_off,
         default_agent=default_agent,

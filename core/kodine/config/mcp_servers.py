@@ -22,6 +22,7 @@ from kodine.config.trust import ProjectServer
 from kodine.config.validation import tidy, validate
 from kodine.config.variables import Filling
 from kodine.errors import ConfigError
+from kodine.workspace.spelling import real_path
 
 MCP_JSON = ".mcp.json"
 WAITS_FOR_TRUST = "it waits for `kodine trust`"
@@ -99,7 +100,7 @@ class ServerReader:
 
     def _in_mcp_json(self, folder: Path) -> list[ListedServer]:
         path = folder / MCP_JSON
-        if not self.sources.watch(path) or path.resolve() == self.options.extra:
+        if not self.sources.watch(path) or real_path(path) == self.options.extra:
             return []
         warnings: list[str] = []
         try:

@@ -16,6 +16,7 @@ from kodine.config.schema import ImportSettings, Settings
 from kodine.permissions.keys import TOOLS_BY_KEY
 from kodine.permissions.patterns import matches
 from kodine.permissions.rules import Rule
+from kodine.workspace.spelling import real_path
 from kodine.workspace.system import pathnames
 
 _NAMES = ("opencode.json", "opencode.jsonc")
@@ -46,7 +47,7 @@ def opencode_rule_files(options: ConfigOptions, settings: ImportSettings) -> Ite
     is_server = options.mcp_arguments is not None
     for path, starts in dict(opencode_files(options)).items():
         # A file that is passed with --config is read whole, as Kodine's own.
-        if options.extra is None or path.resolve() != options.extra:
+        if options.extra is None or real_path(path) != options.extra:
             folders = tuple(dict.fromkeys(starts))
             translator = _Translator(path, folders, settings.opencode_rules, is_server)
             yield RuleFile(path, translator.translate, translator.salvage)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from kodine.errors import ConfigError
-from kodine.workspace.spelling import real_path
+from kodine.workspace.spelling import chosen_path
 from kodine.workspace.system import pathnames
 from kodine.workspace.work_trees import is_ignored, work_tree_of
 
@@ -40,10 +40,10 @@ class ConfigOptions:
         cls, root: str | os.PathLike[str] | None, extra: str | os.PathLike[str] | None, trust: bool
     ) -> "ConfigOptions":
         """With no `root`, the project is found from the current folder."""
-        folder = real_path(pathnames.expanduser(root or "."))
+        folder = chosen_path(pathnames.expanduser(root or "."))
         if not folder.is_dir():
             raise ConfigError(f"The root {folder} is not a folder. Name the project's folder.")
-        layer = Path(pathnames.expanduser(extra)).resolve() if extra else None
+        layer = chosen_path(pathnames.expanduser(extra)) if extra else None
         return cls(folder, layer, trust, is_root_fixed=root is not None)
 
     def for_mcp_server(self, arguments: Sequence[str], is_code_profile: bool) -> "ConfigOptions":

@@ -102,7 +102,7 @@ def counting_home_warnings(warnings: Sequence[str]) -> tuple[list[str], list[str
 
     A user may have hundreds of such files, and would be told of them in every project.
     """
-    folders = [f"{path}/" for path in home_paths()] if len(warnings) > 1 else []
+    folders = [f"{path}{os.sep}" for path in home_paths()] if len(warnings) > 1 else []
     counted = [text for text in warnings if any(folder in text for folder in folders)]
     if len(counted) < 2:
         return list(warnings), []

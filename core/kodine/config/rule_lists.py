@@ -1,6 +1,7 @@
 """Turns the `tools` and `permission` keys into one ordered list of rules."""
 
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from kodine.permissions.keys import KNOWN_NAMES
 from kodine.permissions.patterns import is_absolute
 from kodine.permissions.rules import STRICTNESS, Action, Rule
 from kodine.workspace.spelling import real_path
-from kodine.workspace.system import pathnames
+from kodine.workspace.system import IS_WINDOWS, pathnames, windows_paths
 
 _HOME = re.compile(r"^(~|\$HOME|\$\{HOME\})(?=/|$)")
 
@@ -74,14 +75,19 @@ class RuleReader:
 
     def _path_pattern(self, pattern: str) -> str:
         """Relative or absolute, with the links in an absolute prefix resolved."""
-        text = _HOME.sub(lambda match: Path.home().as_posix(), pattern).removeprefix("./")
+        text = windows_paths.plain_pattern(pattern, os.environ) if IS_WINDOWS else pattern
+        text = _HOME.sub(lambda match: Path.home().as_posix(), text).removeprefix("./")
         if text.endswith("/"):
             text += "*"
         if not (is_absolute(text) or text.startswith("../")) or "\0" in text:
             return text
         literal = re.split(r"[*?]", text)[0]
         folder = literal[: literal.rfind("/") + 1]
-        return pathnames.join(real_path(self.folders[0] / folder), text[len(folder) :])
+        if folder in ("/", "//") or (IS_WINDOWS and re.fullmatch("//[^/]*/", folder)):
+            # There is no link to resolve, and on Windows no drive or share is named yet.
+            return text if IS_WINDOWS else "/" + text[len(folder) :]
+        real = real_path(self.folders[0] / folder).as_posix()
+        return f"{real.removesuffix('/')}/{text[len(folder) :]}"
 
 
 def _key(key: str) -> str:

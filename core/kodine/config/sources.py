@@ -10,7 +10,7 @@ from pathlib import Path
 from kodine.errors import ConfigError
 from kodine.permissions.guards import is_secret
 from kodine.workspace.storage import file_stamp
-from kodine.workspace.system import pathnames
+from kodine.workspace.system import pathnames, shares
 
 MAX_FILE_BYTES = 1 << 20
 
@@ -38,6 +38,8 @@ class Sources:
 
     def watch(self, path: Path) -> bool:
         """Whether `path` exists."""
+        if shares.is_closed(path):
+            return False
         if path not in self._stamps:
             self._stamps[path] = stamp = file_stamp(path)
             folder = _outermost_missing_folder(path) if stamp is None else None
@@ -54,6 +56,8 @@ class Sources:
         )
 
     def read(self, path: Path) -> str:
+        if shares.is_closed(path):
+            raise ConfigError(f"{path} is on a network share. Map the share to a drive to use it.")
         self.watch(path)
         self.files_read.append(path)
         if not os.path.isfile(path):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,7 +41,7 @@ class FolderTrust:
         return [rule.text for rule in self.rules if rule.loosens]
 
     def record(self) -> dict[str, Any]:
-        labelled = {k.replace(f"{self.root}/", ""): value for k, value in self.settings.items()}
+        labelled = {k.replace(f"{self.root}{os.sep}", ""): value for k, value in self.settings.items()}
         settings = json.dumps(labelled, sort_keys=True, default=str)
         return {
             "root": str(self.root),

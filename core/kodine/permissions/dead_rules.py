@@ -4,11 +4,12 @@ import difflib
 import re
 from collections.abc import Iterator, Sequence
 
-from kodine.permissions.keys import KEYS_WITHOUT_TARGETS, KNOWN_NAMES, TOOLS_BY_KEY
+from kodine.permissions.keys import KEYS_OF_PATHS, KEYS_WITHOUT_TARGETS, KNOWN_NAMES, TOOLS_BY_KEY
 from kodine.permissions.patterns import matches
 from kodine.permissions.rules import Rule
 
 _SHELL_OPERATOR = re.compile(r"\s(&&|\|\|?|>>?)\s|;\s")
+_LOST_BACKSLASH = re.compile(r"^[A-Za-z]:(?![/\\])|[\b\f\n\r\t]")
 _MOST_SHADOWS = 200
 """Only so many of the last rules are tried as shadows, since every pair would take seconds."""
 
@@ -41,6 +42,8 @@ def _why_dead(rule: Rule, later: Sequence[Rule], servers: Sequence[str]) -> str 
         return f"{shadow} comes later and the last match wins. Put the broader rule first."
     if (is_upstream or rule.key in KEYS_WITHOUT_TARGETS) and not rule.is_blanket:
         return "this key takes no patterns. Give it a plain action."
+    if rule.key in KEYS_OF_PATHS:
+        return _why_no_path(_pattern_of(rule))
     if rule.key in ("bash", *TOOLS_BY_KEY["bash"]):
         if spans_commands(rule.pattern):
             return "each command in a line is judged alone. Write one rule for each."
@@ -49,12 +52,29 @@ def _why_dead(rule: Rule, later: Sequence[Rule], servers: Sequence[str]) -> str 
     return None
 
 
+def _why_no_path(pattern: str) -> str | None:
+    if _LOST_BACKSLASH.search(pattern):
+        return "a single backslash starts an escape in this file. Write `/` between names."
+    if "\\" in pattern:
+        return "only Windows takes a backslash for a separator. Write `/`, which all systems take."
+    if variable := re.match(r"%[\w()]+%(?=/|$)|\$env:\w+", pattern):
+        return f"{variable[0]} is not set, or this is not Windows. Write the path out, or use `~`."
+    return None
+
+
+def _pattern_of(rule: Rule) -> str:
+    """The pattern in the one spelling, where it is known to be a path."""
+    return (rule.key in KEYS_OF_PATHS and rule.path_pattern) or rule.pattern
+
+
 def _shadows(later: Rule, rule: Rule) -> bool:
     # It changes no answer. And only a rule that names a guarded file lifts its guard.
     if later.action == rule.action:
         return False
     same_tools = rule.key in TOOLS_BY_KEY.get(later.key, ()) and rule.key != "list_files"
-    return (same_tools or _includes(later.key, rule.key)) and _includes(later.pattern, rule.pattern)
+    if not (same_tools or _includes(later.key, rule.key)):
+        return False
+    return _includes(later.pattern, rule.pattern) or _pattern_of(later) == _pattern_of(rule)
 
 
 def _includes(wider: str, pattern: str) -> bool:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 
+from kodine.permissions.patterns import is_absolute
 from kodine.permissions.rules import Ruling
 
 _LONGEST_TARGET = 300
@@ -80,10 +81,10 @@ def setting_that_allows(ruling: Ruling, user_file: str) -> str:
     pattern = need.target if rule.kind == "guard" or need.grant is None else need.grant
     if need.absolute and rule.folders and pattern == need.target:
         pattern = rule.names_for(need.absolute)[0]
-    if rule.kind != "guard" and rule.source.startswith("/") and not rule.is_blanket:
+    if rule.kind != "guard" and is_absolute(rule.source) and not rule.is_blanket:
         return f'change {rule} to "allow" in {rule.source}'
     entry: object = {need.key: "allow" if pattern == "*" else {pattern: "allow"}}
-    if rule.source.startswith("/"):
+    if is_absolute(rule.source):
         return f"put {json.dumps(entry)[1:-1]} after {rule} in {rule.source}"
     entry = {"permission": entry}
     if rule.kind == "ceiling":

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from kodine.permissions.folding import folded
 from kodine.permissions.rules import Need, Rule
 
 _URL_KEYS = ("webfetch", "clone_repo")
@@ -26,7 +27,7 @@ class Guard:
 
     def is_named_by(self, rule: Rule) -> bool:
         """As a whole name: `me.github.io/*` does not name `.git`."""
-        name, pattern = re.escape(self.name), rule.pattern.lower()
+        name, pattern = re.escape(self.name), folded(rule.pattern).replace("\\", "/")
         form = rf"{name}(?![\w-])[^/]*$" if self.name == ".env" else rf"(?<![\w-]){name}(?![\w-])"
         return re.search(form, pattern) is not None
 
@@ -39,29 +40,29 @@ def guards_on(need: Need, config_paths: tuple[str, ...]) -> Iterator[Guard]:
             yield _guard(need, f"*{host}*", host, "private addresses")
     elif need.absolute is not None and need.key == "read":
         if is_secret(need.absolute):
-            pattern = "*.env" if need.absolute.lower().endswith(".env") else "*.env.*"
+            pattern = "*.env" if folded(need.absolute).endswith(".env") else "*.env.*"
             yield _guard(need, pattern, ".env", "secrets")
     elif need.absolute is not None and need.key == "edit":
         # Letter case is ignored, as it is by the usual macOS and Windows file systems.
-        path = need.absolute.lower().removesuffix("/") + "/"
+        path = folded(need.absolute).removesuffix("/") + "/"
         if "/.git/" in path:
             yield _guard(need, "**/.git/*", ".git", "git's own files")
         if holds_instructions(need.absolute):
-            name = need.absolute.rpartition("/")[2].lower()
+            name = folded(need.absolute.rpartition("/")[2])
             yield _guard(need, need.target, name, "configuration")
         for config_path in config_paths:
-            if path.startswith(config_path.lower() + "/"):
-                name = config_path.rpartition("/")[2].lower()
+            if path.startswith(folded(config_path) + "/"):
+                name = folded(config_path.rpartition("/")[2])
                 yield _guard(need, need.target, name, "configuration")
 
 
 def holds_instructions(path: str) -> bool:
     """Whether a model is given the file as instructions once it works in that folder."""
-    return path.rpartition("/")[2].lower() in _INSTRUCTION_NAMES
+    return folded(path.rpartition("/")[2]) in _INSTRUCTION_NAMES
 
 
 def is_secret(path: str) -> bool:
-    name = path.rpartition("/")[2].lower()
+    name = folded(path.rpartition("/")[2])
     return (name.endswith(".env") or ".env." in name) and not name.endswith(".env.example")
 
 

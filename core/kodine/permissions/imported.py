@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from urllib.parse import urlsplit
 
+from kodine.permissions.folding import folded
 from kodine.permissions.keys import KNOWN_NAMES
 from kodine.permissions.patterns import matches
 from kodine.permissions.rules import Need, Rule
@@ -42,7 +43,7 @@ class PathRule(ImportedRule):
     def covers(self, need: Need) -> bool:
         if need.absolute is None:
             return False
-        path = need.absolute.lower()
+        path = folded(need.absolute)
         matched = _matched_depths(self.globs, path)
         return bool(matched and matched - _matched_depths(self.exceptions, path))
 
@@ -101,6 +102,6 @@ def _follow(parts: Sequence[str], names: Sequence[str]) -> set[int]:
 @lru_cache(maxsize=4096)
 def _parsed(glob: str) -> tuple[list[str], list[str]]:
     """The glob's names, and pieces of text that every match holds, the last one first."""
-    parts = [part for part in glob.lower().split("/") if part]
+    parts = [part for part in folded(glob).split("/") if part]
     pieces = (piece for part in parts for piece in re.split(r"\[.*\]|[*?]", part))
     return parts, [piece for piece in pieces if piece][::-1]

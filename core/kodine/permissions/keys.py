@@ -1,5 +1,8 @@
 """The names that a rule may use, so that configuration can be checked without loading a tool."""
 
+KEYS_OF_PATHS = ("read", "list", "glob", "grep", "edit", "external_directory")
+"""The keys whose patterns are always paths."""
+
 TOOLS_BY_KEY: dict[str, tuple[str, ...]] = {
     "read": ("read_file", "list_changes"),
     "list": ("list_files",),

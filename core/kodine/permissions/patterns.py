@@ -17,8 +17,8 @@ def matches_path(pattern: str, path: str) -> bool:
 
 
 def is_absolute(pattern: str) -> bool:
-    """Whether a path pattern starts from the top of the file system, or from that of a drive."""
-    return pattern.startswith("/") or pattern.startswith(":/", 1)
+    """Whether a path or a pattern starts from the top of the file system, or of a drive."""
+    return pattern.startswith("/") or (pattern[:1].isalpha() and pattern[1:3] in (":/", ":\\"))
 
 
 def matches_everything(pattern: str) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from kodine.permissions.folding import decomposed_and_folded
 from kodine.permissions.imported import PathRule
 from kodine.permissions.policy import Policy
 from kodine.permissions.rules import Rule
@@ -20,16 +21,16 @@ class Prefilter:
         rules = (
             r for rule_set in rule_sets for r in rule_set.live_rules(names) if not r.is_blanket
         )
-        texts = {text.casefold() for rule in rules for text in _last_plain_texts(rule)}
+        texts = {decomposed_and_folded(text) for rule in rules for text in _last_plain_texts(rule)}
         self._texts = re.compile("|".join(map(re.escape, texts))) if texts else None
         # A rule also sees a file by its path in the project's own worktree, and a folder as `./`.
-        top = work_tree.as_posix() if work_tree else ""
-        self._suspects_all = any(text in f"./{top}".casefold() for text in texts)
+        top = decomposed_and_folded(work_tree.as_posix()) if work_tree else ""
+        self._suspects_all = any(text in f"./{top}" for text in texts)
 
     def may_match(self, absolute: str) -> bool:
         if self._texts is None:
             return False
-        return self._suspects_all or self._texts.search(absolute.casefold()) is not None
+        return self._suspects_all or self._texts.search(decomposed_and_folded(absolute)) is not None
 
 
 def _last_plain_texts(rule: Rule) -> list[str]:

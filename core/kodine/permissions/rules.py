@@ -1,10 +1,11 @@
 """What a call needs, the rules that judge it, and the outcome."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from kodine.permissions.folding import composed, folded
 from kodine.permissions.patterns import is_absolute, matches, matches_everything, matches_path
 
 Action = Literal["allow", "ask", "deny"]
@@ -69,17 +70,33 @@ class Rule:
         if need.absolute is None:
             return any(matches(self.pattern, text) for text in (need.target, *need.spellings))
         pattern = self.path_pattern or self.pattern
-        paths = [need.absolute] if is_absolute(pattern) else self.names_for(need.absolute)
-        if self.action == "allow":
-            return _covers_path(pattern, paths[0])
+        if self._covers_in_form(pattern, need.absolute, str):
+            return True
         if need.ignores_case:
-            pattern, paths = pattern.lower(), [path.lower() for path in paths]
-        return any(_covers_path(pattern, path) for path in paths)
+            return self._covers_in_form(pattern, need.absolute, folded)
+        # Nobody can see which Unicode form a name has, so a limit holds for both.
+        if self.action == "allow" or (pattern.isascii() and need.absolute.isascii()):
+            return False
+        return self._covers_in_form(pattern, need.absolute, composed)
 
-    def names_for(self, absolute: str) -> list[str]:
+    def names_for(self, absolute: str, form: Callable[[str], str] = str) -> list[str]:
         """The path as seen from each of the rule's folders that holds it, or else unchanged."""
-        holding = (folder for folder in self.folders if absolute.startswith(folder))
+        absolute = form(absolute)
+        holding = (folder for folder in map(form, self.folders) if absolute.startswith(folder))
         return [absolute.removeprefix(folder) or "./" for folder in holding] or [absolute]
+
+    def _covers_in_form(self, pattern: str, absolute: str, form: Callable[[str], str]) -> bool:
+        """Whether the pattern covers the path, once `form` has respelled both."""
+        if not is_absolute(pattern):
+            paths = self.names_for(absolute, form)
+        elif pattern.startswith("/") and not absolute.startswith("/"):
+            # On Windows, such a pattern starts from the top of any drive.
+            paths = [form(absolute[len("C:") :])]
+        else:
+            paths = [form(absolute)]
+        if self.action == "allow":
+            del paths[1:]
+        return any(_covers_path(form(pattern), path) for path in paths)
 
     def __str__(self) -> str:
         """The rule as it is written in configuration."""

@@ -6,9 +6,11 @@
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Protocol
 
+from kodine.permissions.folding import folded
 from kodine.permissions.grants import Grant
 from kodine.permissions.guards import holds_instructions, is_secret
 from kodine.permissions.policy import Policy
@@ -61,12 +63,10 @@ def path_needs(
     if not ctx.workspace.contains(real):
         outside = pathnames.join(real, "") if is_folder else real.as_posix()
         folder = os.path.dirname(outside)
-        # Approving the whole of `/` or of the home folder should take more than one file.
-        whole = None if Path.home().is_relative_to(folder) else f"{folder}/*"
+        # Approving the whole of a disk or of the home folder should take more than one file.
+        is_wide = folder.endswith("/") or Path.home().is_relative_to(folder)
         if key == "edit" or not any(map(real.is_relative_to, ctx.open_folders)):
-            need = Need(
-                _OUTSIDE, outside, absolute=outside, grant=whole, ignores_case=ignores_case(folder)
-            )
+            need = _outside_need(outside, grant=None if is_wide else f"{folder}/*")
             needs.append(replace(need, writes_outside=key == "edit"))
         needs += _archive_needs(ctx, outside)
     named = Path(pathnames.normpath(spelled))
@@ -117,7 +117,7 @@ def outside_needs(ctx: Access, folder: Path, path: str) -> list[Need]:
     """For a file below an outside folder, where a rule is stricter on it than on that folder."""
     if ctx.workspace.contains(Path(path)) or not ctx.policy.has_patterns_for([_OUTSIDE]):
         return []
-    needs = [Need(_OUTSIDE, name, absolute=name) for name in (pathnames.join(folder, ""), path)]
+    needs = [_outside_need(name) for name in (pathnames.join(folder, ""), path)]
     whole, part = (ctx.policy.decide([need]).deciding.rule for need in needs)
     return needs[1:] if part != whole and part.action != "allow" else []
 
@@ -203,7 +203,7 @@ class Screen:
 
     def _may_differ(self, path: str) -> bool:
         """Whether a pattern or a guard could single the file out."""
-        if self._is_outside or (".env" in path.lower() and is_secret(path)):
+        if self._is_outside or (".env" in folded(path) and is_secret(path)):
             return True
         absolute = path if pathnames.isabs(path) else self._root + path
         return self._prefilter.may_match(absolute)
@@ -219,7 +219,7 @@ class Screen:
         reading = file_need(self._ctx, "read", absolute)
         needs = [reading, replace(reading, key=self._tool.key, names=self._tool.names)]
         if self._is_library(absolute):
-            needs.append(Need(_OUTSIDE, absolute, absolute=absolute))
+            needs.append(_outside_need(absolute))
             needs += _archive_needs(self._ctx, absolute)
         else:
             needs += outside_needs(self._ctx, Path(self._searched), absolute)
@@ -231,7 +231,19 @@ class Screen:
 
 def _is_guarded_from_edits(ctx: Access, path: str) -> bool:
     path = ctx.workspace.in_original(path) or path
-    return "/.git/" in path or holds_instructions(path) or path.startswith(ctx.policy.config_paths)
+    if "/.git/" in folded(path) or holds_instructions(path):
+        return True
+    return folded(path).startswith(_all_folded(ctx.policy.config_paths))
+
+
+@lru_cache(maxsize=8)
+def _all_folded(paths: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(folded, paths))
+
+
+def _outside_need(path: str, grant: str | None = None) -> Need:
+    is_any_case = ignores_case(os.path.dirname(path))
+    return Need(_OUTSIDE, path, absolute=path, grant=grant, ignores_case=is_any_case)
 
 
 def _archive_needs(ctx: Access, absolute: str) -> list[Need]:
@@ -239,7 +251,7 @@ def _archive_needs(ctx: Access, absolute: str) -> list[Need]:
     archive = archive_of(absolute)
     if archive is None or ctx.workspace.contains(archive):
         return []
-    return [Need(_OUTSIDE, archive, absolute=archive, grant=f"{os.path.dirname(archive)}/*")]
+    return [_outside_need(archive, grant=f"{os.path.dirname(archive)}/*")]
 
 
 def _need(

@@ -9,17 +9,15 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from urllib.parse import unquote
 
 from kodine.errors import ToolError
 from kodine.workspace.recipient import mention
 from kodine.workspace.spelling import as_on_disk, real_path
-from kodine.workspace.system import pathnames
+from kodine.workspace.system import IS_WINDOWS, pathnames, shares, windows_paths
 from kodine.workspace.system.pathnames import with_slashes
 from kodine.workspace.work_trees import other_worktree_of
 
 MAX_PATH_LENGTH = 4096
-_FILE_URL = re.compile(r"file:(?://(?:localhost)?)?(/(?!/).*)", re.IGNORECASE | re.DOTALL)
 _DRIVE_OR_SCHEME = re.compile(r"[A-Za-z][-+.\w]*:[/\\]")
 
 _displaying: ContextVar[Callable[[str], str]] = ContextVar("displaying", default=str)
@@ -76,21 +74,38 @@ class Workspace:
             )
 
     def spelled(self, text: str) -> Path:
-        """The absolute path as the caller wrote it, links and all, in the letter case on disk."""
+        """The absolute path as the caller wrote it, links and all, with its names as on disk.
+
+        Raises ToolError for a path that the rules could not judge, or that must not be touched.
+        """
         if "\0" in text or len(text) > MAX_PATH_LENGTH:
             raise ToolError(
                 f"A path cannot hold a NUL character or exceed {MAX_PATH_LENGTH} characters."
             )
-        path = self.folder / pathnames.expanduser(self._as_plain_path(text))
+        if (written := pathnames.from_file_url(text)) is None:
+            written = self._without_git_bash_drive(text) if IS_WINDOWS else self._with_slashes(text)
+        plain = pathnames.plain_path(pathnames.expanduser(written), self.folder)
+        shares.check_open(plain)
+        path = Path(plain)
         return as_on_disk(path if os.path.lexists(path) else _equivalent(path))
 
-    def _as_plain_path(self, text: str) -> str:
-        """The path that a `file:` URL or a relative path with backslashes means.
+    def _without_git_bash_drive(self, text: str) -> str:
+        """On Windows, `/c/a` is `C:/a` to Git Bash, and `c/a` on the current drive to others."""
+        on_drive = windows_paths.from_git_bash(text)
+        top_folder = self.folder / "/".join(text.split("/")[:2]) if on_drive != text else None
+        if top_folder is None or not os.path.lexists(top_folder):
+            return on_drive
+        if not os.path.lexists(on_drive[:3]):
+            return text
+        raise ToolError(
+            f"{text} may mean {on_drive} or {(self.folder / text).as_posix()}. Write one of those."
+        )
+
+    def _with_slashes(self, text: str) -> str:
+        """The path that a relative one with backslashes means, where they are no separators.
 
         An absolute path stays as it is, since a command line's paths are judged in that form.
         """
-        if url := _FILE_URL.fullmatch(text):
-            return unquote(url[1].replace("%00", "%2500"), errors="surrogateescape")
         if "\\" not in text or text.startswith(("/", "\\")) or _DRIVE_OR_SCHEME.match(text):
             return text
         end = text.find("/", text.rindex("\\"))
@@ -107,6 +122,9 @@ class Workspace:
             raise ToolError(
                 f"{text} is not a path on this system. Write one with `/`, relative to the project."
             )
+        for name in new_names if IS_WINDOWS else ():
+            if why := windows_paths.why_unfit_for_new_file(name):
+                raise ToolError(f"{text} cannot be made: {why}. Choose another name.")
 
     def resolve(self, text: str) -> Path:
         """The real path, which need not exist."""
@@ -203,6 +221,8 @@ def _equivalent(path: Path) -> Path:
 
     macOS stores decomposed accents and narrow spaces, which no model types.
     """
+    if path == path.parent:
+        return path
     if not os.path.lexists(path.parent):
         path = _equivalent(path.parent) / path.name
     if os.path.lexists(path):

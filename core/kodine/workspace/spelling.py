@@ -1,26 +1,38 @@
 """Finds how a path is spelled on a disk that ignores letter case, as macOS and Windows do."""
 
 import os
-import unicodedata
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from kodine.workspace.system import pathnames
+from kodine.permissions.folding import folded
+from kodine.workspace.system import IS_WINDOWS, pathnames, shares
 
 
 def real_path(path: Path | str) -> Path:
     """The absolute path without links, spelled as the disk has it. It need not exist."""
-    return as_on_disk(Path(pathnames.realpath(path)))
+    real = Path(pathnames.realpath(path))
+    # Windows itself answers with the names on the disk.
+    return real if IS_WINDOWS else as_on_disk(real)
+
+
+def chosen_path(path: Path | str) -> Path:
+    """The `real_path` of a place that the user or their editor chose, even on a network share."""
+    shares.open_share_of(path)
+    return real_path(path)
 
 
 def as_on_disk(path: Path) -> Path:
     """The absolute `path`, with each name that exists spelled as its folder lists it."""
-    top = pathnames.with_slashes(path.drive.upper()) + "/"
-    folder = top.removesuffix("/")
+    # This spares a listing of each folder on the way, unless a link or a short name is among them.
+    if IS_WINDOWS and (real := real_path(path)) == path:
+        return real
+    top = pathnames.with_slashes(path.drive) + "/"
+    folder = top
     for name in path.parts[1:]:
-        above = folder if len(folder) > len(top) else top
-        folder += "/" + (_listed_name(above, name) if ignores_case(above) else name)
-    return path if folder == path.as_posix() else Path(max(folder, top, key=len))
+        listed = _listed_name(folder, name) if ignores_case(folder) else name
+        folder += listed if folder == top else f"/{listed}"
+    return path if folder == path.as_posix() else Path(folder)
 
 
 @lru_cache(maxsize=4096)
@@ -29,6 +41,8 @@ def ignores_case(folder: str) -> bool:
 
     A folder that is missing, or holds no name to try, is taken to be like the one above it.
     """
+    if IS_WINDOWS:
+        return True
     while True:
         names = _names_in(folder)
         for name in names:
@@ -53,9 +67,21 @@ def is_spelled_as_on_disk(path: str) -> bool:
 
 def _listed_name(folder: str, name: str) -> str:
     names = _names_in(folder)
-    if name in names or not os.path.lexists(pathnames.join(folder, name)):
+    if name in (*names, "..") or not os.path.lexists(pathnames.join(folder, name)):
         return name
-    return next((listed for listed in names if _folded(listed) == _folded(name)), name)
+    wanted = folded(name)
+    twins = [listed for listed in names if folded(listed) == wanted]
+    if len(twins) == 1:
+        return twins[0]
+    # Only the file's identity tells which entry a short name such as `PROGRA~1` stands for.
+    same = [listed for listed in twins or names if _is_same_entry(folder, name, listed)]
+    return same[0] if len(same) == 1 else name
+
+
+def _is_same_entry(folder: str, name: str, other: str) -> bool:
+    with suppress(OSError):
+        return os.path.samestat(os.lstat(Path(folder, name)), os.lstat(Path(folder, other)))
+    return False
 
 
 def _names_in(folder: str) -> list[str]:
@@ -63,7 +89,3 @@ def _names_in(folder: str) -> list[str]:
         return os.listdir(folder)
     except OSError:
         return []
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFD", name).casefold()

@@ -5,7 +5,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from kodine.workspace.system import pathnames
+from kodine.workspace.spelling import real_path
+from kodine.workspace.system import pathnames, shares
 from kodine.workspace.system.ownership import has_same_owner_or_is_own
 
 _GITDIR = "gitdir:"
@@ -38,7 +39,7 @@ def is_ignored(folder: Path, top: Path) -> bool:
 
 
 def is_home_or_above(folder: Path) -> bool:
-    return Path.home().resolve().is_relative_to(folder)
+    return real_path(Path.home()).is_relative_to(folder)
 
 
 def git_folder_of(top: Path) -> Path | None:
@@ -47,13 +48,14 @@ def git_folder_of(top: Path) -> Path | None:
     if os.path.isfile(folder):
         text = _first_line(folder)
         folder = top / text.removeprefix(_GITDIR).strip() if text.startswith(_GITDIR) else folder
-    return folder if os.path.lexists(folder / "HEAD") else None
+    return folder if not shares.is_closed(folder) and os.path.lexists(folder / "HEAD") else None
 
 
 def repository_of(top: Path) -> Path | None:
     """The git folder that all the worktrees of one repository share."""
     folder = git_folder_of(top)
-    return folder and Path(pathnames.realpath(folder / _first_line(folder / "commondir")))
+    shared = folder and Path(pathnames.realpath(folder / _first_line(folder / "commondir")))
+    return None if shared is None or shares.is_closed(shared) else shared
 
 
 def worktree_records(repository: Path) -> dict[Path, Path]:

@@ -6,9 +6,16 @@ text through `as_posix`, and text from another program through `with_slashes`.
 """
 
 import os
+import re
 import sys
+from urllib.parse import unquote
+
+from kodine.errors import ToolError
+from kodine.workspace.system import macos_paths, shares, windows_paths
 
 AnyPath = str | os.PathLike[str]
+
+_FILE_URL = re.compile(r"file:(?://([^/]*))?(/.*)", re.IGNORECASE | re.DOTALL)
 
 if sys.platform == "win32":
 
@@ -26,7 +33,22 @@ if sys.platform == "win32":
         return with_slashes(os.path.abspath(path))
 
     def realpath(path: AnyPath) -> str:
-        return with_slashes(os.path.realpath(path))
+        """A path that names no file, or one on a closed share, is not looked up."""
+        try:
+            plain = plain_path(os.fspath(path), os.getcwd())
+            if shares.is_closed(plain):
+                return plain
+            real = plain_path(os.path.realpath(plain), plain)
+        except (OSError, ToolError):
+            return abspath(path)
+        # A mapped drive leads to a share, which Windows is then connected to.
+        shares.open_share_of(real)
+        return real
+
+    def plain_path(text: str, folder: AnyPath) -> str:
+        """The absolute path that `text` means in `folder`. Raises ToolError if it means no file."""
+        own_host = os.environ.get("COMPUTERNAME", "").lower()
+        return windows_paths.plain_path(text, with_slashes(folder), [own_host])
 
     def expanduser(path: AnyPath) -> str:
         return with_slashes(os.path.expanduser(path))
@@ -49,7 +71,49 @@ else:
     join = os.path.join
     normpath = os.path.normpath
     abspath = os.path.abspath
-    realpath = os.path.realpath
     expanduser = os.path.expanduser
     relpath = os.path.relpath
     isabs = os.path.isabs
+
+    def plain_path(text: str, folder: AnyPath) -> str:
+        """The absolute path that `text` means in `folder`. Raises ToolError if it means no file."""
+        path = join(folder, text)
+        if sys.platform == "darwin":
+            macos_paths.check_ordinary(path)
+            macos_paths.check_ordinary(os.path.realpath(path))
+        return path
+
+    if sys.platform == "darwin":
+
+        def realpath(path: AnyPath) -> str:
+            real = os.path.realpath(path)
+            return through_firmlink(real, macos_paths.without_data_volume(real))
+
+    else:
+        realpath = os.path.realpath
+
+
+def through_firmlink(path: str, usual: str) -> str:
+    """`usual` if it leads to the same place as `path`, which need not exist. Otherwise `path`."""
+    existing, counterpart = path, usual
+    while existing != counterpart and not os.path.exists(existing):
+        existing, counterpart = os.path.dirname(existing), os.path.dirname(counterpart)
+    try:
+        return usual if path != usual and os.path.samefile(existing, counterpart) else path
+    except OSError:
+        return path
+
+
+def from_file_url(url: str) -> str | None:
+    """The path in a `file:` URL. None for other text, and for a host that no path can name."""
+    if not (parts := _FILE_URL.fullmatch(url)):
+        return None
+    host, path = (
+        unquote(part.replace("%00", "%2500"), errors="surrogateescape")
+        for part in parts.groups(default="")
+    )
+    if sys.platform == "win32":
+        return windows_paths.from_url(host, path)
+    else:
+        is_local = host.lower() in ("", "localhost") and not parts[2].startswith("//")
+        return path if is_local else None

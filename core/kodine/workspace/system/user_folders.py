@@ -4,10 +4,12 @@ import os
 import sys
 from pathlib import Path
 
+from kodine.workspace.system.pathnames import realpath
+
 
 def config_folder() -> Path:
     """It is `~/.config` on every system, as it is for git and OpenCode."""
-    return _named_by("XDG_CONFIG_HOME") or (Path.home() / ".config").resolve()
+    return _named_by("XDG_CONFIG_HOME") or Path(realpath(Path.home() / ".config"))
 
 
 def data_folder(program: str) -> Path:
@@ -23,13 +25,13 @@ def _program_folder(program: str, variable: str, in_home: str, on_windows: str) 
         return named / program
     if sys.platform == "win32":
         # The two lie side by side, so that deleting the cache never takes data with it.
-        return _local_app_data().resolve() / program / on_windows
-    return (Path.home() / in_home).resolve() / program
+        return _local_app_data() / program / on_windows
+    return Path(realpath(Path.home() / in_home)) / program
 
 
 def _named_by(variable: str) -> Path | None:
     value = os.environ.get(variable)
-    return Path(value).resolve() if value else None
+    return Path(realpath(value)) if value else None
 
 
 def _local_app_data() -> Path:
@@ -38,4 +40,4 @@ def _local_app_data() -> Path:
         return named
     import platformdirs
 
-    return platformdirs.user_data_path()
+    return Path(realpath(platformdirs.user_data_dir()))
