@@ -11,7 +11,7 @@ from kodine.config.sources import Sources
 from kodine.errors import UsageError
 from kodine.permissions.explain import denial, reasons_for, rule_text
 from kodine.permissions.rules import Decision, Ruling
-from kodine.workspace.spelling import real_path
+from kodine.workspace.spelling import chosen_path
 from kodine.workspace.system import pathnames
 from kodine_cli.hook.clients import CLIENTS, Client
 from kodine_cli.hook.events import Call, Event
@@ -89,7 +89,7 @@ def _read_event(fields: Mapping[str, Any], flags: Flags) -> Event:
     return Event(
         tool=_tool_name(fields),
         arguments=arguments,
-        cwd=real_path(pathnames.expanduser(cwd)),
+        cwd=chosen_path(pathnames.expanduser(cwd)),
         session=str(fields.get("session_id")),
         call_id=str(fields.get("tool_use_id", "")),
         response=fields.get("tool_response"),

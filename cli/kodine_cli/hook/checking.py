@@ -81,7 +81,7 @@ def _run_checks(changes: list[Change], options: ConfigOptions, agent: str | None
             ctx.checkouts.note_written(paths)
             # The client may have the hook without Kodine's server.
             with ctx.workspace.displaying(), addressing(Recipient(has_tool=lambda name: False)):
-                return await what_broke(changes, set(map(str, paths)), ctx)
+                return await what_broke(changes, {path.as_posix() for path in paths}, ctx)
 
     gc.freeze()
     gc.enable()

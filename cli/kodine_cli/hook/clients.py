@@ -10,11 +10,14 @@ from typing import Any, Literal, NamedTuple
 from urllib.parse import unquote
 
 from kodine.errors import UsageError
-from kodine.workspace.system import pathnames
+from kodine.workspace.system import IS_WINDOWS, pathnames, shares
 from kodine_cli.hook.events import Call, Event, Kind
 
 Reader = Callable[[Event], list[Call]]
 """Tells what one of a client's tools is about to do."""
+
+_USUAL_SHELL: Kind = "powershell" if IS_WINDOWS else "shell"
+"""What Codex and Gemini CLI run a command with. Claude Code's Bash tool always uses bash."""
 
 
 class Client(NamedTuple):
@@ -82,6 +85,7 @@ def _start_of_glob(event: Event, folder: str) -> str:
 
 def _gemini_paths(event: Event, path: str) -> list[str]:
     """Gemini CLI drops a leading `@` and decodes `%20`, so each reading is judged."""
+    path = pathnames.with_slashes(path)
     if path.startswith("@") and not os.path.lexists(event.cwd / path.partition("/")[0]):
         path = path[1:].lstrip("/")
     return list(dict.fromkeys([path, unquote(path)]))
@@ -110,7 +114,7 @@ def _gemini_replace(event: Event) -> list[Call]:
 
 def _gemini_shell(event: Event) -> list[Call]:
     folder = event.cwd / event.text("dir_path", "directory", default=".")
-    return [Call("shell", event.text("command"), folder)]
+    return [Call(_USUAL_SHELL, event.text("command"), folder)]
 
 
 def _gemini_grep(event: Event) -> list[Call]:
@@ -131,7 +135,7 @@ def _gemini_read_many(event: Event) -> list[Call]:
         raise UsageError(f'The argument "include" of {event.tool} is not a list of paths.')
     calls = []
     for pattern in patterns:
-        if os.path.isfile(event.cwd / pattern):
+        if shares.is_closed(pattern) or os.path.isfile(event.cwd / pattern):
             calls.append(Call("read", pattern, event.cwd))
             continue
         literal, *rest = re.split(r"[*?\[{(]", pattern)
@@ -177,7 +181,7 @@ CLIENTS = {
         "PreToolUse",
         "PostToolUse",
         {
-            "Bash": _plain("shell", "command"),
+            "Bash": _plain(_USUAL_SHELL, "command"),
             "apply_patch": _plain("patch", "command"),
             "view_image": _plain("read", "path"),
         },

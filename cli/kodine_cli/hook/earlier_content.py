@@ -53,7 +53,7 @@ def undone(event: Event, patches: Sequence[FilePatch], after: bytes) -> bytes | 
 def committed(path: Path) -> bytes | None:
     """The content in git's last commit, if the file is in it."""
     folder = next(parent for parent in path.parents if parent.is_dir())
-    return anyio.run(Repository(folder).last_committed, str(path.relative_to(folder)))
+    return anyio.run(Repository(folder).last_committed, path.relative_to(folder).as_posix())
 
 
 def leads_to(event: Event, before: bytes, after: bytes | None) -> bool:

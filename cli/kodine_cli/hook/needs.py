@@ -11,6 +11,7 @@ from kodine.permissions.rules import Need
 from kodine.tools.access import Access, path_needs
 from kodine.workspace.paths import Workspace
 from kodine.workspace.spelling import real_path
+from kodine.workspace.system import shares
 from kodine_cli.hook.events import Call, Kind
 
 if TYPE_CHECKING:
@@ -97,16 +98,18 @@ def patches_of(call: Call) -> "list[FilePatch]":
     """The patches that a call is known to apply, with absolute paths."""
     if call.kind == "patch":
         return _patches(call.target, call.cwd)
-    if call.kind != "shell" or not any(name in call.target for name in _PATCH_PROGRAMS):
+    is_command = call.kind in ("shell", "powershell")
+    if not is_command or not any(name in call.target for name in _PATCH_PROGRAMS):
         return []
     from kodine.permissions.shell import analyse
 
-    found = analyse(call.target, cwd=str(call.cwd), home=str(Path.home()), is_folder=os.path.isdir)
+    cwd, home = call.cwd.as_posix(), Path.home().as_posix()
+    found = analyse(call.target, cwd=cwd, home=home, is_folder=os.path.isdir)
     return _shell_patches(call, [command.words for command in found.commands]) or []
 
 
 def _absolute(path: str, cwd: Path) -> str:
-    return str(Workspace(cwd, cwd).spelled(path))
+    return Workspace(cwd, cwd).spelled(path).as_posix()
 
 
 def _patches(text: str, cwd: Path) -> "list[FilePatch]":
@@ -130,6 +133,7 @@ def _patches(text: str, cwd: Path) -> "list[FilePatch]":
 def _shell_needs(call: Call, ctx: Access) -> list[Need]:
     from kodine.tools.shell.needs import line_needs
 
+    shares.check_open(call.cwd.as_posix())
     needs = line_needs(ctx, call.target, real_path(call.cwd), COUNTERPARTS["shell"].names)
     patches = _shell_patches(call, [need.words for need in needs if need.words])
     tool = COUNTERPARTS["patch"]

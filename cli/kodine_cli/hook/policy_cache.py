@@ -19,7 +19,9 @@ from typing import Any, NamedTuple
 import kodine
 from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
+from kodine.permissions.patterns import is_absolute
 from kodine.permissions.policy import Policy
+from kodine.workspace.allowed_shares import open_allowed_shares
 from kodine.workspace.storage import cache_home, config_home, data_home, file_stamp
 from kodine.workspace.system import pathnames
 from kodine_cli.hook.private_files import remove_old, write_private
@@ -53,6 +55,7 @@ def load_policy(options: ConfigOptions, agent: str | None) -> LoadedPolicy:
     with suppress(OSError, ValueError, TypeError, LookupError, AttributeError, ImportError):
         entry = json.loads(path.read_bytes(), object_hook=_from_json)
         if _is_current(entry):
+            open_allowed_shares([entry["policy"]])
             folders = list(map(Path, entry["open_folders"]))
             return LoadedPolicy(entry["policy"], folders, entry["shapes_log"])
     return _load_and_keep(options, agent, path)
@@ -121,8 +124,9 @@ def _resolved_paths(policy: Policy) -> set[str]:
     paths = set(policy.config_paths)
     for rule_set in policy.rule_sets + policy.inherited:
         for rule in rule_set.shared + rule_set.own:
-            if rule.folders and rule.path_pattern and rule.path_pattern.startswith("/"):
-                written = pathnames.expanduser(os.path.expandvars(rule.pattern))
+            if rule.folders and rule.path_pattern and is_absolute(rule.path_pattern):
+                written = os.path.expandvars(pathnames.plain_pattern(rule.pattern))
+                written = pathnames.expanduser(written)
                 paths.add(pathnames.join(rule.folders[0], written.replace("\0", "")))
     return paths
 

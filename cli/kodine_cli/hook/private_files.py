@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from kodine.workspace.storage import make_private_folder
+from kodine.workspace.system.opening import open_descriptor
 
 MAX_FILES = 200
 """In one folder."""
@@ -15,7 +16,7 @@ def write_private(path: Path, data: bytes) -> None:
     """Only this user can read the file, and no other process sees half of it."""
     make_private_folder(path.parent)
     draft = path.with_suffix(f".{os.getpid()}.draft")
-    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as stream:
+    with open(open_descriptor(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), "wb") as stream:
         stream.write(data)
     draft.replace(path)
 

@@ -7,12 +7,13 @@ answer that holds the tool back, or in exit code 2, which all of them take for a
 import argparse
 import json
 import os
-import signal
 import sys
+import threading
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from kodine.errors import KodineError, UsageError
+from kodine.workspace.system.alarm import set_alarm
 from kodine_cli.hook.clients import CLIENTS, Client
 
 MAX_EVENT_BYTES = 32 << 20
@@ -74,20 +75,30 @@ class HookRun:
 
 def run_hook(arguments: Sequence[str]) -> NoReturn:
     """Answers the event on stdin, and ends the process."""
-    run = HookRun(arguments)
+    run, only_answer = HookRun(arguments), threading.RLock()
 
     def fail(cause: str) -> NoReturn:
         if answer := run.answer_to_failure(cause):
-            _end(answer)
+            end(answer)
         print(_cannot_judge(cause), file=sys.stderr, flush=True)
         os._exit(_REFUSED)
 
-    signal.signal(signal.SIGALRM, lambda *_: fail(f"It took over {TIME_LIMIT_SECONDS} s."))
-    signal.alarm(TIME_LIMIT_SECONDS)
+    def end(answer: dict[str, Any] | None) -> NoReturn:
+        cancel_alarm()
+        # Where the alarm has a thread of its own, only the first of the two may answer.
+        only_answer.acquire()
+        if answer is not None:
+            print(json.dumps(answer), flush=True)
+        # Nothing is left to close, and the client would wait for the interpreter's own clean-up.
+        os._exit(0)
+
+    cancel_alarm = set_alarm(
+        TIME_LIMIT_SECONDS, lambda: fail(f"It took over {TIME_LIMIT_SECONDS} s.")
+    )
     try:
         if sys.stdin.isatty():
             raise UsageError("It reads a client's hook event on stdin. See `kodine hook --help`.")
-        _end(run.answer(sys.stdin.buffer.read(MAX_EVENT_BYTES + 1)))
+        end(run.answer(sys.stdin.buffer.read(MAX_EVENT_BYTES + 1)))
     except KodineError as error:
         fail(str(error))
     except Exception as error:
@@ -95,14 +106,6 @@ def run_hook(arguments: Sequence[str]) -> NoReturn:
 
         traceback.print_exc()
         fail(f"It met an internal error ({type(error).__name__}). The details are on its stderr.")
-
-
-def _end(answer: dict[str, Any] | None) -> NoReturn:
-    signal.alarm(0)
-    if answer is not None:
-        print(json.dumps(answer), flush=True)
-    # Nothing is left to close, and the client would wait for the interpreter's own clean-up.
-    os._exit(0)
 
 
 def _cannot_judge(cause: str) -> str:

@@ -1,7 +1,6 @@
 """Finds the files that a client's own search will read, and what reading them needs."""
 
 import os
-import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -11,6 +10,8 @@ from kodine.permissions.rules import Need
 from kodine.tools.access import Access, ToolNames, protected_needs, search_needs
 from kodine.workspace.listing import program
 from kodine.workspace.spelling import real_path
+from kodine.workspace.system.launch import run_blocking
+from kodine.workspace.system.pathnames import with_slashes
 from kodine_cli.hook.events import Call
 
 
@@ -19,10 +20,10 @@ def grep_needs(call: Call, path: str, tool: ToolNames, ctx: Access) -> list[Need
     needs = search_needs(ctx, tool, path)
     folder = real_path(path)
     if folder.is_dir():
-        needs += protected_needs(ctx, str(folder), _files_read(call, folder, ctx), "read")
+        needs += protected_needs(ctx, folder.as_posix(), _files_read(call, folder, ctx), "read")
         if ctx.policy.has_patterns_for((tool.key, *tool.names)):
             files = _files_read(call, folder, ctx)
-            needs += protected_needs(ctx, str(folder), files, tool.key, tool.names)
+            needs += protected_needs(ctx, folder.as_posix(), files, tool.key, tool.names)
     return needs
 
 
@@ -36,14 +37,12 @@ def searched_files(
     flags = ["--no-config", "--files", "--null", "--hidden", "--no-messages"]
     flags.append("--no-ignore" if sees_ignored else "--no-ignore-dot")
     flags += (f"--glob={glob}" for glob in (*globs, "!.git"))
-    listing = subprocess.run(
-        [program(), *flags, "--", folder], cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True
-    )
+    listing = run_blocking([program(), *flags, "--", folder.as_posix()], cwd=cwd)
     # Exit code 2 also stands for a folder that cannot be opened, which the client cannot read.
     if listing.returncode < 0 or (listing.returncode > 1 and listing.stderr and not listing.stdout):
         problem = listing.stderr.decode(errors="replace").strip()
-        raise ToolError(f"The files in {folder} could not be listed. {problem}")
-    yield from sorted(filter(None, os.fsdecode(listing.stdout).split("\0")))
+        raise ToolError(f"The files in {folder.as_posix()} could not be listed. {problem}")
+    yield from sorted(filter(None, with_slashes(os.fsdecode(listing.stdout)).split("\0")))
 
 
 def _files_read(call: Call, folder: Path, ctx: Access) -> Iterator[str]:

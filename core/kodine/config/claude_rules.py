@@ -2,7 +2,6 @@
 
 import glob
 import json
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -22,7 +21,7 @@ from kodine.permissions.imported import DomainRule, ImportedRule, PathRule, Serv
 from kodine.permissions.patterns import is_absolute, matches
 from kodine.permissions.rules import Action, Rule
 from kodine.workspace.spelling import real_path
-from kodine.workspace.system import IS_WINDOWS, pathnames, windows_paths
+from kodine.workspace.system import IS_WINDOWS, pathnames
 from kodine.workspace.work_trees import repository_of
 
 _SHARED, _PERSONAL = ".claude/settings.json", ".claude/settings.local.json"
@@ -211,7 +210,7 @@ def _as_on_windows(pattern: str) -> str:
     """One leading slash starts from the settings' folder, so `/c/a` names no drive here."""
     text = pattern.replace("\\", "/")
     is_from_base = text.startswith("/") and not text.startswith("//")
-    return text if is_from_base else windows_paths.plain_pattern(text, os.environ)
+    return text if is_from_base else pathnames.plain_pattern(text)
 
 
 def _at_any_depth(text: str) -> str:

@@ -18,6 +18,7 @@ from kodine.config.substitution import Substitution
 from kodine.config.validation import loosely, tidy, validate
 from kodine.errors import ConfigError
 from kodine.permissions.rules import Rule
+from kodine.workspace.system import pathnames
 
 SERVERS_KEY = "mcpServers"
 FILE_NAMES = ("kodine.json", "kodine.jsonc")

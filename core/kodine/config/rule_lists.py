@@ -1,7 +1,6 @@
 """Turns the `tools` and `permission` keys into one ordered list of rules."""
 
 import json
-import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from kodine.permissions.keys import KNOWN_NAMES
 from kodine.permissions.patterns import is_absolute
 from kodine.permissions.rules import STRICTNESS, Action, Rule
 from kodine.workspace.spelling import real_path
-from kodine.workspace.system import IS_WINDOWS, pathnames, windows_paths
+from kodine.workspace.system import IS_WINDOWS, pathnames
 
 _HOME = re.compile(r"^(~|\$HOME|\$\{HOME\})(?=/|$)")
 
@@ -75,7 +74,7 @@ class RuleReader:
 
     def _path_pattern(self, pattern: str) -> str:
         """Relative or absolute, with the links in an absolute prefix resolved."""
-        text = windows_paths.plain_pattern(pattern, os.environ) if IS_WINDOWS else pattern
+        text = pathnames.plain_pattern(pattern)
         text = _HOME.sub(lambda match: Path.home().as_posix(), text).removeprefix("./")
         if text.endswith("/"):
             text += "*"

@@ -17,6 +17,7 @@ from kodine.permissions.rules import Decision, Need, Rule, Ruling
 from kodine.tools.base import AnyTool, Context, Plan, reporting
 from kodine.tools.user import ApprovalRequest
 from kodine.workspace.paths import Workspace
+from kodine.workspace.system.pathnames import with_slashes
 
 _ATTEMPTS = 3
 """A file can appear between judging a call and planning it, and must then be judged too."""
@@ -149,9 +150,8 @@ async def _judge_and_plan(
 
 def describe_fault(call: ToolCall, error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
-        return f"{call.name} failed: {error.strerror}" + f": {error.filename}" * bool(
-            error.filename
-        )
+        place = f": {with_slashes(str(error.filename))}" if error.filename else ""
+        return f"{call.name} failed: {error.strerror}{place}"
     log.error("%s failed unexpectedly", call.name, exc_info=error)
     return (
         f"{call.name} failed with an internal error ({type(error).__name__}). "

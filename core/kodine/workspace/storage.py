@@ -11,6 +11,7 @@ from typing import Any
 
 from kodine.errors import StoreError
 from kodine.workspace.system import IS_WINDOWS, pathnames, user_folders
+from kodine.workspace.system.file_times import change_time_ns
 
 UNPACKED_MARK = "!"
 ARCHIVE_NOTE = "archive.txt"
@@ -90,7 +91,7 @@ def file_stamp(path: Path) -> tuple[int, int, int] | None:
         status = os.stat(path)
     except OSError:
         return None
-    return status.st_mtime_ns if IS_WINDOWS else status.st_ctime_ns, status.st_size, status.st_ino
+    return change_time_ns(path, status), status.st_size, status.st_ino
 
 
 @dataclass(frozen=True)

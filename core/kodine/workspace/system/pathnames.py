@@ -50,6 +50,10 @@ if sys.platform == "win32":
         own_host = os.environ.get("COMPUTERNAME", "").lower()
         return windows_paths.plain_path(text, with_slashes(folder), [own_host])
 
+    def plain_pattern(pattern: str) -> str:
+        """A rule's path pattern in the spelling that paths have."""
+        return windows_paths.plain_pattern(pattern, os.environ)
+
     def expanduser(path: AnyPath) -> str:
         return with_slashes(os.path.expanduser(path))
 
@@ -74,6 +78,10 @@ else:
     expanduser = os.path.expanduser
     relpath = os.path.relpath
     isabs = os.path.isabs
+
+    def plain_pattern(pattern: str) -> str:
+        """A rule's path pattern in the spelling that paths have."""
+        return pattern
 
     def plain_path(text: str, folder: AnyPath) -> str:
         """The absolute path that `text` means in `folder`. Raises ToolError if it means no file."""
@@ -114,6 +122,5 @@ def from_file_url(url: str) -> str | None:
     )
     if sys.platform == "win32":
         return windows_paths.from_url(host, path)
-    else:
-        is_local = host.lower() in ("", "localhost") and not parts[2].startswith("//")
-        return path if is_local else None
+    is_local = host.lower() in ("", "localhost") and not parts[2].startswith("//")
+    return path if is_local else None
