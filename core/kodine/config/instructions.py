@@ -164,9 +164,9 @@ class InstructionReader:
                 self.found.append(FoundFile("instructions", candidates[len(names) - 1], why))
 
     def _is_file(self, path: Path) -> bool:
-        return not (shares.is_closed(path) or os.path.isdir(path)) and self.documents.sources.watch(
-            path
-        )
+        if shares.is_closed(path) or os.path.isdir(path):
+            return False
+        return self.documents.sources.watch(path)
 
     def _import(self, target: Path, importer: Path, holder: Path | None, depth: int) -> None:
         real = pathnames.realpath(target)

@@ -41,9 +41,8 @@ class FolderTrust:
         return [rule.text for rule in self.rules if rule.loosens]
 
     def record(self) -> dict[str, Any]:
-        labelled = {
-            k.replace(f"{self.root}{os.sep}", ""): value for k, value in self.settings.items()
-        }
+        prefix = f"{self.root}{os.sep}"
+        labelled = {label.replace(prefix, ""): value for label, value in self.settings.items()}
         settings = json.dumps(labelled, sort_keys=True, default=str)
         return {
             "root": str(self.root),

@@ -8,10 +8,11 @@ text through `as_posix`, and text from another program through `with_slashes`.
 import os
 import re
 import sys
-from urllib.parse import unquote
+from urllib.parse import quote
 
 from kodine.errors import ToolError
-from kodine.workspace.system import macos_paths, shares, windows_paths
+from kodine.workspace.system import IS_WINDOWS, macos_paths, shares, windows_paths
+from kodine.workspace.system.file_urls import path_in_url
 
 AnyPath = str | os.PathLike[str]
 
@@ -116,11 +117,12 @@ def from_file_url(url: str) -> str | None:
     """The path in a `file:` URL. None for other text, and for a host that no path can name."""
     if not (parts := _FILE_URL.fullmatch(url)):
         return None
-    host, path = (
-        unquote(part.replace("%00", "%2500"), errors="surrogateescape")
-        for part in parts.groups(default="")
-    )
-    if sys.platform == "win32":
-        return windows_paths.from_url(host, path)
-    is_local = host.lower() in ("", "localhost") and not parts[2].startswith("//")
-    return path if is_local else None
+    host, path = parts.groups(default="")
+    if not IS_WINDOWS and (host.lower() not in ("", "localhost") or path.startswith("//")):
+        return None
+    # Models write a path after `file://` as it is, so these characters belong to the path.
+    escaped = re.sub(r"[#?\[\]\t\r\n]|%(?=00)", lambda found: quote(found[0]), f"//{host}{path}")
+    try:
+        return path_in_url(f"file:{escaped}")
+    except ValueError:
+        return None

@@ -45,16 +45,6 @@ def from_git_bash(text: str) -> str:
     return f"{drive[1].upper()}:/{text[drive.end() :]}" if drive else text
 
 
-def from_url(host: str, path: str) -> str:
-    """The path that the decoded parts of a `file:` URL stand for."""
-    if _DRIVE.fullmatch(host):
-        return host + path
-    if drive := re.match(r"/([A-Za-z])[:|](?=[/\\]|\Z)", path):
-        path = f"{drive[1]}:{path[drive.end() :] or '/'}"
-    is_local = not host or (host.lower() == "localhost" and not re.match(r"/\w\$", path))
-    return path if is_local else f"//{host}/{path.removeprefix('/')}"
-
-
 def plain_pattern(pattern: str, variables: Mapping[str, str]) -> str:
     """A rule's path pattern with `/`, a capital drive letter and a leading variable filled in.
 
