@@ -82,6 +82,8 @@ class Change:
     after: bytes | None
     mode: int | None = None
     """Permission bits to give the file. None keeps its own, or follows the umask."""
+    new_spelling: Path | None = None
+    """The path in the letter case that it gets afterwards, on a disk that ignores case."""
 
 
 @dataclass(frozen=True)

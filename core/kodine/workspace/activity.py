@@ -6,12 +6,14 @@ import logging
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Protocol
 
 from kodine.events import Origin, ToolCall, ToolResult
 from kodine.workspace.storage import make_private_folder, project_data
+from kodine.workspace.system.opening import open_for_appending
 from kodine.workspace.text import shorten
 
 FORMAT_VERSION = 1
@@ -98,13 +100,15 @@ class ActivityLog:
     def _append(self, line: str) -> None:
         try:
             make_private_folder(self.path.parent)
-            descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-            with open(descriptor, "wb", buffering=0) as stream:
+            with open_for_appending(self.path) as stream:
                 if (written := stream.write(data := line.encode())) < len(data):
                     # Half a line would spoil the next one too.
                     stream.truncate(stream.tell() - written)
                     raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-                if stream.tell() > MAX_LOG_BYTES:
+                is_full = os.fstat(stream.fileno()).st_size > MAX_LOG_BYTES
+            if is_full:
+                # Windows renames no file that a reader has open, so a later call tries again.
+                with suppress(PermissionError):
                     self.path.replace(self.path.with_suffix(".old.jsonl"))
         except OSError as error:
             if not self._has_failed:

@@ -5,16 +5,25 @@ import os
 import secrets
 import stat
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from kodine.workspace.folders import missing_folders, remove_if_empty
 from kodine.workspace.recovery import noting
-from kodine.workspace.system.file_metadata import OwnerNotKeptError, copy_metadata, may_change_mode
-from kodine.workspace.system.opening import open_descriptor
+from kodine.workspace.system.file_metadata import (
+    check_can_replace,
+    copy_metadata,
+    may_change_mode,
+)
+from kodine.workspace.system.long_paths import long_form
+from kodine.workspace.system.opening import flush_to_disk, open_descriptor
+from kodine.workspace.system.sharing import delete_file, when_released
 
-_RETRY_SECONDS = (0.05, 0.1, 0.2, 0.4)
+_RETRY_SECONDS = (0.005, 0.015, 0.03, 0.05)
+_RETRY_SECONDS_FOR_NEW_FILE = (*_RETRY_SECONDS, 0.1, 0.2, 0.4)
+"""An existing file can be written in place instead, so only a new one is worth a long wait."""
 
 
 def write_atomically(path: Path, content: bytes, mode: int | None = None) -> None:
@@ -33,7 +42,8 @@ def write_atomically(path: Path, content: bytes, mode: int | None = None) -> Non
     else:
         try:
             _replace(path, content)
-        except OwnerNotKeptError:
+        except PermissionError:
+            # A draft cannot have all its metadata, or a program that holds it forbids a rename.
             _overwrite(path, content)
     if changes_mode:
         path.chmod(mode or 0)
@@ -50,7 +60,7 @@ def _create(path: Path, content: bytes, mode: int | None) -> None:
 
 
 def _replace(path: Path, content: bytes, new_mode: int | None = None) -> None:
-    draft = path.with_name(f".kodine-{secrets.token_hex(6)}.tmp")
+    draft = Path(long_form(path.with_name(f".kodine-{secrets.token_hex(6)}.tmp")))
     exists = path.exists()
     # A new file follows the umask. A replacement is private until it has the original's mode.
     at_first = 0o600 if exists or new_mode is not None else 0o666
@@ -58,20 +68,22 @@ def _replace(path: Path, content: bytes, new_mode: int | None = None) -> None:
         descriptor = open_descriptor(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, at_first)
         try:
             with open(descriptor, "wb", buffering=0) as stream:
+                if exists:
+                    check_can_replace(path, draft)
                 _fill(stream, content)
             if exists:
                 copy_metadata(path, draft)
             elif new_mode is not None:
                 draft.chmod(new_mode)
-            _rename(draft, path)
+            _rename(draft, path, _RETRY_SECONDS if exists else _RETRY_SECONDS_FOR_NEW_FILE)
         except BaseException:
-            draft.unlink(missing_ok=True)
+            delete_file(draft)
             raise
 
 
-def _rename(draft: Path, path: Path) -> None:
-    # On a Windows drive, a scanner or an editor often holds the target for a moment.
-    for delay in _RETRY_SECONDS:
+def _rename(draft: Path, path: Path, delays: Sequence[float]) -> None:
+    # On a Windows drive, a scanner or an editor often holds one of the two for a moment.
+    for delay in delays:
         with suppress(PermissionError):
             return os.replace(draft, path)
         time.sleep(delay)
@@ -79,26 +91,31 @@ def _rename(draft: Path, path: Path) -> None:
 
 
 def _overwrite(path: Path, content: bytes) -> None:
-    """In place, where a rename would cut a hard link or change the owner."""
-    old = path.read_bytes()
-    with noting(path, (old, content)), path.open("r+b", buffering=0) as stream:
-        try:
-            # Claim the space first: a full disk then fails before any old byte is touched.
-            stream.seek(len(old))
-            _write_all(stream, content[len(old) :])
-            _fill(stream, content)
-        except OSError:
-            stream.truncate(len(old))
-            with suppress(OSError):
-                _fill(stream, old)
-            raise
+    """In place, where a rename is refused, or would cut a hard link or lose metadata."""
+    when_released(path, lambda: _try_to_overwrite(path, content))
+
+
+def _try_to_overwrite(path: Path, content: bytes) -> None:
+    with path.open("r+b", buffering=0) as stream:
+        old = stream.read()
+        with noting(path, (old, content)):
+            try:
+                # Claim the space first: a full disk then fails before any old byte is touched.
+                _write_all(stream, content[len(old) :])
+                _fill(stream, content)
+            except OSError:
+                with suppress(OSError):
+                    stream.truncate(len(old))
+                with suppress(OSError):
+                    _fill(stream, old)
+                raise
 
 
 def _fill(stream: BinaryIO, content: bytes) -> None:
     stream.seek(0)
     _write_all(stream, content)
     stream.truncate(len(content))
-    os.fsync(stream.fileno())
+    flush_to_disk(stream.fileno())
     if os.fstat(stream.fileno()).st_size != len(content):
         raise OSError(errno.EIO, "the size on disk is not the size that was written")
 

@@ -72,7 +72,7 @@ class Database:
     def _prepare(self, db: sqlite3.Connection) -> None:
         (version,) = db.execute("PRAGMA user_version").fetchone()
         if version > self._version:
-            raise StoreError(f"{self.path} is in a newer format. Upgrade Kodine.")
+            raise StoreError(f"{self.path.as_posix()} is in a newer format. Upgrade Kodine.")
         db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
         for newer in range(version + 1, self._version + 1):
             script = f"{self._scripts[newer]} PRAGMA user_version = {newer};"

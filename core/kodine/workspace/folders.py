@@ -7,6 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from kodine.workspace.paths import Workspace
+from kodine.workspace.system.links import is_link
 
 
 def remove_if_empty(folders: Iterable[Path]) -> None:
@@ -15,6 +16,9 @@ def remove_if_empty(folders: Iterable[Path]) -> None:
     The deepest go first, so that a folder of empty folders goes too.
     """
     for folder in sorted(set(folders), reverse=True):
+        # Windows would remove a junction, whatever its target holds.
+        if is_link(folder):
+            continue
         with suppress(OSError):
             _remove_lone_bytecode(folder)
             folder.rmdir()
@@ -44,7 +48,8 @@ def folders_to_undo(file: Path, workspace: Workspace) -> list[Path]:
     Call it before the file is made. A folder that is empty already was made on purpose, and stays.
     """
     missing = missing_folders(file)
-    if _is_empty(file.parents[len(missing)]):
+    # On Windows, the drive itself may be missing.
+    if len(missing) == len(file.parents) or _is_empty(file.parents[len(missing)]):
         return missing
     return max(missing, removable_folders(file, workspace), key=len)
 
@@ -52,7 +57,7 @@ def folders_to_undo(file: Path, workspace: Workspace) -> list[Path]:
 def _remove_lone_bytecode(folder: Path) -> None:
     """Python would still import a folder that holds only the cache of its deleted modules."""
     cache = folder / "__pycache__"
-    if os.listdir(folder) != [cache.name] or cache.is_symlink():
+    if os.listdir(folder) != [cache.name] or is_link(cache):
         return
     files = list(cache.iterdir())
     if all(file.suffix == ".pyc" for file in files):

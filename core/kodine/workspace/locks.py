@@ -5,12 +5,13 @@ import os
 import zlib
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 import anyio
 
 from kodine.errors import ToolError
+from kodine.workspace.identity import hard_link_key, path_key
 from kodine.workspace.recovery import clear_up_after_kills
 from kodine.workspace.storage import data_home, make_private_folder
 from kodine.workspace.system import file_locks
@@ -23,13 +24,15 @@ _PATIENCE_SECONDS = 30
 
 
 class PathLocks:
+    """Locks files against this process's other tasks, and against every other Kodine."""
+
     def __init__(self) -> None:
         self._locks: defaultdict[int, anyio.Lock] = defaultdict(anyio.Lock)
         clear_up_after_kills()
 
     @asynccontextmanager
     async def holding(self, paths: Iterable[Path]) -> AsyncIterator[None]:
-        numbers = sorted({_lock_number(path) for path in paths})
+        numbers = sorted({number for path in paths for number in _lock_numbers(path)})
         async with AsyncExitStack() as held:
             for number in numbers:
                 await held.enter_async_context(self._locks[number])
@@ -39,12 +42,11 @@ class PathLocks:
             yield
 
 
-def _lock_number(path: Path) -> int:
-    identity = os.fsencode(path)
-    with suppress(OSError):
-        if (status := path.stat()).st_nlink > 1:
-            identity = b"%d:%d" % (status.st_dev, status.st_ino)
-    return zlib.crc32(identity) % _LOCK_COUNT
+def _lock_numbers(path: Path) -> set[int]:
+    """The locks of one file. All its spellings and hard links have one of them in common."""
+    # An older Kodine goes by the path as it is spelled, so that lock is taken too.
+    keys = [key] if (key := hard_link_key(path)) else [path_key(path), path.as_posix()]
+    return {zlib.crc32(os.fsencode(key)) % _LOCK_COUNT for key in keys}
 
 
 @asynccontextmanager
@@ -86,6 +88,6 @@ def _open_lock(name: str) -> int:
                 "Try again, or the user can raise `ulimit -n`."
             ) from error
         raise ToolError(
-            f"Kodine cannot lock the file, because {data_home()} is not writable "
+            f"Kodine cannot lock the file, because {data_home().as_posix()} is not writable "
             f"({error.strerror}). The user can set XDG_DATA_HOME to a folder that is."
         ) from error

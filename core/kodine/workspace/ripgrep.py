@@ -30,6 +30,12 @@ class Output:
     gap: str = ""
     """Why the output is incomplete, if it is."""
 
+    def paths(self) -> list[str]:
+        """For output that is a list of paths, each of which ends in a NUL."""
+        # Output that was cut short may end in the middle of a character.
+        whole = self.data[: self.data.rfind(b"\0") + 1]
+        return os.fsdecode(whole).split("\0")[:-1]
+
 
 class Ripgrep:
     """Sees hidden files and all that git tracks. Does not follow links.
@@ -45,7 +51,7 @@ class Ripgrep:
     async def files(self, path: Path, *arguments: str) -> tuple[list[str], str]:
         """The absolute paths of the files under `path`, and why any are missing."""
         output = await self.run(["--files", "--null", *arguments], path)
-        return list(dict.fromkeys(os.fsdecode(output.data).split("\0")[:-1])), output.gap
+        return list(dict.fromkeys(output.paths())), output.gap
 
     async def recent_files(self, path: Path) -> list[str]:
         """Like `files`, but possibly some seconds old."""
@@ -137,6 +143,6 @@ class Ripgrep:
             stdout=chunks.append,
             stderr=lambda chunk: None,
         )
-        names = os.fsdecode(b"".join(chunks)).split("\0")[:-1]
+        names = Output(b"".join(chunks)).paths()
         kept = [name for name in names if set(name.split("/")).isdisjoint(ALWAYS_SKIPPED)]
         return [(self._root / name).as_posix() for name in kept[:_MAX_FORCED_FILES]]

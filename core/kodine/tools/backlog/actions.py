@@ -37,14 +37,16 @@ class Actions:
     def needs(self, args: Arguments, ctx: Context) -> list[Need]:
         board = Board.find(ctx.workspace, ctx.config.settings.backlog)
         if args.action == "list":
-            return search_needs(ctx, self._tool, str(board.folder))
+            return search_needs(ctx, self._tool, board.folder.as_posix())
         path = self._place(board, args)[1]
         needs = [(self._tool.key, path)]
         needs += [("read", path)] * (args.action != "create")
         needs += [("edit", path)] * (args.action != "show")
         if args.action == "create" and board.config is None:
             needs.append(("edit", board.folder / "config.yml"))
-        return [need for key, file in needs for need in path_needs(ctx, key, str(file), grant="*")]
+        return [
+            need for key, file in needs for need in path_needs(ctx, key, file.as_posix(), grant="*")
+        ]
 
     def _place(self, board: Board, args: Arguments) -> tuple[Number, Path]:
         if args.action != "create":

@@ -14,6 +14,7 @@ from kodine.errors import ToolError
 from kodine.tools.backlog.fields import list_field, read_fields, split_task, text_field
 from kodine.workspace.paths import Workspace
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.links import is_link
 from kodine.workspace.text import decode
 
 MAX_TASK_BYTES = 1 << 20
@@ -54,7 +55,9 @@ class Board:
         config = _read_config(home / "backlog.config.yml")
         name = settings.folder or text_field(config or {}, "backlog_directory")
         usual = (n for n in ("backlog", ".backlog") if (home / n / "tasks").is_dir())
-        folder = workspace.resolve(str(home / pathnames.expanduser(name or next(usual, "backlog"))))
+        folder = workspace.resolve(
+            pathnames.join(home, pathnames.expanduser(name or next(usual, "backlog")))
+        )
         for file in ("config.yml", "config.yaml"):
             config = _read_config(folder / file) if config is None else config
         return cls(folder, config)
@@ -100,8 +103,10 @@ class Board:
     def files_in(self, name: str) -> list[tuple[Number, Path]]:
         """Going by names alone. Links are passed over, since they could lead anywhere."""
         folder = self.folder / name
-        if folder.is_symlink():
-            raise ToolError(f"{folder} is a link. Make it a folder, or set backlog.folder.")
+        if is_link(folder):
+            raise ToolError(
+                f"{folder.as_posix()} is a link. Make it a folder, or set backlog.folder."
+            )
         named = re.compile(rf"{self.prefix}-{_NUMBER}(?:[ -].*)?\.md", re.IGNORECASE)
         return sorted(
             (tuple(map(int, match[1].split("."))), path)
@@ -126,7 +131,7 @@ class Board:
         tasks, warnings = {}, []
         uses = Counter(number for number, _ in self.files)
         for number, path in self.files:
-            if admits(str(path)):
+            if admits(path.as_posix()):
                 try:
                     if uses[number] > 1:
                         raise ToolError("another file has the same id")
@@ -168,7 +173,7 @@ def _read_config(path: Path) -> Mapping[str, Any] | None:
     try:
         return read_fields(_read_text(path)) if os.path.isfile(path) else None
     except ToolError as error:
-        raise ToolError(f"{path} cannot be used: {error}. Mend it.") from error
+        raise ToolError(f"{path.as_posix()} cannot be used: {error}. Mend it.") from error
 
 
 def _read_text(path: Path) -> str:

@@ -11,6 +11,7 @@ from kodine.permissions.rules import Need
 from kodine.tools.access import file_need, path_needs
 from kodine.tools.base import Context, Plan, Shape, Tool
 from kodine.tools.changes.own_run import own_review, why_no_own_run
+from kodine.workspace.identity import path_key
 from kodine.workspace.journal.records import Step
 from kodine.workspace.journal.review import Review, by_file, own_part, texts_of
 from kodine.workspace.journal.undo import Undo
@@ -41,7 +42,7 @@ class UndoChanges(Tool[Arguments]):
 
     async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
         chains = by_file(_chosen(args, await own_review(ctx, untried=not args.files), ctx))
-        paths = [str(path) for path, chain in chains.items() if own_part(chain)]
+        paths = [path.as_posix() for path, chain in chains.items() if own_part(chain)]
         needs = [n for path in paths for n in path_needs(ctx, self.key, path, self.names, "*")]
         # A path that is a folder now has been judged as one, and is about to be a file again.
         needs += (file_need(ctx, self.key, p, self.names) for p in paths if os.path.isdir(p))
@@ -52,8 +53,8 @@ class UndoChanges(Tool[Arguments]):
             raise ToolError(f"Nothing can be undone: {why}.")
         review = await own_review(ctx, untried=not args.files)
         steps, told = _chosen(args, review, ctx), texts_of(review.notes)
-        changed = by_file(steps)
-        if others := [name for name in args.files if ctx.workspace.resolve(name) not in changed]:
+        changed = {path_key(step.path) for step in steps}
+        if others := [name for name in args.files if _key_of(name, ctx) not in changed]:
             names = ", ".join(others)
             lead = f"No change of yours to {names} is recorded." if told else ""
             raise ToolError(
@@ -91,10 +92,15 @@ class UndoChanges(Tool[Arguments]):
 
 def _chosen(args: Arguments, review: Review, ctx: Context) -> list[Step]:
     """The steps of the named files, or of the last call that no undo has been tried on."""
-    if paths := {ctx.workspace.resolve(name) for name in args.files}:
-        return [step for step in review.steps if step.path in paths]
+    if keys := {_key_of(name, ctx) for name in args.files}:
+        return [step for step in review.steps if path_key(step.path) in keys]
     untried = [step for step in review.steps if not step.was_left] or review.steps
     last = [step for step in untried if step.call == untried[-1].call]
     # The steps that an undo has left still say what happened to these files afterwards.
-    paths = {step.path for step in last}
-    return [step for step in review.steps if step.path in paths and step.number >= last[0].number]
+    keys = {path_key(step.path) for step in last}
+    later = (step for step in review.steps if step.number >= last[0].number)
+    return [step for step in later if path_key(step.path) in keys]
+
+
+def _key_of(name: str, ctx: Context) -> str:
+    return path_key(ctx.workspace.resolve(name))

@@ -1,11 +1,9 @@
 """edit_file: replaces exact text in one place or many, and keeps every byte outside it."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 from typing import Self
 
 import anyio
@@ -19,6 +17,7 @@ from kodine.tools.base import Context, Plan, Shape, Tool, reporting
 from kodine.tools.files.endings import ENDINGS_KEPT, Replacement, with_line_feeds, with_replacements
 from kodine.tools.files.nearest import nearest_lines
 from kodine.tools.files.rewriting import Edited, TextFile, check_total
+from kodine.workspace.identity import hard_link_key, path_key
 from kodine.workspace.recipient import mention, with_mentions
 
 MAX_EDITS = 500
@@ -88,11 +87,12 @@ class EditFile(Tool[Arguments]):
         return needs
 
     async def plan(self, args: Arguments, ctx: Context) -> Plan:
-        drafts: dict[object, _Draft] = {}
+        drafts: dict[str, _Draft] = {}
         for number, edit in enumerate(args.as_list(), 1):
             with _naming_edit(number, len(args.edits)):
                 path = ctx.workspace.resolve(edit.path)
-                if (identity := _identity(path)) not in drafts:
+                # The edits of all hard links to one file must build on each other.
+                if (identity := hard_link_key(path) or path_key(path)) not in drafts:
                     file = (await TextFile.read(path, ctx)).as_declared()
                     drafts[identity] = _Draft(file, file.text, file.content)
                     check_total(draft.content for draft in drafts.values())
@@ -137,15 +137,6 @@ def _naming_edit(number: int, total: int) -> Iterator[None]:
         if not total:
             raise
         raise ToolError(f"No file was changed. Edit {number} of {total} failed: {error}") from error
-
-
-def _identity(path: Path) -> object:
-    """The same for all hard links to one file, whose edits must build on each other."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return path
-    return (status.st_dev, status.st_ino) if status.st_nlink > 1 else path
 
 
 def _plan(drafts: list[_Draft]) -> Plan:

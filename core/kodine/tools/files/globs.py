@@ -1,5 +1,6 @@
 """File globs as people write them: `*.py`, `src/**/*.{ts,tsx}`, `*.ts,*.tsx`, `!*.md`."""
 
+import os
 import re
 from collections.abc import Callable, Collection, Sequence
 from fnmatch import fnmatchcase
@@ -23,7 +24,7 @@ def glob_forms(pattern: str) -> list[str]:
 
 
 def _expanded(pattern: str) -> list[str]:
-    forms = [pattern.strip()]
+    forms = [pathnames.with_slashes(pattern.strip())]
     while braces := _BRACES.search(forms[0]):
         if len(forms) > _MAX_FORMS:
             raise ToolError(f"The glob has over {_MAX_FORMS} alternatives. Use a simpler one.")
@@ -64,7 +65,9 @@ def _filter(
     wanted: list[str] = []
     unwanted: list[str] = []
     for form in forms:
-        glob = form.removeprefix("!").removeprefix("./").removeprefix(prefixes[-1])
+        glob = form.removeprefix("!").removeprefix("./")
+        if os.path.normcase(glob).startswith(os.path.normcase(prefixes[-1])):
+            glob = glob[len(prefixes[-1]) :]
         (unwanted if form.startswith("!") else wanted).append(_escaped(glob, bracketed))
     is_wanted, is_unwanted = _matcher(wanted, pattern), _matcher(unwanted, pattern)
 

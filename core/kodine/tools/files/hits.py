@@ -58,7 +58,7 @@ class FileHits:
 
 def parse_hits(output: bytes, searched: Path) -> dict[str, FileHits]:
     """Reads what ripgrep prints in RIPGREP_FORMAT. The keys are absolute paths."""
-    start = re.escape(os.fsencode(searched))
+    start = re.escape(os.fsencode(searched.as_posix()))
     # Remarks about binary files come between the rows, and a file name may hold a line feed.
     name = rb"%b[^\0\n]*(?:\n(?!%b)[^\0\n]*)*" % (start, start)
     by_file: defaultdict[bytes, FileHits] = defaultdict(FileHits)

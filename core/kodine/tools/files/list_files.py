@@ -20,6 +20,7 @@ from kodine.tools.paging import Limit, Offset, paginate
 from kodine.workspace.listing import ALWAYS_SKIPPED
 from kodine.workspace.recipient import mention
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.links import is_link
 
 # Deep enough to tell an ignored folder from a kept one, without walking a whole disk.
 _PROBE_DEPTH = 3
@@ -137,7 +138,7 @@ def _entries(folder: Path, kept_below: list[str]) -> tuple[list[str], int]:
     kept = {path[start:].partition("/")[0] for path in kept_below}
     entries = list(os.scandir(folder))
     shown = [
-        entry.path + "/" * os.path.isdir(entry)
+        pathnames.with_slashes(entry.path) + "/" * os.path.isdir(entry)
         for entry in entries
         if entry.name not in ALWAYS_SKIPPED
         and (entry.name in kept or not _holds_files(entry, _PROBE_DEPTH))
@@ -149,6 +150,8 @@ def _holds_files(entry: os.DirEntry[str], depth: int) -> bool:
     """Whether ripgrep would have listed something here, had it not been ignored."""
     if depth == 1 or not entry.is_dir(follow_symlinks=False):
         return entry.is_file(follow_symlinks=False)
+    if is_link(entry):
+        return False
     try:
         with os.scandir(entry) as inner:
             kept = (child for child in inner if child.name not in ALWAYS_SKIPPED)

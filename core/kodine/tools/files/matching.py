@@ -12,6 +12,7 @@ import sys
 import tempfile
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -75,7 +76,7 @@ async def find_matches(query: Query, texts: Mapping[str, str]) -> Matches:
     names = list(texts)
     if not names:
         return Matches()
-    with tempfile.TemporaryDirectory(prefix="kodine-") as temporary:
+    with tempfile.TemporaryDirectory(prefix="kodine-", ignore_cleanup_errors=True) as temporary:
         folder = Path(temporary)
         await anyio.to_thread.run_sync(_write_copies, query, folder, list(texts.values()))
         if query.mode == "syntax":
@@ -101,6 +102,11 @@ def _write_copies(query: Query, folder: Path, texts: Sequence[str]) -> None:
 
 
 async def _find_syntax(query: Query, folder: Path, names: list[str]) -> Matches:
+    if find_spec("ast_grep_py") is None:
+        raise ToolError(
+            "Syntax patterns need the package ast-grep-py, which is not installed with this "
+            "Kodine. Use a regex, or the user can install that package beside Kodine."
+        )
     grammars = [grammar_for(name, query.pattern) for name in names]
     request = folder / "request.json"
     request.write_text(json.dumps({**asdict(query), "grammars": grammars}))

@@ -47,5 +47,6 @@ async def not_found_in_project(ctx: Context, path: Path) -> ToolError:
 
 
 def _may_name(ctx: Context, file: Path) -> bool:
-    needs = [need for key in ("read", "list", "glob") for need in path_needs(ctx, key, str(file))]
+    name = file.as_posix()
+    needs = [need for key in ("read", "list", "glob") for need in path_needs(ctx, key, name)]
     return file.exists() and ctx.policy.decide(needs, ctx.caller.grants()).action == "allow"

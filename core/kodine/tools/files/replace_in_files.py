@@ -101,7 +101,7 @@ class ReplaceInFiles(Tool[Arguments]):
                 need
                 for change in changes
                 for key, names in ((self.key, self.names), ("read", ()))
-                for need in path_needs(ctx, key, str(change.path), names, grant="*")
+                for need in path_needs(ctx, key, change.path.as_posix(), names, grant="*")
             ]
 
         return await anyio.to_thread.run_sync(collect)
@@ -198,7 +198,7 @@ def _plan(outcome: _Outcome, args: Arguments, notes: list[str]) -> Plan:
         raise ToolError("\n".join([f"Nothing was changed. {_why_nothing(outcome)}", *remarks]))
     files = []
     for change in changes:
-        path = str(change.path)
+        path = change.path.as_posix()
         found = outcome.matches.found[path]
         places = sum(match.places for match in found)
         line = _line_of(scan.texts[path], found[0].start)

@@ -3,7 +3,6 @@
 ripgrep picks the files that can match. Only those are read, decoded and matched exactly.
 """
 
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -81,7 +80,7 @@ class Scan:
         arguments = ["--files-with-matches", "--null", *type_flags(scope.glob), *scope.flags]
         output = await self.ctx.ripgrep.run([*arguments, *flags], scope.path)
         self.gap = output.gap or self.gap
-        return list(filter(scope.wanted, os.fsdecode(output.data).split("\0")[:-1]))
+        return list(filter(scope.wanted, output.paths()))
 
     def _maybe_unsaved(self) -> list[str]:
         """The files to ask an editor for, although what is saved of them has no match."""

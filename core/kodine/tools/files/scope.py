@@ -86,7 +86,7 @@ class Scope:
         above = [up for up in (self.path, *self.path.parents) if ctx.workspace.contains(up)]
         return (
             ctx.workspace.work_tree is not None
-            or any(os.path.exists(f"{up}{name}") for up in above for name in _IGNORE_FILES)
+            or any(os.path.exists(up.as_posix() + name) for up in above for name in _IGNORE_FILES)
             or any((self.path / name).exists() for name in ALWAYS_SKIPPED)
             or any(file.endswith(_IGNORE_FILES) for file in self.listed)
         )
@@ -106,7 +106,9 @@ def searchable(ctx: Context, name: str) -> Path:
     if not path.exists():
         raise not_found(ctx.workspace, path)
     if not (path.is_dir() or path.is_file()):
-        raise ToolError(f"{path} is a pipe, socket or device. Only files can be searched.")
+        raise ToolError(
+            f"{path.as_posix()} is a pipe, socket or device. Only files can be searched."
+        )
     return path
 
 

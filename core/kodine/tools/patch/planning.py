@@ -13,22 +13,32 @@ from kodine.tools.files.rewriting import check_total
 from kodine.tools.patch.hunks import FilePatch
 from kodine.tools.patch.needs import patches_in
 from kodine.tools.patch.results import Applied, PatchedFile
-from kodine.tools.patch.staging import Stage
+from kodine.tools.patch.staging import NO_EXECUTE_BITS, Stage
 from kodine.workspace.diffs import diff_of
+from kodine.workspace.identity import path_key
 from kodine.workspace.paths import Workspace
+from kodine.workspace.system.file_metadata import HAS_EXECUTE_BITS
 
 
 async def plan_patch(text: str, ctx: Context) -> Plan:
     patches = await anyio.to_thread.run_sync(patches_in, text, ctx.workspace)
     names = [name for patch in patches for name in (patch.source, patch.target) if name]
+    paths = _real_paths(names, ctx.workspace)
     before: dict[Path, bytes | None] = {}
-    for path in dict.fromkeys(map(ctx.workspace.resolve, names)):
+    for path in dict.fromkeys(paths.values()):
         before[path] = await ctx.files.read(path)
         check_total(before.values())
     for patch in patches:
         if patch.source and not patch.target and not patch.hunks:
-            _check_is_current(ctx.workspace.resolve(patch.source), before, ctx)
-    return await anyio.to_thread.run_sync(_plan, patches, before, ctx.workspace)
+            _check_is_current(paths[patch.source], before, ctx)
+    return await anyio.to_thread.run_sync(_plan, patches, paths, before, ctx.workspace)
+
+
+def _real_paths(names: list[str], workspace: Workspace) -> dict[str, Path]:
+    """The path of each name. Two spellings of one file, even of a new one, get the same path."""
+    paths = {name: workspace.resolve(name) for name in dict.fromkeys(names)}
+    first: dict[str, Path] = {}
+    return {name: first.setdefault(path_key(path), path) for name, path in paths.items()}
 
 
 def _check_is_current(path: Path, before: Mapping[Path, bytes | None], ctx: Context) -> None:
@@ -40,16 +50,20 @@ def _check_is_current(path: Path, before: Mapping[Path, bytes | None], ctx: Cont
 
 
 def _plan(
-    patches: list[FilePatch], before: Mapping[Path, bytes | None], workspace: Workspace
+    patches: list[FilePatch],
+    paths: Mapping[str, Path],
+    before: Mapping[Path, bytes | None],
+    workspace: Workspace,
 ) -> Plan:
-    stage = Stage(workspace, before)
+    stage = Stage(workspace, paths, before)
     try:
         for patch in patches:
             stage.apply(patch)
     except ToolError as error:
         raise ToolError(f"No file was changed. {error}") from error
     if not (changes := stage.changes()):
-        raise ToolError("The patch changes nothing. Mark lines with - and +.")
+        advice = NO_EXECUTE_BITS if NO_EXECUTE_BITS in stage.notes else "Mark lines with - and +."
+        raise ToolError(f"The patch changes nothing. {advice}")
     files = list(_summarise(changes, stage.moved_from, workspace))
     modes = [f"Mode of {workspace.display(c.path)}: {c.mode:o}" for c in changes if _is_chmod(c)]
     text = "\n".join([*map(_describe, files), *modes, *(f"[{note}]" for note in stage.notes[:10])])
@@ -63,7 +77,9 @@ def _plan(
 
 
 def _is_chmod(change: Change) -> bool:
-    return change.mode is not None and (change.before is not None or bool(change.mode & 0o111))
+    if change.mode is None or not HAS_EXECUTE_BITS:
+        return False
+    return change.before is not None or bool(change.mode & 0o111)
 
 
 def _summarise(
@@ -80,6 +96,8 @@ def _summarise(
             continue
         name, source = workspace.display(change.path), moves.get(change.path)
         before = deleted[source] if source else change.before
+        if change.new_spelling:
+            name, source = workspace.display(change.new_spelling), change.path
         diff = diff_of(Change(change.path, before, change.after), name)
         yield PatchedFile(
             path=name,

@@ -13,18 +13,24 @@ from kodine.tools.patch.hunks import FilePatch
 from kodine.tools.patch.splicing import apply_hunks, new_file_text
 from kodine.workspace.diffs import text_of
 from kodine.workspace.files import mode_of
+from kodine.workspace.identity import other_spelling
 from kodine.workspace.paths import Workspace
 from kodine.workspace.recipient import mention
+from kodine.workspace.system.file_metadata import HAS_EXECUTE_BITS
 from kodine.workspace.text import Encoding, has_raw_bytes
 
+NO_EXECUTE_BITS = "Windows has no execute bit. `git update-index --chmod=+x` sets it in git."
 _NEW_EXECUTABLE = 0o755
 
 
 class Stage:
-    """`before` holds the content of every real path that the patch names."""
+    """`paths` has the real path of each name in the patch, and `before` that path's content."""
 
-    def __init__(self, workspace: Workspace, before: Mapping[Path, bytes | None]) -> None:
-        self._workspace, self._before = workspace, before
+    def __init__(
+        self, workspace: Workspace, paths: Mapping[str, Path], before: Mapping[Path, bytes | None]
+    ) -> None:
+        self._workspace, self._paths, self._before = workspace, paths, before
+        self._new_spellings: dict[Path, Path | None] = {}
         self._contents = dict(before)
         self._modes: dict[Path, int | None] = {}
         self.moved_from: dict[Path, Path] = {}
@@ -37,15 +43,18 @@ class Stage:
         for path, after in self._contents.items():
             mode = self._modes.get(path)
             mode = None if after is None or mode == mode_of(path) else mode
-            if after != self._before[path] or mode is not None:
-                changes.append(Change(path, self._before[path], after, mode))
+            spelling = None if after is None else self._new_spellings.get(path)
+            if after != self._before[path] or mode is not None or spelling:
+                changes.append(Change(path, self._before[path], after, mode, spelling))
         return sorted(changes, key=lambda change: change.after is None)
 
     def apply(self, patch: FilePatch) -> None:
+        if patch.is_executable and not HAS_EXECUTE_BITS and NO_EXECUTE_BITS not in self.notes:
+            self.notes.append(NO_EXECUTE_BITS)
         if patch.source is None:
             self._add(patch)
             return
-        source = self._workspace.resolve(patch.source)
+        source = self._paths[patch.source]
         if patch.removes_source and os.path.islink(self._workspace.spelled(patch.source)):
             raise ToolError(
                 f"{patch.source} is a symbolic link, and a patch cannot move or delete one. "
@@ -67,12 +76,6 @@ class Stage:
                 )
             return
         target = source if patch.target == patch.source else self._vacant(patch.target)
-        names = os.path.basename(patch.source), os.path.basename(patch.target)
-        if target == source and names[0] != names[1] and names[0].lower() == names[1].lower():
-            raise ToolError(
-                f"{patch.target} differs from {patch.source} only in letter case, which this disk "
-                f"ignores. Rename it with {mention('run_command')}, as in `git mv`."
-            )
         mode = mode_of(source) if patch.is_copy else self._modes.get(source, mode_of(source))
         self._contents[target], self._modes[target] = (
             content,
@@ -91,10 +94,12 @@ class Stage:
         self._modes[path] = with_execute_bits(None, patch.is_executable)
 
     def _vacant(self, name: str) -> Path:
-        path = self._workspace.resolve(name)
+        path = self._paths[name]
         self._workspace.check_new(name)
         if self._contents[path] is not None or os.path.islink(self._workspace.spelled(name)):
             raise ToolError(f"{name} already exists. Update it, or delete it earlier in the patch.")
+        # On a disk that ignores letter case, this may be the path that the patch has just freed.
+        self._new_spellings[path] = other_spelling(path, os.path.basename(name))
         return path
 
     def _patched(self, path: Path, content: bytes, patch: FilePatch) -> bytes:
@@ -118,6 +123,8 @@ class Stage:
 
 def with_execute_bits(mode: int | None, is_executable: bool | None) -> int | None:
     """A diff knows only whether a file can be run, so its other bits are kept."""
+    if not HAS_EXECUTE_BITS:
+        return mode
     if mode is None or is_executable is None:
         return _NEW_EXECUTABLE if is_executable else mode
     return mode | (mode & 0o444) >> 2 if is_executable else mode & ~0o111

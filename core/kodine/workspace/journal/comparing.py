@@ -2,11 +2,13 @@
 
 import os
 import stat
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from kodine.workspace import spelling
 from kodine.workspace.files import MAX_WHOLE_FILE_BYTES
 from kodine.workspace.journal.beside_git import ABOUT_GIT_ALONE, BesideGit
 from kodine.workspace.journal.copies import Copy
@@ -21,6 +23,7 @@ from kodine.workspace.journal.records import (
 )
 from kodine.workspace.journal.snapshot import Difference, File, Snapshot, Status, read_file
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.file_status import look_at
 
 _CLOCK_SLACK_NS = 50_000_000
 
@@ -31,8 +34,8 @@ _FILTERED = (
     "which may differ from what was on disk."
 )
 _NOT_KEPT = (
-    "changed {}, which undo cannot restore: the earlier content was too large to keep, "
-    "or git no longer has it, or the file was ignored or was moved here."
+    "changed {}, which undo cannot restore: the earlier content was too large to keep "
+    "or could not be read, or git no longer has it, or the file was ignored or was moved here."
 )
 
 
@@ -51,7 +54,7 @@ class Comparison:
     def steps(self) -> list[Found]:
         self._git.compare_repositories()
         self._compare_ignored()
-        differences = sorted(self._differences(), key=lambda difference: difference.path)
+        differences = sorted(self._differences(), key=_in_order)
         gits_own = {d.path: d for d in differences if self._git.is_gits_own(d)}
         gits_own |= {d.path: d for d in self._git.merged_earlier()}
         others = [d for d in differences if d.path not in gits_own]
@@ -59,7 +62,7 @@ class Comparison:
         earlier = {d.path: self._earlier_content(d) for d in others}
         restorable = [d for d in others if earlier[d.path] is not None]
         self._note_filtered(d for d in restorable if d.old and d.old.status != d.new)
-        kept_inodes = {d.old.status.inode for d in restorable if d.old}
+        kept_inodes = {d.old.status.inode for d in restorable if d.old} - {0}
         old_files = (d.old.status for d in others if d.old and d.old.status.is_file)
         self._unkept_inodes |= {status.inode for status in old_files} - kept_inodes
         found = [self._git.gits_own_step(path, _digest_now(d)) for path, d in gits_own.items()]
@@ -196,11 +199,18 @@ def _files(snapshot: Snapshot, other: Snapshot) -> dict[str, File]:
 
 
 def _status_of(path: str) -> Status | None:
-    """None if nothing is there, or if the path now leads through a link."""
+    """None if nothing is there, or if the path now leads through a link or is spelled otherwise."""
     with suppress(OSError):
-        status, parent = os.lstat(path), os.path.dirname(path)
-        return Status.of(status) if pathnames.realpath(parent) == parent else None
+        status, parent = Status.of(*look_at(path)), os.path.dirname(path)
+        is_listed = spelling.as_on_disk(Path(path)).as_posix() == path
+        return status if is_listed and pathnames.realpath(parent) == parent else None
     return None
+
+
+def _in_order(difference: Difference) -> tuple[str, bool, str]:
+    """If only the letter case of a name has changed, the old name goes before the new one comes."""
+    folded = unicodedata.normalize("NFD", difference.path).casefold()
+    return folded, difference.new is not None, difference.path
 
 
 def _is_cache(path: str) -> bool:

@@ -139,7 +139,9 @@ class Repository:
             with suppress(*FAILURES):
                 asked = "".join(f"{blob}\n" for blob in blobs).encode()
                 place = "--git-dir=.", "--work-tree=."
-                output = _git(str(self.shared_folder), *place, "cat-file", "--batch", stdin=asked)
+                output = _git(
+                    self.shared_folder.as_posix(), *place, "cat-file", "--batch", stdin=asked
+                )
         while start := output.find(b"\n", at) + 1:
             blob, *_, size = output[at:start].decode().split()
             at = start
@@ -175,6 +177,16 @@ class Repository:
 
 def is_blob(content: bytes, blob: str) -> bool:
     return _object_name(b"blob", content, blob) == blob
+
+
+def is_checkout_of(content: bytes, blob: str) -> bool:
+    """Whether `as_on_disk` gets exactly this content back from the blob."""
+    if is_blob(content, blob):
+        return True
+    stored = content.replace(b"\r\n", b"\n")
+    return (
+        stored != content and as_on_disk(stored, len(content)) == content and is_blob(stored, blob)
+    )
 
 
 def as_on_disk(blob: bytes | None, size: int) -> bytes | None:

@@ -31,7 +31,7 @@ def less_others(
     ours: list[Found] = []
     shared: dict[int, list[Path]] = {}
     for step, before in found:
-        if (other := latest.get(os.fsencode(step.path))) is None:
+        if (other := latest.get(os.fsencode(step.path.as_posix()))) is None:
             ours.append((step, before))
             continue
         after, run, is_shared = other

@@ -26,6 +26,7 @@ from kodine.workspace.jobs import Job
 from kodine.workspace.journal.records import Found, JournalLimits, Note, Step, digest_of, some_of
 from kodine.workspace.journal.store import Journal
 from kodine.workspace.paths import Workspace
+from kodine.workspace.system.pathnames import with_slashes
 from kodine.workspace.work_trees import is_home_or_above
 
 if TYPE_CHECKING:
@@ -94,9 +95,10 @@ class Recorder:
         They are recorded before they are written, so that a kill cannot lose one.
         """
         await self._catch_up(run)
-        found = [(_step_of(change, self._workspace), change.before) for change in changes]
-        recorded = await self._journal.record(run, found, settings)
-        steps = list(zip(recorded.steps, changes, strict=True))
+        parts = [(f, change) for change in changes for f in _steps_of(change, self._workspace)]
+        recorded = await self._journal.record(run, [found for found, _ in parts], settings)
+        steps = [(n, change) for n, (_, change) in zip(recorded.steps, parts, strict=True)]
+        last_step = {change.path: number for number, change in steps}
         try:
             saved = await write_all(files, changes)
         except ToolError as error:
@@ -104,14 +106,18 @@ class Recorder:
             late = error.__cause__ if stuck else error
             if isinstance(late, UnconfirmedWriteError):
                 stuck.append(late.path)
-                number = max(number for number, change in steps if change.path == late.path)
+                number = last_step[late.path]
                 await self._journal.amend({number: digest_of(late.expected)})
                 self._background.start_soon(self._amend_when_answered, number, late)
             await self._journal.forget([n for n, change in steps if change.path not in stuck])
             raise
         deleted = (change.path for change in changes if change.after is None)
         remove_if_empty(up for path in deleted for up in removable_folders(path, self._workspace))
-        altered = {n: now for (n, asked), now in zip(steps, saved, strict=True) if now != asked}
+        altered = {
+            last_step[now.path]: now
+            for asked, now in zip(changes, saved, strict=True)
+            if now != asked
+        }
         await self._journal.amend({n: digest_of(now.after) for n, now in altered.items()})
         if not altered:
             return recorded.notes
@@ -247,8 +253,10 @@ class Recorder:
 
         root, limit = self._workspace.root, _max_read_bytes(settings)
         too_large = _UnrecordedError(f"looking through the project takes over {MAX_SECONDS} s")
-        if is_home_or_above(root):
-            raise _UnrecordedError(f"Kodine was started in {root}, which is not a project")
+        if is_home_or_above(root) or root == root.parent:
+            raise _UnrecordedError(
+                f"Kodine was started in {root.as_posix()}, which is not a project"
+            )
         if time.monotonic() < self._too_large_until:
             raise too_large
         async with self._looking:
@@ -288,14 +296,20 @@ def _max_read_bytes(settings: JournalLimits) -> int:
 
 def _failure(error: OSError | SubprocessError) -> str:
     if isinstance(error, OSError):
-        return f"the project could not be read ({error.strerror}: {error.filename})"
+        name = with_slashes(str(error.filename))
+        return f"the project could not be read ({error.strerror}: {name})"
     return "git failed or took too long"
 
 
-def _step_of(change: Change, workspace: Workspace) -> Step:
+def _steps_of(change: Change, workspace: Workspace) -> list[Found]:
+    """One step, or for a new spelling one that removes the old name and one that adds the new."""
     mode = mode_of(change.path)
     folders = 0 if change.path.exists() else len(folders_to_undo(change.path, workspace))
     new_mode = mode if change.mode is None else change.mode
-    return Step(
-        change.path, digest_of(change.before), digest_of(change.after), mode, new_mode, folders
-    )
+    before, after = digest_of(change.before), digest_of(change.after)
+    if change.new_spelling is None:
+        return [(Step(change.path, before, after, mode, new_mode, folders), change.before)]
+    return [
+        (Step(change.path, before, None, mode, mode, 0), change.before),
+        (Step(change.new_spelling, None, after, None, new_mode, 0), None),
+    ]

@@ -13,6 +13,7 @@ from kodine.errors import StoreError, ToolError
 from kodine.events import Change, ChangedFile
 from kodine.workspace.diffs import diff_of
 from kodine.workspace.files import FileAccess, mode_of
+from kodine.workspace.identity import path_key
 from kodine.workspace.journal.records import (
     ABSENT,
     GITS_OWN,
@@ -24,6 +25,7 @@ from kodine.workspace.journal.records import (
 )
 from kodine.workspace.journal.store import Journal
 from kodine.workspace.paths import Workspace
+from kodine.workspace.spelling import as_on_disk
 from kodine.workspace.system import pathnames
 
 MAX_DIFFED_BYTES = 1 << 20
@@ -65,10 +67,19 @@ def texts_of(notes: Sequence[Note]) -> list[str]:
 
 
 def by_file(steps: Sequence[Step]) -> dict[Path, list[Step]]:
+    """The steps of each file, by its last spelling. All spellings of one path are one file."""
     grouped = defaultdict(list)
     for step in steps:
-        grouped[step.path].append(step)
-    return dict(sorted(grouped.items()))
+        grouped[path_key(step.path)].append(step)
+    return dict(sorted((chain[-1].path, chain) for chain in grouped.values()))
+
+
+def earlier_spelling(chain: Sequence[Step]) -> Path | None:
+    """The path as it was spelled at first, if these steps changed that and it is still changed."""
+    first = chain[0]
+    if first.before is None or len({step.path.as_posix() for step in chain}) == 1:
+        return None
+    return None if as_on_disk(first.path).as_posix() == first.path.as_posix() else first.path
 
 
 def own_part(chain: Sequence[Step]) -> Sequence[Step]:
@@ -94,8 +105,8 @@ def own_part(chain: Sequence[Step]) -> Sequence[Step]:
 
 async def first_steps(steps: Sequence[Step], files: FileAccess) -> list[Step]:
     """The first step of each file that is not back as it was before the run."""
-    firsts = [own[0] for chain in by_file(steps).values() if (own := own_part(chain))]
-    return [first for first in firsts if not await _is_back(first, files)]
+    chains = [own for chain in by_file(steps).values() if (own := own_part(chain))]
+    return [own[0] for own in chains if earlier_spelling(own) or not await _is_back(own[0], files)]
 
 
 async def _is_back(first: Step, files: FileAccess) -> bool:
@@ -118,7 +129,7 @@ async def row_of(
     journal: Journal, first: Step, files: FileAccess, workspace: Workspace
 ) -> ChangedFile:
     """From before the run to now."""
-    name = workspace.display(first.path)
+    name = workspace.display(as_on_disk(first.path))
     try:
         before, now = await journal.content(first.before), await read_now(first.path, files)
     except ToolError:
@@ -136,7 +147,7 @@ def _status(first: Step, exists: bool) -> Literal["added", "modified", "deleted"
 
 async def read_now(path: Path, files: FileAccess) -> bytes | None:
     """None if there is no such file, also where a folder has its name or a file its folder's."""
-    if pathnames.realpath(path) != str(path):
+    if Path(pathnames.realpath(path)) != path:
         raise ToolError("it is now reached through a link")
     if path.is_dir() or file_above(path):
         return None
@@ -145,5 +156,5 @@ async def read_now(path: Path, files: FileAccess) -> bytes | None:
 
 def file_above(path: Path) -> Path | None:
     """The file that stands where one of the path's folders would be."""
-    nearest = next(folder for folder in path.parents if os.path.lexists(folder))
-    return None if nearest.is_dir() else nearest
+    nearest = next((folder for folder in path.parents if os.path.lexists(folder)), None)
+    return None if nearest is None or nearest.is_dir() else nearest

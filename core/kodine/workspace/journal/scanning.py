@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from kodine.workspace.files import MAX_WHOLE_FILE_BYTES
 from kodine.workspace.journal.copies import Copies, Copy
-from kodine.workspace.journal.git import Repository, is_blob
+from kodine.workspace.journal.git import Repository, is_checkout_of
 from kodine.workspace.journal.snapshot import File, Folder, Snapshot, Status, read_file
 from kodine.workspace.listing import ALWAYS_SKIPPED
 from kodine.workspace.storage import cache_home, data_home, file_stamp
+from kodine.workspace.system.file_status import look_at, names_in
 from kodine.workspace.work_trees import is_ignored, work_tree_of
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ class Scan:
         self._root, self._previous, self._unchanged = root, previous, unchanged
         self._room = max_copied_bytes
         self._new = Snapshot(time.time_ns(), {}, {}, previous.copies)
-        self._own_folders = {str(data_home()), str(cache_home())}
+        self._own_folders = {data_home().as_posix(), cache_home().as_posix()}
         self._waiting: list[_Visit] = []
         self._undecided: defaultdict[Repository | None, dict[str, Status]] = defaultdict(dict)
         """Untracked entries that may be ignored. Asking git about many at once is quicker."""
@@ -62,10 +63,10 @@ class Scan:
         deadline, root = time.monotonic() + MAX_SECONDS, self._root
         top = work_tree_of(root)
         is_part = top is not None and top != root and not is_ignored(root, top)
-        repository = self._repository(top, str(root)) if top and is_part else None
+        repository = self._repository(top, root.as_posix()) if top and is_part else None
         above = [file_stamp(folder / ".gitignore") for folder in root.parents if is_part]
         rules = hash((root.stat().st_ino, _rules_of(repository), *above))
-        self._waiting.append(_Visit(str(root), rules, repository))
+        self._waiting.append(_Visit(root.as_posix(), rules, repository))
         while self._waiting:
             while self._waiting:
                 if time.monotonic() > deadline:
@@ -136,7 +137,8 @@ class Scan:
         def rules_at(folder: str) -> list[tuple[str, "GitIgnoreSpec"]]:
             """The nearest first."""
             if folder not in above:
-                outer = [] if folder == str(self._root) else rules_at(os.path.dirname(folder))
+                is_top = folder == self._root.as_posix()
+                outer = [] if is_top else rules_at(os.path.dirname(folder))
                 file = Path(folder, ".gitignore")
                 own = [(folder, _patterns(file, file_stamp(file)))] if os.path.isfile(file) else []
                 above[folder] = own + outer
@@ -196,7 +198,7 @@ class Scan:
                 continue
             if (content := read_file(f"{path}/{name}", file.status)) is None:
                 continue
-            if staged and is_blob(content, staged.blob):
+            if staged and is_checkout_of(content, staged.blob):
                 folder.files[name] = file._replace(source=staged.blob)
             elif size <= room and (copy := self._new.copies.add(content)):
                 folder.files[name] = file._replace(source=copy)
@@ -208,14 +210,14 @@ def _list(folder: str) -> tuple[dict[str, Status], bool]:
     """Its files, links and folders, and whether any file has hard links."""
     entries, has_hard_links = {}, False
     with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
-        for name in os.listdir(folder):
+        for name in names_in(folder):
             try:
-                found = os.lstat(f"{folder}/{name}")
+                found, mode, changed_ns = look_at(f"{folder}/{name}")
             except OSError:
                 continue
-            kind = stat.S_IFMT(found.st_mode)
+            kind = stat.S_IFMT(mode)
             if kind in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK):
-                entries[name] = Status.of(found)
+                entries[name] = Status.of(found, mode, changed_ns)
                 has_hard_links = has_hard_links or (kind == stat.S_IFREG and found.st_nlink > 1)
     return entries, has_hard_links
 

@@ -26,11 +26,17 @@ class Status(NamedTuple):
     modified_ns: int
     size: int
     inode: int
+    """0 on a disk that does not number its files."""
     mode: int
+    gits_changed_ns: int
+    """What git's index has in place of `changed_ns`. On Windows, it is when the file was made."""
 
     @classmethod
-    def of(cls, found: os.stat_result) -> Status:
-        return cls(found.st_ctime_ns, found.st_mtime_ns, found.st_size, found.st_ino, found.st_mode)
+    def of(cls, found: os.stat_result, mode: int, changed_ns: int) -> Status:
+        """It takes what `look_at` returns."""
+        return cls(
+            changed_ns, found.st_mtime_ns, found.st_size, found.st_ino, mode, found.st_ctime_ns
+        )
 
     @property
     def is_file(self) -> bool:
@@ -38,7 +44,7 @@ class Status(NamedTuple):
 
     @property
     def as_git_sees_it(self) -> str:
-        return seen_as(self.changed_ns, self.modified_ns, self.size)
+        return seen_as(self.gits_changed_ns, self.modified_ns, self.size)
 
 
 class File(NamedTuple):

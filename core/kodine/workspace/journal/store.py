@@ -309,7 +309,7 @@ class Journal:
 def _columns_of(step: Step) -> tuple[object, ...]:
     """A step's values for the columns from `path` to `committed`."""
     facts = step.before, step.after, step.old_mode, step.new_mode, step.new_folders
-    return os.fsencode(step.path), *facts, step.committed
+    return os.fsencode(step.path.as_posix()), *facts, step.committed
 
 
 def _number_of(db: sqlite3.Connection, run: Run) -> int:

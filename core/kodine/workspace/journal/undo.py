@@ -1,6 +1,7 @@
 """The changes that take back a run's steps, and the report of what they leave."""
 
 import os
+import re
 import shutil
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -17,11 +18,21 @@ from kodine.workspace.atomic import write_atomically
 from kodine.workspace.files import FileAccess, mode_of, write_all
 from kodine.workspace.folders import remove_if_empty
 from kodine.workspace.journal.records import GITS_OWN, JournalLimits, Note, Step, digest_of, some_of
-from kodine.workspace.journal.review import by_file, file_above, own_part, read_now, texts_of
+from kodine.workspace.journal.review import (
+    by_file,
+    earlier_spelling,
+    file_above,
+    own_part,
+    read_now,
+    texts_of,
+)
 from kodine.workspace.journal.store import Journal
 from kodine.workspace.paths import Workspace
+from kodine.workspace.spelling import as_on_disk
 from kodine.workspace.storage import make_private_folder, unusable
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.links import is_link
+from kodine.workspace.system.long_paths import long_form
 
 
 @dataclass
@@ -71,7 +82,8 @@ class Undo:
         removed: set[Path] = set()
         # Files are removed first, to make way for one that had the name of their folder.
         for path in sorted(chains, key=lambda path: not _is_to_remove(chains[path])):
-            name, chain = self.workspace.display(path), chains[path]
+            chain = chains[path]
+            name = self.workspace.display(earlier_spelling(chain) or as_on_disk(path))
             own = own_part(chain)
             try:
                 if path in spared:
@@ -127,7 +139,8 @@ class Undo:
         if self.left:
             lines.append(f"Left what a move of git's HEAD brought in: {some_of(self.left)}.")
         if copies:
-            lines.append(f"What was there before this run changed it is kept under {copies}.")
+            place = copies.as_posix()
+            lines.append(f"What was there before this run changed it is kept under {place}.")
         return "\n".join([*(lines or ["Nothing was restored."]), *texts_of(self.notes)])
 
     async def _copy_forgotten(self) -> Path | None:
@@ -166,7 +179,7 @@ async def _copy(journal: Journal, contents: Mapping[Path, bytes], workspace: Wor
 
     def copy() -> None:
         for path, content in contents.items():
-            place = batch / workspace.relative(path).lstrip("/")
+            place = Path(long_form(batch / _below_any_folder(Path(workspace.relative(path)))))
             make_private_folder(place.parent)
             write_atomically(place, content, 0o600)
 
@@ -175,6 +188,13 @@ async def _copy(journal: Journal, contents: Mapping[Path, bytes], workspace: Wor
     except OSError as error:
         raise unusable(batch.parent, error.strerror) from error
     return batch
+
+
+def _below_any_folder(path: Path) -> Path:
+    """A relative path, in which the drive of an absolute one has become a folder."""
+    if not path.anchor:
+        return path
+    return Path(*re.findall(r"[^:\\/]+", path.drive), *path.parts[1:])
 
 
 def _drop_old_copies(undone: Path, settings: JournalLimits) -> None:
@@ -218,8 +238,9 @@ async def _reverse(
         step.old_mode != step.new_mode or not step.after or step.committed for step in chain
     )
     mode = first.old_mode if was_made_anew and before is not None else None
-    is_back = before == now and mode in (None, mode_of(first.path))
-    return [] if is_back else [Change(first.path, now, before, mode)]
+    spelling = earlier_spelling(chain)
+    is_back = before == now and mode in (None, mode_of(first.path)) and spelling is None
+    return [] if is_back else [Change(as_on_disk(first.path), now, before, mode, spelling)]
 
 
 def _is_free(path: Path, removed: set[Path]) -> bool:
@@ -227,7 +248,7 @@ def _is_free(path: Path, removed: set[Path]) -> bool:
     if blocker := file_above(path):
         return blocker in removed
     for folder, folders, names in os.walk(path):
-        links = [name for name in folders if os.path.islink(pathnames.join(folder, name))]
+        links = [name for name in folders if is_link(pathnames.join(folder, name))]
         if any(Path(folder, name) not in removed for name in (*names, *links)):
             return False
     return True

@@ -3,6 +3,7 @@
 import errno
 import os
 import sys
+from contextlib import suppress
 from typing import BinaryIO
 
 if sys.platform == "win32":
@@ -34,3 +35,28 @@ def open_without_blocking(
             raise OSError(errno.ELOOP, "it is a link", os.fspath(path))
         flags |= _NOT_FOLLOWING
     return open(path, "rb", buffering, opener=lambda name, usual: os.open(name, usual | flags))
+
+
+def open_for_appending(path: str | os.PathLike[str]) -> BinaryIO:
+    """Opens a log that several processes share. Each write goes to its end in one piece."""
+    if sys.platform == "win32":
+        from kodine.workspace.system import win32_files
+
+        # The C library appends by a seek and then a write, and another process can come between.
+        descriptor = win32_files.open_for_appending(os.fspath(path))
+    else:
+        descriptor = open_descriptor(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+    return open(descriptor, "wb", buffering=0)
+
+
+def flush_to_disk(descriptor: int) -> None:
+    """Makes sure that what was written reaches the disk before any later change does."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        # After a plain fsync, macOS lets the drive store a rename before the content.
+        f_barrierfsync = 85
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, f_barrierfsync)
+            return
+    os.fsync(descriptor)

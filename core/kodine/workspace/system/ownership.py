@@ -10,5 +10,4 @@ def has_same_owner_or_is_own(path: Path, other: Path) -> bool:
     if sys.platform == "win32":
         # `stat` names no owner here. All users may make folders in the top of a drive.
         return path.parent != path or path == other
-    else:
-        return path.stat().st_uid in (os.getuid(), other.stat().st_uid)
+    return path.stat().st_uid in (os.getuid(), other.stat().st_uid)

@@ -1,0 +1,20 @@
+"""Tells links from files and folders."""
+
+import os
+import stat
+import sys
+
+
+def is_link(path: str | os.PathLike[str]) -> bool:
+    """Whether it is a symbolic link, or a junction, which `os.path.islink` takes for a folder."""
+    try:
+        return describes_link(os.lstat(path))
+    except (OSError, ValueError):
+        return False
+
+
+def describes_link(status: os.stat_result) -> bool:
+    """As `is_link`, for a result of `os.lstat`."""
+    if sys.platform == "win32" and status.st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT:
+        return True
+    return stat.S_ISLNK(status.st_mode)
