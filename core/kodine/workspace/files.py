@@ -151,7 +151,8 @@ def _apply(change: Change) -> None:
     if change.after is None:
         delete_file(change.path)
         return
-    if change.new_spelling and change.after == change.before and change.mode is None:
+    has_same_mode = change.mode is None or change.mode == mode_of(change.path)
+    if change.new_spelling and change.after == change.before and has_same_mode:
         return
     if change.before is None and change.path.is_dir():
         # An undo puts a file back where it has just emptied a folder.

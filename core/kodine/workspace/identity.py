@@ -8,12 +8,13 @@ from pathlib import Path
 
 from kodine.workspace.spelling import as_on_disk, ignores_case
 from kodine.workspace.system import IS_MACOS
+from kodine.workspace.system.pathnames import with_slashes
 from kodine.workspace.system.sharing import when_released
 
 
 def path_key(path: Path) -> str:
     """The same text for each spelling of a real path, whether or not its file exists yet."""
-    folder = key = path.anchor.replace("\\", "/")
+    folder = key = with_slashes(path.anchor)
     for name in path.parts[1:]:
         key += (_folded(name) if ignores_case(folder) else name) + "/"
         folder = f"{folder.removesuffix('/')}/{name}"

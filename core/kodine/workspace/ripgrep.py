@@ -2,8 +2,7 @@
 
 import os
 import re
-import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,13 +12,15 @@ from kodine.errors import ToolError
 from kodine.workspace import processes
 from kodine.workspace.listing import ALWAYS_SKIPPED, program
 from kodine.workspace.storage import file_stamp
-from kodine.workspace.system import pathnames
+from kodine.workspace.system import IS_WINDOWS, pathnames
+from kodine.workspace.system.programs import find_program
 from kodine.workspace.work_trees import git_folder_of, worktrees_below
 
 DEADLINE_SECONDS = 20
 MAX_OUTPUT_BYTES = 64 << 20
 SOME_UNREADABLE = "some files could not be read"
 _MAX_FORCED_FILES = 2000
+_MAX_COMMAND_LINE = 32_000 if IS_WINDOWS else 500_000
 _RECENT_SECONDS = 10
 
 
@@ -62,24 +63,39 @@ class Ripgrep:
         return files
 
     async def run(self, arguments: Sequence[str], path: Path) -> Output:
+        argv = [
+            *self._command(),
+            *arguments,
+            *map(self._exclusion, self.worktrees_below(path)),
+            "--",
+        ]
+        targets = [path.as_posix(), *await self._forced_under(path)]
+        deadline = anyio.current_time() + DEADLINE_SECONDS
+        data, gap = b"", ""
+        for batch in _batches(argv, targets):
+            output = await self._run([*argv, *batch], deadline, MAX_OUTPUT_BYTES - len(data))
+            data, gap = data + output.data, output.gap or gap
+            if gap not in ("", SOME_UNREADABLE):
+                break
+        return Output(data, gap)
+
+    async def _run(self, argv: Sequence[str], deadline: float, max_bytes: int) -> Output:
         chunks: list[bytes] = []
         size = 0
         complaints = processes.OutputWindow(2000, 1)
-        argv = [*self._command(), *arguments, *map(self._exclusion, self.worktrees_below(path))]
-        argv += ["--", path.as_posix(), *await self._forced_under(path)]
 
         def collect(chunk: bytes) -> None:
             nonlocal size
             chunks.append(chunk)
             size += len(chunk)
-            if size > MAX_OUTPUT_BYTES:
+            if size > max_bytes:
                 flood.cancel()
 
         with anyio.CancelScope() as flood:
             ended = await processes.run(
                 argv,
                 cwd=self._root,
-                timeout=DEADLINE_SECONDS,
+                timeout=deadline - anyio.current_time(),
                 stdout=collect,
                 stderr=complaints.add,
             )
@@ -120,7 +136,7 @@ class Ripgrep:
         """Files that git tracks although an ignore rule matches them."""
         top = self._work_tree()
         git_folder = top and git_folder_of(top)
-        if git_folder is None or shutil.which("git") is None:
+        if git_folder is None or find_program("git") is None:
             return []
         stamp = file_stamp(git_folder / "index"), file_stamp(self._root / ".gitignore")
         if stamp != self._forced[0]:
@@ -146,3 +162,22 @@ class Ripgrep:
         names = Output(b"".join(chunks)).paths()
         kept = [name for name in names if set(name.split("/")).isdisjoint(ALWAYS_SKIPPED)]
         return [(self._root / name).as_posix() for name in kept[:_MAX_FORCED_FILES]]
+
+
+def _batches(argv: Sequence[str], targets: Sequence[str]) -> Iterator[list[str]]:
+    """The targets in parts, each of which fits on one command line after `argv`."""
+
+    def length(word: str) -> int:
+        # A space parts it from the next, and on Windows it may need quotes and escapes.
+        return len(os.fsencode(word)) + word.count('"') + word.count("\\") + 3
+
+    room = _MAX_COMMAND_LINE - sum(map(length, argv))
+    batch: list[str] = []
+    used = 0
+    for target in targets:
+        if batch and used + length(target) > room:
+            yield batch
+            batch, used = [], 0
+        batch.append(target)
+        used += length(target)
+    yield batch

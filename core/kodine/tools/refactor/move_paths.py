@@ -13,8 +13,10 @@ from kodine.tools.access import file_need
 from kodine.tools.base import Context
 from kodine.tools.files.missing import not_found_in_project
 from kodine.workspace.files import MAX_WHOLE_FILE_BYTES
+from kodine.workspace.identity import other_spelling
 from kodine.workspace.recipient import mention
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.links import describes_link, is_link
 
 MAX_FILES = 2000
 MAX_BYTES = 100 << 20
@@ -26,7 +28,7 @@ async def relocation_of(ctx: Context, path: str, new_path: str) -> Relocation:
     workspace = ctx.workspace
     if not (path and new_path):
         raise ToolError("Give both `path` and `new_path`.")
-    if os.path.islink(pathnames.normpath(workspace.spelled(path))):
+    if is_link(pathnames.normpath(workspace.spelled(path))):
         raise ToolError(f"{path} is a symbolic link. Move it with {mention('run_command')}.")
     source = inside(ctx, path)
     if not source.exists():
@@ -37,26 +39,34 @@ async def relocation_of(ctx: Context, path: str, new_path: str) -> Relocation:
     ):
         new_path = pathnames.join(new_path, source.name)
     target = inside(ctx, new_path)
+    new_name = os.path.basename(pathnames.normpath(new_path))
+    # On a disk that ignores letter case, a new spelling leads to the source itself.
+    respelled = other_spelling(source, new_name) if target == source else None
+    if respelled:
+        target = respelled
+    else:
+        _check_target(ctx, source, target, new_path)
+    files = await to_thread.run_sync(_files_of, ctx, source)
+    twins = []
+    for twin, new_twin in () if is_folder else _twins(source, target):
+        if os.path.lexists(new_twin) and not respelled:
+            raise ToolError(f"{workspace.display(new_twin)} exists already. Choose another place.")
+        files += _files_of(ctx, twin)
+        twins.append((workspace.relative(twin), workspace.relative(new_twin)))
+    return Relocation(workspace.relative(source), workspace.relative(target), files, tuple(twins))
+
+
+def _check_target(ctx: Context, source: Path, target: Path, new_path: str) -> None:
+    workspace, is_folder = ctx.workspace, source.is_dir()
     old, new = workspace.display(source), workspace.display(target)
     if target == source:
-        raise ToolError(
-            f"{old} is there already. If only the letter case differs, and this disk ignores it, "
-            "move it to another name first."
-        )
+        raise ToolError(f"{old} is there already.")
     if target.is_relative_to(source):
         raise ToolError(f"{old} cannot be moved into itself. Move it to another place first.")
     is_empty_folder = is_folder and target.is_dir() and not any(target.iterdir())
     if os.path.lexists(workspace.spelled(new_path)) and not is_empty_folder:
         advice = f"To move into it, give {new}/{source.name}." if is_folder else "Choose another."
         raise ToolError(f"{new} exists already, and nothing is overwritten. {advice}")
-    files = await to_thread.run_sync(_files_of, ctx, source)
-    twins = []
-    for twin, new_twin in () if is_folder else _twins(source, target):
-        if os.path.lexists(new_twin):
-            raise ToolError(f"{workspace.display(new_twin)} exists already. Choose another place.")
-        files += _files_of(ctx, twin)
-        twins.append((workspace.relative(twin), workspace.relative(new_twin)))
-    return Relocation(workspace.relative(source), workspace.relative(target), files, tuple(twins))
 
 
 def _twins(source: Path, target: Path) -> Iterator[tuple[Path, Path]]:
@@ -104,7 +114,7 @@ def _files_of(ctx: Context, source: Path) -> list[str]:
         size += status.st_size
         if path.name == ".git":
             obstacle = f"{workspace.display(path.parent)} is a git repository"
-        elif stat.S_ISLNK(status.st_mode):
+        elif describes_link(status):
             obstacle = f"{workspace.display(path)} is a symbolic link"
         elif private := _private_folder(path, source):
             obstacle = f"{workspace.display(private)} is a folder that only its owner may enter"
@@ -140,7 +150,7 @@ def _private_folder(file: Path, source: Path) -> Path | None:
 def _walk(folder: Path) -> Iterator[Path]:
     """All that is below a folder, but for the folders that it enters."""
     for path in sorted(folder.iterdir()):
-        if path.is_dir() and not path.is_symlink() and path.name != ".git":
+        if path.is_dir() and not is_link(path) and path.name != ".git":
             yield from _walk(path)
         else:
             yield path

@@ -21,6 +21,7 @@ from kodine.tools.refactor.move_paths import inside, relocation_of
 from kodine.tools.refactor.move_report import report
 from kodine.tools.refactor.workbench import Workbench
 from kodine.workspace.files import mode_of
+from kodine.workspace.identity import path_key
 from kodine.workspace.recipient import mention
 from kodine.workspace.system import pathnames
 from kodine.workspace.text import Encoding
@@ -131,6 +132,9 @@ async def _changes(bench: Workbench, moving: Moving) -> list[Change]:
         file, text = bench.files.get(old), moving.texts.get(new)
         before = file.content if file else await bench.ctx.files.read(root / old)
         after = file.edited(text, "").after if file and text is not None else before
+        if path_key(root / old) == path_key(root / new):
+            changes.append(Change(root / old, before, after, new_spelling=root / new))
+            continue
         changes += [Change(root / new, None, after, mode_of(root / old))]
         changes += [Change(root / old, before, None)]
     arrived = set(moving.moves.values())

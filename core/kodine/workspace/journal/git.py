@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from kodine.workspace.storage import file_stamp
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.launch import run_blocking
 from kodine.workspace.work_trees import git_folder_of, repository_of
 
 FAILURES = (OSError, subprocess.SubprocessError)
@@ -139,9 +140,8 @@ class Repository:
             with suppress(*FAILURES):
                 asked = "".join(f"{blob}\n" for blob in blobs).encode()
                 place = "--git-dir=.", "--work-tree=."
-                output = _git(
-                    self.shared_folder.as_posix(), *place, "cat-file", "--batch", stdin=asked
-                )
+                folder = self.shared_folder.as_posix()
+                output = _git(folder, *place, "cat-file", "--batch", stdin=asked)
         while start := output.find(b"\n", at) + 1:
             blob, *_, size = output[at:start].decode().split()
             at = start
@@ -184,9 +184,8 @@ def is_checkout_of(content: bytes, blob: str) -> bool:
     if is_blob(content, blob):
         return True
     stored = content.replace(b"\r\n", b"\n")
-    return (
-        stored != content and as_on_disk(stored, len(content)) == content and is_blob(stored, blob)
-    )
+    is_all_crlf = stored != content and as_on_disk(stored, len(content)) == content
+    return is_all_crlf and is_blob(stored, blob)
 
 
 def as_on_disk(blob: bytes | None, size: int) -> bytes | None:
@@ -242,12 +241,11 @@ def _head_stamp(own: Path, shared: Path) -> object:
 
 def _git(folder: str, *arguments: str, stdin: bytes = b"") -> bytes:
     environment = {name: value for name, value in os.environ.items() if name not in _REDIRECTIONS}
-    done = subprocess.run(
+    done = run_blocking(
         [*_GIT, *arguments],
         cwd=folder,
         env=environment | _OFFLINE,
         input=stdin,
-        capture_output=True,
         timeout=_SECONDS,
     )
     # The commands that are used here answer "none" with 1.

@@ -113,11 +113,8 @@ class Recorder:
             raise
         deleted = (change.path for change in changes if change.after is None)
         remove_if_empty(up for path in deleted for up in removable_folders(path, self._workspace))
-        altered = {
-            last_step[now.path]: now
-            for asked, now in zip(changes, saved, strict=True)
-            if now != asked
-        }
+        pairs = zip(changes, saved, strict=True)
+        altered = {last_step[now.path]: now for asked, now in pairs if now != asked}
         await self._journal.amend({n: digest_of(now.after) for n, now in altered.items()})
         if not altered:
             return recorded.notes

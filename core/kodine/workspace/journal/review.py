@@ -71,7 +71,8 @@ def by_file(steps: Sequence[Step]) -> dict[Path, list[Step]]:
     grouped = defaultdict(list)
     for step in steps:
         grouped[path_key(step.path)].append(step)
-    return dict(sorted((chain[-1].path, chain) for chain in grouped.values()))
+    chains = {chain[-1].path: chain for chain in grouped.values()}
+    return dict(sorted(chains.items()))
 
 
 def earlier_spelling(chain: Sequence[Step]) -> Path | None:
