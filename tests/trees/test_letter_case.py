@@ -3,11 +3,15 @@
 import os
 import shutil
 import subprocess
+import sys
 from contextlib import ExitStack
+from pathlib import Path
 
+import anyio
 import pytest
 
 import kodine
+from kodine.workspace.locks import PathLocks
 from support.command import configure, write
 
 pytestmark = pytest.mark.anyio
@@ -78,13 +82,64 @@ async def test_an_allow_holds_too_and_results_use_the_spelling_on_disk(folder):
     assert sorted(os.listdir(folder / "src")) == ["Cart.py", "New.py"]
 
 
-async def test_a_patch_that_changes_only_the_case_of_a_name_is_refused(folder):
-    write(folder, {"a.txt": "x\n"})
-    move = "diff --git a/a.txt b/A.txt\nsimilarity index 100%\nrename from a.txt\nrename to A.txt\n"
+def renaming(old, new):
+    return f"diff --git a/{old} b/{new}\nrename from {old}\nrename to {new}\n"
+
+
+def spelled(folder):
+    """Each file's text, by its path as the disk spells it."""
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_text() for path in files}
+
+
+async def test_only_the_case_of_a_name_is_changed_and_changed_back(folder):
+    before = {"docs/a.txt": "x\n", "docs/b.txt": "y\n"}
+    write(folder, before)
+    patch = renaming("docs/a.txt", "docs/A.txt")
+    anew = "*** Delete File: docs/a.txt\n*** Add File: docs/A.txt\n+z\n"
+    rename = f"{Path(sys.executable).as_posix()} -c \"import os; os.rename('docs', 'Docs')\""
+    in_renamed_folder = {"Docs/a.txt": "x\n", "Docs/b.txt": "y\n"}
+    cases = [
+        ("apply_patch", {"patch": patch}, "x\n"),
+        ("apply_patch", {"patch": f"{patch}@@ -1 +1 @@\n-x\n+z\n"}, "z\n"),
+        ("apply_patch", {"patch": f"*** Begin Patch\n{anew}*** End Patch"}, "z\n"),
+        ("move_file", {"path": "docs/a.txt", "new_path": "docs/A.txt"}, "x\n"),
+        ("move_file", {"path": "docs", "new_path": "Docs"}, None),
+        ("run_command", {"command": rename}, None),
+    ]
     async with kodine.open_project(folder, agent="build") as project:
-        result = await project.call("apply_patch", {"patch": move})
-    assert result.is_error and "letter case" in result.text
-    assert os.listdir(folder) == ["a.txt"]
+        for tool, arguments, text in cases:
+            said = (await project.call(tool, arguments)).text
+            after = {"docs/A.txt": text, "docs/b.txt": "y\n"} if text else in_renamed_folder
+            assert spelled(folder) == after, said
+            listed = (await project.call("list_changes", {})).text
+            assert ("docs/A.txt" if text else "Docs/b.txt") in listed
+            said = (await project.call("undo_changes", {})).text
+            assert spelled(folder) == before and "Restored docs/a.txt" in said, said
+
+
+async def test_two_spellings_in_one_call_are_one_file(folder):
+    write(folder, {"a.txt": "1\n2\n"})
+    edits = [
+        {"path": "a.txt", "old_string": "1", "new_string": "3"},
+        {"path": "A.TXT", "old_string": "2", "new_string": "4"},
+    ]
+    add = "*** Begin Patch\n*** Add File: New.txt\n+1\n"
+    async with kodine.open_project(folder, agent="build") as project:
+        await project.call("edit_file", {"edits": edits})
+        twice = f"{add}*** Add File: new.txt\n+2\n*** End Patch"
+        assert "already exists" in (await project.call("apply_patch", {"patch": twice})).text
+        updated = f"{add}*** Update File: NEW.txt\n@@\n-1\n+2\n*** End Patch"
+        await project.call("apply_patch", {"patch": updated})
+    assert spelled(folder) == {"a.txt": "3\n4\n", "New.txt": "2\n"}
+
+
+async def test_two_spellings_of_a_new_file_have_one_lock(folder):
+    write(folder, {"a.txt": ""})
+    async with PathLocks().holding([folder / "New/a.txt"]):
+        with anyio.move_on_after(0.05):
+            async with PathLocks().holding([folder / "new/A.txt"]):
+                pytest.fail("both hold the same file")
 
 
 async def test_where_case_matters_another_spelling_is_another_file(root, project):

@@ -10,4 +10,5 @@ def has_same_owner_or_is_own(path: Path, other: Path) -> bool:
     if sys.platform == "win32":
         # `stat` names no owner here. All users may make folders in the top of a drive.
         return path.parent != path or path == other
-    return path.stat().st_uid in (os.getuid(), other.stat().st_uid)
+    else:
+        return path.stat().st_uid in (os.getuid(), other.stat().st_uid)
