@@ -118,6 +118,18 @@ async def test_only_the_case_of_a_name_is_changed_and_changed_back(folder):
             assert spelled(folder) == before and "Restored docs/a.txt" in said, said
 
 
+async def test_the_index_follows_a_change_of_case(folder):
+    write(folder, {"cart.py": "def total(): ...\n", "main.py": "from cart import total\n"})
+    write(folder, {"Shop.java": "public class Shop {}\n"})
+    async with kodine.open_project(folder, agent="build") as project:
+        await project.call("move_file", {"path": "cart.py", "new_path": "Cart.py"})
+        assert (folder / "main.py").read_text() == "from Cart import total\n"
+        found = (await project.call("find_definition", {"symbol": "total"})).text
+        assert "Cart.py" in found and "cart.py" not in found, found
+        said = (await project.call("rename_symbol", {"symbol": "Shop", "new_name": "SHOP"})).text
+    assert spelled(folder).get("SHOP.java") == "public class SHOP {}\n", said
+
+
 async def test_two_spellings_in_one_call_are_one_file(folder):
     write(folder, {"a.txt": "1\n2\n"})
     edits = [

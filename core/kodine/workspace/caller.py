@@ -78,7 +78,10 @@ class Caller:
     def wrote(self, change: Change) -> None:
         """An edit of one part does not bring a caller up to date on the rest."""
         if change.after is None:
-            self.seen.pop(str(change.path), None)
+            self.seen.pop(change.path.as_posix(), None)
+        elif change.new_spelling:
+            self.seen.pop(change.path.as_posix(), None)
+            self.saw(change.new_spelling, change.after)
         elif change.before is None:
             self.saw(change.path, change.after)
         elif not self.is_behind(change.path, change.before):
@@ -86,7 +89,7 @@ class Caller:
 
     def is_behind(self, path: Path, content: bytes | None) -> bool:
         """Whether the file held something else when this caller last saw it."""
-        seen = self.seen.get(str(path))
+        seen = self.seen.get(path.as_posix())
         return content is not None and seen is not None and not seen.startswith(_digest(content))
 
     def lines_seen(self, path: Path) -> int | None:
@@ -95,13 +98,13 @@ class Caller:
         return None if ranges is None else sum(map(len, ranges))
 
     def _ranges_seen(self, path: Path) -> list[range] | None:
-        _, is_partial, listed = self.seen.get(str(path), ":").partition(":")
+        _, is_partial, listed = self.seen.get(path.as_posix(), ":").partition(":")
         bounds = (part.split("-") for part in listed.split(",") if part)
         return [range(int(first), int(last) + 1) for first, last in bounds] if is_partial else None
 
     def _note(self, path: Path, content: bytes, ranges: list[range] | None) -> None:
         listed = ",".join(f"{lines.start}-{lines.stop - 1}" for lines in ranges or ())
-        self.seen[str(path)] = _digest(content) + ("" if ranges is None else f":{listed}")
+        self.seen[path.as_posix()] = _digest(content) + ("" if ranges is None else f":{listed}")
 
 
 def _merged(ranges: list[range]) -> list[range]:

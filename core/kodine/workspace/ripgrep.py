@@ -63,12 +63,8 @@ class Ripgrep:
         return files
 
     async def run(self, arguments: Sequence[str], path: Path) -> Output:
-        argv = [
-            *self._command(),
-            *arguments,
-            *map(self._exclusion, self.worktrees_below(path)),
-            "--",
-        ]
+        exclusions = map(self._exclusion, self.worktrees_below(path))
+        argv = [*self._command(), *arguments, *exclusions, "--"]
         targets = [path.as_posix(), *await self._forced_under(path)]
         deadline = anyio.current_time() + DEADLINE_SECONDS
         data, gap = b"", ""

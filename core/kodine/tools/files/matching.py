@@ -71,8 +71,20 @@ def _digests(texts: Mapping[str, str]) -> list[tuple[str, bytes]]:
     return [(name, hashlib.blake2b(_encoded(text)).digest()) for name, text in texts.items()]
 
 
+def check_syntax_search() -> None:
+    """Raises ToolError where Kodine was installed without ast-grep."""
+    if find_spec("ast_grep_py") is None:
+        raise ToolError(
+            "The syntax mode needs ast-grep, which is not installed: it has no wheel for Alpine or "
+            "for Windows on Arm. Use the regex mode, or install Rust and then ast-grep-py in "
+            "Kodine's environment."
+        )
+
+
 async def find_matches(query: Query, texts: Mapping[str, str]) -> Matches:
     """The texts are named by their paths, and their lines end in line feeds alone."""
+    if query.mode == "syntax":
+        check_syntax_search()
     names = list(texts)
     if not names:
         return Matches()
@@ -102,11 +114,6 @@ def _write_copies(query: Query, folder: Path, texts: Sequence[str]) -> None:
 
 
 async def _find_syntax(query: Query, folder: Path, names: list[str]) -> Matches:
-    if find_spec("ast_grep_py") is None:
-        raise ToolError(
-            "Syntax patterns need the package ast-grep-py, which is not installed with this "
-            "Kodine. Use a regex, or the user can install that package beside Kodine."
-        )
     grammars = [grammar_for(name, query.pattern) for name in names]
     request = folder / "request.json"
     request.write_text(json.dumps({**asdict(query), "grammars": grammars}))

@@ -15,6 +15,7 @@ from kodine.tools.refactor.move_planning import plan_module_rename
 from kodine.tools.refactor.rename_report import report
 from kodine.tools.refactor.workbench import Workbench
 from kodine.workspace.files import mode_of
+from kodine.workspace.identity import path_key
 from kodine.workspace.recipient import mention, with_mentions
 
 if TYPE_CHECKING:
@@ -141,6 +142,8 @@ async def _changes(bench: Workbench, renaming: Renaming, path: str, new: str) ->
     if (moved := renaming.moves.get(path)) is None:
         return [change]
     target = bench.ctx.workspace.root / moved
+    if path_key(target) == path_key(change.path):
+        return [Change(change.path, change.before, change.after, new_spelling=target)]
     if os.path.lexists(target):
         shown = bench.ctx.workspace.display(target)
         raise ToolError(f"The name would clash: {shown} exists already. Choose another name.")
