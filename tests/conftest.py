@@ -1,6 +1,7 @@
 import gc
 import os
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ from kodine.workspace.storage import cache_home
 from support import small_programs
 from support.services import APIS
 from support.stage import stage_on
-from support.systems import HAS_SYMLINKS, IS_WINDOWS
+from support.systems import IS_WINDOWS
 from support.text_files import use_utf8_and_plain_newlines
 
 # Tests start many processes, and each would otherwise compile every module again.
@@ -105,10 +106,17 @@ def home(tmp_path, monkeypatch, request, library_summaries):
     runs_toolchains = request.path.parent.name not in ("index", "insight", "refactor")
     for name in ("CONDA_PREFIX",) if runs_toolchains else LIBRARY_HOMES:
         monkeypatch.setenv(name, str(folder))
-    if not runs_toolchains and HAS_SYMLINKS:
-        cache_home().mkdir(mode=0o700, parents=True)
-        (cache_home() / "libraries").symlink_to(library_summaries, target_is_directory=True)
-    return folder
+    if runs_toolchains:
+        yield folder
+        return
+    own = cache_home() / "libraries"
+    own.parent.mkdir(mode=0o700, parents=True)
+    # The shared folder is lent, since Windows may allow no link. Losing it only costs time.
+    with suppress(OSError):
+        library_summaries.rename(own)
+    yield folder
+    with suppress(OSError):
+        own.rename(library_summaries)
 
 
 @pytest.fixture

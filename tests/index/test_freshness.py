@@ -10,8 +10,10 @@ import psutil
 import pytest
 
 from kodine import open_project
+from kodine.workspace.storage import cache_home
 from support.command import KODINE, eventually, git, kodine, write
 from support.mcp_client import Mcp, text_of
+from support.systems import HAS_BASH, HAS_SYMLINKS, linux_only
 
 pytestmark = pytest.mark.anyio
 
@@ -52,7 +54,7 @@ def watch_count(process):
     return "".join(notes).count("inotify wd:")
 
 
-needs_inotify = pytest.mark.skipif(not Path("/proc/sys/fs/inotify").exists(), reason="Linux only")
+needs_inotify = linux_only("inotify")
 
 
 @needs_inotify
@@ -95,6 +97,7 @@ def test_ignored_folders_are_not_watched_and_lost_events_are_survived(root):
             eventually(lambda: watcher_of(server) not in (None, watcher))  # noqa: B023
 
 
+@needs_inotify
 def test_the_watch_limit_leads_to_one_warning_and_to_polling(root):
     # Each user namespace has a limit of its own, so the machine's stays as it is.
     script = 'echo 3 > /proc/sys/user/max_inotify_watches && exec "$@"'
@@ -110,7 +113,7 @@ def test_the_watch_limit_leads_to_one_warning_and_to_polling(root):
     assert "".join(server.stderr).count("max_user_watches") == 1
 
 
-def test_two_servers_share_an_index_and_see_each_other_s_writes(root, home):
+def test_two_servers_share_an_index_and_see_each_other_s_writes(root):
     write(root, {"a.py": "def target(): ...\n"})
     with Mcp(root, "--structured", "--agent", "build") as one, Mcp(root, "--structured") as other:
         assert users(one) == users(other) == set()
@@ -118,7 +121,7 @@ def test_two_servers_share_an_index_and_see_each_other_s_writes(root, home):
         assert users(one) == {"b.py"}
         eventually(lambda: users(other) == {"b.py"})
         # Rows that another process drops are read again, not taken for absent.
-        (store,) = home.glob(".cache/kodine/index/*.sqlite")
+        (store,) = cache_home().glob("index/*.sqlite")
         with closing(sqlite3.connect(store, timeout=30)) as database:
             database.executescript(
                 "BEGIN IMMEDIATE; DELETE FROM files; DELETE FROM contents; DELETE FROM results;"
@@ -128,13 +131,13 @@ def test_two_servers_share_an_index_and_see_each_other_s_writes(root, home):
 
 
 @pytest.mark.parametrize("damage", ["outdated", "emptied", "overwritten"])
-async def test_a_useless_index_is_rebuilt(root, home, damage):
+async def test_a_useless_index_is_rebuilt(root, damage):
     write(root, {"a.py": "def target(): ...\n"})
     for _ in range(2):
         async with open_project(root) as project:
             found = await project.call("find_symbols", {"name": "target"})
         assert found.text == "a.py:1 function target()"
-        (store,) = home.glob(".cache/kodine/index/*.sqlite")
+        (store,) = cache_home().glob("index/*.sqlite")
         if damage == "outdated":
             with closing(sqlite3.connect(store)) as database:
                 database.executescript("UPDATE definitions SET line = 9; PRAGMA user_version = 1")
@@ -167,7 +170,7 @@ async def test_an_error_in_a_body_is_named_for_as_long_as_it_lasts(code):
 
 
 def has_watcher(server):
-    for child in psutil.Process(server.process.pid).children():
+    for child in psutil.Process(server.process.pid).children(recursive=True):
         # A run of ripgrep may end before it is looked at.
         with suppress(psutil.NoSuchProcess):
             if "kodine.index.watching.worker" in child.cmdline():
@@ -207,7 +210,8 @@ def test_own_writes_and_commands_show_at_once(root):
         )
         os.utime(root / "b.py", ns=(before.st_atime_ns, before.st_mtime_ns))
         assert users(server) == {"b.py"}
-        server.call("run_command", command="cp b.py c.py")
+        copy = "cp" if HAS_BASH else "copy"
+        server.call("run_command", command=f"{copy} b.py c.py")
         assert users(server) == {"b.py", "c.py"}
 
 
@@ -236,18 +240,19 @@ def test_a_commands_changes_show_at_once_whatever_the_watcher_does(root):
 
 def test_files_that_cannot_be_indexed_are_named(root):
     write(root, {"a.py": "def target(): ...\ndef (\n", "huge.py": "x = 1\n" * 3_500_000})
-    (root / "loop").symlink_to(root)
+    if HAS_SYMLINKS:
+        (root / "loop").symlink_to(root)
     with Mcp(root) as server:
         text = text_of(server.call("find_references", symbol="target"))
     assert "huge.py (over 2 MB)" in text and "a.py (syntax errors)" in text
 
 
-def test_two_builds_share_an_index_and_a_damaged_one_is_replaced(root, home):
+def test_two_builds_share_an_index_and_a_damaged_one_is_replaced(root):
     write(root, {"a.py": "def target(): ...\n", **FILLER})
     argv = [KODINE, "index", "--json"]
     builds = [subprocess.Popen(argv, cwd=root, stdout=subprocess.PIPE) for _ in range(2)]
     assert [json.loads(build.communicate()[0])["files"] for build in builds] == [151, 151]
-    (store,) = home.glob(".cache/kodine/index/*.sqlite")
+    (store,) = cache_home().glob("index/*.sqlite")
     store.write_bytes(store.read_bytes()[:8192] + b"\xff" * 50_000)
     assert "a.py:1" in kodine(root, "call", "find_symbols", "name=target").stdout
 

@@ -121,7 +121,7 @@ async def test_a_jar_with_no_sources_gives_its_signatures(code, tmp_path):
     write(tmp_path, SOURCES)
     subprocess.run([JAVAC, "-parameters", *SOURCES], cwd=tmp_path, check=True)
     files = tmp_path.glob("org/pairs/*.class")
-    classes = {str(file.relative_to(tmp_path)): file.read_bytes() for file in files}
+    classes = {file.relative_to(tmp_path).as_posix(): file.read_bytes() for file in files}
     pack(code.root / "lib/pairs.jar", classes | {"org/pairs/Torn.class": b"\xca\xfe\xba\xbe"})
     (code.root / "lib/broken.jar").write_bytes(b"no archive")
     code.write({"Item.java": APP + "class Whole extends Torn {}\n"})

@@ -3,6 +3,7 @@
 import pytest
 
 from support.command import write
+from support.systems import IS_WINDOWS, needs_junctions, skip_by
 
 pytestmark = pytest.mark.anyio
 
@@ -70,14 +71,25 @@ USES = {
 }
 
 
+def link_folder(link, target):
+    """Links as pnpm does, which on Windows makes junctions."""
+    if IS_WINDOWS:
+        import _winapi
+
+        skip_by(needs_junctions)
+        _winapi.CreateJunction(str(target), str(link))
+    else:
+        link.symlink_to(target)
+
+
 @pytest.fixture
 def installed(code):
     shelf = code.root / "node_modules"
     write(shelf, PACKAGES)
     code.write(USES)
     (shelf / "@kit").mkdir()
-    (shelf / "@kit/schema").symlink_to(shelf / STORE / "@kit/schema")
-    (shelf / "linked").symlink_to(code.root / "own")
+    link_folder(shelf / "@kit/schema", shelf / STORE / "@kit/schema")
+    link_folder(shelf / "linked", code.root / "own")
     return code
 
 

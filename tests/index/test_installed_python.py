@@ -6,7 +6,9 @@ import shutil
 import pytest
 
 import kodine
+from kodine.workspace.storage import cache_home
 from support.command import write
+from support.systems import needs_symlinks
 
 pytestmark = pytest.mark.anyio
 
@@ -120,16 +122,16 @@ async def test_a_library_is_never_changed(code):
     assert await code.names("find_callees", symbol="send") == ["Item.ship"]
 
 
-async def test_projects_share_the_summaries(code, tmp_path, home):
+async def test_projects_share_the_summaries(code, tmp_path):
     code.write({"app.py": APP})
     install(code.root / ".venv")
     await code.check("s", symbol="Item.ship")
-    entries = set((home / ".cache/kodine/libraries").iterdir())
+    entries = set((cache_home() / "libraries").iterdir())
     other = shutil.copytree(code.root, tmp_path / "other")
     async with kodine.open_project(other) as project:
         found = await project.call("find_definition", {"symbol": "boxes.core"})
     assert found.data["locations"][0]["path"] == f".venv/{PACKAGES}/boxes/core.py"
-    assert set((home / ".cache/kodine/libraries").iterdir()) == entries != set()
+    assert set((cache_home() / "libraries").iterdir()) == entries != set()
 
 
 @pytest.mark.parametrize("rules", [{"external_directory": "deny"}, {"read": {"*/boxes/*": "deny"}}])
@@ -206,6 +208,7 @@ class Base:
         await code.check(label, symbol=symbol)
 
 
+@needs_symlinks
 async def test_a_link_or_a_route_does_not_show_a_protected_file(root):
     app = 'from secret.keys import KEY\n@app.get(KEY + "/x")\ndef hook(): ...\n'
     rules = json.dumps({"permission": {"read": {"secret/*": "deny"}}})

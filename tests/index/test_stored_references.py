@@ -3,7 +3,6 @@
 import itertools
 import os
 import random
-import signal
 import sqlite3
 import subprocess
 from contextlib import closing, suppress
@@ -15,6 +14,7 @@ import pytest
 from index.test_every_language import CASES
 from index.test_every_language import LANGUAGES as SAMPLES
 from kodine import open_project
+from kodine.workspace.storage import cache_home
 from support.clock import Clock, open_clocked
 from support.command import KODINE, eventually, git, kodine, write
 from support.mcp_client import Mcp
@@ -45,24 +45,24 @@ async def fresh_answers(root, questions, monkeypatch):
             return await answers(project, questions[::-1])
 
 
-def query(home, sql):
-    (store,) = home.glob(".cache/kodine/index/*.sqlite")
+def query(sql):
+    (store,) = cache_home().glob("index/*.sqlite")
     with closing(sqlite3.connect(store, timeout=30)) as database:
         return database.execute(sql).fetchall()
 
 
-def results(home):
+def results():
     """The number and the file of each stored result that covers a whole file."""
     rows = query(
-        home, "SELECT r.id, path FROM results r JOIN contents c ON content = c.id WHERE word = ''"
+        "SELECT r.id, path FROM results r JOIN contents c ON content = c.id WHERE word = ''"
     )
     return {number: path.decode() for number, path in rows}
 
 
-def resolved_by_build(root, home):
-    earlier = results(home)
+def resolved_by_build(root):
+    earlier = results()
     assert kodine(root, "index").returncode == 0
-    return {path for number, path in results(home).items() if number not in earlier}
+    return {path for number, path in results().items() if number not in earlier}
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("KODINE_SEEDS", 2))))
@@ -93,31 +93,31 @@ async def test_answers_of_a_watching_server_equal_a_fresh_index(root, monkeypatc
             assert given == await fresh_answers(root, questions, monkeypatch), change
 
 
-async def test_killed_builds_go_on_and_leave_right_answers(root, home, monkeypatch):
+async def test_killed_builds_go_on_and_leave_right_answers(root, monkeypatch):
     chance = random.Random(7)
     write(root, FILLER)
     files = RandomProject(root, python, chance)
 
     def stored():
         with suppress(ValueError, sqlite3.OperationalError):
-            return len(results(home))
+            return len(results())
         return 0
 
     for _ in range(3):
         wanted = min(stored() + chance.randint(1, 8), len(FILLER))
         with subprocess.Popen([KODINE, "index"], cwd=root, stderr=subprocess.DEVNULL) as build:
             eventually(lambda: stored() >= wanted)  # noqa: B023
-            for process in (*psutil.Process(build.pid).children(), build):
+            for process in (*psutil.Process(build.pid).children(recursive=True), build):
                 with suppress(psutil.NoSuchProcess):
-                    process.send_signal(signal.SIGKILL)
+                    process.kill()
         files.change()
         questions = files.questions()[:4]
         async with open_project(root, agent="build") as project:
             given = await answers(project, questions)
         assert given == await fresh_answers(root, questions, monkeypatch)
-    done = set(results(home).values()) & FILLER.keys()
+    done = set(results().values()) & FILLER.keys()
     assert done
-    assert resolved_by_build(root, home) & FILLER.keys() == FILLER.keys() - done
+    assert resolved_by_build(root) & FILLER.keys() == FILLER.keys() - done
 
 
 SHOP = {
@@ -141,51 +141,51 @@ SHOP = {
     ],
 )
 def test_edit_costs_its_file_and_those_that_consulted_what_changed(
-    root, home, path, old, new, also_resolved
+    root, path, old, new, also_resolved
 ):
     write(root, SHOP)
     assert kodine(root, "index").returncode == 0
     write(root, {path: SHOP[path].replace(old, new)})
-    assert resolved_by_build(root, home) == {path, *also_resolved}
+    assert resolved_by_build(root) == {path, *also_resolved}
 
 
-def test_new_file_costs_only_the_files_whose_imports_it_changes(root, home):
+def test_new_file_costs_only_the_files_whose_imports_it_changes(root):
     write(root, SHOP | {"early.py": "import late\n"})
     assert kodine(root, "index").returncode == 0
     write(root, {"late.py": "x = 1\n"})
-    assert resolved_by_build(root, home) == {"late.py", "early.py"}
+    assert resolved_by_build(root) == {"late.py", "early.py"}
 
 
-def test_branches_and_worktrees_share_the_work(root, home):
+def test_branches_and_worktrees_share_the_work(root):
     write(root, SHOP)
     git(root, "init", "-q")
     git(root, "add", ".")
     git(root, "commit", "-qm", "first")
     assert kodine(root, "index").returncode == 0
     git(root, "worktree", "add", "-q", "../second")
-    assert resolved_by_build(root.parent / "second", home) == set()
+    assert resolved_by_build(root.parent / "second") == set()
     write(root, {"cart.py": "class Cart: ...\n"})
-    assert resolved_by_build(root, home) == {"cart.py", "make.py", "pay.py"}
+    assert resolved_by_build(root) == {"cart.py", "make.py", "pay.py"}
     git(root, "checkout", "-q", ".")
-    assert resolved_by_build(root, home) == set()
+    assert resolved_by_build(root) == set()
 
 
-def test_old_versions_of_files_are_dropped_in_the_end(root, home):
+def test_old_versions_of_files_are_dropped_in_the_end(root):
     for version in ("early", "late"):
         write(root, {f"notes/{n}.txt": f"{version}{n}" for n in range(1600)})
         assert kodine(root, "index").returncode == 0
-    assert query(home, "SELECT count(*) FROM contents") == [(1600 + 1000,)]
-    with_words = query(home, "SELECT DISTINCT doc FROM each_mention")
-    assert sorted(with_words) == query(home, "SELECT id FROM contents ORDER BY id")
+    assert query("SELECT count(*) FROM contents") == [(1600 + 1000,)]
+    with_words = query("SELECT DISTINCT doc FROM each_mention")
+    assert sorted(with_words) == query("SELECT id FROM contents ORDER BY id")
 
 
-def test_resolver_reads_no_syntax_of_other_files(root, home):
+def test_resolver_reads_no_syntax_of_other_files(root):
     """If it did, an edit anywhere in such a file would cost all that use it."""
     for language, table in SAMPLES.items():
         for case in CASES:
             write(root / language / case, {**table["files"], table["user"]: dedent(table[case])})
     assert kodine(root, "index").returncode == 0
-    kinds = {key.partition(b"\0")[0] for (key,) in query(home, "SELECT key FROM inputs")}
+    kinds = {key.partition(b"\0")[0] for (key,) in query("SELECT key FROM inputs")}
     assert kinds == {b"summary", b"layout", b"definitions", b"marked"}
 
 

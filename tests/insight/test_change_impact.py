@@ -273,7 +273,7 @@ async def test_a_range_is_only_ever_a_name(root, project):
 
 async def test_git_runs_none_of_the_repositorys_programs(root, project, tmp_path):
     commit(root, {"a.py": "def f(): return 1\n", "b.py": "B = 1\n"})
-    mark = f"touch {tmp_path / 'ran'}; cat"
+    mark = f"touch {tmp_path.as_posix()}/ran; cat"
     write(root, {".git/info/attributes": "* filter=a=b diff=x\n"})
     for key in ("core.fsmonitor", "diff.external", "diff.x.textconv", "filter.a=b.clean"):
         git(root, "config", key, mark)

@@ -85,7 +85,10 @@ def answer(method, parameters):
 
 
 log({"arguments": sys.argv[2:]})
-log({"pids": [os.getpid(), subprocess.Popen(["sleep", "60"], stdout=subprocess.DEVNULL).pid]})
+in_python = [sys.executable, "-c", "import time; time.sleep(60)"]
+sleep = in_python if os.name == "nt" else ["sleep", "60"]
+child = subprocess.Popen(sleep, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+log({"pids": [os.getpid(), child.pid]})
 while header := sys.stdin.buffer.readline():
     sys.stdin.buffer.readline()
     message = json.loads(sys.stdin.buffer.read(int(header.split(b":")[1])))
@@ -95,7 +98,8 @@ while header := sys.stdin.buffer.readline():
         if MODE == "crash":
             sys.exit("out of luck")
         if MODE == "noise":
-            print("Content-Length: 2\r\n\r\n{]", flush=True)
+            sys.stdout.buffer.write(b"Content-Length: 2\r\n\r\n{]\n")
+            sys.stdout.flush()
         if MODE == "shapeless":
             send(id=message["id"], result=[3])
         if MODE in ("slow", "noise", "shapeless"):

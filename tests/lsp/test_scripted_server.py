@@ -10,6 +10,7 @@ import pytest
 from kodine import open_project
 from kodine.workspace.storage import cache_home
 from support.command import KODINE, configure, eventually, is_gone, write
+from support.systems import IS_WINDOWS
 
 pytestmark = pytest.mark.anyio
 
@@ -90,8 +91,12 @@ async def test_a_published_error_stands_until_it_is_replaced(root, project, toy)
 
 async def test_jdtls_is_kept_out_of_the_project_and_told_its_source_folders(tmp_path, toy):
     entry = toy.settings()["lsp"]["toy"]
-    launcher = tmp_path / "jdtls"
-    launcher.write_text(f'#!/bin/sh\nexec {shlex.join(entry["command"])} "$@"\n')
+    if IS_WINDOWS:
+        launcher = tmp_path / "jdtls.bat"
+        launcher.write_text(f"@{subprocess.list2cmdline(entry['command'])} %*\n")
+    else:
+        launcher = tmp_path / "jdtls"
+        launcher.write_text(f'#!/bin/sh\nexec {shlex.join(entry["command"])} "$@"\n')
     launcher.chmod(0o755)
     own = {"java": {"project": {"encoding": "ignore"}}}
     configure(

@@ -17,7 +17,7 @@ class Sources:
 
     def read(self):
         paths = (path for path in self.root.rglob("*") if path.is_file())
-        return {str(path.relative_to(self.root)): path.read_bytes() for path in paths}
+        return {path.relative_to(self.root).as_posix(): path.read_bytes() for path in paths}
 
     async def call(self, tool, **arguments):
         result = await self.project.call(tool, arguments)

@@ -1,14 +1,13 @@
-import subprocess
-
 import pytest
+
+from support.command import git
 
 pytestmark = pytest.mark.anyio
 
 
 def commit(root):
-    identity = ["-c", "user.name=A", "-c", "user.email=a@example.com"]
-    for words in (["init", "-q"], ["add", "-A"], [*identity, "commit", "-qm", "Start"]):
-        subprocess.run(["git", *words], cwd=root, check=True)
+    for words in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Start"]):
+        git(root, *words)
 
 
 async def test_uncommitted_files_are_checked_whoever_changed_them(sources):

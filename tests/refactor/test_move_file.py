@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+from support.systems import HAS_FILE_MODES, needs_symlinks
+
 pytestmark = pytest.mark.anyio
 
 TSCONFIG = '{"compilerOptions": {"paths": {"@/*": ["./src/*"], "@ui/*": ["./src/ui/*"]}}}'
@@ -357,6 +359,7 @@ async def test_every_byte_and_mode_moves_and_one_undo_restores_them(sources):
         }
     )
     (sources.root / "pkg/run.sh").chmod(0o750)
+    mode = 0o750 if HAS_FILE_MODES else 0o666
     before = sources.read()
     preview = await sources.call("move_file", path="pkg", new_path="lib", dry_run=True)
     assert preview.text.startswith("Would move pkg to lib (6 files)")
@@ -365,16 +368,15 @@ async def test_every_byte_and_mode_moves_and_one_undo_restores_them(sources):
     assert sources.read() == {
         path.replace("pkg", "lib"): data.replace(b"pkg", b"lib") for path, data in before.items()
     }
-    assert (sources.root / "lib/run.sh").stat().st_mode & 0o777 == 0o750
+    assert (sources.root / "lib/run.sh").stat().st_mode & 0o777 == mode
     await sources.call("undo_changes")
     assert sources.read() == before
-    assert (sources.root / "pkg/run.sh").stat().st_mode & 0o777 == 0o750
+    assert (sources.root / "pkg/run.sh").stat().st_mode & 0o777 == mode
 
 
 async def test_refusals_change_nothing(sources):
     sources.write({"a.py": "", "b.py": "", "pkg/c.py": "", "p/A.java": "public class A {}"})
     sources.write({"x.ts": "", "ui/index.ts": ""})
-    os.symlink("c.py", sources.root / "pkg/link.py")
     for path, new_path, reason in [
         ("a.py", "b.py", "exists already"),
         ("x.ts", "ui.ts", "could not tell ui.ts from ui/index.ts"),
@@ -385,11 +387,18 @@ async def test_refusals_change_nothing(sources):
         ("a.py", "", "Give both"),
         ("nothing.py", "c.py", "nothing.py"),
         ("p", "p/inner", "into itself"),
-        ("pkg", "lib", "pkg/link.py is a symbolic link"),
-        ("pkg/link.py", "link.py", "symbolic link"),
         ("p/A.java", "p/B.java", "rename_symbol"),
     ]:
         assert reason in await sources.refusal("move_file", path=path, new_path=new_path)
+
+
+@needs_symlinks
+async def test_a_link_is_not_moved(sources):
+    sources.write({"pkg/c.py": ""})
+    os.symlink("c.py", sources.root / "pkg/link.py")
+    for path, new_path in (("pkg", "lib"), ("pkg/link.py", "link.py")):
+        refusal = await sources.refusal("move_file", path=path, new_path=new_path)
+        assert "pkg/link.py is a symbolic link" in refusal
 
 
 @pytest.mark.parametrize(

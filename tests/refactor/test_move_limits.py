@@ -2,6 +2,8 @@
 
 import pytest
 
+from support.systems import HAS_FILE_MODES
+
 pytestmark = pytest.mark.anyio
 
 
@@ -119,6 +121,7 @@ async def test_refusals_change_nothing(sources):
     (sources.root / "p").chmod(0o755)
     assert "`exports`" in await sources.refusal("move_symbol", symbol="k", new_file="w.js")
     assert "CommonJS" in await sources.refusal("move_symbol", symbol="a", new_file="w.cjs")
-    assert "only its owner" in await sources.refusal("move_file", path="p", new_path="q")
+    if HAS_FILE_MODES:
+        assert "only its owner" in await sources.refusal("move_file", path="p", new_path="q")
     assert "git" in await sources.refusal("move_file", path="m.py", new_path=".GIT/m.py")
     assert "valid name" in await sources.refusal("rename_symbol", symbol="m", new_name="class")
