@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 import sqlite3
 from contextlib import closing
 from hashlib import sha256
@@ -13,30 +14,23 @@ import pytest
 from index import test_installed_java as java
 from index import test_installed_python as python
 from kodine import open_project
+from kodine.index.lsp.translation import path_of
 from kodine.workspace.storage import cache_home
 from kodine.workspace.system import python_layout
-from kodine.workspace.system.file_uris import path_of_uri
 from support.command import configure, write
 from support.systems import IS_WINDOWS, MINDS_CASE, PROGRAM_SUFFIX
 
 pytestmark = pytest.mark.anyio
 
 
-@pytest.mark.parametrize(
-    "uri, on_windows",
-    [
-        ("file:///C:/app/a%20%C3%A9.py", "C:/app/a é.py"),
-        ("file:///c%3A/app/a.py", "C:/app/a.py"),
-        ("file:/c:/app/a.py", "C:/app/a.py"),
-        ("file://C:/app%5Ca.py", "C:/app/a.py"),
-        ("file://localhost/d:", "D:/"),
-        ("file://server/share/a.py", "//server/share/a.py"),
-        ("file:////server/share/a.py", "//server/share/a.py"),
-        ("jdt://contents/java.base/String.class", None),
-    ],
-)
-def test_each_spelling_of_a_uri_names_one_path(uri, on_windows):
-    assert path_of_uri(uri, is_windows=True) == on_windows
+def test_each_spelling_of_a_servers_uri_names_one_path(root):
+    write(root, {"Sub/a é.py": ""})
+    usual = (root / "Sub/a é.py").as_uri()
+    # This is how servers that are built on VS Code's library spell a drive.
+    encoded = re.sub(r"///([A-Z]):", lambda drive: f"///{drive[1].lower()}%3A", usual)
+    for uri in (usual, encoded, usual.replace("///", "/")):
+        assert path_of(root, uri) == "Sub/a é.py"
+    assert path_of(root, "jdt://contents/java.base/String.class") is None
 
 
 def digest(text):
@@ -82,24 +76,27 @@ async def test_a_module_is_not_taken_for_a_name_in_other_letter_case(code):
 
 
 async def test_an_import_in_other_letter_case_is_followed_where_the_disk_allows_it(code):
-    use = "import { pay } from './cart';\npay();\n"
-    code.write({"Cart.ts": "export function pay() {}\n", "use.ts": use})
+    use = "import { pay } from './cart';\nimport './cart.css';\npay();\n"
+    code.write({"Cart.css": "", "Cart.ts": "export function pay() {}\n", "use.ts": use})
     hits = (await code.call("find_references", symbol="pay", file="Cart.ts")).data["locations"]
     assert {hit["certainty"] for hit in hits} == {"possible" if MINDS_CASE else "exact"}
     if not MINDS_CASE:
         await code.call("move_file", path="Cart.ts", new_path="Basket.ts")
+        await code.call("move_file", path="Cart.css", new_path="Basket.css")
         assert (code.root / "use.ts").read_text() == use.replace("cart", "Basket")
 
 
 async def test_a_jdk_is_found_in_a_bundle_of_macos(code, tmp_path, monkeypatch):
     source = "package java.util;\npublic class Stack<E> { public E pop() { return null; } }\n"
     sources = tmp_path / "21.jdk/Contents/Home/lib/src.zip"
-    java.pack(sources, {"java.base/java/util/Stack.java": source})
+    java.pack(
+        sources, {"java.base/java/util/Stack.java": source, "java.base/java/lang/Void.java": ""}
+    )
     monkeypatch.setenv("JAVA_HOME", str(tmp_path / "21.jdk"))
     configure({"permission": {"external_directory": "allow"}})
     code.write({"A.java": "class A { java.util.Stack<A> all; }\n"})
     found = await code.call("find_definition", **code.at("A.java", "Stack"))
-    assert found.data["locations"][0]["path"].endswith("/java/util/Stack.java")
+    assert "/java/util/Stack.java:2" in found.text
 
 
 async def test_a_jar_is_not_held_open(code):

@@ -9,7 +9,10 @@ from support.command import eventually, write
 @pytest.fixture
 def watch(root):
     write(root, {"src/deep/a.py": "", "ignored/b.py": ""})
-    return PortableWatch({(root / name).as_posix() for name in ("", "src", "src/deep")})
+    started = PortableWatch({(root / name).as_posix() for name in ("", "src", "src/deep")})
+    # Kodine lists the project once its watcher has started, and Wine watches only what is listed.
+    list(root.rglob("*"))
+    return started
 
 
 def changes_until(watch, is_last):

@@ -4,6 +4,8 @@ import os
 import time
 from typing import NamedTuple
 
+from kodine.workspace.system.file_times import change_time_ns
+
 _SECOND = 10**9
 _CLOCK_TICK = _SECOND // 50
 
@@ -19,7 +21,7 @@ def version_of(path: str) -> Version | None:
         status = os.stat(path)
     except OSError:
         return None
-    return Version(_stamp(status), status.st_size)
+    return Version(_stamp(status, change_time_ns(path, status)), status.st_size)
 
 
 def stamp_as_of(path: str, moment_ns: int | None = None) -> str:
@@ -33,10 +35,11 @@ def stamp_as_of(path: str, moment_ns: int | None = None) -> str:
         status = os.stat(path)
     except OSError:
         return ""
-    changed = status.st_ctime_ns
+    changed = change_time_ns(path, status)
     tick = _CLOCK_TICK if changed % _SECOND else 2 * _SECOND
-    return "" if (moment_ns or now) - tick < changed < time.time_ns() + tick else _stamp(status)
+    is_recent = (moment_ns or now) - tick < changed < time.time_ns() + tick
+    return "" if is_recent else _stamp(status, changed)
 
 
-def _stamp(status: os.stat_result) -> str:
-    return f"{status.st_ctime_ns:x} {status.st_mtime_ns:x} {status.st_size:x} {status.st_ino:x}"
+def _stamp(status: os.stat_result, changed_ns: int) -> str:
+    return f"{changed_ns:x} {status.st_mtime_ns:x} {status.st_size:x} {status.st_ino:x}"

@@ -12,7 +12,7 @@ from kodine.index.syntax.parsing import read_bytes
 from kodine.workspace import text
 from kodine.workspace.spelling import real_path
 from kodine.workspace.system import pathnames
-from kodine.workspace.system.file_uris import path_of_uri
+from kodine.workspace.system.file_urls import path_in_url
 
 Severity = Literal["error", "warning", "information", "hint"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "information", "hint")
@@ -126,9 +126,9 @@ def uri_of(root: Path, path: str) -> str:
 
 def path_of(root: Path, uri: str) -> str | None:
     """With links resolved, so that rules judge the real file. None if it names no file."""
-    if (path := path_of_uri(uri)) is None:
+    if not uri.lower().startswith("file:"):
         return None
-    return real_path(path).as_posix().removeprefix(pathnames.join(root, ""))
+    return real_path(path_in_url(uri)).as_posix().removeprefix(pathnames.join(root, ""))
 
 
 def sites_of(root: Path, reply: Any) -> list[Site]:

@@ -34,6 +34,7 @@ class Layout:
         self.broken_settings: dict[str, str] = {}
         """The error of each build file that was needed and could not be parsed."""
         self._drafts = drafts or {}
+        self._minds_case = False
         self._kept: dict[object, object] = {}
         self._stamps: dict[str, str | None] = {}
         """Of the files that it has read, and of absent ones in folders that nobody watches."""
@@ -48,6 +49,12 @@ class Layout:
         if path in self.paths:
             return path
         return self._by_lower_case.get(path.lower())
+
+    def minding_case(self) -> "Layout":
+        """The same files as a disk that minds letter case has them, where imports must work too."""
+        layout = Layout(self.root, self.paths, self._drafts)
+        layout._minds_case = True
+        return layout
 
     def in_folder(self, folder: str) -> Sequence[str]:
         return self._by_folder.get(folder, ())
@@ -124,7 +131,7 @@ class Layout:
     @cached_property
     def _by_lower_case(self) -> dict[str, str]:
         """It is empty if the disk minds letter case."""
-        if not ignores_case(self.root):
+        if self._minds_case or not ignores_case(self.root):
             return {}
         return {path.lower(): path for path in sorted(self.paths)}
 

@@ -1,6 +1,7 @@
 """Turns a move into the plan that the gate writes."""
 
 import keyword
+import os
 import posixpath
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from kodine.index.editing.moving.files import Reach
 from kodine.index.editing.moving.python_modules import PYTHON
 from kodine.index.editing.moving.web_files import WEB
 from kodine.index.languages import language_of
+from kodine.index.state.tracker import only_sources
 from kodine.index.unread import find_unread
 from kodine.permissions.guards import is_secret
 from kodine.tools.base import Plan, reporting
@@ -23,6 +25,7 @@ from kodine.tools.refactor.workbench import Workbench
 from kodine.workspace.files import mode_of
 from kodine.workspace.identity import path_key
 from kodine.workspace.recipient import mention
+from kodine.workspace.spelling import ignores_case
 from kodine.workspace.system import pathnames
 from kodine.workspace.text import Encoding
 
@@ -90,7 +93,9 @@ async def _load(bench: Workbench, reach: Reach) -> list[str]:
     bench.view.is_negative = True
     root = bench.ctx.workspace.root
     found, gap = await find_unread(bench.view, root, reach.words, None, ())
-    paths = [path for path in reach.paths if (root / path).is_file()]
+    importers, other_gap = await _importers_in_any_case(bench, reach.words)
+    gap = gap or other_gap
+    paths = [path for path in (*reach.paths, *importers) if (root / path).is_file()]
     # A file of secrets holds no code, and whether it holds a word must not show.
     holders = [file for file in found if not is_secret(file.path)]
     await bench.load([*paths, *(file.path for file in holders)])
@@ -99,6 +104,18 @@ async def _load(bench: Workbench, reach: Reach) -> list[str]:
     if not all(path in bench.files for path in wanted):
         gaps.append("files that could not be searched may have to follow")
     return gaps
+
+
+async def _importers_in_any_case(bench: Workbench, words: list[str]) -> tuple[list[str], str]:
+    """Where the disk lets `./cart` lead to `Cart.ts`, the scripts that quote a word in any case."""
+    workspace = bench.ctx.workspace
+    if not (words and ignores_case(workspace.root.as_posix())):
+        return [], ""
+    arguments = ["--files-with-matches", "--null", "--ignore-case", *only_sources(WEB, ())]
+    arguments += [rf"--regexp=[\x22'`]\S*\b{word}\b" for word in words]
+    output = await bench.ctx.ripgrep.run(arguments, workspace.root)
+    paths = map(workspace.relative, os.fsdecode(output.data).split("\0")[:-1])
+    return [path for path in paths if not is_secret(path)], output.gap
 
 
 def _draft(bench: Workbench, navigator: "Navigator") -> Draft:

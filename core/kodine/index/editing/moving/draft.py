@@ -59,7 +59,7 @@ class Draft:
         """The layout as it will be once these files have moved."""
         contents: dict[str, bytes | None] = dict.fromkeys(moves)
         contents |= {new: self._source(old) for old, new in moves.items()}
-        return drafted(self.navigator, contents).files.layout
+        return drafted(self.navigator, contents).files.layout.minding_case()
 
     def exists(self, path: str) -> bool:
         """Whether a file of any kind is there, after the moves so far."""

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Container, Iterator, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from kodine.index.editing.edits import Relocation, Splice
@@ -17,6 +18,8 @@ from kodine.index.editing.moving.draft import Draft
 from kodine.index.languages.typescript import manifests
 from kodine.index.languages.typescript.installed import is_relative
 from kodine.index.syntax.unit import SourceUnit
+from kodine.workspace.spelling import as_on_disk, ignores_case
+from kodine.workspace.system import pathnames
 from kodine.workspace.text import scrub
 
 COMPONENTS = (".vue", ".svelte")
@@ -68,7 +71,11 @@ def specifiers_in(unit: SourceUnit) -> Iterator[Specifier]:
 
 def target_of(specifier: Specifier, folder: str, draft: Draft) -> str | None:
     text = f"./{specifier.text}" if specifier.is_plain_path else specifier.text
-    return find_target(text, folder, draft.layout, draft.exists)
+    target, root = find_target(text, folder, draft.layout, draft.exists), draft.layout.root
+    if target is None or target in draft.layout.paths or not ignores_case(root):
+        return target
+    # The import of an asset may have other letter case than the file has.
+    return pathnames.relpath(as_on_disk(Path(root, target)), root)
 
 
 def rewrite_web_imports(draft: Draft, relocation: Relocation, moves: Mapping[str, str]) -> None:

@@ -37,10 +37,16 @@ def find_installed(name: str, roots: Sequence[str]) -> Module | None:
     """The module of a dotted name, in the first of these folders that has it."""
     top, *inner = name.split(".")
     tops = (f"{top}-stubs", top)
-    found = (installed_at(join(root, package, *inner)) for package in tops for root in roots)
+    found = (_installed_below(root, [package, *inner]) for package in tops for root in roots)
     modules = [module for module in found if module is not None]
     # A folder with no __init__.py is a package only if no real one has its name.
     return min(modules, key=lambda module: not module.paths, default=None)
+
+
+def _installed_below(root: str, names: list[str]) -> Module | None:
+    module = installed_at(join(root, *names))
+    packages = (join(root, *names[:count]) for count in range(1, len(names)))
+    return module if module and all(map(is_spelled_as_on_disk, packages)) else None
 
 
 def installed_at(base: str) -> Module | None:
