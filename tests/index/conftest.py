@@ -8,6 +8,7 @@ import pytest
 from kodine.index.references.recording import Recorder
 from support.clock import open_clocked
 from support.command import write
+from support.systems import IS_WINDOWS
 
 MARK = re.compile(r"(?:#|//) *(?:(=|~|\?)(\w+) *)+$")
 WORD = re.compile(r"\b[^\W0-9]\w*")
@@ -26,6 +27,9 @@ class Code:
     def write(self, files):
         files = {name: dedent(text).lstrip("\n") for name, text in files.items()}
         self.files |= files
+        if IS_WINDOWS:
+            # This is how git checks files out there.
+            files = {name: re.sub("\r?\n", "\r\n", text) for name, text in files.items()}
         write(self.root, files)
 
     async def call(self, tool, **arguments):

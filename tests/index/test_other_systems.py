@@ -89,9 +89,8 @@ async def test_an_import_in_other_letter_case_is_followed_where_the_disk_allows_
 async def test_a_jdk_is_found_in_a_bundle_of_macos(code, tmp_path, monkeypatch):
     source = "package java.util;\npublic class Stack<E> { public E pop() { return null; } }\n"
     sources = tmp_path / "21.jdk/Contents/Home/lib/src.zip"
-    java.pack(
-        sources, {"java.base/java/util/Stack.java": source, "java.base/java/lang/Void.java": ""}
-    )
+    members = {"java.base/java/util/Stack.java": source, "java.base/java/lang/Void.java": ""}
+    java.pack(sources, members)
     monkeypatch.setenv("JAVA_HOME", str(tmp_path / "21.jdk"))
     configure({"permission": {"external_directory": "allow"}})
     code.write({"A.java": "class A { java.util.Stack<A> all; }\n"})

@@ -244,7 +244,7 @@ def assignment_signature(text: str) -> str:
 
 def header_signature(text: str, line_comment: str) -> str:
     if "\n" in text:
-        remark = rf"\s{line_comment} .*|/\*[\s\S]*?\*/|\\$"
+        remark = rf"\s{line_comment} .*|/\*[\s\S]*?\*/|\\\r?$"
         words = re.sub(remark, " ", text[: 8 * _MAX_SIGNATURE], flags=re.MULTILINE).split()
         text = _BRACKET_PADDING.sub("", " ".join(words))
     return shorten(text.rstrip(";: "), _MAX_SIGNATURE)

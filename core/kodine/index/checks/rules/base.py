@@ -261,6 +261,11 @@ def source_text(unit: SourceUnit) -> str:
     return unit.source.data.decode(errors="replace")
 
 
+def header_of(declaration: Declaration) -> str:
+    """Its text up to the first brace that ends a line."""
+    return re.split(r"\{\r?\n", text_of(declaration), maxsplit=1)[0]
+
+
 def text_of(declaration: Declaration) -> str:
     """All of its text. For a declaration of a summary, this reads the file but parses nothing."""
     return declaration.unit.source.between(declaration.start, declaration.end)

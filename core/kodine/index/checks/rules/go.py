@@ -13,10 +13,10 @@ from kodine.index.checks.rules.base import (
     Shortfall,
     are_functions,
     class_of,
+    header_of,
     members_of,
     source_text,
     takes_count,
-    text_of,
 )
 from kodine.index.checks.rules.go_flows import passed_values, value_at
 from kodine.index.languages.go import GO
@@ -174,7 +174,7 @@ class GoRules(Rules):
             found.name
             for unit in self.navigator.units(paths, self.unit)
             for found in unit.definitions()
-            if found.kind not in CLASS_KINDS and named.search(text_of(found).partition("{\n")[0])
+            if found.kind not in CLASS_KINDS and named.search(header_of(found))
         }
 
     def _own_files_with(self, word: str, pattern: str) -> list[str]:

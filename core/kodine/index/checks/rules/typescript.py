@@ -9,6 +9,7 @@ from kodine.index.checks.findings import KIND_WORDS
 from kodine.index.checks.rules.base import (
     are_functions,
     class_of,
+    header_of,
     members_of,
     modifiers_of,
     source_text,
@@ -259,5 +260,5 @@ def _may_omit(function: Declaration, count: int) -> bool:
     """A last parameter that takes `void` may be left out, as may one whose type is a variable."""
     if count >= len(function.parameters):
         return False
-    header = text_of(function).partition("{\n")[0]
+    header = header_of(function)
     return bool(re.search(r":[^,)]*\bvoid\b[^)]*\)|:\s*[A-Z]\d?\s*[,)]", header))

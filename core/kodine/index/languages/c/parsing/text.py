@@ -17,7 +17,7 @@ TYPEOF = re.compile(rb"\b(?:typeof|typeof_unqual|__typeof|__typeof__)\b")
 
 _NOT_CODE = re.compile(
     rb"""//.*|/\*[\s\S]*?(?:\*/|\Z)|R"(\w{0,16})\([\s\S]*?(?:\)\1"|\Z)"""
-    rb"""|"(?:\\[\s\S]|[^"\\\n])*+"?|(?<![0-9a-fA-F])'(?:\\.|[^'\\\n]){1,8}'"""
+    rb"""|"(?:\\\r?[\s\S]|[^"\\\n])*+"?|(?<![0-9a-fA-F])'(?:\\.|[^'\\\n]){1,8}'"""
 )
 _CONTINUATION = re.compile(rb"\\(?=\r?\n)")
 _MACRO_LIKE = re.compile(MACRO_LIKE)

@@ -278,7 +278,7 @@ def _without_prefix(name: str, style: Options) -> str:
     """Empty for a name that has none of the required prefixes, and so gets no accessor."""
     if "prefix" not in style:
         return name
-    for prefix in (word.strip('{}" \n') for word in style["prefix"].split(",")):
+    for prefix in (word.strip('{}" \r\n') for word in style["prefix"].split(",")):
         rest = name.removeprefix(prefix)
         if name.startswith(prefix) and not (prefix[-1:].isalpha() and rest[:1].islower()):
             return rest[:1].lower() + rest[1:] if prefix else rest
