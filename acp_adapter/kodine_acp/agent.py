@@ -18,7 +18,7 @@ from kodine.agent.store import Store
 from kodine.config.mcp_settings import McpSettings
 from kodine.errors import KodineError, NoModelError, UsageError
 from kodine.hosts import Hosts
-from kodine.workspace.spelling import real_path
+from kodine.workspace.spelling import chosen_path
 from kodine.workspace.system import pathnames
 from kodine_acp.content import to_prompt
 from kodine_acp.editor import Editor, Json
@@ -247,7 +247,7 @@ class AcpAgent:
         if not pathnames.isabs(cwd) or "\0" in cwd:
             raise UsageError(f"cwd must be an absolute path, not {cwd!r}.")
         options = self._hosts.options
-        return options.folder if options.is_root_fixed else real_path(cwd)
+        return options.folder if options.is_root_fixed else chosen_path(cwd)
 
     def _session(self, session: str) -> OpenSession:
         if session not in self._sessions:
@@ -276,7 +276,7 @@ async def _announce_prompts(opened: OpenSession) -> None:
 def _describe(conversation: Conversation) -> Json:
     return {
         "sessionId": conversation.id,
-        "cwd": conversation.root,
+        "cwd": str(Path(conversation.root)),
         "additionalDirectories": list(conversation.state.additional_folders),
         "title": conversation.state.title or None,
         "updatedAt": conversation.updated,

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from kodine.agent.mentions import Attachment, Prompt
 from kodine.errors import UsageError
 from kodine.events import CallAnnounced, Change, Image, Todo, ToolResult
 from kodine.workspace.diffs import text_of
+from kodine.workspace.system.file_urls import path_in_url
 from kodine.workspace.text import fenced, one_line
 from kodine_acp.editor import Json
 
@@ -37,8 +38,7 @@ def to_prompt(blocks: Sequence[Any]) -> Prompt:
 def _attachment(uri: str, text: str | None) -> Attachment:
     if not uri.startswith("file:"):
         return Attachment(uri, is_file=False, text=text)
-    parts = urlsplit(uri)
-    return Attachment(unquote(parts.path, errors="surrogateescape"), True, text, parts.fragment)
+    return Attachment(path_in_url(uri), True, text, urlsplit(uri).fragment)
 
 
 def text_block(text: str) -> Json:
@@ -90,7 +90,7 @@ def diffs(changes: Iterable[Change]) -> list[Json]:
 def _diff(change: Change) -> Json:
     before, after = text_of(change.before), text_of(change.after)
     if before is None or after is None:
-        return shown_text(f"Binary file {change.path} changes.")
+        return shown_text(f"Binary file {change.path.as_posix()} changes.")
     old = None if change.before is None else before
     return {"type": "diff", "path": str(change.path), "oldText": old, "newText": after}
 

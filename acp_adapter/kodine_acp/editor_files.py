@@ -81,7 +81,9 @@ class EditorFiles:
                     "fs/write_text_file", self._session, path=str(path), content=content
                 )
             except EditorError as error:
-                raise ToolError(f"{path} was not written: {error}. Tell the user.") from error
+                raise ToolError(
+                    f"{path.as_posix()} was not written: {error}. Tell the user."
+                ) from error
             if (now := await self._disk.read(path)) != stored:
                 return now
             # The editor has only changed its buffer, or its formatting has undone the change.
@@ -102,7 +104,9 @@ class EditorFiles:
     async def _ask(self, method: str, path: Path) -> Json:
         with anyio.move_on_after(_PATIENCE_SECONDS):
             return await self._editor.request(method, self._session, path=str(path))
-        raise ToolError(f"The editor did not answer {method} for {path}. Check the file.")
+        raise ToolError(
+            f"The editor did not answer {method} for {path.as_posix()}. Check the file."
+        )
 
     def _serves(self, capability: str, path: Path) -> bool:
         is_sendable = scrub(str(path)) == str(path)

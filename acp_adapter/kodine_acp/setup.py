@@ -7,7 +7,7 @@ from pathlib import Path
 from acp import schema
 
 from kodine.errors import UsageError
-from kodine.workspace.spelling import real_path
+from kodine.workspace.spelling import chosen_path
 from kodine.workspace.system import pathnames
 
 _MAX_FOLDERS = 64
@@ -51,5 +51,5 @@ class SessionSetup:
 
     def folders_beside(self, project: Path) -> tuple[Path, ...]:
         """The real additional folders, without those that the project already holds."""
-        folders = dict.fromkeys(map(real_path, self.directories))
+        folders = dict.fromkeys(map(chosen_path, self.directories))
         return tuple(folder for folder in folders if not folder.is_relative_to(project))

@@ -46,7 +46,7 @@ def instructions(host: Host, listed: Collection[str]) -> str:
     if any(name in listed for name in _TAKE_A_SYMBOL):
         lines.append('A name is enough to ask: symbol="Cart.total" needs no file or line.')
     if host.options.is_root_fixed:
-        lines.append(f"Paths are relative to the project root, {host.root}.")
+        lines.append(f"Paths are relative to the project root, {host.root.as_posix()}.")
     else:
-        lines.append(f"Paths are relative to your first root, or else to {host.folder}.")
+        lines.append(f"Paths are relative to your first root, or else to {host.folder.as_posix()}.")
     return "\n".join(lines)

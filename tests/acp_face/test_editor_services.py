@@ -2,13 +2,17 @@ import os
 import shlex
 import socket
 import subprocess
+import sys
 import threading
 
 import pytest
 
+from kodine.workspace.shell import ShellCommand
+from kodine_acp.terminal_start import relayed_start
 from support.acp_client import Acp
 from support.command import configure, write
 from support.stage import results_of
+from support.systems import IS_WINDOWS, needs_posix, windows_only
 
 FILES = {"fs": {"readTextFile": True, "writeTextFile": True}}
 
@@ -68,6 +72,7 @@ def test_a_write_that_the_editor_fails_is_an_error(root, stage):
 def run_in_terminal(root, stage, commands, through=()):
     """The editor's input is a socket that stays open. `through` is a shell that it starts first."""
     running, cards, released, waiting = {}, [], [], threading.Lock()
+    own_variables = dict(os.environ) if IS_WINDOWS else {"HOME": os.environ["HOME"]}
 
     def create(params):
         name, argv = str(len(running)), [params["command"], *params["args"]]
@@ -76,10 +81,10 @@ def run_in_terminal(root, stage, commands, through=()):
         running[name] = subprocess.Popen(
             [*through, shlex.join(argv)] if through else argv,
             cwd=params["cwd"],
-            env={"HOME": os.environ["HOME"]} | {v["name"]: v["value"] for v in params["env"]},
-            stdin=keyboard,
+            env=own_variables | {v["name"]: v["value"] for v in params["env"]},
+            stdin=subprocess.PIPE if IS_WINDOWS else keyboard,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
+            stderr=subprocess.PIPE if IS_WINDOWS else subprocess.DEVNULL,
             start_new_session=True,
         )
         return {"terminalId": name}
@@ -104,6 +109,7 @@ def run_in_terminal(root, stage, commands, through=()):
     return editor, cards
 
 
+@needs_posix("/bin/sh")
 def test_commands_run_in_the_editors_terminal(root, stage):
     commands = [
         {"command": "cat; echo 'a b'; exit 3"},
@@ -122,6 +128,7 @@ def test_commands_run_in_the_editors_terminal(root, stage):
     ("program", "through"),
     [("bash", ("bash", "-i", "-c")), ("bash", ("bash", "-c")), ("/bin/sh", ("bash", "-i", "-c"))],
 )
+@needs_posix("/bin/sh")
 def test_the_editors_terminal_gets_the_projects_environment(root, home, stage, program, through):
     configure({"shell": {"program": program, "env_file": "~/vars"}}, "kodine.jsonc")
     write(home, {"vars": "NAME=My App\r\n", ".bashrc": "PATH=/usr/bin:/bin"})
@@ -131,3 +138,26 @@ def test_the_editors_terminal_gets_the_projects_environment(root, home, stage, p
     _, cards = run_in_terminal(root, stage, [{"command": line}], through)
     assert results_of(stage.turns[-1]) == ["project\nMy App\n[Exit code 0]"]
     assert cards[0].endswith(f" {line}") and len(cards[0].removesuffix(line).split()) == 2
+
+
+@windows_only("the relay in place of /bin/sh")
+def test_the_editors_terminal_on_windows(root, stage, programs):
+    configure({"permission": {"bash": "allow"}}, "kodine.jsonc")
+    commands = [{"command": "seq 2 && exit 3"}, {"command": "sleep 99", "timeout": 0.3}]
+    _, cards = run_in_terminal(root, stage, commands)
+    exited, timed_out = results_of(stage.turns[-1])
+    assert exited == "1\n2\n[Exit code 3]" and "Timed out" in timed_out
+    assert cards[0].endswith(" seq 2 __ exit 3")
+
+
+def test_the_relay_passes_on_arguments_variables_output_and_the_exit_code(root):
+    code = "import os, sys; print(ascii([sys.argv[1], os.environ['NAME'], sys.stdin.read()]))"
+    code += "; sys.exit(3)"
+    argv = (sys.executable, "-c", code, 'a "b" & %PATH% $c')
+    command = ShellCommand("a & b", argv, root, {**os.environ, "NAME": "é"}, 60)
+    with relayed_start(command) as start:
+        done = subprocess.run(
+            [start.program, *start.arguments], cwd=root, input=b"typed", capture_output=True
+        )
+    assert (done.returncode, done.stdout.strip()) == (3, ascii([argv[-1], "é", ""]).encode())
+    assert start.arguments[-1] == "a _ b"

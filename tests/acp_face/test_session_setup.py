@@ -58,10 +58,10 @@ def test_additional_folders_and_the_system_prompt(root, stage, tmp_path):
         )
         assert editor.permissions == [] and listed() == [str(lib)]
         assert shown == "1\ttotal()" and found.count("total()") == 1
-        assert f"{lib} was not searched" in references
+        assert f"{lib.as_posix()} was not searched" in references
         assert [text.startswith("Denied") for text in denied] == [True] * 3
         system = system_of(stage.turns[-1])
-        assert is_from(stage.turns[-1], "build") and str(lib) in system and "French" in system
+        assert is_from(stage.turns[-1], "build") and lib.as_posix() in system and "French" in system
         assert (lib / "b.py").read_text() == "sum()"
         editor.prompt("/undo")
         assert (lib / "b.py").read_text() == "total()"
@@ -74,7 +74,7 @@ def test_additional_folders_and_the_system_prompt(root, stage, tmp_path):
             ("list_files", {"pattern": "c.py"}),
         )
         assert "is not indexed" in refused
-        assert [f"{lib} was not searched" in text for text in missed] == [True] * 3
+        assert [f"{lib.as_posix()} was not searched" in text for text in missed] == [True] * 3
 
         stage.plays([("task", {"subagent_type": "general", "prompt": "Look"})], [read], "a", "b")
         editor.prompt("Go")
@@ -87,13 +87,13 @@ def test_additional_folders_and_the_system_prompt(root, stage, tmp_path):
         assert "total" not in results(read)[0]
         assert len(editor.permissions) == 3 and listed() == []
         system = system_of(stage.turns[-1])
-        assert system.startswith("Be brief.\n\n# Environment") and str(lib) not in system
+        assert system.startswith("Be brief.\n\n# Environment") and lib.as_posix() not in system
 
 
 def test_a_cut_output_and_a_signal_are_reported(root, stage):
     statuses = [
         {"exitCode": 1, "signal": signal.strsignal(signal.SIGSEGV)},
-        {"signal": "SIGKILL"},
+        {"signal": "SIGTERM"},
         {"exitCode": 1, "signal": "Speicherzugriffsfehler"},
     ]
     handlers = {
@@ -108,4 +108,4 @@ def test_a_cut_output_and_a_signal_are_reported(root, stage):
         editor.prompt("Go")
     crashed, killed, other = results_of(stage.turns[-1])
     assert crashed.startswith("start\n[The editor kept only a part") and "signal 11" in crashed
-    assert "signal 9" in killed and "Speicherzugriffsfehler" in other
+    assert "signal 15" in killed and "Speicherzugriffsfehler" in other

@@ -69,14 +69,14 @@ def test_a_permission_request_shows_the_diff(root, stage, permit, says):
     assert (root / "m.py").read_text() == ("New" if permit == "once" else "Old")
 
 
-def test_a_cancel_while_streaming_running_or_asking(root, stage):
+def test_a_cancel_while_streaming_running_or_asking(root, stage, programs):
     never = threading.Event()
     with Acp(root, permit=lambda request: never.wait() and choose("once")(request)) as editor:
         editor.new()
         scenes = [
             (Reply("Slow", stall=never), editor.text),
             (
-                [("run_command", {"command": "echo $$ > pid; sleep 99"})],
+                [("run_command", {"command": "hold pid"})],
                 lambda: pid_in(root / "pid"),
             ),
             (
@@ -99,7 +99,7 @@ def test_a_cancel_while_streaming_running_or_asking(root, stage):
 
 
 @pytest.mark.parametrize("offers", [{}, {"subagents": {}}], ids=["as a call", "as a session"])
-def test_a_sub_agent_is_shown_and_its_question_reaches_the_parent(root, stage, offers):
+def test_a_sub_agent_is_shown_and_its_question_reaches_the_parent(root, stage, offers, programs):
     lead = in_turn([("task", {"subagent_type": "general", "prompt": "Touch it"})], "Done.")
     worker = in_turn([("run_command", {"command": "touch f"})], "Touched.")
     stage.script = lambda request: (worker if is_from(request, "general") else lead)(request)

@@ -82,7 +82,7 @@ def test_the_code_profile(tmp_path):
 
 
 @pytest.fixture
-def busy_project(tmp_path):
+def busy_project(tmp_path, programs):
     root = make_project(tmp_path, {"permission": {"bash": {"seq *": "allow", "sleep *": "allow"}}})
     (root / "wide.txt").write_text("".join(f'{n} "漢字" {"x" * 150}\n' for n in range(1500)))
     (root / "tall.txt").write_text("a\n" * 2500)
@@ -172,7 +172,7 @@ def test_a_narrow_server_without_forms(busy_project):
         assert '"allow"' not in refusal
 
 
-def test_a_long_test_run_and_a_prompt_that_comes_word_by_word(tmp_path):
+def test_a_long_test_run_and_a_prompt_that_comes_word_by_word(tmp_path, programs):
     root = make_project(tmp_path, {"tests": {"command": "sleep 30"}})
     words = ["add", "a", "discount", "to", "the", "cart"]
     with Mcp(root, "--profile", "code", "--wait", "1", "--trust", name="claude-code") as client:

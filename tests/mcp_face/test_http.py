@@ -14,6 +14,7 @@ from kodine_mcp.http import Address
 from support.command import configure, eventually, is_gone, pid_in, write
 from support.http_server import Hosted
 from support.mcp_client import Mcp
+from support.stopping import ask_to_stop, needs_stop_signal
 
 pytestmark = pytest.mark.anyio
 ROUTES = [("POST", "/mcp"), ("GET", "/sse"), ("POST", "/messages/?session_id=1"), ("GET", "/other")]
@@ -102,25 +103,25 @@ def test_an_address_beyond_loopback_needs_a_token(where):
 
 
 @pytest.mark.parametrize("way", ["handshake", "stateless", "sse"])
-async def test_a_stop_lets_running_calls_finish_and_leaves_no_child(root, way):
-    waits = 'echo $$ > pid; until [ -e go ]; do sleep 0.05; done; echo "finished$KODINE_TOKEN"'
+@needs_stop_signal
+async def test_a_stop_lets_running_calls_finish_and_leaves_no_child(root, way, programs):
     results = []
 
     async def slow(client):
-        results.append(await text(client, "run_command", command=waits))
+        results.append(await text(client, "run_command", command="hold pid"))
 
     with Hosted(root, "--agent", "build") as server:
         async with connect(server, way) as client, anyio.create_task_group() as calls:
             await client.list_tools()
-            await text(client, "run_command", command="echo $$ > job; sleep 99", background=True)
+            await text(client, "run_command", command="hold job never", background=True)
             calls.start_soon(slow, client)
             await anyio.to_thread.run_sync(pid_in, root / "pid")
-            server.process.terminate()
+            ask_to_stop(server.process)
             eventually(lambda: httpx2.get(f"{server.url}/health").status_code == 503)
             assert "shutting down" in await text(client, "list_files")
             write(root, {"go": ""})
         assert server.process.wait(30) == 0
-    assert results[0].startswith("finished\n") and is_gone(pid_in(root / "job"))
+    assert results[0].startswith("up\nfinished\n") and is_gone(pid_in(root / "job"))
 
 
 async def test_a_handshake_client_hears_of_changes(root):
@@ -153,9 +154,9 @@ def test_agents_and_commands_are_prompts(root):
 
 
 @pytest.mark.parametrize("way", ["handshake", "sse"])
-async def test_the_jobs_of_a_client_that_has_left_give_way(root, way):
+async def test_the_jobs_of_a_client_that_has_left_give_way(root, way, programs):
     async def start(client):
-        said = await text(client, "run_command", command="exec sleep 600", background=True)
+        said = await text(client, "run_command", command="sleep 600", background=True)
         ids.extend(re.findall(r'id="(\w+)"', said))
         return said
 

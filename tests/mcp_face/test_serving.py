@@ -1,7 +1,5 @@
 import json
 import os
-import pty
-import signal
 import subprocess
 import sys
 
@@ -11,8 +9,10 @@ import pytest
 from support.command import KODINE, configure, eventually, is_gone, kodine, pid_in, write
 from support.mcp_client import ERAS, Mcp, text_of
 from support.peer import RpcError
+from support.stopping import STOP_SIGNAL, ask_to_stop, needs_stop_signal
+from support.systems import needs_byte_names, needs_pty
 
-SLEEPER = {"name": "run_command", "arguments": {"command": "echo $$ > pid; echo up; sleep 99"}}
+SLEEPER = {"name": "run_command", "arguments": {"command": "hold pid"}}
 CHANGED = "notifications/tools/list_changed"
 
 
@@ -70,8 +70,9 @@ def test_bad_flags_stop_the_start(root, flags):
     assert (done.returncode, done.stdout, flags[1] in done.stderr) == (2, "", True)
 
 
-def test_structured_results_fit_their_schemas_and_survive_odd_names(root, era):
-    write(root, {"m.py": "def f(): ...\n", os.fsdecode(b"\xff.txt"): b"def \xff"})
+def test_structured_results_fit_their_schemas_and_survive_odd_names(root, era, programs):
+    odd_name = "\ufffd.txt" if needs_byte_names.args[0] else os.fsdecode(b"\xff.txt")
+    write(root, {"m.py": "def f(): ...\n", odd_name: b"def \xff", "odd": b"\xff"})
     calls = {
         "list_files": {},
         "read_file": {"path": "\ufffd.txt", "limit": "7"},
@@ -80,7 +81,7 @@ def test_structured_results_fit_their_schemas_and_survive_odd_names(root, era):
         "document_symbols": {"file": "m.py"},
         "write_file": {"path": "j", "content": '{"a":1}'},
         "edit_file": {"path": "j", "old_string": "1", "new_string": "2", "replace_all": "true"},
-        "run_command": {"command": "cat j; printf '\\377'"},
+        "run_command": {"command": "cat j && cat odd"},
     }
     with Mcp(root, "--structured", "--agent", "build", era=era) as client:
         tools = client.tools()
@@ -109,7 +110,7 @@ def test_a_change_of_configuration_is_announced(root, era):
         assert "edit_file" not in client.tools()
 
 
-def test_a_slow_call_reports_progress_delays_nothing_and_can_be_cancelled(root, era):
+def test_a_slow_call_reports_progress_delays_nothing_and_can_be_cancelled(root, era, programs):
     with Mcp(root, "--agent", "build", era=era) as client:
         slow = client.begin("tools/call", SLEEPER | {"_meta": {"progressToken": 7}})
         pid = pid_in(root / "pid")
@@ -122,29 +123,41 @@ def test_a_slow_call_reports_progress_delays_nothing_and_can_be_cancelled(root, 
         assert text_of(client.call("list_files")) == "pid"
 
 
-@pytest.mark.parametrize("ending", ["end of input", "signal"])
-def test_the_server_and_its_children_end_with_the_client(root, ending):
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "end of input",
+        pytest.param("signal", marks=needs_stop_signal),
+        pytest.param("kill", marks=pytest.mark.thorough),
+    ],
+)
+def test_the_server_and_its_children_end_with_the_client(root, ending, programs):
     with Mcp(root, "--agent", "build") as client:
         client.begin("tools/call", SLEEPER)
         pid = pid_in(root / "pid")
         if ending == "signal":
-            client.process.send_signal(signal.SIGTERM)
+            ask_to_stop(client.process)
             client.process.wait(20)
+        elif ending == "kill":
+            client.process.kill()
     eventually(lambda: is_gone(pid))
-    assert client.process.returncode == (143 if ending == "signal" else 0)
+    if ending != "kill":
+        assert client.process.returncode == (128 + STOP_SIGNAL if ending == "signal" else 0)
 
 
 def test_stray_output_misses_the_stream(root):
     noisy = (
-        "import os, signal, sys; from kodine_cli.main import main; sys.argv[1:] = ['mcp']\n"
-        "def stray(*_): print('stray', flush=True); os.system('echo 2')\n"
-        "signal.signal(signal.SIGUSR1, stray)\n"
-        "main()"
+        "import os, sys, threading, time; from kodine_cli.main import main\n"
+        "def stray():\n"
+        "    while not os.path.exists('go'): time.sleep(0.02)\n"
+        "    print('stray', flush=True); os.system('echo 2')\n"
+        "threading.Thread(target=stray, daemon=True).start()\n"
+        "sys.argv[1:] = ['mcp']; main()"
     )
     with Mcp(root, argv=[sys.executable, "-c", noisy]) as client:
-        client.process.send_signal(signal.SIGUSR1)
+        (root / "go").touch()
         assert client.tools()
-        eventually(lambda: {"stray\n", "2\n"} <= set(client.stderr))
+        eventually(lambda: {"stray", "2"} <= {line.strip() for line in client.stderr})
     assert client.noise == []
 
 
@@ -155,8 +168,9 @@ def test_the_home_folder_is_served_but_not_indexed(home):
         assert not client.call("read_file", path="m.py")["isError"]
 
 
+@needs_pty
 def test_started_by_hand_it_says_how_to_connect(root):
-    keyboard, terminal = pty.openpty()
+    keyboard, terminal = os.openpty()
     os.write(keyboard, b"\x04")
     done = subprocess.run(
         [KODINE, "mcp"], cwd=root, stdin=terminal, capture_output=True, timeout=60

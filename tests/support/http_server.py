@@ -4,22 +4,26 @@ import json
 import os
 import re
 import subprocess
-import tempfile
-from pathlib import Path
+import threading
 
 from support.command import KODINE, eventually
+from support.stopping import STOPPABLE
 
 
 class Hosted:
     def __init__(self, root, *arguments, token=None):
-        self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
         self.process = subprocess.Popen(
             [KODINE, "mcp", "--http", "0", *arguments],
             cwd=root,
             env=os.environ | ({"KODINE_TOKEN": token} if token else {}),
             stdin=subprocess.DEVNULL,
-            stderr=self._log,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            **STOPPABLE,
         )
+        self._lines = []
+        self._reader = threading.Thread(target=self._read_errors, daemon=True)
+        self._reader.start()
 
     def __enter__(self):
         try:
@@ -35,12 +39,17 @@ class Hosted:
             self.process.wait(45)
         finally:
             self.process.kill()
-        with self._log:
-            assert failure[0] or "Traceback" not in self.stderr, self.stderr
+        self._reader.join(5)
+        assert failure[0] or "Traceback" not in self.stderr, self.stderr
 
     @property
     def stderr(self):
-        return Path(self._log.name).read_text()
+        return "".join(self._lines)
+
+    def _read_errors(self):
+        with self.process.stderr as lines:
+            for line in lines:
+                self._lines.append(line.decode(errors="replace"))
 
 
 def stateless_call(http, url, name, arguments, **more):

@@ -7,6 +7,8 @@ import subprocess
 import threading
 from contextlib import suppress
 
+from support.stopping import STOPPABLE
+
 
 class RpcError(Exception):
     def __init__(self, error):
@@ -35,7 +37,7 @@ class Peer:
         self.methods = {}
         self._ids, self._pending, self._writing = itertools.count(1), {}, threading.Lock()
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        self.process = subprocess.Popen(argv, cwd=cwd, env=env, **pipes)
+        self.process = subprocess.Popen(argv, cwd=cwd, env=env, **pipes, **STOPPABLE)
         self._readers = [_spawn(self._read_errors), _spawn(self._read)]
 
     def __enter__(self):

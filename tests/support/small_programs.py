@@ -10,17 +10,17 @@ import time
 from pathlib import Path
 
 
-def hold(file):
-    """Writes its process id to the file, and runs until there is a file named `go`."""
+def hold(file, until="go"):
+    """Writes its process id to the file, and runs until the file `until` exists."""
     Path(file).write_text(str(os.getpid()), encoding="utf-8")
     print("up", flush=True)
-    _wait_for_go()
+    _wait_for(until)
     print("finished" + os.environ.get("KODINE_TOKEN", ""))
 
 
 def after_go(*argv):
     """Runs a program once there is a file named `go`."""
-    _wait_for_go()
+    _wait_for("go")
     if_go(*argv)
 
 
@@ -45,8 +45,8 @@ def cat(file):
     sys.stdout.buffer.write(Path(file).read_bytes())
 
 
-def _wait_for_go():
-    while not os.path.exists("go"):
+def _wait_for(file):
+    while not os.path.exists(file):
         time.sleep(0.05)
 
 

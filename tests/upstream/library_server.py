@@ -5,6 +5,7 @@ fails to list resources, and `many` lists 1,500 more. It serves any `file:` URI.
 """
 
 import json
+import re
 import sys
 from pathlib import Path
 from urllib.parse import unquote
@@ -38,7 +39,8 @@ def contents(uri):
     if uri.endswith("encoded"):
         return {"uri": uri, "mimeType": "text/plain", "blob": "c29tZSB3b3Jkcw=="}
     if uri.lower().startswith("file:"):
-        return {"uri": uri, "text": Path(unquote(uri[len("file://") :])).read_text()}
+        path = re.sub(r"^/(?=[A-Z]:/)", "", unquote(uri[len("file://") :]))
+        return {"uri": uri, "text": Path(path).read_text()}
     return {"uri": uri, "text": f"{uri} of {NAME}"}
 
 

@@ -75,7 +75,9 @@ def listing(cursor):
 
 
 def main():
-    helper = subprocess.Popen(["sleep", "300"], stdin=subprocess.DEVNULL)
+    helper = subprocess.Popen(
+        [sys.executable, "-IS", "-c", "import time; time.sleep(300)"], stdin=subprocess.DEVNULL
+    )
     note(f"start {os.getpid()} {helper.pid}")
     print("A banner that is not JSON", flush=True)
     for message in map(json.loads, sys.stdin):

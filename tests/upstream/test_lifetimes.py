@@ -1,8 +1,7 @@
-import os
-import signal
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 import kodine
@@ -10,21 +9,25 @@ from kodine.config.options import ConfigOptions
 from kodine.host import open_host
 from support.command import KODINE, configure, eventually, is_gone, write
 from support.mcp_client import Mcp, text_of
+from support.systems import IS_WINDOWS
 
 SECRET = "swordfish-123456"
+CRASH = "import os, sys; print('bad key', os.environ['PASS'], file=sys.stderr); sys.exit(3)"
 
 
-def test_a_killed_server_gives_an_error_and_comes_back(root, small):
+def test_a_killed_server_gives_an_error_and_comes_back(root, small, programs):
     configure({"mcp": {"my": small.entry, "slow": {"command": ["sleep", "300"]}}})
     with Mcp(root) as client:
         hanging = client.begin("tools/call", {"name": "my_hang"})
         eventually(lambda: "call hang" in small.lines)
         assert not client.call("list_files")["isError"]
         server, helper = small.pids()
-        os.kill(server, signal.SIGKILL)
+        psutil.Process(server).kill()
         result = hanging.result()
         assert result["isError"]
-        assert "signal 9" in text_of(result) and "not repeated" in text_of(result)
+        assert ("exited with" if IS_WINDOWS else "signal 9") in text_of(
+            result
+        ) and "not repeated" in text_of(result)
         assert not client.call("my_search", text="a")["isError"]
         assert small.lines.count("call hang") == 1 and is_gone(helper)
         client.process.kill()
@@ -45,8 +48,8 @@ def test_edits_add_change_and_remove_servers(root, small):
 
 
 @pytest.mark.anyio
-async def test_states_name_each_problem_without_secrets(root, small):
-    crash = {"command": ["sh", "-c", "echo bad key $PASS >&2; exit 3"]}
+async def test_states_name_each_problem_without_secrets(root, small, programs):
+    crash = {"command": [sys.executable, "-IS", "-c", CRASH]}
     servers = {
         "my": small.entry,
         "crash": crash | {"environment": {"PASS": SECRET}},

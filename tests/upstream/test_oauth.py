@@ -1,9 +1,12 @@
 """Signing in to a remote server, and what becomes of the tokens."""
 
+import shlex
 import socket
 import stat
 import subprocess
+import sys
 import threading
+from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
@@ -20,17 +23,23 @@ from support.command import KODINE, configure, eventually, write
 from support.command import kodine as run
 from support.mcp_client import Mcp, text_of
 from support.oauth_server import Protected
+from support.systems import HAS_FILE_MODES
 
 LOGIN = "`kodine mcp-login far`"
+BROWSER = """
+import pathlib, sys
+with open(pathlib.Path(__file__).with_name("opened"), "a") as opened:
+    opened.write(sys.argv[1] + "\\n")
+"""
 visit = build_opener(ProxyHandler({})).open
 
 
 @pytest.fixture
 def far(monkeypatch, home):
     """The server. A browser that is opened only notes its address in `~/opened`."""
-    write(home, {"browser": '#!/bin/sh\necho "$1" >> "$HOME/opened"\n'})
-    (home / "browser").chmod(0o700)
-    monkeypatch.setenv("BROWSER", str(home / "browser"))
+    write(home, {"browser.py": BROWSER})
+    browser = shlex.join([Path(sys.executable).as_posix(), (home / "browser.py").as_posix()])
+    monkeypatch.setenv("BROWSER", f"{browser} %s")
     with Protected() as server:
         configure({"mcp": {"far": {"url": server.url}}, "log": {"debug": True}})
         yield server
@@ -81,10 +90,9 @@ def test_a_running_server_asks_for_a_sign_in_and_picks_it_up(root, home, far):
         assert (home / "opened").read_text() == page
 
         (store,) = (data_home() / "oauth").glob("*.json")
-        assert [stat.S_IMODE(path.stat().st_mode) for path in (store, store.parent)] == [
-            0o600,
-            0o700,
-        ]
+        if HAS_FILE_MODES:
+            modes = [stat.S_IMODE(path.stat().st_mode) for path in (store, store.parent)]
+            assert modes == [0o600, 0o700]
         assert "revoked and deleted" in anyio.run(sign_out, credentials(far))
         assert not store.exists() and far.issued[-1] not in far.refresh
         assert LOGIN in text_of(client.call("far_whoami"))

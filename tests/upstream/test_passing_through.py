@@ -88,9 +88,9 @@ def test_a_headless_turn_has_the_tools_and_hears_of_a_failure_once(root, small, 
     assert done.stderr.count("no-such-program could not be started") == 1
 
 
-def test_an_agents_call_waits_for_a_server_that_missed_the_listing(root, small, stage):
+def test_an_agents_call_waits_for_a_server_that_missed_the_listing(root, small, stage, programs):
     stage.expect("thinking_stale")
-    held = ["sh", "-c", 'until [ -e go ]; do sleep 0.05; done; exec "$@"', "sh", *small.command]
+    held = ["after_go", *small.command]
     stage.configure(mcp={"my": {"command": held}})
     answers = iter([[("my_store", {"a": 1})], "Done."])
     stage.script = lambda request: (root / "go").touch() or next(answers)

@@ -14,6 +14,7 @@ from kodine.workspace.storage import project_data
 from support.command import configure, eventually, write
 from support.mcp_client import ERAS, Mcp, accept, text_of
 from support.peer import RpcError
+from support.systems import HAS_SYMLINKS
 
 
 def library(*arguments):
@@ -120,12 +121,15 @@ def one_server_passes_through_unchanged(client):
 
 def files_keep_their_rules(client, root):
     assert read(client, (root / "open.txt").as_uri()) == "open text"
-    (root / "link").symlink_to("private")
+    if HAS_SYMLINKS:
+        (root / "link").symlink_to("private")
+    path = root.as_uri().removeprefix("file://")
     for uri in (
-        f"file://{root}/private/n.txt",
-        f"FILE://{root}/%70rivate/../private/n.txt",
-        f"kodine://a/file://{root}/link/n.txt",
-        f"file://localhost{root}/private/n.txt?x",
+        f"file://{path}/private/n.txt",
+        f"FILE://{path}/%70rivate/../private/n.txt",
+        f"kodine://a/file://{path}/{'link' if HAS_SYMLINKS else 'private'}/n.txt",
+        f"file://localhost{path}/private/n.txt?x",
+        f"file://{root / 'private' / 'n.txt'}",
         "file://private/n.txt",
         "file:///private/n.txt",
     ):
@@ -172,9 +176,8 @@ def two_servers_are_not_confused(client):
         assert read(client, f"{name}://own") == f"{name}://own of {name}"
 
 
-def test_instructions_that_are_late_or_would_be_cut_come_with_a_result(root):
-    held = ["sh", "-c", '[ -e go ] && exec "$@"', "sh"]
-    slow = {"command": held + library("slow")["command"]}
+def test_instructions_that_are_late_or_would_be_cut_come_with_a_result(root, programs):
+    slow = {"command": ["if_go", *library("slow")["command"]]}
     configure({"mcp": {"slow": slow, "long": library("long", "many"), "off": library("off")}})
     with Mcp(root, "--tools", "read,slow_*,long_link", era="raw") as client:
         hello = {"protocolVersion": "2025-11-25", "capabilities": {}}

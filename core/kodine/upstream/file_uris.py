@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -10,7 +11,8 @@ from kodine.permissions.rules import Action, Need
 from kodine.tools.access import path_needs
 from kodine.tools.base import Context
 from kodine.upstream.addresses import split
-from kodine.workspace.system import pathnames
+from kodine.workspace.system import IS_WINDOWS, pathnames, shares
+from kodine.workspace.system.file_urls import path_in_url
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*):(.*)", re.DOTALL)
 _TRIMMED_BY_PARSERS = "".join(map(chr, range(33)))
@@ -55,6 +57,9 @@ def _paths_meant(uri: str, *folders: Path) -> list[str]:
     without_host = re.sub(r"^//[^/]*", "", as_url)
     spellings = [without_host, as_url.removeprefix("//"), rest.removeprefix("//")]
     spellings = [*(unquote(text, errors="surrogateescape") for text in spellings), *spellings]
+    if scheme and IS_WINDOWS:
+        with suppress(ValueError):
+            spellings.insert(0, path_in_url(uri))
     paths = [
         pathnames.join(folder, path)
         for text in dict.fromkeys(spellings)
@@ -63,4 +68,5 @@ def _paths_meant(uri: str, *folders: Path) -> list[str]:
     ]
     # A URL parser takes out `..` before the system follows any link.
     candidates = dict.fromkeys([*paths, *map(pathnames.normpath, paths)])
-    return list(filter(os.path.lexists, candidates)) or paths[:1]
+    near = [path for path in candidates if not shares.is_closed(path)]
+    return list(filter(os.path.lexists, near)) or near[:1]

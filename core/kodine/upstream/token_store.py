@@ -75,7 +75,7 @@ class TokenStore:
                 if entry["expires"] is None or entry["expires"] > time.time()
             }
         except (AttributeError, KeyError, TypeError) as error:
-            raise StoreError(f"{self._record.path} is damaged. Delete it.") from error
+            raise StoreError(f"{self._record.path.as_posix()} is damaged. Delete it.") from error
 
     def _hide_secrets_in(self, value: str | None) -> None:
         with suppress(TypeError, ValueError):

@@ -64,7 +64,8 @@ class SavedOutput(OutputWindow):
 
     def how_to_page(self) -> str:
         if self.failure:
-            return f"The output could not be saved in {self._path.parent}: {self.failure}"
+            folder = self._path.parent.as_posix()
+            return f"The output could not be saved in {folder}: {self.failure}"
         if not has_tool("job"):
             return "The rest cannot be paged here, so ask for less"
         cap = f"first {MAX_SAVED_BYTES // 10**6} MB of the"
@@ -147,4 +148,6 @@ def _prune(folder: Path) -> None:
     for count, (changed, size, path) in enumerate(sorted(files, reverse=True), 1):
         total += size
         if count >= _KEPT_FILES or total > _KEPT_BYTES or changed < oldest:
-            path.unlink(missing_ok=True)
+            # Windows does not delete a file that a running job still writes to.
+            with suppress(FileNotFoundError, PermissionError):
+                path.unlink()

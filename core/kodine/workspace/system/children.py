@@ -87,15 +87,29 @@ else:
 
 
 class Child:
-    """A running program. Of its three streams, it has those that were made pipes."""
+    """A running program, with our ends of its pipes."""
 
-    stdin: PipeWriter
-    stdout: PipeReader
-    stderr: PipeReader
-
-    def __init__(self, process: _Process, tree: Tree) -> None:
+    def __init__(
+        self,
+        process: _Process,
+        tree: Tree,
+        stdin: PipeWriter | None,
+        stdout: PipeReader,
+        stderr: PipeReader | None,
+    ) -> None:
         self._process, self._tree = process, tree
+        self._stdin, self.stdout, self._stderr = stdin, stdout, stderr
         self._has_ended = False
+
+    @property
+    def stdin(self) -> PipeWriter:
+        assert self._stdin, "its input is not a pipe"
+        return self._stdin
+
+    @property
+    def stderr(self) -> PipeReader:
+        assert self._stderr, "its errors have no pipe of their own"
+        return self._stderr
 
     @property
     def returncode(self) -> int | None:
@@ -153,25 +167,27 @@ async def start_child(
     """
     async with AsyncExitStack() as stack:
         watch = await stack.enter_async_context(_watchdog()) if watchdog else None
-        ours: dict[str, PipeReader | PipeWriter] = {}
-        with ExitStack() as theirs:
+        with ExitStack() as their_ends:
 
-            def pipe(name: str) -> int:
-                """Keeps our end of a new pipe, and returns the child's."""
+            def from_child() -> tuple[PipeReader, int]:
                 reader, writer = open_pipe()
-                ours[name] = PipeWriter(writer) if name == "stdin" else PipeReader(reader)
-                stack.push_async_callback(ours[name].aclose)
-                end = reader if name == "stdin" else writer
-                theirs.callback(os.close, end)
-                return end
+                their_ends.callback(os.close, writer)
+                stack.push_async_callback((stream := PipeReader(reader)).aclose)
+                return stream, writer
 
-            source = pipe("stdin") if stdin == "pipe" else stdin
-            output = pipe("stdout")
-            errors = pipe("stderr") if stderr == "pipe" else output if stderr == "stdout" else None
-            process, tree = await _start(argv, cwd, environment, [source, output, errors])
+            input_stream = error_stream = errors = None
+            if stdin == "pipe":
+                stdin, writer = open_pipe()
+                their_ends.callback(os.close, stdin)
+                stack.push_async_callback((input_stream := PipeWriter(writer)).aclose)
+            output_stream, output = from_child()
+            if stderr == "pipe":
+                error_stream, errors = from_child()
+            elif stderr == "stdout":
+                errors = output
+            process, tree = await _start(argv, cwd, environment, [stdin, output, errors])
         stack.callback(tree.close)
-        child = Child(process, tree)
-        vars(child).update(ours)
+        child = Child(process, tree, input_stream, output_stream, error_stream)
         stack.push_async_callback(child.end_tree)
         if watch:
             watch(process)

@@ -24,8 +24,8 @@ class _PolledReader(ByteReceiveStream):
 
     async def receive(self, max_bytes: int = _CHUNK_BYTES) -> bytes:
         while not self._is_closed:
-            # A regular file cannot be waited for, and is always ready.
-            with suppress(PermissionError):
+            # A regular file or /dev/null cannot be waited for, and is always ready.
+            with suppress(OSError):
                 await anyio.wait_readable(self._descriptor)
             try:
                 chunk = os.read(self._descriptor, max_bytes)

@@ -78,26 +78,28 @@ else:
 
         def _table(self) -> dict[int, _Process]:
             """The live processes by id, or none if the tree has no member."""
-            pids = _listed_ids()
-            self.is_complete = pids is not None
-            if pids is None:
-                return _table_without_parents(_ids_since(self._leader), self._leader)
-            if self._sessions.isdisjoint(map(_session_of, pids)):
-                return {}
-            return _table_with_parents(pids)
-
-    def _listed_ids() -> list[int] | None:
-        """The ids of all processes, or None on a Linux that has no /proc."""
-        if sys.platform != "linux":
+            if sys.platform == "linux":
+                if not (listed := _ids_in_proc()):
+                    self.is_complete = False
+                    return _table_without_parents(_ids_since(self._leader), self._leader)
+                # Most programs leave nothing behind, and loading psutil takes longer than they run.
+                if not self._has_member_among(listed):
+                    return {}
             import psutil
 
-            return psutil.pids()
-        # Most programs leave nothing behind, and loading psutil takes longer than they run.
+            pids = psutil.pids()
+            return _table_with_parents(pids) if self._has_member_among(pids) else {}
+
+        def _has_member_among(self, pids: Iterable[int]) -> bool:
+            return not self._sessions.isdisjoint(map(_session_of, pids))
+
+    def _ids_in_proc() -> list[int]:
+        """Empty if /proc is missing, or lists the processes of another container."""
         with suppress(OSError):
             pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]
             if os.getpid() in pids:
                 return pids
-        return None
+        return []
 
     def _table_with_parents(pids: Iterable[int]) -> dict[int, _Process]:
         import psutil
