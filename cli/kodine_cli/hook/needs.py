@@ -16,6 +16,7 @@ from kodine_cli.hook.events import Call, Kind
 
 if TYPE_CHECKING:
     from kodine.tools.patch.hunks import FilePatch
+    from kodine.workspace.system.shells import Dialect
 
 _PATCH_PROGRAMS = ("apply_patch", "applypatch")
 _ENVELOPE = re.compile(r"\*\*\* Begin Patch.*\*\*\* End Patch", re.DOTALL)
@@ -49,12 +50,8 @@ def needs_of(call: Call, ctx: Access) -> list[Need]:
     """Raises ToolError for a call that Kodine's own tool would refuse to read."""
     tool = COUNTERPARTS[call.kind]
     match call.kind:
-        case "shell":
+        case "shell" | "powershell":
             return _shell_needs(call, ctx)
-        case "powershell":
-            # Read as bash, it still shows most of its programs, but that proves nothing.
-            target = f"{call.target} (it is PowerShell)"
-            return [*_shell_needs(call, ctx), Need(tool.key, target, tool.names, reach="unknown")]
         case "read" | "write" | "glob" | "list":
             return path_needs(ctx, tool.key, _absolute(call.target, call.cwd), tool.names, "*")
         case "edit":
@@ -101,10 +98,9 @@ def patches_of(call: Call) -> "list[FilePatch]":
     is_command = call.kind in ("shell", "powershell")
     if not is_command or not any(name in call.target for name in _PATCH_PROGRAMS):
         return []
-    from kodine.permissions.shell import analyse
+    from kodine.tools.shell.needs import analysis_of
 
-    cwd, home = call.cwd.as_posix(), Path.home().as_posix()
-    found = analyse(call.target, cwd=cwd, home=home, is_folder=os.path.isdir)
+    found = analysis_of(call.target, call.cwd)
     return _shell_patches(call, [command.words for command in found.commands]) or []
 
 
@@ -134,7 +130,9 @@ def _shell_needs(call: Call, ctx: Access) -> list[Need]:
     from kodine.tools.shell.needs import line_needs
 
     shares.check_open(call.cwd.as_posix())
-    needs = line_needs(ctx, call.target, real_path(call.cwd), COUNTERPARTS["shell"].names)
+    cwd, names = real_path(call.cwd), COUNTERPARTS["shell"].names
+    dialect: Dialect = "powershell" if call.kind == "powershell" else "bash"
+    needs = line_needs(ctx, call.target, cwd, names, dialect)
     patches = _shell_patches(call, [need.words for need in needs if need.words])
     tool = COUNTERPARTS["patch"]
     if patches is None:

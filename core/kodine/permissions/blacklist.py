@@ -13,6 +13,8 @@ _TAKES_A_SCRIPT = re.compile(r"(ba|da|z|k|a|fi|s)?sh|su|eval|watch|psql|mysql|sq
 _SEPARATOR = re.compile(r"[;&|()`\n]+")
 _SHORT_FLAGS = re.compile(r"-[a-z0-9]+")
 _SUBCOMMAND = re.compile(r"[a-z][a-z0-9:_*-]*")
+_CMD_DELETES = ("rd", "rmdir", "del", "erase")
+_DRIVE = re.compile(r"[a-z]:[/\\]?")
 _MAX_SCRIPT_DEPTH = 3
 _MAX_SCRIPT_LENGTH = 10_000
 
@@ -34,6 +36,7 @@ def _commands(words: list[str], depth: int) -> Iterator[list[str]]:
             continue
         command = list(run)
         yield command
+        yield from _as_rm(command)
         takes_script = False
         for word in command if depth else ():
             if len(word.split(maxsplit=1)) > 1:
@@ -41,6 +44,20 @@ def _commands(words: list[str], depth: int) -> Iterator[list[str]]:
                 inner = _split_script(word) if takes_script else f'"{word}"'.split()
                 yield from _commands(inner, depth - 1)
             takes_script = takes_script or bool(_TAKES_A_SCRIPT.fullmatch(_program(word)))
+
+
+def _as_rm(command: list[str]) -> Iterator[list[str]]:
+    """The `rm -rf` that a command of Windows amounts to, so that one pattern covers both."""
+    program, rest = _program(command[0]), command[1:]
+    paths = [word for word in rest if not re.fullmatch(r"/+\w|-.*", word)]
+    is_cmdlet = program in (*_CMD_DELETES, "remove-item", "ri", "rm") and "-recurse" in rest
+    is_format = program == "format" and any(map(_DRIVE.fullmatch, rest))
+    if is_cmdlet:
+        yield ["remove-item", *rest]
+    if is_cmdlet or (program in _CMD_DELETES and "/s" in rest):
+        yield ["rm", "-rf", *("/" if _DRIVE.fullmatch(path) else path for path in paths)]
+    elif is_format or program in ("format-volume", "clear-disk"):
+        yield ["rm", "-rf", "/"]
 
 
 def _split_script(script: str) -> list[str]:
@@ -96,7 +113,7 @@ def _earliest_start(tokens: list[str], words: list[str]) -> int | None:
 
 
 def _is_word(token: str, word: str, *, is_program: bool) -> bool:
-    forms = (word, word.removesuffix("/"), _program(word) if is_program else word)
+    forms = (word, word.removesuffix("/"), *(_programs(word) if is_program else ()))
     return any(_fits(token, form) for form in forms)
 
 
@@ -138,5 +155,10 @@ def _is_flag(word: str) -> bool:
     return word.startswith("-") and word != "-"
 
 
+def _programs(word: str) -> tuple[str, ...]:
+    """A pattern may name the program with its extension or without."""
+    return re.split(r"[/\\]", word)[-1], _program(word), f"{_program(word)}.exe"
+
+
 def _program(word: str) -> str:
-    return word.rpartition("/")[2]
+    return re.sub(r"(?s)^.*[/\\]|\.(exe|com|cmd|bat)$", "", word)

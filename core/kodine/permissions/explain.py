@@ -15,6 +15,8 @@ def rule_text(ruling: Ruling) -> str:
         return f"blacklist pattern {json.dumps(rule.pattern)}"
     if rule.kind == "switch":
         return f'"tools": {{{json.dumps(rule.key)}: false}}'
+    if ruling.need.reach == "unparsed":
+        return "a line of cmd.exe or PowerShell that cannot be analysed always asks"
     if rule.kind == "unanalysed":
         return f"what cannot be analysed asks, since there are rules for {json.dumps(rule.key)}"
     return str(rule)
@@ -76,6 +78,8 @@ def setting_that_allows(ruling: Ruling, user_file: str) -> str:
     need, rule = ruling.need, ruling.rule
     if rule.kind == "blacklist":
         return f'leave {json.dumps(rule.pattern)} out of "blacklist.patterns" in {user_file}'
+    if need.reach == "unparsed":
+        return 'write the line with plain words and quotes, or set "shell.program" to a bash'
     if rule.kind == "unanalysed":
         return f'set {json.dumps(rule.key)} to "allow" with no narrower rule'
     pattern = need.target if rule.kind == "guard" or need.grant is None else need.grant

@@ -26,14 +26,17 @@ class Need:
     """Other ways to write the same target."""
     lookalikes: tuple[str, ...] = ()
     """Targets that this may amount to. A rule on one of them can only tighten the answer."""
-    reach: Literal["target", "unknown", "any file"] = "target"
-    """`unknown`: `target` could not be analysed. `any file`: a search that reads many files."""
+    reach: Literal["target", "unknown", "unparsed", "any file"] = "target"
+    """`unknown`: `target` could not be analysed. `any file`: a search that reads many files.
+
+    `unparsed`: a line of cmd.exe or PowerShell that could not be analysed, and so always asks.
+    """
     grant: str | None = None
     """The pattern that a kept approval covers. None covers this exact target."""
     writes_outside: bool = False
     """An approval to read outside the project is not one to write there."""
     ignores_case: bool = False
-    """Set for a path on a disk where letter case makes no difference."""
+    """Set for a path on a disk where letter case makes no difference, and for a cmdlet."""
     words: tuple[str, ...] = ()
     """Set for a command: its words, for the blacklist."""
     only_reads: bool = False
@@ -68,7 +71,10 @@ class Rule:
 
     def covers(self, need: Need) -> bool:
         if need.absolute is None:
-            return any(matches(self.pattern, text) for text in (need.target, *need.spellings))
+            texts = (need.target, *need.spellings)
+            if need.ignores_case:
+                return any(matches(self.pattern.lower(), text.lower()) for text in texts)
+            return any(matches(self.pattern, text) for text in texts)
         pattern = self.path_pattern or self.pattern
         if self._covers_in_form(pattern, need.absolute, str):
             return True

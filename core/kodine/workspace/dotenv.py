@@ -6,7 +6,10 @@ such as `export SHA=$(git rev-parse HEAD)`, must keep its meaning.
 
 import re
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass
+
+from kodine.workspace.system import pathnames
 
 _QUOTED = r"""(?:'[^']*+'|"(?:[^"\\]|\\[\s\S])*+")"""
 _ENTRY = re.compile(
@@ -47,6 +50,11 @@ _MORE_EXPORTS = re.compile(
 _VARIABLE = re.compile(r"((?<!\$)\$[A-Za-z_]\w*|\$\{\w+(?::?-[\w./:-]*)?\})", re.ASCII)
 _HOME = re.compile(r"(?<![^:])~(?![^/:])")
 _LITERAL_SIGN = re.compile(r"(\\.)|(\$\$|\$(?![A-Za-z_]|\{\w+\})|`)", re.DOTALL)
+_PLAIN_ASSIGNMENT = re.compile(
+    rf"""\s*+(?:\#.*|(?:export\s+)?(\w+)=((?:{_QUOTED}|\\.|[^\s'"`\\;&|<>()])*+)(?=\s|\Z)|\Z)"""
+)
+_PIECE = re.compile(rf"""{_QUOTED}|(?:\\.|[^'"\\])++""")
+_EXPANSION = re.compile(r"\\([$`\"\\])|\$([A-Za-z_]\w*)|\$\{(\w+)(?::?-([\w./:-]*))?\}|(\$[({]|`)")
 # Shells refuse to assign to these, but Docker Compose projects often set them.
 _READ_ONLY_NAMES = ("UID", "EUID", "GID", "PPID")
 
@@ -78,6 +86,36 @@ def parse_dotenv(text: str) -> Dotenv | None:
         else:
             lines.append(_assignment(entry) if name else entry[0])
     return Dotenv("".join(lines), variables)
+
+
+def evaluated(code: str, environment: Mapping[str, str]) -> dict[str, str] | None:
+    """The variables that a Dotenv's code sets, where no shell can run it. Names ignore case.
+
+    None if a value needs a shell, as `$(date)` does.
+    """
+    values: dict[str, str] = {}
+    known = {"HOME": pathnames.expanduser("~")} | {k.upper(): v for k, v in environment.items()}
+
+    def expansion(found: re.Match[str]) -> str:
+        if found[5]:
+            raise ValueError(found[5])
+        return found[1] or known.get((found[2] or found[3]).upper()) or found[4] or ""
+
+    def text_of(piece: re.Match[str]) -> str:
+        text = piece[0][1:-1] if piece[0][0] in "'\"" else piece[0]
+        return text if piece[0][0] == "'" else _EXPANSION.sub(expansion, text)
+
+    position = 0
+    while position < len(code):
+        if (entry := _PLAIN_ASSIGNMENT.match(code, position)) is None:
+            return None
+        position = entry.end()
+        try:
+            if entry[1]:
+                values[entry[1]] = known[entry[1].upper()] = _PIECE.sub(text_of, entry[2])
+        except ValueError:
+            return None
+    return values
 
 
 def _value_of(entry: re.Match[str]) -> str:

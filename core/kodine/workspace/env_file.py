@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kodine.errors import ToolError
-from kodine.workspace.dotenv import parse_dotenv
+from kodine.workspace.dotenv import evaluated, parse_dotenv
 from kodine.workspace.text import Encoding
 
 # Linux limits each variable to 128 KB, and a mended file travels in one.
@@ -32,26 +32,40 @@ class EnvFile:
     is_fish_code: bool
     is_only_for_terminals: bool
     """Whether it returns early in a shell that is not interactive, as `~/.bashrc` often does."""
+    assignments: str | None
+    """The shell code of a dotenv file. None for a script."""
 
     @classmethod
     def read(cls, path: Path) -> "EnvFile":
         """Blocks."""
+        shown = path.as_posix()
         if not path.is_file():
-            raise ToolError(f"shell.env_file is {path}, which is missing. Tell the user.")
+            raise ToolError(f"shell.env_file is {shown}, which is missing. Tell the user.")
         data = path.read_bytes()
         text = Encoding.of(data).decode(data).replace("\r\n", "\n")
         dotenv = None if _is_marked_as_script(path, text) else parse_dotenv(text)
         code = dotenv.code if dotenv else text
         is_mended = code.encode(errors="surrogateescape").rstrip(b"\n") != data.rstrip(b"\n")
         if is_mended and (len(data) > _MAX_MENDED_BYTES or "\0" in code):
-            raise ToolError(f"shell.env_file is {path}, which is not short text. Tell the user.")
+            raise ToolError(f"shell.env_file is {shown}, which is not short text. Tell the user.")
         return cls(
             path,
             mended=code if is_mended else None,
             variables=dotenv.variables if dotenv else {},
             is_fish_code=path.suffix == ".fish" or bool(_FISH_CODE.search(text)),
             is_only_for_terminals=bool(_INTERACTIVE_GUARD.search(text)),
+            assignments=dotenv.code if dotenv else None,
         )
+
+    def plain_values(self, environment: Mapping[str, str], shell: str) -> dict[str, str]:
+        """The file's variables, for a shell that cannot load it, such as cmd.exe."""
+        values = None if self.assignments is None else evaluated(self.assignments, environment)
+        if values is None:
+            raise ToolError(
+                f"Nothing was run: shell.env_file is {self.path.as_posix()}, which holds shell "
+                f"code. Under {shell} it can hold only NAME=value lines. Tell the user."
+            )
+        return {**self.variables, **values}
 
 
 def _is_marked_as_script(path: Path, text: str) -> bool:

@@ -44,7 +44,7 @@ def builtin_effects(name: str, arguments: Sequence[Argument]) -> list[Effect] | 
         case "eval":
             return [Script(joined(arguments[words[:1] == ["--"] :]), in_this_shell=True)]
         case "source" | ".":
-            activates = bool(words) and words[0].endswith("/bin/activate")
+            activates = bool(words) and words[0].endswith(("/bin/activate", "/Scripts/activate"))
             doubt = [] if activates else [Doubt("it runs the commands in a file")]
             return [*map(Touch, arguments[:1]), *doubt]
         case "read":

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from kodine.permissions.shell.expansion import Argument
 from kodine.permissions.shell.findings import Below
+from kodine.permissions.shell.systems import Dialect
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,15 @@ class Script:
     code: Argument | None
     """None for a script read from standard input."""
     in_this_shell: bool = False
+
+
+@dataclass(frozen=True)
+class OtherShell:
+    """A line for a shell with another grammar or other paths, such as `cmd /c` in bash."""
+
+    code: Argument | None
+    """None if the line does not show it."""
+    dialect: Dialect
 
 
 @dataclass(frozen=True)
@@ -54,4 +64,4 @@ class Doubt:
     reason: str
 
 
-Effect = Touch | Run | Script | Enter | Assign | Inert | Doubt
+Effect = Touch | Run | Script | OtherShell | Enter | Assign | Inert | Doubt

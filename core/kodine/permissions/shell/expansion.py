@@ -33,6 +33,8 @@ class Argument:
     """Set for find's {}: it stands for the files below `value`, with these names if any."""
     is_numeric: bool = False
     """What is not known of it is a number or a hash, and so no path or new option."""
+    matches_hidden: bool = False
+    """Whether `pattern` also matches a leading dot, as it does outside bash."""
 
     @property
     def is_exact(self) -> bool:

@@ -1,9 +1,11 @@
 """Which arguments of a program are files, and which of those it writes."""
 
+import ntpath
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
 
 from kodine.permissions.shell.effects import Doubt, Effect, Inert, Touch
 from kodine.permissions.shell.expansion import Argument, literal
@@ -49,7 +51,9 @@ def possible_paths(arguments: Sequence[Argument]) -> Iterator[Touch]:
             continue
         if not word.startswith("-") and not _URL.match(word):
             yield Touch(argument, certain=False)
-        start = re.match(r"(?:[\w.-]+=)*(?:file://|[@<])|(?:[\w.-]+=)+|-\w(?=[./@])@?", word)
+        start = re.match(
+            r"(?:[\w.-]+=)*(?:file://|[@<])|(?:[\w.-]+=)+|-\w(?=[./@]|[A-Za-z]:[/\\])@?", word
+        )
         if start and not _URL.match(word, start.end()):
             yield Touch(argument.after(start.end()), certain=False)
 
@@ -146,6 +150,13 @@ def _name_filter(program_name: str, program: Program, options: Options) -> tuple
     return () if any(re.search(r"[/{\[\\]", name) for name in expanded) else tuple(expanded)
 
 
+def copy_touches(
+    source: Argument, target: Argument, is_folder: Callable[[str], bool], *, moves: bool
+) -> Iterator[Touch]:
+    """The files of a copy or a move that has no options."""
+    return _copies("move" if moves else "copy", Options((), ()), [source, target], "all", is_folder)
+
+
 def _copies(
     role: str,
     options: Options,
@@ -168,21 +179,27 @@ def _copies(
         yield Touch(source, write=role == "move", below=below)
         if into_folder:
             name = "*" if source.found_by is not None else source.value.rstrip("/")
-            copy = posixpath.join(target.value, posixpath.basename(name))
-            yield Touch(replace(target, value=copy), write=True, below=below)
+            # On Windows a backslash ends a folder's name too.
+            for last in dict.fromkeys((posixpath.basename(name), ntpath.basename(name))):
+                copy = posixpath.join(target.value, last)
+                yield Touch(replace(target, value=copy), write=True, below=below)
         if role == "link" and options.has("-s --symbolic") and source.known:
             # A relative link is read from the folder that it is in.
             folder = target.value if into_folder else posixpath.dirname(target.value)
             yield Touch(literal(posixpath.join(folder, source.value)))
 
 
+def _joined(folder: str, name: str) -> str:
+    return name if re.match(r"[A-Za-z]:[/\\]", name) else posixpath.join(folder, name)
+
+
 def _archive(options: Options) -> Iterator[Touch]:
     packs = options.has("-c --create -r --append -u --update")
-    folder = posixpath.join(".", *(value.value for value in options.values("-C --directory")))
+    folder = reduce(_joined, (value.value for value in options.values("-C --directory")), ".")
     yield from (Touch(file, write=packs) for file in options.values("-f --file"))
     if options.has("-x --extract --get") and not options.has("-O --to-stdout"):
         yield Touch(literal(folder), write=True)
     for member in options.operands if packs else ():
         if folder != ".":
-            member = replace(member, value=posixpath.join(folder, member.value), pattern=None)
+            member = replace(member, value=_joined(folder, member.value), pattern=None)
         yield Touch(member, write=options.has("--remove-files"), below="all")

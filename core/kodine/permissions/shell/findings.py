@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 Below = Literal["none", "visible", "all"]
-Access = Literal["run", "write"]
+Access = Literal["run", "write", "anything"]
+"""`anything` is for a line of cmd.exe or PowerShell that is beyond the plain forms."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class Command:
     """What it may amount to: `git push` for `git -C sub push`. Rules on these only tighten."""
     grant: str | None
     """The pattern that "always allow" covers. None stands for this exact text."""
+    ignores_case: bool = False
+    """Set for a cmdlet and for a command of cmd.exe's own."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,8 @@ class PathUse:
     """Whether another program gets the files below as arguments, as from `find -exec`."""
     splits_names: bool = False
     """Whether those names are split at spaces on the way, as by `xargs` without `-0`."""
+    matches_hidden: bool = False
+    """Whether the pattern's wildcards also match a leading dot."""
 
 
 @dataclass(frozen=True)
@@ -67,3 +72,13 @@ class Analysis:
     only_reads: bool
     """Whether the line provably writes no file and starts only well-known reading programs."""
     git_uses: tuple[GitUse, ...]
+
+    def joined(self, inner: "Analysis") -> "Analysis":
+        """This analysis, with that of a line which it hands to another shell."""
+        return Analysis(
+            tuple(dict.fromkeys(self.commands + inner.commands)),
+            tuple(dict.fromkeys(self.paths + inner.paths)),
+            tuple(dict.fromkeys(self.unknowns + inner.unknowns)),
+            only_reads=False,
+            git_uses=(),
+        )

@@ -18,6 +18,7 @@ _HARMLESS_SETTING = re.compile(
     r"|core\.(quotepath|autocrlf|filemode)=.*|(core\.(pager|editor)|pager\.\w+)=(cat|true|false|)",
     re.IGNORECASE,
 )
+_MAY_BE_OUTSIDE = re.compile(r"--no-index|([A-Za-z]:)?[/\\]|(.*[/\\])?\.\.([/\\]|$)")
 _OTHER = Program("maybe", writes="--output", runs="--upload-pack --receive-pack --exec --extcmd")
 _WITH_MESSAGE = replace(
     _OTHER, text="--author --date", messages="-m --message", reads="-F --file", attached="-S -u"
@@ -70,7 +71,7 @@ def git_effects(
         program = _OTHER
     words = [argument.value for argument in rest]
     # Given a path outside the work tree, `git diff` compares untracked files too.
-    if name == "diff" and any(re.match(r"--no-index|/|(.*/)?\.\.(/|$)", word) for word in words):
+    if name == "diff" and any(map(_MAY_BE_OUTSIDE.match, words)):
         program = replace(program, below="all")
     yield from program_effects("git", program, rest, is_folder)
     if name == "checkout" and ("--" in words or "." in words):

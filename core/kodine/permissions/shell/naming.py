@@ -8,7 +8,9 @@ from kodine.permissions.shell.expansion import Argument
 from kodine.permissions.shell.findings import Command
 from kodine.permissions.shell.git import GIT_OPTIONS
 from kodine.permissions.shell.options import split_options
+from kodine.permissions.shell.systems import System
 
+_EXTENSION = re.compile(r"\.(exe|com|cmd|bat|ps1)[. ]*$", re.IGNORECASE)
 _SYSTEM_FOLDERS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin")
 # For programs with subcommands, the options before the subcommand that take a value.
 _LEADING_OPTIONS = {
@@ -44,8 +46,8 @@ _GRANTABLE = re.compile(
 
 
 def program_name(word: str) -> str:
-    """Letter case is ignored, as it is by the usual macOS and Windows file systems."""
-    return posixpath.basename(word).lower()
+    """`git` for `/usr/bin/GIT` and for `git.exe`, since macOS and Windows would run it."""
+    return _EXTENSION.sub("", re.split(r"[/\\]", word)[-1]).lower()
 
 
 def system_name(word: str) -> str:
@@ -54,15 +56,21 @@ def system_name(word: str) -> str:
     return name if folder in _SYSTEM_FOLDERS else word
 
 
-def describe(arguments: Sequence[Argument]) -> Command:
+def describe(arguments: Sequence[Argument], system: System) -> Command:
     # What xargs appends is in no word of the line.
     arguments = [argument for argument in arguments if argument.is_exact or argument.text]
     words = tuple(argument.text for argument in arguments)
     text = " ".join(words)
     typed = " ".join(argument.source for argument in arguments if argument.source)
     plain = " ".join((system_name(words[0]), *words[1:]))
-    spellings = tuple(dict.fromkeys(form for form in (plain, typed) if form and form != text))
-    others = dict.fromkeys(" ".join(form) for form in _lookalikes(arguments))
+    forms, alike = [plain, typed], list(_lookalikes(arguments))
+    if system.is_windows:
+        program = _EXTENSION.sub("", words[0]).replace("\\", "/")
+        forms.append(" ".join((program if "/" in program else program.lower(), *words[1:])))
+        # A rule may be written for `git.exe` or `npm.cmd`.
+        alike += [[name + ending, *rest] for name, *rest in alike for ending in (".exe", ".cmd")]
+    spellings = tuple(dict.fromkeys(form for form in forms if form and form != text))
+    others = dict.fromkeys(" ".join(form) for form in alike)
     grant = _GRANTABLE.match(plain)
     is_whole_words = grant and not any(" " in word for word in words[: grant[0].count(" ") + 1])
     return Command(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from kodine.permissions.shell.expansion import Argument
 from kodine.permissions.shell.options import split_options
+from kodine.permissions.shell.systems import PathStyle
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,9 @@ def unmoved(places: Places) -> Outcome:
     return Outcome(places, places)
 
 
-def destination(name: str, arguments: Sequence[Argument], place: Place, home: str) -> str | None:
+def destination(
+    name: str, arguments: Sequence[Argument], place: Place, home: str, style: PathStyle
+) -> str | None:
     """The folder as the command names it, or None if the line does not say."""
     options = split_options(arguments, "", stop_at_operand=True)
     if len(options.operands) > 1 or any(option != "-L" for option, _ in options.given):
@@ -62,7 +65,7 @@ def destination(name: str, arguments: Sequence[Argument], place: Place, home: st
     (target,) = options.operands
     if not target.is_exact or (name == "pushd" and target.value.startswith("+")):
         return None
-    return place.previous if target.value == "-" else posixpath.join(place.folder, target.value)
+    return place.previous if target.value == "-" else style.join(place.folder, target.value)
 
 
 def move(name: str, path: str, place: Place, is_folder: Callable[[str], bool]) -> Outcome:

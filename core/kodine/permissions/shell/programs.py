@@ -81,8 +81,8 @@ _RIPGREP = Program(
 _SED = Program(
     text="-e --expression -l --line-length",
     reads="-f --file",
-    attached="-i --in-place",
-    in_place="-i --in-place",
+    attached="-i -I --in-place",
+    in_place="-i -I --in-place",
     first_is_text=True,
     unless="-e --expression -f --file",
 )

@@ -13,6 +13,9 @@ _STEERING = re.compile(
     r"|RUSTC(_.*WRAPPER)?|CARGO_TARGET_.*_RUNNER|RIPGREP_CONFIG_PATH|TAR_OPTIONS|RSYNC_RSH"
     r"|(?i:npm_config_(script_shell|node_options))"
 )
+_STEERING_ON_WINDOWS = re.compile(
+    r"PATHEXT|COMSPEC|MSYS.*|CYGWIN|USERPROFILE|HOME(DRIVE|PATH)|PSMODULEPATH", re.IGNORECASE
+)
 _HARMLESS_SETTING = re.compile(
     r"GIT_((AUTHOR|COMMITTER)_\w+|TERMINAL_PROMPT|OPTIONAL_LOCKS|LFS_SKIP_SMUDGE)=.*"
     r"|GIT_TRACE\w*=\d|\w*(PAGER|EDITOR)=(cat|true|:|)|BROWSER=none"
@@ -33,6 +36,11 @@ def steers_programs(name: str, value: str | None) -> bool:
     if not _STEERING.fullmatch(name):
         return False
     return not _HARMLESS_SETTING.fullmatch(f"{name}={'?' if value is None else value}")
+
+
+def steers_windows_programs(name: str, value: str | None) -> bool:
+    """As `steers_programs`, for programs that read names without regard to letter case."""
+    return steers_programs(name.upper(), value) or bool(_STEERING_ON_WINDOWS.fullmatch(name))
 
 
 def is_set_by_the_shell(name: str) -> bool:

@@ -1,10 +1,9 @@
 """Walks a parsed line in the order that bash would run it, and reports what each part does."""
 
-import posixpath
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from typing import assert_never
 
 from kodine.permissions.shell import effects, syntax, variables
@@ -12,8 +11,7 @@ from kodine.permissions.shell.builtins import builtin_effects
 from kodine.permissions.shell.descriptors import Input
 from kodine.permissions.shell.effects import Effect, Touch
 from kodine.permissions.shell.expansion import Argument, Expander, literal
-from kodine.permissions.shell.files import file_effects
-from kodine.permissions.shell.findings import GitUse
+from kodine.permissions.shell.files import file_effects, possible_paths
 from kodine.permissions.shell.git import git_effects
 from kodine.permissions.shell.grammar import parse
 from kodine.permissions.shell.limits import MAX_DEPTH, TOO_DEEP, Budget, TooMuch
@@ -33,12 +31,16 @@ from kodine.permissions.shell.read_only import only_reads
 from kodine.permissions.shell.read_only_git import git_folders, git_shows_content
 from kodine.permissions.shell.report import Report
 from kodine.permissions.shell.syntax import Node, Part, Redirect, Word
+from kodine.permissions.shell.systems import names_null_device
+from kodine.permissions.shell.windows.programs import other_shell_effects, windows_effects
 from kodine.permissions.shell.wrappers import joined, listed_by, unwrap
 
 _MAX_PLACES = 16
 _MAX_VALUE_LENGTH = 1024
 # The analysis counts on what these print, or cannot tell when they are called.
 _RELIED_ON = re.compile(r"cat|pwd|date|nproc|seq|id|git|find|command_not_found_handle")
+# On macOS, what GNU takes for the value of an option can be a file to these.
+_STRICT_ON_BSD = ("head", "tail", "cut", "paste", "column", "ls", "du")
 _LOST = "the folder that it leads to is not known"
 
 
@@ -54,6 +56,7 @@ class Walker:
         self._unsteady = set(unsteady)
         """Variables whose values are not followed."""
         self._report = report
+        self._style = report.style
         self._home = home
         self._line = line
         self._depth = 0
@@ -68,6 +71,10 @@ class Walker:
         self._script(literal(self._line), (start,))
         for trap in tuple(self._traps):
             self._script(trap, without_variables((start, *self._visited)))
+
+    def run(self, arguments: tuple[Argument, ...], place: Place) -> None:
+        """Reports a program that another kind of shell starts."""
+        self._run(_Call(arguments, place, None))
 
     def _script(self, code: Argument, places: Places) -> Outcome:
         self._budget.spend(len(code.value) // 100)
@@ -222,6 +229,8 @@ class Walker:
             file = replace(file, known=False)
         if not file.known and not writes:
             self._report.unknown(text, "the file that it reads is not known")
+        if writes and self._style.system.is_windows and names_null_device(file.value):
+            self._report.unknown(text, "Git Bash would make a file of it; use /dev/null", "write")
         # Bash takes /dev/tcp for a socket.
         if (writes or file.value.startswith("/dev/")) and file.value != "/dev/null":
             self._report.may_do_more_than_read = True
@@ -283,11 +292,11 @@ class Walker:
         if not program.text and not program.is_exact:
             self._report.unknown(self._line, "its program comes from another command")
             return unmoved(here)
-        command = describe(call.arguments)
+        command = describe(call.arguments, self._style.system)
         self._report.command(command)
         if not program.is_exact:
             self._report.unknown(command.text, "its program is not known until it runs")
-        elif re.match(r"[^/]*\s", program.value):
+        elif re.match(r"[^/\\]*\s", program.value):
             self._report.unknown(command.text, "its program's name holds a space")
         self._note_reading(call)
         outcome = self._deeper(lambda: self._dispatch(call, command.text))
@@ -300,8 +309,8 @@ class Walker:
         if not only_reads(name, rest):
             self._report.may_do_more_than_read = True
         elif name == "git":
-            folder = posixpath.join(call.place.folder, *git_folders(rest))
-            self._report.git_uses[GitUse(folder, git_shows_content(rest))] = None
+            folder = reduce(self._style.join, git_folders(rest), call.place.folder)
+            self._report.git_use(folder, git_shows_content(rest))
 
     def _dispatch(self, call: _Call, text: str) -> Outcome:
         word, rest = call.arguments[0].value, call.arguments[1:]
@@ -317,17 +326,27 @@ class Walker:
             return unmoved(here)
 
         def is_folder(path: str) -> bool:
-            return self._report.may_be_folder(posixpath.join(call.place.folder, path))
+            return self._report.may_be_folder(self._style.join(call.place.folder, path))
 
         name = program_name(word)
         found: Iterable[Effect] | None = builtin_effects(system_name(word), rest)
         if found is None:
+            found = other_shell_effects(name, rest)
+        if found is None:
             found = (
                 git_effects(rest, is_folder) if name == "git" else unwrap(name, rest, call.stdin)
             )
-        return self._apply(
-            file_effects(name, rest, is_folder) if found is None else found, call, text
-        )
+        if found is None:
+            found = file_effects(name, rest, is_folder)
+        return self._apply([*self._system_effects(word, rest), *found], call, text)
+
+    def _system_effects(self, word: str, arguments: Sequence[Argument]) -> Iterable[Effect]:
+        """What a program may do on macOS or Windows that it does not do on Linux."""
+        if self._style.system.is_windows:
+            return windows_effects(word, arguments, self._report.dialect)
+        if self._style.system.name == "macos" and program_name(word) in _STRICT_ON_BSD:
+            return possible_paths([each for each in arguments if each.value != "/"])
+        return ()
 
     def _trap(self, call: _Call, text: str) -> None:
         operands = split_options(call.arguments[1:], "", stop_at_operand=True).operands
@@ -341,7 +360,7 @@ class Walker:
 
     def _change_folder(self, call: _Call, text: str) -> Outcome:
         name = call.arguments[0].value
-        path = destination(name, call.arguments[1:], call.place, self._home)
+        path = destination(name, call.arguments[1:], call.place, self._home, self._style)
         if path is None:
             self._report.unknown(text, _LOST)
             return unmoved((call.place,))
@@ -368,6 +387,10 @@ class Walker:
                     unexplained -= set(arguments)
                     inner = self._run(_Call(arguments, place, call.stdin))
                     outcome = outcome | inner if in_this_shell else outcome
+                case effects.OtherShell():
+                    self._report.other_shell(effect, place.folder, text)
+                case effects.Script(code) if self._report.dialect != "bash":
+                    self._report.other_shell(effects.OtherShell(code, "bash"), place.folder, text)
                 case effects.Script(code, in_this_shell):
                     if code := code or call.stdin:
                         start = place if in_this_shell else Place(place.folder)
@@ -379,7 +402,7 @@ class Walker:
                     if not folder.is_exact:
                         self._report.unknown(text, _LOST)
                     self._report.touch(Touch(folder), place.folder, text)
-                    place = Place(posixpath.join(place.folder, folder.value))
+                    place = Place(self._style.join(place.folder, folder.value))
                 case effects.Assign(name, value):
                     self._report.assignment(name, value, text)
                 case effects.Inert(argument):

@@ -76,6 +76,7 @@ _WRAPPERS = {
     "timeout": _Wrapper("-s --signal -k --kill-after", own_operands=1),
     "unbuffer": _Wrapper(),
     "watch": _Wrapper("-n --interval -q --equexit", joins_a_script=True),
+    "winpty": _Wrapper(),
     "xvfb-run": _Wrapper("-s --server-args -n --server-num -w --wait"),
     "bundle exec": _Wrapper(),
     "bunx": _NPX,

@@ -18,10 +18,10 @@ from kodine.workspace.shell import (
     Shell,
     ShellCommand,
     shell_argv,
-    shell_program,
     with_first_on_path,
 )
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.shells import ShellProgram, find_shell
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,8 @@ class Launch:
     """None stands for that of `cwd`."""
     job_after: float = math.inf
     """Seconds after which its call returns, and it goes on as a job."""
+    program: ShellProgram | None = None
+    """The shell that the line was judged for. None stands for the user's."""
 
     async def run(self, ctx: Context, sink: OutputSink, shell: Shell | None = None) -> Exit:
         """`shell` takes the place of our own process, unless the sandbox is on."""
@@ -53,12 +55,14 @@ class Launch:
 
     def _command(self, ctx: Context) -> ShellCommand:
         toolchain = self.toolchain or Toolchain.find(ctx, self.cwd)
-        program = shell_program(ctx.config.settings.shell.program, toolchain.user_path)
-        line = self.line
+        shell = self.program or find_shell(ctx.config.settings.shell.program, toolchain.user_path)
+        shell.check_folder(self.cwd)
+        line, environment = self.line, {**toolchain.variables(), **self.variables}
         if programs := toolchain.project_programs:
-            line = with_first_on_path(line, program, programs)
-        argv, carried = shell_argv(line, program, env_file_of(ctx), toolchain.user_path)
-        environment = {**toolchain.variables(), **self.variables, **carried}
+            line = with_first_on_path(line, shell, programs)
+        environment["PATH"] = shell.search_path(environment["PATH"])
+        argv, carried = shell_argv(line, shell, env_file_of(ctx), environment)
+        environment |= carried
         return ShellCommand(self.line, argv, self.cwd, environment, self.timeout, self.job_after)
 
 

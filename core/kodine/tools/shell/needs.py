@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from fnmatch import fnmatchcase
+from fnmatch import fnmatch
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,7 +17,8 @@ from kodine.tools.access import Access, path_needs, protected_needs
 from kodine.workspace.listing import ALWAYS_SKIPPED
 from kodine.workspace.paths import MAX_PATH_LENGTH
 from kodine.workspace.spelling import real_path
-from kodine.workspace.system import pathnames
+from kodine.workspace.system import IS_MACOS, IS_WINDOWS, pathnames, shares
+from kodine.workspace.system.shells import Dialect, ShellProgram, find_bash
 
 if TYPE_CHECKING:
     from kodine.permissions.shell import Analysis, PathUse
@@ -27,29 +28,61 @@ _MAX_GLOB_MATCHES = 2000
 _STREAMS = re.compile(r"/dev/(null|zero|u?random|tty|std(in|out|err)|fd/\d+)")
 
 
-async def command_needs(ctx: Access, line: str, cwd: Path, names: tuple[str, ...]) -> list[Need]:
+async def command_needs(
+    ctx: Access,
+    line: str,
+    cwd: Path,
+    names: tuple[str, ...],
+    dialect: Dialect = "bash",
+    shell: ShellProgram | None = None,
+) -> list[Need]:
     """`line_needs`, off the event loop."""
     # `kodine hook` imports this module, and has no time for anyio.
     from anyio import to_thread
 
-    return await to_thread.run_sync(line_needs, ctx, line, cwd, names)
+    return await to_thread.run_sync(line_needs, ctx, line, cwd, names, dialect, shell)
 
 
-def line_needs(ctx: Access, line: str, cwd: Path, names: tuple[str, ...]) -> list[Need]:
-    """All that running `line` in `cwd` needs. Blocks."""
+def line_needs(
+    ctx: Access,
+    line: str,
+    cwd: Path,
+    names: tuple[str, ...],
+    dialect: Dialect = "bash",
+    shell: ShellProgram | None = None,
+) -> list[Need]:
+    """All that running `line` in `cwd` needs. `shell` is the one that runs it, if known. Blocks."""
     if not line.strip() or "\0" in line or len(line) > MAX_COMMAND_LENGTH:
         raise ToolError(
             f"A command must have 1 to {MAX_COMMAND_LENGTH:,} characters and no NUL. "
             "Put a long script in a file."
         )
-    from kodine.permissions.shell import analyse
-
-    found = analyse(line, cwd=str(cwd), home=str(Path.home()), is_folder=os.path.isdir)
+    found = analysis_of(line, cwd, dialect, shell)
     needs = list(_needs(ctx, found, line, cwd, names))
     # Looking at the disk takes time, and matters only to a line that would otherwise ask.
     if found.only_reads and _would_ask(ctx, needs) and _only_reads_here(ctx, found):
         return [replace(need, only_reads=need.key == "bash") for need in needs]
     return needs
+
+
+def analysis_of(
+    line: str, cwd: Path, dialect: Dialect = "bash", shell: ShellProgram | None = None
+) -> "Analysis":
+    """What the line would do on this system."""
+    from kodine.permissions.shell import System, analyse
+
+    system = System("macos" if IS_MACOS else "linux")
+    if IS_WINDOWS:
+        bash = shell if shell and shell.installation else find_bash() or ShellProgram("bash")
+        system = System("windows", bash.installation, bash.temp_folder)
+    folder, home = cwd.as_posix(), Path.home().as_posix()
+    return analyse(
+        line, cwd=folder, home=home, is_folder=_is_folder, dialect=dialect, system=system
+    )
+
+
+def _is_folder(path: str) -> bool:
+    return not shares.is_closed(path) and os.path.isdir(path)
 
 
 def _would_ask(ctx: Access, needs: list[Need]) -> bool:
@@ -77,25 +110,29 @@ def _needs(
             spellings=command.spellings,
             lookalikes=command.lookalikes,
             grant=command.grant,
+            ignores_case=command.ignores_case,
             words=command.words,
         )
         if _loosens_kodine(command.words):
-            yield from path_needs(ctx, "edit", str(trust_record(ctx.workspace.root).path))
+            yield from path_needs(ctx, "edit", trust_record(ctx.workspace.root).path.as_posix())
     if not found.commands:
         yield Need("bash", line.strip(), names, words=tuple(line.split()))
     for unknown in found.unknowns:
         target = f"{unknown.text} ({unknown.reason})"
-        yield Need("bash", target, names, reach="unknown", words=tuple(unknown.text.split()))
+        need = Need("bash", target, names, reach="unknown", words=tuple(unknown.text.split()))
+        yield replace(need, reach="unparsed") if unknown.access == "anything" else need
         if unknown.access == "write":
             yield Need("edit", target, ("write",), reach="unknown")
-    yield from (n for n in path_needs(ctx, "read", str(cwd)) if n.key == "external_directory")
+    yield from (n for n in path_needs(ctx, "read", cwd.as_posix()) if n.key == "external_directory")
     for use in found.paths:
         yield from _path_needs(ctx, use)
 
 
 def _loosens_kodine(words: tuple[str, ...]) -> bool:
     """An agent must not give itself the trust or the approvals that are the user's to give."""
-    names = [os.path.basename(word) for word in words]
+    from kodine.permissions.shell.naming import program_name
+
+    names = [program_name(word) for word in words]
     after = names[names.index("kodine") :] if "kodine" in names else []
     return after[1:2] == ["trust"] or not {"--trust", "--yes"}.isdisjoint(after)
 
@@ -103,18 +140,31 @@ def _loosens_kodine(words: tuple[str, ...]) -> bool:
 def _path_needs(ctx: Access, use: "PathUse") -> Iterator[Need]:
     key, names = ("edit", ("write",)) if use.write else ("read", ())
     paths = [use.path]
+    if shares.is_closed(use.path):
+        # The command itself would send the user's credentials there.
+        yield Need("external_directory", use.path, absolute=use.path, writes_outside=use.write)
+        yield Need(key, f"{use.path} (on a network share)", names, reach="unknown")
+        return
     if use.is_glob:
-        paths = list(islice(glob.iglob(use.path), _MAX_GLOB_MATCHES + 1)) or paths
+        matches = glob.iglob(use.path, include_hidden=use.matches_hidden)
+        paths = list(islice(map(pathnames.with_slashes, matches), _MAX_GLOB_MATCHES + 1)) or paths
         if len(paths) > _MAX_GLOB_MATCHES:
             yield Need(key, f"{use.path} (too many files)", names, reach="unknown")
     for path in paths:
         if len(path) > MAX_PATH_LENGTH or _STREAMS.fullmatch(path):
             continue
-        if use.certain or os.path.lexists(path) or _points_outside(ctx, path):
+        if not (use.certain or os.path.lexists(path) or _points_outside(ctx, path)):
+            continue
+        try:
             yield from path_needs(ctx, key, path, names)
-            if use.below != "none" and os.path.isdir(path):
-                folder = str(real_path(path))
-                yield from protected_needs(ctx, folder, _files_below(folder, use), key, names)
+        except ToolError:
+            # A device such as CON, or a name that may mean several files.
+            yield Need("bash", f"{path} (it is no ordinary file)", reach="unknown")
+            yield Need(key, f"{path} (it is no ordinary file)", names, reach="unknown")
+            continue
+        if use.below != "none" and os.path.isdir(path):
+            folder = real_path(path).as_posix()
+            yield from protected_needs(ctx, folder, _files_below(folder, use), key, names)
 
 
 def _points_outside(ctx: Access, path: str) -> bool:
@@ -135,5 +185,5 @@ def _files_below(folder: str, use: "PathUse") -> Iterator[str]:
         yield from (pathnames.join(parent, name, "") for name in skipped)
         folders[:] = [name for name in folders if name not in whole and counts(name)]
         for name in filter(counts, files):
-            if not use.name_filter or any(fnmatchcase(name, form) for form in use.name_filter):
+            if not use.name_filter or any(fnmatch(name, form) for form in use.name_filter):
                 yield pathnames.join(parent, name)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from kodine.tools.access import Access, path_needs
 from kodine.workspace.listing import ALWAYS_SKIPPED
-from kodine.workspace.system import pathnames
+from kodine.workspace.system import links, pathnames, shares
 
 if TYPE_CHECKING:
     from kodine.permissions.shell import PathUse
@@ -21,9 +21,14 @@ _SPLIT_BY_XARGS = re.compile(r"""[\s'"\\]""")
 
 def opens_only_judged_files(use: "PathUse", ctx: Access) -> bool:
     """Whether the path rules have seen all that this argument leads to. Blocks."""
-    paths = list(islice(glob.iglob(use.path), _MAX_ENTRIES)) if use.is_glob else [use.path]
+    paths = [use.path]
+    if shares.is_closed(use.path):
+        return False
+    if use.is_glob:
+        paths = list(islice(map(pathnames.with_slashes, glob.iglob(use.path)), _MAX_ENTRIES))
     # Beside a file named `-r`, `grep x *` searches every folder.
-    if use.is_glob and any("/-" in path.removeprefix(str(ctx.workspace.root)) for path in paths):
+    root = ctx.workspace.root.as_posix()
+    if use.is_glob and any("/-" in path.removeprefix(root) for path in paths):
         return False
     if not (use.follows_links or use.is_handed_on):
         return True
@@ -35,7 +40,7 @@ def opens_only_judged_files(use: "PathUse", ctx: Access) -> bool:
         is_wanted = not use.name_filter or any(fnmatchcase(name, form) for form in use.name_filter)
         if is_wanted and use.splits_names and _SPLIT_BY_XARGS.search(path.removeprefix(start)):
             return False
-        if not os.path.islink(path):
+        if not links.is_link(path):
             continue
         if os.path.isdir(path):
             # Nobody has looked at the files behind this link.

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from kodine.permissions.guards import is_secret
 from kodine.tools.access import Access, file_need
-from kodine.workspace.system import pathnames
+from kodine.workspace.system import pathnames, shares
+from kodine.workspace.system.launch import run_blocking
 
 if TYPE_CHECKING:
     from kodine.permissions.shell import GitUse
@@ -24,6 +25,8 @@ _STARTS_A_PROGRAM = re.compile(
 
 def git_is_harmless(use: "GitUse", ctx: Access) -> bool:
     """Whether it starts no program of the repository's and shows no protected file. Blocks."""
+    if shares.is_closed(use.folder):
+        return False
     try:
         return _is_harmless(use.folder, use.shows_content, ctx, _MAX_SUBMODULE_DEPTH)
     except (OSError, subprocess.SubprocessError):
@@ -73,11 +76,5 @@ def _tracks_protected_file(top: str, in_index: list[str], ctx: Access) -> bool:
 
 
 def _ask(folder: str, *arguments: str) -> str:
-    done = subprocess.run(
-        ["git", "-C", folder, *arguments],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        timeout=_SECONDS,
-        check=True,
-    )
+    done = run_blocking(["git", "-C", folder, *arguments], timeout=_SECONDS, check=True)
     return os.fsdecode(done.stdout)

@@ -21,6 +21,7 @@ from kodine.tools.shell.toolchain import Toolchain
 from kodine.tools.shell.waiting import attend, still_running, unseen_output, with_footer
 from kodine.workspace.processes import Exit
 from kodine.workspace.saved_output import CommandOutput
+from kodine.workspace.system.shells import ShellProgram, find_shell
 from kodine.workspace.text import shorten
 
 # Long enough to report a typing error or a port in use straight away.
@@ -33,7 +34,7 @@ _ONE_SHOT_CLIENT = "kodine call"
 
 
 class Arguments(Shape):
-    command: str = Field(description="Bash command line.")
+    command: str = Field(description="Command line.")
     working_dir: str = Field(".", description="Folder to run it in.")
     timeout: float | None = Field(
         None, ge=0.01, le=3600, description="Seconds; default 30, or none in the background."
@@ -62,9 +63,14 @@ class RunCommand(Tool[Arguments]):
     arguments = Arguments
     output = Ran
 
+    def describe(self, ctx: Context) -> str:
+        text = super().describe(ctx)
+        shell = find_shell(ctx.config.settings.shell.program)
+        return text.replace("shell", shell.title) if text == self.description else text
+
     async def needs(self, args: Arguments, ctx: Context) -> Sequence[Need]:
         cwd = ctx.workspace.resolve(args.working_dir)
-        return (await self._judged(args.command, cwd, ctx))[1]
+        return (await self._judged(args.command, cwd, ctx))[2]
 
     async def plan(self, args: Arguments, ctx: Context) -> Plan:
         cwd, settings = working_folder(ctx, args.working_dir), ctx.config.settings
@@ -74,11 +80,13 @@ class RunCommand(Tool[Arguments]):
                 "would end with it. Leave out `background`, and raise `timeout` if need be."
             )
         timeout = args.timeout or (math.inf if args.background else settings.shell.timeout)
-        toolchain, approved = await self._judged(args.command, cwd, ctx)
+        shell, toolchain, approved = await self._judged(args.command, cwd, ctx)
         # `git status` would otherwise take the chance to write the index anew.
         only_reads = any(need.only_reads for need in approved)
         variables = {"GIT_OPTIONAL_LOCKS": "0"} if only_reads else {}
-        launch = Launch(args.command, cwd, timeout, approved, variables, toolchain=toolchain)
+        launch = Launch(
+            args.command, cwd, timeout, approved, variables, toolchain=toolchain, program=shell
+        )
         title = shorten(" ".join(args.command.split()), 120)
         return Plan(
             title,
@@ -86,11 +94,14 @@ class RunCommand(Tool[Arguments]):
             detail=describe(ctx, args.command, cwd) + "\n(in the background)" * args.background,
         )
 
-    async def _judged(self, line: str, cwd: Path, ctx: Context) -> tuple[Toolchain, list[Need]]:
-        needs = await command_needs(ctx, line, cwd, self.names)
+    async def _judged(
+        self, line: str, cwd: Path, ctx: Context
+    ) -> tuple[ShellProgram, Toolchain, list[Need]]:
         found = await anyio.to_thread.run_sync(Toolchain.find, ctx, cwd)
+        shell = find_shell(ctx.config.settings.shell.program, found.user_path)
+        needs = await command_needs(ctx, line, cwd, self.names, shell.dialect, shell)
         toolchain, added = await anyio.to_thread.run_sync(found.judged, needs, ctx)
-        return toolchain, needs + added
+        return shell, toolchain, needs + added
 
 
 async def _start(launch: Launch, title: str, args: Arguments, ctx: Context) -> ToolResult:
@@ -122,6 +133,8 @@ async def _run(launch: Launch, background: bool, ctx: Context, output: CommandOu
     notes += await anyio.to_thread.run_sync(_setting_notes, launch, ended, text, ctx)
     if ended.left_children:
         notes.append("Processes that it left running were stopped; `background` keeps one going")
+    if ended.may_have_left_children:
+        notes.append("This system has no /proc, so a program that it detached may still be running")
     if ctx.config.settings.sandbox.enabled:
         notes += _sandbox_notes(ended, text)
     if output.hides_frames:
@@ -144,8 +157,8 @@ def _setting_notes(launch: Launch, ended: Exit, text: str, ctx: Context) -> list
     with suppress(ToolError, OSError):
         if ended.code and (file := env_file_of(ctx)) and file.is_only_for_terminals:
             notes.append(
-                f"{file.path} stops early outside a terminal, so `shell.env_file` gets no variable "
-                "from below that check. The user can move them above it"
+                f"{file.path.as_posix()} stops early outside a terminal, so `shell.env_file` gets "
+                "no variable from below that check. The user can move them above it"
             )
     return notes
 

@@ -12,10 +12,10 @@ from kodine.tools.base import Context
 from kodine.workspace.environments import managed_environment, virtual_environment, why_distrusted
 from kodine.workspace.login_path import login_path
 from kodine.workspace.processes import Exit, command_environment
-from kodine.workspace.shell import shell_program
 from kodine.workspace.system import pathnames
 from kodine.workspace.system.programs import find_program
 from kodine.workspace.system.python_layout import program_folders
+from kodine.workspace.system.shells import comes_with_windows, find_shell
 
 # A rule for one of these is meant for the project's Python, which run_tests uses under it too.
 _PYTHON_ITSELF = re.compile(r"((python|pip)[\d.]*|pytest)(\.exe)?")
@@ -111,16 +111,19 @@ class Toolchain:
         """Whether a line that only reads under bash and the system's programs gets those.
 
         Other shells read some words differently, and a project can bring a `cat` of its own.
+        The `find`, `sort` and `expand` of Windows are other programs than those of Git Bash.
         """
-        path = self.variables()["PATH"]
-        shell = shell_program(ctx.config.settings.shell.program, self.user_path)
-        if os.path.basename(shell) != "bash":
+        shell = find_shell(ctx.config.settings.shell.program, self.user_path)
+        folders = shell.search_path(self.variables()["PATH"]).split(os.pathsep)
+        # On Windows, PATH often ends in a semicolon.
+        folders = folders[:-1] if shell.installation and not folders[-1] else folders
+        if shell.name != "bash" or not all(map(pathnames.isabs, folders)):
             return False
-        if not all(map(pathnames.isabs, path.split(os.pathsep))):
-            return False
-        programs = (find_program(need.words[0], path) for need in needs if need.words)
+        programs = (_found_by_bash(need.words[0], folders) for need in needs if need.words)
         return not any(
-            ctx.workspace.contains(program) or ctx.workspace.contains(pathnames.realpath(program))
+            comes_with_windows(program)
+            or ctx.workspace.contains(program)
+            or ctx.workspace.contains(pathnames.realpath(program))
             for program in filter(None, programs)
         )
 
@@ -155,6 +158,17 @@ class Toolchain:
             return False
         own = find_program(name, self.user_path)
         return own is not None and Path(own).parent != self._folder_with(name)
+
+
+def _found_by_bash(name: str, folders: list[str]) -> str | None:
+    """On Windows, bash also runs a script that has no extension."""
+    for folder in folders:
+        script = pathnames.join(folder, name)
+        if os.path.isfile(script) and os.access(script, os.X_OK):
+            return script
+        if program := find_program(name, folder):
+            return program
+    return None
 
 
 def _in_folder(need: Need, folder: str) -> Need:

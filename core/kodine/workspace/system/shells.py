@@ -5,6 +5,7 @@ import re
 import shlex
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -27,7 +28,7 @@ _BASH_START = f"IFS=; set -f; eval ${_LINE}"
 _BASH_RESET = f"unset {_LINE}; IFS=$' \\t\\n'; set +f; "
 _POWERSHELL_START = (
     "$ProgressPreference = 'SilentlyContinue'; try { $OutputEncoding = "
-    "[Console]::OutputEncoding = [Text.UTF8Encoding]::new($false) } catch {}\n"
+    "[Console]::OutputEncoding = [Text.UTF8Encoding]::new($false) } catch {}; "
 )
 # PowerShell would turn every failure into 1. `exit` would lose a table that is still being laid
 # out, and the empty line ends a line that closes with a backtick.
@@ -71,7 +72,8 @@ class ShellProgram:
     def start(self, line: str) -> tuple[tuple[str, ...], dict[str, str]]:
         """The arguments that run `line`, and the variables that they rely on."""
         if self.dialect == "powershell":
-            script = _POWERSHELL_START + line + _POWERSHELL_END
+            # Given directly, a line that lacks its closing bracket would fail without a word.
+            script = f"{_POWERSHELL_START}Invoke-Expression {self.quote(line + _POWERSHELL_END)}"
             return (self.path, "-NoProfile", "-NonInteractive", "-Command", script), {}
         if self.dialect == "cmd":
             return _cmd_start(self.path, line)
@@ -91,11 +93,38 @@ class ShellProgram:
         return None
 
     @property
-    def own_programs(self) -> str | None:
-        """The folder of Git Bash's `find` and `sort`, which must come before those of Windows."""
+    def temp_folder(self) -> str:
+        """On Windows, the folder that it calls `/tmp`. Git Bash mounts the user's own there."""
+        root = self.installation
+        with suppress(OSError):
+            if root and b"usertemp" not in Path(root, "etc/fstab").read_bytes():
+                return f"{root}/tmp"
+        return pathnames.realpath(os.environ.get("TMP") or os.environ.get("TEMP") or "/tmp")
+
+    def search_path(self, path: str) -> str:
+        """The PATH `path`, with Git Bash's own `find` and `sort` ahead of those of Windows."""
         if (root := self.installation) is None:
-            return None
-        return f"{root}/usr/bin" if os.path.isdir(f"{root}/usr/bin") else f"{root}/bin"
+            return path
+        own = Path(root, "usr/bin") if Path(root, "usr/bin").is_dir() else Path(root, "bin")
+        folders = path.split(os.pathsep)
+        first = next(
+            (n for n, name in enumerate(folders) if comes_with_windows(name)), len(folders)
+        )
+        return os.pathsep.join([*folders[:first], str(own), *folders[first:]])
+
+    def check_folder(self, folder: Path) -> None:
+        """Refuses a folder from which cmd.exe would move to that of Windows before it runs."""
+        if self.dialect == "cmd" and folder.drive.startswith("\\\\"):
+            raise ToolError(
+                f"Nothing was run: cmd.exe cannot start in {folder.as_posix()}, a network folder. "
+                "The user can map it to a drive, or set shell.program to another shell."
+            )
+
+
+def comes_with_windows(path: str) -> bool:
+    """Whether a program or a folder lies in Windows' own folder."""
+    windows = os.environ.get("SYSTEMROOT", "C:/Windows")
+    return sys.platform == "win32" and Path(path).is_relative_to(windows)
 
 
 def find_shell(configured: str | None, path: str | None = None) -> ShellProgram:
