@@ -23,7 +23,7 @@ def loaded(folder, **options):
 
 
 def on_path(config, path, key="read"):
-    need = Need(key, str(path), absolute=str(path))
+    need = Need(key, path.as_posix(), absolute=path.as_posix())
     return config.agent("build").policy.decide([need]).action
 
 
@@ -51,7 +51,7 @@ PATHS = [
 
 def test_path_patterns_match_as_in_claude_code(root):
     for patterns, denied, allowed in PATHS:
-        entries = [f"Read({pattern.replace('ROOT', str(root))})" for pattern in patterns]
+        entries = [f"Read({pattern.replace('ROOT', root.as_posix())})" for pattern in patterns]
         write(root, {SETTINGS: denying(*entries)})
         config = loaded(root)
         expected = dict.fromkeys(denied.split(), "deny") | dict.fromkeys(allowed.split(), "allow")

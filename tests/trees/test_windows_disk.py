@@ -8,7 +8,6 @@ from random import Random
 
 import pytest
 
-import kodine
 from kodine.config.loading import load
 from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
@@ -95,7 +94,9 @@ async def test_absolute_patterns_hold_in_every_form(home, project):
         assert (await answer(project, "read_file", str(folder / "id"))).startswith("Denied"), start
         if start != in_git_bash:
             configure({"permission": {"external_directory": "allow"}})
-            write(home, {".claude/settings.json": {"permissions": {"deny": [f"Read({start}\\**)"]}}})
+            write(
+                home, {".claude/settings.json": {"permissions": {"deny": [f"Read({start}\\**)"]}}}
+            )
             assert "settings.json" in await answer(project, "read_file", str(folder / "id")), start
             (home / ".claude/settings.json").unlink()
     assert SECRET in await answer(project, "read_file", str(folder / "id"))
@@ -121,8 +122,24 @@ def test_a_share_stays_closed_until_a_rule_in_force_names_it(root, monkeypatch):
             shares.check_open(path)
 
 
+def test_a_short_name_passes_no_guard_beyond_260_characters(root):
+    deep = Path(f"\\\\?\\{root}", *["folder" * 10] * 5)
+    write(deep, {"production.env.local": SECRET})
+    short = deep / short_path(deep / "production.env.local").name
+    try:
+        assert "guard on secrets" in hook_answer(root, "Read", str(short)[4:])
+    except ToolError as refusal:
+        assert "does not tell which file" in str(refusal)
+
+
 def test_each_spelling_of_a_root_is_one_project(root):
-    spellings = [str(root).upper(), str(root).lower(), short_path(root), f"\\\\?\\{root}", f"{root}."]
+    spellings = [
+        str(root).upper(),
+        str(root).lower(),
+        short_path(root),
+        f"\\\\?\\{root}",
+        f"{root}.",
+    ]
     roots = [ConfigOptions.checked(text, None, False).root for text in spellings]
     assert set(map(project_key, roots)) == {project_key(root)}
 

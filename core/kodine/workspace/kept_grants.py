@@ -9,6 +9,7 @@ from typing import Any
 from kodine.errors import StoreError
 from kodine.permissions.grants import Grant
 from kodine.workspace.storage import Record, file_stamp, project_data
+from kodine.workspace.system.sharing import delete_file
 
 GRANTS_FORMAT_VERSION = 1
 
@@ -40,7 +41,7 @@ class KeptGrants:
         self._record.update(extend)
 
     def clear(self) -> None:
-        self._record.path.unlink(missing_ok=True)
+        delete_file(self._record.path)
 
     def _parse(self, content: dict[str, Any]) -> list[Grant]:
         try:

@@ -12,6 +12,7 @@ from typing import Any
 from kodine.errors import StoreError
 from kodine.workspace.system import IS_WINDOWS, pathnames, user_folders
 from kodine.workspace.system.file_times import change_time_ns
+from kodine.workspace.system.sharing import FileInUseError, when_released
 
 UNPACKED_MARK = "!"
 ARCHIVE_NOTE = "archive.txt"
@@ -46,9 +47,9 @@ def unpacked_folder(archive: str, version: str) -> Path:
 
 def archive_of(path: str) -> str | None:
     """The archive that a file was unpacked from, whose permission rules hold for it too."""
-    if UNPACKED_MARK not in path or not path.startswith(
-        home := pathnames.join(unpacked_home(), "")
-    ):
+    if UNPACKED_MARK not in path:
+        return None
+    if not path.startswith(home := pathnames.join(unpacked_home(), "")):
         return None
     inside = path.removeprefix(home)
     if not IS_WINDOWS:
@@ -103,7 +104,7 @@ class Record:
 
     def read(self) -> dict[str, Any]:
         try:
-            content = dict(json.loads(self.path.read_bytes()))
+            content = dict(json.loads(when_released(self.path, self.path.read_bytes)))
         except FileNotFoundError:
             return {}
         except (OSError, TypeError, ValueError) as error:
@@ -125,6 +126,17 @@ class Record:
                     json.dump(content, stream, indent=2)
                     stream.flush()
                     os.fsync(stream.fileno())
-                draft.replace(self.path)
+                self._replace_by(draft)
         except OSError as error:
             raise unusable(self.path, error.strerror) from error
+
+    def _replace_by(self, draft: Path) -> None:
+        try:
+            when_released(self.path, lambda: draft.replace(self.path))
+        except FileInUseError:
+            # A reader on Windows still lets the file be written. One write that covers all of the
+            # old text leaves valid JSON at every moment.
+            with self.path.open("r+b", buffering=0) as stream:
+                stream.write(draft.read_bytes().ljust(self.path.stat().st_size))
+                os.fsync(stream.fileno())
+            draft.unlink()

@@ -1,7 +1,7 @@
 """Reaches past the 260 characters at which Windows ends a path, unless its user lifts the limit.
 
-Links beyond the limit cannot be resolved, so no permission rule could judge where they lead.
-That is why only Kodine's own files, and a look at a file's status, use the long form.
+Most programs that Kodine starts could not open such a path. That is why only Kodine's own files,
+a look at a file's status and the search for its real path use the long form.
 """
 
 import os

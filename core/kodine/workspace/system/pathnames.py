@@ -13,6 +13,8 @@ from urllib.parse import quote
 from kodine.errors import ToolError
 from kodine.workspace.system import IS_WINDOWS, macos_paths, shares, windows_paths
 from kodine.workspace.system.file_urls import path_in_url
+from kodine.workspace.system.links import is_link
+from kodine.workspace.system.long_paths import long_form
 
 AnyPath = str | os.PathLike[str]
 
@@ -36,20 +38,38 @@ if sys.platform == "win32":
     def realpath(path: AnyPath) -> str:
         """A path that names no file, or one on a closed share, is not looked up."""
         try:
-            plain = plain_path(os.fspath(path), os.getcwd())
-            if shares.is_closed(plain):
-                return plain
-            real = plain_path(os.path.realpath(plain), plain)
+            return _looked_up(_plain_text(os.fspath(path), os.getcwd()))
         except (OSError, ToolError):
             return abspath(path)
-        # A mapped drive leads to a share, which Windows is then connected to.
-        shares.open_share_of(real)
-        return real
 
     def plain_path(text: str, folder: AnyPath) -> str:
         """The absolute path that `text` means in `folder`. Raises ToolError if it means no file."""
+        plain = _plain_text(text, folder)
+        # A link or a short name may lead to something that would be refused by its own name.
+        _looked_up(plain)
+        return plain
+
+    def _plain_text(text: str, folder: AnyPath) -> str:
         own_host = os.environ.get("COMPUTERNAME", "").lower()
         return windows_paths.plain_path(text, with_slashes(folder), [own_host])
+
+    def _looked_up(plain: str) -> str:
+        if shares.is_closed(plain):
+            return plain
+        try:
+            real = _plain_text(os.path.realpath(long_form(plain)), plain)
+        except OSError as error:
+            folder, name = os.path.split(plain)
+            # Only a link or a short name can stand for something else.
+            if "~" in name or is_link(long_form(plain)):
+                raise ToolError(
+                    f"Windows does not tell which file {plain} is ({error.strerror}). "
+                    "Write its path without links or short names."
+                ) from error
+            return join(_looked_up(folder), name) if name else plain
+        # A mapped drive leads to a share, which Windows is then connected to.
+        shares.open_share_of(real)
+        return real
 
     def plain_pattern(pattern: str) -> str:
         """A rule's path pattern in the spelling that paths have."""
