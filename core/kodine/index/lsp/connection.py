@@ -22,6 +22,7 @@ METHOD_NOT_FOUND = -32601
 _WORTH_RETRYING = (-32800, -32801, -32802)
 """Cancelled, or overtaken by a change: what a server says while it is still loading."""
 _RETRY_SECONDS = 0.1
+_LAST_WORDS_SECONDS = 0.5
 _MAX_HEADER_BYTES = 1 << 16
 _MAX_MESSAGE_BYTES = 64 << 20
 _LENGTH = re.compile(rb"content-length: *(\d{1,12})", re.IGNORECASE)
@@ -59,6 +60,7 @@ class Connection:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(self._write)
                 tasks.start_soon(self._keep_complaints, self._process.stderr)
+                tasks.start_soon(self._notice_crash, tasks.cancel_scope)
                 self._failure = await self._read(BufferedByteReceiveStream(self._process.stdout))
                 tasks.cancel_scope.cancel()
         finally:
@@ -108,12 +110,22 @@ class Connection:
                     return "it sent a message with no length, or one over 64 MB"
                 self._dispatch(json.loads(await stream.receive_exactly(int(length[1]))))
         except anyio.IncompleteRead:
-            with anyio.move_on_after(0.5):
+            with anyio.move_on_after(_LAST_WORDS_SECONDS):
                 await self._process.wait()
-            code, last_words = self._process.returncode, self._complaints.last_line()
-            return f"it ended with code {code}" + (last_words and f": {last_words}")
+            return self._how_it_ended()
         except (anyio.DelimiterNotFound, ValueError, LookupError, TypeError, AttributeError):
             return "it does not speak the Language Server Protocol"
+
+    async def _notice_crash(self, serving: anyio.CancelScope) -> None:
+        """On Windows, a child of the server may inherit its output, which then never ends."""
+        if await self._process.wait():
+            await anyio.sleep(_LAST_WORDS_SECONDS)
+            self._failure = self._how_it_ended()
+            serving.cancel()
+
+    def _how_it_ended(self) -> str:
+        code, last_words = self._process.returncode, self._complaints.last_line()
+        return f"it ended with code {code}" + (last_words and f": {last_words}")
 
     def _dispatch(self, message: dict[str, Any]) -> None:
         number = message.get("id")

@@ -4,7 +4,6 @@ Files that are not stored yet form the backlog. Ripgrep picks those that could m
 query, and only they are parsed.
 """
 
-import os
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
@@ -306,7 +305,7 @@ class SymbolView:
         arguments += only_sources(suffixes, list(filter(has_no_suffix, among or self._backlog)))
         output = await self._ripgrep.run(arguments, self._root)
         self._incomplete_reason = self._incomplete_reason or output.gap
-        return {path.removeprefix(prefix) for path in os.fsdecode(output.data).split("\0")}
+        return {path.removeprefix(prefix) for path in output.paths()}
 
     async def _parse(self, paths: Iterable[str]) -> None:
         for batch in in_batches(sorted(paths), self._backlog):

@@ -14,6 +14,7 @@ from kodine.index.stamps import version_of
 from kodine.index.state.file_state import FileState
 from kodine.index.syntax.scripts import has_no_suffix, read_script_suffix
 from kodine.workspace.ripgrep import Ripgrep
+from kodine.workspace.spelling import real_path
 from kodine.workspace.system import pathnames
 
 IGNORE_FILES = (".gitignore", ".ignore", ".rgignore")
@@ -92,7 +93,7 @@ class Tracker:
                     self.note_anything()
 
     def note_written(self, paths: Iterable[Path]) -> None:
-        self.note_files(map(pathnames.realpath, paths))
+        self.note_files(real_path(path).as_posix() for path in paths)
 
     def note_command_ran(self) -> None:
         """The next refresh sweeps, unless the watcher can vouch for its reports."""
@@ -169,8 +170,7 @@ class Tracker:
         present = [path for path in touched if self._may_be_new(path)]
         output = await self._ripgrep.run(["--files", "--null"], self._root)
         self.incomplete_reason = output.gap
-        listed = os.fsdecode(output.data).split("\0")[:-1]
-        await to_thread.run_sync(self._file_state.replace_listing, listed)
+        await to_thread.run_sync(self._file_state.replace_listing, output.paths())
         if not output.gap and len(self._unlisted) < _MAX_UNLISTED:
             self._unlisted.update(path for path in present if self._may_be_new(path))
 

@@ -178,8 +178,7 @@ class Served:
         arguments = ["--files-with-matches", "--null", "--word-regexp", "--fixed-strings"]
         arguments += [f"--max-filesize={MAX_FILE_BYTES}", f"--regexp={word}"]
         output = await self._ctx.ripgrep.run(arguments, workspace.root)
-        listed = os.fsdecode(output.data).split("\0")[:-1]
-        served = (path for path in listed if self._servers.serving(path))
+        served = (path for path in output.paths() if self._servers.serving(path))
         paths = set(map(workspace.relative, served))
         return sorted(filter(self._screen.admits, paths))
 

@@ -1,7 +1,6 @@
 """Turns a move into the plan that the gate writes."""
 
 import keyword
-import os
 import posixpath
 from typing import TYPE_CHECKING
 
@@ -114,7 +113,7 @@ async def _importers_in_any_case(bench: Workbench, words: list[str]) -> tuple[li
     arguments = ["--files-with-matches", "--null", "--ignore-case", *only_sources(WEB, ())]
     arguments += [rf"--regexp=[\x22'`]\S*\b{word}\b" for word in words]
     output = await bench.ctx.ripgrep.run(arguments, workspace.root)
-    paths = map(workspace.relative, os.fsdecode(output.data).split("\0")[:-1])
+    paths = map(workspace.relative, output.paths())
     return [path for path in paths if not is_secret(path)], output.gap
 
 
