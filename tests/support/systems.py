@@ -13,6 +13,8 @@ from pathlib import Path
 
 import pytest
 
+from kodine.workspace.system.shells import find_bash
+
 IS_WINDOWS = sys.platform == "win32"
 IS_MACOS = sys.platform == "darwin"
 IS_LINUX = sys.platform == "linux"
@@ -79,7 +81,7 @@ HAS_SYMLINKS = _holds(_makes_symlinks)
 HAS_FILE_MODES = _holds(_keeps_modes)
 MINDS_CASE = _holds(lambda folder: not (folder / "FILE").exists())
 HAS_GIT = shutil.which("git") is not None
-HAS_BASH = shutil.which("bash") is not None
+HAS_BASH = find_bash() is not None
 
 
 def needs(is_there, what):
