@@ -68,7 +68,7 @@ def file_text(purpose: str, mode: str, granted: Collection[str], prompt: str) ->
 def write_new(path: Path, text: str) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8") as stream:
+        with path.open("x", encoding="utf-8", newline="\n") as stream:
             stream.write(text)
     except OSError as error:
         raise KodineError(

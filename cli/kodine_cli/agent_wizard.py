@@ -15,6 +15,7 @@ from kodine.config.sources import Sources
 from kodine.errors import KodineError, ModelError, UsageError
 from kodine.permissions.keys import TOOLS_BY_KEY
 from kodine.workspace.storage import config_home
+from kodine.workspace.system.console import is_terminal
 from kodine.workspace.text import scrub, shorten
 from kodine_cli import agent_file
 from kodine_cli.agent_file import Draft
@@ -79,7 +80,7 @@ def create(
     Example: kodine agent create --description "Reviews SQL" --permissions read,grep
     """
     is_asking = description is None or permissions is None
-    if is_asking and not sys.stdin.isatty():
+    if is_asking and not is_terminal(sys.stdin):
         raise UsageError("There is no terminal to ask at. Pass --description and --permissions.")
     config = load(options, Sources(options.root))
     granted = None if permissions is None else _granted(permissions)
@@ -107,7 +108,7 @@ def create(
     agent_file.write_new(path, agent_file.file_text(purpose, mode, granted, draft.prompt))
     warn_of(load(options, Sources(options.root)).warnings)
     if as_json:
-        say_json({"name": name, "path": str(path), "mode": mode, "permissions": granted})
+        say_json({"name": name, "path": path.as_posix(), "mode": mode, "permissions": granted})
     else:
         use = f"@{name} in a message" if mode == "subagent" else f"kodine chat --agent {name}"
         say(f"Wrote {path}\nIt may use: {', '.join(granted) or 'no tools'}\nTry it: {use}")

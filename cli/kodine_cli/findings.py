@@ -24,6 +24,7 @@ from kodine.config.protected_files import is_open_to
 from kodine.config.schema import ImportSettings
 from kodine.errors import ToolError
 from kodine.workspace import listing
+from kodine.workspace.system.launch import run_blocking
 
 State = Literal["ok", "note", "problem"]
 _NOT_READ = {
@@ -147,9 +148,7 @@ def _instruction_files(root: Path) -> list[Path]:
     globs = [AGENTS_MD, CLAUDE_MD, CLAUDE_LOCAL_MD, *(f"!{n}" for n in listing.ALWAYS_SKIPPED)]
     arguments = ["--no-config", "--files", "--hidden", "--null", *(f"--glob={g}" for g in globs)]
     try:
-        listed = subprocess.run(
-            [listing.program(), *arguments], cwd=root, capture_output=True, timeout=20, check=False
-        )
+        listed = run_blocking([listing.program(), *arguments], cwd=root, timeout=20)
     except (ToolError, OSError, subprocess.TimeoutExpired):
         return []
     return sorted(root / os.fsdecode(name) for name in listed.stdout.split(b"\0") if name)

@@ -127,7 +127,7 @@ async def _conversation(host: Host, choice: Choice, ctx: Context) -> Conversatio
         found = await store.get(choice.session)
         if found.parent is not None:
             raise UsageError("That is a sub-agent's conversation. Name its parent.")
-        if found.root != str(host.folder):
+        if found.root != host.folder.as_posix():
             raise UsageError(f"That conversation belongs to {found.root}. Pass that as --root.")
         return found
     if choice.latest:

@@ -19,10 +19,10 @@ def main() -> None:
 
     from pydantic import BaseModel
 
-    from kodine.workspace.system.console import use_utf8
+    from kodine.workspace.system.console import prepare_streams
     from kodine_cli.command_group import kodine
 
-    use_utf8()
+    prepare_streams()
     BaseModel.model_config["defer_build"] = True
     logging.basicConfig(format="kodine: %(message)s", level=logging.WARNING)
     # A library's warnings are for programmers, who can ask for them with PYTHONWARNINGS.

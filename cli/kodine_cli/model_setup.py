@@ -20,6 +20,7 @@ from kodine.providers.models import Models
 from kodine.providers.windows import CAUTIOUS_WINDOW
 from kodine.workspace.atomic import write_atomically
 from kodine.workspace.storage import config_home, make_private_folder
+from kodine.workspace.system.console import is_terminal
 from kodine_cli.output import say
 from kodine_cli.settings_files import rewrite
 
@@ -112,7 +113,7 @@ def _ask_for_window() -> int | None:
     try:
         window: int | None = click.prompt(label, "", value_proc=_window, show_default=False)
     except click.Abort:
-        if sys.stdin.isatty():
+        if is_terminal(sys.stdin):
             raise
         return None  # Piped answers may end before this optional one.
     return window

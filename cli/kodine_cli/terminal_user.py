@@ -9,6 +9,8 @@ import click
 from kodine.errors import UnansweredError
 from kodine.tools.user import Answer, ApprovalRequest, Nobody, Question, Refusal, User
 from kodine.workspace.paths import Workspace
+from kodine.workspace.system.console import is_terminal
+from kodine.workspace.system.input_lines import InputLines
 from kodine.workspace.text import printable
 from kodine_cli.typed_answers import is_reason, letter_of
 
@@ -17,7 +19,7 @@ _READ_ONLY_KEY: dict[str, Answer] = {"r": "read_only"}
 
 
 def terminal_user(workspace: Workspace, yes: bool) -> User:
-    if yes or sys.stdin is None or not (sys.stdin.isatty() and sys.stderr.isatty()):
+    if yes or not (is_terminal(sys.stdin) and is_terminal(sys.stderr)):
         return Nobody("there is no terminal to ask at (--yes approves)", says_yes=yes)
     return _TerminalUser(workspace)
 
@@ -28,6 +30,7 @@ class _TerminalUser:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._asking = anyio.Lock()
+        self._input = InputLines()
 
     async def approve(self, request: ApprovalRequest) -> Answer:
         choices, keys = "[y]es, [n]o or what to do instead", _KEYS
@@ -49,7 +52,6 @@ class _TerminalUser:
 
     async def _read(self, prompt: str) -> str:
         click.echo(f"\n{printable(prompt)}", nl=False, err=True)
-        await anyio.wait_readable(sys.stdin.fileno())
-        if not (line := sys.stdin.readline()):
+        if not (line := await self._input.read()):
             raise UnansweredError("the terminal's input was closed")
         return line.strip()

@@ -1,6 +1,5 @@
 import json
 import os
-import pty
 import subprocess
 
 import pytest
@@ -11,6 +10,7 @@ from kodine.host import open_host
 from kodine.permissions.keys import TOOLS_BY_KEY
 from kodine.tools.user import Nobody
 from support.command import KODINE, configure, kodine, write
+from support.systems import needs_pty
 
 
 @pytest.mark.parametrize(
@@ -36,6 +36,15 @@ def test_call(root, arguments, code, says):
     assert (root / "f").exists() == (says == "Created f")
 
 
+def test_arguments_and_output_keep_their_text(root):
+    """On Windows, click would expand the pattern, and a pipe would get the local code page."""
+    write(root, {"é😀.txt": "~ %PATH% 日本\n"})
+    done = kodine(root, "call", "search_files", "pattern=.*PATH%", "file_pattern=*.txt")
+    assert "é😀.txt" in done.stdout and "~ %PATH% 日本" in done.stdout
+    kodine(root, "call", "write_file", "path=f", "content=$HOME %PATH%", "--yes")
+    assert (root / "f").read_text() == "$HOME %PATH%"
+
+
 def test_json_is_alone_on_stdout(root):
     configure({"theme": "dark"})
     write(root, {"a": ""})
@@ -44,8 +53,9 @@ def test_json_is_alone_on_stdout(root):
     assert "error" in json.loads(kodine(root, "call", "read_file", "path=b", "--json").stdout)
 
 
+@needs_pty
 def test_a_person_at_a_terminal_is_asked_and_can_take_a_grant_back(root):
-    keyboard, terminal = pty.openpty()
+    keyboard, terminal = os.openpty()
     os.write(keyboard, b"a\n")
     call = [KODINE, "call", "write_file", "path=f", "content=new"]
     subprocess.run(call, cwd=root, stdin=terminal, stderr=terminal, check=True, timeout=60)
@@ -61,7 +71,7 @@ def test_a_person_at_a_terminal_is_asked_and_can_take_a_grant_back(root):
 def test_permissions_check_runs_nothing(root):
     path = configure({"permission": {"bash": {"*": "allow", "touch *": "deny"}}})
     done = kodine(root, "permissions", "check", "run_command", "command=env touch f", "--json")
-    expected = {"action": "deny", "rule": '"bash": {"touch *": "deny"}', "source": str(path)}
+    expected = {"action": "deny", "rule": '"bash": {"touch *": "deny"}', "source": path.as_posix()}
     assert (done.returncode, json.loads(done.stdout)) == (0, expected)
 
 
@@ -82,7 +92,7 @@ def test_tools_shows_switches_and_descriptions(root):
 def test_agents_are_listed_and_shown(root):
     write(root, {".kodine/agents/art.md": "---\ndescription: Paints\ncolor: #ff6b6b\n---\nPaint."})
     listed = {a["name"]: a for a in json.loads(kodine(root, "agent", "list", "--json").stdout)}
-    source = str(root / ".kodine/agents/art.md")
+    source = (root / ".kodine/agents/art.md").as_posix()
     assert list(listed["art"].values()) == ["art", "all", "Paints", False, source]
     assert [name for name, a in listed.items() if a["hidden"]] == ["compaction", "title", "summary"]
     assert listed["scout"]["source"] == "built-in"

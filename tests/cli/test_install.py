@@ -4,8 +4,10 @@ import tomllib
 
 import pytest
 
-from support.command import KODINE, configure, kodine, write
+from support.command import configure, kodine, write
+from support.installed import APPLICATIONS, PROGRAM, ZED
 from support.mcp_client import Mcp
+from support.systems import needs_git
 
 
 @pytest.mark.parametrize(
@@ -15,7 +17,7 @@ from support.mcp_client import Mcp
         ("cursor", "project/.cursor/mcp.json", "mcpServers.kodine", "mcp"),
         ("vs-code", "project/.vscode/mcp.json", "servers.kodine", "mcp"),
         ("codex", "home/.codex/config.toml", "mcp_servers.kodine", "mcp"),
-        ("zed", "home/.config/zed/settings.json", "agent_servers.Kodine", "acp"),
+        ("zed", f"home/{ZED}/settings.json", "agent_servers.Kodine", "acp"),
         ("jetbrains", "home/.jetbrains/acp.json", "agent_servers.Kodine", "acp"),
     ],
 )
@@ -23,7 +25,7 @@ def test_each_client_gets_its_own_format(root, client, file, keys, face):
     parse, path = tomllib.loads if client == "codex" else json.loads, root.parent / file
     printed = parse(kodine(root, "install", client, "--write").stdout)
     outer, inner = keys.split(".")
-    program = "kodine" if file.startswith("project") else KODINE
+    program = "kodine" if file.startswith("project") else PROGRAM
     assert (printed[outer][inner]["command"], printed[outer][inner]["args"][0]) == (program, face)
     assert parse(path.read_text()) == printed
 
@@ -32,7 +34,7 @@ def test_a_client_without_forms_gets_a_profile_that_works(root, home):
     done = kodine(root, "install", "claude-desktop")
     entry = json.loads(done.stdout)["mcpServers"]["kodine"]
     assert "edits and commands" in done.stderr
-    assert not (home / ".config").exists()
+    assert not (home / APPLICATIONS).exists()
     with Mcp(home, argv=[entry["command"], *entry["args"]]) as client:
         client.call("write_file", path="f", content="")
     assert (root / "f").exists()
@@ -43,7 +45,7 @@ def test_a_client_without_forms_gets_a_profile_that_works(root, home):
     [
         (
             "zed",
-            ".config/zed/settings.json",
+            f"{ZED}/settings.json",
             '\ufeff// Mine\r\n{\r\n  "agent_servers": {\r\n    "Other": {}, // kept\r\n'
             '    "Kodine": {\r\n      "env": {"A": "1"},\r\n    },\r\n  },\r\n}\r\n',
         ),
@@ -60,7 +62,7 @@ def test_writing_keeps_the_rest_of_the_file(root, home, client, file, text):
         assert kodine(root, "install", client, "--write").returncode == 0
     written = (home / file).read_bytes().decode()
     assert [line for line in text.split("\n") if line not in written.split("\n")] == []
-    assert written.count(KODINE) == 1 and written.count("\n") == written.count("\r\n")
+    assert written.count(json.dumps(PROGRAM)) == 1 and written.count("\n") == written.count("\r\n")
 
     write(home, {file: "{ = broken"})
     assert kodine(root, "install", client, "--write").returncode == 2
@@ -71,13 +73,13 @@ def test_writing_again_keeps_the_users_flags_and_names_their_folders(root, home,
     monkeypatch.setenv("XDG_DATA_HOME", str(home / "data"))
     flags = ["--agent=explore", "--tools", "read,lsp", "--structured", "--root", "/old", "--trust"]
     earlier = {"command": "uv", "args": ["run", "kodine", "mcp", *flags], "env": {"A": "1"}}
-    file = ".config/Claude/claude_desktop_config.json"
+    file = f"{APPLICATIONS}/Claude/claude_desktop_config.json"
     write(home, {file: {"mcpServers": {"kodine": earlier}}})
     assert kodine(root, "install", "claude-desktop", "--write", "--agent", "no").returncode == 2
     assert "--agent build" not in kodine(root, "install", "claude-desktop", "--write").stderr
     assert json.loads((home / file).read_text())["mcpServers"]["kodine"] == {
-        "command": KODINE,
-        "args": ["mcp", "--agent", "explore", *flags[1:5], str(root)],
+        "command": PROGRAM,
+        "args": ["mcp", "--agent", "explore", *flags[1:5], root.as_posix()],
         "env": {"A": "1", "XDG_DATA_HOME": str(home / "data")},
     }
 
@@ -87,9 +89,12 @@ def findings(root):
     return done.returncode, {finding["check"]: finding for finding in json.loads(done.stdout)}
 
 
+@needs_git
 def test_the_doctor_passes_a_sound_set_up(root, stage):
     code, found = findings(root)
     assert {"configuration", "trust", "models", "upstream", "index", "sandbox"} <= set(found)
+    assert "with Python 3." in found["system"]["text"]
+    assert found["shell"]["text"].startswith("Commands run in ")
     assert (code, {finding["state"] for finding in found.values()}) == (0, {"ok"})
 
 

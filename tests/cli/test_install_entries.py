@@ -14,7 +14,9 @@ from kodine.config.jsonc import parse_jsonc
 from kodine.errors import ConfigError, UsageError
 from kodine_cli.commands.install import install as install_command
 from support.command import KODINE, git, write
+from support.installed import APPLICATIONS, PROGRAM
 from support.mcp_client import Mcp
+from support.systems import needs_posix
 
 CODE = ["mcp", "--profile", "code"]
 
@@ -51,7 +53,7 @@ def words_of(entry):
         ("gemini", ".gemini/settings.json", ".gemini/settings.json"),
         ("opencode", "opencode.json", ".config/opencode/opencode.json"),
         ("cursor", ".cursor/mcp.json", ".cursor/mcp.json"),
-        ("vscode", ".vscode/mcp.json", ".config/Code/User/mcp.json"),
+        ("vscode", ".vscode/mcp.json", f"{APPLICATIONS}/Code/User/mcp.json"),
     ],
 )
 def test_each_scope(install, root, home, monkeypatch, client, in_project, in_home):
@@ -65,7 +67,7 @@ def test_each_scope(install, root, home, monkeypatch, client, in_project, in_hom
     assert "--profile all" in said and "warning" not in said
 
     install(client, "--scope", "user", "--write")
-    assert words_of(server_in(home / in_home)) == [KODINE, *CODE]
+    assert words_of(server_in(home / in_home)) == [PROGRAM, *CODE]
     assert str(root) not in (home / in_home).read_text()
 
 
@@ -196,7 +198,7 @@ def test_the_server_is_in_the_package_or_in_the_settings(
     for flags in (("--scope", "user"), ("--plugin",)):
         install(client, "--write", *flags)
         assert server_in(home / package / server_file) is None
-        assert words_of(server_in(home / settings)) == [KODINE, *CODE, "--wait", "9"]
+        assert words_of(server_in(home / settings)) == [PROGRAM, *CODE, "--wait", "9"]
 
 
 def test_a_projects_server_with_another_command_is_named(install, root):
@@ -206,6 +208,7 @@ def test_a_projects_server_with_another_command_is_named(install, root):
     assert "twice" in install("claude-code", "--plugin").stderr
 
 
+@needs_posix("/bin/sh")
 def test_a_hook_that_cannot_start_refuses_unless_it_is_a_teams(install, root, home, monkeypatch):
     monkeypatch.setattr(sys, "argv", [str(home / "not here/kodine")])
     for scope, folder, status in (("user", home, 2), ("project", root, 127)):

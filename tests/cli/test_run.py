@@ -8,9 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from kodine.workspace.storage import data_home
 from support.command import KODINE, configure, eventually, is_gone, kodine, pid_in, write
 from support.scripted_model import Failure, Reply
 from support.stage import last_of, results_of
+from support.systems import HAS_FILE_MODES, needs_signals
 
 WRITE = [("write_file", {"path": "a", "content": "key-1234567 " + "x" * 300})]
 
@@ -19,7 +21,7 @@ def lines_of(done):
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
-def test_words_go_to_stdout_and_activity_to_stderr(root, home, stage):
+def test_words_go_to_stdout_and_activity_to_stderr(root, stage):
     stage.configure(agent={"build": {"steps": 5}})
     stage.plays(WRITE, "All \x1b[31mdone.")
     done = kodine(root, "run", "-", input="Write it")
@@ -28,14 +30,15 @@ def test_words_go_to_stdout_and_activity_to_stderr(root, home, stage):
         '[1/5] [build:kodine:kodine-large] write_file path=a content="[red'
     )
     assert last_of(stage.turns[0]) == "Write it"
-    (log,) = home.glob(".local/share/kodine/projects/*/activity.jsonl")
+    (log,) = data_home().glob("projects/*/activity.jsonl")
     assert "x" * 300 not in log.read_text() + done.stderr
 
     stage.configure(log={"debug": True})
     stage.plays(WRITE, "Done.")
     assert "x" * 300 in kodine(root, "run", "Again").stderr
     assert "x" * 300 in log.read_text() and "key-1234567" not in log.read_text()
-    assert {path.stat().st_mode & 0o077 for path in home.glob(".local/share/kodine/**/*")} == {0}
+    if HAS_FILE_MODES:
+        assert {path.stat().st_mode & 0o077 for path in data_home().glob("**/*")} == {0}
 
 
 def test_json_lines_and_going_on(root, stage):
@@ -102,9 +105,11 @@ def test_spent_steps_fail_a_run_and_the_users_own_deny_does_not(root, stage, ent
     assert last_of(stage.turns[0]).startswith('Apply this\n\n<attached name="stdin">\npiped')
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+@needs_signals
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGINT"])
 @pytest.mark.parametrize("point", ["streaming", 0, 1, 2])
-def test_a_conversation_survives_its_process(root, stage, how, point):
+def test_a_conversation_survives_its_process(root, stage, name, point):
+    how = signal.Signals[name]
     commands = ["echo $$ > pid; exec sleep 99" if n == point else f"echo {n}" for n in range(3)]
     never = threading.Event() if point == "streaming" else None
     stage.plays(Reply("Go", calls=[("run_command", {"command": c}) for c in commands], stall=never))
@@ -134,8 +139,8 @@ def test_processes_share_the_store(root, stage):
     assert len(json.loads(kodine(root, "sessions", "--json").stdout)) == 4
 
 
-def test_a_store_that_cannot_be_opened_is_left_as_it_is(root, home, stage):
-    path = home / ".local/share/kodine/conversations.db"
+def test_a_store_that_cannot_be_opened_is_left_as_it_is(root, stage):
+    path = data_home() / "conversations.db"
     write(path.parent, {path.name: "not a database" * 100})
     assert "move a damaged file aside" in kodine(root, "run", "Go").stderr
     assert path.read_text() == "not a database" * 100

@@ -1,5 +1,4 @@
 import getpass
-import grp
 import os
 import socket
 import subprocess
@@ -49,6 +48,8 @@ def start_nginx(folder, first, second):
     site = (REPO / "manifests/nginx.conf").read_text().replace(":8760", f":{port}")
     for placeholder, server in (("127.0.0.1:8765", first), ("127.0.0.1:8766", second)):
         site = site.replace(placeholder, server.url.removeprefix("http://"))
+    import grp  # Windows lacks it, and still collects this file.
+
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     scratch = "".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)
     # Its default account may not exist here.

@@ -1,20 +1,17 @@
 """`kodine` on a real pseudo-terminal, with an emulator that reads its screen."""
 
-import fcntl
 import os
-import pty
 import select
 import signal
-import struct
 import subprocess
 import sys
-import termios
 import time
 from contextlib import suppress
 
 import pyte
 
 from support.command import KODINE
+from support.systems import needs_pty, skip_by
 
 ENTER, TAB, ESCAPE, LEADER = "\r", "\t", "\x1b", "\x18"
 QUEUE, SEARCH, CLEAR = "\x11", "\x12", "\x03"
@@ -30,9 +27,10 @@ os.execv(sys.argv[1], sys.argv[1:])
 
 class Terminal:
     def __init__(self, root, *arguments, columns=80, rows=24, **environment):
+        skip_by(needs_pty)
         self.screen, self.raw = pyte.Screen(columns, rows), b""
         self._stream = pyte.ByteStream(self.screen)
-        self._master, slave = pty.openpty()
+        self._master, slave = os.openpty()
         self.resize(columns, rows)
         inherited = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
         self.process = subprocess.Popen(
@@ -62,8 +60,10 @@ class Terminal:
         return self._text
 
     def resize(self, columns, rows):
+        import termios
+
         self.screen.resize(rows, columns)
-        fcntl.ioctl(self._master, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
+        termios.tcsetwinsize(self._master, (rows, columns))
 
     def press(self, *keys):
         os.write(self._master, "".join(keys).encode())

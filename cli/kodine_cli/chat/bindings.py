@@ -8,6 +8,7 @@ from prompt_toolkit.application import get_app
 from prompt_toolkit.filters import Condition, FilterOrBool, is_searching
 from prompt_toolkit.key_binding import KeyBindings
 
+from kodine.workspace.system import IS_WINDOWS
 from kodine_cli.chat.commands import cycle_agent, run_command, submit
 from kodine_cli.chat.editor import edit_draft
 from kodine_cli.chat.screen import Screen
@@ -37,6 +38,12 @@ def key_bindings(screen: Screen) -> KeyBindings:
     def later(name: str) -> Callable[[], None]:
         return partial(chat.do, partial(run_command, chat, name))
 
+    def suspend() -> None:
+        if IS_WINDOWS:
+            chat.note("Windows cannot suspend a program. Start a line with ! to run a command.")
+        else:
+            get_app().suspend_to_background()
+
     actions: dict[str, tuple[Callable[[], object], FilterOrBool]] = {
         "switch_agent": (partial(chat.do, partial(cycle_agent, chat, 1)), is_writing),
         "switch_agent_reverse": (partial(chat.do, partial(cycle_agent, chat, -1)), is_writing),
@@ -59,7 +66,7 @@ def key_bindings(screen: Screen) -> KeyBindings:
         "history_search": (_search_history, is_writing | is_searching),
         "editor_open": (lambda: get_app().create_background_task(edit_draft(draft)), is_writing),
         "messages_copy": (later("copy"), is_free),
-        "terminal_suspend": (lambda: get_app().suspend_to_background(), True),
+        "terminal_suspend": (suspend, True),
         "app_exit": (chat.left.set, is_empty & ~is_searching),
     }
     bind(("enter",), lambda: None, ~is_writing & ~is_searching)

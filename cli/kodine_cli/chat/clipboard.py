@@ -1,22 +1,16 @@
 """Copies a reply, or one of its code blocks, to the user's clipboard."""
 
 import base64
-import os
-import shutil
-import subprocess
-import sys
-from contextlib import suppress
 
-import anyio
 from markdown_it import MarkdownIt
 from prompt_toolkit.output import Output
 
 from kodine.errors import UsageError
+from kodine.workspace.system.desktop import copy_to_clipboard
 from kodine.workspace.text import printable, scrub
 
 # Terminals drop or cut an OSC 52 sequence of over about 100,000 bytes, base64 included.
 _MAX_TERMINAL_BYTES = 74_000
-_PROGRAM_SECONDS = 3
 
 
 def code_blocks(reply: str) -> list[str]:
@@ -35,7 +29,7 @@ async def copy_reply(reply: str, number: str, terminal: Output) -> str:
     if number and number not in blocks:
         raise UsageError(f"The last reply has {choices}. /copy alone copies all of it.")
     text = scrub(blocks[number] if number else reply)
-    report = await _copy(text.encode(), f"code block {number}" if number else "the reply", terminal)
+    report = await _copy(text, f"code block {number}" if number else "the reply", terminal)
     if blocks and not number:
         report += f" It has {choices}."
     plain = text.replace("\r\n", "\n")
@@ -44,46 +38,18 @@ async def copy_reply(reply: str, number: str, terminal: Output) -> str:
     return report
 
 
-async def _copy(data: bytes, what: str, terminal: Output) -> str:
+async def _copy(text: str, what: str, terminal: Output) -> str:
     """A terminal never confirms OSC 52, so only a program's exit code counts as success."""
+    data = text.encode()
     fits_terminal = len(data) <= _MAX_TERMINAL_BYTES
     if fits_terminal:
         terminal.write_raw(f"\x1b]52;c;{base64.b64encode(data).decode()}\x07")
         terminal.flush()
-    for command in _clipboard_programs():
-        if await _takes(command, data):
-            return f"Copied {what} with {command[0]}."
+    if program := await copy_to_clipboard(text):
+        return f"Copied {what} with {program}."
     if not fits_terminal:
         raise UsageError(
             "Nothing was copied: no clipboard program worked, and the text is too long to send "
             "through the terminal. /export writes the conversation to a file."
         )
     return f"Sent {what} to the terminal's clipboard. Not every terminal allows that, so check."
-
-
-def _clipboard_programs() -> list[list[str]]:
-    commands = []
-    # Over SSH, pbcopy would fill the clipboard of a machine that the user does not sit at.
-    if sys.platform == "darwin" and "SSH_CONNECTION" not in os.environ:
-        commands.append(["pbcopy"])
-    if os.environ.get("WAYLAND_DISPLAY"):
-        commands.append(["wl-copy"])
-    if os.environ.get("DISPLAY"):
-        commands += [["xclip", "-selection", "clipboard"], ["xsel", "--clipboard", "--input"]]
-    return [command for command in commands if shutil.which(command[0])]
-
-
-async def _takes(command: list[str], data: bytes) -> bool:
-    # On Linux the program leaves a child that owns the clipboard. That child must outlive the
-    # chat, and must hold no pipe that we would wait for.
-    with suppress(OSError, anyio.BrokenResourceError), anyio.move_on_after(_PROGRAM_SECONDS):
-        done = await anyio.run_process(
-            command,
-            input=data,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            check=False,
-            start_new_session=True,
-        )
-        return done.returncode == 0
-    return False

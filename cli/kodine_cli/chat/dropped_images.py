@@ -2,12 +2,12 @@
 
 import os
 import re
-from urllib.parse import unquote
 
-from kodine.workspace.system import pathnames
+from kodine.workspace.system import IS_WINDOWS, pathnames
+from kodine.workspace.system.file_urls import path_in_url
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
-_START = r"(?:/|~/|file://)"
+_START = r"(?:/|~/|file://|[A-Za-z]:/)"
 # An apostrophe within single quotes is written '\'' by the terminals that quote.
 _PATH = re.compile(
     rf"""(?<![\w/\\@])'(?P<single>{_START}(?:'\\''|[^'\n])*)'"""
@@ -18,9 +18,12 @@ _PATH = re.compile(
 
 def dropped_images(text: str) -> list[str]:
     """The absolute paths of the existing images that the text names, each once."""
+    if IS_WINDOWS:
+        # A backslash parts folders there, and escapes nothing.
+        text = pathnames.with_slashes(text)
     paths = [_unquoted(match) for match in _PATH.finditer(text)]
     # Some terminals paste a path with its spaces as they are.
-    paths += [line.strip() for line in text.splitlines() if line.lstrip().startswith("/")]
+    paths += [line.strip() for line in text.splitlines() if pathnames.isabs(line.strip())]
     images = [path for path in paths if path.lower().endswith(_SUFFIXES) and os.path.isfile(path)]
     return list(dict.fromkeys(images))
 
@@ -33,5 +36,6 @@ def _unquoted(match: re.Match[str]) -> str:
     else:
         path = re.sub(r"\\(.)", r"\1", match["bare"]).rstrip(".,;:!?")
     if path.startswith(("file:///", "file://localhost/")):
-        return unquote(path[path.index("/", len("file://")) :])
-    return pathnames.expanduser(path) if path.startswith(("/", "~/")) else ""
+        return path_in_url(path)
+    path = pathnames.expanduser(path)
+    return path if pathnames.isabs(path) else ""

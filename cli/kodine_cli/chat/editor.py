@@ -7,6 +7,8 @@ from prompt_toolkit.application import run_in_terminal
 from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.document import Document
 
+from kodine.workspace.system.desktop import editor_command
+
 log = logging.getLogger(__name__)
 
 
@@ -17,8 +19,9 @@ async def edit_draft(draft: Buffer) -> None:
     """
     text = draft.text
     try:
+        editor = editor_command()
         edited = await run_in_terminal(
-            lambda: click.edit(text, extension=".md", require_save=False), in_executor=True
+            lambda: click.edit(text, editor, extension=".md", require_save=False), in_executor=True
         )
     except (click.ClickException, ValueError) as error:
         log.warning("The draft is unchanged. %s. VISUAL or EDITOR names the editor.", error)

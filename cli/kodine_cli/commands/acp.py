@@ -6,6 +6,7 @@ import click
 
 from kodine.config.options import ConfigOptions
 from kodine.workspace.stdio import ProtocolPipe
+from kodine.workspace.system.console import is_terminal
 from kodine_cli.model_setup import set_up_model
 from kodine_cli.options import project_options
 from kodine_cli.output import complain
@@ -23,7 +24,7 @@ def acp(options: ConfigOptions, setup: bool) -> None:
     if setup:
         set_up_model()
         return
-    if sys.stdin.isatty():
+    if is_terminal(sys.stdin):
         complain(
             "waiting for an ACP editor on stdin (Ctrl-C stops). An editor starts this command "
             f"itself: add an agent with the command {sys.argv[0]} and the argument acp."

@@ -8,6 +8,7 @@ import click
 
 from kodine.config.options import ConfigOptions
 from kodine.errors import NoModelError, UsageError
+from kodine.workspace.system.console import is_terminal
 from kodine_cli.headless import Choice
 from kodine_cli.model_setup import set_up_model
 from kodine_cli.options import conversation_options, project_options
@@ -35,7 +36,8 @@ def chat(
 
     Example: kodine chat --agent plan "Why does the build fail?"
     """
-    if not (sys.stdin.isatty() and sys.stdout.isatty()) or os.environ.get("TERM") == "dumb":
+    is_dumb = os.environ.get("TERM") == "dumb"
+    if not (is_terminal(sys.stdin) and is_terminal(sys.stdout)) or is_dumb:
         raise UsageError(
             "The chat needs a full terminal for its input and output. "
             'In a script or a pipe, use `kodine run "your prompt"`.'

@@ -1,6 +1,6 @@
 """kodine doctor"""
 
-import shutil
+import platform
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import asdict
@@ -20,10 +20,14 @@ from kodine.network.proxies import proxy_for
 from kodine.providers.endpoints import locate, provider_settings, split_model
 from kodine.providers.extras import check_installed
 from kodine.providers.windows import window_guess_note
+from kodine.tools.files.matching import check_syntax_search
 from kodine.workspace import listing, sandbox
 from kodine.workspace.login_path import search_path
 from kodine.workspace.storage import cache_home, data_home, make_private_folder
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.desktop import system_name
+from kodine.workspace.system.programs import find_program
+from kodine.workspace.system.shells import find_shell
 from kodine_cli.chat.keybinds import Keybinds
 from kodine_cli.findings import Finding, State, other_programs_files
 from kodine_cli.options import json_option, project_options
@@ -124,6 +128,7 @@ def _advice_on_server(name: str, problem: str, config: Config) -> str:
 
 
 def _machine() -> Iterator[Finding]:
+    yield Finding("system", "ok", f"{system_name()}, with Python {platform.python_version()}")
     for folder, variable in ((data_home(), "XDG_DATA_HOME"), (cache_home(), "XDG_CACHE_HOME")):
         try:
             tempfile.TemporaryFile(dir=make_private_folder(folder)).close()
@@ -135,15 +140,18 @@ def _machine() -> Iterator[Finding]:
         yield Finding("search", "ok", listing.program())
     except KodineError as error:
         yield Finding("search", "problem", str(error))
-    if shutil.which("git") is None:
+    try:
+        check_syntax_search()
+    except KodineError as error:
+        yield Finding("search", "note", str(error))
+    if find_program("git") is None:
         yield Finding("git", "note", "Install git to review and undo what commands change.")
 
 
 def _programs(config: Config, root: Path) -> Iterator[Finding]:
     """Those that the configuration names. None is started."""
     shell = config.settings.shell
-    if shell.program and not shutil.which(pathnames.expanduser(shell.program), path=search_path()):
-        yield Finding("shell", "problem", f"{shell.program} was not found. Correct shell.program.")
+    yield _shell(shell.program)
     if shell.env_file and not (root / pathnames.expanduser(shell.env_file)).is_file():
         yield Finding("shell", "problem", f"{shell.env_file} is missing. Correct shell.env_file.")
     for launch in launches(config.settings.lsp):
@@ -151,6 +159,20 @@ def _programs(config: Config, root: Path) -> Iterator[Finding]:
             yield Finding("lsp", "ok", f"{launch.name}: {launch.program(root)}")
         except KodineError as error:
             yield Finding("lsp", "problem", f"{launch.name}: {error}.")
+
+
+def _shell(configured: str | None) -> Finding:
+    shell = find_shell(configured, search_path())
+    if find_program(shell.path, search_path()) is None:
+        advice = "Correct shell.program." if configured else "Set shell.program."
+        return Finding("shell", "problem", f"{configured or shell.path} was not found. {advice}")
+    text = f"Commands run in {shell.title}, {shell.path}."
+    if shell.dialect != "bash":
+        text += (
+            " Kodine can analyse few of its lines, and asks about the others. It analyses those "
+            "of Git Bash, which comes with Git for Windows."
+        )
+    return Finding("shell", "ok", text)
 
 
 async def _models(host: Host, config: Config) -> AsyncIterator[Finding]:

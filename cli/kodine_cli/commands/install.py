@@ -1,14 +1,12 @@
 """kodine install"""
 
-import sys
-
 import click
 
 from kodine.config.loading import load
 from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
 from kodine.errors import UsageError
-from kodine.workspace.system import pathnames
+from kodine.workspace.system.programs import own_command
 from kodine_cli.install.clients import Client, Scope, find_client
 from kodine_cli.install.documents import with_changes
 from kodine_cli.install.entries import Flags, Request
@@ -74,7 +72,7 @@ def install(
     scope = scope or ("user" if plugin else chosen.default_scope)
     if plugin:
         check_has_package(chosen, scope)
-    request = Request(chosen, scope, folder, pathnames.abspath(sys.argv[0]), flags)
+    request = Request(chosen, scope, folder, own_command(), flags)
     plan = plan_install(request, plugin) if write or plugin else plan_entry(request)
     if write:
         plan.write()
@@ -107,7 +105,7 @@ def _print(client: Client, plan: Plan, is_written: bool, as_json: bool) -> None:
     else:
         complain(f"add this to {plan.settings_file}, or pass --write:")
 
-    files = [str(path) for path in plan.files]
+    files = [path.as_posix() for path in plan.files]
     if as_json:
         outer, inner = client.keys
         say_json({outer: {inner: plan.entry}} | ({"files": files} if plan.package else {}))

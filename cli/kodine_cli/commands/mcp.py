@@ -18,6 +18,8 @@ from kodine.host import Host
 from kodine.tools.user import Nobody
 from kodine.workspace.activity import audit
 from kodine.workspace.stdio import ProtocolPipe
+from kodine.workspace.system.console import is_terminal
+from kodine.workspace.system.programs import own_command
 from kodine_cli.options import agent_option, project_options
 from kodine_cli.output import complain
 from kodine_cli.running import run_on_host
@@ -66,7 +68,7 @@ def mcp(
     """
     if math.isnan(wait):
         raise UsageError("--wait takes a number of seconds, such as 4.")
-    is_by_hand = sys.stdin.isatty()
+    is_by_hand = is_terminal(sys.stdin)
     pipe = None if http else ProtocolPipe()
     from kodine_mcp.profile import Profile
 
@@ -81,7 +83,7 @@ def mcp(
     async def body(host: Host) -> None:
         await _check(profile, host)
         if is_by_hand:
-            entry = {"command": sys.argv[0], "args": ["mcp", "--root", str(host.folder)]}
+            entry = {"command": own_command(), "args": ["mcp", "--root", host.folder.as_posix()]}
             complain(
                 "waiting for an MCP client on stdin (Ctrl-C stops). A client starts this command "
                 "itself; add this to its configuration:\n"

@@ -1,15 +1,10 @@
 """kodine mcp-login"""
 
-import os
-import sys
 import threading
 import webbrowser
-from collections.abc import AsyncIterator
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-import anyio
 import click
 
 from kodine.config.mcp_settings import McpSettings
@@ -17,6 +12,8 @@ from kodine.config.model import Config
 from kodine.config.options import ConfigOptions
 from kodine.errors import KodineError, UsageError
 from kodine.host import Host
+from kodine.workspace.system.desktop import has_browser
+from kodine.workspace.system.input_lines import InputLines
 from kodine_cli.options import project_options
 from kodine_cli.output import complain, say
 from kodine_cli.running import run_on_host
@@ -58,7 +55,7 @@ def mcp_login(
         if logout:
             say(await sign_out(credentials))
             return
-        show = partial(_show, opens_browser=not no_browser and _has_browser())
+        show = partial(_show, opens_browser=not no_browser and has_browser())
         try:
             await sign_in(credentials, show, scope.split(), redirect_uri)
         except KodineError as error:
@@ -86,13 +83,6 @@ def _server_named(name: str, config: Config) -> McpSettings:
     raise UsageError(f'{text} Add it under "mcp", or name the file that has it with --config.')
 
 
-def _has_browser() -> bool:
-    """Without a display, Python would start a text browser on the terminal that we read."""
-    if any(map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY"))):
-        return True
-    return sys.platform == "darwin" and "SSH_CONNECTION" not in os.environ
-
-
 async def _show(page: "SignInPage", opens_browser: bool) -> str | None:
     say(f"Sign in at {page.issuer} by opening this address:\n\n{page.url}\n")
     say(
@@ -102,25 +92,11 @@ async def _show(page: "SignInPage", opens_browser: bool) -> str | None:
     if opens_browser:
         # Some browsers do not return until they are closed.
         threading.Thread(target=webbrowser.open, args=(page.url,), daemon=True).start()
-    async for line in _typed_lines():
+    lines = InputLines()
+    while typed := await lines.read():
+        line = typed.strip()
         if page.is_answered_by(line):
             return line
         if line:
             complain("That address is not from this sign-in. Paste all of it, from http:// on.")
     return None
-
-
-async def _typed_lines() -> AsyncIterator[str]:
-    """The lines of standard input, read so that the browser's redirect can end the wait."""
-    pending = b""
-    with suppress(OSError):
-        while True:
-            # A regular file cannot be waited for, and is always ready.
-            with suppress(PermissionError):
-                await anyio.wait_readable(0)
-            if not (chunk := os.read(0, 4096)):
-                break
-            *lines, pending = (pending + chunk).split(b"\n")
-            for line in lines:
-                yield line.decode(errors="replace").strip()
-    yield pending.decode(errors="replace").strip()

@@ -2,12 +2,13 @@
 
 import os
 import re
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from kodine.errors import UsageError
+from kodine.workspace.system import PLATFORM
+from kodine_cli.install.folders import application_folders, claude_desktop_file
 
 Scope = Literal["project", "user"]
 
@@ -73,7 +74,7 @@ def folder_from(variable: str, default: str = "") -> Path:
 def _all_clients() -> list[Client]:
     home = Path.home()
     settings = folder_from("XDG_CONFIG_HOME", ".config")
-    applications = home / "Library/Application Support" if sys.platform == "darwin" else settings
+    applications = application_folders(PLATFORM, home, os.environ)
     agent_keys = ("agent_servers", "Kodine")
     return [
         Client(
@@ -118,7 +119,7 @@ def _all_clients() -> list[Client]:
         ),
         Client(
             "vscode",
-            applications / "Code/User/mcp.json",
+            applications.vscode / "mcp.json",
             ".vscode/mcp.json",
             default_scope="project",
             keys=("servers", "kodine"),
@@ -126,13 +127,17 @@ def _all_clients() -> list[Client]:
         ),
         Client(
             "claude-desktop",
-            applications / "Claude/claude_desktop_config.json",
+            claude_desktop_file(applications),
             has_own_tools=False,
             shows_forms=False,
             knows_project=False,
         ),
         Client(
-            "zed", settings / "zed/settings.json", keys=agent_keys, entry_type="custom", face="acp"
+            "zed",
+            applications.zed / "settings.json",
+            keys=agent_keys,
+            entry_type="custom",
+            face="acp",
         ),
         Client("jetbrains", home / ".jetbrains/acp.json", keys=agent_keys, face="acp"),
     ]

@@ -35,7 +35,7 @@ class Request:
     scope: Scope
     folder: Path
     program: str
-    """The path of the `kodine` that is running."""
+    """The path of the `kodine` that is running, as the system spells it."""
     flags: Flags
     """The flags to pass on to the server, with their values."""
 
@@ -98,9 +98,9 @@ def _flags(request: Request, earlier: Entry) -> Flags:
     root = flags.get("--root", [])
     is_pinned_in_project = request.scope == "project" and any(map(pathnames.isabs, root))
     if is_pinned_in_project or not client.knows_project:
-        if root and root != [str(request.folder)]:
+        if root and list(map(Path, root)) != [request.folder]:
             flags.pop("--trust", None)  # It was given to another project.
-        flags["--root"] = [str(request.folder)]
+        flags["--root"] = [request.folder.as_posix()]
     if is_pinned_in_project:
         # A copy of the entry in a worktree would send every edit back to this checkout.
         del flags["--root"]

@@ -1,13 +1,13 @@
 """What `kodine install` tells the user: what the entry allows, and what is left to do."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from kodine.errors import ConfigError
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.programs import find_program
 from kodine_cli.install.clients import Scope
 from kodine_cli.install.documents import parse, read_text, value_at
 from kodine_cli.install.entries import CODE_PROFILE, Entry, Request, command_line, flags_in
@@ -112,7 +112,7 @@ def _on_project_entry(request: Request, entry: Entry) -> Iterator[str]:
     if request.client.name in _ABOUT_PROJECT_FILE:
         yield _ABOUT_PROJECT_FILE[request.client.name]
     program, *arguments = command_line(entry)
-    if "/" not in program and "$" not in program and shutil.which(program) is None:
+    if not os.path.dirname(program) and "$" not in program and find_program(program) is None:
         folder = os.path.dirname(request.program)
         advice = f"Add {folder} to PATH" if program == "kodine" else "Install it"
         yield (
@@ -135,7 +135,7 @@ def _on_second_server(request: Request, entry: Entry) -> Iterator[str]:
         return  # The server is in the settings, where a project's entry of its name replaces it.
     places = {
         client.settings_file("project", request.folder): client.keys,
-        client.user_file: ("projects", str(request.folder), *client.keys),
+        client.user_file: ("projects", request.folder.as_posix(), *client.keys),
     }
     for path, keys in places.items():
         other = value_at(_settings_in(path), keys)

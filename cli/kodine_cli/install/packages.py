@@ -4,7 +4,6 @@
 """
 
 import json
-import shlex
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from kodine.errors import UsageError
 from kodine_cli.hook.clients import CLIENTS as HOOK_CLIENTS
 from kodine_cli.install.clients import Client, Scope, folder_from
 from kodine_cli.install.entries import Entry
+from kodine_cli.install.hook_lines import HookShell, hook_line
 
 SERVER_FILES = {"claude-code": ".mcp.json", "codex": ".mcp.json", "gemini": "gemini-extension.json"}
 """The file of a package that holds the server's entry. OpenCode has it in its settings."""
@@ -61,7 +61,11 @@ def check_has_package(client: Client, scope: Scope) -> None:
 
 
 def package_files(
-    client: str, server: Entry | None, hook: list[str], must_hook_start: bool = True
+    client: str,
+    server: Entry | None,
+    hook: list[str],
+    must_hook_start: bool = True,
+    shell: HookShell = "sh",
 ) -> dict[str, str]:
     """The texts by relative path.
 
@@ -71,7 +75,7 @@ def package_files(
     package = {f"skills/{_SKILL}/SKILL.md": _text("skill")}
     if client == "opencode":
         return package
-    package["hooks/hooks.json"] = _json(_hooks(client, shlex.join(hook), must_hook_start))
+    package["hooks/hooks.json"] = _json(_hooks(client, hook, must_hook_start, shell))
     about = {"name": "kodine", "version": __version__, "description": _DESCRIPTION}
     servers = {"mcpServers": {"kodine": server} if server else {}}
     if client == "gemini":
@@ -88,14 +92,15 @@ def package_files(
     return package | {".codex-plugin/plugin.json": _json(about)}
 
 
-def _hooks(client: str, command: str, must_start: bool) -> dict[str, Any]:
+def _hooks(client: str, words: list[str], must_start: bool, shell: HookShell) -> dict[str, Any]:
     timeout = _HOOK_TIMEOUT_SECONDS * (1000 if client == "gemini" else 1)
     events = {}
     for event, matcher in HOOK_CLIENTS[client].matchers().items():
-        # Status 2 is the only failure at which these clients do not go ahead.
         refuses = must_start and event in ("PreToolUse", "BeforeTool")
-        line = f"{command} || exit 2" if refuses else command
-        hook = {"type": "command", "command": line, "timeout": timeout}
+        hook = {"type": "command", "command": hook_line(words, refuses, shell), "timeout": timeout}
+        if client == "claude-code" and shell == "powershell":
+            # It would otherwise change to Git Bash once that is installed.
+            hook["shell"] = shell
         events[event] = [{"matcher": matcher, "hooks": [hook]}]
     return {"hooks": events}
 

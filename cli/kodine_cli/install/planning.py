@@ -16,6 +16,7 @@ from kodine_cli.install.entries import (
     command_line,
     flags_in,
 )
+from kodine_cli.install.hook_lines import hook_shell
 from kodine_cli.install.opencode_rules import missing_rules
 from kodine_cli.install.packages import SERVER_FILES, package_files, package_folders
 from kodine_cli.settings_files import rewrite
@@ -100,7 +101,10 @@ def plan_install(request: Request, wants_package: bool) -> Plan:
 
     server = _for_package(request, entry) if is_server_packaged else None
     # A teammate who has no Kodine must still be able to work.
-    texts = package_files(client.name, server, _hook(client, entry), request.scope == "user")
+    must_hook_start = request.scope == "user"
+    # A project's hook is a few plain words, which every teammate's shell reads alike.
+    shell = hook_shell(client.name) if must_hook_start else "sh"
+    texts = package_files(client.name, server, _hook(client, entry), must_hook_start, shell)
     package = {folder / name: text for folder in folders for name, text in texts.items()}
     return Plan(server or entry, path, changes, package)
 

@@ -44,3 +44,10 @@ def _with_extension(path: AnyPath) -> str | None:
     listed = os.environ.get("PATHEXT", "").lower().split(";")
     extensions = [each for each in listed if each in _STARTABLE] or _STARTABLE
     return next(filter(os.path.isfile, (name + each for each in extensions)), None)
+
+
+def own_command() -> str:
+    """The whole path of the running command, as the system spells it for another program."""
+    path = os.path.abspath(sys.argv[0])
+    # On Windows, a launcher takes the `.exe` off its own name.
+    return os.path.normpath(find_program(path) or path)
