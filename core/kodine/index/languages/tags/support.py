@@ -38,7 +38,11 @@ class TagsSupport(Tags, LanguageSupport):
     """The node types that show that one of `branch_nodes` is only the case that remains."""
 
     def grammar(self, path: str) -> object:
-        return import_module(self.wheel).language()
+        try:
+            return import_module(self.wheel).language()
+        except ModuleNotFoundError as error:
+            # Not every grammar has a wheel for every system.
+            raise UnparsableError("no grammar installed") from error
 
     def parse(self, path: str, source: bytes, parser: Callable[[bytes], Tree]) -> Tree:
         if self.heredoc is not None:
