@@ -125,6 +125,9 @@ needs_fifos = needs(hasattr(os, "mkfifo"), "FIFOs")
 needs_signals = needs(hasattr(signal, "SIGHUP"), "POSIX signals")
 needs_pty = needs(hasattr(os, "openpty"), "a POSIX pseudo-terminal")
 needs_git = needs(HAS_GIT, "git")
+needs_git_shell = needs(
+    HAS_GIT and not IS_WINE, "a git with a shell, for clones, hooks and filters"
+)
 needs_bash = needs(HAS_BASH, "bash")
 needs_shebangs = needs_posix("programs that start with #!")
 needs_posix_names = needs(not IS_WINDOWS, "file names that Windows forbids")
