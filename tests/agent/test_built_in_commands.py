@@ -9,6 +9,7 @@ from kodine.errors import ModelError, UsageError
 from support.command import write
 from support.scripted_model import Failure
 from support.stage import last_of, talking
+from support.systems import needs_bash
 from support.turns import put, stored, turn
 
 pytestmark = pytest.mark.anyio
@@ -64,6 +65,7 @@ async def test_the_effort_is_stored_and_sent_and_the_context_is_broken_down(root
     assert re.search(r"Messages \(2\) +2,001 +1%", context)
 
 
+@needs_bash
 async def test_a_failure_is_stored_unsent_and_an_export_never_replaces_a_file(root, stage):
     stage.expect_trials()
     async with talking(root) as talk:

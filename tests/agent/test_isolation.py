@@ -19,6 +19,7 @@ from support.command import eventually
 from support.isolated import AGENT, commit, git, kept_tasks, put, run, tree_of
 from support.scripted_model import Failure, Reply, in_turn
 from support.stage import last_of, results_of, talking
+from support.systems import needs_bash, needs_file_modes, needs_posix
 
 pytestmark = pytest.mark.anyio
 THOROUGH = pytest.mark.thorough
@@ -79,6 +80,7 @@ def assert_nothing_is_left(root):
     assert len(git(root, "worktree", "list").splitlines()) == 1
 
 
+@needs_file_modes
 async def test_every_kind_of_change_arrives_byte_for_byte_under_one_approval(root, stage):
     stage.configure(agent=AGENT, permission={"edit": "ask"})
     files = {"crlf.txt": b"\xef\xbb\xbfone\r\ntwo\r\n", "old.bin": b"\0\1", "gone": "x", "sh": "x"}
@@ -124,10 +126,11 @@ async def test_every_kind_of_change_arrives_byte_for_byte_under_one_approval(roo
     assert tree_of(root) == before and kept_tasks() == []
 
 
+@needs_bash
 async def test_rules_hold_by_relative_path_and_the_project_is_out_of_reach(root, stage):
     rules = {
         "read": {"private/*": "deny"},
-        "edit": {"*": "allow", f"{root}/pkg/locked": "deny"},
+        "edit": {"*": "allow", f"{root.as_posix()}/pkg/locked": "deny"},
         "external_directory": "allow",
     }
     stage.configure(agent=AGENT, permission=rules)
@@ -136,7 +139,7 @@ async def test_rules_hold_by_relative_path_and_the_project_is_out_of_reach(root,
     calls = [
         edit("x", "y", "locked"),
         edit("line 1\n", "", str(root / "a.txt")),
-        run(f"cd {root} && make"),
+        run(f"cd {root.as_posix()} && make"),
         ("write_file", {"path": "../.git", "content": ""}),
         run("ls -A ..; git status --short"),
         edit("def b", "def c", "b.py"),
@@ -153,6 +156,7 @@ async def test_rules_hold_by_relative_path_and_the_project_is_out_of_reach(root,
     assert_nothing_is_left(root)
 
 
+@needs_bash
 async def test_a_command_that_reaches_what_the_user_shares_asks(root, stage):
     shared = [
         "git stash",
@@ -168,6 +172,7 @@ async def test_a_command_that_reaches_what_the_user_shares_asks(root, stage):
 
 
 @THOROUGH
+@needs_bash
 async def test_a_denied_file_that_a_program_changed_keeps_the_whole_patch_back(root, stage):
     stage.configure(agent=AGENT, permission={"edit": {"pkg/*": "deny"}})
     put(root, {"change.sh": "echo > pkg/b.py; echo > a.txt"})
@@ -189,6 +194,7 @@ async def test_two_at_once_are_merged(root, stage):
     assert_nothing_is_left(root)
 
 
+@needs_bash
 async def test_a_conflict_changes_nothing_and_is_resolved_by_resuming(root, stage):
     put(root, {"c.bin": b"\0"})
     users = {"a.txt": LINES.replace("line 3", "user"), "c.bin": b"\0user"}
@@ -211,7 +217,12 @@ async def test_a_conflict_changes_nothing_and_is_resolved_by_resuming(root, stag
 
 
 @pytest.mark.parametrize(
-    "cause", ["refusal", *(pytest.param(each, marks=THOROUGH) for each in ("failure", "link"))]
+    "cause",
+    [
+        "refusal",
+        pytest.param("failure", marks=THOROUGH),
+        pytest.param("link", marks=[THOROUGH, needs_posix("`ln -s` that makes a link")]),
+    ],
 )
 async def test_unapplied_work_is_kept_with_a_patch_and_named_later(root, stage, cause):
     stage.configure(agent=AGENT, permission={"edit": "ask"})
@@ -246,6 +257,7 @@ async def test_a_message_withdraws_the_approval_of_a_patch(root, stage):
     assert "NOT applied. Not run: the user has sent a message" in results_of(stage.turns[-1])[0]
 
 
+@needs_posix("`ln -s` that makes a link")
 async def test_a_conflict_is_not_handed_over_through_a_link(root, stage):
     put(root, {"link.sh": f"rm -r pkg; ln -s {root}/pkg pkg"})
     changes = meanwhile(lambda: put(root, {"pkg/b.py": "user"}))
@@ -273,6 +285,7 @@ async def test_a_cancel_keeps_the_work(root, stage):
     assert "agent" in (root / kept / "a.txt").read_text()
 
 
+@needs_posix("an environment made of links")
 async def test_dependencies_lead_to_the_worktrees_own_sources(root, stage):
     venv.create(root / ".venv", symlinks=True)
     (libraries,) = (root / ".venv/lib").glob("*/site-packages")
@@ -296,6 +309,7 @@ async def test_dependencies_lead_to_the_worktrees_own_sources(root, stage):
 
 
 @THOROUGH
+@needs_bash
 async def test_files_in_a_submodule_come_back(root, stage):
     put(root, {"sub/old": "old"})
     commit(root / "sub")
@@ -343,6 +357,7 @@ async def test_the_sandbox_confines_commands_to_the_worktree(root, stage):
 
 @THOROUGH
 @pytest.mark.parametrize("offers", [{}, {"subagents": {}}])
+@needs_posix("a shell whose `$$` is a process id")
 def test_an_editor_is_asked_about_a_background_patch_and_can_cancel_a_task(root, stage, offers):
     stage.configure(agent=AGENT, permission={"edit": "ask"})
     with Acp(root, permit="once", offers=offers) as editor:

@@ -15,6 +15,7 @@ from kodine.config.options import ConfigOptions
 from kodine.host import open_host
 from support.isolated import AGENT, commit, git, kept_tasks, put, tree_of
 from support.stage import results_of, talking
+from support.systems import needs_posix
 
 pytestmark = pytest.mark.anyio
 BEFORE = {"a": "uncommitted\n", "moved": "untracked\n"}
@@ -65,6 +66,7 @@ async def check_recovery(root, requests):
 
 
 @pytest.mark.parametrize("steps", ["main", pytest.param("all", marks=pytest.mark.thorough)])
+@needs_posix("fork")
 async def test_a_kill_loses_nothing(root, stage, steps):
     stage.configure(agent=AGENT)
     stage.script = respond

@@ -18,7 +18,8 @@ from support.scripted_model import Reply
 from support.stage import Person, last_of, results_of
 
 WRITE = ("write_file", {"path": "a.txt", "content": "by the sub-agent\n"})
-SLEEP = ("run_command", {"command": "echo $$ > pid; exec sleep 99"})
+SLEEP = ("run_command", {"command": "hold pid"})
+pytestmark = pytest.mark.usefixtures("programs")
 TASK = {"subagent_type": "general", "prompt": "Do it"}
 
 

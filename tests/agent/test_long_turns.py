@@ -13,6 +13,7 @@ from support.command import write
 from support.pictures import attached, picture
 from support.scripted_model import Failure, Reply, in_turn
 from support.stage import last_of, results_of, talking, tools_of
+from support.systems import needs_bash
 
 pytestmark = pytest.mark.anyio
 OPENROUTER = ("openrouter-claude", "openrouter-gemini")
@@ -64,6 +65,7 @@ async def test_old_results_go_in_few_steps_and_stay_gone_after_a_resume(root, st
     assert "read_result" not in tools_of(stage.turns[-1])
 
 
+@needs_bash
 async def test_a_dropped_command_and_argument_come_back_without_a_second_run(root, stage):
     stage.skip_unless_on("chat", "ollama", "mistral", reason="a signed reply keeps its arguments")
     stage.configure(window=40_000)
@@ -84,6 +86,7 @@ async def test_a_dropped_command_and_argument_come_back_without_a_second_run(roo
     assert (root / "log").read_text() == "ran\n"
 
 
+@pytest.mark.usefixtures("programs")
 async def test_what_cannot_be_got_back_or_is_signed_or_was_fetched_again_stays(root, stage):
     stage.skip_on("ollama", reason="no reply is signed")
     stage.expect("thinking_stale")

@@ -83,7 +83,7 @@ async def test_a_repeated_call_stops_the_turn(root, stage, rule, says, asked):
     stage.plays(Reply("Trying", calls=[("run_command", {"command": "echo x >> log"})]))
     talk = await go(root, says=says)
     assert (talk.outcome.stop, len(talk.person.asked)) == ("stuck", asked)
-    assert (root / "log").read_text() == "x\nx\n"
+    assert (root / "log").read_bytes().count(b"x") == 2
 
 
 async def test_the_same_check_after_each_new_edit_is_no_loop(root, stage):

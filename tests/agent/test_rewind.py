@@ -11,11 +11,13 @@ from kodine.workspace.storage import project_data
 from support.command import write
 from support.isolated import AGENT, commit, tree_of
 from support.stage import last_of, talking
+from support.systems import needs_bash, needs_symlinks
 from support.turns import edit, put, stored, todo, tree, turn, typed
 
 pytestmark = pytest.mark.anyio
 
 
+@needs_bash
 async def test_several_turns_go_back_and_return_after_a_restart(root, stage):
     stage.expect("thinking_stale")
     write(root, {"a.txt": "\ufeffone\r\n", "old/tool.sh": "run\n"})
@@ -97,6 +99,8 @@ async def test_taking_back_after_new_turns_swaps_the_two_branches(root, stage):
         assert (os.listdir(root), (root / "a").read_text()) == (["a"], "start")
 
 
+@needs_bash
+@needs_symlinks
 async def test_it_says_what_it_cannot_take_back(root, stage):
     stage.configure(changes={"keep_runs": 1})
     async with talking(root) as talk:
@@ -116,6 +120,7 @@ async def test_it_says_what_it_cannot_take_back(root, stage):
     assert (root / "one").exists()
 
 
+@needs_bash
 async def test_it_covers_isolated_tasks_formatters_and_what_a_start_hook_said(root, stage):
     stage.configure(
         agent=AGENT,
@@ -139,6 +144,7 @@ async def test_it_covers_isolated_tasks_formatters_and_what_a_start_hook_said(ro
     assert "Be brief" in str(stage.turns[-1]["messages"])
 
 
+@pytest.mark.usefixtures("programs")
 async def test_the_jobs_of_rewound_turns_stop_and_the_model_hears_only_of_earlier_ones(root, stage):
     def job(line):
         return "run_command", {"command": line, "background": True}

@@ -16,6 +16,7 @@ from kodine.workspace.files import Disk
 from kodine.workspace.storage import data_home, project_data
 from support.command import write
 from support.stage import talking
+from support.systems import needs_signals
 from support.turns import edit, put, stored, todo, tree, turn
 
 pytestmark = pytest.mark.anyio
@@ -155,6 +156,7 @@ async def test_a_failed_write_changes_nothing_and_recovery_spares_the_users_edit
 
 @pytest.mark.thorough
 @pytest.mark.parametrize("command", ["/rewind", "/rewind undo"])
+@needs_signals
 async def test_a_real_kill_at_each_step_loses_nothing(root, stage, command):
     async with talking(root) as talk:
         early, late = await two_turns(talk, stage, root)

@@ -24,6 +24,7 @@ from support.command import eventually, write
 from support.pictures import attached, picture
 from support.scripted_model import Failure, Reply, in_turn
 from support.stage import is_from, last_of, results_of, talking, tools_of
+from support.systems import needs_bash
 from support.turns import edit, put
 
 pytestmark = pytest.mark.anyio
@@ -85,6 +86,7 @@ async def test_a_message_holds_back_the_calls_of_the_reply_that_is_streaming(roo
     assert [event.prompt for event in talk.of_kind(MessageJoined)] == [message]
 
 
+@needs_bash
 async def test_a_running_command_finishes_and_the_next_call_is_held(root, stage):
     stage.plays([run(f"{UNTIL_GO}; echo built"), CREATE], "Understood.")
     async with talking(root) as talk, turn(talk):
@@ -126,6 +128,7 @@ async def test_a_message_during_the_last_reply_is_answered(root, stage, finish):
     assert [last_of(request) for request in stage.turns] == ["Go", "one more"]
 
 
+@pytest.mark.usefixtures("programs")
 async def test_a_message_outlasts_a_cancel_an_error_and_the_process(root, stage):
     stage.expect_trials()
     asked, fail = threading.Event(), threading.Event()
@@ -140,7 +143,7 @@ async def test_a_message_outlasts_a_cancel_an_error_and_the_process(root, stage)
         await talk.session.steer(Prompt("second"))
         fail.set()
 
-    stage.plays([run(UNTIL_GO)])
+    stage.plays([run("sleep 60")])
     async with talking(root) as talk:
         async with turn(talk) as scope:
             await until(lambda: talk.of_kind(CallStarted))
@@ -168,6 +171,7 @@ async def test_a_refusal_carries_its_reason(root, stage):
     assert not (root / "ran").exists()
 
 
+@needs_bash
 async def test_a_slow_command_becomes_a_job_whose_end_is_told_once(root, stage):
     stage.configure(shell={"timeout": 1})
     stage.plays([run("sleep 9", timeout=0.05), run(f"{UNTIL_GO}; exit 3")], "Started.", "Left.")
@@ -196,6 +200,7 @@ async def test_a_slow_command_becomes_a_job_whose_end_is_told_once(root, stage):
     assert str(stage.turns[-1]["messages"]).count("ended with exit code 3") == 1
 
 
+@needs_bash
 async def test_a_slow_commands_changes_are_undone_as_far_as_its_turn_saw_them(root, stage):
     stage.configure(shell={"timeout": 0.05})
     write(root, {"a": "old\n"})
@@ -222,6 +227,7 @@ async def test_a_slow_commands_changes_are_undone_as_far_as_its_turn_saw_them(ro
     }
 
 
+@pytest.mark.usefixtures("programs")
 async def test_a_headless_run_fails_if_it_must_stop_a_slow_command(root, stage):
     stage.configure(shell={"timeout": 0.05})
     stage.plays([run("sleep 60", background=True), run("sleep 61")], "Built.", "Built.")
@@ -257,6 +263,7 @@ async def test_a_turn_waits_for_a_background_sub_agent_and_stops_it_on_a_cancel(
     assert "was stopped unfinished" in last_of(stage.turns[-1])
 
 
+@needs_bash
 async def test_the_users_own_command_is_not_asked_about_and_can_be_undone(root, stage):
     stage.configure(permission={"bash": {"*": "ask", "touch denied": "deny"}})
     async with talking(root, says="no", agent="plan") as talk:

@@ -164,7 +164,7 @@ async def ask():
 anyio.run(ask)
 print(sorted({{"pydantic_ai", "openai", "genai_prices"}} & set(sys.modules)))
 """
-    assert subprocess.check_output([sys.executable, "-c", program]) == b"[]\n"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
     assert len(served.server.requests) == 1
 
 
@@ -182,4 +182,5 @@ anyio.run(choose)
 print(sorted({"pydantic_ai", "openai", "anthropic", "httpx2", "genai_prices"} & set(sys.modules)))
 """
     environment = os.environ | {"ANTHROPIC_API_KEY": "key"}
-    assert subprocess.check_output([sys.executable, "-c", program], env=environment) == b"[]\n"
+    argv = [sys.executable, "-c", program]
+    assert subprocess.check_output(argv, env=environment, text=True) == "[]\n"

@@ -1,8 +1,8 @@
 """A small project for each test runner, and what run_tests must say about its variants."""
 
-import sys
 from dataclasses import dataclass
 
+from shell.stand_ins import VIRTUALENV
 from support.command import write
 
 CASES = ("passing", "failing", "skipped", "broken")
@@ -124,7 +124,6 @@ _GRADLE = """apply plugin: 'java'
 dependencies {
     testImplementation files('/usr/share/java/junit4.jar', '/usr/share/java/hamcrest.jar')
 }"""
-VIRTUALENV = {".venv/bin/python": f'#!/bin/sh\nexec "{sys.executable}" "$@"\n'}
 
 SAMPLES = {
     "pytest": Sample(

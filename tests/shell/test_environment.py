@@ -11,26 +11,45 @@ from pathlib import Path
 import pytest
 
 from kodine import open_project
-from kodine.workspace.environments import virtual_environment
+from kodine.workspace.environments import managed_environment, virtual_environment
 from kodine.workspace.login_path import LoginPath
+from shell.stand_ins import SCRIPTS
 from support.command import KODINE, configure, git, is_gone, pid_in, write
 from support.mcp_client import Mcp, text_of
+from support.systems import (
+    IS_WINDOWS,
+    VENV_PYTHON,
+    linux_only,
+    needs_bash,
+    needs_posix,
+    windows_only,
+)
 
 pytestmark = pytest.mark.anyio
 GUARD = "case $- in\n    *i*) ;;\n      *) return;;\nesac\n"
 outside = pytest.mark.outside
+needs_login_shell = needs_posix("a login shell")
+needs_scripted_python = needs_posix("a script in place of an environment's Python")
 
 
 def programs(folder, *names, saying="project"):
     write(folder, {name: f"#!/bin/sh\necho {saying} {name}\n" for name in names})
     for name in names:
         (folder / name).chmod(0o755)
+        if IS_WINDOWS:
+            write(folder, {f"{name}.cmd": f"@echo {saying} {name}\r\n"})
+
+
+def environment(folder, *names):
+    """An environment with these programs, and a Python that is never started."""
+    write(folder, {VENV_PYTHON: ""})
+    programs(folder / SCRIPTS, *names)
 
 
 @pytest.fixture
 def user_programs(home, monkeypatch):
     programs(home / "bin", "ruff", "python", saying="user")
-    monkeypatch.setenv("PATH", f"{home}/bin:{os.environ['PATH']}")
+    monkeypatch.setenv("PATH", str(home / "bin"), prepend=os.pathsep)
 
 
 async def run(project, command, **more):
@@ -45,12 +64,12 @@ def as_an_editor_starts_it(root, home, shell, *call):
 
 
 def test_the_nearest_virtual_environment_in_the_project_is_found(root, tmp_path):
-    programs(tmp_path / ".venv/bin", "python")
+    environment(tmp_path / ".venv")
     (root / "api/env").mkdir(parents=True)
     assert virtual_environment(root / "api/src", root) is None
-    programs(root / "venv/bin", "python")
+    environment(root / "venv")
     assert virtual_environment(root / "api/src", root) == root / "venv"
-    programs(root / "api/.venv/bin", "python")
+    environment(root / "api/.venv")
     assert virtual_environment(root / "api/src", root) == root / "api/.venv"
     assert virtual_environment(root, root) == root / "venv"
 
@@ -71,6 +90,7 @@ def test_the_nearest_virtual_environment_in_the_project_is_found(root, tmp_path)
         ),
     ],
 )
+@needs_login_shell
 def test_a_bare_path_gains_the_login_path_and_the_projects_environment(root, home, shell, files):
     write(home, files)
     programs(home / "tools", "mytool", "python", "uname", saying="user")
@@ -82,6 +102,7 @@ def test_a_bare_path_gains_the_login_path_and_the_projects_environment(root, hom
     assert "`here` is not on PATH. Give its full path" in said
 
 
+@needs_login_shell
 def test_tests_get_the_login_path(root, home):
     configure({"tests": {"command": "mytool"}})
     write(home, {".bashrc": GUARD + "PATH=~/tools:$PATH"})
@@ -89,6 +110,7 @@ def test_tests_get_the_login_path(root, home):
     assert "user mytool" in as_an_editor_starts_it(root, home, "bash", "run_tests")
 
 
+@needs_login_shell
 def test_language_servers_and_mcp_servers_get_the_login_path(root, home):
     tests = Path(__file__).parents[1]
     write(home, {".bashrc": GUARD + "PATH=~/tools:$PATH"})
@@ -111,6 +133,7 @@ def test_language_servers_and_mcp_servers_get_the_login_path(root, home):
 
 
 @outside
+@linux_only("bubblewrap")
 def test_the_sandbox_gets_both(root, home):
     configure({"sandbox": True})
     write(home, {".bashrc": GUARD + "PATH=~/tools:$PATH"})
@@ -123,6 +146,7 @@ def test_the_sandbox_gets_both(root, home):
 @pytest.mark.parametrize(
     ("ending", "reason"), [("sleep 99", "took over 5 s"), ("exec true", "ended the shell")]
 )
+@needs_login_shell
 def test_start_up_files_that_never_finish_are_run_once_and_named(
     root, home, monkeypatch, ending, reason
 ):
@@ -142,6 +166,7 @@ def test_what_the_user_activated_stays_ahead_of_the_login_path():
     assert merged == ["/conda", "/shims", "/usr/local/bin", "/usr/bin", "/opt", "/games"]
 
 
+@needs_scripted_python
 async def test_each_folder_and_job_gets_its_own_environment(project, root, user_programs):
     programs(root / "api/.venv/bin", "python", "ruff")
     assert await run(project, "python") == "user python\n[Exit code 0]"
@@ -155,6 +180,7 @@ async def test_each_folder_and_job_gets_its_own_environment(project, root, user_
 
 
 @pytest.mark.parametrize("lock", ["uv.lock", "poetry.lock", "Pipfile.lock"])
+@needs_scripted_python
 async def test_an_environment_that_a_tool_keeps_elsewhere(project, root, home, monkeypatch, lock):
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
     monkeypatch.setenv("UV_PROJECT_ENVIRONMENT", str(home / "uv"))
@@ -171,7 +197,37 @@ async def test_an_environment_that_a_tool_keeps_elsewhere(project, root, home, m
     assert await run(project, "python", working_dir="src") == f"{lock} python\n[Exit code 0]"
 
 
+@windows_only("these places for environments")
+@pytest.mark.parametrize("lock", ["poetry.lock", "Pipfile.lock"])
+def test_where_tools_keep_an_environment_on_windows(root, home, lock):
+    hashed = hashlib.sha256(str(root).lower().encode())
+    name = f"shop-{base64.urlsafe_b64encode(hashed.digest()).decode()[:8]}-py3.12"
+    places = {
+        "poetry.lock": home / "AppData/Local/pypoetry/Cache/virtualenvs" / name,
+        "Pipfile.lock": home / ".virtualenvs/shop",
+    }
+    environment(places[lock])
+    write(places[lock], {".project": str(root)})
+    write(root, {lock: ""})
+    assert managed_environment(root, root, os.environ) == places[lock]
+
+
+@windows_only("programs that are found without their extension")
+async def test_the_rules_hold_for_an_environment_on_windows(root, user_programs):
+    rules = {"*": "ask", "ruff *": "allow"}
+    configure({"permission": {"bash": rules}})
+    environment(root / ".venv", "ruff")
+    async with open_project(root) as project:
+        said = await run(project, "ruff check")
+        assert said.startswith("user ruff") and "no rule allows `.venv/Scripts/ruff *`" in said
+        configure({"permission": {"bash": rules | {".venv/Scripts/ruff *": "allow"}}})
+        assert (await run(project, "ruff check")).startswith("project ruff")
+        write(root, {".venv/Scripts/git.cmd": ""})
+        assert "because it would replace `git.cmd`" in await run(project, "ruff check")
+
+
 @pytest.mark.parametrize("planted", ["git", "ls", "ssh", "bash"])
+@needs_scripted_python
 async def test_an_environment_never_replaces_a_standard_program(
     project, root, user_programs, planted
 ):
@@ -182,6 +238,7 @@ async def test_an_environment_never_replaces_a_standard_program(
 
 
 @pytest.mark.parametrize("is_linked", [False, True])
+@needs_scripted_python
 async def test_an_environment_that_came_with_the_repository_is_left_off(
     project, root, user_programs, is_linked
 ):
@@ -195,6 +252,7 @@ async def test_an_environment_that_came_with_the_repository_is_left_off(
 
 
 @pytest.mark.parametrize("otherwise", ["ask", "deny"])
+@needs_scripted_python
 async def test_a_rule_for_a_program_does_not_allow_its_replacement(root, user_programs, otherwise):
     rules = {"*": otherwise, "ruff *": "allow", "python *": "allow", "only-here *": "allow"}
     configure({"permission": {"bash": rules}})
@@ -208,6 +266,7 @@ async def test_a_rule_for_a_program_does_not_allow_its_replacement(root, user_pr
 
 
 @pytest.mark.parametrize("action", ["ask", "deny"])
+@needs_scripted_python
 async def test_a_rule_against_the_environments_programs_holds_for_bare_names(
     root, user_programs, action
 ):
@@ -220,16 +279,18 @@ async def test_a_rule_against_the_environments_programs_holds_for_bare_names(
 
 
 async def test_a_question_names_the_program_that_will_run(root, user_programs):
-    programs(root / ".venv/bin", "python", "ruff")
+    environment(root / ".venv", "ruff")
     async with open_project(root) as project:
-        assert "`.venv/bin/ruff check`" in await run(project, "ruff check")
+        assert f"`.venv/{SCRIPTS}/ruff check`" in await run(project, "ruff check")
 
 
+@needs_bash
 async def test_a_log_that_tells_of_a_missing_program_gets_no_advice(project, root):
     write(root, {"log": "bash: line 1: ruff: command not found\n"})
     assert (await run(project, "cat log")).endswith("[Exit code 0]")
 
 
+@needs_bash
 async def test_a_program_in_node_modules_is_pointed_out(project, root):
     programs(root / "node_modules/.bin", "my-linter")
     assert "run `npx my-linter`" in await run(project, "my-linter | cat")
@@ -237,6 +298,7 @@ async def test_a_program_in_node_modules_is_pointed_out(project, root):
 
 @outside
 @pytest.mark.parametrize("shell", ["zsh", "fish"])
+@needs_login_shell
 async def test_start_up_files_do_not_displace_the_projects_python(project, root, home, shell):
     configure({"shell": {"program": shell}})
     write(home, {".zshenv": "PATH=~/bin:$PATH", ".config/fish/config.fish": "set PATH ~/bin $PATH"})

@@ -5,9 +5,11 @@ import os
 import pytest
 
 from shell.samples import outcome
+from shell.stand_ins import python_program
 from support.command import configure, write
+from support.systems import needs_posix
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("programs")]
 SHOWN = "successes:\n\n---- fine stdout ----\nhi\n\nsuccesses:\n    fine\n\n"
 RESULT = "test result: {}. 1 passed; {} failed; 0 ignored\n"
 
@@ -43,8 +45,11 @@ async def test_console_forms(project, root, printed, expected, names):
 async def run_maven(project, root, report):
     """A wrapper that leaves `report` in both of the places where TestNG does."""
     folder = "target/surefire-reports"
-    script = f"mkdir -p {folder}/junitreports; cp TEST-a.xml {folder}; cp TEST-a.xml {folder}/j*s"
-    write(root, {"pom.xml": "", "mvnw": script, "TEST-a.xml": report})
+    copies = (
+        f"open('{folder}/{to}TEST-a.xml', 'w').write({report!a})" for to in ("", "junitreports/")
+    )
+    python_program(root, "mvnw", "\n".join(copies))
+    write(root, {"pom.xml": "", f"{folder}/junitreports/keep": ""})
     return await project.call("run_tests")
 
 
@@ -57,7 +62,7 @@ async def test_an_inherited_test_is_located_in_its_base_class(project, root):
 
 
 async def test_long_lists_of_passed_tests_are_left_out(project, root):
-    configure({"tests": {"command": "cat log; false"}})
+    configure({"tests": {"command": "cat log && exit 1"}})
     write(root, {"log": "start\n" + "  ✓ fine 1ms\n" * 40 + "why it failed\n"})
     shown = (await project.call("run_tests")).data["output"]
     assert shown == "start\n[lines of passed tests left out]\nwhy it failed"
@@ -74,6 +79,7 @@ async def test_a_damaged_report_is_an_error(project, root, report):
     assert outcome(result)[0] == "ERROR" and "damaged" in result.data["reason"]
 
 
+@needs_posix("files that are sparse by default")
 async def test_a_huge_makefile_is_not_read_whole(project, root):
     write(root, {"Makefile": "docs:\n"})
     os.truncate(root / "Makefile", 1 << 40)

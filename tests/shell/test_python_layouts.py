@@ -11,6 +11,7 @@ import pytest
 from shell.layouts import check_reruns, expect, run
 from shell.samples import SAMPLES, outcome
 from support.command import configure, write
+from support.systems import VENV_PYTHON, needs_posix
 
 pytestmark = pytest.mark.anyio
 outside = pytest.mark.outside
@@ -74,7 +75,7 @@ async def test_a_nested_python_project_runs_in_its_own_folder(project, root, wit
     await expect(project, {"api": ("PASSED", 1, 0), "test_here": ("PASSED", 1, 0)})
     write(root, {"pytest.ini": "[pytest]"})
     assert (await run(project)).data["notes"] == []
-    assert (await run(project, "api")).data["command"] == ".venv/bin/python -m pytest api"
+    assert (await run(project, "api")).data["command"] == f".venv/{VENV_PYTHON} -m pytest api"
 
 
 async def test_a_printed_place_is_a_target_for_the_users_own_command(project, root, with_pytest):
@@ -100,6 +101,7 @@ class Broken(unittest.TestCase):
 
 
 @outside
+@needs_posix("an environment whose Python is a link")
 async def test_unittest_runs_where_pytest_is_not_installed(project, root):
     (root / ".venv/lib/python3/site-packages").mkdir(parents=True)
     (root / ".venv/bin").mkdir()

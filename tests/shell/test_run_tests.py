@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import anyio
@@ -6,16 +7,19 @@ import pytest
 
 from kodine import open_project
 from kodine.tools.shell.catalog import SHELL_TOOLS
-from shell.samples import SAMPLES, VIRTUALENV, check, outcome
+from shell.samples import SAMPLES, check, outcome
+from shell.stand_ins import PRINTS_ARGUMENTS, VIRTUALENV, python_program
 from support.command import configure, is_gone, pid_in, write
+from support.systems import IS_WINDOWS, VENV_PYTHON, needs_bash, needs_posix, needs_program
 
 pytestmark = pytest.mark.anyio
+needs_make = needs_program("make")
 RECORDED = Path(__file__).with_name("recorded")
 """What each runner printed for the failing project in samples.py."""
 
 
 @pytest.fixture
-def custom(project):
+def custom(project, programs):
     async def run(command, **arguments):
         configure({"tests": {"command": command}})
         return await project.call("run_tests", arguments)
@@ -23,12 +27,17 @@ def custom(project):
     return run
 
 
-def programs(root, monkeypatch, *names):
+def stand_ins(root, monkeypatch, *names):
     """Stand-ins that only echo their arguments."""
     for name in names:
-        write(root.parent, {f"bin/{name}": '#!/bin/sh\nprintf "<%s>" "$@"\n'})
-        (root.parent / "bin" / name).chmod(0o755)
-    monkeypatch.setenv("PATH", f"{root.parent}/bin:/usr/bin:/bin")
+        if IS_WINDOWS:
+            python_program(root.parent / "stand-ins", name, PRINTS_ARGUMENTS)
+        else:
+            write(root.parent, {f"stand-ins/{name}": '#!/bin/sh\nprintf "<%s>" "$@"\n'})
+            (root.parent / "stand-ins" / name).chmod(0o755)
+    monkeypatch.setenv(
+        "PATH", os.pathsep.join([str(root.parent / "stand-ins"), "/usr/bin", "/bin"])
+    )
 
 
 @pytest.mark.parametrize(
@@ -52,6 +61,7 @@ async def test_printed_failures_count_though_the_exit_code_is_zero(custom, root,
     assert result.data["failed_tests"][0] == failed
 
 
+@needs_bash
 @pytest.mark.parametrize("command", ["cat log; exit 1", "(cat log; exit 1) | cat"])
 async def test_a_failed_gradle_task_is_an_error_and_not_a_test(custom, root, command):
     write(root, {"log": (RECORDED / "gradle-broken.txt").read_bytes()})
@@ -77,19 +87,21 @@ async def test_unknown_output_has_unknown_counts(custom, command, status):
     assert outcome(await custom(command)) == (status, None, None, None, None)
 
 
+@needs_bash
 async def test_tests_keep_the_users_colour_settings(custom, monkeypatch):
     monkeypatch.setenv("TERM", "screen")
     monkeypatch.delenv("NO_COLOR", raising=False)
     assert (await custom('echo "$TERM ${NO_COLOR-unset}"')).data["output"] == "screen unset"
 
 
+@needs_bash
 async def test_passes_with_a_bad_exit_code_are_an_error(custom):
     assert outcome(await custom("echo '2 passed in 0.1s'; exit 2")) == ("ERROR", 2, 2, 0, 0)
 
 
 async def test_a_custom_pytest_command_is_read_from_its_report(custom, root):
     SAMPLES["pytest"].write(root, "failing")
-    assert outcome(await custom("python -m pytest {target} || true")) == ("FAILED", 3, 1, 1, 1)
+    assert outcome(await custom("python -m pytest {target} || exit 0")) == ("FAILED", 3, 1, 1, 1)
 
 
 async def test_an_import_error_is_an_error_with_its_cause(project, root):
@@ -108,6 +120,7 @@ async def test_a_quick_edit_of_the_same_size_is_seen(project, root):
 
 # Kept out of the quick suite, since the shortest limit is ten seconds.
 @pytest.mark.outside
+@needs_make
 async def test_hanging_runs_time_out_and_leave_nothing(project, root, tmp_path):
     configure({"tests": {"timeout": 10}})
     write(root, {"c/Makefile": "test:\n\techo $$$$ > pid; echo begun; exec sleep 999\n"})
@@ -130,20 +143,23 @@ UNITTEST = "from unittest import *\nclass T(TestCase):\n  def test_a(self): pass
         ("def test_a(self): self.skipTest('')", "", ("ERROR", 1, 0, 0, 1)),
     ],
 )
+@needs_make
 async def test_make(project, root, more, target, expected):
     makefile = "TEST ?= it\ntest:\n\tpython -m unittest $(TEST)\n"
     write(root, VIRTUALENV | {"Makefile": makefile, "it.py": UNITTEST % more})
-    (root / ".venv/bin/python").chmod(0o755)
+    (root / ".venv" / VENV_PYTHON).chmod(0o755)
     assert outcome(await project.call("run_tests", {"test_target": target})) == expected
 
 
 @pytest.mark.outside
+@needs_make
 async def test_make_with_code_that_does_not_compile(project, root):
     write(root, {"Makefile": "test: it\n\t./it\n", "it.c": "int main( {"})
     result = await project.call("run_tests")
     assert outcome(result)[0] == "ERROR" and "it.c:1" in result.data["reason"]
 
 
+@needs_make
 async def test_a_make_rule_that_did_nothing_is_no_pass(project, root):
     write(root, {"Makefile": "test:\n\tfalse\n", "test/a": ""})
     result = await project.call("run_tests")
@@ -154,6 +170,7 @@ HOSTILE = "a; touch b 'c' \"d\" $(touch b) `touch b` \\"
 
 
 @pytest.mark.parametrize("spot", ["{target}", '"{target}"', "'{target}'", '"x={target}"'])
+@needs_bash
 async def test_a_custom_target_is_one_argument(custom, root, spot):
     result = await custom(f"printf '<%s>' {spot}", test_target=HOSTILE)
     assert result.data["output"] == f"<{'x=' * ('x=' in spot)}{HOSTILE}>"
@@ -161,6 +178,7 @@ async def test_a_custom_target_is_one_argument(custom, root, spot):
 
 
 @pytest.mark.parametrize("spot", ['--tests "{target}"', "{target}", "-Dtest={target}"])
+@needs_bash
 async def test_an_unused_placeholder_leaves_no_argument(custom, spot):
     assert (await custom(f"printf '<%s>' a {spot} z")).data["output"] == "<a><z>"
 
@@ -172,7 +190,11 @@ NPM = {"package.json": "\ufeff" + json.dumps({"scripts": {"test": "ava"}})}
     ("files", "start"),
     [
         ({"build.gradle.kts": ""}, "gradle cleanTest test --tests"),
-        ({"build.gradle": "", "gradlew": 'printf "<%s>" "$@"'}, "sh ./gradlew cleanTest test"),
+        pytest.param(
+            {"build.gradle": "", "gradlew": 'printf "<%s>" "$@"'},
+            "sh ./gradlew cleanTest test",
+            marks=needs_posix("/bin/sh"),
+        ),
         ({"pom.xml": ""} | NPM, "mvn test"),
         (NPM, "npm test --"),
         (NPM | {"yarn.lock": ""}, "yarn test"),
@@ -183,7 +205,7 @@ NPM = {"package.json": "\ufeff" + json.dumps({"scripts": {"test": "ava"}})}
     ids=lambda value: value if isinstance(value, str) else "",
 )
 async def test_detection_passes_the_target_whole(project, root, monkeypatch, files, start):
-    programs(root, monkeypatch, "gradle", "mvn", "npm", "yarn", "cargo", "go", "uv")
+    stand_ins(root, monkeypatch, "gradle", "mvn", "npm", "yarn", "cargo", "go", "uv")
     write(root, files)
     result = await project.call("run_tests", {"test_target": "a; touch b"})
     assert result.data["command"].startswith(start) and not (root / "b").exists()
@@ -208,7 +230,7 @@ async def test_calls_that_cannot_work(project, root, files, target, complaint):
 
 
 async def test_a_script_for_members_that_are_not_listed_runs_as_it_is(project, root, monkeypatch):
-    programs(root, monkeypatch, "npm")
+    stand_ins(root, monkeypatch, "npm")
     write(root, {"package.json": {"scripts": {"test": "lerna run test"}}})
     assert (await project.call("run_tests")).data["command"] == "npm test"
 
@@ -221,7 +243,7 @@ async def test_a_denied_file_is_not_read_for_its_test_names(project, root):
 
 
 async def test_a_second_build_system_is_named(project, root, monkeypatch):
-    programs(root, monkeypatch, "npm")
+    stand_ins(root, monkeypatch, "npm")
     write(root, NPM | {"tests/test_a.py": ""})
     result = await project.call("run_tests")
     assert "Tests for pytest were not run" in result.text
@@ -229,14 +251,14 @@ async def test_a_second_build_system_is_named(project, root, monkeypatch):
 
 
 async def test_doctests_that_a_rust_file_leaves_out_are_named(project, root, monkeypatch):
-    programs(root, monkeypatch, "cargo")
+    stand_ins(root, monkeypatch, "cargo")
     write(root, {"Cargo.toml": "", "src/lib.rs": "/// ```\n/// f();\n/// ```\npub fn f() {}"})
     result = await project.call("run_tests", {"test_target": "src/lib.rs"})
     assert "doctests were not run" in result.text
 
 
 async def test_a_member_with_tests_and_no_script_is_named(project, root, monkeypatch):
-    programs(root, monkeypatch, "npm")
+    stand_ins(root, monkeypatch, "npm")
     write(root, {"package.json": {"workspaces": ["*"]}, "a/package.json": NPM["package.json"]})
     write(root, {"a/a.test.js": "", "b/package.json": {}, "b/b.test.js": ""})
     assert "JavaScript tests in b were not run" in (await project.call("run_tests")).text

@@ -14,8 +14,9 @@ from kodine import open_project
 from kodine.workspace.sandbox import why_unusable
 from support.command import configure, eventually, git, write
 from support.mcp_client import Mcp
+from support.systems import linux_only
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, linux_only("bubblewrap")]
 needs_bubblewrap = pytest.mark.outside
 
 

@@ -6,8 +6,9 @@ import pytest
 
 from kodine import open_project
 from support.command import configure, git, kodine, write
+from support.systems import linux_only
 
-pytestmark = [pytest.mark.anyio, pytest.mark.outside]
+pytestmark = [pytest.mark.anyio, pytest.mark.outside, linux_only("bubblewrap")]
 TAMPER = """\
 common=$(git rev-parse --git-common-dir); own=$(git rev-parse --git-dir)
 for file in $common/config $common/hooks/pre-push $own/commondir $own/config.worktree ../outer.txt

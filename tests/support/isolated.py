@@ -4,14 +4,18 @@ import os
 import subprocess
 
 from kodine.workspace.storage import data_home
+from support.systems import needs_git, skip_by
 
 AGENT = {"worker": {"mode": "subagent", "description": "Works apart", "isolation": "worktree"}}
 
 
 def git(root, *arguments):
+    skip_by(needs_git)
     identity = "-c", "user.name=Test", "-c", "user.email=test@example.com"
     command = ["git", *identity, *arguments]
-    return subprocess.run(command, cwd=root, check=True, capture_output=True, text=True).stdout
+    return subprocess.run(
+        command, cwd=root, check=True, capture_output=True, encoding="utf-8"
+    ).stdout
 
 
 def commit(root):
@@ -28,7 +32,7 @@ def put(root, files):
 
 def tree_of(root):
     """Each file's bytes, and whether it can be run."""
-    files = {str(path.relative_to(root)): path for path in root.rglob("*") if path.is_file()}
+    files = {path.relative_to(root).as_posix(): path for path in root.rglob("*") if path.is_file()}
     return {
         name: (path.read_bytes(), os.access(path, os.X_OK))
         for name, path in files.items()

@@ -16,7 +16,7 @@ def todo(content):
 def tree(root):
     """Every file's bytes and mode, and every folder."""
     return {
-        str(path.relative_to(root)): path.is_dir() or (path.read_bytes(), path.stat().st_mode)
+        path.relative_to(root).as_posix(): path.is_dir() or (path.read_bytes(), path.stat().st_mode)
         for path in root.rglob("*")
     }
 

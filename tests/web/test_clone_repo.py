@@ -3,7 +3,9 @@ from pathlib import Path
 import pytest
 
 import kodine
+from kodine.workspace.storage import cache_home
 from support.command import configure, git, write
+from support.systems import needs_git
 
 pytestmark = pytest.mark.anyio
 
@@ -20,7 +22,7 @@ def commit(folder, files):
 def library(tmp_path):
     folder = tmp_path / "library"
     commit(folder, {"lib.py": "VERSION = 1\n"})
-    configure({"permission": {"external_directory": {f"{folder}/*": "allow"}}})
+    configure({"permission": {"external_directory": {f"{folder.as_posix()}/*": "allow"}}})
     return folder
 
 
@@ -29,13 +31,13 @@ async def clone(project, url, **arguments):
 
 
 async def test_a_clone_can_be_read_but_not_changed(library, project, root):
-    folder = Path((await clone(project, f"file://{library}")).data["path"])
+    folder = Path((await clone(project, library.as_uri())).data["path"])
     file = str(folder / "lib.py")
     assert "VERSION = 1" in (await project.call("read_file", {"path": file})).text
     found = await project.call("search_files", {"pattern": "VERSION", "path": str(folder)})
     assert "lib.py" in found.text
     assert (await project.call("write_file", {"path": file, "content": ""})).is_error
-    assert folder.is_relative_to(Path.home() / ".cache/kodine")
+    assert folder.is_relative_to(cache_home())
     assert list(root.iterdir()) == []
 
 
@@ -75,6 +77,7 @@ async def test_the_project_cannot_be_copied_out_of_its_rules(root, tmp_path):
             assert "Read it where it is" in (await clone(project, url)).text
 
 
+@needs_git
 async def test_a_private_address_asks_and_a_redirect_is_not_followed(new_site, project):
     site, other = new_site(), new_site()
     site.serve("/a.git/info/refs", status=302, Location=f"{other.url}/a.git/info/refs")

@@ -30,6 +30,7 @@ from support.command import configure, git, write
 from support.oauth_server import Protected
 from support.proxies import HOST, Authority, HttpProxy, SocksProxy, TlsFront
 from support.scripted_model import ScriptedModel, in_turn
+from support.systems import needs_git, needs_posix
 
 pytestmark = pytest.mark.anyio
 
@@ -155,6 +156,7 @@ async def test_a_sign_in_goes_through_the_proxy(start, remote, proxy, env, tmp_p
         await sign_in(credentials, paste, (), None)
 
 
+@needs_git
 async def test_a_clone_uses_the_same_proxy_and_trust(root, tmp_path, site, remote, proxy, env):
     """git needs a smart server for a shallow clone, so its request is all that is checked."""
     await call(root, "clone_repo", url=remote(f"{site.url}/far.git"))
@@ -301,6 +303,7 @@ def test_unusable_certificates_are_named(env, name, value, problem):
         tls_context()
 
 
+@needs_posix("variables that differ only in case")
 def test_the_most_specific_variable_wins_and_then_the_lower_case(env):
     env(ALL_PROXY="socks://all:1/", HTTPS_PROXY="upper:1", https_proxy=" lower:1 ", FTP_PROXY="?")
     chosen = [proxy_for(f"{scheme}://{HOST}") for scheme in ("https", "http")]
@@ -330,7 +333,7 @@ def test_which_hosts_skip_the_proxy(env):
 )
 def test_a_malformed_proxy_is_named_and_not_quoted(env, value):
     env(https_proxy=value)
-    with pytest.raises(NetworkError, match=r"^https_proxy is not the address") as caught:
+    with pytest.raises(NetworkError, match=r"(?i)^https_proxy is not the address") as caught:
         proxy_for(f"https://{HOST}")
     assert "secret" not in str(caught.value)
 

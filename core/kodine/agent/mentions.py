@@ -20,7 +20,7 @@ from kodine.tools.files.list_files import ListFiles
 from kodine.tools.files.read_file import ReadFile
 from kodine.tools.paging import MAX_LIMIT
 from kodine.tools.user import Nobody
-from kodine.workspace.system import pathnames
+from kodine.workspace.system import pathnames, shares
 from kodine.workspace.text import one_line, scrub, shorten
 
 __all__ = ["Attachment", "Prompt", "called_agents", "opens_with_agent", "with_attachments"]
@@ -129,6 +129,8 @@ async def _mentioned_files(names: list[str], ctx: Context) -> list[Attachment]:
 
 def _file_named(mention: str, ctx: Context) -> Attachment | None:
     """None for an @ that means something else. Raises ToolError for a range that cannot work."""
+    mention = pathnames.with_slashes(mention)
+    shares.check_open(mention)
     if os.path.exists(ctx.workspace.folder / pathnames.expanduser(mention)):
         return Attachment(mention, is_file=True)
     if (split := _WITH_PART.fullmatch(mention)) is None:
@@ -157,7 +159,8 @@ def _lines_of(part: str) -> range | None:
 
 
 async def _read(attachment: Attachment, ctx: Context) -> ToolResult:
-    is_folder = os.path.isdir(ctx.workspace.folder / pathnames.expanduser(attachment.name))
+    path = ctx.workspace.folder / pathnames.expanduser(attachment.name)
+    is_folder = not shares.is_closed(path) and os.path.isdir(path)
     tool = ListFiles() if is_folder else ReadFile()
     arguments: dict[str, object] = {"path": attachment.name}
     lines = None if is_folder else _lines_of(attachment.part)

@@ -19,13 +19,15 @@ from kodine.gate.rewrites import may_read, with_rewrites
 from kodine.tools.base import Context
 from kodine.tools.shell.launching import Launch
 from kodine.tools.shell.toolchain import Toolchain
-from kodine.tools.shell.without_shell import NOT_FOUND, WithoutShell, starts_directly
+from kodine.tools.shell.without_shell import NOT_FOUND, WithoutShell, for_own_lines, starts_directly
 from kodine.workspace.atomic import write_atomically
 from kodine.workspace.caller import Run
 from kodine.workspace.files import Disk, mode_of
+from kodine.workspace.login_path import search_path
 from kodine.workspace.processes import OutputWindow
 from kodine.workspace.storage import make_private_folder
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.shells import ShellProgram, find_shell
 from kodine.workspace.text import one_line, shorten, some
 
 _MOST_AT_ONCE = 4
@@ -47,7 +49,8 @@ async def with_formatting(result: ToolResult, run: Run, ctx: Context) -> ToolRes
     # A command that names no file formats them all, so two runs would read each other's half work.
     at_once = _MOST_AT_ONCE if all(FILE_VARIABLE in each.line for each in in_place) else 1
     deadline = anyio.current_time() + ctx.seconds_for(_SECONDS_FOR_ALL)
-    work = _Formatting(run, ctx, deadline, anyio.Semaphore(at_once))
+    shell = await anyio.to_thread.run_sync(_users_shell, ctx)
+    work = _Formatting(run, ctx, shell, deadline, anyio.Semaphore(at_once))
     async with AsyncExitStack() as stack:
         await stack.enter_async_context(ctx.locks.holding(set(chosen)))
         notes = []
@@ -74,6 +77,7 @@ class _Formatting:
 
     run: Run
     ctx: Context
+    shell: ShellProgram
     deadline: float
     """The time after which no further file is started."""
     slots: anyio.Semaphore
@@ -119,7 +123,7 @@ class _Formatting:
         self.rewrites.append((f"The formatter {formatter.name}", change))
 
     async def _as_filter(self, formatter: Formatter, path: Path, written: bytes) -> bytes:
-        if await self._starts_directly(formatter):
+        if self._starts_directly(formatter):
             chunks: list[bytes] = []
             shell = WithoutShell(formatter.arguments_for(path), written, chunks.append)
             await self._launch(formatter, path, formatter.line, shell)
@@ -136,7 +140,7 @@ class _Formatting:
         disk, mode = Disk(), mode_of(path)
         if await disk.read(path) != written:
             raise ToolError(_UNSAVED)
-        is_direct = await self._starts_directly(formatter)
+        is_direct = self._starts_directly(formatter)
         shell = WithoutShell(formatter.arguments_for(path)) if is_direct else None
         output = None
         async with self._keeping_copy(path, written):
@@ -169,11 +173,8 @@ class _Formatting:
                 )
             copy.unlink()
 
-    async def _starts_directly(self, formatter: Formatter) -> bool:
-        if self.ctx.config.settings.sandbox.enabled:
-            return False
-        needs_shell = formatter.starts_posix_shell
-        return await anyio.to_thread.run_sync(starts_directly, self.ctx, needs_shell)
+    def _starts_directly(self, formatter: Formatter) -> bool:
+        return starts_directly(self.shell, self.ctx, formatter.starts_posix_shell)
 
     async def _launch(
         self,
@@ -188,6 +189,7 @@ class _Formatting:
         variables = {**formatter.settings.environment, FILE_VARIABLE: file, "FILE": file}
         toolchain = await anyio.to_thread.run_sync(Toolchain.for_unasked, self.ctx, formatter.cwd)
         launch = Launch(line, formatter.cwd, timeout, (), variables, scratch, toolchain)
+        launch = replace(launch, program=for_own_lines(self.shell))
         code = (await launch.run(self.ctx, output.add, shell)).code
         if code is None:
             raise ToolError(f"it was stopped after {timeout:g} s.")
@@ -202,6 +204,10 @@ class _Formatting:
             # A formatter's complaint quotes the file.
             said = output.text().strip() if may_read(path, self.ctx) else ""
             raise ToolError(f"it exited with code {code}. {shorten(one_line(said), 400)}".rstrip())
+
+
+def _users_shell(ctx: Context) -> ShellProgram:
+    return find_shell(ctx.config.settings.shell.program, search_path())
 
 
 def _loads_projects_env_file(ctx: Context) -> bool:

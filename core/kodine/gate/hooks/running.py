@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -93,8 +93,7 @@ async def _run(firing: Firing, toolchain: Toolchain, ctx: Context) -> Verdict:
             return failure_of(hook, _NEEDS_BASH)
         start, carried = shell.start(hook.handler.command)
         argv, variables = list(start), variables | carried
-        if shell.own_programs:
-            variables["PATH"] = _with_shells_programs(shell.own_programs, toolchain)
+        variables["PATH"] = shell.search_path(toolchain.variables()["PATH"])
     else:
         words = (hook.handler.command, *hook.handler.args)
         argv = [word.replace("${CLAUDE_PROJECT_DIR}", folder) for word in words]
@@ -124,11 +123,6 @@ async def _run(firing: Firing, toolchain: Toolchain, ctx: Context) -> Verdict:
 def _shell(toolchain: Toolchain) -> ShellProgram | None:
     """A hook's line is written for bash on every system, as it is for Claude Code. Blocks."""
     return find_bash(toolchain.user_path) or (None if IS_WINDOWS else ShellProgram("/bin/sh"))
-
-
-def _with_shells_programs(folder: str, toolchain: Toolchain) -> str:
-    user_path = os.pathsep.join([folder, toolchain.user_path])
-    return replace(toolchain, user_variables={"PATH": user_path}).variables()["PATH"]
 
 
 def _start_folder(hook: Hook, ctx: Context) -> Path:

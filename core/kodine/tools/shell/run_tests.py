@@ -67,18 +67,20 @@ class RunTests(Tool[Arguments]):
         """How to start each run that may be needed, with the needs of its command."""
         launches = {}
         for runner in planned.possible_runs():
+            toolchain = await anyio.to_thread.run_sync(Toolchain.find, ctx, runner.cwd)
+            shell = find_shell(ctx.config.settings.shell.program, toolchain.user_path)
+            dialect = shell.dialect if runner.is_users_line else "bash"
+            found = await command_needs(ctx, runner.command, runner.cwd, self.names, dialect, shell)
             needs = [
                 replace(need, spellings=need.spellings + runner.spellings)
                 if need.key == "bash" and need.reach == "target"
                 else need
-                for need in await command_needs(ctx, runner.command, runner.cwd, self.names)
+                for need in found
             ]
-            toolchain = await anyio.to_thread.run_sync(Toolchain.find, ctx, runner.cwd)
             toolchain, added = await anyio.to_thread.run_sync(toolchain.judged, needs, ctx)
             timeout = ctx.config.settings.tests.timeout
-            launches[runner] = Launch(
-                runner.command, runner.cwd, timeout, needs + added, toolchain=toolchain
-            )
+            launch = Launch(runner.command, runner.cwd, timeout, needs + added, toolchain=toolchain)
+            launches[runner] = replace(launch, program=shell)
         return launches
 
 

@@ -17,7 +17,7 @@ from kodine.workspace.processes import Exit, OutputSink
 from kodine.workspace.shell import ShellCommand
 from kodine.workspace.system import IS_WINDOWS
 from kodine.workspace.system.command_line import Verbatim, quoted_for_cmd
-from kodine.workspace.system.shells import find_shell
+from kodine.workspace.system.shells import ShellProgram
 
 OPERATOR = re.compile(r"&&|\|\||[;|&\n]")
 _WORD = r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|\$\([^()]*\)|[<>]&|[^\s'"\\;&|()])+"""
@@ -28,13 +28,20 @@ _REDIRECTION = re.compile(r"\d?[<>]{1,2}&?[\w./-]*")
 NOT_FOUND, _CANNOT_EXECUTE = 127, 126
 
 
-def starts_directly(ctx: Context, prefers_shell: bool = False) -> bool:
-    """Whether Kodine's own lines start without the user's shell. Blocks."""
-    settings = ctx.config.settings.shell
-    if find_shell(settings.program).dialect != "bash":
+def starts_directly(shell: ShellProgram, ctx: Context, prefers_shell: bool = False) -> bool:
+    """Whether Kodine's own lines start without `shell`, the user's. The sandbox needs one."""
+    settings = ctx.config.settings
+    if settings.sandbox.enabled:
+        return False
+    if shell.dialect != "bash":
         return True
     # An env file may be a script, which only Git Bash can load.
-    return IS_WINDOWS and not (prefers_shell or settings.env_file)
+    return IS_WINDOWS and not (prefers_shell or settings.shell.env_file)
+
+
+def for_own_lines(shell: ShellProgram) -> ShellProgram:
+    """The user's shell, or one that can read a POSIX line in the sandbox if that one cannot."""
+    return shell if shell.dialect == "bash" or IS_WINDOWS else ShellProgram("/bin/sh")
 
 
 @dataclass(frozen=True)

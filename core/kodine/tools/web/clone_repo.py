@@ -69,8 +69,7 @@ class CloneRepo(Tool[Arguments]):
 
 
 def _local_path(url: str, ctx: Context) -> str:
-    # In `file:///C:/app`, the third slash is no part of the path.
-    path = ctx.workspace.resolve(re.sub(r"^file://(/(?=[A-Za-z]:/))?", "", url))
+    path = ctx.workspace.resolve(url)
     if not path.is_dir():
         raise ToolError(f"{url} is not a git URL. Give one such as https://host/owner/name.git.")
     work_tree = path.parent if path.name == ".git" else path

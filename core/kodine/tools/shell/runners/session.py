@@ -21,7 +21,7 @@ from kodine.tools.shell.runners.planning import Schedule
 from kodine.tools.shell.runners.report import report
 from kodine.tools.shell.runners.tally import Tally
 from kodine.tools.shell.runners.verdict import Finished
-from kodine.tools.shell.without_shell import WithoutShell, starts_directly
+from kodine.tools.shell.without_shell import WithoutShell, for_own_lines, starts_directly
 from kodine.workspace.processes import OutputWindow
 from kodine.workspace.saved_output import MAX_SAVED_BYTES, TAIL_BYTES, SavedOutput
 from kodine.workspace.system import IS_WINDOWS
@@ -75,8 +75,11 @@ async def _run(runner: Runner, launch: Launch, ctx: Context, output: SavedOutput
             console.add(b"".join(pieces))
             pieces.clear()
 
-    can_be_direct = await anyio.to_thread.run_sync(starts_directly, ctx, runner.prefers_shell)
-    is_direct = can_be_direct and not runner.is_users_line
+    assert launch.program is not None
+    is_direct = False
+    if not runner.is_users_line:
+        is_direct = starts_directly(launch.program, ctx, runner.prefers_shell)
+        launch = replace(launch, program=for_own_lines(launch.program))
     # Two runs in one folder would read each other's reports and fight over build files.
     async with ctx.jobs.test_turns[runner.cwd]:
         reports = Path(tempfile.mkdtemp(prefix="kodine-tests-")).resolve()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kodine.errors import ToolError
 from kodine.workspace.recipient import mention
-from kodine.workspace.system import pathnames
+from kodine.workspace.system import pathnames, shares
 
 MAX_TARGET_LENGTH = 2000
 _PLACE = re.compile(r"(.+?):(\d{1,9})(?::\d+)?")
@@ -79,7 +79,7 @@ def parse_target(text: str, folders: Iterable[Path]) -> Target:
         for file, name, line in forms:
             # In `tests::adds`, `tests` is a Rust module, though a folder has that name too.
             exists = os.path.isfile if name or line else os.path.exists
-            if file and exists(folder / file):
+            if file and not shares.is_closed(folder / file) and exists(folder / file):
                 return Target(text, (folder / file).resolve(), name, line)
     return Target(text, name=text)
 

@@ -8,6 +8,7 @@ from tree_sitter import Node
 from kodine.tools.shell.runners.enclosing import nodes_around, text_of
 from kodine.tools.shell.runners.targets import Target, escaped, is_meant_as_pattern
 from kodine.tools.shell.runners.tree import Tree
+from kodine.workspace.system import IS_WINDOWS
 
 GAP = r"\s+"
 """What patterns have between two words, and between a suite's title and its test's."""
@@ -40,7 +41,11 @@ def test_at(tree: Tree, target: Target) -> Target | None:
 
 
 def _literal(name: str) -> str:
-    return GAP.join(map(escaped, re.split(r"\s+(?:›\s+)?", name)))
+    pattern = GAP.join(map(escaped, re.split(r"\s+(?:›\s+)?", name)))
+    if not IS_WINDOWS:
+        return pattern
+    # The package manager passes it through cmd.exe once more, and not each one quotes it well.
+    return re.sub(r'["%&<>!]', lambda found: f"\\x{ord(found[0]):02x}", pattern)
 
 
 def _declares(node: Node) -> bool:
