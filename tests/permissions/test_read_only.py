@@ -13,6 +13,7 @@ from kodine.permissions.shell import analyse
 from kodine.tools.user import Nobody
 from support.command import configure, git, kodine, write
 from support.mcp_client import Mcp, accept
+from support.systems import IS_WINDOWS, needs_bash, needs_symlinks, windows_only
 
 pytestmark = pytest.mark.anyio
 
@@ -72,7 +73,13 @@ async def actions(root, *lines, agent=None):
 
 
 @pytest.fixture
-def allowing():
+def allowing(tmp_path, monkeypatch):
+    if IS_WINDOWS:
+        # Lines are only judged here, so empty files can stand for Git Bash.
+        files = ("bin/bash.exe", "usr/bin/msys-2.0.dll", "usr/bin/find.exe")
+        write(tmp_path / "Git", dict.fromkeys(files, ""))
+        monkeypatch.setenv("CLAUDE_CODE_GIT_BASH_PATH", str(tmp_path / "Git/bin/bash.exe"))
+
     def allow(**settings):
         settings["shell"] = {"allow_read_only": True, **settings.get("shell", {})}
         configure(settings)
@@ -110,6 +117,7 @@ async def test_it_answers_a_blanket_ask_and_nothing_else(root, allowing):
     assert await actions(root, "ls") == ["ask"]
 
 
+@needs_bash
 def test_the_approval_of_a_reading_line_offers_it_and_the_answer_is_kept(root):
     offers = []
 
@@ -128,6 +136,7 @@ def test_the_approval_of_a_reading_line_offers_it_and_the_answer_is_kept(root):
     assert "allow_read_only" in kodine(root, "call", "run_command", "command=ls a").stderr
 
 
+@needs_symlinks
 async def test_a_link_that_find_hands_on_is_judged_by_where_it_leads(root, home, allowing):
     write(root, {"src/a.py": ""})
     (root / "src/notes.md").symlink_to(home / "diary")
@@ -151,6 +160,7 @@ async def test_a_protected_file_is_seen_however_the_options_lead_to_it(root, all
     assert found == ["ask"] * len(reaching) + ["allow"] * len(harmless)
 
 
+@needs_symlinks
 async def test_a_link_that_a_search_follows_is_judged_by_where_it_leads(root, home, allowing):
     write(root, {"plain/a": "", "file/a": "", "folder/a": ""})
     (root / "file/b").symlink_to(home / "diary")
@@ -181,11 +191,18 @@ async def test_a_program_of_the_project_or_another_shell_asks(root, allowing, mo
     write(root, {"bin/cat": "#!/bin/sh\n"})
     (root / "bin/cat").chmod(0o755)
     path = os.environ["PATH"]
-    monkeypatch.setenv("PATH", f"{root}/bin:{path}")
+    monkeypatch.setenv("PATH", f"{root}/bin{os.pathsep}{path}")
     assert await actions(root, "cat a", "ls") == ["ask", "allow"]
     monkeypatch.setenv("PATH", path)
     allowing(shell={"program": "zsh"})
     assert await actions(root, "ls") == ["ask"]
+
+
+@windows_only("programs such as find.exe")
+async def test_a_program_of_windows_is_not_taken_for_that_of_git_bash(root, tmp_path, allowing):
+    assert await actions(root, "find .") == ["allow"]
+    (tmp_path / "Git/usr/bin/find.exe").unlink()
+    assert await actions(root, "find .") == ["ask"]
 
 
 async def test_git_asks_in_a_repository_that_would_start_a_program(root, allowing):

@@ -10,12 +10,14 @@ import re
 import shutil
 import subprocess
 
-import pytest
-
 from kodine.permissions.shell import analyse
+from support.systems import needs, needs_posix
 
 TOOLS = ("bash", "git", "sed", "awk", "find", "xargs", "sort", "uniq", "timeout")
-pytestmark = pytest.mark.skipif(not all(map(shutil.which, TOOLS)), reason="needs GNU tools")
+pytestmark = [
+    needs_posix("a bash with POSIX paths"),
+    needs(all(map(shutil.which, TOOLS)), "GNU tools"),
+]
 
 # Each <name> is replaced by one of that rule's choices.
 RULES = {

@@ -15,13 +15,15 @@ import subprocess
 from fnmatch import fnmatchcase
 from itertools import takewhile
 
-import pytest
-
 from kodine.permissions.shell import analyse
+from support.systems import needs, needs_posix
 
 STAND_INS = ("pa", "pb", "pc")
 TOOLS = ("bash", "env", "timeout", "nice", "xargs", "find", "cat", "tee", "touch", "cp")
-pytestmark = pytest.mark.skipif(not all(map(shutil.which, TOOLS)), reason="needs GNU tools")
+pytestmark = [
+    needs_posix("a bash with POSIX paths"),
+    needs(all(map(shutil.which, TOOLS)), "GNU tools"),
+]
 
 # Each <name> is replaced by one of that rule's choices. The first choice always leads to an end.
 RULES = {

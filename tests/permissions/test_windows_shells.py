@@ -197,7 +197,7 @@ def test_any_other_line_asks_and_still_shows_a_denied_command(dialect, line):
             *("gc a -Stream b", "rm -f -r a b", "ni a -ItemType SymbolicLink -Value b", "cd"),
             *("Invoke-Item a", "sal git x", "ls | foreach Delete", "[IO.File]::Delete('a')"),
             *("x -a.b", "x 'a\" b'", "x ''", "npm test 'a&b'", "cat.exe ~/a", "echo a -ov b"),
-            *("curl x -OutFile a", "D:", "gc a>b", "rm a \u2013Recurse"),
+            *("curl x -OutFile a", "D:", "gc a>b", "ls; > a b", "rm a \u2013Recurse"),
         ),
     ),
     ids=lambda text: text[:40],

@@ -3,9 +3,14 @@
 import pytest
 
 from support.command import configure, write
+from support.systems import needs_bash, needs_program
 
-pytestmark = pytest.mark.anyio
-SHELLS = ["bash", "sh", *(pytest.param(s, marks=pytest.mark.outside) for s in ("zsh", "fish"))]
+pytestmark = [pytest.mark.anyio, needs_bash]
+SHELLS = [
+    "bash",
+    pytest.param("sh", marks=needs_program("sh")),
+    *(pytest.param(s, marks=pytest.mark.outside) for s in ("zsh", "fish")),
+]
 PEM = "-----BEGIN KEY-----\nab/c=\n-----END KEY-----"
 DOTENV = {
     "URL=db://h/x?a=1&b=2": "db://h/x?a=1&b=2",
@@ -66,7 +71,8 @@ async def test_a_dotenv_is_data(project, home, shell, saved):
     write(home, {"vars": text if saved == "plain" else "\ufeff" + text.replace("\n", "\r\n")})
     configure({"shell": {"program": shell, "env_file": "~/vars"}})
     names = [line.partition("=")[0].split()[-1] for line in DOTENV]
-    expected = "".join(value.replace("{home}", str(home)) + "\n" for value in DOTENV.values())
+    in_shell = (await output(project, "echo ~")).strip()
+    expected = "".join(value.replace("{home}", in_shell) + "\n" for value in DOTENV.values())
     assert await output(project, f"printenv {' '.join(names)}") == expected
     assert await output(project, "echo hi $KODINE_ENV_FILE") == "hi\n"
 
@@ -98,7 +104,7 @@ async def test_a_variable_that_bash_holds_read_only_is_set(project, home):
 async def test_a_file_can_still_find_its_own_folder(project, home):
     write(home, {"vars": 'HERE=$(dirname "${BASH_SOURCE[0]}")\nexport PATH=$HERE/bin:$PATH\n'})
     configure({"shell": {"env_file": "~/vars"}})
-    assert (await output(project, "echo $PATH")).startswith(f"{home}/bin:")
+    assert (await output(project, "echo $PATH")).startswith(f"{home.as_posix()}/bin:")
 
 
 @pytest.mark.outside

@@ -1,5 +1,4 @@
 import os
-import signal
 from dataclasses import replace
 
 import anyio
@@ -14,9 +13,10 @@ from kodine.host import open_host
 from kodine.tools.user import Nobody
 from support.command import configure, eventually, is_gone, kodine, pid_in, write
 from support.mcp_client import Mcp
+from support.systems import HAS_FILE_MODES, needs_bash, needs_program
 
-pytestmark = pytest.mark.anyio
-SERVER = "echo ready; echo $$ > pid; exec sleep 99"
+pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("programs")]
+SERVER = "hold pid"
 GATED = "echo early; until [ -e go ]; do sleep 0.01; done; echo late"
 
 
@@ -49,13 +49,16 @@ async def test_a_background_job_can_be_listed_read_and_stopped(project, root):
     job = await start(project, SERVER)
     pid = pid_in(root / "pid")
     assert (await project.call("job")).text == f"{job} running: {SERVER}"
-    page = await project.call("job", {"id": job, "action": "read"})
-    assert (page.data["output"], page.data["next_offset"]) == ("ready\n", 6)
+    read = {"id": job, "action": "read"}
+    while "\n" not in (page := await project.call("job", read)).data["output"]:
+        await anyio.sleep(0.01)
+    assert (page.data["output"], page.data["next_offset"]) == ("up\n", 3)
     assert (await project.call("job", {"id": job, "action": "stop"})).data["state"] == "stopped"
     assert is_gone(pid)
     assert (await project.call("job", {"id": job})).data["state"] == "stopped"
 
 
+@needs_bash
 async def test_waiting_gives_only_new_output_and_cancelling_it_keeps_the_job(project, root):
     arguments = {"command": f"{GATED}; sleep 99", "background": True}
     started = (await project.call("run_command", arguments)).data
@@ -73,6 +76,7 @@ async def test_a_background_timeout_holds(project):
     assert result.is_error and result.data["result"]["timed_out"]
 
 
+@needs_bash
 async def test_a_long_command_is_handed_back_before_the_client_gives_up(new_client, root):
     client = await new_client()
     first = await client.call("run_command", {"command": f"{GATED}; exit 4"})
@@ -84,6 +88,8 @@ async def test_a_long_command_is_handed_back_before_the_client_gives_up(new_clie
     assert (result.text, result.is_error) == ("early\nlate\n[Exit code 4]", True)
 
 
+@needs_bash
+@needs_program("make")
 async def test_a_long_test_run_is_collected_later(new_client, root):
     write(root, {"Makefile": f"test:\n\t@{GATED}; echo '1 failed, 2 passed in 9.1s'; exit 1\n"})
     client = await new_client()
@@ -128,10 +134,10 @@ def test_results_fit_their_schemas_and_no_job_survives_a_kill(root):
         job = call("run_command", command=SERVER, background=True)["job"]
         assert call("job")["jobs"] == [{"id": job, "state": "running", "title": SERVER}]
         assert call("job", id=job, timeout=0)["state"] == "running"
-        write(root, {"Makefile": "test:\n\ttrue\n"})
+        configure({"tests": {"command": "echo 1 passed"}})
         assert call("run_tests")["status"] == "PASSED"
         pid = pid_in(root / "pid")
-        client.process.send_signal(signal.SIGKILL)
+        client.process.kill()
         eventually(lambda: is_gone(pid))
 
 
@@ -161,7 +167,7 @@ async def test_cut_output_is_paged_whole_even_after_a_restart(root, text):
 async def test_old_output_is_pruned(project, home):
     await project.call("run_command", {"command": "seq 20000"})
     [old] = home.rglob("output/*.log")
-    assert old.stat().st_mode & 0o777 == 0o600
+    assert old.stat().st_mode & 0o777 == 0o600 or not HAS_FILE_MODES
     os.utime(old, (0, 0))
     await project.call("run_command", {"command": "seq 20000"})
     [new] = home.rglob("output/*.log")
@@ -197,7 +203,7 @@ async def test_an_abandoned_job_ends_by_itself_unless_somebody_uses_its_id(root,
     async with open_host(ConfigOptions.checked(root, None, False)) as host:
         ctx = await host.context(Origin("test", "build"), host.new_caller(), Nobody("test"))
         project = Project(host, ctx)
-        wanted, left = await start(project, "exec sleep 99"), await start(project, SERVER)
+        wanted, left = await start(project, "sleep 99"), await start(project, SERVER)
         pid = pid_in(root / "pid")
         host.jobs.abandon(ctx.caller.id)
         host.jobs.find(wanted)

@@ -9,9 +9,12 @@ import pytest
 
 from support.command import configure, eventually, git, is_gone, kodine, pid_in, write
 from support.mcp_client import Mcp, text_of
+from support.systems import linux_only, needs_bash, needs_posix, needs_shebangs, needs_signals
 
 pytestmark = pytest.mark.anyio
 SLEEPER = "sh -c 'echo $$ > pid; exec sleep 99'"
+# test_other_shells.py has the like of these tests for Windows, where `$$` is no process id.
+needs_posix_ids = needs_posix("a shell whose process ids are the system's")
 UNTIL_STARTED = "until [ -s pid ]; do sleep 0.01; done"
 
 
@@ -19,19 +22,22 @@ async def run(project, command, **more):
     return await project.call("run_command", {"command": command, **more})
 
 
+@needs_bash
 async def test_both_streams_arrive_in_order_with_the_exit_code(project):
     result = await run(project, "echo a; echo b >&2; echo c; exit 3")
     assert (result.text, result.is_error) == ("a\nb\nc\n[Exit code 3]", True)
     assert (result.data["exit_code"], result.data["output"]) == (3, "a\nb\nc\n")
 
 
+@needs_signals
 async def test_a_signal_is_named(project):
     assert (await run(project, "kill -9 $$")).text == "[Ended by signal 9]"
 
 
 async def test_working_dir(project, root):
     (root / "a b").mkdir()
-    assert (await run(project, "pwd", working_dir="a b")).data["output"] == f"{root}/a b\n"
+    assert not (await run(project, "echo x > made", working_dir="a b")).is_error
+    assert (root / "a b/made").exists()
     assert "is not a folder" in (await run(project, "pwd", working_dir="none")).text
 
 
@@ -40,6 +46,7 @@ async def test_impossible_commands_are_refused(project, command):
     assert "1 to 100,000 characters" in (await run(project, command)).text
 
 
+@needs_posix("/dev/tty")
 async def test_nothing_waits_for_a_person(project, root, monkeypatch):
     monkeypatch.setenv("GIT_EDITOR", "sleep 99 #")
     git(root, "init")
@@ -49,6 +56,7 @@ async def test_nothing_waits_for_a_person(project, root, monkeypatch):
     assert (await run(project, "read answer < /dev/tty")).data["exit_code"] == 1
 
 
+@needs_bash
 def test_protocol_input_is_never_consumed(root):
     with Mcp(root, "--agent", "build") as client:
         arguments = {"command": "touch started; cat; until [ -e go ]; do sleep 0.01; done; cat"}
@@ -63,6 +71,7 @@ def test_protocol_input_is_never_consumed(root):
     "sleeper",
     [SLEEPER, f"timeout 99 {SLEEPER}", f"setsid -w {SLEEPER}", f"(trap '' TERM; {SLEEPER})"],
 )
+@linux_only("setsid and timeout")
 async def test_a_timeout_keeps_the_output_and_ends_every_process(project, root, sleeper):
     result = await run(project, f"echo hi; {sleeper} | cat", timeout=1)
     assert result.text.startswith("hi\n") and "[Timed out after 1 s" in result.text
@@ -70,6 +79,7 @@ async def test_a_timeout_keeps_the_output_and_ends_every_process(project, root, 
     assert is_gone(pid_in(root / "pid"))
 
 
+@needs_posix_ids
 async def test_cancelling_ends_every_process(project, root):
     async with anyio.create_task_group() as calls:
         calls.start_soon(run, project, f"{SLEEPER} | cat")
@@ -78,7 +88,8 @@ async def test_cancelling_ends_every_process(project, root):
     assert is_gone(pid)
 
 
-@pytest.mark.parametrize("ending", ["cancel", "close", signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("ending", ["cancel", "close", "SIGTERM", "SIGKILL"])
+@linux_only("setsid and timeout")
 def test_progress_is_sent_and_no_process_outlives_the_call(root, ending):
     with Mcp(root, "--agent", "build") as client:
         arguments = {"command": f"echo one; echo two; timeout 99 {SLEEPER} | cat", "timeout": 99}
@@ -93,16 +104,18 @@ def test_progress_is_sent_and_no_process_outlives_the_call(root, ending):
         elif ending == "close":
             client.close()
         else:
-            client.process.send_signal(ending)
+            client.process.send_signal(getattr(signal, ending))
         eventually(lambda: is_gone(pid))
 
 
+@needs_posix_ids
 async def test_the_call_ends_with_the_shell_and_not_with_the_pipe(project, root):
     result = await run(project, f"{SLEEPER} & {UNTIL_STARTED}; echo ok")
     assert result.text.startswith("ok\n[Exit code 0. Processes that it left running were stopped")
     assert is_gone(pid_in(root / "pid"))
 
 
+@linux_only("setsid and timeout")
 async def test_a_daemon_that_detached_itself_is_left_alone(project, root):
     result = await run(project, f"setsid {SLEEPER} & {UNTIL_STARTED}; echo ok")
     pid = pid_in(root / "pid")
@@ -111,6 +124,7 @@ async def test_a_daemon_that_detached_itself_is_left_alone(project, root):
     assert result.text == "ok\n[Exit code 0]"
 
 
+@needs_bash
 async def test_a_flood_is_cut_in_the_middle_and_never_held(project, home):
     await run(project, "true")
     tracemalloc.start()
@@ -123,11 +137,13 @@ async def test_a_flood_is_cut_in_the_middle_and_never_held(project, home):
     assert [path.stat().st_size for path in home.rglob("output/*.log")] == [20_000_000]
 
 
+@needs_bash
 async def test_invalid_bytes_are_replaced_and_colours_dropped(project):
     result = await run(project, r"printf 'a\377b \033[31mred\033[0m'")
     assert result.data["output"] == "a\ufffdb red"
 
 
+@needs_shebangs
 def test_our_virtualenv_does_not_shadow_the_projects(root, monkeypatch):
     write(root, {"own/bin/python": "#!/bin/sh\necho theirs $VIRTUAL_ENV"})
     (root / "own/bin/python").chmod(0o755)
@@ -137,6 +153,7 @@ def test_our_virtualenv_does_not_shadow_the_projects(root, monkeypatch):
     assert done.stdout == "theirs\n[Exit code 0]\n"
 
 
+@needs_posix("/bin/sh")
 async def test_shell_settings(project, root):
     configure({"shell": {"env_file": "my vars", "program": "/bin/sh", "timeout": 0.9}})
     assert "which is missing" in (await run(project, "true")).text

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from kodine.config.options import ConfigOptions
+from kodine.permissions.policy import UNPARSED_RULE
 from kodine.permissions.rules import Decision, Need, Ruling
 from kodine_cli.hook.events import Call
 from kodine_cli.hook.needs import COUNTERPARTS, needs_of
@@ -55,4 +56,5 @@ def _objections(calls: Sequence[Call], rules: ProjectRules) -> list[Ruling]:
             rulings.append(Ruling(Need(key, "*"), ban))
         else:
             rulings += rules.policy.decide(needs_of(call, rules), rules.grants()).rulings
-    return [ruling for ruling in rulings if ruling.action != "allow"]
+    # With no rule on commands, PowerShell that cannot be analysed is for the client to ask about.
+    return [r for r in rulings if r.action != "allow" and r.rule != UNPARSED_RULE]

@@ -17,7 +17,7 @@ DEFAULT_RULES = (
     Rule("doom_loop", "*", "ask", DEFAULTS),
 )
 NO_AGENT_RULES = (Rule("edit", "*", "ask", DEFAULTS), Rule("bash", "*", "ask", DEFAULTS))
-_UNPARSED_RULE = Rule("bash", "*", "ask", DEFAULTS, kind="unanalysed")
+UNPARSED_RULE = Rule("bash", "*", "ask", DEFAULTS, kind="unanalysed")
 _BY_THE_CLIENT = "the client's own approval"
 _ONLY_READS = "shell.allow_read_only, as the line only reads"
 
@@ -111,7 +111,7 @@ class RuleSet:
     def _rule_for_unknown(self, need: Need) -> Rule:
         live = self.live_rules((need.key, *need.names))
         if all(rule.action == "allow" for rule in live):
-            return _UNPARSED_RULE if need.reach == "unparsed" else live[0]
+            return UNPARSED_RULE if need.reach == "unparsed" else live[0]
         narrower = next(rule for rule in reversed(live) if rule.action != "allow")
         return replace(narrower, action="ask", kind="unanalysed")
 

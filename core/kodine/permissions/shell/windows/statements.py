@@ -123,6 +123,9 @@ class PowerShellGrammar(Grammar):
         # After a command, `&` starts a background job. Before one, it only calls it.
         if any(statement.after == "&" for statement in statements):
             odd = odd or "&"
+        # At the start of a command, `>` is taken for its name.
+        if re.search(r"(^|[;|&\r\n])\s*[1-6*]?>", re.sub("'[^']*'|\"[^\"]*\"", "x", line)):
+            odd = odd or ">"
         return statements, next(iter(_ODD_CHARACTER.findall(line)), odd if joined == line else "`")
 
     def unquoted(self, source: str) -> str:
