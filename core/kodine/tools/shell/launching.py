@@ -21,7 +21,7 @@ from kodine.workspace.shell import (
     with_first_on_path,
 )
 from kodine.workspace.system import pathnames
-from kodine.workspace.system.shells import ShellProgram, find_shell
+from kodine.workspace.system.shells import UTF8_OUTPUT, ShellProgram, find_shell
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Launch:
         toolchain = self.toolchain or Toolchain.find(ctx, self.cwd)
         shell = self.program or find_shell(ctx.config.settings.shell.program, toolchain.user_path)
         shell.check_folder(self.cwd)
-        line, environment = self.line, {**toolchain.variables(), **self.variables}
+        line, environment = self.line, {**UTF8_OUTPUT, **toolchain.variables(), **self.variables}
         if programs := toolchain.project_programs:
             line = with_first_on_path(line, shell, programs)
         environment["PATH"] = shell.search_path(environment["PATH"])

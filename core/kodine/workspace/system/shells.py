@@ -17,6 +17,9 @@ from kodine.workspace.system.programs import NOT_FROM_CURRENT_FOLDER, find_progr
 Dialect = Literal["bash", "cmd", "powershell"]
 """The grammar that a line is read by. `bash` also stands for sh, zsh and their kin."""
 
+UTF8_OUTPUT: Mapping[str, str] = {"PYTHONIOENCODING": "utf-8"} if sys.platform == "win32" else {}
+"""Variables for a command. On Windows, Python would write to a pipe in the local code page."""
+
 _DIALECTS: dict[str, Dialect] = {"cmd": "cmd", "powershell": "powershell", "pwsh": "powershell"}
 _RUNTIMES = ("msys-2.0.dll", "cygwin1.dll")
 _USUAL_GIT_BASH = "C:/Program Files/Git/bin/bash.exe"

@@ -182,8 +182,8 @@ def _touches(
             target = literal(posixpath.join(posixpath.dirname(path.value), target.value))
         yield from copy_touches(path, target, around.is_folder, moves=cmdlet.role == "move")
     else:
-        below = "all" if cmdlet.role == "delete" else "none"
-        yield Touch(path, write=cmdlet.role != "read", below=below)
+        touch = Touch(path, write=cmdlet.role != "read")
+        yield replace(touch, below="all") if cmdlet.role == "delete" else touch
     # A wildcard is then tried in every folder below.
     if "Recurse" in bound and path.pattern and cmdlet.role != "list":
         yield Touch(folder, write=cmdlet.role == "delete", below="all")
