@@ -6,6 +6,7 @@ import pytest
 import kodine
 from support.command import configure, write
 from support.mcp_client import ERAS, Mcp, accept
+from support.systems import HAS_SYMLINKS
 
 pytestmark = pytest.mark.anyio
 
@@ -182,7 +183,8 @@ async def test_writes_count_as_edits(task, root):
 async def test_protected_files_stay_hidden(backlog, task, root):
     task(1)
     write(root, {".env": "---\ntitle: hunter2\n---\n"})
-    (root / "backlog/tasks/task-2 - Link.md").symlink_to(root / ".env")
+    if HAS_SYMLINKS:
+        (root / "backlog/tasks/task-2 - Link.md").symlink_to(root / ".env")
     configure({"backlog": True, "permission": {"read": {"backlog/tasks/task-1*": "deny"}}})
     for result in [await backlog("list"), *[await backlog("show", id=n) for n in "12"]]:
         assert "Work 1" not in result.text

@@ -5,8 +5,10 @@ import threading
 
 import pytest
 
+from support.changes import kill
 from support.command import KODINE, configure, kodine
 from support.scripted_model import Failure
+from support.systems import IS_WINDOWS, needs_signals
 
 
 def test_tasks_run_in_dependency_order_each_in_a_fresh_conversation(root, task, worker):
@@ -60,7 +62,7 @@ def test_what_waits_on_unfinished_work_is_skipped(root, task, worker):
     assert reasons["TASK-4"] == "it waits for TASK-6"
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("how", [pytest.param("interrupt", marks=needs_signals), "kill"])
 def test_it_resumes_after_an_interruption(root, task, worker, how):
     paths = [task(1), task(2, after=[1]), task(3, after=[2])]
     reached, over = threading.Event(), threading.Event()
@@ -69,10 +71,13 @@ def test_it_resumes_after_an_interruption(root, task, worker, how):
     with subprocess.Popen([KODINE, "loop"], cwd=root, **quiet) as first:
         try:
             assert reached.wait(60)
-            if how == signal.SIGINT:
+            if how == "interrupt" or IS_WINDOWS:
                 assert "already running" in kodine(root, "loop").stderr
         finally:
-            first.send_signal(how)
+            if how == "interrupt":
+                first.send_signal(signal.SIGINT)
+            else:
+                kill(first)
     over.set()
     assert first.returncode != 0
     worker.prompts.clear()

@@ -8,6 +8,7 @@ import pytest
 
 from support.changes import branch, client, commit_all, put, run, tree
 from support.command import git, kodine, write
+from support.systems import needs_bash
 
 pytestmark = pytest.mark.anyio
 
@@ -99,6 +100,7 @@ def content(files, name):
 
 
 @pytest.mark.parametrize("seed", range(12))
+@needs_bash
 async def test_after_any_commands_each_changed_file_is_restored_or_named(root, seed):
     chance = random.Random(seed)
     set_scene(root, seed)

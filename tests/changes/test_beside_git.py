@@ -9,6 +9,7 @@ import pytest
 
 from support.changes import branch, client, commit_all, listed, put, run, tree
 from support.command import git, kodine, write
+from support.systems import needs_posix, needs_program
 
 pytestmark = pytest.mark.anyio
 
@@ -86,7 +87,7 @@ async def test_work_that_was_overwritten_before_a_move_is_copied(project, root):
     ("line", "afterwards"),
     [
         ("mv a moved", {"a": "the user's\n"}),
-        ("mv a moved; ln -s moved a", {}),
+        pytest.param("mv a moved; ln -s moved a", {}, marks=needs_posix("ln -s")),
         ("mv a moved; touch moved; rm -rf .git", {}),
     ],
 )
@@ -175,6 +176,7 @@ async def test_a_move_in_a_nested_repository_and_a_new_clone_are_left(project, r
     assert status(root / "lib") == ""
 
 
+@needs_program("tr")
 async def test_a_file_that_git_stores_in_another_form_is_named(project, root):
     git(root, "config", "filter.upper.clean", "tr a-z A-Z")
     write(root, {".gitattributes": "loud filter=upper\n", "loud": "text\n"})

@@ -2,8 +2,8 @@
 
 import json
 import os
-import shutil
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,12 +11,20 @@ import psutil
 import pytest
 
 from kodine.workspace.storage import project_data
+from kodine.workspace.system.lending import delete_tree
 from support.changes import client, commit_all, listed, put, run, tree
 from support.command import call, configure, eventually, git, kodine, write
 
 pytestmark = pytest.mark.anyio
 
-needs_inotify = pytest.mark.skipif(sys.platform != "linux", reason="Linux only")
+needs_inotify = linux_only("inotify")
+SETS_TIME_BACK = """
+import os, pathlib
+from support.systems import HAS_BASH, linux_only, needs_bash, needs_byte_names, needs_posix, needs_posix_names
+was = os.stat("a")
+pathlib.Path("a").write_text("new")
+os.utime("a", ns=(was.st_atime_ns, was.st_mtime_ns))
+"""
 
 
 def submodule(root):
@@ -35,7 +43,7 @@ def nested_worktree(root):
 
 
 def no_git(root):
-    shutil.rmtree(root / ".git")
+    delete_tree(root / ".git")
     write(root, {"lib/t.txt": "t\n"})
 
 
@@ -64,7 +72,8 @@ async def test_a_command_is_undone_in_any_layout(root, layout, watch):
     before = tree(root)
     async with client(root, watch) as project:
         await run(project, "true")
-        line = "echo gone > lib/s.txt; rm lib/t.txt a.txt; touch lib/new; sh -c 'touch -c out/b*'"
+        line = "echo gone > lib/s.txt; rm lib/t.txt a.txt; touch lib/new"
+        line += "; sh -c 'touch -c out/b*'" * HAS_BASH
         await run(project, line)
         assert await listed(project) == ["a.txt", "lib/new", "lib/s.txt", "lib/t.txt"]
         assert not (await project.call("undo_changes")).is_error
@@ -102,6 +111,8 @@ def test_a_tree_of_over_fifty_thousand_files_is_recorded(root):
     assert "Restored a" in kodine(root, "undo").stdout and (root / "a").read_text() == "kept"
 
 
+@needs_byte_names
+@needs_posix_names
 async def test_odd_names_are_recorded(project, root):
     names = [":x", "*", "new\nline", os.fsdecode(b"\xe9/\xe9"), "-r"]
     commit_all(root, dict.fromkeys(names[::2], "old") | {".gitignore": "*.log"})
@@ -127,11 +138,11 @@ async def test_a_repositorys_filters_are_never_run(project, root):
         ("touch x", {"working_dir": "../other"}, "in another worktree"),
         ("cd ../other && sh -c true", {}, "in another worktree"),
         ("touch x", {"working_dir": "out/tree"}, "in another worktree"),
-        ("echo x > ../outside", {}, "outside the project"),
-        ("echo x > out/deep/file", {}, "in an ignored folder"),
+        pytest.param("echo x > ../outside", {}, "outside the project", marks=needs_bash),
+        pytest.param("echo x > out/deep/file", {}, "in an ignored folder", marks=needs_bash),
         ("sh script", {}, "changed a.log. Ignored"),
         ("touch new.log", {}, "changed new.log. Ignored"),
-        ("ln -s script link", {}, "changed link. Links"),
+        pytest.param("ln -s script link", {}, "changed link. Links", marks=needs_posix("ln -s")),
         ("rm -rf lib", {}, "removed the git repository in lib"),
         ("sleep 60", {"background": True}, "went on as a job"),
     ],
@@ -153,6 +164,30 @@ async def test_reading_outside_the_project_needs_no_note(root):
         assert (await run(project, "ls .. > /dev/null")).text == "[Exit code 0]"
 
 
+async def test_a_change_that_keeps_the_size_and_sets_the_time_back_is_recorded(project, root):
+    write(root, {"a": "old"})
+    write(root.parent, {"script.py": SETS_TIME_BACK})
+    # A file that was written just now would be compared by its content anyway.
+    eventually(lambda: time.time() > (root / "a").stat().st_mtime + 0.1)
+    python = Path(sys._base_executable).as_posix()
+    configure({"permission": {"external_directory": "allow"}})
+    await project.call("run_command", {"command": f"{python} -I -S ../script.py"})
+    assert (root / "a").read_text() == "new"
+    assert (await project.call("undo_changes")).text == "Restored a"
+
+
+async def test_a_checkout_with_crlf_needs_no_room_for_copies(project, root):
+    configure({"changes": {"max_megabytes": 1}})
+    commit_all(root, {".gitattributes": "* text eol=crlf"})
+    files = {name: f"{name}\r\n".encode() * 200_000 for name in "ab"}
+    commit_all(root, files)
+    # Git's index no longer vouches for the files, so they are read.
+    write(root, files)
+    await run(project, "rm b")
+    assert not (await project.call("undo_changes")).is_error
+    assert (root / "b").read_bytes() == files["b"]
+
+
 async def test_a_file_that_is_too_large_to_keep_is_named(project, root):
     configure({"changes": {"max_megabytes": 1}})
     write(root, {"big": "b" * 2**21, "small": "s"})
@@ -162,9 +197,9 @@ async def test_a_file_that_is_too_large_to_keep_is_named(project, root):
     assert (undone.data["restored"], undone.data["refused"]) == (["small"], ["big"])
 
 
-async def test_a_command_runs_beside_a_damaged_store_and_says_so(project, root):
+async def test_a_command_runs_beside_a_damaged_store_and_says_so(programs, project, root):
     write(project_data(root), {"changes.db": "damaged" * 1000})
-    ran = await run(project, "touch a")
+    ran = await project.call("run_command", {"command": "touch a"})
     assert not ran.is_error and "`touch a` changed is not recorded" in ran.text
     assert "changes.db cannot be used" in ran.text
     for tool in ("list_changes", "undo_changes"):
@@ -179,11 +214,11 @@ def test_a_command_in_the_home_folder_is_not_recorded(home):
     assert "which is not a project" in call(home, "run_command", "command=touch a")
 
 
-async def test_undo_stops_once_at_a_run_that_was_not_recorded(root):
+async def test_undo_stops_once_at_a_run_that_was_not_recorded(programs, root):
     async with client(root) as project:
         await put(project, "a", "")
     async with client(root) as project:
-        await run(project, "sleep 60", background=True)
+        await project.call("run_command", {"command": "sleep 60", "background": True})
     first = kodine(root, "undo", "--json")
     assert first.returncode == 1 and "as a job" in json.loads(first.stdout)["notes"][0]
     assert (root / "a").exists() and "Removed a" in kodine(root, "undo").stdout

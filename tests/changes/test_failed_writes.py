@@ -5,7 +5,9 @@ import subprocess
 
 from kodine.workspace.storage import project_data
 from support.command import KODINE, configure, kodine, write
+from support.systems import needs_program
 
+pytestmark = needs_program("prlimit")
 LIMIT = 300_000
 
 

@@ -8,7 +8,7 @@ import mcp
 import pytest
 
 from kodine.workspace.storage import project_data
-from support.changes import client, listed, put, run
+from support.changes import client, kill, listed, put, run
 from support.command import call, configure, kodine, write
 from support.http_server import Hosted
 from support.mcp_client import Mcp, text_of
@@ -38,8 +38,7 @@ def test_another_process_keeps_a_live_run_and_drops_it_once_its_process_is_gone(
         for name in "ab":
             call(root, "write_file", f"path={name}", "content=")
         assert text_of(server.call("list_changes")).startswith("ours")
-        server.process.kill()
-        server.process.wait()
+        kill(server.process)
     call(root, "write_file", "path=c", "content=")
     assert "was dropped from the journal" in kodine(root, "changes", "1").stderr
 
@@ -84,8 +83,9 @@ async def test_a_full_journal_drops_ended_runs_first_and_then_says_what_it_canno
 
 async def test_the_copies_of_what_undo_replaced_are_bounded(project, root):
     configure({"changes": {"max_megabytes": 1}})
+    write(root, {"model": bytes(400_000)})
     for _ in range(4):
-        await run(project, "head -c 400000 /dev/zero > big")
+        await run(project, "cp model big")
         await project.call("undo_changes")
     assert len(list(project_data(root).glob("undone/*/big"))) == 2
 

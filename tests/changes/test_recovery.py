@@ -9,20 +9,19 @@ from kodine import open_project
 from kodine.workspace.recovery import noting
 
 pytestmark = pytest.mark.anyio
-# The file size limit ends the writer, with no chance to tidy up, at an exact byte.
+# The writer ends, with no chance to tidy up, just before its draft would replace the file.
 WRITER = """
-import pathlib, resource, signal, sys
+import os, pathlib, sys
 from kodine.workspace.atomic import write_atomically
-signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+is_draft = lambda path: ".kodine-" in str(path)
+sys.addaudithook(lambda event, paths: event == "os.rename" and is_draft(paths[0]) and os._exit(9))
 write_atomically(pathlib.Path(sys.argv[1]), b"new" * 3000)
 """
 
 
 async def test_the_next_write_removes_a_killed_writers_draft(project, root):
     (root / "a").write_text("old")
-    assert subprocess.run([sys.executable, "-c", WRITER, root / "a"]).returncode < 0
+    assert subprocess.run([sys.executable, "-c", WRITER, root / "a"]).returncode == 9
     assert len(list(root.iterdir())) == 2
     await project.call("write_file", {"path": "b", "content": ""})
     assert {path.name: path.read_text() for path in root.iterdir()} == {"a": "old", "b": ""}

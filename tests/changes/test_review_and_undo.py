@@ -11,9 +11,10 @@ import pytest
 import kodine as api
 from kodine.workspace.storage import project_data
 from support.acp_client import Acp
-from support.changes import commit_all, put, run, tree
+from support.changes import commit_all, kill, put, run, tree
 from support.command import KODINE, call, configure, kodine, pid_in, write
 from support.stage import last_of
+from support.systems import needs_bash, needs_file_modes, needs_symlinks
 
 pytestmark = pytest.mark.anyio
 
@@ -66,6 +67,7 @@ async def test_a_file_that_someone_else_changed_is_refused(project, root):
     assert contents == ["theirs", "2\ntheirs", "0\n"]
 
 
+@needs_file_modes
 async def test_a_commands_changes_are_undone_and_the_repository_is_untouched(project, root):
     write(root, {"clean": "c", "crlf.bat": "a\r\n", "dirty": "d", "sub/private": "p", "mode": "m"})
     write(root, {".gitattributes": "*.bat text eol=crlf", ".gitignore": "*.log"})
@@ -102,6 +104,7 @@ async def test_a_file_that_stops_being_ignored_is_never_deleted(project, root):
     assert (root / "data").read_text().startswith("precious")
 
 
+@needs_bash
 async def test_a_cancelled_command_is_listed_without_another_clients_edit(project, root):
     write(root, {"a": ""})
     commit_all(root)
@@ -113,12 +116,13 @@ async def test_a_cancelled_command_is_listed_without_another_clients_edit(projec
     assert (await project.call("list_changes")).text == "pid  +1 -0 (added)"
 
 
-def test_a_killed_run_has_its_list(root, stage):
-    waits = {"command": "echo $$ > ../pid; while kill -0 $PPID; do sleep 0.1; done"}
+def test_a_killed_run_has_its_list(programs, root, stage):
+    waits = {"command": "hold ../pid"}
     stage.plays([("write_file", {"path": "a", "content": "x"}), ("run_command", waits)])
     with subprocess.Popen([KODINE, "run", "--yes", "Make a"], cwd=root) as process:
         pid_in(root.parent / "pid")
-        process.kill()
+        kill(process)
+    write(root, {"go": ""})
     shown = kodine(root, "changes").stdout
     assert "Make a\n  a  +1 -0 (added)" in shown and "when Kodine was killed" in shown
     assert kodine(root, "undo").returncode == 0 and not (root / "a").exists()
@@ -154,7 +158,8 @@ def test_an_editors_turn_ends_with_the_list_and_can_be_undone(root, stage):
     assert "I undid" in str(stage.turns[-1]) and last_of(stage.turns[-1]).startswith("Created")
 
 
-async def test_undo_never_deletes_the_only_copy_of_a_file(project, root, home):
+@needs_symlinks
+async def test_undo_never_deletes_the_only_copy_of_a_file(project, root):
     write(root, {".gitignore": "*.db", "notes.db": "precious", "target": "1", "src/a": "a"})
     (root / "link").symlink_to("target")
     commit_all(root)
@@ -164,10 +169,11 @@ async def test_undo_never_deletes_the_only_copy_of_a_file(project, root, home):
     assert [(root / name).read_text() for name in ("notes.bak", "link")] == ["precious", "2"]
     assert (root / "src/a").exists() and not (root / "lib").exists()
     assert "Removed made" in report
-    (kept,) = home.glob(".local/share/kodine/projects/*/undone/*/made")
+    (kept,) = project_data(root).glob("undone/*/made")
     assert kept.read_text() == "new\n"
 
 
+@needs_bash
 async def test_a_change_during_two_clients_commands_is_the_users_to_undo(project, root):
     write(root, {"a": ""})
     commit_all(root)
@@ -183,6 +189,15 @@ async def test_a_change_during_two_clients_commands_is_the_users_to_undo(project
         write(root, {"go": ""})
     assert "several clients" in kodine(root, "changes", "--list").stdout
     assert "theirs  +1" in kodine(root, "changes", "1").stdout
+
+
+async def test_a_file_outside_the_project_is_restored_and_its_copy_is_kept(project, root):
+    configure({"permission": {"external_directory": "allow"}})
+    write(root.parent, {"outside": "old"})
+    await put(project, "../outside", "new")
+    assert not (await project.call("undo_changes")).is_error
+    (copy,) = project_data(root).glob("undone/**/outside")
+    assert ((root.parent / "outside").read_text(), copy.read_text()) == ("old", "new")
 
 
 async def test_a_refused_step_does_not_block_earlier_ones(project, root):
@@ -235,6 +250,7 @@ async def test_a_changed_ignore_file_does_not_taint_new_files(project, root):
     assert tree(root) == before
 
 
+@needs_bash
 async def test_an_edit_by_another_client_during_a_command_is_not_undone_with_it(project, root):
     commit_all(root, {"a": "0\n"})
     line = "echo $$ > pid; until grep -q theirs a; do sleep 0.02; done; echo ours >> a"
@@ -248,7 +264,7 @@ async def test_an_edit_by_another_client_during_a_command_is_not_undone_with_it(
 
 async def test_a_page_of_the_list_reads_only_its_own_earlier_contents(project, root):
     write(root, {name: f"old {name}\n" for name in "abc"})
-    await run(project, "sed -i s/old/new/ a b c")
+    await run(project, "; ".join(f"echo new {name} > {name}" for name in "abc"))
     # Reading this content would fail, so the pages without it show that they do not.
     with closing(sqlite3.connect(project_data(root) / "changes.db")) as db, db:
         digest = hashlib.sha256(b"old a\n").hexdigest()

@@ -4,6 +4,7 @@ import pytest
 
 from support.changes import put, run, tree
 from support.command import configure, write
+from support.systems import needs_posix, needs_posix_names
 
 pytestmark = pytest.mark.anyio
 SOURCE = {"m.py": "def day():\n    pass\n\n\nday()\n"}
@@ -60,16 +61,22 @@ async def test_urls_and_backslashes_lead_to_the_file_that_is_meant(project, root
     patch = "*** Begin Patch\n*** Add File: .\\app\\sub\\c.ts\n+c\n*** End Patch"
     await project.call("apply_patch", {"patch": patch})
     assert set(tree(root)) == {"made é.md", "app", "app/new.ts", "app/sub", "app/sub/c.ts"}
+
+
+@needs_posix_names
+async def test_a_backslash_in_an_existing_name_stays_one(project, root):
     write(root, {"odd\\name": "literal"})
     assert (await project.call("read_file", {"path": "odd\\name"})).text == "1\tliteral"
 
 
+@needs_posix("paths without drives")
 async def test_a_path_of_another_system_is_refused(project, root):
     for path in ("C:\\app\\a.ts", "C:/a.ts", "https://host/a", "file://host/a", f"{root}/a\\b"):
         assert "not a path on this system" in (await put(project, path, "a")).text
     assert tree(root) == {}
 
 
+@needs_posix_names
 async def test_a_backslash_in_a_command_is_judged_as_the_shell_takes_it(project, root):
     configure({"permission": {"edit": {"*": "deny", "src/*": "allow"}}})
     assert (await run(project, "echo a > 'src\\a'")).text.startswith("Denied")

@@ -7,6 +7,7 @@ import anyio
 import pytest
 
 from support.command import KODINE, write
+from support.systems import needs_file_modes, needs_posix, needs_symlinks
 
 pytestmark = pytest.mark.anyio
 BOM = codecs.BOM_UTF8
@@ -148,7 +149,7 @@ async def test_writing_over_someone_elses_change_needs_a_new_read(project, root)
     assert not (await overwrite()).is_error
 
 
-@pytest.mark.parametrize("link", [os.symlink, os.link])
+@pytest.mark.parametrize("link", [pytest.param(os.symlink, marks=needs_symlinks), os.link])
 async def test_simultaneous_edits_all_land(project, root, link):
     write(root, {"f": "".join(f"<{n}>\n" for n in range(20))})
     link(root / "f", root / "alias")
@@ -158,6 +159,8 @@ async def test_simultaneous_edits_all_land(project, root, link):
     assert (root / "f").read_text() == "".join(f"[{n}]\n" for n in range(20))
 
 
+@needs_file_modes
+@needs_symlinks
 async def test_a_file_keeps_its_identity(project, root):
     write(root, {"script": "a", "private": "a", "target": "a", "one": "a"})
     (root / "script").chmod(0o755)
@@ -178,6 +181,7 @@ async def test_a_file_keeps_its_identity(project, root):
 
 
 @pytest.mark.parametrize("is_linked", [False, True])
+@needs_posix("a limit on file sizes")
 def test_a_write_that_fails_halfway_leaves_the_old_bytes(root, is_linked):
     old = "a" * 1000 + "<>" * 1000
     write(root, {"f": old})

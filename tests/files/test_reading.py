@@ -5,6 +5,7 @@ import pytest
 
 from support.command import configure, git, write
 from support.pictures import picture
+from support.systems import HAS_SYMLINKS, needs_fifos
 
 pytestmark = pytest.mark.anyio
 PNG = picture()
@@ -65,6 +66,7 @@ async def test_a_long_line_is_cut_and_marked(project, root):
     assert 0 < len((await search(project, "needle")).data["matches"][0]["text"]) < 400
 
 
+@needs_fifos
 async def test_a_pipe_is_refused_at_once(project, root):
     os.mkfifo(root / "f")
     assert "pipe" in (await read(project)).text
@@ -161,13 +163,14 @@ async def test_protected_files_stay_out_of_results_whether_or_not_they_match(pro
     write(
         root, {".env": "KEY=s3cret", "priv/a.py": "s3cret = 1", "ok": "s3cret", ".envrc": "s3cret"}
     )
-    (root / "link").symlink_to(".env")
+    if HAS_SYMLINKS:
+        (root / "link").symlink_to(".env")
     hit, miss = await search(project, "s3cret"), await search(project, "absent")
     assert [match["path"] for match in hit.data["matches"]] == [".envrc", "ok"]
     assert hit.data["notes"] == miss.data["notes"] != []
     assert "priv/" not in (await project.call("find_symbols", {"name": "s3cret"})).text
     assert "priv/" not in (await project.call("list_files", {"recursive": True})).text
-    for path in (".env", "link", "priv/a.py"):
+    for path in (".env", *["link"] * HAS_SYMLINKS, "priv/a.py"):
         guess = {"path": path, "old_string": "KEY=s3", "new_string": "x"}
         results = [await read(project, path), await search(project, ".", path=path)]
         for result in [*results, await project.call("edit_file", guess)]:

@@ -8,10 +8,12 @@ from kodine.agent.isolation.leftovers import leftover_work
 from kodine.workspace.storage import data_home, project_key
 from support.isolated import commit, git, put
 from support.stage import talking
+from support.systems import needs_symlinks
 
 pytestmark = pytest.mark.anyio
 
 
+@needs_symlinks
 async def test_a_kept_task_is_named_and_its_patch_applies(root, stage):
     put(root, {"notes.txt": "old\n", ".env": "SECRET", ".git/info/exclude": "*.log\n"})
     (root / "link").symlink_to("notes.txt")
@@ -23,7 +25,8 @@ async def test_a_kept_task_is_named_and_its_patch_applies(root, stage):
     put(copy, {"notes.txt": "new\n", "own.log": "kept\n", "node_modules/lent": ""})
     (place / "objects").mkdir()
     sample = (Path(__file__).parent / "1-task/task.json").read_text()
-    put(place, {"task.json": sample.replace("@ROOT@", str(root)).replace("@NAME@", root.name)})
+    sample = sample.replace("@ROOT@", root.as_posix()).replace("@NAME@", root.name)
+    put(place, {"task.json": sample})
 
     async with talking(root) as talk:
         (found,) = await leftover_work(talk.session.ctx.workspace, talk.session.runtime.store)

@@ -33,11 +33,11 @@ def stored(request, place):
     write(place, {"notes.txt": "new\r\n", "kodine.json": {"shell": {"timeout": 5}}})
     project_data(place).mkdir(parents=True)
     for sample in (Path(__file__).parent / getattr(request, "param", "1")).iterdir():
-        text = sample.read_text().replace("@ROOT@", str(place))
+        text = sample.read_text().replace("@ROOT@", place.as_posix())
         folder = data_home() if sample.stem == "conversations" else project_data(place)
         if sample.suffix == ".sql":
             with closing(sqlite3.connect(folder / f"{sample.stem}.db")) as db:
-                db.executescript(text.replace("@ROOT_HEX@", os.fsencode(place).hex()))
+                db.executescript(text.replace("@ROOT_HEX@", os.fsencode(place.as_posix()).hex()))
         else:
             (folder / sample.name).write_text(text)
 
@@ -84,7 +84,7 @@ def test_a_run_can_be_undone(place):
 
 
 def test_a_migrated_journal_keeps_its_runs_beside_new_ones(place):
-    kodine(place, "call", "run_command", "command=touch made", "--yes")
+    kodine(place, "call", "run_command", "command=echo made > made", "--yes")
     shown = json.loads(kodine(place, "changes", "1", "--json").stdout)
     assert [run["title"] for run in shown["runs"]] == ["kodine call run_command", "Edit the notes"]
     assert "-old\r\n+new\r\n" in shown["files"][0]["diff"]

@@ -8,11 +8,13 @@ import subprocess
 import pytest
 
 from support.command import git, write
+from support.systems import HAS_FILE_MODES, IS_WINDOWS, needs_program
 
 pytestmark = pytest.mark.anyio
 
 SEEDS = range(int(os.environ.get("KODINE_PATCH_SEEDS", 40)))
-NAMES = ("f", "a/f", "b/f", "d/e/g.py", "two words", "é ж.txt", 'q"t', "a b/c", "-x", "f.orig")
+QUOTED = "q't" if IS_WINDOWS else 'q"t'
+NAMES = ("f", "a/f", "b/f", "d/e/g.py", "two words", "é ж.txt", QUOTED, "a b/c", "-x", "f.orig")
 LINES = (
     *("", "", "x", "x", "}", "  indented", "\ttab ", "é", "a\x0cb", "a\rb", "-- a/f", "++ b/f"),
     *("- ", "@@ -1 +1 @@", "```", "\\ No newline at end of file", "*** End Patch", "diff --git"),
@@ -52,7 +54,10 @@ def random_trees(rng):
             second[name] = edited(rng, text), runs ^ (rng.random() < 0.2)
         if fate in ("move", "copy") and len(names) > 6:
             second[names.pop()] = edited(rng, text), runs
-    return first, second
+    return tuple(
+        {name: (text, runs and HAS_FILE_MODES) for name, (text, runs) in files.items()}
+        for files in (first, second)
+    )
 
 
 def plant(folder, files):
@@ -67,7 +72,7 @@ def plant(folder, files):
 def harvest(folder):
     files = (path for path in folder.rglob("*") if path.is_file())
     return {
-        str(path.relative_to(folder)): (
+        path.relative_to(folder).as_posix(): (
             path.read_bytes().decode(),
             bool(path.stat().st_mode & 0o100),
         )
@@ -81,6 +86,7 @@ async def test_git_diff(project, root, tmp_path, seed):
     first, second = random_trees(rng)
     git(tmp_path, "init", "--quiet", "--bare", "store")
     store, trees = ("--git-dir", tmp_path / "store", "--work-tree", root), []
+    store += ("-c", "core.autocrlf=false")
     for files in (second, first):
         plant(root, files)
         (tmp_path / "store/index").unlink(missing_ok=True)
@@ -99,6 +105,7 @@ async def test_git_diff(project, root, tmp_path, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS[::4])
+@needs_program("diff")
 async def test_recursive_diff(project, root, tmp_path, seed):
     # diff has no way to show a mode, or an empty file that comes or goes.
     first, second = (

@@ -1,11 +1,11 @@
 import codecs
 import os
-import stat
 
 import pytest
 
 from support.command import configure, write
 from support.mcp_client import ERAS, Mcp, accept, text_of
+from support.systems import needs_symlinks
 
 pytestmark = pytest.mark.anyio
 
@@ -170,10 +170,11 @@ BEFORE = {"run.sh": b"old\n", "gone": b"x\n", "f": b"a\n"}
 def test_add_move_delete_and_update_take_one_approval(root, era):
     write(root, BEFORE)
     (root / "run.sh").chmod(0o750)
+    mode = (root / "run.sh").stat().st_mode
     with Mcp(root, "--structured", era=era, on_form=accept()) as client:
         result = client.call("apply_patch", patch=EVERYTHING)
     assert tree(root) == {"new/n": b"n\n\nm\n", "bin/run.sh": b"new\n", "f": b"b\n"}
-    assert stat.S_IMODE((root / "bin/run.sh").stat().st_mode) == 0o750
+    assert (root / "bin/run.sh").stat().st_mode == mode
     assert "Moved run.sh to bin/run.sh (+1 -1)." in text_of(result)
     actions = [file["action"] for file in result["structuredContent"]["files"]]
     assert actions == ["added", "moved", "updated", "deleted"]
@@ -222,6 +223,7 @@ async def test_a_file_that_changed_since_it_was_read_is_not_deleted(project, roo
     assert tree(root) == {"f": b"new work\n"}
 
 
+@needs_symlinks
 async def test_a_link_is_edited_through_but_never_moved_or_deleted(project, root):
     write(root, {"real": "a\n"})
     (root / "f").symlink_to("real")

@@ -1,22 +1,29 @@
 """Shorthands for the tests of the change journal."""
 
 import sys
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import anyio
+import psutil
 
 from kodine.api import Project
 from kodine.config.options import ConfigOptions
 from kodine.events import Origin
 from kodine.host import open_host
+from kodine.workspace.system.shells import find_shell
+from support import simple_shell
 from support.command import git, write
 from support.stage import Person
+from support.systems import IS_WINDOWS, needs, skip_by
 
 
 def tree(root):
     """The mode and content of everything but git's own folders."""
     return {
-        str(path.relative_to(root)): (path.lstat().st_mode, path.is_file() and path.read_bytes())
+        path.relative_to(root).as_posix(): (
+            path.lstat().st_mode,
+            path.is_file() and path.read_bytes(),
+        )
         for path in root.rglob("*")
         if ".git" not in path.relative_to(root).parts
     }
@@ -27,6 +34,10 @@ def put(project, path, content):
 
 
 def run(project, command, **arguments):
+    """Runs a bash line. Without bash, a simple one is played, and any other skips the test."""
+    if find_shell(None).dialect != "bash":
+        skip_by(needs(simple_shell.can_run(command), "bash"))
+        command = simple_shell.as_command(command)
     return project.call("run_command", {"command": command, **arguments})
 
 
@@ -64,3 +75,14 @@ async def client(root, watch=False):
             while watch and sys.platform == "linux" and not await host.index.unchanged_folders():
                 await anyio.sleep(0.05)
         yield Project(host, context)
+
+
+def kill(process):
+    """Kills a `kodine` outright. On Windows, the real process is a child of two launchers."""
+    below = psutil.Process(process.pid).children(recursive=True) if IS_WINDOWS else []
+    process.kill()
+    process.wait()
+    for child in below:
+        with suppress(psutil.NoSuchProcess):
+            child.kill()
+            child.wait()
