@@ -14,13 +14,20 @@ from kodine.workspace.storage import project_data
 from kodine.workspace.system.lending import delete_tree
 from support.changes import client, commit_all, listed, put, run, tree
 from support.command import call, configure, eventually, git, kodine, write
+from support.systems import (
+    HAS_BASH,
+    linux_only,
+    needs_bash,
+    needs_byte_names,
+    needs_posix,
+    needs_posix_names,
+)
 
 pytestmark = pytest.mark.anyio
 
 needs_inotify = linux_only("inotify")
 SETS_TIME_BACK = """
 import os, pathlib
-from support.systems import HAS_BASH, linux_only, needs_bash, needs_byte_names, needs_posix, needs_posix_names
 was = os.stat("a")
 pathlib.Path("a").write_text("new")
 os.utime("a", ns=(was.st_atime_ns, was.st_mtime_ns))

@@ -1,7 +1,7 @@
 """Tells when two paths lead to one file, and changes the letter case of a file's name."""
 
-import errno
 import os
+import secrets
 import unicodedata
 from contextlib import suppress
 from pathlib import Path
@@ -49,8 +49,16 @@ def respell(wanted: Path) -> None:
 
 def _rename(old: Path, new: Path) -> None:
     when_released(old, lambda: os.rename(old, new))
-    if old.name in os.listdir(old.parent):
-        raise OSError(errno.ENOTSUP, "this disk cannot change only the letter case of a name")
+    if old.name not in os.listdir(old.parent):
+        return
+    # Some disks, such as FAT on Linux, take the two names for one and do nothing.
+    between = old.with_name(f"{old.name}.kodine-{secrets.token_hex(3)}")
+    when_released(old, lambda: os.rename(old, between))
+    try:
+        when_released(between, lambda: os.rename(between, new))
+    except OSError:
+        os.rename(between, old)
+        raise
 
 
 def _folded(name: str) -> str:
