@@ -9,7 +9,7 @@ import pytest
 
 from support.changes import branch, client, commit_all, listed, put, run, tree
 from support.command import git, kodine, write
-from support.systems import needs_posix, needs_program
+from support.systems import needs_git_shell, needs_posix, needs_program
 
 pytestmark = pytest.mark.anyio
 
@@ -32,7 +32,7 @@ def status(root):
     [
         "git checkout feat",
         "git merge feat",
-        "git pull . feat",
+        pytest.param("git pull . feat", marks=needs_git_shell),
         "git reset --hard feat",
         "git commit --allow-empty -m x; git rebase feat",
         "git commit --allow-empty -m x; git merge --no-edit feat",
@@ -168,6 +168,7 @@ async def test_undo_says_that_the_index_stays_changed(project, root):
     assert "index for same" in (await project.call("undo_changes")).text
 
 
+@needs_git_shell
 async def test_a_move_in_a_nested_repository_and_a_new_clone_are_left(project, root):
     await run(project, "git clone -q . lib")
     await run(project, "git -C lib checkout -q feat")

@@ -19,8 +19,10 @@ from support.systems import (
     linux_only,
     needs_bash,
     needs_byte_names,
+    needs_git_shell,
     needs_posix,
     needs_posix_names,
+    skip_by,
 )
 
 pytestmark = pytest.mark.anyio
@@ -35,6 +37,7 @@ os.utime("a", ns=(was.st_atime_ns, was.st_mtime_ns))
 
 
 def submodule(root):
+    skip_by(needs_git_shell)
     commit_all(root.parent / "origin", {"s.txt": "s\n", "t.txt": "t\n"})
     git(root, "-c", "protocol.file.allow=always", "submodule", "add", "../origin", "lib")
     commit_all(root)

@@ -4,8 +4,10 @@ from pathlib import Path
 
 from kodine.events import Change
 from kodine.workspace.diffs import diff_of
+from support.systems import needs_git
 
 
+@needs_git
 def test_the_diff_that_is_shown_makes_the_change(root):
     chance = random.Random(4)
     for size in [*range(12), 40, 3000, 9000]:

@@ -206,3 +206,12 @@ async def test_an_edit_leaves_a_file_in_the_encoding_that_it_declares(project, r
 
     assert "would no longer declare" in (await edit("d.py", "gbk", "utf-8")).text
     assert (root / "d.py").read_bytes() == GBK
+
+
+async def test_tracked_files_that_are_ignored_may_outgrow_a_command_line(project, root):
+    names = [f"out/{number:03}{'x' * 100}" for number in range(300)]
+    write(root, dict.fromkeys([*names, "kept"], "needle\n") | {".gitignore": "out/\n"})
+    git(root, "init")
+    git(root, "add", "--force", ".")
+    found = await project.call("search_files", {"pattern": "needle"})
+    assert (found.data["total"], found.data["notes"]) == (301, [])

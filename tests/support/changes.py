@@ -10,11 +10,10 @@ from kodine.api import Project
 from kodine.config.options import ConfigOptions
 from kodine.events import Origin
 from kodine.host import open_host
-from kodine.workspace.system.shells import find_shell
 from support import simple_shell
 from support.command import git, write
 from support.stage import Person
-from support.systems import IS_WINDOWS, needs, skip_by
+from support.systems import HAS_BASH, IS_WINDOWS, needs, skip_by
 
 
 def tree(root):
@@ -33,12 +32,16 @@ def put(project, path, content):
     return project.call("write_file", {"path": path, "content": content})
 
 
+def playable(line):
+    """A bash line. Without bash, one that plays it, and if it is not simple the test is skipped."""
+    if HAS_BASH:
+        return line
+    skip_by(needs(simple_shell.can_run(line), "bash"))
+    return simple_shell.as_command(line)
+
+
 def run(project, command, **arguments):
-    """Runs a bash line. Without bash, a simple one is played, and any other skips the test."""
-    if find_shell(None).dialect != "bash":
-        skip_by(needs(simple_shell.can_run(command), "bash"))
-        command = simple_shell.as_command(command)
-    return project.call("run_command", {"command": command, **arguments})
+    return project.call("run_command", {"command": playable(command), **arguments})
 
 
 async def listed(project):

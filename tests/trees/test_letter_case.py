@@ -3,15 +3,14 @@
 import os
 import shutil
 import subprocess
-import sys
 from contextlib import ExitStack
-from pathlib import Path
 
 import anyio
 import pytest
 
 import kodine
 from kodine.workspace.locks import PathLocks
+from support.changes import playable
 from support.command import configure, write
 
 pytestmark = pytest.mark.anyio
@@ -97,7 +96,6 @@ async def test_only_the_case_of_a_name_is_changed_and_changed_back(folder):
     write(folder, before)
     patch = renaming("docs/a.txt", "docs/A.txt")
     anew = "*** Delete File: docs/a.txt\n*** Add File: docs/A.txt\n+z\n"
-    rename = f"{Path(sys.executable).as_posix()} -c \"import os; os.rename('docs', 'Docs')\""
     in_renamed_folder = {"Docs/a.txt": "x\n", "Docs/b.txt": "y\n"}
     cases = [
         ("apply_patch", {"patch": patch}, "x\n"),
@@ -105,7 +103,7 @@ async def test_only_the_case_of_a_name_is_changed_and_changed_back(folder):
         ("apply_patch", {"patch": f"*** Begin Patch\n{anew}*** End Patch"}, "z\n"),
         ("move_file", {"path": "docs/a.txt", "new_path": "docs/A.txt"}, "x\n"),
         ("move_file", {"path": "docs", "new_path": "Docs"}, None),
-        ("run_command", {"command": rename}, None),
+        ("run_command", {"command": playable("mv docs between; mv between Docs")}, None),
     ]
     async with kodine.open_project(folder, agent="build") as project:
         for tool, arguments, text in cases:
