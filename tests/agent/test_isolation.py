@@ -209,7 +209,7 @@ async def test_a_conflict_changes_nothing_and_is_resolved_by_resuming(root, stag
     assert "Yours is now c.bin.sub-agent" in last_of(stage.turns[-2])
     assert (root / "a.txt").read_text() == users["a.txt"]
 
-    resolve = run("sed -i '/^[<=>]/d' a.txt; mv c.bin.sub-agent c.bin")
+    resolve = run("sed '/^[<=>]/d' a.txt > b; mv b a.txt; mv c.bin.sub-agent c.bin")
     await delegated(root, stage, [resolve], call=again)
     assert (root / "a.txt").read_text() == LINES.replace("line 3", "user\nagent")
     assert (root / "c.bin").read_bytes() == b"\0agent\n" and (root / "new").exists()

@@ -19,6 +19,7 @@ from kodine.workspace.files import Disk
 from kodine_cli.commands.trust import trust
 from support.command import KODINE, configure, eventually, is_gone, pid_in, write
 from support.stage import Person
+from support.systems import needs_bash, needs_posix_names, needs_shebangs
 from support.turns import edit
 
 pytestmark = pytest.mark.anyio
@@ -49,6 +50,7 @@ def put(path, content="a\n"):
     return "write_file", {"path": path, "content": content}
 
 
+@needs_bash
 async def test_formatting_is_part_of_the_edit(root, project):
     write(root, {"a.txt": b"\xef\xbb\xbfone\r\ntwo\r\n"})
     configure(formatting(UPPER))
@@ -76,6 +78,7 @@ async def test_formatting_is_part_of_the_edit(root, project):
         ("no-such-formatter $FILE", "not installed"),
     ],
 )
+@needs_bash
 async def test_a_formatter_that_goes_wrong_leaves_the_edit(root, project, script, told):
     configure(formatting(script, timeout=0.5 if "sleep" in script else 60))
     result = await project.call(*put("a.txt"))
@@ -83,7 +86,8 @@ async def test_a_formatter_that_goes_wrong_leaves_the_edit(root, project, script
     assert told in result.text
 
 
-@pytest.mark.parametrize("command", [["sh", "-c", UPPER], ["sed", "-i", "s/a/A/", "$FILE"]])
+@pytest.mark.parametrize("command", [["sh", "-c", UPPER], ["perl", "-pi", "-e", "s/a/A/", "$FILE"]])
+@needs_posix_names
 async def test_file_names_stay_text(root, project, command):
     configure({"formatter": {"up": {"command": command, "extensions": ["txt"]}}})
     name = "-n $(touch x) 'b\".TXT"
@@ -93,6 +97,7 @@ async def test_file_names_stay_text(root, project, command):
     assert texts == {name: "A\n", "other.md": "a\n"}
 
 
+@needs_bash
 async def test_a_move_is_not_formatted_and_an_unreadable_file_is_not_shown(root, project):
     write(root, {"a.txt": "a\n"})
     configure(formatting(UPPER) | {"permission": {"read": {"private.txt": "deny"}}})
@@ -102,9 +107,10 @@ async def test_a_move_is_not_formatted_and_an_unreadable_file_is_not_shown(root,
     assert "then changed private.txt" in told and "WORD" not in told
 
 
+@needs_bash
 async def test_a_command_that_names_no_file_runs_once_at_a_time(root, project):
     write(root, {"a.txt": "x\n", "b.txt": "x\n"})
-    alone = 'mkdir "$HOME/busy" && sleep 0.1 && sed -i s/y/Y/ *.txt && rmdir "$HOME/busy"'
+    alone = 'mkdir "$HOME/busy" && sleep 0.1 && perl -pi -e s/y/Y/ *.txt && rmdir "$HOME/busy"'
     configure(formatting(alone))
     patch = "".join(f"--- a/{n}.txt\n+++ b/{n}.txt\n@@ -1 +1 @@\n-x\n+y\n" for n in "ab")
     assert "Not formatted" not in (await project.call("apply_patch", {"patch": patch})).text
@@ -113,11 +119,13 @@ async def test_a_command_that_names_no_file_runs_once_at_a_time(root, project):
     assert [(root / name).read_text() for name in ("a.txt", "b.txt")] == ["x\n", "x\n"]
 
 
+@needs_bash
 async def test_the_checks_see_the_formatted_text(project):
     configure(formatting("echo '{}' > $FILE", extensions=[".json"]))
     assert "syntax" not in (await project.call(*put("a.json", "{,}"))).text
 
 
+@needs_shebangs
 async def test_true_takes_what_the_project_sets_up_once_it_is_trusted(root, project):
     program = "web/node_modules/.bin/prettier"
     write(root, {program: "#!/bin/sh\ntr a-z A-Z", "web/.prettierrc": "{}"})
@@ -132,6 +140,7 @@ async def test_true_takes_what_the_project_sets_up_once_it_is_trusted(root, proj
     assert (root / "web/b.md").read_text() == "A\n"
 
 
+@needs_shebangs
 async def test_an_untrusted_projects_programs_run_as_no_formatter_and_no_hook(root, home, project):
     programs = {f".venv/bin/{name}": '#!/bin/sh\necho $0 >> "$HOME/ran"; cat' for name in NAMES}
     write(root, programs | {"ruff.toml": "[format]", ".env": 'echo env >> "$HOME/ran"'})
@@ -152,6 +161,7 @@ async def test_an_untrusted_projects_programs_run_as_no_formatter_and_no_hook(ro
 
 
 @pytest.mark.parametrize("shows_buffer", [True, False])
+@needs_shebangs
 async def test_an_edit_that_only_the_editor_holds_is_kept(root, shows_buffer):
     write(root, {"a.md": "saved\n", ".prettierrc": "", PRETTIER: "#!/bin/sh\ntr a-z A-Z"})
     (root / PRETTIER).chmod(0o755)
@@ -181,6 +191,7 @@ def test_mistakes_in_an_entry_are_named(root):
 
 
 @pytest.mark.thorough
+@needs_shebangs
 def test_a_kill_while_formatting_loses_no_text(root, home):
     write(root, {"a.txt": "first\n"})
     configure(formatting('echo half > $FILE; echo $$ > "$HOME/pid"; sleep 60', timeout=60))

@@ -14,6 +14,7 @@ from kodine.tools.user import Nobody
 from support.command import configure, write
 from support.mcp_client import Mcp, accept, text_of
 from support.stage import last_of, results_of, talking
+from support.systems import needs_bash, needs_program
 
 pytestmark = pytest.mark.anyio
 LOG = 'cat >> "$HOME/events"'
@@ -61,6 +62,7 @@ def config_of(root):
         ("echo '{oops'", True, "not one JSON object"),
     ],
 )
+@needs_bash
 async def test_answers_before_a_call(root, project, command, runs, told):
     configure({"hooks": on("PreToolUse", command, "Edit|Write")})
     result = await project.call("write_file", NEW)
@@ -68,25 +70,29 @@ async def test_answers_before_a_call(root, project, command, runs, told):
     assert told in result.text
 
 
+@needs_program("sh")
 async def test_a_hook_with_args_passes_them_to_no_shell(root, project):
     words = ["-c", 'echo "$0" >&2; exit 2', "${CLAUDE_PROJECT_DIR}/$(touch x) *"]
     configure({"hooks": on("PreToolUse", "sh", args=words)})
-    assert f"{root}/$(touch x) *" in (await project.call("write_file", NEW)).text
+    assert f"{root.as_posix()}/$(touch x) *" in (await project.call("write_file", NEW)).text
     assert list(root.iterdir()) == []
 
 
+@needs_bash
 async def test_a_slow_hook_is_stopped_and_named(project):
     configure({"hooks": on("PreToolUse", "sleep 60", timeout=0.05)})
     assert "was stopped after 0.05 s" in (await project.call("list_files")).text
 
 
 @pytest.mark.parametrize("action", ["ask", "deny"])
+@needs_bash
 async def test_a_hook_cannot_loosen_a_rule(root, project, action):
     configure({"hooks": on("PreToolUse", decides("allow")), "permission": {"edit": action}})
     assert (await project.call("write_file", NEW)).is_error
     assert not (root / "a.txt").exists()
 
 
+@needs_bash
 async def test_scripts_get_claude_codes_names_for_each_file_and_command(root, home, project):
     write(root, {"a.txt": "1\nold\n2\n", "b.txt": "old\n"})
     configure({"hooks": on("PreToolUse", LOG), "tests": {"command": "echo tested"}})
@@ -120,11 +126,13 @@ async def test_scripts_get_claude_codes_names_for_each_file_and_command(root, ho
         ("Bash", "Bash(git push:*)", False),
     ],
 )
+@needs_bash
 async def test_matchers(project, matcher, condition, fires):
     configure({"hooks": on("PreToolUse", REFUSE, matcher, **{"if": condition})})
     assert (await project.call("run_command", {"command": "true && echo a"})).is_error == fires
 
 
+@needs_bash
 async def test_what_a_hook_changes_is_part_of_the_edit(root, project):
     write(root, {"a.txt": "first\n"})
     configure(
@@ -139,6 +147,7 @@ async def test_what_a_hook_changes_is_part_of_the_edit(root, project):
     assert {path.name: path.read_text() for path in root.iterdir()} == {"a.txt": "first\n"}
 
 
+@needs_bash
 async def test_layers_add_up_and_a_projects_hooks_wait_for_trust(root, home):
     def mark(name):
         return {"hooks": on("PreToolUse", f'echo {name} "$CLAUDE_PROJECT_DIR" >> "$HOME/ran"')}
@@ -148,7 +157,7 @@ async def test_layers_add_up_and_a_projects_hooks_wait_for_trust(root, home):
             await project.call("list_files")
         lines = sorted((home / "ran").read_text().splitlines())
         (home / "ran").unlink()
-        return [line.removesuffix(f" {root}") for line in lines]
+        return [line.removesuffix(f" {root.as_posix()}") for line in lines]
 
     configure(mark("user"))
     write(home, {".claude/settings.json": mark("personal")})
@@ -187,6 +196,7 @@ async def test_a_hook_that_cannot_run_is_a_warning(root, hooks, told):
     assert told in "\n".join(config.warnings) and not config.hooks.in_force
 
 
+@needs_bash
 async def test_prompts_get_context_or_are_refused(root, stage):
     check = f"if grep -q secret; then {REFUSE}; fi; echo on main"
     stage.configure(
@@ -203,6 +213,7 @@ async def test_prompts_get_context_or_are_refused(root, stage):
     assert "secret" not in json.dumps(stage.requests)
 
 
+@needs_bash
 async def test_a_stop_hook_sends_the_agent_back_but_not_for_ever(root, home, stage):
     stage.configure(hooks=on("Stop", f"{LOG}; {REFUSE}"))
     stage.script = lambda request: "Done."
@@ -212,6 +223,7 @@ async def test_a_stop_hook_sends_the_agent_back_but_not_for_ever(root, home, sta
     assert "not here" in last_of(stage.turns[1]) and "8 times" in talk.notices
 
 
+@needs_bash
 async def test_continue_false_ends_the_turn(root, stage):
     stage.configure(hooks=on("PostToolUse", says(**{"continue": False, "stopReason": "enough"})))
     stage.plays([("list_files", {}), ("write_file", NEW)], "Done.")
@@ -221,6 +233,7 @@ async def test_continue_false_ends_the_turn(root, stage):
     assert "enough" in talk.notices
 
 
+@needs_bash
 async def test_an_agents_guard_holds_for_its_sub_agents_alone(root, stage):
     guarded = {"description": "d", "hooks": on("PreToolUse", REFUSE, "Write")}
     stage.configure(agent={"guarded": guarded})
@@ -233,6 +246,7 @@ async def test_an_agents_guard_holds_for_its_sub_agents_alone(root, stage):
         assert not (await project.call("write_file", NEW)).is_error
 
 
+@needs_bash
 def test_hooks_run_once_in_a_stateless_approval(root, home):
     asks = f"{LOG}; {decides('ask', additionalContext='a hint')}"
     configure({"hooks": on("PreToolUse", asks)})
@@ -242,6 +256,7 @@ def test_hooks_run_once_in_a_stateless_approval(root, home):
     assert "my reason" in json.dumps(client.forms) and "Always" not in json.dumps(client.forms)
 
 
+@needs_bash
 async def test_no_hook_runs_twice_where_claude_code_is_the_client(root):
     groups = [
         *on("PreToolUse", says(additionalContext="for any tool"), "*")["PreToolUse"],
@@ -254,6 +269,7 @@ async def test_no_hook_runs_twice_where_claude_code_is_the_client(root):
     assert "for Glob" in result.text and "for any tool" not in result.text
 
 
+@needs_bash
 async def test_context_comes_back_after_a_compaction(root, stage):
     hooks = on("SessionStart", "echo use pnpm", "compact")
     stage.configure(hooks=hooks, compaction={"preserve_recent_tokens": 0})

@@ -14,7 +14,7 @@ from shell.layouts import check_reruns, package, run
 from shell.samples import SAMPLES, outcome
 from shell.stand_ins import PRINTS_ARGUMENTS, python_program
 from support.command import configure, write
-from support.systems import IS_WINDOWS, needs, windows_only
+from support.systems import IS_WINDOWS, needs, needs_shebangs, windows_only
 
 pytestmark = pytest.mark.anyio
 with_batch_files = windows_only("batch files")
@@ -168,6 +168,15 @@ async def test_a_hook_with_arguments_needs_no_shell(project, root):
     configure({"hooks": {"PreToolUse": [{"hooks": [hook]}]}})
     result = await project.call("write_file", {"path": "a.txt", "content": "a\n"})
     assert str(root / "a.txt") in result.text and not (root / "a.txt").exists()
+
+
+@needs_shebangs
+async def test_a_hook_may_ask_for_powershell(project, on_path):
+    python_program(on_path, "pwsh", "import sys; sys.stderr.write(sys.argv[1]); sys.exit(2)")
+    hook = {"command": "exit 2", "shell": "powershell"}
+    configure({"hooks": {"PreToolUse": [{"hooks": [hook]}]}})
+    result = await project.call("write_file", {"path": "a.txt", "content": "a\n"})
+    assert result.is_error and "-NoProfile" in result.text
 
 
 @needs(IS_WINDOWS and not find_bash(), "a Windows without Git Bash")

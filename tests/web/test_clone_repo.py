@@ -5,7 +5,7 @@ import pytest
 import kodine
 from kodine.workspace.storage import cache_home
 from support.command import configure, git, write
-from support.systems import needs_git
+from support.systems import needs_git_shell, needs_symlinks
 
 pytestmark = pytest.mark.anyio
 
@@ -30,6 +30,7 @@ async def clone(project, url, **arguments):
     return await project.call("clone_repo", {"url": str(url), **arguments})
 
 
+@needs_git_shell
 async def test_a_clone_can_be_read_but_not_changed(library, project, root):
     folder = Path((await clone(project, library.as_uri())).data["path"])
     file = str(folder / "lib.py")
@@ -41,6 +42,7 @@ async def test_a_clone_can_be_read_but_not_changed(library, project, root):
     assert list(root.iterdir()) == []
 
 
+@needs_git_shell
 async def test_a_branch_a_tag_or_a_commit(library, project):
     git(library, "tag", "v1")
     git(library, "branch", "release/1")
@@ -51,17 +53,20 @@ async def test_a_branch_a_tag_or_a_commit(library, project):
         assert (folder / "lib.py").read_text() == f"VERSION = {version}\n"
 
 
+@needs_git_shell
+@needs_symlinks
 async def test_a_link_becomes_a_plain_file(library, project, tmp_path):
     write(tmp_path, {"private": "secret"})
     (library / "link").symlink_to(tmp_path / "private")
     commit(library, {})
     folder = Path((await clone(project, library)).data["path"])
-    assert (folder / "link").read_text() == str(tmp_path / "private")
+    assert (folder / "link").read_text() == (tmp_path / "private").as_posix()
 
 
+@needs_git_shell
 async def test_a_failed_clone_leaves_nothing(library, project):
     assert "couldn't find remote ref nope" in (await clone(project, library, ref="nope")).text
-    assert list((Path.home() / ".cache/kodine/repos").iterdir()) == []
+    assert list((cache_home() / "repos").iterdir()) == []
 
 
 @pytest.mark.parametrize("arguments", [{"url": "--version"}, {"url": "ext::x"}, {"ref": "--all"}])
@@ -77,7 +82,7 @@ async def test_the_project_cannot_be_copied_out_of_its_rules(root, tmp_path):
             assert "Read it where it is" in (await clone(project, url)).text
 
 
-@needs_git
+@needs_git_shell
 async def test_a_private_address_asks_and_a_redirect_is_not_followed(new_site, project):
     site, other = new_site(), new_site()
     site.serve("/a.git/info/refs", status=302, Location=f"{other.url}/a.git/info/refs")

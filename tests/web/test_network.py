@@ -30,7 +30,7 @@ from support.command import configure, git, write
 from support.oauth_server import Protected
 from support.proxies import HOST, Authority, HttpProxy, SocksProxy, TlsFront
 from support.scripted_model import ScriptedModel, in_turn
-from support.systems import needs_git, needs_posix
+from support.systems import needs_git_shell, needs_posix
 
 pytestmark = pytest.mark.anyio
 
@@ -156,7 +156,7 @@ async def test_a_sign_in_goes_through_the_proxy(start, remote, proxy, env, tmp_p
         await sign_in(credentials, paste, (), None)
 
 
-@needs_git
+@needs_git_shell
 async def test_a_clone_uses_the_same_proxy_and_trust(root, tmp_path, site, remote, proxy, env):
     """git needs a smart server for a shallow clone, so its request is all that is checked."""
     await call(root, "clone_repo", url=remote(f"{site.url}/far.git"))

@@ -12,6 +12,8 @@ class HookHandler(Section):
 
     command: str = Field(min_length=1)
     args: list[str] | None = None
+    shell: str = "bash"
+    """The shell for a `command` without `args`: `bash` or `powershell`."""
     timeout: float | None = Field(default=None, gt=0)
     condition: str = Field(default="", alias="if", pattern=r"^([^()\s]+(\(.*\))?)?$")
     is_async: bool = Field(default=False, alias="async")

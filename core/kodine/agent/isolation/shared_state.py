@@ -14,7 +14,7 @@ _FIND_ACTIONS = ("-delete", "-exec", "-execdir")
 
 def what_is_shared(words: Sequence[str]) -> str | None:
     """Why the command with these words may change something of the user's, if it may."""
-    program, rest = os.path.basename(words[0]), words[1:]
+    program, rest = os.path.basename(words[0]).lower().removesuffix(".exe"), words[1:]
     if program == "git" and _changes_repository([literal(word) for word in rest]):
         return "the stash, branches and tags are shared with the user's checkout"
     follows_links = "-L" in rest or "-follow" in rest

@@ -17,6 +17,7 @@ from kodine.tools.base import Context
 from kodine.tools.shell.toolchain import Toolchain
 from kodine.workspace import processes
 from kodine.workspace.system import IS_WINDOWS
+from kodine.workspace.system.programs import find_program
 from kodine.workspace.system.shells import ShellProgram, find_bash
 
 _MOST_AT_ONCE = 8
@@ -89,7 +90,7 @@ async def _run(firing: Firing, toolchain: Toolchain, ctx: Context) -> Verdict:
     }
     variables = {"CLAUDE_PROJECT_DIR": folder, _INSIDE_HOOK: hook.event}
     if hook.handler.args is None:
-        if (shell := await anyio.to_thread.run_sync(_shell, toolchain)) is None:
+        if (shell := await anyio.to_thread.run_sync(_shell, hook, toolchain)) is None:
             return failure_of(hook, _NEEDS_BASH)
         start, carried = shell.start(hook.handler.command)
         argv, variables = list(start), variables | carried
@@ -120,8 +121,10 @@ async def _run(firing: Firing, toolchain: Toolchain, ctx: Context) -> Verdict:
     return verdict
 
 
-def _shell(toolchain: Toolchain) -> ShellProgram | None:
-    """A hook's line is written for bash on every system, as it is for Claude Code. Blocks."""
+def _shell(hook: Hook, toolchain: Toolchain) -> ShellProgram | None:
+    """Bash on every system unless the hook asks for PowerShell, as in Claude Code. Blocks."""
+    if hook.handler.shell == "powershell":
+        return ShellProgram(find_program("pwsh", toolchain.user_path) or "powershell")
     return find_bash(toolchain.user_path) or (None if IS_WINDOWS else ShellProgram("/bin/sh"))
 
 

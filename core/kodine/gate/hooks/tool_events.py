@@ -165,4 +165,6 @@ def _changed_lines(before: str, after: str) -> tuple[str, str]:
 
 def _spellings(path: str, ctx: Context) -> tuple[str, ...]:
     relative = ctx.workspace.relative(path)
-    return (f"/{path}", relative, f"/{relative}", path.rpartition("/")[2])
+    # Claude Code's patterns write `C:/app` as `//c/app`.
+    from_root = re.sub(r"^(\w):", lambda drive: f"/{drive[1].lower()}", path)
+    return (f"/{from_root}", relative, f"/{relative}", path.rpartition("/")[2])
