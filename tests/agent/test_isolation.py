@@ -14,6 +14,7 @@ import pytest
 from kodine.events import Prompt
 from kodine.workspace.paths import Workspace
 from kodine.workspace.storage import data_home
+from kodine.workspace.system.lending import delete_tree
 from support.acp_client import Acp
 from support.command import eventually
 from support.isolated import AGENT, commit, git, kept_tasks, put, run, tree_of
@@ -320,7 +321,7 @@ async def test_files_in_a_submodule_come_back(root, stage):
 
 @pytest.mark.parametrize("why", ["not in a git repository", "no commit yet"])
 async def test_it_never_falls_back_to_the_shared_tree(root, stage, why):
-    shutil.rmtree(root / ".git")
+    delete_tree(root / ".git")
     if why == "no commit yet":
         git(root, "init")
     report, _ = await delegated(root, stage, [edit("line 3", "agent")])
