@@ -152,7 +152,7 @@ def test_a_mention_keeps_its_place_and_a_selection_its_lines(root, stage):
         editor.new()
         editor.prompt("Move ", lines, " into ", link, "Be brief.")
     sent = last_of(stage.turns[0])
-    assert sent.startswith(f"Move `{root}/a` into `{root}/b`\nBe brief.")
+    assert sent.startswith(f"Move `{root.as_posix()}/a` into `{root.as_posix()}/b`\nBe brief.")
     assert 'selection="L2:2">\ntwo\n' in sent
 
 

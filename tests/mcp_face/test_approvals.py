@@ -134,7 +134,7 @@ def test_a_stateless_answer_runs_its_own_call_once_in_any_process(root, answer):
             first.request("tools/call", retry | {"arguments": {"command": "echo y >> log"}})
         assert not second.request("tools/call", retry)["isError"]
         assert first.request("tools/call", retry)["isError"]
-    assert (root / "log").read_text() == "x\n"
+    assert (root / "log").read_text().split() == ["x"]
 
 
 @pytest.mark.parametrize("answer", [None, "once", "project"])
