@@ -27,7 +27,10 @@ class Hosted:
 
     def __enter__(self):
         try:
-            self.url = eventually(lambda: re.search(r"(http://\S+)/mcp", self.stderr))[1]
+            eventually(lambda: "/mcp" in self.stderr or not self._reader.is_alive(), 90)
+            served = re.search(r"(http://\S+)/mcp", self.stderr)
+            assert served, self.stderr
+            self.url = served[1]
         except BaseException:
             self.process.kill()
             raise
