@@ -143,7 +143,8 @@ def _exit_of(status: Json, sink: OutputSink) -> Exit:
 
 def _signal_number(text: str) -> int | None:
     """Editors send a name such as `SIGSEGV`, or a description such as `Segmentation fault`."""
-    for each in signal.Signals:
+    # On Windows, `Signals` also holds console events, which have no description.
+    for each in set(signal.Signals) & signal.valid_signals():
         spellings = (each.name, each.name.removeprefix("SIG"), signal.strsignal(each) or each.name)
         if text.lower() in (str(each.value), *(spelling.lower() for spelling in spellings)):
             return each.value
