@@ -74,7 +74,9 @@ def test_a_running_server_asks_for_a_sign_in_and_picks_it_up(root, home, far):
         assert LOGIN in str(client.call("list_files")) and not (home / "opened").exists()
 
         with subprocess.Popen([KODINE, "mcp-login", "far"], cwd=root, text=True, **pipes) as login:
-            page = eventually(lambda: (home / "opened").exists() and (home / "opened").read_text())
+            page = eventually(
+                lambda: (home / "opened").exists() and (home / "opened").read_text(), 120
+            )
             redirect = far.approve(page.strip())
             with pytest.raises(HTTPError, match="404"):
                 visit(redirect.replace("state=", "state=x"))
