@@ -20,13 +20,13 @@ run_with_python() {
     return 1
 }
 
-# prepare_environment [EXTRA]: installs the checkout, unless that is done and nothing has changed.
+# prepare_environment EXTRA: installs the checkout, unless that is done and nothing has changed.
 # Afterwards, $programs is the folder with the environment's programs.
 prepare_environment() {
     installed=$(cat "$venv/installed${1:+-$1}" 2>/dev/null) || true
     wanted=$(echo "$repo" && cat "$repo/pyproject.toml" "$repo/constraints.txt")
     if [ "$installed" != "$wanted" ]; then
-        run_with_python "$repo/scripts/prepare.py" "${1:-}" </dev/null >&2
+        run_with_python "$repo/scripts/prepare.py" "$1" </dev/null >&2
     fi
     programs=$venv/bin
     # Under Git Bash, the environment is one for Windows.

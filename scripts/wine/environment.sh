@@ -45,6 +45,8 @@ end_leftovers() {
 # behind would hold the pipe open for ever, so such processes are ended first.
 run_under_wine() {
     flock --shared 9
+    # Wine's own services outlive this run if another is using them, and must not get the pipe.
+    "$folder/wine" cmd /c exit </dev/null >/dev/null 2>&1 9>&-
     : | {
         status=0
         "$@" 2>&1 9>&- || status=$?
