@@ -23,12 +23,12 @@ FETCH = {"symbol": "Core.fetch"}
 FILES_IN_TIME = 5
 
 
-def after_some_files(clock, home, action):
+def after_some_files(clock, action):
     """Runs `action` once, when so many more files have been resolved."""
 
     def stored():
         with suppress(ValueError):
-            return query(home, "SELECT count(*) FROM results WHERE word = 'fetch'")[0][0]
+            return query("SELECT count(*) FROM results WHERE word = 'fetch'")[0][0]
         return 0
 
     def look():
@@ -47,9 +47,9 @@ def clock():
 
 
 @pytest.fixture
-def cut_short(clock, home):
+def cut_short(clock):
     async def call(project, tool="find_references", **arguments):
-        after_some_files(clock, home, partial(clock.advance, LIMIT + 1))
+        after_some_files(clock, partial(clock.advance, LIMIT + 1))
         result = await project.call(tool, FETCH | arguments)
         clock.at = None
         return result
@@ -102,7 +102,7 @@ async def test_a_rename_that_runs_out_of_time_says_so_and_goes_on(root, clock, c
     ("tool", "arguments"),
     [("find_references", {}), ("rename_symbol", {"new_name": "load", "dry_run": True})],
 )
-async def test_a_long_search_reports_its_progress(root, home, clock, tool, arguments):
+async def test_a_long_search_reports_its_progress(root, clock, tool, arguments):
     write(root, FILES)
     events = []
 
@@ -110,7 +110,7 @@ async def test_a_long_search_reports_its_progress(root, home, clock, tool, argum
         events.append(event)
 
     async with open_clocked(root, clock, emit=note) as (project, _):
-        after_some_files(clock, home, partial(time.sleep, 1.3))
+        after_some_files(clock, partial(time.sleep, 1.3))
         await project.call(tool, FETCH | arguments)
     texts = [event.message for event in events if hasattr(event, "total")]
     assert re.fullmatch(r"Resolving names: \d+ of \d+ files", texts[0])
