@@ -18,7 +18,7 @@ from kodine.index.lsp.translation import path_of
 from kodine.workspace.storage import cache_home
 from kodine.workspace.system import python_layout
 from support.command import configure, write
-from support.systems import IS_WINDOWS, MINDS_CASE, PROGRAM_SUFFIX
+from support.systems import IS_WINDOWS, MINDS_CASE, PROGRAM_SUFFIX, windows_only
 
 pytestmark = pytest.mark.anyio
 
@@ -131,3 +131,13 @@ async def test_answers_go_on_while_another_version_holds_the_index_open(root, ca
         other.executescript("UPDATE definitions SET line = 9; PRAGMA user_version = 1")
         assert await answer() == expected
     assert ("Restart every Kodine" in caplog.text) == IS_WINDOWS
+
+
+@windows_only("a limit of 32,767 characters on a command line")
+async def test_many_files_and_words_are_searched_in_several_runs(code):
+    names = [f"a_module_with_a_rather_long_name_{'x' * 60}_{number}" for number in range(330)]
+    code.write({f"ui/{name}.ts": "export const size = 1;\n" for name in names})
+    code.write({"main.ts": f"import {{ size }} from './ui/{names[-1]}';\nsize;\n"})
+    found = await code.call("find_references", file=f"ui/{names[-1]}.ts", symbol="size")
+    assert {hit["path"] for hit in found.data["locations"]} == {"main.ts"}
+    assert "main.ts" in (await code.call("move_file", path="ui", new_path="v", dry_run=True)).text

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from kodine.index.languages import language_of
 from kodine.index.syntax.language import Language
+from kodine.workspace.ripgrep import argument_batches
 from kodine.workspace.system import pathnames
 
 if TYPE_CHECKING:
@@ -88,18 +89,23 @@ async def find_unread(
     if not words:
         return [], ""
     arguments = ["--heading", "--null", "--line-number", "--only-matching", "--word-regexp"]
-    arguments += ["--fixed-strings", *(f"--regexp={word}" for word in words)]
-    output = await view.search_words(words, arguments, judged)
+    arguments.append("--fixed-strings")
+    outputs = [
+        await view.search_words(words, [*arguments, *patterns], judged)
+        for patterns in argument_batches([f"--regexp={word}" for word in words])
+    ]
     prefix = pathnames.join(root, "")
     files: dict[str, UnreadFile] = {}
-    for block in output.data.split(b"\n\n"):
+    for block in (block for output in outputs for block in output.data.split(b"\n\n")):
         name, has_hits, rows = block.partition(b"\0")
         path = os.fsdecode(name).removeprefix(prefix)
         if has_hits and path not in judged and (hits := _hits(rows)):
+            if len(outputs) > 1 and path in files:
+                hits = sorted(files[path].hits + hits)
             files[path] = UnreadFile(path, content_of(path, language), hits, language_of(path))
     order = get_args(Content)
     ranked = sorted(files.values(), key=lambda file: (order.index(file.content), file.path))
-    return ranked, output.gap
+    return ranked, max(output.gap for output in outputs)
 
 
 def _hits(rows: bytes) -> list[tuple[int, str]]:

@@ -160,14 +160,21 @@ class Ripgrep:
         return [(self._root / name).as_posix() for name in kept[:_MAX_FORCED_FILES]]
 
 
-def _batches(argv: Sequence[str], targets: Sequence[str]) -> Iterator[list[str]]:
+def argument_batches(arguments: Sequence[str]) -> list[list[str]]:
+    """Arguments in parts that each take a third of a command line, so that two fit in one run."""
+    return list(_batches((), arguments, _MAX_COMMAND_LINE // 3))
+
+
+def _batches(
+    argv: Sequence[str], targets: Sequence[str], limit: int = _MAX_COMMAND_LINE
+) -> Iterator[list[str]]:
     """The targets in parts, each of which fits on one command line after `argv`."""
 
     def length(word: str) -> int:
         # A space parts it from the next, and on Windows it may need quotes and escapes.
         return len(os.fsencode(word)) + word.count('"') + word.count("\\") + 3
 
-    room = _MAX_COMMAND_LINE - sum(map(length, argv))
+    room = limit - sum(map(length, argv))
     batch: list[str] = []
     used = 0
     for target in targets:

@@ -40,7 +40,7 @@ from kodine.index.state.tracker import only_sources
 from kodine.index.syntax.language import Language
 from kodine.index.syntax.scripts import has_no_suffix
 from kodine.workspace.paths import display_path
-from kodine.workspace.ripgrep import Output, Ripgrep
+from kodine.workspace.ripgrep import Output, Ripgrep, argument_batches
 from kodine.workspace.system import pathnames
 
 QUERY_BUDGET_BYTES = 32 << 20
@@ -328,7 +328,8 @@ class SymbolView:
             return []
         prefix = pathnames.join(self._root, "")
         threads = ["--threads=1"] if len(paths) <= _FILES_FOR_ONE_THREAD else []
-        return ["--max-depth=0", *threads, *(prefix + path for path in paths)]
+        named, *more = argument_batches([prefix + path for path in paths])
+        return [] if more else ["--max-depth=0", *threads, *named]
 
     def _holding(self, words: Collection[str]) -> Iterable[str]:
         contents = self._file_state.use(lambda store: store.mentioning(words))

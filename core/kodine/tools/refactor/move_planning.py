@@ -24,6 +24,7 @@ from kodine.tools.refactor.workbench import Workbench
 from kodine.workspace.files import mode_of
 from kodine.workspace.identity import path_key
 from kodine.workspace.recipient import mention
+from kodine.workspace.ripgrep import argument_batches
 from kodine.workspace.spelling import ignores_case
 from kodine.workspace.system import pathnames
 from kodine.workspace.text import Encoding
@@ -69,6 +70,7 @@ async def plan_module_rename(bench: Workbench, path: str, new: str, *, is_dry: b
 
 async def plan_symbol_move(bench: Workbench, new_file: str, *, is_dry: bool) -> Plan:
     workspace = bench.ctx.workspace
+    new_file = pathnames.with_slashes(new_file)
     if not new_file or new_file.endswith("/") or workspace.resolve(new_file).is_dir():
         raise ToolError("Give a file as `new_file`. It need not exist.")
     target = workspace.relative(inside(bench.ctx, new_file))
@@ -111,10 +113,12 @@ async def _importers_in_any_case(bench: Workbench, words: list[str]) -> tuple[li
     if not (words and ignores_case(workspace.root.as_posix())):
         return [], ""
     arguments = ["--files-with-matches", "--null", "--ignore-case", *only_sources(WEB, ())]
-    arguments += [rf"--regexp=[\x22'`]\S*\b{word}\b" for word in words]
-    output = await bench.ctx.ripgrep.run(arguments, workspace.root)
-    paths = map(workspace.relative, output.paths())
-    return [path for path in paths if not is_secret(path)], output.gap
+    outputs = [
+        await bench.ctx.ripgrep.run([*arguments, *patterns], workspace.root)
+        for patterns in argument_batches([rf"--regexp=[\x22'`]\S*\b{word}\b" for word in words])
+    ]
+    paths = (workspace.relative(path) for output in outputs for path in output.paths())
+    return [path for path in paths if not is_secret(path)], max(output.gap for output in outputs)
 
 
 def _draft(bench: Workbench, navigator: "Navigator") -> Draft:
