@@ -24,17 +24,28 @@ def _interrupt(number: int, frame: object) -> None:
 if sys.platform == "win32":
     import _thread
     import threading
+    import time
+
+    _POLL_SECONDS = 0.1
 
     @contextmanager
     def cpu_time_limit(seconds: float) -> Iterator[None]:
-        """Raises OutOfCpuTime in the main thread. Windows has no CPU timer, so the clock counts."""
+        """Raises OutOfCpuTime in the main thread. Windows has no CPU timer, so a thread looks."""
+        deadline, ended = time.process_time() + seconds, threading.Event()
+
+        def keep_time() -> None:
+            while not ended.wait(_POLL_SECONDS):
+                if time.process_time() > deadline:
+                    _thread.interrupt_main(signal.SIGTERM)
+                    return
+
         signal.signal(signal.SIGTERM, _interrupt)
-        timer = threading.Timer(seconds, _thread.interrupt_main, [signal.SIGTERM])
+        timer = threading.Thread(target=keep_time)
         timer.start()
         try:
             yield
         finally:
-            timer.cancel()
+            ended.set()
             timer.join()
 
 else:
