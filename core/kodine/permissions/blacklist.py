@@ -49,12 +49,12 @@ def _commands(words: list[str], depth: int) -> Iterator[list[str]]:
 def _as_rm(command: list[str]) -> Iterator[list[str]]:
     """The `rm -rf` that a command of Windows amounts to, so that one pattern covers both."""
     program, rest = _program(command[0]), command[1:]
-    paths = [word for word in rest if not re.fullmatch(r"/+\w|-.*", word)]
     is_cmdlet = program in (*_CMD_DELETES, "remove-item", "ri", "rm") and "-recurse" in rest
     is_format = program == "format" and any(map(_DRIVE.fullmatch, rest))
     if is_cmdlet:
         yield ["remove-item", *rest]
     if is_cmdlet or (program in _CMD_DELETES and "/s" in rest):
+        paths = [word for word in rest if not re.fullmatch(r"/+\w|-.*", word)]
         yield ["rm", "-rf", *("/" if _DRIVE.fullmatch(path) else path for path in paths)]
     elif is_format or program in ("format-volume", "clear-disk"):
         yield ["rm", "-rf", "/"]
@@ -157,8 +157,10 @@ def _is_flag(word: str) -> bool:
 
 def _programs(word: str) -> tuple[str, ...]:
     """A pattern may name the program with its extension or without."""
-    return re.split(r"[/\\]", word)[-1], _program(word), f"{_program(word)}.exe"
+    program = _program(word)
+    return word.rpartition("/")[2], program, f"{program}.exe"
 
 
 def _program(word: str) -> str:
-    return re.sub(r"(?s)^.*[/\\]|\.(exe|com|cmd|bat)$", "", word)
+    name = word.rpartition("/")[2].rpartition("\\")[2]
+    return name[:-4] if name.endswith((".exe", ".com", ".cmd", ".bat")) else name

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from itertools import chain
 from typing import assert_never
 
 from kodine.permissions.shell import effects, syntax, variables
@@ -338,7 +339,7 @@ class Walker:
             )
         if found is None:
             found = file_effects(name, rest, is_folder)
-        return self._apply([*self._system_effects(word, rest), *found], call, text)
+        return self._apply(chain(self._system_effects(word, rest), found), call, text)
 
     def _system_effects(self, word: str, arguments: Sequence[Argument]) -> Iterable[Effect]:
         """What a program may do on macOS or Windows that it does not do on Linux."""

@@ -9,7 +9,7 @@ from kodine.permissions.shell.effects import Touch
 from kodine.permissions.shell.expansion import literal
 from kodine.permissions.shell.files import copy_touches
 from kodine.permissions.shell.windows.builtin import Builtin
-from kodine.permissions.shell.windows.programs import wildcard_touches
+from kodine.permissions.shell.windows.programs import folder_before_wildcard, wildcard_touches
 from kodine.permissions.shell.windows.statements import Word
 
 # Each command's own names, and then those under which a rule may know the same act.
@@ -53,6 +53,8 @@ def cmd_builtin(words: Sequence[Word], is_folder: Callable[[str], bool]) -> Buil
     found = Builtin(tuple(names or [typed]), [word.value for word in words[1:]])
     if names is None or first.source.lower() not in (typed, "echo.", "cd..", "cd\\"):
         found.problem = first.source
+    if typed == "pushd" and found.arguments:
+        found.enters = found.arguments[0]
     if names is not None and typed not in _OPENS_NO_FILE:
         rest = [Word(glued, glued)] if glued else []
         _read_arguments(found, [*rest, *words[1:]], is_folder)
@@ -73,7 +75,7 @@ def _read_arguments(found: Builtin, words: list[Word], is_folder: Callable[[str]
         found.arguments += pieces
     switches = [word.lower() for word in found.arguments if word.startswith("/")]
     paths = [word.replace("\\", "/") for word in found.arguments if not word.startswith("/")]
-    if any(re.search(r"[*?].*/", path) for path in paths):
+    if any(re.search(r"[*?]", posixpath.dirname(path)) for path in paths):
         found.problem = "a wildcard for a folder"
     if name == "cd":
         # Without /d, a folder on another drive is only remembered.
@@ -86,7 +88,7 @@ def _read_arguments(found: Builtin, words: list[Word], is_folder: Callable[[str]
             found.problem = f"this form of {name}"
         found.touches += _copies(name, paths, is_folder)
     elif name == "dir":
-        found.touches += (Touch(literal(re.sub(r"[^/]*[*?].*", ".", p))) for p in paths or ["."])
+        found.touches += (Touch(folder_before_wildcard(path)) for path in paths or ["."])
     else:
         for path in paths:
             for touch in wildcard_touches(path, recursive=name == "del" and "/s" in switches):

@@ -15,7 +15,7 @@ from kodine.permissions.shell.windows.cmdlets import (
     PROGRAMS_ELSEWHERE,
     Cmdlet,
 )
-from kodine.permissions.shell.windows.programs import SPECIAL_IN_BATCH
+from kodine.permissions.shell.windows.programs import SPECIAL_IN_BATCH, folder_before_wildcard
 from kodine.permissions.shell.windows.statements import Statement, Word
 
 _FULL_NAMES = {
@@ -41,13 +41,13 @@ class Surroundings:
     """Whether the pipeline may hand it files, and not only lines of text."""
 
 
-def cmdlet_name(word: str, *, is_windows: bool) -> str | None:
+def _cmdlet_name(word: str, *, is_windows: bool) -> str | None:
     """The full name of a cmdlet whose arguments are understood."""
     name = word.lower()
     if not is_windows and PROGRAMS_ELSEWHERE.fullmatch(name):
         return None
     # PowerShell tries `Get-` before a name that it does not find.
-    return _FULL_NAMES.get(name) or (_FULL_NAMES.get(f"get-{name}") if name != "date" else None)
+    return _FULL_NAMES.get(name) or _FULL_NAMES.get(f"get-{name}")
 
 
 def powershell_builtin(statement: Statement, around: Surroundings) -> Builtin | None:
@@ -55,14 +55,15 @@ def powershell_builtin(statement: Statement, around: Surroundings) -> Builtin | 
     first, *words = statement.words
     values = [word.value for word in words]
     is_called = statement.before == "&" or _PLAIN_PROGRAM.fullmatch(first.source)
-    name = cmdlet_name(re.sub(r"^[\w.]+\\(?=\w+-)", "", first.value), is_windows=around.is_windows)
+    name = _cmdlet_name(re.sub(r"^[\w.]+\\(?=\w+-)", "", first.value), is_windows=around.is_windows)
     if name is None:
         lower = first.value.lower()
         is_program = not around.is_windows and PROGRAMS_ELSEWHERE.fullmatch(lower)
         is_own = NOT_FOLLOWED.fullmatch(re.sub(r"^\w[\w.]*\\", "", lower)) and not is_program
         if is_called and not is_own and not re.search(r"[*?\[]|^\.$|\w\w:|:$", lower):
             return None
-        return Builtin((first.value,), values, problem=first.source)
+        enters = values[-1] if values and lower in ("pushd", "push-location") else None
+        return Builtin((first.value,), values, enters=enters, problem=first.source)
     cmdlet = CMDLETS[name]
     found = Builtin((name, *cmdlet.aliases.split()), values)
     if cmdlet.role == "none":
@@ -72,7 +73,8 @@ def powershell_builtin(statement: Statement, around: Surroundings) -> Builtin | 
         _find_files(found, cmdlet, bound, around)
         if statement.before == "|" and not _takes_text(name, bound, around):
             found.problem = f"a pipe to {name}"
-    if not is_called or "\\" in first.value:
+    # `command` is Get-Command only where no program has that name.
+    if not is_called or first.value.lower() not in _FULL_NAMES:
         found.problem = first.source
     return found
 
@@ -99,7 +101,7 @@ def path_argument(path: str, home: str, *, has_wildcards: bool = True) -> Argume
     path = home + path[1:] if path == "~" or path.startswith("~/") else path
     if not (has_wildcards and re.search(r"[*?\[]", path)):
         return literal(path)
-    return replace(literal(path), pattern=re.sub(r"\[[^/]*\]", "*", path), matches_hidden=True)
+    return replace(literal(path), pattern=re.sub(r"\[[^/]*", "*", path), matches_hidden=True)
 
 
 def is_file_name(path: str) -> bool:
@@ -172,7 +174,7 @@ def _find_files(
 def _touches(
     cmdlet: Cmdlet, path: Argument, bound: dict[str, str], around: Surroundings
 ) -> Iterator[Touch]:
-    folder = literal(re.sub(r"[^/]*[*?\[].*", ".", path.value))
+    folder = folder_before_wildcard(path.value)
     if cmdlet.role == "list":
         yield Touch(folder if path.pattern else path)
     elif cmdlet.role in ("copy", "move"):

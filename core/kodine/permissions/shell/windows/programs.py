@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 
 from kodine.permissions.shell.effects import Doubt, Effect, OtherShell, Touch
 from kodine.permissions.shell.expansion import Argument, literal
@@ -111,6 +112,12 @@ def wildcard_touches(path: str, *, recursive: bool = False) -> list[Touch]:
     if name not in ("", ".", ".."):
         touches.append(Touch(literal(folder or "."), below="all", name_filter=wanted))
     return touches
+
+
+def folder_before_wildcard(path: str) -> Argument:
+    """The path up to its first name with a wildcard: `src` for `src/*/a.py`."""
+    names = takewhile(lambda name: not re.search(r"[*?\[]", name), path.split("/"))
+    return literal("/".join([*names, "."]))
 
 
 def _powershell(arguments: Sequence[Argument]) -> Iterator[Effect]:
