@@ -190,7 +190,7 @@ class TaskWorktree:
         remove_task(self.repository, self.task_id)
 
     def _copy(self, names: Iterable[str], may_copy: Callable[[str], bool]) -> list[str]:
-        copied = []
+        copied: list[str] = []
         real_folders: dict[str, bool] = {}
         for name in names:
             source, target = pathnames.join(self.original, name), pathnames.join(self.top, name)
