@@ -28,12 +28,6 @@ from support.systems import (
 pytestmark = pytest.mark.anyio
 
 needs_inotify = linux_only("inotify")
-SETS_TIME_BACK = """
-import os, pathlib
-was = os.stat("a")
-pathlib.Path("a").write_text("new")
-os.utime("a", ns=(was.st_atime_ns, was.st_mtime_ns))
-"""
 
 
 def submodule(root):
@@ -175,13 +169,12 @@ async def test_reading_outside_the_project_needs_no_note(root):
 
 
 async def test_a_change_that_keeps_the_size_and_sets_the_time_back_is_recorded(project, root):
-    write(root, {"a": "old"})
-    write(root.parent, {"script.py": SETS_TIME_BACK})
-    # A file that was written just now would be compared by its content anyway.
-    eventually(lambda: time.time() > (root / "a").stat().st_mtime + 0.1)
-    python = Path(sys._base_executable).as_posix()
-    configure({"permission": {"external_directory": "allow"}})
-    await project.call("run_command", {"command": f"{python} -I -S ../script.py"})
+    write(root, {"a": "old", "b": "new"})
+    for name in "ab":
+        os.utime(root / name, (10**9, 10**9))
+    # A file that was changed just now would be compared by its content anyway.
+    time.sleep(0.05)
+    await run(project, "cp -p b a")
     assert (root / "a").read_text() == "new"
     assert (await project.call("undo_changes")).text == "Restored a"
 

@@ -5,7 +5,7 @@ import pytest
 
 from support.command import configure, git, write
 from support.pictures import picture
-from support.systems import HAS_SYMLINKS, needs_fifos
+from support.systems import HAS_SYMLINKS, IS_WINDOWS, MINDS_CASE, needs_fifos
 
 pytestmark = pytest.mark.anyio
 PNG = picture()
@@ -86,7 +86,8 @@ async def test_content_decides_what_a_file_is(project, root):
 async def test_a_name_that_only_looks_different_is_found(project, root):
     write(root, {"cafe\u0301/9\u202fAM.txt": "a", "Readme.md": "b"})
     assert (await read(project, "café/9 AM.txt")).text == "1\ta"
-    assert "Did you mean Readme.md?" in (await read(project, "README.md")).text
+    said = (await read(project, "README.md")).text
+    assert "Did you mean Readme.md?" in said if MINDS_CASE else said == "1\tb"
 
 
 async def test_a_symbol_is_read_alone(project, root):
@@ -100,11 +101,10 @@ async def test_a_symbol_is_read_alone(project, root):
 @pytest.mark.parametrize("is_repository", [False, True])
 async def test_ignore_rules_apply_where_they_stand(project, root, is_repository):
     kept = ["src/build/a.py", "bin/run", "x1/a", ".github/ci.yml"]
-    hidden = ["lib/.git/a", "web/node_modules/a", "[x]*/a", "out/a"]
-    write(
-        root,
-        dict.fromkeys(kept + hidden, "needle") | {"[x]*/.gitignore": "*", ".gitignore": "out/"},
-    )
+    like_a_glob = "[x]1" if IS_WINDOWS else "[x]*"
+    hidden = ["lib/.git/a", "web/node_modules/a", f"{like_a_glob}/a", "out/a"]
+    write(root, dict.fromkeys(kept + hidden, "needle"))
+    write(root, {f"{like_a_glob}/.gitignore": "*", ".gitignore": "out/"})
     if is_repository:
         git(root, "init")
         write(root, {"out/forced": "needle"})
@@ -142,11 +142,12 @@ async def test_globs(project, root, pattern, found):
 
 
 async def test_search_pages_with_context(project, root):
-    write(root, {"a": "1\r\nHit\r\nhit\r\n4\r\n5\r\n6\r\nhit", "b\nc": "a\x0cb\u2028hit\n"})
+    odd = "b c" if IS_WINDOWS else "b\nc"
+    write(root, {"a": "1\r\nHit\r\nhit\r\n4\r\n5\r\n6\r\nhit", odd: "a\x0cb\u2028hit\n"})
     first = await search(project, "hit$", context=1, limit=2)
     assert first.text == "a-1-1\na:2:Hit\na:3:hit\na-4-4\n[1-2 of 4; 2 more from offset=2]"
     rest = (await search(project, "hit", offset=2)).data["matches"]
-    assert [(m["path"], m["line"]) for m in rest] == [("a", 7), ("b\nc", 1)]
+    assert [(m["path"], m["line"]) for m in rest] == [("a", 7), (odd, 1)]
     assert (await search(project, "Hit", case_sensitive=True)).data["total"] == 1
 
 

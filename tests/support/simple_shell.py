@@ -24,10 +24,16 @@ def can_run(line):
     return all(_KNOWN.fullmatch(command) for command, _ in _commands(line))
 
 
+def install(folder, monkeypatch):
+    """Puts `play` on the PATH of Windows."""
+    folder.mkdir()
+    (folder / "play.cmd").write_text(f'@"{sys._base_executable}" -I -S "{__file__}" %1\n')
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+
+
 def as_command(line):
     """A line for cmd.exe or PowerShell, whose own quoting cannot change `line`."""
-    python = Path(sys._base_executable).as_posix()
-    return f"{python} -I -S {Path(__file__).as_posix()} {line.encode().hex()}"
+    return f"play x{line.encode().hex()}"
 
 
 def _run(program, *words):
@@ -41,6 +47,8 @@ def _run(program, *words):
         os.replace(*names)
     elif program == "cp":
         shutil.copyfile(*names)
+        if "-p" in words:
+            shutil.copystat(*names)
     for path in map(Path, names):
         if program == "touch":
             path.touch()
@@ -67,4 +75,4 @@ def main(line):
 
 
 if __name__ == "__main__":
-    sys.exit(main(bytes.fromhex(sys.argv[1]).decode()))
+    sys.exit(main(bytes.fromhex(sys.argv[1].removeprefix("x")).decode()))

@@ -10,6 +10,7 @@ import pytest
 
 import kodine
 from kodine.workspace.locks import PathLocks
+from support import simple_shell
 from support.changes import playable
 from support.command import configure, write
 
@@ -91,7 +92,8 @@ def spelled(folder):
     return {path.relative_to(folder).as_posix(): path.read_text() for path in files}
 
 
-async def test_only_the_case_of_a_name_is_changed_and_changed_back(folder):
+async def test_only_the_case_of_a_name_is_changed_and_changed_back(folder, tmp_path, monkeypatch):
+    simple_shell.install(tmp_path / "simple-shell", monkeypatch)
     before = {"docs/a.txt": "x\n", "docs/b.txt": "y\n"}
     write(folder, before)
     patch = renaming("docs/a.txt", "docs/A.txt")

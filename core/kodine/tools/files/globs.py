@@ -13,6 +13,7 @@ from kodine.workspace.system import pathnames
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _SEPARATOR = re.compile(r"\s*[,;|]\s*(?![^\[]*\])|\s+(?=[*!])")
 _MAY_HOLD_SEPARATOR = re.compile(r"[,;|\s]")
+_ESCAPED_BRACKETS = re.compile(r"(\\\[[^\\]*\\\])")
 _MAX_FORMS = 100
 _MAX_STARS = 12
 
@@ -24,7 +25,7 @@ def glob_forms(pattern: str) -> list[str]:
 
 
 def _expanded(pattern: str) -> list[str]:
-    forms = [pathnames.with_slashes(pattern.strip())]
+    forms = [_with_slashes(pattern.strip())]
     while braces := _BRACES.search(forms[0]):
         if len(forms) > _MAX_FORMS:
             raise ToolError(f"The glob has over {_MAX_FORMS} alternatives. Use a simpler one.")
@@ -33,6 +34,13 @@ def _expanded(pattern: str) -> list[str]:
         forms += (head + choice + tail for choice in braces[1].split(","))
         forms.sort(key=lambda other: not _BRACES.search(other))
     return forms
+
+
+def _with_slashes(pattern: str) -> str:
+    """On Windows a backslash parts names, unless it escapes a pair of brackets."""
+    parts = _ESCAPED_BRACKETS.split(pattern)
+    parts[::2] = map(pathnames.with_slashes, parts[::2])
+    return "".join(parts)
 
 
 def glob_filter(pattern: str | None, files: Sequence[str], *bases: Path) -> Callable[[str], bool]:
