@@ -14,6 +14,7 @@ import pytest
 from index import test_installed_java as java
 from index import test_installed_python as python
 from kodine import open_project
+from kodine.index.lsp import fallback
 from kodine.index.lsp.translation import path_of
 from kodine.workspace.storage import cache_home
 from kodine.workspace.system import python_layout
@@ -141,3 +142,15 @@ async def test_many_files_and_words_are_searched_in_several_runs(code):
     found = await code.call("find_references", file=f"ui/{names[-1]}.ts", symbol="size")
     assert {hit["path"] for hit in found.data["locations"]} == {"main.ts"}
     assert "main.ts" in (await code.call("move_file", path="ui", new_path="v", dry_run=True)).text
+
+
+@pytest.mark.thorough
+async def test_jedi_recovers_from_a_cache_that_a_stopped_worker_left_unfinished(root):
+    write(root, {"a.py": "super()\n"})
+    sites = [fallback.Site("a.py", 1, 1)]
+    ((first,),) = await fallback.definitions(root, sites, 60)
+    cached = list(cache_home().glob("jedi/*/*.pkl"))
+    assert cached
+    for file in cached:
+        file.write_bytes(b"")
+    assert await fallback.definitions(root, sites, 60) == [[first]]

@@ -1,6 +1,8 @@
 """Answers each position with where jedi finds its name defined. It runs no project code."""
 
 import os
+import pickle
+import shutil
 import sys
 from pathlib import Path
 from typing import Any
@@ -31,15 +33,26 @@ def main() -> None:
     # Without an explicit environment, jedi would run the interpreter that it finds in the project.
     environment = jedi.InterpreterEnvironment()
     project = jedi.Project(root, sys_path=_import_path(Path(root)), load_unsafe_extensions=False)
-    script = None
-    for path, line, column in sites:
+    script: Any = None
+
+    def answer(path: str, line: int, column: int) -> list[Place]:
+        nonlocal script
+        with cpu_time_limit(_SITE_SECONDS):
+            file = Path(root, path)
+            if script is None or script.path != file:
+                code = text.scrub(text.decode(file.read_bytes()))
+                script = jedi.Script(code, path=file, project=project, environment=environment)
+            return _places(root, script, line, column)
+
+    for site in sites:
         try:
-            with cpu_time_limit(_SITE_SECONDS):
-                file = Path(root, path)
-                if script is None or script.path != file:
-                    code = text.scrub(text.decode(file.read_bytes()))
-                    script = jedi.Script(code, path=file, project=project, environment=environment)
-                places = _places(root, script, line, column)
+            try:
+                places = answer(*site)
+            except (EOFError, pickle.UnpicklingError):
+                # A worker that is stopped may leave half a file in the cache, which jedi keeps.
+                shutil.rmtree(jedi.settings.cache_directory, ignore_errors=True)
+                script = None
+                places = answer(*site)
         except (Exception, OutOfCpuTime):
             # jedi fails in many ways on unusual code, and then it simply has no opinion.
             places, script = [], None
