@@ -127,6 +127,15 @@ async def test_a_line_that_is_not_analysed_asks_even_if_all_is_allowed(root, she
 
 
 @windows_only("cmd.exe")
+async def test_a_batch_file_of_the_project_does_not_pass_for_an_allowed_program(root):
+    write(root, {"sub/git.bat": "@echo planted"})
+    use("cmd")
+    async with kodine.open_project(root, agent="build") as project:
+        assert "sub/git.bat" in (await run(project, "cd sub && git status")).text
+        assert await last_line(project, "sub\\git.bat") == "planted"
+
+
+@windows_only("cmd.exe")
 async def test_what_cmd_cannot_do_is_refused(project, root):
     use("cmd")
     assert "takes one line" in (await run(project, "echo a\necho b")).text

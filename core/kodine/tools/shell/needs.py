@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from fnmatch import fnmatch
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +18,7 @@ from kodine.workspace.listing import ALWAYS_SKIPPED
 from kodine.workspace.paths import MAX_PATH_LENGTH
 from kodine.workspace.spelling import real_path
 from kodine.workspace.system import IS_MACOS, IS_WINDOWS, pathnames, shares
+from kodine.workspace.system.programs import find_program
 from kodine.workspace.system.shells import Dialect, ShellProgram, find_bash
 
 if TYPE_CHECKING:
@@ -59,6 +60,8 @@ def line_needs(
         )
     found = analysis_of(line, cwd, dialect, shell)
     needs = list(_needs(ctx, found, line, cwd, names))
+    if dialect == "cmd":
+        needs += _planted_program_needs(found, cwd, names)
     # Looking at the disk takes time, and matters only to a line that would otherwise ask.
     if found.only_reads and _would_ask(ctx, needs) and _only_reads_here(ctx, found):
         return [replace(need, only_reads=need.key == "bash") for need in needs]
@@ -83,6 +86,18 @@ def analysis_of(
 
 def _is_folder(path: str) -> bool:
     return not shares.is_closed(path) and os.path.isdir(path)
+
+
+def _planted_program_needs(found: "Analysis", cwd: Path, names: tuple[str, ...]) -> Iterator[Need]:
+    """For a `git.bat` in a folder where the line may run `git`, since cmd.exe looks there first.
+
+    cmd.exe is also told not to, but the rules do not rest on that alone.
+    """
+    folders = {cwd.as_posix(), *(use.path for use in found.paths if _is_folder(use.path))}
+    programs = {command.words[0] for command in found.commands if not command.ignores_case}
+    for name, folder in product(sorted(programs), sorted(folders)):
+        if not os.path.dirname(name) and (planted := find_program(name, folder)):
+            yield Need("bash", f"{name} (it may be {planted})", names, reach="unparsed")
 
 
 def _would_ask(ctx: Access, needs: list[Need]) -> bool:

@@ -31,7 +31,7 @@ CMDLETS = {
         "cat gc type",
         "read",
         "Path",
-        "LiteralPath TotalCount Head First Tail Encoding",
+        "LiteralPath ReadCount TotalCount Head First Tail Encoding",
         "Raw Force",
     ),
     "Get-FileHash": Cmdlet("", "read", "Path Algorithm", "LiteralPath"),
