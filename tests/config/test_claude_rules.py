@@ -10,6 +10,7 @@ from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
 from kodine.permissions.rules import Need
 from support.command import configure, git, kodine, write
+from support.systems import IS_WINDOWS
 
 SETTINGS = ".claude/settings.json"
 
@@ -51,7 +52,9 @@ PATHS = [
 
 def test_path_patterns_match_as_in_claude_code(root):
     for patterns, denied, allowed in PATHS:
-        entries = [f"Read({pattern.replace('ROOT', root.as_posix())})" for pattern in patterns]
+        # Claude Code writes `C:/a` as `/c/a`.
+        top = "/" + root.as_posix().replace(":", "").removeprefix("/")
+        entries = [f"Read({pattern.replace('ROOT', top)})" for pattern in patterns]
         write(root, {SETTINGS: denying(*entries)})
         config = loaded(root)
         expected = dict.fromkeys(denied.split(), "deny") | dict.fromkeys(allowed.split(), "allow")
@@ -178,12 +181,13 @@ def test_files_that_appear_later_are_noticed_and_guarded(root, home):
 
 def test_doctor_names_each_entry_that_is_not_in_force(root):
     odd = ["Bash(curl * | sh)", "Read({a,b}.txt)", "WebFetch(http://x)", "Agent(model:opus)"]
-    odd += ["Bash(run_in_background:true)", "PowerShell(rm *)", "Grep", "Read(", 7]
+    odd += ["Bash(run_in_background:true)", "Grep", "Read(", 7]
+    odd += [] if IS_WINDOWS else ["PowerShell(rm *)"]
     write(root, {SETTINGS: denying("Read(a)", *odd), ".mcp.json": {"mcpServers": {"s": {}}}})
     findings = json.loads(kodine(root, "doctor", "--json").stdout)
     holding, *notes = [finding["text"] for finding in findings if finding["check"] == "rules"]
     assert holding == f"{root / SETTINGS}: 1 rule holds in Kodine's tools."
     assert [json.dumps(e) in note for e, note in zip(odd, notes, strict=True)] == [True] * len(odd)
     assert [finding["text"] for finding in findings if finding["check"] == "servers"] == [
-        f"s in {root}/.mcp.json is not in force: it waits for `kodine trust`."
+        f"s in {root / '.mcp.json'} is not in force: it waits for `kodine trust`."
     ]

@@ -7,9 +7,11 @@ from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
 from kodine.config.trust import trust_record
 from kodine.permissions.rules import Need
+from kodine.workspace.system.pathnames import with_slashes
 from kodine_cli.commands.doctor import _configuration
 from kodine_cli.findings import other_programs_files
 from support.command import configure, write
+from support.systems import needs_symlinks
 
 
 def loaded(root, **options):
@@ -18,7 +20,8 @@ def loaded(root, **options):
 
 def report(root):
     findings = other_programs_files(loaded(root), ConfigOptions(root))
-    return "\n".join(finding.text for finding in findings).replace(f"{root}/", "")
+    text = with_slashes("\n".join(finding.text for finding in findings))
+    return text.replace(f"{root.as_posix()}/", "")
 
 
 def on_command(policy, line):
@@ -26,7 +29,7 @@ def on_command(policy, line):
 
 
 def on_file(policy, key, path, tool="read_file"):
-    return policy.decide([Need(key, path.name, (tool,), str(path))]).action
+    return policy.decide([Need(key, path.name, (tool,), path.as_posix())]).action
 
 
 def claude_agent(root, fields):
@@ -70,6 +73,7 @@ def test_imports(root):
     assert sources.have_changed()
 
 
+@needs_symlinks
 def test_an_import_needs_the_rules_and_trust(root, home):
     write(home, {"mine.md": "PRIVATE", "later.md": "PRIVATE"})
     write(root, {".env": "SECRET", "secrets/a": "SECRET", ".git/config": "PRIVATE"})
@@ -80,7 +84,7 @@ def test_an_import_needs_the_rules_and_trust(root, home):
     write(root, {"CLAUDE.md": text})
     config = loaded(root)
     assert list(config.instructions.values()) == [text]
-    assert f"the import of {home}/mine.md" in config.trust_request.notice
+    assert f"the import of {home.as_posix()}/mine.md" in config.trust_request.notice
 
     current_trust_request(ConfigOptions(root)).keep()
     assert list(loaded(root).instructions.values()) == [text, "PRIVATE", "PRIVATE"]
@@ -219,6 +223,7 @@ def test_opencode_may_steer_its_model_to_our_tools(root):
 
 
 @pytest.mark.parametrize("target", ["secrets/key", "secrets/key.md"])
+@needs_symlinks
 def test_a_link_to_a_protected_file_reaches_no_prompt(root, target):
     write(
         root, {target: "HUSH", ".claude/settings.json": {"permissions": {"deny": ["Read(key*)"]}}}
@@ -231,10 +236,11 @@ def test_a_link_to_a_protected_file_reaches_no_prompt(root, target):
         config = loaded(root)
         prompts = [agent.prompt for agent in config.agents.values()]
         assert "HUSH" not in str([prompts, config.commands, config.skills, config.instructions])
-        assert any(link in text and "the rules protect" in text for text in config.warnings)
+        assert any(link in with_slashes(text) and "the rules protect" in text for text in config.warnings)
         (root / link).unlink()
 
 
+@needs_symlinks
 def test_linked_instructions_load_under_a_rule_on_all_reads(root, home):
     configure({"permission": {"*": "deny"}})
     write(home, {"dotfiles/agents": "mine"})
@@ -251,7 +257,7 @@ def test_an_untrusted_project_cannot_lift_a_cost_limit(root):
     config = loaded(root)
     assert [config.agent(name).max_cost for name in agents] == [2, 0.5, 1]
     build, general = config.trust_request.parts
-    assert build == f'"agent.build.max_cost" in {root}/kodine.json: 99.0'
+    assert build == f'"agent.build.max_cost" in {root / "kodine.json"}: 99.0'
     assert "agent.general.max_cost" in general
     current_trust_request(ConfigOptions(root)).keep()
     assert loaded(root).agent("build").max_cost == 99
@@ -290,7 +296,7 @@ def test_many_faults_in_claudes_home_make_one_warning(root, home):
     write(home, {f".claude/{kind}/a.md": "---\nnever ends" for kind in ("agents", "commands")})
     write(root, {".claude/commands/b.md": "---\nnever ends"})
     config = loaded(root)
-    assert "commands/b.md" in config.warnings[0]
+    assert "commands/b.md" in with_slashes(config.warnings[0])
     assert len(config.warnings) == 2 and "2 warnings about your own files" in config.warnings[1]
     shown = "\n".join(finding.text for finding in _configuration(config))
     assert "agents/a.md:1" in shown and "commands/a.md:1" in shown

@@ -12,6 +12,7 @@ from kodine.config.loading import load
 from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
 from kodine.errors import ToolError
+from kodine.permissions.rules import Need
 from kodine.workspace.storage import cache_home, config_home, data_home, project_key
 from kodine.workspace.system import shares
 from kodine_cli.hook.running import HookRun
@@ -142,6 +143,12 @@ def test_each_spelling_of_a_root_is_one_project(root):
     ]
     roots = [ConfigOptions.checked(text, None, False).root for text in spellings]
     assert set(map(project_key, roots)) == {project_key(root)}
+
+
+def test_claude_codes_rules_on_powershell_hold_for_commands(root):
+    write(root, {".claude/settings.json": {"permissions": {"deny": ["PowerShell(git push *)"]}}})
+    policy = load(ConfigOptions(root), Sources(root)).policy
+    assert policy.decide([Need("bash", "git push -f")]).action == "deny"
 
 
 def test_the_folders_follow_the_variables(home, monkeypatch):

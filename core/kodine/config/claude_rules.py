@@ -238,7 +238,9 @@ def _rough_pattern(globs: Sequence[str]) -> str:
 
 def _with_exceptions(rule: ImportedRule, tool: str, exceptions: tuple[str, ...]) -> ImportedRule:
     """A `!` entry reaches only the relative patterns of the same tool."""
-    is_reached = rule.entry.startswith(f"{tool}(") and not rule.pattern.startswith(("/", "~"))
+    pattern = pathnames.plain_pattern(rule.pattern)
+    is_relative = not (is_absolute(pattern) or pattern.startswith("~"))
+    is_reached = rule.entry.startswith(f"{tool}(") and is_relative
     if isinstance(rule, PathRule) and is_reached:
         return replace(rule, exceptions=rule.exceptions + exceptions)
     return rule
@@ -247,6 +249,8 @@ def _with_exceptions(rule: ImportedRule, tool: str, exceptions: tuple[str, ...])
 def _pattern_rule(rule: ImportedRule) -> ImportedRule:
     """For a pattern that is no path. `rule.key` is still Claude Code's name for the tool."""
     key, pattern = _KEY_OF_WHOLE_TOOL.get(rule.key), rule.pattern
+    if IS_WINDOWS and rule.key == "PowerShell":
+        key = "bash"
     if key is None:
         raise _LeftOutError("Kodine has no such tool")
     if key == "bash" and spans_commands(pattern):

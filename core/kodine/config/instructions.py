@@ -17,7 +17,7 @@ from kodine.config.sources import Sources
 from kodine.config.trust import ProjectServer
 from kodine.errors import ConfigError
 from kodine.workspace.storage import config_home
-from kodine.workspace.system import pathnames, shares
+from kodine.workspace.system import IS_WINDOWS, pathnames, shares
 
 AGENTS_MD, CLAUDE_MD, CLAUDE_LOCAL_MD = "AGENTS.md", "CLAUDE.md", "CLAUDE.local.md"
 MAX_IMPORT_DEPTH = 5
@@ -88,7 +88,8 @@ class InstructionReader:
         root, pattern = sources.root, pathnames.expanduser(pattern)
         folder = os.path.dirname(pattern.partition("*")[0])
         sources.watch(root / (folder if "*" in pattern and folder else pattern))
-        names = sorted(glob.glob(pattern, root_dir=root, recursive=True))
+        is_closed = shares.is_closed(pattern)
+        names = [] if is_closed else sorted(glob.glob(pattern, root_dir=root, recursive=True))
         if not names and "*" not in pattern:
             sources.warnings.append(
                 f'instructions: "{pattern}" is not a file. Name a file or a glob, '
@@ -149,6 +150,8 @@ class InstructionReader:
         words = _IMPORT.findall(without_code(text)) if "@" in text else []
         for word in list(dict.fromkeys(words))[: 10 * _MAX_IMPORTS]:
             written = word.replace("\\ ", " ").partition("#")[0]
+            # Windows would find `a.md` under the name `a.md.` too.
+            written = written.rstrip(".") if IS_WINDOWS else written
             names = list(dict.fromkeys([written, written.rstrip(_TRAILING_MARKS)]))
             # A linked file's relative imports may have been written for either of its folders.
             starts = dict.fromkeys([path.parent, Path(pathnames.realpath(path)).parent])

@@ -11,6 +11,7 @@ from kodine.config.section import Section
 
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASS(WORD)?)$", re.IGNORECASE)
 _PATH = re.compile(r"[-\w./~ ]+")
+_PATH_ON_A_DRIVE = re.compile(r"[A-Za-z]:[/\\][-\w./\\~ ()]*")
 
 
 class OAuthSettings(Section):
@@ -92,6 +93,8 @@ class McpSettings(Section):
 
 def _is_plain_path(value: str) -> bool:
     """A random key may begin with a slash too, but not with the name of a folder that exists."""
+    if _PATH_ON_A_DRIVE.fullmatch(value):
+        return True
     if not _PATH.fullmatch(value):
         return False
     if value.startswith("/"):

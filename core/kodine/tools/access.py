@@ -81,7 +81,7 @@ def file_need(ctx: Access, key: str, absolute: str, names: tuple[str, ...] = ())
     A file in another worktree is also held to the rules on its counterpart in the project, and
     one that was unpacked to those on its archive.
     """
-    workspace = ctx.workspace
+    workspace, absolute = ctx.workspace, pathnames.with_slashes(absolute)
     counterparts = []
     if workspace.work_tree and (worktree := workspace.other_worktree_of(absolute)):
         below = absolute.removeprefix(worktree.as_posix())
@@ -142,7 +142,7 @@ def protected_needs(
         for rule_set in ctx.policy.rule_sets + ctx.policy.inherited
         for rule in rule_set.live_rules((key, *names))
     )
-    for count, path in enumerate(files):
+    for count, path in enumerate(map(pathnames.with_slashes, files)):
         if count == _MAX_FILES_BELOW:
             yield Need(key, f"{folder} (too many files)", names, reach="unknown")
             return
@@ -177,6 +177,7 @@ class Screen:
 
     def admits(self, path: str) -> bool:
         """`path` is absolute or relative to the root. It is real, unless it is a library's."""
+        path = pathnames.with_slashes(path)
         may_be_link = self._tool.key == "lsp" and pathnames.isabs(path)
         if may_be_link and (real := pathnames.realpath(path)) != path and not self.admits(real):
             return False
