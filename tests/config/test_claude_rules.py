@@ -10,7 +10,7 @@ from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
 from kodine.permissions.rules import Need
 from support.command import configure, git, kodine, write
-from support.systems import IS_WINDOWS
+from support.systems import IS_WINDOWS, needs_symlinks
 
 SETTINGS = ".claude/settings.json"
 
@@ -62,6 +62,7 @@ def test_path_patterns_match_as_in_claude_code(root):
         assert found == expected, patterns
 
 
+@needs_symlinks
 def test_each_file_has_its_own_anchor_and_no_other_file_reopens_a_path(root, home, tmp_path):
     git(root, "init", "-q")
     write(home, {SETTINGS: denying("Read(/notes/**)", "Read(*.pem)", "Read(~/linked/**)")})

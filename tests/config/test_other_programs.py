@@ -236,7 +236,9 @@ def test_a_link_to_a_protected_file_reaches_no_prompt(root, target):
         config = loaded(root)
         prompts = [agent.prompt for agent in config.agents.values()]
         assert "HUSH" not in str([prompts, config.commands, config.skills, config.instructions])
-        assert any(link in with_slashes(text) and "the rules protect" in text for text in config.warnings)
+        assert any(
+            link in with_slashes(text) and "the rules protect" in text for text in config.warnings
+        )
         (root / link).unlink()
 
 

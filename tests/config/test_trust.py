@@ -5,6 +5,7 @@ from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
 from kodine.permissions.rules import Need
 from support.command import configure, kodine, write
+from support.systems import needs_symlinks
 
 
 def loaded(root):
@@ -69,6 +70,7 @@ def test_an_untrusted_project_can_tighten_and_define(root):
     assert (edit_action(config), config.agent("a").prompt, config.warnings) == ("deny", "P", ())
 
 
+@needs_symlinks
 def test_an_untrusted_link_brings_no_outside_file_to_the_model(root):
     write(root.parent, {"private": "secret"})
     (root / ".kodine/agents").mkdir(parents=True)

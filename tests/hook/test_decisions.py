@@ -8,9 +8,11 @@ from kodine.permissions.grants import Grant
 from kodine.tools.catalog import TOOLS
 from kodine.workspace.kept_grants import KeptGrants
 from kodine.workspace.storage import data_home, project_data
+from kodine_cli.hook import clients
 from kodine_cli.hook.needs import COUNTERPARTS
 from support.command import configure, git, write
 from support.hook_events import SHELLS, before, command, envelope
+from support.systems import HAS_SYMLINKS
 
 RULES = {
     "bash": {"touch *": "deny", "git push *": "ask", "make *": "allow"},
@@ -34,7 +36,7 @@ CASES = [
     (CLAUDE, "Bash", {"command": 'bash -c "touch x"'}, "deny"),
     (CLAUDE, "Bash", {"command": "git push origin"}, "ask"),
     (CLAUDE, "Bash", {"command": "make all"}, ""),
-    (CLAUDE, "Bash", {"command": "ls /usr > listing"}, ""),
+    (CLAUDE, "Bash", {"command": "ls ../.. > listing"}, ""),
     (CLAUDE, "Bash", {"command": "cat private/n.txt"}, "deny"),
     (CLAUDE, "Bash", {"command": "$PROGRAM x"}, "ask"),
     (CLAUDE, "Bash", {"command": "rm -rf build"}, "ask"),
@@ -102,11 +104,22 @@ def test_each_tool_of_each_client(root):
     files = ("private/n.txt", "src/a.py", "src/.env", "docs/old/a.md", ".env")
     write(root, {"kodine.json": {"permission": RULES}, ".gitignore": ".env"})
     write(root, dict.fromkeys(files, "x"))
-    (root / "link").symlink_to("private/n.txt")
+    if HAS_SYMLINKS:
+        (root / "link").symlink_to("private/n.txt")
     for client, tool, arguments, expected in CASES:
+        if arguments == {"file_path": "link"} and not HAS_SYMLINKS:
+            continue
         action, reason = before(client, root, tool, arguments)
         assert action == expected, (tool, arguments, reason)
         assert "could not judge" not in reason, (tool, arguments)
+
+
+@pytest.mark.parametrize("client", [CODEX, GEMINI])
+def test_on_windows_these_clients_run_powershell(root, monkeypatch, client):
+    monkeypatch.setattr(clients, "_USUAL_SHELL", "powershell")
+    write(root, {"kodine.json": {"permission": RULES}, "private/n.txt": "x"})
+    assert command(root, "gc private\\n.txt", client=client) == "deny"
+    assert command(root, "Get-Date", client=client) == ""
 
 
 def test_each_counterpart_has_the_names_of_the_real_tool():
@@ -136,7 +149,7 @@ def test_every_file_of_a_patch_is_judged(root, lines):
 def test_a_reason_names_the_rule_and_the_next_step(root):
     write(root, {"kodine.json": {"permission": RULES}, "private/n.txt": "x"})
     _, reason = before(CLAUDE, root, "Bash", {"command": "touch x"})
-    assert f'"bash": {{"touch *": "deny"}} ({root}/kodine.json)' in reason
+    assert f'"bash": {{"touch *": "deny"}} ({root / "kodine.json"})' in reason
     _, reason = before(CODEX, root, "Bash", {"command": "git push"})
     assert "needs the user's approval" in reason
     assert "git push *" in reason
@@ -155,7 +168,7 @@ def test_with_no_rules_only_guards_and_the_blacklist_speak(root):
     for client in SHELLS:
         assert command(root, "$PROGRAM > /usr/$NAME; touch x", client=client) == ""
     assert command(root, "cat .env") == "ask"
-    assert command(root, f"echo > {data_home()}/hook/entry.json") == "ask"
+    assert command(root, f"echo > {data_home().as_posix()}/hook/entry.json") == "ask"
     configure({"blacklist": {"action": "block"}})
     assert command(root, "git reset --hard") == "deny"
 
@@ -202,7 +215,7 @@ def test_flags_choose_the_rules(root, home):
 def test_a_kept_approval_counts_from_any_subfolder(root, monkeypatch):
     git(root, "init", "-q")
     write(root, {"kodine.json": {"permission": RULES}, "src/a.py": ""})
-    question = f'"bash": {{"git push *": "ask"}} in {root}/kodine.json'
+    question = f'"bash": {{"git push *": "ask"}} in {root / "kodine.json"}'
     KeptGrants(root).add([Grant("bash", "git push *", True, question)])
     monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(root))
     assert command(root, "git push") == command(root / "src", "git push") == ""
@@ -216,7 +229,7 @@ def test_changing_folder_sheds_no_rule(root, tmp_path, monkeypatch, client):
     write(root, {"kodine.json": {"permission": RULES}, "sub/kodine.json": own, "keys/a": ""})
     write(tmp_path, {"elsewhere/kodine.json": own})
     for folder in (root / "sub", tmp_path / "elsewhere"):
-        for line in ("touch x", "mkdir x", f"cat {root}/keys/a"):
+        for line in ("touch x", "mkdir x", f"cat {root.as_posix()}/keys/a"):
             assert command(folder, line, client=client) == "deny", (folder, line)
         assert command(folder, "ls", client=client) == ""
     assert command(root / "deleted", "touch x", client=client) == "deny"

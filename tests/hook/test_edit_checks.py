@@ -7,6 +7,7 @@ import pytest
 from kodine.workspace.storage import cache_home
 from support.command import configure, git, write
 from support.hook_events import after, before, envelope
+from support.systems import HAS_FILE_MODES
 
 OLD, NEW = "def total(a):\n    return a\n", "def amount(a):\n    return a\n"
 BROKE = "Kodine's check of this edit:\n`total` is gone but still used at use.py:1, use.py:2."
@@ -33,7 +34,8 @@ def snapshots():
 )
 def test_the_old_text_is_kept_from_the_event_before(root, client, tool, arguments):
     before(client, root, tool, arguments)
-    assert [path.stat().st_mode & 0o777 for path in snapshots()] == [0o600]
+    [snapshot] = snapshots()
+    assert snapshot.stat().st_mode & 0o777 == 0o600 or not HAS_FILE_MODES
     write(root, {"lib.py": NEW})
     assert (after(client, root, tool, arguments, "Success."), snapshots()) == (BROKE, [])
 

@@ -12,6 +12,7 @@ from kodine.workspace.storage import data_home
 from kodine_cli.hook.policy_cache import load_policy
 from support.command import configure, git, write
 from support.hook_events import command
+from support.systems import HAS_FILE_MODES, needs_symlinks
 
 DENY = {"permission": {"bash": {"touch *": "deny"}}}
 
@@ -46,7 +47,8 @@ def test_a_kept_policy_equals_a_loaded_one(root):
         written = entries()
         policy = config.agent(name).policy if name else config.policy
         assert (load_policy(options, name).policy, entries()) == (policy, written)
-    assert [path.stat().st_mode & 0o777 for path in entries()] == [0o600] * 3
+    modes = [path.stat().st_mode & 0o777 for path in entries()]
+    assert len(modes) == 3 and (modes == [0o600] * 3 or not HAS_FILE_MODES)
 
 
 @pytest.mark.parametrize("name", ["kodine.json", ".kodine/kodine.jsonc"])
@@ -87,6 +89,7 @@ def test_a_folder_that_joins_a_work_tree(root):
     assert command(root / "sub", "touch x") == "deny"
 
 
+@needs_symlinks
 def test_a_link_in_a_rule_that_leads_elsewhere(root, home):
     configure({"permission": {"read": {"~/keys/*": "deny"}}})
     write(home, {"old/a": "", "new/a": ""})

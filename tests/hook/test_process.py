@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -12,6 +13,7 @@ from kodine.errors import UsageError
 from kodine_cli.hook.running import MAX_EVENT_BYTES
 from support.command import KODINE, configure, kodine, write
 from support.hook_events import SHELLS, answer, before, decision_in, event
+from support.systems import needs_posix, needs_signals
 
 
 def touching(client, root):
@@ -40,6 +42,13 @@ def test_it_reports_an_edit(root):
     assert (done.returncode, "New syntax error at a.py:1" in note) == (0, True)
 
 
+def test_the_alarm_goes_off_while_the_hook_waits_for_its_event(root):
+    script = "from kodine_cli.hook import running as r; r.TIME_LIMIT_SECONDS = 1; r.run_hook([])"
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], cwd=root, **pipes) as process:
+        assert (process.wait(60), b"took over 1 s" in process.stderr.read()) == (2, True)
+
+
 def test_where_no_answer_would_be_understood_it_exits_with_2(root):
     for arguments, text, cause in [
         (["claude"], touching("claude-code", root), "invalid choice"),
@@ -52,6 +61,7 @@ def test_where_no_answer_would_be_understood_it_exits_with_2(root):
         assert cause in done.stderr
 
 
+@needs_signals
 def test_running_out_of_time_refuses(root):
     pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([KODINE, "hook", "codex"], cwd=root, **pipes) as process:
@@ -63,6 +73,7 @@ def test_running_out_of_time_refuses(root):
         assert (process.wait(30), b"took over 20 s" in process.stderr.read()) == (2, True)
 
 
+@needs_posix("file names that half a surrogate pair cannot be part of")
 def test_a_crash_refuses(root):
     text = event("codex", root, "Bash", {"command": "cat '\ud800'"})
     done = kodine(root, "hook", "codex", input=text)

@@ -14,6 +14,7 @@ from kodine.permissions.policy import DEFAULT_RULES, Policy, RuleSet
 from kodine.permissions.rules import STRICTNESS, Need, Rule
 from kodine.tools.user import Nobody
 from support.command import configure, write
+from support.systems import needs_posix, needs_symlinks, skip_by
 
 pytestmark = pytest.mark.anyio
 ARGUMENT = {"run_command": "command", "search_files": "pattern", "find_symbols": "name"}
@@ -83,8 +84,12 @@ COMMANDS = [
 @pytest.mark.parametrize(("permission", "line", "expected"), COMMANDS)
 async def test_commands(root, permission, line, expected):
     write(root, dict.fromkeys([".env", ".envrc", ".env.example", "src/a.py", ".git/config"], ""))
-    (root / "link").symlink_to(".env")
-    configure({"permission": permission})
+    if line == "cat link":
+        skip_by(needs_symlinks)
+        (root / "link").symlink_to(".env")
+    if line.startswith("/usr/bin/env"):
+        skip_by(needs_posix("/usr/bin"))
+    configure({"permission": permission, "shell": {"program": "bash"}})
     assert await action(root, "run_command", line) == expected
 
 
@@ -113,11 +118,13 @@ async def test_the_blacklist_can_block_and_can_be_emptied(root):
 )
 async def test_default_rules_on_paths(root, tool, path, expected):
     write(root.parent, {"elsewhere/a": "", "project2/a": ""})
-    (root / "docs").symlink_to("../elsewhere")
+    if path.startswith("docs/"):
+        skip_by(needs_symlinks)
+        (root / "docs").symlink_to("../elsewhere", target_is_directory=True)
     decision = await decide(root, tool, path)
     assert decision.action == expected
     if path.startswith("docs/"):
-        assert decision.deciding.need.target.startswith(str(root.parent / "elsewhere"))
+        assert decision.deciding.need.target.startswith((root.parent / "elsewhere").as_posix())
 
 
 @pytest.mark.parametrize(
@@ -143,7 +150,9 @@ async def test_only_a_rule_that_names_it_lifts_a_guard(root, pattern, expected):
     ],
 )
 async def test_path_patterns(root, home, pattern, path, expected):
-    (home / "p").symlink_to(root)
+    if pattern.startswith("~"):
+        skip_by(needs_symlinks)
+        (home / "p").symlink_to(root, target_is_directory=True)
     configure({"permission": {"read": {pattern.replace("{root}", str(root)): "deny"}}})
     assert await action(root, "read_file", path) == expected
 

@@ -23,7 +23,7 @@ def test_it_never_passes_over_a_path_that_a_rule_covers(root):
         write(root, {".claude/settings.json": {"permissions": {"deny": [f"Read({imported})"]}}})
         policy = load(ConfigOptions(root), Sources(root)).policy
         prefilter = Prefilter(policy, ["read"], root)
-        for path in (f"{root}/{joined(NAMES)}" for _ in range(30)):
+        for path in (f"{root.as_posix()}/{joined(NAMES)}" for _ in range(30)):
             rulings = policy.decide([Need("read", path, absolute=path)]).rulings
             is_covered = any(not ruling.rule.is_blanket for ruling in rulings)
             assert prefilter.may_match(path) or not is_covered, (own, imported, path)

@@ -83,6 +83,10 @@ def _start_of_glob(event: Event, folder: str) -> str:
     return pathnames.join(folder, os.path.dirname(literal))
 
 
+def _codex_shell(event: Event) -> list[Call]:
+    return [Call(_USUAL_SHELL, event.text("command"), event.cwd)]
+
+
 def _gemini_paths(event: Event, path: str) -> list[str]:
     """Gemini CLI drops a leading `@` and decodes `%20`, so each reading is judged."""
     path = pathnames.with_slashes(path)
@@ -181,7 +185,7 @@ CLIENTS = {
         "PreToolUse",
         "PostToolUse",
         {
-            "Bash": _plain(_USUAL_SHELL, "command"),
+            "Bash": _codex_shell,
             "apply_patch": _plain("patch", "command"),
             "view_image": _plain("read", "path"),
         },
