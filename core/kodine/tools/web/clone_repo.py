@@ -69,8 +69,8 @@ class CloneRepo(Tool[Arguments]):
 
 
 def _local_path(url: str, ctx: Context) -> str:
-    path = ctx.workspace.resolve(url)
-    if not path.is_dir():
+    # Git would take `ext::x` for a program to start, and Windows for a stream of a file.
+    if re.match(r"\w+::", url) or not (path := ctx.workspace.resolve(url)).is_dir():
         raise ToolError(f"{url} is not a git URL. Give one such as https://host/owner/name.git.")
     work_tree = path.parent if path.name == ".git" else path
     if ctx.workspace.contains(path) or ctx.workspace.root.is_relative_to(work_tree):
