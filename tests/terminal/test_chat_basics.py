@@ -12,6 +12,7 @@ from support.command import write
 from support.pictures import picture
 from support.scripted_model import Failure, Reply
 from support.stage import last_of, results_of
+from support.systems import needs_fifos
 from terminal.pseudo_terminal import CLEAR, ENTER, ESCAPE, LEADER, QUEUE, SEARCH, TAB, UP, Terminal
 
 LEAVE_FULL_SCREEN = b"\x1b[?1049l"
@@ -33,6 +34,7 @@ def program(folder, name, script):
     return str(folder / name)
 
 
+@needs_fifos
 def test_steering_queueing_refusing_rewinding_and_coming_back(root, stage):
     stage.skip_unless_on("chat", reason="it counts trial requests, which differ by API")
     stage.configure(permission={"bash": {"npm *": "ask"}})
