@@ -2,6 +2,7 @@
 
 from support.acp_client import Acp
 from support.command import kodine, write
+from support.systems import needs_bash
 from terminal.pseudo_terminal import ENTER, Terminal
 
 CALLS = [[("run_command", {"command": line})] for line in ("ls", "cat a | wc", "touch made")]
@@ -33,6 +34,7 @@ def test_a_single_call_offers_it_and_keeps_the_answer(root):
     assert not (root / "made").exists()
 
 
+@needs_bash
 def test_an_editor_is_offered_it_and_then_asked_only_about_a_write(root, stage):
     write(root, {"a": ""})
     stage.configure(default_agent="plan")
