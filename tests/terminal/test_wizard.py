@@ -54,7 +54,7 @@ def test_the_five_steps(root, stage, home):
             terminal.press(answer, ENTER)
         assert terminal.ends() == 0
     agent = loaded(root).agent("sql-critic")
-    assert agent.source == (home / ".config/kodine/agents/sql-critic.md").as_posix()
+    assert agent.source == str(home / ".config/kodine/agents/sql-critic.md")
     assert (agent.description, agent.prompt) == ("Reviews SQL", "You judge SQL.")
     assert usable(agent) == {"read", "grep"}
     assert last_of(stage.turns[0]) == "Reviews SQL"

@@ -10,6 +10,7 @@ from kodine.config.loading import load
 from kodine.config.model import Agent, Config
 from kodine.config.options import ConfigOptions
 from kodine.config.sources import Sources
+from kodine.workspace.system.pathnames import with_slashes
 from kodine_cli.agent_wizard import create
 from kodine_cli.options import json_option, project_options
 from kodine_cli.output import say, say_json, warn_of
@@ -75,5 +76,5 @@ def _config(options: ConfigOptions) -> Config:
 
 
 def _outline(agent: Agent) -> dict[str, Any]:
-    names = ("name", "mode", "description", "hidden", "source")
-    return {name: getattr(agent, name) for name in names}
+    names = ("name", "mode", "description", "hidden")
+    return {name: getattr(agent, name) for name in names} | {"source": with_slashes(agent.source)}

@@ -12,6 +12,7 @@ from kodine.host import Host
 from kodine.permissions.explain import rule_text, why_asked
 from kodine.tools.user import Nobody
 from kodine.workspace.kept_grants import KeptGrants
+from kodine.workspace.system.pathnames import with_slashes
 from kodine_cli.options import agent_option, json_option, parse_pairs, project_options
 from kodine_cli.output import say, say_json
 from kodine_cli.running import run_on_host
@@ -46,7 +47,8 @@ def check(
         arguments = await chosen.completed(parse_arguments(chosen, parse_pairs(pairs)), ctx)
         decision = await judge(chosen, arguments, ctx)
         ruling = decision.deciding
-        verdict = {"action": ruling.action, "rule": rule_text(ruling), "source": ruling.rule.source}
+        source = with_slashes(ruling.rule.source)
+        verdict = {"action": ruling.action, "rule": rule_text(ruling), "source": source}
         parts = list(dict.fromkeys(f"{r.action} {why_asked(r)}" for r in decision.rulings))
         say_json(verdict if as_json else verdict | {"parts": parts})
 
