@@ -300,5 +300,5 @@ def test_many_faults_in_claudes_home_make_one_warning(root, home):
     config = loaded(root)
     assert "commands/b.md" in with_slashes(config.warnings[0])
     assert len(config.warnings) == 2 and "2 warnings about your own files" in config.warnings[1]
-    shown = "\n".join(finding.text for finding in _configuration(config))
+    shown = with_slashes("\n".join(finding.text for finding in _configuration(config)))
     assert "agents/a.md:1" in shown and "commands/a.md:1" in shown
