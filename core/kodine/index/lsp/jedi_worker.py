@@ -15,7 +15,6 @@ from kodine.index.workers.child import HostPipe
 from kodine.workspace import text
 from kodine.workspace.system import pathnames
 from kodine.workspace.system.cpu import OutOfCpuTime, cpu_time_limit
-from kodine.workspace.system.python_layout import LIBRARIES_PATTERN
 
 _KINDS: dict[str, DeclarationKind] = {
     "class": "class",
@@ -75,7 +74,9 @@ def _import_path(root: Path) -> list[str]:
     ]
     standard = [entry for entry in sys.path if "-packages" not in entry]
     for place in places:
-        if installed := sorted(place.glob(LIBRARIES_PATTERN)):
+        # An environment that was made under WSL has the layout of Linux.
+        patterns = ("lib/python*/site-packages", "Lib/site-packages")
+        if installed := sorted(found for pattern in patterns for found in place.glob(pattern)):
             return [str(root / "src"), *standard, *map(str, installed)]
     return [str(root / "src"), *sys.path]
 
