@@ -116,7 +116,7 @@ async def changed_lines(code, **arguments):
     await code.call("rename_symbol", **arguments)
     lines = []
     for path in sorted(code.files):
-        text = (code.root / path).read_bytes().decode()
+        text = (code.root / path).read_text()
         pairs = zip(code.files[path].split("\n"), text.split("\n"), strict=True)
         lines += [new.strip() for old, new in pairs if old != new]
         code.files[path] = text
