@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kodine.workspace.spelling import real_path
 from kodine.workspace.system import pathnames, shares
-from kodine.workspace.system.ownership import has_same_owner_or_is_own
+from kodine.workspace.system.ownership import have_same_owner, is_own
 
 _GITDIR = "gitdir:"
 
@@ -18,7 +18,7 @@ def work_tree_of(folder: Path) -> Path | None:
     if top is None or is_home_or_above(top):
         return None
     # As git does, this passes over a repository that a stranger made in a shared folder.
-    return top if has_same_owner_or_is_own(top, folder) else None
+    return top if is_own(top) or have_same_owner(top, folder) else None
 
 
 def is_ignored(folder: Path, top: Path) -> bool:

@@ -13,6 +13,7 @@ from kodine.tools.base import Context
 from kodine.workspace.listing import ALWAYS_SKIPPED
 from kodine.workspace.spelling import real_path
 from kodine.workspace.system import pathnames
+from kodine.workspace.system.ownership import is_own
 
 MAX_HIDDEN_PATHS = 1000
 _MAX_FILES = 1_000_000
@@ -140,7 +141,7 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
         return list(os.scandir(folder))
     except PermissionError as error:
         # A confined program could open up a folder of ours that we cannot look into.
-        if os.stat(folder).st_uid != os.getuid():
+        if not is_own(Path(folder)):
             return []
         raise ToolError(
             f"Nothing was run: the sandbox cannot check {folder}. Make it readable."

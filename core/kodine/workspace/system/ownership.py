@@ -4,11 +4,24 @@ import os
 import sys
 from pathlib import Path
 
+if sys.platform == "win32":
 
-def has_same_owner_or_is_own(path: Path, other: Path) -> bool:
-    """Whether `path` belongs to this user, or to the one who owns `other`."""
-    if sys.platform == "win32":
-        # `stat` names no owner here. All users may make folders in the top of a drive.
-        return path.parent != path or path == other
-    else:
-        return path.stat().st_uid in (os.getuid(), other.stat().st_uid)
+    def is_own(path: Path) -> bool:
+        """Whether `path` belongs to this user.
+
+        `stat` names no owner here, so only the top of a drive, where all users may make folders,
+        counts as someone else's.
+        """
+        return path.parent != path
+
+    def have_same_owner(path: Path, other: Path) -> bool:
+        return path == other
+
+else:
+
+    def is_own(path: Path) -> bool:
+        """Whether `path` belongs to this user."""
+        return path.stat().st_uid == os.getuid()
+
+    def have_same_owner(path: Path, other: Path) -> bool:
+        return path.stat().st_uid == other.stat().st_uid
