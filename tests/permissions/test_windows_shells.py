@@ -225,6 +225,7 @@ def test_lines_beyond_the_plain_forms(dialect, line):
                 r"cd /d D:\x && type C:\p\sub\a",
                 r"cd D:\x && type sub\a",
             ),
+            r'find "-x" sub\a',
             *(r"cd none & type sub\a", r'find "x" sub\a', r"findstr /g:sub\a b", "cat /c/p/sub/a"),
             *(
                 r"type s^ub\a",
@@ -242,6 +243,7 @@ def test_lines_beyond_the_plain_forms(dialect, line):
                 "cp sub/a b",
                 "cd sub; type a",
                 "pushd sub; gc a",
+                *("cd..; gc p/sub/a", "CD\\; gc p/sub/a", "cd~; gc ../../p/sub/a"),
                 "gc ~/../../p/sub/a",
             ),
             *("gc b,sub/a", "gc -Path:sub/a", "[IO.File]::ReadAllText('sub/a')", 'gc "$PWD/sub/a"'),
@@ -283,6 +285,7 @@ def test_a_file_that_is_written_is_found(dialect, line):
     [
         ("cmd", "type ENV*", "*"),
         ("cmd", "type *.py", "*.py*"),
+        ("bash", "findstr -C:x '*.py'", "*.py*"),
         ("powershell", "gc '.en[!x]'", ".en*"),
         ("powershell", "rg x *", "*"),
     ],
@@ -315,7 +318,11 @@ def test_the_blacklist_knows_the_windows_forms(dialect, line):
 
 @pytest.mark.parametrize(
     ("dialect", "line"),
-    cases(bash=("rm -r a", "ruff format c:"), cmd=("rd a", "dir /s"), powershell=("ls -r", "rm a")),
+    cases(
+        bash=("rm -r a", "ruff format c:"),
+        cmd=("rd a", "dir /s"),
+        powershell=("ls -r", "rm a", "rm a -Force", "rm -fo a"),
+    ),
 )
 def test_the_blacklist_leaves_other_lines_alone(dialect, line):
     assert not any(find_match(["rm -rf"], each.words) for each in analysed(dialect, line).commands)
@@ -325,6 +332,28 @@ def test_the_blacklist_leaves_other_lines_alone(dialect, line):
 def test_a_deny_holds_under_each_name_of_a_command(pattern):
     assert is_covered(analysed("powershell", "RI a -rec"), pattern)
     assert is_covered(analysed("cmd", "ERASE /s a"), pattern)
+
+
+@pytest.mark.parametrize("line", ["py -m pip install a", "py.exe -3.12 -m pip install a"])
+def test_a_deny_holds_under_the_python_launcher(line):
+    for pattern in ("pip install *", "python *"):
+        assert is_covered(analysed("cmd", line), pattern)
+
+
+def test_a_copy_writes_only_its_target():
+    found = analysed("cmd", r"xcopy /s sub D:\x")
+    assert (paths(found, write=True), found.unknowns) == ({"D:/x"}, ())
+
+
+@pytest.mark.parametrize("line", ["./cmd a", "bin/cmd /repo a", "time cmd a", "wsl -fix a"])
+def test_on_linux_a_program_may_have_the_name_of_a_windows_shell(line):
+    found = analysed("bash", line, System())
+    assert "/p/a" in paths(found, write=False)
+    assert found.unknowns == ()
+
+
+def test_wsl_starts_the_real_cmd():
+    assert is_covered(analysed("bash", "cmd.exe /c git push", System()), "git push *")
 
 
 def test_powershell_on_linux_runs_the_systems_own_programs():

@@ -121,6 +121,9 @@ def _has_flag(token: str, flags: list[str], program: str) -> bool:
     names = [flag.partition("=")[0] for flag in flags]
     if any(_fits(token, flag) for flag in flags + names):
         return True
+    if program == "rm":
+        # PowerShell's `-Force` is one word, so its `r` does not mean `-r`.
+        names = ["-f" if name == "-force" else name for name in names]
     clusters = [set(name[1:]) for name in names if _SHORT_FLAGS.fullmatch(name)]
     if token.startswith("--"):
         letter = _LETTER_OF.get(token) if program in _PROGRAMS_WITH_THOSE_LETTERS else None

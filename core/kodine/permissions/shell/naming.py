@@ -63,7 +63,7 @@ def describe(arguments: Sequence[Argument], system: System) -> Command:
     text = " ".join(words)
     typed = " ".join(argument.source for argument in arguments if argument.source)
     plain = " ".join((system_name(words[0]), *words[1:]))
-    forms, alike = [plain, typed], list(_lookalikes(arguments))
+    forms, alike = [plain, typed], list(_lookalikes(arguments, system))
     if system.is_windows:
         program = _EXTENSION.sub("", words[0]).replace("\\", "/")
         forms.append(" ".join((program if "/" in program else program.lower(), *words[1:])))
@@ -82,11 +82,15 @@ def describe(arguments: Sequence[Argument], system: System) -> Command:
     )
 
 
-def _lookalikes(arguments: Sequence[Argument]) -> Iterator[list[str]]:
+def _lookalikes(arguments: Sequence[Argument], system: System) -> Iterator[list[str]]:
     name, rest = program_name(arguments[0].value), arguments[1:]
     words = [argument.text for argument in rest]
     yield [name, *words]
     yield [name, *(a.value if a.known and a.found_by is None else a.text for a in rest)]
+    if system.is_windows and name in ("py", "pyw", "pythonw"):
+        # The launcher takes a version first, as in `py -3.12 -m pip`.
+        has_version = bool(words) and re.match(r"-(\d|V:)", words[0])
+        name, words = "python", words[1:] if has_version else words
     if unversioned := re.fullmatch(r"(python|pip)[\d.]*", name):
         name = unversioned[1]
         yield [name, *words]

@@ -331,7 +331,7 @@ class Walker:
 
         name = program_name(word)
         found: Iterable[Effect] | None = builtin_effects(system_name(word), rest)
-        if found is None:
+        if found is None and not self._is_namesake_of_a_shell(word):
             found = other_shell_effects(name, rest)
         if found is None:
             found = (
@@ -340,6 +340,12 @@ class Walker:
         if found is None:
             found = file_effects(name, rest, is_folder)
         return self._apply(chain(self._system_effects(word, rest), found), call, text)
+
+    def _is_namesake_of_a_shell(self, word: str) -> bool:
+        """Outside Windows, `./cmd` is an ordinary program. WSL starts the shell as `cmd.exe`."""
+        if self._style.system.is_windows or self._report.dialect == "cmd":
+            return False
+        return word.rpartition("/")[2] in ("cmd", "wsl")
 
     def _system_effects(self, word: str, arguments: Sequence[Argument]) -> Iterable[Effect]:
         """What a program may do on macOS or Windows that it does not do on Linux."""

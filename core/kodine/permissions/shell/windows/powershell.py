@@ -27,6 +27,8 @@ _PLAIN_PROGRAM = re.compile(r"(?:[A-Za-z]:)?(?:[^\W\d]|\.{0,2}[/\\])[-\w./\\+]*"
 _SETS_A_VARIABLE = re.compile(r"-([oewip]v|outv|errorv|warningv|informationv|pi)", re.IGNORECASE)
 # Such as `env:PATH` and `function:git`. A backtick would escape a wildcard.
 _NOT_A_FILE_NAME = re.compile(r"(?![A-Za-z]:[/\\][^:]*$).*:|.*`", re.DOTALL)
+# PowerShell defines a function under each of these names, which changes to that folder.
+_FOLDER_FUNCTIONS = ("cd..", "cd\\", "cd~")
 _PATH_PARAMETERS = ("Path", "LiteralPath", "FilePath")
 
 
@@ -53,6 +55,9 @@ def _cmdlet_name(word: str, *, is_windows: bool) -> str | None:
 def powershell_builtin(statement: Statement, around: Surroundings) -> Builtin | None:
     """None for a program."""
     first, *words = statement.words
+    if first.value.lower() in _FOLDER_FUNCTIONS:
+        folder = first.value[len("cd") :]
+        first, words = Word("cd", "cd"), [Word(folder, folder)]
     values = [word.value for word in words]
     is_called = statement.before == "&" or _PLAIN_PROGRAM.fullmatch(first.source)
     name = _cmdlet_name(re.sub(r"^[\w.]+\\(?=\w+-)", "", first.value), is_windows=around.is_windows)

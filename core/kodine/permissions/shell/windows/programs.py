@@ -66,25 +66,25 @@ def windows_effects(word: str, arguments: Sequence[Argument], dialect: Dialect) 
             yield Touch(argument.after(option.end()), certain=False)
     if _LAUNCHERS.fullmatch(name):
         yield OtherShell(_joined([literal("start"), *arguments]), "cmd")
-    elif name in ("xcopy", "robocopy"):
+    elif name in ("xcopy", "robocopy") and paths:
         moves = not switches.isdisjoint(("mov", "move"))
-        for place, path in enumerate([*paths, "."][:2]):
-            touches = wildcard_touches(path, recursive=True)
-            yield from (replace(touch, write=moves or place == 1) for touch in touches)
+        source, target = [*paths, "."][:2]
+        yield from (replace(each, write=moves) for each in wildcard_touches(source, recursive=True))
+        yield Touch(literal(target), write=True, below="all")
     elif name in _CHANGES_ITS_FILES:
         for path in (path for path in paths if not path.startswith(("+", "-"))):
             touches = wildcard_touches(path, recursive=not switches.isdisjoint("str"))
             yield from (replace(touch, write=True) for touch in touches)
     elif name in ("findstr", "fc", "comp"):
         # findstr takes several switches in one word, as in `/si`, and `-` in place of `/`.
-        flags = [*switches, *(path for path in paths if path.startswith("-"))]
-        recursive = any("s" in flag.partition(":")[0].lower() for flag in flags)
-        if any(re.match(r"-?[df]:", flag, re.IGNORECASE) for flag in flags):
+        flags = [*switches, *(path.lower() for path in paths if path.startswith("-"))]
+        recursive = any("s" in flag.partition(":")[0] for flag in flags)
+        if any(re.match(r"-?[df]:", flag) for flag in flags):
             yield Doubt("one of its options names a list of files")
         has_text = name == "findstr" and not any(re.match(r"-?[cg]:", flag) for flag in flags)
         for path in [path for path in paths if not path.startswith("-")][has_text:]:
             yield from wildcard_touches(path, recursive=recursive)
-    elif name == "find" and not any(path.startswith("-") for path in paths):
+    elif name == "find":
         for path in paths[1:]:
             yield from wildcard_touches(path)
     elif name == "sort" and any(switch.startswith(("o", "t")) for switch in switches):
