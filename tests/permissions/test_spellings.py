@@ -92,6 +92,34 @@ def test_what_has_no_one_spelling_is_refused(cause, spellings):
             on_windows(text)
 
 
+@pytest.mark.parametrize(
+    ("path", "end"),
+    [
+        ("C:/app/far/a", "//server/share/d/a"),
+        ("C:/app/src/up/a", "//server/share/d/a"),
+        ("D:/junction/far", "//server/share/d"),
+        ("//server/share/a", "//server/share/a"),
+        *((path, None) for path in ("C:/", "C:/app/src/a", "D:/junction/a", "C:/app/loop/a")),
+        ("C:/volume/far", "//other/b/"),
+    ],
+)
+def test_a_link_to_a_share_is_found_without_a_look_at_that_share(path, end):
+    links = {
+        "C:/app/far": r"\\?\UNC\Server\Share\d",
+        "C:/app/src/up": r"..\far",
+        "C:/app/loop": "loop",
+        "D:/junction": r"\\?\C:\app",
+        "C:/volume": "\\\\?\\Volume{0}\\",
+        "C:/volume/far": r"\\other\b",
+    }
+
+    def link_target(asked):
+        assert not asked.startswith(("//", "C:/app/far/", "C:/app/src/up/", "D:/junction/"))
+        return links.get(asked)
+
+    assert windows_paths.path_on_share(path, link_target) == end
+
+
 def test_a_new_name_must_be_one_that_windows_keeps_apart():
     names = ["a?.py", "a|b", "a\tb", "SECRET~1", "a~12.txt", "a.py~", "notes~1.backup", "é [1].py"]
     assert list(filter(windows_paths.why_unfit_for_new_file, names)) == names[:5]

@@ -13,7 +13,7 @@ from pathlib import Path
 from kodine.errors import ToolError
 from kodine.workspace.recipient import mention
 from kodine.workspace.spelling import as_on_disk, real_path
-from kodine.workspace.system import IS_WINDOWS, pathnames, shares, windows_paths
+from kodine.workspace.system import IS_WINDOWS, pathnames, windows_paths
 from kodine.workspace.system.pathnames import with_slashes
 from kodine.workspace.work_trees import other_worktree_of
 
@@ -85,7 +85,6 @@ class Workspace:
         if (written := pathnames.from_file_url(text)) is None:
             written = self._without_git_bash_drive(text) if IS_WINDOWS else self._with_slashes(text)
         plain = pathnames.plain_path(pathnames.expanduser(written), self.folder)
-        shares.check_open(plain)
         path = Path(plain)
         return as_on_disk(path if os.path.lexists(path) else _equivalent(path))
 

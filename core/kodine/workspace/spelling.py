@@ -18,7 +18,7 @@ def real_path(path: Path | str) -> Path:
 
 def chosen_path(path: Path | str) -> Path:
     """The `real_path` of a place that the user or their editor chose, even on a network share."""
-    shares.open_share_of(path)
+    shares.open_share_of(shares.closed_end(path) or path)
     return real_path(path)
 
 

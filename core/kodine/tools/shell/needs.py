@@ -85,7 +85,7 @@ def analysis_of(
 
 
 def _is_folder(path: str) -> bool:
-    return not shares.is_closed(path) and os.path.isdir(path)
+    return not shares.closed_end(path) and os.path.isdir(path)
 
 
 def _planted_program_needs(found: "Analysis", cwd: Path, names: tuple[str, ...]) -> Iterator[Need]:
@@ -155,9 +155,9 @@ def _loosens_kodine(words: tuple[str, ...]) -> bool:
 def _path_needs(ctx: Access, use: "PathUse") -> Iterator[Need]:
     key, names = ("edit", ("write",)) if use.write else ("read", ())
     paths = [use.path]
-    if shares.is_closed(use.path):
+    if far := shares.closed_end(use.path):
         # The command itself would send the user's credentials there.
-        yield Need("external_directory", use.path, absolute=use.path, writes_outside=use.write)
+        yield Need("external_directory", far, absolute=far, writes_outside=use.write)
         yield Need(key, f"{use.path} (on a network share)", names, reach="unknown")
         return
     if use.is_glob:

@@ -22,7 +22,7 @@ _SPLIT_BY_XARGS = re.compile(r"""[\s'"\\]""")
 def opens_only_judged_files(use: "PathUse", ctx: Access) -> bool:
     """Whether the path rules have seen all that this argument leads to. Blocks."""
     paths = [use.path]
-    if shares.is_closed(use.path):
+    if shares.closed_end(use.path):
         return False
     if use.is_glob:
         paths = list(islice(map(pathnames.with_slashes, glob.iglob(use.path)), _MAX_ENTRIES))

@@ -25,7 +25,7 @@ _STARTS_A_PROGRAM = re.compile(
 
 def git_is_harmless(use: "GitUse", ctx: Access) -> bool:
     """Whether it starts no program of the repository's and shows no protected file. Blocks."""
-    if shares.is_closed(use.folder):
+    if shares.closed_end(use.folder):
         return False
     try:
         return _is_harmless(use.folder, use.shows_content, ctx, _MAX_SUBMODULE_DEPTH)

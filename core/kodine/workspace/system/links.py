@@ -13,6 +13,14 @@ def is_link(path: str | os.PathLike[str]) -> bool:
         return False
 
 
+def link_target(path: str) -> str | None:
+    """The text of a link, which is not followed. None for anything else."""
+    try:
+        return os.readlink(path) if is_link(path) else None
+    except (OSError, ValueError):
+        return None
+
+
 def describes_link(status: os.stat_result) -> bool:
     """As `is_link`, for a result of `os.lstat`."""
     if sys.platform == "win32" and status.st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT:

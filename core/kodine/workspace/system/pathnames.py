@@ -43,10 +43,13 @@ if sys.platform == "win32":
             return abspath(path)
 
     def plain_path(text: str, folder: AnyPath) -> str:
-        """The absolute path that `text` means in `folder`. Raises ToolError if it means no file."""
+        """The absolute path that `text` means in `folder`.
+
+        Raises ToolError if it means no file, or one on a closed share.
+        """
         plain = _plain_text(text, folder)
         # A link or a short name may lead to something that would be refused by its own name.
-        _looked_up(plain)
+        shares.check_open(_looked_up(plain))
         return plain
 
     def _plain_text(text: str, folder: AnyPath) -> str:
@@ -54,8 +57,8 @@ if sys.platform == "win32":
         return windows_paths.plain_path(text, with_slashes(folder), [own_host])
 
     def _looked_up(plain: str) -> str:
-        if shares.is_closed(plain):
-            return plain
+        if closed := shares.closed_end(plain):
+            return closed
         try:
             real = _plain_text(os.path.realpath(long_form(plain)), plain)
         except OSError as error:

@@ -7,9 +7,11 @@ Other systems reach a share only through a mount, so nothing is closed there.
 
 import os
 import sys
+from contextlib import suppress
 
 from kodine.errors import ToolError
-from kodine.workspace.system import windows_paths
+from kodine.workspace.system import links, windows_paths
+from kodine.workspace.system.long_paths import long_form
 
 _FOLDER_VARIABLES = (
     *("USERPROFILE", "LOCALAPPDATA", "TEMP", "CLAUDE_CONFIG_DIR", "OPENCODE_CONFIG"),
@@ -29,6 +31,19 @@ def is_closed(path: str | os.PathLike[str]) -> bool:
     """Whether even a look at the path must be avoided. It judges the text alone."""
     share = _share_of(path)
     return share is not None and share not in _open_shares and share not in _users_shares()
+
+
+def closed_end(path: str | os.PathLike[str]) -> str | None:
+    """The path if its share is closed, or the place on a closed share that its links lead to."""
+    if is_closed(path):
+        return os.fspath(path)
+    if sys.platform == "win32":
+        # A path that has no plain form is refused elsewhere.
+        with suppress(ToolError):
+            plain = windows_paths.plain_path(os.path.abspath(path), "C:/")
+            end = windows_paths.path_on_share(plain, lambda at: links.link_target(long_form(at)))
+            return end if end and is_closed(end) else None
+    return None
 
 
 def check_open(path: str) -> None:

@@ -1,13 +1,14 @@
 """Reads the many ways to write a Windows path. It looks at no disk, so it runs on any system."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from kodine.errors import ToolError
 
 _DRIVE = re.compile(r"[A-Za-z]:")
 _SHARE = re.compile(r"//([^/]+)/+([^/]+)")
 _NAMESPACE = re.compile(r"//[?.](?:/|\Z)|/\?\?/")
+_VOLUME = re.compile(r"\\[\\?]\?\\Volume\{", re.IGNORECASE)
 _GIT_BASH_DRIVE = re.compile(r"(?:/cygdrive|/proc/cygdrive)?/([A-Za-z])(?:/|\Z)")
 _WHOLE_FILE_STREAM = re.compile(r"(?i)(?:::\$DATA|:(?:\$I30)?:\$INDEX_ALLOCATION)\Z")
 _DEVICE = re.compile(r"(?i)(CON|PRN|AUX|NUL|CONIN\$|CONOUT\$|(COM|LPT)[1-9¹²³]) *(\.|\Z)")
@@ -15,6 +16,8 @@ _FORBIDDEN_CHARACTER = re.compile(r'[\0-\x1f<>"|?*]')
 _SHORT_NAME = re.compile(r"[^. ]{1,6}~\d{1,6}(\.[^. ]{1,3})?")
 _LEADING_VARIABLE = re.compile(r"(?i)(?:%([\w()]+)%|\$env:(\w+)|\$\{env:([\w()]+)\})(?=/|\Z)")
 _LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1", "[::1]", "0--1.ipv6-literal.net")
+_MOST_LINKS = 64
+"""Windows follows no more than these in one path."""
 
 
 def plain_path(text: str, folder: str, own_hosts: Collection[str] = ()) -> str:
@@ -67,6 +70,28 @@ def share_of(path: str) -> str | None:
     """The `//server/share` of a plain path in lower case. None if the path is on a drive."""
     share = _SHARE.match(path)
     return f"//{share[1]}/{share[2]}".lower() if share else None
+
+
+def path_on_share(path: str, link_target: Callable[[str], str | None]) -> str | None:
+    """Where a plain path is on a share, or where its links lead onto one. None if they do not.
+
+    `link_target` gives the text of a link, and None for anything else. It is never asked about
+    a path on a share, or about one that passes through a link.
+    """
+    for _ in range(_MOST_LINKS):
+        if share_of(path):
+            return path
+        folder, *names = path.split("/")
+        for count, name in enumerate(names, start=1):
+            target = link_target(f"{folder}/{name}")
+            # A volume that is mounted in a folder is a local one.
+            if target and not _VOLUME.match(target):
+                path = plain_path("/".join([target, *names[count:]]), folder)
+                break
+            folder = f"{folder}/{name}"
+        else:
+            break
+    return None
 
 
 def why_unfit_for_new_file(name: str) -> str | None:
