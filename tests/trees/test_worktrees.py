@@ -1,8 +1,12 @@
 """Other worktrees of the project's repository."""
 
+import os
+import shutil
+
 import pytest
 
 import kodine
+from kodine.workspace.work_trees import worktree_records
 from support.command import call, eventually, ruling, write
 from support.mcp_client import Mcp, accept, text_of
 
@@ -24,6 +28,25 @@ async def test_a_nested_worktree_is_left_out(repo, add_worktree, project, place)
     assert "worktrees were not" in (await project.call("search_files", {"pattern": "zzz"})).text
     inside = await project.call("search_files", {"pattern": "class Cart", "path": place})
     assert inside.text == f"{place}/shop/cart.py:1:class Cart:"
+
+
+def test_records_that_git_deletes_while_they_are_listed_count_as_none(tmp_path):
+    write(tmp_path, {"bare/worktrees/w/gitdir": "../../../w/.git"})
+    repository = tmp_path / "bare"
+    assert list(worktree_records(repository)) == [repository / "worktrees/w"]
+
+    def after_deleting(lister):
+        def list_folder(folder):
+            patch.undo()
+            shutil.rmtree(repository / "worktrees")
+            return lister(folder)
+
+        return list_folder
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "scandir", after_deleting(os.scandir))
+        patch.setattr(os, "listdir", after_deleting(os.listdir))
+        assert worktree_records(repository) == {}
 
 
 def test_a_worktree_added_later_is_left_out_too(repo, add_worktree):

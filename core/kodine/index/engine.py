@@ -277,7 +277,11 @@ async def _persist(job: Callable[[], Awaitable[None]]) -> None:
     while True:
         try:
             await job()
-        except Exception as error:
+        except Exception as raised:
+            error = raised
+            # A task group wraps even a single error.
+            while isinstance(error, ExceptionGroup) and len(error.exceptions) == 1:
+                error = error.exceptions[0]
             unexpected = not isinstance(error, KodineError)
             logger.warning("Indexing resumes in %d s: %s", pause, error, exc_info=unexpected)
         await anyio.sleep(pause)

@@ -60,9 +60,15 @@ def repository_of(top: Path) -> Path | None:
 
 def worktree_records(repository: Path) -> dict[Path, Path]:
     """The top of each linked worktree, by the folder in which git keeps its record."""
+    try:
+        names = os.listdir(repository / "worktrees")
+    except OSError:
+        # Git deletes the folder with its last record, which may happen at any moment.
+        return {}
+    files = (repository / "worktrees" / name / "gitdir" for name in names)
     return {
         file.parent: Path(pathnames.realpath(file.parent / _first_line(file))).parent
-        for file in repository.glob("worktrees/*/gitdir")
+        for file in filter(os.path.exists, files)
     }
 
 
