@@ -16,7 +16,7 @@ async def undo_whole_run(review: Review, ctx: Context) -> tuple[Undo, str]:
         ctx.checkouts.note_written(paths)
         report = await undo.finish()
     if any(change.before for change in undo.changes):
-        report += f"\nWhat was replaced is kept under {undone_folder(ctx.journal)}."
+        report += f"\nWhat was replaced is kept under {undone_folder(ctx.journal).as_posix()}."
     return undo, report
 
 
