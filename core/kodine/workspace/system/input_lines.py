@@ -1,13 +1,13 @@
 """Reads what a person types, in a way that can be cancelled."""
 
 import io
-import os
 import sys
 from contextlib import suppress
 
 import anyio
 
 from kodine.workspace.system.blocking_calls import CallThread, PendingCall
+from kodine.workspace.system.pipes import PipeReader
 
 _CHUNK_BYTES = 4096
 
@@ -21,7 +21,7 @@ class InputLines:
 
     async def read(self) -> str:
         """The next line with its ending, or an empty text at the end of the input."""
-        with suppress(OSError):
+        with suppress(OSError, anyio.EndOfStream):
             while b"\n" not in self._unread and (chunk := await self._next_chunk()):
                 self._unread += chunk
         line, ending, self._unread = self._unread.partition(b"\n")
@@ -41,10 +41,7 @@ class InputLines:
     else:
 
         async def _next_chunk(self) -> bytes:
-            # A regular file cannot be waited for, and is always ready.
-            with suppress(PermissionError):
-                await anyio.wait_readable(0)
-            return os.read(0, _CHUNK_BYTES)
+            return await PipeReader(0).receive(_CHUNK_BYTES)
 
 
 def _read_unbuffered() -> bytes:

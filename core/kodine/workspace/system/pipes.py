@@ -4,12 +4,14 @@ Linux and macOS tell the event loop when a pipe is ready. On Windows, a thread w
 """
 
 import os
+import stat
 import sys
 from contextlib import suppress
 from functools import partial
 
 import anyio
 from anyio.abc import ByteReceiveStream, ByteSendStream
+from anyio.lowlevel import checkpoint
 
 from kodine.workspace.system.blocking_calls import CallThread, PendingCall
 
@@ -21,12 +23,17 @@ _LAST_OUTPUT_SECONDS = 2
 class _PolledReader(ByteReceiveStream):
     def __init__(self, descriptor: int) -> None:
         self._descriptor, self._is_closed = descriptor, False
+        self._is_file = stat.S_ISREG(os.fstat(descriptor).st_mode)
 
     async def receive(self, max_bytes: int = _CHUNK_BYTES) -> bytes:
         while not self._is_closed:
-            # A regular file or /dev/null cannot be waited for, and is always ready.
-            with suppress(OSError):
-                await anyio.wait_readable(self._descriptor)
+            if self._is_file:
+                # A file is always ready, but macOS would wait at its end for it to grow.
+                await checkpoint()
+            else:
+                # Some devices, such as /dev/null, cannot be waited for.
+                with suppress(OSError):
+                    await anyio.wait_readable(self._descriptor)
             try:
                 chunk = os.read(self._descriptor, max_bytes)
             except BlockingIOError:
