@@ -14,6 +14,7 @@ import anyio
 from kodine.errors import ToolError
 from kodine.workspace.login_path import search_path
 from kodine.workspace.system.children import start_child
+from kodine.workspace.system.pathnames import realpath
 from kodine.workspace.system.pipes import PipeReader
 from kodine.workspace.system.python_layout import scripts_folder
 from kodine.workspace.terminal_text import last_line_of, without_escapes
@@ -91,13 +92,14 @@ def inherited_environment(*project_folders: Path) -> dict[str, str]:
 def _without_own_virtualenv(
     environment: dict[str, str], project_folders: Sequence[Path]
 ) -> dict[str, str]:
-    own = Path(sys.prefix).resolve()
+    own = Path(realpath(sys.prefix))
     if sys.prefix != sys.base_prefix and own.parent not in project_folders:
         folders = environment.get("PATH", os.defpath).split(os.pathsep)
+        # `Path.resolve` would wait for a share that is out of reach, and then raise.
         environment["PATH"] = os.pathsep.join(
-            folder for folder in folders if Path(folder).resolve() != scripts_folder(own)
+            folder for folder in folders if Path(realpath(folder)) != scripts_folder(own)
         )
-        if Path(environment.get("VIRTUAL_ENV", "/")).resolve() == own:
+        if Path(realpath(environment.get("VIRTUAL_ENV", "/"))) == own:
             del environment["VIRTUAL_ENV"]
     return environment
 
