@@ -4,7 +4,7 @@ import os
 import time
 from typing import NamedTuple
 
-from kodine.workspace.system.file_times import change_time_ns
+from kodine.workspace.system.file_status import change_time_ns
 
 _SECOND = 10**9
 _CLOCK_TICK = _SECOND // 50

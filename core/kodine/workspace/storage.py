@@ -11,7 +11,7 @@ from typing import Any
 
 from kodine.errors import StoreError
 from kodine.workspace.system import IS_WINDOWS, pathnames, user_folders
-from kodine.workspace.system.file_times import change_time_ns
+from kodine.workspace.system.file_status import change_time_ns
 from kodine.workspace.system.sharing import FileInUseError, when_released
 
 UNPACKED_MARK = "!"

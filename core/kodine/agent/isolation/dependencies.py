@@ -13,7 +13,8 @@ from pathlib import Path
 
 from kodine.workspace.environments import USUAL_NAMES, managed_environment, virtual_environment
 from kodine.workspace.system import pathnames
-from kodine.workspace.system.lending import delete_tree, lend, link_target
+from kodine.workspace.system.lending import delete_tree, lend
+from kodine.workspace.system.links import link_destination
 from kodine.workspace.system.python_layout import LIBRARIES_PATTERN, scripts_folder
 
 _PROJECT_FILES = (
@@ -78,7 +79,7 @@ def _link_packages(source: Path, target: Path, original: Path, copy: Path) -> No
     target.mkdir(parents=True)
     # In this order, `.pnpm` is there before the links that lead into it.
     for entry in sorted(source.iterdir()):
-        if (leads_to := link_target(entry)) and link_target(source) is None:
+        if (leads_to := link_destination(entry)) and link_destination(source) is None:
             # A relative link keeps its text. A junction is always absolute.
             if Path(leads_to).is_relative_to(original):
                 counterpart = copy / Path(leads_to).relative_to(original)

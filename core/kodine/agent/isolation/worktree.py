@@ -35,7 +35,8 @@ from kodine.workspace.storage import (
     project_key,
 )
 from kodine.workspace.system import pathnames
-from kodine.workspace.system.lending import delete_tree, link_target
+from kodine.workspace.system.lending import delete_tree
+from kodine.workspace.system.links import link_destination
 from kodine.workspace.work_trees import git_folder_of, is_ignored, repository_of, worktree_records
 
 FORMAT_VERSION = 1
@@ -232,7 +233,7 @@ class TaskWorktree:
     def _link_target(self, link: str) -> str:
         """Where the copy of a link leads: within the worktree, or to the same place outside."""
         target = os.readlink(link)
-        named = link_target(link) or target
+        named = link_destination(link) or target
         absolute = Path(pathnames.normpath(pathnames.join(os.path.dirname(link), named)))
         if not absolute.is_relative_to(self.original):
             return str(absolute)

@@ -11,7 +11,7 @@ from kodine.index.database import connect
 from kodine.index.extraction import read_facts
 from kodine.index.store import Store
 from kodine.index.workers.child import HostPipe
-from kodine.workspace.system.priority import lower_priority
+from kodine.workspace.system.cpu import lower_priority
 
 
 def main() -> None:

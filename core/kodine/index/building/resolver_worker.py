@@ -23,7 +23,7 @@ from kodine.index.resolver.layout import Layout
 from kodine.index.store import Store
 from kodine.index.syntax.scripts import in_project
 from kodine.index.workers.child import HostPipe
-from kodine.workspace.system.priority import lower_priority
+from kodine.workspace.system.cpu import lower_priority
 
 _BUSY_SECONDS = 60
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000

@@ -1,4 +1,4 @@
-"""How many cores a process may use, and a limit on the time that a computation takes."""
+"""A process's share of the CPU: its cores, its priority, and a limit on its time."""
 
 import os
 import signal
@@ -15,6 +15,17 @@ def usable_cores() -> int:
     if sys.platform == "linux":
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def lower_priority(niceness: int) -> None:
+    """Lowers this process's priority by `niceness`, on the scale of `nice`."""
+    if sys.platform != "win32":
+        os.nice(niceness)
+    elif niceness > 0:
+        import psutil
+
+        # The one class below this gets no time at all while anything else is busy.
+        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
 
 
 def _interrupt(number: int, frame: object) -> None:

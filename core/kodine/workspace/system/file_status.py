@@ -13,23 +13,29 @@ if sys.platform == "win32":
     def names_in(folder: str) -> list[str]:
         return os.listdir(long_form(folder))
 
-    def look_at(path: str) -> tuple[os.stat_result, int, int]:
-        """The result of `os.lstat`, the mode, and when the file last changed, in nanoseconds.
+    def change_time_ns(path: str | os.PathLike[str], status: os.stat_result) -> int:
+        """When the file last changed, by a clock that programs do not set back.
 
-        A junction has the mode of a link. `st_ctime` is when the file was made, and any program
-        can set `st_mtime` back, so the time is the one that NTFS keeps besides.
+        `st_ctime` is when the file was made, so this is the time that NTFS keeps besides.
         """
-        path = long_form(path)
-        found = os.lstat(path)
+        changed = win32_files.change_time_ns(long_form(path))
+        return changed or max(status.st_mtime_ns, status.st_ctime_ns)
+
+    def look_at(path: str) -> tuple[os.stat_result, int, int]:
+        """The result of `os.lstat`, the mode, and `change_time_ns`. A junction counts as a link."""
+        found = os.lstat(long_form(path))
         if describes_link(found):
             return found, stat.S_IFLNK | stat.S_IMODE(found.st_mode), found.st_mtime_ns
-        changed = win32_files.change_time_ns(path)
-        return found, found.st_mode, changed or max(found.st_mtime_ns, found.st_ctime_ns)
+        return found, found.st_mode, change_time_ns(path, found)
 
 else:
     names_in = os.listdir
 
+    def change_time_ns(path: str | os.PathLike[str], status: os.stat_result) -> int:
+        """When the file last changed, by a clock that programs do not set back."""
+        return status.st_ctime_ns
+
     def look_at(path: str) -> tuple[os.stat_result, int, int]:
-        """The result of `os.lstat`, the mode, and when the file last changed, in nanoseconds."""
+        """The result of `os.lstat`, the mode, and `change_time_ns`."""
         found = os.lstat(path)
         return found, found.st_mode, found.st_ctime_ns

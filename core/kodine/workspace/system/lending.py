@@ -8,17 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from kodine.workspace.system import pathnames
-
-
-def link_target(path: pathnames.AnyPath) -> str | None:
-    """Where a symbolic link or a junction says that it leads. None for anything else."""
-    try:
-        target = pathnames.with_slashes(os.readlink(path))
-    except (OSError, ValueError):
-        return None
-    if sys.platform == "win32":
-        return target.replace("//?/UNC/", "//").removeprefix("//?/")
-    return target
+from kodine.workspace.system.links import is_link
 
 
 def lend(target: pathnames.AnyPath, place: Path) -> None:
@@ -44,7 +34,7 @@ def lend(target: pathnames.AnyPath, place: Path) -> None:
 def delete_tree(folder: Path) -> None:
     """Deletes all that it can, read-only entries too, and never what a link leads to."""
     shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists() and link_target(folder) is None:
+    if folder.exists() and not is_link(folder):
         _make_writable(folder)
         shutil.rmtree(folder, ignore_errors=True)
 
@@ -54,7 +44,7 @@ def _make_writable(folder: Path) -> None:
     with suppress(OSError):
         folder.chmod(stat.S_IRWXU)
         for entry in folder.iterdir():
-            if link_target(entry) is not None:
+            if is_link(entry):
                 continue
             if entry.is_dir():
                 _make_writable(entry)

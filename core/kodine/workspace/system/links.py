@@ -1,4 +1,4 @@
-"""Tells links from files and folders."""
+"""Tells links from files and folders, and reads where they lead."""
 
 import os
 import stat
@@ -19,6 +19,14 @@ def link_target(path: str) -> str | None:
         return os.readlink(path) if is_link(path) else None
     except (OSError, ValueError):
         return None
+
+
+def link_destination(path: str | os.PathLike[str]) -> str | None:
+    """As `link_target`, but spelled as an ordinary path, with `/`."""
+    target = link_target(os.fspath(path))
+    if sys.platform == "win32" and target:
+        return target.replace("\\", "/").replace("//?/UNC/", "//").removeprefix("//?/")
+    return target
 
 
 def describes_link(status: os.stat_result) -> bool:
