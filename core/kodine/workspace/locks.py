@@ -64,10 +64,11 @@ async def _process_locks(numbers: list[int]) -> AsyncIterator[None]:
 
 @asynccontextmanager
 async def _process_lock(name: str, *, shared: bool = False) -> AsyncIterator[None]:
+    take = file_locks.lock_shared if shared else file_locks.lock
     descriptor = _open_lock(name)
     try:
         deadline = anyio.current_time() + _PATIENCE_SECONDS
-        while not file_locks.lock(descriptor, shared=shared):
+        while not take(descriptor):
             if anyio.current_time() > deadline:
                 raise ToolError("Another Kodine process is still writing this file. Try again.")
             await anyio.sleep(_POLL_SECONDS)

@@ -22,7 +22,7 @@ _OPEN_EXISTING, _OPEN_ALWAYS = 3, 4
 _FILE_FLAG_BACKUP_SEMANTICS = 0x2000000
 _FILE_BASIC_INFO, _FILE_STREAM_INFO = 0, 7
 _OWNER_AND_DACL = 0x1 | 0x4
-_LOCKFILE_FAIL_IMMEDIATELY, _LOCKFILE_EXCLUSIVE = 1, 2
+_LOCKFILE_FAIL_IMMEDIATELY = 1
 
 _ERROR_INVALID_FUNCTION = 1
 _ERROR_SHARING_VIOLATION = 32
@@ -52,12 +52,11 @@ class _BasicInfo(ctypes.Structure):
     )
 
 
-def lock_first_byte(descriptor: int, *, shared: bool, wait: bool) -> bool:
-    """The byte need not exist. False if another holder stands in the way."""
-    flags = (0 if shared else _LOCKFILE_EXCLUSIVE) | (0 if wait else _LOCKFILE_FAIL_IMMEDIATELY)
+def lock_first_byte_shared(descriptor: int) -> bool:
+    """Shares the byte that filelock locks. False if a holder has it alone."""
     handle = wintypes.HANDLE(msvcrt.get_osfhandle(descriptor))
     at_start = ctypes.create_string_buffer(_OVERLAPPED_BYTES)
-    if _kernel.LockFileEx(handle, flags, 0, 1, 0, at_start):
+    if _kernel.LockFileEx(handle, _LOCKFILE_FAIL_IMMEDIATELY, 0, 1, 0, at_start):
         return True
     if (code := ctypes.get_last_error()) == _ERROR_LOCK_VIOLATION:
         return False
