@@ -117,7 +117,7 @@ async def changed_lines(code, **arguments):
     lines = []
     for path in sorted(code.files):
         text = (code.root / path).read_text()
-        pairs = zip(code.files[path].split("\n"), text.split("\n"), strict=True)
+        pairs = zip(code.files[path].splitlines(), text.splitlines(), strict=True)
         lines += [new.strip() for old, new in pairs if old != new]
         code.files[path] = text
     return lines

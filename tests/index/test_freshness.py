@@ -171,8 +171,8 @@ async def test_an_error_in_a_body_is_named_for_as_long_as_it_lasts(code):
 
 def has_watcher(server):
     for child in psutil.Process(server.process.pid).children(recursive=True):
-        # A run of ripgrep may end before it is looked at.
-        with suppress(psutil.NoSuchProcess):
+        # A run of ripgrep may end before it is looked at, which Windows reports as a refusal.
+        with suppress(psutil.Error, OSError):
             if "kodine.index.watching.worker" in child.cmdline():
                 return True
     return False
