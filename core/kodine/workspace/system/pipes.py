@@ -20,6 +20,12 @@ _LARGEST_PIPE_BYTES = 1 << 20
 _LAST_OUTPUT_SECONDS = 2
 
 
+def _set_blocking(descriptor: int, blocks: bool) -> None:
+    # Python 3.11 lacks this call on Windows, which uses the threaded streams.
+    if sys.platform != "win32":
+        os.set_blocking(descriptor, blocks)
+
+
 class _PolledReader(ByteReceiveStream):
     def __init__(self, descriptor: int) -> None:
         self._descriptor, self._is_closed = descriptor, False
@@ -48,7 +54,7 @@ class _PolledReader(ByteReceiveStream):
     async def rest(self) -> bytes:
         """What is still in the pipe, once its writers have ended."""
         # One read empties the pipe. A detached child may keep it open, so do not wait.
-        os.set_blocking(self._descriptor, False)
+        _set_blocking(self._descriptor, False)
         with suppress(BlockingIOError):
             return os.read(self._descriptor, _LARGEST_PIPE_BYTES)
         return b""
@@ -64,7 +70,7 @@ class _PolledWriter(ByteSendStream):
     def __init__(self, descriptor: int) -> None:
         self._descriptor, self._is_closed = descriptor, False
         # A terminal is shared with the user's shell, which expects it to block.
-        os.set_blocking(descriptor, os.isatty(descriptor))
+        _set_blocking(descriptor, os.isatty(descriptor))
         self._writing = anyio.Lock(fast_acquire=True)
         self._unsent = memoryview(b"")
 
