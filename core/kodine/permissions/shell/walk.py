@@ -4,19 +4,15 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from itertools import chain
 from typing import assert_never
 
 from kodine.permissions.shell import effects, syntax, variables
-from kodine.permissions.shell.builtins import builtin_effects
-from kodine.permissions.shell.descriptors import Input
+from kodine.permissions.shell.dispatch import effects_of
 from kodine.permissions.shell.effects import Effect, Touch
 from kodine.permissions.shell.expansion import Argument, Expander, literal
-from kodine.permissions.shell.files import file_effects, possible_paths
-from kodine.permissions.shell.git import git_effects
 from kodine.permissions.shell.grammar import parse
 from kodine.permissions.shell.limits import MAX_DEPTH, TOO_DEEP, Budget, TooMuch
-from kodine.permissions.shell.naming import describe, program_name, system_name
+from kodine.permissions.shell.naming import describe, system_name
 from kodine.permissions.shell.options import split_options
 from kodine.permissions.shell.places import (
     Outcome,
@@ -30,18 +26,15 @@ from kodine.permissions.shell.places import (
 )
 from kodine.permissions.shell.read_only import only_reads
 from kodine.permissions.shell.read_only_git import git_folders, git_shows_content
+from kodine.permissions.shell.redirections import report_file
 from kodine.permissions.shell.report import Report
 from kodine.permissions.shell.syntax import Node, Part, Redirect, Word
-from kodine.permissions.shell.systems import names_null_device
-from kodine.permissions.shell.windows.programs import other_shell_effects, windows_effects
-from kodine.permissions.shell.wrappers import joined, listed_by, unwrap
+from kodine.permissions.shell.wrappers import joined, listed_by
 
 _MAX_PLACES = 16
 _MAX_VALUE_LENGTH = 1024
 # The analysis counts on what these print, or cannot tell when they are called.
 _RELIED_ON = re.compile(r"cat|pwd|date|nproc|seq|id|git|find|command_not_found_handle")
-# On macOS, what GNU takes for the value of an option can be a file to these.
-_STRICT_ON_BSD = ("head", "tail", "cut", "paste", "column", "ls", "du")
 _LOST = "the folder that it leads to is not known"
 
 
@@ -220,25 +213,7 @@ class Walker:
             elif not operator.startswith("<<"):
                 for place in places:
                     for file in self._arguments([word], place):
-                        self._open(file, redirect, descriptor, place.folder)
-
-    def _open(self, file: Argument, redirect: Redirect, descriptor: str, folder: str) -> None:
-        """Reports the file that a redirection names."""
-        text, writes = f"{redirect.operator} {redirect.target.source}", ">" in redirect.operator
-        # Bash expands the word after >& a second time.
-        if redirect.operator == ">&" and re.search(r"""[$`~*?\[{\\'"(]""", file.value):
-            file = replace(file, known=False)
-        if not file.known and not writes:
-            self._report.unknown(text, "the file that it reads is not known")
-        if writes and self._style.system.is_windows and names_null_device(file.value):
-            self._report.unknown(text, "Git Bash would make a file of it; use /dev/null", "write")
-        # Bash takes /dev/tcp for a socket.
-        if (writes or file.value.startswith("/dev/")) and file.value != "/dev/null":
-            self._report.may_do_more_than_read = True
-        file = replace(file, value="./-") if file.value == "-" else file
-        self._report.touch(Touch(file, write=writes), folder, text)
-        if not writes:
-            self._report.descriptors.note_input(descriptor, Input(file, folder))
+                        report_file(self._report, file, redirect, descriptor, place.folder)
 
     def _simple(self, node: syntax.Simple, places: Places, stdin: Argument | None) -> Outcome:
         self._substitutions((*node.assignments, *node.words), places)
@@ -325,35 +300,8 @@ class Walker:
         if word == "trap":
             self._trap(call, text)
             return unmoved(here)
-
-        def is_folder(path: str) -> bool:
-            return self._report.may_be_folder(self._style.join(call.place.folder, path))
-
-        name = program_name(word)
-        found: Iterable[Effect] | None = builtin_effects(system_name(word), rest)
-        if found is None and not self._is_namesake_of_a_shell(word):
-            found = other_shell_effects(name, rest)
-        if found is None:
-            found = (
-                git_effects(rest, is_folder) if name == "git" else unwrap(name, rest, call.stdin)
-            )
-        if found is None:
-            found = file_effects(name, rest, is_folder)
-        return self._apply(chain(self._system_effects(word, rest), found), call, text)
-
-    def _is_namesake_of_a_shell(self, word: str) -> bool:
-        """Outside Windows, `./cmd` is an ordinary program. WSL starts the shell as `cmd.exe`."""
-        if self._style.system.is_windows or self._report.dialect == "cmd":
-            return False
-        return word.rpartition("/")[2] in ("cmd", "wsl")
-
-    def _system_effects(self, word: str, arguments: Sequence[Argument]) -> Iterable[Effect]:
-        """What a program may do on macOS or Windows that it does not do on Linux."""
-        if self._style.system.is_windows:
-            return windows_effects(word, arguments, self._report.dialect)
-        if self._style.system.name == "macos" and program_name(word) in _STRICT_ON_BSD:
-            return possible_paths([each for each in arguments if each.value != "/"])
-        return ()
+        found = effects_of(call.arguments, call.stdin, call.place.folder, self._report)
+        return self._apply(found, call, text)
 
     def _trap(self, call: _Call, text: str) -> None:
         operands = split_options(call.arguments[1:], "", stop_at_operand=True).operands
