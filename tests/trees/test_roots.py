@@ -10,8 +10,10 @@ import pytest
 from support.command import KODINE, eventually, git, is_gone, kodine, pid_in, write
 from support.http_server import Hosted
 from support.mcp_client import ERAS, Mcp, accept, text_of
+from support.systems import needs_posix
 
 pytestmark = pytest.mark.anyio
+needs_movable_folder = needs_posix("a way to remove a folder that a program works in")
 EDIT = {"path": "shop/cart.py", "old_string": "return 1", "new_string": "return 2"}
 
 
@@ -63,7 +65,7 @@ def test_another_project_brings_its_own_rules_and_is_not_trusted(repo, tmp_path)
         assert "needs approval" in text_of(client.call("run_command", command="true"))
         write(tmp_path, {"broken/kodine.json": "{"})
         client.roots = [tmp_path / "broken"]
-        assert "broken/kodine.json" in text_of(client.call("list_files"))
+        assert str(tmp_path / "broken/kodine.json") in text_of(client.call("list_files"))
         client.roots = [repo]
         assert "shop/" in text_of(client.call("list_files"))
 
@@ -81,6 +83,7 @@ def test_a_root_that_cannot_be_a_project_is_named_and_not_used(repo, home, add_w
     assert not is_edited(repo)
 
 
+@needs_movable_folder
 def test_the_servers_of_a_deleted_worktree_are_stopped(repo, add_worktree):
     worktree = add_worktree()
     command = ["sh", "-c", "echo $$ > pid; exec cat > /dev/null"]
@@ -145,6 +148,7 @@ def test_a_committed_entry_serves_the_worktree_that_it_is_started_in(repo, add_w
     assert (is_edited(worktree), is_edited(repo)) == (True, False)
 
 
+@needs_movable_folder
 def test_every_tool_says_that_the_projects_folder_is_gone(root):
     with Mcp(root, "--agent", "build") as client:
         names = [tool["name"] for tool in client.request("tools/list")["tools"]]
@@ -157,6 +161,7 @@ def test_every_tool_says_that_the_projects_folder_is_gone(root):
         assert "Created" in text_of(client.call("write_file", path="src/new.txt", content=""))
 
 
+@needs_movable_folder
 def test_a_folder_that_goes_while_the_user_decides_is_not_made_again(root):
     def move_then_accept(form):
         root.rename(root.with_name("moved"))

@@ -3,6 +3,7 @@
 import json
 import sys
 import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +12,7 @@ from support.acp_client import Acp
 from support.command import call, configure, git, kodine, ruling, write
 from support.mcp_client import Mcp, text_of
 from support.stage import results_of, system_of, tools_of
+from support.systems import needs_bash
 
 pytestmark = pytest.mark.anyio
 NO_TOUCH = {"permission": {"bash": {"touch *": "deny"}}}
@@ -35,7 +37,8 @@ def test_an_agent_gets_the_rules_instructions_agents_and_skills_of_the_top(repo,
         repo, {"kodine.json": NO_TOUCH, "AGENTS.md": "Top words.", "shop/AGENTS.md": "Own words."}
     )
     write(repo, {".claude/skills/release/SKILL.md": skill, ".kodine/agents/critic.md": agent})
-    commands = [("run_command", {"command": line}) for line in ("touch made", "pwd")]
+    show_folder = f'{Path(sys.executable).as_posix()} -c "import os; print(os.getcwd())"'
+    commands = [("run_command", {"command": line}) for line in ("touch made", show_folder)]
     stage.plays([*commands, ("read_file", {"path": "../docs/style.md"})], "Done.")
     assert kodine(shop, "run", "Go").returncode == 0
 
@@ -43,7 +46,7 @@ def test_an_agent_gets_the_rules_instructions_agents_and_skills_of_the_top(repo,
     assert touched.startswith("Denied") and not (shop / "made").exists()
     assert str(shop) in folder and "Use tabs." in style
     prompt, tools = system_of(stage.turns[0]), json.dumps(tools_of(stage.turns[0]))
-    assert "Git repository: yes" in prompt and f"Working folder: {shop} " in prompt
+    assert "Git repository: yes" in prompt and f"Working folder: {shop.as_posix()} " in prompt
     assert "from ../AGENTS.md\nTop words.\n\n# Instructions from AGENTS.md\nOwn words." in prompt
     assert "Cuts a release" in tools and "critic" in tools
 
@@ -140,6 +143,7 @@ def test_a_subfolder_lifts_a_rule_of_the_top_only_once_it_is_trusted_too(repo, s
     assert ruling(shop, "run_command", "command=touch x") == "deny"
 
 
+@needs_bash
 def test_trust_at_the_top_holds_below_and_its_settings_keep_their_folder(repo, shop):
     server = (
         "import os\nfrom mcp.server import MCPServer\ns = MCPServer('s')\n"
@@ -169,7 +173,7 @@ def test_a_fixed_root_is_tightened_by_the_work_tree_and_says_what_it_left_out(re
             ("rename_symbol", {"symbol": "Cart.total", "new_name": "amount"}),
         ):
             answer = text_of(client.call(tool, **arguments))
-            assert f"The rest of the git work tree at {repo} was not searched" in answer
+            assert f"The rest of the git work tree at {repo.as_posix()} was not searched" in answer
 
 
 async def test_the_nearest_backlog_is_used(repo, shop, opened):
