@@ -3,7 +3,6 @@
 import json
 import sys
 import tomllib
-from pathlib import Path
 
 import pytest
 
@@ -12,7 +11,7 @@ from support.acp_client import Acp
 from support.command import call, configure, git, kodine, ruling, write
 from support.mcp_client import Mcp, text_of
 from support.stage import results_of, system_of, tools_of
-from support.systems import needs_bash
+from support.systems import HAS_BASH, needs_bash
 
 pytestmark = pytest.mark.anyio
 NO_TOUCH = {"permission": {"bash": {"touch *": "deny"}}}
@@ -37,14 +36,15 @@ def test_an_agent_gets_the_rules_instructions_agents_and_skills_of_the_top(repo,
         repo, {"kodine.json": NO_TOUCH, "AGENTS.md": "Top words.", "shop/AGENTS.md": "Own words."}
     )
     write(repo, {".claude/skills/release/SKILL.md": skill, ".kodine/agents/critic.md": agent})
-    show_folder = f'{Path(sys.executable).as_posix()} -c "import os; print(os.getcwd())"'
+    show_folder = "pwd" if HAS_BASH else "cd"
     commands = [("run_command", {"command": line}) for line in ("touch made", show_folder)]
     stage.plays([*commands, ("read_file", {"path": "../docs/style.md"})], "Done.")
     assert kodine(shop, "run", "Go").returncode == 0
 
     touched, folder, style = results_of(stage.turns[-1])
     assert touched.startswith("Denied") and not (shop / "made").exists()
-    assert str(shop) in folder and "Use tabs." in style
+    assert shop.as_posix().removeprefix(shop.drive) in folder.replace("\\", "/")
+    assert "Use tabs." in style
     prompt, tools = system_of(stage.turns[0]), json.dumps(tools_of(stage.turns[0]))
     assert "Git repository: yes" in prompt and f"Working folder: {shop.as_posix()} " in prompt
     assert "from ../AGENTS.md\nTop words.\n\n# Instructions from AGENTS.md\nOwn words." in prompt

@@ -1,6 +1,7 @@
 """Other worktrees of the project's repository."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -9,11 +10,14 @@ import kodine
 from kodine.workspace.work_trees import worktree_records
 from support.command import call, eventually, ruling, write
 from support.mcp_client import Mcp, accept, text_of
+from support.systems import needs_posix_names
 
 pytestmark = pytest.mark.anyio
 
 
-@pytest.mark.parametrize("place", [".claude/worktrees/w", "odd [1] {a,b}*"])
+@pytest.mark.parametrize(
+    "place", [".claude/worktrees/w", "odd [1] {a,b}", pytest.param("odd*", marks=needs_posix_names)]
+)
 async def test_a_nested_worktree_is_left_out(repo, add_worktree, project, place):
     add_worktree(place)
     for tool, arguments, expected in (
@@ -69,7 +73,7 @@ def test_a_call_that_names_a_file_in_it_is_answered_from_it_alone(repo, add_work
     target = {"symbol": "Cart.total", "file": f"{name}/shop/cart.py"}
     with Mcp(repo, on_form=accept()) as client:
         uses = text_of(client.call("find_references", **target)).splitlines()
-        assert [use.partition(":")[0] for use in uses] == [
+        assert [re.split(r":\d", use)[0] for use in uses] == [
             f"{name}/app/main.py",
             f"{name}/tests/test_cart.py",
         ]
