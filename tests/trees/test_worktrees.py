@@ -89,7 +89,7 @@ def test_a_worktree_outside_the_root_is_searched_once_that_is_approved(repo, add
     target = ("symbol=Cart.total", "file=../beside/shop/cart.py")
     assert "needs approval" in call(repo, "find_references", *target)
     uses = call(repo, "find_references", *target, "--yes").splitlines()
-    assert [use.partition(":")[0] for use in uses] == [
+    assert [re.split(r":\d", use)[0] for use in uses] == [
         f"{worktree.as_posix()}/app/main.py",
         f"{worktree.as_posix()}/tests/test_cart.py",
     ]
