@@ -46,11 +46,6 @@ def _makes_symlinks(folder):
     return (folder / "link").is_symlink()
 
 
-def _makes_hard_links(folder):
-    os.link(folder / "file", folder / "link")
-    return (folder / "file").stat().st_nlink == 2
-
-
 def _makes_junctions(folder):
     if not IS_WINDOWS:
         return False
@@ -64,11 +59,6 @@ def _makes_junctions(folder):
 def _keeps_modes(folder):
     (folder / "file").chmod(0o750)
     return (folder / "file").stat().st_mode & 0o777 == 0o750
-
-
-def _enforces_modes(folder):
-    (folder / "file").chmod(0)
-    return not os.access(folder / "file", os.R_OK)
 
 
 def _takes_any_bytes(folder):
@@ -117,10 +107,8 @@ def skip_by(mark):
 
 
 needs_symlinks = needs(HAS_SYMLINKS, "symbolic links")
-needs_hard_links = needs(_holds(_makes_hard_links), "hard links")
 needs_junctions = needs(_holds(_makes_junctions), "the junctions of Windows")
 needs_file_modes = needs(HAS_FILE_MODES, "POSIX file modes")
-needs_enforced_modes = needs(_holds(_enforces_modes), "POSIX file modes that bind this user")
 needs_fifos = needs(hasattr(os, "mkfifo"), "FIFOs")
 needs_signals = needs(hasattr(signal, "SIGHUP"), "POSIX signals")
 needs_pty = needs(hasattr(os, "openpty"), "a POSIX pseudo-terminal")
@@ -132,5 +120,3 @@ needs_bash = needs(HAS_BASH, "bash")
 needs_shebangs = needs_posix("programs that start with #!")
 needs_posix_names = needs(not IS_WINDOWS, "file names that Windows forbids")
 needs_byte_names = needs(_holds(_takes_any_bytes), "file names that are not UTF-8")
-needs_case_sensitive_disk = needs(MINDS_CASE, "a disk that minds letter case")
-needs_case_insensitive_disk = needs(not MINDS_CASE, "a disk that ignores letter case")

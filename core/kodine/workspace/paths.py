@@ -121,7 +121,9 @@ class Workspace:
             raise ToolError(
                 f"{text} is not a path on this system. Write one with `/`, relative to the project."
             )
-        for name in new_names if IS_WINDOWS else ():
+        if not IS_WINDOWS:
+            return
+        for name in new_names:
             if why := windows_paths.why_unfit_for_new_file(name):
                 raise ToolError(f"{text} cannot be made: {why}. Choose another name.")
 
